@@ -69,3 +69,28 @@ bool change_fills_required_columns(const Change *change)
     }
     return true;
 }
+
+static bool may_update(const Change *change)
+{
+    return change->action == ACTION_UPDATE || change->action == ACTION_UPSERT;
+}
+
+const Column *change_immutable_column(const Change *change)
+{
+    for (guint i = change->key_count; may_update(change) && i < change->column_count; i++) {
+        if (change->columns[i]->immutable)
+            return change->columns[i];
+    }
+    return NULL;
+}
+
+bool change_sets_nothing(const Change *change)
+{
+    if (!may_update(change))
+        return false;
+    for (guint i = change->key_count; i < change->column_count; i++) {
+        if (!change->columns[i]->immutable)
+            return false;
+    }
+    return change->columns[0]->generated || change->columns[0]->immutable;
+}

@@ -102,6 +102,15 @@ bool change_is_keyed_uniquely(const Change *change);
 /* Whether a row of it could be inserted: it lacks no NOT NULL column that has no default. */
 bool change_fills_required_columns(const Change *change);
 
+/*
+ * The first immutable column that an update or upsert gives apart from its keys, or NULL. Only the
+ * plain path takes such a change: it compares the value with the row's, since it cannot set it.
+ */
+const Column *change_immutable_column(const Change *change);
+
+/* Whether it is an update or upsert that has no column to set, not even a key to itself. */
+bool change_sets_nothing(const Change *change);
+
 /* With fewer rows, setting up a bulk statement costs more than it saves. */
 enum {
     FEWEST_IN_BULK = 4

@@ -62,6 +62,16 @@ void sql_append_identity_permit(GString *sql, const Dialect *dialect, const Chan
     }
 }
 
+void sql_append_identity_override(GString *sql, const Dialect *dialect, const Change *change)
+{
+    for (guint i = 0; dialect->overrides_identity && i < change->column_count; i++) {
+        if (change->columns[i]->immutable) {
+            g_string_append(sql, " OVERRIDING SYSTEM VALUE");
+            return;
+        }
+    }
+}
+
 bool sql_step_can_return(const Dialect *dialect, const Table *table, Step step)
 {
     return (dialect->returning_steps & 1U << step) &&
@@ -158,6 +168,7 @@ static void build_insert(Builder *builder)
     add_text(builder, " (");
     sql_append_columns(builder->sql, builder->dialect, "", change->columns, change->column_count);
     add_text(builder, ")");
+    sql_append_identity_override(builder->sql, builder->dialect, change);
     add_output(builder, "INSERTED.");
     for (guint cell = 0; cell < change->column_count; cell++) {
         add_text(builder, cell ? ", " : " VALUES (");
@@ -166,33 +177,59 @@ static void build_insert(Builder *builder)
     add_text(builder, ")");
 }
 
-/* For an update that has nothing to set, and must still count its rows. */
-static void add_idle_assignment(Builder *builder)
+static void add_assignments(Builder *builder)
 {
-    const Table *table = builder->change->table;
-    const Column *column = builder->change->columns[0];
+    const Change *change = builder->change;
+    guint count = 0;
 
-    for (guint i = 0; builder->dialect->guards_identity && i < table->columns->len &&
-                      (column->identity || column->generated);
-         i++)
-        column = table_column(table, i);
-    sql_append_columns(builder->sql, builder->dialect, "", &column, 1);
-    sql_append_columns(builder->sql, builder->dialect, " = ", &column, 1);
+    for (guint cell = change->key_count; cell < change->column_count; cell++) {
+        if (change->columns[cell]->immutable)
+            continue;
+        add_text(builder, count++ ? ", " : "");
+        add_comparison(builder, cell, "=");
+    }
+    /* An update that has nothing to set must still count its rows. */
+    if (count == 0) {
+        add_column(builder, 0);
+        add_text(builder, " = ");
+        add_column(builder, 0);
+    }
+}
+
+/* Whether the row has the record's value in each immutable column. A null gives no value. */
+static void add_immutable_match(Builder *builder, const char *before)
+{
+    const Change *change = builder->change;
+    guint count = 0;
+
+    for (guint cell = change->key_count; cell < change->column_count; cell++) {
+        if (!change->columns[cell]->immutable)
+            continue;
+        add_text(builder, count++ ? " AND " : before);
+        add_column(builder, cell);
+        add_text(builder, " = COALESCE(");
+        add_parameter(builder, cell);
+        add_text(builder, ", ");
+        add_column(builder, cell);
+        add_text(builder, ")");
+    }
 }
 
 static void build_update(Builder *builder)
 {
-    const Change *change = builder->change;
-
-    g_string_append_printf(builder->sql, "UPDATE %s SET ", change->table->sql_name);
-    if (change->column_count == change->key_count)
-        add_idle_assignment(builder);
-    for (guint cell = change->key_count; cell < change->column_count; cell++) {
-        add_text(builder, cell > change->key_count ? ", " : "");
-        add_comparison(builder, cell, "=");
-    }
+    g_string_append_printf(builder->sql, "UPDATE %s SET ", builder->change->table->sql_name);
+    add_assignments(builder);
     add_output(builder, "INSERTED.");
-    add_where(builder, change->version);
+    add_where(builder, builder->change->version);
+    add_immutable_match(builder, " AND ");
+}
+
+static void build_mismatch(Builder *builder)
+{
+    g_string_append_printf(builder->sql, "SELECT 1 FROM %s", builder->change->table->sql_name);
+    add_where(builder, builder->change->version);
+    add_immutable_match(builder, " AND NOT (");
+    add_text(builder, ")");
 }
 
 static void build_delete(Builder *builder)
@@ -232,9 +269,8 @@ static Statement *statement_new(const Change *change, char *sql, guint *sources,
 Statement *sql_for_step(const Dialect *dialect, const Change *change, Step step)
 {
     static void (*const build[])(Builder *) = {
-        [STEP_INSERT] = build_insert,
-        [STEP_UPDATE] = build_update,
-        [STEP_DELETE] = build_delete,
+        [STEP_INSERT] = build_insert, [STEP_UPDATE] = build_update,
+        [STEP_DELETE] = build_delete, [STEP_MISMATCH] = build_mismatch,
         [STEP_PROBE] = build_probe,
     };
     Builder builder = { dialect, change, g_string_new(NULL),

@@ -18,7 +18,8 @@ typedef enum {
     STEP_INSERT,
     STEP_UPDATE, /* of a row that has only keys, sets a key to itself */
     STEP_DELETE,
-    STEP_PROBE, /* a row for each row with the key, whatever its version: `returning`, else 1 */
+    STEP_MISMATCH, /* a row for each that an update is for, whose immutable column differs */
+    STEP_PROBE,    /* a row for each row with the key, whatever its version: `returning`, else 1 */
 } Step;
 
 typedef struct Dialect Dialect;
@@ -32,7 +33,8 @@ struct Dialect {
     guint returning_steps;          /* 1 << Step for each that can return columns */
     const char *last_identity;      /* an expression for the key last generated; may be NULL */
     bool returns_by_output;         /* SQL Server's clause, which a table's triggers rule out */
-    bool guards_identity;           /* one is inserted only by permission, and never updated */
+    bool guards_identity;           /* SQL Server's rule: one is inserted only by permission */
+    bool overrides_identity;        /* an immutable one is inserted by OVERRIDING SYSTEM VALUE */
     bool has_savepoints;
     bool has_one_writer; /* a transaction that writes locks the whole database as it begins */
     bool has_transactions;
@@ -59,6 +61,9 @@ void sql_append_columns(GString *sql, const Dialect *dialect, const char *prefix
 
 /* Starts a statement that inserts rows of `change` with whatever lets it give their identity. */
 void sql_append_identity_permit(GString *sql, const Dialect *dialect, const Change *change);
+
+/* Follows the list of columns in such a statement, to the same end. */
+void sql_append_identity_override(GString *sql, const Dialect *dialect, const Change *change);
 
 bool sql_step_can_return(const Dialect *dialect, const Table *table, Step step);
 

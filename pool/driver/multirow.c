@@ -49,8 +49,10 @@ char *sql_insert_rows(const Dialect *dialect, const Change *change, const char *
     g_string_append_printf(sql, "%s INTO %s %s(", verb, change->table->sql_name,
                            change->action == ACTION_INSERT ? "" : "AS target ");
     sql_append_columns(sql, dialect, "", change->columns, change->column_count);
+    g_string_append_c(sql, ')');
+    sql_append_identity_override(sql, dialect, change);
     for (size_t row = 0; row < rows; row++) {
-        g_string_append(sql, row ? "),(?" : ") VALUES (?");
+        g_string_append(sql, row ? "),(?" : " VALUES (?");
         for (guint i = 1; i < change->column_count; i++)
             g_string_append(sql, ",?");
     }

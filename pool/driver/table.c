@@ -113,7 +113,7 @@ static bool column_equal(const Column *a, const Column *b)
     return g_str_equal(a->name, b->name) && type_equal(&a->type, &b->type) &&
            a->equality == b->equality && a->not_null == b->not_null &&
            a->has_default == b->has_default && a->identity == b->identity &&
-           a->generated == b->generated;
+           a->immutable == b->immutable && a->generated == b->generated;
 }
 
 static bool key_equal(const Key *a, const Key *b)

@@ -59,6 +59,7 @@ typedef struct {
     bool not_null;
     bool has_default; /* including serial, auto-increment and identity */
     bool identity;    /* the database numbers it, yet takes a number that it is given */
+    bool immutable;   /* an identity that no UPDATE may set, not even to the number that it has */
     bool generated;   /* it can be read but never written */
 } Column;
 

@@ -83,9 +83,28 @@ static bool insert(const Trip *trip)
     return !trip->row->written || !needs_read_back(trip, STEP_INSERT) || read_back_new_row(trip);
 }
 
+/* An update leaves an immutable column alone, so a value that differs would be lost. */
+static bool check_immutable(const Trip *trip)
+{
+    const Column *column = change_immutable_column(&trip->plan->change);
+    bool differs = false;
+    if (column && !run_step(trip, STEP_MISMATCH, false, &differs))
+        return false;
+    if (!differs)
+        return true;
+    Fault *fault = fault_new(
+        FAULT_BAD_VALUE, "the row has another value in identity column %s, which cannot be updated",
+        excerpt(span_of(column->name)).text);
+    fault->column = g_strdup(column->name);
+    fault_hint(&fault, "to keep the row's own value, leave the field out or name it in drop");
+    return fault_pass(trip->fault, fault);
+}
+
 static bool update(const Trip *trip)
 {
-    if (plan_has_nothing_to_set(trip->plan))
+    if (!check_immutable(trip))
+        return false;
+    if (change_sets_nothing(&trip->plan->change))
         return run_step(trip, STEP_PROBE, true, &trip->row->written);
     bool found;
     return run_step(trip, STEP_UPDATE, true, &trip->row->written) &&

@@ -12,7 +12,8 @@ static bool is_groupable(const Plan *plan)
 {
     bool may_insert =
         plan->grouped.action != ACTION_UPDATE && plan->grouped.action != ACTION_DELETE;
-    return !(may_insert && plan->insert_fault) && !plan_has_nothing_to_set(plan);
+    return !(may_insert && plan->insert_fault) && !change_sets_nothing(&plan->change) &&
+           !change_immutable_column(&plan->change);
 }
 
 static bool suits_bulk(const Sending *sending, const Row *row)

@@ -139,8 +139,18 @@ def test_merge_identity_and_output(serve):
             rows=[[Raw(b"\x26\4", b"\4\x07\0\0\0")]])
     assert daemon.write("shop", "t", {"name": "x"}, returning="id").ok()["returned"] == [{"id": 7}]
 
-    daemon.write("shop", "t", {"id": 1}, statement_type="update").ok()
-    assert peer.seen(r"^UPDATE \S+ SET \[name\] = \[name\] WHERE")
+    peer.on("^SELECT 1 FROM", names=["one"], rows=[[1]])
+    assert daemon.write("shop", "t", {"id": 1}, statement_type="update").ok()["written"] == 1
+
+
+def test_an_identity_is_compared_and_never_set(serve):
+    peer, daemon = serve(Table([ID._replace(identity=True), NAME, Column("qty", 4, "int")], ["id"]))
+    records = [{"id": n, "name": f"n{n}", "qty": 50} for n in range(5)]
+    peer.on("^SELECT 1 FROM .* AND NOT ", value="n3", names=["one"], rows=[[1]])
+    reply = daemon.write("shop", "t", records, statement_type="upsert", keys="name", max_errors=1)
+    assert [(reject["record"], reject["column"]) for reject in reply.ok()["rejects"]] == [(4, "id")]
+    assert {update.sql for update in peer.seen("UPDATE")} == {
+        "UPDATE [dbo].[t] SET [qty] = @P1 WHERE [name] = @P2 AND [id] = COALESCE(@P3, [id])"}
 
 
 def test_a_query(serve):

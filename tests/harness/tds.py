@@ -90,11 +90,18 @@ class TdsPeer(socketserver.ThreadingTCPServer):
                     and (rule.value is None or rule.value in statement.values)):
                 rule.times -= 1
                 return rule
+        if self.updates_identity(statement.sql):
+            return Rule("", error=8102)
         if (rows := self.catalog(statement)) is not None:
             return Rule("", names=[f"c{n}" for n in range(len(rows[0]) if rows else 1)], rows=rows)
         if re.search("(^|; )(INSERT|MERGE|UPDATE|DELETE) ", statement.sql):
             return Rule("", counts=[len(re.findall(r"\), ?\((@|CAST)", statement.sql)) + 1])
         return Rule("")
+
+    def updates_identity(self, sql: str) -> bool:
+        assignments = re.search(r"UPDATE (?:\S+ )?SET (.*?) (?:WHERE|WHEN|OUTPUT) ", sql)
+        return any(column.identity and assignments and f"[{column.name}] =" in assignments[1]
+                   for table in self.tables.values() for column in table.columns)
 
     def catalog(self, statement: Statement) -> list[Sequence[object]] | None:
         sql = statement.sql
@@ -123,7 +130,7 @@ def describe(table: Table, sql: str) -> Iterator[Sequence[object]]:
         elif "sp_pkeys" in sql and column.name in table.key:
             yield [*place, table.key.index(column.name) + 1]
         elif sql.startswith("SELECT"):
-            yield [column.name, int(column.identity), 0, column.type, column.code_page]
+            yield [column.name, 2 * column.identity, 0, column.type, column.code_page]
 
 
 class Session(socketserver.BaseRequestHandler):

@@ -52,6 +52,10 @@ enum {
     FACT_COUNT
 };
 
+enum {
+    IDENTITY_IMMUTABLE = 2
+};
+
 static char **facts_about(const Rows *facts, const char *column)
 {
     static char *none[FACT_COUNT];
@@ -97,6 +101,8 @@ static void add_column(const Odbc *odbc, Table *table, char **row, const Rows *a
                        g_strcmp0(facts[FACT_NULLABLE], "NO") == 0;
     column->generated = is_set(facts[FACT_GENERATED]);
     column->identity = is_set(facts[FACT_IDENTITY]) && !column->generated;
+    column->immutable =
+        column->identity && number_of(facts[FACT_IDENTITY], 0) == IDENTITY_IMMUTABLE;
     column->has_default = (row[DEFAULT] && g_ascii_strcasecmp(row[DEFAULT], "NULL") != 0) ||
                           is_set(facts[FACT_IDENTITY]);
 }

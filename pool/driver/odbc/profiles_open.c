@@ -23,6 +23,7 @@ const Profile postgres_profile = {
                  .syntax = SYNTAX_E_STRINGS | SYNTAX_DOLLAR_QUOTES | SYNTAX_NESTED_COMMENTS,
                  .null_safe_equals = "IS NOT DISTINCT FROM",
                  .returning_steps = 1 << STEP_INSERT | 1 << STEP_UPDATE | 1 << STEP_DELETE,
+                 .overrides_identity = true,
                  .longest_name = 63,
                  .has_savepoints = true,
                  .has_transactions = true },
@@ -43,7 +44,7 @@ const Profile postgres_profile = {
         " EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND condeferrable), false"
         " FROM pg_class c WHERE oid = " POSTGRES_TABLE,
     .column_facts =
-        "SELECT attname, attidentity = 'd', attidentity = 'a' OR attgenerated <> '',"
+        "SELECT attname, CASE attidentity WHEN 'd' THEN 1 WHEN 'a' THEN 2 END, attgenerated <> '',"
         " CASE own.typname WHEN 'interval' THEN format_type(atttypid, atttypmod) ELSE"
         " coalesce(base.typname, own.typname) || coalesce(substring(format_type(coalesce(base.oid,"
         "  own.oid), greatest(atttypmod, own.typtypmod)) FROM '[(][0-9,]+[)]'), '()') END, NULL,"

@@ -88,7 +88,7 @@ const Profile sqlserver_profile = {
     .table_facts = "SELECT (SELECT COUNT(*) FROM sys.triggers WHERE parent_id = t.id),"
                    " (SELECT COUNT(*) FROM sys.indexes WHERE object_id = t.id AND is_unique = 1"
                    "  AND (has_filter = 1 OR ignore_dup_key = 1)), 0, 0 FROM " TABLE_ID,
-    .column_facts = "SELECT c.name, c.is_identity,"
+    .column_facts = "SELECT c.name, 2 * c.is_identity,"
                     " CASE WHEN c.is_computed = 1 OR TYPE_NAME(c.system_type_id) = 'timestamp'"
                     "  OR COLUMNPROPERTY(t.id, c.name, 'GeneratedAlwaysType') > 0"
                     "  THEN 1 ELSE 0 END, TYPE_NAME(c.system_type_id),"

@@ -23,6 +23,7 @@ static const VendorError oracle_errors[] = {
     { 1722, FAULT_BAD_VALUE },
     { 1830, FAULT_BAD_VALUE, .last_code = 1867 }, /* dates */
     { 12899, FAULT_BAD_VALUE },
+    { 32795, FAULT_BAD_VALUE }, /* a value for an identity that is GENERATED ALWAYS */
     { 60, FAULT_DEADLOCK },
     { 8177, FAULT_DEADLOCK },
     { 54, FAULT_TIMEOUT },
@@ -59,7 +60,7 @@ static const VendorError oracle_errors[] = {
         "  AND DEFERRABLE = 'DEFERRABLE'), 0 FROM DUAL",                                           \
     .column_facts = "SELECT COLUMN_NAME, " is_identity ", VIRTUAL_COLUMN, DATA_TYPE, NULL,"        \
                     " DATA_LENGTH, DATA_PRECISION, DATA_SCALE, NULLABLE"                           \
-                    " FROM ALL_TAB_COLS WHERE OWNER = ? AND TABLE_NAME = ?",                       \
+                    " FROM ALL_TAB_COLS C WHERE OWNER = ? AND TABLE_NAME = ?",                     \
     .types = oracle_types,                                                                         \
     .ddl = { { [DDL_BOOLEAN] = "NUMBER(1)",                                                        \
                [DDL_INTEGER] = "NUMBER(10)",                                                       \
@@ -80,7 +81,9 @@ static const VendorError oracle_errors[] = {
     .errors = oracle_errors
 
 const Profile oracle_profile = {
-    ORACLE("IDENTITY_COLUMN"),
+    ORACLE("(SELECT DECODE(I.GENERATION_TYPE, 'ALWAYS', 2, 1) FROM ALL_TAB_IDENTITY_COLS I"
+           " WHERE I.OWNER = C.OWNER AND I.TABLE_NAME = C.TABLE_NAME"
+           " AND I.COLUMN_NAME = C.COLUMN_NAME)"),
     .settings = "oracle|oracle12",
     .signature = "^Oracle",
 };
@@ -95,6 +98,7 @@ const Profile oracle11_profile = {
 static const VendorError db2_errors[] = {
     { -803, FAULT_CONSTRAINT, ERROR_DUPLICATE },
     { -438, FAULT_CONSTRAINT }, /* SIGNAL */
+    { -798, FAULT_BAD_VALUE },  /* a value for an identity that is GENERATED ALWAYS */
     { -911, FAULT_DEADLOCK },
     { -913, FAULT_DEADLOCK },
     { -1773, FAULT_UNAVAILABLE, ERROR_BREAKS },  /* a standby */
@@ -119,7 +123,9 @@ const Profile db2_profile = {
     .catalog_is_fixed = true,
     .table_facts = "SELECT COUNT(*), 0, 0, 0 FROM SYSCAT.TRIGGERS"
                    " WHERE TABSCHEMA = ? AND TABNAME = ?",
-    .column_facts = "SELECT COLNAME, IDENTITY, CASE GENERATED WHEN 'A' THEN 1 ELSE 0 END, TYPENAME,"
+    .column_facts = "SELECT COLNAME,"
+                    " CASE WHEN IDENTITY = 'N' THEN 0 WHEN GENERATED = 'A' THEN 2 ELSE 1 END,"
+                    " CASE WHEN IDENTITY = 'N' AND GENERATED = 'A' THEN 1 ELSE 0 END, TYPENAME,"
                     " CAST(NULL AS INT), LENGTH, SCALE, NULLS"
                     " FROM SYSCAT.COLUMNS WHERE TABSCHEMA = ? AND TABNAME = ?",
     .ddl = { { [DDL_BOOLEAN] = "SMALLINT",
