@@ -41,10 +41,18 @@ bool conversion_refuse_decimals(const Conversion *conversion, int scale);
 /* The value without the spaces around it, no-break ones included. */
 Span conversion_text(const Conversion *conversion);
 
+/* For a date or time that the column's type cannot hold. */
+bool temporal_refuse_range(const Conversion *conversion);
+
+/* What a number sent to the column counts. */
+EpochUnit epoch_unit(const Conversion *conversion);
+
 bool convert_integer(const Conversion *conversion);
 bool convert_decimal(const Conversion *conversion);
 bool convert_float(const Conversion *conversion);
 bool convert_temporal(const Conversion *conversion);
+bool convert_moment(const Conversion *conversion, const Moment *moment);
+bool convert_count(const Conversion *conversion, Number *count);
 bool convert_binary(const Conversion *conversion);
 bool convert_uuid(const Conversion *conversion);
 bool convert_json(const Conversion *conversion);

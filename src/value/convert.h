@@ -5,11 +5,13 @@
 #include "src/record/reader.h"
 
 typedef enum {
+    EPOCH_AUTO, /* milliseconds, where no other reading is likely */
     EPOCH_MS,
     EPOCH_S,
     EPOCH_US,
     EPOCH_NS,
-    EPOCH_DAYS
+    EPOCH_DAYS,
+    EPOCH_EXCEL, /* days as spreadsheets number them, with the time as a fraction */
 } EpochUnit;
 typedef enum {
     BINARY_UTF8,

@@ -18,7 +18,8 @@ typedef struct {
     int64_t first_run; /* digits before the first separator */
     int64_t last_run;  /* after the last */
     int64_t run_before_last;
-    bool irregular; /* the separators before the last do not mark off groups */
+    bool has_large_run; /* some run is more than a byte of an address could be */
+    bool irregular;     /* the separators before the last do not mark off groups */
 } Runs;
 
 static char take_separator(Cursor *cursor)
@@ -37,6 +38,7 @@ static void read_runs(Cursor *cursor, Runs *runs)
         Span run = cursor_take_digits(cursor);
         memcpy(runs->digits + runs->count, run.data, run.size);
         runs->count += (int64_t)run.size;
+        runs->has_large_run |= run.size > GROUP_SIZE || digits_value(run) > UINT8_MAX;
         runs->run_before_last = runs->last_run;
         runs->last_run = (int64_t)run.size;
 
@@ -72,7 +74,10 @@ static NumberResult find_decimals(const Runs *runs, DecimalMark mark, int64_t *d
                     (runs->separators == 1 ||
                      (starts_like_groups(runs) && runs->run_before_last == GROUP_SIZE &&
                       last != runs->first_separator));
+    bool may_be_address = runs->separators == 3 && last == '.' && !runs->has_large_run;
 
+    if (may_group && may_be_address && !is_known)
+        return NUMBER_MALFORMED;
     if (may_group && may_mark && (last == ',' || mark == MARK_UNKNOWN))
         return NUMBER_AMBIGUOUS;
     *decimals = may_mark ? runs->last_run : 0;

@@ -5,7 +5,6 @@
 enum {
     DATE_LENGTH = sizeof "2026-12-31" - 1,
     TIME_LENGTH = sizeof "23:59:59" - 1,
-    EPOCH_MOST_DIGITS = 12, /* of seconds: enough to pass the year 9999 */
 };
 
 /* A time that is exact to what the column keeps. */
@@ -41,7 +40,7 @@ static bool refuse_reading(const Conversion *conversion, MomentResult result)
     }
 }
 
-static bool refuse_range(const Conversion *conversion)
+bool temporal_refuse_range(const Conversion *conversion)
 {
     return conversion_refuse(conversion, conversion->type->kind == TYPE_TIME
                                              ? "is not within a day"
@@ -90,7 +89,7 @@ static bool give_tick(const Conversion *conversion, Tick tick)
 
     if (kind == TYPE_TIME ? time < 0 || time + (tick.micros > 0) > SECONDS_PER_DAY
                           : !date_from_days(days, &date))
-        return refuse_range(conversion);
+        return temporal_refuse_range(conversion);
     if (kind != TYPE_TIME) {
         end = put_digits(end, date.year, 4, '-');
         end = put_digits(end, date.month, 2, '-');
@@ -132,7 +131,7 @@ static bool shift_zone(const Conversion *conversion, const Moment *moment, int64
     return true;
 }
 
-static bool give_moment(const Conversion *conversion, const Moment *moment)
+bool convert_moment(const Conversion *conversion, const Moment *moment)
 {
     TypeKind kind = conversion->type->kind;
     Tick tick = { moment->seconds };
@@ -149,68 +148,9 @@ static bool give_moment(const Conversion *conversion, const Moment *moment)
     return fit_fraction(conversion, moment->fraction, &tick) && give_tick(conversion, tick);
 }
 
-static EpochUnit epoch_unit(const Conversion *conversion)
+static bool counts_milliseconds(const Conversion *conversion)
 {
-    const Converter *converter = conversion->converter;
-
-    if (converter->traits.numbers_are_debezium && conversion->type->kind == TYPE_DATE)
-        return EPOCH_DAYS;
-    if (converter->traits.numbers_are_debezium && conversion->type->kind == TYPE_TIME)
-        return EPOCH_US;
-    return converter->options.epoch_unit;
-}
-
-/* Before 1970 a time is the whole second before it, plus what its decimals lack of one. */
-static Span complement(Span fraction, Arena *arena)
-{
-    char *digits = arena_alloc(arena, fraction.size);
-
-    for (size_t i = 0; i < fraction.size; i++)
-        digits[i] = (char)('0' + '9' - fraction.data[i] + (i == fraction.size - 1));
-    return (Span){ digits, fraction.size };
-}
-
-static bool read_epoch(const Conversion *conversion, Number *count, Moment *moment)
-{
-    static const int shifts[] = {
-        [EPOCH_MS] = 3, [EPOCH_US] = 6, [EPOCH_NS] = 9, [EPOCH_DAYS] = 0
-    };
-    EpochUnit unit = epoch_unit(conversion);
-    PlainNumber plain;
-
-    count->point -= count->count ? shifts[unit] : 0;
-    if (count->point > EPOCH_MOST_DIGITS || count->point < -EPOCH_MOST_DIGITS)
-        return refuse_range(conversion);
-    number_is_plain(number_spell(count, MAX(number_scale(count), 0), conversion->arena), &plain);
-    if (unit == EPOCH_DAYS && plain.fraction.size)
-        return conversion_refuse(conversion, "is not a whole number of days");
-
-    moment->seconds = digits_value(plain.whole) * (unit == EPOCH_DAYS ? SECONDS_PER_DAY : 1);
-    moment->fraction = plain.fraction;
-    if (plain.negative) {
-        moment->seconds = -moment->seconds - (plain.fraction.size > 0);
-        moment->fraction = complement(plain.fraction, conversion->arena);
-    }
-    return true;
-}
-
-static bool give_epoch(const Conversion *conversion, Number *count)
-{
-    TypeKind kind = conversion->type->kind;
-    /* Debezium counts a timestamp without a zone as if it were in UTC, and days have no zone. */
-    bool is_local = epoch_unit(conversion) == EPOCH_DAYS ||
-                    (conversion->converter->traits.numbers_are_debezium && kind == TYPE_TIMESTAMP);
-    Moment moment = { .has_date = kind != TYPE_TIME, .has_offset = kind != TYPE_TIME && !is_local };
-
-    if (read_epoch(conversion, count, &moment)) {
-        /* Senders count a date up to its midnight, in UTC or where they are. */
-        if (kind == TYPE_DATE && moment.seconds % SECONDS_PER_DAY)
-            moment.seconds = zone_to_local(&conversion->converter->input_zone, moment.seconds);
-        if (give_moment(conversion, &moment))
-            return true;
-    }
-    return fault_hint(conversion->fault, "a number counts epoch_unit (s, ms, us, ns or days) "
-                                         "since 1970, or for a time since midnight");
+    return epoch_unit(conversion) == EPOCH_AUTO || epoch_unit(conversion) == EPOCH_MS;
 }
 
 /* Whether digits alone, such as 20261231, may be a date rather than a count. */
@@ -220,7 +160,7 @@ static bool may_be_compact(const Conversion *conversion, Span text)
         return false;
     if (conversion->converter->date_style.compact)
         return true;
-    return epoch_unit(conversion) == EPOCH_MS &&
+    return counts_milliseconds(conversion) &&
            (conversion->value.kind != VALUE_NUMBER || conversion->type->kind == TYPE_DATE) &&
            (text.size == strlen("20261231") || text.size == strlen("20261231235959"));
 }
@@ -232,7 +172,7 @@ static bool may_be_count(const Conversion *conversion, Span text)
 
     return conversion->value.kind == VALUE_NUMBER ||
            (number_is_plain(text, &plain) &&
-            (plain.fraction.size == 0 || epoch_unit(conversion) != EPOCH_MS));
+            (plain.fraction.size == 0 || !counts_milliseconds(conversion)));
 }
 
 static bool convert_unusual(const Conversion *conversion)
@@ -246,7 +186,7 @@ static bool convert_unusual(const Conversion *conversion)
     if (!is_count || may_be_compact(conversion, text)) {
         MomentResult result = moment_read(text, style, &moment);
         if (result == MOMENT_READ)
-            return give_moment(conversion, &moment);
+            return convert_moment(conversion, &moment);
         bool is_past = text_is(text, "-infinity");
         if (conversion->type->has_infinities && (is_past || text_is(text, "infinity")))
             return conversion_give(conversion, span_of(is_past ? "-infinity" : "infinity"));
@@ -255,7 +195,7 @@ static bool convert_unusual(const Conversion *conversion)
     }
     if (number_read(text, MARK_POINT, conversion->arena, &count) != NUMBER_READ)
         return refuse_reading(conversion, MOMENT_MALFORMED);
-    return give_epoch(conversion, &count);
+    return convert_count(conversion, &count);
 }
 
 /* The number that two digits spell; far below zero if they are not digits. */

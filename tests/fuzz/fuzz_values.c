@@ -46,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .date_format = (const char *[]){ NULL, NULL, "dd.MM.yy", "MMddyyyy" }[data[0] >> 2 & 3],
         .time_zone = data[0] & 16 ? "America/New_York" : NULL,
         .excess_digits = data[0] >> 5 & 1,
-        .epoch_unit = (data[1] & 15) % (EPOCH_DAYS + 1),
+        .epoch_unit = (data[1] & 15) % (EPOCH_EXCEL + 1),
         .binary_format = (data[1] >> 4 & 3) % (BINARY_BASE64 + 1),
     };
     g_autoptr(Converter) converter = converter_new(&options, NULL, NULL);

@@ -72,9 +72,10 @@ def test_arguments(db, sql, flavour):
     sql(insert, **arguments(("1", 4), ("it's ?",), ("03/04/2026 10:00", 93, "dd/MM/yyyy HH:mm"),
                             ("00ff", -3, "hex"))).ok()
     sql(insert, headers={name: str(text) for name, text in arguments(
-        ("2", -5), (None, 12), ("1000", 93), ("hi", -2)).items() if text is not None}).ok()
+        ("2", -5), (None, 12), ("1767225601000", 93), ("hi", -2)).items()
+        if text is not None}).ok()
     assert [(*row[:2], str(row[2]), row[3]) for row in table(db)] == [
-        (1, "it's ?", "2026-04-03 10:00:00", b"\0\xff"), (2, None, "1970-01-01 00:00:01", b"hi")]
+        (1, "it's ?", "2026-04-03 10:00:00", b"\0\xff"), (2, None, "2026-01-01 00:00:01", b"hi")]
 
     delete = "delete from t where id = ?"
     assert failure(sql(delete, **arguments(("one", 4)))) == "bad_value"
