@@ -41,8 +41,12 @@ paths:
            description: "match fields to columns ignoring case, underscores and spaces"}
         - {name: map, in: query, schema: {type: string},
            description: "fields that go to other columns, as field:column,..."}
+        - {name: drop, in: query, schema: {type: string},
+           description: "fields to leave out on purpose"}
+        - {name: rest_column, in: query, schema: {type: string},
+           description: "the column that takes the fields which have none, as JSON"}
         - {name: unmatched_fields, in: query, schema: {type: string, enum: [ignore, fail]},
-           description: "what to do with a field that has no column"}
+           description: "what to do with a value that has no column"}
         - {name: unmatched_columns, in: query, schema: {type: string, enum: [ignore, fail, warn]},
            description: "what to do when a new row lacks a required column"}
         - {name: type_field, in: query, schema: {type: string},
@@ -135,7 +139,7 @@ paths:
            description: "how dates are spelt, where they leave it open"}
         - {name: time_zone, in: query, schema: {type: string},
            description: "the zone of times that have no offset"}
-        - {name: epoch_unit, in: query, schema: {type: string, enum: [ms, s, us, ns, days]},
+        - {name: epoch_unit, in: query, schema: {type: string, enum: [auto, ms, s, us, ns, days, excel]},
            description: "the unit of numbers sent to time columns"}
         - {name: binary_format, in: query, schema: {type: string, enum: [utf8, hex, base64]},
            description: "how text for binary columns is encoded"}
@@ -199,7 +203,7 @@ paths:
            description: "how bytes are spelt"}
         - {name: time_zone, in: query, schema: {type: string},
            description: "the zone of arguments that have no offset"}
-        - {name: epoch_unit, in: query, schema: {type: string, enum: [s, ms, us, ns, days]},
+        - {name: epoch_unit, in: query, schema: {type: string, enum: [auto, ms, s, us, ns, days, excel]},
            description: "the unit of numbers given for times"}
         - {name: date_format, in: query, schema: {type: string},
            description: "how the dates among the arguments are spelt"}

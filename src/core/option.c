@@ -217,7 +217,7 @@ size_t spelling_distance(const char *a, const char *b)
 const char *option_nearest(const Option *const *tables, const char *name)
 {
     const char *nearest = NULL;
-    size_t least = strlen(name) / 2 + 2;
+    size_t least = spelling_tolerance(name) + 1;
     for (; *tables; tables++) {
         for (const Option *option = *tables; option->name; option++) {
             size_t distance = spelling_distance(option->name, name);

@@ -23,6 +23,7 @@ typedef struct {
     const char *name;
     const char *const *content_types; /* each list ends in NULL */
     const char *const *extensions;
+    const char *const *optional_fields; /* see input_optional_fields */
     bool binary;
     bool has_header;
 

@@ -59,6 +59,12 @@ bool input_has_header(const InputOptions *options)
     return format && format->has_header;
 }
 
+const char *const *input_optional_fields(const InputOptions *options)
+{
+    const Format *format = format_named(options->format);
+    return format ? format->optional_fields : NULL;
+}
+
 const char *format_for_content_type(const char *content_type)
 {
     if (!content_type)

@@ -87,6 +87,9 @@ bool input_options_check(const InputOptions *options, Fault **fault);
 /* Whether the format has a use for Input.expected_fields. */
 bool input_has_header(const InputOptions *options);
 
+/* Fields that the format puts in every record, which few tables want all of; or NULL. */
+const char *const *input_optional_fields(const InputOptions *options);
+
 /* The format that a Content-Type, or a file's name (with or without .gz), stands for; or NULL. */
 const char *format_for_content_type(const char *content_type);
 const char *format_for_file_name(const char *name);

@@ -270,6 +270,8 @@ static Step syslog_next(void *state, Fault **fault)
 const Format syslog_format = {
     .name = "syslog",
     .extensions = NAMES("syslog"),
+    .optional_fields = NAMES("priority", "facility", "severity", "timestamp", "hostname",
+                             "app_name", "procid", "msgid"),
     .open = syslog_open,
     .next = syslog_next,
     .close = syslog_close,

@@ -16,7 +16,7 @@ static void layout_free(void *data)
     Layout *layout = data;
     g_clear_pointer(&layout->template_plan, plan_free);
     g_ptr_array_unref(layout->table_plans);
-    g_free(layout->controls);
+    g_free(layout->roles);
     g_free(layout);
 }
 
@@ -28,32 +28,48 @@ NameIndex *shape_index(const Shape *shape)
     return index;
 }
 
-static int find_control(Layout *layout, const Shape *shape, const char *name)
+static int give_role(Layout *layout, const Shape *shape, const char *name, FieldRole role)
 {
     if (!name)
         return NAME_UNKNOWN;
     g_autoptr(NameIndex) index = shape_index(shape);
     int position = name_index_find(index, name);
     if (position >= 0)
-        layout->controls[position] = true;
+        layout->roles[position] = role;
     return position;
 }
 
-void layout_find_controls(Layout *layout, const Shape *shape, const WriteOptions *options)
+static void mark_dropped(Layout *layout, const Shape *shape, const char *list)
 {
-    for (guint i = 0; i < shape->count; i++)
-        layout->controls[i] = false;
-    layout->type_field = find_control(layout, shape, options->type_field);
-    layout->table_field = find_control(layout, shape, options->table_field);
-    layout->sql_field = find_control(layout, shape, options->sql_field);
+    g_autoptr(NameIndex) index = shape_index(shape);
+    g_auto(GStrv) names = split_list(list);
+    for (char **name = names; *name; name++) {
+        int position = name_index_find(index, *name);
+        if (position >= 0)
+            layout->roles[position] = FIELD_DROPPED;
+    }
+}
+
+void layout_find_roles(Layout *layout, const Shape *shape, const WriteOptions *options)
+{
+    const char *const *optional = input_optional_fields(&options->input);
+    for (guint i = 0; i < shape->count; i++) {
+        bool is_optional = optional && g_strv_contains(optional, shape->names[i]);
+        layout->roles[i] = is_optional ? FIELD_OPTIONAL : FIELD_DATA;
+    }
+    layout->type_field = give_role(layout, shape, options->type_field, FIELD_CONTROL);
+    layout->table_field = give_role(layout, shape, options->table_field, FIELD_CONTROL);
+    layout->sql_field = give_role(layout, shape, options->sql_field, FIELD_CONTROL);
+    if (options->drop)
+        mark_dropped(layout, shape, options->drop);
 }
 
 static Layout *layout_new(const Shape *shape, const WriteOptions *options)
 {
     Layout *layout = g_new0(Layout, 1);
-    layout->controls = g_new(bool, shape->count);
+    layout->roles = g_new(FieldRole, shape->count);
     layout->table_plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
-    layout_find_controls(layout, shape, options);
+    layout_find_roles(layout, shape, options);
     return layout;
 }
 

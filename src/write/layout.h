@@ -8,13 +8,13 @@ typedef struct {
     int type_field;
     int table_field;
     int sql_field;
-    bool *controls;         /* by position: whether it is one of those */
+    FieldRole *roles;       /* by position */
     GPtrArray *table_plans; /* owned */
     Plan *template_plan;    /* owned, or NULL */
 } Layout;
 
-/* Sets the three fields, and fills in `controls`. */
-void layout_find_controls(Layout *layout, const Shape *shape, const WriteOptions *options);
+/* Sets the three fields, and fills in `roles`. */
+void layout_find_roles(Layout *layout, const Shape *shape, const WriteOptions *options);
 
 typedef struct Layouts Layouts;
 

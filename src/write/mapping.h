@@ -8,7 +8,7 @@ enum {
 };
 
 /*
- * Returns each column's field, or NO_FIELD, to be freed. Fields that go nowhere are noted in the
- * plan, which gets a fault if the options do not allow that.
+ * Returns each column's field, NO_FIELD or REST_FIELD, to be freed. Fields that have no column are
+ * noted in the plan.
  */
-int *map_fields(Plan *plan, const Shape *shape, const bool *controls);
+int *map_fields(Plan *plan, const Shape *shape, const FieldRole *roles);

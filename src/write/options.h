@@ -41,6 +41,8 @@ typedef struct {
     const char *keys;
     bool translate_field_names;
     const char *map;
+    const char *drop;
+    const char *rest_column;
     Unmatched unmatched_fields;
     Unmatched unmatched_columns;
     const char *type_field;

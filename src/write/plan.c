@@ -8,6 +8,8 @@ Plan *plan_new(void)
     plan->fields = g_array_new(false, false, sizeof(guint));
     plan->names = g_ptr_array_new_with_free_func(g_free);
     plan->ignored = g_ptr_array_new_with_free_func(g_free);
+    plan->unmatched = g_array_new(false, false, sizeof(guint));
+    plan->rest = g_array_new(false, false, sizeof(guint));
     plan->columns = g_ptr_array_new();
     return plan;
 }
@@ -22,6 +24,8 @@ void plan_free(Plan *plan)
     g_array_unref(plan->fields);
     g_ptr_array_unref(plan->names);
     g_ptr_array_unref(plan->ignored);
+    g_array_unref(plan->unmatched);
+    g_array_unref(plan->rest);
     g_ptr_array_unref(plan->columns);
     fault_free(plan->fault);
     fault_free(plan->insert_fault);
@@ -83,12 +87,39 @@ static bool check_null(const Plan *plan, guint position, Fault **fault)
     return false;
 }
 
+static bool check_nothing_is_lost(const Plan *plan, const Record *record, Fault **fault)
+{
+    for (guint i = 0; i < plan->unmatched->len; i++) {
+        guint field = g_array_index(plan->unmatched, guint, i);
+        if (record->values[field].kind != VALUE_NULL)
+            return fault_pass(fault, target_no_column(plan->target, record->shape->names[field]));
+    }
+    return true;
+}
+
+static Value gather_rest(const Plan *plan, const Record *record, Arena *arena)
+{
+    g_autoptr(GString) json = g_string_new("{");
+    for (guint i = 0; i < plan->rest->len; i++) {
+        guint field = g_array_index(plan->rest, guint, i);
+        json_add_key(json, record->shape->names[field]);
+        value_append_json(json, record->values[field]);
+    }
+    g_string_append_c(json, '}');
+    Span text = arena_copy(arena, (Span){ json->str, json->len });
+    return (Value){ text.data, (uint32_t)text.size, VALUE_OBJECT };
+}
+
 const Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,
                          Fault **fault)
 {
+    if (!check_nothing_is_lost(plan, record, fault))
+        return NULL;
     Cell *cells = arena_alloc(arena, plan->fields->len * sizeof *cells);
     for (guint i = 0; i < plan->fields->len; i++) {
-        Value value = record->values[g_array_index(plan->fields, guint, i)];
+        guint field = g_array_index(plan->fields, guint, i);
+        Value value =
+            field == REST_FIELD ? gather_rest(plan, record, arena) : record->values[field];
         if (plan->template) {
             cells[i] = convert_untyped(value, arena);
             continue;

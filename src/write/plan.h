@@ -5,11 +5,26 @@
 #include "src/write/target.h"
 #include "src/write/template.h"
 
+/* What becomes of a field, apart from its name. */
+typedef enum {
+    FIELD_DATA,     /* it needs a column */
+    FIELD_OPTIONAL, /* the format's own, such as syslog's priority: ignored if it has none */
+    FIELD_CONTROL,  /* it steers the write, and is stored too if it has one */
+    FIELD_DROPPED,  /* left out on purpose */
+} FieldRole;
+
+/* Stands in Plan.fields for all of Plan.rest, as one JSON object. */
+enum {
+    REST_FIELD = INT_MAX
+};
+
 typedef struct {
     GArray *fields;       /* of guint: the field that fills each cell */
     GPtrArray *names;     /* and its name */
     Fault *fault;         /* why every such record is bad, or NULL */
     GPtrArray *ignored;   /* names of the fields that go nowhere */
+    GArray *unmatched;    /* of guint: those of them in which a value makes a bad record */
+    GArray *rest;         /* of guint: the fields that go to rest_column */
     bool has_unmatched;   /* some field has no column, which a newer description might have */
     bool may_commit;      /* a rollback may not undo it */
     bool must_find_row;   /* a row that is skipped in a group has to be looked at alone */
@@ -65,11 +80,8 @@ static inline void row_clear_result(Row *row)
 /* Notes the count of a statement that was run for the row. */
 void row_add_matches(Row *row, int64_t count);
 
-/*
- * `controls` marks the fields that steer a record, which need no column. Fails only where the
- * request is at fault.
- */
-Plan *plan_for_table(Target *target, Action action, const Shape *shape, const bool *controls,
+/* `roles` has an entry for each field. Fails only where the request is at fault. */
+Plan *plan_for_table(Target *target, Action action, const Shape *shape, const FieldRole *roles,
                      Fault **fault);
 
 /* Takes the template. `field_names` indexes the shape, and may be NULL if it names no field. */

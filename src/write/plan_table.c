@@ -21,8 +21,9 @@ static bool is_given(const Draft *draft, const Column *column)
 static void take_column(Draft *draft, const Column *column)
 {
     int *field = &draft->field_of[position_of(draft->table, column)];
+    const char *name = *field == REST_FIELD ? "*" : draft->shape->names[*field];
     g_ptr_array_add(draft->plan->columns, (Column *)column);
-    g_ptr_array_add(draft->plan->names, g_strdup(draft->shape->names[*field]));
+    g_ptr_array_add(draft->plan->names, g_strdup(name));
     g_array_append_vals(draft->plan->fields, field, 1);
     *field = NO_FIELD;
 }
@@ -194,7 +195,7 @@ static void finish(Plan *plan)
     }
 }
 
-Plan *plan_for_table(Target *target, Action action, const Shape *shape, const bool *controls,
+Plan *plan_for_table(Target *target, Action action, const Shape *shape, const FieldRole *roles,
                      Fault **fault)
 {
     bool by_all_fields = action == ACTION_DELETE && keys_are_all_fields(target->options);
@@ -216,7 +217,7 @@ Plan *plan_for_table(Target *target, Action action, const Shape *shape, const bo
                              .action = action,
                              .null_matches_null = by_all_fields,
                              .version = NO_VERSION };
-    g_autofree int *field_of = map_fields(plan, shape, controls);
+    g_autofree int *field_of = map_fields(plan, shape, roles);
     Draft draft = { plan, target->table, shape, field_of };
 
     if (action != ACTION_UPDATE && action != ACTION_DELETE)

@@ -69,6 +69,9 @@ static GHashTable *expected_fields(const Planner *planner, const Template *templ
     expect(fields, planner->options->type_field);
     expect(fields, planner->options->table_field);
     expect(fields, planner->options->sql_field);
+    g_auto(GStrv) dropped = split_list(planner->options->drop ? planner->options->drop : "");
+    for (char **name = dropped; *name; name++)
+        expect(fields, *name);
     for (guint i = 0; template && i < template->fields->len; i++)
         expect(fields, template->fields->pdata[i]);
 
@@ -224,7 +227,7 @@ static RowState plan_change(Planner *planner, Layout *layout, Action action, Row
         if (row->plan->target == target && row->plan->change.action == action)
             return ROW_READY;
     }
-    row->plan = plan_for_table(target, action, row->record->shape, layout->controls, fault);
+    row->plan = plan_for_table(target, action, row->record->shape, layout->roles, fault);
     if (!row->plan)
         return ROW_FATAL;
     g_ptr_array_add(layout->table_plans, row->plan);

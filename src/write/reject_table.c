@@ -43,11 +43,13 @@ struct RejectTable {
 static Plan *plan_insert(Target *target, Fault **fault)
 {
     const char *names[FIELD_COUNT];
-    const bool controls[FIELD_COUNT] = { false };
-    for (size_t i = 0; i < FIELD_COUNT; i++)
+    FieldRole roles[FIELD_COUNT];
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
         names[i] = columns[i].name;
+        roles[i] = FIELD_OPTIONAL;
+    }
     g_autoptr(Plan) plan =
-        plan_for_table(target, ACTION_INSERT, &(Shape){ FIELD_COUNT, names }, controls, fault);
+        plan_for_table(target, ACTION_INSERT, &(Shape){ FIELD_COUNT, names }, roles, fault);
     if (!plan || !plan->fault)
         return g_steal_pointer(&plan);
     fault_set(fault, FAULT_BAD_REQUEST, "reject_table: %s", plan->fault->message);

@@ -23,7 +23,7 @@ struct Survey {
 
 /* What is known of one shape of record, for as long as its records go to one table. */
 typedef struct {
-    bool *controls;
+    FieldRole *roles;
     int table_field;
     const Need *need;
     NewColumn **columns; /* by field; NULL where the field needs none */
@@ -85,6 +85,11 @@ static Need *need_new(Survey *survey, const char *name, Table *existing)
         if (!existing || find_name(survey, need->names, stated->name) == NAME_UNKNOWN)
             add_column(survey, need, stated->name)->stated = stated;
     }
+    const char *rest = survey->job->options->rest_column;
+    if (rest && may_grow(survey, need) && name_index_find(need->names, rest) == NAME_UNKNOWN) {
+        NewColumn *column = add_column(survey, need, rest);
+        guess_take(&column->guess, survey->converter, (Value){ "{}", 2, VALUE_OBJECT }, NULL);
+    }
     return need;
 }
 
@@ -143,7 +148,8 @@ static void route_fields(Survey *survey, Route *route, Need *need, const Shape *
 {
     route->need = need;
     for (guint i = 0; i < shape->count; i++) {
-        bool wanted = may_grow(survey, need) && !route->controls[i];
+        FieldRole role = route->roles[i];
+        bool wanted = may_grow(survey, need) && (role == FIELD_DATA || role == FIELD_OPTIONAL);
         route->columns[i] = wanted ? column_for(survey, need, shape, shape->names[i]) : NULL;
     }
 }
@@ -193,9 +199,9 @@ static bool take_chunk(Survey *survey, Chunk *chunk, Fault **fault)
         if (record->fault || record->event == EVENT_NOTHING)
             continue;
         if (!route->columns) {
-            Layout layout = { .controls = arena_alloc(arena, shape->count * sizeof(bool)) };
-            layout_find_controls(&layout, shape, survey->job->options);
-            *route = (Route){ layout.controls, layout.table_field,
+            Layout layout = { .roles = arena_alloc(arena, shape->count * sizeof(FieldRole)) };
+            layout_find_roles(&layout, shape, survey->job->options);
+            *route = (Route){ layout.roles, layout.table_field,
                               .columns = arena_alloc(arena, shape->count * sizeof(NewColumn *)) };
         }
         if (!take_record(survey, route, record, arena, fault))

@@ -41,6 +41,42 @@ int target_column_for(Target *target, const char *field, bool *mapped)
                      : name_index_find_exact(target->column_names, field);
 }
 
+/* NULL if no column's name is near enough to have been meant. */
+static const char *nearest_column(const Table *table, const char *field)
+{
+    const char *nearest = NULL;
+    size_t least = spelling_tolerance(field) + 1;
+    for (guint i = 0; i < table->columns->len; i++) {
+        const char *name = table_column(table, i)->name;
+        size_t distance = spelling_distance(name, field);
+        if (distance < least) {
+            least = distance;
+            nearest = name;
+        }
+    }
+    return nearest;
+}
+
+Fault *target_no_column(const Target *target, const char *field)
+{
+    Fault *fault =
+        fault_new(FAULT_UNMATCHED_FIELD, "table %s has no column for field %s",
+                  excerpt(span_of(target->table->name)).text, excerpt(span_of(field)).text);
+    fault->column = g_strdup(field);
+
+    const char *nearest = nearest_column(target->table, field);
+    g_autoptr(GString) advice = g_string_new(NULL);
+    if (nearest && g_str_equal(nearest, field))
+        g_string_assign(advice, "map gives its column to another field; ");
+    else if (nearest)
+        g_string_printf(advice, "the nearest column is %s; ", excerpt(span_of(nearest)).text);
+    fault_hint(&fault,
+               "%suse map to send the field to a column, drop to leave it out, rest_column to "
+               "keep it as JSON, or add_columns to give it a column",
+               advice->str);
+    return fault;
+}
+
 static const Column *column_at(const Target *target, int position, const char *option,
                                const char *name, FaultCode code, Fault **fault)
 {
@@ -137,6 +173,18 @@ static bool resolve_version(Target *target, Fault **fault)
     return target->version != NULL;
 }
 
+static bool resolve_rest(Target *target, Fault **fault)
+{
+    const char *name = target->options->rest_column;
+    if (!name)
+        return true;
+    target->rest = named_column(target, "rest_column", name, FAULT_BAD_REQUEST, fault);
+    if (target->rest && target->rest->generated)
+        return fault_set(fault, FAULT_BAD_REQUEST, "rest_column names %s, which is generated",
+                         excerpt(span_of(target->rest->name)).text);
+    return target->rest != NULL;
+}
+
 static bool resolve_returning(Target *target, Fault **fault)
 {
     const char *list = target->options->returning;
@@ -161,7 +209,8 @@ Target *target_new(Table *table, const WriteOptions *options, Fault **fault)
         name_index_add(target->column_names, table_column(table, i)->name);
 
     bool resolved = resolve_map(target, fault) && resolve_keys(target, fault) &&
-                    resolve_version(target, fault) && resolve_returning(target, fault);
+                    resolve_version(target, fault) && resolve_rest(target, fault) &&
+                    resolve_returning(target, fault);
     return resolved ? g_steal_pointer(&target) : NULL;
 }
 

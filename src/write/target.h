@@ -13,6 +13,7 @@ typedef struct {
     GPtrArray *keys;       /* of Column; empty if neither the request nor the table has any */
     const Key *unique_key; /* the index on exactly those columns, or NULL */
     const Column *version; /* or NULL */
+    const Column *rest;    /* rest_column, or NULL */
     GPtrArray *returning;  /* of Column */
 } Target;
 
@@ -23,6 +24,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 
 /* A field's column by `map` or by its name: a position, NAME_UNKNOWN or NAME_AMBIGUOUS. */
 int target_column_for(Target *target, const char *field, bool *mapped);
+
+/* The fault of a record whose value in this field would be lost. */
+Fault *target_no_column(const Target *target, const char *field);
 
 /* Whether `keys` asks for a delete to match on every field. */
 bool keys_are_all_fields(const WriteOptions *options);

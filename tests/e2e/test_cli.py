@@ -108,7 +108,7 @@ def test_misuse(penstock, save, words, message):
 
 
 def test_a_url_needs_no_daemon(db, orders, penstock, save):
-    result = penstock("put", db.url, "orders", save("a.csv", "id,qty,colour\n1,10,red\n").name)
+    result = penstock("put", db.url, "orders", save("a.csv", "id,qty,colour\n1,10,\n").name)
     assert (result.status, result.stdout) == (0, "a.csv: 1 written\n")
     assert '"colour"' in result.stderr
     assert penstock("sql", db.url, "update orders set qty = ?", "--arg", -7).status == 0

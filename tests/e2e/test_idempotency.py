@@ -41,7 +41,7 @@ def proxied(db, proxy, start_daemon):
 
 
 def test_repeat_gets_the_first_result(db, write):
-    records = [{"n": 1, "colour": "red"}, {"n": -1}, {"n": "é"}, {"n": 2}]
+    records = [{"n": 1, "colour": None}, {"n": -1}, {"n": "é"}, {"n": 2}]
     db.execute("create table u (n int primary key check (n > 0))")
     first, repeat = (write("u", records, max_errors=2, returning="n", headers=key("k")).ok().json
                      for _ in range(2))

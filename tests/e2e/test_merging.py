@@ -39,7 +39,7 @@ def crowd(db, daemon, cleanup):
 def test_each_member_gets_its_own_counts(db, daemon, crowd):
     db.execute("insert into t values (0, 0)")
     before = daemon.metric("merged_requests_total"), daemon.metric("merged_commits_total")
-    bodies = [[{"id": 1}, {"id": 2}], {"id": 0}, {"id": 3, "colour": "red"}, [], {"id": 3}]
+    bodies = [[{"id": 1}, {"id": 2}], {"id": 0}, {"id": 3, "colour": None}, [], {"id": 3}]
     replies = [request.reply().ok() for request in crowd(bodies, "&statement.type=insert_ignore")]
 
     assert [(reply["written"], reply["skipped"]) for reply in replies] == [

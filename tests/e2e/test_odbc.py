@@ -40,7 +40,7 @@ def test_values_come_back_as_they_went(db, write, daemon):
 def test_wildcards_in_a_name_are_plain_letters(db, write, daemon):
     db.execute("create table a_b (id int, x int)", "create table axb (id int, y int not null)",
                'create table "a%" (z int)')
-    assert write("A_B", {"id": 1, "x": 2, "y": 3}).ok()["ignored_fields"] == ["y"]
+    assert write("A_B", {"id": 1, "x": 2, "y": None}).ok()["ignored_fields"] == ["y"]
     write("a%", {"z": 1}).ok()
     assert write("a__", {"id": 1}).code == "unknown_table"
     assert daemon.get("/v1/tables", database=db)["tables"] == ["a%", "a_b", "axb"]

@@ -93,7 +93,7 @@ def test_real_replies_fit_it(api, db, start_daemon, start_proxy):
     daemon = start_daemon(f"[server]\ndefault_database = acme\n[pool acme]\nurl = {proxy.url(db)}")
     unseen = operations(api)
 
-    write(200, "id,x\n1,1\nbad,2\n1,3\n", format="csv", max_errors=2, returning="id",
+    write(200, "id,x\n1,\nbad,\n1,\n", format="csv", max_errors=2, returning="id",
           reject_source=True)
     write(200, {"id": 2}, dry_run=True)
     write(200, {"id": 2}, table="new", create_table=True)

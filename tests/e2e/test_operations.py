@@ -195,7 +195,7 @@ def test_text_logs_keep_an_entry_to_a_line(serve):
 
 def test_metrics(serve):
     daemon = serve()
-    daemon.write("acme", "t", [{"id": 1, "colour": 2}, {"id": "x"}], max_errors=1).ok()
+    daemon.write("acme", "t", [{"id": 1, "colour": None}, {"id": "x"}], max_errors=1).ok()
     daemon.write("acme", "t", {"id": 5}, dry_run=True).ok()
     daemon.write("acme", "t", {"id": 1})
     daemon.write("nobody", "t", {"id": 1})

@@ -53,8 +53,8 @@ def test_a_table_from_its_records(db, write, daemon):
     [(sku, price)] = db.rows('select sku, price from t where "Item No" = 9000')
     assert (sku, Decimal(price)) == ("007", Decimal("12345678901234567.89"))
 
-    reply = write("t", {"item no": 0, "new": 1}, create_table=True).ok()
-    assert reply["ignored_fields"] == ["new"] and "ddl" not in reply.json
+    reply = write("t", {"item no": 0, "new": 1}, create_table=True)
+    assert reply.code == "unmatched_field" and "ddl" not in reply.json
 
 
 def test_add_columns(db, write):

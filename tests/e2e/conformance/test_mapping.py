@@ -13,8 +13,8 @@ def test_exact_names_come_first(db, write):
 
     assert failure(write("t", {"id": 4, "A_B_": 1})) == "unmatched_field"
     assert failure(write("t", {"id": 4, "unit_price": 1, "UnitPrice": 2})) == "unmatched_field"
-    reply = write("t", {"id": 4, "unitPrice": 1}, translate_field_names=False).ok()
-    assert reply["ignored_fields"] == ["unitPrice"]
+    reply = write("t", {"id": 4, "unitPrice": 1}, translate_field_names=False)
+    assert failure(reply) == "unmatched_field"
     assert failure(write("nowhere", {"id": 1})) == "unknown_table"
 
 
@@ -23,7 +23,7 @@ def test_any_name_works(db, write):
                ' "a""b`c" int, "Цена" int, "x;$y?" int)')
     for kind in ("insert", "upsert", "update"):
         records = [{"order": n, "名前": kind, 'a"b`c': 1, "цена": 2, "x;$y?": 3} for n in range(5)]
-        write('Заказы "1"', records, statement_type=kind, unmatched_fields="fail").ok()
+        write('Заказы "1"', records, statement_type=kind).ok()
     assert table(db, '"Заказы ""1"""') == [(n, "update", 1, 2, 3) for n in range(5)]
 
 
@@ -32,7 +32,9 @@ def test_map(db, write):
     db.execute("create table t (id int primary key, a int, b int)")
     write("t", {"no": 1, "a": 2, "b": 3}, map="no:id, a:b, b:a").ok()
     assert table(db) == [(1, 3, 2)]
-    write("t", {"no": 1, "x": 5, "a": 6}, map="no:id,x:a", statement_type="update", keys="no").ok()
+    update = {"map": "no:id,x:a", "statement_type": "update", "keys": "no"}
+    assert failure(write("t", {"no": 1, "x": 5, "a": 6}, **update)) == "unmatched_field"
+    write("t", {"no": 1, "x": 5, "a": 6}, drop="a", **update).ok()
     assert table(db) == [(1, 5, 2)]
     for bad in ("no:nothing", "no"):
         assert failure(write("t", {"no": 2}, map=bad)) == "bad_request"
@@ -41,9 +43,9 @@ def test_map(db, write):
 def test_unmatched_fields_and_columns(db, write):
     db.execute("create table t (id int primary key, req int not null)")
     extra = {"id": 1, "req": 1, "colour": "red"}
-    assert failure(write("t", extra, unmatched_fields="fail")) == "unmatched_field"
-    assert failure(write("t", {"colour": "red"})) == "unmatched_field"
-    assert write("t", extra).ok()["ignored_fields"] == ["colour"]
+    assert failure(write("t", extra)) == "unmatched_field"
+    assert failure(write("t", {"colour": "red"}, unmatched_fields="ignore")) == "unmatched_field"
+    assert write("t", extra, unmatched_fields="ignore").ok()["ignored_fields"] == ["colour"]
 
     reply = write("t", {"id": 2})
     assert (failure(reply), reply["error"]["column"]) == ("unmatched_column", "req")
@@ -62,7 +64,7 @@ def test_the_cache_follows_the_table(db, write):
     assert table(db) == [(1, 1, None), (2, None, 2)]
 
     db.execute("alter table t drop a")
-    assert write("t", {"id": 3, "a": 3}).ok()["ignored_fields"] == ["a"]
+    assert failure(write("t", {"id": 3, "a": 3})) == "unmatched_field"
 
     db.execute("drop table t", "create table t (id varchar(9) primary key)")
     write("t", {"id": "four"}).ok()
@@ -75,8 +77,8 @@ def test_each_pool_has_its_own_cache(db, new_db, daemon, engine):
     db.execute("create table t (id int primary key, a int)")
     other.execute("create table t (id varchar(9) primary key, b int)")
     for n in (1, 2):
-        for database in (db, other):
-            daemon.write(database, "t", {"id": f"0{n}", "a": 5, "b": 6}).ok()
+        daemon.write(db, "t", {"id": f"0{n}", "a": 5}).ok()
+        daemon.write(other, "t", {"id": f"0{n}", "b": 6}).ok()
     assert table(db) == [(1, 5), (2, 5)] and table(other) == [("01", 6), ("02", 6)]
 
 

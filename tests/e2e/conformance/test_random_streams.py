@@ -99,7 +99,7 @@ def test_against_the_model(db, write, flavour, seed):
         records = random_stream(chance, tables, spread)
         options = random_options(chance, records)
         expected = model.run(records, options)
-        reply = write(None, records, type_field="op", table_field="to", **options)
+        reply = write(None, records, type_field="op", table_field="to", drop="padding", **options)
 
         context = f"request {request} with {options}: {reply.json.get('error')}"
         assert reply["outcome"] == ("failure" if expected.failed_at else "success"), context

@@ -96,7 +96,7 @@ def test_debezium(db, write, flavour):
         event("r", after={"id": 1, "big": "kept", "day": 0, "at": 0, "price": "0"}),
         event("c", after={"id": 2}),
         event("u", after={"id": 1, "big": "__debezium_unavailable_value", "day": 20818,
-                          "at": 1000, "price": "1.25"}),
+                          "at": 1767225601000, "price": "1.25"}),
         event("d", before={"id": 2}),
         None,
         {"schema": schema,
@@ -104,7 +104,7 @@ def test_debezium(db, write, flavour):
     ]
     assert counts(write("t", stream, format="debezium")) == (5, 1, 0)
     assert [tuple(map(str, row)) for row in table(db)] == [
-        ("1", "kept", "2026-12-31", "1970-01-01 00:00:01", "1.25"),
+        ("1", "kept", "2026-12-31", "2026-01-01 00:00:01", "1.25"),
         ("3", "None", "1969-12-31", "1970-01-01 00:00:01.000001", "-123.45")]
 
 
@@ -112,11 +112,12 @@ def test_a_long_stream_whose_fields_and_tables_keep_changing(db, write):
     db.execute("create table t (id int primary key)", "create table late (id int primary key)")
     records = [{"to": "t" if n < 2900 else "late", "id": n,
                 **{f"field {n} {part}": "." * 40 for part in range(8)}} for n in range(3000)]
-    reply = write(None, [*records, {"to": "t", "id": 0}], table_field="to", commit="batch")
+    reply = write(None, [*records, {"to": "t", "id": 0}], table_field="to", commit="batch",
+                  unmatched_fields="ignore")
     assert (failure(reply), reply["error"]["record"]) == ("constraint", 3001)
     assert 0 < reply["committed"] == db.count("t") + db.count("late")
 
-    write(None, records, table_field="to", skip=reply["committed"]).ok()
+    write(None, records, table_field="to", skip=reply["committed"], unmatched_fields="ignore").ok()
     assert ids(db) + ids(db, "late") == list(range(3000))
 
 
