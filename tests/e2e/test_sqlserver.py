@@ -44,28 +44,56 @@ def test_login(cleanup, penstock):
     assert refused.status == 75 and "Login failed with 18456" in refused.stderr
 
 
-def test_encryption(cleanup, penstock, tmp_path):
+@pytest.fixture
+def secure(cleanup, tmp_path):
     subprocess.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 "
                    "-subj /CN=localhost -keyout key -out certificate".split(),
                    cwd=tmp_path, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.maximum_version = ssl.TLSVersion.TLSv1_2
     context.load_cert_chain(tmp_path / "certificate", tmp_path / "key")
-    secure, plain = cleanup.enter_context(TdsPeer(tls=context)), cleanup.enter_context(TdsPeer())
-    (tmp_path / "conf").write_text("".join(
-        f"[{name}]\nhost = localhost\nport = {secure.port}\nca file = {authority}\n"
-        for name, authority in (("known", tmp_path / "certificate"), ("stranger", "system"))))
+    return cleanup.enter_context(TdsPeer(tls=context))
 
-    def connect(peer, more):
-        return penstock("sql", f"{peer.url}?encrypt=true&{more}", "exec p", "--retry-for=0",
+
+@pytest.fixture
+def connect(penstock, tmp_path):
+    """Logs in by a JDBC URL, with `conf` as freetds.conf."""
+    def log_in(peer, properties, conf=""):
+        (tmp_path / "conf").write_text(conf.format(
+            address=f"host = localhost\nport = {peer.port}", ours=tmp_path / "certificate"))
+        url = f"jdbc:sqlserver://127.0.0.1:{peer.port};user=app;password=pw;{properties}"
+        return penstock("sql", url, "exec p", "--retry-for=0",
                         env={"FREETDSCONF": str(tmp_path / "conf")})
 
-    assert "freetds.conf" in connect(secure, "").stderr
-    assert connect(secure, "freetdsServer=stranger").status == 75
-    assert connect(plain, "trustServerCertificate=true").status == 75
-    assert secure.logins == plain.logins == []
-    assert connect(secure, "freetdsServer=known").status == 0
-    assert connect(secure, "trustServerCertificate=true").status == 0
+    return log_in
+
+
+@pytest.mark.parametrize("properties, conf", [
+    ("", ""), ("encrypt=true", ""), ("trustServerCertificate=true", ""),
+    ("freetdsServer=db", "[db]\n{address}\nca file = system")])
+def test_no_password_is_sent_without_tls(cleanup, connect, properties, conf):
+    plain = cleanup.enter_context(TdsPeer())
+    assert connect(plain, properties, conf).status != 0
+    assert plain.logins == []
+
+
+@pytest.mark.parametrize("conf, told", [
+    ("[db]\n{address}\nca file = system", "connect"),
+    ("[db]\n{address}\n; ca file = {ours}\n[other]\nca file = {ours}", "has no ca file"),
+    ("[db]\n{address}\nca file = ; none\n[global]\nca file = {ours}", "has no ca file"),
+    ("[other]\n{address}\nca file = {ours}", "has no section")])
+def test_a_certificate_that_is_not_verified_is_not_accepted(secure, connect, conf, told):
+    refused = connect(secure, "encrypt=true;trustServerCertificate=false;freetdsServer=db", conf)
+    assert secure.logins == [] and told in refused.stderr
+
+
+@pytest.mark.parametrize("properties, conf", [
+    ("trustServerCertificate=true", ""),
+    ("freetdsServer=db", "[DB]\n{address}\n\tCA  File={ours} # ours"),
+    ("freetdsServer=db", "[global]\nca file = {ours}\n[db]\n{address}")])
+def test_encryption(secure, connect, properties, conf):
+    assert connect(secure, properties, conf).status == 0
+    assert len(secure.logins) == 1
 
 
 TYPED = [
@@ -125,6 +153,28 @@ def test_a_table_with_triggers_gets_an_array_of_single_rows(serve):
     assert daemon.write("shop", "t", named(1), statement_type="update").ok()["skipped"] == 1
 
 
+@pytest.mark.parametrize("trigger", [
+    {"error": 50000, "counts": [1]},
+    {"error": 50000, "counts": [1], "notices": 1100},
+    {"error": 50000, "counts": [1], "names": ["debug"], "rows": [["x"]]},
+    {"error": 3609, "counts": [1], "rolls_back": True},
+    {"error": 3609, "rolls_back": True}])
+def test_a_trigger_refuses_a_row_of_an_array(serve, trigger):
+    peer, daemon = serve(Table([ID, NAME], ["id"], has_triggers=True))
+    peer.on("^INSERT", value="n5", **trigger)
+    reply = daemon.write("shop", "t", named(300), max_errors=1).ok()
+    assert [(reject["record"], reject["code"]) for reject in reply["rejects"]] == [
+        (6, "constraint")]
+    assert reply["written"] == 299 and peer.autocommitted == []
+
+
+def test_no_row_of_an_array_runs_after_a_deadlock(serve):
+    peer, daemon = serve(Table([ID, NAME], ["id"], has_triggers=True))
+    peer.on("^INSERT", value="n5", error=1205, rolls_back=True, times=1)
+    assert daemon.write("shop", "t", named(20)).ok()["written"] == 20
+    assert peer.autocommitted == []
+
+
 def test_merge_identity_and_output(serve):
     peer, daemon = serve(Table([ID._replace(identity=True), NAME], ["id"]))
     assert daemon.write("shop", "t", named(4), statement_type="upsert").ok()["written"] == 4
@@ -182,8 +232,9 @@ def test_errors(serve):
             (2627, "failure", "constraint"), (547, "failure", "constraint"),
             (50001, "failure", "constraint"), (2628, "failure", "bad_value"),
             (229, "failure", "sql_error"), (1222, "retry", "timeout"), (1205, "retry", "deadlock"),
-            (9002, "retry", "unavailable"), (3906, "retry", "unavailable"),
-            (40613, "retry", "unavailable")):
+            (13535, "retry", "deadlock"),
+            *((number, "retry", "unavailable")
+              for number in (9002, 3906, 40613, 615, 926, 40143, 40540, 42108))):
         peer.on("^INSERT", error=number)
         reply = daemon.write("shop", "t", named(1))
         assert (reply["outcome"], reply.code, reply["error"]["message"]) == (

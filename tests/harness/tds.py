@@ -14,6 +14,8 @@ from . import tds_wire as wire
 from .process import LOOPBACK
 
 PACKET_BODY = 4088
+CHANGE = re.compile("(^|; )(INSERT|MERGE|UPDATE|DELETE) ")
+IF_IN_TRANSACTION = "IF @@TRANCOUNT > 0 "
 
 
 class Column(NamedTuple):
@@ -37,7 +39,10 @@ class Statement(NamedTuple):
 
 @dataclass
 class Rule:
-    """For a statement that matches `pattern` and, if `value` is given, has it as a parameter."""
+    """For a statement that matches `pattern` and, if `value` is given, has it as a parameter.
+
+    With both `error` and `counts`, it is a trigger that complains and lets the statement finish.
+    """
 
     pattern: str
     value: object = None
@@ -47,6 +52,8 @@ class Rule:
     counts: Sequence[int] = ()
     names: Sequence[str] = ()
     rows: Sequence[Sequence[object]] = ()
+    notices: int = 0  # as from PRINT
+    rolls_back: bool = False
 
 
 @dataclass
@@ -69,6 +76,7 @@ class TdsPeer(socketserver.ThreadingTCPServer):
         self.rules: list[Rule] = []
         self.logins: list[dict[str, str]] = []
         self.statements: list[Statement] = []
+        self.autocommitted: list[Statement] = []
         self.prepared = 0
         self.cancellations = 0
         threading.Thread(target=self.serve_forever, args=(0.01,)).start()
@@ -94,7 +102,7 @@ class TdsPeer(socketserver.ThreadingTCPServer):
             return Rule("", error=8102)
         if (rows := self.catalog(statement)) is not None:
             return Rule("", names=[f"c{n}" for n in range(len(rows[0]) if rows else 1)], rows=rows)
-        if re.search("(^|; )(INSERT|MERGE|UPDATE|DELETE) ", statement.sql):
+        if CHANGE.search(statement.sql):
             return Rule("", counts=[len(re.findall(r"\), ?\((@|CAST)", statement.sql)) + 1])
         return Rule("")
 
@@ -138,6 +146,7 @@ class Session(socketserver.BaseRequestHandler):
 
     def setup(self) -> None:
         self.handles: list[str] = []
+        self.in_transaction = False
         self.tls: ssl.SSLObject | None = None
         self.incoming, self.outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
 
@@ -232,19 +241,43 @@ class Session(socketserver.BaseRequestHandler):
             return None
         return results + b"\x79" + bytes(4) + handle + wire.done(0xFE, status=more)
 
+    def follow_transaction(self, statement: Statement, rule: Rule) -> None:
+        if CHANGE.search(statement.sql) and not self.in_transaction and not rule.error:
+            self.server.autocommitted.append(statement)
+        if statement.sql.endswith("BEGIN TRANSACTION"):
+            self.in_transaction = True
+        elif rule.rolls_back or re.search("(COMMIT|ROLLBACK) TRANSACTION$", statement.sql):
+            self.in_transaction = False
+
     def run(self, statement: Statement, done: int) -> bytes | None:
-        rule = self.server.rule_for(statement)
         more = done != 0xFD
+        if statement.sql.startswith(IF_IN_TRANSACTION):
+            if not self.in_transaction:
+                return wire.done(done, status=more)
+            statement = statement._replace(sql=statement.sql.removeprefix(IF_IN_TRANSACTION))
+        rule = self.server.rule_for(statement)
+        if statement.sql.startswith("ROLLBACK TRANSACTION ") and not self.in_transaction:
+            rule = Rule("", error=3903)
+        self.follow_transaction(statement, rule)
         while rule.then == "ignore":
             self.receive()
         if rule.then == "drop":
             raise EOFError
-        if rule.then == "hang":
-            return None
-        if rule.error:
-            return (wire.error(rule.error, f"Error {rule.error}.")
-                    + wire.done(done, status=2 | more))
-        if rule.names:
-            return wire.result(rule.names, rule.rows) + wire.done(done, len(rule.rows), more)
-        return (b"".join(wire.done(done, count, 1) for count in rule.counts[:-1])
-                + wire.done(done, rule.counts[-1] if rule.counts else None, more))
+        return None if rule.then == "hang" else tokens_for(rule, done, more)
+
+
+def tokens_for(rule: Rule, done: int, more: bool) -> bytes:
+    tokens = wire.notice("Noted.") * rule.notices
+    if rule.names:
+        is_last = not (rule.error or rule.counts)
+        tokens += wire.result(rule.names, rule.rows)
+        tokens += wire.done(done, len(rule.rows), more or not is_last)
+        if is_last:
+            return tokens
+    if rule.error:
+        tokens += wire.error(rule.error, f"Error {rule.error}.")
+        tokens += wire.done(done, status=2 | (more or bool(rule.counts)))
+        if not rule.counts:
+            return tokens
+    return (tokens + b"".join(wire.done(done, count, 1) for count in rule.counts[:-1])
+            + wire.done(done, rule.counts[-1] if rule.counts else None, more))

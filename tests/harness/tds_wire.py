@@ -153,6 +153,11 @@ def error(number: int, message: str, severity: int = 16) -> bytes:
                  + message.encode("utf-16le") + short_text("peer") + short_text("") + bytes(4))
 
 
+def notice(message: str) -> bytes:
+    """It differs from an error only in its token."""
+    return b"\xAB" + error(0, message, severity=0)[1:]
+
+
 def done(code: int = 0xFD, count: int | None = None, status: int = 0) -> bytes:
     """The status has 1 for more to come, 2 for an error and 0x20 for a cancellation."""
     return struct.pack("<BHHQ", code, status | (0 if count is None else 0x10), 0xC3, count or 0)

@@ -1,7 +1,7 @@
 #include "pool/driver/odbc/odbc.h"
 
 enum {
-    MOST_DIAGNOSTICS = 16
+    MOST_DIAGNOSTICS = 1024 /* a trigger may add a few for each row of an array */
 };
 
 /* By the start of the SQLSTATE; the first that fits counts. */
@@ -85,17 +85,19 @@ static Fault *fault_of(const Diagnostic *diagnostic, VendorError error)
     return fault;
 }
 
+static bool is_warning(const char *sqlstate)
+{
+    return g_str_has_prefix(sqlstate, "00") || g_str_has_prefix(sqlstate, "01");
+}
+
 /* An outage says more than an error, and that more than a warning or "unable to connect". */
 static int weight_of(const Fault *fault)
 {
-    bool is_warning =
-        g_str_has_prefix(fault->sqlstate, "01") || g_str_has_prefix(fault->sqlstate, "00");
-
     if (g_str_equal(fault->sqlstate, "08001"))
         return 2;
     if (fault_blame(fault) == BLAME_CIRCUMSTANCE)
         return 4;
-    return is_warning && fault->code == FAULT_SQL_ERROR ? 1 : 3;
+    return is_warning(fault->sqlstate) && fault->code == FAULT_SQL_ERROR ? 1 : 3;
 }
 
 static Fault *read_diagnostics(Odbc *odbc, SQLSMALLINT type, SQLHANDLE handle)
@@ -149,7 +151,14 @@ bool odbc_fail(Odbc *odbc, SQLSMALLINT type, SQLHANDLE handle, bool writes_rows,
     return fault_pass(fault, g_steal_pointer(&failure));
 }
 
-bool odbc_check_warnings(Odbc *odbc, SQLHSTMT statement, Fault **fault)
+/* MariaDB's driver reports an error whose SQLSTATE is 01000 as a warning. */
+static bool tells_of_loss(const Odbc *odbc, const Diagnostic *diagnostic)
+{
+    return g_str_equal(diagnostic->state, "01004") || g_str_equal(diagnostic->state, "01S07") ||
+           classify(odbc, diagnostic).fault == FAULT_BAD_VALUE;
+}
+
+bool odbc_check_warnings(Odbc *odbc, SQLHSTMT statement, bool is_array, Fault **fault)
 {
     Diagnostic diagnostic;
     bool intact = true;
@@ -158,9 +167,9 @@ bool odbc_check_warnings(Odbc *odbc, SQLHSTMT statement, Fault **fault)
          intact && number <= MOST_DIAGNOSTICS &&
          api_diagnostic(odbc->wide, SQL_HANDLE_STMT, statement, number, &diagnostic);
          number++) {
-        /* MariaDB's driver reports an error whose SQLSTATE is 01000 as a warning. */
-        if (g_str_equal(diagnostic.state, "01004") || g_str_equal(diagnostic.state, "01S07") ||
-            classify(odbc, &diagnostic).fault == FAULT_BAD_VALUE)
+        if (is_array && !is_warning(diagnostic.state))
+            intact = odbc_fail(odbc, SQL_HANDLE_STMT, statement, true, fault);
+        else if (tells_of_loss(odbc, &diagnostic))
             intact =
                 fault_pass(fault, fault_of(&diagnostic, (VendorError){ .fault = FAULT_BAD_VALUE }));
         g_free(diagnostic.message);

@@ -164,6 +164,15 @@ static char *choose_driver(const Url *url, const Login *login)
                                                        : attributes_get(url, "Driver");
 }
 
+static bool check_verification(const Url *url, Fault **fault)
+{
+    g_autofree char *section = attributes_get(url, "Servername");
+    g_autofree char *trust = attributes_get(url, "TrustServerCertificate");
+
+    return !g_str_has_suffix(url->scheme, "sqlserver:") || g_strcmp0(trust, "no") != 0 ||
+           freetds_check_ca_file(section, fault);
+}
+
 bool odbc_log_in(Odbc *odbc, const Url *url, const Login *login, Fault **fault)
 {
     g_autofree char *driver = choose_driver(url, login);
@@ -181,6 +190,8 @@ bool odbc_log_in(Odbc *odbc, const Url *url, const Login *login, Fault **fault)
                   "an ODBC pool cannot have a Kerberos identity of its own");
         return fault_hint(fault, "set KRB5_CLIENT_KTNAME for the whole process");
     }
+    if (!check_verification(url, fault))
+        return false;
 
     const KnownDriver *known = find_known_driver(driver, source);
     g_autoptr(GString) attributes = g_string_new(NULL);

@@ -71,14 +71,17 @@ extern const char *const odbc_schemes[];
 bool odbc_parse_url(Url *url, const char *after_scheme, Fault **fault);
 bool odbc_parse_sqlserver_url(Url *url, const char *after_scheme, Fault **fault);
 
+/* freetds_conf.c: fails unless FreeTDS will verify the server of that section. */
+bool freetds_check_ca_file(const char *section, Fault **fault);
+
 /* login.c */
 bool odbc_log_in(Odbc *odbc, const Url *url, const Login *login, Fault **fault);
 
 /* errors.c: each returns false. `writes_rows` says that records may be to blame. */
 bool odbc_fail(Odbc *odbc, SQLSMALLINT type, SQLHANDLE handle, bool writes_rows, Fault **fault);
 bool odbc_fail_late(Odbc *odbc, Fault **fault);
-/* True unless the statement succeeded with a warning that a value was cut short. */
-bool odbc_check_warnings(Odbc *odbc, SQLHSTMT statement, Fault **fault);
+/* For SQL_SUCCESS_WITH_INFO: false if a value was cut short, or a row of an array failed. */
+bool odbc_check_warnings(Odbc *odbc, SQLHSTMT statement, bool is_array, Fault **fault);
 
 /* run.c */
 void odbc_release_prepared(void *data, void *odbc);
@@ -91,7 +94,7 @@ Rows *odbc_list(Odbc *odbc, Listing listing, const TableName *name, Fault **faul
 
 /* results.c: reads every result of a statement that has run, and sets `call->count`. */
 bool odbc_read_results(Odbc *odbc, SQLHSTMT statement, SQLRETURN executed, Call *call,
-                       bool add_counts, Fault **fault);
+                       bool is_array, Fault **fault);
 
 /* gate.c */
 bool odbc_run(Connection *connection, Call *call, Fault **fault);

@@ -115,6 +115,8 @@ typedef struct {
     bool avoids_bigint; /* it is optional in ODBC, and some drivers silently send it as 0 */
     int most_rows;      /* in one VALUES list; 0 if it takes only one */
     int most_parameters;
+    /* Goes before an insert in an array, whose later rows run even after a rollback. */
+    const char *array_guard;
     MergeStyle merge;
     bool only_inserts;
 

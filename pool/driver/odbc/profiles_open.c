@@ -92,14 +92,29 @@ static const VendorError mysql_errors[] = {
     { 1369, FAULT_CONSTRAINT }, /* a view's CHECK OPTION */
     { 1526, FAULT_CONSTRAINT }, /* no partition takes the row */
     { 1644, FAULT_CONSTRAINT }, /* SIGNAL */
+    { 1423, FAULT_CONSTRAINT },
     { 3819, FAULT_CONSTRAINT },
     { 1264, FAULT_BAD_VALUE, .last_code = 1265 },
     { 1366, FAULT_BAD_VALUE },
+    { 1118, FAULT_BAD_VALUE }, /* the row is too long */
+    { 1020, FAULT_DEADLOCK },  /* the row, or the table's definition, has changed */
+    { 1412, FAULT_DEADLOCK },
+    { 1615, FAULT_DEADLOCK },
+    { 3101, FAULT_DEADLOCK },
     { 1205, FAULT_TIMEOUT },
     { 1969, FAULT_TIMEOUT },
     { 3024, FAULT_TIMEOUT },
+    { 3572, FAULT_TIMEOUT },
     { 1021, FAULT_UNAVAILABLE }, /* out of space */
     { 1114, FAULT_UNAVAILABLE },
+    { 1037, FAULT_UNAVAILABLE }, /* out of memory, locks or transactions */
+    { 1041, FAULT_UNAVAILABLE },
+    { 1206, FAULT_UNAVAILABLE },
+    { 1226, FAULT_UNAVAILABLE },
+    { 1637, FAULT_UNAVAILABLE },
+    { 1317, FAULT_UNAVAILABLE },               /* KILL QUERY */
+    { 1180, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* during a commit, whose outcome is then unknown */
+    { 3100, FAULT_UNAVAILABLE, ERROR_BREAKS },
     { 1290, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* read-only */
     { 1836, FAULT_UNAVAILABLE, ERROR_BREAKS },
     { 1927, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* killed */

@@ -11,6 +11,10 @@ static const KnownType types[] = {
     { NULL },
 };
 
+/*
+ * Microsoft's lists of transient errors also have 64, 233, 10053 and 10054. Those are Windows' own
+ * numbers for a broken line, and mean something else when a server sends them.
+ */
 static const VendorError errors[] = {
     { 2601, FAULT_CONSTRAINT, ERROR_DUPLICATE },
     { 2627, FAULT_CONSTRAINT, ERROR_DUPLICATE },
@@ -23,34 +27,56 @@ static const VendorError errors[] = {
     { 220, FAULT_BAD_VALUE },                          /* overflow */
     { 232, FAULT_BAD_VALUE },
     { 241, FAULT_BAD_VALUE, .last_code = 248 }, /* conversions */
-    { 511, FAULT_BAD_VALUE },                   /* the row is too long */
-    { 1946, FAULT_BAD_VALUE },                  /* the index entry is too long */
-    { 2628, FAULT_BAD_VALUE },                  /* truncation */
+    { 295, FAULT_BAD_VALUE, .last_code = 298 },
+    { 339, FAULT_CONSTRAINT }, /* NULL for an identity */
+    { 511, FAULT_BAD_VALUE },  /* the row is too long */
+    { 1946, FAULT_BAD_VALUE }, /* the index entry is too long */
+    { 2628, FAULT_BAD_VALUE }, /* truncation */
     { 8152, FAULT_BAD_VALUE },
     { 8114, FAULT_BAD_VALUE, .last_code = 8115 },
     { 8169, FAULT_BAD_VALUE },
     { 9400, FAULT_BAD_VALUE, .last_code = 9465 }, /* XML */
+    { 13609, FAULT_BAD_VALUE },                   /* JSON */
     { 2402, FAULT_BAD_VALUE, ERROR_BREAKS },      /* FreeTDS gave up on a half-sent character */
     { 1205, FAULT_DEADLOCK },
-    { 3960, FAULT_DEADLOCK }, /* a snapshot's conflict */
+    { 3960, FAULT_DEADLOCK, .last_code = 3961 }, /* a snapshot's conflict */
+    { 13535, FAULT_DEADLOCK }, /* a later transaction has changed the row of a temporal table */
     { 41301, FAULT_DEADLOCK, .last_code = 41302 },
     { 41305, FAULT_DEADLOCK },
     { 41325, FAULT_DEADLOCK },
+    { 41839, FAULT_DEADLOCK },
     { 1222, FAULT_TIMEOUT },
-    { 701, FAULT_UNAVAILABLE },  /* out of memory */
+    { 701, FAULT_UNAVAILABLE }, /* out of memory */
+    { 8645, FAULT_UNAVAILABLE },
+    { 8651, FAULT_UNAVAILABLE },
     { 1101, FAULT_UNAVAILABLE }, /* out of disk */
     { 1105, FAULT_UNAVAILABLE },
-    { 1204, FAULT_UNAVAILABLE },                                /* out of locks */
-    { 9002, FAULT_UNAVAILABLE },                                /* the log is full */
-    { 596, FAULT_UNAVAILABLE, ERROR_BREAKS },                   /* killed */
+    { 1132, FAULT_UNAVAILABLE },
+    { 1204, FAULT_UNAVAILABLE },              /* out of locks */
+    { 9002, FAULT_UNAVAILABLE },              /* the log is full */
+    { 596, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* killed */
+    { 615, FAULT_UNAVAILABLE,
+      ERROR_BREAKS }, /* the database has moved, is in recovery or offline */
+    { 921, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 922 },
+    { 926, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 927 },
+    { 942, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 4060, FAULT_UNAVAILABLE, ERROR_BREAKS },
     { 976, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 983 }, /* no longer the primary */
-    { 3906, FAULT_UNAVAILABLE, ERROR_BREAKS },                  /* read-only */
-    { 6005, FAULT_UNAVAILABLE, ERROR_BREAKS },                  /* shutting down */
-    { 10928, FAULT_UNAVAILABLE, .last_code = 10929 },           /* Azure's limits */
-    { 40197, FAULT_UNAVAILABLE, ERROR_BREAKS },                 /* Azure's failovers */
-    { 40501, FAULT_UNAVAILABLE, ERROR_BREAKS },
-    { 40613, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 4221, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 3906, FAULT_UNAVAILABLE, ERROR_BREAKS },        /* read-only */
+    { 6005, FAULT_UNAVAILABLE, ERROR_BREAKS },        /* shutting down */
+    { 10928, FAULT_UNAVAILABLE, .last_code = 10929 }, /* Azure's limits */
+    { 10936, FAULT_UNAVAILABLE },
+    { 40544, FAULT_UNAVAILABLE },
     { 49918, FAULT_UNAVAILABLE, .last_code = 49920 },
+    { 40020, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* Azure's failovers */
+    { 40143, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 40166, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 40197, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 40501, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 40540, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 40613, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 42108, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 42109 }, /* paused, or starting */
     { 0 },
 };
 
@@ -116,6 +142,7 @@ const Profile sqlserver_profile = {
              .units_per_character = 2 },
     .most_rows = 1000,
     .most_parameters = 2100 - 3, /* sp_prepexec takes three for itself */
+    .array_guard = "IF @@TRANCOUNT > 0 ",
     .merge = MERGE_LOCKED_VALUES,
     .errors = errors,
 };

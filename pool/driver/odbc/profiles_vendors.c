@@ -25,16 +25,23 @@ static const VendorError oracle_errors[] = {
     { 12899, FAULT_BAD_VALUE },
     { 32795, FAULT_BAD_VALUE }, /* a value for an identity that is GENERATED ALWAYS */
     { 60, FAULT_DEADLOCK },
+    { 4020, FAULT_DEADLOCK },
     { 8177, FAULT_DEADLOCK },
     { 54, FAULT_TIMEOUT },
     { 1013, FAULT_TIMEOUT },
+    { 4021, FAULT_TIMEOUT },
     { 30006, FAULT_TIMEOUT },
     { 1536, FAULT_UNAVAILABLE }, /* out of space */
     { 1650, FAULT_UNAVAILABLE, .last_code = 1659 },
     { 30036, FAULT_UNAVAILABLE },
-    { 28, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* killed */
+    { 4030, FAULT_UNAVAILABLE, .last_code = 4031 }, /* out of memory */
+    { 28, FAULT_UNAVAILABLE, ERROR_BREAKS },        /* killed */
     { 1012, FAULT_UNAVAILABLE, ERROR_BREAKS },
-    { 1089, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 1033, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 1034 }, /* starting or stopping */
+    { 1089, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 1090 },
+    { 1092, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 2396, FAULT_UNAVAILABLE, ERROR_BREAKS },                      /* idle for too long */
+    { 25401, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 25409 }, /* failed over */
     { 3113, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 3114 },
     { 3135, FAULT_UNAVAILABLE, ERROR_BREAKS },
     { 16000, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* a standby */

@@ -233,7 +233,7 @@ static bool read_rows(Odbc *odbc, SQLHSTMT statement, guint columns, Call *call,
 }
 
 bool odbc_read_results(Odbc *odbc, SQLHSTMT statement, SQLRETURN executed, Call *call,
-                       bool add_counts, Fault **fault)
+                       bool is_array, Fault **fault)
 {
     /* SQL_NO_DATA at first is a change that matched no row, and there may be more to come. */
     SQLRETURN result = executed == SQL_NO_DATA ? SQLMoreResults(statement) : executed;
@@ -243,7 +243,8 @@ bool odbc_read_results(Odbc *odbc, SQLHSTMT statement, SQLRETURN executed, Call 
         SQLSMALLINT columns = 0;
         SQLLEN count = -1;
 
-        if (result == SQL_SUCCESS_WITH_INFO && !odbc_check_warnings(odbc, statement, fault))
+        if (result == SQL_SUCCESS_WITH_INFO &&
+            !odbc_check_warnings(odbc, statement, is_array, fault))
             return false;
         SQLNumResultCols(statement, &columns);
         if (columns > 0 && !read_rows(odbc, statement, columns, call, fault))
@@ -251,7 +252,7 @@ bool odbc_read_results(Odbc *odbc, SQLHSTMT statement, SQLRETURN executed, Call 
         has_rows |= columns > 0;
         /* Triggers' counts come before the statement's own. */
         if (!has_rows && SQL_SUCCEEDED(SQLRowCount(statement, &count)) && count >= 0)
-            call->count = add_counts ? call->count + count : count;
+            call->count = is_array ? call->count + count : count;
     }
     return result == SQL_NO_DATA || odbc_fail(odbc, SQL_HANDLE_STMT, statement, true, fault);
 }

@@ -15,6 +15,7 @@ typedef struct {
     SQLULEN timeout; /* seconds */
     SQLULEN array_size;
     SQLULEN processed;
+    SQLUSMALLINT statuses[LONGEST_ARRAY];
 } Prepared;
 
 void odbc_release_prepared(void *data, G_GNUC_UNUSED void *odbc)
@@ -111,20 +112,40 @@ static bool set_array_size(Prepared *prepared, SQLULEN size)
     return SQLSetStmtAttr(prepared->handle, SQL_ATTR_PARAMSET_SIZE, api_integer(size), 0) ==
                SQL_SUCCESS &&
            SQLSetStmtAttr(prepared->handle, SQL_ATTR_PARAMS_PROCESSED_PTR, &prepared->processed,
-                          0) == SQL_SUCCESS;
+                          0) == SQL_SUCCESS &&
+           SQLSetStmtAttr(prepared->handle, SQL_ATTR_PARAM_STATUS_PTR, prepared->statuses, 0) ==
+               SQL_SUCCESS;
+}
+
+/* For a row whose diagnostic was lost, or came after more than are read. */
+static bool check_statuses(const Prepared *prepared, size_t count, Fault **fault)
+{
+    for (size_t i = 0; count > 1 && i < count; i++) {
+        if (prepared->statuses[i] == SQL_PARAM_ERROR)
+            return fault_set(fault, FAULT_BAD_VALUE, "row %zu of an array was refused", i + 1);
+    }
+    return true;
+}
+
+static bool bind_and_run(Odbc *odbc, Prepared *prepared, Call *calls, size_t count, Fault **fault)
+{
+    SQLHSTMT handle = prepared->handle;
+
+    if (!parameters_bind(prepared->parameters, odbc, handle, calls, count, fault))
+        return false;
+    memset(prepared->statuses, 0, count * sizeof *prepared->statuses);
+
+    SQLRETURN executed = SQLExecute(handle);
+    return odbc_read_results(odbc, handle, executed, calls, count > 1, fault) &&
+           check_statuses(prepared, count, fault);
 }
 
 /* The count of an array goes to its first call. */
 static bool execute(Odbc *odbc, Prepared *prepared, Call *calls, size_t count, Fault **fault)
 {
-    SQLHSTMT handle = prepared->handle;
     g_autoptr(Fault) failure = NULL;
-    bool ran =
-        start_watch(odbc, prepared, &failure) &&
-        end_watch(
-            odbc, prepared,
-            parameters_bind(prepared->parameters, odbc, handle, calls, count, &failure) &&
-                odbc_read_results(odbc, handle, SQLExecute(handle), calls, count > 1, &failure));
+    bool ran = start_watch(odbc, prepared, &failure) &&
+               end_watch(odbc, prepared, bind_and_run(odbc, prepared, calls, count, &failure));
 
     if (ran ? calls->statement->once || parameters_bytes(prepared->parameters) > KEPT_BYTES
             : fault_blame(failure) != BLAME_DATA)
@@ -204,6 +225,20 @@ static bool run_array(Odbc *odbc, Call *calls, size_t count, Fault **fault)
     return fault_set(fault, FAULT_BAD_VALUE, "an array of rows was refused");
 }
 
+static bool run_guarded_array(Odbc *odbc, Call *calls, size_t count, Fault **fault)
+{
+    const Statement *plain = calls->statement;
+    const char *guard = odbc->profile.array_guard;
+    g_autofree char *sql = g_strconcat(guard ? guard : "", plain->sql, NULL);
+    Statement guarded = *plain;
+
+    guarded.sql = sql;
+    calls->statement = &guarded; /* the first call's stands for all */
+    bool ran = run_array(odbc, calls, count, fault);
+    calls->statement = plain;
+    return ran;
+}
+
 bool odbc_pipeline(Connection *connection, Call *calls, size_t count, size_t *done, Fault **fault)
 {
     Odbc *odbc = odbc_of(connection);
@@ -212,7 +247,8 @@ bool odbc_pipeline(Connection *connection, Call *calls, size_t count, size_t *do
         Call *next = &calls[*done];
         size_t length = array_length(odbc, next, count - *done);
 
-        if (length > 1 ? !run_array(odbc, next, length, fault) : !odbc_run(connection, next, fault))
+        if (length > 1 ? !run_guarded_array(odbc, next, length, fault)
+                       : !odbc_run(connection, next, fault))
             return false;
         *done += length;
     }

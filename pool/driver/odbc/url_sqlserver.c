@@ -56,36 +56,65 @@ static bool check_names(const Url *given, Fault **fault)
     return true;
 }
 
+/* Leaves `value` alone if the URL does not have the property. */
 static bool read_boolean(const Url *given, const char *name, bool *value, Fault **fault)
 {
     g_autofree char *text = attributes_get(given, name);
 
-    *value = text && g_ascii_strcasecmp(text, "true") == 0;
-    return !text || *value || g_ascii_strcasecmp(text, "false") == 0 ||
+    if (!text)
+        return true;
+    *value = g_ascii_strcasecmp(text, "true") == 0;
+    return *value || g_ascii_strcasecmp(text, "false") == 0 ||
            fault_set(fault, FAULT_BAD_CONFIG, "the URL's %s must be true or false", name);
+}
+
+static bool is_loopback(const char *host)
+{
+    return g_regex_match_simple("^(localhost|127(\\.\\d+){3}|::1)(\\\\|$)", host,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+/* As in Microsoft's JDBC driver, but a URL of our own needs no TLS to reach this machine. */
+static bool encrypts_by_default(const Url *url, const Url *given)
+{
+    g_autofree char *section = attributes_get(url, "Servername");
+    g_autofree char *trust = attributes_get(given, "trustServerCertificate");
+
+    return g_str_has_prefix(url->scheme, "jdbc:") || section || trust || !is_loopback(url->host);
+}
+
+static bool require_tls(Url *url, bool trusts_any, Fault **fault)
+{
+    g_autofree char *section = attributes_get(url, "Servername");
+
+    if (!trusts_any && !section) {
+        fault_set(fault, FAULT_BAD_CONFIG,
+                  "the server's certificate is to be verified, which FreeTDS can do only for a "
+                  "server named in freetds.conf");
+        return fault_hint(fault, "give it a section there with \"ca file = system\", and add "
+                                 "freetdsServer=SECTION; or add trustServerCertificate=true to "
+                                 "accept any certificate, or encrypt=false");
+    }
+    attributes_set(url, "Encryption", "require");
+    /* Microsoft's ODBC driver, which odbc_driver may name, knows only these two. */
+    attributes_set(url, "Encrypt", "yes");
+    attributes_set(url, "TrustServerCertificate", trusts_any ? "yes" : "no");
+    return true;
 }
 
 static bool set_security(Url *url, const Url *given, Fault **fault)
 {
-    g_autofree char *section = attributes_get(url, "Servername");
-    bool encrypt, trust, integrated;
+    bool encrypt = encrypts_by_default(url, given);
+    bool trusts_any = false;
+    bool integrated = false;
 
     if (!read_boolean(given, "encrypt", &encrypt, fault) ||
-        !read_boolean(given, "trustServerCertificate", &trust, fault) ||
+        !read_boolean(given, "trustServerCertificate", &trusts_any, fault) ||
         !read_boolean(given, "integratedSecurity", &integrated, fault))
         return false;
-    /* FreeTDS would accept any certificate without a word. */
-    if (encrypt && !trust && !section) {
-        fault_set(fault, FAULT_BAD_CONFIG,
-                  "FreeTDS can verify a certificate only for a server named in freetds.conf");
-        return fault_hint(fault, "give it a section there with \"ca file = system\", and add "
-                                 "freetdsServer=SECTION; or add trustServerCertificate=true");
-    }
-    if (encrypt)
-        attributes_set(url, "Encryption", "require");
     if (integrated)
         attributes_set(url, "Trusted_Connection", "yes");
-    return true;
+    return !encrypt || require_tls(url, trusts_any, fault);
 }
 
 static bool set_server(Url *url, const Url *given, Fault **fault)
