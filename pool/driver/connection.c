@@ -32,7 +32,8 @@ static void override(char **field, const char *value)
 
 static bool run_init_sql(Connection *connection, const char *sql, Fault **fault)
 {
-    if (!sql || !*sql)
+    /* Where sessions are shared, the driver repeats it in every transaction. */
+    if (!sql || !*sql || connection->dialect->shares_session)
         return true;
     bool ran = connection->driver->run_script
                    ? connection->driver->run_script(connection, sql, fault)
@@ -40,6 +41,36 @@ static bool run_init_sql(Connection *connection, const char *sql, Fault **fault)
     if (!ran && fault)
         fault_excuse_data(*fault);
     return ran || fault_prefix(fault, "init_sql: ");
+}
+
+typedef struct {
+    Login login;
+    GStringChunk *strings;
+} KeptLogin;
+
+static Login *keep_login(const Login *login)
+{
+    KeptLogin *kept = g_new(KeptLogin, 1);
+    Login *copy = &kept->login;
+    const char **strings[] = {
+        &copy->url,       &copy->user,        &copy->password,           &copy->password_file,
+        &copy->dialect,   &copy->odbc_driver, &copy->kerberos_principal, &copy->kerberos_keytab,
+        &copy->directory,
+    };
+
+    *kept = (KeptLogin){ *login, g_string_chunk_new(128) };
+    copy->init_sql = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(strings); i++) {
+        if (*strings[i])
+            *strings[i] = g_string_chunk_insert(kept->strings, *strings[i]);
+    }
+    return copy;
+}
+
+static void free_kept_login(Login *login)
+{
+    g_string_chunk_free(((KeptLogin *)login)->strings);
+    g_free(login);
 }
 
 Connection *connection_open(const Login *login, Fault **fault)
@@ -60,13 +91,16 @@ Connection *connection_open(const Login *login, Fault **fault)
     if (!run_init_sql(connection, login->init_sql, fault))
         return NULL;
     connection->deadline = 0;
+    connection->login = keep_login(login);
     return g_steal_pointer(&connection);
 }
 
 void connection_close(Connection *connection)
 {
-    if (connection)
-        connection->driver->close(connection);
+    if (!connection)
+        return;
+    g_clear_pointer(&connection->login, free_kept_login);
+    connection->driver->close(connection);
 }
 
 static bool run_once(Connection *connection, const char *sql, int64_t *count, Fault **fault)

@@ -39,6 +39,7 @@ struct Dialect {
     bool has_one_writer; /* a transaction that writes locks the whole database as it begins */
     bool has_transactions;
     bool ddl_commits;
+    bool shares_session; /* a pooler lends it to others between transactions */
     guint longest_name; /* bytes past which it silently cuts a new name short; 0 if it never does */
 
     /* Appends the type that holds every value of `type` unchanged; false if there is none. */

@@ -31,13 +31,16 @@ typedef struct {
     const char *kerberos_keytab;
     const char *directory;     /* where a relative path in the URL starts; NULL: the current one */
     GTimeSpan connect_timeout; /* for login and init_sql together */
-    bool must_exist;           /* never create a database file */
+    GTimeSpan reply_check_interval; /* see silence.h */
+    bool must_exist;                /* never create a database file */
 } Login;
 
 /* The first member of each driver's own connection struct. */
 typedef struct {
     const Driver *driver;
     const Dialect *dialect;
+    /* For a second connection to the same server; without init_sql. NULL during the login. */
+    Login *login;
     /* Set by the driver when only close is left to do: a dead line, a read-only server. */
     bool broken;
     /* Set by whoever runs users' SQL, which may have changed the session. */
@@ -72,6 +75,12 @@ typedef enum {
     SAVEPOINT_UNDO, /* rolls back to it, and releases it too */
 } SavepointStep;
 
+typedef enum {
+    SESSION_WORKING, /* on a statement, or waiting for a lock */
+    SESSION_IDLE,    /* waiting for its client, or gone */
+    SESSION_UNKNOWN,
+} SessionState;
+
 /* `schema` and `catalog` are NULL for the connection's own. */
 typedef struct {
     const char *catalog;
@@ -92,6 +101,9 @@ struct Driver {
     bool (*ping)(Connection *connection, Fault **fault);
     /* Makes the session as open left it; false if only a new connection would be. */
     bool (*reset)(Connection *connection, Fault **fault);
+    /* Optional, for silence.h: these ask about, and end, the session of another connection. */
+    SessionState (*inspect)(Connection *observer, const Connection *subject);
+    void (*terminate)(Connection *observer, const Connection *subject);
 
     /*
      * A driver may hold back set_timeouts, begin and savepoint, and send them with whatever comes

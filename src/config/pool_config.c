@@ -24,6 +24,8 @@ const Option login_options[] = {
       "a file that holds the password, read at every connect" },
     { "connect_timeout", OPTION_DURATION, AT(connect_timeout), "10s",
       "longest that a login and init_sql may take together" },
+    { "reply_check_interval", OPTION_DURATION, AT(reply_check_interval), "10s",
+      "how often to ask a silent server whether it is still working" },
     { "init_sql", OPTION_TEXT, AT(init_sql), NULL, "SQL to run on each new connection" },
     { "dialect", OPTION_TEXT, AT(dialect), NULL, "the SQL dialect of an ODBC database" },
     { "odbc_driver", OPTION_TEXT, AT(odbc_driver), NULL, "the ODBC driver for a JDBC URL" },

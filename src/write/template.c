@@ -1,5 +1,6 @@
 #include "src/write/template.h"
 
+#include "src/write/session_sql.h"
 #include "src/write/token.h"
 
 typedef struct {
@@ -88,6 +89,8 @@ static bool end_statement(Parser *parser, Fault **fault)
                                      ? "name a field as $name or ${any name}"
                                      : "write each parameter as ?");
     }
+    if (!session_sql_check(parser->dialect, parser->sql->str, fault))
+        return false;
     if (parser->previous.start) {
         Statement *statement = g_new0(Statement, 1);
         statement->sql = g_strstrip(g_strdup(parser->sql->str));

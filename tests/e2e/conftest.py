@@ -75,7 +75,7 @@ def start_daemon(cleanup):
 @pytest.fixture
 def start_proxy(cleanup):
     """start_proxy(db) stands in front of that database's server."""
-    return lambda database: cleanup.enter_context(Proxy(database.server.port))
+    return lambda database: cleanup.enter_context(Proxy(database.server.front_port))
 
 
 @pytest.fixture(scope="session")

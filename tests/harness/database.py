@@ -43,6 +43,11 @@ class Server(ABC):
     @abstractmethod
     def drop(self, database: str) -> None: ...
 
+    @property
+    def front_port(self) -> int:
+        """Where Penstock connects."""
+        return self.port
+
     def run_script(self, connection: Connection, sql: str) -> None:
         connection.cursor().execute(sql)
 

@@ -12,6 +12,7 @@ import pymysql
 
 from .database import Connection, NetworkServer, Server
 from .odbc import External, Virtuoso, odbc_url
+from .pgbouncer import PgBouncer
 
 
 class Sqlite(Server):
@@ -73,6 +74,26 @@ class Postgres(NetworkServer):
 
     def drop(self, database: str) -> None:
         self.execute(f'drop database if exists "{database}" with (force)')
+
+
+class PooledPostgres(Postgres):
+    """Penstock reaches it through PgBouncer in transaction mode; tests connect directly."""
+
+    engine = "pgbouncer_postgres"
+    pooler: PgBouncer | None = None
+
+    @property
+    def front_port(self) -> int:
+        self.pooler = self.pooler or PgBouncer(self)
+        return self.pooler.port
+
+    def url(self, database: str, port: int | None = None) -> str:
+        return super().url(database, port or self.front_port)
+
+    def close(self) -> None:
+        if self.pooler:
+            self.pooler.close()
+        super().close()
 
 
 class MariaDb(NetworkServer):
@@ -172,6 +193,7 @@ class OdbcMariaDb(MariaDb):
 ENGINES: dict[str, type[Server]] = {
     "sqlite": Sqlite,
     "postgres": Postgres,
+    "pgbouncer_postgres": PooledPostgres,
     "mariadb": MySql if "PENSTOCK_MYSQLD" in os.environ else MariaDb,
     "odbc_sqlite": OdbcSqlite,
     "odbc_postgres": OdbcPostgres,

@@ -152,6 +152,7 @@ const Driver mariadb_driver = {
     .close = mariadb_close,
     .ping = ping,
     .reset = mariadb_reset,
+    .inspect = mariadb_inspect,
     .set_timeouts = set_timeouts,
     .begin = begin,
     .commit = commit,

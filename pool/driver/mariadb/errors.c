@@ -147,10 +147,15 @@ static bool fail(Session *self, unsigned int number, const char *sqlstate, const
         return fault_set(fault, FAULT_UNAVAILABLE, "the work was interrupted");
     if (self->last_wait == WAIT_TIMED_OUT)
         return fault_set(fault, FAULT_TIMEOUT, "the database did not answer in time");
+    if (self->last_wait == WAIT_REPLY_LOST)
+        return fault_set(fault, FAULT_TIMEOUT, "the database's reply was lost on the way");
 
     ErrorClass class = classify(self, number, sqlstate, message);
     Fault *made = fault_new(class.code, "%s", message);
 
+    /* This refusal can come before the handshake, and then lacks its SQLSTATE. */
+    if (!self->logged_in && strstr(message, "Too many connections"))
+        sqlstate = "08004";
     self->base.broken |= class.breaks;
     g_strlcpy(made->sqlstate, sqlstate, sizeof made->sqlstate);
     made->duplicate_key =

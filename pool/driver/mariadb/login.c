@@ -24,12 +24,14 @@ static const char SET_UP[] =
     "ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION';"
     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;"
     "SELECT @@max_allowed_packet, CONCAT(@@hostname, ':', @@port),"
-    " CONCAT_WS('/', DATABASE(), '' /*M! , CURRENT_ROLE() */ /*!80000 , CURRENT_ROLE() */)";
+    " CONCAT_WS('/', DATABASE(), '' /*M! , CURRENT_ROLE() */ /*!80000 , CURRENT_ROLE() */),"
+    " CONNECTION_ID()";
 
 enum {
     FACT_MAX_PACKET,
     FACT_SERVER,
     FACT_SCOPE,
+    FACT_ID,
 };
 
 static void release_statement(void *prepared, void *owner G_GNUC_UNUSED)
@@ -76,6 +78,7 @@ static void session_free(Session *self)
     url_free(self->url);
     g_free(self->directory);
     g_free(self->server);
+    g_free(self->id);
     g_free(self->scope);
     g_free(self);
 }
@@ -141,7 +144,7 @@ static Rows *set_up(Session *self, Fault **fault)
 {
     g_autoptr(Rows) rows = session_fetch(self, SET_UP, fault);
 
-    if (rows && rows->len != 1) {
+    if (rows && (rows->len != 1 || !((char **)rows->pdata[0])[FACT_ID])) {
         fault_set(fault, FAULT_UNAVAILABLE, "the server did not tell its settings");
         return NULL;
     }
@@ -159,12 +162,33 @@ static Session *session_open(const Url *url, const char *directory, gint64 deadl
     self->max_packet = g_ascii_strtoull(facts[FACT_MAX_PACKET], NULL, 10);
     self->server = g_strdup(facts[FACT_SERVER]);
     self->scope = g_strdup(facts[FACT_SCOPE]);
+    self->id = g_strdup(facts[FACT_ID]);
     return g_steal_pointer(&self);
 }
 
 Connection *mariadb_open(const Url *url, const Login *login, gint64 deadline, Fault **fault)
 {
     return (Connection *)session_open(url, login->directory, deadline, fault);
+}
+
+SessionState mariadb_inspect(Connection *observer, const Connection *subject)
+{
+    /* A user always sees its own sessions. MariaDB and MySQL differ in the names of the states. */
+    static const char sql[] =
+        "SELECT id FROM information_schema.processlist WHERE command <> 'Sleep'"
+        " AND COALESCE(state, '') NOT IN ('Reading from net', 'Writing to net',"
+        "  'Receiving from client', 'Sending to client') AND id IN (?, ?)";
+    Session *self = (Session *)observer;
+    const Session *silent = (const Session *)subject;
+
+    if (!g_str_equal(self->server, silent->server))
+        return SESSION_UNKNOWN;
+
+    g_autoptr(Rows) rows = session_query(self, NULL, sql, self->id, silent->id, NULL);
+    /* A proxy that hides even the session that asks has numbers of its own. */
+    if (!rows || rows->len == 0)
+        return SESSION_UNKNOWN;
+    return rows->len > 1 ? SESSION_WORKING : SESSION_IDLE;
 }
 
 /* The server notices a closed socket only when it next uses it, and keeps its locks till then. */

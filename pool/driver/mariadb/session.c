@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "pool/driver/mariadb/errors.h"
+#include "pool/driver/silence.h"
 
 /* How often a wait looks at `interrupted`. */
 static const GTimeSpan POLL_SLICE = 100 * G_TIME_SPAN_MILLISECOND;
@@ -41,11 +42,18 @@ static gint64 end_of_patience(const Session *self)
     return end;
 }
 
+static void stop_waiting(Session *self, WaitResult reason)
+{
+    self->last_wait = reason;
+    self->base.broken = self->left_running = true;
+}
+
 int session_wait(my_socket socket, my_bool for_reading, int library_timeout G_GNUC_UNUSED)
 {
     Session *self = entered;
     struct pollfd watched = { .fd = socket, .events = for_reading ? POLLIN : POLLOUT };
     gint64 end = end_of_patience(self);
+    Silence silence = { 0 };
 
     while (!self->base.broken) {
         GTimeSpan left = end - g_get_monotonic_time();
@@ -53,10 +61,13 @@ int session_wait(my_socket socket, my_bool for_reading, int library_timeout G_GN
 
         if (ready > 0 || (ready < 0 && errno != EINTR))
             return ready;
-        if (self->base.interrupted || left <= 0) {
-            self->last_wait = self->base.interrupted ? WAIT_INTERRUPTED : WAIT_TIMED_OUT;
-            self->base.broken = self->left_running = true;
-        }
+        if (self->base.interrupted)
+            stop_waiting(self, WAIT_INTERRUPTED);
+        else if (left <= 0)
+            stop_waiting(self, WAIT_TIMED_OUT);
+        else if (silence_means_loss(&self->base, &silence))
+            stop_waiting(self, WAIT_REPLY_LOST);
+        entered = self; /* the check enters a session of its own */
     }
     errno = ETIMEDOUT;
     return 0;

@@ -14,6 +14,7 @@
 typedef enum {
     WAIT_ANSWERED,
     WAIT_TIMED_OUT,
+    WAIT_REPLY_LOST,
     WAIT_INTERRUPTED,
 } WaitResult;
 
@@ -34,6 +35,7 @@ typedef struct {
     bool logged_in;
     size_t max_packet;
     char *server; /* its host name and port, by its own account */
+    char *id;     /* by the server's account; a proxy may have told the library another */
     char *scope;  /* the database and role at login, which a reset does not restore */
 
     StatementCache *statements; /* of Prepared */

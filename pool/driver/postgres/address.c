@@ -22,6 +22,8 @@ static const struct {
     { "EncryptionMethod", "SSL", "sslmode", "verify-full" },
     { "EncryptionMethod", "noEncryption", "sslmode", "disable" },
     { "prepareThreshold", "0", PARAMETER_UNPREPARED, "" },
+    { "pool_mode", "session", PARAMETER_POOL_MODE, "session" },
+    { "pool_mode", "transaction", PARAMETER_POOL_MODE, "transaction" },
 };
 
 /* These tune Java's driver, or are settled by the pool's settings. */

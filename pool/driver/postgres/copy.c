@@ -96,8 +96,8 @@ static bool start(Postgres *pg, const Copy *copy, Fault **fault)
         append_type_check(g_string_append(sql, " (FORMAT binary)"), pg->base.dialect, copy);
         g_string_append_len(copy->piece, binary_header, sizeof binary_header);
     }
-    if (pg->base.broken || !PQsendQuery(pg->link, sql->str))
-        return pg_fail_line(pg, fault);
+    if (!pg_send_script(pg, sql->str, fault))
+        return false;
 
     for (;;) {
         g_autoptr(PGresult) result = NULL;

@@ -116,13 +116,22 @@ static Fault *describe_error(const PGresult *error, const Statement *statement)
 /* Whether a new connection may fare better than this one ever will. */
 static bool ends_connection(const Postgres *pg, const PGresult *error)
 {
-    const char *severity = field(error, PG_DIAG_SEVERITY_NONLOCALIZED);
+    /* Poolers, and servers before 9.6, send only the severity that may be translated. */
+    const char *untranslated = field(error, PG_DIAG_SEVERITY_NONLOCALIZED);
+    const char *severity = *untranslated ? untranslated : field(error, PG_DIAG_SEVERITY);
     const char *sqlstate = field(error, PG_DIAG_SQLSTATE);
-    bool read_only = g_str_equal(sqlstate, "25006") && !pg->read_only;
+    bool read_only = g_str_equal(sqlstate, SQLSTATE_READ_ONLY) && !pg->read_only;
     bool lost_statement = g_str_equal(sqlstate, "26000") && !pg->base.dirty;
 
     return read_only || lost_statement || g_str_equal(severity, "FATAL") ||
            g_str_equal(severity, "PANIC");
+}
+
+/* It would happen again. PgBouncer gives its own errors this code too, but names no source file. */
+static bool is_protocol_violation(const PGresult *error)
+{
+    return g_str_equal(field(error, PG_DIAG_SQLSTATE), "08P01") &&
+           *field(error, PG_DIAG_SOURCE_FILE);
 }
 
 bool pg_fail(Postgres *pg, const PGresult *error, const Statement *statement, Fault **fault)
@@ -133,7 +142,7 @@ bool pg_fail(Postgres *pg, const PGresult *error, const Statement *statement, Fa
     Fault *described = describe_error(error, statement);
     if (ends_connection(pg, error)) {
         pg->base.broken = true;
-        described->code = FAULT_UNAVAILABLE;
+        described->code = is_protocol_violation(error) ? FAULT_SQL_ERROR : FAULT_UNAVAILABLE;
     }
     pg->refused_line = number_in_context(error, ", line ");
     return fault_pass(fault, described);
@@ -154,6 +163,21 @@ bool pg_fail_line(Postgres *pg, Fault **fault)
                      *cause ? ": " : "", cause);
 }
 
+bool pg_fail_shape(Postgres *pg, Fault **fault)
+{
+    pg->base.broken = true;
+    return fault_set(fault, FAULT_UNAVAILABLE, "the server does not answer as PostgreSQL does");
+}
+
+static bool is_unknown_database(const char *sqlstate, const char *message)
+{
+    /* PgBouncer has one code for all, even for the server's refusal that it passes on. */
+    if (g_str_equal(sqlstate, "08P01"))
+        return g_regex_match_simple("^no such database|^database \".*\" does not exist", message,
+                                    G_REGEX_RAW, 0);
+    return g_str_equal(sqlstate, "3D000");
+}
+
 /* A failed login leaves no result; only its verbose message has the SQLSTATE. */
 bool pg_fail_login(PGconn *link, Fault **fault)
 {
@@ -166,9 +190,9 @@ bool pg_fail_login(PGconn *link, Fault **fault)
 
     g_autofree char *sqlstate = g_match_info_fetch(match, 1);
     g_autofree char *message = g_match_info_fetch(match, 2);
-    Fault *refusal =
-        fault_new(g_str_equal(sqlstate, "3D000") ? FAULT_UNKNOWN_DATABASE : FAULT_UNAVAILABLE,
-                  "PostgreSQL refused the login: %s", message);
+    Fault *refusal = fault_new(is_unknown_database(sqlstate, message) ? FAULT_UNKNOWN_DATABASE
+                                                                      : FAULT_UNAVAILABLE,
+                               "PostgreSQL refused the login: %s", message);
     g_strlcpy(refusal->sqlstate, sqlstate, sizeof refusal->sqlstate);
     return fault_pass(fault, refusal);
 }

@@ -13,44 +13,60 @@ enum {
     STATEMENTS_KEPT = 128,
     LONGEST_NAME = 63,
     VERSION_WITH_ON_CONFLICT = 90500,
-    VERSION_WATCHING_CLIENT = 140000,
 };
 
-#define DIALECT(dialect_name, steps)                                                               \
+#define DIALECT(dialect_name, steps, pooled)                                                       \
     {                                                                                              \
         .name = (dialect_name), .open_quote = '"', .close_quote = '"',                             \
         .syntax = SYNTAX_E_STRINGS | SYNTAX_DOLLAR_QUOTES | SYNTAX_NESTED_COMMENTS,                \
         .numbered_parameter = "$", .null_safe_equals = "IS NOT DISTINCT FROM",                     \
         .default_row = "DEFAULT VALUES", .returning_steps = (steps), .longest_name = LONGEST_NAME, \
-        .has_savepoints = true, .has_transactions = true, .append_type = pg_append_type,           \
+        .has_savepoints = true, .has_transactions = true, .shares_session = (pooled),              \
+        .append_type = pg_append_type,                                                             \
     }
 
-static const Dialect postgres_dialect =
-    DIALECT("PostgreSQL", 1 << STEP_INSERT | 1 << STEP_UPDATE | 1 << STEP_DELETE);
-/* Its append-optimized tables return nothing from an update or a delete. */
-static const Dialect greenplum_dialect = DIALECT("Greenplum", 1 << STEP_INSERT);
+enum {
+    POSTGRES_RETURNS = 1 << STEP_INSERT | 1 << STEP_UPDATE | 1 << STEP_DELETE,
+    /* Its append-optimized tables return nothing from an update or a delete. */
+    GREENPLUM_RETURNS = 1 << STEP_INSERT,
+};
+
+/* Each directly, and behind a pooler. */
+static const Dialect postgres_dialects[] = {
+    DIALECT("PostgreSQL", POSTGRES_RETURNS, false),
+    DIALECT("PostgreSQL", POSTGRES_RETURNS, true),
+};
+static const Dialect greenplum_dialects[] = {
+    DIALECT("Greenplum", GREENPLUM_RETURNS, false),
+    DIALECT("Greenplum", GREENPLUM_RETURNS, true),
+};
 
 /* libpq takes the last value that it is given for a keyword. */
 typedef struct {
     GPtrArray *keywords;
     GPtrArray *values;
+    bool with_options;
 } Settings;
 
 static void add_setting(void *keyword, void *value, void *data)
 {
     Settings *settings = data;
+    bool is_ours =
+        g_str_equal(keyword, PARAMETER_UNPREPARED) || g_str_equal(keyword, PARAMETER_POOL_MODE);
+    bool is_left_out = !settings->with_options && g_str_equal(keyword, "options");
 
-    if (value && !g_str_equal(keyword, PARAMETER_UNPREPARED)) {
+    if (value && !is_ours && !is_left_out) {
         g_ptr_array_add(settings->keywords, keyword);
         g_ptr_array_add(settings->values, value);
     }
 }
 
-static PGconn *start_connecting(const Url *url, const char *host, const char *port)
+static PGconn *start_connecting(const Url *url, const char *host, const char *port,
+                                bool with_options)
 {
     g_autoptr(GPtrArray) keywords = g_ptr_array_new_null_terminated(16, NULL, true);
     g_autoptr(GPtrArray) values = g_ptr_array_new_null_terminated(16, NULL, true);
-    Settings settings = { keywords, values };
+    Settings settings = { keywords, values, with_options };
 
     add_setting("fallback_application_name", "penstock", &settings);
     /* A server that vanishes is noticed within a minute, where the system's default takes hours. */
@@ -76,7 +92,7 @@ static bool connect_to(Postgres *pg, const Url *url, const char *host, const cha
                        Fault **fault)
 {
     PQfinish(pg->link);
-    pg->link = start_connecting(url, host, port);
+    pg->link = start_connecting(url, host, port, !pg->pooled);
     pg->base.broken = false;
     PQsetNoticeReceiver(pg->link, drop_notice, NULL);
     PQsetErrorVerbosity(pg->link, PQERRORS_VERBOSE);
@@ -118,59 +134,124 @@ static bool connect_to_any(Postgres *pg, const Url *url, gint64 deadline, Fault 
     return false;
 }
 
+/* PgBouncer refuses start-up options that it cannot keep track of, and so gives itself away. */
+static bool pooler_refused_options(const Fault *refusal)
+{
+    return strstr(refusal->message, "unsupported startup parameter");
+}
+
+/* Returns libpq's `options`, from wherever it took them. */
+static char *connect_with_options(Postgres *pg, const Url *url, gint64 deadline, Fault **fault)
+{
+    g_autoptr(Fault) refusal = NULL;
+
+    if (connect_to_any(pg, url, deadline, &refusal))
+        return g_strdup(PQoptions(pg->link));
+    if (!pooler_refused_options(refusal)) {
+        fault_pass(fault, g_steal_pointer(&refusal));
+        return NULL;
+    }
+
+    g_autofree char *options = g_strdup(PQoptions(pg->link));
+    pg->pooled = true;
+    return connect_to_any(pg, url, deadline, fault) ? g_steal_pointer(&options) : NULL;
+}
+
 typedef struct {
     RowSink sink;
     Postgres *pg;
+    bool is_greenplum;
 } Survey;
 
 static bool note_server(RowSink *sink, const Cell *cells, guint count, Fault **fault)
 {
-    Postgres *pg = ((Survey *)sink)->pg;
+    enum {
+        ISOLATION,
+        VERSION_TEXT,
+        PID,
+        NOW,
+        SERVER_START,
+        COLUMN_COUNT
+    };
+    Survey *survey = (Survey *)sink;
+    Postgres *pg = survey->pg;
+    bool complete = count == COLUMN_COUNT;
 
-    if (count != 2 || !cells[0].data || !cells[1].data)
-        return fault_set(fault, FAULT_UNAVAILABLE, "the server does not answer as PostgreSQL does");
-    pg->stricter_default = !g_str_has_prefix(cells[0].data, "read ");
-    if (strstr(cells[1].data, "Greenplum"))
-        pg->base.dialect = &greenplum_dialect;
+    for (guint i = 0; complete && i < count; i++)
+        complete = cells[i].data != NULL;
+    if (!complete)
+        return pg_fail_shape(pg, fault);
+
+    pg->stricter_default = !g_str_has_prefix(cells[ISOLATION].data, "read ");
+    survey->is_greenplum |= strstr(cells[VERSION_TEXT].data, "Greenplum") != NULL;
+    pg->backend = (Backend){
+        .pid = (int)g_ascii_strtoll(cells[PID].data, NULL, 10),
+        .seen_at = g_ascii_strtoll(cells[NOW].data, NULL, 10),
+        .server_start = g_ascii_strtoll(cells[SERVER_START].data, NULL, 10),
+    };
     return true;
 }
 
-/* The time zone stays the server's, so that defaults such as now() mean what they do elsewhere. */
-#define SESSION_SETTINGS                                                                           \
-    "SET DateStyle = ISO; SET extra_float_digits = 3; SET bytea_output = hex;"                     \
-    "SET standard_conforming_strings = on;"                                                        \
-    "SELECT current_setting('default_transaction_isolation'), version();"
-
-static bool configure(Postgres *pg, Fault **fault)
+/* This changes nothing, since the session may yet prove to be shared. */
+static bool survey_server(Survey *survey, Fault **fault)
 {
-    Survey survey = { { .row = note_server }, pg };
+    static const char sql[] = "SELECT current_setting('default_transaction_isolation'), version(),"
+                              " pg_backend_pid(), floor(extract(epoch FROM now()))::bigint,"
+                              " floor(extract(epoch FROM pg_postmaster_start_time()))::bigint";
+    g_autoptr(Fault) cause = NULL;
 
-    pg->statement_timeout = pg->lock_timeout = (Timeout){ NO_LIMIT, NO_LIMIT };
-    /* With this, closing the socket cancels a statement. Servers on Windows refuse it. */
-    pg->watches_client =
-        pg->watches_client &&
-        pg_script(pg, SESSION_SETTINGS "SET client_connection_check_interval = 500", &survey.sink,
-                  NULL);
-    return pg->watches_client || pg_script(pg, SESSION_SETTINGS, &survey.sink, fault);
+    if (pg_script(survey->pg, sql, &survey->sink, &cause))
+        return survey->pg->backend.pid != 0 || pg_fail_shape(survey->pg, fault);
+    if (cause->code != FAULT_TIMEOUT)
+        return fault_pass(fault, g_steal_pointer(&cause));
+    fault_set(fault, FAULT_POOL_EXHAUSTED, "the login succeeded, but no session answered in time");
+    return fault_hint(fault, "a pooler in front of PostgreSQL may have no free connection");
 }
 
-static bool choose_dialect(Postgres *pg, const Url *url, const char *name, Fault **fault)
+/* A pooler that moves its clients between sessions has to make up their keys for cancelling. */
+static bool is_behind_pooler(const Postgres *pg, const Url *url)
 {
-    bool greenplum = name ? g_ascii_strcasecmp(name, "greenplum") == 0
-                          : g_str_equal(url->scheme, GREENPLUM_SCHEME);
+    const char *mode = g_hash_table_lookup(url->parameters, PARAMETER_POOL_MODE);
 
-    pg->base.dialect = greenplum ? &greenplum_dialect : &postgres_dialect;
-    if (!name || greenplum || g_ascii_strcasecmp(name, "postgresql") == 0)
+    if (pg->pooled)
+        return true;
+    return mode ? g_str_equal(mode, "transaction") : PQbackendPID(pg->link) != pg->backend.pid;
+}
+
+static bool read_dialect(const Url *url, const char *name, bool *is_greenplum, Fault **fault)
+{
+    *is_greenplum = name ? g_ascii_strcasecmp(name, "greenplum") == 0
+                         : g_str_equal(url->scheme, GREENPLUM_SCHEME);
+    if (!name || *is_greenplum || g_ascii_strcasecmp(name, "postgresql") == 0)
         return true;
     fault_set(fault, FAULT_BAD_CONFIG, "dialect %s does not go with this URL",
               excerpt(span_of(name)).text);
     return fault_hint(fault, "use postgresql or greenplum, or leave it out");
 }
 
+static void retire_statement(void *prepared, void *pg)
+{
+    g_ptr_array_add(((Postgres *)pg)->unwanted, prepared);
+}
+
+static void adapt_to_server(Postgres *pg, const Url *url, bool is_greenplum)
+{
+    pg->pooled = is_behind_pooler(pg, url);
+    /* Another client of the pooler may have left any default behind. */
+    pg->stricter_default |= pg->pooled;
+    pg->base.dialect = &(is_greenplum ? greenplum_dialects : postgres_dialects)[pg->pooled];
+    pg->has_on_conflict = PQserverVersion(pg->link) >= VERSION_WITH_ON_CONFLICT && !is_greenplum;
+    if (!pg->pooled && !g_hash_table_contains(url->parameters, PARAMETER_UNPREPARED))
+        pg->statements = statement_cache_new(STATEMENTS_KEPT, retire_statement, pg);
+}
+
 static bool log_in(Postgres *pg, const Url *url, const Login *login, gint64 deadline, Fault **fault)
 {
     g_autoptr(Identity) identity = NULL;
+    Survey survey = { { .row = note_server }, pg };
 
+    if (!read_dialect(url, login->dialect, &survey.is_greenplum, fault))
+        return false;
     /* The server would cut the name short, and so could give two tenants one database. */
     if (url->database && strlen(url->database) > LONGEST_NAME)
         return fault_set(fault, FAULT_UNKNOWN_DATABASE,
@@ -178,22 +259,16 @@ static bool log_in(Postgres *pg, const Url *url, const Login *login, gint64 dead
     if ((login->kerberos_principal || login->kerberos_keytab) &&
         !(identity = identity_assume(login->kerberos_principal, login->kerberos_keytab, fault)))
         return false;
-    if (!connect_to_any(pg, url, deadline, fault))
-        return false;
 
+    g_autofree char *options = connect_with_options(pg, url, deadline, fault);
     pg->base.deadline = deadline;
-    pg->watches_client = PQserverVersion(pg->link) >= VERSION_WATCHING_CLIENT;
-    if (!configure(pg, fault))
+    if (!options || !survey_server(&survey, fault))
+        return false;
+    adapt_to_server(pg, url, survey.is_greenplum);
+    if (!pg_choose_settings(pg, options, login->init_sql, fault))
         return false;
     pg->base.deadline = 0;
-    pg->has_on_conflict = PQserverVersion(pg->link) >= VERSION_WITH_ON_CONFLICT &&
-                          pg->base.dialect != &greenplum_dialect;
     return true;
-}
-
-static void retire_statement(void *prepared, void *pg)
-{
-    g_ptr_array_add(((Postgres *)pg)->unwanted, prepared);
 }
 
 Connection *pg_open(const Url *url, const Login *login, gint64 deadline, Fault **fault)
@@ -204,10 +279,10 @@ Connection *pg_open(const Url *url, const Login *login, gint64 deadline, Fault *
     pg->held = g_ptr_array_new_with_free_func(g_free);
     pg->unwanted = g_ptr_array_new_with_free_func(g_free);
     pg->scratch = g_string_new(NULL);
-    if (!g_hash_table_contains(url->parameters, PARAMETER_UNPREPARED))
-        pg->statements = statement_cache_new(STATEMENTS_KEPT, retire_statement, pg);
+    pg->settings = g_ptr_array_new_null_terminated(8, g_free, true);
+    g_snprintf(pg->token, sizeof pg->token, "penstock_%08x%08x", g_random_int(), g_random_int());
 
-    if (choose_dialect(pg, url, login->dialect, fault) && log_in(pg, url, login, deadline, fault))
+    if (log_in(pg, url, login, deadline, fault))
         return &pg->base;
     pg_close(&pg->base);
     return NULL;
@@ -240,6 +315,7 @@ void pg_close(Connection *connection)
     statement_cache_free(pg->statements);
     g_ptr_array_unref(pg->unwanted);
     g_ptr_array_unref(pg->held);
+    g_ptr_array_unref(pg->settings);
     g_string_free(pg->scratch, true);
     g_free(pg);
 }
@@ -247,10 +323,14 @@ void pg_close(Connection *connection)
 bool pg_reset(Connection *connection, Fault **fault)
 {
     Postgres *pg = postgres_of(connection);
-    bool discarded = pg_script(pg, "DISCARD ALL", NULL, fault);
 
+    /* The session has gone back to the pooler, and the next one is someone else's to reset. */
+    if (pg->pooled)
+        return true;
+
+    bool discarded = pg_script(pg, "DISCARD ALL", NULL, fault);
     /* After a LISTEN, libpq keeps what it hears until it is asked. */
     for (PGnotify *heard; (heard = PQnotifies(pg->link));)
         PQfreemem(heard);
-    return discarded && configure(pg, fault);
+    return discarded && pg_apply_settings(pg, fault);
 }

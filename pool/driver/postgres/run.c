@@ -105,9 +105,18 @@ static Prepared *find_prepared(Postgres *pg, const Statement *statement, Prepare
 
     prepared = g_new(Prepared, 1);
     *prepared = (Prepared){ .stamp = stamp, .exchange = pg->exchanges };
-    g_snprintf(prepared->name, sizeof prepared->name, "penstock_%u", ++pg->statements_named);
+    /* Should a pooler go unnoticed, a name can be missing, but never means another's statement. */
+    g_snprintf(prepared->name, sizeof prepared->name, "%s_%u", pg->token, ++pg->statements_named);
     statement_cache_add(pg->statements, statement->sql, prepared);
     return *added = prepared;
+}
+
+static bool send_unnamed(Postgres *pg, const char *sql, int count, const Parameters *parameters)
+{
+    g_autofree char *labelled = pg_label(pg, sql);
+
+    return PQsendQueryParams(pg->link, labelled ? labelled : sql, count, NULL, parameters->values,
+                             parameters->sizes, parameters->formats, FORMAT_TEXT);
 }
 
 static bool send_statement(Postgres *pg, const Statement *statement, const Parameters *parameters,
@@ -116,8 +125,7 @@ static bool send_statement(Postgres *pg, const Statement *statement, const Param
     int count = (int)statement->parameter_count;
 
     if (statement->once || !pg->statements)
-        return PQsendQueryParams(pg->link, statement->sql, count, NULL, parameters->values,
-                                 parameters->sizes, parameters->formats, FORMAT_TEXT);
+        return send_unnamed(pg, statement->sql, count, parameters);
 
     const Prepared *prepared = find_prepared(pg, statement, added);
     return (!*added || PQsendPrepare(pg->link, prepared->name, statement->sql, count, NULL)) &&
@@ -141,7 +149,7 @@ static Exchange *exchange_new(size_t call_count)
 
 static bool send_bare(Postgres *pg, const char *sql)
 {
-    return PQsendQueryParams(pg->link, sql, 0, NULL, NULL, NULL, NULL, FORMAT_TEXT);
+    return send_unnamed(pg, sql, 0, &(Parameters){ 0 });
 }
 
 /* A failure leaves the connection broken. */
@@ -255,6 +263,8 @@ bool pg_run(Connection *connection, Call *call, Fault **fault)
     Postgres *pg = postgres_of(connection);
     size_t done;
 
+    if (pg->pooled && !pg_in_transaction(connection))
+        return pg_run_in_own_transaction(pg, call, fault);
     /* Sharing a pipeline is sharing a transaction, which VACUUM and its like refuse. */
     if (!pg->begin_held && PQtransactionStatus(pg->link) == PQTRANS_IDLE &&
         !pg_send_prelude(pg, fault))
@@ -270,4 +280,40 @@ Rows *pg_select(Postgres *pg, const char *sql, const char *const *parameters, Fa
     for (guint i = 0; parameters[i]; i++)
         cells[i] = cell_of(TYPE_TEXT, parameters[i]);
     return catalog_query(&pg->base, &statement, cells, fault);
+}
+
+typedef struct {
+    RowSink sink;
+    Postgres *pg;
+    const char *shape;
+    Rows *rows;
+} CheckedRows;
+
+static bool add_checked_row(RowSink *sink, const Cell *cells, guint count, Fault **fault)
+{
+    const CheckedRows *checked = (CheckedRows *)sink;
+
+    if (count != strlen(checked->shape))
+        return pg_fail_shape(checked->pg, fault);
+    for (guint i = 0; i < count; i++) {
+        if (!cells[i].data && checked->shape[i] != '?')
+            return pg_fail_shape(checked->pg, fault);
+    }
+    rows_add(checked->rows, cells, count);
+    return true;
+}
+
+Rows *pg_query(Postgres *pg, const char *sql, const char *shape, const char *const *parameters,
+               Fault **fault)
+{
+    Statement statement = { .sql = sql, .parameter_count = g_strv_length((char **)parameters) };
+    g_autofree Cell *cells = g_new(Cell, statement.parameter_count);
+    g_autoptr(Rows) rows = rows_new();
+    CheckedRows checked = { { .row = add_checked_row }, pg, shape, rows };
+
+    for (guint i = 0; parameters[i]; i++)
+        cells[i] = cell_of(TYPE_TEXT, parameters[i]);
+    if (!pg_run(&pg->base, &(Call){ &statement, cells, &checked.sink }, fault))
+        return NULL;
+    return g_steal_pointer(&rows);
 }

@@ -13,6 +13,18 @@ typedef struct {
     bool undoable; /* it was sent in a transaction that is yet to commit */
 } Timeout;
 
+/* The server's process, as it was at the login. Times are the server's, in seconds since 1970. */
+typedef struct {
+    int pid;
+    int64_t seen_at;
+    int64_t server_start;
+} Backend;
+
+/* Behind a pooler, every statement starts with this comment, which holds the token. */
+#define LABEL_FORMAT "/* %s */ "
+
+#define SQLSTATE_READ_ONLY "25006"
+
 typedef struct Copy Copy;
 typedef struct Exchange Exchange;
 
@@ -20,15 +32,21 @@ typedef struct {
     Connection base;
     PGconn *link;
     bool has_on_conflict;
-    bool watches_client;   /* the server ends a statement whose client has hung up */
     bool stricter_default; /* a bare BEGIN would not be READ COMMITTED */
+    bool pooled;           /* each transaction may get another session: see settings.c */
+    Backend backend;
+    char token[32]; /* random, so that no other connection has it */
+
+    GPtrArray *settings;     /* statements */
+    bool has_users_settings; /* among them, from the URL or init_sql */
 
     /* Transaction control that waits to go out with the next statement, BEGIN first if it is held.
      */
     GPtrArray *held;
     bool begin_held;
     bool read_only;
-    bool committed; /* the server has confirmed the COMMIT that was last sent */
+    bool committed;  /* the server has confirmed the COMMIT that was last sent */
+    bool just_begun; /* the last command that completed was a BEGIN */
 
     Timeout statement_timeout;
     Timeout lock_timeout;
@@ -49,7 +67,7 @@ typedef struct {
 } Postgres;
 
 typedef struct {
-    char name[24];
+    char name[48];
     uint64_t stamp; /* of the table, since the server never revises the types of parameters */
     guint exchange; /* in which it was sent */
     bool exists;    /* the server has accepted it */
@@ -67,6 +85,15 @@ Connection *pg_open(const Url *url, const Login *login, gint64 deadline, Fault *
 void pg_close(Connection *connection);
 bool pg_reset(Connection *connection, Fault **fault);
 
+/* settings.c. `options` are libpq's. They and `init_sql` matter only behind a pooler. */
+bool pg_choose_settings(Postgres *pg, const char *options, const char *init_sql, Fault **fault);
+/* Sets them for the session. Behind a pooler, this only tries them. */
+bool pg_apply_settings(Postgres *pg, Fault **fault);
+
+/* activity.c */
+SessionState pg_inspect(Connection *observer, const Connection *subject);
+void pg_terminate(Connection *observer, const Connection *subject);
+
 /* transaction.c */
 bool pg_set_timeouts(Connection *connection, const Timeouts *timeouts, Fault **fault);
 bool pg_begin(Connection *connection, TransactionMode mode, Fault **fault);
@@ -74,6 +101,8 @@ bool pg_commit(Connection *connection, Fault **fault);
 void pg_rollback(Connection *connection);
 bool pg_savepoint(Connection *connection, SavepointStep step, guint depth, Fault **fault);
 bool pg_in_transaction(Connection *connection);
+/* Runs the call in a transaction of its own, which brings the settings along. */
+bool pg_run_in_own_transaction(Postgres *pg, Call *call, Fault **fault);
 /* Whether an insert on trust should wait to go out with its COMMIT. */
 bool pg_is_in_a_hurry(const Postgres *pg);
 /* Finishes what was taken on trust, as must be done before anything else is sent. */
@@ -95,6 +124,9 @@ bool pg_check_line(Postgres *pg, Fault **fault);
 bool pg_next_result(Postgres *pg, PGresult **result, Fault **fault);
 /* Takes all results of the command that is next in line. `call` may be NULL. */
 bool pg_collect(Postgres *pg, Call *call, Fault **fault);
+/* A copy of the SQL with the label before it; NULL where it needs none. */
+char *pg_label(const Postgres *pg, const char *sql);
+bool pg_send_script(Postgres *pg, const char *sql, Fault **fault);
 /* Runs statements as they are, ahead of whatever is held back. `sink` may be NULL. */
 bool pg_script(Postgres *pg, const char *sql, RowSink *sink, Fault **fault);
 
@@ -105,6 +137,9 @@ bool pg_pipeline(Connection *connection, Call *calls, size_t count, size_t *done
 bool pg_end_exchange(Postgres *pg, const char *last, Fault **fault);
 /* Penstock's own query, whose parameters are text and end with NULL. */
 Rows *pg_select(Postgres *pg, const char *sql, const char *const *parameters, Fault **fault);
+/* The same, checked: `shape` has a letter for each column, `x`, or `?` if it may be NULL. */
+Rows *pg_query(Postgres *pg, const char *sql, const char *shape, const char *const *parameters,
+               Fault **fault);
 /* For when the server has dropped every prepared statement. */
 void pg_forget_statements(Postgres *pg);
 
@@ -114,4 +149,6 @@ bool pg_end_copy(Postgres *pg, Fault **fault);
 /* errors.c. These return false. */
 bool pg_fail(Postgres *pg, const PGresult *error, const Statement *statement, Fault **fault);
 bool pg_fail_line(Postgres *pg, Fault **fault);
+/* For an answer that does not fit its question. */
+bool pg_fail_shape(Postgres *pg, Fault **fault);
 bool pg_fail_login(PGconn *link, Fault **fault);

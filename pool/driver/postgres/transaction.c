@@ -1,5 +1,6 @@
 /* Transaction control, held back where it can be so that it costs no round trip of its own. */
 #include "pool/driver/postgres/session.h"
+#include "src/core/option.h"
 
 static const GTimeSpan TIMEOUT_UNKNOWN = G_MININT64;
 
@@ -9,13 +10,15 @@ static const GTimeSpan STEADY_PAUSE = 2 * G_TIME_SPAN_MILLISECOND;
 
 static void hold_timeout(Postgres *pg, const char *setting, Timeout *timeout)
 {
-    if (timeout->wanted == timeout->sent)
+    const char *set = pg->pooled ? "SET LOCAL" : "SET";
+
+    if (timeout->wanted == timeout->sent || (pg->pooled && !pg_in_transaction(&pg->base)))
         return;
     /* To the server 0 is no limit, so the shortest wait is a millisecond. */
     int milliseconds = (int)CLAMP(timeout->wanted / G_TIME_SPAN_MILLISECOND, 1, INT32_MAX);
     g_ptr_array_add(pg->held, timeout->wanted < 0
-                                  ? g_strdup_printf("RESET %s", setting)
-                                  : g_strdup_printf("SET %s = %d", setting, milliseconds));
+                                  ? g_strdup_printf("%s %s TO DEFAULT", set, setting)
+                                  : g_strdup_printf("%s %s = %d", set, setting, milliseconds));
     timeout->sent = timeout->wanted;
     timeout->undoable |= pg_in_transaction(&pg->base);
 }
@@ -105,6 +108,21 @@ bool pg_is_in_a_hurry(const Postgres *pg)
     return pg->streak >= STEADY_STREAK && pg->statement_timeout.wanted <= 0 && !pg->base.broken;
 }
 
+static void hold_begin(Postgres *pg, TransactionMode mode)
+{
+    pg->read_only = mode == TRANSACTION_SNAPSHOT;
+    pg->begin_held = true;
+    g_ptr_array_add(pg->held,
+                    g_strdup(pg->read_only ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+                             : pg->stricter_default ? "BEGIN ISOLATION LEVEL READ COMMITTED"
+                                                    : "BEGIN"));
+    if (!pg->pooled)
+        return;
+    for (guint i = 0; i < pg->settings->len; i++)
+        g_ptr_array_add(pg->held, g_strdup(pg->settings->pdata[i]));
+    pg->statement_timeout.sent = pg->lock_timeout.sent = NO_LIMIT;
+}
+
 bool pg_begin(Connection *connection, TransactionMode mode, Fault **fault)
 {
     Postgres *pg = postgres_of(connection);
@@ -112,12 +130,7 @@ bool pg_begin(Connection *connection, TransactionMode mode, Fault **fault)
     if (connection->broken)
         return pg_fail_line(pg, fault);
     pg->streak = g_get_monotonic_time() - pg->last_commit < STEADY_PAUSE ? pg->streak + 1 : 0;
-    pg->read_only = mode == TRANSACTION_SNAPSHOT;
-    pg->begin_held = true;
-    g_ptr_array_add(pg->held,
-                    g_strdup(pg->read_only ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-                             : pg->stricter_default ? "BEGIN ISOLATION LEVEL READ COMMITTED"
-                                                    : "BEGIN"));
+    hold_begin(pg, mode);
     return true;
 }
 
@@ -145,15 +158,19 @@ static bool fail_commit(Postgres *pg, Fault *cause, Fault **fault)
 /* False if the COMMIT is known not to have run, since the server refused the insert before it. */
 static bool send_commit(Postgres *pg, Fault **cause)
 {
-    if (pg->open_exchange)
-        return pg_end_exchange(pg, "COMMIT", cause) || !*(*cause)->sqlstate;
-    pg_script(pg, "COMMIT", NULL, cause);
-    return true;
+    if (!pg->open_exchange) {
+        pg_script(pg, "COMMIT", NULL, cause);
+        return true;
+    }
+    if (pg_end_exchange(pg, "COMMIT", cause) || !*cause)
+        return true;
+    /* A fatal error may be a pooler's, which does not know how far the server got. */
+    return pg->base.broken && !g_str_equal((*cause)->sqlstate, SQLSTATE_READ_ONLY);
 }
 
-bool pg_commit(Connection *connection, Fault **fault)
+static bool commit(Postgres *pg, Fault **fault)
 {
-    Postgres *pg = postgres_of(connection);
+    Connection *connection = &pg->base;
     Fault *cause = NULL;
 
     connection->broken |= connection->interrupted;
@@ -172,6 +189,15 @@ bool pg_commit(Connection *connection, Fault **fault)
     if (!pg->committed)
         return fail_commit(pg, cause, fault);
     fault_free(cause);
+    return true;
+}
+
+bool pg_commit(Connection *connection, Fault **fault)
+{
+    Postgres *pg = postgres_of(connection);
+
+    if (!commit(pg, fault))
+        return false;
     pg->last_commit = g_get_monotonic_time();
     return true;
 }
@@ -184,6 +210,46 @@ void pg_rollback(Connection *connection)
     if (prepare_to_end(pg) && !pg_script(pg, "ROLLBACK", NULL, NULL))
         connection->broken = true;
     settle_timeouts(pg, true);
+}
+
+/* As VACUUM does, or a procedure that commits. */
+static bool refuses_transaction(const Fault *fault)
+{
+    return g_str_equal(fault->sqlstate, "25001") || g_str_equal(fault->sqlstate, "2D000");
+}
+
+static bool run_without_settings(Postgres *pg, Call *call, Fault **fault)
+{
+    size_t done;
+
+    if (!pg->has_users_settings)
+        return pg_pipeline(&pg->base, call, 1, &done, fault);
+    fault_set(fault, FAULT_SQL_ERROR,
+              "the statement cannot run inside a transaction, and behind a pooler only a "
+              "transaction can have the settings of the URL and init_sql");
+    return fault_hint(fault, "run it in a pool that has none, or that connects to the server");
+}
+
+bool pg_run_in_own_transaction(Postgres *pg, Call *call, Fault **fault)
+{
+    Fault *cause = NULL;
+    size_t done;
+
+    hold_begin(pg, TRANSACTION_WRITE);
+    if (!pg_pipeline(&pg->base, call, 1, &done, &cause)) {
+        pg_rollback(&pg->base);
+        if (!refuses_transaction(cause))
+            return fault_pass(fault, cause);
+        fault_free(cause);
+        return run_without_settings(pg, call, fault);
+    }
+    /* After users' own BEGIN, the transaction is theirs to end. */
+    if (pg->just_begun || commit(pg, &cause))
+        return true;
+    /* As for any lone statement, it is the caller who knows whether a lost answer leaves doubt. */
+    if (cause->code == FAULT_COMMIT_UNKNOWN)
+        cause->code = FAULT_UNAVAILABLE;
+    return fault_pass(fault, cause);
 }
 
 bool pg_savepoint(Connection *connection, SavepointStep step, guint depth, Fault **fault)

@@ -3,6 +3,7 @@
 
 #include "pool/driver/postgres/rows.h"
 #include "pool/driver/postgres/session.h"
+#include "pool/driver/silence.h"
 
 /* How often a wait looks up to see whether it has been interrupted. */
 static const GTimeSpan POLL_INTERVAL = 100 * G_TIME_SPAN_MILLISECOND;
@@ -47,6 +48,7 @@ static bool silent_too_long(const Postgres *pg, gint64 last_heard)
 static bool await(Postgres *pg, bool for_result, Fault **fault)
 {
     gint64 last_heard = 0;
+    Silence silence = { 0 };
 
     for (;;) {
         int unsent = PQflush(pg->link);
@@ -62,6 +64,10 @@ static bool await(Postgres *pg, bool for_result, Fault **fault)
             last_heard = g_get_monotonic_time();
         else if (silent_too_long(pg, last_heard))
             return give_up_waiting(pg, fault);
+        if (ready)
+            silence = (Silence){ 0 };
+        else if (silence_means_loss(&pg->base, &silence))
+            return give_up(pg, FAULT_TIMEOUT, "PostgreSQL's reply was lost on the way", fault);
         /* Even if the socket is quiet: TLS may have read ahead. */
         if (!PQconsumeInput(pg->link))
             return pg_fail_line(pg, fault);
@@ -96,6 +102,7 @@ bool pg_next_result(Postgres *pg, PGresult **result, Fault **fault)
 /* The tag tells a commit from a rollback, and gives away SQL that outdates kept statements. */
 static void note_command(Postgres *pg, const char *tag)
 {
+    pg->just_begun = g_str_equal(tag, "BEGIN") || g_str_equal(tag, "START TRANSACTION");
     if (g_str_equal(tag, "COMMIT"))
         pg->committed = true;
     else if (g_str_equal(tag, "DEALLOCATE ALL") || g_str_equal(tag, "DISCARD ALL"))
@@ -154,9 +161,21 @@ bool pg_collect(Postgres *pg, Call *call, Fault **fault)
     }
 }
 
+char *pg_label(const Postgres *pg, const char *sql)
+{
+    return pg->pooled ? g_strdup_printf(LABEL_FORMAT "%s", pg->token, sql) : NULL;
+}
+
+bool pg_send_script(Postgres *pg, const char *sql, Fault **fault)
+{
+    g_autofree char *labelled = pg_label(pg, sql);
+
+    if (pg->base.broken || !PQsendQuery(pg->link, labelled ? labelled : sql))
+        return pg_fail_line(pg, fault);
+    return true;
+}
+
 bool pg_script(Postgres *pg, const char *sql, RowSink *sink, Fault **fault)
 {
-    if (pg->base.broken || !PQsendQuery(pg->link, sql))
-        return pg_fail_line(pg, fault);
-    return pg_collect(pg, &(Call){ .sink = sink }, fault);
+    return pg_send_script(pg, sql, fault) && pg_collect(pg, &(Call){ .sink = sink }, fault);
 }

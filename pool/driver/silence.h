@@ -1,0 +1,19 @@
+/*
+ * Tells a reply that was lost from a statement that takes long. The line looks the same in both
+ * cases, so a second connection asks the server what the silent session is doing.
+ */
+#pragma once
+
+#include "pool/driver/driver.h"
+
+/* One stretch of silence. The driver zeroes it whenever bytes move on the line. */
+typedef struct {
+    gint64 next_check;
+    guint misses; /* checks in a row that found the session idle, or found no server */
+} Silence;
+
+/*
+ * Call this often while waiting. It blocks for up to connect_timeout when a check is due. True
+ * means that no reply will come: the driver breaks the connection, and fails with FAULT_TIMEOUT.
+ */
+bool silence_means_loss(const Connection *connection, Silence *silence);
