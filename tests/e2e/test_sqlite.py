@@ -49,9 +49,9 @@ def test_a_file_that_cannot_take_writes_makes_no_rejects(db, start_daemon):
     db.execute("create table t (note text)")
     daemon = start_daemon(f'[pool frozen]\nurl = "{db.url}?mode=ro"\n'
                           f'[pool full]\nurl = "{db.url}"\ninit_sql = pragma max_page_count = 4')
-    for pool in ("frozen", "full"):
+    for pool, outcome, code in ("frozen", "failure", "sql_error"), ("full", "retry", "unavailable"):
         reply = daemon.write(pool, "t", [{"note": "x" * 999}] * 99, max_errors=-1)
-        assert (reply["outcome"], reply.code, reply["rejected"]) == ("retry", "unavailable", 0)
+        assert (reply["outcome"], reply.code, reply["rejected"]) == (outcome, code, 0)
     assert db.count("t") == 0
 
 

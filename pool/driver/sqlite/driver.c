@@ -36,12 +36,28 @@ static void finalize(void *prepared, G_GNUC_UNUSED void *owner)
     sqlite3_finalize(prepared);
 }
 
+/*
+ * The last connection to close moves the WAL into the file. Two that close at once each see the
+ * other, and leave commits outside the file, so they take turns. This is not the writers' queue.
+ */
+static void close_in_turn(sqlite3 *db)
+{
+    g_autofree char *queue = g_strconcat("close ", sqlite3_db_filename(db, "main"), NULL);
+    Turn *turn = turn_request(queue);
+
+    while (!turn_await(turn, G_TIME_SPAN_MINUTE))
+        continue;
+    sqlite3_close(db);
+    turn_end(turn);
+}
+
 static void sqlite_close(Connection *connection)
 {
     Sqlite *sqlite = sqlite_of(connection);
 
     statement_cache_free(sqlite->statements);
-    sqlite3_close(sqlite->db);
+    if (sqlite->db)
+        close_in_turn(sqlite->db);
     g_clear_pointer(&sqlite->turn, turn_end);
     g_free(sqlite->journal_pragma);
     g_free(sqlite);
@@ -50,8 +66,9 @@ static void sqlite_close(Connection *connection)
 static bool open_file(Sqlite *sqlite, const Url *url, const Login *login, Fault **fault)
 {
     const char *mode = sqlite_setting(url, "mode");
+    sqlite->only_reads = g_str_equal(mode, "ro");
     int flags = SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE |
-                (g_str_equal(mode, "ro") ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE) |
+                (sqlite->only_reads ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE) |
                 (g_str_equal(mode, "rwc") && !login->must_exist ? SQLITE_OPEN_CREATE : 0);
     bool is_relative =
         !g_path_is_absolute(url->database) && !g_str_equal(url->database, ":memory:");
@@ -63,8 +80,10 @@ static bool open_file(Sqlite *sqlite, const Url *url, const Login *login, Fault 
 
     int cause = sqlite3_system_errno(sqlite->db);
     bool missing = cause == ENOENT || cause == ENOTDIR || cause == EISDIR;
-    return fault_set(fault, missing ? FAULT_UNKNOWN_DATABASE : FAULT_UNAVAILABLE, "%s",
-                     cause ? g_strerror(cause) : sqlite3_errmsg(sqlite->db));
+    fault_set(fault, missing ? FAULT_UNKNOWN_DATABASE : FAULT_UNAVAILABLE, "%s",
+              cause ? g_strerror(cause) : sqlite3_errmsg(sqlite->db));
+    g_clear_pointer(&sqlite->db, sqlite3_close);
+    return false;
 }
 
 static bool start_session(Sqlite *sqlite, const Url *url, Fault **fault)

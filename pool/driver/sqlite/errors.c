@@ -19,7 +19,7 @@ static FaultCode classify(const Sqlite *sqlite, int code, const char *message)
         /* With no timeout behind it, SQLite has seen that waiting could not help. */
         return FAULT_DEADLOCK;
     case SQLITE_READONLY:
-        return sqlite->in_snapshot ? FAULT_SQL_ERROR : FAULT_UNAVAILABLE;
+        return sqlite->in_snapshot || sqlite->only_reads ? FAULT_SQL_ERROR : FAULT_UNAVAILABLE;
     case SQLITE_CANTOPEN:
     case SQLITE_CORRUPT:
     case SQLITE_FULL:

@@ -24,6 +24,7 @@ typedef struct {
     Timeouts timeouts;
     Turn *turn;           /* held for as long as the file's write lock is */
     char *journal_pragma; /* put off until the first write, so that reading changes no file */
+    bool only_reads;      /* the URL says so */
     bool in_snapshot;
     bool aborted; /* an error ended the transaction, and the caller has yet to roll back */
     bool session_changed;
