@@ -13,6 +13,7 @@ static ExitStatus operate(const Arguments *arguments, const char *path, const ch
     const char *name = arguments_operand(arguments, 0);
     bool as_json = arguments_truth(arguments, "json");
     g_autoptr(Request) request = request_new("POST", path, name);
+    request_set(request, "timeout", arguments_value(arguments, "timeout"));
     g_autoptr(Reply) reply = client_send(client, request);
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     summary_say_warnings(reply, &(Origin){ NULL }, said);
@@ -44,6 +45,11 @@ static ExitStatus reconnect_pool(const Arguments *arguments)
 
 static const FlagGroup flags[] = { { "Flags", client_flags }, { NULL } };
 
+static const Option pause_flags[] = {
+    { "timeout", OPTION_DURATION, 0, "30s", "longest wait for the connections to close" },
+    { NULL },
+};
+
 const Command reload_command = {
     .name = "reload",
     .summary = "have the daemon read its configuration again",
@@ -57,10 +63,13 @@ const Command reload_command = {
 const Command pause_command = {
     .name = "pause",
     .summary = "close a pool's connections, and hold its requests",
-    .description = "Closes the pool's connections as they come free, and lends no more. Requests "
-                   "wait for penstock resume, each for up to its max_wait.",
+    .description =
+        "Lends no more of the pool's connections, closes them as they come free, and "
+        "returns when none is left. Requests wait for penstock resume, each for up to "
+        "its max_wait.\n"
+        "If a connection outlasts --timeout, the command fails and the pool stays paused.",
     .examples = "penstock pause acme && ./migrate && penstock resume acme",
-    .usage = { "NAME", flags },
+    .usage = { "NAME", FLAG_GROUPS({ "Flags", pause_flags }, { NULL, client_flags }) },
     .run = pause_pool,
 };
 

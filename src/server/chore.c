@@ -23,6 +23,7 @@ static void end_chore(Chore *chore)
 {
     if (chore->tenant->lender->draining)
         lender_call_soon(chore->tenant->lender);
+    tenant_review_pause(chore->tenant);
     tenant_free_if_done(chore->tenant);
     pool_config_unref(chore->config);
     fault_free(chore->fault);

@@ -74,6 +74,13 @@ const Fault *tenant_failure(const Tenant *tenant);
 void tenant_set_paused(Tenant *tenant, bool paused);
 bool tenant_is_paused(const Tenant *tenant);
 
+/* In any state, from opening to closing. */
+int64_t tenant_connection_count(const Tenant *tenant);
+
+/* Until unwatched, `event` is made active when the pause has left no connection, or has ended. */
+void tenant_watch_pause(Tenant *tenant, struct event *event);
+void tenant_unwatch_pause(Tenant *tenant, struct event *event);
+
 /* Replaces every connection: the idle ones now, the others as they come back. */
 void tenant_reconnect(Tenant *tenant);
 

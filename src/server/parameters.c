@@ -8,6 +8,7 @@ static const Option ticket_options[] = {
     { "database.name", OPTION_TEXT, AT(database) },
     { "transaction", OPTION_TEXT, AT(transaction), .secret = true },
     { "max_wait", OPTION_DURATION, AT(max_wait) },
+    { "timeout", OPTION_DURATION, AT(timeout) },
     { "read_only", OPTION_BOOLEAN, AT(read_only) },
     { "format", OPTION_CHOICE, AT(format), CHOICES("json", "ndjson", "csv") },
     { "describe", OPTION_BOOLEAN, AT(describe) },
@@ -16,6 +17,7 @@ static const Option ticket_options[] = {
 };
 
 static const GTimeSpan WAIT_NOT_GIVEN = G_MININT64;
+static const GTimeSpan PAUSE_TIMEOUT = 30 * G_TIME_SPAN_SECOND;
 static const char ARGUMENT_PREFIX[] = "sql.args.";
 
 enum {
@@ -173,6 +175,7 @@ bool parameters_read(Parameters *parameters, Ticket *ticket, Fault **fault)
     Reading reading = { parameters, ticket, fault };
     parameters->count = 0;
     ticket->options.max_wait = WAIT_NOT_GIVEN;
+    ticket->options.timeout = PAUSE_TIMEOUT;
     return exchange_visit(ticket->exchange, FIELD_PARAMETER, on_parameter, &reading) &&
            exchange_visit(ticket->exchange, FIELD_HEADER, on_header, &reading) &&
            adopt_arguments(ticket, fault);

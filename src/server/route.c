@@ -35,7 +35,8 @@ static const Route routes[] = {
     { "progress", "GET", "/v1/requests/*", 0, 0, run_progress },
 
     { "pools", "GET", "/v1/pools", WATCHING, 0, run_pools },
-    { "pause", "POST", "/v1/pools/*/pause", ALLOW_ADMIN, 0, run_pause, prepare_pool },
+    { "pause", "POST", "/v1/pools/*/pause", ALLOW_ADMIN, 0, run_pause, prepare_pool,
+      TAKES("timeout") },
     { "resume", "POST", "/v1/pools/*/resume", ALLOW_ADMIN, 0, run_resume, prepare_pool },
     { "reconnect", "POST", "/v1/pools/*/reconnect", ALLOW_ADMIN, 0, run_reconnect, prepare_pool },
     { "pool", "GET", "/v1/pools/*", WATCHING, 0, run_pool, prepare_pool },

@@ -70,18 +70,6 @@ void run_pool(Ticket *ticket)
     ticket_finish(ticket);
 }
 
-void run_pause(Ticket *ticket)
-{
-    tenant_set_paused(ticket->tenant, true);
-    run_pool(ticket);
-}
-
-void run_resume(Ticket *ticket)
-{
-    tenant_set_paused(ticket->tenant, false);
-    run_pool(ticket);
-}
-
 void run_reconnect(Ticket *ticket)
 {
     tenant_reconnect(ticket->tenant);

@@ -21,12 +21,14 @@ void run_begin(Ticket *ticket);
 void run_commit(Ticket *ticket);
 void run_rollback(Ticket *ticket);
 
+/* route_pause.c */
+void run_pause(Ticket *ticket);
+void run_resume(Ticket *ticket);
+
 /* route_operate.c */
 bool prepare_pool(Ticket *ticket, Fault **fault);
 void run_pools(Ticket *ticket);
 void run_pool(Ticket *ticket);
-void run_pause(Ticket *ticket);
-void run_resume(Ticket *ticket);
 void run_reconnect(Ticket *ticket);
 void run_reload(Ticket *ticket);
 void run_progress(Ticket *ticket);

@@ -137,11 +137,38 @@ void tenant_set_paused(Tenant *tenant, bool paused)
 {
     pool_set_paused(tenant->pool, paused);
     tenant_review_stay(tenant);
+    tenant_review_pause(tenant);
 }
 
 bool tenant_is_paused(const Tenant *tenant)
 {
     return pool_is_paused(tenant->pool);
+}
+
+int64_t tenant_connection_count(const Tenant *tenant)
+{
+    PoolStats stats = tenant_stats(tenant);
+
+    return stats.active + stats.idle + stats.opening + stats.testing + stats.closing;
+}
+
+void tenant_review_pause(Tenant *tenant)
+{
+    if (tenant_is_paused(tenant) && tenant_connection_count(tenant) > 0)
+        return;
+    for (GSList *watcher = tenant->pause_watchers; watcher; watcher = watcher->next)
+        event_active(watcher->data, 0, 0);
+}
+
+void tenant_watch_pause(Tenant *tenant, struct event *event)
+{
+    tenant->pause_watchers = g_slist_prepend(tenant->pause_watchers, event);
+    tenant_review_pause(tenant);
+}
+
+void tenant_unwatch_pause(Tenant *tenant, struct event *event)
+{
+    tenant->pause_watchers = g_slist_remove(tenant->pause_watchers, event);
 }
 
 void tenant_reconnect(Tenant *tenant)

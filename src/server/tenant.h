@@ -40,8 +40,9 @@ struct Tenant {
     Database *database; /* or NULL */
     GList caching_link;
     SpoolSpace spool;
-    bool proven;    /* its database was there when last looked for */
-    bool forgotten; /* and freed with its last connection */
+    GSList *pause_watchers; /* of struct event */
+    bool proven;            /* its database was there when last looked for */
+    bool forgotten;         /* and freed with its last connection */
 };
 
 /* lender.c */
@@ -56,6 +57,7 @@ void tenant_configure(Tenant *tenant, const PoolConfig *config);
 Database *tenant_use_database(Tenant *tenant);
 void tenant_share_spool(Tenant *tenant);
 void tenant_review_stay(Tenant *tenant);
+void tenant_review_pause(Tenant *tenant);
 void tenant_forget(Listing *listing);
 void tenant_free_if_done(Tenant *tenant);
 

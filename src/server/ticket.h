@@ -20,6 +20,7 @@ typedef struct {
     const char *database;
     const char *transaction;
     GTimeSpan max_wait;
+    GTimeSpan timeout; /* of a pause */
     bool read_only;
     RowFormat format;
     bool describe;
@@ -53,13 +54,14 @@ struct Ticket {
 
     TicketOptions options;
     InputLimits limits;
-    GArray *arguments; /* of SqlArgument, or NULL */
-    Intake body;       /* without a spool, if the route takes none */
+    GArray *arguments;      /* of SqlArgument, or NULL */
+    SpoolSpace spool_space; /* of its body, rejects and returned rows */
+    Intake body;            /* without a spool, if the route takes none */
     int64_t body_size;
     WriteRequest write; /* its report is the outcome of every route */
     GString *members;   /* more for the reply's JSON object, or NULL */
 
-    /* For whatever has it running: a loan of its own, a lease or a lane of the merger. */
+    /* For whatever has it running: a loan of its own, a lease, a lane of the merger or a timer. */
     Withdraw *withdraw;
     TicketWork *work;
     Loan *loan;

@@ -73,7 +73,7 @@ def test_a_drain_that_is_cut_short_answers_retry(db, serve, timeout):
     with (ByHand(daemon, RECORDS + "&post_sql=select+pg_sleep(60)", b'{"id":2}') as running,
           ByHand(daemon, RECORDS, size=8)):
         wait_until(lambda: daemon.pool("acme")["active"] == 2)
-        daemon.post("/v1/pools/acme/pause").ok()
+        assert daemon.post("/v1/pools/acme/pause", timeout=0).code == "timeout"
         with ByHand(daemon, RECORDS, b'{"id":3}') as waiting:
             wait_until(lambda: daemon.pool("acme")["waiting"] == 1)
             if timeout == "-1":
