@@ -50,8 +50,24 @@ static bool fail_from_errno(const Spool *spool, Fault **fault)
                      cause);
 }
 
+bool spool_space_check_size(const SpoolSpace *space, uint64_t size, Fault **fault)
+{
+    int64_t most = space->most_on_disk;
+    if (most == NO_LIMIT || size <= (uint64_t)MAX(most, LARGEST_IN_MEMORY))
+        return true;
+    fault_set(fault, FAULT_TOO_LARGE,
+              "the body, with any rejects and returned rows, is larger than a pool's share of "
+              "max_spool, %" PRId64 " bytes",
+              most);
+    return fault_hint(fault, "send it in parts, or raise max_spool");
+}
+
 static bool write_at(Spool *spool, int64_t offset, Span bytes, Fault **fault)
 {
+    if (spool->space->is_one_request &&
+        !spool_space_check_size(spool->space, (uint64_t)spool->space->on_disk + bytes.size, fault))
+        return false;
+
     const SpoolSpace *full = account(spool->space, ON_DISK, (int64_t)bytes.size);
     size_t done = 0;
     while (!full && done < bytes.size) {

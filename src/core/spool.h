@@ -14,9 +14,13 @@ typedef struct SpoolSpace {
     const char *directory;        /* NULL: the parent's, or the system's for temporary files */
     _Atomic int64_t most_on_disk; /* or NO_LIMIT; past it, appending fails */
     int64_t most_in_memory;       /* or NO_LIMIT; past it, even small spools go to disk */
+    bool is_one_request;          /* so that no room comes free by waiting */
     _Atomic int64_t on_disk;
     _Atomic int64_t in_memory;
 } SpoolSpace;
+
+/* Fails with FAULT_TOO_LARGE if that many bytes would not fit even in the empty space. */
+bool spool_space_check_size(const SpoolSpace *space, uint64_t size, Fault **fault);
 
 /* One thread at a time. */
 typedef struct Spool Spool;
@@ -26,7 +30,10 @@ Spool *spool_new(SpoolSpace *space);
 void spool_free(Spool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
 
-/* Fails with FAULT_UNAVAILABLE, and appends nothing, when room or descriptors run out. */
+/*
+ * Fails, and appends nothing, when room or descriptors run out: with FAULT_TOO_LARGE if one request
+ * has filled its space alone, else with FAULT_UNAVAILABLE.
+ */
 bool spool_append(Spool *spool, Span bytes, Fault **fault);
 
 int64_t spool_size(const Spool *spool);

@@ -133,7 +133,7 @@ bool admit_size(const Ticket *ticket, uint64_t size, Fault **fault)
         return size <= LARGEST_IGNORED ||
                fault_set(fault, FAULT_TOO_LARGE, "%s takes no body", ticket->route->path);
     if (most == NO_LIMIT || size <= (uint64_t)most)
-        return true;
+        return spool_space_check_size(&ticket->spool_space, size, fault);
     fault_set(fault, FAULT_TOO_LARGE, "the body is larger than %s, %" PRId64 " bytes",
               is_statement ? "max_record" : "max_body", most);
     return fault_hint(fault, "send it in parts, or raise the limit");
@@ -151,6 +151,21 @@ static bool read_content_encoding(Ticket *ticket, Fault **fault)
                      excerpt(span_of(coding)).text);
 }
 
+static SpoolSpace *open_spool_space(Ticket *ticket)
+{
+    Service *service = ticket->service;
+    SpoolSpace *share =
+        service->embedded ? &service->unlimited_space : tenant_spool_space(ticket->tenant);
+
+    ticket->spool_space = (SpoolSpace){
+        .parent = share,
+        .most_on_disk = share->most_on_disk,
+        .most_in_memory = NO_LIMIT,
+        .is_one_request = true,
+    };
+    return &ticket->spool_space;
+}
+
 static bool make_room_for_body(Ticket *ticket, Fault **fault)
 {
     Service *service = ticket->service;
@@ -161,8 +176,7 @@ static bool make_room_for_body(Ticket *ticket, Fault **fault)
         ticket->limits.max_body = NO_LIMIT;
     write->limits = &ticket->limits;
     write->client = ticket_client_name(ticket);
-    write->spool_space =
-        service->embedded ? &service->unlimited_space : tenant_spool_space(ticket->tenant);
+    write->spool_space = open_spool_space(ticket);
     ticket->body = (Intake){ spool_new(write->spool_space), &service->intake_blocks };
     write->body = ticket->body.spool;
     return read_content_encoding(ticket, fault);
