@@ -14,16 +14,16 @@ static bool enter(Connection *connection, const Ticket *ticket, Fault **fault)
            driver->savepoint(connection, SAVEPOINT_SET, 1, fault);
 }
 
-/* Whether the borrowed transaction is as it was before. */
-static bool restore(Connection *connection, Fault **fault)
+/* Returns whether the borrowed transaction can go on. */
+static bool leave(Connection *connection, SavepointStep step, Fault **fault)
 {
     const Driver *driver = connection->driver;
     return !connection->broken && driver->in_transaction(connection) &&
-           (!connection->dialect->has_savepoints ||
-            driver->savepoint(connection, SAVEPOINT_UNDO, 1, fault));
+           (!connection->dialect->has_savepoints || driver->savepoint(connection, step, 1, fault));
 }
 
-LoanNext reading_run(Connection *connection, Database *database, Ticket *ticket, Read *read)
+LoanNext reading_run(Connection *connection, Database *database, Ticket *ticket, Read *read,
+                     ReadEffects effects)
 {
     Fault *fault = NULL;
     report_clear(&ticket->write.report);
@@ -31,7 +31,8 @@ LoanNext reading_run(Connection *connection, Database *database, Ticket *ticket,
     bool entered = enter(connection, ticket, &fault);
     if (entered)
         read(connection, database, ticket, &fault);
-    bool kept = ticket->options.transaction && entered && restore(connection, &fault);
+    SavepointStep step = effects == EFFECTS_KEPT && !fault ? SAVEPOINT_RELEASE : SAVEPOINT_UNDO;
+    bool kept = ticket->options.transaction && entered && leave(connection, step, &fault);
 
     if (fault)
         report_fail(&ticket->write.report, fault);

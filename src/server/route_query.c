@@ -46,8 +46,10 @@ bool prepare_query(Ticket *ticket, Fault **fault)
         return fault_set(fault, FAULT_BAD_REQUEST, "a statement cannot be compressed");
     if (null && strpbrk(null, ",\"\r\n"))
         return fault_set(fault, FAULT_BAD_REQUEST, "null cannot hold a comma, quote or line break");
-    /* There, only undoing it afterwards keeps a statement from writing. */
-    return !ticket->options.transaction || lease_is_read_only(lease_find(ticket, NULL)) ||
+    /* In a transaction that writes, a query can write too. */
+    ticket->options.read_only =
+        !ticket->options.transaction || lease_is_read_only(lease_find(ticket, NULL));
+    return ticket->options.read_only ||
            access_require(ticket, ALLOW_SQL, "queries in a transaction that writes", fault);
 }
 
@@ -177,7 +179,9 @@ static LoanNext work(Connection *connection, Database *database, Ticket *ticket)
     g_string_truncate(query->block, 0);
     query->dialect = connection->dialect;
 
-    LoanNext next = reading_run(connection, database, ticket, run_statement);
+    bool only_looks = ticket->options.read_only || ticket->options.describe;
+    LoanNext next = reading_run(connection, database, ticket, run_statement,
+                                only_looks ? EFFECTS_UNDONE : EFFECTS_KEPT);
     return next == LOAN_AGAIN && query->streaming ? LOAN_END : next;
 }
 

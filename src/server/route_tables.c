@@ -38,7 +38,8 @@ static bool read_table(Connection *connection, Database *database, Ticket *ticke
 
 static LoanNext work(Connection *connection, Database *database, Ticket *ticket)
 {
-    return reading_run(connection, database, ticket, ticket->subject ? read_table : read_list);
+    return reading_run(connection, database, ticket, ticket->subject ? read_table : read_list,
+                       EFFECTS_UNDONE);
 }
 
 void run_tables(Ticket *ticket)
