@@ -15,6 +15,7 @@ typedef struct {
     char *user;
     char *password;
     GHashTable *parameters; /* name to value, checked and in the driver's own terms */
+    bool is_opaque;         /* a connection string: the fields above may not say where it leads */
 } Url;
 
 /* Does no I/O. Fails with FAULT_BAD_CONFIG, and never quotes a password. */

@@ -12,6 +12,7 @@ typedef struct {
     const char *token_file;
     const char *databases;
     const char *allow;
+    bool trusted_sql;
 } ClientText;
 
 #define AT(field) offsetof(ClientText, field)
@@ -23,6 +24,8 @@ const Option client_options[] = {
     { "databases", OPTION_TEXT, AT(databases), "*", "the names and patterns that it may use" },
     { "allow", OPTION_TEXT, AT(allow), "write",
       "what it may do: write, sql, query, ddl, admin, metrics" },
+    { "trusted_sql", OPTION_BOOLEAN, AT(trusted_sql), "false",
+      "let it have sql or query even where its SQL can reach other databases" },
     { NULL },
 };
 
@@ -139,6 +142,7 @@ ClientConfig *client_config_read(const char *name, const IniSection *section,
 
     ClientConfig *client = g_new0(ClientConfig, 1);
     client->name = g_strdup(name);
+    client->trusted_sql = text.trusted_sql;
     const char *culprit = fill(client, &text, fault);
     if (culprit) {
         section_blame(section, culprit, reading, fault);

@@ -1,4 +1,5 @@
 /* The file as a whole: which sections it has, and how they refer to one another. */
+#include "src/config/isolation.h"
 #include "src/config/section.h"
 
 enum {
@@ -25,6 +26,7 @@ struct Config {
 
     ServerSettings server;
     GPtrArray *clients;
+    GPtrArray *client_sections; /* in the same order */
     GPtrArray *recipes;
     GPtrArray *pool_names;
     GPtrArray *patterns;
@@ -71,6 +73,7 @@ static bool add_client(Config *config, const char *name, const IniSection *secti
         return false;
 
     g_ptr_array_add(config->clients, client);
+    g_ptr_array_add(config->client_sections, (void *)section);
     for (guint i = 0; i + 1 < config->clients->len; i++) {
         const ClientConfig *other = config->clients->pdata[i];
         bool same_name = g_ascii_strcasecmp(other->name, name) == 0;
@@ -184,6 +187,15 @@ static bool check_default_database(const Config *config, Fault **fault)
                          fault);
 }
 
+static bool check_isolation(const Config *config, Fault **fault)
+{
+    guint culprit;
+
+    return isolation_check(config->clients, config->recipes, config->routing, &config->reading,
+                           &culprit, fault) ||
+           section_blame(config->client_sections->pdata[culprit], "allow", &config->reading, fault);
+}
+
 static bool fill(Config *config, const char *const *pools, Fault **fault)
 {
     const Reading *reading = &config->reading;
@@ -212,7 +224,8 @@ static bool fill(Config *config, const char *const *pools, Fault **fault)
         if (!recipe_check(recipe, reading, fault))
             return false;
     }
-    return add_aliases(config, fault) && check_default_database(config, fault);
+    return add_aliases(config, fault) && check_default_database(config, fault) &&
+           check_isolation(config, fault);
 }
 
 Config *config_load(const char *path, const char *const *pools, Fault **fault)
@@ -232,6 +245,7 @@ Config *config_load(const char *path, const char *const *pools, Fault **fault)
     }
     config->sections = sections;
     config->clients = g_ptr_array_new_with_free_func((GDestroyNotify)client_config_free);
+    config->client_sections = g_ptr_array_new();
     config->recipes = g_ptr_array_new_with_free_func(recipe_free);
     config->pool_names = g_ptr_array_new_null_terminated(1, NULL, true);
     config->patterns = g_ptr_array_new_null_terminated(1, NULL, true);
@@ -247,6 +261,7 @@ static void config_clear(void *data)
     g_ptr_array_unref(config->patterns);
     g_ptr_array_unref(config->pool_names);
     g_ptr_array_unref(config->recipes);
+    g_ptr_array_unref(config->client_sections);
     g_ptr_array_unref(config->clients);
     g_ptr_array_unref(config->sections);
     g_string_chunk_free(config->reading.strings);

@@ -31,6 +31,7 @@ typedef struct {
     const char *listen;
     const char *tls_certificate; /* these two come together, and only with `listen` */
     const char *tls_key;
+    bool allow_plaintext;
     const char *default_database;
     int64_t max_connections;
     int64_t max_connections_per_host;
@@ -98,6 +99,7 @@ typedef struct {
     char *token; /* what token_file held when the configuration was loaded, or NULL */
     char **databases;
     unsigned allow; /* Permission bits */
+    bool trusted_sql;
 } ClientConfig;
 
 /* `database` is a name that config_resolve gave. */

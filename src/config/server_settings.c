@@ -11,6 +11,8 @@ const Option server_options[] = {
     { "tls_certificate", OPTION_TEXT, AT(tls_certificate), NULL,
       "a PEM file with the certificate chain, which turns on TLS for listen" },
     { "tls_key", OPTION_TEXT, AT(tls_key), NULL, "a PEM file with its private key" },
+    { "allow_plaintext", OPTION_BOOLEAN, AT(allow_plaintext), "false",
+      "serve more than the probes on a listen that is off loopback and has no TLS" },
     { "default_database", OPTION_TEXT, AT(default_database), NULL,
       "the database of requests that name none" },
     { "max_connections", OPTION_INTEGER, AT(max_connections), "512",

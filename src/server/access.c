@@ -30,6 +30,19 @@ static bool matches(const ClientConfig *client, const Peer *peer, const char *to
            (token ? client->token && same_secret(client->token, token) : !client->token);
 }
 
+bool access_allows_transport(const ServerSettings *settings, Transport transport)
+{
+    return transport != TRANSPORT_TCP || settings->allow_plaintext;
+}
+
+static bool refuse_plaintext(Fault **fault)
+{
+    fault_set(fault, FAULT_FORBIDDEN,
+              "this port is off loopback and has no TLS, so it serves only /healthz and /readyz");
+    return fault_hint(fault, "set tls_certificate and tls_key in [server], or allow_plaintext = "
+                             "true if the network is private");
+}
+
 bool access_identify(Ticket *ticket, Fault **fault)
 {
     const GPtrArray *clients = config_clients(ticket->config);
@@ -37,6 +50,8 @@ bool access_identify(Ticket *ticket, Fault **fault)
     bool local = peer->transport == TRANSPORT_UNIX;
     if (local && clients->len == 0)
         return true;
+    if (!access_allows_transport(config_server(ticket->config), peer->transport))
+        return refuse_plaintext(fault);
 
     const char *token = bearer_token(ticket->exchange);
     for (guint i = 0; i < clients->len; i++) {

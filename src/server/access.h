@@ -3,6 +3,9 @@
 
 #include "src/server/ticket.h"
 
+/* Whether tokens and data may travel this way. If not, it serves only the probes. */
+bool access_allows_transport(const ServerSettings *settings, Transport transport);
+
 /* Sets `ticket->client`, by the socket's peer and the bearer token. */
 bool access_identify(Ticket *ticket, Fault **fault);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <netdb.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -143,8 +144,30 @@ Listener *listener_new_unix(struct event_base *loop, Http *http, const char *pat
     return listener;
 }
 
+static bool is_loopback(const struct sockaddr *address)
+{
+    if (address->sa_family == AF_INET) {
+        in_addr_t number = ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr);
+        return number >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    }
+    return address->sa_family == AF_INET6 &&
+           IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
+}
+
+Transport transport_of_address(const struct sockaddr *address, bool with_tls)
+{
+    if (with_tls)
+        return TRANSPORT_TLS;
+    return is_loopback(address) ? TRANSPORT_LOOPBACK : TRANSPORT_TCP;
+}
+
+Transport listener_transport(const Listener *listener)
+{
+    return listener->transport;
+}
+
 Listener *listener_new_tcp(struct event_base *loop, Http *http, const char *host, int port,
-                           Transport transport, Fault **fault)
+                           bool with_tls, Fault **fault)
 {
     g_autofree char *service = g_strdup_printf("%d", port);
     g_autofree char *where = g_strdup_printf("port %d of %s", port, host);
@@ -155,6 +178,7 @@ Listener *listener_new_tcp(struct event_base *loop, Http *http, const char *host
         cannot_listen(where, gai_strerror(error), fault);
         return NULL;
     }
+    Transport transport = transport_of_address(found->ai_addr, with_tls);
     Listener *listener = listener_new(loop, http, transport, found->ai_family);
     if (evutil_make_listen_socket_reuseable(listener->socket) != 0 ||
         bind(listener->socket, found->ai_addr, found->ai_addrlen) != 0 ||

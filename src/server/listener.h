@@ -10,7 +10,12 @@ Listener *listener_new_unix(struct event_base *loop, Http *http, const char *pat
                             gid_t group, Fault **fault);
 
 Listener *listener_new_tcp(struct event_base *loop, Http *http, const char *host, int port,
-                           Transport transport, Fault **fault);
+                           bool with_tls, Fault **fault);
+
+Transport listener_transport(const Listener *listener);
+
+/* That of a TCP listener on this address. */
+Transport transport_of_address(const struct sockaddr *address, bool with_tls);
 
 /* Removes the socket file too. */
 void listener_free(Listener *listener);

@@ -6,7 +6,8 @@
 
 typedef enum {
     TRANSPORT_UNIX,
-    TRANSPORT_TCP,
+    TRANSPORT_LOOPBACK, /* TCP without TLS, to a listener that only this machine can reach */
+    TRANSPORT_TCP,      /* the same, to any other listener */
     TRANSPORT_TLS,
 } Transport;
 

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <systemd/sd-daemon.h>
 
+#include "src/server/access.h"
 #include "src/server/listener.h"
 #include "src/server/log.h"
 #include "src/server/service.h"
@@ -77,17 +78,24 @@ static bool add_listener(GPtrArray *listeners, Listener *listener)
     return listener != NULL;
 }
 
+static void log_tcp_listener(const ServerSettings *settings, Transport transport)
+{
+    g_message("also listening on %s, %s TLS%s", settings->listen,
+              transport == TRANSPORT_TLS ? "with" : "without",
+              access_allows_transport(settings, transport) ? "" : ", for the probes alone");
+}
+
 static bool start_listening(Service *service, const char *socket, GPtrArray *listeners,
                             Fault **fault)
 {
     const ServerSettings *settings = config_server(service->config);
     const char *path = socket ? socket : settings->socket;
-    Transport transport = settings->tls_key ? TRANSPORT_TLS : TRANSPORT_TCP;
+    bool with_tls = settings->tls_key != NULL;
 
     if (settings->listen &&
         !add_listener(listeners,
                       listener_new_tcp(service->loop, service->http, settings->listen_host,
-                                       settings->listen_port, transport, fault)))
+                                       settings->listen_port, with_tls, fault)))
         return false;
     if (!add_listener(listeners, listener_new_unix(service->loop, service->http, path,
                                                    settings->socket_permissions,
@@ -96,8 +104,7 @@ static bool start_listening(Service *service, const char *socket, GPtrArray *lis
 
     g_message("Penstock %s is listening on %s", PACKAGE_VERSION, path);
     if (settings->listen)
-        g_message("also listening on %s, %s TLS", settings->listen,
-                  transport == TRANSPORT_TLS ? "with" : "without");
+        log_tcp_listener(settings, listener_transport(listeners->pdata[0]));
     return true;
 }
 

@@ -1,0 +1,297 @@
+/*
+ * SQL reaches whatever its connection's account does: a user on a server, or a SQLite file.
+ *
+ * Patterns serve endless names, so the check looks at samples that stand for them all. In a sample,
+ * `*` is a letter like any other: one that no pattern spells out, and that thus stands for any text
+ * that the file does not single out.
+ */
+#include "src/config/isolation.h"
+
+/* Where ${match} is in a pattern's account. */
+#define MATCH_MARK "\1"
+
+typedef struct {
+    const Routing *routing;
+    GPtrArray *patterns;   /* of Recipe */
+    GHashTable *accounts;  /* Recipe to its account; none if its URL does not tell */
+    GStringChunk *strings; /* holds the samples */
+    GPtrArray *samples;    /* in the order found */
+    GHashTable *is_sample; /* the same, as a set */
+    GPtrArray *opaque;     /* the samples whose account is unknown */
+    GPtrArray *groups;     /* for each account, an array of its samples */
+    GHashTable *group_of;  /* account to one of `groups` */
+} Samples;
+
+static bool is_local(const char *host)
+{
+    return !host || *host == '/' || g_ascii_strcasecmp(host, "localhost") == 0 ||
+           g_str_equal(host, "127.0.0.1") || g_str_equal(host, "::1");
+}
+
+static char *account_on_server(const Url *url, const Login *login)
+{
+    Url place = *url;
+    if (is_local(url->host))
+        place.host = NULL;
+    g_autofree char *server = url_server(&place);
+
+    const char *user = login->user ? login->user : url->user;
+    g_autofree char *folded = g_ascii_strdown(user ? user : g_get_user_name(), -1);
+    return g_strconcat(folded, "@", server, NULL);
+}
+
+/* NULL if the URL does not tell. */
+static char *account_of(const PoolConfig *pool)
+{
+    g_autoptr(Url) url = url_parse(pool->login.url, NULL);
+
+    if (url->is_opaque)
+        return NULL;
+    if (!url_is_file(url))
+        return account_on_server(url, &pool->login);
+    if (g_str_equal(url->database, ":memory:"))
+        return g_strconcat("memory of ", pool->name, NULL);
+    return g_canonicalize_filename(url->database, pool->login.directory);
+}
+
+static DatabaseName name_with_match(const Recipe *recipe, const char *match)
+{
+    DatabaseName name;
+    g_autoptr(GString) text = g_string_new(recipe->name.text);
+
+    g_string_replace(text, "*", match, 1);
+    g_strlcpy(name.text, text->str, sizeof name.text);
+    return name;
+}
+
+static char *account_with_match(const Recipe *recipe, const char *match, const Reading *reading)
+{
+    DatabaseName name = name_with_match(recipe, match);
+    const PoolConfig *pool = recipe_follow(recipe, &name, reading, NULL);
+    char *account = pool ? account_of(pool) : NULL;
+
+    pool_config_unref(pool);
+    return account;
+}
+
+/* The accounts of two matches differ where the match is. Digits are valid even in a port. */
+static char *account_of_recipe(const Recipe *recipe, const Reading *reading)
+{
+    g_autofree char *account = account_with_match(recipe, "2", reading);
+    if (!account || !name_is_pattern(recipe->name.text))
+        return g_steal_pointer(&account);
+
+    g_autofree char *other = account_with_match(recipe, "3", reading);
+    if (!other || strlen(other) != strlen(account))
+        return NULL;
+    for (size_t i = 0; account[i]; i++) {
+        if (account[i] != other[i])
+            account[i] = *MATCH_MARK;
+    }
+    return g_steal_pointer(&account);
+}
+
+static char *fill_account(const char *form, const char *match)
+{
+    GString *account = g_string_new(form);
+
+    g_string_replace(account, MATCH_MARK, match, 0);
+    return g_string_free(account, false);
+}
+
+static GPtrArray *find_group(Samples *samples, const char *account)
+{
+    GPtrArray *group = g_hash_table_lookup(samples->group_of, account);
+
+    if (!group) {
+        group = g_ptr_array_new();
+        g_ptr_array_add(samples->groups, group);
+        g_hash_table_insert(samples->group_of, g_strdup(account), group);
+    }
+    return group;
+}
+
+/* Passes over a name that no pool serves. */
+static void add_sample(Samples *samples, const char *text)
+{
+    DatabaseName name;
+    DatabaseName match = { "" };
+
+    g_strlcpy(name.text, text, sizeof name.text);
+    const Recipe *recipe = routing_find(samples->routing, &name);
+    if (!recipe || g_hash_table_contains(samples->is_sample, name.text))
+        return;
+
+    char *sample = g_string_chunk_insert(samples->strings, name.text);
+    g_hash_table_add(samples->is_sample, sample);
+    g_ptr_array_add(samples->samples, sample);
+
+    const char *form = g_hash_table_lookup(samples->accounts, recipe);
+    name_matches(recipe->name.text, name.text, &match);
+    g_autofree char *account = form ? fill_account(form, match.text) : NULL;
+    g_ptr_array_add(account ? find_group(samples, account) : samples->opaque, sample);
+}
+
+/* Adds the least particular name that fits both patterns, if any does. */
+static void add_overlap(Samples *samples, const char *one, const char *other)
+{
+    const char *start = strcspn(one, "*") > strcspn(other, "*") ? one : other;
+    const char *end = strlen(strchr(one, '*')) > strlen(strchr(other, '*')) ? one : other;
+    g_autofree char *name =
+        g_strdup_printf("%.*s%s", (int)strcspn(start, "*"), start, strchr(end, '*'));
+
+    if (name_matches(one, name, NULL) && name_matches(other, name, NULL))
+        add_sample(samples, name);
+}
+
+static void add_samples_of_client(Samples *samples, const ClientConfig *client)
+{
+    for (char **database = client->databases; *database; database++) {
+        add_sample(samples, *database);
+        for (guint i = 0; name_is_pattern(*database) && i < samples->patterns->len; i++) {
+            const Recipe *pattern = samples->patterns->pdata[i];
+            add_overlap(samples, *database, pattern->name.text);
+        }
+    }
+}
+
+/* The match that turns `form` into `account`, or NULL. */
+static char *solve_for_match(const char *form, const char *account)
+{
+    size_t marks = 0;
+    for (const char *at = form; *at; at++)
+        marks += *at == *MATCH_MARK;
+    if (marks == 0 || strlen(account) < strlen(form))
+        return NULL;
+
+    size_t size = 1 + (strlen(account) - strlen(form)) / marks;
+    g_autofree char *match = g_strndup(account + strcspn(form, MATCH_MARK), size);
+    if (match[strspn(match, G_CSET_a_2_z G_CSET_DIGITS "_-.*")])
+        return NULL;
+    g_autofree char *filled = fill_account(form, match);
+    return g_str_equal(filled, account) ? g_steal_pointer(&match) : NULL;
+}
+
+/* A pattern with `user = ${match}`, say, has a name for the account of any other pool. */
+static void add_samples_of_account(Samples *samples, const char *account)
+{
+    for (guint i = 0; i < samples->patterns->len; i++) {
+        const Recipe *pattern = samples->patterns->pdata[i];
+        const char *form = g_hash_table_lookup(samples->accounts, pattern);
+        g_autofree char *match = form ? solve_for_match(form, account) : NULL;
+        if (match)
+            add_sample(samples, name_with_match(pattern, match).text);
+    }
+}
+
+static bool needs_isolation(const ClientConfig *client)
+{
+    return client->allow & (ALLOW_SQL | ALLOW_QUERY) && !client->trusted_sql &&
+           !g_strv_contains((const char *const *)client->databases, "*");
+}
+
+static Samples *samples_new(const Routing *routing)
+{
+    Samples *samples = g_new(Samples, 1);
+
+    *samples = (Samples){
+        .routing = routing,
+        .patterns = g_ptr_array_new(),
+        .accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .strings = g_string_chunk_new(sizeof(DatabaseName)),
+        .samples = g_ptr_array_new(),
+        .is_sample = g_hash_table_new(g_str_hash, g_str_equal),
+        .opaque = g_ptr_array_new(),
+        .groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+        .group_of = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    return samples;
+}
+
+static void samples_free(Samples *samples)
+{
+    g_hash_table_unref(samples->group_of);
+    g_ptr_array_unref(samples->groups);
+    g_ptr_array_unref(samples->opaque);
+    g_hash_table_unref(samples->is_sample);
+    g_ptr_array_unref(samples->samples);
+    g_string_chunk_free(samples->strings);
+    g_hash_table_unref(samples->accounts);
+    g_ptr_array_unref(samples->patterns);
+    g_free(samples);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Samples, samples_free)
+
+static void collect_samples(Samples *samples, const GPtrArray *clients, const GPtrArray *recipes,
+                            const Reading *reading)
+{
+    for (guint i = 0; i < recipes->len; i++) {
+        Recipe *recipe = recipes->pdata[i];
+        g_hash_table_insert(samples->accounts, recipe, account_of_recipe(recipe, reading));
+        if (name_is_pattern(recipe->name.text))
+            g_ptr_array_add(samples->patterns, recipe);
+    }
+    for (guint i = 0; i < recipes->len; i++)
+        add_sample(samples, ((const Recipe *)recipes->pdata[i])->name.text);
+    for (guint i = 0; i < clients->len; i++)
+        add_samples_of_client(samples, clients->pdata[i]);
+
+    g_autofree void **accounts = g_hash_table_get_keys_as_array(samples->group_of, NULL);
+    for (void **account = accounts; *account; account++)
+        add_samples_of_account(samples, *account);
+}
+
+static const char *first_where(const GPtrArray *names, const ClientConfig *client, bool may_use)
+{
+    for (guint i = 0; i < names->len; i++) {
+        if (client_config_may_use(client, names->pdata[i]) == may_use)
+            return names->pdata[i];
+    }
+    return NULL;
+}
+
+/* SQL on any of the names in `from` may reach all those in `to`. */
+static bool check_reach(const ClientConfig *client, const GPtrArray *from, const GPtrArray *to,
+                        const char *cause, Fault **fault)
+{
+    const char *own = first_where(from, client, true);
+    const char *foreign = own ? first_where(to, client, false) : NULL;
+    if (!foreign)
+        return true;
+    fault_set(fault, FAULT_BAD_CONFIG,
+              "client \"%s\" may not use \"%s\", but its SQL on \"%s\" could reach it, since %s",
+              client->name, foreign, own, cause);
+    return fault_hint(fault, "give each a database account of its own, take sql and query out of "
+                             "allow, or set trusted_sql = true");
+}
+
+static bool check_client(const Samples *samples, const ClientConfig *client, Fault **fault)
+{
+    for (guint i = 0; i < samples->groups->len; i++) {
+        const GPtrArray *group = samples->groups->pdata[i];
+        if (group->len > 1 &&
+            !check_reach(client, group, group, "they share a login or a file", fault))
+            return false;
+    }
+    return check_reach(client, samples->opaque, samples->samples,
+                       "that pool's URL does not tell where it leads", fault);
+}
+
+bool isolation_check(const GPtrArray *clients, const GPtrArray *recipes, const Routing *routing,
+                     const Reading *reading, guint *culprit, Fault **fault)
+{
+    g_autoptr(Samples) samples = NULL;
+
+    for (*culprit = 0; *culprit < clients->len; ++*culprit) {
+        const ClientConfig *client = clients->pdata[*culprit];
+        if (!needs_isolation(client))
+            continue;
+        if (!samples) {
+            samples = samples_new(routing);
+            collect_samples(samples, clients, recipes, reading);
+        }
+        if (!check_client(samples, client, fault))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,82 @@
+"""A configuration that would leak, through a client's SQL or over the network."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.engines("postgres")
+def test_a_tenants_query_is_refused_where_it_could_read_the_others(db, start_daemon, penstock):
+    db.execute("create schema a", "create schema b", "create table b.t as select 1 as id")
+    config = f"""
+        [pool *]
+        url = {db.url}
+        init_sql = set search_path = ${{database.name}}
+        [client a]
+        uid = {os.getuid()}
+        databases = a
+        allow = admin"""
+    daemon = start_daemon(config)
+
+    daemon.configure(config + ", query")
+    refused = daemon.post("/v1/reload")
+    assert refused.code == "bad_config" and "trusted_sql" in refused["error"]["hint"]
+    assert 'penstock.ini:8: client "a" may not use "*"' in refused["error"]["message"]
+    assert daemon.post("/v1/query", "select * from b.t", database="a").code == "forbidden"
+    assert penstock("serve", "-c", daemon.config, "--socket", "p.sock").status == 1
+
+    daemon.configure(config + ", query\ntrusted_sql = true")
+    daemon.post("/v1/reload").ok()
+    assert daemon.post("/v1/query", "select * from b.t", database="a").ok()["id"] == 1
+
+
+@pytest.mark.engines("sqlite")
+def test_a_sqlite_tenants_sql_stays_in_its_file(db, new_db, start_daemon):
+    other = new_db("sqlite")
+    other.execute("create table t (id int)")
+    daemon = start_daemon(f"""
+        [pool *]
+        url = {db.server.url("${database.name}")}
+        [client a]
+        uid = {os.getuid()}
+        databases = {db.name}
+        allow = sql
+        """)
+    refused = daemon.sql(db, f"attach '{other.server.path(other.name)}' as other")
+    assert "cannot reach other files" in refused["error"]["message"]
+
+
+# Runs in a network namespace that has only loopback, where "every address" is no more than that.
+PROBE_EVERY_ADDRESS = """
+import fcntl, http.client, json, socket, struct
+from harness import Daemon
+
+def statuses():
+    for path in "/healthz", "/readyz", "/v1/pools":
+        connection = http.client.HTTPConnection("127.0.0.1", 8471)
+        connection.request("GET", path, headers={"Authorization": "Bearer secret"})
+        yield connection.getresponse().status
+
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+config = "[client c]\\ntoken_file = token\\nallow = admin\\n[server]\\nlisten = 0.0.0.0:8471\\n"
+with Daemon(config, files={"token": "secret"}) as daemon:
+    by_default = list(statuses())
+    daemon.configure(config + "allow_plaintext = true")
+    daemon.post("/v1/reload", headers={"Authorization": "Bearer secret"})
+    print(json.dumps([by_default, list(statuses()), daemon.log]))
+"""
+
+
+def test_plain_tcp_off_loopback_serves_only_the_probes():
+    isolated = ["unshare", "--map-root-user", "--net"]
+    if subprocess.run([*isolated, "true"]).returncode != 0:
+        pytest.skip("this system gives no network namespace")
+    output = subprocess.check_output([*isolated, sys.executable, "-c", PROBE_EVERY_ADDRESS],
+                                     env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)})
+    by_default, allowed, log = json.loads(output)
+    assert (by_default, allowed) == ([200, 200, 403], [200, 200, 200])
+    assert "for the probes alone" in log
