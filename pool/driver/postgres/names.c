@@ -12,6 +12,11 @@
     "  WHEN '' THEN n.nspname <> 'pg_catalog' AND pg_table_is_visible(c.oid)"                      \
     "  ELSE n.nspname::text = $1 END"
 
+/* Those that $2 could mean. The server's idea of case is trusted for ASCII alone. */
+#define MAY_BE_NAMED                                                                               \
+    " AND (lower(c.relname::text COLLATE \"C\") = lower($2::text COLLATE \"C\")"                   \
+    "  OR $2::text ~ '[^ -~]' OR c.relname ~ '[^ -~]')"
+
 /* The row whose first column `wanted` means, or NULL. */
 static char **pick_row(const Rows *rows, const char *wanted, const char *what, Fault **fault)
 {
@@ -60,8 +65,9 @@ char *pg_find_table(Postgres *pg, const TableName *name, Fault **fault)
         return NULL;
 
     g_autoptr(Rows) candidates =
-        exact->len ? g_ptr_array_ref(exact)
-                   : pg_select(pg, RELATIONS, (const char *[]){ schema, NULL }, fault);
+        exact->len
+            ? g_ptr_array_ref(exact)
+            : pg_select(pg, RELATIONS MAY_BE_NAMED, (const char *[]){ schema, valid, NULL }, fault);
     char **row = candidates ? pick_row(candidates, name->name, "table", fault) : NULL;
     return row ? g_strdup(row[1]) : NULL;
 }
