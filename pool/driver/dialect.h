@@ -44,7 +44,8 @@ struct Dialect {
 
     /* Appends the type that holds every value of `type` unchanged; false if there is none. */
     bool (*append_type)(const Dialect *dialect, GString *sql, const Type *type, bool in_key);
-    const char *table_options; /* ends CREATE TABLE; may be NULL */
+    const char *table_options;                /* ends CREATE TABLE; may be NULL */
+    const struct TableQueries *table_queries; /* in table_facts.h; may be NULL */
 };
 
 void sql_append_name(GString *sql, const Dialect *dialect, const char *name);

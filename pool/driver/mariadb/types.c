@@ -1,5 +1,7 @@
 #include "pool/driver/mariadb/types.h"
 
+#include "pool/driver/table_facts.h"
+
 enum {
     BINARY_CHARSET = 63,
     MOST_DIGITS = 65,
@@ -213,6 +215,9 @@ Type mariadb_field_type(const Session *self, const MYSQL_FIELD *field)
                                             : decimals;
     Type type = type_of(self, base, size, base->kind == TYPE_DECIMAL ? decimals : -1, is_unsigned);
 
+    /* Nothing else in a result tells it from an integer. */
+    if (field->type == MYSQL_TYPE_BIT)
+        type.name = (char *)base->name;
     if (field_has(field, MARIADB_FIELD_ATTR_FORMAT_NAME, "json"))
         type.kind = TYPE_JSON;
     else if (field_has(field, MARIADB_FIELD_ATTR_DATA_TYPE_NAME, "uuid"))
@@ -302,6 +307,7 @@ const Dialect mariadb_dialect = {
     FAMILY_TRAITS,
     .returning_steps = 1 << STEP_INSERT | 1 << STEP_DELETE,
     .table_options = "ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin",
+    .table_queries = &mariadb_table_queries,
 };
 
 const Dialect mysql_dialect = {

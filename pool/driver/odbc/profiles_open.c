@@ -1,5 +1,6 @@
 /* Engines that also have a driver of their own, for those who must go through ODBC all the same. */
 #include "pool/driver/odbc/profile.h"
+#include "pool/driver/table_facts.h"
 
 #define SQL_TRANSACTIONS(start)                                                                    \
     .begin = start, .commit = "COMMIT", .enforces_read_only = true,                                \
@@ -25,6 +26,7 @@ const Profile postgres_profile = {
                  .returning_steps = 1 << STEP_INSERT | 1 << STEP_UPDATE | 1 << STEP_DELETE,
                  .overrides_identity = true,
                  .longest_name = 63,
+                 .table_queries = &postgres_table_queries,
                  .has_savepoints = true,
                  .has_transactions = true },
     .settings = "postgresql",
@@ -138,6 +140,7 @@ static const VendorError mysql_errors[] = {
                  .has_savepoints = true, \
                  .has_transactions = true, \
                  .ddl_commits = true, \
+                 .table_queries = &mariadb_table_queries, \
                  .append_type = odbc_append_type, \
                  .table_options = "DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin" }, \
     .session = "SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ZERO_DATE," \

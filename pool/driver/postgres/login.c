@@ -7,6 +7,7 @@
 #include "pool/driver/postgres/kerberos.h"
 #include "pool/driver/postgres/session.h"
 #include "pool/driver/postgres/types.h"
+#include "pool/driver/table_facts.h"
 #include "src/core/option.h"
 
 enum {
@@ -22,7 +23,7 @@ enum {
         .numbered_parameter = "$", .null_safe_equals = "IS NOT DISTINCT FROM",                     \
         .default_row = "DEFAULT VALUES", .returning_steps = (steps), .longest_name = LONGEST_NAME, \
         .has_savepoints = true, .has_transactions = true, .shares_session = (pooled),              \
-        .append_type = pg_append_type,                                                             \
+        .append_type = pg_append_type, .table_queries = &postgres_table_queries,                   \
     }
 
 enum {
