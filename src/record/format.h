@@ -10,6 +10,7 @@ typedef struct {
     Input input;
     Source *source;
     Draft draft;
+    bool ends_chunk;    /* the record took so long that the caller should see it before the next */
     InputTraits traits; /* their text belongs to the format */
 } Reading;
 

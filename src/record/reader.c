@@ -132,6 +132,7 @@ bool reader_read(Reader *reader, Chunk *chunk, size_t most_bytes, Fault **fault)
     Draft *draft = &reading->draft;
     draft->chunk = chunk;
     draft->arena = chunk_arena(chunk);
+    reading->ends_chunk = false;
     while (!reader->at_end) {
         Step step = reader->format->next(reader->state, fault);
         if (step == STEP_FAILED)
@@ -143,7 +144,7 @@ bool reader_read(Reader *reader, Chunk *chunk, size_t most_bytes, Fault **fault)
             return false;
         if (draft->record.number == 1 && reading->input.options->encoding)
             mark_prologue_as_utf8(reader);
-        if (chunk_bytes(chunk) >= most_bytes)
+        if (chunk_bytes(chunk) >= most_bytes || reading->ends_chunk)
             break;
     }
     return true;

@@ -64,9 +64,9 @@ void reader_free(Reader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 
 /*
- * Adds records until the chunk holds about `most_bytes`, or the input ends. A bad record
- * that can be stepped over is added with its fault. Input that cannot be read further fails, with
- * the line, and leaves the records before that point in the chunk.
+ * Adds records until the chunk holds about `most_bytes`, one was slow, or the input ends. A bad
+ * record that can be stepped over is added with its fault. Input that cannot be read further fails,
+ * with the line, and leaves the records before that point in the chunk.
  */
 bool reader_read(Reader *reader, Chunk *chunk, size_t most_bytes, Fault **fault);
 bool reader_at_end(const Reader *reader);
