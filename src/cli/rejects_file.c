@@ -58,7 +58,14 @@ static Part *part_for(RejectsFile *file, const char *layout, Fault **fault)
 
 static bool write_source(void *output, const Record *reject, Fault **fault)
 {
-    return output_file_write(output, record_field(reject, "source"), fault);
+    Span encoded = record_field(reject, "source_base64");
+    if (encoded.size == 0)
+        return output_file_write(output, record_field(reject, "source"), fault);
+
+    g_autofree char *bytes = g_strndup(encoded.data, encoded.size);
+    size_t size;
+    g_base64_decode_inplace(bytes, &size);
+    return output_file_write(output, (Span){ bytes, size }, fault);
 }
 
 bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format, const char **path,

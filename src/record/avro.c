@@ -2,7 +2,7 @@
 #include "src/record/avro_codec.h"
 #include "src/record/avro_datum.h"
 #include "src/record/format.h"
-#include "src/record/json_scan.h"
+#include "src/record/json_stream.h"
 
 enum {
     SYNC_SIZE = 16,
@@ -34,6 +34,7 @@ static void *avro_open(Reading *reading)
     Avro *avro = g_new0(Avro, 1);
     avro->reading = reading;
     avro->block = g_string_new(NULL);
+    avro->fields.most = json_most_members(reading->input.limits);
     avro->datum = (AvroDatum){ .limits = reading->input.limits,
                                .json = g_string_new(NULL),
                                .binary_fields = g_byte_array_new() };

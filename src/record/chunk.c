@@ -1,5 +1,7 @@
 #include "src/record/chunk.h"
 
+#include "src/record/input_limits.h"
+
 struct Chunk {
     Arena *arena;
     Record *records;
@@ -173,6 +175,11 @@ const Shape *chunk_shape(Chunk *chunk, const Span *names, guint count, Fault **f
         if (memchr(names[i].data, '\0', names[i].size)) {
             fault_set(fault, FAULT_BAD_INPUT, "the field name %s holds a NUL",
                       excerpt(names[i]).text);
+            return NULL;
+        }
+        if (joined->len + names[i].size > LONGEST_NAMES) {
+            fault_set(fault, FAULT_BAD_INPUT, "the names of the fields are over %d bytes together",
+                      LONGEST_NAMES);
             return NULL;
         }
         g_string_append_len(joined, names[i].data, (gssize)names[i].size);

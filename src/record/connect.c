@@ -47,26 +47,20 @@ static Encoding encoding_of(JsonToken field)
     return encoding;
 }
 
-static void list_fields(const JsonToken *schema, JsonMembers *fields)
-{
-    JsonToken array = json_get(schema, "fields");
-    json_list(&array, fields);
-}
-
 static void learn_schema(ConnectRows *rows, const JsonToken *schema, const char *part)
 {
-    g_auto(JsonMembers) fields = { 0 };
+    JsonToken array = json_get(schema, "fields");
+    JsonCursor fields = json_elements(&array);
+    JsonToken field;
     g_autoptr(Arena) arena = arena_new();
-    list_fields(schema, &fields);
-    for (size_t i = 0; i < fields.count; i++) {
-        const JsonToken *field = &fields.items[i].value;
-        JsonToken name = json_get(field, "field");
+    while (json_next_element(&fields, &field)) {
+        JsonToken name = json_get(&field, "field");
         if (part) {
             if (json_is_string(&name, part))
-                learn_schema(rows, field, NULL);
+                learn_schema(rows, &field, NULL);
             continue;
         }
-        Encoding encoding = encoding_of(*field);
+        Encoding encoding = encoding_of(field);
         Span text = json_text(&name, arena, NULL);
         if (name.kind == VALUE_STRING && (encoding.logical || encoding.is_bytes))
             g_hash_table_insert(rows->encodings, g_strndup(text.data, text.size),
@@ -116,12 +110,12 @@ static bool append_decoded(GString *json, const Encoding *encoding, const JsonTo
     int64_t number;
     Span bytes;
     if (value->kind == VALUE_ARRAY) {
-        g_auto(JsonMembers) elements = { 0 };
-        json_list(value, &elements);
+        JsonCursor elements = json_elements(value);
+        JsonToken element;
         g_string_append_c(json, '[');
-        for (size_t i = 0; i < elements.count && !draft->fault; i++) {
+        while (!draft->fault && json_next_element(&elements, &element)) {
             json_append_separator(json);
-            append_decoded(json, encoding, &elements.items[i].value, draft);
+            append_decoded(json, encoding, &element, draft);
         }
         g_string_append_c(json, ']');
         return !draft->fault;

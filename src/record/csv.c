@@ -92,6 +92,16 @@ static bool is_blank(const Csv *csv, const char *row_text)
     return strspn(row_text, padding) >= csv->row.size;
 }
 
+/* A file of one record and no header must not pass for one without records. */
+static Step finish(const Csv *csv, Fault **fault)
+{
+    if (csv->reading->draft.record.number > 0 || !csv->layout.may_be_record)
+        return STEP_END;
+    fault_set(fault, FAULT_BAD_INPUT, DOUBTFUL_HEADER);
+    fault_hint(fault, DOUBTFUL_HEADER_HINT);
+    return STEP_FAILED;
+}
+
 static Step csv_next(void *state, Fault **fault)
 {
     Csv *csv = state;
@@ -105,7 +115,7 @@ static Step csv_next(void *state, Fault **fault)
         if (!csv_read_row(source, &csv->row, csv->layout.delimiter, fault))
             return STEP_FAILED;
         if (csv->row.next == 0)
-            return STEP_END;
+            return finish(csv, fault);
         if (!is_blank(csv, source_window(source).data))
             break;
     }

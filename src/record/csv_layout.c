@@ -257,6 +257,12 @@ static bool take_header(CsvLayout *layout, Reading *reading, CsvRow *row, Fault 
         return source_locate(source, 0, fault);
     if (options->columns && options->header_line == 0 && !repeats_names(layout, row, text.data))
         return true;
+    if (text.size > LONGEST_NAMES) {
+        fault_set(fault, FAULT_TOO_LARGE, "the header is over %d bytes", LONGEST_NAMES);
+        fault_hint(fault,
+                   "set format if this is not CSV, or header_line if this is not the header");
+        return source_locate(source, 0, fault);
+    }
     if (!check_utf8(text, source_line(source, 0), fault))
         return false;
     if (row->state == ROW_STRAY_QUOTE) {
@@ -278,21 +284,19 @@ static bool take_header(CsvLayout *layout, Reading *reading, CsvRow *row, Fault 
     return true;
 }
 
-/* Otherwise a file of one record and no header would pass, in silence, for one without records. */
-static void doubt_header(CsvLayout *layout, Reading *reading)
+static bool header_may_be_record(const CsvLayout *layout, const Reading *reading)
 {
     GHashTable *expected = reading->input.expected_fields;
     const InputOptions *options = reading->input.options;
-    if (options->columns || options->header_line > 0 || reading->traits.notice ||
-        layout->least == 0 || !expected || g_hash_table_size(expected) == 0)
-        return;
+    if (options->columns || options->header_line > 0 || layout->least == 0 || !expected ||
+        g_hash_table_size(expected) == 0)
+        return false;
     for (size_t i = 0; i < layout->count; i++) {
         g_autofree char *name = field_name_fold(layout->names[i].data);
         if (g_hash_table_contains(expected, name))
-            return;
+            return false;
     }
-    reading->traits.notice = "the line that was taken for the header names no known column; if it "
-                             "is a record, name the fields with the columns option";
+    return true;
 }
 
 bool csv_layout_read(CsvLayout *layout, Reading *reading, Fault **fault)
@@ -334,6 +338,8 @@ bool csv_layout_read(CsvLayout *layout, Reading *reading, Fault **fault)
         row.most_cells = (size_t)reading->input.limits->max_fields;
     if (!take_header(layout, reading, &row, fault))
         return false;
-    doubt_header(layout, reading);
+    layout->may_be_record = header_may_be_record(layout, reading);
+    if (layout->may_be_record && !reading->traits.notice)
+        reading->traits.notice = DOUBTFUL_HEADER "; " DOUBTFUL_HEADER_HINT;
     return true;
 }

@@ -11,7 +11,11 @@ typedef struct {
     size_t least; /* the cells that a row must have: up to the last named one */
     bool padded;  /* the header has a space after each delimiter, so rows are taken to as well */
     Arena *arena; /* holds the names, and the text of the traits */
+    bool may_be_record; /* the header was only guessed, and names no known column */
 } CsvLayout;
+
+#define DOUBTFUL_HEADER "the line that was taken for the header names no known column"
+#define DOUBTFUL_HEADER_HINT "if it is a record, name the fields with the columns option"
 
 bool csv_layout_check(const InputOptions *options, Fault **fault);
 

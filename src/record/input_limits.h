@@ -3,6 +3,11 @@
 
 #include "src/record/reader.h"
 
+/* Of a record's fields, or a header's columns, together. Each is copied many times over. */
+enum {
+    LONGEST_NAMES = 1024 * 1024
+};
+
 /* These two are finite even where the settings say NO_LIMIT. */
 size_t largest_record(const InputLimits *limits);
 int deepest_nesting(const InputLimits *limits);

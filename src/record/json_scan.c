@@ -239,6 +239,15 @@ void json_list(const JsonToken *container, JsonMembers *members)
     scan_container(&cursor, cursor.at, members);
 }
 
+bool json_next_element(JsonCursor *elements, JsonToken *element)
+{
+    const char *at = json_skip_space(elements->at);
+    if (*at == ']')
+        return false;
+    elements->at = json_skip_space(at + 1);
+    return *elements->at != ']' && json_scan(elements, element, NULL);
+}
+
 bool json_explain(const JsonCursor *cursor, Fault **fault)
 {
     const char *at = cursor->at;

@@ -89,6 +89,13 @@ bool json_integer(JsonToken token, int64_t *number);
 /* Lists an object's or array's members; any other value has none. */
 void json_list(const JsonToken *container, JsonMembers *members);
 
+/* Goes through an array's elements without a list, which would take many times the text's size. */
+static inline JsonCursor json_elements(const JsonToken *array)
+{
+    return json_cursor(array->kind == VALUE_ARRAY ? array->text : span_of("]"), JSON_DEEPEST);
+}
+bool json_next_element(JsonCursor *elements, JsonToken *element);
+
 /* The value of an object's member; VALUE_NULL without text if there is none. */
 JsonToken json_get(const JsonToken *object, const char *name);
 JsonToken json_member(const JsonMembers *members, const char *name);

@@ -157,7 +157,9 @@ static bool read_structured_data(Syslog *syslog)
         return expected(syslog, "structured data or -");
     bool none = skip(syslog, "-");
     GString *json = g_string_assign(syslog->scratch, "{");
-    while (!none && skip(syslog, "[")) {
+    for (size_t count = 1; !none && skip(syslog, "["); count++) {
+        if (!check_field_count(count, syslog->reading->input.limits, NULL))
+            return expected(syslog, "at most max_fields elements of structured data");
         if (!read_element(syslog, json))
             return false;
     }

@@ -1,13 +1,21 @@
 /* Each child of the root, or each element named record_element, is a record. */
-#include <expat.h>
-
 #include "src/record/format.h"
+#include "src/record/xml_memory.h"
 #include "src/record/xml_tree.h"
+
+enum {
+    /* The parser may take this much, and some times the longest tag, which it holds whole. */
+    PARSER_MEMORY = 32 * 1024 * 1024,
+    COPIES_OF_TAG = 4,
+    /* A record's tree may take this much, or as much as its text may. */
+    LARGE_TREE = 64 * 1024 * 1024,
+};
 
 typedef struct {
     Reading *reading;
     const char *record_element; /* or NULL */
     XML_Parser parser;          /* NULL until the input's encoding is known */
+    XmlMemory memory;
     XmlTree *tree;
     int depth; /* of the elements around records */
     int64_t line;
@@ -22,6 +30,7 @@ static void *xml_open(Reading *reading)
     Xml *xml = g_new0(Xml, 1);
     xml->reading = reading;
     xml->record_element = reading->input.options->record_element;
+    xml->memory.limit = PARSER_MEMORY;
     xml->tree = xml_tree_new();
     reading->traits.prologue = "<rejected-records>\n";
     reading->traits.epilogue = "</rejected-records>\n";
@@ -31,19 +40,34 @@ static void *xml_open(Reading *reading)
 static void xml_close(void *state)
 {
     Xml *xml = state;
+    xml_memory_charge_to(&xml->memory);
     XML_ParserFree(xml->parser);
     xml_tree_free(xml->tree);
     fault_free(xml->fault);
     g_free(xml);
 }
 
-static void enforce_limits(Xml *xml)
+static bool check_tree(Xml *xml)
 {
     const InputLimits *limits = xml->reading->input.limits;
-    xml->bytes_without_event = 0;
+    size_t text_size = xml_tree_size(xml->tree);
+    size_t nodes_size = xml_tree_overhead(xml->tree);
+
     if (!check_depth(MAX(xml->depth, xml_tree_depth(xml->tree) - 1), limits, &xml->fault) ||
-        !check_record_size(xml_tree_size(xml->tree), limits, &xml->fault) ||
-        !source_reserve(xml->reading->source, xml_tree_size(xml->tree), &xml->fault))
+        !check_record_size(text_size, limits, &xml->fault))
+        return false;
+    if (nodes_size > MAX(largest_record(limits), LARGE_TREE)) {
+        fault_set(&xml->fault, FAULT_TOO_LARGE, "a record has too many elements and attributes");
+        return fault_hint(&xml->fault, "set record_element if it holds many records, or raise "
+                                       "max_record");
+    }
+    return source_reserve(xml->reading->source, text_size + nodes_size, &xml->fault);
+}
+
+static void enforce_limits(Xml *xml)
+{
+    xml->bytes_without_event = 0;
+    if (!check_tree(xml))
         XML_StopParser(xml->parser, false);
 }
 
@@ -118,7 +142,7 @@ static void start_parser(Xml *xml)
 {
     bool overridden =
         xml->reading->input.options->encoding || source_is_converted(xml->reading->source);
-    xml->parser = XML_ParserCreate(overridden ? "UTF-8" : NULL);
+    xml->parser = XML_ParserCreate_MM(overridden ? "UTF-8" : NULL, &xml_memory_suite, NULL);
     XML_SetUserData(xml->parser, xml);
     XML_SetElementHandler(xml->parser, on_start, on_end);
     XML_SetCharacterDataHandler(xml->parser, on_text);
@@ -130,7 +154,10 @@ static void start_parser(Xml *xml)
 static Step fail(Xml *xml, Fault **fault)
 {
     enum XML_Error error = XML_GetErrorCode(xml->parser);
-    if (!xml->fault) {
+    if (!xml->fault && error == XML_ERROR_NO_MEMORY) {
+        xml->fault =
+            fault_new(FAULT_TOO_LARGE, "the XML has too many attributes or distinct names");
+    } else if (!xml->fault) {
         xml->fault =
             fault_new(FAULT_BAD_INPUT, "invalid XML at column %lu: %s",
                       XML_GetCurrentColumnNumber(xml->parser) + 1,
@@ -163,6 +190,10 @@ static enum XML_Status feed(Xml *xml)
     if (!check_record_size(xml->bytes_without_event, xml->reading->input.limits, &xml->fault))
         return XML_STATUS_ERROR;
     xml->bytes_without_event += window.size;
+    if (!source_reserve(source, xml->bytes_without_event, &xml->fault))
+        return XML_STATUS_ERROR;
+    xml->memory.limit =
+        MAX(xml->memory.limit, PARSER_MEMORY + COPIES_OF_TAG * xml->bytes_without_event);
     source_take(source, window.size);
     return XML_Parse(xml->parser, window.data, (int)window.size, source_is_complete(source));
 }
@@ -171,6 +202,7 @@ static Step xml_next(void *state, Fault **fault)
 {
     Xml *xml = state;
     Source *source = xml->reading->source;
+    xml_memory_charge_to(&xml->memory);
     for (;;) {
         if (!xml->suspended && !source_fill(source, 1, fault))
             return STEP_FAILED;

@@ -20,6 +20,7 @@ struct XmlTree {
     Arena *arena;
     Node *current; /* the innermost open element, and after that the record's */
     int depth;
+    size_t node_count;
     GString *text;
     /* Written afresh, so that it needs neither the document's entities nor its encoding. */
     GString *source;
@@ -68,6 +69,7 @@ static Node *add_child(XmlTree *tree, Node *parent, const char *name)
 {
     Node *node = arena_alloc(tree->arena, sizeof *node);
     *node = (Node){ arena_copy(tree->arena, span_of(xml_local_name(name))).data, .parent = parent };
+    tree->node_count++;
     if (parent) {
         *(parent->last_child ? &parent->last_child->next : &parent->first_child) = node;
         parent->last_child = node;
@@ -143,6 +145,11 @@ size_t xml_tree_size(const XmlTree *tree)
     return tree->source->len;
 }
 
+size_t xml_tree_overhead(const XmlTree *tree)
+{
+    return tree->node_count * sizeof(Node);
+}
+
 static void append_with_repeats(GString *json, const Node *node);
 
 static void append_node(GString *json, const Node *node)
@@ -206,5 +213,6 @@ void xml_tree_take(XmlTree *tree, Draft *draft, int64_t line, const InputOptions
             add_field(tree, child, draft, options);
     }
     g_string_truncate(tree->source, 0);
+    tree->node_count = 0;
     arena_clear(tree->arena);
 }

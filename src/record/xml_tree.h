@@ -19,6 +19,9 @@ int xml_tree_depth(const XmlTree *tree);
 /* The size of the element's text so far. */
 size_t xml_tree_size(const XmlTree *tree);
 
+/* The memory that its elements and attributes take, apart from their text. */
+size_t xml_tree_overhead(const XmlTree *tree);
+
 /* Begins and fills the draft with the element that has just closed, and forgets that. */
 void xml_tree_take(XmlTree *tree, Draft *draft, int64_t line, const InputOptions *options);
 

@@ -139,21 +139,20 @@ static bool read_literal(Builder *builder, Span text)
 static bool add_json_array(Builder *builder, const JsonToken *array, int dimension)
 {
     const Conversion *whole = builder->conversion;
-    g_auto(JsonMembers) members = { 0 };
+    JsonCursor elements = json_elements(array);
+    JsonToken element;
 
     if (dimension > MOST_DIMENSIONS)
         return conversion_refuse(whole, "has more than %d dimensions", MOST_DIMENSIONS);
-    json_list(array, &members);
     add_open(builder->array);
-    for (size_t i = 0; i < members.count; i++) {
-        const JsonToken *element = &members.items[i].value;
-        bool is_dimension = element->kind == VALUE_ARRAY && whole->type->element->kind != TYPE_JSON;
+    while (json_next_element(&elements, &element)) {
+        bool is_dimension = element.kind == VALUE_ARRAY && whole->type->element->kind != TYPE_JSON;
         g_autoptr(Fault) unreadable = NULL;
-        Span text = json_text(element, whole->arena, &unreadable);
+        Span text = json_text(&element, whole->arena, &unreadable);
         if (unreadable)
             return conversion_refuse(whole, "holds half of a surrogate pair");
-        if (is_dimension ? !add_json_array(builder, element, dimension + 1)
-                         : !add_value(builder, element->kind, text))
+        if (is_dimension ? !add_json_array(builder, &element, dimension + 1)
+                         : !add_value(builder, element.kind, text))
             return false;
     }
     g_string_append_c(builder->array, '}');

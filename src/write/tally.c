@@ -73,6 +73,12 @@ static void add_source(Report *report, GString *json, const Record *record, cons
     reader_append_resendable(reader, record, source);
     json_add_key(json, "source");
     json_append_string(json, (Span){ source->str, source->len });
+    /* JSON cannot hold a byte that is not UTF-8. */
+    if (!g_utf8_validate_len(source->str, source->len, NULL)) {
+        g_autofree char *bytes = g_base64_encode((const guchar *)source->str, source->len);
+        json_add_key(json, "source_base64");
+        json_append_string(json, span_of(bytes));
+    }
 
     if (!report->source_prologue)
         report->source_prologue = g_strdup(reader_traits(reader)->prologue);

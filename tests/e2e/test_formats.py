@@ -192,3 +192,20 @@ def test_regex(db, write):
                   max_errors=1).ok()
     assert [reject["line"] for reject in reply["rejects"]] == [2]
     assert db.rows("select * from orders order by id") == ROWS
+
+
+@only_sqlite
+def test_a_lone_record_is_not_taken_for_a_header(db, write):
+    db.execute(ORDERS)
+    reply = write("orders", "1,Ada,1.5\n", format="csv")
+    assert reply.code == "bad_input" and "columns" in reply["error"]["hint"]
+    assert write("orders", "id,total\n", format="csv").ok()["records"] == 0
+
+
+@only_sqlite
+def test_saved_rejects_keep_bytes_that_are_not_utf8(db, penstock, tmp_path):
+    db.execute(ORDERS)
+    (tmp_path / "a.csv").write_bytes(CLEAN.encode("cp1252"))
+    penstock("put", db.url, "orders", "a.csv", "--max-errors", 1, "--rejects", "r.csv")
+    assert penstock("put", db.url, "orders", "r.csv", "--encoding", "windows-1252").status == 0
+    assert db.rows("select * from orders order by id") == ROWS
