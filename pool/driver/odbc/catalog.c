@@ -59,10 +59,12 @@ Rows *odbc_list_for(Odbc *odbc, Listing listing, const Table *table, Fault **fau
                                    : odbc_list(odbc, listing, &name, fault);
 }
 
-static bool is_users_table(char **row)
+static bool is_users_table(const Odbc *odbc, char **row)
 {
+    const char *reserved = odbc->profile.reserved_prefix;
+
     return row[NAME] && row[TABLE_TYPE] && !g_str_has_prefix(row[TABLE_TYPE], "SYSTEM") &&
-           !g_str_has_prefix(row[NAME], "sqlite_");
+           !(reserved && g_str_has_prefix(row[NAME], reserved));
 }
 
 /* Keeps the rows whose `column` is the spelling that `wanted` means. */
@@ -116,7 +118,7 @@ static Rows *tables_in(Odbc *odbc, const TableName *place, bool schema_was_given
             return NULL;
     }
     for (guint i = rows ? rows->len : 0; i-- > 0;) {
-        if (!is_users_table(rows->pdata[i]))
+        if (!is_users_table(odbc, rows->pdata[i]))
             g_ptr_array_remove_index(rows, i);
     }
     return g_steal_pointer(&rows);

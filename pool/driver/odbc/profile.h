@@ -91,8 +91,9 @@ typedef struct {
     bool enforces_read_only; /* in such a snapshot, against DDL too */
     Script savepoints[3];    /* by SavepointStep; `#` stands for the depth */
 
-    const char *own_schema; /* a query */
-    bool catalog_is_fixed;  /* a connection reaches no catalog but its own */
+    const char *own_schema;      /* a query */
+    const char *reserved_prefix; /* of the engine's own tables, if they are listed as users' */
+    bool catalog_is_fixed;       /* a connection reaches no catalog but its own */
     /*
      * Queries about one table, in which each `?` is its schema or its name, by turns.
      * table_facts: has triggers, has unusual unique indexes, defers constraints, cannot roll back,

@@ -216,6 +216,7 @@ const Profile sqlite_profile = {
                  .has_savepoints = true,
                  .has_transactions = true },
     .settings = "sqlite",
+    .reserved_prefix = "sqlite_",
     .signature = "^SQLite",
     .session = "PRAGMA foreign_keys = on",
     /* The ODBC driver tries twice. */
