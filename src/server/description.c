@@ -112,6 +112,8 @@ void describe_table(GString *json, const Dialect *dialect, const Table *table)
     json_add_text(json, "catalog", table->catalog);
     json_add_text(json, "sql_name", table->sql_name);
     json_add_boolean(json, "is_view", table->is_view);
+    add_trait(json, "nontransactional", table->nontransactional);
+    add_trait(json, "is_referenced", table->is_referenced);
     json_add_key(json, "primary_key");
     append_key(json, table, table->primary_key);
     open_member(json, "unique_keys", '[');
@@ -125,6 +127,14 @@ void describe_table(GString *json, const Dialect *dialect, const Table *table)
     describe_names(json, "parents", table->parents);
     describe_columns(json, dialect, (const Column *)table->columns->data, table->columns->len,
                      NULL);
+}
+
+void describe_extent(GString *json, const TableExtent *extent)
+{
+    add_trait(json, "hides_rows", extent->hides_rows);
+    add_trait(json, "is_partitioned", extent->is_partitioned);
+    if (extent->descendants->len > 0)
+        describe_names(json, "descendants", extent->descendants);
 }
 
 void describe_result(GString *json, const Dialect *dialect, const Column *columns, guint count)

@@ -1,9 +1,10 @@
 /* Tables and columns as replies describe them. Each adds members to the open JSON object. */
 #pragma once
 
-#include "pool/driver/dialect.h"
+#include "pool/driver/table_facts.h"
 
 void describe_table(GString *json, const Dialect *dialect, const Table *table);
+void describe_extent(GString *json, const TableExtent *extent);
 
 /* Of a query's result, which tells only names and types. */
 void describe_result(GString *json, const Dialect *dialect, const Column *columns, guint count);

@@ -13,6 +13,9 @@ static const Option ticket_options[] = {
     { "format", OPTION_CHOICE, AT(format), CHOICES("json", "ndjson", "csv") },
     { "describe", OPTION_BOOLEAN, AT(describe) },
     { "strict", OPTION_BOOLEAN, AT(strict) },
+    { "cast", OPTION_TEXT, AT(cast) },
+    { "ignore_defaults", OPTION_CHOICE, AT(ignore_defaults), "none",
+      CHOICES("none", "spelling", "all") },
     { NULL },
 };
 
@@ -196,6 +199,9 @@ static bool check_leave_for_sql(const Parameters *parameters, const Ticket *tick
 {
     if (access_allows(ticket, ALLOW_SQL) || !(ticket->route->traits & ROUTE_WRITES))
         return true;
+    /* A template may be all that the operator lets this client run. */
+    if (ticket->pool->write.sql && !ticket->write.options.sql)
+        return access_require(ticket, ALLOW_SQL, "writes without the pool's template", fault);
     WriteOptions asked = { .sql_field = ticket->write.options.sql_field };
     set_write_options(parameters, &asked, NULL);
     return !write_options_run_sql(&asked) ||
@@ -205,7 +211,7 @@ static bool check_leave_for_sql(const Parameters *parameters, const Ticket *tick
 bool parameters_apply(const Parameters *parameters, Ticket *ticket, Fault **fault)
 {
     WriteOptions *options = &ticket->write.options;
-    *options = ticket->pool->write;
+    *options = pool_defaults(&ticket->pool->write, ticket->options.ignore_defaults);
     if (ticket->options.max_wait == WAIT_NOT_GIVEN)
         ticket->options.max_wait = ticket->pool->pool.max_wait;
 

@@ -4,6 +4,7 @@
 
 #define TAKES(...) .options = ((const char *const[]){ __VA_ARGS__, NULL })
 #define CONNECTION_OPTIONS "database.name", "max_wait"
+#define WRITE_OPTIONS CONNECTION_OPTIONS, "transaction", "ignore_defaults"
 #define TIMEOUT_OPTIONS "statement_timeout", "lock_timeout"
 
 enum {
@@ -14,13 +15,16 @@ enum {
 
 static const Route routes[] = {
     { "records", "POST", "/v1/records", ALLOW_WRITE, WRITING, run_write, prepare_records,
-      TAKES(CONNECTION_OPTIONS, "transaction") },
-    { "sql", "POST", "/v1/sql", ALLOW_SQL, WRITING, run_write, prepare_sql,
-      TAKES(CONNECTION_OPTIONS, "transaction") },
+      TAKES(WRITE_OPTIONS) },
+    { "sql", "POST", "/v1/sql", ALLOW_SQL, WRITING, run_write, prepare_sql, TAKES(WRITE_OPTIONS) },
+    { "create_table", "POST", "/v1/create_table", ALLOW_WRITE, WRITING, run_create_table,
+      prepare_create_table, TAKES(WRITE_OPTIONS) },
+    { "sequences", "POST", "/v1/sequences", ALLOW_WRITE, ROUTE_DATABASE, run_sequences,
+      prepare_sequences, TAKES(CONNECTION_OPTIONS, "transaction", "table", "schema", "catalog") },
     { "query", "POST", "/v1/query", ALLOW_QUERY, ROUTE_DATABASE | ROUTE_BODY, run_query,
       prepare_query,
       TAKES(CONNECTION_OPTIONS, TIMEOUT_OPTIONS, "transaction", "format", "describe", "strict",
-            "null", "binary_format", "time_zone", "epoch_unit", "date_format", "decimal") },
+            "cast", "null", "binary_format", "time_zone", "epoch_unit", "date_format", "decimal") },
     { "tables", "GET", "/v1/tables", ALLOW_QUERY, ROUTE_DATABASE, run_tables,
       TAKES(CONNECTION_OPTIONS, "transaction", "schema", "catalog") },
     { "table", "GET", "/v1/tables/*", ALLOW_QUERY, ROUTE_DATABASE, run_tables,

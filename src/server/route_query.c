@@ -1,6 +1,7 @@
 #include "src/server/access.h"
 #include "src/server/answer.h"
 #include "src/server/borrow.h"
+#include "src/server/casts.h"
 #include "src/server/description.h"
 #include "src/server/lease.h"
 #include "src/server/pipe.h"
@@ -23,6 +24,7 @@ typedef struct {
     /* The worker's, until the ticket has finished. */
     const Dialect *dialect;
     RowPrinter *printer;
+    Casts *casts; /* or NULL */
     GString *block;
     bool described;
     bool streaming;
@@ -33,6 +35,7 @@ static void query_free(void *data)
     Query *query = data;
     pipe_free(query->pipe);
     g_clear_pointer(&query->printer, row_printer_free);
+    g_clear_pointer(&query->casts, casts_free);
     if (query->block)
         g_string_free(query->block, true);
     g_free(query);
@@ -101,6 +104,9 @@ static bool take_columns(RowSink *sink, const Column *columns, guint count, Faul
 
     if (query->printer)
         return fault_set(fault, FAULT_SQL_ERROR, "the statement gives more than one result");
+    if (ticket->options.cast &&
+        !(query->casts = casts_new(ticket->options.cast, columns, count, fault)))
+        return false;
     query->printer = row_printer_new(columns, count, ticket->options.format == ROWS_CSV,
                                      options->input.null, options->values.binary_format);
     if (ticket->options.describe)
@@ -119,6 +125,8 @@ static bool take_row(RowSink *sink, const Cell *cells, guint count G_GNUC_UNUSED
         return fault_set(fault, FAULT_SQL_ERROR, "no rows are wanted");
 
     if (query->ticket->options.strict && !row_printer_check(query->printer, cells, fault))
+        return false;
+    if (query->casts && !(cells = casts_apply(query->casts, cells, fault)))
         return false;
 
     row_printer_row(query->printer, cells, query->block);
@@ -176,6 +184,7 @@ static LoanNext work(Connection *connection, Database *database, Ticket *ticket)
 {
     Query *query = ticket->state;
     g_clear_pointer(&query->printer, row_printer_free);
+    g_clear_pointer(&query->casts, casts_free);
     g_string_truncate(query->block, 0);
     query->dialect = connection->dialect;
 

@@ -28,9 +28,11 @@ static bool read_table(Connection *connection, Database *database, Ticket *ticke
         return false;
     /* Not through the cache, which must not learn what an old snapshot sees. */
     g_autoptr(Table) table = connection->driver->describe(connection, &name, fault);
-    if (!table)
+    g_auto(TableExtent) extent = { 0 };
+    if (!table || !table_read_extent(connection, table, &extent, fault))
         return false;
     describe_table(ticket_members(ticket), connection->dialect, table);
+    describe_extent(ticket_members(ticket), &extent);
     if (table->in_own_schema && database_is_ledger(database, table->name))
         json_add_boolean(ticket_members(ticket), "is_ledger", true);
     return true;

@@ -8,6 +8,14 @@ bool prepare_records(Ticket *ticket, Fault **fault);
 bool prepare_sql(Ticket *ticket, Fault **fault);
 void run_write(Ticket *ticket);
 
+/* route_create_table.c */
+bool prepare_create_table(Ticket *ticket, Fault **fault);
+void run_create_table(Ticket *ticket);
+
+/* route_sequences.c */
+bool prepare_sequences(Ticket *ticket, Fault **fault);
+void run_sequences(Ticket *ticket);
+
 /* route_query.c */
 bool prepare_query(Ticket *ticket, Fault **fault);
 void run_query(Ticket *ticket);

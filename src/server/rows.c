@@ -60,6 +60,8 @@ static const char *stray_kind(TypeKind column, TypeKind cell)
 
     if ((cell == TYPE_BINARY) != (column == TYPE_BINARY))
         return cell == TYPE_BINARY ? "bytes" : "something other than bytes";
+    if (column == TYPE_JSON && cell == TYPE_TEXT)
+        return "text that is not JSON";
     return is_temporal && (cell == TYPE_INTEGER || cell == TYPE_FLOAT) ? "a number" : NULL;
 }
 

@@ -6,6 +6,7 @@
 
 #include "src/server/collage.h"
 #include "src/server/intake.h"
+#include "src/server/pool_defaults.h"
 #include "src/server/route.h"
 #include "src/write/write.h"
 
@@ -25,6 +26,8 @@ typedef struct {
     RowFormat format;
     bool describe;
     bool strict;
+    const char *cast;
+    IgnoredDefaults ignore_defaults;
 } TicketOptions;
 
 /* Takes a waiting ticket out of its queue, and returns true; or has its work given up soon. */
