@@ -31,6 +31,7 @@ static const Option copy_flags[] = {
 typedef struct {
     const Arguments *arguments;
     CopyFlags flags;
+    CopyRules rules;
     const char *const *tables;
     const char *database; /* the source's name, where there are several */
     GString *json;        /* the elements of "tables" so far; NULL unless --json */
@@ -42,7 +43,7 @@ static bool is_skipped(const Copy *copy, const Item *item)
     return copy->flags.existing == EXISTING_SKIP && item->rows_before > 0;
 }
 
-/* Children first, and all in the first transaction, so that a failure there has cost nothing. */
+/* Children first. */
 static bool empty_targets(const GPtrArray *items, Side *to, Fault **fault)
 {
     for (guint i = items->len; i-- > 0;) {
@@ -50,9 +51,10 @@ static bool empty_targets(const GPtrArray *items, Side *to, Fault **fault)
         if (item->rows_before == 0)
             continue;
 
-        g_autofree char *sql = g_strconcat("DELETE FROM ", item_target_name(item), NULL);
+        g_autofree char *sql = g_strconcat("DELETE FROM ", item_target_from(item), NULL);
         Span statement = span_of(sql);
         g_autoptr(Request) request = side_request(to, "/v1/sql", &statement);
+        side_aim_write(to, request, NULL);
         side_mind_other(to, request);
         g_autoptr(Reply) reply = side_send(to, request, fault);
         if (!reply)
@@ -85,6 +87,27 @@ static bool create_targets(const GPtrArray *items, Side *from, Fault **fault)
     return true;
 }
 
+static bool advance_sequences(const Item *item, Side *to, Fault **fault)
+{
+    g_autoptr(Request) request = side_request(to, "/v1/sequences", NULL);
+
+    request_set(request, "table", item->name);
+    request_set(request, "schema", to->schema);
+    side_mind_other(to, request);
+    g_autoptr(Reply) reply = side_send(to, request, fault);
+    return reply != NULL;
+}
+
+/* Inside the target's open transaction. */
+static bool write_table(const Copy *copy, Item *item, Side *from, Fault **fault)
+{
+    bool upserts = copy->flags.existing == EXISTING_UPSERT && item->rows_before > 0;
+
+    if (!copy_rows(item, from, copy->arguments, upserts, fault))
+        return false;
+    return item->source_rows == 0 || advance_sequences(item, from->other, fault);
+}
+
 static bool write_tables(Copy *copy, const GPtrArray *items, Side *from, Fault **fault)
 {
     Side *to = from->other;
@@ -93,15 +116,29 @@ static bool write_tables(Copy *copy, const GPtrArray *items, Side *from, Fault *
         Item *item = items->pdata[i];
         if (is_skipped(copy, item))
             continue;
-
-        bool upserts = copy->flags.existing == EXISTING_UPSERT && item->rows_before > 0;
-        if (!side_begin(to, false, fault) || (copy->flags.existing == EXISTING_REPLACE && i == 0 &&
-                                              !empty_targets(items, to, fault)))
+        if (!side_begin(to, false, fault))
             return false;
-        if (!copy_rows(item, from, copy->arguments, upserts, fault) || !side_commit(to, fault))
+        if (!write_table(copy, item, from, fault) || !side_commit(to, fault))
             return item_blame(item, fault);
         copy->has_committed = true;
     }
+    return true;
+}
+
+/* Children are emptied before their parents and filled after them, so all commit together. */
+static bool replace_tables(Copy *copy, const GPtrArray *items, Side *from, Fault **fault)
+{
+    Side *to = from->other;
+
+    if (!side_begin(to, false, fault) || !empty_targets(items, to, fault))
+        return false;
+    for (guint i = 0; i < items->len; i++) {
+        if (!write_table(copy, items->pdata[i], from, fault))
+            return item_blame(items->pdata[i], fault);
+    }
+    if (!side_commit(to, fault))
+        return false;
+    copy->has_committed = true;
     return true;
 }
 
@@ -142,7 +179,7 @@ static bool compare_counts(const Copy *copy, const GPtrArray *items, Side *to, F
                             ? MAX(item->rows_before, item->source_rows)
                             : most;
         int64_t count;
-        if (!side_count(to, item_target_name(item), &count, fault))
+        if (!side_count(to, item_target_from(item), &count, fault))
             return item_blame(item, fault);
 
         tell(copy, item, count);
@@ -184,10 +221,13 @@ static bool copy_database(Copy *copy, const char *source, const char *target, Fa
     to->other = from;
 
     g_autoptr(GPtrArray) items =
-        flags->query ? plan_query(from, flags->query, copy->tables[0], flags->existing, fault)
-                     : plan_tables(from, copy->tables, flags->existing, fault);
-    return items && create_targets(items, from, fault) && write_tables(copy, items, from, fault) &&
-           compare_counts(copy, items, to, fault);
+        flags->query ? plan_query(from, flags->query, copy->tables[0], &copy->rules, fault)
+                     : plan_tables(from, copy->tables, &copy->rules, fault);
+    if (!items || !create_targets(items, from, fault))
+        return false;
+    bool written = flags->existing == EXISTING_REPLACE ? replace_tables(copy, items, from, fault)
+                                                       : write_tables(copy, items, from, fault);
+    return written && compare_counts(copy, items, to, fault);
 }
 
 static bool copy_each(Copy *copy, GStrv sources, const char *pattern, Fault **fault)
@@ -221,7 +261,7 @@ static ExitStatus conclude(const Copy *copy, const Fault *fault)
     }
     if (fault)
         command_fail(STATUS_FAILURE, fault);
-    if (fault && copy->has_committed && copy->flags.existing <= EXISTING_REPLACE)
+    if (fault && copy->has_committed && copy->flags.existing <= EXISTING_SKIP)
         say_hint("some tables are committed; --existing skip goes on with the others");
     return reply_exit_status(reply);
 }
@@ -234,7 +274,11 @@ static ExitStatus run_copy(const Arguments *arguments)
         arguments_truth(arguments, "json") ? g_string_new("{\"tables\":[") : NULL;
     Copy copy = { arguments, .tables = (const char *const *)arguments->operands->pdata + 2,
                   .json = json };
+    WriteOptions write = { 0 };
     arguments_fill(arguments, copy_flags, &copy.flags);
+    arguments_fill(arguments, write_options, &write);
+    copy.rules =
+        (CopyRules){ copy.flags.existing, write.values.excess_digits == EXCESS_DIGITS_ROUND };
 
     bool is_url = strchr(from, ':');
     bool is_pattern = strstr(to, NAME_PATTERN);

@@ -112,6 +112,7 @@ static bool read_all(Pump *pump, Fault **fault)
 
     request_set(request, "binary_format", "base64");
     request_set(request, "strict", "true");
+    request_set(request, "cast", pump->item->casts);
     request->reads_only = true;
     request->context = pump;
     request->receive = take_rows;

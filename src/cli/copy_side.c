@@ -40,20 +40,19 @@ Request *side_request(const Side *side, const char *path, const Span *body)
     return request;
 }
 
-Request *side_write_request(const Side *side, const char *table)
+void side_aim_write(const Side *side, Request *request, const char *table)
 {
-    static const char *const options[][2] = {
-        { "format", "json" },           { "binary_format", "base64" },
-        { "statement.type", "insert" }, { "translate_field_names", "true" },
-        { "max_errors", "0" },          { "on_error", "rollback" },
-        { "unmatched_fields", "fail" }, { "rollback_on_failure", "false" },
-    };
-    Request *request = side_request(side, "/v1/records", NULL);
-
     request_set(request, "table", table);
     request_set(request, "schema", side->schema);
-    for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
-        request_set(request, options[i][0], options[i][1]);
+    request_set(request, "ignore_defaults", "all");
+}
+
+Request *side_write_request(const Side *side, const char *table)
+{
+    Request *request = side_request(side, "/v1/records", NULL);
+
+    side_aim_write(side, request, table);
+    request_set(request, "binary_format", "base64");
     return request;
 }
 
@@ -151,6 +150,8 @@ bool side_count(Side *side, const char *rows, int64_t *count, Fault **fault)
     g_autoptr(Request) request = side_request(side, "/v1/query", &statement);
 
     request_set(request, "format", "csv");
+    /* A count that looked like the pool's own marker would be quoted. */
+    request_set(request, "null", "NULL");
     request->reads_only = true;
     request->context = &(Counting){ side, text };
     request->receive = collect;

@@ -21,7 +21,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Side, side_free)
 /* A request in the side's transaction. `body` may be NULL, and must outlive it. */
 Request *side_request(const Side *side, const char *path, const Span *body);
 
-/* One that writes rows as /v1/query gives them, whatever the pool's defaults. */
+/* Names the table, which may be NULL, and sets aside the pool's defaults. */
+void side_aim_write(const Side *side, Request *request, const char *table);
+
+/* A request that writes rows as /v1/query gives them. */
 Request *side_write_request(const Side *side, const char *table);
 
 /* Has the request keep the other side alive for as long as it takes. Sets its context. */

@@ -9,7 +9,8 @@
 #define INTEGER(least, most) TYPE_INTEGER, .min = (least), .max = (most)
 
 enum {
-    LONGEST_LIMIT = 9 /* digits */
+    LONGEST_LIMIT = 9,   /* digits */
+    MOST_COLUMNS = 4096, /* more than any engine allows */
 };
 
 /* Integers go from narrow to wide. The first name of a type is the one that Penstock uses. */
@@ -50,14 +51,22 @@ static bool is_word(const char *text)
     return text && *text && text[strspn(text, WORD_CHARACTERS)] == '\0';
 }
 
+static bool holds_all_of(const Type *known, const Type *type)
+{
+    if (known->kind != type->kind)
+        return false;
+    if (type->kind == TYPE_INTEGER)
+        return known->min <= type->min && known->max >= type->max;
+    return type->kind != TYPE_FLOAT || (type->precision == 24) == (known->precision == 24);
+}
+
 static const char *base_name(const Type *type)
 {
     if (type->kind == TYPE_JSON && g_strcmp0(type->name, "jsonb") == 0)
         return "jsonb";
     for (size_t i = 0; i < G_N_ELEMENTS(portable_types); i++) {
         const Type *known = &portable_types[i].type;
-        if (known->kind == type->kind && known->min <= type->min && known->max >= type->max &&
-            (type->kind != TYPE_FLOAT || (type->precision == 24) == (known->precision == 24)))
+        if (holds_all_of(known, type))
             return portable_types[i].name;
     }
     return type->kind == TYPE_INTEGER ? "decimal(20,0)" : "text";
@@ -189,6 +198,11 @@ Table *column_types_read(const char *list, Fault **fault)
     g_autoptr(Table) table = table_new();
 
     for (Cursor cursor = cursor_over(span_of(list)); !cursor_done(&cursor);) {
+        if (table->columns->len == MOST_COLUMNS) {
+            fault_set(fault, FAULT_TOO_LARGE, "column_types has more than %d columns",
+                      MOST_COLUMNS);
+            return NULL;
+        }
         Span rest = cursor_rest(&cursor);
         g_autofree char *name = take_name(&cursor);
         if (!*name || table_find_column(table, name) >= 0 ||
