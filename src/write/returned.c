@@ -9,6 +9,7 @@ struct Returned {
     BinaryFormat binary_format;
     /* The catalog's columns where the plan names them: they know more than a result does. */
     const Column *const *columns;
+    guint column_count;
     bool from_catalog;
     Arena *described; /* holds the columns of users' SQL */
     GString *json;
@@ -43,12 +44,17 @@ static bool take_columns(RowSink *sink, const Column *columns, guint count,
         copies[i] = copy;
     }
     returned->columns = copies;
+    returned->column_count = count;
     return true;
 }
 
 static bool take_row(RowSink *sink, const Cell *cells, guint count, Fault **fault)
 {
     Returned *returned = (Returned *)sink;
+    if (count != returned->column_count)
+        return fault_set(fault, FAULT_SQL_ERROR, "the database returned %u columns, not %u", count,
+                         returned->column_count);
+
     GString *json = g_string_assign(returned->json, "{");
     for (guint i = 0; i < count; i++) {
         json_add_key(json, returned->columns[i]->name);
@@ -84,6 +90,7 @@ RowSink *returned_sink(Returned *returned, const Plan *plan)
         return NULL;
     returned->from_catalog = !plan->template;
     returned->columns = plan->change.returning;
+    returned->column_count = plan->change.returning_count;
     return &returned->sink;
 }
 

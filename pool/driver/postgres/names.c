@@ -43,7 +43,7 @@ static char *find_schema(Postgres *pg, const TableName *place, Fault **fault)
         return g_strdup("");
 
     g_autoptr(Rows) schemas =
-        pg_select(pg, "SELECT nspname FROM pg_namespace", (const char *[]){ NULL }, fault);
+        pg_query(pg, "SELECT nspname FROM pg_namespace", "x", (const char *[]){ NULL }, fault);
     char **row = schemas ? pick_row(schemas, place->schema, "schema", fault) : NULL;
     return row ? g_strdup(row[0]) : NULL;
 }
@@ -59,15 +59,15 @@ char *pg_find_table(Postgres *pg, const TableName *name, Fault **fault)
 
     /* The index is on a type that cuts long names short, so the text is compared too. */
     g_autoptr(Rows) exact =
-        pg_select(pg, RELATIONS " AND c.relname = $2::text::name AND c.relname::text = $2",
-                  (const char *[]){ schema, valid, NULL }, fault);
+        pg_query(pg, RELATIONS " AND c.relname = $2::text::name AND c.relname::text = $2", "xx",
+                 (const char *[]){ schema, valid, NULL }, fault);
     if (!exact)
         return NULL;
 
-    g_autoptr(Rows) candidates =
-        exact->len
-            ? g_ptr_array_ref(exact)
-            : pg_select(pg, RELATIONS MAY_BE_NAMED, (const char *[]){ schema, valid, NULL }, fault);
+    g_autoptr(Rows) candidates = exact->len
+                                     ? g_ptr_array_ref(exact)
+                                     : pg_query(pg, RELATIONS MAY_BE_NAMED, "xx",
+                                                (const char *[]){ schema, valid, NULL }, fault);
     char **row = candidates ? pick_row(candidates, name->name, "table", fault) : NULL;
     return row ? g_strdup(row[1]) : NULL;
 }
@@ -82,7 +82,7 @@ GPtrArray *pg_list_tables(Connection *connection, const TableName *place, Fault 
     Postgres *pg = postgres_of(connection);
     g_autofree char *schema = find_schema(pg, place, fault);
     g_autoptr(Rows) rows =
-        schema ? pg_select(pg, sql, (const char *[]){ schema, NULL }, fault) : NULL;
+        schema ? pg_query(pg, sql, "xx", (const char *[]){ schema, NULL }, fault) : NULL;
 
     return rows ? rows_column(rows, 0) : NULL;
 }

@@ -168,5 +168,8 @@ bool pg_choose_settings(Postgres *pg, const char *options, const char *init_sql,
     if (init_sql && *init_sql &&
         !(add_init_sql(pg, init_sql, fault) && try_users_settings(pg, fault)))
         return fault_prefix(fault, "init_sql: ");
+    /* Ours have the last word, so they move to the end. */
+    for (size_t i = 0; i < G_N_ELEMENTS(REQUIRED); i++)
+        g_ptr_array_add(pg->settings, g_ptr_array_steal_index(pg->settings, 0));
     return true;
 }

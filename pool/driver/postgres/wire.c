@@ -89,11 +89,23 @@ bool pg_check_line(Postgres *pg, Fault **fault)
     return !pg->base.broken || pg_fail_line(pg, fault);
 }
 
+/* Every text that follows would be misread, so users' SQL does not get to change it. */
+static bool check_encoding(Postgres *pg, Fault **fault)
+{
+    if (g_str_equal(pg_encoding_to_char(PQclientEncoding(pg->link)), "UTF8") ||
+        !PQparameterStatus(pg->link, "client_encoding"))
+        return true;
+    give_up(pg, FAULT_SQL_ERROR, "the SQL changed client_encoding, which must stay UTF8", fault);
+    return fault_hint(fault, "leave that out; the encoding option says how records are encoded");
+}
+
 bool pg_next_result(Postgres *pg, PGresult **result, Fault **fault)
 {
     if (pg->base.broken)
         return pg_fail_line(pg, fault);
     if (PQisBusy(pg->link) && !await(pg, true, fault))
+        return false;
+    if (!check_encoding(pg, fault))
         return false;
     *result = PQgetResult(pg->link);
     return true;

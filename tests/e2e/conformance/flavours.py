@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import pytest
 
-ENGINES = os.environ.get("PENSTOCK_CONFORMANCE", "sqlite,postgres,mariadb").split(",")
+ENGINES = os.environ.get("PENSTOCK_CONFORMANCE",
+                         "sqlite,postgres,pgbouncer_postgres,mariadb").split(",")
 
 
 @dataclass

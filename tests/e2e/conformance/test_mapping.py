@@ -140,7 +140,7 @@ def test_identity_rules_and_row_security(db, write):
     write("ruled", records).ok()
     assert db.count("log") == 51
 
-    reply = write("guarded", records, pre_sql="set role pg_monitor", max_errors=1)
+    reply = write("guarded", records, pre_sql="set local role pg_monitor", max_errors=1)
     assert list(rejects(reply)) == [51] and db.count("guarded") == 50
 
 
