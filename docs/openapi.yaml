@@ -109,6 +109,8 @@ paths:
            description: "the position at which it must stand"}
         - {name: watermark_to, in: query, schema: {type: integer},
            description: "the position to which these records bring it"}
+        - {name: watermark_note, in: query, schema: {type: string},
+           description: "text to keep with that position, for whoever claims it next"}
         - {name: format, in: query, schema: {type: string},
            description: "the input's format, such as json or csv"}
         - {name: encoding, in: query, schema: {type: string},
@@ -479,6 +481,7 @@ components:
         committed: {type: integer, description: leading records that are settled for good}
         rows: {type: integer, description: that your own SQL matched or returned}
         watermark: {type: integer}
+        watermark_note: {type: string}
         replayed: {type: boolean}
         dry_run: {type: boolean}
         transaction_ended: {type: boolean}

@@ -22,14 +22,18 @@ static bool check_watermark(const WriteRequest *request, Fault **fault)
 {
     const WriteOptions *options = &request->options;
     bool has_from = options->watermark_from != NO_LIMIT;
+    bool goes_back = options->watermark_from > options->watermark_to && options->watermark_to != 0;
+    if (!require(!options->watermark_note || has_from, "watermark_note needs watermark_from",
+                 fault))
+        return false;
     if (!options->watermark)
         return require(!options->watermark_owner && !has_from && options->watermark_to == NO_LIMIT,
                        "watermark_owner, watermark_from and watermark_to need a watermark", fault);
     return check_key("watermark", options->watermark, fault) &&
+           check_key("watermark_note", options->watermark_note, fault) &&
            require(options->watermark_owner, "a watermark needs a watermark_owner", fault) &&
-           require(has_from != watermark_is_claim(options) &&
-                       options->watermark_from <= options->watermark_to,
-                   "watermark_from and watermark_to go together, the first not above the second",
+           require(has_from != watermark_is_claim(options) && !goes_back,
+                   "watermark_from and watermark_to go together, and can go back only to 0",
                    fault) &&
            require(options->commit == COMMIT_AT_END && options->on_error == ON_ERROR_ROLLBACK &&
                        !options->autocommit && !request->idempotency_key,

@@ -83,6 +83,8 @@ const Option write_options[] = {
       "the position at which it must stand", .least = NO_LIMIT },
     { "watermark_to", OPTION_INTEGER, AT(watermark_to), "-1",
       "the position to which these records bring it", .least = NO_LIMIT },
+    { "watermark_note", OPTION_TEXT, AT(watermark_note), NULL,
+      "text to keep with that position, for whoever claims it next" },
 
     { "format", OPTION_TEXT, AT(input.format), NULL, "the input's format, such as json or csv",
       .heading = "Reading the input" },

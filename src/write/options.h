@@ -75,6 +75,7 @@ typedef struct {
     const char *watermark_owner;
     int64_t watermark_from; /* these two are NO_LIMIT where not given */
     int64_t watermark_to;
+    const char *watermark_note;
     InputOptions input;
     ValueOptions values;
 } WriteOptions;

@@ -17,6 +17,7 @@ void report_clear(Report *report)
         g_string_free(report->plans, true);
     spool_free(report->rejects);
     spool_free(report->returned);
+    g_free(report->watermark_note);
     g_free(report->source_prologue);
     g_free(report->source_epilogue);
     *report = (Report){ 0 };
@@ -92,6 +93,7 @@ void report_add_members(GString *json, const Report *report)
         json_add_integer(json, "rows", report->rows);
     if (report->has_watermark)
         json_add_integer(json, "watermark", report->watermark);
+    json_add_text(json, "watermark_note", report->watermark_note);
     if (report->replayed)
         json_add_boolean(json, "replayed", true);
     if (report->dry_run)

@@ -31,6 +31,7 @@ typedef struct {
     int64_t rows; /* that users' SQL matched or returned */
     bool has_watermark;
     int64_t watermark;
+    char *watermark_note; /* or NULL */
     bool replayed;
     bool dry_run;
     /* Raw SQL, or an error, ended the transaction that the request ran in. */

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "src/core/form.h"
+
 static LedgerEntry owned_entry(const WriteOptions *options, int64_t position)
 {
     LedgerEntry entry = ledger_entry_new("watermark", "", options->watermark);
@@ -22,6 +24,8 @@ bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault)
     if (!ledger_read(ledger, entry.id, &stored, fault))
         return false;
 
+    g_autofree char *note = form_get(stored.remarks, "note");
+    form_add(&entry.remarks, "note", note);
     entry.position = stored.position;
     g_autoptr(Fault) failure = NULL;
     bool replaced = true;
@@ -37,13 +41,16 @@ bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault)
                          excerpt(span_of(options->watermark)).text);
     request->report.has_watermark = true;
     request->report.watermark = entry.position;
+    request->report.watermark_note = g_steal_pointer(&note);
     return true;
 }
 
 bool watermark_advance(Ledger *ledger, const WriteOptions *options, Fault **fault)
 {
     g_auto(LedgerEntry) entry = owned_entry(options, options->watermark_to);
+    form_add(&entry.remarks, "note", options->watermark_note);
     LedgerEntry expected = entry;
+    expected.remarks = (char *)"unknown";
     expected.position = options->watermark_from;
     bool replaced;
     if (!ledger_replace(ledger, &expected, &entry, &replaced, fault))
