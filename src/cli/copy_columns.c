@@ -1,6 +1,7 @@
 #include "src/cli/copy_columns.h"
 
 #include <float.h>
+#include <inttypes.h>
 
 #include "src/write/names.h"
 
@@ -55,6 +56,20 @@ static const char *cast_for(yajl_val source, yajl_val target, bool may_round)
     return may_round ? NULL : rounding_guard(source, target);
 }
 
+static void append_cast(GString *casts, size_t number, yajl_val source, yajl_val target,
+                        bool may_round)
+{
+    const char *comma = casts->len ? "," : "";
+    const char *cast = cast_for(source, target, may_round);
+    bool is_padded = g_str_has_prefix(member_text(target, "type"), "binary(");
+
+    if (cast)
+        g_string_append_printf(casts, "%s%zu:%s", comma, number, cast);
+    else if (is_padded && member_integer(target, "max_bytes") > 0)
+        g_string_append_printf(casts, "%s%zu:%" PRId64, comma, number,
+                               member_integer(target, "max_bytes"));
+}
+
 static bool check_elements(yajl_val source, yajl_val target, bool may_round, Fault **fault)
 {
     yajl_val from = member_of(source, "element");
@@ -103,9 +118,7 @@ bool match_columns(Item *item, Fault **fault)
         yajl_val target = list_element(item->target, "columns", position);
         if (!check_pair(item, source, target, fault))
             return false;
-        const char *cast = cast_for(source, target, item->may_round);
-        if (cast)
-            g_string_append_printf(casts, "%s%zu:%s", casts->len ? "," : "", i + 1, cast);
+        append_cast(casts, i + 1, source, target, item->may_round);
     }
     item->casts = casts->len ? g_strdup(casts->str) : NULL;
     return true;

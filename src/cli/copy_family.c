@@ -84,14 +84,14 @@ void separate_targets(const GPtrArray *items)
     }
 }
 
-/* Items by the name of their target, for those that are to be emptied and may have children. */
-static GHashTable *referenced_targets(const GPtrArray *items)
+/* Items by the name of their target, for those that are to be emptied. */
+static GHashTable *emptied_targets(const GPtrArray *items)
 {
     GHashTable *by_name = g_hash_table_new(g_str_hash, g_str_equal);
 
     for (guint i = 0; i < items->len; i++) {
         Item *item = items->pdata[i];
-        if (item->rows_before > 0 && member_truth(reply_json(item->target), "is_referenced"))
+        if (item->rows_before > 0)
             g_hash_table_insert(by_name, (char *)member_text(reply_json(item->target), "name"),
                                 item);
     }
@@ -120,7 +120,7 @@ static bool check_outsider(const Reply *outsider, GHashTable *emptied, Side *to,
 
 bool check_outside_children(const GPtrArray *items, Side *to, Fault **fault)
 {
-    g_autoptr(GHashTable) emptied = referenced_targets(items);
+    g_autoptr(GHashTable) emptied = emptied_targets(items);
     if (g_hash_table_size(emptied) == 0)
         return true;
 

@@ -17,7 +17,7 @@ struct Cast {
     CastFunction *apply;
     guint position;
     char *column;
-    guint width;   /* of an integer, in bits */
+    guint width;   /* of an integer in bits, or of the target in bytes */
     GString *text; /* holds the cell */
     Arena *arena;
 };
@@ -56,6 +56,11 @@ static const char *to_integer(Cast *cast, Cell *cell)
         return "is not a string of 1 to 64 bits";
     g_string_printf(cast->text, "%" PRIu64, (uint64_t)number);
     return give_text(cast, TYPE_INTEGER, cell);
+}
+
+static const char *to_bytes(Cast *cast, Cell *cell)
+{
+    return cell->size < cast->width ? "would be padded with zeros" : NULL;
 }
 
 static bool is_same_number(const Number *a, const Number *b)
@@ -161,7 +166,9 @@ static void cast_clear(void *data)
 
 static bool add_cast(Casts *casts, const Column *columns, char **pair, Fault **fault)
 {
-    CastFunction *function = find_function(pair[1]);
+    guint64 size = 0;
+    bool is_size = g_ascii_string_to_unsigned(pair[1], 10, 1, G_MAXINT, &size, NULL);
+    CastFunction *function = is_size ? to_bytes : find_function(pair[1]);
     guint64 number;
 
     if (!function || casts->count == 0 ||
@@ -169,13 +176,13 @@ static bool add_cast(Casts *casts, const Column *columns, char **pair, Fault **f
         fault_set(fault, FAULT_BAD_REQUEST, "cast cannot turn column %s into %s",
                   excerpt(span_of(pair[0])).text, excerpt(span_of(pair[1])).text);
         return fault_hint(fault, "give a column's number, from 1, and one of bits, integer, real, "
-                                 "double, text, json or array");
+                                 "double, text, json, array or a count of bytes");
     }
     const Column *column = &columns[number - 1];
     Cast cast = { function,
                   (guint)number - 1,
                   g_strdup(column->name),
-                  g_bit_storage(column->type.max),
+                  is_size ? (guint)size : g_bit_storage(column->type.max),
                   g_string_new(NULL),
                   arena_new() };
     g_array_append_val(casts->casts, cast);

@@ -113,7 +113,6 @@ void describe_table(GString *json, const Dialect *dialect, const Table *table)
     json_add_text(json, "sql_name", table->sql_name);
     json_add_boolean(json, "is_view", table->is_view);
     add_trait(json, "nontransactional", table->nontransactional);
-    add_trait(json, "is_referenced", table->is_referenced);
     json_add_key(json, "primary_key");
     append_key(json, table, table->primary_key);
     open_member(json, "unique_keys", '[');

@@ -298,6 +298,7 @@ EXISTING = {
         ("timestamp", "'2026-01-01 00:00:00.5'", "datetime", REFUSED),
         ("timestamptz", "'2040-01-01Z'", "timestamp null", REFUSED),
         ("integer", "69", "year", REFUSED),
+        ("bytea", "'abc'", "binary(3)", b"abc"), ("bytea", "'a'", "binary(3)", REFUSED),
     ],
     ("postgres", "postgres"): [
         ("float8[]", "'{0.1000000001}'", "real[]", REFUSED), ("bytea[]", "'{a}'", "text[]", REFUSED),
