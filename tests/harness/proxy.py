@@ -48,12 +48,14 @@ class Trap:
 
 
 class Proxy:
-    """While `refusing`, new connections are closed at once. `accepted` counts all of them."""
+    """While `refusing`, new connections are closed at once. `accepted` counts all of them,
+    and `answered` the bytes that the server has sent."""
 
     def __init__(self, target_port: int) -> None:
         self.target_port = target_port
         self.refusing = False
         self.accepted = 0
+        self.answered = 0
         self.links: set[Link] = set()
         self._stalled = False
         self._traps: list[Trap] = []
@@ -161,6 +163,8 @@ class Proxy:
         client, server = link.ends
         with suppress(OSError):
             while data := server.recv(65536):
+                with self._lock:
+                    self.answered += len(data)
                 trap, link.on_answer = link.on_answer, None
                 if trap:
                     trap.spring(link)
