@@ -105,9 +105,14 @@ static void add_parameter(Builder *builder, guint cell)
 
 static void add_comparison(Builder *builder, guint cell, const char *comparison)
 {
+    const Type *type = &builder->change->columns[cell]->type;
+    bool casts = type_compares_by_cast(type);
+
     add_column(builder, cell);
-    g_string_append_printf(builder->sql, " %s ", comparison);
+    g_string_append_printf(builder->sql, " %s %s", comparison, casts ? "CAST(" : "");
     add_parameter(builder, cell);
+    if (casts)
+        g_string_append_printf(builder->sql, " AS %s)", type->name);
 }
 
 static void add_output(Builder *builder, const char *prefix)

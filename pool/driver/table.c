@@ -105,7 +105,7 @@ static bool type_equal(const Type *a, const Type *b)
                                               : a->labels == b->labels;
     return a->kind == b->kind && a->native == b->native && g_strcmp0(a->name, b->name) == 0 &&
            a->precision == b->precision && a->scale == b->scale && a->max_chars == b->max_chars &&
-           same_labels && type_equal(a->element, b->element);
+           a->grain == b->grain && same_labels && type_equal(a->element, b->element);
 }
 
 static bool column_equal(const Column *a, const Column *b)

@@ -16,7 +16,7 @@ typedef enum {
     TYPE_TEXT,      /* valid UTF-8, which may hold NUL */
     TYPE_BINARY,    /* the bytes themselves */
     TYPE_DATE,      /* 2026-12-31, years 1 to 9999; infinity, -infinity */
-    TYPE_TIME,      /* 23:59:59, then up to six decimals */
+    TYPE_TIME,      /* 23:59:59, then up to six decimals, or nine if the scale is greater */
     TYPE_TIMESTAMP, /* a date, a space and a time; infinity, -infinity */
     TYPE_INSTANT,   /* a timestamp in UTC, with no suffix, for a column that knows about zones */
     TYPE_UUID,      /* 36 characters in lower case */
@@ -25,20 +25,29 @@ typedef enum {
     TYPE_ARRAY,     /* {"a\"b",NULL,{...}}: elements as above, but binary ones as \x and hex */
 } TypeKind;
 
+/* The times that a timestamp column can hold. */
+typedef enum {
+    GRAIN_DECIMAL, /* any with `scale` decimals */
+    GRAIN_300TH,   /* 300ths of a second, spelt to the millisecond: .000, .003, .007, .010 */
+    GRAIN_MINUTE,
+} TimeGrain;
+
 /* A limit of 0 is no limit. */
 typedef struct Type {
     TypeKind kind;
     char *name;  /* as the engine spells it, with its modifiers */
     int64_t min; /* integers; both are always set */
     uint64_t max;
-    int precision;        /* decimals: digits in all; floats: 24 or 53 bits */
-    int scale;            /* decimals with a precision, and times: digits after the point */
+    int precision; /* decimals: digits in all; floats: 24 or 53 bits */
+    int scale;     /* decimals with a precision, and times: digits after the point */
+    TimeGrain grain;
     int exact_digits;     /* the engine keeps non-integers as doubles, exact to this many digits */
     int64_t max_chars;    /* text */
     int64_t max_bytes;    /* text and binary */
     bool is_unsigned;     /* decimals and floats */
     bool sorts_as_text;   /* decimals: the engine would put 10 before 9 */
     bool refuses_nul;     /* text and JSON */
+    bool refuses_empty;   /* text and binary: the engine would store NULL */
     bool has_infinities;  /* the non-finite spellings above are allowed */
     char **labels;        /* enums */
     struct Type *element; /* arrays */
@@ -118,6 +127,12 @@ static inline const Column *table_column(const Table *table, guint position)
 
 /* Whether the two would have every record mapped, checked and sent alike. */
 bool table_equal(const Table *a, const Table *b);
+
+/* SQL Server compares its datetime .003 as .0033333, which a parameter equals only once cast. */
+static inline bool type_compares_by_cast(const Type *type)
+{
+    return type->grain == GRAIN_300TH;
+}
 
 /* Frees what the type points at. */
 void type_clear(Type *type);

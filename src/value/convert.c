@@ -203,5 +203,10 @@ bool convert_value(Converter *converter, const Type *type, Value value, Arena *a
 
     if (value.kind == VALUE_NULL)
         return conversion_give(&conversion, (Span){ NULL, 0 });
-    return convert[type->kind](&conversion);
+    if (!convert[type->kind](&conversion))
+        return false;
+    if (!type->refuses_empty || cell->size > 0)
+        return true;
+    conversion_refuse(&conversion, "is empty, which this database would store as NULL");
+    return fault_hint(fault, "send null in its place");
 }

@@ -5,12 +5,15 @@
 enum {
     DATE_LENGTH = sizeof "2026-12-31" - 1,
     TIME_LENGTH = sizeof "23:59:59" - 1,
+    NANO_DIGITS = 9,
+    NANOS_PER_MILLI = 1000000,
+    NANOS_PER_SECOND = 1000000000,
 };
 
 /* A time that is exact to what the column keeps. */
 typedef struct {
     int64_t seconds;
-    int micros;
+    int nanos;
 } Tick;
 
 static const char *noun(const Conversion *conversion)
@@ -55,19 +58,54 @@ static int64_t floor_days(int64_t seconds)
 /* Rounds or refuses the decimals that the column cannot keep. */
 static bool fit_fraction(const Conversion *conversion, Span fraction, Tick *tick)
 {
-    size_t scale = (size_t)CLAMP(conversion->type->scale, 0, MOST_TIME_SCALE);
-    int micros = (int)digits_value((Span){ fraction.data, MIN(fraction.size, scale) });
+    const Type *type = conversion->type;
+    size_t scale = type->grain == GRAIN_DECIMAL ? CLAMP(type->scale, 0, NANO_DIGITS) : NANO_DIGITS;
+    int nanos = (int)digits_value((Span){ fraction.data, MIN(fraction.size, scale) });
 
     if (fraction.size > scale) {
         if (conversion->converter->options.excess_digits == EXCESS_DIGITS_FAIL)
-            return conversion_refuse_decimals(conversion, (int)scale);
-        micros += fraction.data[scale] >= '5';
+            return conversion_refuse_decimals(conversion, MIN(type->scale, (int)scale));
+        nanos += fraction.data[scale] >= '5';
     }
-    for (size_t digits = MIN(fraction.size, scale); digits < MOST_TIME_SCALE; digits++)
-        micros *= 10;
-    tick->seconds += micros / G_USEC_PER_SEC;
-    tick->micros = micros % G_USEC_PER_SEC;
+    for (size_t digits = MIN(fraction.size, scale); digits < NANO_DIGITS; digits++)
+        nanos *= 10;
+    tick->seconds += nanos / NANOS_PER_SECOND;
+    tick->nanos = nanos % NANOS_PER_SECOND;
     return true;
+}
+
+static Tick round_to_300th(Tick tick)
+{
+    int64_t parts = ((int64_t)tick.nanos * 300 + NANOS_PER_SECOND / 2) / NANOS_PER_SECOND;
+    int millis = (int)((parts % 300 * 1000 + 150) / 300);
+
+    return (Tick){ tick.seconds + parts / 300, millis * NANOS_PER_MILLI };
+}
+
+static Tick round_to_minute(Tick tick)
+{
+    int64_t midnight = floor_days(tick.seconds) * SECONDS_PER_DAY;
+
+    return (Tick){ midnight + (tick.seconds - midnight + 30) / 60 * 60 };
+}
+
+/* Likewise for a time that lies between two of the column's. */
+static bool fit_grain(const Conversion *conversion, Tick *tick)
+{
+    TimeGrain grain = conversion->type->grain;
+
+    if (grain == GRAIN_DECIMAL)
+        return true;
+
+    Tick nearest = grain == GRAIN_300TH ? round_to_300th(*tick) : round_to_minute(*tick);
+    bool is_exact = nearest.seconds == tick->seconds && nearest.nanos == tick->nanos;
+    *tick = nearest;
+    if (is_exact || conversion->converter->options.excess_digits != EXCESS_DIGITS_FAIL)
+        return true;
+    conversion_refuse(conversion, "is finer than the column, which keeps %s",
+                      grain == GRAIN_300TH ? "only milliseconds that end in 0, 3 or 7"
+                                           : "whole minutes");
+    return fault_hint(conversion->fault, "set excess_digits=round to have it rounded");
 }
 
 static char *put_digits(char *at, int value, int count, char separator)
@@ -81,13 +119,13 @@ static char *put_digits(char *at, int value, int count, char separator)
 static bool give_tick(const Conversion *conversion, Tick tick)
 {
     TypeKind kind = conversion->type->kind;
-    char *text = arena_alloc(conversion->arena, sizeof "2026-12-31 23:59:59.999999");
+    char *text = arena_alloc(conversion->arena, sizeof "2026-12-31 23:59:59.999999999");
     char *end = text;
     int64_t days = kind == TYPE_TIME ? 0 : floor_days(tick.seconds);
     int64_t time = tick.seconds - days * SECONDS_PER_DAY;
     Date date;
 
-    if (kind == TYPE_TIME ? time < 0 || time + (tick.micros > 0) > SECONDS_PER_DAY
+    if (kind == TYPE_TIME ? time < 0 || time + (tick.nanos > 0) > SECONDS_PER_DAY
                           : !date_from_days(days, &date))
         return temporal_refuse_range(conversion);
     if (kind != TYPE_TIME) {
@@ -100,8 +138,8 @@ static bool give_tick(const Conversion *conversion, Tick tick)
         end = put_digits(end, (int)time / 60 % 60, 2, ':');
         end = put_digits(end, (int)time % 60, 2, '.');
     }
-    if (tick.micros) {
-        end = put_digits(end, tick.micros, MOST_TIME_SCALE, '\0');
+    if (tick.nanos) {
+        end = put_digits(end, tick.nanos, NANO_DIGITS, '\0');
         while (end[-2] == '0')
             end--;
     }
@@ -145,7 +183,8 @@ bool convert_moment(const Conversion *conversion, const Moment *moment)
     if ((kind == TYPE_TIMESTAMP || kind == TYPE_INSTANT) &&
         !shift_zone(conversion, moment, &tick.seconds))
         return false;
-    return fit_fraction(conversion, moment->fraction, &tick) && give_tick(conversion, tick);
+    return fit_fraction(conversion, moment->fraction, &tick) && fit_grain(conversion, &tick) &&
+           give_tick(conversion, tick);
 }
 
 static bool counts_milliseconds(const Conversion *conversion)
@@ -226,8 +265,8 @@ static bool give_iso_timestamp(const Conversion *conversion)
     const char *text = conversion->value.data;
     size_t size = DATE_LENGTH + 1 + TIME_LENGTH;
 
-    if (conversion->value.size < size || !is_iso_date(text) ||
-        !is_iso_time(text + DATE_LENGTH + 1) ||
+    if (conversion->type->grain != GRAIN_DECIMAL || conversion->value.size < size ||
+        !is_iso_date(text) || !is_iso_time(text + DATE_LENGTH + 1) ||
         (text[DATE_LENGTH] != ' ' && text[DATE_LENGTH] != 'T'))
         return false;
 

@@ -38,6 +38,7 @@ def test_login(cleanup, penstock):
     assert peer.logins == [
         {"user": "app", "password": "p;w}=é", "application": "Penstock", "database": "Läden"}]
     assert peer.seen("ANSI_WARNINGS.* ON") and peer.seen("^exec tidy_up$")
+    assert peer.seen("SET DATEFORMAT mdy")
 
     peer.on("LOGIN", error=18456)
     refused = penstock("sql", url, "exec tidy_up", "--retry-for=0")
@@ -210,15 +211,16 @@ def test_a_query(serve):
         "text": "😀" * 2000, "none": None,
         "at": Raw(b"\x2A\7", b"\x08" + noon + day),
         "sent": Raw(b"\x2B\7", b"\x0A" + noon + day + (540).to_bytes(2, "little")),
+        "hour": Raw(b"\x29\7", b"\5" + noon),
         "first": Raw(b"\x28", b"\3\0\0\0"),
         "price": Raw(b"\x6A\5\x09\2", b"\5\0\x19\0\0\0"),
         "guid": Raw(b"\x24\x10", b"\x10" + bytes.fromhex("99bceea00b9cf84ebb6d6bb9bd380a11")),
         "bytes": Raw(b"\xA5\x09\0", b"\2\0\0\xff"), "flag": Raw(b"\x68\1", b"\1\1")}
     peer.on("^select", names=list(cells), rows=[list(cells.values())])
     assert json.loads(daemon.post("/v1/query", "select * from t", database="shop").ok().text) == {
-        "text": "😀" * 2000, "none": None, "at": "2024-03-01T12:00:00.5",
-        "sent": "2024-03-01T12:00:00.5Z", "price": -0.25, "guid": GUID, "bytes": "\\x00ff",
-        "flag": True, "first": "0001-01-01"}
+        "text": "😀" * 2000, "none": None, "at": "2024-03-01T12:00:00.5000001",
+        "sent": "2024-03-01T12:00:00.5000001Z", "hour": "12:00:00.5000001", "price": -0.25,
+        "guid": GUID, "bytes": "\\x00ff", "flag": True, "first": "0001-01-01"}
     assert not peer.seen("COMMIT TRAN")
 
     for sql in ("drop table t", "select 1 delete t commit", "select * into u from t"):

@@ -14,6 +14,9 @@ from . import tds_wire as wire
 from .process import LOOPBACK
 
 PACKET_BODY = 4088
+# sp_columns is for clients older than these types, and calls them strings.
+NEWER_TIMES = ("date", "time", "datetime2", "datetimeoffset")
+WVARCHAR = -9
 CHANGE = re.compile("(^|; )(INSERT|MERGE|UPDATE|DELETE) ")
 IF_IN_TRANSACTION = "IF @@TRANCOUNT > 0 "
 
@@ -133,12 +136,17 @@ def describe(table: Table, sql: str) -> Iterator[Sequence[object]]:
     for column in table.columns:
         place = ["shop", "dbo", table.name, column.name]
         if "sp_columns" in sql:
-            yield [*place, column.code, column.type, column.size, 0, column.scale, 10,
+            code, scale = ((WVARCHAR, None) if column.type in NEWER_TIMES
+                           else (column.code, column.scale))
+            yield [*place, code, column.type, column.size, 0, scale, 10,
                    int(column.name not in table.key), None, None]
         elif "sp_pkeys" in sql and column.name in table.key:
             yield [*place, table.key.index(column.name) + 1]
         elif sql.startswith("SELECT"):
-            yield [column.name, 2 * column.identity, 0, column.type, column.code_page]
+            shows_scale = re.search(r"CAST\(c.scale|DECODE\(DATA_TYPE", sql) \
+                and f"'{column.type}'" in sql
+            name = f"{column.type}({column.scale or 0})" if shows_scale else column.type
+            yield [column.name, 2 * column.identity, 0, name, column.code_page]
 
 
 class Session(socketserver.BaseRequestHandler):

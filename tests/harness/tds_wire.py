@@ -63,6 +63,13 @@ def read_string(cursor: Cursor, code: int) -> Parameter:
                      data.decode(encoding) if encoding and data is not None else data)
 
 
+def read_datetime2(data: bytes, scale: int) -> datetime | str:
+    """As text if it has a seventh decimal, which Python's own type lacks."""
+    micros, rest = divmod(int.from_bytes(data[:-3], "little") * 10 ** (7 - scale), 10)
+    moment = datetime.min + timedelta(int.from_bytes(data[-3:], "little"), microseconds=micros)
+    return f"{moment.isoformat(timespec='microseconds')}{rest}" if rest else moment
+
+
 def read_parameter(cursor: Cursor) -> Parameter:
     cursor.text(cursor.number(1))
     cursor.take(1)
@@ -85,9 +92,7 @@ def read_parameter(cursor: Cursor) -> Parameter:
     elif code == 0x28:
         name, value = "date", date.fromordinal(int.from_bytes(data, "little") + 1)
     elif code == 0x2A:
-        ticks = int.from_bytes(data[:-3], "little") * 10 ** 6 // 10 ** details[0]
-        name, value = "datetime2", datetime.min + timedelta(int.from_bytes(data[-3:], "little"),
-                                                            microseconds=ticks)
+        name, value = "datetime2", read_datetime2(data, details[0])
     elif code in (0x6A, 0x6C):
         sign = "-" if data[:1] == b"\0" else ""
         name = f"decimal({details[1]},{details[2]})"

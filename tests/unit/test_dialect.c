@@ -67,7 +67,7 @@ static const struct {
     { &bracketed,
       STEP_UPDATE,
       { .column_count = 1, .key_count = 1, .version = NO_VERSION },
-      "UPDATE t SET [a\"]]] = [a\"]]] WHERE [id] = ?",
+      "UPDATE t SET [id] = [id] WHERE [id] = ?",
       "0" },
     { &bracketed,
       STEP_DELETE,
@@ -94,6 +94,22 @@ START_TEST(builds_a_step)
 }
 END_TEST
 
+START_TEST(compares_an_immutable_column_and_never_sets_it)
+{
+    const Column *by_name[] = { columns[1], columns[0] };
+    Change change = { table, ACTION_UPDATE, by_name, 2, .key_count = 1, .version = NO_VERSION };
+
+    g_array_index(table->columns, Column, 0).immutable = true;
+    g_autoptr(Statement) update = sql_for_step(&bracketed, &change, STEP_UPDATE);
+    ck_assert_str_eq(update->sql, "UPDATE t SET [a\"]]] = [a\"]]] WHERE [a\"]]] = ?"
+                                  " AND [id] = COALESCE(?, [id])");
+    ck_assert(!change_sets_nothing(&change));
+    change.columns = columns;
+    change.column_count = 1;
+    ck_assert(change_sets_nothing(&change));
+}
+END_TEST
+
 START_TEST(merges_only_what_the_plain_path_would_find)
 {
     Change change = { table, ACTION_UPSERT, columns, 1, .key_count = 1, .version = NO_VERSION };
@@ -113,4 +129,5 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_loop_test(tests, builds_a_step, 0, G_N_ELEMENTS(steps));
     tcase_add_test(tests, merges_only_what_the_plain_path_would_find);
+    tcase_add_test(tests, compares_an_immutable_column_and_never_sets_it);
 }

@@ -12,6 +12,18 @@ static void append_each(GString *sql, const Dialect *dialect, const Change *chan
     }
 }
 
+static void append_parameters(GString *sql, const Change *change)
+{
+    for (guint i = 0; i < change->column_count; i++) {
+        const Type *type = &change->columns[i]->type;
+        g_string_append(sql, i ? ", " : "");
+        if (type_compares_by_cast(type))
+            g_string_append_printf(sql, "CAST(? AS %s)", type->name);
+        else
+            g_string_append_c(sql, '?');
+    }
+}
+
 static bool append_casts(GString *sql, const Dialect *dialect, const Change *change)
 {
     for (guint i = 0; i < change->column_count; i++) {
@@ -37,7 +49,7 @@ static bool append_source(GString *sql, const Profile *profile, const Change *ch
         }
         g_string_append(sql, row ? ", (" : "(VALUES (");
         if (profile->merge == MERGE_LOCKED_VALUES)
-            append_each(sql, dialect, change, 0, count, "?", ", ");
+            append_parameters(sql, change);
         else if (!append_casts(sql, dialect, change))
             return false;
         g_string_append_c(sql, ')');

@@ -26,6 +26,7 @@ typedef struct {
     TypeKind kind;
     int bits; /* integers and floats */
     bool is_unsigned;
+    TimeGrain grain;
 } KnownType;
 
 typedef enum {
@@ -109,6 +110,7 @@ typedef struct {
     const KnownType *types;
     bool has_declared_types; /* SQLite's, which are only names */
     bool refuses_nul;
+    bool refuses_empty;
     bool has_infinities;
     Ddl ddl;
 

@@ -1,9 +1,13 @@
 /* SQL Server. Nothing here is newer than its 2008 release. */
 #include "pool/driver/odbc/profile.h"
 
+/* FreeTDS asks sp_columns, which calls each type of time since 2008 a string, with no scale. */
 static const KnownType types[] = {
     { "tinyint", TYPE_INTEGER, 8, true },
+    { "date", TYPE_DATE },
     { "time", TYPE_TIME },
+    { "smalldatetime", TYPE_TIMESTAMP, .grain = GRAIN_MINUTE },
+    { "datetime", TYPE_TIMESTAMP, .grain = GRAIN_300TH },
     { "datetime2", TYPE_TIMESTAMP },
     { "datetimeoffset", TYPE_INSTANT },
     { "xml", TYPE_TEXT },
@@ -27,7 +31,7 @@ static const VendorError errors[] = {
     { 220, FAULT_BAD_VALUE },                          /* overflow */
     { 232, FAULT_BAD_VALUE },
     { 241, FAULT_BAD_VALUE, .last_code = 248 }, /* conversions */
-    { 295, FAULT_BAD_VALUE, .last_code = 298 },
+    { 293, FAULT_BAD_VALUE, .last_code = 295 },
     { 339, FAULT_CONSTRAINT }, /* NULL for an identity */
     { 511, FAULT_BAD_VALUE },  /* the row is too long */
     { 1946, FAULT_BAD_VALUE }, /* the index entry is too long */
@@ -60,8 +64,12 @@ static const VendorError errors[] = {
     { 921, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 922 },
     { 926, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 927 },
     { 942, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 945, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 952, FAULT_UNAVAILABLE, ERROR_BREAKS },
     { 4060, FAULT_UNAVAILABLE, ERROR_BREAKS },
     { 976, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 983 }, /* no longer the primary */
+    { 954, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 956 },
+    { 988, FAULT_UNAVAILABLE, ERROR_BREAKS },
     { 4221, FAULT_UNAVAILABLE, ERROR_BREAKS },
     { 3906, FAULT_UNAVAILABLE, ERROR_BREAKS },        /* read-only */
     { 6005, FAULT_UNAVAILABLE, ERROR_BREAKS },        /* shutting down */
@@ -96,9 +104,11 @@ const Profile sqlserver_profile = {
                  .append_type = odbc_append_type },
     .settings = "sqlserver|sqlserver2008|sqlserver2012",
     .signature = "^Microsoft SQL Server",
+    /* Where the login's language puts the day first, a datetime takes 2026-01-02 for February. */
     .session = "SET ANSI_NULLS, ANSI_NULL_DFLT_ON, ANSI_PADDING, ANSI_WARNINGS, ARITHABORT,"
                " CONCAT_NULL_YIELDS_NULL, QUOTED_IDENTIFIER ON;"
-               "SET IMPLICIT_TRANSACTIONS, NOCOUNT, XACT_ABORT OFF; SET TEXTSIZE 2147483647",
+               "SET IMPLICIT_TRANSACTIONS, NOCOUNT, XACT_ABORT OFF; SET TEXTSIZE 2147483647"
+               " SET DATEFORMAT mdy",
     .ping = "SELECT 1",
     .lock_timeout = { "SET LOCK_TIMEOUT #", G_TIME_SPAN_MILLISECOND, 0, INT_MAX },
     .begin = "BEGIN TRANSACTION",
@@ -117,7 +127,9 @@ const Profile sqlserver_profile = {
     .column_facts = "SELECT c.name, 2 * c.is_identity,"
                     " CASE WHEN c.is_computed = 1 OR TYPE_NAME(c.system_type_id) = 'timestamp'"
                     "  OR COLUMNPROPERTY(t.id, c.name, 'GeneratedAlwaysType') > 0"
-                    "  THEN 1 ELSE 0 END, TYPE_NAME(c.system_type_id),"
+                    "  THEN 1 ELSE 0 END, TYPE_NAME(c.system_type_id)"
+                    "  + CASE WHEN TYPE_NAME(c.system_type_id) IN ('time', 'datetime2',"
+                    "  'datetimeoffset') THEN '(' + CAST(c.scale AS VARCHAR) + ')' ELSE '' END,"
                     " CAST(COLLATIONPROPERTY(c.collation_name, 'CodePage') AS INT),"
                     " c.max_length, c.precision, c.scale, c.is_nullable, c.default_object_id"
                     " FROM sys.columns AS c JOIN " TABLE_ID " ON c.object_id = t.id",

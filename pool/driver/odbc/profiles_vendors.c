@@ -5,6 +5,7 @@ static const KnownType oracle_types[] = {
     { "binary_float", TYPE_FLOAT, 24 },
     { "binary_double", TYPE_FLOAT, 53 },
     { "number", TYPE_DECIMAL }, /* without a precision, the driver calls it a float */
+    { "date", TYPE_TIMESTAMP }, /* to the second */
     { "timestamp with time zone", TYPE_INSTANT },
     { "timestamp with local time zone", TYPE_INSTANT },
     { "json", TYPE_JSON },
@@ -55,7 +56,9 @@ static const VendorError oracle_errors[] = {
                  .has_savepoints = true,                                                           \
                  .has_transactions = true,                                                         \
                  .ddl_commits = true },                                                            \
-    .session = "ALTER SESSION SET TIME_ZONE = '+00:00' NLS_NUMERIC_CHARACTERS = '.,'",             \
+    .session = "ALTER SESSION SET TIME_ZONE = '+00:00' NLS_NUMERIC_CHARACTERS = '.,'"              \
+               " NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF'"                                \
+               " NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF TZH:TZM'",                    \
     .ping = "SELECT 1 FROM DUAL", .begin_snapshot = "SET TRANSACTION READ ONLY",                   \
     .savepoints = { "SAVEPOINT penstock#", NULL, "ROLLBACK TO SAVEPOINT penstock#" },              \
     .own_schema = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM DUAL",                     \
@@ -65,10 +68,11 @@ static const VendorError oracle_errors[] = {
         "  AND UNIQUENESS = 'UNIQUE' AND INDEX_TYPE LIKE 'FUNCTION%'),"                            \
         " (SELECT COUNT(*) FROM ALL_CONSTRAINTS WHERE OWNER = ? AND TABLE_NAME = ?"                \
         "  AND DEFERRABLE = 'DEFERRABLE'), 0 FROM DUAL",                                           \
-    .column_facts = "SELECT COLUMN_NAME, " is_identity ", VIRTUAL_COLUMN, DATA_TYPE, NULL,"        \
+    .column_facts = "SELECT COLUMN_NAME, " is_identity ", VIRTUAL_COLUMN,"                         \
+                    " DECODE(DATA_TYPE, 'DATE', 'DATE(0)', DATA_TYPE), NULL,"                      \
                     " DATA_LENGTH, DATA_PRECISION, DATA_SCALE, NULLABLE"                           \
                     " FROM ALL_TAB_COLS C WHERE OWNER = ? AND TABLE_NAME = ?",                     \
-    .types = oracle_types,                                                                         \
+    .types = oracle_types, .refuses_empty = true,                                                  \
     .ddl = { { [DDL_BOOLEAN] = "NUMBER(1)",                                                        \
                [DDL_INTEGER] = "NUMBER(10)",                                                       \
                [DDL_BIGINT] = "NUMBER(19)",                                                        \

@@ -4,8 +4,7 @@
 #include "pool/driver/odbc/odbc.h"
 
 enum {
-    FIRST_PIECE = 512,
-    MICROSECOND_DIGITS = 6,
+    FIRST_PIECE = 512
 };
 
 typedef struct {
@@ -74,29 +73,31 @@ static SQLRETURN get_data(SQLHSTMT statement, guint position, SQLSMALLINT c_type
 
 static void trim_fraction(GString *value)
 {
-    const char *point = strchr(value->str, '.');
-
-    if (!point)
+    if (!strchr(value->str, '.'))
         return;
-    g_string_truncate(value, MIN(value->len, point - value->str + 1UL + MICROSECOND_DIGITS));
     while (value->str[value->len - 1] == '0')
         g_string_truncate(value, value->len - 1);
     if (value->str[value->len - 1] == '.')
         g_string_truncate(value, value->len - 1);
 }
 
-/* SQL Server writes "2026-12-31 09:00:00.0000000 +09:00". */
+/* SQL Server writes "2026-12-31 09:00:00.0000001 +09:00", with more decimals than GLib keeps. */
 static void move_to_utc(GString *value)
 {
+    size_t whole = strcspn(value->str, ".");
+    g_autofree char *fraction =
+        g_strndup(value->str + whole, strspn(value->str + whole, ".0123456789"));
     g_autoptr(GString) text = g_string_new(value->str);
+
+    g_string_erase(text, (gssize)whole, (gssize)strlen(fraction));
     g_string_replace(text, " +", "+", 1);
     g_string_replace(text, " -", "-", 1);
     g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text->str, NULL);
     g_autoptr(GDateTime) utc = time ? g_date_time_to_utc(time) : NULL;
-    g_autofree char *spelt = utc ? g_date_time_format(utc, "-%m-%d %H:%M:%S.%f") : NULL;
+    g_autofree char *spelt = utc ? g_date_time_format(utc, "-%m-%d %H:%M:%S") : NULL;
 
     if (spelt)
-        g_string_printf(value, "%04d%s", g_date_time_get_year(utc), spelt);
+        g_string_printf(value, "%04d%s%s", g_date_time_get_year(utc), spelt, fraction);
 }
 
 /* Drivers differ a little in how they write what ODBC leaves open. */
@@ -203,6 +204,8 @@ static bool read_cell(Odbc *odbc, SQLHSTMT statement, Result *result, guint posi
         got = get_data(statement, position, c_type, value, &is_null);
     if (!SQL_SUCCEEDED(got))
         return odbc_fail(odbc, SQL_HANDLE_STMT, statement, false, fault);
+    if (got == SQL_SUCCESS_WITH_INFO && !odbc_check_warnings(odbc, statement, false, fault))
+        return false;
     if (c_type == SQL_C_WCHAR && !decode(value, fault))
         return false;
     respell(kind, value);

@@ -3,7 +3,8 @@
 #include "pool/driver/odbc/odbc.h"
 
 enum {
-    MICROSECOND_DIGITS = 6
+    MICROSECOND_DIGITS = 6,
+    NANOSECOND_DIGITS = 9, /* all that ODBC's timestamp has */
 };
 
 static const struct {
@@ -109,7 +110,8 @@ static void set_limits(Type *type, const KnownType *known, const TypeFacts *fact
     read_brackets(facts->name, is_time, &size, &digits);
     size = CLAMP(size, 0, INT_MAX);
     if (is_time) {
-        type->scale = digits < 0 ? MICROSECOND_DIGITS : MIN(digits, MICROSECOND_DIGITS);
+        type->scale = digits < 0 ? MICROSECOND_DIGITS : MIN(digits, NANOSECOND_DIGITS);
+        type->grain = known->grain;
     } else if (type->kind == TYPE_INTEGER) {
         type->max = UINT64_MAX >> (64 - known->bits + !known->is_unsigned);
         type->min = known->is_unsigned ? 0 : -(int64_t)type->max - 1;
@@ -152,6 +154,7 @@ static void make_scalar(const Profile *profile, const TypeFacts *facts, Type *ty
     *type = (Type){ .kind = known.kind,
                     .is_unsigned = known.is_unsigned,
                     .refuses_nul = profile->refuses_nul,
+                    .refuses_empty = profile->refuses_empty,
                     .has_infinities = profile->has_infinities,
                     .native = facts->code_page << 16 | (uint16_t)facts->code };
     set_limits(type, &known, facts);
