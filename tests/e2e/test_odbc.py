@@ -135,6 +135,29 @@ def test_a_data_source(db, penstock, tmp_path):
     assert result.status == 0 and db.rows("select a from t") == [("😀",)]
 
 
+@pytest.mark.engines("odbc_sqlite")
+def test_sql_cannot_reach_another_sqlite_file(db, new_db, daemon, tmp_path):
+    other = new_db("sqlite")
+    other.execute("create table secrets (id int)")
+    path = other.server.path(other.name)
+    for sql in (f"attach '{path}' as o", f"/* */ ATTACH'{path}'AS o",
+                f"commit; vacuum main into '{tmp_path}/leak'"):
+        assert "other files" in daemon.sql(db, sql).text
+    assert not (tmp_path / "leak").exists()
+    daemon.sql(db, "create table attachments (id int)").ok()
+
+
+@pytest.mark.engines(*[engine for engine in ENGINES if engine != "virtuoso"])
+def test_a_float_is_read_exactly_or_refused(db, write, daemon):
+    db.execute("create table t (x double precision)")
+    write("t", {"x": 0.1 + 0.2}).ok()
+    for sql in ("select x from t", "select x * 1 as x from t"):
+        if db.engine == "odbc_sqlite":
+            assert "sqlite: URL" in daemon.post("/v1/query", sql, database=db).text
+        else:
+            assert query(daemon, db, sql) == [{"x": Decimal("0.30000000000000004")}]
+
+
 @pytest.mark.parametrize("url, told", [
     ("odbc:Driver=libabsent.so;PWD=s3cret", "odbcinst -q -d"),
     ("odbc:Driver=/absent/libmaodbc.so;PWD=s3cret", "odbc-mariadb"),

@@ -54,6 +54,16 @@ static bool run_users_sql(Odbc *odbc, Call *call, Fault **fault)
     return (!commits || odbc_commit(&odbc->base, fault)) && odbc_execute(odbc, call, fault);
 }
 
+/* SQLite runs in this process, with its rights, and ODBC gives no way to restrain it. */
+static bool check_reach(const Odbc *odbc, const char *sql, Fault **fault)
+{
+    if (!odbc->profile.has_declared_types || !odbc->base.dirty || !verb_may_leave_sqlite_file(sql))
+        return true;
+    fault_set(fault, FAULT_SQL_ERROR, "SQL cannot reach other files or load code, and this may");
+    return fault_hint(fault, "through ODBC, words such as ATTACH are refused even in strings: pass "
+                             "those as arguments, or use a sqlite: URL");
+}
+
 bool odbc_run(Connection *connection, Call *call, Fault **fault)
 {
     Odbc *odbc = odbc_of(connection);
@@ -66,6 +76,8 @@ bool odbc_run(Connection *connection, Call *call, Fault **fault)
         return write_to_view(odbc, call, fault);
     if (statement->table)
         return odbc_execute(odbc, call, fault);
+    if (!check_reach(odbc, statement->sql, fault))
+        return false;
     return odbc->in_snapshot ? run_in_snapshot(odbc, call, fault)
                              : run_users_sql(odbc, call, fault);
 }

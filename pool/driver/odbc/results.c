@@ -188,6 +188,16 @@ static SQLSMALLINT c_type_for(const Odbc *odbc, const Type *type)
     }
 }
 
+/* SQLite's ODBC driver keeps a float as text of 15 digits, which shows no sign of what it lost. */
+static bool check_precision(const Odbc *odbc, const Column *column, Fault **fault)
+{
+    if (!odbc->profile.has_declared_types || column->type.kind != TYPE_FLOAT)
+        return true;
+    fault_set(fault, FAULT_SQL_ERROR, "column %s has floats, which SQLite's ODBC driver rounds",
+              excerpt(span_of(column->name)).text);
+    return fault_hint(fault, "use a sqlite: URL, which reads them exactly");
+}
+
 static bool read_cell(Odbc *odbc, SQLHSTMT statement, Result *result, guint position, Fault **fault)
 {
     TypeKind kind = result->columns[position].type.kind;
@@ -205,6 +215,8 @@ static bool read_cell(Odbc *odbc, SQLHSTMT statement, Result *result, guint posi
     if (!SQL_SUCCEEDED(got))
         return odbc_fail(odbc, SQL_HANDLE_STMT, statement, false, fault);
     if (got == SQL_SUCCESS_WITH_INFO && !odbc_check_warnings(odbc, statement, false, fault))
+        return false;
+    if (!is_null && !check_precision(odbc, &result->columns[position], fault))
         return false;
     if (c_type == SQL_C_WCHAR && !decode(value, fault))
         return false;

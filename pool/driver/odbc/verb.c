@@ -61,6 +61,16 @@ bool verb_may_change_session(const char *sql)
     return !(matches(&change, sql) || verb_only_reads(sql)) || matches(&setting, sql);
 }
 
+bool verb_may_leave_sqlite_file(const char *sql)
+{
+    static Pattern escape = { "\\b(?:attach|load_extension|fts3_tokenizer|writable_schema|"
+                              "(?:data|temp)_store_directory|(?:hard|soft)_heap_limit)\\b" };
+    static Pattern vacuum = { "\\bvacuum\\b" };
+    static Pattern into = { "\\binto\\b" };
+
+    return matches(&escape, sql) || (matches(&vacuum, sql) && matches(&into, sql));
+}
+
 bool verb_is_ddl(const char *sql)
 {
     static Pattern ddl = { STARTS_WITH(

@@ -6,6 +6,9 @@
 /* Whether it may leave a setting, a variable or a temporary table behind. */
 bool verb_may_change_session(const char *sql);
 
+/* Whether SQLite might reach another file by it, load code, or set the whole process's limits. */
+bool verb_may_leave_sqlite_file(const char *sql);
+
 /* Whether it is DDL, of the sort that commits on engines where any does. */
 bool verb_is_ddl(const char *sql);
 
