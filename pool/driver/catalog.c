@@ -53,6 +53,12 @@ uint64_t rows_digest(const Rows *rows)
     return digest;
 }
 
+void catalog_confirm_stamp(Table *table, uint64_t stamp_after)
+{
+    if (table->stamp != stamp_after)
+        table->stamp = (uint64_t)g_get_monotonic_time();
+}
+
 static bool collect(RowSink *sink, const Cell *cells, guint count, G_GNUC_UNUSED Fault **fault)
 {
     rows_add(((RowCollector *)sink)->rows, cells, count);

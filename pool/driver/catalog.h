@@ -23,6 +23,12 @@ GPtrArray *rows_column(const Rows *rows, guint position);
 /* For Driver.stamp: a number that changes with the rows. */
 uint64_t rows_digest(const Rows *rows);
 
+/*
+ * For stamps that come back when a change is undone. `stamp_after` is read after the description:
+ * if the table changed meanwhile, the description gets a stamp that will never be read.
+ */
+void catalog_confirm_stamp(Table *table, uint64_t stamp_after);
+
 /* Runs the statement, and keeps all of its rows. */
 Rows *catalog_query(Connection *connection, const Statement *statement, const Cell *cells,
                     Fault **fault);

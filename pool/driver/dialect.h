@@ -38,6 +38,7 @@ struct Dialect {
     bool has_savepoints;
     bool has_one_writer; /* a transaction that writes locks the whole database as it begins */
     bool has_transactions;
+    bool has_storage_engines; /* MySQL's: an ALTER can leave a table unable to roll back */
     bool ddl_commits;
     bool shares_session; /* a pooler lends it to others between transactions */
     guint longest_name; /* bytes past which it silently cuts a new name short; 0 if it never does */

@@ -88,6 +88,9 @@ typedef struct {
     const char *name;
 } TableName;
 
+typedef bool StampReader(Connection *connection, const Table *table, uint64_t *stamp,
+                         Fault **fault);
+
 struct Driver {
     const char *name;
     const char *const *schemes; /* URL prefixes such as "jdbc:mysql:", NULL-terminated */
@@ -128,10 +131,17 @@ struct Driver {
     /* The names of a schema's tables and views, in order; `place->name` is unused. */
     GPtrArray *(*list_tables)(Connection *connection, const TableName *place, Fault **fault);
     /*
-     * Optional, and much cheaper than describe: a number that differs from `table->stamp` once the
-     * table has been altered, dropped or replaced.
+     * Optional, and much cheaper than describe: a number that differs from `table->stamp` if a new
+     * description could differ in any way. Descriptions do not expire, so it must miss nothing.
      */
-    bool (*stamp)(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault);
+    StampReader *stamp;
+    /* Optional: the same, after locking the table against DDL until the transaction ends. */
+    StampReader *lock_and_stamp;
+    /* For a driver whose stamp leaves out other tables' foreign keys to this one; else NULL. */
+    bool (*check_references)(Connection *connection, const Table *table, bool *unchanged,
+                             Fault **fault);
+    /* Optional: a commit that takes the stamp on trust, and rolls back if it has changed. */
+    bool (*commit_if_unchanged)(Connection *connection, const Table *table, Fault **fault);
 
     /* The plain path: one statement, its rows streamed. Outside a transaction it commits. */
     bool (*run)(Connection *connection, Call *call, Fault **fault);

@@ -25,6 +25,8 @@ static void table_clear(void *data)
     g_free(table->schema);
     g_free(table->name);
     g_free(table->sql_name);
+    g_free(table->asked_schema);
+    g_free(table->asked_name);
     g_array_unref(table->columns);
     g_ptr_array_unref(table->keys);
     g_ptr_array_unref(table->parents);
@@ -48,6 +50,12 @@ Table *table_ref(Table *table)
 void table_unref(Table *table)
 {
     g_atomic_rc_box_release_full(table, table_clear);
+}
+
+void table_set_asked(Table *table, const char *schema, const char *name)
+{
+    table->asked_schema = g_utf8_make_valid(schema ? schema : "", -1);
+    table->asked_name = g_utf8_make_valid(name, -1);
 }
 
 Column *table_add_column(Table *table, const char *name)
@@ -104,8 +112,10 @@ static bool type_equal(const Type *a, const Type *b)
                                                              (const char *const *)b->labels)
                                               : a->labels == b->labels;
     return a->kind == b->kind && a->native == b->native && g_strcmp0(a->name, b->name) == 0 &&
+           a->min == b->min && a->max == b->max && a->is_unsigned == b->is_unsigned &&
            a->precision == b->precision && a->scale == b->scale && a->max_chars == b->max_chars &&
-           a->grain == b->grain && same_labels && type_equal(a->element, b->element);
+           a->max_bytes == b->max_bytes && a->grain == b->grain && same_labels &&
+           type_equal(a->element, b->element);
 }
 
 static bool column_equal(const Column *a, const Column *b)
@@ -124,16 +134,25 @@ static bool key_equal(const Key *a, const Key *b)
            memcmp(a->columns, b->columns, a->count * sizeof *a->columns) == 0;
 }
 
+/*
+ * Rows for a table with triggers go in order, whatever else holds. So a trigger that creates a
+ * child table does not outdate the very write that fired it.
+ */
+static bool observers_equal(const Table *a, const Table *b)
+{
+    if (a->has_triggers || b->has_triggers)
+        return a->has_triggers == b->has_triggers;
+    return a->has_other_exclusions == b->has_other_exclusions &&
+           a->has_deferrable_constraints == b->has_deferrable_constraints &&
+           a->references_itself == b->references_itself && a->is_referenced == b->is_referenced;
+}
+
 bool table_equal(const Table *a, const Table *b)
 {
-    bool equal =
-        g_str_equal(a->sql_name, b->sql_name) && a->columns->len == b->columns->len &&
-        a->keys->len == b->keys->len && key_equal(a->primary_key, b->primary_key) &&
-        a->is_view == b->is_view && a->nontransactional == b->nontransactional &&
-        a->has_triggers == b->has_triggers && a->has_other_exclusions == b->has_other_exclusions &&
-        a->has_deferrable_constraints == b->has_deferrable_constraints &&
-        a->references_itself == b->references_itself && a->is_referenced == b->is_referenced &&
-        a->native_id == b->native_id && a->native_flags == b->native_flags;
+    bool equal = g_str_equal(a->sql_name, b->sql_name) && a->native_id == b->native_id &&
+                 a->columns->len == b->columns->len && a->keys->len == b->keys->len &&
+                 key_equal(a->primary_key, b->primary_key) && a->is_view == b->is_view &&
+                 a->nontransactional == b->nontransactional && observers_equal(a, b);
     for (guint i = 0; equal && i < a->columns->len; i++)
         equal = column_equal(table_column(a, i), table_column(b, i));
     for (guint i = 0; equal && i < a->keys->len; i++)

@@ -78,6 +78,11 @@ typedef struct {
     guint columns[]; /* positions in Table.columns */
 } Key;
 
+/* The stamp of a table that is gone, or whose definition cannot be read. */
+enum {
+    NO_STAMP = 0
+};
+
 /* Shared between threads, so it never changes after its driver has returned it. */
 typedef struct {
     char *catalog; /* NULL where the engine has no such level */
@@ -101,6 +106,10 @@ typedef struct {
     bool references_itself;
     bool is_referenced;
 
+    /* What it was looked up by, for a stamp to show when that means another table; or NULL. */
+    char *asked_schema; /* "" for the connection's own */
+    char *asked_name;
+
     uint64_t stamp;        /* see Driver.stamp */
     uint32_t native_id;    /* for the driver's own use */
     uint32_t native_flags; /* likewise */
@@ -111,6 +120,9 @@ Table *table_new(void);
 Table *table_ref(Table *table);
 void table_unref(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_unref)
+
+/* `schema` may be NULL. */
+void table_set_asked(Table *table, const char *schema, const char *name);
 
 /* Returns the zeroed column, valid until the next one is added. */
 Column *table_add_column(Table *table, const char *name);

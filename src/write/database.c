@@ -5,14 +5,6 @@
 #include "src/write/names.h"
 
 enum {
-    /* Long enough that a busy table is seldom checked, and shorter than anyone's ALTER TABLE. */
-    TRUST_STAMPED = 5 * G_TIME_SPAN_MILLISECOND,
-    /* Only steady traffic earns that trust, and it would race with an ALTER TABLE anyway. */
-    STREAK_FOR_TRUST = 32,
-    /* Without a stamp every check is a whole description. */
-    TRUST_UNSTAMPED = G_TIME_SPAN_SECOND,
-    /* A stamp may miss what is defined beside a table, such as a trigger. */
-    LONGEST_WITHOUT_REREAD = 10 * G_TIME_SPAN_SECOND,
     PRUNING_INTERVAL = G_TIME_SPAN_MINUTE,
     PRUNING_PAUSE = 20 * G_TIME_SPAN_MILLISECOND,
 };
@@ -35,9 +27,7 @@ const Option database_options[] = {
 
 typedef struct {
     Table *table;
-    gint64 described;
-    gint64 checked;
-    guint streak; /* checks that followed one another closely */
+    gint64 last_used;
 } Entry;
 
 struct Database {
@@ -122,41 +112,43 @@ static char *cache_key(const TableName *name)
                      name->name, NULL);
 }
 
-static Entry recall(Database *database, const char *key)
+static Table *recall(Database *database, const char *key)
 {
-    Entry copy = { 0 };
+    Table *table = NULL;
     pthread_mutex_lock(&database->lock);
-    const Entry *entry = database->entries ? g_hash_table_lookup(database->entries, key) : NULL;
-    if (entry)
-        copy = (Entry){ table_ref(entry->table), entry->described, entry->checked, entry->streak };
+    Entry *entry = database->entries ? g_hash_table_lookup(database->entries, key) : NULL;
+    if (entry) {
+        table = table_ref(entry->table);
+        entry->last_used = g_get_monotonic_time();
+    }
     pthread_mutex_unlock(&database->lock);
-    return copy;
+    return table;
 }
 
 static void evict_least_recent(GHashTable *entries)
 {
     const char *oldest = NULL;
-    gint64 oldest_check = G_MAXINT64;
+    gint64 oldest_use = G_MAXINT64;
     GHashTableIter each;
     g_hash_table_iter_init(&each, entries);
     for (void *key, *value; g_hash_table_iter_next(&each, &key, &value);) {
         const Entry *entry = value;
-        if (entry->checked < oldest_check) {
+        if (entry->last_used < oldest_use) {
             oldest = key;
-            oldest_check = entry->checked;
+            oldest_use = entry->last_used;
         }
     }
     g_hash_table_remove(entries, oldest);
 }
 
-/* An entry without a table forgets the key. */
-static void remember(Database *database, const char *key, Entry entry)
+/* Without a table, forgets the key. */
+static void remember(Database *database, const char *key, Table *table)
 {
     pthread_mutex_lock(&database->lock);
     if (!database->entries)
         database->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
-    if (entry.table) {
-        table_ref(entry.table);
+    if (table) {
+        Entry entry = { table_ref(table), g_get_monotonic_time() };
         g_hash_table_replace(database->entries, g_strdup(key), g_memdup2(&entry, sizeof entry));
     } else {
         g_hash_table_remove(database->entries, key);
@@ -167,12 +159,10 @@ static void remember(Database *database, const char *key, Entry entry)
     pthread_mutex_unlock(&database->lock);
 }
 
-static GTimeSpan trust_in(const Entry *entry, const Driver *driver)
+static bool is_same_description(const Table *a, const Table *b)
 {
-    if (!driver->stamp)
-        return TRUST_UNSTAMPED;
-    /* Without a server, asking takes no round trip. */
-    return entry->streak == STREAK_FOR_TRUST && driver->default_port != 0 ? TRUST_STAMPED : 0;
+    return a && b && a->stamp == b->stamp && a->native_flags == b->native_flags &&
+           a->in_own_schema == b->in_own_schema && table_equal(a, b);
 }
 
 static Table *find_table(Database *database, Connection *connection, const TableName *name,
@@ -184,26 +174,23 @@ static Table *find_table(Database *database, Connection *connection, const Table
         return driver->describe(connection, name, fault);
 
     g_autofree char *key = cache_key(name);
-    Entry entry = recall(database, key);
-    g_autoptr(Table) cached = entry.table;
-    gint64 now = g_get_monotonic_time();
-
-    if (cached && freshness != FRESHNESS_REREAD && now - entry.described < LONGEST_WITHOUT_REREAD) {
-        if (freshness == FRESHNESS_RECENT && now - entry.checked < trust_in(&entry, driver))
-            return g_steal_pointer(&cached);
+    g_autoptr(Table) cached = recall(database, key);
+    if (cached && freshness == FRESHNESS_CACHED)
+        return g_steal_pointer(&cached);
+    if (cached && freshness == FRESHNESS_CHECKED && driver->stamp) {
         uint64_t stamp;
-        if (driver->stamp && !driver->stamp(connection, cached, &stamp, fault))
+        if (!driver->stamp(connection, cached, &stamp, fault))
             return NULL;
-        if (driver->stamp && stamp == cached->stamp) {
-            bool busy = now - entry.checked < 2 * TRUST_STAMPED;
-            guint streak = busy ? MIN(entry.streak + 1, STREAK_FOR_TRUST) : 0;
-            remember(database, key, (Entry){ cached, entry.described, now, streak });
+        if (stamp == cached->stamp)
             return g_steal_pointer(&cached);
-        }
     }
-    Table *table = driver->describe(connection, name, fault);
-    remember(database, key, (Entry){ table, now, now });
-    return table;
+
+    g_autoptr(Table) table = driver->describe(connection, name, fault);
+    /* Statements that were prepared for the old one stay good. */
+    if (is_same_description(table, cached))
+        return g_steal_pointer(&cached);
+    remember(database, key, table);
+    return g_steal_pointer(&table);
 }
 
 Table *database_table(Database *database, Connection *connection, const TableName *name,

@@ -32,7 +32,7 @@ bool database_is_ledger(const Database *database, const char *name);
 bool database_check_place(const Database *database, const TableName *place, Fault **fault);
 
 typedef enum {
-    FRESHNESS_RECENT,  /* may be a few milliseconds behind the catalog */
+    FRESHNESS_CACHED,  /* of any age, for whoever checks it later: see schema_check.h */
     FRESHNESS_CHECKED, /* checked now, in the cheapest way that the driver has */
     FRESHNESS_REREAD,  /* described anew */
 } Freshness;

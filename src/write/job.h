@@ -25,14 +25,17 @@ typedef struct {
     GPtrArray *imagined;       /* of Table: what a dry run would have created or altered; or NULL */
 
     /* Of the present attempt. */
+    SchemaCheck *schema_check;
     Tables *tables;
     bool in_transaction;
     bool ran_pre_sql;
-    bool doubts_tables; /* something was refused or ignored, which a stale cache could explain */
-    bool try_again;     /* it failed only to learn one of the things below */
+    bool ran_sql;   /* the user's own, of any kind */
+    bool try_again; /* it failed only to learn one of the things below */
 
     /* What earlier attempts have taught. */
     Freshness freshness;
+    int changes_met; /* changes to tables, while the job stood at `changed_at` */
+    int64_t changed_at;
     bool careful;         /* what is sent must be undoable by itself */
     int64_t singly_until; /* records up to this one go alone, since a group's failure undid all */
     GHashTable *verdicts; /* record number to Fault, for those whose failure undid all; or NULL */

@@ -15,6 +15,7 @@ typedef struct {
     Database *database;
     WriteRequest *const *requests;
     size_t count;
+    SchemaCheck *check;
     Tables *tables;
     Batch *batch;
     size_t *ends; /* of each request's rows in the batch */
@@ -59,10 +60,7 @@ static bool read_all(Group *group, Planner *planner)
             return false;
         has_unmatched |= row->plan && row->plan->has_unmatched;
     }
-    if (has_unmatched && group->requests[0]->options.add_columns)
-        return false;
-    bool stale = false;
-    return !has_unmatched || (tables_check(group->tables, &stale, NULL) && !stale);
+    return !has_unmatched || !group->requests[0]->options.add_columns;
 }
 
 static void fill_reports(const Group *group)
@@ -90,6 +88,16 @@ static bool has_keys(const Group *group)
     return false;
 }
 
+/* No order is owed between requests, but it is within each. */
+static bool owes_order(const Group *group)
+{
+    for (size_t i = 0, start = 0; i < group->count; start = group->ends[i++]) {
+        if (group->ends[i] - start > 1)
+            return true;
+    }
+    return false;
+}
+
 static bool write_together(Group *group, Fault **fault)
 {
     Connection *connection = group->connection;
@@ -98,12 +106,15 @@ static bool write_together(Group *group, Fault **fault)
         return false;
 
     Sending sending = { connection, .exact = true, .on_trust = true };
+    Row *rows = batch_row(group->batch, 0);
+    size_t count = group->batch->rows->len;
     if (!connection->driver->begin(connection, TRANSACTION_WRITE, fault) ||
-        !send_rows(&sending, batch_row(group->batch, 0), group->batch->rows->len, fault))
+        !schema_check_rows(group->check, rows, count, owes_order(group), fault) ||
+        !send_rows(&sending, rows, count, fault))
         return false;
     fill_reports(group);
     if ((ledger && !claim_all_finished(ledger, group->requests, group->count, fault)) ||
-        !connection->driver->commit(connection, fault))
+        !schema_check_commit(group->check, true, fault))
         return false;
     if (ledger)
         ledger_prune(ledger);
@@ -138,11 +149,12 @@ static MergeResult merge(Group *group, Fault **fault)
 MergeResult write_merged(Connection *connection, Database *database, WriteRequest *const *requests,
                          size_t count)
 {
+    g_autoptr(SchemaCheck) check = schema_check_new(connection, database);
     g_autoptr(Tables) tables =
-        tables_new(connection, database, &requests[0]->options, FRESHNESS_RECENT);
+        tables_new(connection, database, &requests[0]->options, FRESHNESS_CACHED, check);
     g_autoptr(Batch) batch = batch_new();
     g_autofree size_t *ends = g_new(size_t, count);
-    Group group = { connection, database, requests, count, tables, batch, ends };
+    Group group = { connection, database, requests, count, check, tables, batch, ends };
     g_autoptr(Fault) fault = NULL;
     MergeResult result = merge(&group, &fault);
     if (result == MERGE_ANSWERED)

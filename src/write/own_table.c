@@ -60,7 +60,7 @@ Table *own_table_open(Connection *connection, Database *database, const char *na
 {
     const TableName place = { .name = name };
     g_autoptr(Fault) failure = NULL;
-    Table *table = database_table(database, connection, &place, FRESHNESS_RECENT, &failure);
+    Table *table = database_table(database, connection, &place, FRESHNESS_CHECKED, &failure);
     if (table)
         return table;
     if (failure->code != FAULT_UNKNOWN_TABLE) {

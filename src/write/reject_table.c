@@ -32,6 +32,7 @@ static const OwnColumn columns[FIELD_COUNT + 1] = {
 /* Each reject is written as a record, so that the columns may have any types that can hold it. */
 struct RejectTable {
     Connection *connection;
+    SchemaCheck *check;
     const char *default_table;
     WriteOptions options;
     Tables *tables;
@@ -57,7 +58,8 @@ static Plan *plan_insert(Target *target, Fault **fault)
 }
 
 RejectTable *reject_table_open(Connection *connection, Database *database,
-                               const WriteOptions *options, bool may_create, Fault **fault)
+                               const WriteOptions *options, bool may_create, SchemaCheck *check,
+                               Fault **fault)
 {
     const char *name = options->reject_table;
     g_autoptr(Table) described =
@@ -67,15 +69,19 @@ RejectTable *reject_table_open(Connection *connection, Database *database,
 
     g_autoptr(RejectTable) table = g_new0(RejectTable, 1);
     table->connection = connection;
+    table->check = check;
     table->default_table = options->table;
     table->arena = arena_new();
     options_init(write_options, &table->options);
-    table->tables = tables_new(connection, database, &table->options, FRESHNESS_RECENT);
+    table->tables = tables_new(connection, database, &table->options, FRESHNESS_CACHED, NULL);
     table->converter = converter_new(&table->options.values,
                                      database_settings(database)->database_time_zone, fault);
     Target *target = table->converter ? tables_open(table->tables, name, fault) : NULL;
     table->plan = target ? plan_insert(target, fault) : NULL;
-    return table->plan ? g_steal_pointer(&table) : NULL;
+    if (!table->plan)
+        return NULL;
+    schema_check_add(check, &(TableName){ .name = name }, target->table);
+    return g_steal_pointer(&table);
 }
 
 void reject_table_free(RejectTable *table)
@@ -94,6 +100,9 @@ static Value value_of(ValueKind kind, const char *text)
 
 bool reject_table_add(RejectTable *table, const Row *row, const Fault *cause, Fault **fault)
 {
+    if (!schema_check_table(table->check, table->plan->change.table, fault))
+        return false;
+
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *time = g_date_time_format(now, "%FT%TZ");
     g_autofree char *record = g_strdup_printf("%" PRId64, cause->record);

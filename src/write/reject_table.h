@@ -1,14 +1,14 @@
 /* Stores rejects in a table of the user's choice: in whichever of its columns have known names. */
 #pragma once
 
-#include "src/write/database.h"
-#include "src/write/plan.h"
+#include "src/write/schema_check.h"
 
 typedef struct RejectTable RejectTable;
 
 /* Borrows its arguments. `may_create` is as for own_table_open. */
 RejectTable *reject_table_open(Connection *connection, Database *database,
-                               const WriteOptions *options, bool may_create, Fault **fault);
+                               const WriteOptions *options, bool may_create, SchemaCheck *check,
+                               Fault **fault);
 void reject_table_free(RejectTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RejectTable, reject_table_free)
 

@@ -39,7 +39,6 @@ static void note_plan(Job *job, Plan *plan)
     if (!plan || plan->is_noted)
         return;
     plan->is_noted = true;
-    job->doubts_tables |= plan->has_unmatched;
     plan_add_remarks(plan, &job->request->report);
     if (job->options->dry_run && !plan->fault)
         show_plan(job, plan);
@@ -50,7 +49,6 @@ bool settle_bad_row(Job *job, Row *row, const Fault *cause, const Reader *reader
     g_autoptr(Fault) located = fault_copy(cause);
     fault_locate(located, row->record);
     note_plan(job, row->plan);
-    job->doubts_tables = true;
 
     if (settle_rejects_left(job) == 0) {
         if (job->tally.counts.rejected > 0)

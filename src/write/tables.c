@@ -5,17 +5,23 @@ struct Tables {
     Database *database;
     const WriteOptions *options;
     Freshness freshness;
+    SchemaCheck *check;
     GHashTable *targets; /* by the name that was asked for */
     const GPtrArray *imagined;
 };
 
 Tables *tables_new(Connection *connection, Database *database, const WriteOptions *options,
-                   Freshness freshness)
+                   Freshness freshness, SchemaCheck *check)
 {
     Tables *tables = g_new(Tables, 1);
-    *tables = (Tables){ connection, database, options, freshness,
-                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-                                              (GDestroyNotify)target_free) };
+    *tables = (Tables){
+        connection,
+        database,
+        options,
+        freshness,
+        check,
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)target_free)
+    };
     return tables;
 }
 
@@ -62,46 +68,44 @@ Target *tables_find(const Tables *tables, const char *name)
     return g_hash_table_lookup(tables->targets, name);
 }
 
+static Target *open_target(Tables *tables, const char *name, Freshness freshness, Fault **fault)
+{
+    g_autoptr(Table) table = describe(tables, name, freshness, fault);
+    if (!table || !check_writable(tables, table, fault))
+        return NULL;
+    return target_new(table, tables->options, fault);
+}
+
 Target *tables_open(Tables *tables, const char *name, Fault **fault)
 {
-    g_autoptr(Table) table = describe(tables, name, tables->freshness, fault);
-    if (!table) {
-        if ((*fault)->code == FAULT_UNKNOWN_TABLE && strchr(name, '.'))
-            fault_hint(fault, "a schema is named by the schema option, not before a dot");
-        return NULL;
+    g_autoptr(Fault) failure = NULL;
+    Target *target = open_target(tables, name, tables->freshness, &failure);
+    bool cache_may_be_wrong = !target && tables->freshness == FRESHNESS_CACHED &&
+                              failure->code != FAULT_UNKNOWN_TABLE &&
+                              fault_blame(failure) != BLAME_CIRCUMSTANCE;
+    if (cache_may_be_wrong) {
+        fault_clear(&failure);
+        target = open_target(tables, name, FRESHNESS_CHECKED, &failure);
     }
-    if (!check_writable(tables, table, fault))
-        return NULL;
-    Target *target = target_new(table, tables->options, NULL);
     if (!target) {
-        /* The column that an option names may be newer than the cache. */
-        g_autoptr(Table) checked = describe(tables, name, FRESHNESS_CHECKED, fault);
-        target = checked ? target_new(checked, tables->options, fault) : NULL;
+        if (failure->code == FAULT_UNKNOWN_TABLE && strchr(name, '.'))
+            fault_hint(&failure, "a schema is named by the schema option, not before a dot");
+        fault_pass(fault, g_steal_pointer(&failure));
+        return NULL;
     }
-    if (target)
-        g_hash_table_insert(tables->targets, g_strdup(name), target);
+
+    g_hash_table_insert(tables->targets, g_strdup(name), target);
+    if (tables->check) {
+        TableName full_name = { tables->options->catalog, tables->options->schema, name };
+        schema_check_add(tables->check, &full_name, target->table);
+        schema_check_require(tables->check, target->table);
+    }
     return target;
 }
 
 void tables_forget(Tables *tables)
 {
     g_hash_table_remove_all(tables->targets);
-}
-
-bool tables_check(Tables *tables, bool *stale, Fault **fault)
-{
-    *stale = false;
-    if (tables->freshness == FRESHNESS_REREAD || tables->connection->dirty)
-        return true;
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, tables->targets);
-    for (void *name, *value; !*stale && g_hash_table_iter_next(&each, &name, &value);) {
-        const Target *target = value;
-        g_autoptr(Fault) failure = NULL;
-        g_autoptr(Table) table = describe(tables, name, FRESHNESS_CHECKED, &failure);
-        if (!table && failure->code != FAULT_UNKNOWN_TABLE)
-            return fault_pass(fault, g_steal_pointer(&failure));
-        *stale = !table || !table_equal(table, target->table);
-    }
-    return true;
+    if (tables->check)
+        schema_check_forget(tables->check);
 }

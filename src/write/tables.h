@@ -1,14 +1,13 @@
 /* The tables that one attempt at a request writes to. */
 #pragma once
 
-#include "src/write/database.h"
-#include "src/write/target.h"
+#include "src/write/schema_check.h"
 
 typedef struct Tables Tables;
 
-/* Borrows everything. */
+/* Borrows everything. Each table that is opened is required in `check`, unless that is NULL. */
 Tables *tables_new(Connection *connection, Database *database, const WriteOptions *options,
-                   Freshness freshness);
+                   Freshness freshness, SchemaCheck *check);
 void tables_free(Tables *tables);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tables, tables_free)
 
@@ -21,6 +20,3 @@ Target *tables_open(Tables *tables, const char *name, Fault **fault);
 
 /* Ends the life of every target. */
 void tables_forget(Tables *tables);
-
-/* Asks the catalog whether any of them was described from a cache that has fallen behind. */
-bool tables_check(Tables *tables, bool *stale, Fault **fault);

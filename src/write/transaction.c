@@ -36,15 +36,6 @@ bool transaction_open(Job *job, Fault **fault)
            (!job->options->watermark || watermark_advance(job->ledger, job->options, fault));
 }
 
-static bool check_tables(Job *job, Fault **fault)
-{
-    bool stale = false;
-    if (job->doubts_tables && !tables_check(job->tables, &stale, fault))
-        return false;
-    job->doubts_tables = false;
-    return !stale || fault_set(fault, FAULT_SQL_ERROR, "a table changed during the write");
-}
-
 static bool store_progress(Job *job, bool finished, Fault **fault)
 {
     return !job->claim || claim_store(job->claim, &job->tally, finished, fault);
@@ -59,18 +50,24 @@ static void keep(Job *job)
         claim_committed(job->claim);
 }
 
+static bool end_scope(Job *job, Fault **fault)
+{
+    if (job->scope == SCOPE_OWN) {
+        bool on_trust = !job->careful && job->freshness == FRESHNESS_CACHED;
+        return schema_check_commit(job->schema_check, on_trust, fault);
+    }
+    if (!schema_check_finish(job->schema_check, fault))
+        return false;
+    return job->scope == SCOPE_NONE || request_savepoint(job, SAVEPOINT_RELEASE, fault);
+}
+
 bool transaction_commit(Job *job, bool finishes, Fault **fault)
 {
     if (!job->in_transaction && job->scope != SCOPE_NONE && !(finishes && job->claim))
         return true;
     if (job->scope != SCOPE_NONE && !transaction_open(job, fault))
         return false;
-    if (!check_tables(job, fault) || !store_progress(job, finishes, fault))
-        return false;
-
-    if (job->scope == SCOPE_BORROWED && !request_savepoint(job, SAVEPOINT_RELEASE, fault))
-        return false;
-    if (job->scope == SCOPE_OWN && !job->connection->driver->commit(job->connection, fault))
+    if (!store_progress(job, finishes, fault) || !end_scope(job, fault))
         return false;
     keep(job);
     return true;
@@ -106,12 +103,18 @@ static bool cannot_roll_back(const Job *job, const Plan *plan)
            (!plan->template && plan->change.table->nontransactional);
 }
 
-bool transaction_before_row(Job *job, const Plan *plan, Fault **fault)
+bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fault)
 {
-    if (!transaction_open(job, fault))
-        return false;
-    if (!plan->may_commit)
+    if (job->options->dry_run)
         return true;
+    if (!row_is_sql(rows))
+        return schema_check_rows(job->schema_check, rows, count, true, fault);
+    job->ran_sql = true;
+    return schema_check_finish(job->schema_check, fault);
+}
+
+static bool prepare_for_early_commit(Job *job, const Plan *plan, Fault **fault)
+{
     if (job->options->watermark ||
         (cannot_roll_back(job, plan) && (job->claim || job->scope == SCOPE_BORROWED)))
         return fault_set(fault, FAULT_NONTRANSACTIONAL,
@@ -122,6 +125,15 @@ bool transaction_before_row(Job *job, const Plan *plan, Fault **fault)
         return transaction_commit(job, false, fault) && transaction_open(job, fault);
     /* If it does commit, the ledger must know of the records that were committed with it. */
     return store_progress(job, false, fault);
+}
+
+bool transaction_before_row(Job *job, const Row *row, Fault **fault)
+{
+    if (!transaction_open(job, fault))
+        return false;
+    if (row->plan->may_commit && !prepare_for_early_commit(job, row->plan, fault))
+        return false;
+    return transaction_before_rows(job, row, 1, fault);
 }
 
 static void accept_early_end(Job *job)
@@ -197,7 +209,7 @@ bool transaction_run_sql(Job *job, const char *option, const char *sql, Fault **
     Row row = { .plan = plan };
     if (job->options->dry_run)
         return true;
-    if (!transaction_before_row(job, plan, fault))
+    if (!transaction_before_row(job, &row, fault))
         return false;
     if (!apply_row(job->connection, &row, NULL, fault)) {
         transaction_after_failure(job, &row, *fault);

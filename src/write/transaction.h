@@ -18,11 +18,19 @@ bool transaction_give_up(Job *job, Fault *cause, Fault **fault);
 /* Around what may have to be undone by itself. */
 bool transaction_savepoint(Job *job, SavepointStep step, Fault **fault);
 
+static inline bool row_is_sql(const Row *row)
+{
+    return row->plan && row->plan->template;
+}
+
+/* Before a group is sent or settled. If any of its rows is users' SQL, the first must be. */
+bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fault);
+
 /*
  * Around a row that is applied alone, and may have effects that a rollback does not undo. The
  * second comes once the row is in the tally, or with the fault that it met, which it may change.
  */
-bool transaction_before_row(Job *job, const Plan *plan, Fault **fault);
+bool transaction_before_row(Job *job, const Row *row, Fault **fault);
 bool transaction_after_row(Job *job, const Row *row, Fault **fault);
 void transaction_after_failure(Job *job, const Row *row, Fault *failure);
 

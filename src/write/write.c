@@ -7,8 +7,8 @@
 
 enum {
     MOST_CONFLICTS = 10,
-    /* Beside such a body a new description costs little, and a second attempt much. */
-    BODY_WORTH_REREAD = 1024 * 1024,
+    /* Beside such a body an early check costs little, and a second attempt much. */
+    BODY_WORTH_CHECK = 1024 * 1024,
 };
 
 void write_request_clear(WriteRequest *request)
@@ -28,23 +28,50 @@ static bool run_pre_sql(Job *job, Fault **fault)
     return true;
 }
 
+/* Before the transaction, which the DDL that creates it could end. */
+static bool open_reject_table(Job *job, Fault **fault)
+{
+    if (!job->options->reject_table || job->scope == SCOPE_NONE)
+        return true;
+    bool may_create = job->scope == SCOPE_OWN && job->request->may_run_ddl;
+    g_clear_pointer(&job->reject_table, reject_table_free);
+    job->reject_table = reject_table_open(job->connection, job->database, job->options, may_create,
+                                          job->schema_check, fault);
+    return job->reject_table != NULL;
+}
+
 static bool attempt(Job *job, Fault **fault)
 {
     const char *post_sql = job->options->post_sql;
-    return transaction_open(job, fault) && run_pre_sql(job, fault) &&
+    return open_reject_table(job, fault) && transaction_open(job, fault) &&
+           run_pre_sql(job, fault) &&
            (job->request->body_is_statement ? feed_statement : feed_records)(job, fault) &&
            (!post_sql || transaction_run_sql(job, "post_sql", post_sql, fault)) &&
            transaction_commit(job, true, fault);
 }
 
-static bool was_misled_by_cache(Job *job, const Fault *failure)
+static bool met_changed_table(Job *job, const Fault *failure)
 {
-    bool stale = false;
-    if (fault_blame(failure) == BLAME_CIRCUMSTANCE || !tables_check(job->tables, &stale, NULL) ||
-        !stale)
-        return false;
-    job->freshness = FRESHNESS_REREAD;
-    return true;
+    if (schema_check_saw_change(job->schema_check))
+        return true;
+    /* Users' SQL may have made the change itself, and the rollback has undone it. */
+    bool is_outage = fault_blame(failure) == BLAME_CIRCUMSTANCE && !job->try_again;
+    return !is_outage && !job->ran_sql && schema_check_finds_change(job->schema_check);
+}
+
+/* What was learnt of the records holds only for the table as it was. */
+static bool start_over_after_change(Job *job, Fault *failure)
+{
+    int64_t position = job_position(job);
+    job->changes_met = position == job->changed_at ? job->changes_met + 1 : 1;
+    job->changed_at = position;
+    job->freshness = FRESHNESS_CHECKED;
+    job->singly_until = 0;
+    g_clear_pointer(&job->verdicts, g_hash_table_unref);
+    if (job->changes_met <= MOST_CONFLICTS)
+        return true;
+    failure->code = FAULT_DEADLOCK;
+    return false;
 }
 
 /* Rivals that wait for equal times would only meet again. */
@@ -56,14 +83,16 @@ static bool wait_out_conflict(int *conflicts)
     return true;
 }
 
-static bool deserves_another_attempt(Job *job, const Fault *failure, int *conflicts)
+static bool deserves_another_attempt(Job *job, Fault *failure, int *conflicts)
 {
     bool lost_borrowed = job->scope == SCOPE_BORROWED && job->request->report.transaction_ended;
     if (job->connection->broken || lost_borrowed)
         return false;
+    if (met_changed_table(job, failure))
+        return start_over_after_change(job, failure);
     if (failure->code == FAULT_DEADLOCK && !job->try_again)
         return job->scope != SCOPE_BORROWED && wait_out_conflict(conflicts);
-    return was_misled_by_cache(job, failure) || job->try_again;
+    return job->try_again;
 }
 
 /* Takes over whatever another sending of the request has committed. */
@@ -89,11 +118,13 @@ static bool own_up_to_remains(Job *job, Fault *failure, Fault **fault)
 static bool attempt_until_settled(Job *job, Fault **fault)
 {
     for (int conflicts = 0;;) {
-        g_autoptr(Tables) tables =
-            tables_new(job->connection, job->database, job->options, job->freshness);
+        g_autoptr(SchemaCheck) check = schema_check_new(job->connection, job->database);
+        g_autoptr(Tables) tables = tables_new(job->connection, job->database, job->options,
+                                              job->freshness, job->options->dry_run ? NULL : check);
         tables_imagine(tables, job->imagined);
+        job->schema_check = check;
         job->tables = tables;
-        job->doubts_tables = job->try_again = false;
+        job->ran_sql = job->try_again = false;
         g_autoptr(Fault) failure = NULL;
         if (attempt(job, &failure))
             return true;
@@ -144,9 +175,7 @@ static bool prepare(Job *job, Fault **fault)
     if (job->request->idempotency_key &&
         !(job->claim = claim_new(job->ledger, job->request, fault)))
         return false;
-    return !options->reject_table ||
-           (job->reject_table = reject_table_open(connection, job->database, options,
-                                                  outside && job->request->may_run_ddl, fault));
+    return true;
 }
 
 static bool run(Job *job, Fault **fault)
@@ -174,6 +203,15 @@ void write_request_fail(WriteRequest *request, const Connection *connection, Fau
         report->outcome = OUTCOME_RETRY;
 }
 
+/* A description from the cache is checked in the transaction, at the price of a second attempt. */
+static Freshness first_freshness(const Job *job)
+{
+    bool is_large = spool_size(job->request->body) > BODY_WORTH_CHECK;
+    bool cannot_undo = job->scope == SCOPE_BORROWED && !job->connection->dialect->has_savepoints;
+    bool checks_first = is_large || cannot_undo || job->options->dry_run;
+    return checks_first ? FRESHNESS_CHECKED : FRESHNESS_CACHED;
+}
+
 static void write_in_scope(Connection *connection, Database *database, WriteRequest *request,
                            Scope scope)
 {
@@ -186,8 +224,7 @@ static void write_in_scope(Connection *connection, Database *database, WriteRequ
     request->may_rerun = connection->undo_fell_short = false;
 
     Job job = { connection, database, request, options, scope, tally_start(request) };
-    job.freshness =
-        spool_size(request->body) > BODY_WORTH_REREAD ? FRESHNESS_REREAD : FRESHNESS_RECENT;
+    job.freshness = first_freshness(&job);
     /* Most requests either succeed or fail whole, and need no savepoint for that. */
     job.careful = !options->autocommit && (options->max_errors != 0 || options->pre_sql ||
                                            options->on_error == ON_ERROR_COMMIT);

@@ -113,7 +113,7 @@ static void remember_verdict(Job *job, const Fault *failure)
 static bool write_one(Writer *writer, Row *row, Fault **fault)
 {
     Job *job = writer->job;
-    if (!transaction_before_row(job, row->plan, fault))
+    if (!transaction_before_row(job, row, fault))
         return false;
     g_autoptr(Fault) failure = NULL;
     Delivery delivery = deliver(writer, row, 1, &failure);
@@ -149,6 +149,8 @@ static bool write_one(Writer *writer, Row *row, Fault **fault)
 static bool write_group(Writer *writer, Row *rows, size_t count, Fault **fault)
 {
     Job *job = writer->job;
+    if (!transaction_before_rows(job, rows, count, fault))
+        return false;
     g_autoptr(Fault) failure = NULL;
     bool has_nothing_to_send = job->options->dry_run || count == 1;
     switch (has_nothing_to_send ? DELIVERY_MADE : deliver(writer, rows, count, &failure)) {
@@ -205,7 +207,8 @@ static size_t group_size(const Writer *writer, Row *rows, size_t count)
         bool goes_alone = row->fault ? rejects_left-- == 0
                                      : row->plan && (row->plan->may_commit ||
                                                      row->record->number <= job->singly_until);
-        if (goes_alone)
+        /* Tables are checked before SQL that could alter them. */
+        if (goes_alone || (row_is_sql(row) && !row_is_sql(rows)))
             break;
         room -= !row->fault || job->options->commit == COMMIT_EACH_BATCH;
     }

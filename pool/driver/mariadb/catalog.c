@@ -1,5 +1,6 @@
 #include "pool/driver/mariadb/catalog.h"
 
+#include "pool/driver/mariadb/stamp.h"
 #include "pool/driver/mariadb/types.h"
 
 /* Given both names as constants, MariaDB opens that one table rather than all. */
@@ -89,6 +90,12 @@ static bool could_be_a_name(const char *name)
     return g_utf8_validate(name, -1, NULL) && g_utf8_strlen(name, -1) <= NAME_CHAR_LEN;
 }
 
+static bool fail_missing(const char *name, Fault **fault)
+{
+    return fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no table %s",
+                     excerpt(span_of(name)).text);
+}
+
 static bool find_table(Session *self, Table *table, const char *wanted, Fault **fault)
 {
     g_autoptr(Rows) rows =
@@ -103,16 +110,26 @@ static bool find_table(Session *self, Table *table, const char *wanted, Fault **
     if (!rows)
         return false;
     if (rows->len == 0)
-        return fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no table %s",
-                         excerpt(span_of(wanted)).text);
+        return fail_missing(wanted, fault);
+    table->name = g_strdup(row_at(rows, 0)[0]);
+    table->sql_name = sql_qualified_name(self->base.dialect, NULL, table->schema, table->name);
+    return true;
+}
+
+static bool read_kind(Session *self, Table *table, Fault **fault)
+{
+    g_autoptr(Rows) rows = query_table(self, table->schema, table->name, fault);
+
+    if (!rows)
+        return false;
+    if (rows->len == 0)
+        return fail_missing(table->name, fault);
 
     GStrv row = row_at(rows, 0);
-    table->name = g_strdup(row[0]);
     table->is_view = g_str_has_suffix(row[1], "VIEW");
     table->nontransactional = g_str_equal(row[2], "NO");
     /* A system-versioned table keeps every state of a row, as an audit trigger would. */
     table->has_triggers = !g_str_equal(row[1], "BASE TABLE");
-    table->sql_name = sql_qualified_name(self->base.dialect, NULL, table->schema, table->name);
     return true;
 }
 
@@ -139,6 +156,9 @@ static bool read_columns(Session *self, Table *table, Fault **fault)
         /* A view does not show all that its table would fill in. */
         column->has_default = is_true(row[7]) || column->identity || table->is_view;
     }
+    /* Prepared statements must still be told apart by the types that they were made for. */
+    if (rows && table->native_flags & MARIADB_UNSTAMPED)
+        table->stamp = rows_digest(rows);
     return rows;
 }
 
@@ -218,23 +238,90 @@ static bool read_parents(Session *self, Table *table, Fault **fault)
     return rows;
 }
 
-static bool read_observers(Session *self, Table *table, Fault **fault)
+static bool read_triggers(Session *self, Table *table, Fault **fault)
 {
-    /* For children in every schema, MariaDB would open every table of every tenant. */
+    g_autoptr(Rows) rows =
+        session_query(self, fault, MARIADB_TRIGGERS, table->schema, table->name, NULL);
+
+    table->has_triggers |= rows && rows->len > 0;
+    return rows;
+}
+
+static bool includes_column(const GArray *columns, guint column)
+{
+    for (guint i = 0; i < columns->len; i++) {
+        if (g_array_index(columns, int, i) == (int)column)
+            return true;
+    }
+    return false;
+}
+
+static bool include_a_key(const Table *table, const GArray *columns)
+{
+    for (guint i = 0; i < table->keys->len; i++) {
+        const Key *key = table->keys->pdata[i];
+        guint found = 0;
+        while (found < key->count && includes_column(columns, key->columns[found]))
+            found++;
+        if (found == key->count)
+            return true;
+    }
+    return false;
+}
+
+/* For children in every schema, MariaDB would open every table of every tenant. */
+static bool find_children(Session *self, const Table *table, uint32_t *flags, Fault **fault)
+{
     g_autoptr(Rows) rows =
         session_query(self, fault,
-                      "SELECT 'trigger' FROM information_schema.TRIGGERS"
-                      " WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ?;"
-                      "SELECT 'child' FROM information_schema.REFERENTIAL_CONSTRAINTS"
-                      " WHERE CONSTRAINT_SCHEMA = ? AND REFERENCED_TABLE_NAME = ?",
-                      table->schema, table->name, table->schema, table->name, NULL);
+                      "SELECT CONSTRAINT_NAME, REFERENCED_COLUMN_NAME"
+                      " FROM information_schema.KEY_COLUMN_USAGE WHERE TABLE_SCHEMA = ?"
+                      " AND REFERENCED_TABLE_SCHEMA = ? AND REFERENCED_TABLE_NAME = ?"
+                      " ORDER BY CONSTRAINT_NAME",
+                      table->schema, table->schema, table->name, NULL);
+    g_autoptr(GArray) columns = g_array_new(false, false, sizeof(int));
 
+    *flags = 0;
     for (guint i = 0; rows && i < rows->len; i++) {
-        bool is_trigger = g_str_equal(row_at(rows, i)[0], "trigger");
-        table->has_triggers |= is_trigger;
-        table->is_referenced |= !is_trigger;
+        int position = table_find_column(table, row_at(rows, i)[1]);
+
+        g_array_append_val(columns, position);
+        if (i + 1 < rows->len && g_str_equal(row_at(rows, i)[0], row_at(rows, i + 1)[0]))
+            continue;
+        *flags |= MARIADB_HAS_CHILDREN;
+        if (!include_a_key(table, columns))
+            *flags |= MARIADB_SHARES_CHILDREN;
+        g_array_set_size(columns, 0);
     }
     return rows;
+}
+
+static bool read_children(Session *self, Table *table, Fault **fault)
+{
+    uint32_t flags;
+
+    if (!find_children(self, table, &flags, fault))
+        return false;
+    table->native_flags |= flags;
+    table->is_referenced |= flags != 0;
+    /* The cascades of different rows can meet. */
+    table->has_other_exclusions |= (flags & MARIADB_SHARES_CHILDREN) != 0;
+    return true;
+}
+
+bool mariadb_check_references(Connection *connection, const Table *table, bool *unchanged,
+                              Fault **fault)
+{
+    uint32_t flags;
+
+    /* Rows for a table with triggers go in order anyway. */
+    *unchanged = table->has_triggers;
+    if (*unchanged)
+        return true;
+    if (!find_children((Session *)connection, table, &flags, fault))
+        return false;
+    *unchanged = flags == (table->native_flags & (MARIADB_HAS_CHILDREN | MARIADB_SHARES_CHILDREN));
+    return true;
 }
 
 /* From GRANT SELECT, TRIGGER ON `shop\_%`.* TO `app`@`%`. */
@@ -264,31 +351,12 @@ static bool suspect_hidden_triggers(Session *self, Table *table, Fault **fault)
     return grants;
 }
 
-/* A hash of the definition, but for the next number to be generated. */
-bool mariadb_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault)
+static bool read_definition(Session *self, Table *table, Fault **fault)
 {
-    static const char counter[] = " AUTO_INCREMENT=";
-    g_autofree char *sql = g_strconcat("SHOW CREATE TABLE ", table->sql_name, NULL);
-    g_autoptr(Fault) refusal = NULL;
-    g_autoptr(Rows) rows = session_fetch((Session *)connection, sql, &refusal);
-
-    if (!rows && refusal->code != FAULT_SQL_ERROR)
-        return fault_pass(fault, g_steal_pointer(&refusal));
-    /* It is gone, or the account may not see how it is defined: then no stamp is like another. */
-    if (!rows || rows->len == 0) {
-        *stamp = (uint64_t)g_get_monotonic_time();
-        return true;
-    }
-
-    char *definition = row_at(rows, 0)[1];
-    char *skipped = strstr(definition, counter);
-    if (skipped) {
-        const char *rest = skipped + strlen(counter);
-        rest += strspn(rest, "0123456789");
-        memmove(skipped, rest, strlen(rest) + 1);
-    }
-    *stamp = (uint64_t)strlen(definition) << 32 | g_str_hash(definition);
-    return true;
+    return read_kind(self, table, fault) && read_columns(self, table, fault) &&
+           (self->is_mariadb ? find_json_columns : suspect_hidden_triggers)(self, table, fault) &&
+           read_keys(self, table, fault) && read_parents(self, table, fault) &&
+           read_triggers(self, table, fault) && read_children(self, table, fault);
 }
 
 Table *mariadb_describe(Connection *connection, const TableName *name, Fault **fault)
@@ -296,15 +364,21 @@ Table *mariadb_describe(Connection *connection, const TableName *name, Fault **f
     Session *self = (Session *)connection;
     g_autoptr(Table) table = table_new();
 
+    table_set_asked(table, name->schema ? name->schema : name->catalog, name->name);
     table->schema = find_schema(self, name, &table->in_own_schema, fault);
-    bool described =
-        table->schema && find_table(self, table, name->name, fault) &&
-        mariadb_stamp(connection, table, &table->stamp, fault) &&
-        read_columns(self, table, fault) &&
-        (self->is_mariadb ? find_json_columns : suspect_hidden_triggers)(self, table, fault) &&
-        read_keys(self, table, fault) && read_parents(self, table, fault) &&
-        read_observers(self, table, fault);
-    return described ? g_steal_pointer(&table) : NULL;
+    if (!table->schema || !find_table(self, table, name->name, fault) ||
+        !mariadb_stamp(connection, table, &table->stamp, fault))
+        return NULL;
+    if (table->stamp == NO_STAMP)
+        table->native_flags = MARIADB_UNSTAMPED;
+
+    uint64_t stamp_after;
+    if (!read_definition(self, table, fault) ||
+        !mariadb_stamp(connection, table, &stamp_after, fault))
+        return NULL;
+    if (!(table->native_flags & MARIADB_UNSTAMPED))
+        catalog_confirm_stamp(table, stamp_after);
+    return g_steal_pointer(&table);
 }
 
 GPtrArray *mariadb_list_tables(Connection *connection, const TableName *place, Fault **fault)

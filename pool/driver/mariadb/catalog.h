@@ -4,5 +4,6 @@
 #include "pool/driver/driver.h"
 
 Table *mariadb_describe(Connection *connection, const TableName *name, Fault **fault);
-bool mariadb_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault);
+bool mariadb_check_references(Connection *connection, const Table *table, bool *unchanged,
+                              Fault **fault);
 GPtrArray *mariadb_list_tables(Connection *connection, const TableName *place, Fault **fault);

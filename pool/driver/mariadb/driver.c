@@ -4,6 +4,7 @@
 #include "pool/driver/mariadb/errors.h"
 #include "pool/driver/mariadb/execute.h"
 #include "pool/driver/mariadb/login.h"
+#include "pool/driver/mariadb/stamp.h"
 #include "src/core/option.h"
 
 enum {
@@ -162,6 +163,8 @@ const Driver mariadb_driver = {
     .describe = mariadb_describe,
     .list_tables = mariadb_list_tables,
     .stamp = mariadb_stamp,
+    .lock_and_stamp = mariadb_lock_and_stamp,
+    .check_references = mariadb_check_references,
     .run = mariadb_run,
     .run_script = mariadb_run_script,
     .pipeline = mariadb_pipeline,

@@ -160,11 +160,27 @@ bool session_execute(Session *self, const char *sql, Fault **fault)
     return sql ? exchange(self, sql, NULL, fault) : flush(self, fault);
 }
 
+/* Sends what is held and then `sql`, and only then waits. A query does no harm if the first fails.
+ */
+static bool exchange_behind_held(Session *self, const char *sql, Rows *rows, Fault **fault)
+{
+    bool sent = session_send(self, fault);
+
+    g_string_assign(self->held, sql);
+    if (sent && session_send(self, fault) && session_receive(self, NULL, fault))
+        return session_receive(self, rows, fault);
+    g_string_truncate(self->held, 0);
+    session_abandon(self);
+    return false;
+}
+
 Rows *session_fetch(Session *self, const char *sql, Fault **fault)
 {
     g_autoptr(Rows) rows = rows_new();
+    bool fetched = self->held->len ? exchange_behind_held(self, sql, rows, fault)
+                                   : exchange(self, sql, rows, fault);
 
-    return exchange(self, sql, rows, fault) ? g_steal_pointer(&rows) : NULL;
+    return fetched ? g_steal_pointer(&rows) : NULL;
 }
 
 /* In hexadecimal, a string reads the same under every sql_mode. */
@@ -176,18 +192,32 @@ static void append_literal(GString *sql, const char *text)
     g_string_append_c(sql, '\'');
 }
 
-Rows *session_query(Session *self, Fault **fault, const char *sql, ...)
+static void append_query(GString *text, const char *sql, va_list strings)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    va_list strings;
-
-    va_start(strings, sql);
     for (const char *c = sql; *c; c++) {
         if (*c == '?')
             append_literal(text, va_arg(strings, const char *));
         else
             g_string_append_c(text, *c);
     }
+}
+
+void session_append_query(GString *text, const char *sql, ...)
+{
+    va_list strings;
+
+    va_start(strings, sql);
+    append_query(text, sql, strings);
+    va_end(strings);
+}
+
+Rows *session_query(Session *self, Fault **fault, const char *sql, ...)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    va_list strings;
+
+    va_start(strings, sql);
+    append_query(text, sql, strings);
     va_end(strings);
     return session_fetch(self, text->str, fault);
 }

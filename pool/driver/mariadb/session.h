@@ -80,6 +80,9 @@ Rows *session_fetch(Session *self, const char *sql, Fault **fault);
 /* The same, where each `?` stands for the next of the strings, which end with NULL. */
 Rows *session_query(Session *self, Fault **fault, const char *sql, ...) G_GNUC_NULL_TERMINATED;
 
+/* Appends such a query to `text`. */
+void session_append_query(GString *text, const char *sql, ...) G_GNUC_NULL_TERMINATED;
+
 /* Notes what the server's last answer says of the transaction. */
 void session_read_status(Session *self);
 

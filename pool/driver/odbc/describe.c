@@ -238,25 +238,12 @@ static bool read_references(Odbc *odbc, Table *table, Fault **fault)
     return true;
 }
 
-/* It covers the columns. Whatever else may change is caught by making it expire every second. */
-bool odbc_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault)
-{
-    Odbc *odbc = odbc_of(connection);
-    const char *sql = odbc->profile.column_facts;
-    g_autoptr(Rows) rows =
-        sql ? ask_facts(odbc, sql, table, fault) : odbc_list_for(odbc, LIST_COLUMNS, table, fault);
-
-    *stamp = rows ? rows_digest(rows) + g_get_monotonic_time() / G_TIME_SPAN_SECOND : 0;
-    return rows != NULL;
-}
-
 Table *odbc_describe(Connection *connection, const TableName *name, Fault **fault)
 {
     Odbc *odbc = odbc_of(connection);
     g_autoptr(Table) table = odbc_find_table(odbc, name, fault);
     bool may_have_parents;
-    bool complete = table && odbc_stamp(connection, table, &table->stamp, fault) &&
-                    read_table_facts(odbc, table, &may_have_parents, fault) &&
+    bool complete = table && read_table_facts(odbc, table, &may_have_parents, fault) &&
                     read_columns(odbc, table, fault) && read_primary_key(odbc, table, fault) &&
                     read_unique_keys(odbc, table, fault) &&
                     (!may_have_parents || read_references(odbc, table, fault));

@@ -127,7 +127,6 @@ Rows *odbc_list_for(Odbc *odbc, Listing listing, const Table *table, Fault **fau
 
 /* describe.c */
 Table *odbc_describe(Connection *connection, const TableName *name, Fault **fault);
-bool odbc_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault);
 
 /* merge.c: NULL if the engine has no MERGE for this change. */
 char *odbc_merge_sql(const Profile *profile, const Change *change, size_t rows);

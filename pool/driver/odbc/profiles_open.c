@@ -139,6 +139,7 @@ static const VendorError mysql_errors[] = {
                  .last_identity = "LAST_INSERT_ID()", \
                  .has_savepoints = true, \
                  .has_transactions = true, \
+                 .has_storage_engines = true, \
                  .ddl_commits = true, \
                  .table_queries = &mariadb_table_queries, \
                  .append_type = odbc_append_type, \
@@ -148,7 +149,12 @@ static const VendorError mysql_errors[] = {
                "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", \
     .lock_timeout = { "SET innodb_lock_wait_timeout = #, lock_wait_timeout = #", \
                       G_TIME_SPAN_SECOND, 1, 31536000 }, \
-    SQL_TRANSACTIONS("START TRANSACTION"), \
+    .begin = "START TRANSACTION", \
+    .commit = "COMMIT", \
+    .enforces_read_only = true, \
+    /* A name that is used again replaces its savepoint, and a release would hide a warning. */ \
+    .savepoints = { "SAVEPOINT penstock#", NULL, "ROLLBACK TO SAVEPOINT penstock#" }, \
+    .ping = "SELECT 1", \
     .rollback = "ROLLBACK", \
     .begin_snapshot = "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;" \
                       "START TRANSACTION WITH CONSISTENT SNAPSHOT", \

@@ -28,6 +28,23 @@ static bool end_transaction(Odbc *odbc, bool commit, Fault **fault)
     return true;
 }
 
+/* Right after a rollback, whose warning is the only sign of a table such as MyISAM's. */
+static void note_partial_undo(Odbc *odbc)
+{
+    enum {
+        CODE = 1
+    };
+    static const char incomplete_rollback[] = "1196";
+
+    if (!odbc->base.dialect->has_storage_engines || odbc->base.broken)
+        return;
+    g_autoptr(Rows) warnings = odbc_query(odbc, "SHOW WARNINGS", NULL, 0, NULL);
+    for (guint i = 0; warnings && i < warnings->len; i++) {
+        char **warning = warnings->pdata[i];
+        odbc->base.undo_fell_short |= g_strcmp0(warning[CODE], incomplete_rollback) == 0;
+    }
+}
+
 bool odbc_refuse_after_failure(Fault **fault)
 {
     return fault_set(fault, FAULT_SQL_ERROR, "an earlier error has ended the transaction");
@@ -79,8 +96,12 @@ void odbc_rollback(Connection *connection)
 {
     Odbc *odbc = odbc_of(connection);
 
-    if (!connection->broken && odbc->state != STATE_IDLE && !end_transaction(odbc, false, NULL))
-        connection->broken = true;
+    if (!connection->broken && odbc->state != STATE_IDLE) {
+        connection->broken |= !end_transaction(odbc, false, NULL);
+        note_partial_undo(odbc);
+        /* The warning would linger, and be taken for that of a later rollback. */
+        connection->broken |= connection->undo_fell_short;
+    }
     odbc->state = STATE_IDLE;
     if (!connection->broken && odbc->in_snapshot &&
         !odbc_run_own(odbc, odbc->profile.end_snapshot, NULL))
@@ -118,6 +139,8 @@ bool odbc_savepoint(Connection *connection, SavepointStep step, guint depth, Fau
     g_autofree char *script = profile_fill(odbc->profile.savepoints[step], "%u", depth);
     if (!odbc_run_own(odbc, script, fault))
         return false;
+    if (step == SAVEPOINT_UNDO)
+        note_partial_undo(odbc);
     /* The savepoint was still there, and so is its transaction. */
     odbc->state = STATE_OPEN;
     return true;

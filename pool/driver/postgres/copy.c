@@ -14,7 +14,6 @@ enum {
 
 /* It may outlive the Change that started it. */
 struct Copy {
-    RowSink type_check;
     Table *table;
     const Column **columns;
     guint column_count;
@@ -34,36 +33,11 @@ static Encoder **find_encoders(const Change *change)
     return g_steal_pointer(&encoders);
 }
 
-/*
- * Binary COPY would take a bigint's bytes for a double's if the column had just been altered. So a
- * query of no rows follows it, under the lock that it took, to show what the types really were.
- */
-static void append_type_check(GString *sql, const Dialect *dialect, const Copy *copy)
-{
-    g_string_append(sql, "; SELECT ");
-    sql_append_columns(sql, dialect, "(r).", copy->columns, copy->column_count);
-    g_string_append_printf(sql, " FROM (SELECT NULL::%s AS r) AS types WHERE false",
-                           copy->table->sql_name);
-}
-
-static bool check_types(RowSink *sink, const Column *columns, guint count, Fault **fault)
-{
-    const Copy *copy = (Copy *)sink;
-
-    for (guint i = 0; i < MIN(count, copy->column_count); i++) {
-        if (columns[i].type.native != copy->columns[i]->type.native)
-            return fault_set(fault, FAULT_DEADLOCK, "column %s changed its type during the write",
-                             excerpt(span_of(copy->columns[i]->name)).text);
-    }
-    return true;
-}
-
 static Copy *copy_new(const Change *change)
 {
     Copy *copy = g_new(Copy, 1);
 
     *copy = (Copy){
-        .type_check.columns = check_types,
         .table = table_ref((Table *)change->table),
         .columns = g_memdup2(change->columns, change->column_count * sizeof *change->columns),
         .column_count = change->column_count,
@@ -93,7 +67,7 @@ static bool start(Postgres *pg, const Copy *copy, Fault **fault)
     sql_append_columns(sql, pg->base.dialect, "", copy->columns, copy->column_count);
     g_string_append(sql, ") FROM STDIN");
     if (copy->encoders) {
-        append_type_check(g_string_append(sql, " (FORMAT binary)"), pg->base.dialect, copy);
+        g_string_append(sql, " (FORMAT binary)");
         g_string_append_len(copy->piece, binary_header, sizeof binary_header);
     }
     if (!pg_send_script(pg, sql->str, fault))
@@ -183,7 +157,7 @@ static bool finish(Postgres *pg, Copy *copy, Fault **fault)
         pg_append_int16(copy->piece, -1);
     return send_piece(pg, copy, fault) &&
            (PQputCopyEnd(pg->link, NULL) == 1 || pg_fail_line(pg, fault)) &&
-           pg_collect(pg, &(Call){ .sink = &copy->type_check }, fault);
+           pg_collect(pg, NULL, fault);
 }
 
 static void abandon(Postgres *pg)

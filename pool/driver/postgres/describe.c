@@ -1,6 +1,6 @@
 /*
  * Every query takes an OID as $1. Catalog columns that older servers and Greenplum lack are read
- * through row_to_json, which makes them NULL there.
+ * through row_to_json, which makes them NULL there. stamp.c must cover whatever is read here.
  */
 #include "pool/driver/postgres/describe.h"
 
@@ -279,7 +279,6 @@ static bool read_relation(Postgres *pg, Table *table, const char *oid, Fault **f
     table->in_own_schema = is_true(row[VISIBLE]);
     table->has_triggers = is_true(row[OBSERVED]);
     table->has_deferrable_constraints = is_true(row[DEFERRABLE]);
-    table->native_id = number_of(oid);
     return true;
 }
 
@@ -287,12 +286,17 @@ Table *pg_describe(Connection *connection, const TableName *name, Fault **fault)
 {
     Postgres *pg = postgres_of(connection);
     g_autofree char *oid = pg_find_table(pg, name, fault);
+    if (!oid)
+        return NULL;
+
     g_autoptr(Table) table = table_new();
     g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(int));
+    table->native_id = number_of(oid);
+    table_set_asked(table, name->schema, name->name);
 
     /* The stamp comes first, so that a change made between these queries outdates it. */
     bool described =
-        oid && pg_read_first_stamp(pg, table, oid, fault) && read_relation(pg, table, oid, fault) &&
+        pg_read_first_stamp(pg, table, fault) && read_relation(pg, table, oid, fault) &&
         read_columns(pg, table, oid, numbers, fault) && read_keys(pg, table, oid, numbers, fault) &&
         read_references(pg, table, oid, fault);
     return described ? g_steal_pointer(&table) : NULL;

@@ -11,5 +11,6 @@ GPtrArray *pg_list_tables(Connection *connection, const TableName *place, Fault 
 Table *pg_describe(Connection *connection, const TableName *name, Fault **fault);
 
 /* stamp.c. The first sets `stamp` and `native_flags` of a table that is being described. */
-bool pg_read_first_stamp(Postgres *pg, Table *table, const char *oid, Fault **fault);
-bool pg_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault);
+bool pg_read_first_stamp(Postgres *pg, Table *table, Fault **fault);
+StampReader pg_stamp;
+bool pg_commit_if_unchanged(Connection *connection, const Table *table, Fault **fault);

@@ -6,6 +6,7 @@
 enum {
     MOST_CALLS = 512,
     MOST_BYTES = 512 * 1024,
+    OPEN_CALLS = 2, /* an insert on trust, and a guard */
 };
 
 enum {
@@ -144,7 +145,8 @@ struct Exchange {
 
 static Exchange *exchange_new(size_t call_count)
 {
-    return g_malloc0(sizeof(Exchange) + MIN(call_count, MOST_CALLS) * sizeof(Prepared *));
+    return g_malloc0(sizeof(Exchange) +
+                     CLAMP(call_count, OPEN_CALLS, MOST_CALLS) * sizeof(Prepared *));
 }
 
 static bool send_bare(Postgres *pg, const char *sql)
@@ -234,16 +236,32 @@ static bool run_exchange(Postgres *pg, Call *calls, size_t count, size_t *done, 
     return exchange->refusal ? fault_pass(fault, exchange->refusal) : succeeded;
 }
 
-bool pg_end_exchange(Postgres *pg, const char *last, Fault **fault)
+static void append_call(Postgres *pg, Exchange *exchange, const Call *call)
+{
+    g_auto(Parameters) parameters = { 0 };
+    Prepared **added = &exchange->added[exchange->call_count++];
+
+    pg->base.broken = pg->base.broken || !bind_cells(&parameters, pg->scratch, call, NULL) ||
+                      !send_statement(pg, call->statement, &parameters, added);
+}
+
+bool pg_end_exchange(Postgres *pg, const Call *guard, const char *last, Fault **fault)
 {
     g_autofree Exchange *exchange = g_steal_pointer(&pg->open_exchange);
+    Call results[OPEN_CALLS] = { 0 };
     size_t done = 0;
 
+    if (!exchange) {
+        exchange = exchange_new(1);
+        send_exchange(pg, exchange, NULL, 0);
+    }
+    if (guard)
+        append_call(pg, exchange, guard);
     exchange->has_last = last != NULL;
     if (last && !pg->base.broken)
         pg->base.broken = !send_bare(pg, last);
-    collect_exchange(pg, exchange, &(Call){ 0 }, &done, fault);
-    return done > 0;
+    collect_exchange(pg, exchange, results, &done, fault);
+    return done == exchange->call_count;
 }
 
 bool pg_pipeline(Connection *connection, Call *calls, size_t count, size_t *done, Fault **fault)

@@ -98,6 +98,8 @@ void pg_terminate(Connection *observer, const Connection *subject);
 bool pg_set_timeouts(Connection *connection, const Timeouts *timeouts, Fault **fault);
 bool pg_begin(Connection *connection, TransactionMode mode, Fault **fault);
 bool pg_commit(Connection *connection, Fault **fault);
+/* In one round trip, and only if `guard` succeeds: it is taken on trust. It may be NULL. */
+bool pg_commit_after(Postgres *pg, const Call *guard, Fault **fault);
 void pg_rollback(Connection *connection);
 bool pg_savepoint(Connection *connection, SavepointStep step, guint depth, Fault **fault);
 bool pg_in_transaction(Connection *connection);
@@ -133,8 +135,11 @@ bool pg_script(Postgres *pg, const char *sql, RowSink *sink, Fault **fault);
 /* run.c */
 bool pg_run(Connection *connection, Call *call, Fault **fault);
 bool pg_pipeline(Connection *connection, Call *calls, size_t count, size_t *done, Fault **fault);
-/* Ends the open exchange, after `last` unless that is NULL. Says whether its own call succeeded. */
-bool pg_end_exchange(Postgres *pg, const char *last, Fault **fault);
+/*
+ * Ends the open exchange, or a new one, with `guard` and then `last`; either may be NULL. Says
+ * whether all before `last` succeeded.
+ */
+bool pg_end_exchange(Postgres *pg, const Call *guard, const char *last, Fault **fault);
 /* Penstock's own query, whose parameters are text and end with NULL. */
 Rows *pg_select(Postgres *pg, const char *sql, const char *const *parameters, Fault **fault);
 /* The same, checked: `shape` has a letter for each column, `x`, or `?` if it may be NULL. */

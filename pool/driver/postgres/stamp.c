@@ -1,66 +1,135 @@
 /*
- * A table's stamp is a digest of where its catalog rows are and who wrote them, which any change to
- * one alters. A busy table's is read often, and every catalog in the query adds to its cost.
+ * A table's stamp is a sum of hashes of where its catalog rows are and who wrote them, which any
+ * change to one alters. It covers every row that describe.c reads. It is read for each transaction,
+ * so a table's query has only the parts that apply to it.
  */
+#include <inttypes.h>
+
 #include "pool/driver/postgres/describe.h"
 
-/* In Table.native_flags. A table cannot gain any of them without a change to its basic rows. */
-enum {
-    HAS_EXTRAS = 1
-};
-
-#define VERSIONS(rows) "(SELECT string_agg(concat(xmin, ctid), '') FROM " rows ")"
-
 /* clang-format off */
+#define VERSIONS(extra, rows)                                                                      \
+    "(SELECT coalesce(sum(hashtext(concat(v.xmin, v.ctid" extra "))), 0) FROM " rows ")"
+
+/* $2 and $3 are the names that were asked for. One in another case holds until it has a rival. */
 #define BASICS                                                                                     \
-    "concat_ws(';', c.xmin, c.ctid, c.oid::regclass, "                                             \
-    VERSIONS("pg_attribute WHERE attrelid = $1 AND attnum > 0") ", "                               \
-    VERSIONS("pg_index WHERE indrelid = $1") ")"
+    "hashtext(concat_ws(';', c.xmin, c.ctid, c.oid::regclass, n.nspname,"                          \
+    " CASE WHEN c.relname <> $2 THEN (SELECT count(*) FROM pg_class WHERE relname = $2) END,"      \
+    " CASE WHEN $3::name NOT IN ('', n.nspname)"                                                   \
+    "  THEN (SELECT oid FROM pg_namespace WHERE nspname = $3) END))"                               \
+    " + " VERSIONS("", "pg_attribute v WHERE attrelid = $1 AND attnum > 0")                        \
+    " + " VERSIONS(", indisvalid", "pg_index v WHERE indrelid = $1")
 
-#define HAS_USERS_TYPES                                                                            \
-    "EXISTS (SELECT 1 FROM pg_attribute WHERE attrelid = $1 AND atttypid >= 16384)"
+#define FROM_TABLE                                                                                 \
+    " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = $1::oid"
 
-/* NULL if the table has none. */
-#define EXTRAS                                                                                     \
-    "CASE WHEN relhastriggers OR relhasrules OR relhassubclass OR " HAS_USERS_TYPES                \
-    " THEN concat_ws(';', "                                                                        \
-    VERSIONS("pg_trigger WHERE tgrelid = $1") ", "                                                 \
-    VERSIONS("pg_rewrite WHERE ev_class = $1") ", "                                                \
-    VERSIONS("pg_inherits WHERE inhparent = $1") ", "                                              \
-    VERSIONS("pg_enum WHERE " HAS_USERS_TYPES) ") END"
+/* A foreign key has triggers at both of its ends. */
+#define TRIGGERS_OF(table)                                                                         \
+    VERSIONS(", tgconstrrelid::regclass", "pg_trigger v WHERE tgrelid = " table)
 
-#define STAMP_QUERY(extras) "SELECT " BASICS ", " extras " FROM pg_class c WHERE c.oid = $1"
+#define FUNCTIONS_IN(catalog, table_column)                                                        \
+    VERSIONS("", catalog " o JOIN pg_depend d ON d.objid = o.oid"                                  \
+             " AND d.classid = '" catalog "'::regclass AND d.refclassid = 'pg_proc'::regclass"     \
+             " JOIN pg_proc v ON v.oid = d.refobjid WHERE o." table_column " = $1")
+#define FUNCTIONS                                                                                  \
+    FUNCTIONS_IN("pg_attrdef", "adrelid") " + " FUNCTIONS_IN("pg_constraint", "conrelid")
+
+#define USERS_TYPES "SELECT atttypid FROM pg_attribute WHERE attrelid = $1 AND atttypid >= 16384"
+
+/* No part can come to apply without a change to the basics. Each has a bit in native_flags. */
+static const struct {
+    const char *applies;
+    const char *sum;
+} parts[] = {
+    { "c.relhastriggers", TRIGGERS_OF("$1") },
+    { "c.relhasrules", VERSIONS("", "pg_rewrite v WHERE ev_class = $1") },
+    { "c.relhassubclass",
+      "(WITH RECURSIVE child(id) AS (SELECT inhrelid FROM pg_inherits WHERE inhparent = $1"
+      "  UNION ALL SELECT inhrelid FROM pg_inherits JOIN child ON inhparent = id)"
+      " SELECT coalesce(sum(hashtext(id::text) + " TRIGGERS_OF("id")
+      "  + " VERSIONS("", "pg_index v WHERE indrelid = id") "), 0)::bigint FROM child)" },
+    { "EXISTS (" USERS_TYPES ")",
+      "(WITH RECURSIVE used(id) AS (" USERS_TYPES " UNION"
+      "  SELECT (SELECT CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END"
+      "   FROM pg_type WHERE oid = id) FROM used)"
+      " SELECT coalesce(sum(" VERSIONS("", "pg_type v WHERE v.oid = id")
+      "  + " VERSIONS("", "pg_enum v WHERE enumtypid = id") "), 0)::bigint FROM used)" },
+    { FUNCTIONS " <> 0", FUNCTIONS },
+};
 /* clang-format on */
 
-/* Clears HAS_EXTRAS in `*flags` if there prove to be none. */
-static bool read_stamp(Postgres *pg, const char *oid, uint32_t *flags, uint64_t *stamp,
-                       Fault **fault)
+static void append_stamp_query(GString *sql, uint32_t flags)
 {
-    const char *sql = *flags & HAS_EXTRAS ? STAMP_QUERY(EXTRAS) : STAMP_QUERY("NULL");
-    g_autoptr(Rows) rows = pg_select(pg, sql, (const char *[]){ oid, NULL }, fault);
-
-    if (!rows)
-        return false;
-    const char *const *row = rows->len ? rows->pdata[0] : (const char *[]){ "dropped", NULL };
-    g_autofree char *versions = g_strconcat(row[0], row[1], NULL);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_MD5, versions, -1);
-
-    digest[2 * sizeof *stamp] = '\0';
-    *stamp = g_ascii_strtoull(digest, NULL, 16);
-    *flags = row[1] ? HAS_EXTRAS : 0;
-    return true;
+    g_string_append(sql, "SELECT " BASICS);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (flags & 1U << i)
+            g_string_append_printf(sql, " + %s", parts[i].sum);
+    }
+    g_string_append(sql, FROM_TABLE);
 }
 
-bool pg_read_first_stamp(Postgres *pg, Table *table, const char *oid, Fault **fault)
+static Rows *ask(Postgres *pg, const char *sql, const char *shape, const Table *table,
+                 Fault **fault)
 {
-    table->native_flags = HAS_EXTRAS;
-    return read_stamp(pg, oid, &table->native_flags, &table->stamp, fault);
+    g_autofree char *oid = g_strdup_printf("%u", table->native_id);
+    const char *parameters[] = { oid, table->asked_name, table->asked_schema, NULL };
+
+    return pg_query(pg, sql, shape, parameters, fault);
+}
+
+/* A table that is gone has no row. */
+static uint64_t number_in(const Rows *rows, guint column)
+{
+    if (rows->len == 0)
+        return NO_STAMP;
+    return (uint64_t)g_ascii_strtoll(((char **)rows->pdata[0])[column], NULL, 10);
 }
 
 bool pg_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault)
 {
-    g_autofree char *oid = g_strdup_printf("%u", table->native_id);
-    uint32_t flags = table->native_flags;
+    g_autoptr(GString) sql = g_string_new(NULL);
 
-    return read_stamp(postgres_of(connection), oid, &flags, stamp, fault);
+    append_stamp_query(sql, table->native_flags);
+    g_autoptr(Rows) rows = ask(postgres_of(connection), sql->str, "x", table, fault);
+    if (!rows)
+        return false;
+    *stamp = number_in(rows, 0);
+    return true;
+}
+
+/* A failed cast is plain SQL's way to raise an error, and puts the text in the server's log. */
+bool pg_commit_if_unchanged(Connection *connection, const Table *table, Fault **fault)
+{
+    g_autoptr(GString) sql = g_string_new("SELECT (CASE WHEN (");
+    append_stamp_query(sql, table->native_flags);
+    g_string_append(sql, ") = $4 THEN '0' ELSE 'the table has changed, so Penstock writes again'"
+                         " END)::int");
+
+    g_autofree char *oid = g_strdup_printf("%u", table->native_id);
+    g_autofree char *stamp = g_strdup_printf("%" PRId64, (int64_t)table->stamp);
+    const Cell cells[] = { cell_of(TYPE_TEXT, oid), cell_of(TYPE_TEXT, table->asked_name),
+                           cell_of(TYPE_TEXT, table->asked_schema), cell_of(TYPE_TEXT, stamp) };
+    Statement guard = { .sql = sql->str, .parameter_count = G_N_ELEMENTS(cells) };
+    return pg_commit_after(postgres_of(connection), &(Call){ &guard, cells }, fault);
+}
+
+/* In one statement, so that the stamp has exactly the parts that the flags name. */
+bool pg_read_first_stamp(Postgres *pg, Table *table, Fault **fault)
+{
+    g_autoptr(GString) sql = g_string_new("SELECT " BASICS);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        g_string_append_printf(sql, " + CASE WHEN %s THEN %s ELSE 0 END", parts[i].applies,
+                               parts[i].sum);
+    g_string_append(sql, ", 0");
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        g_string_append_printf(sql, " + ((%s)::int << %zu)", parts[i].applies, i);
+    g_string_append(sql, FROM_TABLE);
+
+    g_autoptr(Rows) rows = ask(pg, sql->str, "xx", table, fault);
+    if (!rows)
+        return false;
+    table->stamp = number_in(rows, 0);
+    table->native_flags = (uint32_t)number_in(rows, 1);
+    return true;
 }

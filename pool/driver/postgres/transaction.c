@@ -67,7 +67,7 @@ bool pg_settle(Postgres *pg, Fault **fault)
     if (pg->open_copy)
         pg_end_copy(pg, &cause);
     else if (pg->open_exchange)
-        pg_end_exchange(pg, NULL, &cause);
+        pg_end_exchange(pg, NULL, NULL, &cause);
     return !cause || fail_trust(pg, cause, fault);
 }
 
@@ -155,20 +155,20 @@ static bool fail_commit(Postgres *pg, Fault *cause, Fault **fault)
     return fault_pass(fault, cause);
 }
 
-/* False if the COMMIT is known not to have run, since the server refused the insert before it. */
-static bool send_commit(Postgres *pg, Fault **cause)
+/* False if the COMMIT is known not to have run, since the server refused what came before it. */
+static bool send_commit(Postgres *pg, const Call *guard, Fault **cause)
 {
-    if (!pg->open_exchange) {
+    if (!pg->open_exchange && !guard) {
         pg_script(pg, "COMMIT", NULL, cause);
         return true;
     }
-    if (pg_end_exchange(pg, "COMMIT", cause) || !*cause)
+    if (pg_end_exchange(pg, guard, "COMMIT", cause) || !*cause)
         return true;
     /* A fatal error may be a pooler's, which does not know how far the server got. */
     return pg->base.broken && !g_str_equal((*cause)->sqlstate, SQLSTATE_READ_ONLY);
 }
 
-static bool commit(Postgres *pg, Fault **fault)
+static bool commit(Postgres *pg, const Call *guard, Fault **fault)
 {
     Connection *connection = &pg->base;
     Fault *cause = NULL;
@@ -180,7 +180,7 @@ static bool commit(Postgres *pg, Fault **fault)
     }
     if (!prepare_to_end(pg))
         return true;
-    if (!send_commit(pg, &cause)) {
+    if (!send_commit(pg, guard, &cause)) {
         pg_rollback(connection);
         return fail_trust(pg, cause, fault);
     }
@@ -192,14 +192,22 @@ static bool commit(Postgres *pg, Fault **fault)
     return true;
 }
 
-bool pg_commit(Connection *connection, Fault **fault)
+bool pg_commit_after(Postgres *pg, const Call *guard, Fault **fault)
 {
-    Postgres *pg = postgres_of(connection);
-
-    if (!commit(pg, fault))
+    /* A transaction that the server has not heard of would be dropped, guard and all. */
+    if (guard && pg->begin_held && !pg_send_prelude(pg, fault)) {
+        pg_rollback(&pg->base);
+        return false;
+    }
+    if (!commit(pg, guard, fault))
         return false;
     pg->last_commit = g_get_monotonic_time();
     return true;
+}
+
+bool pg_commit(Connection *connection, Fault **fault)
+{
+    return pg_commit_after(postgres_of(connection), NULL, fault);
 }
 
 void pg_rollback(Connection *connection)
@@ -244,7 +252,7 @@ bool pg_run_in_own_transaction(Postgres *pg, Call *call, Fault **fault)
         return run_without_settings(pg, call, fault);
     }
     /* After users' own BEGIN, the transaction is theirs to end. */
-    if (pg->just_begun || commit(pg, &cause))
+    if (pg->just_begun || commit(pg, NULL, &cause))
         return true;
     /* As for any lone statement, it is the caller who knows whether a lost answer leaves doubt. */
     if (cause->code == FAULT_COMMIT_UNKNOWN)

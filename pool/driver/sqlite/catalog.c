@@ -9,9 +9,8 @@ static const char USERS_TABLES[] =
     "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type <> 'shadow'"
     " AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY name";
 
-static const char DEFINITIONS[] =
-    "SELECT sql FROM main.sqlite_schema WHERE tbl_name = ?1 COLLATE NOCASE"
-    " UNION ALL SELECT count(*) FROM main.sqlite_schema";
+/* A description also depends on other tables: a view's bases, and those with foreign keys. */
+static const char DEFINITIONS[] = "SELECT sql FROM main.sqlite_schema";
 
 static const char TRAITS[] =
     "SELECT type = 'view', rootpage = 0 OR EXISTS (SELECT 1 FROM main.sqlite_schema"
@@ -216,21 +215,25 @@ Table *sqlite_describe(Connection *connection, const TableName *name, Fault **fa
     table->sql_name = sql_qualified_name(connection->dialect, NULL, NULL, table->name);
     table->in_own_schema = true;
 
-    /* The stamp comes first, so that a change during the rest makes the description stale. */
+    uint64_t stamp_after;
     bool complete = sqlite_stamp(connection, table, &table->stamp, fault) &&
                     read_traits(connection, table, fault) &&
                     read_columns(connection, table, fault) && read_keys(connection, table, fault) &&
-                    read_parents(connection, table, fault);
-    return complete ? g_steal_pointer(&table) : NULL;
+                    read_parents(connection, table, fault) &&
+                    sqlite_stamp(connection, table, &stamp_after, fault);
+    if (!complete)
+        return NULL;
+    catalog_confirm_stamp(table, stamp_after);
+    return g_steal_pointer(&table);
 }
 
 /* Not schema_version, which repeats after a rollback, and in a file that replaces this one. */
-bool sqlite_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault)
+bool sqlite_stamp(Connection *connection, G_GNUC_UNUSED const Table *table, uint64_t *stamp,
+                  Fault **fault)
 {
-    Statement statement = { .sql = DEFINITIONS, .parameter_count = 1 };
-    Cell name = cell_of(TYPE_TEXT, table->name);
-    g_autoptr(Rows) rows = catalog_query(connection, &statement, &name, fault);
+    g_autoptr(Rows) rows =
+        catalog_query(connection, &(Statement){ .sql = DEFINITIONS }, NULL, fault);
 
-    *stamp = rows ? rows_digest(rows) : 0;
+    *stamp = rows ? rows_digest(rows) : NO_STAMP;
     return rows != NULL;
 }

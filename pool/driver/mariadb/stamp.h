@@ -1,0 +1,18 @@
+/* Whether a table is still as it was described, and the lock that keeps it so. */
+#pragma once
+
+#include "pool/driver/mariadb/session.h"
+
+/* In Table.native_flags. */
+enum {
+    MARIADB_UNSTAMPED = 1 << 0, /* a view, or a table whose definition the account may not see */
+    MARIADB_HAS_CHILDREN = 1 << 1,
+    MARIADB_SHARES_CHILDREN = 1 << 2, /* a foreign key points at columns that are not unique */
+};
+
+#define MARIADB_TRIGGERS                                                                           \
+    "SELECT 'trigger' FROM information_schema.TRIGGERS"                                            \
+    " WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ?"
+
+StampReader mariadb_stamp;
+StampReader mariadb_lock_and_stamp;
