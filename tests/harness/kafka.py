@@ -11,6 +11,7 @@ from .process import spawn
 
 # Between messages, and between key and value. Binary data may hold any single byte.
 END, TAB = b"<end>", b"<tab>"
+PRODUCE, MESSAGE_TOO_LARGE = 0, 10  # in Kafka's protocol
 
 
 class Kafka:
@@ -29,12 +30,24 @@ class Kafka:
         header = ["-H", f"database.name={database}"] if database else []
         self._kcat("-P", "-t", topic, "-p", str(partition), "-Z", "-D", END.decode(),
                    "-K", TAB.decode(), *header,
+                   "-X", "message.max.bytes=5000000",
                    stdin=b"".join(key + TAB + (value or b"") + END for key, value in messages))
 
     def read(self, topic: str) -> list[Any]:
         """All of its messages, in kcat's JSON."""
         lines = self._kcat("-C", "-t", topic, "-e", "-J", "-X", "fetch.wait.max.ms=10").splitlines()
         return [json.loads(line.decode(errors="replace")) for line in lines]
+
+    def first_offset(self, topic: str, partition: int = 0) -> int:
+        """The mock keeps the last 5 MiB of a partition."""
+        return int(self._kcat("-Q", "-t", f"{topic}:{partition}:-2").split()[-1])
+
+    def refuse_as_too_large(self, count: int) -> None:
+        """So it answers the next requests that produce. The mock has no limit of its own."""
+        assert self.process.stdin and self.process.stdout
+        self.process.stdin.write(b"%d\n" % count)
+        self.process.stdin.flush()
+        self.process.stdout.readline()
 
     def close(self) -> None:
         self.process.communicate()
@@ -57,4 +70,8 @@ def serve() -> None:
     call("conf_set", conf, b"log_level", b"3", None, ctypes.c_size_t(0))
     cluster = call("mock_cluster_new", call("new", 0, conf, None, ctypes.c_size_t(0)), 1)
     print(ctypes.string_at(call("mock_cluster_bootstraps", cluster)).decode(), flush=True)
-    sys.stdin.read()
+    for line in sys.stdin:
+        errors = (ctypes.c_int * int(line))(*[MESSAGE_TOO_LARGE] * int(line))
+        call("mock_push_request_errors_array", cluster, PRODUCE, ctypes.c_size_t(len(errors)),
+             errors)
+        print(flush=True)

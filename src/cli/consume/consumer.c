@@ -7,12 +7,18 @@
 #include "src/cli/summary.h"
 
 #define TICK (50 * G_TIME_SPAN_MILLISECOND)
+#define KEEP_ALIVE (500 * G_TIME_SPAN_MILLISECOND)
 
 enum {
     /* Messages are written once they take this much memory, however new they are. */
     BATCH_BYTES = 16 * 1024 * 1024,
     MESSAGE_OVERHEAD = 400,
 };
+
+typedef struct {
+    rd_kafka_resp_err_t event;
+    rd_kafka_topic_partition_list_t *list; /* NULL if there is none */
+} Rebalance;
 
 typedef struct {
     const ConsumeSettings *settings;
@@ -22,7 +28,11 @@ typedef struct {
     guint latest_partition; /* messages come in runs from one */
     bool has_joined;        /* at some time */
     bool is_assigned;       /* and no rebalance is under way */
+    bool is_flushing;
+    Rebalance put_off; /* until the flush has ended */
+    guint latest_retry;
     size_t batch_bytes;
+    gint64 polled_at;
     gint64 started_at;
     gint64 flush_at; /* 0 while nothing new has come */
     gint64 report_at;
@@ -69,6 +79,12 @@ static void on_rebalance(rd_kafka_t *kafka, rd_kafka_resp_err_t event,
 {
     Consumer *consumer = context;
     bool gained = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
+    /* librdkafka waits for the call that assigns, which need not be made from here. */
+    if (consumer->is_flushing) {
+        consumer->put_off = (Rebalance){ event, rd_kafka_topic_partition_list_copy(list) };
+        rd_kafka_yield(kafka);
+        return;
+    }
     if (!gained)
         commit_offsets(consumer, true);
     change_partitions(consumer, list, gained);
@@ -139,48 +155,108 @@ static void take_message(Consumer *consumer, rd_kafka_message_t *message)
     rd_kafka_message_destroy(message);
 }
 
+static void poll_once(Consumer *consumer, int timeout_ms)
+{
+    rd_kafka_message_t *message = rd_kafka_consumer_poll(consumer->kafka, timeout_ms);
+    consumer->polled_at = g_get_monotonic_time();
+    if (message)
+        take_message(consumer, message);
+}
+
 static void poll_for_a_tick(Consumer *consumer)
 {
     gint64 until = g_get_monotonic_time() + TICK;
     for (GTimeSpan left = TICK; left > 0 && consumer->batch_bytes < BATCH_BYTES && !consumer->fault;
-         left = until - g_get_monotonic_time()) {
-        rd_kafka_message_t *message =
-            rd_kafka_consumer_poll(consumer->kafka, (int)(left / G_TIME_SPAN_MILLISECOND) + 1);
-        if (message)
-            take_message(consumer, message);
+         left = until - g_get_monotonic_time())
+        poll_once(consumer, (int)(left / G_TIME_SPAN_MILLISECOND) + 1);
+}
+
+/* A member that does not poll for max.poll.interval.ms leaves its group, and a write may wait. */
+static bool stay_in_group(void *context, int64_t sent G_GNUC_UNUSED)
+{
+    Consumer *consumer = context;
+    if (!consumer->put_off.list && g_get_monotonic_time() - consumer->polled_at >= KEEP_ALIVE)
+        poll_once(consumer, 0);
+    return true;
+}
+
+/* The rest of the group waits for a rebalance. */
+static bool may_write(const Consumer *consumer)
+{
+    return !consumer->fault && !consumer->put_off.list;
+}
+
+static void flush_partition(Consumer *consumer, Partition *partition)
+{
+    Fault *fault = NULL;
+    if (!partition_flush(partition, &fault))
+        fault_pass(&consumer->fault, fault);
+    stay_in_group(consumer, 0);
+}
+
+static void flush_unpaused(Consumer *consumer)
+{
+    consumer->flush_at = 0;
+    consumer->batch_bytes = 0;
+    for (guint i = 0; i < consumer->partitions->len && may_write(consumer); i++) {
+        if (!partition_is_paused(consumer->partitions->pdata[i]))
+            flush_partition(consumer, consumer->partitions->pdata[i]);
+    }
+}
+
+/* In turns and for a tick at most, so that the others do not wait for all of them. */
+static void retry_paused(Consumer *consumer)
+{
+    const GPtrArray *partitions = consumer->partitions;
+    gint64 until = g_get_monotonic_time() + TICK;
+    for (guint i = 0; i < partitions->len && may_write(consumer); i++) {
+        consumer->latest_retry = (consumer->latest_retry + 1) % partitions->len;
+        if (partition_is_paused(partitions->pdata[consumer->latest_retry]))
+            flush_partition(consumer, partitions->pdata[consumer->latest_retry]);
+        if (g_get_monotonic_time() >= until)
+            return;
     }
 }
 
 static void flush(Consumer *consumer, bool is_due)
 {
-    for (guint i = 0; i < consumer->partitions->len && !consumer->fault; i++) {
-        Partition *partition = consumer->partitions->pdata[i];
-        if (is_due || partition_is_paused(partition))
-            partition_flush(partition, &consumer->fault);
-    }
-    if (is_due) {
-        consumer->flush_at = 0;
-        consumer->batch_bytes = 0;
-    }
+    consumer->is_flushing = true;
+    if (is_due)
+        flush_unpaused(consumer);
+    retry_paused(consumer);
+    consumer->is_flushing = false;
     commit_offsets(consumer, false);
+
+    g_autoptr(rd_kafka_topic_partition_list_t) list = g_steal_pointer(&consumer->put_off.list);
+    if (!list)
+        return;
+    on_rebalance(consumer->kafka, consumer->put_off.event, list, consumer);
+    /* It may have cut the flush short for partitions that stay. */
+    consumer->flush_at = g_get_monotonic_time();
 }
 
 typedef struct {
     bool has_ended;
-    int64_t unwritten;
+    bool is_settled;
     int64_t lag;
 } Standing;
 
 static Standing standing(const Consumer *consumer)
 {
-    Standing sum = { consumer->is_assigned };
+    Standing sum = { consumer->is_assigned, true };
     for (guint i = 0; i < consumer->partitions->len; i++) {
         Partition *partition = consumer->partitions->pdata[i];
         sum.has_ended &= partition_has_ended(partition);
-        sum.unwritten += partition_unwritten(partition);
+        sum.is_settled &= partition_is_settled(partition);
         sum.lag += partition_lag(partition);
     }
     return sum;
+}
+
+static bool has_caught_up(const Consumer *consumer)
+{
+    Standing sum = standing(consumer);
+    return sum.has_ended && sum.is_settled;
 }
 
 static void report(Consumer *consumer, gint64 now)
@@ -210,7 +286,7 @@ static void run(Consumer *consumer, const atomic_bool *stopping)
         flush(consumer, is_last || at_end || consumer->batch_bytes >= BATCH_BYTES ||
                             (consumer->flush_at && now >= consumer->flush_at));
         report(consumer, now);
-        if (is_last || (at_end && standing(consumer).unwritten == 0))
+        if (is_last || (at_end && has_caught_up(consumer)))
             return;
         if (!consumer->has_joined && settings->retry_for != NO_LIMIT &&
             now - consumer->started_at > MAX(settings->retry_for, 10 * G_TIME_SPAN_SECOND))
@@ -244,8 +320,10 @@ bool consume_topics(const ConsumeSettings *settings, Sink *sink, const atomic_bo
         return false;
 
     consumer.partitions = g_ptr_array_new_with_free_func((GDestroyNotify)partition_free);
+    sink_set_tick(sink, stay_in_group, &consumer);
     if (subscribe(&consumer))
         run(&consumer, stopping);
+    sink_set_tick(sink, NULL, NULL);
     *lag = standing(&consumer).lag;
     rd_kafka_consumer_close(consumer.kafka);
     /* Messages must be gone before their client is. */

@@ -10,7 +10,8 @@
 #include "src/write/report.h"
 
 enum {
-    WAIT_MS = 100
+    WAIT_MS = 100,
+    SMALLEST_PART = 1024,
 };
 
 struct DeadLetters {
@@ -21,12 +22,90 @@ struct DeadLetters {
     GString *lines;
 };
 
+/* A message for the topic, with all of the rejected one's value or a part of it. */
+typedef struct {
+    Span key;
+    Span value;
+    size_t start; /* of this part in the whole value */
+    const rd_kafka_headers_t *headers;
+} Letter;
+
+static void set_header(rd_kafka_headers_t *headers, const char *name, const char *value)
+{
+    rd_kafka_header_remove(headers, name);
+    rd_kafka_header_add(headers, name, -1, value, -1);
+}
+
+static void set_number_header(rd_kafka_headers_t *headers, const char *name, int64_t number)
+{
+    g_autofree char *digits = g_strdup_printf("%" PRId64, number);
+    set_header(headers, name, digits);
+}
+
+static void produce(DeadLetters *letters, const Letter *letter);
+
+static void produce_part(DeadLetters *letters, const Letter *whole, size_t from, size_t to)
+{
+    rd_kafka_headers_t *headers = rd_kafka_headers_copy(whole->headers);
+    Letter part = {
+        whole->key, { whole->value.data + from, to - from }, whole->start + from, headers
+    };
+    set_number_header(headers, "penstock.part_start", (int64_t)part.start);
+    produce(letters, &part);
+    rd_kafka_headers_destroy(headers);
+}
+
+/* A message that fitted its own topic, perhaps compressed, may not fit this one with more headers.
+ */
+static void handle_refusal(DeadLetters *letters, const Letter *letter, rd_kafka_resp_err_t error)
+{
+    bool is_too_large = error == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
+                        error == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE;
+    size_t half = letter->value.size / 2;
+    if (letters->error)
+        return;
+    if (!is_too_large || half < SMALLEST_PART) {
+        letters->error = error;
+        return;
+    }
+    produce_part(letters, letter, 0, half);
+    produce_part(letters, letter, half, letter->value.size);
+}
+
+static void produce(DeadLetters *letters, const Letter *letter)
+{
+    rd_kafka_headers_t *headers = rd_kafka_headers_copy(letter->headers);
+    rd_kafka_resp_err_t error;
+    while ((error = rd_kafka_producev(
+                letters->producer, RD_KAFKA_V_TOPIC(letters->settings->dead_letter_topic),
+                RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+                RD_KAFKA_V_KEY(letter->key.data, letter->key.size),
+                RD_KAFKA_V_VALUE((char *)letter->value.data, letter->value.size),
+                RD_KAFKA_V_OPAQUE(GSIZE_TO_POINTER(letter->start)), RD_KAFKA_V_HEADERS(headers),
+                RD_KAFKA_V_END)) == RD_KAFKA_RESP_ERR__QUEUE_FULL)
+        rd_kafka_poll(letters->producer, WAIT_MS);
+    if (error) {
+        rd_kafka_headers_destroy(headers);
+        handle_refusal(letters, letter, error);
+    }
+}
+
 static void note_delivery(rd_kafka_t *producer G_GNUC_UNUSED, const rd_kafka_message_t *message,
                           void *context)
 {
     DeadLetters *letters = context;
-    if (message->err)
+    rd_kafka_headers_t *headers;
+    if (!message->err)
+        return;
+    if (rd_kafka_message_headers(message, &headers)) {
         letters->error = message->err;
+        return;
+    }
+    Letter letter = { { message->key, message->key_len },
+                      { message->payload, message->len },
+                      GPOINTER_TO_SIZE(message->_private),
+                      headers };
+    handle_refusal(letters, &letter, message->err);
 }
 
 static bool fail_to_write(const DeadLetters *letters, Fault **fault)
@@ -96,52 +175,30 @@ static void add_line(GString *json, const Message *message, const Fault *cause)
     g_string_append(json, "}\n");
 }
 
-static void set_header(rd_kafka_headers_t *headers, const char *name, const char *value)
-{
-    rd_kafka_header_remove(headers, name);
-    rd_kafka_header_add(headers, name, -1, value, -1);
-}
-
 static rd_kafka_headers_t *headers_for(const Message *message, const Fault *cause)
 {
     rd_kafka_headers_t *own;
     rd_kafka_headers_t *headers = rd_kafka_message_headers(message->kafka, &own)
                                       ? rd_kafka_headers_new(0)
                                       : rd_kafka_headers_copy(own);
-    g_autofree char *partition = g_strdup_printf("%" PRId32, message->kafka->partition);
-    g_autofree char *offset = g_strdup_printf("%" PRId64, message->kafka->offset);
     set_header(headers, "penstock.topic", message_topic(message));
-    set_header(headers, "penstock.partition", partition);
-    set_header(headers, "penstock.offset", offset);
+    set_number_header(headers, "penstock.partition", message->kafka->partition);
+    set_number_header(headers, "penstock.offset", message->kafka->offset);
+    set_number_header(headers, "penstock.size", (int64_t)message->kafka->len);
     set_header(headers, "penstock.code", fault_code_name(cause->code));
     set_header(headers, "penstock.message", cause->message);
     return headers;
-}
-
-static void produce(DeadLetters *letters, const Message *message, const Fault *cause)
-{
-    const rd_kafka_message_t *kafka = message->kafka;
-    rd_kafka_headers_t *headers = headers_for(message, cause);
-    rd_kafka_resp_err_t error;
-    while (
-        (error = rd_kafka_producev(
-             letters->producer, RD_KAFKA_V_TOPIC(letters->settings->dead_letter_topic),
-             RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_KEY(kafka->key, kafka->key_len),
-             RD_KAFKA_V_VALUE(kafka->payload, kafka->len), RD_KAFKA_V_HEADERS(headers),
-             RD_KAFKA_V_END)) == RD_KAFKA_RESP_ERR__QUEUE_FULL)
-        rd_kafka_poll(letters->producer, WAIT_MS);
-    if (error) {
-        letters->error = error;
-        rd_kafka_headers_destroy(headers);
-    }
 }
 
 void dead_letters_add(DeadLetters *letters, const Message *message, const Fault *cause)
 {
     if (letters->file >= 0)
         add_line(letters->lines, message, cause);
-    if (letters->producer)
-        produce(letters, message, cause);
+    if (!letters->producer)
+        return;
+    rd_kafka_headers_t *headers = headers_for(message, cause);
+    produce(letters, &(Letter){ message_key(message), message_value(message), 0, headers });
+    rd_kafka_headers_destroy(headers);
 }
 
 static bool flush_topic(DeadLetters *letters, Fault **fault)

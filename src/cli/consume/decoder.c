@@ -63,7 +63,11 @@ void decoder_describe(const Decoder *decoder, Request *request)
     request_set(request, "format", decoder->settings->is_debezium ? "debezium" : "json");
     request_set(request, "encoding", "UTF-8");
     request_set(request, "delete_field", DELETE_FIELD);
-    if (decoder->settings->is_avro && !request_get(request, "binary_format"))
+    if (!decoder->settings->is_avro)
+        return;
+    /* The values are printed here, and not as the pool's own senders spell theirs. */
+    request_set(request, "ignore_defaults", "spelling");
+    if (!request_get(request, "binary_format"))
         request_set(request, "binary_format", "base64");
 }
 
@@ -133,8 +137,9 @@ static bool decode_key(Decoder *decoder, Span key, Fault **fault)
 static bool append_delete(Decoder *decoder, Span key, GString *line, Fault **fault)
 {
     const WriteOptions *options = &decoder->settings->write;
-    /* A key does not name its table; the event before Debezium's tombstone has done the delete. */
-    if (decoder->settings->is_debezium && (!key.data || options->table_field)) {
+    /* The server would skip such a tombstone, so its key need not be readable. */
+    bool is_routed = options->table_field && options->input.event_fields;
+    if (decoder->settings->is_debezium && (!key.data || is_routed)) {
         g_string_append(line, "null");
         return true;
     }

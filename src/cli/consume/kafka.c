@@ -84,6 +84,9 @@ rd_kafka_t *kafka_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, const Consum
     const Property of_producer[] = {
         { "message.timeout.ms", "20000" },
         { "acks", "all" },
+        /* The broker judges a letter's size, and in small batches refuses no others with it. */
+        { "message.max.bytes", "1000000000" },
+        { "batch.size", "16384" },
         { NULL },
     };
     char cause[512];

@@ -5,6 +5,10 @@
 
 #include "src/cli/consume/settings.h"
 
+enum {
+    KAFKA_TIMEOUT_MS = 10000 /* for a question to a broker */
+};
+
 /*
  * Takes `conf`, which has the caller's callbacks. A consumer commits only when told to, and
  * reports the end of a partition. Fails with FAULT_BAD_REQUEST.

@@ -3,13 +3,21 @@
 #include <inttypes.h>
 
 #include "src/cli/command.h"
+#include "src/cli/consume/continuity.h"
 
 #define FIRST_PAUSE (200 * G_TIME_SPAN_MILLISECOND)
 #define LONGEST_PAUSE (5 * G_TIME_SPAN_SECOND)
 
 enum {
-    QUERY_TIMEOUT_MS = 10000
+    NO_OFFSET = -1
 };
+
+typedef enum {
+    START_AWAITED,   /* nothing has come yet */
+    START_UNCHECKED, /* against the group's offset */
+    START_UNCLAIMED, /* checked, but not against the default tenant's watermark */
+    START_CHECKED,   /* so the group's offset may move */
+} Start;
 
 typedef struct {
     gint64 since; /* 0 if there is no outage */
@@ -25,9 +33,16 @@ struct Partition {
     const char *topic;
     int32_t number;
 
+    Continuity *continuity;
+    Start start;
+    int64_t first_offset;
+    int64_t reread_from; /* set when a check calls for that */
+    Fault *gap;          /* which stops the command, once what came before it is written */
+
     GPtrArray *unwritten;   /* of Message, in order */
+    GQueue *late;           /* during a flush, what arrives meanwhile; else NULL */
     GHashTable *watermarks; /* by tenant */
-    int64_t next_offset;    /* past all that has arrived; -1 before any has */
+    int64_t next_offset;    /* past all that has arrived */
     int64_t listed_offset;
     bool has_ended;
     Outage outage;
@@ -37,11 +52,11 @@ Partition *partition_new(rd_kafka_t *kafka, const ConsumeSettings *settings, Sin
                          const char *topic, int32_t number)
 {
     Partition *partition = g_new(Partition, 1);
-    *partition = (Partition){
-        kafka, settings, sink, .number = number, .next_offset = -1, .listed_offset = -1
-    };
+    *partition = (Partition){ kafka, settings, sink, .number = number };
+    partition->reread_from = partition->next_offset = partition->listed_offset = NO_OFFSET;
     partition->itself = rd_kafka_topic_partition_list_new(1);
     partition->topic = rd_kafka_topic_partition_list_add(partition->itself, topic, number)->topic;
+    partition->continuity = continuity_new(kafka, settings, partition->topic, number);
     partition->unwritten = g_ptr_array_new_with_free_func((GDestroyNotify)message_free);
     partition->watermarks =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)watermark_free);
@@ -64,6 +79,8 @@ static void end_outage(Partition *partition)
 void partition_free(Partition *partition)
 {
     end_outage(partition);
+    continuity_free(partition->continuity);
+    fault_free(partition->gap);
     g_ptr_array_unref(partition->unwritten);
     g_hash_table_unref(partition->watermarks);
     rd_kafka_topic_partition_list_destroy(partition->itself);
@@ -80,9 +97,28 @@ static int64_t offset_at(const GPtrArray *messages, guint index)
     return ((const Message *)messages->pdata[index])->kafka->offset;
 }
 
+static bool follows_on(Partition *partition, int64_t offset)
+{
+    if (partition->start == START_AWAITED) {
+        partition->start = START_UNCHECKED;
+        partition->first_offset = offset;
+        return true;
+    }
+    return !partition->gap && continuity_check_offset(partition->continuity, partition->next_offset,
+                                                      offset, &partition->gap);
+}
+
 void partition_add(Partition *partition, rd_kafka_message_t *message)
 {
     bool is_end = message->err;
+    if (partition->late) {
+        g_queue_push_tail(partition->late, message);
+        return;
+    }
+    if (!follows_on(partition, message->offset)) {
+        rd_kafka_message_destroy(message);
+        return;
+    }
     /* The log has been cut back or made anew, so the watermarks need checking against it. */
     if (message->offset < partition->next_offset) {
         guint kept = 0;
@@ -101,24 +137,29 @@ void partition_add(Partition *partition, rd_kafka_message_t *message)
                         message_new(message, sink_default_tenant(partition->sink)));
 }
 
-/* Messages of a topic that was deleted and made again must not be dropped as repeats. */
-static bool check_within_log(const Partition *partition, int64_t position, Fault **fault)
+/* Does nothing unless a check has called for it. */
+static bool reread(Partition *partition, Fault **fault)
 {
-    int64_t low;
-    int64_t high;
-    if (position <= partition->next_offset)
+    int64_t offset = partition->reread_from;
+    if (offset == NO_OFFSET)
         return true;
-    rd_kafka_resp_err_t error = rd_kafka_query_watermark_offsets(
-        partition->kafka, partition->topic, partition->number, &low, &high, QUERY_TIMEOUT_MS);
-    if (error)
-        return fault_set(fault, FAULT_UNAVAILABLE, "cannot find the partition's end: %s",
-                         rd_kafka_err2str(error));
-    if (position <= high)
-        return true;
-    fault_set(fault, FAULT_FENCED,
-              "this group has written up to offset %" PRId64 ", but the partition ends at %" PRId64,
-              position, high);
-    return fault_hint(fault, "if the topic was made anew, read it with a new --group");
+    say("%s, partition %" PRId32 ": reading again from offset %" PRId64, partition->topic,
+        partition->number, offset);
+    g_ptr_array_set_size(partition->unwritten, 0);
+    g_queue_clear_full(partition->late, (GDestroyNotify)rd_kafka_message_destroy);
+    fault_clear(&partition->gap);
+    partition->reread_from = NO_OFFSET;
+    partition->next_offset = offset;
+    partition->has_ended = false;
+
+    rd_kafka_topic_partition_t *itself = &partition->itself->elems[0];
+    itself->offset = offset;
+    rd_kafka_error_t *error =
+        rd_kafka_seek_partitions(partition->kafka, partition->itself, KAFKA_TIMEOUT_MS);
+    rd_kafka_resp_err_t code = error ? rd_kafka_error_code(error) : itself->err;
+    rd_kafka_error_destroy(error);
+    return !code || fault_set(fault, FAULT_BAD_REQUEST, "cannot go back to offset %" PRId64 ": %s",
+                              offset, rd_kafka_err2str(code));
 }
 
 static bool claim(Partition *partition, Watermark *watermark, Fault **fault)
@@ -128,17 +169,18 @@ static bool claim(Partition *partition, Watermark *watermark, Fault **fault)
     if (rd_kafka_assignment_lost(partition->kafka))
         return fault_set(fault, FAULT_UNAVAILABLE, "the partition has gone to another consumer");
     if (sink_claim(partition->sink, watermark, fault) &&
-        check_within_log(partition, watermark->position, fault))
+        continuity_check_claim(partition->continuity, watermark, &partition->reread_from, fault))
         return true;
     g_clear_pointer(&watermark->owner, g_free);
     return false;
 }
 
-static Watermark *watermark_for(Partition *partition, const Message *message)
+static Watermark *watermark_for(Partition *partition, const DatabaseName *tenant)
 {
-    Watermark *watermark = g_hash_table_lookup(partition->watermarks, message->tenant.text);
+    Watermark *watermark = g_hash_table_lookup(partition->watermarks, tenant->text);
     if (!watermark) {
-        watermark = watermark_new(partition->settings->group, message);
+        watermark =
+            watermark_new(partition->settings->group, partition->topic, partition->number, tenant);
         g_hash_table_insert(partition->watermarks, watermark->tenant.text, watermark);
     }
     return watermark;
@@ -167,20 +209,45 @@ static bool reject_homeless(Partition *partition, Watermark *watermark, GPtrArra
     return true;
 }
 
+static bool start_again(Partition *partition, Watermark *watermark, int64_t offset, Fault **fault)
+{
+    /* Noted first, since it may take effect and yet fail. */
+    continuity_note(partition->continuity, watermark->tenant.text, 0);
+    if (!sink_reset(partition->sink, watermark, fault))
+        return false;
+    partition->reread_from = offset;
+    return true;
+}
+
+static bool write_claimed(Partition *partition, Watermark *watermark, GPtrArray *messages,
+                          Message **bad, Fault **fault)
+{
+    int64_t new_start = NO_OFFSET;
+    if (partition->reread_from != NO_OFFSET)
+        return true;
+    if (!continuity_check_repeats(partition->continuity, watermark, messages, &new_start, fault))
+        return false;
+    if (new_start != NO_OFFSET)
+        return start_again(partition, watermark, new_start, fault);
+
+    drop_done(messages, watermark);
+    bool written = sink_write(partition->sink, watermark, (Message **)messages->pdata,
+                              messages->len, bad, fault);
+    continuity_note(partition->continuity, watermark->tenant.text, watermark->position);
+    return written;
+}
+
 static bool write_tenant(Partition *partition, GPtrArray *messages, Message **bad, Fault **fault)
 {
-    Watermark *watermark = watermark_for(partition, messages->pdata[0]);
+    Watermark *watermark = watermark_for(partition, &((Message *)messages->pdata[0])->tenant);
     const char *tenant = watermark->tenant.text;
     if (!*tenant)
         return reject_homeless(partition, watermark, messages, NULL, bad, fault);
 
     g_autoptr(Fault) refusal = NULL;
-    if (claim(partition, watermark, &refusal)) {
-        drop_done(messages, watermark);
-        return sink_write(partition->sink, watermark, (Message **)messages->pdata, messages->len,
-                          bad, fault) ||
+    if (claim(partition, watermark, &refusal))
+        return write_claimed(partition, watermark, messages, bad, fault) ||
                fault_prefix(fault, "database %s: ", tenant);
-    }
     if (refusal->code == FAULT_UNKNOWN_DATABASE &&
         !g_str_equal(tenant, sink_default_tenant(partition->sink)->text))
         return reject_homeless(partition, watermark, messages, refusal, bad, fault);
@@ -217,6 +284,8 @@ static bool write_unwritten(Partition *partition, Message **bad, Fault **fault)
     for (guint i = 0; i < lists->len; i++) {
         if (!write_tenant(partition, lists->pdata[i], bad, fault))
             return false;
+        if (partition->reread_from != NO_OFFSET)
+            return reread(partition, fault);
     }
     g_ptr_array_set_size(partition->unwritten, 0);
     /* Producers can make up any number of names. */
@@ -248,6 +317,43 @@ static bool write_up_to_bad(Partition *partition, Fault **fault)
     }
 }
 
+/* Other tenants' watermarks are checked at their first message, which may never come. */
+static bool check_default_tenant(Partition *partition, Fault **fault)
+{
+    const DatabaseName *tenant = sink_default_tenant(partition->sink);
+    g_autoptr(Fault) refusal = NULL;
+    if (!continuity_doubts(partition->continuity, tenant))
+        return true;
+    if (claim(partition, watermark_for(partition, tenant), &refusal))
+        return reread(partition, fault);
+    if (refusal->code == FAULT_UNKNOWN_DATABASE)
+        return true;
+    fault_prefix(&refusal, "database %s: ", tenant->text);
+    return fault_pass(fault, g_steal_pointer(&refusal));
+}
+
+static bool check_start(Partition *partition, Fault **fault)
+{
+    if (partition->start == START_UNCHECKED) {
+        if (!continuity_check_start(partition->continuity, partition->first_offset, fault))
+            return false;
+        partition->start = START_UNCLAIMED;
+    }
+    if (partition->start == START_UNCLAIMED) {
+        if (!check_default_tenant(partition, fault))
+            return false;
+        partition->start = START_CHECKED;
+    }
+    return true;
+}
+
+static bool write_up_to_gap(Partition *partition, Fault **fault)
+{
+    if (!check_start(partition, fault) || !write_up_to_bad(partition, fault))
+        return false;
+    return !partition->gap || fault_pass(fault, fault_copy(partition->gap));
+}
+
 /* False once it has lasted too long. */
 static bool wait_out(Partition *partition, const Fault *cause)
 {
@@ -269,12 +375,10 @@ static bool wait_out(Partition *partition, const Fault *cause)
     return true;
 }
 
-bool partition_flush(Partition *partition, Fault **fault)
+static bool write_or_pause(Partition *partition, Fault **fault)
 {
-    if (g_get_monotonic_time() < partition->outage.retry_at)
-        return true;
     g_autoptr(Fault) failure = NULL;
-    if (write_up_to_bad(partition, &failure)) {
+    if (write_up_to_gap(partition, &failure)) {
         if (partition_is_paused(partition))
             say("%s, partition %" PRId32 ": resumed", partition->topic, partition->number);
         end_outage(partition);
@@ -284,6 +388,24 @@ bool partition_flush(Partition *partition, Fault **fault)
         return true;
     fault_prefix(&failure, "%s, partition %" PRId32 ": ", partition->topic, partition->number);
     return fault_pass(fault, g_steal_pointer(&failure));
+}
+
+bool partition_flush(Partition *partition, Fault **fault)
+{
+    if (g_get_monotonic_time() < partition->outage.retry_at)
+        return true;
+    GQueue late = G_QUEUE_INIT;
+    partition->late = &late;
+    bool goes_on = write_or_pause(partition, fault);
+    partition->late = NULL;
+
+    for (rd_kafka_message_t *message; (message = g_queue_pop_head(&late));) {
+        if (goes_on)
+            partition_add(partition, message);
+        else
+            rd_kafka_message_destroy(message);
+    }
+    return goes_on;
 }
 
 static int64_t settled_offset(const Partition *partition)
@@ -296,9 +418,12 @@ void partition_list_offset(Partition *partition, bool always,
                            rd_kafka_topic_partition_list_t *offsets)
 {
     int64_t offset = settled_offset(partition);
-    if (offset >= 0 && (always || offset != partition->listed_offset))
-        rd_kafka_topic_partition_list_add(offsets, partition->topic, partition->number)->offset =
-            partition->listed_offset = offset;
+    if (partition->start != START_CHECKED || (!always && offset == partition->listed_offset))
+        return;
+    rd_kafka_topic_partition_t *listed =
+        rd_kafka_topic_partition_list_add(offsets, partition->topic, partition->number);
+    listed->offset = partition->listed_offset = offset;
+    continuity_add_metadata(partition->continuity, listed);
 }
 
 /* As of the latest fetch; negative before the first. */
@@ -320,9 +445,9 @@ bool partition_has_ended(Partition *partition)
     return partition->has_ended;
 }
 
-guint partition_unwritten(const Partition *partition)
+bool partition_is_settled(const Partition *partition)
 {
-    return partition->unwritten->len;
+    return partition->start == START_CHECKED && partition->unwritten->len == 0 && !partition->gap;
 }
 
 int64_t partition_lag(const Partition *partition)

@@ -14,12 +14,12 @@ void partition_free(Partition *partition);
 
 bool partition_is(const Partition *partition, const char *topic, int32_t number);
 
-/* Takes a message, or librdkafka's mark of the partition's end. */
+/* Takes a message, or librdkafka's mark of the partition's end, even during a flush. */
 void partition_add(Partition *partition, rd_kafka_message_t *message);
 
 /*
  * Writes what is waiting. In an outage it pauses the partition, and later calls try again. Fails
- * if the command has to stop, such as at a bad message, having written all that came before that.
+ * if the command has to stop, as at a bad message or a gap, having written all that came before.
  */
 bool partition_flush(Partition *partition, Fault **fault);
 
@@ -31,7 +31,9 @@ bool partition_is_paused(const Partition *partition);
 
 /* Whether it has reached its end at some time, leaving aside what is unwritten. */
 bool partition_has_ended(Partition *partition);
-guint partition_unwritten(const Partition *partition);
+
+/* Whether all that has arrived has been checked and written. */
+bool partition_is_settled(const Partition *partition);
 
 /* How many messages are still to be written, as far as is known. */
 int64_t partition_lag(const Partition *partition);

@@ -24,6 +24,8 @@ const Option consume_flags[] = {
     { "rejects", OPTION_TEXT, AT(rejects), NULL, "append rejected messages there, and go on",
       .placeholder = "FILE" },
     { "until_end", OPTION_BOOLEAN, AT(until_end), "false", "exit once caught up" },
+    { "accept_data_loss", OPTION_BOOLEAN, AT(accept_data_loss), "false",
+      "go on with a warning where Kafka has deleted unwritten messages, or a topic was made anew" },
     { "flush_interval", OPTION_DURATION, AT(flush_interval), "1s",
       "the longest that a message waits for others" },
     { "report_interval", OPTION_DURATION, AT(report_interval), "10s",

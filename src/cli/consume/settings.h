@@ -16,6 +16,7 @@ typedef struct {
     const char *dead_letter_topic;
     const char *rejects;
     bool until_end;
+    bool accept_data_loss;
     GTimeSpan flush_interval;
     GTimeSpan report_interval;
     GTimeSpan retry_for;

@@ -20,6 +20,8 @@ struct Sink {
     DatabaseName default_tenant;
     GHashTable *warnings_said;
     Counts counts;
+    bool (*tick)(void *context, int64_t sent);
+    void *tick_context;
 };
 
 /* Messages that go in one request, a line each. */
@@ -29,16 +31,19 @@ typedef struct {
     Message *const *messages;
     guint count;
     Span body;
+    int64_t end; /* where they bring the watermark, and with what fingerprint */
+    Fingerprint fingerprint;
     int64_t latest_reject; /* its line */
 } Run;
 
-Watermark *watermark_new(const char *group, const Message *message)
+Watermark *watermark_new(const char *group, const char *topic, int32_t partition,
+                         const DatabaseName *tenant)
 {
     /* With the tenant in it, two names for one database do not pass over each other's messages. */
-    g_autofree char *stream = g_strdup_printf("%s/%s/%" PRId32 "/%s", group, message_topic(message),
-                                              message->kafka->partition, message->tenant.text);
+    g_autofree char *stream =
+        g_strdup_printf("%s/%s/%" PRId32 "/%s", group, topic, partition, tenant->text);
     Watermark *watermark = g_new0(Watermark, 1);
-    watermark->tenant = message->tenant;
+    watermark->tenant = *tenant;
     watermark->name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, stream, -1);
     return watermark;
 }
@@ -81,6 +86,12 @@ void sink_free(Sink *sink)
     g_free(sink);
 }
 
+void sink_set_tick(Sink *sink, bool (*tick)(void *context, int64_t sent), void *context)
+{
+    sink->tick = tick;
+    sink->tick_context = context;
+}
+
 const DatabaseName *sink_default_tenant(const Sink *sink)
 {
     return &sink->default_tenant;
@@ -92,8 +103,10 @@ Counts sink_counts(const Sink *sink)
 }
 
 /* NULL unless it succeeded. Whatever is not a plain failure is worth a claim and another try. */
-static Reply *exchange(const Sink *sink, const Request *request, Fault **fault)
+static Reply *exchange(const Sink *sink, Request *request, Fault **fault)
 {
+    request->tick = sink->tick;
+    request->context = sink->tick_context;
     g_autoptr(Reply) reply = client_send(sink->client, request);
     if (reply_outcome(reply) == OUTCOME_SUCCESS)
         return g_steal_pointer(&reply);
@@ -124,6 +137,7 @@ static Request *watermark_request(const Watermark *watermark, const char *owner)
     request_set(request, "commit", "end");
     request_set(request, "on_error", "rollback");
     request_set(request, "rollback_on_failure", "false");
+    request_set(request, "skip", "0");
     return request;
 }
 
@@ -138,6 +152,7 @@ bool sink_claim(Sink *sink, Watermark *watermark, Fault **fault)
     if (!member_of(reply_json(reply), "watermark"))
         return fault_set(fault, FAULT_BAD_REQUEST, "the server kept no watermark; is dry_run set?");
     watermark->position = member_integer(reply_json(reply), "watermark");
+    watermark->fingerprint = fingerprint_parse(member_text(reply_json(reply), "watermark_note"));
     watermark->owner = g_steal_pointer(&owner);
     return true;
 }
@@ -148,15 +163,11 @@ static int64_t room_for_rejects(const Sink *sink)
     return most == NO_LIMIT ? NO_LIMIT : most - sink->counts.rejected;
 }
 
-static int64_t end_of(const Run *run)
-{
-    return run->messages[run->count - 1]->kafka->offset + 1;
-}
-
 static Reply *send_records(const Run *run, const char *transaction, Fault **fault)
 {
     const Sink *sink = run->sink;
     const char *table = arguments_operand(sink->settings->arguments, 1);
+    g_autofree char *note = fingerprint_format(&run->fingerprint);
     g_autoptr(Request) request = watermark_request(run->watermark, run->watermark->owner);
     request_set_flags(request, sink->settings->arguments);
     decoder_describe(sink->decoder, request);
@@ -164,9 +175,18 @@ static Reply *send_records(const Run *run, const char *transaction, Fault **faul
     request_set(request, "transaction", transaction);
     request_set_integer(request, "max_errors", transaction ? room_for_rejects(sink) : 0);
     request_set_integer(request, "watermark_from", run->watermark->position);
-    request_set_integer(request, "watermark_to", end_of(run));
+    request_set_integer(request, "watermark_to", run->end);
+    request_set(request, "watermark_note", note);
     request->body = upload_of_span(&run->body);
     return exchange(sink, request, fault);
+}
+
+bool sink_reset(Sink *sink, Watermark *watermark, Fault **fault)
+{
+    Run nothing = { sink, watermark, .body = span_of("") };
+    g_autoptr(Reply) reply = send_records(&nothing, NULL, fault);
+    g_clear_pointer(&watermark->owner, g_free);
+    return reply;
 }
 
 static Message *message_at_line(const Run *run, int64_t line)
@@ -230,6 +250,8 @@ static bool write_run(Run *run, bool allows_rejects, Fault **fault)
     }
     run->count = taken;
     run->body = (Span){ body->str, body->len };
+    run->end = run->messages[taken - 1]->kafka->offset + 1;
+    run->fingerprint = fingerprint_extend(run->watermark->fingerprint, run->messages, taken);
     g_autoptr(Reply) reply =
         allows_rejects ? send_allowing_rejects(run, fault) : send_records(run, NULL, fault);
     if (!reply)
@@ -239,7 +261,8 @@ static bool write_run(Run *run, bool allows_rejects, Fault **fault)
     sink->counts.written += counts.written;
     sink->counts.skipped += counts.skipped;
     sink->counts.rejected += counts.rejected;
-    run->watermark->position = end_of(run);
+    run->watermark->position = run->end;
+    run->watermark->fingerprint = run->fingerprint;
     run->watermark->had_rejects = counts.rejected > 0;
     summary_say_warnings(reply, &(Origin){ run->watermark->tenant.text }, sink->warnings_said);
     return true;
