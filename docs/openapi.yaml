@@ -223,6 +223,18 @@ paths:
             text/csv: {schema: {type: string}}
             application/json: {schema: {$ref: "#/components/schemas/ResultColumns"}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/defaults:
+    get:
+      operationId: showDefaults
+      summary: Show the write options that a pool sets for requests that do not give them
+      parameters:
+        - {$ref: "#/components/parameters/database"}
+        - {$ref: "#/components/parameters/databaseHeader"}
+      responses:
+        "200":
+          description: Those that differ from Penstock's own defaults, without the pool's SQL
+          content: {application/json: {schema: {$ref: "#/components/schemas/Defaults"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/tables:
     get:
       operationId: listTables
@@ -517,6 +529,13 @@ components:
         bytes: {type: integer}
         read: {type: integer}
         cut_short: {$ref: "#/components/schemas/Fault"}
+    Defaults:
+      type: object
+      required: [outcome, database, defaults]
+      properties:
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        database: {type: string}
+        defaults: {type: object, additionalProperties: {type: string}}
     Tables:
       type: object
       required: [outcome, database, tables]

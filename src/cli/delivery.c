@@ -57,7 +57,9 @@ static bool open_outputs(Delivery *delivery, const char *const *inputs, Fault **
 {
     const char *rejects = delivery->flags.rejects;
     const char *returned = delivery->flags.returned;
-    if (rejects && !(delivery->rejects = rejects_file_open(rejects, inputs, fault)))
+    /* A stream cannot be read again, so the rejects of an earlier run may be the only copy. */
+    bool keeps_earlier = arguments_truth(delivery->arguments, "follow");
+    if (rejects && !(delivery->rejects = rejects_file_open(rejects, inputs, keeps_earlier, fault)))
         return false;
     if (rejects && returned && is_same_file(rejects, returned))
         return fault_set(fault, FAULT_BAD_REQUEST, "--rejects and --returned name the same file");
@@ -87,7 +89,6 @@ Delivery *delivery_new(const Arguments *arguments, const char *const *inputs, Fa
 
     delivery->arguments = arguments;
     delivery->as_json = arguments_truth(arguments, "json");
-    delivery->is_dry_run = arguments_truth(arguments, "dry_run");
     delivery->prints_data = !g_strcmp0(flags->rejects, "-") || !g_strcmp0(flags->returned, "-");
     delivery->warnings_said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (prepare(delivery, inputs, fault))
@@ -153,7 +154,7 @@ static bool save_rejects(Delivery *delivery, const Request *request, const Reply
     const char *path = NULL;
     if (!rejects_file_add(delivery->rejects, reply, request_get(request, "format"), &path, fault))
         return false;
-    if (path && !g_str_equal(path, delivery->flags.rejects))
+    if (path)
         say("these rejects have another header or format, and are in %s", path);
 
     /* The ledger keeps only the first rejects of a request. */
@@ -189,6 +190,7 @@ ExitStatus delivery_take_reply(Delivery *delivery, const Request *request, const
                                const Origin *origin)
 {
     g_autoptr(Fault) fault = NULL;
+    delivery->is_dry_run |= member_truth(reply_json(reply), "dry_run");
     summary_say_warnings(reply, origin, delivery->warnings_said);
     if (delivery->as_json) {
         reply_print(reply, stdout, &fault);

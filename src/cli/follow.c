@@ -40,6 +40,7 @@ typedef struct {
     WriteOptions options;
     Delivery *delivery;
     Request *request;
+    Reply *defaults; /* the pool's, from which `options` borrows */
     int input;
     int signals;
     gint64 give_up_at; /* 0 until a signal asks to stop */
@@ -90,11 +91,24 @@ static void seek_header(Follower *follower)
         preamble_expected_fields(delivery_client(follower->delivery), follower->request);
     int64_t line =
         preamble_first_record(text, &follower->options.input, expected, follower->is_ending);
-    follower->seeks_header = line == 0;
+    /* What is left at the end is for the server to judge, as it may be no header at all. */
+    follower->seeks_header = line == 0 && !follower->is_ending;
     while (follower->header_lines + 1 < line && follower->header_size < text.size)
         follower->header_lines += text.data[follower->header_size++] == '\n';
     follower->framer.whole -= follower->header_size;
     follower->framer.scanned -= follower->header_size;
+}
+
+static int64_t first_unwritten_line(const Follower *follower)
+{
+    return follower->origin.lines_left_out + follower->header_lines + 1;
+}
+
+static ExitStatus give_up(const Follower *follower)
+{
+    say("%s: records from line %" PRId64 " on may not have been written", follower->origin.name,
+        first_unwritten_line(follower));
+    return STATUS_PARTIAL;
 }
 
 static ExitStatus send_batch(Follower *follower, size_t size)
@@ -117,11 +131,8 @@ static ExitStatus send_batch(Follower *follower, size_t size)
     follower->origin.records_left_out += member_integer(reply_json(reply), "records");
 
     /* The key dies with this process, so nobody can send the batch again safely. */
-    if (status == STATUS_RETRY) {
-        say("%s: records from line %" PRId64 " on may not have been written", follower->origin.name,
-            follower->origin.lines_left_out + follower->header_lines + 1);
-        return STATUS_PARTIAL;
-    }
+    if (status == STATUS_RETRY)
+        return give_up(follower);
     return status == STATUS_REJECTS ? STATUS_SUCCESS : status;
 }
 
@@ -171,8 +182,12 @@ static bool await_input(const Follower *follower)
     return poll(watched, G_N_ELEMENTS(watched), timeout) > 0 && !watched[1].revents;
 }
 
-/* What the writer has already put in the pipe is written too, but for a record that lacks its end.
- */
+static bool is_blank(Span text)
+{
+    return strspn(text.data, " \t\r\n") >= text.size;
+}
+
+/* What is already in the pipe is written too. A record that lacks its end may be cut short. */
 static ExitStatus stop(Follower *follower)
 {
     int waiting = 0;
@@ -181,10 +196,15 @@ static ExitStatus stop(Follower *follower)
     follower->is_ending = true;
     ExitStatus status = flush(follower);
     Span rest = unwritten(follower);
-    if (status == STATUS_SUCCESS && rest.size > 0 && !follower->seeks_header)
-        say("%s: stopped in mid-record, and left out %s", follower->origin.name,
-            excerpt(rest).text);
-    return status;
+    if (status != STATUS_SUCCESS || is_blank(rest))
+        return status;
+    int64_t lines = count_lines(rest) + (rest.data[rest.size - 1] != '\n');
+    say("%s:%" PRId64 ": stopped in mid-record, and left out %" PRId64 " line%s: %s",
+        follower->origin.name, first_unwritten_line(follower), lines, plural(lines),
+        excerpt(rest).text);
+    if (lines > 1)
+        say_hint("a quote or bracket may have been left open there");
+    return STATUS_PARTIAL;
 }
 
 static ExitStatus pump(Follower *follower)
@@ -208,31 +228,86 @@ static ExitStatus pump(Follower *follower)
             status = flush(follower);
         if (unwritten(follower).size > LARGEST_RECORD + BATCH_BYTES) {
             say("%s:%" PRId64 ": no record ends within 64 MiB; is a quote or bracket left open?",
-                follower->origin.name,
-                follower->origin.lines_left_out + follower->header_lines + 1);
+                follower->origin.name, first_unwritten_line(follower));
             return STATUS_FAILURE;
         }
     }
     return status;
 }
 
+static bool check_input_options(const Follower *follower, Fault **fault)
+{
+    const InputOptions *options = &follower->options.input;
+    return input_options_check(options, fault) && framer_check(options, fault);
+}
+
 static ExitStatus check_flags(const Arguments *arguments, const Follower *follower,
                               const char *const *inputs)
 {
-    static const char *const clashing[] = { "idempotency_key", "skip", "transaction", NULL };
+    static const char *const clashing[] = { "idempotency_key", "transaction", NULL };
     for (const char *const *name = clashing; *name; name++) {
         g_autofree char *spelling = flag_spelling(*name);
         if (arguments_value(arguments, *name))
             return command_misused("--follow makes its own requests, so %s cannot apply", spelling);
     }
+    if (follower->options.skip > 0)
+        return command_misused("--follow makes its own requests, so --skip cannot apply");
     if (inputs[1])
         return command_misused("--follow reads one stream");
     if (follower->flags.flush_interval == NO_LIMIT)
         return command_misused("--flush-interval needs a limit");
     g_autoptr(Fault) fault = NULL;
-    const InputOptions *options = &follower->options.input;
-    if (!input_options_check(options, &fault) || !framer_check(options, &fault))
+    if (!check_input_options(follower, &fault))
         return command_fail(STATUS_USAGE, fault);
+    return STATUS_SUCCESS;
+}
+
+/* Each is then spelt out in the requests, so that a reload cannot change it in mid-stream. */
+static bool adopt_defaults(Follower *follower, Fault **fault)
+{
+    static const char *const names[] = {
+        "format", "encoding",    "delimiter",  "header_line", "columns",
+        "map",    "add_columns", "max_errors", "skip",
+    };
+    yajl_val defaults = member_of(reply_json(follower->defaults), "defaults");
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const char *value = member_text(defaults, names[i]);
+        if (!value || request_get(follower->request, names[i]))
+            continue;
+        if (!option_set(option_find(write_options, names[i]), &follower->options, value, fault))
+            return false;
+        request_set(follower->request, names[i], value);
+    }
+    if (!follower->options.input.format)
+        request_set(follower->request, "format", "json");
+    if (follower->options.skip == 0)
+        return check_input_options(follower, fault);
+    fault_set(fault, FAULT_BAD_REQUEST,
+              "the pool's default skip would apply to each request of --follow");
+    return fault_hint(fault, "give --skip 0");
+}
+
+/* The stream has to be cut as the server will read it, which the pool's defaults have a say in. */
+static ExitStatus prepare_framing(Follower *follower)
+{
+    const Client *client = delivery_client(follower->delivery);
+    g_autoptr(Request) question = client_request(client, "GET", "/v1/defaults", NULL);
+    question->patience = follower->request->patience;
+    question->tick = heed_signals;
+    question->context = follower;
+    follower->defaults = client_send(client, question);
+    if (reply_outcome(follower->defaults) != OUTCOME_SUCCESS) {
+        ExitStatus status =
+            delivery_take_reply(follower->delivery, question, follower->defaults, &(Origin){ 0 });
+        return status == STATUS_RETRY ? give_up(follower) : status;
+    }
+
+    g_autoptr(Fault) fault = NULL;
+    if (!adopt_defaults(follower, &fault))
+        return command_fail(STATUS_FAILURE, fault);
+    const InputOptions *options = &follower->options.input;
+    follower->framer = (Framer){ options->format, options->delimiter };
+    follower->seeks_header = input_has_header(options);
     return STATUS_SUCCESS;
 }
 
@@ -252,7 +327,10 @@ static ExitStatus follow(Follower *follower, const Arguments *arguments,
     if (!arguments_value(arguments, "on_error"))
         request_set(request, "on_error", "commit");
 
-    ExitStatus status = pump(follower);
+    ExitStatus status = prepare_framing(follower);
+    if (status == STATUS_SUCCESS)
+        status = pump(follower);
+    g_clear_pointer(&follower->defaults, reply_free);
     g_autofree char *counts = summary_counts(follower->total);
     delivery_tell(follower->delivery, "%s: %s%s", follower->origin.name, counts,
                   status == STATUS_SUCCESS ? "" : " before it stopped");
@@ -270,8 +348,6 @@ ExitStatus follow_stream(const Arguments *arguments, const Destination *destinat
     ExitStatus status = check_flags(arguments, &follower, inputs);
     if (status != STATUS_SUCCESS)
         return status;
-    follower.framer = (Framer){ options->format, options->delimiter };
-    follower.seeks_header = input_has_header(options);
 
     g_autoptr(Fault) fault = NULL;
     follower.input = input_file_open(inputs[0], &fault);

@@ -37,7 +37,7 @@ bool framer_can_cut(Span start)
 static bool starts_cell(const Framer *framer)
 {
     const char *given = framer->delimiter;
-    const char *delimiters = given && strlen(given) == 1 ? given : ",;\t|";
+    const char *delimiters = !given ? ",;\t|" : strlen(given) == 1 ? given : "\t";
     return framer->last == '\0' || framer->last == '\n' || strchr(delimiters, framer->last);
 }
 

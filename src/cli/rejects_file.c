@@ -1,5 +1,8 @@
 #include "src/cli/rejects_file.h"
 
+#include <sys/stat.h>
+
+#include "src/cli/command.h"
 #include "src/cli/output_file.h"
 #include "src/cli/records.h"
 
@@ -14,6 +17,8 @@ struct RejectsFile {
     const char *path;
     const char *const *inputs;
     GArray *parts;
+    bool keeps_earlier;
+    guint latest_number;
 };
 
 static char *numbered_path(const char *path, guint number)
@@ -25,9 +30,24 @@ static char *numbered_path(const char *path, guint number)
     return g_strdup_printf("%.*s.%u%s", (int)(extension - path), path, number, extension);
 }
 
+static bool has_content(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+}
+
+static char *next_path(RejectsFile *file)
+{
+    for (;;) {
+        g_autofree char *path = numbered_path(file->path, ++file->latest_number);
+        if (!file->keeps_earlier || !has_content(path))
+            return g_steal_pointer(&path);
+    }
+}
+
 static Part *open_part(RejectsFile *file, Fault **fault)
 {
-    g_autofree char *path = numbered_path(file->path, file->parts->len + 1);
+    g_autofree char *path = next_path(file);
     OutputFile *output = output_file_open(path, file->inputs, fault);
     if (!output)
         return NULL;
@@ -36,14 +56,19 @@ static Part *open_part(RejectsFile *file, Fault **fault)
     return &g_array_index(file->parts, Part, file->parts->len - 1);
 }
 
-RejectsFile *rejects_file_open(const char *path, const char *const *inputs, Fault **fault)
+RejectsFile *rejects_file_open(const char *path, const char *const *inputs, bool keeps_earlier,
+                               Fault **fault)
 {
     RejectsFile *file = g_new(RejectsFile, 1);
-    *file = (RejectsFile){ path, inputs, g_array_new(false, false, sizeof(Part)) };
-    if (open_part(file, fault))
-        return file;
-    rejects_file_close(file, false, NULL);
-    return NULL;
+    *file = (RejectsFile){ path, inputs, g_array_new(false, false, sizeof(Part)), keeps_earlier };
+    const Part *first = open_part(file, fault);
+    if (!first) {
+        rejects_file_close(file, false, NULL);
+        return NULL;
+    }
+    if (file->latest_number > 1)
+        say("%s keeps an earlier run's rejects, and this run's go to %s", path, first->path);
+    return file;
 }
 
 static Part *part_for(RejectsFile *file, const char *layout, Fault **fault)
@@ -80,7 +105,8 @@ bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format,
     Part *part = part_for(file, layout, fault);
     if (!part)
         return false;
-    *path = part->path;
+    if (part != &g_array_index(file->parts, Part, 0))
+        *path = part->path;
     if (!part->layout) {
         part->layout = g_steal_pointer(&layout);
         part->epilogue = g_strdup(member_text(reply_json(reply), "source_epilogue"));

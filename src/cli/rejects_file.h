@@ -5,13 +5,14 @@
 
 typedef struct RejectsFile RejectsFile;
 
-/* Borrows its arguments, which are output_file_open's. */
-RejectsFile *rejects_file_open(const char *path, const char *const *inputs, Fault **fault);
+/* Borrows its arguments, which are output_file_open's. `keeps_earlier` passes over full files. */
+RejectsFile *rejects_file_open(const char *path, const char *const *inputs, bool keeps_earlier,
+                               Fault **fault);
 
 /*
  * Takes the rejects of a request that had reject_source. Those that cannot share a file with the
- * ones before, for their format or header, go to another: bad.2.csv after bad.csv. `*path` is where
- * they went.
+ * ones before, for their format or header, go to another: bad.2.csv after bad.csv. `*path` is then
+ * set to it.
  */
 bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format, const char **path,
                       Fault **fault);

@@ -25,6 +25,8 @@ static const Route routes[] = {
       prepare_query,
       TAKES(CONNECTION_OPTIONS, TIMEOUT_OPTIONS, "transaction", "format", "describe", "strict",
             "cast", "null", "binary_format", "time_zone", "epoch_unit", "date_format", "decimal") },
+    { "defaults", "GET", "/v1/defaults", ALLOW_WRITE | ALLOW_SQL, ROUTE_DATABASE, run_defaults,
+      TAKES("database.name") },
     { "tables", "GET", "/v1/tables", ALLOW_QUERY, ROUTE_DATABASE, run_tables,
       TAKES(CONNECTION_OPTIONS, "transaction", "schema", "catalog") },
     { "table", "GET", "/v1/tables/*", ALLOW_QUERY, ROUTE_DATABASE, run_tables,

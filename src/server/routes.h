@@ -20,6 +20,9 @@ void run_sequences(Ticket *ticket);
 bool prepare_query(Ticket *ticket, Fault **fault);
 void run_query(Ticket *ticket);
 
+/* route_defaults.c */
+void run_defaults(Ticket *ticket);
+
 /* route_tables.c */
 void run_tables(Ticket *ticket);
 

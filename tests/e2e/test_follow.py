@@ -103,9 +103,9 @@ def test_sigterm_writes_what_has_come_but_not_half_a_record(db, follow):
     # More than a pipe holds, so it has begun to read when this returns.
     follower.feed("n,note\n" + "".join(f"{n},whole\n" for n in range(20000)) + "20000,ha")
     follower.process.terminate()
-    assert follower.status() == 0
+    assert follower.status() == 4
     assert events(db) == [(n, "whole") for n in range(20000)]
-    follower.wait_for('left out "20000,ha"')
+    follower.wait_for('left out 1 line: "20000,ha"')
 
 
 @sqlite_only
