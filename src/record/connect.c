@@ -14,6 +14,7 @@ struct ConnectRows {
     GString *schema;
     bool of_part;
     GHashTable *encodings; /* by field name, for those that are not plain JSON */
+    GHashTable *defaults;  /* by field name, as JSON */
     GString *scratch;
 };
 
@@ -22,6 +23,7 @@ ConnectRows *connect_rows_new(void)
     ConnectRows *rows = g_new0(ConnectRows, 1);
     rows->schema = g_string_new(NULL);
     rows->encodings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    rows->defaults = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     rows->scratch = g_string_new(NULL);
     return rows;
 }
@@ -30,6 +32,7 @@ void connect_rows_free(ConnectRows *rows)
 {
     g_string_free(rows->schema, true);
     g_hash_table_unref(rows->encodings);
+    g_hash_table_unref(rows->defaults);
     g_string_free(rows->scratch, true);
     g_free(rows);
 }
@@ -45,6 +48,16 @@ static Encoding encoding_of(JsonToken field)
     if (!json_integer(json_get(&parameters, "scale"), &encoding.parameter))
         json_integer(json_get(&parameters, "length"), &encoding.parameter);
     return encoding;
+}
+
+static void note_default(ConnectRows *rows, const JsonToken *field, Span name)
+{
+    JsonToken value = json_get(field, "default");
+    if (!name.data || !value.text.data)
+        return;
+    Span written = json_written(&value);
+    g_hash_table_insert(rows->defaults, g_strndup(name.data, name.size),
+                        g_strndup(written.data, written.size));
 }
 
 static void learn_schema(ConnectRows *rows, const JsonToken *schema, const char *part)
@@ -65,6 +78,7 @@ static void learn_schema(ConnectRows *rows, const JsonToken *schema, const char 
         if (name.kind == VALUE_STRING && (encoding.logical || encoding.is_bytes))
             g_hash_table_insert(rows->encodings, g_strndup(text.data, text.size),
                                 g_memdup2(&encoding, sizeof encoding));
+        note_default(rows, &field, name.text);
     }
 }
 
@@ -78,7 +92,21 @@ void connect_rows_set_schema(ConnectRows *rows, const JsonToken *schema, const c
     g_string_append_len(g_string_truncate(rows->schema, 0), schema->text.data,
                         (gssize)schema->text.size);
     g_hash_table_remove_all(rows->encodings);
+    g_hash_table_remove_all(rows->defaults);
     learn_schema(rows, schema, part);
+}
+
+bool connect_rows_have_schema(const ConnectRows *rows)
+{
+    return rows->schema->str[0] == '{';
+}
+
+bool connect_rows_is_default(ConnectRows *rows, const JsonMember *member)
+{
+    Span name = member->name.text;
+    g_string_append_len(g_string_truncate(rows->scratch, 0), name.data, (gssize)name.size);
+    const char *written = g_hash_table_lookup(rows->defaults, rows->scratch->str);
+    return written && span_equal(json_written(&member->value), span_of(written));
 }
 
 static bool decode_base64(const JsonToken *token, Draft *draft, Span *bytes)

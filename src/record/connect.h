@@ -16,5 +16,10 @@ void connect_rows_free(ConnectRows *rows);
  */
 void connect_rows_set_schema(ConnectRows *rows, const JsonToken *schema, const char *part);
 
+bool connect_rows_have_schema(const ConnectRows *rows);
+
+/* Whether a row's member holds the default that the schema gives it. */
+bool connect_rows_is_default(ConnectRows *rows, const JsonMember *member);
+
 /* Adds one of a row's members to the draft, decoded. */
 void connect_rows_add(ConnectRows *rows, const JsonMember *member, Draft *draft);

@@ -1,8 +1,8 @@
 /* Each of Debezium's change events is a record: the row after the change, or the deleted one. */
+#include "src/record/chunk.h"
 #include "src/record/connect.h"
 #include "src/record/json_stream.h"
-
-#define UNAVAILABLE "__debezium_unavailable_value"
+#include "src/record/placeholder.h"
 
 typedef struct {
     JsonStream *stream;
@@ -12,7 +12,9 @@ typedef struct {
     char **event_fields; /* or NULL */
     JsonMembers payload;
     JsonMembers row;
-    size_t row_size; /* before any field is left out */
+    size_t row_size;     /* before any field is left out */
+    GArray *unavailable; /* of Span: names in the current row */
+    GArray *doubts;      /* of Doubt, for its fields if it may have fillers */
 } Debezium;
 
 static void *debezium_open(Reading *reading)
@@ -23,6 +25,8 @@ static void *debezium_open(Reading *reading)
     debezium->limits = reading->input.limits;
     debezium->draft = &reading->draft;
     debezium->rows = connect_rows_new();
+    debezium->unavailable = g_array_new(false, false, sizeof(Span));
+    debezium->doubts = g_array_new(false, false, sizeof(Doubt));
     debezium->event_fields = event_fields ? g_strsplit(event_fields, ",", -1) : NULL;
     for (char **name = debezium->event_fields; name && *name; name++)
         g_strstrip(*name);
@@ -36,45 +40,66 @@ static void debezium_close(void *state)
     Debezium *debezium = state;
     json_stream_free(debezium->stream);
     connect_rows_free(debezium->rows);
+    g_array_unref(debezium->unavailable);
+    g_array_unref(debezium->doubts);
     g_strfreev(debezium->event_fields);
     json_members_clear(&debezium->payload);
     json_members_clear(&debezium->row);
     g_free(debezium);
 }
 
-/* An array of numbers stands for the placeholder by its character codes. */
-static bool spells_placeholder(const JsonMembers *elements)
+/* For the member that was last added to the draft. */
+static void note_doubt(Debezium *debezium, const JsonMember *member)
 {
-    bool same = elements->count == strlen(UNAVAILABLE);
-    for (size_t i = 0; same && i < elements->count; i++) {
-        int64_t code;
-        same = json_integer(elements->items[i].value, &code) && code == UNAVAILABLE[i];
-    }
-    return same;
+    const Draft *draft = debezium->draft;
+    Doubt doubt = connect_rows_have_schema(debezium->rows) ? DOUBT_NONE : DOUBT_NO_SCHEMA;
+    if (placeholder_is_zero(draft->values[draft->count - 1]) ||
+        connect_rows_is_default(debezium->rows, member))
+        doubt = DOUBT_FILLER;
+    /* So ExtractNewRecordState names what it adds from the envelope. */
+    if (strncmp(member->name.text.data, "__", 2) == 0)
+        doubt = DOUBT_NOT_OF_ROW;
+    g_array_append_val(debezium->doubts, doubt);
 }
 
-/* PostgreSQL's log leaves out a large value that did not change. */
-static bool is_unavailable(const JsonToken *value)
+static void add_member(Debezium *debezium, const JsonMember *member, bool may_be_filler)
 {
-    if (value->kind == VALUE_ARRAY) {
-        g_auto(JsonMembers) elements = { .most = sizeof UNAVAILABLE };
-        json_list(value, &elements);
-        return elements.count == 1 ? is_unavailable(&elements.items[0].value)
-                                   : spells_placeholder(&elements);
+    Draft *draft = debezium->draft;
+    if (placeholder_is_unchanged(&member->value)) {
+        Span name = json_text(&member->name, draft->arena, &draft->fault);
+        g_array_append_val(debezium->unavailable, name);
+        return;
     }
-    return json_is_string(value, UNAVAILABLE) ||
-           json_is_string(value, "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==");
+    connect_rows_add(debezium->rows, member, draft);
+    if (may_be_filler && !draft->fault)
+        note_doubt(debezium, member);
 }
 
-static void add_row(Debezium *debezium, const JsonMembers *row)
+static void add_row(Debezium *debezium, const JsonMembers *row, bool may_have_fillers)
 {
     debezium->row_size = row->count;
     for (size_t i = 0; i < row->count; i++) {
         const JsonMember *member = &row->items[i];
-        if (!is_unavailable(&member->value) && !json_is_string(&member->name, "__deleted") &&
-            !json_is_string(&member->name, "__op"))
-            connect_rows_add(debezium->rows, member, debezium->draft);
+        if (!json_is_string(&member->name, "__deleted") && !json_is_string(&member->name, "__op"))
+            add_member(debezium, member, may_have_fillers);
     }
+}
+
+/* Once the draft has all of its fields. */
+static void note_what_is_missing(Debezium *debezium)
+{
+    Draft *draft = debezium->draft;
+    const GArray *names = debezium->unavailable;
+    if (names->len > 0)
+        draft->record.unavailable =
+            chunk_shape(draft->chunk, &g_array_index(names, Span, 0), names->len, &draft->fault);
+    if (debezium->doubts->len == 0)
+        return;
+    Doubt *doubts = arena_alloc(draft->arena, draft->count * sizeof *doubts);
+    for (guint i = 0; i < draft->count; i++)
+        doubts[i] = i < debezium->doubts->len ? g_array_index(debezium->doubts, Doubt, i)
+                                              : DOUBT_NOT_OF_ROW;
+    draft->record.doubts = doubts;
 }
 
 static void add_event_fields(Debezium *debezium, const JsonMembers *event)
@@ -112,6 +137,15 @@ static Event event_for(const JsonToken *op, Fault **fault)
     return EVENT_NOTHING;
 }
 
+/* These connectors require a log that has the whole of each deleted row. */
+static bool logs_whole_rows(const JsonMembers *event)
+{
+    JsonToken source = json_member(event, "source");
+    JsonToken connector = json_get(&source, "connector");
+    return json_is_string(&connector, "mysql") || json_is_string(&connector, "mariadb") ||
+           json_is_string(&connector, "sqlserver");
+}
+
 static void read_envelope(Debezium *debezium, const JsonMembers *event, const JsonToken *schema)
 {
     Draft *draft = debezium->draft;
@@ -127,7 +161,8 @@ static void read_envelope(Debezium *debezium, const JsonMembers *event, const Js
     }
     connect_rows_set_schema(debezium->rows, schema, part);
     json_list(&row, &debezium->row);
-    add_row(debezium, &debezium->row);
+    add_row(debezium, &debezium->row,
+            draft->record.event == EVENT_DELETE && !logs_whole_rows(event));
     add_event_fields(debezium, event);
 }
 
@@ -136,19 +171,20 @@ static void read_bare_row(Debezium *debezium, const JsonMembers *row, const Json
 {
     Record *record = &debezium->draft->record;
     JsonToken op = json_member(row, "__op");
+    record->is_tombstone = record->event == EVENT_DELETE;
     if (span_equal(json_member(row, "__deleted").text, span_of("true")))
         record->event = EVENT_DELETE;
     if (record->event == EVENT_NONE)
         record->event = op.text.data ? event_for(&op, &debezium->draft->fault) : EVENT_UPSERT;
     connect_rows_set_schema(debezium->rows, schema, NULL);
-    add_row(debezium, row);
+    add_row(debezium, row, record->event == EVENT_DELETE && !record->is_tombstone);
 }
 
 /* A heartbeat, a change of schema, or the start or end of a transaction. */
 static bool is_about_no_row(const JsonMembers *event)
 {
     return (event->count == 1 && has(event, "ts_ms")) ||
-           (has(event, "ddl") && has(event, "source")) ||
+           (has(event, "ddl") && json_member(event, "source").kind == VALUE_OBJECT) ||
            (has(event, "event_count") && has(event, "data_collections"));
 }
 
@@ -185,8 +221,12 @@ static Step debezium_next(void *state, Fault **fault)
     JsonToken value;
     const JsonMembers *members;
     Step step = json_stream_next(debezium->stream, &value, &members, fault);
+    g_array_set_size(debezium->unavailable, 0);
+    g_array_set_size(debezium->doubts, 0);
     if (step == STEP_RECORD && !debezium->draft->fault)
         read_event(debezium, value, members);
+    if (step == STEP_RECORD && !debezium->draft->fault)
+        note_what_is_missing(debezium);
     return check_field_count(debezium->row_size, debezium->limits, fault) ? step : STEP_FAILED;
 }
 

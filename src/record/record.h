@@ -42,15 +42,26 @@ typedef enum {
     EVENT_NOTHING, /* a tombstone or heartbeat: counted as skipped */
 } Event;
 
+/* Whether a field of a deleted row, as a change event gives it, may be only a filler. */
+typedef enum {
+    DOUBT_NONE,
+    DOUBT_NO_SCHEMA,  /* it is no zero, but might be its column's default */
+    DOUBT_FILLER,     /* it is null, a zero, or its column's default */
+    DOUBT_NOT_OF_ROW, /* it comes from the envelope, and is real */
+} Doubt;
+
 typedef struct {
     const Shape *shape; /* never NULL */
     const Value *values;
-    int64_t number; /* from 1 */
-    int64_t line;   /* where it starts, from 1; 0 in a binary format */
-    Span source;    /* its text in the input */
-    bool nested;    /* that text was found at data_path, inside a larger value */
+    int64_t number;    /* from 1 */
+    int64_t line;      /* where it starts, from 1; 0 in a binary format */
+    Span source;       /* its text in the input */
+    bool nested;       /* that text was found at data_path, inside a larger value */
+    bool is_tombstone; /* a delete that is only a Debezium message's key */
     Event event;
-    const Fault *fault; /* why it is a bad record, or NULL */
+    const Shape *unavailable; /* the fields whose unchanged values an event lacks, or NULL */
+    const Doubt *doubts;      /* for each field; NULL if all are real */
+    const Fault *fault;       /* why it is a bad record, or NULL */
 } Record;
 
 /* Records and all that they point at, which outlive their reader. One thread at a time. */

@@ -10,14 +10,18 @@ enum {
     EXCEL_LEAP_DAY = 60, /* 29 February 1900, which only spreadsheets have */
 };
 
+/* The unit in which Debezium counts for a source column of this precision, MySQL's times aside. */
+static EpochUnit debezium_unit(const Type *type)
+{
+    return type->scale <= 3 ? EPOCH_MS : type->scale <= 6 ? EPOCH_US : EPOCH_NS;
+}
+
 EpochUnit epoch_unit(const Conversion *conversion)
 {
     const Converter *converter = conversion->converter;
 
     if (converter->traits.numbers_are_debezium && conversion->type->kind == TYPE_DATE)
         return EPOCH_DAYS;
-    if (converter->traits.numbers_are_debezium && conversion->type->kind == TYPE_TIME)
-        return EPOCH_US;
     return converter->options.epoch_unit;
 }
 
@@ -79,6 +83,69 @@ static bool check_only_milliseconds_fit(const Conversion *conversion, const Numb
                       unit);
 }
 
+static bool refuse_without_schema(const Conversion *conversion, const char *unit)
+{
+    conversion_refuse(conversion, "is a number whose unit Debezium gives only in the schema");
+    if (!unit)
+        return fault_hint(conversion->fault, "send the schemas (schemas.enable=true)");
+    return fault_hint(conversion->fault,
+                      "send the schemas (schemas.enable=true), or set epoch_unit=%s if all of the "
+                      "source's times count those",
+                      unit);
+}
+
+/* The column's precision need not be the source's, so by itself it does not settle the unit. */
+static bool choose_debezium_time_unit(const Conversion *conversion, const Number *count,
+                                      EpochUnit *unit)
+{
+    static const char *const names[EPOCH_EXCEL + 1] = {
+        [EPOCH_MS] = "ms", [EPOCH_US] = "us", [EPOCH_NS] = "ns"
+    };
+    EpochUnit of_column = debezium_unit(conversion->type);
+    uint64_t size = UINT64_MAX;
+
+    number_magnitude(count, &size);
+    bool may_be_ms = size <= (uint64_t)SECONDS_PER_DAY * 1000;
+    bool may_be_ns = of_column == EPOCH_NS || *unit == EPOCH_NS;
+    if (size == 0 || (!may_be_ms && !may_be_ns)) {
+        *unit = EPOCH_US;
+        return true;
+    }
+    return *unit == of_column || refuse_without_schema(conversion, names[of_column]);
+}
+
+/* One stream may count in several units, each column in that of its precision. */
+static bool check_debezium_timestamp(const Conversion *conversion, const Number *count,
+                                     EpochUnit unit)
+{
+    enum {
+        FEWEST_DIGITS_OF_MS = 12, /* from 1973 */
+        MOST_DIGITS_OF_MS = 13,   /* to 2286 */
+        MOST_DIGITS_OF_US = 16,
+    };
+    if (unit == EPOCH_AUTO && count->point > MOST_DIGITS_OF_MS)
+        return refuse_without_schema(conversion,
+                                     count->point > MOST_DIGITS_OF_US + 1 ? "ns" : "us");
+    int64_t coarser = unit == EPOCH_US   ? MOST_DIGITS_OF_MS
+                      : unit == EPOCH_NS ? MOST_DIGITS_OF_US
+                                         : 0;
+    bool may_be_coarser = count->point >= FEWEST_DIGITS_OF_MS && count->point <= coarser;
+    return !may_be_coarser || refuse_without_schema(conversion, NULL);
+}
+
+static bool choose_unit(const Conversion *conversion, const Number *count, EpochUnit *unit)
+{
+    TypeKind kind = conversion->type->kind;
+    bool is_debezium = conversion->converter->traits.numbers_are_debezium;
+
+    *unit = epoch_unit(conversion);
+    if (is_debezium && kind == TYPE_TIME)
+        return choose_debezium_time_unit(conversion, count, unit);
+    if (is_debezium && !check_debezium_timestamp(conversion, count, *unit))
+        return false;
+    return *unit != EPOCH_AUTO || check_only_milliseconds_fit(conversion, count);
+}
+
 /* Before 1970 a time is the whole second before it, plus what its decimals lack of one. */
 static Span complement(Span fraction, Arena *arena)
 {
@@ -117,12 +184,11 @@ static bool read_excel(const Conversion *conversion, const PlainNumber *serial, 
     return true;
 }
 
-static bool read_count(const Conversion *conversion, Number *count, Moment *moment)
+static bool read_count(const Conversion *conversion, Number *count, EpochUnit unit, Moment *moment)
 {
     static const int shifts[EPOCH_EXCEL + 1] = {
         [EPOCH_AUTO] = 3, [EPOCH_MS] = 3, [EPOCH_US] = 6, [EPOCH_NS] = 9
     };
-    EpochUnit unit = epoch_unit(conversion);
     PlainNumber plain;
 
     count->point -= count->count ? shifts[unit] : 0;
@@ -146,15 +212,16 @@ static bool read_count(const Conversion *conversion, Number *count, Moment *mome
 bool convert_count(const Conversion *conversion, Number *count)
 {
     TypeKind kind = conversion->type->kind;
-    EpochUnit unit = epoch_unit(conversion);
+    EpochUnit unit;
+
+    if (!choose_unit(conversion, count, &unit))
+        return false;
     /* Debezium counts a timestamp without a zone as if it were in UTC, and days have no zone. */
     bool is_local = unit == EPOCH_DAYS || unit == EPOCH_EXCEL ||
                     (conversion->converter->traits.numbers_are_debezium && kind == TYPE_TIMESTAMP);
     Moment moment = { .has_date = kind != TYPE_TIME, .has_offset = kind != TYPE_TIME && !is_local };
 
-    if (unit == EPOCH_AUTO && !check_only_milliseconds_fit(conversion, count))
-        return false;
-    if (read_count(conversion, count, &moment)) {
+    if (read_count(conversion, count, unit, &moment)) {
         /* Senders count a date up to its midnight, in UTC or where they are. */
         if (kind == TYPE_DATE && !is_local && moment.seconds % SECONDS_PER_DAY)
             moment.seconds = zone_to_local(&conversion->converter->input_zone, moment.seconds);

@@ -1,5 +1,7 @@
 #include "src/write/apply.h"
 
+#include "src/write/event.h"
+
 /* One row's trip along the plain path. */
 typedef struct {
     Connection *connection;
@@ -150,7 +152,11 @@ static bool check_match(const Trip *trip)
     bool exists = false;
     if (!trip->plan->template && !run_step(trip, STEP_PROBE, false, &exists))
         return false;
-    return exists || fault_set(trip->fault, FAULT_NO_MATCH, "the record matches no row");
+    if (exists && trip->plan->caution.doubts_version)
+        return event_refuse_version(trip->plan, trip->fault);
+    bool may_miss = !trip->plan->template && trip->plan->target->options->no_match == NO_MATCH_SKIP;
+    return exists || may_miss ||
+           fault_set(trip->fault, FAULT_NO_MATCH, "the record matches no row");
 }
 
 static bool run_template(const Trip *trip)

@@ -18,6 +18,12 @@ enum {
     REST_FIELD = INT_MAX
 };
 
+/* What a change event's fields do not show. Zeroed, there is nothing. */
+typedef struct {
+    const Column *unavailable; /* it has a value that the event lacks, and a new row would */
+    bool doubts_version;       /* of a delete, which therefore cannot be skipped as too old */
+} Caution;
+
 typedef struct {
     GArray *fields;       /* of guint: the field that fills each cell */
     GPtrArray *names;     /* and its name */
@@ -35,6 +41,7 @@ typedef struct {
 
     /* For a table. */
     Target *target;
+    Caution caution;
     GPtrArray *columns;
     Change change;
     Change grouped;        /* what stands for `change` in a group */
@@ -83,6 +90,9 @@ void row_add_matches(Row *row, int64_t count);
 /* `roles` has an entry for each field. Fails only where the request is at fault. */
 Plan *plan_for_table(Target *target, Action action, const Shape *shape, const FieldRole *roles,
                      Fault **fault);
+
+/* For a table's plan that has not been used yet. */
+void plan_heed(Plan *plan, Caution caution);
 
 /* Takes the template. `field_names` indexes the shape, and may be NULL if it names no field. */
 Plan *plan_for_template(Template *template, const Dialect *dialect, NameIndex *field_names);

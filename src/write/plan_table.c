@@ -186,6 +186,7 @@ static void finish(Plan *plan)
     plan->may_commit = change->table->nontransactional;
     plan->must_find_row = plan->target->options->no_match == NO_MATCH_REJECT &&
                           (change->action == ACTION_UPDATE || change->action == ACTION_DELETE);
+    plan->must_find_row |= plan->caution.doubts_version;
 
     /* An upsert that could not insert is an update, for as long as it finds its rows. */
     plan->grouped = *change;
@@ -233,4 +234,25 @@ Plan *plan_for_table(Target *target, Action action, const Shape *shape, const Fi
         take_the_rest(&draft);
     finish(plan);
     return plan;
+}
+
+static void refuse_new_row(Plan *plan, const Column *unavailable)
+{
+    fault_clear(&plan->insert_fault);
+    plan->insert_fault =
+        fault_new(FAULT_BAD_VALUE,
+                  "a new row needs the value of %s, which the event lacks as it did not change",
+                  excerpt(span_of(unavailable->name)).text);
+    plan->insert_fault->column = g_strdup(unavailable->name);
+    fault_hint(
+        &plan->insert_fault,
+        "have Debezium take a snapshot of the row, or give the source REPLICA IDENTITY FULL");
+}
+
+void plan_heed(Plan *plan, Caution caution)
+{
+    plan->caution = caution;
+    if (caution.unavailable && plan->change.action != ACTION_UPDATE)
+        refuse_new_row(plan, caution.unavailable);
+    finish(plan);
 }

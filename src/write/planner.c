@@ -1,5 +1,6 @@
 #include "src/write/planner.h"
 
+#include "src/write/event.h"
 #include "src/write/layout.h"
 #include "src/write/type_map.h"
 #include "src/write/user_sql.h"
@@ -215,23 +216,52 @@ static RowState choose_target(Planner *planner, const Layout *layout, const Reco
     return record_says && (*fault)->code == FAULT_UNKNOWN_TABLE ? ROW_BAD : ROW_FATAL;
 }
 
-static RowState plan_change(Planner *planner, Layout *layout, Action action, Row *row,
-                            Fault **fault)
+static RowState find_plan(Layout *layout, Target *target, Action action, Caution caution, Row *row,
+                          Fault **fault)
 {
-    Target *target;
-    RowState state = choose_target(planner, layout, row->record, &target, fault);
-    if (state != ROW_READY)
-        return state;
     for (guint i = 0; i < layout->table_plans->len; i++) {
         row->plan = layout->table_plans->pdata[i];
-        if (row->plan->target == target && row->plan->change.action == action)
+        if (row->plan->target == target && row->plan->change.action == action &&
+            row->plan->caution.unavailable == caution.unavailable &&
+            row->plan->caution.doubts_version == caution.doubts_version)
             return ROW_READY;
     }
     row->plan = plan_for_table(target, action, row->record->shape, layout->roles, fault);
     if (!row->plan)
         return ROW_FATAL;
+    plan_heed(row->plan, caution);
     g_ptr_array_add(layout->table_plans, row->plan);
     return ROW_READY;
+}
+
+static RowState plan_change(Planner *planner, Layout *layout, Action action, Row *row,
+                            Fault **fault)
+{
+    const Record *record = row->record;
+    Caution caution = { 0 };
+    Target *target;
+    RowState state = choose_target(planner, layout, record, &target, fault);
+    if (state == ROW_READY)
+        state = find_plan(layout, target, action, caution, row, fault);
+    if (state != ROW_READY || row->plan->fault || (!record->unavailable && !record->doubts))
+        return state;
+
+    const FieldRole *roles =
+        record->unavailable ? layouts_find(planner->layouts, record->unavailable)->roles : NULL;
+    if (!event_check(record, row->plan, roles, &caution, fault))
+        return ROW_BAD;
+    return find_plan(layout, target, action, caution, row, fault);
+}
+
+/* In a stream of envelopes, the event before it has done the delete. Flattened rows may have none.
+ */
+static RowState plan_tombstone_without_table(const Planner *planner, Fault **fault)
+{
+    if (planner->options->input.event_fields)
+        return ROW_READY;
+    fault_set(fault, FAULT_MISSING_KEY, "the tombstone does not say from which table to delete");
+    fault_hint(fault, "have Debezium send deletes as rows, and no tombstones");
+    return ROW_BAD;
 }
 
 static RowState plan_row(Planner *planner, Batch *batch, Row *row, Fault **fault)
@@ -242,6 +272,8 @@ static RowState plan_row(Planner *planner, Batch *batch, Row *row, Fault **fault
         return ROW_READY;
 
     Layout *layout = layouts_find(planner->layouts, record->shape);
+    if (record->is_tombstone && planner->options->table_field && layout->table_field < 0)
+        return plan_tombstone_without_table(planner, fault);
     StatementType type;
     if (!choose_type(planner, layout, record, &type, fault))
         return ROW_BAD;
