@@ -71,6 +71,18 @@ static Rows *query_names(Session *self, const char *schema, Fault **fault)
                          schema, NULL);
 }
 
+/* Those that `wanted` could mean. Asked for names alone, the server opens no table. */
+static Rows *query_candidates(Session *self, const char *schema, const char *wanted, Fault **fault)
+{
+    const char *ascii = g_str_is_ascii(wanted) ? wanted : "";
+
+    return session_query(self, fault,
+                         "SELECT TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = ?"
+                         " AND (? = '' OR LENGTH(TABLE_NAME) <> CHAR_LENGTH(TABLE_NAME)"
+                         "  OR LOWER(TABLE_NAME) = LOWER(?)) ORDER BY CAST(TABLE_NAME AS BINARY)",
+                         schema, ascii, ascii, NULL);
+}
+
 static Rows *query_table(Session *self, const char *schema, const char *name, Fault **fault)
 {
     return session_query(self, fault,
@@ -102,8 +114,8 @@ static bool find_table(Session *self, Table *table, const char *wanted, Fault **
         query_table(self, table->schema, could_be_a_name(wanted) ? wanted : "", fault);
 
     if (rows && (rows->len != 1 || !g_str_equal(row_at(rows, 0)[0], wanted))) {
-        g_autofree char *name =
-            pick(query_names(self, table->schema, fault), wanted, "table", fault);
+        Rows *candidates = query_candidates(self, table->schema, wanted, fault);
+        g_autofree char *name = pick(candidates, wanted, "table", fault);
         g_ptr_array_unref(rows);
         rows = name ? query_table(self, table->schema, name, fault) : NULL;
     }
@@ -269,39 +281,61 @@ static bool include_a_key(const Table *table, const GArray *columns)
     return false;
 }
 
-/* For children in every schema, MariaDB would open every table of every tenant. */
-static bool find_children(Session *self, const Table *table, uint32_t *flags, Fault **fault)
-{
-    g_autoptr(Rows) rows =
-        session_query(self, fault,
-                      "SELECT CONSTRAINT_NAME, REFERENCED_COLUMN_NAME"
-                      " FROM information_schema.KEY_COLUMN_USAGE WHERE TABLE_SCHEMA = ?"
-                      " AND REFERENCED_TABLE_SCHEMA = ? AND REFERENCED_TABLE_NAME = ?"
-                      " ORDER BY CONSTRAINT_NAME",
-                      table->schema, table->schema, table->name, NULL);
-    g_autoptr(GArray) columns = g_array_new(false, false, sizeof(int));
+/* This opens every table of the schema. For every schema, it would open every tenant's. */
+#define FOREIGN_KEYS                                                                               \
+    "SELECT CONSTRAINT_NAME, REFERENCED_COLUMN_NAME, REFERENCED_TABLE_NAME"                        \
+    " FROM information_schema.KEY_COLUMN_USAGE WHERE TABLE_SCHEMA = ?"                             \
+    " AND REFERENCED_TABLE_SCHEMA = ?"
+#define BY_CONSTRAINT " ORDER BY CONSTRAINT_NAME"
 
-    *flags = 0;
-    for (guint i = 0; rows && i < rows->len; i++) {
+/* From rows of FOREIGN_KEYS. */
+static uint32_t children_flags(const Rows *rows, const Table *table)
+{
+    g_autoptr(GArray) columns = g_array_new(false, false, sizeof(int));
+    uint32_t flags = 0;
+
+    for (guint i = 0; i < rows->len; i++) {
+        if (g_ascii_strcasecmp(row_at(rows, i)[2], table->name) != 0)
+            continue;
         int position = table_find_column(table, row_at(rows, i)[1]);
 
         g_array_append_val(columns, position);
         if (i + 1 < rows->len && g_str_equal(row_at(rows, i)[0], row_at(rows, i + 1)[0]))
             continue;
-        *flags |= MARIADB_HAS_CHILDREN;
+        flags |= MARIADB_HAS_CHILDREN;
         if (!include_a_key(table, columns))
-            *flags |= MARIADB_SHARES_CHILDREN;
+            flags |= MARIADB_SHARES_CHILDREN;
         g_array_set_size(columns, 0);
     }
-    return rows;
+    return flags;
+}
+
+static void forget_foreign_keys(Session *self)
+{
+    g_clear_pointer(&self->foreign_keys, g_ptr_array_unref);
+    g_clear_pointer(&self->foreign_keys_schema, g_free);
+}
+
+/* They may be out of date, since mariadb_check_references comes before any write that they steer.
+ */
+static const Rows *recall_foreign_keys(Session *self, const char *schema, Fault **fault)
+{
+    if (self->foreign_keys && g_str_equal(self->foreign_keys_schema, schema))
+        return self->foreign_keys;
+    forget_foreign_keys(self);
+    self->foreign_keys_schema = g_strdup(schema);
+    self->foreign_keys =
+        session_query(self, fault, FOREIGN_KEYS BY_CONSTRAINT, schema, schema, NULL);
+    return self->foreign_keys;
 }
 
 static bool read_children(Session *self, Table *table, Fault **fault)
 {
-    uint32_t flags;
+    const Rows *rows = recall_foreign_keys(self, table->schema, fault);
 
-    if (!find_children(self, table, &flags, fault))
+    if (!rows)
         return false;
+    uint32_t flags = children_flags(rows, table);
     table->native_flags |= flags;
     table->is_referenced |= flags != 0;
     /* The cascades of different rows can meet. */
@@ -312,15 +346,21 @@ static bool read_children(Session *self, Table *table, Fault **fault)
 bool mariadb_check_references(Connection *connection, const Table *table, bool *unchanged,
                               Fault **fault)
 {
-    uint32_t flags;
+    Session *self = (Session *)connection;
 
     /* Rows for a table with triggers go in order anyway. */
     *unchanged = table->has_triggers;
     if (*unchanged)
         return true;
-    if (!find_children((Session *)connection, table, &flags, fault))
+    g_autoptr(Rows) rows =
+        session_query(self, fault, FOREIGN_KEYS " AND REFERENCED_TABLE_NAME = ?" BY_CONSTRAINT,
+                      table->schema, table->schema, table->name, NULL);
+    if (!rows)
         return false;
-    *unchanged = flags == (table->native_flags & (MARIADB_HAS_CHILDREN | MARIADB_SHARES_CHILDREN));
+    uint32_t described = table->native_flags & (MARIADB_HAS_CHILDREN | MARIADB_SHARES_CHILDREN);
+    *unchanged = children_flags(rows, table) == described;
+    if (!*unchanged)
+        forget_foreign_keys(self);
     return true;
 }
 

@@ -74,6 +74,8 @@ static void session_free(Session *self)
     self->base.broken = true;
     mysql_close(self->mysql);
     statement_cache_free(self->statements);
+    g_clear_pointer(&self->foreign_keys, g_ptr_array_unref);
+    g_free(self->foreign_keys_schema);
     g_string_free(self->held, true);
     url_free(self->url);
     g_free(self->directory);

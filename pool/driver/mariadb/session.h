@@ -40,6 +40,8 @@ typedef struct {
 
     StatementCache *statements; /* of Prepared */
     bool unpreparable;          /* the last statement that failed to prepare can be run as text */
+    Rows *foreign_keys;         /* of the schema in which a table was last described; or NULL */
+    char *foreign_keys_schema;
     GString *held;
     bool held_in_flight; /* sent, and its answer comes before that of the next statement */
     Timeouts timeouts;

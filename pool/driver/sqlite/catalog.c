@@ -1,8 +1,12 @@
 #include "pool/driver/catalog.h"
 #include "pool/driver/sqlite/sqlite.h"
 
-static const char TABLES[] = "SELECT name FROM main.sqlite_schema WHERE type IN ('table', 'view')"
-                             " AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY name";
+/* Those that ?1 could mean. SQLite knows the case of ASCII alone. */
+static const char CANDIDATES[] =
+    "SELECT name FROM main.sqlite_schema WHERE type IN ('table', 'view')"
+    " AND (name = ?1 COLLATE NOCASE OR length(name) <> length(CAST(name AS BLOB))"
+    "  OR length(?1) <> length(CAST(?1 AS BLOB)))"
+    " AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY name";
 
 /* Without those in which a virtual table keeps its data. */
 static const char USERS_TABLES[] =
@@ -12,12 +16,15 @@ static const char USERS_TABLES[] =
 /* A description also depends on other tables: a view's bases, and those with foreign keys. */
 static const char DEFINITIONS[] = "SELECT sql FROM main.sqlite_schema";
 
+/* Only a table that mentions this one is asked for its keys. A quote in a name may be doubled. */
 static const char TRAITS[] =
     "SELECT type = 'view', rootpage = 0 OR EXISTS (SELECT 1 FROM main.sqlite_schema"
     "  WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE),"
     " sql LIKE '%DEFERRED%', EXISTS (SELECT 1 FROM main.sqlite_schema AS child,"
     "  pragma_foreign_key_list(child.name) WHERE child.type = 'table'"
-    "  AND child.sql LIKE '%REFERENCES%' AND \"table\" = ?1 COLLATE NOCASE)"
+    "  AND child.sql LIKE '%REFERENCES%'"
+    "  AND (instr(lower(child.sql), lower(?1)) OR ?1 GLOB '*[\"''`]*')"
+    "  AND \"table\" = ?1 COLLATE NOCASE)"
     " FROM main.sqlite_schema WHERE name = ?1 AND type IN ('table', 'view')";
 
 /* A primary key that needs no index is the rowid under another name. */
@@ -180,7 +187,7 @@ static bool read_parents(Connection *connection, Table *table, Fault **fault)
 }
 
 static GPtrArray *read_names(Connection *connection, const char *sql, const TableName *place,
-                             Fault **fault)
+                             const char *wanted, Fault **fault)
 {
     const char *parts[] = { place->catalog, place->schema };
 
@@ -193,18 +200,18 @@ static GPtrArray *read_names(Connection *connection, const char *sql, const Tabl
         }
     }
 
-    g_autoptr(Rows) rows = ask(connection, sql, NULL, fault);
+    g_autoptr(Rows) rows = ask(connection, sql, wanted, fault);
     return rows ? rows_column(rows, 0) : NULL;
 }
 
 GPtrArray *sqlite_list_tables(Connection *connection, const TableName *place, Fault **fault)
 {
-    return read_names(connection, USERS_TABLES, place, fault);
+    return read_names(connection, USERS_TABLES, place, NULL, fault);
 }
 
 Table *sqlite_describe(Connection *connection, const TableName *name, Fault **fault)
 {
-    g_autoptr(GPtrArray) names = read_names(connection, TABLES, name, fault);
+    g_autoptr(GPtrArray) names = read_names(connection, CANDIDATES, name, name->name, fault);
     int found = names ? catalog_pick(names, name->name, "table", fault) : -1;
 
     if (found < 0)
@@ -227,13 +234,38 @@ Table *sqlite_describe(Connection *connection, const TableName *name, Fault **fa
     return g_steal_pointer(&table);
 }
 
+/* SQLite compiles a statement anew after any change to the schema, and after undoing one. */
+static bool forget_outdated_stamp(Sqlite *sqlite, Fault **fault)
+{
+    static const Statement probe = { .sql = "SELECT 'probe' FROM main.sqlite_schema LIMIT 1" };
+    sqlite3_stmt *prepared = sqlite_prepare(sqlite, probe.sql, fault);
+
+    if (!prepared)
+        return false;
+    if (sqlite3_stmt_status(prepared, SQLITE_STMTSTATUS_RUN, false) == 0)
+        sqlite->stamp = NO_STAMP;
+    if (!sqlite_execute(sqlite, prepared, &(Call){ .statement = &probe }, fault))
+        return false;
+    if (sqlite3_stmt_status(prepared, SQLITE_STMTSTATUS_REPREPARE, true) > 0)
+        sqlite->stamp = NO_STAMP;
+    return true;
+}
+
 /* Not schema_version, which repeats after a rollback, and in a file that replaces this one. */
 bool sqlite_stamp(Connection *connection, G_GNUC_UNUSED const Table *table, uint64_t *stamp,
                   Fault **fault)
 {
-    g_autoptr(Rows) rows =
-        catalog_query(connection, &(Statement){ .sql = DEFINITIONS }, NULL, fault);
+    Sqlite *sqlite = sqlite_of(connection);
 
-    *stamp = rows ? rows_digest(rows) : NO_STAMP;
-    return rows != NULL;
+    if (!forget_outdated_stamp(sqlite, fault))
+        return false;
+    if (sqlite->stamp == NO_STAMP) {
+        g_autoptr(Rows) rows =
+            catalog_query(connection, &(Statement){ .sql = DEFINITIONS }, NULL, fault);
+        if (!rows)
+            return false;
+        sqlite->stamp = rows_digest(rows);
+    }
+    *stamp = sqlite->stamp;
+    return true;
 }

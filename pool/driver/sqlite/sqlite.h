@@ -28,6 +28,7 @@ typedef struct {
     bool in_snapshot;
     bool aborted; /* an error ended the transaction, and the caller has yet to roll back */
     bool session_changed;
+    uint64_t stamp; /* of the schema, as last read */
 
     /* Of the statement in hand. */
     struct {
