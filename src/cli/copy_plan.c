@@ -76,6 +76,11 @@ static bool check_target(Item *item, Side *to, Existing existing, Fault **fault)
                   "the target cannot roll back, so a failed copy would lose its rows");
         return fault_hint(fault, "empty it first, or give it an engine that has transactions");
     }
+    if (existing == EXISTING_UPSERT && item->target_from) {
+        fault_set(fault, FAULT_BAD_REQUEST,
+                  "an upsert into it would also change the tables that inherit from it");
+        return fault_hint(fault, "use --existing replace");
+    }
     return existing == EXISTING_SKIP || match_columns(item, fault);
 }
 

@@ -1,4 +1,4 @@
-"""Every type of each engine, at its extremes, into every engine: equal or refused, never altered."""
+"""Each engine's types, at their extremes, into every engine: equal or refused, never altered."""
 
 import json
 import re
@@ -120,7 +120,8 @@ CASES = {
         Case("binary(3)", "'a'", b"a\0\0"), Case("varbinary(3)", "''", b""),
         *(Case(name, "x'00ff5c783431'", b"\0\xff\\x41")
           for name in ("tinyblob", "blob", "mediumblob", "longblob")),
-        *plain("date", *DATES), *plain("time(6)", *TIMES), *plain("datetime(6)", datetime.min, LAST),
+        *plain("date", *DATES), *plain("time(6)", *TIMES),
+        *plain("datetime(6)", datetime.min, LAST),
         *plain("time", "838:59:59", "-00:00:01", refused_by=ALL),
         *plain("date", "0000-00-00", "2026-00-15", "0000-01-01", refused_by=ALL),
         *plain("timestamp(6) null", datetime(1970, 1, 1, 0, 0, 1),
@@ -284,7 +285,8 @@ EXISTING = {
         ("time", "'-838:59:59'", "interval", "-838:59:59"),
         ("bigint", "9007199254740992", "float8", "9.007199254740992e+15"),
         ("bigint", "9007199254740993", "float8", REFUSED),
-        ("decimal(30, 25)", "0.1", "real", "0.1"), ("decimal(30, 9)", "0.123456789", "real", REFUSED),
+        ("decimal(30, 25)", "0.1", "real", "0.1"),
+        ("decimal(30, 9)", "0.123456789", "real", REFUSED),
         ("double", "0.1", "real", "0.1"), ("double", "0.1000000001", "real", REFUSED),
         ("datetime", "'2026-01-01 12:00'", "date", REFUSED),
         ("datetime", "'2026-01-01 12:00'", "time", REFUSED),
@@ -301,7 +303,8 @@ EXISTING = {
         ("bytea", "'abc'", "binary(3)", b"abc"), ("bytea", "'a'", "binary(3)", REFUSED),
     ],
     ("postgres", "postgres"): [
-        ("float8[]", "'{0.1000000001}'", "real[]", REFUSED), ("bytea[]", "'{a}'", "text[]", REFUSED),
+        ("float8[]", "'{0.1000000001}'", "real[]", REFUSED),
+        ("bytea[]", "'{a}'", "text[]", REFUSED),
         ("jsonb[]", """'{"{}"}'""", "jsonb[]", '{"{}"}'),
     ],
 }
