@@ -27,6 +27,8 @@ paths:
            description: "the request takes effect once, however often it is sent"}
         - {name: Content-Encoding, in: header, schema: {type: string, enum: [gzip, identity]}}
         - {name: statement.type, in: header, schema: {type: string}}
+        - {name: ignore_defaults, in: query, schema: {type: string, enum: [none, spelling, all]},
+           description: "which of the pool's defaults to set aside"}
         - {name: table, in: query, schema: {type: string},
            description: "the table to write to"}
         - {name: schema, in: query, schema: {type: string},
@@ -180,6 +182,35 @@ paths:
           text/plain: {schema: {type: string}}
           "*/*": {}
       responses: *write_responses
+  /v1/create_table:
+    post:
+      operationId: createTable
+      summary: Create the table, if it is missing, from a body that is its column_types
+      parameters: *write_parameters
+      requestBody:
+        required: true
+        content:
+          text/plain: {schema: {type: string}}
+      responses: *write_responses
+  /v1/sequences:
+    post:
+      operationId: advanceSequences
+      summary: Move the sequences that number a table's columns past the values in them
+      parameters:
+        - {$ref: "#/components/parameters/database"}
+        - {$ref: "#/components/parameters/databaseHeader"}
+        - {$ref: "#/components/parameters/maxWait"}
+        - {$ref: "#/components/parameters/transaction"}
+        - {name: table, in: query, required: true, schema: {type: string}}
+        - {name: schema, in: query, schema: {type: string},
+           description: "the schema to look in"}
+        - {name: catalog, in: query, schema: {type: string},
+           description: "the catalog to look in"}
+      responses:
+        "200":
+          description: Moved
+          content: {application/json: {schema: {$ref: "#/components/schemas/Success"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/query:
     post:
       operationId: query
@@ -199,6 +230,8 @@ paths:
            description: "give the result's columns in place of its rows"}
         - {name: strict, in: query, schema: {type: boolean},
            description: "fail at a value that would be read back as something else"}
+        - {name: cast, in: query, schema: {type: string},
+           description: "columns to spell for a target of another type, as 2:bits,5:real"}
         - {name: "null", in: query, schema: {type: string},
            description: "what stands for NULL in CSV"}
         - {name: binary_format, in: query, schema: {type: string, enum: [utf8, hex, base64]},
@@ -555,6 +588,10 @@ components:
         sql_name: {type: string}
         is_view: {type: boolean}
         is_ledger: {type: boolean}
+        nontransactional: {type: boolean}
+        hides_rows: {type: boolean}
+        is_partitioned: {type: boolean}
+        descendants: {$ref: "#/components/schemas/Names"}
         primary_key: {$ref: "#/components/schemas/Names"}
         unique_keys: {type: array, items: {$ref: "#/components/schemas/Names"}}
         parents: {$ref: "#/components/schemas/Names"}

@@ -51,7 +51,7 @@ def test_it_lists_every_route_option_and_code(api):
         "src/server/route.c", r'"(GET|POST)",\s*"(/[^"]*)"')
     assert set(query_options(api, api["paths"]["/v1/records"]["post"])) == found_in(
         "src/write/options.c", r'\{ "([\w.]+)", OPTION_') | {"database.name", "max_wait",
-                                                             "transaction"}
+                                                             "transaction", "ignore_defaults"}
     codes = api["components"]["schemas"]["Fault"]["properties"]["code"]["enum"]
     assert set(codes) == found_in("src/core/fault.c", r'"(\w+)", BLAME_')
 
@@ -103,6 +103,8 @@ def test_real_replies_fit_it(api, db, start_daemon, start_proxy):
     write(400, None, tabel="t")
     write(422, {"id": 1})
     write(409, [{"id": 4}, {"id": 1}], commit=1, rollback_on_failure=True)
+    check(200, "POST /v1/create_table", "id:bigint not null", table="made", keys="id")
+    check(200, "POST /v1/sequences", table="made")
     check(200, "POST /v1/sql", "select 1 as one; commit")
     proxy.cut_at(b"commit", "after")
     write(409, {"id": 5})
