@@ -120,6 +120,27 @@ def test_a_restored_database_gets_what_it_has_lost(kafka, db, consume):
 
 
 @pytest.mark.engines("postgres")
+def test_a_tenant_falls_back_under_a_running_consumer(
+        kafka, flags, db, start_daemon, start_consumer):
+    db.execute("create table t (n int)")
+    daemon = start_daemon(pools={"b": db.url})
+
+    def write(start):
+        kafka.produce("t", numbers(start, start + 5), database="b")
+        wait_until(lambda: start + 4 in written(db), "the rows", 60)
+
+    kafka.produce("t", numbers(0, 1), database="b")
+    consumer = start_consumer(daemon, "log", "nobody", "t", *flags("t"))
+    write(1)
+    db.execute("create table backup as select * from penstock_ledger")
+    write(6)
+    db.execute("delete from t where n >= 6; delete from penstock_ledger;"
+               "insert into penstock_ledger select * from backup")
+    write(11)
+    assert consumer.stop() == 0 and written(db) == list(range(16))
+
+
+@pytest.mark.engines("postgres")
 def test_it_stays_in_its_group_while_writes_wait(kafka, flags, db, start_daemon, start_consumer):
     db.execute("create table t (n int)")
     daemon = start_daemon(pools={"a": db.url})
@@ -133,6 +154,32 @@ def test_it_stays_in_its_group_while_writes_wait(kafka, flags, db, start_daemon,
     wait_until(lambda: db.count("t") == 4, "the rows", 60)
     assert consumer.stop() == 0
     assert consumer.log.count("assigned") == 1 and "maximum poll interval" not in consumer.log
+
+
+@pytest.mark.engines("postgres")
+@pytest.mark.parametrize("strategy", ["range", "cooperative-sticky"])
+def test_a_member_joins_while_a_write_waits(
+        kafka, flags, db, start_daemon, start_consumer, strategy):
+    db.execute("create table t (n int)")
+    daemon = start_daemon(pools={"a": db.url})
+    arguments = ["a", "t", *flags("t"), "-X", f"partition.assignment.strategy={strategy}"]
+
+    def produce(start):
+        for partition in range(4):
+            kafka.produce("t", numbers(start + partition, start + partition + 1), partition)
+
+    produce(0)
+    with closing(db.connect()) as rival:
+        rival.cursor().execute("begin; lock table t in exclusive mode")
+        first = start_consumer(daemon, "first", *arguments)
+        wait_until(lambda: db.count("pg_locks where not granted"), "a write to wait", 60)
+        second = start_consumer(daemon, "second", *arguments)
+        wait_until(lambda: "assigned" in second.log, "a rebalance", 60)
+    wait_until(lambda: first.log.count("assigned") > 1, "the first to follow it", 60)
+    produce(4)
+    wait_until(lambda: db.count("t") >= 8, "the rows", 60)
+    assert (first.stop(), second.stop()) == (0, 0)
+    assert written(db) == list(range(8))
 
 
 @sqlite_only

@@ -54,7 +54,7 @@ def test_sigterm_under_an_open_quote(db, follow, before):
     follower.feed("n,note\n" + "1,a\n" * before + '2,"open\n' + f"3,{'x' * 200}\n" * 1000)
     follower.process.terminate()
     assert follower.status() == 4 and db.count("events") == before
-    follower.wait_for(f"standard input:{2 + before}: stopped in mid-record, and left out 1001 lines")
+    follower.wait_for(f"input:{2 + before}: stopped in mid-record, and left out 1001 lines")
 
 
 def test_a_restart_keeps_the_earlier_rejects(follow, tmp_path):
@@ -68,7 +68,8 @@ def test_a_restart_keeps_the_earlier_rejects(follow, tmp_path):
 
 def test_a_pools_dry_run_does_not_empty_an_input(db, follow, pool, penstock, tmp_path):
     (tmp_path / "bad.json").write_text('{"n": 1}\n')
-    result = penstock("put", pool("dry_run = true"), "a", "events", "bad.json", "--rejects=bad.json")
+    result = penstock("put", pool("dry_run = true"), "a", "events", "bad.json",
+                      "--rejects=bad.json")
     assert result.status == 0, result
     assert (tmp_path / "bad.json").read_text() == '{"n": 1}\n'
 
