@@ -1,9 +1,10 @@
 """Each limit gets a quick, clear refusal, and the daemon goes on."""
 
 import gzip
+import json
 import os
 import resource
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -101,31 +102,35 @@ def test_memory_is_shared_by_all_clients(limited):
     wait_until(lambda: spooled() == (0, 0))
 
 
+def count_clients(connection):
+    """As the daemon tells it on this connection, which stays open; None if it is turned away."""
+    connection.request("GET", "/v1/pools")
+    return json.load(connection.getresponse()).get("clients")
+
+
 def test_max_clients(limited):
     daemon = limited("max_clients = 2")
-    wait_until(lambda: daemon.get("/v1/pools").json.get("clients") == 1)
-    with ByHand(daemon, RECORDS), ByHand(daemon, RECORDS):
-        wait_until(lambda: daemon.write("acme", "t", {"id": 1}).status != 200)
-        for _ in range(40):
-            assert_retry(daemon.write("acme", "t", {"id": 1}), "max_clients")
-        daemon.get("/healthz").ok()
+    with closing(daemon.connect()) as first:
+        wait_until(lambda: count_clients(first) == 1)
+        with closing(daemon.connect()) as second:
+            assert count_clients(second) == 2
+            for _ in range(40):
+                assert_retry(daemon.write("acme", "t", {"id": 1}), "max_clients")
+            daemon.get("/healthz").ok()
     wait_until(lambda: daemon.write("acme", "t", {"id": 1}).status == 200)
 
 
 def test_running_out_of_descriptors(limited):
-    def descriptors():
-        return {int(name) for name in os.listdir(f"/proc/{daemon.pid}/fd")}
-
     daemon = limited("")
     daemon.write("acme", "t", {"id": 1}).ok()
     usual = resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE)
-    limit = max(descriptors()) + 3
-    resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, (limit, usual[1]))
     with ExitStack() as stack:
-        uploads = []
-        while len(descriptors()) < limit or not uploads:
-            uploads.append(stack.enter_context(ByHand(daemon, RECORDS)))
-            daemon.get("/healthz").ok()
+        first = stack.enter_context(closing(daemon.connect()))
+        wait_until(lambda: count_clients(first) == 1)
+        limit = max(map(int, os.listdir(f"/proc/{daemon.pid}/fd"))) + 3
+        resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, (limit, usual[1]))
+        while count_clients(stack.enter_context(closing(daemon.connect()))):
+            pass
         for _ in range(3):
             assert_retry(daemon.write("acme", "t", None), "open files")
     wait_until(lambda: daemon.write("acme", "t", {"id": 2}).status == 200)

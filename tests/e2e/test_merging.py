@@ -19,14 +19,15 @@ def table(db):
 
 @pytest.fixture
 def crowd(db, daemon, cleanup):
-    """Sends the bodies so that all are waiting when a connection comes; returns the requests."""
+    """Sends the bodies to wait, in order, until a connection comes; returns the requests."""
     def send(bodies, query="", headers=lambda position: "", leaving=()):
         target = f"/v1/records?database.name={db.name}&table=t{query}"
         daemon.post(f"/v1/pools/{db.name}/pause").ok()
-        requests = [cleanup.enter_context(
-            ByHand(daemon, target, json.dumps(body).encode(), headers=headers(position)))
-            for position, body in enumerate(bodies)]
-        wait_until(lambda: daemon.pool(db)["waiting"] == len(bodies))
+        requests = []
+        for position, body in enumerate(bodies):
+            requests.append(cleanup.enter_context(
+                ByHand(daemon, target, json.dumps(body).encode(), headers=headers(position))))
+            wait_until(lambda: daemon.pool(db)["waiting"] == len(requests))
         for position in leaving:
             requests[position].close()
         wait_until(lambda: daemon.pool(db)["waiting"] == len(bodies) - len(leaving))

@@ -23,6 +23,10 @@ def module_db(servers):
 
 @pytest.fixture
 def pg(module_db):
+    """Without the last test's rows, or its sessions, which the server ends in its own time."""
+    wait_until(lambda: not module_db.count(
+        "pg_stat_activity where datname = current_database()"
+        " and application_name not in ('', current_setting('application_name'))"))
     module_db.execute("truncate t")
     return module_db
 
@@ -123,8 +127,8 @@ def test_a_freed_slot_serves_a_waiter(pg, serve, cleanup, cause):
 def test_an_outage_gives_its_cause_backs_off_and_ends_without_traffic(pg, serve, start_proxy):
     proxy = start_proxy(pg)
     proxy.refusing = True
-    daemon = serve(url=proxy.url(pg), acme="min_idle = 2")
     start = time.monotonic()
+    daemon = serve(url=proxy.url(pg), acme="min_idle = 2")
     for _ in range(3):
         reply = daemon.write("acme", "t", {"a": 1})
         assert (reply.status, reply.code) == (503, "unavailable")

@@ -78,7 +78,8 @@ def test_sessions_ended_by_the_server_go_unnoticed(db, serve):
             for (session,) in cursor.fetchall():
                 cursor.execute(f"kill {session}")
     daemon.write("a", "t", records(1)).ok()
-    assert db.count("t") == 2 and daemon.pool("a")["closed"] == 1
+    assert db.count("t") == 2
+    wait_until(lambda: daemon.pool("a")["closed"] == 1)
 
 
 def test_outage_midway_rejects_nothing(db, serve, start_proxy):
