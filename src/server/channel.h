@@ -15,6 +15,7 @@ typedef struct {
     const ExchangeHandler *handler;
     void *context;
     Exchange *exchange; /* the one under way, or NULL */
+    bool takes_chunks;  /* its request is not HTTP/1.0 */
     bool gone;          /* nobody is left to read a response */
     bool still_sending; /* it was answered before all of its body had arrived */
 } Channel;

@@ -46,6 +46,11 @@ uint64_t exchange_declared_size(const Exchange *exchange)
     return length ? g_ascii_strtoull(length, NULL, 10) : 0;
 }
 
+bool exchange_takes_chunks(const Exchange *exchange)
+{
+    return exchange->channel->takes_chunks;
+}
+
 typedef struct {
     FieldVisitor *visit;
     void *data;

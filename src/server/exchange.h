@@ -29,6 +29,9 @@ const char *exchange_header(const Exchange *exchange, const char *name);
 /* The size that the client has announced for the body; 0 if it has not. */
 uint64_t exchange_declared_size(const Exchange *exchange);
 
+/* Whether the client could tell a response of unknown size from one that was cut short. */
+bool exchange_takes_chunks(const Exchange *exchange);
+
 typedef enum {
     FIELD_PARAMETER,
     FIELD_HEADER,

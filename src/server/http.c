@@ -63,13 +63,14 @@ static Channel *channel_of(struct MHD_Connection *connection)
 }
 
 static enum MHD_Result on_step(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection,
-                               const char *path, const char *method,
-                               const char *version G_GNUC_UNUSED, const char *upload,
-                               size_t *upload_size, void **state G_GNUC_UNUSED)
+                               const char *path, const char *method, const char *version,
+                               const char *upload, size_t *upload_size, void **state G_GNUC_UNUSED)
 {
+    Channel *channel = channel_of(connection);
     Span part_of_body = { upload, *upload_size };
     *upload_size = 0;
-    return channel_advance(channel_of(connection), method, path, part_of_body);
+    channel->takes_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) != 0;
+    return channel_advance(channel, method, path, part_of_body);
 }
 
 static void on_exchange_end(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection,

@@ -26,6 +26,7 @@ typedef struct {
     RowPrinter *printer;
     Casts *casts; /* or NULL */
     GString *block;
+    bool may_stream;
     bool described;
     bool streaming;
 } Query;
@@ -117,6 +118,13 @@ static bool take_columns(RowSink *sink, const Column *columns, guint count, Faul
     return true;
 }
 
+static bool refuse_stream(Fault **fault)
+{
+    fault_set(fault, FAULT_TOO_LARGE,
+              "the result is too long for HTTP/1.0, where rows that break off would look complete");
+    return fault_hint(fault, "use HTTP/1.1, in any proxy too");
+}
+
 static bool take_row(RowSink *sink, const Cell *cells, guint count G_GNUC_UNUSED, Fault **fault)
 {
     Query *query = (Query *)sink;
@@ -132,6 +140,8 @@ static bool take_row(RowSink *sink, const Cell *cells, guint count G_GNUC_UNUSED
     row_printer_row(query->printer, cells, query->block);
     if (query->block->len < BLOCK_SIZE)
         return true;
+    if (!query->may_stream)
+        return refuse_stream(fault);
     if (!pipe_send(query->pipe, &query->block))
         return fault_set(fault, FAULT_UNAVAILABLE, "the query was cancelled");
     query->streaming = true;
@@ -206,6 +216,7 @@ void run_query(Ticket *ticket)
 {
     Query *query = g_new(Query, 1);
     *query = (Query){ { take_columns, take_row }, ticket, pipe_new(), .block = g_string_new(NULL) };
+    query->may_stream = exchange_takes_chunks(ticket->exchange);
     ticket->state = query;
     ticket->answerer = &answerer;
     borrow_and_run(ticket, work);
