@@ -5,6 +5,13 @@
 
 typedef struct Driver Driver;
 
+/* Where the name of a table can lead from a connection. */
+typedef enum {
+    REACH_SERVER,
+    REACH_DATABASE,
+    REACH_UNKNOWN, /* a connection string, whose host and user may be set elsewhere */
+} Reach;
+
 /* Owns its strings, each NULL where the URL is silent. */
 typedef struct {
     const Driver *driver;
@@ -15,7 +22,7 @@ typedef struct {
     char *user;
     char *password;
     GHashTable *parameters; /* name to value, checked and in the driver's own terms */
-    bool is_opaque;         /* a connection string: the fields above may not say where it leads */
+    Reach reach;
 } Url;
 
 /* Does no I/O. Fails with FAULT_BAD_CONFIG, and never quotes a password. */

@@ -170,7 +170,7 @@ static bool add_aliases(Config *config, Fault **fault)
 
     for (guint i = 0; i < settings->len; i++) {
         const IniSetting *setting = &g_array_index(settings, IniSetting, i);
-        const char *target = reading_expand(&config->reading, setting->value, false, fault);
+        const char *target = reading_expand(&config->reading, setting->value, TEXT_PLAIN, fault);
         if (!target || !add_alias(config, setting, target, fault))
             return reading_blame(&config->reading, setting->line, fault);
     }
@@ -187,10 +187,11 @@ static bool check_default_database(const Config *config, Fault **fault)
                          fault);
 }
 
-static bool check_isolation(const Config *config, Fault **fault)
+static bool isolate_clients(const Config *config, Fault **fault)
 {
     guint culprit;
 
+    isolation_mark_shared(config->clients, config->recipes, config->routing, &config->reading);
     return isolation_check(config->clients, config->recipes, config->routing, &config->reading,
                            &culprit, fault) ||
            section_blame(config->client_sections->pdata[culprit], "allow", &config->reading, fault);
@@ -225,7 +226,7 @@ static bool fill(Config *config, const char *const *pools, Fault **fault)
             return false;
     }
     return add_aliases(config, fault) && check_default_database(config, fault) &&
-           check_isolation(config, fault);
+           isolate_clients(config, fault);
 }
 
 Config *config_load(const char *path, const char *const *pools, Fault **fault)

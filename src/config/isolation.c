@@ -1,5 +1,5 @@
 /*
- * SQL reaches whatever its connection's account does: a user on a server, or a SQLite file.
+ * A client reaches whatever its pool's account does: a user on a server, or a SQLite file.
  *
  * Patterns serve endless names, so the check looks at samples that stand for them all. In a sample,
  * `*` is a letter like any other: one that no pattern spells out, and that thus stands for any text
@@ -10,7 +10,13 @@
 /* Where ${match} is in a pattern's account. */
 #define MATCH_MARK "\1"
 
+typedef enum {
+    BY_SQL,
+    BY_TABLE_NAME,
+} Means;
+
 typedef struct {
+    Means means;
     const Routing *routing;
     GPtrArray *patterns;   /* of Recipe */
     GHashTable *accounts;  /* Recipe to its account; none if its URL does not tell */
@@ -28,7 +34,7 @@ static bool is_local(const char *host)
            g_str_equal(host, "127.0.0.1") || g_str_equal(host, "::1");
 }
 
-static char *account_on_server(const Url *url, const Login *login)
+static char *account_on_server(const Url *url, const Login *login, Means means)
 {
     Url place = *url;
     if (is_local(url->host))
@@ -37,18 +43,21 @@ static char *account_on_server(const Url *url, const Login *login)
 
     const char *user = login->user ? login->user : url->user;
     g_autofree char *folded = g_ascii_strdown(user ? user : g_get_user_name(), -1);
-    return g_strconcat(folded, "@", server, NULL);
+    /* Even there, SQL can see the account's other sessions, and change its password. */
+    if (url->reach != REACH_DATABASE || means == BY_SQL)
+        return g_strconcat(folded, "@", server, NULL);
+    return g_strconcat(folded, "@", server, "/", url->database ? url->database : folded, NULL);
 }
 
 /* NULL if the URL does not tell. */
-static char *account_of(const PoolConfig *pool)
+static char *account_of(const PoolConfig *pool, Means means)
 {
     g_autoptr(Url) url = url_parse(pool->login.url, NULL);
 
-    if (url->is_opaque)
+    if (url->reach == REACH_UNKNOWN)
         return NULL;
     if (!url_is_file(url))
-        return account_on_server(url, &pool->login);
+        return account_on_server(url, &pool->login, means);
     if (g_str_equal(url->database, ":memory:"))
         return g_strconcat("memory of ", pool->name, NULL);
     return g_canonicalize_filename(url->database, pool->login.directory);
@@ -64,24 +73,25 @@ static DatabaseName name_with_match(const Recipe *recipe, const char *match)
     return name;
 }
 
-static char *account_with_match(const Recipe *recipe, const char *match, const Reading *reading)
+static char *account_with_match(const Recipe *recipe, const char *match, const Reading *reading,
+                                Means means)
 {
     DatabaseName name = name_with_match(recipe, match);
     const PoolConfig *pool = recipe_follow(recipe, &name, reading, NULL);
-    char *account = pool ? account_of(pool) : NULL;
+    char *account = pool ? account_of(pool, means) : NULL;
 
     pool_config_unref(pool);
     return account;
 }
 
 /* The accounts of two matches differ where the match is. Digits are valid even in a port. */
-static char *account_of_recipe(const Recipe *recipe, const Reading *reading)
+static char *account_of_recipe(const Recipe *recipe, const Reading *reading, Means means)
 {
-    g_autofree char *account = account_with_match(recipe, "2", reading);
+    g_autofree char *account = account_with_match(recipe, "2", reading, means);
     if (!account || !name_is_pattern(recipe->name.text))
         return g_steal_pointer(&account);
 
-    g_autofree char *other = account_with_match(recipe, "3", reading);
+    g_autofree char *other = account_with_match(recipe, "3", reading, means);
     if (!other || strlen(other) != strlen(account))
         return NULL;
     for (size_t i = 0; account[i]; i++) {
@@ -184,17 +194,12 @@ static void add_samples_of_account(Samples *samples, const char *account)
     }
 }
 
-static bool needs_isolation(const ClientConfig *client)
-{
-    return client->allow & (ALLOW_SQL | ALLOW_QUERY) && !client->trusted_sql &&
-           !g_strv_contains((const char *const *)client->databases, "*");
-}
-
-static Samples *samples_new(const Routing *routing)
+static Samples *samples_new(const Routing *routing, Means means)
 {
     Samples *samples = g_new(Samples, 1);
 
     *samples = (Samples){
+        .means = means,
         .routing = routing,
         .patterns = g_ptr_array_new(),
         .accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -227,7 +232,8 @@ static void collect_samples(Samples *samples, const GPtrArray *clients, const GP
 {
     for (guint i = 0; i < recipes->len; i++) {
         Recipe *recipe = recipes->pdata[i];
-        g_hash_table_insert(samples->accounts, recipe, account_of_recipe(recipe, reading));
+        g_hash_table_insert(samples->accounts, recipe,
+                            account_of_recipe(recipe, reading, samples->means));
         if (name_is_pattern(recipe->name.text))
             g_ptr_array_add(samples->patterns, recipe);
     }
@@ -277,6 +283,12 @@ static bool check_client(const Samples *samples, const ClientConfig *client, Fau
                        "that pool's URL does not tell where it leads", fault);
 }
 
+static bool is_limited(const ClientConfig *client, unsigned permissions)
+{
+    return client->allow & permissions &&
+           !g_strv_contains((const char *const *)client->databases, "*");
+}
+
 bool isolation_check(const GPtrArray *clients, const GPtrArray *recipes, const Routing *routing,
                      const Reading *reading, guint *culprit, Fault **fault)
 {
@@ -284,14 +296,55 @@ bool isolation_check(const GPtrArray *clients, const GPtrArray *recipes, const R
 
     for (*culprit = 0; *culprit < clients->len; ++*culprit) {
         const ClientConfig *client = clients->pdata[*culprit];
-        if (!needs_isolation(client))
+        if (client->trusted_sql || !is_limited(client, ALLOW_SQL | ALLOW_QUERY))
             continue;
         if (!samples) {
-            samples = samples_new(routing);
+            samples = samples_new(routing, BY_SQL);
             collect_samples(samples, clients, recipes, reading);
         }
         if (!check_client(samples, client, fault))
             return false;
     }
     return true;
+}
+
+/* A table's name on any of the names in `from` may lead to all those in `to`. */
+static void confine_reach(const Samples *samples, const ClientConfig *client, const GPtrArray *from,
+                          const GPtrArray *to)
+{
+    if (!first_where(to, client, false))
+        return;
+    for (guint i = 0; i < from->len; i++) {
+        DatabaseName name;
+        g_strlcpy(name.text, from->pdata[i], sizeof name.text);
+        if (client_config_may_use(client, name.text))
+            ((Recipe *)routing_find(samples->routing, &name))->is_shared = true;
+    }
+}
+
+static void confine_client(const Samples *samples, const ClientConfig *client)
+{
+    for (guint i = 0; i < samples->groups->len; i++) {
+        const GPtrArray *group = samples->groups->pdata[i];
+        if (group->len > 1)
+            confine_reach(samples, client, group, group);
+    }
+    confine_reach(samples, client, samples->opaque, samples->samples);
+}
+
+void isolation_mark_shared(const GPtrArray *clients, const GPtrArray *recipes,
+                           const Routing *routing, const Reading *reading)
+{
+    g_autoptr(Samples) samples = NULL;
+
+    for (guint i = 0; i < clients->len; i++) {
+        const ClientConfig *client = clients->pdata[i];
+        if (client->trusted_sql || !is_limited(client, ALLOW_WRITE))
+            continue;
+        if (!samples) {
+            samples = samples_new(routing, BY_TABLE_NAME);
+            collect_samples(samples, clients, recipes, reading);
+        }
+        confine_client(samples, client);
+    }
 }

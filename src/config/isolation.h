@@ -1,4 +1,4 @@
-/* Whether clients' `databases` can hold for their SQL. Private to src/config. */
+/* Keeps clients to their `databases` where pools share an account. Private to src/config. */
 #pragma once
 
 #include "src/config/section.h"
@@ -9,3 +9,7 @@
  */
 bool isolation_check(const GPtrArray *clients, const GPtrArray *recipes, const Routing *routing,
                      const Reading *reading, guint *culprit, Fault **fault);
+
+/* Sets `is_shared` in each Recipe from which a writer could name a table that is not for it. */
+void isolation_mark_shared(const GPtrArray *clients, const GPtrArray *recipes,
+                           const Routing *routing, const Reading *reading);

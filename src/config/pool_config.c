@@ -12,6 +12,7 @@ typedef struct {
     PoolConfig config; /* first, so that each is the other */
     GStringChunk *strings;
     const char *digest;
+    bool is_shared;
 } OwnedConfig;
 
 #define AT(field) offsetof(Login, field)
@@ -116,6 +117,16 @@ static bool locate_database(PoolConfig *config, const Reading *reading, Fault **
     return true;
 }
 
+/* Those that the pool itself names, besides the connection's. */
+static const char *own_schemas(const WriteOptions *defaults, const Reading *reading)
+{
+    const char *catalog = defaults->catalog ? defaults->catalog : "";
+    const char *schema = defaults->schema ? defaults->schema : "";
+    g_autofree char *list = g_strconcat(catalog, *catalog && *schema ? "," : "", schema, NULL);
+
+    return g_string_chunk_insert(reading->strings, list);
+}
+
 static bool fill(PoolConfig *config, const Recipe *recipe, const Reading *reading, Fault **fault)
 {
     groups_init(groups, config);
@@ -123,12 +134,13 @@ static bool fill(PoolConfig *config, const Recipe *recipe, const Reading *readin
     if (reading->match) {
         config->pattern = g_string_chunk_insert(reading->strings, recipe->name.text);
         config->login.must_exist = true;
-        config->database.schemas = "";
     }
     if (!apply_layer(config, recipe->defaults, reading, fault) ||
         !apply_layer(config, recipe->section, reading, fault))
         return false;
 
+    if (!config->database.schemas && (reading->match || recipe->is_shared))
+        config->database.schemas = own_schemas(&config->write, reading);
     if (recipe->section->line > 0)
         config->login.directory = g_string_chunk_insert(reading->strings, reading->directory);
     reading_resolve_path(reading, &config->login.password_file);
@@ -145,6 +157,7 @@ static const PoolConfig *make(const Recipe *recipe, const char *name, const char
 
     owned->strings = reading.strings;
     owned->digest = g_string_chunk_insert(owned->strings, recipe->digest);
+    owned->is_shared = recipe->is_shared;
     if (fill(&owned->config, recipe, &reading, fault))
         return &owned->config;
     pool_config_unref(&owned->config);
@@ -172,7 +185,9 @@ const PoolConfig *recipe_follow(const Recipe *recipe, const DatabaseName *name,
 
 bool recipe_made(const Recipe *recipe, const PoolConfig *config)
 {
-    return g_str_equal(recipe->digest, ((const OwnedConfig *)config)->digest);
+    const OwnedConfig *owned = (const OwnedConfig *)config;
+
+    return g_str_equal(recipe->digest, owned->digest) && recipe->is_shared == owned->is_shared;
 }
 
 static void digest_text(GChecksum *checksum, const char *text)

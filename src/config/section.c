@@ -1,5 +1,7 @@
 #include "src/config/section.h"
 
+#include "src/write/token.h"
+
 enum {
     MOST_GROUPS = 8
 };
@@ -62,8 +64,29 @@ static const char *look_up(const char *variable, bool secret, const Reading *rea
     return NULL;
 }
 
+static bool ends_in_quotes(const char *sql)
+{
+    Syntax any = SYNTAX_DOLLAR_QUOTES | SYNTAX_BACKTICKS | SYNTAX_BRACKETS;
+    Token token = token_at(any, sql);
+
+    while (token.kind != TOKEN_END && token.kind != TOKEN_UNCLOSED)
+        token = token_at(any, token.end);
+    return token.kind == TOKEN_UNCLOSED;
+}
+
+/* A client chooses the match. Bare in SQL, a--b would be the tenant a, and a comment. */
+static bool check_name_in_sql(const Reading *reading, const char *sql, const char *value,
+                              Fault **fault)
+{
+    bool is_chosen = reading->match && (value == reading->match || value == reading->name);
+
+    if (!is_chosen || !strpbrk(reading->match, "-.") || ends_in_quotes(sql))
+        return true;
+    return fault_set(fault, FAULT_BAD_CONFIG, "\"%s\" needs quotes in SQL", value);
+}
+
 /* In one pass, so that a variable's value is never taken for another variable. */
-const char *reading_expand(const Reading *reading, const char *text, bool secret, Fault **fault)
+const char *reading_expand(const Reading *reading, const char *text, TextKind kind, Fault **fault)
 {
     g_autoptr(GString) result = g_string_new(NULL);
 
@@ -80,8 +103,8 @@ const char *reading_expand(const Reading *reading, const char *text, bool secret
             return NULL;
         }
         g_autofree char *variable = g_strndup(start + 2, end - start - 2);
-        const char *value = look_up(variable, secret, reading, fault);
-        if (!value)
+        const char *value = look_up(variable, kind == TEXT_SECRET, reading, fault);
+        if (!value || (kind == TEXT_SQL && !check_name_in_sql(reading, result->str, value, fault)))
             return NULL;
         g_string_append(result, value);
         text = end + 1;
@@ -117,6 +140,13 @@ static const char *choose_text(const IniSetting *setting, Fault **fault)
     return NULL;
 }
 
+static TextKind kind_of(const Option *option)
+{
+    if (option->secret)
+        return TEXT_SECRET;
+    return holds_sql(option->name) ? TEXT_SQL : TEXT_PLAIN;
+}
+
 static const char *read_value(const IniSetting *setting, const Option *option,
                               const Reading *reading, Fault **fault)
 {
@@ -127,7 +157,7 @@ static const char *read_value(const IniSetting *setting, const Option *option,
     if (!text)
         return NULL;
     return literal ? g_string_chunk_insert(reading->strings, text)
-                   : reading_expand(reading, text, option->secret, fault);
+                   : reading_expand(reading, text, kind_of(option), fault);
 }
 
 static bool set_value(const Option *option, void *settings, const char *text, Fault **fault)

@@ -34,8 +34,14 @@ bool section_blame(const IniSection *section, const char *name, const Reading *r
                    Fault **fault);
 bool reading_blame(const Reading *reading, int line, Fault **fault);
 
+typedef enum {
+    TEXT_PLAIN,
+    TEXT_SECRET,
+    TEXT_SQL,
+} TextKind;
+
 /* Fills in each ${...}. */
-const char *reading_expand(const Reading *reading, const char *text, bool secret, Fault **fault);
+const char *reading_expand(const Reading *reading, const char *text, TextKind kind, Fault **fault);
 
 /* Makes a path that is not NULL start from the file's directory. */
 void reading_resolve_path(const Reading *reading, const char **path);
@@ -55,8 +61,9 @@ typedef struct {
     DatabaseName name; /* or pattern */
     const IniSection *section;
     const IniSection *defaults;
-    char *digest;        /* of all that its PoolConfigs depend on */
+    char *digest;        /* of the text that its PoolConfigs depend on */
     char *sample_server; /* of the name that it was checked with */
+    bool is_shared;      /* its account also serves a name that one of its writers may not use */
 } Recipe;
 
 /* pool_config.c */

@@ -1,5 +1,6 @@
 #include "src/server/metrics.h"
 
+#include "src/server/access.h"
 #include "src/server/exposition.h"
 #include "src/server/lease.h"
 
@@ -13,6 +14,7 @@ static const char NO_POOL[] = "(none)";
 static const char OTHER_POOLS[] = "(other)";
 
 typedef struct {
+    const char *pool; /* its key in `by_pool` */
     char *labels;
     int64_t outcomes[OUTCOME_COUNT];
     Counts records;
@@ -72,7 +74,8 @@ static Series *series_for(Metrics *metrics, const char *pool)
 
     series = g_new0(Series, 1);
     series->labels = pool_labels(pool);
-    g_hash_table_insert(metrics->by_pool, g_strdup(pool), series);
+    series->pool = g_strdup(pool);
+    g_hash_table_insert(metrics->by_pool, (char *)series->pool, series);
     g_ptr_array_add(metrics->series, series);
     return series;
 }
@@ -161,19 +164,22 @@ static double seconds(GTimeSpan span)
     return (double)span / G_TIME_SPAN_SECOND;
 }
 
-static void render_named_pools(Exposition *page, const Service *service)
+static void render_named_pools(Exposition *page, const Ticket *ticket)
 {
+    const Service *service = ticket->service;
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
     PoolStats stats[MOST_POOL_LABELS];
     bool failing[MOST_POOL_LABELS];
 
     const char *const *names = config_pool_names(service->config);
-    for (guint i = 0; names[i] && i < MOST_POOL_LABELS; i++) {
+    for (guint i = 0; names[i] && labels->len < MOST_POOL_LABELS; i++) {
+        if (!access_allows_database(ticket, names[i]))
+            continue;
         DatabaseName name;
         g_strlcpy(name.text, names[i], sizeof name.text);
         g_autoptr(Tenant) tenant = lender_find(service->lender, &name);
-        stats[i] = tenant ? tenant_stats(tenant) : (PoolStats){ 0 };
-        failing[i] = tenant && tenant_failure(tenant);
+        stats[labels->len] = tenant ? tenant_stats(tenant) : (PoolStats){ 0 };
+        failing[labels->len] = tenant && tenant_failure(tenant);
         g_ptr_array_add(labels, pool_labels(names[i]));
     }
     exposition_family(page, "pool_connections", "gauge", "A named pool's connections, by state.");
@@ -235,11 +241,25 @@ static void render_totals(Exposition *page, const Service *service)
     exposition_part(page, NULL, "version", PACKAGE_VERSION, 1);
 }
 
-GString *metrics_render(const Service *service)
+static GPtrArray *visible_series(const Ticket *ticket)
+{
+    const GPtrArray *all = ticket->service->metrics->series;
+    GPtrArray *visible = g_ptr_array_new();
+
+    for (guint i = 0; i < all->len; i++) {
+        Series *series = all->pdata[i];
+        if (access_allows_database(ticket, series->pool))
+            g_ptr_array_add(visible, series);
+    }
+    return visible;
+}
+
+GString *metrics_render(const Ticket *ticket)
 {
     Exposition page = { g_string_new(NULL) };
-    render_requests(&page, service->metrics->series);
-    render_named_pools(&page, service);
-    render_totals(&page, service);
+    g_autoptr(GPtrArray) series = visible_series(ticket);
+    render_requests(&page, series);
+    render_named_pools(&page, ticket);
+    render_totals(&page, ticket->service);
     return page.text;
 }

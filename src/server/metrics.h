@@ -13,4 +13,5 @@ void metrics_count_ticket(Metrics *metrics, const Ticket *ticket, gint64 now);
 void metrics_count_merge(Metrics *metrics, MergeResult result, guint size);
 void metrics_count_reload(Metrics *metrics, bool succeeded);
 
-GString *metrics_render(const Service *service);
+/* The totals, and the series of the pools that the ticket's client may use. */
+GString *metrics_render(const Ticket *ticket);

@@ -97,8 +97,7 @@ void run_progress(Ticket *ticket)
 
 void run_metrics(Ticket *ticket)
 {
-    answer_with_text(ticket, "text/plain; version=0.0.4; charset=utf-8",
-                     metrics_render(ticket->service));
+    answer_with_text(ticket, "text/plain; version=0.0.4; charset=utf-8", metrics_render(ticket));
     ticket_finish(ticket);
 }
 

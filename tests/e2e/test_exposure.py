@@ -1,4 +1,4 @@
-"""A configuration that would leak, through a client's SQL or over the network."""
+"""No client reaches another tenant, and no token crosses a network in clear, by default."""
 
 import json
 import os
@@ -47,6 +47,78 @@ def test_a_sqlite_tenants_sql_stays_in_its_file(db, new_db, start_daemon):
         """)
     refused = daemon.sql(db, f"attach '{other.server.path(other.name)}' as other")
     assert "cannot reach other files" in refused["error"]["message"]
+
+
+@pytest.mark.engines("postgres", "mariadb")
+def test_a_named_pools_writer_cannot_name_its_neighbours_schema(db, new_db, start_daemon):
+    if db.engine == "postgres":
+        mine, theirs = "a", "b"
+        db.execute("create schema a", "create schema b")
+    else:
+        mine, theirs = db.name, new_db("mariadb").name
+    db.execute(f"create table {mine}.t (id int)", f"create table {theirs}.t (id int)")
+    config = f"""
+        [defaults]
+        url = {db.url}
+        [pool a]
+        schema = {mine}
+        [pool b]
+        schema = {theirs}
+        [client a]
+        uid = {os.getuid()}
+        allow = write, admin
+        """
+    daemon = start_daemon(config)
+    daemon.write("a", "t", {"id": 1}, schema=theirs).ok()
+
+    daemon.configure(config + "databases = a")
+    daemon.post("/v1/reload").ok()
+    assert daemon.write("a", "t", {"id": 2}, schema=theirs).code == "forbidden"
+    daemon.write("a", "t", {"id": 3}).ok()
+    assert [db.rows(f"select id from {name}.t") for name in (mine, theirs)] == [[(3,)], [(1,)]]
+
+
+@pytest.mark.engines("postgres")
+def test_a_writer_with_a_database_to_itself_may_name_any_schema(db, new_db, start_daemon):
+    db.execute("create schema sales", "create table sales.t (id int)")
+    daemon = start_daemon(f"[client a]\nuid = {os.getuid()}\ndatabases = a",
+                          pools={"a": db.url, "b": new_db("postgres").url})
+    daemon.write("a", "t", {"id": 1}, schema="sales").ok()
+
+
+@pytest.mark.engines("postgres")
+def test_a_name_is_never_sql(db, start_daemon):
+    db.execute("create schema a", "create table a.t (id int)",
+               'create schema "a--b"', 'create table "a--b".t (id int)')
+    daemon = start_daemon(f"""
+        [defaults]
+        url = {db.url}
+        [pool bare_*]
+        init_sql = set search_path = ${{match}}
+        [pool quoted_*]
+        init_sql = set search_path = "${{match}}"
+        """)
+    assert daemon.write("bare_a--b", "t", {"id": 1}).code == "unknown_database"
+    daemon.write("bare_a", "t", {"id": 2}).ok()
+    daemon.write("quoted_a--b", "t", {"id": 3}).ok()
+    assert (db.rows("table a.t"), db.rows('table "a--b".t')) == ([(2,)], [(3,)])
+
+
+@pytest.mark.engines("sqlite")
+def test_metrics_name_only_the_clients_pools(db, start_daemon):
+    daemon = start_daemon(f"""
+        [client everyone]
+        token_file = token
+        [client acme]
+        uid = {os.getuid()}
+        databases = acme
+        allow = metrics
+        """, pools={"rival": db.url, "acme": db.url}, files={"token": "secret"})
+    for name in "rival", "acme":
+        daemon.write(name, "missing", {"id": 1}, headers={"Authorization": "Bearer secret"})
+    assert "rival" not in daemon.get("/metrics").ok().text
+    assert daemon.metric('requests_total{pool="acme",outcome="failure"}') == 1
+    assert daemon.metric('pool_connections{pool="acme",state="idle"}') == 1
 
 
 # Runs in a network namespace that has only loopback, where "every address" is no more than that.

@@ -28,7 +28,7 @@ static bool parse_odbc(Url *url, const char *text, Fault **fault)
                                                      "Address", "DSN", NULL });
     url->port = port ? g_ascii_strtoll(port, NULL, 10) & 0xFFFF : 0;
     url->database = attributes_get(url, "Database");
-    url->is_opaque = true;
+    url->reach = REACH_UNKNOWN;
     return true;
 }
 

@@ -185,6 +185,7 @@ static bool settle_fields(Url *url, Fault **fault)
 
 bool pg_parse_url(Url *url, const char *after_scheme, Fault **fault)
 {
+    url->reach = REACH_DATABASE;
     return parse_parts(url, after_scheme, fault) && translate_parameters(url, fault) &&
            settle_fields(url, fault);
 }
