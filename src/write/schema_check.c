@@ -12,6 +12,7 @@ typedef struct {
     char *catalog, *schema, *name; /* as they were asked for */
     Table *planned;
     Table *latest; /* equal to that, but perhaps with a newer stamp */
+    guint holders; /* of plans that rows may yet come with */
     TableState state;
     bool references_checked;
 } CheckedTable;
@@ -50,12 +51,20 @@ void schema_check_free(SchemaCheck *check)
 
 void schema_check_add(SchemaCheck *check, const TableName *name, Table *table)
 {
-    if (g_hash_table_contains(check->tables, table))
-        return;
-    CheckedTable *added = g_new(CheckedTable, 1);
-    *added = (CheckedTable){ g_strdup(name->catalog), g_strdup(name->schema), g_strdup(name->name),
-                             table_ref(table), table_ref(table) };
-    g_hash_table_insert(check->tables, table, added);
+    CheckedTable *found = g_hash_table_lookup(check->tables, table);
+    if (!found) {
+        found = g_new(CheckedTable, 1);
+        *found = (CheckedTable){ g_strdup(name->catalog), g_strdup(name->schema),
+                                 g_strdup(name->name), table_ref(table), table_ref(table) };
+        g_hash_table_insert(check->tables, table, found);
+    }
+    found->holders++;
+}
+
+void schema_check_release(SchemaCheck *check, const Table *table)
+{
+    CheckedTable *found = g_hash_table_lookup(check->tables, table);
+    found->holders--;
 }
 
 void schema_check_require(SchemaCheck *check, const Table *table)
@@ -63,16 +72,6 @@ void schema_check_require(SchemaCheck *check, const Table *table)
     CheckedTable *found = g_hash_table_lookup(check->tables, table);
     if (found->state == TABLE_UNUSED)
         found->state = TABLE_REQUIRED;
-}
-
-static gboolean is_unused(G_GNUC_UNUSED void *key, void *table, G_GNUC_UNUSED void *unused)
-{
-    return ((CheckedTable *)table)->state == TABLE_UNUSED;
-}
-
-void schema_check_forget(SchemaCheck *check)
-{
-    g_hash_table_foreach_remove(check->tables, is_unused, NULL);
 }
 
 static Table *describe_again(const SchemaCheck *check, const CheckedTable *table, Fault **fault)
@@ -208,6 +207,8 @@ bool schema_check_finish(SchemaCheck *check, Fault **fault)
             return false;
         table->state = TABLE_UNUSED;
         table->references_checked = false;
+        if (table->holders == 0)
+            g_hash_table_iter_remove(&each);
     }
     return true;
 }
@@ -220,12 +221,13 @@ bool schema_check_commit(SchemaCheck *check, bool on_trust, Fault **fault)
 
     if (on_trust && driver->commit_if_unchanged)
         last = g_hash_table_find(check->tables, is_due, NULL);
+    g_autoptr(Table) trusted = last ? table_ref(last->latest) : NULL;
     if (last)
         last->state = TABLE_UNUSED;
     if (!schema_check_finish(check, fault))
         return false;
-    return last ? driver->commit_if_unchanged(connection, last->latest, fault)
-                : driver->commit(connection, fault);
+    return trusted ? driver->commit_if_unchanged(connection, trusted, fault)
+                   : driver->commit(connection, fault);
 }
 
 bool schema_check_saw_change(const SchemaCheck *check)

@@ -20,11 +20,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaCheck, schema_check_free)
 /* Enters a description that `name` has led to. The calls below take only such. */
 void schema_check_add(SchemaCheck *check, const TableName *name, Table *table);
 
+/* Undoes one schema_check_add. A check that is due is still made. */
+void schema_check_release(SchemaCheck *check, const Table *table);
+
 /* Has the next schema_check_finish cover the table, even if no row goes to it. */
 void schema_check_require(SchemaCheck *check, const Table *table);
-
-/* Drops the descriptions that the open transaction does not depend on. */
-void schema_check_forget(SchemaCheck *check);
 
 /*
  * These come inside a transaction, and outside the savepoints of its rows. They fail if a table has

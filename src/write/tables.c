@@ -105,7 +105,9 @@ Target *tables_open(Tables *tables, const char *name, Fault **fault)
 
 void tables_forget(Tables *tables)
 {
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, tables->targets);
+    for (void *target; tables->check && g_hash_table_iter_next(&each, NULL, &target);)
+        schema_check_release(tables->check, ((Target *)target)->table);
     g_hash_table_remove_all(tables->targets);
-    if (tables->check)
-        schema_check_forget(tables->check);
 }

@@ -116,6 +116,24 @@ def test_a_request_may_alter_its_own_table(db, write):
     assert ids(db) == [1, 2]
 
 
+def test_a_stream_that_alters_its_table_and_has_rejects(db, write):
+    db.execute(PRICES)
+    stream = [{"op": "u", "id": 1}, {"op": "sql", "q": "alter table t add a int"},
+              {"op": "u", "id": 2, "a": 5}, {"op": "u", "id": "x"}]
+    reply = write("t", stream, type_field="op", sql_field="q", max_errors=1, reject_table="bad")
+    assert rejects(reply) == {4: "bad_value"} and db.count("bad") == 1
+    assert table(db, "t", "id, a") == [(1, None), (2, 5)]
+
+
+@on("postgres")
+def test_a_snapshot_that_is_older_than_the_change(db, write, flavour, behind):
+    db.execute(PRICES)
+    reply = behind(retype(flavour, "price", "decimal(10,2)"),
+                   lambda: write("t", prices(1, 1),
+                                 pre_sql="set transaction isolation level repeatable read"))
+    assert db.count("t") == 0 and failure(reply) == "bad_value"
+
+
 @on_servers
 def test_a_reject_table_that_changes(db, start_daemon, flavour, behind):
     db.execute(PRICES, f"create table bad (record int, rejected_at {flavour.timestamp})")
