@@ -3,9 +3,6 @@
 #include "pool/driver/mariadb/stamp.h"
 #include "pool/driver/mariadb/types.h"
 
-/* Given both names as constants, MariaDB opens that one table rather than all. */
-#define OF_TABLE " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
-
 static GStrv row_at(const Rows *rows, guint position)
 {
     return rows->pdata[position];
@@ -88,7 +85,7 @@ static Rows *query_table(Session *self, const char *schema, const char *name, Fa
     return session_query(self, fault,
                          "SELECT TABLE_NAME, TABLE_TYPE, (SELECT TRANSACTIONS FROM"
                          " information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE)"
-                         " FROM information_schema.TABLES t" OF_TABLE,
+                         " FROM information_schema.TABLES t" MARIADB_OF_TABLE,
                          schema, name, NULL);
 }
 
@@ -142,19 +139,19 @@ static bool read_kind(Session *self, Table *table, Fault **fault)
     table->nontransactional = g_str_equal(row[2], "NO");
     /* A system-versioned table keeps every state of a row, as an audit trigger would. */
     table->has_triggers = !g_str_equal(row[1], "BASE TABLE");
-    return true;
+    return !table->is_view || mariadb_read_view_bases(self, table, fault);
 }
 
 static bool read_columns(Session *self, Table *table, Fault **fault)
 {
-    g_autoptr(Rows) rows =
-        session_query(self, fault,
-                      "SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_MAXIMUM_LENGTH,"
-                      " CHARACTER_OCTET_LENGTH, COLLATION_NAME, IS_NULLABLE = 'NO',"
-                      " COLUMN_DEFAULT IS NOT NULL /*M! AND COLUMN_DEFAULT <> 'NULL' */,"
-                      " EXTRA LIKE '%auto_increment%', GENERATION_EXPRESSION <> ''"
-                      " FROM information_schema.COLUMNS" OF_TABLE " ORDER BY ORDINAL_POSITION",
-                      table->schema, table->name, NULL);
+    g_autoptr(Rows) rows = session_query(
+        self, fault,
+        "SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_MAXIMUM_LENGTH,"
+        " CHARACTER_OCTET_LENGTH, COLLATION_NAME, IS_NULLABLE = 'NO',"
+        " COLUMN_DEFAULT IS NOT NULL /*M! AND COLUMN_DEFAULT <> 'NULL' */,"
+        " EXTRA LIKE '%auto_increment%', GENERATION_EXPRESSION <> ''"
+        " FROM information_schema.COLUMNS" MARIADB_OF_TABLE " ORDER BY ORDINAL_POSITION",
+        table->schema, table->name, NULL);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         GStrv row = row_at(rows, i);
@@ -201,11 +198,11 @@ static bool find_json_columns(Session *self, Table *table, Fault **fault)
 
 static bool read_keys(Session *self, Table *table, Fault **fault)
 {
-    g_autoptr(Rows) rows = session_query(
-        self, fault,
-        "SELECT INDEX_NAME, COLUMN_NAME, SUB_PART FROM information_schema.STATISTICS" OF_TABLE
-        " AND NON_UNIQUE = 0 ORDER BY INDEX_NAME, SEQ_IN_INDEX",
-        table->schema, table->name, NULL);
+    g_autoptr(Rows) rows = session_query(self, fault,
+                                         "SELECT INDEX_NAME, COLUMN_NAME, SUB_PART FROM "
+                                         "information_schema.STATISTICS" MARIADB_OF_TABLE
+                                         " AND NON_UNIQUE = 0 ORDER BY INDEX_NAME, SEQ_IN_INDEX",
+                                         table->schema, table->name, NULL);
     g_autoptr(GArray) columns = g_array_new(false, false, sizeof(guint));
     bool plain = true;
 
@@ -230,11 +227,12 @@ static bool read_keys(Session *self, Table *table, Fault **fault)
 
 static bool read_parents(Session *self, Table *table, Fault **fault)
 {
-    g_autoptr(Rows) rows = session_query(
-        self, fault,
-        "SELECT REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME FROM"
-        " information_schema.KEY_COLUMN_USAGE" OF_TABLE " AND REFERENCED_TABLE_NAME IS NOT NULL",
-        table->schema, table->name, NULL);
+    g_autoptr(Rows) rows =
+        session_query(self, fault,
+                      "SELECT REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME FROM"
+                      " information_schema.KEY_COLUMN_USAGE" MARIADB_OF_TABLE
+                      " AND REFERENCED_TABLE_NAME IS NOT NULL",
+                      table->schema, table->name, NULL);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         GStrv row = row_at(rows, i);
@@ -257,111 +255,6 @@ static bool read_triggers(Session *self, Table *table, Fault **fault)
 
     table->has_triggers |= rows && rows->len > 0;
     return rows;
-}
-
-static bool includes_column(const GArray *columns, guint column)
-{
-    for (guint i = 0; i < columns->len; i++) {
-        if (g_array_index(columns, int, i) == (int)column)
-            return true;
-    }
-    return false;
-}
-
-static bool include_a_key(const Table *table, const GArray *columns)
-{
-    for (guint i = 0; i < table->keys->len; i++) {
-        const Key *key = table->keys->pdata[i];
-        guint found = 0;
-        while (found < key->count && includes_column(columns, key->columns[found]))
-            found++;
-        if (found == key->count)
-            return true;
-    }
-    return false;
-}
-
-/* This opens every table of the schema. For every schema, it would open every tenant's. */
-#define FOREIGN_KEYS                                                                               \
-    "SELECT CONSTRAINT_NAME, REFERENCED_COLUMN_NAME, REFERENCED_TABLE_NAME"                        \
-    " FROM information_schema.KEY_COLUMN_USAGE WHERE TABLE_SCHEMA = ?"                             \
-    " AND REFERENCED_TABLE_SCHEMA = ?"
-#define BY_CONSTRAINT " ORDER BY CONSTRAINT_NAME"
-
-/* From rows of FOREIGN_KEYS. */
-static uint32_t children_flags(const Rows *rows, const Table *table)
-{
-    g_autoptr(GArray) columns = g_array_new(false, false, sizeof(int));
-    uint32_t flags = 0;
-
-    for (guint i = 0; i < rows->len; i++) {
-        if (g_ascii_strcasecmp(row_at(rows, i)[2], table->name) != 0)
-            continue;
-        int position = table_find_column(table, row_at(rows, i)[1]);
-
-        g_array_append_val(columns, position);
-        if (i + 1 < rows->len && g_str_equal(row_at(rows, i)[0], row_at(rows, i + 1)[0]))
-            continue;
-        flags |= MARIADB_HAS_CHILDREN;
-        if (!include_a_key(table, columns))
-            flags |= MARIADB_SHARES_CHILDREN;
-        g_array_set_size(columns, 0);
-    }
-    return flags;
-}
-
-static void forget_foreign_keys(Session *self)
-{
-    g_clear_pointer(&self->foreign_keys, g_ptr_array_unref);
-    g_clear_pointer(&self->foreign_keys_schema, g_free);
-}
-
-/* They may be out of date, since mariadb_check_references comes before any write that they steer.
- */
-static const Rows *recall_foreign_keys(Session *self, const char *schema, Fault **fault)
-{
-    if (self->foreign_keys && g_str_equal(self->foreign_keys_schema, schema))
-        return self->foreign_keys;
-    forget_foreign_keys(self);
-    self->foreign_keys_schema = g_strdup(schema);
-    self->foreign_keys =
-        session_query(self, fault, FOREIGN_KEYS BY_CONSTRAINT, schema, schema, NULL);
-    return self->foreign_keys;
-}
-
-static bool read_children(Session *self, Table *table, Fault **fault)
-{
-    const Rows *rows = recall_foreign_keys(self, table->schema, fault);
-
-    if (!rows)
-        return false;
-    uint32_t flags = children_flags(rows, table);
-    table->native_flags |= flags;
-    table->is_referenced |= flags != 0;
-    /* The cascades of different rows can meet. */
-    table->has_other_exclusions |= (flags & MARIADB_SHARES_CHILDREN) != 0;
-    return true;
-}
-
-bool mariadb_check_references(Connection *connection, const Table *table, bool *unchanged,
-                              Fault **fault)
-{
-    Session *self = (Session *)connection;
-
-    /* Rows for a table with triggers go in order anyway. */
-    *unchanged = table->has_triggers;
-    if (*unchanged)
-        return true;
-    g_autoptr(Rows) rows =
-        session_query(self, fault, FOREIGN_KEYS " AND REFERENCED_TABLE_NAME = ?" BY_CONSTRAINT,
-                      table->schema, table->schema, table->name, NULL);
-    if (!rows)
-        return false;
-    uint32_t described = table->native_flags & (MARIADB_HAS_CHILDREN | MARIADB_SHARES_CHILDREN);
-    *unchanged = children_flags(rows, table) == described;
-    if (!*unchanged)
-        forget_foreign_keys(self);
-    return true;
 }
 
 /* From GRANT SELECT, TRIGGER ON `shop\_%`.* TO `app`@`%`. */
@@ -396,7 +289,7 @@ static bool read_definition(Session *self, Table *table, Fault **fault)
     return read_kind(self, table, fault) && read_columns(self, table, fault) &&
            (self->is_mariadb ? find_json_columns : suspect_hidden_triggers)(self, table, fault) &&
            read_keys(self, table, fault) && read_parents(self, table, fault) &&
-           read_triggers(self, table, fault) && read_children(self, table, fault);
+           read_triggers(self, table, fault) && mariadb_read_children(self, table, fault);
 }
 
 Table *mariadb_describe(Connection *connection, const TableName *name, Fault **fault)

@@ -139,9 +139,11 @@ def test_autocommit_leaves_nothing_in_doubt(db, sql):
 @pytest.mark.parametrize("max_errors", (0, 1))
 def test_a_hidden_table_that_cannot_roll_back(db, sql, write, max_errors):
     db.execute("create table old (id int check (id > 0)) engine = MyISAM",
-               "create view v as select * from old")
+               "create table front (id int)",
+               "create trigger passes after insert on front for each row"
+               " insert into old values (new.id)")
     records = [{"id": n} for n in (1, 2, 3, 0)]
-    for send in (partial(sql, sql="insert into old values ($id)"), partial(write, "v")):
+    for send in (partial(sql, sql="insert into old values ($id)"), partial(write, "front")):
         db.execute("delete from old")
         reply = send(records, max_errors=max_errors)
         assert (reply["outcome"], ids(db, "old")) == ("unknown", [1, 2, 3])

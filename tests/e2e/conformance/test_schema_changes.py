@@ -308,11 +308,19 @@ def test_an_engine_that_cannot_roll_back(db, write):
 
 
 @on("mariadb")
-def test_rows_that_stay_behind_a_view_are_not_sent_again(db, write):
-    db.execute("create table t (id int, a int check (a > 0)) engine = MyISAM",
-               "create view v as select * from t")
-    reply = write("v", [{"id": 1, "a": 1}, {"id": 2, "a": 0}])
-    assert reply["outcome"] == "unknown" and ids(db) == [1]
+def test_rows_that_a_rollback_leaves_are_not_sent_again(db, write, flavour):
+    db.execute("create table t (id int check (id > 0))", "create table log (id int) engine = MyISAM",
+               flavour.trigger("added", "after insert", "t", "insert into log values (new.id)"))
+    assert write("t", [{"id": 1}, {"id": 0}])["outcome"] == "unknown" and ids(db, "log") == [1]
+
+
+@pytest.mark.engines("mariadb")
+def test_an_engine_that_cannot_roll_back_behind_views(db, write):
+    db.execute('create table "a`b" (id int)', 'create view near as select * from "a`b"',
+               "create view v as select * from near")
+    write("v", {"id": 1}).ok()
+    db.execute('alter table "a`b" engine = MyISAM')
+    assert failure(write("v", {"id": 2})) == "nontransactional" and ids(db, "v") == [1]
 
 
 @on_servers
