@@ -7,10 +7,12 @@ from datetime import date
 import avro.schema
 import pytest
 
+import test_consume
 from harness import wait_until
 from harness.kafka import Kafka
-from test_consume import encode, flags, kafka, record, start_consumer  # noqa: F401
+from test_consume import encode, record
 
+kafka, flags, start_consumer = test_consume.kafka, test_consume.flags, test_consume.start_consumer
 sqlite_only = pytest.mark.engines("sqlite")
 
 

@@ -2,8 +2,10 @@
 
 import pytest
 
-from test_follow import events, follow, wait_for_rows  # noqa: F401
+import test_follow
+from test_follow import events, wait_for_rows
 
+follow = test_follow.follow
 pytestmark = pytest.mark.engines("sqlite")
 
 
