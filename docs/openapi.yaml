@@ -4,8 +4,9 @@ info:
   version: "1"
   description: >
     Writes batches of records into pooled databases. The server listens on a Unix socket, and on TCP
-    if it is configured to. Write options default to the pool's settings. Durations have a unit, as
-    in 500ms. Replies may gain fields in later versions.
+    if it is configured to; off loopback, all but the probes need TLS or allow_plaintext. Write
+    options default to the pool's settings. Durations have a unit, as in 500ms.
+    Replies may gain fields in later versions.
 servers:
   - url: http://localhost
 security:
@@ -215,6 +216,7 @@ paths:
     post:
       operationId: query
       summary: Stream the rows of one read-only statement
+      description: In a transaction that writes, the statement may lock and write, as part of it.
       parameters:
         - {$ref: "#/components/parameters/database"}
         - {$ref: "#/components/parameters/databaseHeader"}
@@ -378,9 +380,12 @@ paths:
   /v1/pools/{name}/pause:
     post:
       operationId: pausePool
-      summary: Close its connections, and have requests wait
+      summary: Have its requests wait, and answer once it holds no connection
+      description: After a 503 with the code timeout, the pool is paused but still holds connections.
       parameters:
         - {$ref: "#/components/parameters/name"}
+        - {name: timeout, in: query, schema: {type: string, default: 30s},
+           description: how long to wait for the connections to close}
       responses:
         "200":
           description: The pool

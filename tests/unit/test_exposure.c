@@ -36,6 +36,7 @@ static const struct {
     { SERVER("t_*", "${match}@db/all") SERVER("u_*", "${match}@db/all"), "t_a, u_a", NULL },
     { SERVER("t_*", "${database.name}@db/all") SERVER("b", "root@db/all"), "t_*", NULL },
     { SERVER("a", "one@db/a") SERVER("b", "two@db/b"), "a", NULL },
+    { SERVER("a", "/a?service=a") SERVER("b", "two@db/b"), "a", "b" },
     { SERVER("a", "one@db/a") SERVER("b", "two@db/b") "user = one\n", "a", "b" },
     { SERVER("a", "app@db/a") SERVER("b", "app@db:5433/b"), "a", NULL },
     { SERVER("a", "app@127.0.0.1/a") SERVER("b", "/b?host=/run/postgresql&user=app"), "a", "b" },

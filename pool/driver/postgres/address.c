@@ -169,6 +169,7 @@ static bool settle_fields(Url *url, Fault **fault)
     const char *hosts = g_hash_table_lookup(url->parameters, "host");
     const char *ports = g_hash_table_lookup(url->parameters, "port");
 
+    url->reach = g_hash_table_contains(url->parameters, "service") ? REACH_UNKNOWN : REACH_DATABASE;
     if (database) {
         g_free(url->database);
         url->database = g_strdup(database);
@@ -185,7 +186,6 @@ static bool settle_fields(Url *url, Fault **fault)
 
 bool pg_parse_url(Url *url, const char *after_scheme, Fault **fault)
 {
-    url->reach = REACH_DATABASE;
     return parse_parts(url, after_scheme, fault) && translate_parameters(url, fault) &&
            settle_fields(url, fault);
 }
