@@ -9,15 +9,6 @@ double cell_double(Cell cell)
     return g_ascii_strtod(text, NULL);
 }
 
-const char *cell_interval_unit(const Type *type, Cell cell)
-{
-    bool is_bare = cell.size > 0 && g_str_has_prefix(type->name, "interval ");
-
-    for (uint32_t i = 0; is_bare && i < cell.size; i++)
-        is_bare = g_ascii_isdigit(cell.data[i]) || strchr(i ? ". " : ". +-", cell.data[i]);
-    return is_bare && !strstr(type->name, "second") ? strrchr(type->name, ' ') : "";
-}
-
 const char *spell_double(double number, NumberText *room)
 {
     static const char *const formats[] = { "%.15g", "%.16g", "%.17g" };

@@ -23,12 +23,6 @@ static inline Span cell_span(Cell cell)
 
 double cell_double(Cell cell);
 
-/*
- * In PostgreSQL a bare number for `interval day` is days, but as a parameter it is read as seconds,
- * which the column then drops. This is what must follow the cell, such as " day"; usually "".
- */
-const char *cell_interval_unit(const Type *type, Cell cell);
-
 typedef struct {
     char text[G_ASCII_DTOSTR_BUF_SIZE];
 } NumberText;

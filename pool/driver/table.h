@@ -7,7 +7,7 @@
 
 /* Each kind has one spelling in a Cell, given here, in which drivers take and give its values. */
 typedef enum {
-    TYPE_OTHER,     /* text that only the server can judge, such as an interval or an address */
+    TYPE_OTHER,     /* text that only the server can judge, such as an address */
     TYPE_ANY,       /* a column without a type: each cell has the kind of its value */
     TYPE_BOOLEAN,   /* 0 or 1 */
     TYPE_INTEGER,   /* -12: no plus sign, no leading zeros */
@@ -32,6 +32,16 @@ typedef enum {
     GRAIN_MINUTE,
 } TimeGrain;
 
+/* Values that a server would read by its own settings or cut short, so Penstock reads them. */
+typedef enum {
+    SUBKIND_NONE,
+    SUBKIND_BITS,     /* a string of bits, of TYPE_OTHER or TYPE_INTEGER */
+    SUBKIND_MONEY,    /* `format` is MONEY_SAMPLE_SQL's result */
+    SUBKIND_INTERVAL, /* `format` is its fields, such as "day to hour"; or empty */
+    SUBKIND_TIMETZ,
+    SUBKIND_RANGE, /* or multirange, of dates or times */
+} Subkind;
+
 /* A limit of 0 is no limit. */
 typedef struct Type {
     TypeKind kind;
@@ -50,8 +60,10 @@ typedef struct Type {
     bool refuses_empty;   /* text and binary: the engine would store NULL */
     bool has_infinities;  /* the non-finite spellings above are allowed */
     char **labels;        /* enums */
-    struct Type *element; /* arrays */
-    uint32_t native;      /* the driver's own code for the type */
+    struct Type *element; /* arrays and ranges */
+    Subkind subkind;
+    char *format;
+    uint32_t native; /* the driver's own code for the type */
 } Type;
 
 /* How much Penstock can tell of whether the database takes two cells for equal. */

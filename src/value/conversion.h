@@ -41,6 +41,18 @@ bool conversion_refuse_decimals(const Conversion *conversion, int scale);
 /* The value without the spaces around it, no-break ones included. */
 Span conversion_text(const Conversion *conversion);
 
+static inline DecimalMark conversion_decimal_mark(const Conversion *conversion)
+{
+    return conversion->value.kind == VALUE_NUMBER ? MARK_POINT
+                                                  : conversion->converter->decimal_mark;
+}
+
+/* For an integer column: false unless the value is a string of bits, which 64 bits hold. */
+bool bits_read_integer(const Conversion *conversion, uint64_t *magnitude);
+
+/* For an integer column, and any other value: refuses one that looks like too few bits. */
+bool bits_check_decimal(const Conversion *conversion);
+
 /* For a date or time that the column's type cannot hold. */
 bool temporal_refuse_range(const Conversion *conversion);
 
@@ -57,3 +69,8 @@ bool convert_binary(const Conversion *conversion);
 bool convert_uuid(const Conversion *conversion);
 bool convert_json(const Conversion *conversion);
 bool convert_array(const Conversion *conversion);
+bool convert_bit_string(const Conversion *conversion);
+bool convert_money(const Conversion *conversion);
+bool convert_interval(const Conversion *conversion);
+bool convert_timetz(const Conversion *conversion);
+bool convert_range(const Conversion *conversion);

@@ -79,19 +79,7 @@ bool conversion_refuse_decimals(const Conversion *conversion, int scale)
 
 Span conversion_text(const Conversion *conversion)
 {
-    Cursor text = cursor_over(value_span(conversion->value));
-
-    cursor_take_spaces(&text);
-    while (!cursor_done(&text)) {
-        Cursor last = { text.end - 1, text.end };
-        while (last.at > text.at && (*last.at & 0xC0) == 0x80)
-            last.at--;
-        const char *start = last.at;
-        if (!cursor_take_space(&last) || !cursor_done(&last))
-            break;
-        text.end = start;
-    }
-    return cursor_rest(&text);
+    return text_trim(value_span(conversion->value));
 }
 
 static bool convert_boolean(const Conversion *conversion)
@@ -186,11 +174,21 @@ static bool convert_any(const Conversion *conversion)
     return true;
 }
 
+static bool convert_other(const Conversion *conversion)
+{
+    static bool (*const convert[])(const Conversion *) = {
+        [SUBKIND_NONE] = convert_text,     [SUBKIND_BITS] = convert_bit_string,
+        [SUBKIND_MONEY] = convert_money,   [SUBKIND_INTERVAL] = convert_interval,
+        [SUBKIND_TIMETZ] = convert_timetz, [SUBKIND_RANGE] = convert_range,
+    };
+    return convert[conversion->type->subkind](conversion);
+}
+
 bool convert_value(Converter *converter, const Type *type, Value value, Arena *arena, Cell *cell,
                    Fault **fault)
 {
     static bool (*const convert[])(const Conversion *) = {
-        [TYPE_OTHER] = convert_text,         [TYPE_ANY] = convert_any,
+        [TYPE_OTHER] = convert_other,        [TYPE_ANY] = convert_any,
         [TYPE_BOOLEAN] = convert_boolean,    [TYPE_INTEGER] = convert_integer,
         [TYPE_DECIMAL] = convert_decimal,    [TYPE_FLOAT] = convert_float,
         [TYPE_TEXT] = convert_text,          [TYPE_BINARY] = convert_binary,

@@ -89,6 +89,24 @@ static inline bool cursor_take_spaces(Cursor *cursor)
     return found;
 }
 
+/* Without the spaces around it, no-break ones included. */
+static inline Span text_trim(Span text)
+{
+    Cursor kept = cursor_over(text);
+
+    cursor_take_spaces(&kept);
+    while (!cursor_done(&kept)) {
+        Cursor last = { kept.end - 1, kept.end };
+        while (last.at > kept.at && (*last.at & 0xC0) == 0x80)
+            last.at--;
+        const char *start = last.at;
+        if (!cursor_take_space(&last) || !cursor_done(&last))
+            break;
+        kept.end = start;
+    }
+    return cursor_rest(&kept);
+}
+
 /* Whether the whole text is `word`, in any case. */
 static inline bool text_is(Span text, const char *word)
 {

@@ -12,16 +12,10 @@ enum {
     MOST_ZEROS = 1000, /* that an exponent may stand for, so that 1e999999 cannot fill memory */
 };
 
-static DecimalMark decimal_mark(const Conversion *conversion)
-{
-    return conversion->value.kind == VALUE_NUMBER ? MARK_POINT
-                                                  : conversion->converter->decimal_mark;
-}
-
 /* Most numbers arrive spelt as cells are, and need only be measured. */
 static bool is_plain(const Conversion *conversion, PlainNumber *plain)
 {
-    DecimalMark mark = decimal_mark(conversion);
+    DecimalMark mark = conversion_decimal_mark(conversion);
 
     return number_is_plain(value_span(conversion->value), plain) &&
            (plain->fraction.size == 0 || mark == MARK_POINT || mark == MARK_LIKELY_POINT) &&
@@ -31,7 +25,7 @@ static bool is_plain(const Conversion *conversion, PlainNumber *plain)
 static bool read_number(const Conversion *conversion, const char *noun, Number *number)
 {
     Span text = conversion_text(conversion);
-    DecimalMark mark = decimal_mark(conversion);
+    DecimalMark mark = conversion_decimal_mark(conversion);
     NumberResult result = number_read(text, mark, conversion->arena, number);
 
     if (result == NUMBER_AMBIGUOUS) {
@@ -69,21 +63,6 @@ static bool in_range(const Type *type, bool negative, uint64_t magnitude)
     return magnitude <= type->max && (type->min <= 0 || magnitude >= (uint64_t)type->min);
 }
 
-/* Debezium's bit strings are spelt as b0101, and MariaDB's BIT columns are integers. */
-static bool read_bits(const Conversion *conversion, uint64_t *magnitude)
-{
-    Span text = value_span(conversion->value);
-    bool is_bits =
-        conversion->converter->traits.numbers_are_debezium && text.size > 1 && text.data[0] == 'b';
-
-    *magnitude = 0;
-    for (size_t i = 1; is_bits && i < text.size; i++) {
-        is_bits = (text.data[i] == '0' || text.data[i] == '1') && *magnitude <= UINT64_MAX / 2;
-        *magnitude = *magnitude * 2 + (text.data[i] == '1');
-    }
-    return is_bits;
-}
-
 bool convert_integer(const Conversion *conversion)
 {
     const Type *type = conversion->type;
@@ -98,11 +77,13 @@ bool convert_integer(const Conversion *conversion)
     if (conversion->value.kind == VALUE_BOOLEAN)
         return conversion_give(conversion, span_of(*conversion->value.data == 't' ? "1" : "0"));
 
-    if (read_bits(conversion, &magnitude) && in_range(type, false, magnitude)) {
+    if (bits_read_integer(conversion, &magnitude) && in_range(type, false, magnitude)) {
         g_autofree char *digits = g_strdup_printf("%" PRIu64, magnitude);
         return conversion_give(conversion, arena_copy(conversion->arena, span_of(digits)));
     }
 
+    if (!bits_check_decimal(conversion))
+        return false;
     if (!read_number(conversion, "an integer", &number) || !fit_scale(conversion, &number, 0))
         return false;
     if (!number_magnitude(&number, &magnitude) || !in_range(type, number.negative, magnitude))

@@ -304,3 +304,28 @@ bool convert_temporal(const Conversion *conversion)
         return true;
     return convert_unusual(conversion);
 }
+
+bool convert_timetz(const Conversion *conversion)
+{
+    const Zone *zone = &conversion->converter->input_zone;
+    Conversion clock = *conversion;
+    Moment moment;
+
+    clock.type = &(Type){ TYPE_TIME, .scale = conversion->type->scale };
+    if (moment_read(conversion_text(conversion), &(DateStyle){ 0 }, &moment) != MOMENT_READ)
+        return refuse_reading(&clock, MOMENT_MALFORMED);
+    if (!moment.has_offset && zone->rules) {
+        conversion_refuse(conversion, "has no offset, and that of %s depends on the date",
+                          g_time_zone_get_identifier(zone->rules));
+        return fault_hint(conversion->fault, "give the value an offset, or set time_zone to one");
+    }
+    int offset = moment.has_offset ? moment.offset : zone->offset;
+    moment.has_offset = false;
+    if (!convert_moment(&clock, &moment))
+        return false;
+
+    g_autofree char *text = g_strdup_printf(
+        "%.*s%c%02d:%02d:%02d", (int)clock.cell->size, clock.cell->data, offset < 0 ? '-' : '+',
+        abs(offset) / 3600, abs(offset) / 60 % 60, abs(offset) % 60);
+    return conversion_give(conversion, arena_copy(conversion->arena, span_of(text)));
+}

@@ -5,6 +5,9 @@ static Type boolean = { TYPE_BOOLEAN };
 static Type small = { TYPE_INTEGER, .min = INT16_MIN, .max = INT16_MAX };
 static Type big = { TYPE_INTEGER, .min = INT64_MIN, .max = INT64_MAX };
 static Type ubig = { TYPE_INTEGER, .max = UINT64_MAX };
+static Type euros = { TYPE_OTHER, .subkind = SUBKIND_MONEY, .format = "1.234.567,00 €" };
+static Type yen = { TYPE_OTHER, .subkind = SUBKIND_MONEY, .format = "￥1,234,567" };
+static Type dinars = { TYPE_OTHER, .subkind = SUBKIND_MONEY, .format = " د.ك. 1,234,567.000" };
 static Type money = { TYPE_DECIMAL, .precision = 9, .scale = 2 };
 static Type ratio = { TYPE_DECIMAL, .precision = 2, .scale = 2, .is_unsigned = true };
 static Type hundreds = { TYPE_DECIMAL, .precision = 2, .scale = -2 };
@@ -104,6 +107,12 @@ static const Case cases[] = {
     { &money, CSV, "1,2,3", "!not a number" },
     { &money, CSV, "31.12.202", "!not a number" },
     { &money, CSV, "1,23.4", "!not a number" },
+    { &euros, VALUE_NUMBER, "12.5", "12,50" },
+    { &euros, CSV, "-1.250 €", "-1250,00" },
+    { &euros, CSV, "$5", "!not a number" },
+    { &yen, CSV, "￥1,250", "1250" },
+    { &yen, CSV, "12.5", "!more decimals" },
+    { &dinars, CSV, "د.ك. 1.250", "1.250" },
     { &money, CSV, "$5", "!not a number" },
     { &money, VALUE_STRING, "MDk=", "!decimal.handling.mode", DEBEZIUM },
     { &ratio, VALUE_NUMBER, "0.25", "0.25" },

@@ -78,6 +78,7 @@ static Type type_of(const Session *self, const Known *base, int size, int decima
     } else if (base->kind == TYPE_INTEGER) {
         bool is_bit = base->field == MYSQL_TYPE_BIT;
         set_range(&type, is_bit ? size : base->bits, is_bit || is_unsigned);
+        type.subkind = is_bit ? SUBKIND_BITS : SUBKIND_NONE;
         if (size == 1 && (is_bit || (base->bits == 8 && self->parameters.tinyint1_is_boolean)))
             type.kind = TYPE_BOOLEAN;
     } else if (base->kind == TYPE_FLOAT && decimals < 0) {

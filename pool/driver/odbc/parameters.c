@@ -5,7 +5,6 @@
 enum {
     LONGEST_SHORT_VALUE = 4000, /* past it, a value is bound as one of the long types */
     LEAST_WIDTH = 64,
-    LONGEST_SUFFIX = sizeof " minute",
     UINT64_DIGITS = 20,
     TIMESTAMP_LENGTH = 19,
     UTF8_CODE_PAGE = 65001,
@@ -248,7 +247,7 @@ static SQL_TIMESTAMP_STRUCT to_timestamp(Cell cell)
                                    digits_at(cell, 20, 9) };
 }
 
-static void store(Slot *slot, size_t row, const Type *type, Cell cell)
+static void store(Slot *slot, size_t row, Cell cell)
 {
     void *value = slot->values + row * slot->width;
 
@@ -273,16 +272,13 @@ static void store(Slot *slot, size_t row, const Type *type, Cell cell)
         slot->lengths[row] = to_utf16(cell, value);
         break;
     default:
-        slot->lengths[row] =
-            stpcpy(mempcpy(value, cell.data, cell.size),
-                   type && type->kind == TYPE_OTHER ? cell_interval_unit(type, cell) : "") -
-            (char *)value;
+        *(char *)mempcpy(value, cell.data, cell.size) = '\0';
     }
 }
 
 static size_t width_for(Form form, size_t longest)
 {
-    size_t bytes = (longest + LONGEST_SUFFIX) * (form.c_type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : 1);
+    size_t bytes = (longest + 1) * (form.c_type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : 1);
 
     /* In an array, ODBC takes values of a fixed size to lie side by side. */
     switch (form.c_type) {
@@ -362,7 +358,7 @@ static bool bind_one(Slot *slot, Odbc *odbc, SQLHSTMT handle, guint position, co
         }
     }
     for (size_t row = 0; row < count; row++)
-        store(slot, row, survey.type, statement_cell(statement, calls[row].cells, position));
+        store(slot, row, statement_cell(statement, calls[row].cells, position));
     return true;
 }
 

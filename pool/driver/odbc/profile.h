@@ -109,6 +109,7 @@ typedef struct {
 
     const KnownType *types;
     bool has_declared_types; /* SQLite's, which are only names */
+    bool has_postgres_types; /* named as type_set_subkind takes them */
     bool refuses_nul;
     bool refuses_empty;
     bool has_infinities;

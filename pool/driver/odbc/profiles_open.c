@@ -1,5 +1,6 @@
 /* Engines that also have a driver of their own, for those who must go through ODBC all the same. */
 #include "pool/driver/odbc/profile.h"
+#include "pool/driver/subkind.h"
 #include "pool/driver/table_facts.h"
 
 #define SQL_TRANSACTIONS(start)                                                                    \
@@ -47,7 +48,10 @@ const Profile postgres_profile = {
         " FROM pg_class c WHERE oid = " POSTGRES_TABLE,
     .column_facts =
         "SELECT attname, CASE attidentity WHEN 'd' THEN 1 WHEN 'a' THEN 2 END, attgenerated <> '',"
-        " CASE own.typname WHEN 'interval' THEN format_type(atttypid, atttypmod) ELSE"
+        " CASE coalesce(base.typname, own.typname)"
+        " WHEN 'interval' THEN format_type(1186, greatest(atttypmod, own.typtypmod))"
+        " WHEN 'money' THEN 'money ' || " MONEY_SAMPLE_SQL
+        " WHEN '_money' THEN '_money ' || " MONEY_SAMPLE_SQL " ELSE"
         " coalesce(base.typname, own.typname) || coalesce(substring(format_type(coalesce(base.oid,"
         "  own.oid), greatest(atttypmod, own.typtypmod)) FROM '[(][0-9,]+[)]'), '()') END, NULL,"
         " attnotnull, atthasdef, attrelid"
@@ -55,6 +59,7 @@ const Profile postgres_profile = {
         " LEFT JOIN pg_type base ON base.oid = own.typbasetype"
         " WHERE attnum > 0 AND attrelid = " POSTGRES_TABLE " ORDER BY attnum",
     .types = postgres_types,
+    .has_postgres_types = true,
     .refuses_nul = true,
     .has_infinities = true,
     .ddl = { { [DDL_BOOLEAN] = "boolean",

@@ -1,6 +1,7 @@
 /* A column's type, from ODBC's code for it and the engine's name for it. */
 #include "pool/driver/declared_type.h"
 #include "pool/driver/odbc/odbc.h"
+#include "pool/driver/subkind.h"
 
 enum {
     MICROSECOND_DIGITS = 6,
@@ -158,7 +159,12 @@ static void make_scalar(const Profile *profile, const TypeFacts *facts, Type *ty
                     .has_infinities = profile->has_infinities,
                     .native = facts->code_page << 16 | (uint16_t)facts->code };
     set_limits(type, &known, facts);
-    type->name = display_name(type, facts->name);
+    if (profile->has_postgres_types)
+        type_set_subkind(type, facts->name);
+    if (type->subkind != SUBKIND_NONE)
+        type->kind = TYPE_OTHER;
+    type->name =
+        type->subkind == SUBKIND_MONEY ? g_strdup("money") : display_name(type, facts->name);
 }
 
 void odbc_make_type(const Profile *profile, const TypeFacts *facts, Type *type)

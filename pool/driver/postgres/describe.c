@@ -5,6 +5,7 @@
 #include "pool/driver/postgres/describe.h"
 
 #include "pool/driver/postgres/types.h"
+#include "pool/driver/subkind.h"
 
 /* The table and its partitions, whose own triggers and indexes also act on its rows. */
 #define FAMILY                                                                                     \
@@ -41,6 +42,21 @@ static bool read_labels(Postgres *pg, Type *type, const char *oid, Fault **fault
     return true;
 }
 
+static bool read_subkind(Postgres *pg, Type *type, const char *modifier, Fault **fault)
+{
+    if (type->kind != TYPE_OTHER)
+        return true;
+    g_autofree char *oid = g_strdup_printf("%u", type->native);
+    const char *sql = type->native == OID_MONEY
+                          ? "SELECT format_type($1, $2) || ' ' || " MONEY_SAMPLE_SQL
+                          : "SELECT format_type($1, $2)";
+    g_autoptr(Rows) rows = pg_select(pg, sql, (const char *[]){ oid, modifier, NULL }, fault);
+
+    for (guint i = 0; rows && i < rows->len; i++)
+        type_set_subkind(type, *(char **)rows->pdata[i]);
+    return rows;
+}
+
 /* A domain is read as its base type, and adds its NOT NULL and default to `column`, if given. */
 static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
                       const char *modifier, Fault **fault)
@@ -62,7 +78,7 @@ static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
         " FROM pg_type t WHERE oid = $1";
 
     if (pg_builtin_type(type, number_of(oid), (int)number_of(modifier)))
-        return true;
+        return read_subkind(pg, type->element ? type->element : type, modifier, fault);
     g_autoptr(Rows) rows = ask(pg, sql, oid, fault);
     if (!rows || !rows->len)
         return rows;
@@ -85,7 +101,7 @@ static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
     }
     type->refuses_nul = is_true(row[IS_TEXT]);
     type->kind = is_true(row[IS_TEXT]) ? TYPE_TEXT : TYPE_OTHER;
-    return true;
+    return read_subkind(pg, type, modifier, fault);
 }
 
 static Equality equality_of(const Type *type, bool loose_collation)

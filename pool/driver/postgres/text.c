@@ -38,8 +38,6 @@ void pg_cell_to_text(GString *text, const Type *type, Cell cell)
         g_string_append_len(text, cell.data, cell.size);
         if (cell.kind == TYPE_INSTANT && g_ascii_isdigit(cell.data[0]))
             g_string_append(text, "+00");
-        else if (type && type->native == OID_INTERVAL)
-            g_string_append(text, cell_interval_unit(type, cell));
     }
 }
 

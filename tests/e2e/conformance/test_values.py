@@ -13,7 +13,7 @@ pytestmark = each_flavour
 REFUSED = object()
 
 
-def check_column(db, write, column, cases, read=lambda cell: cell, **options):
+def check_column(db, write, column, cases, read=lambda cell: cell, select="v", **options):
     """Sends each case's JSON text in bulk and alone, and compares what `read` makes of it."""
     db.execute("drop table if exists t", f"create table t (id int primary key, v {column})")
     cases = list(cases.items())
@@ -21,7 +21,7 @@ def check_column(db, write, column, cases, read=lambda cell: cell, **options):
         sent = cases * (1 if batch_size else 4)
         body = "".join(f'{{"id":{first + n},"v":{text}}}\n' for n, (text, _) in enumerate(sent))
         reply = write("t", body, max_errors=-1, batch_size=batch_size, **options).ok()
-        stored = dict(db.rows("select id, v from t"))
+        stored = dict(db.rows(f"select id, {select} from t"))
         assert [(text, read(stored[first + n]) if first + n in stored else REFUSED)
                 for n, (text, _) in enumerate(sent)] == sent, reply
         assert set(rejects(reply).values()) <= {"bad_value"}

@@ -1,0 +1,66 @@
+/* Bit strings: PostgreSQL's are text, and MariaDB's are integers. */
+#include "src/value/conversion.h"
+#include "src/value/cursor.h"
+
+static bool is_binary_digits(Span text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] != '0' && text.data[i] != '1')
+            return false;
+    }
+    return text.size > 0;
+}
+
+bool convert_bit_string(const Conversion *conversion)
+{
+    Span text = conversion_text(conversion);
+
+    if (conversion->value.kind == VALUE_BOOLEAN)
+        return conversion_give(conversion, span_of(*text.data == 't' ? "1" : "0"));
+    if (conversion->value.kind == VALUE_NUMBER && text.size > 1) {
+        conversion_refuse(conversion, "is ambiguous: it may be the bits, or the number they make");
+        return fault_hint(conversion->fault, "send the bits as a string, such as \"1010\"");
+    }
+    if (memchr(text.data, '\0', text.size))
+        return conversion_refuse(conversion, "is not a bit string");
+    return conversion_give(conversion, text);
+}
+
+/* The bits that the value spells: after Debezium's b, or one for each that the column has. */
+static Span spelt_bits(const Conversion *conversion)
+{
+    const Type *type = conversion->type;
+    Cursor cursor = cursor_over(conversion_text(conversion));
+    bool is_marked =
+        conversion->converter->traits.numbers_are_debezium && cursor_take(&cursor, 'b');
+    Span digits = cursor_rest(&cursor);
+    bool fills_column = type->subkind == SUBKIND_BITS && conversion->value.kind != VALUE_NUMBER &&
+                        digits.size > 0 && digits.size <= 64 && type->max >> (digits.size - 1) == 1;
+
+    return (is_marked || fills_column) && is_binary_digits(digits) ? digits : (Span){ NULL, 0 };
+}
+
+bool bits_read_integer(const Conversion *conversion, uint64_t *magnitude)
+{
+    Span bits = spelt_bits(conversion);
+
+    *magnitude = 0;
+    for (size_t i = 0; i < bits.size; i++) {
+        if (*magnitude > UINT64_MAX / 2)
+            return false;
+        *magnitude = *magnitude * 2 + (bits.data[i] == '1');
+    }
+    return bits.size > 0;
+}
+
+bool bits_check_decimal(const Conversion *conversion)
+{
+    Span text = conversion_text(conversion);
+
+    if (conversion->type->subkind != SUBKIND_BITS || text.size < 3 || text.data[0] != '0' ||
+        !is_binary_digits(text))
+        return true;
+    conversion_refuse(conversion, "is ambiguous: it may be bits, or a decimal number");
+    return fault_hint(conversion->fault, "write a digit for each bit of the column, or a number "
+                                         "without leading zeros");
+}
