@@ -59,10 +59,12 @@ def test_it_lists_every_route_option_and_code(api):
 @pytest.mark.engines("sqlite")
 def test_every_option_and_choice_is_taken(api, db, daemon):
     for (method, path), operation in operations(api).items():
-        for name, schema in query_options(api, operation).items():
+        options = query_options(api, operation)
+        database = {"database.name": db} if "database.name" in options else {}
+        for name, schema in options.items():
             samples = {"boolean": ["true"], "integer": ["1"], "string": ["0"]}[schema["type"]]
             for value in schema.get("enum", samples):
-                reply = daemon.request(method, path, **{"database.name": db, name: value})
+                reply = daemon.request(method, path, **{**database, name: value})
                 assert not re.search(rf"unknown option|does not apply|{name} must be (one|a |true)",
                                      reply.text), (path, name, value)
                 if "transaction" in reply.json:

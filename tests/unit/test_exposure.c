@@ -44,7 +44,7 @@ static const struct {
 #ifdef WITH_ODBC
     { POOL("a", "odbc:Driver=SQLite3;Database=a.db") FILES("b", "b.db"), "a", "b" },
     { POOL("a", "odbc:DSN=a"), "a", NULL },
-    { POOL("a", "sqlserver://one@db/a") POOL("b", "sqlserver://two@db/b"), "a", NULL },
+    { POOL("a", "jdbc:db2://db/a:user=one") POOL("b", "jdbc:db2://db/b:user=two"), "a", NULL },
 #endif
 };
 
