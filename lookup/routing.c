@@ -54,6 +54,19 @@ void routing_follow_alias(const Routing *routing, DatabaseName *name)
         g_strlcpy(name->text, meant, sizeof name->text);
 }
 
+GStrv routing_aliases(const Routing *routing, const char *name)
+{
+    g_autoptr(GStrvBuilder) aliases = g_strv_builder_new();
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, routing->aliases);
+    for (void *alias, *meant; g_hash_table_iter_next(&each, &alias, &meant);) {
+        if (g_str_equal(meant, name))
+            g_strv_builder_add(aliases, alias);
+    }
+    return g_strv_builder_end(aliases);
+}
+
 const void *routing_find(const Routing *routing, const DatabaseName *name)
 {
     const void *target = g_hash_table_lookup(routing->targets, name->text);

@@ -18,5 +18,8 @@ bool routing_add_alias(Routing *routing, const DatabaseName *alias, const Databa
 /* Replaces an alias by the name that it stands for, once. */
 void routing_follow_alias(const Routing *routing, DatabaseName *name);
 
+/* Those that stand for the name, in no order. */
+GStrv routing_aliases(const Routing *routing, const char *name);
+
 /* NULL if nothing serves the name. Of two patterns of one length, the first added wins. */
 const void *routing_find(const Routing *routing, const DatabaseName *name);

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "src/cli/copy_ledger.h"
 #include "src/cli/copy_rows.h"
 #include "src/core/json.h"
 #include "src/write/names.h"
@@ -35,6 +36,7 @@ typedef struct {
     const char *const *tables;
     const char *database; /* the source's name, where there are several */
     GString *json;        /* the elements of "tables" so far; NULL unless --json */
+    bool takes_ledger;
     bool has_committed;
 } Copy;
 
@@ -227,7 +229,9 @@ static bool copy_database(Copy *copy, const char *source, const char *target, Fa
         return false;
     bool written = flags->existing == EXISTING_REPLACE ? replace_tables(copy, items, from, fault)
                                                        : write_tables(copy, items, from, fault);
-    return written && compare_counts(copy, items, to, fault);
+    if (!written || !compare_counts(copy, items, to, fault))
+        return false;
+    return !copy->takes_ledger || copy_ledger(from, items, flags->existing, fault);
 }
 
 static bool copy_each(Copy *copy, GStrv sources, const char *pattern, Fault **fault)
@@ -296,6 +300,7 @@ static ExitStatus run_copy(const Arguments *arguments)
         g_strcmp0(copy.flags.from_schema, copy.flags.to_schema) == 0)
         return command_misused("FROM and TO are the same database");
 
+    copy.takes_ledger = !copy.tables[0] && (is_pattern || !sources[1]);
     g_autoptr(Fault) fault = NULL;
     copy_each(&copy, sources, to, &fault);
     return conclude(&copy, fault);

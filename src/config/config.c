@@ -311,6 +311,11 @@ bool config_resolve(const Config *config, const char *name, DatabaseName *resolv
     return true;
 }
 
+GStrv config_aliases(const Config *config, const char *name)
+{
+    return routing_aliases(config->routing, name);
+}
+
 const PoolConfig *config_pool(const Config *config, const DatabaseName *name, Fault **fault)
 {
     return check_served(config, name, fault)

@@ -66,6 +66,8 @@ typedef struct {
     const char *pattern;     /* NULL for a named pool */
     const char *display_url; /* without secrets */
     const char *server;      /* as url_server gives it */
+    const char *setup;       /* as tenancy_setup gives it */
+    bool has_own_database;   /* its pattern gives each name another */
     Login login;
     PoolSettings pool;
     DatabaseSettings database;
@@ -134,6 +136,9 @@ const char *const *config_patterns(const Config *config);
  * FAULT_UNKNOWN_DATABASE if no database could be called that.
  */
 bool config_resolve(const Config *config, const char *name, DatabaseName *resolved, Fault **fault);
+
+/* Those that stand for a resolved name. */
+GStrv config_aliases(const Config *config, const char *name);
 
 /* A reference to the settings of a resolved name. Fails with FAULT_UNKNOWN_DATABASE. */
 const PoolConfig *config_pool(const Config *config, const DatabaseName *name, Fault **fault);

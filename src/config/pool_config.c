@@ -1,5 +1,6 @@
 /* [defaults] and a [pool NAME] section become the settings of one database name. */
 #include "src/config/section.h"
+#include "src/config/tenancy.h"
 
 enum {
     USUAL_TEXT_SIZE = 256
@@ -7,6 +8,7 @@ enum {
 
 /* What * stands for while a pattern is checked: valid in a name, a number or a port. */
 #define SAMPLE_MATCH "1"
+#define OTHER_MATCH "2"
 
 typedef struct {
     PoolConfig config; /* first, so that each is the other */
@@ -113,6 +115,8 @@ static bool locate_database(PoolConfig *config, const Reading *reading, Fault **
     g_autofree char *display = url_display(url);
     g_autofree char *server = url_server(url);
     config->display_url = g_string_chunk_insert(reading->strings, display);
+    g_autofree char *setup = tenancy_setup(config, url, reading->match);
+    config->setup = g_string_chunk_insert(reading->strings, setup);
     config->server = g_string_chunk_insert(reading->strings, server);
     return true;
 }
@@ -133,6 +137,7 @@ static bool fill(PoolConfig *config, const Recipe *recipe, const Reading *readin
     config->name = g_string_chunk_insert(reading->strings, reading->name);
     if (reading->match) {
         config->pattern = g_string_chunk_insert(reading->strings, recipe->name.text);
+        config->has_own_database = recipe->varies_database;
         config->login.must_exist = true;
     }
     if (!apply_layer(config, recipe->defaults, reading, fault) ||
@@ -232,6 +237,17 @@ static const char *check_writing(const PoolConfig *config, Fault **fault)
     return culprit;
 }
 
+static bool varies_database(const Recipe *recipe, const PoolConfig *sample, const Reading *reading)
+{
+    g_autoptr(GString) name = g_string_new(recipe->name.text);
+    g_string_replace(name, "*", OTHER_MATCH, 1);
+    const PoolConfig *other = make(recipe, name->str, OTHER_MATCH, reading, NULL);
+    bool varies = other && !tenancy_same_database(sample, other);
+
+    pool_config_unref(other);
+    return varies;
+}
+
 bool recipe_check(Recipe *recipe, const Reading *reading, Fault **fault)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
@@ -247,6 +263,7 @@ bool recipe_check(Recipe *recipe, const Reading *reading, Fault **fault)
     if (!sample)
         return false;
     recipe->sample_server = g_strdup(sample->server);
+    recipe->varies_database = is_pattern && varies_database(recipe, sample, reading);
     const char *culprit = check_writing(sample, fault);
     pool_config_unref(sample);
     return !culprit || blame(recipe, culprit, reading, fault);

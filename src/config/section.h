@@ -61,9 +61,10 @@ typedef struct {
     DatabaseName name; /* or pattern */
     const IniSection *section;
     const IniSection *defaults;
-    char *digest;        /* of the text that its PoolConfigs depend on */
-    char *sample_server; /* of the name that it was checked with */
-    bool is_shared;      /* its account also serves a name that one of its writers may not use */
+    char *digest;         /* of the text that its PoolConfigs depend on */
+    char *sample_server;  /* of the name that it was checked with */
+    bool is_shared;       /* its account also serves a name that one of its writers may not use */
+    bool varies_database; /* with the name */
 } Recipe;
 
 /* pool_config.c */

@@ -16,6 +16,9 @@ static const Option ticket_options[] = {
     { "cast", OPTION_TEXT, AT(cast) },
     { "ignore_defaults", OPTION_CHOICE, AT(ignore_defaults), "none",
       CHOICES("none", "spelling", "all") },
+    { "source", OPTION_TEXT, AT(import.source) },
+    { "source_only", OPTION_BOOLEAN, AT(import.source_only) },
+    { "replace", OPTION_BOOLEAN, AT(import.replace) },
     { NULL },
 };
 
@@ -208,6 +211,14 @@ static bool check_leave_for_sql(const Parameters *parameters, const Ticket *tick
            access_require(ticket, ALLOW_SQL, "options that run SQL", fault);
 }
 
+static void note_given(const Parameters *parameters, OptionSet *given)
+{
+    for (guint i = 0; i < parameters->count; i++) {
+        if (parameters->given[i].is_write_option)
+            given->has[parameters->given[i].option - write_options] = true;
+    }
+}
+
 bool parameters_apply(const Parameters *parameters, Ticket *ticket, Fault **fault)
 {
     WriteOptions *options = &ticket->write.options;
@@ -218,9 +229,12 @@ bool parameters_apply(const Parameters *parameters, Ticket *ticket, Fault **faul
     if (ticket->route->traits & ROUTE_WRITES) {
         const char *type = exchange_header(ticket->exchange, "Content-Type");
         const char *format = type ? format_for_content_type(type) : NULL;
-        if (format)
+        if (format) {
             options->input.format = format;
+            ticket->write.given.has[option_find(write_options, "format") - write_options] = true;
+        }
     }
+    note_given(parameters, &ticket->write.given);
     return set_write_options(parameters, options, fault) &&
            check_leave_for_sql(parameters, ticket, fault);
 }

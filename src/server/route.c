@@ -31,6 +31,11 @@ static const Route routes[] = {
       TAKES(CONNECTION_OPTIONS, "transaction", "schema", "catalog") },
     { "table", "GET", "/v1/tables/*", ALLOW_QUERY, ROUTE_DATABASE, run_tables,
       TAKES(CONNECTION_OPTIONS, "transaction", "schema", "catalog") },
+    { "ledger", "GET", "/v1/ledger", ALLOW_QUERY, ROUTE_DATABASE, run_ledger,
+      TAKES(CONNECTION_OPTIONS, "transaction", "schema") },
+    { "ledger_entries", "POST", "/v1/ledger/entries", ALLOW_WRITE, ROUTE_DATABASE | ROUTE_BODY,
+      run_ledger_import, prepare_ledger_import,
+      TAKES(CONNECTION_OPTIONS, "schema", "source", "source_only", "replace") },
 
     { "begin", "POST", "/v1/transactions", USING_DATABASES, ROUTE_DATABASE, run_begin,
       prepare_begin, TAKES(CONNECTION_OPTIONS, TIMEOUT_OPTIONS, "read_only") },

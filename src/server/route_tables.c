@@ -33,7 +33,7 @@ static bool read_table(Connection *connection, Database *database, Ticket *ticke
         return false;
     describe_table(ticket_members(ticket), connection->dialect, table);
     describe_extent(ticket_members(ticket), &extent);
-    if (table->in_own_schema && database_is_ledger(database, table->name))
+    if (database_is_ledger(database, table->name))
         json_add_boolean(ticket_members(ticket), "is_ledger", true);
     return true;
 }

@@ -11,6 +11,7 @@ bool prepare_records(Ticket *ticket, Fault **fault)
 
     const char *key = exchange_header(ticket->exchange, "Idempotency-Key");
     ticket->write.idempotency_key = key ? g_string_chunk_insert(ticket->text, key) : NULL;
+    ticket->write.tenancy = ticket_tenancy(ticket);
     ticket->write.may_run_ddl = access_allows(ticket, ALLOW_DDL);
     return write_request_check(&ticket->write, fault);
 }

@@ -16,6 +16,11 @@ void run_create_table(Ticket *ticket);
 bool prepare_sequences(Ticket *ticket, Fault **fault);
 void run_sequences(Ticket *ticket);
 
+/* route_ledger.c */
+void run_ledger(Ticket *ticket);
+bool prepare_ledger_import(Ticket *ticket, Fault **fault);
+void run_ledger_import(Ticket *ticket);
+
 /* route_query.c */
 bool prepare_query(Ticket *ticket, Fault **fault);
 void run_query(Ticket *ticket);

@@ -1,5 +1,6 @@
 #include "src/server/ticket.h"
 
+#include "src/config/tenancy.h"
 #include "src/server/admission.h"
 #include "src/server/answer.h"
 #include "src/server/lease.h"
@@ -34,6 +35,31 @@ void ticket_unref(Ticket *ticket)
 const char *ticket_client_name(const Ticket *ticket)
 {
     return ticket->client ? ticket->client->name : "";
+}
+
+static Relation relation_to(const void *context, const char *name)
+{
+    const Ticket *ticket = context;
+    return tenancy_relation(ticket->config, ticket->pool, name);
+}
+
+static GStrv list_aliases(const void *context)
+{
+    const Ticket *ticket = context;
+    return config_aliases(ticket->config, ticket->pool->name);
+}
+
+const Tenancy *ticket_tenancy(Ticket *ticket)
+{
+    const PoolConfig *pool = ticket->pool;
+    ticket->tenancy = (Tenancy){
+        .name = ticket->service->embedded ? "" : pool->name,
+        .setup = pool->has_own_database ? NULL : pool->setup,
+        .context = ticket,
+        .relation_to = relation_to,
+        .list_aliases = list_aliases,
+    };
+    return &ticket->tenancy;
 }
 
 GString *ticket_members(Ticket *ticket)

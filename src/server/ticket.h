@@ -8,6 +8,7 @@
 #include "src/server/intake.h"
 #include "src/server/pool_defaults.h"
 #include "src/server/route.h"
+#include "src/write/ledger_import.h"
 #include "src/write/write.h"
 
 typedef enum {
@@ -28,6 +29,7 @@ typedef struct {
     bool strict;
     const char *cast;
     IgnoredDefaults ignore_defaults;
+    LedgerImport import;
 } TicketOptions;
 
 /* Takes a waiting ticket out of its queue, and returns true; or has its work given up soon. */
@@ -54,6 +56,7 @@ struct Ticket {
     const ClientConfig *client; /* NULL where the configuration names none */
     Tenant *tenant;             /* these two, once the database is known */
     const PoolConfig *pool;
+    Tenancy tenancy; /* see ticket_tenancy */
 
     TicketOptions options;
     InputLimits limits;
@@ -94,6 +97,9 @@ void ticket_unref(Ticket *ticket);
 
 /* The client's name, or "" where clients have none. */
 const char *ticket_client_name(const Ticket *ticket);
+
+/* Its tenant as the ledger knows it. The ticket must have a pool. */
+const Tenancy *ticket_tenancy(Ticket *ticket);
 
 /* `members`, made if need be, and ready for json_add_*. */
 GString *ticket_members(Ticket *ticket);

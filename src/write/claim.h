@@ -21,8 +21,12 @@ bool claim_is_behind(const Claim *claim);
 bool claim_recall(Claim *claim, bool *finished, Fault **fault);
 
 /* Before each commit, and after it. */
-bool claim_store(Claim *claim, const Tally *tally, bool finished, Fault **fault);
+bool claim_store(Claim *claim, const Tally *tally, EntryState state, Fault **fault);
 void claim_committed(Claim *claim);
+
+/* Outside a transaction, when SQL has committed an entry in doubt and then failed without effect.
+ */
+void claim_end_doubt(Claim *claim);
 
 /* For merged requests: enters those that have keys as finished, and fails if any key is known. */
 bool claim_all_finished(Ledger *ledger, WriteRequest *const *requests, size_t count, Fault **fault);

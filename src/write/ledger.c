@@ -7,12 +7,14 @@
 #include "src/write/own_table.h"
 
 enum {
-    LEDGER_FORMAT = 1,
+    LEDGER_FORMAT = 2,
     SHA256_DIGITS = 64,
     /* The leading columns, which a replacement compares. */
     COMPARED = 4,
     COLUMN_COUNT = 15,
     EXPIRES_AT = COLUMN_COUNT - 1,
+    /* Oracle takes no longer list after IN. */
+    MOST_IN_LIST = 1000,
     PRUNING_TIME = 20 * G_TIME_SPAN_MILLISECOND,
 };
 
@@ -84,6 +86,60 @@ void ledger_entry_assign(LedgerEntry *entry, const LedgerEntry *source)
     }
 }
 
+static bool check_format(const LedgerEntry *entry, Fault **fault)
+{
+    return entry->format <= LEDGER_FORMAT ||
+           fault_set(fault, FAULT_BAD_CONFIG,
+                     "the ledger's entry is of format %" PRId64 ", which needs a newer Penstock",
+                     entry->format);
+}
+
+static void set_field(LedgerEntry *entry, const OwnColumn *column, Span value)
+{
+    g_autofree char *text = g_strndup(value.data, value.size);
+    if (column->kind == TYPE_TEXT)
+        G_STRUCT_MEMBER(char *, entry, column->offset) = g_steal_pointer(&text);
+    else if (text)
+        G_STRUCT_MEMBER(int64_t, entry, column->offset) = g_ascii_strtoll(text, NULL, 10);
+}
+
+static const Value *find_value(const Record *row, const char *name)
+{
+    for (guint i = 0; i < row->shape->count; i++) {
+        if (g_ascii_strcasecmp(row->shape->names[i], name) == 0 &&
+            row->values[i].kind != VALUE_NULL)
+            return &row->values[i];
+    }
+    return NULL;
+}
+
+bool ledger_entry_parse(LedgerEntry *entry, const Record *row, Fault **fault)
+{
+    if (row->fault)
+        return fault_pass(fault, fault_copy(row->fault));
+    for (const OwnColumn *column = layout; column->name; column++) {
+        const Value *value = find_value(row, column->name);
+        if (value)
+            set_field(entry, column, value_span(*value));
+        else if (!column->nullable)
+            return fault_set(fault, FAULT_BAD_INPUT,
+                             "record %" PRId64 " is no ledger's entry: it has no %s", row->number,
+                             column->name);
+    }
+    if (strlen(entry->id) != SHA256_DIGITS)
+        return fault_set(fault, FAULT_BAD_INPUT,
+                         "record %" PRId64 " is no ledger's entry: its id is no SHA-256",
+                         row->number);
+    return check_format(entry, fault);
+}
+
+GArray *ledger_entries_new(void)
+{
+    GArray *entries = g_array_new(false, false, sizeof(LedgerEntry));
+    g_array_set_clear_func(entries, (GDestroyNotify)ledger_entry_clear);
+    return entries;
+}
+
 static bool find_columns(Ledger *ledger, Fault **fault)
 {
     const Table *table = ledger->table;
@@ -106,13 +162,19 @@ static bool find_columns(Ledger *ledger, Fault **fault)
 
 Ledger *ledger_open(Connection *connection, Database *database, bool may_create, Fault **fault)
 {
+    return ledger_open_in(connection, database, NULL, may_create, fault);
+}
+
+Ledger *ledger_open_in(Connection *connection, Database *database, const char *schema,
+                       bool may_create, Fault **fault)
+{
     if (!connection->dialect->has_transactions) {
         fault_set(fault, FAULT_NONTRANSACTIONAL,
                   "%s has no transactions, so no exactly-once writes", connection->dialect->name);
         return NULL;
     }
-    Table *table = own_table_open(connection, database, database_settings(database)->ledger_table,
-                                  layout, may_create, fault);
+    TableName name = { .schema = schema, .name = database_settings(database)->ledger_table };
+    Table *table = own_table_open(connection, database, &name, layout, may_create, fault);
     if (!table)
         return NULL;
     g_autoptr(Ledger) ledger = g_new(Ledger, 1);
@@ -132,11 +194,12 @@ static int64_t now_in_milliseconds(void)
     return g_get_real_time() / G_TIME_SPAN_MILLISECOND;
 }
 
-void ledger_renew(const Ledger *ledger, LedgerEntry *entry)
+int64_t ledger_expiry(const Ledger *ledger, int periods)
 {
     GTimeSpan keep = database_settings(ledger->database)->ledger_keep;
-    if (keep != NO_LIMIT)
-        entry->expires_at = MIN(now_in_milliseconds() + keep / G_TIME_SPAN_MILLISECOND, NEVER);
+    if (keep == NO_LIMIT)
+        return NEVER;
+    return MIN(now_in_milliseconds() + keep / G_TIME_SPAN_MILLISECOND * periods, NEVER);
 }
 
 static Cell integer_cell(const Ledger *ledger, int64_t number)
@@ -207,10 +270,11 @@ bool ledger_replace(Ledger *ledger, const LedgerEntry *expected, const LedgerEnt
         columns[count] = ledger->columns[count];
         cells[count] = entry_cell(ledger, expected, count);
     }
-    /* All but the id, and but long lists that would be sent again with every commit. */
-    for (size_t i = 1; i < COLUMN_COUNT; i++) {
+    /* Leaves out an unchanged id, and long lists that would be sent again with every commit. */
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
         const OwnColumn *own = &layout[i];
-        if (own->nullable && g_strcmp0(text_of(expected, own), text_of(entry, own)) == 0)
+        if ((own->is_key || own->nullable) &&
+            g_strcmp0(text_of(expected, own), text_of(entry, own)) == 0)
             continue;
         columns[count] = ledger->columns[i];
         cells[count++] = entry_cell(ledger, entry, i);
@@ -232,17 +296,15 @@ typedef struct {
     size_t first_column;
 } EntrySink;
 
-static bool fill_entry(RowSink *sink, const Cell *cells, guint count, G_GNUC_UNUSED Fault **fault)
+static bool fill_entry(RowSink *sink, const Cell *cells, guint count, Fault **fault)
 {
     const EntrySink *self = (EntrySink *)sink;
-    for (guint i = 0; i < count; i++) {
-        const OwnColumn *column = &layout[self->first_column + i];
-        g_autofree char *text = g_strndup(cells[i].data, cells[i].size);
-        if (column->kind == TYPE_TEXT)
-            G_STRUCT_MEMBER(char *, self->entry, column->offset) = g_steal_pointer(&text);
-        else if (text)
-            G_STRUCT_MEMBER(int64_t, self->entry, column->offset) = g_ascii_strtoll(text, NULL, 10);
-    }
+    if (self->first_column + count > COLUMN_COUNT)
+        return fault_set(fault, FAULT_SQL_ERROR,
+                         "the server gave more columns than were asked for");
+    for (guint i = 0; i < count; i++)
+        set_field(self->entry, &layout[self->first_column + i],
+                  (Span){ cells[i].data, cells[i].size });
     return true;
 }
 
@@ -261,10 +323,43 @@ bool ledger_read(Ledger *ledger, const char *id, LedgerEntry *entry, Fault **fau
     Fault *failure = NULL;
     if (!run_step(ledger, &change, STEP_PROBE, &(Call){ NULL, &key, &sink.sink }, &failure))
         return blame_ledger(failure, fault);
-    return entry->format <= LEDGER_FORMAT ||
-           fault_set(fault, FAULT_BAD_CONFIG,
-                     "the ledger's entry is of format %" PRId64 ", which needs a newer Penstock",
-                     entry->format);
+    return check_format(entry, fault);
+}
+
+/* The statement is as long as the list, and so is not worth keeping prepared. */
+static bool select_ids(Ledger *ledger, char *const *ids, guint count, bool *found, Fault **fault)
+{
+    Connection *connection = ledger->connection;
+    g_autoptr(GString) sql = g_string_new(NULL);
+    g_string_printf(sql, "SELECT 1 FROM %s WHERE ", ledger->table->sql_name);
+    sql_append_name(sql, connection->dialect, ledger->columns[0]->name);
+    for (guint i = 0; i < count; i++)
+        g_string_append_printf(sql, "%s'%s'", i ? ", " : " IN (", ids[i]);
+    g_string_append_c(sql, ')');
+
+    Call call = { &(Statement){ sql->str, .once = true } };
+    Fault *failure = NULL;
+    if (!connection->driver->run(connection, &call, &failure))
+        return blame_ledger(failure, fault);
+    *found = call.count > 0;
+    return true;
+}
+
+bool ledger_has_any(Ledger *ledger, const GPtrArray *ids, bool *found, Fault **fault)
+{
+    *found = false;
+    if (ids->len == 1) {
+        g_auto(LedgerEntry) entry = { 0 };
+        bool is_read = ledger_read(ledger, ids->pdata[0], &entry, fault);
+        *found = entry.id != NULL;
+        return is_read;
+    }
+    for (guint first = 0; first < ids->len && !*found; first += MOST_IN_LIST) {
+        guint count = MIN(ids->len - first, MOST_IN_LIST);
+        if (!select_ids(ledger, (char *const *)ids->pdata + first, count, found, fault))
+            return false;
+    }
+    return true;
 }
 
 /* Deletes by spans of time that double, since no LIMIT on a DELETE is common to all engines. */

@@ -124,6 +124,8 @@ const Option write_options[] = {
     { NULL },
 };
 
+G_STATIC_ASSERT(G_N_ELEMENTS(write_options) <= MOST_WRITE_OPTIONS);
+
 bool write_options_run_sql(const WriteOptions *options)
 {
     return options->sql || options->sql_field || options->pre_sql || options->post_sql ||

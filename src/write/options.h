@@ -82,6 +82,15 @@ typedef struct {
 
 extern const Option write_options[];
 
+enum {
+    MOST_WRITE_OPTIONS = 128
+};
+
+/* By position in write_options. */
+typedef struct {
+    bool has[MOST_WRITE_OPTIONS];
+} OptionSet;
+
 /* The names of StatementType, NULL-terminated. */
 extern const char *const statement_type_names[];
 

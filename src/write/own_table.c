@@ -29,12 +29,12 @@ static char *index_ddl(const Dialect *dialect, const Table *table, const char *c
     return g_strdup_printf("CREATE INDEX %s ON %s (%s)", sql_name, table->sql_name, sql_column);
 }
 
-static GStrv table_ddl(const Dialect *dialect, const char *name, const OwnColumn *columns,
+static GStrv table_ddl(const Dialect *dialect, const TableName *name, const OwnColumn *columns,
                        Fault **fault)
 {
     g_autoptr(Table) table = table_new();
-    table->name = g_strdup(name);
-    table->sql_name = quoted(dialect, name);
+    table->name = g_strdup(name->name);
+    table->sql_name = sql_qualified_name(dialect, name->catalog, name->schema, name->name);
     for (guint i = 0; columns[i].name; i++) {
         Column *column = table_add_column(table, columns[i].name);
         column->type = type_of(&columns[i]);
@@ -55,12 +55,11 @@ static GStrv table_ddl(const Dialect *dialect, const char *name, const OwnColumn
     return (GStrv)g_ptr_array_free(statements, false);
 }
 
-Table *own_table_open(Connection *connection, Database *database, const char *name,
+Table *own_table_open(Connection *connection, Database *database, const TableName *name,
                       const OwnColumn *columns, bool may_create, Fault **fault)
 {
-    const TableName place = { .name = name };
     g_autoptr(Fault) failure = NULL;
-    Table *table = database_table(database, connection, &place, FRESHNESS_CHECKED, &failure);
+    Table *table = database_table(database, connection, name, FRESHNESS_CHECKED, &failure);
     if (table)
         return table;
     if (failure->code != FAULT_UNKNOWN_TABLE) {
@@ -77,12 +76,12 @@ Table *own_table_open(Connection *connection, Database *database, const char *na
             sql++;
         /* Failing is no matter if it was for another request's creating it first. */
         if (!connection->broken &&
-            (table = database_table(database, connection, &place, FRESHNESS_REREAD, &failure)))
+            (table = database_table(database, connection, name, FRESHNESS_REREAD, &failure)))
             return table;
         fault_excuse_data(failure);
     }
     g_autofree char *script = g_strjoinv("; ", ddl);
-    fault_prefix(&failure, "cannot create table %s: ", excerpt(span_of(name)).text);
+    fault_prefix(&failure, "cannot create table %s: ", excerpt(span_of(name->name)).text);
     fault_hint(&failure, "have it created with: %s", script);
     fault_pass(fault, g_steal_pointer(&failure));
     return NULL;

@@ -18,5 +18,5 @@ typedef struct {
  * inside a transaction. If it is not created, the fault's hint is the DDL. `columns` ends with a
  * row that has no name.
  */
-Table *own_table_open(Connection *connection, Database *database, const char *name,
+Table *own_table_open(Connection *connection, Database *database, const TableName *name,
                       const OwnColumn *columns, bool may_create, Fault **fault);

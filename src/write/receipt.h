@@ -4,8 +4,11 @@
 #include "src/write/ledger.h"
 #include "src/write/tally.h"
 
-/* Fills in the entry's position and results. Long lists keep only their leading elements. */
-bool receipt_write(LedgerEntry *entry, const Tally *tally, Fault **fault);
+/* Adds the position, counts and remarks to an entry that has none yet. */
+void receipt_write(LedgerEntry *entry, const Tally *tally);
 
-/* Replaces the report with the entry's. */
-bool receipt_read(const LedgerEntry *entry, WriteRequest *request, Fault **fault);
+/* Whether the entry tells of a pre_sql that is committed. */
+bool receipt_has_pre_sql(const LedgerEntry *entry);
+
+/* Replaces the report with the entry's, but for its rejects and returned rows. */
+void receipt_read(const LedgerEntry *entry, Report *report);

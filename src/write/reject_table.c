@@ -62,8 +62,8 @@ RejectTable *reject_table_open(Connection *connection, Database *database,
                                Fault **fault)
 {
     const char *name = options->reject_table;
-    g_autoptr(Table) described =
-        own_table_open(connection, database, name, columns, may_create, fault);
+    g_autoptr(Table) described = own_table_open(connection, database, &(TableName){ .name = name },
+                                                columns, may_create, fault);
     if (!described)
         return NULL;
 

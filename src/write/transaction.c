@@ -33,12 +33,12 @@ bool transaction_open(Job *job, Fault **fault)
                      ? request_savepoint(job, SAVEPOINT_SET, fault)
                      : job->connection->driver->begin(job->connection, TRANSACTION_WRITE, fault);
     return begun && (!job->claim || claim_hold(job->claim, fault)) &&
-           (!job->options->watermark || watermark_advance(job->ledger, job->options, fault));
+           (!job->options->watermark || watermark_advance(job->ledger, job->request, fault));
 }
 
-static bool store_progress(Job *job, bool finished, Fault **fault)
+static bool store_progress(Job *job, EntryState state, Fault **fault)
 {
-    return !job->claim || claim_store(job->claim, &job->tally, finished, fault);
+    return !job->claim || claim_store(job->claim, &job->tally, state, fault);
 }
 
 static void keep(Job *job)
@@ -67,7 +67,7 @@ bool transaction_commit(Job *job, bool finishes, Fault **fault)
         return true;
     if (job->scope != SCOPE_NONE && !transaction_open(job, fault))
         return false;
-    if (!store_progress(job, finishes, fault) || !end_scope(job, fault))
+    if (!store_progress(job, finishes ? ENTRY_DONE : ENTRY_OPEN, fault) || !end_scope(job, fault))
         return false;
     keep(job);
     return true;
@@ -123,8 +123,8 @@ static bool prepare_for_early_commit(Job *job, const Plan *plan, Fault **fault)
     /* Such a row counts once it is sent, and so must all those before it. */
     if (cannot_roll_back(job, plan) && job_uncommitted(job) > 0)
         return transaction_commit(job, false, fault) && transaction_open(job, fault);
-    /* If it does commit, the ledger must know of the records that were committed with it. */
-    return store_progress(job, false, fault);
+    /* If it does commit, the ledger must know of the records before it, and that it was begun. */
+    return store_progress(job, ENTRY_IN_DOUBT, fault);
 }
 
 bool transaction_before_row(Job *job, const Row *row, Fault **fault)
@@ -145,6 +145,12 @@ static void accept_early_end(Job *job)
     keep(job);
 }
 
+/* The ledger has yet to hear of SQL that has committed, which no later failure can take back. */
+static bool tell_ledger(Job *job, Fault **fault)
+{
+    return !job->claim || (transaction_open(job, fault) && transaction_commit(job, false, fault));
+}
+
 bool transaction_after_row(Job *job, const Row *row, Fault **fault)
 {
     if (job->scope == SCOPE_NONE)
@@ -158,9 +164,7 @@ bool transaction_after_row(Job *job, const Row *row, Fault **fault)
     if (!row->ended_transaction)
         return true;
     accept_early_end(job);
-    /* The ledger has yet to hear of this record, which no later failure can take back. */
-    return !job->claim || !row->record ||
-           (transaction_open(job, fault) && transaction_commit(job, false, fault));
+    return !row->record || tell_ledger(job, fault);
 }
 
 static Effect effect_of_failed(const Row *row, const Dialect *dialect)
@@ -189,6 +193,8 @@ void transaction_after_failure(Job *job, const Row *row, Fault *failure)
     if (ended && job->scope != SCOPE_NONE && !cannot_roll_back(job, row->plan)) {
         connection->driver->rollback(connection);
         accept_early_end(job);
+        if (job->claim && !follows_uncounted)
+            claim_end_doubt(job->claim);
     }
 
     bool may_have_ended = ended || (connection->broken && (commits_first || effect == EFFECT_ENDS));
@@ -216,5 +222,8 @@ bool transaction_run_sql(Job *job, const char *option, const char *sql, Fault **
         return fault_prefix(fault, "%s: ", option);
     }
     job->ran_pre_sql = job->options->pre_sql != NULL;
-    return transaction_after_row(job, &row, fault);
+    if (!transaction_after_row(job, &row, fault))
+        return false;
+    /* After post_sql comes the commit that finishes the request. */
+    return !row.ended_transaction || !g_str_equal(option, "pre_sql") || tell_ledger(job, fault);
 }

@@ -1,6 +1,7 @@
 /*
  * How far a stream, such as a Kafka partition, has been written to this database, and who may
- * write more of it. It belongs to no one client, since a stream's readers take over from another.
+ * write more of it. It belongs to a tenant but to no one client, since a stream's readers take over
+ * from another.
  */
 #pragma once
 
@@ -16,4 +17,4 @@ static inline bool watermark_is_claim(const WriteOptions *options)
 bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault);
 
 /* In the records' transaction. FAULT_FENCED if it has another owner or position. */
-bool watermark_advance(Ledger *ledger, const WriteOptions *options, Fault **fault);
+bool watermark_advance(Ledger *ledger, const WriteRequest *request, Fault **fault);

@@ -7,6 +7,7 @@
 #include "src/write/database.h"
 #include "src/write/options.h"
 #include "src/write/report.h"
+#include "src/write/tenancy.h"
 
 /* sql.args.N: each is NULL where not given, and no value is SQL NULL. */
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
 /* The caller zeroes it, fills in the first part, and in the end calls write_request_clear. */
 typedef struct {
     WriteOptions options;
+    OptionSet given; /* those that the sender spelt out */
     const Spool *body;
     bool gzip;
     bool body_is_statement; /* else it holds records */
@@ -25,6 +27,7 @@ typedef struct {
     guint argument_count;
     const char *idempotency_key; /* or NULL */
     const char *client;          /* whose key it is; "" where clients have no names */
+    const Tenancy *tenancy;      /* needed with a key or a watermark */
     bool may_run_ddl;
     const InputLimits *limits;
     SpoolSpace *spool_space;

@@ -249,7 +249,7 @@ def test_ledger_of_format_1_is_read(db, write):
              '{reject}', null, 'ignored_field=a%20b&warning=mind', 253402300799999),
             ('{sha256("request 0 half")}', '{digest}', 2, 0, 1, 'request', 'half', 1, 0, 1, 0,
              '{reject}', null, null, 253402300799999),
-            ('{sha256("request 0 newer")}', '{digest}', 0, 0, 2, 'request', 'newer', 0, 0, 0, 0,
+            ('{sha256("request 0 newer")}', '{digest}', 0, 0, 3, 'request', 'newer', 0, 0, 0, 0,
              null, null, null, 253402300799999)""")
 
     def send(name):

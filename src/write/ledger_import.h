@@ -1,0 +1,18 @@
+/* Brings another database's ledger into this one's, after its tables have been copied here. */
+#pragma once
+
+#include "src/write/write.h"
+
+typedef struct {
+    const char *schema; /* whose ledger takes them; NULL for the connection's own */
+    const char *source; /* the tenant whose entries become this one's; NULL for a URL */
+    bool source_only;   /* other tenants' entries are left out, since their rows were */
+    bool replace;       /* an entry that is here gives way, even if it has got further */
+} LedgerImport;
+
+/*
+ * The request's body is the rows of that ledger, as JSON. It commits as it goes, and may be run
+ * again.
+ */
+bool ledger_import(Connection *connection, Database *database, const WriteRequest *request,
+                   const LedgerImport *options, Fault **fault);
