@@ -1,5 +1,6 @@
 """A line that stays up but carries no reply is given up; a statement that takes long is not."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -7,7 +8,10 @@ import pytest
 
 from harness import wait_until
 
-pytestmark = pytest.mark.engines("postgres", "pgbouncer_postgres", "mariadb")
+ENGINES = os.environ.get("PENSTOCK_CONFORMANCE",
+                         "postgres,pgbouncer_postgres,mariadb,odbc_postgres").split(",")
+pytestmark = pytest.mark.engines(*[engine for engine in ENGINES
+                                   if engine.endswith(("postgres", "mariadb"))])
 
 CHECKS_THAT_END_A_WAIT = 3
 
@@ -83,7 +87,7 @@ def test_a_statement_goes_on_while_the_server_admits_nobody_else(db, proxy, serv
     daemon.write("p", "t", {"id": -1}).ok()
     with ThreadPoolExecutor() as threads, closing(db.connect()) as rival:
         db.server.run_script(rival, "begin; insert into t values (0, 'rival')")
-        if db.engine == "mariadb":
+        if db.engine.endswith("mariadb"):
             cleanup.callback(db.server.run_script, cleanup.enter_context(closing(db.connect())),
                              "set global max_connections = 300")
             db.server.run_script(rival, "set global max_connections = 10")

@@ -100,6 +100,16 @@ def test_a_timeout_stops_the_statement_on_the_server(db, daemon):
     wait_until(lambda: db.count(f"{running} like 'delete%'") == 0)
 
 
+@pytest.mark.engines(*[engine for engine in ENGINES if engine.endswith(("postgres", "mariadb"))])
+def test_a_timeout_holds_though_the_cancellation_is_lost_too(db, start_daemon, start_proxy):
+    db.execute("create table t (s text)")
+    proxy = start_proxy(db)
+    daemon = start_daemon(pools={"acme": proxy.url(db)})
+    proxy.trap(b"into the void", "before", lambda _: proxy.stall())
+    reply = daemon.write("acme", "t", {"s": "into the void"}, statement_timeout="1s")
+    assert (reply["outcome"], reply.code) == ("retry", "timeout")
+
+
 @pytest.mark.engines("odbc_postgres")
 def test_a_lost_connection(db, start_daemon, start_proxy):
     db.execute("create table t (id int)")

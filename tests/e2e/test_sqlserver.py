@@ -292,6 +292,31 @@ def test_a_timeout_cancels_the_statement_and_keeps_the_connection(serve):
     daemon.write("shop", "t", named(1)).ok()
 
 
+@pytest.fixture
+def watched(cleanup, start_daemon):
+    peer = cleanup.enter_context(TdsPeer(PLAIN))
+    return peer, start_daemon(f'[pool shop]\nurl = "{peer.url}"\nreply_check_interval = 100ms')
+
+
+@pytest.mark.parametrize("statement, outcome", [("^INSERT", "retry"), ("COMMIT TRAN", "unknown")])
+def test_a_lost_reply(watched, statement, outcome):
+    peer, daemon = watched
+    peer.on(statement, then="ignore", times=1)
+    peer.on("session_id = 51 .*dm_exec_sessions", names=["at_work"], rows=[[0]])
+    assert daemon.write("shop", "t", named(1))["outcome"] == outcome
+    daemon.write("shop", "t", named(1)).ok()
+
+
+@pytest.mark.parametrize("at_work", [1, None], ids=["running", "hidden"])
+def test_a_statement_that_may_be_running_is_waited_for(watched, at_work):
+    peer, daemon = watched
+    peer.on("^INSERT", then="hang", times=1)
+    peer.on("dm_exec_sessions", names=["at_work"], rows=[[0]])
+    peer.on("dm_exec_sessions", names=["at_work"], rows=[[at_work]], times=4)
+    assert daemon.write("shop", "t", named(1)).code == "timeout"
+    assert len(peer.seen("dm_exec_sessions")) == 4 + 3
+
+
 def test_a_dropped_line(serve):
     peer, daemon = serve(PLAIN)
     peer.on("^INSERT", then="drop")

@@ -120,6 +120,8 @@ class TdsPeer(socketserver.ThreadingTCPServer):
         tables = [table for table in self.tables.values() if table.name in names]
         if re.search("(?i)SCHEMA_NAME|CURRENT.SCHEMA|current_database|SQLUser", sql):
             return [["dbo"]]
+        if "@@SPID" in sql:
+            return [["peer", 50 + len(self.logins)]]
         if "sp_tables" in sql:
             listed = self.tables.values() if "%" in names else tables
             return [["shop", "dbo", table.name, "TABLE"] for table in listed]

@@ -122,10 +122,11 @@ static bool start_session(Odbc *odbc, const Url *url, const Profile *profile, Fa
     if ((odbc->quirks & QUIRK_CANCELS_ALL) &&
         !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, odbc->handle, &odbc->decoy)))
         return odbc_fail(odbc, SQL_HANDLE_DBC, odbc->handle, false, fault);
-    odbc->watchdog = watchdog_new(&odbc->base.interrupted);
+    odbc->watchdog = watchdog_new(&odbc->base);
     if (!odbc->watchdog)
         return fault_set(fault, FAULT_UNAVAILABLE, "cannot start a thread for the connection");
-    return odbc_run_own(odbc, profile->session, fault) && learn_place(odbc, url, fault) &&
+    return odbc_run_own(odbc, profile->session, fault) && odbc_identify_session(odbc, fault) &&
+           learn_place(odbc, url, fault) &&
            (profile != &generic_profile || learn_types(odbc, fault));
 }
 
@@ -133,8 +134,11 @@ static void odbc_close(Connection *connection)
 {
     Odbc *odbc = odbc_of(connection);
 
+    /* With no login left to ask by, the watchdog gives each call that follows a few seconds. */
+    odbc->base.deadline = g_get_monotonic_time();
     statement_cache_free(odbc->statements);
-    g_clear_pointer(&odbc->watchdog, watchdog_free);
+    if (odbc->watchdog)
+        odbc_watch_call(odbc);
     if (odbc->decoy)
         SQLFreeHandle(SQL_HANDLE_STMT, odbc->decoy);
     /* A driver refuses to disconnect in the middle of a transaction. */
@@ -142,6 +146,7 @@ static void odbc_close(Connection *connection)
         SQLEndTran(SQL_HANDLE_DBC, odbc->handle, SQL_ROLLBACK);
         SQLDisconnect(odbc->handle);
     }
+    g_clear_pointer(&odbc->watchdog, watchdog_free);
     SQLFreeHandle(SQL_HANDLE_DBC, odbc->handle);
     SQLFreeHandle(SQL_HANDLE_ENV, odbc->environment);
     g_string_chunk_free(odbc->strings);
@@ -196,6 +201,8 @@ const Driver odbc_driver = {
     .close = odbc_close,
     .ping = odbc_ping,
     .reset = odbc_reset,
+    .inspect = odbc_inspect,
+    .terminate = odbc_terminate,
     .set_timeouts = odbc_set_timeouts,
     .begin = odbc_begin,
     .commit = odbc_commit,

@@ -133,15 +133,14 @@ bool odbc_fail_late(Odbc *odbc, Fault **fault)
 
 bool odbc_fail(Odbc *odbc, SQLSMALLINT type, SQLHANDLE handle, bool writes_rows, Fault **fault)
 {
-    bool is_statement = type == SQL_HANDLE_STMT;
-
     /* A cancellation that came now would wipe out the diagnostics. */
-    if (is_statement)
-        watchdog_disarm(odbc->watchdog);
-
+    WatchResult watched = type == SQL_HANDLE_STMT ? odbc_stop_watch(odbc) : WATCH_QUIET;
     g_autoptr(Fault) failure = read_diagnostics(odbc, type, handle);
+
     odbc->base.broken |= odbc->connected && is_dead(odbc);
-    if (is_statement && watchdog_fired(odbc->watchdog))
+    if (watched == WATCH_REPLY_LOST)
+        return fault_set(fault, FAULT_TIMEOUT, "the database's reply was lost on the way");
+    if (watched != WATCH_QUIET)
         return odbc_fail_late(odbc, fault);
 
     if (odbc->base.broken && failure->code != FAULT_TIMEOUT)

@@ -115,6 +115,16 @@ static bool is_missing(const Fault *fault, const Login *login)
            (login->must_exist && says(fault, "^cannot open database|^connect failed$"));
 }
 
+/* By the SQLSTATE, silence.c tells a server that refuses a login from one that is out of reach. */
+static void settle_sqlstate(Fault *fault)
+{
+    /* libpq passes on the server's "FATAL:  ", in any language. MariaDB's comes with no state. */
+    if (says(fault, "failed: \\S+:  |too many connections"))
+        g_strlcpy(fault->sqlstate, "08004", sizeof fault->sqlstate);
+    else if (fault->code == FAULT_TIMEOUT || g_str_equal(fault->sqlstate, "08S01"))
+        g_strlcpy(fault->sqlstate, "08001", sizeof fault->sqlstate);
+}
+
 static void explain_refusal(Fault *fault, const KnownDriver *known, const Url *url,
                             const Login *login)
 {
@@ -209,6 +219,7 @@ bool odbc_log_in(Odbc *odbc, const Url *url, const Login *login, Fault **fault)
     Fault *failure = NULL;
     if (connect_by(odbc, attributes->str, &failure))
         return true;
+    settle_sqlstate(failure);
     explain_refusal(failure, known, url, login);
     return fault_pass(fault, failure);
 }

@@ -33,13 +33,17 @@ typedef struct {
     Quirk quirks;
     bool connected;
     Watchdog *watchdog;
-    SQLHSTMT decoy; /* an idle statement to cancel in place of the running one, or NULL */
+    WatchResult last_watch; /* of the last statement or commit */
+    SQLHSTMT decoy;         /* an idle statement to cancel in place of the running one, or NULL */
     StatementCache *statements;
 
     const char *own_catalog; /* these are NULL where the engine has no such level */
     const char *own_schema;
     bool has_schemas;
     const char *pattern_escape;
+
+    const char *server; /* tells it from its replicas; NULL if the profile cannot */
+    uint64_t session_id;
 
     Timeouts timeouts;
     int lock_timeout_sent; /* in the profile's units; -1 if unknown */
@@ -83,7 +87,16 @@ bool odbc_fail_late(Odbc *odbc, Fault **fault);
 /* For SQL_SUCCESS_WITH_INFO: false if a value was cut short, or a row of an array failed. */
 bool odbc_check_warnings(Odbc *odbc, SQLHSTMT statement, bool is_array, Fault **fault);
 
+/* session.c */
+bool odbc_identify_session(Odbc *odbc, Fault **fault);
+SessionState odbc_inspect(Connection *observer, const Connection *subject);
+void odbc_terminate(Connection *observer, const Connection *subject);
+
 /* run.c */
+/* Before a call that may wait for the server, but has no statement to cancel. */
+void odbc_watch_call(Odbc *odbc);
+/* Ends any watch. The connection is broken if the watchdog hung up. */
+WatchResult odbc_stop_watch(Odbc *odbc);
 void odbc_release_prepared(void *data, void *odbc);
 bool odbc_execute(Odbc *odbc, Call *call, Fault **fault);
 bool odbc_pipeline(Connection *connection, Call *calls, size_t count, size_t *done, Fault **fault);

@@ -86,6 +86,12 @@ typedef struct {
     const char *ping;
     LockTimeout lock_timeout;
 
+    /*
+     * For silence.h. session_id: a query for the server's identity and the session's number, which
+     * `#` stands for in the others. session_at_work: 0 if it is idle or gone, NULL if it is hidden.
+     */
+    const char *session_id, *session_at_work, *end_session;
+
     /* Without `begin`, transactions go through ODBC's manual-commit mode. */
     Script begin, commit, rollback;
     Script begin_snapshot, end_snapshot;

@@ -34,6 +34,17 @@ const Profile postgres_profile = {
     .signature = "^PostgreSQL",
     .session = "SET TimeZone = 'UTC'",
     .lock_timeout = { "SET lock_timeout = #", G_TIME_SPAN_MILLISECOND, 1, INT_MAX },
+    /* A pooler moves a client from one process to another, and its application_name with it. */
+    .session_id = "SELECT extract(epoch FROM pg_postmaster_start_time())::text, pg_backend_pid(),"
+                  " set_config('application_name', ltrim(current_setting('application_name')"
+                  " || ' penstock-' || pg_backend_pid()), false)",
+    .session_at_work = "SELECT count(*) FILTER (WHERE pid <> pg_backend_pid()"
+                       "  AND (pid = # OR application_name LIKE '%penstock-#'))"
+                       " FROM pg_stat_activity"
+                       " WHERE state = 'active' AND wait_event_type IS DISTINCT FROM 'Client'"
+                       " HAVING bool_or(pid = pg_backend_pid())",
+    .end_session = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+                   " WHERE pid = # AND application_name LIKE '%penstock-#' AND state <> 'idle'",
     SQL_TRANSACTIONS("BEGIN ISOLATION LEVEL READ COMMITTED"),
     .rollback = "ROLLBACK",
     .begin_snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
@@ -154,6 +165,12 @@ static const VendorError mysql_errors[] = {
                "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", \
     .lock_timeout = { "SET innodb_lock_wait_timeout = #, lock_wait_timeout = #", \
                       G_TIME_SPAN_SECOND, 1, 31536000 }, \
+    .session_id = "SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id), CONNECTION_ID()", \
+    .session_at_work = "SELECT MAX(id = #) FROM information_schema.processlist" \
+                       " WHERE command <> 'Sleep' AND COALESCE(state, '') NOT IN (" \
+                       "  'Reading from net', 'Writing to net', 'Receiving from client'," \
+                       "  'Sending to client') HAVING MAX(id = CONNECTION_ID())", \
+    .end_session = "KILL #", \
     .begin = "START TRANSACTION", \
     .commit = "COMMIT", \
     .enforces_read_only = true, \

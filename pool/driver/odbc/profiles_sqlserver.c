@@ -111,6 +111,11 @@ const Profile sqlserver_profile = {
                " SET DATEFORMAT mdy",
     .ping = "SELECT 1",
     .lock_timeout = { "SET LOCK_TIMEOUT #", G_TIME_SPAN_MILLISECOND, 0, INT_MAX },
+    .session_id = "SELECT @@SERVERNAME, @@SPID",
+    /* Without VIEW SERVER STATE, a login sees only the session that asks. */
+    .session_at_work = "SELECT CASE WHEN COUNT(*) > 1 THEN"
+                       " SUM(CASE WHEN session_id = # AND status <> 'sleeping' THEN 1 ELSE 0 END)"
+                       " END FROM sys.dm_exec_sessions",
     .begin = "BEGIN TRANSACTION",
     /* Users' SQL may have nested one, and only the outermost commit counts. */
     .commit = "WHILE @@TRANCOUNT > 1 COMMIT TRANSACTION COMMIT TRANSACTION",

@@ -60,6 +60,10 @@ static const VendorError oracle_errors[] = {
                " NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF'"                                \
                " NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF TZH:TZM'",                    \
     .ping = "SELECT 1 FROM DUAL", .begin_snapshot = "SET TRANSACTION READ ONLY",                   \
+    .session_id = "SELECT SYS_CONTEXT('USERENV', 'SERVER_HOST') || ' '"                            \
+                  " || SYS_CONTEXT('USERENV', 'INSTANCE_NAME'), SYS_CONTEXT('USERENV', 'SID')"     \
+                  " FROM DUAL",                                                                    \
+    .session_at_work = "SELECT COUNT(*) FROM V$SESSION WHERE SID = # AND STATUS = 'ACTIVE'",       \
     .savepoints = { "SAVEPOINT penstock#", NULL, "ROLLBACK TO SAVEPOINT penstock#" },              \
     .own_schema = "SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') FROM DUAL",                     \
     .table_facts =                                                                                 \

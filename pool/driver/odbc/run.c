@@ -18,21 +18,35 @@ typedef struct {
     SQLUSMALLINT statuses[LONGEST_ARRAY];
 } Prepared;
 
-void odbc_release_prepared(void *data, G_GNUC_UNUSED void *odbc)
+void odbc_watch_call(Odbc *odbc)
 {
-    Prepared *prepared = data;
+    watchdog_arm(odbc->watchdog, NULL, odbc->base.deadline);
+}
 
+WatchResult odbc_stop_watch(Odbc *odbc)
+{
+    WatchResult result = watchdog_disarm(odbc->watchdog);
+
+    odbc->base.broken |= result == WATCH_HUNG_UP || result == WATCH_REPLY_LOST;
+    return result;
+}
+
+static void prepared_free(Prepared *prepared)
+{
     SQLFreeHandle(SQL_HANDLE_STMT, prepared->handle);
     parameters_free(prepared->parameters);
     g_clear_pointer(&prepared->table, table_unref);
     g_free(prepared);
 }
-
-static void prepared_free(Prepared *prepared)
-{
-    odbc_release_prepared(prepared, NULL);
-}
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prepared, prepared_free)
+
+/* The ODBC driver tells the server, and waits for its answer. */
+void odbc_release_prepared(void *data, void *odbc)
+{
+    odbc_watch_call(odbc);
+    prepared_free(data);
+    odbc_stop_watch(odbc);
+}
 
 static Prepared *prepared_new(Odbc *odbc, const Statement *statement, Fault **fault)
 {
@@ -73,9 +87,12 @@ static bool start_watch(Odbc *odbc, Prepared *prepared, Fault **fault)
 
 static bool end_watch(Odbc *odbc, Prepared *prepared, bool ran)
 {
-    watchdog_disarm(odbc->watchdog);
-    if (!ran && !odbc->base.broken)
+    odbc->last_watch = odbc_stop_watch(odbc);
+    if (!ran && !odbc->base.broken) {
+        odbc_watch_call(odbc);
         SQLFreeStmt(prepared->handle, SQL_CLOSE);
+        odbc_stop_watch(odbc);
+    }
     if (!ran && odbc->state == STATE_OPEN)
         odbc->state = STATE_FAILED;
     return ran;

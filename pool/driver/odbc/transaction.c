@@ -9,7 +9,10 @@ static bool set_manual_commit(Odbc *odbc, bool manual, Fault **fault)
 {
     SQLPOINTER mode = api_integer(manual ? SQL_AUTOCOMMIT_OFF : SQL_AUTOCOMMIT_ON);
 
-    if (SQL_SUCCEEDED(SQLSetConnectAttr(odbc->handle, SQL_ATTR_AUTOCOMMIT, mode, 0)))
+    odbc_watch_call(odbc);
+    SQLRETURN set = SQLSetConnectAttr(odbc->handle, SQL_ATTR_AUTOCOMMIT, mode, 0);
+    odbc_stop_watch(odbc);
+    if (SQL_SUCCEEDED(set))
         return true;
     odbc->base.broken = true;
     return odbc_fail(odbc, SQL_HANDLE_DBC, odbc->handle, false, fault);
@@ -21,8 +24,11 @@ static bool end_transaction(Odbc *odbc, bool commit, Fault **fault)
 
     if (profile->begin)
         return odbc_run_own(odbc, commit ? profile->commit : profile->rollback, fault);
-    if (!SQL_SUCCEEDED(
-            SQLEndTran(SQL_HANDLE_DBC, odbc->handle, commit ? SQL_COMMIT : SQL_ROLLBACK)))
+
+    odbc_watch_call(odbc);
+    SQLRETURN ended = SQLEndTran(SQL_HANDLE_DBC, odbc->handle, commit ? SQL_COMMIT : SQL_ROLLBACK);
+    odbc->last_watch = odbc_stop_watch(odbc);
+    if (!SQL_SUCCEEDED(ended))
         return odbc_fail(odbc, SQL_HANDLE_DBC, odbc->handle, true, fault);
     set_manual_commit(odbc, false, NULL);
     return true;
@@ -121,7 +127,7 @@ bool odbc_commit(Connection *connection, Fault **fault)
             odbc->state = STATE_IDLE;
             odbc->arrays_paused = false;
         } else if (connection->broken || connection->interrupted ||
-                   (failure->code == FAULT_TIMEOUT && watchdog_fired(odbc->watchdog))) {
+                   (failure->code == FAULT_TIMEOUT && odbc->last_watch != WATCH_QUIET)) {
             failure->code = FAULT_COMMIT_UNKNOWN;
         }
     }

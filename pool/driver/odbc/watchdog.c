@@ -1,39 +1,151 @@
 #include "pool/driver/odbc/watchdog.h"
 
 #include <pthread.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "pool/driver/odbc/awaited.h"
+#include "pool/driver/silence.h"
 
 enum {
-    STACK_BYTES = 512 * 1024
+    STACK_BYTES = 512 * 1024,
+    TICKS_PER_LOOK = 5, /* at the socket, which few calls wait for that long */
 };
 
 static const GTimeSpan TICK = 20 * G_TIME_SPAN_MILLISECOND;
 /* A cancellation is lost if it comes between two calls. */
 static const GTimeSpan REPEAT = G_TIME_SPAN_SECOND;
+static const GTimeSpan CANCEL_TIMEOUT = 3 * G_TIME_SPAN_SECOND;
+
+/* From one arming to the next. */
+typedef struct {
+    pid_t caller; /* 0 while disarmed */
+    SQLHSTMT statement;
+    gint64 deadline;
+    guint ticks;
+    WatchResult result;
+    gint64 next_cancel;
+    gint64 hang_up_at;
+    uint64_t traffic;
+    Silence silence;
+} Watch;
 
 struct Watchdog {
-    const atomic_bool *interrupted;
+    const Connection *connection;
     pthread_t thread;
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t wake;
-    SQLHSTMT statement; /* NULL while disarmed */
-    gint64 deadline;
-    gint64 fired_at; /* or 0 */
+    pthread_cond_t cancel_done;
+    Watch watch;
+    bool cancelling;
+    pid_t canceller; /* 0 until that thread has started */
     bool asleep;     /* a busy connection's watchdog ticks, so that arming need not wake it */
     bool closing;
 };
 
-static void cancel_if_due(Watchdog *watchdog)
+static bool start_thread(pthread_t *thread, void *(*run)(void *), Watchdog *watchdog)
 {
-    gint64 now = g_get_monotonic_time();
-    bool due = *watchdog->interrupted || (watchdog->deadline && now >= watchdog->deadline);
+    pthread_attr_t attributes;
 
-    if (watchdog->statement && due && (!watchdog->fired_at || now >= watchdog->fired_at + REPEAT)) {
-        watchdog->fired_at = now;
-        SQLCancel(watchdog->statement);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    bool started = pthread_create(thread, &attributes, run, watchdog) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+/* It has a thread of its own, because SQLCancel may wait for the server without limit. */
+static void *cancel(void *data)
+{
+    Watchdog *watchdog = data;
+
+    pthread_mutex_lock(&watchdog->mutex);
+    watchdog->canceller = gettid();
+    SQLHSTMT statement = watchdog->watch.statement;
+    pthread_mutex_unlock(&watchdog->mutex);
+
+    SQLCancel(statement);
+
+    pthread_mutex_lock(&watchdog->mutex);
+    watchdog->canceller = 0;
+    watchdog->cancelling = false;
+    pthread_cond_signal(&watchdog->cancel_done);
+    pthread_mutex_unlock(&watchdog->mutex);
+    return NULL;
+}
+
+static void start_cancel(Watchdog *watchdog)
+{
+    pthread_t thread;
+
+    watchdog->cancelling = start_thread(&thread, cancel, watchdog);
+    if (watchdog->cancelling)
+        pthread_detach(thread);
+}
+
+static void hang_up(Watch *watch, pid_t thread)
+{
+    int socket = thread ? awaited_socket(thread) : -1;
+
+    if (socket < 0)
+        return;
+    shutdown(socket, SHUT_RDWR);
+    close(socket);
+    watch->result = WATCH_HUNG_UP;
+}
+
+static void stop_late_call(Watchdog *watchdog, gint64 now)
+{
+    Watch *watch = &watchdog->watch;
+
+    if (watch->result == WATCH_QUIET) {
+        watch->result = WATCH_CANCELLED;
+        watch->hang_up_at = now + CANCEL_TIMEOUT;
+    }
+    if (now >= watch->hang_up_at) {
+        hang_up(watch, watch->caller);
+        hang_up(watch, watchdog->canceller);
+    }
+    if (watch->statement && watch->result == WATCH_CANCELLED && !watchdog->cancelling &&
+        now >= watch->next_cancel) {
+        watch->next_cancel = now + REPEAT;
+        start_cancel(watchdog);
     }
 }
 
-static void *watch(void *data)
+static void check_for_lost_reply(Watchdog *watchdog)
+{
+    Watch *watch = &watchdog->watch;
+    int socket = awaited_socket(watch->caller);
+
+    if (socket < 0)
+        return;
+
+    uint64_t traffic = socket_traffic(socket);
+    if (traffic != watch->traffic)
+        watch->silence = (Silence){ 0 };
+    watch->traffic = traffic;
+    if (silence_means_loss(watchdog->connection, &watch->silence)) {
+        shutdown(socket, SHUT_RDWR);
+        watch->result = WATCH_REPLY_LOST;
+    }
+    close(socket);
+}
+
+static void tick(Watchdog *watchdog)
+{
+    Watch *watch = &watchdog->watch;
+    gint64 now = g_get_monotonic_time();
+
+    if (!watch->caller || watch->result == WATCH_REPLY_LOST)
+        return;
+    if (watchdog->connection->interrupted || (watch->deadline && now >= watch->deadline))
+        stop_late_call(watchdog, now);
+    else if (++watch->ticks % TICKS_PER_LOOK == 0)
+        check_for_lost_reply(watchdog);
+}
+
+static void *keep_watch(void *data)
 {
     Watchdog *watchdog = data;
 
@@ -43,8 +155,8 @@ static void *watch(void *data)
         pthread_cond_timedwait(
             &watchdog->wake, &watchdog->mutex,
             &(struct timespec){ next / G_USEC_PER_SEC, next % G_USEC_PER_SEC * 1000 });
-        cancel_if_due(watchdog);
-        watchdog->asleep = !watchdog->statement;
+        tick(watchdog);
+        watchdog->asleep = !watchdog->watch.caller;
         while (watchdog->asleep && !watchdog->closing)
             pthread_cond_wait(&watchdog->wake, &watchdog->mutex);
     }
@@ -52,18 +164,15 @@ static void *watch(void *data)
     return NULL;
 }
 
-Watchdog *watchdog_new(const atomic_bool *interrupted)
+Watchdog *watchdog_new(const Connection *connection)
 {
     Watchdog *watchdog = g_new(Watchdog, 1);
-    pthread_attr_t attributes;
 
-    *watchdog = (Watchdog){ interrupted, .mutex = PTHREAD_MUTEX_INITIALIZER,
-                            .wake = PTHREAD_COND_INITIALIZER };
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    if (pthread_create(&watchdog->thread, &attributes, watch, watchdog) != 0)
+    *watchdog =
+        (Watchdog){ connection, .mutex = PTHREAD_MUTEX_INITIALIZER,
+                    .wake = PTHREAD_COND_INITIALIZER, .cancel_done = PTHREAD_COND_INITIALIZER };
+    if (!start_thread(&watchdog->thread, keep_watch, watchdog))
         g_clear_pointer(&watchdog, g_free);
-    pthread_attr_destroy(&attributes);
     return watchdog;
 }
 
@@ -80,26 +189,20 @@ void watchdog_free(Watchdog *watchdog)
 void watchdog_arm(Watchdog *watchdog, SQLHSTMT statement, gint64 deadline)
 {
     pthread_mutex_lock(&watchdog->mutex);
-    watchdog->statement = statement;
-    watchdog->deadline = deadline;
-    watchdog->fired_at = 0;
+    watchdog->watch = (Watch){ gettid(), statement, deadline };
     if (watchdog->asleep)
         pthread_cond_signal(&watchdog->wake);
     watchdog->asleep = false;
     pthread_mutex_unlock(&watchdog->mutex);
 }
 
-void watchdog_disarm(Watchdog *watchdog)
+WatchResult watchdog_disarm(Watchdog *watchdog)
 {
     pthread_mutex_lock(&watchdog->mutex);
-    watchdog->statement = NULL;
+    while (watchdog->cancelling)
+        pthread_cond_wait(&watchdog->cancel_done, &watchdog->mutex);
+    watchdog->watch.caller = 0;
+    WatchResult result = watchdog->watch.result;
     pthread_mutex_unlock(&watchdog->mutex);
-}
-
-bool watchdog_fired(Watchdog *watchdog)
-{
-    pthread_mutex_lock(&watchdog->mutex);
-    bool fired = watchdog->fired_at != 0;
-    pthread_mutex_unlock(&watchdog->mutex);
-    return fired;
+    return result;
 }
