@@ -38,11 +38,8 @@ static const struct {
     { "P0001", FAULT_CONSTRAINT },
 };
 
-static VendorError classify(const Odbc *odbc, const Diagnostic *diagnostic)
+static VendorError look_up(const Odbc *odbc, const Diagnostic *diagnostic)
 {
-    /* Here it is the transaction that is read-only, and not the server. */
-    if (odbc->in_snapshot && g_str_equal(diagnostic->state, "25006"))
-        return (VendorError){ .fault = FAULT_SQL_ERROR };
     for (const VendorError *error = odbc->profile.errors; error && error->code; error++) {
         if (diagnostic->native >= error->code &&
             diagnostic->native <= (error->last_code ? error->last_code : error->code))
@@ -54,6 +51,15 @@ static VendorError classify(const Odbc *odbc, const Diagnostic *diagnostic)
             return (VendorError){ .fault = states[i].fault, .effect = states[i].effect };
     }
     return (VendorError){ .fault = FAULT_SQL_ERROR };
+}
+
+static VendorError classify(const Odbc *odbc, const Diagnostic *diagnostic)
+{
+    VendorError error = look_up(odbc, diagnostic);
+    bool is_read_only = error.effect & ERROR_READ_ONLY || g_str_equal(diagnostic->state, "25006");
+
+    /* Here it is the transaction that is read-only, and not the server. */
+    return odbc->in_snapshot && is_read_only ? (VendorError){ .fault = FAULT_SQL_ERROR } : error;
 }
 
 /* Without the names of the layers that it came through, and on one line. */

@@ -9,7 +9,8 @@ typedef const char *Script;
 
 typedef enum {
     ERROR_DUPLICATE = 1 << 0,
-    ERROR_BREAKS = 1 << 1, /* the connection is no use afterwards */
+    ERROR_BREAKS = 1 << 1,    /* the connection is no use afterwards */
+    ERROR_READ_ONLY = 1 << 2, /* also what a write in a snapshot gets */
 } ErrorEffect;
 
 /* Lists end with a code of 0. */
