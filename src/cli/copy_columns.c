@@ -25,7 +25,7 @@ static bool is_number(yajl_val column)
 /* MariaDB's are integers or booleans, and PostgreSQL's are text of 0s and 1s. */
 static bool is_bit_string(yajl_val column)
 {
-    return g_regex_match_simple("^\"?(var)?bit\\b", member_text(column, "type"), 0, 0);
+    return member_truth(column, "bit_string");
 }
 
 /* The cast that refuses what a floating-point target would round; NULL if it would not. */

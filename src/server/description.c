@@ -58,6 +58,7 @@ static void describe_type(GString *json, const Type *type)
     add_limit(json, "max_chars", type->max_chars);
     add_limit(json, "max_bytes", type->max_bytes);
     add_trait(json, "unsigned", type->is_unsigned);
+    add_trait(json, "bit_string", type->subkind == SUBKIND_BITS);
     add_trait(json, "refuses_nul", type->refuses_nul);
     add_trait(json, "has_infinities", type->has_infinities);
     if (type->labels) {

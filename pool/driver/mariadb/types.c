@@ -216,9 +216,6 @@ Type mariadb_field_type(const Session *self, const MYSQL_FIELD *field)
                                             : decimals;
     Type type = type_of(self, base, size, base->kind == TYPE_DECIMAL ? decimals : -1, is_unsigned);
 
-    /* Nothing else in a result tells it from an integer. */
-    if (field->type == MYSQL_TYPE_BIT)
-        type.name = (char *)base->name;
     if (field_has(field, MARIADB_FIELD_ATTR_FORMAT_NAME, "json"))
         type.kind = TYPE_JSON;
     else if (field_has(field, MARIADB_FIELD_ATTR_DATA_TYPE_NAME, "uuid"))
