@@ -143,6 +143,13 @@ static const VendorError mysql_errors[] = {
 
 #define MYSQL_TABLE "table_schema = ? AND table_name = ?"
 
+/* Foreign keys to columns that are not unique, through which two rows' cascades can meet. */
+#define MYSQL_SHARED_CHILDREN                                                                      \
+    "(SELECT COUNT(*) FROM information_schema.referential_constraints"                             \
+    " WHERE constraint_schema = ? AND referenced_table_name = ?"                                   \
+    " AND COALESCE(unique_constraint_name, '') NOT IN (SELECT index_name"                          \
+    "  FROM information_schema.statistics WHERE NOT non_unique AND " MYSQL_TABLE "))"
+
 /* Only a read-only session refuses DDL; a read-only transaction would be committed by it. */
 // clang-format off
 #define MYSQL_FAMILY(family, is_json) \
@@ -184,7 +191,8 @@ static const VendorError mysql_errors[] = {
     .table_facts = "SELECT (SELECT COUNT(*) FROM information_schema.triggers" \
                    "  WHERE event_object_schema = ? AND event_object_table = ?)," \
                    " (SELECT COUNT(sub_part) FROM information_schema.statistics" \
-                   "  WHERE NOT non_unique AND " MYSQL_TABLE "), 0," \
+                   "  WHERE NOT non_unique AND " MYSQL_TABLE ")" \
+                   " + " MYSQL_SHARED_CHILDREN ", 0," \
                    " (SELECT transactions <> 'YES' FROM information_schema.tables" \
                    "  JOIN information_schema.engines USING (engine) WHERE " MYSQL_TABLE ")," \
                    " (SELECT COUNT(*) FROM information_schema.referential_constraints" \
