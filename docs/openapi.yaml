@@ -503,6 +503,7 @@ components:
         column: {type: string}
         data: {description: "in a reject: the record, or its text if it could not be read"}
         source: {type: string, description: "in a reject, with reject_source: its text in the input"}
+        source_base64: {type: string, description: "its bytes, where they are not valid UTF-8"}
     Success:
       type: object
       required: [outcome]

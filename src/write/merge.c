@@ -6,6 +6,8 @@
 
 enum {
     LARGEST_MERGED_BODY = 32 * 1024,
+    /* Of all the records once read, since a small body of Avro may unpack to any size. */
+    LARGEST_MERGED_CHUNK = 8 * 1024 * 1024,
     /* How long a member that is stuck on a lock may hold up the others. */
     MERGED_LOCK_TIMEOUT = 50 * G_TIME_SPAN_MILLISECOND,
 };
@@ -37,7 +39,9 @@ static bool read_request(Group *group, Planner *planner, WriteRequest *request)
     g_autoptr(Reader) reader = planner_open_reader(planner, request, &fault);
     Batch *batch = group->batch;
     /* Not idle, so that the plans of the requests before it are kept. */
-    if (!reader || request->cancelled || !reader_read(reader, batch->chunk, SIZE_MAX, &fault) ||
+    if (!reader || request->cancelled ||
+        !reader_read(reader, batch->chunk, LARGEST_MERGED_CHUNK, &fault) ||
+        !reader_at_end(reader) ||
         planner_plan(planner, batch, reader, false, &fault) != PLANNED_ALL)
         return false;
     if (reader_traits(reader)->notice)

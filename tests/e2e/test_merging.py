@@ -1,10 +1,14 @@
 """Small requests share commits, and each gets the answer that it would have had alone."""
 
+import io
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import avro.datafile
+import avro.io
+import avro.schema
 import pytest
 
 from harness import ByHand, wait_until
@@ -26,7 +30,8 @@ def crowd(db, daemon, cleanup):
         requests = []
         for position, body in enumerate(bodies):
             requests.append(cleanup.enter_context(
-                ByHand(daemon, target, json.dumps(body).encode(), headers=headers(position))))
+                ByHand(daemon, target, body if isinstance(body, bytes) else json.dumps(body).encode(),
+                   headers=headers(position))))
             wait_until(lambda: daemon.pool(db)["waiting"] == len(requests))
         for position in leaving:
             requests[position].close()
@@ -147,3 +152,24 @@ def test_replies_agree_with_the_table_under_load(db, write):
     assert {reply.code for _, reply in results} == {None, "constraint"}
     assert sorted((record["id"], record["a"]) for record, reply in results
                   if reply["written"]) == db.rows("select * from t order by id")
+
+
+def packed_avro(first, count):
+    schema = avro.schema.parse(json.dumps({"type": "record", "name": "r", "fields": [
+        {"name": "id", "type": "int"}, {"name": "padding", "type": "string"}]}))
+    file = io.BytesIO()
+    writer = avro.datafile.DataFileWriter(file, avro.io.DatumWriter(), schema, codec="deflate")
+    for n in range(first, first + count):
+        writer.append({"id": n, "padding": "." * 1_000_000})
+    writer.flush()
+    return file.getvalue()
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("count, merged", [(1, 2), (20, 0)])
+def test_small_bodies_that_unpack_to_much_go_alone(db, daemon, crowd, count, merged):
+    before = daemon.metric("merged_requests_total")
+    bodies = [packed_avro(first, count) for first in (0, 100)]
+    for request in crowd(bodies, "&format=avro&unmatched_fields=ignore"):
+        assert request.reply().ok()["written"] == count
+    assert daemon.metric("merged_requests_total") - before == merged
