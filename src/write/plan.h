@@ -18,10 +18,12 @@ enum {
     REST_FIELD = INT_MAX
 };
 
-/* What a change event's fields do not show. Zeroed, there is nothing. */
+/* What a record's shape does not show. Zeroed, there is nothing. */
 typedef struct {
     const Column *unavailable; /* it has a value that the event lacks, and a new row would */
     bool doubts_version;       /* of a delete, which therefore cannot be skipped as too old */
+    bool lacks_identity;       /* `identity_field` is null, so the database numbers the row */
+    guint identity_field;
 } Caution;
 
 typedef struct {
@@ -42,6 +44,7 @@ typedef struct {
     /* For a table. */
     Target *target;
     Caution caution;
+    int identity_field; /* the one for a column that is GENERATED ALWAYS AS IDENTITY, or NO_FIELD */
     GPtrArray *columns;
     Change change;
     Change grouped;        /* what stands for `change` in a group */

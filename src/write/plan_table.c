@@ -182,6 +182,11 @@ static void finish(Plan *plan)
 
     if (change->action == ACTION_INSERT && plan->insert_fault)
         fault_pass(&plan->fault, g_steal_pointer(&plan->insert_fault));
+    plan->identity_field = NO_FIELD;
+    for (guint cell = change->key_count; cell < change->column_count; cell++) {
+        if (change->columns[cell]->immutable && change->action != ACTION_DELETE)
+            plan->identity_field = (int)g_array_index(plan->fields, guint, cell);
+    }
     plan->commutes = commutes(plan);
     plan->may_commit = change->table->nontransactional;
     plan->must_find_row = plan->target->options->no_match == NO_MATCH_REJECT &&

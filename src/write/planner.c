@@ -2,6 +2,7 @@
 
 #include "src/write/event.h"
 #include "src/write/layout.h"
+#include "src/write/mapping.h"
 #include "src/write/type_map.h"
 #include "src/write/user_sql.h"
 
@@ -216,6 +217,18 @@ static RowState choose_target(Planner *planner, const Layout *layout, const Reco
     return record_says && (*fault)->code == FAULT_UNKNOWN_TABLE ? ROW_BAD : ROW_FATAL;
 }
 
+static Plan *plan_with_caution(const Layout *layout, Target *target, Action action, Caution caution,
+                               const Shape *shape, Fault **fault)
+{
+    g_autofree FieldRole *roles = g_memdup2(layout->roles, shape->count * sizeof *roles);
+    if (caution.lacks_identity)
+        roles[caution.identity_field] = FIELD_DROPPED;
+    Plan *plan = plan_for_table(target, action, shape, roles, fault);
+    if (plan)
+        plan_heed(plan, caution);
+    return plan;
+}
+
 static RowState find_plan(Layout *layout, Target *target, Action action, Caution caution, Row *row,
                           Fault **fault)
 {
@@ -223,13 +236,13 @@ static RowState find_plan(Layout *layout, Target *target, Action action, Caution
         row->plan = layout->table_plans->pdata[i];
         if (row->plan->target == target && row->plan->change.action == action &&
             row->plan->caution.unavailable == caution.unavailable &&
-            row->plan->caution.doubts_version == caution.doubts_version)
+            row->plan->caution.doubts_version == caution.doubts_version &&
+            row->plan->caution.lacks_identity == caution.lacks_identity)
             return ROW_READY;
     }
-    row->plan = plan_for_table(target, action, row->record->shape, layout->roles, fault);
+    row->plan = plan_with_caution(layout, target, action, caution, row->record->shape, fault);
     if (!row->plan)
         return ROW_FATAL;
-    plan_heed(row->plan, caution);
     g_ptr_array_add(layout->table_plans, row->plan);
     return ROW_READY;
 }
@@ -243,6 +256,13 @@ static RowState plan_change(Planner *planner, Layout *layout, Action action, Row
     RowState state = choose_target(planner, layout, record, &target, fault);
     if (state == ROW_READY)
         state = find_plan(layout, target, action, caution, row, fault);
+    if (state != ROW_READY || row->plan->fault)
+        return state;
+    int identity = row->plan->identity_field;
+    if (identity != NO_FIELD && record->values[identity].kind == VALUE_NULL) {
+        caution = (Caution){ .lacks_identity = true, .identity_field = (guint)identity };
+        state = find_plan(layout, target, action, caution, row, fault);
+    }
     if (state != ROW_READY || row->plan->fault || (!record->unavailable && !record->doubts))
         return state;
 

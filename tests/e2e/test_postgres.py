@@ -178,7 +178,7 @@ def test_where_copy_differs_from_insert(db, write):
             $$begin if new.id = 150 then return null; end if; return new; end$$;
         create trigger spare before insert on high for each row execute function spare();
         """)
-    assert write("base", numbered(COPY, n=7, twice=7)).ok()["ignored_fields"] == ["n", "twice"]
+    assert write("base", numbered(COPY, twice=7)).ok()["ignored_fields"] == ["twice"]
     assert write("seen", numbered(COPY, 0), max_errors=1).ok()["rejects"][0]["record"] == 1
     write("ruled", numbered(COPY)).ok()
     assert db.rows("select count(distinct n), bool_and(twice = id * 2) from base") == [

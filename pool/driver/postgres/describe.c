@@ -158,8 +158,9 @@ static bool read_columns(Postgres *pg, Table *table, const char *oid, GArray *nu
         g_array_append_val(numbers, number);
         column->not_null = is_true(row[NOT_NULL]);
         column->has_default = *row[DEFAULT] || *row[IDENTITY];
-        column->identity = *row[IDENTITY] == 'd' || g_str_has_prefix(row[DEFAULT], "nextval(");
-        column->generated = *row[IDENTITY] == 'a' || is_true(row[GENERATED]);
+        column->identity = *row[IDENTITY] || g_str_has_prefix(row[DEFAULT], "nextval(");
+        column->immutable = *row[IDENTITY] == 'a';
+        column->generated = is_true(row[GENERATED]);
         if (!read_type(pg, &column->type, column, row[TYPE], row[MODIFIER], fault))
             return false;
         column->equality = equality_of(&column->type, is_true(row[LOOSE_COLLATION]));

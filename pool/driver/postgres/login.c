@@ -23,7 +23,8 @@ enum {
         .numbered_parameter = "$", .null_safe_equals = "IS NOT DISTINCT FROM",                     \
         .default_row = "DEFAULT VALUES", .returning_steps = (steps), .longest_name = LONGEST_NAME, \
         .has_savepoints = true, .has_transactions = true, .shares_session = (pooled),              \
-        .append_type = pg_append_type, .table_queries = &postgres_table_queries,                   \
+        .overrides_identity = true, .append_type = pg_append_type,                                 \
+        .table_queries = &postgres_table_queries,                                                  \
     }
 
 enum {

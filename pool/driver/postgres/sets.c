@@ -141,7 +141,9 @@ static void add_insert(Builder *builder, const char *source)
     g_string_append_printf(builder->sql, "INSERT INTO %s%s (", change->table->sql_name,
                            change->action == ACTION_INSERT ? "" : " AS t");
     sql_append_columns(builder->sql, builder->dialect, "", change->columns, change->column_count);
-    add_source(builder, ") SELECT * FROM ", source);
+    add(builder, ")");
+    sql_append_identity_override(builder->sql, builder->dialect, change);
+    add_source(builder, " SELECT * FROM ", source);
 }
 
 static void add_on_conflict(Builder *builder)
@@ -250,7 +252,6 @@ static char *build(const Dialect *dialect, const Change *change, bool of_arrays)
     return g_string_free(builder.sql, false);
 }
 
-/* COPY would overwrite an identity that is GENERATED ALWAYS, where INSERT refuses. */
 static bool can_insert(const Change *change)
 {
     for (guint cell = 0; cell < change->column_count; cell++) {

@@ -131,10 +131,13 @@ def test_identity_rules_and_row_security(db, write):
                "create table guarded (id int); alter table guarded enable row level security",
                "create policy p on guarded using (id < 50)",
                "grant all on guarded to pg_monitor")
-    assert write("t", [{"id": 900, "a": n} for n in range(50)]).ok()["ignored_fields"] == ["id"]
-    assert ids(db) == list(range(1, 51))
+    write("t", [{"a": n} for n in range(2)]).ok()
+    for first, kind in (100, "insert"), (200, "upsert"), (300, "insert_ignore"):
+        write("t", [{"id": first + n, "a": n} for n in range(50)], statement_type=kind).ok()
+    write("t", {"id": 900, "a": 0}, statement_type="upsert").ok()
+    write("t", {"id": None, "a": 0}).ok()
+    assert ids(db) == [1, 2, 3, *range(100, 150), *range(200, 250), *range(300, 350), 900]
     assert counts(write("t", [{"id": 1}, {"id": 2, "a": 0}], statement_type="upsert")) == (2, 0, 0)
-    assert failure(write("t", {"id": 900, "a": 0}, statement_type="upsert")) == "bad_value"
 
     records = [{"id": n} for n in range(51)]
     write("ruled", records).ok()
