@@ -634,6 +634,7 @@ components:
         max_chars: {type: integer}
         max_bytes: {type: integer}
         unsigned: {type: boolean}
+        bit_string: {type: boolean}
         refuses_nul: {type: boolean}
         has_infinities: {type: boolean}
         labels: {$ref: "#/components/schemas/Names"}
