@@ -212,6 +212,56 @@ paths:
           description: Moved
           content: {application/json: {schema: {$ref: "#/components/schemas/Success"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/ledger:
+    get:
+      operationId: findLedger
+      summary: Say where the ledger is, and by which name it knows this tenant
+      parameters:
+        - {$ref: "#/components/parameters/database"}
+        - {$ref: "#/components/parameters/databaseHeader"}
+        - {$ref: "#/components/parameters/maxWait"}
+        - {$ref: "#/components/parameters/transaction"}
+        - {name: schema, in: query, schema: {type: string},
+           description: "the schema to look in"}
+      responses:
+        "200":
+          description: Found
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [outcome, sql_name]
+                properties:
+                  outcome: {const: success}
+                  database: {type: string}
+                  sql_name: {type: string}
+                  schema: {type: string}
+                  catalog: {type: string}
+                  tenant: {type: string}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/ledger/entries:
+    post:
+      operationId: importLedger
+      summary: Take in the entries of another database's ledger
+      parameters:
+        - {$ref: "#/components/parameters/database"}
+        - {$ref: "#/components/parameters/databaseHeader"}
+        - {$ref: "#/components/parameters/maxWait"}
+        - {name: schema, in: query, schema: {type: string},
+           description: "the schema whose ledger takes them"}
+        - {name: source, in: query, schema: {type: string},
+           description: "the tenant whose entries become this one's"}
+        - {name: source_only, in: query, schema: {type: boolean},
+           description: "leave out other tenants' entries"}
+        - {name: replace, in: query, schema: {type: boolean},
+           description: "replace an entry even if it has got further"}
+      requestBody:
+        content: {application/x-ndjson: {schema: {type: string}}}
+      responses:
+        "200":
+          description: Stored
+          content: {application/json: {schema: {$ref: "#/components/schemas/Success"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/query:
     post:
       operationId: query

@@ -86,6 +86,8 @@ bool copy_ledger(Side *from, const GPtrArray *items, Existing existing, Fault **
     if (ledger && read_entries(from, reply_json(ledger), entries, &failure) &&
         write_entries(from->other, reply_json(ledger), entries, items, existing, &failure))
         return true;
+    if (failure->code == FAULT_SQL_ERROR && !failure->hint)
+        fault_hint(&failure, "a copy that names its tables leaves the ledger out");
     fault_prefix(&failure, "cannot copy the ledger: ");
     return fault_pass(fault, g_steal_pointer(&failure));
 }

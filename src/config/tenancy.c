@@ -13,6 +13,7 @@ char *tenancy_setup(const PoolConfig *pool, const Url *url, const char *match)
         pool->write.catalog,
         pool->write.schema,
         pool->write.table,
+        pool->write.pre_sql,
     };
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {

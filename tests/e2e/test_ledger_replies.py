@@ -1,8 +1,35 @@
 """A repeat gets the whole of its first reply, whatever has become of the defaults."""
 
+import hashlib
+from urllib.parse import parse_qs
+
 import pytest
 
 KEY = {"Idempotency-Key": "k"}
+
+
+def sha256(text):
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+@pytest.mark.engines("sqlite")
+def test_format_2_is_as_the_manual_gives_it(db, start_daemon):
+    """What is stored must never have to change. A new default would add its line to the digest."""
+    db.execute("create table t (n int)")
+    daemon = start_daemon(f'[pool t_*]\nurl = "{db.url}"')
+    for name in ("t_a", "t_b"):
+        daemon.write(name, "t", '{"n":1}', max_errors=1, commit="end", headers=KEY).ok()
+
+    common, end = sha256("request 0 k"), "records\n" + sha256('{"n":1}')
+    stored = {row[0]: (*row[1:3], parse_qs(row[3]))
+              for row in db.rows("select id, format, digest, remarks from penstock_ledger")}
+    same = {"as_sent": [sha256("commit 2 -1\nmax_errors 1 1\ntable 1 t\n" + end)]}
+    digest = sha256("epoch_unit 4 auto\nmax_errors 1 1\ntable 1 t\nunmatched_fields 4 fail\n" + end)
+    setups = [sha256(match + "\0" * 7)[:16] for match in "ab"]
+    assert stored == {
+        common: (2, digest, {**same, "tenant": ["t_a"], "setup": setups[:1]}),
+        sha256(f"{common} t_b"): (2, digest, {**same, "tenant": ["t_b"], "setup": setups[1:],
+                                              "common_id": [common]})}
 
 
 @pytest.mark.parametrize("commit", (None, 7))

@@ -119,6 +119,32 @@ def test_pools_that_differ_only_in_their_account(db, cleanup, start_daemon):
     use(daemon, "b", 7)
 
 
+def test_pools_that_differ_only_in_their_pre_sql(db, start_daemon):
+    daemon = start_daemon(f'[defaults]\nurl = "{db.url}"\n[pool a]\npre_sql = select 1\n'
+                          "[pool b]\npre_sql = select 2")
+    use(daemon, "a", 5)
+    use(daemon, "b", 7)
+
+
+@pytest.mark.engines("postgres", "mariadb")
+def test_merged_repeats_outlast_the_keys_of_the_first_tenant(db, start_daemon, start_proxy):
+    """They wait behind a stalled commit, and go out together."""
+    proxy = start_proxy(db)
+    daemon = start_daemon(f'[pool t_*]\nurl = "{proxy.url(db)}"\nmax_total = 1')
+    keys = [f"k{number}" for number in range(5)]
+    assert not any(replays(daemon, name, key=key) for name in ("t_a", "t_b") for key in keys)
+    db.execute("delete from penstock_ledger where remarks like '%tenant=t_a%'")
+
+    stalled = proxy.stall_at(b"commit")
+    with ThreadPoolExecutor(6) as threads:
+        threads.submit(replays, daemon, "t_b", key="stalls")
+        assert stalled.wait(20)
+        repeats = [threads.submit(replays, daemon, "t_b", key=key) for key in keys]
+        wait_until(lambda: daemon.pool("t_b")["waiting"] == len(keys))
+        proxy.resume()
+        assert all(repeat.result() for repeat in repeats) and db.count("t") == 11
+
+
 def test_a_key_outlasts_that_of_the_first_tenant(db, shared):
     assert not replays(shared, "t_a") and not replays(shared, "t_b")
     db.execute("update penstock_ledger set expires_at = 1 where remarks like '%tenant=t_a%'")

@@ -2,10 +2,9 @@
 
 import pytest
 
-from ledger_format_1 import REQUESTS, WATERMARK, restore, send
+from ledger_format_1 import ENGINES, REQUESTS, WATERMARK, restore, send
 
-pytestmark = pytest.mark.engines("sqlite", "postgres", "mariadb", "odbc_sqlite", "odbc_postgres",
-                                 "odbc_mariadb")
+pytestmark = pytest.mark.engines(*ENGINES)
 FINISHED = [key for key in REQUESTS if key != "half"]
 
 
@@ -22,7 +21,7 @@ def shared(db, start_daemon):
 def test_keys_replay(db, daemon, replies):
     for key in FINISHED * 2:
         assert send(daemon, db, key).json == {**replies[key], "database": db.name, "replayed": True}
-    assert db.count("t") == 8
+    assert db.count("t") == 6
 
 
 def test_keys_replay_with_the_former_defaults_spelt_out(db, daemon, start_daemon):
@@ -32,7 +31,7 @@ def test_keys_replay_with_the_former_defaults_spelt_out(db, daemon, start_daemon
         for more in ({"unmatched_fields": "ignore"}, {"epoch_unit": "ms"},
                      {"unmatched_fields": "ignore", "epoch_unit": "ms"}):
             assert send(daemon, db, key, **more).ok()["replayed"]
-    assert db.count("t") == 8
+    assert db.count("t") == 6
 
 
 def test_keys_are_not_for_other_requests(db, daemon):
@@ -54,7 +53,7 @@ def test_a_watermark_holds(db, write):
     assert advance(0, 5).code == "fenced"
     advance(5, 6).ok()
     assert write("t", "", watermark="stream", watermark_owner="next").ok()["watermark"] == 6
-    assert db.count("t") == 9
+    assert db.count("t") == 7
 
 
 def test_an_old_key_serves_one_tenant_only(db, shared):
@@ -62,7 +61,7 @@ def test_an_old_key_serves_one_tenant_only(db, shared):
     assert send(shared, "t_a", "plain").ok()["replayed"]
     assert "replayed" not in send(shared, "t_b", "plain").ok().json
     assert all(send(shared, name, "plain").ok()["replayed"] for name in ("t_a", "t_b"))
-    assert db.count("t") == 9
+    assert db.count("t") == 7
 
 
 def test_an_old_watermark_serves_one_tenant_only(shared):

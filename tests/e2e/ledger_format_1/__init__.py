@@ -1,22 +1,24 @@
 """Databases as Penstock left them when its ledger was of format 1, and the requests that it had.
 
 Each ENGINE.json has that program's own ledger table, the rows of every table, and its replies.
-Through ODBC it stored the same. To make them again, with the program of commit 7eb155b:
+To make them again, with the program of commit 7eb155b:
 
     PENSTOCK=/path/to/it PYTHONPATH=tests python3 tests/e2e/ledger_format_1/make.py
 """
 
 import json
+from contextlib import closing
 from pathlib import Path
 
-TABLES = ("create table t (n int check (n > 0), seen date)",
-          "create table u (n int primary key)")
+ENGINES = ("sqlite", "postgres", "mariadb", "odbc_sqlite", "odbc_postgres", "odbc_mariadb")
+TABLES = ("create table t (n int, seen date)", "create table u (n int primary key)",
+          "create table v (n int primary key check (n > 0))")
 
 # By key: the route, the body and the options.
 REQUESTS = {
     "plain": ("/v1/records", '{"n":1}\n', {"table": "t"}),
     "lists": ("/v1/records", '{"n":2,"colour":"red"}\n{"n":-1}\n{"n":"é"}\n{"n":3}\n',
-              {"table": "t", "max_errors": 2, "returning": "n"}),
+              {"table": "v", "max_errors": 2, "returning": "n"}),
     "epoch": ("/v1/records", '{"n":4,"seen":86400000}\n', {"table": "t"}),
     "strict": ("/v1/records", '{"n":5}\n', {"table": "t", "unmatched_fields": "fail"}),
     "spelt out": ("/v1/records", "n\n6\n", {"table": "t", "format": "csv", "epoch_unit": "ms",
@@ -38,20 +40,17 @@ def send(client, database, key, **more):
 
 
 def path(engine):
-    return Path(__file__).with_name(engine.removeprefix("odbc_") + ".json")
+    return Path(__file__).with_name(f"{engine}.json")
 
 
 def restore(db):
     """Returns the replies, by key."""
     dump = json.loads(path(db.engine).read_text())
     db.execute(*TABLES, *dump["ledger_ddl"])
-    connection = db.connect()
-    try:
+    with closing(db.connect()) as connection:
         marker = "?" if db.engine.endswith("sqlite") else "%s"
         for table, rows in dump["rows"].items():
             for row in rows:
                 values = ", ".join([marker] * len(row))
                 connection.cursor().execute(f"insert into {table} values ({values})", row)
-    finally:
-        connection.close()
     return dump["replies"]

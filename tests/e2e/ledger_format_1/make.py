@@ -8,7 +8,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from harness import Daemon, Servers  # noqa: E402
-from ledger_format_1 import REQUESTS, TABLES, WATERMARK, path, send  # noqa: E402
+from ledger_format_1 import ENGINES, REQUESTS, TABLES, WATERMARK, path, send  # noqa: E402
 
 
 def ledger_ddl(daemon):
@@ -28,7 +28,7 @@ def dump(db):
         daemon.write("a", "t", {"n": 8}, watermark_from=0, watermark_to=5, **WATERMARK).ok()
     db.execute("delete from u where n = 5")
     rows = {table: db.rows(f"select * from {table} order by 1")
-            for table in ("t", "u", "penstock_ledger")}
+            for table in ("t", "u", "v", "penstock_ledger")}
     return {"ledger_ddl": ddl, "rows": rows, "replies": replies}
 
 
@@ -44,5 +44,5 @@ def lines(value, depth):
 
 
 with closing(Servers()) as servers:
-    for engine in ("sqlite", "postgres", "mariadb"):
+    for engine in ENGINES:
         path(engine).write_text(lines(dump(servers[engine].database()), 3) + "\n")
