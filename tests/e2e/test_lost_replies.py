@@ -58,6 +58,13 @@ def test_a_lost_reply_to_a_commit_is_unknown_unless_there_is_a_key(db, proxy, se
     assert db.count("t") == 3
 
 
+@pytest.mark.engines("postgres", "pgbouncer_postgres", "mariadb")
+def test_a_server_that_is_stuck_sending_rows_is_not_working(proxy, serve):
+    proxy.stall_at(b"union all", "after")
+    more_than_buffers_hold = " union all ".join(["select repeat('x', 1000000)"] * 40)
+    assert serve().post("/v1/query", more_than_buffers_hold, database="p").code == "timeout"
+
+
 def test_a_server_that_answers_nobody_is_given_up(proxy, serve):
     daemon = serve()
     daemon.write("p", "t", {"id": 0}).ok()

@@ -12,9 +12,10 @@ from harness.pgbouncer import PgBouncer
 pytestmark = pytest.mark.engines("postgres")
 
 SESSION_STATE = """
-    select array(select name || '=' || setting from pg_settings where source = 'session' order by 1),
-        current_user,
-        nullif(current_setting('app.tenant', true), ''), (select count(*) from pg_prepared_statements),
+    select array(select name || '=' || setting from pg_settings
+                 where source = 'session' order by 1),
+        current_user, nullif(current_setting('app.tenant', true), ''),
+        (select count(*) from pg_prepared_statements),
         (select count(*) from pg_locks where locktype = 'advisory' and pid = pg_backend_pid()),
         (select count(*) from pg_class where relnamespace = pg_my_temp_schema()),
         (select count(*) from pg_cursors), (select count(*) from pg_listening_channels())"""
@@ -96,7 +97,8 @@ def test_a_neighbours_settings_are_neither_felt_nor_reset(db, start_pooler, serv
     ("options", '?currentSchema=%22My%3B%20App%22,public', ""),
 ], ids=["init_sql", "options refused", "options dropped"])
 def test_the_search_path_holds_in_every_session(db, start_pooler, serve, ignored, query, settings):
-    db.execute('create schema "My; App"; create table "My; App".t (id int); create table t (id int)')
+    db.execute('create schema "My; App"; create table "My; App".t (id int)',
+               "create table t (id int)")
     pooler = start_pooler(default_pool_size=1, ignore_startup_parameters=ignored)
     daemon = serve(pooler, query, settings)
     for request in (lambda: daemon.write("p", "t", {"id": 1}),
@@ -105,7 +107,8 @@ def test_the_search_path_holds_in_every_session(db, start_pooler, serve, ignored
         request().ok()
         as_neighbour(pooler, db, "discard all")
     assert (db.count('"My; App".t'), db.count("public.t")) == (3, 0)
-    assert "inside a transaction" in daemon.sql("p", "vacuum t", autocommit=True)["error"]["message"]
+    refused = daemon.sql("p", "vacuum t", autocommit=True)
+    assert "inside a transaction" in refused["error"]["message"]
 
 
 @pytest.mark.parametrize("init_sql", [
@@ -118,7 +121,8 @@ def test_init_sql_that_needs_a_session_is_refused(db, start_pooler, serve, init_
     settings = f"init_sql = {init_sql}\nmax_wait = 100ms"
     error = serve(start_pooler(), settings=settings).sql("p", "select 1")["error"]
     assert "init_sql: behind a pooler" in error["message"] and "pool_mode=session" in error["hint"]
-    daemon = serve(start_pooler(pool_mode="session"), "?pool_mode=session", f"init_sql = {init_sql}")
+    pooler = start_pooler(pool_mode="session")
+    daemon = serve(pooler, "?pool_mode=session", f"init_sql = {init_sql}")
     daemon.sql("p", "select 1").ok()
 
 
@@ -147,7 +151,8 @@ def test_sql_that_would_outlast_its_transaction_is_refused(db, start_pooler, ser
 
 def test_statements_outside_a_transaction(db, start_pooler, serve):
     db.execute("create table t (id int);"
-               "create procedure p() language plpgsql as 'begin insert into t values (1); commit; end'")
+               "create procedure p() language plpgsql"
+               " as 'begin insert into t values (1); commit; end'")
     daemon = serve(start_pooler())
     for sql in "vacuum t", "create index concurrently on t (id)", "call p()":
         daemon.sql("p", sql, autocommit=True).ok()
@@ -169,6 +174,17 @@ def test_the_poolers_own_errors_are_outages(db, start_pooler, serve):
     assert (reply["outcome"], reply["error"]["sqlstate"]) == ("retry", "08P01")
     wait_until(lambda: daemon.write("p", "t", {"id": 1}).status == 200)
     assert db.count("t") == 1
+
+
+def test_the_poolers_error_in_place_of_a_commits_reply_proves_nothing(db, start_pooler, serve):
+    db.execute("""
+        create table t (id int);
+        create function slow() returns trigger language plpgsql
+            as 'begin perform pg_sleep(60); return null; end';
+        create constraint trigger slow after insert on t initially deferred
+            for each row execute function slow()""")
+    daemon = serve(start_pooler(query_timeout=2))
+    assert daemon.write("p", "t", {"id": 1})["outcome"] == "unknown"
 
 
 def test_a_missing_database_is_not_an_outage(start_pooler, start_daemon):

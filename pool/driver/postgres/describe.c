@@ -12,9 +12,9 @@
     "WITH RECURSIVE family(id) AS (SELECT $1::oid UNION ALL"                                       \
     " SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id) "
 
-static Rows *ask(Postgres *pg, const char *sql, const char *oid, Fault **fault)
+static Rows *ask(Postgres *pg, const char *sql, const char *shape, const char *oid, Fault **fault)
 {
-    return pg_select(pg, sql, (const char *[]){ oid, NULL }, fault);
+    return pg_query(pg, sql, shape, (const char *[]){ oid, NULL }, fault);
 }
 
 static bool is_true(const char *text)
@@ -30,8 +30,8 @@ static int64_t number_of(const char *text)
 static bool read_labels(Postgres *pg, Type *type, const char *oid, Fault **fault)
 {
     g_autoptr(Rows) rows =
-        ask(pg, "SELECT enumlabel FROM pg_enum WHERE enumtypid = $1 ORDER BY enumsortorder", oid,
-            fault);
+        ask(pg, "SELECT enumlabel FROM pg_enum WHERE enumtypid = $1 ORDER BY enumsortorder", "x",
+            oid, fault);
 
     if (!rows)
         return false;
@@ -50,7 +50,7 @@ static bool read_subkind(Postgres *pg, Type *type, const char *modifier, Fault *
     const char *sql = type->native == OID_MONEY
                           ? "SELECT format_type($1, $2) || ' ' || " MONEY_SAMPLE_SQL
                           : "SELECT format_type($1, $2)";
-    g_autoptr(Rows) rows = pg_select(pg, sql, (const char *[]){ oid, modifier, NULL }, fault);
+    g_autoptr(Rows) rows = pg_query(pg, sql, "x", (const char *[]){ oid, modifier, NULL }, fault);
 
     for (guint i = 0; rows && i < rows->len; i++)
         type_set_subkind(type, *(char **)rows->pdata[i]);
@@ -79,7 +79,7 @@ static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
 
     if (pg_builtin_type(type, number_of(oid), (int)number_of(modifier)))
         return read_subkind(pg, type->element ? type->element : type, modifier, fault);
-    g_autoptr(Rows) rows = ask(pg, sql, oid, fault);
+    g_autoptr(Rows) rows = ask(pg, sql, "xxxxx?xx", oid, fault);
     if (!rows || !rows->len)
         return rows;
 
@@ -148,7 +148,7 @@ static bool read_columns(Postgres *pg, Table *table, const char *oid, GArray *nu
         "  WHERE c.oid = attcollation)"
         " FROM pg_attribute a WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped"
         " ORDER BY attnum";
-    g_autoptr(Rows) rows = ask(pg, sql, oid, fault);
+    g_autoptr(Rows) rows = ask(pg, sql, "xxxxxxxx??", oid, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
@@ -211,7 +211,7 @@ static bool read_keys(Postgres *pg, Table *table, const char *oid, const GArray 
                " AND (indrelid = $1"
                "  OR NOT EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = indexrelid))"
                " ORDER BY indisprimary DESC, indexrelid";
-    g_autoptr(Rows) rows = ask(pg, sql, oid, fault);
+    g_autoptr(Rows) rows = ask(pg, sql, "xxxx?", oid, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
@@ -233,7 +233,7 @@ static bool read_references(Postgres *pg, Table *table, const char *oid, Fault *
         FAMILY "SELECT DISTINCT relname, conrelid IN (TABLE family), confrelid IN (TABLE family)"
                " FROM pg_constraint JOIN pg_class p ON p.oid = confrelid WHERE contype = 'f'"
                " AND (conrelid IN (TABLE family) OR confrelid IN (TABLE family)) ORDER BY 1";
-    g_autoptr(Rows) rows = ask(pg, sql, oid, fault);
+    g_autoptr(Rows) rows = ask(pg, sql, "xxx", oid, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
@@ -279,7 +279,7 @@ static bool read_relation(Postgres *pg, Table *table, const char *oid, Fault **f
         " EXISTS (SELECT 1 FROM family JOIN pg_trigger ON tgrelid = id WHERE tgdeferrable)"
         " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = $1";
     /* clang-format on */
-    g_autoptr(Rows) rows = ask(pg, sql, oid, fault);
+    g_autoptr(Rows) rows = ask(pg, sql, "xxx??x", oid, fault);
 
     if (!rows)
         return false;

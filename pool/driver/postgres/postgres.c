@@ -12,7 +12,10 @@ static bool run_script(Connection *connection, const char *sql, Fault **fault)
     Postgres *pg = postgres_of(connection);
 
     /* A script is parsed whole, so a syntax error would take the BEGIN before it down too. */
-    return pg_send_prelude(pg, fault) && pg_script(pg, sql, NULL, fault);
+    if (!pg_send_prelude(pg, fault) || !pg_script(pg, sql, NULL, fault))
+        return false;
+    /* The script, which is init_sql, may have changed how values are printed. */
+    return pg_apply_settings(pg, fault);
 }
 
 const Driver postgres_driver = {

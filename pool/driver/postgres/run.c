@@ -290,16 +290,6 @@ bool pg_run(Connection *connection, Call *call, Fault **fault)
     return pg_pipeline(connection, call, 1, &done, fault);
 }
 
-Rows *pg_select(Postgres *pg, const char *sql, const char *const *parameters, Fault **fault)
-{
-    Statement statement = { .sql = sql, .parameter_count = g_strv_length((char **)parameters) };
-    g_autofree Cell *cells = g_new(Cell, statement.parameter_count);
-
-    for (guint i = 0; parameters[i]; i++)
-        cells[i] = cell_of(TYPE_TEXT, parameters[i]);
-    return catalog_query(&pg->base, &statement, cells, fault);
-}
-
 typedef struct {
     RowSink sink;
     Postgres *pg;

@@ -140,9 +140,10 @@ bool pg_pipeline(Connection *connection, Call *calls, size_t count, size_t *done
  * whether all before `last` succeeded.
  */
 bool pg_end_exchange(Postgres *pg, const Call *guard, const char *last, Fault **fault);
-/* Penstock's own query, whose parameters are text and end with NULL. */
-Rows *pg_select(Postgres *pg, const char *sql, const char *const *parameters, Fault **fault);
-/* The same, checked: `shape` has a letter for each column, `x`, or `?` if it may be NULL. */
+/*
+ * Penstock's own query, whose parameters are text and end with NULL. Its rows must fit `shape`,
+ * which has a letter for each column: `x`, or `?` if it may be NULL.
+ */
 Rows *pg_query(Postgres *pg, const char *sql, const char *shape, const char *const *parameters,
                Fault **fault);
 /* For when the server has dropped every prepared statement. */
