@@ -120,7 +120,8 @@ def test_many_databases(source, new_db, start_daemon, tmp_path):
 
     result = daemon.run("copy", "acme, beta", "old_${database.name}")
     assert result.status == 0 and "beta: b_parent: 1 row copied\n" in result.stdout
-    assert daemon.get("/v1/tables", database="old_beta")["tables"] == ["a_child", "b_parent"]
+    assert daemon.get("/v1/tables", database="old_beta")["tables"] == ["a_child", "b_parent",
+                                                                       "penstock_ledger"]
 
     result = daemon.run("copy", "acme,beta", "old_all", "a_child", "--existing", "append")
     assert result.stdout.endswith("beta: a_child: 1 row copied, 4 in the target\n")
