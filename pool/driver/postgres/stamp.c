@@ -85,10 +85,37 @@ static uint64_t number_in(const Rows *rows, guint column)
     return (uint64_t)g_ascii_strtoll(((char **)rows->pdata[0])[column], NULL, 10);
 }
 
+/*
+ * Users' SQL may have chosen an isolation level at which the catalog is read as of the snapshot,
+ * while rows go to the table as it is. Its catalog rows then show a writer that the snapshot lacks.
+ */
+static bool check_snapshot(Postgres *pg, const Table *table, Fault **fault)
+{
+    static const char sql[] =
+        "SELECT 1 FROM (SELECT xmax FROM pg_class WHERE oid = $1"
+        "  UNION ALL SELECT xmax FROM pg_attribute WHERE attrelid = $1) v(writer),"
+        " txid_current_snapshot() snapshot, txid_snapshot_xmin(snapshot) oldest"
+        " WHERE current_setting('transaction_isolation') IN ('repeatable read', 'serializable')"
+        " AND writer::text <> '0' AND NOT txid_visible_in_snapshot("
+        "  oldest + age((oldest % 4294967296)::text::xid) - age(writer), snapshot)";
+
+    if (!pg->base.dirty)
+        return true;
+    g_autofree char *oid = g_strdup_printf("%u", table->native_id);
+    g_autoptr(Rows) rows = pg_query(pg, sql, "x", (const char *[]){ oid, NULL }, fault);
+    if (!rows || rows->len == 0)
+        return rows != NULL;
+    fault_set(fault, FAULT_DEADLOCK, "table %s has changed since the transaction took its snapshot",
+              excerpt(span_of(table->name)).text);
+    return fault_hint(fault, "run the whole transaction again");
+}
+
 bool pg_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault)
 {
-    g_autoptr(GString) sql = g_string_new(NULL);
+    if (!check_snapshot(postgres_of(connection), table, fault))
+        return false;
 
+    g_autoptr(GString) sql = g_string_new(NULL);
     append_stamp_query(sql, table->native_flags);
     g_autoptr(Rows) rows = ask(postgres_of(connection), sql->str, "x", table, fault);
     if (!rows)
@@ -100,6 +127,11 @@ bool pg_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault
 /* A failed cast is plain SQL's way to raise an error, and puts the text in the server's log. */
 bool pg_commit_if_unchanged(Connection *connection, const Table *table, Fault **fault)
 {
+    if (!check_snapshot(postgres_of(connection), table, fault)) {
+        pg_rollback(connection);
+        return false;
+    }
+
     g_autoptr(GString) sql = g_string_new("SELECT (CASE WHEN (");
     append_stamp_query(sql, table->native_flags);
     g_string_append(sql, ") = $4 THEN '0' ELSE 'the table has changed, so Penstock writes again'"

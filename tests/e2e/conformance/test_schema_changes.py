@@ -125,13 +125,17 @@ def test_a_stream_that_alters_its_table_and_has_rejects(db, write):
     assert table(db, "t", "id, a") == [(1, None), (2, 5)]
 
 
-@on("postgres")
+@pytest.mark.engines("postgres", "pgbouncer_postgres")
 def test_a_snapshot_that_is_older_than_the_change(db, write, flavour, behind):
     db.execute(PRICES)
     reply = behind(retype(flavour, "price", "decimal(10,2)"),
                    lambda: write("t", prices(1, 1),
                                  pre_sql="set transaction isolation level repeatable read"))
     assert db.count("t") == 0 and failure(reply) == "bad_value"
+
+    db.execute("begin; alter table t add a int; rollback")
+    reply = write("t", prices(1, 1, "1.5"), pre_sql="set transaction isolation level serializable")
+    assert counts(reply) == (1, 0, 0)
 
 
 @on_servers
