@@ -22,6 +22,11 @@ static bool is_number(yajl_val column)
     return has_kind(column, "integer") || has_kind(column, "decimal") || has_kind(column, "float");
 }
 
+static bool is_text(yajl_val column)
+{
+    return has_kind(column, "text") || has_kind(column, "enum") || has_kind(column, "other");
+}
+
 /* MariaDB's are integers or booleans, and PostgreSQL's are text of 0s and 1s. */
 static bool is_bit_string(yajl_val column)
 {
@@ -52,7 +57,7 @@ static const char *cast_for(yajl_val source, yajl_val target, bool may_round)
     if ((has_kind(source, "text") || has_kind(source, "json")) && has_kind(target, "json"))
         return "json";
     if (has_kind(source, "array") && !has_kind(target, "array"))
-        return "array";
+        return is_text(member_of(source, "element")) ? "text_array" : "array";
     return may_round ? NULL : rounding_guard(source, target);
 }
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "src/value/cursor.h"
+#include "src/value/document.h"
 #include "src/value/number.h"
 #include "src/value/render.h"
 #include "src/write/target.h"
@@ -120,17 +121,24 @@ static bool needs_quotes_to_keep_layout(Span document)
 
 static const char *to_json(G_GNUC_UNUSED Cast *cast, Cell *cell)
 {
+    if (cell->kind == TYPE_JSON && !is_json(cell_span(*cell)))
+        return "is not valid JSON";
     if (cell->kind == TYPE_TEXT || cell->kind == TYPE_JSON)
         cell->kind = needs_quotes_to_keep_layout(cell_span(*cell)) ? TYPE_TEXT : TYPE_JSON;
     return NULL;
 }
 
-/* A result does not tell an array of the database's own types from any other text. */
-static const char *to_array(Cast *cast, Cell *cell)
+static const char *to_array(G_GNUC_UNUSED Cast *cast, Cell *cell)
+{
+    return cell->kind == TYPE_ARRAY ? NULL : "is not an array that JSON can hold";
+}
+
+/* A result does not tell an array of the database's own types, or any through ODBC, from text. */
+static const char *to_text_array(Cast *cast, Cell *cell)
 {
     Type array = { TYPE_ARRAY, .element = &(Type){ TYPE_TEXT } };
 
-    if (cell->kind != TYPE_OTHER)
+    if (cell->kind == TYPE_ARRAY)
         return NULL;
     render_json(cast->text, &array, (Cell){ cell->data, cell->size, TYPE_ARRAY }, BINARY_BASE64);
     return cast->text->str[0] == '[' ? give_text(cast, TYPE_JSON, cell)
@@ -143,9 +151,10 @@ static CastFunction *find_function(const char *name)
         const char *name;
         CastFunction *function;
     } functions[] = {
-        { "bits", to_bits },     { "integer", to_integer }, { "real", to_real },
-        { "double", to_double }, { "text", to_text },       { "json", to_json },
-        { "array", to_array },
+        { "bits", to_bits },   { "integer", to_integer },
+        { "real", to_real },   { "double", to_double },
+        { "text", to_text },   { "json", to_json },
+        { "array", to_array }, { "text_array", to_text_array },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
@@ -176,7 +185,7 @@ static bool add_cast(Casts *casts, const Column *columns, char **pair, Fault **f
         fault_set(fault, FAULT_BAD_REQUEST, "cast cannot turn column %s into %s",
                   excerpt(span_of(pair[0])).text, excerpt(span_of(pair[1])).text);
         return fault_hint(fault, "give a column's number, from 1, and one of bits, integer, real, "
-                                 "double, text, json, array or a count of bytes");
+                                 "double, text, json, array, text_array or a count of bytes");
     }
     const Column *column = &columns[number - 1];
     Cast cast = { function,

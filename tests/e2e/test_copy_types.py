@@ -346,3 +346,12 @@ def test_the_bits_of_a_query(new_db, penstock):
     target.execute("create table t (v varbit)")
     assert penstock("copy", source.url, target.url, "t", "--query", "select v from t").status == 0
     assert target.value("select v from t") == "0010"
+
+
+def test_arrays_through_odbc(new_db, penstock):
+    source, target = new_db("odbc_postgres"), new_db("sqlite")
+    source.execute("create table words as select '{a,NULL}'::text[] as v",
+                   "create table numbers as select '{}'::int[] as v")
+    assert penstock("copy", source.url, target.url, "words").status == 0
+    assert target.value("select v from words") == '["a",null]'
+    assert 'column "v"' in penstock("copy", source.url, target.url, "numbers").stderr
