@@ -313,7 +313,8 @@ def test_an_engine_that_cannot_roll_back(db, write):
 
 @on("mariadb")
 def test_rows_that_a_rollback_leaves_are_not_sent_again(db, write, flavour):
-    db.execute("create table t (id int check (id > 0))", "create table log (id int) engine = MyISAM",
+    db.execute("create table t (id int check (id > 0))",
+               "create table log (id int) engine = MyISAM",
                flavour.trigger("added", "after insert", "t", "insert into log values (new.id)"))
     assert write("t", [{"id": 1}, {"id": 0}])["outcome"] == "unknown" and ids(db, "log") == [1]
 
