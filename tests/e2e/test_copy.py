@@ -157,7 +157,7 @@ def test_schemas_and_rows_that_point_at_each_other(new_db, penstock):
      "holds a number"),
     ("sqlite sqlite", "v blob)", "v text)", "bytes in only one"),
     ("sqlite sqlite", "v int)", "w int)", "no such column"),
-    ("sqlite postgres", "v int)", "v int generated always as identity)", "generates it"),
+    ("sqlite postgres", "v int)", "v int generated always as (1) stored)", "generates it"),
 ])
 def test_what_cannot_be_carried_is_named(new_db, penstock, engines, made, there, said):
     source, target = map(new_db, engines.split())
