@@ -118,6 +118,7 @@ typedef struct {
     int64_t written; /* out: how many of the rows took effect */
     /* out, on failure: the position of the row to blame, if the server named one; else untouched */
     size_t suspect;
+    bool in_order; /* the rows must be locked in their order */
     /*
      * Lets a driver report inserts as written before the server has said so, and finish them along
      * with whatever comes next. If it was wrong, it sets Connection.trust_broken.

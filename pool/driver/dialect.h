@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pool/driver/change.h"
+#include "src/core/arena.h"
 
 /* What hides a `;`, `$` or `?` from whoever scans users' SQL. */
 typedef enum {
@@ -40,8 +41,17 @@ struct Dialect {
     bool has_transactions;
     bool has_storage_engines; /* MySQL's: an ALTER can leave a table unable to roll back */
     bool ddl_commits;
-    bool shares_session; /* a pooler lends it to others between transactions */
+    bool has_brief_lock_waits; /* a lock timeout of milliseconds is no longer than that */
+    bool keeps_row_versions;   /* each change leaves one, which the transaction's later ones read */
+    bool shares_session;       /* a pooler lends it to others between transactions */
     guint longest_name; /* bytes past which it silently cuts a new name short; 0 if it never does */
+
+    /* Any of these may be NULL. */
+    const char *replan;          /* has the server drop the plans that it keeps */
+    const char *advisory_lock;   /* a query that waits for the lock of a number, and gives 1 */
+    const char *advisory_unlock; /* releases all such locks, where they outlast the transaction */
+    /* Spells a key as its column would store it. Fails with FAULT_BAD_VALUE. */
+    bool (*respell_key)(const Type *type, Cell *cell, Arena *arena, Fault **fault);
 
     /* Appends the type that holds every value of `type` unchanged; false if there is none. */
     bool (*append_type)(const Dialect *dialect, GString *sql, const Type *type, bool in_key);

@@ -52,6 +52,8 @@ typedef struct {
     bool trust_broken;
     /* Set by the driver when a rollback or an undo has left rows written. The caller clears it. */
     bool undo_fell_short;
+    bool holds_advisory_locks; /* see advisory_lock.h */
+    size_t rows_since_replan;  /* counted by whoever sends them; see Dialect.replan */
     /* Monotonic, or 0. Past it the driver stops waiting, and fails with FAULT_TIMEOUT. */
     gint64 deadline;
     /* Set from any thread. The driver soon gives up its call, with FAULT_UNAVAILABLE. */
@@ -166,8 +168,10 @@ struct Driver {
     /*
      * The caller offers only changes that return nothing, to tables without triggers or references
      * to themselves. Except in inserts, the keys are one of the table's Keys, never NULL, and
-     * differ between any two rows, and the order of the rows does not matter.
+     * differ between any two rows, and their order matters only if Bulk.in_order says so.
      */
     bool (*can_bulk)(Connection *connection, const Change *change);
+    /* Whether such a change may be offered with Bulk.in_order; NULL: any may. */
+    bool (*bulk_can_keep_order)(Connection *connection, const Change *change);
     bool (*bulk)(Connection *connection, Bulk *bulk, Fault **fault);
 };

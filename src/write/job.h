@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/write/claim.h"
+#include "src/write/contention.h"
 #include "src/write/reject_table.h"
 #include "src/write/tables.h"
 #include "src/write/tally.h"
@@ -19,6 +20,7 @@ typedef struct {
     const WriteOptions *options;
     Scope scope;
     Tally tally;
+    Contention *contention;
     Ledger *ledger;            /* these three are NULL unless the request asks for them */
     Claim *claim;              /* of its idempotency key */
     RejectTable *reject_table; /* where its rejects are stored */
@@ -36,9 +38,10 @@ typedef struct {
     Freshness freshness;
     int changes_met; /* changes to tables, while the job stood at `changed_at` */
     int64_t changed_at;
-    bool careful;         /* what is sent must be undoable by itself */
-    int64_t singly_until; /* records up to this one go alone, since a group's failure undid all */
-    GHashTable *verdicts; /* record number to Fault, for those whose failure undid all; or NULL */
+    bool careful;          /* what is sent must be undoable by itself */
+    int64_t singly_until;  /* records up to this one go alone, since a group's failure undid all */
+    GHashTable *verdicts;  /* record number to Fault, for those whose failure undid all; or NULL */
+    int64_t records_rerun; /* on account of those */
 } Job;
 
 /* The number of the last record that the job has dealt with. */

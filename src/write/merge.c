@@ -109,7 +109,9 @@ static bool write_together(Group *group, Fault **fault)
     if (has_keys(group) && !(ledger = ledger_open(connection, group->database, true, fault)))
         return false;
 
-    Sending sending = { connection, .exact = true, .on_trust = true };
+    const Dialect *dialect = connection->dialect;
+    bool may_reorder = dialect->has_one_writer || dialect->has_brief_lock_waits;
+    Sending sending = { connection, .exact = true, .in_order = !may_reorder, .on_trust = true };
     Row *rows = batch_row(group->batch, 0);
     size_t count = group->batch->rows->len;
     if (!connection->driver->begin(connection, TRANSACTION_WRITE, fault) ||

@@ -110,8 +110,8 @@ static Value gather_rest(const Plan *plan, const Record *record, Arena *arena)
     return (Value){ text.data, (uint32_t)text.size, VALUE_OBJECT };
 }
 
-const Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,
-                         Fault **fault)
+Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,
+                   Fault **fault)
 {
     if (!check_nothing_is_lost(plan, record, fault))
         return NULL;
@@ -133,6 +133,19 @@ const Cell *plan_convert(const Plan *plan, const Record *record, Converter *conv
         }
     }
     return cells;
+}
+
+bool plan_respell_keys(const Plan *plan, const Dialect *dialect, Cell *cells, Arena *arena,
+                       Fault **fault)
+{
+    for (guint i = 0; dialect->respell_key && i < plan->key_count; i++) {
+        const Column *column = plan->change.columns[i];
+        if (cells[i].data && !dialect->respell_key(&column->type, &cells[i], arena, fault)) {
+            (*fault)->column = g_strdup(column->name);
+            return false;
+        }
+    }
+    return true;
 }
 
 const Statement *plan_step(Plan *plan, const Dialect *dialect, Step step)

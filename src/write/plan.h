@@ -108,8 +108,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 void plan_refuse(Plan *plan, const char *column, Fault *fault);
 
 /* The cells of a record, in `arena`; NULL for a bad one. */
-const Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,
-                         Fault **fault);
+Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,
+                   Fault **fault);
+
+/* Makes the keys among those cells such that they find the row that they would make. */
+bool plan_respell_keys(const Plan *plan, const Dialect *dialect, Cell *cells, Arena *arena,
+                       Fault **fault);
 
 const Statement *plan_step(Plan *plan, const Dialect *dialect, Step step);
 

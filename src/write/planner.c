@@ -311,9 +311,12 @@ static RowState plan_row(Planner *planner, Batch *batch, Row *row, Fault **fault
     }
     if (state != ROW_READY || (row->fault = row->plan->fault))
         return state;
-    row->cells =
-        plan_convert(row->plan, record, planner->converter, chunk_arena(batch->chunk), fault);
-    return row->cells ? ROW_READY : ROW_BAD;
+    Arena *arena = chunk_arena(batch->chunk);
+    Cell *cells = plan_convert(row->plan, record, planner->converter, arena, fault);
+    if (!cells || !plan_respell_keys(row->plan, planner->dialect, cells, arena, fault))
+        return ROW_BAD;
+    row->cells = cells;
+    return ROW_READY;
 }
 
 static void forget_what_is_outdated(Planner *planner)

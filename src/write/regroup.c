@@ -51,7 +51,8 @@ static int by_wave_and_plan(const void *left, const void *right, G_GNUC_UNUSED v
 }
 
 /* Regroups as many leading rows as may pass one another, in waves after `*last_wave`. */
-static size_t regroup_leading(Row **rows, size_t count, GHashTable *wave_of_key, guint *last_wave)
+static size_t regroup_leading(Row **rows, size_t count, bool in_order, GHashTable *wave_of_key,
+                              guint *last_wave)
 {
     guint first_wave = *last_wave + 1;
     size_t size = 0;
@@ -60,15 +61,17 @@ static size_t regroup_leading(Row **rows, size_t count, GHashTable *wave_of_key,
         if (!may_pass(rows[0]->plan, row->plan) || !hash_key(row, &hash))
             break;
         guint before = GPOINTER_TO_UINT(g_hash_table_lookup(wave_of_key, GUINT_TO_POINTER(hash)));
-        row->wave = MAX(first_wave, before + 1);
+        guint earliest = in_order ? MAX(first_wave, *last_wave) : first_wave;
+        row->wave = MAX(earliest, before + 1);
         g_hash_table_insert(wave_of_key, GUINT_TO_POINTER(hash), GUINT_TO_POINTER(row->wave));
         *last_wave = MAX(*last_wave, row->wave);
     }
-    g_qsort_with_data(rows, (gint)size, sizeof *rows, by_wave_and_plan, NULL);
+    if (!in_order)
+        g_qsort_with_data(rows, (gint)size, sizeof *rows, by_wave_and_plan, NULL);
     return size;
 }
 
-void regroup(Row **rows, size_t count)
+void regroup(Row **rows, size_t count, bool in_order)
 {
     bool only_like_inserts = true;
     for (size_t i = 0; i < count; i++) {
@@ -82,7 +85,21 @@ void regroup(Row **rows, size_t count)
     g_autoptr(GHashTable) wave_of_key = g_hash_table_new(NULL, NULL);
     guint last_wave = NO_WAVE;
     for (size_t done = 0; done < count;) {
-        size_t size = regroup_leading(rows + done, count - done, wave_of_key, &last_wave);
+        size_t size = regroup_leading(rows + done, count - done, in_order, wave_of_key, &last_wave);
         done += MAX(size, 1);
     }
+}
+
+bool regroup_could_help(const Row *rows, size_t count)
+{
+    const Plan *first = NULL;
+    for (size_t i = 0; count >= FEWEST_IN_BULK && i < count; i++) {
+        const Plan *plan = rows[i].plan;
+        if (!row_needs_sending(&rows[i]) || !plan->commutes)
+            continue;
+        if (!plan_inserts(plan) || (first && plan != first))
+            return true;
+        first = plan;
+    }
+    return false;
 }

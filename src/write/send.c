@@ -1,6 +1,52 @@
 #include "src/write/send.h"
 
+#include "pool/driver/advisory_lock.h"
 #include "src/write/regroup.h"
+#include "src/write/repeats.h"
+
+enum {
+    ROWS_BETWEEN_REPLANS = 1000
+};
+
+/*
+ * Precedes the sending of `count` rows. A plan that the server made for a small table reads all of
+ * it, however it grows. That goes for the plans of triggers and foreign keys too.
+ */
+static bool replan_if_due(Connection *connection, size_t count, Fault **fault)
+{
+    const char *sql = connection->dialect->replan;
+    bool is_due = sql && connection->rows_since_replan >= ROWS_BETWEEN_REPLANS;
+
+    connection->rows_since_replan = (is_due ? 0 : connection->rows_since_replan) + count;
+    return !is_due ||
+           connection->driver->run(connection, &(Call){ &(Statement){ sql, .once = true } }, fault);
+}
+
+/* Without a unique index, nothing stops two transactions that miss a key from both inserting it. */
+static bool needs_table_lock(const Plan *plan)
+{
+    if (plan->template || plan->target->unique_key || plan->target->keys->len == 0)
+        return false;
+    /* In a stream of changes it is taken before any row's lock, lest the two deadlock. */
+    return plan->change.action == ACTION_UPSERT || plan->change.action == ACTION_INSERT_IGNORE ||
+           plan->target->options->type_field;
+}
+
+static bool lock_tables(Connection *connection, Row *const *rows, size_t count, Fault **fault)
+{
+    g_autoptr(GHashTable) locked = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const Plan *plan = rows[i]->plan;
+        if (!needs_table_lock(plan))
+            continue;
+        if (!locked)
+            locked = g_hash_table_new(NULL, NULL);
+        if (g_hash_table_add(locked, plan->target) &&
+            !advisory_lock_take(connection, plan->change.table, fault))
+            return false;
+    }
+    return true;
+}
 
 static bool fail_on_missing_row(Fault **fault)
 {
@@ -24,6 +70,9 @@ static bool suits_bulk(const Sending *sending, const Row *row)
     if (!driver->bulk || plan->template || !is_groupable(plan) || change->returning_count > 0 ||
         change->table->has_triggers || change->table->references_itself)
         return false;
+    if (sending->in_order && driver->bulk_can_keep_order &&
+        !driver->bulk_can_keep_order(sending->connection, change))
+        return false;
 
     bool may_skip = change->version != NO_VERSION ||
                     (change->action != ACTION_INSERT && change->action != ACTION_UPSERT);
@@ -38,7 +87,18 @@ static bool send_bulk(Sending *sending, Row **rows, size_t count, Fault **fault)
     for (size_t i = 0; i < count; i++)
         cells[i] = rows[i]->cells;
 
-    Bulk bulk = { &plan->grouped, cells, count, .suspect = count, .on_trust = sending->on_trust };
+    /* These inserts look nothing up, and may go into a bulk call that is still open. */
+    if (plan_inserts(plan) && plan->change.table->parents->len == 0)
+        sending->connection->rows_since_replan += count;
+    else if (!replan_if_due(sending->connection, count, fault))
+        return false;
+
+    Bulk bulk = { &plan->grouped,
+                  cells,
+                  count,
+                  .suspect = count,
+                  .in_order = sending->in_order,
+                  .on_trust = sending->on_trust };
     if (!sending->connection->driver->bulk(sending->connection, &bulk, fault)) {
         sending->suspect = bulk.suspect < count ? rows[bulk.suspect] : NULL;
         return false;
@@ -129,7 +189,7 @@ static bool send_pipelined(Sending *sending, Row **rows, size_t *count, Fault **
     return true;
 }
 
-static bool send_in_order(Sending *sending, Row **rows, size_t count, Fault **fault)
+static bool send_slice(Sending *sending, Row **rows, size_t count, Fault **fault)
 {
     for (size_t done = 0, size; done < count; done += MAX(size, 1)) {
         size = count - done;
@@ -143,10 +203,28 @@ static bool send_in_order(Sending *sending, Row **rows, size_t count, Fault **fa
     return true;
 }
 
+static bool send_in_order(Sending *sending, Row **rows, size_t count, Fault **fault)
+{
+    for (size_t done = 0, size; done < count; done += size) {
+        size = MIN(count - done, ROWS_BETWEEN_REPLANS);
+        if (!replan_if_due(sending->connection, size, fault) ||
+            !send_slice(sending, rows + done, size, fault))
+            return false;
+    }
+    return true;
+}
+
 bool send_alone(Sending *sending, Row *row, Fault **fault)
 {
     Connection *connection = sending->connection;
     Plan *plan = row->plan;
+    /* Other SQL may have to be the first of its transaction, or outside any. */
+    bool changes_rows = !plan->template || plan->template->only_changes_rows;
+    if (changes_rows && !replan_if_due(connection, 1, fault))
+        return false;
+    if (!lock_tables(connection, &row, 1, fault))
+        return false;
+
     if (!sending->on_trust || plan->template || plan->change.action != ACTION_INSERT ||
         plan->insert_fault || plan->change.returning_count > 0 || plan->change.table->has_triggers)
         return apply_row(connection, row, sending->returned, fault);
@@ -167,8 +245,25 @@ static size_t run_length(Row *const *rows, size_t count)
     return length;
 }
 
+/* Runs of like rows go in bulk, and those between them one by one. */
+static bool send_runs(Sending *sending, Row **rows, size_t count, Fault **fault)
+{
+    size_t sent = 0;
+    for (size_t start = 0, length; start < count; start += length) {
+        length = run_length(rows + start, count - start);
+        if (length < FEWEST_IN_BULK || !suits_bulk(sending, rows[start]))
+            continue;
+        if (!send_in_order(sending, rows + sent, start - sent, fault) ||
+            !send_bulk(sending, rows + start, length, fault))
+            return false;
+        sent = start + length;
+    }
+    return send_in_order(sending, rows + sent, count - sent, fault);
+}
+
 bool send_rows(Sending *sending, Row *rows, size_t count, Fault **fault)
 {
+    Connection *connection = sending->connection;
     g_autofree Row **order = g_new(Row *, count);
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
@@ -176,18 +271,14 @@ bool send_rows(Sending *sending, Row *rows, size_t count, Fault **fault)
         if (row_needs_sending(&rows[i]))
             order[total++] = &rows[i];
     }
-    regroup(order, total);
+    regroup(order, total, sending->in_order);
+    size_t repeats = connection->dialect->keeps_row_versions ? repeats_at_end(order, total) : 0;
 
     sending->suspect = NULL;
-    size_t sent = 0;
-    for (size_t start = 0, length; start < total; start += length) {
-        length = run_length(order + start, total - start);
-        if (length < FEWEST_IN_BULK || !suits_bulk(sending, order[start]))
-            continue;
-        if (!send_in_order(sending, order + sent, start - sent, fault) ||
-            !send_bulk(sending, order + start, length, fault))
-            return false;
-        sent = start + length;
-    }
-    return send_in_order(sending, order + sent, total - sent, fault);
+    if (!lock_tables(connection, order, total, fault))
+        return false;
+    if (!send_runs(sending, order, total - repeats, fault))
+        return false;
+    return repeats == 0 ||
+           repeats_send(sending, order + total - repeats, repeats, send_in_order, fault);
 }

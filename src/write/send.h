@@ -8,6 +8,8 @@ typedef struct {
     Returned *returned; /* or NULL */
     /* Each row must learn its own result. Otherwise only the totals are right. */
     bool exact;
+    /* Rows must be locked in their order. Otherwise the caller sees to deadlocks. */
+    bool in_order;
     bool on_trust;      /* see Bulk.on_trust */
     const Row *suspect; /* out, on failure: the row to blame, or NULL */
 } Sending;

@@ -83,6 +83,15 @@ static bool wait_out_conflict(int *conflicts)
     return true;
 }
 
+static bool outlive_rival(Job *job, const Fault *failure, int *conflicts)
+{
+    if (job->scope == SCOPE_BORROWED)
+        return false;
+    if (failure->code == FAULT_DEADLOCK && !wait_out_conflict(conflicts))
+        return false;
+    return contention_await_turn(job->contention, failure);
+}
+
 static bool deserves_another_attempt(Job *job, Fault *failure, int *conflicts)
 {
     bool lost_borrowed = job->scope == SCOPE_BORROWED && job->request->report.transaction_ended;
@@ -90,8 +99,8 @@ static bool deserves_another_attempt(Job *job, Fault *failure, int *conflicts)
         return false;
     if (met_changed_table(job, failure))
         return start_over_after_change(job, failure);
-    if (failure->code == FAULT_DEADLOCK && !job->try_again)
-        return job->scope != SCOPE_BORROWED && wait_out_conflict(conflicts);
+    if (contention_caused(job->contention, failure) && !job->try_again)
+        return outlive_rival(job, failure, conflicts);
     return job->try_again;
 }
 
@@ -125,11 +134,14 @@ static bool attempt_until_settled(Job *job, Fault **fault)
         job->schema_check = check;
         job->tables = tables;
         job->ran_sql = job->try_again = false;
+        int64_t start = job_position(job);
         g_autoptr(Fault) failure = NULL;
         if (attempt(job, &failure))
             return true;
 
         transaction_abort(job);
+        if (job_position(job) > start)
+            conflicts = 0;
         if (job->connection->trust_broken)
             job->try_again = job->careful = true;
         job->connection->trust_broken = false;
@@ -229,8 +241,11 @@ static void write_in_scope(Connection *connection, Database *database, WriteRequ
     job.careful = !options->autocommit && (options->max_errors != 0 || options->pre_sql ||
                                            options->on_error == ON_ERROR_COMMIT);
 
+    job.contention = contention_new(connection, database, request, scope == SCOPE_OWN);
     Fault *fault = NULL;
-    if (!run(&job, &fault))
+    bool succeeded = run(&job, &fault);
+    g_clear_pointer(&job.contention, contention_free);
+    if (!succeeded)
         write_request_fail(request, connection, fault);
     else if (job.claim)
         ledger_prune(job.ledger);

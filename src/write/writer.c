@@ -1,9 +1,16 @@
 #include "src/write/writer.h"
 
+#include "src/write/regroup.h"
 #include "src/write/search.h"
 #include "src/write/send.h"
 #include "src/write/settle.h"
 #include "src/write/transaction.h"
+
+/* What records whose failure undoes their transaction may cost in records that are run again. */
+enum {
+    FREE_RERUN_RECORDS = 1000 * 1000,
+    MOST_RERUNS_OF_A_RECORD = 20,
+};
 
 struct Writer {
     Job *job;
@@ -59,10 +66,23 @@ static Delivery undo(Job *job, bool guarded, bool atomic, Fault **failure)
     return DELIVERY_LOST;
 }
 
+static bool choose_order(Writer *writer, const Row *rows, size_t count, Fault **fault)
+{
+    const Job *job = writer->job;
+    bool reorders =
+        contention_allows_reordering(job->contention) && regroup_could_help(rows, count);
+    bool holds_several = count > 1 || job_uncommitted(job) > 0;
+
+    writer->sending.in_order = !reorders;
+    return contention_before_send(job->contention, reorders, holds_several, fault);
+}
+
 static Delivery deliver(Writer *writer, Row *rows, size_t count, Fault **failure)
 {
     Job *job = writer->job;
     Returned *returned = writer->sending.returned;
+    if (!choose_order(writer, rows, count, failure))
+        return DELIVERY_LOST;
     bool guarded = job->careful && job->connection->dialect->has_savepoints;
     if (guarded && !transaction_savepoint(job, SAVEPOINT_SET, failure))
         return DELIVERY_LOST;
@@ -110,6 +130,20 @@ static void remember_verdict(Job *job, const Fault *failure)
     g_hash_table_replace(job->verdicts, &verdict->record, verdict);
 }
 
+/* Each such record has the request run again, which without a limit would take quadratic time. */
+static bool rerun_without_record(Job *job, Fault *failure, Fault **fault)
+{
+    job->records_rerun += failure->record;
+    if (job->records_rerun > FREE_RERUN_RECORDS + failure->record * MOST_RERUNS_OF_A_RECORD) {
+        fault_prefix(&failure, "too many bad records have each rolled the transaction back: ");
+        fault_hint(&failure, "have the trigger or constraint undo only its statement, as "
+                             "RAISE(ABORT) does, or send smaller requests");
+        return fault_pass(fault, failure);
+    }
+    remember_verdict(job, failure);
+    return try_again(job, failure, fault);
+}
+
 static bool write_one(Writer *writer, Row *row, Fault **fault)
 {
     Job *job = writer->job;
@@ -138,10 +172,8 @@ static bool write_one(Writer *writer, Row *row, Fault **fault)
         if (!job->careful)
             return try_again(job, g_steal_pointer(&failure), fault);
     }
-    if (!can_go_on && (settle_rejects_left(job) > 0 || job->options->on_error == ON_ERROR_COMMIT)) {
-        remember_verdict(job, failure);
-        return try_again(job, g_steal_pointer(&failure), fault);
-    }
+    if (!can_go_on && (settle_rejects_left(job) > 0 || job->options->on_error == ON_ERROR_COMMIT))
+        return rerun_without_record(job, g_steal_pointer(&failure), fault);
     search_found(&writer->search);
     return settle_bad_row(job, row, failure, writer->reader, fault);
 }
@@ -215,6 +247,14 @@ static size_t group_size(const Writer *writer, Row *rows, size_t count)
     return MAX(size, 1);
 }
 
+static bool commit_so_far(Job *job, Fault **fault)
+{
+    if (!transaction_commit(job, false, fault))
+        return false;
+    contention_after_commit(job->contention);
+    return true;
+}
+
 bool writer_write(Writer *writer, Row *rows, size_t count, Fault **fault)
 {
     Job *job = writer->job;
@@ -224,7 +264,7 @@ bool writer_write(Writer *writer, Row *rows, size_t count, Fault **fault)
     /* Without a batch_size, a batch is whatever has been read together. */
     bool ends_batch = options->commit == COMMIT_EACH_BATCH && options->batch_size == 0 &&
                       job->scope == SCOPE_OWN && job_uncommitted(job) > 0;
-    if (ends_batch && !transaction_commit(job, false, fault))
+    if (ends_batch && !commit_so_far(job, fault))
         return false;
 
     for (size_t done; (done = job_position(job) - (rows->record->number - 1)) < count;) {
@@ -233,7 +273,7 @@ bool writer_write(Writer *writer, Row *rows, size_t count, Fault **fault)
         bool alone = size == 1 && row_needs_sending(next) && !options->dry_run;
         if (!transaction_open(job, fault) ||
             !(alone ? write_one(writer, next, fault) : write_group(writer, next, size, fault)) ||
-            (room_before_commit(job) <= 0 && !transaction_commit(job, false, fault)))
+            (room_before_commit(job) <= 0 && !commit_so_far(job, fault)))
             return false;
     }
     return true;

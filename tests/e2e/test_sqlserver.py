@@ -197,11 +197,20 @@ def test_merge_identity_and_output(serve):
 def test_an_identity_is_compared_and_never_set(serve):
     peer, daemon = serve(Table([ID._replace(identity=True), NAME, Column("qty", 4, "int")], ["id"]))
     records = [{"id": n, "name": f"n{n}", "qty": 50} for n in range(5)]
+    peer.on("sp_getapplock", names=["granted"], rows=[[1]])
     peer.on("^SELECT 1 FROM .* AND NOT ", value="n3", names=["one"], rows=[[1]])
     reply = daemon.write("shop", "t", records, statement_type="upsert", keys="name", max_errors=1)
     assert [(reject["record"], reject["column"]) for reject in reply.ok()["rejects"]] == [(4, "id")]
     assert {update.sql for update in peer.seen("UPDATE")} == {
         "UPDATE [dbo].[t] SET [qty] = @P1 WHERE [name] = @P2 AND [id] = COALESCE(@P3, [id])"}
+
+
+def test_an_upsert_without_a_unique_index_needs_the_tables_lock(serve):
+    peer, daemon = serve(Table([ID, NAME], ["id"]))
+    peer.on("sp_getapplock", names=["granted"], rows=[[0]])
+    reply = daemon.write("shop", "t", {"id": 1, "name": "a"}, statement_type="upsert", keys="name")
+    assert (reply["outcome"], reply.code) == ("retry", "timeout")
+    assert not peer.seen("^UPDATE|^INSERT")
 
 
 def test_a_query(serve):

@@ -55,17 +55,25 @@ bool mariadb_can_bulk(Connection *connection, const Change *change)
 
     if (change->column_count == 0 || change->table->nontransactional)
         return false;
+    if (!self->is_mariadb && change->action == ACTION_DELETE)
+        return false;
     if (!self->binds_arrays && (change->action == ACTION_UPDATE || change->version != NO_VERSION))
         return false;
     return (change->action != ACTION_UPSERT && change->action != ACTION_INSERT_IGNORE) ||
            can_try_as_insert(change);
 }
 
+/* An IN list is read in the order of the index. */
+bool mariadb_bulk_can_keep_order(Connection *connection, const Change *change)
+{
+    return ((Session *)connection)->binds_arrays || change->action != ACTION_DELETE;
+}
+
 /* MariaDB runs a whole DELETE for each row of an array, which costs more than one long IN list. */
-static bool goes_as_array(const Session *self, const Change *change)
+static bool goes_as_array(const Session *self, const Change *change, bool in_order)
 {
     return self->binds_arrays && (change->action != ACTION_DELETE || change->key_count > 1 ||
-                                  change->version != NO_VERSION);
+                                  change->version != NO_VERSION || in_order);
 }
 
 /* Has at least one row, if any is left. */
@@ -161,7 +169,7 @@ static bool fail_at(const Load *load, const Slice *slice, const Slice *next, Fau
 static bool send_rows(Session *self, const Change *change, Bulk *bulk, Fault **fault)
 {
     g_autoptr(Statement) single = statement_for_rows(self, change, 1);
-    const Load load = { self, change, bulk, single, goes_as_array(self, change) };
+    const Load load = { self, change, bulk, single, goes_as_array(self, change, bulk->in_order) };
 
     bulk->written = 0;
     for (Slice slice = slice_from(&load, 0), next; slice.count > 0; slice = next) {
@@ -193,13 +201,15 @@ static int by_first_key(const void *left, const void *right)
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-static bool send_in_key_order(Session *self, const Bulk *bulk, int64_t *written, Fault **fault)
+static bool send_changes(Session *self, const Bulk *bulk, int64_t *written, Fault **fault)
 {
     g_autofree const Cell **rows = g_memdup2(bulk->rows, bulk->row_count * sizeof *rows);
-    Bulk sorted = { bulk->change, rows, bulk->row_count };
+    Bulk sorted = { bulk->change, rows, bulk->row_count, .in_order = bulk->in_order };
     Change step = *bulk->change;
 
-    qsort(rows, bulk->row_count, sizeof *rows, by_first_key);
+    /* In key order, rows share pages. */
+    if (!bulk->in_order)
+        qsort(rows, bulk->row_count, sizeof *rows, by_first_key);
     /* Once every key has its row, locked, the update counts the new rows and the newer ones. */
     if (step.action == ACTION_UPSERT && step.version != NO_VERSION) {
         step.action = ACTION_INSERT_IGNORE;
@@ -216,8 +226,6 @@ bool mariadb_bulk(Connection *connection, Bulk *bulk, Fault **fault)
 {
     Session *self = (Session *)connection;
 
-    /* In key order, rows share pages, and writers that overlap queue up rather than deadlock. */
-    return bulk->change->action == ACTION_INSERT
-               ? send_rows(self, bulk->change, bulk, fault)
-               : send_in_key_order(self, bulk, &bulk->written, fault);
+    return bulk->change->action == ACTION_INSERT ? send_rows(self, bulk->change, bulk, fault)
+                                                 : send_changes(self, bulk, &bulk->written, fault);
 }

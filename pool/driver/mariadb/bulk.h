@@ -8,4 +8,5 @@
 
 Statement *mariadb_fuse(Connection *connection, const Change *change);
 bool mariadb_can_bulk(Connection *connection, const Change *change);
+bool mariadb_bulk_can_keep_order(Connection *connection, const Change *change);
 bool mariadb_bulk(Connection *connection, Bulk *bulk, Fault **fault);

@@ -76,10 +76,8 @@ static void append_insert(GString *sql, const Session *self, const Change *chang
 /* The optimizer is held to the index, since a scan would wait for other writers' rows. */
 static void append_delete(GString *sql, const Session *self, const Change *change, size_t count)
 {
-    g_string_append_printf(sql, "%s FROM %s%s WHERE (",
-                           self->is_mariadb ? "SET STATEMENT sql_safe_updates = 1 FOR DELETE"
-                                            : "DELETE /*+ INDEX(t) */",
-                           change->table->sql_name, has_aliases(self) ? " AS t" : "");
+    g_string_append_printf(sql, "SET STATEMENT sql_safe_updates = 1 FOR DELETE FROM %s WHERE (",
+                           change->table->sql_name);
     sql_append_columns(sql, self->base.dialect, "", change->columns, change->key_count);
     g_string_append(sql, ") IN (");
     append_lists(sql, change->key_count, count);

@@ -1,4 +1,5 @@
 /* MariaDB and MySQL through libmariadb: the driver's table, and transactions. */
+#include "pool/driver/advisory_lock.h"
 #include "pool/driver/mariadb/bulk.h"
 #include "pool/driver/mariadb/catalog.h"
 #include "pool/driver/mariadb/errors.h"
@@ -53,6 +54,7 @@ static bool set_timeouts(Connection *connection, const Timeouts *timeouts,
 
     gint64 milliseconds = whole_units(MAX(timeouts->statement_timeout, 0), G_TIME_SPAN_MILLISECOND);
     int seconds = lock_wait_seconds(self, timeouts->lock_timeout);
+    self->waits_for_locks = seconds > 0;
     session_hold(self,
                  "SET innodb_lock_wait_timeout = %d, lock_wait_timeout = %d, %s = %" G_GINT64_FORMAT
                  "%s",
@@ -104,6 +106,7 @@ static void rollback(Connection *connection)
         hold_end(self, "ROLLBACK");
         send_rollback(self, NULL);
     }
+    advisory_lock_release(connection);
 }
 
 static bool commit(Connection *connection, Fault **fault)
@@ -116,8 +119,10 @@ static bool commit(Connection *connection, Fault **fault)
         connection->broken = true;
         return false;
     }
-    if (session_receive(self, NULL, &cause))
+    if (session_receive(self, NULL, &cause)) {
+        advisory_lock_release(connection);
         return true;
+    }
 
     if (session_lost_answer(self)) {
         connection->broken = true;
@@ -125,6 +130,7 @@ static bool commit(Connection *connection, Fault **fault)
                          cause->message);
     }
     connection->broken |= !session_execute(self, "ROLLBACK", NULL);
+    advisory_lock_release(connection);
     return fault_pass(fault, g_steal_pointer(&cause));
 }
 
@@ -170,5 +176,6 @@ const Driver mariadb_driver = {
     .pipeline = mariadb_pipeline,
     .fuse = mariadb_fuse,
     .can_bulk = mariadb_can_bulk,
+    .bulk_can_keep_order = mariadb_bulk_can_keep_order,
     .bulk = mariadb_bulk,
 };

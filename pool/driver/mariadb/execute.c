@@ -110,8 +110,10 @@ bool session_finish(Session *self, MYSQL_STMT *prepared, Call *call, Fault **fau
 
 static void discard(Session *self, MYSQL_STMT *const *followers, size_t count, const Fault *cause)
 {
+    bool waited = mysql_errno(self->mysql) != ER_LOCK_WAIT_TIMEOUT || self->waits_for_locks;
+
     /* Each of them might wait just as long again. */
-    if (cause->code == FAULT_TIMEOUT) {
+    if (cause->code == FAULT_TIMEOUT && waited) {
         session_abandon(self);
         return;
     }

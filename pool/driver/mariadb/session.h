@@ -46,6 +46,7 @@ typedef struct {
     bool held_in_flight; /* sent, and its answer comes before that of the next statement */
     Timeouts timeouts;
     bool timeouts_known;
+    bool waits_for_locks;
     bool in_transaction;
     bool in_snapshot;
     bool autocommit; /* as it will be once `held` has run */

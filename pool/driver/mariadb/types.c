@@ -1,5 +1,7 @@
 #include "pool/driver/mariadb/types.h"
 
+#include "pool/driver/advisory_lock.h"
+#include "pool/driver/mysql_keys.h"
 #include "pool/driver/table_facts.h"
 
 enum {
@@ -133,8 +135,7 @@ static Equality equality_of(const Type *type, const DeclaredType *declared)
     case TYPE_INSTANT:
         return type->scale == 0 ? EQUALITY_BYTES : EQUALITY_UNKNOWN;
     case TYPE_BINARY:
-        /* BINARY(n) pads what it stores. */
-        return g_str_equal(declared->data_type, "varbinary") ? EQUALITY_BYTES : EQUALITY_UNKNOWN;
+        return g_str_has_suffix(declared->data_type, "binary") ? EQUALITY_BYTES : EQUALITY_UNKNOWN;
     case TYPE_TEXT:
         if (type->native != MYSQL_TYPE_STRING &&
             matches("^utf8.*_(nopad|0900)_bin$", declared->collation))
@@ -297,12 +298,14 @@ static bool append_type(G_GNUC_UNUSED const Dialect *dialect, GString *sql, cons
     .syntax = SYNTAX_BACKSLASH_ESCAPES | SYNTAX_BACKTICKS | SYNTAX_HASH_COMMENTS,                  \
     .null_safe_equals = "<=>", .default_row = "() VALUES ()", .last_identity = "LAST_INSERT_ID()", \
     .has_savepoints = true, .has_transactions = true, .ddl_commits = true,                         \
-    .append_type = append_type
+    .advisory_lock = MYSQL_ADVISORY_LOCK, .advisory_unlock = MYSQL_ADVISORY_UNLOCK,                \
+    .respell_key = mysql_respell_key, .append_type = append_type
 
 /* The collations tell apart keys that differ only in case, accents or trailing spaces. */
 const Dialect mariadb_dialect = {
     .name = "MariaDB",
     FAMILY_TRAITS,
+    .has_brief_lock_waits = true,
     .returning_steps = 1 << STEP_INSERT | 1 << STEP_DELETE,
     .table_options = "ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin",
     .table_queries = &mariadb_table_queries,

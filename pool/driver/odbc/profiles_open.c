@@ -1,4 +1,6 @@
 /* Engines that also have a driver of their own, for those who must go through ODBC all the same. */
+#include "pool/driver/advisory_lock.h"
+#include "pool/driver/mysql_keys.h"
 #include "pool/driver/odbc/profile.h"
 #include "pool/driver/subkind.h"
 #include "pool/driver/table_facts.h"
@@ -29,6 +31,10 @@ const Profile postgres_profile = {
                  .longest_name = 63,
                  .table_queries = &postgres_table_queries,
                  .has_savepoints = true,
+                 .has_brief_lock_waits = true,
+                 .keeps_row_versions = true,
+                 .replan = "DISCARD PLANS",
+                 .advisory_lock = "SELECT 1 FROM pg_advisory_xact_lock(CAST(? AS bigint))",
                  .has_transactions = true },
     .settings = "postgresql",
     .signature = "^PostgreSQL",
@@ -164,6 +170,9 @@ static const VendorError mysql_errors[] = {
                  .has_transactions = true, \
                  .has_storage_engines = true, \
                  .ddl_commits = true, \
+                 .advisory_lock = MYSQL_ADVISORY_LOCK, \
+                 .advisory_unlock = MYSQL_ADVISORY_UNLOCK, \
+                 .respell_key = mysql_respell_key, \
                  .table_queries = &mariadb_table_queries, \
                  .append_type = odbc_append_type, \
                  .table_options = "DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin" }, \

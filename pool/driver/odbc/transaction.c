@@ -2,6 +2,7 @@
  * ODBC cannot say whether a transaction is still open, so the driver keeps its own account, and
  * after a failure trusts nothing until a rollback has succeeded.
  */
+#include "pool/driver/advisory_lock.h"
 #include "pool/driver/odbc/odbc.h"
 #include "src/core/option.h"
 
@@ -113,6 +114,7 @@ void odbc_rollback(Connection *connection)
         !odbc_run_own(odbc, odbc->profile.end_snapshot, NULL))
         connection->broken = true;
     odbc->in_snapshot = false;
+    advisory_lock_release(connection);
 }
 
 bool odbc_commit(Connection *connection, Fault **fault)

@@ -12,4 +12,5 @@ bool pg_can_extend_copy(const Postgres *pg, const Bulk *bulk);
 /* sets.c */
 Statement *pg_fuse(Connection *connection, const Change *change);
 bool pg_can_bulk(Connection *connection, const Change *change);
+bool pg_bulk_can_keep_order(Connection *connection, const Change *change);
 bool pg_bulk(Connection *connection, Bulk *bulk, Fault **fault);

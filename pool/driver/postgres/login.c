@@ -23,7 +23,9 @@ enum {
         .numbered_parameter = "$", .null_safe_equals = "IS NOT DISTINCT FROM",                     \
         .default_row = "DEFAULT VALUES", .returning_steps = (steps), .longest_name = LONGEST_NAME, \
         .has_savepoints = true, .has_transactions = true, .shares_session = (pooled),              \
-        .overrides_identity = true, .append_type = pg_append_type,                                 \
+        .overrides_identity = true, .append_type = pg_append_type, .has_brief_lock_waits = true,   \
+        .keeps_row_versions = true, .replan = "DISCARD PLANS",                                     \
+        .advisory_lock = "SELECT 1 FROM pg_advisory_xact_lock(CAST($1 AS bigint))",                \
         .table_queries = &postgres_table_queries,                                                  \
     }
 

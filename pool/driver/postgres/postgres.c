@@ -45,5 +45,6 @@ const Driver postgres_driver = {
     .pipeline = pg_pipeline,
     .fuse = pg_fuse,
     .can_bulk = pg_can_bulk,
+    .bulk_can_keep_order = pg_bulk_can_keep_order,
     .bulk = pg_bulk,
 };

@@ -232,6 +232,12 @@ static bool is_partial_upsert(const Change *change)
     return change->action == ACTION_UPSERT && change->column_count < change->table->columns->len;
 }
 
+static bool joins(const Change *change)
+{
+    return change->action == ACTION_UPDATE || change->action == ACTION_DELETE ||
+           is_partial_upsert(change);
+}
+
 static char *build(const Dialect *dialect, const Change *change, bool of_arrays)
 {
     Builder builder = { dialect, change, of_arrays, g_string_sized_new(1024) };
@@ -293,6 +299,12 @@ bool pg_can_bulk(Connection *connection, const Change *change)
     }
 }
 
+/* A join locks rows in the order of its plan, and a partial upsert locks the old rows first. */
+bool pg_bulk_can_keep_order(G_GNUC_UNUSED Connection *connection, const Change *change)
+{
+    return !joins(change);
+}
+
 static bool append_array(GString *out, Bulk *bulk, guint cell, Fault **fault)
 {
     const Column *column = bulk->change->columns[cell];
@@ -330,9 +342,8 @@ static bool send_arrays(Connection *connection, Bulk *bulk, Fault **fault)
 
     g_autofree char *sql = build(connection->dialect, change, true);
     /* A plan that was kept while the table was tiny would go on scanning it. */
-    bool joins = change->action == ACTION_UPDATE || change->action == ACTION_DELETE ||
-                 is_partial_upsert(change);
-    Statement statement = { sql, change->column_count, .table = change->table, .once = joins };
+    Statement statement = { sql, change->column_count, .table = change->table,
+                            .once = joins(change) };
     Call call = { &statement, cells,
                   .on_trust = bulk->on_trust && change->action == ACTION_INSERT };
     if (!pg_run(connection, &call, fault))

@@ -83,6 +83,7 @@ static void start_clocks(Sqlite *sqlite)
     sqlite->running.deadline = limit > 0 ? g_get_monotonic_time() + limit : 0;
 }
 
+/* SQLite's own lock has no queue: waiters sleep and try again, and a busy writer starves them. */
 static bool await_turn(Sqlite *sqlite, const char *path, Fault **fault)
 {
     GTimeSpan slice = 0;

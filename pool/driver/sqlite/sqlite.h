@@ -5,7 +5,6 @@
 
 #include "pool/driver/declared_type.h"
 #include "pool/driver/driver.h"
-#include "pool/driver/sqlite/turn.h"
 #include "pool/driver/statement_cache.h"
 
 /* Why the driver cut a statement short. */
@@ -16,6 +15,7 @@ typedef enum {
     STOP_STATEMENT_TIMEOUT,
     STOP_LOCK_TIMEOUT,
 } Stop;
+#include "src/core/turn.h"
 
 typedef struct {
     Connection base;

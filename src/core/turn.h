@@ -1,7 +1,4 @@
-/*
- * Whose turn it is to write to a file. SQLite's own lock has no queue: waiters sleep and try again,
- * and a busy writer starves them. So this process's writers line up here first. Any thread.
- */
+/* Queues, each known by a name, in which threads wait for their turn. Any thread. */
 #pragma once
 
 #include <glib.h>
@@ -9,8 +6,8 @@
 
 typedef struct Turn Turn;
 
-/* Joins the end of the file's queue. */
-Turn *turn_request(const char *path);
+/* Joins the end of that queue. */
+Turn *turn_request(const char *name);
 
 /* Whether it has come, after waiting at most `patience` for it. */
 bool turn_await(Turn *turn, GTimeSpan patience);

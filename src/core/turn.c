@@ -1,10 +1,10 @@
-#include "pool/driver/sqlite/turn.h"
+#include "src/core/turn.h"
 
 #include <pthread.h>
 
 typedef struct {
-    char *path;
-    GQueue turns; /* the first one writes */
+    char *name;
+    GQueue turns; /* the first one has come */
 } Line;
 
 struct Turn {
@@ -14,9 +14,9 @@ struct Turn {
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static GHashTable *lines; /* by path; only those that somebody stands in */
+static GHashTable *lines; /* by name; only those that somebody stands in */
 
-Turn *turn_request(const char *path)
+Turn *turn_request(const char *name)
 {
     Turn *turn = g_new(Turn, 1);
 
@@ -24,11 +24,11 @@ Turn *turn_request(const char *path)
     pthread_mutex_lock(&mutex);
     if (!lines)
         lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    turn->line = g_hash_table_lookup(lines, path);
+    turn->line = g_hash_table_lookup(lines, name);
     if (!turn->line) {
         turn->line = g_new0(Line, 1);
-        turn->line->path = g_strdup(path);
-        g_hash_table_insert(lines, turn->line->path, turn->line);
+        turn->line->name = g_strdup(name);
+        g_hash_table_insert(lines, turn->line->name, turn->line);
     }
     g_queue_push_tail_link(&turn->line->turns, &turn->link);
     pthread_mutex_unlock(&mutex);
@@ -61,7 +61,7 @@ void turn_end(Turn *turn)
     if (first)
         pthread_cond_signal(&first->came);
     else
-        g_hash_table_remove(lines, turn->line->path);
+        g_hash_table_remove(lines, turn->line->name);
     pthread_mutex_unlock(&mutex);
 
     pthread_cond_destroy(&turn->came);
