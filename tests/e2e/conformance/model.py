@@ -11,6 +11,16 @@ class Refused(Exception):
     pass
 
 
+# The type of `part` where a key ignores case or padding, and what a padded one is padded with.
+LOOSE_TYPES = {
+    "case": {"sqlite": "varchar(4) collate nocase", "postgres": "citext",
+             "mariadb": "varchar(4) collate utf8mb4_general_ci"},
+    "padding": {"sqlite": "varchar(4) collate rtrim", "postgres": "char(4)",
+                "mariadb": "binary(4)"},
+}
+PADS = {"sqlite": " ", "postgres": " ", "mariadb": "\0"}
+
+
 @dataclass
 class Table:
     """Every table has the columns below; the rest is what decides how it may be written to."""
@@ -21,10 +31,25 @@ class Table:
     parent: str | None = None  # the table that `ref` points at, which may be this one
     cascades: bool = False
     triggers: bool = False  # log each change, and refuse a new row whose qty is 13
+    ignores: str | None = None  # one of LOOSE_TYPES
+
+    def key_of(self, values):
+        part = values.get("part")
+        if part is not None and self.ignores == "case":
+            part = part.lower()
+        return tuple({**values, "part": part}[column] for column in self.keys)
+
+    def unpadded(self, part):
+        if isinstance(part, (bytes, memoryview)):
+            part = bytes(part).decode()
+        return part.rstrip(" \0") if self.ignores == "padding" else part
 
     def ddl(self, flavour):
+        part = LOOSE_TYPES[self.ignores][flavour.name] if self.ignores else "varchar(4)"
+        if part == "citext":
+            yield "create extension if not exists citext"
         action = " on delete cascade" if self.cascades else ""
-        yield (f"create table {self.name} (id int not null, part varchar(4) not null,"
+        yield (f"create table {self.name} (id int not null, part {part} not null,"
                " qty smallint default 7 check (qty >= 0), code varchar(4), ref int, version int,"
                f" primary key ({', '.join(self.keys)})"
                + (", unique (code)" if self.unique_code else "")
@@ -114,7 +139,9 @@ class Model:
         if any(values.get(column) is None for column in needed):
             raise Refused
 
-        key = tuple(values[column] for column in table.keys)
+        if "part" in table.keys:
+            values["part"] = table.unpadded(values["part"])
+        key = table.key_of(values)
         old = self.rows[table.name].get(key)
         if old is None and kind in ("update", "delete"):
             if options["no_match"] == "reject":
@@ -128,7 +155,9 @@ class Model:
             return False
         if kind == "delete":
             return self._delete(table, key)
-        return self._store(table, key, {**old, **values}, "update")
+        # A row keeps the spelling that its key had first.
+        spelling = {column: old[column] for column in table.keys}
+        return self._store(table, key, {**old, **values, **spelling}, "update")
 
     def _store(self, table, key, row, event):
         rows = self.rows[table.name]

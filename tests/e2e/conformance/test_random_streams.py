@@ -5,11 +5,14 @@ PENSTOCK_SEEDS=100-600 tries other seeds.
 
 import os
 import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
 
 import pytest
 
 from .flavours import each_flavour
-from .model import DEFAULTS, Model, Table
+from .model import DEFAULTS, PADS, Model, Table
 
 pytestmark = each_flavour
 
@@ -17,6 +20,19 @@ FIRST_SEED, LAST_SEED = map(int, os.environ.get("PENSTOCK_SEEDS", "1-3").split("
 KINDS = ["insert", "update", "upsert", "upsert", "insert_ignore", "delete"]
 SPOILT = [("id", None), ("id", "x"), ("part", None), ("qty", -1), ("qty", -1), ("qty", 13),
           ("qty", 70000), ("qty", 1.5), ("code", "too long"), ("ref", 10**6), ("version", None)]
+
+
+@dataclass
+class Keys:
+    """The ids and codes that one of several writers has to itself."""
+
+    spread: int
+    pad: str
+    writer: int = 0
+    writers: int = 1
+
+    def pick(self, chance, below):
+        return chance.randrange(below) * self.writers + self.writer
 
 
 def random_tables(chance):
@@ -29,29 +45,37 @@ def random_tables(chance):
         Table("child", ("id",), parent="parent", cascades=cascades),
         Table("coded", ("id",), unique_code=True),
         Table("tree", ("id",), parent="tree"),
-        Table("watched", ("id",), triggers=True),
+        Table("watched", ("id",), triggers=True, unique_code=chance.random() < 0.3),
+        Table("padded", ("id", "part"), ignores="padding"),
+        Table("caseless", ("id", "part"), ignores="case"),
     ]
 
 
-def random_record(chance, table, kind, columns, spread):
-    key = chance.randrange(spread)
+def random_record(chance, table, kind, columns, keys, spread):
+    key = keys.pick(chance, spread)
+    earlier = key // keys.writers
+    spellings = {"case": ("A", "B"), "padding": ("a" + keys.pad, "é" + keys.pad), None: ()}
     values = {
         "id": chance.choice((key, key, key, str(key), f" 0{key}")),
-        "part": chance.choice(("a", "b", "é", 5)),
+        "part": chance.choice(("a", "b", "é", 5, *spellings[table.ignores])),
         "qty": chance.choice((None, *range(12))),
-        "code": chance.choice((None, chance.randrange(spread * 3))),
+        "code": chance.choice((None, keys.pick(chance, spread * 3))),
         # Engines differ on deleting a row that is its own parent.
-        "ref": chance.choice((None, None, chance.randrange(key) if key else None)),
+        "ref": chance.choice((None, None, keys.pick(chance, earlier) if earlier else None)),
         "version": chance.randrange(9),
     }
     return {"to": table.name, "op": kind,
             **{column: values[column] for column in DEFAULTS if column in (*table.keys, *columns)}}
 
 
-def random_stream(chance, tables, spread):
+def random_stream(chance, tables, keys):
     """Runs of like records, short or long, so that every way of sending them is reached."""
     length = chance.choice((10, 100, 400))
-    tables = chance.choice((tables, tables[:2], tables[2:4], [chance.choice(tables)]))
+    tables = chance.choice((tables, tables[:2], tables[2:4], tables[-2:],
+                            *([chance.choice(tables)] for _ in range(2))))
+    spread = keys.spread
+    if chance.random() < 0.2:
+        length, spread = 400, chance.choice((1, 2))
     kinds = chance.choice((KINDS, KINDS, ["upsert", "delete"], [chance.choice(KINDS)]))
     longest_run = chance.choice((1, 8, 200))
     bad_share = chance.choice((0, 0.01, 0.1))
@@ -60,7 +84,7 @@ def random_stream(chance, tables, spread):
     records = []
     while len(records) < length:
         like = chance.choice(tables), chance.choice(kinds), chance.choice(shapes)
-        records += [random_record(chance, *like, spread)
+        records += [random_record(chance, *like, keys, spread)
                     for _ in range(chance.randint(1, longest_run))]
     # A long body is read in several parts, each while the one before is written.
     padding = "." * chance.choice((0, 0, 0, 0, 400, 400, 4000))
@@ -84,32 +108,88 @@ def random_options(chance, records):
     }
 
 
+def create(db, flavour, tables):
+    db.execute(f"create table log (n {flavour.serial}, entry varchar(20), id int)",
+               *(statement for table in tables for statement in table.ddl(flavour)))
+
+
+def stored_rows(db, tables):
+    found = set()
+    with closing(db.connect()) as connection:
+        cursor = connection.cursor()
+        for table in tables:
+            cursor.execute(f"select * from {table.name}")
+            found |= {(table.name, key, table.unpadded(part), *rest)
+                      for key, part, *rest in cursor.fetchall()}
+    return found
+
+
+def expected_rows(model):
+    return {(name, *row.values()) for name, rows in model.rows.items() for row in rows.values()}
+
+
+def write_and_compare(write, model, records, options):
+    expected = model.run(records, options)
+    reply = write(None, records, type_field="op", table_field="to", drop="padding", **options)
+
+    context = f"{options}: {reply.json.get('error')}"
+    assert reply["outcome"] == ("failure" if expected.failed_at else "success"), context
+    assert reply.json.get("error", {}).get("record") == expected.failed_at, context
+    rejects = reply.json.get("rejects", [])
+    assert [reject["record"] for reject in rejects] == expected.rejects, context
+    assert all(reject["data"] == records[reject["record"] - 1] for reject in rejects), context
+    assert (reply["written"], reply["skipped"], reply["committed"]) == (
+        expected.written, expected.skipped,
+        expected.written + expected.skipped + len(rejects)), context
+
+
 @pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
 def test_against_the_model(db, write, flavour, seed):
     chance = random.Random(seed)
     tables = random_tables(chance)
-    spread = chance.choice((12, 150, 2000))
+    keys = Keys(chance.choice((12, 150, 2000)), PADS[flavour.name])
     model = Model(tables)
-    db.execute(f"create table log (n {flavour.serial}, entry varchar(20), id int)",
-               *(statement for table in tables for statement in table.ddl(flavour)))
-    all_rows = " union all ".join(f"select '{table.name}', {table.name}.* from {table.name}"
-                                  for table in tables)
+    create(db, flavour, tables)
 
     for request in range(20):
-        records = random_stream(chance, tables, spread)
+        records = random_stream(chance, tables, keys)
         options = random_options(chance, records)
-        expected = model.run(records, options)
-        reply = write(None, records, type_field="op", table_field="to", drop="padding", **options)
-
-        context = f"request {request} with {options}: {reply.json.get('error')}"
-        assert reply["outcome"] == ("failure" if expected.failed_at else "success"), context
-        assert reply.json.get("error", {}).get("record") == expected.failed_at, context
-        rejects = reply.json.get("rejects", [])
-        assert [reject["record"] for reject in rejects] == expected.rejects, context
-        assert all(reject["data"] == records[reject["record"] - 1] for reject in rejects), context
-        assert (reply["written"], reply["skipped"], reply["committed"]) == (
-            expected.written, expected.skipped,
-            expected.written + expected.skipped + len(rejects)), context
-        assert set(db.rows(all_rows)) == {(name, *row.values()) for name, rows in model.rows.items()
-                                          for row in rows.values()}, context
+        write_and_compare(write, model, records, options)
+        assert stored_rows(db, tables) == expected_rows(model), f"request {request} with {options}"
     assert db.rows("select entry, id from log order by n") == model.log
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+def test_several_writers_against_the_model(db, write, flavour, seed):
+    """Each has keys of its own, so its results are certain, and all upsert a few shared rows."""
+    writers = 4
+    chance = random.Random(seed)
+    tables = random_tables(chance)
+    shared = Table("shared", ("id",))
+    spread = chance.choice((12, 150))
+    create(db, flavour, [*tables, shared])
+
+    def run(writer):
+        chance = random.Random(seed * writers + writer)
+        keys = Keys(spread, PADS[flavour.name], writer, writers)
+        model = Model([*tables, shared])
+        for request in range(5):
+            records = random_stream(chance, tables, keys)
+            for key in chance.sample(range(6), 4):
+                records.insert(chance.randrange(len(records)), {
+                    "to": "shared", "op": "upsert", "id": key, "part": writer, "qty": request,
+                    "version": 1})
+            write_and_compare(write, model, records, random_options(chance, records))
+        return model
+
+    with ThreadPoolExecutor(writers) as threads:
+        models = list(threads.map(run, range(writers)))
+
+    expected = set().union(*map(expected_rows, models))
+    last_words = {row for row in expected if row[0] == "shared"}
+    assert stored_rows(db, tables) == expected - last_words
+    assert stored_rows(db, [shared]) <= last_words
+    assert db.count("shared") == len({row[1] for row in last_words})
+    log = db.rows("select entry, id from log order by n")
+    for writer, model in enumerate(models):
+        assert [entry for entry in log if entry[1] % writers == writer] == model.log
