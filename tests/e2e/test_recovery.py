@@ -194,3 +194,19 @@ def test_full_disk(db, serve):
     assert db.count("t") == 0
     db.execute(free)
     assert daemon.write("a", "t", records(500)).ok()["written"] == db.count("t") == 500
+
+
+@pytest.mark.engines("mariadb")
+def test_no_stranger_is_killed_for_a_session_from_before_a_restart(db, serve, cleanup):
+    db.server.restart()
+    daemon = serve(db.url, "test_on_borrow = false")
+    daemon.write("a", "t", records(1)).ok()
+    [(number,)] = db.rows("select connection_id()")
+    wait_until(lambda: db.rows("select unix_timestamp() > (uuid_short() >> 24 & 0xFFFFFFFF)")[0][0])
+    db.server.restart()
+
+    strangers = [cleanup.enter_context(closing(db.server.connect())) for _ in range(number)]
+    write_once_it_is_back(daemon)
+    wait_until(lambda: daemon.pool("a")["closed"] == 1)
+    for stranger in strangers:
+        stranger.ping(reconnect=False)

@@ -25,13 +25,14 @@ static const char SET_UP[] =
     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;"
     "SELECT @@max_allowed_packet, CONCAT(@@hostname, ':', @@port),"
     " CONCAT_WS('/', DATABASE(), '' /*M! , CURRENT_ROLE() */ /*!80000 , CURRENT_ROLE() */),"
-    " CONNECTION_ID()";
+    " CONNECTION_ID(), UUID_SHORT() >> 24";
 
 enum {
     FACT_MAX_PACKET,
     FACT_SERVER,
     FACT_SCOPE,
     FACT_ID,
+    FACT_START, /* UUID_SHORT() holds the time at which the server started */
 };
 
 static void release_statement(void *prepared, void *owner G_GNUC_UNUSED)
@@ -80,6 +81,7 @@ static void session_free(Session *self)
     url_free(self->url);
     g_free(self->directory);
     g_free(self->server);
+    g_free(self->start);
     g_free(self->id);
     g_free(self->scope);
     g_free(self);
@@ -164,6 +166,7 @@ static Session *session_open(const Url *url, const char *directory, gint64 deadl
     self->max_packet = g_ascii_strtoull(facts[FACT_MAX_PACKET], NULL, 10);
     self->server = g_strdup(facts[FACT_SERVER]);
     self->scope = g_strdup(facts[FACT_SCOPE]);
+    self->start = g_strdup(facts[FACT_START]);
     self->id = g_strdup(facts[FACT_ID]);
     return g_steal_pointer(&self);
 }
@@ -199,8 +202,9 @@ static void kill_on_server(const Session *victim)
     g_autoptr(Session) killer =
         session_open(victim->url, victim->directory, g_get_monotonic_time() + KILL_TIMEOUT, NULL);
 
-    /* Behind a balancer, the same number on another server is someone else's session. */
-    if (killer && g_str_equal(killer->server, victim->server)) {
+    /* Behind a balancer, or after a restart, the same number is someone else's session. */
+    if (killer && g_str_equal(killer->server, victim->server) &&
+        g_str_equal(killer->start, victim->start)) {
         session_hold(killer, "KILL %lu", mysql_thread_id(victim->mysql));
         session_execute(killer, NULL, NULL);
     }

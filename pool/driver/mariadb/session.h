@@ -35,6 +35,7 @@ typedef struct {
     bool logged_in;
     size_t max_packet;
     char *server; /* its host name and port, by its own account */
+    char *start;  /* differs after a restart */
     char *id;     /* by the server's account; a proxy may have told the library another */
     char *scope;  /* the database and role at login, which a reset does not restore */
 
