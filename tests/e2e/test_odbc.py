@@ -2,11 +2,13 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pytest
 
 from harness import wait_until
+from harness.odbc import odbc_url
 
 ENGINES = os.environ.get("PENSTOCK_CONFORMANCE", "odbc_sqlite,odbc_postgres").split(",")
 pytestmark = pytest.mark.engines(*ENGINES)
@@ -166,6 +168,49 @@ def test_a_float_is_read_exactly_or_refused(db, write, daemon):
             assert "sqlite: URL" in daemon.post("/v1/query", sql, database=db).text
         else:
             assert query(daemon, db, sql) == [{"x": Decimal("0.30000000000000004")}]
+
+
+@pytest.mark.engines("odbc_postgres")
+@pytest.mark.parametrize("literal", ["date 'infinity'", "date '12345-01-01'",
+                                     "timestamp '-infinity'", "timestamptz 'infinity'"])
+def test_a_time_that_psqlodbc_garbles_is_refused(db, daemon, literal):
+    reply = daemon.post("/v1/query", f"select {literal} as v", database=db)
+    assert "postgresql: URL" in reply.text
+
+
+@pytest.mark.engines("odbc_sqlite")
+def test_text_that_is_not_unicode_is_refused(db, daemon):
+    db.execute("create table t (s text)", "insert into t values (cast(x'61ff' as text))")
+    assert "not Unicode" in daemon.post("/v1/query", "select s from t", database=db).text
+
+
+@pytest.mark.engines("pgbouncer_postgres")
+def test_psqlodbc_behind_a_pooler(db, start_daemon):
+    db.execute(*(f"create table {name} (id int, s text)" for name in "abc"))
+    url = odbc_url("PostgreSQL Unicode", db.server, db.name, db.server.front_port)
+    daemon = start_daemon(pools={"p": url})
+
+    def write_to(name):
+        daemon.write("p", name, [{"id": n, "s": name} for n in range(5)]).ok()
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(write_to, "abc" * 16))
+    for name in "abc":
+        assert db.rows(f"select s, count(*) from {name} group by 1") == [(name, 80)]
+
+
+@pytest.mark.engines(*[engine for engine in ENGINES if engine == "odbc_mariadb"])
+def test_mariadbs_own_types(db, write, daemon):
+    db.execute("create table t (x float primary key, flag bit(1), bits bit(12), y year,"
+               " f float(7, 2), z int(5) zerofill, s text)")
+    record = {"x": 1.2345678, "flag": True, "bits": 7, "y": 2026, "z": 7, "s": "a\0é"}
+    write("t", record).ok()
+    assert write("t", record, statement_type="update").ok()["written"] == 1
+    assert db.value("select bits + 0 from t") == 7
+    assert query(daemon, db, "select * from t") == [
+        {**record, "x": Decimal("1.2345678"), "f": None}]
+    for altered in ({"y": 26}, {"f": 1.005}):
+        assert write("t", {"x": 1, **altered}).code == "bad_value"
 
 
 @pytest.mark.parametrize("url, told", [

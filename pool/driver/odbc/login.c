@@ -15,17 +15,24 @@ typedef struct {
     bool takes_arrays;
 } KnownDriver;
 
-/* No log of users' data, no savepoint around each statement, and values left as they are. */
+/*
+ * No log of users' data, no savepoint around each statement, and values left as they are. No named
+ * statements either: their names repeat, and behind a pooler may stand for another client's.
+ */
 #define POSTGRES_DEFAULTS                                                                          \
-    "CommLog=0;Protocol=7.4-0;BoolsAsChar=0;LFConversion=0;ByteaAsLongVarBinary=1"
+    "CommLog=0;Protocol=7.4-0;BoolsAsChar=0;LFConversion=0;ByteaAsLongVarBinary=1;"                \
+    "UseServerSidePrepare=0"
+
+/* Option 2 counts the rows that an update matched, not only those that it changed. */
+#define MYSQL_DEFAULTS "Option=2;Charset=utf8mb4"
 
 static const KnownDriver known_drivers[] = {
     { "freetds|tdsodbc", "tdsodbc", "TDS_Version=7.4;ClientCharset=UTF-8;APP=Penstock",
       .flags = QUIRK_NEVER_UNESCAPES | QUIRK_MODERN_DATES, .takes_arrays = true },
     { "psqlodbca|postgresql ansi", "odbc-postgresql", POSTGRES_DEFAULTS, .flags = QUIRK_NARROW },
     { "psqlodbc|postgres", "odbc-postgresql", POSTGRES_DEFAULTS, .takes_arrays = true },
-    /* Option 2 counts the rows that an update matched, not only those that it changed. */
-    { "maodbc|mariadb|myodbc|mysql", "odbc-mariadb", "Option=2;Charset=utf8mb4" },
+    { "maodbc|mariadb", "odbc-mariadb", MYSQL_DEFAULTS, .flags = QUIRK_WIDE_STOPS_AT_NUL },
+    { "myodbc|mysql", "odbc-mariadb", MYSQL_DEFAULTS },
     { "sqlite", "libsqliteodbc", "BigInt=1;SyncPragma=FULL;Timeout=1", "NoCreat=1",
       .flags = QUIRK_NARROW | QUIRK_CANCELS_ALL | QUIRK_KEEPS_LENGTHS },
     { "virtodbc|virtuoso", "libvirtodbc0", "CHARSET=UTF-8",

@@ -21,6 +21,7 @@ typedef enum {
     QUIRK_KEEPS_LENGTHS = 1 << 3,   /* it reads a binary parameter's length only when it is bound */
     QUIRK_MODERN_DATES = 1 << 4,    /* it miscounts the days before 1601 */
     QUIRK_NEVER_CASTS = 1 << 5,     /* it must be told where text stands for an integer */
+    QUIRK_WIDE_STOPS_AT_NUL = 1 << 6, /* in a result; as bytes, its text is whole and in UTF-8 */
 } Quirk;
 
 typedef struct {

@@ -176,7 +176,7 @@ static Form choose_form(const Odbc *odbc, const Survey *survey)
         (kind == TYPE_INTEGER || kind == TYPE_BOOLEAN))
         return (Form){ SQL_C_SBIGINT, SQL_BIGINT };
     if (style == PARAMETERS_LOOSE && kind == TYPE_FLOAT)
-        return (Form){ SQL_C_DOUBLE, SQL_DOUBLE };
+        return typed_form(odbc, survey, kind);
     return text_form(odbc, survey);
 }
 
@@ -259,7 +259,9 @@ static void store(Slot *slot, size_t row, Cell cell)
         parse_int64(cell, value);
         break;
     case SQL_C_DOUBLE:
-        *(double *)value = cell_double(cell);
+        /* A server may widen a column's float to compare it, and 0.1 would then not match. */
+        *(double *)value =
+            slot->form.sql_type == SQL_REAL ? (float)cell_double(cell) : cell_double(cell);
         break;
     case SQL_C_TYPE_DATE:
     case SQL_C_TYPE_TIMESTAMP: {

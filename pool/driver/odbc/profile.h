@@ -117,6 +117,7 @@ typedef struct {
     const KnownType *types;
     bool has_declared_types; /* SQLite's, which are only names */
     bool has_postgres_types; /* named as type_set_subkind takes them */
+    bool has_mysql_types;
     bool refuses_nul;
     bool refuses_empty;
     bool has_infinities;

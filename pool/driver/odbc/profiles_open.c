@@ -10,13 +10,28 @@
     .savepoints = STANDARD_SAVEPOINTS, .ping = "SELECT 1"
 
 static const KnownType postgres_types[] = {
-    { "bool", TYPE_BOOLEAN },     { "int2", TYPE_INTEGER, 16 },    { "int4", TYPE_INTEGER, 32 },
-    { "int8", TYPE_INTEGER, 64 }, { "float4", TYPE_FLOAT, 24 },    { "float8", TYPE_FLOAT, 53 },
-    { "numeric", TYPE_DECIMAL },  { "text", TYPE_TEXT },           { "varchar", TYPE_TEXT },
-    { "bpchar", TYPE_TEXT },      { "bytea", TYPE_BINARY },        { "date", TYPE_DATE },
-    { "time", TYPE_TIME },        { "timestamp", TYPE_TIMESTAMP }, { "timestamptz", TYPE_INSTANT },
-    { "uuid", TYPE_UUID },        { "json", TYPE_JSON },           { "jsonb", TYPE_JSON },
-    { "money", TYPE_OTHER },      { "timetz", TYPE_OTHER },        { NULL },
+    { "bool", TYPE_BOOLEAN },
+    { "int2", TYPE_INTEGER, 16 },
+    { "int4", TYPE_INTEGER, 32 },
+    { "int8", TYPE_INTEGER, 64 },
+    { "float4", TYPE_FLOAT, 24 },
+    { "float8", TYPE_FLOAT, 53 },
+    { "numeric", TYPE_DECIMAL },
+    { "text", TYPE_TEXT },
+    { "varchar", TYPE_TEXT },
+    { "bpchar", TYPE_TEXT },
+    { "bytea", TYPE_BINARY },
+    { "date", TYPE_DATE },
+    { "time", TYPE_TIME },
+    { "timestamp", TYPE_TIMESTAMP },
+    { "timestamptz", TYPE_INSTANT },
+    { "uuid", TYPE_UUID },
+    { "json", TYPE_JSON },
+    { "jsonb", TYPE_JSON },
+    { "money", TYPE_OTHER },
+    { "timetz", TYPE_OTHER },
+    { "oid", TYPE_INTEGER, 32, true },
+    { NULL },
 };
 
 #define POSTGRES_TABLE "to_regclass(quote_ident(?) || '.' || quote_ident(?))"
@@ -106,7 +121,8 @@ static const KnownType mysql_types[] = {
     { "tinyint(1)", TYPE_BOOLEAN }, { "mediumint", TYPE_INTEGER, 24 },
     { "timestamp", TYPE_INSTANT },  { "json", TYPE_JSON },
     { "uuid", TYPE_UUID },          { "enum", TYPE_ENUM },
-    { "set", TYPE_OTHER },          { NULL },
+    { "set", TYPE_OTHER },          { "inet4", TYPE_OTHER },
+    { "inet6", TYPE_OTHER },        { NULL },
 };
 
 static const VendorError mysql_errors[] = {
@@ -212,6 +228,7 @@ static const VendorError mysql_errors[] = {
                     " ELSE column_type END, NULL, is_nullable, column_default, collation_name" \
                     " FROM information_schema.columns WHERE " MYSQL_TABLE, \
     .types = mysql_types, \
+    .has_mysql_types = true, \
     .ddl = { { [DDL_BOOLEAN] = "BOOLEAN", [DDL_INTEGER] = "INT", [DDL_BIGINT] = "BIGINT", \
                [DDL_DECIMAL] = "DECIMAL(#)", [DDL_DOUBLE] = "DOUBLE", \
                [DDL_VARCHAR] = "VARCHAR(#)", [DDL_TEXT] = "LONGTEXT", \

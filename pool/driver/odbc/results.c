@@ -106,8 +106,11 @@ static void respell(TypeKind kind, GString *value)
     size_t sign = value->str[0] == '-';
 
     switch (kind) {
+    case TYPE_INTEGER:
     case TYPE_DECIMAL:
     case TYPE_FLOAT:
+        while (value->str[sign] == '0' && g_ascii_isdigit(value->str[sign + 1]))
+            g_string_erase(value, (gssize)sign, 1);
         if (value->str[sign] == '.')
             g_string_insert_c(value, sign, '0');
         break;
@@ -126,25 +129,41 @@ static void respell(TypeKind kind, GString *value)
     }
 }
 
-static bool decode(GString *value, Fault **fault)
+/* MariaDB's bits come as the bytes of a number, the highest first. */
+static void spell_bits(GString *value)
 {
-    size_t size;
-    g_autofree char *text = api_from_utf16(value->str, value->len, &size);
+    uint64_t number = 0;
 
-    if (!text)
-        return fault_set(fault, FAULT_SQL_ERROR, "the database sent text that is not Unicode");
-    g_string_append_len(g_string_truncate(value, 0), text, size);
-    return true;
+    for (size_t i = 0; i < value->len; i++)
+        number = number << 8 | (guchar)value->str[i];
+    g_string_printf(value, "%" G_GUINT64_FORMAT, number);
 }
 
-static SQLRETURN get_double(SQLHSTMT statement, guint position, GString *value, bool *is_null)
+/* The double with the fewest digits that is the same float. */
+static double shorten_float(double number)
+{
+    static const char *const formats[] = { "%.6g", "%.7g", "%.8g", "%.9g" };
+    NumberText room;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        g_ascii_formatd(room.text, sizeof room.text, formats[i], number);
+        double shorter = g_ascii_strtod(room.text, NULL);
+        if ((float)shorter == (float)number)
+            return shorter;
+    }
+    return number;
+}
+
+static SQLRETURN get_double(SQLHSTMT statement, guint position, bool is_float, GString *value,
+                            bool *is_null)
 {
     double number = 0;
     SQLLEN length = 0;
     SQLRETURN got = SQLGetData(statement, position + 1, SQL_C_DOUBLE, &number, 0, &length);
 
     *is_null = length == SQL_NULL_DATA;
-    g_string_assign(value, spell_double(number, &(NumberText){ 0 }));
+    g_string_assign(value,
+                    spell_double(is_float ? shorten_float(number) : number, &(NumberText){ 0 }));
     return got;
 }
 
@@ -173,7 +192,7 @@ static SQLSMALLINT c_type_for(const Odbc *odbc, const Type *type)
     case TYPE_BINARY:
         return SQL_C_BINARY;
     case TYPE_FLOAT:
-        return converts && type->precision > FLT_MANT_DIG ? SQL_C_DOUBLE : SQL_C_CHAR;
+        return converts || odbc->profile.has_mysql_types ? SQL_C_DOUBLE : SQL_C_CHAR;
     case TYPE_DATE:
     case TYPE_TIMESTAMP:
         return converts ? SQL_C_TYPE_TIMESTAMP : SQL_C_CHAR;
@@ -182,32 +201,87 @@ static SQLSMALLINT c_type_for(const Odbc *odbc, const Type *type)
     case TYPE_ENUM:
     case TYPE_ARRAY:
     case TYPE_OTHER:
+        if (type->kind == TYPE_TEXT && (odbc->quirks & QUIRK_WIDE_STOPS_AT_NUL))
+            return SQL_C_BINARY;
         return odbc->wide ? SQL_C_WCHAR : SQL_C_CHAR;
     default:
-        return SQL_C_CHAR;
+        return type->subkind == SUBKIND_BITS ? SQL_C_BINARY : SQL_C_CHAR;
     }
 }
 
-/* SQLite's ODBC driver keeps a float as text of 15 digits, which shows no sign of what it lost. */
-static bool check_precision(const Odbc *odbc, const Column *column, Fault **fault)
+static bool decode_utf16(GString *value)
 {
-    if (!odbc->profile.has_declared_types || column->type.kind != TYPE_FLOAT)
-        return true;
-    fault_set(fault, FAULT_SQL_ERROR, "column %s has floats, which SQLite's ODBC driver rounds",
-              excerpt(span_of(column->name)).text);
-    return fault_hint(fault, "use a sqlite: URL, which reads them exactly");
+    size_t size;
+    g_autofree char *text = api_from_utf16(value->str, value->len, &size);
+
+    if (text)
+        g_string_append_len(g_string_truncate(value, 0), text, size);
+    return text != NULL;
+}
+
+/* g_utf8_validate stops at a NUL, which text may hold. */
+static bool is_utf8(const GString *value)
+{
+    const char *end = value->str + value->len;
+
+    for (const char *at = value->str; !g_utf8_validate_len(at, (gsize)(end - at), &at); at++) {
+        if (*at != '\0')
+            return false;
+    }
+    return true;
+}
+
+static bool decode(const Type *type, SQLSMALLINT c_type, GString *value, Fault **fault)
+{
+    bool is_unicode = true;
+
+    if (c_type == SQL_C_WCHAR)
+        is_unicode = decode_utf16(value);
+    else if (type->kind == TYPE_TEXT)
+        is_unicode = is_utf8(value);
+    else if (c_type == SQL_C_BINARY && type->subkind == SUBKIND_BITS)
+        spell_bits(value);
+    return is_unicode ||
+           fault_set(fault, FAULT_SQL_ERROR, "the database sent text that is not Unicode");
+}
+
+/* What psqlODBC makes of an infinity, or of a year past 9999. */
+static bool is_garbled_time(const Type *type, const char *text)
+{
+    if (type->kind != TYPE_DATE && type->kind != TYPE_TIMESTAMP && type->kind != TYPE_INSTANT)
+        return false;
+    return strstr(text, "-00-00") || g_str_equal(text, "9999-12-31 23:59:59") ||
+           g_str_equal(text, "9999-01-01 00:00:00 BC");
+}
+
+static bool check_exact(const Odbc *odbc, const Column *column, const char *text, Fault **fault)
+{
+    /* SQLite's ODBC driver keeps a float as 15 digits, which show no sign of what they lost. */
+    if (odbc->profile.has_declared_types && column->type.kind == TYPE_FLOAT) {
+        fault_set(fault, FAULT_SQL_ERROR, "column %s has floats, which SQLite's ODBC driver rounds",
+                  excerpt(span_of(column->name)).text);
+        return fault_hint(fault, "use a sqlite: URL, which reads them exactly");
+    }
+    if (odbc->profile.has_postgres_types && is_garbled_time(&column->type, text)) {
+        fault_set(fault, FAULT_SQL_ERROR,
+                  "column %s has \"%s\", which is how psqlODBC gives a time that it cannot read",
+                  excerpt(span_of(column->name)).text, text);
+        return fault_hint(fault, "cast the column to text, or use a postgresql: URL");
+    }
+    return true;
 }
 
 static bool read_cell(Odbc *odbc, SQLHSTMT statement, Result *result, guint position, Fault **fault)
 {
-    TypeKind kind = result->columns[position].type.kind;
-    SQLSMALLINT c_type = c_type_for(odbc, &result->columns[position].type);
+    const Type *type = &result->columns[position].type;
+    TypeKind kind = type->kind;
+    SQLSMALLINT c_type = c_type_for(odbc, type);
     GString *value = result->values[position];
     bool is_null;
     SQLRETURN got;
 
     if (c_type == SQL_C_DOUBLE)
-        got = get_double(statement, position, value, &is_null);
+        got = get_double(statement, position, type->precision == FLT_MANT_DIG, value, &is_null);
     else if (c_type == SQL_C_TYPE_TIMESTAMP)
         got = get_timestamp(statement, position, kind != TYPE_DATE, value, &is_null);
     else
@@ -216,9 +290,9 @@ static bool read_cell(Odbc *odbc, SQLHSTMT statement, Result *result, guint posi
         return odbc_fail(odbc, SQL_HANDLE_STMT, statement, false, fault);
     if (got == SQL_SUCCESS_WITH_INFO && !odbc_check_warnings(odbc, statement, false, fault))
         return false;
-    if (!is_null && !check_precision(odbc, &result->columns[position], fault))
+    if (!is_null && !check_exact(odbc, &result->columns[position], value->str, fault))
         return false;
-    if (c_type == SQL_C_WCHAR && !decode(value, fault))
+    if (!decode(type, c_type, value, fault))
         return false;
     respell(kind, value);
     result->cells[position] =

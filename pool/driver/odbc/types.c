@@ -1,4 +1,6 @@
 /* A column's type, from ODBC's code for it and the engine's name for it. */
+#include <float.h>
+
 #include "pool/driver/declared_type.h"
 #include "pool/driver/odbc/odbc.h"
 #include "pool/driver/subkind.h"
@@ -144,6 +146,29 @@ static char *display_name(const Type *type, const char *name)
     return g_strdup(name);
 }
 
+/* The server would change these values without a word, and ODBC's codes do not show it. */
+static void adapt_mysql_type(Type *type, const char *name)
+{
+    int64_t size = 64;
+    int digits = 0;
+
+    read_brackets(name, false, &size, &digits);
+    if (g_str_has_prefix(name, "bit")) {
+        type->kind = type->kind == TYPE_BOOLEAN ? TYPE_BOOLEAN : TYPE_INTEGER;
+        type->subkind = SUBKIND_BITS;
+        type->max = UINT64_MAX >> (64 - CLAMP(size, 1, 64));
+        type->max_bytes = 0;
+    } else if (g_str_has_prefix(name, "year")) {
+        type->min = 1901;
+        type->max = 2155;
+    } else if (type->kind == TYPE_FLOAT && strchr(name, ',')) {
+        type->kind = TYPE_DECIMAL;
+        type->exact_digits = type->precision == FLT_MANT_DIG ? FLT_DIG : DBL_DIG;
+        type->precision = (int)size;
+        type->scale = digits;
+    }
+}
+
 static void make_scalar(const Profile *profile, const TypeFacts *facts, Type *type)
 {
     g_autofree char *name = g_ascii_strdown(facts->name, -1);
@@ -163,6 +188,8 @@ static void make_scalar(const Profile *profile, const TypeFacts *facts, Type *ty
         type_set_subkind(type, facts->name);
     if (type->subkind != SUBKIND_NONE)
         type->kind = TYPE_OTHER;
+    if (profile->has_mysql_types)
+        adapt_mysql_type(type, name);
     type->name =
         type->subkind == SUBKIND_MONEY ? g_strdup("money") : display_name(type, facts->name);
 }
