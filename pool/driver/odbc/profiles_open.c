@@ -197,7 +197,9 @@ static const VendorError mysql_errors[] = {
                "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", \
     .lock_timeout = { "SET innodb_lock_wait_timeout = #, lock_wait_timeout = #", \
                       G_TIME_SPAN_SECOND, 1, 31536000 }, \
-    .session_id = "SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id), CONNECTION_ID()", \
+    /* Numbers begin again at a restart, whose time is in UUID_SHORT(). */ \
+    .session_id = "SELECT CONCAT_WS(' ', @@hostname, @@port, UUID_SHORT() >> 24)," \
+                  " CONNECTION_ID()", \
     .session_at_work = "SELECT MAX(id = #) FROM information_schema.processlist" \
                        " WHERE command <> 'Sleep' AND COALESCE(state, '') NOT IN (" \
                        "  'Reading from net', 'Writing to net', 'Receiving from client'," \
