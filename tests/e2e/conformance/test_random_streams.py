@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from .flavours import each_flavour
+from .flavours import each_flavour, on
 from .model import DEFAULTS, PADS, Model, Table
 
 pytestmark = each_flavour
@@ -51,15 +51,15 @@ def random_tables(chance):
     ]
 
 
-def random_record(chance, table, kind, columns, keys, spread):
-    key = keys.pick(chance, spread)
+def random_record(chance, table, kind, columns, keys):
+    key = keys.pick(chance, keys.spread)
     earlier = key // keys.writers
     spellings = {"case": ("A", "B"), "padding": ("a" + keys.pad, "é" + keys.pad), None: ()}
     values = {
         "id": chance.choice((key, key, key, str(key), f" 0{key}")),
         "part": chance.choice(("a", "b", "é", 5, *spellings[table.ignores])),
         "qty": chance.choice((None, *range(12))),
-        "code": chance.choice((None, keys.pick(chance, spread * 3))),
+        "code": chance.choice((None, keys.pick(chance, keys.spread * 3))),
         # Engines differ on deleting a row that is its own parent.
         "ref": chance.choice((None, None, keys.pick(chance, earlier) if earlier else None)),
         "version": chance.randrange(9),
@@ -73,9 +73,6 @@ def random_stream(chance, tables, keys):
     length = chance.choice((10, 100, 400))
     tables = chance.choice((tables, tables[:2], tables[2:4], tables[-2:],
                             *([chance.choice(tables)] for _ in range(2))))
-    spread = keys.spread
-    if chance.random() < 0.2:
-        length, spread = 400, chance.choice((1, 2))
     kinds = chance.choice((KINDS, KINDS, ["upsert", "delete"], [chance.choice(KINDS)]))
     longest_run = chance.choice((1, 8, 200))
     bad_share = chance.choice((0, 0.01, 0.1))
@@ -84,7 +81,7 @@ def random_stream(chance, tables, keys):
     records = []
     while len(records) < length:
         like = chance.choice(tables), chance.choice(kinds), chance.choice(shapes)
-        records += [random_record(chance, *like, keys, spread)
+        records += [random_record(chance, *like, keys)
                     for _ in range(chance.randint(1, longest_run))]
     # A long body is read in several parts, each while the one before is written.
     padding = "." * chance.choice((0, 0, 0, 0, 400, 400, 4000))
@@ -157,6 +154,38 @@ def test_against_the_model(db, write, flavour, seed):
         write_and_compare(write, model, records, options)
         assert stored_rows(db, tables) == expected_rows(model), f"request {request} with {options}"
     assert db.rows("select entry, id from log order by n") == model.log
+
+
+@on("postgres")
+@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+def test_hot_keys_against_the_model(db, write, flavour, seed):
+    """Long streams to few keys, where changes that are overwritten are only tried."""
+    chance = random.Random(seed)
+    tables = [Table("plain", ("id",)), Table("coded", ("id",), unique_code=True),
+              Table("caseless", ("id", "part"), ignores="case")]
+    keys = Keys(2, PADS[flavour.name])
+    model = Model(tables)
+    create(db, flavour, tables)
+
+    for request in range(8):
+        targets = chance.choice((tables[:1], tables[:1], tables[1:2], tables[2:], tables[:2]))
+        kinds = ["upsert", *chance.sample(["update", "insert_ignore", "delete"], 2)]
+        shapes = [["part", "version", *chance.sample(["qty", "code", "ref"], chance.randrange(4))]
+                  for _ in range(chance.choice((1, 3)))]
+        records = [random_record(chance, chance.choice(targets), chance.choice(kinds),
+                                 chance.choice(shapes), keys) for _ in range(700)]
+        for number, record in enumerate(records):
+            record["part"] = chance.choice("aA")
+            record["version"] += (request * len(records) + number) // 4
+            if "code" in record:
+                record["code"] = number + len(records) * request
+        if chance.random() < 0.3:
+            chance.choice(records)["qty"] = -1
+        write_and_compare(write, model, records, {
+            "commit": "end", "batch_size": 0, "max_errors": chance.choice((0, -1)),
+            "on_error": "rollback", "no_match": "skip",
+            "version_field": chance.choice((None, "version"))})
+        assert stored_rows(db, tables) == expected_rows(model), f"request {request}"
 
 
 @pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
