@@ -161,13 +161,6 @@ bool plan_step_returns(const Plan *plan, const Dialect *dialect, Step step)
            sql_step_can_return(dialect, plan->change.table, step);
 }
 
-bool plan_has_nothing_to_set(const Plan *plan)
-{
-    const Change *change = &plan->change;
-    return (change->action == ACTION_UPDATE || change->action == ACTION_UPSERT) &&
-           change->column_count == change->key_count && change->columns[0]->generated;
-}
-
 void row_add_matches(Row *row, int64_t count)
 {
     const Template *template = row->plan->template;

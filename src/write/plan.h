@@ -125,9 +125,6 @@ static inline bool plan_inserts(const Plan *plan)
     return !plan->template && plan->change.action == ACTION_INSERT;
 }
 
-/* Whether an update of its rows could not even set a key to itself. */
-bool plan_has_nothing_to_set(const Plan *plan);
-
 /* Tells of the fields that it ignores, and of the column that it lacks. */
 void plan_add_remarks(const Plan *plan, Report *report);
 

@@ -1,5 +1,6 @@
 /* A table's columns, keys and references: from ODBC, and then from the profile's own queries. */
 #include "pool/driver/odbc/odbc.h"
+#include "pool/driver/table_facts.h"
 
 static int64_t number_of(const char *text, int64_t otherwise)
 {
@@ -238,12 +239,22 @@ static bool read_references(Odbc *odbc, Table *table, Fault **fault)
     return true;
 }
 
+static bool check_snapshot(Odbc *odbc, const Table *table, Fault **fault)
+{
+    if (!odbc->base.dirty || odbc->in_snapshot)
+        return true;
+
+    g_autoptr(Rows) rows = ask_facts(odbc, odbc->profile.changed_since_snapshot, table, fault);
+    return rows && (rows->len == 0 || table_fail_changed_since_snapshot(table, fault));
+}
+
 Table *odbc_describe(Connection *connection, const TableName *name, Fault **fault)
 {
     Odbc *odbc = odbc_of(connection);
     g_autoptr(Table) table = odbc_find_table(odbc, name, fault);
     bool may_have_parents;
-    bool complete = table && read_table_facts(odbc, table, &may_have_parents, fault) &&
+    bool complete = table && check_snapshot(odbc, table, fault) &&
+                    read_table_facts(odbc, table, &may_have_parents, fault) &&
                     read_columns(odbc, table, fault) && read_primary_key(odbc, table, fault) &&
                     read_unique_keys(odbc, table, fault) &&
                     (!may_have_parents || read_references(odbc, table, fault));

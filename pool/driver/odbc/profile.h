@@ -111,6 +111,7 @@ typedef struct {
      * column has been altered.
      */
     const char *table_facts, *column_facts;
+    const char *changed_since_snapshot; /* likewise: a row if those two are out of date */
 
     const char *change_total; /* a query, where a write to a view always counts no rows */
 

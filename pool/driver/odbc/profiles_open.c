@@ -90,6 +90,7 @@ const Profile postgres_profile = {
         " FROM pg_attribute JOIN pg_type own ON own.oid = atttypid"
         " LEFT JOIN pg_type base ON base.oid = own.typbasetype"
         " WHERE attnum > 0 AND attrelid = " POSTGRES_TABLE " ORDER BY attnum",
+    .changed_since_snapshot = POSTGRES_CHANGED_SINCE_SNAPSHOT(POSTGRES_TABLE),
     .types = postgres_types,
     .has_postgres_types = true,
     .refuses_nul = true,

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "pool/driver/postgres/describe.h"
+#include "pool/driver/table_facts.h"
 
 /* clang-format off */
 #define VERSIONS(extra, rows)                                                                      \
@@ -85,19 +86,9 @@ static uint64_t number_in(const Rows *rows, guint column)
     return (uint64_t)g_ascii_strtoll(((char **)rows->pdata[0])[column], NULL, 10);
 }
 
-/*
- * Users' SQL may have chosen an isolation level at which the catalog is read as of the snapshot,
- * while rows go to the table as it is. Its catalog rows then show a writer that the snapshot lacks.
- */
 static bool check_snapshot(Postgres *pg, const Table *table, Fault **fault)
 {
-    static const char sql[] =
-        "SELECT 1 FROM (SELECT xmax FROM pg_class WHERE oid = $1"
-        "  UNION ALL SELECT xmax FROM pg_attribute WHERE attrelid = $1) v(writer),"
-        " txid_current_snapshot() snapshot, txid_snapshot_xmin(snapshot) oldest"
-        " WHERE current_setting('transaction_isolation') IN ('repeatable read', 'serializable')"
-        " AND writer::text <> '0' AND NOT txid_visible_in_snapshot("
-        "  oldest + age((oldest % 4294967296)::text::xid) - age(writer), snapshot)";
+    static const char sql[] = POSTGRES_CHANGED_SINCE_SNAPSHOT("$1");
 
     if (!pg->base.dirty)
         return true;
@@ -105,9 +96,7 @@ static bool check_snapshot(Postgres *pg, const Table *table, Fault **fault)
     g_autoptr(Rows) rows = pg_query(pg, sql, "x", (const char *[]){ oid, NULL }, fault);
     if (!rows || rows->len == 0)
         return rows != NULL;
-    fault_set(fault, FAULT_DEADLOCK, "table %s has changed since the transaction took its snapshot",
-              excerpt(span_of(table->name)).text);
-    return fault_hint(fault, "run the whole transaction again");
+    return table_fail_changed_since_snapshot(table, fault);
 }
 
 bool pg_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault)

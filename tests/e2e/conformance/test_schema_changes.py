@@ -125,7 +125,7 @@ def test_a_stream_that_alters_its_table_and_has_rejects(db, write):
     assert table(db, "t", "id, a") == [(1, None), (2, 5)]
 
 
-@pytest.mark.engines("postgres", "pgbouncer_postgres")
+@on("postgres")
 def test_a_snapshot_that_is_older_than_the_change(db, write, flavour, behind):
     db.execute(PRICES)
     reply = behind(retype(flavour, "price", "decimal(10,2)"),
