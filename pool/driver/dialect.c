@@ -126,18 +126,21 @@ static void add_output(Builder *builder, const char *prefix)
 
 static void add_key_match(Builder *builder, guint cell)
 {
-    if (!builder->change->null_matches_null || builder->change->columns[cell]->not_null) {
-        add_comparison(builder, cell, "=");
-    } else if (builder->dialect->null_safe_equals) {
+    const Column *column = builder->change->columns[cell];
+    const char *own_equals = column->type.equals;
+
+    if (!builder->change->null_matches_null || column->not_null) {
+        add_comparison(builder, cell, own_equals ? own_equals : "=");
+    } else if (builder->dialect->null_safe_equals && !own_equals) {
         add_comparison(builder, cell, builder->dialect->null_safe_equals);
     } else {
         add_text(builder, "(");
-        add_comparison(builder, cell, "=");
+        add_comparison(builder, cell, own_equals ? own_equals : "=");
         add_text(builder, " OR (");
         add_column(builder, cell);
-        add_text(builder, " IS NULL AND ");
+        add_text(builder, own_equals ? " IS NULL AND CAST(" : " IS NULL AND ");
         add_parameter(builder, cell);
-        add_text(builder, " IS NULL))");
+        add_text(builder, own_equals ? " AS text) IS NULL))" : " IS NULL))");
     }
 }
 

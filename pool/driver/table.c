@@ -6,6 +6,7 @@ void type_clear(Type *type)
 {
     g_free(type->name);
     g_free(type->format);
+    g_free(type->equals);
     g_strfreev(type->labels);
     if (type->element)
         type_clear(type->element);
@@ -71,6 +72,7 @@ static Type type_copy(const Type *type)
     Type copy = *type;
     copy.name = g_strdup(type->name);
     copy.format = g_strdup(type->format);
+    copy.equals = g_strdup(type->equals);
     copy.labels = g_strdupv(type->labels);
     if (type->element) {
         copy.element = g_new(Type, 1);
@@ -117,7 +119,8 @@ static bool type_equal(const Type *a, const Type *b)
            a->min == b->min && a->max == b->max && a->is_unsigned == b->is_unsigned &&
            a->precision == b->precision && a->scale == b->scale && a->max_chars == b->max_chars &&
            a->max_bytes == b->max_bytes && a->grain == b->grain && same_labels &&
-           g_strcmp0(a->format, b->format) == 0 && type_equal(a->element, b->element);
+           g_strcmp0(a->format, b->format) == 0 && g_strcmp0(a->equals, b->equals) == 0 &&
+           type_equal(a->element, b->element);
 }
 
 static bool column_equal(const Column *a, const Column *b)

@@ -63,6 +63,7 @@ typedef struct Type {
     struct Type *element; /* arrays and ranges */
     Subkind subkind;
     char *format;
+    char *equals;    /* its own operator, where a bare `=` might mean another; or NULL */
     uint32_t native; /* the driver's own code for the type */
 } Type;
 

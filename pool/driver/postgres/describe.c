@@ -69,17 +69,21 @@ static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
         HAS_DEFAULT,
         ELEMENT,
         IS_TEXT,
-        NAME
+        NAME,
+        EQUALS
     };
     static const char sql[] =
         "SELECT typtype, typbasetype, typtypmod, typnotnull, typdefault IS NOT NULL,"
         " (SELECT e.oid FROM pg_type e WHERE e.oid = t.typelem AND e.typarray = t.oid"
-        "  AND e.typdelim = ','), typcategory = 'S', format_type(oid, NULL)"
+        "  AND e.typdelim = ','), typcategory = 'S', format_type(oid, NULL),"
+        " (SELECT 'OPERATOR(' || quote_ident(nspname) || '.=)' FROM pg_operator"
+        "  JOIN pg_namespace n ON n.oid = oprnamespace WHERE oprname = '=' AND oprleft = t.oid"
+        "  AND oprright = t.oid AND n.oid = t.typnamespace AND nspname <> 'pg_catalog')"
         " FROM pg_type t WHERE oid = $1";
 
     if (pg_builtin_type(type, number_of(oid), (int)number_of(modifier)))
         return read_subkind(pg, type->element ? type->element : type, modifier, fault);
-    g_autoptr(Rows) rows = ask(pg, sql, "xxxxx?xx", oid, fault);
+    g_autoptr(Rows) rows = ask(pg, sql, "xxxxx?xx?", oid, fault);
     if (!rows || !rows->len)
         return rows;
 
@@ -99,6 +103,8 @@ static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
         type->element = g_new0(Type, 1);
         return read_type(pg, type->element, NULL, row[ELEMENT], modifier, fault);
     }
+    /* Off the search path, citext would be compared as text. */
+    type->equals = g_strdup(row[EQUALS]);
     type->refuses_nul = is_true(row[IS_TEXT]);
     type->kind = is_true(row[IS_TEXT]) ? TYPE_TEXT : TYPE_OTHER;
     return read_subkind(pg, type, modifier, fault);

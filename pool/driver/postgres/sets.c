@@ -104,7 +104,8 @@ static void add_key_match(Builder *builder)
         bool any = leads_a_key(change->table, column) && column->type.kind != TYPE_ARRAY;
 
         add_column(builder, cell ? " AND t." : " WHERE t.", cell);
-        g_string_append_printf(builder->sql, any ? " = ANY (ARRAY[i.c%u])" : " = i.c%u", cell);
+        g_string_append_printf(builder->sql, any ? " %s ANY (ARRAY[i.c%u])" : " %s i.c%u",
+                               column->type.equals ? column->type.equals : "=", cell);
     }
 }
 

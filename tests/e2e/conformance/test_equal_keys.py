@@ -117,3 +117,19 @@ def test_a_key_finds_its_row_or_is_refused(db, write, engine):
     troubles = [(type_name, trouble) for n, (type_name, *spellings) in enumerate(KEYS[name])
                 if (trouble := trouble_with(db, write, f"t{n}", spellings))]
     assert not troubles, "\n".join(map(str, troubles))
+
+
+@pytest.mark.engines("postgres")
+@pytest.mark.parametrize("count", [1, 5])
+def test_citext_is_compared_as_such_off_the_search_path(db, write, count):
+    db.execute("""
+        create schema "Extensions"; create extension citext schema "Extensions";
+        create table t (k "Extensions".citext primary key, a int, b "Extensions".citext)""")
+    lower = [{"k": f"k{n}", "a": 1, "b": "x" if n else None} for n in range(count)]
+    upper = [{"k": f"K{n}", "a": 1, "b": "X" if n else None} for n in range(count)]
+    for options in ({}, {"keys": "*"}):
+        write("t", lower).ok()
+        assert counts(write("t", upper, statement_type="upsert")) == (count, 0, 0)
+        assert counts(write("t", upper, statement_type="update")) == (count, 0, 0)
+        assert counts(write("t", lower if options else upper, statement_type="delete",
+                            **options)) == (count, 0, 0)
