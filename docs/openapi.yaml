@@ -124,6 +124,8 @@ paths:
            description: "a JSON line that has this field deletes the row whose key the field holds"}
         - {name: event_fields, in: query, schema: {type: string},
            description: "parts of Debezium's envelope to add as fields, such as source.table"}
+        - {name: unavailable_value, in: query, schema: {type: string},
+           description: "Debezium's unavailable.value.placeholder, if the connector has its own"}
         - {name: record_element, in: query, schema: {type: string},
            description: "the XML element of each record, if not the root's children"}
         - {name: pattern, in: query, schema: {type: string},

@@ -9,6 +9,7 @@ typedef struct {
     const InputLimits *limits;
     Draft *draft;
     ConnectRows *rows;
+    Placeholder *placeholder;
     char **event_fields; /* or NULL */
     JsonMembers payload;
     JsonMembers row;
@@ -16,6 +17,12 @@ typedef struct {
     GArray *unavailable; /* of Span: names in the current row */
     GArray *doubts;      /* of Doubt, for its fields if it may have fillers */
 } Debezium;
+
+static bool debezium_check(const InputOptions *options, Fault **fault)
+{
+    return json_stream_check(options, fault) &&
+           placeholder_check(options->unavailable_value, fault);
+}
 
 static void *debezium_open(Reading *reading)
 {
@@ -25,6 +32,7 @@ static void *debezium_open(Reading *reading)
     debezium->limits = reading->input.limits;
     debezium->draft = &reading->draft;
     debezium->rows = connect_rows_new();
+    debezium->placeholder = placeholder_new(reading->input.options->unavailable_value);
     debezium->unavailable = g_array_new(false, false, sizeof(Span));
     debezium->doubts = g_array_new(false, false, sizeof(Doubt));
     debezium->event_fields = event_fields ? g_strsplit(event_fields, ",", -1) : NULL;
@@ -40,6 +48,7 @@ static void debezium_close(void *state)
     Debezium *debezium = state;
     json_stream_free(debezium->stream);
     connect_rows_free(debezium->rows);
+    placeholder_free(debezium->placeholder);
     g_array_unref(debezium->unavailable);
     g_array_unref(debezium->doubts);
     g_strfreev(debezium->event_fields);
@@ -65,7 +74,7 @@ static void note_doubt(Debezium *debezium, const JsonMember *member)
 static void add_member(Debezium *debezium, const JsonMember *member, bool may_be_filler)
 {
     Draft *draft = debezium->draft;
-    if (placeholder_is_unchanged(&member->value)) {
+    if (placeholder_is_unchanged(debezium->placeholder, &member->value)) {
         Span name = json_text(&member->name, draft->arena, &draft->fault);
         g_array_append_val(debezium->unavailable, name);
         return;
@@ -238,7 +247,7 @@ static void debezium_append_resendable(const void *state, const Record *record, 
 
 const Format debezium_format = {
     .name = "debezium",
-    .check = json_stream_check,
+    .check = debezium_check,
     .open = debezium_open,
     .next = debezium_next,
     .append_resendable = debezium_append_resendable,

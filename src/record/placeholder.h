@@ -3,8 +3,16 @@
 
 #include "src/record/json_scan.h"
 
+/* The forms that a connector's unavailable.value.placeholder takes. */
+typedef struct Placeholder Placeholder;
+
+/* `setting` is spelt as the connector's is, or is NULL for Debezium's default. */
+bool placeholder_check(const char *setting, Fault **fault);
+Placeholder *placeholder_new(const char *setting);
+void placeholder_free(Placeholder *placeholder);
+
 /* Whether it stands for a large value that an update did not change. */
-bool placeholder_is_unchanged(const JsonToken *value);
+bool placeholder_is_unchanged(const Placeholder *placeholder, const JsonToken *value);
 
 /*
  * Whether it is null, or the zero of its type, which a deleted row has outside its replica

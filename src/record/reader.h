@@ -19,6 +19,7 @@ typedef struct {
     const char *data_path;
     const char *delete_field;
     const char *event_fields;
+    const char *unavailable_value;
     const char *delimiter;
     int64_t header_line;
     const char *columns;

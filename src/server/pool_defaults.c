@@ -9,6 +9,7 @@ static WriteOptions without_spelling(const WriteOptions *pool, const WriteOption
     options.input.data_path = pool->input.data_path;
     options.input.delete_field = pool->input.delete_field;
     options.input.event_fields = pool->input.event_fields;
+    options.input.unavailable_value = pool->input.unavailable_value;
     options.values.binary_format = initial->values.binary_format;
     return options;
 }

@@ -95,6 +95,8 @@ const Option write_options[] = {
       "a JSON line that has this field deletes the row whose key the field holds" },
     { "event_fields", OPTION_TEXT, AT(input.event_fields), NULL,
       "parts of Debezium's envelope to add as fields, such as source.table" },
+    { "unavailable_value", OPTION_TEXT, AT(input.unavailable_value), NULL,
+      "Debezium's unavailable.value.placeholder, if the connector has its own" },
     { "record_element", OPTION_TEXT, AT(input.record_element), NULL,
       "the XML element of each record, if not the root's children" },
     { "pattern", OPTION_TEXT, AT(input.pattern), NULL,

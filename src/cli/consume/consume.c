@@ -83,8 +83,8 @@ const Command consume_command = {
                           "map", "drop", "rest_column", "unmatched_fields", "unmatched_columns",
                           "type_field", "type_map", "table_field", "version_field", "no_match",
                           "max_errors", "statement_timeout", "lock_timeout", "format", "data_path",
-                          "event_fields", "decimal", "date_format", "time_zone", "epoch_unit",
-                          "binary_format", "excess_digits") },
+                          "event_fields", "unavailable_value", "decimal", "date_format",
+                          "time_zone", "epoch_unit", "binary_format", "excess_digits") },
                    { NULL, connection_flags, ONLY("max_wait") }) },
     .run = consume,
 };

@@ -1,8 +1,10 @@
 """Debezium's events where they say less than they seem to: placeholders, fillers, bare numbers."""
 
 import base64
+import hashlib
 import json
 from datetime import date, timedelta
+from uuid import UUID
 
 import pytest
 
@@ -48,6 +50,20 @@ def test_each_placeholder_leaves_its_column_alone(db, send):
     send(*(upsert(id=key, big="kept", n=0) for key in keys),
          *(upsert(id=key, big=PLACEHOLDERS[key], n=1) for key in keys)).ok()
     assert table(db) == [(key, "kept", 1) for key in keys]
+
+
+@pytest.mark.parametrize("setting", ['not "here"', "hex:" + b'not "here"'.hex()])
+def test_a_placeholder_of_the_connectors_own(db, send, setting):
+    db.execute("create table t (id int primary key, big varchar(500))")
+    text = 'not "here"'
+    forms = [text, base64.b64encode(text.encode()).decode(), list(text.encode()), {text: text},
+             json.dumps({text: text}, separators=(",", ":")),
+             [str(UUID(bytes=hashlib.md5(text.encode()).digest(), version=3))]]
+    keys = range(len(forms))
+    send(*(upsert(id=key, big="kept") for key in keys),
+         *(upsert(id=key, big=forms[key]) for key in keys), unavailable_value=setting).ok()
+    assert table(db) == [(key, "kept") for key in keys]
+    assert failure(send(upsert(id=0), unavailable_value="hex:abc")) == "bad_request"
 
 
 def test_a_placeholder_cannot_become_a_new_row(db, send):
