@@ -179,7 +179,7 @@ static bool resolve_rest(Target *target, Fault **fault)
     if (!name)
         return true;
     target->rest = named_column(target, "rest_column", name, FAULT_BAD_REQUEST, fault);
-    if (target->rest && target->rest->generated)
+    if (target->rest && (target->rest->generated || target->rest->identity))
         return fault_set(fault, FAULT_BAD_REQUEST, "rest_column names %s, which is generated",
                          excerpt(span_of(target->rest->name)).text);
     return target->rest != NULL;

@@ -43,3 +43,7 @@ def test_an_upsert_that_has_nothing_to_set(db, write, keys, fields):
     records = [{field: record[field] for field in fields} for record in people(range(1, 7), 0)]
     assert write("t", records, statement_type="upsert", keys=keys).ok()["written"] == 6
     assert db.rows("select id from t order by 1") == [(n,) for n in range(1, 7)]
+
+
+def test_it_is_no_rest_column(write):
+    assert write("t", {"email": "e", "other": 1}, rest_column="id").code == "bad_request"
