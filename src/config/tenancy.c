@@ -14,6 +14,8 @@ char *tenancy_setup(const PoolConfig *pool, const Url *url, const char *match)
         pool->write.schema,
         pool->write.table,
         pool->write.pre_sql,
+        pool->write.sql,
+        pool->write.post_sql,
     };
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {

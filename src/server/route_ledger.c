@@ -42,13 +42,13 @@ void run_ledger(Ticket *ticket)
     borrow_and_run(ticket, describe);
 }
 
-/* The entries may be other tenants', and only a client whose queries may reach those is let in. */
+/* The entries may be any client's or tenant's, so this is for those whose SQL could write them. */
 bool prepare_ledger_import(Ticket *ticket, Fault **fault)
 {
     ticket->write.tenancy = ticket_tenancy(ticket);
     ticket->options.import.schema = named_schema(ticket);
     return access_require(ticket, ALLOW_DDL, ticket->route->path, fault) &&
-           access_require(ticket, ALLOW_QUERY, ticket->route->path, fault);
+           access_require(ticket, ALLOW_SQL, ticket->route->path, fault);
 }
 
 static LoanNext import(Connection *connection, Database *database, Ticket *ticket)

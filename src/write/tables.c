@@ -50,7 +50,7 @@ static Table *describe(Tables *tables, const char *name, Freshness freshness, Fa
 static bool check_writable(const Tables *tables, const Table *table, Fault **fault)
 {
     const DatabaseSettings *settings = database_settings(tables->database);
-    if (table->in_own_schema && database_is_ledger(tables->database, table->name))
+    if (database_is_ledger(tables->database, table->name))
         return fault_set(fault, FAULT_FORBIDDEN, "table %s is Penstock's own ledger",
                          excerpt(span_of(table->name)).text);
     if (table->is_system)

@@ -126,7 +126,7 @@ def test_from_one_schema_to_another(db, start_daemon):
 
 @sqlite
 def test_entries_are_checked(db, daemon, start_daemon):
-    writer = start_daemon(f"[client app]\nuid = {os.getuid()}\nallow = write, ddl",
+    writer = start_daemon(f"[client app]\nuid = {os.getuid()}\nallow = write, ddl, query",
                           pools={"a": db.url})
     assert writer.post("/v1/ledger/entries", "", database="a").code == "forbidden"
 

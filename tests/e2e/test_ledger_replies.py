@@ -25,7 +25,7 @@ def test_format_2_is_as_the_manual_gives_it(db, start_daemon):
               for row in db.rows("select id, format, digest, remarks from penstock_ledger")}
     same = {"as_sent": [sha256("commit 2 -1\nmax_errors 1 1\ntable 1 t\n" + end)]}
     digest = sha256("epoch_unit 4 auto\nmax_errors 1 1\ntable 1 t\nunmatched_fields 4 fail\n" + end)
-    setups = [sha256(match + "\0" * 7)[:16] for match in "ab"]
+    setups = [sha256(match + "\0" * 9)[:16] for match in "ab"]
     assert stored == {
         common: (2, digest, {**same, "tenant": ["t_a"], "setup": setups[:1]}),
         sha256(f"{common} t_b"): (2, digest, {**same, "tenant": ["t_b"], "setup": setups[1:],

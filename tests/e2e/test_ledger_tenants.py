@@ -222,3 +222,24 @@ def test_a_database_of_a_pattern_is_renamed(db, new_db, start_daemon):
     db.server.create(db.name)
     daemon.start()
     assert remembers(daemon, renamed.name, 5)
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("option", ["sql", "post_sql"])
+def test_pools_that_differ_in_their_sql(db, start_daemon, option):
+    daemon = start_daemon("".join(
+        f'[pool p{n}]\nurl = "{db.url}"\n{option} = insert into t values ({n})\n' for n in (1, 2)))
+    assert position(daemon, "p1") == 0
+    advance(daemon, "p1", 0, 5).ok()
+    assert position(daemon, "p2") == 0
+
+
+@postgres
+def test_the_ledger_of_another_schema_takes_no_records(db, start_daemon):
+    db.execute("create schema other", "create table other.t (n int)")
+    daemon = start_daemon(f'[pool a]\nurl = "{db.url}"\n'
+                          f'[pool b]\nurl = "{db.url}"\ninit_sql = set search_path = other')
+    assert not replays(daemon, "b")
+    reply = daemon.write("a", "penstock_ledger", {"kind": "request"}, schema="other",
+                         statement_type="delete", keys="kind")
+    assert reply.code == "forbidden" and replays(daemon, "b")
