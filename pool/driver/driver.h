@@ -52,6 +52,9 @@ typedef struct {
     bool trust_broken;
     /* Set by the driver when a rollback or an undo has left rows written. The caller clears it. */
     bool undo_fell_short;
+    /* See storage_engines.h. */
+    bool has_nontransactional_tables;
+    gint64 next_engine_review;
     bool holds_advisory_locks; /* see advisory_lock.h */
     size_t rows_since_replan;  /* counted by whoever sends them; see Dialect.replan */
     /* Monotonic, or 0. Past it the driver stops waiting, and fails with FAULT_TIMEOUT. */

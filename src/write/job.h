@@ -31,8 +31,9 @@ typedef struct {
     Tables *tables;
     bool in_transaction;
     bool ran_pre_sql;
-    bool ran_sql;   /* the user's own, of any kind */
-    bool try_again; /* it failed only to learn one of the things below */
+    bool ran_sql;    /* the user's own, of any kind */
+    bool hid_writes; /* the open transaction ran SQL or triggers, which may write to any table */
+    bool try_again;  /* it failed only to learn one of the things below */
 
     /* What earlier attempts have taught. */
     Freshness freshness;

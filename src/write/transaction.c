@@ -1,5 +1,6 @@
 #include "src/write/transaction.h"
 
+#include "pool/driver/storage_engines.h"
 #include "src/write/apply.h"
 #include "src/write/user_sql.h"
 #include "src/write/watermark.h"
@@ -43,7 +44,7 @@ static bool store_progress(Job *job, EntryState state, Fault **fault)
 
 static void keep(Job *job)
 {
-    job->in_transaction = false;
+    job->in_transaction = job->hid_writes = false;
     job->request->report.kept_pre_sql |= job->ran_pre_sql && job->scope == SCOPE_OWN;
     tally_keep(&job->tally);
     if (job->claim)
@@ -103,10 +104,29 @@ static bool cannot_roll_back(const Job *job, const Plan *plan)
            (!plan->template && plan->change.table->nontransactional);
 }
 
+static bool hides_writes(const Row *row)
+{
+    const Table *table = row->plan ? row->plan->change.table : NULL;
+    return row_is_sql(row) || (table && (table->has_triggers || table->is_view));
+}
+
+/* A lost connection cannot tell whether its rollback fell short, so that is judged beforehand. */
+static bool note_hidden_writes(Job *job, const Row *rows, size_t count, Fault **fault)
+{
+    if (job->hid_writes || job->scope != SCOPE_OWN)
+        return true;
+    for (size_t i = 0; i < count && !job->hid_writes; i++)
+        job->hid_writes = hides_writes(&rows[i]);
+    /* Between users' statements, a query would change what ROW_COUNT() and its like give. */
+    return !job->hid_writes || job->ran_sql || storage_engines_review(job->connection, fault);
+}
+
 bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fault)
 {
     if (job->options->dry_run)
         return true;
+    if (!note_hidden_writes(job, rows, count, fault))
+        return false;
     if (!row_is_sql(rows))
         return schema_check_rows(job->schema_check, rows, count, true, fault);
     job->ran_sql = true;

@@ -115,12 +115,20 @@ static bool catch_up(Job *job, int *conflicts, bool *finished, Fault **fault)
            fault_set(fault, FAULT_DEADLOCK, "another request keeps taking this Idempotency-Key");
 }
 
+static bool may_have_left_remains(const Job *job)
+{
+    const Connection *connection = job->connection;
+    return connection->undo_fell_short ||
+           (connection->broken && job->hid_writes && connection->has_nontransactional_tables);
+}
+
 /* Takes the failure that called for the rollback. */
 static bool own_up_to_remains(Job *job, Fault *failure, Fault **fault)
 {
     job->request->report.left_remains = true;
     failure->code = FAULT_COMMIT_UNKNOWN;
-    fault_prefix(&failure, "a table that cannot roll back keeps part of this failed write: ");
+    fault_prefix(&failure, "a table that cannot roll back %s part of this failed write: ",
+                 job->connection->undo_fell_short ? "keeps" : "may keep");
     return fault_pass(fault, failure);
 }
 
@@ -133,7 +141,7 @@ static bool attempt_until_settled(Job *job, Fault **fault)
         tables_imagine(tables, job->imagined);
         job->schema_check = check;
         job->tables = tables;
-        job->ran_sql = job->try_again = false;
+        job->ran_sql = job->hid_writes = job->try_again = false;
         int64_t start = job_position(job);
         g_autoptr(Fault) failure = NULL;
         if (attempt(job, &failure))
@@ -145,7 +153,7 @@ static bool attempt_until_settled(Job *job, Fault **fault)
         if (job->connection->trust_broken)
             job->try_again = job->careful = true;
         job->connection->trust_broken = false;
-        if (job->connection->undo_fell_short)
+        if (may_have_left_remains(job))
             return own_up_to_remains(job, g_steal_pointer(&failure), fault);
         bool behind = job->claim && claim_is_behind(job->claim);
         /* Only the next attempt would have told whether the records were to blame. */

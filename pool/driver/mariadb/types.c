@@ -298,8 +298,9 @@ static bool append_type(G_GNUC_UNUSED const Dialect *dialect, GString *sql, cons
     .syntax = SYNTAX_BACKSLASH_ESCAPES | SYNTAX_BACKTICKS | SYNTAX_HASH_COMMENTS,                  \
     .null_safe_equals = "<=>", .default_row = "() VALUES ()", .last_identity = "LAST_INSERT_ID()", \
     .has_savepoints = true, .has_transactions = true, .ddl_commits = true,                         \
-    .advisory_lock = MYSQL_ADVISORY_LOCK, .advisory_unlock = MYSQL_ADVISORY_UNLOCK,                \
-    .respell_key = mysql_respell_key, .append_type = append_type
+    .has_storage_engines = true, .advisory_lock = MYSQL_ADVISORY_LOCK,                             \
+    .advisory_unlock = MYSQL_ADVISORY_UNLOCK, .respell_key = mysql_respell_key,                    \
+    .append_type = append_type
 
 /* The collations tell apart keys that differ only in case, accents or trailing spaces. */
 const Dialect mariadb_dialect = {

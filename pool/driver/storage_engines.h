@@ -1,0 +1,10 @@
+/* MySQL's tables that cannot roll back, which a trigger, a view or users' SQL may write unseen. */
+#pragma once
+
+#include "pool/driver/driver.h"
+
+/*
+ * Sets Connection.has_nontransactional_tables, for the connection's own database. The server opens
+ * every table to answer, so it is asked only every few seconds.
+ */
+bool storage_engines_review(Connection *connection, Fault **fault);
