@@ -89,8 +89,11 @@ static bool narrow(Rows *rows, guint column, const char *wanted, const char *wha
 }
 
 /* Where an engine has only catalogs, a request's schema means one. */
-static bool resolve_place(const Odbc *odbc, const TableName *given, TableName *place, Fault **fault)
+static bool resolve_place(Odbc *odbc, const TableName *given, TableName *place, Fault **fault)
 {
+    if (!odbc_locate(odbc, fault))
+        return false;
+
     const char *catalog = given->catalog || odbc->has_schemas ? given->catalog : given->schema;
 
     *place = (TableName){ catalog ? catalog : odbc->own_catalog };

@@ -87,28 +87,40 @@ static void learn_generic_sql(Odbc *odbc)
     dialect->ddl_commits = transactions != SQL_TC_ALL;
 }
 
-static bool learn_place(Odbc *odbc, const Url *url, Fault **fault)
+bool odbc_locate(Odbc *odbc, Fault **fault)
 {
+    if (odbc->knows_place)
+        return true;
+
     const char *catalog = info_text(odbc, SQL_DATABASE_NAME);
     bool has_catalogs = info_number(odbc, SQL_CATALOG_USAGE, false) != 0;
+    odbc->own_catalog =
+        has_catalogs && *catalog && !odbc->profile.has_declared_types ? catalog : NULL;
+    if (odbc->profile.own_schema) {
+        g_autoptr(Rows) rows = odbc_query(odbc, odbc->profile.own_schema, NULL, 0, fault);
+        if (!rows)
+            return false;
+        /* A search path may have no schema that exists, and NULL would stand for any. */
+        char **row = rows->len > 0 ? rows->pdata[0] : NULL;
+        if (row)
+            odbc->own_schema = g_string_chunk_insert(odbc->strings, row[0] ? row[0] : "");
+    }
+    odbc->knows_place = true;
+    return true;
+}
+
+static bool learn_place(Odbc *odbc, const Url *url, Fault **fault)
+{
     g_autofree char *schema = attributes_get(url, "Schema");
 
     odbc->pattern_escape = info_text(odbc, SQL_SEARCH_PATTERN_ESCAPE);
     odbc->has_schemas = odbc->profile.own_schema || info_number(odbc, SQL_SCHEMA_USAGE, false) != 0;
-    odbc->own_catalog =
-        has_catalogs && *catalog && !odbc->profile.has_declared_types ? catalog : NULL;
     odbc->own_schema = schema ? g_string_chunk_insert(odbc->strings, schema) : NULL;
-    if (!odbc->profile.own_schema)
-        return true;
-
-    g_autoptr(Rows) rows = odbc_query(odbc, odbc->profile.own_schema, NULL, 0, fault);
-    const char *own = rows && rows->len > 0 ? ((char **)rows->pdata[0])[0] : NULL;
-    if (own)
-        odbc->own_schema = g_string_chunk_insert(odbc->strings, own);
-    return rows != NULL;
+    return odbc_locate(odbc, fault);
 }
 
-static bool start_session(Odbc *odbc, const Url *url, const Profile *profile, Fault **fault)
+static bool start_session(Odbc *odbc, const Url *url, const Login *login, const Profile *profile,
+                          Fault **fault)
 {
     const char *engine = info_text(odbc, SQL_DBMS_NAME);
 
@@ -125,6 +137,8 @@ static bool start_session(Odbc *odbc, const Url *url, const Profile *profile, Fa
     odbc->watchdog = watchdog_new(&odbc->base);
     if (!odbc->watchdog)
         return fault_set(fault, FAULT_UNAVAILABLE, "cannot start a thread for the connection");
+    if (profile == &postgres_profile && !pooler_adapt(odbc, url, login, fault))
+        return false;
     return odbc_run_own(odbc, profile->session, fault) && odbc_identify_session(odbc, fault) &&
            learn_place(odbc, url, fault) &&
            (profile != &generic_profile || learn_types(odbc, fault));
@@ -168,7 +182,7 @@ static Connection *odbc_open(const Url *url, const Login *login, gint64 deadline
         .timeouts = { NO_LIMIT, NO_LIMIT },
         .lock_timeout_sent = -1,
     };
-    if (odbc_log_in(odbc, url, login, fault) && start_session(odbc, url, profile, fault))
+    if (odbc_log_in(odbc, url, login, fault) && start_session(odbc, url, login, profile, fault))
         return &odbc->base;
     odbc_close(&odbc->base);
     return NULL;

@@ -49,6 +49,7 @@ static bool run_users_sql(Odbc *odbc, Call *call, Fault **fault)
         return odbc_commit(&odbc->base, fault);
 
     odbc->session_changed |= odbc->base.dirty;
+    odbc->knows_place = false;
     /* Committing first makes it certain what is left if the DDL fails. */
     bool commits = odbc->profile.dialect.ddl_commits && verb_is_ddl(sql);
     return (!commits || odbc_commit(&odbc->base, fault)) && odbc_execute(odbc, call, fault);

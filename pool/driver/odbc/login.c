@@ -29,8 +29,10 @@ typedef struct {
 static const KnownDriver known_drivers[] = {
     { "freetds|tdsodbc", "tdsodbc", "TDS_Version=7.4;ClientCharset=UTF-8;APP=Penstock",
       .flags = QUIRK_NEVER_UNESCAPES | QUIRK_MODERN_DATES, .takes_arrays = true },
-    { "psqlodbca|postgresql ansi", "odbc-postgresql", POSTGRES_DEFAULTS, .flags = QUIRK_NARROW },
-    { "psqlodbc|postgres", "odbc-postgresql", POSTGRES_DEFAULTS, .takes_arrays = true },
+    { "psqlodbca|postgresql ansi", "odbc-postgresql", POSTGRES_DEFAULTS,
+      .flags = QUIRK_NARROW | QUIRK_ON_LIBPQ },
+    { "psqlodbc|postgres", "odbc-postgresql", POSTGRES_DEFAULTS, .flags = QUIRK_ON_LIBPQ,
+      .takes_arrays = true },
     { "maodbc|mariadb", "odbc-mariadb", MYSQL_DEFAULTS, .flags = QUIRK_WIDE_STOPS_AT_NUL },
     { "myodbc|mysql", "odbc-mariadb", MYSQL_DEFAULTS },
     { "sqlite", "libsqliteodbc", "BigInt=1;SyncPragma=FULL;Timeout=1", "NoCreat=1",
@@ -96,16 +98,20 @@ static bool append_given(GString *text, const KnownDriver *known, const Url *url
 {
     /* Ignite alone does not know ODBC's own names for the two. */
     bool is_ignite = g_str_has_prefix(url->scheme, "jdbc:ignite:");
+    g_autofree char *libpq = known->flags & QUIRK_ON_LIBPQ ? pooler_libpq_options(url) : NULL;
     GHashTableIter each;
 
     g_hash_table_iter_init(&each, url->parameters);
     for (void *name, *spelling; g_hash_table_iter_next(&each, &name, &spelling);) {
+        if (libpq && g_ascii_strcasecmp(name, LIBPQ_OPTIONS) == 0)
+            continue;
         if (g_ascii_strcasecmp(name, "Driver") && g_ascii_strcasecmp(name, "DSN") &&
             g_ascii_strncasecmp(name, "Penstock", strlen("Penstock")) &&
             !append_attribute(text, known, name, spelling, fault))
             return false;
     }
-    return append_plain(text, known, is_ignite ? "USER" : "UID", url->user, fault) &&
+    return append_plain(text, known, LIBPQ_OPTIONS, libpq, fault) &&
+           append_plain(text, known, is_ignite ? "USER" : "UID", url->user, fault) &&
            append_plain(text, known, is_ignite ? "PASSWORD" : "PWD", url->password, fault);
 }
 

@@ -22,6 +22,7 @@ typedef enum {
     QUIRK_MODERN_DATES = 1 << 4,    /* it miscounts the days before 1601 */
     QUIRK_NEVER_CASTS = 1 << 5,     /* it must be told where text stands for an integer */
     QUIRK_WIDE_STOPS_AT_NUL = 1 << 6, /* in a result; as bytes, its text is whole and in UTF-8 */
+    QUIRK_ON_LIBPQ = 1 << 7,          /* it cannot tell a pooler from the server: see pooler.c */
 } Quirk;
 
 typedef struct {
@@ -40,6 +41,7 @@ typedef struct {
 
     const char *own_catalog; /* these are NULL where the engine has no such level */
     const char *own_schema;
+    bool knows_place; /* false once SQL may have changed those two */
     bool has_schemas;
     const char *pattern_escape;
 
@@ -71,6 +73,11 @@ static inline guint native_code_page(const Type *type)
     return type->native >> 16;
 }
 
+/* pooler.c. The login must give the attribute this value, for the second call to see a pooler. */
+#define LIBPQ_OPTIONS "pqopt"
+char *pooler_libpq_options(const Url *url);
+bool pooler_adapt(Odbc *odbc, const Url *url, const Login *login, Fault **fault);
+
 /* url.c, url_sqlserver.c: the URL's parameters become ODBC attributes. */
 extern const char *const odbc_schemes[];
 bool odbc_parse_url(Url *url, const char *after_scheme, Fault **fault);
@@ -78,6 +85,9 @@ bool odbc_parse_sqlserver_url(Url *url, const char *after_scheme, Fault **fault)
 
 /* freetds_conf.c: fails unless FreeTDS will verify the server of that section. */
 bool freetds_check_ca_file(const char *section, Fault **fault);
+
+/* driver.c: brings own_catalog and own_schema up to date. */
+bool odbc_locate(Odbc *odbc, Fault **fault);
 
 /* login.c */
 bool odbc_log_in(Odbc *odbc, const Url *url, const Login *login, Fault **fault);

@@ -63,7 +63,8 @@ bool odbc_set_timeouts(Connection *connection, const Timeouts *timeouts, Fault *
     const LockTimeout *lock = &odbc->profile.lock_timeout;
 
     odbc->timeouts = *timeouts;
-    if (!lock->set)
+    /* A shared session takes settings only for the length of a transaction. */
+    if (!lock->set || (connection->dialect->shares_session && odbc->state == STATE_IDLE))
         return true;
 
     int64_t units = timeouts->lock_timeout == NO_LIMIT
@@ -93,7 +94,8 @@ bool odbc_begin(Connection *connection, TransactionMode mode, Fault **fault)
 
     odbc->state = STATE_OPEN;
     if ((profile->begin || set_manual_commit(odbc, true, fault)) &&
-        odbc_run_own(odbc, odbc->in_snapshot ? profile->begin_snapshot : profile->begin, fault))
+        odbc_run_own(odbc, odbc->in_snapshot ? profile->begin_snapshot : profile->begin, fault) &&
+        (!profile->dialect.shares_session || odbc_set_timeouts(connection, &odbc->timeouts, fault)))
         return true;
     odbc_rollback(connection);
     return false;
