@@ -1,6 +1,5 @@
 """penstock copy. tests/bench/copy.py makes the same round trip with a million rows."""
 
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -89,13 +88,22 @@ def test_an_interrupted_copy_is_resumed(source, new_db, penstock):
     assert result.status == 0 and contents(target) == contents(source)
 
 
+def await_sign_of_life(db):
+    """A transaction that sends nothing would be ended after abandoned_timeout."""
+    since = db.value("select now()::text")
+    wait_until(lambda: db.value("select count(*) from pg_stat_activity"
+                                " where datname = current_database()"
+                                f" and xact_start < '{since}' and query_start > '{since}'"),
+               "the snapshot to be kept alive")
+
+
 @pytest.mark.engines("postgres", "mariadb")
 def test_one_snapshot_outlasts_a_slow_target(db, new_db, start_daemon):
     target = new_db("postgres")
     db.execute(*FAMILY, *FAMILY_ROWS)
     target.execute(*FAMILY)
     before = contents(db)
-    daemon = start_daemon("[defaults]\nabandoned_timeout = 2s", {"a": db.url, "b": target.url})
+    daemon = start_daemon(pools={"a": db.url, "b": target.url})
 
     with ThreadPoolExecutor() as threads, closing(target.connect()) as rival:
         rival.cursor().execute("begin; lock b_parent in share mode")
@@ -104,7 +112,8 @@ def test_one_snapshot_outlasts_a_slow_target(db, new_db, start_daemon):
                    "the copy to be held up")
         daemon.write("a", "a_child", {"id": 4, "parent_id": 1}).ok()
         if db.engine == "postgres":
-            time.sleep(2.5)  # past abandoned_timeout
+            await_sign_of_life(db)
+            await_sign_of_life(db)
         rival.cursor().execute("rollback")
     assert copying.result().status == 0 and contents(target) == before
 

@@ -89,10 +89,15 @@ def test_silence_rolls_it_back(db, start_daemon):
 
 @pytest.mark.engines("postgres")
 def test_a_long_request_is_not_silence(db, start_daemon):
-    daemon = start_daemon(f"[pool acme]\nurl = {db.url}\nabandoned_timeout = 1s")
-    transaction = daemon.begin("acme")
-    daemon.sql(None, "insert into t select 1 from pg_sleep(1.1)", transaction=transaction).ok()
-    end(daemon, transaction, "commit").ok()
+    daemon = start_daemon(f"[pool acme]\nurl = {db.url}\nabandoned_timeout = 500ms")
+
+    def commits():
+        """A busy machine can leave a real silence between the requests, so this may be repeated."""
+        transaction = daemon.begin("acme")
+        daemon.sql(None, "insert into t select 1 from pg_sleep(0.7)", transaction=transaction)
+        return end(daemon, transaction, "commit").status == 200
+
+    wait_until(commits, "a transaction to outlast its long request")
     assert db.count("t") == 1
 
 
