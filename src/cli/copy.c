@@ -225,13 +225,18 @@ static bool copy_database(Copy *copy, const char *source, const char *target, Fa
     g_autoptr(GPtrArray) items =
         flags->query ? plan_query(from, flags->query, copy->tables[0], &copy->rules, fault)
                      : plan_tables(from, copy->tables, &copy->rules, fault);
-    if (!items || !create_targets(items, from, fault))
+    if (!items)
+        return false;
+    g_auto(LedgerCopy) ledger = { 0 };
+    if (copy->takes_ledger && !ledger_copy_read(&ledger, from, items, flags->existing, fault))
+        return false;
+    if (!create_targets(items, from, fault))
         return false;
     bool written = flags->existing == EXISTING_REPLACE ? replace_tables(copy, items, from, fault)
                                                        : write_tables(copy, items, from, fault);
     if (!written || !compare_counts(copy, items, to, fault))
         return false;
-    return !copy->takes_ledger || copy_ledger(from, items, flags->existing, fault);
+    return ledger_copy_write(&ledger, to, items, flags->existing, fault);
 }
 
 static bool copy_each(Copy *copy, GStrv sources, const char *pattern, Fault **fault)

@@ -71,23 +71,44 @@ static bool check_is_replica(const GPtrArray *items, Existing existing, Fault **
     return true;
 }
 
-bool copy_ledger(Side *from, const GPtrArray *items, Existing existing, Fault **fault)
+static bool blame_ledger(Fault **fault)
 {
-    g_autoptr(Fault) failure = NULL;
-    g_autoptr(Reply) ledger = find_ledger(from, &failure);
-    if (!ledger && failure->code == FAULT_UNKNOWN_TABLE)
-        return true;
-    if (ledger && !check_is_replica(items, existing, &failure)) {
-        say("warning: the ledger is not copied: %s", failure->message);
+    if ((*fault)->code == FAULT_SQL_ERROR && !(*fault)->hint)
+        fault_hint(fault, "a copy that names its tables leaves the ledger out");
+    return fault_prefix(fault, "cannot copy the ledger: ");
+}
+
+bool ledger_copy_read(LedgerCopy *copy, Side *from, const GPtrArray *items, Existing existing,
+                      Fault **fault)
+{
+    g_autoptr(Fault) difference = NULL;
+
+    copy->ledger = find_ledger(from, fault);
+    if (!copy->ledger && (*fault)->code != FAULT_UNKNOWN_TABLE)
+        return blame_ledger(fault);
+    if (!copy->ledger) {
+        fault_clear(fault);
         return true;
     }
-
-    g_autoptr(Spool) entries = spool_new(&command_spool_space);
-    if (ledger && read_entries(from, reply_json(ledger), entries, &failure) &&
-        write_entries(from->other, reply_json(ledger), entries, items, existing, &failure))
+    if (!check_is_replica(items, existing, &difference)) {
+        say("warning: the ledger is not copied: %s", difference->message);
         return true;
-    if (failure->code == FAULT_SQL_ERROR && !failure->hint)
-        fault_hint(&failure, "a copy that names its tables leaves the ledger out");
-    fault_prefix(&failure, "cannot copy the ledger: ");
-    return fault_pass(fault, g_steal_pointer(&failure));
+    }
+    copy->entries = spool_new(&command_spool_space);
+    return read_entries(from, reply_json(copy->ledger), copy->entries, fault) ||
+           blame_ledger(fault);
+}
+
+bool ledger_copy_write(const LedgerCopy *copy, Side *to, const GPtrArray *items, Existing existing,
+                       Fault **fault)
+{
+    return !copy->entries ||
+           write_entries(to, reply_json(copy->ledger), copy->entries, items, existing, fault) ||
+           blame_ledger(fault);
+}
+
+void ledger_copy_clear(LedgerCopy *copy)
+{
+    g_clear_pointer(&copy->ledger, reply_free);
+    g_clear_pointer(&copy->entries, spool_free);
 }

@@ -3,5 +3,18 @@
 
 #include "src/cli/copy_plan.h"
 
-/* After all tables are committed, and while the source's snapshot is still open. */
-bool copy_ledger(Side *from, const GPtrArray *items, Existing existing, Fault **fault);
+typedef struct {
+    Reply *ledger;  /* where the source's is */
+    Spool *entries; /* NULL if there are none to take */
+} LedgerCopy;
+
+/* Before any table is written, so that a login which may not read the ledger changes nothing. */
+bool ledger_copy_read(LedgerCopy *copy, Side *from, const GPtrArray *items, Existing existing,
+                      Fault **fault);
+
+/* After all tables are committed. */
+bool ledger_copy_write(const LedgerCopy *copy, Side *to, const GPtrArray *items, Existing existing,
+                       Fault **fault);
+
+void ledger_copy_clear(LedgerCopy *copy);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LedgerCopy, ledger_copy_clear)

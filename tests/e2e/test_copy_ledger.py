@@ -136,3 +136,17 @@ def test_entries_are_checked(db, daemon, start_daemon):
     for body, cause in (({**entry, "id": "x"}, "no SHA-256"), ({**entry, "kind": None}, "no kind"),
                         ({**entry, "format": 3}, "newer Penstock")):
         assert cause in daemon.post("/v1/ledger/entries", body, database=db)["error"]["message"]
+
+
+@pytest.mark.engines("postgres")
+def test_a_ledger_that_may_not_be_read_stops_the_copy_at_once(db, new_db, penstock, cleanup):
+    role = f"reader_{db.name}"
+    db.execute(TABLE, f'create role "{role}"', f'grant select on t to "{role}"')
+    cleanup.callback(db.execute, f'drop owned by "{role}"; drop role "{role}"')
+    assert penstock("put", db.url, "t", "--idempotency-key", "k", stdin='{"n": 1}').status == 0
+    source, target = f"{db.url}?options=-crole%3D{role}", new_db("sqlite")
+
+    refused = penstock("copy", source, target.url)
+    assert refused.status == 1 and "names its tables" in refused.stderr
+    assert target.rows("select name from sqlite_master") == []
+    assert penstock("copy", source, target.url, "t").status == 0
