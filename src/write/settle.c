@@ -48,7 +48,10 @@ bool settle_bad_row(Job *job, Row *row, const Fault *cause, const Reader *reader
 {
     g_autoptr(Fault) located = fault_copy(cause);
     fault_locate(located, row->record);
-    note_plan(job, row->plan);
+    /* A field that makes its record bad has not been ignored. */
+    if (cause->code != FAULT_UNMATCHED_FIELD || !row->plan || row->plan->fault ||
+        job->options->dry_run)
+        note_plan(job, row->plan);
 
     if (settle_rejects_left(job) == 0) {
         if (job->tally.counts.rejected > 0)

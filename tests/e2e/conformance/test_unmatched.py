@@ -61,3 +61,10 @@ def test_rest_column(db, write):
     assert failure(write("t", {"id": 3, "rest": "x", "a": 1}, rest_column="rest")) == (
         "unmatched_field")
     assert failure(write("t", {"id": 3}, rest_column="nowhere")) == "bad_request"
+
+
+def test_a_field_that_makes_a_reject_is_not_listed_as_ignored(db, write):
+    db.execute("create table t (id int primary key)")
+    reply = write("t", [{"id": 1}, {"id": 2, "note": "x"}], max_errors=1)
+
+    assert rejects(reply) == {2: "unmatched_field"} and "ignored_fields" not in reply.json
