@@ -94,6 +94,15 @@ static bool refuse_without_schema(const Conversion *conversion, const char *unit
                       unit);
 }
 
+/* For a count whose size is no guide: 253402300799000 is in 9999 as ms, and in 1978 as us. */
+static bool refuse_ms_or_us(const Conversion *conversion)
+{
+    refuse_without_schema(conversion, NULL);
+    return fault_hint(conversion->fault,
+                      "send the schemas (schemas.enable=true), or set epoch_unit=ms if the "
+                      "source's columns keep up to 3 decimals, and epoch_unit=us if up to 6");
+}
+
 /* The column's precision need not be the source's, so by itself it does not settle the unit. */
 static bool choose_debezium_time_unit(const Conversion *conversion, const Number *count,
                                       EpochUnit *unit)
@@ -123,9 +132,14 @@ static bool check_debezium_timestamp(const Conversion *conversion, const Number 
         MOST_DIGITS_OF_MS = 13,   /* to 2286 */
         MOST_DIGITS_OF_US = 16,
     };
-    if (unit == EPOCH_AUTO && count->point > MOST_DIGITS_OF_MS)
+    if (unit == EPOCH_AUTO && count->point >= MOST_DIGITS_OF_US)
         return refuse_without_schema(conversion,
                                      count->point > MOST_DIGITS_OF_US + 1 ? "ns" : "us");
+    if (unit == EPOCH_AUTO) {
+        bool is_ms =
+            count->point > MOST_DIGITS_OF_LIKELY_SECONDS && count->point <= MOST_DIGITS_OF_MS;
+        return is_ms || count->count == 0 || refuse_ms_or_us(conversion);
+    }
     int64_t coarser = unit == EPOCH_US   ? MOST_DIGITS_OF_MS
                       : unit == EPOCH_NS ? MOST_DIGITS_OF_US
                                          : 0;
@@ -143,6 +157,9 @@ static bool choose_unit(const Conversion *conversion, const Number *count, Epoch
         return choose_debezium_time_unit(conversion, count, unit);
     if (is_debezium && !check_debezium_timestamp(conversion, count, *unit))
         return false;
+    /* Debezium's numbers never spell a date, though text from its source may. */
+    if (is_debezium && conversion->value.kind == VALUE_NUMBER)
+        return true;
     return *unit != EPOCH_AUTO || check_only_milliseconds_fit(conversion, count);
 }
 

@@ -151,6 +151,9 @@ def test_a_tombstone_is_not_taken_to_another_table(db, send, people):
     ("time(6)", 45296000000, "ns", None),
     ("timestamp", 1767225600000, None, "2026-01-01 00:00:00"),
     ("timestamp", 1767225600000, "us", None),
+    ("timestamp", 850101120000, None, "1996-12-09 03:12:00"),
+    ("timestamp", 86400000, None, None),
+    ("timestamp", 86400000, "ms", "1970-01-02 00:00:00"),
     ("timestamp", 157766400000000, None, None),
     ("timestamp", 157766400000000, "us", "1975-01-01 00:00:00"),
 ])
