@@ -31,7 +31,7 @@ static gboolean spell_as_flag(const GMatchInfo *match, GString *result, G_GNUC_U
 static void say_hint_with_flags(const char *hint)
 {
     static const char pattern[] =
-        "(?: \"(?:\\\\.|[^\"])*\" | :.* ) (*SKIP)(*FAIL) # users' text, or SQL after a colon\n"
+        "(?: \"(?:\\\\.|[^\"])*\" | :[ ].* ) (*SKIP)(*FAIL) # users' text, or SQL after a colon\n"
         "| (?| \\b(\\w+)= | \\b([a-z]+_\\w+) | (?<=set[ ]|use[ ]|with[ ]|option[ ]) (\\w+)=? )";
     g_autoptr(GRegex) options = g_regex_new(pattern, G_REGEX_EXTENDED | G_REGEX_DOTALL, 0, NULL);
     g_autofree char *text =

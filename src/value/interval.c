@@ -69,7 +69,9 @@ static bool read_interval(const Conversion *conversion, Duration *duration)
         return conversion_refuse(conversion, "is out of range for an interval");
     case DURATION_AMBIGUOUS_SIGN:
         conversion_refuse(conversion, "is ambiguous: its minus may or may not cover every field");
-        return fault_hint(conversion->fault, "give each field a sign, as in -1 -02:03:04");
+        return fault_hint(conversion->fault,
+                          "give each field a sign, as in -1 -02:03:04; a PostgreSQL source does so "
+                          "unless its IntervalStyle is sql_standard");
     default:
         conversion_refuse(conversion, "is not an interval");
         return fault_hint(conversion->fault, "write it as 1 day 02:03:04 or P1DT2H3M4S");

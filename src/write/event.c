@@ -122,7 +122,7 @@ bool event_refuse_version(const Plan *plan, Fault **fault)
                                "Debezium fills in where it has no value",
                                excerpt(span_of(name)).text);
     refusal->column = g_strdup(name);
-    fault_hint(&refusal, "give the source REPLICA IDENTITY FULL, or take the version from the log: "
-                         "event_fields=source.lsn and version_field=source.lsn");
+    fault_hint(&refusal, "give the source REPLICA IDENTITY FULL, or take the version from the log "
+                         "with event_fields=source.lsn and version_field=source.lsn");
     return fault_pass(fault, refusal);
 }

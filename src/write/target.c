@@ -71,8 +71,8 @@ Fault *target_no_column(const Target *target, const char *field)
     else if (nearest)
         g_string_printf(advice, "the nearest column is %s; ", excerpt(span_of(nearest)).text);
     fault_hint(&fault,
-               "%suse map to send the field to a column, drop to leave it out, rest_column to "
-               "keep it as JSON, or add_columns to give it a column",
+               "%suse map to send the field to a column, rest_column to keep it as JSON, or "
+               "add_columns to give it a column; or use drop to leave it out",
                advice->str);
     return fault;
 }
