@@ -11,7 +11,7 @@ penstock_LDADD = $(PENSTOCK_LIBS)
 noinst_LIBRARIES = libpenstock.a
 libpenstock_a_SOURCES =
 
-EXTRA_DIST = README.md dev conf docs packaging tests
+EXTRA_DIST = README.md CHANGELOG.md dev conf docs packaging tests
 EXTRA_DIST += .ci .clang-format .clang-tidy .flake8 .mypy.ini
 
 include src/core/sources.am
