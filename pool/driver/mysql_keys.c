@@ -65,6 +65,9 @@ static bool sort_members(const Type *type, Cell *cell, Arena *arena, Fault **fau
 
 bool mysql_respell_key(const Type *type, Cell *cell, Arena *arena, Fault **fault)
 {
+    /* A column that a dry run has only imagined has no type of the server's. */
+    if (!type->name)
+        return true;
     if (type->kind == TYPE_OTHER && g_str_has_prefix(type->name, "set('"))
         return sort_members(type, cell, arena, fault);
 

@@ -133,3 +133,9 @@ def test_citext_is_compared_as_such_off_the_search_path(db, write, count):
         assert counts(write("t", upper, statement_type="update")) == (count, 0, 0)
         assert counts(write("t", lower if options else upper, statement_type="delete",
                             **options)) == (count, 0, 0)
+
+
+def test_a_dry_run_has_keys_of_no_server_type(write):
+    reply = write("new", {"id": "a"}, statement_type="upsert", keys="id", create_table=True,
+                  dry_run=True)
+    assert reply.ok()["records"] == 1
