@@ -137,3 +137,20 @@ bool session_sql_check(const Dialect *dialect, const char *statement, Fault **fa
               excerpt(span_of(statement)).text);
     return fault_hint(fault, "%s", remedy);
 }
+
+bool session_sql_is_setting(const Dialect *dialect, const char *statement)
+{
+    Syntax syntax = dialect->syntax;
+    Token first = token_after_blanks(syntax, statement);
+    Token second = after(syntax, first);
+    bool sets = (token_is(first, "set use") &&
+                 !token_is(second, "transaction statement global persist password default")) ||
+                (token_is(first, "select") && token_is(second, "set_config")) ||
+                (token_is(first, "alter") && token_is(second, "session"));
+
+    /* SQL Server needs no semicolon before another statement. */
+    for (Token token = second; sets && token.kind != TOKEN_END; token = after(syntax, token))
+        sets = !token_is(token, "select insert update delete merge truncate create alter drop exec "
+                                "execute");
+    return sets;
+}

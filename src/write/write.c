@@ -2,7 +2,9 @@
 
 #include "src/write/create.h"
 #include "src/write/feed.h"
+#include "src/write/session_sql.h"
 #include "src/write/transaction.h"
+#include "src/write/user_sql.h"
 #include "src/write/watermark.h"
 
 enum {
@@ -16,16 +18,35 @@ void write_request_clear(WriteRequest *request)
     report_clear(&request->report);
 }
 
+/* A request may resume in another session, where its tables' names would mean other tables. */
+static bool repeat_settings(Job *job, const char *pre_sql, Fault **fault)
+{
+    const Dialect *dialect = job->connection->dialect;
+    g_autoptr(Template) template =
+        user_sql_parse(dialect, "pre_sql", span_of(pre_sql), TEMPLATE_PLAIN, fault);
+
+    for (guint i = 0; template && i < template->statements->len; i++) {
+        const Statement *statement = template->statements->pdata[i];
+        if (session_sql_is_setting(dialect, statement->sql) &&
+            !transaction_run_sql(job, "pre_sql", statement->sql, fault))
+            return false;
+    }
+    return template != NULL;
+}
+
 static bool run_pre_sql(Job *job, Fault **fault)
 {
     const char *sql = job->options->pre_sql;
     Report *report = &job->request->report;
-    if (!sql || report_has_kept_any(report))
+    if (!sql)
         return true;
+    if (report_has_kept_any(report))
+        return repeat_settings(job, sql, fault);
     if (job->options->skip == 0)
         return transaction_run_sql(job, "pre_sql", sql, fault);
-    report_warn(report, "pre_sql was not run, since skip resumes a request that has run it");
-    return true;
+    report_warn(report, "pre_sql was not run, but for any settings, since skip resumes a request "
+                        "that has run it");
+    return repeat_settings(job, sql, fault);
 }
 
 /* Before the transaction, which the DDL that creates it could end. */
