@@ -128,6 +128,10 @@ static bool read_columns(Odbc *odbc, Table *table, Fault **fault)
 
     if (!rows)
         return false;
+    /* MariaDB's information_schema passes over a table while an ALTER replaces it. */
+    if (odbc->profile.has_mysql_types && !table->is_view && (facts->len == 0 || rows->len == 0))
+        return fault_set(fault, FAULT_DEADLOCK, "table %s is being altered",
+                         excerpt(span_of(table->name)).text);
     for (guint i = 0; i < rows->len; i++)
         add_column(odbc, table, rows->pdata[i], facts);
     add_generated_columns(odbc, table, facts);
@@ -248,10 +252,40 @@ static bool check_snapshot(Odbc *odbc, const Table *table, Fault **fault)
     return rows && (rows->len == 0 || table_fail_changed_since_snapshot(table, fault));
 }
 
+/* SHOW waits for an ALTER to end. That there is no such table harms no transaction. */
+static bool wait_for_alter(Odbc *odbc, const TableName *name, Fault **fault)
+{
+    const char *database = name->catalog ? name->catalog : name->schema;
+    g_autofree char *table = sql_qualified_name(odbc->base.dialect, database, NULL, name->name);
+    g_autofree char *sql = g_strconcat("SHOW COLUMNS FROM ", table, NULL);
+    TransactionState state = odbc->state;
+    g_autoptr(Fault) failure = NULL;
+    g_autoptr(Rows) rows = odbc_query(odbc, sql, NULL, 0, &failure);
+
+    if (!rows && failure->code != FAULT_SQL_ERROR)
+        return fault_pass(fault, g_steal_pointer(&failure));
+    odbc->state = state;
+    return true;
+}
+
+/* MariaDB's list of tables lacks one for the moment in which an ALTER renames it. */
+static Table *find_table(Odbc *odbc, const TableName *name, Fault **fault)
+{
+    g_autoptr(Fault) failure = NULL;
+    Table *table = odbc_find_table(odbc, name, &failure);
+
+    if (table)
+        return table;
+    if (odbc->profile.has_mysql_types && failure->code == FAULT_UNKNOWN_TABLE)
+        return wait_for_alter(odbc, name, fault) ? odbc_find_table(odbc, name, fault) : NULL;
+    fault_pass(fault, g_steal_pointer(&failure));
+    return NULL;
+}
+
 Table *odbc_describe(Connection *connection, const TableName *name, Fault **fault)
 {
     Odbc *odbc = odbc_of(connection);
-    g_autoptr(Table) table = odbc_find_table(odbc, name, fault);
+    g_autoptr(Table) table = find_table(odbc, name, fault);
     bool may_have_parents;
     bool complete = table && check_snapshot(odbc, table, fault) &&
                     read_table_facts(odbc, table, &may_have_parents, fault) &&

@@ -63,6 +63,8 @@ def test_upserts_of_the_same_keys_in_different_orders(db, write, flavour, trigge
     assert DEADLOCKS[flavour.name](db) - before <= 36
 
 
+# Through ODBC, MariaDB gets a plain INSERT, whose shared lock on a duplicate deadlocks by itself.
+@pytest.mark.engines(*(engine for engine in each_flavour.args if engine != "odbc_mariadb"))
 @pytest.mark.parametrize("variety", ["optional field", "deletes", "absent column"])
 def test_writers_that_agree_on_an_order_never_deadlock(db, write, flavour, variety):
     db.execute("create table t (id int primary key, a int, b int, filler varchar(250))")
