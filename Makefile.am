@@ -22,7 +22,11 @@ include src/record/sources.am
 include src/value/sources.am
 include src/write/sources.am
 include src/config/sources.am
-include src/server/sources.am
+include src/tenant/sources.am
+include src/net/sources.am
+include src/service/sources.am
+include src/http/sources.am
+include src/pipeline/sources.am
 include src/cli/sources.am
 include tests/unit/sources.am
 include packaging/install.am

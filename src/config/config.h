@@ -6,8 +6,8 @@
 
 #include "lookup/name.h"
 #include "pool/settings.h"
-#include "src/write/database.h"
 #include "src/write/options.h"
+#include "src/write/schema_cache.h"
 
 #define DEFAULT_SOCKET "/run/penstock/penstock.sock"
 

@@ -1,6 +1,6 @@
 #include "src/config/section.h"
 
-#include "src/write/token.h"
+#include "src/write/sql/lexer.h"
 
 enum {
     MOST_GROUPS = 8

@@ -1,9 +1,9 @@
 /* What each format implements. A new one is a file with a Format, and a row in reader.c. */
 #pragma once
 
-#include "src/record/draft.h"
+#include "src/record/builder.h"
 #include "src/record/input_limits.h"
-#include "src/record/source.h"
+#include "src/record/window.h"
 
 /* What a reader shares with its format. */
 typedef struct {

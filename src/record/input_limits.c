@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "src/core/option.h"
-#include "src/record/json_scan.h"
+#include "src/record/json/scan.h"
 
 /* A value's size has 32 bits. */
 enum {

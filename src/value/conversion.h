@@ -2,9 +2,9 @@
 #pragma once
 
 #include "src/value/convert.h"
-#include "src/value/moment.h"
 #include "src/value/number.h"
-#include "src/value/zone.h"
+#include "src/value/time/moment.h"
+#include "src/value/time/zone.h"
 
 struct Converter {
     ValueOptions options;

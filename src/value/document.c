@@ -2,7 +2,7 @@
 #include "src/value/document.h"
 
 #include "src/core/json.h"
-#include "src/record/json_scan.h"
+#include "src/record/json/scan.h"
 #include "src/value/conversion.h"
 #include "src/value/cursor.h"
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "src/value/cursor.h"
-#include "src/value/moment.h"
+#include "src/value/time/moment.h"
 
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 #define INTEGER(least, most) TYPE_INTEGER, .min = (least), .max = (most)

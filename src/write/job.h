@@ -1,11 +1,11 @@
 /* One request on one connection: what its parts share, and what outlives an attempt at it. */
 #pragma once
 
-#include "src/write/claim.h"
-#include "src/write/contention.h"
-#include "src/write/reject_table.h"
-#include "src/write/tables.h"
-#include "src/write/tally.h"
+#include "src/write/exec/contention.h"
+#include "src/write/exec/reject_table.h"
+#include "src/write/ledger/idempotency_lock.h"
+#include "src/write/plan/target_set.h"
+#include "src/write/result_builder.h"
 
 typedef enum {
     SCOPE_OWN,      /* it begins and commits transactions */

@@ -1,11 +1,11 @@
 #include "src/write/write.h"
 
-#include "src/write/create.h"
-#include "src/write/feed.h"
-#include "src/write/session_sql.h"
-#include "src/write/transaction.h"
-#include "src/write/user_sql.h"
-#include "src/write/watermark.h"
+#include "src/write/ddl/create.h"
+#include "src/write/exec/pipeline.h"
+#include "src/write/exec/transaction.h"
+#include "src/write/ledger/watermark.h"
+#include "src/write/sql/session_sql.h"
+#include "src/write/sql/user_sql.h"
 
 enum {
     MOST_CONFLICTS = 10,

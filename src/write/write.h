@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "src/write/database.h"
+#include "src/write/ledger/tenancy.h"
 #include "src/write/options.h"
-#include "src/write/report.h"
-#include "src/write/tenancy.h"
+#include "src/write/result.h"
+#include "src/write/schema_cache.h"
 
 /* sql.args.N: each is NULL where not given, and no value is SQL NULL. */
 typedef struct {

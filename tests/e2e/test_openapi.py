@@ -48,7 +48,7 @@ def found_in(source, pattern):
 
 def test_it_lists_every_route_option_and_code(api):
     assert {(method, re.sub("{.*}", "*", path)) for method, path in operations(api)} == found_in(
-        "src/server/route.c", r'"(GET|POST)",\s*"(/[^"]*)"')
+        "src/http/route.c", r'"(GET|POST)",\s*"(/[^"]*)"')
     assert set(query_options(api, api["paths"]["/v1/records"]["post"])) == found_in(
         "src/write/options.c", r'\{ "([\w.]+)", OPTION_') | {"database.name", "max_wait",
                                                              "transaction", "ignore_defaults"}

@@ -1,7 +1,7 @@
 /* The text is taken as SQL in each dialect, as a URL, and as lines of `option=value`. */
 #include "pool/driver/url.h"
 #include "src/value/portable.h"
-#include "src/write/template.h"
+#include "src/write/sql/template.h"
 #include "src/write/write.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -7,8 +7,12 @@ from pathlib import Path, PurePath
 
 # Each layer, and those directly under it. A layer may include whatever it can reach.
 LAYERS: dict[str, list[str]] = {
-    "src/cli": ["src/server"],
-    "src/server": ["src/config", "src/write"],
+    "src/cli": ["src/http", "src/pipeline"],
+    "src/pipeline": ["src/service"],
+    "src/http": ["src/service"],
+    "src/service": ["src/tenant", "src/net"],
+    "src/tenant": ["src/config"],
+    "src/net": ["src/core"],
     "src/config": ["lookup", "src/write"],
     "src/write": ["src/value"],
     "src/value": ["src/record", "pool/driver"],
@@ -24,7 +28,7 @@ HOMES = {
     r"libpq.*|postgres_ext\.h": "pool/driver/postgres",
     r"(mariadb|mysql|errmsg).*": "pool/driver/mariadb",
     r"sql(|ext|types|ucode)\.h|odbc.*": "pool/driver/odbc",
-    r"microhttpd\.h": "src/server",
+    r"microhttpd\.h": "src/http",
     r"curl/.*": "src/cli",
     r"iniparser.*": "src/config",
 }
@@ -44,7 +48,7 @@ def objection(path: PurePath, header: PurePath, own: bool) -> str | None:
         return f"belongs in {home}" if home and not path.is_relative_to(home) else None
     if layer_of(header) not in reach(layer_of(path)):
         return f"is not in a layer under {layer_of(path)}"
-    if header.match("pool/driver/*/*") and layer_of(path) != "pool/driver":
+    if len(header.parts) > 3 and layer_of(header) == "pool/driver" != layer_of(path):
         return "is private to its engine"
     return None
 

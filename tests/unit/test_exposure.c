@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "src/config/config.h"
-#include "src/server/listener.h"
+#include "src/net/listener.h"
 #include "tests/unit/unit.h"
 
 #define POOL(name, url) "[pool " name "]\nurl = " url "\n"

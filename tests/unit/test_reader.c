@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "src/core/option.h"
+#include "src/record/memory_budget.h"
 #include "src/record/reader.h"
-#include "src/record/room.h"
 #include "tests/unit/unit.h"
 
 typedef struct {

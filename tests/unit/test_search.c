@@ -1,6 +1,6 @@
 #include <glib.h>
 
-#include "src/write/search.h"
+#include "src/write/exec/bisect.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "src/write/template.h"
+#include "src/write/sql/template.h"
 #include "tests/unit/unit.h"
 
 static const Dialect postgres = {

@@ -1,5 +1,5 @@
 /* Opening a connection, and learning what is at its other end. */
-#include "pool/driver/odbc/attributes.h"
+#include "pool/driver/odbc/login/attributes.h"
 #include "pool/driver/odbc/odbc.h"
 #include "src/core/option.h"
 

@@ -3,7 +3,7 @@
 
 #include "pool/driver/catalog.h"
 #include "pool/driver/odbc/api.h"
-#include "pool/driver/odbc/profile.h"
+#include "pool/driver/odbc/profile/profile.h"
 #include "pool/driver/odbc/watchdog.h"
 #include "pool/driver/statement_cache.h"
 

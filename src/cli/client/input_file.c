@@ -1,0 +1,129 @@
+#include "src/cli/client/input_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "src/cli/command.h"
+#include "src/record/window.h"
+
+enum {
+    PIPE_CAPACITY = 64 * 1024
+};
+
+struct InputFile {
+    const char *path;
+    int file;
+    int64_t start;
+    int64_t size;
+    Spool *copy; /* of a file that can be read only once */
+};
+
+static bool is_standard_input(const char *path)
+{
+    return g_str_equal(path, "-");
+}
+
+const char *input_file_name(const char *path)
+{
+    return is_standard_input(path) ? "standard input" : path;
+}
+
+static bool fail_to_read(const char *path, int error, Fault **fault)
+{
+    return fault_set(fault, FAULT_BAD_REQUEST, "cannot read %s: %s", input_file_name(path),
+                     g_strerror(error));
+}
+
+bool input_file_check(const char *path, Fault **fault)
+{
+    if (is_standard_input(path))
+        return true;
+    if (access(path, R_OK) != 0)
+        return fail_to_read(path, errno, fault);
+    return !g_file_test(path, G_FILE_TEST_IS_DIR) || fail_to_read(path, EISDIR, fault);
+}
+
+int input_file_open(const char *path, Fault **fault)
+{
+    int file = is_standard_input(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        fail_to_read(path, errno, fault);
+    else if (isatty(file))
+        say("reading from the terminal; end with Ctrl-D");
+    return file;
+}
+
+char *read_text_file(const char *path, Fault **fault)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *text = NULL;
+    if (g_file_get_contents(path, &text, NULL, &error))
+        return g_strdup(text + (g_str_has_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0));
+    fault_set(fault, FAULT_BAD_REQUEST, "%s", error->message);
+    return NULL;
+}
+
+static bool copy_to_spool(InputFile *input, Fault **fault)
+{
+    g_autofree char *buffer = g_malloc(PIPE_CAPACITY);
+    input->copy = spool_new(&command_spool_space);
+    for (;;) {
+        ssize_t count = TEMP_FAILURE_RETRY(read(input->file, buffer, PIPE_CAPACITY));
+        if (count <= 0)
+            return count == 0 || fail_to_read(input->path, errno, fault);
+        if (!spool_append(input->copy, (Span){ buffer, (size_t)count }, fault))
+            return fault_hint(fault, "set TMPDIR to a directory with room for the input");
+    }
+}
+
+InputFile *input_file_new(const char *path, Fault **fault)
+{
+    int file = input_file_open(path, fault);
+    if (file < 0)
+        return NULL;
+    g_autoptr(InputFile) input = g_new0(InputFile, 1);
+    input->path = path;
+    input->file = file;
+
+    /* Files in /proc claim to be empty. */
+    struct stat status;
+    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return copy_to_spool(input, fault) ? g_steal_pointer(&input) : NULL;
+    input->start = lseek(file, 0, SEEK_CUR);
+    input->size = lseek(file, 0, SEEK_END) - input->start;
+    return g_steal_pointer(&input);
+}
+
+void input_file_free(InputFile *input)
+{
+    close(input->file);
+    spool_free(input->copy);
+    g_free(input);
+}
+
+static ssize_t read_file(const void *context, int64_t offset, char *buffer, size_t size,
+                         Fault **fault)
+{
+    const InputFile *input = context;
+    ssize_t count = TEMP_FAILURE_RETRY(pread(input->file, buffer, size, input->start + offset));
+    if (count < 0)
+        fail_to_read(input->path, errno, fault);
+    else if (count == 0)
+        fault_set(fault, FAULT_BAD_REQUEST, "the file shrank while it was being sent");
+    return count > 0 ? count : -1;
+}
+
+Upload input_file_upload(const InputFile *input)
+{
+    return input->copy ? upload_of_spool(input->copy) : (Upload){ read_file, input, input->size };
+}
+
+bool input_file_is_gzip(const InputFile *input)
+{
+    Upload body = input_file_upload(input);
+    char magic[2];
+    return body.read(body.context, 0, magic, sizeof magic, NULL) == sizeof magic &&
+           memcmp(magic, "\x1f\x8b", sizeof magic) == 0;
+}

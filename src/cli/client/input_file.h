@@ -1,0 +1,24 @@
+/* An input file as a body that can be sent more than once. */
+#pragma once
+
+#include "src/cli/client/request.h"
+
+/* A small file that a flag names, such as a schema or a token, without any byte order mark. */
+char *read_text_file(const char *path, Fault **fault);
+
+typedef struct InputFile InputFile;
+
+/* Says whether the file could be read, without opening it: that would disturb a pipe's writer. */
+bool input_file_check(const char *path, Fault **fault);
+
+/* A descriptor, the caller's to close; or -1. The path - is standard input, here and below. */
+int input_file_open(const char *path, Fault **fault);
+const char *input_file_name(const char *path);
+
+/* A pipe is read to its end first, so that a slow writer does not keep the daemon waiting. */
+InputFile *input_file_new(const char *path, Fault **fault);
+void input_file_free(InputFile *input);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(InputFile, input_file_free)
+
+Upload input_file_upload(const InputFile *input);
+bool input_file_is_gzip(const InputFile *input);

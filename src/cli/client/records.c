@@ -1,0 +1,98 @@
+#include "src/cli/client/records.h"
+
+#include <unistd.h>
+
+#include "src/cli/output/grid.h"
+#include "src/core/option.h"
+
+enum {
+    CHUNK_BYTES = 64 * 1024
+};
+
+const InputLimits no_input_limits = { NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT };
+
+bool records_visit(const Spool *json, RecordVisitor *visit, void *context, Fault **fault)
+{
+    if (!json)
+        return true;
+    Input input = { .body = json, .options = &(InputOptions){ 0 }, .limits = &no_input_limits };
+    g_autoptr(Reader) reader = reader_new(&input, NULL);
+    g_autoptr(Chunk) chunk = chunk_new();
+
+    for (; !reader_at_end(reader); chunk_clear(chunk)) {
+        if (!reader_read(reader, chunk, CHUNK_BYTES, fault))
+            return false;
+        size_t count;
+        const Record *records = chunk_records(chunk, &count);
+        for (size_t i = 0; i < count; i++) {
+            if (records[i].fault)
+                return fault_pass(fault, fault_copy(records[i].fault));
+            if (!visit(context, &records[i], fault))
+                return false;
+        }
+    }
+    return true;
+}
+
+Span record_field(const Record *record, const char *name)
+{
+    for (guint i = 0; i < record->shape->count; i++) {
+        if (g_str_equal(record->shape->names[i], name))
+            return value_span(record->values[i]);
+    }
+    return span_of("");
+}
+
+typedef struct {
+    Grid *grid;
+    GString *signature; /* of the shape whose names head the grid */
+} Listing;
+
+static void start_grid(Listing *listing, const Shape *shape)
+{
+    g_clear_pointer(&listing->grid, grid_finish);
+    g_autofree const char **names = g_new0(const char *, shape->count + 1);
+    memcpy(names, shape->names, shape->count * sizeof *names);
+    listing->grid = grid_new(names);
+    g_string_truncate(listing->signature, 0);
+    g_string_append_len(listing->signature, shape->signature.data, (gssize)shape->signature.size);
+}
+
+static bool add_to_grid(void *context, const Record *record, G_GNUC_UNUSED Fault **fault)
+{
+    Listing *listing = context;
+    if (record->shape->count == 0)
+        return true;
+    Span signature = { listing->signature->str, listing->signature->len };
+    if (!listing->grid || !span_equal(signature, record->shape->signature))
+        start_grid(listing, record->shape);
+    for (guint i = 0; i < record->shape->count; i++) {
+        Value value = record->values[i];
+        grid_add(listing->grid, value.kind == VALUE_NULL ? span_of("NULL") : value_span(value),
+                 value.kind == VALUE_NUMBER);
+    }
+    return true;
+}
+
+static bool print_line(G_GNUC_UNUSED void *context, const Record *record,
+                       G_GNUC_UNUSED Fault **fault)
+{
+    fwrite(record->source.data, 1, record->source.size, stdout);
+    putchar('\n');
+    return true;
+}
+
+bool records_print_table(const Spool *json, Fault **fault)
+{
+    g_autoptr(GString) signature = g_string_new(NULL);
+    Listing listing = { .signature = signature };
+    bool printed = records_visit(json, add_to_grid, &listing, fault);
+    g_clear_pointer(&listing.grid, grid_finish);
+    return printed;
+}
+
+bool records_print(const Spool *json, Fault **fault)
+{
+    return isatty(STDOUT_FILENO) ? records_print_table(json, fault)
+                                 : records_visit(json, print_line, NULL, fault);
+}

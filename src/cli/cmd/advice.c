@@ -1,0 +1,63 @@
+#include "src/cli/cmd/advice.h"
+
+/* Asked for apart, since a client that may only write is not told which tables there are. */
+static char *nearest_table(const Client *client, const Request *failed)
+{
+    g_autoptr(Request) request = client_request(client, "GET", "/v1/tables", NULL);
+    request_set(request, "schema", request_get(failed, "schema"));
+    request_set(request, "catalog", request_get(failed, "catalog"));
+    request_set(request, "max_wait", "1s");
+    g_autoptr(Reply) reply = client_send(client, request);
+
+    const char *wanted = request_get(failed, "table");
+    const char *nearest = NULL;
+    size_t least = MIN(strlen(wanted) / 3 + 2, strlen(wanted));
+    for (size_t i = 0; i < member_length(reply_json(reply), "tables"); i++) {
+        const char *name = member_element(reply_json(reply), "tables", i)->u.string;
+        size_t distance = spelling_distance(name, wanted);
+        if (distance < least) {
+            least = distance;
+            nearest = name;
+        }
+    }
+    return least > 0 ? g_strdup(nearest) : NULL;
+}
+
+static void advise_on_table(const Client *client, const Request *request)
+{
+    g_autofree char *nearest = nearest_table(client, request);
+    if (nearest)
+        say_hint("did you mean %s?", excerpt(span_of(nearest)).text);
+    else
+        say_hint("--create-table makes it from the records' fields");
+}
+
+static bool blames_one_record(const Reply *reply)
+{
+    return member_integer(member_of(reply_json(reply), "error"), "record") > 0 &&
+           (reply_has_code(reply, FAULT_BAD_VALUE) || reply_has_code(reply, FAULT_BAD_INPUT) ||
+            reply_has_code(reply, FAULT_CONSTRAINT));
+}
+
+void advise_on_records(const Client *client, const Request *request, const Reply *reply)
+{
+    if (member_text(member_of(reply_json(reply), "error"), "hint"))
+        return;
+    if (reply_has_code(reply, FAULT_UNKNOWN_TABLE) && request_get(request, "table"))
+        advise_on_table(client, request);
+    else if (reply_has_code(reply, FAULT_UNMATCHED_COLUMN))
+        say_hint("--map FIELD:COLUMN sends a field to a column of another name");
+    else if (blames_one_record(reply) && !request_get(request, "max_errors"))
+        say_hint("--max-errors N writes the other records, and --rejects FILE saves the bad ones");
+}
+
+void advise_on_statement(const char *statement, const Reply *reply)
+{
+    yajl_val error = member_of(reply_json(reply), "error");
+    if (!reply_has_code(reply, FAULT_SQL_ERROR) || member_text(error, "hint"))
+        return;
+    if (g_regex_match_simple("(within|inside) a transaction", member_text(error, "message"), 0, 0))
+        say_hint("--autocommit runs a lone statement outside any transaction");
+    else if (g_regex_match_simple("[ (,=]\\$(\\{|[[:alpha:]]\\w*+(?!\\$))", statement, 0, 0))
+        say_hint("$name needs a FILE of records, or - for standard input");
+}

@@ -1,0 +1,7 @@
+/* Hints that only a command can give, for a write that failed. */
+#pragma once
+
+#include "src/cli/client/client.h"
+
+void advise_on_records(const Client *client, const Request *request, const Reply *reply);
+void advise_on_statement(const char *statement, const Reply *reply);

@@ -1,0 +1,93 @@
+/* reload, pause and resume: each is one request, and a line to say that it was done. */
+
+#include "src/cli/client/client.h"
+#include "src/cli/output/summary.h"
+
+static ExitStatus operate(const Arguments *arguments, const char *path, const char *done)
+{
+    g_autoptr(Fault) fault = NULL;
+    g_autoptr(Client) client = client_new(arguments, NULL, &fault);
+    if (!client)
+        return command_fail(STATUS_FAILURE, fault);
+
+    const char *name = arguments_operand(arguments, 0);
+    bool as_json = arguments_truth(arguments, "json");
+    g_autoptr(Request) request = request_new("POST", path, name);
+    request_set(request, "timeout", arguments_value(arguments, "timeout"));
+    g_autoptr(Reply) reply = client_send(client, request);
+    g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    summary_say_warnings(reply, &(Origin){ NULL }, said);
+    ExitStatus status = summary_conclude(reply, as_json);
+    if (status == STATUS_SUCCESS && !as_json)
+        printf("%s %s\n", done, name ? name : "the configuration");
+    return status;
+}
+
+static ExitStatus reload(const Arguments *arguments)
+{
+    return operate(arguments, "/v1/reload", "reloaded");
+}
+
+static ExitStatus pause_pool(const Arguments *arguments)
+{
+    return operate(arguments, "/v1/pools/%s/pause", "paused");
+}
+
+static ExitStatus resume_pool(const Arguments *arguments)
+{
+    return operate(arguments, "/v1/pools/%s/resume", "resumed");
+}
+
+static ExitStatus reconnect_pool(const Arguments *arguments)
+{
+    return operate(arguments, "/v1/pools/%s/reconnect", "reconnecting");
+}
+
+static const FlagGroup flags[] = { { "Flags", client_flags }, { NULL } };
+
+static const Option pause_flags[] = {
+    { "timeout", OPTION_DURATION, 0, "30s", "longest wait for the connections to close" },
+    { NULL },
+};
+
+const Command reload_command = {
+    .name = "reload",
+    .summary = "have the daemon read its configuration again",
+    .description = "Has the daemon read its configuration again, and apply the difference. A file "
+                   "with a mistake in it changes nothing.",
+    .examples = "penstock check -c /etc/penstock/penstock.conf && penstock reload",
+    .usage = { "", flags },
+    .run = reload,
+};
+
+const Command pause_command = {
+    .name = "pause",
+    .summary = "close a pool's connections, and hold its requests",
+    .description =
+        "Lends no more of the pool's connections, closes them as they come free, and "
+        "returns when none is left. Requests wait for penstock resume, each for up to "
+        "its max_wait.\n"
+        "If a connection outlasts --timeout, the command fails and the pool stays paused.",
+    .examples = "penstock pause acme && ./migrate && penstock resume acme",
+    .usage = { "NAME", FLAG_GROUPS({ "Flags", pause_flags }, { NULL, client_flags }) },
+    .run = pause_pool,
+};
+
+const Command resume_command = {
+    .name = "resume",
+    .summary = "let a paused pool work again",
+    .description = "Lets a paused pool lend connections again, first to the requests that wait.",
+    .examples = "penstock resume acme",
+    .usage = { "NAME", flags },
+    .run = resume_pool,
+};
+
+const Command reconnect_command = {
+    .name = "reconnect",
+    .summary = "replace a pool's connections",
+    .description = "Replaces every connection of the pool, as after a failover: the idle ones "
+                   "now, and the others when their work is done.",
+    .examples = "penstock reconnect acme",
+    .usage = { "NAME", flags },
+    .run = reconnect_pool,
+};

@@ -1,0 +1,68 @@
+#include <inttypes.h>
+
+#include "src/cli/cmd/advice.h"
+#include "src/cli/cmd/delivery.h"
+#include "src/cli/cmd/send_files.h"
+#include "src/cli/cmd/statement.h"
+
+static ExitStatus run_once(const Arguments *arguments, Span statement)
+{
+    g_autoptr(Fault) fault = NULL;
+    static const char *const no_inputs[] = { NULL };
+    Delivery *delivery = delivery_new(arguments, no_inputs, &fault);
+    if (!delivery)
+        return command_fail(STATUS_FAILURE, fault);
+
+    g_autoptr(Request) request = delivery_request(delivery, "/v1/sql", NULL);
+    statement_set_arguments(request, arguments);
+    request->body = upload_of_span(&statement);
+    g_autoptr(Reply) reply = client_send(delivery_client(delivery), request);
+    ExitStatus status = delivery_take_reply(delivery, request, reply, &(Origin){ NULL });
+    advise_on_statement(statement.data, reply);
+
+    int64_t rows = member_integer(reply_json(reply), "rows");
+    if (status == STATUS_SUCCESS && member_truth(reply_json(reply), "dry_run"))
+        delivery_tell(delivery, "dry run: nothing was changed");
+    else if (status == STATUS_SUCCESS)
+        delivery_tell(delivery, "done%s, %" PRId64 " row%s",
+                      member_truth(reply_json(reply), "replayed") ? " earlier" : "", rows,
+                      plural(rows));
+    return delivery_finish(delivery, status);
+}
+
+static ExitStatus sql(const Arguments *arguments)
+{
+    const char *file = arguments_operand(arguments, 2);
+    if (arguments_value(arguments, "sql"))
+        return command_misused("the statement is an operand here, not --sql");
+    if (file && arguments_value(arguments, "arg"))
+        return command_misused("with a FILE, write $field in place of ? and --arg");
+    if (file && g_str_equal(file, "-") && g_str_equal(arguments_operand(arguments, 1), "-"))
+        return command_misused("the statement and the records cannot both be standard input");
+
+    g_autoptr(Fault) fault = NULL;
+    g_autofree char *statement = statement_text(arguments, &fault);
+    if (!statement)
+        return command_fail(STATUS_FAILURE, fault);
+    if (!file)
+        return run_once(arguments, span_of(statement));
+    return send_files(arguments, &(Destination){ "/v1/sql", "sql", statement },
+                      (const char *[]){ file, NULL });
+}
+
+const Command sql_command = {
+    .name = "sql",
+    .summary = "run a statement, once or for each record of a file",
+    .description =
+        "Runs STATEMENT in a transaction, and prints any rows that it returns. With a FILE it is "
+        "run once per record, and $name or ${any name} stands for the record's field; put it in "
+        "single quotes, so that the shell leaves those alone. Values are always bound as "
+        "parameters. Either operand may be -, for standard input.\n" DB_DESCRIPTION,
+    .examples = "penstock sql acme 'create table orders (id int primary key, qty int)'\n"
+                "penstock sql acme 'delete from orders where id = ?' --arg 7\n"
+                "penstock sql acme 'update orders set qty = $qty where id = $id' new.csv\n"
+                "penstock sql sqlite:shop.db - < schema.sql",
+    .usage = { "DB STATEMENT [FILE]",
+               FLAG_GROUPS({ "Flags", statement_flags }, DELIVERY_FLAG_GROUPS) },
+    .run = sql,
+};

@@ -1,0 +1,12 @@
+/* What sql and query share: a statement as the body, and the values of its parameters. */
+#pragma once
+
+#include "src/cli/client/request.h"
+
+extern const Option statement_flags[];
+
+/* The second operand, or all of standard input if that is -. */
+char *statement_text(const Arguments *arguments, Fault **fault);
+
+/* Makes sql.args of the --arg flags. */
+void statement_set_arguments(Request *request, const Arguments *arguments);

@@ -1,0 +1,115 @@
+#include <unistd.h>
+
+#include "src/cli/client/client.h"
+#include "src/cli/output/grid.h"
+#include "src/cli/output/summary.h"
+
+#define CLEAR_SCREEN "\033[H\033[2J"
+
+typedef struct {
+    bool watch;
+    GTimeSpan interval;
+} StatusFlags;
+
+static const Option status_flags[] = {
+    { "watch", OPTION_BOOLEAN, offsetof(StatusFlags, watch), "false",
+      "show it again and again, until interrupted", .short_flag = 'w' },
+    { "interval", OPTION_DURATION, offsetof(StatusFlags, interval), "1s",
+      "how often, with --watch" },
+    { NULL },
+};
+
+/* The counters, between the state and the URL, are named as in the reply. */
+static const char *const headings[] = {
+    "pool",   "state",  "active",   "idle", "waiting", "max_total",
+    "opened", "closed", "timeouts", "url",  NULL,
+};
+
+static const char *failure_of(yajl_val pool)
+{
+    return member_text(pool, "last_error");
+}
+
+static const char *state_of(yajl_val pool)
+{
+    if (member_truth(pool, "paused"))
+        return "paused";
+    return failure_of(pool) ? "failing" : "ready";
+}
+
+static void add_pool(Grid *grid, yajl_val pool)
+{
+    grid_add_text(grid, member_text(pool, "name"));
+    grid_add_text(grid, state_of(pool));
+    for (const char *const *counter = headings + 2; counter[1]; counter++) {
+        yajl_val number = member_of(pool, *counter);
+        grid_add(grid, span_of(YAJL_IS_NUMBER(number) ? YAJL_GET_NUMBER(number) : ""), true);
+    }
+    grid_add_text(grid, member_text(pool, "url"));
+}
+
+static void print_pools(const yajl_val *pools, size_t count)
+{
+    Grid *grid = grid_new(headings);
+    for (size_t i = 0; i < count; i++)
+        add_pool(grid, pools[i]);
+    grid_finish(grid);
+
+    for (size_t i = 0; i < count; i++) {
+        if (failure_of(pools[i]))
+            printf("%s: %s\n", member_text(pools[i], "name"), failure_of(pools[i]));
+    }
+}
+
+static ExitStatus show(const Reply *reply, bool as_json)
+{
+    ExitStatus status = summary_conclude(reply, as_json);
+    if (status != STATUS_SUCCESS || as_json)
+        return status;
+    yajl_val json = reply_json(reply);
+    yajl_val pools = member_of(json, "pools");
+    if (YAJL_IS_ARRAY(pools))
+        print_pools(pools->u.array.values, pools->u.array.len);
+    else
+        print_pools(&json, 1);
+    return status;
+}
+
+static ExitStatus status(const Arguments *arguments)
+{
+    StatusFlags flags;
+    arguments_fill(arguments, status_flags, &flags);
+    if (flags.interval <= 0)
+        return command_misused("--interval must be more than 0");
+    g_autoptr(Fault) fault = NULL;
+    g_autoptr(Client) client = client_new(arguments, NULL, &fault);
+    if (!client)
+        return command_fail(STATUS_FAILURE, fault);
+
+    const char *name = arguments_operand(arguments, 0);
+    bool as_json = arguments_truth(arguments, "json");
+    g_autoptr(Request) request = request_new("GET", name ? "/v1/pools/%s" : "/v1/pools", name);
+    for (;; g_usleep((gulong)flags.interval)) {
+        g_autoptr(Reply) reply = client_send(client, request);
+        if (flags.watch && !as_json)
+            fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "\n", stdout);
+        ExitStatus shown = show(reply, as_json);
+        /* A watch outlasts a restart of the daemon. */
+        if (!flags.watch || shown == STATUS_FAILURE || fflush(stdout) != 0)
+            return shown;
+    }
+}
+
+const Command status_command = {
+    .name = "status",
+    .summary = "show the daemon's pools",
+    .description = "Shows each pool, or the one named: connections that are lent and idle, "
+                   "requests that wait, totals since the start, and why it cannot connect. A "
+                   "pattern's pools appear once they are used.",
+    .examples = "penstock status --socket p.sock\n"
+                "penstock status --watch\n"
+                "penstock status acme --json",
+    .usage = { "[NAME]", FLAG_GROUPS({ "Flags", status_flags }, { NULL, client_flags }) },
+    .changes_nothing = true,
+    .run = status,
+};

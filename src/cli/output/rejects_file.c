@@ -1,0 +1,135 @@
+#include "src/cli/output/rejects_file.h"
+
+#include <sys/stat.h>
+
+#include "src/cli/client/records.h"
+#include "src/cli/command.h"
+#include "src/cli/output/output_file.h"
+
+typedef struct {
+    OutputFile *output;
+    char *path;
+    char *layout; /* format and prologue; NULL while the part is empty */
+    char *epilogue;
+} Part;
+
+struct RejectsFile {
+    const char *path;
+    const char *const *inputs;
+    GArray *parts;
+    bool keeps_earlier;
+    guint latest_number;
+};
+
+static char *numbered_path(const char *path, guint number)
+{
+    if (number == 1 || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return g_strdup(path);
+    const char *slash = strrchr(path, '/');
+    const char *extension = strchrnul(slash ? slash + 2 : path + 1, '.');
+    return g_strdup_printf("%.*s.%u%s", (int)(extension - path), path, number, extension);
+}
+
+static bool has_content(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+}
+
+static char *next_path(RejectsFile *file)
+{
+    for (;;) {
+        g_autofree char *path = numbered_path(file->path, ++file->latest_number);
+        if (!file->keeps_earlier || !has_content(path))
+            return g_steal_pointer(&path);
+    }
+}
+
+static Part *open_part(RejectsFile *file, Fault **fault)
+{
+    g_autofree char *path = next_path(file);
+    OutputFile *output = output_file_open(path, file->inputs, fault);
+    if (!output)
+        return NULL;
+    Part part = { output, g_steal_pointer(&path) };
+    g_array_append_val(file->parts, part);
+    return &g_array_index(file->parts, Part, file->parts->len - 1);
+}
+
+RejectsFile *rejects_file_open(const char *path, const char *const *inputs, bool keeps_earlier,
+                               Fault **fault)
+{
+    RejectsFile *file = g_new(RejectsFile, 1);
+    *file = (RejectsFile){ path, inputs, g_array_new(false, false, sizeof(Part)), keeps_earlier };
+    const Part *first = open_part(file, fault);
+    if (!first) {
+        rejects_file_close(file, false, NULL);
+        return NULL;
+    }
+    if (file->latest_number > 1)
+        say("%s keeps an earlier run's rejects, and this run's go to %s", path, first->path);
+    return file;
+}
+
+static Part *part_for(RejectsFile *file, const char *layout, Fault **fault)
+{
+    for (guint i = 0; i < file->parts->len; i++) {
+        Part *part = &g_array_index(file->parts, Part, i);
+        if (!part->layout || g_str_equal(part->layout, layout))
+            return part;
+    }
+    return open_part(file, fault);
+}
+
+static bool write_source(void *output, const Record *reject, Fault **fault)
+{
+    Span encoded = record_field(reject, "source_base64");
+    if (encoded.size == 0)
+        return output_file_write(output, record_field(reject, "source"), fault);
+
+    g_autofree char *bytes = g_strndup(encoded.data, encoded.size);
+    size_t size;
+    g_base64_decode_inplace(bytes, &size);
+    return output_file_write(output, (Span){ bytes, size }, fault);
+}
+
+bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format, const char **path,
+                      Fault **fault)
+{
+    /* An earlier run's rejects must not pass for this one's. */
+    if (member_integer(reply_json(reply), "rejected") == 0)
+        return output_file_write(g_array_index(file->parts, Part, 0).output, span_of(""), fault);
+
+    const char *prologue = member_text(reply_json(reply), "source_prologue");
+    g_autofree char *layout = g_strconcat(format_proper_name(format), "\n", prologue, NULL);
+    Part *part = part_for(file, layout, fault);
+    if (!part)
+        return false;
+    if (part != &g_array_index(file->parts, Part, 0))
+        *path = part->path;
+    if (!part->layout) {
+        part->layout = g_steal_pointer(&layout);
+        part->epilogue = g_strdup(member_text(reply_json(reply), "source_epilogue"));
+        if (prologue && !output_file_write(part->output, span_of(prologue), fault))
+            return false;
+    }
+    return records_visit(reply_list(reply, LIST_REJECTS), write_source, part->output, fault) &&
+           output_file_flush(part->output, fault);
+}
+
+bool rejects_file_close(RejectsFile *file, bool inputs_are_done, Fault **fault)
+{
+    bool closed = true;
+    for (guint i = 0; i < file->parts->len; i++) {
+        Part *part = &g_array_index(file->parts, Part, i);
+        if (part->epilogue)
+            closed &= output_file_write(part->output, span_of(part->epilogue), fault);
+        closed &= output_file_close(part->output, inputs_are_done && closed, fault);
+        g_free(part->path);
+        g_free(part->layout);
+        g_free(part->epilogue);
+    }
+    g_array_unref(file->parts);
+    g_free(file);
+    return closed;
+}

@@ -1,0 +1,194 @@
+#include "src/cli/output/summary.h"
+
+#include <inttypes.h>
+
+#include "src/cli/client/records.h"
+#include "src/cli/output/grid.h"
+#include "src/write/options.h"
+
+enum {
+    REJECTS_SHOWN = 10,
+    MOST_WARNINGS = 1000,
+};
+
+static gboolean spell_as_flag(const GMatchInfo *match, GString *result, G_GNUC_UNUSED void *unused)
+{
+    g_autofree char *whole = g_match_info_fetch(match, 0);
+    g_autofree char *name = g_match_info_fetch(match, 1);
+    g_autofree char *flag = flag_spelling(name);
+    const Option *option = option_find(write_options, name);
+    if (!option) {
+        g_string_append(result, whole);
+        return false;
+    }
+    g_string_append(result, flag);
+    if (g_str_has_suffix(whole, "="))
+        g_string_append_c(result, option->type == OPTION_BOOLEAN ? '=' : ' ');
+    return false;
+}
+
+/* The server's hints name options as a query does: "set date_format=dmy". */
+static void say_hint_with_flags(const char *hint)
+{
+    static const char pattern[] =
+        "(?: \"(?:\\\\.|[^\"])*\" | :[ ].* ) (*SKIP)(*FAIL) # users' text, or SQL after a colon\n"
+        "| (?| \\b(\\w+)= | \\b([a-z]+_\\w+) | (?<=set[ ]|use[ ]|with[ ]|option[ ]) (\\w+)=? )";
+    g_autoptr(GRegex) options = g_regex_new(pattern, G_REGEX_EXTENDED | G_REGEX_DOTALL, 0, NULL);
+    g_autofree char *text =
+        g_regex_replace_eval(options, hint, -1, 0, 0, spell_as_flag, NULL, NULL);
+    say_hint("%s", text);
+}
+
+/* `cause` is an error or a reject. */
+static void say_cause(yajl_val cause, const Origin *origin, const char *verdict)
+{
+    g_autoptr(GString) place = g_string_new(origin->name);
+    int64_t line = member_integer(cause, "line");
+    int64_t record = member_integer(cause, "record");
+    const char *column = member_text(cause, "column");
+    const char *message = member_text(cause, "message");
+
+    if (origin->name && line > 0)
+        g_string_append_printf(place, ":%" PRId64, line + origin->lines_left_out);
+    else if (origin->name && record > 0)
+        g_string_append_printf(place, ", record %" PRId64, record + origin->records_left_out);
+    if (origin->name)
+        g_string_append(place, ": ");
+    g_string_append(place, verdict);
+    if (column && !strstr(message, excerpt(span_of(column)).text))
+        g_string_append_printf(place, "column %s: ", excerpt(span_of(column)).text);
+    say("%s%s", place->str, message);
+}
+
+void summary_say_error(const Reply *reply, const Origin *origin)
+{
+    yajl_val error = member_of(reply_json(reply), "error");
+    if (!error)
+        return;
+    say_cause(error, origin, "");
+    const char *hint = member_text(error, "hint");
+    if (hint && origin->name)
+        say_hint_with_flags(hint);
+    else if (hint)
+        say_hint("%s", hint);
+}
+
+static bool is_news(GHashTable *said, const char *text)
+{
+    return g_hash_table_size(said) < MOST_WARNINGS && g_hash_table_add(said, g_strdup(text));
+}
+
+void summary_say_warnings(const Reply *reply, const Origin *origin, GHashTable *said)
+{
+    yajl_val json = reply_json(reply);
+    g_autofree char *place =
+        g_strconcat(origin->name ? origin->name : "", origin->name ? ": " : "", NULL);
+
+    g_autoptr(GString) fields = g_string_new(NULL);
+    for (size_t i = 0; i < member_length(json, "ignored_fields"); i++) {
+        const char *name = member_element(json, "ignored_fields", i)->u.string;
+        if (is_news(said, name))
+            g_string_append_printf(fields, "%s%s", fields->len ? ", " : "",
+                                   excerpt(span_of(name)).text);
+    }
+    if (fields->len > 0)
+        say("%swarning: ignored fields, which no column takes: %s", place, fields->str);
+
+    for (size_t i = 0; i < member_length(json, "warnings"); i++) {
+        const char *warning = member_element(json, "warnings", i)->u.string;
+        if (is_news(said, warning))
+            say("%swarning: %s", place, warning);
+    }
+}
+
+typedef struct {
+    const Origin *origin;
+    char *last_hint;
+    int64_t count;
+} Shown;
+
+static bool say_reject(void *context, const Record *reject, G_GNUC_UNUSED Fault **fault)
+{
+    Shown *shown = context;
+    g_autofree char *text = g_strndup(reject->source.data, reject->source.size);
+    yajl_val cause = yajl_tree_parse(text, NULL, 0);
+    if (!cause)
+        return false;
+
+    say_cause(cause, shown->origin, "rejected: ");
+    const char *hint = member_text(cause, "hint");
+    if (hint && g_strcmp0(hint, shown->last_hint) != 0) {
+        say_hint_with_flags(hint);
+        g_free(shown->last_hint);
+        shown->last_hint = g_strdup(hint);
+    }
+    yajl_tree_free(cause);
+    return ++shown->count < REJECTS_SHOWN;
+}
+
+void summary_say_rejects(const Reply *reply, const Origin *origin)
+{
+    Shown shown = { origin };
+    records_visit(reply_list(reply, LIST_REJECTS), say_reject, &shown, NULL);
+    g_free(shown.last_hint);
+    int64_t rest = reply_counts(reply).rejected - shown.count;
+    if (rest > 0)
+        say("and %" PRId64 " more reject%s", rest, plural(rest));
+}
+
+static void print_mapping(yajl_val mapping)
+{
+    g_autoptr(Grid) grid = grid_new((const char *[]){ "field", "column", NULL });
+    for (size_t i = 0; i < mapping->u.object.len; i++) {
+        grid_add_text(grid, mapping->u.object.keys[i]);
+        grid_add_text(grid, mapping->u.object.values[i]->u.string);
+    }
+}
+
+void summary_print_plans(const Reply *reply)
+{
+    for (size_t i = 0; i < member_length(reply_json(reply), "ddl"); i++) {
+        const char *sql = member_element(reply_json(reply), "ddl", i)->u.string;
+        if (member_truth(reply_json(reply), "dry_run"))
+            printf("%s\n\n", sql);
+        else
+            say("ran %s", sql);
+    }
+    for (size_t i = 0; i < member_length(reply_json(reply), "plans"); i++) {
+        yajl_val plan = member_element(reply_json(reply), "plans", i);
+        if (member_of(plan, "mapping")) {
+            printf("%s, on table %s:\n", member_text(plan, "type"), member_text(plan, "table"));
+            print_mapping(member_of(plan, "mapping"));
+        }
+        for (size_t step = 0; step < member_length(plan, "sql"); step++)
+            puts(member_element(plan, "sql", step)->u.string);
+        putchar('\n');
+    }
+}
+
+Counts reply_counts(const Reply *reply)
+{
+    yajl_val json = reply_json(reply);
+    return (Counts){ member_integer(json, "written"), member_integer(json, "skipped"),
+                     member_integer(json, "rejected") };
+}
+
+char *summary_counts(Counts counts)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%" PRId64 " written", counts.written);
+    if (counts.skipped > 0)
+        g_string_append_printf(text, ", %" PRId64 " skipped", counts.skipped);
+    if (counts.rejected > 0)
+        g_string_append_printf(text, ", %" PRId64 " rejected", counts.rejected);
+    return g_string_free(text, false);
+}
+
+ExitStatus summary_conclude(const Reply *reply, bool as_json)
+{
+    g_autoptr(Fault) fault = NULL;
+    summary_say_error(reply, &(Origin){ NULL });
+    if (as_json && !reply_print(reply, stdout, &fault))
+        return command_fail(STATUS_FAILURE, fault);
+    return reply_exit_status(reply);
+}

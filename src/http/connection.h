@@ -1,0 +1,27 @@
+/* A client's connection, which carries one exchange after another. Between http.c and exchange.c.
+ */
+#pragma once
+
+#include <event2/event.h>
+#include <microhttpd.h>
+
+#include "src/http/exchange.h"
+
+typedef struct {
+    struct MHD_Connection *connection;
+    struct event *run; /* has libmicrohttpd look at its connections again */
+    int socket;
+    Peer peer;
+    const ExchangeHandler *handler;
+    void *context;
+    Exchange *exchange; /* the one under way, or NULL */
+    bool takes_chunks;  /* its request is not HTTP/1.0 */
+    bool gone;          /* nobody is left to read a response */
+    bool still_sending; /* it was answered before all of its body had arrived */
+} Channel;
+
+/* Takes the exchange as far as it can go. libmicrohttpd calls this at every step of a request. */
+enum MHD_Result channel_advance(Channel *channel, const char *method, const char *path,
+                                Span part_of_body);
+void channel_end_exchange(Channel *channel);
+void channel_hang_up(Channel *channel);

@@ -1,0 +1,199 @@
+#include "src/http/daemon.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <systemd/sd-daemon.h>
+
+#include "src/core/event_timer.h"
+#include "src/net/listener.h"
+#include "src/service/access.h"
+#include "src/service/log.h"
+#include "src/service/service.h"
+
+static void on_stop_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_GNUC_UNUSED,
+                           void *data)
+{
+    Service *service = data;
+    bool again = service->phase != PHASE_SERVING;
+
+    sd_notify(false, "STOPPING=1");
+    g_message(again ? "stopping at once" : "stopping once the requests in hand are done");
+    service_stop(service, again ? 0 : config_server(service->config)->drain_timeout);
+}
+
+static void on_reload_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_GNUC_UNUSED,
+                             void *data)
+{
+    Service *service = data;
+    if (service->phase != PHASE_SERVING)
+        return;
+
+    g_autoptr(Fault) fault = NULL;
+    Report report = { 0 };
+    sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" G_GINT64_FORMAT, g_get_monotonic_time());
+    if (!service_reload(service, &report, &fault)) {
+        LogEntry entry = log_entry(LOG_LEVEL_ERROR, "kept the old configuration");
+        log_add_fault(&entry, fault);
+        log_write(&entry);
+    }
+    report_clear(&report);
+    sd_notify(false, "READY=1");
+}
+
+static void on_watchdog(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED,
+                        void *data G_GNUC_UNUSED)
+{
+    sd_notify(false, "WATCHDOG=1");
+}
+
+/* The events by which the system talks to the daemon. */
+static GPtrArray *watch_system(Service *service)
+{
+    struct event_base *loop = service->loop;
+    GPtrArray *events = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    g_ptr_array_add(events, evsignal_new(loop, SIGTERM, on_stop_signal, service));
+    g_ptr_array_add(events, evsignal_new(loop, SIGINT, on_stop_signal, service));
+    g_ptr_array_add(events, evsignal_new(loop, SIGHUP, on_reload_signal, service));
+    for (guint i = 0; i < events->len; i++)
+        event_add(events->pdata[i], NULL);
+
+    uint64_t interval;
+    if (sd_watchdog_enabled(false, &interval) > 0) {
+        struct event *watchdog = event_new(loop, -1, EV_PERSIST, on_watchdog, NULL);
+        timer_start(watchdog, (GTimeSpan)interval / 2);
+        g_ptr_array_add(events, watchdog);
+    }
+    return events;
+}
+
+static bool add_listener(GPtrArray *listeners, Listener *listener)
+{
+    if (listener)
+        g_ptr_array_add(listeners, listener);
+    return listener != NULL;
+}
+
+static void log_tcp_listener(const ServerSettings *settings, Transport transport)
+{
+    g_message("also listening on %s, %s TLS%s", settings->listen,
+              transport == TRANSPORT_TLS ? "with" : "without",
+              access_allows_transport(settings, transport) ? "" : ", for the probes alone");
+}
+
+static bool start_listening(Service *service, const char *socket, GPtrArray *listeners,
+                            Fault **fault)
+{
+    const ServerSettings *settings = config_server(service->config);
+    const char *path = socket ? socket : settings->socket;
+    bool with_tls = settings->tls_key != NULL;
+
+    if (settings->listen &&
+        !add_listener(listeners,
+                      listener_new_tcp(service->loop, service->http, settings->listen_host,
+                                       settings->listen_port, with_tls, fault)))
+        return false;
+    if (!add_listener(listeners, listener_new_unix(service->loop, service->http, path,
+                                                   settings->socket_permissions,
+                                                   (gid_t)settings->socket_gid, fault)))
+        return false;
+
+    g_message("Penstock %s is listening on %s", PACKAGE_VERSION, path);
+    if (settings->listen)
+        log_tcp_listener(settings, listener_transport(listeners->pdata[0]));
+    return true;
+}
+
+bool server_run(const char *config_path, const char *socket, const char *const *pools,
+                Fault **fault)
+{
+    Service *service = service_new(config_path, pools, false, fault);
+    if (!service)
+        return false;
+    GPtrArray *system_events = watch_system(service);
+    GPtrArray *listeners = g_ptr_array_new_with_free_func((GDestroyNotify)listener_free);
+
+    bool listening = start_listening(service, socket, listeners, fault);
+    if (listening)
+        sd_notify(false, "READY=1");
+    else
+        service_stop(service, 0);
+    service_run(service);
+
+    g_ptr_array_unref(listeners);
+    g_ptr_array_unref(system_events);
+    service_free(service);
+    if (listening)
+        g_message("stopped");
+    return listening;
+}
+
+struct Server {
+    Service *service;
+    pthread_t thread;
+};
+
+static void *run_thread(void *service)
+{
+    /* The command's signals are for its own threads, and workers inherit this mask. */
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    service_run(service);
+    return NULL;
+}
+
+Server *server_embed(const char *const *pools, Fault **fault)
+{
+    Service *service = service_new(NULL, pools, true, fault);
+    if (!service)
+        return NULL;
+    Server *server = g_new(Server, 1);
+    server->service = service;
+    int error = pthread_create(&server->thread, NULL, run_thread, service);
+    if (error != 0)
+        g_error("cannot start a thread: %s", g_strerror(error));
+    return server;
+}
+
+typedef struct {
+    Http *http;
+    int socket;
+} Arrival;
+
+static void on_arrival(void *data)
+{
+    g_autofree Arrival *arrival = data;
+    http_adopt(arrival->http, arrival->socket, TRANSPORT_UNIX, false);
+}
+
+int server_connect(Server *server, Fault **fault)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        fault_set(fault, FAULT_UNAVAILABLE, "cannot make a socket: %s", g_strerror(errno));
+        return -1;
+    }
+    Arrival arrival = { server->service->http, ends[0] };
+    workers_post(server->service->workers, on_arrival, g_memdup2(&arrival, sizeof arrival));
+    return ends[1];
+}
+
+static void stop_at_once(void *service)
+{
+    service_stop(service, 0);
+}
+
+void server_stop(Server *server)
+{
+    if (!server)
+        return;
+    workers_post(server->service->workers, stop_at_once, server->service);
+    pthread_join(server->thread, NULL);
+    service_free(server->service);
+    g_free(server);
+}

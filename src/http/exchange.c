@@ -1,0 +1,224 @@
+#include "src/http/exchange.h"
+
+#include "src/http/connection.h"
+
+enum {
+    STREAM_BLOCK_SIZE = 32 * 1024
+};
+
+struct Exchange {
+    Channel *channel;
+    const char *method;
+    const char *path;
+    void *data;
+    bool complete;
+    bool suspended;
+    unsigned status;
+    struct MHD_Response *response;
+    Span text; /* the response's, which owns it */
+    StreamReader *read;
+    void *reader_data;
+};
+
+const Peer *exchange_peer(const Exchange *exchange)
+{
+    return &exchange->channel->peer;
+}
+
+const char *exchange_method(const Exchange *exchange)
+{
+    return exchange->method;
+}
+
+const char *exchange_path(const Exchange *exchange)
+{
+    return exchange->path;
+}
+
+const char *exchange_header(const Exchange *exchange, const char *name)
+{
+    return MHD_lookup_connection_value(exchange->channel->connection, MHD_HEADER_KIND, name);
+}
+
+uint64_t exchange_declared_size(const Exchange *exchange)
+{
+    const char *length = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    return length ? g_ascii_strtoull(length, NULL, 10) : 0;
+}
+
+bool exchange_takes_chunks(const Exchange *exchange)
+{
+    return exchange->channel->takes_chunks;
+}
+
+typedef struct {
+    FieldVisitor *visit;
+    void *data;
+    bool going;
+} Visit;
+
+static enum MHD_Result visit_field(void *data, enum MHD_ValueKind kind G_GNUC_UNUSED,
+                                   const char *name, size_t name_size, const char *value,
+                                   size_t value_size)
+{
+    Visit *visit = data;
+    /* A stray `&` makes a parameter of nothing. */
+    if (name_size > 0 || value_size > 0)
+        visit->going = visit->visit(visit->data, (Span){ name, name_size },
+                                    (Span){ value ? value : "", value_size });
+    return visit->going ? MHD_YES : MHD_NO;
+}
+
+bool exchange_visit(const Exchange *exchange, FieldKind kind, FieldVisitor *visit, void *data)
+{
+    Visit state = { visit, data, true };
+    MHD_get_connection_values_n(exchange->channel->connection,
+                                kind == FIELD_HEADER ? MHD_HEADER_KIND : MHD_GET_ARGUMENT_KIND,
+                                visit_field, &state);
+    return state.going;
+}
+
+static void suspend(Exchange *exchange)
+{
+    exchange->suspended = true;
+    MHD_suspend_connection(exchange->channel->connection);
+}
+
+void exchange_wake(Exchange *exchange)
+{
+    if (!exchange->suspended)
+        return;
+    exchange->suspended = false;
+    MHD_resume_connection(exchange->channel->connection);
+    event_active(exchange->channel->run, 0, 0);
+}
+
+static ssize_t read_stream(void *data, uint64_t position G_GNUC_UNUSED, char *buffer, size_t size)
+{
+    Exchange *exchange = data;
+    ssize_t count =
+        exchange->channel->gone ? STREAM_CUT : exchange->read(exchange->reader_data, buffer, size);
+
+    switch (count) {
+    case STREAM_PAUSE:
+        suspend(exchange);
+        return 0;
+    case STREAM_END:
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    case STREAM_CUT:
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    default:
+        return count;
+    }
+}
+
+void exchange_respond(Exchange *exchange, const Response *response)
+{
+    exchange->status = response->status;
+    if (response->text) {
+        size_t size = response->text->len;
+        char *text = g_string_free(response->text, false);
+        exchange->text = (Span){ text, size };
+        exchange->response = MHD_create_response_from_buffer_with_free_callback(size, text, g_free);
+    } else {
+        exchange->read = response->read;
+        exchange->reader_data = response->reader_data;
+        exchange->response =
+            MHD_create_response_from_callback(response->size ? response->size : MHD_SIZE_UNKNOWN,
+                                              STREAM_BLOCK_SIZE, read_stream, exchange, NULL);
+    }
+    for (const char *const *header = response->headers; *header; header += 2)
+        MHD_add_response_header(exchange->response, header[0], header[1]);
+    if (exchange->channel->peer.surplus)
+        MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_CONNECTION, "close");
+    exchange_wake(exchange);
+}
+
+static enum MHD_Result queue_response(Exchange *exchange)
+{
+    return MHD_queue_response(exchange->channel->connection, exchange->status, exchange->response);
+}
+
+static enum MHD_Result append_header(void *text, enum MHD_ValueKind kind G_GNUC_UNUSED,
+                                     const char *name, const char *value)
+{
+    g_string_append_printf(text, "%s: %s\r\n", name, value);
+    return MHD_YES;
+}
+
+/*
+ * libmicrohttpd sends nothing in the middle of an upload, which may never end. So the refusal goes
+ * straight to the socket, except under TLS, where it has to wait while the rest is thrown away.
+ */
+static enum MHD_Result refuse_midway(Exchange *exchange)
+{
+    Channel *channel = exchange->channel;
+    if (channel->peer.transport == TRANSPORT_TLS)
+        return MHD_YES;
+
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Length: %zu\r\n",
+                    exchange->status, MHD_get_reason_phrase_for(exchange->status),
+                    exchange->text.size);
+    MHD_get_response_headers(exchange->response, append_header, text);
+    g_string_append(text, "\r\n");
+    g_string_append_len(text, exchange->text.data, (gssize)exchange->text.size);
+    channel->still_sending = send(channel->socket, text->str, text->len, MSG_NOSIGNAL) > 0;
+    return MHD_NO;
+}
+
+static enum MHD_Result begin(Channel *channel, const char *method, const char *path)
+{
+    Exchange *exchange = channel->exchange = g_new(Exchange, 1);
+    *exchange = (Exchange){ .channel = channel, .method = method, .path = path };
+    exchange->data = channel->handler->begin(channel->context, exchange);
+
+    /* A response queued this early ends the connection, which is worth it only to spare a body. */
+    channel->still_sending =
+        exchange->response && (exchange_declared_size(exchange) > 0 ||
+                               exchange_header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING));
+    return channel->still_sending ? queue_response(exchange) : MHD_YES;
+}
+
+enum MHD_Result channel_advance(Channel *channel, const char *method, const char *path,
+                                Span part_of_body)
+{
+    Exchange *exchange = channel->exchange;
+
+    if (channel->gone)
+        return MHD_NO;
+    if (!exchange)
+        return begin(channel, method, path);
+    if (part_of_body.size > 0) {
+        if (!exchange->response)
+            channel->handler->receive(exchange->data, part_of_body);
+        return exchange->response ? refuse_midway(exchange) : MHD_YES;
+    }
+    if (!exchange->response && exchange->complete) {
+        /*
+         * Not until this second call: suspended at the first, the connection would resume by
+         * reading, and drop a client that has closed only its sending side.
+         */
+        suspend(exchange);
+    } else if (!exchange->response) {
+        exchange->complete = true;
+        channel->handler->complete(exchange->data);
+    }
+    return exchange->response ? queue_response(exchange) : MHD_YES;
+}
+
+void channel_end_exchange(Channel *channel)
+{
+    g_autofree Exchange *exchange = g_steal_pointer(&channel->exchange);
+    if (!exchange)
+        return;
+    channel->handler->end(exchange->data);
+    g_clear_pointer(&exchange->response, MHD_destroy_response);
+}
+
+void channel_hang_up(Channel *channel)
+{
+    channel->gone = true;
+    if (channel->exchange)
+        exchange_wake(channel->exchange);
+}

@@ -1,0 +1,64 @@
+/* One HTTP request and its response, without libmicrohttpd's ways. Loop thread only. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+#include "src/core/span.h"
+#include "src/net/peer.h"
+
+typedef struct Exchange Exchange;
+
+/* Each step may respond, and then only `end` follows. None is called from within exchange_*. */
+typedef struct {
+    /* The headers have arrived. The result is the other steps' `data`. */
+    void *(*begin)(void *context, Exchange *exchange);
+    void (*receive)(void *data, Span part_of_body);
+    /* The whole body has arrived. The response may come at any later time. */
+    void (*complete)(void *data);
+    /* The response is sent, or the client has left or stalled. The exchange is no more. */
+    void (*end)(void *data);
+} ExchangeHandler;
+
+/* What these return lasts until `end`. */
+const Peer *exchange_peer(const Exchange *exchange);
+const char *exchange_method(const Exchange *exchange);
+const char *exchange_path(const Exchange *exchange);
+const char *exchange_header(const Exchange *exchange, const char *name);
+
+/* The size that the client has announced for the body; 0 if it has not. */
+uint64_t exchange_declared_size(const Exchange *exchange);
+
+/* Whether the client could tell a response of unknown size from one that was cut short. */
+bool exchange_takes_chunks(const Exchange *exchange);
+
+typedef enum {
+    FIELD_PARAMETER,
+    FIELD_HEADER,
+} FieldKind;
+
+/* Visits the query's decoded parameters, or the headers, until `visit` returns false. */
+typedef bool FieldVisitor(void *data, Span name, Span value);
+bool exchange_visit(const Exchange *exchange, FieldKind kind, FieldVisitor *visit, void *data);
+
+enum {
+    STREAM_PAUSE = 0, /* until exchange_wake */
+    STREAM_END = -1,
+    STREAM_CUT = -2, /* drops the connection, so that the body cannot pass for complete */
+};
+
+/* Returns how much of `buffer` it filled, or one of the above. Never called after `end`. */
+typedef ssize_t StreamReader(void *data, char *buffer, size_t size);
+
+typedef struct {
+    unsigned status;
+    const char *headers[11]; /* names and values in turn, up to a NULL */
+    GString *text;           /* the body, which is taken; or NULL, and then: */
+    StreamReader *read;
+    void *reader_data;
+    uint64_t size; /* 0 if it is not known */
+} Response;
+
+/* Once. A stream must wait for `complete`. */
+void exchange_respond(Exchange *exchange, const Response *response);
+void exchange_wake(Exchange *exchange);

@@ -1,0 +1,276 @@
+#include "src/http/server.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "src/core/event_timer.h"
+#include "src/core/option.h"
+#include "src/http/connection.h"
+#include "src/net/linger.h"
+
+enum {
+    MOST_SURPLUS = 32,
+    SURPLUS_TIMEOUT_SECONDS = 2,
+    /* A small exchange takes a few rounds. After these, the loop's other events get their turn. */
+    ROUNDS_PER_TURN = 4,
+};
+
+/* libmicrohttpd speaks either TLS or plain text, so there may be two of it. */
+typedef struct {
+    struct MHD_Daemon *daemon;
+    struct event *ready;
+    struct event *due;
+    struct event *woken;
+} Engine;
+
+struct Http {
+    Engine plain;
+    Engine secure;
+    char *certificate;
+    char *key;
+    const ExchangeHandler *handler;
+    void *context;
+    int64_t max_clients;
+
+    GHashTable *channels;
+    Channel *adopted; /* within http_adopt, until libmicrohttpd has taken it */
+    guint surplus_count;
+    Linger *linger;
+
+    /* libmicrohttpd does not watch a connection that awaits its response, so this epoll does. */
+    int hang_ups;
+    struct event *hang_ups_ready;
+};
+
+static void engine_run(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+{
+    Engine *engine = data;
+    MHD_UNSIGNED_LONG_LONG milliseconds = 0;
+
+    for (int round = 0; round < ROUNDS_PER_TURN && milliseconds == 0; round++) {
+        MHD_run(engine->daemon);
+        if (MHD_get_timeout(engine->daemon, &milliseconds) == MHD_NO)
+            return;
+    }
+    timer_start(engine->due, (GTimeSpan)milliseconds * G_TIME_SPAN_MILLISECOND);
+}
+
+static Channel *channel_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static enum MHD_Result on_step(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection,
+                               const char *path, const char *method, const char *version,
+                               const char *upload, size_t *upload_size, void **state G_GNUC_UNUSED)
+{
+    Channel *channel = channel_of(connection);
+    Span part_of_body = { upload, *upload_size };
+    *upload_size = 0;
+    channel->takes_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) != 0;
+    return channel_advance(channel, method, path, part_of_body);
+}
+
+static void on_exchange_end(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection,
+                            void **state G_GNUC_UNUSED,
+                            enum MHD_RequestTerminationCode code G_GNUC_UNUSED)
+{
+    channel_end_exchange(channel_of(connection));
+}
+
+static void on_hang_ups(evutil_socket_t epoll, short what G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
+{
+    struct epoll_event events[64];
+    int count = epoll_wait(epoll, events, G_N_ELEMENTS(events), 0);
+    for (int i = 0; i < count; i++)
+        channel_hang_up(events[i].data.ptr);
+}
+
+static void channel_open(Http *http, Channel *channel)
+{
+    /* Only a Unix socket tells a client that has left from one that has merely finished sending. */
+    uint32_t sign = channel->peer.transport == TRANSPORT_UNIX ? EPOLLHUP : EPOLLRDHUP;
+    epoll_ctl(http->hang_ups, EPOLL_CTL_ADD, channel->socket,
+              &(struct epoll_event){ sign | EPOLLONESHOT, { .ptr = channel } });
+    g_hash_table_add(http->channels, channel);
+    if (channel->peer.surplus) {
+        http->surplus_count++;
+        MHD_set_connection_option(channel->connection, MHD_CONNECTION_OPTION_TIMEOUT,
+                                  (unsigned)SURPLUS_TIMEOUT_SECONDS);
+    }
+}
+
+static void channel_free(Channel *channel)
+{
+    peer_clear(&channel->peer);
+    g_free(channel);
+}
+
+static void channel_close(Http *http, Channel *channel)
+{
+    channel_end_exchange(channel);
+    epoll_ctl(http->hang_ups, EPOLL_CTL_DEL, channel->socket, NULL);
+    if (channel->still_sending && !channel->gone)
+        linger_add(http->linger, channel->socket);
+    http->surplus_count -= channel->peer.surplus;
+    g_hash_table_remove(http->channels, channel);
+    channel_free(channel);
+}
+
+static void on_connection(void *data, struct MHD_Connection *connection, void **context,
+                          enum MHD_ConnectionNotificationCode code)
+{
+    Http *http = data;
+    if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
+        channel_close(http, *context);
+        return;
+    }
+    Channel *channel = *context = g_steal_pointer(&http->adopted);
+    channel->connection = connection;
+    channel_open(http, channel);
+}
+
+static bool engine_start(Engine *engine, Http *http, struct event_base *loop,
+                         const HttpSettings *settings)
+{
+    bool secure = engine == &http->secure;
+    GTimeSpan timeout = MAX(settings->client_timeout, 0);
+    struct MHD_OptionItem options[] = {
+        { MHD_OPTION_CONNECTION_LIMIT, INT_MAX },
+        { MHD_OPTION_CONNECTION_MEMORY_LIMIT, (intptr_t)settings->buffer_size },
+        { MHD_OPTION_CONNECTION_TIMEOUT,
+          MIN(timeout + G_TIME_SPAN_SECOND - 1, G_TIME_SPAN_DAY * 30) / G_TIME_SPAN_SECOND },
+        { secure ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, http->certificate },
+        { MHD_OPTION_HTTPS_MEM_KEY, 0, http->key },
+        { MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
+        { MHD_OPTION_END },
+    };
+    engine->daemon =
+        MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
+                             (secure ? MHD_USE_TLS : 0),
+                         0, NULL, NULL, on_step, NULL, MHD_OPTION_NOTIFY_COMPLETED, on_exchange_end,
+                         NULL, MHD_OPTION_NOTIFY_CONNECTION, on_connection, http, MHD_OPTION_ARRAY,
+                         options, MHD_OPTION_END);
+    if (!engine->daemon)
+        return false;
+
+    int epoll = MHD_get_daemon_info(engine->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    engine->ready = event_new(loop, epoll, EV_READ | EV_PERSIST, engine_run, engine);
+    engine->due = evtimer_new(loop, engine_run, engine);
+    engine->woken = evuser_new(loop, engine_run, engine);
+    event_add(engine->ready, NULL);
+    return true;
+}
+
+static void engine_flush(Engine *engine)
+{
+    if (engine->daemon)
+        engine_run(-1, 0, engine);
+}
+
+static void engine_stop(Engine *engine)
+{
+    engine_flush(engine);
+    g_clear_pointer(&engine->ready, event_free);
+    g_clear_pointer(&engine->due, event_free);
+    g_clear_pointer(&engine->daemon, MHD_stop_daemon);
+    g_clear_pointer(&engine->woken, event_free);
+}
+
+static bool start_tls(Http *http, struct event_base *loop, const HttpSettings *settings,
+                      Fault **fault)
+{
+    g_autoptr(GError) error = NULL;
+    if (!g_file_get_contents(settings->tls_certificate_file, &http->certificate, NULL, &error) ||
+        !g_file_get_contents(settings->tls_key_file, &http->key, NULL, &error))
+        return fault_set(fault, FAULT_BAD_CONFIG, "cannot start TLS: %s", error->message);
+    if (engine_start(&http->secure, http, loop, settings))
+        return true;
+    fault_set(fault, FAULT_BAD_CONFIG, "cannot start TLS with the certificate %s and the key %s",
+              settings->tls_certificate_file, settings->tls_key_file);
+    return fault_hint(fault, "both must be PEM, and the key must be the certificate's own, without "
+                             "a passphrase");
+}
+
+Http *http_new(struct event_base *loop, const HttpSettings *settings,
+               const ExchangeHandler *handler, void *context, Fault **fault)
+{
+    Http *http = g_new0(Http, 1);
+    http->handler = handler;
+    http->context = context;
+    http->max_clients = settings->max_clients;
+    http->channels = g_hash_table_new(NULL, NULL);
+    http->linger = linger_new(loop);
+    http->hang_ups = epoll_create1(EPOLL_CLOEXEC);
+    http->hang_ups_ready = event_new(loop, http->hang_ups, EV_READ | EV_PERSIST, on_hang_ups, NULL);
+
+    if (http->hang_ups < 0 || !engine_start(&http->plain, http, loop, settings)) {
+        fault_set(fault, FAULT_UNAVAILABLE, "cannot start serving HTTP: %s", g_strerror(errno));
+    } else if (!settings->tls_key_file || start_tls(http, loop, settings, fault)) {
+        event_add(http->hang_ups_ready, NULL);
+        return http;
+    }
+    http_free(http);
+    return NULL;
+}
+
+void http_free(Http *http)
+{
+    engine_flush(&http->plain);
+    engine_flush(&http->secure);
+
+    /* libmicrohttpd cannot stop while a connection is suspended. */
+    GHashTableIter channels;
+    void *channel;
+    g_hash_table_iter_init(&channels, http->channels);
+    while (g_hash_table_iter_next(&channels, &channel, NULL))
+        channel_hang_up(channel);
+    engine_stop(&http->plain);
+    engine_stop(&http->secure);
+
+    linger_free(http->linger);
+    event_free(http->hang_ups_ready);
+    close(http->hang_ups);
+    g_hash_table_unref(http->channels);
+    g_free(http->certificate);
+    g_free(http->key);
+    g_free(http);
+}
+
+void http_set_max_clients(Http *http, int64_t max_clients)
+{
+    http->max_clients = max_clients;
+}
+
+guint http_client_count(const Http *http)
+{
+    return g_hash_table_size(http->channels) - http->surplus_count;
+}
+
+bool http_has_room(const Http *http)
+{
+    return http->surplus_count < MOST_SURPLUS;
+}
+
+void http_adopt(Http *http, int socket, Transport transport, bool surplus)
+{
+    Engine *engine = transport == TRANSPORT_TLS ? &http->secure : &http->plain;
+    bool full = http->max_clients != NO_LIMIT && http_client_count(http) >= http->max_clients;
+
+    http->adopted = g_new(Channel, 1);
+    *http->adopted = (Channel){
+        .run = engine->woken,
+        .socket = socket,
+        .peer = { .transport = transport, .surplus = surplus || full },
+        .handler = http->handler,
+        .context = http->context,
+    };
+    struct sockaddr address = { .sa_family = transport == TRANSPORT_UNIX ? AF_UNIX : AF_UNSPEC };
+    if (peer_identify(&http->adopted->peer, socket))
+        MHD_add_connection(engine->daemon, socket, &address, sizeof address);
+    else
+        close(socket);
+    g_clear_pointer(&http->adopted, channel_free);
+}

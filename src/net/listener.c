@@ -1,0 +1,206 @@
+#include "src/net/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "src/core/event_timer.h"
+
+enum {
+    ACCEPTS_PER_TURN = 64,
+    BACKLOG = 65535, /* the system lowers it to its own limit */
+};
+static const GTimeSpan REST = 10 * G_TIME_SPAN_MILLISECOND;
+
+struct Listener {
+    Http *http;
+    Transport transport;
+    int socket;
+    int spare; /* given up when descriptors run out, so that a client can be told as much */
+    struct event *readable;
+    struct event *rested;
+    char *path; /* of the socket file, once it is ours */
+    ino_t inode;
+};
+
+static bool accept_one(Listener *listener)
+{
+    if (listener->spare < 0)
+        listener->spare = fcntl(listener->socket, F_DUPFD_CLOEXEC, 0);
+    if (listener->spare < 0 || !http_has_room(listener->http)) {
+        errno = EMFILE;
+        return false;
+    }
+    int client = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
+    bool starved = client < 0 && (errno == EMFILE || errno == ENFILE);
+    if (starved) {
+        close(listener->spare);
+        listener->spare = -1;
+        client = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
+    }
+    if (client >= 0)
+        http_adopt(listener->http, client, listener->transport, starved);
+    return client >= 0;
+}
+
+static void on_readable(evutil_socket_t socket G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+{
+    Listener *listener = data;
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        if (accept_one(listener))
+            continue;
+        if (errno != EAGAIN && errno != ECONNABORTED) {
+            event_del(listener->readable);
+            timer_start(listener->rested, REST);
+        }
+        return;
+    }
+}
+
+static void on_rested(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+{
+    Listener *listener = data;
+    event_add(listener->readable, NULL);
+}
+
+static Listener *listener_new(struct event_base *loop, Http *http, Transport transport, int family)
+{
+    Listener *listener = g_new(Listener, 1);
+    int descriptor = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    *listener = (Listener){
+        .http = http,
+        .transport = transport,
+        .socket = descriptor,
+        .spare = fcntl(descriptor, F_DUPFD_CLOEXEC, 0),
+        .readable = event_new(loop, descriptor, EV_READ | EV_PERSIST, on_readable, listener),
+        .rested = evtimer_new(loop, on_rested, listener),
+    };
+    return listener;
+}
+
+static bool start_listening(Listener *listener)
+{
+    return listen(listener->socket, BACKLOG) == 0 && event_add(listener->readable, NULL) == 0;
+}
+
+static bool cannot_listen(const char *where, const char *cause, Fault **fault)
+{
+    return fault_set(fault, FAULT_UNAVAILABLE, "cannot listen on %s: %s", where, cause);
+}
+
+static bool remove_if_stale(const struct sockaddr_un *address, Fault **fault)
+{
+    const char *path = address->sun_path;
+    struct stat file;
+    if (lstat(path, &file) != 0)
+        return true;
+    if (!S_ISSOCK(file.st_mode))
+        return cannot_listen(path, "it exists, and is not a socket", fault);
+
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int error = connect(probe, (const struct sockaddr *)address, sizeof *address) == 0 ? 0 : errno;
+    close(probe);
+    if (error == ECONNREFUSED)
+        return unlink(path) == 0 || cannot_listen(path, g_strerror(errno), fault);
+    if (error != 0 && error != EAGAIN)
+        return cannot_listen(path, g_strerror(error), fault);
+    cannot_listen(path, "another process is listening there", fault);
+    return fault_hint(fault, "stop it, or choose another socket");
+}
+
+static bool bind_unix(Listener *listener, const char *path, mode_t mode, gid_t group, Fault **fault)
+{
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path)
+        return cannot_listen(path, "a socket's path can have at most 107 bytes", fault);
+    if (!remove_if_stale(&address, fault))
+        return false;
+
+    struct stat file;
+    if (bind(listener->socket, (struct sockaddr *)&address, sizeof address) != 0 ||
+        stat(path, &file) != 0) {
+        cannot_listen(path, g_strerror(errno), fault);
+        return fault_hint(fault, "name a path in a directory that you may write to, with --socket");
+    }
+    listener->path = g_strdup(path);
+    listener->inode = file.st_ino;
+    /* Nobody can connect before listen, so the moment without the right mode does no harm. */
+    return (chown(path, (uid_t)-1, group) == 0 && chmod(path, mode) == 0 &&
+            start_listening(listener)) ||
+           cannot_listen(path, g_strerror(errno), fault);
+}
+
+Listener *listener_new_unix(struct event_base *loop, Http *http, const char *path, mode_t mode,
+                            gid_t group, Fault **fault)
+{
+    Listener *listener = listener_new(loop, http, TRANSPORT_UNIX, AF_UNIX);
+    if (!bind_unix(listener, path, mode, group, fault))
+        g_clear_pointer(&listener, listener_free);
+    return listener;
+}
+
+static bool is_loopback(const struct sockaddr *address)
+{
+    if (address->sa_family == AF_INET) {
+        in_addr_t number = ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr);
+        return number >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    }
+    return address->sa_family == AF_INET6 &&
+           IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
+}
+
+Transport transport_of_address(const struct sockaddr *address, bool with_tls)
+{
+    if (with_tls)
+        return TRANSPORT_TLS;
+    return is_loopback(address) ? TRANSPORT_LOOPBACK : TRANSPORT_TCP;
+}
+
+Transport listener_transport(const Listener *listener)
+{
+    return listener->transport;
+}
+
+Listener *listener_new_tcp(struct event_base *loop, Http *http, const char *host, int port,
+                           bool with_tls, Fault **fault)
+{
+    g_autofree char *service = g_strdup_printf("%d", port);
+    g_autofree char *where = g_strdup_printf("port %d of %s", port, host);
+    struct addrinfo *found;
+    int error =
+        getaddrinfo(host, service, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found);
+    if (error != 0) {
+        cannot_listen(where, gai_strerror(error), fault);
+        return NULL;
+    }
+    Transport transport = transport_of_address(found->ai_addr, with_tls);
+    Listener *listener = listener_new(loop, http, transport, found->ai_family);
+    if (evutil_make_listen_socket_reuseable(listener->socket) != 0 ||
+        bind(listener->socket, found->ai_addr, found->ai_addrlen) != 0 ||
+        !start_listening(listener)) {
+        cannot_listen(where, g_strerror(errno), fault);
+        g_clear_pointer(&listener, listener_free);
+    }
+    freeaddrinfo(found);
+    return listener;
+}
+
+void listener_free(Listener *listener)
+{
+    /* By now the path may be a successor's. */
+    struct stat file;
+    if (listener->path && stat(listener->path, &file) == 0 && file.st_ino == listener->inode)
+        unlink(listener->path);
+    event_free(listener->readable);
+    event_free(listener->rested);
+    close(listener->socket);
+    if (listener->spare >= 0)
+        close(listener->spare);
+    g_free(listener->path);
+    g_free(listener);
+}

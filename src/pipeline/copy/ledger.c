@@ -1,0 +1,114 @@
+#include "src/pipeline/copy/ledger.h"
+
+static Reply *find_ledger(Side *side, Fault **fault)
+{
+    g_autoptr(Request) request = client_request(side->client, "GET", "/v1/ledger", NULL);
+
+    request_set(request, "transaction", side->transaction);
+    request_set(request, "schema", side->schema);
+    request->reads_only = true;
+    return side_send(side, request, fault);
+}
+
+static bool keep_rows(void *spool, Span bytes, Fault **fault)
+{
+    return spool_append(spool, bytes, fault);
+}
+
+static bool read_entries(Side *from, yajl_val ledger, Spool *entries, Fault **fault)
+{
+    g_autofree char *sql = g_strconcat("SELECT * FROM ", member_text(ledger, "sql_name"), NULL);
+    Span statement = span_of(sql);
+    g_autoptr(Request) request = side_request(from, "/v1/query", &statement);
+
+    request->reads_only = true;
+    request->context = entries;
+    request->receive = keep_rows;
+    g_autoptr(Reply) reply = side_send(from, request, fault);
+    return reply != NULL;
+}
+
+/* A ledger in another schema than the tables may also serve schemas that were not copied. */
+static bool is_beside_tables(yajl_val ledger, const GPtrArray *items)
+{
+    for (guint i = 0; i < items->len; i++) {
+        yajl_val table = reply_json(((const Item *)items->pdata[i])->source);
+        if (g_strcmp0(member_text(table, "schema"), member_text(ledger, "schema")) != 0 ||
+            g_strcmp0(member_text(table, "catalog"), member_text(ledger, "catalog")) != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool write_entries(Side *to, yajl_val ledger, const Spool *entries, const GPtrArray *items,
+                          Existing existing, Fault **fault)
+{
+    g_autoptr(Request) request = side_request(to, "/v1/ledger/entries", NULL);
+
+    request_set(request, "schema", to->schema);
+    request_set(request, "source", member_text(ledger, "tenant"));
+    request_set(request, "source_only", is_beside_tables(ledger, items) ? NULL : "true");
+    request_set(request, "replace", existing == EXISTING_REPLACE ? "true" : NULL);
+    request->body = upload_of_spool(entries);
+    g_autoptr(Reply) reply = side_send(to, request, fault);
+    return reply != NULL;
+}
+
+/* Else its entries would have requests passed over whose rows the target does not have. */
+static bool check_is_replica(const GPtrArray *items, Existing existing, Fault **fault)
+{
+    for (guint i = 0; i < items->len; i++) {
+        const Item *item = items->pdata[i];
+        if (item->rows_before == 0)
+            continue;
+        if (existing == EXISTING_APPEND)
+            return fault_set(fault, FAULT_BAD_REQUEST, "table %s has rows of its own",
+                             excerpt(span_of(item->name)).text);
+        if (existing == EXISTING_SKIP && item->rows_before != item->source_rows)
+            return fault_set(fault, FAULT_BAD_REQUEST, "table %s was skipped, and differs",
+                             excerpt(span_of(item->name)).text);
+    }
+    return true;
+}
+
+static bool blame_ledger(Fault **fault)
+{
+    if ((*fault)->code == FAULT_SQL_ERROR && !(*fault)->hint)
+        fault_hint(fault, "a copy that names its tables leaves the ledger out");
+    return fault_prefix(fault, "cannot copy the ledger: ");
+}
+
+bool ledger_copy_read(LedgerCopy *copy, Side *from, const GPtrArray *items, Existing existing,
+                      Fault **fault)
+{
+    g_autoptr(Fault) difference = NULL;
+
+    copy->ledger = find_ledger(from, fault);
+    if (!copy->ledger && (*fault)->code != FAULT_UNKNOWN_TABLE)
+        return blame_ledger(fault);
+    if (!copy->ledger) {
+        fault_clear(fault);
+        return true;
+    }
+    if (!check_is_replica(items, existing, &difference)) {
+        say("warning: the ledger is not copied: %s", difference->message);
+        return true;
+    }
+    copy->entries = spool_new(&command_spool_space);
+    return read_entries(from, reply_json(copy->ledger), copy->entries, fault) ||
+           blame_ledger(fault);
+}
+
+bool ledger_copy_write(const LedgerCopy *copy, Side *to, const GPtrArray *items, Existing existing,
+                       Fault **fault)
+{
+    return !copy->entries ||
+           write_entries(to, reply_json(copy->ledger), copy->entries, items, existing, fault) ||
+           blame_ledger(fault);
+}
+
+void ledger_copy_clear(LedgerCopy *copy)
+{
+    g_clear_pointer(&copy->ledger, reply_free);
+    g_clear_pointer(&copy->entries, spool_free);
+}

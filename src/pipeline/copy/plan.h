@@ -1,0 +1,73 @@
+/* What a copy is to do with each table, all worked out before anything is changed. */
+#pragma once
+
+#include "src/pipeline/copy/endpoint.h"
+
+enum {
+    SIZE_UNKNOWN = -1
+};
+
+/* What to do with a target table that has rows. */
+typedef enum {
+    EXISTING_FAIL,
+    EXISTING_SKIP,
+    EXISTING_REPLACE,
+    EXISTING_UPSERT,
+    EXISTING_APPEND,
+} Existing;
+
+typedef struct {
+    Existing existing;
+    bool may_round;
+} CopyRules;
+
+typedef struct {
+    char *name;          /* of the target table */
+    char *select;        /* gives the rows */
+    char *casts;         /* for the query that runs it, or NULL */
+    char *source_from;   /* the SQL that follows FROM; NULL for a query */
+    char *target_from;   /* likewise; NULL if that is the target's name */
+    Reply *source;       /* the description of a table or of a query's result */
+    Reply *target;       /* NULL until the table is there */
+    int64_t source_rows; /* SIZE_UNKNOWN for a query, until it has been read */
+    int64_t rows_before;
+    bool may_round;
+} Item;
+
+/* `tables` is NULL-terminated, and empty for all. Returns an array of Item, parents first. */
+GPtrArray *plan_tables(Side *from, const char *const *tables, const CopyRules *rules,
+                       Fault **fault);
+
+/* Likewise, with one item. */
+GPtrArray *plan_query(Side *from, const char *sql, const char *table, const CopyRules *rules,
+                      Fault **fault);
+
+/* Creates the item's table if it is missing, and warns of types that it has no equal for. */
+bool item_create_target(Item *item, Side *to, Fault **fault);
+
+/* Says which table a fault is about, and returns false. */
+bool item_blame(const Item *item, Fault **fault);
+
+static inline const char *item_target_name(const Item *item)
+{
+    return member_text(reply_json(item->target), "sql_name");
+}
+
+static inline const char *item_target_from(const Item *item)
+{
+    return item->target_from ? item->target_from : item_target_name(item);
+}
+
+/* A description that is NULL has only empty lists. */
+static inline size_t list_length(const Reply *description, const char *list)
+{
+    return description ? member_length(reply_json(description), list) : 0;
+}
+
+static inline yajl_val list_element(const Reply *description, const char *list, size_t index)
+{
+    return member_element(reply_json(description), list, index);
+}
+
+/* Ignores case. */
+bool lists(const Reply *description, const char *list, const char *name);

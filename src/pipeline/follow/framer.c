@@ -1,0 +1,111 @@
+#include "src/pipeline/follow/framer.h"
+
+#include "src/record/window.h"
+
+static bool is_format(const char *format, const char *name)
+{
+    return g_str_equal(format_proper_name(format), name);
+}
+
+bool framer_check(const InputOptions *options, Fault **fault)
+{
+    if (is_format(options->format, "avro") || is_format(options->format, "xml"))
+        return fault_set(fault, FAULT_BAD_REQUEST, "--follow needs a format with lines, not %s",
+                         options->format);
+    if (!options->encoding)
+        return true;
+    gsize size = 0;
+    g_autofree char *line_end = g_convert("\n", 1, options->encoding, "UTF-8", NULL, &size, NULL);
+    if (size == 1 && *line_end == '\n')
+        return true;
+    fault_set(fault, FAULT_BAD_REQUEST, "--follow cannot find line ends in %s", options->encoding);
+    return fault_hint(fault, "pass the stream through iconv");
+}
+
+static bool starts_with(Span text, const char *start)
+{
+    return span_equal((Span){ text.data, MIN(text.size, strlen(start)) }, span_of(start));
+}
+
+bool framer_can_cut(Span start)
+{
+    static const char gzip[] = "\x1f\x8b";
+    return !starts_with(start, gzip) && !starts_with(start, "\xff\xfe") &&
+           !starts_with(start, "\xfe\xff");
+}
+
+static bool starts_cell(const Framer *framer)
+{
+    const char *given = framer->delimiter;
+    const char *delimiters = !given ? ",;\t|" : strlen(given) == 1 ? given : "\t";
+    return framer->last == '\0' || framer->last == '\n' || strchr(delimiters, framer->last);
+}
+
+/* A quote in mid-cell, as in 5" nail, opens nothing; one straight after a closing quote does. */
+static void scan_csv(Framer *framer, char byte)
+{
+    bool just_closed = framer->escaped;
+    framer->escaped = framer->in_quotes && byte == '"';
+    if (framer->in_quotes)
+        framer->in_quotes = byte != '"';
+    else if (byte == '"')
+        framer->in_quotes = just_closed || starts_cell(framer);
+    else if (byte == '\n')
+        framer->whole = framer->scanned + 1;
+    if (byte != ' ')
+        framer->last = byte;
+}
+
+/*
+ * A value may span lines. One that is broken must not hold the stream up, so it ends before a line
+ * that opens an object where none could come.
+ */
+static void scan_json(Framer *framer, char byte)
+{
+    if (framer->at_line_start && byte == '{' && !strchr("[,:", framer->last)) {
+        framer->whole = framer->scanned;
+        framer->depth = 0;
+    }
+    framer->at_line_start = byte == '\n';
+
+    if (byte == '\n') {
+        if (framer->in_quotes || framer->depth <= 0) {
+            framer->whole = framer->scanned + 1;
+            framer->depth = 0;
+        }
+        framer->in_quotes = framer->escaped = false;
+    } else if (framer->in_quotes) {
+        framer->in_quotes = framer->escaped || byte != '"';
+        framer->escaped = !framer->escaped && byte == '\\';
+    } else if (!g_ascii_isspace(byte)) {
+        framer->in_quotes = byte == '"';
+        framer->depth += (byte == '{' || byte == '[') - (byte == '}' || byte == ']');
+        framer->last = byte;
+    }
+}
+
+static void scan_lines(Framer *framer, char byte)
+{
+    if (byte == '\n')
+        framer->whole = framer->scanned + 1;
+}
+
+void framer_scan(Framer *framer, Span text)
+{
+    void (*scan)(Framer *, char) = scan_lines;
+    if (is_format(framer->format, "csv"))
+        scan = scan_csv;
+    else if (is_format(framer->format, "json") || is_format(framer->format, "debezium"))
+        scan = scan_json;
+    for (; framer->scanned < text.size; framer->scanned++) {
+        scan(framer, text.data[framer->scanned]);
+        if (framer->scanned + 1 == strlen(UTF8_BOM) && starts_with(text, UTF8_BOM))
+            framer->last = '\0';
+    }
+}
+
+void framer_drop_whole(Framer *framer)
+{
+    framer->scanned -= framer->whole;
+    framer->whole = 0;
+}

@@ -1,0 +1,72 @@
+#include "src/pipeline/follow/preamble.h"
+
+#include "src/cli/client/records.h"
+
+enum {
+    MOST_LINES_AWAITED = 20
+};
+
+GHashTable *preamble_expected_fields(const Client *client, const Request *write)
+{
+    const char *table = request_get(write, "table");
+    if (!table || request_get(write, "map") || request_get(write, "sql") ||
+        request_get(write, "add_columns"))
+        return NULL;
+    g_autoptr(Request) request = client_request(client, "GET", "/v1/tables/%s", table);
+    request_set(request, "schema", request_get(write, "schema"));
+    request_set(request, "catalog", request_get(write, "catalog"));
+    request->patience = write->patience;
+    request->tick = write->tick;
+    request->context = write->context;
+    g_autoptr(Reply) reply = client_send(client, request);
+    if (reply_outcome(reply) != OUTCOME_SUCCESS)
+        return NULL;
+
+    GHashTable *fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (size_t i = 0; i < member_length(reply_json(reply), "columns"); i++) {
+        yajl_val column = member_element(reply_json(reply), "columns", i);
+        g_hash_table_add(fields, field_name_fold(member_text(column, "name")));
+    }
+    return fields;
+}
+
+int64_t count_lines(Span text)
+{
+    int64_t lines = 0;
+    for (size_t i = 0; i < text.size; i++)
+        lines += text.data[i] == '\n';
+    return lines;
+}
+
+static bool names_any(const Shape *shape, GHashTable *fields)
+{
+    for (guint i = 0; i < shape->count; i++) {
+        g_autofree char *name = field_name_fold(shape->names[i]);
+        if (g_hash_table_contains(fields, name))
+            return true;
+    }
+    return false;
+}
+
+int64_t preamble_first_record(Span text, const InputOptions *options, GHashTable *expected_fields,
+                              bool text_is_all)
+{
+    g_autoptr(Spool) body = spool_new(&command_spool_space);
+    Input input = { body, false, options, &no_input_limits, expected_fields };
+    g_autoptr(Reader) reader = spool_append(body, text, NULL) ? reader_new(&input, NULL) : NULL;
+    g_autoptr(Chunk) chunk = chunk_new();
+    bool is_readable = reader && reader_read(reader, chunk, 1, NULL);
+    size_t count;
+    const Record *first = chunk_records(chunk, &count);
+
+    /* What has come so far may be no more than a title of several lines. */
+    bool may_wait =
+        !text_is_all && count_lines(text) < MAX(options->header_line, MOST_LINES_AWAITED);
+    if (count > 0) {
+        bool is_strange =
+            expected_fields && !first->fault && !names_any(first->shape, expected_fields);
+        return is_strange && may_wait ? 0 : first->line;
+    }
+    /* It is for the server to say what is wrong with it. */
+    return is_readable || (may_wait && count_lines(text) < options->header_line) ? 0 : 1;
+}

@@ -1,0 +1,101 @@
+#include "src/pipeline/kafka/client.h"
+
+#include <syslog.h>
+
+#include "src/cli/client/input_file.h"
+#include "src/cli/command.h"
+
+typedef struct {
+    const char *name;
+    const char *value;
+    bool is_fixed; /* writing exactly once depends on it */
+} Property;
+
+static bool set(rd_kafka_conf_t *conf, const char *name, const char *value, Fault **fault)
+{
+    char cause[512];
+    return rd_kafka_conf_set(conf, name, value, cause, sizeof cause) == RD_KAFKA_CONF_OK ||
+           fault_set(fault, FAULT_BAD_REQUEST, "%s", cause);
+}
+
+/* The text is never quoted, as it may be a password. */
+static bool set_users(rd_kafka_conf_t *conf, const char *text, const Property *own, Fault **fault)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "=", 2);
+    if (g_strv_length(parts) < 2)
+        return fault_set(fault, FAULT_BAD_REQUEST, "a Kafka property is written NAME=VALUE");
+    const char *name = g_strstrip(parts[0]);
+    for (; own->name; own++) {
+        if (own->is_fixed && g_str_equal(own->name, name))
+            return fault_set(fault, FAULT_BAD_REQUEST, "the property %s is Penstock's to set",
+                             name);
+    }
+    return set(conf, name, g_strchug(parts[1]), fault);
+}
+
+static bool set_from_file(rd_kafka_conf_t *conf, const char *path, const Property *own,
+                          Fault **fault)
+{
+    g_autofree char *text = read_text_file(path, fault);
+    if (!text)
+        return false;
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (guint i = 0; lines[i]; i++) {
+        const char *line = g_strstrip(lines[i]);
+        if (*line && *line != '#' && !set_users(conf, line, own, fault))
+            return fault_prefix(fault, "%s:%u: ", path, i + 1);
+    }
+    return true;
+}
+
+static bool configure(rd_kafka_conf_t *conf, const ConsumeSettings *settings, const Property *own,
+                      Fault **fault)
+{
+    bool valid = set(conf, "client.id", "penstock", fault);
+    for (const Property *property = own; valid && property->name; property++)
+        valid = set(conf, property->name, property->value, fault);
+    if (valid && settings->properties_file)
+        valid = set_from_file(conf, settings->properties_file, own, fault);
+    g_autoptr(GPtrArray) given = arguments_values(settings->arguments, "property");
+    for (guint i = 0; valid && i < given->len; i++)
+        valid = set_users(conf, given->pdata[i], own, fault);
+    return valid && set(conf, "bootstrap.servers", settings->brokers, fault);
+}
+
+/* On librdkafka's threads. Both clients get all properties, so it warns of the other's. */
+static void say_log(const rd_kafka_t *kafka G_GNUC_UNUSED, int level, const char *facility,
+                    const char *text)
+{
+    if ((level <= LOG_WARNING || level == LOG_DEBUG) && !g_str_equal(facility, "CONFWARN"))
+        say("Kafka: %s", text);
+}
+
+rd_kafka_t *kafka_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, const ConsumeSettings *settings,
+                       Fault **fault)
+{
+    const Property of_consumer[] = {
+        { "group.id", settings->group, true },
+        { "enable.auto.commit", "false", true },
+        { "enable.partition.eof", "true", true },
+        { "auto.offset.reset", "earliest" },
+        { NULL },
+    };
+    /* Dead letters are sent inside a transaction, which must not fall silent for long. */
+    const Property of_producer[] = {
+        { "message.timeout.ms", "20000" },
+        { "acks", "all" },
+        /* The broker judges a letter's size, and in small batches refuses no others with it. */
+        { "message.max.bytes", "1000000000" },
+        { "batch.size", "16384" },
+        { NULL },
+    };
+    char cause[512];
+    rd_kafka_t *kafka = NULL;
+    rd_kafka_conf_set_log_cb(conf, say_log);
+    if (configure(conf, settings, type == RD_KAFKA_CONSUMER ? of_consumer : of_producer, fault) &&
+        !(kafka = rd_kafka_new(type, conf, cause, sizeof cause)))
+        fault_set(fault, FAULT_BAD_REQUEST, "%s", cause);
+    if (!kafka)
+        rd_kafka_conf_destroy(conf);
+    return kafka;
+}

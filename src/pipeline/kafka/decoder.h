@@ -1,0 +1,19 @@
+/* Turns each message into one line of JSON, so that a line in a reply names a message. */
+#pragma once
+
+#include "src/cli/client/request.h"
+#include "src/pipeline/kafka/message.h"
+
+typedef struct Decoder Decoder;
+
+Decoder *decoder_new(const ConsumeSettings *settings, Fault **fault);
+void decoder_free(Decoder *decoder);
+
+/* Sets the options with which those lines are to be read. */
+void decoder_describe(const Decoder *decoder, Request *request);
+
+/*
+ * A message that cannot be decoded gets its fault. For any that has one, the line is one that the
+ * server will reject, so that all rejects take one path. Fails only if the registry does.
+ */
+bool decoder_append(Decoder *decoder, Message *message, GString *body, Fault **fault);

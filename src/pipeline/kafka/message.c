@@ -1,0 +1,41 @@
+#include "src/pipeline/kafka/message.h"
+
+Message *message_new(rd_kafka_message_t *kafka, const DatabaseName *fallback)
+{
+    Message *message = g_new(Message, 1);
+    *message = (Message){ kafka, *fallback };
+    rd_kafka_headers_t *headers;
+    const void *value;
+    size_t size;
+    if (rd_kafka_message_headers(kafka, &headers) ||
+        rd_kafka_header_get_last(headers, "database.name", &value, &size))
+        return message;
+
+    /* A NUL becomes U+FFFD here, so it cannot cut the name down to another tenant's. */
+    g_autofree char *name = g_utf8_make_valid(value ? value : "", value ? (gssize)size : 0);
+    if (!name_parse(name, &message->tenant, &message->fault))
+        message->tenant = (DatabaseName){ 0 };
+    return message;
+}
+
+void message_free(Message *message)
+{
+    rd_kafka_message_destroy(message->kafka);
+    fault_free(message->fault);
+    g_free(message);
+}
+
+Span message_key(const Message *message)
+{
+    return (Span){ message->kafka->key, message->kafka->key_len };
+}
+
+Span message_value(const Message *message)
+{
+    return (Span){ message->kafka->payload, message->kafka->len };
+}
+
+const char *message_topic(const Message *message)
+{
+    return rd_kafka_topic_name(message->kafka->rkt);
+}

@@ -1,0 +1,21 @@
+/* A Kafka message on its way to a table. */
+#pragma once
+
+#include "lookup/name.h"
+#include "src/pipeline/kafka/client.h"
+
+typedef struct {
+    rd_kafka_message_t *kafka;
+    DatabaseName tenant; /* empty if its header is no name */
+    Fault *fault;        /* why it cannot be written, once that is known */
+} Message;
+
+/* Takes `kafka`. `fallback` serves a message that has no database.name header. */
+Message *message_new(rd_kafka_message_t *kafka, const DatabaseName *fallback);
+void message_free(Message *message);
+
+/* `data` is NULL for a null. */
+Span message_key(const Message *message);
+Span message_value(const Message *message);
+
+const char *message_topic(const Message *message);

@@ -1,0 +1,139 @@
+/* Each row under the header is a record. */
+#include "src/record/csv/layout.h"
+
+typedef struct {
+    Reading *reading;
+    CsvLayout layout; /* without a delimiter until it has been read */
+    CsvRow row;
+} Csv;
+
+static void *csv_open(Reading *reading)
+{
+    Csv *csv = g_new0(Csv, 1);
+    csv->reading = reading;
+    csv->layout.arena = arena_new();
+    return csv;
+}
+
+static void csv_close(void *state)
+{
+    Csv *csv = state;
+    arena_free(csv->layout.arena);
+    csv_row_clear(&csv->row);
+    g_free(csv);
+}
+
+static bool check_cells(const Csv *csv, Fault **fault)
+{
+    const CsvRow *row = &csv->row;
+    if (row->state == ROW_STRAY_QUOTE) {
+        fault_set(fault, FAULT_BAD_INPUT, "cell %zu has text after its closing quote", row->count);
+        return fault_hint(fault, "write a quote inside a quoted cell twice");
+    }
+    if (row->count >= csv->layout.least && row->count <= csv->layout.count)
+        return true;
+    fault_set(fault, FAULT_BAD_INPUT, "the row has %zu cell%s, but there are names for %zu",
+              row->count, row->count == 1 ? "" : "s", csv->layout.count);
+    return fault_hint(fault,
+                      "quote cells that hold %s; if the header was misjudged, set "
+                      "delimiter or header_line",
+                      excerpt((Span){ &csv->layout.delimiter, 1 }).text);
+}
+
+/* Data under no name gets one, so that it is reported as unmatched and not dropped unseen. */
+static Span name_by_position(size_t index, Arena *arena)
+{
+    char name[sizeof "column_18446744073709551615"];
+    g_snprintf(name, sizeof name, "column_%zu", index + 1);
+    return arena_copy(arena, span_of(name));
+}
+
+static bool is_row_of_nulls(const CsvRow *row, const char *row_text)
+{
+    for (size_t i = 0; i < row->count; i++) {
+        const CsvCell *cell = &row->cells[i];
+        if (cell->quoted || !span_equal((Span){ row_text + cell->start, cell->size },
+                                        span_of(CSV_NULL_IN_ROW_OF_NULLS)))
+            return false;
+    }
+    return true;
+}
+
+static void add_fields(const Csv *csv, Draft *draft, const char *row_text)
+{
+    const InputOptions *options = csv->reading->input.options;
+    bool all_null = !options->null && is_row_of_nulls(&csv->row, row_text);
+
+    for (size_t i = 0; i < csv->row.count; i++) {
+        const CsvCell *cell = &csv->row.cells[i];
+        Span name = csv->layout.names[i];
+        Span text = csv_cell_text(cell, row_text, draft->arena);
+        while (csv->layout.padded && !cell->quoted && text.size > 0 && *text.data == ' ')
+            text = (Span){ text.data + 1, text.size - 1 };
+        if (text.size == 0 && name.size == 0)
+            continue;
+        if (name.size == 0)
+            name = name_by_position(i, draft->arena);
+        if (all_null)
+            draft_add(draft, name, text, VALUE_NULL);
+        else if (cell->quoted)
+            draft_add(draft, name, text, VALUE_UNTYPED);
+        else
+            draft_add_bare(draft, name, text, options);
+    }
+}
+
+/* Spreadsheets save an empty row as a line of delimiters. */
+static bool is_blank(const Csv *csv, const char *row_text)
+{
+    const char padding[] = { csv->layout.delimiter, ' ', '\t', '\0' };
+    if (*row_text != *padding && (guchar)*row_text > ' ')
+        return false;
+    return strspn(row_text, padding) >= csv->row.size;
+}
+
+/* A file of one record and no header must not pass for one without records. */
+static Step finish(const Csv *csv, Fault **fault)
+{
+    if (csv->reading->draft.record.number > 0 || !csv->layout.may_be_record)
+        return STEP_END;
+    fault_set(fault, FAULT_BAD_INPUT, DOUBTFUL_HEADER);
+    fault_hint(fault, DOUBTFUL_HEADER_HINT);
+    return STEP_FAILED;
+}
+
+static Step csv_next(void *state, Fault **fault)
+{
+    Csv *csv = state;
+    Source *source = csv->reading->source;
+    Draft *draft = &csv->reading->draft;
+    if (!csv->layout.delimiter && !csv_layout_read(&csv->layout, csv->reading, fault))
+        return STEP_FAILED;
+    csv->row.most_cells = csv->layout.count;
+
+    for (;; source_take(source, csv->row.next)) {
+        if (!csv_read_row(source, &csv->row, csv->layout.delimiter, fault))
+            return STEP_FAILED;
+        if (csv->row.next == 0)
+            return finish(csv, fault);
+        if (!is_blank(csv, source_window(source).data))
+            break;
+    }
+    Span text = { source_window(source).data, csv->row.size };
+    text = draft_begin(draft, text, source_line(source, 0));
+    source_take(source, csv->row.next);
+    if (check_cells(csv, &draft->fault))
+        add_fields(csv, draft, text.data);
+    return STEP_RECORD;
+}
+
+const Format csv_format = {
+    .name = "csv",
+    .content_types = NAMES("text/csv", "application/csv", "text/tab-separated-values"),
+    .extensions = NAMES("csv", "tsv", "tab", "psv"),
+    .has_header = true,
+    .check = csv_layout_check,
+    .open = csv_open,
+    .next = csv_next,
+    .close = csv_close,
+};

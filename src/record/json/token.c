@@ -1,0 +1,107 @@
+/* The part of json_scan.h that reads tokens. */
+#include "src/record/json/scan.h"
+
+static gunichar read_code_unit(const char *digits)
+{
+    gunichar unit = 0;
+    for (int i = 0; i < 4; i++)
+        unit = unit << 4 | (gunichar)g_ascii_xdigit_value(digits[i]);
+    return unit;
+}
+
+/* Reads the escape at `*at`. A surrogate comes back only if it lacks its other half. */
+static gunichar read_escape(const char **at)
+{
+    static const char letters[] = "\"\\/bfnrt";
+    static const char meanings[] = "\"\\/\b\f\n\r\t";
+    const char *escape = *at;
+    if (escape[1] != 'u') {
+        *at += 2;
+        return (gunichar)meanings[strchr(letters, escape[1]) - letters];
+    }
+    *at += 6;
+    gunichar high = read_code_unit(escape + 2);
+    if (high < 0xD800 || high > 0xDBFF || escape[6] != '\\' || escape[7] != 'u')
+        return high;
+    gunichar low = read_code_unit(escape + 8);
+    if (low < 0xDC00 || low > 0xDFFF)
+        return high;
+    *at += 6;
+    return 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00);
+}
+
+/* `out` needs the room of `text`, since no escape is shorter than its meaning. */
+static bool unescape(Span text, char *out, Span *plain)
+{
+    plain->data = out;
+    for (const char *at = text.data; at < text.data + text.size;) {
+        if (*at != '\\') {
+            *out++ = *at++;
+            continue;
+        }
+        gunichar character = read_escape(&at);
+        if (!g_unichar_validate(character))
+            return false;
+        out += g_unichar_to_utf8(character, out);
+    }
+    plain->size = (size_t)(out - plain->data);
+    return true;
+}
+
+Span json_unescape(Span text, Arena *arena, Fault **fault)
+{
+    Span plain;
+    if (unescape(text, arena_alloc(arena, text.size), &plain))
+        return plain;
+    fault_set(fault, FAULT_BAD_INPUT, "the string %s has half of a surrogate pair",
+              excerpt(text).text);
+    return text;
+}
+
+bool json_is_string(const JsonToken *token, const char *text)
+{
+    if (token->kind != VALUE_STRING)
+        return false;
+    Span plain = token->text;
+    g_autofree char *room = token->escaped ? g_malloc(plain.size) : NULL;
+    return (!room || unescape(token->text, room, &plain)) && span_equal(plain, span_of(text));
+}
+
+Span json_written(const JsonToken *token)
+{
+    Span text = token->text;
+    return token->kind == VALUE_STRING ? (Span){ text.data - 1, text.size + 2 } : text;
+}
+
+bool json_integer(JsonToken token, int64_t *number)
+{
+    char digits[sizeof "-9223372036854775808"] = "";
+    if (token.text.size == 0 || token.text.size >= sizeof digits)
+        return false;
+    memcpy(digits, token.text.data, token.text.size);
+    gint64 parsed;
+    if (!g_ascii_string_to_signed(digits, 10, INT64_MIN, INT64_MAX, &parsed, NULL))
+        return false;
+    *number = parsed;
+    return true;
+}
+
+JsonToken json_get(const JsonToken *object, const char *name)
+{
+    JsonToken value = { 0 };
+    if (object->kind != VALUE_OBJECT)
+        return value;
+    JsonCursor cursor = json_cursor(object->text, JSON_DEEPEST);
+    if (json_descend(&cursor, name))
+        json_scan(&cursor, &value, NULL);
+    return value;
+}
+
+JsonToken json_member(const JsonMembers *members, const char *name)
+{
+    for (size_t i = 0; i < members->count; i++) {
+        if (json_is_string(&members->items[i].name, name))
+            return members->items[i].value;
+    }
+    return (JsonToken){ 0 };
+}

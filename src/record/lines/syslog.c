@@ -1,0 +1,280 @@
+/* A line of RFC 5424, of RFC 3164, or of the files that syslog daemons write without a priority. */
+#include "src/core/json.h"
+#include "src/record/lines/lines.h"
+
+enum {
+    HIGHEST_PRIORITY = 191,
+    SEVERITIES = 8,
+    /* A message without a year may be this far ahead, for a sender's zone or clock. */
+    DAYS_AHEAD = 7,
+};
+
+typedef struct {
+    Reading *reading;
+    Draft *draft;
+    const char *at; /* in the draft's source */
+    GString *scratch;
+} Syslog;
+
+static void *syslog_open(Reading *reading)
+{
+    Syslog *syslog = g_new(Syslog, 1);
+    *syslog = (Syslog){ reading, &reading->draft, NULL, g_string_new(NULL) };
+    return syslog;
+}
+
+static void syslog_close(void *state)
+{
+    Syslog *syslog = state;
+    g_string_free(syslog->scratch, true);
+    g_free(syslog);
+}
+
+static Span rest_of_line(const Syslog *syslog)
+{
+    Span line = syslog->draft->record.source;
+    return (Span){ syslog->at, (size_t)(line.data + line.size - syslog->at) };
+}
+
+static bool expected(const Syslog *syslog, const char *what)
+{
+    return fault_set(&syslog->draft->fault, FAULT_BAD_INPUT, "invalid syslog: expected %s at %s",
+                     what, excerpt(rest_of_line(syslog)).text);
+}
+
+static bool skip(Syslog *syslog, const char *text)
+{
+    bool found = g_str_has_prefix(syslog->at, text);
+    syslog->at += found ? strlen(text) : 0;
+    return found;
+}
+
+static Span take_until(Syslog *syslog, const char *stops)
+{
+    Span word = { syslog->at, strcspn(syslog->at, stops) };
+    syslog->at += word.size;
+    return word;
+}
+
+/* -1 unless from one to `most` digits are next. */
+static int take_number(Syslog *syslog, size_t most)
+{
+    size_t digits = strspn(syslog->at, "0123456789");
+    if (digits == 0 || digits > most)
+        return -1;
+    int number = 0;
+    while (digits-- > 0)
+        number = number * 10 + *syslog->at++ - '0';
+    return number;
+}
+
+static void add_scratch(Syslog *syslog, const char *name, ValueKind kind)
+{
+    Span text = { syslog->scratch->str, syslog->scratch->len };
+    draft_add(syslog->draft, span_of(name), arena_copy(syslog->draft->arena, text), kind);
+}
+
+static void add_number(Syslog *syslog, const char *name, int number)
+{
+    g_string_printf(syslog->scratch, "%d", number);
+    add_scratch(syslog, name, VALUE_NUMBER);
+}
+
+static bool read_priority(Syslog *syslog)
+{
+    int priority = take_number(syslog, 3);
+    if (priority < 0 || priority > HIGHEST_PRIORITY || !skip(syslog, ">"))
+        return expected(syslog, "a priority from <0> to <191>");
+    add_number(syslog, "priority", priority);
+    add_number(syslog, "facility", priority / SEVERITIES);
+    add_number(syslog, "severity", priority % SEVERITIES);
+    return true;
+}
+
+/* A lone hyphen is no value. */
+static bool read_word(Syslog *syslog, const char *name)
+{
+    Span word = take_until(syslog, " ");
+    if (word.size == 0)
+        return expected(syslog, name);
+    skip(syslog, " ");
+    draft_add(syslog->draft, span_of(name), word,
+              span_equal(word, span_of("-")) ? VALUE_NULL : VALUE_UNTYPED);
+    return true;
+}
+
+/* RFC 5424 lets a parameter repeat, so its values are collected before any is written. */
+static bool read_parameter(Syslog *syslog, GHashTable *values, GPtrArray *names)
+{
+    Span name = take_until(syslog, "= ]\"");
+    if (name.size == 0 || !skip(syslog, "=\""))
+        return expected(syslog, "name=\"value\"");
+    g_autoptr(GString) value = g_string_new(NULL);
+    while (!skip(syslog, "\"")) {
+        if (!*syslog->at)
+            return expected(syslog, "a closing quote");
+        syslog->at += syslog->at[0] == '\\' && syslog->at[1] && strchr("\"\\]", syslog->at[1]);
+        g_string_append_c(value, *syslog->at++);
+    }
+    g_autofree char *key = g_strndup(name.data, name.size);
+    GPtrArray *list = g_hash_table_lookup(values, key);
+    if (!list) {
+        list = g_ptr_array_new_with_free_func(g_free);
+        g_ptr_array_add(names, key);
+        g_hash_table_insert(values, g_steal_pointer(&key), list);
+    }
+    g_ptr_array_add(list, g_strdup(value->str));
+    return true;
+}
+
+static bool read_element(Syslog *syslog, GString *json)
+{
+    g_autoptr(GHashTable) values =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    json_append_separator(json);
+    json_append_string(json, take_until(syslog, " ]"));
+    while (skip(syslog, " ")) {
+        if (!read_parameter(syslog, values, names))
+            return false;
+    }
+    g_string_append(json, ":{");
+    for (guint i = 0; i < names->len; i++) {
+        const GPtrArray *list = g_hash_table_lookup(values, names->pdata[i]);
+        json_add_key(json, names->pdata[i]);
+        g_string_append(json, list->len > 1 ? "[" : "");
+        for (guint j = 0; j < list->len; j++)
+            json_append_string(g_string_append(json, j > 0 ? "," : ""), span_of(list->pdata[j]));
+        g_string_append(json, list->len > 1 ? "]" : "");
+    }
+    g_string_append_c(json, '}');
+    return skip(syslog, "]") || expected(syslog, "]");
+}
+
+static bool read_structured_data(Syslog *syslog)
+{
+    if (*syslog->at != '[' && *syslog->at != '-')
+        return expected(syslog, "structured data or -");
+    bool none = skip(syslog, "-");
+    GString *json = g_string_assign(syslog->scratch, "{");
+    for (size_t count = 1; !none && skip(syslog, "["); count++) {
+        if (!check_field_count(count, syslog->reading->input.limits, NULL))
+            return expected(syslog, "at most max_fields elements of structured data");
+        if (!read_element(syslog, json))
+            return false;
+    }
+    g_string_append_c(json, '}');
+    add_scratch(syslog, "structured_data", none ? VALUE_NULL : VALUE_OBJECT);
+    return !*syslog->at || skip(syslog, " ") || expected(syslog, "a space");
+}
+
+static bool read_5424_header(Syslog *syslog)
+{
+    static const char *const words[] = { "timestamp", "hostname", "app_name", "procid", "msgid" };
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        if (!read_word(syslog, words[i]))
+            return false;
+    }
+    return read_structured_data(syslog);
+}
+
+/* The latest year in which the day is not well in the future; 0 if no year has that day. */
+static int year_of(int month, int day)
+{
+    enum {
+        MOST_YEARS_BETWEEN_LEAP_DAYS = 8
+    };
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autoptr(GDateTime) latest = g_date_time_add_days(now, DAYS_AHEAD);
+    int year, latest_month, latest_day;
+    g_date_time_get_ymd(latest, &year, &latest_month, &latest_day);
+    year -= month > latest_month || (month == latest_month && day > latest_day);
+    for (int back = 0; day > 0 && back <= MOST_YEARS_BETWEEN_LEAP_DAYS; back++) {
+        if (g_date_valid_dmy((GDateDay)day, (GDateMonth)month, (GDateYear)(year - back)))
+            return year - back;
+    }
+    return 0;
+}
+
+/* As in "Mar  1 09:00:00", with a year before the time on some devices. */
+static bool read_3164_timestamp(Syslog *syslog)
+{
+    static const char *const months[] = { "Jan ", "Feb ", "Mar ", "Apr ", "May ", "Jun ",
+                                          "Jul ", "Aug ", "Sep ", "Oct ", "Nov ", "Dec " };
+    int month = 1;
+    while (month <= G_DATE_DECEMBER && !skip(syslog, months[month - 1]))
+        month++;
+    skip(syslog, " ");
+    int day = month <= G_DATE_DECEMBER ? take_number(syslog, 2) : -1;
+    if (day < 0 || !skip(syslog, " "))
+        return expected(syslog, "a timestamp");
+    bool has_year = strspn(syslog->at, "0123456789") == 4;
+    int year = has_year ? take_number(syslog, 4) : year_of(month, day);
+    skip(syslog, " ");
+    Span time = take_until(syslog, " ");
+    if (year == 0 || time.size < strlen("00:00:00") || time.data[2] != ':')
+        return fault_set(&syslog->draft->fault, FAULT_BAD_INPUT, "invalid syslog: a bad timestamp");
+    skip(syslog, " ");
+    g_string_printf(syslog->scratch, "%04d-%02d-%02dT%.*s", year, month, day, (int)time.size,
+                    time.data);
+    add_scratch(syslog, "timestamp", VALUE_UNTYPED);
+    return true;
+}
+
+/* As in "sshd[42]: ". What does not look like that is left to the message. */
+static bool read_tag(Syslog *syslog)
+{
+    const char *start = syslog->at;
+    Span name = take_until(syslog, " :[");
+    Span process = { 0 };
+    if (skip(syslog, "["))
+        process = take_until(syslog, "] ");
+    if (name.size == 0 || (process.data && !skip(syslog, "]")) || !skip(syslog, ":") ||
+        (*syslog->at && !skip(syslog, " "))) {
+        syslog->at = start;
+        return false;
+    }
+    draft_add(syslog->draft, span_of("app_name"), name, VALUE_UNTYPED);
+    draft_add(syslog->draft, span_of("procid"), process, process.data ? VALUE_UNTYPED : VALUE_NULL);
+    return true;
+}
+
+static bool read_3164_header(Syslog *syslog)
+{
+    bool is_iso = strspn(syslog->at, "0123456789") == 4 && syslog->at[4] == '-';
+    if (is_iso ? !read_word(syslog, "timestamp") : !read_3164_timestamp(syslog))
+        return false;
+    /* Programs that write to /dev/log name no host. */
+    if (read_tag(syslog))
+        return true;
+    if (!read_word(syslog, "hostname"))
+        return false;
+    read_tag(syslog);
+    return true;
+}
+
+static Step syslog_next(void *state, Fault **fault)
+{
+    Syslog *syslog = state;
+    Step step = lines_next(syslog->reading, fault);
+    if (step != STEP_RECORD || syslog->draft->fault)
+        return step;
+    syslog->at = syslog->draft->record.source.data;
+    if (skip(syslog, "<") && !read_priority(syslog))
+        return STEP_RECORD;
+    if (skip(syslog, "1 ") ? read_5424_header(syslog) : read_3164_header(syslog)) {
+        skip(syslog, UTF8_BOM);
+        draft_add(syslog->draft, span_of("message"), rest_of_line(syslog), VALUE_STRING);
+    }
+    return STEP_RECORD;
+}
+
+const Format syslog_format = {
+    .name = "syslog",
+    .extensions = NAMES("syslog"),
+    .optional_fields = NAMES("priority", "facility", "severity", "timestamp", "hostname",
+                             "app_name", "procid", "msgid"),
+    .open = syslog_open,
+    .next = syslog_next,
+    .close = syslog_close,
+};

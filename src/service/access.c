@@ -1,0 +1,98 @@
+#include "src/service/access.h"
+
+static const char *bearer_token(const Exchange *exchange)
+{
+    static const char SCHEME[] = "Bearer ";
+    const char *header = exchange_header(exchange, "Authorization");
+    if (!header || g_ascii_strncasecmp(header, SCHEME, strlen(SCHEME)) != 0)
+        return NULL;
+    header += strlen(SCHEME);
+    return header + strspn(header, " ");
+}
+
+/* Takes as long wherever the two differ. */
+static bool same_secret(const char *secret, const char *guess)
+{
+    size_t secret_size = strlen(secret);
+    size_t guess_size = strlen(guess);
+    volatile size_t difference = secret_size ^ guess_size;
+    for (size_t i = 0; i < guess_size && secret_size > 0; i++)
+        difference |= (guchar)(guess[i] ^ secret[i % secret_size]);
+    return difference == 0;
+}
+
+/* Whoever shows a token is known by it alone, so a wrong one never passes for someone else. */
+static bool matches(const ClientConfig *client, const Peer *peer, const char *token)
+{
+    bool local = peer->transport == TRANSPORT_UNIX;
+    return (client->uid < 0 || (local && client->uid == peer->uid)) &&
+           (client->gid < 0 || (local && peer_in_group(peer, (gid_t)client->gid))) &&
+           (token ? client->token && same_secret(client->token, token) : !client->token);
+}
+
+bool access_allows_transport(const ServerSettings *settings, Transport transport)
+{
+    return transport != TRANSPORT_TCP || settings->allow_plaintext;
+}
+
+static bool refuse_plaintext(Fault **fault)
+{
+    fault_set(fault, FAULT_FORBIDDEN,
+              "this port is off loopback and has no TLS, so it serves only /healthz and /readyz");
+    return fault_hint(fault, "set tls_certificate and tls_key in [server], or allow_plaintext = "
+                             "true if the network is private");
+}
+
+bool access_identify(Ticket *ticket, Fault **fault)
+{
+    const GPtrArray *clients = config_clients(ticket->config);
+    const Peer *peer = exchange_peer(ticket->exchange);
+    bool local = peer->transport == TRANSPORT_UNIX;
+    if (local && clients->len == 0)
+        return true;
+    if (!access_allows_transport(config_server(ticket->config), peer->transport))
+        return refuse_plaintext(fault);
+
+    const char *token = bearer_token(ticket->exchange);
+    for (guint i = 0; i < clients->len; i++) {
+        if (matches(clients->pdata[i], peer, token)) {
+            ticket->client = clients->pdata[i];
+            return true;
+        }
+    }
+    if (token)
+        return fault_set(fault, FAULT_UNAUTHORIZED, "the token is not that of any client");
+    if (!local) {
+        fault_set(fault, FAULT_UNAUTHORIZED, "a request over TCP needs a token");
+        return fault_hint(fault, "send the header Authorization: Bearer TOKEN");
+    }
+    fault_set(fault, FAULT_FORBIDDEN, "uid %u, gid %u is not a known client", peer->uid, peer->gid);
+    return fault_hint(fault, "send a bearer token, or add a [client] section for this user");
+}
+
+bool access_allows(const Ticket *ticket, unsigned permissions)
+{
+    return !ticket->client || ticket->client->allow & permissions;
+}
+
+bool access_require(const Ticket *ticket, unsigned permissions, const char *purpose, Fault **fault)
+{
+    if (access_allows(ticket, permissions))
+        return true;
+    fault_set(fault, FAULT_FORBIDDEN, "client \"%s\" may not use %s", ticket->client->name,
+              purpose);
+    return fault_hint(fault, "that takes \"%s\" in its allow setting",
+                      permission_names[g_bit_nth_lsf(permissions, -1)]);
+}
+
+bool access_allows_database(const Ticket *ticket, const char *database)
+{
+    return !ticket->client || client_config_may_use(ticket->client, database);
+}
+
+bool access_require_database(const Ticket *ticket, const char *database, Fault **fault)
+{
+    return access_allows_database(ticket, database) ||
+           fault_set(fault, FAULT_FORBIDDEN, "client \"%s\" may not use database \"%s\"",
+                     ticket->client->name, database);
+}

@@ -1,0 +1,54 @@
+#include "src/service/dispatch.h"
+
+#include "src/service/client_transaction.h"
+
+void borrow_start(void *data)
+{
+    Ticket *ticket = data;
+    ticket->started = g_get_monotonic_time();
+}
+
+LoanNext borrow_work(Connection *connection, Database *database, void *data)
+{
+    Ticket *ticket = data;
+    return ticket->work(connection, database, ticket);
+}
+
+void borrow_done(void *data, const Fault *fault)
+{
+    if (fault)
+        ticket_fail(data, fault_copy(fault));
+    else
+        ticket_finish(data);
+}
+
+bool borrow_withdraw(Ticket *ticket)
+{
+    if (loan_cancel(ticket->loan))
+        return true;
+    loan_interrupt(ticket->loan);
+    return false;
+}
+
+void borrow_for(Ticket *ticket, const Task *task)
+{
+    /* In whole milliseconds, so that a refusal names the max_wait that was asked for. */
+    GTimeSpan waited = g_get_monotonic_time() - ticket->queued;
+    GTimeSpan max_wait = ticket->options.max_wait;
+    if (max_wait > 0 && !ticket->started)
+        max_wait = MAX(max_wait - (waited - waited % G_TIME_SPAN_MILLISECOND), 1);
+
+    ticket->withdraw = borrow_withdraw;
+    ticket->loan = tenant_borrow(ticket->tenant, max_wait, task, ticket);
+}
+
+void borrow_and_run(Ticket *ticket, TicketWork *work)
+{
+    static const Task task = { borrow_start, borrow_work, borrow_done };
+
+    ticket->work = work;
+    if (ticket->options.transaction)
+        lease_run(ticket);
+    else
+        borrow_for(ticket, &task);
+}

@@ -1,0 +1,18 @@
+/* Gets a ticket a connection, runs its work there, and finishes it. */
+#pragma once
+
+#include "src/service/request.h"
+
+/* On a connection from the ticket's pool or, if it names a transaction, on that one's. */
+void borrow_and_run(Ticket *ticket, TicketWork *work);
+
+/* Queues in the pool for what is left of its max_wait. `task` must last; its data is the ticket. */
+void borrow_for(Ticket *ticket, const Task *task);
+
+/* The usual steps of such a task. */
+void borrow_start(void *data);
+LoanNext borrow_work(Connection *connection, Database *database, void *data);
+void borrow_done(void *data, const Fault *fault);
+
+/* The Withdraw of a ticket that has a loan. */
+bool borrow_withdraw(Ticket *ticket);

@@ -1,0 +1,265 @@
+#include "src/service/metrics.h"
+
+#include "src/service/access.h"
+#include "src/service/client_transaction.h"
+#include "src/service/prometheus.h"
+
+enum {
+    MOST_POOL_LABELS = 100,
+    OUTCOME_COUNT = OUTCOME_UNKNOWN + 1,
+};
+
+/* No database can have these names. */
+static const char NO_POOL[] = "(none)";
+static const char OTHER_POOLS[] = "(other)";
+
+typedef struct {
+    const char *pool; /* its key in `by_pool` */
+    char *labels;
+    int64_t outcomes[OUTCOME_COUNT];
+    Counts records;
+    int64_t ignored_fields;
+    Histogram wait;
+    Histogram write;
+} Series;
+
+struct Metrics {
+    GHashTable *by_pool;
+    GPtrArray *series; /* the same, in order of first use */
+    int64_t errors[FAULT_COMMIT_UNKNOWN + 1];
+    int64_t merged_commits;
+    int64_t merged_requests;
+    int64_t failed_merges;
+    int64_t reloads;
+    int64_t failed_reloads;
+    gint64 start_time;
+};
+
+static void series_free(void *data)
+{
+    Series *series = data;
+    g_free(series->labels);
+    g_free(series);
+}
+
+Metrics *metrics_new(void)
+{
+    Metrics *metrics = g_new0(Metrics, 1);
+    metrics->by_pool = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    metrics->series = g_ptr_array_new_with_free_func(series_free);
+    metrics->start_time = g_get_real_time();
+    return metrics;
+}
+
+void metrics_free(Metrics *metrics)
+{
+    g_hash_table_unref(metrics->by_pool);
+    g_ptr_array_unref(metrics->series);
+    g_free(metrics);
+}
+
+/* Names and patterns are of letters, digits and `_-.*`, none of which needs escaping. */
+static char *pool_labels(const char *pool)
+{
+    return g_strdup_printf("pool=\"%s\"", pool);
+}
+
+static Series *series_for(Metrics *metrics, const char *pool)
+{
+    Series *series = g_hash_table_lookup(metrics->by_pool, pool);
+    if (series)
+        return series;
+    if (metrics->series->len >= MOST_POOL_LABELS && pool != OTHER_POOLS && pool != NO_POOL)
+        return series_for(metrics, OTHER_POOLS);
+
+    series = g_new0(Series, 1);
+    series->labels = pool_labels(pool);
+    series->pool = g_strdup(pool);
+    g_hash_table_insert(metrics->by_pool, (char *)series->pool, series);
+    g_ptr_array_add(metrics->series, series);
+    return series;
+}
+
+void metrics_count_ticket(Metrics *metrics, const Ticket *ticket, gint64 now)
+{
+    const Report *report = &ticket->write.report;
+    const PoolConfig *pool = ticket->pool;
+    if (report->fault)
+        metrics->errors[report->fault->code]++;
+    if (!ticket->route || !(ticket->route->traits & (ROUTE_DATABASE | ROUTE_ENDS_TRANSACTION)))
+        return;
+
+    Series *series = series_for(metrics, !pool           ? NO_POOL
+                                         : pool->pattern ? pool->pattern
+                                                         : pool->name);
+    series->outcomes[report->outcome]++;
+    if (ticket->queued)
+        histogram_add(&series->wait, (ticket->started ? ticket->started : now) - ticket->queued);
+    if (ticket->started && ticket->route->traits & ROUTE_WRITES)
+        histogram_add(&series->write, now - ticket->started);
+    if (report->replayed || report->dry_run)
+        return;
+    series->records.written += report->counts.written;
+    series->records.skipped += report->counts.skipped;
+    series->records.rejected += report->counts.rejected;
+    series->ignored_fields += report->ignored_fields ? report->ignored_fields->len : 0;
+}
+
+void metrics_count_merge(Metrics *metrics, MergeResult result, guint size)
+{
+    if (result == MERGE_ANSWERED) {
+        metrics->merged_commits++;
+        metrics->merged_requests += size;
+    } else {
+        metrics->failed_merges++;
+    }
+}
+
+void metrics_count_reload(Metrics *metrics, bool succeeded)
+{
+    metrics->reloads += succeeded;
+    metrics->failed_reloads += !succeeded;
+}
+
+static void render_requests(Exposition *page, const GPtrArray *all)
+{
+    Series **series = (Series **)all->pdata;
+
+    exposition_family(page, "requests_total", "counter", "Requests for a database, by outcome.");
+    for (guint i = 0; i < all->len; i++) {
+        for (Outcome outcome = 0; outcome < (Outcome)OUTCOME_COUNT; outcome++)
+            exposition_part(page, series[i]->labels, "outcome", outcome_name(outcome),
+                            series[i]->outcomes[outcome]);
+    }
+    exposition_family(page, "records_total", "counter", "Records, by what became of them.");
+    for (guint i = 0; i < all->len; i++) {
+        exposition_part(page, series[i]->labels, "result", "written", series[i]->records.written);
+        exposition_part(page, series[i]->labels, "result", "skipped", series[i]->records.skipped);
+        exposition_part(page, series[i]->labels, "result", "rejected", series[i]->records.rejected);
+    }
+    exposition_family(page, "ignored_fields_total", "counter",
+                      "Fields that had no column, counted once per request.");
+    for (guint i = 0; i < all->len; i++)
+        exposition_sample(page, series[i]->labels, (double)series[i]->ignored_fields);
+    exposition_family(page, "wait_seconds", "histogram", "Time from a whole body to a connection.");
+    for (guint i = 0; i < all->len; i++)
+        exposition_histogram(page, series[i]->labels, &series[i]->wait);
+    exposition_family(page, "write_seconds", "histogram",
+                      "Time that writes spent on a connection.");
+    for (guint i = 0; i < all->len; i++)
+        exposition_histogram(page, series[i]->labels, &series[i]->write);
+}
+
+static void render_states(Exposition *page, const char *labels, const PoolStats *stats)
+{
+    exposition_part(page, labels, "state", "active", stats->active);
+    exposition_part(page, labels, "state", "idle", stats->idle);
+    exposition_part(page, labels, "state", "opening", stats->opening);
+    exposition_part(page, labels, "state", "testing", stats->testing);
+    exposition_part(page, labels, "state", "closing", stats->closing);
+}
+
+static double seconds(GTimeSpan span)
+{
+    return (double)span / G_TIME_SPAN_SECOND;
+}
+
+static void render_named_pools(Exposition *page, const Ticket *ticket)
+{
+    const Service *service = ticket->service;
+    g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
+    PoolStats stats[MOST_POOL_LABELS];
+    bool failing[MOST_POOL_LABELS];
+
+    const char *const *names = config_pool_names(service->config);
+    for (guint i = 0; names[i] && labels->len < MOST_POOL_LABELS; i++) {
+        if (!access_allows_database(ticket, names[i]))
+            continue;
+        DatabaseName name;
+        g_strlcpy(name.text, names[i], sizeof name.text);
+        g_autoptr(Tenant) tenant = lender_find(service->lender, &name);
+        stats[labels->len] = tenant ? tenant_stats(tenant) : (PoolStats){ 0 };
+        failing[labels->len] = tenant && tenant_failure(tenant);
+        g_ptr_array_add(labels, pool_labels(names[i]));
+    }
+    exposition_family(page, "pool_connections", "gauge", "A named pool's connections, by state.");
+    for (guint i = 0; i < labels->len; i++)
+        render_states(page, labels->pdata[i], &stats[i]);
+    exposition_family(page, "pool_waiting", "gauge", "Requests queued for a named pool.");
+    for (guint i = 0; i < labels->len; i++)
+        exposition_sample(page, labels->pdata[i], (double)stats[i].waiting);
+    exposition_family(page, "pool_failing", "gauge", "1 if a named pool's last login failed.");
+    for (guint i = 0; i < labels->len; i++)
+        exposition_sample(page, labels->pdata[i], failing[i]);
+}
+
+static void render_totals(Exposition *page, const Service *service)
+{
+    const Metrics *metrics = service->metrics;
+    Lender *lender = service->lender;
+    PoolStats stats = lender_stats(lender);
+    const SpoolSpace *spool = lender_spool_space(lender);
+    const struct {
+        const char *name;
+        double value;
+        const char *help;
+    } totals[] = {
+        { "waiting", stats.waiting, "Requests queued for a connection." },
+        { "oldest_wait_seconds", seconds(stats.oldest_wait),
+          "How long the first of them has waited." },
+        { "max_connections", lender_max_connections(lender), "The budget of connections." },
+        { "connections_opened_total", stats.opened, "Connections opened." },
+        { "connections_closed_total", stats.closed, "Connections closed." },
+        { "failed_opens_total", stats.failed_opens, "Attempts to connect that failed." },
+        { "failed_tests_total", stats.failed_tests, "Connections that failed validation." },
+        { "wait_timeouts_total", stats.timeouts, "Requests that got no free connection in time." },
+        { "tenants", lender_tenant_count(lender), "Pools that exist now." },
+        { "clients", http_client_count(service->http), "Clients that are connected." },
+        { "transactions", leases_count(service->leases), "Borrowed transactions that are open." },
+        { "spool_disk_bytes", spool->on_disk, "Bodies and replies held on disk." },
+        { "spool_memory_bytes", spool->in_memory, "Bodies and replies held in memory." },
+        { "merged_commits_total", metrics->merged_commits,
+          "Commits that served several requests." },
+        { "merged_requests_total", metrics->merged_requests, "Requests that shared a commit." },
+        { "failed_merges_total", metrics->failed_merges, "Groups whose requests then ran alone." },
+        { "reloads_total", metrics->reloads, "Reloads that took effect." },
+        { "failed_reloads_total", metrics->failed_reloads, "Reloads refused for a bad file." },
+        { "start_time_seconds", seconds(metrics->start_time),
+          "When the server started, in Unix time." },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(totals); i++) {
+        bool is_counter = g_str_has_suffix(totals[i].name, "_total");
+        exposition_family(page, totals[i].name, is_counter ? "counter" : "gauge", totals[i].help);
+        exposition_sample(page, NULL, totals[i].value);
+    }
+    exposition_family(page, "connections", "gauge", "Connections of all pools, by state.");
+    render_states(page, NULL, &stats);
+    exposition_family(page, "errors_total", "counter", "Requests that did not succeed, by code.");
+    for (FaultCode code = 0; code < G_N_ELEMENTS(metrics->errors); code++)
+        exposition_part(page, NULL, "code", fault_code_name(code), metrics->errors[code]);
+    exposition_family(page, "build_info", "gauge", "The version, as a label.");
+    exposition_part(page, NULL, "version", PACKAGE_VERSION, 1);
+}
+
+static GPtrArray *visible_series(const Ticket *ticket)
+{
+    const GPtrArray *all = ticket->service->metrics->series;
+    GPtrArray *visible = g_ptr_array_new();
+
+    for (guint i = 0; i < all->len; i++) {
+        Series *series = all->pdata[i];
+        if (access_allows_database(ticket, series->pool))
+            g_ptr_array_add(visible, series);
+    }
+    return visible;
+}
+
+GString *metrics_render(const Ticket *ticket)
+{
+    Exposition page = { g_string_new(NULL) };
+    g_autoptr(GPtrArray) series = visible_series(ticket);
+    render_requests(&page, series);
+    render_named_pools(&page, ticket);
+    render_totals(&page, ticket->service);
+    return page.text;
+}

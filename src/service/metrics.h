@@ -1,0 +1,17 @@
+/*
+ * Counts for Prometheus. A pattern's tenants share its series, and only so many pools get series of
+ * their own, so the page does not grow with the number of tenants. Loop thread only.
+ */
+#pragma once
+
+#include "src/service/request.h"
+
+Metrics *metrics_new(void);
+void metrics_free(Metrics *metrics);
+
+void metrics_count_ticket(Metrics *metrics, const Ticket *ticket, gint64 now);
+void metrics_count_merge(Metrics *metrics, MergeResult result, guint size);
+void metrics_count_reload(Metrics *metrics, bool succeeded);
+
+/* The totals, and the series of the pools that the ticket's client may use. */
+GString *metrics_render(const Ticket *ticket);

@@ -1,0 +1,43 @@
+/* A write of no records whose body is column_types, which for a wide table no URL would hold. */
+#include "src/service/operation/operations.h"
+
+bool prepare_create_table(Ticket *ticket, Fault **fault)
+{
+    ticket->write.options.create_table = true;
+    if (ticket->write.gzip)
+        return fault_set(fault, FAULT_BAD_REQUEST, "a list of columns cannot be compressed");
+    return prepare_records(ticket, fault);
+}
+
+static bool take_column_types(Ticket *ticket, Fault **fault)
+{
+    enum {
+        LONGEST_LIST = 1024 * 1024
+    };
+    Spool *body = ticket->body.spool;
+    size_t size = (size_t)spool_size(body);
+
+    if (size > LONGEST_LIST)
+        return fault_set(fault, FAULT_TOO_LARGE, "the list of columns is longer than %d bytes",
+                         LONGEST_LIST);
+    g_autofree char *list = g_malloc0(size + 1);
+    if (spool_read(body, 0, list, size, fault) < 0)
+        return false;
+    if (!g_utf8_validate_len(list, size, NULL))
+        return fault_set(fault, FAULT_BAD_REQUEST, "the list of columns is not UTF-8 text");
+
+    ticket->write.options.column_types = g_string_chunk_insert(ticket->text, list);
+    ticket->write.options.input.format = NULL;
+    spool_truncate(body, 0);
+    return true;
+}
+
+void run_create_table(Ticket *ticket)
+{
+    Fault *fault = NULL;
+
+    if (take_column_types(ticket, &fault))
+        run_write(ticket);
+    else
+        ticket_fail(ticket, fault);
+}

@@ -1,0 +1,42 @@
+/* A pool's defaults, for a client that has to read its input as the server will. */
+#include <inttypes.h>
+
+#include "src/core/json.h"
+#include "src/service/operation/operations.h"
+
+/* As a request would give it. */
+static char *spell(const Option *option, const WriteOptions *options)
+{
+    const void *field = (const char *)options + option->offset;
+    if (option->type == OPTION_TEXT)
+        return g_strdup(*(const char *const *)field);
+    if (option->type == OPTION_CHOICE)
+        return g_strdup(option->choices[*(const int *)field]);
+    if (option->type == OPTION_BOOLEAN)
+        return g_strdup(*(const bool *)field ? "true" : "false");
+    int64_t number = *(const int64_t *)field;
+    if (option->type == OPTION_DURATION && number != NO_LIMIT)
+        return g_strdup_printf("%" PRId64 "ms", number / G_TIME_SPAN_MILLISECOND);
+    return g_strdup_printf("%" PRId64, number);
+}
+
+void run_defaults(Ticket *ticket)
+{
+    GString *json = ticket_members(ticket);
+    WriteOptions initial = { 0 };
+    options_init(write_options, &initial);
+    /* The operator's SQL is not for clients to read. */
+    WriteOptions shown = ticket->pool->write;
+    shown.sql = shown.pre_sql = shown.post_sql = NULL;
+
+    json_add_key(json, "defaults");
+    g_string_append_c(json, '{');
+    for (const Option *option = write_options; option->name; option++) {
+        if (options_equal((const Option[]){ *option, { NULL } }, &shown, &initial))
+            continue;
+        g_autofree char *text = spell(option, &shown);
+        json_add_text(json, option->name, text);
+    }
+    g_string_append_c(json, '}');
+    ticket_finish(ticket);
+}

@@ -1,0 +1,19 @@
+/* Runs a query, or a look at the catalog. On a worker. */
+#pragma once
+
+#include "src/service/request.h"
+
+typedef bool Read(Connection *connection, Database *database, Ticket *ticket, Fault **fault);
+
+/* What becomes of the locks and rows that a successful read adds to the ticket's transaction. */
+typedef enum {
+    EFFECTS_UNDONE,
+    EFFECTS_KEPT,
+} ReadEffects;
+
+/*
+ * In a snapshot of its own or, within the ticket's transaction, in a savepoint that a fault undoes.
+ * Fills in the report, and returns LOAN_AGAIN if another connection might fare better.
+ */
+LoanNext reading_run(Connection *connection, Database *database, Ticket *ticket, Read *read,
+                     ReadEffects effects);

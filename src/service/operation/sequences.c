@@ -1,0 +1,56 @@
+#include "pool/driver/table_facts.h"
+#include "src/service/dispatch.h"
+#include "src/service/operation/operations.h"
+
+bool prepare_sequences(Ticket *ticket, Fault **fault)
+{
+    return ticket->write.options.table ||
+           fault_set(fault, FAULT_BAD_REQUEST, "the request names no table");
+}
+
+static bool advance(Connection *connection, Database *database, const WriteOptions *options,
+                    Fault **fault)
+{
+    TableName name = { options->catalog, options->schema, options->table };
+    g_autoptr(Table) table = database_table(database, connection, &name, FRESHNESS_CHECKED, fault);
+
+    if (!table)
+        return false;
+    if (table_advance_sequences(connection, table, fault))
+        return true;
+    if ((*fault)->code == FAULT_SQL_ERROR)
+        fault_hint(fault, "the login needs to read the table, and to read and set its sequences");
+    return fault_prefix(fault, "cannot advance a sequence: ");
+}
+
+static bool advance_alone(Connection *connection, Database *database, const WriteOptions *options,
+                          Fault **fault)
+{
+    const Driver *driver = connection->driver;
+
+    if (!driver->begin(connection, TRANSACTION_WRITE, fault))
+        return false;
+    return advance(connection, database, options, fault) && driver->commit(connection, fault);
+}
+
+static LoanNext work(Connection *connection, Database *database, Ticket *ticket)
+{
+    const WriteOptions *options = &ticket->write.options;
+    Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
+    bool is_borrowed = ticket->options.transaction;
+    Fault *fault = NULL;
+
+    report_clear(&ticket->write.report);
+    if (dialect_has_sequences(connection->dialect) &&
+        connection->driver->set_timeouts(connection, &timeouts, &fault))
+        (is_borrowed ? advance : advance_alone)(connection, database, options, &fault);
+    if (!fault)
+        return is_borrowed ? LOAN_KEEP : LOAN_END;
+    report_fail(&ticket->write.report, fault);
+    return LOAN_END;
+}
+
+void run_sequences(Ticket *ticket)
+{
+    borrow_and_run(ticket, work);
+}

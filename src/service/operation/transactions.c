@@ -1,0 +1,86 @@
+#include "src/core/json.h"
+#include "src/service/access.h"
+#include "src/service/client_transaction.h"
+#include "src/service/dispatch.h"
+#include "src/service/operation/operations.h"
+
+bool prepare_begin(Ticket *ticket, Fault **fault)
+{
+    if (ticket->options.read_only)
+        return access_require(ticket, ALLOW_QUERY, "read-only transactions", fault);
+    return access_require(ticket, ALLOW_WRITE | ALLOW_SQL, "transactions that write", fault);
+}
+
+static bool begin(Connection *connection, const Ticket *ticket, Fault **fault)
+{
+    const Driver *driver = connection->driver;
+    const WriteOptions *options = &ticket->write.options;
+    Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
+
+    if (!connection->dialect->has_transactions)
+        return fault_set(fault, FAULT_NONTRANSACTIONAL, "%s has no transactions",
+                         connection->dialect->name);
+    /* BEGIN may be held back, and only now can a dead connection still be replaced unseen. */
+    return driver->ping(connection, fault) && driver->set_timeouts(connection, &timeouts, fault) &&
+           driver->begin(connection,
+                         ticket->options.read_only ? TRANSACTION_SNAPSHOT : TRANSACTION_WRITE,
+                         fault);
+}
+
+static LoanNext work_begin(Connection *connection, Database *database G_GNUC_UNUSED, Ticket *ticket)
+{
+    Fault *fault = NULL;
+    report_clear(&ticket->write.report);
+    if (begin(connection, ticket, &fault))
+        return LOAN_KEEP;
+    report_fail(&ticket->write.report, fault);
+    return connection->broken && !ticket->write.cancelled ? LOAN_AGAIN : LOAN_END;
+}
+
+static void on_begun(void *data, const Fault *fault)
+{
+    Ticket *ticket = data;
+    bool begun = !fault && !ticket->write.report.fault;
+
+    if (begun && ticket->write.cancelled) {
+        loan_end(ticket->loan);
+        ticket_fail(ticket, ticket_cancellation(ticket));
+        return;
+    }
+    if (begun)
+        json_add_text(ticket_members(ticket), "transaction", lease_open(ticket));
+    borrow_done(ticket, fault);
+}
+
+void run_begin(Ticket *ticket)
+{
+    static const Task task = { borrow_start, borrow_work, on_begun };
+
+    ticket->work = work_begin;
+    borrow_for(ticket, &task);
+}
+
+static LoanNext work_commit(Connection *connection, Database *database G_GNUC_UNUSED,
+                            Ticket *ticket)
+{
+    Fault *fault = NULL;
+    if (!connection->driver->commit(connection, &fault))
+        report_fail(&ticket->write.report, fault);
+    return LOAN_END;
+}
+
+void run_commit(Ticket *ticket)
+{
+    borrow_and_run(ticket, work_commit);
+}
+
+static LoanNext work_rollback(Connection *connection G_GNUC_UNUSED,
+                              Database *database G_GNUC_UNUSED, Ticket *ticket G_GNUC_UNUSED)
+{
+    return LOAN_END;
+}
+
+void run_rollback(Ticket *ticket)
+{
+    borrow_and_run(ticket, work_rollback);
+}

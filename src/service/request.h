@@ -1,0 +1,115 @@
+/*
+ * A request as the server sees it, from its headers to its reply. Loop thread only, except that
+ * while it runs, `write` and `members` belong to the worker that has it.
+ */
+#pragma once
+
+#include "src/http/route.h"
+#include "src/service/body_buffer.h"
+#include "src/service/pool_defaults.h"
+#include "src/service/reply_body.h"
+#include "src/write/ledger/import.h"
+#include "src/write/write.h"
+
+typedef enum {
+    ROWS_JSON,
+    ROWS_NDJSON, /* another name for the same */
+    ROWS_CSV,
+} RowFormat;
+
+/* The options that are not about writing. */
+typedef struct {
+    const char *database;
+    const char *transaction;
+    GTimeSpan max_wait;
+    GTimeSpan timeout; /* of a pause */
+    bool read_only;
+    RowFormat format;
+    bool describe;
+    bool strict;
+    const char *cast;
+    IgnoredDefaults ignore_defaults;
+    LedgerImport import;
+} TicketOptions;
+
+/* Takes a waiting ticket out of its queue, and returns true; or has its work given up soon. */
+typedef bool Withdraw(Ticket *ticket);
+
+/* On a worker. Fills in `write.report`. */
+typedef LoanNext TicketWork(Connection *connection, Database *database, Ticket *ticket);
+
+typedef struct {
+    void (*answer)(Ticket *ticket); /* it has finished, and its client is still there */
+    void (*cancel)(Ticket *ticket);
+    GDestroyNotify free_state;
+} Answerer;
+
+struct Ticket {
+    Service *service;
+    Exchange *exchange;  /* NULL once the reply is sent, or the client has gone */
+    const Route *route;  /* NULL if the path has none */
+    const char *subject; /* what the `*` of the route's path stood for */
+    const char *id;
+    GStringChunk *text; /* holds its strings, since it may outlast the exchange */
+
+    Config *config;             /* as it was when the request came */
+    const ClientConfig *client; /* NULL where the configuration names none */
+    Tenant *tenant;             /* these two, once the database is known */
+    const PoolConfig *pool;
+    Tenancy tenancy; /* see ticket_tenancy */
+
+    TicketOptions options;
+    InputLimits limits;
+    GArray *arguments;      /* of SqlArgument, or NULL */
+    SpoolSpace spool_space; /* of its body, rejects and returned rows */
+    Intake body;            /* without a spool, if the route takes none */
+    int64_t body_size;
+    WriteRequest write; /* its report is the outcome of every route */
+    GString *members;   /* more for the reply's JSON object, or NULL */
+
+    /* For whatever has it running: a loan of its own, a lease, a lane of the merger or a timer. */
+    Withdraw *withdraw;
+    TicketWork *work;
+    Loan *loan;
+    void *runner;
+    GList place;
+
+    /* For a route whose reply is other than the report; else NULL. */
+    const Answerer *answerer;
+    void *state;
+    Collage *collage; /* a long report, while it is being sent */
+
+    /* Monotonic times, each 0 until then. */
+    gint64 arrived, queued, started;
+
+    GList admission;
+    guint references;
+    bool tracked;
+    bool running;
+    bool answered;
+    bool finished;
+};
+
+extern const ExchangeHandler ticket_handler;
+
+Ticket *ticket_ref(Ticket *ticket);
+void ticket_unref(Ticket *ticket);
+
+/* The client's name, or "" where clients have none. */
+const char *ticket_client_name(const Ticket *ticket);
+
+/* Its tenant as the ledger knows it. The ticket must have a pool. */
+const Tenancy *ticket_tenancy(Ticket *ticket);
+
+/* `members`, made if need be, and ready for json_add_*. */
+GString *ticket_members(Ticket *ticket);
+
+/* Every route's `run` leads to one of these two. They reply, unless the route has done so. */
+void ticket_finish(Ticket *ticket);
+void ticket_fail(Ticket *ticket, Fault *taken);
+
+/* Whatever it has not committed is rolled back. It finishes now, or when its worker is done. */
+void ticket_cancel(Ticket *ticket);
+
+/* Says why it was cancelled. */
+Fault *ticket_cancellation(const Ticket *ticket);

@@ -1,0 +1,243 @@
+#include "src/service/service.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "src/core/event_timer.h"
+#include "src/service/client_transaction.h"
+#include "src/service/group_commit.h"
+#include "src/service/log.h"
+#include "src/service/metrics.h"
+#include "src/service/request.h"
+#include "src/service/request_index.h"
+
+enum {
+    /* A command has few connections, and large bodies. */
+    EMBEDDED_BUFFER_SIZE = 512 * 1024,
+};
+static const GTimeSpan DRAIN_CHECK_INTERVAL = 2 * G_TIME_SPAN_MILLISECOND;
+
+/* How long workers get to wind up after drain_timeout. A login, for one, cannot be interrupted. */
+static const GTimeSpan LAST_GRACE = 3 * G_TIME_SPAN_SECOND;
+
+static void on_pools_closed(void *data)
+{
+    Service *service = data;
+    event_base_loopbreak(service->loop);
+}
+
+static void cancel_everything(Service *service)
+{
+    service->phase = PHASE_STOPPING;
+    /* Cancelling one ticket may end others. */
+    g_autoptr(GPtrArray) tickets = g_ptr_array_new_with_free_func((GDestroyNotify)ticket_unref);
+    for (GList *link = service->admitted.head; link; link = link->next)
+        g_ptr_array_add(tickets, ticket_ref(link->data));
+    for (guint i = 0; i < tickets->len; i++)
+        ticket_cancel(tickets->pdata[i]);
+    leases_limit_silence(service->leases, 0);
+}
+
+static bool is_idle(const Service *service)
+{
+    /* Once time is up, a client that is slow to send or to read is no longer waited for. */
+    for (const GList *link = service->admitted.head; link; link = link->next) {
+        const Ticket *ticket = link->data;
+        if (service->phase == PHASE_DRAINING || ticket->running)
+            return false;
+    }
+    return leases_count(service->leases) == 0;
+}
+
+static bool awaits_only_logins(const Service *service)
+{
+    PoolStats left = lender_stats(service->lender);
+    return service->phase == PHASE_CLOSING &&
+           left.active + left.idle + left.testing + left.closing == 0;
+}
+
+static void check_drain(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+{
+    Service *service = data;
+    gint64 now = g_get_monotonic_time();
+
+    if (service->phase != PHASE_CLOSING && is_idle(service)) {
+        service->phase = PHASE_CLOSING;
+        lender_drain(service->lender, on_pools_closed, service);
+    } else if (service->phase == PHASE_DRAINING && now >= service->drain_deadline) {
+        g_warning("cancelling the %u requests and %u transactions that are left",
+                  service->admitted.length, leases_count(service->leases));
+        cancel_everything(service);
+    }
+    if (awaits_only_logins(service))
+        service->drain_deadline = MIN(service->drain_deadline, now);
+
+    /* A command goes on after its server has stopped, so it must leave no worker behind. */
+    service->has_stuck_workers = !service->embedded && now - LAST_GRACE >= service->drain_deadline;
+    if (service->has_stuck_workers)
+        event_base_loopbreak(service->loop);
+    else
+        timer_start(service->drain_check, DRAIN_CHECK_INTERVAL);
+}
+
+void service_stop(Service *service, GTimeSpan patience)
+{
+    static const GTimeSpan LONGEST_SILENCE = 5 * G_TIME_SPAN_SECOND;
+
+    if (patience != NO_LIMIT)
+        service->drain_deadline = MIN(service->drain_deadline, g_get_monotonic_time() + patience);
+    if (service->phase != PHASE_SERVING)
+        return;
+    service->phase = PHASE_DRAINING;
+    leases_limit_silence(service->leases, LONGEST_SILENCE);
+    timer_start(service->drain_check, 0);
+}
+
+Fault *service_stopping(void)
+{
+    return fault_new(FAULT_UNAVAILABLE, "the server is stopping");
+}
+
+static bool start_http(Service *service, Fault **fault)
+{
+    const ServerSettings *server = config_server(service->config);
+    HttpSettings settings = {
+        .max_clients = lender_max_clients(service->lender),
+        .client_timeout = service->embedded ? NO_LIMIT : server->client_timeout,
+        .buffer_size = service->embedded ? EMBEDDED_BUFFER_SIZE : (size_t)server->max_header,
+        .tls_certificate_file = server->tls_certificate,
+        .tls_key_file = server->tls_key,
+    };
+    service->http = http_new(service->loop, &settings, &ticket_handler, service, fault);
+    return service->http != NULL;
+}
+
+static void start_log(const Service *service)
+{
+    const ServerSettings *server = config_server(service->config);
+    if (service->embedded)
+        log_silence();
+    else
+        log_start(server->log_level, server->log_format);
+}
+
+Service *service_new(const char *config_path, const char *const *pools, bool embedded,
+                     Fault **fault)
+{
+    g_autoptr(Config) config = config_load(config_path, pools, fault);
+    if (!config)
+        return NULL;
+    struct event_base *loop = event_base_new();
+    Workers *workers = workers_new(loop, fault);
+    if (!workers) {
+        event_base_free(loop);
+        return NULL;
+    }
+
+    Service *service = g_new(Service, 1);
+    *service = (Service){
+        .loop = loop,
+        .workers = workers,
+        .leases = leases_new(loop),
+        .merger = merger_new(loop),
+        .metrics = metrics_new(),
+        .tracker = tracker_new(),
+        .config = config_ref(config),
+        .first_config = config_ref(config),
+        .config_path = g_strdup(config_path),
+        .extra_pools = g_strdupv((char **)pools),
+        .embedded = embedded,
+        .unlimited_space = { .most_on_disk = NO_LIMIT, .most_in_memory = NO_LIMIT },
+        .drain_check = evtimer_new(loop, check_drain, service),
+        .drain_deadline = G_MAXINT64,
+        .next_id = (uint64_t)g_random_int() << 32,
+    };
+    start_log(service);
+    service->lender = lender_new(loop, workers, config);
+    if (start_http(service, fault))
+        return service;
+    service_stop(service, 0);
+    service_run(service);
+    service_free(service);
+    return NULL;
+}
+
+void service_run(Service *service)
+{
+    event_base_loop(service->loop, EVLOOP_NO_EXIT_ON_EMPTY);
+}
+
+/* Comes before the libraries' own handlers, which would free what a worker is still using. */
+static void exit_at_once(int status, void *unused G_GNUC_UNUSED)
+{
+    fflush(NULL);
+    _exit(status);
+}
+
+void service_free(Service *service)
+{
+    if (service->has_stuck_workers) {
+        g_warning("no longer waiting for databases that do not answer");
+        g_clear_pointer(&service->http, http_free);
+        on_exit(exit_at_once, NULL);
+        return;
+    }
+    workers_free(service->workers);
+    g_clear_pointer(&service->http, http_free);
+    merger_free(service->merger);
+    leases_free(service->leases);
+    tracker_free(service->tracker);
+    metrics_free(service->metrics);
+    lender_free(service->lender);
+    event_free(service->drain_check);
+    event_base_free(service->loop);
+    config_unref(service->config);
+    config_unref(service->first_config);
+    g_free(service->config_path);
+    g_strfreev(service->extra_pools);
+    g_free(service);
+}
+
+static void warn_if_changed(Report *report, const char *name, bool changed)
+{
+    if (!changed)
+        return;
+    report_warn(report, "the new %s takes effect only after a restart", name);
+    g_warning("the new %s takes effect only after a restart", name);
+}
+
+static void warn_of_fixed_settings(Report *report, const ServerSettings *running,
+                                   const ServerSettings *loaded)
+{
+    warn_if_changed(report, "socket", g_strcmp0(running->socket, loaded->socket));
+    warn_if_changed(report, "socket_mode",
+                    running->socket_permissions != loaded->socket_permissions);
+    warn_if_changed(report, "socket_group", running->socket_gid != loaded->socket_gid);
+    warn_if_changed(report, "listen", g_strcmp0(running->listen, loaded->listen));
+    warn_if_changed(report, "tls_certificate",
+                    g_strcmp0(running->tls_certificate, loaded->tls_certificate));
+    warn_if_changed(report, "tls_key", g_strcmp0(running->tls_key, loaded->tls_key));
+    warn_if_changed(report, "spool_dir", g_strcmp0(running->spool_dir, loaded->spool_dir));
+    warn_if_changed(report, "max_header", running->max_header != loaded->max_header);
+    warn_if_changed(report, "client_timeout", running->client_timeout != loaded->client_timeout);
+}
+
+bool service_reload(Service *service, Report *report, Fault **fault)
+{
+    if (service->phase != PHASE_SERVING)
+        return fault_pass(fault, service_stopping());
+    Config *config =
+        config_load(service->config_path, (const char *const *)service->extra_pools, fault);
+    metrics_count_reload(service->metrics, config != NULL);
+    if (!config)
+        return false;
+
+    config_unref(service->config);
+    service->config = config;
+    start_log(service);
+    lender_reload(service->lender, config);
+    http_set_max_clients(service->http, lender_max_clients(service->lender));
+    warn_of_fixed_settings(report, config_server(service->first_config), config_server(config));
+    g_message("reloaded the configuration");
+    return true;
+}

@@ -1,0 +1,64 @@
+/* What the routes of one server share. Loop thread only. */
+#pragma once
+
+#include "src/http/server.h"
+#include "src/tenant/manager.h"
+#include "src/write/result.h"
+
+typedef struct Ticket Ticket;
+typedef struct Leases Leases;
+typedef struct Merger Merger;
+typedef struct Metrics Metrics;
+typedef struct Tracker Tracker;
+
+typedef enum {
+    PHASE_SERVING,
+    PHASE_DRAINING, /* only open transactions get new work */
+    PHASE_STOPPING, /* nothing does */
+    PHASE_CLOSING,  /* no work is left, only connections */
+} Phase;
+
+typedef struct {
+    struct event_base *loop;
+    Workers *workers;
+    Lender *lender;
+    Http *http;
+    Leases *leases;
+    Merger *merger;
+    Metrics *metrics;
+    Tracker *tracker;
+
+    Config *config;
+    Config *first_config; /* for the settings that only a restart changes */
+    char *config_path;
+    char **extra_pools;
+
+    bool embedded;
+    SpoolSpace unlimited_space; /* an embedded server's */
+    guint intake_blocks;
+    Phase phase;
+    GQueue admitted; /* the tickets that a drain waits for */
+    struct event *drain_check;
+    gint64 drain_deadline;
+    bool has_stuck_workers;
+    uint64_t next_id;
+} Service;
+
+/* Reads the configuration and starts the pools. Clients come through `http`. */
+Service *service_new(const char *config_path, const char *const *pools, bool embedded,
+                     Fault **fault);
+
+/* Serves until a stop has run its course. */
+void service_run(Service *service);
+
+/* If the stop gave up on a worker, what that may use is left for the process's exit. */
+void service_free(Service *service);
+
+/* A bad file changes nothing. Warns in `report` of changes that need a restart. */
+bool service_reload(Service *service, Report *report, Fault **fault);
+
+/* Lets the work in hand finish for at most `patience`, then cancels it. May be called again. */
+void service_stop(Service *service, GTimeSpan patience);
+
+/* What requests get that are turned away or cancelled by a stop. */
+Fault *service_stopping(void);

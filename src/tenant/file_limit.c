@@ -1,0 +1,48 @@
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "src/tenant/tenant.h"
+
+enum {
+    FILES_OF_OUR_OWN = 32,
+    FILES_PER_CONNECTION = 3, /* SQLite's database, log and index of the log */
+    FILES_PER_CLIENT = 2,     /* its socket and its spool */
+};
+
+static int64_t raise_file_limit(void)
+{
+    struct rlimit limit;
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
+        limit.rlim_cur = limit.rlim_max;
+    return (int64_t)MIN(limit.rlim_cur, INT32_MAX);
+}
+
+static int64_t fit(const char *name, int64_t wanted, bool warns, int64_t room, int64_t files)
+{
+    room = MAX(room, 1);
+    if (warns && wanted > room)
+        g_warning("%s is lowered from %" PRId64 " to %" PRId64 ", to fit the limit of %" PRId64
+                  " open files",
+                  name, wanted, room, files);
+    return wanted == NO_LIMIT ? room : MIN(wanted, room);
+}
+
+FileShares fit_to_file_limit(const ServerSettings *settings)
+{
+    int64_t files = raise_file_limit();
+    int64_t spare = files - FILES_OF_OUR_OWN;
+    int64_t for_clients =
+        settings->max_clients == NO_LIMIT ? spare : settings->max_clients * FILES_PER_CLIENT;
+    FileShares shares;
+
+    /* Where both cannot have all that they want, connections get a third. */
+    shares.max_connections = fit("max_connections", settings->max_connections, true,
+                                 MAX(spare / 3, spare - for_clients) / FILES_PER_CONNECTION, files);
+    spare -= shares.max_connections * FILES_PER_CONNECTION;
+    /* Common limits are too low for the default number of clients, which few come near. */
+    shares.max_clients = fit("max_clients", settings->max_clients, settings->has_max_clients,
+                             spare / FILES_PER_CLIENT, files);
+    return shares;
+}

@@ -1,0 +1,178 @@
+/* One database name: its settings, its pool and its schema cache, for as long as it is wanted. */
+#include "src/tenant/tenant.h"
+
+/* A schema cache is most of a tenant's memory, and is cheap to fill again. */
+enum {
+    MOST_SCHEMA_CACHES = 1024
+};
+
+Tenant *tenant_new(Lender *lender, const DatabaseName *name, const PoolConfig *config)
+{
+    Tenant *tenant = g_new0(Tenant, 1);
+
+    directory_add(lender->directory, &tenant->listing, name);
+    tenant->lender = lender;
+    tenant->caching_link.data = tenant;
+    tenant->pool = pool_new(lender->budget, tenant_name(tenant), tenant);
+    tenant->spool.parent = &lender->spool;
+    tenant->spool.most_in_memory = lender->spool.most_in_memory / 2;
+    tenant_share_spool(tenant);
+    tenant_configure(tenant, config);
+    if (lender->draining)
+        pool_drain(tenant->pool);
+    return tenant;
+}
+
+/* As with connections, a quarter is left for the others. */
+void tenant_share_spool(Tenant *tenant)
+{
+    int64_t whole = tenant->lender->spool.most_on_disk;
+
+    tenant->spool.most_on_disk = whole == NO_LIMIT ? NO_LIMIT : whole - whole / 4;
+}
+
+/* Requests under way keep the Database that they began with. */
+static void forget_schemas(Tenant *tenant)
+{
+    if (tenant->database)
+        g_queue_unlink(&tenant->lender->caching, &tenant->caching_link);
+    g_clear_pointer(&tenant->database, database_unref);
+}
+
+Database *tenant_use_database(Tenant *tenant)
+{
+    GQueue *caching = &tenant->lender->caching;
+
+    if (tenant->database)
+        g_queue_unlink(caching, &tenant->caching_link);
+    else
+        tenant->database = database_new(&tenant->config->database);
+    g_queue_push_tail_link(caching, &tenant->caching_link);
+    if (caching->length > MOST_SCHEMA_CACHES)
+        forget_schemas(g_queue_peek_head(caching));
+    return database_ref(tenant->database);
+}
+
+void tenant_configure(Tenant *tenant, const PoolConfig *config)
+{
+    const PoolConfig *before = tenant->config;
+    bool same_login = before && options_equal(login_options, &before->login, &config->login) &&
+                      g_str_equal(before->server, config->server);
+
+    tenant->config = config;
+    if (!same_login || !options_equal(database_options, &before->database, &config->database))
+        forget_schemas(tenant);
+    pool_configure(tenant->pool, &config->pool, config->server, before && !same_login);
+    tenant_review_stay(tenant);
+    pool_config_unref(before);
+}
+
+/* A name that has led nowhere is not kept, or a flood of them would fill the memory. */
+void tenant_review_stay(Tenant *tenant)
+{
+    bool permanent = !tenant->config->pattern || tenant_is_paused(tenant);
+
+    listing_keep_for(&tenant->listing, permanent        ? NO_LIMIT
+                                       : tenant->proven ? tenant->config->max_unused
+                                                        : 0);
+}
+
+void tenant_forget(Listing *listing)
+{
+    Tenant *tenant = (Tenant *)listing;
+
+    tenant->forgotten = true;
+    pool_drain(tenant->pool);
+    tenant_free_if_done(tenant);
+}
+
+void tenant_free_if_done(Tenant *tenant)
+{
+    if (!tenant->forgotten || !pool_is_empty(tenant->pool))
+        return;
+    pool_free(tenant->pool);
+    forget_schemas(tenant);
+    pool_config_unref(tenant->config);
+    g_free(tenant);
+}
+
+Tenant *tenant_ref(Tenant *tenant)
+{
+    listing_ref(&tenant->listing);
+    return tenant;
+}
+
+void tenant_unref(Tenant *tenant)
+{
+    if (tenant)
+        listing_unref(&tenant->listing);
+}
+
+const char *tenant_name(const Tenant *tenant)
+{
+    return tenant->listing.name.text;
+}
+
+const PoolConfig *tenant_config(const Tenant *tenant)
+{
+    return tenant->config;
+}
+
+SpoolSpace *tenant_spool_space(Tenant *tenant)
+{
+    return &tenant->spool;
+}
+
+PoolStats tenant_stats(const Tenant *tenant)
+{
+    return pool_stats(tenant->pool);
+}
+
+const Fault *tenant_failure(const Tenant *tenant)
+{
+    return pool_failure(tenant->pool);
+}
+
+void tenant_set_paused(Tenant *tenant, bool paused)
+{
+    pool_set_paused(tenant->pool, paused);
+    tenant_review_stay(tenant);
+    tenant_review_pause(tenant);
+}
+
+bool tenant_is_paused(const Tenant *tenant)
+{
+    return pool_is_paused(tenant->pool);
+}
+
+int64_t tenant_connection_count(const Tenant *tenant)
+{
+    PoolStats stats = tenant_stats(tenant);
+
+    return stats.active + stats.idle + stats.opening + stats.testing + stats.closing;
+}
+
+void tenant_review_pause(Tenant *tenant)
+{
+    if (tenant_is_paused(tenant) && tenant_connection_count(tenant) > 0)
+        return;
+    for (GSList *watcher = tenant->pause_watchers; watcher; watcher = watcher->next)
+        event_active(watcher->data, 0, 0);
+}
+
+void tenant_watch_pause(Tenant *tenant, struct event *event)
+{
+    tenant->pause_watchers = g_slist_prepend(tenant->pause_watchers, event);
+    tenant_review_pause(tenant);
+}
+
+void tenant_unwatch_pause(Tenant *tenant, struct event *event)
+{
+    tenant->pause_watchers = g_slist_remove(tenant->pause_watchers, event);
+}
+
+void tenant_reconnect(Tenant *tenant)
+{
+    forget_schemas(tenant);
+    pool_reconnect(tenant->pool);
+}

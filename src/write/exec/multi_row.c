@@ -1,0 +1,284 @@
+#include "src/write/exec/multi_row.h"
+
+#include "pool/driver/advisory_lock.h"
+#include "src/write/exec/hot_keys.h"
+#include "src/write/exec/regroup.h"
+
+enum {
+    ROWS_BETWEEN_REPLANS = 1000
+};
+
+/*
+ * Precedes the sending of `count` rows. A plan that the server made for a small table reads all of
+ * it, however it grows. That goes for the plans of triggers and foreign keys too.
+ */
+static bool replan_if_due(Connection *connection, size_t count, Fault **fault)
+{
+    const char *sql = connection->dialect->replan;
+    bool is_due = sql && connection->rows_since_replan >= ROWS_BETWEEN_REPLANS;
+
+    connection->rows_since_replan = (is_due ? 0 : connection->rows_since_replan) + count;
+    return !is_due ||
+           connection->driver->run(connection, &(Call){ &(Statement){ sql, .once = true } }, fault);
+}
+
+/* Without a unique index, nothing stops two transactions that miss a key from both inserting it. */
+static bool needs_table_lock(const Plan *plan)
+{
+    if (plan->template || plan->target->unique_key || plan->target->keys->len == 0)
+        return false;
+    /* In a stream of changes it is taken before any row's lock, lest the two deadlock. */
+    return plan->change.action == ACTION_UPSERT || plan->change.action == ACTION_INSERT_IGNORE ||
+           plan->target->options->type_field;
+}
+
+static bool lock_tables(Connection *connection, Row *const *rows, size_t count, Fault **fault)
+{
+    g_autoptr(GHashTable) locked = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const Plan *plan = rows[i]->plan;
+        if (!needs_table_lock(plan))
+            continue;
+        if (!locked)
+            locked = g_hash_table_new(NULL, NULL);
+        if (g_hash_table_add(locked, plan->target) &&
+            !advisory_lock_take(connection, plan->change.table, fault))
+            return false;
+    }
+    return true;
+}
+
+static bool fail_on_missing_row(Fault **fault)
+{
+    return fault_set(fault, FAULT_NO_MATCH, "a record matches no row");
+}
+
+/* Whether one statement for `grouped` can stand for the plan's steps. */
+static bool is_groupable(const Plan *plan)
+{
+    bool may_insert =
+        plan->grouped.action != ACTION_UPDATE && plan->grouped.action != ACTION_DELETE;
+    return !(may_insert && plan->insert_fault) && !change_sets_nothing(&plan->change) &&
+           !change_immutable_column(&plan->change);
+}
+
+static bool suits_bulk(const Sending *sending, const Row *row)
+{
+    const Driver *driver = sending->connection->driver;
+    const Plan *plan = row->plan;
+    const Change *change = &plan->grouped;
+    if (!driver->bulk || plan->template || !is_groupable(plan) || change->returning_count > 0 ||
+        change->table->has_triggers || change->table->references_itself)
+        return false;
+    if (sending->in_order && driver->bulk_can_keep_order &&
+        !driver->bulk_can_keep_order(sending->connection, change))
+        return false;
+
+    bool may_skip = change->version != NO_VERSION ||
+                    (change->action != ACTION_INSERT && change->action != ACTION_UPSERT);
+    return (plan_inserts(plan) || row->wave != NO_WAVE) && !(may_skip && sending->exact) &&
+           driver->can_bulk(sending->connection, change);
+}
+
+static bool send_bulk(Sending *sending, Row **rows, size_t count, Fault **fault)
+{
+    const Plan *plan = rows[0]->plan;
+    g_autofree const Cell **cells = g_new(const Cell *, count);
+    for (size_t i = 0; i < count; i++)
+        cells[i] = rows[i]->cells;
+
+    /* These inserts look nothing up, and may go into a bulk call that is still open. */
+    if (plan_inserts(plan) && plan->change.table->parents->len == 0)
+        sending->connection->rows_since_replan += count;
+    else if (!replan_if_due(sending->connection, count, fault))
+        return false;
+
+    Bulk bulk = { &plan->grouped,
+                  cells,
+                  count,
+                  .suspect = count,
+                  .in_order = sending->in_order,
+                  .on_trust = sending->on_trust };
+    if (!sending->connection->driver->bulk(sending->connection, &bulk, fault)) {
+        sending->suspect = bulk.suspect < count ? rows[bulk.suspect] : NULL;
+        return false;
+    }
+    if ((size_t)bulk.written < count && (plan->must_find_row || sending->exact))
+        return fail_on_missing_row(fault);
+    for (size_t i = 0; i < count; i++)
+        rows[i]->written = i < (size_t)bulk.written;
+    return true;
+}
+
+static Statement *make_pipelined(Connection *connection, Plan *plan)
+{
+    static const Step steps[] = {
+        [ACTION_INSERT] = STEP_INSERT, [ACTION_UPDATE] = STEP_UPDATE, [ACTION_DELETE] = STEP_DELETE
+    };
+    Action action = plan->grouped.action;
+    if (!is_groupable(plan))
+        return NULL;
+    if (action == ACTION_UPSERT || action == ACTION_INSERT_IGNORE)
+        return connection->driver->fuse ? connection->driver->fuse(connection, &plan->grouped)
+                                        : NULL;
+    return plan_step_returns(plan, connection->dialect, steps[action])
+               ? sql_for_step(connection->dialect, &plan->grouped, steps[action])
+               : NULL;
+}
+
+/* The statements that send a row without a look at one another's results; 0 if there are none. */
+static guint blind_statements(Connection *connection, Plan *plan, Statement ***statements)
+{
+    if (plan->template) {
+        *statements = (Statement **)plan->template->statements->pdata;
+        return plan->template->statements->len;
+    }
+    if (!plan->has_looked_for_pipelined)
+        plan->pipelined = make_pipelined(connection, plan);
+    plan->has_looked_for_pipelined = true;
+    *statements = &plan->pipelined;
+    return plan->pipelined ? 1 : 0;
+}
+
+static bool run_calls(Connection *connection, Call *calls, size_t count, size_t *done,
+                      Fault **fault)
+{
+    if (connection->driver->pipeline)
+        return connection->driver->pipeline(connection, calls, count, done, fault);
+    while (*done < count && connection->driver->run(connection, &calls[*done], fault))
+        ++*done;
+    return *done == count;
+}
+
+/* Pipelines as many leading rows as can go together, which may be none, and sets `*count` so. */
+static bool send_pipelined(Sending *sending, Row **rows, size_t *count, Fault **fault)
+{
+    Connection *connection = sending->connection;
+    RowSink *sink = returned_sink(sending->returned, rows[0]->plan);
+    g_autoptr(GArray) calls = g_array_new(false, false, sizeof(Call));
+    g_autoptr(GPtrArray) callers = g_ptr_array_new();
+
+    size_t taken = 0;
+    for (; taken < *count && returned_alike(rows[0]->plan, rows[taken]->plan); taken++) {
+        Statement **statements;
+        guint statement_count = blind_statements(connection, rows[taken]->plan, &statements);
+        if (statement_count == 0)
+            break;
+        connection->dirty |= rows[taken]->plan->template != NULL;
+        for (guint i = 0; i < statement_count; i++) {
+            g_array_append_vals(calls, &(Call){ statements[i], rows[taken]->cells, sink }, 1);
+            g_ptr_array_add(callers, rows[taken]);
+        }
+    }
+    *count = taken;
+
+    size_t done = 0;
+    if (taken > 0 &&
+        !run_calls(connection, (Call *)(void *)calls->data, calls->len, &done, fault)) {
+        sending->suspect = done < callers->len ? callers->pdata[done] : NULL;
+        return false;
+    }
+    for (guint i = 0; i < calls->len; i++)
+        row_add_matches(callers->pdata[i], g_array_index(calls, Call, i).count);
+    for (size_t i = 0; i < taken; i++) {
+        if (rows[i]->plan->must_find_row && !rows[i]->written) {
+            sending->suspect = rows[i];
+            return fail_on_missing_row(fault);
+        }
+    }
+    return true;
+}
+
+static bool send_slice(Sending *sending, Row **rows, size_t count, Fault **fault)
+{
+    for (size_t done = 0, size; done < count; done += MAX(size, 1)) {
+        size = count - done;
+        if (!send_pipelined(sending, rows + done, &size, fault))
+            return false;
+        if (size == 0 && !apply_row(sending->connection, rows[done], sending->returned, fault)) {
+            sending->suspect = rows[done];
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool send_in_order(Sending *sending, Row **rows, size_t count, Fault **fault)
+{
+    for (size_t done = 0, size; done < count; done += size) {
+        size = MIN(count - done, ROWS_BETWEEN_REPLANS);
+        if (!replan_if_due(sending->connection, size, fault) ||
+            !send_slice(sending, rows + done, size, fault))
+            return false;
+    }
+    return true;
+}
+
+bool send_alone(Sending *sending, Row *row, Fault **fault)
+{
+    Connection *connection = sending->connection;
+    Plan *plan = row->plan;
+    /* Other SQL may have to be the first of its transaction, or outside any. */
+    bool changes_rows = !plan->template || plan->template->only_changes_rows;
+    if (changes_rows && !replan_if_due(connection, 1, fault))
+        return false;
+    if (!lock_tables(connection, &row, 1, fault))
+        return false;
+
+    if (!sending->on_trust || plan->template || plan->change.action != ACTION_INSERT ||
+        plan->insert_fault || plan->change.returning_count > 0 || plan->change.table->has_triggers)
+        return apply_row(connection, row, sending->returned, fault);
+
+    Call call = { plan_step(plan, connection->dialect, STEP_INSERT), row->cells, .on_trust = true };
+    row_clear_result(row);
+    bool sent = connection->driver->run(connection, &call, fault);
+    row->written = sent && call.count > 0;
+    return sent;
+}
+
+static size_t run_length(Row *const *rows, size_t count)
+{
+    size_t length = 1;
+    while (length < count && rows[length]->plan == rows[0]->plan &&
+           (rows[length]->wave == rows[0]->wave || plan_inserts(rows[0]->plan)))
+        length++;
+    return length;
+}
+
+/* Runs of like rows go in bulk, and those between them one by one. */
+static bool send_runs(Sending *sending, Row **rows, size_t count, Fault **fault)
+{
+    size_t sent = 0;
+    for (size_t start = 0, length; start < count; start += length) {
+        length = run_length(rows + start, count - start);
+        if (length < FEWEST_IN_BULK || !suits_bulk(sending, rows[start]))
+            continue;
+        if (!send_in_order(sending, rows + sent, start - sent, fault) ||
+            !send_bulk(sending, rows + start, length, fault))
+            return false;
+        sent = start + length;
+    }
+    return send_in_order(sending, rows + sent, count - sent, fault);
+}
+
+bool send_rows(Sending *sending, Row *rows, size_t count, Fault **fault)
+{
+    Connection *connection = sending->connection;
+    g_autofree Row **order = g_new(Row *, count);
+    size_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        row_clear_result(&rows[i]);
+        if (row_needs_sending(&rows[i]))
+            order[total++] = &rows[i];
+    }
+    regroup(order, total, sending->in_order);
+    size_t repeats = connection->dialect->keeps_row_versions ? repeats_at_end(order, total) : 0;
+
+    sending->suspect = NULL;
+    if (!lock_tables(connection, order, total, fault))
+        return false;
+    if (!send_runs(sending, order, total - repeats, fault))
+        return false;
+    return repeats == 0 ||
+           repeats_send(sending, order + total - repeats, repeats, send_in_order, fault);
+}

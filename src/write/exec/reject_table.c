@@ -1,0 +1,134 @@
+#include "src/write/exec/reject_table.h"
+
+#include <inttypes.h>
+
+#include "src/write/ddl/internal_table.h"
+#include "src/write/exec/single_row.h"
+#include "src/write/plan/target_set.h"
+
+typedef enum {
+    REJECTED_AT,
+    TABLE_NAME,
+    RECORD,
+    LINE,
+    COLUMN_NAME,
+    CODE,
+    MESSAGE,
+    DATA,
+    FIELD_COUNT,
+} Field;
+
+static const OwnColumn columns[FIELD_COUNT + 1] = {
+    [REJECTED_AT] = { "rejected_at", TYPE_INSTANT },
+    [TABLE_NAME] = { "table_name", TYPE_TEXT, .nullable = true },
+    [RECORD] = { "record", TYPE_INTEGER },
+    [LINE] = { "line", TYPE_INTEGER, .nullable = true },
+    [COLUMN_NAME] = { "column_name", TYPE_TEXT, .nullable = true },
+    [CODE] = { "code", TYPE_TEXT, .max_chars = 64 },
+    [MESSAGE] = { "message", TYPE_TEXT },
+    [DATA] = { "data", TYPE_TEXT },
+};
+
+/* Each reject is written as a record, so that the columns may have any types that can hold it. */
+struct RejectTable {
+    Connection *connection;
+    SchemaCheck *check;
+    const char *default_table;
+    WriteOptions options;
+    Tables *tables;
+    Plan *plan;
+    Converter *converter;
+    Arena *arena;
+};
+
+static Plan *plan_insert(Target *target, Fault **fault)
+{
+    const char *names[FIELD_COUNT];
+    FieldRole roles[FIELD_COUNT];
+    for (size_t i = 0; i < FIELD_COUNT; i++) {
+        names[i] = columns[i].name;
+        roles[i] = FIELD_OPTIONAL;
+    }
+    g_autoptr(Plan) plan =
+        plan_for_table(target, ACTION_INSERT, &(Shape){ FIELD_COUNT, names }, roles, fault);
+    if (!plan || !plan->fault)
+        return g_steal_pointer(&plan);
+    fault_set(fault, FAULT_BAD_REQUEST, "reject_table: %s", plan->fault->message);
+    return NULL;
+}
+
+RejectTable *reject_table_open(Connection *connection, Database *database,
+                               const WriteOptions *options, bool may_create, SchemaCheck *check,
+                               Fault **fault)
+{
+    const char *name = options->reject_table;
+    g_autoptr(Table) described = own_table_open(connection, database, &(TableName){ .name = name },
+                                                columns, may_create, fault);
+    if (!described)
+        return NULL;
+
+    g_autoptr(RejectTable) table = g_new0(RejectTable, 1);
+    table->connection = connection;
+    table->check = check;
+    table->default_table = options->table;
+    table->arena = arena_new();
+    options_init(write_options, &table->options);
+    table->tables = tables_new(connection, database, &table->options, FRESHNESS_CACHED, NULL);
+    table->converter = converter_new(&table->options.values,
+                                     database_settings(database)->database_time_zone, fault);
+    Target *target = table->converter ? tables_open(table->tables, name, fault) : NULL;
+    table->plan = target ? plan_insert(target, fault) : NULL;
+    if (!table->plan)
+        return NULL;
+    schema_check_add(check, &(TableName){ .name = name }, target->table);
+    return g_steal_pointer(&table);
+}
+
+void reject_table_free(RejectTable *table)
+{
+    g_clear_pointer(&table->plan, plan_free);
+    g_clear_pointer(&table->converter, converter_free);
+    tables_free(table->tables);
+    arena_free(table->arena);
+    g_free(table);
+}
+
+static Value value_of(ValueKind kind, const char *text)
+{
+    return text ? (Value){ text, (uint32_t)strlen(text), kind } : (Value){ .kind = VALUE_NULL };
+}
+
+bool reject_table_add(RejectTable *table, const Row *row, const Fault *cause, Fault **fault)
+{
+    if (!schema_check_table(table->check, table->plan->change.table, fault))
+        return false;
+
+    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
+    g_autofree char *time = g_date_time_format(now, "%FT%TZ");
+    g_autofree char *record = g_strdup_printf("%" PRId64, cause->record);
+    g_autofree char *line = cause->line ? g_strdup_printf("%" PRId64, cause->line) : NULL;
+    g_autoptr(GString) data = g_string_new(NULL);
+    record_append_json(data, row->record);
+    const Table *target = row->plan ? row->plan->change.table : NULL;
+
+    const Value values[FIELD_COUNT] = {
+        [REJECTED_AT] = value_of(VALUE_STRING, time),
+        [TABLE_NAME] = value_of(VALUE_STRING, target ? target->name : table->default_table),
+        [RECORD] = value_of(VALUE_NUMBER, record),
+        [LINE] = value_of(VALUE_NUMBER, line),
+        [COLUMN_NAME] = value_of(VALUE_STRING, cause->column),
+        [CODE] = value_of(VALUE_STRING, fault_code_name(cause->code)),
+        [MESSAGE] = value_of(VALUE_STRING, cause->message),
+        [DATA] = value_of(*data->str == '{' ? VALUE_OBJECT : VALUE_STRING, data->str),
+    };
+    arena_clear(table->arena);
+    g_autoptr(Fault) failure = NULL;
+    Row entry = { .plan = table->plan,
+                  .cells = plan_convert(table->plan, &(Record){ .values = values },
+                                        table->converter, table->arena, &failure) };
+    if (entry.cells && apply_row(table->connection, &entry, NULL, &failure))
+        return true;
+    fault_excuse_data(failure);
+    fault_prefix(&failure, "reject_table: ");
+    return fault_pass(fault, g_steal_pointer(&failure));
+}

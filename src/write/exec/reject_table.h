@@ -1,0 +1,16 @@
+/* Stores rejects in a table of the user's choice: in whichever of its columns have known names. */
+#pragma once
+
+#include "src/write/exec/schema_check.h"
+
+typedef struct RejectTable RejectTable;
+
+/* Borrows its arguments. `may_create` is as for own_table_open. */
+RejectTable *reject_table_open(Connection *connection, Database *database,
+                               const WriteOptions *options, bool may_create, SchemaCheck *check,
+                               Fault **fault);
+void reject_table_free(RejectTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RejectTable, reject_table_free)
+
+/* A failure is never the record's own. */
+bool reject_table_add(RejectTable *table, const Row *row, const Fault *cause, Fault **fault);

@@ -1,0 +1,54 @@
+/*
+ * The rule for descriptions: a transaction commits rows and rejects only if the descriptions that
+ * they were planned with equal the catalog's while it holds the tables' locks.
+ *
+ * Where the driver can lock a table, that is checked before the transaction's first row. Elsewhere
+ * it is checked after the last, by when the writes themselves have taken the locks.
+ */
+#pragma once
+
+#include "src/write/plan/plan.h"
+#include "src/write/schema_cache.h"
+
+/* Lives for one attempt. One thread at a time, which also has the connection. */
+typedef struct SchemaCheck SchemaCheck;
+
+SchemaCheck *schema_check_new(Connection *connection, Database *database);
+void schema_check_free(SchemaCheck *check);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaCheck, schema_check_free)
+
+/* Enters a description that `name` has led to. The calls below take only such. */
+void schema_check_add(SchemaCheck *check, const TableName *name, Table *table);
+
+/* Undoes one schema_check_add. A check that is due is still made. */
+void schema_check_release(SchemaCheck *check, const Table *table);
+
+/* Has the next schema_check_finish cover the table, even if no row goes to it. */
+void schema_check_require(SchemaCheck *check, const Table *table);
+
+/*
+ * These come inside a transaction, and outside the savepoints of its rows. They fail if a table has
+ * changed, and the transaction must then be undone.
+ */
+
+/* Before a row is sent to the table, or rejected. */
+bool schema_check_table(SchemaCheck *check, const Table *table, Fault **fault);
+
+/* The same for each of the rows. `ordered` says that their order is owed to someone. */
+bool schema_check_rows(SchemaCheck *check, const Row *rows, size_t count, bool ordered,
+                       Fault **fault);
+
+/* Before the rows are left to a client's transaction, or followed by users' SQL. */
+bool schema_check_finish(SchemaCheck *check, Fault **fault);
+
+/*
+ * The same, and then commits. With `on_trust` the check may share the commit's round trip, and then
+ * any DDL on the table, however harmless, shows as Connection.trust_broken.
+ */
+bool schema_check_commit(SchemaCheck *check, bool on_trust, Fault **fault);
+
+/* Whether one of them has failed because a table changed. */
+bool schema_check_saw_change(const SchemaCheck *check);
+
+/* After a failure has been undone: whether a table has changed, which may be what caused it. */
+bool schema_check_finds_change(SchemaCheck *check);

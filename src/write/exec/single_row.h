@@ -1,0 +1,11 @@
+/* The plain path: one record, by statements that every engine has. It defines what is right. */
+#pragma once
+
+#include "pool/driver/driver.h"
+#include "src/write/exec/returned_rows.h"
+
+/*
+ * Sets the row's result. After a failure the caller must undo whatever was sent. `returned` may be
+ * NULL, to drop the rows that come back.
+ */
+bool apply_row(Connection *connection, Row *row, Returned *returned, Fault **fault);

@@ -1,0 +1,249 @@
+#include "src/write/exec/transaction.h"
+
+#include "pool/driver/storage_engines.h"
+#include "src/write/exec/single_row.h"
+#include "src/write/ledger/watermark.h"
+#include "src/write/sql/user_sql.h"
+
+enum {
+    REQUEST_SAVEPOINT = 1
+};
+
+static bool request_savepoint(const Job *job, SavepointStep step, Fault **fault)
+{
+    Connection *connection = job->connection;
+    return !connection->dialect->has_savepoints ||
+           connection->driver->savepoint(connection, step, REQUEST_SAVEPOINT, fault);
+}
+
+bool transaction_savepoint(Job *job, SavepointStep step, Fault **fault)
+{
+    guint depth = job->scope == SCOPE_BORROWED ? REQUEST_SAVEPOINT + 1 : 1;
+    return job->connection->driver->savepoint(job->connection, step, depth, fault);
+}
+
+bool transaction_open(Job *job, Fault **fault)
+{
+    if (job->request->cancelled)
+        return fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
+    if (job->in_transaction || job->scope == SCOPE_NONE)
+        return true;
+
+    job->in_transaction = true;
+    bool begun = job->scope == SCOPE_BORROWED
+                     ? request_savepoint(job, SAVEPOINT_SET, fault)
+                     : job->connection->driver->begin(job->connection, TRANSACTION_WRITE, fault);
+    return begun && (!job->claim || claim_hold(job->claim, fault)) &&
+           (!job->options->watermark || watermark_advance(job->ledger, job->request, fault));
+}
+
+static bool store_progress(Job *job, EntryState state, Fault **fault)
+{
+    return !job->claim || claim_store(job->claim, &job->tally, state, fault);
+}
+
+static void keep(Job *job)
+{
+    job->in_transaction = job->hid_writes = false;
+    job->request->report.kept_pre_sql |= job->ran_pre_sql && job->scope == SCOPE_OWN;
+    tally_keep(&job->tally);
+    if (job->claim)
+        claim_committed(job->claim);
+}
+
+static bool end_scope(Job *job, Fault **fault)
+{
+    if (job->scope == SCOPE_OWN) {
+        bool on_trust = !job->careful && job->freshness == FRESHNESS_CACHED;
+        return schema_check_commit(job->schema_check, on_trust, fault);
+    }
+    if (!schema_check_finish(job->schema_check, fault))
+        return false;
+    return job->scope == SCOPE_NONE || request_savepoint(job, SAVEPOINT_RELEASE, fault);
+}
+
+bool transaction_commit(Job *job, bool finishes, Fault **fault)
+{
+    if (!job->in_transaction && job->scope != SCOPE_NONE && !(finishes && job->claim))
+        return true;
+    if (job->scope != SCOPE_NONE && !transaction_open(job, fault))
+        return false;
+    if (!store_progress(job, finishes ? ENTRY_DONE : ENTRY_OPEN, fault) || !end_scope(job, fault))
+        return false;
+    keep(job);
+    return true;
+}
+
+void transaction_abort(Job *job)
+{
+    Connection *connection = job->connection;
+    bool must_roll_back = job->scope != SCOPE_BORROWED;
+    if (job->scope == SCOPE_BORROWED && job->in_transaction) {
+        must_roll_back = connection->broken || !connection->dialect->has_savepoints ||
+                         !connection->driver->in_transaction(connection) ||
+                         !request_savepoint(job, SAVEPOINT_UNDO, NULL);
+        job->request->report.transaction_ended |= must_roll_back;
+    }
+    if (must_roll_back && !connection->broken && !job->options->dry_run)
+        connection->driver->rollback(connection);
+    job->in_transaction = job->ran_pre_sql = false;
+    tally_discard(&job->tally);
+}
+
+bool transaction_give_up(Job *job, Fault *cause, Fault **fault)
+{
+    /* A failure to commit comes first, and so is the one that is reported. */
+    if (job->options->on_error == ON_ERROR_COMMIT && job_uncommitted(job) > 0)
+        transaction_commit(job, false, fault);
+    return fault_pass(fault, cause);
+}
+
+static bool cannot_roll_back(const Job *job, const Plan *plan)
+{
+    return !job->connection->dialect->has_transactions ||
+           (!plan->template && plan->change.table->nontransactional);
+}
+
+static bool hides_writes(const Row *row)
+{
+    const Table *table = row->plan ? row->plan->change.table : NULL;
+    return row_is_sql(row) || (table && (table->has_triggers || table->is_view));
+}
+
+/* A lost connection cannot tell whether its rollback fell short, so that is judged beforehand. */
+static bool note_hidden_writes(Job *job, const Row *rows, size_t count, Fault **fault)
+{
+    if (job->hid_writes || job->scope != SCOPE_OWN)
+        return true;
+    for (size_t i = 0; i < count && !job->hid_writes; i++)
+        job->hid_writes = hides_writes(&rows[i]);
+    /* Between users' statements, a query would change what ROW_COUNT() and its like give. */
+    return !job->hid_writes || job->ran_sql || storage_engines_review(job->connection, fault);
+}
+
+bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fault)
+{
+    if (job->options->dry_run)
+        return true;
+    if (!note_hidden_writes(job, rows, count, fault))
+        return false;
+    if (!row_is_sql(rows))
+        return schema_check_rows(job->schema_check, rows, count, true, fault);
+    job->ran_sql = true;
+    return schema_check_finish(job->schema_check, fault);
+}
+
+static bool prepare_for_early_commit(Job *job, const Plan *plan, Fault **fault)
+{
+    if (job->options->watermark ||
+        (cannot_roll_back(job, plan) && (job->claim || job->scope == SCOPE_BORROWED)))
+        return fault_set(fault, FAULT_NONTRANSACTIONAL,
+                         "a write that cannot be rolled back cannot be part of %s",
+                         job->ledger ? "an exactly-once request" : "a borrowed transaction");
+    /* Such a row counts once it is sent, and so must all those before it. */
+    if (cannot_roll_back(job, plan) && job_uncommitted(job) > 0)
+        return transaction_commit(job, false, fault) && transaction_open(job, fault);
+    /* If it does commit, the ledger must know of the records before it, and that it was begun. */
+    return store_progress(job, ENTRY_IN_DOUBT, fault);
+}
+
+bool transaction_before_row(Job *job, const Row *row, Fault **fault)
+{
+    if (!transaction_open(job, fault))
+        return false;
+    if (row->plan->may_commit && !prepare_for_early_commit(job, row->plan, fault))
+        return false;
+    return transaction_before_rows(job, row, 1, fault);
+}
+
+static void accept_early_end(Job *job)
+{
+    report_warn(&job->request->report,
+                "the SQL ended the transaction, so what came before it can no longer be undone");
+    job->request->report.transaction_ended = true;
+    job->scope = SCOPE_OWN;
+    keep(job);
+}
+
+/* The ledger has yet to hear of SQL that has committed, which no later failure can take back. */
+static bool tell_ledger(Job *job, Fault **fault)
+{
+    return !job->claim || (transaction_open(job, fault) && transaction_commit(job, false, fault));
+}
+
+bool transaction_after_row(Job *job, const Row *row, Fault **fault)
+{
+    if (job->scope == SCOPE_NONE)
+        return true;
+    if (cannot_roll_back(job, row->plan)) {
+        report_warn(&job->request->report,
+                    "the table has no transactions, so each record was committed as it was sent");
+        tally_keep(&job->tally);
+        return transaction_commit(job, false, fault);
+    }
+    if (!row->ended_transaction)
+        return true;
+    accept_early_end(job);
+    return !row->record || tell_ledger(job, fault);
+}
+
+static Effect effect_of_failed(const Row *row, const Dialect *dialect)
+{
+    const Template *template = row->plan->template;
+    if (!template || row->statements_run == template->statements->len)
+        return EFFECT_NONE;
+    return template_effect(template, dialect, row->statements_run);
+}
+
+void transaction_after_failure(Job *job, const Row *row, Fault *failure)
+{
+    Connection *connection = job->connection;
+    Report *report = &job->request->report;
+    if (!row->plan->may_commit)
+        return;
+
+    Effect effect = effect_of_failed(row, connection->dialect);
+    bool follows_uncounted = row->statements_run > 0 || job->scope == SCOPE_BORROWED;
+    bool outage = fault_blame(failure) == BLAME_CIRCUMSTANCE;
+    bool gone = !connection->broken && !connection->driver->in_transaction(connection);
+    /* Where DDL commits, no error but an outage rolls a whole transaction back. */
+    bool commits_first = connection->dialect->ddl_commits &&
+                         (effect == EFFECT_DEFINES || (effect == EFFECT_HIDDEN && gone && !outage));
+    bool ended = row->ended_transaction || (gone && commits_first);
+    if (ended && job->scope != SCOPE_NONE && !cannot_roll_back(job, row->plan)) {
+        connection->driver->rollback(connection);
+        accept_early_end(job);
+        if (job->claim && !follows_uncounted)
+            claim_end_doubt(job->claim);
+    }
+
+    bool may_have_ended = ended || (connection->broken && (commits_first || effect == EFFECT_ENDS));
+    report->left_remains |= may_have_ended && follows_uncounted;
+    bool was_victim = failure->code == FAULT_DEADLOCK && job->scope != SCOPE_NONE;
+    bool may_have_hidden_commit = effect == EFFECT_HIDDEN && gone && !was_victim;
+    if (outage && (connection->broken || report->left_remains || may_have_hidden_commit))
+        failure->code = FAULT_COMMIT_UNKNOWN;
+}
+
+bool transaction_run_sql(Job *job, const char *option, const char *sql, Fault **fault)
+{
+    const Dialect *dialect = job->connection->dialect;
+    Template *template = user_sql_parse(dialect, option, span_of(sql), TEMPLATE_PLAIN, fault);
+    if (!template)
+        return false;
+    g_autoptr(Plan) plan = plan_for_template(template, dialect, NULL);
+    Row row = { .plan = plan };
+    if (job->options->dry_run)
+        return true;
+    if (!transaction_before_row(job, &row, fault))
+        return false;
+    if (!apply_row(job->connection, &row, NULL, fault)) {
+        transaction_after_failure(job, &row, *fault);
+        return fault_prefix(fault, "%s: ", option);
+    }
+    job->ran_pre_sql = job->options->pre_sql != NULL;
+    if (!transaction_after_row(job, &row, fault))
+        return false;
+    /* After post_sql comes the commit that finishes the request. */
+    return !row.ended_transaction || !g_str_equal(option, "pre_sql") || tell_ledger(job, fault);
+}

@@ -1,0 +1,280 @@
+#include "src/write/exec/writer.h"
+
+#include "src/write/exec/bisect.h"
+#include "src/write/exec/multi_row.h"
+#include "src/write/exec/regroup.h"
+#include "src/write/exec/row_results.h"
+#include "src/write/exec/transaction.h"
+
+/* What records whose failure undoes their transaction may cost in records that are run again. */
+enum {
+    FREE_RERUN_RECORDS = 1000 * 1000,
+    MOST_RERUNS_OF_A_RECORD = 20,
+};
+
+struct Writer {
+    Job *job;
+    const Reader *reader;
+    Sending sending;
+    Search search;
+    int64_t retried; /* the last record that was given a second try */
+};
+
+typedef enum {
+    DELIVERY_MADE,
+    DELIVERY_UNDONE, /* it failed, and the transaction is as it was before */
+    DELIVERY_LOST,   /* it failed, and only a new transaction can go on */
+} Delivery;
+
+Writer *writer_new(Job *job, const Reader *reader)
+{
+    Writer *writer = g_new0(Writer, 1);
+    writer->job = job;
+    writer->reader = reader;
+    writer->sending.connection = job->connection;
+    writer->sending.returned = returned_new(&job->tally, job->options->values.binary_format);
+    return writer;
+}
+
+void writer_free(Writer *writer)
+{
+    returned_free(writer->sending.returned);
+    g_free(writer);
+}
+
+static bool is_one_statement(const Row *rows, size_t count)
+{
+    return count == 1 && (!rows->plan->template || rows->plan->template->statements->len == 1);
+}
+
+static Delivery undo(Job *job, bool guarded, bool atomic, Fault **failure)
+{
+    Connection *connection = job->connection;
+    if (connection->broken || fault_blame(*failure) == BLAME_CIRCUMSTANCE ||
+        !connection->driver->in_transaction(connection))
+        return DELIVERY_LOST;
+    if (!guarded)
+        return atomic && !connection->dialect->has_savepoints ? DELIVERY_UNDONE : DELIVERY_LOST;
+
+    g_autoptr(Fault) undoing = NULL;
+    if (transaction_savepoint(job, SAVEPOINT_UNDO, &undoing))
+        return connection->undo_fell_short ? DELIVERY_LOST : DELIVERY_UNDONE;
+    if (fault_blame(undoing) == BLAME_CIRCUMSTANCE) {
+        fault_clear(failure);
+        *failure = g_steal_pointer(&undoing);
+    }
+    return DELIVERY_LOST;
+}
+
+static bool choose_order(Writer *writer, const Row *rows, size_t count, Fault **fault)
+{
+    const Job *job = writer->job;
+    bool reorders =
+        contention_allows_reordering(job->contention) && regroup_could_help(rows, count);
+    bool holds_several = count > 1 || job_uncommitted(job) > 0;
+
+    writer->sending.in_order = !reorders;
+    return contention_before_send(job->contention, reorders, holds_several, fault);
+}
+
+static Delivery deliver(Writer *writer, Row *rows, size_t count, Fault **failure)
+{
+    Job *job = writer->job;
+    Returned *returned = writer->sending.returned;
+    if (!choose_order(writer, rows, count, failure))
+        return DELIVERY_LOST;
+    bool guarded = job->careful && job->connection->dialect->has_savepoints;
+    if (guarded && !transaction_savepoint(job, SAVEPOINT_SET, failure))
+        return DELIVERY_LOST;
+
+    /* Any failure of an unguarded group costs the whole attempt, so it may as well come late. */
+    writer->sending.on_trust = !job->careful && job->options->batch_size == 0;
+    int64_t mark = returned_mark(returned);
+    bool sent = count == 1 ? send_alone(&writer->sending, rows, failure)
+                           : send_rows(&writer->sending, rows, count, failure);
+    guarded = guarded && !rows->ended_transaction;
+    if (!sent) {
+        returned_rewind(returned, mark);
+        return undo(job, guarded, is_one_statement(rows, count), failure);
+    }
+    return !guarded || transaction_savepoint(job, SAVEPOINT_RELEASE, failure) ? DELIVERY_MADE
+                                                                              : DELIVERY_LOST;
+}
+
+static bool try_again(Job *job, Fault *failure, Fault **fault)
+{
+    job->try_again = true;
+    job->careful = true;
+    return fault_pass(fault, failure);
+}
+
+static bool is_records_own(const Row *row, const Fault *failure)
+{
+    return fault_blame(failure) == BLAME_DATA ||
+           (row->plan->statements_vary && failure->code == FAULT_SQL_ERROR);
+}
+
+/* Another transaction may have inserted the row between the look for it and the insert. */
+static bool may_have_lost_race(const Row *row, const Fault *failure)
+{
+    Action action = row->plan->change.action;
+    return failure->duplicate_key && (action == ACTION_UPSERT || action == ACTION_INSERT_IGNORE);
+}
+
+static void remember_verdict(Job *job, const Fault *failure)
+{
+    if (!job->verdicts)
+        job->verdicts =
+            g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)fault_free);
+    Fault *verdict = fault_copy(failure);
+    g_hash_table_replace(job->verdicts, &verdict->record, verdict);
+}
+
+/* Each such record has the request run again, which without a limit would take quadratic time. */
+static bool rerun_without_record(Job *job, Fault *failure, Fault **fault)
+{
+    job->records_rerun += failure->record;
+    if (job->records_rerun > FREE_RERUN_RECORDS + failure->record * MOST_RERUNS_OF_A_RECORD) {
+        fault_prefix(&failure, "too many bad records have each rolled the transaction back: ");
+        fault_hint(&failure, "have the trigger or constraint undo only its statement, as "
+                             "RAISE(ABORT) does, or send smaller requests");
+        return fault_pass(fault, failure);
+    }
+    remember_verdict(job, failure);
+    return try_again(job, failure, fault);
+}
+
+static bool write_one(Writer *writer, Row *row, Fault **fault)
+{
+    Job *job = writer->job;
+    if (!transaction_before_row(job, row, fault))
+        return false;
+    g_autoptr(Fault) failure = NULL;
+    Delivery delivery = deliver(writer, row, 1, &failure);
+    if (delivery == DELIVERY_MADE) {
+        search_passed(&writer->search, 1);
+        return settle_rows(job, row, 1, writer->reader, fault) &&
+               transaction_after_row(job, row, fault);
+    }
+
+    transaction_after_failure(job, row, failure);
+    if (!is_records_own(row, failure))
+        return fault_pass(fault, g_steal_pointer(&failure));
+    fault_locate(failure, row->record);
+    /* A reject is a record that has left nothing behind. */
+    if (job->request->report.left_remains)
+        return fault_pass(fault, g_steal_pointer(&failure));
+    bool can_go_on = delivery == DELIVERY_UNDONE || !job->in_transaction;
+    if (may_have_lost_race(row, failure) && writer->retried != row->record->number) {
+        writer->retried = row->record->number;
+        if (can_go_on)
+            return true;
+        if (!job->careful)
+            return try_again(job, g_steal_pointer(&failure), fault);
+    }
+    if (!can_go_on && (settle_rejects_left(job) > 0 || job->options->on_error == ON_ERROR_COMMIT))
+        return rerun_without_record(job, g_steal_pointer(&failure), fault);
+    search_found(&writer->search);
+    return settle_bad_row(job, row, failure, writer->reader, fault);
+}
+
+static bool write_group(Writer *writer, Row *rows, size_t count, Fault **fault)
+{
+    Job *job = writer->job;
+    if (!transaction_before_rows(job, rows, count, fault))
+        return false;
+    g_autoptr(Fault) failure = NULL;
+    bool has_nothing_to_send = job->options->dry_run || count == 1;
+    switch (has_nothing_to_send ? DELIVERY_MADE : deliver(writer, rows, count, &failure)) {
+    case DELIVERY_MADE:
+        search_passed(&writer->search, count);
+        return settle_rows(job, rows, count, writer->reader, fault);
+    case DELIVERY_UNDONE: {
+        const Row *suspect = writer->sending.suspect;
+        search_failed(&writer->search, count, suspect ? (size_t)(suspect - rows) : count);
+        return true;
+    }
+    case DELIVERY_LOST:
+        break;
+    }
+    if (fault_blame(failure) == BLAME_CIRCUMSTANCE)
+        return fault_pass(fault, g_steal_pointer(&failure));
+    if (job->careful || !job->connection->dialect->has_savepoints)
+        job->singly_until = rows[count - 1].record->number;
+    return try_again(job, g_steal_pointer(&failure), fault);
+}
+
+/* How many more records the open transaction may take; those rejected count only by the batch. */
+static int64_t room_before_commit(const Job *job)
+{
+    const WriteOptions *options = job->options;
+    Counts now = job->tally.counts;
+    Counts kept = job->request->report.counts;
+    int64_t batch = options->batch_size;
+    if (job->scope != SCOPE_OWN || options->commit == COMMIT_AT_END)
+        return INT64_MAX;
+    if (options->commit == COMMIT_EACH_BATCH)
+        return batch ? batch - job_uncommitted(job) : INT64_MAX;
+    int64_t every = options->commit;
+    if (batch && every % batch)
+        every += MIN(batch - every % batch, INT64_MAX - every);
+    return every - (now.written + now.skipped - kept.written - kept.skipped);
+}
+
+/* How many leading rows can go together without passing a commit, or the error that ends it all. */
+static size_t group_size(const Writer *writer, Row *rows, size_t count)
+{
+    const Job *job = writer->job;
+    int64_t room = room_before_commit(job);
+    int64_t rejects_left = settle_rejects_left(job);
+    size_t most = MIN(count, search_next_size(&writer->search));
+    if (job->options->batch_size > 0)
+        most = MIN(most, (size_t)job->options->batch_size);
+
+    size_t size = 0;
+    for (; size < most && room > 0; size++) {
+        Row *row = &rows[size];
+        if (job->verdicts && !row->fault)
+            row->fault = g_hash_table_lookup(job->verdicts, &row->record->number);
+        bool goes_alone = row->fault ? rejects_left-- == 0
+                                     : row->plan && (row->plan->may_commit ||
+                                                     row->record->number <= job->singly_until);
+        /* Tables are checked before SQL that could alter them. */
+        if (goes_alone || (row_is_sql(row) && !row_is_sql(rows)))
+            break;
+        room -= !row->fault || job->options->commit == COMMIT_EACH_BATCH;
+    }
+    return MAX(size, 1);
+}
+
+static bool commit_so_far(Job *job, Fault **fault)
+{
+    if (!transaction_commit(job, false, fault))
+        return false;
+    contention_after_commit(job->contention);
+    return true;
+}
+
+bool writer_write(Writer *writer, Row *rows, size_t count, Fault **fault)
+{
+    Job *job = writer->job;
+    const WriteOptions *options = job->options;
+    if (count == 0)
+        return true;
+    /* Without a batch_size, a batch is whatever has been read together. */
+    bool ends_batch = options->commit == COMMIT_EACH_BATCH && options->batch_size == 0 &&
+                      job->scope == SCOPE_OWN && job_uncommitted(job) > 0;
+    if (ends_batch && !commit_so_far(job, fault))
+        return false;
+
+    for (size_t done; (done = job_position(job) - (rows->record->number - 1)) < count;) {
+        Row *next = rows + done;
+        size_t size = group_size(writer, next, count - done);
+        bool alone = size == 1 && row_needs_sending(next) && !options->dry_run;
+        if (!transaction_open(job, fault) ||
+            !(alone ? write_one(writer, next, fault) : write_group(writer, next, size, fault)) ||
+            (room_before_commit(job) <= 0 && !commit_so_far(job, fault)))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,195 @@
+#include "src/write/ledger/digest.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "src/core/form.h"
+#include "src/write/ledger/ownership.h"
+
+static const char AS_SENT[] = "as_sent";
+
+/* A sender may well change these between tries. */
+static const char *const indifferent[] = {
+    "statement_timeout", "lock_timeout", "reject_source", "rollback_on_failure", NULL,
+};
+
+/*
+ * A digest leaves out an option that has this value or, if it is not listed, is zero. These were
+ * the defaults when format 1 was defined. Stored digests depend on them, so they never change.
+ */
+static const char *const baseline_values[][2] = {
+    { "binary_format", "utf8" },
+    { "commit", "end" },
+    { "empty", "null" },
+    { "epoch_unit", "ms" },
+    { "excess_digits", "fail" },
+    { "no_match", "skip" },
+    { "on_error", "rollback" },
+    { "statement.type", "insert" },
+    { "translate_field_names", "true" },
+    { "unmatched_columns", "fail" },
+    { "unmatched_fields", "ignore" },
+    { "watermark_from", "-1" },
+    { "watermark_to", "-1" },
+};
+
+static WriteOptions baseline;
+static WriteOptions defaults;
+static GPtrArray *options_by_name;
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp((*(const Option *const *)a)->name, (*(const Option *const *)b)->name);
+}
+
+static void list_options(void)
+{
+    options_init(write_options, &defaults);
+    for (size_t i = 0; i < G_N_ELEMENTS(baseline_values); i++) {
+        const Option *option = option_find(write_options, baseline_values[i][0]);
+        option_set(option, &baseline, baseline_values[i][1], NULL);
+    }
+    options_by_name = g_ptr_array_new();
+    for (const Option *option = write_options; option->name; option++) {
+        if (!g_strv_contains(indifferent, option->name))
+            g_ptr_array_add(options_by_name, (Option *)option);
+    }
+    g_ptr_array_sort(options_by_name, compare_names);
+}
+
+static bool agree_on(const Option *option, const WriteOptions *a, const WriteOptions *b)
+{
+    return options_equal((const Option[]){ *option, { NULL } }, a, b);
+}
+
+static OptionSet off_baseline(const WriteOptions *options)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, list_options);
+
+    OptionSet set = { 0 };
+    for (guint i = 0; i < options_by_name->len; i++) {
+        const Option *option = options_by_name->pdata[i];
+        set.has[option - write_options] = !agree_on(option, options, &baseline);
+    }
+    return set;
+}
+
+static void add_part(GString *head, const char *name, const char *value)
+{
+    if (value)
+        g_string_append_printf(head, "%s %zu %s\n", name, strlen(value), value);
+}
+
+static void add_option(GString *head, const Option *option, const WriteOptions *options)
+{
+    const void *field = (const char *)options + option->offset;
+    g_autofree char *number = NULL;
+    if (option->type == OPTION_TEXT)
+        add_part(head, option->name, *(const char *const *)field);
+    else if (option->type == OPTION_CHOICE)
+        add_part(head, option->name, option->choices[*(const int *)field]);
+    else if (option->type == OPTION_BOOLEAN)
+        add_part(head, option->name, *(const bool *)field ? "true" : "false");
+    else
+        add_part(head, option->name, number = g_strdup_printf("%" PRId64, *(const int64_t *)field));
+}
+
+static GString *describe(const WriteRequest *request, const OptionSet *listed)
+{
+    GString *head = g_string_new(NULL);
+    for (guint i = 0; i < options_by_name->len; i++) {
+        const Option *option = options_by_name->pdata[i];
+        if (listed->has[option - write_options])
+            add_option(head, option, &request->options);
+    }
+    for (guint i = 0; i < request->argument_count; i++) {
+        g_string_append(head, "argument\n");
+        add_part(head, "value", request->arguments[i].value);
+        add_part(head, "type", request->arguments[i].type);
+        add_part(head, "format", request->arguments[i].format);
+    }
+    return g_string_append(head, request->body_is_statement ? "statement\n" : "records\n");
+}
+
+static char *hash_body(const char *head, const Spool *body, Fault **fault)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, (const guchar *)head, (gssize)strlen(head));
+
+    char block[16 * 1024];
+    for (int64_t offset = 0; offset < spool_size(body); offset += sizeof block) {
+        ssize_t size = spool_read(body, offset, block, sizeof block, fault);
+        if (size < 0)
+            return NULL;
+        g_checksum_update(checksum, (const guchar *)block, size);
+    }
+    return g_strdup(g_checksum_get_string(checksum));
+}
+
+static char *hash_request(const WriteRequest *request, const OptionSet *listed,
+                          const char *body_hash)
+{
+    g_autoptr(GString) text = describe(request, listed);
+    g_string_append(text, body_hash);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
+}
+
+bool digest_write(LedgerEntry *entry, const WriteRequest *request, Fault **fault)
+{
+    g_autofree char *body_hash = hash_body("", request->body, fault);
+    if (!body_hash)
+        return false;
+    OptionSet in_effect = off_baseline(&request->options);
+    entry->digest = hash_request(request, &in_effect, body_hash);
+    g_autofree char *as_sent = hash_request(request, &request->given, body_hash);
+    form_set(&entry->remarks, AS_SENT, as_sent);
+    return true;
+}
+
+/*
+ * Format 1 does not say which options were given. One that is now at a default other than the
+ * baseline was either left out then, or spelt out, so each combination is tried.
+ */
+static bool matches_format_1(const char *digest, const WriteRequest *request, bool *matches,
+                             Fault **fault)
+{
+    OptionSet listed = off_baseline(&request->options);
+    size_t doubtful[MOST_WRITE_OPTIONS];
+    guint count = 0;
+    for (size_t i = 0; write_options[i].name; i++) {
+        if (listed.has[i] && agree_on(&write_options[i], &request->options, &defaults))
+            doubtful[count++] = i;
+    }
+
+    *matches = false;
+    for (guint spelt_out = 0; spelt_out < 1U << count && !*matches; spelt_out++) {
+        for (guint i = 0; i < count; i++)
+            listed.has[doubtful[i]] = spelt_out >> i & 1;
+        g_autoptr(GString) head = describe(request, &listed);
+        g_autofree char *candidate = hash_body(head->str, request->body, fault);
+        if (!candidate)
+            return false;
+        *matches = g_strcmp0(candidate, digest) == 0;
+    }
+    return true;
+}
+
+/* Under another name, other defaults may send the same words to another table. */
+static bool is_word_for_word(const LedgerEntry *stored, const LedgerEntry *fresh)
+{
+    g_autofree char *words = form_get(stored->remarks, AS_SENT);
+    g_autofree char *fresh_words = form_get(fresh->remarks, AS_SENT);
+    g_autofree char *tenant = ownership_tenant(stored);
+    g_autofree char *fresh_tenant = ownership_tenant(fresh);
+    return g_strcmp0(words, fresh_words) == 0 && g_strcmp0(tenant, fresh_tenant) == 0;
+}
+
+bool digest_matches(const LedgerEntry *stored, const LedgerEntry *fresh,
+                    const WriteRequest *request, bool *matches, Fault **fault)
+{
+    if (stored->format == 1)
+        return matches_format_1(stored->digest, request, matches, fault);
+    *matches = g_strcmp0(stored->digest, fresh->digest) == 0 || is_word_for_word(stored, fresh);
+    return true;
+}

@@ -1,0 +1,12 @@
+/* What makes two requests with one Idempotency-Key the same request. A stored format. */
+#pragma once
+
+#include "src/write/ledger/ledger.h"
+#include "src/write/write.h"
+
+/* Puts the request's digests into the entry. Reads the whole body. */
+bool digest_write(LedgerEntry *entry, const WriteRequest *request, Fault **fault);
+
+/* Whether `stored`, of any format, is the request's. `fresh` has been through digest_write. */
+bool digest_matches(const LedgerEntry *stored, const LedgerEntry *fresh,
+                    const WriteRequest *request, bool *matches, Fault **fault);

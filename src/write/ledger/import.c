@@ -1,0 +1,203 @@
+#include "src/write/ledger/import.h"
+
+#include "src/write/ledger/ownership.h"
+
+enum {
+    CHUNK_BYTES = 128 * 1024
+};
+
+typedef struct {
+    Connection *connection;
+    Ledger *ledger;
+    const Tenancy *tenancy;
+    const LedgerImport *options;
+} Importer;
+
+static bool is_of_kind(const LedgerEntry *entry, const char *kind)
+{
+    return g_str_equal(entry->kind, kind);
+}
+
+static bool is_of_tenant(const LedgerEntry *entry, const char *name)
+{
+    g_autofree char *tenant = ownership_tenant(entry);
+    return name && g_strcmp0(tenant, name) == 0;
+}
+
+static bool names_a_tenant(const LedgerEntry *entry)
+{
+    g_autofree char *tenant = ownership_tenant(entry);
+    return tenant && *tenant;
+}
+
+static bool is_left_out(const LedgerImport *options, const LedgerEntry *entry)
+{
+    return options->source_only && options->source && names_a_tenant(entry) &&
+           !is_of_tenant(entry, options->source);
+}
+
+static bool check_attributable(const LedgerImport *options, const LedgerEntry *entry, Fault **fault)
+{
+    if (!options->source_only || options->source || !ownership_is_private(entry))
+        return true;
+    fault_set(fault, FAULT_BAD_REQUEST,
+              "it serves several tenants, and a URL does not say which was copied");
+    return fault_hint(fault, "give the source by the name that the daemon has for it");
+}
+
+/* Gives the entry the owner and id that it would have in an empty ledger. */
+static void translate(const Importer *importer, LedgerEntry *entry)
+{
+    const Tenancy *tenancy = importer->tenancy;
+    bool is_sources = is_of_tenant(entry, importer->options->source);
+    if (is_sources && importer->options->source_only)
+        ownership_make_common(entry);
+    if (importer->options->schema && !ownership_is_private(entry)) {
+        ownership_mark(entry, tenancy);
+    } else if (is_sources && *tenancy->name) {
+        ownership_mark(entry, tenancy);
+        if (ownership_is_private(entry))
+            ownership_make_private(entry, tenancy);
+    } else {
+        ownership_release(entry);
+    }
+}
+
+/* Reads what is in the entry's place, which may be another than it would have in an empty ledger.
+ */
+static bool find_place(const Importer *importer, LedgerEntry *entry, LedgerEntry *stored,
+                       Fault **fault)
+{
+    const Tenancy *tenancy = importer->tenancy;
+    bool may_move = !is_of_kind(entry, LEDGER_PART) && !ownership_is_private(entry);
+    if (may_move && (is_of_tenant(entry, tenancy->name) || !names_a_tenant(entry)))
+        return ownership_find(importer->ledger, tenancy, entry, stored, fault);
+    if (!ledger_read(importer->ledger, entry->id, stored, fault))
+        return false;
+
+    g_autofree char *name = ownership_tenant(entry);
+    if (!may_move || !stored->id || is_of_tenant(stored, name) ||
+        !ownership_is_foreign(stored, tenancy))
+        return true;
+    ownership_make_private(entry, &(Tenancy){ .name = name });
+    ledger_entry_clear(stored);
+    return ledger_read(importer->ledger, entry->id, stored, fault);
+}
+
+static bool supersedes(const LedgerEntry *entry, const LedgerEntry *stored)
+{
+    if (is_of_kind(entry, LEDGER_WATERMARK))
+        return entry->position > stored->position;
+    return stored->done != ENTRY_DONE &&
+           (entry->done == ENTRY_DONE || entry->position > stored->position);
+}
+
+static bool import_one(const Importer *importer, LedgerEntry *entry, Fault **fault)
+{
+    g_auto(LedgerEntry) stored = { 0 };
+    if (!find_place(importer, entry, &stored, fault))
+        return false;
+    bool taken;
+    if (!stored.id)
+        return ledger_insert(importer->ledger, entry, 1, &taken, fault);
+    if (!importer->options->replace && !supersedes(entry, &stored))
+        return true;
+    bool replaced;
+    if (!ledger_replace(importer->ledger, &stored, entry, &replaced, fault))
+        return false;
+    return replaced ||
+           fault_set(fault, FAULT_DEADLOCK, "the ledger's entry for %s has just changed",
+                     excerpt(span_of(entry->name)).text);
+}
+
+static bool import_each(const Importer *importer, GArray *entries, Fault **fault)
+{
+    for (guint i = 0; i < entries->len; i++) {
+        if (!import_one(importer, &g_array_index(entries, LedgerEntry, i), fault))
+            return false;
+    }
+    return true;
+}
+
+static bool insert_if_all_new(const Importer *importer, const GArray *entries)
+{
+    const LedgerEntry *first = &g_array_index(entries, LedgerEntry, 0);
+    bool taken;
+    return ledger_insert(importer->ledger, first, entries->len, &taken, NULL) &&
+           ownership_has_private(importer->ledger, importer->tenancy, first, entries->len, &taken,
+                                 NULL) &&
+           !taken;
+}
+
+static bool import_together(const Importer *importer, GArray *entries, Fault **fault)
+{
+    Connection *connection = importer->connection;
+    const Driver *driver = connection->driver;
+    if (!driver->begin(connection, TRANSACTION_WRITE, fault))
+        return false;
+    if (insert_if_all_new(importer, entries))
+        return driver->commit(connection, fault);
+    if (!connection->broken)
+        driver->rollback(connection);
+    if (connection->broken)
+        return fault_set(fault, FAULT_UNAVAILABLE, "the connection to the database is lost");
+    return driver->begin(connection, TRANSACTION_WRITE, fault) &&
+           import_each(importer, entries, fault) && driver->commit(connection, fault);
+}
+
+static bool import_chunk(const Importer *importer, const Chunk *chunk, Fault **fault)
+{
+    g_autoptr(GArray) entries = ledger_entries_new();
+    size_t count;
+    const Record *records = chunk_records(chunk, &count);
+    for (size_t i = 0; i < count; i++) {
+        g_auto(LedgerEntry) entry = { 0 };
+        if (!ledger_entry_parse(&entry, &records[i], fault) ||
+            !check_attributable(importer->options, &entry, fault))
+            return false;
+        if (is_left_out(importer->options, &entry))
+            continue;
+        translate(importer, &entry);
+        g_array_append_val(entries, entry);
+        entry = (LedgerEntry){ 0 };
+    }
+    return entries->len == 0 || import_together(importer, entries, fault);
+}
+
+static bool import_body(const Importer *importer, const WriteRequest *request, Fault **fault)
+{
+    static const InputOptions json = { 0 };
+    Input input = { request->body, request->gzip, &json, request->limits };
+    g_autoptr(Reader) reader = reader_new(&input, fault);
+    if (!reader)
+        return false;
+    g_autoptr(Chunk) chunk = chunk_new();
+    while (!reader_at_end(reader)) {
+        if (request->cancelled)
+            return fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
+        chunk_clear(chunk);
+        if (!reader_read(reader, chunk, CHUNK_BYTES, fault) ||
+            !import_chunk(importer, chunk, fault))
+            return false;
+    }
+    return true;
+}
+
+bool ledger_import(Connection *connection, Database *database, const WriteRequest *request,
+                   const LedgerImport *options, Fault **fault)
+{
+    Timeouts timeouts = { request->options.statement_timeout, request->options.lock_timeout };
+    if (!connection->driver->set_timeouts(connection, &timeouts, fault))
+        return false;
+    g_autoptr(Ledger) ledger = ledger_open_in(connection, database, options->schema, true, fault);
+    if (!ledger)
+        return false;
+    /* Which tenant uses another schema's ledger is not known. */
+    static const Tenancy unknown = { .name = "" };
+    Importer importer = { connection, ledger, options->schema ? &unknown : request->tenancy,
+                          options };
+    bool imported = import_body(&importer, request, fault);
+    if (!imported && !connection->broken)
+        connection->driver->rollback(connection);
+    return imported;
+}

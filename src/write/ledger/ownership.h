@@ -1,0 +1,45 @@
+/*
+ * Which tenant a ledger's entry belongs to. The first tenant to use a key or watermark has it under
+ * the common id, which no name enters, so that it is found again whatever the database is called by
+ * then. Each other tenant of the same ledger has its own under a private id.
+ */
+#pragma once
+
+#include "src/write/ledger/ledger.h"
+#include "src/write/ledger/tenancy.h"
+
+/* Makes the entry this tenant's. Its id stays. */
+void ownership_mark(LedgerEntry *entry, const Tenancy *tenancy);
+
+/* The name of the entry's tenant: "" for a URL, and NULL if it does not say. */
+char *ownership_tenant(const LedgerEntry *entry);
+
+/* Lets the entry pass to whoever finds it, unless its tenant is a neighbour of theirs. */
+void ownership_release(LedgerEntry *entry);
+
+bool ownership_is_foreign(const LedgerEntry *entry, const Tenancy *tenancy);
+bool ownership_is_private(const LedgerEntry *entry);
+void ownership_make_common(LedgerEntry *entry);
+void ownership_make_private(LedgerEntry *entry, const Tenancy *tenancy);
+
+/*
+ * Reads the tenant's entry into `stored`, which starts zeroed and gets no id if there is none.
+ * Gives `wanted` the id and the owner with which it must be inserted, or must replace `stored`.
+ */
+bool ownership_find(Ledger *ledger, const Tenancy *tenancy, LedgerEntry *wanted,
+                    LedgerEntry *stored, Fault **fault);
+
+/* Gives `stored` the id and owner of `wanted`, so that no other tenant takes it for its own. */
+bool ownership_adopt(Ledger *ledger, const LedgerEntry *stored, const LedgerEntry *wanted,
+                     Fault **fault);
+
+/*
+ * A private entry can outlast the common one that made it necessary. So whoever inserts under
+ * common ids asks whether the tenant has any of them under a private id.
+ */
+bool ownership_has_private(Ledger *ledger, const Tenancy *tenancy, const LedgerEntry *entries,
+                           size_t count, bool *found, Fault **fault);
+
+/* For a private entry: whether another tenant still holds its common id. */
+bool ownership_is_displaced(Ledger *ledger, const Tenancy *tenancy, const LedgerEntry *entry,
+                            bool *displaced, Fault **fault);

@@ -1,0 +1,165 @@
+#include "src/write/ledger/saved_lists.h"
+
+#include <inttypes.h>
+
+#include "src/core/form.h"
+#include "src/write/ledger/ownership.h"
+
+enum {
+    LONGEST_PIECE = 256 * 1024
+};
+
+/* An entry's parts, which are only ever added to. */
+typedef struct {
+    char series[sizeof "00000000-0000-0000-0000-000000000000"];
+    int64_t count;
+    int64_t rejects_end; /* how many bytes of each list are stored */
+    int64_t returned_end;
+} Parts;
+
+static int64_t get_number(const LedgerEntry *entry, const char *name)
+{
+    g_autofree char *digits = form_get(entry->remarks, name);
+    return digits ? g_ascii_strtoll(digits, NULL, 10) : 0;
+}
+
+static void set_number(LedgerEntry *entry, const char *name, int64_t number)
+{
+    g_autofree char *digits = g_strdup_printf("%" PRId64, number);
+    form_set(&entry->remarks, name, digits);
+}
+
+static Parts parts_of(const LedgerEntry *entry)
+{
+    Parts parts = { .count = get_number(entry, "parts"),
+                    .rejects_end = get_number(entry, "rejects_size"),
+                    .returned_end = get_number(entry, "returned_size") };
+    g_autofree char *series = form_get(entry->remarks, "series");
+    g_strlcpy(parts.series, series ? series : "", sizeof parts.series);
+    return parts;
+}
+
+static void note_parts(LedgerEntry *entry, const Parts *parts)
+{
+    form_set(&entry->remarks, "series", parts->series);
+    set_number(entry, "parts", parts->count);
+    set_number(entry, "rejects_size", parts->rejects_end);
+    set_number(entry, "returned_size", parts->returned_end);
+}
+
+static LedgerEntry part_new(const Parts *parts, int64_t number)
+{
+    g_autofree char *name = g_strdup_printf("%" PRId64, number);
+    LedgerEntry part = ledger_entry_new(LEDGER_PART, parts->series, name);
+    part.digest = g_strdup(parts->series);
+    return part;
+}
+
+static int64_t size_of(const Spool *list)
+{
+    return list ? spool_size(list) : 0;
+}
+
+/* Takes whole characters from `*offset` on, and moves it past them. The end gives NULL. */
+static bool take_piece(const Spool *list, int64_t *offset, char **piece, Fault **fault)
+{
+    if (*offset >= size_of(list))
+        return true;
+    size_t left = (size_t)(spool_size(list) - *offset);
+    size_t size = MIN(left, LONGEST_PIECE);
+    *piece = g_malloc0(size + 1);
+    if (spool_read(list, *offset, *piece, size, fault) < 0)
+        return false;
+    char *last = size < left ? g_utf8_find_prev_char(*piece, *piece + size) : NULL;
+    if (last)
+        *last = '\0';
+    *offset += last ? last - *piece : (int64_t)size;
+    return true;
+}
+
+static bool add_part(Ledger *ledger, const WriteRequest *request, Parts *parts, Fault **fault)
+{
+    if (parts->count == 0) {
+        g_autofree char *series = g_uuid_string_random();
+        g_strlcpy(parts->series, series, sizeof parts->series);
+    }
+    g_auto(LedgerEntry) part = part_new(parts, ++parts->count);
+    ownership_mark(&part, request->tenancy);
+    /* The request's entry is renewed with each commit, and its parts must outlast it. */
+    part.expires_at = ledger_expiry(ledger, 2);
+    bool taken;
+    return take_piece(request->report.rejects, &parts->rejects_end, &part.rejects, fault) &&
+           take_piece(request->report.returned, &parts->returned_end, &part.returned, fault) &&
+           ledger_insert(ledger, &part, 1, &taken, fault);
+}
+
+/* The start of a list grows in the entry until it is full, and then stays as it is. */
+static bool write_start(const Spool *list, char **start, int64_t *end, Fault **fault)
+{
+    int64_t offset = 0;
+    if (!take_piece(list, &offset, start, fault))
+        return false;
+    *end = MAX(*end, offset);
+    return true;
+}
+
+bool saved_lists_write(Ledger *ledger, const WriteRequest *request, const LedgerEntry *previous,
+                       LedgerEntry *entry, Fault **fault)
+{
+    const Report *report = &request->report;
+    Parts parts = parts_of(previous);
+    if (!write_start(report->rejects, &entry->rejects, &parts.rejects_end, fault) ||
+        !write_start(report->returned, &entry->returned, &parts.returned_end, fault))
+        return false;
+    while (parts.rejects_end < size_of(report->rejects) ||
+           parts.returned_end < size_of(report->returned)) {
+        if (!add_part(ledger, request, &parts, fault))
+            return false;
+    }
+    if (parts.count > 0)
+        note_parts(entry, &parts);
+    return true;
+}
+
+static bool extend(Spool **list, const char *piece, SpoolSpace *space, Fault **fault)
+{
+    if (!piece)
+        return true;
+    if (!*list)
+        *list = spool_new(space);
+    return spool_append(*list, span_of(piece), fault);
+}
+
+static bool read_pieces(const LedgerEntry *entry, WriteRequest *request, Fault **fault)
+{
+    return extend(&request->report.rejects, entry->rejects, request->spool_space, fault) &&
+           extend(&request->report.returned, entry->returned, request->spool_space, fault);
+}
+
+static bool read_part(Ledger *ledger, const Parts *parts, int64_t number, WriteRequest *request,
+                      Fault **fault)
+{
+    g_auto(LedgerEntry) wanted = part_new(parts, number);
+    g_auto(LedgerEntry) part = { 0 };
+    if (!ledger_read(ledger, wanted.id, &part, fault))
+        return false;
+    if (part.id)
+        return read_pieces(&part, request, fault);
+    fault_set(fault, FAULT_KEY_REUSED, "the ledger no longer has all of this key's first reply");
+    return fault_hint(fault, "the committed records are written; send any others under a new key");
+}
+
+bool saved_lists_read(Ledger *ledger, const LedgerEntry *entry, WriteRequest *request,
+                      Fault **fault)
+{
+    Parts parts = parts_of(entry);
+    bool is_whole = read_pieces(entry, request, fault);
+    for (int64_t number = 1; is_whole && number <= parts.count; number++)
+        is_whole = read_part(ledger, &parts, number, request, fault);
+    /* Half a list is no JSON. */
+    if (!is_whole) {
+        g_clear_pointer(&request->report.rejects, spool_free);
+        g_clear_pointer(&request->report.returned, spool_free);
+    }
+    return is_whole;
+}

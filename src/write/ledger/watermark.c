@@ -1,0 +1,71 @@
+#include "src/write/ledger/watermark.h"
+
+#include <inttypes.h>
+
+#include "src/core/form.h"
+#include "src/write/ledger/ownership.h"
+
+static const char NOTE[] = "note";
+
+/* Starts `entry` as the request's own, and reads what is in its place. */
+static bool find(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
+                 LedgerEntry *stored, Fault **fault)
+{
+    const WriteOptions *options = &request->options;
+    *entry = ledger_entry_new(LEDGER_WATERMARK, "", options->watermark);
+    entry->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, options->watermark_owner, -1);
+    return ownership_find(ledger, request->tenancy, entry, stored, fault);
+}
+
+bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault)
+{
+    if (spool_size(request->body) > 0) {
+        fault_set(fault, FAULT_BAD_REQUEST, "a request that claims a watermark takes no body");
+        return fault_hint(fault, "records need watermark_from and watermark_to");
+    }
+    g_auto(LedgerEntry) entry = { 0 };
+    g_auto(LedgerEntry) stored = { 0 };
+    if (!find(ledger, request, &entry, &stored, fault))
+        return false;
+
+    g_autofree char *note = form_get(stored.remarks, NOTE);
+    form_add(&entry.remarks, NOTE, note);
+    entry.position = stored.position;
+    g_autoptr(Fault) failure = NULL;
+    bool replaced = true;
+    bool taken = false;
+    if (stored.id)
+        ledger_replace(ledger, &stored, &entry, &replaced, &failure);
+    else
+        ledger_insert(ledger, &entry, 1, &taken, &failure);
+    if (failure && !taken)
+        return fault_pass(fault, g_steal_pointer(&failure));
+    if (taken || !replaced)
+        return fault_set(fault, FAULT_DEADLOCK, "watermark %s moved while it was being claimed",
+                         excerpt(span_of(request->options.watermark)).text);
+    request->report.has_watermark = true;
+    request->report.watermark = entry.position;
+    request->report.watermark_note = g_steal_pointer(&note);
+    return true;
+}
+
+bool watermark_advance(Ledger *ledger, const WriteRequest *request, Fault **fault)
+{
+    const WriteOptions *options = &request->options;
+    g_auto(LedgerEntry) entry = { 0 };
+    g_auto(LedgerEntry) stored = { 0 };
+    if (!find(ledger, request, &entry, &stored, fault))
+        return false;
+
+    entry.position = options->watermark_to;
+    form_add(&entry.remarks, NOTE, options->watermark_note);
+    bool is_held =
+        g_strcmp0(stored.digest, entry.digest) == 0 && stored.position == options->watermark_from;
+    if (is_held && !ledger_replace(ledger, &stored, &entry, &is_held, fault))
+        return false;
+    if (is_held)
+        return true;
+    fault_set(fault, FAULT_FENCED, "watermark %s has another owner, or is no longer at %" PRId64,
+              excerpt(span_of(options->watermark)).text, options->watermark_from);
+    return fault_hint(fault, "claim it again to learn where it stands");
+}

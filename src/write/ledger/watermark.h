@@ -1,0 +1,20 @@
+/*
+ * How far a stream, such as a Kafka partition, has been written to this database, and who may
+ * write more of it. It belongs to a tenant but to no one client, since a stream's readers take over
+ * from another.
+ */
+#pragma once
+
+#include "src/write/ledger/ledger.h"
+#include "src/write/write.h"
+
+/* Whether the request only takes the watermark over, and asks where it stands. */
+static inline bool watermark_is_claim(const WriteOptions *options)
+{
+    return options->watermark && options->watermark_to == NO_LIMIT;
+}
+
+bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault);
+
+/* In the records' transaction. FAULT_FENCED if it has another owner or position. */
+bool watermark_advance(Ledger *ledger, const WriteRequest *request, Fault **fault);

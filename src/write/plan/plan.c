@@ -1,0 +1,217 @@
+#include "src/write/plan/plan.h"
+
+#include "src/core/json.h"
+
+Plan *plan_new(void)
+{
+    Plan *plan = g_new0(Plan, 1);
+    plan->fields = g_array_new(false, false, sizeof(guint));
+    plan->names = g_ptr_array_new_with_free_func(g_free);
+    plan->ignored = g_ptr_array_new_with_free_func(g_free);
+    plan->unmatched = g_array_new(false, false, sizeof(guint));
+    plan->rest = g_array_new(false, false, sizeof(guint));
+    plan->columns = g_ptr_array_new();
+    return plan;
+}
+
+void plan_free(Plan *plan)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(plan->steps); i++)
+        g_clear_pointer(&plan->steps[i], statement_free);
+    g_clear_pointer(&plan->read_back, statement_free);
+    g_clear_pointer(&plan->pipelined, statement_free);
+    g_clear_pointer(&plan->template, template_free);
+    g_array_unref(plan->fields);
+    g_ptr_array_unref(plan->names);
+    g_ptr_array_unref(plan->ignored);
+    g_array_unref(plan->unmatched);
+    g_array_unref(plan->rest);
+    g_ptr_array_unref(plan->columns);
+    fault_free(plan->fault);
+    fault_free(plan->insert_fault);
+    g_free(plan);
+}
+
+void plan_refuse(Plan *plan, const char *column, Fault *fault)
+{
+    fault->column = g_strdup(column);
+    fault_pass(&plan->fault, fault);
+}
+
+Plan *plan_for_template(Template *template, const Dialect *dialect, NameIndex *field_names)
+{
+    Plan *plan = plan_new();
+    plan->template = template;
+    plan->may_commit = !dialect->has_transactions;
+    for (guint i = 0; i < template->statements->len; i++) {
+        Effect effect = template_effect(template, dialect, i);
+        plan->may_commit |= dialect->ddl_commits ? effect != EFFECT_NONE : effect == EFFECT_ENDS;
+    }
+
+    for (guint i = 0; i < template->fields->len; i++) {
+        const char *name = template->fields->pdata[i];
+        int field = name_index_find(field_names, name);
+        if (field < 0)
+            plan_refuse(plan, name,
+                        fault_new(FAULT_UNMATCHED_COLUMN,
+                                  "the template needs %s, and the record has %s such field",
+                                  excerpt(span_of(name)).text,
+                                  field == NAME_AMBIGUOUS ? "more than one" : "no"));
+        g_array_append_vals(plan->fields, &field, 1);
+        g_ptr_array_add(plan->names, g_strdup(name));
+    }
+    return plan;
+}
+
+static bool check_null(const Plan *plan, guint position, Fault **fault)
+{
+    const Change *change = &plan->change;
+    const Column *column = change->columns[position];
+    if (position < change->key_count && !change->null_matches_null)
+        return fault_set(fault, FAULT_MISSING_KEY, "key %s is null",
+                         excerpt(span_of(column->name)).text);
+    if ((int)position == change->version)
+        return fault_set(fault, FAULT_BAD_VALUE, "version %s is null",
+                         excerpt(span_of(column->name)).text);
+
+    /* The database would refuse it only at the price of finding it, or store the time instead. */
+    bool is_sure_to_write =
+        change->action == ACTION_INSERT ||
+        (change->action == ACTION_UPSERT && change->version == NO_VERSION && !plan->insert_fault);
+    if (!is_sure_to_write || !column->not_null || column->identity || change->table->has_triggers)
+        return true;
+    fault_set(fault, FAULT_CONSTRAINT, "column %s cannot be null",
+              excerpt(span_of(column->name)).text);
+    if (column->has_default)
+        fault_hint(fault, "leave the field out to get the default; in CSV, use empty=absent");
+    return false;
+}
+
+static bool check_nothing_is_lost(const Plan *plan, const Record *record, Fault **fault)
+{
+    for (guint i = 0; i < plan->unmatched->len; i++) {
+        guint field = g_array_index(plan->unmatched, guint, i);
+        if (record->values[field].kind != VALUE_NULL)
+            return fault_pass(fault, target_no_column(plan->target, record->shape->names[field]));
+    }
+    return true;
+}
+
+static Value gather_rest(const Plan *plan, const Record *record, Arena *arena)
+{
+    g_autoptr(GString) json = g_string_new("{");
+    for (guint i = 0; i < plan->rest->len; i++) {
+        guint field = g_array_index(plan->rest, guint, i);
+        json_add_key(json, record->shape->names[field]);
+        value_append_json(json, record->values[field]);
+    }
+    g_string_append_c(json, '}');
+    Span text = arena_copy(arena, (Span){ json->str, json->len });
+    return (Value){ text.data, (uint32_t)text.size, VALUE_OBJECT };
+}
+
+Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,
+                   Fault **fault)
+{
+    if (!check_nothing_is_lost(plan, record, fault))
+        return NULL;
+    Cell *cells = arena_alloc(arena, plan->fields->len * sizeof *cells);
+    for (guint i = 0; i < plan->fields->len; i++) {
+        guint field = g_array_index(plan->fields, guint, i);
+        Value value =
+            field == REST_FIELD ? gather_rest(plan, record, arena) : record->values[field];
+        if (plan->template) {
+            cells[i] = convert_untyped(value, arena);
+            continue;
+        }
+        const Column *column = plan->change.columns[i];
+        if (!convert_value(converter, &column->type, value, arena, &cells[i], fault) ||
+            (!cells[i].data && !check_null(plan, i, fault))) {
+            g_free((*fault)->column);
+            (*fault)->column = g_strdup(column->name);
+            return NULL;
+        }
+    }
+    return cells;
+}
+
+bool plan_respell_keys(const Plan *plan, const Dialect *dialect, Cell *cells, Arena *arena,
+                       Fault **fault)
+{
+    for (guint i = 0; dialect->respell_key && i < plan->key_count; i++) {
+        const Column *column = plan->change.columns[i];
+        if (cells[i].data && !dialect->respell_key(&column->type, &cells[i], arena, fault)) {
+            (*fault)->column = g_strdup(column->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+const Statement *plan_step(Plan *plan, const Dialect *dialect, Step step)
+{
+    if (!plan->steps[step])
+        plan->steps[step] = sql_for_step(dialect, &plan->change, step);
+    return plan->steps[step];
+}
+
+bool plan_step_returns(const Plan *plan, const Dialect *dialect, Step step)
+{
+    return plan->change.returning_count == 0 ||
+           sql_step_can_return(dialect, plan->change.table, step);
+}
+
+void row_add_matches(Row *row, int64_t count)
+{
+    const Template *template = row->plan->template;
+    row->matched += template ? count : 0;
+    row->written |= count > 0 || (template && !template->only_changes_rows);
+}
+
+void plan_add_remarks(const Plan *plan, Report *report)
+{
+    for (guint i = 0; i < plan->ignored->len; i++)
+        report_ignore_field(report, plan->ignored->pdata[i]);
+    if (plan->lacking && plan->target->options->unmatched_columns == UNMATCHED_WARN)
+        report_warn(report, "records have no field for column %s, which a new row needs",
+                    excerpt(span_of(plan->lacking->name)).text);
+}
+
+static void add_sql(GString *json, const Statement *statement)
+{
+    json_append_separator(json);
+    json_append_string(json, span_of(statement->sql));
+}
+
+static void describe_steps(Plan *plan, const Dialect *dialect, GString *json)
+{
+    Action action = plan->change.action;
+    if (action == ACTION_INSERT_IGNORE)
+        add_sql(json, plan_step(plan, dialect, STEP_PROBE));
+    if (action == ACTION_UPDATE || action == ACTION_UPSERT)
+        add_sql(json, plan_step(plan, dialect, STEP_UPDATE));
+    if (action != ACTION_UPDATE)
+        add_sql(json,
+                plan_step(plan, dialect, action == ACTION_DELETE ? STEP_DELETE : STEP_INSERT));
+}
+
+void plan_describe(Plan *plan, const Dialect *dialect, GString *json)
+{
+    g_string_append_c(json, '{');
+    if (plan->target) {
+        json_add_text(json, "table", plan->change.table->name);
+        json_add_text(json, "type", statement_type_names[plan->change.action]);
+        json_add_key(json, "mapping");
+        g_string_append_c(json, '{');
+        for (guint i = 0; i < plan->names->len; i++)
+            json_add_text(json, plan->names->pdata[i], plan->change.columns[i]->name);
+        g_string_append_c(json, '}');
+    }
+    json_add_key(json, "sql");
+    g_string_append_c(json, '[');
+    if (plan->target)
+        describe_steps(plan, dialect, json);
+    for (guint i = 0; plan->template && i < plan->template->statements->len; i++)
+        add_sql(json, plan->template->statements->pdata[i]);
+    g_string_append(json, "]}");
+}

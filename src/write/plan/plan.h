@@ -1,0 +1,132 @@
+/* How records that have the same fields, table and statement type are written. */
+#pragma once
+
+#include "src/write/plan/target.h"
+#include "src/write/result.h"
+#include "src/write/sql/template.h"
+
+/* What becomes of a field, apart from its name. */
+typedef enum {
+    FIELD_DATA,     /* it needs a column */
+    FIELD_OPTIONAL, /* the format's own, such as syslog's priority: ignored if it has none */
+    FIELD_CONTROL,  /* it steers the write, and is stored too if it has one */
+    FIELD_DROPPED,  /* left out on purpose */
+} FieldRole;
+
+/* Stands in Plan.fields for all of Plan.rest, as one JSON object. */
+enum {
+    REST_FIELD = INT_MAX
+};
+
+/* What a record's shape does not show. Zeroed, there is nothing. */
+typedef struct {
+    const Column *unavailable; /* it has a value that the event lacks, and a new row would */
+    bool doubts_version;       /* of a delete, which therefore cannot be skipped as too old */
+    bool lacks_identity;       /* `identity_field` is null, so the database numbers the row */
+    guint identity_field;
+} Caution;
+
+typedef struct {
+    GArray *fields;       /* of guint: the field that fills each cell */
+    GPtrArray *names;     /* and its name */
+    Fault *fault;         /* why every such record is bad, or NULL */
+    GPtrArray *ignored;   /* names of the fields that go nowhere */
+    GArray *unmatched;    /* of guint: those of them in which a value makes a bad record */
+    GArray *rest;         /* of guint: the fields that go to rest_column */
+    bool has_unmatched;   /* some field has no column, which a newer description might have */
+    bool may_commit;      /* a rollback may not undo it */
+    bool must_find_row;   /* a row that is skipped in a group has to be looked at alone */
+    bool statements_vary; /* the SQL is the record's own, and so are its errors */
+
+    /* For users' SQL, else NULL. */
+    Template *template;
+
+    /* For a table. */
+    Target *target;
+    Caution caution;
+    int identity_field; /* the one for a column that is GENERATED ALWAYS AS IDENTITY, or NO_FIELD */
+    GPtrArray *columns;
+    Change change;
+    Change grouped;        /* what stands for `change` in a group */
+    guint key_count;       /* as change.key_count, but also for an insert that gives its key */
+    const Column *lacking; /* a column that a new row needs and the records lack, or NULL */
+    Fault *insert_fault;   /* why such a record cannot become a new row, or NULL */
+    bool commutes;         /* nothing can tell in which order such rows with other keys are sent */
+
+    /* Made when first needed, by the thread that sends. */
+    Statement *steps[STEP_PROBE + 1];
+    Statement *read_back; /* of a new row's `returning` columns, where an insert gives none */
+    Statement *pipelined;
+    bool has_looked_for_pipelined;
+    bool is_noted; /* in the report */
+} Plan;
+
+/* A record on its way to the database. */
+typedef struct {
+    const Record *record;
+    Plan *plan; /* NULL if there is nothing to send */
+    const Cell *cells;
+    const Fault *fault; /* found before sending, or NULL */
+    guint wave;         /* see regroup.h */
+
+    /* Its result. */
+    bool written;
+    bool ended_transaction;
+    guint statements_run; /* of users' SQL on the plain path, before any that failed */
+    int64_t matched;      /* rows that users' SQL matched or returned */
+} Row;
+
+static inline bool row_needs_sending(const Row *row)
+{
+    return row->plan && !row->fault;
+}
+
+static inline void row_clear_result(Row *row)
+{
+    row->written = row->ended_transaction = false;
+    row->matched = row->statements_run = 0;
+}
+
+/* Notes the count of a statement that was run for the row. */
+void row_add_matches(Row *row, int64_t count);
+
+/* `roles` has an entry for each field. Fails only where the request is at fault. */
+Plan *plan_for_table(Target *target, Action action, const Shape *shape, const FieldRole *roles,
+                     Fault **fault);
+
+/* For a table's plan that has not been used yet. */
+void plan_heed(Plan *plan, Caution caution);
+
+/* Takes the template. `field_names` indexes the shape, and may be NULL if it names no field. */
+Plan *plan_for_template(Template *template, const Dialect *dialect, NameIndex *field_names);
+
+Plan *plan_new(void);
+void plan_free(Plan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
+
+/* Gives the plan this fault unless it has one. `column` may be NULL. */
+void plan_refuse(Plan *plan, const char *column, Fault *fault);
+
+/* The cells of a record, in `arena`; NULL for a bad one. */
+Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,
+                   Fault **fault);
+
+/* Makes the keys among those cells such that they find the row that they would make. */
+bool plan_respell_keys(const Plan *plan, const Dialect *dialect, Cell *cells, Arena *arena,
+                       Fault **fault);
+
+const Statement *plan_step(Plan *plan, const Dialect *dialect, Step step);
+
+/* Whether the step's own statement sends back all that `returning` asks for. */
+bool plan_step_returns(const Plan *plan, const Dialect *dialect, Step step);
+
+static inline bool plan_inserts(const Plan *plan)
+{
+    return !plan->template && plan->change.action == ACTION_INSERT;
+}
+
+/* Tells of the fields that it ignores, and of the column that it lacks. */
+void plan_add_remarks(const Plan *plan, Report *report);
+
+/* Appends a JSON object with the mapping and the SQL. */
+void plan_describe(Plan *plan, const Dialect *dialect, GString *json);

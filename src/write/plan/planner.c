@@ -1,0 +1,368 @@
+#include "src/write/plan/planner.h"
+
+#include "src/write/plan/change_event.h"
+#include "src/write/plan/mapping.h"
+#include "src/write/plan/shape_cache.h"
+#include "src/write/plan/type_map.h"
+#include "src/write/sql/user_sql.h"
+
+struct Planner {
+    const WriteOptions *options;
+    const Dialect *dialect;
+    Tables *tables;
+    Converter *converter;
+    TypeMap *type_map;
+    Layouts *layouts;
+    Target *target; /* of the `table` option, once opened */
+    GString *table_name;
+    int64_t settled;
+    bool follows_sql;
+    bool idle;
+};
+
+/* How planning one record ended. */
+typedef enum {
+    ROW_READY,
+    ROW_BAD,
+    ROW_NEEDS_IDLE,
+    ROW_FATAL
+} RowState;
+
+Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const char *time_zone,
+                     Tables *tables, Fault **fault)
+{
+    g_autoptr(Planner) planner = g_new0(Planner, 1);
+    planner->options = options;
+    planner->dialect = dialect;
+    planner->tables = tables;
+    planner->layouts = layouts_new(options);
+    planner->table_name = g_string_new(NULL);
+
+    planner->converter = converter_new(&options->values, time_zone, fault);
+    if (!planner->converter)
+        return NULL;
+    if (options->type_field && !(planner->type_map = type_map_new(options->type_map, fault)))
+        return NULL;
+    bool only_sql = options->sql || options->statement_type == STATEMENT_SQL;
+    if (options->table && !only_sql &&
+        !(planner->target = tables_open(tables, options->table, fault)))
+        return NULL;
+    return g_steal_pointer(&planner);
+}
+
+void planner_free(Planner *planner)
+{
+    layouts_free(planner->layouts);
+    g_clear_pointer(&planner->converter, converter_free);
+    g_clear_pointer(&planner->type_map, type_map_free);
+    g_string_free(planner->table_name, true);
+    g_free(planner);
+}
+
+static void expect(GHashTable *fields, const char *name)
+{
+    if (name)
+        g_hash_table_add(fields, field_name_fold(name));
+}
+
+static GHashTable *expected_fields(const Planner *planner, const Template *template)
+{
+    GHashTable *fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    expect(fields, planner->options->type_field);
+    expect(fields, planner->options->table_field);
+    expect(fields, planner->options->sql_field);
+    g_auto(GStrv) dropped = split_list(planner->options->drop ? planner->options->drop : "");
+    for (char **name = dropped; *name; name++)
+        expect(fields, *name);
+    for (guint i = 0; template && i < template->fields->len; i++)
+        expect(fields, template->fields->pdata[i]);
+
+    const Target *target = planner->target;
+    for (guint i = 0; target && i < target->table->columns->len; i++)
+        expect(fields, table_column(target->table, i)->name);
+    for (char **pair = target ? target->map_pairs : NULL; pair && *pair; pair += 2)
+        expect(fields, *pair);
+    return fields;
+}
+
+static Template *parse_template(const Planner *planner, Fault **fault)
+{
+    return user_sql_parse(planner->dialect, "sql", span_of(planner->options->sql), TEMPLATE_FIELDS,
+                          fault);
+}
+
+Reader *planner_open_reader(Planner *planner, const WriteRequest *request, Fault **fault)
+{
+    g_autoptr(Template) template = NULL;
+    if (planner->options->sql && !(template = parse_template(planner, fault)))
+        return NULL;
+    const InputOptions *options = &planner->options->input;
+    g_autoptr(GHashTable) fields =
+        input_has_header(options) ? expected_fields(planner, template) : NULL;
+    Input input = { request->body, request->gzip, options, request->limits, fields };
+    return reader_new(&input, fault);
+}
+
+static const Value *control_value(const Record *record, int position, const char *option,
+                                  const char *name, Fault **fault)
+{
+    if (position >= 0)
+        return &record->values[position];
+    fault_set(fault, FAULT_BAD_INPUT, "the record has no field %s, which %s names",
+              excerpt(span_of(name)).text, option);
+    (*fault)->column = g_strdup(name);
+    return NULL;
+}
+
+static bool choose_type(const Planner *planner, const Layout *layout, const Record *record,
+                        StatementType *type, Fault **fault)
+{
+    const WriteOptions *options = planner->options;
+    *type = options->sql ? STATEMENT_SQL : options->statement_type;
+    if (record->event != EVENT_NONE && !options->sql)
+        *type = record->event == EVENT_DELETE ? STATEMENT_DELETE : STATEMENT_UPSERT;
+    if (!options->type_field || record->event == EVENT_DELETE)
+        return true;
+
+    const Value *value =
+        control_value(record, layout->type_field, "type_field", options->type_field, fault);
+    if (!value)
+        return false;
+    if (type_map_find(planner->type_map, *value, type))
+        return true;
+    fault_set(fault, FAULT_BAD_VALUE, "%s is no statement type",
+              value->kind == VALUE_NULL ? "null" : excerpt(value_span(*value)).text);
+    (*fault)->column = g_strdup(options->type_field);
+    return fault_hint(fault, "type_map says what each value means, and * stands for the rest");
+}
+
+static RowState plan_own_sql(Planner *planner, const Layout *layout, Batch *batch, Row *row,
+                             Fault **fault)
+{
+    const WriteOptions *options = planner->options;
+    if (!options->sql_field) {
+        fault_set(fault, FAULT_BAD_VALUE, "the record's type is sql, but there is no sql_field");
+        return ROW_BAD;
+    }
+    const Value *value =
+        control_value(row->record, layout->sql_field, "sql_field", options->sql_field, fault);
+    if (!value)
+        return ROW_BAD;
+    Span sql = value->kind == VALUE_NULL ? span_of("") : value_span(*value);
+    g_autoptr(Template) template =
+        user_sql_parse(planner->dialect, options->sql_field, sql, TEMPLATE_PLAIN, fault);
+    if (template && template->statements->len > 1 && !options->multiple_statements) {
+        fault_set(fault, FAULT_BAD_VALUE, "the record holds %u statements",
+                  template->statements->len);
+        fault_hint(fault, "multiple_statements=true allows that");
+    }
+    if (*fault) {
+        (*fault)->code = FAULT_BAD_VALUE;
+        (*fault)->column = g_strdup(options->sql_field);
+        return ROW_BAD;
+    }
+    row->plan = plan_for_template(g_steal_pointer(&template), planner->dialect, NULL);
+    row->plan->statements_vary = true;
+    g_ptr_array_add(batch->plans, row->plan);
+    return ROW_READY;
+}
+
+static RowState plan_template(Planner *planner, Layout *layout, Row *row, Fault **fault)
+{
+    if (!layout->template_plan) {
+        Template *template = parse_template(planner, fault);
+        if (!template)
+            return ROW_FATAL;
+        g_autoptr(NameIndex) names = shape_index(row->record->shape);
+        layout->template_plan = plan_for_template(template, planner->dialect, names);
+        layout->template_plan->must_find_row = planner->options->no_match == NO_MATCH_REJECT;
+    }
+    row->plan = layout->template_plan;
+    return ROW_READY;
+}
+
+static RowState choose_target(Planner *planner, const Layout *layout, const Record *record,
+                              Target **target, Fault **fault)
+{
+    const WriteOptions *options = planner->options;
+    bool record_says = options->table_field && (layout->table_field >= 0 || !options->table);
+    *target = planner->target;
+    if (!record_says && *target)
+        return ROW_READY;
+
+    const char *name = options->table;
+    if (record_says) {
+        const Value *value =
+            control_value(record, layout->table_field, "table_field", options->table_field, fault);
+        if (!value)
+            return ROW_BAD;
+        if (value->kind == VALUE_NULL || !g_utf8_validate_len(value->data, value->size, NULL)) {
+            fault_set(fault, FAULT_BAD_VALUE, "the record names no table");
+            (*fault)->column = g_strdup(options->table_field);
+            return ROW_BAD;
+        }
+        g_string_truncate(planner->table_name, 0);
+        name = g_string_append_len(planner->table_name, value->data, value->size)->str;
+    } else if (!name) {
+        fault_set(fault, FAULT_BAD_REQUEST, "the request names no table");
+        return ROW_FATAL;
+    }
+
+    if ((*target = tables_find(planner->tables, name)))
+        return ROW_READY;
+    if (!planner->idle)
+        return ROW_NEEDS_IDLE;
+    if ((*target = tables_open(planner->tables, name, fault)))
+        return ROW_READY;
+    return record_says && (*fault)->code == FAULT_UNKNOWN_TABLE ? ROW_BAD : ROW_FATAL;
+}
+
+static Plan *plan_with_caution(const Layout *layout, Target *target, Action action, Caution caution,
+                               const Shape *shape, Fault **fault)
+{
+    g_autofree FieldRole *roles = g_memdup2(layout->roles, shape->count * sizeof *roles);
+    if (caution.lacks_identity)
+        roles[caution.identity_field] = FIELD_DROPPED;
+    Plan *plan = plan_for_table(target, action, shape, roles, fault);
+    if (plan)
+        plan_heed(plan, caution);
+    return plan;
+}
+
+static RowState find_plan(Layout *layout, Target *target, Action action, Caution caution, Row *row,
+                          Fault **fault)
+{
+    for (guint i = 0; i < layout->table_plans->len; i++) {
+        row->plan = layout->table_plans->pdata[i];
+        if (row->plan->target == target && row->plan->change.action == action &&
+            row->plan->caution.unavailable == caution.unavailable &&
+            row->plan->caution.doubts_version == caution.doubts_version &&
+            row->plan->caution.lacks_identity == caution.lacks_identity)
+            return ROW_READY;
+    }
+    row->plan = plan_with_caution(layout, target, action, caution, row->record->shape, fault);
+    if (!row->plan)
+        return ROW_FATAL;
+    g_ptr_array_add(layout->table_plans, row->plan);
+    return ROW_READY;
+}
+
+static RowState plan_change(Planner *planner, Layout *layout, Action action, Row *row,
+                            Fault **fault)
+{
+    const Record *record = row->record;
+    Caution caution = { 0 };
+    Target *target;
+    RowState state = choose_target(planner, layout, record, &target, fault);
+    if (state == ROW_READY)
+        state = find_plan(layout, target, action, caution, row, fault);
+    if (state != ROW_READY || row->plan->fault)
+        return state;
+    int identity = row->plan->identity_field;
+    if (identity != NO_FIELD && record->values[identity].kind == VALUE_NULL) {
+        caution = (Caution){ .lacks_identity = true, .identity_field = (guint)identity };
+        state = find_plan(layout, target, action, caution, row, fault);
+    }
+    if (state != ROW_READY || row->plan->fault || (!record->unavailable && !record->doubts))
+        return state;
+
+    const FieldRole *roles =
+        record->unavailable ? layouts_find(planner->layouts, record->unavailable)->roles : NULL;
+    if (!event_check(record, row->plan, roles, &caution, fault))
+        return ROW_BAD;
+    return find_plan(layout, target, action, caution, row, fault);
+}
+
+/* In a stream of envelopes, the event before it has done the delete. Flattened rows may have none.
+ */
+static RowState plan_tombstone_without_table(const Planner *planner, Fault **fault)
+{
+    if (planner->options->input.event_fields)
+        return ROW_READY;
+    fault_set(fault, FAULT_MISSING_KEY, "the tombstone does not say from which table to delete");
+    fault_hint(fault, "have Debezium send deletes as rows, and no tombstones");
+    return ROW_BAD;
+}
+
+static RowState plan_row(Planner *planner, Batch *batch, Row *row, Fault **fault)
+{
+    const Record *record = row->record;
+    row->fault = record->fault;
+    if (record->fault || record->event == EVENT_NOTHING || record->number <= planner->settled)
+        return ROW_READY;
+
+    Layout *layout = layouts_find(planner->layouts, record->shape);
+    if (record->is_tombstone && planner->options->table_field && layout->table_field < 0)
+        return plan_tombstone_without_table(planner, fault);
+    StatementType type;
+    if (!choose_type(planner, layout, record, &type, fault))
+        return ROW_BAD;
+
+    RowState state;
+    if (type != STATEMENT_SQL && planner->follows_sql)
+        return ROW_NEEDS_IDLE;
+    if (type != STATEMENT_SQL) {
+        state = plan_change(planner, layout, (Action)type, row, fault);
+    } else if (planner->options->sql) {
+        state = plan_template(planner, layout, row, fault);
+    } else {
+        state = plan_own_sql(planner, layout, batch, row, fault);
+        planner->follows_sql = true;
+    }
+    if (state != ROW_READY || (row->fault = row->plan->fault))
+        return state;
+    Arena *arena = chunk_arena(batch->chunk);
+    Cell *cells = plan_convert(row->plan, record, planner->converter, arena, fault);
+    if (!cells || !plan_respell_keys(row->plan, planner->dialect, cells, arena, fault))
+        return ROW_BAD;
+    row->cells = cells;
+    return ROW_READY;
+}
+
+static void forget_what_is_outdated(Planner *planner)
+{
+    if (planner->follows_sql || layouts_are_many(planner->layouts))
+        layouts_forget(planner->layouts);
+    if (planner->follows_sql) {
+        tables_forget(planner->tables);
+        planner->target = NULL;
+        planner->follows_sql = false;
+    }
+}
+
+Planned planner_plan(Planner *planner, Batch *batch, const Reader *reader, bool idle, Fault **fault)
+{
+    if (batch->rows->len == 0)
+        layouts_start_chunk(planner->layouts);
+    planner->idle = idle;
+    if (idle)
+        forget_what_is_outdated(planner);
+    converter_adopt_traits(planner->converter, reader_traits(reader));
+
+    size_t count;
+    const Record *records = chunk_records(batch->chunk, &count);
+    for (size_t i = batch->rows->len; i < count; i++) {
+        if (layouts_are_many(planner->layouts))
+            return PLANNED_UNTIL_IDLE;
+        Row row = { .record = &records[i] };
+        Fault *failure = NULL;
+        RowState state = plan_row(planner, batch, &row, &failure);
+        if (state == ROW_NEEDS_IDLE)
+            return PLANNED_UNTIL_IDLE;
+        if (state == ROW_FATAL) {
+            fault_pass(fault, failure);
+            return PLANNING_FAILED;
+        }
+        if (state == ROW_BAD) {
+            row.fault = failure;
+            g_ptr_array_add(batch->faults, failure);
+        }
+        g_array_append_val(batch->rows, row);
+    }
+    return PLANNED_ALL;
+}
+
+void planner_pass_over(Planner *planner, int64_t records)
+{
+    planner->settled = records;
+}

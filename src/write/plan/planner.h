@@ -1,0 +1,37 @@
+/* Records become rows: each gets its statement type, its table, its plan and its cells. */
+#pragma once
+
+#include "src/write/plan/batch.h"
+#include "src/write/plan/target_set.h"
+#include "src/write/write.h"
+
+typedef struct Planner Planner;
+
+/* Borrows everything. Opens the request's table, if it names one. */
+Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const char *time_zone,
+                     Tables *tables, Fault **fault);
+void planner_free(Planner *planner);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Planner, planner_free)
+
+/* A reader of the request's body that knows which fields to look for in a header. */
+Reader *planner_open_reader(Planner *planner, const WriteRequest *request, Fault **fault);
+
+/* Spends nothing on that many leading records, whose rows the caller must not send. */
+void planner_pass_over(Planner *planner, int64_t records);
+
+typedef enum {
+    PLANNED_ALL,
+    /*
+     * The next record needs the catalog, or follows SQL that may change it. Call again, saying
+     * `idle`, once every row so far has been sent.
+     */
+    PLANNED_UNTIL_IDLE,
+    PLANNING_FAILED, /* by the request's fault, not a record's */
+} Planned;
+
+/*
+ * Adds a row for each of the batch's records that has none. `idle` says that the connection is
+ * free and that no earlier row is needed any more.
+ */
+Planned planner_plan(Planner *planner, Batch *batch, const Reader *reader, bool idle,
+                     Fault **fault);

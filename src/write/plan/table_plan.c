@@ -1,0 +1,263 @@
+#include "src/write/plan/mapping.h"
+
+/* The plan that is being made, and the fields that have yet to be given a cell. */
+typedef struct {
+    Plan *plan;
+    const Table *table;
+    const Shape *shape;
+    int *field_of;
+} Draft;
+
+static guint position_of(const Table *table, const Column *column)
+{
+    return (guint)(column - table_column(table, 0));
+}
+
+static bool is_given(const Draft *draft, const Column *column)
+{
+    return draft->field_of[position_of(draft->table, column)] != NO_FIELD;
+}
+
+static void take_column(Draft *draft, const Column *column)
+{
+    int *field = &draft->field_of[position_of(draft->table, column)];
+    const char *name = *field == REST_FIELD ? "*" : draft->shape->names[*field];
+    g_ptr_array_add(draft->plan->columns, (Column *)column);
+    g_ptr_array_add(draft->plan->names, g_strdup(name));
+    g_array_append_vals(draft->plan->fields, field, 1);
+    *field = NO_FIELD;
+}
+
+static void refuse_unless_any_matches(Draft *draft)
+{
+    for (guint i = 0; i < draft->table->columns->len; i++) {
+        const Column *column = table_column(draft->table, i);
+        bool inserts = draft->plan->change.action == ACTION_INSERT;
+        if (is_given(draft, column) && !(inserts && column->generated))
+            return;
+    }
+    Fault *fault = fault_new(FAULT_UNMATCHED_FIELD,
+                             "no field of the record matches a column that table %s can take",
+                             excerpt(span_of(draft->table->name)).text);
+    if (draft->shape->count > 0)
+        fault_hint(&fault,
+                   "its first field is %s; use map to rename fields, or data_path for nested ones",
+                   excerpt(span_of(draft->shape->names[0])).text);
+    plan_refuse(draft->plan, NULL, fault);
+}
+
+static void find_lacking(Draft *draft)
+{
+    Plan *plan = draft->plan;
+    for (guint i = 0; i < draft->table->columns->len && !plan->lacking; i++) {
+        const Column *column = table_column(draft->table, i);
+        if (column->not_null && !column->has_default && !column->generated &&
+            !is_given(draft, column))
+            plan->lacking = column;
+    }
+    if (!plan->lacking || plan->target->options->unmatched_columns != UNMATCHED_FAIL)
+        return;
+    plan->insert_fault = fault_new(FAULT_UNMATCHED_COLUMN,
+                                   "a new row needs column %s, and the record has no field for it",
+                                   excerpt(span_of(plan->lacking->name)).text);
+    plan->insert_fault->column = g_strdup(plan->lacking->name);
+}
+
+static void take_keys(Draft *draft)
+{
+    Plan *plan = draft->plan;
+    const GPtrArray *keys = plan->target->keys;
+    bool inserts = plan->change.action == ACTION_INSERT;
+
+    for (guint i = 0; i < keys->len; i++) {
+        const Column *key = keys->pdata[i];
+        if (is_given(draft, key) && !(inserts && key->generated))
+            continue;
+        if (!inserts)
+            plan_refuse(plan, key->name,
+                        fault_new(FAULT_MISSING_KEY, "the record has no field for key %s",
+                                  excerpt(span_of(key->name)).text));
+        return;
+    }
+    for (guint i = 0; i < keys->len; i++) {
+        const Column *key = keys->pdata[i];
+        take_column(draft, key);
+        if (key->generated && !plan->insert_fault) {
+            plan->insert_fault = fault_new(
+                FAULT_BAD_VALUE, "no row has this key, and a new row cannot be given generated %s",
+                excerpt(span_of(key->name)).text);
+            plan->insert_fault->column = g_strdup(key->name);
+        }
+    }
+    plan->key_count = keys->len;
+}
+
+static void take_all_as_keys(Draft *draft)
+{
+    for (guint i = 0; i < draft->table->columns->len; i++) {
+        if (draft->field_of[i] != NO_FIELD)
+            take_column(draft, table_column(draft->table, i));
+    }
+    draft->plan->key_count = draft->plan->columns->len;
+}
+
+static void take_version(Draft *draft)
+{
+    Plan *plan = draft->plan;
+    const Column *version = plan->target->version;
+    Action action = plan->change.action;
+    if (!version || action == ACTION_INSERT || action == ACTION_INSERT_IGNORE)
+        return;
+    if (is_given(draft, version))
+        take_column(draft, version);
+    guint position;
+    if (g_ptr_array_find(plan->columns, version, &position))
+        plan->change.version = (int)position;
+    else
+        plan_refuse(plan, version->name,
+                    fault_new(FAULT_BAD_VALUE, "the record has no field for version %s",
+                              excerpt(span_of(version->name)).text));
+}
+
+static void take_the_rest(Draft *draft)
+{
+    for (guint i = 0; i < draft->table->columns->len; i++) {
+        const Column *column = table_column(draft->table, i);
+        int field = draft->field_of[i];
+        if (field != NO_FIELD && column->generated)
+            g_ptr_array_add(draft->plan->ignored, g_strdup(draft->shape->names[field]));
+        else if (field != NO_FIELD)
+            take_column(draft, column);
+    }
+}
+
+/* Two rows can meet in a second unique index, and then their order decides who wins. */
+static bool touches_another_key(const Plan *plan)
+{
+    const Table *table = plan->target->table;
+    if (plan->change.action == ACTION_DELETE)
+        return false;
+    if (plan->change.action != ACTION_UPDATE)
+        return table->keys->len > 1;
+    for (guint k = 0; k < table->keys->len; k++) {
+        const Key *key = table->keys->pdata[k];
+        for (guint i = 0; key != plan->target->unique_key && i < key->count; i++) {
+            const Column *column = table_column(table, key->columns[i]);
+            if (column->generated || g_ptr_array_find(plan->columns, column, NULL))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A change may give its row another key. A generated primary key is a number that stays. */
+static bool has_computed_key(const Plan *plan)
+{
+    const Target *target = plan->target;
+    bool generated = false;
+    for (guint i = 0; i < plan->key_count; i++)
+        generated |= plan->change.columns[i]->generated;
+    return generated && target->unique_key != target->table->primary_key;
+}
+
+static bool commutes(const Plan *plan)
+{
+    const Table *table = plan->target->table;
+    const Change *change = &plan->change;
+    bool cascades = change->action == ACTION_DELETE && table->is_referenced;
+    return plan->key_count > 0 && plan->target->unique_key && !change->null_matches_null &&
+           change->returning_count == 0 && !table->has_triggers && !table->references_itself &&
+           !table->has_other_exclusions && !cascades && !touches_another_key(plan) &&
+           !has_computed_key(plan);
+}
+
+static void finish(Plan *plan)
+{
+    Change *change = &plan->change;
+    change->columns = (const Column *const *)plan->columns->pdata;
+    change->column_count = plan->columns->len;
+    change->key_count = change->action == ACTION_INSERT ? 0 : plan->key_count;
+    change->returning = (const Column *const *)plan->target->returning->pdata;
+    change->returning_count = plan->target->returning->len;
+
+    if (change->action == ACTION_INSERT && plan->insert_fault)
+        fault_pass(&plan->fault, g_steal_pointer(&plan->insert_fault));
+    plan->identity_field = NO_FIELD;
+    for (guint cell = change->key_count; cell < change->column_count; cell++) {
+        if (change->columns[cell]->immutable && change->action != ACTION_DELETE)
+            plan->identity_field = (int)g_array_index(plan->fields, guint, cell);
+    }
+    plan->commutes = commutes(plan);
+    plan->may_commit = change->table->nontransactional;
+    plan->must_find_row = plan->target->options->no_match == NO_MATCH_REJECT &&
+                          (change->action == ACTION_UPDATE || change->action == ACTION_DELETE);
+    plan->must_find_row |= plan->caution.doubts_version;
+
+    /* An upsert that could not insert is an update, for as long as it finds its rows. */
+    plan->grouped = *change;
+    if (change->action == ACTION_UPSERT && (plan->lacking || plan->insert_fault)) {
+        plan->grouped.action = ACTION_UPDATE;
+        plan->must_find_row = true;
+    }
+}
+
+Plan *plan_for_table(Target *target, Action action, const Shape *shape, const FieldRole *roles,
+                     Fault **fault)
+{
+    bool by_all_fields = action == ACTION_DELETE && keys_are_all_fields(target->options);
+    if (action != ACTION_INSERT && target->table->only_inserts) {
+        fault_set(fault, FAULT_BAD_REQUEST, "table %s takes only inserts, and this is to %s",
+                  excerpt(span_of(target->table->name)).text, statement_type_names[action]);
+        return NULL;
+    }
+    if (action != ACTION_INSERT && !by_all_fields && target->keys->len == 0) {
+        fault_set(fault, FAULT_MISSING_KEY, "table %s has no primary key to %s by",
+                  excerpt(span_of(target->table->name)).text, statement_type_names[action]);
+        fault_hint(fault, "name the columns that identify a row with keys");
+        return NULL;
+    }
+
+    Plan *plan = plan_new();
+    plan->target = target;
+    plan->change = (Change){ .table = target->table,
+                             .action = action,
+                             .null_matches_null = by_all_fields,
+                             .version = NO_VERSION };
+    g_autofree int *field_of = map_fields(plan, shape, roles);
+    Draft draft = { plan, target->table, shape, field_of };
+
+    if (action != ACTION_UPDATE && action != ACTION_DELETE)
+        find_lacking(&draft);
+    if (action == ACTION_INSERT || by_all_fields)
+        refuse_unless_any_matches(&draft);
+    if (by_all_fields)
+        take_all_as_keys(&draft);
+    else
+        take_keys(&draft);
+    take_version(&draft);
+    if (action != ACTION_DELETE)
+        take_the_rest(&draft);
+    finish(plan);
+    return plan;
+}
+
+static void refuse_new_row(Plan *plan, const Column *unavailable)
+{
+    fault_clear(&plan->insert_fault);
+    plan->insert_fault =
+        fault_new(FAULT_BAD_VALUE,
+                  "a new row needs the value of %s, which the event lacks as it did not change",
+                  excerpt(span_of(unavailable->name)).text);
+    plan->insert_fault->column = g_strdup(unavailable->name);
+    fault_hint(
+        &plan->insert_fault,
+        "have Debezium take a snapshot of the row, or give the source REPLICA IDENTITY FULL");
+}
+
+void plan_heed(Plan *plan, Caution caution)
+{
+    plan->caution = caution;
+    if (caution.unavailable && plan->change.action != ACTION_UPDATE)
+        refuse_new_row(plan, caution.unavailable);
+    finish(plan);
+}

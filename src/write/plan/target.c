@@ -1,0 +1,226 @@
+#include "src/write/plan/target.h"
+
+bool keys_are_all_fields(const WriteOptions *options)
+{
+    return g_strcmp0(options->keys, "*") == 0;
+}
+
+GStrv split_pairs(const char *option, const char *list, Fault **fault)
+{
+    g_auto(GStrv) items = split_list(list);
+    g_autoptr(GStrvBuilder) pairs = g_strv_builder_new();
+    for (char **item = items; *item; item++) {
+        /* The last colon, since fields such as xml:lang have one more often than columns do. */
+        char *colon = strrchr(*item, ':');
+        if (!colon || !colon[1]) {
+            fault_set(fault, FAULT_BAD_REQUEST,
+                      "%s must be a list of from:to pairs, and %s is none", option,
+                      excerpt(span_of(*item)).text);
+            return NULL;
+        }
+        *colon = '\0';
+        g_strv_builder_add_many(pairs, g_strstrip(*item), g_strstrip(colon + 1), NULL);
+    }
+    return g_strv_builder_end(pairs);
+}
+
+int target_column_for(Target *target, const char *field, bool *mapped)
+{
+    bool translate = target->options->translate_field_names;
+    int pair = NAME_UNKNOWN;
+    if (target->map_fields) {
+        pair = translate ? name_index_find(target->map_fields, field)
+                         : name_index_find_exact(target->map_fields, field);
+    }
+    *mapped = pair >= 0;
+    if (*mapped)
+        return name_index_find(target->column_names, target->map_pairs[2 * pair + 1]);
+    if (pair == NAME_AMBIGUOUS)
+        return pair;
+    return translate ? name_index_find(target->column_names, field)
+                     : name_index_find_exact(target->column_names, field);
+}
+
+/* NULL if no column's name is near enough to have been meant. */
+static const char *nearest_column(const Table *table, const char *field)
+{
+    const char *nearest = NULL;
+    size_t least = spelling_tolerance(field) + 1;
+    for (guint i = 0; i < table->columns->len; i++) {
+        const char *name = table_column(table, i)->name;
+        size_t distance = spelling_distance(name, field);
+        if (distance < least) {
+            least = distance;
+            nearest = name;
+        }
+    }
+    return nearest;
+}
+
+Fault *target_no_column(const Target *target, const char *field)
+{
+    Fault *fault =
+        fault_new(FAULT_UNMATCHED_FIELD, "table %s has no column for field %s",
+                  excerpt(span_of(target->table->name)).text, excerpt(span_of(field)).text);
+    fault->column = g_strdup(field);
+
+    const char *nearest = nearest_column(target->table, field);
+    g_autoptr(GString) advice = g_string_new(NULL);
+    if (nearest && g_str_equal(nearest, field))
+        g_string_assign(advice, "map gives its column to another field; ");
+    else if (nearest)
+        g_string_printf(advice, "the nearest column is %s; ", excerpt(span_of(nearest)).text);
+    fault_hint(&fault,
+               "%suse map to send the field to a column, rest_column to keep it as JSON, or "
+               "add_columns to give it a column; or use drop to leave it out",
+               advice->str);
+    return fault;
+}
+
+static const Column *column_at(const Target *target, int position, const char *option,
+                               const char *name, FaultCode code, Fault **fault)
+{
+    if (position >= 0)
+        return table_column(target->table, (guint)position);
+    fault_set(fault, code, "%s names %s, but table %s has %s such column", option,
+              excerpt(span_of(name)).text, excerpt(span_of(target->table->name)).text,
+              position == NAME_AMBIGUOUS ? "more than one" : "no");
+    return NULL;
+}
+
+/* An option may give the column's name or the name of the field that is mapped to it. */
+static const Column *named_column(Target *target, const char *option, const char *name,
+                                  FaultCode code, Fault **fault)
+{
+    bool mapped;
+    int position = name_index_find(target->column_names, name);
+    if (position == NAME_UNKNOWN)
+        position = target_column_for(target, name, &mapped);
+    return column_at(target, position, option, name, code, fault);
+}
+
+static bool add_named_columns(Target *target, GPtrArray *columns, const char *option,
+                              const char *list, FaultCode code, Fault **fault)
+{
+    g_auto(GStrv) names = split_list(list);
+    for (char **name = names; *name; name++) {
+        const Column *column = named_column(target, option, *name, code, fault);
+        if (!column)
+            return false;
+        if (!g_ptr_array_find(columns, column, NULL))
+            g_ptr_array_add(columns, (Column *)column);
+    }
+    return true;
+}
+
+static bool resolve_map(Target *target, Fault **fault)
+{
+    if (!target->options->map)
+        return true;
+    target->map_pairs = split_pairs("map", target->options->map, fault);
+    if (!target->map_pairs)
+        return false;
+    target->map_fields = name_index_new();
+    for (char **pair = target->map_pairs; *pair; pair += 2) {
+        name_index_add(target->map_fields, pair[0]);
+        /* With a table per record, one map serves tables that have different columns. */
+        if (!target->options->table_field &&
+            !column_at(target, name_index_find(target->column_names, pair[1]), "map", pair[1],
+                       FAULT_BAD_REQUEST, fault))
+            return false;
+    }
+    return true;
+}
+
+static bool is_on_keys(const Target *target, const Key *key)
+{
+    bool same = key->count == target->keys->len;
+    for (guint i = 0; same && i < key->count; i++)
+        same = g_ptr_array_find(target->keys, table_column(target->table, key->columns[i]), NULL);
+    return same;
+}
+
+static bool resolve_keys(Target *target, Fault **fault)
+{
+    const Table *table = target->table;
+    const char *keys = target->options->keys;
+    if (keys && !keys_are_all_fields(target->options)) {
+        if (!add_named_columns(target, target->keys, "keys", keys, FAULT_MISSING_KEY, fault))
+            return false;
+    } else if (table->primary_key) {
+        for (guint i = 0; i < table->primary_key->count; i++) {
+            const Column *column = table_column(table, table->primary_key->columns[i]);
+            g_ptr_array_add(target->keys, (Column *)column);
+        }
+    }
+    for (guint i = 0; i < table->keys->len && !target->unique_key; i++) {
+        if (is_on_keys(target, table->keys->pdata[i]))
+            target->unique_key = table->keys->pdata[i];
+    }
+    return true;
+}
+
+static bool resolve_version(Target *target, Fault **fault)
+{
+    const char *field = target->options->version_field;
+    if (!field)
+        return true;
+    target->version = named_column(target, "version_field", field, FAULT_BAD_REQUEST, fault);
+    if (target->version && target->version->type.sorts_as_text)
+        return fault_set(fault, FAULT_BAD_REQUEST,
+                         "column %s cannot be a version: the database compares it as text",
+                         excerpt(span_of(target->version->name)).text);
+    return target->version != NULL;
+}
+
+static bool resolve_rest(Target *target, Fault **fault)
+{
+    const char *name = target->options->rest_column;
+    if (!name)
+        return true;
+    target->rest = named_column(target, "rest_column", name, FAULT_BAD_REQUEST, fault);
+    if (target->rest && (target->rest->generated || target->rest->identity))
+        return fault_set(fault, FAULT_BAD_REQUEST, "rest_column names %s, which is generated",
+                         excerpt(span_of(target->rest->name)).text);
+    return target->rest != NULL;
+}
+
+static bool resolve_returning(Target *target, Fault **fault)
+{
+    const char *list = target->options->returning;
+    if (g_strcmp0(list, "*") != 0) {
+        return !list || add_named_columns(target, target->returning, "returning", list,
+                                          FAULT_BAD_REQUEST, fault);
+    }
+    for (guint i = 0; i < target->table->columns->len; i++)
+        g_ptr_array_add(target->returning, (Column *)table_column(target->table, i));
+    return true;
+}
+
+Target *target_new(Table *table, const WriteOptions *options, Fault **fault)
+{
+    g_autoptr(Target) target = g_new0(Target, 1);
+    target->table = table_ref(table);
+    target->options = options;
+    target->keys = g_ptr_array_new();
+    target->returning = g_ptr_array_new();
+    target->column_names = name_index_new();
+    for (guint i = 0; i < table->columns->len; i++)
+        name_index_add(target->column_names, table_column(table, i)->name);
+
+    bool resolved = resolve_map(target, fault) && resolve_keys(target, fault) &&
+                    resolve_version(target, fault) && resolve_rest(target, fault) &&
+                    resolve_returning(target, fault);
+    return resolved ? g_steal_pointer(&target) : NULL;
+}
+
+void target_free(Target *target)
+{
+    name_index_free(target->column_names);
+    g_clear_pointer(&target->map_fields, name_index_free);
+    g_strfreev(target->map_pairs);
+    g_ptr_array_unref(target->keys);
+    g_ptr_array_unref(target->returning);
+    table_unref(target->table);
+    g_free(target);
+}

@@ -1,0 +1,226 @@
+#include "src/write/schema_cache.h"
+
+#include <pthread.h>
+
+#include "src/write/plan/name_index.h"
+
+enum {
+    PRUNING_INTERVAL = G_TIME_SPAN_MINUTE,
+    PRUNING_PAUSE = 20 * G_TIME_SPAN_MILLISECOND,
+};
+
+#define AT(field) offsetof(DatabaseSettings, field)
+
+const Option database_options[] = {
+    { "schema_cache_size", OPTION_INTEGER, AT(schema_cache_size), "100",
+      "tables whose descriptions are kept", .least = NO_LIMIT },
+    { "schemas", OPTION_TEXT, AT(schemas), NULL, "schemas and catalogs that a request may name" },
+    { "database_time_zone", OPTION_TEXT, AT(database_time_zone), "UTC",
+      "the zone of the times in columns that have none" },
+    { "allow_nontransactional", OPTION_BOOLEAN, AT(allow_nontransactional), "false",
+      "write to tables that cannot roll back" },
+    { "ledger_table", OPTION_TEXT, AT(ledger_table), "penstock_ledger",
+      "the table that remembers idempotency keys" },
+    { "ledger_keep", OPTION_DURATION, AT(ledger_keep), "7 days", "how long a key is remembered" },
+    { NULL },
+};
+
+typedef struct {
+    Table *table;
+    gint64 last_used;
+} Entry;
+
+struct Database {
+    DatabaseSettings settings;
+    pthread_mutex_t lock;
+    GHashTable *entries; /* by cache_key; NULL until the first */
+    _Atomic gint64 next_pruning;
+};
+
+static void entry_free(void *data)
+{
+    Entry *entry = data;
+    table_unref(entry->table);
+    g_free(entry);
+}
+
+static void database_clear(void *data)
+{
+    Database *database = data;
+    g_free((char *)database->settings.schemas);
+    g_free((char *)database->settings.database_time_zone);
+    g_free((char *)database->settings.ledger_table);
+    g_clear_pointer(&database->entries, g_hash_table_unref);
+    pthread_mutex_destroy(&database->lock);
+}
+
+Database *database_new(const DatabaseSettings *settings)
+{
+    Database *database = g_atomic_rc_box_new0(Database);
+    database->settings = *settings;
+    database->settings.schemas = g_strdup(settings->schemas);
+    database->settings.database_time_zone = g_strdup(settings->database_time_zone);
+    database->settings.ledger_table = g_strdup(settings->ledger_table);
+    pthread_mutex_init(&database->lock, NULL);
+    return database;
+}
+
+Database *database_ref(Database *database)
+{
+    return g_atomic_rc_box_acquire(database);
+}
+
+void database_unref(Database *database)
+{
+    g_atomic_rc_box_release_full(database, database_clear);
+}
+
+const DatabaseSettings *database_settings(const Database *database)
+{
+    return &database->settings;
+}
+
+bool database_is_ledger(const Database *database, const char *name)
+{
+    return g_ascii_strcasecmp(name, database->settings.ledger_table) == 0;
+}
+
+/* Exactly: a name in another case may be another tenant's schema. */
+static bool may_name(const Database *database, const char *place)
+{
+    const char *schemas = database->settings.schemas;
+    if (!place || !schemas || g_str_equal(schemas, "*"))
+        return true;
+    g_auto(GStrv) allowed = split_list(schemas);
+    return g_strv_contains((const char *const *)allowed, place);
+}
+
+bool database_check_place(const Database *database, const TableName *place, Fault **fault)
+{
+    const char *refused = may_name(database, place->catalog) ? place->schema : place->catalog;
+    if (may_name(database, refused))
+        return true;
+    fault_set(fault, FAULT_FORBIDDEN, "this database does not let a request name %s",
+              excerpt(span_of(refused)).text);
+    return fault_hint(fault, "list it in the pool's schemas setting");
+}
+
+static char *cache_key(const TableName *name)
+{
+    /* No valid UTF-8 holds this byte, so different names cannot share a key. */
+    return g_strjoin("\xff", name->catalog ? name->catalog : "", name->schema ? name->schema : "",
+                     name->name, NULL);
+}
+
+static Table *recall(Database *database, const char *key)
+{
+    Table *table = NULL;
+    pthread_mutex_lock(&database->lock);
+    Entry *entry = database->entries ? g_hash_table_lookup(database->entries, key) : NULL;
+    if (entry) {
+        table = table_ref(entry->table);
+        entry->last_used = g_get_monotonic_time();
+    }
+    pthread_mutex_unlock(&database->lock);
+    return table;
+}
+
+static void evict_least_recent(GHashTable *entries)
+{
+    const char *oldest = NULL;
+    gint64 oldest_use = G_MAXINT64;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, entries);
+    for (void *key, *value; g_hash_table_iter_next(&each, &key, &value);) {
+        const Entry *entry = value;
+        if (entry->last_used < oldest_use) {
+            oldest = key;
+            oldest_use = entry->last_used;
+        }
+    }
+    g_hash_table_remove(entries, oldest);
+}
+
+/* Without a table, forgets the key. */
+static void remember(Database *database, const char *key, Table *table)
+{
+    pthread_mutex_lock(&database->lock);
+    if (!database->entries)
+        database->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
+    if (table) {
+        Entry entry = { table_ref(table), g_get_monotonic_time() };
+        g_hash_table_replace(database->entries, g_strdup(key), g_memdup2(&entry, sizeof entry));
+    } else {
+        g_hash_table_remove(database->entries, key);
+    }
+    int64_t most = database->settings.schema_cache_size;
+    if (most != NO_LIMIT && g_hash_table_size(database->entries) > most)
+        evict_least_recent(database->entries);
+    pthread_mutex_unlock(&database->lock);
+}
+
+static bool is_same_description(const Table *a, const Table *b)
+{
+    return a && b && a->stamp == b->stamp && a->native_flags == b->native_flags &&
+           a->in_own_schema == b->in_own_schema && table_equal(a, b);
+}
+
+static Table *find_table(Database *database, Connection *connection, const TableName *name,
+                         Freshness freshness, Fault **fault)
+{
+    const Driver *driver = connection->driver;
+    /* Users' SQL may have made the name mean something else on this connection alone. */
+    if (connection->dirty)
+        return driver->describe(connection, name, fault);
+
+    g_autofree char *key = cache_key(name);
+    g_autoptr(Table) cached = recall(database, key);
+    if (cached && freshness == FRESHNESS_CACHED)
+        return g_steal_pointer(&cached);
+    if (cached && freshness == FRESHNESS_CHECKED && driver->stamp) {
+        uint64_t stamp;
+        if (!driver->stamp(connection, cached, &stamp, fault))
+            return NULL;
+        if (stamp == cached->stamp)
+            return g_steal_pointer(&cached);
+    }
+
+    g_autoptr(Table) table = driver->describe(connection, name, fault);
+    /* Statements that were prepared for the old one stay good. */
+    if (is_same_description(table, cached))
+        return g_steal_pointer(&cached);
+    remember(database, key, table);
+    return g_steal_pointer(&table);
+}
+
+Table *database_table(Database *database, Connection *connection, const TableName *name,
+                      Freshness freshness, Fault **fault)
+{
+    g_autoptr(Fault) forbidden = NULL;
+    if (database_check_place(database, name, &forbidden))
+        return find_table(database, connection, name, freshness, fault);
+
+    /* Anyone may spell out the connection's own schema, but not learn what is in another. */
+    g_autoptr(Fault) failure = NULL;
+    g_autoptr(Table) table = find_table(database, connection, name, freshness, &failure);
+    if (table && table->in_own_schema)
+        return g_steal_pointer(&table);
+    bool outage = failure && fault_blame(failure) == BLAME_CIRCUMSTANCE;
+    fault_pass(fault, outage ? g_steal_pointer(&failure) : g_steal_pointer(&forbidden));
+    return NULL;
+}
+
+bool database_claim_pruning(Database *database)
+{
+    GTimeSpan keep = database->settings.ledger_keep;
+    gint64 now = g_get_monotonic_time();
+    gint64 due = database->next_pruning;
+    return keep != NO_LIMIT && now >= due &&
+           atomic_compare_exchange_strong(&database->next_pruning, &due,
+                                          now + MIN(keep, PRUNING_INTERVAL));
+}
+
+void database_resume_pruning(Database *database)
+{
+    database->next_pruning = g_get_monotonic_time() + PRUNING_PAUSE;
+}

@@ -1,0 +1,263 @@
+#include "src/write/sql/template.h"
+
+#include "src/write/sql/lexer.h"
+#include "src/write/sql/session_sql.h"
+
+typedef struct {
+    const Dialect *dialect;
+    TemplateKind kind;
+    Template *template;
+    GHashTable *field_numbers; /* by name, from 1 */
+
+    /* The statement so far. */
+    GString *sql;
+    GArray *sources;
+    Token previous;    /* its last token that was not blank */
+    bool has_body;     /* BEGIN opens a block in it */
+    bool has_numbered; /* it holds a $1 of the user's own */
+    guint blocks;      /* these are open, and keep a `;` from ending it */
+    guint parentheses;
+} Parser;
+
+static Token next_token(const Parser *parser, Token token)
+{
+    return token_after_blanks(parser->dialect->syntax, token.end);
+}
+
+static bool defines_routine(const Parser *parser, Token first)
+{
+    if (!token_is(first, "create alter"))
+        return false;
+    /* Modifiers such as OR REPLACE and DEFINER = a@b come before the kind of object. */
+    for (Token token = first; token.kind != TOKEN_END; token = next_token(parser, token)) {
+        if (token_is(token, "trigger procedure proc function event"))
+            return true;
+        if (token_is(token, "; table view index schema database sequence type domain role user"))
+            break;
+    }
+    return false;
+}
+
+/* Whether this BEGIN starts a block of statements, rather than a transaction. */
+static bool begins_block(const Parser *parser, Token token)
+{
+    if (!token_is(token, "begin"))
+        return false;
+
+    Token next = next_token(parser, token);
+    if (token_is(next, "not"))
+        return token_is(next_token(parser, next), "atomic");
+    return next.kind == TOKEN_WORD &&
+           !token_is(next, "transaction tran work deferred immediate exclusive isolation read "
+                           "deferrable distributed");
+}
+
+/* The END of a CASE expression follows a value, and that of a block follows a statement. */
+static bool ends_block(const Parser *parser, Token token)
+{
+    return token_is(token, "end") && token_is(parser->previous, "; begin atomic") &&
+           !token_is(next_token(parser, token), "if loop while repeat for case");
+}
+
+static bool controls_transaction(const Parser *parser, Token first)
+{
+    Token second = next_token(parser, first);
+
+    if (token_is(first, "rollback"))
+        return !token_is(second, "to") && !token_is(next_token(parser, second), "to");
+    if (token_is(first, "start prepare"))
+        return token_is(second, "transaction");
+    return token_is(first, "begin commit end abort xa") && !begins_block(parser, first);
+}
+
+static void start_statement(Parser *parser, Token first)
+{
+    parser->has_body = defines_routine(parser, first) || begins_block(parser, first);
+    if (controls_transaction(parser, first))
+        parser->template->ends_transaction = true;
+    if (!token_is(first, "insert update delete merge replace with"))
+        parser->template->only_changes_rows = false;
+}
+
+static bool end_statement(Parser *parser, Fault **fault)
+{
+    guint count = parser->sources->len;
+
+    if (parser->has_numbered && (count > 0 || parser->kind == TEMPLATE_FIELDS)) {
+        fault_set(fault, FAULT_BAD_REQUEST, "the SQL has a numbered parameter, such as $1");
+        return fault_hint(fault, parser->kind == TEMPLATE_FIELDS
+                                     ? "name a field as $name or ${any name}"
+                                     : "write each parameter as ?");
+    }
+    if (!session_sql_check(parser->dialect, parser->sql->str, fault))
+        return false;
+    if (parser->previous.start) {
+        Statement *statement = g_new0(Statement, 1);
+        statement->sql = g_strstrip(g_strdup(parser->sql->str));
+        statement->parameter_count = count;
+        statement->sources = g_array_steal(parser->sources, NULL);
+        g_ptr_array_add(parser->template->statements, statement);
+    }
+    g_string_truncate(parser->sql, 0);
+    parser->previous = (Token){ 0 };
+    parser->has_numbered = false;
+    return true;
+}
+
+static void track_nesting(Parser *parser, Token token)
+{
+    if (token_is(token, "("))
+        parser->parentheses++;
+    else if (token_is(token, ")") && parser->parentheses > 0)
+        parser->parentheses--;
+
+    if (!parser->has_body || parser->parentheses > 0 || token_is(parser->previous, ". @"))
+        return;
+    if (begins_block(parser, token))
+        parser->blocks++;
+    else if (parser->blocks > 0 && ends_block(parser, token))
+        parser->blocks--;
+}
+
+static void add_parameter(Parser *parser, guint source, Token token)
+{
+    /* Otherwise `limit?` and `${a}0` would run into their neighbours. */
+    if (parser->previous.kind == TOKEN_WORD && parser->previous.end == token.start)
+        g_string_append_c(parser->sql, ' ');
+    g_array_append_val(parser->sources, source);
+    sql_append_parameter(parser->sql, parser->dialect, parser->sources->len);
+    if (g_ascii_isalnum(*token.end) || *token.end == '$')
+        g_string_append_c(parser->sql, ' ');
+}
+
+static bool add_field(Parser *parser, Token token, Fault **fault)
+{
+    Span text = token_span(token);
+    g_autofree char *name = text.data[1] == '{' ? g_strndup(text.data + 2, text.size - 3)
+                                                : g_strndup(text.data + 1, text.size - 1);
+    if (*name == '\0')
+        return fault_set(fault, FAULT_BAD_REQUEST, "the SQL has a ${} that names no field");
+
+    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(parser->field_numbers, name));
+    if (number == 0) {
+        number = parser->template->fields->len + 1;
+        g_hash_table_insert(parser->field_numbers, name, GUINT_TO_POINTER(number));
+        g_ptr_array_add(parser->template->fields, g_steal_pointer(&name));
+    }
+    add_parameter(parser, number - 1, token);
+    return true;
+}
+
+/* May extend the token. */
+static bool add_question_mark(Parser *parser, Token *token, Fault **fault)
+{
+    bool may_be_operator = parser->dialect->numbered_parameter != NULL;
+
+    if (parser->kind != TEMPLATE_ARGUMENTS && !may_be_operator) {
+        fault_set(fault, FAULT_BAD_REQUEST, "the SQL has a ? that nothing gives a value to");
+        return fault_hint(
+            fault,
+            parser->kind == TEMPLATE_FIELDS
+                ? "name a field as $name or ${any name}"
+                : "a lone statement takes values from sql.args or --arg; other SQL takes none");
+    }
+    if (parser->kind != TEMPLATE_ARGUMENTS) {
+        g_string_append_c(parser->sql, '?');
+    } else if (may_be_operator && *token->end == '?') {
+        g_string_append_c(parser->sql, *token->end++);
+    } else {
+        add_parameter(parser, parser->template->argument_count++, *token);
+    }
+    return true;
+}
+
+static bool add_token(Parser *parser, Token *token, Fault **fault)
+{
+    Span text = token_span(*token);
+
+    if (token->kind == TOKEN_UNCLOSED)
+        return fault_set(fault, FAULT_BAD_REQUEST,
+                         "the SQL has a quote, comment or ${ that is never closed, at %s",
+                         excerpt(text).text);
+    if (token->kind == TOKEN_FIELD && parser->kind == TEMPLATE_FIELDS)
+        return add_field(parser, *token, fault);
+    if (token_is(*token, "?"))
+        return add_question_mark(parser, token, fault);
+    if (token->kind == TOKEN_NUMBERED)
+        parser->has_numbered = true;
+    g_string_append_len(parser->sql, text.data, (gssize)text.size);
+    return true;
+}
+
+static bool parse(Parser *parser, const char *sql, Fault **fault)
+{
+    Syntax syntax = parser->dialect->syntax;
+
+    for (Token token = token_at(syntax, sql); token.kind != TOKEN_END;
+         token = token_at(syntax, token.end)) {
+        if (token_is(token, ";") && parser->blocks == 0 && parser->parentheses == 0) {
+            if (!end_statement(parser, fault))
+                return false;
+            continue;
+        }
+        if (!add_token(parser, &token, fault))
+            return false;
+        if (token.kind == TOKEN_BLANK)
+            continue;
+        if (!parser->previous.start)
+            start_statement(parser, token);
+        track_nesting(parser, token);
+        parser->previous = token;
+    }
+    return end_statement(parser, fault);
+}
+
+Template *template_parse(const Dialect *dialect, Span sql, TemplateKind kind, Fault **fault)
+{
+    if (!g_utf8_validate_len(sql.data, sql.size, NULL)) {
+        fault_set(fault, FAULT_BAD_REQUEST, "the SQL holds a NUL, or bytes that are not UTF-8");
+        return NULL;
+    }
+
+    g_autoptr(Template) template = g_new(Template, 1);
+    *template = (Template){
+        .statements = g_ptr_array_new_with_free_func((GDestroyNotify)statement_free),
+        .fields = g_ptr_array_new_with_free_func(g_free),
+        .only_changes_rows = true,
+    };
+    g_autoptr(GHashTable) field_numbers = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) statement = g_string_new(NULL);
+    g_autoptr(GArray) sources = g_array_new(false, false, sizeof(guint));
+    Parser parser = { dialect, kind, template, field_numbers, statement, sources };
+
+    g_autofree char *text = g_strndup(sql.size ? sql.data : "", sql.size);
+    size_t start = g_str_has_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
+    return parse(&parser, text + start, fault) ? g_steal_pointer(&template) : NULL;
+}
+
+void template_free(Template *template)
+{
+    if (!template)
+        return;
+    g_ptr_array_unref(template->statements);
+    g_ptr_array_unref(template->fields);
+    g_free(template);
+}
+
+Effect template_effect(const Template *template, const Dialect *dialect, guint statement)
+{
+    const Parser parser = { dialect };
+    const char *sql = ((const Statement *)template->statements->pdata[statement])->sql;
+    Token first = token_after_blanks(dialect->syntax, sql);
+
+    if (controls_transaction(&parser, first))
+        return EFFECT_ENDS;
+    if (token_is(first, "insert update delete merge replace with select ( values show"))
+        return EFFECT_NONE;
+    Token kind = next_token(&parser, first);
+    while (token_is(kind, "or replace"))
+        kind = next_token(&parser, kind);
+    bool defines = token_is(first, "create alter drop truncate rename grant revoke lock optimize "
+                                   "comment reindex vacuum");
+    return defines && !token_is(kind, "temporary") ? EFFECT_DEFINES : EFFECT_HIDDEN;
+}
