@@ -2,25 +2,25 @@
 
 struct Directory {
     Timers *timers;
-    void (*forget)(Listing *listing);
+    void (*on_expired)(DirectoryEntry *entry);
     GHashTable *by_name;
 };
 
-Directory *directory_new(Timers *timers, void (*forget)(Listing *listing))
+Directory *directory_new(Timers *timers, void (*on_expired)(DirectoryEntry *entry))
 {
     Directory *directory = g_new(Directory, 1);
 
-    *directory = (Directory){ timers, forget, g_hash_table_new(g_str_hash, g_str_equal) };
+    *directory = (Directory){ timers, on_expired, g_hash_table_new(g_str_hash, g_str_equal) };
     return directory;
 }
 
 void directory_free(Directory *directory)
 {
-    GPtrArray *listings = directory_list(directory);
+    GPtrArray *entries = directory_list(directory);
 
-    for (guint i = 0; i < listings->len; i++)
-        listing_remove(listings->pdata[i]);
-    g_ptr_array_unref(listings);
+    for (guint i = 0; i < entries->len; i++)
+        directory_entry_remove(entries->pdata[i]);
+    g_ptr_array_unref(entries);
     g_hash_table_unref(directory->by_name);
     g_free(directory);
 }
@@ -28,49 +28,50 @@ void directory_free(Directory *directory)
 /* Use only moves the expiry later, so the timer is left to ring early and be set again. */
 static void expire_if_due(void *data)
 {
-    Listing *listing = data;
-    Directory *directory = listing->directory;
-    gint64 expiry = time_after(listing->used_at, listing->keep_for);
+    DirectoryEntry *entry = data;
+    Directory *directory = entry->directory;
+    gint64 expiry = time_after(entry->used_at, entry->keep_for);
 
-    if (listing->references > 0)
+    if (entry->references > 0)
         return;
-    if (listing->listed && timers_now(directory->timers) < expiry) {
-        timer_ring_by(directory->timers, &listing->timer, expiry);
+    if (entry->listed && timers_now(directory->timers) < expiry) {
+        timer_ring_by(directory->timers, &entry->timer, expiry);
         return;
     }
-    listing_remove(listing);
-    timer_stop(&listing->timer);
-    directory->forget(listing);
+    directory_entry_remove(entry);
+    timer_stop(&entry->timer);
+    directory->on_expired(entry);
 }
 
-void directory_add(Directory *directory, Listing *listing, const DatabaseName *name)
+void directory_add(Directory *directory, DirectoryEntry *entry, const DatabaseName *name)
 {
-    *listing = (Listing){
+    *entry = (DirectoryEntry){
         .name = *name,
         .directory = directory,
         .references = 1,
         .listed = true,
         .used_at = timers_now(directory->timers),
-        .timer = { expire_if_due, listing },
+        .timer = { expire_if_due, entry },
     };
-    g_hash_table_insert(directory->by_name, listing->name.text, listing);
+    g_hash_table_insert(directory->by_name, entry->name.text, entry);
 }
 
-Listing *directory_find(Directory *directory, const DatabaseName *name)
+DirectoryEntry *directory_find(Directory *directory, const DatabaseName *name)
 {
-    Listing *listing = g_hash_table_lookup(directory->by_name, name->text);
-    return listing ? listing_ref(listing) : NULL;
+    DirectoryEntry *entry = g_hash_table_lookup(directory->by_name, name->text);
+    return entry ? directory_entry_ref(entry) : NULL;
 }
 
 GPtrArray *directory_list(Directory *directory)
 {
-    GPtrArray *all = g_ptr_array_new_full(directory_size(directory), (GDestroyNotify)listing_unref);
-    GHashTableIter listings;
-    void *listing;
+    GPtrArray *all =
+        g_ptr_array_new_full(directory_size(directory), (GDestroyNotify)directory_entry_unref);
+    GHashTableIter entries;
+    void *entry;
 
-    g_hash_table_iter_init(&listings, directory->by_name);
-    while (g_hash_table_iter_next(&listings, NULL, &listing))
-        g_ptr_array_add(all, listing_ref(listing));
+    g_hash_table_iter_init(&entries, directory->by_name);
+    while (g_hash_table_iter_next(&entries, NULL, &entry))
+        g_ptr_array_add(all, directory_entry_ref(entry));
     return all;
 }
 
@@ -79,31 +80,31 @@ guint directory_size(const Directory *directory)
     return g_hash_table_size(directory->by_name);
 }
 
-Listing *listing_ref(Listing *listing)
+DirectoryEntry *directory_entry_ref(DirectoryEntry *entry)
 {
-    listing->references++;
-    return listing;
+    entry->references++;
+    return entry;
 }
 
-void listing_unref(Listing *listing)
+void directory_entry_unref(DirectoryEntry *entry)
 {
-    listing->references--;
-    expire_if_due(listing);
+    entry->references--;
+    expire_if_due(entry);
 }
 
-void listing_remove(Listing *listing)
+void directory_entry_remove(DirectoryEntry *entry)
 {
-    if (listing->listed)
-        g_hash_table_remove(listing->directory->by_name, listing->name.text);
-    listing->listed = false;
+    if (entry->listed)
+        g_hash_table_remove(entry->directory->by_name, entry->name.text);
+    entry->listed = false;
 }
 
-void listing_mark_used(Listing *listing)
+void directory_entry_mark_used(DirectoryEntry *entry)
 {
-    listing->used_at = timers_now(listing->directory->timers);
+    entry->used_at = timers_now(entry->directory->timers);
 }
 
-void listing_keep_for(Listing *listing, GTimeSpan span)
+void directory_entry_keep_for(DirectoryEntry *entry, GTimeSpan span)
 {
-    listing->keep_for = span;
+    entry->keep_for = span;
 }

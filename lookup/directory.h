@@ -1,7 +1,7 @@
 /* What exists now under each name, and for how long after its last use. One thread only. */
 #pragma once
 
-#include "lookup/name.h"
+#include "lookup/database_name.h"
 #include "pool/timers.h"
 
 typedef struct Directory Directory;
@@ -15,32 +15,33 @@ typedef struct {
     gint64 used_at;
     GTimeSpan keep_for;
     Timer timer;
-} Listing;
+} DirectoryEntry;
 
-/* `forget` is called once for each listing, when it is neither listed nor referenced. */
-Directory *directory_new(Timers *timers, void (*forget)(Listing *listing));
+/* `forget` is called once for each directory entry, when it is neither listed nor referenced. */
+Directory *directory_new(Timers *timers, void (*on_expired)(DirectoryEntry *entry));
 
 /* Forgets what is still listed, none of which may be referenced. */
 void directory_free(Directory *directory);
 
-/* The caller gets the first reference, and the listing goes with the last unless it is kept. */
-void directory_add(Directory *directory, Listing *listing, const DatabaseName *name);
+/* The caller gets the first reference, and the directory entry goes with the last unless it is
+ * kept. */
+void directory_add(Directory *directory, DirectoryEntry *entry, const DatabaseName *name);
 
 /* A reference, or NULL. */
-Listing *directory_find(Directory *directory, const DatabaseName *name);
+DirectoryEntry *directory_find(Directory *directory, const DatabaseName *name);
 
 /* References to all that are listed, in no order. */
 GPtrArray *directory_list(Directory *directory);
 guint directory_size(const Directory *directory);
 
-Listing *listing_ref(Listing *listing);
-void listing_unref(Listing *listing);
+DirectoryEntry *directory_entry_ref(DirectoryEntry *entry);
+void directory_entry_unref(DirectoryEntry *entry);
 
 /* The rest are for the holder of a reference. */
 
 /* Frees its name for another. */
-void listing_remove(Listing *listing);
-void listing_mark_used(Listing *listing);
+void directory_entry_remove(DirectoryEntry *entry);
+void directory_entry_mark_used(DirectoryEntry *entry);
 
 /* How long after its last use it stays listed; for ever, if negative. */
-void listing_keep_for(Listing *listing, GTimeSpan span);
+void directory_entry_keep_for(DirectoryEntry *entry, GTimeSpan span);

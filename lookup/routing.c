@@ -26,13 +26,13 @@ void routing_free(Routing *routing)
 
 const void *routing_add(Routing *routing, const DatabaseName *name, const void *target)
 {
-    const void *rival = g_hash_table_lookup(routing->targets, name->text);
-    if (rival)
-        return rival;
+    const void *existing = g_hash_table_lookup(routing->targets, name->text);
+    if (existing)
+        return existing;
 
     char *key = g_strdup(name->text);
     g_hash_table_insert(routing->targets, key, (void *)target);
-    if (name_is_pattern(key)) {
+    if (database_name_is_pattern(key)) {
         guint at = routing->patterns->len;
         while (at > 0 && strlen(routing->patterns->pdata[at - 1]) < strlen(key))
             at--;
@@ -48,10 +48,10 @@ bool routing_add_alias(Routing *routing, const DatabaseName *alias, const Databa
 
 void routing_follow_alias(const Routing *routing, DatabaseName *name)
 {
-    const char *meant = g_hash_table_lookup(routing->aliases, name->text);
+    const char *target_name = g_hash_table_lookup(routing->aliases, name->text);
 
-    if (meant)
-        g_strlcpy(name->text, meant, sizeof name->text);
+    if (target_name)
+        g_strlcpy(name->text, target_name, sizeof name->text);
 }
 
 GStrv routing_aliases(const Routing *routing, const char *name)
@@ -60,8 +60,8 @@ GStrv routing_aliases(const Routing *routing, const char *name)
     GHashTableIter each;
 
     g_hash_table_iter_init(&each, routing->aliases);
-    for (void *alias, *meant; g_hash_table_iter_next(&each, &alias, &meant);) {
-        if (g_str_equal(meant, name))
+    for (void *alias, *target_name; g_hash_table_iter_next(&each, &alias, &target_name);) {
+        if (g_str_equal(target_name, name))
             g_strv_builder_add(aliases, alias);
     }
     return g_strv_builder_end(aliases);
@@ -72,7 +72,7 @@ const void *routing_find(const Routing *routing, const DatabaseName *name)
     const void *target = g_hash_table_lookup(routing->targets, name->text);
 
     for (guint i = 0; !target && i < routing->patterns->len; i++) {
-        if (name_matches(routing->patterns->pdata[i], name->text, NULL))
+        if (database_name_matches(routing->patterns->pdata[i], name->text, NULL))
             target = g_hash_table_lookup(routing->targets, routing->patterns->pdata[i]);
     }
     return target;

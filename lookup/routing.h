@@ -1,7 +1,7 @@
 /* Which names lead where: aliases, then exact names, then the longest pattern. */
 #pragma once
 
-#include "lookup/name.h"
+#include "lookup/database_name.h"
 
 /* Once it is filled in, any thread may read it. */
 typedef struct Routing Routing;

@@ -95,7 +95,7 @@ static bool parse_databases(ClientConfig *client, const char *text, Fault **faul
 
     client->databases = split_words(text);
     for (char **word = client->databases; *word; word++) {
-        if (!name_parse_pattern(*word, &pattern, fault))
+        if (!database_name_parse_pattern(*word, &pattern, fault))
             return false;
     }
     return *client->databases || fault_set(fault, FAULT_BAD_CONFIG, "databases is empty");
@@ -162,7 +162,7 @@ void client_config_free(ClientConfig *client)
 bool client_config_may_use(const ClientConfig *client, const char *database)
 {
     for (char **pattern = client->databases; *pattern; pattern++) {
-        if (name_matches(*pattern, database, NULL))
+        if (database_name_matches(*pattern, database, NULL))
             return true;
     }
     return false;

@@ -55,13 +55,13 @@ static bool add_pool(Config *config, const char *name, const IniSection *section
 
     g_ptr_array_add(config->recipes, recipe);
     recipe->section = section;
-    if (!name_parse_pattern(name, &recipe->name, fault))
+    if (!database_name_parse_pattern(name, &recipe->name, fault))
         return false;
 
     const Recipe *rival = routing_add(config->routing, &recipe->name, recipe);
     if (rival)
         return refuse_repeat(rival->section->line, fault);
-    g_ptr_array_add(name_is_pattern(name) ? config->patterns : config->pool_names,
+    g_ptr_array_add(database_name_is_pattern(name) ? config->patterns : config->pool_names,
                     recipe->name.text);
     return true;
 }
@@ -157,7 +157,8 @@ static bool add_alias(Config *config, const IniSetting *setting, const char *tar
     DatabaseName alias;
     DatabaseName name;
 
-    return name_parse(setting->name, &alias, fault) && name_parse(target, &name, fault) &&
+    return database_name_parse(setting->name, &alias, fault) &&
+           database_name_parse(target, &name, fault) &&
            (check_served(config, &name, fault) ||
             fault_hint(fault, "an alias stands for a pool's name, never for another alias")) &&
            (routing_add_alias(config->routing, &alias, &name) ||
@@ -305,7 +306,7 @@ bool config_resolve(const Config *config, const char *name, DatabaseName *resolv
         fault_set(fault, FAULT_BAD_REQUEST, "the request has no database.name");
         return fault_hint(fault, "give one as a parameter or a header, or set default_database");
     }
-    if (!name_parse(name, resolved, fault))
+    if (!database_name_parse(name, resolved, fault))
         return false;
     routing_follow_alias(config->routing, resolved);
     return true;

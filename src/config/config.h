@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lookup/name.h"
+#include "lookup/database_name.h"
 #include "pool/settings.h"
 #include "src/write/options.h"
 #include "src/write/schema_cache.h"

@@ -88,7 +88,7 @@ static char *account_with_match(const Recipe *recipe, const char *match, const R
 static char *account_of_recipe(const Recipe *recipe, const Reading *reading, Means means)
 {
     g_autofree char *account = account_with_match(recipe, "2", reading, means);
-    if (!account || !name_is_pattern(recipe->name.text))
+    if (!account || !database_name_is_pattern(recipe->name.text))
         return g_steal_pointer(&account);
 
     g_autofree char *other = account_with_match(recipe, "3", reading, means);
@@ -137,7 +137,7 @@ static void add_sample(Samples *samples, const char *text)
     g_ptr_array_add(samples->samples, sample);
 
     const char *form = g_hash_table_lookup(samples->accounts, recipe);
-    name_matches(recipe->name.text, name.text, &match);
+    database_name_matches(recipe->name.text, name.text, &match);
     g_autofree char *account = form ? fill_account(form, match.text) : NULL;
     g_ptr_array_add(account ? find_group(samples, account) : samples->opaque, sample);
 }
@@ -150,7 +150,7 @@ static void add_overlap(Samples *samples, const char *one, const char *other)
     g_autofree char *name =
         g_strdup_printf("%.*s%s", (int)strcspn(start, "*"), start, strchr(end, '*'));
 
-    if (name_matches(one, name, NULL) && name_matches(other, name, NULL))
+    if (database_name_matches(one, name, NULL) && database_name_matches(other, name, NULL))
         add_sample(samples, name);
 }
 
@@ -158,7 +158,7 @@ static void add_samples_of_client(Samples *samples, const ClientConfig *client)
 {
     for (char **database = client->databases; *database; database++) {
         add_sample(samples, *database);
-        for (guint i = 0; name_is_pattern(*database) && i < samples->patterns->len; i++) {
+        for (guint i = 0; database_name_is_pattern(*database) && i < samples->patterns->len; i++) {
             const Recipe *pattern = samples->patterns->pdata[i];
             add_overlap(samples, *database, pattern->name.text);
         }
@@ -234,7 +234,7 @@ static void collect_samples(Samples *samples, const GPtrArray *clients, const GP
         Recipe *recipe = recipes->pdata[i];
         g_hash_table_insert(samples->accounts, recipe,
                             account_of_recipe(recipe, reading, samples->means));
-        if (name_is_pattern(recipe->name.text))
+        if (database_name_is_pattern(recipe->name.text))
             g_ptr_array_add(samples->patterns, recipe);
     }
     for (guint i = 0; i < recipes->len; i++)

@@ -174,7 +174,7 @@ const PoolConfig *recipe_follow(const Recipe *recipe, const DatabaseName *name,
 {
     DatabaseName match = { "" };
 
-    name_matches(recipe->name.text, name->text, &match);
+    database_name_matches(recipe->name.text, name->text, &match);
     const PoolConfig *config =
         make(recipe, name->text, *match.text ? match.text : NULL, reading, NULL);
 

@@ -80,7 +80,7 @@ bool admit_to_database(Ticket *ticket, const char *name, Fault **fault)
     if (!config_resolve(ticket->config, name, &resolved, fault) ||
         !access_require_database(ticket, resolved.text, fault))
         return false;
-    Tenant *tenant = lender_tenant(ticket->service->lender, &resolved, fault);
+    Tenant *tenant = tenant_manager_get(ticket->service->tenant_manager, &resolved, fault);
     if (tenant)
         adopt_tenant(ticket, tenant);
     return tenant != NULL;

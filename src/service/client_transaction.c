@@ -20,13 +20,13 @@ struct Lease {
     char id[2 * ID_BYTES + 1];
     char *client;
     Tenant *tenant;
-    Loan *loan;
+    Checkout *checkout;
     bool read_only;
     bool forfeit; /* a request was given up, so its client cannot know what a commit would hold */
     GTimeSpan abandoned_timeout;
     struct event *silence;
     Ticket *running;
-    LoanNext next; /* what the running ticket's work returned */
+    CheckoutNext next; /* what the running ticket's work returned */
     GQueue waiting;
 };
 
@@ -56,7 +56,7 @@ static Fault *gone(void)
     return fault;
 }
 
-/* Its loan has ended. */
+/* Its checkout has ended. */
 static void lease_close(Lease *lease)
 {
     g_hash_table_remove(lease->leases->by_id, lease->id);
@@ -73,7 +73,7 @@ static void on_silence(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_U
     Lease *lease = data;
     g_warning("rolling back an abandoned transaction on database \"%s\"",
               tenant_name(lease->tenant));
-    loan_end(lease->loan);
+    checkout_release(lease->checkout);
     lease_close(lease);
 }
 
@@ -114,7 +114,7 @@ const char *lease_open(Ticket *ticket)
         .leases = leases,
         .client = g_strdup(ticket_client_name(ticket)),
         .tenant = tenant_ref(ticket->tenant),
-        .loan = ticket->loan,
+        .checkout = ticket->checkout,
         .read_only = ticket->options.read_only,
         .abandoned_timeout = ticket->service->embedded || ticket->pool->abandoned_timeout == 0
                                  ? NO_LIMIT
@@ -153,11 +153,11 @@ void lease_keep_alive(const Ticket *ticket)
         await_client(lease);
 }
 
-static LoanNext work(Connection *connection, Database *database, void *data)
+static CheckoutNext work(Connection *connection, Database *database, void *data)
 {
     Lease *lease = data;
-    bool goes_on = borrow_work(connection, database, lease->running) == LOAN_KEEP;
-    return lease->next = goes_on ? LOAN_KEEP : LOAN_END;
+    bool goes_on = borrow_work(connection, database, lease->running) == CHECKOUT_KEEP;
+    return lease->next = goes_on ? CHECKOUT_KEEP : CHECKOUT_RELEASE;
 }
 
 static void serve_next(Lease *lease);
@@ -166,7 +166,7 @@ static void done(void *data, const Fault *fault)
 {
     Lease *lease = data;
     Ticket *ticket = g_steal_pointer(&lease->running);
-    bool kept = !fault && lease->next == LOAN_KEEP;
+    bool kept = !fault && lease->next == CHECKOUT_KEEP;
 
     /* Success with this flag would say that the request's own SQL has committed. */
     Report *report = &ticket->write.report;
@@ -174,7 +174,7 @@ static void done(void *data, const Fault *fault)
     report->transaction_ended = kept ? lease->forfeit && report->fault : !as_asked;
 
     if (kept && lease->forfeit)
-        loan_end(lease->loan);
+        checkout_release(lease->checkout);
     if (kept && !lease->forfeit)
         serve_next(lease);
     else
@@ -184,7 +184,7 @@ static void done(void *data, const Fault *fault)
 
 static void serve_next(Lease *lease)
 {
-    static const Task task = { .work = work, .done = done };
+    static const CheckoutTask task = { .work = work, .done = done };
 
     if (g_queue_is_empty(&lease->waiting)) {
         await_client(lease);
@@ -193,7 +193,7 @@ static void serve_next(Lease *lease)
     event_del(lease->silence);
     lease->running = g_queue_pop_head_link(&lease->waiting)->data;
     borrow_start(lease->running);
-    loan_run(lease->loan, &task, lease);
+    checkout_run(lease->checkout, &task, lease);
 }
 
 static bool withdraw(Ticket *ticket)
@@ -201,7 +201,7 @@ static bool withdraw(Ticket *ticket)
     Lease *lease = ticket->runner;
     lease->forfeit = !lease->read_only;
     if (lease->running == ticket)
-        loan_interrupt(lease->loan);
+        checkout_interrupt(lease->checkout);
     else
         g_queue_unlink(&lease->waiting, &ticket->place);
     return lease->running != ticket;

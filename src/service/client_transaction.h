@@ -15,7 +15,7 @@ guint leases_count(const Leases *leases);
 /* Lowers abandoned_timeout for every lease, from now on. */
 void leases_limit_silence(Leases *leases, GTimeSpan longest);
 
-/* Takes over the ticket's kept loan, in which it has begun a transaction. Returns the id. */
+/* Takes over the ticket's kept checkout, in which it has begun a transaction. Returns the id. */
 const char *lease_open(Ticket *ticket);
 
 /* The one that the ticket's `transaction` names, if it is open and its client's own. */
@@ -27,5 +27,6 @@ bool lease_is_read_only(const Lease *lease);
 /* Notes that the client is not silent. */
 void lease_keep_alive(const Ticket *ticket);
 
-/* Runs the ticket's work when its turn comes, and finishes it. Only LOAN_KEEP leaves the lease. */
+/* Runs the ticket's work when its turn comes, and finishes it. Only CHECKOUT_KEEP leaves the lease.
+ */
 void lease_run(Ticket *ticket);

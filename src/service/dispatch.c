@@ -8,7 +8,7 @@ void borrow_start(void *data)
     ticket->started = g_get_monotonic_time();
 }
 
-LoanNext borrow_work(Connection *connection, Database *database, void *data)
+CheckoutNext borrow_work(Connection *connection, Database *database, void *data)
 {
     Ticket *ticket = data;
     return ticket->work(connection, database, ticket);
@@ -24,13 +24,13 @@ void borrow_done(void *data, const Fault *fault)
 
 bool borrow_withdraw(Ticket *ticket)
 {
-    if (loan_cancel(ticket->loan))
+    if (checkout_cancel(ticket->checkout))
         return true;
-    loan_interrupt(ticket->loan);
+    checkout_interrupt(ticket->checkout);
     return false;
 }
 
-void borrow_for(Ticket *ticket, const Task *task)
+void borrow_for(Ticket *ticket, const CheckoutTask *task)
 {
     /* In whole milliseconds, so that a refusal names the max_wait that was asked for. */
     GTimeSpan waited = g_get_monotonic_time() - ticket->queued;
@@ -39,12 +39,12 @@ void borrow_for(Ticket *ticket, const Task *task)
         max_wait = MAX(max_wait - (waited - waited % G_TIME_SPAN_MILLISECOND), 1);
 
     ticket->withdraw = borrow_withdraw;
-    ticket->loan = tenant_borrow(ticket->tenant, max_wait, task, ticket);
+    ticket->checkout = checkout_start(ticket->tenant, max_wait, task, ticket);
 }
 
 void borrow_and_run(Ticket *ticket, TicketWork *work)
 {
-    static const Task task = { borrow_start, borrow_work, borrow_done };
+    static const CheckoutTask task = { borrow_start, borrow_work, borrow_done };
 
     ticket->work = work;
     if (ticket->options.transaction)

@@ -7,12 +7,12 @@
 void borrow_and_run(Ticket *ticket, TicketWork *work);
 
 /* Queues in the pool for what is left of its max_wait. `task` must last; its data is the ticket. */
-void borrow_for(Ticket *ticket, const Task *task);
+void borrow_for(Ticket *ticket, const CheckoutTask *task);
 
 /* The usual steps of such a task. */
 void borrow_start(void *data);
-LoanNext borrow_work(Connection *connection, Database *database, void *data);
+CheckoutNext borrow_work(Connection *connection, Database *database, void *data);
 void borrow_done(void *data, const Fault *fault);
 
-/* The Withdraw of a ticket that has a loan. */
+/* The Withdraw of a ticket that has a checkout. */
 bool borrow_withdraw(Ticket *ticket);

@@ -36,7 +36,7 @@ typedef struct {
     struct event *timer; /* ends the holding, or the memory of being unfit */
 } Lane;
 
-/* Its tickets share the loan of the first. */
+/* Its tickets share the checkout of the first. */
 struct Group {
     Lane *lane;
     MergeResult result;
@@ -108,7 +108,7 @@ static Ticket *lane_take(Lane *lane)
     if (lane->borrowing.length == 0)
         return g_queue_pop_head_link(&lane->held)->data;
     Ticket *ticket = g_queue_pop_head_link(&lane->borrowing)->data;
-    loan_cancel(ticket->loan);
+    checkout_cancel(ticket->checkout);
     return ticket;
 }
 
@@ -150,7 +150,7 @@ static void start_group(void *data)
         event_del(lane->timer);
 }
 
-static LoanNext write_group(Connection *connection, Database *database, void *data)
+static CheckoutNext write_group(Connection *connection, Database *database, void *data)
 {
     Ticket *first = data;
     Group *group = first->runner;
@@ -161,7 +161,7 @@ static LoanNext write_group(Connection *connection, Database *database, void *da
     for (guint i = 0; i < group->count; i++)
         requests[i] = &group->tickets[i]->write;
     group->result = write_merged(connection, database, requests, group->count);
-    return LOAN_END;
+    return CHECKOUT_RELEASE;
 }
 
 static void conclude(const Group *group, Ticket *ticket, const Fault *fault)
@@ -219,16 +219,16 @@ static void on_done(void *data, const Fault *fault)
 static bool withdraw_from_lane(Ticket *ticket)
 {
     Lane *lane = ticket->runner;
-    if (ticket->loan)
-        loan_cancel(ticket->loan);
-    g_queue_unlink(ticket->loan ? &lane->borrowing : &lane->held, &ticket->place);
+    if (ticket->checkout)
+        checkout_cancel(ticket->checkout);
+    g_queue_unlink(ticket->checkout ? &lane->borrowing : &lane->held, &ticket->place);
     lane_settle(lane);
     return true;
 }
 
 static void lane_borrow(Lane *lane, Ticket *ticket)
 {
-    static const Task task = { start_group, write_group, on_done };
+    static const CheckoutTask task = { start_group, write_group, on_done };
 
     g_queue_push_tail_link(&lane->borrowing, &ticket->place);
     borrow_for(ticket, &task);

@@ -177,7 +177,7 @@ static void render_named_pools(Exposition *page, const Ticket *ticket)
             continue;
         DatabaseName name;
         g_strlcpy(name.text, names[i], sizeof name.text);
-        g_autoptr(Tenant) tenant = lender_find(service->lender, &name);
+        g_autoptr(Tenant) tenant = tenant_manager_find(service->tenant_manager, &name);
         stats[labels->len] = tenant ? tenant_stats(tenant) : (PoolStats){ 0 };
         failing[labels->len] = tenant && tenant_failure(tenant);
         g_ptr_array_add(labels, pool_labels(names[i]));
@@ -196,9 +196,9 @@ static void render_named_pools(Exposition *page, const Ticket *ticket)
 static void render_totals(Exposition *page, const Service *service)
 {
     const Metrics *metrics = service->metrics;
-    Lender *lender = service->lender;
-    PoolStats stats = lender_stats(lender);
-    const SpoolSpace *spool = lender_spool_space(lender);
+    TenantManager *tenant_manager = service->tenant_manager;
+    PoolStats stats = tenant_manager_stats(tenant_manager);
+    const SpoolSpace *spool = tenant_manager_spool_space(tenant_manager);
     const struct {
         const char *name;
         double value;
@@ -207,13 +207,14 @@ static void render_totals(Exposition *page, const Service *service)
         { "waiting", stats.waiting, "Requests queued for a connection." },
         { "oldest_wait_seconds", seconds(stats.oldest_wait),
           "How long the first of them has waited." },
-        { "max_connections", lender_max_connections(lender), "The budget of connections." },
+        { "max_connections", tenant_manager_max_connections(tenant_manager),
+          "The budget of connections." },
         { "connections_opened_total", stats.opened, "Connections opened." },
         { "connections_closed_total", stats.closed, "Connections closed." },
         { "failed_opens_total", stats.failed_opens, "Attempts to connect that failed." },
         { "failed_tests_total", stats.failed_tests, "Connections that failed validation." },
         { "wait_timeouts_total", stats.timeouts, "Requests that got no free connection in time." },
-        { "tenants", lender_tenant_count(lender), "Pools that exist now." },
+        { "tenants", tenant_manager_count(tenant_manager), "Pools that exist now." },
         { "clients", http_client_count(service->http), "Clients that are connected." },
         { "transactions", leases_count(service->leases), "Borrowed transactions that are open." },
         { "spool_disk_bytes", spool->on_disk, "Bodies and replies held on disk." },

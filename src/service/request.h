@@ -36,7 +36,7 @@ typedef struct {
 typedef bool Withdraw(Ticket *ticket);
 
 /* On a worker. Fills in `write.report`. */
-typedef LoanNext TicketWork(Connection *connection, Database *database, Ticket *ticket);
+typedef CheckoutNext TicketWork(Connection *connection, Database *database, Ticket *ticket);
 
 typedef struct {
     void (*answer)(Ticket *ticket); /* it has finished, and its client is still there */
@@ -67,10 +67,11 @@ struct Ticket {
     WriteRequest write; /* its report is the outcome of every route */
     GString *members;   /* more for the reply's JSON object, or NULL */
 
-    /* For whatever has it running: a loan of its own, a lease, a lane of the merger or a timer. */
+    /* For whatever has it running: a checkout of its own, a lease, a lane of the merger or a timer.
+     */
     Withdraw *withdraw;
     TicketWork *work;
-    Loan *loan;
+    Checkout *checkout;
     void *runner;
     GList place;
 

@@ -51,7 +51,7 @@ static bool is_idle(const Service *service)
 
 static bool awaits_only_logins(const Service *service)
 {
-    PoolStats left = lender_stats(service->lender);
+    PoolStats left = tenant_manager_stats(service->tenant_manager);
     return service->phase == PHASE_CLOSING &&
            left.active + left.idle + left.testing + left.closing == 0;
 }
@@ -63,7 +63,7 @@ static void check_drain(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_
 
     if (service->phase != PHASE_CLOSING && is_idle(service)) {
         service->phase = PHASE_CLOSING;
-        lender_drain(service->lender, on_pools_closed, service);
+        tenant_manager_drain(service->tenant_manager, on_pools_closed, service);
     } else if (service->phase == PHASE_DRAINING && now >= service->drain_deadline) {
         g_warning("cancelling the %u requests and %u transactions that are left",
                   service->admitted.length, leases_count(service->leases));
@@ -102,7 +102,7 @@ static bool start_http(Service *service, Fault **fault)
 {
     const ServerSettings *server = config_server(service->config);
     HttpSettings settings = {
-        .max_clients = lender_max_clients(service->lender),
+        .max_clients = tenant_manager_max_clients(service->tenant_manager),
         .client_timeout = service->embedded ? NO_LIMIT : server->client_timeout,
         .buffer_size = service->embedded ? EMBEDDED_BUFFER_SIZE : (size_t)server->max_header,
         .tls_certificate_file = server->tls_certificate,
@@ -153,7 +153,7 @@ Service *service_new(const char *config_path, const char *const *pools, bool emb
         .next_id = (uint64_t)g_random_int() << 32,
     };
     start_log(service);
-    service->lender = lender_new(loop, workers, config);
+    service->tenant_manager = tenant_manager_new(loop, workers, config);
     if (start_http(service, fault))
         return service;
     service_stop(service, 0);
@@ -188,7 +188,7 @@ void service_free(Service *service)
     leases_free(service->leases);
     tracker_free(service->tracker);
     metrics_free(service->metrics);
-    lender_free(service->lender);
+    tenant_manager_free(service->tenant_manager);
     event_free(service->drain_check);
     event_base_free(service->loop);
     config_unref(service->config);
@@ -235,8 +235,8 @@ bool service_reload(Service *service, Report *report, Fault **fault)
     config_unref(service->config);
     service->config = config;
     start_log(service);
-    lender_reload(service->lender, config);
-    http_set_max_clients(service->http, lender_max_clients(service->lender));
+    tenant_manager_reload(service->tenant_manager, config);
+    http_set_max_clients(service->http, tenant_manager_max_clients(service->tenant_manager));
     warn_of_fixed_settings(report, config_server(service->first_config), config_server(config));
     g_message("reloaded the configuration");
     return true;

@@ -21,7 +21,7 @@ typedef enum {
 typedef struct {
     struct event_base *loop;
     Workers *workers;
-    Lender *lender;
+    TenantManager *tenant_manager;
     Http *http;
     Leases *leases;
     Merger *merger;

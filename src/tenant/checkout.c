@@ -3,26 +3,26 @@
 #include "src/tenant/tenant.h"
 
 enum {
-    MOST_RERUNS = 2
+    MAX_RETRIES = 2
 };
 
 typedef enum {
-    LOAN_WAITING,
-    LOAN_DUE, /* granted or refused, and in the lender's due_loans */
-    LOAN_RUNNING,
-    LOAN_RESTING,
-} LoanState;
+    CHECKOUT_WAITING,
+    CHECKOUT_READY, /* granted or refused, and in the tenant manager's ready_checkouts */
+    CHECKOUT_RUNNING,
+    CHECKOUT_IDLE,
+} CheckoutState;
 
-struct Loan {
+struct Checkout {
     Waiter waiter; /* first, so that each is the other */
-    GList due_link;
-    LoanState state;
+    GList ready_link;
+    CheckoutState state;
     Tenant *tenant;
-    Task task;
+    CheckoutTask task;
     void *data;
     bool kept;
-    bool unwanted;
-    guint reruns;
+    bool cancelled;
+    guint retries;
 
     /* While it has a slot: the tenant's, as they were when it was granted. */
     Slot *slot;
@@ -32,191 +32,196 @@ struct Loan {
 
     /* The worker's, while it runs. */
     bool test_first;
-    LoanNext next;
+    CheckoutNext next;
     Return how;
     Fault *fault; /* why the task did not run */
 };
 
-Loan *tenant_borrow(Tenant *tenant, GTimeSpan max_wait, const Task *task, void *data)
+Checkout *checkout_start(Tenant *tenant, GTimeSpan max_wait, const CheckoutTask *task, void *data)
 {
-    Loan *loan = g_new(Loan, 1);
+    Checkout *checkout = g_new(Checkout, 1);
 
-    *loan =
-        (Loan){ .due_link.data = loan, .tenant = tenant_ref(tenant), .task = *task, .data = data };
-    pool_borrow(tenant->pool, &loan->waiter, max_wait);
-    return loan;
+    *checkout = (Checkout){
+        .ready_link.data = checkout, .tenant = tenant_ref(tenant), .task = *task, .data = data
+    };
+    pool_borrow(tenant->pool, &checkout->waiter, max_wait);
+    return checkout;
 }
 
-static void loan_free(Loan *loan)
+static void checkout_free(Checkout *checkout)
 {
-    if (loan->tenant->lender->draining)
-        lender_call_soon(loan->tenant->lender);
-    listing_mark_used(&loan->tenant->listing);
-    tenant_unref(loan->tenant);
-    fault_free(loan->fault);
-    g_free(loan);
+    if (checkout->tenant->manager->draining)
+        tenant_manager_schedule(checkout->tenant->manager);
+    directory_entry_mark_used(&checkout->tenant->entry);
+    tenant_unref(checkout->tenant);
+    fault_free(checkout->fault);
+    g_free(checkout);
 }
 
-static void make_due(Loan *loan)
+static void mark_ready(Checkout *checkout)
 {
-    Lender *lender = loan->tenant->lender;
+    TenantManager *manager = checkout->tenant->manager;
 
-    loan->state = LOAN_DUE;
-    g_queue_push_tail_link(&lender->due_loans, &loan->due_link);
-    lender_call_soon(lender);
+    checkout->state = CHECKOUT_READY;
+    g_queue_push_tail_link(&manager->ready_checkouts, &checkout->ready_link);
+    tenant_manager_schedule(manager);
 }
 
-void loan_grant(Waiter *waiter, Slot *slot)
+void checkout_grant(Waiter *waiter, Slot *slot)
 {
-    Loan *loan = (Loan *)waiter;
+    Checkout *checkout = (Checkout *)waiter;
 
-    loan->slot = slot;
-    loan->connection = slot_connection(slot);
-    loan->config = pool_config_ref(loan->tenant->config);
-    loan->database = tenant_use_database(loan->tenant);
-    loan->test_first = slot_needs_test(slot);
-    make_due(loan);
+    checkout->slot = slot;
+    checkout->connection = slot_connection(slot);
+    checkout->config = pool_config_ref(checkout->tenant->config);
+    checkout->database = tenant_use_schema_cache(checkout->tenant);
+    checkout->test_first = slot_needs_test(slot);
+    mark_ready(checkout);
 }
 
-void loan_refuse(Waiter *waiter, Fault *taken)
+void checkout_refuse(Waiter *waiter, Fault *taken)
 {
-    Loan *loan = (Loan *)waiter;
+    Checkout *checkout = (Checkout *)waiter;
 
-    loan->fault = taken;
-    make_due(loan);
+    checkout->fault = taken;
+    mark_ready(checkout);
 }
 
-static void give_back(Loan *loan, Return how, bool again)
+static void return_connection(Checkout *checkout, Return how, bool again)
 {
-    g_clear_pointer(&loan->config, pool_config_unref);
-    g_clear_pointer(&loan->database, database_unref);
-    loan->connection = NULL;
+    g_clear_pointer(&checkout->config, pool_config_unref);
+    g_clear_pointer(&checkout->database, database_unref);
+    checkout->connection = NULL;
     if (again) {
-        loan->state = LOAN_WAITING;
-        fault_clear(&loan->fault);
+        checkout->state = CHECKOUT_WAITING;
+        fault_clear(&checkout->fault);
     }
-    slot_return(g_steal_pointer(&loan->slot), how, again ? &loan->waiter : NULL);
+    slot_return(g_steal_pointer(&checkout->slot), how, again ? &checkout->waiter : NULL);
 }
 
-static Return clean_up(const Loan *loan)
+static Return reset_connection(const Checkout *checkout)
 {
-    if (loan->connection->broken)
+    if (checkout->connection->broken)
         return RETURN_SERVER_LOST;
-    if (!connection_clean(loan->connection, &loan->config->login))
+    if (!connection_clean(checkout->connection, &checkout->config->login))
         return RETURN_SPOILT;
-    if (loan->config->pool.test_on_return &&
-        !pool_config_test(loan->config, loan->connection, NULL))
+    if (checkout->config->pool.test_on_return &&
+        !connection_op_validate(checkout->config, checkout->connection, NULL))
         return RETURN_FAILED_TEST;
     return RETURN_SOUND;
 }
 
 static void do_task(void *data)
 {
-    Loan *loan = data;
+    Checkout *checkout = data;
 
-    if (loan->test_first && !pool_config_test(loan->config, loan->connection, &loan->fault)) {
+    if (checkout->test_first &&
+        !connection_op_validate(checkout->config, checkout->connection, &checkout->fault)) {
         /* A server that is silent would cost the same wait on each of its other connections. */
-        loan->how = loan->fault->code == FAULT_TIMEOUT ? RETURN_SERVER_LOST : RETURN_FAILED_TEST;
+        checkout->how =
+            checkout->fault->code == FAULT_TIMEOUT ? RETURN_SERVER_LOST : RETURN_FAILED_TEST;
         return;
     }
-    loan->test_first = false;
-    loan->next =
-        loan->task.work ? loan->task.work(loan->connection, loan->database, loan->data) : LOAN_END;
-    if (loan->next != LOAN_KEEP)
-        loan->how = clean_up(loan);
+    checkout->test_first = false;
+    checkout->next = checkout->task.work ? checkout->task.work(checkout->connection,
+                                                               checkout->database, checkout->data)
+                                         : CHECKOUT_RELEASE;
+    if (checkout->next != CHECKOUT_KEEP)
+        checkout->how = reset_connection(checkout);
 }
 
-static void conclude(Loan *loan)
+static void finish(Checkout *checkout)
 {
-    if (loan->task.done)
-        loan->task.done(loan->data, loan->fault);
-    loan_free(loan);
+    if (checkout->task.done)
+        checkout->task.done(checkout->data, checkout->fault);
+    checkout_free(checkout);
 }
 
-static bool deserves_another(Loan *loan)
+static bool should_retry(Checkout *checkout)
 {
-    if (loan->kept || loan->unwanted)
+    if (checkout->kept || checkout->cancelled)
         return false;
-    if (loan->fault)
-        return !slot_is_new_to(loan->slot, &loan->waiter);
-    return loan->next == LOAN_AGAIN && loan->reruns++ < MOST_RERUNS;
+    if (checkout->fault)
+        return !slot_is_new_to(checkout->slot, &checkout->waiter);
+    return checkout->next == CHECKOUT_RETRY && checkout->retries++ < MAX_RETRIES;
 }
 
 static void after_task(void *data)
 {
-    Loan *loan = data;
+    Checkout *checkout = data;
 
-    loan->state = LOAN_RESTING;
-    if (loan->fault) {
-        loan->fault->code = FAULT_UNAVAILABLE;
-        fault_prefix(&loan->fault,
-                     "a connection of pool \"%s\" failed its test: ", tenant_name(loan->tenant));
-    } else if (loan->next == LOAN_KEEP) {
-        loan->kept = true;
-        loan->task.done(loan->data, NULL);
+    checkout->state = CHECKOUT_IDLE;
+    if (checkout->fault) {
+        checkout->fault->code = FAULT_UNAVAILABLE;
+        fault_prefix(&checkout->fault, "a connection of pool \"%s\" failed its test: ",
+                     tenant_name(checkout->tenant));
+    } else if (checkout->next == CHECKOUT_KEEP) {
+        checkout->kept = true;
+        checkout->task.done(checkout->data, NULL);
         return;
     }
 
-    bool again = deserves_another(loan);
-    give_back(loan, loan->connection->interrupted ? RETURN_SPOILT : loan->how, again);
+    bool again = should_retry(checkout);
+    return_connection(checkout, checkout->connection->interrupted ? RETURN_SPOILT : checkout->how,
+                      again);
     if (!again)
-        conclude(loan);
+        finish(checkout);
 }
 
-static void dispatch(Loan *loan)
+static void dispatch(Checkout *checkout)
 {
-    void (*start)(void *data) = loan->task.start;
+    void (*start)(void *data) = checkout->task.start;
 
-    loan->state = LOAN_RUNNING;
-    loan->task.start = NULL;
+    checkout->state = CHECKOUT_RUNNING;
+    checkout->task.start = NULL;
     if (start)
-        start(loan->data);
-    workers_run(loan->tenant->lender->workers, do_task, after_task, loan);
+        start(checkout->data);
+    workers_run(checkout->tenant->manager->workers, do_task, after_task, checkout);
 }
 
-void loan_proceed(Loan *loan)
+void checkout_resume(Checkout *checkout)
 {
-    g_queue_unlink(&loan->tenant->lender->due_loans, &loan->due_link);
-    loan->state = LOAN_RESTING;
-    if (loan->fault)
-        conclude(loan);
+    g_queue_unlink(&checkout->tenant->manager->ready_checkouts, &checkout->ready_link);
+    checkout->state = CHECKOUT_IDLE;
+    if (checkout->fault)
+        finish(checkout);
     else
-        dispatch(loan);
+        dispatch(checkout);
 }
 
-void loan_run(Loan *loan, const Task *task, void *data)
+void checkout_run(Checkout *checkout, const CheckoutTask *task, void *data)
 {
-    g_assert(loan->state == LOAN_RESTING);
-    loan->task = *task;
-    loan->data = data;
-    make_due(loan);
+    g_assert(checkout->state == CHECKOUT_IDLE);
+    checkout->task = *task;
+    checkout->data = data;
+    mark_ready(checkout);
 }
 
-void loan_end(Loan *loan)
+void checkout_release(Checkout *checkout)
 {
-    loan_run(loan, &(Task){ NULL }, NULL);
+    checkout_run(checkout, &(CheckoutTask){ NULL }, NULL);
 }
 
-bool loan_cancel(Loan *loan)
+bool checkout_cancel(Checkout *checkout)
 {
-    if (loan->kept || loan->state == LOAN_RUNNING || loan->state == LOAN_RESTING) {
-        loan->unwanted = true;
+    if (checkout->kept || checkout->state == CHECKOUT_RUNNING || checkout->state == CHECKOUT_IDLE) {
+        checkout->cancelled = true;
         return false;
     }
-    if (loan->state == LOAN_WAITING)
-        pool_cancel(&loan->waiter);
+    if (checkout->state == CHECKOUT_WAITING)
+        pool_cancel(&checkout->waiter);
     else
-        g_queue_unlink(&loan->tenant->lender->due_loans, &loan->due_link);
-    if (loan->slot)
-        give_back(loan, RETURN_UNUSED, false);
-    loan_free(loan);
+        g_queue_unlink(&checkout->tenant->manager->ready_checkouts, &checkout->ready_link);
+    if (checkout->slot)
+        return_connection(checkout, RETURN_UNUSED, false);
+    checkout_free(checkout);
     return true;
 }
 
-void loan_interrupt(Loan *loan)
+void checkout_interrupt(Checkout *checkout)
 {
-    if (loan->connection) {
-        loan->unwanted = true;
-        loan->connection->interrupted = true;
+    if (checkout->connection) {
+        checkout->cancelled = true;
+        checkout->connection->interrupted = true;
     }
 }

@@ -9,28 +9,28 @@ typedef struct {
     Slot *slot;
     Connection *connection;
     Fault *fault;
-} Chore;
+} ConnectionOp;
 
-static void send_chore(Tenant *tenant, Slot *slot, Callback *work, Callback *done)
+static void start_op(Tenant *tenant, Slot *slot, Callback *work, Callback *done)
 {
-    Chore *chore = g_new(Chore, 1);
+    ConnectionOp *op = g_new(ConnectionOp, 1);
 
-    *chore = (Chore){ tenant, pool_config_ref(tenant->config), slot, slot_connection(slot) };
-    workers_run(tenant->lender->workers, work, done, chore);
+    *op = (ConnectionOp){ tenant, pool_config_ref(tenant->config), slot, slot_connection(slot) };
+    workers_run(tenant->manager->workers, work, done, op);
 }
 
-static void end_chore(Chore *chore)
+static void finish_op(ConnectionOp *op)
 {
-    if (chore->tenant->lender->draining)
-        lender_call_soon(chore->tenant->lender);
-    tenant_review_pause(chore->tenant);
-    tenant_free_if_done(chore->tenant);
-    pool_config_unref(chore->config);
-    fault_free(chore->fault);
-    g_free(chore);
+    if (op->tenant->manager->draining)
+        tenant_manager_schedule(op->tenant->manager);
+    tenant_notify_pause_watchers(op->tenant);
+    tenant_free_if_expired(op->tenant);
+    pool_config_unref(op->config);
+    fault_free(op->fault);
+    g_free(op);
 }
 
-bool pool_config_test(const PoolConfig *config, Connection *connection, Fault **fault)
+bool connection_op_validate(const PoolConfig *config, Connection *connection, Fault **fault)
 {
     return connection_validate(connection, config->pool.validation_query,
                                config->pool.validation_timeout, fault);
@@ -38,14 +38,14 @@ bool pool_config_test(const PoolConfig *config, Connection *connection, Fault **
 
 static void do_open(void *data)
 {
-    Chore *chore = data;
-    const PoolConfig *config = chore->config;
+    ConnectionOp *op = data;
+    const PoolConfig *config = op->config;
 
-    chore->connection = connection_open(&config->login, &chore->fault);
-    if (chore->connection && config->pool.test_on_create &&
-        !pool_config_test(config, chore->connection, &chore->fault)) {
-        g_clear_pointer(&chore->connection, connection_close);
-        chore->fault->code = FAULT_UNAVAILABLE;
+    op->connection = connection_open(&config->login, &op->fault);
+    if (op->connection && config->pool.test_on_create &&
+        !connection_op_validate(config, op->connection, &op->fault)) {
+        g_clear_pointer(&op->connection, connection_close);
+        op->fault->code = FAULT_UNAVAILABLE;
     }
 }
 
@@ -54,70 +54,71 @@ static void log_open(const Tenant *tenant, const Fault *fault)
 {
     if (!fault && tenant_failure(tenant))
         g_message("pool \"%s\" has connected again", tenant_name(tenant));
-    else if (fault && !tenant_failure(tenant) && (tenant->proven || !tenant->config->pattern))
+    else if (fault && !tenant_failure(tenant) &&
+             (tenant->database_exists || !tenant->config->pattern))
         g_warning("pool \"%s\" cannot connect: %s", tenant_name(tenant), fault->message);
 }
 
 static void after_open(void *data)
 {
-    Chore *chore = data;
-    Tenant *tenant = chore->tenant;
-    Fault *fault = g_steal_pointer(&chore->fault);
+    ConnectionOp *op = data;
+    Tenant *tenant = op->tenant;
+    Fault *fault = g_steal_pointer(&op->fault);
     bool missing = fault && fault->code == FAULT_UNKNOWN_DATABASE;
 
     log_open(tenant, fault);
     if (!fault || missing) {
-        tenant->proven = !missing;
-        tenant_review_stay(tenant);
+        tenant->database_exists = !missing;
+        tenant_update_expiry(tenant);
     }
     if (fault)
-        slot_not_opened(chore->slot, fault);
+        slot_not_opened(op->slot, fault);
     else
-        slot_opened(chore->slot, chore->connection);
-    end_chore(chore);
+        slot_opened(op->slot, op->connection);
+    finish_op(op);
 }
 
-void chore_open(void *tenant, Slot *slot)
+void connection_op_open(void *tenant, Slot *slot)
 {
-    send_chore(tenant, slot, do_open, after_open);
+    start_op(tenant, slot, do_open, after_open);
 }
 
 static void do_test(void *data)
 {
-    Chore *chore = data;
+    ConnectionOp *op = data;
 
-    pool_config_test(chore->config, chore->connection, &chore->fault);
+    connection_op_validate(op->config, op->connection, &op->fault);
 }
 
 static void after_test(void *data)
 {
-    Chore *chore = data;
+    ConnectionOp *op = data;
 
-    slot_tested(chore->slot, !chore->fault);
-    end_chore(chore);
+    slot_tested(op->slot, !op->fault);
+    finish_op(op);
 }
 
-void chore_test(void *tenant, Slot *slot)
+void connection_op_test(void *tenant, Slot *slot)
 {
-    send_chore(tenant, slot, do_test, after_test);
+    start_op(tenant, slot, do_test, after_test);
 }
 
 static void do_close(void *data)
 {
-    const Chore *chore = data;
+    const ConnectionOp *op = data;
 
-    connection_close(chore->connection);
+    connection_close(op->connection);
 }
 
 static void after_close(void *data)
 {
-    Chore *chore = data;
+    ConnectionOp *op = data;
 
-    slot_closed(chore->slot);
-    end_chore(chore);
+    slot_closed(op->slot);
+    finish_op(op);
 }
 
-void chore_close(void *tenant, Slot *slot)
+void connection_op_close(void *tenant, Slot *slot)
 {
-    send_chore(tenant, slot, do_close, after_close);
+    start_op(tenant, slot, do_close, after_close);
 }

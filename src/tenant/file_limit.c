@@ -4,7 +4,7 @@
 #include "src/tenant/tenant.h"
 
 enum {
-    FILES_OF_OUR_OWN = 32,
+    RESERVED_FILES = 32,
     FILES_PER_CONNECTION = 3, /* SQLite's database, log and index of the log */
     FILES_PER_CLIENT = 2,     /* its socket and its spool */
 };
@@ -29,13 +29,13 @@ static int64_t fit(const char *name, int64_t wanted, bool warns, int64_t room, i
     return wanted == NO_LIMIT ? room : MIN(wanted, room);
 }
 
-FileShares fit_to_file_limit(const ServerSettings *settings)
+FileLimits file_limits_fit(const ServerSettings *settings)
 {
     int64_t files = raise_file_limit();
-    int64_t spare = files - FILES_OF_OUR_OWN;
+    int64_t spare = files - RESERVED_FILES;
     int64_t for_clients =
         settings->max_clients == NO_LIMIT ? spare : settings->max_clients * FILES_PER_CLIENT;
-    FileShares shares;
+    FileLimits shares;
 
     /* Where both cannot have all that they want, connections get a third. */
     shares.max_connections = fit("max_connections", settings->max_connections, true,

@@ -7,66 +7,67 @@ enum {
     SPOOL_MEMORY = 16 * 1024 * 1024
 };
 
-static const PoolHooks hooks = { chore_open, chore_test, chore_close, loan_grant, loan_refuse };
+static const PoolHooks hooks = { connection_op_open, connection_op_test, connection_op_close,
+                                 checkout_grant, checkout_refuse };
 
 static void wake_at(gint64 time, void *data)
 {
-    const Lender *lender = data;
+    const TenantManager *manager = data;
     GTimeSpan delay = MAX(time - g_get_monotonic_time(), 0);
 
-    event_add(lender->timers_event,
+    event_add(manager->timers_event,
               &(struct timeval){ delay / G_TIME_SPAN_SECOND, delay % G_TIME_SPAN_SECOND });
 }
 
 static void on_timer(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
-    const Lender *lender = data;
+    const TenantManager *manager = data;
 
-    timers_ring(lender->timers);
+    timers_ring(manager->timers);
 }
 
-static bool is_at_rest(const Lender *lender)
+static bool has_no_connections_or_waiters(const TenantManager *manager)
 {
-    PoolStats all = lender_stats(lender);
+    PoolStats all = tenant_manager_stats(manager);
     return all.active + all.idle + all.opening + all.testing + all.closing + all.waiting == 0;
 }
 
-static void on_due(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void on_ready(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
-    Lender *lender = data;
+    TenantManager *manager = data;
 
-    while (lender->due_loans.length > 0)
-        loan_proceed(g_queue_peek_head(&lender->due_loans));
-    if (lender->drained && is_at_rest(lender)) {
-        Callback *drained = lender->drained;
-        lender->drained = NULL;
-        drained(lender->drained_data);
+    while (manager->ready_checkouts.length > 0)
+        checkout_resume(g_queue_peek_head(&manager->ready_checkouts));
+    if (manager->drained && has_no_connections_or_waiters(manager)) {
+        Callback *drained = manager->drained;
+        manager->drained = NULL;
+        drained(manager->drained_data);
     }
 }
 
-void lender_call_soon(Lender *lender)
+void tenant_manager_schedule(TenantManager *manager)
 {
-    event_active(lender->due_event, 0, 0);
+    event_active(manager->ready_event, 0, 0);
 }
 
-static void apply_server_settings(Lender *lender, const ServerSettings *before)
+static void apply_server_settings(TenantManager *manager, const ServerSettings *before)
 {
-    const ServerSettings *settings = config_server(lender->config);
+    const ServerSettings *settings = config_server(manager->config);
 
     if (!before || before->max_connections != settings->max_connections ||
         before->max_clients != settings->max_clients)
-        lender->files = fit_to_file_limit(settings);
-    budget_set_limits(lender->budget, lender->files.max_connections,
+        manager->files = file_limits_fit(settings);
+    budget_set_limits(manager->budget, manager->files.max_connections,
                       settings->max_connections_per_host);
-    lender->spool.most_on_disk = settings->max_spool;
+    manager->spool.most_on_disk = settings->max_spool;
 }
 
-static void add_named_pools(Lender *lender)
+static void add_named_pools(TenantManager *manager)
 {
-    for (const char *const *text = config_pool_names(lender->config); *text; text++) {
+    for (const char *const *text = config_pool_names(manager->config); *text; text++) {
         DatabaseName name;
-        name_parse(*text, &name, NULL);
-        tenant_unref(lender_tenant(lender, &name, NULL));
+        database_name_parse(*text, &name, NULL);
+        tenant_unref(tenant_manager_get(manager, &name, NULL));
     }
 }
 
@@ -78,109 +79,109 @@ static void warn_unless_writable(const char *spool_dir)
                   spool_dir, g_strerror(errno));
 }
 
-Lender *lender_new(struct event_base *loop, Workers *workers, Config *config)
+TenantManager *tenant_manager_new(struct event_base *loop, Workers *workers, Config *config)
 {
-    Lender *lender = g_new0(Lender, 1);
+    TenantManager *manager = g_new0(TenantManager, 1);
 
-    lender->workers = workers;
-    lender->config = config_ref(config);
+    manager->workers = workers;
+    manager->config = config_ref(config);
     /* Workers read it at any time, so it is the one for the whole run. */
-    lender->spool.directory = g_intern_string(config_server(config)->spool_dir);
-    lender->spool.most_in_memory = SPOOL_MEMORY;
-    warn_unless_writable(lender->spool.directory);
-    lender->timers = timers_new((Clock){ g_get_monotonic_time, wake_at, lender });
-    lender->timers_event = evtimer_new(loop, on_timer, lender);
-    lender->due_event = evuser_new(loop, on_due, lender);
-    lender->budget = budget_new(&hooks, lender->timers);
-    lender->directory = directory_new(lender->timers, tenant_forget);
-    apply_server_settings(lender, NULL);
-    add_named_pools(lender);
-    return lender;
+    manager->spool.directory = g_intern_string(config_server(config)->spool_dir);
+    manager->spool.most_in_memory = SPOOL_MEMORY;
+    warn_unless_writable(manager->spool.directory);
+    manager->timers = timers_new((Clock){ g_get_monotonic_time, wake_at, manager });
+    manager->timers_event = evtimer_new(loop, on_timer, manager);
+    manager->ready_event = evuser_new(loop, on_ready, manager);
+    manager->budget = budget_new(&hooks, manager->timers);
+    manager->directory = directory_new(manager->timers, tenant_expire);
+    apply_server_settings(manager, NULL);
+    add_named_pools(manager);
+    return manager;
 }
 
-static void reload_tenant(Lender *lender, Tenant *tenant)
+static void reload_tenant(TenantManager *manager, Tenant *tenant)
 {
-    tenant_share_spool(tenant);
-    if (config_pool_is_current(lender->config, tenant->config))
+    tenant_update_spool_limit(tenant);
+    if (config_pool_is_current(manager->config, tenant->config))
         return;
 
-    const PoolConfig *config = config_pool(lender->config, &tenant->listing.name, NULL);
+    const PoolConfig *config = config_pool(manager->config, &tenant->entry.name, NULL);
     if (config) {
         tenant_configure(tenant, config);
         return;
     }
-    listing_remove(&tenant->listing);
+    directory_entry_remove(&tenant->entry);
     pool_drain(tenant->pool);
 }
 
-void lender_reload(Lender *lender, Config *config)
+void tenant_manager_reload(TenantManager *manager, Config *config)
 {
-    g_autoptr(Config) before = lender->config;
-    g_autoptr(GPtrArray) tenants = directory_list(lender->directory);
+    g_autoptr(Config) before = manager->config;
+    g_autoptr(GPtrArray) tenants = directory_list(manager->directory);
 
-    lender->config = config_ref(config);
-    apply_server_settings(lender, config_server(before));
+    manager->config = config_ref(config);
+    apply_server_settings(manager, config_server(before));
     for (guint i = 0; i < tenants->len; i++)
-        reload_tenant(lender, tenants->pdata[i]);
-    add_named_pools(lender);
+        reload_tenant(manager, tenants->pdata[i]);
+    add_named_pools(manager);
 }
 
-void lender_drain(Lender *lender, Callback *drained, void *data)
+void tenant_manager_drain(TenantManager *manager, Callback *drained, void *data)
 {
-    g_autoptr(GPtrArray) tenants = directory_list(lender->directory);
+    g_autoptr(GPtrArray) tenants = directory_list(manager->directory);
 
-    lender->draining = true;
-    lender->drained = drained;
-    lender->drained_data = data;
+    manager->draining = true;
+    manager->drained = drained;
+    manager->drained_data = data;
     for (guint i = 0; i < tenants->len; i++)
         pool_drain(((Tenant *)tenants->pdata[i])->pool);
-    lender_call_soon(lender);
+    tenant_manager_schedule(manager);
 }
 
-void lender_free(Lender *lender)
+void tenant_manager_free(TenantManager *manager)
 {
-    directory_free(lender->directory);
-    budget_free(lender->budget);
-    timers_free(lender->timers);
-    event_free(lender->timers_event);
-    event_free(lender->due_event);
-    config_unref(lender->config);
-    g_free(lender);
+    directory_free(manager->directory);
+    budget_free(manager->budget);
+    timers_free(manager->timers);
+    event_free(manager->timers_event);
+    event_free(manager->ready_event);
+    config_unref(manager->config);
+    g_free(manager);
 }
 
-PoolStats lender_stats(const Lender *lender)
+PoolStats tenant_manager_stats(const TenantManager *manager)
 {
-    return budget_stats(lender->budget);
+    return budget_stats(manager->budget);
 }
 
-int64_t lender_max_connections(const Lender *lender)
+int64_t tenant_manager_max_connections(const TenantManager *manager)
 {
-    return lender->files.max_connections;
+    return manager->files.max_connections;
 }
 
-int64_t lender_max_clients(const Lender *lender)
+int64_t tenant_manager_max_clients(const TenantManager *manager)
 {
-    return lender->files.max_clients;
+    return manager->files.max_clients;
 }
 
-SpoolSpace *lender_spool_space(Lender *lender)
+SpoolSpace *tenant_manager_spool_space(TenantManager *manager)
 {
-    return &lender->spool;
+    return &manager->spool;
 }
 
-Tenant *lender_find(Lender *lender, const DatabaseName *name)
+Tenant *tenant_manager_find(TenantManager *manager, const DatabaseName *name)
 {
-    return (Tenant *)directory_find(lender->directory, name);
+    return (Tenant *)directory_find(manager->directory, name);
 }
 
-Tenant *lender_tenant(Lender *lender, const DatabaseName *name, Fault **fault)
+Tenant *tenant_manager_get(TenantManager *manager, const DatabaseName *name, Fault **fault)
 {
-    Tenant *tenant = lender_find(lender, name);
+    Tenant *tenant = tenant_manager_find(manager, name);
     if (tenant)
         return tenant;
 
-    const PoolConfig *config = config_pool(lender->config, name, fault);
-    return config ? tenant_new(lender, name, config) : NULL;
+    const PoolConfig *config = config_pool(manager->config, name, fault);
+    return config ? tenant_new(manager, name, config) : NULL;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -188,15 +189,15 @@ static int compare_names(const void *a, const void *b)
     return strcmp(tenant_name(*(Tenant *const *)a), tenant_name(*(Tenant *const *)b));
 }
 
-GPtrArray *lender_tenants(Lender *lender)
+GPtrArray *tenant_manager_list(TenantManager *manager)
 {
-    GPtrArray *tenants = directory_list(lender->directory);
+    GPtrArray *tenants = directory_list(manager->directory);
 
     g_ptr_array_sort(tenants, compare_names);
     return tenants;
 }
 
-guint lender_tenant_count(const Lender *lender)
+guint tenant_manager_count(const TenantManager *manager)
 {
-    return directory_size(lender->directory);
+    return directory_size(manager->directory);
 }

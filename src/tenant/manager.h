@@ -1,57 +1,57 @@
 /*
- * From a database's name to work on one of its connections. The lender gives the pools their clock
- * and their workers. Loop thread only, but for Task.work; no callback is made from inside the call
- * that asked for it.
+ * From a database's name to work on one of its connections. The tenant manager gives the pools
+ * their clock and their workers. Loop thread only, but for CheckoutTask.work; no callback is made
+ * from inside the call that asked for it.
  */
 #pragma once
 
 #include "src/config/config.h"
 #include "src/core/thread_pool.h"
 
-typedef struct Lender Lender;
+typedef struct TenantManager TenantManager;
 typedef struct Tenant Tenant;
-typedef struct Loan Loan;
+typedef struct Checkout Checkout;
 
 /* Takes a reference to `config`, and starts opening the named pools' first connections. */
-Lender *lender_new(struct event_base *loop, Workers *workers, Config *config);
+TenantManager *tenant_manager_new(struct event_base *loop, Workers *workers, Config *config);
 
 /*
  * Applies the difference. A pool whose login is unchanged keeps its connections; any other replaces
  * them as they come back, and keeps its waiters. A pool that is gone serves those who hold it.
  */
-void lender_reload(Lender *lender, Config *config);
+void tenant_manager_reload(TenantManager *manager, Config *config);
 
 /*
  * Closes every connection as soon as nobody is waiting for it, and calls `drained` once none is
- * left. Loans go on as usual, new ones too, so it is for the caller to end them.
+ * left. Checkouts go on as usual, new ones too, so it is for the caller to end them.
  */
-void lender_drain(Lender *lender, Callback *drained, void *data);
+void tenant_manager_drain(TenantManager *manager, Callback *drained, void *data);
 
 /* Only after `drained`, with every tenant unreferenced. */
-void lender_free(Lender *lender);
+void tenant_manager_free(TenantManager *manager);
 
 /* Over all pools, past and present. */
-PoolStats lender_stats(const Lender *lender);
+PoolStats tenant_manager_stats(const TenantManager *manager);
 
 /* max_connections and max_clients, as fitted to the limit on open files. */
-int64_t lender_max_connections(const Lender *lender);
-int64_t lender_max_clients(const Lender *lender);
+int64_t tenant_manager_max_connections(const TenantManager *manager);
+int64_t tenant_manager_max_clients(const TenantManager *manager);
 
 /* For spools that belong to no tenant. */
-SpoolSpace *lender_spool_space(Lender *lender);
+SpoolSpace *tenant_manager_spool_space(TenantManager *manager);
 
 /*
  * A reference to the tenant of a name from config_resolve; a pattern's is made now if need be, and
  * forgotten with its last reference unless it has connected. Fails with FAULT_UNKNOWN_DATABASE.
  */
-Tenant *lender_tenant(Lender *lender, const DatabaseName *name, Fault **fault);
+Tenant *tenant_manager_get(TenantManager *manager, const DatabaseName *name, Fault **fault);
 
 /* The same, but NULL rather than make one. */
-Tenant *lender_find(Lender *lender, const DatabaseName *name);
+Tenant *tenant_manager_find(TenantManager *manager, const DatabaseName *name);
 
 /* The tenants that exist now, by name. The array holds references; the caller unreferences it. */
-GPtrArray *lender_tenants(Lender *lender);
-guint lender_tenant_count(const Lender *lender);
+GPtrArray *tenant_manager_list(TenantManager *manager);
+guint tenant_manager_count(const TenantManager *manager);
 
 Tenant *tenant_ref(Tenant *tenant);
 void tenant_unref(Tenant *tenant);
@@ -85,41 +85,41 @@ void tenant_unwatch_pause(Tenant *tenant, struct event *event);
 void tenant_reconnect(Tenant *tenant);
 
 typedef enum {
-    LOAN_END,   /* roll back whatever is open, and give the connection back */
-    LOAN_KEEP,  /* hold on to it, for loan_run */
-    LOAN_AGAIN, /* it died and no harm was done: call `work` again on another, a few times at most,
-                   unless this loan has been kept, in which case it ends */
-} LoanNext;
+    CHECKOUT_RELEASE, /* roll back whatever is open, and give the connection back */
+    CHECKOUT_KEEP,    /* hold on to it, for checkout_run */
+    CHECKOUT_RETRY,   /* it died and no harm was done: call `work` again on another, a few times at
+                     most,   unless this checkout has been kept, in which case it ends */
+} CheckoutNext;
 
 typedef struct {
     /* Optional. A connection is at hand: the last moment to change what `work` will do. Once. */
     void (*start)(void *data);
     /* On a worker. */
-    LoanNext (*work)(Connection *connection, Database *database, void *data);
+    CheckoutNext (*work)(Connection *connection, Database *database, void *data);
     /*
      * Once. `fault` is borrowed, and says why there was no connection; it is NULL if `work` ran and
-     * has the last word. Unless that was LOAN_KEEP, the loan is gone when this is called.
+     * has the last word. Unless that was CHECKOUT_KEEP, the checkout is gone when this is called.
      */
     void (*done)(void *data, const Fault *fault);
-} Task;
+} CheckoutTask;
 
 /*
  * Queues for a connection for at most `max_wait`, then runs the task on it. Validating, working and
- * cleaning up are one trip to a worker. The loan holds a reference to the tenant.
+ * cleaning up are one trip to a worker. The checkout holds a reference to the tenant.
  */
-Loan *tenant_borrow(Tenant *tenant, GTimeSpan max_wait, const Task *task, void *data);
+Checkout *checkout_start(Tenant *tenant, GTimeSpan max_wait, const CheckoutTask *task, void *data);
 
-/* Runs another task on a kept loan that is running none. */
-void loan_run(Loan *loan, const Task *task, void *data);
+/* Runs another task on a kept checkout that is running none. */
+void checkout_run(Checkout *checkout, const CheckoutTask *task, void *data);
 
-/* Ends a kept loan that is running no task, as LOAN_END does. */
-void loan_end(Loan *loan);
+/* Ends a kept checkout that is running no task, as CHECKOUT_RELEASE does. */
+void checkout_release(Checkout *checkout);
 
 /*
- * True if the loan was still waiting: it is gone, and no callback follows. Otherwise its task is
- * with a worker, and `done` follows as usual.
+ * True if the checkout was still waiting: it is gone, and no callback follows. Otherwise its task
+ * is with a worker, and `done` follows as usual.
  */
-bool loan_cancel(Loan *loan);
+bool checkout_cancel(Checkout *checkout);
 
 /* Has the driver give up the running task's call, at the cost of the connection. */
-void loan_interrupt(Loan *loan);
+void checkout_interrupt(Checkout *checkout);

@@ -3,53 +3,53 @@
 
 /* A schema cache is most of a tenant's memory, and is cheap to fill again. */
 enum {
-    MOST_SCHEMA_CACHES = 1024
+    MAX_SCHEMA_CACHES = 1024
 };
 
-Tenant *tenant_new(Lender *lender, const DatabaseName *name, const PoolConfig *config)
+Tenant *tenant_new(TenantManager *manager, const DatabaseName *name, const PoolConfig *config)
 {
     Tenant *tenant = g_new0(Tenant, 1);
 
-    directory_add(lender->directory, &tenant->listing, name);
-    tenant->lender = lender;
-    tenant->caching_link.data = tenant;
-    tenant->pool = pool_new(lender->budget, tenant_name(tenant), tenant);
-    tenant->spool.parent = &lender->spool;
-    tenant->spool.most_in_memory = lender->spool.most_in_memory / 2;
-    tenant_share_spool(tenant);
+    directory_add(manager->directory, &tenant->entry, name);
+    tenant->manager = manager;
+    tenant->schema_lru_link.data = tenant;
+    tenant->pool = pool_new(manager->budget, tenant_name(tenant), tenant);
+    tenant->spool.parent = &manager->spool;
+    tenant->spool.most_in_memory = manager->spool.most_in_memory / 2;
+    tenant_update_spool_limit(tenant);
     tenant_configure(tenant, config);
-    if (lender->draining)
+    if (manager->draining)
         pool_drain(tenant->pool);
     return tenant;
 }
 
 /* As with connections, a quarter is left for the others. */
-void tenant_share_spool(Tenant *tenant)
+void tenant_update_spool_limit(Tenant *tenant)
 {
-    int64_t whole = tenant->lender->spool.most_on_disk;
+    int64_t whole = tenant->manager->spool.most_on_disk;
 
     tenant->spool.most_on_disk = whole == NO_LIMIT ? NO_LIMIT : whole - whole / 4;
 }
 
 /* Requests under way keep the Database that they began with. */
-static void forget_schemas(Tenant *tenant)
+static void drop_schema_cache(Tenant *tenant)
 {
     if (tenant->database)
-        g_queue_unlink(&tenant->lender->caching, &tenant->caching_link);
+        g_queue_unlink(&tenant->manager->schema_lru, &tenant->schema_lru_link);
     g_clear_pointer(&tenant->database, database_unref);
 }
 
-Database *tenant_use_database(Tenant *tenant)
+Database *tenant_use_schema_cache(Tenant *tenant)
 {
-    GQueue *caching = &tenant->lender->caching;
+    GQueue *schema_lru = &tenant->manager->schema_lru;
 
     if (tenant->database)
-        g_queue_unlink(caching, &tenant->caching_link);
+        g_queue_unlink(schema_lru, &tenant->schema_lru_link);
     else
         tenant->database = database_new(&tenant->config->database);
-    g_queue_push_tail_link(caching, &tenant->caching_link);
-    if (caching->length > MOST_SCHEMA_CACHES)
-        forget_schemas(g_queue_peek_head(caching));
+    g_queue_push_tail_link(schema_lru, &tenant->schema_lru_link);
+    if (schema_lru->length > MAX_SCHEMA_CACHES)
+        drop_schema_cache(g_queue_peek_head(schema_lru));
     return database_ref(tenant->database);
 }
 
@@ -61,56 +61,56 @@ void tenant_configure(Tenant *tenant, const PoolConfig *config)
 
     tenant->config = config;
     if (!same_login || !options_equal(database_options, &before->database, &config->database))
-        forget_schemas(tenant);
+        drop_schema_cache(tenant);
     pool_configure(tenant->pool, &config->pool, config->server, before && !same_login);
-    tenant_review_stay(tenant);
+    tenant_update_expiry(tenant);
     pool_config_unref(before);
 }
 
 /* A name that has led nowhere is not kept, or a flood of them would fill the memory. */
-void tenant_review_stay(Tenant *tenant)
+void tenant_update_expiry(Tenant *tenant)
 {
     bool permanent = !tenant->config->pattern || tenant_is_paused(tenant);
 
-    listing_keep_for(&tenant->listing, permanent        ? NO_LIMIT
-                                       : tenant->proven ? tenant->config->max_unused
-                                                        : 0);
+    directory_entry_keep_for(&tenant->entry, permanent                 ? NO_LIMIT
+                                             : tenant->database_exists ? tenant->config->max_unused
+                                                                       : 0);
 }
 
-void tenant_forget(Listing *listing)
+void tenant_expire(DirectoryEntry *entry)
 {
-    Tenant *tenant = (Tenant *)listing;
+    Tenant *tenant = (Tenant *)entry;
 
-    tenant->forgotten = true;
+    tenant->expired = true;
     pool_drain(tenant->pool);
-    tenant_free_if_done(tenant);
+    tenant_free_if_expired(tenant);
 }
 
-void tenant_free_if_done(Tenant *tenant)
+void tenant_free_if_expired(Tenant *tenant)
 {
-    if (!tenant->forgotten || !pool_is_empty(tenant->pool))
+    if (!tenant->expired || !pool_is_empty(tenant->pool))
         return;
     pool_free(tenant->pool);
-    forget_schemas(tenant);
+    drop_schema_cache(tenant);
     pool_config_unref(tenant->config);
     g_free(tenant);
 }
 
 Tenant *tenant_ref(Tenant *tenant)
 {
-    listing_ref(&tenant->listing);
+    directory_entry_ref(&tenant->entry);
     return tenant;
 }
 
 void tenant_unref(Tenant *tenant)
 {
     if (tenant)
-        listing_unref(&tenant->listing);
+        directory_entry_unref(&tenant->entry);
 }
 
 const char *tenant_name(const Tenant *tenant)
 {
-    return tenant->listing.name.text;
+    return tenant->entry.name.text;
 }
 
 const PoolConfig *tenant_config(const Tenant *tenant)
@@ -136,8 +136,8 @@ const Fault *tenant_failure(const Tenant *tenant)
 void tenant_set_paused(Tenant *tenant, bool paused)
 {
     pool_set_paused(tenant->pool, paused);
-    tenant_review_stay(tenant);
-    tenant_review_pause(tenant);
+    tenant_update_expiry(tenant);
+    tenant_notify_pause_watchers(tenant);
 }
 
 bool tenant_is_paused(const Tenant *tenant)
@@ -152,7 +152,7 @@ int64_t tenant_connection_count(const Tenant *tenant)
     return stats.active + stats.idle + stats.opening + stats.testing + stats.closing;
 }
 
-void tenant_review_pause(Tenant *tenant)
+void tenant_notify_pause_watchers(Tenant *tenant)
 {
     if (tenant_is_paused(tenant) && tenant_connection_count(tenant) > 0)
         return;
@@ -163,7 +163,7 @@ void tenant_review_pause(Tenant *tenant)
 void tenant_watch_pause(Tenant *tenant, struct event *event)
 {
     tenant->pause_watchers = g_slist_prepend(tenant->pause_watchers, event);
-    tenant_review_pause(tenant);
+    tenant_notify_pause_watchers(tenant);
 }
 
 void tenant_unwatch_pause(Tenant *tenant, struct event *event)
@@ -173,6 +173,6 @@ void tenant_unwatch_pause(Tenant *tenant, struct event *event)
 
 void tenant_reconnect(Tenant *tenant)
 {
-    forget_schemas(tenant);
+    drop_schema_cache(tenant);
     pool_reconnect(tenant->pool);
 }

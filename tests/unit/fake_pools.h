@@ -58,7 +58,7 @@ extern Fake fake;
 
 void fake_start(void);
 
-/* Ends every loan and wait, drains the pools, and fails unless nothing is left. */
+/* Ends every checkout and wait, drains the pools, and fails unless nothing is left. */
 void fake_stop(void);
 
 /* `settings` is such as "max_total=2 lifo=false". */

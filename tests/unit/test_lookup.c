@@ -7,7 +7,7 @@ static DatabaseName name_of(const char *text)
 {
     DatabaseName name;
 
-    ck_assert(name_parse_pattern(text, &name, NULL));
+    ck_assert(database_name_parse_pattern(text, &name, NULL));
     return name;
 }
 
@@ -23,11 +23,12 @@ START_TEST(names_hold_nothing_that_could_escape)
     DatabaseName name;
 
     for (size_t i = 0; i < G_N_ELEMENTS(refused); i++)
-        ck_assert_msg(!name_parse(refused[i], &name, NULL), "%s", refused[i]);
-    ck_assert(name_parse(longest, &name, NULL) && !name_parse(too_long, &name, NULL));
-    ck_assert(!name_parse_pattern("a*b*", &name, NULL));
+        ck_assert_msg(!database_name_parse(refused[i], &name, NULL), "%s", refused[i]);
+    ck_assert(database_name_parse(longest, &name, NULL) &&
+              !database_name_parse(too_long, &name, NULL));
+    ck_assert(!database_name_parse_pattern("a*b*", &name, NULL));
     ck_assert_str_eq(name_of("Acme-EU_1.b").text, "acme-eu_1.b");
-    ck_assert(!name_parse("mysql://me:secret@db/", &name, &fault));
+    ck_assert(!database_name_parse("mysql://me:secret@db/", &name, &fault));
     ck_assert(!strstr(fault->message, "secret"));
 }
 END_TEST
@@ -36,11 +37,14 @@ START_TEST(a_star_stands_for_a_valid_name)
 {
     DatabaseName match;
 
-    ck_assert(name_matches("t_*_eu", "t_a.b_eu", &match));
+    ck_assert(database_name_matches("t_*_eu", "t_a.b_eu", &match));
     ck_assert_str_eq(match.text, "a.b");
-    ck_assert(name_matches("acme", "acme", NULL) && !name_matches("acme", "acme2", NULL));
-    ck_assert(!name_matches("t_*", "t_", NULL) && !name_matches("t_*", "t_..", NULL));
-    ck_assert(!name_matches("ab*ba", "aba", NULL) && !name_matches("t_*_eu", "t_a_us", NULL));
+    ck_assert(database_name_matches("acme", "acme", NULL) &&
+              !database_name_matches("acme", "acme2", NULL));
+    ck_assert(!database_name_matches("t_*", "t_", NULL) &&
+              !database_name_matches("t_*", "t_..", NULL));
+    ck_assert(!database_name_matches("ab*ba", "aba", NULL) &&
+              !database_name_matches("t_*_eu", "t_a_us", NULL));
 }
 END_TEST
 
@@ -73,37 +77,37 @@ END_TEST
 
 static int forgotten;
 
-static void forget(Listing *listing)
+static void forget(DirectoryEntry *entry)
 {
     forgotten++;
-    g_free(listing);
+    g_free(entry);
 }
 
-static Listing *add(Directory *directory, const char *text, GTimeSpan keep_for)
+static DirectoryEntry *add(Directory *directory, const char *text, GTimeSpan keep_for)
 {
-    Listing *listing = g_new(Listing, 1);
+    DirectoryEntry *entry = g_new(DirectoryEntry, 1);
     DatabaseName name = name_of(text);
 
-    directory_add(directory, listing, &name);
-    listing_keep_for(listing, keep_for);
-    return listing;
+    directory_add(directory, entry, &name);
+    directory_entry_keep_for(entry, keep_for);
+    return entry;
 }
 
-START_TEST(a_listing_lasts_from_its_last_use)
+START_TEST(a_directory_entry_lasts_from_its_last_use)
 {
     Directory *directory = directory_new(fake.timers, forget);
     DatabaseName name = name_of("a");
 
-    listing_unref(add(directory, "never_used", 0));
+    directory_entry_unref(add(directory, "never_used", 0));
     ck_assert_int_eq(forgotten, 1);
-    listing_unref(add(directory, "permanent", NO_LIMIT));
-    listing_unref(add(directory, "a", 10 * SECONDS));
+    directory_entry_unref(add(directory, "permanent", NO_LIMIT));
+    directory_entry_unref(add(directory, "a", 10 * SECONDS));
 
     fake_pass_time(9 * SECONDS);
-    Listing *listing = directory_find(directory, &name);
+    DirectoryEntry *entry = directory_find(directory, &name);
     fake_pass_time(60 * SECONDS);
-    listing_mark_used(listing);
-    listing_unref(listing);
+    directory_entry_mark_used(entry);
+    directory_entry_unref(entry);
 
     /* Looking is not use. */
     fake_pass_time(9 * SECONDS);
@@ -118,19 +122,19 @@ START_TEST(a_listing_lasts_from_its_last_use)
 }
 END_TEST
 
-START_TEST(a_removed_listing_makes_way_and_outlives_its_holders)
+START_TEST(a_removed_directory_entry_makes_way_and_outlives_its_holders)
 {
     Directory *directory = directory_new(fake.timers, forget);
-    Listing *old = add(directory, "a", NO_LIMIT);
+    DirectoryEntry *old = add(directory, "a", NO_LIMIT);
 
-    listing_remove(old);
-    Listing *new = add(directory, "a", 0);
+    directory_entry_remove(old);
+    DirectoryEntry *new = add(directory, "a", 0);
     ck_assert_int_eq(forgotten, 0);
-    listing_unref(old);
+    directory_entry_unref(old);
     ck_assert_int_eq(forgotten, 1);
     ck_assert_ptr_eq(directory_find(directory, &new->name), new);
-    listing_unref(new);
-    listing_unref(new);
+    directory_entry_unref(new);
+    directory_entry_unref(new);
     directory_free(directory);
 }
 END_TEST
@@ -141,6 +145,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, names_hold_nothing_that_could_escape);
     tcase_add_test(tests, a_star_stands_for_a_valid_name);
     tcase_add_test(tests, aliases_then_names_then_the_longest_pattern);
-    tcase_add_test(tests, a_listing_lasts_from_its_last_use);
-    tcase_add_test(tests, a_removed_listing_makes_way_and_outlives_its_holders);
+    tcase_add_test(tests, a_directory_entry_lasts_from_its_last_use);
+    tcase_add_test(tests, a_removed_directory_entry_makes_way_and_outlives_its_holders);
 }

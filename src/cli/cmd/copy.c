@@ -9,7 +9,7 @@
 #define NAME_PATTERN "${database.name}"
 
 typedef struct {
-    Existing existing;
+    ExistingRows existing;
     const char *query;
     const char *from_schema;
     const char *to_schema;
@@ -38,27 +38,27 @@ typedef struct {
     GString *json;        /* the elements of "tables" so far; NULL unless --json */
     bool takes_ledger;
     bool has_committed;
-} Copy;
+} CopyCommand;
 
-static bool is_skipped(const Copy *copy, const Item *item)
+static bool is_skipped(const CopyCommand *copy, const TableCopy *item)
 {
     return copy->flags.existing == EXISTING_SKIP && item->rows_before > 0;
 }
 
 /* Children first. */
-static bool empty_targets(const GPtrArray *items, Side *to, Fault **fault)
+static bool empty_targets(const GPtrArray *items, Endpoint *to, Fault **fault)
 {
     for (guint i = items->len; i-- > 0;) {
-        Item *item = items->pdata[i];
+        TableCopy *item = items->pdata[i];
         if (item->rows_before == 0)
             continue;
 
         g_autofree char *sql = g_strconcat("DELETE FROM ", item_target_from(item), NULL);
         Span statement = span_of(sql);
-        g_autoptr(Request) request = side_request(to, "/v1/sql", &statement);
-        side_aim_write(to, request, NULL);
-        side_mind_other(to, request);
-        g_autoptr(Reply) reply = side_send(to, request, fault);
+        g_autoptr(Request) request = endpoint_request(to, "/v1/sql", &statement);
+        endpoint_aim_write(to, request, NULL);
+        endpoint_keep_other_alive_during(to, request);
+        g_autoptr(Reply) reply = endpoint_send(to, request, fault);
         if (!reply)
             return item_blame(item, fault);
         item->rows_before = 0;
@@ -67,17 +67,17 @@ static bool empty_targets(const GPtrArray *items, Side *to, Fault **fault)
 }
 
 /* Names that differ only in case may lead to one target. */
-static bool create_targets(const GPtrArray *items, Side *from, Fault **fault)
+static bool create_targets(const GPtrArray *items, Endpoint *from, Fault **fault)
 {
     g_autoptr(GHashTable) by_target = g_hash_table_new(g_str_hash, g_str_equal);
 
     for (guint i = 0; i < items->len; i++) {
-        Item *item = items->pdata[i];
-        side_keep_alive(from);
+        TableCopy *item = items->pdata[i];
+        endpoint_keep_alive(from);
         if (!item_create_target(item, from->other, fault))
             return item_blame(item, fault);
 
-        const Item *rival = g_hash_table_lookup(by_target, item_target_name(item));
+        const TableCopy *rival = g_hash_table_lookup(by_target, item_target_name(item));
         if (rival) {
             fault_set(fault, FAULT_BAD_REQUEST, "it would go into the same table as %s",
                       excerpt(span_of(rival->name)).text);
@@ -89,19 +89,19 @@ static bool create_targets(const GPtrArray *items, Side *from, Fault **fault)
     return true;
 }
 
-static bool advance_sequences(const Item *item, Side *to, Fault **fault)
+static bool advance_sequences(const TableCopy *item, Endpoint *to, Fault **fault)
 {
-    g_autoptr(Request) request = side_request(to, "/v1/sequences", NULL);
+    g_autoptr(Request) request = endpoint_request(to, "/v1/sequences", NULL);
 
     request_set(request, "table", item->name);
     request_set(request, "schema", to->schema);
-    side_mind_other(to, request);
-    g_autoptr(Reply) reply = side_send(to, request, fault);
+    endpoint_keep_other_alive_during(to, request);
+    g_autoptr(Reply) reply = endpoint_send(to, request, fault);
     return reply != NULL;
 }
 
 /* Inside the target's open transaction. */
-static bool write_table(const Copy *copy, Item *item, Side *from, Fault **fault)
+static bool write_table(const CopyCommand *copy, TableCopy *item, Endpoint *from, Fault **fault)
 {
     bool upserts = copy->flags.existing == EXISTING_UPSERT && item->rows_before > 0;
 
@@ -110,17 +110,17 @@ static bool write_table(const Copy *copy, Item *item, Side *from, Fault **fault)
     return item->source_rows == 0 || advance_sequences(item, from->other, fault);
 }
 
-static bool write_tables(Copy *copy, const GPtrArray *items, Side *from, Fault **fault)
+static bool write_tables(CopyCommand *copy, const GPtrArray *items, Endpoint *from, Fault **fault)
 {
-    Side *to = from->other;
+    Endpoint *to = from->other;
 
     for (guint i = 0; i < items->len; i++) {
-        Item *item = items->pdata[i];
+        TableCopy *item = items->pdata[i];
         if (is_skipped(copy, item))
             continue;
-        if (!side_begin(to, false, fault))
+        if (!endpoint_begin(to, false, fault))
             return false;
-        if (!write_table(copy, item, from, fault) || !side_commit(to, fault))
+        if (!write_table(copy, item, from, fault) || !endpoint_commit(to, fault))
             return item_blame(item, fault);
         copy->has_committed = true;
     }
@@ -128,23 +128,23 @@ static bool write_tables(Copy *copy, const GPtrArray *items, Side *from, Fault *
 }
 
 /* Children are emptied before their parents and filled after them, so all commit together. */
-static bool replace_tables(Copy *copy, const GPtrArray *items, Side *from, Fault **fault)
+static bool replace_tables(CopyCommand *copy, const GPtrArray *items, Endpoint *from, Fault **fault)
 {
-    Side *to = from->other;
+    Endpoint *to = from->other;
 
-    if (!side_begin(to, false, fault) || !empty_targets(items, to, fault))
+    if (!endpoint_begin(to, false, fault) || !empty_targets(items, to, fault))
         return false;
     for (guint i = 0; i < items->len; i++) {
         if (!write_table(copy, items->pdata[i], from, fault))
             return item_blame(items->pdata[i], fault);
     }
-    if (!side_commit(to, fault))
+    if (!endpoint_commit(to, fault))
         return false;
     copy->has_committed = true;
     return true;
 }
 
-static void tell(const Copy *copy, const Item *item, int64_t target_rows)
+static void tell(const CopyCommand *copy, const TableCopy *item, int64_t target_rows)
 {
     bool skipped = is_skipped(copy, item);
 
@@ -172,16 +172,17 @@ static void tell(const Copy *copy, const Item *item, int64_t target_rows)
     fflush(stdout);
 }
 
-static bool compare_counts(const Copy *copy, const GPtrArray *items, Side *to, Fault **fault)
+static bool compare_counts(const CopyCommand *copy, const GPtrArray *items, Endpoint *to,
+                           Fault **fault)
 {
     for (guint i = 0; i < items->len; i++) {
-        const Item *item = items->pdata[i];
+        const TableCopy *item = items->pdata[i];
         int64_t most = item->rows_before + item->source_rows;
         int64_t least = copy->flags.existing == EXISTING_UPSERT
                             ? MAX(item->rows_before, item->source_rows)
                             : most;
         int64_t count;
-        if (!side_count(to, item_target_from(item), &count, fault))
+        if (!endpoint_count(to, item_target_from(item), &count, fault))
             return item_blame(item, fault);
 
         tell(copy, item, count);
@@ -200,23 +201,24 @@ static bool compare_counts(const Copy *copy, const GPtrArray *items, Side *to, F
     return true;
 }
 
-static bool take_snapshot(Side *from, Fault **fault)
+static bool take_snapshot(Endpoint *from, Fault **fault)
 {
-    if (side_begin(from, true, fault) || (*fault)->code != FAULT_NONTRANSACTIONAL)
+    if (endpoint_begin(from, true, fault) || (*fault)->code != FAULT_NONTRANSACTIONAL)
         return !*fault;
     say("warning: %s, so the tables are not read as of one moment", (*fault)->message);
     fault_clear(fault);
     return true;
 }
 
-static bool copy_database(Copy *copy, const char *source, const char *target, Fault **fault)
+static bool copy_database(CopyCommand *copy, const char *source, const char *target, Fault **fault)
 {
     const CopyFlags *flags = &copy->flags;
-    g_autoptr(Side) from =
-        side_new(client_new_for_reading(copy->arguments, source, fault), flags->from_schema);
+    g_autoptr(Endpoint) from =
+        endpoint_new(client_new_for_reading(copy->arguments, source, fault), flags->from_schema);
     if (!from || !take_snapshot(from, fault))
         return false;
-    g_autoptr(Side) to = side_new(client_new(copy->arguments, target, fault), flags->to_schema);
+    g_autoptr(Endpoint) to =
+        endpoint_new(client_new(copy->arguments, target, fault), flags->to_schema);
     if (!to)
         return false;
     from->other = to;
@@ -239,7 +241,7 @@ static bool copy_database(Copy *copy, const char *source, const char *target, Fa
     return ledger_copy_write(&ledger, to, items, flags->existing, fault);
 }
 
-static bool copy_each(Copy *copy, GStrv sources, const char *pattern, Fault **fault)
+static bool copy_each(CopyCommand *copy, GStrv sources, const char *pattern, Fault **fault)
 {
     for (char **source = sources; *source; source++) {
         g_autoptr(GString) target = g_string_new(pattern);
@@ -251,7 +253,7 @@ static bool copy_each(Copy *copy, GStrv sources, const char *pattern, Fault **fa
     return true;
 }
 
-static ExitStatus conclude(const Copy *copy, const Fault *fault)
+static ExitStatus conclude(const CopyCommand *copy, const Fault *fault)
 {
     Outcome outcome = OUTCOME_SUCCESS;
     if (fault && fault->code == FAULT_COMMIT_UNKNOWN)
@@ -281,8 +283,8 @@ static ExitStatus run_copy(const Arguments *arguments)
     const char *to = arguments_operand(arguments, 1);
     g_autoptr(GString) json =
         arguments_truth(arguments, "json") ? g_string_new("{\"tables\":[") : NULL;
-    Copy copy = { arguments, .tables = (const char *const *)arguments->operands->pdata + 2,
-                  .json = json };
+    CopyCommand copy = { arguments, .tables = (const char *const *)arguments->operands->pdata + 2,
+                         .json = json };
     WriteOptions write = { 0 };
     arguments_fill(arguments, copy_flags, &copy.flags);
     arguments_fill(arguments, write_options, &write);

@@ -91,7 +91,7 @@ static bool check_elements(yajl_val source, yajl_val target, bool may_round, Fau
 }
 
 /* A write would take each of these without an error, and store something else. */
-static bool check_pair(const Item *item, yajl_val source, yajl_val target, Fault **fault)
+static bool check_pair(const TableCopy *item, yajl_val source, yajl_val target, Fault **fault)
 {
     bool is_key = lists(item->target, "primary_key", member_text(target, "name"));
 
@@ -105,7 +105,7 @@ static bool check_pair(const Item *item, yajl_val source, yajl_val target, Fault
     return check_elements(source, target, item->may_round, fault);
 }
 
-bool match_columns(Item *item, Fault **fault)
+bool match_columns(TableCopy *item, Fault **fault)
 {
     g_autoptr(NameIndex) names = name_index_new();
     g_autoptr(GString) casts = g_string_new(NULL);
@@ -129,7 +129,7 @@ bool match_columns(Item *item, Fault **fault)
     return true;
 }
 
-void warn_of_plainer_types(const Item *item)
+void warn_of_plainer_types(const TableCopy *item)
 {
     for (size_t i = 0; i < list_length(item->source, "columns"); i++) {
         yajl_val source = list_element(item->source, "columns", i);

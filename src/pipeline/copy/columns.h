@@ -4,7 +4,7 @@
 #include "src/pipeline/copy/plan.h"
 
 /* Of an item that has its target. Refuses what a write would alter, and sets the item's casts. */
-bool match_columns(Item *item, Fault **fault);
+bool match_columns(TableCopy *item, Fault **fault);
 
 /* Of an item whose target was made from its source. */
-void warn_of_plainer_types(const Item *item);
+void warn_of_plainer_types(const TableCopy *item);

@@ -24,14 +24,14 @@ static void remove_partitions(GPtrArray *items)
     g_autoptr(GHashTable) partitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
     for (guint i = 0; i < items->len; i++) {
-        const Reply *source = ((Item *)items->pdata[i])->source;
+        const Reply *source = ((TableCopy *)items->pdata[i])->source;
         if (!member_truth(reply_json(source), "is_partitioned"))
             continue;
         for (size_t j = 0; j < list_length(source, "descendants"); j++)
             g_hash_table_add(partitions, g_strdup(list_text(source, "descendants", j)));
     }
     for (guint i = items->len; i-- > 0;) {
-        if (g_hash_table_contains(partitions, sql_name_of(((Item *)items->pdata[i])->source)))
+        if (g_hash_table_contains(partitions, sql_name_of(((TableCopy *)items->pdata[i])->source)))
             g_ptr_array_remove_index(items, i);
     }
 }
@@ -43,10 +43,10 @@ bool separate_sources(GPtrArray *items, Fault **fault)
 
     remove_partitions(items);
     for (guint i = 0; i < items->len; i++)
-        g_hash_table_add(copied, (char *)sql_name_of(((Item *)items->pdata[i])->source));
+        g_hash_table_add(copied, (char *)sql_name_of(((TableCopy *)items->pdata[i])->source));
 
     for (guint i = 0; i < items->len; i++) {
-        Item *item = items->pdata[i];
+        TableCopy *item = items->pdata[i];
         size_t count = count_descendants_in(item->source, copied);
         if (count > 0 && count < list_length(item->source, "descendants")) {
             fault_set(fault, FAULT_BAD_REQUEST,
@@ -65,7 +65,7 @@ static GHashTable *target_sql_names(const GPtrArray *items)
     GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
 
     for (guint i = 0; i < items->len; i++) {
-        const Item *item = items->pdata[i];
+        const TableCopy *item = items->pdata[i];
         if (item->target)
             g_hash_table_add(names, (char *)item_target_name(item));
     }
@@ -77,7 +77,7 @@ void separate_targets(const GPtrArray *items)
     g_autoptr(GHashTable) targets = target_sql_names(items);
 
     for (guint i = 0; i < items->len; i++) {
-        Item *item = items->pdata[i];
+        TableCopy *item = items->pdata[i];
         if (count_descendants_in(item->target, targets) > 0 &&
             !member_truth(reply_json(item->target), "is_partitioned"))
             item->target_from = g_strconcat("ONLY ", item_target_name(item), NULL);
@@ -90,7 +90,7 @@ static GHashTable *emptied_targets(const GPtrArray *items)
     GHashTable *by_name = g_hash_table_new(g_str_hash, g_str_equal);
 
     for (guint i = 0; i < items->len; i++) {
-        Item *item = items->pdata[i];
+        TableCopy *item = items->pdata[i];
         if (item->rows_before > 0)
             g_hash_table_insert(by_name, (char *)member_text(reply_json(item->target), "name"),
                                 item);
@@ -98,16 +98,16 @@ static GHashTable *emptied_targets(const GPtrArray *items)
     return by_name;
 }
 
-static bool check_outsider(const Reply *outsider, GHashTable *emptied, Side *to, Fault **fault)
+static bool check_outsider(const Reply *outsider, GHashTable *emptied, Endpoint *to, Fault **fault)
 {
-    const Item *parent = NULL;
+    const TableCopy *parent = NULL;
     int64_t rows;
 
     for (size_t i = 0; !parent && i < list_length(outsider, "parents"); i++)
         parent = g_hash_table_lookup(emptied, list_text(outsider, "parents", i));
     if (!parent)
         return true;
-    if (!side_count(to, sql_name_of(outsider), &rows, fault))
+    if (!endpoint_count(to, sql_name_of(outsider), &rows, fault))
         return false;
     if (rows == 0)
         return true;
@@ -118,17 +118,17 @@ static bool check_outsider(const Reply *outsider, GHashTable *emptied, Side *to,
     return item_blame(parent, fault);
 }
 
-bool check_outside_children(const GPtrArray *items, Side *to, Fault **fault)
+bool check_outside_children(const GPtrArray *items, Endpoint *to, Fault **fault)
 {
     g_autoptr(GHashTable) emptied = emptied_targets(items);
     if (g_hash_table_size(emptied) == 0)
         return true;
 
     g_autoptr(GHashTable) targets = target_sql_names(items);
-    g_autoptr(Reply) all = side_describe(to, NULL, fault);
+    g_autoptr(Reply) all = endpoint_describe(to, NULL, fault);
     for (size_t i = 0; i < list_length(all, "tables"); i++) {
-        side_keep_alive(to->other);
-        g_autoptr(Reply) table = side_describe(to, list_text(all, "tables", i), fault);
+        endpoint_keep_alive(to->other);
+        g_autoptr(Reply) table = endpoint_describe(to, list_text(all, "tables", i), fault);
         if (!table)
             return false;
         if (!g_hash_table_contains(targets, sql_name_of(table)) &&
@@ -139,12 +139,12 @@ bool check_outside_children(const GPtrArray *items, Side *to, Fault **fault)
 }
 
 typedef struct {
-    GHashTable *by_name; /* in lower case, since the two sides may spell it differently */
+    GHashTable *by_name; /* in lower case, since the two endpoints may spell it differently */
     GHashTable *met;
     GPtrArray *sorted;
-} Sorting;
+} ParentSort;
 
-static void place(Sorting *sorting, Item *item)
+static void place(ParentSort *sorting, TableCopy *item)
 {
     if (!item || !g_hash_table_add(sorting->met, item))
         return;
@@ -162,10 +162,10 @@ void put_parents_first(GPtrArray *items)
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) met = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    Sorting sorting = { by_name, met, sorted };
+    ParentSort sorting = { by_name, met, sorted };
 
     for (guint i = 0; i < items->len; i++) {
-        Item *item = items->pdata[i];
+        TableCopy *item = items->pdata[i];
         g_hash_table_insert(by_name, g_ascii_strdown(item->name, -1), item);
     }
     for (guint i = 0; i < items->len; i++)

@@ -10,7 +10,7 @@ bool separate_sources(GPtrArray *items, Fault **fault);
 void separate_targets(const GPtrArray *items);
 
 /* Refuses to empty a target if a table outside the copy has rows that may point at it. */
-bool check_outside_children(const GPtrArray *items, Side *to, Fault **fault);
+bool check_outside_children(const GPtrArray *items, Endpoint *to, Fault **fault);
 
 /* Sorts the items. A cycle of foreign keys is broken where it is met. */
 void put_parents_first(GPtrArray *items);

@@ -2,78 +2,78 @@
 
 #define KEEP_ALIVE_INTERVAL (500 * G_TIME_SPAN_MILLISECOND)
 
-Side *side_new(Client *client, const char *schema)
+Endpoint *endpoint_new(Client *client, const char *schema)
 {
     if (!client)
         return NULL;
 
-    Side *side = g_new(Side, 1);
-    *side = (Side){ .client = client, .schema = schema };
-    return side;
+    Endpoint *endpoint = g_new(Endpoint, 1);
+    *endpoint = (Endpoint){ .client = client, .schema = schema };
+    return endpoint;
 }
 
-static bool end_transaction(Side *side, const char *path, Fault **fault)
+static bool end_transaction(Endpoint *endpoint, const char *path, Fault **fault)
 {
-    g_autofree char *transaction = g_steal_pointer(&side->transaction);
+    g_autofree char *transaction = g_steal_pointer(&endpoint->transaction);
     if (!transaction)
         return true;
 
-    g_autoptr(Request) request = client_request(side->client, "POST", path, transaction);
-    g_autoptr(Reply) reply = side_send(side, request, fault);
+    g_autoptr(Request) request = client_request(endpoint->client, "POST", path, transaction);
+    g_autoptr(Reply) reply = endpoint_send(endpoint, request, fault);
     return reply != NULL;
 }
 
-void side_free(Side *side)
+void endpoint_free(Endpoint *endpoint)
 {
-    end_transaction(side, "/v1/transactions/%s/rollback", NULL);
-    client_free(side->client);
-    g_free(side);
+    end_transaction(endpoint, "/v1/transactions/%s/rollback", NULL);
+    client_free(endpoint->client);
+    g_free(endpoint);
 }
 
-Request *side_request(const Side *side, const char *path, const Span *body)
+Request *endpoint_request(const Endpoint *endpoint, const char *path, const Span *body)
 {
-    Request *request = client_request(side->client, "POST", path, NULL);
+    Request *request = client_request(endpoint->client, "POST", path, NULL);
 
-    request_set(request, "transaction", side->transaction);
+    request_set(request, "transaction", endpoint->transaction);
     if (body)
         request->body = upload_of_span(body);
     return request;
 }
 
-void side_aim_write(const Side *side, Request *request, const char *table)
+void endpoint_aim_write(const Endpoint *endpoint, Request *request, const char *table)
 {
     request_set(request, "table", table);
-    request_set(request, "schema", side->schema);
+    request_set(request, "schema", endpoint->schema);
     request_set(request, "ignore_defaults", "all");
 }
 
-Request *side_write_request(const Side *side, const char *table)
+Request *endpoint_write_request(const Endpoint *endpoint, const char *table)
 {
-    Request *request = side_request(side, "/v1/records", NULL);
+    Request *request = endpoint_request(endpoint, "/v1/records", NULL);
 
-    side_aim_write(side, request, table);
+    endpoint_aim_write(endpoint, request, table);
     request_set(request, "binary_format", "base64");
     return request;
 }
 
 static bool keep_other_alive(void *context, G_GNUC_UNUSED int64_t sent)
 {
-    const Side *side = context;
-    side_keep_alive(side->other);
+    const Endpoint *endpoint = context;
+    endpoint_keep_alive(endpoint->other);
     return true;
 }
 
-void side_mind_other(Side *side, Request *request)
+void endpoint_keep_other_alive_during(Endpoint *endpoint, Request *request)
 {
-    request->context = side;
+    request->context = endpoint;
     request->tick = keep_other_alive;
 }
 
-Reply *side_send(Side *side, const Request *request, Fault **fault)
+Reply *endpoint_send(Endpoint *endpoint, const Request *request, Fault **fault)
 {
-    g_autoptr(Reply) reply = client_send(side->client, request);
+    g_autoptr(Reply) reply = client_send(endpoint->client, request);
 
-    side->last_used = g_get_monotonic_time();
+    endpoint->last_used = g_get_monotonic_time();
     if (reply_outcome(reply) == OUTCOME_SUCCESS)
         return g_steal_pointer(&reply);
 
@@ -87,76 +87,77 @@ Reply *side_send(Side *side, const Request *request, Fault **fault)
     return NULL;
 }
 
-bool side_begin(Side *side, bool read_only, Fault **fault)
+bool endpoint_begin(Endpoint *endpoint, bool read_only, Fault **fault)
 {
-    g_autoptr(Request) request = side_request(side, "/v1/transactions", NULL);
+    g_autoptr(Request) request = endpoint_request(endpoint, "/v1/transactions", NULL);
 
     request_set(request, "read_only", read_only ? "true" : NULL);
     request->reads_only = true;
-    g_autoptr(Reply) reply = side_send(side, request, fault);
+    g_autoptr(Reply) reply = endpoint_send(endpoint, request, fault);
     if (reply)
-        side->transaction = g_strdup(member_text(reply_json(reply), "transaction"));
+        endpoint->transaction = g_strdup(member_text(reply_json(reply), "transaction"));
     return reply != NULL;
 }
 
-bool side_commit(Side *side, Fault **fault)
+bool endpoint_commit(Endpoint *endpoint, Fault **fault)
 {
-    return end_transaction(side, "/v1/transactions/%s/commit", fault);
+    return end_transaction(endpoint, "/v1/transactions/%s/commit", fault);
 }
 
-void side_keep_alive(Side *side)
+void endpoint_keep_alive(Endpoint *endpoint)
 {
-    if (!side->transaction || g_get_monotonic_time() - side->last_used < KEEP_ALIVE_INTERVAL)
+    if (!endpoint->transaction ||
+        g_get_monotonic_time() - endpoint->last_used < KEEP_ALIVE_INTERVAL)
         return;
     /* If this fails, so will the next request that matters. */
-    Reply *reply = side_describe(side, NULL, NULL);
+    Reply *reply = endpoint_describe(endpoint, NULL, NULL);
     g_clear_pointer(&reply, reply_free);
 }
 
-Reply *side_describe(Side *side, const char *table, Fault **fault)
+Reply *endpoint_describe(Endpoint *endpoint, const char *table, Fault **fault)
 {
     g_autoptr(Request) request =
-        client_request(side->client, "GET", table ? "/v1/tables/%s" : "/v1/tables", table);
+        client_request(endpoint->client, "GET", table ? "/v1/tables/%s" : "/v1/tables", table);
 
-    request_set(request, "transaction", side->transaction);
-    request_set(request, "schema", side->schema);
+    request_set(request, "transaction", endpoint->transaction);
+    request_set(request, "schema", endpoint->schema);
     request->reads_only = true;
-    return side_send(side, request, fault);
+    return endpoint_send(endpoint, request, fault);
 }
 
 typedef struct {
-    Side *side;
+    Endpoint *endpoint;
     GString *text;
-} Counting;
+} RowCount;
 
 static bool collect(void *context, Span bytes, G_GNUC_UNUSED Fault **fault)
 {
-    const Counting *counting = context;
+    const RowCount *counting = context;
     g_string_append_len(counting->text, bytes.data, (gssize)bytes.size);
     return true;
 }
 
 static bool wait_for_count(void *context, int64_t sent)
 {
-    const Counting *counting = context;
-    return keep_other_alive(counting->side, sent);
+    const RowCount *counting = context;
+    return keep_other_alive(counting->endpoint, sent);
 }
 
-bool side_count(Side *side, const char *rows, int64_t *count, Fault **fault)
+bool endpoint_count(Endpoint *endpoint, const char *rows, int64_t *count, Fault **fault)
 {
     g_autofree char *sql = g_strconcat("SELECT count(*) AS n FROM ", rows, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     Span statement = span_of(sql);
-    g_autoptr(Request) request = side_request(side, "/v1/query", &statement);
+    g_autoptr(Request) request = endpoint_request(endpoint, "/v1/query", &statement);
 
     request_set(request, "format", "csv");
     /* A count that looked like the pool's own marker would be quoted. */
     request_set(request, "null", "NULL");
     request->reads_only = true;
-    request->context = &(Counting){ side, text };
+    request->context = &(RowCount){ endpoint, text };
     request->receive = collect;
     request->tick = wait_for_count;
-    g_autoptr(Reply) reply = side_send(side, request, fault);
+    g_autoptr(Reply) reply = endpoint_send(endpoint, request, fault);
     if (reply)
         *count = g_ascii_strtoll(text->str + strcspn(text->str, "\n"), NULL, 10);
     return reply != NULL;

@@ -3,44 +3,44 @@
 
 #include "src/cli/client/client.h"
 
-typedef struct Side {
-    struct Side *other;
+typedef struct Endpoint {
+    struct Endpoint *other;
     Client *client;
     const char *schema; /* or NULL */
     char *transaction;  /* that its requests run in, or NULL */
     gint64 last_used;
-} Side;
+} Endpoint;
 
 /* Takes the client, and is NULL if that is. Borrows the schema. */
-Side *side_new(Client *client, const char *schema);
+Endpoint *endpoint_new(Client *client, const char *schema);
 
 /* Rolls back whatever is open. */
-void side_free(Side *side);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Side, side_free)
+void endpoint_free(Endpoint *endpoint);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, endpoint_free)
 
-/* A request in the side's transaction. `body` may be NULL, and must outlive it. */
-Request *side_request(const Side *side, const char *path, const Span *body);
+/* A request in the endpoint's transaction. `body` may be NULL, and must outlive it. */
+Request *endpoint_request(const Endpoint *endpoint, const char *path, const Span *body);
 
 /* Names the table, which may be NULL, and sets aside the pool's defaults. */
-void side_aim_write(const Side *side, Request *request, const char *table);
+void endpoint_aim_write(const Endpoint *endpoint, Request *request, const char *table);
 
 /* A request that writes rows as /v1/query gives them. */
-Request *side_write_request(const Side *side, const char *table);
+Request *endpoint_write_request(const Endpoint *endpoint, const char *table);
 
-/* Has the request keep the other side alive for as long as it takes. Sets its context. */
-void side_mind_other(Side *side, Request *request);
+/* Has the request keep the other endpoint alive for as long as it takes. Sets its context. */
+void endpoint_keep_other_alive_during(Endpoint *endpoint, Request *request);
 
 /* Anything but success becomes a fault, whose blame tells whether to try again. */
-Reply *side_send(Side *side, const Request *request, Fault **fault);
+Reply *endpoint_send(Endpoint *endpoint, const Request *request, Fault **fault);
 
-bool side_begin(Side *side, bool read_only, Fault **fault);
-bool side_commit(Side *side, Fault **fault);
+bool endpoint_begin(Endpoint *endpoint, bool read_only, Fault **fault);
+bool endpoint_commit(Endpoint *endpoint, Fault **fault);
 
 /* The daemon rolls back a transaction that falls silent. Cheap, and to be called often. */
-void side_keep_alive(Side *side);
+void endpoint_keep_alive(Endpoint *endpoint);
 
 /* The reply of /v1/tables/NAME, or without a name of /v1/tables. */
-Reply *side_describe(Side *side, const char *table, Fault **fault);
+Reply *endpoint_describe(Endpoint *endpoint, const char *table, Fault **fault);
 
 /* `rows` is the SQL that follows FROM. */
-bool side_count(Side *side, const char *rows, int64_t *count, Fault **fault);
+bool endpoint_count(Endpoint *endpoint, const char *rows, int64_t *count, Fault **fault);

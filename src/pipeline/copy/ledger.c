@@ -1,13 +1,13 @@
 #include "src/pipeline/copy/ledger.h"
 
-static Reply *find_ledger(Side *side, Fault **fault)
+static Reply *find_ledger(Endpoint *endpoint, Fault **fault)
 {
-    g_autoptr(Request) request = client_request(side->client, "GET", "/v1/ledger", NULL);
+    g_autoptr(Request) request = client_request(endpoint->client, "GET", "/v1/ledger", NULL);
 
-    request_set(request, "transaction", side->transaction);
-    request_set(request, "schema", side->schema);
+    request_set(request, "transaction", endpoint->transaction);
+    request_set(request, "schema", endpoint->schema);
     request->reads_only = true;
-    return side_send(side, request, fault);
+    return endpoint_send(endpoint, request, fault);
 }
 
 static bool keep_rows(void *spool, Span bytes, Fault **fault)
@@ -15,16 +15,16 @@ static bool keep_rows(void *spool, Span bytes, Fault **fault)
     return spool_append(spool, bytes, fault);
 }
 
-static bool read_entries(Side *from, yajl_val ledger, Spool *entries, Fault **fault)
+static bool read_entries(Endpoint *from, yajl_val ledger, Spool *entries, Fault **fault)
 {
     g_autofree char *sql = g_strconcat("SELECT * FROM ", member_text(ledger, "sql_name"), NULL);
     Span statement = span_of(sql);
-    g_autoptr(Request) request = side_request(from, "/v1/query", &statement);
+    g_autoptr(Request) request = endpoint_request(from, "/v1/query", &statement);
 
     request->reads_only = true;
     request->context = entries;
     request->receive = keep_rows;
-    g_autoptr(Reply) reply = side_send(from, request, fault);
+    g_autoptr(Reply) reply = endpoint_send(from, request, fault);
     return reply != NULL;
 }
 
@@ -32,7 +32,7 @@ static bool read_entries(Side *from, yajl_val ledger, Spool *entries, Fault **fa
 static bool is_beside_tables(yajl_val ledger, const GPtrArray *items)
 {
     for (guint i = 0; i < items->len; i++) {
-        yajl_val table = reply_json(((const Item *)items->pdata[i])->source);
+        yajl_val table = reply_json(((const TableCopy *)items->pdata[i])->source);
         if (g_strcmp0(member_text(table, "schema"), member_text(ledger, "schema")) != 0 ||
             g_strcmp0(member_text(table, "catalog"), member_text(ledger, "catalog")) != 0)
             return false;
@@ -40,25 +40,25 @@ static bool is_beside_tables(yajl_val ledger, const GPtrArray *items)
     return true;
 }
 
-static bool write_entries(Side *to, yajl_val ledger, const Spool *entries, const GPtrArray *items,
-                          Existing existing, Fault **fault)
+static bool write_entries(Endpoint *to, yajl_val ledger, const Spool *entries,
+                          const GPtrArray *items, ExistingRows existing, Fault **fault)
 {
-    g_autoptr(Request) request = side_request(to, "/v1/ledger/entries", NULL);
+    g_autoptr(Request) request = endpoint_request(to, "/v1/ledger/entries", NULL);
 
     request_set(request, "schema", to->schema);
     request_set(request, "source", member_text(ledger, "tenant"));
     request_set(request, "source_only", is_beside_tables(ledger, items) ? NULL : "true");
     request_set(request, "replace", existing == EXISTING_REPLACE ? "true" : NULL);
     request->body = upload_of_spool(entries);
-    g_autoptr(Reply) reply = side_send(to, request, fault);
+    g_autoptr(Reply) reply = endpoint_send(to, request, fault);
     return reply != NULL;
 }
 
 /* Else its entries would have requests passed over whose rows the target does not have. */
-static bool check_is_replica(const GPtrArray *items, Existing existing, Fault **fault)
+static bool check_is_replica(const GPtrArray *items, ExistingRows existing, Fault **fault)
 {
     for (guint i = 0; i < items->len; i++) {
-        const Item *item = items->pdata[i];
+        const TableCopy *item = items->pdata[i];
         if (item->rows_before == 0)
             continue;
         if (existing == EXISTING_APPEND)
@@ -78,8 +78,8 @@ static bool blame_ledger(Fault **fault)
     return fault_prefix(fault, "cannot copy the ledger: ");
 }
 
-bool ledger_copy_read(LedgerCopy *copy, Side *from, const GPtrArray *items, Existing existing,
-                      Fault **fault)
+bool ledger_copy_read(LedgerCopy *copy, Endpoint *from, const GPtrArray *items,
+                      ExistingRows existing, Fault **fault)
 {
     g_autoptr(Fault) difference = NULL;
 
@@ -99,8 +99,8 @@ bool ledger_copy_read(LedgerCopy *copy, Side *from, const GPtrArray *items, Exis
            blame_ledger(fault);
 }
 
-bool ledger_copy_write(const LedgerCopy *copy, Side *to, const GPtrArray *items, Existing existing,
-                       Fault **fault)
+bool ledger_copy_write(const LedgerCopy *copy, Endpoint *to, const GPtrArray *items,
+                       ExistingRows existing, Fault **fault)
 {
     return !copy->entries ||
            write_entries(to, reply_json(copy->ledger), copy->entries, items, existing, fault) ||

@@ -9,12 +9,12 @@ typedef struct {
 } LedgerCopy;
 
 /* Before any table is written, so that a login which may not read the ledger changes nothing. */
-bool ledger_copy_read(LedgerCopy *copy, Side *from, const GPtrArray *items, Existing existing,
-                      Fault **fault);
+bool ledger_copy_read(LedgerCopy *copy, Endpoint *from, const GPtrArray *items,
+                      ExistingRows existing, Fault **fault);
 
 /* After all tables are committed. */
-bool ledger_copy_write(const LedgerCopy *copy, Side *to, const GPtrArray *items, Existing existing,
-                       Fault **fault);
+bool ledger_copy_write(const LedgerCopy *copy, Endpoint *to, const GPtrArray *items,
+                       ExistingRows existing, Fault **fault);
 
 void ledger_copy_clear(LedgerCopy *copy);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LedgerCopy, ledger_copy_clear)

@@ -8,7 +8,7 @@
 
 static void item_free(void *data)
 {
-    Item *item = data;
+    TableCopy *item = data;
     g_free(item->name);
     g_free(item->select);
     g_free(item->casts);
@@ -19,16 +19,17 @@ static void item_free(void *data)
     g_free(item);
 }
 
-static Item *add_item(GPtrArray *items, const char *name, Reply *source, const CopyRules *rules)
+static TableCopy *add_item(GPtrArray *items, const char *name, Reply *source,
+                           const CopyRules *rules)
 {
-    Item *item = g_new(Item, 1);
-    *item = (Item){ g_strdup(name), .source = source, .source_rows = SIZE_UNKNOWN,
-                    .may_round = rules->may_round };
+    TableCopy *item = g_new(TableCopy, 1);
+    *item = (TableCopy){ g_strdup(name), .source = source, .source_rows = SIZE_UNKNOWN,
+                         .may_round = rules->may_round };
     g_ptr_array_add(items, item);
     return item;
 }
 
-bool item_blame(const Item *item, Fault **fault)
+bool item_blame(const TableCopy *item, Fault **fault)
 {
     g_autoptr(GString) place = g_string_new(excerpt(span_of(item->name)).text);
 
@@ -48,19 +49,19 @@ bool lists(const Reply *description, const char *list, const char *name)
     return false;
 }
 
-static bool describe_target(Item *item, Side *to, Fault **fault)
+static bool describe_target(TableCopy *item, Endpoint *to, Fault **fault)
 {
     g_autoptr(Fault) failure = NULL;
 
-    side_keep_alive(to->other);
-    item->target = side_describe(to, item->name, &failure);
+    endpoint_keep_alive(to->other);
+    item->target = endpoint_describe(to, item->name, &failure);
     return item->target || failure->code == FAULT_UNKNOWN_TABLE ||
            fault_pass(fault, g_steal_pointer(&failure));
 }
 
-static bool check_target(Item *item, Side *to, Existing existing, Fault **fault)
+static bool check_target(TableCopy *item, Endpoint *to, ExistingRows existing, Fault **fault)
 {
-    if (!side_count(to, item_target_from(item), &item->rows_before, fault))
+    if (!endpoint_count(to, item_target_from(item), &item->rows_before, fault))
         return false;
     if (item->rows_before == 0)
         return match_columns(item, fault);
@@ -84,7 +85,8 @@ static bool check_target(Item *item, Side *to, Existing existing, Fault **fault)
     return existing == EXISTING_SKIP || match_columns(item, fault);
 }
 
-static bool look_at_targets(const GPtrArray *items, Side *to, Existing existing, Fault **fault)
+static bool look_at_targets(const GPtrArray *items, Endpoint *to, ExistingRows existing,
+                            Fault **fault)
 {
     for (guint i = 0; i < items->len; i++) {
         if (!describe_target(items->pdata[i], to, fault))
@@ -92,14 +94,14 @@ static bool look_at_targets(const GPtrArray *items, Side *to, Existing existing,
     }
     separate_targets(items);
     for (guint i = 0; i < items->len; i++) {
-        Item *item = items->pdata[i];
+        TableCopy *item = items->pdata[i];
         if (item->target && !check_target(item, to, existing, fault))
             return item_blame(item, fault);
     }
     return existing != EXISTING_REPLACE || check_outside_children(items, to, fault);
 }
 
-static char *select_all(const Item *item)
+static char *select_all(const TableCopy *item)
 {
     GString *sql = g_string_new("SELECT ");
 
@@ -121,18 +123,18 @@ static char *select_all(const Item *item)
     return g_string_free(sql, false);
 }
 
-static bool describe_sources(GPtrArray *items, Side *from, const char *const *tables,
+static bool describe_sources(GPtrArray *items, Endpoint *from, const char *const *tables,
                              const CopyRules *rules, Fault **fault)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(Reply) all = NULL;
 
-    if (!*tables && !(all = side_describe(from, NULL, fault)))
+    if (!*tables && !(all = endpoint_describe(from, NULL, fault)))
         return false;
     size_t count = all ? list_length(all, "tables") : g_strv_length((GStrv)tables);
     for (size_t i = 0; i < count; i++) {
         const char *asked = all ? list_element(all, "tables", i)->u.string : tables[i];
-        g_autoptr(Reply) source = side_describe(from, asked, fault);
+        g_autoptr(Reply) source = endpoint_describe(from, asked, fault);
         if (!source)
             return false;
 
@@ -146,7 +148,7 @@ static bool describe_sources(GPtrArray *items, Side *from, const char *const *ta
     return items->len > 0 || fault_set(fault, FAULT_UNKNOWN_TABLE, "the source has no tables");
 }
 
-static bool count_source(Item *item, Side *from, Fault **fault)
+static bool count_source(TableCopy *item, Endpoint *from, Fault **fault)
 {
     if (member_truth(reply_json(item->source), "hides_rows")) {
         fault_set(fault, FAULT_BAD_REQUEST,
@@ -156,10 +158,11 @@ static bool count_source(Item *item, Side *from, Fault **fault)
     }
     /* The star fails for a login that may read, and so is told of, only some of the columns. */
     g_autofree char *rows = g_strconcat("(SELECT * FROM ", item->source_from, ") whole", NULL);
-    return side_count(from, rows, &item->source_rows, fault);
+    return endpoint_count(from, rows, &item->source_rows, fault);
 }
 
-GPtrArray *plan_tables(Side *from, const char *const *tables, const CopyRules *rules, Fault **fault)
+GPtrArray *plan_tables(Endpoint *from, const char *const *tables, const CopyRules *rules,
+                       Fault **fault)
 {
     g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(item_free);
 
@@ -168,7 +171,7 @@ GPtrArray *plan_tables(Side *from, const char *const *tables, const CopyRules *r
     if (!look_at_targets(items, from->other, rules->existing, fault))
         return NULL;
     for (guint i = 0; i < items->len; i++) {
-        Item *item = items->pdata[i];
+        TableCopy *item = items->pdata[i];
         item->select = select_all(item);
         if (!count_source(item, from, fault)) {
             item_blame(item, fault);
@@ -179,26 +182,26 @@ GPtrArray *plan_tables(Side *from, const char *const *tables, const CopyRules *r
     return g_steal_pointer(&items);
 }
 
-GPtrArray *plan_query(Side *from, const char *sql, const char *table, const CopyRules *rules,
+GPtrArray *plan_query(Endpoint *from, const char *sql, const char *table, const CopyRules *rules,
                       Fault **fault)
 {
     Span statement = span_of(sql);
-    g_autoptr(Request) request = side_request(from, "/v1/query", &statement);
+    g_autoptr(Request) request = endpoint_request(from, "/v1/query", &statement);
     request_set(request, "describe", "true");
     request->reads_only = true;
-    Reply *source = side_send(from, request, fault);
+    Reply *source = endpoint_send(from, request, fault);
     if (!source)
         return NULL;
 
     g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(item_free);
-    Item *item = add_item(items, table, source, rules);
+    TableCopy *item = add_item(items, table, source, rules);
     item->select = g_strdup(sql);
     if (!look_at_targets(items, from->other, rules->existing, fault))
         return NULL;
     return g_steal_pointer(&items);
 }
 
-bool item_create_target(Item *item, Side *to, Fault **fault)
+bool item_create_target(TableCopy *item, Endpoint *to, Fault **fault)
 {
     if (item->target)
         return true;
@@ -215,11 +218,11 @@ bool item_create_target(Item *item, Side *to, Fault **fault)
                                list_element(item->source, "primary_key", i)->u.string);
 
     Span body = { columns->str, columns->len };
-    g_autoptr(Request) request = side_request(to, "/v1/create_table", &body);
-    side_aim_write(to, request, item->name);
+    g_autoptr(Request) request = endpoint_request(to, "/v1/create_table", &body);
+    endpoint_aim_write(to, request, item->name);
     request_set(request, "keys", keys->len ? keys->str : NULL);
-    g_autoptr(Reply) reply = side_send(to, request, fault);
-    if (!reply || !(item->target = side_describe(to, item->name, fault)) ||
+    g_autoptr(Reply) reply = endpoint_send(to, request, fault);
+    if (!reply || !(item->target = endpoint_describe(to, item->name, fault)) ||
         !match_columns(item, fault))
         return false;
     warn_of_plainer_types(item);

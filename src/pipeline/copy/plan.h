@@ -14,10 +14,10 @@ typedef enum {
     EXISTING_REPLACE,
     EXISTING_UPSERT,
     EXISTING_APPEND,
-} Existing;
+} ExistingRows;
 
 typedef struct {
-    Existing existing;
+    ExistingRows existing;
     bool may_round;
 } CopyRules;
 
@@ -32,28 +32,28 @@ typedef struct {
     int64_t source_rows; /* SIZE_UNKNOWN for a query, until it has been read */
     int64_t rows_before;
     bool may_round;
-} Item;
+} TableCopy;
 
-/* `tables` is NULL-terminated, and empty for all. Returns an array of Item, parents first. */
-GPtrArray *plan_tables(Side *from, const char *const *tables, const CopyRules *rules,
+/* `tables` is NULL-terminated, and empty for all. Returns an array of TableCopy, parents first. */
+GPtrArray *plan_tables(Endpoint *from, const char *const *tables, const CopyRules *rules,
                        Fault **fault);
 
 /* Likewise, with one item. */
-GPtrArray *plan_query(Side *from, const char *sql, const char *table, const CopyRules *rules,
+GPtrArray *plan_query(Endpoint *from, const char *sql, const char *table, const CopyRules *rules,
                       Fault **fault);
 
 /* Creates the item's table if it is missing, and warns of types that it has no equal for. */
-bool item_create_target(Item *item, Side *to, Fault **fault);
+bool item_create_target(TableCopy *item, Endpoint *to, Fault **fault);
 
 /* Says which table a fault is about, and returns false. */
-bool item_blame(const Item *item, Fault **fault);
+bool item_blame(const TableCopy *item, Fault **fault);
 
-static inline const char *item_target_name(const Item *item)
+static inline const char *item_target_name(const TableCopy *item)
 {
     return member_text(reply_json(item->target), "sql_name");
 }
 
-static inline const char *item_target_from(const Item *item)
+static inline const char *item_target_from(const TableCopy *item)
 {
     return item->target_from ? item->target_from : item_target_name(item);
 }

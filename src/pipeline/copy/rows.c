@@ -10,8 +10,8 @@ enum {
 };
 
 typedef struct {
-    const Item *item;
-    Side *from;
+    const TableCopy *item;
+    Endpoint *from;
     Request *write; /* of `piece` */
     GString *arriving;
     Progress progress;
@@ -24,127 +24,129 @@ typedef struct {
     Fault *fault;
     _Atomic int64_t written;
     atomic_bool has_written;
-} Pump;
+} RowTransfer;
 
 static void *write_piece(void *data)
 {
-    Pump *pump = data;
-    g_autoptr(Reply) reply = side_send(pump->from->other, pump->write, &pump->fault);
+    RowTransfer *transfer = data;
+    g_autoptr(Reply) reply =
+        endpoint_send(transfer->from->other, transfer->write, &transfer->fault);
 
     if (reply)
-        pump->written += member_integer(reply_json(reply), "records");
-    else if (pump->fault->record)
-        pump->fault->record += pump->written;
-    pump->has_written = true;
+        transfer->written += member_integer(reply_json(reply), "records");
+    else if (transfer->fault->record)
+        transfer->fault->record += transfer->written;
+    transfer->has_written = true;
     return NULL;
 }
 
-static bool finish_piece(Pump *pump)
+static bool finish_piece(RowTransfer *transfer)
 {
-    if (pump->is_writing)
-        pthread_join(pump->thread, NULL);
-    pump->is_writing = false;
-    return !pump->fault;
+    if (transfer->is_writing)
+        pthread_join(transfer->thread, NULL);
+    transfer->is_writing = false;
+    return !transfer->fault;
 }
 
 /* Hands over the first `size` bytes that have arrived. */
-static bool start_piece(Pump *pump, size_t size)
+static bool start_piece(RowTransfer *transfer, size_t size)
 {
-    if (!finish_piece(pump))
+    if (!finish_piece(transfer))
         return false;
 
-    GString *piece = pump->arriving;
-    pump->arriving = g_string_truncate(pump->piece, 0);
-    g_string_append_len(pump->arriving, piece->str + size, (gssize)(piece->len - size));
-    pump->piece = piece;
-    pump->body = (Span){ piece->str, size };
-    pump->write->body = upload_of_span(&pump->body);
-    pump->has_written = false;
+    GString *piece = transfer->arriving;
+    transfer->arriving = g_string_truncate(transfer->piece, 0);
+    g_string_append_len(transfer->arriving, piece->str + size, (gssize)(piece->len - size));
+    transfer->piece = piece;
+    transfer->body = (Span){ piece->str, size };
+    transfer->write->body = upload_of_span(&transfer->body);
+    transfer->has_written = false;
 
-    int error = pthread_create(&pump->thread, NULL, write_piece, pump);
-    pump->is_writing = error == 0;
-    return pump->is_writing || fault_set(&pump->fault, FAULT_UNAVAILABLE,
-                                         "cannot start a thread: %s", g_strerror(error));
+    int error = pthread_create(&transfer->thread, NULL, write_piece, transfer);
+    transfer->is_writing = error == 0;
+    return transfer->is_writing || fault_set(&transfer->fault, FAULT_UNAVAILABLE,
+                                             "cannot start a thread: %s", g_strerror(error));
 }
 
 static bool take_rows(void *context, Span bytes, Fault **fault)
 {
-    Pump *pump = context;
+    RowTransfer *transfer = context;
     const char *last_line_end = memrchr(bytes.data, '\n', bytes.size);
-    size_t before = pump->arriving->len;
+    size_t before = transfer->arriving->len;
 
-    g_string_append_len(pump->arriving, bytes.data, (gssize)bytes.size);
-    return pump->arriving->len < PIECE_BYTES || !last_line_end ||
-           start_piece(pump, before + (size_t)(last_line_end + 1 - bytes.data)) ||
+    g_string_append_len(transfer->arriving, bytes.data, (gssize)bytes.size);
+    return transfer->arriving->len < PIECE_BYTES || !last_line_end ||
+           start_piece(transfer, before + (size_t)(last_line_end + 1 - bytes.data)) ||
            fault_set(fault, FAULT_UNAVAILABLE, "the target refused a write");
 }
 
-static void show_progress(Pump *pump)
+static void show_progress(RowTransfer *transfer)
 {
-    const Item *item = pump->item;
+    const TableCopy *item = transfer->item;
 
-    if (!progress_is_due(&pump->progress))
+    if (!progress_is_due(&transfer->progress))
         return;
     if (item->source_rows == SIZE_UNKNOWN)
-        say_in_passing("%s: %" PRId64 " rows", item->name, (int64_t)pump->written);
+        say_in_passing("%s: %" PRId64 " rows", item->name, (int64_t)transfer->written);
     else
-        say_in_passing("%s: %" PRId64 " of %" PRId64 " rows", item->name, (int64_t)pump->written,
-                       item->source_rows);
+        say_in_passing("%s: %" PRId64 " of %" PRId64 " rows", item->name,
+                       (int64_t)transfer->written, item->source_rows);
 }
 
 static bool wait_for_rows(void *context, G_GNUC_UNUSED int64_t sent)
 {
-    Pump *pump = context;
+    RowTransfer *transfer = context;
 
-    show_progress(pump);
-    if (pump->is_writing && !pump->has_written)
+    show_progress(transfer);
+    if (transfer->is_writing && !transfer->has_written)
         return true;
-    if (!finish_piece(pump))
+    if (!finish_piece(transfer))
         return false;
-    side_keep_alive(pump->from->other);
+    endpoint_keep_alive(transfer->from->other);
     return true;
 }
 
-static bool read_all(Pump *pump, Fault **fault)
+static bool read_all(RowTransfer *transfer, Fault **fault)
 {
-    Span statement = span_of(pump->item->select);
-    g_autoptr(Request) request = side_request(pump->from, "/v1/query", &statement);
+    Span statement = span_of(transfer->item->select);
+    g_autoptr(Request) request = endpoint_request(transfer->from, "/v1/query", &statement);
 
     request_set(request, "binary_format", "base64");
     request_set(request, "strict", "true");
-    request_set(request, "cast", pump->item->casts);
+    request_set(request, "cast", transfer->item->casts);
     request->reads_only = true;
-    request->context = pump;
+    request->context = transfer;
     request->receive = take_rows;
     request->tick = wait_for_rows;
-    g_autoptr(Reply) reply = side_send(pump->from, request, fault);
+    g_autoptr(Reply) reply = endpoint_send(transfer->from, request, fault);
     return reply != NULL;
 }
 
-bool copy_rows(Item *item, Side *from, const Arguments *arguments, bool upserts, Fault **fault)
+bool copy_rows(TableCopy *item, Endpoint *from, const Arguments *arguments, bool upserts,
+               Fault **fault)
 {
-    g_autoptr(Request) write = side_write_request(from->other, item->name);
+    g_autoptr(Request) write = endpoint_write_request(from->other, item->name);
     request_set_flags(write, arguments);
     request_set(write, "statement.type", upserts ? "upsert" : "insert");
-    Pump pump = { item, from, write, g_string_new(NULL), .piece = g_string_new(NULL) };
+    RowTransfer transfer = { item, from, write, g_string_new(NULL), .piece = g_string_new(NULL) };
     g_autoptr(Fault) unread = NULL;
 
-    bool has_read = read_all(&pump, &unread);
-    if (finish_piece(&pump) && has_read && pump.arriving->len > 0) {
+    bool has_read = read_all(&transfer, &unread);
+    if (finish_piece(&transfer) && has_read && transfer.arriving->len > 0) {
         /* The source has fallen silent, and must outlast this last piece. */
-        side_mind_other(from->other, write);
-        start_piece(&pump, pump.arriving->len);
-        finish_piece(&pump);
+        endpoint_keep_other_alive_during(from->other, write);
+        start_piece(&transfer, transfer.arriving->len);
+        finish_piece(&transfer);
     }
     unsay();
-    g_string_free(pump.arriving, true);
-    g_string_free(pump.piece, true);
+    g_string_free(transfer.arriving, true);
+    g_string_free(transfer.piece, true);
 
-    if (pump.fault || unread)
-        return fault_pass(fault, pump.fault ? pump.fault : g_steal_pointer(&unread));
+    if (transfer.fault || unread)
+        return fault_pass(fault, transfer.fault ? transfer.fault : g_steal_pointer(&unread));
     if (item->source_rows == SIZE_UNKNOWN)
-        item->source_rows = pump.written;
-    return pump.written == item->source_rows ||
+        item->source_rows = transfer.written;
+    return transfer.written == item->source_rows ||
            fault_set(fault, FAULT_BAD_REQUEST, "%" PRId64 " of its %" PRId64 " rows arrived",
-                     (int64_t)pump.written, item->source_rows);
+                     (int64_t)transfer.written, item->source_rows);
 }

@@ -4,4 +4,5 @@
 #include "src/pipeline/copy/plan.h"
 
 /* Inside the target's open transaction. Sets the item's source_rows if they were unknown. */
-bool copy_rows(Item *item, Side *from, const Arguments *arguments, bool upserts, Fault **fault);
+bool copy_rows(TableCopy *item, Endpoint *from, const Arguments *arguments, bool upserts,
+               Fault **fault);

@@ -13,7 +13,7 @@ Message *message_new(rd_kafka_message_t *kafka, const DatabaseName *fallback)
 
     /* A NUL becomes U+FFFD here, so it cannot cut the name down to another tenant's. */
     g_autofree char *name = g_utf8_make_valid(value ? value : "", value ? (gssize)size : 0);
-    if (!name_parse(name, &message->tenant, &message->fault))
+    if (!database_name_parse(name, &message->tenant, &message->fault))
         message->tenant = (DatabaseName){ 0 };
     return message;
 }

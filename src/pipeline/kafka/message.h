@@ -1,7 +1,7 @@
 /* A Kafka message on its way to a table. */
 #pragma once
 
-#include "lookup/name.h"
+#include "lookup/database_name.h"
 #include "src/pipeline/kafka/client.h"
 
 typedef struct {

@@ -63,7 +63,7 @@ static bool open_parts(Sink *sink, Fault **fault)
         !(sink->client = client_new(arguments, arguments_operand(arguments, 0), fault)))
         return false;
     g_autoptr(Request) request = client_request(sink->client, "POST", "/", NULL);
-    return name_parse(request_get(request, "database.name"), &sink->default_tenant, fault);
+    return database_name_parse(request_get(request, "database.name"), &sink->default_tenant, fault);
 }
 
 Sink *sink_new(const ConsumeSettings *settings, Fault **fault)

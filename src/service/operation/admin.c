@@ -37,14 +37,15 @@ static void add_pool_members(GString *json, const Tenant *tenant)
 void run_pools(Ticket *ticket)
 {
     Service *service = ticket->service;
-    g_autoptr(GPtrArray) tenants = lender_tenants(service->lender);
+    g_autoptr(GPtrArray) tenants = tenant_manager_list(service->tenant_manager);
     GString *json = ticket_members(ticket);
 
     json_add_text(json, "version", PACKAGE_VERSION);
     json_add_integer(json, "clients", http_client_count(service->http));
-    json_add_integer(json, "max_clients", lender_max_clients(service->lender));
+    json_add_integer(json, "max_clients", tenant_manager_max_clients(service->tenant_manager));
     json_add_integer(json, "transactions", leases_count(service->leases));
-    json_add_integer(json, "max_connections", lender_max_connections(service->lender));
+    json_add_integer(json, "max_connections",
+                     tenant_manager_max_connections(service->tenant_manager));
     json_add_key(json, "pools");
     g_string_append_c(json, '[');
     for (guint i = 0; i < tenants->len; i++) {

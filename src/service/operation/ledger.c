@@ -32,7 +32,7 @@ static bool read_ledger(Connection *connection, Database *database, Ticket *tick
     return true;
 }
 
-static LoanNext describe(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext describe(Connection *connection, Database *database, Ticket *ticket)
 {
     return reading_run(connection, database, ticket, read_ledger, EFFECTS_UNDONE);
 }
@@ -51,13 +51,13 @@ bool prepare_ledger_import(Ticket *ticket, Fault **fault)
            access_require(ticket, ALLOW_SQL, ticket->route->path, fault);
 }
 
-static LoanNext import(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext import(Connection *connection, Database *database, Ticket *ticket)
 {
     Fault *fault = NULL;
     report_clear(&ticket->write.report);
     if (!ledger_import(connection, database, &ticket->write, &ticket->options.import, &fault))
         report_fail(&ticket->write.report, fault);
-    return LOAN_END;
+    return CHECKOUT_RELEASE;
 }
 
 void run_ledger_import(Ticket *ticket)

@@ -190,7 +190,7 @@ static bool run_statement(Connection *connection, Database *database, Ticket *ti
     return ran || query->described;
 }
 
-static LoanNext work(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext work(Connection *connection, Database *database, Ticket *ticket)
 {
     Query *query = ticket->state;
     g_clear_pointer(&query->printer, row_printer_free);
@@ -199,9 +199,9 @@ static LoanNext work(Connection *connection, Database *database, Ticket *ticket)
     query->dialect = connection->dialect;
 
     bool only_looks = ticket->options.read_only || ticket->options.describe;
-    LoanNext next = reading_run(connection, database, ticket, run_statement,
-                                only_looks ? EFFECTS_UNDONE : EFFECTS_KEPT);
-    return next == LOAN_AGAIN && query->streaming ? LOAN_END : next;
+    CheckoutNext next = reading_run(connection, database, ticket, run_statement,
+                                    only_looks ? EFFECTS_UNDONE : EFFECTS_KEPT);
+    return next == CHECKOUT_RETRY && query->streaming ? CHECKOUT_RELEASE : next;
 }
 
 static void stop_streaming(Ticket *ticket)

@@ -22,8 +22,8 @@ static bool leave(Connection *connection, SavepointStep step, Fault **fault)
            (!connection->dialect->has_savepoints || driver->savepoint(connection, step, 1, fault));
 }
 
-LoanNext reading_run(Connection *connection, Database *database, Ticket *ticket, Read *read,
-                     ReadEffects effects)
+CheckoutNext reading_run(Connection *connection, Database *database, Ticket *ticket, Read *read,
+                         ReadEffects effects)
 {
     Fault *fault = NULL;
     report_clear(&ticket->write.report);
@@ -37,6 +37,7 @@ LoanNext reading_run(Connection *connection, Database *database, Ticket *ticket,
     if (fault)
         report_fail(&ticket->write.report, fault);
     if (kept)
-        return LOAN_KEEP;
-    return connection->broken && fault && fault->code == FAULT_UNAVAILABLE ? LOAN_AGAIN : LOAN_END;
+        return CHECKOUT_KEEP;
+    return connection->broken && fault && fault->code == FAULT_UNAVAILABLE ? CHECKOUT_RETRY
+                                                                           : CHECKOUT_RELEASE;
 }

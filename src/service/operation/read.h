@@ -13,7 +13,7 @@ typedef enum {
 
 /*
  * In a snapshot of its own or, within the ticket's transaction, in a savepoint that a fault undoes.
- * Fills in the report, and returns LOAN_AGAIN if another connection might fare better.
+ * Fills in the report, and returns CHECKOUT_RETRY if another connection might fare better.
  */
-LoanNext reading_run(Connection *connection, Database *database, Ticket *ticket, Read *read,
-                     ReadEffects effects);
+CheckoutNext reading_run(Connection *connection, Database *database, Ticket *ticket, Read *read,
+                         ReadEffects effects);

@@ -33,7 +33,7 @@ static bool advance_alone(Connection *connection, Database *database, const Writ
     return advance(connection, database, options, fault) && driver->commit(connection, fault);
 }
 
-static LoanNext work(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext work(Connection *connection, Database *database, Ticket *ticket)
 {
     const WriteOptions *options = &ticket->write.options;
     Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
@@ -45,9 +45,9 @@ static LoanNext work(Connection *connection, Database *database, Ticket *ticket)
         connection->driver->set_timeouts(connection, &timeouts, &fault))
         (is_borrowed ? advance : advance_alone)(connection, database, options, &fault);
     if (!fault)
-        return is_borrowed ? LOAN_KEEP : LOAN_END;
+        return is_borrowed ? CHECKOUT_KEEP : CHECKOUT_RELEASE;
     report_fail(&ticket->write.report, fault);
-    return LOAN_END;
+    return CHECKOUT_RELEASE;
 }
 
 void run_sequences(Ticket *ticket)

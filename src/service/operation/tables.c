@@ -38,7 +38,7 @@ static bool read_table(Connection *connection, Database *database, Ticket *ticke
     return true;
 }
 
-static LoanNext work(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext work(Connection *connection, Database *database, Ticket *ticket)
 {
     return reading_run(connection, database, ticket, ticket->subject ? read_table : read_list,
                        EFFECTS_UNDONE);

@@ -27,14 +27,15 @@ static bool begin(Connection *connection, const Ticket *ticket, Fault **fault)
                          fault);
 }
 
-static LoanNext work_begin(Connection *connection, Database *database G_GNUC_UNUSED, Ticket *ticket)
+static CheckoutNext work_begin(Connection *connection, Database *database G_GNUC_UNUSED,
+                               Ticket *ticket)
 {
     Fault *fault = NULL;
     report_clear(&ticket->write.report);
     if (begin(connection, ticket, &fault))
-        return LOAN_KEEP;
+        return CHECKOUT_KEEP;
     report_fail(&ticket->write.report, fault);
-    return connection->broken && !ticket->write.cancelled ? LOAN_AGAIN : LOAN_END;
+    return connection->broken && !ticket->write.cancelled ? CHECKOUT_RETRY : CHECKOUT_RELEASE;
 }
 
 static void on_begun(void *data, const Fault *fault)
@@ -43,7 +44,7 @@ static void on_begun(void *data, const Fault *fault)
     bool begun = !fault && !ticket->write.report.fault;
 
     if (begun && ticket->write.cancelled) {
-        loan_end(ticket->loan);
+        checkout_release(ticket->checkout);
         ticket_fail(ticket, ticket_cancellation(ticket));
         return;
     }
@@ -54,19 +55,19 @@ static void on_begun(void *data, const Fault *fault)
 
 void run_begin(Ticket *ticket)
 {
-    static const Task task = { borrow_start, borrow_work, on_begun };
+    static const CheckoutTask task = { borrow_start, borrow_work, on_begun };
 
     ticket->work = work_begin;
     borrow_for(ticket, &task);
 }
 
-static LoanNext work_commit(Connection *connection, Database *database G_GNUC_UNUSED,
-                            Ticket *ticket)
+static CheckoutNext work_commit(Connection *connection, Database *database G_GNUC_UNUSED,
+                                Ticket *ticket)
 {
     Fault *fault = NULL;
     if (!connection->driver->commit(connection, &fault))
         report_fail(&ticket->write.report, fault);
-    return LOAN_END;
+    return CHECKOUT_RELEASE;
 }
 
 void run_commit(Ticket *ticket)
@@ -74,10 +75,10 @@ void run_commit(Ticket *ticket)
     borrow_and_run(ticket, work_commit);
 }
 
-static LoanNext work_rollback(Connection *connection G_GNUC_UNUSED,
-                              Database *database G_GNUC_UNUSED, Ticket *ticket G_GNUC_UNUSED)
+static CheckoutNext work_rollback(Connection *connection G_GNUC_UNUSED,
+                                  Database *database G_GNUC_UNUSED, Ticket *ticket G_GNUC_UNUSED)
 {
-    return LOAN_END;
+    return CHECKOUT_RELEASE;
 }
 
 void run_rollback(Ticket *ticket)

@@ -22,16 +22,17 @@ bool prepare_sql(Ticket *ticket, Fault **fault)
     return prepare_records(ticket, fault);
 }
 
-static LoanNext work_alone(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext work_alone(Connection *connection, Database *database, Ticket *ticket)
 {
     write_alone(connection, database, &ticket->write);
-    return ticket->write.may_rerun && !ticket->write.cancelled ? LOAN_AGAIN : LOAN_END;
+    return ticket->write.may_rerun && !ticket->write.cancelled ? CHECKOUT_RETRY : CHECKOUT_RELEASE;
 }
 
-static LoanNext work_within(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext work_within(Connection *connection, Database *database, Ticket *ticket)
 {
     write_within(connection, database, &ticket->write);
-    return ticket->write.report.transaction_ended || connection->broken ? LOAN_END : LOAN_KEEP;
+    return ticket->write.report.transaction_ended || connection->broken ? CHECKOUT_RELEASE
+                                                                        : CHECKOUT_KEEP;
 }
 
 void run_write(Ticket *ticket)

@@ -1,4 +1,4 @@
-#include "lookup/name.h"
+#include "lookup/database_name.h"
 
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-."
 
@@ -20,12 +20,12 @@ static bool parse(const char *text, const char *allowed, DatabaseName *name, Fau
     return true;
 }
 
-bool name_parse(const char *text, DatabaseName *name, Fault **fault)
+bool database_name_parse(const char *text, DatabaseName *name, Fault **fault)
 {
     return parse(text, NAME_CHARACTERS, name, fault);
 }
 
-bool name_parse_pattern(const char *text, DatabaseName *pattern, Fault **fault)
+bool database_name_parse_pattern(const char *text, DatabaseName *pattern, Fault **fault)
 {
     if (!parse(text, NAME_CHARACTERS "*", pattern, fault))
         return false;
@@ -33,12 +33,12 @@ bool name_parse_pattern(const char *text, DatabaseName *pattern, Fault **fault)
            fault_set(fault, FAULT_UNKNOWN_DATABASE, "the pattern \"%s\" has more than one *", text);
 }
 
-bool name_is_pattern(const char *text)
+bool database_name_is_pattern(const char *text)
 {
     return strchr(text, '*');
 }
 
-bool name_matches(const char *pattern, const char *name, DatabaseName *match)
+bool database_name_matches(const char *pattern, const char *name, DatabaseName *match)
 {
     const char *star = strchr(pattern, '*');
     if (!star)

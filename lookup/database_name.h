@@ -13,15 +13,15 @@ typedef struct {
 } DatabaseName;
 
 /* Fails with FAULT_UNKNOWN_DATABASE, and never quotes what might be a URL. */
-bool name_parse(const char *text, DatabaseName *name, Fault **fault);
+bool database_name_parse(const char *text, DatabaseName *name, Fault **fault);
 
 /* The same, but one `*` is allowed. */
-bool name_parse_pattern(const char *text, DatabaseName *pattern, Fault **fault);
+bool database_name_parse_pattern(const char *text, DatabaseName *pattern, Fault **fault);
 
-bool name_is_pattern(const char *text);
+bool database_name_is_pattern(const char *text);
 
 /*
  * A name matches itself, and a pattern whose `*` can stand for a valid name, which is thus never
  * empty or `..`. That part goes to `match`, unless it is NULL.
  */
-bool name_matches(const char *pattern, const char *name, DatabaseName *match);
+bool database_name_matches(const char *pattern, const char *name, DatabaseName *match);
