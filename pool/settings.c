@@ -4,15 +4,15 @@
 
 const Option pool_options[] = {
     { "max_total", OPTION_INTEGER, AT(max_total), "8",
-      "most connections, counting those being opened and closed", .least = NO_LIMIT },
+      "most connections, counting those being opened and closed", .minimum = NO_LIMIT },
     { "max_idle", OPTION_INTEGER, AT(max_idle), "-1",
-      "a connection that comes back to this many idle ones is closed", .least = NO_LIMIT },
+      "a connection that comes back to this many idle ones is closed", .minimum = NO_LIMIT },
     { "min_idle", OPTION_INTEGER, AT(min_idle), "0", "spare connections to keep ready" },
     { "initial_size", OPTION_INTEGER, AT(initial_size), "0", "connections to open at the start" },
     { "max_wait", OPTION_DURATION, AT(max_wait), "30s",
       "longest that a request may queue for a connection" },
     { "max_waiters", OPTION_INTEGER, AT(max_waiters), "10000", "most requests that may queue",
-      .least = NO_LIMIT },
+      .minimum = NO_LIMIT },
     { "lifo", OPTION_BOOLEAN, AT(lifo), "true", "lend the connection that came back last" },
     { "validation_query", OPTION_TEXT, AT(validation_query), NULL,
       "a test that must give a row, in place of a ping" },

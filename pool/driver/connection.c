@@ -39,7 +39,7 @@ static bool run_init_sql(Connection *connection, const char *sql, Fault **fault)
                    ? connection->driver->run_script(connection, sql, fault)
                    : connection_execute(connection, sql, fault);
     if (!ran && fault)
-        fault_excuse_data(*fault);
+        fault_blame_sql(*fault);
     return ran || fault_prefix(fault, "init_sql: ");
 }
 

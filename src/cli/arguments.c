@@ -16,7 +16,7 @@ static bool suggest(const Option *known, const char *name, Fault **fault)
     while (owner->name && !(owner->choices && g_strv_contains(owner->choices, name)))
         owner++;
     const char *nearest =
-        owner->name ? owner->name : option_nearest((const Option *[]){ known, NULL }, name);
+        owner->name ? owner->name : option_suggest((const Option *[]){ known, NULL }, name);
     if (!nearest)
         return false;
     g_autofree char *spelling = flag_spelling(nearest);

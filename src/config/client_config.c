@@ -37,7 +37,7 @@ static bool parse_id(const char *text, int64_t *id)
     return !text || g_ascii_string_to_signed(text, 10, 0, UINT32_MAX - 1, id, NULL);
 }
 
-static bool parse_user(const char *text, int64_t *uid, Fault **fault)
+static bool parse_uid(const char *text, int64_t *uid, Fault **fault)
 {
     if (parse_id(text, uid))
         return true;
@@ -48,7 +48,7 @@ static bool parse_user(const char *text, int64_t *uid, Fault **fault)
            fault_set(fault, FAULT_BAD_CONFIG, "there is no user %s", excerpt(span_of(text)).text);
 }
 
-bool parse_group(const char *text, int64_t *gid, Fault **fault)
+bool config_parse_gid(const char *text, int64_t *gid, Fault **fault)
 {
     if (parse_id(text, gid))
         return true;
@@ -116,36 +116,36 @@ static bool parse_allow(ClientConfig *client, const char *text, Fault **fault)
 }
 
 /* Returns the name of the setting at fault, or NULL. */
-static const char *fill(ClientConfig *client, const ClientText *text, Fault **fault)
+static const char *fill_client(ClientConfig *client, const ClientText *text, Fault **fault)
 {
     if (!text->uid && !text->gid && !text->token_file) {
         fault_set(fault, FAULT_BAD_CONFIG, "a client needs a uid, a gid or a token_file");
         return "uid";
     }
-    return !parse_user(text->uid, &client->uid, fault)        ? "uid"
-           : !parse_group(text->gid, &client->gid, fault)     ? "gid"
-           : !read_token(client, text->token_file, fault)     ? "token_file"
-           : !parse_databases(client, text->databases, fault) ? "databases"
-           : !parse_allow(client, text->allow, fault)         ? "allow"
-                                                              : NULL;
+    return !parse_uid(text->uid, &client->uid, fault)          ? "uid"
+           : !config_parse_gid(text->gid, &client->gid, fault) ? "gid"
+           : !read_token(client, text->token_file, fault)      ? "token_file"
+           : !parse_databases(client, text->databases, fault)  ? "databases"
+           : !parse_allow(client, text->allow, fault)          ? "allow"
+                                                               : NULL;
 }
 
 ClientConfig *client_config_read(const char *name, const IniSection *section,
-                                 const Reading *reading, Fault **fault)
+                                 const ConfigContext *context, Fault **fault)
 {
     ClientText text;
 
-    groups_init(groups, &text);
-    if (!section_apply(section, groups, &text, reading, fault))
+    option_groups_init(groups, &text);
+    if (!section_apply(section, groups, &text, context, fault))
         return NULL;
-    reading_resolve_path(reading, &text.token_file);
+    config_resolve_path(context, &text.token_file);
 
     ClientConfig *client = g_new0(ClientConfig, 1);
     client->name = g_strdup(name);
     client->trusted_sql = text.trusted_sql;
-    const char *culprit = fill(client, &text, fault);
+    const char *culprit = fill_client(client, &text, fault);
     if (culprit) {
-        section_blame(section, culprit, reading, fault);
+        section_blame(section, culprit, context, fault);
         g_clear_pointer(&client, client_config_free);
     }
     return client;

@@ -20,26 +20,26 @@ static const char *const section_kinds[] = {
 };
 
 struct Config {
-    Reading reading;
+    ConfigContext context;
     GPtrArray *sections;
     const IniSection *single[SECTION_POOL];
 
     ServerSettings server;
     GPtrArray *clients;
     GPtrArray *client_sections; /* in the same order */
-    GPtrArray *recipes;
+    GPtrArray *pool_sections;
     GPtrArray *pool_names;
     GPtrArray *patterns;
     Routing *routing;
 };
 
-static void recipe_free(void *data)
+static void pool_section_free(void *data)
 {
-    Recipe *recipe = data;
+    PoolSection *pool_section = data;
 
-    g_free(recipe->digest);
-    g_free(recipe->sample_server);
-    g_free(recipe);
+    g_free(pool_section->digest);
+    g_free(pool_section->sample_server);
+    g_free(pool_section);
 }
 
 static bool refuse_repeat(int first_line, Fault **fault)
@@ -51,24 +51,24 @@ static bool refuse_repeat(int first_line, Fault **fault)
 
 static bool add_pool(Config *config, const char *name, const IniSection *section, Fault **fault)
 {
-    Recipe *recipe = g_new0(Recipe, 1);
+    PoolSection *pool_section = g_new0(PoolSection, 1);
 
-    g_ptr_array_add(config->recipes, recipe);
-    recipe->section = section;
-    if (!database_name_parse_pattern(name, &recipe->name, fault))
+    g_ptr_array_add(config->pool_sections, pool_section);
+    pool_section->section = section;
+    if (!database_name_parse_pattern(name, &pool_section->name, fault))
         return false;
 
-    const Recipe *rival = routing_add(config->routing, &recipe->name, recipe);
-    if (rival)
-        return refuse_repeat(rival->section->line, fault);
+    const PoolSection *existing = routing_add(config->routing, &pool_section->name, pool_section);
+    if (existing)
+        return refuse_repeat(existing->section->line, fault);
     g_ptr_array_add(database_name_is_pattern(name) ? config->patterns : config->pool_names,
-                    recipe->name.text);
+                    pool_section->name.text);
     return true;
 }
 
 static bool add_client(Config *config, const char *name, const IniSection *section, Fault **fault)
 {
-    ClientConfig *client = client_config_read(name, section, &config->reading, fault);
+    ClientConfig *client = client_config_read(name, section, &config->context, fault);
     if (!client)
         return false;
 
@@ -82,13 +82,13 @@ static bool add_client(Config *config, const char *name, const IniSection *secti
             fault_set(fault, FAULT_BAD_CONFIG, "client \"%s\" has the same %s", other->name,
                       same_name ? "name"
                                 : "uid, gid and token, so this one would never be matched");
-            return section_blame(section, NULL, &config->reading, fault);
+            return section_blame(section, NULL, &config->context, fault);
         }
     }
     return true;
 }
 
-static bool classify(const char *title, SectionKind *kind, const char **name, Fault **fault)
+static bool parse_title(const char *title, SectionKind *kind, const char **name, Fault **fault)
 {
     const Option heading = { "a section", OPTION_CHOICE, .choices = section_kinds };
     g_autofree char *word = g_strndup(title, strcspn(title, " \t"));
@@ -108,7 +108,7 @@ static bool add_section(Config *config, const IniSection *section, Fault **fault
     SectionKind kind;
     const char *name = NULL;
 
-    if (classify(section->title, &kind, &name, fault)) {
+    if (parse_title(section->title, &kind, &name, fault)) {
         if (kind == SECTION_CLIENT)
             return add_client(config, name, section, fault);
         if (kind == SECTION_POOL && add_pool(config, name, section, fault))
@@ -120,10 +120,10 @@ static bool add_section(Config *config, const IniSection *section, Fault **fault
         if (kind < SECTION_POOL)
             refuse_repeat(config->single[kind]->line, fault);
     }
-    return section_blame(section, NULL, &config->reading, fault);
+    return section_blame(section, NULL, &config->context, fault);
 }
 
-static IniSection *add_lineless_section(Config *config, const char *title)
+static IniSection *add_implicit_section(Config *config, const char *title)
 {
     IniSection *section = ini_section_new(title, 0);
 
@@ -139,10 +139,10 @@ static bool add_pool_argument(Config *config, const char *argument, Fault **faul
 
     g_autofree char *name = g_strndup(argument, name_size);
     g_autofree char *title = g_strdup_printf("pool %s", excerpt(span_of(name)).text);
-    IniSection *section = add_lineless_section(config, title);
+    IniSection *section = add_implicit_section(config, title);
     ini_section_add(section, "url", argument + name_size + 1);
     return add_pool(config, name, section, fault) ||
-           section_blame(section, NULL, &config->reading, fault);
+           section_blame(section, NULL, &config->context, fault);
 }
 
 static bool check_served(const Config *config, const DatabaseName *name, Fault **fault)
@@ -171,9 +171,9 @@ static bool add_aliases(Config *config, Fault **fault)
 
     for (guint i = 0; i < settings->len; i++) {
         const IniSetting *setting = &g_array_index(settings, IniSetting, i);
-        const char *target = reading_expand(&config->reading, setting->value, TEXT_PLAIN, fault);
+        const char *target = config_expand(&config->context, setting->value, TEXT_PLAIN, fault);
         if (!target || !add_alias(config, setting, target, fault))
-            return reading_blame(&config->reading, setting->line, fault);
+            return config_blame_line(&config->context, setting->line, fault);
     }
     return true;
 }
@@ -184,7 +184,7 @@ static bool check_default_database(const Config *config, Fault **fault)
 
     return !config->server.default_database ||
            (config_resolve(config, NULL, &name, fault) && check_served(config, &name, fault)) ||
-           section_blame(config->single[SECTION_SERVER], "default_database", &config->reading,
+           section_blame(config->single[SECTION_SERVER], "default_database", &config->context,
                          fault);
 }
 
@@ -192,15 +192,16 @@ static bool isolate_clients(const Config *config, Fault **fault)
 {
     guint culprit;
 
-    isolation_mark_shared(config->clients, config->recipes, config->routing, &config->reading);
-    return isolation_check(config->clients, config->recipes, config->routing, &config->reading,
-                           &culprit, fault) ||
-           section_blame(config->client_sections->pdata[culprit], "allow", &config->reading, fault);
+    isolation_mark_shared(config->clients, config->pool_sections, config->routing,
+                          &config->context);
+    return isolation_check(config->clients, config->pool_sections, config->routing,
+                           &config->context, &culprit, fault) ||
+           section_blame(config->client_sections->pdata[culprit], "allow", &config->context, fault);
 }
 
-static bool fill(Config *config, const char *const *pools, Fault **fault)
+static bool read_sections(Config *config, const char *const *pools, Fault **fault)
 {
-    const Reading *reading = &config->reading;
+    const ConfigContext *context = &config->context;
 
     for (guint i = 0; i < config->sections->len; i++) {
         if (!add_section(config, config->sections->pdata[i], fault))
@@ -211,19 +212,19 @@ static bool fill(Config *config, const char *const *pools, Fault **fault)
             return false;
     }
     /* More likely cut short than meant, and a reload would drop every pool and client. */
-    if (reading->path && config->sections->len == 0)
-        return fault_set(fault, FAULT_BAD_CONFIG, "%s: the file holds no settings", reading->path);
+    if (context->path && config->sections->len == 0)
+        return fault_set(fault, FAULT_BAD_CONFIG, "%s: the file holds no settings", context->path);
     for (size_t kind = 0; kind < G_N_ELEMENTS(config->single); kind++) {
         if (!config->single[kind])
-            config->single[kind] = add_lineless_section(config, section_kinds[kind]);
+            config->single[kind] = add_implicit_section(config, section_kinds[kind]);
     }
-    if (!server_settings_read(&config->server, config->single[SECTION_SERVER], reading, fault) ||
-        !pool_defaults_check(config->single[SECTION_DEFAULTS], reading, fault))
+    if (!server_settings_read(&config->server, config->single[SECTION_SERVER], context, fault) ||
+        !pool_defaults_check(config->single[SECTION_DEFAULTS], context, fault))
         return false;
-    for (guint i = 0; i < config->recipes->len; i++) {
-        Recipe *recipe = config->recipes->pdata[i];
-        recipe->defaults = config->single[SECTION_DEFAULTS];
-        if (!recipe_check(recipe, reading, fault))
+    for (guint i = 0; i < config->pool_sections->len; i++) {
+        PoolSection *pool_section = config->pool_sections->pdata[i];
+        pool_section->defaults = config->single[SECTION_DEFAULTS];
+        if (!pool_section_check(pool_section, context, fault))
             return false;
     }
     return add_aliases(config, fault) && check_default_database(config, fault) &&
@@ -238,21 +239,21 @@ Config *config_load(const char *path, const char *const *pools, Fault **fault)
         return NULL;
 
     g_autoptr(Config) config = g_atomic_rc_box_new0(Config);
-    config->reading.strings = g_string_chunk_new(TEXT_BLOCK_SIZE);
+    config->context.strings = g_string_chunk_new(TEXT_BLOCK_SIZE);
     if (path) {
         g_autofree char *parent = g_path_get_dirname(path);
         g_autofree char *directory = g_canonicalize_filename(parent, NULL);
-        config->reading.path = g_string_chunk_insert(config->reading.strings, path);
-        config->reading.directory = g_string_chunk_insert(config->reading.strings, directory);
+        config->context.path = g_string_chunk_insert(config->context.strings, path);
+        config->context.directory = g_string_chunk_insert(config->context.strings, directory);
     }
     config->sections = sections;
     config->clients = g_ptr_array_new_with_free_func((GDestroyNotify)client_config_free);
     config->client_sections = g_ptr_array_new();
-    config->recipes = g_ptr_array_new_with_free_func(recipe_free);
+    config->pool_sections = g_ptr_array_new_with_free_func(pool_section_free);
     config->pool_names = g_ptr_array_new_null_terminated(1, NULL, true);
     config->patterns = g_ptr_array_new_null_terminated(1, NULL, true);
     config->routing = routing_new();
-    return fill(config, pools, fault) ? g_steal_pointer(&config) : NULL;
+    return read_sections(config, pools, fault) ? g_steal_pointer(&config) : NULL;
 }
 
 static void config_clear(void *data)
@@ -262,11 +263,11 @@ static void config_clear(void *data)
     routing_free(config->routing);
     g_ptr_array_unref(config->patterns);
     g_ptr_array_unref(config->pool_names);
-    g_ptr_array_unref(config->recipes);
+    g_ptr_array_unref(config->pool_sections);
     g_ptr_array_unref(config->client_sections);
     g_ptr_array_unref(config->clients);
     g_ptr_array_unref(config->sections);
-    g_string_chunk_free(config->reading.strings);
+    g_string_chunk_free(config->context.strings);
 }
 
 Config *config_ref(Config *config)
@@ -320,7 +321,8 @@ GStrv config_aliases(const Config *config, const char *name)
 const PoolConfig *config_pool(const Config *config, const DatabaseName *name, Fault **fault)
 {
     return check_served(config, name, fault)
-               ? recipe_follow(routing_find(config->routing, name), name, &config->reading, fault)
+               ? pool_section_instantiate(routing_find(config->routing, name), name,
+                                          &config->context, fault)
                : NULL;
 }
 
@@ -329,6 +331,6 @@ bool config_pool_is_current(const Config *config, const PoolConfig *pool)
     DatabaseName name;
 
     g_strlcpy(name.text, pool->name, sizeof name.text);
-    const Recipe *recipe = routing_find(config->routing, &name);
-    return recipe && recipe_made(recipe, pool);
+    const PoolSection *pool_section = routing_find(config->routing, &name);
+    return pool_section && pool_section_produced(pool_section, pool);
 }

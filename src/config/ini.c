@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 enum {
-    LARGEST_FILE = 16 * 1024 * 1024,
+    MAX_FILE_SIZE = 16 * 1024 * 1024,
     /* iniparser takes 1,022, and a line's number goes with it. */
-    LONGEST_LINE = 1000,
+    MAX_LINE_SIZE = 1000,
 };
 
 #define COMMENT_MARKS ";#"
@@ -22,7 +22,7 @@ typedef struct {
     IniSection *section;
     GString *pending; /* that section's settings, as iniparser is to see them */
     int line;
-} Scanner;
+} IniParser;
 
 static void setting_clear(void *data)
 {
@@ -30,7 +30,7 @@ static void setting_clear(void *data)
 
     g_free(setting->name);
     g_free(setting->value);
-    g_free(setting->uncut);
+    g_free(setting->with_comment);
 }
 
 IniSection *ini_section_new(const char *title, int line)
@@ -77,21 +77,21 @@ static dictionary *load_text(const GString *text)
 }
 
 /* A section at a time, since iniparser's time grows with the square of what it holds. */
-static bool parse_pending(Scanner *scanner, Fault **fault)
+static bool parse_pending(IniParser *parser, Fault **fault)
 {
-    if (scanner->pending->len == 0)
+    if (parser->pending->len == 0)
         return true;
 
-    dictionary *parsed = load_text(scanner->pending);
+    dictionary *parsed = load_text(parser->pending);
     if (!parsed)
         return fault_set(fault, FAULT_BAD_CONFIG, "iniparser failed: %s", g_strerror(errno));
-    for (guint i = 0; i < scanner->section->settings->len; i++) {
-        IniSetting *setting = &g_array_index(scanner->section->settings, IniSetting, i);
+    for (guint i = 0; i < parser->section->settings->len; i++) {
+        IniSetting *setting = &g_array_index(parser->section->settings, IniSetting, i);
         setting->name = g_strdup(strchr(parsed->key[i], ' ') + 1);
         setting->value = g_uri_unescape_string(parsed->val[i], NULL);
     }
     iniparser_freedict(parsed);
-    g_string_truncate(scanner->pending, 0);
+    g_string_truncate(parser->pending, 0);
     return true;
 }
 
@@ -100,7 +100,7 @@ static bool is_blank_or_comment(const char *text)
     return strchr(COMMENT_MARKS, text[strspn(text, BLANKS)]);
 }
 
-static bool scan_heading(Scanner *scanner, char *line, Fault **fault)
+static bool scan_heading(IniParser *parser, char *line, Fault **fault)
 {
     char *end = strchr(line, ']');
 
@@ -108,11 +108,11 @@ static bool scan_heading(Scanner *scanner, char *line, Fault **fault)
         return refuse("the section's name lacks its ]", NULL, fault);
     if (!is_blank_or_comment(end + 1))
         return refuse("text follows the section's name", "give it a line of its own", fault);
-    if (!parse_pending(scanner, fault))
+    if (!parse_pending(parser, fault))
         return false;
     *end = '\0';
-    scanner->section = ini_section_new(g_strstrip(line + 1), scanner->line);
-    g_ptr_array_add(scanner->sections, scanner->section);
+    parser->section = ini_section_new(g_strstrip(line + 1), parser->line);
+    g_ptr_array_add(parser->sections, parser->section);
     return true;
 }
 
@@ -130,7 +130,7 @@ static const char *find_comment(const char *value)
 }
 
 /* Finds where the value ends, before any comment. */
-static bool delimit(const char *value, const char **end, bool *quoted, Fault **fault)
+static bool find_value_end(const char *value, const char **end, bool *quoted, Fault **fault)
 {
     *quoted = *value == '"' || *value == '\'';
     if (*quoted) {
@@ -150,7 +150,7 @@ static bool delimit(const char *value, const char **end, bool *quoted, Fault **f
     return true;
 }
 
-static bool scan_setting(Scanner *scanner, const char *line, Fault **fault)
+static bool scan_setting(IniParser *parser, const char *line, Fault **fault)
 {
     size_t name_size = strcspn(line, "=");
     const char *end = NULL;
@@ -158,17 +158,17 @@ static bool scan_setting(Scanner *scanner, const char *line, Fault **fault)
 
     if (!line[name_size] || name_size == 0)
         return refuse("expected name = value, a [section] or a comment", NULL, fault);
-    if (!scanner->section)
+    if (!parser->section)
         return refuse("a setting comes before any section",
                       "put [server], [defaults] or [pool NAME] above it", fault);
 
     const char *value = line + name_size + 1 + strspn(line + name_size + 1, BLANKS);
-    if (!delimit(value, &end, &quoted, fault))
+    if (!find_value_end(value, &end, &quoted, fault))
         return false;
 
     /* The line's number keeps a repeated name apart, and escapes keep the value whole. */
-    GString *text = scanner->pending;
-    g_string_append_printf(text, "%d ", scanner->line);
+    GString *text = parser->pending;
+    g_string_append_printf(text, "%d ", parser->line);
     size_t start = text->len;
     g_string_append_len(text, line, value - line);
     for (const char *at = value; at < end; at++) {
@@ -178,19 +178,19 @@ static bool scan_setting(Scanner *scanner, const char *line, Fault **fault)
         else
             g_string_append_c(text, *at);
     }
-    if (text->len - start > LONGEST_LINE)
+    if (text->len - start > MAX_LINE_SIZE)
         return refuse(
             "the line is longer than 1,000 bytes (of which ; # % \\ and quotes take three)",
             "put the value in an environment variable, and write ${NAME}", fault);
     g_string_append_c(text, '\n');
 
-    IniSetting setting = { .uncut = !quoted && *end ? g_strdup(value) : NULL,
-                           .line = scanner->line };
-    g_array_append_val(scanner->section->settings, setting);
+    IniSetting setting = { .with_comment = !quoted && *end ? g_strdup(value) : NULL,
+                           .line = parser->line };
+    g_array_append_val(parser->section->settings, setting);
     return true;
 }
 
-static bool scan_line(Scanner *scanner, char *line, Fault **fault)
+static bool scan_line(IniParser *parser, char *line, Fault **fault)
 {
     /* Files that were joined may have one on any line. */
     if (g_str_has_prefix(line, BYTE_ORDER_MARK))
@@ -206,7 +206,7 @@ static bool scan_line(Scanner *scanner, char *line, Fault **fault)
     if (strstr(line, NO_BREAK_SPACE) && !strpbrk(line, "\"'"))
         return refuse("the line holds a no-break space, as text copied from a page may",
                       "type a plain space; if it is part of the value, put that in quotes", fault);
-    return *line == '[' ? scan_heading(scanner, line, fault) : scan_setting(scanner, line, fault);
+    return *line == '[' ? scan_heading(parser, line, fault) : scan_setting(parser, line, fault);
 }
 
 static bool read_text(const char *path, GString *text, Fault **fault)
@@ -215,7 +215,7 @@ static bool read_text(const char *path, GString *text, Fault **fault)
     char buffer[BUFSIZ];
     size_t count;
 
-    while (file && text->len <= LARGEST_FILE && (count = fread(buffer, 1, sizeof buffer, file)))
+    while (file && text->len <= MAX_FILE_SIZE && (count = fread(buffer, 1, sizeof buffer, file)))
         g_string_append_len(text, buffer, (gssize)count);
     int error = !file || ferror(file) ? errno : 0;
     if (file)
@@ -223,7 +223,7 @@ static bool read_text(const char *path, GString *text, Fault **fault)
 
     if (error)
         return refuse(g_strerror(error), NULL, fault);
-    if (text->len > LARGEST_FILE)
+    if (text->len > MAX_FILE_SIZE)
         return refuse("the file is larger than 16 MiB", "one pattern can serve many pools", fault);
     return strlen(text->str) == text->len ||
            refuse("the file holds NUL bytes, as UTF-16 does", "save it as UTF-8", fault);
@@ -235,7 +235,7 @@ GPtrArray *ini_read(const char *path, Fault **fault)
     g_autoptr(GString) pending = g_string_new(NULL);
     g_autoptr(GPtrArray) sections =
         g_ptr_array_new_with_free_func((GDestroyNotify)ini_section_free);
-    Scanner scanner = { .sections = sections, .pending = pending };
+    IniParser parser = { .sections = sections, .pending = pending };
 
     if (!read_text(path, text, fault)) {
         fault_prefix(fault, "%s: ", path);
@@ -247,11 +247,11 @@ GPtrArray *ini_read(const char *path, Fault **fault)
         char *end = line + strcspn(line, "\r\n");
         next = end + (g_str_has_prefix(end, "\r\n") ? 2 : *end != '\0');
         *end = '\0';
-        scanner.line++;
-        good = scan_line(&scanner, line, fault);
+        parser.line++;
+        good = scan_line(&parser, line, fault);
     }
-    if (good && parse_pending(&scanner, fault))
+    if (good && parse_pending(&parser, fault))
         return g_steal_pointer(&sections);
-    fault_prefix(fault, "%s:%d: ", path, scanner.line);
+    fault_prefix(fault, "%s:%d: ", path, parser.line);
     return NULL;
 }

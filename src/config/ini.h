@@ -9,7 +9,8 @@
 typedef struct {
     char *name; /* in lower case */
     char *value;
-    char *uncut; /* the same with what may be a comment after it; NULL if it has none, or quotes */
+    char *with_comment; /* the same with what may be a comment after it; NULL if it has none, or
+                           quotes */
     int line;
 } IniSetting;
 

@@ -13,20 +13,20 @@
 typedef enum {
     BY_SQL,
     BY_TABLE_NAME,
-} Means;
+} AccessPath;
 
 typedef struct {
-    Means means;
+    AccessPath access;
     const Routing *routing;
-    GPtrArray *patterns;   /* of Recipe */
-    GHashTable *accounts;  /* Recipe to its account; none if its URL does not tell */
-    GStringChunk *strings; /* holds the samples */
-    GPtrArray *samples;    /* in the order found */
-    GHashTable *is_sample; /* the same, as a set */
-    GPtrArray *opaque;     /* the samples whose account is unknown */
-    GPtrArray *groups;     /* for each account, an array of its samples */
-    GHashTable *group_of;  /* account to one of `groups` */
-} Samples;
+    GPtrArray *patterns;        /* of PoolSection */
+    GHashTable *accounts;       /* PoolSection to its account; none if its URL does not tell */
+    GStringChunk *strings;      /* holds the samples */
+    GPtrArray *samples;         /* in the order found */
+    GHashTable *is_sample;      /* the same, as a set */
+    GPtrArray *unknown_account; /* the samples whose account is unknown */
+    GPtrArray *groups;          /* for each account, an array of its samples */
+    GHashTable *group_of;       /* account to one of `groups` */
+} SampleNames;
 
 static bool is_local(const char *host)
 {
@@ -34,7 +34,7 @@ static bool is_local(const char *host)
            g_str_equal(host, "127.0.0.1") || g_str_equal(host, "::1");
 }
 
-static char *account_on_server(const Url *url, const Login *login, Means means)
+static char *account_on_server(const Url *url, const Login *login, AccessPath access)
 {
     Url place = *url;
     if (is_local(url->host))
@@ -44,54 +44,55 @@ static char *account_on_server(const Url *url, const Login *login, Means means)
     const char *user = login->user ? login->user : url->user;
     g_autofree char *folded = g_ascii_strdown(user ? user : g_get_user_name(), -1);
     /* Even there, SQL can see the account's other sessions, and change its password. */
-    if (url->reach != REACH_DATABASE || means == BY_SQL)
+    if (url->reach != REACH_DATABASE || access == BY_SQL)
         return g_strconcat(folded, "@", server, NULL);
     return g_strconcat(folded, "@", server, "/", url->database ? url->database : folded, NULL);
 }
 
 /* NULL if the URL does not tell. */
-static char *account_of(const PoolConfig *pool, Means means)
+static char *account_of(const PoolConfig *pool, AccessPath access)
 {
     g_autoptr(Url) url = url_parse(pool->login.url, NULL);
 
     if (url->reach == REACH_UNKNOWN)
         return NULL;
     if (!url_is_file(url))
-        return account_on_server(url, &pool->login, means);
+        return account_on_server(url, &pool->login, access);
     if (g_str_equal(url->database, ":memory:"))
         return g_strconcat("memory of ", pool->name, NULL);
     return g_canonicalize_filename(url->database, pool->login.directory);
 }
 
-static DatabaseName name_with_match(const Recipe *recipe, const char *match)
+static DatabaseName name_with_match(const PoolSection *pool_section, const char *match)
 {
     DatabaseName name;
-    g_autoptr(GString) text = g_string_new(recipe->name.text);
+    g_autoptr(GString) text = g_string_new(pool_section->name.text);
 
     g_string_replace(text, "*", match, 1);
     g_strlcpy(name.text, text->str, sizeof name.text);
     return name;
 }
 
-static char *account_with_match(const Recipe *recipe, const char *match, const Reading *reading,
-                                Means means)
+static char *account_with_match(const PoolSection *pool_section, const char *match,
+                                const ConfigContext *context, AccessPath access)
 {
-    DatabaseName name = name_with_match(recipe, match);
-    const PoolConfig *pool = recipe_follow(recipe, &name, reading, NULL);
-    char *account = pool ? account_of(pool, means) : NULL;
+    DatabaseName name = name_with_match(pool_section, match);
+    const PoolConfig *pool = pool_section_instantiate(pool_section, &name, context, NULL);
+    char *account = pool ? account_of(pool, access) : NULL;
 
     pool_config_unref(pool);
     return account;
 }
 
 /* The accounts of two matches differ where the match is. Digits are valid even in a port. */
-static char *account_of_recipe(const Recipe *recipe, const Reading *reading, Means means)
+static char *account_of_section(const PoolSection *pool_section, const ConfigContext *context,
+                                AccessPath access)
 {
-    g_autofree char *account = account_with_match(recipe, "2", reading, means);
-    if (!account || !database_name_is_pattern(recipe->name.text))
+    g_autofree char *account = account_with_match(pool_section, "2", context, access);
+    if (!account || !database_name_is_pattern(pool_section->name.text))
         return g_steal_pointer(&account);
 
-    g_autofree char *other = account_with_match(recipe, "3", reading, means);
+    g_autofree char *other = account_with_match(pool_section, "3", context, access);
     if (!other || strlen(other) != strlen(account))
         return NULL;
     for (size_t i = 0; account[i]; i++) {
@@ -109,7 +110,7 @@ static char *fill_account(const char *form, const char *match)
     return g_string_free(account, false);
 }
 
-static GPtrArray *find_group(Samples *samples, const char *account)
+static GPtrArray *find_group(SampleNames *samples, const char *account)
 {
     GPtrArray *group = g_hash_table_lookup(samples->group_of, account);
 
@@ -122,28 +123,28 @@ static GPtrArray *find_group(Samples *samples, const char *account)
 }
 
 /* Passes over a name that no pool serves. */
-static void add_sample(Samples *samples, const char *text)
+static void add_sample(SampleNames *samples, const char *text)
 {
     DatabaseName name;
     DatabaseName match = { "" };
 
     g_strlcpy(name.text, text, sizeof name.text);
-    const Recipe *recipe = routing_find(samples->routing, &name);
-    if (!recipe || g_hash_table_contains(samples->is_sample, name.text))
+    const PoolSection *pool_section = routing_find(samples->routing, &name);
+    if (!pool_section || g_hash_table_contains(samples->is_sample, name.text))
         return;
 
     char *sample = g_string_chunk_insert(samples->strings, name.text);
     g_hash_table_add(samples->is_sample, sample);
     g_ptr_array_add(samples->samples, sample);
 
-    const char *form = g_hash_table_lookup(samples->accounts, recipe);
-    database_name_matches(recipe->name.text, name.text, &match);
+    const char *form = g_hash_table_lookup(samples->accounts, pool_section);
+    database_name_matches(pool_section->name.text, name.text, &match);
     g_autofree char *account = form ? fill_account(form, match.text) : NULL;
-    g_ptr_array_add(account ? find_group(samples, account) : samples->opaque, sample);
+    g_ptr_array_add(account ? find_group(samples, account) : samples->unknown_account, sample);
 }
 
 /* Adds the least particular name that fits both patterns, if any does. */
-static void add_overlap(Samples *samples, const char *one, const char *other)
+static void add_overlap(SampleNames *samples, const char *one, const char *other)
 {
     const char *start = strcspn(one, "*") > strcspn(other, "*") ? one : other;
     const char *end = strlen(strchr(one, '*')) > strlen(strchr(other, '*')) ? one : other;
@@ -154,12 +155,12 @@ static void add_overlap(Samples *samples, const char *one, const char *other)
         add_sample(samples, name);
 }
 
-static void add_samples_of_client(Samples *samples, const ClientConfig *client)
+static void add_samples_of_client(SampleNames *samples, const ClientConfig *client)
 {
     for (char **database = client->databases; *database; database++) {
         add_sample(samples, *database);
         for (guint i = 0; database_name_is_pattern(*database) && i < samples->patterns->len; i++) {
-            const Recipe *pattern = samples->patterns->pdata[i];
+            const PoolSection *pattern = samples->patterns->pdata[i];
             add_overlap(samples, *database, pattern->name.text);
         }
     }
@@ -183,10 +184,10 @@ static char *solve_for_match(const char *form, const char *account)
 }
 
 /* A pattern with `user = ${match}`, say, has a name for the account of any other pool. */
-static void add_samples_of_account(Samples *samples, const char *account)
+static void add_samples_of_account(SampleNames *samples, const char *account)
 {
     for (guint i = 0; i < samples->patterns->len; i++) {
-        const Recipe *pattern = samples->patterns->pdata[i];
+        const PoolSection *pattern = samples->patterns->pdata[i];
         const char *form = g_hash_table_lookup(samples->accounts, pattern);
         g_autofree char *match = form ? solve_for_match(form, account) : NULL;
         if (match)
@@ -194,30 +195,30 @@ static void add_samples_of_account(Samples *samples, const char *account)
     }
 }
 
-static Samples *samples_new(const Routing *routing, Means means)
+static SampleNames *samples_new(const Routing *routing, AccessPath access)
 {
-    Samples *samples = g_new(Samples, 1);
+    SampleNames *samples = g_new(SampleNames, 1);
 
-    *samples = (Samples){
-        .means = means,
+    *samples = (SampleNames){
+        .access = access,
         .routing = routing,
         .patterns = g_ptr_array_new(),
         .accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .strings = g_string_chunk_new(sizeof(DatabaseName)),
         .samples = g_ptr_array_new(),
         .is_sample = g_hash_table_new(g_str_hash, g_str_equal),
-        .opaque = g_ptr_array_new(),
+        .unknown_account = g_ptr_array_new(),
         .groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
         .group_of = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     return samples;
 }
 
-static void samples_free(Samples *samples)
+static void samples_free(SampleNames *samples)
 {
     g_hash_table_unref(samples->group_of);
     g_ptr_array_unref(samples->groups);
-    g_ptr_array_unref(samples->opaque);
+    g_ptr_array_unref(samples->unknown_account);
     g_hash_table_unref(samples->is_sample);
     g_ptr_array_unref(samples->samples);
     g_string_chunk_free(samples->strings);
@@ -225,20 +226,20 @@ static void samples_free(Samples *samples)
     g_ptr_array_unref(samples->patterns);
     g_free(samples);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Samples, samples_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleNames, samples_free)
 
-static void collect_samples(Samples *samples, const GPtrArray *clients, const GPtrArray *recipes,
-                            const Reading *reading)
+static void collect_samples(SampleNames *samples, const GPtrArray *clients,
+                            const GPtrArray *pool_sections, const ConfigContext *context)
 {
-    for (guint i = 0; i < recipes->len; i++) {
-        Recipe *recipe = recipes->pdata[i];
-        g_hash_table_insert(samples->accounts, recipe,
-                            account_of_recipe(recipe, reading, samples->means));
-        if (database_name_is_pattern(recipe->name.text))
-            g_ptr_array_add(samples->patterns, recipe);
+    for (guint i = 0; i < pool_sections->len; i++) {
+        PoolSection *pool_section = pool_sections->pdata[i];
+        g_hash_table_insert(samples->accounts, pool_section,
+                            account_of_section(pool_section, context, samples->access));
+        if (database_name_is_pattern(pool_section->name.text))
+            g_ptr_array_add(samples->patterns, pool_section);
     }
-    for (guint i = 0; i < recipes->len; i++)
-        add_sample(samples, ((const Recipe *)recipes->pdata[i])->name.text);
+    for (guint i = 0; i < pool_sections->len; i++)
+        add_sample(samples, ((const PoolSection *)pool_sections->pdata[i])->name.text);
     for (guint i = 0; i < clients->len; i++)
         add_samples_of_client(samples, clients->pdata[i]);
 
@@ -271,7 +272,7 @@ static bool check_reach(const ClientConfig *client, const GPtrArray *from, const
                              "allow, or set trusted_sql = true");
 }
 
-static bool check_client(const Samples *samples, const ClientConfig *client, Fault **fault)
+static bool check_client(const SampleNames *samples, const ClientConfig *client, Fault **fault)
 {
     for (guint i = 0; i < samples->groups->len; i++) {
         const GPtrArray *group = samples->groups->pdata[i];
@@ -279,7 +280,7 @@ static bool check_client(const Samples *samples, const ClientConfig *client, Fau
             !check_reach(client, group, group, "they share a login or a file", fault))
             return false;
     }
-    return check_reach(client, samples->opaque, samples->samples,
+    return check_reach(client, samples->unknown_account, samples->samples,
                        "that pool's URL does not tell where it leads", fault);
 }
 
@@ -289,10 +290,11 @@ static bool is_limited(const ClientConfig *client, unsigned permissions)
            !g_strv_contains((const char *const *)client->databases, "*");
 }
 
-bool isolation_check(const GPtrArray *clients, const GPtrArray *recipes, const Routing *routing,
-                     const Reading *reading, guint *culprit, Fault **fault)
+bool isolation_check(const GPtrArray *clients, const GPtrArray *pool_sections,
+                     const Routing *routing, const ConfigContext *context, guint *culprit,
+                     Fault **fault)
 {
-    g_autoptr(Samples) samples = NULL;
+    g_autoptr(SampleNames) samples = NULL;
 
     for (*culprit = 0; *culprit < clients->len; ++*culprit) {
         const ClientConfig *client = clients->pdata[*culprit];
@@ -300,7 +302,7 @@ bool isolation_check(const GPtrArray *clients, const GPtrArray *recipes, const R
             continue;
         if (!samples) {
             samples = samples_new(routing, BY_SQL);
-            collect_samples(samples, clients, recipes, reading);
+            collect_samples(samples, clients, pool_sections, context);
         }
         if (!check_client(samples, client, fault))
             return false;
@@ -309,8 +311,8 @@ bool isolation_check(const GPtrArray *clients, const GPtrArray *recipes, const R
 }
 
 /* A table's name on any of the names in `from` may lead to all those in `to`. */
-static void confine_reach(const Samples *samples, const ClientConfig *client, const GPtrArray *from,
-                          const GPtrArray *to)
+static void mark_reach_shared(const SampleNames *samples, const ClientConfig *client,
+                              const GPtrArray *from, const GPtrArray *to)
 {
     if (!first_where(to, client, false))
         return;
@@ -318,24 +320,24 @@ static void confine_reach(const Samples *samples, const ClientConfig *client, co
         DatabaseName name;
         g_strlcpy(name.text, from->pdata[i], sizeof name.text);
         if (client_config_may_use(client, name.text))
-            ((Recipe *)routing_find(samples->routing, &name))->is_shared = true;
+            ((PoolSection *)routing_find(samples->routing, &name))->is_shared = true;
     }
 }
 
-static void confine_client(const Samples *samples, const ClientConfig *client)
+static void mark_client_shared(const SampleNames *samples, const ClientConfig *client)
 {
     for (guint i = 0; i < samples->groups->len; i++) {
         const GPtrArray *group = samples->groups->pdata[i];
         if (group->len > 1)
-            confine_reach(samples, client, group, group);
+            mark_reach_shared(samples, client, group, group);
     }
-    confine_reach(samples, client, samples->opaque, samples->samples);
+    mark_reach_shared(samples, client, samples->unknown_account, samples->samples);
 }
 
-void isolation_mark_shared(const GPtrArray *clients, const GPtrArray *recipes,
-                           const Routing *routing, const Reading *reading)
+void isolation_mark_shared(const GPtrArray *clients, const GPtrArray *pool_sections,
+                           const Routing *routing, const ConfigContext *context)
 {
-    g_autoptr(Samples) samples = NULL;
+    g_autoptr(SampleNames) samples = NULL;
 
     for (guint i = 0; i < clients->len; i++) {
         const ClientConfig *client = clients->pdata[i];
@@ -343,8 +345,8 @@ void isolation_mark_shared(const GPtrArray *clients, const GPtrArray *recipes,
             continue;
         if (!samples) {
             samples = samples_new(routing, BY_TABLE_NAME);
-            collect_samples(samples, clients, recipes, reading);
+            collect_samples(samples, clients, pool_sections, context);
         }
-        confine_client(samples, client);
+        mark_client_shared(samples, client);
     }
 }

@@ -15,7 +15,7 @@ typedef struct {
     GStringChunk *strings;
     const char *digest;
     bool is_shared;
-} OwnedConfig;
+} OwnedPoolConfig;
 
 #define AT(field) offsetof(Login, field)
 
@@ -65,7 +65,7 @@ const PoolConfig *pool_config_ref(const PoolConfig *config)
 
 static void clear_owned(void *owned)
 {
-    g_string_chunk_free(((OwnedConfig *)owned)->strings);
+    g_string_chunk_free(((OwnedPoolConfig *)owned)->strings);
 }
 
 void pool_config_unref(const PoolConfig *config)
@@ -74,7 +74,7 @@ void pool_config_unref(const PoolConfig *config)
         g_atomic_rc_box_release_full((PoolConfig *)config, clear_owned);
 }
 
-static bool apply_layer(PoolConfig *config, const IniSection *section, const Reading *reading,
+static bool apply_layer(PoolConfig *config, const IniSection *section, const ConfigContext *context,
                         Fault **fault)
 {
     bool has_password = section_line(section, "password");
@@ -83,28 +83,31 @@ static bool apply_layer(PoolConfig *config, const IniSection *section, const Rea
     /* Either way of giving the password replaces the other way in [defaults]. */
     if (has_password || has_file)
         config->login.password = config->login.password_file = NULL;
-    if (!section_apply(section, groups, config, reading, fault))
+    if (!section_apply(section, groups, config, context, fault))
         return false;
     if (config->login.password && config->login.password_file) {
         fault_set(fault, FAULT_BAD_CONFIG, "password and password_file are both set");
-        return section_blame(section, "password_file", reading, fault);
+        return section_blame(section, "password_file", context, fault);
     }
     if (config->pool.max_total == 0) {
         fault_set(fault, FAULT_BAD_CONFIG, "max_total = 0 would lend nothing");
         fault_hint(fault, "write -1 for no limit");
-        return section_blame(section, "max_total", reading, fault);
+        return section_blame(section, "max_total", context, fault);
     }
     return true;
 }
 
-static bool blame(const Recipe *recipe, const char *name, const Reading *reading, Fault **fault)
+static bool blame_setting(const PoolSection *pool_section, const char *name,
+                          const ConfigContext *context, Fault **fault)
 {
-    bool inherited = !section_line(recipe->section, name) && section_line(recipe->defaults, name);
+    bool inherited =
+        !section_line(pool_section->section, name) && section_line(pool_section->defaults, name);
 
-    return section_blame(inherited ? recipe->defaults : recipe->section, name, reading, fault);
+    return section_blame(inherited ? pool_section->defaults : pool_section->section, name, context,
+                         fault);
 }
 
-static bool locate_database(PoolConfig *config, const Reading *reading, Fault **fault)
+static bool locate_database(PoolConfig *config, const ConfigContext *context, Fault **fault)
 {
     if (!config->login.url)
         return fault_set(fault, FAULT_BAD_CONFIG, "the pool has no url");
@@ -114,85 +117,91 @@ static bool locate_database(PoolConfig *config, const Reading *reading, Fault **
         return false;
     g_autofree char *display = url_display(url);
     g_autofree char *server = url_server(url);
-    config->display_url = g_string_chunk_insert(reading->strings, display);
-    g_autofree char *setup = tenancy_setup(config, url, reading->match);
-    config->setup = g_string_chunk_insert(reading->strings, setup);
-    config->server = g_string_chunk_insert(reading->strings, server);
+    config->display_url = g_string_chunk_insert(context->strings, display);
+    g_autofree char *setup = tenancy_setup(config, url, context->match);
+    config->setup = g_string_chunk_insert(context->strings, setup);
+    config->server = g_string_chunk_insert(context->strings, server);
     return true;
 }
 
 /* Those that the pool itself names, besides the connection's. */
-static const char *own_schemas(const WriteOptions *defaults, const Reading *reading)
+static const char *own_schemas(const WriteOptions *defaults, const ConfigContext *context)
 {
     const char *catalog = defaults->catalog ? defaults->catalog : "";
     const char *schema = defaults->schema ? defaults->schema : "";
     g_autofree char *list = g_strconcat(catalog, *catalog && *schema ? "," : "", schema, NULL);
 
-    return g_string_chunk_insert(reading->strings, list);
+    return g_string_chunk_insert(context->strings, list);
 }
 
-static bool fill(PoolConfig *config, const Recipe *recipe, const Reading *reading, Fault **fault)
+static bool fill_pool_config(PoolConfig *config, const PoolSection *pool_section,
+                             const ConfigContext *context, Fault **fault)
 {
-    groups_init(groups, config);
-    config->name = g_string_chunk_insert(reading->strings, reading->name);
-    if (reading->match) {
-        config->pattern = g_string_chunk_insert(reading->strings, recipe->name.text);
-        config->has_own_database = recipe->varies_database;
+    option_groups_init(groups, config);
+    config->name = g_string_chunk_insert(context->strings, context->name);
+    if (context->match) {
+        config->pattern = g_string_chunk_insert(context->strings, pool_section->name.text);
+        config->has_own_database = pool_section->varies_database;
         config->login.must_exist = true;
     }
-    if (!apply_layer(config, recipe->defaults, reading, fault) ||
-        !apply_layer(config, recipe->section, reading, fault))
+    if (!apply_layer(config, pool_section->defaults, context, fault) ||
+        !apply_layer(config, pool_section->section, context, fault))
         return false;
 
-    if (!config->database.schemas && (reading->match || recipe->is_shared))
-        config->database.schemas = own_schemas(&config->write, reading);
-    if (recipe->section->line > 0)
-        config->login.directory = g_string_chunk_insert(reading->strings, reading->directory);
-    reading_resolve_path(reading, &config->login.password_file);
-    reading_resolve_path(reading, &config->login.kerberos_keytab);
-    return locate_database(config, reading, fault) || blame(recipe, "url", reading, fault);
+    if (!config->database.schemas && (context->match || pool_section->is_shared))
+        config->database.schemas = own_schemas(&config->write, context);
+    if (pool_section->section->line > 0)
+        config->login.directory = g_string_chunk_insert(context->strings, context->directory);
+    config_resolve_path(context, &config->login.password_file);
+    config_resolve_path(context, &config->login.kerberos_keytab);
+    return locate_database(config, context, fault) ||
+           blame_setting(pool_section, "url", context, fault);
 }
 
-static const PoolConfig *make(const Recipe *recipe, const char *name, const char *match,
-                              const Reading *file, Fault **fault)
+static const PoolConfig *pool_config_new(const PoolSection *pool_section, const char *name,
+                                         const char *match, const ConfigContext *file,
+                                         Fault **fault)
 {
-    OwnedConfig *owned = g_atomic_rc_box_new0(OwnedConfig);
-    Reading reading = { file->path, file->directory, g_string_chunk_new(USUAL_TEXT_SIZE), name,
-                        match };
+    OwnedPoolConfig *owned = g_atomic_rc_box_new0(OwnedPoolConfig);
+    ConfigContext context = { file->path, file->directory, g_string_chunk_new(USUAL_TEXT_SIZE),
+                              name, match };
 
-    owned->strings = reading.strings;
-    owned->digest = g_string_chunk_insert(owned->strings, recipe->digest);
-    owned->is_shared = recipe->is_shared;
-    if (fill(&owned->config, recipe, &reading, fault))
+    owned->strings = context.strings;
+    owned->digest = g_string_chunk_insert(owned->strings, pool_section->digest);
+    owned->is_shared = pool_section->is_shared;
+    if (fill_pool_config(&owned->config, pool_section, &context, fault))
         return &owned->config;
     pool_config_unref(&owned->config);
     return NULL;
 }
 
-const PoolConfig *recipe_follow(const Recipe *recipe, const DatabaseName *name,
-                                const Reading *reading, Fault **fault)
+const PoolConfig *pool_section_instantiate(const PoolSection *pool_section,
+                                           const DatabaseName *name, const ConfigContext *context,
+                                           Fault **fault)
 {
     DatabaseName match = { "" };
 
-    database_name_matches(recipe->name.text, name->text, &match);
+    database_name_matches(pool_section->name.text, name->text, &match);
     const PoolConfig *config =
-        make(recipe, name->text, *match.text ? match.text : NULL, reading, NULL);
+        pool_config_new(pool_section, name->text, *match.text ? match.text : NULL, context, NULL);
 
     /* Where the name is part of the host's, a dot in it would lead to another domain. */
-    if (config && (!strchr(match.text, '.') || g_str_equal(config->server, recipe->sample_server)))
+    if (config &&
+        (!strchr(match.text, '.') || g_str_equal(config->server, pool_section->sample_server)))
         return config;
     pool_config_unref(config);
     fault_set(fault, FAULT_UNKNOWN_DATABASE,
               "\"%s\" does not fit the settings of the pattern \"%s\"", name->text,
-              recipe->name.text);
+              pool_section->name.text);
     return NULL;
 }
 
-bool recipe_made(const Recipe *recipe, const PoolConfig *config)
+bool pool_section_produced(const PoolSection *pool_section, const PoolConfig *config)
 {
-    const OwnedConfig *owned = (const OwnedConfig *)config;
+    const OwnedPoolConfig *owned = (const OwnedPoolConfig *)config;
 
-    return g_str_equal(recipe->digest, owned->digest) && recipe->is_shared == owned->is_shared;
+    return g_str_equal(pool_section->digest, owned->digest) &&
+           pool_section->is_shared == owned->is_shared;
 }
 
 static void digest_text(GChecksum *checksum, const char *text)
@@ -206,7 +215,7 @@ static void digest_section(GChecksum *checksum, const IniSection *section)
     for (guint i = 0; i < section->settings->len; i++) {
         const IniSetting *setting = &g_array_index(section->settings, IniSetting, i);
         digest_text(checksum, setting->name);
-        digest_text(checksum, setting->uncut ? setting->uncut : setting->value);
+        digest_text(checksum, setting->with_comment ? setting->with_comment : setting->value);
     }
 }
 
@@ -237,43 +246,45 @@ static const char *check_writing(const PoolConfig *config, Fault **fault)
     return culprit;
 }
 
-static bool varies_database(const Recipe *recipe, const PoolConfig *sample, const Reading *reading)
+static bool varies_database(const PoolSection *pool_section, const PoolConfig *sample,
+                            const ConfigContext *context)
 {
-    g_autoptr(GString) name = g_string_new(recipe->name.text);
+    g_autoptr(GString) name = g_string_new(pool_section->name.text);
     g_string_replace(name, "*", OTHER_MATCH, 1);
-    const PoolConfig *other = make(recipe, name->str, OTHER_MATCH, reading, NULL);
+    const PoolConfig *other = pool_config_new(pool_section, name->str, OTHER_MATCH, context, NULL);
     bool varies = other && !tenancy_same_database(sample, other);
 
     pool_config_unref(other);
     return varies;
 }
 
-bool recipe_check(Recipe *recipe, const Reading *reading, Fault **fault)
+bool pool_section_check(PoolSection *pool_section, const ConfigContext *context, Fault **fault)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_autoptr(GString) name = g_string_new(recipe->name.text);
+    g_autoptr(GString) name = g_string_new(pool_section->name.text);
     bool is_pattern = g_string_replace(name, "*", SAMPLE_MATCH, 1);
 
-    digest_section(checksum, recipe->defaults);
-    digest_section(checksum, recipe->section);
-    recipe->digest = g_strdup(g_checksum_get_string(checksum));
+    digest_section(checksum, pool_section->defaults);
+    digest_section(checksum, pool_section->section);
+    pool_section->digest = g_strdup(g_checksum_get_string(checksum));
 
     const PoolConfig *sample =
-        make(recipe, name->str, is_pattern ? SAMPLE_MATCH : NULL, reading, fault);
+        pool_config_new(pool_section, name->str, is_pattern ? SAMPLE_MATCH : NULL, context, fault);
     if (!sample)
         return false;
-    recipe->sample_server = g_strdup(sample->server);
-    recipe->varies_database = is_pattern && varies_database(recipe, sample, reading);
+    pool_section->sample_server = g_strdup(sample->server);
+    pool_section->varies_database = is_pattern && varies_database(pool_section, sample, context);
     const char *culprit = check_writing(sample, fault);
     pool_config_unref(sample);
-    return !culprit || blame(recipe, culprit, reading, fault);
+    return !culprit || blame_setting(pool_section, culprit, context, fault);
 }
 
-bool pool_defaults_check(const IniSection *defaults, const Reading *file, Fault **fault)
+bool pool_defaults_check(const IniSection *defaults, const ConfigContext *file, Fault **fault)
 {
-    Reading reading = { file->path, file->directory, file->strings, SAMPLE_MATCH, SAMPLE_MATCH };
+    ConfigContext context = { file->path, file->directory, file->strings, SAMPLE_MATCH,
+                              SAMPLE_MATCH };
     PoolConfig config = { NULL };
 
-    groups_init(groups, &config);
-    return apply_layer(&config, defaults, &reading, fault);
+    option_groups_init(groups, &config);
+    return apply_layer(&config, defaults, &context, fault);
 }

@@ -3,14 +3,14 @@
 #include "src/write/sql/lexer.h"
 
 enum {
-    MOST_GROUPS = 8
+    MAX_GROUPS = 8
 };
 
-bool reading_blame(const Reading *reading, int line, Fault **fault)
+bool config_blame_line(const ConfigContext *context, int line, Fault **fault)
 {
     if (fault && *fault)
         (*fault)->code = FAULT_BAD_CONFIG;
-    return line > 0 && fault_prefix(fault, "%s:%d: ", reading->path, line);
+    return line > 0 && fault_prefix(fault, "%s:%d: ", context->path, line);
 }
 
 int section_line(const IniSection *section, const char *name)
@@ -25,29 +25,30 @@ int section_line(const IniSection *section, const char *name)
     return 0;
 }
 
-bool section_blame(const IniSection *section, const char *name, const Reading *reading,
+bool section_blame(const IniSection *section, const char *name, const ConfigContext *context,
                    Fault **fault)
 {
     int line = section_line(section, name);
 
     if (section->line == 0)
         fault_prefix(fault, "%s: ", section->title);
-    return reading_blame(reading, line ? line : section->line, fault);
+    return config_blame_line(context, line ? line : section->line, fault);
 }
 
-void reading_resolve_path(const Reading *reading, const char **path)
+void config_resolve_path(const ConfigContext *context, const char **path)
 {
-    if (*path && reading->directory && !g_path_is_absolute(*path)) {
-        g_autofree char *whole = g_build_filename(reading->directory, *path, NULL);
-        *path = g_string_chunk_insert(reading->strings, whole);
+    if (*path && context->directory && !g_path_is_absolute(*path)) {
+        g_autofree char *whole = g_build_filename(context->directory, *path, NULL);
+        *path = g_string_chunk_insert(context->strings, whole);
     }
 }
 
-static const char *look_up(const char *variable, bool secret, const Reading *reading, Fault **fault)
+static const char *look_up_variable(const char *variable, bool secret, const ConfigContext *context,
+                                    Fault **fault)
 {
     bool of_name = g_str_equal(variable, "database.name");
     bool of_match = g_str_equal(variable, "match");
-    const char *value = of_name ? reading->name : of_match ? reading->match : g_getenv(variable);
+    const char *value = of_name ? context->name : of_match ? context->match : g_getenv(variable);
 
     if (value)
         return value;
@@ -75,18 +76,19 @@ static bool ends_in_quotes(const char *sql)
 }
 
 /* A client chooses the match. Bare in SQL, a--b would be the tenant a, and a comment. */
-static bool check_name_in_sql(const Reading *reading, const char *sql, const char *value,
+static bool check_name_in_sql(const ConfigContext *context, const char *sql, const char *value,
                               Fault **fault)
 {
-    bool is_chosen = reading->match && (value == reading->match || value == reading->name);
+    bool is_chosen = context->match && (value == context->match || value == context->name);
 
-    if (!is_chosen || !strpbrk(reading->match, "-.") || ends_in_quotes(sql))
+    if (!is_chosen || !strpbrk(context->match, "-.") || ends_in_quotes(sql))
         return true;
     return fault_set(fault, FAULT_BAD_CONFIG, "\"%s\" needs quotes in SQL", value);
 }
 
 /* In one pass, so that a variable's value is never taken for another variable. */
-const char *reading_expand(const Reading *reading, const char *text, TextKind kind, Fault **fault)
+const char *config_expand(const ConfigContext *context, const char *text, TextKind kind,
+                          Fault **fault)
 {
     g_autoptr(GString) result = g_string_new(NULL);
 
@@ -103,14 +105,14 @@ const char *reading_expand(const Reading *reading, const char *text, TextKind ki
             return NULL;
         }
         g_autofree char *variable = g_strndup(start + 2, end - start - 2);
-        const char *value = look_up(variable, kind == TEXT_SECRET, reading, fault);
-        if (!value || (kind == TEXT_SQL && !check_name_in_sql(reading, result->str, value, fault)))
+        const char *value = look_up_variable(variable, kind == TEXT_SECRET, context, fault);
+        if (!value || (kind == TEXT_SQL && !check_name_in_sql(context, result->str, value, fault)))
             return NULL;
         g_string_append(result, value);
         text = end + 1;
     }
     g_string_append(result, text);
-    return g_string_chunk_insert(reading->strings, result->str);
+    return g_string_chunk_insert(context->strings, result->str);
 }
 
 static bool holds_sql(const char *name)
@@ -119,9 +121,9 @@ static bool holds_sql(const char *name)
 }
 
 /* Text may hold ; and # itself, so what follows one is dropped only if it is plainly a comment. */
-static const char *choose_text(const IniSetting *setting, Fault **fault)
+static const char *strip_comment(const IniSetting *setting, Fault **fault)
 {
-    const char *whole = setting->uncut;
+    const char *whole = setting->with_comment;
     if (!whole)
         return setting->value;
 
@@ -148,16 +150,16 @@ static TextKind kind_of(const Option *option)
 }
 
 static const char *read_value(const IniSetting *setting, const Option *option,
-                              const Reading *reading, Fault **fault)
+                              const ConfigContext *context, Fault **fault)
 {
-    const char *text = option->type == OPTION_TEXT ? choose_text(setting, fault) : setting->value;
+    const char *text = option->type == OPTION_TEXT ? strip_comment(setting, fault) : setting->value;
     /* In a template, ${...} is a record's field. */
-    bool literal = g_str_equal(option->name, "sql") || (setting->line == 0 && !reading->match);
+    bool literal = g_str_equal(option->name, "sql") || (setting->line == 0 && !context->match);
 
     if (!text)
         return NULL;
-    return literal ? g_string_chunk_insert(reading->strings, text)
-                   : reading_expand(reading, text, kind_of(option), fault);
+    return literal ? g_string_chunk_insert(context->strings, text)
+                   : config_expand(context, text, kind_of(option), fault);
 }
 
 static bool set_value(const Option *option, void *settings, const char *text, Fault **fault)
@@ -175,7 +177,7 @@ static bool set_value(const Option *option, void *settings, const char *text, Fa
 
 static bool refuse_unknown(const IniSetting *setting, const OptionGroup *groups, Fault **fault)
 {
-    const Option *tables[MOST_GROUPS + 1] = { NULL };
+    const Option *tables[MAX_GROUPS + 1] = { NULL };
     for (size_t i = 0; groups[i].table; i++)
         tables[i] = groups[i].table;
 
@@ -183,7 +185,7 @@ static bool refuse_unknown(const IniSetting *setting, const OptionGroup *groups,
     const char *name = setting->name;
     bool is_plain = !name[strspn(name, G_CSET_a_2_z "_.- ")] && *setting->value &&
                     *setting->value != '=' && !g_str_has_prefix(name, "password ");
-    const char *nearest = option_nearest(tables, name);
+    const char *nearest = option_suggest(tables, name);
 
     fault_set(fault, FAULT_BAD_CONFIG, "this section has no setting %s",
               is_plain ? excerpt(span_of(name)).text : "of that name");
@@ -195,7 +197,7 @@ static bool refuse_unknown(const IniSetting *setting, const OptionGroup *groups,
 }
 
 static bool apply_setting(const IniSection *section, const IniSetting *setting,
-                          const OptionGroup *groups, char *settings, const Reading *reading,
+                          const OptionGroup *groups, char *settings, const ConfigContext *context,
                           Fault **fault)
 {
     for (const OptionGroup *group = groups; group->table; group++) {
@@ -206,25 +208,25 @@ static bool apply_setting(const IniSection *section, const IniSetting *setting,
         if (first != setting->line)
             return fault_set(fault, FAULT_BAD_CONFIG, "%s is set twice; the first is on line %d",
                              option->name, first);
-        const char *text = read_value(setting, option, reading, fault);
+        const char *text = read_value(setting, option, context, fault);
         return text && set_value(option, settings + group->offset, text, fault);
     }
     return refuse_unknown(setting, groups, fault);
 }
 
 bool section_apply(const IniSection *section, const OptionGroup *groups, void *settings,
-                   const Reading *reading, Fault **fault)
+                   const ConfigContext *context, Fault **fault)
 {
     for (guint i = 0; i < section->settings->len; i++) {
         const IniSetting *setting = &g_array_index(section->settings, IniSetting, i);
-        if (!apply_setting(section, setting, groups, settings, reading, fault))
-            return setting->line ? reading_blame(reading, setting->line, fault)
-                                 : section_blame(section, NULL, reading, fault);
+        if (!apply_setting(section, setting, groups, settings, context, fault))
+            return setting->line ? config_blame_line(context, setting->line, fault)
+                                 : section_blame(section, NULL, context, fault);
     }
     return true;
 }
 
-void groups_init(const OptionGroup *groups, void *settings)
+void option_groups_init(const OptionGroup *groups, void *settings)
 {
     for (; groups->table; groups++)
         options_init(groups->table, (char *)settings + groups->offset);

@@ -16,11 +16,11 @@ const Option server_options[] = {
     { "default_database", OPTION_TEXT, AT(default_database), NULL,
       "the database of requests that name none" },
     { "max_connections", OPTION_INTEGER, AT(max_connections), "512",
-      "most connections over all pools", .least = NO_LIMIT },
+      "most connections over all pools", .minimum = NO_LIMIT },
     { "max_connections_per_host", OPTION_INTEGER, AT(max_connections_per_host), "64",
-      "most connections to one database server", .least = NO_LIMIT },
+      "most connections to one database server", .minimum = NO_LIMIT },
     { "max_clients", OPTION_INTEGER, AT(max_clients), "10000", "most clients connected at once",
-      .least = NO_LIMIT },
+      .minimum = NO_LIMIT },
     { "client_timeout", OPTION_DURATION, AT(client_timeout), "60s",
       "longest that a client may be silent" },
     { "max_header", OPTION_SIZE, AT(max_header), "16KiB",
@@ -28,9 +28,9 @@ const Option server_options[] = {
     { "max_body", OPTION_SIZE, AT(limits.max_body), "16GiB", "largest request body, after gzip" },
     { "max_record", OPTION_SIZE, AT(limits.max_record), "64MiB", "largest record" },
     { "max_depth", OPTION_INTEGER, AT(limits.max_depth), "128", "deepest nesting in a record",
-      .least = NO_LIMIT },
+      .minimum = NO_LIMIT },
     { "max_fields", OPTION_INTEGER, AT(limits.max_fields), "4096", "most fields in a record",
-      .least = NO_LIMIT },
+      .minimum = NO_LIMIT },
     { "spool_dir", OPTION_TEXT, AT(spool_dir), NULL,
       "where large bodies wait, if not in the system's temporary directory" },
     { "max_spool", OPTION_SIZE, AT(max_spool), "32GiB",
@@ -56,11 +56,12 @@ static const char *check_socket(ServerSettings *settings, Fault **fault)
         return "socket_mode";
     }
     settings->socket_permissions = (unsigned)mode;
-    return parse_group(settings->socket_group, &settings->socket_gid, fault) ? NULL
-                                                                             : "socket_group";
+    return config_parse_gid(settings->socket_group, &settings->socket_gid, fault) ? NULL
+                                                                                  : "socket_group";
 }
 
-static const char *check_listen(ServerSettings *settings, const Reading *reading, Fault **fault)
+static const char *check_listen(ServerSettings *settings, const ConfigContext *context,
+                                Fault **fault)
 {
     const char *text = settings->listen;
     g_autoptr(Url) address = g_new0(Url, 1);
@@ -77,7 +78,7 @@ static const char *check_listen(ServerSettings *settings, const Reading *reading
         fault_hint(fault, "write 127.0.0.1:8471 or [::1]:8471, or 0.0.0.0:8471 for every address");
         return "listen";
     }
-    settings->listen_host = g_string_chunk_insert(reading->strings, address->host);
+    settings->listen_host = g_string_chunk_insert(context->strings, address->host);
     settings->listen_port = address->port;
     return NULL;
 }
@@ -100,21 +101,21 @@ static const char *check_limits(const ServerSettings *settings, Fault **fault)
 }
 
 bool server_settings_read(ServerSettings *settings, const IniSection *section,
-                          const Reading *reading, Fault **fault)
+                          const ConfigContext *context, Fault **fault)
 {
     const char *culprit;
 
-    groups_init(groups, settings);
-    if (!section_apply(section, groups, settings, reading, fault))
+    option_groups_init(groups, settings);
+    if (!section_apply(section, groups, settings, context, fault))
         return false;
     if ((culprit = check_socket(settings, fault)) ||
-        (culprit = check_listen(settings, reading, fault)) ||
+        (culprit = check_listen(settings, context, fault)) ||
         (culprit = check_limits(settings, fault)))
-        return section_blame(section, culprit, reading, fault);
+        return section_blame(section, culprit, context, fault);
     settings->has_max_clients = section_line(section, "max_clients");
-    reading_resolve_path(reading, &settings->socket);
-    reading_resolve_path(reading, &settings->spool_dir);
-    reading_resolve_path(reading, &settings->tls_certificate);
-    reading_resolve_path(reading, &settings->tls_key);
+    config_resolve_path(context, &settings->socket);
+    config_resolve_path(context, &settings->spool_dir);
+    config_resolve_path(context, &settings->tls_certificate);
+    config_resolve_path(context, &settings->tls_key);
     return true;
 }

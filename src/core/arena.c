@@ -5,7 +5,7 @@
 enum {
     BLOCK_SIZE = 32 * 1024,
     /* Larger slices get memory of their own, so that one huge value is not kept for good. */
-    LARGEST_SHARED_SLICE = BLOCK_SIZE / 4,
+    MAX_SHARED_SLICE = BLOCK_SIZE / 4,
 };
 
 struct Arena {
@@ -13,7 +13,7 @@ struct Arena {
     GPtrArray *large_slices;
     guint blocks_in_use;
     char *next;
-    size_t room;
+    size_t available;
     size_t used;
 };
 
@@ -36,20 +36,20 @@ void *arena_alloc(Arena *arena, size_t size)
 {
     size = (MAX(size, 1) + sizeof(uint64_t) - 1) & ~(sizeof(uint64_t) - 1);
     arena->used += size;
-    if (size > LARGEST_SHARED_SLICE) {
+    if (size > MAX_SHARED_SLICE) {
         void *slice = g_malloc(size);
         g_ptr_array_add(arena->large_slices, slice);
         return slice;
     }
-    if (size > arena->room) {
+    if (size > arena->available) {
         if (arena->blocks_in_use == arena->blocks->len)
             g_ptr_array_add(arena->blocks, g_malloc(BLOCK_SIZE));
         arena->next = arena->blocks->pdata[arena->blocks_in_use++];
-        arena->room = BLOCK_SIZE;
+        arena->available = BLOCK_SIZE;
     }
     void *slice = arena->next;
     arena->next += size;
-    arena->room -= size;
+    arena->available -= size;
     return slice;
 }
 
@@ -71,6 +71,6 @@ void arena_clear(Arena *arena)
 {
     g_ptr_array_set_size(arena->large_slices, 0);
     arena->blocks_in_use = 0;
-    arena->room = 0;
+    arena->available = 0;
     arena->used = 0;
 }

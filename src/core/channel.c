@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-struct Pipe {
+struct Channel {
     pthread_mutex_t lock;
     pthread_cond_t emptied;
     GString *block;
@@ -10,53 +10,53 @@ struct Pipe {
     bool closed;
 };
 
-Pipe *pipe_new(void)
+Channel *channel_new(void)
 {
-    Pipe *pipe = g_new(Pipe, 1);
-    *pipe = (Pipe){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, g_string_new(NULL) };
-    return pipe;
+    Channel *channel = g_new(Channel, 1);
+    *channel = (Channel){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, g_string_new(NULL) };
+    return channel;
 }
 
-void pipe_free(Pipe *pipe)
+void channel_free(Channel *channel)
 {
-    pthread_mutex_destroy(&pipe->lock);
-    pthread_cond_destroy(&pipe->emptied);
-    g_string_free(pipe->block, true);
-    g_free(pipe);
+    pthread_mutex_destroy(&channel->lock);
+    pthread_cond_destroy(&channel->emptied);
+    g_string_free(channel->block, true);
+    g_free(channel);
 }
 
-bool pipe_send(Pipe *pipe, GString **block)
+bool channel_send(Channel *channel, GString **block)
 {
-    pthread_mutex_lock(&pipe->lock);
-    while (pipe->taken < pipe->block->len && !pipe->closed)
-        pthread_cond_wait(&pipe->emptied, &pipe->lock);
-    bool open = !pipe->closed;
+    pthread_mutex_lock(&channel->lock);
+    while (channel->taken < channel->block->len && !channel->closed)
+        pthread_cond_wait(&channel->emptied, &channel->lock);
+    bool open = !channel->closed;
     if (open) {
-        GString *spent = pipe->block;
-        pipe->block = *block;
-        pipe->taken = 0;
+        GString *spent = channel->block;
+        channel->block = *block;
+        channel->taken = 0;
         *block = g_string_truncate(spent, 0);
     }
-    pthread_mutex_unlock(&pipe->lock);
+    pthread_mutex_unlock(&channel->lock);
     return open;
 }
 
-size_t pipe_read(Pipe *pipe, char *buffer, size_t size)
+size_t channel_read(Channel *channel, char *buffer, size_t size)
 {
-    pthread_mutex_lock(&pipe->lock);
-    size = MIN(size, pipe->block->len - pipe->taken);
-    memcpy(buffer, pipe->block->str + pipe->taken, size);
-    pipe->taken += size;
-    if (pipe->taken == pipe->block->len)
-        pthread_cond_signal(&pipe->emptied);
-    pthread_mutex_unlock(&pipe->lock);
+    pthread_mutex_lock(&channel->lock);
+    size = MIN(size, channel->block->len - channel->taken);
+    memcpy(buffer, channel->block->str + channel->taken, size);
+    channel->taken += size;
+    if (channel->taken == channel->block->len)
+        pthread_cond_signal(&channel->emptied);
+    pthread_mutex_unlock(&channel->lock);
     return size;
 }
 
-void pipe_close(Pipe *pipe)
+void channel_close(Channel *channel)
 {
-    pthread_mutex_lock(&pipe->lock);
-    pipe->closed = true;
-    pthread_cond_signal(&pipe->emptied);
-    pthread_mutex_unlock(&pipe->lock);
+    pthread_mutex_lock(&channel->lock);
+    channel->closed = true;
+    pthread_cond_signal(&channel->emptied);
+    pthread_mutex_unlock(&channel->lock);
 }

@@ -5,17 +5,17 @@
 #include <glib.h>
 #include <stdbool.h>
 
-typedef struct Pipe Pipe;
+typedef struct Channel Channel;
 
-Pipe *pipe_new(void);
-void pipe_free(Pipe *pipe);
+Channel *channel_new(void);
+void channel_free(Channel *channel);
 
 /*
  * For the worker. Waits until the last block has been read, then takes `*block`, and leaves an
  * empty string in its place. False if the reader has gone.
  */
-bool pipe_send(Pipe *pipe, GString **block);
+bool channel_send(Channel *channel, GString **block);
 
 /* The rest is for the loop. Returns 0 while there is nothing to read. */
-size_t pipe_read(Pipe *pipe, char *buffer, size_t size);
-void pipe_close(Pipe *pipe);
+size_t channel_read(Channel *channel, char *buffer, size_t size);
+void channel_close(Channel *channel);

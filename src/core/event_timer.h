@@ -5,7 +5,7 @@
 #include <glib.h>
 
 /* Starts it afresh, or stops it if `delay` is NO_LIMIT. */
-static inline void timer_start(struct event *timer, GTimeSpan delay)
+static inline void event_timer_start(struct event *timer, GTimeSpan delay)
 {
     if (delay < 0)
         event_del(timer);

@@ -128,7 +128,7 @@ const char *fault_code_name(FaultCode code)
     return codes[code].name;
 }
 
-FaultCode fault_code_named(const char *name)
+FaultCode fault_code_from_name(const char *name)
 {
     for (FaultCode code = 0; code < G_N_ELEMENTS(codes); code++) {
         if (g_str_equal(name, codes[code].name))
@@ -142,7 +142,7 @@ Blame fault_blame(const Fault *fault)
     return codes[fault->code].blame;
 }
 
-void fault_excuse_data(Fault *fault)
+void fault_blame_sql(Fault *fault)
 {
     if (fault_blame(fault) == BLAME_DATA)
         fault->code = FAULT_SQL_ERROR;
@@ -151,9 +151,9 @@ void fault_excuse_data(Fault *fault)
 Excerpt excerpt(Span text)
 {
     enum {
-        MOST_BYTES = 64
+        MAX_BYTES = 64
     };
-    size_t size = MIN(text.size, MOST_BYTES);
+    size_t size = MIN(text.size, MAX_BYTES);
     while (size > 0 && size < text.size && (text.data[size] & 0xC0) == 0x80)
         size--;
 

@@ -77,10 +77,10 @@ bool fault_pass(Fault **fault, Fault *taken);
 
 const char *fault_code_name(FaultCode code);
 /* FAULT_BAD_REQUEST for a name that is not known. */
-FaultCode fault_code_named(const char *name);
+FaultCode fault_code_from_name(const char *name);
 Blame fault_blame(const Fault *fault);
 /* For a failure that no record can have caused: one that would blame the data blames the SQL. */
-void fault_excuse_data(Fault *fault);
+void fault_blame_sql(Fault *fault);
 
 /* Users' text fit for a message: quoted, escaped and cut to a readable length. */
 typedef struct {

@@ -5,9 +5,9 @@
 typedef struct {
     const char *spellings; /* each between spaces */
     int64_t factor;
-} Unit;
+} OptionUnit;
 
-static const Unit duration_units[] = {
+static const OptionUnit duration_units[] = {
     { " us micros microseconds ", 1 },
     { " ms milli millis msec msecs millisecond milliseconds ", G_TIME_SPAN_MILLISECOND },
     { " s sec secs second seconds ", G_TIME_SPAN_SECOND },
@@ -17,7 +17,7 @@ static const Unit duration_units[] = {
     { NULL },
 };
 
-static const Unit size_units[] = {
+static const OptionUnit size_units[] = {
     { "  b byte bytes ", 1 },
     { " kb ", 1000 },
     { " mb ", INT64_C(1000000) },
@@ -29,14 +29,14 @@ static const Unit size_units[] = {
     { NULL },
 };
 
-static char fold(char letter)
+static char fold_char(char letter)
 {
     return letter == '.' || letter == '-' || letter == ' ' ? '_' : g_ascii_tolower(letter);
 }
 
 static bool same_name(const char *a, const char *b)
 {
-    for (; *a && (*a == *b || fold(*a) == fold(*b)); a++)
+    for (; *a && (*a == *b || fold_char(*a) == fold_char(*b)); a++)
         b++;
     return !*a && !*b;
 }
@@ -65,13 +65,13 @@ static bool parse_integer(const Option *option, const char *text, int64_t *numbe
     int word = find_choice(option->choices, text);
     *number = word - 1;
     return word >= 0 ||
-           g_ascii_string_to_signed(text, 10, option->least, INT64_C(1) << 60, number, NULL);
+           g_ascii_string_to_signed(text, 10, option->minimum, INT64_C(1) << 60, number, NULL);
 }
 
-static bool parse_quantity(const Unit *units, const char *text, int64_t *quantity)
+static bool parse_quantity(const OptionUnit *units, const char *text, int64_t *quantity)
 {
     /* Small enough to add to a clock reading. */
-    static const double most = 0x1p60;
+    static const double limit = 0x1p60;
 
     char *rest;
     double number = g_ascii_strtod(text, &rest);
@@ -85,7 +85,7 @@ static bool parse_quantity(const Unit *units, const char *text, int64_t *quantit
     g_autofree char *spaced = g_strconcat(" ", unit, " ", NULL);
     for (; units->spellings && !strchr(unit, ' '); units++) {
         double scaled = number * (double)units->factor;
-        if (strstr(units->spellings, spaced) && scaled >= 0 && scaled <= most) {
+        if (strstr(units->spellings, spaced) && scaled >= 0 && scaled <= limit) {
             *quantity = (int64_t)(scaled + 0.5);
             return true;
         }
@@ -93,7 +93,7 @@ static bool parse_quantity(const Unit *units, const char *text, int64_t *quantit
     return false;
 }
 
-static bool parse(const Option *option, const char *text, void *field)
+static bool parse_value(const Option *option, const char *text, void *field)
 {
     switch (option->type) {
     case OPTION_BOOLEAN:
@@ -122,7 +122,7 @@ static char *describe_expected(const Option *option)
         return g_strdup("true or false");
     case OPTION_INTEGER:
         return g_strdup_printf("%s%sa whole number from %" PRId64, words ? words : "",
-                               words ? " or " : "", option->least);
+                               words ? " or " : "", option->minimum);
     case OPTION_SIZE:
         return g_strdup("a size such as 64MiB, or -1 for no limit");
     case OPTION_DURATION:
@@ -137,7 +137,7 @@ static char *describe_expected(const Option *option)
 
 const Option *option_find(const Option *table, const char *name)
 {
-    char initial = fold(*name);
+    char initial = fold_char(*name);
     for (; table->name; table++) {
         if (*table->name == initial && same_name(table->name, name))
             return table;
@@ -147,7 +147,7 @@ const Option *option_find(const Option *table, const char *name)
 
 bool option_set(const Option *option, void *settings, const char *text, Fault **fault)
 {
-    if (parse(option, text, (char *)settings + option->offset))
+    if (parse_value(option, text, (char *)settings + option->offset))
         return true;
     g_autofree char *expected = describe_expected(option);
     if (option->secret)
@@ -204,7 +204,7 @@ size_t spelling_distance(const char *a, const char *b)
                 cost[i][j] = i + j;
                 continue;
             }
-            size_t best = cost[i - 1][j - 1] + (fold(a[i - 1]) != fold(b[j - 1]));
+            size_t best = cost[i - 1][j - 1] + (fold_char(a[i - 1]) != fold_char(b[j - 1]));
             best = MIN(best, MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
                 best = MIN(best, cost[i - 2][j - 2] + 1);
@@ -214,15 +214,15 @@ size_t spelling_distance(const char *a, const char *b)
     return cost[rows][columns];
 }
 
-const char *option_nearest(const Option *const *tables, const char *name)
+const char *option_suggest(const Option *const *tables, const char *name)
 {
     const char *nearest = NULL;
-    size_t least = spelling_tolerance(name) + 1;
+    size_t minimum = spelling_tolerance(name) + 1;
     for (; *tables; tables++) {
         for (const Option *option = *tables; option->name; option++) {
             size_t distance = spelling_distance(option->name, name);
-            if (distance < least) {
-                least = distance;
+            if (distance < minimum) {
+                minimum = distance;
                 nearest = option->name;
             }
         }

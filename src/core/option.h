@@ -28,7 +28,7 @@ typedef struct {
     const char *help;
     /* OPTION_CHOICE: NULL-terminated. OPTION_INTEGER: words that stand for -1, 0, 1... */
     const char *const *choices;
-    int64_t least;           /* OPTION_INTEGER: the smallest value; NO_LIMIT allows -1 */
+    int64_t minimum;         /* OPTION_INTEGER: the smallest value; NO_LIMIT allows -1 */
     const char *placeholder; /* what --help calls its value, such as FILE; may be NULL */
     const char *heading;     /* in --help, over this row and those after it; may be NULL */
     char short_flag;
@@ -47,7 +47,7 @@ void options_init(const Option *table, void *settings);
 bool options_equal(const Option *table, const void *a, const void *b);
 
 /* The likeliest meaning of a misspelt name among NULL-terminated `tables`; NULL if none is near. */
-const char *option_nearest(const Option *const *tables, const char *name);
+const char *option_suggest(const Option *const *tables, const char *name);
 
 /* The greatest spelling_distance at which a name is still a likely slip for another. */
 static inline size_t spelling_tolerance(const char *name)

@@ -8,13 +8,13 @@
 #include "src/core/option.h"
 
 enum {
-    LARGEST_IN_MEMORY = 256 * 1024
+    MAX_IN_MEMORY = 256 * 1024
 };
 
 typedef enum {
     IN_MEMORY,
     ON_DISK
-} Place;
+} SpoolPlace;
 
 struct Spool {
     SpoolSpace *space;
@@ -24,13 +24,13 @@ struct Spool {
 };
 
 /* Adds `change` to every enclosing space, and returns one that is then over its limit, if any. */
-static const SpoolSpace *account(SpoolSpace *space, Place place, int64_t change)
+static const SpoolSpace *add_usage(SpoolSpace *space, SpoolPlace place, int64_t change)
 {
     const SpoolSpace *full = NULL;
     for (; space; space = space->parent) {
-        int64_t most = place == ON_DISK ? space->most_on_disk : space->most_in_memory;
+        int64_t limit = place == ON_DISK ? space->max_on_disk : space->max_in_memory;
         _Atomic int64_t *used = place == ON_DISK ? &space->on_disk : &space->in_memory;
-        if (atomic_fetch_add(used, change) + change > most && most != NO_LIMIT)
+        if (atomic_fetch_add(used, change) + change > limit && limit != NO_LIMIT)
             full = space;
     }
     return full;
@@ -52,13 +52,13 @@ static bool fail_from_errno(const Spool *spool, Fault **fault)
 
 bool spool_space_check_size(const SpoolSpace *space, uint64_t size, Fault **fault)
 {
-    int64_t most = space->most_on_disk;
-    if (most == NO_LIMIT || size <= (uint64_t)MAX(most, LARGEST_IN_MEMORY))
+    int64_t limit = space->max_on_disk;
+    if (limit == NO_LIMIT || size <= (uint64_t)MAX(limit, MAX_IN_MEMORY))
         return true;
     fault_set(fault, FAULT_TOO_LARGE,
               "the body, with any rejects and returned rows, is larger than a pool's share of "
               "max_spool, %" PRId64 " bytes",
-              most);
+              limit);
     return fault_hint(fault, "send it in parts, or raise max_spool");
 }
 
@@ -68,7 +68,7 @@ static bool write_at(Spool *spool, int64_t offset, Span bytes, Fault **fault)
         !spool_space_check_size(spool->space, (uint64_t)spool->space->on_disk + bytes.size, fault))
         return false;
 
-    const SpoolSpace *full = account(spool->space, ON_DISK, (int64_t)bytes.size);
+    const SpoolSpace *full = add_usage(spool->space, ON_DISK, (int64_t)bytes.size);
     size_t done = 0;
     while (!full && done < bytes.size) {
         ssize_t count = TEMP_FAILURE_RETRY(
@@ -80,11 +80,11 @@ static bool write_at(Spool *spool, int64_t offset, Span bytes, Fault **fault)
     if (done == bytes.size)
         return true;
 
-    account(spool->space, ON_DISK, -(int64_t)bytes.size);
+    add_usage(spool->space, ON_DISK, -(int64_t)bytes.size);
     if (!full)
         return fail_from_errno(spool, fault);
     fault_set(fault, FAULT_UNAVAILABLE, "the spool's %" PRId64 " bytes are all in use",
-              (int64_t)full->most_on_disk);
+              (int64_t)full->max_on_disk);
     return fault_hint(fault, "send it again later, or raise max_spool");
 }
 
@@ -99,17 +99,17 @@ static bool move_to_disk(Spool *spool, Fault **fault)
         close(spool->file);
         return false;
     }
-    account(spool->space, IN_MEMORY, -spool->size);
+    add_usage(spool->space, IN_MEMORY, -spool->size);
     g_string_free(g_steal_pointer(&spool->memory), true);
     return true;
 }
 
 static bool append_in_memory(Spool *spool, Span bytes)
 {
-    if (spool->memory->len + bytes.size > LARGEST_IN_MEMORY)
+    if (spool->memory->len + bytes.size > MAX_IN_MEMORY)
         return false;
-    if (account(spool->space, IN_MEMORY, (int64_t)bytes.size)) {
-        account(spool->space, IN_MEMORY, -(int64_t)bytes.size);
+    if (add_usage(spool->space, IN_MEMORY, (int64_t)bytes.size)) {
+        add_usage(spool->space, IN_MEMORY, -(int64_t)bytes.size);
         return false;
     }
     g_string_append_len(spool->memory, bytes.data, (gssize)bytes.size);
@@ -128,7 +128,7 @@ void spool_free(Spool *spool)
 {
     if (!spool)
         return;
-    account(spool->space, spool->memory ? IN_MEMORY : ON_DISK, -spool->size);
+    add_usage(spool->space, spool->memory ? IN_MEMORY : ON_DISK, -spool->size);
     if (spool->memory)
         g_string_free(spool->memory, true);
     else
@@ -153,7 +153,7 @@ int64_t spool_size(const Spool *spool)
 
 void spool_truncate(Spool *spool, int64_t size)
 {
-    account(spool->space, spool->memory ? IN_MEMORY : ON_DISK, size - spool->size);
+    add_usage(spool->space, spool->memory ? IN_MEMORY : ON_DISK, size - spool->size);
     spool->size = size;
     if (spool->memory)
         g_string_truncate(spool->memory, (gsize)size);

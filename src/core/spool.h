@@ -11,10 +11,10 @@
  */
 typedef struct SpoolSpace {
     struct SpoolSpace *parent;
-    const char *directory;        /* NULL: the parent's, or the system's for temporary files */
-    _Atomic int64_t most_on_disk; /* or NO_LIMIT; past it, appending fails */
-    int64_t most_in_memory;       /* or NO_LIMIT; past it, even small spools go to disk */
-    bool is_one_request;          /* so that no room comes free by waiting */
+    const char *directory;       /* NULL: the parent's, or the system's for temporary files */
+    _Atomic int64_t max_on_disk; /* or NO_LIMIT; past it, appending fails */
+    int64_t max_in_memory;       /* or NO_LIMIT; past it, even small spools go to disk */
+    bool is_one_request;         /* so that no room comes free by waiting */
     _Atomic int64_t on_disk;
     _Atomic int64_t in_memory;
 } SpoolSpace;

@@ -18,17 +18,17 @@ typedef struct {
     Callback *work;
     Callback *done;
     void *data;
-} Job;
+} Work;
 
 typedef struct {
     GList link;
-    Workers *workers;
+    ThreadPool *pool;
     pthread_t thread;
     pthread_cond_t wake;
-    Job *job;
+    Work *job;
 } Worker;
 
-struct Workers {
+struct ThreadPool {
     int doorbell;
     struct event *doorbell_event;
     guint threads; /* the loop's own count */
@@ -40,11 +40,11 @@ struct Workers {
     bool stopping;
 };
 
-static Job *job_new(Callback *work, Callback *done, void *data)
+static Work *job_new(Callback *work, Callback *done, void *data)
 {
-    Job *job = g_new(Job, 1);
+    Work *job = g_new(Work, 1);
 
-    *job = (Job){ { job }, work, done, data };
+    *job = (Work){ { job }, work, done, data };
     return job;
 }
 
@@ -55,35 +55,35 @@ static void *pop(GQueue *queue)
 }
 
 /* Called with the lock, which it lets go of before it wakes the loop. */
-static void finish_and_unlock(Workers *workers, Job *job)
+static void finish_and_unlock(ThreadPool *pool, Work *job)
 {
-    bool first = workers->finished.length == 0;
+    bool first = pool->finished.length == 0;
 
-    g_queue_push_tail_link(&workers->finished, &job->link);
-    pthread_mutex_unlock(&workers->lock);
+    g_queue_push_tail_link(&pool->finished, &job->link);
+    pthread_mutex_unlock(&pool->lock);
     if (first)
-        eventfd_write(workers->doorbell, 1);
+        eventfd_write(pool->doorbell, 1);
 }
 
-void workers_post(Workers *workers, Callback *callback, void *data)
+void thread_pool_post(ThreadPool *pool, Callback *callback, void *data)
 {
-    Job *job = job_new(NULL, callback, data);
+    Work *job = job_new(NULL, callback, data);
 
-    pthread_mutex_lock(&workers->lock);
-    finish_and_unlock(workers, job);
+    pthread_mutex_lock(&pool->lock);
+    finish_and_unlock(pool, job);
 }
 
-static void make_due_calls(Workers *workers)
+static void make_due_calls(ThreadPool *pool)
 {
     eventfd_t rings;
 
-    eventfd_read(workers->doorbell, &rings);
-    pthread_mutex_lock(&workers->lock);
-    GQueue due = workers->finished;
-    g_queue_init(&workers->finished);
-    pthread_mutex_unlock(&workers->lock);
+    eventfd_read(pool->doorbell, &rings);
+    pthread_mutex_lock(&pool->lock);
+    GQueue due = pool->finished;
+    g_queue_init(&pool->finished);
+    pthread_mutex_unlock(&pool->lock);
 
-    for (Job *job; (job = pop(&due));) {
+    for (Work *job; (job = pop(&due));) {
         job->done(job->data);
         g_free(job);
     }
@@ -96,49 +96,49 @@ static void on_doorbell(evutil_socket_t doorbell G_GNUC_UNUSED, short what G_GNU
 }
 
 /* NULL if none came for a while, and the worker should end. */
-static Job *await_job(Worker *worker)
+static Work *await_job(Worker *worker)
 {
-    Workers *workers = worker->workers;
+    ThreadPool *pool = worker->pool;
     struct timespec deadline;
 
     clock_gettime(CLOCK_MONOTONIC, &deadline);
     deadline.tv_sec += IDLE_SECONDS;
-    pthread_mutex_lock(&workers->lock);
-    while (!worker->job && !workers->stopping &&
-           pthread_cond_timedwait(&worker->wake, &workers->lock, &deadline) != ETIMEDOUT)
+    pthread_mutex_lock(&pool->lock);
+    while (!worker->job && !pool->stopping &&
+           pthread_cond_timedwait(&worker->wake, &pool->lock, &deadline) != ETIMEDOUT)
         continue;
-    Job *job = worker->job;
+    Work *job = worker->job;
     if (!job)
-        g_queue_unlink(&workers->idle, &worker->link);
-    pthread_mutex_unlock(&workers->lock);
+        g_queue_unlink(&pool->idle, &worker->link);
+    pthread_mutex_unlock(&pool->lock);
     return job;
 }
 
-static void bury(void *data)
+static void join_worker(void *data)
 {
     Worker *worker = data;
 
     pthread_join(worker->thread, NULL);
     pthread_cond_destroy(&worker->wake);
-    worker->workers->threads--;
+    worker->pool->threads--;
     g_free(worker);
 }
 
 static void *run_worker(void *data)
 {
     Worker *worker = data;
-    Workers *workers = worker->workers;
+    ThreadPool *pool = worker->pool;
 
-    for (Job *job; (job = await_job(worker));) {
+    for (Work *job; (job = await_job(worker));) {
         job->work(job->data);
         /* Idle before the loop hears of it, so that the job that follows needs no new thread. */
-        pthread_mutex_lock(&workers->lock);
-        worker->job = pop(&workers->backlog);
+        pthread_mutex_lock(&pool->lock);
+        worker->job = pop(&pool->backlog);
         if (!worker->job)
-            g_queue_push_head_link(&workers->idle, &worker->link);
-        finish_and_unlock(workers, job);
+            g_queue_push_head_link(&pool->idle, &worker->link);
+        finish_and_unlock(pool, job);
     }
-    workers_post(workers, bury, worker);
+    thread_pool_post(pool, join_worker, worker);
     return NULL;
 }
 
@@ -158,46 +158,46 @@ static int start_thread(Worker *worker)
 }
 
 /* Called with the lock. */
-static void hire(Workers *workers, Job *job)
+static void start_worker(ThreadPool *pool, Work *job)
 {
     Worker *worker = g_new(Worker, 1);
     pthread_condattr_t monotonic;
 
-    *worker = (Worker){ .link.data = worker, .workers = workers, .job = job };
+    *worker = (Worker){ .link.data = worker, .pool = pool, .job = job };
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&worker->wake, &monotonic);
 
     int error = start_thread(worker);
     if (!error) {
-        workers->threads++;
+        pool->threads++;
         return;
     }
-    if (workers->threads == 0)
+    if (pool->threads == 0)
         g_error("cannot start a thread: %s", g_strerror(error));
-    if (workers->backlog.length == 0)
-        g_warning("cannot start more than %u threads: %s", workers->threads, g_strerror(error));
-    g_queue_push_tail_link(&workers->backlog, &job->link);
+    if (pool->backlog.length == 0)
+        g_warning("cannot start more than %u threads: %s", pool->threads, g_strerror(error));
+    g_queue_push_tail_link(&pool->backlog, &job->link);
     pthread_cond_destroy(&worker->wake);
     g_free(worker);
 }
 
-void workers_run(Workers *workers, Callback *work, Callback *done, void *data)
+void thread_pool_run(ThreadPool *pool, Callback *work, Callback *done, void *data)
 {
-    Job *job = job_new(work, done, data);
+    Work *job = job_new(work, done, data);
 
-    pthread_mutex_lock(&workers->lock);
-    Worker *worker = pop(&workers->idle);
+    pthread_mutex_lock(&pool->lock);
+    Worker *worker = pop(&pool->idle);
     if (worker)
         worker->job = job;
     else
-        hire(workers, job);
-    pthread_mutex_unlock(&workers->lock);
+        start_worker(pool, job);
+    pthread_mutex_unlock(&pool->lock);
     if (worker)
         pthread_cond_signal(&worker->wake);
 }
 
-Workers *workers_new(struct event_base *loop, Fault **fault)
+ThreadPool *thread_pool_new(struct event_base *loop, Fault **fault)
 {
     int doorbell = eventfd(0, EFD_CLOEXEC);
     if (doorbell < 0) {
@@ -207,31 +207,31 @@ Workers *workers_new(struct event_base *loop, Fault **fault)
     /* Each arena keeps its own freed memory, and by default there are eight for each core. */
     mallopt(M_ARENA_MAX, (int)g_get_num_processors() + 1);
 
-    Workers *workers = g_new(Workers, 1);
-    *workers = (Workers){
+    ThreadPool *pool = g_new(ThreadPool, 1);
+    *pool = (ThreadPool){
         .doorbell = doorbell,
-        .doorbell_event = event_new(loop, doorbell, EV_READ | EV_PERSIST, on_doorbell, workers),
+        .doorbell_event = event_new(loop, doorbell, EV_READ | EV_PERSIST, on_doorbell, pool),
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    event_add(workers->doorbell_event, NULL);
-    return workers;
+    event_add(pool->doorbell_event, NULL);
+    return pool;
 }
 
-void workers_free(Workers *workers)
+void thread_pool_free(ThreadPool *pool)
 {
-    pthread_mutex_lock(&workers->lock);
-    workers->stopping = true;
-    for (GList *link = workers->idle.head; link; link = link->next)
+    pthread_mutex_lock(&pool->lock);
+    pool->stopping = true;
+    for (GList *link = pool->idle.head; link; link = link->next)
         pthread_cond_signal(&((Worker *)link->data)->wake);
-    pthread_mutex_unlock(&workers->lock);
+    pthread_mutex_unlock(&pool->lock);
 
     /* The extra ring keeps the first read from blocking when there are no threads. */
-    eventfd_write(workers->doorbell, 1);
+    eventfd_write(pool->doorbell, 1);
     do
-        make_due_calls(workers);
-    while (workers->threads > 0);
+        make_due_calls(pool);
+    while (pool->threads > 0);
 
-    event_free(workers->doorbell_event);
-    close(workers->doorbell);
-    g_free(workers);
+    event_free(pool->doorbell_event);
+    close(pool->doorbell);
+    g_free(pool);
 }

@@ -8,18 +8,19 @@
 
 #include "src/core/fault.h"
 
-typedef struct Workers Workers;
+typedef struct ThreadPool ThreadPool;
 
 typedef void Callback(void *data);
 
-/* All but workers_post are for the thread that runs `loop`, which needs no locking of its own. */
-Workers *workers_new(struct event_base *loop, Fault **fault);
+/* All but thread_pool_post are for the thread that runs `loop`, which needs no locking of its own.
+ */
+ThreadPool *thread_pool_new(struct event_base *loop, Fault **fault);
 
 /* Waits for the jobs that still run, and makes the calls that are still due on the loop. */
-void workers_free(Workers *workers);
+void thread_pool_free(ThreadPool *pool);
 
 /* Calls `work` on a worker, which owns `data` meanwhile, and then `done` on the loop. */
-void workers_run(Workers *workers, Callback *work, Callback *done, void *data);
+void thread_pool_run(ThreadPool *pool, Callback *work, Callback *done, void *data);
 
 /* Any thread. Calls `callback` on the loop, in order, and before the posting job's `done`. */
-void workers_post(Workers *workers, Callback *callback, void *data);
+void thread_pool_post(ThreadPool *pool, Callback *callback, void *data);

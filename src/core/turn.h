@@ -10,7 +10,7 @@ typedef struct Turn Turn;
 Turn *turn_request(const char *name);
 
 /* Whether it has come, after waiting at most `patience` for it. */
-bool turn_await(Turn *turn, GTimeSpan patience);
+bool turn_wait(Turn *turn, GTimeSpan timeout);
 
 /* Leaves the queue, whether or not the turn had come. */
 void turn_end(Turn *turn);

@@ -8,7 +8,7 @@
 #include "src/http/exchange.h"
 
 typedef struct {
-    struct MHD_Connection *connection;
+    struct MHD_Connection *mhd;
     struct event *run; /* has libmicrohttpd look at its connections again */
     int socket;
     Peer peer;
@@ -18,10 +18,10 @@ typedef struct {
     bool takes_chunks;  /* its request is not HTTP/1.0 */
     bool gone;          /* nobody is left to read a response */
     bool still_sending; /* it was answered before all of its body had arrived */
-} Channel;
+} HttpConnection;
 
 /* Takes the exchange as far as it can go. libmicrohttpd calls this at every step of a request. */
-enum MHD_Result channel_advance(Channel *channel, const char *method, const char *path,
-                                Span part_of_body);
-void channel_end_exchange(Channel *channel);
-void channel_hang_up(Channel *channel);
+enum MHD_Result http_connection_advance(HttpConnection *connection, const char *method,
+                                        const char *path, Span part_of_body);
+void http_connection_end_exchange(HttpConnection *connection);
+void http_connection_hang_up(HttpConnection *connection);

@@ -65,7 +65,7 @@ static GPtrArray *watch_system(Service *service)
     uint64_t interval;
     if (sd_watchdog_enabled(false, &interval) > 0) {
         struct event *watchdog = event_new(loop, -1, EV_PERSIST, on_watchdog, NULL);
-        timer_start(watchdog, (GTimeSpan)interval / 2);
+        event_timer_start(watchdog, (GTimeSpan)interval / 2);
         g_ptr_array_add(events, watchdog);
     }
     return events;
@@ -179,7 +179,7 @@ int server_connect(Server *server, Fault **fault)
         return -1;
     }
     Arrival arrival = { server->service->http, ends[0] };
-    workers_post(server->service->workers, on_arrival, g_memdup2(&arrival, sizeof arrival));
+    thread_pool_post(server->service->threads, on_arrival, g_memdup2(&arrival, sizeof arrival));
     return ends[1];
 }
 
@@ -192,7 +192,7 @@ void server_stop(Server *server)
 {
     if (!server)
         return;
-    workers_post(server->service->workers, stop_at_once, server->service);
+    thread_pool_post(server->service->threads, stop_at_once, server->service);
     pthread_join(server->thread, NULL);
     service_free(server->service);
     g_free(server);

@@ -7,7 +7,7 @@ enum {
 };
 
 struct Exchange {
-    Channel *channel;
+    HttpConnection *connection;
     const char *method;
     const char *path;
     void *data;
@@ -22,7 +22,7 @@ struct Exchange {
 
 const Peer *exchange_peer(const Exchange *exchange)
 {
-    return &exchange->channel->peer;
+    return &exchange->connection->peer;
 }
 
 const char *exchange_method(const Exchange *exchange)
@@ -37,7 +37,7 @@ const char *exchange_path(const Exchange *exchange)
 
 const char *exchange_header(const Exchange *exchange, const char *name)
 {
-    return MHD_lookup_connection_value(exchange->channel->connection, MHD_HEADER_KIND, name);
+    return MHD_lookup_connection_value(exchange->connection->mhd, MHD_HEADER_KIND, name);
 }
 
 uint64_t exchange_declared_size(const Exchange *exchange)
@@ -48,7 +48,7 @@ uint64_t exchange_declared_size(const Exchange *exchange)
 
 bool exchange_takes_chunks(const Exchange *exchange)
 {
-    return exchange->channel->takes_chunks;
+    return exchange->connection->takes_chunks;
 }
 
 typedef struct {
@@ -72,7 +72,7 @@ static enum MHD_Result visit_field(void *data, enum MHD_ValueKind kind G_GNUC_UN
 bool exchange_visit(const Exchange *exchange, FieldKind kind, FieldVisitor *visit, void *data)
 {
     Visit state = { visit, data, true };
-    MHD_get_connection_values_n(exchange->channel->connection,
+    MHD_get_connection_values_n(exchange->connection->mhd,
                                 kind == FIELD_HEADER ? MHD_HEADER_KIND : MHD_GET_ARGUMENT_KIND,
                                 visit_field, &state);
     return state.going;
@@ -81,7 +81,7 @@ bool exchange_visit(const Exchange *exchange, FieldKind kind, FieldVisitor *visi
 static void suspend(Exchange *exchange)
 {
     exchange->suspended = true;
-    MHD_suspend_connection(exchange->channel->connection);
+    MHD_suspend_connection(exchange->connection->mhd);
 }
 
 void exchange_wake(Exchange *exchange)
@@ -89,15 +89,16 @@ void exchange_wake(Exchange *exchange)
     if (!exchange->suspended)
         return;
     exchange->suspended = false;
-    MHD_resume_connection(exchange->channel->connection);
-    event_active(exchange->channel->run, 0, 0);
+    MHD_resume_connection(exchange->connection->mhd);
+    event_active(exchange->connection->run, 0, 0);
 }
 
 static ssize_t read_stream(void *data, uint64_t position G_GNUC_UNUSED, char *buffer, size_t size)
 {
     Exchange *exchange = data;
-    ssize_t count =
-        exchange->channel->gone ? STREAM_CUT : exchange->read(exchange->reader_data, buffer, size);
+    ssize_t count = exchange->connection->gone
+                        ? STREAM_CUT
+                        : exchange->read(exchange->reader_data, buffer, size);
 
     switch (count) {
     case STREAM_PAUSE:
@@ -129,14 +130,14 @@ void exchange_respond(Exchange *exchange, const Response *response)
     }
     for (const char *const *header = response->headers; *header; header += 2)
         MHD_add_response_header(exchange->response, header[0], header[1]);
-    if (exchange->channel->peer.surplus)
+    if (exchange->connection->peer.surplus)
         MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_CONNECTION, "close");
     exchange_wake(exchange);
 }
 
 static enum MHD_Result queue_response(Exchange *exchange)
 {
-    return MHD_queue_response(exchange->channel->connection, exchange->status, exchange->response);
+    return MHD_queue_response(exchange->connection->mhd, exchange->status, exchange->response);
 }
 
 static enum MHD_Result append_header(void *text, enum MHD_ValueKind kind G_GNUC_UNUSED,
@@ -152,8 +153,8 @@ static enum MHD_Result append_header(void *text, enum MHD_ValueKind kind G_GNUC_
  */
 static enum MHD_Result refuse_midway(Exchange *exchange)
 {
-    Channel *channel = exchange->channel;
-    if (channel->peer.transport == TRANSPORT_TLS)
+    HttpConnection *connection = exchange->connection;
+    if (connection->peer.transport == TRANSPORT_TLS)
         return MHD_YES;
 
     g_autoptr(GString) text = g_string_new(NULL);
@@ -163,35 +164,35 @@ static enum MHD_Result refuse_midway(Exchange *exchange)
     MHD_get_response_headers(exchange->response, append_header, text);
     g_string_append(text, "\r\n");
     g_string_append_len(text, exchange->text.data, (gssize)exchange->text.size);
-    channel->still_sending = send(channel->socket, text->str, text->len, MSG_NOSIGNAL) > 0;
+    connection->still_sending = send(connection->socket, text->str, text->len, MSG_NOSIGNAL) > 0;
     return MHD_NO;
 }
 
-static enum MHD_Result begin(Channel *channel, const char *method, const char *path)
+static enum MHD_Result begin(HttpConnection *connection, const char *method, const char *path)
 {
-    Exchange *exchange = channel->exchange = g_new(Exchange, 1);
-    *exchange = (Exchange){ .channel = channel, .method = method, .path = path };
-    exchange->data = channel->handler->begin(channel->context, exchange);
+    Exchange *exchange = connection->exchange = g_new(Exchange, 1);
+    *exchange = (Exchange){ .connection = connection, .method = method, .path = path };
+    exchange->data = connection->handler->begin(connection->context, exchange);
 
     /* A response queued this early ends the connection, which is worth it only to spare a body. */
-    channel->still_sending =
+    connection->still_sending =
         exchange->response && (exchange_declared_size(exchange) > 0 ||
                                exchange_header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING));
-    return channel->still_sending ? queue_response(exchange) : MHD_YES;
+    return connection->still_sending ? queue_response(exchange) : MHD_YES;
 }
 
-enum MHD_Result channel_advance(Channel *channel, const char *method, const char *path,
-                                Span part_of_body)
+enum MHD_Result http_connection_advance(HttpConnection *connection, const char *method,
+                                        const char *path, Span part_of_body)
 {
-    Exchange *exchange = channel->exchange;
+    Exchange *exchange = connection->exchange;
 
-    if (channel->gone)
+    if (connection->gone)
         return MHD_NO;
     if (!exchange)
-        return begin(channel, method, path);
+        return begin(connection, method, path);
     if (part_of_body.size > 0) {
         if (!exchange->response)
-            channel->handler->receive(exchange->data, part_of_body);
+            connection->handler->receive(exchange->data, part_of_body);
         return exchange->response ? refuse_midway(exchange) : MHD_YES;
     }
     if (!exchange->response && exchange->complete) {
@@ -202,23 +203,23 @@ enum MHD_Result channel_advance(Channel *channel, const char *method, const char
         suspend(exchange);
     } else if (!exchange->response) {
         exchange->complete = true;
-        channel->handler->complete(exchange->data);
+        connection->handler->complete(exchange->data);
     }
     return exchange->response ? queue_response(exchange) : MHD_YES;
 }
 
-void channel_end_exchange(Channel *channel)
+void http_connection_end_exchange(HttpConnection *connection)
 {
-    g_autofree Exchange *exchange = g_steal_pointer(&channel->exchange);
+    g_autofree Exchange *exchange = g_steal_pointer(&connection->exchange);
     if (!exchange)
         return;
-    channel->handler->end(exchange->data);
+    connection->handler->end(exchange->data);
     g_clear_pointer(&exchange->response, MHD_destroy_response);
 }
 
-void channel_hang_up(Channel *channel)
+void http_connection_hang_up(HttpConnection *connection)
 {
-    channel->gone = true;
-    if (channel->exchange)
-        exchange_wake(channel->exchange);
+    connection->gone = true;
+    if (connection->exchange)
+        exchange_wake(connection->exchange);
 }

@@ -126,7 +126,7 @@ static bool refuse_unknown(const Route *route, Span name, Fault **fault)
     fault_set(fault, FAULT_BAD_REQUEST, "unknown option %s", excerpt(name).text);
     const char *nearest = g_ascii_strcasecmp(name.data, "db") == 0
                               ? "database.name"
-                              : option_nearest(tables, name.data);
+                              : option_suggest(tables, name.data);
     if (nearest && find_option(route, nearest).option)
         fault_hint(fault, "did you mean %s?", nearest);
     return false;

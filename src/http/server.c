@@ -34,8 +34,8 @@ struct Http {
     void *context;
     int64_t max_clients;
 
-    GHashTable *channels;
-    Channel *adopted; /* within http_adopt, until libmicrohttpd has taken it */
+    GHashTable *connections;
+    HttpConnection *adopted; /* within http_adopt, until libmicrohttpd has taken it */
     guint surplus_count;
     Linger *linger;
 
@@ -54,30 +54,30 @@ static void engine_run(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_U
         if (MHD_get_timeout(engine->daemon, &milliseconds) == MHD_NO)
             return;
     }
-    timer_start(engine->due, (GTimeSpan)milliseconds * G_TIME_SPAN_MILLISECOND);
+    event_timer_start(engine->due, (GTimeSpan)milliseconds * G_TIME_SPAN_MILLISECOND);
 }
 
-static Channel *channel_of(struct MHD_Connection *connection)
+static HttpConnection *connection_of(struct MHD_Connection *mhd)
 {
-    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+    return MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
-static enum MHD_Result on_step(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection,
+static enum MHD_Result on_step(void *unused G_GNUC_UNUSED, struct MHD_Connection *mhd,
                                const char *path, const char *method, const char *version,
                                const char *upload, size_t *upload_size, void **state G_GNUC_UNUSED)
 {
-    Channel *channel = channel_of(connection);
+    HttpConnection *connection = connection_of(mhd);
     Span part_of_body = { upload, *upload_size };
     *upload_size = 0;
-    channel->takes_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) != 0;
-    return channel_advance(channel, method, path, part_of_body);
+    connection->takes_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) != 0;
+    return http_connection_advance(connection, method, path, part_of_body);
 }
 
-static void on_exchange_end(void *unused G_GNUC_UNUSED, struct MHD_Connection *connection,
+static void on_exchange_end(void *unused G_GNUC_UNUSED, struct MHD_Connection *mhd,
                             void **state G_GNUC_UNUSED,
                             enum MHD_RequestTerminationCode code G_GNUC_UNUSED)
 {
-    channel_end_exchange(channel_of(connection));
+    http_connection_end_exchange(connection_of(mhd));
 }
 
 static void on_hang_ups(evutil_socket_t epoll, short what G_GNUC_UNUSED, void *data G_GNUC_UNUSED)
@@ -85,51 +85,51 @@ static void on_hang_ups(evutil_socket_t epoll, short what G_GNUC_UNUSED, void *d
     struct epoll_event events[64];
     int count = epoll_wait(epoll, events, G_N_ELEMENTS(events), 0);
     for (int i = 0; i < count; i++)
-        channel_hang_up(events[i].data.ptr);
+        http_connection_hang_up(events[i].data.ptr);
 }
 
-static void channel_open(Http *http, Channel *channel)
+static void open_connection(Http *http, HttpConnection *connection)
 {
     /* Only a Unix socket tells a client that has left from one that has merely finished sending. */
-    uint32_t sign = channel->peer.transport == TRANSPORT_UNIX ? EPOLLHUP : EPOLLRDHUP;
-    epoll_ctl(http->hang_ups, EPOLL_CTL_ADD, channel->socket,
-              &(struct epoll_event){ sign | EPOLLONESHOT, { .ptr = channel } });
-    g_hash_table_add(http->channels, channel);
-    if (channel->peer.surplus) {
+    uint32_t sign = connection->peer.transport == TRANSPORT_UNIX ? EPOLLHUP : EPOLLRDHUP;
+    epoll_ctl(http->hang_ups, EPOLL_CTL_ADD, connection->socket,
+              &(struct epoll_event){ sign | EPOLLONESHOT, { .ptr = connection } });
+    g_hash_table_add(http->connections, connection);
+    if (connection->peer.surplus) {
         http->surplus_count++;
-        MHD_set_connection_option(channel->connection, MHD_CONNECTION_OPTION_TIMEOUT,
+        MHD_set_connection_option(connection->mhd, MHD_CONNECTION_OPTION_TIMEOUT,
                                   (unsigned)SURPLUS_TIMEOUT_SECONDS);
     }
 }
 
-static void channel_free(Channel *channel)
+static void free_connection(HttpConnection *connection)
 {
-    peer_clear(&channel->peer);
-    g_free(channel);
+    peer_clear(&connection->peer);
+    g_free(connection);
 }
 
-static void channel_close(Http *http, Channel *channel)
+static void close_connection(Http *http, HttpConnection *connection)
 {
-    channel_end_exchange(channel);
-    epoll_ctl(http->hang_ups, EPOLL_CTL_DEL, channel->socket, NULL);
-    if (channel->still_sending && !channel->gone)
-        linger_add(http->linger, channel->socket);
-    http->surplus_count -= channel->peer.surplus;
-    g_hash_table_remove(http->channels, channel);
-    channel_free(channel);
+    http_connection_end_exchange(connection);
+    epoll_ctl(http->hang_ups, EPOLL_CTL_DEL, connection->socket, NULL);
+    if (connection->still_sending && !connection->gone)
+        linger_add(http->linger, connection->socket);
+    http->surplus_count -= connection->peer.surplus;
+    g_hash_table_remove(http->connections, connection);
+    free_connection(connection);
 }
 
-static void on_connection(void *data, struct MHD_Connection *connection, void **context,
+static void on_connection(void *data, struct MHD_Connection *mhd, void **context,
                           enum MHD_ConnectionNotificationCode code)
 {
     Http *http = data;
     if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
-        channel_close(http, *context);
+        close_connection(http, *context);
         return;
     }
-    Channel *channel = *context = g_steal_pointer(&http->adopted);
-    channel->connection = connection;
-    channel_open(http, channel);
+    HttpConnection *connection = *context = g_steal_pointer(&http->adopted);
+    connection->mhd = mhd;
+    open_connection(http, connection);
 }
 
 static bool engine_start(Engine *engine, Http *http, struct event_base *loop,
@@ -201,7 +201,7 @@ Http *http_new(struct event_base *loop, const HttpSettings *settings,
     http->handler = handler;
     http->context = context;
     http->max_clients = settings->max_clients;
-    http->channels = g_hash_table_new(NULL, NULL);
+    http->connections = g_hash_table_new(NULL, NULL);
     http->linger = linger_new(loop);
     http->hang_ups = epoll_create1(EPOLL_CLOEXEC);
     http->hang_ups_ready = event_new(loop, http->hang_ups, EV_READ | EV_PERSIST, on_hang_ups, NULL);
@@ -222,18 +222,18 @@ void http_free(Http *http)
     engine_flush(&http->secure);
 
     /* libmicrohttpd cannot stop while a connection is suspended. */
-    GHashTableIter channels;
-    void *channel;
-    g_hash_table_iter_init(&channels, http->channels);
-    while (g_hash_table_iter_next(&channels, &channel, NULL))
-        channel_hang_up(channel);
+    GHashTableIter connections;
+    void *connection;
+    g_hash_table_iter_init(&connections, http->connections);
+    while (g_hash_table_iter_next(&connections, &connection, NULL))
+        http_connection_hang_up(connection);
     engine_stop(&http->plain);
     engine_stop(&http->secure);
 
     linger_free(http->linger);
     event_free(http->hang_ups_ready);
     close(http->hang_ups);
-    g_hash_table_unref(http->channels);
+    g_hash_table_unref(http->connections);
     g_free(http->certificate);
     g_free(http->key);
     g_free(http);
@@ -246,7 +246,7 @@ void http_set_max_clients(Http *http, int64_t max_clients)
 
 guint http_client_count(const Http *http)
 {
-    return g_hash_table_size(http->channels) - http->surplus_count;
+    return g_hash_table_size(http->connections) - http->surplus_count;
 }
 
 bool http_has_room(const Http *http)
@@ -259,8 +259,8 @@ void http_adopt(Http *http, int socket, Transport transport, bool surplus)
     Engine *engine = transport == TRANSPORT_TLS ? &http->secure : &http->plain;
     bool full = http->max_clients != NO_LIMIT && http_client_count(http) >= http->max_clients;
 
-    http->adopted = g_new(Channel, 1);
-    *http->adopted = (Channel){
+    http->adopted = g_new(HttpConnection, 1);
+    *http->adopted = (HttpConnection){
         .run = engine->woken,
         .socket = socket,
         .peer = { .transport = transport, .surplus = surplus || full },
@@ -272,5 +272,5 @@ void http_adopt(Http *http, int socket, Transport transport, bool surplus)
         MHD_add_connection(engine->daemon, socket, &address, sizeof address);
     else
         close(socket);
-    g_clear_pointer(&http->adopted, channel_free);
+    g_clear_pointer(&http->adopted, free_connection);
 }

@@ -71,6 +71,6 @@ void linger_add(Linger *linger, int socket)
             event_new(linger->loop, duplicate, EV_READ | EV_PERSIST, on_readable, straggler),
         .deadline = g_get_monotonic_time() + LONGEST_STAY,
     };
-    timer_start(straggler->readable, LONGEST_SILENCE);
+    event_timer_start(straggler->readable, LONGEST_SILENCE);
     g_hash_table_add(linger->stragglers, straggler);
 }

@@ -56,7 +56,7 @@ static void on_readable(evutil_socket_t socket G_GNUC_UNUSED, short what G_GNUC_
             continue;
         if (errno != EAGAIN && errno != ECONNABORTED) {
             event_del(listener->readable);
-            timer_start(listener->rested, REST);
+            event_timer_start(listener->rested, REST);
         }
         return;
     }

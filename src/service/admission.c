@@ -159,8 +159,8 @@ static SpoolSpace *open_spool_space(Ticket *ticket)
 
     ticket->spool_space = (SpoolSpace){
         .parent = share,
-        .most_on_disk = share->most_on_disk,
-        .most_in_memory = NO_LIMIT,
+        .max_on_disk = share->max_on_disk,
+        .max_in_memory = NO_LIMIT,
         .is_one_request = true,
     };
     return &ticket->spool_space;

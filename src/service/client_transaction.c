@@ -83,7 +83,7 @@ static void await_client(Lease *lease)
     uint64_t timeout =
         MIN((uint64_t)lease->abandoned_timeout, (uint64_t)lease->leases->longest_silence);
     if (!lease->running)
-        timer_start(lease->silence, (GTimeSpan)timeout);
+        event_timer_start(lease->silence, (GTimeSpan)timeout);
 }
 
 void leases_limit_silence(Leases *leases, GTimeSpan longest)

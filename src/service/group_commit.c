@@ -183,7 +183,7 @@ static void lane_mark_unfit(Lane *lane)
         borrow_and_run(ticket, ticket->work);
     }
     lane->unfit = true;
-    timer_start(lane->timer, UNFIT_FOR);
+    event_timer_start(lane->timer, UNFIT_FOR);
 }
 
 static void end_group(Group *group, const Fault *fault)
@@ -267,5 +267,5 @@ void merger_run(Merger *merger, Ticket *ticket, TicketWork *alone)
     ticket->withdraw = withdraw_from_lane;
     g_queue_push_tail_link(&lane->held, &ticket->place);
     if (!evtimer_pending(lane->timer, NULL))
-        timer_start(lane->timer, LONGEST_HOLD);
+        event_timer_start(lane->timer, LONGEST_HOLD);
 }

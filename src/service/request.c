@@ -132,7 +132,7 @@ static void drop_body(Ticket *ticket)
     if (ticket->body.spool && spool_size(ticket->body.spool) > LARGEST_FREED_AT_ONCE &&
         ticket->service->phase == PHASE_SERVING) {
         ticket->body.spool = NULL;
-        workers_run(ticket->service->workers, free_body, on_body_freed, ticket_ref(ticket));
+        thread_pool_run(ticket->service->threads, free_body, on_body_freed, ticket_ref(ticket));
     }
     intake_clear(&ticket->body);
 }

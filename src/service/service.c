@@ -77,7 +77,7 @@ static void check_drain(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_
     if (service->has_stuck_workers)
         event_base_loopbreak(service->loop);
     else
-        timer_start(service->drain_check, DRAIN_CHECK_INTERVAL);
+        event_timer_start(service->drain_check, DRAIN_CHECK_INTERVAL);
 }
 
 void service_stop(Service *service, GTimeSpan patience)
@@ -90,7 +90,7 @@ void service_stop(Service *service, GTimeSpan patience)
         return;
     service->phase = PHASE_DRAINING;
     leases_limit_silence(service->leases, LONGEST_SILENCE);
-    timer_start(service->drain_check, 0);
+    event_timer_start(service->drain_check, 0);
 }
 
 Fault *service_stopping(void)
@@ -128,8 +128,8 @@ Service *service_new(const char *config_path, const char *const *pools, bool emb
     if (!config)
         return NULL;
     struct event_base *loop = event_base_new();
-    Workers *workers = workers_new(loop, fault);
-    if (!workers) {
+    ThreadPool *threads = thread_pool_new(loop, fault);
+    if (!threads) {
         event_base_free(loop);
         return NULL;
     }
@@ -137,7 +137,7 @@ Service *service_new(const char *config_path, const char *const *pools, bool emb
     Service *service = g_new(Service, 1);
     *service = (Service){
         .loop = loop,
-        .workers = workers,
+        .threads = threads,
         .leases = leases_new(loop),
         .merger = merger_new(loop),
         .metrics = metrics_new(),
@@ -147,13 +147,13 @@ Service *service_new(const char *config_path, const char *const *pools, bool emb
         .config_path = g_strdup(config_path),
         .extra_pools = g_strdupv((char **)pools),
         .embedded = embedded,
-        .unlimited_space = { .most_on_disk = NO_LIMIT, .most_in_memory = NO_LIMIT },
+        .unlimited_space = { .max_on_disk = NO_LIMIT, .max_in_memory = NO_LIMIT },
         .drain_check = evtimer_new(loop, check_drain, service),
         .drain_deadline = G_MAXINT64,
         .next_id = (uint64_t)g_random_int() << 32,
     };
     start_log(service);
-    service->tenant_manager = tenant_manager_new(loop, workers, config);
+    service->tenant_manager = tenant_manager_new(loop, threads, config);
     if (start_http(service, fault))
         return service;
     service_stop(service, 0);
@@ -182,7 +182,7 @@ void service_free(Service *service)
         on_exit(exit_at_once, NULL);
         return;
     }
-    workers_free(service->workers);
+    thread_pool_free(service->threads);
     g_clear_pointer(&service->http, http_free);
     merger_free(service->merger);
     leases_free(service->leases);

@@ -20,7 +20,7 @@ typedef enum {
 
 typedef struct {
     struct event_base *loop;
-    Workers *workers;
+    ThreadPool *threads;
     TenantManager *tenant_manager;
     Http *http;
     Leases *leases;

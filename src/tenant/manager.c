@@ -59,7 +59,7 @@ static void apply_server_settings(TenantManager *manager, const ServerSettings *
         manager->files = file_limits_fit(settings);
     budget_set_limits(manager->budget, manager->files.max_connections,
                       settings->max_connections_per_host);
-    manager->spool.most_on_disk = settings->max_spool;
+    manager->spool.max_on_disk = settings->max_spool;
 }
 
 static void add_named_pools(TenantManager *manager)
@@ -79,15 +79,15 @@ static void warn_unless_writable(const char *spool_dir)
                   spool_dir, g_strerror(errno));
 }
 
-TenantManager *tenant_manager_new(struct event_base *loop, Workers *workers, Config *config)
+TenantManager *tenant_manager_new(struct event_base *loop, ThreadPool *threads, Config *config)
 {
     TenantManager *manager = g_new0(TenantManager, 1);
 
-    manager->workers = workers;
+    manager->threads = threads;
     manager->config = config_ref(config);
-    /* Workers read it at any time, so it is the one for the whole run. */
+    /* ThreadPool read it at any time, so it is the one for the whole run. */
     manager->spool.directory = g_intern_string(config_server(config)->spool_dir);
-    manager->spool.most_in_memory = SPOOL_MEMORY;
+    manager->spool.max_in_memory = SPOOL_MEMORY;
     warn_unless_writable(manager->spool.directory);
     manager->timers = timers_new((Clock){ g_get_monotonic_time, wake_at, manager });
     manager->timers_event = evtimer_new(loop, on_timer, manager);

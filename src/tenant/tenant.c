@@ -15,7 +15,7 @@ Tenant *tenant_new(TenantManager *manager, const DatabaseName *name, const PoolC
     tenant->schema_lru_link.data = tenant;
     tenant->pool = pool_new(manager->budget, tenant_name(tenant), tenant);
     tenant->spool.parent = &manager->spool;
-    tenant->spool.most_in_memory = manager->spool.most_in_memory / 2;
+    tenant->spool.max_in_memory = manager->spool.max_in_memory / 2;
     tenant_update_spool_limit(tenant);
     tenant_configure(tenant, config);
     if (manager->draining)
@@ -26,9 +26,9 @@ Tenant *tenant_new(TenantManager *manager, const DatabaseName *name, const PoolC
 /* As with connections, a quarter is left for the others. */
 void tenant_update_spool_limit(Tenant *tenant)
 {
-    int64_t whole = tenant->manager->spool.most_on_disk;
+    int64_t whole = tenant->manager->spool.max_on_disk;
 
-    tenant->spool.most_on_disk = whole == NO_LIMIT ? NO_LIMIT : whole - whole / 4;
+    tenant->spool.max_on_disk = whole == NO_LIMIT ? NO_LIMIT : whole - whole / 4;
 }
 
 /* Requests under way keep the Database that they began with. */

@@ -12,7 +12,7 @@ typedef struct {
 } FileLimits;
 
 struct TenantManager {
-    Workers *workers;
+    ThreadPool *threads;
     Config *config;
     FileLimits files;
     SpoolSpace spool;

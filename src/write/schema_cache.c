@@ -13,7 +13,7 @@ enum {
 
 const Option database_options[] = {
     { "schema_cache_size", OPTION_INTEGER, AT(schema_cache_size), "100",
-      "tables whose descriptions are kept", .least = NO_LIMIT },
+      "tables whose descriptions are kept", .minimum = NO_LIMIT },
     { "schemas", OPTION_TEXT, AT(schemas), NULL, "schemas and catalogs that a request may name" },
     { "database_time_zone", OPTION_TEXT, AT(database_time_zone), "UTC",
       "the zone of the times in columns that have none" },

@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size == 0)
         return 0;
     static const InputLimits limits = { 1 << 20, 1 << 16, 16, 64 };
-    SpoolSpace space = { .most_on_disk = 1 << 30, .most_in_memory = 1 << 30 };
+    SpoolSpace space = { .max_on_disk = 1 << 30, .max_in_memory = 1 << 30 };
     g_autoptr(Spool) body = spool_new(&space);
     spool_append(body, (Span){ (const char *)data + 1, size - 1 }, NULL);
     g_autoptr(GHashTable) expected = g_hash_table_new(g_str_hash, g_str_equal);

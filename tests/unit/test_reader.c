@@ -196,7 +196,7 @@ static void describe(Result *result, const Reader *reader, const Record *record)
 
 static Result read_all(const Case *test, Span text)
 {
-    SpoolSpace space = { .most_on_disk = NO_LIMIT, .most_in_memory = NO_LIMIT };
+    SpoolSpace space = { .max_on_disk = NO_LIMIT, .max_in_memory = NO_LIMIT };
     g_autoptr(Spool) body = spool_new(&space);
     ck_assert(spool_append(body, text, NULL));
     const InputLimits *given = &test->limits;

@@ -107,7 +107,7 @@ static bool check_time_zone(const char *name, const char *zone, Fault **fault)
 
 static bool refuse_name(const char *name, bool may_be_secret, Fault **fault)
 {
-    const char *nearest = option_nearest((const Option *const[]){ options, NULL }, name);
+    const char *nearest = option_suggest((const Option *const[]){ options, NULL }, name);
 
     fault_set(fault, FAULT_BAD_CONFIG, "the URL has an unknown parameter %s",
               may_be_secret ? "(not shown: it may be part of the password)"

@@ -152,7 +152,7 @@ bool odbc_fail(Odbc *odbc, SQLSMALLINT type, SQLHANDLE handle, bool writes_rows,
     if (odbc->base.broken && failure->code != FAULT_TIMEOUT)
         failure->code = FAULT_UNAVAILABLE;
     else if (!writes_rows)
-        fault_excuse_data(failure);
+        fault_blame_sql(failure);
     return fault_pass(fault, g_steal_pointer(&failure));
 }
 

@@ -153,7 +153,7 @@ static bool try_users_settings(Postgres *pg, Fault **fault)
     if (pg_apply_settings(pg, fault))
         return true;
     if (fault)
-        fault_excuse_data(*fault);
+        fault_blame_sql(*fault);
     return false;
 }
 

@@ -45,7 +45,7 @@ static void close_in_turn(sqlite3 *db)
     g_autofree char *queue = g_strconcat("close ", sqlite3_db_filename(db, "main"), NULL);
     Turn *turn = turn_request(queue);
 
-    while (!turn_await(turn, G_TIME_SPAN_MINUTE))
+    while (!turn_wait(turn, G_TIME_SPAN_MINUTE))
         continue;
     sqlite3_close(db);
     turn_end(turn);

@@ -91,7 +91,7 @@ static bool await_turn(Sqlite *sqlite, const char *path, Fault **fault)
     sqlite->turn = turn_request(path);
     do {
         gint64 start = g_get_monotonic_time();
-        bool came = turn_await(sqlite->turn, slice);
+        bool came = turn_wait(sqlite->turn, slice);
 
         sqlite->running.lock_wait += g_get_monotonic_time() - start;
         if (came)

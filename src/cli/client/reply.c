@@ -143,7 +143,7 @@ Fault *fault_from_json(yajl_val json)
 {
     const char *message = member_text(json, "message");
     const char *code = member_text(json, "code");
-    Fault *fault = fault_new(fault_code_named(code ? code : ""), "%s", message ? message : "");
+    Fault *fault = fault_new(fault_code_from_name(code ? code : ""), "%s", message ? message : "");
     fault->hint = g_strdup(member_text(json, "hint"));
     fault->column = g_strdup(member_text(json, "column"));
     fault->record = member_integer(json, "record");

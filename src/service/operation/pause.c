@@ -45,7 +45,7 @@ void run_pause(Ticket *ticket)
 
     ticket->runner = wait;
     ticket->withdraw = stop_waiting;
-    timer_start(wait, ticket->options.timeout);
+    event_timer_start(wait, ticket->options.timeout);
     tenant_set_paused(ticket->tenant, true);
     tenant_watch_pause(ticket->tenant, wait);
 }

@@ -19,7 +19,7 @@ enum {
 typedef struct {
     RowSink sink; /* first, so that each is the other */
     Ticket *ticket;
-    Pipe *pipe;
+    Channel *channel;
 
     /* The worker's, until the ticket has finished. */
     const Dialect *dialect;
@@ -34,7 +34,7 @@ typedef struct {
 static void query_free(void *data)
 {
     Query *query = data;
-    pipe_free(query->pipe);
+    channel_free(query->channel);
     g_clear_pointer(&query->printer, row_printer_free);
     g_clear_pointer(&query->casts, casts_free);
     if (query->block)
@@ -65,7 +65,7 @@ static const char *content_type(const Ticket *ticket)
 static ssize_t read_rows(void *data, char *buffer, size_t size)
 {
     Query *query = data;
-    size_t count = pipe_read(query->pipe, buffer, size);
+    size_t count = channel_read(query->channel, buffer, size);
     if (count > 0 || !query->ticket->finished)
         return count > 0 ? (ssize_t)count : STREAM_PAUSE;
     if (query->ticket->write.report.fault)
@@ -73,7 +73,7 @@ static ssize_t read_rows(void *data, char *buffer, size_t size)
     if (query->block->len == 0)
         return STREAM_END;
     /* The last block waits here, so that the connection need not wait for it to be read. */
-    return pipe_send(query->pipe, &query->block) ? read_rows(data, buffer, size) : STREAM_CUT;
+    return channel_send(query->channel, &query->block) ? read_rows(data, buffer, size) : STREAM_CUT;
 }
 
 static void on_block(void *data)
@@ -142,10 +142,10 @@ static bool take_row(RowSink *sink, const Cell *cells, guint count G_GNUC_UNUSED
         return true;
     if (!query->may_stream)
         return refuse_stream(fault);
-    if (!pipe_send(query->pipe, &query->block))
+    if (!channel_send(query->channel, &query->block))
         return fault_set(fault, FAULT_UNAVAILABLE, "the query was cancelled");
     query->streaming = true;
-    workers_post(query->ticket->service->workers, on_block, query);
+    thread_pool_post(query->ticket->service->threads, on_block, query);
     return true;
 }
 
@@ -207,7 +207,7 @@ static CheckoutNext work(Connection *connection, Database *database, Ticket *tic
 static void stop_streaming(Ticket *ticket)
 {
     Query *query = ticket->state;
-    pipe_close(query->pipe);
+    channel_close(query->channel);
 }
 
 static const Answerer answerer = { answer_with_rows, stop_streaming, query_free };
@@ -215,7 +215,8 @@ static const Answerer answerer = { answer_with_rows, stop_streaming, query_free 
 void run_query(Ticket *ticket)
 {
     Query *query = g_new(Query, 1);
-    *query = (Query){ { take_columns, take_row }, ticket, pipe_new(), .block = g_string_new(NULL) };
+    *query =
+        (Query){ { take_columns, take_row }, ticket, channel_new(), .block = g_string_new(NULL) };
     query->may_stream = exchange_takes_chunks(ticket->exchange);
     ticket->state = query;
     ticket->answerer = &answerer;

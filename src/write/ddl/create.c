@@ -116,7 +116,7 @@ static bool run_ddl(Job *job, const Need *need, char *taken_sql, const char *col
     *overtaken = table && (!column || has_column(table, column));
     if (*overtaken)
         return true;
-    fault_excuse_data(failure);
+    fault_blame_sql(failure);
     /* Sending it again is safe, whether or not the DDL took effect. */
     if (failure->code == FAULT_COMMIT_UNKNOWN)
         failure->code = FAULT_UNAVAILABLE;

@@ -78,7 +78,7 @@ Table *own_table_open(Connection *connection, Database *database, const TableNam
         if (!connection->broken &&
             (table = database_table(database, connection, name, FRESHNESS_REREAD, &failure)))
             return table;
-        fault_excuse_data(failure);
+        fault_blame_sql(failure);
     }
     g_autofree char *script = g_strjoinv("; ", ddl);
     fault_prefix(&failure, "cannot create table %s: ", excerpt(span_of(name->name)).text);

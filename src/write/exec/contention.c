@@ -125,7 +125,7 @@ static void wait_in_queue(const Contention *contention, GTimeSpan patience)
     gint64 end = patience == NO_LIMIT ? G_MAXINT64 : g_get_monotonic_time() + patience;
 
     for (GTimeSpan left; (left = end - g_get_monotonic_time()) > 0 && !is_given_up(contention);) {
-        if (turn_await(contention->turn, MIN(left, CANCELLATION_POLL)))
+        if (turn_wait(contention->turn, MIN(left, CANCELLATION_POLL)))
             return;
     }
 }

@@ -128,7 +128,7 @@ bool reject_table_add(RejectTable *table, const Row *row, const Fault *cause, Fa
                                         table->converter, table->arena, &failure) };
     if (entry.cells && apply_row(table->connection, &entry, NULL, &failure))
         return true;
-    fault_excuse_data(failure);
+    fault_blame_sql(failure);
     fault_prefix(&failure, "reject_table: ");
     return fault_pass(fault, g_steal_pointer(&failure));
 }

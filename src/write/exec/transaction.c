@@ -187,7 +187,7 @@ bool transaction_after_row(Job *job, const Row *row, Fault **fault)
     return !row->record || tell_ledger(job, fault);
 }
 
-static Effect effect_of_failed(const Row *row, const Dialect *dialect)
+static TransactionEffect effect_of_failed(const Row *row, const Dialect *dialect)
 {
     const Template *template = row->plan->template;
     if (!template || row->statements_run == template->statements->len)
@@ -202,13 +202,13 @@ void transaction_after_failure(Job *job, const Row *row, Fault *failure)
     if (!row->plan->may_commit)
         return;
 
-    Effect effect = effect_of_failed(row, connection->dialect);
+    TransactionEffect effect = effect_of_failed(row, connection->dialect);
     bool follows_uncounted = row->statements_run > 0 || job->scope == SCOPE_BORROWED;
     bool outage = fault_blame(failure) == BLAME_CIRCUMSTANCE;
     bool gone = !connection->broken && !connection->driver->in_transaction(connection);
     /* Where DDL commits, no error but an outage rolls a whole transaction back. */
     bool commits_first = connection->dialect->ddl_commits &&
-                         (effect == EFFECT_DEFINES || (effect == EFFECT_HIDDEN && gone && !outage));
+                         (effect == EFFECT_DDL || (effect == EFFECT_UNKNOWN && gone && !outage));
     bool ended = row->ended_transaction || (gone && commits_first);
     if (ended && job->scope != SCOPE_NONE && !cannot_roll_back(job, row->plan)) {
         connection->driver->rollback(connection);
@@ -220,7 +220,7 @@ void transaction_after_failure(Job *job, const Row *row, Fault *failure)
     bool may_have_ended = ended || (connection->broken && (commits_first || effect == EFFECT_ENDS));
     report->left_remains |= may_have_ended && follows_uncounted;
     bool was_victim = failure->code == FAULT_DEADLOCK && job->scope != SCOPE_NONE;
-    bool may_have_hidden_commit = effect == EFFECT_HIDDEN && gone && !was_victim;
+    bool may_have_hidden_commit = effect == EFFECT_UNKNOWN && gone && !was_victim;
     if (outage && (connection->broken || report->left_remains || may_have_hidden_commit))
         failure->code = FAULT_COMMIT_UNKNOWN;
 }

@@ -220,7 +220,7 @@ static Cell entry_cell(const Ledger *ledger, const LedgerEntry *entry, size_t co
 /* A refusal by the ledger says nothing about the request's records. */
 static bool blame_ledger(Fault *failure, Fault **fault)
 {
-    fault_excuse_data(failure);
+    fault_blame_sql(failure);
     fault_prefix(&failure, "ledger: ");
     return fault_pass(fault, failure);
 }

@@ -44,7 +44,7 @@ Plan *plan_for_template(Template *template, const Dialect *dialect, NameIndex *f
     plan->template = template;
     plan->may_commit = !dialect->has_transactions;
     for (guint i = 0; i < template->statements->len; i++) {
-        Effect effect = template_effect(template, dialect, i);
+        TransactionEffect effect = template_effect(template, dialect, i);
         plan->may_commit |= dialect->ddl_commits ? effect != EFFECT_NONE : effect == EFFECT_ENDS;
     }
 

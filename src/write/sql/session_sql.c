@@ -49,7 +49,7 @@ static bool makes_temporary(Token previous, Token word, Token next)
 
 /* These return what to write instead, or NULL if there is nothing wrong. */
 
-static const char *judge_command(Token first, Token second)
+static const char *remedy_for_command(Token first, Token second)
 {
     if (token_is(first, "set") && !token_is(second, "local transaction constraints"))
         return "use SET LOCAL";
@@ -61,7 +61,7 @@ static const char *judge_command(Token first, Token second)
     return NULL;
 }
 
-static const char *judge_call(Syntax syntax, Token name, Token opening)
+static const char *remedy_for_call(Syntax syntax, Token name, Token opening)
 {
     if (token_is(name, "set_config") && !sets_locally(syntax, opening))
         return "give set_config true as its last argument";
@@ -72,7 +72,7 @@ static const char *judge_call(Syntax syntax, Token name, Token opening)
 }
 
 /* `sql` is one statement, or the body of a DO block. */
-static const char *judge_code(Syntax syntax, const char *sql, bool is_block)
+static const char *remedy_for_code(Syntax syntax, const char *sql, bool is_block)
 {
     Token previous = { TOKEN_END, sql, sql };
     Token token = after(syntax, previous);
@@ -86,9 +86,9 @@ static const char *judge_code(Syntax syntax, const char *sql, bool is_block)
         if (is_first)
             drops_on_commit = has_phrase(syntax, token, "commit", "drop");
         if (is_first || (is_block && token_is(previous, "begin then else loop")))
-            remedy = judge_command(token, next);
+            remedy = remedy_for_command(token, next);
         if (!remedy && token_is(next, "("))
-            remedy = judge_call(syntax, token, next);
+            remedy = remedy_for_call(syntax, token, next);
         if (!drops_on_commit && makes_temporary(previous, token, next))
             remedy = "use CREATE TEMP TABLE ... ON COMMIT DROP";
         previous = token;
@@ -97,7 +97,7 @@ static const char *judge_code(Syntax syntax, const char *sql, bool is_block)
     return remedy;
 }
 
-static const char *judge_do_block(Syntax syntax, Token token)
+static const char *remedy_for_do_block(Syntax syntax, Token token)
 {
     while (token.kind != TOKEN_END && token.kind != TOKEN_QUOTED)
         token = after(syntax, token);
@@ -108,27 +108,27 @@ static const char *judge_do_block(Syntax syntax, Token token)
     const char *quote_end = *text.data == '$' ? strchr(text.data + 1, '$') : text.data;
     size_t quote_size = (size_t)(quote_end - text.data) + 1;
     g_autofree char *body = g_strndup(text.data + quote_size, text.size - 2 * quote_size);
-    return judge_code(syntax, body, true);
+    return remedy_for_code(syntax, body, true);
 }
 
-static const char *judge_statement(Syntax syntax, const char *sql)
+static const char *remedy_for_statement(Syntax syntax, const char *sql)
 {
     Token first = token_after_blanks(syntax, sql);
 
     if (token_is(first, "do"))
-        return judge_do_block(syntax, first);
+        return remedy_for_do_block(syntax, first);
     if (token_is(first, "declare") && has_phrase(syntax, first, "with", "hold"))
         return "leave out WITH HOLD";
     /* The chained transaction would lack the settings that go with each BEGIN. */
     if (token_is(first, "commit end rollback abort") && has_phrase(syntax, first, "and", "chain"))
         return "follow it with BEGIN, in place of AND CHAIN";
-    return judge_code(syntax, sql, false);
+    return remedy_for_code(syntax, sql, false);
 }
 
 bool session_sql_check(const Dialect *dialect, const char *statement, Fault **fault)
 {
     const char *remedy =
-        dialect->shares_session ? judge_statement(dialect->syntax, statement) : NULL;
+        dialect->shares_session ? remedy_for_statement(dialect->syntax, statement) : NULL;
 
     if (!remedy)
         return true;

@@ -5,10 +5,10 @@
 static char *read_body(const WriteRequest *request, Fault **fault)
 {
     int64_t size = spool_size(request->body);
-    int64_t most = request->limits->max_record;
-    if (most != NO_LIMIT && size > most) {
+    int64_t limit = request->limits->max_record;
+    if (limit != NO_LIMIT && size > limit) {
         fault_set(fault, FAULT_TOO_LARGE, "the SQL is longer than max_record, %" PRId64 " bytes",
-                  most);
+                  limit);
         return NULL;
     }
     g_autofree char *sql = g_malloc0((size_t)size + 1);

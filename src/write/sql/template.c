@@ -17,14 +17,14 @@ typedef struct {
     bool has_numbered; /* it holds a $1 of the user's own */
     guint blocks;      /* these are open, and keep a `;` from ending it */
     guint parentheses;
-} Parser;
+} TemplateParser;
 
-static Token next_token(const Parser *parser, Token token)
+static Token next_token(const TemplateParser *parser, Token token)
 {
     return token_after_blanks(parser->dialect->syntax, token.end);
 }
 
-static bool defines_routine(const Parser *parser, Token first)
+static bool defines_routine(const TemplateParser *parser, Token first)
 {
     if (!token_is(first, "create alter"))
         return false;
@@ -39,7 +39,7 @@ static bool defines_routine(const Parser *parser, Token first)
 }
 
 /* Whether this BEGIN starts a block of statements, rather than a transaction. */
-static bool begins_block(const Parser *parser, Token token)
+static bool begins_block(const TemplateParser *parser, Token token)
 {
     if (!token_is(token, "begin"))
         return false;
@@ -53,13 +53,13 @@ static bool begins_block(const Parser *parser, Token token)
 }
 
 /* The END of a CASE expression follows a value, and that of a block follows a statement. */
-static bool ends_block(const Parser *parser, Token token)
+static bool ends_block(const TemplateParser *parser, Token token)
 {
     return token_is(token, "end") && token_is(parser->previous, "; begin atomic") &&
            !token_is(next_token(parser, token), "if loop while repeat for case");
 }
 
-static bool controls_transaction(const Parser *parser, Token first)
+static bool controls_transaction(const TemplateParser *parser, Token first)
 {
     Token second = next_token(parser, first);
 
@@ -70,7 +70,7 @@ static bool controls_transaction(const Parser *parser, Token first)
     return token_is(first, "begin commit end abort xa") && !begins_block(parser, first);
 }
 
-static void start_statement(Parser *parser, Token first)
+static void start_statement(TemplateParser *parser, Token first)
 {
     parser->has_body = defines_routine(parser, first) || begins_block(parser, first);
     if (controls_transaction(parser, first))
@@ -79,7 +79,7 @@ static void start_statement(Parser *parser, Token first)
         parser->template->only_changes_rows = false;
 }
 
-static bool end_statement(Parser *parser, Fault **fault)
+static bool end_statement(TemplateParser *parser, Fault **fault)
 {
     guint count = parser->sources->len;
 
@@ -104,7 +104,7 @@ static bool end_statement(Parser *parser, Fault **fault)
     return true;
 }
 
-static void track_nesting(Parser *parser, Token token)
+static void track_nesting(TemplateParser *parser, Token token)
 {
     if (token_is(token, "("))
         parser->parentheses++;
@@ -119,7 +119,7 @@ static void track_nesting(Parser *parser, Token token)
         parser->blocks--;
 }
 
-static void add_parameter(Parser *parser, guint source, Token token)
+static void add_parameter(TemplateParser *parser, guint source, Token token)
 {
     /* Otherwise `limit?` and `${a}0` would run into their neighbours. */
     if (parser->previous.kind == TOKEN_WORD && parser->previous.end == token.start)
@@ -130,7 +130,7 @@ static void add_parameter(Parser *parser, guint source, Token token)
         g_string_append_c(parser->sql, ' ');
 }
 
-static bool add_field(Parser *parser, Token token, Fault **fault)
+static bool add_field(TemplateParser *parser, Token token, Fault **fault)
 {
     Span text = token_span(token);
     g_autofree char *name = text.data[1] == '{' ? g_strndup(text.data + 2, text.size - 3)
@@ -149,7 +149,7 @@ static bool add_field(Parser *parser, Token token, Fault **fault)
 }
 
 /* May extend the token. */
-static bool add_question_mark(Parser *parser, Token *token, Fault **fault)
+static bool add_question_mark(TemplateParser *parser, Token *token, Fault **fault)
 {
     bool may_be_operator = parser->dialect->numbered_parameter != NULL;
 
@@ -171,7 +171,7 @@ static bool add_question_mark(Parser *parser, Token *token, Fault **fault)
     return true;
 }
 
-static bool add_token(Parser *parser, Token *token, Fault **fault)
+static bool add_token(TemplateParser *parser, Token *token, Fault **fault)
 {
     Span text = token_span(*token);
 
@@ -189,7 +189,7 @@ static bool add_token(Parser *parser, Token *token, Fault **fault)
     return true;
 }
 
-static bool parse(Parser *parser, const char *sql, Fault **fault)
+static bool parse(TemplateParser *parser, const char *sql, Fault **fault)
 {
     Syntax syntax = parser->dialect->syntax;
 
@@ -228,7 +228,7 @@ Template *template_parse(const Dialect *dialect, Span sql, TemplateKind kind, Fa
     g_autoptr(GHashTable) field_numbers = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) statement = g_string_new(NULL);
     g_autoptr(GArray) sources = g_array_new(false, false, sizeof(guint));
-    Parser parser = { dialect, kind, template, field_numbers, statement, sources };
+    TemplateParser parser = { dialect, kind, template, field_numbers, statement, sources };
 
     g_autofree char *text = g_strndup(sql.size ? sql.data : "", sql.size);
     size_t start = g_str_has_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
@@ -244,9 +244,9 @@ void template_free(Template *template)
     g_free(template);
 }
 
-Effect template_effect(const Template *template, const Dialect *dialect, guint statement)
+TransactionEffect template_effect(const Template *template, const Dialect *dialect, guint statement)
 {
-    const Parser parser = { dialect };
+    const TemplateParser parser = { dialect };
     const char *sql = ((const Statement *)template->statements->pdata[statement])->sql;
     Token first = token_after_blanks(dialect->syntax, sql);
 
@@ -259,5 +259,5 @@ Effect template_effect(const Template *template, const Dialect *dialect, guint s
         kind = next_token(&parser, kind);
     bool defines = token_is(first, "create alter drop truncate rename grant revoke lock optimize "
                                    "comment reindex vacuum");
-    return defines && !token_is(kind, "temporary") ? EFFECT_DEFINES : EFFECT_HIDDEN;
+    return defines && !token_is(kind, "temporary") ? EFFECT_DDL : EFFECT_UNKNOWN;
 }

@@ -27,8 +27,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Template, template_free)
 typedef enum {
     EFFECT_NONE,
     EFFECT_ENDS,    /* it commits, rolls back, or begins another */
-    EFFECT_DEFINES, /* where Dialect.ddl_commits, it commits before it runs */
-    EFFECT_HIDDEN,  /* its text does not show, as with CALL */
-} Effect;
+    EFFECT_DDL,     /* where Dialect.ddl_commits, it commits before it runs */
+    EFFECT_UNKNOWN, /* its text does not show, as with CALL */
+} TransactionEffect;
 
-Effect template_effect(const Template *template, const Dialect *dialect, guint statement);
+TransactionEffect template_effect(const Template *template, const Dialect *dialect,
+                                  guint statement);
