@@ -41,7 +41,7 @@ static char *account_of(const Login *login)
     return url ? g_strdup(url->user) : NULL;
 }
 
-static Relation relation_of_pools(const PoolConfig *pool, const PoolConfig *other)
+static TenantRelation relation_of_pools(const PoolConfig *pool, const PoolConfig *other)
 {
     if (!tenancy_same_database(pool, other))
         return RELATION_STRANGER;
@@ -51,7 +51,7 @@ static Relation relation_of_pools(const PoolConfig *pool, const PoolConfig *othe
     return alike ? RELATION_SAME : RELATION_NEIGHBOUR;
 }
 
-Relation tenancy_relation(const Config *config, const PoolConfig *pool, const char *name)
+TenantRelation tenancy_relation(const Config *config, const PoolConfig *pool, const char *name)
 {
     DatabaseName resolved;
     if (g_str_equal(name, pool->name))
@@ -62,7 +62,7 @@ Relation tenancy_relation(const Config *config, const PoolConfig *pool, const ch
         return RELATION_SAME;
 
     const PoolConfig *other = config_pool(config, &resolved, NULL);
-    Relation relation = other ? relation_of_pools(pool, other) : RELATION_STRANGER;
+    TenantRelation relation = other ? relation_of_pools(pool, other) : RELATION_STRANGER;
     pool_config_unref(other);
     return relation;
 }

@@ -10,4 +10,4 @@ char *tenancy_setup(const PoolConfig *pool, const Url *url, const char *match);
 bool tenancy_same_database(const PoolConfig *a, const PoolConfig *b);
 
 /* What `name` is to the tenant that has these settings. */
-Relation tenancy_relation(const Config *config, const PoolConfig *pool, const char *name);
+TenantRelation tenancy_relation(const Config *config, const PoolConfig *pool, const char *name);

@@ -37,7 +37,7 @@ const char *ticket_client_name(const Ticket *ticket)
     return ticket->client ? ticket->client->name : "";
 }
 
-static Relation relation_to(const void *context, const char *name)
+static TenantRelation relation_to(const void *context, const char *name)
 {
     const Ticket *ticket = context;
     return tenancy_relation(ticket->config, ticket->pool, name);

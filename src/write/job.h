@@ -22,7 +22,7 @@ typedef struct {
     Tally tally;
     Contention *contention;
     Ledger *ledger;            /* these three are NULL unless the request asks for them */
-    Claim *claim;              /* of its idempotency key */
+    IdempotencyLock *key_lock; /* of its idempotency key */
     RejectTable *reject_table; /* where its rejects are stored */
     GPtrArray *imagined;       /* of Table: what a dry run would have created or altered; or NULL */
 

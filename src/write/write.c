@@ -129,7 +129,7 @@ static bool deserves_another_attempt(Job *job, Fault *failure, int *conflicts)
 static bool catch_up(Job *job, int *conflicts, bool *finished, Fault **fault)
 {
     int64_t before = job_position(job);
-    if (!claim_recall(job->claim, finished, fault))
+    if (!idempotency_lock_refresh(job->key_lock, finished, fault))
         return false;
     job->tally = tally_start(job->request);
     return *finished || job_position(job) > before || wait_out_conflict(conflicts) ||
@@ -176,7 +176,7 @@ static bool attempt_until_settled(Job *job, Fault **fault)
         job->connection->trust_broken = false;
         if (may_have_left_remains(job))
             return own_up_to_remains(job, g_steal_pointer(&failure), fault);
-        bool behind = job->claim && claim_is_behind(job->claim);
+        bool behind = job->key_lock && idempotency_lock_is_stale(job->key_lock);
         /* Only the next attempt would have told whether the records were to blame. */
         if (job->try_again && job->connection->broken)
             return fault_set(fault, FAULT_UNAVAILABLE, "the connection to the database is lost");
@@ -214,7 +214,7 @@ static bool prepare(Job *job, Fault **fault)
         !(job->ledger = ledger_open(connection, job->database, outside, fault)))
         return false;
     if (job->request->idempotency_key &&
-        !(job->claim = claim_new(job->ledger, job->request, fault)))
+        !(job->key_lock = idempotency_lock_new(job->ledger, job->request, fault)))
         return false;
     return true;
 }
@@ -276,7 +276,7 @@ static void write_in_scope(Connection *connection, Database *database, WriteRequ
     g_clear_pointer(&job.contention, contention_free);
     if (!succeeded)
         write_request_fail(request, connection, fault);
-    else if (job.claim)
+    else if (job.key_lock)
         ledger_prune(job.ledger);
 
     report->replayed &= !had_lost_commit;
@@ -288,7 +288,7 @@ static void write_in_scope(Connection *connection, Database *database, WriteRequ
     g_clear_pointer(&job.imagined, g_ptr_array_unref);
     g_clear_pointer(&job.verdicts, g_hash_table_unref);
     g_clear_pointer(&job.reject_table, reject_table_free);
-    g_clear_pointer(&job.claim, claim_free);
+    g_clear_pointer(&job.key_lock, idempotency_lock_free);
     g_clear_pointer(&job.ledger, ledger_free);
 }
 

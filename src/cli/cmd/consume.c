@@ -45,15 +45,15 @@ static ExitStatus consume(const Arguments *arguments)
     g_autoptr(Fault) fault = NULL;
     if (!consume_settings_read(&settings, arguments, &fault))
         return command_fail(STATUS_USAGE, fault);
-    Sink *sink = sink_new(&settings, &fault);
-    if (!sink)
+    MessageWriter *writer = message_writer_new(&settings, &fault);
+    if (!writer)
         return command_fail(STATUS_FAILURE, fault);
 
     int64_t lag = -1;
     stop_on_signals();
-    consume_topics(&settings, sink, &stopping, &lag, &fault);
-    Counts counts = sink_counts(sink);
-    sink_free(sink);
+    consume_topics(&settings, writer, &stopping, &lag, &fault);
+    Counts counts = message_writer_counts(writer);
+    message_writer_free(writer);
     if (lag >= 0)
         print_totals(&settings, counts, lag);
     if (fault)

@@ -19,7 +19,7 @@
 enum {
     READ_SIZE = 64 * 1024,
     BATCH_BYTES = 4 * 1024 * 1024,
-    LARGEST_RECORD = 64 * 1024 * 1024,
+    MAX_RECORD_SIZE = 64 * 1024 * 1024,
 };
 
 typedef struct {
@@ -58,7 +58,7 @@ typedef struct {
 } Follower;
 
 /* A second signal does not wait for the grace to end. */
-static bool heed_signals(void *context, G_GNUC_UNUSED int64_t sent)
+static bool check_signals(void *context, G_GNUC_UNUSED int64_t sent)
 {
     Follower *follower = context;
     struct signalfd_siginfo signal;
@@ -67,7 +67,7 @@ static bool heed_signals(void *context, G_GNUC_UNUSED int64_t sent)
     return !follower->give_up_at || g_get_monotonic_time() < follower->give_up_at;
 }
 
-static int take_over_signals(void)
+static int open_signal_fd(void)
 {
     sigset_t stops;
     sigemptyset(&stops);
@@ -207,11 +207,11 @@ static ExitStatus stop(Follower *follower)
     return STATUS_PARTIAL;
 }
 
-static ExitStatus pump(Follower *follower)
+static ExitStatus read_and_flush(Follower *follower)
 {
     ExitStatus status = STATUS_SUCCESS;
     while (status == STATUS_SUCCESS) {
-        heed_signals(follower, 0);
+        check_signals(follower, 0);
         if (follower->give_up_at)
             return stop(follower);
         ssize_t count = await_input(follower) ? read_more(follower, READ_SIZE) : 1;
@@ -226,7 +226,7 @@ static ExitStatus pump(Follower *follower)
         bool is_due = follower->due_at && g_get_monotonic_time() >= follower->due_at;
         if (is_due || follower->framer.whole >= BATCH_BYTES)
             status = flush(follower);
-        if (unwritten(follower).size > LARGEST_RECORD + BATCH_BYTES) {
+        if (unwritten(follower).size > MAX_RECORD_SIZE + BATCH_BYTES) {
             say("%s:%" PRId64 ": no record ends within 64 MiB; is a quote or bracket left open?",
                 follower->origin.name, first_unwritten_line(follower));
             return STATUS_FAILURE;
@@ -293,7 +293,7 @@ static ExitStatus prepare_framing(Follower *follower)
     const Client *client = delivery_client(follower->delivery);
     g_autoptr(Request) question = client_request(client, "GET", "/v1/defaults", NULL);
     question->patience = follower->request->patience;
-    question->tick = heed_signals;
+    question->tick = check_signals;
     question->context = follower;
     follower->defaults = client_send(client, question);
     if (reply_outcome(follower->defaults) != OUTCOME_SUCCESS) {
@@ -319,7 +319,7 @@ static ExitStatus follow(Follower *follower, const Arguments *arguments,
     g_autoptr(Request) request = delivery_request(follower->delivery, destination->path, path);
     follower->request = request;
     request_set(request, destination->option, destination->value);
-    request->tick = heed_signals;
+    request->tick = check_signals;
     request->context = follower;
     if (!arguments_value(arguments, "retry_for"))
         request->patience = NO_LIMIT;
@@ -329,7 +329,7 @@ static ExitStatus follow(Follower *follower, const Arguments *arguments,
 
     ExitStatus status = prepare_framing(follower);
     if (status == STATUS_SUCCESS)
-        status = pump(follower);
+        status = read_and_flush(follower);
     g_clear_pointer(&follower->defaults, reply_free);
     g_autofree char *counts = summary_counts(follower->total);
     delivery_tell(follower->delivery, "%s: %s%s", follower->origin.name, counts,
@@ -356,7 +356,7 @@ ExitStatus follow_stream(const Arguments *arguments, const Destination *destinat
     if (g_file_test(inputs[0], G_FILE_TEST_IS_REGULAR))
         say("%s is read to its end; to go on as it grows, pipe it through tail -F", inputs[0]);
 
-    follower.signals = take_over_signals();
+    follower.signals = open_signal_fd();
     follower.delivery = delivery_new(arguments, inputs, &fault);
     status = follower.delivery ? delivery_finish(follower.delivery, follow(&follower, arguments,
                                                                            destination, inputs[0]))

@@ -3,7 +3,7 @@
 #include "src/cli/client/records.h"
 
 enum {
-    MOST_LINES_AWAITED = 20
+    MAX_PREAMBLE_LINES = 20
 };
 
 GHashTable *preamble_expected_fields(const Client *client, const Request *write)
@@ -61,7 +61,7 @@ int64_t preamble_first_record(Span text, const InputOptions *options, GHashTable
 
     /* What has come so far may be no more than a title of several lines. */
     bool may_wait =
-        !text_is_all && count_lines(text) < MAX(options->header_line, MOST_LINES_AWAITED);
+        !text_is_all && count_lines(text) < MAX(options->header_line, MAX_PREAMBLE_LINES);
     if (count > 0) {
         bool is_strange =
             expected_fields && !first->fault && !names_any(first->shape, expected_fields);

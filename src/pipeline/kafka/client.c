@@ -9,9 +9,9 @@ typedef struct {
     const char *name;
     const char *value;
     bool is_fixed; /* writing exactly once depends on it */
-} Property;
+} KafkaProperty;
 
-static bool set(rd_kafka_conf_t *conf, const char *name, const char *value, Fault **fault)
+static bool set_property(rd_kafka_conf_t *conf, const char *name, const char *value, Fault **fault)
 {
     char cause[512];
     return rd_kafka_conf_set(conf, name, value, cause, sizeof cause) == RD_KAFKA_CONF_OK ||
@@ -19,7 +19,8 @@ static bool set(rd_kafka_conf_t *conf, const char *name, const char *value, Faul
 }
 
 /* The text is never quoted, as it may be a password. */
-static bool set_users(rd_kafka_conf_t *conf, const char *text, const Property *own, Fault **fault)
+static bool set_user_property(rd_kafka_conf_t *conf, const char *text, const KafkaProperty *own,
+                              Fault **fault)
 {
     g_auto(GStrv) parts = g_strsplit(text, "=", 2);
     if (g_strv_length(parts) < 2)
@@ -30,10 +31,10 @@ static bool set_users(rd_kafka_conf_t *conf, const char *text, const Property *o
             return fault_set(fault, FAULT_BAD_REQUEST, "the property %s is Penstock's to set",
                              name);
     }
-    return set(conf, name, g_strchug(parts[1]), fault);
+    return set_property(conf, name, g_strchug(parts[1]), fault);
 }
 
-static bool set_from_file(rd_kafka_conf_t *conf, const char *path, const Property *own,
+static bool set_from_file(rd_kafka_conf_t *conf, const char *path, const KafkaProperty *own,
                           Fault **fault)
 {
     g_autofree char *text = read_text_file(path, fault);
@@ -42,24 +43,24 @@ static bool set_from_file(rd_kafka_conf_t *conf, const char *path, const Propert
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (guint i = 0; lines[i]; i++) {
         const char *line = g_strstrip(lines[i]);
-        if (*line && *line != '#' && !set_users(conf, line, own, fault))
+        if (*line && *line != '#' && !set_user_property(conf, line, own, fault))
             return fault_prefix(fault, "%s:%u: ", path, i + 1);
     }
     return true;
 }
 
-static bool configure(rd_kafka_conf_t *conf, const ConsumeSettings *settings, const Property *own,
-                      Fault **fault)
+static bool configure(rd_kafka_conf_t *conf, const ConsumeSettings *settings,
+                      const KafkaProperty *own, Fault **fault)
 {
-    bool valid = set(conf, "client.id", "penstock", fault);
-    for (const Property *property = own; valid && property->name; property++)
-        valid = set(conf, property->name, property->value, fault);
+    bool valid = set_property(conf, "client.id", "penstock", fault);
+    for (const KafkaProperty *property = own; valid && property->name; property++)
+        valid = set_property(conf, property->name, property->value, fault);
     if (valid && settings->properties_file)
         valid = set_from_file(conf, settings->properties_file, own, fault);
     g_autoptr(GPtrArray) given = arguments_values(settings->arguments, "property");
     for (guint i = 0; valid && i < given->len; i++)
-        valid = set_users(conf, given->pdata[i], own, fault);
-    return valid && set(conf, "bootstrap.servers", settings->brokers, fault);
+        valid = set_user_property(conf, given->pdata[i], own, fault);
+    return valid && set_property(conf, "bootstrap.servers", settings->brokers, fault);
 }
 
 /* On librdkafka's threads. Both clients get all properties, so it warns of the other's. */
@@ -70,10 +71,10 @@ static void say_log(const rd_kafka_t *kafka G_GNUC_UNUSED, int level, const char
         say("Kafka: %s", text);
 }
 
-rd_kafka_t *kafka_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, const ConsumeSettings *settings,
-                       Fault **fault)
+rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                              const ConsumeSettings *settings, Fault **fault)
 {
-    const Property of_consumer[] = {
+    const KafkaProperty of_consumer[] = {
         { "group.id", settings->group, true },
         { "enable.auto.commit", "false", true },
         { "enable.partition.eof", "true", true },
@@ -81,7 +82,7 @@ rd_kafka_t *kafka_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, const Consum
         { NULL },
     };
     /* Dead letters are sent inside a transaction, which must not fall silent for long. */
-    const Property of_producer[] = {
+    const KafkaProperty of_producer[] = {
         { "message.timeout.ms", "20000" },
         { "acks", "all" },
         /* The broker judges a letter's size, and in small batches refuses no others with it. */

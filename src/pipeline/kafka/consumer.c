@@ -22,14 +22,14 @@ typedef struct {
 
 typedef struct {
     const ConsumeSettings *settings;
-    Sink *sink;
+    MessageWriter *writer;
     rd_kafka_t *kafka;
     GPtrArray *partitions;
     guint latest_partition; /* messages come in runs from one */
     bool has_joined;        /* at some time */
     bool is_assigned;       /* and no rebalance is under way */
     bool is_flushing;
-    Rebalance put_off; /* until the flush has ended */
+    Rebalance deferred; /* until the flush has ended */
     guint latest_retry;
     size_t batch_bytes;
     gint64 polled_at;
@@ -51,13 +51,13 @@ static Partition *find_partition(Consumer *consumer, const char *topic, int32_t 
 }
 
 /* A commit that is lost costs only a second reading, since the watermarks drop the repeats. */
-static void commit_offsets(Consumer *consumer, bool is_last_chance)
+static void commit_offsets(Consumer *consumer, bool is_final)
 {
     g_autoptr(rd_kafka_topic_partition_list_t) offsets = rd_kafka_topic_partition_list_new(1);
     for (guint i = 0; i < consumer->partitions->len; i++)
-        partition_list_offset(consumer->partitions->pdata[i], is_last_chance, offsets);
+        partition_add_commit_offset(consumer->partitions->pdata[i], is_final, offsets);
     if (offsets->cnt > 0 && !rd_kafka_assignment_lost(consumer->kafka))
-        rd_kafka_commit(consumer->kafka, offsets, !is_last_chance);
+        rd_kafka_commit(consumer->kafka, offsets, !is_final);
 }
 
 static void change_partitions(Consumer *consumer, const rd_kafka_topic_partition_list_t *list,
@@ -69,7 +69,7 @@ static void change_partitions(Consumer *consumer, const rd_kafka_topic_partition
                            find_partition(consumer, changed->topic, changed->partition));
         if (gained)
             g_ptr_array_add(consumer->partitions,
-                            partition_new(consumer->kafka, consumer->settings, consumer->sink,
+                            partition_new(consumer->kafka, consumer->settings, consumer->writer,
                                           changed->topic, changed->partition));
     }
 }
@@ -81,7 +81,7 @@ static void on_rebalance(rd_kafka_t *kafka, rd_kafka_resp_err_t event,
     bool gained = event == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS;
     /* librdkafka waits for the call that assigns, which need not be made from here. */
     if (consumer->is_flushing) {
-        consumer->put_off = (Rebalance){ event, rd_kafka_topic_partition_list_copy(list) };
+        consumer->deferred = (Rebalance){ event, rd_kafka_topic_partition_list_copy(list) };
         rd_kafka_yield(kafka);
         return;
     }
@@ -135,7 +135,7 @@ static void on_error(rd_kafka_t *kafka, int error, const char *reason, void *con
                   rd_kafka_fatal_error(kafka, cause, sizeof cause) ? cause : reason);
 }
 
-static void take_message(Consumer *consumer, rd_kafka_message_t *message)
+static void dispatch_message(Consumer *consumer, rd_kafka_message_t *message)
 {
     bool is_error = message->err && message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF;
     Partition *partition =
@@ -160,7 +160,7 @@ static void poll_once(Consumer *consumer, int timeout_ms)
     rd_kafka_message_t *message = rd_kafka_consumer_poll(consumer->kafka, timeout_ms);
     consumer->polled_at = g_get_monotonic_time();
     if (message)
-        take_message(consumer, message);
+        dispatch_message(consumer, message);
 }
 
 static void poll_for_a_tick(Consumer *consumer)
@@ -175,7 +175,7 @@ static void poll_for_a_tick(Consumer *consumer)
 static bool stay_in_group(void *context, int64_t sent G_GNUC_UNUSED)
 {
     Consumer *consumer = context;
-    if (!consumer->put_off.list && g_get_monotonic_time() - consumer->polled_at >= KEEP_ALIVE)
+    if (!consumer->deferred.list && g_get_monotonic_time() - consumer->polled_at >= KEEP_ALIVE)
         poll_once(consumer, 0);
     return true;
 }
@@ -183,7 +183,7 @@ static bool stay_in_group(void *context, int64_t sent G_GNUC_UNUSED)
 /* The rest of the group waits for a rebalance. */
 static bool may_write(const Consumer *consumer)
 {
-    return !consumer->fault && !consumer->put_off.list;
+    return !consumer->fault && !consumer->deferred.list;
 }
 
 static void flush_partition(Consumer *consumer, Partition *partition)
@@ -227,27 +227,27 @@ static void flush(Consumer *consumer, bool is_due)
     consumer->is_flushing = false;
     commit_offsets(consumer, false);
 
-    g_autoptr(rd_kafka_topic_partition_list_t) list = g_steal_pointer(&consumer->put_off.list);
+    g_autoptr(rd_kafka_topic_partition_list_t) list = g_steal_pointer(&consumer->deferred.list);
     if (!list)
         return;
-    on_rebalance(consumer->kafka, consumer->put_off.event, list, consumer);
+    on_rebalance(consumer->kafka, consumer->deferred.event, list, consumer);
     /* It may have cut the flush short for partitions that stay. */
     consumer->flush_at = g_get_monotonic_time();
 }
 
 typedef struct {
     bool has_ended;
-    bool is_settled;
+    bool is_drained;
     int64_t lag;
-} Standing;
+} ConsumerProgress;
 
-static Standing standing(const Consumer *consumer)
+static ConsumerProgress sum_progress(const Consumer *consumer)
 {
-    Standing sum = { consumer->is_assigned, true };
+    ConsumerProgress sum = { consumer->is_assigned, true };
     for (guint i = 0; i < consumer->partitions->len; i++) {
         Partition *partition = consumer->partitions->pdata[i];
         sum.has_ended &= partition_has_ended(partition);
-        sum.is_settled &= partition_is_settled(partition);
+        sum.is_drained &= partition_is_drained(partition);
         sum.lag += partition_lag(partition);
     }
     return sum;
@@ -255,8 +255,8 @@ static Standing standing(const Consumer *consumer)
 
 static bool has_caught_up(const Consumer *consumer)
 {
-    Standing sum = standing(consumer);
-    return sum.has_ended && sum.is_settled;
+    ConsumerProgress sum = sum_progress(consumer);
+    return sum.has_ended && sum.is_drained;
 }
 
 static void report(Consumer *consumer, gint64 now)
@@ -266,9 +266,10 @@ static void report(Consumer *consumer, gint64 now)
     if (!consumer->has_joined || interval == NO_LIMIT || now < consumer->report_at)
         return;
     consumer->report_at = now + (is_terminal ? MIN(interval, G_TIME_SPAN_SECOND) : interval);
-    g_autofree char *counts = summary_counts(sink_counts(consumer->sink));
+    g_autofree char *counts = summary_counts(message_writer_counts(consumer->writer));
     g_autofree char *previous = consumer->latest_report;
-    consumer->latest_report = g_strdup_printf("%s; lag %" PRId64, counts, standing(consumer).lag);
+    consumer->latest_report =
+        g_strdup_printf("%s; lag %" PRId64, counts, sum_progress(consumer).lag);
     if (is_terminal)
         say_in_passing("%s", consumer->latest_report);
     else if (previous && !g_str_equal(previous, consumer->latest_report))
@@ -282,7 +283,7 @@ static void run(Consumer *consumer, const atomic_bool *stopping)
         poll_for_a_tick(consumer);
         gint64 now = g_get_monotonic_time();
         bool is_last = *stopping;
-        bool at_end = settings->until_end && standing(consumer).has_ended;
+        bool at_end = settings->until_end && sum_progress(consumer).has_ended;
         flush(consumer, is_last || at_end || consumer->batch_bytes >= BATCH_BYTES ||
                             (consumer->flush_at && now >= consumer->flush_at));
         report(consumer, now);
@@ -307,24 +308,24 @@ static bool subscribe(Consumer *consumer)
                                consumer->settings->topic, rd_kafka_err2str(error));
 }
 
-bool consume_topics(const ConsumeSettings *settings, Sink *sink, const atomic_bool *stopping,
-                    int64_t *lag, Fault **fault)
+bool consume_topics(const ConsumeSettings *settings, MessageWriter *writer,
+                    const atomic_bool *stopping, int64_t *lag, Fault **fault)
 {
-    Consumer consumer = { settings, sink, .started_at = g_get_monotonic_time() };
+    Consumer consumer = { settings, writer, .started_at = g_get_monotonic_time() };
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_opaque(conf, &consumer);
     rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
     rd_kafka_conf_set_error_cb(conf, on_error);
-    consumer.kafka = kafka_open(RD_KAFKA_CONSUMER, conf, settings, fault);
+    consumer.kafka = kafka_client_open(RD_KAFKA_CONSUMER, conf, settings, fault);
     if (!consumer.kafka)
         return false;
 
     consumer.partitions = g_ptr_array_new_with_free_func((GDestroyNotify)partition_free);
-    sink_set_tick(sink, stay_in_group, &consumer);
+    message_writer_set_tick(writer, stay_in_group, &consumer);
     if (subscribe(&consumer))
         run(&consumer, stopping);
-    sink_set_tick(sink, NULL, NULL);
-    *lag = standing(&consumer).lag;
+    message_writer_set_tick(writer, NULL, NULL);
+    *lag = sum_progress(&consumer).lag;
     rd_kafka_consumer_close(consumer.kafka);
     /* Messages must be gone before their client is. */
     g_ptr_array_unref(consumer.partitions);

@@ -25,7 +25,7 @@ struct Continuity {
 typedef struct {
     int64_t start;
     int64_t end;
-} Bounds;
+} LogBounds;
 
 Continuity *continuity_new(rd_kafka_t *kafka, const ConsumeSettings *settings, const char *topic,
                            int32_t number)
@@ -43,15 +43,15 @@ void continuity_free(Continuity *continuity)
 }
 
 /* As of the latest fetch. */
-static Bounds cached_bounds(const Continuity *continuity)
+static LogBounds cached_bounds(const Continuity *continuity)
 {
-    Bounds log = { -1, -1 };
+    LogBounds log = { -1, -1 };
     rd_kafka_get_watermark_offsets(continuity->kafka, continuity->topic, continuity->number,
                                    &log.start, &log.end);
     return log;
 }
 
-static bool query_bounds(const Continuity *continuity, Bounds *log, Fault **fault)
+static bool query_bounds(const Continuity *continuity, LogBounds *log, Fault **fault)
 {
     rd_kafka_resp_err_t error =
         rd_kafka_query_watermark_offsets(continuity->kafka, continuity->topic, continuity->number,
@@ -106,7 +106,7 @@ bool continuity_check_offset(const Continuity *continuity, int64_t expected, int
 {
     if (offset == expected)
         return true;
-    Bounds log = cached_bounds(continuity);
+    LogBounds log = cached_bounds(continuity);
     if (offset > expected && log.start > expected)
         return accept_gap(continuity, expected, offset, fault);
     if (offset < expected && log.end < expected)
@@ -114,7 +114,7 @@ bool continuity_check_offset(const Continuity *continuity, int64_t expected, int
     return true;
 }
 
-void continuity_note(Continuity *continuity, const char *tenant, int64_t position)
+void continuity_set_position(Continuity *continuity, const char *tenant, int64_t position)
 {
     g_hash_table_insert(continuity->positions, g_strdup(tenant),
                         g_memdup2(&position, sizeof position));
@@ -143,7 +143,7 @@ static void read_metadata(Continuity *continuity, const rd_kafka_topic_partition
     for (char **entry = entries + 1; *entry; entry++) {
         g_auto(GStrv) parts = g_strsplit(*entry, "=", 2);
         if (g_strv_length(parts) == 2)
-            continuity_note(continuity, parts[0], g_ascii_strtoll(parts[1], NULL, 10));
+            continuity_set_position(continuity, parts[0], g_ascii_strtoll(parts[1], NULL, 10));
     }
 }
 
@@ -164,7 +164,7 @@ bool continuity_check_start(Continuity *continuity, int64_t first_offset, Fault 
     return continuity_check_offset(continuity, committed->offset, first_offset, fault);
 }
 
-bool continuity_doubts(const Continuity *continuity, const DatabaseName *tenant)
+bool continuity_needs_claim(const Continuity *continuity, const DatabaseName *tenant)
 {
     return continuity->unconfirmed_start > 0 ||
            g_hash_table_contains(continuity->positions, tenant->text);
@@ -185,7 +185,7 @@ static bool accept_missing_watermark(const Continuity *continuity, int64_t known
 static bool plan_reread(const Continuity *continuity, int64_t position, int64_t *reread_from,
                         Fault **fault)
 {
-    Bounds log;
+    LogBounds log;
     if (!query_bounds(continuity, &log, fault))
         return false;
     if (position < log.start && !accept_gap(continuity, position, log.start, fault))
@@ -195,7 +195,7 @@ static bool plan_reread(const Continuity *continuity, int64_t position, int64_t 
 }
 
 /* A watermark falls behind when its database is restored, or fails over to a late replica. */
-bool continuity_check_claim(Continuity *continuity, const Watermark *watermark,
+bool continuity_check_claim(Continuity *continuity, const TenantWatermark *watermark,
                             int64_t *reread_from, Fault **fault)
 {
     const int64_t *known = g_hash_table_lookup(continuity->positions, watermark->tenant.text);
@@ -206,11 +206,11 @@ bool continuity_check_claim(Continuity *continuity, const Watermark *watermark,
         return false;
     if (position > 0 && position < due && !plan_reread(continuity, position, reread_from, fault))
         return false;
-    continuity_note(continuity, watermark->tenant.text, position);
+    continuity_set_position(continuity, watermark->tenant.text, position);
     return true;
 }
 
-static const Message *find_uncovered(const Watermark *watermark, const GPtrArray *messages)
+static const Message *find_uncovered(const TenantWatermark *watermark, const GPtrArray *messages)
 {
     for (guint i = 0; i < messages->len; i++) {
         const Message *message = messages->pdata[i];
@@ -222,11 +222,11 @@ static const Message *find_uncovered(const Watermark *watermark, const GPtrArray
     return NULL;
 }
 
-bool continuity_check_repeats(const Continuity *continuity, const Watermark *watermark,
+bool continuity_check_repeats(const Continuity *continuity, const TenantWatermark *watermark,
                               const GPtrArray *messages, int64_t *reread_from, Fault **fault)
 {
     const Message *uncovered = find_uncovered(watermark, messages);
-    Bounds log;
+    LogBounds log;
     if (!uncovered && watermark->position <= cached_bounds(continuity).end)
         return true;
     if (!query_bounds(continuity, &log, fault))

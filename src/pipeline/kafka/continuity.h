@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "src/pipeline/kafka/sink.h"
+#include "src/pipeline/kafka/message_writer.h"
 
 typedef struct Continuity Continuity;
 
@@ -22,21 +22,21 @@ bool continuity_check_offset(const Continuity *continuity, int64_t expected, int
 bool continuity_check_start(Continuity *continuity, int64_t first_offset, Fault **fault);
 
 /* Whether the tenant's watermark may be behind the messages that are being read. */
-bool continuity_doubts(const Continuity *continuity, const DatabaseName *tenant);
+bool continuity_needs_claim(const Continuity *continuity, const DatabaseName *tenant);
 
 /* For a watermark that was just claimed. If it is behind, sets the offset to read again from. */
-bool continuity_check_claim(Continuity *continuity, const Watermark *watermark,
+bool continuity_check_claim(Continuity *continuity, const TenantWatermark *watermark,
                             int64_t *reread_from, Fault **fault);
 
 /*
  * For the watermark's messages, before those below it are dropped. If it belongs to an earlier
  * topic of this name, sets the offset to read again from, once it has been put back to 0.
  */
-bool continuity_check_repeats(const Continuity *continuity, const Watermark *watermark,
+bool continuity_check_repeats(const Continuity *continuity, const TenantWatermark *watermark,
                               const GPtrArray *messages, int64_t *reread_from, Fault **fault);
 
 /* Notes where a tenant's watermark stands in its database. */
-void continuity_note(Continuity *continuity, const char *tenant, int64_t position);
+void continuity_set_position(Continuity *continuity, const char *tenant, int64_t position);
 
 /* Gives an offset that is to be committed the metadata that continuity_check_start reads. */
 void continuity_add_metadata(const Continuity *continuity, rd_kafka_topic_partition_t *offset);

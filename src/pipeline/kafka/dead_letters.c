@@ -11,7 +11,7 @@
 
 enum {
     WAIT_MS = 100,
-    SMALLEST_PART = 1024,
+    MIN_PART_SIZE = 1024,
 };
 
 struct DeadLetters {
@@ -28,7 +28,7 @@ typedef struct {
     Span value;
     size_t start; /* of this part in the whole value */
     const rd_kafka_headers_t *headers;
-} Letter;
+} DeadLetter;
 
 static void set_header(rd_kafka_headers_t *headers, const char *name, const char *value)
 {
@@ -42,12 +42,12 @@ static void set_number_header(rd_kafka_headers_t *headers, const char *name, int
     set_header(headers, name, digits);
 }
 
-static void produce(DeadLetters *letters, const Letter *letter);
+static void produce(DeadLetters *letters, const DeadLetter *letter);
 
-static void produce_part(DeadLetters *letters, const Letter *whole, size_t from, size_t to)
+static void produce_part(DeadLetters *letters, const DeadLetter *whole, size_t from, size_t to)
 {
     rd_kafka_headers_t *headers = rd_kafka_headers_copy(whole->headers);
-    Letter part = {
+    DeadLetter part = {
         whole->key, { whole->value.data + from, to - from }, whole->start + from, headers
     };
     set_number_header(headers, "penstock.part_start", (int64_t)part.start);
@@ -57,14 +57,15 @@ static void produce_part(DeadLetters *letters, const Letter *whole, size_t from,
 
 /* A message that fitted its own topic, perhaps compressed, may not fit this one with more headers.
  */
-static void handle_refusal(DeadLetters *letters, const Letter *letter, rd_kafka_resp_err_t error)
+static void handle_refusal(DeadLetters *letters, const DeadLetter *letter,
+                           rd_kafka_resp_err_t error)
 {
     bool is_too_large = error == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
                         error == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE;
     size_t half = letter->value.size / 2;
     if (letters->error)
         return;
-    if (!is_too_large || half < SMALLEST_PART) {
+    if (!is_too_large || half < MIN_PART_SIZE) {
         letters->error = error;
         return;
     }
@@ -72,7 +73,7 @@ static void handle_refusal(DeadLetters *letters, const Letter *letter, rd_kafka_
     produce_part(letters, letter, half, letter->value.size);
 }
 
-static void produce(DeadLetters *letters, const Letter *letter)
+static void produce(DeadLetters *letters, const DeadLetter *letter)
 {
     rd_kafka_headers_t *headers = rd_kafka_headers_copy(letter->headers);
     rd_kafka_resp_err_t error;
@@ -90,8 +91,8 @@ static void produce(DeadLetters *letters, const Letter *letter)
     }
 }
 
-static void note_delivery(rd_kafka_t *producer G_GNUC_UNUSED, const rd_kafka_message_t *message,
-                          void *context)
+static void on_delivery(rd_kafka_t *producer G_GNUC_UNUSED, const rd_kafka_message_t *message,
+                        void *context)
 {
     DeadLetters *letters = context;
     rd_kafka_headers_t *headers;
@@ -101,10 +102,10 @@ static void note_delivery(rd_kafka_t *producer G_GNUC_UNUSED, const rd_kafka_mes
         letters->error = message->err;
         return;
     }
-    Letter letter = { { message->key, message->key_len },
-                      { message->payload, message->len },
-                      GPOINTER_TO_SIZE(message->_private),
-                      headers };
+    DeadLetter letter = { { message->key, message->key_len },
+                          { message->payload, message->len },
+                          GPOINTER_TO_SIZE(message->_private),
+                          headers };
     handle_refusal(letters, &letter, message->err);
 }
 
@@ -115,7 +116,7 @@ static bool fail_to_write(const DeadLetters *letters, Fault **fault)
                      cause);
 }
 
-static bool open_outlets(DeadLetters *letters, Fault **fault)
+static bool open_destinations(DeadLetters *letters, Fault **fault)
 {
     const char *path = letters->settings->rejects;
     if (path) {
@@ -129,8 +130,8 @@ static bool open_outlets(DeadLetters *letters, Fault **fault)
         return true;
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_opaque(conf, letters);
-    rd_kafka_conf_set_dr_msg_cb(conf, note_delivery);
-    letters->producer = kafka_open(RD_KAFKA_PRODUCER, conf, letters->settings, fault);
+    rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
+    letters->producer = kafka_client_open(RD_KAFKA_PRODUCER, conf, letters->settings, fault);
     return letters->producer;
 }
 
@@ -138,7 +139,7 @@ DeadLetters *dead_letters_new(const ConsumeSettings *settings, Fault **fault)
 {
     DeadLetters *letters = g_new(DeadLetters, 1);
     *letters = (DeadLetters){ settings, .file = -1, .lines = g_string_new(NULL) };
-    if (open_outlets(letters, fault))
+    if (open_destinations(letters, fault))
         return letters;
     dead_letters_free(letters);
     return NULL;
@@ -197,7 +198,7 @@ void dead_letters_add(DeadLetters *letters, const Message *message, const Fault 
     if (!letters->producer)
         return;
     rd_kafka_headers_t *headers = headers_for(message, cause);
-    produce(letters, &(Letter){ message_key(message), message_value(message), 0, headers });
+    produce(letters, &(DeadLetter){ message_key(message), message_value(message), 0, headers });
     rd_kafka_headers_destroy(headers);
 }
 

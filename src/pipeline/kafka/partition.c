@@ -5,8 +5,8 @@
 #include "src/cli/command.h"
 #include "src/pipeline/kafka/continuity.h"
 
-#define FIRST_PAUSE (200 * G_TIME_SPAN_MILLISECOND)
-#define LONGEST_PAUSE (5 * G_TIME_SPAN_SECOND)
+#define MIN_RETRY_DELAY (200 * G_TIME_SPAN_MILLISECOND)
+#define MAX_RETRY_DELAY (5 * G_TIME_SPAN_SECOND)
 
 enum {
     NO_OFFSET = -1
@@ -17,7 +17,7 @@ typedef enum {
     START_UNCHECKED, /* against the group's offset */
     START_UNCLAIMED, /* checked, but not against the default tenant's watermark */
     START_CHECKED,   /* so the group's offset may move */
-} Start;
+} StartState;
 
 typedef struct {
     gint64 since; /* 0 if there is no outage */
@@ -28,13 +28,13 @@ typedef struct {
 struct Partition {
     rd_kafka_t *kafka;
     const ConsumeSettings *settings;
-    Sink *sink;
-    rd_kafka_topic_partition_list_t *itself;
+    MessageWriter *writer;
+    rd_kafka_topic_partition_list_t *as_list;
     const char *topic;
     int32_t number;
 
     Continuity *continuity;
-    Start start;
+    StartState start;
     int64_t first_offset;
     int64_t reread_from; /* set when a check calls for that */
     Fault *gap;          /* which stops the command, once what came before it is written */
@@ -48,18 +48,18 @@ struct Partition {
     Outage outage;
 };
 
-Partition *partition_new(rd_kafka_t *kafka, const ConsumeSettings *settings, Sink *sink,
+Partition *partition_new(rd_kafka_t *kafka, const ConsumeSettings *settings, MessageWriter *writer,
                          const char *topic, int32_t number)
 {
     Partition *partition = g_new(Partition, 1);
-    *partition = (Partition){ kafka, settings, sink, .number = number };
+    *partition = (Partition){ kafka, settings, writer, .number = number };
     partition->reread_from = partition->next_offset = partition->listed_offset = NO_OFFSET;
-    partition->itself = rd_kafka_topic_partition_list_new(1);
-    partition->topic = rd_kafka_topic_partition_list_add(partition->itself, topic, number)->topic;
+    partition->as_list = rd_kafka_topic_partition_list_new(1);
+    partition->topic = rd_kafka_topic_partition_list_add(partition->as_list, topic, number)->topic;
     partition->continuity = continuity_new(kafka, settings, partition->topic, number);
     partition->unwritten = g_ptr_array_new_with_free_func((GDestroyNotify)message_free);
     partition->watermarks =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)watermark_free);
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)tenant_watermark_free);
     return partition;
 }
 
@@ -71,7 +71,7 @@ bool partition_is_paused(const Partition *partition)
 static void end_outage(Partition *partition)
 {
     if (partition_is_paused(partition))
-        rd_kafka_resume_partitions(partition->kafka, partition->itself);
+        rd_kafka_resume_partitions(partition->kafka, partition->as_list);
     g_free(partition->outage.cause);
     partition->outage = (Outage){ 0 };
 }
@@ -83,7 +83,7 @@ void partition_free(Partition *partition)
     fault_free(partition->gap);
     g_ptr_array_unref(partition->unwritten);
     g_hash_table_unref(partition->watermarks);
-    rd_kafka_topic_partition_list_destroy(partition->itself);
+    rd_kafka_topic_partition_list_destroy(partition->as_list);
     g_free(partition);
 }
 
@@ -97,7 +97,7 @@ static int64_t offset_at(const GPtrArray *messages, guint index)
     return ((const Message *)messages->pdata[index])->kafka->offset;
 }
 
-static bool follows_on(Partition *partition, int64_t offset)
+static bool check_next_offset(Partition *partition, int64_t offset)
 {
     if (partition->start == START_AWAITED) {
         partition->start = START_UNCHECKED;
@@ -115,7 +115,7 @@ void partition_add(Partition *partition, rd_kafka_message_t *message)
         g_queue_push_tail(partition->late, message);
         return;
     }
-    if (!follows_on(partition, message->offset)) {
+    if (!check_next_offset(partition, message->offset)) {
         rd_kafka_message_destroy(message);
         return;
     }
@@ -134,7 +134,7 @@ void partition_add(Partition *partition, rd_kafka_message_t *message)
         rd_kafka_message_destroy(message);
     else
         g_ptr_array_add(partition->unwritten,
-                        message_new(message, sink_default_tenant(partition->sink)));
+                        message_new(message, message_writer_default_tenant(partition->writer)));
 }
 
 /* Does nothing unless a check has called for it. */
@@ -152,42 +152,42 @@ static bool reread(Partition *partition, Fault **fault)
     partition->next_offset = offset;
     partition->has_ended = false;
 
-    rd_kafka_topic_partition_t *itself = &partition->itself->elems[0];
-    itself->offset = offset;
+    rd_kafka_topic_partition_t *as_list = &partition->as_list->elems[0];
+    as_list->offset = offset;
     rd_kafka_error_t *error =
-        rd_kafka_seek_partitions(partition->kafka, partition->itself, KAFKA_TIMEOUT_MS);
-    rd_kafka_resp_err_t code = error ? rd_kafka_error_code(error) : itself->err;
+        rd_kafka_seek_partitions(partition->kafka, partition->as_list, KAFKA_TIMEOUT_MS);
+    rd_kafka_resp_err_t code = error ? rd_kafka_error_code(error) : as_list->err;
     rd_kafka_error_destroy(error);
     return !code || fault_set(fault, FAULT_BAD_REQUEST, "cannot go back to offset %" PRId64 ": %s",
                               offset, rd_kafka_err2str(code));
 }
 
-static bool claim(Partition *partition, Watermark *watermark, Fault **fault)
+static bool claim(Partition *partition, TenantWatermark *watermark, Fault **fault)
 {
     if (watermark->owner)
         return true;
     if (rd_kafka_assignment_lost(partition->kafka))
         return fault_set(fault, FAULT_UNAVAILABLE, "the partition has gone to another consumer");
-    if (sink_claim(partition->sink, watermark, fault) &&
+    if (message_writer_claim(partition->writer, watermark, fault) &&
         continuity_check_claim(partition->continuity, watermark, &partition->reread_from, fault))
         return true;
     g_clear_pointer(&watermark->owner, g_free);
     return false;
 }
 
-static Watermark *watermark_for(Partition *partition, const DatabaseName *tenant)
+static TenantWatermark *watermark_for(Partition *partition, const DatabaseName *tenant)
 {
-    Watermark *watermark = g_hash_table_lookup(partition->watermarks, tenant->text);
+    TenantWatermark *watermark = g_hash_table_lookup(partition->watermarks, tenant->text);
     if (!watermark) {
-        watermark =
-            watermark_new(partition->settings->group, partition->topic, partition->number, tenant);
+        watermark = tenant_watermark_new(partition->settings->group, partition->topic,
+                                         partition->number, tenant);
         g_hash_table_insert(partition->watermarks, watermark->tenant.text, watermark);
     }
     return watermark;
 }
 
 /* Leaves in `messages` those from the watermark on. */
-static void drop_done(GPtrArray *messages, const Watermark *watermark)
+static void drop_written(GPtrArray *messages, const TenantWatermark *watermark)
 {
     guint done = 0;
     while (done < messages->len && offset_at(messages, done) < watermark->position)
@@ -196,30 +196,33 @@ static void drop_done(GPtrArray *messages, const Watermark *watermark)
 }
 
 /* The watermark is then only ours, and keeps another try from rejecting them again. */
-static bool reject_homeless(Partition *partition, Watermark *watermark, GPtrArray *messages,
-                            const Fault *cause, Message **bad, Fault **fault)
+static bool reject_without_database(Partition *partition, TenantWatermark *watermark,
+                                    GPtrArray *messages, const Fault *cause, Message **bad,
+                                    Fault **fault)
 {
     int64_t end = offset_at(messages, messages->len - 1) + 1;
-    drop_done(messages, watermark);
+    drop_written(messages, watermark);
     for (guint i = 0; cause && i < messages->len; i++)
         fault_pass(&((Message *)messages->pdata[i])->fault, fault_copy(cause));
-    if (!sink_reject(partition->sink, (Message **)messages->pdata, messages->len, bad, fault))
+    if (!message_writer_reject(partition->writer, (Message **)messages->pdata, messages->len, bad,
+                               fault))
         return false;
     watermark->position = end;
     return true;
 }
 
-static bool start_again(Partition *partition, Watermark *watermark, int64_t offset, Fault **fault)
+static bool reset_watermark(Partition *partition, TenantWatermark *watermark, int64_t offset,
+                            Fault **fault)
 {
     /* Noted first, since it may take effect and yet fail. */
-    continuity_note(partition->continuity, watermark->tenant.text, 0);
-    if (!sink_reset(partition->sink, watermark, fault))
+    continuity_set_position(partition->continuity, watermark->tenant.text, 0);
+    if (!message_writer_reset(partition->writer, watermark, fault))
         return false;
     partition->reread_from = offset;
     return true;
 }
 
-static bool write_claimed(Partition *partition, Watermark *watermark, GPtrArray *messages,
+static bool write_claimed(Partition *partition, TenantWatermark *watermark, GPtrArray *messages,
                           Message **bad, Fault **fault)
 {
     int64_t new_start = NO_OFFSET;
@@ -228,29 +231,29 @@ static bool write_claimed(Partition *partition, Watermark *watermark, GPtrArray 
     if (!continuity_check_repeats(partition->continuity, watermark, messages, &new_start, fault))
         return false;
     if (new_start != NO_OFFSET)
-        return start_again(partition, watermark, new_start, fault);
+        return reset_watermark(partition, watermark, new_start, fault);
 
-    drop_done(messages, watermark);
-    bool written = sink_write(partition->sink, watermark, (Message **)messages->pdata,
-                              messages->len, bad, fault);
-    continuity_note(partition->continuity, watermark->tenant.text, watermark->position);
+    drop_written(messages, watermark);
+    bool written = message_writer_write(partition->writer, watermark, (Message **)messages->pdata,
+                                        messages->len, bad, fault);
+    continuity_set_position(partition->continuity, watermark->tenant.text, watermark->position);
     return written;
 }
 
 static bool write_tenant(Partition *partition, GPtrArray *messages, Message **bad, Fault **fault)
 {
-    Watermark *watermark = watermark_for(partition, &((Message *)messages->pdata[0])->tenant);
+    TenantWatermark *watermark = watermark_for(partition, &((Message *)messages->pdata[0])->tenant);
     const char *tenant = watermark->tenant.text;
     if (!*tenant)
-        return reject_homeless(partition, watermark, messages, NULL, bad, fault);
+        return reject_without_database(partition, watermark, messages, NULL, bad, fault);
 
     g_autoptr(Fault) refusal = NULL;
     if (claim(partition, watermark, &refusal))
         return write_claimed(partition, watermark, messages, bad, fault) ||
                fault_prefix(fault, "database %s: ", tenant);
     if (refusal->code == FAULT_UNKNOWN_DATABASE &&
-        !g_str_equal(tenant, sink_default_tenant(partition->sink)->text))
-        return reject_homeless(partition, watermark, messages, refusal, bad, fault);
+        !g_str_equal(tenant, message_writer_default_tenant(partition->writer)->text))
+        return reject_without_database(partition, watermark, messages, refusal, bad, fault);
     fault_prefix(&refusal, "database %s: ", tenant);
     return fault_pass(fault, g_steal_pointer(&refusal));
 }
@@ -275,7 +278,7 @@ static GPtrArray *split_by_tenant(const GPtrArray *messages)
 
 static gboolean is_unclaimed(void *tenant G_GNUC_UNUSED, void *watermark, void *none G_GNUC_UNUSED)
 {
-    return !((const Watermark *)watermark)->owner;
+    return !((const TenantWatermark *)watermark)->owner;
 }
 
 static bool write_unwritten(Partition *partition, Message **bad, Fault **fault)
@@ -320,9 +323,9 @@ static bool write_up_to_bad(Partition *partition, Fault **fault)
 /* Other tenants' watermarks are checked at their first message, which may never come. */
 static bool check_default_tenant(Partition *partition, Fault **fault)
 {
-    const DatabaseName *tenant = sink_default_tenant(partition->sink);
+    const DatabaseName *tenant = message_writer_default_tenant(partition->writer);
     g_autoptr(Fault) refusal = NULL;
-    if (!continuity_doubts(partition->continuity, tenant))
+    if (!continuity_needs_claim(partition->continuity, tenant))
         return true;
     if (claim(partition, watermark_for(partition, tenant), &refusal))
         return reread(partition, fault);
@@ -355,18 +358,18 @@ static bool write_up_to_gap(Partition *partition, Fault **fault)
 }
 
 /* False once it has lasted too long. */
-static bool wait_out(Partition *partition, const Fault *cause)
+static bool pause_for_outage(Partition *partition, const Fault *cause)
 {
     Outage *outage = &partition->outage;
     gint64 now = g_get_monotonic_time();
     if (!outage->since) {
         outage->since = now;
-        rd_kafka_pause_partitions(partition->kafka, partition->itself);
+        rd_kafka_pause_partitions(partition->kafka, partition->as_list);
     }
     GTimeSpan patience = partition->settings->retry_for;
     if (patience != NO_LIMIT && now - outage->since >= patience)
         return false;
-    outage->retry_at = now + CLAMP(now - outage->since, FIRST_PAUSE, LONGEST_PAUSE);
+    outage->retry_at = now + CLAMP(now - outage->since, MIN_RETRY_DELAY, MAX_RETRY_DELAY);
     if (g_strcmp0(outage->cause, cause->message) != 0)
         say("%s, partition %" PRId32 ": paused: %s", partition->topic, partition->number,
             cause->message);
@@ -384,7 +387,7 @@ static bool write_or_pause(Partition *partition, Fault **fault)
         end_outage(partition);
         return true;
     }
-    if (fault_blame(failure) == BLAME_CIRCUMSTANCE && wait_out(partition, failure))
+    if (fault_blame(failure) == BLAME_CIRCUMSTANCE && pause_for_outage(partition, failure))
         return true;
     fault_prefix(&failure, "%s, partition %" PRId32 ": ", partition->topic, partition->number);
     return fault_pass(fault, g_steal_pointer(&failure));
@@ -408,16 +411,16 @@ bool partition_flush(Partition *partition, Fault **fault)
     return goes_on;
 }
 
-static int64_t settled_offset(const Partition *partition)
+static int64_t committable_offset(const Partition *partition)
 {
     return partition->unwritten->len > 0 ? offset_at(partition->unwritten, 0)
                                          : partition->next_offset;
 }
 
-void partition_list_offset(Partition *partition, bool always,
-                           rd_kafka_topic_partition_list_t *offsets)
+void partition_add_commit_offset(Partition *partition, bool always,
+                                 rd_kafka_topic_partition_list_t *offsets)
 {
-    int64_t offset = settled_offset(partition);
+    int64_t offset = committable_offset(partition);
     if (partition->start != START_CHECKED || (!always && offset == partition->listed_offset))
         return;
     rd_kafka_topic_partition_t *listed =
@@ -440,18 +443,18 @@ static int64_t end_offset(const Partition *partition)
 bool partition_has_ended(Partition *partition)
 {
     int64_t end = end_offset(partition);
-    rd_kafka_position(partition->kafka, partition->itself);
-    partition->has_ended |= end >= 0 && partition->itself->elems[0].offset >= end;
+    rd_kafka_position(partition->kafka, partition->as_list);
+    partition->has_ended |= end >= 0 && partition->as_list->elems[0].offset >= end;
     return partition->has_ended;
 }
 
-bool partition_is_settled(const Partition *partition)
+bool partition_is_drained(const Partition *partition)
 {
     return partition->start == START_CHECKED && partition->unwritten->len == 0 && !partition->gap;
 }
 
 int64_t partition_lag(const Partition *partition)
 {
-    int64_t settled = settled_offset(partition);
+    int64_t settled = committable_offset(partition);
     return settled < 0 ? 0 : MAX(end_offset(partition) - settled, partition->unwritten->len);
 }

@@ -1,12 +1,12 @@
 /* A partition while it is assigned to this consumer: its unwritten messages and its watermarks. */
 #pragma once
 
-#include "src/pipeline/kafka/sink.h"
+#include "src/pipeline/kafka/message_writer.h"
 
 typedef struct Partition Partition;
 
 /* Borrows all but `topic`. */
-Partition *partition_new(rd_kafka_t *kafka, const ConsumeSettings *settings, Sink *sink,
+Partition *partition_new(rd_kafka_t *kafka, const ConsumeSettings *settings, MessageWriter *writer,
                          const char *topic, int32_t number);
 
 /* Drops what is unwritten, which the partition's next consumer reads again. */
@@ -24,8 +24,8 @@ void partition_add(Partition *partition, rd_kafka_message_t *message);
 bool partition_flush(Partition *partition, Fault **fault);
 
 /* Adds the offset up to which every tenant has committed, if that has moved or `always`. */
-void partition_list_offset(Partition *partition, bool always,
-                           rd_kafka_topic_partition_list_t *offsets);
+void partition_add_commit_offset(Partition *partition, bool always,
+                                 rd_kafka_topic_partition_list_t *offsets);
 
 bool partition_is_paused(const Partition *partition);
 
@@ -33,7 +33,7 @@ bool partition_is_paused(const Partition *partition);
 bool partition_has_ended(Partition *partition);
 
 /* Whether all that has arrived has been checked and written. */
-bool partition_is_settled(const Partition *partition);
+bool partition_is_drained(const Partition *partition);
 
 /* How many messages are still to be written, as far as is known. */
 int64_t partition_lag(const Partition *partition);

@@ -6,7 +6,7 @@
 
 enum {
     TIMEOUT_SECONDS = 10,
-    LARGEST_ANSWER = 16 * 1024 * 1024,
+    MAX_RESPONSE_SIZE = 16 * 1024 * 1024,
     HTTP_OK = 200,
     HTTP_TIMEOUT = 408,
     HTTP_TOO_MANY = 429,
@@ -36,11 +36,11 @@ void schema_registry_free(SchemaRegistry *registry)
 
 static size_t collect(const char *bytes, size_t size, size_t count, void *context)
 {
-    GString *answer = g_string_append_len(context, bytes, (gssize)(size * count));
-    return answer->len <= LARGEST_ANSWER ? size * count : 0;
+    GString *response = g_string_append_len(context, bytes, (gssize)(size * count));
+    return response->len <= MAX_RESPONSE_SIZE ? size * count : 0;
 }
 
-static bool fetch(const SchemaRegistry *registry, uint32_t id, GString *answer, long *status,
+static bool fetch(const SchemaRegistry *registry, uint32_t id, GString *response, long *status,
                   Fault **fault)
 {
     const char *slash = g_str_has_suffix(registry->url, "/") ? "" : "/";
@@ -51,7 +51,7 @@ static bool fetch(const SchemaRegistry *registry, uint32_t id, GString *answer, 
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)TIMEOUT_SECONDS);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, answer);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, response);
     CURLcode result = curl_easy_perform(curl);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, status);
     curl_easy_cleanup(curl);
@@ -63,12 +63,12 @@ static bool fetch(const SchemaRegistry *registry, uint32_t id, GString *answer, 
                      "cannot ask the schema registry: %s", curl_easy_strerror(result));
 }
 
-static bool check_status(long status, const JsonToken *answer, uint32_t id, Fault **fault)
+static bool check_status(long status, const JsonToken *response, uint32_t id, Fault **fault)
 {
     int64_t code;
     if (status == HTTP_OK)
         return true;
-    if (json_integer(json_get(answer, "error_code"), &code) && code == SCHEMA_NOT_FOUND)
+    if (json_integer(json_get(response, "error_code"), &code) && code == SCHEMA_NOT_FOUND)
         return fault_set(fault, FAULT_BAD_INPUT, "the registry has no schema %u", id);
     bool may_pass =
         status >= HTTP_SERVER_ERROR || status == HTTP_TIMEOUT || status == HTTP_TOO_MANY;
@@ -76,10 +76,10 @@ static bool check_status(long status, const JsonToken *answer, uint32_t id, Faul
                      "the schema registry answers with status %ld", status);
 }
 
-static AvroSchema *parse_answer(const JsonToken *answer, uint32_t id, Fault **fault)
+static AvroSchema *parse_response(const JsonToken *response, uint32_t id, Fault **fault)
 {
-    JsonToken type = json_get(answer, "schemaType");
-    JsonToken text = json_get(answer, "schema");
+    JsonToken type = json_get(response, "schemaType");
+    JsonToken text = json_get(response, "schema");
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(Fault) cause = NULL;
     AvroSchema *schema = NULL;
@@ -101,12 +101,13 @@ const AvroSchema *schema_registry_get(SchemaRegistry *registry, uint32_t id, Fau
 
     g_autoptr(GString) text = g_string_new(NULL);
     long status;
-    JsonToken answer;
+    JsonToken response;
     if (!fetch(registry, id, text, &status, fault))
         return NULL;
-    if (!json_parse((Span){ text->str, text->len }, JSON_DEEPEST, &answer, NULL))
-        answer = (JsonToken){ 0 };
-    schema = check_status(status, &answer, id, fault) ? parse_answer(&answer, id, fault) : NULL;
+    if (!json_parse((Span){ text->str, text->len }, JSON_DEEPEST, &response, NULL))
+        response = (JsonToken){ 0 };
+    schema =
+        check_status(status, &response, id, fault) ? parse_response(&response, id, fault) : NULL;
     if (schema)
         g_hash_table_insert(registry->schemas, GUINT_TO_POINTER(id), schema);
     return schema;

@@ -66,11 +66,11 @@ static bool read_format(ConsumeSettings *settings, Fault **fault)
 
 static bool read_rejects(ConsumeSettings *settings, Fault **fault)
 {
-    bool has_outlet = settings->dead_letter_topic || settings->rejects;
-    if (has_outlet && !arguments_value(settings->arguments, "max_errors"))
+    bool keeps_rejects = settings->dead_letter_topic || settings->rejects;
+    if (keeps_rejects && !arguments_value(settings->arguments, "max_errors"))
         settings->write.max_errors = NO_LIMIT;
     g_auto(GStrv) topics = g_strsplit(settings->topic, ",", -1);
-    return require(has_outlet || settings->write.max_errors == 0,
+    return require(keeps_rejects || settings->write.max_errors == 0,
                    "--max-errors needs --dead-letter-topic or --rejects, to keep what is rejected",
                    fault) &&
            require(!settings->dead_letter_topic ||

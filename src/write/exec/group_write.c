@@ -119,7 +119,7 @@ static bool write_together(Group *group, Fault **fault)
         !send_rows(&sending, rows, count, fault))
         return false;
     fill_reports(group);
-    if ((ledger && !claim_all_finished(ledger, group->requests, group->count, fault)) ||
+    if ((ledger && !idempotency_lock_finish_group(ledger, group->requests, group->count, fault)) ||
         !schema_check_commit(group->check, true, fault))
         return false;
     if (ledger)

@@ -33,13 +33,13 @@ bool transaction_open(Job *job, Fault **fault)
     bool begun = job->scope == SCOPE_BORROWED
                      ? request_savepoint(job, SAVEPOINT_SET, fault)
                      : job->connection->driver->begin(job->connection, TRANSACTION_WRITE, fault);
-    return begun && (!job->claim || claim_hold(job->claim, fault)) &&
+    return begun && (!job->key_lock || idempotency_lock_acquire(job->key_lock, fault)) &&
            (!job->options->watermark || watermark_advance(job->ledger, job->request, fault));
 }
 
 static bool store_progress(Job *job, EntryState state, Fault **fault)
 {
-    return !job->claim || claim_store(job->claim, &job->tally, state, fault);
+    return !job->key_lock || idempotency_lock_save_result(job->key_lock, &job->tally, state, fault);
 }
 
 static void keep(Job *job)
@@ -47,8 +47,8 @@ static void keep(Job *job)
     job->in_transaction = job->hid_writes = false;
     job->request->report.kept_pre_sql |= job->ran_pre_sql && job->scope == SCOPE_OWN;
     tally_keep(&job->tally);
-    if (job->claim)
-        claim_committed(job->claim);
+    if (job->key_lock)
+        idempotency_lock_committed(job->key_lock);
 }
 
 static bool end_scope(Job *job, Fault **fault)
@@ -64,7 +64,7 @@ static bool end_scope(Job *job, Fault **fault)
 
 bool transaction_commit(Job *job, bool finishes, Fault **fault)
 {
-    if (!job->in_transaction && job->scope != SCOPE_NONE && !(finishes && job->claim))
+    if (!job->in_transaction && job->scope != SCOPE_NONE && !(finishes && job->key_lock))
         return true;
     if (job->scope != SCOPE_NONE && !transaction_open(job, fault))
         return false;
@@ -136,7 +136,7 @@ bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fa
 static bool prepare_for_early_commit(Job *job, const Plan *plan, Fault **fault)
 {
     if (job->options->watermark ||
-        (cannot_roll_back(job, plan) && (job->claim || job->scope == SCOPE_BORROWED)))
+        (cannot_roll_back(job, plan) && (job->key_lock || job->scope == SCOPE_BORROWED)))
         return fault_set(fault, FAULT_NONTRANSACTIONAL,
                          "a write that cannot be rolled back cannot be part of %s",
                          job->ledger ? "an exactly-once request" : "a borrowed transaction");
@@ -168,7 +168,8 @@ static void accept_early_end(Job *job)
 /* The ledger has yet to hear of SQL that has committed, which no later failure can take back. */
 static bool tell_ledger(Job *job, Fault **fault)
 {
-    return !job->claim || (transaction_open(job, fault) && transaction_commit(job, false, fault));
+    return !job->key_lock ||
+           (transaction_open(job, fault) && transaction_commit(job, false, fault));
 }
 
 bool transaction_after_row(Job *job, const Row *row, Fault **fault)
@@ -213,8 +214,8 @@ void transaction_after_failure(Job *job, const Row *row, Fault *failure)
     if (ended && job->scope != SCOPE_NONE && !cannot_roll_back(job, row->plan)) {
         connection->driver->rollback(connection);
         accept_early_end(job);
-        if (job->claim && !follows_uncounted)
-            claim_end_doubt(job->claim);
+        if (job->key_lock && !follows_uncounted)
+            idempotency_lock_clear_doubt(job->key_lock);
     }
 
     bool may_have_ended = ended || (connection->broken && (commits_first || effect == EFFECT_ENDS));

@@ -9,7 +9,7 @@
 static const char AS_SENT[] = "as_sent";
 
 /* A sender may well change these between tries. */
-static const char *const indifferent[] = {
+static const char *const undigested_options[] = {
     "statement_timeout", "lock_timeout", "reject_source", "rollback_on_failure", NULL,
 };
 
@@ -51,18 +51,18 @@ static void list_options(void)
     }
     options_by_name = g_ptr_array_new();
     for (const Option *option = write_options; option->name; option++) {
-        if (!g_strv_contains(indifferent, option->name))
+        if (!g_strv_contains(undigested_options, option->name))
             g_ptr_array_add(options_by_name, (Option *)option);
     }
     g_ptr_array_sort(options_by_name, compare_names);
 }
 
-static bool agree_on(const Option *option, const WriteOptions *a, const WriteOptions *b)
+static bool option_is_equal(const Option *option, const WriteOptions *a, const WriteOptions *b)
 {
     return options_equal((const Option[]){ *option, { NULL } }, a, b);
 }
 
-static OptionSet off_baseline(const WriteOptions *options)
+static OptionSet options_off_baseline(const WriteOptions *options)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, list_options);
@@ -70,7 +70,7 @@ static OptionSet off_baseline(const WriteOptions *options)
     OptionSet set = { 0 };
     for (guint i = 0; i < options_by_name->len; i++) {
         const Option *option = options_by_name->pdata[i];
-        set.has[option - write_options] = !agree_on(option, options, &baseline);
+        set.has[option - write_options] = !option_is_equal(option, options, &baseline);
     }
     return set;
 }
@@ -95,7 +95,7 @@ static void add_option(GString *head, const Option *option, const WriteOptions *
         add_part(head, option->name, number = g_strdup_printf("%" PRId64, *(const int64_t *)field));
 }
 
-static GString *describe(const WriteRequest *request, const OptionSet *listed)
+static GString *describe_request(const WriteRequest *request, const OptionSet *listed)
 {
     GString *head = g_string_new(NULL);
     for (guint i = 0; i < options_by_name->len; i++) {
@@ -130,7 +130,7 @@ static char *hash_body(const char *head, const Spool *body, Fault **fault)
 static char *hash_request(const WriteRequest *request, const OptionSet *listed,
                           const char *body_hash)
 {
-    g_autoptr(GString) text = describe(request, listed);
+    g_autoptr(GString) text = describe_request(request, listed);
     g_string_append(text, body_hash);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
 }
@@ -140,7 +140,7 @@ bool digest_write(LedgerEntry *entry, const WriteRequest *request, Fault **fault
     g_autofree char *body_hash = hash_body("", request->body, fault);
     if (!body_hash)
         return false;
-    OptionSet in_effect = off_baseline(&request->options);
+    OptionSet in_effect = options_off_baseline(&request->options);
     entry->digest = hash_request(request, &in_effect, body_hash);
     g_autofree char *as_sent = hash_request(request, &request->given, body_hash);
     form_set(&entry->remarks, AS_SENT, as_sent);
@@ -154,19 +154,19 @@ bool digest_write(LedgerEntry *entry, const WriteRequest *request, Fault **fault
 static bool matches_format_1(const char *digest, const WriteRequest *request, bool *matches,
                              Fault **fault)
 {
-    OptionSet listed = off_baseline(&request->options);
-    size_t doubtful[MOST_WRITE_OPTIONS];
+    OptionSet listed = options_off_baseline(&request->options);
+    size_t ambiguous[MOST_WRITE_OPTIONS];
     guint count = 0;
     for (size_t i = 0; write_options[i].name; i++) {
-        if (listed.has[i] && agree_on(&write_options[i], &request->options, &defaults))
-            doubtful[count++] = i;
+        if (listed.has[i] && option_is_equal(&write_options[i], &request->options, &defaults))
+            ambiguous[count++] = i;
     }
 
     *matches = false;
     for (guint spelt_out = 0; spelt_out < 1U << count && !*matches; spelt_out++) {
         for (guint i = 0; i < count; i++)
-            listed.has[doubtful[i]] = spelt_out >> i & 1;
-        g_autoptr(GString) head = describe(request, &listed);
+            listed.has[ambiguous[i]] = spelt_out >> i & 1;
+        g_autoptr(GString) head = describe_request(request, &listed);
         g_autofree char *candidate = hash_body(head->str, request->body, fault);
         if (!candidate)
             return false;
@@ -176,7 +176,7 @@ static bool matches_format_1(const char *digest, const WriteRequest *request, bo
 }
 
 /* Under another name, other defaults may send the same words to another table. */
-static bool is_word_for_word(const LedgerEntry *stored, const LedgerEntry *fresh)
+static bool is_same_as_sent(const LedgerEntry *stored, const LedgerEntry *fresh)
 {
     g_autofree char *words = form_get(stored->remarks, AS_SENT);
     g_autofree char *fresh_words = form_get(fresh->remarks, AS_SENT);
@@ -190,6 +190,6 @@ bool digest_matches(const LedgerEntry *stored, const LedgerEntry *fresh,
 {
     if (stored->format == 1)
         return matches_format_1(stored->digest, request, matches, fault);
-    *matches = g_strcmp0(stored->digest, fresh->digest) == 0 || is_word_for_word(stored, fresh);
+    *matches = g_strcmp0(stored->digest, fresh->digest) == 0 || is_same_as_sent(stored, fresh);
     return true;
 }

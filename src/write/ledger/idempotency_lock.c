@@ -5,13 +5,13 @@
 #include "src/write/ledger/saved_lists.h"
 #include "src/write/ledger/saved_result.h"
 
-struct Claim {
+struct IdempotencyLock {
     Ledger *ledger;
     WriteRequest *request;
     LedgerEntry fresh;     /* as it is first entered */
     LedgerEntry committed; /* as the ledger was last known to have it, if it has an id */
     LedgerEntry held;      /* as the open transaction has it */
-    bool is_behind;
+    bool is_stale;
 };
 
 static bool make_entry(LedgerEntry *entry, const Ledger *ledger, const WriteRequest *request,
@@ -19,98 +19,98 @@ static bool make_entry(LedgerEntry *entry, const Ledger *ledger, const WriteRequ
 {
     *entry = ledger_entry_new(LEDGER_REQUEST, request->client, request->idempotency_key);
     entry->expires_at = ledger_expiry(ledger, 1);
-    ownership_mark(entry, request->tenancy);
+    ownership_set_tenant(entry, request->tenancy);
     return digest_write(entry, request, fault);
 }
 
-Claim *claim_new(Ledger *ledger, WriteRequest *request, Fault **fault)
+IdempotencyLock *idempotency_lock_new(Ledger *ledger, WriteRequest *request, Fault **fault)
 {
-    Claim *claim = g_new(Claim, 1);
-    *claim = (Claim){ ledger, request };
-    if (!make_entry(&claim->fresh, ledger, request, fault))
-        g_clear_pointer(&claim, claim_free);
-    return claim;
+    IdempotencyLock *lock = g_new(IdempotencyLock, 1);
+    *lock = (IdempotencyLock){ ledger, request };
+    if (!make_entry(&lock->fresh, ledger, request, fault))
+        g_clear_pointer(&lock, idempotency_lock_free);
+    return lock;
 }
 
-void claim_free(Claim *claim)
+void idempotency_lock_free(IdempotencyLock *lock)
 {
-    ledger_entry_clear(&claim->fresh);
-    ledger_entry_clear(&claim->committed);
-    ledger_entry_clear(&claim->held);
-    g_free(claim);
+    ledger_entry_clear(&lock->fresh);
+    ledger_entry_clear(&lock->committed);
+    ledger_entry_clear(&lock->held);
+    g_free(lock);
 }
 
-static bool refuse_taken(Fault **fault)
+static bool fail_key_taken(Fault **fault)
 {
     return fault_set(fault, FAULT_DEADLOCK, "another request has taken the key");
 }
 
 /* An INSERT waits for a rival's open transaction, where a SELECT would see nothing. */
-static bool insert_new(Ledger *ledger, const Tenancy *tenancy, const LedgerEntry *entries,
-                       size_t count, bool *taken, Fault **fault)
+static bool insert_entries(Ledger *ledger, const Tenancy *tenancy, const LedgerEntry *entries,
+                           size_t count, bool *taken, Fault **fault)
 {
     if (!ledger_insert(ledger, entries, count, taken, fault) ||
         !ownership_has_private(ledger, tenancy, entries, count, taken, fault))
         return false;
-    return !*taken || refuse_taken(fault);
+    return !*taken || fail_key_taken(fault);
 }
 
-static bool replace_held(Claim *claim, const LedgerEntry *entry, Fault **fault)
+static bool replace_held(IdempotencyLock *lock, const LedgerEntry *entry, Fault **fault)
 {
     bool replaced;
-    if (!ledger_replace(claim->ledger, &claim->held, entry, &replaced, fault))
+    if (!ledger_replace(lock->ledger, &lock->held, entry, &replaced, fault))
         return false;
-    claim->is_behind = !replaced;
-    return replaced || refuse_taken(fault);
+    lock->is_stale = !replaced;
+    return replaced || fail_key_taken(fault);
 }
 
-bool claim_hold(Claim *claim, Fault **fault)
+bool idempotency_lock_acquire(IdempotencyLock *lock, Fault **fault)
 {
-    ledger_entry_assign(&claim->held, claim->committed.id ? &claim->committed : &claim->fresh);
-    if (claim->committed.id)
-        return replace_held(claim, &claim->held, fault);
-    return insert_new(claim->ledger, claim->request->tenancy, &claim->held, 1, &claim->is_behind,
-                      fault);
+    ledger_entry_assign(&lock->held, lock->committed.id ? &lock->committed : &lock->fresh);
+    if (lock->committed.id)
+        return replace_held(lock, &lock->held, fault);
+    return insert_entries(lock->ledger, lock->request->tenancy, &lock->held, 1, &lock->is_stale,
+                          fault);
 }
 
-bool claim_is_behind(const Claim *claim)
+bool idempotency_lock_is_stale(const IdempotencyLock *lock)
 {
-    return claim->is_behind;
+    return lock->is_stale;
 }
 
-static bool check_same_request(const Claim *claim, Fault **fault)
+static bool check_same_request(const IdempotencyLock *lock, Fault **fault)
 {
     bool matches;
-    if (!digest_matches(&claim->committed, &claim->fresh, claim->request, &matches, fault))
+    if (!digest_matches(&lock->committed, &lock->fresh, lock->request, &matches, fault))
         return false;
     if (matches)
         return true;
     fault_set(fault, FAULT_KEY_REUSED, "Idempotency-Key %s was used for another request",
-              excerpt(span_of(claim->request->idempotency_key)).text);
+              excerpt(span_of(lock->request->idempotency_key)).text);
     return fault_hint(fault, "a repeat must have the same body and options; else use a new key");
 }
 
 /* SQL that commits by itself gets ahead of the ledger. */
-static bool is_ahead(const Report *report, const LedgerEntry *stored)
+static bool result_is_ahead(const Report *report, const LedgerEntry *stored)
 {
     int64_t known = counts_total(report->counts);
     if (stored->position == known)
-        return report->kept_pre_sql && !receipt_has_pre_sql(stored) && known == 0;
+        return report->kept_pre_sql && !saved_result_has_pre_sql(stored) && known == 0;
     return stored->position < known && report->transaction_ended;
 }
 
 /* A report that has got further than the ledger in any other way has lost records in a failover. */
-static bool is_news(const LedgerEntry *stored, const Report *report)
+static bool ledger_is_newer(const LedgerEntry *stored, const Report *report)
 {
     int64_t known = counts_total(report->counts);
-    if (is_ahead(report, stored))
+    if (result_is_ahead(report, stored))
         return false;
     if (stored->position != known)
         return true;
-    return known == 0 && (stored->done == ENTRY_DONE || receipt_has_pre_sql(stored));
+    return known == 0 && (stored->done == ENTRY_DONE || saved_result_has_pre_sql(stored));
 }
 
-static bool refuse_in_doubt(Report *report, Fault **fault)
+static bool fail_in_doubt(Report *report, Fault **fault)
 {
     report->left_remains = true;
     fault_set(
@@ -120,78 +120,80 @@ static bool refuse_in_doubt(Report *report, Fault **fault)
                              "else look in the database, and send the rest under a new key");
 }
 
-bool claim_recall(Claim *claim, bool *finished, Fault **fault)
+bool idempotency_lock_refresh(IdempotencyLock *lock, bool *finished, Fault **fault)
 {
-    WriteRequest *request = claim->request;
+    WriteRequest *request = lock->request;
     Report *report = &request->report;
-    LedgerEntry *stored = &claim->committed;
-    claim->is_behind = false;
+    LedgerEntry *stored = &lock->committed;
+    lock->is_stale = false;
     ledger_entry_clear(stored);
-    if (!ownership_find(claim->ledger, request->tenancy, &claim->fresh, stored, fault))
+    if (!ownership_find_entry(lock->ledger, request->tenancy, &lock->fresh, stored, fault))
         return false;
     *finished = stored->done == ENTRY_DONE;
     if (!stored->id)
         return true;
-    if (!check_same_request(claim, fault))
+    if (!check_same_request(lock, fault))
         return false;
-    if (*finished && !ownership_adopt(claim->ledger, stored, &claim->fresh, fault))
+    if (*finished && !ownership_adopt(lock->ledger, stored, &lock->fresh, fault))
         return false;
 
-    if (is_news(stored, report)) {
-        receipt_read(stored, report);
-        if (!saved_lists_read(claim->ledger, stored, request, fault))
+    if (ledger_is_newer(stored, report)) {
+        saved_result_read(stored, report);
+        if (!saved_lists_read(lock->ledger, stored, request, fault))
             return false;
     }
     report->replayed = *finished;
-    return stored->done != ENTRY_IN_DOUBT || is_ahead(report, stored) ||
-           refuse_in_doubt(report, fault);
+    return stored->done != ENTRY_IN_DOUBT || result_is_ahead(report, stored) ||
+           fail_in_doubt(report, fault);
 }
 
 /* Once the other tenant's entry has expired, a second sending would take the common id unhindered.
  */
-static bool check_still_displaced(Claim *claim, Fault **fault)
+static bool check_still_displaced(IdempotencyLock *lock, Fault **fault)
 {
-    if (claim->committed.id || !ownership_is_private(&claim->fresh))
+    if (lock->committed.id || !ownership_is_private(&lock->fresh))
         return true;
     bool displaced;
-    if (!ownership_is_displaced(claim->ledger, claim->request->tenancy, &claim->fresh, &displaced,
+    if (!ownership_is_displaced(lock->ledger, lock->request->tenancy, &lock->fresh, &displaced,
                                 fault))
         return false;
-    claim->is_behind = !displaced;
-    return displaced || refuse_taken(fault);
+    lock->is_stale = !displaced;
+    return displaced || fail_key_taken(fault);
 }
 
-bool claim_store(Claim *claim, const Tally *tally, EntryState state, Fault **fault)
+bool idempotency_lock_save_result(IdempotencyLock *lock, const Tally *tally, EntryState state,
+                                  Fault **fault)
 {
     g_auto(LedgerEntry) entry = { 0 };
-    ledger_entry_assign(&entry, &claim->fresh);
+    ledger_entry_assign(&entry, &lock->fresh);
     entry.done = state;
-    entry.expires_at = ledger_expiry(claim->ledger, 1);
-    receipt_write(&entry, tally);
-    if (!check_still_displaced(claim, fault) ||
-        !saved_lists_write(claim->ledger, claim->request, &claim->held, &entry, fault) ||
-        !replace_held(claim, &entry, fault))
+    entry.expires_at = ledger_expiry(lock->ledger, 1);
+    saved_result_write(&entry, tally);
+    if (!check_still_displaced(lock, fault) ||
+        !saved_lists_write(lock->ledger, lock->request, &lock->held, &entry, fault) ||
+        !replace_held(lock, &entry, fault))
         return false;
-    ledger_entry_assign(&claim->held, &entry);
+    ledger_entry_assign(&lock->held, &entry);
     return true;
 }
 
-void claim_committed(Claim *claim)
+void idempotency_lock_committed(IdempotencyLock *lock)
 {
-    ledger_entry_assign(&claim->committed, &claim->held);
+    ledger_entry_assign(&lock->committed, &lock->held);
 }
 
-void claim_end_doubt(Claim *claim)
+void idempotency_lock_clear_doubt(IdempotencyLock *lock)
 {
     g_auto(LedgerEntry) entry = { 0 };
-    ledger_entry_assign(&entry, &claim->committed);
+    ledger_entry_assign(&entry, &lock->committed);
     entry.done = ENTRY_OPEN;
     bool replaced;
-    if (ledger_replace(claim->ledger, &claim->committed, &entry, &replaced, NULL) && replaced)
-        claim->committed.done = ENTRY_OPEN;
+    if (ledger_replace(lock->ledger, &lock->committed, &entry, &replaced, NULL) && replaced)
+        lock->committed.done = ENTRY_OPEN;
 }
 
-bool claim_all_finished(Ledger *ledger, WriteRequest *const *requests, size_t count, Fault **fault)
+bool idempotency_lock_finish_group(Ledger *ledger, WriteRequest *const *requests, size_t count,
+                                   Fault **fault)
 {
     g_autoptr(GArray) entries = ledger_entries_new();
     const Tenancy *tenancy = NULL;
@@ -201,7 +203,7 @@ bool claim_all_finished(Ledger *ledger, WriteRequest *const *requests, size_t co
         LedgerEntry entry;
         bool made = make_entry(&entry, ledger, requests[i], fault);
         Tally tally = tally_start(requests[i]);
-        receipt_write(&entry, &tally);
+        saved_result_write(&entry, &tally);
         entry.done = ENTRY_DONE;
         g_array_append_val(entries, entry);
         if (!made)
@@ -209,6 +211,6 @@ bool claim_all_finished(Ledger *ledger, WriteRequest *const *requests, size_t co
         tenancy = requests[i]->tenancy;
     }
     bool taken;
-    return insert_new(ledger, tenancy, &g_array_index(entries, LedgerEntry, 0), entries->len,
-                      &taken, fault);
+    return insert_entries(ledger, tenancy, &g_array_index(entries, LedgerEntry, 0), entries->len,
+                          &taken, fault);
 }

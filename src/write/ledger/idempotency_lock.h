@@ -7,26 +7,28 @@
 #include "src/write/ledger/ledger.h"
 #include "src/write/result_builder.h"
 
-typedef struct Claim Claim;
+typedef struct IdempotencyLock IdempotencyLock;
 
 /* Borrows its arguments, and reads the whole body. */
-Claim *claim_new(Ledger *ledger, WriteRequest *request, Fault **fault);
-void claim_free(Claim *claim);
+IdempotencyLock *idempotency_lock_new(Ledger *ledger, WriteRequest *request, Fault **fault);
+void idempotency_lock_free(IdempotencyLock *lock);
 
 /* First in each transaction. Also fails if the ledger knows more than the claim does. */
-bool claim_hold(Claim *claim, Fault **fault);
-bool claim_is_behind(const Claim *claim);
+bool idempotency_lock_acquire(IdempotencyLock *lock, Fault **fault);
+bool idempotency_lock_is_stale(const IdempotencyLock *lock);
 
 /* Then, outside a transaction: brings the claim and the request's report up to the ledger. */
-bool claim_recall(Claim *claim, bool *finished, Fault **fault);
+bool idempotency_lock_refresh(IdempotencyLock *lock, bool *finished, Fault **fault);
 
 /* Before each commit, and after it. */
-bool claim_store(Claim *claim, const Tally *tally, EntryState state, Fault **fault);
-void claim_committed(Claim *claim);
+bool idempotency_lock_save_result(IdempotencyLock *lock, const Tally *tally, EntryState state,
+                                  Fault **fault);
+void idempotency_lock_committed(IdempotencyLock *lock);
 
 /* Outside a transaction, when SQL has committed an entry in doubt and then failed without effect.
  */
-void claim_end_doubt(Claim *claim);
+void idempotency_lock_clear_doubt(IdempotencyLock *lock);
 
 /* For merged requests: enters those that have keys as finished, and fails if any key is known. */
-bool claim_all_finished(Ledger *ledger, WriteRequest *const *requests, size_t count, Fault **fault);
+bool idempotency_lock_finish_group(Ledger *ledger, WriteRequest *const *requests, size_t count,
+                                   Fault **fault);

@@ -11,7 +11,7 @@ typedef struct {
     Ledger *ledger;
     const Tenancy *tenancy;
     const LedgerImport *options;
-} Importer;
+} LedgerImporter;
 
 static bool is_of_kind(const LedgerEntry *entry, const char *kind)
 {
@@ -46,16 +46,16 @@ static bool check_attributable(const LedgerImport *options, const LedgerEntry *e
 }
 
 /* Gives the entry the owner and id that it would have in an empty ledger. */
-static void translate(const Importer *importer, LedgerEntry *entry)
+static void assign_owner(const LedgerImporter *importer, LedgerEntry *entry)
 {
     const Tenancy *tenancy = importer->tenancy;
     bool is_sources = is_of_tenant(entry, importer->options->source);
     if (is_sources && importer->options->source_only)
         ownership_make_common(entry);
     if (importer->options->schema && !ownership_is_private(entry)) {
-        ownership_mark(entry, tenancy);
+        ownership_set_tenant(entry, tenancy);
     } else if (is_sources && *tenancy->name) {
-        ownership_mark(entry, tenancy);
+        ownership_set_tenant(entry, tenancy);
         if (ownership_is_private(entry))
             ownership_make_private(entry, tenancy);
     } else {
@@ -65,13 +65,13 @@ static void translate(const Importer *importer, LedgerEntry *entry)
 
 /* Reads what is in the entry's place, which may be another than it would have in an empty ledger.
  */
-static bool find_place(const Importer *importer, LedgerEntry *entry, LedgerEntry *stored,
-                       Fault **fault)
+static bool read_existing(const LedgerImporter *importer, LedgerEntry *entry, LedgerEntry *stored,
+                          Fault **fault)
 {
     const Tenancy *tenancy = importer->tenancy;
     bool may_move = !is_of_kind(entry, LEDGER_PART) && !ownership_is_private(entry);
     if (may_move && (is_of_tenant(entry, tenancy->name) || !names_a_tenant(entry)))
-        return ownership_find(importer->ledger, tenancy, entry, stored, fault);
+        return ownership_find_entry(importer->ledger, tenancy, entry, stored, fault);
     if (!ledger_read(importer->ledger, entry->id, stored, fault))
         return false;
 
@@ -92,10 +92,10 @@ static bool supersedes(const LedgerEntry *entry, const LedgerEntry *stored)
            (entry->done == ENTRY_DONE || entry->position > stored->position);
 }
 
-static bool import_one(const Importer *importer, LedgerEntry *entry, Fault **fault)
+static bool import_one(const LedgerImporter *importer, LedgerEntry *entry, Fault **fault)
 {
     g_auto(LedgerEntry) stored = { 0 };
-    if (!find_place(importer, entry, &stored, fault))
+    if (!read_existing(importer, entry, &stored, fault))
         return false;
     bool taken;
     if (!stored.id)
@@ -110,7 +110,7 @@ static bool import_one(const Importer *importer, LedgerEntry *entry, Fault **fau
                      excerpt(span_of(entry->name)).text);
 }
 
-static bool import_each(const Importer *importer, GArray *entries, Fault **fault)
+static bool import_each(const LedgerImporter *importer, GArray *entries, Fault **fault)
 {
     for (guint i = 0; i < entries->len; i++) {
         if (!import_one(importer, &g_array_index(entries, LedgerEntry, i), fault))
@@ -119,7 +119,7 @@ static bool import_each(const Importer *importer, GArray *entries, Fault **fault
     return true;
 }
 
-static bool insert_if_all_new(const Importer *importer, const GArray *entries)
+static bool insert_if_all_new(const LedgerImporter *importer, const GArray *entries)
 {
     const LedgerEntry *first = &g_array_index(entries, LedgerEntry, 0);
     bool taken;
@@ -129,7 +129,7 @@ static bool insert_if_all_new(const Importer *importer, const GArray *entries)
            !taken;
 }
 
-static bool import_together(const Importer *importer, GArray *entries, Fault **fault)
+static bool import_in_transaction(const LedgerImporter *importer, GArray *entries, Fault **fault)
 {
     Connection *connection = importer->connection;
     const Driver *driver = connection->driver;
@@ -145,7 +145,7 @@ static bool import_together(const Importer *importer, GArray *entries, Fault **f
            import_each(importer, entries, fault) && driver->commit(connection, fault);
 }
 
-static bool import_chunk(const Importer *importer, const Chunk *chunk, Fault **fault)
+static bool import_chunk(const LedgerImporter *importer, const Chunk *chunk, Fault **fault)
 {
     g_autoptr(GArray) entries = ledger_entries_new();
     size_t count;
@@ -157,14 +157,14 @@ static bool import_chunk(const Importer *importer, const Chunk *chunk, Fault **f
             return false;
         if (is_left_out(importer->options, &entry))
             continue;
-        translate(importer, &entry);
+        assign_owner(importer, &entry);
         g_array_append_val(entries, entry);
         entry = (LedgerEntry){ 0 };
     }
-    return entries->len == 0 || import_together(importer, entries, fault);
+    return entries->len == 0 || import_in_transaction(importer, entries, fault);
 }
 
-static bool import_body(const Importer *importer, const WriteRequest *request, Fault **fault)
+static bool import_body(const LedgerImporter *importer, const WriteRequest *request, Fault **fault)
 {
     static const InputOptions json = { 0 };
     Input input = { request->body, request->gzip, &json, request->limits };
@@ -194,8 +194,8 @@ bool ledger_import(Connection *connection, Database *database, const WriteReques
         return false;
     /* Which tenant uses another schema's ledger is not known. */
     static const Tenancy unknown = { .name = "" };
-    Importer importer = { connection, ledger, options->schema ? &unknown : request->tenancy,
-                          options };
+    LedgerImporter importer = { connection, ledger, options->schema ? &unknown : request->tenancy,
+                                options };
     bool imported = import_body(&importer, request, fault);
     if (!imported && !connection->broken)
         connection->driver->rollback(connection);

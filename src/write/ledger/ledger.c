@@ -10,11 +10,11 @@ enum {
     LEDGER_FORMAT = 2,
     SHA256_DIGITS = 64,
     /* The leading columns, which a replacement compares. */
-    COMPARED = 4,
+    COMPARED_COLUMNS = 4,
     COLUMN_COUNT = 15,
     EXPIRES_AT = COLUMN_COUNT - 1,
     /* Oracle takes no longer list after IN. */
-    MOST_IN_LIST = 1000,
+    MAX_IN_LIST = 1000,
     PRUNING_TIME = 20 * G_TIME_SPAN_MILLISECOND,
 };
 
@@ -218,7 +218,7 @@ static Cell entry_cell(const Ledger *ledger, const LedgerEntry *entry, size_t co
 }
 
 /* A refusal by the ledger says nothing about the request's records. */
-static bool blame_ledger(Fault *failure, Fault **fault)
+static bool fail_in_ledger(Fault *failure, Fault **fault)
 {
     fault_blame_sql(failure);
     fault_prefix(&failure, "ledger: ");
@@ -256,17 +256,17 @@ bool ledger_insert(Ledger *ledger, const LedgerEntry *entries, size_t count, boo
             run_step(ledger, &change, STEP_INSERT, &(Call){ .cells = rows[i] }, &failure);
     }
     *taken = failure && failure->duplicate_key;
-    return !failure || blame_ledger(failure, fault);
+    return !failure || fail_in_ledger(failure, fault);
 }
 
 bool ledger_replace(Ledger *ledger, const LedgerEntry *expected, const LedgerEntry *entry,
                     bool *replaced, Fault **fault)
 {
-    const Column *columns[COMPARED + COLUMN_COUNT];
-    Cell cells[COMPARED + COLUMN_COUNT];
+    const Column *columns[COMPARED_COLUMNS + COLUMN_COUNT];
+    Cell cells[COMPARED_COLUMNS + COLUMN_COUNT];
     guint count = 0;
     arena_clear(ledger->arena);
-    for (; count < COMPARED; count++) {
+    for (; count < COMPARED_COLUMNS; count++) {
         columns[count] = ledger->columns[count];
         cells[count] = entry_cell(ledger, expected, count);
     }
@@ -279,14 +279,13 @@ bool ledger_replace(Ledger *ledger, const LedgerEntry *expected, const LedgerEnt
         columns[count] = ledger->columns[i];
         cells[count++] = entry_cell(ledger, entry, i);
     }
-    Change change = {
-        ledger->table, ACTION_UPDATE, columns, count, COMPARED, .version = NO_VERSION
-    };
+    Change change = { ledger->table, ACTION_UPDATE,    columns,
+                      count,         COMPARED_COLUMNS, .version = NO_VERSION };
     Call call = { .cells = cells };
     Fault *failure = NULL;
     bool ran = run_step(ledger, &change, STEP_UPDATE, &call, &failure);
     *replaced = call.count > 0;
-    return ran || blame_ledger(failure, fault);
+    return ran || fail_in_ledger(failure, fault);
 }
 
 /* Fills an entry's fields from one column on. */
@@ -322,7 +321,7 @@ bool ledger_read(Ledger *ledger, const char *id, LedgerEntry *entry, Fault **fau
     Cell key = cell_of(TYPE_TEXT, id);
     Fault *failure = NULL;
     if (!run_step(ledger, &change, STEP_PROBE, &(Call){ NULL, &key, &sink.sink }, &failure))
-        return blame_ledger(failure, fault);
+        return fail_in_ledger(failure, fault);
     return check_format(entry, fault);
 }
 
@@ -340,7 +339,7 @@ static bool select_ids(Ledger *ledger, char *const *ids, guint count, bool *foun
     Call call = { &(Statement){ sql->str, .once = true } };
     Fault *failure = NULL;
     if (!connection->driver->run(connection, &call, &failure))
-        return blame_ledger(failure, fault);
+        return fail_in_ledger(failure, fault);
     *found = call.count > 0;
     return true;
 }
@@ -354,8 +353,8 @@ bool ledger_has_any(Ledger *ledger, const GPtrArray *ids, bool *found, Fault **f
         *found = entry.id != NULL;
         return is_read;
     }
-    for (guint first = 0; first < ids->len && !*found; first += MOST_IN_LIST) {
-        guint count = MIN(ids->len - first, MOST_IN_LIST);
+    for (guint first = 0; first < ids->len && !*found; first += MAX_IN_LIST) {
+        guint count = MIN(ids->len - first, MAX_IN_LIST);
         if (!select_ids(ledger, (char *const *)ids->pdata + first, count, found, fault))
             return false;
     }
@@ -374,8 +373,8 @@ void ledger_prune(Ledger *ledger)
         g_strdup_printf("SELECT MIN(%s) FROM %s", column->str, ledger->table->sql_name);
     LedgerEntry oldest = { .expires_at = NEVER };
     EntrySink sink = { { .row = fill_entry }, &oldest, EXPIRES_AT };
-    Timeouts impatient = { G_TIME_SPAN_SECOND, PRUNING_TIME };
-    if (!connection->driver->set_timeouts(connection, &impatient, NULL) ||
+    Timeouts short_timeouts = { G_TIME_SPAN_SECOND, PRUNING_TIME };
+    if (!connection->driver->set_timeouts(connection, &short_timeouts, NULL) ||
         !connection->driver->run(
             connection, &(Call){ &(Statement){ find, .once = true }, NULL, &sink.sink }, NULL))
         return;

@@ -6,7 +6,7 @@ static const char TENANT[] = "tenant";
 static const char SETUP[] = "setup";
 static const char COMMON_ID[] = "common_id";
 
-void ownership_mark(LedgerEntry *entry, const Tenancy *tenancy)
+void ownership_set_tenant(LedgerEntry *entry, const Tenancy *tenancy)
 {
     form_set(&entry->remarks, TENANT, tenancy->name);
     form_set(&entry->remarks, SETUP, tenancy->setup);
@@ -41,7 +41,8 @@ bool ownership_is_foreign(const LedgerEntry *entry, const Tenancy *tenancy)
     if (!name || !*name != !*tenancy->name)
         return false;
 
-    Relation relation = *name ? tenancy->relation_to(tenancy->context, name) : RELATION_STRANGER;
+    TenantRelation relation =
+        *name ? tenancy->relation_to(tenancy->context, name) : RELATION_STRANGER;
     if (relation != RELATION_STRANGER)
         return relation == RELATION_NEIGHBOUR;
     /* Either this tenant's former name, or a tenant that only another sidecar serves. */
@@ -104,10 +105,10 @@ static bool read_under_aliases(Ledger *ledger, const Tenancy *tenancy, const Led
     return true;
 }
 
-bool ownership_find(Ledger *ledger, const Tenancy *tenancy, LedgerEntry *wanted,
-                    LedgerEntry *stored, Fault **fault)
+bool ownership_find_entry(Ledger *ledger, const Tenancy *tenancy, LedgerEntry *wanted,
+                          LedgerEntry *stored, Fault **fault)
 {
-    ownership_mark(wanted, tenancy);
+    ownership_set_tenant(wanted, tenancy);
     ownership_make_private(wanted, tenancy);
     if (!ledger_read(ledger, wanted->id, stored, fault))
         return false;

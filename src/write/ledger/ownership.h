@@ -9,7 +9,7 @@
 #include "src/write/ledger/tenancy.h"
 
 /* Makes the entry this tenant's. Its id stays. */
-void ownership_mark(LedgerEntry *entry, const Tenancy *tenancy);
+void ownership_set_tenant(LedgerEntry *entry, const Tenancy *tenancy);
 
 /* The name of the entry's tenant: "" for a URL, and NULL if it does not say. */
 char *ownership_tenant(const LedgerEntry *entry);
@@ -26,8 +26,8 @@ void ownership_make_private(LedgerEntry *entry, const Tenancy *tenancy);
  * Reads the tenant's entry into `stored`, which starts zeroed and gets no id if there is none.
  * Gives `wanted` the id and the owner with which it must be inserted, or must replace `stored`.
  */
-bool ownership_find(Ledger *ledger, const Tenancy *tenancy, LedgerEntry *wanted,
-                    LedgerEntry *stored, Fault **fault);
+bool ownership_find_entry(Ledger *ledger, const Tenancy *tenancy, LedgerEntry *wanted,
+                          LedgerEntry *stored, Fault **fault);
 
 /* Gives `stored` the id and owner of `wanted`, so that no other tenant takes it for its own. */
 bool ownership_adopt(Ledger *ledger, const LedgerEntry *stored, const LedgerEntry *wanted,

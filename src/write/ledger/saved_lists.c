@@ -6,7 +6,7 @@
 #include "src/write/ledger/ownership.h"
 
 enum {
-    LONGEST_PIECE = 256 * 1024
+    MAX_PIECE_SIZE = 256 * 1024
 };
 
 /* An entry's parts, which are only ever added to. */
@@ -15,7 +15,7 @@ typedef struct {
     int64_t count;
     int64_t rejects_end; /* how many bytes of each list are stored */
     int64_t returned_end;
-} Parts;
+} ListParts;
 
 static int64_t get_number(const LedgerEntry *entry, const char *name)
 {
@@ -29,17 +29,17 @@ static void set_number(LedgerEntry *entry, const char *name, int64_t number)
     form_set(&entry->remarks, name, digits);
 }
 
-static Parts parts_of(const LedgerEntry *entry)
+static ListParts parts_of(const LedgerEntry *entry)
 {
-    Parts parts = { .count = get_number(entry, "parts"),
-                    .rejects_end = get_number(entry, "rejects_size"),
-                    .returned_end = get_number(entry, "returned_size") };
+    ListParts parts = { .count = get_number(entry, "parts"),
+                        .rejects_end = get_number(entry, "rejects_size"),
+                        .returned_end = get_number(entry, "returned_size") };
     g_autofree char *series = form_get(entry->remarks, "series");
     g_strlcpy(parts.series, series ? series : "", sizeof parts.series);
     return parts;
 }
 
-static void note_parts(LedgerEntry *entry, const Parts *parts)
+static void store_parts(LedgerEntry *entry, const ListParts *parts)
 {
     form_set(&entry->remarks, "series", parts->series);
     set_number(entry, "parts", parts->count);
@@ -47,7 +47,7 @@ static void note_parts(LedgerEntry *entry, const Parts *parts)
     set_number(entry, "returned_size", parts->returned_end);
 }
 
-static LedgerEntry part_new(const Parts *parts, int64_t number)
+static LedgerEntry part_new(const ListParts *parts, int64_t number)
 {
     g_autofree char *name = g_strdup_printf("%" PRId64, number);
     LedgerEntry part = ledger_entry_new(LEDGER_PART, parts->series, name);
@@ -55,7 +55,7 @@ static LedgerEntry part_new(const Parts *parts, int64_t number)
     return part;
 }
 
-static int64_t size_of(const Spool *list)
+static int64_t list_size(const Spool *list)
 {
     return list ? spool_size(list) : 0;
 }
@@ -63,10 +63,10 @@ static int64_t size_of(const Spool *list)
 /* Takes whole characters from `*offset` on, and moves it past them. The end gives NULL. */
 static bool take_piece(const Spool *list, int64_t *offset, char **piece, Fault **fault)
 {
-    if (*offset >= size_of(list))
+    if (*offset >= list_size(list))
         return true;
     size_t left = (size_t)(spool_size(list) - *offset);
-    size_t size = MIN(left, LONGEST_PIECE);
+    size_t size = MIN(left, MAX_PIECE_SIZE);
     *piece = g_malloc0(size + 1);
     if (spool_read(list, *offset, *piece, size, fault) < 0)
         return false;
@@ -77,14 +77,14 @@ static bool take_piece(const Spool *list, int64_t *offset, char **piece, Fault *
     return true;
 }
 
-static bool add_part(Ledger *ledger, const WriteRequest *request, Parts *parts, Fault **fault)
+static bool add_part(Ledger *ledger, const WriteRequest *request, ListParts *parts, Fault **fault)
 {
     if (parts->count == 0) {
         g_autofree char *series = g_uuid_string_random();
         g_strlcpy(parts->series, series, sizeof parts->series);
     }
     g_auto(LedgerEntry) part = part_new(parts, ++parts->count);
-    ownership_mark(&part, request->tenancy);
+    ownership_set_tenant(&part, request->tenancy);
     /* The request's entry is renewed with each commit, and its parts must outlast it. */
     part.expires_at = ledger_expiry(ledger, 2);
     bool taken;
@@ -107,21 +107,21 @@ bool saved_lists_write(Ledger *ledger, const WriteRequest *request, const Ledger
                        LedgerEntry *entry, Fault **fault)
 {
     const Report *report = &request->report;
-    Parts parts = parts_of(previous);
+    ListParts parts = parts_of(previous);
     if (!write_start(report->rejects, &entry->rejects, &parts.rejects_end, fault) ||
         !write_start(report->returned, &entry->returned, &parts.returned_end, fault))
         return false;
-    while (parts.rejects_end < size_of(report->rejects) ||
-           parts.returned_end < size_of(report->returned)) {
+    while (parts.rejects_end < list_size(report->rejects) ||
+           parts.returned_end < list_size(report->returned)) {
         if (!add_part(ledger, request, &parts, fault))
             return false;
     }
     if (parts.count > 0)
-        note_parts(entry, &parts);
+        store_parts(entry, &parts);
     return true;
 }
 
-static bool extend(Spool **list, const char *piece, SpoolSpace *space, Fault **fault)
+static bool append_piece(Spool **list, const char *piece, SpoolSpace *space, Fault **fault)
 {
     if (!piece)
         return true;
@@ -132,11 +132,11 @@ static bool extend(Spool **list, const char *piece, SpoolSpace *space, Fault **f
 
 static bool read_pieces(const LedgerEntry *entry, WriteRequest *request, Fault **fault)
 {
-    return extend(&request->report.rejects, entry->rejects, request->spool_space, fault) &&
-           extend(&request->report.returned, entry->returned, request->spool_space, fault);
+    return append_piece(&request->report.rejects, entry->rejects, request->spool_space, fault) &&
+           append_piece(&request->report.returned, entry->returned, request->spool_space, fault);
 }
 
-static bool read_part(Ledger *ledger, const Parts *parts, int64_t number, WriteRequest *request,
+static bool read_part(Ledger *ledger, const ListParts *parts, int64_t number, WriteRequest *request,
                       Fault **fault)
 {
     g_auto(LedgerEntry) wanted = part_new(parts, number);
@@ -152,7 +152,7 @@ static bool read_part(Ledger *ledger, const Parts *parts, int64_t number, WriteR
 bool saved_lists_read(Ledger *ledger, const LedgerEntry *entry, WriteRequest *request,
                       Fault **fault)
 {
-    Parts parts = parts_of(entry);
+    ListParts parts = parts_of(entry);
     bool is_whole = read_pieces(entry, request, fault);
     for (int64_t number = 1; is_whole && number <= parts.count; number++)
         is_whole = read_part(ledger, &parts, number, request, fault);

@@ -5,10 +5,10 @@
 #include "src/write/result_builder.h"
 
 /* Adds the position, counts and remarks to an entry that has none yet. */
-void receipt_write(LedgerEntry *entry, const Tally *tally);
+void saved_result_write(LedgerEntry *entry, const Tally *tally);
 
 /* Whether the entry tells of a pre_sql that is committed. */
-bool receipt_has_pre_sql(const LedgerEntry *entry);
+bool saved_result_has_pre_sql(const LedgerEntry *entry);
 
 /* Replaces the report with the entry's, but for its rejects and returned rows. */
-void receipt_read(const LedgerEntry *entry, Report *report);
+void saved_result_read(const LedgerEntry *entry, Report *report);

@@ -8,7 +8,7 @@ typedef enum {
     RELATION_SAME,      /* an alias, or a pool that the database cannot tell from this one */
     RELATION_NEIGHBOUR, /* another tenant of this database */
     RELATION_STRANGER,  /* the name does not lead to this database */
-} Relation;
+} TenantRelation;
 
 typedef struct {
     const char *name; /* after any alias; "" for a command that was given a URL */
@@ -16,6 +16,6 @@ typedef struct {
     const char *setup;
 
     const void *context;
-    Relation (*relation_to)(const void *context, const char *name);
+    TenantRelation (*relation_to)(const void *context, const char *name);
     GStrv (*list_aliases)(const void *context);
 } Tenancy;

@@ -8,13 +8,13 @@
 static const char NOTE[] = "note";
 
 /* Starts `entry` as the request's own, and reads what is in its place. */
-static bool find(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
-                 LedgerEntry *stored, Fault **fault)
+static bool read_watermark(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
+                           LedgerEntry *stored, Fault **fault)
 {
     const WriteOptions *options = &request->options;
     *entry = ledger_entry_new(LEDGER_WATERMARK, "", options->watermark);
     entry->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, options->watermark_owner, -1);
-    return ownership_find(ledger, request->tenancy, entry, stored, fault);
+    return ownership_find_entry(ledger, request->tenancy, entry, stored, fault);
 }
 
 bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault)
@@ -25,7 +25,7 @@ bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault)
     }
     g_auto(LedgerEntry) entry = { 0 };
     g_auto(LedgerEntry) stored = { 0 };
-    if (!find(ledger, request, &entry, &stored, fault))
+    if (!read_watermark(ledger, request, &entry, &stored, fault))
         return false;
 
     g_autofree char *note = form_get(stored.remarks, NOTE);
@@ -54,7 +54,7 @@ bool watermark_advance(Ledger *ledger, const WriteRequest *request, Fault **faul
     const WriteOptions *options = &request->options;
     g_auto(LedgerEntry) entry = { 0 };
     g_auto(LedgerEntry) stored = { 0 };
-    if (!find(ledger, request, &entry, &stored, fault))
+    if (!read_watermark(ledger, request, &entry, &stored, fault))
         return false;
 
     entry.position = options->watermark_to;

@@ -1,4 +1,4 @@
-#include "src/pipeline/kafka/sink.h"
+#include "src/pipeline/kafka/message_writer.h"
 
 #include <inttypes.h>
 
@@ -6,16 +6,16 @@
 #include "src/cli/client/records.h"
 #include "src/cli/output/summary.h"
 #include "src/pipeline/kafka/dead_letters.h"
-#include "src/pipeline/kafka/decoder.h"
+#include "src/pipeline/kafka/message_decoder.h"
 
 enum {
-    LARGEST_BODY = 8 * 1024 * 1024
+    MAX_BODY_SIZE = 8 * 1024 * 1024
 };
 
-struct Sink {
+struct MessageWriter {
     const ConsumeSettings *settings;
     Client *client;
-    Decoder *decoder;
+    MessageDecoder *decoder;
     DeadLetters *dead_letters;
     DatabaseName default_tenant;
     GHashTable *warnings_said;
@@ -26,88 +26,90 @@ struct Sink {
 
 /* Messages that go in one request, a line each. */
 typedef struct {
-    Sink *sink;
-    Watermark *watermark;
+    MessageWriter *writer;
+    TenantWatermark *watermark;
     Message *const *messages;
     guint count;
     Span body;
     int64_t end; /* where they bring the watermark, and with what fingerprint */
     Fingerprint fingerprint;
     int64_t latest_reject; /* its line */
-} Run;
+} MessageRun;
 
-Watermark *watermark_new(const char *group, const char *topic, int32_t partition,
-                         const DatabaseName *tenant)
+TenantWatermark *tenant_watermark_new(const char *group, const char *topic, int32_t partition,
+                                      const DatabaseName *tenant)
 {
     /* With the tenant in it, two names for one database do not pass over each other's messages. */
     g_autofree char *stream =
         g_strdup_printf("%s/%s/%" PRId32 "/%s", group, topic, partition, tenant->text);
-    Watermark *watermark = g_new0(Watermark, 1);
+    TenantWatermark *watermark = g_new0(TenantWatermark, 1);
     watermark->tenant = *tenant;
     watermark->name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, stream, -1);
     return watermark;
 }
 
-void watermark_free(Watermark *watermark)
+void tenant_watermark_free(TenantWatermark *watermark)
 {
     g_free(watermark->name);
     g_free(watermark->owner);
     g_free(watermark);
 }
 
-static bool open_parts(Sink *sink, Fault **fault)
+static bool open_parts(MessageWriter *writer, Fault **fault)
 {
-    const Arguments *arguments = sink->settings->arguments;
-    if (!(sink->decoder = decoder_new(sink->settings, fault)) ||
-        !(sink->dead_letters = dead_letters_new(sink->settings, fault)) ||
-        !(sink->client = client_new(arguments, arguments_operand(arguments, 0), fault)))
+    const Arguments *arguments = writer->settings->arguments;
+    if (!(writer->decoder = message_decoder_new(writer->settings, fault)) ||
+        !(writer->dead_letters = dead_letters_new(writer->settings, fault)) ||
+        !(writer->client = client_new(arguments, arguments_operand(arguments, 0), fault)))
         return false;
-    g_autoptr(Request) request = client_request(sink->client, "POST", "/", NULL);
-    return database_name_parse(request_get(request, "database.name"), &sink->default_tenant, fault);
+    g_autoptr(Request) request = client_request(writer->client, "POST", "/", NULL);
+    return database_name_parse(request_get(request, "database.name"), &writer->default_tenant,
+                               fault);
 }
 
-Sink *sink_new(const ConsumeSettings *settings, Fault **fault)
+MessageWriter *message_writer_new(const ConsumeSettings *settings, Fault **fault)
 {
-    Sink *sink = g_new0(Sink, 1);
-    sink->settings = settings;
-    sink->warnings_said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (open_parts(sink, fault))
-        return sink;
-    sink_free(sink);
+    MessageWriter *writer = g_new0(MessageWriter, 1);
+    writer->settings = settings;
+    writer->warnings_said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (open_parts(writer, fault))
+        return writer;
+    message_writer_free(writer);
     return NULL;
 }
 
-void sink_free(Sink *sink)
+void message_writer_free(MessageWriter *writer)
 {
-    g_clear_pointer(&sink->client, client_free);
-    g_clear_pointer(&sink->dead_letters, dead_letters_free);
-    g_clear_pointer(&sink->decoder, decoder_free);
-    g_hash_table_unref(sink->warnings_said);
-    g_free(sink);
+    g_clear_pointer(&writer->client, client_free);
+    g_clear_pointer(&writer->dead_letters, dead_letters_free);
+    g_clear_pointer(&writer->decoder, message_decoder_free);
+    g_hash_table_unref(writer->warnings_said);
+    g_free(writer);
 }
 
-void sink_set_tick(Sink *sink, bool (*tick)(void *context, int64_t sent), void *context)
+void message_writer_set_tick(MessageWriter *writer, bool (*tick)(void *context, int64_t sent),
+                             void *context)
 {
-    sink->tick = tick;
-    sink->tick_context = context;
+    writer->tick = tick;
+    writer->tick_context = context;
 }
 
-const DatabaseName *sink_default_tenant(const Sink *sink)
+const DatabaseName *message_writer_default_tenant(const MessageWriter *writer)
 {
-    return &sink->default_tenant;
+    return &writer->default_tenant;
 }
 
-Counts sink_counts(const Sink *sink)
+Counts message_writer_counts(const MessageWriter *writer)
 {
-    return sink->counts;
+    return writer->counts;
 }
 
 /* NULL unless it succeeded. Whatever is not a plain failure is worth a claim and another try. */
-static Reply *exchange(const Sink *sink, Request *request, Fault **fault)
+static Reply *exchange(const MessageWriter *writer, Request *request, Fault **fault)
 {
-    request->tick = sink->tick;
-    request->context = sink->tick_context;
-    g_autoptr(Reply) reply = client_send(sink->client, request);
+    request->tick = writer->tick;
+    request->context = writer->tick_context;
+    g_autoptr(Reply) reply = client_send(writer->client, request);
     if (reply_outcome(reply) == OUTCOME_SUCCESS)
         return g_steal_pointer(&reply);
     Fault *error = fault_from_json(member_of(reply_json(reply), "error"));
@@ -121,7 +123,7 @@ static Reply *exchange(const Sink *sink, Request *request, Fault **fault)
     return NULL;
 }
 
-static Request *tenant_request(const Watermark *watermark, const char *path)
+static Request *tenant_request(const TenantWatermark *watermark, const char *path)
 {
     Request *request = request_new("POST", path, NULL);
     request_set(request, "database.name", watermark->tenant.text);
@@ -129,7 +131,7 @@ static Request *tenant_request(const Watermark *watermark, const char *path)
 }
 
 /* Spells out what a pool's defaults might otherwise change. */
-static Request *watermark_request(const Watermark *watermark, const char *owner)
+static Request *watermark_request(const TenantWatermark *watermark, const char *owner)
 {
     Request *request = tenant_request(watermark, "/v1/records");
     request_set(request, "watermark", watermark->name);
@@ -141,12 +143,12 @@ static Request *watermark_request(const Watermark *watermark, const char *owner)
     return request;
 }
 
-bool sink_claim(Sink *sink, Watermark *watermark, Fault **fault)
+bool message_writer_claim(MessageWriter *writer, TenantWatermark *watermark, Fault **fault)
 {
     /* A new owner each time also fences a write of our own that may still be under way. */
     g_autofree char *owner = g_uuid_string_random();
     g_autoptr(Request) request = watermark_request(watermark, owner);
-    g_autoptr(Reply) reply = exchange(sink, request, fault);
+    g_autoptr(Reply) reply = exchange(writer, request, fault);
     if (!reply)
         return false;
     if (!member_of(reply_json(reply), "watermark"))
@@ -157,47 +159,47 @@ bool sink_claim(Sink *sink, Watermark *watermark, Fault **fault)
     return true;
 }
 
-static int64_t room_for_rejects(const Sink *sink)
+static int64_t rejects_allowed(const MessageWriter *writer)
 {
-    int64_t most = sink->settings->write.max_errors;
-    return most == NO_LIMIT ? NO_LIMIT : most - sink->counts.rejected;
+    int64_t most = writer->settings->write.max_errors;
+    return most == NO_LIMIT ? NO_LIMIT : most - writer->counts.rejected;
 }
 
-static Reply *send_records(const Run *run, const char *transaction, Fault **fault)
+static Reply *send_records(const MessageRun *run, const char *transaction, Fault **fault)
 {
-    const Sink *sink = run->sink;
-    const char *table = arguments_operand(sink->settings->arguments, 1);
+    const MessageWriter *writer = run->writer;
+    const char *table = arguments_operand(writer->settings->arguments, 1);
     g_autofree char *note = fingerprint_format(&run->fingerprint);
     g_autoptr(Request) request = watermark_request(run->watermark, run->watermark->owner);
-    request_set_flags(request, sink->settings->arguments);
-    decoder_describe(sink->decoder, request);
+    request_set_flags(request, writer->settings->arguments);
+    message_decoder_set_options(writer->decoder, request);
     request_set(request, "table", g_str_equal(table, "-") ? NULL : table);
     request_set(request, "transaction", transaction);
-    request_set_integer(request, "max_errors", transaction ? room_for_rejects(sink) : 0);
+    request_set_integer(request, "max_errors", transaction ? rejects_allowed(writer) : 0);
     request_set_integer(request, "watermark_from", run->watermark->position);
     request_set_integer(request, "watermark_to", run->end);
     request_set(request, "watermark_note", note);
     request->body = upload_of_span(&run->body);
-    return exchange(sink, request, fault);
+    return exchange(writer, request, fault);
 }
 
-bool sink_reset(Sink *sink, Watermark *watermark, Fault **fault)
+bool message_writer_reset(MessageWriter *writer, TenantWatermark *watermark, Fault **fault)
 {
-    Run nothing = { sink, watermark, .body = span_of("") };
+    MessageRun nothing = { writer, watermark, .body = span_of("") };
     g_autoptr(Reply) reply = send_records(&nothing, NULL, fault);
     g_clear_pointer(&watermark->owner, g_free);
     return reply;
 }
 
-static Message *message_at_line(const Run *run, int64_t line)
+static Message *message_at_line(const MessageRun *run, int64_t line)
 {
     return line >= 1 && line <= run->count ? run->messages[line - 1] : NULL;
 }
 
 /* A message of several records is sent once, for the first that was rejected. */
-static bool post_dead_letter(void *context, const Record *reject, Fault **fault)
+static bool add_dead_letter(void *context, const Record *reject, Fault **fault)
 {
-    Run *run = context;
+    MessageRun *run = context;
     yajl_val json = yajl_tree_parse(reject->source.data, NULL, 0);
     g_autoptr(Fault) cause = fault_from_json(json);
     yajl_tree_free(json);
@@ -208,44 +210,46 @@ static bool post_dead_letter(void *context, const Record *reject, Fault **fault)
     run->latest_reject = cause->line;
     cause->record = cause->line = 0;
     if (is_first)
-        dead_letters_add(run->sink->dead_letters, message, message->fault ? message->fault : cause);
+        dead_letters_add(run->writer->dead_letters, message,
+                         message->fault ? message->fault : cause);
     return true;
 }
 
-static bool end_transaction(const Sink *sink, const char *id, const char *path, Fault **fault)
+static bool end_transaction(const MessageWriter *writer, const char *id, const char *path,
+                            Fault **fault)
 {
     g_autoptr(Request) request = request_new("POST", path, id);
-    g_autoptr(Reply) reply = exchange(sink, request, fault);
+    g_autoptr(Reply) reply = exchange(writer, request, fault);
     return reply;
 }
 
 /* Dead letters are stored before the commit: a crash may repeat one, but never loses one. */
-static Reply *send_allowing_rejects(Run *run, Fault **fault)
+static Reply *send_allowing_rejects(MessageRun *run, Fault **fault)
 {
-    Sink *sink = run->sink;
+    MessageWriter *writer = run->writer;
     g_autoptr(Request) begin = tenant_request(run->watermark, "/v1/transactions");
-    g_autoptr(Reply) begun = exchange(sink, begin, fault);
+    g_autoptr(Reply) begun = exchange(writer, begin, fault);
     if (!begun)
         return NULL;
     const char *id = member_text(reply_json(begun), "transaction");
     g_autoptr(Reply) reply = send_records(run, id, fault);
-    if (reply && records_visit(reply_list(reply, LIST_REJECTS), post_dead_letter, run, fault) &&
-        dead_letters_flush(sink->dead_letters, fault))
-        return end_transaction(sink, id, "/v1/transactions/%s/commit", fault)
+    if (reply && records_visit(reply_list(reply, LIST_REJECTS), add_dead_letter, run, fault) &&
+        dead_letters_flush(writer->dead_letters, fault))
+        return end_transaction(writer, id, "/v1/transactions/%s/commit", fault)
                    ? g_steal_pointer(&reply)
                    : NULL;
-    end_transaction(sink, id, "/v1/transactions/%s/rollback", NULL);
+    end_transaction(writer, id, "/v1/transactions/%s/rollback", NULL);
     return NULL;
 }
 
 /* Takes as many of the run's messages as fit in a body. */
-static bool write_run(Run *run, bool allows_rejects, Fault **fault)
+static bool write_run(MessageRun *run, bool allows_rejects, Fault **fault)
 {
-    Sink *sink = run->sink;
+    MessageWriter *writer = run->writer;
     g_autoptr(GString) body = g_string_new(NULL);
     guint taken = 0;
-    while (taken < run->count && body->len < LARGEST_BODY) {
-        if (!decoder_append(sink->decoder, run->messages[taken++], body, fault))
+    while (taken < run->count && body->len < MAX_BODY_SIZE) {
+        if (!message_decoder_append(writer->decoder, run->messages[taken++], body, fault))
             return false;
     }
     run->count = taken;
@@ -258,13 +262,13 @@ static bool write_run(Run *run, bool allows_rejects, Fault **fault)
         return false;
 
     Counts counts = reply_counts(reply);
-    sink->counts.written += counts.written;
-    sink->counts.skipped += counts.skipped;
-    sink->counts.rejected += counts.rejected;
+    writer->counts.written += counts.written;
+    writer->counts.skipped += counts.skipped;
+    writer->counts.rejected += counts.rejected;
     run->watermark->position = run->end;
     run->watermark->fingerprint = run->fingerprint;
     run->watermark->had_rejects = counts.rejected > 0;
-    summary_say_warnings(reply, &(Origin){ run->watermark->tenant.text }, sink->warnings_said);
+    summary_say_warnings(reply, &(Origin){ run->watermark->tenant.text }, writer->warnings_said);
     return true;
 }
 
@@ -276,13 +280,13 @@ static bool stop_at(Message *message, Message **bad, Fault **fault)
     return column && fault_prefix(fault, "column %s: ", excerpt(span_of(column)).text);
 }
 
-bool sink_write(Sink *sink, Watermark *watermark, Message *const *messages, guint count,
-                Message **bad, Fault **fault)
+bool message_writer_write(MessageWriter *writer, TenantWatermark *watermark,
+                          Message *const *messages, guint count, Message **bad, Fault **fault)
 {
     for (guint done = 0, most = count; done < count;) {
-        Run run = { sink, watermark, messages + done, MIN(most, count - done) };
-        bool has_room = room_for_rejects(sink) != 0;
-        bool allows_rejects = has_room && watermark->had_rejects;
+        MessageRun run = { writer, watermark, messages + done, MIN(most, count - done) };
+        bool may_reject = rejects_allowed(writer) != 0;
+        bool allows_rejects = may_reject && watermark->had_rejects;
         g_autoptr(Fault) error = NULL;
         if (write_run(&run, allows_rejects, &error)) {
             done += run.count;
@@ -293,7 +297,7 @@ bool sink_write(Sink *sink, Watermark *watermark, Message *const *messages, guin
             g_clear_pointer(&watermark->owner, g_free);
             return fault_pass(fault, g_steal_pointer(&error));
         }
-        if (has_room && !allows_rejects) {
+        if (may_reject && !allows_rejects) {
             watermark->had_rejects = true;
             continue;
         }
@@ -307,21 +311,22 @@ bool sink_write(Sink *sink, Watermark *watermark, Message *const *messages, guin
         bool was_known = culprit->fault;
         error->record = error->line = 0;
         fault_pass(&culprit->fault, g_steal_pointer(&error));
-        if (was_known || !has_room)
+        if (was_known || !may_reject)
             return stop_at(culprit, bad, fault);
     }
     return true;
 }
 
-bool sink_reject(Sink *sink, Message *const *messages, guint count, Message **bad, Fault **fault)
+bool message_writer_reject(MessageWriter *writer, Message *const *messages, guint count,
+                           Message **bad, Fault **fault)
 {
-    int64_t room = room_for_rejects(sink);
+    int64_t room = rejects_allowed(writer);
     if (room != NO_LIMIT && count > room)
         return stop_at(messages[room], bad, fault);
     for (guint i = 0; i < count; i++)
-        dead_letters_add(sink->dead_letters, messages[i], messages[i]->fault);
-    if (!dead_letters_flush(sink->dead_letters, fault))
+        dead_letters_add(writer->dead_letters, messages[i], messages[i]->fault);
+    if (!dead_letters_flush(writer->dead_letters, fault))
         return false;
-    sink->counts.rejected += count;
+    writer->counts.rejected += count;
     return true;
 }

@@ -4,16 +4,17 @@
 #include "src/cli/client/request.h"
 #include "src/pipeline/kafka/message.h"
 
-typedef struct Decoder Decoder;
+typedef struct MessageDecoder MessageDecoder;
 
-Decoder *decoder_new(const ConsumeSettings *settings, Fault **fault);
-void decoder_free(Decoder *decoder);
+MessageDecoder *message_decoder_new(const ConsumeSettings *settings, Fault **fault);
+void message_decoder_free(MessageDecoder *decoder);
 
 /* Sets the options with which those lines are to be read. */
-void decoder_describe(const Decoder *decoder, Request *request);
+void message_decoder_set_options(const MessageDecoder *decoder, Request *request);
 
 /*
  * A message that cannot be decoded gets its fault. For any that has one, the line is one that the
  * server will reject, so that all rejects take one path. Fails only if the registry does.
  */
-bool decoder_append(Decoder *decoder, Message *message, GString *body, Fault **fault);
+bool message_decoder_append(MessageDecoder *decoder, Message *message, GString *body,
+                            Fault **fault);

@@ -1,4 +1,4 @@
-#include "src/pipeline/kafka/decoder.h"
+#include "src/pipeline/kafka/message_decoder.h"
 
 #include "src/cli/client/input_file.h"
 #include "src/core/json.h"
@@ -16,7 +16,7 @@ enum {
 
 static const InputLimits avro_limits = { NO_LIMIT, 64 * 1024 * 1024, NO_LIMIT, NO_LIMIT };
 
-struct Decoder {
+struct MessageDecoder {
     const ConsumeSettings *settings;
     AvroSchema *value_schema; /* each of these three may be NULL */
     AvroSchema *key_schema;
@@ -35,9 +35,9 @@ static bool load_schema(const char *path, AvroSchema **schema, Fault **fault)
     return *schema || fault_prefix(fault, "%s: ", path);
 }
 
-Decoder *decoder_new(const ConsumeSettings *settings, Fault **fault)
+MessageDecoder *message_decoder_new(const ConsumeSettings *settings, Fault **fault)
 {
-    Decoder *decoder = g_new0(Decoder, 1);
+    MessageDecoder *decoder = g_new0(MessageDecoder, 1);
     decoder->settings = settings;
     decoder->json = g_string_new(NULL);
     if (settings->schema_registry)
@@ -45,11 +45,11 @@ Decoder *decoder_new(const ConsumeSettings *settings, Fault **fault)
     if (load_schema(settings->avro_schema, &decoder->value_schema, fault) &&
         load_schema(settings->avro_key_schema, &decoder->key_schema, fault))
         return decoder;
-    decoder_free(decoder);
+    message_decoder_free(decoder);
     return NULL;
 }
 
-void decoder_free(Decoder *decoder)
+void message_decoder_free(MessageDecoder *decoder)
 {
     avro_schema_free(decoder->value_schema);
     avro_schema_free(decoder->key_schema);
@@ -58,7 +58,7 @@ void decoder_free(Decoder *decoder)
     g_free(decoder);
 }
 
-void decoder_describe(const Decoder *decoder, Request *request)
+void message_decoder_set_options(const MessageDecoder *decoder, Request *request)
 {
     request_set(request, "format", decoder->settings->is_debezium ? "debezium" : "json");
     request_set(request, "encoding", "UTF-8");
@@ -76,7 +76,8 @@ static bool is_framed(Span bytes)
     return bytes.size >= FRAMING_SIZE && bytes.data[0] == '\0';
 }
 
-static bool decode_avro(Decoder *decoder, Span bytes, const AvroSchema *schema, Fault **fault)
+static bool decode_avro(MessageDecoder *decoder, Span bytes, const AvroSchema *schema,
+                        Fault **fault)
 {
     AvroDatum datum = { bytes, &avro_limits, g_string_truncate(decoder->json, 0) };
     g_autoptr(Fault) cause = NULL;
@@ -92,7 +93,7 @@ static bool decode_avro(Decoder *decoder, Span bytes, const AvroSchema *schema, 
     return fault_pass(fault, g_steal_pointer(&cause));
 }
 
-static bool decode_framed(Decoder *decoder, Span bytes, Fault **fault)
+static bool decode_framed(MessageDecoder *decoder, Span bytes, Fault **fault)
 {
     uint32_t id;
     if (!is_framed(bytes))
@@ -103,7 +104,7 @@ static bool decode_framed(Decoder *decoder, Span bytes, Fault **fault)
     return schema && decode_avro(decoder, datum, schema, fault);
 }
 
-static bool decode_json(Decoder *decoder, Span bytes, JsonToken *value, Fault **fault)
+static bool decode_json(MessageDecoder *decoder, Span bytes, JsonToken *value, Fault **fault)
 {
     GString *json = g_string_truncate(decoder->json, 0);
     g_string_append_len(json, bytes.data, (gssize)bytes.size);
@@ -112,14 +113,14 @@ static bool decode_json(Decoder *decoder, Span bytes, JsonToken *value, Fault **
     return is_framed(bytes) && fault_hint(fault, "if it is Avro, give --schema-registry");
 }
 
-static void append_decoded(const Decoder *decoder, GString *line)
+static void append_decoded(const MessageDecoder *decoder, GString *line)
 {
     value_append_json(line,
                       (Value){ decoder->json->str, (uint32_t)decoder->json->len, VALUE_OBJECT });
 }
 
 /* A key that is neither Avro nor JSON is text. */
-static bool decode_key(Decoder *decoder, Span key, Fault **fault)
+static bool decode_key(MessageDecoder *decoder, Span key, Fault **fault)
 {
     JsonToken value;
     if (decoder->key_schema)
@@ -134,7 +135,7 @@ static bool decode_key(Decoder *decoder, Span key, Fault **fault)
     return true;
 }
 
-static bool append_delete(Decoder *decoder, Span key, GString *line, Fault **fault)
+static bool append_delete(MessageDecoder *decoder, Span key, GString *line, Fault **fault)
 {
     const WriteOptions *options = &decoder->settings->write;
     /* The server would skip such a tombstone, so its key need not be readable. */
@@ -162,7 +163,8 @@ static bool append_delete(Decoder *decoder, Span key, GString *line, Fault **fau
 }
 
 /* Appends nothing if it fails. */
-static bool append_message(Decoder *decoder, const Message *message, GString *line, Fault **fault)
+static bool append_message(MessageDecoder *decoder, const Message *message, GString *line,
+                           Fault **fault)
 {
     Span bytes = message_value(message);
     JsonToken value;
@@ -177,7 +179,7 @@ static bool append_message(Decoder *decoder, const Message *message, GString *li
     return decoded;
 }
 
-bool decoder_append(Decoder *decoder, Message *message, GString *body, Fault **fault)
+bool message_decoder_append(MessageDecoder *decoder, Message *message, GString *body, Fault **fault)
 {
     if (!message->fault && !append_message(decoder, message, body, &message->fault) &&
         fault_blame(message->fault) != BLAME_DATA)
