@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/config/config.h"
-#include "src/write/ledger/tenancy.h"
+#include "src/write/tenancy.h"
 
 /* A digest of the settings by which tenants get different rows. `match` is a pattern's, or NULL. */
 char *tenancy_setup(const PoolConfig *pool, const Url *url, const char *match);

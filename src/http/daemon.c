@@ -31,14 +31,14 @@ static void on_reload_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_
         return;
 
     g_autoptr(Fault) fault = NULL;
-    Report report = { 0 };
+    WriteResult result = { 0 };
     sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" G_GINT64_FORMAT, g_get_monotonic_time());
-    if (!service_reload(service, &report, &fault)) {
+    if (!service_reload(service, &result, &fault)) {
         LogEntry entry = log_entry(LOG_LEVEL_ERROR, "kept the old configuration");
         log_add_fault(&entry, fault);
         log_write(&entry);
     }
-    report_clear(&report);
+    write_result_clear(&result);
     sd_notify(false, "READY=1");
 }
 

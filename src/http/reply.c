@@ -9,7 +9,7 @@ enum {
 
 static unsigned failure_status(const Ticket *ticket)
 {
-    switch (ticket->write.report.fault->code) {
+    switch (ticket->write.result.fault->code) {
     case FAULT_BAD_REQUEST:
         if (ticket->route && !route_takes_method(ticket->route, exchange_method(ticket->exchange)))
             return STATUS_WRONG_METHOD;
@@ -35,7 +35,7 @@ static unsigned failure_status(const Ticket *ticket)
 
 static unsigned status_of(const Ticket *ticket)
 {
-    switch (ticket->write.report.outcome) {
+    switch (ticket->write.result.outcome) {
     case OUTCOME_SUCCESS:
         return STATUS_OK;
     case OUTCOME_FAILURE:
@@ -86,11 +86,11 @@ static GString *start_json(const Ticket *ticket)
     enum {
         USUAL_SIZE = 200
     };
-    const Report *report = &ticket->write.report;
+    const WriteResult *result = &ticket->write.result;
     GString *json = g_string_sized_new(USUAL_SIZE);
 
     g_string_append_c(json, '{');
-    json_add_text(json, "outcome", outcome_name(report->outcome));
+    json_add_text(json, "outcome", outcome_name(result->outcome));
     if (ticket->tenant)
         json_add_text(json, "database", tenant_name(ticket->tenant));
     if (ticket->members && ticket->members->len > 0) {
@@ -98,22 +98,22 @@ static GString *start_json(const Ticket *ticket)
         g_string_append_len(json, ticket->members->str, (gssize)ticket->members->len);
     }
     if (ticket->route && ticket->route->traits & ROUTE_WRITES)
-        report_add_members(json, report);
+        write_result_add_members(json, result);
     else
-        report_add_remarks(json, report);
+        write_result_add_remarks(json, result);
     return json;
 }
 
 void answer_with_report(Ticket *ticket)
 {
-    const Report *report = &ticket->write.report;
+    const WriteResult *result = &ticket->write.result;
     Response response = { status_of(ticket) };
     GString *json = start_json(ticket);
 
-    if (report->rejects || report->returned) {
+    if (result->rejects || result->returned) {
         ticket->collage = collage_new(json);
-        collage_add_list(ticket->collage, "rejects", report->rejects);
-        collage_add_list(ticket->collage, "returned", report->returned);
+        collage_add_list(ticket->collage, "rejects", result->rejects);
+        collage_add_list(ticket->collage, "returned", result->returned);
         response.read = collage_read;
         response.reader_data = ticket->collage;
         response.size = collage_size(ticket->collage);

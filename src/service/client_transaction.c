@@ -153,10 +153,10 @@ void lease_keep_alive(const Ticket *ticket)
         await_client(lease);
 }
 
-static CheckoutNext work(Connection *connection, Database *database, void *data)
+static CheckoutNext work(Connection *connection, SchemaCache *cache, void *data)
 {
     Lease *lease = data;
-    bool goes_on = borrow_work(connection, database, lease->running) == CHECKOUT_KEEP;
+    bool goes_on = borrow_work(connection, cache, lease->running) == CHECKOUT_KEEP;
     return lease->next = goes_on ? CHECKOUT_KEEP : CHECKOUT_RELEASE;
 }
 
@@ -169,9 +169,9 @@ static void done(void *data, const Fault *fault)
     bool kept = !fault && lease->next == CHECKOUT_KEEP;
 
     /* Success with this flag would say that the request's own SQL has committed. */
-    Report *report = &ticket->write.report;
-    bool as_asked = ticket->route->traits & ROUTE_ENDS_TRANSACTION && !report->fault;
-    report->transaction_ended = kept ? lease->forfeit && report->fault : !as_asked;
+    WriteResult *result = &ticket->write.result;
+    bool as_asked = ticket->route->traits & ROUTE_ENDS_TRANSACTION && !result->fault;
+    result->transaction_ended = kept ? lease->forfeit && result->fault : !as_asked;
 
     if (kept && lease->forfeit)
         checkout_release(lease->checkout);

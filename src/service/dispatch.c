@@ -8,10 +8,10 @@ void borrow_start(void *data)
     ticket->started = g_get_monotonic_time();
 }
 
-CheckoutNext borrow_work(Connection *connection, Database *database, void *data)
+CheckoutNext borrow_work(Connection *connection, SchemaCache *cache, void *data)
 {
     Ticket *ticket = data;
-    return ticket->work(connection, database, ticket);
+    return ticket->work(connection, cache, ticket);
 }
 
 void borrow_done(void *data, const Fault *fault)

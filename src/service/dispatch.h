@@ -11,7 +11,7 @@ void borrow_for(Ticket *ticket, const CheckoutTask *task);
 
 /* The usual steps of such a task. */
 void borrow_start(void *data);
-CheckoutNext borrow_work(Connection *connection, Database *database, void *data);
+CheckoutNext borrow_work(Connection *connection, SchemaCache *cache, void *data);
 void borrow_done(void *data, const Fault *fault);
 
 /* The Withdraw of a ticket that has a checkout. */

@@ -150,17 +150,17 @@ static void start_group(void *data)
         event_del(lane->timer);
 }
 
-static CheckoutNext write_group(Connection *connection, Database *database, void *data)
+static CheckoutNext write_group(Connection *connection, SchemaCache *cache, void *data)
 {
     Ticket *first = data;
     Group *group = first->runner;
     if (group->count == 1)
-        return borrow_work(connection, database, first);
+        return borrow_work(connection, cache, first);
 
     WriteRequest *requests[LARGEST_GROUP];
     for (guint i = 0; i < group->count; i++)
         requests[i] = &group->tickets[i]->write;
-    group->result = write_merged(connection, database, requests, group->count);
+    group->result = write_merged(connection, cache, requests, group->count);
     return CHECKOUT_RELEASE;
 }
 

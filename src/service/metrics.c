@@ -82,27 +82,27 @@ static Series *series_for(Metrics *metrics, const char *pool)
 
 void metrics_count_ticket(Metrics *metrics, const Ticket *ticket, gint64 now)
 {
-    const Report *report = &ticket->write.report;
+    const WriteResult *result = &ticket->write.result;
     const PoolConfig *pool = ticket->pool;
-    if (report->fault)
-        metrics->errors[report->fault->code]++;
+    if (result->fault)
+        metrics->errors[result->fault->code]++;
     if (!ticket->route || !(ticket->route->traits & (ROUTE_DATABASE | ROUTE_ENDS_TRANSACTION)))
         return;
 
     Series *series = series_for(metrics, !pool           ? NO_POOL
                                          : pool->pattern ? pool->pattern
                                                          : pool->name);
-    series->outcomes[report->outcome]++;
+    series->outcomes[result->outcome]++;
     if (ticket->queued)
         histogram_add(&series->wait, (ticket->started ? ticket->started : now) - ticket->queued);
     if (ticket->started && ticket->route->traits & ROUTE_WRITES)
         histogram_add(&series->write, now - ticket->started);
-    if (report->replayed || report->dry_run)
+    if (result->replayed || result->dry_run)
         return;
-    series->records.written += report->counts.written;
-    series->records.skipped += report->counts.skipped;
-    series->records.rejected += report->counts.rejected;
-    series->ignored_fields += report->ignored_fields ? report->ignored_fields->len : 0;
+    series->records.written += result->counts.written;
+    series->records.skipped += result->counts.skipped;
+    series->records.rejected += result->counts.rejected;
+    series->ignored_fields += result->ignored_fields ? result->ignored_fields->len : 0;
 }
 
 void metrics_count_merge(Metrics *metrics, MergeResult result, guint size)

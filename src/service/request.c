@@ -71,17 +71,17 @@ GString *ticket_members(Ticket *ticket)
 
 static LogLevel importance(const Ticket *ticket)
 {
-    const Report *report = &ticket->write.report;
-    if (report->outcome > OUTCOME_FAILURE)
+    const WriteResult *result = &ticket->write.result;
+    if (result->outcome > OUTCOME_FAILURE)
         return LOG_LEVEL_WARNING;
     bool notable =
-        report->fault || report->counts.rejected > 0 || ticket->route->needs == ALLOW_ADMIN;
+        result->fault || result->counts.rejected > 0 || ticket->route->needs == ALLOW_ADMIN;
     return notable ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG;
 }
 
 static void log_ticket(const Ticket *ticket, LogLevel level, gint64 now)
 {
-    const Report *report = &ticket->write.report;
+    const WriteResult *result = &ticket->write.result;
     LogEntry entry = log_entry(level, "request");
 
     log_add_text(&entry, "id", ticket->id);
@@ -89,15 +89,15 @@ static void log_ticket(const Ticket *ticket, LogLevel level, gint64 now)
     log_add_text(&entry, "client", ticket->client ? ticket->client->name : NULL);
     log_add_text(&entry, "database", ticket->tenant ? tenant_name(ticket->tenant) : NULL);
     log_add_text(&entry, "table", ticket->write.options.table);
-    log_add_text(&entry, "outcome", outcome_name(report->outcome));
+    log_add_text(&entry, "outcome", outcome_name(result->outcome));
     if (ticket->route && ticket->route->traits & ROUTE_WRITES) {
-        log_add_integer(&entry, "written", report->counts.written);
-        log_add_integer(&entry, "skipped", report->counts.skipped);
-        log_add_integer(&entry, "rejected", report->counts.rejected);
+        log_add_integer(&entry, "written", result->counts.written);
+        log_add_integer(&entry, "skipped", result->counts.skipped);
+        log_add_integer(&entry, "rejected", result->counts.rejected);
     }
     log_add_integer(&entry, "ms", (now - ticket->arrived) / G_TIME_SPAN_MILLISECOND);
-    if (report->fault)
-        log_add_fault(&entry, report->fault);
+    if (result->fault)
+        log_add_fault(&entry, result->fault);
     log_write(&entry);
 }
 
@@ -158,14 +158,14 @@ void ticket_finish(Ticket *ticket)
 
 void ticket_fail(Ticket *ticket, Fault *taken)
 {
-    Report *report = &ticket->write.report;
-    report_fail(report, taken);
+    WriteResult *result = &ticket->write.result;
+    write_result_fail(result, taken);
     /* An earlier attempt may have committed a part, which the key makes safe to send again. */
-    if (report->outcome == OUTCOME_PARTIAL && ticket->write.idempotency_key)
-        report->outcome = OUTCOME_RETRY;
+    if (result->outcome == OUTCOME_PARTIAL && ticket->write.idempotency_key)
+        result->outcome = OUTCOME_RETRY;
     if (taken->code == FAULT_UNKNOWN_DATABASE && ticket->pool &&
         ticket->pool->missing_database == MISSING_DATABASE_RETRY)
-        report->outcome = OUTCOME_RETRY;
+        result->outcome = OUTCOME_RETRY;
     ticket_finish(ticket);
 }
 

@@ -36,7 +36,7 @@ typedef struct {
 typedef bool Withdraw(Ticket *ticket);
 
 /* On a worker. Fills in `write.report`. */
-typedef CheckoutNext TicketWork(Connection *connection, Database *database, Ticket *ticket);
+typedef CheckoutNext TicketWork(Connection *connection, SchemaCache *database, Ticket *ticket);
 
 typedef struct {
     void (*answer)(Ticket *ticket); /* it has finished, and its client is still there */

@@ -52,7 +52,7 @@ void tracker_add(Tracker *tracker, Ticket *ticket)
 
 void tracker_remove(Tracker *tracker, Ticket *ticket)
 {
-    const Fault *fault = ticket->write.report.fault;
+    const Fault *fault = ticket->write.result.fault;
     bool was_cut = ticket->answered && fault;
     if (!ticket->tracked && !was_cut)
         return;

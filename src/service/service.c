@@ -198,31 +198,31 @@ void service_free(Service *service)
     g_free(service);
 }
 
-static void warn_if_changed(Report *report, const char *name, bool changed)
+static void warn_if_changed(WriteResult *result, const char *name, bool changed)
 {
     if (!changed)
         return;
-    report_warn(report, "the new %s takes effect only after a restart", name);
+    write_result_warn(result, "the new %s takes effect only after a restart", name);
     g_warning("the new %s takes effect only after a restart", name);
 }
 
-static void warn_of_fixed_settings(Report *report, const ServerSettings *running,
+static void warn_of_fixed_settings(WriteResult *result, const ServerSettings *running,
                                    const ServerSettings *loaded)
 {
-    warn_if_changed(report, "socket", g_strcmp0(running->socket, loaded->socket));
-    warn_if_changed(report, "socket_mode",
+    warn_if_changed(result, "socket", g_strcmp0(running->socket, loaded->socket));
+    warn_if_changed(result, "socket_mode",
                     running->socket_permissions != loaded->socket_permissions);
-    warn_if_changed(report, "socket_group", running->socket_gid != loaded->socket_gid);
-    warn_if_changed(report, "listen", g_strcmp0(running->listen, loaded->listen));
-    warn_if_changed(report, "tls_certificate",
+    warn_if_changed(result, "socket_group", running->socket_gid != loaded->socket_gid);
+    warn_if_changed(result, "listen", g_strcmp0(running->listen, loaded->listen));
+    warn_if_changed(result, "tls_certificate",
                     g_strcmp0(running->tls_certificate, loaded->tls_certificate));
-    warn_if_changed(report, "tls_key", g_strcmp0(running->tls_key, loaded->tls_key));
-    warn_if_changed(report, "spool_dir", g_strcmp0(running->spool_dir, loaded->spool_dir));
-    warn_if_changed(report, "max_header", running->max_header != loaded->max_header);
-    warn_if_changed(report, "client_timeout", running->client_timeout != loaded->client_timeout);
+    warn_if_changed(result, "tls_key", g_strcmp0(running->tls_key, loaded->tls_key));
+    warn_if_changed(result, "spool_dir", g_strcmp0(running->spool_dir, loaded->spool_dir));
+    warn_if_changed(result, "max_header", running->max_header != loaded->max_header);
+    warn_if_changed(result, "client_timeout", running->client_timeout != loaded->client_timeout);
 }
 
-bool service_reload(Service *service, Report *report, Fault **fault)
+bool service_reload(Service *service, WriteResult *result, Fault **fault)
 {
     if (service->phase != PHASE_SERVING)
         return fault_pass(fault, service_stopping());
@@ -237,7 +237,7 @@ bool service_reload(Service *service, Report *report, Fault **fault)
     start_log(service);
     tenant_manager_reload(service->tenant_manager, config);
     http_set_max_clients(service->http, tenant_manager_max_clients(service->tenant_manager));
-    warn_of_fixed_settings(report, config_server(service->first_config), config_server(config));
+    warn_of_fixed_settings(result, config_server(service->first_config), config_server(config));
     g_message("reloaded the configuration");
     return true;
 }

@@ -55,7 +55,7 @@ void service_run(Service *service);
 void service_free(Service *service);
 
 /* A bad file changes nothing. Warns in `report` of changes that need a restart. */
-bool service_reload(Service *service, Report *report, Fault **fault);
+bool service_reload(Service *service, WriteResult *result, Fault **fault);
 
 /* Lets the work in hand finish for at most `patience`, then cancels it. May be called again. */
 void service_stop(Service *service, GTimeSpan patience);

@@ -28,7 +28,7 @@ struct Checkout {
     Slot *slot;
     Connection *connection;
     const PoolConfig *config;
-    Database *database;
+    SchemaCache *cache;
 
     /* The worker's, while it runs. */
     bool test_first;
@@ -74,7 +74,7 @@ void checkout_grant(Waiter *waiter, Slot *slot)
     checkout->slot = slot;
     checkout->connection = slot_connection(slot);
     checkout->config = pool_config_ref(checkout->tenant->config);
-    checkout->database = tenant_use_schema_cache(checkout->tenant);
+    checkout->cache = tenant_use_schema_cache(checkout->tenant);
     checkout->test_first = slot_needs_test(slot);
     mark_ready(checkout);
 }
@@ -90,7 +90,7 @@ void checkout_refuse(Waiter *waiter, Fault *taken)
 static void return_connection(Checkout *checkout, Return how, bool again)
 {
     g_clear_pointer(&checkout->config, pool_config_unref);
-    g_clear_pointer(&checkout->database, database_unref);
+    g_clear_pointer(&checkout->cache, schema_cache_unref);
     checkout->connection = NULL;
     if (again) {
         checkout->state = CHECKOUT_WAITING;
@@ -124,7 +124,7 @@ static void do_task(void *data)
     }
     checkout->test_first = false;
     checkout->next = checkout->task.work ? checkout->task.work(checkout->connection,
-                                                               checkout->database, checkout->data)
+                                                               checkout->cache, checkout->data)
                                          : CHECKOUT_RELEASE;
     if (checkout->next != CHECKOUT_KEEP)
         checkout->how = reset_connection(checkout);

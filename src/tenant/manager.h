@@ -95,7 +95,7 @@ typedef struct {
     /* Optional. A connection is at hand: the last moment to change what `work` will do. Once. */
     void (*start)(void *data);
     /* On a worker. */
-    CheckoutNext (*work)(Connection *connection, Database *database, void *data);
+    CheckoutNext (*work)(Connection *connection, SchemaCache *cache, void *data);
     /*
      * Once. `fault` is borrowed, and says why there was no connection; it is NULL if `work` ran and
      * has the last word. Unless that was CHECKOUT_KEEP, the checkout is gone when this is called.

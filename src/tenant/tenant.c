@@ -31,26 +31,26 @@ void tenant_update_spool_limit(Tenant *tenant)
     tenant->spool.max_on_disk = whole == NO_LIMIT ? NO_LIMIT : whole - whole / 4;
 }
 
-/* Requests under way keep the Database that they began with. */
+/* Requests under way keep the SchemaCache that they began with. */
 static void drop_schema_cache(Tenant *tenant)
 {
     if (tenant->database)
         g_queue_unlink(&tenant->manager->schema_lru, &tenant->schema_lru_link);
-    g_clear_pointer(&tenant->database, database_unref);
+    g_clear_pointer(&tenant->database, schema_cache_unref);
 }
 
-Database *tenant_use_schema_cache(Tenant *tenant)
+SchemaCache *tenant_use_schema_cache(Tenant *tenant)
 {
     GQueue *schema_lru = &tenant->manager->schema_lru;
 
     if (tenant->database)
         g_queue_unlink(schema_lru, &tenant->schema_lru_link);
     else
-        tenant->database = database_new(&tenant->config->database);
+        tenant->database = schema_cache_new(&tenant->config->database);
     g_queue_push_tail_link(schema_lru, &tenant->schema_lru_link);
     if (schema_lru->length > MAX_SCHEMA_CACHES)
         drop_schema_cache(g_queue_peek_head(schema_lru));
-    return database_ref(tenant->database);
+    return schema_cache_ref(tenant->database);
 }
 
 void tenant_configure(Tenant *tenant, const PoolConfig *config)

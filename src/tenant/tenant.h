@@ -21,7 +21,7 @@ struct TenantManager {
     struct event *timers_event;
     Budget *budget;
     Directory *directory;
-    GQueue schema_lru; /* tenants that have a Database, least recently used first */
+    GQueue schema_lru; /* tenants that have a SchemaCache, least recently used first */
 
     /* Calls to the rest of the server wait here until the pools are at rest. */
     GQueue ready_checkouts;
@@ -37,7 +37,7 @@ struct Tenant {
     TenantManager *manager;
     const PoolConfig *config;
     Pool *pool;
-    Database *database; /* or NULL */
+    SchemaCache *database; /* or NULL */
     GList schema_lru_link;
     SpoolSpace spool;
     GSList *pause_watchers; /* of struct event */
@@ -54,7 +54,7 @@ FileLimits file_limits_fit(const ServerSettings *settings);
 /* tenant.c. Both take over the reference to `config`. */
 Tenant *tenant_new(TenantManager *manager, const DatabaseName *name, const PoolConfig *config);
 void tenant_configure(Tenant *tenant, const PoolConfig *config);
-Database *tenant_use_schema_cache(Tenant *tenant);
+SchemaCache *tenant_use_schema_cache(Tenant *tenant);
 void tenant_update_spool_limit(Tenant *tenant);
 void tenant_update_expiry(Tenant *tenant);
 void tenant_notify_pause_watchers(Tenant *tenant);

@@ -4,63 +4,63 @@
 
 /* Input in which every record has fields of its own must not make the reply grow with it. */
 enum {
-    MOST_NOTES = 100
+    MOST_REMARKS = 100
 };
 
-void report_clear(Report *report)
+void write_result_clear(WriteResult *result)
 {
-    fault_free(report->fault);
-    g_clear_pointer(&report->ignored_fields, g_ptr_array_unref);
-    g_clear_pointer(&report->warnings, g_ptr_array_unref);
-    g_clear_pointer(&report->ddl, g_ptr_array_unref);
-    if (report->plans)
-        g_string_free(report->plans, true);
-    spool_free(report->rejects);
-    spool_free(report->returned);
-    g_free(report->watermark_note);
-    g_free(report->source_prologue);
-    g_free(report->source_epilogue);
-    *report = (Report){ 0 };
+    fault_free(result->fault);
+    g_clear_pointer(&result->ignored_fields, g_ptr_array_unref);
+    g_clear_pointer(&result->warnings, g_ptr_array_unref);
+    g_clear_pointer(&result->ddl, g_ptr_array_unref);
+    if (result->plans)
+        g_string_free(result->plans, true);
+    spool_free(result->rejects);
+    spool_free(result->returned);
+    g_free(result->watermark_note);
+    g_free(result->source_prologue);
+    g_free(result->source_epilogue);
+    *result = (WriteResult){ 0 };
 }
 
-void report_fail(Report *report, Fault *fault)
+void write_result_fail(WriteResult *result, Fault *fault)
 {
-    fault_free(report->fault);
-    report->fault = fault;
+    fault_free(result->fault);
+    result->fault = fault;
     if (fault->code == FAULT_COMMIT_UNKNOWN)
-        report->outcome = OUTCOME_UNKNOWN;
+        result->outcome = OUTCOME_UNKNOWN;
     else if (fault_blame(fault) != BLAME_CIRCUMSTANCE)
-        report->outcome = OUTCOME_FAILURE;
+        result->outcome = OUTCOME_FAILURE;
     else
-        report->outcome = report_has_kept_any(report) ? OUTCOME_PARTIAL : OUTCOME_RETRY;
+        result->outcome = write_result_has_kept_any(result) ? OUTCOME_PARTIAL : OUTCOME_RETRY;
 }
 
-static void note_once(GPtrArray **notes, const char *note)
+static void add_remark_once(GPtrArray **remarks, const char *remark)
 {
-    if (!*notes)
-        *notes = g_ptr_array_new_with_free_func(g_free);
-    if ((*notes)->len < MOST_NOTES &&
-        !g_ptr_array_find_with_equal_func(*notes, note, g_str_equal, NULL))
-        g_ptr_array_add(*notes, g_strdup(note));
+    if (!*remarks)
+        *remarks = g_ptr_array_new_with_free_func(g_free);
+    if ((*remarks)->len < MOST_REMARKS &&
+        !g_ptr_array_find_with_equal_func(*remarks, remark, g_str_equal, NULL))
+        g_ptr_array_add(*remarks, g_strdup(remark));
 }
 
-void report_warn(Report *report, const char *format, ...)
+void write_result_warn(WriteResult *result, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *warning = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    note_once(&report->warnings, warning);
+    add_remark_once(&result->warnings, warning);
 }
 
-void report_ignore_field(Report *report, const char *name)
+void write_result_add_ignored_field(WriteResult *result, const char *name)
 {
-    note_once(&report->ignored_fields, name);
+    add_remark_once(&result->ignored_fields, name);
 }
 
-void report_add_ddl(Report *report, const char *sql)
+void write_result_add_ddl(WriteResult *result, const char *sql)
 {
-    note_once(&report->ddl, sql);
+    add_remark_once(&result->ddl, sql);
 }
 
 const char *outcome_name(Outcome outcome)
@@ -69,52 +69,52 @@ const char *outcome_name(Outcome outcome)
     return names[outcome];
 }
 
-static void add_notes(GString *json, const char *key, const GPtrArray *notes)
+static void add_remark_list(GString *json, const char *key, const GPtrArray *remarks)
 {
-    if (!notes)
+    if (!remarks)
         return;
     json_add_key(json, key);
     g_string_append_c(json, '[');
-    for (guint i = 0; i < notes->len; i++) {
+    for (guint i = 0; i < remarks->len; i++) {
         json_append_separator(json);
-        json_append_string(json, span_of(notes->pdata[i]));
+        json_append_string(json, span_of(remarks->pdata[i]));
     }
     g_string_append_c(json, ']');
 }
 
-void report_add_members(GString *json, const Report *report)
+void write_result_add_members(GString *json, const WriteResult *result)
 {
-    json_add_integer(json, "records", counts_total(report->counts));
-    json_add_integer(json, "written", report->counts.written);
-    json_add_integer(json, "skipped", report->counts.skipped);
-    json_add_integer(json, "rejected", report->counts.rejected);
-    json_add_integer(json, "committed", report->committed);
-    if (report->rows > 0)
-        json_add_integer(json, "rows", report->rows);
-    if (report->has_watermark)
-        json_add_integer(json, "watermark", report->watermark);
-    json_add_text(json, "watermark_note", report->watermark_note);
-    if (report->replayed)
+    json_add_integer(json, "records", counts_total(result->counts));
+    json_add_integer(json, "written", result->counts.written);
+    json_add_integer(json, "skipped", result->counts.skipped);
+    json_add_integer(json, "rejected", result->counts.rejected);
+    json_add_integer(json, "committed", result->committed);
+    if (result->rows > 0)
+        json_add_integer(json, "rows", result->rows);
+    if (result->has_watermark)
+        json_add_integer(json, "watermark", result->watermark);
+    json_add_text(json, "watermark_note", result->watermark_note);
+    if (result->replayed)
         json_add_boolean(json, "replayed", true);
-    if (report->dry_run)
+    if (result->dry_run)
         json_add_boolean(json, "dry_run", true);
-    report_add_remarks(json, report);
+    write_result_add_remarks(json, result);
 }
 
-void report_add_remarks(GString *json, const Report *report)
+void write_result_add_remarks(GString *json, const WriteResult *result)
 {
-    if (report->transaction_ended)
+    if (result->transaction_ended)
         json_add_boolean(json, "transaction_ended", true);
-    add_notes(json, "ignored_fields", report->ignored_fields);
-    add_notes(json, "warnings", report->warnings);
-    add_notes(json, "ddl", report->ddl);
-    if (report->plans) {
+    add_remark_list(json, "ignored_fields", result->ignored_fields);
+    add_remark_list(json, "warnings", result->warnings);
+    add_remark_list(json, "ddl", result->ddl);
+    if (result->plans) {
         json_add_key(json, "plans");
-        g_string_append_printf(json, "[%s]", report->plans->str);
+        g_string_append_printf(json, "[%s]", result->plans->str);
     }
-    json_add_fault(json, "error", report->fault);
-    json_add_text(json, "source_prologue", report->source_prologue);
-    json_add_text(json, "source_epilogue", report->source_epilogue);
+    json_add_fault(json, "error", result->fault);
+    json_add_text(json, "source_prologue", result->source_prologue);
+    json_add_text(json, "source_epilogue", result->source_epilogue);
 }
 
 void fault_add_members(GString *json, const Fault *fault)

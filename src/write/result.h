@@ -22,7 +22,8 @@ static inline int64_t counts_total(Counts counts)
     return counts.written + counts.skipped + counts.rejected;
 }
 
-/* A zeroed Report is an empty success. Whatever the outcome, it tells only of what was kept. */
+/* A zeroed WriteResult is an empty success. Whatever the outcome, it tells only of what was kept.
+ */
 typedef struct {
     Outcome outcome;
     Fault *fault; /* NULL exactly on success */
@@ -38,7 +39,7 @@ typedef struct {
     bool transaction_ended;
     bool kept_pre_sql;
     /* Something may have been written that neither the counts nor the ledger tell of. */
-    bool left_remains;
+    bool has_uncounted_writes;
 
     /* Each is NULL while empty. */
     GPtrArray *ignored_fields;
@@ -49,21 +50,21 @@ typedef struct {
     Spool *returned;
     char *source_prologue;
     char *source_epilogue;
-} Report;
+} WriteResult;
 
-void report_clear(Report *report);
+void write_result_clear(WriteResult *result);
 
-static inline bool report_has_kept_any(const Report *report)
+static inline bool write_result_has_kept_any(const WriteResult *result)
 {
-    return counts_total(report->counts) > 0 || report->kept_pre_sql;
+    return counts_total(result->counts) > 0 || result->kept_pre_sql;
 }
 
 /* Takes the fault, and sets the outcome that its blame and the counts call for. */
-void report_fail(Report *report, Fault *fault);
+void write_result_fail(WriteResult *result, Fault *fault);
 
-void report_warn(Report *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void report_ignore_field(Report *report, const char *name);
-void report_add_ddl(Report *report, const char *sql);
+void write_result_warn(WriteResult *result, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void write_result_add_ignored_field(WriteResult *result, const char *name);
+void write_result_add_ddl(WriteResult *result, const char *sql);
 
 const char *outcome_name(Outcome outcome);
 
@@ -71,10 +72,10 @@ const char *outcome_name(Outcome outcome);
  * Adds members to the open JSON object: all from "records" on, "error" included, except for the
  * two spools, which may be too large for memory and are the caller's to stream.
  */
-void report_add_members(GString *json, const Report *report);
+void write_result_add_members(GString *json, const WriteResult *result);
 
 /* The same without the counts, for a request that has no records. */
-void report_add_remarks(GString *json, const Report *report);
+void write_result_add_remarks(GString *json, const WriteResult *result);
 
 /* Adds a fault's code, message and whatever else it has to the open JSON object. */
 void fault_add_members(GString *json, const Fault *fault);

@@ -2,12 +2,12 @@
 
 #include "src/core/json.h"
 
-static int64_t size_of(const Spool *list)
+static int64_t list_size(const Spool *list)
 {
     return list ? spool_size(list) : 0;
 }
 
-static void cut(Spool **list, int64_t size)
+static void list_truncate(Spool **list, int64_t size)
 {
     if (size == 0)
         g_clear_pointer(list, spool_free);
@@ -15,43 +15,43 @@ static void cut(Spool **list, int64_t size)
         spool_truncate(*list, size);
 }
 
-static bool append(const Tally *tally, Spool **list, Span element, Fault **fault)
+static bool list_append(const ResultBuilder *builder, Spool **list, Span element, Fault **fault)
 {
     if (!*list)
-        *list = spool_new(tally->space);
+        *list = spool_new(builder->space);
     else if (!spool_append(*list, span_of(","), fault))
         return false;
     return spool_append(*list, element, fault);
 }
 
-Tally tally_start(WriteRequest *request)
+ResultBuilder result_builder_start(WriteRequest *request)
 {
-    Report *report = &request->report;
-    Tally tally = { report, request->spool_space, report->counts, report->rows };
-    tally_keep(&tally);
-    return tally;
+    WriteResult *result = &request->result;
+    ResultBuilder builder = { result, request->spool_space, result->counts, result->rows };
+    result_builder_keep(&builder);
+    return builder;
 }
 
-void tally_keep(Tally *tally)
+void result_builder_keep(ResultBuilder *builder)
 {
-    Report *report = tally->report;
-    report->counts = tally->counts;
-    report->rows = tally->rows;
-    tally->kept_rejects = size_of(report->rejects);
-    tally->kept_returned = size_of(report->returned);
-    tally->kept_ignored_fields = report->ignored_fields ? report->ignored_fields->len : 0;
-    tally->kept_warnings = report->warnings ? report->warnings->len : 0;
+    WriteResult *result = builder->result;
+    result->counts = builder->counts;
+    result->rows = builder->rows;
+    builder->kept_rejects = list_size(result->rejects);
+    builder->kept_returned = list_size(result->returned);
+    builder->kept_ignored_fields = result->ignored_fields ? result->ignored_fields->len : 0;
+    builder->kept_warnings = result->warnings ? result->warnings->len : 0;
 }
 
-void tally_discard(Tally *tally)
+void result_builder_discard(ResultBuilder *builder)
 {
-    tally->counts = tally->report->counts;
-    tally->rows = tally->report->rows;
-    cut(&tally->report->rejects, tally->kept_rejects);
-    cut(&tally->report->returned, tally->kept_returned);
+    builder->counts = builder->result->counts;
+    builder->rows = builder->result->rows;
+    list_truncate(&builder->result->rejects, builder->kept_rejects);
+    list_truncate(&builder->result->returned, builder->kept_returned);
 }
 
-static void cut_remarks(GPtrArray **remarks, guint count)
+static void truncate_remarks(GPtrArray **remarks, guint count)
 {
     if (count == 0)
         g_clear_pointer(remarks, g_ptr_array_unref);
@@ -59,15 +59,16 @@ static void cut_remarks(GPtrArray **remarks, guint count)
         g_ptr_array_set_size(*remarks, (gint)count);
 }
 
-void tally_discard_remarks(Tally *tally)
+void result_builder_discard_remarks(ResultBuilder *builder)
 {
-    cut_remarks(&tally->report->ignored_fields, tally->kept_ignored_fields);
-    cut_remarks(&tally->report->warnings, tally->kept_warnings);
-    if (tally->report->plans)
-        g_string_truncate(tally->report->plans, 0);
+    truncate_remarks(&builder->result->ignored_fields, builder->kept_ignored_fields);
+    truncate_remarks(&builder->result->warnings, builder->kept_warnings);
+    if (builder->result->plans)
+        g_string_truncate(builder->result->plans, 0);
 }
 
-static void add_source(Report *report, GString *json, const Record *record, const Reader *reader)
+static void add_source(WriteResult *result, GString *json, const Record *record,
+                       const Reader *reader)
 {
     g_autoptr(GString) source = g_string_new(NULL);
     reader_append_resendable(reader, record, source);
@@ -80,38 +81,38 @@ static void add_source(Report *report, GString *json, const Record *record, cons
         json_append_string(json, span_of(bytes));
     }
 
-    if (!report->source_prologue)
-        report->source_prologue = g_strdup(reader_traits(reader)->prologue);
-    if (!report->source_epilogue)
-        report->source_epilogue = g_strdup(reader_traits(reader)->epilogue);
+    if (!result->source_prologue)
+        result->source_prologue = g_strdup(reader_traits(reader)->prologue);
+    if (!result->source_epilogue)
+        result->source_epilogue = g_strdup(reader_traits(reader)->epilogue);
 }
 
-bool tally_reject(Tally *tally, const Record *record, const Fault *cause, const Reader *reader,
-                  Fault **fault)
+bool result_builder_add_reject(ResultBuilder *builder, const Record *record, const Fault *cause,
+                               const Reader *reader, Fault **fault)
 {
     g_autoptr(GString) json = g_string_new("{");
     fault_add_members(json, cause);
     json_add_key(json, "data");
     record_append_json(json, record);
     if (reader)
-        add_source(tally->report, json, record, reader);
+        add_source(builder->result, json, record, reader);
     g_string_append_c(json, '}');
 
-    tally->counts.rejected++;
-    return append(tally, &tally->report->rejects, (Span){ json->str, json->len }, fault);
+    builder->counts.rejected++;
+    return list_append(builder, &builder->result->rejects, (Span){ json->str, json->len }, fault);
 }
 
-bool tally_return(Tally *tally, Span json_object, Fault **fault)
+bool result_builder_add_returned(ResultBuilder *builder, Span json_object, Fault **fault)
 {
-    return append(tally, &tally->report->returned, json_object, fault);
+    return list_append(builder, &builder->result->returned, json_object, fault);
 }
 
-int64_t tally_returned_size(const Tally *tally)
+int64_t result_builder_returned_size(const ResultBuilder *builder)
 {
-    return size_of(tally->report->returned);
+    return list_size(builder->result->returned);
 }
 
-void tally_take_back_returned(Tally *tally, int64_t size)
+void result_builder_truncate_returned(ResultBuilder *builder, int64_t size)
 {
-    cut(&tally->report->returned, size);
+    list_truncate(&builder->result->returned, size);
 }

@@ -1,36 +1,36 @@
-/* Keeps a request's score. Only what has been kept shows in the report's counts. */
+/* Keeps a request's score. Only what has been kept shows in the result's counts. */
 #pragma once
 
 #include "src/write/write.h"
 
 typedef struct {
-    Report *report;
+    WriteResult *result;
     SpoolSpace *space;
     Counts counts; /* these two include what has not been kept yet */
     int64_t rows;
 
-    /* How long each of the report's lists was when it was last kept. */
+    /* How long each of the result's lists was when it was last kept. */
     int64_t kept_rejects;
     int64_t kept_returned;
     guint kept_ignored_fields;
     guint kept_warnings;
-} Tally;
+} ResultBuilder;
 
-/* Goes on from whatever the request's report holds. */
-Tally tally_start(WriteRequest *request);
+/* Goes on from whatever the request's result holds. */
+ResultBuilder result_builder_start(WriteRequest *request);
 
-void tally_keep(Tally *tally);
+void result_builder_keep(ResultBuilder *builder);
 
 /* Forgets the counts, rejects and returned rows that were not kept. */
-void tally_discard(Tally *tally);
+void result_builder_discard(ResultBuilder *builder);
 
 /* Forgets the remarks too, which another attempt will make again if they still hold. */
-void tally_discard_remarks(Tally *tally);
+void result_builder_discard_remarks(ResultBuilder *builder);
 
 /* With a reader, the reject also has its text in the input's format. */
-bool tally_reject(Tally *tally, const Record *record, const Fault *cause, const Reader *reader,
-                  Fault **fault);
+bool result_builder_add_reject(ResultBuilder *builder, const Record *record, const Fault *cause,
+                               const Reader *reader, Fault **fault);
 
-bool tally_return(Tally *tally, Span json_object, Fault **fault);
-int64_t tally_returned_size(const Tally *tally);
-void tally_take_back_returned(Tally *tally, int64_t size);
+bool result_builder_add_returned(ResultBuilder *builder, Span json_object, Fault **fault);
+int64_t result_builder_returned_size(const ResultBuilder *builder);
+void result_builder_truncate_returned(ResultBuilder *builder, int64_t size);

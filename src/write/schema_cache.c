@@ -28,77 +28,77 @@ const Option database_options[] = {
 typedef struct {
     Table *table;
     gint64 last_used;
-} Entry;
+} CachedTable;
 
-struct Database {
+struct SchemaCache {
     DatabaseSettings settings;
     pthread_mutex_t lock;
     GHashTable *entries; /* by cache_key; NULL until the first */
     _Atomic gint64 next_pruning;
 };
 
-static void entry_free(void *data)
+static void cached_table_free(void *data)
 {
-    Entry *entry = data;
+    CachedTable *entry = data;
     table_unref(entry->table);
     g_free(entry);
 }
 
-static void database_clear(void *data)
+static void schema_cache_clear(void *data)
 {
-    Database *database = data;
-    g_free((char *)database->settings.schemas);
-    g_free((char *)database->settings.database_time_zone);
-    g_free((char *)database->settings.ledger_table);
-    g_clear_pointer(&database->entries, g_hash_table_unref);
-    pthread_mutex_destroy(&database->lock);
+    SchemaCache *cache = data;
+    g_free((char *)cache->settings.schemas);
+    g_free((char *)cache->settings.database_time_zone);
+    g_free((char *)cache->settings.ledger_table);
+    g_clear_pointer(&cache->entries, g_hash_table_unref);
+    pthread_mutex_destroy(&cache->lock);
 }
 
-Database *database_new(const DatabaseSettings *settings)
+SchemaCache *schema_cache_new(const DatabaseSettings *settings)
 {
-    Database *database = g_atomic_rc_box_new0(Database);
-    database->settings = *settings;
-    database->settings.schemas = g_strdup(settings->schemas);
-    database->settings.database_time_zone = g_strdup(settings->database_time_zone);
-    database->settings.ledger_table = g_strdup(settings->ledger_table);
-    pthread_mutex_init(&database->lock, NULL);
-    return database;
+    SchemaCache *cache = g_atomic_rc_box_new0(SchemaCache);
+    cache->settings = *settings;
+    cache->settings.schemas = g_strdup(settings->schemas);
+    cache->settings.database_time_zone = g_strdup(settings->database_time_zone);
+    cache->settings.ledger_table = g_strdup(settings->ledger_table);
+    pthread_mutex_init(&cache->lock, NULL);
+    return cache;
 }
 
-Database *database_ref(Database *database)
+SchemaCache *schema_cache_ref(SchemaCache *cache)
 {
-    return g_atomic_rc_box_acquire(database);
+    return g_atomic_rc_box_acquire(cache);
 }
 
-void database_unref(Database *database)
+void schema_cache_unref(SchemaCache *cache)
 {
-    g_atomic_rc_box_release_full(database, database_clear);
+    g_atomic_rc_box_release_full(cache, schema_cache_clear);
 }
 
-const DatabaseSettings *database_settings(const Database *database)
+const DatabaseSettings *schema_cache_settings(const SchemaCache *cache)
 {
-    return &database->settings;
+    return &cache->settings;
 }
 
-bool database_is_ledger(const Database *database, const char *name)
+bool schema_cache_is_ledger(const SchemaCache *cache, const char *name)
 {
-    return g_ascii_strcasecmp(name, database->settings.ledger_table) == 0;
+    return g_ascii_strcasecmp(name, cache->settings.ledger_table) == 0;
 }
 
 /* Exactly: a name in another case may be another tenant's schema. */
-static bool may_name(const Database *database, const char *place)
+static bool may_name(const SchemaCache *cache, const char *place)
 {
-    const char *schemas = database->settings.schemas;
+    const char *schemas = cache->settings.schemas;
     if (!place || !schemas || g_str_equal(schemas, "*"))
         return true;
     g_auto(GStrv) allowed = split_list(schemas);
     return g_strv_contains((const char *const *)allowed, place);
 }
 
-bool database_check_place(const Database *database, const TableName *place, Fault **fault)
+bool schema_cache_check_access(const SchemaCache *cache, const TableName *place, Fault **fault)
 {
-    const char *refused = may_name(database, place->catalog) ? place->schema : place->catalog;
-    if (may_name(database, refused))
+    const char *refused = may_name(cache, place->catalog) ? place->schema : place->catalog;
+    if (may_name(cache, refused))
         return true;
     fault_set(fault, FAULT_FORBIDDEN, "this database does not let a request name %s",
               excerpt(span_of(refused)).text);
@@ -112,16 +112,16 @@ static char *cache_key(const TableName *name)
                      name->name, NULL);
 }
 
-static Table *recall(Database *database, const char *key)
+static Table *look_up(SchemaCache *cache, const char *key)
 {
     Table *table = NULL;
-    pthread_mutex_lock(&database->lock);
-    Entry *entry = database->entries ? g_hash_table_lookup(database->entries, key) : NULL;
+    pthread_mutex_lock(&cache->lock);
+    CachedTable *entry = cache->entries ? g_hash_table_lookup(cache->entries, key) : NULL;
     if (entry) {
         table = table_ref(entry->table);
         entry->last_used = g_get_monotonic_time();
     }
-    pthread_mutex_unlock(&database->lock);
+    pthread_mutex_unlock(&cache->lock);
     return table;
 }
 
@@ -132,7 +132,7 @@ static void evict_least_recent(GHashTable *entries)
     GHashTableIter each;
     g_hash_table_iter_init(&each, entries);
     for (void *key, *value; g_hash_table_iter_next(&each, &key, &value);) {
-        const Entry *entry = value;
+        const CachedTable *entry = value;
         if (entry->last_used < oldest_use) {
             oldest = key;
             oldest_use = entry->last_used;
@@ -142,21 +142,21 @@ static void evict_least_recent(GHashTable *entries)
 }
 
 /* Without a table, forgets the key. */
-static void remember(Database *database, const char *key, Table *table)
+static void store(SchemaCache *cache, const char *key, Table *table)
 {
-    pthread_mutex_lock(&database->lock);
-    if (!database->entries)
-        database->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, entry_free);
+    pthread_mutex_lock(&cache->lock);
+    if (!cache->entries)
+        cache->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, cached_table_free);
     if (table) {
-        Entry entry = { table_ref(table), g_get_monotonic_time() };
-        g_hash_table_replace(database->entries, g_strdup(key), g_memdup2(&entry, sizeof entry));
+        CachedTable entry = { table_ref(table), g_get_monotonic_time() };
+        g_hash_table_replace(cache->entries, g_strdup(key), g_memdup2(&entry, sizeof entry));
     } else {
-        g_hash_table_remove(database->entries, key);
+        g_hash_table_remove(cache->entries, key);
     }
-    int64_t most = database->settings.schema_cache_size;
-    if (most != NO_LIMIT && g_hash_table_size(database->entries) > most)
-        evict_least_recent(database->entries);
-    pthread_mutex_unlock(&database->lock);
+    int64_t most = cache->settings.schema_cache_size;
+    if (most != NO_LIMIT && g_hash_table_size(cache->entries) > most)
+        evict_least_recent(cache->entries);
+    pthread_mutex_unlock(&cache->lock);
 }
 
 static bool is_same_description(const Table *a, const Table *b)
@@ -165,7 +165,7 @@ static bool is_same_description(const Table *a, const Table *b)
            a->in_own_schema == b->in_own_schema && table_equal(a, b);
 }
 
-static Table *find_table(Database *database, Connection *connection, const TableName *name,
+static Table *find_table(SchemaCache *cache, Connection *connection, const TableName *name,
                          Freshness freshness, Fault **fault)
 {
     const Driver *driver = connection->driver;
@@ -174,7 +174,7 @@ static Table *find_table(Database *database, Connection *connection, const Table
         return driver->describe(connection, name, fault);
 
     g_autofree char *key = cache_key(name);
-    g_autoptr(Table) cached = recall(database, key);
+    g_autoptr(Table) cached = look_up(cache, key);
     if (cached && freshness == FRESHNESS_CACHED)
         return g_steal_pointer(&cached);
     if (cached && freshness == FRESHNESS_CHECKED && driver->stamp) {
@@ -189,20 +189,20 @@ static Table *find_table(Database *database, Connection *connection, const Table
     /* Statements that were prepared for the old one stay good. */
     if (is_same_description(table, cached))
         return g_steal_pointer(&cached);
-    remember(database, key, table);
+    store(cache, key, table);
     return g_steal_pointer(&table);
 }
 
-Table *database_table(Database *database, Connection *connection, const TableName *name,
-                      Freshness freshness, Fault **fault)
+Table *schema_cache_describe(SchemaCache *cache, Connection *connection, const TableName *name,
+                             Freshness freshness, Fault **fault)
 {
     g_autoptr(Fault) forbidden = NULL;
-    if (database_check_place(database, name, &forbidden))
-        return find_table(database, connection, name, freshness, fault);
+    if (schema_cache_check_access(cache, name, &forbidden))
+        return find_table(cache, connection, name, freshness, fault);
 
     /* Anyone may spell out the connection's own schema, but not learn what is in another. */
     g_autoptr(Fault) failure = NULL;
-    g_autoptr(Table) table = find_table(database, connection, name, freshness, &failure);
+    g_autoptr(Table) table = find_table(cache, connection, name, freshness, &failure);
     if (table && table->in_own_schema)
         return g_steal_pointer(&table);
     bool outage = failure && fault_blame(failure) == BLAME_CIRCUMSTANCE;
@@ -210,17 +210,17 @@ Table *database_table(Database *database, Connection *connection, const TableNam
     return NULL;
 }
 
-bool database_claim_pruning(Database *database)
+bool schema_cache_take_pruning_turn(SchemaCache *cache)
 {
-    GTimeSpan keep = database->settings.ledger_keep;
+    GTimeSpan keep = cache->settings.ledger_keep;
     gint64 now = g_get_monotonic_time();
-    gint64 due = database->next_pruning;
+    gint64 due = cache->next_pruning;
     return keep != NO_LIMIT && now >= due &&
-           atomic_compare_exchange_strong(&database->next_pruning, &due,
+           atomic_compare_exchange_strong(&cache->next_pruning, &due,
                                           now + MIN(keep, PRUNING_INTERVAL));
 }
 
-void database_resume_pruning(Database *database)
+void schema_cache_resume_pruning(SchemaCache *cache)
 {
-    database->next_pruning = g_get_monotonic_time() + PRUNING_PAUSE;
+    cache->next_pruning = g_get_monotonic_time() + PRUNING_PAUSE;
 }

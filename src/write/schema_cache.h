@@ -15,21 +15,21 @@ typedef struct {
 
 extern const Option database_options[];
 
-typedef struct Database Database;
+typedef struct SchemaCache SchemaCache;
 
 /* Small, since there may be ten thousand. Copies the settings and their text. */
-Database *database_new(const DatabaseSettings *settings);
-Database *database_ref(Database *database);
-void database_unref(Database *database);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_unref)
+SchemaCache *schema_cache_new(const DatabaseSettings *settings);
+SchemaCache *schema_cache_ref(SchemaCache *cache);
+void schema_cache_unref(SchemaCache *cache);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaCache, schema_cache_unref)
 
-const DatabaseSettings *database_settings(const Database *database);
+const DatabaseSettings *schema_cache_settings(const SchemaCache *cache);
 
 /* Whether a table of that name, in the connection's own schema, is Penstock's ledger. */
-bool database_is_ledger(const Database *database, const char *name);
+bool schema_cache_is_ledger(const SchemaCache *cache, const char *name);
 
 /* FAULT_FORBIDDEN if `schemas` does not let a request name this place. */
-bool database_check_place(const Database *database, const TableName *place, Fault **fault);
+bool schema_cache_check_access(const SchemaCache *cache, const TableName *place, Fault **fault);
 
 typedef enum {
     FRESHNESS_CACHED,  /* of any age, for whoever checks it later: see schema_check.h */
@@ -38,11 +38,11 @@ typedef enum {
 } Freshness;
 
 /* Returns a reference. Refuses what `schemas` forbids. */
-Table *database_table(Database *database, Connection *connection, const TableName *name,
-                      Freshness freshness, Fault **fault);
+Table *schema_cache_describe(SchemaCache *cache, Connection *connection, const TableName *name,
+                             Freshness freshness, Fault **fault);
 
 /* True for one caller each time that the ledger is due to be pruned. */
-bool database_claim_pruning(Database *database);
+bool schema_cache_take_pruning_turn(SchemaCache *cache);
 
 /* Makes it due again soon, for one who ran out of time. */
-void database_resume_pruning(Database *database);
+void schema_cache_resume_pruning(SchemaCache *cache);

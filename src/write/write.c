@@ -15,7 +15,7 @@ enum {
 
 void write_request_clear(WriteRequest *request)
 {
-    report_clear(&request->report);
+    write_result_clear(&request->result);
 }
 
 /* A request may resume in another session, where its tables' names would mean other tables. */
@@ -37,15 +37,16 @@ static bool repeat_settings(Job *job, const char *pre_sql, Fault **fault)
 static bool run_pre_sql(Job *job, Fault **fault)
 {
     const char *sql = job->options->pre_sql;
-    Report *report = &job->request->report;
+    WriteResult *result = &job->request->result;
     if (!sql)
         return true;
-    if (report_has_kept_any(report))
+    if (write_result_has_kept_any(result))
         return repeat_settings(job, sql, fault);
     if (job->options->skip == 0)
         return transaction_run_sql(job, "pre_sql", sql, fault);
-    report_warn(report, "pre_sql was not run, but for any settings, since skip resumes a request "
-                        "that has run it");
+    write_result_warn(result,
+                      "pre_sql was not run, but for any settings, since skip resumes a request "
+                      "that has run it");
     return repeat_settings(job, sql, fault);
 }
 
@@ -56,7 +57,7 @@ static bool open_reject_table(Job *job, Fault **fault)
         return true;
     bool may_create = job->scope == SCOPE_OWN && job->request->may_run_ddl;
     g_clear_pointer(&job->reject_table, reject_table_free);
-    job->reject_table = reject_table_open(job->connection, job->database, job->options, may_create,
+    job->reject_table = reject_table_open(job->connection, job->cache, job->options, may_create,
                                           job->schema_check, fault);
     return job->reject_table != NULL;
 }
@@ -66,7 +67,8 @@ static bool attempt(Job *job, Fault **fault)
     const char *post_sql = job->options->post_sql;
     return open_reject_table(job, fault) && transaction_open(job, fault) &&
            run_pre_sql(job, fault) &&
-           (job->request->body_is_statement ? feed_statement : feed_records)(job, fault) &&
+           (job->request->body_is_statement ? statement_request_run : write_pipeline_run)(job,
+                                                                                          fault) &&
            (!post_sql || transaction_run_sql(job, "post_sql", post_sql, fault)) &&
            transaction_commit(job, true, fault);
 }
@@ -87,8 +89,8 @@ static bool start_over_after_change(Job *job, Fault *failure)
     job->changes_met = position == job->changed_at ? job->changes_met + 1 : 1;
     job->changed_at = position;
     job->freshness = FRESHNESS_CHECKED;
-    job->singly_until = 0;
-    g_clear_pointer(&job->verdicts, g_hash_table_unref);
+    job->single_rows_until = 0;
+    g_clear_pointer(&job->known_faults, g_hash_table_unref);
     if (job->changes_met <= MOST_CONFLICTS)
         return true;
     failure->code = FAULT_DEADLOCK;
@@ -106,7 +108,7 @@ static bool wait_out_conflict(int *conflicts)
 
 static bool outlive_rival(Job *job, const Fault *failure, int *conflicts)
 {
-    if (job->scope == SCOPE_BORROWED)
+    if (job->scope == SCOPE_CLIENT)
         return false;
     if (failure->code == FAULT_DEADLOCK && !wait_out_conflict(conflicts))
         return false;
@@ -115,7 +117,7 @@ static bool outlive_rival(Job *job, const Fault *failure, int *conflicts)
 
 static bool deserves_another_attempt(Job *job, Fault *failure, int *conflicts)
 {
-    bool lost_borrowed = job->scope == SCOPE_BORROWED && job->request->report.transaction_ended;
+    bool lost_borrowed = job->scope == SCOPE_CLIENT && job->request->result.transaction_ended;
     if (job->connection->broken || lost_borrowed)
         return false;
     if (met_changed_table(job, failure))
@@ -131,22 +133,22 @@ static bool catch_up(Job *job, int *conflicts, bool *finished, Fault **fault)
     int64_t before = job_position(job);
     if (!idempotency_lock_refresh(job->key_lock, finished, fault))
         return false;
-    job->tally = tally_start(job->request);
+    job->builder = result_builder_start(job->request);
     return *finished || job_position(job) > before || wait_out_conflict(conflicts) ||
            fault_set(fault, FAULT_DEADLOCK, "another request keeps taking this Idempotency-Key");
 }
 
-static bool may_have_left_remains(const Job *job)
+static bool rollback_may_be_partial(const Job *job)
 {
     const Connection *connection = job->connection;
-    return connection->undo_fell_short ||
-           (connection->broken && job->hid_writes && connection->has_nontransactional_tables);
+    return connection->undo_fell_short || (connection->broken && job->has_hidden_writes &&
+                                           connection->has_nontransactional_tables);
 }
 
 /* Takes the failure that called for the rollback. */
-static bool own_up_to_remains(Job *job, Fault *failure, Fault **fault)
+static bool report_partial_rollback(Job *job, Fault *failure, Fault **fault)
 {
-    job->request->report.left_remains = true;
+    job->request->result.has_uncounted_writes = true;
     failure->code = FAULT_COMMIT_UNKNOWN;
     fault_prefix(&failure, "a table that cannot roll back %s part of this failed write: ",
                  job->connection->undo_fell_short ? "keeps" : "may keep");
@@ -156,13 +158,14 @@ static bool own_up_to_remains(Job *job, Fault *failure, Fault **fault)
 static bool attempt_until_settled(Job *job, Fault **fault)
 {
     for (int conflicts = 0;;) {
-        g_autoptr(SchemaCheck) check = schema_check_new(job->connection, job->database);
-        g_autoptr(Tables) tables = tables_new(job->connection, job->database, job->options,
-                                              job->freshness, job->options->dry_run ? NULL : check);
-        tables_imagine(tables, job->imagined);
+        g_autoptr(SchemaCheck) check = schema_check_new(job->connection, job->cache);
+        g_autoptr(TargetSet) targets =
+            target_set_new(job->connection, job->cache, job->options, job->freshness,
+                           job->options->dry_run ? NULL : check);
+        target_set_use_dry_run_tables(targets, job->dry_run_tables);
         job->schema_check = check;
-        job->tables = tables;
-        job->ran_sql = job->hid_writes = job->try_again = false;
+        job->targets = targets;
+        job->ran_sql = job->has_hidden_writes = job->try_again = false;
         int64_t start = job_position(job);
         g_autoptr(Fault) failure = NULL;
         if (attempt(job, &failure))
@@ -172,17 +175,17 @@ static bool attempt_until_settled(Job *job, Fault **fault)
         if (job_position(job) > start)
             conflicts = 0;
         if (job->connection->trust_broken)
-            job->try_again = job->careful = true;
+            job->try_again = job->use_savepoints = true;
         job->connection->trust_broken = false;
-        if (may_have_left_remains(job))
-            return own_up_to_remains(job, g_steal_pointer(&failure), fault);
+        if (rollback_may_be_partial(job))
+            return report_partial_rollback(job, g_steal_pointer(&failure), fault);
         bool behind = job->key_lock && idempotency_lock_is_stale(job->key_lock);
         /* Only the next attempt would have told whether the records were to blame. */
         if (job->try_again && job->connection->broken)
             return fault_set(fault, FAULT_UNAVAILABLE, "the connection to the database is lost");
         if (!behind && !deserves_another_attempt(job, failure, &conflicts))
             return fault_pass(fault, g_steal_pointer(&failure));
-        tally_discard_remarks(&job->tally);
+        result_builder_discard_remarks(&job->builder);
 
         bool finished = false;
         if (behind && !catch_up(job, &conflicts, &finished, fault))
@@ -198,7 +201,7 @@ static bool prepare(Job *job, Fault **fault)
     Connection *connection = job->connection;
     const WriteOptions *options = job->options;
     bool outside = job->scope == SCOPE_OWN;
-    if (job->scope == SCOPE_BORROWED && (job->request->idempotency_key || options->autocommit))
+    if (job->scope == SCOPE_CLIENT && (job->request->idempotency_key || options->autocommit))
         return fault_set(fault, FAULT_BAD_REQUEST, "%s has no meaning in a borrowed transaction",
                          options->autocommit ? "autocommit" : "Idempotency-Key");
     if (options->dry_run || options->autocommit)
@@ -211,7 +214,7 @@ static bool prepare(Job *job, Fault **fault)
         return true;
 
     if ((job->request->idempotency_key || options->watermark) &&
-        !(job->ledger = ledger_open(connection, job->database, outside, fault)))
+        !(job->ledger = ledger_open(connection, job->cache, outside, fault)))
         return false;
     if (job->request->idempotency_key &&
         !(job->key_lock = idempotency_lock_new(job->ledger, job->request, fault)))
@@ -225,52 +228,52 @@ static bool run(Job *job, Fault **fault)
         return false;
     if (job->ledger && watermark_is_claim(job->options))
         return watermark_claim(job->ledger, job->request, fault);
-    return create_what_is_missing(job, fault) && attempt_until_settled(job, fault);
+    return create_missing_schema(job, fault) && attempt_until_settled(job, fault);
 }
 
 void write_request_fail(WriteRequest *request, const Connection *connection, Fault *fault)
 {
-    Report *report = &request->report;
-    bool ledger_knows = request->idempotency_key && !report->left_remains;
+    WriteResult *result = &request->result;
+    bool ledger_knows = request->idempotency_key && !result->has_uncounted_writes;
     request->may_rerun =
         connection->broken && !request->cancelled &&
         (fault->code == FAULT_UNAVAILABLE || (fault->code == FAULT_COMMIT_UNKNOWN && ledger_knows));
-    report_fail(report, fault);
+    write_result_fail(result, fault);
 
     if (fault_blame(fault) == BLAME_DATA && request->options.rollback_on_failure &&
-        !report->left_remains)
-        report->outcome = report_has_kept_any(report) ? OUTCOME_PARTIAL : OUTCOME_RETRY;
-    if (ledger_knows && report->outcome != OUTCOME_FAILURE)
-        report->outcome = OUTCOME_RETRY;
+        !result->has_uncounted_writes)
+        result->outcome = write_result_has_kept_any(result) ? OUTCOME_PARTIAL : OUTCOME_RETRY;
+    if (ledger_knows && result->outcome != OUTCOME_FAILURE)
+        result->outcome = OUTCOME_RETRY;
 }
 
 /* A description from the cache is checked in the transaction, at the price of a second attempt. */
 static Freshness first_freshness(const Job *job)
 {
     bool is_large = spool_size(job->request->body) > BODY_WORTH_CHECK;
-    bool cannot_undo = job->scope == SCOPE_BORROWED && !job->connection->dialect->has_savepoints;
+    bool cannot_undo = job->scope == SCOPE_CLIENT && !job->connection->dialect->has_savepoints;
     bool checks_first = is_large || cannot_undo || job->options->dry_run;
     return checks_first ? FRESHNESS_CHECKED : FRESHNESS_CACHED;
 }
 
-static void write_in_scope(Connection *connection, Database *database, WriteRequest *request,
-                           Scope scope)
+static void write_in_scope(Connection *connection, SchemaCache *cache, WriteRequest *request,
+                           TransactionScope scope)
 {
     const WriteOptions *options = &request->options;
-    Report *report = &request->report;
-    bool had_lost_commit = report->fault && report->fault->code == FAULT_COMMIT_UNKNOWN;
-    fault_clear(&report->fault);
-    report->outcome = OUTCOME_SUCCESS;
-    report->dry_run = options->dry_run;
+    WriteResult *result = &request->result;
+    bool had_lost_commit = result->fault && result->fault->code == FAULT_COMMIT_UNKNOWN;
+    fault_clear(&result->fault);
+    result->outcome = OUTCOME_SUCCESS;
+    result->dry_run = options->dry_run;
     request->may_rerun = connection->undo_fell_short = false;
 
-    Job job = { connection, database, request, options, scope, tally_start(request) };
+    Job job = { connection, cache, request, options, scope, result_builder_start(request) };
     job.freshness = first_freshness(&job);
     /* Most requests either succeed or fail whole, and need no savepoint for that. */
-    job.careful = !options->autocommit && (options->max_errors != 0 || options->pre_sql ||
-                                           options->on_error == ON_ERROR_COMMIT);
+    job.use_savepoints = !options->autocommit && (options->max_errors != 0 || options->pre_sql ||
+                                                  options->on_error == ON_ERROR_COMMIT);
 
-    job.contention = contention_new(connection, database, request, scope == SCOPE_OWN);
+    job.contention = contention_new(connection, cache, request, scope == SCOPE_OWN);
     Fault *fault = NULL;
     bool succeeded = run(&job, &fault);
     g_clear_pointer(&job.contention, contention_free);
@@ -279,25 +282,25 @@ static void write_in_scope(Connection *connection, Database *database, WriteRequ
     else if (job.key_lock)
         ledger_prune(job.ledger);
 
-    report->replayed &= !had_lost_commit;
+    result->replayed &= !had_lost_commit;
     request->may_rerun &= scope == SCOPE_OWN;
-    report->transaction_ended |= scope == SCOPE_BORROWED && connection->broken;
-    if (job.scope != SCOPE_BORROWED && !options->dry_run)
-        report->committed = options->skip + counts_total(report->counts);
+    result->transaction_ended |= scope == SCOPE_CLIENT && connection->broken;
+    if (job.scope != SCOPE_CLIENT && !options->dry_run)
+        result->committed = options->skip + counts_total(result->counts);
 
-    g_clear_pointer(&job.imagined, g_ptr_array_unref);
-    g_clear_pointer(&job.verdicts, g_hash_table_unref);
+    g_clear_pointer(&job.dry_run_tables, g_ptr_array_unref);
+    g_clear_pointer(&job.known_faults, g_hash_table_unref);
     g_clear_pointer(&job.reject_table, reject_table_free);
     g_clear_pointer(&job.key_lock, idempotency_lock_free);
     g_clear_pointer(&job.ledger, ledger_free);
 }
 
-void write_alone(Connection *connection, Database *database, WriteRequest *request)
+void write_in_own_transactions(Connection *connection, SchemaCache *cache, WriteRequest *request)
 {
-    write_in_scope(connection, database, request, SCOPE_OWN);
+    write_in_scope(connection, cache, request, SCOPE_OWN);
 }
 
-void write_within(Connection *connection, Database *database, WriteRequest *request)
+void write_in_client_transaction(Connection *connection, SchemaCache *cache, WriteRequest *request)
 {
-    write_in_scope(connection, database, request, SCOPE_BORROWED);
+    write_in_scope(connection, cache, request, SCOPE_CLIENT);
 }

@@ -4,10 +4,10 @@
  */
 #pragma once
 
-#include "src/write/ledger/tenancy.h"
 #include "src/write/options.h"
 #include "src/write/result.h"
 #include "src/write/schema_cache.h"
+#include "src/write/tenancy.h"
 
 /* sql.args.N: each is NULL where not given, and no value is SQL NULL. */
 typedef struct {
@@ -36,37 +36,37 @@ typedef struct {
     atomic_bool cancelled;    /* set it to have the uncommitted work rolled back */
     _Atomic int64_t progress; /* bytes of the body that have been read */
 
-    Report report;
+    WriteResult result;
     /* The connection died, and running this same struct again on another cannot double a record. */
     bool may_rerun;
 } WriteRequest;
 
 void write_request_clear(WriteRequest *request);
 
-/* Ends the report with the fault, which it takes, and the outcome that the request calls for. */
+/* Ends the result with the fault, which it takes, and the outcome that the request calls for. */
 void write_request_fail(WriteRequest *request, const Connection *connection, Fault *fault);
 
 /* Refuses options that contradict one another or lack a partner. Needs no body, and no I/O. */
 bool write_request_check(const WriteRequest *request, Fault **fault);
 
 /* Runs the request in transactions of its own, and leaves none open. */
-void write_alone(Connection *connection, Database *database, WriteRequest *request);
+void write_in_own_transactions(Connection *connection, SchemaCache *cache, WriteRequest *request);
 
 /*
  * Runs it inside the caller's open transaction. A failure undoes only this request, unless the
- * report says transaction_ended.
+ * result says transaction_ended.
  */
-void write_within(Connection *connection, Database *database, WriteRequest *request);
+void write_in_client_transaction(Connection *connection, SchemaCache *cache, WriteRequest *request);
 
 /* Whether the request, with its whole body, is small and plain enough to share a transaction. */
 bool write_may_merge(const WriteRequest *request);
 
 typedef enum {
-    MERGE_ANSWERED, /* every request has its report */
+    MERGE_ANSWERED, /* every request has its result */
     MERGE_FAILED,   /* nothing was written, and each must now run alone */
     MERGE_UNFIT,    /* likewise, and because of the table, so the next group would fare no better */
 } MergeResult;
 
 /* Runs requests that may merge, and have equal options, in one transaction. */
-MergeResult write_merged(Connection *connection, Database *database, WriteRequest *const *requests,
+MergeResult write_merged(Connection *connection, SchemaCache *cache, WriteRequest *const *requests,
                          size_t count);

@@ -31,22 +31,22 @@ static size_t first_bad(const bool *bad, size_t size)
 
 static Cost search_all(const bool *bad, BlameStyle style)
 {
-    Search search = { 0 };
+    Bisect bisect = { 0 };
     Cost cost = { 0 };
     for (size_t next = 0; next < RECORDS; cost.groups++) {
-        size_t size = MIN(search_next_size(&search), BATCH - next % BATCH);
+        size_t size = MIN(bisect_next_size(&bisect), BATCH - next % BATCH);
         size_t culprit = first_bad(bad + next, size);
         const size_t suspects[] = { size, culprit, size - 1 };
         cost.records_sent += size;
         if (culprit == size) {
-            search_passed(&search, size);
+            bisect_passed(&bisect, size);
             next += size;
         } else if (size == 1) {
-            search_found(&search);
+            bisect_found(&bisect);
             cost.found++;
             next++;
         } else {
-            search_failed(&search, size, suspects[style]);
+            bisect_failed(&bisect, size, suspects[style]);
         }
     }
     return cost;

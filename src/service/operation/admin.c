@@ -80,7 +80,7 @@ void run_reconnect(Ticket *ticket)
 void run_reload(Ticket *ticket)
 {
     Fault *fault = NULL;
-    if (service_reload(ticket->service, &ticket->write.report, &fault))
+    if (service_reload(ticket->service, &ticket->write.result, &fault))
         ticket_finish(ticket);
     else
         ticket_fail(ticket, fault);

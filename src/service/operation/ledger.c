@@ -14,10 +14,10 @@ static const char *named_schema(const Ticket *ticket)
     return is_given ? ticket->write.options.schema : NULL;
 }
 
-static bool read_ledger(Connection *connection, Database *database, Ticket *ticket, Fault **fault)
+static bool read_ledger(Connection *connection, SchemaCache *cache, Ticket *ticket, Fault **fault)
 {
-    TableName name = { NULL, named_schema(ticket), database_settings(database)->ledger_table };
-    if (!database_check_place(database, &name, fault))
+    TableName name = { NULL, named_schema(ticket), schema_cache_settings(cache)->ledger_table };
+    if (!schema_cache_check_access(cache, &name, fault))
         return false;
     g_autoptr(Table) table = connection->driver->describe(connection, &name, fault);
     if (!table)
@@ -32,9 +32,9 @@ static bool read_ledger(Connection *connection, Database *database, Ticket *tick
     return true;
 }
 
-static CheckoutNext describe(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext describe(Connection *connection, SchemaCache *cache, Ticket *ticket)
 {
-    return reading_run(connection, database, ticket, read_ledger, EFFECTS_UNDONE);
+    return reading_run(connection, cache, ticket, read_ledger, EFFECTS_UNDONE);
 }
 
 void run_ledger(Ticket *ticket)
@@ -51,12 +51,12 @@ bool prepare_ledger_import(Ticket *ticket, Fault **fault)
            access_require(ticket, ALLOW_SQL, ticket->route->path, fault);
 }
 
-static CheckoutNext import(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext import(Connection *connection, SchemaCache *cache, Ticket *ticket)
 {
     Fault *fault = NULL;
-    report_clear(&ticket->write.report);
-    if (!ledger_import(connection, database, &ticket->write, &ticket->options.import, &fault))
-        report_fail(&ticket->write.report, fault);
+    write_result_clear(&ticket->write.result);
+    if (!ledger_import(connection, cache, &ticket->write, &ticket->options.import, &fault))
+        write_result_fail(&ticket->write.result, fault);
     return CHECKOUT_RELEASE;
 }
 

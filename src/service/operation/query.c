@@ -68,7 +68,7 @@ static ssize_t read_rows(void *data, char *buffer, size_t size)
     size_t count = channel_read(query->channel, buffer, size);
     if (count > 0 || !query->ticket->finished)
         return count > 0 ? (ssize_t)count : STREAM_PAUSE;
-    if (query->ticket->write.report.fault)
+    if (query->ticket->write.result.fault)
         return STREAM_CUT;
     if (query->block->len == 0)
         return STREAM_END;
@@ -91,7 +91,7 @@ static void answer_with_rows(Ticket *ticket)
     Query *query = ticket->state;
     if (ticket->answered)
         exchange_wake(ticket->exchange);
-    else if (ticket->write.report.fault || ticket->options.describe)
+    else if (ticket->write.result.fault || ticket->options.describe)
         answer_with_report(ticket);
     else
         answer_with_text(ticket, content_type(ticket), g_steal_pointer(&query->block));
@@ -169,7 +169,7 @@ static bool check_is_query(const Template *template, Syntax syntax, Fault **faul
     return fault_hint(fault, "other statements go to /v1/sql, or the sql command");
 }
 
-static bool run_statement(Connection *connection, Database *database, Ticket *ticket, Fault **fault)
+static bool run_statement(Connection *connection, SchemaCache *cache, Ticket *ticket, Fault **fault)
 {
     Query *query = ticket->state;
     g_autoptr(Template) template = statement_body_parse(&ticket->write, connection->dialect, fault);
@@ -179,7 +179,7 @@ static bool run_statement(Connection *connection, Database *database, Ticket *ti
     g_autoptr(Arena) arena = arena_new();
     Statement *statement = template->statements->pdata[0];
     statement->once = true;
-    Call call = { statement, statement_body_arguments(&ticket->write, database, arena, fault),
+    Call call = { statement, statement_body_arguments(&ticket->write, cache, arena, fault),
                   &query->sink };
     if (!call.cells)
         return false;
@@ -190,7 +190,7 @@ static bool run_statement(Connection *connection, Database *database, Ticket *ti
     return ran || query->described;
 }
 
-static CheckoutNext work(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext work(Connection *connection, SchemaCache *cache, Ticket *ticket)
 {
     Query *query = ticket->state;
     g_clear_pointer(&query->printer, row_printer_free);
@@ -199,7 +199,7 @@ static CheckoutNext work(Connection *connection, Database *database, Ticket *tic
     query->dialect = connection->dialect;
 
     bool only_looks = ticket->options.read_only || ticket->options.describe;
-    CheckoutNext next = reading_run(connection, database, ticket, run_statement,
+    CheckoutNext next = reading_run(connection, cache, ticket, run_statement,
                                     only_looks ? EFFECTS_UNDONE : EFFECTS_KEPT);
     return next == CHECKOUT_RETRY && query->streaming ? CHECKOUT_RELEASE : next;
 }

@@ -22,20 +22,20 @@ static bool leave(Connection *connection, SavepointStep step, Fault **fault)
            (!connection->dialect->has_savepoints || driver->savepoint(connection, step, 1, fault));
 }
 
-CheckoutNext reading_run(Connection *connection, Database *database, Ticket *ticket, Read *read,
+CheckoutNext reading_run(Connection *connection, SchemaCache *cache, Ticket *ticket, Read *read,
                          ReadEffects effects)
 {
     Fault *fault = NULL;
-    report_clear(&ticket->write.report);
+    write_result_clear(&ticket->write.result);
 
     bool entered = enter(connection, ticket, &fault);
     if (entered)
-        read(connection, database, ticket, &fault);
+        read(connection, cache, ticket, &fault);
     SavepointStep step = effects == EFFECTS_KEPT && !fault ? SAVEPOINT_RELEASE : SAVEPOINT_UNDO;
     bool kept = ticket->options.transaction && entered && leave(connection, step, &fault);
 
     if (fault)
-        report_fail(&ticket->write.report, fault);
+        write_result_fail(&ticket->write.result, fault);
     if (kept)
         return CHECKOUT_KEEP;
     return connection->broken && fault && fault->code == FAULT_UNAVAILABLE ? CHECKOUT_RETRY

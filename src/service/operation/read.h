@@ -3,7 +3,7 @@
 
 #include "src/service/request.h"
 
-typedef bool Read(Connection *connection, Database *database, Ticket *ticket, Fault **fault);
+typedef bool Read(Connection *connection, SchemaCache *cache, Ticket *ticket, Fault **fault);
 
 /* What becomes of the locks and rows that a successful read adds to the ticket's transaction. */
 typedef enum {
@@ -15,5 +15,5 @@ typedef enum {
  * In a snapshot of its own or, within the ticket's transaction, in a savepoint that a fault undoes.
  * Fills in the report, and returns CHECKOUT_RETRY if another connection might fare better.
  */
-CheckoutNext reading_run(Connection *connection, Database *database, Ticket *ticket, Read *read,
+CheckoutNext reading_run(Connection *connection, SchemaCache *cache, Ticket *ticket, Read *read,
                          ReadEffects effects);

@@ -8,11 +8,12 @@ bool prepare_sequences(Ticket *ticket, Fault **fault)
            fault_set(fault, FAULT_BAD_REQUEST, "the request names no table");
 }
 
-static bool advance(Connection *connection, Database *database, const WriteOptions *options,
+static bool advance(Connection *connection, SchemaCache *cache, const WriteOptions *options,
                     Fault **fault)
 {
     TableName name = { options->catalog, options->schema, options->table };
-    g_autoptr(Table) table = database_table(database, connection, &name, FRESHNESS_CHECKED, fault);
+    g_autoptr(Table) table =
+        schema_cache_describe(cache, connection, &name, FRESHNESS_CHECKED, fault);
 
     if (!table)
         return false;
@@ -23,30 +24,30 @@ static bool advance(Connection *connection, Database *database, const WriteOptio
     return fault_prefix(fault, "cannot advance a sequence: ");
 }
 
-static bool advance_alone(Connection *connection, Database *database, const WriteOptions *options,
+static bool advance_alone(Connection *connection, SchemaCache *cache, const WriteOptions *options,
                           Fault **fault)
 {
     const Driver *driver = connection->driver;
 
     if (!driver->begin(connection, TRANSACTION_WRITE, fault))
         return false;
-    return advance(connection, database, options, fault) && driver->commit(connection, fault);
+    return advance(connection, cache, options, fault) && driver->commit(connection, fault);
 }
 
-static CheckoutNext work(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext work(Connection *connection, SchemaCache *cache, Ticket *ticket)
 {
     const WriteOptions *options = &ticket->write.options;
     Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
     bool is_borrowed = ticket->options.transaction;
     Fault *fault = NULL;
 
-    report_clear(&ticket->write.report);
+    write_result_clear(&ticket->write.result);
     if (dialect_has_sequences(connection->dialect) &&
         connection->driver->set_timeouts(connection, &timeouts, &fault))
-        (is_borrowed ? advance : advance_alone)(connection, database, options, &fault);
+        (is_borrowed ? advance : advance_alone)(connection, cache, options, &fault);
     if (!fault)
         return is_borrowed ? CHECKOUT_KEEP : CHECKOUT_RELEASE;
-    report_fail(&ticket->write.report, fault);
+    write_result_fail(&ticket->write.result, fault);
     return CHECKOUT_RELEASE;
 }
 

@@ -10,10 +10,10 @@ static TableName named_table(const Ticket *ticket)
                         ticket->subject };
 }
 
-static bool read_list(Connection *connection, Database *database, Ticket *ticket, Fault **fault)
+static bool read_list(Connection *connection, SchemaCache *cache, Ticket *ticket, Fault **fault)
 {
     TableName place = named_table(ticket);
-    if (!database_check_place(database, &place, fault))
+    if (!schema_cache_check_access(cache, &place, fault))
         return false;
     g_autoptr(GPtrArray) names = connection->driver->list_tables(connection, &place, fault);
     if (names)
@@ -21,10 +21,10 @@ static bool read_list(Connection *connection, Database *database, Ticket *ticket
     return names != NULL;
 }
 
-static bool read_table(Connection *connection, Database *database, Ticket *ticket, Fault **fault)
+static bool read_table(Connection *connection, SchemaCache *cache, Ticket *ticket, Fault **fault)
 {
     TableName name = named_table(ticket);
-    if (!database_check_place(database, &name, fault))
+    if (!schema_cache_check_access(cache, &name, fault))
         return false;
     /* Not through the cache, which must not learn what an old snapshot sees. */
     g_autoptr(Table) table = connection->driver->describe(connection, &name, fault);
@@ -33,14 +33,14 @@ static bool read_table(Connection *connection, Database *database, Ticket *ticke
         return false;
     describe_table(ticket_members(ticket), connection->dialect, table);
     describe_extent(ticket_members(ticket), &extent);
-    if (database_is_ledger(database, table->name))
+    if (schema_cache_is_ledger(cache, table->name))
         json_add_boolean(ticket_members(ticket), "is_ledger", true);
     return true;
 }
 
-static CheckoutNext work(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext work(Connection *connection, SchemaCache *cache, Ticket *ticket)
 {
-    return reading_run(connection, database, ticket, ticket->subject ? read_table : read_list,
+    return reading_run(connection, cache, ticket, ticket->subject ? read_table : read_list,
                        EFFECTS_UNDONE);
 }
 

@@ -27,21 +27,21 @@ static bool begin(Connection *connection, const Ticket *ticket, Fault **fault)
                          fault);
 }
 
-static CheckoutNext work_begin(Connection *connection, Database *database G_GNUC_UNUSED,
+static CheckoutNext work_begin(Connection *connection, SchemaCache *cache G_GNUC_UNUSED,
                                Ticket *ticket)
 {
     Fault *fault = NULL;
-    report_clear(&ticket->write.report);
+    write_result_clear(&ticket->write.result);
     if (begin(connection, ticket, &fault))
         return CHECKOUT_KEEP;
-    report_fail(&ticket->write.report, fault);
+    write_result_fail(&ticket->write.result, fault);
     return connection->broken && !ticket->write.cancelled ? CHECKOUT_RETRY : CHECKOUT_RELEASE;
 }
 
 static void on_begun(void *data, const Fault *fault)
 {
     Ticket *ticket = data;
-    bool begun = !fault && !ticket->write.report.fault;
+    bool begun = !fault && !ticket->write.result.fault;
 
     if (begun && ticket->write.cancelled) {
         checkout_release(ticket->checkout);
@@ -61,12 +61,12 @@ void run_begin(Ticket *ticket)
     borrow_for(ticket, &task);
 }
 
-static CheckoutNext work_commit(Connection *connection, Database *database G_GNUC_UNUSED,
+static CheckoutNext work_commit(Connection *connection, SchemaCache *cache G_GNUC_UNUSED,
                                 Ticket *ticket)
 {
     Fault *fault = NULL;
     if (!connection->driver->commit(connection, &fault))
-        report_fail(&ticket->write.report, fault);
+        write_result_fail(&ticket->write.result, fault);
     return CHECKOUT_RELEASE;
 }
 
@@ -76,7 +76,7 @@ void run_commit(Ticket *ticket)
 }
 
 static CheckoutNext work_rollback(Connection *connection G_GNUC_UNUSED,
-                                  Database *database G_GNUC_UNUSED, Ticket *ticket G_GNUC_UNUSED)
+                                  SchemaCache *cache G_GNUC_UNUSED, Ticket *ticket G_GNUC_UNUSED)
 {
     return CHECKOUT_RELEASE;
 }

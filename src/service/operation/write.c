@@ -22,16 +22,16 @@ bool prepare_sql(Ticket *ticket, Fault **fault)
     return prepare_records(ticket, fault);
 }
 
-static CheckoutNext work_alone(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext work_alone(Connection *connection, SchemaCache *cache, Ticket *ticket)
 {
-    write_alone(connection, database, &ticket->write);
+    write_in_own_transactions(connection, cache, &ticket->write);
     return ticket->write.may_rerun && !ticket->write.cancelled ? CHECKOUT_RETRY : CHECKOUT_RELEASE;
 }
 
-static CheckoutNext work_within(Connection *connection, Database *database, Ticket *ticket)
+static CheckoutNext work_within(Connection *connection, SchemaCache *cache, Ticket *ticket)
 {
-    write_within(connection, database, &ticket->write);
-    return ticket->write.report.transaction_ended || connection->broken ? CHECKOUT_RELEASE
+    write_in_client_transaction(connection, cache, &ticket->write);
+    return ticket->write.result.transaction_ended || connection->broken ? CHECKOUT_RELEASE
                                                                         : CHECKOUT_KEEP;
 }
 

@@ -3,8 +3,8 @@
 #include "pool/driver/connection.h"
 #include "src/write/ddl/schema_inference.h"
 
-static bool add_primary_key(const Job *job, const Survey *survey, const Need *need, Table *draft,
-                            Fault **fault)
+static bool add_primary_key(const Job *job, const SchemaInference *inference,
+                            const InferredTable *inferred, Table *definition, Fault **fault)
 {
     if (!job->options->keys || keys_are_all_fields(job->options))
         return true;
@@ -13,43 +13,47 @@ static bool add_primary_key(const Job *job, const Survey *survey, const Need *ne
     guint count = g_strv_length(keys);
     g_autofree guint *positions = g_new(guint, count);
     for (guint i = 0; i < count; i++) {
-        int position = name_index_find(need->names, keys[i]);
+        int position = name_index_find(inferred->names, keys[i]);
         if (position == NAME_UNKNOWN)
-            position = name_index_find(need->names, survey_column_name(survey, keys[i]));
+            position =
+                name_index_find(inferred->names, schema_inference_column_name(inference, keys[i]));
         if (position < 0)
             return fault_set(fault, FAULT_MISSING_KEY, "keys names %s, which is no record's field",
                              excerpt(span_of(keys[i])).text);
         positions[i] = (guint)position;
     }
     if (count > 0)
-        table_add_key(draft, positions, count, true);
+        table_add_key(definition, positions, count, true);
     return true;
 }
 
 /* The table as it is to be. */
-static Table *draft_table(const Job *job, const Survey *survey, const Need *need, Fault **fault)
+static Table *define_table(const Job *job, const SchemaInference *inference,
+                           const InferredTable *inferred, Fault **fault)
 {
-    g_autoptr(Table) draft = table_new();
-    const Table *old = need->existing;
+    g_autoptr(Table) definition = table_new();
+    const Table *old = inferred->existing;
 
-    draft->name = g_strdup(old ? old->name : need->name);
-    draft->sql_name = old ? g_strdup(old->sql_name)
-                          : sql_qualified_name(job->connection->dialect, job->options->catalog,
-                                               job->options->schema, need->name);
+    definition->name = g_strdup(old ? old->name : inferred->name);
+    definition->sql_name = old ? g_strdup(old->sql_name)
+                               : sql_qualified_name(job->connection->dialect, job->options->catalog,
+                                                    job->options->schema, inferred->name);
     for (guint i = 0; old && i < old->columns->len; i++)
-        table_copy_column(draft, table_column(old, i));
+        table_copy_column(definition, table_column(old, i));
     for (guint i = 0; old && i < old->keys->len; i++) {
         const Key *key = old->keys->pdata[i];
-        table_add_key(draft, key->columns, key->count, key == old->primary_key);
+        table_add_key(definition, key->columns, key->count, key == old->primary_key);
     }
-    for (guint i = 0; i < need->columns->len; i++) {
-        const NewColumn *new = need->columns->pdata[i];
+    for (guint i = 0; i < inferred->columns->len; i++) {
+        const NewColumn *new = inferred->columns->pdata[i];
         Column column = new->stated ? *new->stated : (Column){ new->name, guess_type(&new->guess) };
         /* The rows that are there have no value for it. */
         column.not_null &= !old;
-        table_copy_column(draft, &column);
+        table_copy_column(definition, &column);
     }
-    return old || add_primary_key(job, survey, need, draft, fault) ? g_steal_pointer(&draft) : NULL;
+    return old || add_primary_key(job, inference, inferred, definition, fault)
+               ? g_steal_pointer(&definition)
+               : NULL;
 }
 
 static bool check_length(const Dialect *dialect, const char *name, Fault **fault)
@@ -61,30 +65,30 @@ static bool check_length(const Dialect *dialect, const char *name, Fault **fault
     return fault_hint(fault, "map gives a field's column another name");
 }
 
-static bool check_allowed(const Job *job, const Table *draft, Fault **fault)
+static bool check_allowed(const Job *job, const Table *definition, Fault **fault)
 {
-    Excerpt name = excerpt(span_of(draft->name));
+    Excerpt name = excerpt(span_of(definition->name));
 
     if (!job->request->may_run_ddl)
         return fault_set(fault, FAULT_FORBIDDEN,
                          "creating or altering table %s needs the ddl permission", name.text);
-    if (database_is_ledger(job->database, draft->name))
+    if (schema_cache_is_ledger(job->cache, definition->name))
         return fault_set(fault, FAULT_FORBIDDEN, "table %s is Penstock's own ledger", name.text);
-    if (job->scope == SCOPE_BORROWED)
+    if (job->scope == SCOPE_CLIENT)
         return fault_set(fault, FAULT_BAD_REQUEST,
                          "table %s cannot be created or altered in a borrowed transaction",
                          name.text);
 
-    bool fits = check_length(job->connection->dialect, draft->name, fault);
-    for (guint i = 0; fits && i < draft->columns->len; i++)
-        fits = check_length(job->connection->dialect, table_column(draft, i)->name, fault);
+    bool fits = check_length(job->connection->dialect, definition->name, fault);
+    for (guint i = 0; fits && i < definition->columns->len; i++)
+        fits = check_length(job->connection->dialect, table_column(definition, i)->name, fault);
     return fits;
 }
 
-static Table *reread(const Job *job, const Need *need, Fault **fault)
+static Table *reread(const Job *job, const InferredTable *inferred, Fault **fault)
 {
-    TableName name = { job->options->catalog, job->options->schema, need->name };
-    return database_table(job->database, job->connection, &name, FRESHNESS_REREAD, fault);
+    TableName name = { job->options->catalog, job->options->schema, inferred->name };
+    return schema_cache_describe(job->cache, job->connection, &name, FRESHNESS_REREAD, fault);
 }
 
 static bool has_column(const Table *table, const char *name)
@@ -100,91 +104,92 @@ static bool has_column(const Table *table, const char *name)
  * The SQL is NULL after a fault. It creates the table or, if that is given, adds
  * `column`. `*overtaken` is set if another request has done so meanwhile, which is no failure.
  */
-static bool run_ddl(Job *job, const Need *need, char *taken_sql, const char *column,
-                    bool *overtaken, Fault **fault)
+static bool run_ddl(Job *job, const InferredTable *inferred, char *taken_sql, const char *column,
+                    bool *lost_race, Fault **fault)
 {
     g_autofree char *sql = taken_sql;
     g_autoptr(Fault) failure = NULL;
     if (!sql)
         return false;
     if (job->options->dry_run || connection_execute(job->connection, sql, &failure)) {
-        report_add_ddl(&job->request->report, sql);
+        write_result_add_ddl(&job->request->result, sql);
         return true;
     }
 
-    g_autoptr(Table) table = job->connection->broken ? NULL : reread(job, need, NULL);
-    *overtaken = table && (!column || has_column(table, column));
-    if (*overtaken)
+    g_autoptr(Table) table = job->connection->broken ? NULL : reread(job, inferred, NULL);
+    *lost_race = table && (!column || has_column(table, column));
+    if (*lost_race)
         return true;
     fault_blame_sql(failure);
-    /* Sending it again is safe, whether or not the DDL took effect. */
+    /* SendContext it again is safe, whether or not the DDL took effect. */
     if (failure->code == FAULT_COMMIT_UNKNOWN)
         failure->code = FAULT_UNAVAILABLE;
     fault_prefix(&failure, "cannot %s table %s: ", column ? "alter" : "create",
-                 excerpt(span_of(need->name)).text);
+                 excerpt(span_of(inferred->name)).text);
     return fault_pass(fault, g_steal_pointer(&failure));
 }
 
-static bool meet(Job *job, const Survey *survey, const Need *need, bool *overtaken, Fault **fault)
+static bool create_or_alter(Job *job, const SchemaInference *inference,
+                            const InferredTable *inferred, bool *lost_race, Fault **fault)
 {
     const Dialect *dialect = job->connection->dialect;
-    g_autoptr(Table) draft = draft_table(job, survey, need, fault);
-    if (!draft || !check_allowed(job, draft, fault))
+    g_autoptr(Table) definition = define_table(job, inference, inferred, fault);
+    if (!definition || !check_allowed(job, definition, fault))
         return false;
 
-    if (!need->existing &&
-        !run_ddl(job, need, sql_create_table(dialect, draft, fault), NULL, overtaken, fault))
+    if (!inferred->existing && !run_ddl(job, inferred, sql_create_table(dialect, definition, fault),
+                                        NULL, lost_race, fault))
         return false;
-    for (guint i = 0; need->existing && i < need->columns->len; i++) {
-        const Column *column = table_column(draft, need->existing->columns->len + i);
-        if (!run_ddl(job, need, sql_add_column(dialect, draft, column, fault), column->name,
-                     &(bool){ false }, fault))
+    for (guint i = 0; inferred->existing && i < inferred->columns->len; i++) {
+        const Column *column = table_column(definition, inferred->existing->columns->len + i);
+        if (!run_ddl(job, inferred, sql_add_column(dialect, definition, column, fault),
+                     column->name, &(bool){ false }, fault))
             return false;
     }
 
     if (job->options->dry_run) {
-        if (!job->imagined)
-            job->imagined = g_ptr_array_new_with_free_func((GDestroyNotify)table_unref);
-        g_ptr_array_add(job->imagined, g_steal_pointer(&draft));
+        if (!job->dry_run_tables)
+            job->dry_run_tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_unref);
+        g_ptr_array_add(job->dry_run_tables, g_steal_pointer(&definition));
         return true;
     }
-    g_autoptr(Table) made = reread(job, need, fault);
+    g_autoptr(Table) made = reread(job, inferred, fault);
     return made != NULL;
 }
 
-static bool survey_and_meet(Job *job, bool *overtaken, Fault **fault)
+static bool infer_and_create(Job *job, bool *lost_race, Fault **fault)
 {
-    g_autoptr(Survey) survey = survey_take(job, fault);
-    if (!survey)
+    g_autoptr(SchemaInference) inference = schema_inference_run(job, fault);
+    if (!inference)
         return false;
 
-    const GPtrArray *needs = survey_needs(survey);
-    for (guint i = 0; i < needs->len; i++) {
-        const Need *need = needs->pdata[i];
+    const GPtrArray *tables = schema_inference_tables(inference);
+    for (guint i = 0; i < tables->len; i++) {
+        const InferredTable *inferred = tables->pdata[i];
         bool lost = false;
-        if (need->columns->len > 0 && !meet(job, survey, need, &lost, fault))
+        if (inferred->columns->len > 0 && !create_or_alter(job, inference, inferred, &lost, fault))
             return false;
-        *overtaken |= lost;
-        if (need->columns->len == 0 && !need->existing && job->options->create_table &&
+        *lost_race |= lost;
+        if (inferred->columns->len == 0 && !inferred->existing && job->options->create_table &&
             !job->options->table_field) {
             fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no record to make table %s from",
-                      excerpt(span_of(need->name)).text);
+                      excerpt(span_of(inferred->name)).text);
             return fault_hint(fault, "column_types can state its columns");
         }
     }
     return true;
 }
 
-bool create_what_is_missing(Job *job, Fault **fault)
+bool create_missing_schema(Job *job, Fault **fault)
 {
     const WriteOptions *options = job->options;
-    bool overtaken = false;
+    bool lost_race = false;
 
     if (!(options->create_table || options->add_columns) || job->request->body_is_statement ||
         options->sql || options->statement_type == STATEMENT_SQL)
         return true;
-    if (!survey_and_meet(job, &overtaken, fault))
+    if (!infer_and_create(job, &lost_race, fault))
         return false;
     /* The table that a rival has created may lack columns that this request needs. */
-    return !overtaken || !options->add_columns || survey_and_meet(job, &overtaken, fault);
+    return !lost_race || !options->add_columns || infer_and_create(job, &lost_race, fault);
 }

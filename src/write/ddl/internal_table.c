@@ -2,7 +2,7 @@
 
 #include "pool/driver/connection.h"
 
-static Type type_of(const OwnColumn *column)
+static Type type_of(const InternalColumn *column)
 {
     enum {
         MICROSECOND_DIGITS = 6
@@ -29,7 +29,7 @@ static char *index_ddl(const Dialect *dialect, const Table *table, const char *c
     return g_strdup_printf("CREATE INDEX %s ON %s (%s)", sql_name, table->sql_name, sql_column);
 }
 
-static GStrv table_ddl(const Dialect *dialect, const TableName *name, const OwnColumn *columns,
+static GStrv table_ddl(const Dialect *dialect, const TableName *name, const InternalColumn *columns,
                        Fault **fault)
 {
     g_autoptr(Table) table = table_new();
@@ -48,18 +48,18 @@ static GStrv table_ddl(const Dialect *dialect, const TableName *name, const OwnC
 
     GPtrArray *statements = g_ptr_array_new_null_terminated(0, NULL, true);
     g_ptr_array_add(statements, create);
-    for (const OwnColumn *column = columns; column->name; column++) {
+    for (const InternalColumn *column = columns; column->name; column++) {
         if (column->is_indexed)
             g_ptr_array_add(statements, index_ddl(dialect, table, column->name));
     }
     return (GStrv)g_ptr_array_free(statements, false);
 }
 
-Table *own_table_open(Connection *connection, Database *database, const TableName *name,
-                      const OwnColumn *columns, bool may_create, Fault **fault)
+Table *internal_table_open(Connection *connection, SchemaCache *cache, const TableName *name,
+                           const InternalColumn *columns, bool may_create, Fault **fault)
 {
     g_autoptr(Fault) failure = NULL;
-    Table *table = database_table(database, connection, name, FRESHNESS_CHECKED, &failure);
+    Table *table = schema_cache_describe(cache, connection, name, FRESHNESS_CHECKED, &failure);
     if (table)
         return table;
     if (failure->code != FAULT_UNKNOWN_TABLE) {
@@ -76,7 +76,7 @@ Table *own_table_open(Connection *connection, Database *database, const TableNam
             sql++;
         /* Failing is no matter if it was for another request's creating it first. */
         if (!connection->broken &&
-            (table = database_table(database, connection, name, FRESHNESS_REREAD, &failure)))
+            (table = schema_cache_describe(cache, connection, name, FRESHNESS_REREAD, &failure)))
             return table;
         fault_blame_sql(failure);
     }

@@ -1,4 +1,4 @@
-/* Tables that Penstock makes for itself in users' databases, on first use. */
+/* TargetSet that Penstock makes for itself in users' databases, on first use. */
 #pragma once
 
 #include "src/write/schema_cache.h"
@@ -11,12 +11,12 @@ typedef struct {
     bool is_key;
     bool is_indexed;
     size_t offset; /* for the owner's use */
-} OwnColumn;
+} InternalColumn;
 
 /*
  * Describes the table, after creating it if it is missing and `may_create`, which must be false
  * inside a transaction. If it is not created, the fault's hint is the DDL. `columns` ends with a
  * row that has no name.
  */
-Table *own_table_open(Connection *connection, Database *database, const TableName *name,
-                      const OwnColumn *columns, bool may_create, Fault **fault);
+Table *internal_table_open(Connection *connection, SchemaCache *cache, const TableName *name,
+                           const InternalColumn *columns, bool may_create, Fault **fault);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/value/infer.h"
-#include "src/write/job.h"
+#include "src/write/exec/job.h"
 
 typedef struct {
     char *name;
@@ -16,17 +16,17 @@ typedef struct {
     Table *existing;    /* NULL if it is missing */
     GPtrArray *columns; /* of NewColumn */
     NameIndex *names;   /* of the existing columns, and then of the new ones */
-} Need;
+} InferredTable;
 
-typedef struct Survey Survey;
+typedef struct SchemaInference SchemaInference;
 
 /* Borrows the job. */
-Survey *survey_take(const Job *job, Fault **fault);
-void survey_free(Survey *survey);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Survey, survey_free)
+SchemaInference *schema_inference_run(const Job *job, Fault **fault);
+void schema_inference_free(SchemaInference *inference);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaInference, schema_inference_free)
 
-/* Of Need, in the order in which the records name their tables. */
-const GPtrArray *survey_needs(const Survey *survey);
+/* Of InferredTable, in the order in which the records name their tables. */
+const GPtrArray *schema_inference_tables(const SchemaInference *inference);
 
 /* The name of the column that `map` gives a field, else the field's own. */
-const char *survey_column_name(const Survey *survey, const char *field);
+const char *schema_inference_column_name(const SchemaInference *inference, const char *field);

@@ -3,36 +3,36 @@
 #include <glib.h>
 #include <stdint.h>
 
-size_t search_next_size(const Search *search)
+size_t bisect_next_size(const Bisect *bisect)
 {
-    if (!search->doubt && !search->has_had_trouble)
+    if (!bisect->suspects && !bisect->has_found_any)
         return SIZE_MAX;
-    size_t size = MAX(search->usual_calm * 2 / 3, search->calm);
-    if (search->doubt)
-        size = search->last_named ? search->doubt - 1 : search->doubt / 2;
+    size_t size = MAX(bisect->usual_good_run * 2 / 3, bisect->good_run);
+    if (bisect->suspects)
+        size = bisect->last_is_blamed ? bisect->suspects - 1 : bisect->suspects / 2;
     return MAX(size, 1);
 }
 
-void search_found(Search *search)
+void bisect_found(Bisect *bisect)
 {
-    size_t usual = search->has_had_trouble ? search->usual_calm : search->calm;
-    *search = (Search){ .has_had_trouble = true, .usual_calm = (usual + search->calm) / 2 };
+    size_t usual = bisect->has_found_any ? bisect->usual_good_run : bisect->good_run;
+    *bisect = (Bisect){ .has_found_any = true, .usual_good_run = (usual + bisect->good_run) / 2 };
 }
 
-void search_passed(Search *search, size_t size)
+void bisect_passed(Bisect *bisect, size_t size)
 {
-    search->calm += size;
+    bisect->good_run += size;
     /* Records that fail together and pass alone cost as much as bad ones do. */
-    if (search->doubt == size)
-        search_found(search);
-    else if (search->doubt)
-        search->doubt -= size;
+    if (bisect->suspects == size)
+        bisect_found(bisect);
+    else if (bisect->suspects)
+        bisect->suspects -= size;
 }
 
-void search_failed(Search *search, size_t size, size_t suspect)
+void bisect_failed(Bisect *bisect, size_t size, size_t suspect)
 {
     /* A server that keeps blaming late records would have the same ones sent over and over. */
-    bool misled = search->last_named && suspect > size / 2;
-    search->last_named = suspect < size && !misled;
-    search->doubt = search->last_named ? suspect + 1 : size;
+    bool misled = bisect->last_is_blamed && suspect > size / 2;
+    bisect->last_is_blamed = suspect < size && !misled;
+    bisect->suspects = bisect->last_is_blamed ? suspect + 1 : size;
 }

@@ -9,20 +9,20 @@
 
 /* Starts zeroed. */
 typedef struct {
-    size_t doubt;    /* so many records, from the next one on, hold one that failed */
-    bool last_named; /* and the server blamed the last of them */
-    bool has_had_trouble;
-    size_t calm; /* records since then */
-    size_t usual_calm;
-} Search;
+    size_t suspects;     /* so many records, from the next one on, hold one that failed */
+    bool last_is_blamed; /* and the server blamed the last of them */
+    bool has_found_any;
+    size_t good_run; /* records since then */
+    size_t usual_good_run;
+} Bisect;
 
 /* At least 1. */
-size_t search_next_size(const Search *search);
+size_t bisect_next_size(const Bisect *bisect);
 
-void search_passed(Search *search, size_t size);
+void bisect_passed(Bisect *bisect, size_t size);
 
 /* Of two or more records. `suspect` is a position among them, or `size` if none was blamed. */
-void search_failed(Search *search, size_t size, size_t suspect);
+void bisect_failed(Bisect *bisect, size_t size, size_t suspect);
 
 /* The next record, sent alone, was bad. */
-void search_found(Search *search);
+void bisect_found(Bisect *bisect);

@@ -19,15 +19,15 @@ typedef enum {
     WAITS_FULLY,
     WAITS_BRIEFLY,
     HAS_LOST,
-} State;
+} LockWaitState;
 
 struct Contention {
     Connection *connection;
-    const Database *database;
+    const SchemaCache *cache;
     const WriteRequest *request;
     bool may_wait_briefly;
     _Atomic gint64 *contended_until;
-    State state;
+    LockWaitState state;
     Turn *turn; /* NULL unless it has lost */
 };
 
@@ -38,17 +38,17 @@ static const char *table_of(const WriteRequest *request)
     return options->table && !options->table_field ? options->table : "";
 }
 
-Contention *contention_new(Connection *connection, const Database *database,
+Contention *contention_new(Connection *connection, const SchemaCache *cache,
                            const WriteRequest *request, bool can_restart)
 {
     /* Users' SQL may commit, or do what a rollback does not undo. */
     bool runs_sql = request->body_is_statement || write_options_run_sql(&request->options);
-    guint hash = g_direct_hash(database) / sizeof(void *) + g_str_hash(table_of(request));
+    guint hash = g_direct_hash(cache) / sizeof(void *) + g_str_hash(table_of(request));
     Contention *contention = g_new(Contention, 1);
 
     *contention = (Contention){
         .connection = connection,
-        .database = database,
+        .cache = cache,
         .request = request,
         .may_wait_briefly = can_restart && !runs_sql && connection->dialect->has_brief_lock_waits,
         .contended_until = &contended_until[hash % TABLE_SLOTS],
@@ -139,7 +139,7 @@ bool contention_await_turn(Contention *contention, const Fault *failure)
     contention->state = HAS_LOST;
     if (!contention->turn) {
         g_autofree char *queue =
-            g_strdup_printf("%p %s", (const void *)contention->database, table_of(request));
+            g_strdup_printf("%p %s", (const void *)contention->cache, table_of(request));
         contention->turn = turn_request(queue);
     }
     wait_in_queue(contention, shorter(request->options.lock_timeout, patience));

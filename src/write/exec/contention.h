@@ -13,7 +13,7 @@
 typedef struct Contention Contention;
 
 /* `can_restart`: the request has transactions of its own, which it may roll back and run again. */
-Contention *contention_new(Connection *connection, const Database *database,
+Contention *contention_new(Connection *connection, const SchemaCache *cache,
                            const WriteRequest *request, bool can_restart);
 void contention_free(Contention *contention);
 

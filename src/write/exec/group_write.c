@@ -14,14 +14,14 @@ enum {
 
 typedef struct {
     Connection *connection;
-    Database *database;
+    SchemaCache *cache;
     WriteRequest *const *requests;
     size_t count;
     SchemaCheck *check;
-    Tables *tables;
+    TargetSet *targets;
     Batch *batch;
     size_t *ends; /* of each request's rows in the batch */
-} Group;
+} MergedWrite;
 
 bool write_may_merge(const WriteRequest *request)
 {
@@ -33,7 +33,7 @@ bool write_may_merge(const WriteRequest *request)
            options->skip == 0 && options->batch_size == 0 && !request->may_rerun;
 }
 
-static bool read_request(Group *group, Planner *planner, WriteRequest *request)
+static bool read_request(MergedWrite *group, Planner *planner, WriteRequest *request)
 {
     g_autoptr(Fault) fault = NULL;
     g_autoptr(Reader) reader = planner_open_reader(planner, request, &fault);
@@ -45,11 +45,11 @@ static bool read_request(Group *group, Planner *planner, WriteRequest *request)
         planner_plan(planner, batch, reader, false, &fault) != PLANNED_ALL)
         return false;
     if (reader_traits(reader)->notice)
-        report_warn(&request->report, "%s", reader_traits(reader)->notice);
+        write_result_warn(&request->result, "%s", reader_traits(reader)->notice);
     return true;
 }
 
-static bool read_all(Group *group, Planner *planner)
+static bool read_all(MergedWrite *group, Planner *planner)
 {
     for (size_t i = 0; i < group->count; i++) {
         if (!read_request(group, planner, group->requests[i]))
@@ -67,23 +67,23 @@ static bool read_all(Group *group, Planner *planner)
     return !has_unmatched || !group->requests[0]->options.add_columns;
 }
 
-static void fill_reports(const Group *group)
+static void fill_results(const MergedWrite *group)
 {
     const Plan *remarked = NULL;
     for (size_t i = 0, next = 0; i < group->count; i++, remarked = NULL) {
-        Report *report = &group->requests[i]->report;
+        WriteResult *result = &group->requests[i]->result;
         for (; next < group->ends[i]; next++) {
             const Row *row = batch_row(group->batch, next);
             if (row->plan && row->plan != remarked)
-                plan_add_remarks(remarked = row->plan, report);
-            report->counts.written += row->written;
-            report->counts.skipped += !row->written;
+                plan_add_remarks(remarked = row->plan, result);
+            result->counts.written += row->written;
+            result->counts.skipped += !row->written;
         }
-        report->committed = counts_total(report->counts);
+        result->committed = counts_total(result->counts);
     }
 }
 
-static bool has_keys(const Group *group)
+static bool has_keys(const MergedWrite *group)
 {
     for (size_t i = 0; i < group->count; i++) {
         if (group->requests[i]->idempotency_key)
@@ -93,7 +93,7 @@ static bool has_keys(const Group *group)
 }
 
 /* No order is owed between requests, but it is within each. */
-static bool owes_order(const Group *group)
+static bool owes_order(const MergedWrite *group)
 {
     for (size_t i = 0, start = 0; i < group->count; start = group->ends[i++]) {
         if (group->ends[i] - start > 1)
@@ -102,23 +102,23 @@ static bool owes_order(const Group *group)
     return false;
 }
 
-static bool write_together(Group *group, Fault **fault)
+static bool write_together(MergedWrite *group, Fault **fault)
 {
     Connection *connection = group->connection;
     g_autoptr(Ledger) ledger = NULL;
-    if (has_keys(group) && !(ledger = ledger_open(connection, group->database, true, fault)))
+    if (has_keys(group) && !(ledger = ledger_open(connection, group->cache, true, fault)))
         return false;
 
     const Dialect *dialect = connection->dialect;
     bool may_reorder = dialect->has_one_writer || dialect->has_brief_lock_waits;
-    Sending sending = { connection, .exact = true, .in_order = !may_reorder, .on_trust = true };
+    SendContext context = { connection, .exact = true, .in_order = !may_reorder, .on_trust = true };
     Row *rows = batch_row(group->batch, 0);
     size_t count = group->batch->rows->len;
     if (!connection->driver->begin(connection, TRANSACTION_WRITE, fault) ||
         !schema_check_rows(group->check, rows, count, owes_order(group), fault) ||
-        !send_rows(&sending, rows, count, fault))
+        !multi_row_send(&context, rows, count, fault))
         return false;
-    fill_reports(group);
+    fill_results(group);
     if ((ledger && !idempotency_lock_finish_group(ledger, group->requests, group->count, fault)) ||
         !schema_check_commit(group->check, true, fault))
         return false;
@@ -127,7 +127,7 @@ static bool write_together(Group *group, Fault **fault)
     return true;
 }
 
-static MergeResult merge(Group *group, Fault **fault)
+static MergeResult merge(MergedWrite *group, Fault **fault)
 {
     Connection *connection = group->connection;
     const WriteOptions *options = &group->requests[0]->options;
@@ -142,25 +142,25 @@ static MergeResult merge(Group *group, Fault **fault)
 
     g_autoptr(Planner) planner =
         planner_new(options, connection->dialect,
-                    database_settings(group->database)->database_time_zone, group->tables, fault);
+                    schema_cache_settings(group->cache)->database_time_zone, group->targets, fault);
     if (!planner)
         return MERGE_FAILED;
-    const Table *table = tables_find(group->tables, options->table)->table;
+    const Table *table = target_set_find(group->targets, options->table)->table;
     if (table->has_triggers || table->has_deferrable_constraints || table->is_view ||
         table->nontransactional)
         return MERGE_UNFIT;
     return read_all(group, planner) && write_together(group, fault) ? MERGE_ANSWERED : MERGE_FAILED;
 }
 
-MergeResult write_merged(Connection *connection, Database *database, WriteRequest *const *requests,
+MergeResult write_merged(Connection *connection, SchemaCache *cache, WriteRequest *const *requests,
                          size_t count)
 {
-    g_autoptr(SchemaCheck) check = schema_check_new(connection, database);
-    g_autoptr(Tables) tables =
-        tables_new(connection, database, &requests[0]->options, FRESHNESS_CACHED, check);
+    g_autoptr(SchemaCheck) check = schema_check_new(connection, cache);
+    g_autoptr(TargetSet) targets =
+        target_set_new(connection, cache, &requests[0]->options, FRESHNESS_CACHED, check);
     g_autoptr(Batch) batch = batch_new();
     g_autofree size_t *ends = g_new(size_t, count);
-    Group group = { connection, database, requests, count, check, tables, batch, ends };
+    MergedWrite group = { connection, cache, requests, count, check, targets, batch, ends };
     g_autoptr(Fault) fault = NULL;
     MergeResult result = merge(&group, &fault);
     if (result == MERGE_ANSWERED)
@@ -171,7 +171,7 @@ MergeResult write_merged(Connection *connection, Database *database, WriteReques
     connection->trust_broken = false;
     bool commit_is_unknown = fault && fault->code == FAULT_COMMIT_UNKNOWN;
     for (size_t i = 0; i < count; i++) {
-        report_clear(&requests[i]->report);
+        write_result_clear(&requests[i]->result);
         if (commit_is_unknown)
             write_request_fail(requests[i], connection, fault_copy(fault));
     }

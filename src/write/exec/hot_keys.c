@@ -86,7 +86,7 @@ static size_t find_start(Row *const *rows, size_t count, GHashTable *keys)
     return start;
 }
 
-size_t repeats_at_end(Row *const *rows, size_t count)
+size_t hot_keys_count_at_end(Row *const *rows, size_t count)
 {
     if (count <= SHORTEST_BLOCK)
         return 0;
@@ -104,16 +104,16 @@ size_t repeats_at_end(Row *const *rows, size_t count)
 typedef struct {
     GPtrArray *slots;  /* of Row **: where each stands in the block */
     guint through_end; /* how many of them lead up to the first delete, and include it; or 0 */
-} History;
+} KeyHistory;
 
 static void history_free(void *data)
 {
-    History *history = data;
+    KeyHistory *history = data;
     g_ptr_array_unref(history->slots);
     g_free(history);
 }
 
-static void history_drop(History *history, guint position)
+static void history_drop(KeyHistory *history, guint position)
 {
     Row **slot = g_ptr_array_remove_index(history->slots, position);
     *slot = NULL;
@@ -123,7 +123,7 @@ static void history_drop(History *history, guint position)
  * A change overwrites the last one of its plan, and a delete all since the row was made. The first
  * change stays, since it takes the lock, and so does the one that makes the row anew.
  */
-static void history_add(History *history, Row **slot)
+static void history_add(KeyHistory *history, Row **slot)
 {
     GPtrArray *slots = history->slots;
     const Row *row = *slot;
@@ -150,10 +150,10 @@ static void keep_net_effect(GPtrArray *block)
     for (guint i = 0; i < block->len; i++) {
         if (!rows[i]->written)
             continue;
-        History *history = g_hash_table_lookup(histories, rows[i]);
+        KeyHistory *history = g_hash_table_lookup(histories, rows[i]);
         if (!history) {
-            history = g_new(History, 1);
-            *history = (History){ .slots = g_ptr_array_new() };
+            history = g_new(KeyHistory, 1);
+            *history = (KeyHistory){ .slots = g_ptr_array_new() };
             g_hash_table_insert(histories, rows[i], history);
         }
         history_add(history, &rows[i]);
@@ -168,14 +168,14 @@ static void keep_net_effect(GPtrArray *block)
 }
 
 /* The first `carried` rows were written before, and a rival may have come between. */
-static bool send_block(Sending *sending, GPtrArray *block, guint carried, SendInOrder *send,
+static bool send_block(SendContext *context, GPtrArray *block, guint carried, SendInOrder *send,
                        Fault **fault)
 {
     Row **rows = (Row **)block->pdata;
 
     for (guint i = 0; i < carried; i++)
         row_clear_result(rows[i]);
-    if (!send(sending, rows, block->len, fault))
+    if (!send(context, rows, block->len, fault))
         return false;
     for (guint i = 0; i < carried; i++) {
         if (!rows[i]->written)
@@ -184,9 +184,9 @@ static bool send_block(Sending *sending, GPtrArray *block, guint carried, SendIn
     return true;
 }
 
-bool repeats_send(Sending *sending, Row **rows, size_t count, SendInOrder *send, Fault **fault)
+bool hot_keys_send(SendContext *context, Row **rows, size_t count, SendInOrder *send, Fault **fault)
 {
-    Connection *connection = sending->connection;
+    Connection *connection = context->connection;
     const Driver *driver = connection->driver;
     g_autoptr(GPtrArray) block = g_ptr_array_new();
 
@@ -197,10 +197,10 @@ bool repeats_send(Sending *sending, Row **rows, size_t count, SendInOrder *send,
             g_ptr_array_add(block, rows[next++]);
 
         if (!driver->savepoint(connection, SAVEPOINT_SET, TRIAL_SAVEPOINT, fault) ||
-            !send_block(sending, block, carried, send, fault) ||
+            !send_block(context, block, carried, send, fault) ||
             !driver->savepoint(connection, SAVEPOINT_UNDO, TRIAL_SAVEPOINT, fault))
             return false;
         keep_net_effect(block);
     }
-    return send_block(sending, block, block->len, send, fault);
+    return send_block(context, block, block->len, send, fault);
 }

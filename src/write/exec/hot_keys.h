@@ -10,9 +10,10 @@
 #include "src/write/exec/multi_row.h"
 
 /* Sends the rows one by one, and gives each its own result. */
-typedef bool SendInOrder(Sending *sending, Row **rows, size_t count, Fault **fault);
+typedef bool SendInOrder(SendContext *context, Row **rows, size_t count, Fault **fault);
 
 /* How many rows, at the end of these, are worth sending so; usually none. */
-size_t repeats_at_end(Row *const *rows, size_t count);
+size_t hot_keys_count_at_end(Row *const *rows, size_t count);
 
-bool repeats_send(Sending *sending, Row **rows, size_t count, SendInOrder *send, Fault **fault);
+bool hot_keys_send(SendContext *context, Row **rows, size_t count, SendInOrder *send,
+                   Fault **fault);

@@ -62,25 +62,25 @@ static bool is_groupable(const Plan *plan)
            !change_immutable_column(&plan->change);
 }
 
-static bool suits_bulk(const Sending *sending, const Row *row)
+static bool suits_bulk(const SendContext *context, const Row *row)
 {
-    const Driver *driver = sending->connection->driver;
+    const Driver *driver = context->connection->driver;
     const Plan *plan = row->plan;
     const Change *change = &plan->grouped;
     if (!driver->bulk || plan->template || !is_groupable(plan) || change->returning_count > 0 ||
         change->table->has_triggers || change->table->references_itself)
         return false;
-    if (sending->in_order && driver->bulk_can_keep_order &&
-        !driver->bulk_can_keep_order(sending->connection, change))
+    if (context->in_order && driver->bulk_can_keep_order &&
+        !driver->bulk_can_keep_order(context->connection, change))
         return false;
 
     bool may_skip = change->version != NO_VERSION ||
                     (change->action != ACTION_INSERT && change->action != ACTION_UPSERT);
-    return (plan_inserts(plan) || row->wave != NO_WAVE) && !(may_skip && sending->exact) &&
-           driver->can_bulk(sending->connection, change);
+    return (plan_inserts(plan) || row->wave != NO_WAVE) && !(may_skip && context->exact) &&
+           driver->can_bulk(context->connection, change);
 }
 
-static bool send_bulk(Sending *sending, Row **rows, size_t count, Fault **fault)
+static bool send_bulk(SendContext *context, Row **rows, size_t count, Fault **fault)
 {
     const Plan *plan = rows[0]->plan;
     g_autofree const Cell **cells = g_new(const Cell *, count);
@@ -89,21 +89,21 @@ static bool send_bulk(Sending *sending, Row **rows, size_t count, Fault **fault)
 
     /* These inserts look nothing up, and may go into a bulk call that is still open. */
     if (plan_inserts(plan) && plan->change.table->parents->len == 0)
-        sending->connection->rows_since_replan += count;
-    else if (!replan_if_due(sending->connection, count, fault))
+        context->connection->rows_since_replan += count;
+    else if (!replan_if_due(context->connection, count, fault))
         return false;
 
     Bulk bulk = { &plan->grouped,
                   cells,
                   count,
                   .suspect = count,
-                  .in_order = sending->in_order,
-                  .on_trust = sending->on_trust };
-    if (!sending->connection->driver->bulk(sending->connection, &bulk, fault)) {
-        sending->suspect = bulk.suspect < count ? rows[bulk.suspect] : NULL;
+                  .in_order = context->in_order,
+                  .on_trust = context->on_trust };
+    if (!context->connection->driver->bulk(context->connection, &bulk, fault)) {
+        context->suspect = bulk.suspect < count ? rows[bulk.suspect] : NULL;
         return false;
     }
-    if ((size_t)bulk.written < count && (plan->must_find_row || sending->exact))
+    if ((size_t)bulk.written < count && (plan->must_find_row || context->exact))
         return fail_on_missing_row(fault);
     for (size_t i = 0; i < count; i++)
         rows[i]->written = i < (size_t)bulk.written;
@@ -127,7 +127,7 @@ static Statement *make_pipelined(Connection *connection, Plan *plan)
 }
 
 /* The statements that send a row without a look at one another's results; 0 if there are none. */
-static guint blind_statements(Connection *connection, Plan *plan, Statement ***statements)
+static guint pipelined_statements(Connection *connection, Plan *plan, Statement ***statements)
 {
     if (plan->template) {
         *statements = (Statement **)plan->template->statements->pdata;
@@ -151,17 +151,17 @@ static bool run_calls(Connection *connection, Call *calls, size_t count, size_t 
 }
 
 /* Pipelines as many leading rows as can go together, which may be none, and sets `*count` so. */
-static bool send_pipelined(Sending *sending, Row **rows, size_t *count, Fault **fault)
+static bool send_pipelined(SendContext *context, Row **rows, size_t *count, Fault **fault)
 {
-    Connection *connection = sending->connection;
-    RowSink *sink = returned_sink(sending->returned, rows[0]->plan);
+    Connection *connection = context->connection;
+    RowSink *sink = returned_rows_sink(context->returned, rows[0]->plan);
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(Call));
     g_autoptr(GPtrArray) callers = g_ptr_array_new();
 
     size_t taken = 0;
-    for (; taken < *count && returned_alike(rows[0]->plan, rows[taken]->plan); taken++) {
+    for (; taken < *count && returned_rows_alike(rows[0]->plan, rows[taken]->plan); taken++) {
         Statement **statements;
-        guint statement_count = blind_statements(connection, rows[taken]->plan, &statements);
+        guint statement_count = pipelined_statements(connection, rows[taken]->plan, &statements);
         if (statement_count == 0)
             break;
         connection->dirty |= rows[taken]->plan->template != NULL;
@@ -175,48 +175,49 @@ static bool send_pipelined(Sending *sending, Row **rows, size_t *count, Fault **
     size_t done = 0;
     if (taken > 0 &&
         !run_calls(connection, (Call *)(void *)calls->data, calls->len, &done, fault)) {
-        sending->suspect = done < callers->len ? callers->pdata[done] : NULL;
+        context->suspect = done < callers->len ? callers->pdata[done] : NULL;
         return false;
     }
     for (guint i = 0; i < calls->len; i++)
         row_add_matches(callers->pdata[i], g_array_index(calls, Call, i).count);
     for (size_t i = 0; i < taken; i++) {
         if (rows[i]->plan->must_find_row && !rows[i]->written) {
-            sending->suspect = rows[i];
+            context->suspect = rows[i];
             return fail_on_missing_row(fault);
         }
     }
     return true;
 }
 
-static bool send_slice(Sending *sending, Row **rows, size_t count, Fault **fault)
+static bool send_slice(SendContext *context, Row **rows, size_t count, Fault **fault)
 {
     for (size_t done = 0, size; done < count; done += MAX(size, 1)) {
         size = count - done;
-        if (!send_pipelined(sending, rows + done, &size, fault))
+        if (!send_pipelined(context, rows + done, &size, fault))
             return false;
-        if (size == 0 && !apply_row(sending->connection, rows[done], sending->returned, fault)) {
-            sending->suspect = rows[done];
+        if (size == 0 &&
+            !single_row_write(context->connection, rows[done], context->returned, fault)) {
+            context->suspect = rows[done];
             return false;
         }
     }
     return true;
 }
 
-static bool send_in_order(Sending *sending, Row **rows, size_t count, Fault **fault)
+static bool send_in_order(SendContext *context, Row **rows, size_t count, Fault **fault)
 {
     for (size_t done = 0, size; done < count; done += size) {
         size = MIN(count - done, ROWS_BETWEEN_REPLANS);
-        if (!replan_if_due(sending->connection, size, fault) ||
-            !send_slice(sending, rows + done, size, fault))
+        if (!replan_if_due(context->connection, size, fault) ||
+            !send_slice(context, rows + done, size, fault))
             return false;
     }
     return true;
 }
 
-bool send_alone(Sending *sending, Row *row, Fault **fault)
+bool multi_row_send_one(SendContext *context, Row *row, Fault **fault)
 {
-    Connection *connection = sending->connection;
+    Connection *connection = context->connection;
     Plan *plan = row->plan;
     /* Other SQL may have to be the first of its transaction, or outside any. */
     bool changes_rows = !plan->template || plan->template->only_changes_rows;
@@ -225,9 +226,9 @@ bool send_alone(Sending *sending, Row *row, Fault **fault)
     if (!lock_tables(connection, &row, 1, fault))
         return false;
 
-    if (!sending->on_trust || plan->template || plan->change.action != ACTION_INSERT ||
+    if (!context->on_trust || plan->template || plan->change.action != ACTION_INSERT ||
         plan->insert_fault || plan->change.returning_count > 0 || plan->change.table->has_triggers)
-        return apply_row(connection, row, sending->returned, fault);
+        return single_row_write(connection, row, context->returned, fault);
 
     Call call = { plan_step(plan, connection->dialect, STEP_INSERT), row->cells, .on_trust = true };
     row_clear_result(row);
@@ -246,24 +247,24 @@ static size_t run_length(Row *const *rows, size_t count)
 }
 
 /* Runs of like rows go in bulk, and those between them one by one. */
-static bool send_runs(Sending *sending, Row **rows, size_t count, Fault **fault)
+static bool send_runs(SendContext *context, Row **rows, size_t count, Fault **fault)
 {
     size_t sent = 0;
     for (size_t start = 0, length; start < count; start += length) {
         length = run_length(rows + start, count - start);
-        if (length < FEWEST_IN_BULK || !suits_bulk(sending, rows[start]))
+        if (length < FEWEST_IN_BULK || !suits_bulk(context, rows[start]))
             continue;
-        if (!send_in_order(sending, rows + sent, start - sent, fault) ||
-            !send_bulk(sending, rows + start, length, fault))
+        if (!send_in_order(context, rows + sent, start - sent, fault) ||
+            !send_bulk(context, rows + start, length, fault))
             return false;
         sent = start + length;
     }
-    return send_in_order(sending, rows + sent, count - sent, fault);
+    return send_in_order(context, rows + sent, count - sent, fault);
 }
 
-bool send_rows(Sending *sending, Row *rows, size_t count, Fault **fault)
+bool multi_row_send(SendContext *context, Row *rows, size_t count, Fault **fault)
 {
-    Connection *connection = sending->connection;
+    Connection *connection = context->connection;
     g_autofree Row **order = g_new(Row *, count);
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
@@ -271,14 +272,15 @@ bool send_rows(Sending *sending, Row *rows, size_t count, Fault **fault)
         if (row_needs_sending(&rows[i]))
             order[total++] = &rows[i];
     }
-    regroup(order, total, sending->in_order);
-    size_t repeats = connection->dialect->keeps_row_versions ? repeats_at_end(order, total) : 0;
+    regroup_rows(order, total, context->in_order);
+    size_t repeats =
+        connection->dialect->keeps_row_versions ? hot_keys_count_at_end(order, total) : 0;
 
-    sending->suspect = NULL;
+    context->suspect = NULL;
     if (!lock_tables(connection, order, total, fault))
         return false;
-    if (!send_runs(sending, order, total - repeats, fault))
+    if (!send_runs(context, order, total - repeats, fault))
         return false;
     return repeats == 0 ||
-           repeats_send(sending, order + total - repeats, repeats, send_in_order, fault);
+           hot_keys_send(context, order + total - repeats, repeats, send_in_order, fault);
 }

@@ -5,20 +5,20 @@
 
 typedef struct {
     Connection *connection;
-    Returned *returned; /* or NULL */
+    ReturnedRows *returned; /* or NULL */
     /* Each row must learn its own result. Otherwise only the totals are right. */
     bool exact;
     /* Rows must be locked in their order. Otherwise the caller sees to deadlocks. */
     bool in_order;
     bool on_trust;      /* see Bulk.on_trust */
     const Row *suspect; /* out, on failure: the row to blame, or NULL */
-} Sending;
+} SendContext;
 
 /*
  * Sends those that need it, inside a transaction. A failure says only that the caller must undo
- * them all and look closer: apply_row has the last word on each.
+ * them all and look closer: single_row_write has the last word on each.
  */
-bool send_rows(Sending *sending, Row *rows, size_t count, Fault **fault);
+bool multi_row_send(SendContext *context, Row *rows, size_t count, Fault **fault);
 
-/* As apply_row, except that a plain insert may go on trust. */
-bool send_alone(Sending *sending, Row *row, Fault **fault);
+/* As single_row_write, except that a plain insert may go on trust. */
+bool multi_row_send_one(SendContext *context, Row *row, Fault **fault);

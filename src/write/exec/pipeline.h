@@ -1,9 +1,9 @@
 /* Takes a request's body, from its start, through to the writer. Neither commits at the end. */
 #pragma once
 
-#include "src/write/job.h"
+#include "src/write/exec/job.h"
 
-bool feed_records(Job *job, Fault **fault);
+bool write_pipeline_run(Job *job, Fault **fault);
 
 /* For a body that is SQL, which counts as one record. */
-bool feed_statement(Job *job, Fault **fault);
+bool statement_request_run(Job *job, Fault **fault);

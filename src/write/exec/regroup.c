@@ -71,7 +71,7 @@ static size_t regroup_leading(Row **rows, size_t count, bool in_order, GHashTabl
     return size;
 }
 
-void regroup(Row **rows, size_t count, bool in_order)
+void regroup_rows(Row **rows, size_t count, bool in_order)
 {
     bool only_like_inserts = true;
     for (size_t i = 0; i < count; i++) {

@@ -17,7 +17,7 @@ enum {
  * Sets each row's wave. Rows that share one, other than NO_WAVE, have different keys. With
  * `in_order` no row moves, and a wave ends where a key comes again.
  */
-void regroup(Row **rows, size_t count, bool in_order);
+void regroup_rows(Row **rows, size_t count, bool in_order);
 
 /* Whether these rows might go faster in another order, here or in a driver's bulk call. */
 bool regroup_could_help(const Row *rows, size_t count);

@@ -16,9 +16,9 @@ typedef enum {
     MESSAGE,
     DATA,
     FIELD_COUNT,
-} Field;
+} RejectField;
 
-static const OwnColumn columns[FIELD_COUNT + 1] = {
+static const InternalColumn columns[FIELD_COUNT + 1] = {
     [REJECTED_AT] = { "rejected_at", TYPE_INSTANT },
     [TABLE_NAME] = { "table_name", TYPE_TEXT, .nullable = true },
     [RECORD] = { "record", TYPE_INTEGER },
@@ -35,7 +35,7 @@ struct RejectTable {
     SchemaCheck *check;
     const char *default_table;
     WriteOptions options;
-    Tables *tables;
+    TargetSet *targets;
     Plan *plan;
     Converter *converter;
     Arena *arena;
@@ -57,13 +57,13 @@ static Plan *plan_insert(Target *target, Fault **fault)
     return NULL;
 }
 
-RejectTable *reject_table_open(Connection *connection, Database *database,
+RejectTable *reject_table_open(Connection *connection, SchemaCache *cache,
                                const WriteOptions *options, bool may_create, SchemaCheck *check,
                                Fault **fault)
 {
     const char *name = options->reject_table;
-    g_autoptr(Table) described = own_table_open(connection, database, &(TableName){ .name = name },
-                                                columns, may_create, fault);
+    g_autoptr(Table) described = internal_table_open(
+        connection, cache, &(TableName){ .name = name }, columns, may_create, fault);
     if (!described)
         return NULL;
 
@@ -73,10 +73,10 @@ RejectTable *reject_table_open(Connection *connection, Database *database,
     table->default_table = options->table;
     table->arena = arena_new();
     options_init(write_options, &table->options);
-    table->tables = tables_new(connection, database, &table->options, FRESHNESS_CACHED, NULL);
+    table->targets = target_set_new(connection, cache, &table->options, FRESHNESS_CACHED, NULL);
     table->converter = converter_new(&table->options.values,
-                                     database_settings(database)->database_time_zone, fault);
-    Target *target = table->converter ? tables_open(table->tables, name, fault) : NULL;
+                                     schema_cache_settings(cache)->database_time_zone, fault);
+    Target *target = table->converter ? target_set_open(table->targets, name, fault) : NULL;
     table->plan = target ? plan_insert(target, fault) : NULL;
     if (!table->plan)
         return NULL;
@@ -88,7 +88,7 @@ void reject_table_free(RejectTable *table)
 {
     g_clear_pointer(&table->plan, plan_free);
     g_clear_pointer(&table->converter, converter_free);
-    tables_free(table->tables);
+    target_set_free(table->targets);
     arena_free(table->arena);
     g_free(table);
 }
@@ -126,7 +126,7 @@ bool reject_table_add(RejectTable *table, const Row *row, const Fault *cause, Fa
     Row entry = { .plan = table->plan,
                   .cells = plan_convert(table->plan, &(Record){ .values = values },
                                         table->converter, table->arena, &failure) };
-    if (entry.cells && apply_row(table->connection, &entry, NULL, &failure))
+    if (entry.cells && single_row_write(table->connection, &entry, NULL, &failure))
         return true;
     fault_blame_sql(failure);
     fault_prefix(&failure, "reject_table: ");

@@ -1,12 +1,12 @@
 /* Stores rejects in a table of the user's choice: in whichever of its columns have known names. */
 #pragma once
 
-#include "src/write/exec/schema_check.h"
+#include "src/write/plan/schema_check.h"
 
 typedef struct RejectTable RejectTable;
 
-/* Borrows its arguments. `may_create` is as for own_table_open. */
-RejectTable *reject_table_open(Connection *connection, Database *database,
+/* Borrows its arguments. `may_create` is as for internal_table_open. */
+RejectTable *reject_table_open(Connection *connection, SchemaCache *cache,
                                const WriteOptions *options, bool may_create, SchemaCheck *check,
                                Fault **fault);
 void reject_table_free(RejectTable *table);

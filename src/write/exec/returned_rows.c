@@ -3,9 +3,9 @@
 #include "src/core/json.h"
 #include "src/value/render.h"
 
-struct Returned {
+struct ReturnedRows {
     RowSink sink;
-    Tally *tally;
+    ResultBuilder *builder;
     BinaryFormat binary_format;
     /* The catalog's columns where the plan names them: they know more than a result does. */
     const Column *const *columns;
@@ -15,14 +15,14 @@ struct Returned {
     GString *json;
 };
 
-static Type outline(const Type *type, Arena *arena)
+static Type copy_type(const Type *type, Arena *arena)
 {
     Type copy = *type;
     copy.name = NULL;
     copy.labels = NULL;
     if (type->element) {
         copy.element = arena_alloc(arena, sizeof(Type));
-        *copy.element = outline(type->element, arena);
+        *copy.element = copy_type(type->element, arena);
     }
     return copy;
 }
@@ -30,7 +30,7 @@ static Type outline(const Type *type, Arena *arena)
 static bool take_columns(RowSink *sink, const Column *columns, guint count,
                          G_GNUC_UNUSED Fault **fault)
 {
-    Returned *returned = (Returned *)sink;
+    ReturnedRows *returned = (ReturnedRows *)sink;
     if (returned->from_catalog)
         return true;
 
@@ -40,7 +40,7 @@ static bool take_columns(RowSink *sink, const Column *columns, guint count,
     for (guint i = 0; i < count; i++) {
         Column *copy = arena_alloc(arena, sizeof *copy);
         *copy = (Column){ (char *)arena_copy(arena, span_of(columns[i].name)).data,
-                          outline(&columns[i].type, arena) };
+                          copy_type(&columns[i].type, arena) };
         copies[i] = copy;
     }
     returned->columns = copies;
@@ -50,7 +50,7 @@ static bool take_columns(RowSink *sink, const Column *columns, guint count,
 
 static bool take_row(RowSink *sink, const Cell *cells, guint count, Fault **fault)
 {
-    Returned *returned = (Returned *)sink;
+    ReturnedRows *returned = (ReturnedRows *)sink;
     if (count != returned->column_count)
         return fault_set(fault, FAULT_SQL_ERROR, "the database returned %u columns, not %u", count,
                          returned->column_count);
@@ -61,18 +61,19 @@ static bool take_row(RowSink *sink, const Cell *cells, guint count, Fault **faul
         render_json(json, &returned->columns[i]->type, cells[i], returned->binary_format);
     }
     g_string_append_c(json, '}');
-    return tally_return(returned->tally, (Span){ json->str, json->len }, fault);
+    return result_builder_add_returned(returned->builder, (Span){ json->str, json->len }, fault);
 }
 
-Returned *returned_new(Tally *tally, BinaryFormat binary_format)
+ReturnedRows *returned_rows_new(ResultBuilder *builder, BinaryFormat binary_format)
 {
-    Returned *returned = g_new(Returned, 1);
-    *returned =
-        (Returned){ { take_columns, take_row }, tally, binary_format, .json = g_string_new(NULL) };
+    ReturnedRows *returned = g_new(ReturnedRows, 1);
+    *returned = (ReturnedRows){
+        { take_columns, take_row }, builder, binary_format, .json = g_string_new(NULL)
+    };
     return returned;
 }
 
-void returned_free(Returned *returned)
+void returned_rows_free(ReturnedRows *returned)
 {
     g_clear_pointer(&returned->described, arena_free);
     g_string_free(returned->json, true);
@@ -84,7 +85,7 @@ static bool returns_rows(const Plan *plan)
     return plan->template || plan->change.returning_count > 0;
 }
 
-RowSink *returned_sink(Returned *returned, const Plan *plan)
+RowSink *returned_rows_sink(ReturnedRows *returned, const Plan *plan)
 {
     if (!returned || !returns_rows(plan))
         return NULL;
@@ -94,18 +95,18 @@ RowSink *returned_sink(Returned *returned, const Plan *plan)
     return &returned->sink;
 }
 
-bool returned_alike(const Plan *a, const Plan *b)
+bool returned_rows_alike(const Plan *a, const Plan *b)
 {
     return returns_rows(a) == returns_rows(b) && (!returns_rows(a) || a->target == b->target);
 }
 
-int64_t returned_mark(const Returned *returned)
+int64_t returned_rows_mark(const ReturnedRows *returned)
 {
-    return returned ? tally_returned_size(returned->tally) : 0;
+    return returned ? result_builder_returned_size(returned->builder) : 0;
 }
 
-void returned_rewind(Returned *returned, int64_t mark)
+void returned_rows_rewind(ReturnedRows *returned, int64_t mark)
 {
     if (returned)
-        tally_take_back_returned(returned->tally, mark);
+        result_builder_truncate_returned(returned->builder, mark);
 }

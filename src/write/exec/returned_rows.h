@@ -4,17 +4,17 @@
 #include "src/write/plan/plan.h"
 #include "src/write/result_builder.h"
 
-typedef struct Returned Returned;
+typedef struct ReturnedRows ReturnedRows;
 
-Returned *returned_new(Tally *tally, BinaryFormat binary_format);
-void returned_free(Returned *returned);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Returned, returned_free)
+ReturnedRows *returned_rows_new(ResultBuilder *builder, BinaryFormat binary_format);
+void returned_rows_free(ReturnedRows *returned);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ReturnedRows, returned_rows_free)
 
 /* The sink for this plan's rows, until the next call. NULL if `returned` is, or it has none. */
-RowSink *returned_sink(Returned *returned, const Plan *plan);
+RowSink *returned_rows_sink(ReturnedRows *returned, const Plan *plan);
 
 /* Whether the sink for one plan would also serve the other. */
-bool returned_alike(const Plan *a, const Plan *b);
+bool returned_rows_alike(const Plan *a, const Plan *b);
 
-int64_t returned_mark(const Returned *returned);
-void returned_rewind(Returned *returned, int64_t mark);
+int64_t returned_rows_mark(const ReturnedRows *returned);
+void returned_rows_rewind(ReturnedRows *returned, int64_t mark);

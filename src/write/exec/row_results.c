@@ -9,10 +9,10 @@ enum {
     LONGEST_PLANS = 256 * 1024
 };
 
-int64_t settle_rejects_left(const Job *job)
+int64_t row_results_rejects_left(const Job *job)
 {
     int64_t most = job->request->body_is_statement ? 0 : job->options->max_errors;
-    return most == NO_LIMIT ? INT64_MAX : MAX(most - job->tally.counts.rejected, 0);
+    return most == NO_LIMIT ? INT64_MAX : MAX(most - job->builder.counts.rejected, 0);
 }
 
 void fault_locate(Fault *fault, const Record *record)
@@ -24,59 +24,60 @@ void fault_locate(Fault *fault, const Record *record)
 
 static void show_plan(const Job *job, Plan *plan)
 {
-    Report *report = &job->request->report;
-    if (!report->plans)
-        report->plans = g_string_new(NULL);
-    if (report->plans->len > LONGEST_PLANS)
+    WriteResult *result = &job->request->result;
+    if (!result->plans)
+        result->plans = g_string_new(NULL);
+    if (result->plans->len > LONGEST_PLANS)
         return;
-    if (report->plans->len > 0)
-        g_string_append_c(report->plans, ',');
-    plan_describe(plan, job->connection->dialect, report->plans);
+    if (result->plans->len > 0)
+        g_string_append_c(result->plans, ',');
+    plan_describe(plan, job->connection->dialect, result->plans);
 }
 
-static void note_plan(Job *job, Plan *plan)
+static void add_plan_to_result(Job *job, Plan *plan)
 {
-    if (!plan || plan->is_noted)
+    if (!plan || plan->is_in_result)
         return;
-    plan->is_noted = true;
-    plan_add_remarks(plan, &job->request->report);
+    plan->is_in_result = true;
+    plan_add_remarks(plan, &job->request->result);
     if (job->options->dry_run && !plan->fault)
         show_plan(job, plan);
 }
 
-bool settle_bad_row(Job *job, Row *row, const Fault *cause, const Reader *reader, Fault **fault)
+bool row_results_add_bad(Job *job, Row *row, const Fault *cause, const Reader *reader,
+                         Fault **fault)
 {
     g_autoptr(Fault) located = fault_copy(cause);
     fault_locate(located, row->record);
     /* A field that makes its record bad has not been ignored. */
     if (cause->code != FAULT_UNMATCHED_FIELD || !row->plan || row->plan->fault ||
         job->options->dry_run)
-        note_plan(job, row->plan);
+        add_plan_to_result(job, row->plan);
 
-    if (settle_rejects_left(job) == 0) {
-        if (job->tally.counts.rejected > 0)
-            report_warn(&job->request->report, "more than %" PRId64 " records are bad",
-                        job->options->max_errors);
-        return transaction_give_up(job, g_steal_pointer(&located), fault);
+    if (row_results_rejects_left(job) == 0) {
+        if (job->builder.counts.rejected > 0)
+            write_result_warn(&job->request->result, "more than %" PRId64 " records are bad",
+                              job->options->max_errors);
+        return transaction_fail_at_record(job, g_steal_pointer(&located), fault);
     }
     return transaction_open(job, fault) &&
            (!job->reject_table || reject_table_add(job->reject_table, row, located, fault)) &&
-           tally_reject(&job->tally, row->record, located,
-                        job->options->reject_source ? reader : NULL, fault);
+           result_builder_add_reject(&job->builder, row->record, located,
+                                     job->options->reject_source ? reader : NULL, fault);
 }
 
-bool settle_rows(Job *job, Row *rows, size_t count, const Reader *reader, Fault **fault)
+bool row_results_add(Job *job, Row *rows, size_t count, const Reader *reader, Fault **fault)
 {
     for (Row *row = rows; row < rows + count; row++) {
         if (row->fault) {
-            if (!settle_bad_row(job, row, row->fault, reader, fault))
+            if (!row_results_add_bad(job, row, row->fault, reader, fault))
                 return false;
             continue;
         }
-        note_plan(job, row->plan);
-        job->tally.counts.written += row->written;
-        job->tally.counts.skipped += !row->written;
-        job->tally.rows += row->matched;
+        add_plan_to_result(job, row->plan);
+        job->builder.counts.written += row->written;
+        job->builder.counts.skipped += !row->written;
+        job->builder.rows += row->matched;
     }
     return true;
 }

@@ -1,16 +1,17 @@
 /* Enters what became of rows in the job's tally. */
 #pragma once
 
-#include "src/write/job.h"
+#include "src/write/exec/job.h"
 
 /* How many more records may be rejected. */
-int64_t settle_rejects_left(const Job *job);
+int64_t row_results_rejects_left(const Job *job);
 
 /* For rows that were sent, or that had a fault before. Fails at one that passes max_errors. */
-bool settle_rows(Job *job, Row *rows, size_t count, const Reader *reader, Fault **fault);
+bool row_results_add(Job *job, Row *rows, size_t count, const Reader *reader, Fault **fault);
 
 /* Likewise for a row that the database refused. */
-bool settle_bad_row(Job *job, Row *row, const Fault *cause, const Reader *reader, Fault **fault);
+bool row_results_add_bad(Job *job, Row *row, const Fault *cause, const Reader *reader,
+                         Fault **fault);
 
 /* Says which record the fault is about. */
 void fault_locate(Fault *fault, const Record *record);

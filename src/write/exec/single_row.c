@@ -7,27 +7,27 @@ typedef struct {
     Connection *connection;
     Plan *plan;
     Row *row;
-    Returned *returned;
+    ReturnedRows *returned;
     Fault **fault;
-} Trip;
+} RowWrite;
 
-static bool run(const Trip *trip, const Statement *statement, bool keep_rows, bool *found)
+static bool run(const RowWrite *op, const Statement *statement, bool keep_rows, bool *found)
 {
-    Call call = { statement, trip->row->cells,
-                  keep_rows ? returned_sink(trip->returned, trip->plan) : NULL };
-    bool ran = trip->connection->driver->run(trip->connection, &call, trip->fault);
+    Call call = { statement, op->row->cells,
+                  keep_rows ? returned_rows_sink(op->returned, op->plan) : NULL };
+    bool ran = op->connection->driver->run(op->connection, &call, op->fault);
     *found = call.count > 0;
     return ran;
 }
 
-static bool run_step(const Trip *trip, Step step, bool keep_rows, bool *found)
+static bool run_step(const RowWrite *op, Step step, bool keep_rows, bool *found)
 {
-    return run(trip, plan_step(trip->plan, trip->connection->dialect, step), keep_rows, found);
+    return run(op, plan_step(op->plan, op->connection->dialect, step), keep_rows, found);
 }
 
-static bool needs_read_back(const Trip *trip, Step step)
+static bool needs_read_back(const RowWrite *op, Step step)
 {
-    return !plan_step_returns(trip->plan, trip->connection->dialect, step);
+    return !plan_step_returns(op->plan, op->connection->dialect, step);
 }
 
 static const Column *identity_of(const Table *table)
@@ -39,15 +39,15 @@ static const Column *identity_of(const Table *table)
     return NULL;
 }
 
-static bool read_back_by_identity(const Trip *trip)
+static bool read_back_by_identity(const RowWrite *op)
 {
-    const Dialect *dialect = trip->connection->dialect;
-    const Change *change = &trip->plan->change;
+    const Dialect *dialect = op->connection->dialect;
+    const Change *change = &op->plan->change;
     const Column *identity = identity_of(change->table);
     if (!identity || !dialect->last_identity) {
-        fault_set(trip->fault, FAULT_BAD_REQUEST, "%s cannot return a new row that has no key",
+        fault_set(op->fault, FAULT_BAD_REQUEST, "%s cannot return a new row that has no key",
                   dialect->name);
-        return fault_hint(trip->fault, "give the key in each record, or leave out returning");
+        return fault_hint(op->fault, "give the key in each record, or leave out returning");
     }
     g_autoptr(GString) sql = g_string_new("SELECT ");
     sql_append_columns(sql, dialect, "", change->returning, change->returning_count);
@@ -55,42 +55,42 @@ static bool read_back_by_identity(const Trip *trip)
     sql_append_name(sql, dialect, identity->name);
     g_string_append_printf(sql, " = %s", dialect->last_identity);
     bool found;
-    return run(trip, &(Statement){ .sql = sql->str, .table = change->table }, true, &found);
+    return run(op, &(Statement){ .sql = sql->str, .table = change->table }, true, &found);
 }
 
-static bool read_back_new_row(const Trip *trip)
+static bool read_back_new_row(const RowWrite *op)
 {
-    Plan *plan = trip->plan;
+    Plan *plan = op->plan;
     bool has_key = plan->key_count > 0;
     for (guint i = 0; i < plan->key_count; i++)
-        has_key = has_key && trip->row->cells[i].data;
+        has_key = has_key && op->row->cells[i].data;
     if (!has_key)
-        return read_back_by_identity(trip);
+        return read_back_by_identity(op);
 
     if (!plan->read_back) {
         Change by_key = plan->change;
         by_key.key_count = plan->key_count;
-        plan->read_back = sql_for_step(trip->connection->dialect, &by_key, STEP_PROBE);
+        plan->read_back = sql_for_step(op->connection->dialect, &by_key, STEP_PROBE);
     }
     bool found;
-    return run(trip, plan->read_back, true, &found);
+    return run(op, plan->read_back, true, &found);
 }
 
-static bool insert(const Trip *trip)
+static bool insert_row(const RowWrite *op)
 {
-    if (trip->plan->insert_fault)
-        return fault_pass(trip->fault, fault_copy(trip->plan->insert_fault));
-    if (!run_step(trip, STEP_INSERT, true, &trip->row->written))
+    if (op->plan->insert_fault)
+        return fault_pass(op->fault, fault_copy(op->plan->insert_fault));
+    if (!run_step(op, STEP_INSERT, true, &op->row->written))
         return false;
-    return !trip->row->written || !needs_read_back(trip, STEP_INSERT) || read_back_new_row(trip);
+    return !op->row->written || !needs_read_back(op, STEP_INSERT) || read_back_new_row(op);
 }
 
 /* An update leaves an immutable column alone, so a value that differs would be lost. */
-static bool check_immutable(const Trip *trip)
+static bool check_immutable(const RowWrite *op)
 {
-    const Column *column = change_immutable_column(&trip->plan->change);
+    const Column *column = change_immutable_column(&op->plan->change);
     bool differs = false;
-    if (column && !run_step(trip, STEP_MISMATCH, false, &differs))
+    if (column && !run_step(op, STEP_MISMATCH, false, &differs))
         return false;
     if (!differs)
         return true;
@@ -99,79 +99,79 @@ static bool check_immutable(const Trip *trip)
         excerpt(span_of(column->name)).text);
     fault->column = g_strdup(column->name);
     fault_hint(&fault, "to keep the row's own value, leave the field out or name it in drop");
-    return fault_pass(trip->fault, fault);
+    return fault_pass(op->fault, fault);
 }
 
-static bool update(const Trip *trip)
+static bool update_row(const RowWrite *op)
 {
-    if (!check_immutable(trip))
+    if (!check_immutable(op))
         return false;
-    if (change_sets_nothing(&trip->plan->change))
-        return run_step(trip, STEP_PROBE, true, &trip->row->written);
+    if (change_sets_nothing(&op->plan->change))
+        return run_step(op, STEP_PROBE, true, &op->row->written);
     bool found;
-    return run_step(trip, STEP_UPDATE, true, &trip->row->written) &&
-           (!trip->row->written || !needs_read_back(trip, STEP_UPDATE) ||
-            run_step(trip, STEP_PROBE, true, &found));
+    return run_step(op, STEP_UPDATE, true, &op->row->written) &&
+           (!op->row->written || !needs_read_back(op, STEP_UPDATE) ||
+            run_step(op, STEP_PROBE, true, &found));
 }
 
-static bool erase(const Trip *trip)
+static bool delete_row(const RowWrite *op)
 {
-    int64_t mark = returned_mark(trip->returned);
+    int64_t mark = returned_rows_mark(op->returned);
     bool found;
-    if (needs_read_back(trip, STEP_DELETE) && !run_step(trip, STEP_PROBE, true, &found))
+    if (needs_read_back(op, STEP_DELETE) && !run_step(op, STEP_PROBE, true, &found))
         return false;
-    if (!run_step(trip, STEP_DELETE, true, &trip->row->written))
+    if (!run_step(op, STEP_DELETE, true, &op->row->written))
         return false;
-    if (!trip->row->written)
-        returned_rewind(trip->returned, mark);
+    if (!op->row->written)
+        returned_rows_rewind(op->returned, mark);
     return true;
 }
 
-static bool upsert(const Trip *trip)
+static bool upsert_row(const RowWrite *op)
 {
-    const Change *change = &trip->plan->change;
+    const Change *change = &op->plan->change;
     /* Here an update that changes nothing does not show that the row is missing. */
     if (change->version != NO_VERSION || change->table->has_triggers) {
         bool exists;
-        return run_step(trip, STEP_PROBE, false, &exists) && (exists ? update : insert)(trip);
+        return run_step(op, STEP_PROBE, false, &exists) && (exists ? update_row : insert_row)(op);
     }
-    return update(trip) && (trip->row->written || insert(trip));
+    return update_row(op) && (op->row->written || insert_row(op));
 }
 
-static bool insert_unless_present(const Trip *trip)
+static bool insert_unless_present(const RowWrite *op)
 {
     bool exists;
-    return run_step(trip, STEP_PROBE, false, &exists) && (exists || insert(trip));
+    return run_step(op, STEP_PROBE, false, &exists) && (exists || insert_row(op));
 }
 
 /* A row that is there but newer is skipped, whatever no_match says. */
-static bool check_match(const Trip *trip)
+static bool check_match(const RowWrite *op)
 {
-    if (trip->row->written || !trip->plan->must_find_row)
+    if (op->row->written || !op->plan->must_find_row)
         return true;
     bool exists = false;
-    if (!trip->plan->template && !run_step(trip, STEP_PROBE, false, &exists))
+    if (!op->plan->template && !run_step(op, STEP_PROBE, false, &exists))
         return false;
-    if (exists && trip->plan->caution.doubts_version)
-        return event_refuse_version(trip->plan, trip->fault);
-    bool may_miss = !trip->plan->template && trip->plan->target->options->no_match == NO_MATCH_SKIP;
-    return exists || may_miss ||
-           fault_set(trip->fault, FAULT_NO_MATCH, "the record matches no row");
+    if (exists && op->plan->variant.doubts_version)
+        return change_event_refuse_version(op->plan, op->fault);
+    bool may_miss = !op->plan->template && op->plan->target->options->no_match == NO_MATCH_SKIP;
+    return exists || may_miss || fault_set(op->fault, FAULT_NO_MATCH, "the record matches no row");
 }
 
-static bool run_template(const Trip *trip)
+static bool run_template(const RowWrite *op)
 {
-    Connection *connection = trip->connection;
+    Connection *connection = op->connection;
     const Driver *driver = connection->driver;
-    const Template *template = trip->plan->template;
+    const Template *template = op->plan->template;
     const GPtrArray *statements = template->statements;
-    Row *row = trip->row;
+    Row *row = op->row;
 
     connection->dirty = true;
     for (guint i = 0; i < statements->len; row->statements_run = ++i) {
-        Call call = { statements->pdata[i], row->cells, returned_sink(trip->returned, trip->plan) };
-        if (!driver->run(connection, &call, trip->fault))
-            return statements->len > 1 && fault_prefix(trip->fault, "statement %u: ", i + 1);
+        Call call = { statements->pdata[i], row->cells,
+                      returned_rows_sink(op->returned, op->plan) };
+        if (!driver->run(connection, &call, op->fault))
+            return statements->len > 1 && fault_prefix(op->fault, "statement %u: ", i + 1);
         row_add_matches(row, call.count);
         row->ended_transaction |=
             !driver->in_transaction(connection) ||
@@ -180,27 +180,27 @@ static bool run_template(const Trip *trip)
     }
     /* The SQL may have begun another transaction, which is no part of the caller's. */
     return !row->ended_transaction || !driver->in_transaction(connection) ||
-           driver->commit(connection, trip->fault);
+           driver->commit(connection, op->fault);
 }
 
-bool apply_row(Connection *connection, Row *row, Returned *returned, Fault **fault)
+bool single_row_write(Connection *connection, Row *row, ReturnedRows *returned, Fault **fault)
 {
-    const Trip trip = { connection, row->plan, row, returned, fault };
+    const RowWrite op = { connection, row->plan, row, returned, fault };
     row_clear_result(row);
     if (row->plan->template)
-        return run_template(&trip) && check_match(&trip);
+        return run_template(&op) && check_match(&op);
 
     switch (row->plan->change.action) {
     case ACTION_INSERT:
-        return insert(&trip);
+        return insert_row(&op);
     case ACTION_UPDATE:
-        return update(&trip) && check_match(&trip);
+        return update_row(&op) && check_match(&op);
     case ACTION_UPSERT:
-        return upsert(&trip);
+        return upsert_row(&op);
     case ACTION_INSERT_IGNORE:
-        return insert_unless_present(&trip);
+        return insert_unless_present(&op);
     case ACTION_DELETE:
-        return erase(&trip) && check_match(&trip);
+        return delete_row(&op) && check_match(&op);
     }
     g_assert_not_reached();
 }

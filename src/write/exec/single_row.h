@@ -8,4 +8,4 @@
  * Sets the row's result. After a failure the caller must undo whatever was sent. `returned` may be
  * NULL, to drop the rows that come back.
  */
-bool apply_row(Connection *connection, Row *row, Returned *returned, Fault **fault);
+bool single_row_write(Connection *connection, Row *row, ReturnedRows *returned, Fault **fault);

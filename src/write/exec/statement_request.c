@@ -9,7 +9,7 @@ static bool statement_is(const Template *script, guint position, const char *pat
 }
 
 /* The job's transaction stands for the script's own, and so commits together with the ledger. */
-static void drop_outer_transaction(Template *script, Scope scope)
+static void drop_outer_transaction(Template *script, TransactionScope scope)
 {
     GPtrArray *statements = script->statements;
     if (statements->len > 1 &&
@@ -20,7 +20,7 @@ static void drop_outer_transaction(Template *script, Scope scope)
         g_ptr_array_remove_index(statements, statements->len - 1);
 }
 
-bool feed_statement(Job *job, Fault **fault)
+bool statement_request_run(Job *job, Fault **fault)
 {
     Connection *connection = job->connection;
     g_autoptr(Template) template = statement_body_parse(job->request, connection->dialect, fault);
@@ -43,7 +43,7 @@ bool feed_statement(Job *job, Fault **fault)
 
     g_autoptr(Arena) arena = arena_new();
     Row row = { &(Record){ .shape = &(Shape){ 0 }, .number = 1 }, plan,
-                statement_body_arguments(job->request, job->database, arena, fault) };
+                statement_body_arguments(job->request, job->cache, arena, fault) };
     g_autoptr(Writer) writer = writer_new(job, NULL);
     return row.cells && writer_write(writer, &row, 1, fault);
 }

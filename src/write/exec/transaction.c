@@ -18,7 +18,7 @@ static bool request_savepoint(const Job *job, SavepointStep step, Fault **fault)
 
 bool transaction_savepoint(Job *job, SavepointStep step, Fault **fault)
 {
-    guint depth = job->scope == SCOPE_BORROWED ? REQUEST_SAVEPOINT + 1 : 1;
+    guint depth = job->scope == SCOPE_CLIENT ? REQUEST_SAVEPOINT + 1 : 1;
     return job->connection->driver->savepoint(job->connection, step, depth, fault);
 }
 
@@ -30,7 +30,7 @@ bool transaction_open(Job *job, Fault **fault)
         return true;
 
     job->in_transaction = true;
-    bool begun = job->scope == SCOPE_BORROWED
+    bool begun = job->scope == SCOPE_CLIENT
                      ? request_savepoint(job, SAVEPOINT_SET, fault)
                      : job->connection->driver->begin(job->connection, TRANSACTION_WRITE, fault);
     return begun && (!job->key_lock || idempotency_lock_acquire(job->key_lock, fault)) &&
@@ -39,14 +39,15 @@ bool transaction_open(Job *job, Fault **fault)
 
 static bool store_progress(Job *job, EntryState state, Fault **fault)
 {
-    return !job->key_lock || idempotency_lock_save_result(job->key_lock, &job->tally, state, fault);
+    return !job->key_lock ||
+           idempotency_lock_save_result(job->key_lock, &job->builder, state, fault);
 }
 
-static void keep(Job *job)
+static void mark_committed(Job *job)
 {
-    job->in_transaction = job->hid_writes = false;
-    job->request->report.kept_pre_sql |= job->ran_pre_sql && job->scope == SCOPE_OWN;
-    tally_keep(&job->tally);
+    job->in_transaction = job->has_hidden_writes = false;
+    job->request->result.kept_pre_sql |= job->ran_pre_sql && job->scope == SCOPE_OWN;
+    result_builder_keep(&job->builder);
     if (job->key_lock)
         idempotency_lock_committed(job->key_lock);
 }
@@ -54,7 +55,7 @@ static void keep(Job *job)
 static bool end_scope(Job *job, Fault **fault)
 {
     if (job->scope == SCOPE_OWN) {
-        bool on_trust = !job->careful && job->freshness == FRESHNESS_CACHED;
+        bool on_trust = !job->use_savepoints && job->freshness == FRESHNESS_CACHED;
         return schema_check_commit(job->schema_check, on_trust, fault);
     }
     if (!schema_check_finish(job->schema_check, fault))
@@ -70,27 +71,27 @@ bool transaction_commit(Job *job, bool finishes, Fault **fault)
         return false;
     if (!store_progress(job, finishes ? ENTRY_DONE : ENTRY_OPEN, fault) || !end_scope(job, fault))
         return false;
-    keep(job);
+    mark_committed(job);
     return true;
 }
 
 void transaction_abort(Job *job)
 {
     Connection *connection = job->connection;
-    bool must_roll_back = job->scope != SCOPE_BORROWED;
-    if (job->scope == SCOPE_BORROWED && job->in_transaction) {
+    bool must_roll_back = job->scope != SCOPE_CLIENT;
+    if (job->scope == SCOPE_CLIENT && job->in_transaction) {
         must_roll_back = connection->broken || !connection->dialect->has_savepoints ||
                          !connection->driver->in_transaction(connection) ||
                          !request_savepoint(job, SAVEPOINT_UNDO, NULL);
-        job->request->report.transaction_ended |= must_roll_back;
+        job->request->result.transaction_ended |= must_roll_back;
     }
     if (must_roll_back && !connection->broken && !job->options->dry_run)
         connection->driver->rollback(connection);
     job->in_transaction = job->ran_pre_sql = false;
-    tally_discard(&job->tally);
+    result_builder_discard(&job->builder);
 }
 
-bool transaction_give_up(Job *job, Fault *cause, Fault **fault)
+bool transaction_fail_at_record(Job *job, Fault *cause, Fault **fault)
 {
     /* A failure to commit comes first, and so is the one that is reported. */
     if (job->options->on_error == ON_ERROR_COMMIT && job_uncommitted(job) > 0)
@@ -113,12 +114,13 @@ static bool hides_writes(const Row *row)
 /* A lost connection cannot tell whether its rollback fell short, so that is judged beforehand. */
 static bool note_hidden_writes(Job *job, const Row *rows, size_t count, Fault **fault)
 {
-    if (job->hid_writes || job->scope != SCOPE_OWN)
+    if (job->has_hidden_writes || job->scope != SCOPE_OWN)
         return true;
-    for (size_t i = 0; i < count && !job->hid_writes; i++)
-        job->hid_writes = hides_writes(&rows[i]);
+    for (size_t i = 0; i < count && !job->has_hidden_writes; i++)
+        job->has_hidden_writes = hides_writes(&rows[i]);
     /* Between users' statements, a query would change what ROW_COUNT() and its like give. */
-    return !job->hid_writes || job->ran_sql || storage_engines_review(job->connection, fault);
+    return !job->has_hidden_writes || job->ran_sql ||
+           storage_engines_review(job->connection, fault);
 }
 
 bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fault)
@@ -136,7 +138,7 @@ bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fa
 static bool prepare_for_early_commit(Job *job, const Plan *plan, Fault **fault)
 {
     if (job->options->watermark ||
-        (cannot_roll_back(job, plan) && (job->key_lock || job->scope == SCOPE_BORROWED)))
+        (cannot_roll_back(job, plan) && (job->key_lock || job->scope == SCOPE_CLIENT)))
         return fault_set(fault, FAULT_NONTRANSACTIONAL,
                          "a write that cannot be rolled back cannot be part of %s",
                          job->ledger ? "an exactly-once request" : "a borrowed transaction");
@@ -158,15 +160,16 @@ bool transaction_before_row(Job *job, const Row *row, Fault **fault)
 
 static void accept_early_end(Job *job)
 {
-    report_warn(&job->request->report,
-                "the SQL ended the transaction, so what came before it can no longer be undone");
-    job->request->report.transaction_ended = true;
+    write_result_warn(
+        &job->request->result,
+        "the SQL ended the transaction, so what came before it can no longer be undone");
+    job->request->result.transaction_ended = true;
     job->scope = SCOPE_OWN;
-    keep(job);
+    mark_committed(job);
 }
 
 /* The ledger has yet to hear of SQL that has committed, which no later failure can take back. */
-static bool tell_ledger(Job *job, Fault **fault)
+static bool record_early_commit(Job *job, Fault **fault)
 {
     return !job->key_lock ||
            (transaction_open(job, fault) && transaction_commit(job, false, fault));
@@ -177,15 +180,16 @@ bool transaction_after_row(Job *job, const Row *row, Fault **fault)
     if (job->scope == SCOPE_NONE)
         return true;
     if (cannot_roll_back(job, row->plan)) {
-        report_warn(&job->request->report,
-                    "the table has no transactions, so each record was committed as it was sent");
-        tally_keep(&job->tally);
+        write_result_warn(
+            &job->request->result,
+            "the table has no transactions, so each record was committed as it was sent");
+        result_builder_keep(&job->builder);
         return transaction_commit(job, false, fault);
     }
     if (!row->ended_transaction)
         return true;
     accept_early_end(job);
-    return !row->record || tell_ledger(job, fault);
+    return !row->record || record_early_commit(job, fault);
 }
 
 static TransactionEffect effect_of_failed(const Row *row, const Dialect *dialect)
@@ -199,12 +203,12 @@ static TransactionEffect effect_of_failed(const Row *row, const Dialect *dialect
 void transaction_after_failure(Job *job, const Row *row, Fault *failure)
 {
     Connection *connection = job->connection;
-    Report *report = &job->request->report;
+    WriteResult *result = &job->request->result;
     if (!row->plan->may_commit)
         return;
 
     TransactionEffect effect = effect_of_failed(row, connection->dialect);
-    bool follows_uncounted = row->statements_run > 0 || job->scope == SCOPE_BORROWED;
+    bool follows_uncounted = row->statements_run > 0 || job->scope == SCOPE_CLIENT;
     bool outage = fault_blame(failure) == BLAME_CIRCUMSTANCE;
     bool gone = !connection->broken && !connection->driver->in_transaction(connection);
     /* Where DDL commits, no error but an outage rolls a whole transaction back. */
@@ -219,10 +223,10 @@ void transaction_after_failure(Job *job, const Row *row, Fault *failure)
     }
 
     bool may_have_ended = ended || (connection->broken && (commits_first || effect == EFFECT_ENDS));
-    report->left_remains |= may_have_ended && follows_uncounted;
+    result->has_uncounted_writes |= may_have_ended && follows_uncounted;
     bool was_victim = failure->code == FAULT_DEADLOCK && job->scope != SCOPE_NONE;
     bool may_have_hidden_commit = effect == EFFECT_UNKNOWN && gone && !was_victim;
-    if (outage && (connection->broken || report->left_remains || may_have_hidden_commit))
+    if (outage && (connection->broken || result->has_uncounted_writes || may_have_hidden_commit))
         failure->code = FAULT_COMMIT_UNKNOWN;
 }
 
@@ -238,7 +242,7 @@ bool transaction_run_sql(Job *job, const char *option, const char *sql, Fault **
         return true;
     if (!transaction_before_row(job, &row, fault))
         return false;
-    if (!apply_row(job->connection, &row, NULL, fault)) {
+    if (!single_row_write(job->connection, &row, NULL, fault)) {
         transaction_after_failure(job, &row, *fault);
         return fault_prefix(fault, "%s: ", option);
     }
@@ -246,5 +250,6 @@ bool transaction_run_sql(Job *job, const char *option, const char *sql, Fault **
     if (!transaction_after_row(job, &row, fault))
         return false;
     /* After post_sql comes the commit that finishes the request. */
-    return !row.ended_transaction || !g_str_equal(option, "pre_sql") || tell_ledger(job, fault);
+    return !row.ended_transaction || !g_str_equal(option, "pre_sql") ||
+           record_early_commit(job, fault);
 }

@@ -1,7 +1,7 @@
 /* A job's transactions, and what goes into each besides its records. */
 #pragma once
 
-#include "src/write/job.h"
+#include "src/write/exec/job.h"
 
 /* Does nothing if one is open. Holds the key, and advances the watermark. */
 bool transaction_open(Job *job, Fault **fault);
@@ -13,7 +13,7 @@ bool transaction_commit(Job *job, bool finishes, Fault **fault);
 void transaction_abort(Job *job);
 
 /* Fails with `cause`, which it takes, after keeping what came before it if on_error says so. */
-bool transaction_give_up(Job *job, Fault *cause, Fault **fault);
+bool transaction_fail_at_record(Job *job, Fault *cause, Fault **fault);
 
 /* Around what may have to be undone by itself. */
 bool transaction_savepoint(Job *job, SavepointStep step, Fault **fault);

@@ -15,30 +15,30 @@ enum {
 struct Writer {
     Job *job;
     const Reader *reader;
-    Sending sending;
-    Search search;
+    SendContext context;
+    Bisect bisect;
     int64_t retried; /* the last record that was given a second try */
 };
 
 typedef enum {
-    DELIVERY_MADE,
-    DELIVERY_UNDONE, /* it failed, and the transaction is as it was before */
-    DELIVERY_LOST,   /* it failed, and only a new transaction can go on */
-} Delivery;
+    SEND_DONE,
+    SEND_UNDONE,  /* it failed, and the transaction is as it was before */
+    SEND_ABORTED, /* it failed, and only a new transaction can go on */
+} SendResult;
 
 Writer *writer_new(Job *job, const Reader *reader)
 {
     Writer *writer = g_new0(Writer, 1);
     writer->job = job;
     writer->reader = reader;
-    writer->sending.connection = job->connection;
-    writer->sending.returned = returned_new(&job->tally, job->options->values.binary_format);
+    writer->context.connection = job->connection;
+    writer->context.returned = returned_rows_new(&job->builder, job->options->values.binary_format);
     return writer;
 }
 
 void writer_free(Writer *writer)
 {
-    returned_free(writer->sending.returned);
+    returned_rows_free(writer->context.returned);
     g_free(writer);
 }
 
@@ -47,23 +47,23 @@ static bool is_one_statement(const Row *rows, size_t count)
     return count == 1 && (!rows->plan->template || rows->plan->template->statements->len == 1);
 }
 
-static Delivery undo(Job *job, bool guarded, bool atomic, Fault **failure)
+static SendResult undo(Job *job, bool has_savepoint, bool atomic, Fault **failure)
 {
     Connection *connection = job->connection;
     if (connection->broken || fault_blame(*failure) == BLAME_CIRCUMSTANCE ||
         !connection->driver->in_transaction(connection))
-        return DELIVERY_LOST;
-    if (!guarded)
-        return atomic && !connection->dialect->has_savepoints ? DELIVERY_UNDONE : DELIVERY_LOST;
+        return SEND_ABORTED;
+    if (!has_savepoint)
+        return atomic && !connection->dialect->has_savepoints ? SEND_UNDONE : SEND_ABORTED;
 
     g_autoptr(Fault) undoing = NULL;
     if (transaction_savepoint(job, SAVEPOINT_UNDO, &undoing))
-        return connection->undo_fell_short ? DELIVERY_LOST : DELIVERY_UNDONE;
+        return connection->undo_fell_short ? SEND_ABORTED : SEND_UNDONE;
     if (fault_blame(undoing) == BLAME_CIRCUMSTANCE) {
         fault_clear(failure);
         *failure = g_steal_pointer(&undoing);
     }
-    return DELIVERY_LOST;
+    return SEND_ABORTED;
 }
 
 static bool choose_order(Writer *writer, const Row *rows, size_t count, Fault **fault)
@@ -73,42 +73,42 @@ static bool choose_order(Writer *writer, const Row *rows, size_t count, Fault **
         contention_allows_reordering(job->contention) && regroup_could_help(rows, count);
     bool holds_several = count > 1 || job_uncommitted(job) > 0;
 
-    writer->sending.in_order = !reorders;
+    writer->context.in_order = !reorders;
     return contention_before_send(job->contention, reorders, holds_several, fault);
 }
 
-static Delivery deliver(Writer *writer, Row *rows, size_t count, Fault **failure)
+static SendResult send_or_undo(Writer *writer, Row *rows, size_t count, Fault **failure)
 {
     Job *job = writer->job;
-    Returned *returned = writer->sending.returned;
+    ReturnedRows *returned = writer->context.returned;
     if (!choose_order(writer, rows, count, failure))
-        return DELIVERY_LOST;
-    bool guarded = job->careful && job->connection->dialect->has_savepoints;
-    if (guarded && !transaction_savepoint(job, SAVEPOINT_SET, failure))
-        return DELIVERY_LOST;
+        return SEND_ABORTED;
+    bool has_savepoint = job->use_savepoints && job->connection->dialect->has_savepoints;
+    if (has_savepoint && !transaction_savepoint(job, SAVEPOINT_SET, failure))
+        return SEND_ABORTED;
 
     /* Any failure of an unguarded group costs the whole attempt, so it may as well come late. */
-    writer->sending.on_trust = !job->careful && job->options->batch_size == 0;
-    int64_t mark = returned_mark(returned);
-    bool sent = count == 1 ? send_alone(&writer->sending, rows, failure)
-                           : send_rows(&writer->sending, rows, count, failure);
-    guarded = guarded && !rows->ended_transaction;
+    writer->context.on_trust = !job->use_savepoints && job->options->batch_size == 0;
+    int64_t mark = returned_rows_mark(returned);
+    bool sent = count == 1 ? multi_row_send_one(&writer->context, rows, failure)
+                           : multi_row_send(&writer->context, rows, count, failure);
+    has_savepoint = has_savepoint && !rows->ended_transaction;
     if (!sent) {
-        returned_rewind(returned, mark);
-        return undo(job, guarded, is_one_statement(rows, count), failure);
+        returned_rows_rewind(returned, mark);
+        return undo(job, has_savepoint, is_one_statement(rows, count), failure);
     }
-    return !guarded || transaction_savepoint(job, SAVEPOINT_RELEASE, failure) ? DELIVERY_MADE
-                                                                              : DELIVERY_LOST;
+    return !has_savepoint || transaction_savepoint(job, SAVEPOINT_RELEASE, failure) ? SEND_DONE
+                                                                                    : SEND_ABORTED;
 }
 
 static bool try_again(Job *job, Fault *failure, Fault **fault)
 {
     job->try_again = true;
-    job->careful = true;
+    job->use_savepoints = true;
     return fault_pass(fault, failure);
 }
 
-static bool is_records_own(const Row *row, const Fault *failure)
+static bool is_caused_by_record(const Row *row, const Fault *failure)
 {
     return fault_blame(failure) == BLAME_DATA ||
            (row->plan->statements_vary && failure->code == FAULT_SQL_ERROR);
@@ -121,13 +121,13 @@ static bool may_have_lost_race(const Row *row, const Fault *failure)
     return failure->duplicate_key && (action == ACTION_UPSERT || action == ACTION_INSERT_IGNORE);
 }
 
-static void remember_verdict(Job *job, const Fault *failure)
+static void remember_bad_record(Job *job, const Fault *failure)
 {
-    if (!job->verdicts)
-        job->verdicts =
+    if (!job->known_faults)
+        job->known_faults =
             g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)fault_free);
     Fault *verdict = fault_copy(failure);
-    g_hash_table_replace(job->verdicts, &verdict->record, verdict);
+    g_hash_table_replace(job->known_faults, &verdict->record, verdict);
 }
 
 /* Each such record has the request run again, which without a limit would take quadratic time. */
@@ -140,7 +140,7 @@ static bool rerun_without_record(Job *job, Fault *failure, Fault **fault)
                              "RAISE(ABORT) does, or send smaller requests");
         return fault_pass(fault, failure);
     }
-    remember_verdict(job, failure);
+    remember_bad_record(job, failure);
     return try_again(job, failure, fault);
 }
 
@@ -150,32 +150,33 @@ static bool write_one(Writer *writer, Row *row, Fault **fault)
     if (!transaction_before_row(job, row, fault))
         return false;
     g_autoptr(Fault) failure = NULL;
-    Delivery delivery = deliver(writer, row, 1, &failure);
-    if (delivery == DELIVERY_MADE) {
-        search_passed(&writer->search, 1);
-        return settle_rows(job, row, 1, writer->reader, fault) &&
+    SendResult sent_as = send_or_undo(writer, row, 1, &failure);
+    if (sent_as == SEND_DONE) {
+        bisect_passed(&writer->bisect, 1);
+        return row_results_add(job, row, 1, writer->reader, fault) &&
                transaction_after_row(job, row, fault);
     }
 
     transaction_after_failure(job, row, failure);
-    if (!is_records_own(row, failure))
+    if (!is_caused_by_record(row, failure))
         return fault_pass(fault, g_steal_pointer(&failure));
     fault_locate(failure, row->record);
     /* A reject is a record that has left nothing behind. */
-    if (job->request->report.left_remains)
+    if (job->request->result.has_uncounted_writes)
         return fault_pass(fault, g_steal_pointer(&failure));
-    bool can_go_on = delivery == DELIVERY_UNDONE || !job->in_transaction;
+    bool can_go_on = sent_as == SEND_UNDONE || !job->in_transaction;
     if (may_have_lost_race(row, failure) && writer->retried != row->record->number) {
         writer->retried = row->record->number;
         if (can_go_on)
             return true;
-        if (!job->careful)
+        if (!job->use_savepoints)
             return try_again(job, g_steal_pointer(&failure), fault);
     }
-    if (!can_go_on && (settle_rejects_left(job) > 0 || job->options->on_error == ON_ERROR_COMMIT))
+    if (!can_go_on &&
+        (row_results_rejects_left(job) > 0 || job->options->on_error == ON_ERROR_COMMIT))
         return rerun_without_record(job, g_steal_pointer(&failure), fault);
-    search_found(&writer->search);
-    return settle_bad_row(job, row, failure, writer->reader, fault);
+    bisect_found(&writer->bisect);
+    return row_results_add_bad(job, row, failure, writer->reader, fault);
 }
 
 static bool write_group(Writer *writer, Row *rows, size_t count, Fault **fault)
@@ -185,22 +186,22 @@ static bool write_group(Writer *writer, Row *rows, size_t count, Fault **fault)
         return false;
     g_autoptr(Fault) failure = NULL;
     bool has_nothing_to_send = job->options->dry_run || count == 1;
-    switch (has_nothing_to_send ? DELIVERY_MADE : deliver(writer, rows, count, &failure)) {
-    case DELIVERY_MADE:
-        search_passed(&writer->search, count);
-        return settle_rows(job, rows, count, writer->reader, fault);
-    case DELIVERY_UNDONE: {
-        const Row *suspect = writer->sending.suspect;
-        search_failed(&writer->search, count, suspect ? (size_t)(suspect - rows) : count);
+    switch (has_nothing_to_send ? SEND_DONE : send_or_undo(writer, rows, count, &failure)) {
+    case SEND_DONE:
+        bisect_passed(&writer->bisect, count);
+        return row_results_add(job, rows, count, writer->reader, fault);
+    case SEND_UNDONE: {
+        const Row *suspect = writer->context.suspect;
+        bisect_failed(&writer->bisect, count, suspect ? (size_t)(suspect - rows) : count);
         return true;
     }
-    case DELIVERY_LOST:
+    case SEND_ABORTED:
         break;
     }
     if (fault_blame(failure) == BLAME_CIRCUMSTANCE)
         return fault_pass(fault, g_steal_pointer(&failure));
-    if (job->careful || !job->connection->dialect->has_savepoints)
-        job->singly_until = rows[count - 1].record->number;
+    if (job->use_savepoints || !job->connection->dialect->has_savepoints)
+        job->single_rows_until = rows[count - 1].record->number;
     return try_again(job, g_steal_pointer(&failure), fault);
 }
 
@@ -208,8 +209,8 @@ static bool write_group(Writer *writer, Row *rows, size_t count, Fault **fault)
 static int64_t room_before_commit(const Job *job)
 {
     const WriteOptions *options = job->options;
-    Counts now = job->tally.counts;
-    Counts kept = job->request->report.counts;
+    Counts now = job->builder.counts;
+    Counts kept = job->request->result.counts;
     int64_t batch = options->batch_size;
     if (job->scope != SCOPE_OWN || options->commit == COMMIT_AT_END)
         return INT64_MAX;
@@ -226,20 +227,20 @@ static size_t group_size(const Writer *writer, Row *rows, size_t count)
 {
     const Job *job = writer->job;
     int64_t room = room_before_commit(job);
-    int64_t rejects_left = settle_rejects_left(job);
-    size_t most = MIN(count, search_next_size(&writer->search));
+    int64_t rejects_left = row_results_rejects_left(job);
+    size_t most = MIN(count, bisect_next_size(&writer->bisect));
     if (job->options->batch_size > 0)
         most = MIN(most, (size_t)job->options->batch_size);
 
     size_t size = 0;
     for (; size < most && room > 0; size++) {
         Row *row = &rows[size];
-        if (job->verdicts && !row->fault)
-            row->fault = g_hash_table_lookup(job->verdicts, &row->record->number);
+        if (job->known_faults && !row->fault)
+            row->fault = g_hash_table_lookup(job->known_faults, &row->record->number);
         bool goes_alone = row->fault ? rejects_left-- == 0
                                      : row->plan && (row->plan->may_commit ||
-                                                     row->record->number <= job->singly_until);
-        /* Tables are checked before SQL that could alter them. */
+                                                     row->record->number <= job->single_rows_until);
+        /* TargetSet are checked before SQL that could alter them. */
         if (goes_alone || (row_is_sql(row) && !row_is_sql(rows)))
             break;
         room -= !row->fault || job->options->commit == COMMIT_EACH_BATCH;

@@ -1,7 +1,7 @@
 /* Writes rows in order, sets the bad ones aside, and commits when the options say so. */
 #pragma once
 
-#include "src/write/job.h"
+#include "src/write/exec/job.h"
 
 /* Lives for one attempt. One thread at a time, which also has the job and its connection. */
 typedef struct Writer Writer;

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-struct Courier {
+struct WriterThread {
     Writer *writer;
     bool has_thread;
     pthread_t thread;
@@ -15,68 +15,70 @@ struct Courier {
     Fault *fault;
 };
 
-static void *carry(void *data)
+static void *write_batches(void *data)
 {
-    Courier *courier = data;
-    pthread_mutex_lock(&courier->lock);
-    while (courier->count > 0 || !courier->stopping) {
-        if (courier->count == 0) {
-            pthread_cond_wait(&courier->changed, &courier->lock);
+    WriterThread *writer_thread = data;
+    pthread_mutex_lock(&writer_thread->lock);
+    while (writer_thread->count > 0 || !writer_thread->stopping) {
+        if (writer_thread->count == 0) {
+            pthread_cond_wait(&writer_thread->changed, &writer_thread->lock);
             continue;
         }
-        pthread_mutex_unlock(&courier->lock);
-        writer_write(courier->writer, courier->rows, courier->count, &courier->fault);
-        pthread_mutex_lock(&courier->lock);
-        courier->count = 0;
-        pthread_cond_signal(&courier->changed);
+        pthread_mutex_unlock(&writer_thread->lock);
+        writer_write(writer_thread->writer, writer_thread->rows, writer_thread->count,
+                     &writer_thread->fault);
+        pthread_mutex_lock(&writer_thread->lock);
+        writer_thread->count = 0;
+        pthread_cond_signal(&writer_thread->changed);
     }
-    pthread_mutex_unlock(&courier->lock);
+    pthread_mutex_unlock(&writer_thread->lock);
     return NULL;
 }
 
-Courier *courier_new(Writer *writer, bool overlap)
+WriterThread *writer_thread_new(Writer *writer, bool overlap)
 {
-    Courier *courier = g_new(Courier, 1);
-    *courier =
-        (Courier){ writer, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER };
-    courier->has_thread = overlap && pthread_create(&courier->thread, NULL, carry, courier) == 0;
-    return courier;
+    WriterThread *writer_thread = g_new(WriterThread, 1);
+    *writer_thread = (WriterThread){ writer, .lock = PTHREAD_MUTEX_INITIALIZER,
+                                     .changed = PTHREAD_COND_INITIALIZER };
+    writer_thread->has_thread =
+        overlap && pthread_create(&writer_thread->thread, NULL, write_batches, writer_thread) == 0;
+    return writer_thread;
 }
 
-void courier_free(Courier *courier)
+void writer_thread_free(WriterThread *writer_thread)
 {
-    if (courier->has_thread) {
-        pthread_mutex_lock(&courier->lock);
-        courier->stopping = true;
-        pthread_cond_signal(&courier->changed);
-        pthread_mutex_unlock(&courier->lock);
-        pthread_join(courier->thread, NULL);
+    if (writer_thread->has_thread) {
+        pthread_mutex_lock(&writer_thread->lock);
+        writer_thread->stopping = true;
+        pthread_cond_signal(&writer_thread->changed);
+        pthread_mutex_unlock(&writer_thread->lock);
+        pthread_join(writer_thread->thread, NULL);
     }
-    pthread_cond_destroy(&courier->changed);
-    pthread_mutex_destroy(&courier->lock);
-    fault_free(courier->fault);
-    g_free(courier);
+    pthread_cond_destroy(&writer_thread->changed);
+    pthread_mutex_destroy(&writer_thread->lock);
+    fault_free(writer_thread->fault);
+    g_free(writer_thread);
 }
 
-bool courier_wait(Courier *courier, Fault **fault)
+bool writer_thread_wait(WriterThread *writer_thread, Fault **fault)
 {
-    pthread_mutex_lock(&courier->lock);
-    while (courier->count > 0)
-        pthread_cond_wait(&courier->changed, &courier->lock);
-    pthread_mutex_unlock(&courier->lock);
-    return !courier->fault || fault_pass(fault, g_steal_pointer(&courier->fault));
+    pthread_mutex_lock(&writer_thread->lock);
+    while (writer_thread->count > 0)
+        pthread_cond_wait(&writer_thread->changed, &writer_thread->lock);
+    pthread_mutex_unlock(&writer_thread->lock);
+    return !writer_thread->fault || fault_pass(fault, g_steal_pointer(&writer_thread->fault));
 }
 
-bool courier_hand(Courier *courier, Row *rows, size_t count, Fault **fault)
+bool writer_thread_submit(WriterThread *writer_thread, Row *rows, size_t count, Fault **fault)
 {
-    if (!courier->has_thread)
-        return writer_write(courier->writer, rows, count, fault);
-    if (!courier_wait(courier, fault))
+    if (!writer_thread->has_thread)
+        return writer_write(writer_thread->writer, rows, count, fault);
+    if (!writer_thread_wait(writer_thread, fault))
         return false;
-    pthread_mutex_lock(&courier->lock);
-    courier->rows = rows;
-    courier->count = count;
-    pthread_cond_signal(&courier->changed);
-    pthread_mutex_unlock(&courier->lock);
+    pthread_mutex_lock(&writer_thread->lock);
+    writer_thread->rows = rows;
+    writer_thread->count = count;
+    pthread_cond_signal(&writer_thread->changed);
+    pthread_mutex_unlock(&writer_thread->lock);
     return true;
 }

@@ -91,28 +91,28 @@ static bool check_same_request(const IdempotencyLock *lock, Fault **fault)
 }
 
 /* SQL that commits by itself gets ahead of the ledger. */
-static bool result_is_ahead(const Report *report, const LedgerEntry *stored)
+static bool result_is_ahead(const WriteResult *result, const LedgerEntry *stored)
 {
-    int64_t known = counts_total(report->counts);
+    int64_t known = counts_total(result->counts);
     if (stored->position == known)
-        return report->kept_pre_sql && !saved_result_has_pre_sql(stored) && known == 0;
-    return stored->position < known && report->transaction_ended;
+        return result->kept_pre_sql && !saved_result_has_pre_sql(stored) && known == 0;
+    return stored->position < known && result->transaction_ended;
 }
 
-/* A report that has got further than the ledger in any other way has lost records in a failover. */
-static bool ledger_is_newer(const LedgerEntry *stored, const Report *report)
+/* A result that has got further than the ledger in any other way has lost records in a failover. */
+static bool ledger_is_newer(const LedgerEntry *stored, const WriteResult *result)
 {
-    int64_t known = counts_total(report->counts);
-    if (result_is_ahead(report, stored))
+    int64_t known = counts_total(result->counts);
+    if (result_is_ahead(result, stored))
         return false;
     if (stored->position != known)
         return true;
     return known == 0 && (stored->done == ENTRY_DONE || saved_result_has_pre_sql(stored));
 }
 
-static bool fail_in_doubt(Report *report, Fault **fault)
+static bool fail_in_doubt(WriteResult *result, Fault **fault)
 {
-    report->left_remains = true;
+    result->has_uncounted_writes = true;
     fault_set(
         fault, FAULT_COMMIT_UNKNOWN,
         "SQL that commits by itself was begun under this key, and is not known to have ended");
@@ -123,7 +123,7 @@ static bool fail_in_doubt(Report *report, Fault **fault)
 bool idempotency_lock_refresh(IdempotencyLock *lock, bool *finished, Fault **fault)
 {
     WriteRequest *request = lock->request;
-    Report *report = &request->report;
+    WriteResult *result = &request->result;
     LedgerEntry *stored = &lock->committed;
     lock->is_stale = false;
     ledger_entry_clear(stored);
@@ -137,14 +137,14 @@ bool idempotency_lock_refresh(IdempotencyLock *lock, bool *finished, Fault **fau
     if (*finished && !ownership_adopt(lock->ledger, stored, &lock->fresh, fault))
         return false;
 
-    if (ledger_is_newer(stored, report)) {
-        saved_result_read(stored, report);
+    if (ledger_is_newer(stored, result)) {
+        saved_result_read(stored, result);
         if (!saved_lists_read(lock->ledger, stored, request, fault))
             return false;
     }
-    report->replayed = *finished;
-    return stored->done != ENTRY_IN_DOUBT || result_is_ahead(report, stored) ||
-           fail_in_doubt(report, fault);
+    result->replayed = *finished;
+    return stored->done != ENTRY_IN_DOUBT || result_is_ahead(result, stored) ||
+           fail_in_doubt(result, fault);
 }
 
 /* Once the other tenant's entry has expired, a second sending would take the common id unhindered.
@@ -161,14 +161,14 @@ static bool check_still_displaced(IdempotencyLock *lock, Fault **fault)
     return displaced || fail_key_taken(fault);
 }
 
-bool idempotency_lock_save_result(IdempotencyLock *lock, const Tally *tally, EntryState state,
-                                  Fault **fault)
+bool idempotency_lock_save_result(IdempotencyLock *lock, const ResultBuilder *builder,
+                                  EntryState state, Fault **fault)
 {
     g_auto(LedgerEntry) entry = { 0 };
     ledger_entry_assign(&entry, &lock->fresh);
     entry.done = state;
     entry.expires_at = ledger_expiry(lock->ledger, 1);
-    saved_result_write(&entry, tally);
+    saved_result_write(&entry, builder);
     if (!check_still_displaced(lock, fault) ||
         !saved_lists_write(lock->ledger, lock->request, &lock->held, &entry, fault) ||
         !replace_held(lock, &entry, fault))
@@ -202,8 +202,8 @@ bool idempotency_lock_finish_group(Ledger *ledger, WriteRequest *const *requests
             continue;
         LedgerEntry entry;
         bool made = make_entry(&entry, ledger, requests[i], fault);
-        Tally tally = tally_start(requests[i]);
-        saved_result_write(&entry, &tally);
+        ResultBuilder builder = result_builder_start(requests[i]);
+        saved_result_write(&entry, &builder);
         entry.done = ENTRY_DONE;
         g_array_append_val(entries, entry);
         if (!made)

@@ -17,12 +17,12 @@ void idempotency_lock_free(IdempotencyLock *lock);
 bool idempotency_lock_acquire(IdempotencyLock *lock, Fault **fault);
 bool idempotency_lock_is_stale(const IdempotencyLock *lock);
 
-/* Then, outside a transaction: brings the claim and the request's report up to the ledger. */
+/* Then, outside a transaction: brings the claim and the request's result up to the ledger. */
 bool idempotency_lock_refresh(IdempotencyLock *lock, bool *finished, Fault **fault);
 
 /* Before each commit, and after it. */
-bool idempotency_lock_save_result(IdempotencyLock *lock, const Tally *tally, EntryState state,
-                                  Fault **fault);
+bool idempotency_lock_save_result(IdempotencyLock *lock, const ResultBuilder *builder,
+                                  EntryState state, Fault **fault);
 void idempotency_lock_committed(IdempotencyLock *lock);
 
 /* Outside a transaction, when SQL has committed an entry in doubt and then failed without effect.

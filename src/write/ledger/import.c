@@ -183,13 +183,13 @@ static bool import_body(const LedgerImporter *importer, const WriteRequest *requ
     return true;
 }
 
-bool ledger_import(Connection *connection, Database *database, const WriteRequest *request,
+bool ledger_import(Connection *connection, SchemaCache *cache, const WriteRequest *request,
                    const LedgerImport *options, Fault **fault)
 {
     Timeouts timeouts = { request->options.statement_timeout, request->options.lock_timeout };
     if (!connection->driver->set_timeouts(connection, &timeouts, fault))
         return false;
-    g_autoptr(Ledger) ledger = ledger_open_in(connection, database, options->schema, true, fault);
+    g_autoptr(Ledger) ledger = ledger_open_in(connection, cache, options->schema, true, fault);
     if (!ledger)
         return false;
     /* Which tenant uses another schema's ledger is not known. */

@@ -14,5 +14,5 @@ typedef struct {
  * The request's body is the rows of that ledger, as JSON. It commits as it goes, and may be run
  * again.
  */
-bool ledger_import(Connection *connection, Database *database, const WriteRequest *request,
+bool ledger_import(Connection *connection, SchemaCache *cache, const WriteRequest *request,
                    const LedgerImport *options, Fault **fault);

@@ -23,7 +23,7 @@ static const int64_t NEVER = INT64_C(253402300799999);
 
 #define AT(field) .offset = offsetof(LedgerEntry, field)
 
-static const OwnColumn layout[COLUMN_COUNT + 1] = {
+static const InternalColumn layout[COLUMN_COUNT + 1] = {
     { "id", TYPE_TEXT, SHA256_DIGITS, .is_key = true, AT(id) },
     { "digest", TYPE_TEXT, SHA256_DIGITS, AT(digest) },
     { "position", TYPE_INTEGER, AT(position) },
@@ -43,7 +43,7 @@ static const OwnColumn layout[COLUMN_COUNT + 1] = {
 
 struct Ledger {
     Connection *connection;
-    Database *database;
+    SchemaCache *cache;
     Table *table;
     const Column *columns[COLUMN_COUNT];
     Arena *arena;
@@ -62,14 +62,14 @@ LedgerEntry ledger_entry_new(const char *kind, const char *scope, const char *na
     };
 }
 
-static char *text_of(const LedgerEntry *entry, const OwnColumn *column)
+static char *text_of(const LedgerEntry *entry, const InternalColumn *column)
 {
     return G_STRUCT_MEMBER(char *, entry, column->offset);
 }
 
 void ledger_entry_clear(LedgerEntry *entry)
 {
-    for (const OwnColumn *column = layout; column->name; column++) {
+    for (const InternalColumn *column = layout; column->name; column++) {
         if (column->kind == TYPE_TEXT)
             g_free(text_of(entry, column));
     }
@@ -80,7 +80,7 @@ void ledger_entry_assign(LedgerEntry *entry, const LedgerEntry *source)
 {
     ledger_entry_clear(entry);
     *entry = *source;
-    for (const OwnColumn *column = layout; column->name; column++) {
+    for (const InternalColumn *column = layout; column->name; column++) {
         if (column->kind == TYPE_TEXT)
             G_STRUCT_MEMBER(char *, entry, column->offset) = g_strdup(text_of(source, column));
     }
@@ -94,7 +94,7 @@ static bool check_format(const LedgerEntry *entry, Fault **fault)
                      entry->format);
 }
 
-static void set_field(LedgerEntry *entry, const OwnColumn *column, Span value)
+static void set_field(LedgerEntry *entry, const InternalColumn *column, Span value)
 {
     g_autofree char *text = g_strndup(value.data, value.size);
     if (column->kind == TYPE_TEXT)
@@ -117,7 +117,7 @@ bool ledger_entry_parse(LedgerEntry *entry, const Record *row, Fault **fault)
 {
     if (row->fault)
         return fault_pass(fault, fault_copy(row->fault));
-    for (const OwnColumn *column = layout; column->name; column++) {
+    for (const InternalColumn *column = layout; column->name; column++) {
         const Value *value = find_value(row, column->name);
         if (value)
             set_field(entry, column, value_span(*value));
@@ -160,12 +160,12 @@ static bool find_columns(Ledger *ledger, Fault **fault)
                      excerpt(span_of(table->name)).text);
 }
 
-Ledger *ledger_open(Connection *connection, Database *database, bool may_create, Fault **fault)
+Ledger *ledger_open(Connection *connection, SchemaCache *cache, bool may_create, Fault **fault)
 {
-    return ledger_open_in(connection, database, NULL, may_create, fault);
+    return ledger_open_in(connection, cache, NULL, may_create, fault);
 }
 
-Ledger *ledger_open_in(Connection *connection, Database *database, const char *schema,
+Ledger *ledger_open_in(Connection *connection, SchemaCache *cache, const char *schema,
                        bool may_create, Fault **fault)
 {
     if (!connection->dialect->has_transactions) {
@@ -173,12 +173,12 @@ Ledger *ledger_open_in(Connection *connection, Database *database, const char *s
                   "%s has no transactions, so no exactly-once writes", connection->dialect->name);
         return NULL;
     }
-    TableName name = { .schema = schema, .name = database_settings(database)->ledger_table };
-    Table *table = own_table_open(connection, database, &name, layout, may_create, fault);
+    TableName name = { .schema = schema, .name = schema_cache_settings(cache)->ledger_table };
+    Table *table = internal_table_open(connection, cache, &name, layout, may_create, fault);
     if (!table)
         return NULL;
     g_autoptr(Ledger) ledger = g_new(Ledger, 1);
-    *ledger = (Ledger){ connection, database, table, .arena = arena_new() };
+    *ledger = (Ledger){ connection, cache, table, .arena = arena_new() };
     return find_columns(ledger, fault) ? g_steal_pointer(&ledger) : NULL;
 }
 
@@ -196,7 +196,7 @@ static int64_t now_in_milliseconds(void)
 
 int64_t ledger_expiry(const Ledger *ledger, int periods)
 {
-    GTimeSpan keep = database_settings(ledger->database)->ledger_keep;
+    GTimeSpan keep = schema_cache_settings(ledger->cache)->ledger_keep;
     if (keep == NO_LIMIT)
         return NEVER;
     return MIN(now_in_milliseconds() + keep / G_TIME_SPAN_MILLISECOND * periods, NEVER);
@@ -211,7 +211,7 @@ static Cell integer_cell(const Ledger *ledger, int64_t number)
 
 static Cell entry_cell(const Ledger *ledger, const LedgerEntry *entry, size_t column)
 {
-    const OwnColumn *own = &layout[column];
+    const InternalColumn *own = &layout[column];
     return own->kind == TYPE_TEXT
                ? cell_of(TYPE_TEXT, text_of(entry, own))
                : integer_cell(ledger, G_STRUCT_MEMBER(int64_t, entry, own->offset));
@@ -272,7 +272,7 @@ bool ledger_replace(Ledger *ledger, const LedgerEntry *expected, const LedgerEnt
     }
     /* Leaves out an unchanged id, and long lists that would be sent again with every commit. */
     for (size_t i = 0; i < COLUMN_COUNT; i++) {
-        const OwnColumn *own = &layout[i];
+        const InternalColumn *own = &layout[i];
         if ((own->is_key || own->nullable) &&
             g_strcmp0(text_of(expected, own), text_of(entry, own)) == 0)
             continue;
@@ -364,7 +364,7 @@ bool ledger_has_any(Ledger *ledger, const GPtrArray *ids, bool *found, Fault **f
 /* Deletes by spans of time that double, since no LIMIT on a DELETE is common to all engines. */
 void ledger_prune(Ledger *ledger)
 {
-    if (!database_claim_pruning(ledger->database))
+    if (!schema_cache_take_pruning_turn(ledger->cache))
         return;
     Connection *connection = ledger->connection;
     g_autoptr(GString) column = g_string_new(NULL);
@@ -383,7 +383,7 @@ void ledger_prune(Ledger *ledger)
     gint64 deadline = g_get_monotonic_time() + PRUNING_TIME;
     for (int64_t pruned = oldest.expires_at, span = 64; pruned < now; span *= 2) {
         if (g_get_monotonic_time() > deadline) {
-            database_resume_pruning(ledger->database);
+            schema_cache_resume_pruning(ledger->cache);
             return;
         }
         pruned = MIN(pruned + span, now);

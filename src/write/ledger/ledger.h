@@ -52,10 +52,10 @@ GArray *ledger_entries_new(void);
 typedef struct Ledger Ledger;
 
 /* `may_create` must be false inside a transaction. */
-Ledger *ledger_open(Connection *connection, Database *database, bool may_create, Fault **fault);
+Ledger *ledger_open(Connection *connection, SchemaCache *cache, bool may_create, Fault **fault);
 
 /* The same for the ledger of another schema, unless that is NULL. */
-Ledger *ledger_open_in(Connection *connection, Database *database, const char *schema,
+Ledger *ledger_open_in(Connection *connection, SchemaCache *cache, const char *schema,
                        bool may_create, Fault **fault);
 void ledger_free(Ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "src/write/ledger/ledger.h"
-#include "src/write/ledger/tenancy.h"
+#include "src/write/tenancy.h"
 
 /* Makes the entry this tenant's. Its id stays. */
 void ownership_set_tenant(LedgerEntry *entry, const Tenancy *tenancy);

@@ -88,8 +88,8 @@ static bool add_part(Ledger *ledger, const WriteRequest *request, ListParts *par
     /* The request's entry is renewed with each commit, and its parts must outlast it. */
     part.expires_at = ledger_expiry(ledger, 2);
     bool taken;
-    return take_piece(request->report.rejects, &parts->rejects_end, &part.rejects, fault) &&
-           take_piece(request->report.returned, &parts->returned_end, &part.returned, fault) &&
+    return take_piece(request->result.rejects, &parts->rejects_end, &part.rejects, fault) &&
+           take_piece(request->result.returned, &parts->returned_end, &part.returned, fault) &&
            ledger_insert(ledger, &part, 1, &taken, fault);
 }
 
@@ -106,13 +106,13 @@ static bool write_start(const Spool *list, char **start, int64_t *end, Fault **f
 bool saved_lists_write(Ledger *ledger, const WriteRequest *request, const LedgerEntry *previous,
                        LedgerEntry *entry, Fault **fault)
 {
-    const Report *report = &request->report;
+    const WriteResult *result = &request->result;
     ListParts parts = parts_of(previous);
-    if (!write_start(report->rejects, &entry->rejects, &parts.rejects_end, fault) ||
-        !write_start(report->returned, &entry->returned, &parts.returned_end, fault))
+    if (!write_start(result->rejects, &entry->rejects, &parts.rejects_end, fault) ||
+        !write_start(result->returned, &entry->returned, &parts.returned_end, fault))
         return false;
-    while (parts.rejects_end < list_size(report->rejects) ||
-           parts.returned_end < list_size(report->returned)) {
+    while (parts.rejects_end < list_size(result->rejects) ||
+           parts.returned_end < list_size(result->returned)) {
         if (!add_part(ledger, request, &parts, fault))
             return false;
     }
@@ -132,8 +132,8 @@ static bool append_piece(Spool **list, const char *piece, SpoolSpace *space, Fau
 
 static bool read_pieces(const LedgerEntry *entry, WriteRequest *request, Fault **fault)
 {
-    return append_piece(&request->report.rejects, entry->rejects, request->spool_space, fault) &&
-           append_piece(&request->report.returned, entry->returned, request->spool_space, fault);
+    return append_piece(&request->result.rejects, entry->rejects, request->spool_space, fault) &&
+           append_piece(&request->result.returned, entry->returned, request->spool_space, fault);
 }
 
 static bool read_part(Ledger *ledger, const ListParts *parts, int64_t number, WriteRequest *request,
@@ -158,8 +158,8 @@ bool saved_lists_read(Ledger *ledger, const LedgerEntry *entry, WriteRequest *re
         is_whole = read_part(ledger, &parts, number, request, fault);
     /* Half a list is no JSON. */
     if (!is_whole) {
-        g_clear_pointer(&request->report.rejects, spool_free);
-        g_clear_pointer(&request->report.returned, spool_free);
+        g_clear_pointer(&request->result.rejects, spool_free);
+        g_clear_pointer(&request->result.returned, spool_free);
     }
     return is_whole;
 }

@@ -1,5 +1,5 @@
 /*
- * A report's rejects and returned rows in the ledger. The request's entry holds the start of each
+ * A result's rejects and returned rows in the ledger. The request's entry holds the start of each
  * list, and entries of the kind "part" the rest, since servers limit the size of a statement.
  */
 #pragma once
@@ -11,6 +11,6 @@
 bool saved_lists_write(Ledger *ledger, const WriteRequest *request, const LedgerEntry *previous,
                        LedgerEntry *entry, Fault **fault);
 
-/* Into a report that has no lists yet. */
+/* Into a result that has no lists yet. */
 bool saved_lists_read(Ledger *ledger, const LedgerEntry *entry, WriteRequest *request,
                       Fault **fault);

@@ -43,9 +43,9 @@ bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault)
     if (taken || !replaced)
         return fault_set(fault, FAULT_DEADLOCK, "watermark %s moved while it was being claimed",
                          excerpt(span_of(request->options.watermark)).text);
-    request->report.has_watermark = true;
-    request->report.watermark = entry.position;
-    request->report.watermark_note = g_steal_pointer(&note);
+    request->result.has_watermark = true;
+    request->result.watermark = entry.position;
+    request->result.watermark_note = g_steal_pointer(&note);
     return true;
 }
 

@@ -20,7 +20,7 @@ static bool find_unavailable(const Shape *fields, const FieldRole *roles, Target
         if (position < 0 && target->rest)
             return refuse_rest(target, fields->names[i], fault);
         if (position < 0 && target->options->unmatched_fields == UNMATCHED_FAIL)
-            return fault_pass(fault, target_no_column(target, fields->names[i]));
+            return fault_pass(fault, target_unmatched_field_fault(target, fields->names[i]));
         if (position >= 0 && !table_column(target->table, (guint)position)->generated)
             *unavailable = table_column(target->table, (guint)position);
     }
@@ -102,19 +102,19 @@ static bool doubts_version(const Record *record, const Plan *plan)
            !has_other_value(record, plan, plan->fields->len);
 }
 
-bool event_check(const Record *record, const Plan *plan, const FieldRole *roles, Caution *caution,
-                 Fault **fault)
+bool change_event_check(const Record *record, const Plan *plan, const FieldRole *roles,
+                        PlanVariant *variant, Fault **fault)
 {
     if (plan->change.action != ACTION_DELETE)
         return !record->unavailable || find_unavailable(record->unavailable, roles, plan->target,
-                                                        &caution->unavailable, fault);
+                                                        &variant->unavailable, fault);
     if (!record->doubts)
         return true;
-    caution->doubts_version = doubts_version(record, plan);
+    variant->doubts_version = doubts_version(record, plan);
     return check_key(record, plan, fault);
 }
 
-bool event_refuse_version(const Plan *plan, Fault **fault)
+bool change_event_refuse_version(const Plan *plan, Fault **fault)
 {
     const char *name = plan->target->version->name;
     Fault *refusal = fault_new(FAULT_BAD_VALUE,

@@ -7,8 +7,8 @@
  * Finds what the record's plan has to beware of, or fails for a bad record. `roles` are those of
  * its unavailable fields, or NULL if it has none.
  */
-bool event_check(const Record *record, const Plan *plan, const FieldRole *roles, Caution *caution,
-                 Fault **fault);
+bool change_event_check(const Record *record, const Plan *plan, const FieldRole *roles,
+                        PlanVariant *variant, Fault **fault);
 
 /* For a delete whose version is in doubt, and which has found a newer row. Returns false. */
-bool event_refuse_version(const Plan *plan, Fault **fault);
+bool change_event_refuse_version(const Plan *plan, Fault **fault);

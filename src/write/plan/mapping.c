@@ -5,16 +5,17 @@ static void refuse_ambiguous(Plan *plan, const char *field)
     Fault *fault = fault_new(FAULT_UNMATCHED_FIELD, "field %s could mean more than one column",
                              excerpt(span_of(field)).text);
     fault_hint(&fault, "spell it as the column is spelt, or use map");
-    plan_refuse(plan, field, fault);
+    plan_set_fault(plan, field, fault);
 }
 
-static void refuse_rivals(Plan *plan, const Column *column, const char *first, const char *second)
+static void refuse_shared_column(Plan *plan, const Column *column, const char *first,
+                                 const char *second)
 {
     Fault *fault = fault_new(FAULT_UNMATCHED_FIELD, "fields %s and %s both go to column %s",
                              excerpt(span_of(first)).text, excerpt(span_of(second)).text,
                              excerpt(span_of(column->name)).text);
     fault_hint(&fault, "use map to say which one it takes");
-    plan_refuse(plan, column->name, fault);
+    plan_set_fault(plan, column->name, fault);
 }
 
 static void note_unmatched(Plan *plan, const Shape *shape, guint field, FieldRole role)
@@ -28,7 +29,7 @@ static void note_unmatched(Plan *plan, const Shape *shape, guint field, FieldRol
     plan->has_unmatched = true;
     if (plan->change.null_matches_null) {
         /* Leaving a field out of such a delete would widen it. */
-        fault_pass(&plan->fault, target_no_column(target, name));
+        fault_pass(&plan->fault, target_unmatched_field_fault(target, name));
     } else if (target->rest && !deletes) {
         g_array_append_val(plan->rest, field);
     } else {
@@ -43,8 +44,8 @@ static void map_rest(Plan *plan, const Shape *shape, int *field_of)
     const Column *column = plan->target->rest;
     int *field = &field_of[column - table_column(plan->target->table, 0)];
     if (*field != NO_FIELD)
-        refuse_rivals(plan, column, shape->names[*field],
-                      shape->names[g_array_index(plan->rest, guint, 0)]);
+        refuse_shared_column(plan, column, shape->names[*field],
+                             shape->names[g_array_index(plan->rest, guint, 0)]);
     *field = REST_FIELD;
 }
 
@@ -70,13 +71,14 @@ int *map_fields(Plan *plan, const Shape *shape, const FieldRole *roles)
             continue;
         }
 
-        int rival = field_of[column];
-        guint loser = mapped ? (guint)rival : field;
-        if (rival != NO_FIELD && mapped == is_mapped[column])
-            refuse_rivals(plan, table_column(table, (guint)column), shape->names[rival], name);
-        else if (rival != NO_FIELD)
+        int previous = field_of[column];
+        guint loser = mapped ? (guint)previous : field;
+        if (previous != NO_FIELD && mapped == is_mapped[column])
+            refuse_shared_column(plan, table_column(table, (guint)column), shape->names[previous],
+                                 name);
+        else if (previous != NO_FIELD)
             note_unmatched(plan, shape, loser, roles[loser]);
-        if (rival == NO_FIELD || mapped) {
+        if (previous == NO_FIELD || mapped) {
             field_of[column] = (int)field;
             is_mapped[column] = mapped;
         }

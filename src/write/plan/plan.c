@@ -32,7 +32,7 @@ void plan_free(Plan *plan)
     g_free(plan);
 }
 
-void plan_refuse(Plan *plan, const char *column, Fault *fault)
+void plan_set_fault(Plan *plan, const char *column, Fault *fault)
 {
     fault->column = g_strdup(column);
     fault_pass(&plan->fault, fault);
@@ -52,11 +52,11 @@ Plan *plan_for_template(Template *template, const Dialect *dialect, NameIndex *f
         const char *name = template->fields->pdata[i];
         int field = name_index_find(field_names, name);
         if (field < 0)
-            plan_refuse(plan, name,
-                        fault_new(FAULT_UNMATCHED_COLUMN,
-                                  "the template needs %s, and the record has %s such field",
-                                  excerpt(span_of(name)).text,
-                                  field == NAME_AMBIGUOUS ? "more than one" : "no"));
+            plan_set_fault(plan, name,
+                           fault_new(FAULT_UNMATCHED_COLUMN,
+                                     "the template needs %s, and the record has %s such field",
+                                     excerpt(span_of(name)).text,
+                                     field == NAME_AMBIGUOUS ? "more than one" : "no"));
         g_array_append_vals(plan->fields, &field, 1);
         g_ptr_array_add(plan->names, g_strdup(name));
     }
@@ -92,7 +92,8 @@ static bool check_nothing_is_lost(const Plan *plan, const Record *record, Fault 
     for (guint i = 0; i < plan->unmatched->len; i++) {
         guint field = g_array_index(plan->unmatched, guint, i);
         if (record->values[field].kind != VALUE_NULL)
-            return fault_pass(fault, target_no_column(plan->target, record->shape->names[field]));
+            return fault_pass(
+                fault, target_unmatched_field_fault(plan->target, record->shape->names[field]));
     }
     return true;
 }
@@ -135,8 +136,8 @@ Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter,
     return cells;
 }
 
-bool plan_respell_keys(const Plan *plan, const Dialect *dialect, Cell *cells, Arena *arena,
-                       Fault **fault)
+bool plan_normalize_keys(const Plan *plan, const Dialect *dialect, Cell *cells, Arena *arena,
+                         Fault **fault)
 {
     for (guint i = 0; dialect->respell_key && i < plan->key_count; i++) {
         const Column *column = plan->change.columns[i];
@@ -168,13 +169,13 @@ void row_add_matches(Row *row, int64_t count)
     row->written |= count > 0 || (template && !template->only_changes_rows);
 }
 
-void plan_add_remarks(const Plan *plan, Report *report)
+void plan_add_remarks(const Plan *plan, WriteResult *result)
 {
     for (guint i = 0; i < plan->ignored->len; i++)
-        report_ignore_field(report, plan->ignored->pdata[i]);
-    if (plan->lacking && plan->target->options->unmatched_columns == UNMATCHED_WARN)
-        report_warn(report, "records have no field for column %s, which a new row needs",
-                    excerpt(span_of(plan->lacking->name)).text);
+        write_result_add_ignored_field(result, plan->ignored->pdata[i]);
+    if (plan->missing_column && plan->target->options->unmatched_columns == UNMATCHED_WARN)
+        write_result_warn(result, "records have no field for column %s, which a new row needs",
+                          excerpt(span_of(plan->missing_column->name)).text);
 }
 
 static void add_sql(GString *json, const Statement *statement)

@@ -24,7 +24,7 @@ typedef struct {
     bool doubts_version;       /* of a delete, which therefore cannot be skipped as too old */
     bool lacks_identity;       /* `identity_field` is null, so the database numbers the row */
     guint identity_field;
-} Caution;
+} PlanVariant;
 
 typedef struct {
     GArray *fields;       /* of guint: the field that fills each cell */
@@ -43,22 +43,22 @@ typedef struct {
 
     /* For a table. */
     Target *target;
-    Caution caution;
+    PlanVariant variant;
     int identity_field; /* the one for a column that is GENERATED ALWAYS AS IDENTITY, or NO_FIELD */
     GPtrArray *columns;
     Change change;
-    Change grouped;        /* what stands for `change` in a group */
-    guint key_count;       /* as change.key_count, but also for an insert that gives its key */
-    const Column *lacking; /* a column that a new row needs and the records lack, or NULL */
-    Fault *insert_fault;   /* why such a record cannot become a new row, or NULL */
-    bool commutes;         /* nothing can tell in which order such rows with other keys are sent */
+    Change grouped;  /* what stands for `change` in a group */
+    guint key_count; /* as change.key_count, but also for an insert that gives its key */
+    const Column *missing_column; /* a column that a new row needs and the records lack, or NULL */
+    Fault *insert_fault;          /* why such a record cannot become a new row, or NULL */
+    bool commutes; /* nothing can tell in which order such rows with other keys are sent */
 
     /* Made when first needed, by the thread that sends. */
     Statement *steps[STEP_PROBE + 1];
     Statement *read_back; /* of a new row's `returning` columns, where an insert gives none */
     Statement *pipelined;
     bool has_looked_for_pipelined;
-    bool is_noted; /* in the report */
+    bool is_in_result; /* in the result */
 } Plan;
 
 /* A record on its way to the database. */
@@ -95,7 +95,7 @@ Plan *plan_for_table(Target *target, Action action, const Shape *shape, const Fi
                      Fault **fault);
 
 /* For a table's plan that has not been used yet. */
-void plan_heed(Plan *plan, Caution caution);
+void plan_set_variant(Plan *plan, PlanVariant variant);
 
 /* Takes the template. `field_names` indexes the shape, and may be NULL if it names no field. */
 Plan *plan_for_template(Template *template, const Dialect *dialect, NameIndex *field_names);
@@ -105,15 +105,15 @@ void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
 /* Gives the plan this fault unless it has one. `column` may be NULL. */
-void plan_refuse(Plan *plan, const char *column, Fault *fault);
+void plan_set_fault(Plan *plan, const char *column, Fault *fault);
 
 /* The cells of a record, in `arena`; NULL for a bad one. */
 Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,
                    Fault **fault);
 
 /* Makes the keys among those cells such that they find the row that they would make. */
-bool plan_respell_keys(const Plan *plan, const Dialect *dialect, Cell *cells, Arena *arena,
-                       Fault **fault);
+bool plan_normalize_keys(const Plan *plan, const Dialect *dialect, Cell *cells, Arena *arena,
+                         Fault **fault);
 
 const Statement *plan_step(Plan *plan, const Dialect *dialect, Step step);
 
@@ -126,7 +126,7 @@ static inline bool plan_inserts(const Plan *plan)
 }
 
 /* Tells of the fields that it ignores, and of the column that it lacks. */
-void plan_add_remarks(const Plan *plan, Report *report);
+void plan_add_remarks(const Plan *plan, WriteResult *result);
 
 /* Appends a JSON object with the mapping and the SQL. */
 void plan_describe(Plan *plan, const Dialect *dialect, GString *json);

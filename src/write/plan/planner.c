@@ -9,13 +9,13 @@
 struct Planner {
     const WriteOptions *options;
     const Dialect *dialect;
-    Tables *tables;
+    TargetSet *targets;
     Converter *converter;
     TypeMap *type_map;
-    Layouts *layouts;
+    ShapeCache *shapes;
     Target *target; /* of the `table` option, once opened */
     GString *table_name;
-    int64_t settled;
+    int64_t records_done;
     bool follows_sql;
     bool idle;
 };
@@ -26,16 +26,16 @@ typedef enum {
     ROW_BAD,
     ROW_NEEDS_IDLE,
     ROW_FATAL
-} RowState;
+} RowPlanning;
 
 Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const char *time_zone,
-                     Tables *tables, Fault **fault)
+                     TargetSet *targets, Fault **fault)
 {
     g_autoptr(Planner) planner = g_new0(Planner, 1);
     planner->options = options;
     planner->dialect = dialect;
-    planner->tables = tables;
-    planner->layouts = layouts_new(options);
+    planner->targets = targets;
+    planner->shapes = shape_cache_new(options);
     planner->table_name = g_string_new(NULL);
 
     planner->converter = converter_new(&options->values, time_zone, fault);
@@ -45,21 +45,21 @@ Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const 
         return NULL;
     bool only_sql = options->sql || options->statement_type == STATEMENT_SQL;
     if (options->table && !only_sql &&
-        !(planner->target = tables_open(tables, options->table, fault)))
+        !(planner->target = target_set_open(targets, options->table, fault)))
         return NULL;
     return g_steal_pointer(&planner);
 }
 
 void planner_free(Planner *planner)
 {
-    layouts_free(planner->layouts);
+    shape_cache_free(planner->shapes);
     g_clear_pointer(&planner->converter, converter_free);
     g_clear_pointer(&planner->type_map, type_map_free);
     g_string_free(planner->table_name, true);
     g_free(planner);
 }
 
-static void expect(GHashTable *fields, const char *name)
+static void add_expected_field(GHashTable *fields, const char *name)
 {
     if (name)
         g_hash_table_add(fields, field_name_fold(name));
@@ -68,20 +68,20 @@ static void expect(GHashTable *fields, const char *name)
 static GHashTable *expected_fields(const Planner *planner, const Template *template)
 {
     GHashTable *fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    expect(fields, planner->options->type_field);
-    expect(fields, planner->options->table_field);
-    expect(fields, planner->options->sql_field);
+    add_expected_field(fields, planner->options->type_field);
+    add_expected_field(fields, planner->options->table_field);
+    add_expected_field(fields, planner->options->sql_field);
     g_auto(GStrv) dropped = split_list(planner->options->drop ? planner->options->drop : "");
     for (char **name = dropped; *name; name++)
-        expect(fields, *name);
+        add_expected_field(fields, *name);
     for (guint i = 0; template && i < template->fields->len; i++)
-        expect(fields, template->fields->pdata[i]);
+        add_expected_field(fields, template->fields->pdata[i]);
 
     const Target *target = planner->target;
     for (guint i = 0; target && i < target->table->columns->len; i++)
-        expect(fields, table_column(target->table, i)->name);
+        add_expected_field(fields, table_column(target->table, i)->name);
     for (char **pair = target ? target->map_pairs : NULL; pair && *pair; pair += 2)
-        expect(fields, *pair);
+        add_expected_field(fields, *pair);
     return fields;
 }
 
@@ -114,7 +114,7 @@ static const Value *control_value(const Record *record, int position, const char
     return NULL;
 }
 
-static bool choose_type(const Planner *planner, const Layout *layout, const Record *record,
+static bool choose_type(const Planner *planner, const CachedShape *cached, const Record *record,
                         StatementType *type, Fault **fault)
 {
     const WriteOptions *options = planner->options;
@@ -125,7 +125,7 @@ static bool choose_type(const Planner *planner, const Layout *layout, const Reco
         return true;
 
     const Value *value =
-        control_value(record, layout->type_field, "type_field", options->type_field, fault);
+        control_value(record, cached->type_field, "type_field", options->type_field, fault);
     if (!value)
         return false;
     if (type_map_find(planner->type_map, *value, type))
@@ -136,8 +136,8 @@ static bool choose_type(const Planner *planner, const Layout *layout, const Reco
     return fault_hint(fault, "type_map says what each value means, and * stands for the rest");
 }
 
-static RowState plan_own_sql(Planner *planner, const Layout *layout, Batch *batch, Row *row,
-                             Fault **fault)
+static RowPlanning plan_sql_field(Planner *planner, const CachedShape *cached, Batch *batch,
+                                  Row *row, Fault **fault)
 {
     const WriteOptions *options = planner->options;
     if (!options->sql_field) {
@@ -145,7 +145,7 @@ static RowState plan_own_sql(Planner *planner, const Layout *layout, Batch *batc
         return ROW_BAD;
     }
     const Value *value =
-        control_value(row->record, layout->sql_field, "sql_field", options->sql_field, fault);
+        control_value(row->record, cached->sql_field, "sql_field", options->sql_field, fault);
     if (!value)
         return ROW_BAD;
     Span sql = value->kind == VALUE_NULL ? span_of("") : value_span(*value);
@@ -167,25 +167,25 @@ static RowState plan_own_sql(Planner *planner, const Layout *layout, Batch *batc
     return ROW_READY;
 }
 
-static RowState plan_template(Planner *planner, Layout *layout, Row *row, Fault **fault)
+static RowPlanning plan_template(Planner *planner, CachedShape *cached, Row *row, Fault **fault)
 {
-    if (!layout->template_plan) {
+    if (!cached->template_plan) {
         Template *template = parse_template(planner, fault);
         if (!template)
             return ROW_FATAL;
         g_autoptr(NameIndex) names = shape_index(row->record->shape);
-        layout->template_plan = plan_for_template(template, planner->dialect, names);
-        layout->template_plan->must_find_row = planner->options->no_match == NO_MATCH_REJECT;
+        cached->template_plan = plan_for_template(template, planner->dialect, names);
+        cached->template_plan->must_find_row = planner->options->no_match == NO_MATCH_REJECT;
     }
-    row->plan = layout->template_plan;
+    row->plan = cached->template_plan;
     return ROW_READY;
 }
 
-static RowState choose_target(Planner *planner, const Layout *layout, const Record *record,
-                              Target **target, Fault **fault)
+static RowPlanning choose_target(Planner *planner, const CachedShape *cached, const Record *record,
+                                 Target **target, Fault **fault)
 {
     const WriteOptions *options = planner->options;
-    bool record_says = options->table_field && (layout->table_field >= 0 || !options->table);
+    bool record_says = options->table_field && (cached->table_field >= 0 || !options->table);
     *target = planner->target;
     if (!record_says && *target)
         return ROW_READY;
@@ -193,7 +193,7 @@ static RowState choose_target(Planner *planner, const Layout *layout, const Reco
     const char *name = options->table;
     if (record_says) {
         const Value *value =
-            control_value(record, layout->table_field, "table_field", options->table_field, fault);
+            control_value(record, cached->table_field, "table_field", options->table_field, fault);
         if (!value)
             return ROW_BAD;
         if (value->kind == VALUE_NULL || !g_utf8_validate_len(value->data, value->size, NULL)) {
@@ -208,74 +208,74 @@ static RowState choose_target(Planner *planner, const Layout *layout, const Reco
         return ROW_FATAL;
     }
 
-    if ((*target = tables_find(planner->tables, name)))
+    if ((*target = target_set_find(planner->targets, name)))
         return ROW_READY;
     if (!planner->idle)
         return ROW_NEEDS_IDLE;
-    if ((*target = tables_open(planner->tables, name, fault)))
+    if ((*target = target_set_open(planner->targets, name, fault)))
         return ROW_READY;
     return record_says && (*fault)->code == FAULT_UNKNOWN_TABLE ? ROW_BAD : ROW_FATAL;
 }
 
-static Plan *plan_with_caution(const Layout *layout, Target *target, Action action, Caution caution,
-                               const Shape *shape, Fault **fault)
+static Plan *make_plan_variant(const CachedShape *cached, Target *target, Action action,
+                               PlanVariant variant, const Shape *shape, Fault **fault)
 {
-    g_autofree FieldRole *roles = g_memdup2(layout->roles, shape->count * sizeof *roles);
-    if (caution.lacks_identity)
-        roles[caution.identity_field] = FIELD_DROPPED;
+    g_autofree FieldRole *roles = g_memdup2(cached->roles, shape->count * sizeof *roles);
+    if (variant.lacks_identity)
+        roles[variant.identity_field] = FIELD_DROPPED;
     Plan *plan = plan_for_table(target, action, shape, roles, fault);
     if (plan)
-        plan_heed(plan, caution);
+        plan_set_variant(plan, variant);
     return plan;
 }
 
-static RowState find_plan(Layout *layout, Target *target, Action action, Caution caution, Row *row,
-                          Fault **fault)
+static RowPlanning find_plan(CachedShape *cached, Target *target, Action action,
+                             PlanVariant variant, Row *row, Fault **fault)
 {
-    for (guint i = 0; i < layout->table_plans->len; i++) {
-        row->plan = layout->table_plans->pdata[i];
+    for (guint i = 0; i < cached->table_plans->len; i++) {
+        row->plan = cached->table_plans->pdata[i];
         if (row->plan->target == target && row->plan->change.action == action &&
-            row->plan->caution.unavailable == caution.unavailable &&
-            row->plan->caution.doubts_version == caution.doubts_version &&
-            row->plan->caution.lacks_identity == caution.lacks_identity)
+            row->plan->variant.unavailable == variant.unavailable &&
+            row->plan->variant.doubts_version == variant.doubts_version &&
+            row->plan->variant.lacks_identity == variant.lacks_identity)
             return ROW_READY;
     }
-    row->plan = plan_with_caution(layout, target, action, caution, row->record->shape, fault);
+    row->plan = make_plan_variant(cached, target, action, variant, row->record->shape, fault);
     if (!row->plan)
         return ROW_FATAL;
-    g_ptr_array_add(layout->table_plans, row->plan);
+    g_ptr_array_add(cached->table_plans, row->plan);
     return ROW_READY;
 }
 
-static RowState plan_change(Planner *planner, Layout *layout, Action action, Row *row,
-                            Fault **fault)
+static RowPlanning plan_change(Planner *planner, CachedShape *cached, Action action, Row *row,
+                               Fault **fault)
 {
     const Record *record = row->record;
-    Caution caution = { 0 };
+    PlanVariant variant = { 0 };
     Target *target;
-    RowState state = choose_target(planner, layout, record, &target, fault);
+    RowPlanning state = choose_target(planner, cached, record, &target, fault);
     if (state == ROW_READY)
-        state = find_plan(layout, target, action, caution, row, fault);
+        state = find_plan(cached, target, action, variant, row, fault);
     if (state != ROW_READY || row->plan->fault)
         return state;
     int identity = row->plan->identity_field;
     if (identity != NO_FIELD && record->values[identity].kind == VALUE_NULL) {
-        caution = (Caution){ .lacks_identity = true, .identity_field = (guint)identity };
-        state = find_plan(layout, target, action, caution, row, fault);
+        variant = (PlanVariant){ .lacks_identity = true, .identity_field = (guint)identity };
+        state = find_plan(cached, target, action, variant, row, fault);
     }
     if (state != ROW_READY || row->plan->fault || (!record->unavailable && !record->doubts))
         return state;
 
     const FieldRole *roles =
-        record->unavailable ? layouts_find(planner->layouts, record->unavailable)->roles : NULL;
-    if (!event_check(record, row->plan, roles, &caution, fault))
+        record->unavailable ? shape_cache_find(planner->shapes, record->unavailable)->roles : NULL;
+    if (!change_event_check(record, row->plan, roles, &variant, fault))
         return ROW_BAD;
-    return find_plan(layout, target, action, caution, row, fault);
+    return find_plan(cached, target, action, variant, row, fault);
 }
 
 /* In a stream of envelopes, the event before it has done the delete. Flattened rows may have none.
  */
-static RowState plan_tombstone_without_table(const Planner *planner, Fault **fault)
+static RowPlanning plan_tombstone_without_table(const Planner *planner, Fault **fault)
 {
     if (planner->options->input.event_fields)
         return ROW_READY;
@@ -284,69 +284,70 @@ static RowState plan_tombstone_without_table(const Planner *planner, Fault **fau
     return ROW_BAD;
 }
 
-static RowState plan_row(Planner *planner, Batch *batch, Row *row, Fault **fault)
+static RowPlanning plan_row(Planner *planner, Batch *batch, Row *row, Fault **fault)
 {
     const Record *record = row->record;
     row->fault = record->fault;
-    if (record->fault || record->event == EVENT_NOTHING || record->number <= planner->settled)
+    if (record->fault || record->event == EVENT_NOTHING || record->number <= planner->records_done)
         return ROW_READY;
 
-    Layout *layout = layouts_find(planner->layouts, record->shape);
-    if (record->is_tombstone && planner->options->table_field && layout->table_field < 0)
+    CachedShape *cached = shape_cache_find(planner->shapes, record->shape);
+    if (record->is_tombstone && planner->options->table_field && cached->table_field < 0)
         return plan_tombstone_without_table(planner, fault);
     StatementType type;
-    if (!choose_type(planner, layout, record, &type, fault))
+    if (!choose_type(planner, cached, record, &type, fault))
         return ROW_BAD;
 
-    RowState state;
+    RowPlanning state;
     if (type != STATEMENT_SQL && planner->follows_sql)
         return ROW_NEEDS_IDLE;
     if (type != STATEMENT_SQL) {
-        state = plan_change(planner, layout, (Action)type, row, fault);
+        state = plan_change(planner, cached, (Action)type, row, fault);
     } else if (planner->options->sql) {
-        state = plan_template(planner, layout, row, fault);
+        state = plan_template(planner, cached, row, fault);
     } else {
-        state = plan_own_sql(planner, layout, batch, row, fault);
+        state = plan_sql_field(planner, cached, batch, row, fault);
         planner->follows_sql = true;
     }
     if (state != ROW_READY || (row->fault = row->plan->fault))
         return state;
     Arena *arena = chunk_arena(batch->chunk);
     Cell *cells = plan_convert(row->plan, record, planner->converter, arena, fault);
-    if (!cells || !plan_respell_keys(row->plan, planner->dialect, cells, arena, fault))
+    if (!cells || !plan_normalize_keys(row->plan, planner->dialect, cells, arena, fault))
         return ROW_BAD;
     row->cells = cells;
     return ROW_READY;
 }
 
-static void forget_what_is_outdated(Planner *planner)
+static void drop_stale_plans(Planner *planner)
 {
-    if (planner->follows_sql || layouts_are_many(planner->layouts))
-        layouts_forget(planner->layouts);
+    if (planner->follows_sql || shape_cache_is_full(planner->shapes))
+        shape_cache_clear(planner->shapes);
     if (planner->follows_sql) {
-        tables_forget(planner->tables);
+        target_set_clear(planner->targets);
         planner->target = NULL;
         planner->follows_sql = false;
     }
 }
 
-Planned planner_plan(Planner *planner, Batch *batch, const Reader *reader, bool idle, Fault **fault)
+PlannerStatus planner_plan(Planner *planner, Batch *batch, const Reader *reader, bool idle,
+                           Fault **fault)
 {
     if (batch->rows->len == 0)
-        layouts_start_chunk(planner->layouts);
+        shape_cache_start_chunk(planner->shapes);
     planner->idle = idle;
     if (idle)
-        forget_what_is_outdated(planner);
+        drop_stale_plans(planner);
     converter_adopt_traits(planner->converter, reader_traits(reader));
 
     size_t count;
     const Record *records = chunk_records(batch->chunk, &count);
     for (size_t i = batch->rows->len; i < count; i++) {
-        if (layouts_are_many(planner->layouts))
+        if (shape_cache_is_full(planner->shapes))
             return PLANNED_UNTIL_IDLE;
         Row row = { .record = &records[i] };
         Fault *failure = NULL;
-        RowState state = plan_row(planner, batch, &row, &failure);
+        RowPlanning state = plan_row(planner, batch, &row, &failure);
         if (state == ROW_NEEDS_IDLE)
             return PLANNED_UNTIL_IDLE;
         if (state == ROW_FATAL) {
@@ -362,7 +363,7 @@ Planned planner_plan(Planner *planner, Batch *batch, const Reader *reader, bool 
     return PLANNED_ALL;
 }
 
-void planner_pass_over(Planner *planner, int64_t records)
+void planner_skip_records(Planner *planner, int64_t records)
 {
-    planner->settled = records;
+    planner->records_done = records;
 }

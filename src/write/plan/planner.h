@@ -9,7 +9,7 @@ typedef struct Planner Planner;
 
 /* Borrows everything. Opens the request's table, if it names one. */
 Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const char *time_zone,
-                     Tables *tables, Fault **fault);
+                     TargetSet *targets, Fault **fault);
 void planner_free(Planner *planner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Planner, planner_free)
 
@@ -17,7 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Planner, planner_free)
 Reader *planner_open_reader(Planner *planner, const WriteRequest *request, Fault **fault);
 
 /* Spends nothing on that many leading records, whose rows the caller must not send. */
-void planner_pass_over(Planner *planner, int64_t records);
+void planner_skip_records(Planner *planner, int64_t records);
 
 typedef enum {
     PLANNED_ALL,
@@ -27,11 +27,11 @@ typedef enum {
      */
     PLANNED_UNTIL_IDLE,
     PLANNING_FAILED, /* by the request's fault, not a record's */
-} Planned;
+} PlannerStatus;
 
 /*
  * Adds a row for each of the batch's records that has none. `idle` says that the connection is
  * free and that no earlier row is needed any more.
  */
-Planned planner_plan(Planner *planner, Batch *batch, const Reader *reader, bool idle,
-                     Fault **fault);
+PlannerStatus planner_plan(Planner *planner, Batch *batch, const Reader *reader, bool idle,
+                           Fault **fault);

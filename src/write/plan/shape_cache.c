@@ -4,20 +4,20 @@ enum {
     MOST_FIELDS_KEPT = 20000
 };
 
-struct Layouts {
+struct ShapeCache {
     const WriteOptions *options;
     GHashTable *by_signature;
     GPtrArray *by_position; /* in the current chunk; NULL where not yet seen */
     size_t fields_kept;
 };
 
-static void layout_free(void *data)
+static void cached_shape_free(void *data)
 {
-    Layout *layout = data;
-    g_clear_pointer(&layout->template_plan, plan_free);
-    g_ptr_array_unref(layout->table_plans);
-    g_free(layout->roles);
-    g_free(layout);
+    CachedShape *cached = data;
+    g_clear_pointer(&cached->template_plan, plan_free);
+    g_ptr_array_unref(cached->table_plans);
+    g_free(cached->roles);
+    g_free(cached);
 }
 
 NameIndex *shape_index(const Shape *shape)
@@ -28,99 +28,99 @@ NameIndex *shape_index(const Shape *shape)
     return index;
 }
 
-static int give_role(Layout *layout, const Shape *shape, const char *name, FieldRole role)
+static int assign_role(CachedShape *cached, const Shape *shape, const char *name, FieldRole role)
 {
     if (!name)
         return NAME_UNKNOWN;
     g_autoptr(NameIndex) index = shape_index(shape);
     int position = name_index_find(index, name);
     if (position >= 0)
-        layout->roles[position] = role;
+        cached->roles[position] = role;
     return position;
 }
 
-static void mark_dropped(Layout *layout, const Shape *shape, const char *list)
+static void mark_dropped(CachedShape *cached, const Shape *shape, const char *list)
 {
     g_autoptr(NameIndex) index = shape_index(shape);
     g_auto(GStrv) names = split_list(list);
     for (char **name = names; *name; name++) {
         int position = name_index_find(index, *name);
         if (position >= 0)
-            layout->roles[position] = FIELD_DROPPED;
+            cached->roles[position] = FIELD_DROPPED;
     }
 }
 
-void layout_find_roles(Layout *layout, const Shape *shape, const WriteOptions *options)
+void cached_shape_find_roles(CachedShape *cached, const Shape *shape, const WriteOptions *options)
 {
     const char *const *optional = input_optional_fields(&options->input);
     for (guint i = 0; i < shape->count; i++) {
         bool is_optional = optional && g_strv_contains(optional, shape->names[i]);
-        layout->roles[i] = is_optional ? FIELD_OPTIONAL : FIELD_DATA;
+        cached->roles[i] = is_optional ? FIELD_OPTIONAL : FIELD_DATA;
     }
-    layout->type_field = give_role(layout, shape, options->type_field, FIELD_CONTROL);
-    layout->table_field = give_role(layout, shape, options->table_field, FIELD_CONTROL);
-    layout->sql_field = give_role(layout, shape, options->sql_field, FIELD_CONTROL);
+    cached->type_field = assign_role(cached, shape, options->type_field, FIELD_CONTROL);
+    cached->table_field = assign_role(cached, shape, options->table_field, FIELD_CONTROL);
+    cached->sql_field = assign_role(cached, shape, options->sql_field, FIELD_CONTROL);
     if (options->drop)
-        mark_dropped(layout, shape, options->drop);
+        mark_dropped(cached, shape, options->drop);
 }
 
-static Layout *layout_new(const Shape *shape, const WriteOptions *options)
+static CachedShape *cached_shape_new(const Shape *shape, const WriteOptions *options)
 {
-    Layout *layout = g_new0(Layout, 1);
-    layout->roles = g_new(FieldRole, shape->count);
-    layout->table_plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
-    layout_find_roles(layout, shape, options);
-    return layout;
+    CachedShape *cached = g_new0(CachedShape, 1);
+    cached->roles = g_new(FieldRole, shape->count);
+    cached->table_plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
+    cached_shape_find_roles(cached, shape, options);
+    return cached;
 }
 
-Layouts *layouts_new(const WriteOptions *options)
+ShapeCache *shape_cache_new(const WriteOptions *options)
 {
-    Layouts *layouts = g_new0(Layouts, 1);
-    layouts->options = options;
-    layouts->by_signature = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-                                                  (GDestroyNotify)g_bytes_unref, layout_free);
-    layouts->by_position = g_ptr_array_new();
-    return layouts;
+    ShapeCache *shapes = g_new0(ShapeCache, 1);
+    shapes->options = options;
+    shapes->by_signature = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                 (GDestroyNotify)g_bytes_unref, cached_shape_free);
+    shapes->by_position = g_ptr_array_new();
+    return shapes;
 }
 
-void layouts_free(Layouts *layouts)
+void shape_cache_free(ShapeCache *shapes)
 {
-    g_hash_table_unref(layouts->by_signature);
-    g_ptr_array_unref(layouts->by_position);
-    g_free(layouts);
+    g_hash_table_unref(shapes->by_signature);
+    g_ptr_array_unref(shapes->by_position);
+    g_free(shapes);
 }
 
-void layouts_start_chunk(Layouts *layouts)
+void shape_cache_start_chunk(ShapeCache *shapes)
 {
-    g_ptr_array_set_size(layouts->by_position, 0);
+    g_ptr_array_set_size(shapes->by_position, 0);
 }
 
-Layout *layouts_find(Layouts *layouts, const Shape *shape)
+CachedShape *shape_cache_find(ShapeCache *shapes, const Shape *shape)
 {
-    if (shape->position >= layouts->by_position->len)
-        g_ptr_array_set_size(layouts->by_position, (gint)shape->position + 1);
-    void **known = &layouts->by_position->pdata[shape->position];
+    if (shape->position >= shapes->by_position->len)
+        g_ptr_array_set_size(shapes->by_position, (gint)shape->position + 1);
+    void **known = &shapes->by_position->pdata[shape->position];
     if (*known)
         return *known;
 
     g_autoptr(GBytes) signature = g_bytes_new(shape->signature.data, shape->signature.size);
-    *known = g_hash_table_lookup(layouts->by_signature, signature);
+    *known = g_hash_table_lookup(shapes->by_signature, signature);
     if (!*known) {
-        *known = layout_new(shape, layouts->options);
-        g_hash_table_insert(layouts->by_signature, g_bytes_ref(signature), *known);
-        layouts->fields_kept += shape->count;
+        *known = cached_shape_new(shape, shapes->options);
+        g_hash_table_insert(shapes->by_signature, g_bytes_ref(signature), *known);
+        shapes->fields_kept += shape->count;
     }
     return *known;
 }
 
-bool layouts_are_many(const Layouts *layouts)
+bool shape_cache_is_full(const ShapeCache *shapes)
 {
-    return layouts->fields_kept > MOST_FIELDS_KEPT;
+    return shapes->fields_kept > MOST_FIELDS_KEPT;
 }
 
-void layouts_forget(Layouts *layouts)
+void shape_cache_clear(ShapeCache *shapes)
 {
-    layouts_start_chunk(layouts);
-    g_hash_table_remove_all(layouts->by_signature);
-    layouts->fields_kept = 0;
+    shape_cache_start_chunk(shapes);
+    g_hash_table_remove_all(shapes->by_signature);
+    shapes->fields_kept = 0;
 }

@@ -11,23 +11,23 @@ typedef struct {
     FieldRole *roles;       /* by position */
     GPtrArray *table_plans; /* owned */
     Plan *template_plan;    /* owned, or NULL */
-} Layout;
+} CachedShape;
 
 /* Sets the three fields, and fills in `roles`. */
-void layout_find_roles(Layout *layout, const Shape *shape, const WriteOptions *options);
+void cached_shape_find_roles(CachedShape *cached, const Shape *shape, const WriteOptions *options);
 
-typedef struct Layouts Layouts;
+typedef struct ShapeCache ShapeCache;
 
-Layouts *layouts_new(const WriteOptions *options);
-void layouts_free(Layouts *layouts);
+ShapeCache *shape_cache_new(const WriteOptions *options);
+void shape_cache_free(ShapeCache *shapes);
 
 /* Shapes are told apart by address, so this must be called whenever their chunk changes. */
-void layouts_start_chunk(Layouts *layouts);
-Layout *layouts_find(Layouts *layouts, const Shape *shape);
+void shape_cache_start_chunk(ShapeCache *shapes);
+CachedShape *shape_cache_find(ShapeCache *shapes, const Shape *shape);
 
 /* Whether it is time to forget them, so that input with ever new fields stays in flat memory. */
-bool layouts_are_many(const Layouts *layouts);
-void layouts_forget(Layouts *layouts);
+bool shape_cache_is_full(const ShapeCache *shapes);
+void shape_cache_clear(ShapeCache *shapes);
 
 /* Borrows the shape's names. */
 NameIndex *shape_index(const Shape *shape);

@@ -6,82 +6,82 @@ typedef struct {
     const Table *table;
     const Shape *shape;
     int *field_of;
-} Draft;
+} PlanBuilder;
 
 static guint position_of(const Table *table, const Column *column)
 {
     return (guint)(column - table_column(table, 0));
 }
 
-static bool is_given(const Draft *draft, const Column *column)
+static bool is_given(const PlanBuilder *builder, const Column *column)
 {
-    return draft->field_of[position_of(draft->table, column)] != NO_FIELD;
+    return builder->field_of[position_of(builder->table, column)] != NO_FIELD;
 }
 
-static void take_column(Draft *draft, const Column *column)
+static void take_column(PlanBuilder *builder, const Column *column)
 {
-    int *field = &draft->field_of[position_of(draft->table, column)];
-    const char *name = *field == REST_FIELD ? "*" : draft->shape->names[*field];
-    g_ptr_array_add(draft->plan->columns, (Column *)column);
-    g_ptr_array_add(draft->plan->names, g_strdup(name));
-    g_array_append_vals(draft->plan->fields, field, 1);
+    int *field = &builder->field_of[position_of(builder->table, column)];
+    const char *name = *field == REST_FIELD ? "*" : builder->shape->names[*field];
+    g_ptr_array_add(builder->plan->columns, (Column *)column);
+    g_ptr_array_add(builder->plan->names, g_strdup(name));
+    g_array_append_vals(builder->plan->fields, field, 1);
     *field = NO_FIELD;
 }
 
-static void refuse_unless_any_matches(Draft *draft)
+static void refuse_unless_any_matches(PlanBuilder *builder)
 {
-    for (guint i = 0; i < draft->table->columns->len; i++) {
-        const Column *column = table_column(draft->table, i);
-        bool inserts = draft->plan->change.action == ACTION_INSERT;
-        if (is_given(draft, column) && !(inserts && column->generated))
+    for (guint i = 0; i < builder->table->columns->len; i++) {
+        const Column *column = table_column(builder->table, i);
+        bool inserts = builder->plan->change.action == ACTION_INSERT;
+        if (is_given(builder, column) && !(inserts && column->generated))
             return;
     }
     Fault *fault = fault_new(FAULT_UNMATCHED_FIELD,
                              "no field of the record matches a column that table %s can take",
-                             excerpt(span_of(draft->table->name)).text);
-    if (draft->shape->count > 0)
+                             excerpt(span_of(builder->table->name)).text);
+    if (builder->shape->count > 0)
         fault_hint(&fault,
                    "its first field is %s; use map to rename fields, or data_path for nested ones",
-                   excerpt(span_of(draft->shape->names[0])).text);
-    plan_refuse(draft->plan, NULL, fault);
+                   excerpt(span_of(builder->shape->names[0])).text);
+    plan_set_fault(builder->plan, NULL, fault);
 }
 
-static void find_lacking(Draft *draft)
+static void find_missing_column(PlanBuilder *builder)
 {
-    Plan *plan = draft->plan;
-    for (guint i = 0; i < draft->table->columns->len && !plan->lacking; i++) {
-        const Column *column = table_column(draft->table, i);
+    Plan *plan = builder->plan;
+    for (guint i = 0; i < builder->table->columns->len && !plan->missing_column; i++) {
+        const Column *column = table_column(builder->table, i);
         if (column->not_null && !column->has_default && !column->generated &&
-            !is_given(draft, column))
-            plan->lacking = column;
+            !is_given(builder, column))
+            plan->missing_column = column;
     }
-    if (!plan->lacking || plan->target->options->unmatched_columns != UNMATCHED_FAIL)
+    if (!plan->missing_column || plan->target->options->unmatched_columns != UNMATCHED_FAIL)
         return;
     plan->insert_fault = fault_new(FAULT_UNMATCHED_COLUMN,
                                    "a new row needs column %s, and the record has no field for it",
-                                   excerpt(span_of(plan->lacking->name)).text);
-    plan->insert_fault->column = g_strdup(plan->lacking->name);
+                                   excerpt(span_of(plan->missing_column->name)).text);
+    plan->insert_fault->column = g_strdup(plan->missing_column->name);
 }
 
-static void take_keys(Draft *draft)
+static void take_keys(PlanBuilder *builder)
 {
-    Plan *plan = draft->plan;
+    Plan *plan = builder->plan;
     const GPtrArray *keys = plan->target->keys;
     bool inserts = plan->change.action == ACTION_INSERT;
 
     for (guint i = 0; i < keys->len; i++) {
         const Column *key = keys->pdata[i];
-        if (is_given(draft, key) && !(inserts && key->generated))
+        if (is_given(builder, key) && !(inserts && key->generated))
             continue;
         if (!inserts)
-            plan_refuse(plan, key->name,
-                        fault_new(FAULT_MISSING_KEY, "the record has no field for key %s",
-                                  excerpt(span_of(key->name)).text));
+            plan_set_fault(plan, key->name,
+                           fault_new(FAULT_MISSING_KEY, "the record has no field for key %s",
+                                     excerpt(span_of(key->name)).text));
         return;
     }
     for (guint i = 0; i < keys->len; i++) {
         const Column *key = keys->pdata[i];
-        take_column(draft, key);
+        take_column(builder, key);
         if (key->generated && !plan->insert_fault) {
             plan->insert_fault = fault_new(
                 FAULT_BAD_VALUE, "no row has this key, and a new row cannot be given generated %s",
@@ -92,42 +92,42 @@ static void take_keys(Draft *draft)
     plan->key_count = keys->len;
 }
 
-static void take_all_as_keys(Draft *draft)
+static void take_all_as_keys(PlanBuilder *builder)
 {
-    for (guint i = 0; i < draft->table->columns->len; i++) {
-        if (draft->field_of[i] != NO_FIELD)
-            take_column(draft, table_column(draft->table, i));
+    for (guint i = 0; i < builder->table->columns->len; i++) {
+        if (builder->field_of[i] != NO_FIELD)
+            take_column(builder, table_column(builder->table, i));
     }
-    draft->plan->key_count = draft->plan->columns->len;
+    builder->plan->key_count = builder->plan->columns->len;
 }
 
-static void take_version(Draft *draft)
+static void take_version(PlanBuilder *builder)
 {
-    Plan *plan = draft->plan;
+    Plan *plan = builder->plan;
     const Column *version = plan->target->version;
     Action action = plan->change.action;
     if (!version || action == ACTION_INSERT || action == ACTION_INSERT_IGNORE)
         return;
-    if (is_given(draft, version))
-        take_column(draft, version);
+    if (is_given(builder, version))
+        take_column(builder, version);
     guint position;
     if (g_ptr_array_find(plan->columns, version, &position))
         plan->change.version = (int)position;
     else
-        plan_refuse(plan, version->name,
-                    fault_new(FAULT_BAD_VALUE, "the record has no field for version %s",
-                              excerpt(span_of(version->name)).text));
+        plan_set_fault(plan, version->name,
+                       fault_new(FAULT_BAD_VALUE, "the record has no field for version %s",
+                                 excerpt(span_of(version->name)).text));
 }
 
-static void take_the_rest(Draft *draft)
+static void take_other_columns(PlanBuilder *builder)
 {
-    for (guint i = 0; i < draft->table->columns->len; i++) {
-        const Column *column = table_column(draft->table, i);
-        int field = draft->field_of[i];
+    for (guint i = 0; i < builder->table->columns->len; i++) {
+        const Column *column = table_column(builder->table, i);
+        int field = builder->field_of[i];
         if (field != NO_FIELD && column->generated)
-            g_ptr_array_add(draft->plan->ignored, g_strdup(draft->shape->names[field]));
+            g_ptr_array_add(builder->plan->ignored, g_strdup(builder->shape->names[field]));
         else if (field != NO_FIELD)
-            take_column(draft, column);
+            take_column(builder, column);
     }
 }
 
@@ -171,7 +171,7 @@ static bool commutes(const Plan *plan)
            !has_computed_key(plan);
 }
 
-static void finish(Plan *plan)
+static void complete_plan(Plan *plan)
 {
     Change *change = &plan->change;
     change->columns = (const Column *const *)plan->columns->pdata;
@@ -191,11 +191,11 @@ static void finish(Plan *plan)
     plan->may_commit = change->table->nontransactional;
     plan->must_find_row = plan->target->options->no_match == NO_MATCH_REJECT &&
                           (change->action == ACTION_UPDATE || change->action == ACTION_DELETE);
-    plan->must_find_row |= plan->caution.doubts_version;
+    plan->must_find_row |= plan->variant.doubts_version;
 
     /* An upsert that could not insert is an update, for as long as it finds its rows. */
     plan->grouped = *change;
-    if (change->action == ACTION_UPSERT && (plan->lacking || plan->insert_fault)) {
+    if (change->action == ACTION_UPSERT && (plan->missing_column || plan->insert_fault)) {
         plan->grouped.action = ACTION_UPDATE;
         plan->must_find_row = true;
     }
@@ -224,20 +224,20 @@ Plan *plan_for_table(Target *target, Action action, const Shape *shape, const Fi
                              .null_matches_null = by_all_fields,
                              .version = NO_VERSION };
     g_autofree int *field_of = map_fields(plan, shape, roles);
-    Draft draft = { plan, target->table, shape, field_of };
+    PlanBuilder builder = { plan, target->table, shape, field_of };
 
     if (action != ACTION_UPDATE && action != ACTION_DELETE)
-        find_lacking(&draft);
+        find_missing_column(&builder);
     if (action == ACTION_INSERT || by_all_fields)
-        refuse_unless_any_matches(&draft);
+        refuse_unless_any_matches(&builder);
     if (by_all_fields)
-        take_all_as_keys(&draft);
+        take_all_as_keys(&builder);
     else
-        take_keys(&draft);
-    take_version(&draft);
+        take_keys(&builder);
+    take_version(&builder);
     if (action != ACTION_DELETE)
-        take_the_rest(&draft);
-    finish(plan);
+        take_other_columns(&builder);
+    complete_plan(plan);
     return plan;
 }
 
@@ -254,10 +254,10 @@ static void refuse_new_row(Plan *plan, const Column *unavailable)
         "have Debezium take a snapshot of the row, or give the source REPLICA IDENTITY FULL");
 }
 
-void plan_heed(Plan *plan, Caution caution)
+void plan_set_variant(Plan *plan, PlanVariant variant)
 {
-    plan->caution = caution;
-    if (caution.unavailable && plan->change.action != ACTION_UPDATE)
-        refuse_new_row(plan, caution.unavailable);
-    finish(plan);
+    plan->variant = variant;
+    if (variant.unavailable && plan->change.action != ACTION_UPDATE)
+        refuse_new_row(plan, variant.unavailable);
+    complete_plan(plan);
 }

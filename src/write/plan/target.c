@@ -57,7 +57,7 @@ static const char *nearest_column(const Table *table, const char *field)
     return nearest;
 }
 
-Fault *target_no_column(const Target *target, const char *field)
+Fault *target_unmatched_field_fault(const Target *target, const char *field)
 {
     Fault *fault =
         fault_new(FAULT_UNMATCHED_FIELD, "table %s has no column for field %s",

@@ -26,7 +26,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 int target_column_for(Target *target, const char *field, bool *mapped);
 
 /* The fault of a record whose value in this field would be lost. */
-Fault *target_no_column(const Target *target, const char *field);
+Fault *target_unmatched_field_fault(const Target *target, const char *field);
 
 /* Whether `keys` asks for a delete to match on every field. */
 bool keys_are_all_fields(const WriteOptions *options);

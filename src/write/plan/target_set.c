@@ -1,56 +1,56 @@
 #include "src/write/plan/target_set.h"
 
-struct Tables {
+struct TargetSet {
     Connection *connection;
-    Database *database;
+    SchemaCache *cache;
     const WriteOptions *options;
     Freshness freshness;
     SchemaCheck *check;
-    GHashTable *targets; /* by the name that was asked for */
-    const GPtrArray *imagined;
+    GHashTable *by_name; /* by the name that was asked for */
+    const GPtrArray *dry_run_tables;
 };
 
-Tables *tables_new(Connection *connection, Database *database, const WriteOptions *options,
-                   Freshness freshness, SchemaCheck *check)
+TargetSet *target_set_new(Connection *connection, SchemaCache *cache, const WriteOptions *options,
+                          Freshness freshness, SchemaCheck *check)
 {
-    Tables *tables = g_new(Tables, 1);
-    *tables = (Tables){
+    TargetSet *targets = g_new(TargetSet, 1);
+    *targets = (TargetSet){
         connection,
-        database,
+        cache,
         options,
         freshness,
         check,
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)target_free)
     };
-    return tables;
+    return targets;
 }
 
-void tables_free(Tables *tables)
+void target_set_free(TargetSet *targets)
 {
-    g_hash_table_unref(tables->targets);
-    g_free(tables);
+    g_hash_table_unref(targets->by_name);
+    g_free(targets);
 }
 
-void tables_imagine(Tables *tables, const GPtrArray *imagined)
+void target_set_use_dry_run_tables(TargetSet *targets, const GPtrArray *dry_run_tables)
 {
-    tables->imagined = imagined;
+    targets->dry_run_tables = dry_run_tables;
 }
 
-static Table *describe(Tables *tables, const char *name, Freshness freshness, Fault **fault)
+static Table *describe(TargetSet *targets, const char *name, Freshness freshness, Fault **fault)
 {
-    for (guint i = 0; tables->imagined && i < tables->imagined->len; i++) {
-        Table *table = tables->imagined->pdata[i];
+    for (guint i = 0; targets->dry_run_tables && i < targets->dry_run_tables->len; i++) {
+        Table *table = targets->dry_run_tables->pdata[i];
         if (g_ascii_strcasecmp(table->name, name) == 0)
             return table_ref(table);
     }
-    TableName full_name = { tables->options->catalog, tables->options->schema, name };
-    return database_table(tables->database, tables->connection, &full_name, freshness, fault);
+    TableName full_name = { targets->options->catalog, targets->options->schema, name };
+    return schema_cache_describe(targets->cache, targets->connection, &full_name, freshness, fault);
 }
 
-static bool check_writable(const Tables *tables, const Table *table, Fault **fault)
+static bool check_writable(const TargetSet *targets, const Table *table, Fault **fault)
 {
-    const DatabaseSettings *settings = database_settings(tables->database);
-    if (database_is_ledger(tables->database, table->name))
+    const DatabaseSettings *settings = schema_cache_settings(targets->cache);
+    if (schema_cache_is_ledger(targets->cache, table->name))
         return fault_set(fault, FAULT_FORBIDDEN, "table %s is Penstock's own ledger",
                          excerpt(span_of(table->name)).text);
     if (table->is_system)
@@ -63,29 +63,29 @@ static bool check_writable(const Tables *tables, const Table *table, Fault **fau
     return fault_hint(fault, "set allow_nontransactional on the pool to write to it anyway");
 }
 
-Target *tables_find(const Tables *tables, const char *name)
+Target *target_set_find(const TargetSet *targets, const char *name)
 {
-    return g_hash_table_lookup(tables->targets, name);
+    return g_hash_table_lookup(targets->by_name, name);
 }
 
-static Target *open_target(Tables *tables, const char *name, Freshness freshness, Fault **fault)
+static Target *open_target(TargetSet *targets, const char *name, Freshness freshness, Fault **fault)
 {
-    g_autoptr(Table) table = describe(tables, name, freshness, fault);
-    if (!table || !check_writable(tables, table, fault))
+    g_autoptr(Table) table = describe(targets, name, freshness, fault);
+    if (!table || !check_writable(targets, table, fault))
         return NULL;
-    return target_new(table, tables->options, fault);
+    return target_new(table, targets->options, fault);
 }
 
-Target *tables_open(Tables *tables, const char *name, Fault **fault)
+Target *target_set_open(TargetSet *targets, const char *name, Fault **fault)
 {
     g_autoptr(Fault) failure = NULL;
-    Target *target = open_target(tables, name, tables->freshness, &failure);
-    bool cache_may_be_wrong = !target && tables->freshness == FRESHNESS_CACHED &&
+    Target *target = open_target(targets, name, targets->freshness, &failure);
+    bool cache_may_be_wrong = !target && targets->freshness == FRESHNESS_CACHED &&
                               failure->code != FAULT_UNKNOWN_TABLE &&
                               fault_blame(failure) != BLAME_CIRCUMSTANCE;
     if (cache_may_be_wrong) {
         fault_clear(&failure);
-        target = open_target(tables, name, FRESHNESS_CHECKED, &failure);
+        target = open_target(targets, name, FRESHNESS_CHECKED, &failure);
     }
     if (!target) {
         if (failure->code == FAULT_UNKNOWN_TABLE && strchr(name, '.'))
@@ -94,20 +94,20 @@ Target *tables_open(Tables *tables, const char *name, Fault **fault)
         return NULL;
     }
 
-    g_hash_table_insert(tables->targets, g_strdup(name), target);
-    if (tables->check) {
-        TableName full_name = { tables->options->catalog, tables->options->schema, name };
-        schema_check_add(tables->check, &full_name, target->table);
-        schema_check_require(tables->check, target->table);
+    g_hash_table_insert(targets->by_name, g_strdup(name), target);
+    if (targets->check) {
+        TableName full_name = { targets->options->catalog, targets->options->schema, name };
+        schema_check_add(targets->check, &full_name, target->table);
+        schema_check_require(targets->check, target->table);
     }
     return target;
 }
 
-void tables_forget(Tables *tables)
+void target_set_clear(TargetSet *targets)
 {
     GHashTableIter each;
-    g_hash_table_iter_init(&each, tables->targets);
-    for (void *target; tables->check && g_hash_table_iter_next(&each, NULL, &target);)
-        schema_check_release(tables->check, ((Target *)target)->table);
-    g_hash_table_remove_all(tables->targets);
+    g_hash_table_iter_init(&each, targets->by_name);
+    for (void *target; targets->check && g_hash_table_iter_next(&each, NULL, &target);)
+        schema_check_release(targets->check, ((Target *)target)->table);
+    g_hash_table_remove_all(targets->by_name);
 }

@@ -1,22 +1,22 @@
 /* The tables that one attempt at a request writes to. */
 #pragma once
 
-#include "src/write/exec/schema_check.h"
+#include "src/write/plan/schema_check.h"
 
-typedef struct Tables Tables;
+typedef struct TargetSet TargetSet;
 
 /* Borrows everything. Each table that is opened is required in `check`, unless that is NULL. */
-Tables *tables_new(Connection *connection, Database *database, const WriteOptions *options,
-                   Freshness freshness, SchemaCheck *check);
-void tables_free(Tables *tables);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tables, tables_free)
+TargetSet *target_set_new(Connection *connection, SchemaCache *cache, const WriteOptions *options,
+                          Freshness freshness, SchemaCheck *check);
+void target_set_free(TargetSet *targets);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(TargetSet, target_set_free)
 
 /* Borrows an array of Table, or NULL, to be used in place of the catalog's of the same names. */
-void tables_imagine(Tables *tables, const GPtrArray *imagined);
+void target_set_use_dry_run_tables(TargetSet *targets, const GPtrArray *dry_run_tables);
 
 /* NULL unless the name has been opened. Does not use the connection. */
-Target *tables_find(const Tables *tables, const char *name);
-Target *tables_open(Tables *tables, const char *name, Fault **fault);
+Target *target_set_find(const TargetSet *targets, const char *name);
+Target *target_set_open(TargetSet *targets, const char *name, Fault **fault);
 
 /* Ends the life of every target. */
-void tables_forget(Tables *tables);
+void target_set_clear(TargetSet *targets);

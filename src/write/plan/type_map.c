@@ -5,11 +5,11 @@
 typedef struct {
     const char *word;
     StatementType type;
-} Meaning;
+} TypeMapEntry;
 
 struct TypeMap {
     GStrv pairs;
-    GArray *meanings;
+    GArray *entries;
 };
 
 static bool is_word(Span text, const char *word)
@@ -19,7 +19,7 @@ static bool is_word(Span text, const char *word)
 
 static bool find_named_type(Span name, StatementType *type)
 {
-    static const Meaning letters[] = {
+    static const TypeMapEntry letters[] = {
         { "c", STATEMENT_UPSERT },
         { "r", STATEMENT_UPSERT },
         { "u", STATEMENT_UPSERT },
@@ -40,7 +40,7 @@ static bool find_named_type(Span name, StatementType *type)
 TypeMap *type_map_new(const char *option, Fault **fault)
 {
     g_autoptr(TypeMap) map = g_new0(TypeMap, 1);
-    map->meanings = g_array_new(false, false, sizeof(Meaning));
+    map->entries = g_array_new(false, false, sizeof(TypeMapEntry));
     if (!option)
         return g_steal_pointer(&map);
 
@@ -48,13 +48,13 @@ TypeMap *type_map_new(const char *option, Fault **fault)
     if (!map->pairs)
         return NULL;
     for (char **pair = map->pairs; *pair; pair += 2) {
-        Meaning meaning = { .word = pair[0] };
-        if (!find_named_type(span_of(pair[1]), &meaning.type)) {
+        TypeMapEntry entry = { .word = pair[0] };
+        if (!find_named_type(span_of(pair[1]), &entry.type)) {
             fault_set(fault, FAULT_BAD_REQUEST, "type_map names %s, which is no statement type",
                       excerpt(span_of(pair[1])).text);
             return NULL;
         }
-        g_array_append_val(map->meanings, meaning);
+        g_array_append_val(map->entries, entry);
     }
     return g_steal_pointer(&map);
 }
@@ -62,16 +62,16 @@ TypeMap *type_map_new(const char *option, Fault **fault)
 void type_map_free(TypeMap *map)
 {
     g_strfreev(map->pairs);
-    g_array_unref(map->meanings);
+    g_array_unref(map->entries);
     g_free(map);
 }
 
-static bool find_meaning(const TypeMap *map, Span text, bool any_case, StatementType *type)
+static bool find_entry(const TypeMap *map, Span text, bool any_case, StatementType *type)
 {
-    for (guint i = 0; i < map->meanings->len; i++) {
-        const Meaning *meaning = &g_array_index(map->meanings, Meaning, i);
-        *type = meaning->type;
-        if (any_case ? is_word(text, meaning->word) : span_equal(text, span_of(meaning->word)))
+    for (guint i = 0; i < map->entries->len; i++) {
+        const TypeMapEntry *entry = &g_array_index(map->entries, TypeMapEntry, i);
+        *type = entry->type;
+        if (any_case ? is_word(text, entry->word) : span_equal(text, span_of(entry->word)))
             return true;
     }
     return false;
@@ -87,6 +87,6 @@ bool type_map_find(const TypeMap *map, Value value, StatementType *type)
 
     if (!map->pairs)
         return find_named_type(text, type);
-    return find_meaning(map, text, false, type) || find_meaning(map, text, true, type) ||
-           find_meaning(map, span_of("*"), false, type);
+    return find_entry(map, text, false, type) || find_entry(map, text, true, type) ||
+           find_entry(map, span_of("*"), false, type);
 }

@@ -45,11 +45,11 @@ Template *statement_body_parse(const WriteRequest *request, const Dialect *diale
     return g_steal_pointer(&template);
 }
 
-const Cell *statement_body_arguments(const WriteRequest *request, const Database *database,
+const Cell *statement_body_arguments(const WriteRequest *request, const SchemaCache *cache,
                                      Arena *arena, Fault **fault)
 {
     g_autoptr(Converter) converter = converter_new(
-        &request->options.values, database_settings(database)->database_time_zone, fault);
+        &request->options.values, schema_cache_settings(cache)->database_time_zone, fault);
     if (!converter)
         return NULL;
     Cell *cells = arena_alloc(arena, request->argument_count * sizeof *cells);

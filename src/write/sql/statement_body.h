@@ -8,5 +8,5 @@
 Template *statement_body_parse(const WriteRequest *request, const Dialect *dialect, Fault **fault);
 
 /* A cell for each argument. NULL only on failure. */
-const Cell *statement_body_arguments(const WriteRequest *request, const Database *database,
+const Cell *statement_body_arguments(const WriteRequest *request, const SchemaCache *cache,
                                      Arena *arena, Fault **fault);

@@ -13,7 +13,7 @@
 /* Lives for one attempt. One thread at a time, which also has the connection. */
 typedef struct SchemaCheck SchemaCheck;
 
-SchemaCheck *schema_check_new(Connection *connection, Database *database);
+SchemaCheck *schema_check_new(Connection *connection, SchemaCache *cache);
 void schema_check_free(SchemaCheck *check);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaCheck, schema_check_free)
 

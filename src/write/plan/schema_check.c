@@ -1,4 +1,4 @@
-#include "src/write/exec/schema_check.h"
+#include "src/write/plan/schema_check.h"
 
 /* Where a description stands with the open transaction. */
 typedef enum {
@@ -19,7 +19,7 @@ typedef struct {
 
 struct SchemaCheck {
     Connection *connection;
-    Database *database;
+    SchemaCache *cache;
     GHashTable *tables; /* of CheckedTable, by `planned` */
     bool saw_change;
 };
@@ -35,10 +35,10 @@ static void checked_table_free(void *data)
     g_free(table);
 }
 
-SchemaCheck *schema_check_new(Connection *connection, Database *database)
+SchemaCheck *schema_check_new(Connection *connection, SchemaCache *cache)
 {
     SchemaCheck *check = g_new(SchemaCheck, 1);
-    *check = (SchemaCheck){ connection, database,
+    *check = (SchemaCheck){ connection, cache,
                             g_hash_table_new_full(NULL, NULL, NULL, checked_table_free) };
     return check;
 }
@@ -85,7 +85,7 @@ static Table *describe_again(const SchemaCheck *check, const CheckedTable *table
         return connection->driver->describe(connection, &place, fault);
     }
     TableName name = { table->catalog, table->schema, table->name };
-    return database_table(check->database, connection, &name, FRESHNESS_REREAD, fault);
+    return schema_cache_describe(check->cache, connection, &name, FRESHNESS_REREAD, fault);
 }
 
 /* Much that changes a stamp, such as a new partition, makes no difference to a write. */
