@@ -61,7 +61,7 @@ static bool check_value(const Flag *flag, Fault **fault)
     return option_set(&lone, &scratch, flag->value, fault);
 }
 
-static bool is_truth(const char *word)
+static bool is_boolean(const char *word)
 {
     return word && (g_str_equal(word, "true") || g_str_equal(word, "false"));
 }
@@ -77,7 +77,7 @@ static bool take_flag(Arguments *arguments, const Usage *usage, char *const **wo
 
     if (equals)
         flag.value = equals + 1;
-    else if (flag.option->type == OPTION_BOOLEAN && !is_truth((*words)[1]))
+    else if (flag.option->type == OPTION_BOOLEAN && !is_boolean((*words)[1]))
         flag.value = "true";
     else
         flag.value = *++*words;
@@ -176,7 +176,7 @@ const char *arguments_value(const Arguments *arguments, const char *name)
     return values->len > 0 ? values->pdata[values->len - 1] : NULL;
 }
 
-bool arguments_truth(const Arguments *arguments, const char *name)
+bool arguments_boolean(const Arguments *arguments, const char *name)
 {
     const char *value = arguments_value(arguments, name);
     bool truth = false;

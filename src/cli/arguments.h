@@ -48,7 +48,7 @@ const char *arguments_value(const Arguments *arguments, const char *name);
 GPtrArray *arguments_values(const Arguments *arguments, const char *name);
 
 /* Whether a boolean flag is on. */
-bool arguments_truth(const Arguments *arguments, const char *name);
+bool arguments_boolean(const Arguments *arguments, const char *name);
 
 bool flag_group_has(const FlagGroup *group, const Option *option);
 char *flag_spelling(const char *option_name);

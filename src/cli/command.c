@@ -6,21 +6,21 @@
 #define ERASE_LINE "\r\033[K"
 #define WITHOUT_WRAPPING(text) "\033[?7l" text "\033[?7h"
 
-static atomic_bool said_in_passing;
+static atomic_bool status_line_is_shown;
 
-void say_in_passing(const char *format, ...)
+void show_status_line(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     fprintf(stderr, ERASE_LINE WITHOUT_WRAPPING("%s"), text);
-    said_in_passing = true;
+    status_line_is_shown = true;
 }
 
-void unsay(void)
+void clear_status_line(void)
 {
-    if (atomic_exchange(&said_in_passing, false))
+    if (atomic_exchange(&status_line_is_shown, false))
         fputs(ERASE_LINE, stderr);
 }
 
@@ -28,7 +28,7 @@ G_GNUC_PRINTF(2, 0)
 static void print_line(const char *prefix, const char *format, va_list arguments)
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
-    unsay();
+    clear_status_line();
     fflush(stdout); /* keeps the order where both streams go to one place */
     fprintf(stderr, "%s%s\n", prefix, text);
 }
@@ -49,7 +49,7 @@ void say_hint(const char *format, ...)
     va_end(arguments);
 }
 
-ExitStatus command_misused(const char *format, ...)
+ExitStatus command_usage_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

@@ -40,15 +40,15 @@ extern const Command reconnect_command;
 ExitStatus command_fail(ExitStatus status, const Fault *fault);
 
 /* Says what is wrong with the command line, and returns STATUS_USAGE. */
-ExitStatus command_misused(const char *format, ...) G_GNUC_PRINTF(1, 2);
+ExitStatus command_usage_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* A line on standard error, after the program's name. */
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void say_hint(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* A line for a terminal alone, which whatever is said next replaces; unsay only erases it. */
-void say_in_passing(const char *format, ...) G_GNUC_PRINTF(1, 2);
-void unsay(void);
+void show_status_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void clear_status_line(void);
 
 /* The ending of a noun that is counted. */
 static inline const char *plural(int64_t count)

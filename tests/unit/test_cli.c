@@ -1,7 +1,7 @@
 /* What the commands read in pieces must not depend on where the pieces end. */
 
-#include "src/cli/client/reply.h"
 #include "src/pipeline/follow/framer.h"
+#include "src/pipeline/reply.h"
 #include "tests/unit/unit.h"
 
 static const struct {

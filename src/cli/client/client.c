@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "pool/driver/connection.h"
-#include "src/cli/client/input_file.h"
 #include "src/cli/client/transfer.h"
+#include "src/cli/input_file.h"
 #include "src/config/config.h"
 #include "src/http/daemon.h"
 
@@ -149,7 +149,7 @@ static Reply *attempt(const Client *client, const Request *request, RowsSeen *ro
     if (connection >= 0)
         return transfer_run(connection, request, client->token, rows);
     bool may_pass = fault_blame(fault) == BLAME_CIRCUMSTANCE;
-    return reply_made_up(may_pass ? OUTCOME_RETRY : OUTCOME_FAILURE, fault);
+    return reply_from_outcome(may_pass ? OUTCOME_RETRY : OUTCOME_FAILURE, fault);
 }
 
 /* An error after the first rows cannot be in the reply, but the server keeps it for a while. */
@@ -165,7 +165,7 @@ static Reply *explain_cut(const Client *client, const char *id, Reply *taken)
     g_autoptr(Fault) cause = fault_from_json(error);
     fault_prefix(&cause, "the rows were cut short: ");
     reply_free(taken);
-    return reply_made_up(OUTCOME_FAILURE, cause);
+    return reply_from_outcome(OUTCOME_FAILURE, cause);
 }
 
 /* Says false if the request was given up meanwhile. */
@@ -201,7 +201,7 @@ Reply *client_send(const Client *client, const Request *request)
         gint64 now = g_get_monotonic_time();
         first_failure = first_failure ? first_failure : now;
         GTimeSpan left =
-            request->patience == NO_LIMIT ? G_MAXINT64 : first_failure + request->patience - now;
+            request->retry_for == NO_LIMIT ? G_MAXINT64 : first_failure + request->retry_for - now;
         if (reply_outcome(reply) != OUTCOME_RETRY || rows != ROWS_NONE || left <= 0)
             return reply;
 

@@ -1,8 +1,8 @@
 /* Sends requests to the daemon, or to a server inside this process when DB is a URL. */
 #pragma once
 
-#include "src/cli/client/reply.h"
 #include "src/cli/client/request.h"
+#include "src/pipeline/reply.h"
 
 #define DB_DESCRIPTION                                                                             \
     "DB is the name of one of the daemon's pools; or a URL, such as sqlite:shop.db or "            \

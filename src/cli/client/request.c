@@ -4,7 +4,7 @@
 
 #include "src/write/options.h"
 
-SpoolSpace command_spool_space = { .max_on_disk = NO_LIMIT, .max_in_memory = NO_LIMIT };
+SpoolSpace unlimited_spool_space = { .max_on_disk = NO_LIMIT, .max_in_memory = NO_LIMIT };
 
 const Option connection_flags[] = {
     { "max_wait", OPTION_DURATION, .help = "longest wait for a connection, if not the pool's" },

@@ -16,7 +16,7 @@ Upload upload_of_span(const Span *bytes);
 Upload upload_of_spool(const Spool *spool);
 
 /* Room without limit in the directory for temporary files. */
-extern SpoolSpace command_spool_space;
+extern SpoolSpace unlimited_spool_space;
 
 typedef struct {
     const char *method;
@@ -25,9 +25,9 @@ typedef struct {
     Upload body;         /* zeroed for none */
     bool gzip;
     const char *idempotency_key;
-    char *id;           /* by which the server can be asked about it */
-    bool reads_only;    /* so that it may be repeated, whatever became of it */
-    GTimeSpan patience; /* how long to go on trying, where that is safe; may be NO_LIMIT */
+    char *id;            /* by which the server can be asked about it */
+    bool reads_only;     /* so that it may be repeated, whatever became of it */
+    GTimeSpan retry_for; /* how long to go on trying, where that is safe; may be NO_LIMIT */
 
     /* Both are optional, and are given `context`. */
     void *context;

@@ -163,23 +163,24 @@ static Reply *judge_unanswered(Transfer *transfer, CURLcode result)
     const Request *request = transfer->request;
     bool may_have_written = transfer->sent_all && !request->reads_only;
     if (transfer->fault)
-        return reply_made_up(may_have_written ? OUTCOME_UNKNOWN : OUTCOME_FAILURE, transfer->fault);
+        return reply_from_outcome(may_have_written ? OUTCOME_UNKNOWN : OUTCOME_FAILURE,
+                                  transfer->fault);
 
     Fault **fault = &transfer->fault;
     if (is_streaming(transfer)) {
         transfer->rows = ROWS_CUT_SHORT;
         fault_set(fault, FAULT_UNAVAILABLE, "the reply was cut short, so its rows are incomplete");
-        return reply_made_up(OUTCOME_FAILURE, *fault);
+        return reply_from_outcome(OUTCOME_FAILURE, *fault);
     }
     const char *cause = result == CURLE_ABORTED_BY_CALLBACK
                             ? "stopped waiting for the answer"
                             : "the daemon hung up without an answer";
     if (may_have_written && !request->idempotency_key) {
         fault_set(fault, FAULT_COMMIT_UNKNOWN, "%s, so the request may have taken effect", cause);
-        return reply_made_up(OUTCOME_UNKNOWN, *fault);
+        return reply_from_outcome(OUTCOME_UNKNOWN, *fault);
     }
     fault_set(fault, FAULT_UNAVAILABLE, "%s", cause);
-    return reply_made_up(OUTCOME_RETRY, *fault);
+    return reply_from_outcome(OUTCOME_RETRY, *fault);
 }
 
 static Reply *judge(Transfer *transfer, CURLcode result)
@@ -189,10 +190,10 @@ static Reply *judge(Transfer *transfer, CURLcode result)
         /* These come from the server's HTTP library, and not as JSON. */
         fault_set(&transfer->fault, FAULT_TOO_LARGE,
                   "the flags, with any template, are too long to send");
-        return reply_made_up(OUTCOME_FAILURE, transfer->fault);
+        return reply_from_outcome(OUTCOME_FAILURE, transfer->fault);
     }
     if (result == CURLE_OK && is_streaming(transfer))
-        return reply_made_up(OUTCOME_SUCCESS, NULL);
+        return reply_from_outcome(OUTCOME_SUCCESS, NULL);
     if (result == CURLE_OK && reply_finish(transfer->reply, &transfer->fault))
         return g_steal_pointer(&transfer->reply);
     return judge_unanswered(transfer, result);

@@ -1,8 +1,8 @@
 /* One attempt at a request, over libcurl. */
 #pragma once
 
-#include "src/cli/client/reply.h"
 #include "src/cli/client/request.h"
+#include "src/pipeline/reply.h"
 
 /* How far a reply got whose body went to the request's `receive`. */
 typedef enum {

@@ -23,7 +23,7 @@ static char *nearest_table(const Client *client, const Request *failed)
     return least > 0 ? g_strdup(nearest) : NULL;
 }
 
-static void advise_on_table(const Client *client, const Request *request)
+static void advice_for_table(const Client *client, const Request *request)
 {
     g_autofree char *nearest = nearest_table(client, request);
     if (nearest)
@@ -39,19 +39,19 @@ static bool blames_one_record(const Reply *reply)
             reply_has_code(reply, FAULT_CONSTRAINT));
 }
 
-void advise_on_records(const Client *client, const Request *request, const Reply *reply)
+void advice_for_records(const Client *client, const Request *request, const Reply *reply)
 {
     if (member_text(member_of(reply_json(reply), "error"), "hint"))
         return;
     if (reply_has_code(reply, FAULT_UNKNOWN_TABLE) && request_get(request, "table"))
-        advise_on_table(client, request);
+        advice_for_table(client, request);
     else if (reply_has_code(reply, FAULT_UNMATCHED_COLUMN))
         say_hint("--map FIELD:COLUMN sends a field to a column of another name");
     else if (blames_one_record(reply) && !request_get(request, "max_errors"))
         say_hint("--max-errors N writes the other records, and --rejects FILE saves the bad ones");
 }
 
-void advise_on_statement(const char *statement, const Reply *reply)
+void advice_for_statement(const char *statement, const Reply *reply)
 {
     yajl_val error = member_of(reply_json(reply), "error");
     if (!reply_has_code(reply, FAULT_SQL_ERROR) || member_text(error, "hint"))

@@ -20,10 +20,10 @@ typedef struct {
     const char *step;    /* the last that was begun */
     char *detail;
     Fault *fault;
-} Finding;
+} CheckResult;
 
 /* The daemon would make it. Made here, it might belong to the wrong user. */
-static bool is_file_to_come(const Login *login, const Fault *fault)
+static bool file_will_be_created(const Login *login, const Fault *fault)
 {
     g_autoptr(Url) url = url_parse(login->url, NULL);
     if (fault->code != FAULT_UNKNOWN_DATABASE || login->must_exist || !url_is_file(url) ||
@@ -34,72 +34,72 @@ static bool is_file_to_come(const Login *login, const Fault *fault)
 }
 
 /* The steps that a pool takes, taken one at a time so that the one that fails can be named. */
-static void try_connecting(const PoolConfig *pool, Finding *finding)
+static void try_connecting(const PoolConfig *pool, CheckResult *result)
 {
     Login bare = pool->login;
     bare.init_sql = NULL;
     bare.must_exist = true;
-    finding->step = "connect";
-    g_autoptr(Connection) connection = connection_open(&bare, &finding->fault);
-    if (!connection && is_file_to_come(&pool->login, finding->fault)) {
-        g_autofree char *url = finding->detail;
-        finding->detail = g_strconcat(url, ", which will be created", NULL);
-        fault_clear(&finding->fault);
+    result->step = "connect";
+    g_autoptr(Connection) connection = connection_open(&bare, &result->fault);
+    if (!connection && file_will_be_created(&pool->login, result->fault)) {
+        g_autofree char *url = result->detail;
+        result->detail = g_strconcat(url, ", which will be created", NULL);
+        fault_clear(&result->fault);
     }
     if (!connection)
         return;
 
     if (pool->login.init_sql) {
-        finding->step = "init_sql";
+        result->step = "init_sql";
         connection_close(connection);
-        if (!(connection = connection_open(&pool->login, &finding->fault)))
+        if (!(connection = connection_open(&pool->login, &result->fault)))
             return;
     }
-    finding->step = "validation";
+    result->step = "validation";
     connection_validate(connection, pool->pool.validation_query, pool->pool.validation_timeout,
-                        &finding->fault);
+                        &result->fault);
 }
 
-static Finding try_name(const Config *config, const char *name, bool offline)
+static CheckResult try_name(const Config *config, const char *name, bool offline)
 {
-    Finding finding = { name, "lookup" };
+    CheckResult result = { name, "lookup" };
     DatabaseName resolved;
-    if (!config_resolve(config, name, &resolved, &finding.fault))
-        return finding;
-    const PoolConfig *pool = config_pool(config, &resolved, &finding.fault);
+    if (!config_resolve(config, name, &resolved, &result.fault))
+        return result;
+    const PoolConfig *pool = config_pool(config, &resolved, &result.fault);
     if (!pool)
-        return finding;
+        return result;
 
-    finding.detail = g_strdup(pool->display_url);
+    result.detail = g_strdup(pool->display_url);
     if (!offline)
-        try_connecting(pool, &finding);
+        try_connecting(pool, &result);
     pool_config_unref(pool);
-    return finding;
+    return result;
 }
 
-static void print_json(const Finding *finding)
+static void print_json(const CheckResult *result)
 {
     g_autoptr(GString) json = g_string_new("{");
-    json_add_text(json, "name", finding->subject);
-    json_add_boolean(json, "ok", !finding->fault);
-    json_add_text(json, "step", finding->step);
-    json_add_text(json, "detail", finding->detail);
-    json_add_fault(json, "error", finding->fault);
+    json_add_text(json, "name", result->subject);
+    json_add_boolean(json, "ok", !result->fault);
+    json_add_text(json, "step", result->step);
+    json_add_text(json, "detail", result->detail);
+    json_add_fault(json, "error", result->fault);
     printf("%s}\n", json->str);
 }
 
 /* Takes the finding, and says whether all was well. */
-static bool tell(Finding finding, bool as_json)
+static bool print_result(CheckResult result, bool as_json)
 {
-    g_autofree char *detail = finding.detail;
-    g_autoptr(Fault) fault = finding.fault;
+    g_autofree char *detail = result.detail;
+    g_autoptr(Fault) fault = result.fault;
     if (as_json) {
-        print_json(&finding);
+        print_json(&result);
     } else if (!fault) {
-        printf("%s: ok (%s)\n", finding.subject, detail);
+        printf("%s: ok (%s)\n", result.subject, detail);
     } else {
-        if (!g_str_has_prefix(fault->message, finding.subject))
-            fault_prefix(&fault, "%s: %s failed: ", finding.subject, finding.step);
+        if (!g_str_has_prefix(fault->message, result.subject))
+            fault_prefix(&fault, "%s: %s failed: ", result.subject, result.step);
         command_fail(STATUS_FAILURE, fault);
     }
     fflush(stdout);
@@ -117,19 +117,20 @@ static char *describe(const Config *config)
 
 static ExitStatus check(const Arguments *arguments)
 {
-    bool as_json = arguments_truth(arguments, "json");
-    Finding file = { arguments_value(arguments, "config"), "configuration" };
+    bool as_json = arguments_boolean(arguments, "json");
+    CheckResult file = { arguments_value(arguments, "config"), "configuration" };
     if (!file.subject)
-        return command_misused("-c FILE is missing");
+        return command_usage_error("-c FILE is missing");
     g_autoptr(Config) config = config_load(file.subject, NULL, &file.fault);
     file.detail = config ? describe(config) : NULL;
-    if (!tell(file, as_json))
+    if (!print_result(file, as_json))
         return STATUS_FAILURE;
 
     const char *const *names = (const char *const *)arguments->operands->pdata;
     bool is_well = true;
     for (names = *names ? names : config_pool_names(config); *names; names++)
-        is_well &= tell(try_name(config, *names, arguments_truth(arguments, "offline")), as_json);
+        is_well &= print_result(try_name(config, *names, arguments_boolean(arguments, "offline")),
+                                as_json);
     return is_well ? STATUS_SUCCESS : STATUS_FAILURE;
 }
 

@@ -24,7 +24,7 @@ static void stop_on_signals(void)
 static void print_totals(const ConsumeSettings *settings, Counts counts, int64_t lag)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    if (arguments_truth(settings->arguments, "json")) {
+    if (arguments_boolean(settings->arguments, "json")) {
         g_string_append_c(text, '{');
         json_add_integer(text, "written", counts.written);
         json_add_integer(text, "skipped", counts.skipped);
@@ -32,10 +32,10 @@ static void print_totals(const ConsumeSettings *settings, Counts counts, int64_t
         json_add_integer(text, "lag", lag);
         g_string_append_c(text, '}');
     } else {
-        g_autofree char *told = summary_counts(counts);
+        g_autofree char *told = summary_format_counts(counts);
         g_string_printf(text, "%s: %s; lag %" PRId64, settings->topic, told, lag);
     }
-    unsay();
+    clear_status_line();
     fprintf(g_strcmp0(settings->rejects, "-") ? stdout : stderr, "%s\n", text->str);
 }
 

@@ -263,7 +263,7 @@ static ExitStatus conclude(const CopyCommand *copy, const Fault *fault)
     else if (fault)
         outcome = fault_blame(fault) == BLAME_CIRCUMSTANCE ? OUTCOME_RETRY : OUTCOME_FAILURE;
 
-    g_autoptr(Reply) reply = reply_made_up(outcome, fault);
+    g_autoptr(Reply) reply = reply_from_outcome(outcome, fault);
     if (copy->json) {
         g_string_append_c(copy->json, ']');
         json_add_text(copy->json, "outcome", outcome_name(outcome));
@@ -282,7 +282,7 @@ static ExitStatus run_copy(const Arguments *arguments)
     const char *from = arguments_operand(arguments, 0);
     const char *to = arguments_operand(arguments, 1);
     g_autoptr(GString) json =
-        arguments_truth(arguments, "json") ? g_string_new("{\"tables\":[") : NULL;
+        arguments_boolean(arguments, "json") ? g_string_new("{\"tables\":[") : NULL;
     CopyCommand copy = { arguments, .tables = (const char *const *)arguments->operands->pdata + 2,
                          .json = json };
     WriteOptions write = { 0 };
@@ -295,17 +295,17 @@ static ExitStatus run_copy(const Arguments *arguments)
     bool is_pattern = strstr(to, NAME_PATTERN);
     g_auto(GStrv) sources = is_url ? g_strdupv((char *[]){ (char *)from, NULL }) : split_list(from);
     if (!sources[0] || g_strv_contains((const char *const *)sources, ""))
-        return command_misused("FROM has an empty name in it");
+        return command_usage_error("FROM has an empty name in it");
     if (copy.flags.query && (!copy.tables[0] || copy.tables[1]))
-        return command_misused("--query needs one TABLE, to copy into");
+        return command_usage_error("--query needs one TABLE, to copy into");
     if (is_url && is_pattern)
-        return command_misused("%s stands for a name in FROM, which is a URL", NAME_PATTERN);
+        return command_usage_error("%s stands for a name in FROM, which is a URL", NAME_PATTERN);
     if (sources[1] && !is_pattern && copy.flags.existing < EXISTING_UPSERT)
-        return command_misused("several databases need %s in TO, or --existing upsert or append",
-                               NAME_PATTERN);
+        return command_usage_error(
+            "several databases need %s in TO, or --existing upsert or append", NAME_PATTERN);
     if (g_str_equal(from, to) && !copy.flags.query &&
         g_strcmp0(copy.flags.from_schema, copy.flags.to_schema) == 0)
-        return command_misused("FROM and TO are the same database");
+        return command_usage_error("FROM and TO are the same database");
 
     copy.takes_ledger = !copy.tables[0] && (is_pattern || !sources[1]);
     g_autoptr(Fault) fault = NULL;

@@ -11,13 +11,13 @@ static ExitStatus operate(const Arguments *arguments, const char *path, const ch
         return command_fail(STATUS_FAILURE, fault);
 
     const char *name = arguments_operand(arguments, 0);
-    bool as_json = arguments_truth(arguments, "json");
+    bool as_json = arguments_boolean(arguments, "json");
     g_autoptr(Request) request = request_new("POST", path, name);
     request_set(request, "timeout", arguments_value(arguments, "timeout"));
     g_autoptr(Reply) reply = client_send(client, request);
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    summary_say_warnings(reply, &(Origin){ NULL }, said);
-    ExitStatus status = summary_conclude(reply, as_json);
+    summary_print_warnings(reply, &(InputOrigin){ NULL }, said);
+    ExitStatus status = summary_print_reply(reply, as_json);
     if (status == STATUS_SUCCESS && !as_json)
         printf("%s %s\n", done, name ? name : "the configuration");
     return status;

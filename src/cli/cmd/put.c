@@ -1,5 +1,5 @@
-#include "src/cli/cmd/delivery.h"
 #include "src/cli/cmd/send_files.h"
+#include "src/cli/cmd/write_command.h"
 #include "src/pipeline/follow/follow.h"
 
 static ExitStatus put(const Arguments *arguments)
@@ -9,11 +9,11 @@ static ExitStatus put(const Arguments *arguments)
     const char *const *files = (const char *const *)arguments->operands->pdata + 2;
     if (!arguments_value(arguments, "table") && format_for_file_name(table) &&
         g_file_test(table, G_FILE_TEST_IS_REGULAR))
-        return command_misused("%s is a file; the table's name goes before it", table);
+        return command_usage_error("%s is a file; the table's name goes before it", table);
 
-    bool follows = arguments_truth(arguments, "follow");
+    bool follows = arguments_boolean(arguments, "follow");
     if (!follows && arguments_value(arguments, "flush_interval"))
-        return command_misused("--flush-interval goes with --follow");
+        return command_usage_error("--flush-interval goes with --follow");
 
     Destination destination = { "/v1/records", "table", g_str_equal(table, "-") ? NULL : table };
     const char *const *inputs = *files ? files : standard_input;
@@ -35,6 +35,6 @@ const Command put_command = {
                 "penstock put acme orders orders.csv --max-errors 10 --rejects bad.csv\n"
                 "penstock put acme orders orders.csv --idempotency-key orders-2026-03-01\n"
                 "tail -F app.log | penstock put logs events --follow",
-    .usage = { "DB TABLE [FILE]...", FLAG_GROUPS({ "Flags", follow_flags }, DELIVERY_FLAG_GROUPS) },
+    .usage = { "DB TABLE [FILE]...", FLAG_GROUPS({ "Flags", follow_flags }, WRITE_FLAG_GROUPS) },
     .run = put,
 };

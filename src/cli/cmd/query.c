@@ -1,9 +1,9 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "src/cli/client/records.h"
-#include "src/cli/cmd/delivery.h"
 #include "src/cli/cmd/statement.h"
+#include "src/cli/cmd/write_command.h"
+#include "src/pipeline/records.h"
 
 typedef enum {
     LAYOUT_TABLE,
@@ -38,8 +38,8 @@ static RowLayout choose_layout(const Arguments *arguments)
     arguments_fill(arguments, query_flags, &layout);
     if (arguments_value(arguments, "format"))
         return layout;
-    return isatty(STDOUT_FILENO) && !arguments_truth(arguments, "json") ? LAYOUT_TABLE
-                                                                        : LAYOUT_JSON;
+    return isatty(STDOUT_FILENO) && !arguments_boolean(arguments, "json") ? LAYOUT_TABLE
+                                                                          : LAYOUT_JSON;
 }
 
 static ExitStatus query(const Arguments *arguments)
@@ -53,7 +53,7 @@ static ExitStatus query(const Arguments *arguments)
 
     RowLayout layout = choose_layout(arguments);
     Span statement = span_of(text);
-    g_autoptr(Spool) rows = spool_new(&command_spool_space);
+    g_autoptr(Spool) rows = spool_new(&unlimited_spool_space);
     g_autoptr(Request) request = client_request(client, "POST", "/v1/query", NULL);
     request_set_flags(request, arguments);
     request_set(request, "format", layout == LAYOUT_CSV ? "csv" : NULL);
@@ -67,7 +67,7 @@ static ExitStatus query(const Arguments *arguments)
     g_autoptr(Reply) reply = client_send(client, request);
     if (reader_has_left) /* as head does, which is no cause for a message */
         return STATUS_FAILURE;
-    ExitStatus status = summary_conclude(reply, false);
+    ExitStatus status = summary_print_reply(reply, false);
     if (status != STATUS_SUCCESS || layout != LAYOUT_TABLE)
         return status;
     if (spool_size(rows) == 0)

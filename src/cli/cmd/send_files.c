@@ -2,25 +2,26 @@
 
 #include <inttypes.h>
 
-#include "src/cli/client/input_file.h"
-#include "src/cli/cmd/delivery.h"
+#include "src/cli/cmd/write_command.h"
+#include "src/cli/input_file.h"
 #include "src/cli/output/progress.h"
 
-static void tell_result(const Delivery *delivery, const Reply *reply, const char *name)
+static void print_result(const WriteCommand *command, const Reply *reply, const char *name)
 {
     yajl_val json = reply_json(reply);
     bool succeeded = reply_outcome(reply) == OUTCOME_SUCCESS;
     int64_t records = member_integer(json, "records");
-    g_autofree char *counts = summary_counts(reply_counts(reply));
+    g_autofree char *counts = summary_format_counts(reply_counts(reply));
 
     if (succeeded && member_truth(json, "dry_run"))
-        delivery_tell(delivery,
-                      "%s: %" PRId64 " checked, %" PRId64 " rejected; a dry run changes nothing",
-                      name, records, reply_counts(reply).rejected);
+        write_command_print(
+            command, "%s: %" PRId64 " checked, %" PRId64 " rejected; a dry run changes nothing",
+            name, records, reply_counts(reply).rejected);
     else if (succeeded && member_truth(json, "replayed"))
-        delivery_tell(delivery, "%s: %s, by an earlier attempt with this key", name, counts);
+        write_command_print(command, "%s: %s, by an earlier attempt with this key", name, counts);
     else if (succeeded || records > 0)
-        delivery_tell(delivery, "%s: %s%s", name, counts, succeeded ? "" : " before it stopped");
+        write_command_print(command, "%s: %s%s", name, counts,
+                            succeeded ? "" : " before it stopped");
     else if (reply_outcome(reply) == OUTCOME_FAILURE && !member_truth(json, "transaction_ended"))
         say("%s: nothing was written", name);
 }
@@ -34,7 +35,7 @@ static char *key_for_file(const char *key, guint index)
     return key && index > 0 ? g_strdup_printf("%s#%u", key, index + 1) : g_strdup(key);
 }
 
-static ExitStatus send_file(Delivery *delivery, const Destination *destination, const char *path,
+static ExitStatus send_file(WriteCommand *command, const Destination *destination, const char *path,
                             guint index)
 {
     g_autoptr(Fault) fault = NULL;
@@ -42,23 +43,23 @@ static ExitStatus send_file(Delivery *delivery, const Destination *destination, 
     if (!input)
         return command_fail(STATUS_FAILURE, fault);
 
-    g_autoptr(Request) request = delivery_request(delivery, destination->path, path);
+    g_autoptr(Request) request = write_command_request(command, destination->path, path);
     g_autofree char *key = key_for_file(request->idempotency_key, index);
     request_set(request, destination->option, destination->value);
     request->idempotency_key = key;
     request->body = input_file_upload(input);
     request->gzip = input_file_is_gzip(input);
 
-    Origin origin = { input_file_name(path) };
-    g_autoptr(Reply) reply = progress_send(delivery_client(delivery), request, origin.name);
-    ExitStatus status = delivery_take_reply(delivery, request, reply, &origin);
+    InputOrigin origin = { input_file_name(path) };
+    g_autoptr(Reply) reply = progress_send(write_command_session(command), request, origin.name);
+    ExitStatus status = write_command_handle_reply(command, request, reply, &origin);
     int64_t committed = member_integer(reply_json(reply), "committed");
     if (reply_outcome(reply) == OUTCOME_UNKNOWN)
         say_hint("look before sending it again%s",
                  key ? "" : "; --idempotency-key would have settled this");
     else if (reply_outcome(reply) != OUTCOME_SUCCESS && committed > 0 && !key)
         say_hint("--skip %" PRId64 " resumes after the records that are committed", committed);
-    tell_result(delivery, reply, origin.name);
+    print_result(command, reply, origin.name);
     return status;
 }
 
@@ -66,15 +67,15 @@ ExitStatus send_files(const Arguments *arguments, const Destination *destination
                       const char *const *inputs)
 {
     if (inputs[1] && arguments_value(arguments, "skip"))
-        return command_misused("--skip resumes one file, so give that file alone");
+        return command_usage_error("--skip resumes one file, so give that file alone");
     g_autoptr(Fault) fault = NULL;
-    Delivery *delivery = delivery_new(arguments, inputs, &fault);
-    if (!delivery)
+    WriteCommand *command = write_command_new(arguments, inputs, &fault);
+    if (!command)
         return command_fail(STATUS_FAILURE, fault);
 
     ExitStatus overall = STATUS_SUCCESS;
     for (guint i = 0; inputs[i]; i++) {
-        ExitStatus status = send_file(delivery, destination, inputs[i], i);
+        ExitStatus status = send_file(command, destination, inputs[i], i);
         overall = status == STATUS_SUCCESS ? overall : status;
         if (status == STATUS_SUCCESS || status == STATUS_REJECTS)
             continue;
@@ -83,9 +84,9 @@ ExitStatus send_files(const Arguments *arguments, const Destination *destination
             say("%s: not sent", input_file_name(*unsent));
         /* Whoever is told to try again would write the earlier files twice. */
         bool may_repeat = status == STATUS_RETRY && arguments_value(arguments, "idempotency_key");
-        if (i > 0 && !may_repeat && !arguments_truth(arguments, "dry_run"))
+        if (i > 0 && !may_repeat && !arguments_boolean(arguments, "dry_run"))
             overall = STATUS_PARTIAL;
         break;
     }
-    return delivery_finish(delivery, overall);
+    return write_command_finish(command, overall);
 }

@@ -22,7 +22,7 @@ static ExitStatus serve(const Arguments *arguments)
     ServeFlags flags;
     arguments_fill(arguments, serve_flags, &flags);
     if (!flags.config && !flags.last_pool)
-        return command_misused("there is nothing to serve without -c FILE or --pool NAME=URL");
+        return command_usage_error("there is nothing to serve without -c FILE or --pool NAME=URL");
 
     g_autoptr(GPtrArray) pools = arguments_values(arguments, "pool");
     g_autoptr(Fault) fault = NULL;

@@ -1,44 +1,44 @@
 #include <inttypes.h>
 
 #include "src/cli/cmd/advice.h"
-#include "src/cli/cmd/delivery.h"
 #include "src/cli/cmd/send_files.h"
 #include "src/cli/cmd/statement.h"
+#include "src/cli/cmd/write_command.h"
 
 static ExitStatus run_once(const Arguments *arguments, Span statement)
 {
     g_autoptr(Fault) fault = NULL;
     static const char *const no_inputs[] = { NULL };
-    Delivery *delivery = delivery_new(arguments, no_inputs, &fault);
-    if (!delivery)
+    WriteCommand *command = write_command_new(arguments, no_inputs, &fault);
+    if (!command)
         return command_fail(STATUS_FAILURE, fault);
 
-    g_autoptr(Request) request = delivery_request(delivery, "/v1/sql", NULL);
+    g_autoptr(Request) request = write_command_request(command, "/v1/sql", NULL);
     statement_set_arguments(request, arguments);
     request->body = upload_of_span(&statement);
-    g_autoptr(Reply) reply = client_send(delivery_client(delivery), request);
-    ExitStatus status = delivery_take_reply(delivery, request, reply, &(Origin){ NULL });
-    advise_on_statement(statement.data, reply);
+    g_autoptr(Reply) reply = client_send(write_command_session(command), request);
+    ExitStatus status = write_command_handle_reply(command, request, reply, &(InputOrigin){ NULL });
+    advice_for_statement(statement.data, reply);
 
     int64_t rows = member_integer(reply_json(reply), "rows");
     if (status == STATUS_SUCCESS && member_truth(reply_json(reply), "dry_run"))
-        delivery_tell(delivery, "dry run: nothing was changed");
+        write_command_print(command, "dry run: nothing was changed");
     else if (status == STATUS_SUCCESS)
-        delivery_tell(delivery, "done%s, %" PRId64 " row%s",
-                      member_truth(reply_json(reply), "replayed") ? " earlier" : "", rows,
-                      plural(rows));
-    return delivery_finish(delivery, status);
+        write_command_print(command, "done%s, %" PRId64 " row%s",
+                            member_truth(reply_json(reply), "replayed") ? " earlier" : "", rows,
+                            plural(rows));
+    return write_command_finish(command, status);
 }
 
 static ExitStatus sql(const Arguments *arguments)
 {
     const char *file = arguments_operand(arguments, 2);
     if (arguments_value(arguments, "sql"))
-        return command_misused("the statement is an operand here, not --sql");
+        return command_usage_error("the statement is an operand here, not --sql");
     if (file && arguments_value(arguments, "arg"))
-        return command_misused("with a FILE, write $field in place of ? and --arg");
+        return command_usage_error("with a FILE, write $field in place of ? and --arg");
     if (file && g_str_equal(file, "-") && g_str_equal(arguments_operand(arguments, 1), "-"))
-        return command_misused("the statement and the records cannot both be standard input");
+        return command_usage_error("the statement and the records cannot both be standard input");
 
     g_autoptr(Fault) fault = NULL;
     g_autofree char *statement = statement_text(arguments, &fault);
@@ -63,6 +63,6 @@ const Command sql_command = {
                 "penstock sql acme 'update orders set qty = $qty where id = $id' new.csv\n"
                 "penstock sql sqlite:shop.db - < schema.sql",
     .usage = { "DB STATEMENT [FILE]",
-               FLAG_GROUPS({ "Flags", statement_flags }, DELIVERY_FLAG_GROUPS) },
+               FLAG_GROUPS({ "Flags", statement_flags }, WRITE_FLAG_GROUPS) },
     .run = sql,
 };

@@ -1,6 +1,6 @@
 #include "src/cli/cmd/statement.h"
 
-#include "src/cli/client/input_file.h"
+#include "src/cli/input_file.h"
 #include "src/record/window.h"
 
 const Option statement_flags[] = {

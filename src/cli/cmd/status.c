@@ -63,7 +63,7 @@ static void print_pools(const yajl_val *pools, size_t count)
 
 static ExitStatus show(const Reply *reply, bool as_json)
 {
-    ExitStatus status = summary_conclude(reply, as_json);
+    ExitStatus status = summary_print_reply(reply, as_json);
     if (status != STATUS_SUCCESS || as_json)
         return status;
     yajl_val json = reply_json(reply);
@@ -80,14 +80,14 @@ static ExitStatus status(const Arguments *arguments)
     StatusFlags flags;
     arguments_fill(arguments, status_flags, &flags);
     if (flags.interval <= 0)
-        return command_misused("--interval must be more than 0");
+        return command_usage_error("--interval must be more than 0");
     g_autoptr(Fault) fault = NULL;
     g_autoptr(Client) client = client_new(arguments, NULL, &fault);
     if (!client)
         return command_fail(STATUS_FAILURE, fault);
 
     const char *name = arguments_operand(arguments, 0);
-    bool as_json = arguments_truth(arguments, "json");
+    bool as_json = arguments_boolean(arguments, "json");
     g_autoptr(Request) request = request_new("GET", name ? "/v1/pools/%s" : "/v1/pools", name);
     for (;; g_usleep((gulong)flags.interval)) {
         g_autoptr(Reply) reply = client_send(client, request);

@@ -1,4 +1,4 @@
-#include "src/cli/cmd/delivery.h"
+#include "src/cli/cmd/write_command.h"
 #include "src/cli/output/grid.h"
 
 static void print_names(yajl_val json)
@@ -54,12 +54,12 @@ static ExitStatus tables(const Arguments *arguments)
         return command_fail(STATUS_FAILURE, fault);
 
     const char *table = arguments_operand(arguments, 1);
-    bool as_json = arguments_truth(arguments, "json");
+    bool as_json = arguments_boolean(arguments, "json");
     g_autoptr(Request) request =
         client_request(client, "GET", table ? "/v1/tables/%s" : "/v1/tables", table);
     request_set_flags(request, arguments);
     g_autoptr(Reply) reply = client_send(client, request);
-    ExitStatus status = summary_conclude(reply, as_json);
+    ExitStatus status = summary_print_reply(reply, as_json);
     if (status == STATUS_SUCCESS && !as_json)
         (table ? print_description : print_names)(reply_json(reply));
     return status;

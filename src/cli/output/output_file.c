@@ -11,7 +11,7 @@
 
 struct OutputFile {
     char *path;
-    char *stand_in; /* where the content waits while `path` is still an input; or NULL */
+    char *temporary_path; /* where the content waits while `path` is still an input; or NULL */
     int descriptor;
     gzFile stream; /* NULL until the first write */
     bool has_old_content;
@@ -24,7 +24,7 @@ static bool identify(const char *path, struct stat *status)
     return result == 0 && S_ISREG(status->st_mode);
 }
 
-bool is_same_file(const char *path, const char *other)
+bool paths_are_same_file(const char *path, const char *other)
 {
     struct stat one;
     struct stat two;
@@ -43,9 +43,10 @@ static int open_descriptor(OutputFile *file, const char *const *inputs)
     if (g_str_equal(file->path, "-"))
         return dup(STDOUT_FILENO);
     for (struct stat status; *inputs; inputs++) {
-        if (is_same_file(file->path, *inputs) && identify(file->path, &status)) {
-            file->stand_in = g_strconcat(file->path, ".XXXXXX", NULL);
-            return g_mkstemp_full(file->stand_in, O_WRONLY | O_CLOEXEC, (int)status.st_mode & 0666);
+        if (paths_are_same_file(file->path, *inputs) && identify(file->path, &status)) {
+            file->temporary_path = g_strconcat(file->path, ".XXXXXX", NULL);
+            return g_mkstemp_full(file->temporary_path, O_WRONLY | O_CLOEXEC,
+                                  (int)status.st_mode & 0666);
         }
     }
     file->has_old_content = g_file_test(file->path, G_FILE_TEST_IS_REGULAR);
@@ -55,7 +56,7 @@ static int open_descriptor(OutputFile *file, const char *const *inputs)
 static void output_file_free(OutputFile *file)
 {
     g_free(file->path);
-    g_free(file->stand_in);
+    g_free(file->temporary_path);
     g_free(file);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OutputFile, output_file_free)
@@ -105,14 +106,15 @@ bool output_file_close(OutputFile *taken, bool inputs_are_done, Fault **fault)
         close(file->descriptor);
     else if (gzclose(file->stream) != Z_OK)
         return fail_to_write(file->path, fault);
-    if (!file->stand_in)
+    if (!file->temporary_path)
         return true;
     if (inputs_are_done)
-        return rename(file->stand_in, file->path) == 0 || fail_to_write(file->path, fault);
+        return rename(file->temporary_path, file->path) == 0 || fail_to_write(file->path, fault);
 
     if (file->is_empty)
-        unlink(file->stand_in);
+        unlink(file->temporary_path);
     else
-        say("%s is left as it was, and its replacement so far is %s", file->path, file->stand_in);
+        say("%s is left as it was, and its replacement so far is %s", file->path,
+            file->temporary_path);
     return true;
 }

@@ -21,4 +21,4 @@ bool output_file_flush(OutputFile *file, Fault **fault);
 /* Frees the file. An input is replaced only if `inputs_are_done` with. */
 bool output_file_close(OutputFile *file, bool inputs_are_done, Fault **fault);
 
-bool is_same_file(const char *path, const char *other);
+bool paths_are_same_file(const char *path, const char *other);

@@ -13,7 +13,7 @@ typedef struct {
     const Client *client;
     const Request *request;
     const char *label;
-} Watch;
+} ProgressWatch;
 
 bool progress_is_due(Progress *progress)
 {
@@ -30,13 +30,13 @@ static void progress_draw(const char *label, const char *stage, int64_t bytes, i
     g_autofree char *size = g_format_size((guint64)total);
     bytes = CLAMP(bytes, 0, total);
     g_autofree char *bar = g_strnfill((gsize)(bytes * BAR_WIDTH / total), '#');
-    say_in_passing("%s [%-*s] %3d%% of %s  %s", stage, BAR_WIDTH, bar, (int)(bytes * 100 / total),
-                   size, label);
+    show_status_line("%s [%-*s] %3d%% of %s  %s", stage, BAR_WIDTH, bar, (int)(bytes * 100 / total),
+                     size, label);
 }
 
 static bool show(void *context, int64_t sent)
 {
-    Watch *watch = context;
+    ProgressWatch *watch = context;
     int64_t total = watch->request->body.size;
     if (total == 0 || !progress_is_due(&watch->progress))
         return true;
@@ -56,11 +56,11 @@ static bool show(void *context, int64_t sent)
 Reply *progress_send(const Client *client, const Request *request, const char *label)
 {
     Request watched = *request;
-    Watch watch = { .client = client, .request = &watched, .label = label };
+    ProgressWatch watch = { .client = client, .request = &watched, .label = label };
     watched.tick = show;
     watched.context = &watch;
 
     Reply *reply = client_send(client, &watched);
-    unsay();
+    clear_status_line();
     return reply;
 }

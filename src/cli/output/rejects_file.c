@@ -2,16 +2,16 @@
 
 #include <sys/stat.h>
 
-#include "src/cli/client/records.h"
 #include "src/cli/command.h"
 #include "src/cli/output/output_file.h"
+#include "src/pipeline/records.h"
 
 typedef struct {
     OutputFile *output;
     char *path;
     char *layout; /* format and prologue; NULL while the part is empty */
     char *epilogue;
-} Part;
+} RejectsPart;
 
 struct RejectsFile {
     const char *path;
@@ -45,23 +45,24 @@ static char *next_path(RejectsFile *file)
     }
 }
 
-static Part *open_part(RejectsFile *file, Fault **fault)
+static RejectsPart *open_part(RejectsFile *file, Fault **fault)
 {
     g_autofree char *path = next_path(file);
     OutputFile *output = output_file_open(path, file->inputs, fault);
     if (!output)
         return NULL;
-    Part part = { output, g_steal_pointer(&path) };
+    RejectsPart part = { output, g_steal_pointer(&path) };
     g_array_append_val(file->parts, part);
-    return &g_array_index(file->parts, Part, file->parts->len - 1);
+    return &g_array_index(file->parts, RejectsPart, file->parts->len - 1);
 }
 
 RejectsFile *rejects_file_open(const char *path, const char *const *inputs, bool keeps_earlier,
                                Fault **fault)
 {
     RejectsFile *file = g_new(RejectsFile, 1);
-    *file = (RejectsFile){ path, inputs, g_array_new(false, false, sizeof(Part)), keeps_earlier };
-    const Part *first = open_part(file, fault);
+    *file = (RejectsFile){ path, inputs, g_array_new(false, false, sizeof(RejectsPart)),
+                           keeps_earlier };
+    const RejectsPart *first = open_part(file, fault);
     if (!first) {
         rejects_file_close(file, false, NULL);
         return NULL;
@@ -71,10 +72,10 @@ RejectsFile *rejects_file_open(const char *path, const char *const *inputs, bool
     return file;
 }
 
-static Part *part_for(RejectsFile *file, const char *layout, Fault **fault)
+static RejectsPart *part_for(RejectsFile *file, const char *layout, Fault **fault)
 {
     for (guint i = 0; i < file->parts->len; i++) {
-        Part *part = &g_array_index(file->parts, Part, i);
+        RejectsPart *part = &g_array_index(file->parts, RejectsPart, i);
         if (!part->layout || g_str_equal(part->layout, layout))
             return part;
     }
@@ -98,14 +99,15 @@ bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format,
 {
     /* An earlier run's rejects must not pass for this one's. */
     if (member_integer(reply_json(reply), "rejected") == 0)
-        return output_file_write(g_array_index(file->parts, Part, 0).output, span_of(""), fault);
+        return output_file_write(g_array_index(file->parts, RejectsPart, 0).output, span_of(""),
+                                 fault);
 
     const char *prologue = member_text(reply_json(reply), "source_prologue");
     g_autofree char *layout = g_strconcat(format_proper_name(format), "\n", prologue, NULL);
-    Part *part = part_for(file, layout, fault);
+    RejectsPart *part = part_for(file, layout, fault);
     if (!part)
         return false;
-    if (part != &g_array_index(file->parts, Part, 0))
+    if (part != &g_array_index(file->parts, RejectsPart, 0))
         *path = part->path;
     if (!part->layout) {
         part->layout = g_steal_pointer(&layout);
@@ -113,7 +115,7 @@ bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format,
         if (prologue && !output_file_write(part->output, span_of(prologue), fault))
             return false;
     }
-    return records_visit(reply_list(reply, LIST_REJECTS), write_source, part->output, fault) &&
+    return records_for_each(reply_list(reply, LIST_REJECTS), write_source, part->output, fault) &&
            output_file_flush(part->output, fault);
 }
 
@@ -121,7 +123,7 @@ bool rejects_file_close(RejectsFile *file, bool inputs_are_done, Fault **fault)
 {
     bool closed = true;
     for (guint i = 0; i < file->parts->len; i++) {
-        Part *part = &g_array_index(file->parts, Part, i);
+        RejectsPart *part = &g_array_index(file->parts, RejectsPart, i);
         if (part->epilogue)
             closed &= output_file_write(part->output, span_of(part->epilogue), fault);
         closed &= output_file_close(part->output, inputs_are_done && closed, fault);

@@ -1,7 +1,7 @@
 /* Refused records in their input's format, fit to be mended and sent again. */
 #pragma once
 
-#include "src/cli/client/reply.h"
+#include "src/pipeline/reply.h"
 
 typedef struct RejectsFile RejectsFile;
 

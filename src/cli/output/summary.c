@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "src/cli/client/records.h"
 #include "src/cli/output/grid.h"
+#include "src/pipeline/records.h"
 #include "src/write/options.h"
 
 enum {
@@ -40,7 +40,7 @@ static void say_hint_with_flags(const char *hint)
 }
 
 /* `cause` is an error or a reject. */
-static void say_cause(yajl_val cause, const Origin *origin, const char *verdict)
+static void say_cause(yajl_val cause, const InputOrigin *origin, const char *verdict)
 {
     g_autoptr(GString) place = g_string_new(origin->name);
     int64_t line = member_integer(cause, "line");
@@ -60,7 +60,7 @@ static void say_cause(yajl_val cause, const Origin *origin, const char *verdict)
     say("%s%s", place->str, message);
 }
 
-void summary_say_error(const Reply *reply, const Origin *origin)
+void summary_print_error(const Reply *reply, const InputOrigin *origin)
 {
     yajl_val error = member_of(reply_json(reply), "error");
     if (!error)
@@ -73,12 +73,12 @@ void summary_say_error(const Reply *reply, const Origin *origin)
         say_hint("%s", hint);
 }
 
-static bool is_news(GHashTable *said, const char *text)
+static bool is_first_mention(GHashTable *said, const char *text)
 {
     return g_hash_table_size(said) < MOST_WARNINGS && g_hash_table_add(said, g_strdup(text));
 }
 
-void summary_say_warnings(const Reply *reply, const Origin *origin, GHashTable *said)
+void summary_print_warnings(const Reply *reply, const InputOrigin *origin, GHashTable *said)
 {
     yajl_val json = reply_json(reply);
     g_autofree char *place =
@@ -87,7 +87,7 @@ void summary_say_warnings(const Reply *reply, const Origin *origin, GHashTable *
     g_autoptr(GString) fields = g_string_new(NULL);
     for (size_t i = 0; i < member_length(json, "ignored_fields"); i++) {
         const char *name = member_element(json, "ignored_fields", i)->u.string;
-        if (is_news(said, name))
+        if (is_first_mention(said, name))
             g_string_append_printf(fields, "%s%s", fields->len ? ", " : "",
                                    excerpt(span_of(name)).text);
     }
@@ -96,42 +96,42 @@ void summary_say_warnings(const Reply *reply, const Origin *origin, GHashTable *
 
     for (size_t i = 0; i < member_length(json, "warnings"); i++) {
         const char *warning = member_element(json, "warnings", i)->u.string;
-        if (is_news(said, warning))
+        if (is_first_mention(said, warning))
             say("%swarning: %s", place, warning);
     }
 }
 
 typedef struct {
-    const Origin *origin;
+    const InputOrigin *origin;
     char *last_hint;
     int64_t count;
-} Shown;
+} RejectPrinter;
 
 static bool say_reject(void *context, const Record *reject, G_GNUC_UNUSED Fault **fault)
 {
-    Shown *shown = context;
+    RejectPrinter *printer = context;
     g_autofree char *text = g_strndup(reject->source.data, reject->source.size);
     yajl_val cause = yajl_tree_parse(text, NULL, 0);
     if (!cause)
         return false;
 
-    say_cause(cause, shown->origin, "rejected: ");
+    say_cause(cause, printer->origin, "rejected: ");
     const char *hint = member_text(cause, "hint");
-    if (hint && g_strcmp0(hint, shown->last_hint) != 0) {
+    if (hint && g_strcmp0(hint, printer->last_hint) != 0) {
         say_hint_with_flags(hint);
-        g_free(shown->last_hint);
-        shown->last_hint = g_strdup(hint);
+        g_free(printer->last_hint);
+        printer->last_hint = g_strdup(hint);
     }
     yajl_tree_free(cause);
-    return ++shown->count < REJECTS_SHOWN;
+    return ++printer->count < REJECTS_SHOWN;
 }
 
-void summary_say_rejects(const Reply *reply, const Origin *origin)
+void summary_print_rejects(const Reply *reply, const InputOrigin *origin)
 {
-    Shown shown = { origin };
-    records_visit(reply_list(reply, LIST_REJECTS), say_reject, &shown, NULL);
-    g_free(shown.last_hint);
-    int64_t rest = reply_counts(reply).rejected - shown.count;
+    RejectPrinter printer = { origin };
+    records_for_each(reply_list(reply, LIST_REJECTS), say_reject, &printer, NULL);
+    g_free(printer.last_hint);
+    int64_t rest = reply_counts(reply).rejected - printer.count;
     if (rest > 0)
         say("and %" PRId64 " more reject%s", rest, plural(rest));
 }
@@ -173,7 +173,7 @@ Counts reply_counts(const Reply *reply)
                      member_integer(json, "rejected") };
 }
 
-char *summary_counts(Counts counts)
+char *summary_format_counts(Counts counts)
 {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%" PRId64 " written", counts.written);
@@ -184,10 +184,10 @@ char *summary_counts(Counts counts)
     return g_string_free(text, false);
 }
 
-ExitStatus summary_conclude(const Reply *reply, bool as_json)
+ExitStatus summary_print_reply(const Reply *reply, bool as_json)
 {
     g_autoptr(Fault) fault = NULL;
-    summary_say_error(reply, &(Origin){ NULL });
+    summary_print_error(reply, &(InputOrigin){ NULL });
     if (as_json && !reply_print(reply, stdout, &fault))
         return command_fail(STATUS_FAILURE, fault);
     return reply_exit_status(reply);

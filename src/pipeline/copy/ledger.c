@@ -94,7 +94,7 @@ bool ledger_copy_read(LedgerCopy *copy, Endpoint *from, const GPtrArray *items,
         say("warning: the ledger is not copied: %s", difference->message);
         return true;
     }
-    copy->entries = spool_new(&command_spool_space);
+    copy->entries = spool_new(&unlimited_spool_space);
     return read_entries(from, reply_json(copy->ledger), copy->entries, fault) ||
            blame_ledger(fault);
 }

@@ -87,10 +87,10 @@ static void show_progress(RowTransfer *transfer)
     if (!progress_is_due(&transfer->progress))
         return;
     if (item->source_rows == SIZE_UNKNOWN)
-        say_in_passing("%s: %" PRId64 " rows", item->name, (int64_t)transfer->written);
+        show_status_line("%s: %" PRId64 " rows", item->name, (int64_t)transfer->written);
     else
-        say_in_passing("%s: %" PRId64 " of %" PRId64 " rows", item->name,
-                       (int64_t)transfer->written, item->source_rows);
+        show_status_line("%s: %" PRId64 " of %" PRId64 " rows", item->name,
+                         (int64_t)transfer->written, item->source_rows);
 }
 
 static bool wait_for_rows(void *context, G_GNUC_UNUSED int64_t sent)
@@ -138,7 +138,7 @@ bool copy_rows(TableCopy *item, Endpoint *from, const Arguments *arguments, bool
         start_piece(&transfer, transfer.arriving->len);
         finish_piece(&transfer);
     }
-    unsay();
+    clear_status_line();
     g_string_free(transfer.arriving, true);
     g_string_free(transfer.piece, true);
 

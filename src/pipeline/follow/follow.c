@@ -8,8 +8,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "src/cli/client/input_file.h"
-#include "src/cli/cmd/delivery.h"
+#include "src/cli/cmd/write_command.h"
+#include "src/cli/input_file.h"
 #include "src/pipeline/follow/framer.h"
 #include "src/pipeline/follow/preamble.h"
 
@@ -38,7 +38,7 @@ const Option follow_flags[] = {
 typedef struct {
     FollowFlags flags;
     WriteOptions options;
-    Delivery *delivery;
+    WriteCommand *command;
     Request *request;
     Reply *defaults; /* the pool's, from which `options` borrows */
     int input;
@@ -52,7 +52,7 @@ typedef struct {
     Framer framer; /* over what follows the header */
     gint64 due_at; /* 0 while there is no whole record */
 
-    Origin origin;
+    InputOrigin origin;
     int64_t header_lines;
     Counts total;
 } Follower;
@@ -88,7 +88,7 @@ static void seek_header(Follower *follower)
 {
     Span text = { follower->text->str, follower->framer.whole };
     g_autoptr(GHashTable) expected =
-        preamble_expected_fields(delivery_client(follower->delivery), follower->request);
+        preamble_expected_fields(write_command_session(follower->command), follower->request);
     int64_t line =
         preamble_first_record(text, &follower->options.input, expected, follower->is_ending);
     /* What is left at the end is for the server to judge, as it may be no header at all. */
@@ -122,8 +122,9 @@ static ExitStatus send_batch(Follower *follower, size_t size)
         request_set_integer(request, "max_errors",
                             follower->options.max_errors - follower->total.rejected);
 
-    g_autoptr(Reply) reply = client_send(delivery_client(follower->delivery), request);
-    ExitStatus status = delivery_take_reply(follower->delivery, request, reply, &follower->origin);
+    g_autoptr(Reply) reply = client_send(write_command_session(follower->command), request);
+    ExitStatus status =
+        write_command_handle_reply(follower->command, request, reply, &follower->origin);
     Counts counts = reply_counts(reply);
     follower->total.written += counts.written;
     follower->total.skipped += counts.skipped;
@@ -248,14 +249,15 @@ static ExitStatus check_flags(const Arguments *arguments, const Follower *follow
     for (const char *const *name = clashing; *name; name++) {
         g_autofree char *spelling = flag_spelling(*name);
         if (arguments_value(arguments, *name))
-            return command_misused("--follow makes its own requests, so %s cannot apply", spelling);
+            return command_usage_error("--follow makes its own requests, so %s cannot apply",
+                                       spelling);
     }
     if (follower->options.skip > 0)
-        return command_misused("--follow makes its own requests, so --skip cannot apply");
+        return command_usage_error("--follow makes its own requests, so --skip cannot apply");
     if (inputs[1])
-        return command_misused("--follow reads one stream");
+        return command_usage_error("--follow reads one stream");
     if (follower->flags.flush_interval == NO_LIMIT)
-        return command_misused("--flush-interval needs a limit");
+        return command_usage_error("--flush-interval needs a limit");
     g_autoptr(Fault) fault = NULL;
     if (!check_input_options(follower, &fault))
         return command_fail(STATUS_USAGE, fault);
@@ -290,15 +292,15 @@ static bool adopt_defaults(Follower *follower, Fault **fault)
 /* The stream has to be cut as the server will read it, which the pool's defaults have a say in. */
 static ExitStatus prepare_framing(Follower *follower)
 {
-    const Client *client = delivery_client(follower->delivery);
+    const Client *client = write_command_session(follower->command);
     g_autoptr(Request) question = client_request(client, "GET", "/v1/defaults", NULL);
-    question->patience = follower->request->patience;
+    question->retry_for = follower->request->retry_for;
     question->tick = check_signals;
     question->context = follower;
     follower->defaults = client_send(client, question);
     if (reply_outcome(follower->defaults) != OUTCOME_SUCCESS) {
-        ExitStatus status =
-            delivery_take_reply(follower->delivery, question, follower->defaults, &(Origin){ 0 });
+        ExitStatus status = write_command_handle_reply(follower->command, question,
+                                                       follower->defaults, &(InputOrigin){ 0 });
         return status == STATUS_RETRY ? give_up(follower) : status;
     }
 
@@ -316,13 +318,13 @@ static ExitStatus follow(Follower *follower, const Arguments *arguments,
 {
     g_autoptr(GString) text = g_string_new(NULL);
     follower->text = text;
-    g_autoptr(Request) request = delivery_request(follower->delivery, destination->path, path);
+    g_autoptr(Request) request = write_command_request(follower->command, destination->path, path);
     follower->request = request;
     request_set(request, destination->option, destination->value);
     request->tick = check_signals;
     request->context = follower;
     if (!arguments_value(arguments, "retry_for"))
-        request->patience = NO_LIMIT;
+        request->retry_for = NO_LIMIT;
     /* Then a bad record stops the stream at itself, wherever the batches happened to be cut. */
     if (!arguments_value(arguments, "on_error"))
         request_set(request, "on_error", "commit");
@@ -331,9 +333,9 @@ static ExitStatus follow(Follower *follower, const Arguments *arguments,
     if (status == STATUS_SUCCESS)
         status = read_and_flush(follower);
     g_clear_pointer(&follower->defaults, reply_free);
-    g_autofree char *counts = summary_counts(follower->total);
-    delivery_tell(follower->delivery, "%s: %s%s", follower->origin.name, counts,
-                  status == STATUS_SUCCESS ? "" : " before it stopped");
+    g_autofree char *counts = summary_format_counts(follower->total);
+    write_command_print(follower->command, "%s: %s%s", follower->origin.name, counts,
+                        status == STATUS_SUCCESS ? "" : " before it stopped");
     return status == STATUS_SUCCESS && follower->total.rejected > 0 ? STATUS_REJECTS : status;
 }
 
@@ -357,10 +359,11 @@ ExitStatus follow_stream(const Arguments *arguments, const Destination *destinat
         say("%s is read to its end; to go on as it grows, pipe it through tail -F", inputs[0]);
 
     follower.signals = open_signal_fd();
-    follower.delivery = delivery_new(arguments, inputs, &fault);
-    status = follower.delivery ? delivery_finish(follower.delivery, follow(&follower, arguments,
-                                                                           destination, inputs[0]))
-                               : command_fail(STATUS_FAILURE, fault);
+    follower.command = write_command_new(arguments, inputs, &fault);
+    status = follower.command
+                 ? write_command_finish(follower.command,
+                                        follow(&follower, arguments, destination, inputs[0]))
+                 : command_fail(STATUS_FAILURE, fault);
     close(follower.signals);
     close(follower.input);
     return status;

@@ -1,6 +1,6 @@
 #include "src/pipeline/follow/preamble.h"
 
-#include "src/cli/client/records.h"
+#include "src/pipeline/records.h"
 
 enum {
     MAX_PREAMBLE_LINES = 20
@@ -15,7 +15,7 @@ GHashTable *preamble_expected_fields(const Client *client, const Request *write)
     g_autoptr(Request) request = client_request(client, "GET", "/v1/tables/%s", table);
     request_set(request, "schema", request_get(write, "schema"));
     request_set(request, "catalog", request_get(write, "catalog"));
-    request->patience = write->patience;
+    request->retry_for = write->retry_for;
     request->tick = write->tick;
     request->context = write->context;
     g_autoptr(Reply) reply = client_send(client, request);
@@ -51,7 +51,7 @@ static bool names_any(const Shape *shape, GHashTable *fields)
 int64_t preamble_first_record(Span text, const InputOptions *options, GHashTable *expected_fields,
                               bool text_is_all)
 {
-    g_autoptr(Spool) body = spool_new(&command_spool_space);
+    g_autoptr(Spool) body = spool_new(&unlimited_spool_space);
     Input input = { body, false, options, &no_input_limits, expected_fields };
     g_autoptr(Reader) reader = spool_append(body, text, NULL) ? reader_new(&input, NULL) : NULL;
     g_autoptr(Chunk) chunk = chunk_new();

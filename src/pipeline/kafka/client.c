@@ -2,8 +2,8 @@
 
 #include <syslog.h>
 
-#include "src/cli/client/input_file.h"
 #include "src/cli/command.h"
+#include "src/cli/input_file.h"
 
 typedef struct {
     const char *name;

@@ -266,12 +266,12 @@ static void report(Consumer *consumer, gint64 now)
     if (!consumer->has_joined || interval == NO_LIMIT || now < consumer->report_at)
         return;
     consumer->report_at = now + (is_terminal ? MIN(interval, G_TIME_SPAN_SECOND) : interval);
-    g_autofree char *counts = summary_counts(message_writer_counts(consumer->writer));
+    g_autofree char *counts = summary_format_counts(message_writer_counts(consumer->writer));
     g_autofree char *previous = consumer->latest_report;
     consumer->latest_report =
         g_strdup_printf("%s; lag %" PRId64, counts, sum_progress(consumer).lag);
     if (is_terminal)
-        say_in_passing("%s", consumer->latest_report);
+        show_status_line("%s", consumer->latest_report);
     else if (previous && !g_str_equal(previous, consumer->latest_report))
         say("%s", consumer->latest_report);
 }

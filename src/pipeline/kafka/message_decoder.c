@@ -1,6 +1,6 @@
 #include "src/pipeline/kafka/message_decoder.h"
 
-#include "src/cli/client/input_file.h"
+#include "src/cli/input_file.h"
 #include "src/core/json.h"
 #include "src/pipeline/kafka/schema_registry.h"
 #include "src/record/avro/datum.h"

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "src/cli/client/client.h"
-#include "src/cli/client/records.h"
 #include "src/cli/output/summary.h"
 #include "src/pipeline/kafka/dead_letters.h"
 #include "src/pipeline/kafka/message_decoder.h"
+#include "src/pipeline/records.h"
 
 enum {
     MAX_BODY_SIZE = 8 * 1024 * 1024
@@ -233,7 +233,7 @@ static Reply *send_allowing_rejects(MessageRun *run, Fault **fault)
         return NULL;
     const char *id = member_text(reply_json(begun), "transaction");
     g_autoptr(Reply) reply = send_records(run, id, fault);
-    if (reply && records_visit(reply_list(reply, LIST_REJECTS), add_dead_letter, run, fault) &&
+    if (reply && records_for_each(reply_list(reply, LIST_REJECTS), add_dead_letter, run, fault) &&
         dead_letters_flush(writer->dead_letters, fault))
         return end_transaction(writer, id, "/v1/transactions/%s/commit", fault)
                    ? g_steal_pointer(&reply)
@@ -268,7 +268,8 @@ static bool write_run(MessageRun *run, bool allows_rejects, Fault **fault)
     run->watermark->position = run->end;
     run->watermark->fingerprint = run->fingerprint;
     run->watermark->had_rejects = counts.rejected > 0;
-    summary_say_warnings(reply, &(Origin){ run->watermark->tenant.text }, writer->warnings_said);
+    summary_print_warnings(reply, &(InputOrigin){ run->watermark->tenant.text },
+                           writer->warnings_said);
     return true;
 }
 

@@ -1,4 +1,4 @@
-#include "src/cli/client/records.h"
+#include "src/pipeline/records.h"
 
 #include <unistd.h>
 
@@ -11,7 +11,7 @@ enum {
 
 const InputLimits no_input_limits = { NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT };
 
-bool records_visit(const Spool *json, RecordVisitor *visit, void *context, Fault **fault)
+bool records_for_each(const Spool *json, RecordVisitor *visit, void *context, Fault **fault)
 {
     if (!json)
         return true;
@@ -46,29 +46,29 @@ Span record_field(const Record *record, const char *name)
 typedef struct {
     Grid *grid;
     GString *signature; /* of the shape whose names head the grid */
-} Listing;
+} RecordGrid;
 
-static void start_grid(Listing *listing, const Shape *shape)
+static void start_grid(RecordGrid *table, const Shape *shape)
 {
-    g_clear_pointer(&listing->grid, grid_finish);
+    g_clear_pointer(&table->grid, grid_finish);
     g_autofree const char **names = g_new0(const char *, shape->count + 1);
     memcpy(names, shape->names, shape->count * sizeof *names);
-    listing->grid = grid_new(names);
-    g_string_truncate(listing->signature, 0);
-    g_string_append_len(listing->signature, shape->signature.data, (gssize)shape->signature.size);
+    table->grid = grid_new(names);
+    g_string_truncate(table->signature, 0);
+    g_string_append_len(table->signature, shape->signature.data, (gssize)shape->signature.size);
 }
 
 static bool add_to_grid(void *context, const Record *record, G_GNUC_UNUSED Fault **fault)
 {
-    Listing *listing = context;
+    RecordGrid *table = context;
     if (record->shape->count == 0)
         return true;
-    Span signature = { listing->signature->str, listing->signature->len };
-    if (!listing->grid || !span_equal(signature, record->shape->signature))
-        start_grid(listing, record->shape);
+    Span signature = { table->signature->str, table->signature->len };
+    if (!table->grid || !span_equal(signature, record->shape->signature))
+        start_grid(table, record->shape);
     for (guint i = 0; i < record->shape->count; i++) {
         Value value = record->values[i];
-        grid_add(listing->grid, value.kind == VALUE_NULL ? span_of("NULL") : value_span(value),
+        grid_add(table->grid, value.kind == VALUE_NULL ? span_of("NULL") : value_span(value),
                  value.kind == VALUE_NUMBER);
     }
     return true;
@@ -85,14 +85,14 @@ static bool print_line(G_GNUC_UNUSED void *context, const Record *record,
 bool records_print_table(const Spool *json, Fault **fault)
 {
     g_autoptr(GString) signature = g_string_new(NULL);
-    Listing listing = { .signature = signature };
-    bool printed = records_visit(json, add_to_grid, &listing, fault);
-    g_clear_pointer(&listing.grid, grid_finish);
+    RecordGrid table = { .signature = signature };
+    bool printed = records_for_each(json, add_to_grid, &table, fault);
+    g_clear_pointer(&table.grid, grid_finish);
     return printed;
 }
 
 bool records_print(const Spool *json, Fault **fault)
 {
     return isatty(STDOUT_FILENO) ? records_print_table(json, fault)
-                                 : records_visit(json, print_line, NULL, fault);
+                                 : records_for_each(json, print_line, NULL, fault);
 }

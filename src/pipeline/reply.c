@@ -1,4 +1,4 @@
-#include "src/cli/client/reply.h"
+#include "src/pipeline/reply.h"
 
 #include "src/cli/client/request.h"
 #include "src/core/json.h"
@@ -54,7 +54,7 @@ static void open_list_if_named(Reply *reply)
 {
     for (ReplyList list = 0; list < LIST_COUNT; list++) {
         if (!reply->lists[list] && g_str_has_suffix(reply->text->str, list_keys[list])) {
-            reply->open_list = reply->lists[list] = spool_new(&command_spool_space);
+            reply->open_list = reply->lists[list] = spool_new(&unlimited_spool_space);
             g_string_append_c(reply->text, PLACE_OF(list));
         }
     }
@@ -94,7 +94,7 @@ bool reply_finish(Reply *reply, Fault **fault)
                      excerpt(span_of(text->str)).text);
 }
 
-Reply *reply_made_up(Outcome outcome, const Fault *fault)
+Reply *reply_from_outcome(Outcome outcome, const Fault *fault)
 {
     Reply *reply = reply_new();
     g_string_append_c(reply->text, '{');

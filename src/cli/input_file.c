@@ -1,4 +1,4 @@
-#include "src/cli/client/input_file.h"
+#include "src/cli/input_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,7 +68,7 @@ char *read_text_file(const char *path, Fault **fault)
 static bool copy_to_spool(InputFile *input, Fault **fault)
 {
     g_autofree char *buffer = g_malloc(PIPE_CAPACITY);
-    input->copy = spool_new(&command_spool_space);
+    input->copy = spool_new(&unlimited_spool_space);
     for (;;) {
         ssize_t count = TEMP_FAILURE_RETRY(read(input->file, buffer, PIPE_CAPACITY));
         if (count <= 0)

@@ -18,7 +18,7 @@ bool reply_finish(Reply *reply, Fault **fault);
 
 /* For a request that the server did not answer, or whose rows went elsewhere; `fault` may be NULL.
  */
-Reply *reply_made_up(Outcome outcome, const Fault *fault);
+Reply *reply_from_outcome(Outcome outcome, const Fault *fault);
 
 Outcome reply_outcome(const Reply *reply);
 ExitStatus reply_exit_status(const Reply *reply);

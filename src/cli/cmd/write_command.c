@@ -1,0 +1,216 @@
+#include "src/cli/cmd/write_command.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "src/cli/cmd/advice.h"
+#include "src/cli/input_file.h"
+#include "src/cli/output/output_file.h"
+#include "src/cli/output/rejects_file.h"
+#include "src/pipeline/records.h"
+
+#define RETRY_FOR_WITHOUT_KEY (2 * G_TIME_SPAN_SECOND)
+#define RETRY_FOR_WITH_KEY (5 * G_TIME_SPAN_MINUTE)
+
+struct WriteCommand {
+    const Arguments *arguments;
+    WriteFlags flags;
+    bool as_json;
+    bool is_dry_run;
+    bool prints_data;
+    Client *client;
+    RejectsFile *rejects; /* these two may be NULL */
+    OutputFile *returned;
+    GHashTable *warnings_said;
+    bool lacks_rejects;
+};
+
+#define AT(field) offsetof(WriteFlags, field)
+
+const Option write_flags[] = {
+    { "rejects", OPTION_TEXT, AT(rejects), NULL,
+      "save the records that --max-errors lets be refused, in the input's format, to mend and "
+      "send again",
+      .placeholder = "FILE" },
+    { "returned", OPTION_TEXT, AT(returned), NULL,
+      "save returned rows there, as NDJSON, instead of printing them", .placeholder = "FILE" },
+    { "idempotency_key", OPTION_TEXT, AT(idempotency_key), NULL,
+      "take effect once, however often this command is run or has to try", .placeholder = "KEY" },
+    { "retry_for", OPTION_DURATION, AT(retry_for), NULL,
+      "how long to go on trying, where that is safe; -1 for ever (default: 2s, or 5min with a "
+      "key)" },
+    { NULL },
+};
+
+/* It travels as a header, which would lose spaces at its ends and cannot hold a line break. */
+static bool check_key(const char *key, Fault **fault)
+{
+    bool is_fit = *key && *key != ' ' && !g_str_has_suffix(key, " ");
+    for (const char *at = key; *at; at++)
+        is_fit &= !g_ascii_iscntrl(*at);
+    return is_fit || fault_set(fault, FAULT_BAD_REQUEST,
+                               "an idempotency key cannot be empty, hold control characters, or "
+                               "start or end with a space");
+}
+
+static bool open_outputs(WriteCommand *command, const char *const *inputs, Fault **fault)
+{
+    const char *rejects = command->flags.rejects;
+    const char *returned = command->flags.returned;
+    /* A stream cannot be read again, so the rejects of an earlier run may be the only copy. */
+    bool keeps_earlier = arguments_boolean(command->arguments, "follow");
+    if (rejects && !(command->rejects = rejects_file_open(rejects, inputs, keeps_earlier, fault)))
+        return false;
+    if (rejects && returned && paths_are_same_file(rejects, returned))
+        return fault_set(fault, FAULT_BAD_REQUEST, "--rejects and --returned name the same file");
+    return !returned || (command->returned = output_file_open(returned, inputs, fault));
+}
+
+static bool prepare(WriteCommand *command, const char *const *inputs, Fault **fault)
+{
+    if (command->flags.idempotency_key && !check_key(command->flags.idempotency_key, fault))
+        return false;
+    for (const char *const *input = inputs; *input; input++) {
+        if (!input_file_check(*input, fault))
+            return false;
+    }
+    const char *database = arguments_operand(command->arguments, 0);
+    command->client = client_new(command->arguments, database, fault);
+    return command->client && open_outputs(command, inputs, fault);
+}
+
+WriteCommand *write_command_new(const Arguments *arguments, const char *const *inputs,
+                                Fault **fault)
+{
+    WriteCommand *command = g_new0(WriteCommand, 1);
+    WriteFlags *flags = &command->flags;
+    arguments_fill(arguments, write_flags, flags);
+    if (!arguments_value(arguments, "retry_for"))
+        flags->retry_for = flags->idempotency_key ? RETRY_FOR_WITH_KEY : RETRY_FOR_WITHOUT_KEY;
+
+    command->arguments = arguments;
+    command->as_json = arguments_boolean(arguments, "json");
+    command->prints_data = !g_strcmp0(flags->rejects, "-") || !g_strcmp0(flags->returned, "-");
+    command->warnings_said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (prepare(command, inputs, fault))
+        return command;
+    write_command_finish(command, STATUS_FAILURE);
+    return NULL;
+}
+
+ExitStatus write_command_finish(WriteCommand *command, ExitStatus status)
+{
+    g_autoptr(Fault) fault = NULL;
+    bool inputs_are_done = (status == STATUS_SUCCESS || status == STATUS_REJECTS) &&
+                           !command->is_dry_run && !command->lacks_rejects;
+    if (command->rejects)
+        rejects_file_close(command->rejects, inputs_are_done, &fault);
+    if (command->returned)
+        output_file_close(command->returned, inputs_are_done, &fault);
+    g_clear_pointer(&command->client, client_free);
+    g_hash_table_unref(command->warnings_said);
+    g_free(command);
+    return fault && status != STATUS_PARTIAL ? command_fail(STATUS_PARTIAL, fault) : status;
+}
+
+const Client *write_command_session(const WriteCommand *command)
+{
+    return command->client;
+}
+
+Request *write_command_request(const WriteCommand *command, const char *path, const char *input)
+{
+    Request *request = client_request(command->client, "POST", path, NULL);
+    request->idempotency_key = command->flags.idempotency_key;
+    request->retry_for = command->flags.retry_for;
+    request_set(request, "format", input ? format_for_file_name(input) : NULL);
+    request_set_flags(request, command->arguments);
+    if (command->rejects)
+        request_set(request, "reject_source", "true");
+    return request;
+}
+
+void write_command_print(const WriteCommand *command, const char *format, ...)
+{
+    if (command->as_json)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    fflush(stdout);
+    fprintf(command->prints_data ? stderr : stdout, "%s\n", line);
+}
+
+static bool count_record(void *count, G_GNUC_UNUSED const Record *record,
+                         G_GNUC_UNUSED Fault **fault)
+{
+    ++*(int64_t *)count;
+    return true;
+}
+
+static bool save_rejects(WriteCommand *command, const Request *request, const Reply *reply,
+                         Fault **fault)
+{
+    const char *path = NULL;
+    if (!rejects_file_add(command->rejects, reply, request_get(request, "format"), &path, fault))
+        return false;
+    if (path)
+        say("these rejects have another header or format, and are in %s", path);
+
+    /* The ledger keeps only the first rejects of a request. */
+    int64_t listed = 0;
+    records_for_each(reply_list(reply, LIST_REJECTS), count_record, &listed, NULL);
+    if (listed < reply_counts(reply).rejected) {
+        say("warning: only %" PRId64 " of the rejects were on record, to be saved", listed);
+        command->lacks_rejects = true;
+    }
+    return true;
+}
+
+static bool write_line(void *output, const Record *row, Fault **fault)
+{
+    return output_file_write(output, row->source, fault) &&
+           output_file_write(output, span_of("\n"), fault);
+}
+
+static bool output_returned_rows(WriteCommand *command, const Reply *reply, Fault **fault)
+{
+    const Spool *rows = reply_list(reply, LIST_RETURNED);
+    if (command->returned)
+        return output_file_write(command->returned, span_of(""), fault) &&
+               records_for_each(rows, write_line, command->returned, fault) &&
+               output_file_flush(command->returned, fault);
+    if (!rows || command->as_json)
+        return true;
+    command->prints_data = true;
+    return records_print(rows, fault);
+}
+
+ExitStatus write_command_handle_reply(WriteCommand *command, const Request *request,
+                                      const Reply *reply, const InputOrigin *origin)
+{
+    g_autoptr(Fault) fault = NULL;
+    command->is_dry_run |= member_truth(reply_json(reply), "dry_run");
+    summary_print_warnings(reply, origin, command->warnings_said);
+    if (command->as_json) {
+        reply_print(reply, stdout, &fault);
+    } else {
+        summary_print_plans(reply);
+        summary_print_rejects(reply, origin);
+    }
+    summary_print_error(reply, origin);
+    if (origin->name)
+        advice_for_records(command->client, request, reply);
+
+    bool kept_some = member_integer(reply_json(reply), "records") > 0;
+    if (reply_outcome(reply) == OUTCOME_SUCCESS || kept_some) {
+        if (command->rejects)
+            save_rejects(command, request, reply, &fault);
+        output_returned_rows(command, reply, &fault);
+    }
+    fflush(stdout);
+    if (fault)
+        fault_prefix(&fault, "the request took effect, but ");
+    return fault ? command_fail(STATUS_PARTIAL, fault) : reply_exit_status(reply);
+}
