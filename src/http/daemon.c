@@ -108,7 +108,7 @@ static bool start_listening(Service *service, const char *socket, GPtrArray *lis
     return true;
 }
 
-bool server_run(const char *config_path, const char *socket, const char *const *pools,
+bool daemon_run(const char *config_path, const char *socket, const char *const *pools,
                 Fault **fault)
 {
     Service *service = service_new(config_path, pools, false, fault);
@@ -161,14 +161,14 @@ Server *server_embed(const char *const *pools, Fault **fault)
 }
 
 typedef struct {
-    Http *http;
+    HttpServer *http;
     int socket;
 } Arrival;
 
 static void on_arrival(void *data)
 {
     g_autofree Arrival *arrival = data;
-    http_adopt(arrival->http, arrival->socket, TRANSPORT_UNIX, false);
+    http_server_adopt(arrival->http, arrival->socket, TRANSPORT_UNIX, false);
 }
 
 int server_connect(Server *server, Fault **fault)

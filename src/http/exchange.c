@@ -55,13 +55,13 @@ typedef struct {
     FieldVisitor *visit;
     void *data;
     bool going;
-} Visit;
+} FieldVisit;
 
 static enum MHD_Result visit_field(void *data, enum MHD_ValueKind kind G_GNUC_UNUSED,
                                    const char *name, size_t name_size, const char *value,
                                    size_t value_size)
 {
-    Visit *visit = data;
+    FieldVisit *visit = data;
     /* A stray `&` makes a parameter of nothing. */
     if (name_size > 0 || value_size > 0)
         visit->going = visit->visit(visit->data, (Span){ name, name_size },
@@ -69,9 +69,9 @@ static enum MHD_Result visit_field(void *data, enum MHD_ValueKind kind G_GNUC_UN
     return visit->going ? MHD_YES : MHD_NO;
 }
 
-bool exchange_visit(const Exchange *exchange, FieldKind kind, FieldVisitor *visit, void *data)
+bool exchange_visit(const Exchange *exchange, HttpFieldKind kind, FieldVisitor *visit, void *data)
 {
-    Visit state = { visit, data, true };
+    FieldVisit state = { visit, data, true };
     MHD_get_connection_values_n(exchange->connection->mhd,
                                 kind == FIELD_HEADER ? MHD_HEADER_KIND : MHD_GET_ARGUMENT_KIND,
                                 visit_field, &state);
@@ -113,7 +113,7 @@ static ssize_t read_stream(void *data, uint64_t position G_GNUC_UNUSED, char *bu
     }
 }
 
-void exchange_respond(Exchange *exchange, const Response *response)
+void exchange_respond(Exchange *exchange, const HttpResponse *response)
 {
     exchange->status = response->status;
     if (response->text) {

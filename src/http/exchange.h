@@ -35,11 +35,11 @@ bool exchange_takes_chunks(const Exchange *exchange);
 typedef enum {
     FIELD_PARAMETER,
     FIELD_HEADER,
-} FieldKind;
+} HttpFieldKind;
 
 /* Visits the query's decoded parameters, or the headers, until `visit` returns false. */
 typedef bool FieldVisitor(void *data, Span name, Span value);
-bool exchange_visit(const Exchange *exchange, FieldKind kind, FieldVisitor *visit, void *data);
+bool exchange_visit(const Exchange *exchange, HttpFieldKind kind, FieldVisitor *visit, void *data);
 
 enum {
     STREAM_PAUSE = 0, /* until exchange_wake */
@@ -57,8 +57,8 @@ typedef struct {
     StreamReader *read;
     void *reader_data;
     uint64_t size; /* 0 if it is not known */
-} Response;
+} HttpResponse;
 
 /* Once. A stream must wait for `complete`. */
-void exchange_respond(Exchange *exchange, const Response *response);
+void exchange_respond(Exchange *exchange, const HttpResponse *response);
 void exchange_wake(Exchange *exchange);

@@ -2,9 +2,9 @@
 
 #include "src/service/access.h"
 
-#define AT(field) offsetof(TicketOptions, field)
+#define AT(field) offsetof(RequestOptions, field)
 
-static const Option ticket_options[] = {
+static const Option request_options[] = {
     { "database.name", OPTION_TEXT, AT(database) },
     { "transaction", OPTION_TEXT, AT(transaction), .secret = true },
     { "max_wait", OPTION_DURATION, AT(max_wait) },
@@ -31,14 +31,14 @@ enum {
 };
 
 typedef struct {
-    Parameters *parameters;
-    Ticket *ticket;
+    GivenOptions *parameters;
+    Request *request;
     Fault **fault;
-} Reading;
+} OptionParser;
 
-static const char *keep(const Reading *reading, Span text)
+static const char *keep(const OptionParser *reading, Span text)
 {
-    return g_string_chunk_insert_len(reading->ticket->text, text.data, (gssize)text.size);
+    return g_string_chunk_insert_len(reading->request->text, text.data, (gssize)text.size);
 }
 
 static bool refuse_repeat(const char *name, Fault **fault)
@@ -52,7 +52,7 @@ static bool is_argument(Span name)
 }
 
 /* The place for what sql.args.N.PART gives, or NULL if the name is not of that form. */
-static const char **argument_part(Ticket *ticket, const char *name)
+static const char **argument_part(Request *request, const char *name)
 {
     const char *digits = name + strlen(ARGUMENT_PREFIX);
     char *part;
@@ -60,19 +60,19 @@ static const char **argument_part(Ticket *ticket, const char *name)
     if (!g_ascii_isdigit(*digits) || number < 1 || number > MOST_ARGUMENTS)
         return NULL;
 
-    if (!ticket->arguments)
-        ticket->arguments = g_array_new(false, true, sizeof(SqlArgument));
-    g_array_set_size(ticket->arguments, MAX(ticket->arguments->len, (guint)number));
-    SqlArgument *argument = &g_array_index(ticket->arguments, SqlArgument, number - 1);
+    if (!request->arguments)
+        request->arguments = g_array_new(false, true, sizeof(SqlArgument));
+    g_array_set_size(request->arguments, MAX(request->arguments->len, (guint)number));
+    SqlArgument *argument = &g_array_index(request->arguments, SqlArgument, number - 1);
     return g_ascii_strcasecmp(part, ".value") == 0    ? &argument->value
            : g_ascii_strcasecmp(part, ".type") == 0   ? &argument->type
            : g_ascii_strcasecmp(part, ".format") == 0 ? &argument->format
                                                       : NULL;
 }
 
-static bool add_argument(const Reading *reading, Span name, Span value)
+static bool add_argument(const OptionParser *reading, Span name, Span value)
 {
-    const char **part = argument_part(reading->ticket, name.data);
+    const char **part = argument_part(reading->request, name.data);
     if (!part) {
         fault_set(reading->fault, FAULT_BAD_REQUEST, "unknown option %s", excerpt(name).text);
         return fault_hint(reading->fault,
@@ -86,13 +86,13 @@ static bool add_argument(const Reading *reading, Span name, Span value)
     return true;
 }
 
-static bool adopt_arguments(Ticket *ticket, Fault **fault)
+static bool adopt_arguments(Request *request, Fault **fault)
 {
-    if (!ticket->arguments)
+    if (!request->arguments)
         return true;
-    WriteRequest *write = &ticket->write;
-    write->arguments = (const SqlArgument *)ticket->arguments->data;
-    write->argument_count = ticket->arguments->len;
+    WriteRequest *write = &request->write;
+    write->arguments = (const SqlArgument *)request->arguments->data;
+    write->argument_count = request->arguments->len;
 
     /* A forgotten argument must not pass for NULL, which is a type without a value. */
     for (guint i = 0; i < write->argument_count; i++) {
@@ -104,21 +104,21 @@ static bool adopt_arguments(Ticket *ticket, Fault **fault)
     return true;
 }
 
-static Parameter find_option(const Route *route, const char *name)
+static GivenOption find_option(const Route *route, const char *name)
 {
-    const Option *option = option_find(ticket_options, name);
+    const Option *option = option_find(request_options, name);
     if (option && route_lists_option(route, option->name))
-        return (Parameter){ option, false };
+        return (GivenOption){ option, false };
     option = option_find(write_options, name);
     if (option && (route->traits & ROUTE_WRITES || route_lists_option(route, option->name)))
-        return (Parameter){ option, true };
-    return (Parameter){ NULL };
+        return (GivenOption){ option, true };
+    return (GivenOption){ NULL };
 }
 
 static bool refuse_unknown(const Route *route, Span name, Fault **fault)
 {
-    const Option *const tables[] = { ticket_options, write_options, NULL };
-    if (option_find(ticket_options, name.data) || option_find(write_options, name.data) ||
+    const Option *const tables[] = { request_options, write_options, NULL };
+    if (option_find(request_options, name.data) || option_find(write_options, name.data) ||
         is_argument(name))
         return fault_set(fault, FAULT_BAD_REQUEST, "the option %s does not apply to %s",
                          excerpt(name).text, route->path);
@@ -134,9 +134,9 @@ static bool refuse_unknown(const Route *route, Span name, Fault **fault)
 
 static bool on_parameter(void *data, Span name, Span value)
 {
-    const Reading *reading = data;
-    Parameters *parameters = reading->parameters;
-    const Route *route = reading->ticket->route;
+    const OptionParser *reading = data;
+    GivenOptions *parameters = reading->parameters;
+    const Route *route = reading->request->route;
 
     if (!g_utf8_validate_len(name.data, name.size, NULL) ||
         !g_utf8_validate_len(value.data, value.size, NULL))
@@ -146,7 +146,7 @@ static bool on_parameter(void *data, Span name, Span value)
     if (route->traits & ROUTE_BODY && is_argument(name))
         return add_argument(reading, name, value);
 
-    Parameter parameter = find_option(route, name.data);
+    GivenOption parameter = find_option(route, name.data);
     if (!parameter.option)
         return refuse_unknown(route, name, reading->fault);
     for (guint i = 0; i < parameters->count; i++) {
@@ -158,14 +158,14 @@ static bool on_parameter(void *data, Span name, Span value)
     parameter.text = keep(reading, value);
     parameters->given[parameters->count++] = parameter;
     return parameter.is_write_option ||
-           option_set(parameter.option, &reading->ticket->options, parameter.text, reading->fault);
+           option_set(parameter.option, &reading->request->options, parameter.text, reading->fault);
 }
 
 /* Senders put the same headers on every request, so one that does not apply is passed over. */
 static bool on_header(void *data, Span name, Span value)
 {
-    const Reading *reading = data;
-    const Route *route = reading->ticket->route;
+    const OptionParser *reading = data;
+    const Route *route = reading->request->route;
     if (!memchr(name.data, '.', name.size))
         return true;
 
@@ -176,21 +176,21 @@ static bool on_header(void *data, Span name, Span value)
     return !applies || !may_be_header || on_parameter(data, name, value);
 }
 
-bool parameters_read(Parameters *parameters, Ticket *ticket, Fault **fault)
+bool parameters_read(GivenOptions *parameters, Request *request, Fault **fault)
 {
-    Reading reading = { parameters, ticket, fault };
+    OptionParser reading = { parameters, request, fault };
     parameters->count = 0;
-    ticket->options.max_wait = WAIT_NOT_GIVEN;
-    ticket->options.timeout = PAUSE_TIMEOUT;
-    return exchange_visit(ticket->exchange, FIELD_PARAMETER, on_parameter, &reading) &&
-           exchange_visit(ticket->exchange, FIELD_HEADER, on_header, &reading) &&
-           adopt_arguments(ticket, fault);
+    request->options.max_wait = WAIT_NOT_GIVEN;
+    request->options.timeout = PAUSE_TIMEOUT;
+    return exchange_visit(request->exchange, FIELD_PARAMETER, on_parameter, &reading) &&
+           exchange_visit(request->exchange, FIELD_HEADER, on_header, &reading) &&
+           adopt_arguments(request, fault);
 }
 
-static bool set_write_options(const Parameters *parameters, WriteOptions *options, Fault **fault)
+static bool set_write_options(const GivenOptions *parameters, WriteOptions *options, Fault **fault)
 {
     for (guint i = 0; i < parameters->count; i++) {
-        const Parameter *given = &parameters->given[i];
+        const GivenOption *given = &parameters->given[i];
         if (given->is_write_option && !option_set(given->option, options, given->text, fault))
             return false;
     }
@@ -198,20 +198,21 @@ static bool set_write_options(const Parameters *parameters, WriteOptions *option
 }
 
 /* SQL among a pool's defaults is the operator's, and needs no leave. SQL in records is not. */
-static bool check_leave_for_sql(const Parameters *parameters, const Ticket *ticket, Fault **fault)
+static bool check_sql_permission(const GivenOptions *parameters, const Request *request,
+                                 Fault **fault)
 {
-    if (access_allows(ticket, ALLOW_SQL) || !(ticket->route->traits & ROUTE_WRITES))
+    if (access_allows(request, ALLOW_SQL) || !(request->route->traits & ROUTE_WRITES))
         return true;
     /* A template may be all that the operator lets this client run. */
-    if (ticket->pool->write.sql && !ticket->write.options.sql)
-        return access_require(ticket, ALLOW_SQL, "writes without the pool's template", fault);
-    WriteOptions asked = { .sql_field = ticket->write.options.sql_field };
+    if (request->pool->write.sql && !request->write.options.sql)
+        return access_require(request, ALLOW_SQL, "writes without the pool's template", fault);
+    WriteOptions asked = { .sql_field = request->write.options.sql_field };
     set_write_options(parameters, &asked, NULL);
     return !write_options_run_sql(&asked) ||
-           access_require(ticket, ALLOW_SQL, "options that run SQL", fault);
+           access_require(request, ALLOW_SQL, "options that run SQL", fault);
 }
 
-static void note_given(const Parameters *parameters, OptionSet *given)
+static void note_given(const GivenOptions *parameters, OptionSet *given)
 {
     for (guint i = 0; i < parameters->count; i++) {
         if (parameters->given[i].is_write_option)
@@ -219,22 +220,22 @@ static void note_given(const Parameters *parameters, OptionSet *given)
     }
 }
 
-bool parameters_apply(const Parameters *parameters, Ticket *ticket, Fault **fault)
+bool parameters_apply(const GivenOptions *parameters, Request *request, Fault **fault)
 {
-    WriteOptions *options = &ticket->write.options;
-    *options = pool_defaults(&ticket->pool->write, ticket->options.ignore_defaults);
-    if (ticket->options.max_wait == WAIT_NOT_GIVEN)
-        ticket->options.max_wait = ticket->pool->pool.max_wait;
+    WriteOptions *options = &request->write.options;
+    *options = pool_defaults(&request->pool->write, request->options.ignore_defaults);
+    if (request->options.max_wait == WAIT_NOT_GIVEN)
+        request->options.max_wait = request->pool->pool.max_wait;
 
-    if (ticket->route->traits & ROUTE_WRITES) {
-        const char *type = exchange_header(ticket->exchange, "Content-Type");
+    if (request->route->traits & ROUTE_WRITES) {
+        const char *type = exchange_header(request->exchange, "Content-Type");
         const char *format = type ? format_for_content_type(type) : NULL;
         if (format) {
             options->input.format = format;
-            ticket->write.given.has[option_find(write_options, "format") - write_options] = true;
+            request->write.given.has[option_find(write_options, "format") - write_options] = true;
         }
     }
-    note_given(parameters, &ticket->write.given);
+    note_given(parameters, &request->write.given);
     return set_write_options(parameters, options, fault) &&
-           check_leave_for_sql(parameters, ticket, fault);
+           check_sql_permission(parameters, request, fault);
 }

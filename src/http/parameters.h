@@ -11,15 +11,15 @@ typedef struct {
     const Option *option;
     bool is_write_option;
     const char *text;
-} Parameter;
+} GivenOption;
 
 typedef struct {
     guint count;
-    Parameter given[MOST_PARAMETERS];
-} Parameters;
+    GivenOption given[MOST_PARAMETERS];
+} GivenOptions;
 
-/* Refuses what the route does not take, and sets the ticket's own options and its sql.args. */
-bool parameters_read(Parameters *parameters, Ticket *ticket, Fault **fault);
+/* Refuses what the route does not take, and sets the request's own options and its sql.args. */
+bool parameters_read(GivenOptions *parameters, Request *request, Fault **fault);
 
-/* Sets the write options over the defaults of the ticket's pool, as far as its client may. */
-bool parameters_apply(const Parameters *parameters, Ticket *ticket, Fault **fault);
+/* Sets the write options over the defaults of the request's pool, as far as its client may. */
+bool parameters_apply(const GivenOptions *parameters, Request *request, Fault **fault);

@@ -7,11 +7,12 @@ enum {
     STATUS_WRONG_METHOD = 405,
 };
 
-static unsigned failure_status(const Ticket *ticket)
+static unsigned failure_status(const Request *request)
 {
-    switch (ticket->write.result.fault->code) {
+    switch (request->write.result.fault->code) {
     case FAULT_BAD_REQUEST:
-        if (ticket->route && !route_takes_method(ticket->route, exchange_method(ticket->exchange)))
+        if (request->route &&
+            !route_takes_method(request->route, exchange_method(request->exchange)))
             return STATUS_WRONG_METHOD;
         return 400;
     case FAULT_BAD_CONFIG:
@@ -33,13 +34,13 @@ static unsigned failure_status(const Ticket *ticket)
     }
 }
 
-static unsigned status_of(const Ticket *ticket)
+static unsigned status_of(const Request *request)
 {
-    switch (ticket->write.result.outcome) {
+    switch (request->write.result.outcome) {
     case OUTCOME_SUCCESS:
         return STATUS_OK;
     case OUTCOME_FAILURE:
-        return failure_status(ticket);
+        return failure_status(request);
     case OUTCOME_RETRY:
         return 503;
     default:
@@ -48,7 +49,7 @@ static unsigned status_of(const Ticket *ticket)
     }
 }
 
-static void add_header(Response *response, const char *name, const char *value)
+static void add_header(HttpResponse *response, const char *name, const char *value)
 {
     const char **end = response->headers;
     while (*end)
@@ -57,68 +58,68 @@ static void add_header(Response *response, const char *name, const char *value)
     end[1] = value;
 }
 
-static void respond(Ticket *ticket, const char *content_type, Response *response)
+static void respond(Request *request, const char *content_type, HttpResponse *response)
 {
     add_header(response, "Content-Type", content_type);
-    add_header(response, "X-Request-Id", ticket->id);
+    add_header(response, "X-Request-Id", request->id);
     if (response->status == 401)
         add_header(response, "WWW-Authenticate", "Bearer");
     if (response->status == STATUS_WRONG_METHOD)
-        add_header(response, "Allow", ticket->route->method);
+        add_header(response, "Allow", request->route->method);
     if (response->status == 503)
         add_header(response, "Retry-After", "1");
-    ticket->answered = true;
-    exchange_respond(ticket->exchange, response);
+    request->answered = true;
+    exchange_respond(request->exchange, response);
 }
 
-void answer_with_text(Ticket *ticket, const char *content_type, GString *text)
+void answer_with_text(Request *request, const char *content_type, GString *text)
 {
-    respond(ticket, content_type, &(Response){ STATUS_OK, .text = text });
+    respond(request, content_type, &(HttpResponse){ STATUS_OK, .text = text });
 }
 
-void answer_with_stream(Ticket *ticket, const char *content_type, StreamReader *read, void *data)
+void answer_with_stream(Request *request, const char *content_type, StreamReader *read, void *data)
 {
-    respond(ticket, content_type, &(Response){ STATUS_OK, .read = read, .reader_data = data });
+    respond(request, content_type, &(HttpResponse){ STATUS_OK, .read = read, .reader_data = data });
 }
 
-static GString *start_json(const Ticket *ticket)
+static GString *start_json(const Request *request)
 {
     enum {
         USUAL_SIZE = 200
     };
-    const WriteResult *result = &ticket->write.result;
+    const WriteResult *result = &request->write.result;
     GString *json = g_string_sized_new(USUAL_SIZE);
 
     g_string_append_c(json, '{');
     json_add_text(json, "outcome", outcome_name(result->outcome));
-    if (ticket->tenant)
-        json_add_text(json, "database", tenant_name(ticket->tenant));
-    if (ticket->members && ticket->members->len > 0) {
+    if (request->tenant)
+        json_add_text(json, "database", tenant_name(request->tenant));
+    if (request->members && request->members->len > 0) {
         json_append_separator(json);
-        g_string_append_len(json, ticket->members->str, (gssize)ticket->members->len);
+        g_string_append_len(json, request->members->str, (gssize)request->members->len);
     }
-    if (ticket->route && ticket->route->traits & ROUTE_WRITES)
+    if (request->route && request->route->traits & ROUTE_WRITES)
         write_result_add_members(json, result);
     else
         write_result_add_remarks(json, result);
     return json;
 }
 
-void answer_with_report(Ticket *ticket)
+void answer_with_report(Request *request)
 {
-    const WriteResult *result = &ticket->write.result;
-    Response response = { status_of(ticket) };
-    GString *json = start_json(ticket);
+    const WriteResult *result = &request->write.result;
+    HttpResponse response = { status_of(request) };
+    GString *json = start_json(request);
 
     if (result->rejects || result->returned) {
-        ticket->collage = collage_new(json);
-        collage_add_list(ticket->collage, "rejects", result->rejects);
-        collage_add_list(ticket->collage, "returned", result->returned);
-        response.read = collage_read;
-        response.reader_data = ticket->collage;
-        response.size = collage_size(ticket->collage);
+        request->reply_body = reply_body_new(json);
+        reply_body_add_list(request->reply_body, "rejects", result->rejects);
+        reply_body_add_list(request->reply_body, "returned", result->returned);
+        response.read = reply_body_read;
+        response.reader_data = request->reply_body;
+        response.size = reply_body_size(request->reply_body);
     } else {
         response.text = g_string_append(json, "}\n");
     }
-    respond(ticket, "application/json", &response);
+    respond(request, "application/json", &response);
 }

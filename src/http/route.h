@@ -17,10 +17,10 @@ typedef struct {
     const char *path; /* a `*` is one segment or, at the end, all that is left */
     unsigned needs;   /* Permission bits, of which a client must have one; 0 for any client */
     unsigned traits;
-    /* Loop thread, once the body has arrived. Leads to ticket_finish or ticket_fail. */
-    void (*run)(Ticket *ticket);
+    /* Loop thread, once the body has arrived. Leads to request_finish or request_fail. */
+    void (*run)(Request *request);
     /* Optional: refuses what it can before the body is read. */
-    bool (*prepare)(Ticket *ticket, Fault **fault);
+    bool (*prepare)(Request *request, Fault **fault);
     const char *const *options; /* the names that it takes; NULL-terminated, or NULL */
 } Route;
 

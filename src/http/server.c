@@ -23,11 +23,11 @@ typedef struct {
     struct event *ready;
     struct event *due;
     struct event *woken;
-} Engine;
+} MhdInstance;
 
-struct Http {
-    Engine plain;
-    Engine secure;
+struct HttpServer {
+    MhdInstance plain;
+    MhdInstance secure;
     char *certificate;
     char *key;
     const ExchangeHandler *handler;
@@ -35,7 +35,7 @@ struct Http {
     int64_t max_clients;
 
     GHashTable *connections;
-    HttpConnection *adopted; /* within http_adopt, until libmicrohttpd has taken it */
+    HttpConnection *adopted; /* within http_server_adopt, until libmicrohttpd has taken it */
     guint surplus_count;
     Linger *linger;
 
@@ -44,17 +44,17 @@ struct Http {
     struct event *hang_ups_ready;
 };
 
-static void engine_run(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void instance_run(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
-    Engine *engine = data;
+    MhdInstance *instance = data;
     MHD_UNSIGNED_LONG_LONG milliseconds = 0;
 
     for (int round = 0; round < ROUNDS_PER_TURN && milliseconds == 0; round++) {
-        MHD_run(engine->daemon);
-        if (MHD_get_timeout(engine->daemon, &milliseconds) == MHD_NO)
+        MHD_run(instance->daemon);
+        if (MHD_get_timeout(instance->daemon, &milliseconds) == MHD_NO)
             return;
     }
-    event_timer_start(engine->due, (GTimeSpan)milliseconds * G_TIME_SPAN_MILLISECOND);
+    event_timer_start(instance->due, (GTimeSpan)milliseconds * G_TIME_SPAN_MILLISECOND);
 }
 
 static HttpConnection *connection_of(struct MHD_Connection *mhd)
@@ -88,7 +88,7 @@ static void on_hang_ups(evutil_socket_t epoll, short what G_GNUC_UNUSED, void *d
         http_connection_hang_up(events[i].data.ptr);
 }
 
-static void open_connection(Http *http, HttpConnection *connection)
+static void open_connection(HttpServer *http, HttpConnection *connection)
 {
     /* Only a Unix socket tells a client that has left from one that has merely finished sending. */
     uint32_t sign = connection->peer.transport == TRANSPORT_UNIX ? EPOLLHUP : EPOLLRDHUP;
@@ -108,7 +108,7 @@ static void free_connection(HttpConnection *connection)
     g_free(connection);
 }
 
-static void close_connection(Http *http, HttpConnection *connection)
+static void close_connection(HttpServer *http, HttpConnection *connection)
 {
     http_connection_end_exchange(connection);
     epoll_ctl(http->hang_ups, EPOLL_CTL_DEL, connection->socket, NULL);
@@ -122,7 +122,7 @@ static void close_connection(Http *http, HttpConnection *connection)
 static void on_connection(void *data, struct MHD_Connection *mhd, void **context,
                           enum MHD_ConnectionNotificationCode code)
 {
-    Http *http = data;
+    HttpServer *http = data;
     if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
         close_connection(http, *context);
         return;
@@ -132,10 +132,10 @@ static void on_connection(void *data, struct MHD_Connection *mhd, void **context
     open_connection(http, connection);
 }
 
-static bool engine_start(Engine *engine, Http *http, struct event_base *loop,
-                         const HttpSettings *settings)
+static bool instance_start(MhdInstance *instance, HttpServer *http, struct event_base *loop,
+                           const HttpSettings *settings)
 {
-    bool secure = engine == &http->secure;
+    bool secure = instance == &http->secure;
     GTimeSpan timeout = MAX(settings->client_timeout, 0);
     struct MHD_OptionItem options[] = {
         { MHD_OPTION_CONNECTION_LIMIT, INT_MAX },
@@ -147,46 +147,46 @@ static bool engine_start(Engine *engine, Http *http, struct event_base *loop,
         { MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1" },
         { MHD_OPTION_END },
     };
-    engine->daemon =
+    instance->daemon =
         MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
                              (secure ? MHD_USE_TLS : 0),
                          0, NULL, NULL, on_step, NULL, MHD_OPTION_NOTIFY_COMPLETED, on_exchange_end,
                          NULL, MHD_OPTION_NOTIFY_CONNECTION, on_connection, http, MHD_OPTION_ARRAY,
                          options, MHD_OPTION_END);
-    if (!engine->daemon)
+    if (!instance->daemon)
         return false;
 
-    int epoll = MHD_get_daemon_info(engine->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    engine->ready = event_new(loop, epoll, EV_READ | EV_PERSIST, engine_run, engine);
-    engine->due = evtimer_new(loop, engine_run, engine);
-    engine->woken = evuser_new(loop, engine_run, engine);
-    event_add(engine->ready, NULL);
+    int epoll = MHD_get_daemon_info(instance->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    instance->ready = event_new(loop, epoll, EV_READ | EV_PERSIST, instance_run, instance);
+    instance->due = evtimer_new(loop, instance_run, instance);
+    instance->woken = evuser_new(loop, instance_run, instance);
+    event_add(instance->ready, NULL);
     return true;
 }
 
-static void engine_flush(Engine *engine)
+static void instance_flush(MhdInstance *instance)
 {
-    if (engine->daemon)
-        engine_run(-1, 0, engine);
+    if (instance->daemon)
+        instance_run(-1, 0, instance);
 }
 
-static void engine_stop(Engine *engine)
+static void instance_stop(MhdInstance *instance)
 {
-    engine_flush(engine);
-    g_clear_pointer(&engine->ready, event_free);
-    g_clear_pointer(&engine->due, event_free);
-    g_clear_pointer(&engine->daemon, MHD_stop_daemon);
-    g_clear_pointer(&engine->woken, event_free);
+    instance_flush(instance);
+    g_clear_pointer(&instance->ready, event_free);
+    g_clear_pointer(&instance->due, event_free);
+    g_clear_pointer(&instance->daemon, MHD_stop_daemon);
+    g_clear_pointer(&instance->woken, event_free);
 }
 
-static bool start_tls(Http *http, struct event_base *loop, const HttpSettings *settings,
+static bool start_tls(HttpServer *http, struct event_base *loop, const HttpSettings *settings,
                       Fault **fault)
 {
     g_autoptr(GError) error = NULL;
     if (!g_file_get_contents(settings->tls_certificate_file, &http->certificate, NULL, &error) ||
         !g_file_get_contents(settings->tls_key_file, &http->key, NULL, &error))
         return fault_set(fault, FAULT_BAD_CONFIG, "cannot start TLS: %s", error->message);
-    if (engine_start(&http->secure, http, loop, settings))
+    if (instance_start(&http->secure, http, loop, settings))
         return true;
     fault_set(fault, FAULT_BAD_CONFIG, "cannot start TLS with the certificate %s and the key %s",
               settings->tls_certificate_file, settings->tls_key_file);
@@ -194,10 +194,10 @@ static bool start_tls(Http *http, struct event_base *loop, const HttpSettings *s
                              "a passphrase");
 }
 
-Http *http_new(struct event_base *loop, const HttpSettings *settings,
-               const ExchangeHandler *handler, void *context, Fault **fault)
+HttpServer *http_server_new(struct event_base *loop, const HttpSettings *settings,
+                            const ExchangeHandler *handler, void *context, Fault **fault)
 {
-    Http *http = g_new0(Http, 1);
+    HttpServer *http = g_new0(HttpServer, 1);
     http->handler = handler;
     http->context = context;
     http->max_clients = settings->max_clients;
@@ -206,20 +206,20 @@ Http *http_new(struct event_base *loop, const HttpSettings *settings,
     http->hang_ups = epoll_create1(EPOLL_CLOEXEC);
     http->hang_ups_ready = event_new(loop, http->hang_ups, EV_READ | EV_PERSIST, on_hang_ups, NULL);
 
-    if (http->hang_ups < 0 || !engine_start(&http->plain, http, loop, settings)) {
+    if (http->hang_ups < 0 || !instance_start(&http->plain, http, loop, settings)) {
         fault_set(fault, FAULT_UNAVAILABLE, "cannot start serving HTTP: %s", g_strerror(errno));
     } else if (!settings->tls_key_file || start_tls(http, loop, settings, fault)) {
         event_add(http->hang_ups_ready, NULL);
         return http;
     }
-    http_free(http);
+    http_server_free(http);
     return NULL;
 }
 
-void http_free(Http *http)
+void http_server_free(HttpServer *http)
 {
-    engine_flush(&http->plain);
-    engine_flush(&http->secure);
+    instance_flush(&http->plain);
+    instance_flush(&http->secure);
 
     /* libmicrohttpd cannot stop while a connection is suspended. */
     GHashTableIter connections;
@@ -227,8 +227,8 @@ void http_free(Http *http)
     g_hash_table_iter_init(&connections, http->connections);
     while (g_hash_table_iter_next(&connections, &connection, NULL))
         http_connection_hang_up(connection);
-    engine_stop(&http->plain);
-    engine_stop(&http->secure);
+    instance_stop(&http->plain);
+    instance_stop(&http->secure);
 
     linger_free(http->linger);
     event_free(http->hang_ups_ready);
@@ -239,29 +239,30 @@ void http_free(Http *http)
     g_free(http);
 }
 
-void http_set_max_clients(Http *http, int64_t max_clients)
+void http_server_set_max_clients(HttpServer *http, int64_t max_clients)
 {
     http->max_clients = max_clients;
 }
 
-guint http_client_count(const Http *http)
+guint http_server_client_count(const HttpServer *http)
 {
     return g_hash_table_size(http->connections) - http->surplus_count;
 }
 
-bool http_has_room(const Http *http)
+bool http_server_has_room(const HttpServer *http)
 {
     return http->surplus_count < MOST_SURPLUS;
 }
 
-void http_adopt(Http *http, int socket, Transport transport, bool surplus)
+void http_server_adopt(HttpServer *http, int socket, Transport transport, bool surplus)
 {
-    Engine *engine = transport == TRANSPORT_TLS ? &http->secure : &http->plain;
-    bool full = http->max_clients != NO_LIMIT && http_client_count(http) >= http->max_clients;
+    MhdInstance *instance = transport == TRANSPORT_TLS ? &http->secure : &http->plain;
+    bool full =
+        http->max_clients != NO_LIMIT && http_server_client_count(http) >= http->max_clients;
 
     http->adopted = g_new(HttpConnection, 1);
     *http->adopted = (HttpConnection){
-        .run = engine->woken,
+        .run = instance->woken,
         .socket = socket,
         .peer = { .transport = transport, .surplus = surplus || full },
         .handler = http->handler,
@@ -269,7 +270,7 @@ void http_adopt(Http *http, int socket, Transport transport, bool surplus)
     };
     struct sockaddr address = { .sa_family = transport == TRANSPORT_UNIX ? AF_UNIX : AF_UNSPEC };
     if (peer_identify(&http->adopted->peer, socket))
-        MHD_add_connection(engine->daemon, socket, &address, sizeof address);
+        MHD_add_connection(instance->daemon, socket, &address, sizeof address);
     else
         close(socket);
     g_clear_pointer(&http->adopted, free_connection);

@@ -14,19 +14,19 @@ typedef struct {
     const char *tls_key_file;
 } HttpSettings;
 
-typedef struct Http Http;
+typedef struct HttpServer HttpServer;
 
-Http *http_new(struct event_base *loop, const HttpSettings *settings,
-               const ExchangeHandler *handler, void *context, Fault **fault);
+HttpServer *http_server_new(struct event_base *loop, const HttpSettings *settings,
+                            const ExchangeHandler *handler, void *context, Fault **fault);
 
 /* Sends what is ready to go, then ends every exchange and connection. */
-void http_free(Http *http);
+void http_server_free(HttpServer *http);
 
-void http_set_max_clients(Http *http, int64_t max_clients);
-guint http_client_count(const Http *http);
+void http_server_set_max_clients(HttpServer *http, int64_t max_clients);
+guint http_server_client_count(const HttpServer *http);
 
 /* A few clients past max_clients are taken as surplus. False when not even those would be. */
-bool http_has_room(const Http *http);
+bool http_server_has_room(const HttpServer *http);
 
 /* Takes the connected socket. */
-void http_adopt(Http *http, int socket, Transport transport, bool surplus);
+void http_server_adopt(HttpServer *http, int socket, Transport transport, bool surplus);

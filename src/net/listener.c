@@ -15,15 +15,15 @@ enum {
     ACCEPTS_PER_TURN = 64,
     BACKLOG = 65535, /* the system lowers it to its own limit */
 };
-static const GTimeSpan REST = 10 * G_TIME_SPAN_MILLISECOND;
+static const GTimeSpan ACCEPT_PAUSE = 10 * G_TIME_SPAN_MILLISECOND;
 
 struct Listener {
-    Http *http;
+    HttpServer *http;
     Transport transport;
     int socket;
     int spare; /* given up when descriptors run out, so that a client can be told as much */
     struct event *readable;
-    struct event *rested;
+    struct event *resume_timer;
     char *path; /* of the socket file, once it is ours */
     ino_t inode;
 };
@@ -32,7 +32,7 @@ static bool accept_one(Listener *listener)
 {
     if (listener->spare < 0)
         listener->spare = fcntl(listener->socket, F_DUPFD_CLOEXEC, 0);
-    if (listener->spare < 0 || !http_has_room(listener->http)) {
+    if (listener->spare < 0 || !http_server_has_room(listener->http)) {
         errno = EMFILE;
         return false;
     }
@@ -44,7 +44,7 @@ static bool accept_one(Listener *listener)
         client = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
     }
     if (client >= 0)
-        http_adopt(listener->http, client, listener->transport, starved);
+        http_server_adopt(listener->http, client, listener->transport, starved);
     return client >= 0;
 }
 
@@ -56,19 +56,21 @@ static void on_readable(evutil_socket_t socket G_GNUC_UNUSED, short what G_GNUC_
             continue;
         if (errno != EAGAIN && errno != ECONNABORTED) {
             event_del(listener->readable);
-            event_timer_start(listener->rested, REST);
+            event_timer_start(listener->resume_timer, ACCEPT_PAUSE);
         }
         return;
     }
 }
 
-static void on_rested(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void resume_accepting(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED,
+                             void *data)
 {
     Listener *listener = data;
     event_add(listener->readable, NULL);
 }
 
-static Listener *listener_new(struct event_base *loop, Http *http, Transport transport, int family)
+static Listener *listener_new(struct event_base *loop, HttpServer *http, Transport transport,
+                              int family)
 {
     Listener *listener = g_new(Listener, 1);
     int descriptor = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -78,7 +80,7 @@ static Listener *listener_new(struct event_base *loop, Http *http, Transport tra
         .socket = descriptor,
         .spare = fcntl(descriptor, F_DUPFD_CLOEXEC, 0),
         .readable = event_new(loop, descriptor, EV_READ | EV_PERSIST, on_readable, listener),
-        .rested = evtimer_new(loop, on_rested, listener),
+        .resume_timer = evtimer_new(loop, resume_accepting, listener),
     };
     return listener;
 }
@@ -135,8 +137,8 @@ static bool bind_unix(Listener *listener, const char *path, mode_t mode, gid_t g
            cannot_listen(path, g_strerror(errno), fault);
 }
 
-Listener *listener_new_unix(struct event_base *loop, Http *http, const char *path, mode_t mode,
-                            gid_t group, Fault **fault)
+Listener *listener_new_unix(struct event_base *loop, HttpServer *http, const char *path,
+                            mode_t mode, gid_t group, Fault **fault)
 {
     Listener *listener = listener_new(loop, http, TRANSPORT_UNIX, AF_UNIX);
     if (!bind_unix(listener, path, mode, group, fault))
@@ -166,7 +168,7 @@ Transport listener_transport(const Listener *listener)
     return listener->transport;
 }
 
-Listener *listener_new_tcp(struct event_base *loop, Http *http, const char *host, int port,
+Listener *listener_new_tcp(struct event_base *loop, HttpServer *http, const char *host, int port,
                            bool with_tls, Fault **fault)
 {
     g_autofree char *service = g_strdup_printf("%d", port);
@@ -197,7 +199,7 @@ void listener_free(Listener *listener)
     if (listener->path && stat(listener->path, &file) == 0 && file.st_ino == listener->inode)
         unlink(listener->path);
     event_free(listener->readable);
-    event_free(listener->rested);
+    event_free(listener->resume_timer);
     close(listener->socket);
     if (listener->spare >= 0)
         close(listener->spare);

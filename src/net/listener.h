@@ -1,4 +1,4 @@
-/* A listening socket, whose clients go to an Http. Loop thread only. */
+/* A listening socket, whose clients go to an HttpServer. Loop thread only. */
 #pragma once
 
 #include "src/http/server.h"
@@ -6,10 +6,10 @@
 typedef struct Listener Listener;
 
 /* Replaces a socket file that nobody listens on. `group` may be -1. */
-Listener *listener_new_unix(struct event_base *loop, Http *http, const char *path, mode_t mode,
-                            gid_t group, Fault **fault);
+Listener *listener_new_unix(struct event_base *loop, HttpServer *http, const char *path,
+                            mode_t mode, gid_t group, Fault **fault);
 
-Listener *listener_new_tcp(struct event_base *loop, Http *http, const char *host, int port,
+Listener *listener_new_tcp(struct event_base *loop, HttpServer *http, const char *host, int port,
                            bool with_tls, Fault **fault);
 
 Transport listener_transport(const Listener *listener);

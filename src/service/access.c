@@ -43,20 +43,20 @@ static bool refuse_plaintext(Fault **fault)
                              "true if the network is private");
 }
 
-bool access_identify(Ticket *ticket, Fault **fault)
+bool access_identify(Request *request, Fault **fault)
 {
-    const GPtrArray *clients = config_clients(ticket->config);
-    const Peer *peer = exchange_peer(ticket->exchange);
+    const GPtrArray *clients = config_clients(request->config);
+    const Peer *peer = exchange_peer(request->exchange);
     bool local = peer->transport == TRANSPORT_UNIX;
     if (local && clients->len == 0)
         return true;
-    if (!access_allows_transport(config_server(ticket->config), peer->transport))
+    if (!access_allows_transport(config_server(request->config), peer->transport))
         return refuse_plaintext(fault);
 
-    const char *token = bearer_token(ticket->exchange);
+    const char *token = bearer_token(request->exchange);
     for (guint i = 0; i < clients->len; i++) {
         if (matches(clients->pdata[i], peer, token)) {
-            ticket->client = clients->pdata[i];
+            request->client = clients->pdata[i];
             return true;
         }
     }
@@ -70,29 +70,30 @@ bool access_identify(Ticket *ticket, Fault **fault)
     return fault_hint(fault, "send a bearer token, or add a [client] section for this user");
 }
 
-bool access_allows(const Ticket *ticket, unsigned permissions)
+bool access_allows(const Request *request, unsigned permissions)
 {
-    return !ticket->client || ticket->client->allow & permissions;
+    return !request->client || request->client->allow & permissions;
 }
 
-bool access_require(const Ticket *ticket, unsigned permissions, const char *purpose, Fault **fault)
+bool access_require(const Request *request, unsigned permissions, const char *purpose,
+                    Fault **fault)
 {
-    if (access_allows(ticket, permissions))
+    if (access_allows(request, permissions))
         return true;
-    fault_set(fault, FAULT_FORBIDDEN, "client \"%s\" may not use %s", ticket->client->name,
+    fault_set(fault, FAULT_FORBIDDEN, "client \"%s\" may not use %s", request->client->name,
               purpose);
     return fault_hint(fault, "that takes \"%s\" in its allow setting",
                       permission_names[g_bit_nth_lsf(permissions, -1)]);
 }
 
-bool access_allows_database(const Ticket *ticket, const char *database)
+bool access_allows_database(const Request *request, const char *database)
 {
-    return !ticket->client || client_config_may_use(ticket->client, database);
+    return !request->client || client_config_may_use(request->client, database);
 }
 
-bool access_require_database(const Ticket *ticket, const char *database, Fault **fault)
+bool access_require_database(const Request *request, const char *database, Fault **fault)
 {
-    return access_allows_database(ticket, database) ||
+    return access_allows_database(request, database) ||
            fault_set(fault, FAULT_FORBIDDEN, "client \"%s\" may not use database \"%s\"",
-                     ticket->client->name, database);
+                     request->client->name, database);
 }

@@ -3,11 +3,11 @@
 
 #include "src/service/request.h"
 
-/* Gives the ticket its id, route, client, tenant, options and a spool for its body. */
-bool admit(Ticket *ticket, Fault **fault);
+/* Gives the request its id, route, client, tenant, options and a spool for its body. */
+bool admit(Request *request, Fault **fault);
 
 /* Gives it the tenant of `name`, which may be NULL, if its client may use that. */
-bool admit_to_database(Ticket *ticket, const char *name, Fault **fault);
+bool admit_to_database(Request *request, const char *name, Fault **fault);
 
 /* Whether a body may be this large. */
-bool admit_size(const Ticket *ticket, uint64_t size, Fault **fault);
+bool admit_size(const Request *request, uint64_t size, Fault **fault);

@@ -5,53 +5,53 @@ enum {
     MOST_BLOCKS = 8,
 };
 
-static bool flush(Intake *intake, Fault **fault)
+static bool flush(BodyBuffer *buffer, Fault **fault)
 {
-    Span gathered = { intake->block, intake->gathered };
-    intake->gathered = 0;
-    return gathered.size == 0 || spool_append(intake->spool, gathered, fault);
+    Span gathered = { buffer->block, buffer->gathered };
+    buffer->gathered = 0;
+    return gathered.size == 0 || spool_append(buffer->spool, gathered, fault);
 }
 
-static void release_block(Intake *intake)
+static void release_block(BodyBuffer *buffer)
 {
-    if (intake->block)
-        --*intake->blocks_in_use;
-    g_clear_pointer(&intake->block, g_free);
+    if (buffer->block)
+        --*buffer->blocks_in_use;
+    g_clear_pointer(&buffer->block, g_free);
 }
 
-bool intake_append(Intake *intake, Span bytes, Fault **fault)
+bool body_buffer_append(BodyBuffer *buffer, Span bytes, Fault **fault)
 {
-    if (!intake->block && spool_size(intake->spool) > BLOCK_SIZE &&
-        *intake->blocks_in_use < MOST_BLOCKS) {
-        intake->block = g_malloc(BLOCK_SIZE);
-        ++*intake->blocks_in_use;
+    if (!buffer->block && spool_size(buffer->spool) > BLOCK_SIZE &&
+        *buffer->blocks_in_use < MOST_BLOCKS) {
+        buffer->block = g_malloc(BLOCK_SIZE);
+        ++*buffer->blocks_in_use;
     }
-    if (!intake->block)
-        return spool_append(intake->spool, bytes, fault);
+    if (!buffer->block)
+        return spool_append(buffer->spool, bytes, fault);
 
     for (size_t done = 0; done < bytes.size;) {
         /* Each block ends on a multiple of its size in the file. */
         size_t room =
-            BLOCK_SIZE - (size_t)(spool_size(intake->spool) % BLOCK_SIZE) - intake->gathered;
+            BLOCK_SIZE - (size_t)(spool_size(buffer->spool) % BLOCK_SIZE) - buffer->gathered;
         size_t size = MIN(room, bytes.size - done);
-        memcpy(intake->block + intake->gathered, bytes.data + done, size);
-        intake->gathered += size;
+        memcpy(buffer->block + buffer->gathered, bytes.data + done, size);
+        buffer->gathered += size;
         done += size;
-        if (size == room && !flush(intake, fault))
+        if (size == room && !flush(buffer, fault))
             return false;
     }
     return true;
 }
 
-bool intake_finish(Intake *intake, Fault **fault)
+bool body_buffer_finish(BodyBuffer *buffer, Fault **fault)
 {
-    bool flushed = flush(intake, fault);
-    release_block(intake);
+    bool flushed = flush(buffer, fault);
+    release_block(buffer);
     return flushed;
 }
 
-void intake_clear(Intake *intake)
+void body_buffer_clear(BodyBuffer *buffer)
 {
-    release_block(intake);
-    g_clear_pointer(&intake->spool, spool_free);
+    release_block(buffer);
+    g_clear_pointer(&buffer->spool, spool_free);
 }

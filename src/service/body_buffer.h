@@ -9,15 +9,15 @@
 /* Zero it, and set the first two. */
 typedef struct {
     Spool *spool;
-    guint *blocks_in_use; /* shared by all of one thread's intakes */
+    guint *blocks_in_use; /* shared by all of one thread's body buffers */
     char *block;
     size_t gathered;
-} Intake;
+} BodyBuffer;
 
-bool intake_append(Intake *intake, Span bytes, Fault **fault);
+bool body_buffer_append(BodyBuffer *body_buffer, Span bytes, Fault **fault);
 
 /* After this the spool has it all. */
-bool intake_finish(Intake *intake, Fault **fault);
+bool body_buffer_finish(BodyBuffer *body_buffer, Fault **fault);
 
 /* Frees the spool too. */
-void intake_clear(Intake *intake);
+void body_buffer_clear(BodyBuffer *body_buffer);

@@ -9,46 +9,48 @@ enum {
     ID_BYTES = 16
 };
 
-struct Leases {
+struct ClientTransactions {
     struct event_base *loop;
     GHashTable *by_id;
-    GTimeSpan longest_silence;
+    GTimeSpan longest_idle_time;
 };
 
-struct Lease {
-    Leases *leases;
+struct ClientTransaction {
+    ClientTransactions *transactions;
     char id[2 * ID_BYTES + 1];
     char *client;
     Tenant *tenant;
     Checkout *checkout;
     bool read_only;
-    bool forfeit; /* a request was given up, so its client cannot know what a commit would hold */
+    bool must_roll_back; /* a request was given up, so its client cannot know what a commit would
+                            hold */
     GTimeSpan abandoned_timeout;
-    struct event *silence;
-    Ticket *running;
-    CheckoutNext next; /* what the running ticket's work returned */
+    struct event *idle_timer;
+    Request *running;
+    CheckoutNext next; /* what the running request's work returned */
     GQueue waiting;
 };
 
-Leases *leases_new(struct event_base *loop)
+ClientTransactions *client_transactions_new(struct event_base *loop)
 {
-    Leases *leases = g_new(Leases, 1);
-    *leases = (Leases){ loop, g_hash_table_new(g_str_hash, g_str_equal), NO_LIMIT };
-    return leases;
+    ClientTransactions *transactions = g_new(ClientTransactions, 1);
+    *transactions =
+        (ClientTransactions){ loop, g_hash_table_new(g_str_hash, g_str_equal), NO_LIMIT };
+    return transactions;
 }
 
-void leases_free(Leases *leases)
+void client_transactions_free(ClientTransactions *transactions)
 {
-    g_hash_table_unref(leases->by_id);
-    g_free(leases);
+    g_hash_table_unref(transactions->by_id);
+    g_free(transactions);
 }
 
-guint leases_count(const Leases *leases)
+guint client_transactions_count(const ClientTransactions *transactions)
 {
-    return g_hash_table_size(leases->by_id);
+    return g_hash_table_size(transactions->by_id);
 }
 
-static Fault *gone(void)
+static Fault *unknown_transaction(void)
 {
     Fault *fault = fault_new(FAULT_UNKNOWN_TRANSACTION, "there is no such transaction");
     fault_hint(&fault, "it has ended, or was rolled back after an error, a restart or "
@@ -57,44 +59,44 @@ static Fault *gone(void)
 }
 
 /* Its checkout has ended. */
-static void lease_close(Lease *lease)
+static void transaction_close(ClientTransaction *transaction)
 {
-    g_hash_table_remove(lease->leases->by_id, lease->id);
-    for (GList *place; (place = g_queue_pop_head_link(&lease->waiting));)
-        ticket_fail(place->data, gone());
-    event_free(lease->silence);
-    tenant_unref(lease->tenant);
-    g_free(lease->client);
-    g_free(lease);
+    g_hash_table_remove(transaction->transactions->by_id, transaction->id);
+    for (GList *place; (place = g_queue_pop_head_link(&transaction->waiting));)
+        request_fail(place->data, unknown_transaction());
+    event_free(transaction->idle_timer);
+    tenant_unref(transaction->tenant);
+    g_free(transaction->client);
+    g_free(transaction);
 }
 
-static void on_silence(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void on_abandoned(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
-    Lease *lease = data;
+    ClientTransaction *transaction = data;
     g_warning("rolling back an abandoned transaction on database \"%s\"",
-              tenant_name(lease->tenant));
-    checkout_release(lease->checkout);
-    lease_close(lease);
+              tenant_name(transaction->tenant));
+    checkout_release(transaction->checkout);
+    transaction_close(transaction);
 }
 
-static void await_client(Lease *lease)
+static void start_idle_timer(ClientTransaction *transaction)
 {
     /* As unsigned numbers, NO_LIMIT is the longest of all. */
-    uint64_t timeout =
-        MIN((uint64_t)lease->abandoned_timeout, (uint64_t)lease->leases->longest_silence);
-    if (!lease->running)
-        event_timer_start(lease->silence, (GTimeSpan)timeout);
+    uint64_t timeout = MIN((uint64_t)transaction->abandoned_timeout,
+                           (uint64_t)transaction->transactions->longest_idle_time);
+    if (!transaction->running)
+        event_timer_start(transaction->idle_timer, (GTimeSpan)timeout);
 }
 
-void leases_limit_silence(Leases *leases, GTimeSpan longest)
+void client_transactions_limit_idle_time(ClientTransactions *transactions, GTimeSpan longest)
 {
     GHashTableIter all;
-    void *lease;
+    void *transaction;
 
-    leases->longest_silence = longest;
-    g_hash_table_iter_init(&all, leases->by_id);
-    while (g_hash_table_iter_next(&all, NULL, &lease))
-        await_client(lease);
+    transactions->longest_idle_time = longest;
+    g_hash_table_iter_init(&all, transactions->by_id);
+    while (g_hash_table_iter_next(&all, NULL, &transaction))
+        start_idle_timer(transaction);
 }
 
 static void make_id(char *id)
@@ -106,119 +108,120 @@ static void make_id(char *id)
         g_snprintf(id + 2 * i, 3, "%02x", bytes[i]);
 }
 
-const char *lease_open(Ticket *ticket)
+const char *client_transaction_open(Request *request)
 {
-    Leases *leases = ticket->service->leases;
-    Lease *lease = g_new(Lease, 1);
-    *lease = (Lease){
-        .leases = leases,
-        .client = g_strdup(ticket_client_name(ticket)),
-        .tenant = tenant_ref(ticket->tenant),
-        .checkout = ticket->checkout,
-        .read_only = ticket->options.read_only,
-        .abandoned_timeout = ticket->service->embedded || ticket->pool->abandoned_timeout == 0
+    ClientTransactions *transactions = request->service->transactions;
+    ClientTransaction *transaction = g_new(ClientTransaction, 1);
+    *transaction = (ClientTransaction){
+        .transactions = transactions,
+        .client = g_strdup(request_client_name(request)),
+        .tenant = tenant_ref(request->tenant),
+        .checkout = request->checkout,
+        .read_only = request->options.read_only,
+        .abandoned_timeout = request->service->embedded || request->pool->abandoned_timeout == 0
                                  ? NO_LIMIT
-                                 : ticket->pool->abandoned_timeout,
-        .silence = evtimer_new(leases->loop, on_silence, lease),
+                                 : request->pool->abandoned_timeout,
+        .idle_timer = evtimer_new(transactions->loop, on_abandoned, transaction),
     };
-    make_id(lease->id);
-    g_hash_table_insert(leases->by_id, lease->id, lease);
-    await_client(lease);
-    return lease->id;
+    make_id(transaction->id);
+    g_hash_table_insert(transactions->by_id, transaction->id, transaction);
+    start_idle_timer(transaction);
+    return transaction->id;
 }
 
-Lease *lease_find(const Ticket *ticket, Fault **fault)
+ClientTransaction *client_transaction_find(const Request *request, Fault **fault)
 {
-    Lease *lease = g_hash_table_lookup(ticket->service->leases->by_id, ticket->options.transaction);
-    if (lease && strcmp(lease->client, ticket_client_name(ticket)) == 0)
-        return lease;
-    fault_pass(fault, gone());
+    ClientTransaction *transaction =
+        g_hash_table_lookup(request->service->transactions->by_id, request->options.transaction);
+    if (transaction && strcmp(transaction->client, request_client_name(request)) == 0)
+        return transaction;
+    fault_pass(fault, unknown_transaction());
     return NULL;
 }
 
-Tenant *lease_tenant(const Lease *lease)
+Tenant *client_transaction_tenant(const ClientTransaction *transaction)
 {
-    return lease->tenant;
+    return transaction->tenant;
 }
 
-bool lease_is_read_only(const Lease *lease)
+bool client_transaction_is_read_only(const ClientTransaction *transaction)
 {
-    return lease->read_only;
+    return transaction->read_only;
 }
 
-void lease_keep_alive(const Ticket *ticket)
+void client_transaction_keep_alive(const Request *request)
 {
-    Lease *lease = lease_find(ticket, NULL);
-    if (lease)
-        await_client(lease);
+    ClientTransaction *transaction = client_transaction_find(request, NULL);
+    if (transaction)
+        start_idle_timer(transaction);
 }
 
 static CheckoutNext work(Connection *connection, SchemaCache *cache, void *data)
 {
-    Lease *lease = data;
-    bool goes_on = borrow_work(connection, cache, lease->running) == CHECKOUT_KEEP;
-    return lease->next = goes_on ? CHECKOUT_KEEP : CHECKOUT_RELEASE;
+    ClientTransaction *transaction = data;
+    bool goes_on = borrow_work(connection, cache, transaction->running) == CHECKOUT_KEEP;
+    return transaction->next = goes_on ? CHECKOUT_KEEP : CHECKOUT_RELEASE;
 }
 
-static void serve_next(Lease *lease);
+static void serve_next(ClientTransaction *transaction);
 
 static void done(void *data, const Fault *fault)
 {
-    Lease *lease = data;
-    Ticket *ticket = g_steal_pointer(&lease->running);
-    bool kept = !fault && lease->next == CHECKOUT_KEEP;
+    ClientTransaction *transaction = data;
+    Request *request = g_steal_pointer(&transaction->running);
+    bool kept = !fault && transaction->next == CHECKOUT_KEEP;
 
     /* Success with this flag would say that the request's own SQL has committed. */
-    WriteResult *result = &ticket->write.result;
-    bool as_asked = ticket->route->traits & ROUTE_ENDS_TRANSACTION && !result->fault;
-    result->transaction_ended = kept ? lease->forfeit && result->fault : !as_asked;
+    WriteResult *result = &request->write.result;
+    bool as_asked = request->route->traits & ROUTE_ENDS_TRANSACTION && !result->fault;
+    result->transaction_ended = kept ? transaction->must_roll_back && result->fault : !as_asked;
 
-    if (kept && lease->forfeit)
-        checkout_release(lease->checkout);
-    if (kept && !lease->forfeit)
-        serve_next(lease);
+    if (kept && transaction->must_roll_back)
+        checkout_release(transaction->checkout);
+    if (kept && !transaction->must_roll_back)
+        serve_next(transaction);
     else
-        lease_close(lease);
-    borrow_done(ticket, fault);
+        transaction_close(transaction);
+    borrow_done(request, fault);
 }
 
-static void serve_next(Lease *lease)
+static void serve_next(ClientTransaction *transaction)
 {
     static const CheckoutTask task = { .work = work, .done = done };
 
-    if (g_queue_is_empty(&lease->waiting)) {
-        await_client(lease);
+    if (g_queue_is_empty(&transaction->waiting)) {
+        start_idle_timer(transaction);
         return;
     }
-    event_del(lease->silence);
-    lease->running = g_queue_pop_head_link(&lease->waiting)->data;
-    borrow_start(lease->running);
-    checkout_run(lease->checkout, &task, lease);
+    event_del(transaction->idle_timer);
+    transaction->running = g_queue_pop_head_link(&transaction->waiting)->data;
+    borrow_start(transaction->running);
+    checkout_run(transaction->checkout, &task, transaction);
 }
 
-static bool withdraw(Ticket *ticket)
+static bool withdraw(Request *request)
 {
-    Lease *lease = ticket->runner;
-    lease->forfeit = !lease->read_only;
-    if (lease->running == ticket)
-        checkout_interrupt(lease->checkout);
+    ClientTransaction *transaction = request->runner;
+    transaction->must_roll_back = !transaction->read_only;
+    if (transaction->running == request)
+        checkout_interrupt(transaction->checkout);
     else
-        g_queue_unlink(&lease->waiting, &ticket->place);
-    return lease->running != ticket;
+        g_queue_unlink(&transaction->waiting, &request->place);
+    return transaction->running != request;
 }
 
-void lease_run(Ticket *ticket)
+void client_transaction_run(Request *request)
 {
     Fault *fault = NULL;
-    Lease *lease = lease_find(ticket, &fault);
-    if (!lease) {
-        ticket_fail(ticket, fault);
+    ClientTransaction *transaction = client_transaction_find(request, &fault);
+    if (!transaction) {
+        request_fail(request, fault);
         return;
     }
-    ticket->runner = lease;
-    ticket->withdraw = withdraw;
-    ticket->place.data = ticket;
-    g_queue_push_tail_link(&lease->waiting, &ticket->place);
-    if (!lease->running)
-        serve_next(lease);
+    request->runner = transaction;
+    request->withdraw = withdraw;
+    request->place.data = request;
+    g_queue_push_tail_link(&transaction->waiting, &request->place);
+    if (!transaction->running)
+        serve_next(transaction);
 }

@@ -6,27 +6,28 @@
 
 #include "src/service/request.h"
 
-typedef struct Lease Lease;
+typedef struct ClientTransaction ClientTransaction;
 
-Leases *leases_new(struct event_base *loop);
-void leases_free(Leases *leases); /* only when none is left */
-guint leases_count(const Leases *leases);
+ClientTransactions *client_transactions_new(struct event_base *loop);
+void client_transactions_free(ClientTransactions *transactions); /* only when none is left */
+guint client_transactions_count(const ClientTransactions *transactions);
 
-/* Lowers abandoned_timeout for every lease, from now on. */
-void leases_limit_silence(Leases *leases, GTimeSpan longest);
+/* Lowers abandoned_timeout for every transaction, from now on. */
+void client_transactions_limit_idle_time(ClientTransactions *transactions, GTimeSpan longest);
 
-/* Takes over the ticket's kept checkout, in which it has begun a transaction. Returns the id. */
-const char *lease_open(Ticket *ticket);
+/* Takes over the request's kept checkout, in which it has begun a transaction. Returns the id. */
+const char *client_transaction_open(Request *request);
 
-/* The one that the ticket's `transaction` names, if it is open and its client's own. */
-Lease *lease_find(const Ticket *ticket, Fault **fault);
+/* The one that the request's `transaction` names, if it is open and its client's own. */
+ClientTransaction *client_transaction_find(const Request *request, Fault **fault);
 
-Tenant *lease_tenant(const Lease *lease);
-bool lease_is_read_only(const Lease *lease);
+Tenant *client_transaction_tenant(const ClientTransaction *transaction);
+bool client_transaction_is_read_only(const ClientTransaction *transaction);
 
 /* Notes that the client is not silent. */
-void lease_keep_alive(const Ticket *ticket);
+void client_transaction_keep_alive(const Request *request);
 
-/* Runs the ticket's work when its turn comes, and finishes it. Only CHECKOUT_KEEP leaves the lease.
+/* Runs the request's work when its turn comes, and finishes it. Only CHECKOUT_KEEP leaves the
+ * transaction.
  */
-void lease_run(Ticket *ticket);
+void client_transaction_run(Request *request);

@@ -14,114 +14,116 @@ static const GTimeSpan LONGEST_HOLD = 20 * G_TIME_SPAN_MILLISECOND;
 /* How long it is remembered that a table cannot take merged writes. */
 static const GTimeSpan UNFIT_FOR = 5 * G_TIME_SPAN_SECOND;
 
-struct Merger {
+struct GroupCommit {
     struct event_base *loop;
-    GHashTable *lanes; /* by their models */
+    GHashTable *queues; /* by their models */
 };
 
-typedef struct Group Group;
+typedef struct CommitGroup CommitGroup;
 
 /*
  * Whoever queues in the pool does so in its own name, so that max_wait, max_waiters and the order
  * of arrival mean what they always do. The first to get a connection takes the others along.
  */
 typedef struct {
-    Merger *merger;
-    Ticket *model;    /* a reference to its first ticket, for the tenant and options */
-    GQueue borrowing; /* tickets that have asked the pool */
-    GQueue held;      /* tickets that wait for the latest group, or for those borrowing */
-    Group *latest;    /* NULL once that is done */
+    GroupCommit *group_commit;
+    Request *model;      /* a reference to its first request, for the tenant and options */
+    GQueue borrowing;    /* requests that have asked the pool */
+    GQueue held;         /* requests that wait for the latest group, or for those borrowing */
+    CommitGroup *latest; /* NULL once that is done */
     guint group_count;
     bool unfit;
     struct event *timer; /* ends the holding, or the memory of being unfit */
-} Lane;
+} CommitQueue;
 
-/* Its tickets share the checkout of the first. */
-struct Group {
-    Lane *lane;
+/* Its requests share the checkout of the first. */
+struct CommitGroup {
+    CommitQueue *queue;
     MergeResult result;
     guint count;
-    Ticket *tickets[];
+    Request *requests[];
 };
 
-static guint hash_ticket(const void *key)
+static guint hash_request(const void *key)
 {
-    const Ticket *ticket = key;
-    return g_direct_hash(ticket->tenant) ^ g_str_hash(ticket->write.options.table);
+    const Request *request = key;
+    return g_direct_hash(request->tenant) ^ g_str_hash(request->write.options.table);
 }
 
-static gboolean tickets_agree(const void *a, const void *b)
+static gboolean requests_can_share_commit(const void *a, const void *b)
 {
-    const Ticket *one = a;
-    const Ticket *other = b;
+    const Request *one = a;
+    const Request *other = b;
     return one == other ||
            (one->tenant == other->tenant &&
             options_equal(write_options, &one->write.options, &other->write.options));
 }
 
-static void lane_free(void *data)
+static void queue_free(void *data)
 {
-    Lane *lane = data;
-    event_free(lane->timer);
-    ticket_unref(lane->model);
-    g_free(lane);
+    CommitQueue *queue = data;
+    event_free(queue->timer);
+    request_unref(queue->model);
+    g_free(queue);
 }
 
-Merger *merger_new(struct event_base *loop)
+GroupCommit *group_commit_new(struct event_base *loop)
 {
-    Merger *merger = g_new(Merger, 1);
-    *merger = (Merger){ loop, g_hash_table_new_full(hash_ticket, tickets_agree, NULL, lane_free) };
-    return merger;
+    GroupCommit *group_commit = g_new(GroupCommit, 1);
+    *group_commit =
+        (GroupCommit){ loop, g_hash_table_new_full(hash_request, requests_can_share_commit, NULL,
+                                                   queue_free) };
+    return group_commit;
 }
 
-void merger_free(Merger *merger)
+void group_commit_free(GroupCommit *group_commit)
 {
-    g_hash_table_unref(merger->lanes);
-    g_free(merger);
+    g_hash_table_unref(group_commit->queues);
+    g_free(group_commit);
 }
 
-static void lane_borrow(Lane *lane, Ticket *ticket);
-static void end_group(Group *group, const Fault *fault);
+static void queue_borrow(CommitQueue *queue, Request *request);
+static void end_group(CommitGroup *group, const Fault *fault);
 
 /* Follows every change: someone must be on the way to a connection for those who are held. */
-static void lane_settle(Lane *lane)
+static void queue_advance(CommitQueue *queue)
 {
-    if (lane->latest || lane->borrowing.length > 0)
+    if (queue->latest || queue->borrowing.length > 0)
         return;
-    if (lane->held.length > 0)
-        lane_borrow(lane, g_queue_pop_head_link(&lane->held)->data);
-    else if (lane->group_count == 0 && !lane->unfit)
-        g_hash_table_remove(lane->merger->lanes, lane->model);
+    if (queue->held.length > 0)
+        queue_borrow(queue, g_queue_pop_head_link(&queue->held)->data);
+    else if (queue->group_count == 0 && !queue->unfit)
+        g_hash_table_remove(queue->group_commit->queues, queue->model);
 }
 
 static void on_timer(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
-    Lane *lane = data;
-    lane->unfit = false;
-    while (lane->held.length > 0)
-        lane_borrow(lane, g_queue_pop_head_link(&lane->held)->data);
-    lane_settle(lane);
+    CommitQueue *queue = data;
+    queue->unfit = false;
+    while (queue->held.length > 0)
+        queue_borrow(queue, g_queue_pop_head_link(&queue->held)->data);
+    queue_advance(queue);
 }
 
-static Ticket *lane_take(Lane *lane)
+static Request *queue_take(CommitQueue *queue)
 {
-    if (lane->borrowing.length == 0)
-        return g_queue_pop_head_link(&lane->held)->data;
-    Ticket *ticket = g_queue_pop_head_link(&lane->borrowing)->data;
-    checkout_cancel(ticket->checkout);
-    return ticket;
+    if (queue->borrowing.length == 0)
+        return g_queue_pop_head_link(&queue->held)->data;
+    Request *request = g_queue_pop_head_link(&queue->borrowing)->data;
+    checkout_cancel(request->checkout);
+    return request;
 }
 
 /* The write goes on for as long as any member wants it. */
-static bool withdraw_from_group(Ticket *ticket)
+static bool withdraw_from_group(Request *request)
 {
-    Group *group = ticket->runner;
+    CommitGroup *group = request->runner;
     for (guint i = 0; i < group->count; i++) {
-        if (!group->tickets[i]->write.cancelled)
+        if (!group->requests[i]->write.cancelled)
             return false;
     }
-    if (borrow_withdraw(group->tickets[0])) {
-        g_autoptr(Fault) fault = ticket_cancellation(ticket);
+    if (borrow_withdraw(group->requests[0])) {
+        g_autoptr(Fault) fault = request_cancellation(request);
         end_group(group, fault);
     }
     return false;
@@ -129,143 +131,143 @@ static bool withdraw_from_group(Ticket *ticket)
 
 static void start_group(void *data)
 {
-    Ticket *first = data;
-    Lane *lane = first->runner;
-    g_queue_unlink(&lane->borrowing, &first->place);
+    Request *first = data;
+    CommitQueue *queue = first->runner;
+    g_queue_unlink(&queue->borrowing, &first->place);
 
     guint count =
-        lane->unfit ? 1 : MIN(1 + lane->borrowing.length + lane->held.length, LARGEST_GROUP);
-    Group *group = g_malloc(sizeof *group + count * sizeof *group->tickets);
-    *group = (Group){ lane, MERGE_ANSWERED, count };
+        queue->unfit ? 1 : MIN(1 + queue->borrowing.length + queue->held.length, LARGEST_GROUP);
+    CommitGroup *group = g_malloc(sizeof *group + count * sizeof *group->requests);
+    *group = (CommitGroup){ queue, MERGE_ANSWERED, count };
     gint64 now = g_get_monotonic_time();
     for (guint i = 0; i < count; i++) {
-        Ticket *ticket = group->tickets[i] = i == 0 ? first : lane_take(lane);
-        ticket->runner = group;
-        ticket->withdraw = withdraw_from_group;
-        ticket->started = now;
+        Request *request = group->requests[i] = i == 0 ? first : queue_take(queue);
+        request->runner = group;
+        request->withdraw = withdraw_from_group;
+        request->started = now;
     }
-    lane->latest = group;
-    lane->group_count++;
-    if (lane->held.length == 0 && !lane->unfit)
-        event_del(lane->timer);
+    queue->latest = group;
+    queue->group_count++;
+    if (queue->held.length == 0 && !queue->unfit)
+        event_del(queue->timer);
 }
 
 static CheckoutNext write_group(Connection *connection, SchemaCache *cache, void *data)
 {
-    Ticket *first = data;
-    Group *group = first->runner;
+    Request *first = data;
+    CommitGroup *group = first->runner;
     if (group->count == 1)
         return borrow_work(connection, cache, first);
 
     WriteRequest *requests[LARGEST_GROUP];
     for (guint i = 0; i < group->count; i++)
-        requests[i] = &group->tickets[i]->write;
+        requests[i] = &group->requests[i]->write;
     group->result = write_merged(connection, cache, requests, group->count);
     return CHECKOUT_RELEASE;
 }
 
-static void conclude(const Group *group, Ticket *ticket, const Fault *fault)
+static void finish_or_run_alone(const CommitGroup *group, Request *request, const Fault *fault)
 {
     bool goes_alone =
-        !fault && group->count > 1 && (group->result != MERGE_ANSWERED || ticket->write.may_rerun);
+        !fault && group->count > 1 && (group->result != MERGE_ANSWERED || request->write.may_rerun);
     if (!goes_alone)
-        borrow_done(ticket, fault);
-    else if (ticket->write.cancelled)
-        ticket_fail(ticket, ticket_cancellation(ticket));
+        borrow_done(request, fault);
+    else if (request->write.cancelled)
+        request_fail(request, request_cancellation(request));
     else
-        borrow_and_run(ticket, ticket->work);
+        borrow_and_run(request, request->work);
 }
 
-static void lane_mark_unfit(Lane *lane)
+static void queue_mark_unfit(CommitQueue *queue)
 {
-    while (lane->held.length > 0) {
-        Ticket *ticket = g_queue_pop_head_link(&lane->held)->data;
-        borrow_and_run(ticket, ticket->work);
+    while (queue->held.length > 0) {
+        Request *request = g_queue_pop_head_link(&queue->held)->data;
+        borrow_and_run(request, request->work);
     }
-    lane->unfit = true;
-    event_timer_start(lane->timer, UNFIT_FOR);
+    queue->unfit = true;
+    event_timer_start(queue->timer, UNFIT_FOR);
 }
 
-static void end_group(Group *group, const Fault *fault)
+static void end_group(CommitGroup *group, const Fault *fault)
 {
-    Lane *lane = group->lane;
+    CommitQueue *queue = group->queue;
     if (group->count > 1 && !fault)
-        metrics_count_merge(lane->model->service->metrics, group->result, group->count);
-    if (lane->latest == group)
-        lane->latest = NULL;
-    lane->group_count--;
+        metrics_count_merge(queue->model->service->metrics, group->result, group->count);
+    if (queue->latest == group)
+        queue->latest = NULL;
+    queue->group_count--;
     if (group->result == MERGE_UNFIT)
-        lane_mark_unfit(lane);
-    lane_settle(lane);
+        queue_mark_unfit(queue);
+    queue_advance(queue);
 
     for (guint i = 0; i < group->count; i++)
-        conclude(group, group->tickets[i], fault);
+        finish_or_run_alone(group, group->requests[i], fault);
     g_free(group);
 }
 
 static void on_done(void *data, const Fault *fault)
 {
-    Ticket *ticket = data;
-    if (ticket->started) {
-        end_group(ticket->runner, fault);
+    Request *request = data;
+    if (request->started) {
+        end_group(request->runner, fault);
         return;
     }
-    Lane *lane = ticket->runner;
-    g_queue_unlink(&lane->borrowing, &ticket->place);
-    lane_settle(lane);
-    borrow_done(ticket, fault);
+    CommitQueue *queue = request->runner;
+    g_queue_unlink(&queue->borrowing, &request->place);
+    queue_advance(queue);
+    borrow_done(request, fault);
 }
 
-static bool withdraw_from_lane(Ticket *ticket)
+static bool withdraw_from_queue(Request *request)
 {
-    Lane *lane = ticket->runner;
-    if (ticket->checkout)
-        checkout_cancel(ticket->checkout);
-    g_queue_unlink(ticket->checkout ? &lane->borrowing : &lane->held, &ticket->place);
-    lane_settle(lane);
+    CommitQueue *queue = request->runner;
+    if (request->checkout)
+        checkout_cancel(request->checkout);
+    g_queue_unlink(request->checkout ? &queue->borrowing : &queue->held, &request->place);
+    queue_advance(queue);
     return true;
 }
 
-static void lane_borrow(Lane *lane, Ticket *ticket)
+static void queue_borrow(CommitQueue *queue, Request *request)
 {
     static const CheckoutTask task = { start_group, write_group, on_done };
 
-    g_queue_push_tail_link(&lane->borrowing, &ticket->place);
-    borrow_for(ticket, &task);
-    ticket->withdraw = withdraw_from_lane;
+    g_queue_push_tail_link(&queue->borrowing, &request->place);
+    borrow_for(request, &task);
+    request->withdraw = withdraw_from_queue;
 }
 
-static Lane *lane_for(Merger *merger, Ticket *ticket)
+static CommitQueue *queue_for(GroupCommit *group_commit, Request *request)
 {
-    Lane *lane = g_hash_table_lookup(merger->lanes, ticket);
-    if (!lane) {
-        lane = g_new(Lane, 1);
-        *lane = (Lane){ merger, ticket_ref(ticket),
-                        .timer = evtimer_new(merger->loop, on_timer, lane) };
-        g_hash_table_insert(merger->lanes, ticket, lane);
+    CommitQueue *queue = g_hash_table_lookup(group_commit->queues, request);
+    if (!queue) {
+        queue = g_new(CommitQueue, 1);
+        *queue = (CommitQueue){ group_commit, request_ref(request),
+                                .timer = evtimer_new(group_commit->loop, on_timer, queue) };
+        g_hash_table_insert(group_commit->queues, request, queue);
     }
-    return lane;
+    return queue;
 }
 
-void merger_run(Merger *merger, Ticket *ticket, TicketWork *alone)
+void group_commit_run(GroupCommit *group_commit, Request *request, RequestWork *alone)
 {
-    Lane *lane = lane_for(merger, ticket);
-    if (lane->unfit) {
-        borrow_and_run(ticket, alone);
+    CommitQueue *queue = queue_for(group_commit, request);
+    if (queue->unfit) {
+        borrow_and_run(request, alone);
         return;
     }
-    ticket->work = alone;
-    ticket->runner = lane;
-    ticket->place.data = ticket;
+    request->work = alone;
+    request->runner = queue;
+    request->place.data = request;
 
-    bool moving =
-        lane->latest || (lane->borrowing.length > 0 && tenant_stats(ticket->tenant).waiting == 0);
-    if (!moving || ticket->options.max_wait == 0) {
-        lane_borrow(lane, ticket);
+    bool moving = queue->latest ||
+                  (queue->borrowing.length > 0 && tenant_stats(request->tenant).waiting == 0);
+    if (!moving || request->options.max_wait == 0) {
+        queue_borrow(queue, request);
         return;
     }
-    ticket->withdraw = withdraw_from_lane;
-    g_queue_push_tail_link(&lane->held, &ticket->place);
-    if (!evtimer_pending(lane->timer, NULL))
-        event_timer_start(lane->timer, LONGEST_HOLD);
+    request->withdraw = withdraw_from_queue;
+    g_queue_push_tail_link(&queue->held, &request->place);
+    if (!evtimer_pending(queue->timer, NULL))
+        event_timer_start(queue->timer, LONGEST_HOLD);
 }

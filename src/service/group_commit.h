@@ -1,15 +1,16 @@
 /*
- * Merged commits. Small requests with equal options form a lane. One that finds its lane idle goes
- * at once; those that come while a write is in flight go together in the next. Loop thread only.
+ * Merged commits. Small requests with equal options form a queue. One that finds its queue idle
+ * goes at once; those that come while a write is in flight go together in the next. Loop thread
+ * only.
  */
 #pragma once
 
 #include "src/service/request.h"
 
-Merger *merger_new(struct event_base *loop);
+GroupCommit *group_commit_new(struct event_base *loop);
 
 /* Only when it is running nothing. */
-void merger_free(Merger *merger);
+void group_commit_free(GroupCommit *group_commit);
 
-/* Writes and finishes the ticket: with others, or else by `alone`. */
-void merger_run(Merger *merger, Ticket *ticket, TicketWork *alone);
+/* Writes and finishes the request: with others, or else by `alone`. */
+void group_commit_run(GroupCommit *group_commit, Request *request, RequestWork *alone);

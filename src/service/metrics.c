@@ -21,7 +21,7 @@ typedef struct {
     int64_t ignored_fields;
     Histogram wait;
     Histogram write;
-} Series;
+} PoolMetrics;
 
 struct Metrics {
     GHashTable *by_pool;
@@ -37,7 +37,7 @@ struct Metrics {
 
 static void series_free(void *data)
 {
-    Series *series = data;
+    PoolMetrics *series = data;
     g_free(series->labels);
     g_free(series);
 }
@@ -64,15 +64,15 @@ static char *pool_labels(const char *pool)
     return g_strdup_printf("pool=\"%s\"", pool);
 }
 
-static Series *series_for(Metrics *metrics, const char *pool)
+static PoolMetrics *series_for(Metrics *metrics, const char *pool)
 {
-    Series *series = g_hash_table_lookup(metrics->by_pool, pool);
+    PoolMetrics *series = g_hash_table_lookup(metrics->by_pool, pool);
     if (series)
         return series;
     if (metrics->series->len >= MOST_POOL_LABELS && pool != OTHER_POOLS && pool != NO_POOL)
         return series_for(metrics, OTHER_POOLS);
 
-    series = g_new0(Series, 1);
+    series = g_new0(PoolMetrics, 1);
     series->labels = pool_labels(pool);
     series->pool = g_strdup(pool);
     g_hash_table_insert(metrics->by_pool, (char *)series->pool, series);
@@ -80,23 +80,23 @@ static Series *series_for(Metrics *metrics, const char *pool)
     return series;
 }
 
-void metrics_count_ticket(Metrics *metrics, const Ticket *ticket, gint64 now)
+void metrics_count_request(Metrics *metrics, const Request *request, gint64 now)
 {
-    const WriteResult *result = &ticket->write.result;
-    const PoolConfig *pool = ticket->pool;
+    const WriteResult *result = &request->write.result;
+    const PoolConfig *pool = request->pool;
     if (result->fault)
         metrics->errors[result->fault->code]++;
-    if (!ticket->route || !(ticket->route->traits & (ROUTE_DATABASE | ROUTE_ENDS_TRANSACTION)))
+    if (!request->route || !(request->route->traits & (ROUTE_DATABASE | ROUTE_ENDS_TRANSACTION)))
         return;
 
-    Series *series = series_for(metrics, !pool           ? NO_POOL
-                                         : pool->pattern ? pool->pattern
-                                                         : pool->name);
+    PoolMetrics *series = series_for(metrics, !pool           ? NO_POOL
+                                              : pool->pattern ? pool->pattern
+                                                              : pool->name);
     series->outcomes[result->outcome]++;
-    if (ticket->queued)
-        histogram_add(&series->wait, (ticket->started ? ticket->started : now) - ticket->queued);
-    if (ticket->started && ticket->route->traits & ROUTE_WRITES)
-        histogram_add(&series->write, now - ticket->started);
+    if (request->queued)
+        histogram_add(&series->wait, (request->started ? request->started : now) - request->queued);
+    if (request->started && request->route->traits & ROUTE_WRITES)
+        histogram_add(&series->write, now - request->started);
     if (result->replayed || result->dry_run)
         return;
     series->records.written += result->counts.written;
@@ -121,42 +121,47 @@ void metrics_count_reload(Metrics *metrics, bool succeeded)
     metrics->failed_reloads += !succeeded;
 }
 
-static void render_requests(Exposition *page, const GPtrArray *all)
+static void render_requests(PrometheusPage *page, const GPtrArray *all)
 {
-    Series **series = (Series **)all->pdata;
+    PoolMetrics **series = (PoolMetrics **)all->pdata;
 
-    exposition_family(page, "requests_total", "counter", "Requests for a database, by outcome.");
+    prometheus_start_family(page, "requests_total", "counter",
+                            "Requests for a database, by outcome.");
     for (guint i = 0; i < all->len; i++) {
         for (Outcome outcome = 0; outcome < (Outcome)OUTCOME_COUNT; outcome++)
-            exposition_part(page, series[i]->labels, "outcome", outcome_name(outcome),
-                            series[i]->outcomes[outcome]);
+            prometheus_add_labelled(page, series[i]->labels, "outcome", outcome_name(outcome),
+                                    series[i]->outcomes[outcome]);
     }
-    exposition_family(page, "records_total", "counter", "Records, by what became of them.");
+    prometheus_start_family(page, "records_total", "counter", "Records, by what became of them.");
     for (guint i = 0; i < all->len; i++) {
-        exposition_part(page, series[i]->labels, "result", "written", series[i]->records.written);
-        exposition_part(page, series[i]->labels, "result", "skipped", series[i]->records.skipped);
-        exposition_part(page, series[i]->labels, "result", "rejected", series[i]->records.rejected);
+        prometheus_add_labelled(page, series[i]->labels, "result", "written",
+                                series[i]->records.written);
+        prometheus_add_labelled(page, series[i]->labels, "result", "skipped",
+                                series[i]->records.skipped);
+        prometheus_add_labelled(page, series[i]->labels, "result", "rejected",
+                                series[i]->records.rejected);
     }
-    exposition_family(page, "ignored_fields_total", "counter",
-                      "Fields that had no column, counted once per request.");
+    prometheus_start_family(page, "ignored_fields_total", "counter",
+                            "Fields that had no column, counted once per request.");
     for (guint i = 0; i < all->len; i++)
-        exposition_sample(page, series[i]->labels, (double)series[i]->ignored_fields);
-    exposition_family(page, "wait_seconds", "histogram", "Time from a whole body to a connection.");
+        prometheus_add_sample(page, series[i]->labels, (double)series[i]->ignored_fields);
+    prometheus_start_family(page, "wait_seconds", "histogram",
+                            "Time from a whole body to a connection.");
     for (guint i = 0; i < all->len; i++)
-        exposition_histogram(page, series[i]->labels, &series[i]->wait);
-    exposition_family(page, "write_seconds", "histogram",
-                      "Time that writes spent on a connection.");
+        prometheus_add_histogram(page, series[i]->labels, &series[i]->wait);
+    prometheus_start_family(page, "write_seconds", "histogram",
+                            "Time that writes spent on a connection.");
     for (guint i = 0; i < all->len; i++)
-        exposition_histogram(page, series[i]->labels, &series[i]->write);
+        prometheus_add_histogram(page, series[i]->labels, &series[i]->write);
 }
 
-static void render_states(Exposition *page, const char *labels, const PoolStats *stats)
+static void render_states(PrometheusPage *page, const char *labels, const PoolStats *stats)
 {
-    exposition_part(page, labels, "state", "active", stats->active);
-    exposition_part(page, labels, "state", "idle", stats->idle);
-    exposition_part(page, labels, "state", "opening", stats->opening);
-    exposition_part(page, labels, "state", "testing", stats->testing);
-    exposition_part(page, labels, "state", "closing", stats->closing);
+    prometheus_add_labelled(page, labels, "state", "active", stats->active);
+    prometheus_add_labelled(page, labels, "state", "idle", stats->idle);
+    prometheus_add_labelled(page, labels, "state", "opening", stats->opening);
+    prometheus_add_labelled(page, labels, "state", "testing", stats->testing);
+    prometheus_add_labelled(page, labels, "state", "closing", stats->closing);
 }
 
 static double seconds(GTimeSpan span)
@@ -164,16 +169,16 @@ static double seconds(GTimeSpan span)
     return (double)span / G_TIME_SPAN_SECOND;
 }
 
-static void render_named_pools(Exposition *page, const Ticket *ticket)
+static void render_named_pools(PrometheusPage *page, const Request *request)
 {
-    const Service *service = ticket->service;
+    const Service *service = request->service;
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
     PoolStats stats[MOST_POOL_LABELS];
     bool failing[MOST_POOL_LABELS];
 
     const char *const *names = config_pool_names(service->config);
     for (guint i = 0; names[i] && labels->len < MOST_POOL_LABELS; i++) {
-        if (!access_allows_database(ticket, names[i]))
+        if (!access_allows_database(request, names[i]))
             continue;
         DatabaseName name;
         g_strlcpy(name.text, names[i], sizeof name.text);
@@ -182,18 +187,20 @@ static void render_named_pools(Exposition *page, const Ticket *ticket)
         failing[labels->len] = tenant && tenant_failure(tenant);
         g_ptr_array_add(labels, pool_labels(names[i]));
     }
-    exposition_family(page, "pool_connections", "gauge", "A named pool's connections, by state.");
+    prometheus_start_family(page, "pool_connections", "gauge",
+                            "A named pool's connections, by state.");
     for (guint i = 0; i < labels->len; i++)
         render_states(page, labels->pdata[i], &stats[i]);
-    exposition_family(page, "pool_waiting", "gauge", "Requests queued for a named pool.");
+    prometheus_start_family(page, "pool_waiting", "gauge", "Requests queued for a named pool.");
     for (guint i = 0; i < labels->len; i++)
-        exposition_sample(page, labels->pdata[i], (double)stats[i].waiting);
-    exposition_family(page, "pool_failing", "gauge", "1 if a named pool's last login failed.");
+        prometheus_add_sample(page, labels->pdata[i], (double)stats[i].waiting);
+    prometheus_start_family(page, "pool_failing", "gauge",
+                            "1 if a named pool's last login failed.");
     for (guint i = 0; i < labels->len; i++)
-        exposition_sample(page, labels->pdata[i], failing[i]);
+        prometheus_add_sample(page, labels->pdata[i], failing[i]);
 }
 
-static void render_totals(Exposition *page, const Service *service)
+static void render_totals(PrometheusPage *page, const Service *service)
 {
     const Metrics *metrics = service->metrics;
     TenantManager *tenant_manager = service->tenant_manager;
@@ -215,8 +222,9 @@ static void render_totals(Exposition *page, const Service *service)
         { "failed_tests_total", stats.failed_tests, "Connections that failed validation." },
         { "wait_timeouts_total", stats.timeouts, "Requests that got no free connection in time." },
         { "tenants", tenant_manager_count(tenant_manager), "Pools that exist now." },
-        { "clients", http_client_count(service->http), "Clients that are connected." },
-        { "transactions", leases_count(service->leases), "Borrowed transactions that are open." },
+        { "clients", http_server_client_count(service->http), "Clients that are connected." },
+        { "transactions", client_transactions_count(service->transactions),
+          "Borrowed transactions that are open." },
         { "spool_disk_bytes", spool->on_disk, "Bodies and replies held on disk." },
         { "spool_memory_bytes", spool->in_memory, "Bodies and replies held in memory." },
         { "merged_commits_total", metrics->merged_commits,
@@ -230,37 +238,39 @@ static void render_totals(Exposition *page, const Service *service)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++) {
         bool is_counter = g_str_has_suffix(totals[i].name, "_total");
-        exposition_family(page, totals[i].name, is_counter ? "counter" : "gauge", totals[i].help);
-        exposition_sample(page, NULL, totals[i].value);
+        prometheus_start_family(page, totals[i].name, is_counter ? "counter" : "gauge",
+                                totals[i].help);
+        prometheus_add_sample(page, NULL, totals[i].value);
     }
-    exposition_family(page, "connections", "gauge", "Connections of all pools, by state.");
+    prometheus_start_family(page, "connections", "gauge", "Connections of all pools, by state.");
     render_states(page, NULL, &stats);
-    exposition_family(page, "errors_total", "counter", "Requests that did not succeed, by code.");
+    prometheus_start_family(page, "errors_total", "counter",
+                            "Requests that did not succeed, by code.");
     for (FaultCode code = 0; code < G_N_ELEMENTS(metrics->errors); code++)
-        exposition_part(page, NULL, "code", fault_code_name(code), metrics->errors[code]);
-    exposition_family(page, "build_info", "gauge", "The version, as a label.");
-    exposition_part(page, NULL, "version", PACKAGE_VERSION, 1);
+        prometheus_add_labelled(page, NULL, "code", fault_code_name(code), metrics->errors[code]);
+    prometheus_start_family(page, "build_info", "gauge", "The version, as a label.");
+    prometheus_add_labelled(page, NULL, "version", PACKAGE_VERSION, 1);
 }
 
-static GPtrArray *visible_series(const Ticket *ticket)
+static GPtrArray *visible_series(const Request *request)
 {
-    const GPtrArray *all = ticket->service->metrics->series;
+    const GPtrArray *all = request->service->metrics->series;
     GPtrArray *visible = g_ptr_array_new();
 
     for (guint i = 0; i < all->len; i++) {
-        Series *series = all->pdata[i];
-        if (access_allows_database(ticket, series->pool))
+        PoolMetrics *series = all->pdata[i];
+        if (access_allows_database(request, series->pool))
             g_ptr_array_add(visible, series);
     }
     return visible;
 }
 
-GString *metrics_render(const Ticket *ticket)
+GString *metrics_render(const Request *request)
 {
-    Exposition page = { g_string_new(NULL) };
-    g_autoptr(GPtrArray) series = visible_series(ticket);
+    PrometheusPage page = { g_string_new(NULL) };
+    g_autoptr(GPtrArray) series = visible_series(request);
     render_requests(&page, series);
-    render_named_pools(&page, ticket);
-    render_totals(&page, ticket->service);
+    render_named_pools(&page, request);
+    render_totals(&page, request->service);
     return page.text;
 }

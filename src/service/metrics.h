@@ -9,9 +9,9 @@
 Metrics *metrics_new(void);
 void metrics_free(Metrics *metrics);
 
-void metrics_count_ticket(Metrics *metrics, const Ticket *ticket, gint64 now);
+void metrics_count_request(Metrics *metrics, const Request *request, gint64 now);
 void metrics_count_merge(Metrics *metrics, MergeResult result, guint size);
 void metrics_count_reload(Metrics *metrics, bool succeeded);
 
-/* The totals, and the series of the pools that the ticket's client may use. */
-GString *metrics_render(const Ticket *ticket);
+/* The totals, and the series of the pools that the request's client may use. */
+GString *metrics_render(const Request *request);

@@ -19,14 +19,15 @@ void histogram_add(Histogram *histogram, GTimeSpan duration);
 typedef struct {
     GString *text;
     const char *family;
-} Exposition;
+} PrometheusPage;
 
 /* Starts the family penstock_NAME, to which the samples that follow belong. */
-void exposition_family(Exposition *page, const char *name, const char *type, const char *help);
+void prometheus_start_family(PrometheusPage *page, const char *name, const char *type,
+                             const char *help);
 
-void exposition_sample(Exposition *page, const char *labels, double value);
+void prometheus_add_sample(PrometheusPage *page, const char *labels, double value);
 
 /* A sample with one more label, whose text needs no escaping. */
-void exposition_part(Exposition *page, const char *labels, const char *key, const char *text,
-                     int64_t value);
-void exposition_histogram(Exposition *page, const char *labels, const Histogram *histogram);
+void prometheus_add_labelled(PrometheusPage *page, const char *labels, const char *key,
+                             const char *text, int64_t value);
+void prometheus_add_histogram(PrometheusPage *page, const char *labels, const Histogram *histogram);

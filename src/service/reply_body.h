@@ -4,14 +4,14 @@
 #include "src/core/spool.h"
 #include "src/http/exchange.h"
 
-typedef struct Collage Collage;
+typedef struct ReplyBody ReplyBody;
 
 /* Takes the text of an object that is still open, and has a member. */
-Collage *collage_new(GString *object);
-void collage_free(Collage *collage);
+ReplyBody *reply_body_new(GString *object);
+void reply_body_free(ReplyBody *reply_body);
 
 /* Adds a member, unless `elements` is NULL or empty. Borrows the spool. */
-void collage_add_list(Collage *collage, const char *key, const Spool *elements);
+void reply_body_add_list(ReplyBody *reply_body, const char *key, const Spool *elements);
 
-uint64_t collage_size(const Collage *collage);
-StreamReader collage_read;
+uint64_t reply_body_size(const ReplyBody *reply_body);
+StreamReader reply_body_read;

@@ -8,184 +8,184 @@
 #include "src/service/metrics.h"
 #include "src/service/request_index.h"
 
-Ticket *ticket_ref(Ticket *ticket)
+Request *request_ref(Request *request)
 {
-    ticket->references++;
-    return ticket;
+    request->references++;
+    return request;
 }
 
-void ticket_unref(Ticket *ticket)
+void request_unref(Request *request)
 {
-    if (--ticket->references > 0)
+    if (--request->references > 0)
         return;
-    if (ticket->answerer)
-        ticket->answerer->free_state(ticket->state);
-    g_clear_pointer(&ticket->collage, collage_free);
-    write_request_clear(&ticket->write);
-    if (ticket->members)
-        g_string_free(ticket->members, true);
-    g_clear_pointer(&ticket->arguments, g_array_unref);
-    g_clear_pointer(&ticket->pool, pool_config_unref);
-    g_clear_pointer(&ticket->tenant, tenant_unref);
-    config_unref(ticket->config);
-    g_string_chunk_free(ticket->text);
-    g_free(ticket);
+    if (request->answerer)
+        request->answerer->free_state(request->state);
+    g_clear_pointer(&request->reply_body, reply_body_free);
+    write_request_clear(&request->write);
+    if (request->members)
+        g_string_free(request->members, true);
+    g_clear_pointer(&request->arguments, g_array_unref);
+    g_clear_pointer(&request->pool, pool_config_unref);
+    g_clear_pointer(&request->tenant, tenant_unref);
+    config_unref(request->config);
+    g_string_chunk_free(request->text);
+    g_free(request);
 }
 
-const char *ticket_client_name(const Ticket *ticket)
+const char *request_client_name(const Request *request)
 {
-    return ticket->client ? ticket->client->name : "";
+    return request->client ? request->client->name : "";
 }
 
 static TenantRelation relation_to(const void *context, const char *name)
 {
-    const Ticket *ticket = context;
-    return tenancy_relation(ticket->config, ticket->pool, name);
+    const Request *request = context;
+    return tenancy_relation(request->config, request->pool, name);
 }
 
 static GStrv list_aliases(const void *context)
 {
-    const Ticket *ticket = context;
-    return config_aliases(ticket->config, ticket->pool->name);
+    const Request *request = context;
+    return config_aliases(request->config, request->pool->name);
 }
 
-const Tenancy *ticket_tenancy(Ticket *ticket)
+const Tenancy *request_tenancy(Request *request)
 {
-    const PoolConfig *pool = ticket->pool;
-    ticket->tenancy = (Tenancy){
-        .name = ticket->service->embedded ? "" : pool->name,
+    const PoolConfig *pool = request->pool;
+    request->tenancy = (Tenancy){
+        .name = request->service->embedded ? "" : pool->name,
         .setup = pool->has_own_database ? NULL : pool->setup,
-        .context = ticket,
+        .context = request,
         .relation_to = relation_to,
         .list_aliases = list_aliases,
     };
-    return &ticket->tenancy;
+    return &request->tenancy;
 }
 
-GString *ticket_members(Ticket *ticket)
+GString *request_members(Request *request)
 {
-    if (!ticket->members)
-        ticket->members = g_string_new(NULL);
-    return ticket->members;
+    if (!request->members)
+        request->members = g_string_new(NULL);
+    return request->members;
 }
 
-static LogLevel importance(const Ticket *ticket)
+static LogLevel importance(const Request *request)
 {
-    const WriteResult *result = &ticket->write.result;
+    const WriteResult *result = &request->write.result;
     if (result->outcome > OUTCOME_FAILURE)
         return LOG_LEVEL_WARNING;
     bool notable =
-        result->fault || result->counts.rejected > 0 || ticket->route->needs == ALLOW_ADMIN;
+        result->fault || result->counts.rejected > 0 || request->route->needs == ALLOW_ADMIN;
     return notable ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG;
 }
 
-static void log_ticket(const Ticket *ticket, LogLevel level, gint64 now)
+static void log_request(const Request *request, LogLevel level, gint64 now)
 {
-    const WriteResult *result = &ticket->write.result;
+    const WriteResult *result = &request->write.result;
     LogEntry entry = log_entry(level, "request");
 
-    log_add_text(&entry, "id", ticket->id);
-    log_add_text(&entry, "route", ticket->route ? ticket->route->name : NULL);
-    log_add_text(&entry, "client", ticket->client ? ticket->client->name : NULL);
-    log_add_text(&entry, "database", ticket->tenant ? tenant_name(ticket->tenant) : NULL);
-    log_add_text(&entry, "table", ticket->write.options.table);
+    log_add_text(&entry, "id", request->id);
+    log_add_text(&entry, "route", request->route ? request->route->name : NULL);
+    log_add_text(&entry, "client", request->client ? request->client->name : NULL);
+    log_add_text(&entry, "database", request->tenant ? tenant_name(request->tenant) : NULL);
+    log_add_text(&entry, "table", request->write.options.table);
     log_add_text(&entry, "outcome", outcome_name(result->outcome));
-    if (ticket->route && ticket->route->traits & ROUTE_WRITES) {
+    if (request->route && request->route->traits & ROUTE_WRITES) {
         log_add_integer(&entry, "written", result->counts.written);
         log_add_integer(&entry, "skipped", result->counts.skipped);
         log_add_integer(&entry, "rejected", result->counts.rejected);
     }
-    log_add_integer(&entry, "ms", (now - ticket->arrived) / G_TIME_SPAN_MILLISECOND);
+    log_add_integer(&entry, "ms", (now - request->arrived) / G_TIME_SPAN_MILLISECOND);
     if (result->fault)
         log_add_fault(&entry, result->fault);
     log_write(&entry);
 }
 
 /* Once it has finished and its exchange has ended, in either order. */
-static void retire_if_over(Ticket *ticket)
+static void retire_if_over(Request *request)
 {
-    if (!ticket->finished || ticket->exchange)
+    if (!request->finished || request->exchange)
         return;
-    if (ticket->admission.data)
-        g_queue_unlink(&ticket->service->admitted, &ticket->admission);
-    ticket_unref(ticket);
+    if (request->admission.data)
+        g_queue_unlink(&request->service->admitted, &request->admission);
+    request_unref(request);
 }
 
 static void free_body(void *data)
 {
-    const Ticket *ticket = data;
-    spool_free((Spool *)ticket->write.body);
+    const Request *request = data;
+    spool_free((Spool *)request->write.body);
 }
 
-static void on_body_freed(void *ticket)
+static void on_body_freed(void *request)
 {
-    ticket_unref(ticket);
+    request_unref(request);
 }
 
 /* The kernel takes a while to free a large file, which neither the reply nor the loop should await.
  */
-static void drop_body(Ticket *ticket)
+static void drop_body(Request *request)
 {
     enum {
         LARGEST_FREED_AT_ONCE = 16 * 1024 * 1024
     };
-    if (ticket->body.spool && spool_size(ticket->body.spool) > LARGEST_FREED_AT_ONCE &&
-        ticket->service->phase == PHASE_SERVING) {
-        ticket->body.spool = NULL;
-        thread_pool_run(ticket->service->threads, free_body, on_body_freed, ticket_ref(ticket));
+    if (request->body.spool && spool_size(request->body.spool) > LARGEST_FREED_AT_ONCE &&
+        request->service->phase == PHASE_SERVING) {
+        request->body.spool = NULL;
+        thread_pool_run(request->service->threads, free_body, on_body_freed, request_ref(request));
     }
-    intake_clear(&ticket->body);
+    body_buffer_clear(&request->body);
 }
 
-void ticket_finish(Ticket *ticket)
+void request_finish(Request *request)
 {
     gint64 now = g_get_monotonic_time();
-    LogLevel level = importance(ticket);
+    LogLevel level = importance(request);
 
-    ticket->running = false;
-    ticket->finished = true;
-    drop_body(ticket);
-    tracker_remove(ticket->service->tracker, ticket);
-    metrics_count_ticket(ticket->service->metrics, ticket, now);
+    request->running = false;
+    request->finished = true;
+    drop_body(request);
+    request_index_remove(request->service->index, request);
+    metrics_count_request(request->service->metrics, request, now);
     if (log_wants(level))
-        log_ticket(ticket, level, now);
-    if (ticket->exchange && ticket->answerer)
-        ticket->answerer->answer(ticket);
-    else if (ticket->exchange && !ticket->answered)
-        answer_with_report(ticket);
-    retire_if_over(ticket);
+        log_request(request, level, now);
+    if (request->exchange && request->answerer)
+        request->answerer->answer(request);
+    else if (request->exchange && !request->answered)
+        answer_with_report(request);
+    retire_if_over(request);
 }
 
-void ticket_fail(Ticket *ticket, Fault *taken)
+void request_fail(Request *request, Fault *taken)
 {
-    WriteResult *result = &ticket->write.result;
+    WriteResult *result = &request->write.result;
     write_result_fail(result, taken);
     /* An earlier attempt may have committed a part, which the key makes safe to send again. */
-    if (result->outcome == OUTCOME_PARTIAL && ticket->write.idempotency_key)
+    if (result->outcome == OUTCOME_PARTIAL && request->write.idempotency_key)
         result->outcome = OUTCOME_RETRY;
-    if (taken->code == FAULT_UNKNOWN_DATABASE && ticket->pool &&
-        ticket->pool->missing_database == MISSING_DATABASE_RETRY)
+    if (taken->code == FAULT_UNKNOWN_DATABASE && request->pool &&
+        request->pool->missing_database == MISSING_DATABASE_RETRY)
         result->outcome = OUTCOME_RETRY;
-    ticket_finish(ticket);
+    request_finish(request);
 }
 
-Fault *ticket_cancellation(const Ticket *ticket)
+Fault *request_cancellation(const Request *request)
 {
-    if (ticket->exchange)
-        return service_stopping();
+    if (request->exchange)
+        return service_stopping_fault();
     return fault_new(FAULT_UNAVAILABLE, "the client left, or was silent for too long");
 }
 
-void ticket_cancel(Ticket *ticket)
+void request_cancel(Request *request)
 {
-    if (ticket->finished)
+    if (request->finished)
         return;
-    ticket->write.cancelled = true;
-    if (ticket->answerer)
-        ticket->answerer->cancel(ticket);
-    if (ticket->running && !(ticket->withdraw && ticket->withdraw(ticket)))
+    request->write.cancelled = true;
+    if (request->answerer)
+        request->answerer->cancel(request);
+    if (request->running && !(request->withdraw && request->withdraw(request)))
         return;
-    ticket_fail(ticket, ticket_cancellation(ticket));
+    request_fail(request, request_cancellation(request));
 }
 
 static void *on_begin(void *context, Exchange *exchange)
@@ -194,59 +194,59 @@ static void *on_begin(void *context, Exchange *exchange)
         USUAL_TEXT_SIZE = 128
     };
     Service *service = context;
-    Ticket *ticket = g_new0(Ticket, 1);
-    ticket->service = service;
-    ticket->exchange = exchange;
-    ticket->text = g_string_chunk_new(USUAL_TEXT_SIZE);
-    ticket->config = config_ref(service->config);
-    ticket->arrived = g_get_monotonic_time();
-    ticket->references = 1;
+    Request *request = g_new0(Request, 1);
+    request->service = service;
+    request->exchange = exchange;
+    request->text = g_string_chunk_new(USUAL_TEXT_SIZE);
+    request->config = config_ref(service->config);
+    request->arrived = g_get_monotonic_time();
+    request->references = 1;
 
     Fault *fault = NULL;
-    if (!admit(ticket, &fault)) {
-        ticket_fail(ticket, fault);
-    } else if (ticket->route->traits & (ROUTE_DATABASE | ROUTE_ENDS_TRANSACTION)) {
-        ticket->admission.data = ticket;
-        g_queue_push_tail_link(&service->admitted, &ticket->admission);
+    if (!admit(request, &fault)) {
+        request_fail(request, fault);
+    } else if (request->route->traits & (ROUTE_DATABASE | ROUTE_ENDS_TRANSACTION)) {
+        request->admission.data = request;
+        g_queue_push_tail_link(&service->admitted, &request->admission);
     }
-    return ticket;
+    return request;
 }
 
 static void on_receive(void *data, Span part_of_body)
 {
-    Ticket *ticket = data;
+    Request *request = data;
     Fault *fault = NULL;
 
-    ticket->body_size += (int64_t)part_of_body.size;
-    if (ticket->options.transaction)
-        lease_keep_alive(ticket);
-    if (!admit_size(ticket, (uint64_t)ticket->body_size, &fault) ||
-        (ticket->body.spool && !intake_append(&ticket->body, part_of_body, &fault)))
-        ticket_fail(ticket, fault);
+    request->body_size += (int64_t)part_of_body.size;
+    if (request->options.transaction)
+        client_transaction_keep_alive(request);
+    if (!admit_size(request, (uint64_t)request->body_size, &fault) ||
+        (request->body.spool && !body_buffer_append(&request->body, part_of_body, &fault)))
+        request_fail(request, fault);
 }
 
 static void on_complete(void *data)
 {
-    Ticket *ticket = data;
+    Request *request = data;
     Fault *fault = NULL;
 
-    if (!intake_finish(&ticket->body, &fault)) {
-        ticket_fail(ticket, fault);
+    if (!body_buffer_finish(&request->body, &fault)) {
+        request_fail(request, fault);
         return;
     }
-    ticket->running = true;
-    ticket->queued = g_get_monotonic_time();
-    ticket->route->run(ticket);
+    request->running = true;
+    request->queued = g_get_monotonic_time();
+    request->route->run(request);
 }
 
 static void on_end(void *data)
 {
-    Ticket *ticket = data;
-    ticket->exchange = NULL;
-    if (ticket->finished)
-        retire_if_over(ticket);
+    Request *request = data;
+    request->exchange = NULL;
+    if (request->finished)
+        retire_if_over(request);
     else
-        ticket_cancel(ticket);
+        request_cancel(request);
 }
 
-const ExchangeHandler ticket_handler = { on_begin, on_receive, on_complete, on_end };
+const ExchangeHandler request_handler = { on_begin, on_receive, on_complete, on_end };

@@ -30,21 +30,21 @@ typedef struct {
     const char *cast;
     IgnoredDefaults ignore_defaults;
     LedgerImport import;
-} TicketOptions;
+} RequestOptions;
 
-/* Takes a waiting ticket out of its queue, and returns true; or has its work given up soon. */
-typedef bool Withdraw(Ticket *ticket);
+/* Takes a waiting request out of its queue, and returns true; or has its work given up soon. */
+typedef bool Withdraw(Request *request);
 
 /* On a worker. Fills in `write.report`. */
-typedef CheckoutNext TicketWork(Connection *connection, SchemaCache *database, Ticket *ticket);
+typedef CheckoutNext RequestWork(Connection *connection, SchemaCache *database, Request *request);
 
 typedef struct {
-    void (*answer)(Ticket *ticket); /* it has finished, and its client is still there */
-    void (*cancel)(Ticket *ticket);
+    void (*answer)(Request *request); /* it has finished, and its client is still there */
+    void (*cancel)(Request *request);
     GDestroyNotify free_state;
 } Answerer;
 
-struct Ticket {
+struct Request {
     Service *service;
     Exchange *exchange;  /* NULL once the reply is sent, or the client has gone */
     const Route *route;  /* NULL if the path has none */
@@ -56,21 +56,22 @@ struct Ticket {
     const ClientConfig *client; /* NULL where the configuration names none */
     Tenant *tenant;             /* these two, once the database is known */
     const PoolConfig *pool;
-    Tenancy tenancy; /* see ticket_tenancy */
+    Tenancy tenancy; /* see request_tenancy */
 
-    TicketOptions options;
+    RequestOptions options;
     InputLimits limits;
     GArray *arguments;      /* of SqlArgument, or NULL */
     SpoolSpace spool_space; /* of its body, rejects and returned rows */
-    Intake body;            /* without a spool, if the route takes none */
+    BodyBuffer body;        /* without a spool, if the route takes none */
     int64_t body_size;
     WriteRequest write; /* its report is the outcome of every route */
     GString *members;   /* more for the reply's JSON object, or NULL */
 
-    /* For whatever has it running: a checkout of its own, a lease, a lane of the merger or a timer.
+    /* For whatever has it running: a checkout of its own, a transaction, a queue of the group
+     * commit or a timer.
      */
     Withdraw *withdraw;
-    TicketWork *work;
+    RequestWork *work;
     Checkout *checkout;
     void *runner;
     GList place;
@@ -78,7 +79,7 @@ struct Ticket {
     /* For a route whose reply is other than the report; else NULL. */
     const Answerer *answerer;
     void *state;
-    Collage *collage; /* a long report, while it is being sent */
+    ReplyBody *reply_body; /* a long report, while it is being sent */
 
     /* Monotonic times, each 0 until then. */
     gint64 arrived, queued, started;
@@ -91,26 +92,26 @@ struct Ticket {
     bool finished;
 };
 
-extern const ExchangeHandler ticket_handler;
+extern const ExchangeHandler request_handler;
 
-Ticket *ticket_ref(Ticket *ticket);
-void ticket_unref(Ticket *ticket);
+Request *request_ref(Request *request);
+void request_unref(Request *request);
 
 /* The client's name, or "" where clients have none. */
-const char *ticket_client_name(const Ticket *ticket);
+const char *request_client_name(const Request *request);
 
-/* Its tenant as the ledger knows it. The ticket must have a pool. */
-const Tenancy *ticket_tenancy(Ticket *ticket);
+/* Its tenant as the ledger knows it. The request must have a pool. */
+const Tenancy *request_tenancy(Request *request);
 
 /* `members`, made if need be, and ready for json_add_*. */
-GString *ticket_members(Ticket *ticket);
+GString *request_members(Request *request);
 
 /* Every route's `run` leads to one of these two. They reply, unless the route has done so. */
-void ticket_finish(Ticket *ticket);
-void ticket_fail(Ticket *ticket, Fault *taken);
+void request_finish(Request *request);
+void request_fail(Request *request, Fault *taken);
 
 /* Whatever it has not committed is rolled back. It finishes now, or when its worker is done. */
-void ticket_cancel(Ticket *ticket);
+void request_cancel(Request *request);
 
 /* Says why it was cancelled. */
-Fault *ticket_cancellation(const Ticket *ticket);
+Fault *request_cancellation(const Request *request);

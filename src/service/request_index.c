@@ -3,18 +3,18 @@
 #include "src/core/json.h"
 
 enum {
-    MOST_CUTS = 64
+    MOST_FAILURES = 64
 };
 
 typedef struct {
     char *key;
     Fault *fault;
-} Cut;
+} StreamFailure;
 
-struct Tracker {
+struct RequestIndex {
     GHashTable *running;
-    Cut cuts[MOST_CUTS]; /* a ring */
-    guint cut_count;
+    StreamFailure failures[MOST_FAILURES]; /* a ring */
+    guint failure_count;
 };
 
 /* An id holds no space, so no two clients share a key. */
@@ -23,65 +23,68 @@ static char *key_for(const char *client, const char *id)
     return g_strconcat(client, " ", id, NULL);
 }
 
-static void cut_clear(Cut *cut)
+static void failure_clear(StreamFailure *failure)
 {
-    g_free(cut->key);
-    fault_free(cut->fault);
+    g_free(failure->key);
+    fault_free(failure->fault);
 }
 
-Tracker *tracker_new(void)
+RequestIndex *request_index_new(void)
 {
-    Tracker *tracker = g_new0(Tracker, 1);
-    tracker->running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return tracker;
+    RequestIndex *index = g_new0(RequestIndex, 1);
+    index->running = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return index;
 }
 
-void tracker_free(Tracker *tracker)
+void request_index_free(RequestIndex *index)
 {
-    for (guint i = 0; i < MOST_CUTS; i++)
-        cut_clear(&tracker->cuts[i]);
-    g_hash_table_unref(tracker->running);
-    g_free(tracker);
+    for (guint i = 0; i < MOST_FAILURES; i++)
+        failure_clear(&index->failures[i]);
+    g_hash_table_unref(index->running);
+    g_free(index);
 }
 
-void tracker_add(Tracker *tracker, Ticket *ticket)
+void request_index_add(RequestIndex *index, Request *request)
 {
-    ticket->tracked = true;
-    g_hash_table_insert(tracker->running, key_for(ticket_client_name(ticket), ticket->id), ticket);
+    request->tracked = true;
+    g_hash_table_insert(index->running, key_for(request_client_name(request), request->id),
+                        request);
 }
 
-void tracker_remove(Tracker *tracker, Ticket *ticket)
+void request_index_remove(RequestIndex *index, Request *request)
 {
-    const Fault *fault = ticket->write.result.fault;
-    bool was_cut = ticket->answered && fault;
-    if (!ticket->tracked && !was_cut)
+    const Fault *fault = request->write.result.fault;
+    bool was_cut = request->answered && fault;
+    if (!request->tracked && !was_cut)
         return;
 
-    g_autofree char *key = key_for(ticket_client_name(ticket), ticket->id);
-    if (g_hash_table_lookup(tracker->running, key) == ticket)
-        g_hash_table_remove(tracker->running, key);
+    g_autofree char *key = key_for(request_client_name(request), request->id);
+    if (g_hash_table_lookup(index->running, key) == request)
+        g_hash_table_remove(index->running, key);
     if (was_cut) {
-        Cut *cut = &tracker->cuts[tracker->cut_count++ % MOST_CUTS];
-        cut_clear(cut);
-        *cut = (Cut){ g_steal_pointer(&key), fault_copy(fault) };
+        StreamFailure *failure = &index->failures[index->failure_count++ % MOST_FAILURES];
+        failure_clear(failure);
+        *failure = (StreamFailure){ g_steal_pointer(&key), fault_copy(fault) };
     }
 }
 
-bool tracker_describe(const Tracker *tracker, const char *client, const char *id, GString *json)
+bool request_index_describe(const RequestIndex *index, const char *client, const char *id,
+                            GString *json)
 {
     if (strchr(id, ' '))
         return false;
     g_autofree char *key = key_for(client, id);
-    const Ticket *ticket = g_hash_table_lookup(tracker->running, key);
-    if (ticket) {
-        json_add_integer(json, "bytes", ticket->body_size);
-        json_add_integer(json, "read", ticket->write.progress);
+    const Request *request = g_hash_table_lookup(index->running, key);
+    if (request) {
+        json_add_integer(json, "bytes", request->body_size);
+        json_add_integer(json, "read", request->write.progress);
         return true;
     }
-    for (guint age = 1; age <= MOST_CUTS; age++) {
-        const Cut *cut = &tracker->cuts[(tracker->cut_count - age) % MOST_CUTS];
-        if (g_strcmp0(cut->key, key) == 0) {
-            json_add_fault(json, "cut_short", cut->fault);
+    for (guint age = 1; age <= MOST_FAILURES; age++) {
+        const StreamFailure *failure =
+            &index->failures[(index->failure_count - age) % MOST_FAILURES];
+        if (g_strcmp0(failure->key, key) == 0) {
+            json_add_fault(json, "cut_short", failure->fault);
             return true;
         }
     }

@@ -3,14 +3,15 @@
 
 #include "src/service/request.h"
 
-Tracker *tracker_new(void);
-void tracker_free(Tracker *tracker);
+RequestIndex *request_index_new(void);
+void request_index_free(RequestIndex *index);
 
 /* Of two with one name, the later is found. */
-void tracker_add(Tracker *tracker, Ticket *ticket);
+void request_index_add(RequestIndex *index, Request *request);
 
-/* For any ticket that finishes. If its rows were cut short, the reason is kept for a while. */
-void tracker_remove(Tracker *tracker, Ticket *ticket);
+/* For any request that finishes. If its rows were cut short, the reason is kept for a while. */
+void request_index_remove(RequestIndex *index, Request *request);
 
 /* Adds to the open JSON object what is known of a client's request; false if nothing is. */
-bool tracker_describe(const Tracker *tracker, const char *client, const char *id, GString *json);
+bool request_index_describe(const RequestIndex *index, const char *client, const char *id,
+                            GString *json);

@@ -29,24 +29,24 @@ static void on_pools_closed(void *data)
 static void cancel_everything(Service *service)
 {
     service->phase = PHASE_STOPPING;
-    /* Cancelling one ticket may end others. */
-    g_autoptr(GPtrArray) tickets = g_ptr_array_new_with_free_func((GDestroyNotify)ticket_unref);
+    /* Cancelling one request may end others. */
+    g_autoptr(GPtrArray) requests = g_ptr_array_new_with_free_func((GDestroyNotify)request_unref);
     for (GList *link = service->admitted.head; link; link = link->next)
-        g_ptr_array_add(tickets, ticket_ref(link->data));
-    for (guint i = 0; i < tickets->len; i++)
-        ticket_cancel(tickets->pdata[i]);
-    leases_limit_silence(service->leases, 0);
+        g_ptr_array_add(requests, request_ref(link->data));
+    for (guint i = 0; i < requests->len; i++)
+        request_cancel(requests->pdata[i]);
+    client_transactions_limit_idle_time(service->transactions, 0);
 }
 
 static bool is_idle(const Service *service)
 {
     /* Once time is up, a client that is slow to send or to read is no longer waited for. */
     for (const GList *link = service->admitted.head; link; link = link->next) {
-        const Ticket *ticket = link->data;
-        if (service->phase == PHASE_DRAINING || ticket->running)
+        const Request *request = link->data;
+        if (service->phase == PHASE_DRAINING || request->running)
             return false;
     }
-    return leases_count(service->leases) == 0;
+    return client_transactions_count(service->transactions) == 0;
 }
 
 static bool awaits_only_logins(const Service *service)
@@ -66,7 +66,7 @@ static void check_drain(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_
         tenant_manager_drain(service->tenant_manager, on_pools_closed, service);
     } else if (service->phase == PHASE_DRAINING && now >= service->drain_deadline) {
         g_warning("cancelling the %u requests and %u transactions that are left",
-                  service->admitted.length, leases_count(service->leases));
+                  service->admitted.length, client_transactions_count(service->transactions));
         cancel_everything(service);
     }
     if (awaits_only_logins(service))
@@ -89,11 +89,11 @@ void service_stop(Service *service, GTimeSpan patience)
     if (service->phase != PHASE_SERVING)
         return;
     service->phase = PHASE_DRAINING;
-    leases_limit_silence(service->leases, LONGEST_SILENCE);
+    client_transactions_limit_idle_time(service->transactions, LONGEST_SILENCE);
     event_timer_start(service->drain_check, 0);
 }
 
-Fault *service_stopping(void)
+Fault *service_stopping_fault(void)
 {
     return fault_new(FAULT_UNAVAILABLE, "the server is stopping");
 }
@@ -108,7 +108,7 @@ static bool start_http(Service *service, Fault **fault)
         .tls_certificate_file = server->tls_certificate,
         .tls_key_file = server->tls_key,
     };
-    service->http = http_new(service->loop, &settings, &ticket_handler, service, fault);
+    service->http = http_server_new(service->loop, &settings, &request_handler, service, fault);
     return service->http != NULL;
 }
 
@@ -138,10 +138,10 @@ Service *service_new(const char *config_path, const char *const *pools, bool emb
     *service = (Service){
         .loop = loop,
         .threads = threads,
-        .leases = leases_new(loop),
-        .merger = merger_new(loop),
+        .transactions = client_transactions_new(loop),
+        .group_commit = group_commit_new(loop),
         .metrics = metrics_new(),
-        .tracker = tracker_new(),
+        .index = request_index_new(),
         .config = config_ref(config),
         .first_config = config_ref(config),
         .config_path = g_strdup(config_path),
@@ -178,15 +178,15 @@ void service_free(Service *service)
 {
     if (service->has_stuck_workers) {
         g_warning("no longer waiting for databases that do not answer");
-        g_clear_pointer(&service->http, http_free);
+        g_clear_pointer(&service->http, http_server_free);
         on_exit(exit_at_once, NULL);
         return;
     }
     thread_pool_free(service->threads);
-    g_clear_pointer(&service->http, http_free);
-    merger_free(service->merger);
-    leases_free(service->leases);
-    tracker_free(service->tracker);
+    g_clear_pointer(&service->http, http_server_free);
+    group_commit_free(service->group_commit);
+    client_transactions_free(service->transactions);
+    request_index_free(service->index);
     metrics_free(service->metrics);
     tenant_manager_free(service->tenant_manager);
     event_free(service->drain_check);
@@ -225,7 +225,7 @@ static void warn_of_fixed_settings(WriteResult *result, const ServerSettings *ru
 bool service_reload(Service *service, WriteResult *result, Fault **fault)
 {
     if (service->phase != PHASE_SERVING)
-        return fault_pass(fault, service_stopping());
+        return fault_pass(fault, service_stopping_fault());
     Config *config =
         config_load(service->config_path, (const char *const *)service->extra_pools, fault);
     metrics_count_reload(service->metrics, config != NULL);
@@ -236,7 +236,7 @@ bool service_reload(Service *service, WriteResult *result, Fault **fault)
     service->config = config;
     start_log(service);
     tenant_manager_reload(service->tenant_manager, config);
-    http_set_max_clients(service->http, tenant_manager_max_clients(service->tenant_manager));
+    http_server_set_max_clients(service->http, tenant_manager_max_clients(service->tenant_manager));
     warn_of_fixed_settings(result, config_server(service->first_config), config_server(config));
     g_message("reloaded the configuration");
     return true;

@@ -5,28 +5,28 @@
 #include "src/tenant/manager.h"
 #include "src/write/result.h"
 
-typedef struct Ticket Ticket;
-typedef struct Leases Leases;
-typedef struct Merger Merger;
+typedef struct Request Request;
+typedef struct ClientTransactions ClientTransactions;
+typedef struct GroupCommit GroupCommit;
 typedef struct Metrics Metrics;
-typedef struct Tracker Tracker;
+typedef struct RequestIndex RequestIndex;
 
 typedef enum {
     PHASE_SERVING,
     PHASE_DRAINING, /* only open transactions get new work */
     PHASE_STOPPING, /* nothing does */
     PHASE_CLOSING,  /* no work is left, only connections */
-} Phase;
+} ServicePhase;
 
 typedef struct {
     struct event_base *loop;
     ThreadPool *threads;
     TenantManager *tenant_manager;
-    Http *http;
-    Leases *leases;
-    Merger *merger;
+    HttpServer *http;
+    ClientTransactions *transactions;
+    GroupCommit *group_commit;
     Metrics *metrics;
-    Tracker *tracker;
+    RequestIndex *index;
 
     Config *config;
     Config *first_config; /* for the settings that only a restart changes */
@@ -35,9 +35,9 @@ typedef struct {
 
     bool embedded;
     SpoolSpace unlimited_space; /* an embedded server's */
-    guint intake_blocks;
-    Phase phase;
-    GQueue admitted; /* the tickets that a drain waits for */
+    guint body_blocks_in_use;
+    ServicePhase phase;
+    GQueue admitted; /* the requests that a drain waits for */
     struct event *drain_check;
     gint64 drain_deadline;
     bool has_stuck_workers;
@@ -61,4 +61,4 @@ bool service_reload(Service *service, WriteResult *result, Fault **fault);
 void service_stop(Service *service, GTimeSpan patience);
 
 /* What requests get that are turned away or cancelled by a stop. */
-Fault *service_stopping(void);
+Fault *service_stopping_fault(void);

@@ -102,11 +102,11 @@ void client_free(Client *client)
     g_free(client);
 }
 
-Request *client_request(const Client *client, const char *method, const char *format,
-                        const char *name)
+SessionRequest *client_request(const Client *client, const char *method, const char *format,
+                               const char *name)
 {
-    Request *request = request_new(method, format, name);
-    request_set(request, "database.name", client->database);
+    SessionRequest *request = session_request_new(method, format, name);
+    session_request_set(request, "database.name", client->database);
     return request;
 }
 
@@ -141,7 +141,7 @@ static int connect_to_daemon(const Client *client, Fault **fault)
     return fail_to_connect(client, error, fault);
 }
 
-static Reply *attempt(const Client *client, const Request *request, RowsSeen *rows)
+static Reply *attempt(const Client *client, const SessionRequest *request, RowsSeen *rows)
 {
     g_autoptr(Fault) fault = NULL;
     int connection = client->embedded ? server_connect(client->embedded, &fault)
@@ -156,7 +156,7 @@ static Reply *attempt(const Client *client, const Request *request, RowsSeen *ro
 static Reply *explain_cut(const Client *client, const char *id, Reply *taken)
 {
     RowsSeen none;
-    g_autoptr(Request) question = request_new("GET", "/v1/requests/%s", id);
+    g_autoptr(SessionRequest) question = session_request_new("GET", "/v1/requests/%s", id);
     g_autoptr(Reply) answer = attempt(client, question, &none);
     yajl_val error = member_of(reply_json(answer), "cut_short");
     if (!error)
@@ -169,7 +169,7 @@ static Reply *explain_cut(const Client *client, const char *id, Reply *taken)
 }
 
 /* Says false if the request was given up meanwhile. */
-static bool pause_for(const Request *request, GTimeSpan pause)
+static bool pause_for(const SessionRequest *request, GTimeSpan pause)
 {
     for (; pause > 0; pause -= FIRST_PAUSE) {
         if (request->tick && !request->tick(request->context, 0))
@@ -188,7 +188,7 @@ static void say_why_once(const Reply *reply, char **last_cause)
     *last_cause = g_strdup(cause);
 }
 
-Reply *client_send(const Client *client, const Request *request)
+Reply *client_send(const Client *client, const SessionRequest *request)
 {
     g_autofree char *last_cause = NULL;
     gint64 first_failure = 0;

@@ -21,12 +21,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 /* For commands that only read: fails where client_new would lead to an empty file being made. */
 Client *client_new_for_reading(const Arguments *arguments, const char *database, Fault **fault);
 
-/* As request_new, with `database.name` set to the client's. */
-Request *client_request(const Client *client, const char *method, const char *format,
-                        const char *name);
+/* As session_request_new, with `database.name` set to the client's. */
+SessionRequest *client_request(const Client *client, const char *method, const char *format,
+                               const char *name);
 
 /*
  * Tries until the outcome is other than retry, or the request's patience ends, and says on standard
  * error why it waits. Never NULL: see transfer_run.
  */
-Reply *client_send(const Client *client, const Request *request);
+Reply *client_send(const Client *client, const SessionRequest *request);

@@ -38,7 +38,7 @@ Upload upload_of_spool(const Spool *spool)
     return (Upload){ read_spool, spool, spool_size(spool) };
 }
 
-Request *request_new(const char *method, const char *format, const char *name)
+SessionRequest *session_request_new(const char *method, const char *format, const char *name)
 {
     GString *path = g_string_new(format);
     if (name) {
@@ -46,7 +46,7 @@ Request *request_new(const char *method, const char *format, const char *name)
         g_string_replace(path, "%s", escaped, 1);
     }
 
-    Request *request = g_new0(Request, 1);
+    SessionRequest *request = g_new0(SessionRequest, 1);
     request->method = method;
     request->path = g_string_free(path, false);
     request->options = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -55,7 +55,7 @@ Request *request_new(const char *method, const char *format, const char *name)
     return request;
 }
 
-void request_free(Request *request)
+void session_request_free(SessionRequest *request)
 {
     g_free(request->path);
     g_free(request->id);
@@ -63,7 +63,7 @@ void request_free(Request *request)
     g_free(request);
 }
 
-void request_set(Request *request, const char *option, const char *value)
+void session_request_set(SessionRequest *request, const char *option, const char *value)
 {
     if (value)
         g_hash_table_insert(request->options, g_strdup(option), g_strdup(value));
@@ -71,34 +71,34 @@ void request_set(Request *request, const char *option, const char *value)
         g_hash_table_remove(request->options, option);
 }
 
-void request_set_integer(Request *request, const char *option, int64_t value)
+void session_request_set_integer(SessionRequest *request, const char *option, int64_t value)
 {
     g_autofree char *digits = g_strdup_printf("%" PRId64, value);
-    request_set(request, option, digits);
+    session_request_set(request, option, digits);
 }
 
-const char *request_get(const Request *request, const char *option)
+const char *session_request_get(const SessionRequest *request, const char *option)
 {
     return g_hash_table_lookup(request->options, option);
 }
 
-void request_set_flags(Request *request, const Arguments *arguments)
+void session_request_set_flags(SessionRequest *request, const Arguments *arguments)
 {
     for (guint i = 0; i < arguments->flags->len; i++) {
         const Flag *flag = &g_array_index(arguments->flags, Flag, i);
         if (flag->table == write_options || flag->table == connection_flags)
-            request_set(request, flag->option->name, flag->value);
+            session_request_set(request, flag->option->name, flag->value);
     }
 }
 
-char *request_target(const Request *request)
+char *session_request_target(const SessionRequest *request)
 {
     GString *target = g_string_new(request->path);
     g_autoptr(GList) names =
         g_list_sort(g_hash_table_get_keys(request->options), (GCompareFunc)strcmp);
     for (const GList *name = names; name; name = name->next) {
         g_string_append_printf(target, "%c%s=", name == names ? '?' : '&', (char *)name->data);
-        g_string_append_uri_escaped(target, request_get(request, name->data), NULL, false);
+        g_string_append_uri_escaped(target, session_request_get(request, name->data), NULL, false);
     }
     return g_string_free(target, false);
 }

@@ -21,7 +21,7 @@ extern SpoolSpace unlimited_spool_space;
 typedef struct {
     const char *method;
     char *path;
-    GHashTable *options; /* see request_set */
+    GHashTable *options; /* see session_request_set */
     Upload body;         /* zeroed for none */
     bool gzip;
     const char *idempotency_key;
@@ -35,23 +35,23 @@ typedef struct {
     bool (*receive)(void *context, Span bytes, Fault **fault);
     /* Called several times a second, with the bytes sent so far. False gives the request up. */
     bool (*tick)(void *context, int64_t sent);
-} Request;
+} SessionRequest;
 
 /* The path is `format` with its one %s, if it has one, replaced by `name`, escaped. */
-Request *request_new(const char *method, const char *format, const char *name);
-void request_free(Request *request);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
+SessionRequest *session_request_new(const char *method, const char *format, const char *name);
+void session_request_free(SessionRequest *request);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SessionRequest, session_request_free)
 
 /* Each replaces any earlier value. Text is copied, and NULL takes the option away. */
-void request_set(Request *request, const char *option, const char *value);
-void request_set_integer(Request *request, const char *option, int64_t value);
-const char *request_get(const Request *request, const char *option);
+void session_request_set(SessionRequest *request, const char *option, const char *value);
+void session_request_set_integer(SessionRequest *request, const char *option, int64_t value);
+const char *session_request_get(const SessionRequest *request, const char *option);
 
 /* The options that requests have besides write_options. */
 extern const Option connection_flags[];
 
 /* Passes on the flags that were given from write_options and connection_flags. */
-void request_set_flags(Request *request, const Arguments *arguments);
+void session_request_set_flags(SessionRequest *request, const Arguments *arguments);
 
 /* The path, and the options as its query. */
-char *request_target(const Request *request);
+char *session_request_target(const SessionRequest *request);

@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    const Request *request;
+    const SessionRequest *request;
     CURL *curl;
     int connection;
     int placeholder; /* curl's to close */
@@ -80,7 +80,7 @@ static bool is_streaming(const Transfer *transfer)
 static size_t receive_body(char *data, size_t size, size_t count, void *context)
 {
     Transfer *transfer = context;
-    const Request *request = transfer->request;
+    const SessionRequest *request = transfer->request;
     Span bytes = { data, size * count };
     transfer->rows = is_streaming(transfer) ? ROWS_RECEIVED : ROWS_NONE;
     bool taken = transfer->rows == ROWS_RECEIVED
@@ -96,7 +96,7 @@ static struct curl_slist *add_header(struct curl_slist *headers, const char *sta
     return value ? curl_slist_append(headers, line) : headers;
 }
 
-static struct curl_slist *make_headers(const Request *request, const char *token)
+static struct curl_slist *make_headers(const SessionRequest *request, const char *token)
 {
     /* An empty value takes away curl's own, which is that of a form. */
     struct curl_slist *headers = add_header(NULL, "Content-Type:", "");
@@ -108,9 +108,9 @@ static struct curl_slist *make_headers(const Request *request, const char *token
 
 static void set_up(Transfer *transfer, struct curl_slist *headers)
 {
-    const Request *request = transfer->request;
+    const SessionRequest *request = transfer->request;
     CURL *curl = transfer->curl;
-    g_autofree char *target = request_target(request);
+    g_autofree char *target = session_request_target(request);
     g_autofree char *url = g_strconcat("http://localhost", target, NULL);
 
     curl_easy_setopt(curl, CURLOPT_URL, url);
@@ -138,7 +138,7 @@ static void set_up(Transfer *transfer, struct curl_slist *headers)
 
 static CURLcode perform(Transfer *transfer)
 {
-    const Request *request = transfer->request;
+    const SessionRequest *request = transfer->request;
     CURLM *multi = curl_multi_init();
     curl_multi_add_handle(multi, transfer->curl);
 
@@ -160,7 +160,7 @@ static CURLcode perform(Transfer *transfer)
 /* The server does nothing until it has the whole body, so one that lacks its end is not written. */
 static Reply *judge_unanswered(Transfer *transfer, CURLcode result)
 {
-    const Request *request = transfer->request;
+    const SessionRequest *request = transfer->request;
     bool may_have_written = transfer->sent_all && !request->reads_only;
     if (transfer->fault)
         return reply_from_outcome(may_have_written ? OUTCOME_UNKNOWN : OUTCOME_FAILURE,
@@ -199,7 +199,8 @@ static Reply *judge(Transfer *transfer, CURLcode result)
     return judge_unanswered(transfer, result);
 }
 
-Reply *transfer_run(int connection, const Request *request, const char *token, RowsSeen *rows)
+Reply *transfer_run(int connection, const SessionRequest *request, const char *token,
+                    RowsSeen *rows)
 {
     /* A handle of its own: on a reused connection that dies, curl would send the request again. */
     Transfer transfer = {

@@ -15,4 +15,5 @@ typedef enum {
  * Takes the connected descriptor; `token` may be NULL. Where no whole answer comes, the reply is
  * made up, with the outcome that what was sent allows.
  */
-Reply *transfer_run(int connection, const Request *request, const char *token, RowsSeen *rows);
+Reply *transfer_run(int connection, const SessionRequest *request, const char *token,
+                    RowsSeen *rows);

@@ -1,15 +1,15 @@
 #include "src/cli/cmd/advice.h"
 
 /* Asked for apart, since a client that may only write is not told which tables there are. */
-static char *nearest_table(const Client *client, const Request *failed)
+static char *nearest_table(const Client *client, const SessionRequest *failed)
 {
-    g_autoptr(Request) request = client_request(client, "GET", "/v1/tables", NULL);
-    request_set(request, "schema", request_get(failed, "schema"));
-    request_set(request, "catalog", request_get(failed, "catalog"));
-    request_set(request, "max_wait", "1s");
+    g_autoptr(SessionRequest) request = client_request(client, "GET", "/v1/tables", NULL);
+    session_request_set(request, "schema", session_request_get(failed, "schema"));
+    session_request_set(request, "catalog", session_request_get(failed, "catalog"));
+    session_request_set(request, "max_wait", "1s");
     g_autoptr(Reply) reply = client_send(client, request);
 
-    const char *wanted = request_get(failed, "table");
+    const char *wanted = session_request_get(failed, "table");
     const char *nearest = NULL;
     size_t least = MIN(strlen(wanted) / 3 + 2, strlen(wanted));
     for (size_t i = 0; i < member_length(reply_json(reply), "tables"); i++) {
@@ -23,7 +23,7 @@ static char *nearest_table(const Client *client, const Request *failed)
     return least > 0 ? g_strdup(nearest) : NULL;
 }
 
-static void advice_for_table(const Client *client, const Request *request)
+static void advice_for_table(const Client *client, const SessionRequest *request)
 {
     g_autofree char *nearest = nearest_table(client, request);
     if (nearest)
@@ -39,15 +39,15 @@ static bool blames_one_record(const Reply *reply)
             reply_has_code(reply, FAULT_CONSTRAINT));
 }
 
-void advice_for_records(const Client *client, const Request *request, const Reply *reply)
+void advice_for_records(const Client *client, const SessionRequest *request, const Reply *reply)
 {
     if (member_text(member_of(reply_json(reply), "error"), "hint"))
         return;
-    if (reply_has_code(reply, FAULT_UNKNOWN_TABLE) && request_get(request, "table"))
+    if (reply_has_code(reply, FAULT_UNKNOWN_TABLE) && session_request_get(request, "table"))
         advice_for_table(client, request);
     else if (reply_has_code(reply, FAULT_UNMATCHED_COLUMN))
         say_hint("--map FIELD:COLUMN sends a field to a column of another name");
-    else if (blames_one_record(reply) && !request_get(request, "max_errors"))
+    else if (blames_one_record(reply) && !session_request_get(request, "max_errors"))
         say_hint("--max-errors N writes the other records, and --rejects FILE saves the bad ones");
 }
 

@@ -3,5 +3,5 @@
 
 #include "src/cli/client/client.h"
 
-void advice_for_records(const Client *client, const Request *request, const Reply *reply);
+void advice_for_records(const Client *client, const SessionRequest *request, const Reply *reply);
 void advice_for_statement(const char *statement, const Reply *reply);

@@ -55,7 +55,7 @@ static bool empty_targets(const GPtrArray *items, Endpoint *to, Fault **fault)
 
         g_autofree char *sql = g_strconcat("DELETE FROM ", item_target_from(item), NULL);
         Span statement = span_of(sql);
-        g_autoptr(Request) request = endpoint_request(to, "/v1/sql", &statement);
+        g_autoptr(SessionRequest) request = endpoint_request(to, "/v1/sql", &statement);
         endpoint_aim_write(to, request, NULL);
         endpoint_keep_other_alive_during(to, request);
         g_autoptr(Reply) reply = endpoint_send(to, request, fault);
@@ -91,10 +91,10 @@ static bool create_targets(const GPtrArray *items, Endpoint *from, Fault **fault
 
 static bool advance_sequences(const TableCopy *item, Endpoint *to, Fault **fault)
 {
-    g_autoptr(Request) request = endpoint_request(to, "/v1/sequences", NULL);
+    g_autoptr(SessionRequest) request = endpoint_request(to, "/v1/sequences", NULL);
 
-    request_set(request, "table", item->name);
-    request_set(request, "schema", to->schema);
+    session_request_set(request, "table", item->name);
+    session_request_set(request, "schema", to->schema);
     endpoint_keep_other_alive_during(to, request);
     g_autoptr(Reply) reply = endpoint_send(to, request, fault);
     return reply != NULL;

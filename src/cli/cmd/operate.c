@@ -12,8 +12,8 @@ static ExitStatus operate(const Arguments *arguments, const char *path, const ch
 
     const char *name = arguments_operand(arguments, 0);
     bool as_json = arguments_boolean(arguments, "json");
-    g_autoptr(Request) request = request_new("POST", path, name);
-    request_set(request, "timeout", arguments_value(arguments, "timeout"));
+    g_autoptr(SessionRequest) request = session_request_new("POST", path, name);
+    session_request_set(request, "timeout", arguments_value(arguments, "timeout"));
     g_autoptr(Reply) reply = client_send(client, request);
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     summary_print_warnings(reply, &(InputOrigin){ NULL }, said);

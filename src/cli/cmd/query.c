@@ -54,9 +54,9 @@ static ExitStatus query(const Arguments *arguments)
     RowLayout layout = choose_layout(arguments);
     Span statement = span_of(text);
     g_autoptr(Spool) rows = spool_new(&unlimited_spool_space);
-    g_autoptr(Request) request = client_request(client, "POST", "/v1/query", NULL);
-    request_set_flags(request, arguments);
-    request_set(request, "format", layout == LAYOUT_CSV ? "csv" : NULL);
+    g_autoptr(SessionRequest) request = client_request(client, "POST", "/v1/query", NULL);
+    session_request_set_flags(request, arguments);
+    session_request_set(request, "format", layout == LAYOUT_CSV ? "csv" : NULL);
     statement_set_arguments(request, arguments);
     request->body = upload_of_span(&statement);
     request->reads_only = true;

@@ -43,9 +43,9 @@ static ExitStatus send_file(WriteCommand *command, const Destination *destinatio
     if (!input)
         return command_fail(STATUS_FAILURE, fault);
 
-    g_autoptr(Request) request = write_command_request(command, destination->path, path);
+    g_autoptr(SessionRequest) request = write_command_request(command, destination->path, path);
     g_autofree char *key = key_for_file(request->idempotency_key, index);
-    request_set(request, destination->option, destination->value);
+    session_request_set(request, destination->option, destination->value);
     request->idempotency_key = key;
     request->body = input_file_upload(input);
     request->gzip = input_file_is_gzip(input);

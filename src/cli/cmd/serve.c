@@ -26,7 +26,7 @@ static ExitStatus serve(const Arguments *arguments)
 
     g_autoptr(GPtrArray) pools = arguments_values(arguments, "pool");
     g_autoptr(Fault) fault = NULL;
-    if (!server_run(flags.config, flags.socket, (const char *const *)pools->pdata, &fault))
+    if (!daemon_run(flags.config, flags.socket, (const char *const *)pools->pdata, &fault))
         return command_fail(STATUS_FAILURE, fault);
     return STATUS_SUCCESS;
 }

@@ -13,7 +13,7 @@ static ExitStatus run_once(const Arguments *arguments, Span statement)
     if (!command)
         return command_fail(STATUS_FAILURE, fault);
 
-    g_autoptr(Request) request = write_command_request(command, "/v1/sql", NULL);
+    g_autoptr(SessionRequest) request = write_command_request(command, "/v1/sql", NULL);
     statement_set_arguments(request, arguments);
     request->body = upload_of_span(&statement);
     g_autoptr(Reply) reply = client_send(write_command_session(command), request);

@@ -34,11 +34,11 @@ char *statement_text(const Arguments *arguments, Fault **fault)
     return NULL;
 }
 
-void statement_set_arguments(Request *request, const Arguments *arguments)
+void statement_set_arguments(SessionRequest *request, const Arguments *arguments)
 {
     g_autoptr(GPtrArray) values = arguments_values(arguments, "arg");
     for (guint i = 0; i < values->len; i++) {
         g_autofree char *option = g_strdup_printf("sql.args.%u.value", i + 1);
-        request_set(request, option, values->pdata[i]);
+        session_request_set(request, option, values->pdata[i]);
     }
 }

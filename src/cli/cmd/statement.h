@@ -9,4 +9,4 @@ extern const Option statement_flags[];
 char *statement_text(const Arguments *arguments, Fault **fault);
 
 /* Makes sql.args of the --arg flags. */
-void statement_set_arguments(Request *request, const Arguments *arguments);
+void statement_set_arguments(SessionRequest *request, const Arguments *arguments);

@@ -88,7 +88,8 @@ static ExitStatus status(const Arguments *arguments)
 
     const char *name = arguments_operand(arguments, 0);
     bool as_json = arguments_boolean(arguments, "json");
-    g_autoptr(Request) request = request_new("GET", name ? "/v1/pools/%s" : "/v1/pools", name);
+    g_autoptr(SessionRequest) request =
+        session_request_new("GET", name ? "/v1/pools/%s" : "/v1/pools", name);
     for (;; g_usleep((gulong)flags.interval)) {
         g_autoptr(Reply) reply = client_send(client, request);
         if (flags.watch && !as_json)

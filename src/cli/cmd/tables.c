@@ -55,9 +55,9 @@ static ExitStatus tables(const Arguments *arguments)
 
     const char *table = arguments_operand(arguments, 1);
     bool as_json = arguments_boolean(arguments, "json");
-    g_autoptr(Request) request =
+    g_autoptr(SessionRequest) request =
         client_request(client, "GET", table ? "/v1/tables/%s" : "/v1/tables", table);
-    request_set_flags(request, arguments);
+    session_request_set_flags(request, arguments);
     g_autoptr(Reply) reply = client_send(client, request);
     ExitStatus status = summary_print_reply(reply, as_json);
     if (status == STATUS_SUCCESS && !as_json)

@@ -118,15 +118,16 @@ const Client *write_command_session(const WriteCommand *command)
     return command->client;
 }
 
-Request *write_command_request(const WriteCommand *command, const char *path, const char *input)
+SessionRequest *write_command_request(const WriteCommand *command, const char *path,
+                                      const char *input)
 {
-    Request *request = client_request(command->client, "POST", path, NULL);
+    SessionRequest *request = client_request(command->client, "POST", path, NULL);
     request->idempotency_key = command->flags.idempotency_key;
     request->retry_for = command->flags.retry_for;
-    request_set(request, "format", input ? format_for_file_name(input) : NULL);
-    request_set_flags(request, command->arguments);
+    session_request_set(request, "format", input ? format_for_file_name(input) : NULL);
+    session_request_set_flags(request, command->arguments);
     if (command->rejects)
-        request_set(request, "reject_source", "true");
+        session_request_set(request, "reject_source", "true");
     return request;
 }
 
@@ -149,11 +150,12 @@ static bool count_record(void *count, G_GNUC_UNUSED const Record *record,
     return true;
 }
 
-static bool save_rejects(WriteCommand *command, const Request *request, const Reply *reply,
+static bool save_rejects(WriteCommand *command, const SessionRequest *request, const Reply *reply,
                          Fault **fault)
 {
     const char *path = NULL;
-    if (!rejects_file_add(command->rejects, reply, request_get(request, "format"), &path, fault))
+    if (!rejects_file_add(command->rejects, reply, session_request_get(request, "format"), &path,
+                          fault))
         return false;
     if (path)
         say("these rejects have another header or format, and are in %s", path);
@@ -187,7 +189,7 @@ static bool output_returned_rows(WriteCommand *command, const Reply *reply, Faul
     return records_print(rows, fault);
 }
 
-ExitStatus write_command_handle_reply(WriteCommand *command, const Request *request,
+ExitStatus write_command_handle_reply(WriteCommand *command, const SessionRequest *request,
                                       const Reply *reply, const InputOrigin *origin)
 {
     g_autoptr(Fault) fault = NULL;

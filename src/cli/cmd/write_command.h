@@ -35,10 +35,11 @@ ExitStatus write_command_finish(WriteCommand *command, ExitStatus status);
 const Client *write_command_session(const WriteCommand *command);
 
 /* A POST that has all that the flags say, and the format of `input` if that is not NULL. */
-Request *write_command_request(const WriteCommand *command, const char *path, const char *input);
+SessionRequest *write_command_request(const WriteCommand *command, const char *path,
+                                      const char *input);
 
 /* Says what went wrong or was left out, saves rejects and returned rows, and gives the status. */
-ExitStatus write_command_handle_reply(WriteCommand *command, const Request *request,
+ExitStatus write_command_handle_reply(WriteCommand *command, const SessionRequest *request,
                                       const Reply *reply, const InputOrigin *origin);
 
 /* A line about what was done: on standard output, unless data or JSON goes there. */

@@ -11,7 +11,7 @@ enum {
 typedef struct {
     Progress progress;
     const Client *client;
-    const Request *request;
+    const SessionRequest *request;
     const char *label;
 } ProgressWatch;
 
@@ -45,7 +45,8 @@ static bool show(void *context, int64_t sent)
         return true;
     }
 
-    g_autoptr(Request) question = request_new("GET", "/v1/requests/%s", watch->request->id);
+    g_autoptr(SessionRequest) question =
+        session_request_new("GET", "/v1/requests/%s", watch->request->id);
     g_autoptr(Reply) answer = client_send(watch->client, question);
     int64_t read = member_integer(reply_json(answer), "read");
     if (reply_outcome(answer) == OUTCOME_SUCCESS)
@@ -53,9 +54,9 @@ static bool show(void *context, int64_t sent)
     return true;
 }
 
-Reply *progress_send(const Client *client, const Request *request, const char *label)
+Reply *progress_send(const Client *client, const SessionRequest *request, const char *label)
 {
-    Request watched = *request;
+    SessionRequest watched = *request;
     ProgressWatch watch = { .client = client, .request = &watched, .label = label };
     watched.tick = show;
     watched.context = &watch;

@@ -11,4 +11,4 @@ typedef struct {
 bool progress_is_due(Progress *progress);
 
 /* As client_send, with a bar for the upload and then for the server's way through the body. */
-Reply *progress_send(const Client *client, const Request *request, const char *label);
+Reply *progress_send(const Client *client, const SessionRequest *request, const char *label);

@@ -18,7 +18,7 @@ static bool end_transaction(Endpoint *endpoint, const char *path, Fault **fault)
     if (!transaction)
         return true;
 
-    g_autoptr(Request) request = client_request(endpoint->client, "POST", path, transaction);
+    g_autoptr(SessionRequest) request = client_request(endpoint->client, "POST", path, transaction);
     g_autoptr(Reply) reply = endpoint_send(endpoint, request, fault);
     return reply != NULL;
 }
@@ -30,29 +30,29 @@ void endpoint_free(Endpoint *endpoint)
     g_free(endpoint);
 }
 
-Request *endpoint_request(const Endpoint *endpoint, const char *path, const Span *body)
+SessionRequest *endpoint_request(const Endpoint *endpoint, const char *path, const Span *body)
 {
-    Request *request = client_request(endpoint->client, "POST", path, NULL);
+    SessionRequest *request = client_request(endpoint->client, "POST", path, NULL);
 
-    request_set(request, "transaction", endpoint->transaction);
+    session_request_set(request, "transaction", endpoint->transaction);
     if (body)
         request->body = upload_of_span(body);
     return request;
 }
 
-void endpoint_aim_write(const Endpoint *endpoint, Request *request, const char *table)
+void endpoint_aim_write(const Endpoint *endpoint, SessionRequest *request, const char *table)
 {
-    request_set(request, "table", table);
-    request_set(request, "schema", endpoint->schema);
-    request_set(request, "ignore_defaults", "all");
+    session_request_set(request, "table", table);
+    session_request_set(request, "schema", endpoint->schema);
+    session_request_set(request, "ignore_defaults", "all");
 }
 
-Request *endpoint_write_request(const Endpoint *endpoint, const char *table)
+SessionRequest *endpoint_write_request(const Endpoint *endpoint, const char *table)
 {
-    Request *request = endpoint_request(endpoint, "/v1/records", NULL);
+    SessionRequest *request = endpoint_request(endpoint, "/v1/records", NULL);
 
     endpoint_aim_write(endpoint, request, table);
-    request_set(request, "binary_format", "base64");
+    session_request_set(request, "binary_format", "base64");
     return request;
 }
 
@@ -63,13 +63,13 @@ static bool keep_other_alive(void *context, G_GNUC_UNUSED int64_t sent)
     return true;
 }
 
-void endpoint_keep_other_alive_during(Endpoint *endpoint, Request *request)
+void endpoint_keep_other_alive_during(Endpoint *endpoint, SessionRequest *request)
 {
     request->context = endpoint;
     request->tick = keep_other_alive;
 }
 
-Reply *endpoint_send(Endpoint *endpoint, const Request *request, Fault **fault)
+Reply *endpoint_send(Endpoint *endpoint, const SessionRequest *request, Fault **fault)
 {
     g_autoptr(Reply) reply = client_send(endpoint->client, request);
 
@@ -89,9 +89,9 @@ Reply *endpoint_send(Endpoint *endpoint, const Request *request, Fault **fault)
 
 bool endpoint_begin(Endpoint *endpoint, bool read_only, Fault **fault)
 {
-    g_autoptr(Request) request = endpoint_request(endpoint, "/v1/transactions", NULL);
+    g_autoptr(SessionRequest) request = endpoint_request(endpoint, "/v1/transactions", NULL);
 
-    request_set(request, "read_only", read_only ? "true" : NULL);
+    session_request_set(request, "read_only", read_only ? "true" : NULL);
     request->reads_only = true;
     g_autoptr(Reply) reply = endpoint_send(endpoint, request, fault);
     if (reply)
@@ -116,11 +116,11 @@ void endpoint_keep_alive(Endpoint *endpoint)
 
 Reply *endpoint_describe(Endpoint *endpoint, const char *table, Fault **fault)
 {
-    g_autoptr(Request) request =
+    g_autoptr(SessionRequest) request =
         client_request(endpoint->client, "GET", table ? "/v1/tables/%s" : "/v1/tables", table);
 
-    request_set(request, "transaction", endpoint->transaction);
-    request_set(request, "schema", endpoint->schema);
+    session_request_set(request, "transaction", endpoint->transaction);
+    session_request_set(request, "schema", endpoint->schema);
     request->reads_only = true;
     return endpoint_send(endpoint, request, fault);
 }
@@ -148,11 +148,11 @@ bool endpoint_count(Endpoint *endpoint, const char *rows, int64_t *count, Fault 
     g_autofree char *sql = g_strconcat("SELECT count(*) AS n FROM ", rows, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     Span statement = span_of(sql);
-    g_autoptr(Request) request = endpoint_request(endpoint, "/v1/query", &statement);
+    g_autoptr(SessionRequest) request = endpoint_request(endpoint, "/v1/query", &statement);
 
-    request_set(request, "format", "csv");
+    session_request_set(request, "format", "csv");
     /* A count that looked like the pool's own marker would be quoted. */
-    request_set(request, "null", "NULL");
+    session_request_set(request, "null", "NULL");
     request->reads_only = true;
     request->context = &(RowCount){ endpoint, text };
     request->receive = collect;

@@ -19,19 +19,19 @@ void endpoint_free(Endpoint *endpoint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, endpoint_free)
 
 /* A request in the endpoint's transaction. `body` may be NULL, and must outlive it. */
-Request *endpoint_request(const Endpoint *endpoint, const char *path, const Span *body);
+SessionRequest *endpoint_request(const Endpoint *endpoint, const char *path, const Span *body);
 
 /* Names the table, which may be NULL, and sets aside the pool's defaults. */
-void endpoint_aim_write(const Endpoint *endpoint, Request *request, const char *table);
+void endpoint_aim_write(const Endpoint *endpoint, SessionRequest *request, const char *table);
 
 /* A request that writes rows as /v1/query gives them. */
-Request *endpoint_write_request(const Endpoint *endpoint, const char *table);
+SessionRequest *endpoint_write_request(const Endpoint *endpoint, const char *table);
 
 /* Has the request keep the other endpoint alive for as long as it takes. Sets its context. */
-void endpoint_keep_other_alive_during(Endpoint *endpoint, Request *request);
+void endpoint_keep_other_alive_during(Endpoint *endpoint, SessionRequest *request);
 
 /* Anything but success becomes a fault, whose blame tells whether to try again. */
-Reply *endpoint_send(Endpoint *endpoint, const Request *request, Fault **fault);
+Reply *endpoint_send(Endpoint *endpoint, const SessionRequest *request, Fault **fault);
 
 bool endpoint_begin(Endpoint *endpoint, bool read_only, Fault **fault);
 bool endpoint_commit(Endpoint *endpoint, Fault **fault);

@@ -2,10 +2,10 @@
 
 static Reply *find_ledger(Endpoint *endpoint, Fault **fault)
 {
-    g_autoptr(Request) request = client_request(endpoint->client, "GET", "/v1/ledger", NULL);
+    g_autoptr(SessionRequest) request = client_request(endpoint->client, "GET", "/v1/ledger", NULL);
 
-    request_set(request, "transaction", endpoint->transaction);
-    request_set(request, "schema", endpoint->schema);
+    session_request_set(request, "transaction", endpoint->transaction);
+    session_request_set(request, "schema", endpoint->schema);
     request->reads_only = true;
     return endpoint_send(endpoint, request, fault);
 }
@@ -19,7 +19,7 @@ static bool read_entries(Endpoint *from, yajl_val ledger, Spool *entries, Fault 
 {
     g_autofree char *sql = g_strconcat("SELECT * FROM ", member_text(ledger, "sql_name"), NULL);
     Span statement = span_of(sql);
-    g_autoptr(Request) request = endpoint_request(from, "/v1/query", &statement);
+    g_autoptr(SessionRequest) request = endpoint_request(from, "/v1/query", &statement);
 
     request->reads_only = true;
     request->context = entries;
@@ -43,12 +43,12 @@ static bool is_beside_tables(yajl_val ledger, const GPtrArray *items)
 static bool write_entries(Endpoint *to, yajl_val ledger, const Spool *entries,
                           const GPtrArray *items, ExistingRows existing, Fault **fault)
 {
-    g_autoptr(Request) request = endpoint_request(to, "/v1/ledger/entries", NULL);
+    g_autoptr(SessionRequest) request = endpoint_request(to, "/v1/ledger/entries", NULL);
 
-    request_set(request, "schema", to->schema);
-    request_set(request, "source", member_text(ledger, "tenant"));
-    request_set(request, "source_only", is_beside_tables(ledger, items) ? NULL : "true");
-    request_set(request, "replace", existing == EXISTING_REPLACE ? "true" : NULL);
+    session_request_set(request, "schema", to->schema);
+    session_request_set(request, "source", member_text(ledger, "tenant"));
+    session_request_set(request, "source_only", is_beside_tables(ledger, items) ? NULL : "true");
+    session_request_set(request, "replace", existing == EXISTING_REPLACE ? "true" : NULL);
     request->body = upload_of_spool(entries);
     g_autoptr(Reply) reply = endpoint_send(to, request, fault);
     return reply != NULL;

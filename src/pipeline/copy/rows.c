@@ -12,7 +12,7 @@ enum {
 typedef struct {
     const TableCopy *item;
     Endpoint *from;
-    Request *write; /* of `piece` */
+    SessionRequest *write; /* of `piece` */
     GString *arriving;
     Progress progress;
 
@@ -109,11 +109,11 @@ static bool wait_for_rows(void *context, G_GNUC_UNUSED int64_t sent)
 static bool read_all(RowTransfer *transfer, Fault **fault)
 {
     Span statement = span_of(transfer->item->select);
-    g_autoptr(Request) request = endpoint_request(transfer->from, "/v1/query", &statement);
+    g_autoptr(SessionRequest) request = endpoint_request(transfer->from, "/v1/query", &statement);
 
-    request_set(request, "binary_format", "base64");
-    request_set(request, "strict", "true");
-    request_set(request, "cast", transfer->item->casts);
+    session_request_set(request, "binary_format", "base64");
+    session_request_set(request, "strict", "true");
+    session_request_set(request, "cast", transfer->item->casts);
     request->reads_only = true;
     request->context = transfer;
     request->receive = take_rows;
@@ -125,9 +125,9 @@ static bool read_all(RowTransfer *transfer, Fault **fault)
 bool copy_rows(TableCopy *item, Endpoint *from, const Arguments *arguments, bool upserts,
                Fault **fault)
 {
-    g_autoptr(Request) write = endpoint_write_request(from->other, item->name);
-    request_set_flags(write, arguments);
-    request_set(write, "statement.type", upserts ? "upsert" : "insert");
+    g_autoptr(SessionRequest) write = endpoint_write_request(from->other, item->name);
+    session_request_set_flags(write, arguments);
+    session_request_set(write, "statement.type", upserts ? "upsert" : "insert");
     RowTransfer transfer = { item, from, write, g_string_new(NULL), .piece = g_string_new(NULL) };
     g_autoptr(Fault) unread = NULL;
 

@@ -39,7 +39,7 @@ typedef struct {
     FollowFlags flags;
     WriteOptions options;
     WriteCommand *command;
-    Request *request;
+    SessionRequest *request;
     Reply *defaults; /* the pool's, from which `options` borrows */
     int input;
     int signals;
@@ -113,14 +113,14 @@ static ExitStatus give_up(const Follower *follower)
 
 static ExitStatus send_batch(Follower *follower, size_t size)
 {
-    Request *request = follower->request;
+    SessionRequest *request = follower->request;
     Span body = { follower->text->str, follower->header_size + size };
     g_autofree char *key = g_uuid_string_random();
     request->body = upload_of_span(&body);
     request->idempotency_key = key;
     if (follower->options.max_errors > 0)
-        request_set_integer(request, "max_errors",
-                            follower->options.max_errors - follower->total.rejected);
+        session_request_set_integer(request, "max_errors",
+                                    follower->options.max_errors - follower->total.rejected);
 
     g_autoptr(Reply) reply = client_send(write_command_session(follower->command), request);
     ExitStatus status =
@@ -274,14 +274,14 @@ static bool adopt_defaults(Follower *follower, Fault **fault)
     yajl_val defaults = member_of(reply_json(follower->defaults), "defaults");
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         const char *value = member_text(defaults, names[i]);
-        if (!value || request_get(follower->request, names[i]))
+        if (!value || session_request_get(follower->request, names[i]))
             continue;
         if (!option_set(option_find(write_options, names[i]), &follower->options, value, fault))
             return false;
-        request_set(follower->request, names[i], value);
+        session_request_set(follower->request, names[i], value);
     }
     if (!follower->options.input.format)
-        request_set(follower->request, "format", "json");
+        session_request_set(follower->request, "format", "json");
     if (follower->options.skip == 0)
         return check_input_options(follower, fault);
     fault_set(fault, FAULT_BAD_REQUEST,
@@ -293,7 +293,7 @@ static bool adopt_defaults(Follower *follower, Fault **fault)
 static ExitStatus prepare_framing(Follower *follower)
 {
     const Client *client = write_command_session(follower->command);
-    g_autoptr(Request) question = client_request(client, "GET", "/v1/defaults", NULL);
+    g_autoptr(SessionRequest) question = client_request(client, "GET", "/v1/defaults", NULL);
     question->retry_for = follower->request->retry_for;
     question->tick = check_signals;
     question->context = follower;
@@ -318,16 +318,17 @@ static ExitStatus follow(Follower *follower, const Arguments *arguments,
 {
     g_autoptr(GString) text = g_string_new(NULL);
     follower->text = text;
-    g_autoptr(Request) request = write_command_request(follower->command, destination->path, path);
+    g_autoptr(SessionRequest) request =
+        write_command_request(follower->command, destination->path, path);
     follower->request = request;
-    request_set(request, destination->option, destination->value);
+    session_request_set(request, destination->option, destination->value);
     request->tick = check_signals;
     request->context = follower;
     if (!arguments_value(arguments, "retry_for"))
         request->retry_for = NO_LIMIT;
     /* Then a bad record stops the stream at itself, wherever the batches happened to be cut. */
     if (!arguments_value(arguments, "on_error"))
-        request_set(request, "on_error", "commit");
+        session_request_set(request, "on_error", "commit");
 
     ExitStatus status = prepare_framing(follower);
     if (status == STATUS_SUCCESS)

@@ -6,15 +6,15 @@ enum {
     MAX_PREAMBLE_LINES = 20
 };
 
-GHashTable *preamble_expected_fields(const Client *client, const Request *write)
+GHashTable *preamble_expected_fields(const Client *client, const SessionRequest *write)
 {
-    const char *table = request_get(write, "table");
-    if (!table || request_get(write, "map") || request_get(write, "sql") ||
-        request_get(write, "add_columns"))
+    const char *table = session_request_get(write, "table");
+    if (!table || session_request_get(write, "map") || session_request_get(write, "sql") ||
+        session_request_get(write, "add_columns"))
         return NULL;
-    g_autoptr(Request) request = client_request(client, "GET", "/v1/tables/%s", table);
-    request_set(request, "schema", request_get(write, "schema"));
-    request_set(request, "catalog", request_get(write, "catalog"));
+    g_autoptr(SessionRequest) request = client_request(client, "GET", "/v1/tables/%s", table);
+    session_request_set(request, "schema", session_request_get(write, "schema"));
+    session_request_set(request, "catalog", session_request_get(write, "catalog"));
     request->retry_for = write->retry_for;
     request->tick = write->tick;
     request->context = write->context;

@@ -6,7 +6,7 @@
 
 /* The folded names of the columns that `write` goes to; NULL if they cannot be had or do not tell.
  */
-GHashTable *preamble_expected_fields(const Client *client, const Request *write);
+GHashTable *preamble_expected_fields(const Client *client, const SessionRequest *write);
 
 /* The line where the first record starts; 0 if more of the stream is needed to tell. */
 int64_t preamble_first_record(Span text, const InputOptions *options, GHashTable *expected_fields,

@@ -58,17 +58,17 @@ void message_decoder_free(MessageDecoder *decoder)
     g_free(decoder);
 }
 
-void message_decoder_set_options(const MessageDecoder *decoder, Request *request)
+void message_decoder_set_options(const MessageDecoder *decoder, SessionRequest *request)
 {
-    request_set(request, "format", decoder->settings->is_debezium ? "debezium" : "json");
-    request_set(request, "encoding", "UTF-8");
-    request_set(request, "delete_field", DELETE_FIELD);
+    session_request_set(request, "format", decoder->settings->is_debezium ? "debezium" : "json");
+    session_request_set(request, "encoding", "UTF-8");
+    session_request_set(request, "delete_field", DELETE_FIELD);
     if (!decoder->settings->is_avro)
         return;
     /* The values are printed here, and not as the pool's own senders spell theirs. */
-    request_set(request, "ignore_defaults", "spelling");
-    if (!request_get(request, "binary_format"))
-        request_set(request, "binary_format", "base64");
+    session_request_set(request, "ignore_defaults", "spelling");
+    if (!session_request_get(request, "binary_format"))
+        session_request_set(request, "binary_format", "base64");
 }
 
 static bool is_framed(Span bytes)

@@ -10,7 +10,7 @@ MessageDecoder *message_decoder_new(const ConsumeSettings *settings, Fault **fau
 void message_decoder_free(MessageDecoder *decoder);
 
 /* Sets the options with which those lines are to be read. */
-void message_decoder_set_options(const MessageDecoder *decoder, Request *request);
+void message_decoder_set_options(const MessageDecoder *decoder, SessionRequest *request);
 
 /*
  * A message that cannot be decoded gets its fault. For any that has one, the line is one that the

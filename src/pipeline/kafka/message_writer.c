@@ -62,9 +62,9 @@ static bool open_parts(MessageWriter *writer, Fault **fault)
         !(writer->dead_letters = dead_letters_new(writer->settings, fault)) ||
         !(writer->client = client_new(arguments, arguments_operand(arguments, 0), fault)))
         return false;
-    g_autoptr(Request) request = client_request(writer->client, "POST", "/", NULL);
-    return database_name_parse(request_get(request, "database.name"), &writer->default_tenant,
-                               fault);
+    g_autoptr(SessionRequest) request = client_request(writer->client, "POST", "/", NULL);
+    return database_name_parse(session_request_get(request, "database.name"),
+                               &writer->default_tenant, fault);
 }
 
 MessageWriter *message_writer_new(const ConsumeSettings *settings, Fault **fault)
@@ -105,7 +105,7 @@ Counts message_writer_counts(const MessageWriter *writer)
 }
 
 /* NULL unless it succeeded. Whatever is not a plain failure is worth a claim and another try. */
-static Reply *exchange(const MessageWriter *writer, Request *request, Fault **fault)
+static Reply *exchange(const MessageWriter *writer, SessionRequest *request, Fault **fault)
 {
     request->tick = writer->tick;
     request->context = writer->tick_context;
@@ -123,23 +123,23 @@ static Reply *exchange(const MessageWriter *writer, Request *request, Fault **fa
     return NULL;
 }
 
-static Request *tenant_request(const TenantWatermark *watermark, const char *path)
+static SessionRequest *tenant_request(const TenantWatermark *watermark, const char *path)
 {
-    Request *request = request_new("POST", path, NULL);
-    request_set(request, "database.name", watermark->tenant.text);
+    SessionRequest *request = session_request_new("POST", path, NULL);
+    session_request_set(request, "database.name", watermark->tenant.text);
     return request;
 }
 
 /* Spells out what a pool's defaults might otherwise change. */
-static Request *watermark_request(const TenantWatermark *watermark, const char *owner)
+static SessionRequest *watermark_request(const TenantWatermark *watermark, const char *owner)
 {
-    Request *request = tenant_request(watermark, "/v1/records");
-    request_set(request, "watermark", watermark->name);
-    request_set(request, "watermark_owner", owner);
-    request_set(request, "commit", "end");
-    request_set(request, "on_error", "rollback");
-    request_set(request, "rollback_on_failure", "false");
-    request_set(request, "skip", "0");
+    SessionRequest *request = tenant_request(watermark, "/v1/records");
+    session_request_set(request, "watermark", watermark->name);
+    session_request_set(request, "watermark_owner", owner);
+    session_request_set(request, "commit", "end");
+    session_request_set(request, "on_error", "rollback");
+    session_request_set(request, "rollback_on_failure", "false");
+    session_request_set(request, "skip", "0");
     return request;
 }
 
@@ -147,7 +147,7 @@ bool message_writer_claim(MessageWriter *writer, TenantWatermark *watermark, Fau
 {
     /* A new owner each time also fences a write of our own that may still be under way. */
     g_autofree char *owner = g_uuid_string_random();
-    g_autoptr(Request) request = watermark_request(watermark, owner);
+    g_autoptr(SessionRequest) request = watermark_request(watermark, owner);
     g_autoptr(Reply) reply = exchange(writer, request, fault);
     if (!reply)
         return false;
@@ -170,15 +170,15 @@ static Reply *send_records(const MessageRun *run, const char *transaction, Fault
     const MessageWriter *writer = run->writer;
     const char *table = arguments_operand(writer->settings->arguments, 1);
     g_autofree char *note = fingerprint_format(&run->fingerprint);
-    g_autoptr(Request) request = watermark_request(run->watermark, run->watermark->owner);
-    request_set_flags(request, writer->settings->arguments);
+    g_autoptr(SessionRequest) request = watermark_request(run->watermark, run->watermark->owner);
+    session_request_set_flags(request, writer->settings->arguments);
     message_decoder_set_options(writer->decoder, request);
-    request_set(request, "table", g_str_equal(table, "-") ? NULL : table);
-    request_set(request, "transaction", transaction);
-    request_set_integer(request, "max_errors", transaction ? rejects_allowed(writer) : 0);
-    request_set_integer(request, "watermark_from", run->watermark->position);
-    request_set_integer(request, "watermark_to", run->end);
-    request_set(request, "watermark_note", note);
+    session_request_set(request, "table", g_str_equal(table, "-") ? NULL : table);
+    session_request_set(request, "transaction", transaction);
+    session_request_set_integer(request, "max_errors", transaction ? rejects_allowed(writer) : 0);
+    session_request_set_integer(request, "watermark_from", run->watermark->position);
+    session_request_set_integer(request, "watermark_to", run->end);
+    session_request_set(request, "watermark_note", note);
     request->body = upload_of_span(&run->body);
     return exchange(writer, request, fault);
 }
@@ -218,7 +218,7 @@ static bool add_dead_letter(void *context, const Record *reject, Fault **fault)
 static bool end_transaction(const MessageWriter *writer, const char *id, const char *path,
                             Fault **fault)
 {
-    g_autoptr(Request) request = request_new("POST", path, id);
+    g_autoptr(SessionRequest) request = session_request_new("POST", path, id);
     g_autoptr(Reply) reply = exchange(writer, request, fault);
     return reply;
 }
@@ -227,7 +227,7 @@ static bool end_transaction(const MessageWriter *writer, const char *id, const c
 static Reply *send_allowing_rejects(MessageRun *run, Fault **fault)
 {
     MessageWriter *writer = run->writer;
-    g_autoptr(Request) begin = tenant_request(run->watermark, "/v1/transactions");
+    g_autoptr(SessionRequest) begin = tenant_request(run->watermark, "/v1/transactions");
     g_autoptr(Reply) begun = exchange(writer, begin, fault);
     if (!begun)
         return NULL;

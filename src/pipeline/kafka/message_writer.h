@@ -23,7 +23,7 @@ void tenant_watermark_free(TenantWatermark *watermark);
 MessageWriter *message_writer_new(const ConsumeSettings *settings, Fault **fault);
 void message_writer_free(MessageWriter *writer);
 
-/* Has `tick` called several times a second while a request waits, as Request.tick is. */
+/* Has `tick` called several times a second while a request waits, as SessionRequest.tick is. */
 void message_writer_set_tick(MessageWriter *writer, bool (*tick)(void *context, int64_t sent),
                              void *context);
 

@@ -34,22 +34,22 @@ static void add_pool_members(GString *json, const Tenant *tenant)
         json_add_text(json, "last_error", tenant_failure(tenant)->message);
 }
 
-void run_pools(Ticket *ticket)
+void run_pools(Request *request)
 {
-    Service *service = ticket->service;
+    Service *service = request->service;
     g_autoptr(GPtrArray) tenants = tenant_manager_list(service->tenant_manager);
-    GString *json = ticket_members(ticket);
+    GString *json = request_members(request);
 
     json_add_text(json, "version", PACKAGE_VERSION);
-    json_add_integer(json, "clients", http_client_count(service->http));
+    json_add_integer(json, "clients", http_server_client_count(service->http));
     json_add_integer(json, "max_clients", tenant_manager_max_clients(service->tenant_manager));
-    json_add_integer(json, "transactions", leases_count(service->leases));
+    json_add_integer(json, "transactions", client_transactions_count(service->transactions));
     json_add_integer(json, "max_connections",
                      tenant_manager_max_connections(service->tenant_manager));
     json_add_key(json, "pools");
     g_string_append_c(json, '[');
     for (guint i = 0; i < tenants->len; i++) {
-        if (!access_allows_database(ticket, tenant_name(tenants->pdata[i])))
+        if (!access_allows_database(request, tenant_name(tenants->pdata[i])))
             continue;
         json_append_separator(json);
         g_string_append_c(json, '{');
@@ -57,60 +57,60 @@ void run_pools(Ticket *ticket)
         g_string_append_c(json, '}');
     }
     g_string_append_c(json, ']');
-    ticket_finish(ticket);
+    request_finish(request);
 }
 
-bool prepare_pool(Ticket *ticket, Fault **fault)
+bool prepare_pool(Request *request, Fault **fault)
 {
-    return admit_to_database(ticket, ticket->subject, fault);
+    return admit_to_database(request, request->subject, fault);
 }
 
-void run_pool(Ticket *ticket)
+void run_pool(Request *request)
 {
-    add_pool_members(ticket_members(ticket), ticket->tenant);
-    ticket_finish(ticket);
+    add_pool_members(request_members(request), request->tenant);
+    request_finish(request);
 }
 
-void run_reconnect(Ticket *ticket)
+void run_reconnect(Request *request)
 {
-    tenant_reconnect(ticket->tenant);
-    run_pool(ticket);
+    tenant_reconnect(request->tenant);
+    run_pool(request);
 }
 
-void run_reload(Ticket *ticket)
+void run_reload(Request *request)
 {
     Fault *fault = NULL;
-    if (service_reload(ticket->service, &ticket->write.result, &fault))
-        ticket_finish(ticket);
+    if (service_reload(request->service, &request->write.result, &fault))
+        request_finish(request);
     else
-        ticket_fail(ticket, fault);
+        request_fail(request, fault);
 }
 
-void run_progress(Ticket *ticket)
+void run_progress(Request *request)
 {
-    if (tracker_describe(ticket->service->tracker, ticket_client_name(ticket), ticket->subject,
-                         ticket_members(ticket)))
-        ticket_finish(ticket);
+    if (request_index_describe(request->service->index, request_client_name(request),
+                               request->subject, request_members(request)))
+        request_finish(request);
     else
-        ticket_fail(ticket, fault_new(FAULT_NOT_FOUND, "no request with the id %s is running",
-                                      excerpt(span_of(ticket->subject)).text));
+        request_fail(request, fault_new(FAULT_NOT_FOUND, "no request with the id %s is running",
+                                        excerpt(span_of(request->subject)).text));
 }
 
-void run_metrics(Ticket *ticket)
+void run_metrics(Request *request)
 {
-    answer_with_text(ticket, "text/plain; version=0.0.4; charset=utf-8", metrics_render(ticket));
-    ticket_finish(ticket);
+    answer_with_text(request, "text/plain; version=0.0.4; charset=utf-8", metrics_render(request));
+    request_finish(request);
 }
 
-void run_health(Ticket *ticket)
+void run_health(Request *request)
 {
-    ticket_finish(ticket);
+    request_finish(request);
 }
 
-void run_ready(Ticket *ticket)
+void run_ready(Request *request)
 {
-    if (ticket->service->phase == PHASE_SERVING)
-        ticket_finish(ticket);
+    if (request->service->phase == PHASE_SERVING)
+        request_finish(request);
     else
-        ticket_fail(ticket, service_stopping());
+        request_fail(request, service_stopping_fault());
 }

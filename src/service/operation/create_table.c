@@ -1,20 +1,20 @@
 /* A write of no records whose body is column_types, which for a wide table no URL would hold. */
 #include "src/service/operation/operations.h"
 
-bool prepare_create_table(Ticket *ticket, Fault **fault)
+bool prepare_create_table(Request *request, Fault **fault)
 {
-    ticket->write.options.create_table = true;
-    if (ticket->write.gzip)
+    request->write.options.create_table = true;
+    if (request->write.gzip)
         return fault_set(fault, FAULT_BAD_REQUEST, "a list of columns cannot be compressed");
-    return prepare_records(ticket, fault);
+    return prepare_records(request, fault);
 }
 
-static bool take_column_types(Ticket *ticket, Fault **fault)
+static bool take_column_types(Request *request, Fault **fault)
 {
     enum {
         LONGEST_LIST = 1024 * 1024
     };
-    Spool *body = ticket->body.spool;
+    Spool *body = request->body.spool;
     size_t size = (size_t)spool_size(body);
 
     if (size > LONGEST_LIST)
@@ -26,18 +26,18 @@ static bool take_column_types(Ticket *ticket, Fault **fault)
     if (!g_utf8_validate_len(list, size, NULL))
         return fault_set(fault, FAULT_BAD_REQUEST, "the list of columns is not UTF-8 text");
 
-    ticket->write.options.column_types = g_string_chunk_insert(ticket->text, list);
-    ticket->write.options.input.format = NULL;
+    request->write.options.column_types = g_string_chunk_insert(request->text, list);
+    request->write.options.input.format = NULL;
     spool_truncate(body, 0);
     return true;
 }
 
-void run_create_table(Ticket *ticket)
+void run_create_table(Request *request)
 {
     Fault *fault = NULL;
 
-    if (take_column_types(ticket, &fault))
-        run_write(ticket);
+    if (take_column_types(request, &fault))
+        run_write(request);
     else
-        ticket_fail(ticket, fault);
+        request_fail(request, fault);
 }

@@ -5,7 +5,7 @@
 #include "src/service/operation/operations.h"
 
 /* As a request would give it. */
-static char *spell(const Option *option, const WriteOptions *options)
+static char *format_option(const Option *option, const WriteOptions *options)
 {
     const void *field = (const char *)options + option->offset;
     if (option->type == OPTION_TEXT)
@@ -20,13 +20,13 @@ static char *spell(const Option *option, const WriteOptions *options)
     return g_strdup_printf("%" PRId64, number);
 }
 
-void run_defaults(Ticket *ticket)
+void run_defaults(Request *request)
 {
-    GString *json = ticket_members(ticket);
+    GString *json = request_members(request);
     WriteOptions initial = { 0 };
     options_init(write_options, &initial);
     /* The operator's SQL is not for clients to read. */
-    WriteOptions shown = ticket->pool->write;
+    WriteOptions shown = request->pool->write;
     shown.sql = shown.pre_sql = shown.post_sql = NULL;
 
     json_add_key(json, "defaults");
@@ -34,9 +34,9 @@ void run_defaults(Ticket *ticket)
     for (const Option *option = write_options; option->name; option++) {
         if (options_equal((const Option[]){ *option, { NULL } }, &shown, &initial))
             continue;
-        g_autofree char *text = spell(option, &shown);
+        g_autofree char *text = format_option(option, &shown);
         json_add_text(json, option->name, text);
     }
     g_string_append_c(json, '}');
-    ticket_finish(ticket);
+    request_finish(request);
 }

@@ -4,50 +4,50 @@
 #include "src/service/request.h"
 
 /* route_write.c */
-bool prepare_records(Ticket *ticket, Fault **fault);
-bool prepare_sql(Ticket *ticket, Fault **fault);
-void run_write(Ticket *ticket);
+bool prepare_records(Request *request, Fault **fault);
+bool prepare_sql(Request *request, Fault **fault);
+void run_write(Request *request);
 
 /* route_create_table.c */
-bool prepare_create_table(Ticket *ticket, Fault **fault);
-void run_create_table(Ticket *ticket);
+bool prepare_create_table(Request *request, Fault **fault);
+void run_create_table(Request *request);
 
 /* route_sequences.c */
-bool prepare_sequences(Ticket *ticket, Fault **fault);
-void run_sequences(Ticket *ticket);
+bool prepare_sequences(Request *request, Fault **fault);
+void run_sequences(Request *request);
 
 /* route_ledger.c */
-void run_ledger(Ticket *ticket);
-bool prepare_ledger_import(Ticket *ticket, Fault **fault);
-void run_ledger_import(Ticket *ticket);
+void run_ledger(Request *request);
+bool prepare_ledger_import(Request *request, Fault **fault);
+void run_ledger_import(Request *request);
 
 /* route_query.c */
-bool prepare_query(Ticket *ticket, Fault **fault);
-void run_query(Ticket *ticket);
+bool prepare_query(Request *request, Fault **fault);
+void run_query(Request *request);
 
 /* route_defaults.c */
-void run_defaults(Ticket *ticket);
+void run_defaults(Request *request);
 
 /* route_tables.c */
-void run_tables(Ticket *ticket);
+void run_tables(Request *request);
 
 /* route_transactions.c */
-bool prepare_begin(Ticket *ticket, Fault **fault);
-void run_begin(Ticket *ticket);
-void run_commit(Ticket *ticket);
-void run_rollback(Ticket *ticket);
+bool prepare_begin(Request *request, Fault **fault);
+void run_begin(Request *request);
+void run_commit(Request *request);
+void run_rollback(Request *request);
 
 /* route_pause.c */
-void run_pause(Ticket *ticket);
-void run_resume(Ticket *ticket);
+void run_pause(Request *request);
+void run_resume(Request *request);
 
 /* route_operate.c */
-bool prepare_pool(Ticket *ticket, Fault **fault);
-void run_pools(Ticket *ticket);
-void run_pool(Ticket *ticket);
-void run_reconnect(Ticket *ticket);
-void run_reload(Ticket *ticket);
-void run_progress(Ticket *ticket);
-void run_metrics(Ticket *ticket);
-void run_health(Ticket *ticket);
-void run_ready(Ticket *ticket);
+bool prepare_pool(Request *request, Fault **fault);
+void run_pools(Request *request);
+void run_pool(Request *request);
+void run_reconnect(Request *request);
+void run_reload(Request *request);
+void run_progress(Request *request);
+void run_metrics(Request *request);
+void run_health(Request *request);
+void run_ready(Request *request);

@@ -4,10 +4,10 @@
 #include "src/core/event_timer.h"
 #include "src/service/operation/operations.h"
 
-static bool stop_waiting(Ticket *ticket)
+static bool stop_waiting(Request *request)
 {
-    tenant_unwatch_pause(ticket->tenant, ticket->runner);
-    g_clear_pointer(&ticket->runner, event_free);
+    tenant_unwatch_pause(request->tenant, request->runner);
+    g_clear_pointer(&request->runner, event_free);
     return true;
 }
 
@@ -29,29 +29,29 @@ static bool check_pause(const Tenant *tenant, Fault **fault)
 
 static void on_wait_over(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
-    Ticket *ticket = data;
+    Request *request = data;
     Fault *fault = NULL;
 
-    stop_waiting(ticket);
-    if (check_pause(ticket->tenant, &fault))
-        run_pool(ticket);
+    stop_waiting(request);
+    if (check_pause(request->tenant, &fault))
+        run_pool(request);
     else
-        ticket_fail(ticket, fault);
+        request_fail(request, fault);
 }
 
-void run_pause(Ticket *ticket)
+void run_pause(Request *request)
 {
-    struct event *wait = evtimer_new(ticket->service->loop, on_wait_over, ticket);
+    struct event *wait = evtimer_new(request->service->loop, on_wait_over, request);
 
-    ticket->runner = wait;
-    ticket->withdraw = stop_waiting;
-    event_timer_start(wait, ticket->options.timeout);
-    tenant_set_paused(ticket->tenant, true);
-    tenant_watch_pause(ticket->tenant, wait);
+    request->runner = wait;
+    request->withdraw = stop_waiting;
+    event_timer_start(wait, request->options.timeout);
+    tenant_set_paused(request->tenant, true);
+    tenant_watch_pause(request->tenant, wait);
 }
 
-void run_resume(Ticket *ticket)
+void run_resume(Request *request)
 {
-    tenant_set_paused(ticket->tenant, false);
-    run_pool(ticket);
+    tenant_set_paused(request->tenant, false);
+    run_pool(request);
 }

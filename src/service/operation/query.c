@@ -18,10 +18,10 @@ enum {
 
 typedef struct {
     RowSink sink; /* first, so that each is the other */
-    Ticket *ticket;
+    Request *request;
     Channel *channel;
 
-    /* The worker's, until the ticket has finished. */
+    /* The worker's, until the request has finished. */
     const Dialect *dialect;
     RowPrinter *printer;
     Casts *casts; /* or NULL */
@@ -42,33 +42,34 @@ static void query_free(void *data)
     g_free(query);
 }
 
-bool prepare_query(Ticket *ticket, Fault **fault)
+bool prepare_query(Request *request, Fault **fault)
 {
-    const char *null = ticket->write.options.input.null;
-    ticket->write.body_is_statement = true;
-    if (ticket->write.gzip)
+    const char *null = request->write.options.input.null;
+    request->write.body_is_statement = true;
+    if (request->write.gzip)
         return fault_set(fault, FAULT_BAD_REQUEST, "a statement cannot be compressed");
     if (null && strpbrk(null, ",\"\r\n"))
         return fault_set(fault, FAULT_BAD_REQUEST, "null cannot hold a comma, quote or line break");
     /* In a transaction that writes, a query can write too. */
-    ticket->options.read_only =
-        !ticket->options.transaction || lease_is_read_only(lease_find(ticket, NULL));
-    return ticket->options.read_only ||
-           access_require(ticket, ALLOW_SQL, "queries in a transaction that writes", fault);
+    request->options.read_only =
+        !request->options.transaction ||
+        client_transaction_is_read_only(client_transaction_find(request, NULL));
+    return request->options.read_only ||
+           access_require(request, ALLOW_SQL, "queries in a transaction that writes", fault);
 }
 
-static const char *content_type(const Ticket *ticket)
+static const char *content_type(const Request *request)
 {
-    return ticket->options.format == ROWS_CSV ? "text/csv; charset=utf-8" : "application/x-ndjson";
+    return request->options.format == ROWS_CSV ? "text/csv; charset=utf-8" : "application/x-ndjson";
 }
 
 static ssize_t read_rows(void *data, char *buffer, size_t size)
 {
     Query *query = data;
     size_t count = channel_read(query->channel, buffer, size);
-    if (count > 0 || !query->ticket->finished)
+    if (count > 0 || !query->request->finished)
         return count > 0 ? (ssize_t)count : STREAM_PAUSE;
-    if (query->ticket->write.result.fault)
+    if (query->request->write.result.fault)
         return STREAM_CUT;
     if (query->block->len == 0)
         return STREAM_END;
@@ -79,40 +80,40 @@ static ssize_t read_rows(void *data, char *buffer, size_t size)
 static void on_block(void *data)
 {
     Query *query = data;
-    Ticket *ticket = query->ticket;
-    if (ticket->exchange && ticket->answered)
-        exchange_wake(ticket->exchange);
-    else if (ticket->exchange)
-        answer_with_stream(ticket, content_type(ticket), read_rows, query);
+    Request *request = query->request;
+    if (request->exchange && request->answered)
+        exchange_wake(request->exchange);
+    else if (request->exchange)
+        answer_with_stream(request, content_type(request), read_rows, query);
 }
 
-static void answer_with_rows(Ticket *ticket)
+static void answer_with_rows(Request *request)
 {
-    Query *query = ticket->state;
-    if (ticket->answered)
-        exchange_wake(ticket->exchange);
-    else if (ticket->write.result.fault || ticket->options.describe)
-        answer_with_report(ticket);
+    Query *query = request->state;
+    if (request->answered)
+        exchange_wake(request->exchange);
+    else if (request->write.result.fault || request->options.describe)
+        answer_with_report(request);
     else
-        answer_with_text(ticket, content_type(ticket), g_steal_pointer(&query->block));
+        answer_with_text(request, content_type(request), g_steal_pointer(&query->block));
 }
 
 static bool take_columns(RowSink *sink, const Column *columns, guint count, Fault **fault)
 {
     Query *query = (Query *)sink;
-    Ticket *ticket = query->ticket;
-    const WriteOptions *options = &ticket->write.options;
+    Request *request = query->request;
+    const WriteOptions *options = &request->write.options;
 
     if (query->printer)
         return fault_set(fault, FAULT_SQL_ERROR, "the statement gives more than one result");
-    if (ticket->options.cast &&
-        !(query->casts = casts_new(ticket->options.cast, columns, count, fault)))
+    if (request->options.cast &&
+        !(query->casts = casts_new(request->options.cast, columns, count, fault)))
         return false;
-    query->printer = row_printer_new(columns, count, ticket->options.format == ROWS_CSV,
+    query->printer = row_printer_new(columns, count, request->options.format == ROWS_CSV,
                                      options->input.null, options->values.binary_format);
-    if (ticket->options.describe)
-        describe_result(g_string_truncate(ticket_members(ticket), 0), query->dialect, columns,
-                        count);
+    if (request->options.describe)
+        table_json_add_result(g_string_truncate(request_members(request), 0), query->dialect,
+                              columns, count);
     else
         row_printer_header(query->printer, query->block);
     return true;
@@ -128,11 +129,11 @@ static bool refuse_stream(Fault **fault)
 static bool take_row(RowSink *sink, const Cell *cells, guint count G_GNUC_UNUSED, Fault **fault)
 {
     Query *query = (Query *)sink;
-    query->described = query->ticket->options.describe;
+    query->described = query->request->options.describe;
     if (query->described)
         return fault_set(fault, FAULT_SQL_ERROR, "no rows are wanted");
 
-    if (query->ticket->options.strict && !row_printer_check(query->printer, cells, fault))
+    if (query->request->options.strict && !row_printer_check(query->printer, cells, fault))
         return false;
     if (query->casts && !(cells = casts_apply(query->casts, cells, fault)))
         return false;
@@ -145,7 +146,7 @@ static bool take_row(RowSink *sink, const Cell *cells, guint count G_GNUC_UNUSED
     if (!channel_send(query->channel, &query->block))
         return fault_set(fault, FAULT_UNAVAILABLE, "the query was cancelled");
     query->streaming = true;
-    thread_pool_post(query->ticket->service->threads, on_block, query);
+    thread_pool_post(query->request->service->threads, on_block, query);
     return true;
 }
 
@@ -169,17 +170,19 @@ static bool check_is_query(const Template *template, Syntax syntax, Fault **faul
     return fault_hint(fault, "other statements go to /v1/sql, or the sql command");
 }
 
-static bool run_statement(Connection *connection, SchemaCache *cache, Ticket *ticket, Fault **fault)
+static bool run_statement(Connection *connection, SchemaCache *cache, Request *request,
+                          Fault **fault)
 {
-    Query *query = ticket->state;
-    g_autoptr(Template) template = statement_body_parse(&ticket->write, connection->dialect, fault);
+    Query *query = request->state;
+    g_autoptr(Template) template =
+        statement_body_parse(&request->write, connection->dialect, fault);
     if (!template || !check_is_query(template, connection->dialect->syntax, fault))
         return false;
 
     g_autoptr(Arena) arena = arena_new();
     Statement *statement = template->statements->pdata[0];
     statement->once = true;
-    Call call = { statement, statement_body_arguments(&ticket->write, cache, arena, fault),
+    Call call = { statement, statement_body_arguments(&request->write, cache, arena, fault),
                   &query->sink };
     if (!call.cells)
         return false;
@@ -190,35 +193,35 @@ static bool run_statement(Connection *connection, SchemaCache *cache, Ticket *ti
     return ran || query->described;
 }
 
-static CheckoutNext work(Connection *connection, SchemaCache *cache, Ticket *ticket)
+static CheckoutNext work(Connection *connection, SchemaCache *cache, Request *request)
 {
-    Query *query = ticket->state;
+    Query *query = request->state;
     g_clear_pointer(&query->printer, row_printer_free);
     g_clear_pointer(&query->casts, casts_free);
     g_string_truncate(query->block, 0);
     query->dialect = connection->dialect;
 
-    bool only_looks = ticket->options.read_only || ticket->options.describe;
-    CheckoutNext next = reading_run(connection, cache, ticket, run_statement,
-                                    only_looks ? EFFECTS_UNDONE : EFFECTS_KEPT);
+    bool only_looks = request->options.read_only || request->options.describe;
+    CheckoutNext next = read_in_transaction(connection, cache, request, run_statement,
+                                            only_looks ? EFFECTS_UNDONE : EFFECTS_KEPT);
     return next == CHECKOUT_RETRY && query->streaming ? CHECKOUT_RELEASE : next;
 }
 
-static void stop_streaming(Ticket *ticket)
+static void stop_streaming(Request *request)
 {
-    Query *query = ticket->state;
+    Query *query = request->state;
     channel_close(query->channel);
 }
 
 static const Answerer answerer = { answer_with_rows, stop_streaming, query_free };
 
-void run_query(Ticket *ticket)
+void run_query(Request *request)
 {
     Query *query = g_new(Query, 1);
     *query =
-        (Query){ { take_columns, take_row }, ticket, channel_new(), .block = g_string_new(NULL) };
-    query->may_stream = exchange_takes_chunks(ticket->exchange);
-    ticket->state = query;
-    ticket->answerer = &answerer;
-    borrow_and_run(ticket, work);
+        (Query){ { take_columns, take_row }, request, channel_new(), .block = g_string_new(NULL) };
+    query->may_stream = exchange_takes_chunks(request->exchange);
+    request->state = query;
+    request->answerer = &answerer;
+    borrow_and_run(request, work);
 }

@@ -3,17 +3,17 @@
 
 #include "src/service/request.h"
 
-typedef bool Read(Connection *connection, SchemaCache *cache, Ticket *ticket, Fault **fault);
+typedef bool ReadStep(Connection *connection, SchemaCache *cache, Request *request, Fault **fault);
 
-/* What becomes of the locks and rows that a successful read adds to the ticket's transaction. */
+/* What becomes of the locks and rows that a successful read adds to the request's transaction. */
 typedef enum {
     EFFECTS_UNDONE,
     EFFECTS_KEPT,
 } ReadEffects;
 
 /*
- * In a snapshot of its own or, within the ticket's transaction, in a savepoint that a fault undoes.
- * Fills in the report, and returns CHECKOUT_RETRY if another connection might fare better.
+ * In a snapshot of its own or, within the request's transaction, in a savepoint that a fault
+ * undoes. Fills in the report, and returns CHECKOUT_RETRY if another connection might fare better.
  */
-CheckoutNext reading_run(Connection *connection, SchemaCache *cache, Ticket *ticket, Read *read,
-                         ReadEffects effects);
+CheckoutNext read_in_transaction(Connection *connection, SchemaCache *cache, Request *request,
+                                 ReadStep *read, ReadEffects effects);

@@ -9,7 +9,7 @@ typedef struct {
     GString *key; /* the name as it starts a JSON member */
     Type type;    /* only the kinds, which is all that rendering asks of it */
     Type element;
-} Field;
+} PrintedColumn;
 
 struct RowPrinter {
     bool csv;
@@ -18,7 +18,7 @@ struct RowPrinter {
     BinaryFormat binary_format;
     GString *scratch;
     guint count;
-    Field fields[];
+    PrintedColumn fields[];
 };
 
 RowPrinter *row_printer_new(const Column *columns, guint count, bool csv, const char *null,
@@ -31,7 +31,7 @@ RowPrinter *row_printer_new(const Column *columns, guint count, bool csv, const 
     g_autofree char **names = distinct_column_names(columns, count);
 
     for (guint i = 0; i < count; i++) {
-        Field *field = &printer->fields[i];
+        PrintedColumn *field = &printer->fields[i];
         const Type *type = &columns[i].type;
         field->name = names[i];
         field->key = g_string_new(i > 0 ? "," : "");
@@ -53,7 +53,7 @@ void row_printer_free(RowPrinter *printer)
     g_free(printer);
 }
 
-static const char *stray_kind(TypeKind column, TypeKind cell)
+static const char *mismatched_kind(TypeKind column, TypeKind cell)
 {
     bool is_temporal = column == TYPE_DATE || column == TYPE_TIME || column == TYPE_TIMESTAMP ||
                        column == TYPE_INSTANT;
@@ -68,8 +68,8 @@ static const char *stray_kind(TypeKind column, TypeKind cell)
 bool row_printer_check(const RowPrinter *printer, const Cell *cells, Fault **fault)
 {
     for (guint i = 0; i < printer->count; i++) {
-        const Field *field = &printer->fields[i];
-        const char *stray = cells[i].data ? stray_kind(field->type.kind, cells[i].kind) : NULL;
+        const PrintedColumn *field = &printer->fields[i];
+        const char *stray = cells[i].data ? mismatched_kind(field->type.kind, cells[i].kind) : NULL;
         if (stray) {
             fault_set(fault, FAULT_BAD_VALUE, "it holds %s, which its type does not provide for",
                       stray);
@@ -147,7 +147,7 @@ static void print_json(const RowPrinter *printer, const Cell *cells, GString *te
 {
     g_string_append_c(text, '{');
     for (guint i = 0; i < printer->count; i++) {
-        const Field *field = &printer->fields[i];
+        const PrintedColumn *field = &printer->fields[i];
         g_string_append_len(text, field->key->str, (gssize)field->key->len);
         render_json(text, &field->type, cells[i], printer->binary_format);
     }

@@ -2,9 +2,9 @@
 #include "src/service/dispatch.h"
 #include "src/service/operation/operations.h"
 
-bool prepare_sequences(Ticket *ticket, Fault **fault)
+bool prepare_sequences(Request *request, Fault **fault)
 {
-    return ticket->write.options.table ||
+    return request->write.options.table ||
            fault_set(fault, FAULT_BAD_REQUEST, "the request names no table");
 }
 
@@ -34,24 +34,24 @@ static bool advance_alone(Connection *connection, SchemaCache *cache, const Writ
     return advance(connection, cache, options, fault) && driver->commit(connection, fault);
 }
 
-static CheckoutNext work(Connection *connection, SchemaCache *cache, Ticket *ticket)
+static CheckoutNext work(Connection *connection, SchemaCache *cache, Request *request)
 {
-    const WriteOptions *options = &ticket->write.options;
+    const WriteOptions *options = &request->write.options;
     Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
-    bool is_borrowed = ticket->options.transaction;
+    bool is_borrowed = request->options.transaction;
     Fault *fault = NULL;
 
-    write_result_clear(&ticket->write.result);
+    write_result_clear(&request->write.result);
     if (dialect_has_sequences(connection->dialect) &&
         connection->driver->set_timeouts(connection, &timeouts, &fault))
         (is_borrowed ? advance : advance_alone)(connection, cache, options, &fault);
     if (!fault)
         return is_borrowed ? CHECKOUT_KEEP : CHECKOUT_RELEASE;
-    write_result_fail(&ticket->write.result, fault);
+    write_result_fail(&request->write.result, fault);
     return CHECKOUT_RELEASE;
 }
 
-void run_sequences(Ticket *ticket)
+void run_sequences(Request *request)
 {
-    borrow_and_run(ticket, work);
+    borrow_and_run(request, work);
 }

@@ -106,7 +106,7 @@ static void append_key(GString *json, const Table *table, const Key *key)
     g_string_append_c(json, ']');
 }
 
-void describe_table(GString *json, const Dialect *dialect, const Table *table)
+void table_json_add_table(GString *json, const Dialect *dialect, const Table *table)
 {
     json_add_text(json, "name", table->name);
     json_add_text(json, "schema", table->schema);
@@ -124,26 +124,27 @@ void describe_table(GString *json, const Dialect *dialect, const Table *table)
         append_key(json, table, table->keys->pdata[i]);
     }
     g_string_append_c(json, ']');
-    describe_names(json, "parents", table->parents);
+    table_json_add_names(json, "parents", table->parents);
     describe_columns(json, dialect, (const Column *)table->columns->data, table->columns->len,
                      NULL);
 }
 
-void describe_extent(GString *json, const TableExtent *extent)
+void table_json_add_extent(GString *json, const TableExtent *extent)
 {
     add_trait(json, "hides_rows", extent->hides_rows);
     add_trait(json, "is_partitioned", extent->is_partitioned);
     if (extent->descendants->len > 0)
-        describe_names(json, "descendants", extent->descendants);
+        table_json_add_names(json, "descendants", extent->descendants);
 }
 
-void describe_result(GString *json, const Dialect *dialect, const Column *columns, guint count)
+void table_json_add_result(GString *json, const Dialect *dialect, const Column *columns,
+                           guint count)
 {
     g_auto(GStrv) names = distinct_column_names(columns, count);
     describe_columns(json, dialect, columns, count, names);
 }
 
-void describe_names(GString *json, const char *key, const GPtrArray *names)
+void table_json_add_names(GString *json, const char *key, const GPtrArray *names)
 {
     open_member(json, key, '[');
     for (guint i = 0; i < names->len; i++)

@@ -3,13 +3,14 @@
 
 #include "pool/driver/table_facts.h"
 
-void describe_table(GString *json, const Dialect *dialect, const Table *table);
-void describe_extent(GString *json, const TableExtent *extent);
+void table_json_add_table(GString *json, const Dialect *dialect, const Table *table);
+void table_json_add_extent(GString *json, const TableExtent *extent);
 
 /* Of a query's result, which tells only names and types. */
-void describe_result(GString *json, const Dialect *dialect, const Column *columns, guint count);
+void table_json_add_result(GString *json, const Dialect *dialect, const Column *columns,
+                           guint count);
 
-void describe_names(GString *json, const char *key, const GPtrArray *names);
+void table_json_add_names(GString *json, const char *key, const GPtrArray *names);
 
 /* A result's names, where a second `id` is `id_2`, since a record cannot have a field twice. */
 GStrv distinct_column_names(const Column *columns, guint count);

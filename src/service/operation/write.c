@@ -4,44 +4,46 @@
 #include "src/service/group_commit.h"
 #include "src/service/operation/operations.h"
 
-bool prepare_records(Ticket *ticket, Fault **fault)
+bool prepare_records(Request *request, Fault **fault)
 {
-    if (ticket->options.transaction && lease_is_read_only(lease_find(ticket, NULL)))
+    if (request->options.transaction &&
+        client_transaction_is_read_only(client_transaction_find(request, NULL)))
         return fault_set(fault, FAULT_BAD_REQUEST, "the transaction is read-only");
 
-    const char *key = exchange_header(ticket->exchange, "Idempotency-Key");
-    ticket->write.idempotency_key = key ? g_string_chunk_insert(ticket->text, key) : NULL;
-    ticket->write.tenancy = ticket_tenancy(ticket);
-    ticket->write.may_run_ddl = access_allows(ticket, ALLOW_DDL);
-    return write_request_check(&ticket->write, fault);
+    const char *key = exchange_header(request->exchange, "Idempotency-Key");
+    request->write.idempotency_key = key ? g_string_chunk_insert(request->text, key) : NULL;
+    request->write.tenancy = request_tenancy(request);
+    request->write.may_run_ddl = access_allows(request, ALLOW_DDL);
+    return write_request_check(&request->write, fault);
 }
 
-bool prepare_sql(Ticket *ticket, Fault **fault)
+bool prepare_sql(Request *request, Fault **fault)
 {
-    ticket->write.body_is_statement = !ticket->write.options.sql;
-    return prepare_records(ticket, fault);
+    request->write.body_is_statement = !request->write.options.sql;
+    return prepare_records(request, fault);
 }
 
-static CheckoutNext work_alone(Connection *connection, SchemaCache *cache, Ticket *ticket)
+static CheckoutNext work_alone(Connection *connection, SchemaCache *cache, Request *request)
 {
-    write_in_own_transactions(connection, cache, &ticket->write);
-    return ticket->write.may_rerun && !ticket->write.cancelled ? CHECKOUT_RETRY : CHECKOUT_RELEASE;
+    write_in_own_transactions(connection, cache, &request->write);
+    return request->write.may_rerun && !request->write.cancelled ? CHECKOUT_RETRY
+                                                                 : CHECKOUT_RELEASE;
 }
 
-static CheckoutNext work_within(Connection *connection, SchemaCache *cache, Ticket *ticket)
+static CheckoutNext work_within(Connection *connection, SchemaCache *cache, Request *request)
 {
-    write_in_client_transaction(connection, cache, &ticket->write);
-    return ticket->write.result.transaction_ended || connection->broken ? CHECKOUT_RELEASE
-                                                                        : CHECKOUT_KEEP;
+    write_in_client_transaction(connection, cache, &request->write);
+    return request->write.result.transaction_ended || connection->broken ? CHECKOUT_RELEASE
+                                                                         : CHECKOUT_KEEP;
 }
 
-void run_write(Ticket *ticket)
+void run_write(Request *request)
 {
-    if (ticket->options.transaction) {
-        borrow_and_run(ticket, work_within);
-    } else if (ticket->pool->merge_commits && write_may_merge(&ticket->write)) {
-        merger_run(ticket->service->merger, ticket, work_alone);
+    if (request->options.transaction) {
+        borrow_and_run(request, work_within);
+    } else if (request->pool->merge_commits && write_may_merge(&request->write)) {
+        group_commit_run(request->service->group_commit, request, work_alone);
     } else {
-        borrow_and_run(ticket, work_alone);
+        borrow_and_run(request, work_alone);
     }
 }
