@@ -35,7 +35,7 @@ static void expire_if_due(void *data)
     if (entry->references > 0)
         return;
     if (entry->listed && timers_now(directory->timers) < expiry) {
-        timer_ring_by(directory->timers, &entry->timer, expiry);
+        timer_schedule(directory->timers, &entry->timer, expiry);
         return;
     }
     directory_entry_remove(entry);

@@ -1,12 +1,12 @@
 /*
- * Shares connections out among pools. Each server orders its pools' claims, and the budget orders
- * the servers by their best, so a decision costs the logarithm of the number of claims, and pools
+ * Shares connections out among pools. Each server orders its pools' demands, and the budget orders
+ * the servers by their best, so a decision costs the logarithm of the number of demands, and pools
  * that want nothing cost nothing.
  */
 #include "pool/state.h"
 
 /* A pool's only connection works this long before it gives way, or all would only be connecting. */
-static const GTimeSpan TURN = 50 * G_TIME_SPAN_MILLISECOND;
+static const GTimeSpan MIN_TENURE = 50 * G_TIME_SPAN_MILLISECOND;
 
 Budget *budget_new(const PoolHooks *hooks, Timers *timers)
 {
@@ -15,7 +15,7 @@ Budget *budget_new(const PoolHooks *hooks, Timers *timers)
     *budget = (Budget){
         .hooks = hooks,
         .timers = timers,
-        .share = { .limit = INT64_MAX, .claims = g_sequence_new(NULL) },
+        .shared = { .limit = INT64_MAX, .demands = g_sequence_new(NULL) },
         .limit_per_host = INT64_MAX,
         .hosts = g_hash_table_new(g_str_hash, g_str_equal),
     };
@@ -26,7 +26,7 @@ void budget_free(Budget *budget)
 {
     g_assert(g_hash_table_size(budget->hosts) == 0);
     g_hash_table_unref(budget->hosts);
-    g_sequence_free(budget->share.claims);
+    g_sequence_free(budget->shared.demands);
     g_free(budget);
 }
 
@@ -38,7 +38,7 @@ Host *host_acquire(Budget *budget, const char *name)
         host = g_new(Host, 1);
         *host = (Host){
             .name = g_strdup(name),
-            .share = { .limit = budget->limit_per_host, .claims = g_sequence_new(NULL) },
+            .shared = { .limit = budget->limit_per_host, .demands = g_sequence_new(NULL) },
         };
         g_hash_table_insert(budget->hosts, host->name, host);
     }
@@ -51,81 +51,82 @@ void host_release(Budget *budget, Host *host)
     if (--host->users > 0)
         return;
     g_hash_table_remove(budget->hosts, host->name);
-    g_sequence_free(host->share.claims);
+    g_sequence_free(host->shared.demands);
     g_free(host->name);
     g_free(host);
 }
 
-static int compare_claims(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+static int compare_demands(const void *a, const void *b, void *unused G_GNUC_UNUSED)
 {
-    const Claim *left = a;
-    const Claim *right = b;
+    const Demand *left = a;
+    const Demand *right = b;
 
     if (left->rank != right->rank)
         return left->rank < right->rank ? -1 : 1;
-    return (left->turn > right->turn) - (left->turn < right->turn);
+    return (left->sequence > right->sequence) - (left->sequence < right->sequence);
 }
 
-static void file_claim(Share *share, Claim *claim, Claim content)
+static void queue_demand(SharedLimit *shared, Demand *demand, Demand content)
 {
-    if (claim->place && compare_claims(claim, &content, NULL) == 0)
+    if (demand->place && compare_demands(demand, &content, NULL) == 0)
         return;
-    g_clear_pointer(&claim->place, g_sequence_remove);
-    *claim = content;
-    claim->place = g_sequence_insert_sorted(share->claims, claim, compare_claims, NULL);
+    g_clear_pointer(&demand->place, g_sequence_remove);
+    *demand = content;
+    demand->place = g_sequence_insert_sorted(shared->demands, demand, compare_demands, NULL);
 }
 
-static const Claim *best_claim(const Share *share)
+static const Demand *best_demand(const SharedLimit *shared)
 {
-    return g_sequence_is_empty(share->claims)
+    return g_sequence_is_empty(shared->demands)
                ? NULL
-               : g_sequence_get(g_sequence_get_begin_iter(share->claims));
+               : g_sequence_get(g_sequence_get_begin_iter(shared->demands));
 }
 
 /* The last quarter is for pools that hold nothing, so that stuck ones cannot take it all. */
-static int64_t ceiling(const Share *share, const Claim *claim)
+static int64_t ceiling(const SharedLimit *shared, const Demand *demand)
 {
-    return claim->rank == 0 ? share->limit : share->limit - share->limit / 4;
+    return demand->rank == 0 ? shared->limit : shared->limit - shared->limit / 4;
 }
 
 /* Idle connections give way to a borrower, but not to a spare. */
-static bool has_room(const Share *share, const Claim *claim)
+static bool has_room(const SharedLimit *shared, const Demand *demand)
 {
-    int64_t yielding = claim->rank == RANK_SPARE ? 0 : share->idle.length;
-    return census_held(&share->census) - yielding < ceiling(share, claim);
+    int64_t yielding = demand->rank == RANK_SPARE ? 0 : shared->idle.length;
+    return slots_held(&shared->slots) - yielding < ceiling(shared, demand);
 }
 
-void host_review(Budget *budget, Host *host)
+void host_update_demand(Budget *budget, Host *host)
 {
-    const Claim *best = best_claim(&host->share);
+    const Demand *best = best_demand(&host->shared);
 
-    if (best && has_room(&host->share, best))
-        file_claim(&budget->share, &host->claim, *best);
+    if (best && has_room(&host->shared, best))
+        queue_demand(&budget->shared, &host->demand, *best);
     else
-        g_clear_pointer(&host->claim.place, g_sequence_remove);
+        g_clear_pointer(&host->demand.place, g_sequence_remove);
 }
 
-void budget_claim(Pool *pool, int64_t rank)
+void budget_set_demand(Pool *pool, int64_t rank)
 {
-    Claim *claim = &pool->claim;
-    bool keeps_turn = claim->place && claim->rank == rank;
+    Demand *demand = &pool->demand;
+    bool keeps_place = demand->place && demand->rank == rank;
 
-    file_claim(&pool->host->share, claim,
-               (Claim){ pool, rank, keeps_turn ? claim->turn : pool->budget->turns++ });
-    host_review(pool->budget, pool->host);
+    queue_demand(
+        &pool->host->shared, demand,
+        (Demand){ pool, rank, keeps_place ? demand->sequence : pool->budget->next_sequence++ });
+    host_update_demand(pool->budget, pool->host);
 }
 
-void budget_withdraw(Pool *pool)
+void budget_clear_demand(Pool *pool)
 {
-    if (pool->claim.place) {
-        g_clear_pointer(&pool->claim.place, g_sequence_remove);
-        host_review(pool->budget, pool->host);
+    if (pool->demand.place) {
+        g_clear_pointer(&pool->demand.place, g_sequence_remove);
+        host_update_demand(pool->budget, pool->host);
     }
 }
 
-void budget_drop_promises(Pool *pool)
+void budget_drop_reservations(Pool *pool)
 {
-    for (GList *link = pool->budget->promised.head; pool->census.in[SLOT_PROMISED] > 0;) {
+    for (GList *link = pool->budget->reserved.head; pool->slots.in[SLOT_RESERVED] > 0;) {
         Slot *slot = link->data;
         link = link->next;
         if (slot->pool == pool)
@@ -133,87 +134,88 @@ void budget_drop_promises(Pool *pool)
     }
 }
 
-static void close_idle_down_to(Share *share, int64_t held)
+static void close_idle_down_to(SharedLimit *shared, int64_t held)
 {
-    while (census_held(&share->census) > held && share->idle.length > 0) {
-        Slot *slot = g_queue_peek_head(&share->idle);
+    while (slots_held(&shared->slots) > held && shared->idle.length > 0) {
+        Slot *slot = g_queue_peek_head(&shared->idle);
         slot_move(slot, SLOT_CLOSING);
-        pool_review_demand(slot->pool);
+        pool_update_demand(slot->pool);
     }
 }
 
-static void grant(Claim claim)
+static void grant(Demand demand)
 {
-    Pool *pool = claim.pool;
-    Share *shares[] = { &pool->host->share, &pool->budget->share };
+    Pool *pool = demand.pool;
+    SharedLimit *limits[] = { &pool->host->shared, &pool->budget->shared };
 
-    budget_withdraw(pool);
-    for (size_t i = 0; i < G_N_ELEMENTS(shares); i++)
-        close_idle_down_to(shares[i], ceiling(shares[i], &claim) - 1);
-    slot_promise(pool);
-    pool_review_demand(pool);
+    budget_clear_demand(pool);
+    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++)
+        close_idle_down_to(limits[i], ceiling(limits[i], &demand) - 1);
+    slot_reserve(pool);
+    pool_update_demand(pool);
 }
 
 static bool may_be_opened(const Slot *slot)
 {
     const Pool *pool = slot->pool;
 
-    return census_open(&pool->census) < limit_of(pool->settings->max_total) &&
-           census_open(&slot->host->share.census) < slot->host->share.limit &&
-           census_open(&pool->budget->share.census) < pool->budget->share.limit;
+    return slots_open(&pool->slots) < limit_of(pool->settings->max_total) &&
+           slots_open(&slot->host->shared.slots) < slot->host->shared.limit &&
+           slots_open(&pool->budget->shared.slots) < pool->budget->shared.limit;
 }
 
-void budget_settle(Budget *budget)
+void budget_grant_demands(Budget *budget)
 {
-    const Claim *best;
+    const Demand *best;
 
-    while ((best = best_claim(&budget->share)) && has_room(&budget->share, best))
+    while ((best = best_demand(&budget->shared)) && has_room(&budget->shared, best))
         grant(*best);
-    for (GList *link = budget->promised.head, *next; link; link = next) {
+    for (GList *link = budget->reserved.head, *next; link; link = next) {
         next = link->next;
         if (may_be_opened(link->data))
             slot_move(link->data, SLOT_OPENING);
     }
 }
 
-static bool is_owed(const Share *share, const Slot *slot, gint64 now)
+static bool is_needed_elsewhere(const SharedLimit *shared, const Slot *slot, gint64 now)
 {
-    const Claim *best = best_claim(share);
+    const Demand *best = best_demand(shared);
 
-    if (census_held(&share->census) > share->limit)
+    if (slots_held(&shared->slots) > shared->limit)
         return true;
     if (!best || best->rank == RANK_SPARE)
         return false;
-    return census_held(&slot->pool->census) - best->rank > 1 ||
-           (best->rank == 0 && now - slot->opened_at >= TURN);
+    return slots_held(&slot->pool->slots) - best->rank > 1 ||
+           (best->rank == 0 && now - slot->opened_at >= MIN_TENURE);
 }
 
 /* Whether a slot that comes back should go to a needier pool, ahead of its own pool's waiters. */
-bool budget_wants_back(const Slot *slot, gint64 now)
+bool budget_should_reclaim(const Slot *slot, gint64 now)
 {
-    return is_owed(&slot->host->share, slot, now) || is_owed(&slot->pool->budget->share, slot, now);
+    return is_needed_elsewhere(&slot->host->shared, slot, now) ||
+           is_needed_elsewhere(&slot->pool->budget->shared, slot, now);
 }
 
-void budget_set_limits(Budget *budget, int64_t most, int64_t most_per_server)
+void budget_set_limits(Budget *budget, int64_t max_total, int64_t max_per_server)
 {
     GHashTableIter hosts;
     Host *host;
 
-    budget->share.limit = limit_of(most);
-    budget->limit_per_host = limit_of(most_per_server);
+    budget->shared.limit = limit_of(max_total);
+    budget->limit_per_host = limit_of(max_per_server);
     /* What was promised under the old limits is asked for again under the new. */
-    while (budget->promised.length > 0) {
-        Slot *slot = g_queue_peek_head(&budget->promised);
+    while (budget->reserved.length > 0) {
+        Slot *slot = g_queue_peek_head(&budget->reserved);
         Pool *pool = slot->pool;
         slot_move(slot, SLOT_NONE);
-        pool_review_demand(pool);
+        pool_update_demand(pool);
     }
     g_hash_table_iter_init(&hosts, budget->hosts);
     while (g_hash_table_iter_next(&hosts, NULL, (void **)&host)) {
-        host->share.limit = budget->limit_per_host;
-        close_idle_down_to(&host->share, host->share.limit);
-        host_review(budget, host);
+        host->shared.limit = budget->limit_per_host;
+        close_idle_down_to(&host->shared, host->shared.limit);
+        host_update_demand(budget, host);
     }
-    close_idle_down_to(&budget->share, budget->share.limit);
-    budget_settle(budget);
+    close_idle_down_to(&budget->shared, budget->shared.limit);
+    budget_grant_demands(budget);
 }

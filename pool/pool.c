@@ -2,7 +2,7 @@
 #include "pool/state.h"
 
 /* However long the back-off has grown, a borrower waits no longer than this for a new attempt. */
-static const GTimeSpan BORROWERS_BACK_OFF = G_TIME_SPAN_SECOND;
+static const GTimeSpan MAX_BORROWER_BACK_OFF = G_TIME_SPAN_SECOND;
 
 Pool *pool_new(Budget *budget, const char *name, void *owner)
 {
@@ -12,21 +12,21 @@ Pool *pool_new(Budget *budget, const char *name, void *owner)
         .budget = budget,
         .name = name,
         .owner = owner,
-        .claim.pool = pool,
-        .timer = { upkeep_run, pool },
+        .demand.pool = pool,
+        .timer = { evictor_run, pool },
     };
     return pool;
 }
 
 bool pool_is_empty(const Pool *pool)
 {
-    return census_held(&pool->census) + pool->census.in[SLOT_CLOSING] + pool_waiting(pool) == 0;
+    return slots_held(&pool->slots) + pool->slots.in[SLOT_CLOSING] + pool_waiting(pool) == 0;
 }
 
 static void leave_host(Pool *pool)
 {
-    budget_withdraw(pool);
-    budget_drop_promises(pool);
+    budget_clear_demand(pool);
+    budget_drop_reservations(pool);
     host_release(pool->budget, pool->host);
 }
 
@@ -42,37 +42,37 @@ void pool_free(Pool *pool)
 /* After a failure, one attempt at a time, each once the back-off has passed. */
 static bool may_open(Pool *pool)
 {
-    if (pool->paused || census_held(&pool->census) >= limit_of(pool->settings->max_total))
+    if (pool->paused || slots_held(&pool->slots) >= limit_of(pool->settings->max_total))
         return false;
     if (!pool->failure)
         return true;
-    if (pool->census.in[SLOT_PROMISED] + pool->census.in[SLOT_OPENING] > 0)
+    if (pool->slots.in[SLOT_RESERVED] + pool->slots.in[SLOT_OPENING] > 0)
         return false;
 
     GTimeSpan delay =
-        pool->queued.length ? MIN(pool->back_off, BORROWERS_BACK_OFF) : pool->back_off;
+        pool->queued.length ? MIN(pool->back_off, MAX_BORROWER_BACK_OFF) : pool->back_off;
     if (pool_now(pool) >= pool->failed_at + delay)
         return true;
-    timer_ring_by(pool->budget->timers, &pool->timer, pool->failed_at + delay);
+    timer_schedule(pool->budget->timers, &pool->timer, pool->failed_at + delay);
     return false;
 }
 
 static bool lacks_spares(const Pool *pool)
 {
-    int64_t coming = census_coming(&pool->census);
-    int64_t spares = pool->idle.length + coming - pool->covered.length;
+    int64_t coming = slots_coming(&pool->slots);
+    int64_t spares = pool->idle.length + coming - pool->matched.length;
 
     return !pool->draining && spares < limit_of(pool->settings->max_idle) &&
            (spares < pool->settings->min_idle || coming < pool->initial_opens);
 }
 
-void pool_review_demand(Pool *pool)
+void pool_update_demand(Pool *pool)
 {
-    waiters_cover(pool);
+    waiters_match_slots(pool);
     if ((pool->queued.length > 0 || lacks_spares(pool)) && may_open(pool))
-        budget_claim(pool, pool->queued.length > 0 ? census_held(&pool->census) : RANK_SPARE);
+        budget_set_demand(pool, pool->queued.length > 0 ? slots_held(&pool->slots) : RANK_SPARE);
     else
-        budget_withdraw(pool);
+        budget_clear_demand(pool);
 }
 
 static void close_idle_while(Pool *pool, bool (*unwanted)(const Slot *slot))
@@ -86,7 +86,7 @@ static bool may_not_be_lent(const Slot *slot)
     const Pool *pool = slot->pool;
 
     return pool->paused || slot->generation != pool->generation ||
-           census_held(&pool->census) > limit_of(pool->settings->max_total);
+           slots_held(&pool->slots) > limit_of(pool->settings->max_total);
 }
 
 static bool is_surplus(const Slot *slot)
@@ -107,17 +107,17 @@ static void lend_idle(Pool *pool)
     }
 }
 
-void pool_settle(Pool *pool)
+void pool_rebalance(Pool *pool)
 {
     close_idle_while(pool, may_not_be_lent);
     lend_idle(pool);
     close_idle_while(pool, is_surplus);
     if (pool->paused && pool->draining)
-        waiters_turn_all_away(pool);
+        waiters_refuse_all(pool);
     if (pool->paused || (pool->draining && pool_waiting(pool) == 0))
-        budget_drop_promises(pool);
-    pool_review_demand(pool);
-    budget_settle(pool->budget);
+        budget_drop_reservations(pool);
+    pool_update_demand(pool);
+    budget_grant_demands(pool->budget);
 }
 
 void pool_configure(Pool *pool, const PoolSettings *settings, const char *server, bool reconnect)
@@ -134,20 +134,20 @@ void pool_configure(Pool *pool, const PoolSettings *settings, const char *server
     pool->generation += reconnect;
     pool->next_eviction = NEVER;
     fault_clear(&pool->failure);
-    upkeep_run(pool);
+    evictor_run(pool);
 }
 
 void pool_reconnect(Pool *pool)
 {
     pool->generation++;
     fault_clear(&pool->failure);
-    pool_settle(pool);
+    pool_rebalance(pool);
 }
 
 void pool_set_paused(Pool *pool, bool paused)
 {
     pool->paused = paused;
-    pool_settle(pool);
+    pool_rebalance(pool);
 }
 
 bool pool_is_paused(const Pool *pool)
@@ -158,7 +158,7 @@ bool pool_is_paused(const Pool *pool)
 void pool_drain(Pool *pool)
 {
     pool->draining = true;
-    pool_settle(pool);
+    pool_rebalance(pool);
 }
 
 const Fault *pool_failure(const Pool *pool)
@@ -166,22 +166,22 @@ const Fault *pool_failure(const Pool *pool)
     return pool->failure;
 }
 
-static PoolStats complete_stats(PoolStats stats, const Census *census, const GList *oldest,
+static PoolStats complete_stats(PoolStats stats, const SlotCounts *slots, const GList *oldest,
                                 gint64 now)
 {
-    stats.active = census->in[SLOT_LENT];
-    stats.idle = census->in[SLOT_IDLE];
-    stats.opening = census->in[SLOT_OPENING];
-    stats.testing = census->in[SLOT_TESTING];
-    stats.closing = census->in[SLOT_CLOSING];
+    stats.active = slots->in[SLOT_LENT];
+    stats.idle = slots->in[SLOT_IDLE];
+    stats.opening = slots->in[SLOT_OPENING];
+    stats.testing = slots->in[SLOT_TESTING];
+    stats.closing = slots->in[SLOT_CLOSING];
     stats.oldest_wait = oldest ? now - ((const Waiter *)oldest->data)->since : 0;
     return stats;
 }
 
 PoolStats pool_stats(const Pool *pool)
 {
-    const GList *oldest = pool->covered.head ? pool->covered.head : pool->queued.head;
-    PoolStats stats = complete_stats(pool->totals, &pool->census, oldest, pool_now(pool));
+    const GList *oldest = pool->matched.head ? pool->matched.head : pool->queued.head;
+    PoolStats stats = complete_stats(pool->totals, &pool->slots, oldest, pool_now(pool));
 
     stats.waiting = pool_waiting(pool);
     return stats;
@@ -189,7 +189,7 @@ PoolStats pool_stats(const Pool *pool)
 
 PoolStats budget_stats(const Budget *budget)
 {
-    PoolStats stats = complete_stats(budget->totals, &budget->share.census, budget->waiters.head,
+    PoolStats stats = complete_stats(budget->totals, &budget->shared.slots, budget->waiters.head,
                                      timers_now(budget->timers));
 
     stats.waiting = budget->waiters.length;

@@ -39,7 +39,7 @@ Budget *budget_new(const PoolHooks *hooks, Timers *timers);
 void budget_free(Budget *budget);
 
 /* Over all pools, and over those of one server. Lowering them interrupts no work. */
-void budget_set_limits(Budget *budget, int64_t most, int64_t most_per_server);
+void budget_set_limits(Budget *budget, int64_t max_total, int64_t max_per_server);
 PoolStats budget_stats(const Budget *budget);
 
 /* It does nothing until it is configured. `name` is borrowed, and `owner` goes to the hooks. */
@@ -76,15 +76,15 @@ void pool_borrow(Pool *pool, Waiter *waiter, GTimeSpan max_wait);
 void pool_cancel(Waiter *waiter);
 
 typedef enum {
-    RETURN_SOUND,
+    RETURN_HEALTHY,
     RETURN_UNUSED,      /* so it is no likelier to be sound than it was */
-    RETURN_SPOILT,      /* it must be closed, through no fault of the server's */
+    RETURN_DISCARD,     /* it must be closed, through no fault of the server's */
     RETURN_FAILED_TEST, /* likewise */
     RETURN_SERVER_LOST, /* dead or read-only, as the others that are open probably are too */
-} Return;
+} ReturnReason;
 
 /* Gives back a lent slot. `again`, if not NULL, is its borrower, who is then first in the queue. */
-void slot_return(Slot *slot, Return how, Waiter *again);
+void slot_return(Slot *slot, ReturnReason how, Waiter *again);
 
 void slot_opened(Slot *slot, void *connection);
 void slot_not_opened(Slot *slot, Fault *taken);

@@ -2,10 +2,10 @@
 #include "pool/state.h"
 
 static const GTimeSpan FIRST_BACK_OFF = 50 * G_TIME_SPAN_MILLISECOND;
-static const GTimeSpan LONGEST_BACK_OFF = 10 * G_TIME_SPAN_SECOND;
+static const GTimeSpan MAX_BACK_OFF = 10 * G_TIME_SPAN_SECOND;
 
 /* Lives differ a little, so that connections opened together are not all replaced together. */
-static const double SHORTEST_LIFESPAN = 0.9;
+static const double MIN_LIFESPAN = 0.9;
 
 /* A slot goes last, unless it is back from a test, which is not use. */
 static void insert_idle(GQueue *idle, GList *link)
@@ -20,9 +20,9 @@ static void insert_idle(GQueue *idle, GList *link)
 
 static void count(Slot *slot, int change)
 {
-    slot->pool->census.in[slot->state] += change;
-    slot->host->share.census.in[slot->state] += change;
-    slot->pool->budget->share.census.in[slot->state] += change;
+    slot->pool->slots.in[slot->state] += change;
+    slot->host->shared.slots.in[slot->state] += change;
+    slot->pool->budget->shared.slots.in[slot->state] += change;
 }
 
 static void leave_state(Slot *slot)
@@ -30,12 +30,12 @@ static void leave_state(Slot *slot)
     Budget *budget = slot->pool->budget;
 
     count(slot, -1);
-    if (slot->state == SLOT_PROMISED) {
-        g_queue_unlink(&budget->promised, &slot->budget_link);
+    if (slot->state == SLOT_RESERVED) {
+        g_queue_unlink(&budget->reserved, &slot->budget_link);
     } else if (slot->state == SLOT_IDLE) {
         g_queue_unlink(&slot->pool->idle, &slot->pool_link);
-        g_queue_unlink(&slot->host->share.idle, &slot->host_link);
-        g_queue_unlink(&budget->share.idle, &slot->budget_link);
+        g_queue_unlink(&slot->host->shared.idle, &slot->host_link);
+        g_queue_unlink(&budget->shared.idle, &slot->budget_link);
     }
 }
 
@@ -46,8 +46,8 @@ static void enter_state(Slot *slot)
 
     count(slot, +1);
     switch (slot->state) {
-    case SLOT_PROMISED:
-        g_queue_push_tail_link(&budget->promised, &slot->budget_link);
+    case SLOT_RESERVED:
+        g_queue_push_tail_link(&budget->reserved, &slot->budget_link);
         break;
     case SLOT_OPENING:
         slot->generation = pool->generation;
@@ -55,9 +55,9 @@ static void enter_state(Slot *slot)
         break;
     case SLOT_IDLE:
         insert_idle(&pool->idle, &slot->pool_link);
-        insert_idle(&slot->host->share.idle, &slot->host_link);
-        insert_idle(&budget->share.idle, &slot->budget_link);
-        upkeep_schedule(slot);
+        insert_idle(&slot->host->shared.idle, &slot->host_link);
+        insert_idle(&budget->shared.idle, &slot->budget_link);
+        evictor_schedule(slot);
         break;
     case SLOT_TESTING:
         budget->hooks->test(pool->owner, slot);
@@ -81,14 +81,14 @@ void slot_move(Slot *slot, SlotState state)
     slot->state = state;
     if (state != SLOT_NONE)
         enter_state(slot);
-    host_review(budget, slot->host);
+    host_update_demand(budget, slot->host);
     if (state == SLOT_NONE) {
         host_release(budget, slot->host);
         g_free(slot);
     }
 }
 
-void slot_promise(Pool *pool)
+void slot_reserve(Pool *pool)
 {
     Slot *slot = g_new(Slot, 1);
 
@@ -96,12 +96,12 @@ void slot_promise(Pool *pool)
         .pool = pool,
         .host = host_acquire(pool->budget, pool->host->name),
         .state = SLOT_NONE,
-        .lifespan = g_random_double_range(SHORTEST_LIFESPAN, 1),
+        .lifespan = g_random_double_range(MIN_LIFESPAN, 1),
         .pool_link.data = slot,
         .host_link.data = slot,
         .budget_link.data = slot,
     };
-    slot_move(slot, SLOT_PROMISED);
+    slot_move(slot, SLOT_RESERVED);
 }
 
 gint64 slot_expiry(const Slot *slot)
@@ -125,14 +125,14 @@ static bool is_worth_keeping(const Slot *slot, gint64 now)
     const Pool *pool = slot->pool;
 
     return !slot_is_stale(slot, now) && pool->idle.length < limit_of(pool->settings->max_idle) &&
-           !budget_wants_back(slot, now);
+           !budget_should_reclaim(slot, now);
 }
 
 void slot_opened(Slot *slot, void *connection)
 {
     Pool *pool = slot->pool;
 
-    TALLY(pool, opened);
+    COUNT_EVENT(pool, opened);
     slot->connection = connection;
     slot->opened_at = slot->idle_since = slot->worked_at = pool_now(pool);
     if (is_superseded(slot)) {
@@ -144,9 +144,10 @@ void slot_opened(Slot *slot, void *connection)
         if (pool_waiting(pool) > 0 && !pool->paused)
             waiters_lend(pool, slot);
         else
-            slot_move(slot, budget_wants_back(slot, slot->opened_at) ? SLOT_CLOSING : SLOT_IDLE);
+            slot_move(slot,
+                      budget_should_reclaim(slot, slot->opened_at) ? SLOT_CLOSING : SLOT_IDLE);
     }
-    pool_settle(pool);
+    pool_rebalance(pool);
 }
 
 static void back_off(Pool *pool, Fault *taken)
@@ -157,11 +158,11 @@ static void back_off(Pool *pool, Fault *taken)
     if (!pool->failure)
         pool->back_off = FIRST_BACK_OFF;
     else if (now - pool->failed_at >= FIRST_BACK_OFF)
-        pool->back_off = MIN(2 * pool->back_off, LONGEST_BACK_OFF);
+        pool->back_off = MIN(2 * pool->back_off, MAX_BACK_OFF);
     pool->failed_at = now;
     fault_free(pool->failure);
     pool->failure = taken;
-    budget_drop_promises(pool);
+    budget_drop_reservations(pool);
 }
 
 void slot_not_opened(Slot *slot, Fault *taken)
@@ -169,35 +170,35 @@ void slot_not_opened(Slot *slot, Fault *taken)
     Pool *pool = slot->pool;
     bool superseded = is_superseded(slot);
 
-    TALLY(pool, failed_opens);
+    COUNT_EVENT(pool, failed_opens);
     slot_move(slot, SLOT_NONE);
     if (superseded) {
         fault_free(taken);
     } else {
         back_off(pool, taken);
-        waiters_hear_of_failure(pool);
+        waiters_report_failure(pool);
     }
-    pool_settle(pool);
+    pool_rebalance(pool);
 }
 
-void slot_return(Slot *slot, Return how, Waiter *again)
+void slot_return(Slot *slot, ReturnReason how, Waiter *again)
 {
     Pool *pool = slot->pool;
     gint64 now = pool_now(pool);
 
-    slot->has_served |= how == RETURN_SOUND;
-    if (how == RETURN_SOUND)
+    slot->has_served |= how == RETURN_HEALTHY;
+    if (how == RETURN_HEALTHY)
         slot->idle_since = slot->worked_at = now;
     else if (how == RETURN_FAILED_TEST)
-        TALLY(pool, failed_tests);
+        COUNT_EVENT(pool, failed_tests);
     else if (how == RETURN_SERVER_LOST && !is_superseded(slot))
         pool->generation++;
 
-    bool sound = how == RETURN_SOUND || how == RETURN_UNUSED;
+    bool sound = how == RETURN_HEALTHY || how == RETURN_UNUSED;
     slot_move(slot, sound && is_worth_keeping(slot, now) ? SLOT_IDLE : SLOT_CLOSING);
     if (again)
         waiters_push_first(pool, again);
-    pool_settle(pool);
+    pool_rebalance(pool);
 }
 
 void slot_tested(Slot *slot, bool passed)
@@ -208,18 +209,18 @@ void slot_tested(Slot *slot, bool passed)
     if (passed)
         slot->worked_at = now;
     else
-        TALLY(pool, failed_tests);
+        COUNT_EVENT(pool, failed_tests);
     slot_move(slot, passed && is_worth_keeping(slot, now) ? SLOT_IDLE : SLOT_CLOSING);
-    pool_settle(pool);
+    pool_rebalance(pool);
 }
 
 void slot_closed(Slot *slot)
 {
     Pool *pool = slot->pool;
 
-    TALLY(pool, closed);
+    COUNT_EVENT(pool, closed);
     slot_move(slot, SLOT_NONE);
-    pool_settle(pool);
+    pool_rebalance(pool);
 }
 
 void *slot_connection(const Slot *slot)

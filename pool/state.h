@@ -4,7 +4,7 @@
 #include "pool/pool.h"
 
 typedef enum {
-    SLOT_PROMISED, /* granted, and to be opened as soon as a close has made room */
+    SLOT_RESERVED, /* granted, and to be opened as soon as a close has made room */
     SLOT_OPENING,
     SLOT_IDLE,
     SLOT_LENT,
@@ -16,42 +16,42 @@ typedef enum {
 /* Slots by state. */
 typedef struct {
     int64_t in[SLOT_NONE];
-} Census;
+} SlotCounts;
 
 /* A limit that pools share: that of one server, or that of all. */
 typedef struct {
     int64_t limit;
-    Census census;
-    GQueue idle;       /* of Slot, longest idle first */
-    GSequence *claims; /* of Claim, most deserving first */
-} Share;
+    SlotCounts slots;
+    GQueue idle;        /* of Slot, longest idle first */
+    GSequence *demands; /* of Demand, most deserving first */
+} SharedLimit;
 
 /* The wish for one more connection. */
 typedef struct {
     Pool *pool;
-    int64_t rank;  /* how many the pool holds, or RANK_SPARE if nobody is waiting for this one */
-    uint64_t turn; /* breaks ties, in order of asking */
+    int64_t rank; /* how many the pool holds, or RANK_SPARE if nobody is waiting for this one */
+    uint64_t sequence; /* breaks ties, in order of asking */
     GSequenceIter *place;
-} Claim;
+} Demand;
 
 #define RANK_SPARE INT64_MAX
 
 typedef struct {
     char *name;
     guint users; /* pools and slots */
-    Share share;
-    Claim claim; /* its pools' best, put to the budget only while this server has room for it */
+    SharedLimit shared;
+    Demand demand; /* its pools' best, put to the budget only while this server has room for it */
 } Host;
 
 struct Budget {
     const PoolHooks *hooks;
     Timers *timers;
-    Share share;
+    SharedLimit shared;
     int64_t limit_per_host;
     GHashTable *hosts;
-    GQueue promised;
+    GQueue reserved;
     GQueue waiters; /* oldest first */
-    uint64_t turns;
+    uint64_t next_sequence;
     PoolStats totals;
 };
 
@@ -64,14 +64,14 @@ struct Pool {
     bool paused;
     bool draining;
 
-    Census census;
+    SlotCounts slots;
     GQueue idle; /* longest idle first */
-    Claim claim;
+    Demand demand;
     int64_t initial_opens; /* still to make */
     guint generation;      /* a slot of an earlier one is never lent again */
 
     /* One queue in two parts: a slot is on its way for each of the first, who do not time out. */
-    GQueue covered;
+    GQueue matched;
     GQueue queued;
 
     Fault *failure;
@@ -99,7 +99,7 @@ struct Slot {
     GList budget_link;
 };
 
-#define TALLY(pool, total) ((pool)->totals.total++, (pool)->budget->totals.total++)
+#define COUNT_EVENT(pool, total) ((pool)->totals.total++, (pool)->budget->totals.total++)
 
 static inline int64_t limit_of(int64_t setting)
 {
@@ -107,21 +107,21 @@ static inline int64_t limit_of(int64_t setting)
 }
 
 /* Slots that will soon be free for a waiter. */
-static inline int64_t census_coming(const Census *census)
+static inline int64_t slots_coming(const SlotCounts *slots)
 {
-    return census->in[SLOT_PROMISED] + census->in[SLOT_OPENING] + census->in[SLOT_TESTING];
+    return slots->in[SLOT_RESERVED] + slots->in[SLOT_OPENING] + slots->in[SLOT_TESTING];
 }
 
 /* Slots that are there to stay, which is what sharing out goes by. */
-static inline int64_t census_held(const Census *census)
+static inline int64_t slots_held(const SlotCounts *slots)
 {
-    return census_coming(census) + census->in[SLOT_IDLE] + census->in[SLOT_LENT];
+    return slots_coming(slots) + slots->in[SLOT_IDLE] + slots->in[SLOT_LENT];
 }
 
 /* Connections that a server can see, which is what must never pass a limit. */
-static inline int64_t census_open(const Census *census)
+static inline int64_t slots_open(const SlotCounts *slots)
 {
-    return census_held(census) - census->in[SLOT_PROMISED] + census->in[SLOT_CLOSING];
+    return slots_held(slots) - slots->in[SLOT_RESERVED] + slots->in[SLOT_CLOSING];
 }
 
 static inline gint64 pool_now(const Pool *pool)
@@ -131,15 +131,15 @@ static inline gint64 pool_now(const Pool *pool)
 
 static inline guint pool_waiting(const Pool *pool)
 {
-    return pool->covered.length + pool->queued.length;
+    return pool->matched.length + pool->queued.length;
 }
 
-/* pool.c. Every change ends in pool_settle, so that no freed slot can be left unnoticed. */
-void pool_settle(Pool *pool);
-void pool_review_demand(Pool *pool);
+/* pool.c. Every change ends in pool_rebalance, so that no freed slot can be left unnoticed. */
+void pool_rebalance(Pool *pool);
+void pool_update_demand(Pool *pool);
 
 /* slot.c */
-void slot_promise(Pool *pool);
+void slot_reserve(Pool *pool);
 void slot_move(Slot *slot, SlotState state);
 gint64 slot_expiry(const Slot *slot);
 bool slot_is_stale(const Slot *slot, gint64 now);
@@ -147,20 +147,20 @@ bool slot_is_stale(const Slot *slot, gint64 now);
 /* waiter.c */
 void waiters_push_first(Pool *pool, Waiter *waiter);
 void waiters_lend(Pool *pool, Slot *slot);
-void waiters_cover(Pool *pool);
-void waiters_turn_all_away(Pool *pool);
-void waiters_hear_of_failure(Pool *pool);
+void waiters_match_slots(Pool *pool);
+void waiters_refuse_all(Pool *pool);
+void waiters_report_failure(Pool *pool);
 
 /* upkeep.c */
-void upkeep_schedule(Slot *idle);
-void upkeep_run(void *data); /* a Pool's timer */
+void evictor_schedule(Slot *idle);
+void evictor_run(void *data); /* a Pool's timer */
 
 /* budget.c */
 Host *host_acquire(Budget *budget, const char *name);
 void host_release(Budget *budget, Host *host);
-void host_review(Budget *budget, Host *host);
-void budget_claim(Pool *pool, int64_t rank);
-void budget_withdraw(Pool *pool);
-void budget_drop_promises(Pool *pool);
-void budget_settle(Budget *budget);
-bool budget_wants_back(const Slot *slot, gint64 now);
+void host_update_demand(Budget *budget, Host *host);
+void budget_set_demand(Pool *pool, int64_t rank);
+void budget_clear_demand(Pool *pool);
+void budget_drop_reservations(Pool *pool);
+void budget_grant_demands(Budget *budget);
+bool budget_should_reclaim(const Slot *slot, gint64 now);

@@ -32,7 +32,7 @@ static void wake_by(Timers *timers, gint64 time)
     }
 }
 
-void timers_ring(Timers *timers)
+void timers_run_due(Timers *timers)
 {
     gint64 now = timers_now(timers);
 
@@ -44,7 +44,7 @@ void timers_ring(Timers *timers)
             return;
         }
         timer_stop(first);
-        first->ring(first->data);
+        first->callback(first->data);
     }
 }
 
@@ -55,7 +55,7 @@ static int compare_times(const void *a, const void *b, void *unused G_GNUC_UNUSE
     return (left->time > right->time) - (left->time < right->time);
 }
 
-void timer_ring_by(Timers *timers, Timer *timer, gint64 time)
+void timer_schedule(Timers *timers, Timer *timer, gint64 time)
 {
     if (time >= (timer->place ? timer->time : NEVER))
         return;

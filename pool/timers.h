@@ -7,7 +7,7 @@
 
 typedef struct {
     gint64 (*now)(void);
-    /* Asks for timers_ring at that time or soon after, in place of any earlier request. */
+    /* Asks for timers_run_due at that time or soon after, in place of any earlier request. */
     void (*wake_at)(gint64 time, void *data);
     void *data;
 } Clock;
@@ -16,7 +16,7 @@ typedef struct Timers Timers;
 
 /* Lives in its owner, which fills in the first two fields, and stops it before going. */
 typedef struct {
-    void (*ring)(void *data);
+    void (*callback)(void *data);
     void *data;
     gint64 time;
     GSequenceIter *place;
@@ -28,10 +28,10 @@ void timers_free(Timers *timers);
 gint64 timers_now(const Timers *timers);
 
 /* Rings every timer that is due, earliest first. */
-void timers_ring(Timers *timers);
+void timers_run_due(Timers *timers);
 
 /* Has the timer ring at `time`, unless it is set to ring sooner. Never rings it from here. */
-void timer_ring_by(Timers *timers, Timer *timer, gint64 time);
+void timer_schedule(Timers *timers, Timer *timer, gint64 time);
 void timer_stop(Timer *timer);
 
 /* `span` after `start`, or NEVER if the span is negative. */

@@ -5,10 +5,10 @@
 
 static Waiter *first_waiter(Pool *pool)
 {
-    return g_queue_peek_head(pool->covered.length > 0 ? &pool->covered : &pool->queued);
+    return g_queue_peek_head(pool->matched.length > 0 ? &pool->matched : &pool->queued);
 }
 
-static void leave(Waiter *waiter)
+static void dequeue(Waiter *waiter)
 {
     timer_stop(&waiter->timer);
     g_queue_unlink(g_steal_pointer(&waiter->queue), &waiter->link);
@@ -25,14 +25,14 @@ static void place(Waiter *waiter, GQueue *queue, int position)
     waiter->queue = queue;
     g_queue_push_nth_link(queue, position, &waiter->link);
     if (queue == &pool->queued)
-        timer_ring_by(pool->budget->timers, &waiter->timer, waiter->deadline);
+        timer_schedule(pool->budget->timers, &waiter->timer, waiter->deadline);
     else
         timer_stop(&waiter->timer);
 }
 
 static void refuse(Waiter *waiter, Fault *taken)
 {
-    leave(waiter);
+    dequeue(waiter);
     waiter->pool->budget->hooks->refuse(waiter, taken);
 }
 
@@ -53,26 +53,26 @@ static Fault *explain_shortage(const Waiter *waiter, bool queue_is_full)
             : g_strdup_printf("had no free connection in %" PRId64 " ms",
                               (waiter->deadline - waiter->since) / G_TIME_SPAN_MILLISECOND);
     Fault *fault = fault_new(FAULT_POOL_EXHAUSTED, "pool \"%s\" %s (%" PRId64 " lent, %u waiting)",
-                             pool->name, lack, pool->census.in[SLOT_LENT], pool_waiting(pool));
-    const char *limit = !pool->claim.place        ? "max_total"
-                        : pool->host->claim.place ? "max_connections"
-                                                  : "max_connections_per_host";
+                             pool->name, lack, pool->slots.in[SLOT_LENT], pool_waiting(pool));
+    const char *limit = !pool->demand.place        ? "max_total"
+                        : pool->host->demand.place ? "max_connections"
+                                                   : "max_connections_per_host";
 
     fault_hint(&fault, "send it again later, or raise %s or %s", limit,
                queue_is_full ? "max_waiters" : "max_wait");
     return fault;
 }
 
-static void turn_away(Waiter *waiter, bool queue_is_full)
+static void refuse_unserved(Waiter *waiter, bool queue_is_full)
 {
     Pool *pool = waiter->pool;
 
     if (pool->paused) {
         refuse(waiter, fault_new(FAULT_UNAVAILABLE, "pool \"%s\" is paused", pool->name));
-    } else if (pool->failure && !pool->claim.place) {
+    } else if (pool->failure && !pool->demand.place) {
         refuse(waiter, explain_failure(pool));
     } else {
-        TALLY(pool, timeouts);
+        COUNT_EVENT(pool, timeouts);
         refuse(waiter, explain_shortage(waiter, queue_is_full));
     }
 }
@@ -82,14 +82,14 @@ static void time_out(void *data)
     Waiter *waiter = data;
     Pool *pool = waiter->pool;
 
-    turn_away(waiter, false);
-    pool_settle(pool);
+    refuse_unserved(waiter, false);
+    pool_rebalance(pool);
 }
 
-void waiters_turn_all_away(Pool *pool)
+void waiters_refuse_all(Pool *pool)
 {
     while (pool_waiting(pool) > 0)
-        turn_away(first_waiter(pool), false);
+        refuse_unserved(first_waiter(pool), false);
 }
 
 void pool_borrow(Pool *pool, Waiter *waiter, GTimeSpan max_wait)
@@ -106,19 +106,19 @@ void pool_borrow(Pool *pool, Waiter *waiter, GTimeSpan max_wait)
     };
     g_queue_push_tail_link(&pool->budget->waiters, &waiter->budget_link);
     /* Covered until found otherwise, so that one who is served at once never needs a timer. */
-    place(waiter, pool->queued.length > 0 ? &pool->queued : &pool->covered, -1);
-    pool_settle(pool);
+    place(waiter, pool->queued.length > 0 ? &pool->queued : &pool->matched, -1);
+    pool_rebalance(pool);
     if (waiter->queue == &pool->queued &&
         pool->queued.length > limit_of(pool->settings->max_waiters)) {
-        turn_away(waiter, true);
-        pool_settle(pool);
+        refuse_unserved(waiter, true);
+        pool_rebalance(pool);
     }
 }
 
 void pool_cancel(Waiter *waiter)
 {
-    leave(waiter);
-    pool_settle(waiter->pool);
+    dequeue(waiter);
+    pool_rebalance(waiter->pool);
 }
 
 void waiters_push_first(Pool *pool, Waiter *waiter)
@@ -128,36 +128,36 @@ void waiters_push_first(Pool *pool, Waiter *waiter)
 
     /* Near enough in order for a statistic, without a search. */
     g_queue_push_nth_link(all, oldest && oldest->since < waiter->since, &waiter->budget_link);
-    place(waiter, &pool->covered, 0);
+    place(waiter, &pool->matched, 0);
 }
 
 void waiters_lend(Pool *pool, Slot *slot)
 {
     Waiter *waiter = first_waiter(pool);
 
-    TALLY(pool, borrowed);
-    leave(waiter);
+    COUNT_EVENT(pool, borrowed);
+    dequeue(waiter);
     slot_move(slot, SLOT_LENT);
     pool->budget->hooks->lend(waiter, slot);
 }
 
-void waiters_cover(Pool *pool)
+void waiters_match_slots(Pool *pool)
 {
-    int64_t coming = pool->paused ? 0 : census_coming(&pool->census);
+    int64_t coming = pool->paused ? 0 : slots_coming(&pool->slots);
 
-    while (pool->covered.length > coming)
-        place(g_queue_peek_tail(&pool->covered), &pool->queued, 0);
-    while (pool->covered.length < coming && pool->queued.length > 0)
-        place(g_queue_peek_head(&pool->queued), &pool->covered, -1);
+    while (pool->matched.length > coming)
+        place(g_queue_peek_tail(&pool->matched), &pool->queued, 0);
+    while (pool->matched.length < coming && pool->queued.length > 0)
+        place(g_queue_peek_head(&pool->queued), &pool->matched, -1);
 }
 
 /*
  * While the pool has other connections, the server may only be full, and waiting is worthwhile.
  * With none, everybody is better off hearing the cause now.
  */
-void waiters_hear_of_failure(Pool *pool)
+void waiters_report_failure(Pool *pool)
 {
-    if (census_held(&pool->census) == 0) {
+    if (slots_held(&pool->slots) == 0) {
         while (pool_waiting(pool) > 0)
             refuse(first_waiter(pool), explain_failure(pool));
     } else if (pool_waiting(pool) > 0 && first_waiter(pool)->deadline <= pool->failed_at) {

@@ -2,7 +2,7 @@
 
 /* More columns than anyone asks of a catalog, which an old server may not all give. */
 enum {
-    LEAST_WIDTH = 16
+    MIN_WIDTH = 16
 };
 
 Rows *rows_new(void)
@@ -13,7 +13,7 @@ Rows *rows_new(void)
 /* A row is one block: its pointers, then the text that they point at. */
 void rows_add(Rows *rows, const Cell *cells, guint count)
 {
-    guint width = MAX(count, LEAST_WIDTH);
+    guint width = MAX(count, MIN_WIDTH);
     size_t size = width * sizeof(char *);
 
     for (guint i = 0; i < count; i++)
@@ -44,7 +44,7 @@ uint64_t rows_digest(const Rows *rows)
 
     for (guint i = 0; i < rows->len; i++) {
         char **row = rows->pdata[i];
-        for (guint column = 0; column < LEAST_WIDTH; column++) {
+        for (guint column = 0; column < MIN_WIDTH; column++) {
             for (const char *c = row[column]; c && *c; c++)
                 digest = (digest ^ (guchar)*c) * FNV_PRIME;
             digest *= FNV_PRIME;
@@ -87,7 +87,7 @@ static char *fold(const char *name)
     return g_utf8_casefold(valid, -1);
 }
 
-int catalog_pick(const GPtrArray *names, const char *wanted, const char *what, Fault **fault)
+int catalog_match_name(const GPtrArray *names, const char *wanted, const char *what, Fault **fault)
 {
     for (guint i = 0; i < names->len; i++) {
         if (g_str_equal(names->pdata[i], wanted))

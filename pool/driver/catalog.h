@@ -38,4 +38,4 @@ Rows *catalog_query(Connection *connection, const Statement *statement, const Ce
  * spelt exactly so, else the only spelling that differs just in case. Otherwise -1, with
  * FAULT_UNKNOWN_TABLE or, for two spellings, FAULT_BAD_REQUEST. `what` is "table", "schema"...
  */
-int catalog_pick(const GPtrArray *names, const char *wanted, const char *what, Fault **fault);
+int catalog_match_name(const GPtrArray *names, const char *wanted, const char *what, Fault **fault);

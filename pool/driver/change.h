@@ -59,9 +59,9 @@ struct RowSink {
 typedef struct {
     const Statement *statement;
     const Cell *cells;
-    RowSink *sink; /* NULL drops the rows */
-    int64_t count; /* out: the rows that it returned or, changed or not, matched */
-    bool on_trust; /* as in Bulk, for an insert that writes one row or fails */
+    RowSink *sink;  /* NULL drops the rows */
+    int64_t count;  /* out: the rows that it returned or, changed or not, matched */
+    bool may_defer; /* as in Bulk, for an insert that writes one row or fails */
 } Call;
 
 typedef enum {
@@ -107,7 +107,7 @@ bool change_sets_nothing(const Change *change);
 
 /* With fewer rows, setting up a bulk statement costs more than it saves. */
 enum {
-    FEWEST_IN_BULK = 4
+    MIN_BULK_ROWS = 4
 };
 
 /* Rows of one change, to be sent together. */
@@ -123,5 +123,5 @@ typedef struct {
      * Lets a driver report inserts as written before the server has said so, and finish them along
      * with whatever comes next. If it was wrong, it sets Connection.trust_broken.
      */
-    bool on_trust;
+    bool may_defer;
 } Bulk;

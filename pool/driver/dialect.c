@@ -72,7 +72,7 @@ void sql_append_identity_override(GString *sql, const Dialect *dialect, const Ch
     }
 }
 
-bool sql_step_can_return(const Dialect *dialect, const Table *table, Step step)
+bool sql_step_can_return(const Dialect *dialect, const Table *table, SqlStep step)
 {
     return (dialect->returning_steps & 1U << step) &&
            !(dialect->returns_by_output && table->has_triggers);
@@ -85,25 +85,25 @@ typedef struct {
     GString *sql;
     GArray *sources;
     bool returns;
-} Builder;
+} StatementBuilder;
 
-static void add_text(Builder *builder, const char *text)
+static void add_text(StatementBuilder *builder, const char *text)
 {
     g_string_append(builder->sql, text);
 }
 
-static void add_column(Builder *builder, guint cell)
+static void add_column(StatementBuilder *builder, guint cell)
 {
     sql_append_name(builder->sql, builder->dialect, builder->change->columns[cell]->name);
 }
 
-static void add_parameter(Builder *builder, guint cell)
+static void add_parameter(StatementBuilder *builder, guint cell)
 {
     g_array_append_val(builder->sources, cell);
     sql_append_parameter(builder->sql, builder->dialect, builder->sources->len);
 }
 
-static void add_comparison(Builder *builder, guint cell, const char *comparison)
+static void add_comparison(StatementBuilder *builder, guint cell, const char *comparison)
 {
     const Type *type = &builder->change->columns[cell]->type;
     bool casts = type_compares_by_cast(type);
@@ -115,7 +115,7 @@ static void add_comparison(Builder *builder, guint cell, const char *comparison)
         g_string_append_printf(builder->sql, " AS %s)", type->name);
 }
 
-static void add_output(Builder *builder, const char *prefix)
+static void add_output(StatementBuilder *builder, const char *prefix)
 {
     if (builder->returns && builder->dialect->returns_by_output) {
         add_text(builder, " OUTPUT ");
@@ -124,7 +124,7 @@ static void add_output(Builder *builder, const char *prefix)
     }
 }
 
-static void add_key_match(Builder *builder, guint cell)
+static void add_key_match(StatementBuilder *builder, guint cell)
 {
     const Column *column = builder->change->columns[cell];
     const char *own_equals = column->type.equals;
@@ -144,7 +144,7 @@ static void add_key_match(Builder *builder, guint cell)
     }
 }
 
-static void add_where(Builder *builder, int version)
+static void add_where(StatementBuilder *builder, int version)
 {
     /* Without a key the statement would reach every row. */
     g_assert(builder->change->key_count > 0);
@@ -162,7 +162,7 @@ static void add_where(Builder *builder, int version)
     }
 }
 
-static void build_insert(Builder *builder)
+static void build_insert(StatementBuilder *builder)
 {
     const Change *change = builder->change;
 
@@ -185,7 +185,7 @@ static void build_insert(Builder *builder)
     add_text(builder, ")");
 }
 
-static void add_assignments(Builder *builder)
+static void add_assignments(StatementBuilder *builder)
 {
     const Change *change = builder->change;
     guint count = 0;
@@ -205,7 +205,7 @@ static void add_assignments(Builder *builder)
 }
 
 /* Whether the row has the record's value in each immutable column. A null gives no value. */
-static void add_immutable_match(Builder *builder, const char *before)
+static void add_immutable_match(StatementBuilder *builder, const char *before)
 {
     const Change *change = builder->change;
     guint count = 0;
@@ -223,7 +223,7 @@ static void add_immutable_match(Builder *builder, const char *before)
     }
 }
 
-static void build_update(Builder *builder)
+static void build_update(StatementBuilder *builder)
 {
     g_string_append_printf(builder->sql, "UPDATE %s SET ", builder->change->table->sql_name);
     add_assignments(builder);
@@ -232,7 +232,7 @@ static void build_update(Builder *builder)
     add_immutable_match(builder, " AND ");
 }
 
-static void build_mismatch(Builder *builder)
+static void build_mismatch(StatementBuilder *builder)
 {
     g_string_append_printf(builder->sql, "SELECT 1 FROM %s", builder->change->table->sql_name);
     add_where(builder, builder->change->version);
@@ -240,14 +240,14 @@ static void build_mismatch(Builder *builder)
     add_text(builder, ")");
 }
 
-static void build_delete(Builder *builder)
+static void build_delete(StatementBuilder *builder)
 {
     g_string_append_printf(builder->sql, "DELETE FROM %s", builder->change->table->sql_name);
     add_output(builder, "DELETED.");
     add_where(builder, builder->change->version);
 }
 
-static void build_probe(Builder *builder)
+static void build_probe(StatementBuilder *builder)
 {
     const Change *change = builder->change;
 
@@ -274,17 +274,17 @@ static Statement *statement_new(const Change *change, char *sql, guint *sources,
     return statement;
 }
 
-Statement *sql_for_step(const Dialect *dialect, const Change *change, Step step)
+Statement *sql_for_step(const Dialect *dialect, const Change *change, SqlStep step)
 {
-    static void (*const build[])(Builder *) = {
+    static void (*const build[])(StatementBuilder *) = {
         [STEP_INSERT] = build_insert, [STEP_UPDATE] = build_update,
         [STEP_DELETE] = build_delete, [STEP_MISMATCH] = build_mismatch,
         [STEP_PROBE] = build_probe,
     };
-    Builder builder = { dialect, change, g_string_new(NULL),
-                        g_array_new(false, false, sizeof(guint)),
-                        change->returning_count &&
-                            sql_step_can_return(dialect, change->table, step) };
+    StatementBuilder builder = { dialect, change, g_string_new(NULL),
+                                 g_array_new(false, false, sizeof(guint)),
+                                 change->returning_count &&
+                                     sql_step_can_return(dialect, change->table, step) };
 
     build[step](&builder);
     if (builder.returns && !dialect->returns_by_output) {

@@ -21,7 +21,7 @@ typedef enum {
     STEP_DELETE,
     STEP_MISMATCH, /* a row for each that an update is for, whose immutable column differs */
     STEP_PROBE,    /* a row for each row with the key, whatever its version: `returning`, else 1 */
-} Step;
+} SqlStep;
 
 typedef struct Dialect Dialect;
 struct Dialect {
@@ -31,7 +31,7 @@ struct Dialect {
     const char *numbered_parameter; /* "$" for $1, $2...; NULL for `?` */
     const char *null_safe_equals;   /* NULL: spelt out with IS NULL */
     const char *default_row;        /* what follows the table's name when no column is given */
-    guint returning_steps;          /* 1 << Step for each that can return columns */
+    guint returning_steps;          /* 1 << SqlStep for each that can return columns */
     const char *last_identity;      /* an expression for the key last generated; may be NULL */
     bool returns_by_output;         /* SQL Server's clause, which a table's triggers rule out */
     bool guards_identity;           /* SQL Server's rule: one is inserted only by permission */
@@ -44,14 +44,15 @@ struct Dialect {
     bool has_brief_lock_waits; /* a lock timeout of milliseconds is no longer than that */
     bool keeps_row_versions;   /* each change leaves one, which the transaction's later ones read */
     bool shares_session;       /* a pooler lends it to others between transactions */
-    guint longest_name; /* bytes past which it silently cuts a new name short; 0 if it never does */
+    guint
+        max_name_bytes; /* bytes past which it silently cuts a new name short; 0 if it never does */
 
     /* Any of these may be NULL. */
     const char *replan;          /* has the server drop the plans that it keeps */
     const char *advisory_lock;   /* a query that waits for the lock of a number, and gives 1 */
     const char *advisory_unlock; /* releases all such locks, where they outlast the transaction */
     /* Spells a key as its column would store it. Fails with FAULT_BAD_VALUE. */
-    bool (*respell_key)(const Type *type, Cell *cell, Arena *arena, Fault **fault);
+    bool (*normalize_key)(const Type *type, Cell *cell, Arena *arena, Fault **fault);
 
     /* Appends the type that holds every value of `type` unchanged; false if there is none. */
     bool (*append_type)(const Dialect *dialect, GString *sql, const Type *type, bool in_key);
@@ -78,13 +79,13 @@ void sql_append_identity_permit(GString *sql, const Dialect *dialect, const Chan
 /* Follows the list of columns in such a statement, to the same end. */
 void sql_append_identity_override(GString *sql, const Dialect *dialect, const Change *change);
 
-bool sql_step_can_return(const Dialect *dialect, const Table *table, Step step);
+bool sql_step_can_return(const Dialect *dialect, const Table *table, SqlStep step);
 
 /*
  * One step of the plain path, run with a row of `change`, which must outlive it. It returns
  * `change->returning` if the dialect can do so in that step.
  */
-Statement *sql_for_step(const Dialect *dialect, const Change *change, Step step);
+Statement *sql_for_step(const Dialect *dialect, const Change *change, SqlStep step);
 
 /* A statement of `change` with the given text, whose parameters are a row's cells in order. */
 Statement *statement_for_change(const Change *change, const char *sql);

@@ -54,7 +54,7 @@ typedef struct {
     bool undo_fell_short;
     /* See storage_engines.h. */
     bool has_nontransactional_tables;
-    gint64 next_engine_review;
+    gint64 next_engine_check;
     bool holds_advisory_locks; /* see advisory_lock.h */
     size_t rows_since_replan;  /* counted by whoever sends them; see Dialect.replan */
     /* Monotonic, or 0. Past it the driver stops waiting, and fails with FAULT_TIMEOUT. */
@@ -81,10 +81,10 @@ typedef enum {
 } SavepointStep;
 
 typedef enum {
-    SESSION_WORKING, /* on a statement, or waiting for a lock */
-    SESSION_IDLE,    /* waiting for its client, or gone */
-    SESSION_UNKNOWN,
-} SessionState;
+    BACKEND_WORKING, /* on a statement, or waiting for a lock */
+    BACKEND_IDLE,    /* waiting for its client, or gone */
+    BACKEND_UNKNOWN,
+} BackendState;
 
 /* `schema` and `catalog` are NULL for the connection's own. */
 typedef struct {
@@ -110,7 +110,7 @@ struct Driver {
     /* Makes the session as open left it; false if only a new connection would be. */
     bool (*reset)(Connection *connection, Fault **fault);
     /* Optional, for silence.h: these ask about, and end, the session of another connection. */
-    SessionState (*inspect)(Connection *observer, const Connection *subject);
+    BackendState (*inspect)(Connection *observer, const Connection *subject);
     void (*terminate)(Connection *observer, const Connection *subject);
 
     /*
@@ -166,7 +166,7 @@ struct Driver {
      * An upsert or insert_ignore as one statement, whose count is 0 exactly when the row was
      * skipped, so that it can be pipelined; NULL if this change has none.
      */
-    Statement *(*fuse)(Connection *connection, const Change *change);
+    Statement *(*native_upsert)(Connection *connection, const Change *change);
 
     /*
      * The caller offers only changes that return nothing, to tables without triggers or references

@@ -6,7 +6,7 @@ typedef struct {
     GList link; /* in `by_use`; its data is this entry */
     void *prepared;
     char sql[];
-} Entry;
+} CachedStatement;
 
 struct StatementCache {
     GHashTable *by_sql;
@@ -36,7 +36,7 @@ void statement_cache_free(StatementCache *cache)
     g_free(cache);
 }
 
-static void evict(StatementCache *cache, Entry *entry)
+static void evict(StatementCache *cache, CachedStatement *entry)
 {
     g_hash_table_remove(cache->by_sql, entry->sql);
     g_queue_unlink(&cache->by_use, &entry->link);
@@ -46,7 +46,7 @@ static void evict(StatementCache *cache, Entry *entry)
 
 void *statement_cache_find(StatementCache *cache, const char *sql)
 {
-    Entry *entry = g_queue_peek_head(&cache->by_use);
+    CachedStatement *entry = g_queue_peek_head(&cache->by_use);
 
     /* A run of records repeats one statement, and comparing is much cheaper than hashing. */
     if (entry && strcmp(entry->sql, sql) == 0)
@@ -63,7 +63,7 @@ void *statement_cache_find(StatementCache *cache, const char *sql)
 void statement_cache_add(StatementCache *cache, const char *sql, void *prepared)
 {
     size_t size = strlen(sql) + 1;
-    Entry *entry = g_malloc(sizeof *entry + size);
+    CachedStatement *entry = g_malloc(sizeof *entry + size);
 
     statement_cache_remove(cache, sql);
     if (cache->by_use.length > 0 && cache->by_use.length >= cache->capacity)
@@ -78,7 +78,7 @@ void statement_cache_add(StatementCache *cache, const char *sql, void *prepared)
 
 void statement_cache_remove(StatementCache *cache, const char *sql)
 {
-    Entry *entry = g_hash_table_lookup(cache->by_sql, sql);
+    CachedStatement *entry = g_hash_table_lookup(cache->by_sql, sql);
 
     if (entry)
         evict(cache, entry);

@@ -2,9 +2,9 @@
 
 #include "pool/driver/catalog.h"
 
-static const GTimeSpan REVIEW_INTERVAL = 10 * G_TIME_SPAN_SECOND;
+static const GTimeSpan CHECK_INTERVAL = 10 * G_TIME_SPAN_SECOND;
 
-bool storage_engines_review(Connection *connection, Fault **fault)
+bool storage_engines_check(Connection *connection, Fault **fault)
 {
     static const Statement query = {
         "SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND ENGINE IN"
@@ -12,13 +12,13 @@ bool storage_engines_review(Connection *connection, Fault **fault)
         .once = true,
     };
     gint64 now = g_get_monotonic_time();
-    if (!connection->dialect->has_storage_engines || now < connection->next_engine_review)
+    if (!connection->dialect->has_storage_engines || now < connection->next_engine_check)
         return true;
 
     g_autoptr(Rows) rows = catalog_query(connection, &query, NULL, fault);
     if (!rows)
         return false;
     connection->has_nontransactional_tables = rows->len > 0;
-    connection->next_engine_review = now + REVIEW_INTERVAL;
+    connection->next_engine_check = now + CHECK_INTERVAL;
     return true;
 }

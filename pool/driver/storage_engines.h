@@ -7,4 +7,4 @@
  * Sets Connection.has_nontransactional_tables, for the connection's own database. The server opens
  * every table to answer, so it is asked only every few seconds.
  */
-bool storage_engines_review(Connection *connection, Fault **fault);
+bool storage_engines_check(Connection *connection, Fault **fault);

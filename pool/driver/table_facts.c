@@ -64,7 +64,8 @@ static Rows *run(Connection *connection, const char *sql, Fault **fault)
 }
 
 /* A query that the engine does not need has no rows. */
-static Rows *ask(Connection *connection, const char *query, const Table *table, Fault **fault)
+static Rows *query_catalog(Connection *connection, const char *query, const Table *table,
+                           Fault **fault)
 {
     if (!query)
         return rows_new();
@@ -86,10 +87,10 @@ bool table_read_extent(Connection *connection, const Table *table, TableExtent *
 {
     const TableQueries *queries = queries_of(connection->dialect);
 
-    g_autoptr(Rows) hiding = ask(connection, queries->hides_rows, table, fault);
+    g_autoptr(Rows) hiding = query_catalog(connection, queries->hides_rows, table, fault);
     if (!hiding)
         return false;
-    g_autoptr(Rows) descendants = ask(connection, queries->descendants, table, fault);
+    g_autoptr(Rows) descendants = query_catalog(connection, queries->descendants, table, fault);
     if (!descendants)
         return false;
 
@@ -133,7 +134,7 @@ static bool advance(Connection *connection, const char *query, const char *call,
 bool table_advance_sequences(Connection *connection, const Table *table, Fault **fault)
 {
     const char *query = queries_of(connection->dialect)->sequences;
-    g_autoptr(Rows) sequences = ask(connection, query, table, fault);
+    g_autoptr(Rows) sequences = query_catalog(connection, query, table, fault);
 
     for (guint i = 0; sequences && i < sequences->len; i++) {
         char **row = sequences->pdata[i];

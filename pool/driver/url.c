@@ -3,7 +3,7 @@
 #include "pool/driver/registry.h"
 
 enum {
-    HIGHEST_PORT = 65535
+    MAX_PORT = 65535
 };
 
 static GHashTable *parameters_new(void)
@@ -113,7 +113,7 @@ bool url_parse_address(Url *url, const char *start, const char *end, Fault **fau
 
     g_autofree char *digits = g_strndup(colon + 1, end - colon - 1);
     guint64 port;
-    if (*colon != ':' || !g_ascii_string_to_unsigned(digits, 10, 1, HIGHEST_PORT, &port, NULL))
+    if (*colon != ':' || !g_ascii_string_to_unsigned(digits, 10, 1, MAX_PORT, &port, NULL))
         return malformed("port", fault);
     url->port = (int)port;
     return true;

@@ -10,7 +10,7 @@ typedef enum {
     REACH_SERVER,
     REACH_DATABASE,
     REACH_UNKNOWN, /* a connection string, whose host and user may be set elsewhere */
-} Reach;
+} UrlReach;
 
 /* Owns its strings, each NULL where the URL is silent. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     char *user;
     char *password;
     GHashTable *parameters; /* name to value, checked and in the driver's own terms */
-    Reach reach;
+    UrlReach reach;
 } Url;
 
 /* Does no I/O. Fails with FAULT_BAD_CONFIG, and never quotes a password. */

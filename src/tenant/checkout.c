@@ -33,7 +33,7 @@ struct Checkout {
     /* The worker's, while it runs. */
     bool test_first;
     CheckoutNext next;
-    Return how;
+    ReturnReason how;
     Fault *fault; /* why the task did not run */
 };
 
@@ -87,7 +87,7 @@ void checkout_refuse(Waiter *waiter, Fault *taken)
     mark_ready(checkout);
 }
 
-static void return_connection(Checkout *checkout, Return how, bool again)
+static void return_connection(Checkout *checkout, ReturnReason how, bool again)
 {
     g_clear_pointer(&checkout->config, pool_config_unref);
     g_clear_pointer(&checkout->cache, schema_cache_unref);
@@ -99,16 +99,16 @@ static void return_connection(Checkout *checkout, Return how, bool again)
     slot_return(g_steal_pointer(&checkout->slot), how, again ? &checkout->waiter : NULL);
 }
 
-static Return reset_connection(const Checkout *checkout)
+static ReturnReason reset_connection(const Checkout *checkout)
 {
     if (checkout->connection->broken)
         return RETURN_SERVER_LOST;
     if (!connection_clean(checkout->connection, &checkout->config->login))
-        return RETURN_SPOILT;
+        return RETURN_DISCARD;
     if (checkout->config->pool.test_on_return &&
         !connection_op_validate(checkout->config, checkout->connection, NULL))
         return RETURN_FAILED_TEST;
-    return RETURN_SOUND;
+    return RETURN_HEALTHY;
 }
 
 static void do_task(void *data)
@@ -162,7 +162,7 @@ static void after_task(void *data)
     }
 
     bool again = should_retry(checkout);
-    return_connection(checkout, checkout->connection->interrupted ? RETURN_SPOILT : checkout->how,
+    return_connection(checkout, checkout->connection->interrupted ? RETURN_DISCARD : checkout->how,
                       again);
     if (!again)
         finish(checkout);

@@ -23,7 +23,7 @@ static void on_timer(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSE
 {
     const TenantManager *manager = data;
 
-    timers_ring(manager->timers);
+    timers_run_due(manager->timers);
 }
 
 static bool has_no_connections_or_waiters(const TenantManager *manager)

@@ -2,7 +2,7 @@
  * PostgreSQL's money. The server reads it by lc_monetary, passing over every thousands separator
  * wherever it stands, so it is sent a number that has only that locale's decimal mark.
  */
-#include "pool/driver/subkind.h"
+#include "pool/driver/dialect_postgres.h"
 #include "src/value/conversion.h"
 #include "src/value/cursor.h"
 

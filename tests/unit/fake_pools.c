@@ -111,7 +111,7 @@ void fake_stop(void)
     }
     for (guint i = 0; i < fake.borrowers->len; i++) {
         if (((Borrower *)fake.borrowers->pdata[i])->line)
-            fake_return(fake.borrowers->pdata[i], RETURN_SOUND, false);
+            fake_return(fake.borrowers->pdata[i], RETURN_HEALTHY, false);
     }
     fake_serve();
 
@@ -159,7 +159,7 @@ Borrower *fake_ask(FakePool *pool, GTimeSpan max_wait)
     return borrower;
 }
 
-void fake_return(Borrower *borrower, Return how, bool again)
+void fake_return(Borrower *borrower, ReturnReason how, bool again)
 {
     Line *line = g_steal_pointer(&borrower->line);
 
@@ -178,7 +178,7 @@ Borrower *fake_borrow(FakePool *pool)
 
 void fake_give_back(Borrower *borrower)
 {
-    fake_return(borrower, RETURN_SOUND, false);
+    fake_return(borrower, RETURN_HEALTHY, false);
     fake_serve();
 }
 
@@ -225,7 +225,7 @@ static void move_clock(GTimeSpan span, bool serving)
     while (fake.wake_time <= end) {
         fake.now = MAX(fake.now, fake.wake_time);
         fake.wake_time = NEVER;
-        timers_ring(fake.timers);
+        timers_run_due(fake.timers);
         if (serving)
             fake_serve();
     }

@@ -67,7 +67,7 @@ void fake_change(FakePool *pool, const char *settings);
 
 /* These two leave what they ask of the database unanswered; the next two call fake_serve. */
 Borrower *fake_ask(FakePool *pool, GTimeSpan max_wait);
-void fake_return(Borrower *borrower, Return how, bool again);
+void fake_return(Borrower *borrower, ReturnReason how, bool again);
 Borrower *fake_borrow(FakePool *pool);
 void fake_give_back(Borrower *borrower);
 

@@ -39,7 +39,7 @@ static void tear_down(void)
 /* `cells` lists the cell that each parameter takes. */
 static const struct {
     const Dialect *dialect;
-    Step step;
+    SqlStep step;
     Change change;
     const char *sql;
     const char *cells;

@@ -91,7 +91,7 @@ START_TEST(a_freed_slot_serves_a_waiter)
     Borrower *holder = fake_borrow(pool);
     Borrower *waiter = fake_borrow(pool);
 
-    fake_return(holder, _i == 0 ? RETURN_SOUND : RETURN_SPOILT, false);
+    fake_return(holder, _i == 0 ? RETURN_HEALTHY : RETURN_DISCARD, false);
     ck_assert_int_eq(fake.opens, 1);
     fake_serve();
     ck_assert_int_eq(waiter->line->number, 2);

@@ -113,7 +113,7 @@ static void check_pool(const FakePool *pool)
 static void act_on_borrower(Borrower *borrower)
 {
     if (borrower->line) {
-        Return how = below(3) ? RETURN_SOUND : below(RETURN_SERVER_LOST + 1);
+        ReturnReason how = below(3) ? RETURN_HEALTHY : below(RETURN_SERVER_LOST + 1);
         bool again = how >= RETURN_FAILED_TEST && below(2);
         if (again)
             g_hash_table_add(requeued, borrower);

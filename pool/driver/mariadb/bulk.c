@@ -1,32 +1,32 @@
 #include "pool/driver/mariadb/bulk.h"
 
-#include "pool/driver/mariadb/binding.h"
 #include "pool/driver/mariadb/bulk_sql.h"
 #include "pool/driver/mariadb/errors.h"
-#include "pool/driver/mariadb/execute.h"
+#include "pool/driver/mariadb/parameters.h"
+#include "pool/driver/mariadb/run.h"
 
 enum {
     SLICE_BYTES = 128 * 1024,
-    MOST_PARAMETERS = 65535,
+    MAX_PARAMETERS = 65535,
     /* A list's length is a power of two, so that a few prepared statements serve every count. */
-    LONGEST_LIST = 512,
+    MAX_LIST_ROWS = 512,
 };
 
 /* One change's rows on their way to the server. */
 typedef struct {
-    Session *session;
+    Mariadb *maria;
     const Change *change;
     Bulk *bulk;
     const Statement *single; /* the statement for one row */
     bool as_array;
-} Load;
+} BulkLoad;
 
 /* Those that go in one execution. */
 typedef struct {
     size_t first, count;
     size_t sent;          /* more than `count` where a row has a twin */
     MYSQL_STMT *prepared; /* NULL until it has been started */
-} Slice;
+} BulkSlice;
 
 /* ON DUPLICATE KEY builds a whole new row first, and numbers it if it is given NULL. */
 static bool can_try_as_insert(const Change *change)
@@ -38,7 +38,7 @@ static bool can_try_as_insert(const Change *change)
     return change_fills_required_columns(change);
 }
 
-Statement *mariadb_fuse(Connection *connection, const Change *change)
+Statement *mariadb_native_upsert(Connection *connection, const Change *change)
 {
     /* A row that ON DUPLICATE KEY leaves alone counts as found, so skipping would not show. */
     bool fits = change->action == ACTION_UPSERT && change->version == NO_VERSION &&
@@ -46,18 +46,18 @@ Statement *mariadb_fuse(Connection *connection, const Change *change)
                 !change->table->nontransactional && change_is_keyed_uniquely(change) &&
                 can_try_as_insert(change);
 
-    return fits ? statement_for_rows((Session *)connection, change, 1) : NULL;
+    return fits ? mariadb_bulk_statement((Mariadb *)connection, change, 1) : NULL;
 }
 
 bool mariadb_can_bulk(Connection *connection, const Change *change)
 {
-    const Session *self = (Session *)connection;
+    const Mariadb *maria = (Mariadb *)connection;
 
     if (change->column_count == 0 || change->table->nontransactional)
         return false;
-    if (!self->is_mariadb && change->action == ACTION_DELETE)
+    if (!maria->is_mariadb && change->action == ACTION_DELETE)
         return false;
-    if (!self->binds_arrays && (change->action == ACTION_UPDATE || change->version != NO_VERSION))
+    if (!maria->binds_arrays && (change->action == ACTION_UPDATE || change->version != NO_VERSION))
         return false;
     return (change->action != ACTION_UPSERT && change->action != ACTION_INSERT_IGNORE) ||
            can_try_as_insert(change);
@@ -66,29 +66,29 @@ bool mariadb_can_bulk(Connection *connection, const Change *change)
 /* An IN list is read in the order of the index. */
 bool mariadb_bulk_can_keep_order(Connection *connection, const Change *change)
 {
-    return ((Session *)connection)->binds_arrays || change->action != ACTION_DELETE;
+    return ((Mariadb *)connection)->binds_arrays || change->action != ACTION_DELETE;
 }
 
 /* MariaDB runs a whole DELETE for each row of an array, which costs more than one long IN list. */
-static bool goes_as_array(const Session *self, const Change *change, bool in_order)
+static bool goes_as_array(const Mariadb *maria, const Change *change, bool in_order)
 {
-    return self->binds_arrays && (change->action != ACTION_DELETE || change->key_count > 1 ||
-                                  change->version != NO_VERSION || in_order);
+    return maria->binds_arrays && (change->action != ACTION_DELETE || change->key_count > 1 ||
+                                   change->version != NO_VERSION || in_order);
 }
 
 /* Has at least one row, if any is left. */
-static Slice slice_from(const Load *load, size_t first)
+static BulkSlice slice_from(const BulkLoad *load, size_t first)
 {
     const Cell *const *rows = load->bulk->rows + first;
     size_t available = load->bulk->row_count - first;
-    size_t room = MIN(SLICE_BYTES, load->session->max_packet / 2);
+    size_t room = MIN(SLICE_BYTES, load->maria->max_packet / 2);
     size_t count = 0;
 
     if (!load->as_array)
         available =
-            MIN(available, MIN(LONGEST_LIST, MOST_PARAMETERS / load->single->parameter_count));
+            MIN(available, MIN(MAX_LIST_ROWS, MAX_PARAMETERS / load->single->parameter_count));
     for (size_t bytes = 0; count < available; count++) {
-        bytes += binding_size(load->single, rows[count]);
+        bytes += mariadb_bound_size(load->single, rows[count]);
         if (bytes > room && count > 0)
             break;
     }
@@ -96,13 +96,13 @@ static Slice slice_from(const Load *load, size_t first)
         count = (size_t)1 << (g_bit_storage(count) - 1);
     /* Duplicates are counted only among several rows. A row's twin is one more, and no harm. */
     bool needs_twin = load->change->action == ACTION_INSERT_IGNORE && count == 1;
-    return (Slice){ first, count, count + needs_twin };
+    return (BulkSlice){ first, count, count + needs_twin };
 }
 
 /* The server says "Records: 3  Duplicates: 1  Warnings: 0", in the language that it is set to. */
-static bool count_new_rows(const Session *self, size_t sent, int64_t *count, Fault **fault)
+static bool count_new_rows(const Mariadb *maria, size_t sent, int64_t *count, Fault **fault)
 {
-    const char *info = mysql_info(self->mysql);
+    const char *info = mysql_info(maria->mysql);
     const char *first = info ? strchr(info, ':') : NULL;
     const char *second = first ? strchr(first + 1, ':') : NULL;
 
@@ -112,67 +112,69 @@ static bool count_new_rows(const Session *self, size_t sent, int64_t *count, Fau
     return true;
 }
 
-static bool start_slice(const Load *load, Slice *slice, Fault **fault)
+static bool start_slice(const BulkLoad *load, BulkSlice *slice, Fault **fault)
 {
-    Session *self = load->session;
+    Mariadb *maria = load->maria;
     const Cell *const *rows = load->bulk->rows + slice->first;
     const Cell *twins[] = { rows[0], rows[0] };
 
     if (slice->count == 1) {
         rows = twins;
-        if (!session_check_size(self, slice->sent * binding_size(load->single, rows[0]), fault))
+        if (!mariadb_check_size(maria, slice->sent * mariadb_bound_size(load->single, rows[0]),
+                                fault))
             return false;
     }
 
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(Statement) listed =
-        load->as_array ? NULL : statement_for_rows(self, load->change, slice->sent);
-    MYSQL_STMT *prepared = session_prepare(self, listed ? listed : load->single, fault);
+        load->as_array ? NULL : mariadb_bulk_statement(maria, load->change, slice->sent);
+    MYSQL_STMT *prepared = mariadb_prepare(maria, listed ? listed : load->single, fault);
     if (!prepared)
         return false;
     if (listed)
-        bind_rows(prepared, listed, rows, slice->sent, arena);
+        mariadb_bind_rows(prepared, listed, rows, slice->sent, arena);
     else
-        bind_array(prepared, load->single, rows, slice->sent, arena);
+        mariadb_bind_array(prepared, load->single, rows, slice->sent, arena);
     slice->prepared = prepared;
-    return session_start(self, prepared, fault);
+    return mariadb_start(maria, prepared, fault);
 }
 
-static bool finish_slice(const Load *load, const Slice *slice, Fault **fault)
+static bool finish_slice(const BulkLoad *load, const BulkSlice *slice, Fault **fault)
 {
-    Session *self = load->session;
+    Mariadb *maria = load->maria;
     Action action = load->change->action;
     Call call = { 0 };
 
-    if (!session_finish(self, slice->prepared, &call, fault))
+    if (!mariadb_finish(maria, slice->prepared, &call, fault))
         return false;
-    if (mysql_warning_count(self->mysql) > 0)
+    if (mysql_warning_count(maria->mysql) > 0)
         return fault_set(fault, FAULT_BAD_VALUE, "the server warned of a value among the rows");
-    if (action == ACTION_INSERT_IGNORE && !count_new_rows(self, slice->sent, &call.count, fault))
+    if (action == ACTION_INSERT_IGNORE && !count_new_rows(maria, slice->sent, &call.count, fault))
         return false;
     load->bulk->written += action == ACTION_UPSERT ? (int64_t)slice->count : call.count;
     return true;
 }
 
-static bool fail_at(const Load *load, const Slice *slice, const Slice *next, Fault *cause,
-                    Fault **fault)
+static bool fail_at(const BulkLoad *load, const BulkSlice *slice, const BulkSlice *next,
+                    Fault *cause, Fault **fault)
 {
-    session_recover(load->session, load->single, cause, &next->prepared, next->prepared ? 1 : 0);
+    mariadb_recover(load->maria, load->single, cause, &next->prepared, next->prepared ? 1 : 0);
     if (load->change->action == ACTION_INSERT && !next->prepared) {
-        size_t row = session_failed_row(load->session, cause);
+        size_t row = mariadb_failed_row(load->maria, cause);
         if (row >= 1 && row <= slice->count)
             load->bulk->suspect = slice->first + row - 1;
     }
     return fault_pass(fault, cause);
 }
 
-static bool send_rows(Session *self, const Change *change, Bulk *bulk, Fault **fault)
+static bool send_rows(Mariadb *maria, const Change *change, Bulk *bulk, Fault **fault)
 {
-    g_autoptr(Statement) single = statement_for_rows(self, change, 1);
-    const Load load = { self, change, bulk, single, goes_as_array(self, change, bulk->in_order) };
+    g_autoptr(Statement) single = mariadb_bulk_statement(maria, change, 1);
+    const BulkLoad load = { maria, change, bulk, single,
+                            goes_as_array(maria, change, bulk->in_order) };
 
     bulk->written = 0;
-    for (Slice slice = slice_from(&load, 0), next; slice.count > 0; slice = next) {
+    for (BulkSlice slice = slice_from(&load, 0), next; slice.count > 0; slice = next) {
         Fault *cause = NULL;
 
         if (!slice.prepared && !start_slice(&load, &slice, fault))
@@ -180,7 +182,7 @@ static bool send_rows(Session *self, const Change *change, Bulk *bulk, Fault **f
         next = slice_from(&load, slice.first + slice.count);
         /* So the server never waits for rows. This one needs no preparing, and surely fits. */
         if (load.as_array && next.count > 1 && !start_slice(&load, &next, fault)) {
-            session_abandon(self);
+            mariadb_abandon(maria);
             return false;
         }
         if (!finish_slice(&load, &slice, &cause))
@@ -201,7 +203,7 @@ static int by_first_key(const void *left, const void *right)
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-static bool send_changes(Session *self, const Bulk *bulk, int64_t *written, Fault **fault)
+static bool send_changes(Mariadb *maria, const Bulk *bulk, int64_t *written, Fault **fault)
 {
     g_autofree const Cell **rows = g_memdup2(bulk->rows, bulk->row_count * sizeof *rows);
     Bulk sorted = { bulk->change, rows, bulk->row_count, .in_order = bulk->in_order };
@@ -213,19 +215,19 @@ static bool send_changes(Session *self, const Bulk *bulk, int64_t *written, Faul
     /* Once every key has its row, locked, the update counts the new rows and the newer ones. */
     if (step.action == ACTION_UPSERT && step.version != NO_VERSION) {
         step.action = ACTION_INSERT_IGNORE;
-        if (!send_rows(self, &step, &sorted, fault))
+        if (!send_rows(maria, &step, &sorted, fault))
             return false;
         step.action = ACTION_UPDATE;
     }
-    bool sent = send_rows(self, &step, &sorted, fault);
+    bool sent = send_rows(maria, &step, &sorted, fault);
     *written = sorted.written;
     return sent;
 }
 
 bool mariadb_bulk(Connection *connection, Bulk *bulk, Fault **fault)
 {
-    Session *self = (Session *)connection;
+    Mariadb *maria = (Mariadb *)connection;
 
-    return bulk->change->action == ACTION_INSERT ? send_rows(self, bulk->change, bulk, fault)
-                                                 : send_changes(self, bulk, &bulk->written, fault);
+    return bulk->change->action == ACTION_INSERT ? send_rows(maria, bulk->change, bulk, fault)
+                                                 : send_changes(maria, bulk, &bulk->written, fault);
 }

@@ -6,7 +6,7 @@
 
 #include "pool/driver/driver.h"
 
-Statement *mariadb_fuse(Connection *connection, const Change *change);
+Statement *mariadb_native_upsert(Connection *connection, const Change *change);
 bool mariadb_can_bulk(Connection *connection, const Change *change);
 bool mariadb_bulk_can_keep_order(Connection *connection, const Change *change);
 bool mariadb_bulk(Connection *connection, Bulk *bulk, Fault **fault);

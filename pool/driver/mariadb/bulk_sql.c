@@ -4,9 +4,9 @@ enum {
     MYSQL_WITH_ALIASES = 80020
 };
 
-static bool has_aliases(const Session *self)
+static bool has_aliases(const Mariadb *maria)
 {
-    return !self->is_mariadb && mysql_get_server_version(self->mysql) >= MYSQL_WITH_ALIASES;
+    return !maria->is_mariadb && mysql_get_server_version(maria->mysql) >= MYSQL_WITH_ALIASES;
 }
 
 static void append_lists(GString *sql, guint width, size_t count)
@@ -19,17 +19,17 @@ static void append_lists(GString *sql, guint width, size_t count)
     }
 }
 
-static void append_old(GString *sql, const Session *self, const Change *change, guint cell)
+static void append_old(GString *sql, const Mariadb *maria, const Change *change, guint cell)
 {
     g_string_append_printf(sql, "%s.", change->table->sql_name);
-    sql_append_name(sql, self->base.dialect, change->columns[cell]->name);
+    sql_append_name(sql, maria->base.dialect, change->columns[cell]->name);
 }
 
 /* MySQL warns of VALUES(), and a warning fails the statement. */
-static void append_new(GString *sql, const Session *self, const Change *change, guint cell)
+static void append_new(GString *sql, const Mariadb *maria, const Change *change, guint cell)
 {
-    g_string_append(sql, has_aliases(self) ? "(penstock_new." : "VALUES(");
-    sql_append_name(sql, self->base.dialect, change->columns[cell]->name);
+    g_string_append(sql, has_aliases(maria) ? "(penstock_new." : "VALUES(");
+    sql_append_name(sql, maria->base.dialect, change->columns[cell]->name);
     g_string_append_c(sql, ')');
 }
 
@@ -38,61 +38,61 @@ static void append_new(GString *sql, const Session *self, const Change *change, 
  * was added a moment ago. So the first assignment, which changes nothing, overflows BIGINT UNSIGNED
  * unless that row has the same key.
  */
-static void append_on_duplicate(GString *sql, const Session *self, const Change *change)
+static void append_on_duplicate(GString *sql, const Mariadb *maria, const Change *change)
 {
-    g_string_append(sql, has_aliases(self) ? " AS penstock_new" : "");
+    g_string_append(sql, has_aliases(maria) ? " AS penstock_new" : "");
     g_string_append(sql, " ON DUPLICATE KEY UPDATE ");
-    append_old(sql, self, change, 0);
+    append_old(sql, maria, change, 0);
     g_string_append(sql, " = IF(~0 + (NOT (");
     for (guint cell = 0; cell < change->key_count; cell++) {
         g_string_append(sql, cell ? " AND " : "");
-        append_old(sql, self, change, cell);
+        append_old(sql, maria, change, cell);
         g_string_append(sql, " <=> ");
-        append_new(sql, self, change, cell);
+        append_new(sql, maria, change, cell);
     }
     g_string_append(sql, ")), ");
-    append_old(sql, self, change, 0);
+    append_old(sql, maria, change, 0);
     g_string_append(sql, ", NULL)");
 
     for (guint cell = change->key_count;
          change->action == ACTION_UPSERT && cell < change->column_count; cell++) {
         g_string_append(sql, ", ");
-        append_old(sql, self, change, cell);
+        append_old(sql, maria, change, cell);
         g_string_append(sql, " = ");
-        append_new(sql, self, change, cell);
+        append_new(sql, maria, change, cell);
     }
 }
 
-static void append_insert(GString *sql, const Session *self, const Change *change, size_t count)
+static void append_insert(GString *sql, const Mariadb *maria, const Change *change, size_t count)
 {
     g_string_append_printf(sql, "INSERT INTO %s (", change->table->sql_name);
-    sql_append_columns(sql, self->base.dialect, "", change->columns, change->column_count);
+    sql_append_columns(sql, maria->base.dialect, "", change->columns, change->column_count);
     g_string_append(sql, ") VALUES ");
     append_lists(sql, change->column_count, count);
     if (change->action != ACTION_INSERT)
-        append_on_duplicate(sql, self, change);
+        append_on_duplicate(sql, maria, change);
 }
 
 /* The optimizer is held to the index, since a scan would wait for other writers' rows. */
-static void append_delete(GString *sql, const Session *self, const Change *change, size_t count)
+static void append_delete(GString *sql, const Mariadb *maria, const Change *change, size_t count)
 {
     g_string_append_printf(sql, "SET STATEMENT sql_safe_updates = 1 FOR DELETE FROM %s WHERE (",
                            change->table->sql_name);
-    sql_append_columns(sql, self->base.dialect, "", change->columns, change->key_count);
+    sql_append_columns(sql, maria->base.dialect, "", change->columns, change->key_count);
     g_string_append(sql, ") IN (");
     append_lists(sql, change->key_count, count);
     g_string_append_c(sql, ')');
 }
 
-Statement *statement_for_rows(const Session *self, const Change *change, size_t count)
+Statement *mariadb_bulk_statement(const Mariadb *maria, const Change *change, size_t count)
 {
     bool deletes = change->action == ACTION_DELETE;
 
     if (change->action == ACTION_UPDATE || (deletes && count == 1))
-        return sql_for_step(self->base.dialect, change, deletes ? STEP_DELETE : STEP_UPDATE);
+        return sql_for_step(maria->base.dialect, change, deletes ? STEP_DELETE : STEP_UPDATE);
 
     g_autoptr(GString) sql = g_string_new(NULL);
-    (deletes ? append_delete : append_insert)(sql, self, change, count);
+    (deletes ? append_delete : append_insert)(sql, maria, change, count);
     Statement *statement = statement_for_change(change, sql->str);
     statement->parameter_count = deletes ? change->key_count : change->column_count;
     return statement;

@@ -25,23 +25,23 @@ static GPtrArray *first_cells(Rows *rows)
 static char *pick(Rows *rows, const char *wanted, const char *what, Fault **fault)
 {
     g_autoptr(GPtrArray) names = first_cells(rows);
-    int found = names ? catalog_pick(names, wanted, what, fault) : -1;
+    int found = names ? catalog_match_name(names, wanted, what, fault) : -1;
 
     return found < 0 ? NULL : g_strdup(names->pdata[found]);
 }
 
-static char *find_schema(Session *self, const TableName *name, bool *is_own, Fault **fault)
+static char *find_schema(Mariadb *maria, const TableName *name, bool *is_own, Fault **fault)
 {
     const char *wanted = name->schema ? name->schema : name->catalog;
 
     if (name->schema && name->catalog && g_ascii_strcasecmp(name->schema, name->catalog) != 0) {
         fault_set(fault, FAULT_BAD_REQUEST, "on %s, schema and catalog both name the database",
-                  self->base.dialect->name);
+                  maria->base.dialect->name);
         fault_hint(fault, "give only one of them");
         return NULL;
     }
 
-    g_autoptr(Rows) rows = session_query(self, fault, "SELECT DATABASE()", NULL);
+    g_autoptr(Rows) rows = mariadb_query(maria, fault, "SELECT DATABASE()", NULL);
     if (!rows)
         return NULL;
     const char *own = row_at(rows, 0)[0];
@@ -54,14 +54,14 @@ static char *find_schema(Session *self, const TableName *name, bool *is_own, Fau
     char *schema =
         !wanted || g_str_equal(wanted, own)
             ? g_strdup(own)
-            : pick(session_query(self, fault, "SHOW DATABASES", NULL), wanted, "schema", fault);
+            : pick(mariadb_query(maria, fault, "SHOW DATABASES", NULL), wanted, "schema", fault);
     *is_own = g_strcmp0(schema, own) == 0;
     return schema;
 }
 
-static Rows *query_names(Session *self, const char *schema, Fault **fault)
+static Rows *query_names(Mariadb *maria, const char *schema, Fault **fault)
 {
-    return session_query(self, fault,
+    return mariadb_query(maria, fault,
                          "SELECT TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = ?"
                          " AND TABLE_TYPE NOT IN ('SEQUENCE', 'TEMPORARY')"
                          " ORDER BY CAST(TABLE_NAME AS BINARY)",
@@ -69,20 +69,20 @@ static Rows *query_names(Session *self, const char *schema, Fault **fault)
 }
 
 /* Those that `wanted` could mean. Asked for names alone, the server opens no table. */
-static Rows *query_candidates(Session *self, const char *schema, const char *wanted, Fault **fault)
+static Rows *query_candidates(Mariadb *maria, const char *schema, const char *wanted, Fault **fault)
 {
     const char *ascii = g_str_is_ascii(wanted) ? wanted : "";
 
-    return session_query(self, fault,
+    return mariadb_query(maria, fault,
                          "SELECT TABLE_NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = ?"
                          " AND (? = '' OR LENGTH(TABLE_NAME) <> CHAR_LENGTH(TABLE_NAME)"
                          "  OR LOWER(TABLE_NAME) = LOWER(?)) ORDER BY CAST(TABLE_NAME AS BINARY)",
                          schema, ascii, ascii, NULL);
 }
 
-static Rows *query_table(Session *self, const char *schema, const char *name, Fault **fault)
+static Rows *query_table(Mariadb *maria, const char *schema, const char *name, Fault **fault)
 {
-    return session_query(self, fault,
+    return mariadb_query(maria, fault,
                          "SELECT TABLE_NAME, TABLE_TYPE, (SELECT TRANSACTIONS FROM"
                          " information_schema.ENGINES e WHERE e.ENGINE = t.ENGINE)"
                          " FROM information_schema.TABLES t" MARIADB_OF_TABLE,
@@ -105,29 +105,29 @@ static bool fail_missing(const char *name, Fault **fault)
                      excerpt(span_of(name)).text);
 }
 
-static bool find_table(Session *self, Table *table, const char *wanted, Fault **fault)
+static bool find_table(Mariadb *maria, Table *table, const char *wanted, Fault **fault)
 {
     g_autoptr(Rows) rows =
-        query_table(self, table->schema, could_be_a_name(wanted) ? wanted : "", fault);
+        query_table(maria, table->schema, could_be_a_name(wanted) ? wanted : "", fault);
 
     if (rows && (rows->len != 1 || !g_str_equal(row_at(rows, 0)[0], wanted))) {
-        Rows *candidates = query_candidates(self, table->schema, wanted, fault);
+        Rows *candidates = query_candidates(maria, table->schema, wanted, fault);
         g_autofree char *name = pick(candidates, wanted, "table", fault);
         g_ptr_array_unref(rows);
-        rows = name ? query_table(self, table->schema, name, fault) : NULL;
+        rows = name ? query_table(maria, table->schema, name, fault) : NULL;
     }
     if (!rows)
         return false;
     if (rows->len == 0)
         return fail_missing(wanted, fault);
     table->name = g_strdup(row_at(rows, 0)[0]);
-    table->sql_name = sql_qualified_name(self->base.dialect, NULL, table->schema, table->name);
+    table->sql_name = sql_qualified_name(maria->base.dialect, NULL, table->schema, table->name);
     return true;
 }
 
-static bool read_kind(Session *self, Table *table, Fault **fault)
+static bool read_kind(Mariadb *maria, Table *table, Fault **fault)
 {
-    g_autoptr(Rows) rows = query_table(self, table->schema, table->name, fault);
+    g_autoptr(Rows) rows = query_table(maria, table->schema, table->name, fault);
 
     if (!rows)
         return false;
@@ -139,13 +139,13 @@ static bool read_kind(Session *self, Table *table, Fault **fault)
     table->nontransactional = g_str_equal(row[2], "NO");
     /* A system-versioned table keeps every state of a row, as an audit trigger would. */
     table->has_triggers = !g_str_equal(row[1], "BASE TABLE");
-    return !table->is_view || mariadb_read_view_bases(self, table, fault);
+    return !table->is_view || mariadb_read_view_bases(maria, table, fault);
 }
 
-static bool read_columns(Session *self, Table *table, Fault **fault)
+static bool read_columns(Mariadb *maria, Table *table, Fault **fault)
 {
-    g_autoptr(Rows) rows = session_query(
-        self, fault,
+    g_autoptr(Rows) rows = mariadb_query(
+        maria, fault,
         "SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_MAXIMUM_LENGTH,"
         " CHARACTER_OCTET_LENGTH, COLLATION_NAME, IS_NULLABLE = 'NO',"
         " COLUMN_DEFAULT IS NOT NULL /*M! AND COLUMN_DEFAULT <> 'NULL' */,"
@@ -157,7 +157,7 @@ static bool read_columns(Session *self, Table *table, Fault **fault)
         GStrv row = row_at(rows, i);
         Column *column = table_add_column(table, row[0]);
 
-        mariadb_declared_type(self, &(DeclaredType){ row[1], row[2], row[3], row[4], row[5] },
+        mariadb_declared_type(maria, &(DeclaredType){ row[1], row[2], row[3], row[4], row[5] },
                               column);
         column->not_null = is_true(row[6]);
         column->identity = is_true(row[8]);
@@ -165,17 +165,17 @@ static bool read_columns(Session *self, Table *table, Fault **fault)
         /* A view does not show all that its table would fill in. */
         column->has_default = is_true(row[7]) || column->identity || table->is_view;
     }
-    /* Prepared statements must still be told apart by the types that they were made for. */
+    /* MariadbPrepared statements must still be told apart by the types that they were made for. */
     if (rows && table->native_flags & MARIADB_UNSTAMPED)
         table->stamp = rows_digest(rows);
     return rows;
 }
 
 /* MariaDB's JSON is text with a check. */
-static bool find_json_columns(Session *self, Table *table, Fault **fault)
+static bool find_json_columns(Mariadb *maria, Table *table, Fault **fault)
 {
     g_autoptr(GPtrArray) checks =
-        first_cells(session_query(self, fault,
+        first_cells(mariadb_query(maria, fault,
                                   "SELECT CHECK_CLAUSE FROM information_schema.CHECK_CONSTRAINTS"
                                   " WHERE CONSTRAINT_SCHEMA = ? AND TABLE_NAME = ?",
                                   table->schema, table->name, NULL));
@@ -185,7 +185,7 @@ static bool find_json_columns(Session *self, Table *table, Fault **fault)
         Column *column = &g_array_index(table->columns, Column, i);
 
         g_string_assign(check, "json_valid(");
-        sql_append_name(check, self->base.dialect, column->name);
+        sql_append_name(check, maria->base.dialect, column->name);
         g_string_append_c(check, ')');
         if (column->type.kind == TYPE_TEXT &&
             g_ptr_array_find_with_equal_func(checks, check->str, g_str_equal, NULL)) {
@@ -196,9 +196,9 @@ static bool find_json_columns(Session *self, Table *table, Fault **fault)
     return checks;
 }
 
-static bool read_keys(Session *self, Table *table, Fault **fault)
+static bool read_keys(Mariadb *maria, Table *table, Fault **fault)
 {
-    g_autoptr(Rows) rows = session_query(self, fault,
+    g_autoptr(Rows) rows = mariadb_query(maria, fault,
                                          "SELECT INDEX_NAME, COLUMN_NAME, SUB_PART FROM "
                                          "information_schema.STATISTICS" MARIADB_OF_TABLE
                                          " AND NON_UNIQUE = 0 ORDER BY INDEX_NAME, SEQ_IN_INDEX",
@@ -225,10 +225,10 @@ static bool read_keys(Session *self, Table *table, Fault **fault)
     return rows;
 }
 
-static bool read_parents(Session *self, Table *table, Fault **fault)
+static bool read_parents(Mariadb *maria, Table *table, Fault **fault)
 {
     g_autoptr(Rows) rows =
-        session_query(self, fault,
+        mariadb_query(maria, fault,
                       "SELECT REFERENCED_TABLE_SCHEMA, REFERENCED_TABLE_NAME FROM"
                       " information_schema.KEY_COLUMN_USAGE" MARIADB_OF_TABLE
                       " AND REFERENCED_TABLE_NAME IS NOT NULL",
@@ -248,10 +248,10 @@ static bool read_parents(Session *self, Table *table, Fault **fault)
     return rows;
 }
 
-static bool read_triggers(Session *self, Table *table, Fault **fault)
+static bool read_triggers(Mariadb *maria, Table *table, Fault **fault)
 {
     g_autoptr(Rows) rows =
-        session_query(self, fault, MARIADB_TRIGGERS, table->schema, table->name, NULL);
+        mariadb_query(maria, fault, MARIADB_TRIGGERS, table->schema, table->name, NULL);
 
     table->has_triggers |= rows && rows->len > 0;
     return rows;
@@ -273,9 +273,9 @@ static bool grants_triggers(const char *grant, const Table *table)
 }
 
 /* MySQL shows triggers only to those who may make them. */
-static bool suspect_hidden_triggers(Session *self, Table *table, Fault **fault)
+static bool suspect_hidden_triggers(Mariadb *maria, Table *table, Fault **fault)
 {
-    g_autoptr(Rows) grants = session_fetch(self, "SHOW GRANTS", fault);
+    g_autoptr(Rows) grants = mariadb_fetch(maria, "SHOW GRANTS", fault);
     bool would_see = false;
 
     for (guint i = 0; grants && i < grants->len && !would_see; i++)
@@ -284,29 +284,29 @@ static bool suspect_hidden_triggers(Session *self, Table *table, Fault **fault)
     return grants;
 }
 
-static bool read_definition(Session *self, Table *table, Fault **fault)
+static bool read_definition(Mariadb *maria, Table *table, Fault **fault)
 {
-    return read_kind(self, table, fault) && read_columns(self, table, fault) &&
-           (self->is_mariadb ? find_json_columns : suspect_hidden_triggers)(self, table, fault) &&
-           read_keys(self, table, fault) && read_parents(self, table, fault) &&
-           read_triggers(self, table, fault) && mariadb_read_children(self, table, fault);
+    return read_kind(maria, table, fault) && read_columns(maria, table, fault) &&
+           (maria->is_mariadb ? find_json_columns : suspect_hidden_triggers)(maria, table, fault) &&
+           read_keys(maria, table, fault) && read_parents(maria, table, fault) &&
+           read_triggers(maria, table, fault) && mariadb_read_children(maria, table, fault);
 }
 
 Table *mariadb_describe(Connection *connection, const TableName *name, Fault **fault)
 {
-    Session *self = (Session *)connection;
+    Mariadb *maria = (Mariadb *)connection;
     g_autoptr(Table) table = table_new();
 
     table_set_asked(table, name->schema ? name->schema : name->catalog, name->name);
-    table->schema = find_schema(self, name, &table->in_own_schema, fault);
-    if (!table->schema || !find_table(self, table, name->name, fault) ||
+    table->schema = find_schema(maria, name, &table->in_own_schema, fault);
+    if (!table->schema || !find_table(maria, table, name->name, fault) ||
         !mariadb_stamp(connection, table, &table->stamp, fault))
         return NULL;
     if (table->stamp == NO_STAMP)
         table->native_flags = MARIADB_UNSTAMPED;
 
     uint64_t stamp_after;
-    if (!read_definition(self, table, fault) ||
+    if (!read_definition(maria, table, fault) ||
         !mariadb_stamp(connection, table, &stamp_after, fault))
         return NULL;
     if (!(table->native_flags & MARIADB_UNSTAMPED))
@@ -316,9 +316,9 @@ Table *mariadb_describe(Connection *connection, const TableName *name, Fault **f
 
 GPtrArray *mariadb_list_tables(Connection *connection, const TableName *place, Fault **fault)
 {
-    Session *self = (Session *)connection;
+    Mariadb *maria = (Mariadb *)connection;
     bool is_own;
-    g_autofree char *schema = find_schema(self, place, &is_own, fault);
+    g_autofree char *schema = find_schema(maria, place, &is_own, fault);
 
-    return schema ? first_cells(query_names(self, schema, fault)) : NULL;
+    return schema ? first_cells(query_names(maria, schema, fault)) : NULL;
 }

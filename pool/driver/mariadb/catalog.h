@@ -1,18 +1,18 @@
 /* Tables as information_schema shows them. What MariaDB calls a database is a schema here. */
 #pragma once
 
-#include "pool/driver/mariadb/session.h"
+#include "pool/driver/mariadb/wire.h"
 
-/* Given both names as constants, MariaDB opens that one table rather than all. */
+/* GivenSettings both names as constants, MariaDB opens that one table rather than all. */
 #define MARIADB_OF_TABLE " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
 
 Table *mariadb_describe(Connection *connection, const TableName *name, Fault **fault);
 
 /* children.c. The first needs the table's columns and keys. */
-bool mariadb_read_children(Session *self, Table *table, Fault **fault);
+bool mariadb_read_children(Mariadb *maria, Table *table, Fault **fault);
 bool mariadb_check_references(Connection *connection, const Table *table, bool *unchanged,
                               Fault **fault);
 GPtrArray *mariadb_list_tables(Connection *connection, const TableName *place, Fault **fault);
 
 /* view.c. Sets `nontransactional` if any table that the account can see behind it is so. */
-bool mariadb_read_view_bases(Session *self, Table *view, Fault **fault);
+bool mariadb_read_view_bases(Mariadb *maria, Table *view, Fault **fault);

@@ -88,19 +88,19 @@ static bool is_client_error(unsigned int number)
            (number >= CER_MIN_ERROR && number <= CER_MAX_ERROR);
 }
 
-static bool is_read_only_server(const Session *self, unsigned int number, const char *message)
+static bool is_read_only_server(const Mariadb *maria, unsigned int number, const char *message)
 {
     if (number == ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION)
-        return !self->in_snapshot && !self->base.dirty;
+        return !maria->in_snapshot && !maria->base.dirty;
     return number == ER_OPTION_PREVENTS_STATEMENT && strstr(message, "read-only");
 }
 
-static ErrorClass classify(const Session *self, unsigned int number, const char *sqlstate,
+static ErrorClass classify(const Mariadb *maria, unsigned int number, const char *sqlstate,
                            const char *message)
 {
-    if (!self->logged_in && number == ER_BAD_DB_ERROR)
+    if (!maria->logged_in && number == ER_BAD_DB_ERROR)
         return (ErrorClass){ number, FAULT_UNKNOWN_DATABASE, true };
-    if (!self->logged_in || is_client_error(number) || is_read_only_server(self, number, message))
+    if (!maria->logged_in || is_client_error(number) || is_read_only_server(maria, number, message))
         return (ErrorClass){ number, FAULT_UNAVAILABLE, true };
     /* A parameter, which is "COERCIBLE", has a character that the column's set lacks. */
     if (number == ER_CANT_AGGREGATE_2COLLATIONS && strstr(message, "COERCIBLE"))
@@ -140,23 +140,23 @@ static char *column_in(const char *message)
     return NULL;
 }
 
-static bool fail(Session *self, unsigned int number, const char *sqlstate, const char *message,
+static bool fail(Mariadb *maria, unsigned int number, const char *sqlstate, const char *message,
                  Fault **fault)
 {
-    if (self->last_wait == WAIT_INTERRUPTED)
+    if (maria->last_wait == WAIT_INTERRUPTED)
         return fault_set(fault, FAULT_UNAVAILABLE, "the work was interrupted");
-    if (self->last_wait == WAIT_TIMED_OUT)
+    if (maria->last_wait == WAIT_TIMED_OUT)
         return fault_set(fault, FAULT_TIMEOUT, "the database did not answer in time");
-    if (self->last_wait == WAIT_REPLY_LOST)
+    if (maria->last_wait == WAIT_REPLY_LOST)
         return fault_set(fault, FAULT_TIMEOUT, "the database's reply was lost on the way");
 
-    ErrorClass class = classify(self, number, sqlstate, message);
+    ErrorClass class = classify(maria, number, sqlstate, message);
     Fault *made = fault_new(class.code, "%s", message);
 
     /* This refusal can come before the handshake, and then lacks its SQLSTATE. */
-    if (!self->logged_in && strstr(message, "Too many connections"))
+    if (!maria->logged_in && strstr(message, "Too many connections"))
         sqlstate = "08004";
-    self->base.broken |= class.breaks;
+    maria->base.broken |= class.breaks;
     g_strlcpy(made->sqlstate, sqlstate, sizeof made->sqlstate);
     made->duplicate_key =
         number == ER_DUP_ENTRY || number == ER_DUP_ENTRY_WITH_KEY_NAME || number == ER_DUP_KEY;
@@ -165,24 +165,24 @@ static bool fail(Session *self, unsigned int number, const char *sqlstate, const
     return fault_pass(fault, made);
 }
 
-bool session_fail(Session *self, Fault **fault)
+bool mariadb_fail(Mariadb *maria, Fault **fault)
 {
-    return fail(self, mysql_errno(self->mysql), mysql_sqlstate(self->mysql),
-                mysql_error(self->mysql), fault);
+    return fail(maria, mysql_errno(maria->mysql), mysql_sqlstate(maria->mysql),
+                mysql_error(maria->mysql), fault);
 }
 
-bool statement_fail(Session *self, MYSQL_STMT *statement, Fault **fault)
+bool mariadb_fail_statement(Mariadb *maria, MYSQL_STMT *statement, Fault **fault)
 {
     /* Where the line is lost, the statement may only know that it has been closed. */
-    if (is_client_error(mysql_stmt_errno(statement)) && mysql_errno(self->mysql))
-        return session_fail(self, fault);
-    return fail(self, mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement),
+    if (is_client_error(mysql_stmt_errno(statement)) && mysql_errno(maria->mysql))
+        return mariadb_fail(maria, fault);
+    return fail(maria, mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement),
                 mysql_stmt_error(statement), fault);
 }
 
-bool session_lost_answer(const Session *self)
+bool mariadb_reply_was_lost(const Mariadb *maria)
 {
-    unsigned int number = mysql_errno(self->mysql);
+    unsigned int number = mysql_errno(maria->mysql);
 
     /* A kill or a shutdown can overtake a commit that is already in the log. */
     return is_client_error(number) || number == ER_CONNECTION_KILLED ||
@@ -190,18 +190,19 @@ bool session_lost_answer(const Session *self)
            number == ER_STATEMENT_TIMEOUT || number == ER_ERROR_DURING_COMMIT;
 }
 
-size_t session_failed_row(Session *self, const Fault *fault)
+size_t mariadb_failed_row(Mariadb *maria, const Fault *fault)
 {
     static const char marker[] = " at row ";
     const char *named = g_strrstr(fault->message, marker);
 
     if (named)
         return g_ascii_strtoull(named + strlen(marker), NULL, 10);
-    if (!self->is_mariadb || mysql_get_server_version(self->mysql) < MARIADB_WITH_ROW_NUMBER ||
+    if (!maria->is_mariadb || mysql_get_server_version(maria->mysql) < MARIADB_WITH_ROW_NUMBER ||
         fault_blame(fault) != BLAME_DATA)
         return 0;
 
-    g_autoptr(Rows) rows = session_fetch(
-        self, "GET DIAGNOSTICS CONDITION 1 @penstock_row = ROW_NUMBER; SELECT @penstock_row", NULL);
+    g_autoptr(Rows) rows = mariadb_fetch(
+        maria, "GET DIAGNOSTICS CONDITION 1 @penstock_row = ROW_NUMBER; SELECT @penstock_row",
+        NULL);
     return rows && rows->len ? g_ascii_strtoull(((char **)rows->pdata[0])[0], NULL, 10) : 0;
 }

@@ -1,14 +1,14 @@
 /* The errors of the server and of libmariadb, as faults. */
 #pragma once
 
-#include "pool/driver/mariadb/session.h"
+#include "pool/driver/mariadb/wire.h"
 
 /* These report the last error, mark the session broken if it means that, and return false. */
-bool session_fail(Session *self, Fault **fault);
-bool statement_fail(Session *self, MYSQL_STMT *statement, Fault **fault);
+bool mariadb_fail(Mariadb *maria, Fault **fault);
+bool mariadb_fail_statement(Mariadb *maria, MYSQL_STMT *statement, Fault **fault);
 
 /* Whether the last error leaves it open if the command took effect. */
-bool session_lost_answer(const Session *self);
+bool mariadb_reply_was_lost(const Mariadb *maria);
 
 /* The row, from 1, at which the last statement failed with `fault`; 0 if the server cannot say. */
-size_t session_failed_row(Session *self, const Fault *fault);
+size_t mariadb_failed_row(Mariadb *maria, const Fault *fault);

@@ -37,7 +37,7 @@ enum {
 
 static void release_statement(void *prepared, void *owner G_GNUC_UNUSED)
 {
-    mysql_stmt_close(((Prepared *)prepared)->statement);
+    mysql_stmt_close(((MariadbPrepared *)prepared)->statement);
     g_free(prepared);
 }
 
@@ -53,60 +53,60 @@ static Url *url_copy(const Url *url)
     return copy;
 }
 
-static Session *session_new(const Url *url, const char *directory, gint64 deadline)
+static Mariadb *connection_new(const Url *url, const char *directory, gint64 deadline)
 {
-    Session *self = g_new0(Session, 1);
+    Mariadb *maria = g_new0(Mariadb, 1);
 
-    self->base.driver = url->driver;
-    self->base.deadline = deadline;
-    self->mysql = mysql_init(NULL);
-    self->url = url_copy(url);
-    self->directory = g_strdup(directory);
-    self->parameters = mariadb_parameters(self->url);
-    self->statements = statement_cache_new(PREPARED_STATEMENTS, release_statement, NULL);
-    self->held = g_string_new(NULL);
-    return self;
+    maria->base.driver = url->driver;
+    maria->base.deadline = deadline;
+    maria->mysql = mysql_init(NULL);
+    maria->url = url_copy(url);
+    maria->directory = g_strdup(directory);
+    maria->parameters = mariadb_settings(maria->url);
+    maria->statements = statement_cache_new(PREPARED_STATEMENTS, release_statement, NULL);
+    maria->held = g_string_new(NULL);
+    return maria;
 }
 
-static void session_free(Session *self)
+static void connection_free(Mariadb *maria)
 {
-    session_enter(self, NULL);
+    mariadb_enter(maria, NULL);
     /* Nothing that is left to say is worth a wait. */
-    self->base.broken = true;
-    mysql_close(self->mysql);
-    statement_cache_free(self->statements);
-    g_clear_pointer(&self->foreign_keys, g_ptr_array_unref);
-    g_free(self->foreign_keys_schema);
-    g_string_free(self->held, true);
-    url_free(self->url);
-    g_free(self->directory);
-    g_free(self->server);
-    g_free(self->start);
-    g_free(self->id);
-    g_free(self->scope);
-    g_free(self);
+    maria->base.broken = true;
+    mysql_close(maria->mysql);
+    statement_cache_free(maria->statements);
+    g_clear_pointer(&maria->foreign_keys, g_ptr_array_unref);
+    g_free(maria->foreign_keys_schema);
+    g_string_free(maria->held, true);
+    url_free(maria->url);
+    g_free(maria->directory);
+    g_free(maria->server);
+    g_free(maria->start);
+    g_free(maria->id);
+    g_free(maria->scope);
+    g_free(maria);
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Mariadb, connection_free)
 
 static bool uses_tcp(const Url *url)
 {
     return url->host ? url->host[0] != '/' : url->port != 0;
 }
 
-static void configure(Session *self)
+static void configure(Mariadb *maria)
 {
-    MYSQL *mysql = self->mysql;
-    bool tcp = uses_tcp(self->url);
+    MYSQL *mysql = maria->mysql;
+    bool tcp = uses_tcp(maria->url);
 
     mysql_optionsv(mysql, MYSQL_OPT_PROTOCOL,
                    &(unsigned int){ tcp ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET });
     mysql_optionsv(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4");
     /* Otherwise a server could answer a query by asking for any file of ours. */
     mysql_optionsv(mysql, MYSQL_OPT_LOCAL_INFILE, &(unsigned int){ 0 });
-    mysql_optionsv(mysql, MARIADB_OPT_IO_WAIT, session_wait);
+    mysql_optionsv(mysql, MARIADB_OPT_IO_WAIT, mariadb_wait);
     mysql_optionsv(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "penstock");
-    tls_configure(self, tcp);
+    mariadb_configure_tls(maria, tcp);
 }
 
 /* A host that vanishes is then noticed in about a minute, not in two hours. */
@@ -117,36 +117,36 @@ static void shorten_keepalive(int socket)
                sizeof(int));
 }
 
-static bool log_in(Session *self, Fault **fault)
+static bool log_in(Mariadb *maria, Fault **fault)
 {
-    const Url *url = self->url;
+    const Url *url = maria->url;
     bool tcp = uses_tcp(url);
     unsigned long abilities = 0;
 
-    configure(self);
-    session_enter(self, NULL);
+    configure(maria);
+    mariadb_enter(maria, NULL);
     /* With no password at all the library would take one from the environment. */
-    if (!mysql_real_connect(self->mysql, tcp ? url->host : NULL, url->user,
+    if (!mysql_real_connect(maria->mysql, tcp ? url->host : NULL, url->user,
                             url->password ? url->password : "", url->database, url->port,
                             tcp ? NULL : url->host, CLIENT_FOUND_ROWS | CLIENT_MULTI_STATEMENTS))
-        return session_fail(self, fault);
+        return mariadb_fail(maria, fault);
 
     /* Otherwise TLS would go on waiting by itself. */
-    g_unix_set_fd_nonblocking(mysql_get_socket(self->mysql), true, NULL);
+    g_unix_set_fd_nonblocking(mysql_get_socket(maria->mysql), true, NULL);
     if (tcp)
-        shorten_keepalive(mysql_get_socket(self->mysql));
-    mariadb_get_infov(self->mysql, MARIADB_CONNECTION_EXTENDED_SERVER_CAPABILITIES, &abilities);
-    self->binds_arrays = abilities & (MARIADB_CLIENT_STMT_BULK_OPERATIONS >> 32);
-    self->is_mariadb = mariadb_connection(self->mysql);
-    self->base.dialect = self->is_mariadb ? &mariadb_dialect : &mysql_dialect;
-    self->logged_in = true;
+        shorten_keepalive(mysql_get_socket(maria->mysql));
+    mariadb_get_infov(maria->mysql, MARIADB_CONNECTION_EXTENDED_SERVER_CAPABILITIES, &abilities);
+    maria->binds_arrays = abilities & (MARIADB_CLIENT_STMT_BULK_OPERATIONS >> 32);
+    maria->is_mariadb = mariadb_connection(maria->mysql);
+    maria->base.dialect = maria->is_mariadb ? &mariadb_dialect : &mysql_dialect;
+    maria->logged_in = true;
     return true;
 }
 
 /* Returns one row of facts. */
-static Rows *set_up(Session *self, Fault **fault)
+static Rows *set_up(Mariadb *maria, Fault **fault)
 {
-    g_autoptr(Rows) rows = session_fetch(self, SET_UP, fault);
+    g_autoptr(Rows) rows = mariadb_fetch(maria, SET_UP, fault);
 
     if (rows && (rows->len != 1 || !((char **)rows->pdata[0])[FACT_ID])) {
         fault_set(fault, FAULT_UNAVAILABLE, "the server did not tell its settings");
@@ -155,86 +155,87 @@ static Rows *set_up(Session *self, Fault **fault)
     return g_steal_pointer(&rows);
 }
 
-static Session *session_open(const Url *url, const char *directory, gint64 deadline, Fault **fault)
+static Mariadb *connect_to_server(const Url *url, const char *directory, gint64 deadline,
+                                  Fault **fault)
 {
-    g_autoptr(Session) self = session_new(url, directory, deadline);
-    g_autoptr(Rows) rows = log_in(self, fault) ? set_up(self, fault) : NULL;
+    g_autoptr(Mariadb) maria = connection_new(url, directory, deadline);
+    g_autoptr(Rows) rows = log_in(maria, fault) ? set_up(maria, fault) : NULL;
 
     if (!rows)
         return NULL;
     char **facts = rows->pdata[0];
-    self->max_packet = g_ascii_strtoull(facts[FACT_MAX_PACKET], NULL, 10);
-    self->server = g_strdup(facts[FACT_SERVER]);
-    self->scope = g_strdup(facts[FACT_SCOPE]);
-    self->start = g_strdup(facts[FACT_START]);
-    self->id = g_strdup(facts[FACT_ID]);
-    return g_steal_pointer(&self);
+    maria->max_packet = g_ascii_strtoull(facts[FACT_MAX_PACKET], NULL, 10);
+    maria->server = g_strdup(facts[FACT_SERVER]);
+    maria->scope = g_strdup(facts[FACT_SCOPE]);
+    maria->start = g_strdup(facts[FACT_START]);
+    maria->id = g_strdup(facts[FACT_ID]);
+    return g_steal_pointer(&maria);
 }
 
 Connection *mariadb_open(const Url *url, const Login *login, gint64 deadline, Fault **fault)
 {
-    return (Connection *)session_open(url, login->directory, deadline, fault);
+    return (Connection *)connect_to_server(url, login->directory, deadline, fault);
 }
 
-SessionState mariadb_inspect(Connection *observer, const Connection *subject)
+BackendState mariadb_inspect(Connection *observer, const Connection *subject)
 {
     /* A user always sees its own sessions. MariaDB and MySQL differ in the names of the states. */
     static const char sql[] =
         "SELECT id FROM information_schema.processlist WHERE command <> 'Sleep'"
         " AND COALESCE(state, '') NOT IN ('Reading from net', 'Writing to net',"
         "  'Receiving from client', 'Sending to client') AND id IN (?, ?)";
-    Session *self = (Session *)observer;
-    const Session *silent = (const Session *)subject;
+    Mariadb *maria = (Mariadb *)observer;
+    const Mariadb *silent = (const Mariadb *)subject;
 
-    if (!g_str_equal(self->server, silent->server))
-        return SESSION_UNKNOWN;
+    if (!g_str_equal(maria->server, silent->server))
+        return BACKEND_UNKNOWN;
 
-    g_autoptr(Rows) rows = session_query(self, NULL, sql, self->id, silent->id, NULL);
+    g_autoptr(Rows) rows = mariadb_query(maria, NULL, sql, maria->id, silent->id, NULL);
     /* A proxy that hides even the session that asks has numbers of its own. */
     if (!rows || rows->len == 0)
-        return SESSION_UNKNOWN;
-    return rows->len > 1 ? SESSION_WORKING : SESSION_IDLE;
+        return BACKEND_UNKNOWN;
+    return rows->len > 1 ? BACKEND_WORKING : BACKEND_IDLE;
 }
 
 /* The server notices a closed socket only when it next uses it, and keeps its locks till then. */
-static void kill_on_server(const Session *victim)
+static void kill_on_server(const Mariadb *victim)
 {
-    g_autoptr(Session) killer =
-        session_open(victim->url, victim->directory, g_get_monotonic_time() + KILL_TIMEOUT, NULL);
+    g_autoptr(Mariadb) killer = connect_to_server(victim->url, victim->directory,
+                                                  g_get_monotonic_time() + KILL_TIMEOUT, NULL);
 
     /* Behind a balancer, or after a restart, the same number is someone else's session. */
     if (killer && g_str_equal(killer->server, victim->server) &&
         g_str_equal(killer->start, victim->start)) {
-        session_hold(killer, "KILL %lu", mysql_thread_id(victim->mysql));
-        session_execute(killer, NULL, NULL);
+        mariadb_hold(killer, "KILL %lu", mysql_thread_id(victim->mysql));
+        mariadb_execute(killer, NULL, NULL);
     }
 }
 
 void mariadb_close(Connection *connection)
 {
-    Session *self = (Session *)connection;
+    Mariadb *maria = (Mariadb *)connection;
 
-    if (self->left_running)
-        kill_on_server(self);
-    session_free(self);
+    if (maria->left_running)
+        kill_on_server(maria);
+    connection_free(maria);
 }
 
 bool mariadb_reset(Connection *connection, Fault **fault)
 {
-    Session *self = (Session *)connection;
+    Mariadb *maria = (Mariadb *)connection;
 
-    if (!session_enter(self, fault))
+    if (!mariadb_enter(maria, fault))
         return false;
-    statement_cache_clear(self->statements);
-    g_string_truncate(self->held, 0);
-    self->timeouts_known = self->in_transaction = self->in_snapshot = false;
-    if (mysql_reset_connection(self->mysql) != 0)
-        return session_fail(self, fault);
+    statement_cache_clear(maria->statements);
+    g_string_truncate(maria->held, 0);
+    maria->timeouts_known = maria->in_transaction = maria->in_snapshot = false;
+    if (mysql_reset_connection(maria->mysql) != 0)
+        return mariadb_fail(maria, fault);
 
-    g_autoptr(Rows) rows = set_up(self, fault);
+    g_autoptr(Rows) rows = set_up(maria, fault);
     if (!rows)
         return false;
     char **facts = rows->pdata[0];
-    return g_str_equal(facts[FACT_SCOPE], self->scope) ||
+    return g_str_equal(facts[FACT_SCOPE], maria->scope) ||
            fault_set(fault, FAULT_UNAVAILABLE, "the session changed database or role");
 }

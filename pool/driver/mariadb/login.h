@@ -6,4 +6,4 @@
 Connection *mariadb_open(const Url *url, const Login *login, gint64 deadline, Fault **fault);
 void mariadb_close(Connection *connection);
 bool mariadb_reset(Connection *connection, Fault **fault);
-SessionState mariadb_inspect(Connection *observer, const Connection *subject);
+BackendState mariadb_inspect(Connection *observer, const Connection *subject);

@@ -1,195 +1,156 @@
 #include "pool/driver/mariadb/parameters.h"
 
-#include "src/core/option.h"
+#include <math.h>
 
-/* An option that is true, false, or not given. */
-typedef enum {
-    SWITCH_UNSET,
-    SWITCH_OFF,
-    SWITCH_ON,
-} Switch;
-
-typedef struct {
-    Parameters parameters;
-    int ssl_mode; /* 0 if not given, else 1 + TlsMode */
-    Switch use_ssl, require_ssl, verify_certificate, trust_certificate;
-} Given;
-
-#define FIELD(name) offsetof(Given, name)
-#define SWITCH(name) OPTION_CHOICE, FIELD(name), CHOICES("", "false", "true")
-
-static const Option options[] = {
-    { "socket", OPTION_TEXT, FIELD(parameters.socket) },
-    { "ssl_mode", OPTION_CHOICE, FIELD(ssl_mode),
-      CHOICES("", "disabled", "preferred", "required", "verify_ca", "verify_identity") },
-    { "ssl_ca", OPTION_TEXT, FIELD(parameters.tls_ca) },
-    { "ssl_cert", OPTION_TEXT, FIELD(parameters.tls_cert) },
-    { "ssl_key", OPTION_TEXT, FIELD(parameters.tls_key) },
-    { "ssl_crl", OPTION_TEXT, FIELD(parameters.tls_crl) },
-    { "useSSL", SWITCH(use_ssl) },
-    { "requireSSL", SWITCH(require_ssl) },
-    { "verifyServerCertificate", SWITCH(verify_certificate) },
-    { "trustServerCertificate", SWITCH(trust_certificate) },
-    { "zeroDateTimeBehavior", OPTION_CHOICE, FIELD(parameters.zero_dates),
-      CHOICES("exception", "convert_to_null", "round") },
-    { "tinyInt1isBit", OPTION_BOOLEAN, FIELD(parameters.tinyint1_is_boolean), "true" },
-    { NULL },
+enum {
+    /* A type, a null flag, and a length or a number. */
+    PARAMETER_OVERHEAD = 12
 };
 
-/* Other clients' spellings of the names and the choices above. */
-static const char *const synonyms[][2] = {
-    { "localSocket", "socket" },
-    { "unix_socket", "socket" },
-    { "sslMode", "ssl_mode" },
-    { "serverSslCert", "ssl_ca" },
-    { "disable", "disabled" },
-    { "trust", "required" },
-    { "verify-ca", "verify_ca" },
-    { "verify-full", "verify_identity" },
-    { "convertToNull", "convert_to_null" },
-};
+typedef union {
+    uint64_t integer; /* two's complement, if negative */
+    double real;
+} BoundNumber;
 
-/* These tune a JDBC driver, or ask for what every session has anyway. */
-static const char *const without_effect[] = {
-    "allowMultiQueries",
-    "allowPublicKeyRetrieval",
-    "autoReconnect",
-    "cachePrepStmts",
-    "characterEncoding",
-    "characterSetResults",
-    "charset",
-    "connectTimeout",
-    "defaultFetchSize",
-    "failOverReadOnly",
-    "maxReconnects",
-    "prepStmtCacheSize",
-    "prepStmtCacheSqlLimit",
-    "rewriteBatchedStatements",
-    "socketTimeout",
-    "tcpKeepAlive",
-    "useBulkStmts",
-    "useCompression",
-    "useCursorFetch",
-    "useJDBCCompliantTimezoneShift",
-    "useLegacyDatetimeCode",
-    "useLocalSessionState",
-    "useServerPrepStmts",
-    "useUnicode",
-    "yearIsDateType",
-};
-
-static const char *usual_spelling(const char *word)
+size_t mariadb_bound_size(const Statement *statement, const Cell *cells)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(synonyms); i++) {
-        if (g_ascii_strcasecmp(word, synonyms[i][0]) == 0)
-            return synonyms[i][1];
+    size_t size = 0;
+
+    for (guint i = 0; i < statement->parameter_count; i++) {
+        Cell cell = statement_cell(statement, cells, i);
+        size += PARAMETER_OVERHEAD + (cell.data ? cell.size : 0);
     }
-    return word;
+    return size;
 }
 
-static bool has_no_effect(const char *name)
+static enum enum_field_types wire_type(TypeKind kind)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(without_effect); i++) {
-        if (g_ascii_strcasecmp(name, without_effect[i]) == 0)
-            return true;
+    switch (kind) {
+    case TYPE_BOOLEAN:
+    case TYPE_INTEGER:
+        return MYSQL_TYPE_LONGLONG;
+    case TYPE_DECIMAL:
+        return MYSQL_TYPE_NEWDECIMAL;
+    case TYPE_FLOAT:
+        return MYSQL_TYPE_DOUBLE;
+    case TYPE_BINARY:
+        return MYSQL_TYPE_BLOB;
+    default:
+        return MYSQL_TYPE_STRING;
     }
-    return false;
 }
 
-static bool check_time_zone(const char *name, const char *zone, Fault **fault)
+/* False if it does not fit in 64 bits. */
+static bool parse_integer(Cell cell, BoundNumber *number)
 {
-    if (g_regex_match_simple("^((Etc/)?(UTC|GMT)|Z|\\+00:00)$", zone,
-                             G_REGEX_CASELESS | G_REGEX_RAW, 0))
-        return true;
-    fault_set(fault, FAULT_BAD_CONFIG, "the URL's %s can only be UTC", name);
-    return fault_hint(fault, "give the zone of DATETIME columns as the pool's database_time_zone");
-}
+    bool negative = cell.data[0] == '-';
+    uint64_t magnitude = 0;
 
-static bool refuse_name(const char *name, bool may_be_secret, Fault **fault)
-{
-    const char *nearest = option_suggest((const Option *const[]){ options, NULL }, name);
-
-    fault_set(fault, FAULT_BAD_CONFIG, "the URL has an unknown parameter %s",
-              may_be_secret ? "(not shown: it may be part of the password)"
-                            : excerpt(span_of(name)).text);
-    if (nearest)
-        return fault_hint(fault, "did you mean %s?", nearest);
-    return fault_hint(fault, "remove it; session variables belong in the pool's init_sql");
-}
-
-static bool take(Given *given, const char *name, const char *value, bool may_be_secret,
-                 Fault **fault)
-{
-    const Option *option = option_find(options, usual_spelling(name));
-
-    if (has_no_effect(name))
-        return true;
-    if (!g_ascii_strcasecmp(name, "serverTimezone") ||
-        !g_ascii_strcasecmp(name, "connectionTimeZone"))
-        return check_time_zone(name, value, fault);
-    if (!option)
-        return refuse_name(name, may_be_secret, fault);
-    if (option_set(option, given, option->choices ? usual_spelling(value) : value, fault))
-        return true;
-    if (fault)
-        (*fault)->code = FAULT_BAD_CONFIG;
-    return fault_prefix(fault, "in the URL, ");
-}
-
-static TlsMode choose_tls_mode(const Given *given)
-{
-    if (given->ssl_mode)
-        return given->ssl_mode - 1;
-    if (given->use_ssl == SWITCH_OFF && given->require_ssl != SWITCH_ON)
-        return TLS_DISABLED;
-    if (given->trust_certificate == SWITCH_OFF)
-        return TLS_VERIFY_IDENTITY;
-    if (given->verify_certificate == SWITCH_ON || given->parameters.tls_ca)
-        return TLS_VERIFY_CA;
-    bool asked = given->use_ssl == SWITCH_ON || given->require_ssl == SWITCH_ON ||
-                 given->parameters.tls_cert;
-    return asked ? TLS_REQUIRED : TLS_PREFERRED;
-}
-
-static bool read_parameters(const Url *url, Given *given, bool may_be_secret, Fault **fault)
-{
-    GHashTableIter each;
-    void *name, *value;
-
-    options_init(options, given);
-    g_hash_table_iter_init(&each, url->parameters);
-    while (g_hash_table_iter_next(&each, &name, &value)) {
-        if (!take(given, name, value, may_be_secret, fault))
+    for (uint32_t i = negative; i < cell.size; i++) {
+        if (__builtin_mul_overflow(magnitude, 10, &magnitude) ||
+            __builtin_add_overflow(magnitude, cell.data[i] - '0', &magnitude))
             return false;
     }
-    given->parameters.tls = choose_tls_mode(given);
-    return true;
+    number->integer = negative ? -magnitude : magnitude;
+    return !negative || magnitude <= (uint64_t)INT64_MAX + 1;
 }
 
-bool mariadb_parse_url(Url *url, const char *after_scheme, Fault **fault)
+static bool parse_real(Cell cell, const Column *column, BoundNumber *number, Arena *arena)
 {
-    Given given = { 0 };
+    number->real = g_ascii_strtod(arena_copy(arena, cell_span(cell)).data, NULL);
+    /* The server widens what a FLOAT column holds before it compares. */
+    if (column && column->type.native == MYSQL_TYPE_FLOAT)
+        number->real = (float)number->real;
+    return isfinite(number->real);
+}
 
-    if (!url_parse_network(url, after_scheme, fault) ||
-        !read_parameters(url, &given, strcasestr(after_scheme, "password="), fault))
-        return false;
-    if (url->host && url->host[0] != '/' && strchr(url->host, ',')) {
-        fault_set(fault, FAULT_BAD_CONFIG, "the URL names several hosts");
-        return fault_hint(fault, "name one, or a proxy in front of them");
+static MYSQL_BIND bind_cell(Cell cell, const Column *column, Arena *arena)
+{
+    if (!cell.data)
+        return (MYSQL_BIND){ .buffer_type = MYSQL_TYPE_NULL };
+
+    MYSQL_BIND bind = { .buffer_type = wire_type(cell.kind),
+                        .buffer = (void *)cell.data,
+                        .buffer_length = cell.size };
+    BoundNumber *number = arena_alloc(arena, sizeof *number);
+
+    /* What has no binary form goes as text, for the server to take or refuse. */
+    if (bind.buffer_type == MYSQL_TYPE_LONGLONG) {
+        if (parse_integer(cell, number)) {
+            bind.buffer = number;
+            bind.is_unsigned = cell.data[0] != '-' && number->integer > INT64_MAX;
+        } else {
+            bind.buffer_type = MYSQL_TYPE_NEWDECIMAL;
+        }
+    } else if (bind.buffer_type == MYSQL_TYPE_DOUBLE) {
+        if (parse_real(cell, column, number, arena))
+            bind.buffer = number;
+        else
+            bind.buffer_type = MYSQL_TYPE_STRING;
+    } else if (cell.kind == TYPE_DECIMAL && !g_ascii_isdigit(cell.data[cell.size - 1])) {
+        bind.buffer_type = MYSQL_TYPE_STRING;
     }
-    if (!given.parameters.socket)
-        return true;
-    if (!g_path_is_absolute(given.parameters.socket))
-        return fault_set(fault, FAULT_BAD_CONFIG, "the URL's socket must be an absolute path");
-    g_free(url->host);
-    url->host = g_strdup(given.parameters.socket);
-    return true;
+    return bind;
 }
 
-Parameters mariadb_parameters(const Url *url)
+static void attach(MYSQL_STMT *prepared, MYSQL_BIND *binds, unsigned int array_size)
 {
-    Given given = { 0 };
+    mysql_stmt_attr_set(prepared, STMT_ATTR_ARRAY_SIZE, &array_size);
+    if (mysql_stmt_param_count(prepared) > 0)
+        mysql_stmt_bind_param(prepared, binds);
+}
 
-    read_parameters(url, &given, false, NULL);
-    return given.parameters;
+void mariadb_bind_rows(MYSQL_STMT *prepared, const Statement *shape, const Cell *const *rows,
+                       size_t count, Arena *arena)
+{
+    MYSQL_BIND *binds = arena_alloc(arena, count * shape->parameter_count * sizeof *binds);
+    MYSQL_BIND *next = binds;
+
+    for (size_t row = 0; row < count; row++) {
+        for (guint i = 0; i < shape->parameter_count; i++)
+            *next++ = bind_cell(statement_cell(shape, rows[row], i),
+                                shape->columns ? shape->columns[i] : NULL, arena);
+    }
+    attach(prepared, binds, 0);
+}
+
+static MYSQL_BIND bind_column(const Statement *statement, guint parameter, const Cell *const *rows,
+                              size_t count, Arena *arena)
+{
+    const Column *column = statement->columns[parameter];
+    enum enum_field_types type = wire_type(column->type.kind);
+    bool is_number = type == MYSQL_TYPE_LONGLONG || type == MYSQL_TYPE_DOUBLE;
+    BoundNumber *numbers = is_number ? arena_alloc(arena, count * sizeof *numbers) : NULL;
+    const char **texts = is_number ? NULL : arena_alloc(arena, count * sizeof *texts);
+    unsigned long *sizes = is_number ? NULL : arena_alloc(arena, count * sizeof *sizes);
+    char *indicators = arena_alloc(arena, count);
+
+    for (size_t row = 0; row < count; row++) {
+        Cell cell = statement_cell(statement, rows[row], parameter);
+
+        indicators[row] = cell.data ? STMT_INDICATOR_NONE : STMT_INDICATOR_NULL;
+        if (!is_number) {
+            texts[row] = cell.data;
+            sizes[row] = cell.data ? cell.size : 0;
+        } else if (cell.data && type == MYSQL_TYPE_LONGLONG) {
+            parse_integer(cell, &numbers[row]);
+        } else if (cell.data) {
+            parse_real(cell, column, &numbers[row], arena);
+        }
+    }
+    return (MYSQL_BIND){ .buffer_type = type,
+                         .buffer = is_number ? (void *)numbers : (void *)texts,
+                         .length = sizes,
+                         .u.indicator = indicators,
+                         .is_unsigned = column->type.max > INT64_MAX };
+}
+
+void mariadb_bind_array(MYSQL_STMT *prepared, const Statement *statement, const Cell *const *rows,
+                        size_t count, Arena *arena)
+{
+    MYSQL_BIND *binds = arena_alloc(arena, statement->parameter_count * sizeof *binds);
+
+    for (guint i = 0; i < statement->parameter_count; i++)
+        binds[i] = bind_column(statement, i, rows, count, arena);
+    attach(prepared, binds, count);
 }

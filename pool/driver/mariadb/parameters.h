@@ -1,35 +1,25 @@
-/* The parameters of a MariaDB or MySQL URL, under the names that either's own clients know. */
+/*
+ * Cells as the parameters of a prepared statement. Each goes as its own kind: compared with a
+ * number, a text column would be read as a number, and a long number compared with text as a
+ * double.
+ */
 #pragma once
 
-#include "pool/driver/url.h"
+#include <mysql.h>
 
-typedef enum {
-    TLS_DISABLED,
-    TLS_PREFERRED,
-    TLS_REQUIRED,
-    TLS_VERIFY_CA,
-    TLS_VERIFY_IDENTITY,
-} TlsMode;
+#include "pool/driver/change.h"
+#include "src/core/arena.h"
 
-typedef enum {
-    ZERO_DATE_FAIL,
-    ZERO_DATE_NULL,
-    ZERO_DATE_ROUND,
-} ZeroDates;
+/* An upper bound on what the cells add to a packet. */
+size_t mariadb_bound_size(const Statement *statement, const Cell *cells);
 
-/* The strings belong to the URL. */
-typedef struct {
-    const char *socket;
-    TlsMode tls;
-    const char *tls_ca;
-    const char *tls_cert;
-    const char *tls_key;
-    const char *tls_crl;
-    ZeroDates zero_dates;
-    bool tinyint1_is_boolean;
-} Parameters;
+/*
+ * Binds each of the rows to its own run of parameters, in a statement that repeats those of `shape`
+ * once per row. The cells and the arena must last until the statement has been sent.
+ */
+void mariadb_bind_rows(MYSQL_STMT *prepared, const Statement *shape, const Cell *const *rows,
+                       size_t count, Arena *arena);
 
-bool mariadb_parse_url(Url *url, const char *after_scheme, Fault **fault);
-
-/* Of a URL that mariadb_parse_url has accepted. */
-Parameters mariadb_parameters(const Url *url);
+/* Likewise, but MariaDB runs the one statement for each row. Its columns must be known. */
+void mariadb_bind_array(MYSQL_STMT *prepared, const Statement *statement, const Cell *const *rows,
+                        size_t count, Arena *arena);

@@ -4,23 +4,23 @@
  */
 #include "pool/driver/mariadb/stamp.h"
 
-static void append_stamp_queries(GString *sql, const Session *self, const Table *table)
+static void append_stamp_queries(GString *sql, const Mariadb *maria, const Table *table)
 {
     g_string_append_printf(sql, "SHOW CREATE TABLE %s;", table->sql_name);
-    session_append_query(sql, MARIADB_TRIGGERS, table->schema, table->name, NULL);
+    mariadb_append_query(sql, MARIADB_TRIGGERS, table->schema, table->name, NULL);
 
     /* MySQL shows triggers only to those who may make them. */
-    if (!self->is_mariadb)
+    if (!maria->is_mariadb)
         g_string_append(sql, ";SHOW GRANTS");
 
     /* A name in another case holds until something has exactly that name. */
     if (!g_str_equal(table->asked_name, table->name))
-        session_append_query(sql,
+        mariadb_append_query(sql,
                              ";SELECT TABLE_NAME FROM information_schema.TABLES"
                              " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?",
                              table->schema, table->asked_name, NULL);
     if (*table->asked_schema && !g_str_equal(table->asked_schema, table->schema))
-        session_append_query(
+        mariadb_append_query(
             sql, ";SELECT SCHEMA_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = ?",
             table->asked_schema, NULL);
 }
@@ -53,7 +53,7 @@ static uint64_t stamp_of(Rows *rows)
 
 bool mariadb_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault)
 {
-    Session *self = (Session *)connection;
+    Mariadb *maria = (Mariadb *)connection;
 
     *stamp = NO_STAMP;
     if (table->native_flags & MARIADB_UNSTAMPED)
@@ -61,8 +61,8 @@ bool mariadb_stamp(Connection *connection, const Table *table, uint64_t *stamp, 
 
     g_autoptr(GString) sql = g_string_new(NULL);
     g_autoptr(Fault) refusal = NULL;
-    append_stamp_queries(sql, self, table);
-    g_autoptr(Rows) rows = session_fetch(self, sql->str, &refusal);
+    append_stamp_queries(sql, maria, table);
+    g_autoptr(Rows) rows = mariadb_fetch(maria, sql->str, &refusal);
     if (rows)
         *stamp = stamp_of(rows);
     /* It is gone, or the account may not see how it is defined. */
@@ -99,16 +99,16 @@ static GString *lock_by_insert(const Dialect *dialect, const Table *table)
 }
 
 /* Takes `lock`. */
-static bool stamp_under(Session *self, GString *lock, const Table *table, uint64_t *stamp,
+static bool stamp_under(Mariadb *maria, GString *lock, const Table *table, uint64_t *stamp,
                         Fault **fault)
 {
     g_autoptr(GString) sql = lock;
 
     if (!(table->native_flags & MARIADB_UNSTAMPED))
-        append_stamp_queries(g_string_append_c(sql, ';'), self, table);
-    g_autoptr(Rows) rows = session_fetch(self, sql->str, fault);
+        append_stamp_queries(g_string_append_c(sql, ';'), maria, table);
+    g_autoptr(Rows) rows = mariadb_fetch(maria, sql->str, fault);
     if (!rows) {
-        session_ask_status(self);
+        mariadb_ask_status(maria);
         return false;
     }
     *stamp = stamp_of(rows);
@@ -118,12 +118,12 @@ static bool stamp_under(Session *self, GString *lock, const Table *table, uint64
 bool mariadb_lock_and_stamp(Connection *connection, const Table *table, uint64_t *stamp,
                             Fault **fault)
 {
-    Session *self = (Session *)connection;
+    Mariadb *maria = (Mariadb *)connection;
     g_autoptr(Fault) refusal = NULL;
 
-    if (stamp_under(self, lock_by_select(table), table, stamp, &refusal))
+    if (stamp_under(maria, lock_by_select(table), table, stamp, &refusal))
         return true;
     if (refusal->code != FAULT_SQL_ERROR)
         return fault_pass(fault, g_steal_pointer(&refusal));
-    return stamp_under(self, lock_by_insert(connection->dialect, table), table, stamp, fault);
+    return stamp_under(maria, lock_by_insert(connection->dialect, table), table, stamp, fault);
 }

@@ -1,19 +1,19 @@
 #include "pool/driver/mariadb/types.h"
 
 #include "pool/driver/advisory_lock.h"
-#include "pool/driver/mysql_keys.h"
+#include "pool/driver/dialect_mysql.h"
 #include "pool/driver/table_facts.h"
 
 enum {
     BINARY_CHARSET = 63,
-    MOST_DIGITS = 65,
-    MOST_DECIMALS = 30,
-    MOST_SECOND_DECIMALS = 6,
+    MAX_DIGITS = 65,
+    MAX_DECIMALS = 30,
+    MAX_SECOND_DECIMALS = 6,
     /* Three of these fit in an index entry, which has 3,072 bytes. */
     KEY_LENGTH = 255,
-    LONGEST_KEY = 768,
+    MAX_KEY_LENGTH = 768,
     /* All of a row's VARCHARs share 65,535 bytes. */
-    LONGEST_VARCHAR = 255,
+    MAX_VARCHAR = 255,
 };
 
 typedef struct {
@@ -21,10 +21,10 @@ typedef struct {
     enum enum_field_types field;
     TypeKind kind;
     int bits; /* of an integer, or of a float's significand */
-} Known;
+} MariadbType;
 
 /* Integers come in order of size. A result's column has the first type with its code. */
-static const Known known[] = {
+static const MariadbType known[] = {
     { "tinyint", MYSQL_TYPE_TINY, TYPE_INTEGER, 8 },
     { "smallint", MYSQL_TYPE_SHORT, TYPE_INTEGER, 16 },
     { "mediumint", MYSQL_TYPE_INT24, TYPE_INTEGER, 24 },
@@ -68,7 +68,7 @@ static void set_range(Type *type, int bits, bool is_unsigned)
 }
 
 /* `size` and `decimals` are the numbers in parentheses; -1 where there is none. */
-static Type type_of(const Session *self, const Known *base, int size, int decimals,
+static Type type_of(const Mariadb *maria, const MariadbType *base, int size, int decimals,
                     bool is_unsigned)
 {
     Type type = { .kind = base->kind, .native = base->field };
@@ -81,7 +81,7 @@ static Type type_of(const Session *self, const Known *base, int size, int decima
         bool is_bit = base->field == MYSQL_TYPE_BIT;
         set_range(&type, is_bit ? size : base->bits, is_bit || is_unsigned);
         type.subkind = is_bit ? SUBKIND_BITS : SUBKIND_NONE;
-        if (size == 1 && (is_bit || (base->bits == 8 && self->parameters.tinyint1_is_boolean)))
+        if (size == 1 && (is_bit || (base->bits == 8 && maria->parameters.tinyint1_is_boolean)))
             type.kind = TYPE_BOOLEAN;
     } else if (base->kind == TYPE_FLOAT && decimals < 0) {
         type.precision = base->bits;
@@ -94,7 +94,7 @@ static Type type_of(const Session *self, const Known *base, int size, int decima
         type.exact_digits = base->bits == 24 ? FLT_DIG : base->bits == 53 ? DBL_DIG : 0;
         type.is_unsigned = is_unsigned;
     } else if (base->kind >= TYPE_TIME && base->kind <= TYPE_INSTANT) {
-        type.scale = CLAMP(size, 0, MOST_SECOND_DECIMALS);
+        type.scale = CLAMP(size, 0, MAX_SECOND_DECIMALS);
     }
     return type;
 }
@@ -159,7 +159,7 @@ static Type unlisted_type(const DeclaredType *declared)
     return (Type){ .kind = is_binary ? TYPE_BINARY : TYPE_OTHER };
 }
 
-void mariadb_declared_type(const Session *self, const DeclaredType *declared, Column *column)
+void mariadb_declared_type(const Mariadb *maria, const DeclaredType *declared, Column *column)
 {
     const char *open = strchr(declared->column_type, '(');
     const char *comma = open ? strchr(open, ',') : NULL;
@@ -167,7 +167,7 @@ void mariadb_declared_type(const Session *self, const DeclaredType *declared, Co
 
     for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
         if (g_str_equal(known[i].name, declared->data_type))
-            type = type_of(self, &known[i], open ? (int)strtol(open + 1, NULL, 10) : -1,
+            type = type_of(maria, &known[i], open ? (int)strtol(open + 1, NULL, 10) : -1,
                            comma ? (int)strtol(comma + 1, NULL, 10) : -1,
                            strstr(declared->column_type, " unsigned"));
     }
@@ -199,9 +199,9 @@ static bool field_has(const MYSQL_FIELD *field, enum mariadb_field_attr_t attrib
     return span_equal((Span){ found.str, found.length }, span_of(value));
 }
 
-Type mariadb_field_type(const Session *self, const MYSQL_FIELD *field)
+Type mariadb_field_type(const Mariadb *maria, const MYSQL_FIELD *field)
 {
-    const Known *base = known;
+    const MariadbType *base = known;
 
     while (base < known + G_N_ELEMENTS(known) && base->field != field->type)
         base++;
@@ -215,7 +215,7 @@ Type mariadb_field_type(const Session *self, const MYSQL_FIELD *field)
     int size = base->kind == TYPE_INTEGER   ? (int)field->length
                : base->kind == TYPE_DECIMAL ? (int)field->length - (decimals > 0) - !is_unsigned
                                             : decimals;
-    Type type = type_of(self, base, size, base->kind == TYPE_DECIMAL ? decimals : -1, is_unsigned);
+    Type type = type_of(maria, base, size, base->kind == TYPE_DECIMAL ? decimals : -1, is_unsigned);
 
     if (field_has(field, MARIADB_FIELD_ATTR_FORMAT_NAME, "json"))
         type.kind = TYPE_JSON;
@@ -230,7 +230,7 @@ static void append_integer(GString *sql, const Type *type)
 {
     bool is_unsigned = type->min >= 0 && type->max > 0;
 
-    for (const Known *base = known; base->bits; base++) {
+    for (const MariadbType *base = known; base->bits; base++) {
         for (int unsigned_too = 0; unsigned_too <= is_unsigned; unsigned_too++) {
             Type range;
             set_range(&range, base->bits, unsigned_too);
@@ -245,17 +245,17 @@ static void append_integer(GString *sql, const Type *type)
 
 static bool append_decimal(GString *sql, const Type *type)
 {
-    int scale = type->precision ? MAX(type->scale, 0) : MOST_DECIMALS;
-    int digits = type->precision ? MAX(type->precision - type->scale, 0) + scale : MOST_DIGITS;
+    int scale = type->precision ? MAX(type->scale, 0) : MAX_DECIMALS;
+    int digits = type->precision ? MAX(type->precision - type->scale, 0) + scale : MAX_DIGITS;
 
     g_string_append_printf(sql, "decimal(%d,%d)", digits, scale);
-    return digits <= MOST_DIGITS && scale <= MOST_DECIMALS;
+    return digits <= MAX_DIGITS && scale <= MAX_DECIMALS;
 }
 
 static void append_string(GString *sql, int64_t length, bool in_key, const char *sized,
                           const char *unlimited)
 {
-    if (length > 0 && length <= (in_key ? LONGEST_KEY : LONGEST_VARCHAR))
+    if (length > 0 && length <= (in_key ? MAX_KEY_LENGTH : MAX_VARCHAR))
         g_string_append_printf(sql, "%s(%d)", sized, (int)length);
     else if (in_key)
         g_string_append_printf(sql, "%s(%d)", sized, KEY_LENGTH);
@@ -299,7 +299,7 @@ static bool append_type(G_GNUC_UNUSED const Dialect *dialect, GString *sql, cons
     .null_safe_equals = "<=>", .default_row = "() VALUES ()", .last_identity = "LAST_INSERT_ID()", \
     .has_savepoints = true, .has_transactions = true, .ddl_commits = true,                         \
     .has_storage_engines = true, .advisory_lock = MYSQL_ADVISORY_LOCK,                             \
-    .advisory_unlock = MYSQL_ADVISORY_UNLOCK, .respell_key = mysql_respell_key,                    \
+    .advisory_unlock = MYSQL_ADVISORY_UNLOCK, .normalize_key = mysql_normalize_key,                \
     .append_type = append_type
 
 /* The collations tell apart keys that differ only in case, accents or trailing spaces. */

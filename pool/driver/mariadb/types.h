@@ -1,7 +1,7 @@
 /* The types of MariaDB and MySQL: as the catalog and results report them, and in CREATE TABLE. */
 #pragma once
 
-#include "pool/driver/mariadb/session.h"
+#include "pool/driver/mariadb/wire.h"
 
 extern const Dialect mariadb_dialect, mysql_dialect;
 
@@ -15,7 +15,7 @@ typedef struct {
 } DeclaredType;
 
 /* Sets the column's type and equality. */
-void mariadb_declared_type(const Session *self, const DeclaredType *declared, Column *column);
+void mariadb_declared_type(const Mariadb *maria, const DeclaredType *declared, Column *column);
 
 /* The type of a result's column, to be freed with type_clear. */
-Type mariadb_field_type(const Session *self, const MYSQL_FIELD *field);
+Type mariadb_field_type(const Mariadb *maria, const MYSQL_FIELD *field);

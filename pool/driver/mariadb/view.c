@@ -3,7 +3,7 @@
 
 /* Renaming can leave views defined in a circle. */
 enum {
-    MOST_BASES = 64
+    MAX_BASES = 64
 };
 
 /* The server rewrites a definition so that each table is spelt this way. */
@@ -31,7 +31,7 @@ static void add_bases(GPtrArray *names, const char *definition)
     }
 }
 
-bool mariadb_read_view_bases(Session *self, Table *view, Fault **fault)
+bool mariadb_read_view_bases(Mariadb *maria, Table *view, Fault **fault)
 {
     static const char sql[] =
         "SELECT 'view', VIEW_DEFINITION FROM information_schema.VIEWS" MARIADB_OF_TABLE ";"
@@ -41,10 +41,10 @@ bool mariadb_read_view_bases(Session *self, Table *view, Fault **fault)
 
     g_ptr_array_add(names, g_strdup(view->schema));
     g_ptr_array_add(names, g_strdup(view->name));
-    for (guint next = 0; next < MIN(names->len, 2 * MOST_BASES); next += 2) {
+    for (guint next = 0; next < MIN(names->len, 2 * MAX_BASES); next += 2) {
         const char *schema = names->pdata[next];
         const char *name = names->pdata[next + 1];
-        g_autoptr(Rows) rows = session_query(self, fault, sql, schema, name, schema, name, NULL);
+        g_autoptr(Rows) rows = mariadb_query(maria, fault, sql, schema, name, schema, name, NULL);
 
         if (!rows)
             return false;

@@ -7,7 +7,7 @@
 /* Room for a name or a message in either form, which always ends in zeros. */
 typedef struct {
     SQLWCHAR units[2048];
-} Buffer;
+} TextBuffer;
 
 enum {
     BUFFER_LENGTH = 2000 /* in bytes or in units, whichever a call counts */
@@ -33,7 +33,7 @@ static void *encode(bool wide, const char *text)
     return g_utf8_to_utf16(valid, -1, NULL, NULL, NULL);
 }
 
-static char *decode(bool wide, const Buffer *buffer)
+static char *decode(bool wide, const TextBuffer *buffer)
 {
     char *text = wide ? g_utf16_to_utf8(buffer->units, -1, &(glong){ 0 }, NULL, NULL)
                       : g_utf8_make_valid((const char *)buffer->units, -1);
@@ -66,7 +66,7 @@ SQLRETURN api_execute_direct(bool wide, SQLHSTMT statement, const char *sql)
 #define NAME(text) text, (text) ? SQL_NTS : 0
 #define NO_NAME NULL, 0
 
-SQLRETURN api_list(bool wide, SQLHSTMT statement, Listing listing, const char *catalog,
+SQLRETURN api_list(bool wide, SQLHSTMT statement, CatalogFunction listing, const char *catalog,
                    const char *schema, const char *table)
 {
     g_autofree void *c = encode(wide, catalog);
@@ -94,7 +94,7 @@ SQLRETURN api_list(bool wide, SQLHSTMT statement, Listing listing, const char *c
 
 char *api_info(bool wide, SQLHDBC connection, SQLUSMALLINT item)
 {
-    Buffer buffer = { 0 };
+    TextBuffer buffer = { 0 };
 
     CALL(wide, SQLGetInfo, connection, item, buffer.units, BUFFER_LENGTH, &(SQLSMALLINT){ 0 });
     return decode(wide, &buffer);
@@ -102,7 +102,7 @@ char *api_info(bool wide, SQLHDBC connection, SQLUSMALLINT item)
 
 char *api_column_name(bool wide, SQLHSTMT statement, SQLUSMALLINT number, SQLSMALLINT *type)
 {
-    Buffer buffer = { 0 };
+    TextBuffer buffer = { 0 };
 
     CALL(wide, SQLDescribeCol, statement, number, (void *)buffer.units, BUFFER_LENGTH,
          &(SQLSMALLINT){ 0 }, type, &(SQLULEN){ 0 }, &(SQLSMALLINT){ 0 }, &(SQLSMALLINT){ 0 });
@@ -111,7 +111,7 @@ char *api_column_name(bool wide, SQLHSTMT statement, SQLUSMALLINT number, SQLSMA
 
 char *api_column_type_name(bool wide, SQLHSTMT statement, SQLUSMALLINT number)
 {
-    Buffer buffer = { 0 };
+    TextBuffer buffer = { 0 };
 
     CALL(wide, SQLColAttribute, statement, number, SQL_DESC_TYPE_NAME, buffer.units, BUFFER_LENGTH,
          &(SQLSMALLINT){ 0 }, NULL);
@@ -121,7 +121,7 @@ char *api_column_type_name(bool wide, SQLHSTMT statement, SQLUSMALLINT number)
 bool api_diagnostic(bool wide, SQLSMALLINT type, SQLHANDLE handle, SQLSMALLINT number,
                     Diagnostic *diagnostic)
 {
-    Buffer state = { 0 }, message = { 0 };
+    TextBuffer state = { 0 }, message = { 0 };
 
     *diagnostic = (Diagnostic){ 0 };
     if (!SQL_SUCCEEDED(CALL(wide, SQLGetDiagRec, type, handle, number, (void *)state.units,

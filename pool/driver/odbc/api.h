@@ -23,7 +23,7 @@ typedef enum {
     LIST_UNIQUE_INDEXES,
     LIST_PARENTS,
     LIST_TYPES,
-} Listing;
+} CatalogFunction;
 
 /* ODBC passes integers where it declares pointers. */
 static inline SQLPOINTER api_integer(SQLULEN value)
@@ -36,7 +36,7 @@ char *api_from_utf16(const void *text, size_t bytes, size_t *size);
 SQLRETURN api_connect(bool wide, SQLHDBC connection, const char *attributes);
 SQLRETURN api_prepare(bool wide, SQLHSTMT statement, const char *sql);
 SQLRETURN api_execute_direct(bool wide, SQLHSTMT statement, const char *sql);
-SQLRETURN api_list(bool wide, SQLHSTMT statement, Listing listing, const char *catalog,
+SQLRETURN api_list(bool wide, SQLHSTMT statement, CatalogFunction listing, const char *catalog,
                    const char *schema, const char *table);
 
 /* Each gives "" for what the driver does not know. */

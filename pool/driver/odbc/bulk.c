@@ -3,7 +3,7 @@
 #include "pool/driver/odbc/odbc.h"
 
 enum {
-    LARGEST_GROUP = 128,
+    MAX_GROUP_ROWS = 128,
     GROUP_BYTES = 1024 * 1024, /* well within any server's limit on a message */
 };
 
@@ -16,7 +16,7 @@ static char *group_sql(const Profile *profile, const Change *change, size_t rows
     return odbc_merge_sql(profile, change, rows);
 }
 
-Statement *odbc_fuse(Connection *connection, const Change *change)
+Statement *odbc_native_upsert(Connection *connection, const Change *change)
 {
     g_autofree char *sql = group_sql(&odbc_of(connection)->profile, change, 1);
 
@@ -27,7 +27,7 @@ bool odbc_can_bulk(Connection *connection, const Change *change)
 {
     const Profile *profile = &odbc_of(connection)->profile;
     g_autofree char *sql =
-        profile->most_rows && change->column_count ? group_sql(profile, change, 1) : NULL;
+        profile->max_rows && change->column_count ? group_sql(profile, change, 1) : NULL;
 
     return sql != NULL;
 }
@@ -36,11 +36,10 @@ bool odbc_can_bulk(Connection *connection, const Change *change)
 static size_t group_size(const Profile *profile, const Bulk *bulk, size_t first)
 {
     guint width = bulk->change->column_count;
-    size_t most =
-        MIN(MIN(profile->most_rows, LARGEST_GROUP), profile->most_parameters / (int)width);
+    size_t max = MIN(MIN(profile->max_rows, MAX_GROUP_ROWS), profile->max_parameters / (int)width);
     size_t rows = 0;
 
-    for (size_t bytes = 0; rows < most && first + rows < bulk->row_count; rows++) {
+    for (size_t bytes = 0; rows < max && first + rows < bulk->row_count; rows++) {
         for (guint i = 0; i < width; i++)
             bytes += bulk->rows[first + rows][i].size;
         if (bytes > GROUP_BYTES)
@@ -54,8 +53,8 @@ bool odbc_bulk(Connection *connection, Bulk *bulk, Fault **fault)
     const Profile *profile = &odbc_of(connection)->profile;
     const Change *change = bulk->change;
     guint width = change->column_count;
-    g_autofree Cell *cells = g_new(Cell, LARGEST_GROUP * width);
-    g_autofree const Column **columns = g_new(const Column *, LARGEST_GROUP *width);
+    g_autofree Cell *cells = g_new(Cell, MAX_GROUP_ROWS * width);
+    g_autofree const Column **columns = g_new(const Column *, MAX_GROUP_ROWS *width);
     g_autofree char *sql = NULL;
 
     bulk->written = 0;

@@ -1,188 +1,297 @@
-/* Finding tables through ODBC's catalog functions. */
+/* A table's columns, keys and references: from ODBC, and then from the profile's own queries. */
 #include "pool/driver/odbc/odbc.h"
+#include "pool/driver/table_facts.h"
 
-/* The columns that most of their results start with. */
+static int64_t number_of(const char *text, int64_t otherwise)
+{
+    return text ? g_ascii_strtoll(text, NULL, 10) : otherwise;
+}
+
+/* A count, a boolean, or the YES and Y of catalogs. */
+static bool is_set(const char *text)
+{
+    return text && (number_of(text, 0) > 0 || (*text && strchr("YyTt", *text)));
+}
+
+static Rows *ask_facts(Odbc *odbc, const char *sql, const Table *table, Fault **fault)
+{
+    g_autoptr(GArray) cells = g_array_new(false, false, sizeof(Cell));
+    const char *place = table->schema ? table->schema : table->catalog;
+
+    if (!sql)
+        return rows_new();
+    for (const char *mark = sql; (mark = strchr(mark, '?')); mark++) {
+        Cell cell = cell_of(TYPE_TEXT, cells->len % 2 ? table->name : place);
+        g_array_append_val(cells, cell);
+    }
+    return odbc_query(odbc, sql, (void *)cells->data, cells->len, fault);
+}
+
+static bool read_table_facts(Odbc *odbc, Table *table, bool *may_have_parents, Fault **fault)
+{
+    g_autoptr(Rows) rows = ask_facts(odbc, odbc->profile.table_facts, table, fault);
+    char **row = rows && rows->len > 0 ? rows->pdata[0] : NULL;
+
+    table->has_triggers = !row || table->is_view || is_set(row[0]);
+    table->has_other_exclusions = !row || is_set(row[1]);
+    table->has_deferrable_constraints = !row || is_set(row[2]);
+    /* Finding out would search every schema, to no gain where deletes go one by one. */
+    table->is_referenced = true;
+    *may_have_parents = !row || !row[4] || is_set(row[4]);
+    table->only_inserts = odbc->profile.only_inserts;
+    table->nontransactional = !odbc->profile.dialect.has_transactions || (row && is_set(row[3]));
+    return rows != NULL;
+}
+
 enum {
-    CATALOG,
-    SCHEMA,
-    NAME,
-    TABLE_TYPE
+    FACT_NAME,
+    FACT_IDENTITY,
+    FACT_GENERATED,
+    FACT_TYPE,
+    FACT_CODE_PAGE,
+    FACT_NULLABLE,
+    FACT_COUNT
 };
 
-static char *as_pattern(const Odbc *odbc, const char *name)
-{
-    if (!name)
-        return g_strdup("%");
+enum {
+    IDENTITY_IMMUTABLE = 2
+};
 
-    GString *pattern = g_string_new(NULL);
-    for (const char *c = name; *c; c++) {
-        if (*c == '_' || *c == '%' || *c == odbc->pattern_escape[0])
-            g_string_append(pattern, odbc->pattern_escape);
-        g_string_append_c(pattern, *c);
+static char **facts_about(const Rows *facts, const char *column)
+{
+    static char *none[FACT_COUNT];
+
+    for (guint i = 0; i < facts->len; i++) {
+        char **row = facts->pdata[i];
+        if (g_strcmp0(row[FACT_NAME], column) == 0)
+            return row;
     }
-    return g_string_free(pattern, false);
+    return none;
 }
 
-static bool is_same(const char *wanted, const char *found)
+static Equality equality_of(const Type *type)
 {
-    return !wanted || !found || g_str_equal(wanted, found);
+    bool has_one_spelling = type->kind == TYPE_BOOLEAN || type->kind == TYPE_INTEGER ||
+                            type->kind == TYPE_DATE || type->kind == TYPE_UUID;
+
+    return has_one_spelling ? EQUALITY_BYTES : EQUALITY_UNKNOWN;
 }
 
-/* Drivers ignore case, or the escapes, as they please. */
-static void keep_exact(Rows *rows, const TableName *name)
+static void add_column(const Odbc *odbc, Table *table, char **row, const Rows *all_facts)
 {
-    for (guint i = rows->len; i-- > 0;) {
-        char **row = rows->pdata[i];
-        if (!is_same(name->catalog, row[CATALOG]) || !is_same(name->schema, row[SCHEMA]) ||
-            !is_same(name->name, row[NAME]))
-            g_ptr_array_remove_index(rows, i);
+    enum {
+        NAME = 3,
+        CODE,
+        TYPE_NAME,
+        SIZE,
+        DIGITS = 8,
+        NULLABLE = 10,
+        DEFAULT = 12
+    };
+    Column *column = table_add_column(table, row[NAME]);
+    char **facts = facts_about(all_facts, row[NAME]);
+    const char *type_name = facts[FACT_TYPE] ? facts[FACT_TYPE] : row[TYPE_NAME];
+    TypeFacts type = { number_of(row[CODE], 0), type_name ? type_name : "", number_of(row[SIZE], 0),
+                       number_of(row[DIGITS], -1), 0 };
+
+    if (type.code == SQL_CHAR || type.code == SQL_VARCHAR || type.code == SQL_LONGVARCHAR)
+        type.code_page = number_of(facts[FACT_CODE_PAGE], 0);
+    odbc_make_type(&odbc->profile, &type, &column->type);
+    column->equality = equality_of(&column->type);
+    column->not_null = number_of(row[NULLABLE], SQL_NULLABLE) == SQL_NO_NULLS ||
+                       g_strcmp0(facts[FACT_NULLABLE], "NO") == 0;
+    column->generated = is_set(facts[FACT_GENERATED]);
+    column->identity = is_set(facts[FACT_IDENTITY]) && !column->generated;
+    column->immutable =
+        column->identity && number_of(facts[FACT_IDENTITY], 0) == IDENTITY_IMMUTABLE;
+    column->has_default = (row[DEFAULT] && g_ascii_strcasecmp(row[DEFAULT], "NULL") != 0) ||
+                          is_set(facts[FACT_IDENTITY]);
+}
+
+/* SQLite's ODBC driver does not list them. */
+static void add_generated_columns(const Odbc *odbc, Table *table, const Rows *all_facts)
+{
+    for (guint i = 0; odbc->profile.has_declared_types && i < all_facts->len; i++) {
+        char **facts = all_facts->pdata[i];
+        if (!is_set(facts[FACT_GENERATED]) || table_find_column(table, facts[FACT_NAME]) >= 0)
+            continue;
+        Column *column = table_add_column(table, facts[FACT_NAME]);
+        column->generated = true;
+        odbc_make_type(&odbc->profile, &(TypeFacts){ .name = facts[FACT_TYPE] }, &column->type);
     }
 }
 
-/* NULL in `name` stands for any. */
-static Rows *list_by_pattern(Odbc *odbc, Listing listing, const TableName *name, Fault **fault)
+static bool read_columns(Odbc *odbc, Table *table, Fault **fault)
 {
-    g_autofree char *schema = odbc->has_schemas ? as_pattern(odbc, name->schema) : NULL;
-    g_autofree char *table = as_pattern(odbc, name->name);
-    Rows *rows = odbc_list(odbc, listing, &(TableName){ name->catalog, schema, table }, fault);
+    g_autoptr(Rows) facts = ask_facts(odbc, odbc->profile.column_facts, table, fault);
+    g_autoptr(Rows) rows = facts ? odbc_list_for(odbc, LIST_COLUMNS, table, fault) : NULL;
 
-    if (rows)
-        keep_exact(rows, name);
-    return rows;
-}
-
-Rows *odbc_list_for(Odbc *odbc, Listing listing, const Table *table, Fault **fault)
-{
-    TableName name = { table->catalog, table->schema, table->name };
-
-    return listing == LIST_COLUMNS ? list_by_pattern(odbc, listing, &name, fault)
-                                   : odbc_list(odbc, listing, &name, fault);
-}
-
-static bool is_users_table(const Odbc *odbc, char **row)
-{
-    const char *reserved = odbc->profile.reserved_prefix;
-
-    return row[NAME] && row[TABLE_TYPE] && !g_str_has_prefix(row[TABLE_TYPE], "SYSTEM") &&
-           !(reserved && g_str_has_prefix(row[NAME], reserved));
-}
-
-/* Keeps the rows whose `column` is the spelling that `wanted` means. */
-static bool narrow(Rows *rows, guint column, const char *wanted, const char *what, Fault **fault)
-{
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-
-    for (guint i = 0; i < rows->len; i++) {
-        char **row = rows->pdata[i];
-        g_ptr_array_add(names, row[column] ? row[column] : "");
-    }
-    int found = catalog_pick(names, wanted, what, fault);
-    if (found < 0)
+    if (!rows)
         return false;
+    /* MariaDB's information_schema passes over a table while an ALTER replaces it. */
+    if (odbc->profile.has_mysql_types && !table->is_view && (facts->len == 0 || rows->len == 0))
+        return fault_set(fault, FAULT_DEADLOCK, "table %s is being altered",
+                         excerpt(span_of(table->name)).text);
+    for (guint i = 0; i < rows->len; i++)
+        add_column(odbc, table, rows->pdata[i], facts);
+    add_generated_columns(odbc, table, facts);
+    return rows->len > 0 || fault_set(fault, FAULT_UNKNOWN_TABLE,
+                                      "the ODBC driver lists no columns of %s", table->sql_name);
+}
 
-    g_autofree char *spelling = g_strdup(names->pdata[found]);
-    for (guint i = rows->len; i-- > 0;) {
-        if (!g_str_equal(names->pdata[i], spelling))
-            g_ptr_array_remove_index(rows, i);
+/* No rows where the driver lacks the function. */
+static Rows *list_if_able(Odbc *odbc, CatalogFunction listing, SQLUSMALLINT function,
+                          const Table *table, Fault **fault)
+{
+    SQLUSMALLINT able = SQL_FALSE;
+
+    SQLGetFunctions(odbc->handle, function, &able);
+    return able && !table->is_view ? odbc_list_for(odbc, listing, table, fault) : rows_new();
+}
+
+static bool read_primary_key(Odbc *odbc, Table *table, Fault **fault)
+{
+    enum {
+        COLUMN = 3,
+        SEQUENCE
+    };
+    g_autoptr(Rows) rows =
+        list_if_able(odbc, LIST_PRIMARY_KEY, SQL_API_SQLPRIMARYKEYS, table, fault);
+    g_autofree guint *positions = rows ? g_new0(guint, rows->len) : NULL;
+
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **row = rows->pdata[i];
+        int position = row[COLUMN] ? table_find_column(table, row[COLUMN]) : -1;
+        if (position < 0)
+            return true;
+        positions[i] = position;
+    }
+    if (!positions)
+        return rows != NULL;
+    table_add_key(table, positions, rows->len, true);
+
+    /* ODBC does not tell of identities. A lone integer key may be one, so the server decides. */
+    Column *first = &g_array_index(table->columns, Column, positions[0]);
+    first->has_default |=
+        !odbc->profile.column_facts && rows->len == 1 && first->type.kind == TYPE_INTEGER;
+    return true;
+}
+
+static void add_unique_key(Table *table, const GArray *positions)
+{
+    const Key *primary = table->primary_key;
+
+    if (positions->len > 0 &&
+        !(primary && primary->count == positions->len &&
+          memcmp(primary->columns, positions->data, positions->len * sizeof(guint)) == 0))
+        table_add_key(table, (void *)positions->data, positions->len, false);
+}
+
+/* Not every driver tells a partial index from a whole one, so with any such, none is trusted. */
+static bool read_unique_keys(Odbc *odbc, Table *table, Fault **fault)
+{
+    enum {
+        NON_UNIQUE = 3,
+        INDEX = 5,
+        COLUMN = 8
+    };
+    if (table->has_other_exclusions)
+        return true;
+
+    g_autoptr(Rows) rows =
+        list_if_able(odbc, LIST_UNIQUE_INDEXES, SQL_API_SQLSTATISTICS, table, fault);
+    g_autoptr(GArray) positions = g_array_new(false, false, sizeof(guint));
+    const char *index = NULL;
+
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **row = rows->pdata[i];
+        if (number_of(row[NON_UNIQUE], true))
+            continue;
+
+        int position = row[COLUMN] ? table_find_column(table, row[COLUMN]) : -1;
+        if (g_strcmp0(row[INDEX], index) != 0) {
+            add_unique_key(table, positions);
+            g_array_set_size(positions, 0);
+            index = row[INDEX];
+        }
+        table->has_other_exclusions |= position < 0;
+        if (position < 0)
+            return true;
+        g_array_append_val(positions, position);
+    }
+    add_unique_key(table, positions);
+    return rows != NULL;
+}
+
+static bool read_references(Odbc *odbc, Table *table, Fault **fault)
+{
+    enum {
+        PARENT = 2
+    };
+    g_autoptr(Rows) parents =
+        list_if_able(odbc, LIST_PARENTS, SQL_API_SQLFOREIGNKEYS, table, fault);
+
+    if (!parents)
+        return false;
+    for (guint i = 0; i < parents->len; i++) {
+        const char *parent = ((char **)parents->pdata[i])[PARENT];
+        if (!parent || g_ptr_array_find_with_equal_func(table->parents, parent, g_str_equal, NULL))
+            continue;
+        table->references_itself |= g_ascii_strcasecmp(parent, table->name) == 0;
+        g_ptr_array_add(table->parents, g_strdup(parent));
     }
     return true;
 }
 
-/* Where an engine has only catalogs, a request's schema means one. */
-static bool resolve_place(Odbc *odbc, const TableName *given, TableName *place, Fault **fault)
+static bool check_snapshot(Odbc *odbc, const Table *table, Fault **fault)
 {
-    if (!odbc_locate(odbc, fault))
-        return false;
-
-    const char *catalog = given->catalog || odbc->has_schemas ? given->catalog : given->schema;
-
-    *place = (TableName){ catalog ? catalog : odbc->own_catalog };
-    if (odbc->has_schemas)
-        place->schema = given->schema ? given->schema : odbc->own_schema;
-    if (!catalog || (odbc->own_catalog && g_ascii_strcasecmp(catalog, odbc->own_catalog) == 0)) {
-        place->catalog = odbc->own_catalog;
+    if (!odbc->base.dirty || odbc->in_snapshot)
         return true;
-    }
-    if (odbc->own_catalog && !odbc->profile.catalog_is_fixed)
-        return true;
-    fault_set(fault, FAULT_UNKNOWN_TABLE, "this connection cannot reach %s",
-              excerpt(span_of(catalog)).text);
-    return fault_hint(fault, "give that database a pool of its own");
+
+    g_autoptr(Rows) rows = ask_facts(odbc, odbc->profile.changed_since_snapshot, table, fault);
+    return rows && (rows->len == 0 || table_fail_changed_since_snapshot(table, fault));
 }
 
-static Rows *tables_in(Odbc *odbc, const TableName *place, bool schema_was_given, Fault **fault)
+/* SHOW waits for an ALTER to end. That there is no such table harms no transaction. */
+static bool wait_for_alter(Odbc *odbc, const TableName *name, Fault **fault)
 {
-    g_autoptr(Rows) rows = list_by_pattern(odbc, LIST_TABLES, place, fault);
+    const char *database = name->catalog ? name->catalog : name->schema;
+    g_autofree char *table = sql_qualified_name(odbc->base.dialect, database, NULL, name->name);
+    g_autofree char *sql = g_strconcat("SHOW COLUMNS FROM ", table, NULL);
+    OdbcState state = odbc->state;
+    g_autoptr(Fault) failure = NULL;
+    g_autoptr(Rows) rows = odbc_query(odbc, sql, NULL, 0, &failure);
 
-    if (rows && rows->len == 0 && place->schema && schema_was_given) {
-        g_ptr_array_unref(rows);
-        rows = list_by_pattern(odbc, LIST_TABLES, &(TableName){ place->catalog }, fault);
-        if (rows && !narrow(rows, SCHEMA, place->schema, "schema", fault))
-            return NULL;
-    }
-    for (guint i = rows ? rows->len : 0; i-- > 0;) {
-        if (!is_users_table(odbc, rows->pdata[i]))
-            g_ptr_array_remove_index(rows, i);
-    }
-    return g_steal_pointer(&rows);
+    if (!rows && failure->code != FAULT_SQL_ERROR)
+        return fault_pass(fault, g_steal_pointer(&failure));
+    odbc->state = state;
+    return true;
 }
 
-static int compare_names(const void *a, const void *b)
+/* MariaDB's list of tables lacks one for the moment in which an ALTER renames it. */
+static Table *find_table(Odbc *odbc, const TableName *name, Fault **fault)
 {
-    return strcmp(*(char *const *)a, *(char *const *)b);
+    g_autoptr(Fault) failure = NULL;
+    Table *table = odbc_find_table(odbc, name, &failure);
+
+    if (table)
+        return table;
+    if (odbc->profile.has_mysql_types && failure->code == FAULT_UNKNOWN_TABLE)
+        return wait_for_alter(odbc, name, fault) ? odbc_find_table(odbc, name, fault) : NULL;
+    fault_pass(fault, g_steal_pointer(&failure));
+    return NULL;
 }
 
-GPtrArray *odbc_list_tables(Connection *connection, const TableName *given, Fault **fault)
+Table *odbc_describe(Connection *connection, const TableName *name, Fault **fault)
 {
-    TableName place;
-    g_autoptr(Rows) rows = resolve_place(odbc_of(connection), given, &place, fault)
-                               ? tables_in(odbc_of(connection), &place, given->schema, fault)
-                               : NULL;
-    if (!rows)
-        return NULL;
+    Odbc *odbc = odbc_of(connection);
+    g_autoptr(Table) table = find_table(odbc, name, fault);
+    bool may_have_parents;
+    bool complete = table && check_snapshot(odbc, table, fault) &&
+                    read_table_facts(odbc, table, &may_have_parents, fault) &&
+                    read_columns(odbc, table, fault) && read_primary_key(odbc, table, fault) &&
+                    read_unique_keys(odbc, table, fault) &&
+                    (!may_have_parents || read_references(odbc, table, fault));
 
-    GPtrArray *names = rows_column(rows, NAME);
-    g_ptr_array_sort(names, compare_names);
-    return names;
-}
-
-static Table *table_of(const Odbc *odbc, char **row)
-{
-    Table *table = table_new();
-
-    table->catalog = odbc->own_catalog ? g_strdup(row[CATALOG]) : NULL;
-    table->schema = odbc->has_schemas ? g_strdup(row[SCHEMA]) : NULL;
-    table->name = g_strdup(row[NAME]);
-    table->is_view = row[TABLE_TYPE] && strstr(row[TABLE_TYPE], "VIEW");
-
-    bool in_own_catalog = is_same(odbc->own_catalog, table->catalog);
-    table->in_own_schema = in_own_catalog && is_same(odbc->own_schema, table->schema);
-    table->sql_name = sql_qualified_name(odbc->base.dialect, in_own_catalog ? NULL : table->catalog,
-                                         table->schema, table->name);
-    return table;
-}
-
-Table *odbc_find_table(Odbc *odbc, const TableName *name, Fault **fault)
-{
-    TableName place;
-
-    if (!resolve_place(odbc, name, &place, fault))
-        return NULL;
-
-    /* Most names are spelt exactly, which spares listing the schema. */
-    g_autoptr(Rows) rows = list_by_pattern(
-        odbc, LIST_TABLES, &(TableName){ place.catalog, place.schema, name->name }, fault);
-    if (rows && rows->len == 0) {
-        g_ptr_array_unref(rows);
-        rows = tables_in(odbc, &place, name->schema, fault);
-    }
-    if (!rows || !narrow(rows, NAME, name->name, "table", fault))
-        return NULL;
-    if (rows->len > 1) {
-        fault_set(fault, FAULT_BAD_REQUEST, "table %s is in more than one schema",
-                  excerpt(span_of(name->name)).text);
-        fault_hint(fault, "name one with the schema option");
-        return NULL;
-    }
-    return table_of(odbc, rows->pdata[0]);
+    return complete ? g_steal_pointer(&table) : NULL;
 }

@@ -60,9 +60,9 @@ static void learn_type(Odbc *odbc, char **row)
         g_autofree char *name = g_strconcat(row[NAME], wanted[i].brackets, NULL);
         ddl->names[type] = g_string_chunk_insert(odbc->strings, name);
         if (type == DDL_DECIMAL)
-            ddl->most_digits = size;
+            ddl->max_digits = size;
         if (type == DDL_VARCHAR)
-            ddl->most_length = MIN(size, INT_MAX);
+            ddl->max_length = MIN(size, INT_MAX);
     }
 }
 
@@ -87,9 +87,9 @@ static void learn_generic_sql(Odbc *odbc)
     dialect->ddl_commits = transactions != SQL_TC_ALL;
 }
 
-bool odbc_locate(Odbc *odbc, Fault **fault)
+bool odbc_read_own_schema(Odbc *odbc, Fault **fault)
 {
-    if (odbc->knows_place)
+    if (odbc->knows_own_schema)
         return true;
 
     const char *catalog = info_text(odbc, SQL_DATABASE_NAME);
@@ -105,18 +105,18 @@ bool odbc_locate(Odbc *odbc, Fault **fault)
         if (row)
             odbc->own_schema = g_string_chunk_insert(odbc->strings, row[0] ? row[0] : "");
     }
-    odbc->knows_place = true;
+    odbc->knows_own_schema = true;
     return true;
 }
 
-static bool learn_place(Odbc *odbc, const Url *url, Fault **fault)
+static bool learn_schema_rules(Odbc *odbc, const Url *url, Fault **fault)
 {
     g_autofree char *schema = attributes_get(url, "Schema");
 
     odbc->pattern_escape = info_text(odbc, SQL_SEARCH_PATTERN_ESCAPE);
     odbc->has_schemas = odbc->profile.own_schema || info_number(odbc, SQL_SCHEMA_USAGE, false) != 0;
     odbc->own_schema = schema ? g_string_chunk_insert(odbc->strings, schema) : NULL;
-    return odbc_locate(odbc, fault);
+    return odbc_read_own_schema(odbc, fault);
 }
 
 static bool start_session(Odbc *odbc, const Url *url, const Login *login, const Profile *profile,
@@ -140,7 +140,7 @@ static bool start_session(Odbc *odbc, const Url *url, const Login *login, const 
     if (profile == &postgres_profile && !pooler_adapt(odbc, url, login, fault))
         return false;
     return odbc_run_own(odbc, profile->session, fault) && odbc_identify_session(odbc, fault) &&
-           learn_place(odbc, url, fault) &&
+           learn_schema_rules(odbc, url, fault) &&
            (profile != &generic_profile || learn_types(odbc, fault));
 }
 
@@ -227,7 +227,7 @@ const Driver odbc_driver = {
     .list_tables = odbc_list_tables,
     .run = odbc_run,
     .pipeline = odbc_pipeline,
-    .fuse = odbc_fuse,
+    .native_upsert = odbc_native_upsert,
     .can_bulk = odbc_can_bulk,
     .bulk = odbc_bulk,
 };

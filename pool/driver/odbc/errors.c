@@ -1,7 +1,7 @@
 #include "pool/driver/odbc/odbc.h"
 
 enum {
-    MOST_DIAGNOSTICS = 1024 /* a trigger may add a few for each row of an array */
+    MAX_DIAGNOSTICS = 1024 /* a trigger may add a few for each row of an array */
 };
 
 /* By the start of the SQLSTATE; the first that fits counts. */
@@ -63,7 +63,7 @@ static VendorError classify(const Odbc *odbc, const Diagnostic *diagnostic)
 }
 
 /* Without the names of the layers that it came through, and on one line. */
-static const char *tidy(char *message)
+static const char *clean_message(char *message)
 {
     while (message[0] == '[' && strchr(message, ']'))
         message = strchr(message, ']') + 1;
@@ -80,7 +80,7 @@ static bool is_dead(const Odbc *odbc)
 
 static Fault *fault_of(const Diagnostic *diagnostic, VendorError error)
 {
-    Fault *fault = fault_new(error.fault, "%s", tidy(diagnostic->message));
+    Fault *fault = fault_new(error.fault, "%s", clean_message(diagnostic->message));
 
     g_strlcpy(fault->sqlstate, diagnostic->state, sizeof fault->sqlstate);
     /* Many drivers have one SQLSTATE for every constraint. */
@@ -111,8 +111,8 @@ static Fault *read_diagnostics(Odbc *odbc, SQLSMALLINT type, SQLHANDLE handle)
     Fault *best = NULL;
     Diagnostic diagnostic;
 
-    for (SQLSMALLINT number = 1; number <= MOST_DIAGNOSTICS &&
-                                 api_diagnostic(odbc->wide, type, handle, number, &diagnostic);
+    for (SQLSMALLINT number = 1;
+         number <= MAX_DIAGNOSTICS && api_diagnostic(odbc->wide, type, handle, number, &diagnostic);
          number++) {
         VendorError error = classify(odbc, &diagnostic);
         g_autoptr(Fault) fault = fault_of(&diagnostic, error);
@@ -127,7 +127,7 @@ static Fault *read_diagnostics(Odbc *odbc, SQLSMALLINT type, SQLHANDLE handle)
     return best ? best : fault_new(FAULT_SQL_ERROR, "the ODBC driver failed, and gave no reason");
 }
 
-bool odbc_fail_late(Odbc *odbc, Fault **fault)
+bool odbc_fail_stopped(Odbc *odbc, Fault **fault)
 {
     if (odbc->base.interrupted)
         return fault_set(fault, FAULT_UNAVAILABLE, "the statement was interrupted");
@@ -147,7 +147,7 @@ bool odbc_fail(Odbc *odbc, SQLSMALLINT type, SQLHANDLE handle, bool writes_rows,
     if (watched == WATCH_REPLY_LOST)
         return fault_set(fault, FAULT_TIMEOUT, "the database's reply was lost on the way");
     if (watched != WATCH_QUIET)
-        return odbc_fail_late(odbc, fault);
+        return odbc_fail_stopped(odbc, fault);
 
     if (odbc->base.broken && failure->code != FAULT_TIMEOUT)
         failure->code = FAULT_UNAVAILABLE;
@@ -169,7 +169,7 @@ bool odbc_check_warnings(Odbc *odbc, SQLHSTMT statement, bool is_array, Fault **
     bool intact = true;
 
     for (SQLSMALLINT number = 1;
-         intact && number <= MOST_DIAGNOSTICS &&
+         intact && number <= MAX_DIAGNOSTICS &&
          api_diagnostic(odbc->wide, SQL_HANDLE_STMT, statement, number, &diagnostic);
          number++) {
         if (is_array && !is_warning(diagnostic.state))

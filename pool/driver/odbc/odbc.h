@@ -11,7 +11,7 @@ typedef enum {
     STATE_IDLE, /* each statement commits */
     STATE_OPEN,
     STATE_FAILED, /* a statement failed, and only a rollback shows what is left */
-} TransactionState;
+} OdbcState;
 
 /* The ways in which an ODBC driver falls short of the standard. */
 typedef enum {
@@ -41,7 +41,7 @@ typedef struct {
 
     const char *own_catalog; /* these are NULL where the engine has no such level */
     const char *own_schema;
-    bool knows_place; /* false once SQL may have changed those two */
+    bool knows_own_schema; /* false once SQL may have changed those two */
     bool has_schemas;
     const char *pattern_escape;
 
@@ -50,7 +50,7 @@ typedef struct {
 
     Timeouts timeouts;
     int lock_timeout_sent; /* in the profile's units; -1 if unknown */
-    TransactionState state;
+    OdbcState state;
     bool in_snapshot;
     bool session_changed;
     bool takes_arrays;
@@ -87,20 +87,20 @@ bool odbc_parse_sqlserver_url(Url *url, const char *after_scheme, Fault **fault)
 bool freetds_check_ca_file(const char *section, Fault **fault);
 
 /* driver.c: brings own_catalog and own_schema up to date. */
-bool odbc_locate(Odbc *odbc, Fault **fault);
+bool odbc_read_own_schema(Odbc *odbc, Fault **fault);
 
 /* login.c */
 bool odbc_log_in(Odbc *odbc, const Url *url, const Login *login, Fault **fault);
 
 /* errors.c: each returns false. `writes_rows` says that records may be to blame. */
 bool odbc_fail(Odbc *odbc, SQLSMALLINT type, SQLHANDLE handle, bool writes_rows, Fault **fault);
-bool odbc_fail_late(Odbc *odbc, Fault **fault);
+bool odbc_fail_stopped(Odbc *odbc, Fault **fault);
 /* For SQL_SUCCESS_WITH_INFO: false if a value was cut short, or a row of an array failed. */
 bool odbc_check_warnings(Odbc *odbc, SQLHSTMT statement, bool is_array, Fault **fault);
 
 /* session.c */
 bool odbc_identify_session(Odbc *odbc, Fault **fault);
-SessionState odbc_inspect(Connection *observer, const Connection *subject);
+BackendState odbc_inspect(Connection *observer, const Connection *subject);
 void odbc_terminate(Connection *observer, const Connection *subject);
 
 /* run.c */
@@ -114,7 +114,7 @@ bool odbc_pipeline(Connection *connection, Call *calls, size_t count, size_t *do
 /* The driver's own statements, which run whatever the state of the transaction. */
 bool odbc_run_own(Odbc *odbc, Script script, Fault **fault);
 Rows *odbc_query(Odbc *odbc, const char *sql, const Cell *cells, guint count, Fault **fault);
-Rows *odbc_list(Odbc *odbc, Listing listing, const TableName *name, Fault **fault);
+Rows *odbc_list(Odbc *odbc, CatalogFunction listing, const TableName *name, Fault **fault);
 
 /* results.c: reads every result of a statement that has run, and sets `call->count`. */
 bool odbc_read_results(Odbc *odbc, SQLHSTMT statement, SQLRETURN executed, Call *call,
@@ -147,7 +147,7 @@ void odbc_make_type(const Profile *profile, const TypeFacts *facts, Type *type);
 Table *odbc_find_table(Odbc *odbc, const TableName *name, Fault **fault);
 GPtrArray *odbc_list_tables(Connection *connection, const TableName *given, Fault **fault);
 /* The rows about exactly this table, though its name may hold `_` and `%`. */
-Rows *odbc_list_for(Odbc *odbc, Listing listing, const Table *table, Fault **fault);
+Rows *odbc_list_for(Odbc *odbc, CatalogFunction listing, const Table *table, Fault **fault);
 
 /* describe.c */
 Table *odbc_describe(Connection *connection, const TableName *name, Fault **fault);
@@ -156,6 +156,6 @@ Table *odbc_describe(Connection *connection, const TableName *name, Fault **faul
 char *odbc_merge_sql(const Profile *profile, const Change *change, size_t rows);
 
 /* bulk.c */
-Statement *odbc_fuse(Connection *connection, const Change *change);
+Statement *odbc_native_upsert(Connection *connection, const Change *change);
 bool odbc_can_bulk(Connection *connection, const Change *change);
 bool odbc_bulk(Connection *connection, Bulk *bulk, Fault **fault);

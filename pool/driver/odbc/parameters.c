@@ -3,8 +3,8 @@
 #include <errno.h>
 
 enum {
-    LONGEST_SHORT_VALUE = 4000, /* past it, a value is bound as one of the long types */
-    LEAST_WIDTH = 64,
+    MAX_SHORT_VALUE = 4000, /* past it, a value is bound as one of the long types */
+    MIN_WIDTH = 64,
     UINT64_DIGITS = 20,
     TIMESTAMP_LENGTH = 19,
     UTF8_CODE_PAGE = 65001,
@@ -16,19 +16,19 @@ typedef struct {
     SQLSMALLINT sql_type;
     SQLULEN size;
     SQLSMALLINT digits;
-} Form;
+} ParameterForm;
 
 typedef struct {
-    Form form;
+    ParameterForm form;
     size_t width; /* of one value */
     size_t capacity;
     char *values;
     SQLLEN *lengths;
-} Slot;
+} ParameterBuffer;
 
-struct Parameters {
+struct OdbcParameters {
     guint count;
-    Slot slots[];
+    ParameterBuffer buffers[];
 };
 
 /* What one parameter's values have in common. */
@@ -38,31 +38,31 @@ typedef struct {
     bool is_ascii;
     bool fits_int64;
     bool has_early_date;
-} Survey;
+} ValueTraits;
 
-Parameters *parameters_new(guint count)
+OdbcParameters *parameters_new(guint count)
 {
-    Parameters *parameters = g_malloc0(sizeof *parameters + count * sizeof(Slot));
+    OdbcParameters *parameters = g_malloc0(sizeof *parameters + count * sizeof(ParameterBuffer));
 
     parameters->count = count;
     return parameters;
 }
 
-void parameters_free(Parameters *parameters)
+void parameters_free(OdbcParameters *parameters)
 {
     for (guint i = 0; i < parameters->count; i++) {
-        g_free(parameters->slots[i].values);
-        g_free(parameters->slots[i].lengths);
+        g_free(parameters->buffers[i].values);
+        g_free(parameters->buffers[i].lengths);
     }
     g_free(parameters);
 }
 
-size_t parameters_bytes(const Parameters *parameters)
+size_t parameters_bytes(const OdbcParameters *parameters)
 {
     size_t bytes = 0;
 
     for (guint i = 0; i < parameters->count; i++)
-        bytes += parameters->slots[i].width * parameters->slots[i].capacity;
+        bytes += parameters->buffers[i].width * parameters->buffers[i].capacity;
     return bytes;
 }
 
@@ -87,97 +87,99 @@ static bool parse_int64(Cell cell, int64_t *number)
     return errno == 0;
 }
 
-static Form text_form(const Odbc *odbc, const Survey *survey)
+static ParameterForm text_form(const Odbc *odbc, const ValueTraits *traits)
 {
-    SQLSMALLINT column = survey->type ? native_sql_type(survey->type) : 0;
-    bool is_long = survey->longest.size > LONGEST_SHORT_VALUE;
-    SQLULEN size = is_long ? 1UL << g_bit_storage(survey->longest.size) : LONGEST_SHORT_VALUE;
+    SQLSMALLINT column = traits->type ? native_sql_type(traits->type) : 0;
+    bool is_long = traits->longest.size > MAX_SHORT_VALUE;
+    SQLULEN size = is_long ? 1UL << g_bit_storage(traits->longest.size) : MAX_SHORT_VALUE;
     bool is_national =
         column == 0 || column == SQL_WCHAR || column == SQL_WVARCHAR || column == SQL_WLONGVARCHAR;
 
     /* A national string would keep the server from using the index of a column that is not. */
     bool as_national = odbc->profile.parameters == PARAMETERS_TYPED && odbc->wide &&
-                       (is_national || !survey->is_ascii);
+                       (is_national || !traits->is_ascii);
     SQLSMALLINT c_type =
-        odbc->wide && (as_national || !survey->is_ascii) ? SQL_C_WCHAR : SQL_C_CHAR;
+        odbc->wide && (as_national || !traits->is_ascii) ? SQL_C_WCHAR : SQL_C_CHAR;
     if (as_national)
-        return (Form){ c_type, is_long ? SQL_WLONGVARCHAR : SQL_WVARCHAR, size };
-    return (Form){ c_type, is_long ? SQL_LONGVARCHAR : SQL_VARCHAR, size };
+        return (ParameterForm){ c_type, is_long ? SQL_WLONGVARCHAR : SQL_WVARCHAR, size };
+    return (ParameterForm){ c_type, is_long ? SQL_LONGVARCHAR : SQL_VARCHAR, size };
 }
 
-static Form integer_form(const Odbc *odbc, const Survey *survey, SQLSMALLINT column)
+static ParameterForm integer_form(const Odbc *odbc, const ValueTraits *traits, SQLSMALLINT column)
 {
     /* Whether SQL_TINYINT has a sign depends on the driver. */
     if (column == SQL_TINYINT || column == SQL_SMALLINT || column == SQL_INTEGER)
-        return (Form){ SQL_C_CHAR, column == SQL_INTEGER ? SQL_INTEGER : SQL_SMALLINT };
-    if (survey->fits_int64 && !odbc->profile.avoids_bigint)
-        return (Form){ SQL_C_CHAR, SQL_BIGINT };
-    return (Form){ SQL_C_CHAR, SQL_DECIMAL, MAX(survey->longest.size, UINT64_DIGITS) };
+        return (ParameterForm){ SQL_C_CHAR, column == SQL_INTEGER ? SQL_INTEGER : SQL_SMALLINT };
+    if (traits->fits_int64 && !odbc->profile.avoids_bigint)
+        return (ParameterForm){ SQL_C_CHAR, SQL_BIGINT };
+    return (ParameterForm){ SQL_C_CHAR, SQL_DECIMAL, MAX(traits->longest.size, UINT64_DIGITS) };
 }
 
-static Form decimal_form(const Survey *survey)
+static ParameterForm decimal_form(const ValueTraits *traits)
 {
-    const Cell *cell = &survey->longest;
+    const Cell *cell = &traits->longest;
     const char *point = cell->data ? memchr(cell->data, '.', cell->size) : NULL;
 
-    if (survey->type && survey->type->precision > 0)
-        return (Form){ SQL_C_CHAR, SQL_DECIMAL, survey->type->precision, survey->type->scale };
-    return (Form){ SQL_C_CHAR, SQL_DECIMAL, MAX(cell->size - (point != NULL), 1),
-                   point ? cell->data + cell->size - point - 1 : 0 };
+    if (traits->type && traits->type->precision > 0)
+        return (ParameterForm){ SQL_C_CHAR, SQL_DECIMAL, traits->type->precision,
+                                traits->type->scale };
+    return (ParameterForm){ SQL_C_CHAR, SQL_DECIMAL, MAX(cell->size - (point != NULL), 1),
+                            point ? cell->data + cell->size - point - 1 : 0 };
 }
 
 /* Dates go as structs, since drivers guess at the century of a year in text. */
-static Form typed_form(const Odbc *odbc, const Survey *survey, TypeKind kind)
+static ParameterForm typed_form(const Odbc *odbc, const ValueTraits *traits, TypeKind kind)
 {
-    SQLSMALLINT column = survey->type ? native_sql_type(survey->type) : 0;
-    int scale = survey->type ? survey->type->scale : 6;
+    SQLSMALLINT column = traits->type ? native_sql_type(traits->type) : 0;
+    int scale = traits->type ? traits->type->scale : 6;
 
     switch (kind) {
     case TYPE_BOOLEAN:
-        return (Form){ SQL_C_CHAR, SQL_BIT, 1 };
+        return (ParameterForm){ SQL_C_CHAR, SQL_BIT, 1 };
     case TYPE_INTEGER:
-        return integer_form(odbc, survey, column);
+        return integer_form(odbc, traits, column);
     case TYPE_DECIMAL:
-        return decimal_form(survey);
+        return decimal_form(traits);
     case TYPE_FLOAT:
-        return (Form){ SQL_C_DOUBLE, column == SQL_REAL ? SQL_REAL : SQL_DOUBLE };
+        return (ParameterForm){ SQL_C_DOUBLE, column == SQL_REAL ? SQL_REAL : SQL_DOUBLE };
     case TYPE_DATE:
-        return (Form){ SQL_C_TYPE_DATE, SQL_TYPE_DATE, 10 };
+        return (ParameterForm){ SQL_C_TYPE_DATE, SQL_TYPE_DATE, 10 };
     case TYPE_TIMESTAMP:
     case TYPE_INSTANT:
-        return (Form){ SQL_C_TYPE_TIMESTAMP, SQL_TYPE_TIMESTAMP,
-                       TIMESTAMP_LENGTH + (scale ? scale + 1 : 0), scale };
+        return (ParameterForm){ SQL_C_TYPE_TIMESTAMP, SQL_TYPE_TIMESTAMP,
+                                TIMESTAMP_LENGTH + (scale ? scale + 1 : 0), scale };
     case TYPE_TIME: /* ODBC's own has no fractions */
-        return (Form){ SQL_C_CHAR, column == SQL_TYPE_TIME && !scale ? column : SQL_VARCHAR, 16 };
+        return (ParameterForm){ SQL_C_CHAR,
+                                column == SQL_TYPE_TIME && !scale ? column : SQL_VARCHAR, 16 };
     case TYPE_UUID:
-        return (Form){ SQL_C_CHAR, column == SQL_GUID ? SQL_GUID : SQL_VARCHAR, 36 };
+        return (ParameterForm){ SQL_C_CHAR, column == SQL_GUID ? SQL_GUID : SQL_VARCHAR, 36 };
     default:
-        return text_form(odbc, survey);
+        return text_form(odbc, traits);
     }
 }
 
-static Form choose_form(const Odbc *odbc, const Survey *survey)
+static ParameterForm choose_form(const Odbc *odbc, const ValueTraits *traits)
 {
     ParameterStyle style = odbc->profile.parameters;
-    TypeKind kind = survey->longest.data ? survey->longest.kind
-                    : survey->type       ? survey->type->kind
+    TypeKind kind = traits->longest.data ? traits->longest.kind
+                    : traits->type       ? traits->type->kind
                                          : TYPE_TEXT;
 
     if (kind == TYPE_BINARY) {
-        bool is_long = survey->longest.size > LONGEST_SHORT_VALUE;
-        return (Form){ SQL_C_BINARY, is_long ? SQL_LONGVARBINARY : SQL_VARBINARY,
-                       MAX(survey->longest.size, LONGEST_SHORT_VALUE) };
+        bool is_long = traits->longest.size > MAX_SHORT_VALUE;
+        return (ParameterForm){ SQL_C_BINARY, is_long ? SQL_LONGVARBINARY : SQL_VARBINARY,
+                                MAX(traits->longest.size, MAX_SHORT_VALUE) };
     }
-    if (survey->has_early_date && (odbc->quirks & QUIRK_MODERN_DATES))
-        return (Form){ SQL_C_CHAR, SQL_VARCHAR, LONGEST_SHORT_VALUE };
+    if (traits->has_early_date && (odbc->quirks & QUIRK_MODERN_DATES))
+        return (ParameterForm){ SQL_C_CHAR, SQL_VARCHAR, MAX_SHORT_VALUE };
     if (style == PARAMETERS_TYPED)
-        return typed_form(odbc, survey, kind);
-    if (style == PARAMETERS_LOOSE && survey->fits_int64 &&
+        return typed_form(odbc, traits, kind);
+    if (style == PARAMETERS_LOOSE && traits->fits_int64 &&
         (kind == TYPE_INTEGER || kind == TYPE_BOOLEAN))
-        return (Form){ SQL_C_SBIGINT, SQL_BIGINT };
+        return (ParameterForm){ SQL_C_SBIGINT, SQL_BIGINT };
     if (style == PARAMETERS_LOOSE && kind == TYPE_FLOAT)
-        return typed_form(odbc, survey, kind);
-    return text_form(odbc, survey);
+        return typed_form(odbc, traits, kind);
+    return text_form(odbc, traits);
 }
 
 /* The server would store a question mark for each character that the column's code page lacks. */
@@ -197,20 +199,20 @@ static bool check_code_page(const Type *type, Cell cell, Fault **fault)
     return fault_hint(fault, "make the column NVARCHAR, or give it a UTF-8 collation");
 }
 
-static bool survey_cell(Survey *survey, Cell cell, Fault **fault)
+static bool add_cell_traits(ValueTraits *traits, Cell cell, Fault **fault)
 {
     if (!cell.data)
         return true;
-    if (!survey->longest.data || cell.size > survey->longest.size)
-        survey->longest = cell;
+    if (!traits->longest.data || cell.size > traits->longest.size)
+        traits->longest = cell;
     if (cell.kind == TYPE_INTEGER)
-        survey->fits_int64 &= parse_int64(cell, &(int64_t){ 0 });
+        traits->fits_int64 &= parse_int64(cell, &(int64_t){ 0 });
     if (cell.kind == TYPE_DATE || cell.kind == TYPE_TIMESTAMP || cell.kind == TYPE_INSTANT)
-        survey->has_early_date |= memcmp(cell.data, "1601", 4) < 0;
+        traits->has_early_date |= memcmp(cell.data, "1601", 4) < 0;
     if (cell.kind == TYPE_BINARY || is_ascii(cell))
         return true;
-    survey->is_ascii = false;
-    return check_code_page(survey->type, cell, fault);
+    traits->is_ascii = false;
+    return check_code_page(traits->type, cell, fault);
 }
 
 static size_t to_utf16(Cell cell, SQLWCHAR *units)
@@ -247,38 +249,38 @@ static SQL_TIMESTAMP_STRUCT to_timestamp(Cell cell)
                                    digits_at(cell, 20, 9) };
 }
 
-static void store(Slot *slot, size_t row, Cell cell)
+static void store(ParameterBuffer *buffer, size_t row, Cell cell)
 {
-    void *value = slot->values + row * slot->width;
+    void *value = buffer->values + row * buffer->width;
 
-    slot->lengths[row] = cell.data ? (SQLLEN)cell.size : SQL_NULL_DATA;
+    buffer->lengths[row] = cell.data ? (SQLLEN)cell.size : SQL_NULL_DATA;
     if (!cell.data)
         return;
-    switch (slot->form.c_type) {
+    switch (buffer->form.c_type) {
     case SQL_C_SBIGINT:
         parse_int64(cell, value);
         break;
     case SQL_C_DOUBLE:
         /* A server may widen a column's float to compare it, and 0.1 would then not match. */
         *(double *)value =
-            slot->form.sql_type == SQL_REAL ? (float)cell_double(cell) : cell_double(cell);
+            buffer->form.sql_type == SQL_REAL ? (float)cell_double(cell) : cell_double(cell);
         break;
     case SQL_C_TYPE_DATE:
     case SQL_C_TYPE_TIMESTAMP: {
         /* A date is the start of a timestamp. */
         SQL_TIMESTAMP_STRUCT timestamp = to_timestamp(cell);
-        memcpy(value, &timestamp, slot->width);
+        memcpy(value, &timestamp, buffer->width);
         break;
     }
     case SQL_C_WCHAR:
-        slot->lengths[row] = to_utf16(cell, value);
+        buffer->lengths[row] = to_utf16(cell, value);
         break;
     default:
         *(char *)mempcpy(value, cell.data, cell.size) = '\0';
     }
 }
 
-static size_t width_for(Form form, size_t longest)
+static size_t width_for(ParameterForm form, size_t longest)
 {
     size_t bytes = (longest + 1) * (form.c_type == SQL_C_WCHAR ? sizeof(SQLWCHAR) : 1);
 
@@ -292,19 +294,20 @@ static size_t width_for(Form form, size_t longest)
     case SQL_C_TYPE_TIMESTAMP:
         return sizeof(SQL_TIMESTAMP_STRUCT);
     default:
-        return MAX(1UL << g_bit_storage(bytes - 1), LEAST_WIDTH);
+        return MAX(1UL << g_bit_storage(bytes - 1), MIN_WIDTH);
     }
 }
 
-static bool is_ready(const Slot *slot, Form form, size_t width, size_t rows)
+static bool is_ready(const ParameterBuffer *buffer, ParameterForm form, size_t width, size_t rows)
 {
-    return slot->form.c_type == form.c_type && slot->form.sql_type == form.sql_type &&
-           slot->form.size == form.size && slot->form.digits == form.digits &&
-           slot->width >= width && slot->capacity >= rows;
+    return buffer->form.c_type == form.c_type && buffer->form.sql_type == form.sql_type &&
+           buffer->form.size == form.size && buffer->form.digits == form.digits &&
+           buffer->width >= width && buffer->capacity >= rows;
 }
 
 /* Given text where an integer belongs, Virtuoso stores 0, unless its driver has converted it. */
-static bool adapt_loose_text(SQLHSTMT handle, guint position, Cell cell, Form *form, Fault **fault)
+static bool adapt_loose_text(SQLHSTMT handle, guint position, Cell cell, ParameterForm *form,
+                             Fault **fault)
 {
     SQLSMALLINT type = 0;
 
@@ -328,47 +331,47 @@ static bool check_null(const Statement *statement, const Column *column, Cell ce
                      excerpt(span_of(column->name)).text);
 }
 
-static bool bind_one(Slot *slot, Odbc *odbc, SQLHSTMT handle, guint position, const Call *calls,
-                     size_t count, Fault **fault)
+static bool bind_one(ParameterBuffer *buffer, Odbc *odbc, SQLHSTMT handle, guint position,
+                     const Call *calls, size_t count, Fault **fault)
 {
     const Statement *statement = calls->statement;
     const Column *column = statement->columns ? statement->columns[position] : NULL;
-    Survey survey = { column ? &column->type : NULL, .is_ascii = true, .fits_int64 = true };
+    ValueTraits traits = { column ? &column->type : NULL, .is_ascii = true, .fits_int64 = true };
 
     for (size_t row = 0; row < count; row++) {
         Cell cell = statement_cell(statement, calls[row].cells, position);
-        if (!check_null(statement, column, cell, fault) || !survey_cell(&survey, cell, fault)) {
+        if (!check_null(statement, column, cell, fault) || !add_cell_traits(&traits, cell, fault)) {
             if (fault && column)
                 (*fault)->column = g_strdup(column->name);
             return false;
         }
     }
 
-    Form form = choose_form(odbc, &survey);
-    if (!column && survey.longest.kind == TYPE_TEXT && (odbc->quirks & QUIRK_NEVER_CASTS) &&
-        !adapt_loose_text(handle, position, survey.longest, &form, fault))
+    ParameterForm form = choose_form(odbc, &traits);
+    if (!column && traits.longest.kind == TYPE_TEXT && (odbc->quirks & QUIRK_NEVER_CASTS) &&
+        !adapt_loose_text(handle, position, traits.longest, &form, fault))
         return false;
-    size_t width = width_for(form, survey.longest.size);
-    if (!is_ready(slot, form, width, count) || (odbc->quirks & QUIRK_KEEPS_LENGTHS)) {
-        *slot = (Slot){ form, width, count, g_realloc_n(slot->values, count, width),
-                        g_renew(SQLLEN, slot->lengths, count) };
+    size_t width = width_for(form, traits.longest.size);
+    if (!is_ready(buffer, form, width, count) || (odbc->quirks & QUIRK_KEEPS_LENGTHS)) {
+        *buffer = (ParameterBuffer){ form, width, count, g_realloc_n(buffer->values, count, width),
+                                     g_renew(SQLLEN, buffer->lengths, count) };
         if (!SQL_SUCCEEDED(SQLBindParameter(handle, position + 1, SQL_PARAM_INPUT, form.c_type,
-                                            form.sql_type, form.size, form.digits, slot->values,
-                                            width, slot->lengths))) {
-            slot->capacity = 0;
+                                            form.sql_type, form.size, form.digits, buffer->values,
+                                            width, buffer->lengths))) {
+            buffer->capacity = 0;
             return odbc_fail(odbc, SQL_HANDLE_STMT, handle, true, fault);
         }
     }
     for (size_t row = 0; row < count; row++)
-        store(slot, row, statement_cell(statement, calls[row].cells, position));
+        store(buffer, row, statement_cell(statement, calls[row].cells, position));
     return true;
 }
 
-bool parameters_bind(Parameters *parameters, Odbc *odbc, SQLHSTMT handle, const Call *calls,
+bool parameters_bind(OdbcParameters *parameters, Odbc *odbc, SQLHSTMT handle, const Call *calls,
                      size_t count, Fault **fault)
 {
     for (guint i = 0; i < parameters->count; i++) {
-        if (!bind_one(&parameters->slots[i], odbc, handle, i, calls, count, fault))
+        if (!bind_one(&parameters->buffers[i], odbc, handle, i, calls, count, fault))
             return false;
     }
     return true;

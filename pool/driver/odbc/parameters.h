@@ -6,13 +6,13 @@
 
 #include "pool/driver/odbc/odbc.h"
 
-typedef struct Parameters Parameters;
+typedef struct OdbcParameters OdbcParameters;
 
-Parameters *parameters_new(guint count);
-void parameters_free(Parameters *parameters);
+OdbcParameters *parameters_new(guint count);
+void parameters_free(OdbcParameters *parameters);
 
 /* One set of values for each call, all of which are of one statement. */
-bool parameters_bind(Parameters *parameters, Odbc *odbc, SQLHSTMT handle, const Call *calls,
+bool parameters_bind(OdbcParameters *parameters, Odbc *odbc, SQLHSTMT handle, const Call *calls,
                      size_t count, Fault **fault);
 
-size_t parameters_bytes(const Parameters *parameters);
+size_t parameters_bytes(const OdbcParameters *parameters);

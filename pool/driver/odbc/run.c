@@ -1,310 +1,84 @@
-/* Statements: one at a time, or one with an array of parameters. */
-#include "pool/driver/odbc/parameters.h"
+/* Every statement from outside the driver passes here, so that its effects are accounted for. */
+#include "pool/driver/odbc/odbc.h"
 #include "pool/driver/odbc/verb.h"
 
-enum {
-    LONGEST_ARRAY = 256,
-    LARGEST_ARRAY_CELL = 1024, /* every row takes the room of the longest */
-    KEPT_BYTES = 256 * 1024,
-};
-
-typedef struct {
-    SQLHSTMT handle;
-    Parameters *parameters;
-    Table *table;    /* as it was when the server chose the parameters' types; or NULL */
-    SQLULEN timeout; /* seconds */
-    SQLULEN array_size;
-    SQLULEN processed;
-    SQLUSMALLINT statuses[LONGEST_ARRAY];
-} Prepared;
-
-void odbc_watch_call(Odbc *odbc)
+static bool read_change_total(Odbc *odbc, uint64_t *total, Fault **fault)
 {
-    watchdog_arm(odbc->watchdog, NULL, odbc->base.deadline);
+    g_autoptr(Rows) rows = odbc_query(odbc, odbc->profile.change_total, NULL, 0, fault);
+
+    *total = rows ? rows_digest(rows) : 0;
+    return rows != NULL;
 }
 
-WatchResult odbc_stop_watch(Odbc *odbc)
+static bool write_to_view(Odbc *odbc, Call *call, Fault **fault)
 {
-    WatchResult result = watchdog_disarm(odbc->watchdog);
+    uint64_t before, after;
 
-    odbc->base.broken |= result == WATCH_HUNG_UP || result == WATCH_REPLY_LOST;
-    return result;
-}
-
-static void prepared_free(Prepared *prepared)
-{
-    SQLFreeHandle(SQL_HANDLE_STMT, prepared->handle);
-    parameters_free(prepared->parameters);
-    g_clear_pointer(&prepared->table, table_unref);
-    g_free(prepared);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Prepared, prepared_free)
-
-/* The ODBC driver tells the server, and waits for its answer. */
-void odbc_release_prepared(void *data, void *odbc)
-{
-    odbc_watch_call(odbc);
-    prepared_free(data);
-    odbc_stop_watch(odbc);
-}
-
-static Prepared *prepared_new(Odbc *odbc, const Statement *statement, Fault **fault)
-{
-    SQLHSTMT handle;
-
-    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, odbc->handle, &handle))) {
-        odbc->base.broken = true;
-        odbc_fail(odbc, SQL_HANDLE_DBC, odbc->handle, false, fault);
-        return NULL;
-    }
-
-    Prepared *prepared = g_new(Prepared, 1);
-    *prepared = (Prepared){ handle, parameters_new(statement->parameter_count),
-                            statement->table ? table_ref((Table *)statement->table) : NULL,
-                            .array_size = 1 };
-    return prepared;
-}
-
-static bool start_watch(Odbc *odbc, Prepared *prepared, Fault **fault)
-{
-    gint64 now = g_get_monotonic_time();
-    gint64 deadline = odbc->base.deadline;
-    GTimeSpan limit = odbc->timeouts.statement_timeout;
-
-    if (odbc->base.interrupted || (deadline && now >= deadline))
-        return odbc_fail_late(odbc, fault);
-    if (limit > 0 && (!deadline || now + limit < deadline))
-        deadline = now + limit;
-
-    /* The driver's own timeout comes later, and is for a server that ignores the cancellation. */
-    SQLULEN timeout = deadline ? (deadline - now) / G_TIME_SPAN_SECOND + 2 : 0;
-    if (timeout != prepared->timeout)
-        SQLSetStmtAttr(prepared->handle, SQL_ATTR_QUERY_TIMEOUT, api_integer(timeout), 0);
-    prepared->timeout = timeout;
-    watchdog_arm(odbc->watchdog, odbc->decoy ? odbc->decoy : prepared->handle, deadline);
+    if (!read_change_total(odbc, &before, fault) || !odbc_execute(odbc, call, fault) ||
+        !read_change_total(odbc, &after, fault))
+        return false;
+    call->count = MAX(call->count, after != before);
     return true;
 }
 
-static bool end_watch(Odbc *odbc, Prepared *prepared, bool ran)
+static bool run_in_snapshot(Odbc *odbc, Call *call, Fault **fault)
 {
-    odbc->last_watch = odbc_stop_watch(odbc);
-    if (!ran && !odbc->base.broken) {
-        odbc_watch_call(odbc);
-        SQLFreeStmt(prepared->handle, SQL_CLOSE);
-        odbc_stop_watch(odbc);
-    }
-    if (!ran && odbc->state == STATE_OPEN)
-        odbc->state = STATE_FAILED;
-    return ran;
+    const char *sql = call->statement->sql;
+
+    odbc->session_changed |= odbc->base.dirty && verb_may_change_session(sql);
+    if (odbc->profile.enforces_read_only || verb_only_reads(sql))
+        return odbc_execute(odbc, call, fault);
+    fault_set(fault, FAULT_SQL_ERROR, "a query must only read, and this one may write");
+    return fault_hint(fault,
+                      "%s cannot enforce that, so words such as UPDATE are refused even in "
+                      "strings: pass those as arguments",
+                      odbc->profile.dialect.name);
 }
 
-static bool prepare(Odbc *odbc, Prepared *prepared, const char *sql, Fault **fault)
+static bool run_users_sql(Odbc *odbc, Call *call, Fault **fault)
 {
-    return start_watch(odbc, prepared, fault) &&
-           end_watch(odbc, prepared,
-                     SQL_SUCCEEDED(api_prepare(odbc->wide, prepared->handle, sql)) ||
-                         odbc_fail(odbc, SQL_HANDLE_STMT, prepared->handle, false, fault));
+    const char *sql = call->statement->sql;
+
+    if (!verb_may_change_session(sql))
+        return odbc_execute(odbc, call, fault);
+
+    Ending ending = verb_ending(sql);
+    if (ending == ENDING_ROLLBACK)
+        odbc_rollback(&odbc->base);
+    if (ending != ENDING_NONE)
+        return odbc_commit(&odbc->base, fault);
+
+    odbc->session_changed |= odbc->base.dirty;
+    odbc->knows_own_schema = false;
+    /* Committing first makes it certain what is left if the DDL fails. */
+    bool commits = odbc->profile.dialect.ddl_commits && verb_is_ddl(sql);
+    return (!commits || odbc_commit(&odbc->base, fault)) && odbc_execute(odbc, call, fault);
 }
 
-static Prepared *find_prepared(Odbc *odbc, const Statement *statement, Fault **fault)
+/* SQLite runs in this process, with its rights, and ODBC gives no way to restrain it. */
+static bool check_reach(const Odbc *odbc, const char *sql, Fault **fault)
 {
-    Prepared *cached = statement_cache_find(odbc->statements, statement->sql);
-
-    if (cached && cached->table == statement->table)
-        return cached;
-
-    g_autoptr(Prepared) prepared = prepared_new(odbc, statement, fault);
-    if (!prepared || !prepare(odbc, prepared, verb_start(statement->sql), fault))
-        return NULL;
-    statement_cache_add(odbc->statements, statement->sql, prepared);
-    return g_steal_pointer(&prepared);
-}
-
-/* False if the driver does not take the size. */
-static bool set_array_size(Prepared *prepared, SQLULEN size)
-{
-    if (size == prepared->array_size)
+    if (!odbc->profile.has_declared_types || !odbc->base.dirty || !verb_may_leave_sqlite_file(sql))
         return true;
-    prepared->array_size = size;
-    return SQLSetStmtAttr(prepared->handle, SQL_ATTR_PARAMSET_SIZE, api_integer(size), 0) ==
-               SQL_SUCCESS &&
-           SQLSetStmtAttr(prepared->handle, SQL_ATTR_PARAMS_PROCESSED_PTR, &prepared->processed,
-                          0) == SQL_SUCCESS &&
-           SQLSetStmtAttr(prepared->handle, SQL_ATTR_PARAM_STATUS_PTR, prepared->statuses, 0) ==
-               SQL_SUCCESS;
+    fault_set(fault, FAULT_SQL_ERROR, "SQL cannot reach other files or load code, and this may");
+    return fault_hint(fault, "through ODBC, words such as ATTACH are refused even in strings: pass "
+                             "those as arguments, or use a sqlite: URL");
 }
 
-/* For a row whose diagnostic was lost, or came after more than are read. */
-static bool check_statuses(const Prepared *prepared, size_t count, Fault **fault)
-{
-    for (size_t i = 0; count > 1 && i < count; i++) {
-        if (prepared->statuses[i] == SQL_PARAM_ERROR)
-            return fault_set(fault, FAULT_BAD_VALUE, "row %zu of an array was refused", i + 1);
-    }
-    return true;
-}
-
-static bool bind_and_run(Odbc *odbc, Prepared *prepared, Call *calls, size_t count, Fault **fault)
-{
-    SQLHSTMT handle = prepared->handle;
-
-    if (!parameters_bind(prepared->parameters, odbc, handle, calls, count, fault))
-        return false;
-    memset(prepared->statuses, 0, count * sizeof *prepared->statuses);
-
-    SQLRETURN executed = SQLExecute(handle);
-    return odbc_read_results(odbc, handle, executed, calls, count > 1, fault) &&
-           check_statuses(prepared, count, fault);
-}
-
-/* The count of an array goes to its first call. */
-static bool execute(Odbc *odbc, Prepared *prepared, Call *calls, size_t count, Fault **fault)
-{
-    g_autoptr(Fault) failure = NULL;
-    bool ran = start_watch(odbc, prepared, &failure) &&
-               end_watch(odbc, prepared, bind_and_run(odbc, prepared, calls, count, &failure));
-
-    if (ran ? calls->statement->once || parameters_bytes(prepared->parameters) > KEPT_BYTES
-            : fault_blame(failure) != BLAME_DATA)
-        statement_cache_remove(odbc->statements, calls->statement->sql);
-    return ran || fault_pass(fault, g_steal_pointer(&failure));
-}
-
-bool odbc_execute(Odbc *odbc, Call *call, Fault **fault)
-{
-    const Statement *statement = call->statement;
-
-    if (statement->parameter_count > 0) {
-        Prepared *prepared = find_prepared(odbc, statement, fault);
-        if (prepared)
-            set_array_size(prepared, 1);
-        return prepared && execute(odbc, prepared, call, 1, fault);
-    }
-
-    g_autoptr(Prepared) direct = prepared_new(odbc, statement, fault);
-    if (!direct || !start_watch(odbc, direct, fault))
-        return false;
-    SQLRETURN executed = api_execute_direct(odbc->wide, direct->handle, verb_start(statement->sql));
-    return end_watch(odbc, direct,
-                     odbc_read_results(odbc, direct->handle, executed, call, false, fault));
-}
-
-static bool suits_array(const Call *call)
-{
-    const Statement *statement = call->statement;
-
-    for (guint i = 0; i < statement->parameter_count; i++) {
-        const Type *type = &statement->columns[i]->type;
-        /* One precision and scale must serve all rows. */
-        if (statement_cell(statement, call->cells, i).size > LARGEST_ARRAY_CELL ||
-            type->kind == TYPE_ANY || (type->kind == TYPE_DECIMAL && type->precision == 0))
-            return false;
-    }
-    return true;
-}
-
-/* Only of inserts, since drivers give one count for a whole array and it must be each row's too. */
-static size_t array_length(const Odbc *odbc, const Call *calls, size_t count)
-{
-    const Statement *statement = calls->statement;
-    size_t length = 0;
-
-    if (!odbc->takes_arrays || odbc->arrays_paused || odbc->state != STATE_OPEN || calls->sink ||
-        !statement->table || statement->table->is_view || !statement->parameter_count ||
-        !g_str_has_prefix(statement->sql, "INSERT ") || strstr(statement->sql, " ON CONFLICT "))
-        return 1;
-    while (length < MIN(count, LONGEST_ARRAY) && calls[length].statement == statement &&
-           suits_array(&calls[length]))
-        length++;
-    return MAX(length, 1);
-}
-
-/* The caller undoes a failure, so an array that proves unsound need only fail. */
-static bool run_array(Odbc *odbc, Call *calls, size_t count, Fault **fault)
-{
-    Prepared *prepared = find_prepared(odbc, calls->statement, fault);
-    g_autoptr(Fault) failure = NULL;
-
-    if (!prepared)
-        return false;
-    if (set_array_size(prepared, count) && execute(odbc, prepared, calls, count, &failure) &&
-        calls->count == (int64_t)count) {
-        for (size_t i = 0; i < count; i++)
-            calls[i].count = 1;
-        return true;
-    }
-
-    odbc->state = STATE_FAILED;
-    odbc->arrays_paused = true;
-    if (failure && fault_blame(failure) == BLAME_CIRCUMSTANCE)
-        return fault_pass(fault, g_steal_pointer(&failure));
-    odbc->takes_arrays = failure && fault_blame(failure) == BLAME_DATA;
-    return fault_set(fault, FAULT_BAD_VALUE, "an array of rows was refused");
-}
-
-static bool run_guarded_array(Odbc *odbc, Call *calls, size_t count, Fault **fault)
-{
-    const Statement *plain = calls->statement;
-    const char *guard = odbc->profile.array_guard;
-    g_autofree char *sql = g_strconcat(guard ? guard : "", plain->sql, NULL);
-    Statement guarded = *plain;
-
-    guarded.sql = sql;
-    calls->statement = &guarded; /* the first call's stands for all */
-    bool ran = run_array(odbc, calls, count, fault);
-    calls->statement = plain;
-    return ran;
-}
-
-bool odbc_pipeline(Connection *connection, Call *calls, size_t count, size_t *done, Fault **fault)
+bool odbc_run(Connection *connection, Call *call, Fault **fault)
 {
     Odbc *odbc = odbc_of(connection);
+    const Statement *statement = call->statement;
 
-    for (*done = 0; *done < count;) {
-        Call *next = &calls[*done];
-        size_t length = array_length(odbc, next, count - *done);
-
-        if (length > 1 ? !run_guarded_array(odbc, next, length, fault)
-                       : !odbc_run(connection, next, fault))
-            return false;
-        *done += length;
-    }
-    return true;
-}
-
-bool odbc_run_own(Odbc *odbc, Script script, Fault **fault)
-{
-    g_auto(GStrv) statements = g_strsplit(script ? script : "", ";", -1);
-
-    for (char **sql = statements; *sql; sql++) {
-        if (!odbc_execute(odbc, &(Call){ .statement = &(Statement){ .sql = *sql } }, fault))
-            return false;
-    }
-    return true;
-}
-
-Rows *odbc_query(Odbc *odbc, const char *sql, const Cell *cells, guint count, Fault **fault)
-{
-    g_autoptr(Rows) rows = rows_new();
-    RowCollector collector = rows_collector(rows);
-    Call call = { &(Statement){ .sql = sql, .parameter_count = count }, cells, &collector.sink };
-
-    return odbc_execute(odbc, &call, fault) ? g_steal_pointer(&rows) : NULL;
-}
-
-Rows *odbc_list(Odbc *odbc, Listing listing, const TableName *name, Fault **fault)
-{
-    g_autoptr(Rows) rows = rows_new();
-    RowCollector collector = rows_collector(rows);
-    Call call = { &(Statement){ 0 }, .sink = &collector.sink };
-    g_autoptr(Prepared) direct = prepared_new(odbc, call.statement, fault);
-
-    if (!direct || !start_watch(odbc, direct, fault))
-        return NULL;
-    SQLRETURN executed =
-        api_list(odbc->wide, direct->handle, listing, name->catalog, name->schema, name->name);
-    return end_watch(odbc, direct,
-                     odbc_read_results(odbc, direct->handle, executed, &call, false, fault))
-               ? g_steal_pointer(&rows)
-               : NULL;
+    call->count = 0;
+    if (odbc->state == STATE_FAILED)
+        return odbc_refuse_after_failure(fault);
+    if (statement->table && statement->table->is_view && odbc->profile.change_total)
+        return write_to_view(odbc, call, fault);
+    if (statement->table)
+        return odbc_execute(odbc, call, fault);
+    if (!check_reach(odbc, statement->sql, fault))
+        return false;
+    return odbc->in_snapshot ? run_in_snapshot(odbc, call, fault)
+                             : run_users_sql(odbc, call, fault);
 }

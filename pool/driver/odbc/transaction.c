@@ -68,9 +68,9 @@ bool odbc_set_timeouts(Connection *connection, const Timeouts *timeouts, Fault *
         return true;
 
     int64_t units = timeouts->lock_timeout == NO_LIMIT
-                        ? lock->most
+                        ? lock->max
                         : (timeouts->lock_timeout + lock->unit - 1) / lock->unit;
-    units = CLAMP(units, lock->least, lock->most);
+    units = CLAMP(units, lock->min, lock->max);
     if (units == odbc->lock_timeout_sent)
         return true;
 

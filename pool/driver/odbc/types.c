@@ -1,9 +1,9 @@
 /* A column's type, from ODBC's code for it and the engine's name for it. */
 #include <float.h>
 
-#include "pool/driver/declared_type.h"
+#include "pool/driver/dialect_postgres.h"
+#include "pool/driver/dialect_sqlite.h"
 #include "pool/driver/odbc/odbc.h"
-#include "pool/driver/subkind.h"
 
 enum {
     MICROSECOND_DIGITS = 6,
@@ -185,7 +185,7 @@ static void make_scalar(const Profile *profile, const TypeFacts *facts, Type *ty
                     .native = facts->code_page << 16 | (uint16_t)facts->code };
     set_limits(type, &known, facts);
     if (profile->has_postgres_types)
-        type_set_subkind(type, facts->name);
+        postgres_set_subkind(type, facts->name);
     if (type->subkind != SUBKIND_NONE)
         type->kind = TYPE_OTHER;
     if (profile->has_mysql_types)
@@ -197,7 +197,7 @@ static void make_scalar(const Profile *profile, const TypeFacts *facts, Type *ty
 void odbc_make_type(const Profile *profile, const TypeFacts *facts, Type *type)
 {
     if (profile->has_declared_types) {
-        declared_type_parse(facts->name, type);
+        sqlite_parse_type(facts->name, type);
         type->native = 0;
     } else if (facts->name[0] == '_') {
         /* PostgreSQL names an array after its elements. */

@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "pool/driver/odbc/awaited.h"
-#include "pool/driver/silence.h"
+#include "pool/driver/lost_reply.h"
+#include "pool/driver/odbc/thread_socket.h"
 
 enum {
     STACK_BYTES = 512 * 1024,
@@ -27,8 +27,8 @@ typedef struct {
     gint64 next_cancel;
     gint64 hang_up_at;
     uint64_t traffic;
-    Silence silence;
-} Watch;
+    ReplyWait reply_wait;
+} WatchedCall;
 
 struct Watchdog {
     const Connection *connection;
@@ -36,7 +36,7 @@ struct Watchdog {
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t wake;
     pthread_cond_t cancel_done;
-    Watch watch;
+    WatchedCall watch;
     bool cancelling;
     pid_t canceller; /* 0 until that thread has started */
     bool asleep;     /* a busy connection's watchdog ticks, so that arming need not wake it */
@@ -83,9 +83,9 @@ static void start_cancel(Watchdog *watchdog)
         pthread_detach(thread);
 }
 
-static void hang_up(Watch *watch, pid_t thread)
+static void hang_up(WatchedCall *watch, pid_t thread)
 {
-    int socket = thread ? awaited_socket(thread) : -1;
+    int socket = thread ? thread_blocking_socket(thread) : -1;
 
     if (socket < 0)
         return;
@@ -96,7 +96,7 @@ static void hang_up(Watch *watch, pid_t thread)
 
 static void stop_late_call(Watchdog *watchdog, gint64 now)
 {
-    Watch *watch = &watchdog->watch;
+    WatchedCall *watch = &watchdog->watch;
 
     if (watch->result == WATCH_QUIET) {
         watch->result = WATCH_CANCELLED;
@@ -115,17 +115,17 @@ static void stop_late_call(Watchdog *watchdog, gint64 now)
 
 static void check_for_lost_reply(Watchdog *watchdog)
 {
-    Watch *watch = &watchdog->watch;
-    int socket = awaited_socket(watch->caller);
+    WatchedCall *watch = &watchdog->watch;
+    int socket = thread_blocking_socket(watch->caller);
 
     if (socket < 0)
         return;
 
     uint64_t traffic = socket_traffic(socket);
     if (traffic != watch->traffic)
-        watch->silence = (Silence){ 0 };
+        watch->reply_wait = (ReplyWait){ 0 };
     watch->traffic = traffic;
-    if (silence_means_loss(watchdog->connection, &watch->silence)) {
+    if (reply_is_lost(watchdog->connection, &watch->reply_wait)) {
         shutdown(socket, SHUT_RDWR);
         watch->result = WATCH_REPLY_LOST;
     }
@@ -134,7 +134,7 @@ static void check_for_lost_reply(Watchdog *watchdog)
 
 static void tick(Watchdog *watchdog)
 {
-    Watch *watch = &watchdog->watch;
+    WatchedCall *watch = &watchdog->watch;
     gint64 now = g_get_monotonic_time();
 
     if (!watch->caller || watch->result == WATCH_REPLY_LOST)
@@ -189,7 +189,7 @@ void watchdog_free(Watchdog *watchdog)
 void watchdog_arm(Watchdog *watchdog, SQLHSTMT statement, gint64 deadline)
 {
     pthread_mutex_lock(&watchdog->mutex);
-    watchdog->watch = (Watch){ gettid(), statement, deadline };
+    watchdog->watch = (WatchedCall){ gettid(), statement, deadline };
     if (watchdog->asleep)
         pthread_cond_signal(&watchdog->wake);
     watchdog->asleep = false;

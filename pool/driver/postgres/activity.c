@@ -1,5 +1,5 @@
 /* What another connection's session is doing, by pg_stat_activity. */
-#include "pool/driver/postgres/session.h"
+#include "pool/driver/postgres/postgres.h"
 
 /* Behind a pooler the process changes with each transaction, so the label in its SQL finds it. */
 #define SUBJECT                                                                                    \
@@ -21,7 +21,7 @@ static Rows *ask_about(Postgres *observer, const Postgres *subject, const char *
     return pg_query(observer, sql, shape, (const char *[]){ label, pid, seen, NULL }, NULL);
 }
 
-SessionState pg_inspect(Connection *observer, const Connection *subject)
+BackendState pg_inspect(Connection *observer, const Connection *subject)
 {
     /* There is no row if track_activities is off, or the role may not see its user's sessions. */
     static const char sql[] = "SELECT EXISTS (SELECT 1" SUBJECT " AND NOT " IS_WAITING ")"
@@ -32,13 +32,13 @@ SessionState pg_inspect(Connection *observer, const Connection *subject)
 
     /* A balancer, or a list of hosts, may have led to another server. */
     if (!silent->pooled && pg->backend.server_start != silent->backend.server_start)
-        return SESSION_UNKNOWN;
+        return BACKEND_UNKNOWN;
 
     g_autoptr(Rows) rows = ask_about(pg, silent, sql, "x");
     if (!rows || rows->len != 1)
-        return SESSION_UNKNOWN;
+        return BACKEND_UNKNOWN;
     char **row = rows->pdata[0];
-    return g_str_equal(row[0], "1") ? SESSION_WORKING : SESSION_IDLE;
+    return g_str_equal(row[0], "1") ? BACKEND_WORKING : BACKEND_IDLE;
 }
 
 void pg_terminate(Connection *observer, const Connection *subject)

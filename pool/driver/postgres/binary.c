@@ -114,7 +114,7 @@ enum {
     NUMERIC_NAN = 0xC000,
     NUMERIC_INFINITY = 0xD000,
     NUMERIC_MINUS_INFINITY = 0xF000,
-    NUMERIC_MOST_DECIMALS = 0x3FFF,
+    NUMERIC_MAX_DECIMALS = 0x3FFF,
     GROUP = 4, /* decimal digits in each of a numeric's own */
 };
 
@@ -142,7 +142,7 @@ static bool encode_numeric(GString *out, Cell cell)
     const char *point = memchr(digits, '.', end - digits);
     size_t whole = (point ? point : end) - digits, decimals = point ? end - point - 1 : 0;
     size_t whole_groups = (whole + GROUP - 1) / GROUP;
-    if (whole_groups > INT16_MAX || decimals > NUMERIC_MOST_DECIMALS)
+    if (whole_groups > INT16_MAX || decimals > NUMERIC_MAX_DECIMALS)
         return false;
     append_numeric_header(out, (int)(whole_groups + (decimals + GROUP - 1) / GROUP),
                           (int)whole_groups - 1, negative ? NUMERIC_NEGATIVE : NUMERIC_POSITIVE,
@@ -230,7 +230,7 @@ static bool encode_jsonb(GString *out, Cell cell)
 
 static const struct {
     Oid oid;
-    Encoder *encode;
+    BinaryEncoder *encode;
 } encoders[] = {
     { OID_BOOL, encode_bool },
     { OID_INT2, encode_int2 },
@@ -252,7 +252,7 @@ static const struct {
     { OID_JSONB, encode_jsonb },
 };
 
-Encoder *pg_binary_encoder(const Type *type)
+BinaryEncoder *pg_binary_encoder(const Type *type)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(encoders); i++) {
         if (encoders[i].oid == type->native)
@@ -261,7 +261,8 @@ Encoder *pg_binary_encoder(const Type *type)
     return type->kind == TYPE_ENUM ? encode_bytes : NULL;
 }
 
-bool pg_append_field(GString *out, const Column *column, Encoder *encode, Cell cell, Fault **fault)
+bool pg_append_field(GString *out, const Column *column, BinaryEncoder *encode, Cell cell,
+                     Fault **fault)
 {
     pg_append_int32(out, -1);
     if (!cell.data)

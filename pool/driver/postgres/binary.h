@@ -4,13 +4,14 @@
 #include "pool/driver/change.h"
 
 /* Appends a value's bytes; false if the type cannot hold it. */
-typedef bool Encoder(GString *out, Cell cell);
+typedef bool BinaryEncoder(GString *out, Cell cell);
 
 /* NULL for a type that must go as text. */
-Encoder *pg_binary_encoder(const Type *type);
+BinaryEncoder *pg_binary_encoder(const Type *type);
 
 /* Appends the length and the value: as `encode` writes it or, if that is NULL, as text. */
-bool pg_append_field(GString *out, const Column *column, Encoder *encode, Cell cell, Fault **fault);
+bool pg_append_field(GString *out, const Column *column, BinaryEncoder *encode, Cell cell,
+                     Fault **fault);
 
 /* Makes room at the end, and returns it. */
 static inline char *pg_extend(GString *out, size_t size)

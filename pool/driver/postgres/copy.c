@@ -9,22 +9,22 @@ enum {
      * Each COPY costs the server a millisecond, and leaves it idle at both ends. But libpq shows an
      * error only at the end, so one does not go on for ever.
      */
-    MOST_BYTES_ON_TRUST = 8 * 1024 * 1024,
+    MAX_DEFERRED_BYTES = 8 * 1024 * 1024,
 };
 
 /* It may outlive the Change that started it. */
-struct Copy {
+struct PgCopy {
     Table *table;
     const Column **columns;
     guint column_count;
-    Encoder **encoders; /* by column; NULL if the rows go as text */
+    BinaryEncoder **encoders; /* by column; NULL if the rows go as text */
     GString *piece;
     size_t bytes_sent;
 };
 
-static Encoder **find_encoders(const Change *change)
+static BinaryEncoder **find_encoders(const Change *change)
 {
-    g_autofree Encoder **encoders = g_new(Encoder *, change->column_count);
+    g_autofree BinaryEncoder **encoders = g_new(BinaryEncoder *, change->column_count);
 
     for (guint i = 0; i < change->column_count; i++) {
         if (!(encoders[i] = pg_binary_encoder(&change->columns[i]->type)))
@@ -33,11 +33,11 @@ static Encoder **find_encoders(const Change *change)
     return g_steal_pointer(&encoders);
 }
 
-static Copy *copy_new(const Change *change)
+static PgCopy *copy_new(const Change *change)
 {
-    Copy *copy = g_new(Copy, 1);
+    PgCopy *copy = g_new(PgCopy, 1);
 
-    *copy = (Copy){
+    *copy = (PgCopy){
         .table = table_ref((Table *)change->table),
         .columns = g_memdup2(change->columns, change->column_count * sizeof *change->columns),
         .column_count = change->column_count,
@@ -47,7 +47,7 @@ static Copy *copy_new(const Change *change)
     return copy;
 }
 
-static void copy_free(Copy *copy)
+static void copy_free(PgCopy *copy)
 {
     table_unref(copy->table);
     g_free(copy->columns);
@@ -55,9 +55,9 @@ static void copy_free(Copy *copy)
     g_string_free(copy->piece, true);
     g_free(copy);
 }
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Copy, copy_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PgCopy, copy_free)
 
-static bool start(Postgres *pg, const Copy *copy, Fault **fault)
+static bool start(Postgres *pg, const PgCopy *copy, Fault **fault)
 {
     /* The signature, no flags and no extension. */
     static const char binary_header[19] = "PGCOPY\n\377\r\n";
@@ -102,7 +102,7 @@ static void append_escaped(GString *piece, const GString *text)
     }
 }
 
-static void append_text_row(const Copy *copy, const Cell *cells, GString *spare)
+static void append_text_row(const PgCopy *copy, const Cell *cells, GString *spare)
 {
     for (guint i = 0; i < copy->column_count; i++) {
         if (cells[i].data) {
@@ -115,7 +115,7 @@ static void append_text_row(const Copy *copy, const Cell *cells, GString *spare)
     }
 }
 
-static bool append_binary_row(const Copy *copy, const Cell *cells, Fault **fault)
+static bool append_binary_row(const PgCopy *copy, const Cell *cells, Fault **fault)
 {
     pg_append_int16(copy->piece, (int)copy->column_count);
     for (guint i = 0; i < copy->column_count; i++) {
@@ -125,16 +125,16 @@ static bool append_binary_row(const Copy *copy, const Cell *cells, Fault **fault
     return true;
 }
 
-static bool send_piece(Postgres *pg, Copy *copy, Fault **fault)
+static bool send_piece(Postgres *pg, PgCopy *copy, Fault **fault)
 {
-    if (pg->base.broken || PQputCopyData(pg->link, copy->piece->str, (int)copy->piece->len) != 1)
-        return pg_fail_line(pg, fault);
+    if (pg->base.broken || PQputCopyData(pg->conn, copy->piece->str, (int)copy->piece->len) != 1)
+        return pg_fail_connection(pg, fault);
     copy->bytes_sent += copy->piece->len;
     g_string_truncate(copy->piece, 0);
     return pg_flush(pg, fault);
 }
 
-static bool send_rows(Postgres *pg, Copy *copy, Bulk *bulk, Fault **fault)
+static bool send_rows(Postgres *pg, PgCopy *copy, Bulk *bulk, Fault **fault)
 {
     g_autoptr(GString) spare = g_string_new(NULL);
 
@@ -151,18 +151,18 @@ static bool send_rows(Postgres *pg, Copy *copy, Bulk *bulk, Fault **fault)
     return true;
 }
 
-static bool finish(Postgres *pg, Copy *copy, Fault **fault)
+static bool finish(Postgres *pg, PgCopy *copy, Fault **fault)
 {
     if (copy->encoders)
         pg_append_int16(copy->piece, -1);
     return send_piece(pg, copy, fault) &&
-           (PQputCopyEnd(pg->link, NULL) == 1 || pg_fail_line(pg, fault)) &&
+           (PQputCopyEnd(pg->conn, NULL) == 1 || pg_fail_connection(pg, fault)) &&
            pg_collect(pg, NULL, fault);
 }
 
 static void abandon(Postgres *pg)
 {
-    if (pg->base.broken || PQputCopyEnd(pg->link, "a value was refused") != 1)
+    if (pg->base.broken || PQputCopyEnd(pg->conn, "a value was refused") != 1)
         pg->base.broken = true;
     else
         pg_collect(pg, NULL, NULL);
@@ -170,17 +170,17 @@ static void abandon(Postgres *pg)
 
 bool pg_end_copy(Postgres *pg, Fault **fault)
 {
-    g_autoptr(Copy) copy = g_steal_pointer(&pg->open_copy);
+    g_autoptr(PgCopy) copy = g_steal_pointer(&pg->open_copy);
 
     return finish(pg, copy, fault);
 }
 
 bool pg_can_extend_copy(const Postgres *pg, const Bulk *bulk)
 {
-    const Copy *copy = pg->open_copy;
+    const PgCopy *copy = pg->open_copy;
     const Change *change = bulk->change;
 
-    return copy && bulk->on_trust && copy->bytes_sent < MOST_BYTES_ON_TRUST &&
+    return copy && bulk->may_defer && copy->bytes_sent < MAX_DEFERRED_BYTES &&
            copy->column_count == change->column_count &&
            memcmp(copy->columns, change->columns, copy->column_count * sizeof *copy->columns) == 0;
 }
@@ -188,9 +188,9 @@ bool pg_can_extend_copy(const Postgres *pg, const Bulk *bulk)
 bool pg_copy(Postgres *pg, Bulk *bulk, Fault **fault)
 {
     bool extends = pg_can_extend_copy(pg, bulk);
-    g_autoptr(Copy) copy = extends ? g_steal_pointer(&pg->open_copy) : copy_new(bulk->change);
+    g_autoptr(PgCopy) copy = extends ? g_steal_pointer(&pg->open_copy) : copy_new(bulk->change);
 
-    if (!extends && !(pg_settle(pg, fault) && start(pg, copy, fault)))
+    if (!extends && !(pg_finish_deferred(pg, fault) && start(pg, copy, fault)))
         return false;
     if (!send_rows(pg, copy, bulk, fault)) {
         abandon(pg);
@@ -198,7 +198,7 @@ bool pg_copy(Postgres *pg, Bulk *bulk, Fault **fault)
     }
     bulk->written = (int64_t)bulk->row_count;
     /* The server would count the pauses between calls against a timeout. */
-    if (bulk->on_trust && pg->statement_timeout.wanted <= 0) {
+    if (bulk->may_defer && pg->statement_timeout.wanted <= 0) {
         pg->open_copy = g_steal_pointer(&copy);
         return true;
     }

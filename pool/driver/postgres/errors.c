@@ -1,9 +1,9 @@
 /* PostgreSQL's errors as faults. Codes decide; the text, which may be translated, only refines. */
-#include "pool/driver/postgres/session.h"
+#include "pool/driver/postgres/postgres.h"
 
 /* The server quotes values whole, however long they are. */
 enum {
-    LONGEST_PART = 600
+    MAX_PART_BYTES = 600
 };
 
 /* The first prefix that fits. */
@@ -99,9 +99,9 @@ static Fault *describe_error(const PGresult *error, const Statement *statement)
     /* The detail of these is the whole row, which a client that may only write must not see. */
     bool shows_row = g_strv_contains((const char *[]){ "23502", "23514", "44000", NULL }, sqlstate);
     const char *detail = shows_row ? "" : field(error, PG_DIAG_MESSAGE_DETAIL);
-    Fault *fault =
-        fault_new(classify(error), "%.*s%s%.*s", LONGEST_PART,
-                  field(error, PG_DIAG_MESSAGE_PRIMARY), *detail ? ": " : "", LONGEST_PART, detail);
+    Fault *fault = fault_new(classify(error), "%.*s%s%.*s", MAX_PART_BYTES,
+                             field(error, PG_DIAG_MESSAGE_PRIMARY), *detail ? ": " : "",
+                             MAX_PART_BYTES, detail);
 
     g_strlcpy(fault->sqlstate, sqlstate, sizeof fault->sqlstate);
     fault->duplicate_key = g_str_equal(sqlstate, "23505");
@@ -109,7 +109,7 @@ static Fault *describe_error(const PGresult *error, const Statement *statement)
     if (g_str_equal(sqlstate, "42P18"))
         fault_hint(&fault, "give the parameter a type, as in cast(... as text)");
     else if (*hint)
-        fault_hint(&fault, "%.*s", LONGEST_PART, hint);
+        fault_hint(&fault, "%.*s", MAX_PART_BYTES, hint);
     return fault;
 }
 
@@ -137,7 +137,7 @@ static bool is_protocol_violation(const PGresult *error)
 bool pg_fail(Postgres *pg, const PGresult *error, const Statement *statement, Fault **fault)
 {
     if (!*field(error, PG_DIAG_SQLSTATE))
-        return pg_fail_line(pg, fault);
+        return pg_fail_connection(pg, fault);
 
     Fault *described = describe_error(error, statement);
     if (ends_connection(pg, error)) {
@@ -154,9 +154,9 @@ static char *first_line(const char *message)
     return g_strndup(message, strcspn(message, "\n"));
 }
 
-bool pg_fail_line(Postgres *pg, Fault **fault)
+bool pg_fail_connection(Postgres *pg, Fault **fault)
 {
-    g_autofree char *cause = first_line(PQerrorMessage(pg->link));
+    g_autofree char *cause = first_line(PQerrorMessage(pg->conn));
 
     pg->base.broken = true;
     return fault_set(fault, FAULT_UNAVAILABLE, "the connection to PostgreSQL was lost%s%s",
@@ -179,13 +179,13 @@ static bool is_unknown_database(const char *sqlstate, const char *message)
 }
 
 /* A failed login leaves no result; only its verbose message has the SQLSTATE. */
-bool pg_fail_login(PGconn *link, Fault **fault)
+bool pg_fail_login(PGconn *conn, Fault **fault)
 {
     g_autoptr(GRegex) verbose = g_regex_new(":  ([0-9A-Z]{5}): (.*)", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *cause = first_line(PQerrorMessage(link));
+    g_autofree char *cause = first_line(PQerrorMessage(conn));
 
-    if (!g_regex_match(verbose, PQerrorMessage(link), 0, &match))
+    if (!g_regex_match(verbose, PQerrorMessage(conn), 0, &match))
         return fault_set(fault, FAULT_UNAVAILABLE, "%s", cause);
 
     g_autofree char *sqlstate = g_match_info_fetch(match, 1);

@@ -3,14 +3,14 @@
 #include <gssapi/gssapi_krb5.h>
 #include <krb5.h>
 
-struct Identity {
+struct KerberosIdentity {
     krb5_context context;
     krb5_keytab keytab;
     krb5_principal principal;
     krb5_ccache cache; /* in memory, and this identity's alone */
 };
 
-static krb5_error_code take_first_principal(Identity *identity)
+static krb5_error_code take_first_principal(KerberosIdentity *identity)
 {
     krb5_kt_cursor cursor;
     krb5_keytab_entry entry;
@@ -27,7 +27,8 @@ static krb5_error_code take_first_principal(Identity *identity)
     return error;
 }
 
-static krb5_error_code find_identity(Identity *identity, const char *principal, const char *keytab)
+static krb5_error_code find_identity(KerberosIdentity *identity, const char *principal,
+                                     const char *keytab)
 {
     krb5_error_code error = keytab ? krb5_kt_resolve(identity->context, keytab, &identity->keytab)
                                    : krb5_kt_client_default(identity->context, &identity->keytab);
@@ -37,7 +38,7 @@ static krb5_error_code find_identity(Identity *identity, const char *principal, 
                      : take_first_principal(identity);
 }
 
-static krb5_error_code ask_kdc(Identity *identity)
+static krb5_error_code ask_kdc(KerberosIdentity *identity)
 {
     krb5_context context = identity->context;
     krb5_creds credentials;
@@ -62,9 +63,9 @@ static krb5_error_code use_cache_on_this_thread(const char *name)
     return gss_krb5_ccache_name(&error, name, NULL) == GSS_S_COMPLETE ? 0 : (krb5_error_code)error;
 }
 
-Identity *identity_assume(const char *principal, const char *keytab, Fault **fault)
+KerberosIdentity *kerberos_log_in(const char *principal, const char *keytab, Fault **fault)
 {
-    g_autoptr(Identity) identity = g_new0(Identity, 1);
+    g_autoptr(KerberosIdentity) identity = g_new0(KerberosIdentity, 1);
     krb5_error_code error = krb5_init_context(&identity->context);
 
     if (!error)
@@ -86,7 +87,7 @@ Identity *identity_assume(const char *principal, const char *keytab, Fault **fau
     return NULL;
 }
 
-void identity_drop(Identity *identity)
+void kerberos_log_out(KerberosIdentity *identity)
 {
     use_cache_on_this_thread(NULL);
     if (identity->cache)

@@ -3,16 +3,16 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "pool/driver/postgres/address.h"
 #include "pool/driver/postgres/kerberos.h"
-#include "pool/driver/postgres/session.h"
+#include "pool/driver/postgres/postgres.h"
 #include "pool/driver/postgres/types.h"
+#include "pool/driver/postgres/url.h"
 #include "pool/driver/table_facts.h"
 #include "src/core/option.h"
 
 enum {
     STATEMENTS_KEPT = 128,
-    LONGEST_NAME = 63,
+    MAX_NAME_BYTES = 63,
     VERSION_WITH_ON_CONFLICT = 90500,
 };
 
@@ -21,10 +21,10 @@ enum {
         .name = (dialect_name), .open_quote = '"', .close_quote = '"',                             \
         .syntax = SYNTAX_E_STRINGS | SYNTAX_DOLLAR_QUOTES | SYNTAX_NESTED_COMMENTS,                \
         .numbered_parameter = "$", .null_safe_equals = "IS NOT DISTINCT FROM",                     \
-        .default_row = "DEFAULT VALUES", .returning_steps = (steps), .longest_name = LONGEST_NAME, \
-        .has_savepoints = true, .has_transactions = true, .shares_session = (pooled),              \
-        .overrides_identity = true, .append_type = pg_append_type, .has_brief_lock_waits = true,   \
-        .keeps_row_versions = true, .replan = "DISCARD PLANS",                                     \
+        .default_row = "DEFAULT VALUES", .returning_steps = (steps),                               \
+        .max_name_bytes = MAX_NAME_BYTES, .has_savepoints = true, .has_transactions = true,        \
+        .shares_session = (pooled), .overrides_identity = true, .append_type = pg_append_type,     \
+        .has_brief_lock_waits = true, .keeps_row_versions = true, .replan = "DISCARD PLANS",       \
         .advisory_lock = "SELECT 1 FROM pg_advisory_xact_lock(CAST($1 AS bigint))",                \
         .table_queries = &postgres_table_queries,                                                  \
     }
@@ -50,11 +50,11 @@ typedef struct {
     GPtrArray *keywords;
     GPtrArray *values;
     bool with_options;
-} Settings;
+} ConnectKeywords;
 
 static void add_setting(void *keyword, void *value, void *data)
 {
-    Settings *settings = data;
+    ConnectKeywords *settings = data;
     bool is_ours =
         g_str_equal(keyword, PARAMETER_UNPREPARED) || g_str_equal(keyword, PARAMETER_POOL_MODE);
     bool is_left_out = !settings->with_options && g_str_equal(keyword, "options");
@@ -70,7 +70,7 @@ static PGconn *start_connecting(const Url *url, const char *host, const char *po
 {
     g_autoptr(GPtrArray) keywords = g_ptr_array_new_null_terminated(16, NULL, true);
     g_autoptr(GPtrArray) values = g_ptr_array_new_null_terminated(16, NULL, true);
-    Settings settings = { keywords, values, with_options };
+    ConnectKeywords settings = { keywords, values, with_options };
 
     add_setting("fallback_application_name", "penstock", &settings);
     /* A server that vanishes is noticed within a minute, where the system's default takes hours. */
@@ -95,23 +95,23 @@ static void drop_notice(G_GNUC_UNUSED void *data, G_GNUC_UNUSED const PGresult *
 static bool connect_to(Postgres *pg, const Url *url, const char *host, const char *port,
                        Fault **fault)
 {
-    PQfinish(pg->link);
-    pg->link = start_connecting(url, host, port, !pg->pooled);
+    PQfinish(pg->conn);
+    pg->conn = start_connecting(url, host, port, !pg->pooled);
     pg->base.broken = false;
-    PQsetNoticeReceiver(pg->link, drop_notice, NULL);
-    PQsetErrorVerbosity(pg->link, PQERRORS_VERBOSE);
+    PQsetNoticeReceiver(pg->conn, drop_notice, NULL);
+    PQsetErrorVerbosity(pg->conn, PQERRORS_VERBOSE);
 
     for (PostgresPollingStatusType step = PGRES_POLLING_WRITING; step != PGRES_POLLING_OK;) {
-        if (step == PGRES_POLLING_FAILED || PQstatus(pg->link) == CONNECTION_BAD)
-            return pg_fail_login(pg->link, fault);
+        if (step == PGRES_POLLING_FAILED || PQstatus(pg->conn) == CONNECTION_BAD)
+            return pg_fail_login(pg->conn, fault);
         int ready = pg_poll(pg, step == PGRES_POLLING_READING ? POLLIN : POLLOUT, fault);
         if (ready < 0)
-            return fault_prefix(fault, "login at %s:%s: ", PQhost(pg->link), PQport(pg->link));
+            return fault_prefix(fault, "login at %s:%s: ", PQhost(pg->conn), PQport(pg->conn));
         if (ready)
-            step = PQconnectPoll(pg->link);
+            step = PQconnectPoll(pg->conn);
     }
-    PQsetErrorVerbosity(pg->link, PQERRORS_TERSE);
-    return PQsetnonblocking(pg->link, true) == 0 || pg_fail_line(pg, fault);
+    PQsetErrorVerbosity(pg->conn, PQERRORS_TERSE);
+    return PQsetnonblocking(pg->conn, true) == 0 || pg_fail_connection(pg, fault);
 }
 
 /* Unless it may block, libpq never leaves a silent host, so each gets a share of the time here. */
@@ -150,13 +150,13 @@ static char *connect_with_options(Postgres *pg, const Url *url, gint64 deadline,
     g_autoptr(Fault) refusal = NULL;
 
     if (connect_to_any(pg, url, deadline, &refusal))
-        return g_strdup(PQoptions(pg->link));
+        return g_strdup(PQoptions(pg->conn));
     if (!pooler_refused_options(refusal)) {
         fault_pass(fault, g_steal_pointer(&refusal));
         return NULL;
     }
 
-    g_autofree char *options = g_strdup(PQoptions(pg->link));
+    g_autofree char *options = g_strdup(PQoptions(pg->conn));
     pg->pooled = true;
     return connect_to_any(pg, url, deadline, fault) ? g_steal_pointer(&options) : NULL;
 }
@@ -165,7 +165,7 @@ typedef struct {
     RowSink sink;
     Postgres *pg;
     bool is_greenplum;
-} Survey;
+} ServerProbe;
 
 static bool note_server(RowSink *sink, const Cell *cells, guint count, Fault **fault)
 {
@@ -177,8 +177,8 @@ static bool note_server(RowSink *sink, const Cell *cells, guint count, Fault **f
         SERVER_START,
         COLUMN_COUNT
     };
-    Survey *survey = (Survey *)sink;
-    Postgres *pg = survey->pg;
+    ServerProbe *probe = (ServerProbe *)sink;
+    Postgres *pg = probe->pg;
     bool complete = count == COLUMN_COUNT;
 
     for (guint i = 0; complete && i < count; i++)
@@ -187,7 +187,7 @@ static bool note_server(RowSink *sink, const Cell *cells, guint count, Fault **f
         return pg_fail_shape(pg, fault);
 
     pg->stricter_default = !g_str_has_prefix(cells[ISOLATION].data, "read ");
-    survey->is_greenplum |= strstr(cells[VERSION_TEXT].data, "Greenplum") != NULL;
+    probe->is_greenplum |= strstr(cells[VERSION_TEXT].data, "Greenplum") != NULL;
     pg->backend = (Backend){
         .pid = (int)g_ascii_strtoll(cells[PID].data, NULL, 10),
         .seen_at = g_ascii_strtoll(cells[NOW].data, NULL, 10),
@@ -197,15 +197,15 @@ static bool note_server(RowSink *sink, const Cell *cells, guint count, Fault **f
 }
 
 /* This changes nothing, since the session may yet prove to be shared. */
-static bool survey_server(Survey *survey, Fault **fault)
+static bool probe_server(ServerProbe *probe, Fault **fault)
 {
     static const char sql[] = "SELECT current_setting('default_transaction_isolation'), version(),"
                               " pg_backend_pid(), floor(extract(epoch FROM now()))::bigint,"
                               " floor(extract(epoch FROM pg_postmaster_start_time()))::bigint";
     g_autoptr(Fault) cause = NULL;
 
-    if (pg_script(survey->pg, sql, &survey->sink, &cause))
-        return survey->pg->backend.pid != 0 || pg_fail_shape(survey->pg, fault);
+    if (pg_script(probe->pg, sql, &probe->sink, &cause))
+        return probe->pg->backend.pid != 0 || pg_fail_shape(probe->pg, fault);
     if (cause->code != FAULT_TIMEOUT)
         return fault_pass(fault, g_steal_pointer(&cause));
     fault_set(fault, FAULT_POOL_EXHAUSTED, "the login succeeded, but no session answered in time");
@@ -219,7 +219,7 @@ static bool is_behind_pooler(const Postgres *pg, const Url *url)
 
     if (pg->pooled)
         return true;
-    return mode ? g_str_equal(mode, "transaction") : PQbackendPID(pg->link) != pg->backend.pid;
+    return mode ? g_str_equal(mode, "transaction") : PQbackendPID(pg->conn) != pg->backend.pid;
 }
 
 static bool read_dialect(const Url *url, const char *name, bool *is_greenplum, Fault **fault)
@@ -235,7 +235,7 @@ static bool read_dialect(const Url *url, const char *name, bool *is_greenplum, F
 
 static void retire_statement(void *prepared, void *pg)
 {
-    g_ptr_array_add(((Postgres *)pg)->unwanted, prepared);
+    g_ptr_array_add(((Postgres *)pg)->evicted, prepared);
 }
 
 static void adapt_to_server(Postgres *pg, const Url *url, bool is_greenplum)
@@ -244,31 +244,31 @@ static void adapt_to_server(Postgres *pg, const Url *url, bool is_greenplum)
     /* Another client of the pooler may have left any default behind. */
     pg->stricter_default |= pg->pooled;
     pg->base.dialect = &(is_greenplum ? greenplum_dialects : postgres_dialects)[pg->pooled];
-    pg->has_on_conflict = PQserverVersion(pg->link) >= VERSION_WITH_ON_CONFLICT && !is_greenplum;
+    pg->has_on_conflict = PQserverVersion(pg->conn) >= VERSION_WITH_ON_CONFLICT && !is_greenplum;
     if (!pg->pooled && !g_hash_table_contains(url->parameters, PARAMETER_UNPREPARED))
         pg->statements = statement_cache_new(STATEMENTS_KEPT, retire_statement, pg);
 }
 
 static bool log_in(Postgres *pg, const Url *url, const Login *login, gint64 deadline, Fault **fault)
 {
-    g_autoptr(Identity) identity = NULL;
-    Survey survey = { { .row = note_server }, pg };
+    g_autoptr(KerberosIdentity) identity = NULL;
+    ServerProbe probe = { { .row = note_server }, pg };
 
-    if (!read_dialect(url, login->dialect, &survey.is_greenplum, fault))
+    if (!read_dialect(url, login->dialect, &probe.is_greenplum, fault))
         return false;
     /* The server would cut the name short, and so could give two tenants one database. */
-    if (url->database && strlen(url->database) > LONGEST_NAME)
+    if (url->database && strlen(url->database) > MAX_NAME_BYTES)
         return fault_set(fault, FAULT_UNKNOWN_DATABASE,
-                         "no PostgreSQL database has a name of more than %d bytes", LONGEST_NAME);
+                         "no PostgreSQL database has a name of more than %d bytes", MAX_NAME_BYTES);
     if ((login->kerberos_principal || login->kerberos_keytab) &&
-        !(identity = identity_assume(login->kerberos_principal, login->kerberos_keytab, fault)))
+        !(identity = kerberos_log_in(login->kerberos_principal, login->kerberos_keytab, fault)))
         return false;
 
     g_autofree char *options = connect_with_options(pg, url, deadline, fault);
     pg->base.deadline = deadline;
-    if (!options || !survey_server(&survey, fault))
+    if (!options || !probe_server(&probe, fault))
         return false;
-    adapt_to_server(pg, url, survey.is_greenplum);
+    adapt_to_server(pg, url, probe.is_greenplum);
     if (!pg_choose_settings(pg, options, login->init_sql, fault))
         return false;
     pg->base.deadline = 0;
@@ -281,7 +281,7 @@ Connection *pg_open(const Url *url, const Login *login, gint64 deadline, Fault *
 
     pg->base.driver = url->driver;
     pg->held = g_ptr_array_new_with_free_func(g_free);
-    pg->unwanted = g_ptr_array_new_with_free_func(g_free);
+    pg->evicted = g_ptr_array_new_with_free_func(g_free);
     pg->scratch = g_string_new(NULL);
     pg->settings = g_ptr_array_new_null_terminated(8, g_free, true);
     g_snprintf(pg->token, sizeof pg->token, "penstock_%08x%08x", g_random_int(), g_random_int());
@@ -296,15 +296,15 @@ Connection *pg_open(const Url *url, const Login *login, gint64 deadline, Fault *
 static void hang_up(Postgres *pg)
 {
     enum {
-        MOST_MILLISECONDS = 1000
+        MAX_MILLISECONDS = 1000
     };
-    bool idle = !pg->base.broken && PQstatus(pg->link) == CONNECTION_OK;
-    struct pollfd line = { .fd = idle ? fcntl(PQsocket(pg->link), F_DUPFD_CLOEXEC, 0) : -1,
+    bool idle = !pg->base.broken && PQstatus(pg->conn) == CONNECTION_OK;
+    struct pollfd line = { .fd = idle ? fcntl(PQsocket(pg->conn), F_DUPFD_CLOEXEC, 0) : -1,
                            .events = POLLRDHUP };
 
-    PQfinish(pg->link);
+    PQfinish(pg->conn);
     if (line.fd >= 0) {
-        poll(&line, 1, MOST_MILLISECONDS);
+        poll(&line, 1, MAX_MILLISECONDS);
         close(line.fd);
     }
 }
@@ -314,10 +314,10 @@ void pg_close(Connection *connection)
     Postgres *pg = postgres_of(connection);
 
     connection->broken |= pg->open_copy || pg->open_exchange;
-    pg_settle(pg, NULL);
+    pg_finish_deferred(pg, NULL);
     hang_up(pg);
     statement_cache_free(pg->statements);
-    g_ptr_array_unref(pg->unwanted);
+    g_ptr_array_unref(pg->evicted);
     g_ptr_array_unref(pg->held);
     g_ptr_array_unref(pg->settings);
     g_string_free(pg->scratch, true);
@@ -334,7 +334,7 @@ bool pg_reset(Connection *connection, Fault **fault)
 
     bool discarded = pg_script(pg, "DISCARD ALL", NULL, fault);
     /* After a LISTEN, libpq keeps what it hears until it is asked. */
-    for (PGnotify *heard; (heard = PQnotifies(pg->link));)
+    for (PGnotify *heard; (heard = PQnotifies(pg->conn));)
         PQfreemem(heard);
     return discarded && pg_apply_settings(pg, fault);
 }

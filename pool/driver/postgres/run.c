@@ -1,11 +1,11 @@
 /* Statements with parameters. One or many, they go out in a pipeline behind what was held back. */
-#include "pool/driver/postgres/session.h"
+#include "pool/driver/postgres/postgres.h"
 #include "pool/driver/postgres/text.h"
 
 /* What one exchange sends before it reads, which bounds libpq's buffers in both directions. */
 enum {
-    MOST_CALLS = 512,
-    MOST_BYTES = 512 * 1024,
+    MAX_CALLS = 512,
+    MAX_BYTES = 512 * 1024,
     OPEN_CALLS = 2, /* an insert on trust, and a guard */
 };
 
@@ -21,17 +21,17 @@ typedef struct {
     int *sizes;
     int *formats;
     size_t bytes_bound; /* over all calls so far */
-} Parameters;
+} PgParameters;
 
-static void parameters_clear(Parameters *parameters)
+static void parameters_clear(PgParameters *parameters)
 {
     g_free(parameters->values);
     g_free(parameters->sizes);
     g_free(parameters->formats);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parameters, parameters_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PgParameters, parameters_clear)
 
-static void parameters_reserve(Parameters *parameters, guint count)
+static void parameters_reserve(PgParameters *parameters, guint count)
 {
     if (count <= parameters->capacity)
         return;
@@ -50,7 +50,7 @@ static bool refuse_nul(const Column *column, Fault **fault)
     return false;
 }
 
-static bool bind_cells(Parameters *parameters, GString *texts, const Call *call, Fault **fault)
+static bool bind_cells(PgParameters *parameters, GString *texts, const Call *call, Fault **fault)
 {
     const Statement *statement = call->statement;
 
@@ -90,95 +90,95 @@ void pg_forget_statements(Postgres *pg)
     if (pg->statements)
         statement_cache_clear(pg->statements);
     /* They are kept, since the exchange under way may still point at them. */
-    for (guint i = 0; i < pg->unwanted->len; i++)
-        ((Prepared *)pg->unwanted->pdata[i])->exists = false;
+    for (guint i = 0; i < pg->evicted->len; i++)
+        ((PgPrepared *)pg->evicted->pdata[i])->exists = false;
 }
 
 /* Sets `*added` if the server is yet to be sent it. */
-static Prepared *find_prepared(Postgres *pg, const Statement *statement, Prepared **added)
+static PgPrepared *find_prepared(Postgres *pg, const Statement *statement, PgPrepared **added)
 {
     uint64_t stamp = statement->table ? statement->table->stamp : 0;
-    Prepared *prepared = statement_cache_find(pg->statements, statement->sql);
+    PgPrepared *prepared = statement_cache_find(pg->statements, statement->sql);
 
     if (prepared && prepared->stamp == stamp &&
         (prepared->exists || prepared->exchange == pg->exchanges))
         return prepared;
 
-    prepared = g_new(Prepared, 1);
-    *prepared = (Prepared){ .stamp = stamp, .exchange = pg->exchanges };
+    prepared = g_new(PgPrepared, 1);
+    *prepared = (PgPrepared){ .stamp = stamp, .exchange = pg->exchanges };
     /* Should a pooler go unnoticed, a name can be missing, but never means another's statement. */
     g_snprintf(prepared->name, sizeof prepared->name, "%s_%u", pg->token, ++pg->statements_named);
     statement_cache_add(pg->statements, statement->sql, prepared);
     return *added = prepared;
 }
 
-static bool send_unnamed(Postgres *pg, const char *sql, int count, const Parameters *parameters)
+static bool send_unnamed(Postgres *pg, const char *sql, int count, const PgParameters *parameters)
 {
     g_autofree char *labelled = pg_label(pg, sql);
 
-    return PQsendQueryParams(pg->link, labelled ? labelled : sql, count, NULL, parameters->values,
+    return PQsendQueryParams(pg->conn, labelled ? labelled : sql, count, NULL, parameters->values,
                              parameters->sizes, parameters->formats, FORMAT_TEXT);
 }
 
-static bool send_statement(Postgres *pg, const Statement *statement, const Parameters *parameters,
-                           Prepared **added)
+static bool send_statement(Postgres *pg, const Statement *statement, const PgParameters *parameters,
+                           PgPrepared **added)
 {
     int count = (int)statement->parameter_count;
 
     if (statement->once || !pg->statements)
         return send_unnamed(pg, statement->sql, count, parameters);
 
-    const Prepared *prepared = find_prepared(pg, statement, added);
-    return (!*added || PQsendPrepare(pg->link, prepared->name, statement->sql, count, NULL)) &&
-           PQsendQueryPrepared(pg->link, prepared->name, count, parameters->values,
+    const PgPrepared *prepared = find_prepared(pg, statement, added);
+    return (!*added || PQsendPrepare(pg->conn, prepared->name, statement->sql, count, NULL)) &&
+           PQsendQueryPrepared(pg->conn, prepared->name, count, parameters->values,
                                parameters->sizes, parameters->formats, FORMAT_TEXT);
 }
 
 /* What has gone out, and so which results are due. */
-struct Exchange {
-    guint prelude_count;
+struct PgExchange {
+    guint held_count;
     size_t call_count;
-    bool has_last;     /* a statement without parameters follows the calls */
-    Fault *refusal;    /* of the call after the last, which was not sent */
-    Prepared *added[]; /* by call: the statement that was prepared just before it */
+    bool has_last;       /* a statement without parameters follows the calls */
+    Fault *refusal;      /* of the call after the last, which was not sent */
+    PgPrepared *added[]; /* by call: the statement that was prepared just before it */
 };
 
-static Exchange *exchange_new(size_t call_count)
+static PgExchange *exchange_new(size_t call_count)
 {
-    return g_malloc0(sizeof(Exchange) +
-                     CLAMP(call_count, OPEN_CALLS, MOST_CALLS) * sizeof(Prepared *));
+    return g_malloc0(sizeof(PgExchange) +
+                     CLAMP(call_count, OPEN_CALLS, MAX_CALLS) * sizeof(PgPrepared *));
 }
 
 static bool send_bare(Postgres *pg, const char *sql)
 {
-    return send_unnamed(pg, sql, 0, &(Parameters){ 0 });
+    return send_unnamed(pg, sql, 0, &(PgParameters){ 0 });
 }
 
 /* A failure leaves the connection broken. */
-static void send_exchange(Postgres *pg, Exchange *exchange, const Call *calls, size_t count)
+static void send_exchange(Postgres *pg, PgExchange *exchange, const Call *calls, size_t count)
 {
-    g_autoptr(GPtrArray) prelude = pg_take_prelude(pg);
-    g_auto(Parameters) parameters = { 0 };
-    bool sent = !pg->base.broken && PQenterPipelineMode(pg->link);
+    g_autoptr(GPtrArray) held = pg_take_held(pg);
+    g_auto(PgParameters) parameters = { 0 };
+    bool sent = !pg->base.broken && PQenterPipelineMode(pg->conn);
 
     pg->exchanges++;
-    exchange->prelude_count = prelude->len;
-    for (guint i = 0; sent && i < prelude->len; i++)
-        sent = send_bare(pg, prelude->pdata[i]);
+    exchange->held_count = held->len;
+    for (guint i = 0; sent && i < held->len; i++)
+        sent = send_bare(pg, held->pdata[i]);
 
-    for (size_t i = 0; sent && i < MIN(count, MOST_CALLS) && parameters.bytes_bound < MOST_BYTES;
+    for (size_t i = 0; sent && i < MIN(count, MAX_CALLS) && parameters.bytes_bound < MAX_BYTES;
          i++) {
         if (!bind_cells(&parameters, pg->scratch, &calls[i], &exchange->refusal))
             break;
         /* The server keeps its answers to itself until asked, which would look like a hang. */
         if (i > 0 && pg->statement_timeout.wanted > 0)
-            sent = PQsendFlushRequest(pg->link);
+            sent = PQsendFlushRequest(pg->conn);
 
         sent = sent && send_statement(pg, calls[i].statement, &parameters, &exchange->added[i]);
         exchange->call_count++;
     }
     pg->base.broken |= !sent;
-    if (pg->scratch->allocated_len > MOST_BYTES) {
+    if (pg->scratch->allocated_len > MAX_BYTES) {
         g_string_free(pg->scratch, true);
         pg->scratch = g_string_new(NULL);
     }
@@ -189,26 +189,26 @@ static bool collect_sync(Postgres *pg, Fault **fault)
 {
     bool succeeded = true;
 
-    while (PQstatus(pg->link) == CONNECTION_OK) {
+    while (PQstatus(pg->conn) == CONNECTION_OK) {
         g_autoptr(PGresult) result = NULL;
         if (!pg_next_result(pg, &result, fault))
             return false;
         if (result && PQresultStatus(result) == PGRES_PIPELINE_SYNC)
-            return (PQexitPipelineMode(pg->link) || pg_fail_line(pg, fault)) && succeeded;
+            return (PQexitPipelineMode(pg->conn) || pg_fail_connection(pg, fault)) && succeeded;
         if (result)
             succeeded = pg_fail(pg, result, NULL, fault);
     }
-    return pg_fail_line(pg, fault);
+    return pg_fail_connection(pg, fault);
 }
 
-static bool collect_exchange(Postgres *pg, const Exchange *exchange, Call *calls, size_t *done,
+static bool collect_exchange(Postgres *pg, const PgExchange *exchange, Call *calls, size_t *done,
                              Fault **fault)
 {
     bool succeeded = true;
 
-    if (pg->base.broken || !PQpipelineSync(pg->link))
-        return pg_fail_line(pg, fault);
-    for (guint i = 0; i < exchange->prelude_count; i++)
+    if (pg->base.broken || !PQpipelineSync(pg->conn))
+        return pg_fail_connection(pg, fault);
+    for (guint i = 0; i < exchange->held_count; i++)
         succeeded &= pg_collect(pg, NULL, fault);
     for (size_t i = 0; i < exchange->call_count && !pg->base.broken; i++) {
         if (exchange->added[i])
@@ -223,10 +223,10 @@ static bool collect_exchange(Postgres *pg, const Exchange *exchange, Call *calls
 
 static bool run_exchange(Postgres *pg, Call *calls, size_t count, size_t *done, Fault **fault)
 {
-    g_autofree Exchange *exchange = exchange_new(count);
+    g_autofree PgExchange *exchange = exchange_new(count);
 
     send_exchange(pg, exchange, calls, count);
-    if (exchange->call_count == 1 && calls->on_trust && pg_is_in_a_hurry(pg)) {
+    if (exchange->call_count == 1 && calls->may_defer && pg_should_defer_insert(pg)) {
         pg->open_exchange = g_steal_pointer(&exchange);
         calls->count = 1;
         ++*done;
@@ -236,10 +236,10 @@ static bool run_exchange(Postgres *pg, Call *calls, size_t count, size_t *done, 
     return exchange->refusal ? fault_pass(fault, exchange->refusal) : succeeded;
 }
 
-static void append_call(Postgres *pg, Exchange *exchange, const Call *call)
+static void append_call(Postgres *pg, PgExchange *exchange, const Call *call)
 {
-    g_auto(Parameters) parameters = { 0 };
-    Prepared **added = &exchange->added[exchange->call_count++];
+    g_auto(PgParameters) parameters = { 0 };
+    PgPrepared **added = &exchange->added[exchange->call_count++];
 
     pg->base.broken = pg->base.broken || !bind_cells(&parameters, pg->scratch, call, NULL) ||
                       !send_statement(pg, call->statement, &parameters, added);
@@ -247,7 +247,7 @@ static void append_call(Postgres *pg, Exchange *exchange, const Call *call)
 
 bool pg_end_exchange(Postgres *pg, const Call *guard, const char *last, Fault **fault)
 {
-    g_autofree Exchange *exchange = g_steal_pointer(&pg->open_exchange);
+    g_autofree PgExchange *exchange = g_steal_pointer(&pg->open_exchange);
     Call results[OPEN_CALLS] = { 0 };
     size_t done = 0;
 
@@ -267,7 +267,7 @@ bool pg_end_exchange(Postgres *pg, const Call *guard, const char *last, Fault **
 bool pg_pipeline(Connection *connection, Call *calls, size_t count, size_t *done, Fault **fault)
 {
     *done = 0;
-    if (!pg_settle(postgres_of(connection), fault))
+    if (!pg_finish_deferred(postgres_of(connection), fault))
         return false;
     while (*done < count) {
         if (!run_exchange(postgres_of(connection), calls + *done, count - *done, done, fault))
@@ -284,8 +284,8 @@ bool pg_run(Connection *connection, Call *call, Fault **fault)
     if (pg->pooled && !pg_in_transaction(connection))
         return pg_run_in_own_transaction(pg, call, fault);
     /* Sharing a pipeline is sharing a transaction, which VACUUM and its like refuse. */
-    if (!pg->begin_held && PQtransactionStatus(pg->link) == PQTRANS_IDLE &&
-        !pg_send_prelude(pg, fault))
+    if (!pg->begin_held && PQtransactionStatus(pg->conn) == PQTRANS_IDLE &&
+        !pg_send_held(pg, fault))
         return false;
     return pg_pipeline(connection, call, 1, &done, fault);
 }

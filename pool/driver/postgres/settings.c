@@ -3,7 +3,7 @@
  * each transaction may get another session, which then goes to someone else, so there they are
  * repeated as SET LOCAL in every transaction.
  */
-#include "pool/driver/postgres/session.h"
+#include "pool/driver/postgres/postgres.h"
 #include "src/core/option.h"
 
 /* The time zone stays the server's, so that defaults such as now() mean what they do elsewhere. */
@@ -39,8 +39,8 @@ static bool check_applies_locally(const char *assignment, Fault **fault)
 
 static bool add_option(Postgres *pg, const char *name, const char *value, Fault **fault)
 {
-    char *name_literal = PQescapeLiteral(pg->link, name, strlen(name));
-    char *value_literal = PQescapeLiteral(pg->link, value, strlen(value));
+    char *name_literal = PQescapeLiteral(pg->conn, name, strlen(name));
+    char *value_literal = PQescapeLiteral(pg->conn, value, strlen(value));
     bool escaped = name_literal && value_literal;
 
     /* Unlike SET, this reads a list such as a search path just as the start-up option is read. */
@@ -119,7 +119,7 @@ bool pg_apply_settings(Postgres *pg, Fault **fault)
     g_autofree char *settings = join_statements(pg->settings);
     g_autofree char *script = g_strconcat(pg->pooled ? "BEGIN;" : "", settings, NULL);
 
-    pg->statement_timeout = pg->lock_timeout = (Timeout){ NO_LIMIT, NO_LIMIT };
+    pg->statement_timeout = pg->lock_timeout = (TimeoutSetting){ NO_LIMIT, NO_LIMIT };
     bool applied = pg_script(pg, script, NULL, fault);
     pg_rollback(&pg->base);
     return applied;
@@ -134,7 +134,7 @@ static bool apply_required_settings(Postgres *pg, Fault **fault)
 
     for (size_t i = 0; i < G_N_ELEMENTS(REQUIRED); i++)
         add_setting(pg, REQUIRED[i]);
-    if (PQserverVersion(pg->link) < VERSION_WATCHING_CLIENT)
+    if (PQserverVersion(pg->conn) < VERSION_WATCHING_CLIENT)
         return pg_apply_settings(pg, fault);
 
     add_setting(pg, WATCH_CLIENT);

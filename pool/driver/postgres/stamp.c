@@ -5,7 +5,7 @@
  */
 #include <inttypes.h>
 
-#include "pool/driver/postgres/describe.h"
+#include "pool/driver/postgres/catalog.h"
 #include "pool/driver/table_facts.h"
 
 /* clang-format off */
@@ -69,8 +69,8 @@ static void append_stamp_query(GString *sql, uint32_t flags)
     g_string_append(sql, FROM_TABLE);
 }
 
-static Rows *ask(Postgres *pg, const char *sql, const char *shape, const Table *table,
-                 Fault **fault)
+static Rows *query_catalog(Postgres *pg, const char *sql, const char *shape, const Table *table,
+                           Fault **fault)
 {
     g_autofree char *oid = g_strdup_printf("%u", table->native_id);
     const char *parameters[] = { oid, table->asked_name, table->asked_schema, NULL };
@@ -106,7 +106,7 @@ bool pg_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault
 
     g_autoptr(GString) sql = g_string_new(NULL);
     append_stamp_query(sql, table->native_flags);
-    g_autoptr(Rows) rows = ask(postgres_of(connection), sql->str, "x", table, fault);
+    g_autoptr(Rows) rows = query_catalog(postgres_of(connection), sql->str, "x", table, fault);
     if (!rows)
         return false;
     *stamp = number_in(rows, 0);
@@ -147,7 +147,7 @@ bool pg_read_first_stamp(Postgres *pg, Table *table, Fault **fault)
         g_string_append_printf(sql, " + ((%s)::int << %zu)", parts[i].applies, i);
     g_string_append(sql, FROM_TABLE);
 
-    g_autoptr(Rows) rows = ask(pg, sql->str, "xx", table, fault);
+    g_autoptr(Rows) rows = query_catalog(pg, sql->str, "xx", table, fault);
     if (!rows)
         return false;
     table->stamp = number_in(rows, 0);

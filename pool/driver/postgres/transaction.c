@@ -1,5 +1,5 @@
 /* Transaction control, held back where it can be so that it costs no round trip of its own. */
-#include "pool/driver/postgres/session.h"
+#include "pool/driver/postgres/postgres.h"
 #include "src/core/option.h"
 
 static const GTimeSpan TIMEOUT_UNKNOWN = G_MININT64;
@@ -8,7 +8,7 @@ static const GTimeSpan TIMEOUT_UNKNOWN = G_MININT64;
 static const guint STEADY_STREAK = 8;
 static const GTimeSpan STEADY_PAUSE = 2 * G_TIME_SPAN_MILLISECOND;
 
-static void hold_timeout(Postgres *pg, const char *setting, Timeout *timeout)
+static void hold_timeout(Postgres *pg, const char *setting, TimeoutSetting *timeout)
 {
     const char *set = pg->pooled ? "SET LOCAL" : "SET";
 
@@ -23,9 +23,9 @@ static void hold_timeout(Postgres *pg, const char *setting, Timeout *timeout)
     timeout->undoable |= pg_in_transaction(&pg->base);
 }
 
-static void settle_timeouts(Postgres *pg, bool undone)
+static void end_timeout_changes(Postgres *pg, bool undone)
 {
-    Timeout *timeouts[] = { &pg->statement_timeout, &pg->lock_timeout };
+    TimeoutSetting *timeouts[] = { &pg->statement_timeout, &pg->lock_timeout };
 
     for (size_t i = 0; i < G_N_ELEMENTS(timeouts); i++) {
         if (undone && timeouts[i]->undoable)
@@ -34,24 +34,24 @@ static void settle_timeouts(Postgres *pg, bool undone)
     }
 }
 
-GPtrArray *pg_take_prelude(Postgres *pg)
+GPtrArray *pg_take_held(Postgres *pg)
 {
     hold_timeout(pg, "statement_timeout", &pg->statement_timeout);
     hold_timeout(pg, "lock_timeout", &pg->lock_timeout);
-    for (guint i = 0; i < pg->unwanted->len; i++) {
-        const Prepared *prepared = pg->unwanted->pdata[i];
+    for (guint i = 0; i < pg->evicted->len; i++) {
+        const PgPrepared *prepared = pg->evicted->pdata[i];
         if (prepared->exists)
             g_ptr_array_add(pg->held, g_strconcat("DEALLOCATE ", prepared->name, NULL));
     }
-    g_ptr_array_set_size(pg->unwanted, 0);
+    g_ptr_array_set_size(pg->evicted, 0);
 
-    GPtrArray *prelude = pg->held;
+    GPtrArray *held = pg->held;
     pg->held = g_ptr_array_new_with_free_func(g_free);
     pg->begin_held = false;
-    return prelude;
+    return held;
 }
 
-static bool fail_trust(Postgres *pg, Fault *cause, Fault **fault)
+static bool fail_deferred(Postgres *pg, Fault *cause, Fault **fault)
 {
     if (fault_blame(cause) != BLAME_CIRCUMSTANCE) {
         pg->base.trust_broken = true;
@@ -60,7 +60,7 @@ static bool fail_trust(Postgres *pg, Fault *cause, Fault **fault)
     return fault_pass(fault, cause);
 }
 
-bool pg_settle(Postgres *pg, Fault **fault)
+bool pg_finish_deferred(Postgres *pg, Fault **fault)
 {
     Fault *cause = NULL;
 
@@ -68,22 +68,22 @@ bool pg_settle(Postgres *pg, Fault **fault)
         pg_end_copy(pg, &cause);
     else if (pg->open_exchange)
         pg_end_exchange(pg, NULL, NULL, &cause);
-    return !cause || fail_trust(pg, cause, fault);
+    return !cause || fail_deferred(pg, cause, fault);
 }
 
 GString *pg_start_script(Postgres *pg)
 {
-    g_autoptr(GPtrArray) prelude = pg_take_prelude(pg);
+    g_autoptr(GPtrArray) held = pg_take_held(pg);
     GString *script = g_string_new(NULL);
 
-    for (guint i = 0; i < prelude->len; i++)
-        g_string_append_c(g_string_append(script, prelude->pdata[i]), ';');
+    for (guint i = 0; i < held->len; i++)
+        g_string_append_c(g_string_append(script, held->pdata[i]), ';');
     return script;
 }
 
-bool pg_send_prelude(Postgres *pg, Fault **fault)
+bool pg_send_held(Postgres *pg, Fault **fault)
 {
-    if (!pg_settle(pg, fault))
+    if (!pg_finish_deferred(pg, fault))
         return false;
 
     g_autoptr(GString) script = pg_start_script(pg);
@@ -103,7 +103,7 @@ bool pg_set_timeouts(Connection *connection, const Timeouts *timeouts, G_GNUC_UN
  * That saves a round trip, but if the line then fails, nobody knows whether the insert took effect.
  * So it is done only under steady load, when the saving counts and the line has just proved sound.
  */
-bool pg_is_in_a_hurry(const Postgres *pg)
+bool pg_should_defer_insert(const Postgres *pg)
 {
     return pg->streak >= STEADY_STREAK && pg->statement_timeout.wanted <= 0 && !pg->base.broken;
 }
@@ -128,7 +128,7 @@ bool pg_begin(Connection *connection, TransactionMode mode, Fault **fault)
     Postgres *pg = postgres_of(connection);
 
     if (connection->broken)
-        return pg_fail_line(pg, fault);
+        return pg_fail_connection(pg, fault);
     pg->streak = g_get_monotonic_time() - pg->last_commit < STEADY_PAUSE ? pg->streak + 1 : 0;
     hold_begin(pg, mode);
     return true;
@@ -139,7 +139,7 @@ static bool prepare_to_end(Postgres *pg)
 {
     g_ptr_array_set_size(pg->held, 0);
     pg->begin_held = pg->read_only = pg->committed = false;
-    return PQtransactionStatus(pg->link) != PQTRANS_IDLE;
+    return PQtransactionStatus(pg->conn) != PQTRANS_IDLE;
 }
 
 /* Only an error from a server that goes on talking proves that the commit did not happen. */
@@ -174,7 +174,7 @@ static bool commit(Postgres *pg, const Call *guard, Fault **fault)
     Fault *cause = NULL;
 
     connection->broken |= connection->interrupted;
-    if ((pg->open_copy && !pg_settle(pg, fault)) || !pg_check_line(pg, fault)) {
+    if ((pg->open_copy && !pg_finish_deferred(pg, fault)) || !pg_check_connection(pg, fault)) {
         pg_rollback(connection);
         return false;
     }
@@ -182,10 +182,10 @@ static bool commit(Postgres *pg, const Call *guard, Fault **fault)
         return true;
     if (!send_commit(pg, guard, &cause)) {
         pg_rollback(connection);
-        return fail_trust(pg, cause, fault);
+        return fail_deferred(pg, cause, fault);
     }
 
-    settle_timeouts(pg, !pg->committed);
+    end_timeout_changes(pg, !pg->committed);
     if (!pg->committed)
         return fail_commit(pg, cause, fault);
     fault_free(cause);
@@ -195,7 +195,7 @@ static bool commit(Postgres *pg, const Call *guard, Fault **fault)
 bool pg_commit_after(Postgres *pg, const Call *guard, Fault **fault)
 {
     /* A transaction that the server has not heard of would be dropped, guard and all. */
-    if (guard && pg->begin_held && !pg_send_prelude(pg, fault)) {
+    if (guard && pg->begin_held && !pg_send_held(pg, fault)) {
         pg_rollback(&pg->base);
         return false;
     }
@@ -214,10 +214,10 @@ void pg_rollback(Connection *connection)
 {
     Postgres *pg = postgres_of(connection);
 
-    pg_settle(pg, NULL);
+    pg_finish_deferred(pg, NULL);
     if (prepare_to_end(pg) && !pg_script(pg, "ROLLBACK", NULL, NULL))
         connection->broken = true;
-    settle_timeouts(pg, true);
+    end_timeout_changes(pg, true);
 }
 
 /* As VACUUM does, or a procedure that commits. */
@@ -267,7 +267,7 @@ bool pg_savepoint(Connection *connection, SavepointStep step, guint depth, Fault
     g_autofree char *savepoint = g_strdup_printf("SAVEPOINT penstock_%u", depth);
     guint position;
 
-    if (!pg_settle(pg, step == SAVEPOINT_UNDO ? NULL : fault) && step != SAVEPOINT_UNDO)
+    if (!pg_finish_deferred(pg, step == SAVEPOINT_UNDO ? NULL : fault) && step != SAVEPOINT_UNDO)
         return false;
     if (step == SAVEPOINT_SET) {
         g_ptr_array_add(held, g_steal_pointer(&savepoint));
@@ -280,16 +280,16 @@ bool pg_savepoint(Connection *connection, SavepointStep step, guint depth, Fault
     if (step == SAVEPOINT_UNDO) {
         g_ptr_array_set_size(held, 0); /* all about savepoints within this one */
         g_ptr_array_add(held, g_strconcat("ROLLBACK TO ", savepoint, NULL));
-        settle_timeouts(pg, true);
+        end_timeout_changes(pg, true);
     }
     g_ptr_array_add(held, g_strconcat("RELEASE ", savepoint, NULL));
     /* An undo goes at once, or its locks would stay for as long as a borrower keeps silent. */
-    return step == SAVEPOINT_RELEASE || pg_send_prelude(pg, fault);
+    return step == SAVEPOINT_RELEASE || pg_send_held(pg, fault);
 }
 
 bool pg_in_transaction(Connection *connection)
 {
     const Postgres *pg = postgres_of(connection);
 
-    return !connection->broken && (pg->begin_held || PQtransactionStatus(pg->link) != PQTRANS_IDLE);
+    return !connection->broken && (pg->begin_held || PQtransactionStatus(pg->conn) != PQTRANS_IDLE);
 }

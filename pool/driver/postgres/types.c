@@ -4,9 +4,9 @@
 
 enum {
     MODIFIER_HEADER = 4, /* added to the lengths of character and numeric types */
-    MOST_DECIMALS_OF_SECOND = 6,
-    MOST_NUMERIC_DIGITS = 1000,
-    LONGEST_VARCHAR = 10485760,
+    MAX_SECOND_DECIMALS = 6,
+    MAX_NUMERIC_DIGITS = 1000,
+    MAX_VARCHAR = 10485760,
 };
 
 typedef struct {
@@ -14,9 +14,9 @@ typedef struct {
     Oid array_oid;
     const char *name;
     Type type;
-} Builtin;
+} BuiltinType;
 
-static const Builtin builtins[] = {
+static const BuiltinType builtins[] = {
     { OID_BOOL, 1000, "boolean", { TYPE_BOOLEAN } },
     { OID_INT2, 1005, "smallint", { TYPE_INTEGER, .min = INT16_MIN, .max = INT16_MAX } },
     { OID_INT4, 1007, "integer", { TYPE_INTEGER, .min = INT32_MIN, .max = INT32_MAX } },
@@ -48,7 +48,7 @@ static const Builtin builtins[] = {
     { 829, 1040, "macaddr", { TYPE_OTHER } },
 };
 
-static const Builtin *find_builtin(Oid oid)
+static const BuiltinType *find_builtin(Oid oid)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++) {
         if (builtins[i].oid == oid || builtins[i].array_oid == oid)
@@ -62,7 +62,7 @@ static void apply_modifier(Type *type, int modifier)
     int length = modifier - MODIFIER_HEADER;
 
     if (type->kind == TYPE_TIME || type->kind == TYPE_TIMESTAMP || type->kind == TYPE_INSTANT) {
-        type->scale = modifier < 0 ? MOST_DECIMALS_OF_SECOND : modifier;
+        type->scale = modifier < 0 ? MAX_SECOND_DECIMALS : modifier;
     } else if (type->kind == TYPE_TEXT && length > 0) {
         type->max_chars = length;
     } else if (type->kind == TYPE_DECIMAL && length > 0) {
@@ -73,7 +73,7 @@ static void apply_modifier(Type *type, int modifier)
 
 bool pg_builtin_type(Type *type, Oid oid, int modifier)
 {
-    const Builtin *builtin = find_builtin(oid);
+    const BuiltinType *builtin = find_builtin(oid);
 
     if (builtin && builtin->oid == oid) {
         *type = builtin->type;
@@ -91,14 +91,14 @@ bool pg_builtin_type(Type *type, Oid oid, int modifier)
 
 const char *pg_builtin_name(Oid oid)
 {
-    const Builtin *builtin = find_builtin(oid);
+    const BuiltinType *builtin = find_builtin(oid);
 
     return builtin && builtin->oid == oid ? builtin->name : NULL;
 }
 
 void pg_append_cast(GString *sql, const Type *type)
 {
-    const Builtin *builtin = find_builtin(type->native);
+    const BuiltinType *builtin = find_builtin(type->native);
 
     g_string_append_printf(sql, "::%s%s", builtin ? builtin->name : type->name,
                            builtin && builtin->oid != type->native ? "[]" : "");
@@ -150,10 +150,9 @@ bool pg_append_type(const Dialect *dialect, GString *sql, const Type *type, bool
         pg_append_type(dialect, sql, type->element, in_key);
         g_string_append(sql, "[]");
     } else if (type->kind == TYPE_DECIMAL && type->precision > 0 &&
-               type->precision <= MOST_NUMERIC_DIGITS) {
+               type->precision <= MAX_NUMERIC_DIGITS) {
         g_string_append_printf(sql, "numeric(%d,%d)", type->precision, type->scale);
-    } else if (type->kind == TYPE_TEXT && type->max_chars > 0 &&
-               type->max_chars <= LONGEST_VARCHAR) {
+    } else if (type->kind == TYPE_TEXT && type->max_chars > 0 && type->max_chars <= MAX_VARCHAR) {
         g_string_append_printf(sql, "varchar(%d)", (int)type->max_chars);
     } else {
         g_string_append(sql, plain_name(type, in_key));

@@ -1,9 +1,9 @@
 /* Waiting for the server, never inside libpq, and taking its results. */
 #include <poll.h>
 
+#include "pool/driver/lost_reply.h"
+#include "pool/driver/postgres/postgres.h"
 #include "pool/driver/postgres/rows.h"
-#include "pool/driver/postgres/session.h"
-#include "pool/driver/silence.h"
 
 /* How often a wait looks up to see whether it has been interrupted. */
 static const GTimeSpan POLL_INTERVAL = 100 * G_TIME_SPAN_MILLISECOND;
@@ -26,7 +26,7 @@ static bool give_up_waiting(Postgres *pg, Fault **fault)
 int pg_poll(Postgres *pg, short events, Fault **fault)
 {
     GTimeSpan left = pg->base.deadline ? pg->base.deadline - g_get_monotonic_time() : POLL_INTERVAL;
-    struct pollfd socket = { .fd = PQsocket(pg->link), .events = events };
+    struct pollfd socket = { .fd = PQsocket(pg->conn), .events = events };
 
     if (pg->base.interrupted)
         give_up(pg, FAULT_UNAVAILABLE, "the wait for PostgreSQL was interrupted", fault);
@@ -48,13 +48,13 @@ static bool silent_too_long(const Postgres *pg, gint64 last_heard)
 static bool await(Postgres *pg, bool for_result, Fault **fault)
 {
     gint64 last_heard = 0;
-    Silence silence = { 0 };
+    ReplyWait reply_wait = { 0 };
 
     for (;;) {
-        int unsent = PQflush(pg->link);
+        int unsent = PQflush(pg->conn);
         if (unsent < 0)
-            return pg_fail_line(pg, fault);
-        if (for_result ? !PQisBusy(pg->link) : !unsent)
+            return pg_fail_connection(pg, fault);
+        if (for_result ? !PQisBusy(pg->conn) : !unsent)
             return true;
 
         int ready = pg_poll(pg, unsent ? POLLIN | POLLOUT : POLLIN, fault);
@@ -65,12 +65,12 @@ static bool await(Postgres *pg, bool for_result, Fault **fault)
         else if (silent_too_long(pg, last_heard))
             return give_up_waiting(pg, fault);
         if (ready)
-            silence = (Silence){ 0 };
-        else if (silence_means_loss(&pg->base, &silence))
+            reply_wait = (ReplyWait){ 0 };
+        else if (reply_is_lost(&pg->base, &reply_wait))
             return give_up(pg, FAULT_TIMEOUT, "PostgreSQL's reply was lost on the way", fault);
         /* Even if the socket is quiet: TLS may have read ahead. */
-        if (!PQconsumeInput(pg->link))
-            return pg_fail_line(pg, fault);
+        if (!PQconsumeInput(pg->conn))
+            return pg_fail_connection(pg, fault);
     }
 }
 
@@ -79,21 +79,21 @@ bool pg_flush(Postgres *pg, Fault **fault)
     return await(pg, false, fault);
 }
 
-bool pg_check_line(Postgres *pg, Fault **fault)
+bool pg_check_connection(Postgres *pg, Fault **fault)
 {
-    struct pollfd socket = { .fd = PQsocket(pg->link), .events = POLLIN };
+    struct pollfd socket = { .fd = PQsocket(pg->conn), .events = POLLIN };
 
     /* A server that ends a session says why first, so the end of the stream is a later read. */
     while (!pg->base.broken && poll(&socket, 1, 0) > 0)
-        pg->base.broken = !PQconsumeInput(pg->link);
-    return !pg->base.broken || pg_fail_line(pg, fault);
+        pg->base.broken = !PQconsumeInput(pg->conn);
+    return !pg->base.broken || pg_fail_connection(pg, fault);
 }
 
 /* Every text that follows would be misread, so users' SQL does not get to change it. */
 static bool check_encoding(Postgres *pg, Fault **fault)
 {
-    if (g_str_equal(pg_encoding_to_char(PQclientEncoding(pg->link)), "UTF8") ||
-        !PQparameterStatus(pg->link, "client_encoding"))
+    if (g_str_equal(pg_encoding_to_char(PQclientEncoding(pg->conn)), "UTF8") ||
+        !PQparameterStatus(pg->conn, "client_encoding"))
         return true;
     give_up(pg, FAULT_SQL_ERROR, "the SQL changed client_encoding, which must stay UTF8", fault);
     return fault_hint(fault, "leave that out; the encoding option says how records are encoded");
@@ -102,12 +102,12 @@ static bool check_encoding(Postgres *pg, Fault **fault)
 bool pg_next_result(Postgres *pg, PGresult **result, Fault **fault)
 {
     if (pg->base.broken)
-        return pg_fail_line(pg, fault);
-    if (PQisBusy(pg->link) && !await(pg, true, fault))
+        return pg_fail_connection(pg, fault);
+    if (PQisBusy(pg->conn) && !await(pg, true, fault))
         return false;
     if (!check_encoding(pg, fault))
         return false;
-    *result = PQgetResult(pg->link);
+    *result = PQgetResult(pg->conn);
     return true;
 }
 
@@ -156,7 +156,7 @@ bool pg_collect(Postgres *pg, Call *call, Fault **fault)
 
     if (call) {
         call->count = 0;
-        PQsetSingleRowMode(pg->link);
+        PQsetSingleRowMode(pg->conn);
     }
     for (;;) {
         g_autoptr(PGresult) result = NULL;
@@ -182,8 +182,8 @@ bool pg_send_script(Postgres *pg, const char *sql, Fault **fault)
 {
     g_autofree char *labelled = pg_label(pg, sql);
 
-    if (pg->base.broken || !PQsendQuery(pg->link, labelled ? labelled : sql))
-        return pg_fail_line(pg, fault);
+    if (pg->base.broken || !PQsendQuery(pg->conn, labelled ? labelled : sql))
+        return pg_fail_connection(pg, fault);
     return true;
 }
 

@@ -7,7 +7,7 @@ enum {
 };
 
 /* OR ABORT and OR FAIL override a table's own ON CONFLICT clauses, which are for the plain path. */
-Statement *sqlite_fuse(Connection *connection, const Change *change)
+Statement *sqlite_native_upsert(Connection *connection, const Change *change)
 {
     if (!change_can_merge(change))
         return NULL;
@@ -39,7 +39,7 @@ static bool bind_rows(sqlite3_stmt *prepared, Bulk *bulk, size_t first, size_t c
 }
 
 /* Under OR FAIL the rows before the bad one stay, so their count is its position. */
-static void blame(Sqlite *sqlite, Bulk *bulk, size_t first)
+static void find_failed_row(Sqlite *sqlite, Bulk *bulk, size_t first)
 {
     int code = sqlite3_extended_errcode(sqlite->db);
 
@@ -64,7 +64,7 @@ static bool send_groups(Sqlite *sqlite, Bulk *bulk, size_t size, size_t *next, F
         if (!bind_rows(prepared, bulk, *next, size, fault))
             return false;
         if (!sqlite_execute(sqlite, prepared, &call, fault)) {
-            blame(sqlite, bulk, *next);
+            find_failed_row(sqlite, bulk, *next);
             return false;
         }
         bulk->written += call.count;

@@ -43,7 +43,8 @@ static const char PARENTS[] =
     "SELECT DISTINCT parent.name FROM pragma_foreign_key_list(?1), main.sqlite_schema AS parent"
     " WHERE parent.type = 'table' AND parent.name = \"table\" COLLATE NOCASE";
 
-static Rows *ask(Connection *connection, const char *sql, const char *table, Fault **fault)
+static Rows *query_catalog(Connection *connection, const char *sql, const char *table,
+                           Fault **fault)
 {
     Statement statement = { .sql = sql, .parameter_count = table != NULL, .once = true };
     Cell name = cell_of(TYPE_TEXT, table);
@@ -90,7 +91,7 @@ static Equality equality_of(const Type *type, const char *collation)
 
 static bool read_traits(Connection *connection, Table *table, Fault **fault)
 {
-    g_autoptr(Rows) rows = ask(connection, TRAITS, table->name, fault);
+    g_autoptr(Rows) rows = query_catalog(connection, TRAITS, table->name, fault);
 
     if (!rows)
         return false;
@@ -117,13 +118,13 @@ static bool read_columns(Connection *connection, Table *table, Fault **fault)
         IS_ROWID,
         STRICT
     };
-    g_autoptr(Rows) rows = ask(connection, COLUMNS, table->name, fault);
+    g_autoptr(Rows) rows = query_catalog(connection, COLUMNS, table->name, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
         Column *column = table_add_column(table, row[NAME]);
 
-        declared_type_parse(row[TYPE], &column->type);
+        sqlite_parse_type(row[TYPE], &column->type);
         if (is_true(row[STRICT]) && column->type.kind == TYPE_ANY)
             column->type.native = 0;
         column->equality =
@@ -149,7 +150,7 @@ static bool read_keys(Connection *connection, Table *table, Fault **fault)
         COLUMN,
         COLLATION
     };
-    g_autoptr(Rows) rows = ask(connection, UNIQUE_COLUMNS, table->name, fault);
+    g_autoptr(Rows) rows = query_catalog(connection, UNIQUE_COLUMNS, table->name, fault);
     g_autoptr(GArray) key = g_array_new(false, false, sizeof(guint));
     bool plain = true;
 
@@ -176,7 +177,7 @@ static bool read_keys(Connection *connection, Table *table, Fault **fault)
 
 static bool read_parents(Connection *connection, Table *table, Fault **fault)
 {
-    g_autoptr(Rows) rows = ask(connection, PARENTS, table->name, fault);
+    g_autoptr(Rows) rows = query_catalog(connection, PARENTS, table->name, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
@@ -200,7 +201,7 @@ static GPtrArray *read_names(Connection *connection, const char *sql, const Tabl
         }
     }
 
-    g_autoptr(Rows) rows = ask(connection, sql, wanted, fault);
+    g_autoptr(Rows) rows = query_catalog(connection, sql, wanted, fault);
     return rows ? rows_column(rows, 0) : NULL;
 }
 
@@ -212,7 +213,7 @@ GPtrArray *sqlite_list_tables(Connection *connection, const TableName *place, Fa
 Table *sqlite_describe(Connection *connection, const TableName *name, Fault **fault)
 {
     g_autoptr(GPtrArray) names = read_names(connection, CANDIDATES, name, name->name, fault);
-    int found = names ? catalog_pick(names, name->name, "table", fault) : -1;
+    int found = names ? catalog_match_name(names, name->name, "table", fault) : -1;
 
     if (found < 0)
         return NULL;

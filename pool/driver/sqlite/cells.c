@@ -8,10 +8,10 @@
 typedef struct {
     int64_t digits;
     int scale;
-} Fixed;
+} FixedPoint;
 
 /* False unless it is plain digits that fit 64 bits. Zeros that end a fraction are dropped. */
-static bool parse_fixed(Span text, Fixed *fixed)
+static bool parse_fixed(Span text, FixedPoint *fixed)
 {
     const char *end = text.data + text.size;
     const char *point = memchr(text.data, '.', text.size);
@@ -19,7 +19,7 @@ static bool parse_fixed(Span text, Fixed *fixed)
 
     while (point && end[-1] == '0')
         end--;
-    *fixed = (Fixed){ .scale = point ? end - point - 1 : 0 };
+    *fixed = (FixedPoint){ .scale = point ? end - point - 1 : 0 };
     for (const char *c = text.data + (sign < 0); c < end; c++) {
         if (c != point &&
             (*c < '0' || *c > '9' || __builtin_mul_overflow(fixed->digits, 10, &fixed->digits) ||
@@ -62,7 +62,7 @@ static int bind_exact(sqlite3_stmt *prepared, int number, Cell cell)
     static const double powers[DOUBLE_DIGITS + 1] = {
         1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15
     };
-    Fixed fixed;
+    FixedPoint fixed;
 
     if (parse_fixed(cell_span(cell), &fixed)) {
         if (fixed.scale == 0)
@@ -92,7 +92,7 @@ static bool affinity_would_alter(Cell cell)
         return false;
 
     NumberText room;
-    Fixed fixed;
+    FixedPoint fixed;
     bool is_whole = parse_fixed(cell_span(cell), &fixed) && !strchr(text, '.');
     if (cell.kind == TYPE_JSON)
         return !is_whole && !survives_as_double(cell);
@@ -142,9 +142,9 @@ bool sqlite_bind(sqlite3_stmt *prepared, int number, const Column *column, Cell 
 }
 
 /* In `shape`, 9 is a digit and f a hex digit in lower case. */
-static bool has_shape(Span text, const char *shape, size_t least)
+static bool has_shape(Span text, const char *shape, size_t min)
 {
-    if (text.size < least || text.size > strlen(shape))
+    if (text.size < min || text.size > strlen(shape))
         return false;
     for (size_t i = 0; i < text.size; i++) {
         char c = text.data[i];

@@ -21,7 +21,7 @@ static const Dialect dialect = {
     .has_savepoints = true,
     .has_one_writer = true,
     .has_transactions = true,
-    .append_type = declared_type_append,
+    .append_type = sqlite_append_type,
 };
 
 /* Counting memory would put one lock, shared by all connections, around every allocation. */
@@ -97,8 +97,8 @@ static bool start_session(Sqlite *sqlite, const Url *url, Fault **fault)
     sqlite->journal_pragma =
         g_strconcat("PRAGMA journal_mode = ", sqlite_setting(url, "journal_mode"), NULL);
     sqlite_install_guard(sqlite);
-    sqlite_install_clocks(sqlite);
-    if (sqlite_settle(sqlite, pragmas, fault))
+    sqlite_install_timeouts(sqlite);
+    if (sqlite_run_own(sqlite, pragmas, fault))
         return true;
     if (fault && sqlite3_errcode(sqlite->db) == SQLITE_NOTADB)
         (*fault)->code = FAULT_UNKNOWN_DATABASE;
@@ -176,9 +176,9 @@ static void sqlite_rollback(Connection *connection)
     Sqlite *sqlite = sqlite_of(connection);
 
     if (sqlite_in_transaction(connection))
-        connection->broken |= !sqlite_settle(sqlite, "ROLLBACK", NULL);
+        connection->broken |= !sqlite_run_own(sqlite, "ROLLBACK", NULL);
     if (sqlite->in_snapshot)
-        connection->broken |= !sqlite_settle(sqlite, "PRAGMA query_only = off", NULL);
+        connection->broken |= !sqlite_run_own(sqlite, "PRAGMA query_only = off", NULL);
     sqlite->in_snapshot = sqlite->aborted = false;
     trim_cache(sqlite);
 }
@@ -195,7 +195,7 @@ static bool sqlite_begin(Connection *connection, TransactionMode mode, Fault **f
     /* The snapshot dates from the first read. */
     sqlite->in_snapshot = true;
     if (sqlite_check_file(sqlite, fault) &&
-        sqlite_settle(sqlite, "PRAGMA query_only = on; BEGIN; PRAGMA schema_version", fault))
+        sqlite_run_own(sqlite, "PRAGMA query_only = on; BEGIN; PRAGMA schema_version", fault))
         return true;
     sqlite_rollback(connection);
     return false;
@@ -251,7 +251,7 @@ const Driver sqlite_driver = {
     .stamp = sqlite_stamp,
     .run = sqlite_run,
     .run_script = sqlite_run_script,
-    .fuse = sqlite_fuse,
+    .native_upsert = sqlite_native_upsert,
     .can_bulk = sqlite_can_bulk,
     .bulk = sqlite_bulk,
 };

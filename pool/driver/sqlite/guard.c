@@ -39,9 +39,9 @@ static void note_change(Sqlite *sqlite)
     sqlite->session_changed |= sqlite->base.dirty;
 }
 
-static int judge_pragma(Sqlite *sqlite, const char *name, const char *argument)
+static int authorize_pragma(Sqlite *sqlite, const char *name, const char *argument)
 {
-    if (!argument || sqlite->running.settling || is_among(reporting_pragmas, name))
+    if (!argument || sqlite->running.uninterruptible || is_among(reporting_pragmas, name))
         return SQLITE_OK;
     if (is_among(forbidden_pragmas, name))
         return deny(sqlite, "this PRAGMA cannot be set through Penstock");
@@ -60,7 +60,7 @@ static int authorize(void *data, int action, const char *first, const char *seco
 
     switch (action) {
     case SQLITE_PRAGMA:
-        return judge_pragma(sqlite, first, second);
+        return authorize_pragma(sqlite, first, second);
     case SQLITE_FUNCTION:
         return is_among(forbidden_functions, second) ? deny(sqlite, "SQL cannot load code")
                                                      : SQLITE_OK;

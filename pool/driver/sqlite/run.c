@@ -28,24 +28,24 @@ static bool must_stop(Sqlite *sqlite)
 }
 
 /* How long the next wait for the lock may be, up to `most`; 0 when it is time to give up. */
-static GTimeSpan patience(Sqlite *sqlite, GTimeSpan most)
+static GTimeSpan next_wait(Sqlite *sqlite, GTimeSpan max)
 {
     if (must_stop(sqlite))
         return 0;
     if (sqlite->timeouts.lock_timeout == NO_LIMIT)
-        return most;
+        return max;
 
     GTimeSpan left = sqlite->timeouts.lock_timeout - sqlite->running.lock_wait;
     if (left <= 0)
         sqlite->running.stop = STOP_LOCK_TIMEOUT;
-    return CLAMP(left, 0, most);
+    return CLAMP(left, 0, max);
 }
 
 static int on_busy(void *data, G_GNUC_UNUSED int attempts)
 {
     Sqlite *sqlite = data;
     gint64 start = g_get_monotonic_time();
-    GTimeSpan pause = patience(sqlite, LOCK_POLL);
+    GTimeSpan pause = next_wait(sqlite, LOCK_POLL);
 
     g_usleep(pause);
     sqlite->running.lock_wait += g_get_monotonic_time() - start;
@@ -56,7 +56,7 @@ static int on_progress(void *data)
 {
     Sqlite *sqlite = data;
 
-    return !sqlite->running.settling && must_stop(sqlite);
+    return !sqlite->running.uninterruptible && must_stop(sqlite);
 }
 
 /* SQLite asks on_progress once more after a commit, and would then report it as interrupted. */
@@ -64,18 +64,18 @@ static int on_commit(void *data)
 {
     Sqlite *sqlite = data;
 
-    sqlite->running.settling = true;
+    sqlite->running.uninterruptible = true;
     return 0;
 }
 
-void sqlite_install_clocks(Sqlite *sqlite)
+void sqlite_install_timeouts(Sqlite *sqlite)
 {
     sqlite3_busy_handler(sqlite->db, on_busy, sqlite);
     sqlite3_progress_handler(sqlite->db, STEPS_BETWEEN_CHECKS, on_progress, sqlite);
     sqlite3_commit_hook(sqlite->db, on_commit, sqlite);
 }
 
-static void start_clocks(Sqlite *sqlite)
+static void start_timeouts(Sqlite *sqlite)
 {
     GTimeSpan limit = sqlite->timeouts.statement_timeout;
 
@@ -96,7 +96,7 @@ static bool await_turn(Sqlite *sqlite, const char *path, Fault **fault)
         sqlite->running.lock_wait += g_get_monotonic_time() - start;
         if (came)
             return true;
-    } while ((slice = patience(sqlite, QUEUE_SLICE)) > 0);
+    } while ((slice = next_wait(sqlite, QUEUE_SLICE)) > 0);
 
     g_clear_pointer(&sqlite->turn, turn_end);
     return sqlite_fail_stopped(sqlite, fault);
@@ -108,11 +108,11 @@ static bool set_journal_mode(Sqlite *sqlite, Fault **fault)
     int result;
 
     /* The change upgrades a read lock, for which SQLite itself never waits. */
-    sqlite->running.settling = true;
+    sqlite->running.uninterruptible = true;
     do
         result = sqlite3_exec(sqlite->db, pragma, NULL, NULL, NULL);
     while ((result & 0xFF) == SQLITE_BUSY && on_busy(sqlite, 0));
-    sqlite->running.settling = false;
+    sqlite->running.uninterruptible = false;
 
     if (result == SQLITE_OK)
         return true;
@@ -147,9 +147,9 @@ typedef struct {
     Column *columns;
     Cell *cells;
     NumberText *numbers;
-} Result;
+} SqliteRows;
 
-static void result_clear(Result *result)
+static void result_clear(SqliteRows *result)
 {
     for (guint i = 0; i < result->count; i++)
         type_clear(&result->columns[i].type);
@@ -157,22 +157,22 @@ static void result_clear(Result *result)
     g_free(result->cells);
     g_free(result->numbers);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Result, result_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SqliteRows, result_clear)
 
-static bool announce(sqlite3_stmt *prepared, Result *result, RowSink *sink, Fault **fault)
+static bool send_columns(sqlite3_stmt *prepared, SqliteRows *result, RowSink *sink, Fault **fault)
 {
     guint count = sqlite3_column_count(prepared);
 
     *result =
-        (Result){ count, g_new0(Column, count), g_new(Cell, count), g_new(NumberText, count) };
+        (SqliteRows){ count, g_new0(Column, count), g_new(Cell, count), g_new(NumberText, count) };
     for (guint i = 0; i < count; i++) {
         result->columns[i].name = (char *)sqlite3_column_name(prepared, i);
-        declared_type_parse(sqlite3_column_decltype(prepared, i), &result->columns[i].type);
+        sqlite_parse_type(sqlite3_column_decltype(prepared, i), &result->columns[i].type);
     }
     return !sink->columns || sink->columns(sink, result->columns, count, fault);
 }
 
-static bool deliver(sqlite3_stmt *prepared, Result *result, RowSink *sink, Fault **fault)
+static bool send_row(sqlite3_stmt *prepared, SqliteRows *result, RowSink *sink, Fault **fault)
 {
     for (guint i = 0; i < result->count; i++)
         result->cells[i] = sqlite_read(prepared, i, &result->columns[i].type, &result->numbers[i]);
@@ -183,17 +183,17 @@ static bool step_through(Sqlite *sqlite, sqlite3_stmt *prepared, Call *call, Fau
 {
     const Table *table = call->statement->table;
     int64_t changes_before = sqlite3_total_changes64(sqlite->db);
-    g_auto(Result) result = { 0 };
+    g_auto(SqliteRows) result = { 0 };
 
     /* Only the first step settles the columns, since it may find the schema changed. */
     int step = sqlite3_step(prepared);
     bool gives_rows = sqlite3_column_count(prepared) > 0;
     if (call->sink && gives_rows && (step == SQLITE_ROW || step == SQLITE_DONE) &&
-        !announce(prepared, &result, call->sink, fault))
+        !send_columns(prepared, &result, call->sink, fault))
         return false;
 
     for (call->count = 0; step == SQLITE_ROW; step = sqlite3_step(prepared), call->count++) {
-        if (call->sink && !deliver(prepared, &result, call->sink, fault))
+        if (call->sink && !send_row(prepared, &result, call->sink, fault))
             return false;
     }
     if (step != SQLITE_DONE)
@@ -209,7 +209,7 @@ bool sqlite_execute(Sqlite *sqlite, sqlite3_stmt *prepared, Call *call, Fault **
 {
     bool was_in_transaction = !sqlite3_get_autocommit(sqlite->db);
 
-    start_clocks(sqlite);
+    start_timeouts(sqlite);
     if (must_stop(sqlite))
         return sqlite_fail_stopped(sqlite, fault);
 
@@ -226,7 +226,7 @@ bool sqlite_execute(Sqlite *sqlite, sqlite3_stmt *prepared, Call *call, Fault **
 /* Prepares the first statement and moves `*sql` past it. Blanks and comments give NULL. */
 static bool compile(Sqlite *sqlite, const char **sql, sqlite3_stmt **prepared, Fault **fault)
 {
-    start_clocks(sqlite);
+    start_timeouts(sqlite);
     return sqlite3_prepare_v2(sqlite->db, *sql, -1, prepared, sql) == SQLITE_OK ||
            sqlite_fail(sqlite, NULL, fault);
 }
@@ -297,10 +297,10 @@ bool sqlite_run_script(Connection *connection, const char *sql, Fault **fault)
     return true;
 }
 
-bool sqlite_settle(Sqlite *sqlite, const char *sql, Fault **fault)
+bool sqlite_run_own(Sqlite *sqlite, const char *sql, Fault **fault)
 {
-    start_clocks(sqlite);
-    sqlite->running.settling = true;
+    start_timeouts(sqlite);
+    sqlite->running.uninterruptible = true;
 
     bool ran = sqlite3_exec(sqlite->db, sql, NULL, NULL, NULL) == SQLITE_OK ||
                sqlite_fail(sqlite, NULL, fault);

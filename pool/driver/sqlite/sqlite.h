@@ -3,7 +3,7 @@
 
 #include <sqlite3.h>
 
-#include "pool/driver/declared_type.h"
+#include "pool/driver/dialect_sqlite.h"
 #include "pool/driver/driver.h"
 #include "pool/driver/statement_cache.h"
 
@@ -14,7 +14,7 @@ typedef enum {
     STOP_DEADLINE,
     STOP_STATEMENT_TIMEOUT,
     STOP_LOCK_TIMEOUT,
-} Stop;
+} StopReason;
 #include "src/core/turn.h"
 
 typedef struct {
@@ -34,8 +34,8 @@ typedef struct {
     struct {
         gint64 deadline; /* or 0 */
         GTimeSpan lock_wait;
-        bool settling; /* it commits or rolls back, and must be left to finish */
-        Stop stop;
+        bool uninterruptible; /* it commits or rolls back, and must be left to finish */
+        StopReason stop;
         const char *refusal; /* why the guard denied it */
     } running;
 } Sqlite;
@@ -62,7 +62,7 @@ bool sqlite_fail(Sqlite *sqlite, const Table *table, Fault **fault);
 bool sqlite_fail_stopped(const Sqlite *sqlite, Fault **fault);
 
 /* run.c */
-void sqlite_install_clocks(Sqlite *sqlite);
+void sqlite_install_timeouts(Sqlite *sqlite);
 /* The cache owns the statement, which lasts until the next is prepared. */
 sqlite3_stmt *sqlite_prepare(Sqlite *sqlite, const char *sql, Fault **fault);
 /* Runs a statement that is bound already, and resets it. */
@@ -70,7 +70,7 @@ bool sqlite_execute(Sqlite *sqlite, sqlite3_stmt *prepared, Call *call, Fault **
 bool sqlite_run(Connection *connection, Call *call, Fault **fault);
 bool sqlite_run_script(Connection *connection, const char *sql, Fault **fault);
 /* Runs the driver's own SQL however late it is. */
-bool sqlite_settle(Sqlite *sqlite, const char *sql, Fault **fault);
+bool sqlite_run_own(Sqlite *sqlite, const char *sql, Fault **fault);
 
 /* cells.c */
 bool sqlite_bind(sqlite3_stmt *prepared, int number, const Column *column, Cell cell,
@@ -85,6 +85,6 @@ GPtrArray *sqlite_list_tables(Connection *connection, const TableName *place, Fa
 bool sqlite_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault);
 
 /* bulk.c */
-Statement *sqlite_fuse(Connection *connection, const Change *change);
+Statement *sqlite_native_upsert(Connection *connection, const Change *change);
 bool sqlite_can_bulk(Connection *connection, const Change *change);
 bool sqlite_bulk(Connection *connection, Bulk *bulk, Fault **fault);

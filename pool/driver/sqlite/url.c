@@ -6,9 +6,9 @@ typedef struct {
     const char *initial;
     const char *pattern; /* values go into PRAGMAs as they are */
     const char *expected;
-} Setting;
+} UrlSetting;
 
-static const Setting settings[] = {
+static const UrlSetting settings[] = {
     { "mode", "rwc", "ro|rw|rwc", "ro, rw or rwc" },
     { "journal_mode", "wal", "wal|delete|truncate|persist", "wal, delete, truncate or persist" },
     { "synchronous", "full", "off|normal|full|extra|[0-3]", "off, normal, full or extra" },
@@ -16,7 +16,7 @@ static const Setting settings[] = {
     { "cache_size", "-2000", "-?[0-9]{1,9}", "a number of pages, or of KiB after a minus sign" },
 };
 
-static const Setting *find_setting(const char *name)
+static const UrlSetting *find_setting(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         if (g_ascii_strcasecmp(settings[i].name, name) == 0)
@@ -47,7 +47,7 @@ static bool refuse_unknown(const char *name, Fault **fault)
 
 static bool add_setting(Url *url, const char *name, const char *value, Fault **fault)
 {
-    const Setting *setting = find_setting(name);
+    const UrlSetting *setting = find_setting(name);
 
     if (!setting)
         return refuse_unknown(name, fault);

@@ -58,10 +58,10 @@ static Table *define_table(const Job *job, const SchemaInference *inference,
 
 static bool check_length(const Dialect *dialect, const char *name, Fault **fault)
 {
-    if (dialect->longest_name == 0 || strlen(name) <= dialect->longest_name)
+    if (dialect->max_name_bytes == 0 || strlen(name) <= dialect->max_name_bytes)
         return true;
     fault_set(fault, FAULT_BAD_REQUEST, "%s would cut the name %s short at %u bytes", dialect->name,
-              excerpt(span_of(name)).text, dialect->longest_name);
+              excerpt(span_of(name)).text, dialect->max_name_bytes);
     return fault_hint(fault, "map gives a field's column another name");
 }
 

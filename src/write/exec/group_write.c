@@ -111,7 +111,8 @@ static bool write_together(MergedWrite *group, Fault **fault)
 
     const Dialect *dialect = connection->dialect;
     bool may_reorder = dialect->has_one_writer || dialect->has_brief_lock_waits;
-    SendContext context = { connection, .exact = true, .in_order = !may_reorder, .on_trust = true };
+    SendContext context = { connection, .exact = true, .in_order = !may_reorder,
+                            .may_defer = true };
     Row *rows = batch_row(group->batch, 0);
     size_t count = group->batch->rows->len;
     if (!connection->driver->begin(connection, TRANSACTION_WRITE, fault) ||

@@ -98,7 +98,7 @@ static bool send_bulk(SendContext *context, Row **rows, size_t count, Fault **fa
                   count,
                   .suspect = count,
                   .in_order = context->in_order,
-                  .on_trust = context->on_trust };
+                  .may_defer = context->may_defer };
     if (!context->connection->driver->bulk(context->connection, &bulk, fault)) {
         context->suspect = bulk.suspect < count ? rows[bulk.suspect] : NULL;
         return false;
@@ -112,15 +112,16 @@ static bool send_bulk(SendContext *context, Row **rows, size_t count, Fault **fa
 
 static Statement *make_pipelined(Connection *connection, Plan *plan)
 {
-    static const Step steps[] = {
+    static const SqlStep steps[] = {
         [ACTION_INSERT] = STEP_INSERT, [ACTION_UPDATE] = STEP_UPDATE, [ACTION_DELETE] = STEP_DELETE
     };
     Action action = plan->grouped.action;
     if (!is_groupable(plan))
         return NULL;
     if (action == ACTION_UPSERT || action == ACTION_INSERT_IGNORE)
-        return connection->driver->fuse ? connection->driver->fuse(connection, &plan->grouped)
-                                        : NULL;
+        return connection->driver->native_upsert
+                   ? connection->driver->native_upsert(connection, &plan->grouped)
+                   : NULL;
     return plan_step_returns(plan, connection->dialect, steps[action])
                ? sql_for_step(connection->dialect, &plan->grouped, steps[action])
                : NULL;
@@ -226,11 +227,12 @@ bool multi_row_send_one(SendContext *context, Row *row, Fault **fault)
     if (!lock_tables(connection, &row, 1, fault))
         return false;
 
-    if (!context->on_trust || plan->template || plan->change.action != ACTION_INSERT ||
+    if (!context->may_defer || plan->template || plan->change.action != ACTION_INSERT ||
         plan->insert_fault || plan->change.returning_count > 0 || plan->change.table->has_triggers)
         return single_row_write(connection, row, context->returned, fault);
 
-    Call call = { plan_step(plan, connection->dialect, STEP_INSERT), row->cells, .on_trust = true };
+    Call call = { plan_step(plan, connection->dialect, STEP_INSERT), row->cells,
+                  .may_defer = true };
     row_clear_result(row);
     bool sent = connection->driver->run(connection, &call, fault);
     row->written = sent && call.count > 0;
@@ -252,7 +254,7 @@ static bool send_runs(SendContext *context, Row **rows, size_t count, Fault **fa
     size_t sent = 0;
     for (size_t start = 0, length; start < count; start += length) {
         length = run_length(rows + start, count - start);
-        if (length < FEWEST_IN_BULK || !suits_bulk(context, rows[start]))
+        if (length < MIN_BULK_ROWS || !suits_bulk(context, rows[start]))
             continue;
         if (!send_in_order(context, rows + sent, start - sent, fault) ||
             !send_bulk(context, rows + start, length, fault))

@@ -10,7 +10,7 @@ typedef struct {
     bool exact;
     /* Rows must be locked in their order. Otherwise the caller sees to deadlocks. */
     bool in_order;
-    bool on_trust;      /* see Bulk.on_trust */
+    bool may_defer;     /* see Bulk.may_defer */
     const Row *suspect; /* out, on failure: the row to blame, or NULL */
 } SendContext;
 

@@ -93,7 +93,7 @@ void regroup_rows(Row **rows, size_t count, bool in_order)
 bool regroup_could_help(const Row *rows, size_t count)
 {
     const Plan *first = NULL;
-    for (size_t i = 0; count >= FEWEST_IN_BULK && i < count; i++) {
+    for (size_t i = 0; count >= MIN_BULK_ROWS && i < count; i++) {
         const Plan *plan = rows[i].plan;
         if (!row_needs_sending(&rows[i]) || !plan->commutes)
             continue;

@@ -20,12 +20,12 @@ static bool run(const RowWrite *op, const Statement *statement, bool keep_rows, 
     return ran;
 }
 
-static bool run_step(const RowWrite *op, Step step, bool keep_rows, bool *found)
+static bool run_step(const RowWrite *op, SqlStep step, bool keep_rows, bool *found)
 {
     return run(op, plan_step(op->plan, op->connection->dialect, step), keep_rows, found);
 }
 
-static bool needs_read_back(const RowWrite *op, Step step)
+static bool needs_read_back(const RowWrite *op, SqlStep step)
 {
     return !plan_step_returns(op->plan, op->connection->dialect, step);
 }

@@ -55,8 +55,8 @@ static void mark_committed(Job *job)
 static bool end_scope(Job *job, Fault **fault)
 {
     if (job->scope == SCOPE_OWN) {
-        bool on_trust = !job->use_savepoints && job->freshness == FRESHNESS_CACHED;
-        return schema_check_commit(job->schema_check, on_trust, fault);
+        bool may_defer = !job->use_savepoints && job->freshness == FRESHNESS_CACHED;
+        return schema_check_commit(job->schema_check, may_defer, fault);
     }
     if (!schema_check_finish(job->schema_check, fault))
         return false;
@@ -119,8 +119,7 @@ static bool note_hidden_writes(Job *job, const Row *rows, size_t count, Fault **
     for (size_t i = 0; i < count && !job->has_hidden_writes; i++)
         job->has_hidden_writes = hides_writes(&rows[i]);
     /* Between users' statements, a query would change what ROW_COUNT() and its like give. */
-    return !job->has_hidden_writes || job->ran_sql ||
-           storage_engines_review(job->connection, fault);
+    return !job->has_hidden_writes || job->ran_sql || storage_engines_check(job->connection, fault);
 }
 
 bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fault)

@@ -88,7 +88,7 @@ static SendResult send_or_undo(Writer *writer, Row *rows, size_t count, Fault **
         return SEND_ABORTED;
 
     /* Any failure of an unguarded group costs the whole attempt, so it may as well come late. */
-    writer->context.on_trust = !job->use_savepoints && job->options->batch_size == 0;
+    writer->context.may_defer = !job->use_savepoints && job->options->batch_size == 0;
     int64_t mark = returned_rows_mark(returned);
     bool sent = count == 1 ? multi_row_send_one(&writer->context, rows, failure)
                            : multi_row_send(&writer->context, rows, count, failure);

@@ -225,7 +225,8 @@ static bool fail_in_ledger(Fault *failure, Fault **fault)
     return fault_pass(fault, failure);
 }
 
-static bool run_step(Ledger *ledger, const Change *change, Step step, Call *call, Fault **failure)
+static bool run_step(Ledger *ledger, const Change *change, SqlStep step, Call *call,
+                     Fault **failure)
 {
     g_autoptr(Statement) statement = sql_for_step(ledger->connection->dialect, change, step);
     call->statement = statement;
@@ -248,7 +249,7 @@ bool ledger_insert(Ledger *ledger, const LedgerEntry *entries, size_t count, boo
     Change change = { ledger->table, ACTION_INSERT, ledger->columns, COLUMN_COUNT,
                       .version = NO_VERSION };
     Fault *failure = NULL;
-    if (count >= FEWEST_IN_BULK && !ledger->table->has_triggers && driver->bulk &&
+    if (count >= MIN_BULK_ROWS && !ledger->table->has_triggers && driver->bulk &&
         driver->can_bulk(ledger->connection, &change)) {
         driver->bulk(ledger->connection, &(Bulk){ &change, rows, count }, &failure);
     } else {

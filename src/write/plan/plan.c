@@ -139,9 +139,9 @@ Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter,
 bool plan_normalize_keys(const Plan *plan, const Dialect *dialect, Cell *cells, Arena *arena,
                          Fault **fault)
 {
-    for (guint i = 0; dialect->respell_key && i < plan->key_count; i++) {
+    for (guint i = 0; dialect->normalize_key && i < plan->key_count; i++) {
         const Column *column = plan->change.columns[i];
-        if (cells[i].data && !dialect->respell_key(&column->type, &cells[i], arena, fault)) {
+        if (cells[i].data && !dialect->normalize_key(&column->type, &cells[i], arena, fault)) {
             (*fault)->column = g_strdup(column->name);
             return false;
         }
@@ -149,14 +149,14 @@ bool plan_normalize_keys(const Plan *plan, const Dialect *dialect, Cell *cells, 
     return true;
 }
 
-const Statement *plan_step(Plan *plan, const Dialect *dialect, Step step)
+const Statement *plan_step(Plan *plan, const Dialect *dialect, SqlStep step)
 {
     if (!plan->steps[step])
         plan->steps[step] = sql_for_step(dialect, &plan->change, step);
     return plan->steps[step];
 }
 
-bool plan_step_returns(const Plan *plan, const Dialect *dialect, Step step)
+bool plan_step_returns(const Plan *plan, const Dialect *dialect, SqlStep step)
 {
     return plan->change.returning_count == 0 ||
            sql_step_can_return(dialect, plan->change.table, step);

@@ -115,10 +115,10 @@ Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter,
 bool plan_normalize_keys(const Plan *plan, const Dialect *dialect, Cell *cells, Arena *arena,
                          Fault **fault);
 
-const Statement *plan_step(Plan *plan, const Dialect *dialect, Step step);
+const Statement *plan_step(Plan *plan, const Dialect *dialect, SqlStep step);
 
 /* Whether the step's own statement sends back all that `returning` asks for. */
-bool plan_step_returns(const Plan *plan, const Dialect *dialect, Step step);
+bool plan_step_returns(const Plan *plan, const Dialect *dialect, SqlStep step);
 
 static inline bool plan_inserts(const Plan *plan)
 {

@@ -213,13 +213,13 @@ bool schema_check_finish(SchemaCheck *check, Fault **fault)
     return true;
 }
 
-bool schema_check_commit(SchemaCheck *check, bool on_trust, Fault **fault)
+bool schema_check_commit(SchemaCheck *check, bool may_defer, Fault **fault)
 {
     Connection *connection = check->connection;
     const Driver *driver = connection->driver;
     CheckedTable *last = NULL;
 
-    if (on_trust && driver->commit_if_unchanged)
+    if (may_defer && driver->commit_if_unchanged)
         last = g_hash_table_find(check->tables, is_due, NULL);
     g_autoptr(Table) trusted = last ? table_ref(last->latest) : NULL;
     if (last)

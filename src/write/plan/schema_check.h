@@ -42,10 +42,10 @@ bool schema_check_rows(SchemaCheck *check, const Row *rows, size_t count, bool o
 bool schema_check_finish(SchemaCheck *check, Fault **fault);
 
 /*
- * The same, and then commits. With `on_trust` the check may share the commit's round trip, and then
- * any DDL on the table, however harmless, shows as Connection.trust_broken.
+ * The same, and then commits. With `may_defer` the check may share the commit's round trip, and
+ * then any DDL on the table, however harmless, shows as Connection.trust_broken.
  */
-bool schema_check_commit(SchemaCheck *check, bool on_trust, Fault **fault);
+bool schema_check_commit(SchemaCheck *check, bool may_defer, Fault **fault);
 
 /* Whether one of them has failed because a table changed. */
 bool schema_check_saw_change(const SchemaCheck *check);

@@ -11,7 +11,7 @@ typedef struct {
     const char *section;
     bool found_section;
     bool has_ca_file;
-} Search;
+} ConfSearch;
 
 /* The pattern's one group, or NULL if the line does not match. */
 static char *capture(const char *pattern, const char *line)
@@ -42,7 +42,7 @@ static bool read_section(char **lines, const char *wanted, bool *has_ca_file)
 }
 
 /* [global] counts in every file up to the first that has the section. */
-static void read_file(Search *search, const char *directory, const char *name)
+static void read_file(ConfSearch *search, const char *directory, const char *name)
 {
     g_autofree char *path = directory ? g_build_filename(directory, name, NULL) : NULL;
     g_autofree char *text = NULL;
@@ -58,7 +58,7 @@ static void read_file(Search *search, const char *directory, const char *name)
 bool freetds_check_ca_file(const char *section, Fault **fault)
 {
     g_autofree struct passwd *user = g_unix_get_passwd_entry(g_get_user_name(), NULL);
-    Search search = { section };
+    ConfSearch search = { section };
 
     read_file(&search, g_getenv("FREETDSCONF"), NULL);
     read_file(&search, g_getenv("FREETDS"), "etc/freetds.conf");

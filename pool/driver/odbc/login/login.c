@@ -129,7 +129,7 @@ static bool is_missing(const Fault *fault, const Login *login)
 }
 
 /* By the SQLSTATE, silence.c tells a server that refuses a login from one that is out of reach. */
-static void settle_sqlstate(Fault *fault)
+static void correct_sqlstate(Fault *fault)
 {
     /* libpq passes on the server's "FATAL:  ", in any language. MariaDB's comes with no state. */
     if (says(fault, "failed: \\S+:  |too many connections"))
@@ -232,7 +232,7 @@ bool odbc_log_in(Odbc *odbc, const Url *url, const Login *login, Fault **fault)
     Fault *failure = NULL;
     if (connect_by(odbc, attributes->str, &failure))
         return true;
-    settle_sqlstate(failure);
+    correct_sqlstate(failure);
     explain_refusal(failure, known, url, login);
     return fault_pass(fault, failure);
 }

@@ -1,10 +1,10 @@
 /* The engine's name for a type of Penstock's. */
-#include "pool/driver/declared_type.h"
+#include "pool/driver/dialect_sqlite.h"
 #include "pool/driver/odbc/profile/profile.h"
 
 enum {
     UINT64_DIGITS = 20,
-    MOST_SCALE = 30,
+    MAX_SCALE = 30,
     UUID_LENGTH = 36,
     TIME_LENGTH = 15,
     KEY_LENGTH = 200, /* for a key of any length, which no index could hold */
@@ -22,15 +22,15 @@ static bool append_name(const Ddl *ddl, GString *sql, DdlType name, int64_t leng
 
 static bool append_decimal(const Ddl *ddl, GString *sql, int precision, int scale)
 {
-    if ((precision <= 0 || precision > ddl->most_digits) &&
+    if ((precision <= 0 || precision > ddl->max_digits) &&
         append_name(ddl, sql, DDL_ANY_DECIMAL, 0))
         return true;
-    if (precision > ddl->most_digits || !ddl->names[DDL_DECIMAL])
+    if (precision > ddl->max_digits || !ddl->names[DDL_DECIMAL])
         return false;
     /* The widest that the engine has; a value that it would round is refused when it is written. */
     if (precision <= 0) {
-        precision = ddl->most_digits;
-        scale = MIN(precision / 2, MOST_SCALE);
+        precision = ddl->max_digits;
+        scale = MIN(precision / 2, MAX_SCALE);
     }
 
     g_autofree char *filled = profile_fill(ddl->names[DDL_DECIMAL], "%d, %d", precision, scale);
@@ -51,7 +51,7 @@ static bool append_text(const Ddl *ddl, GString *sql, int64_t characters, bool i
     int64_t length =
         (characters || !in_key ? characters : KEY_LENGTH) * MAX(ddl->units_per_character, 1);
 
-    if (length == 0 || length > ddl->most_length)
+    if (length == 0 || length > ddl->max_length)
         return append_name(ddl, sql, DDL_TEXT, 0);
     return (in_key && append_name(ddl, sql, DDL_KEY_VARCHAR, length)) ||
            append_name(ddl, sql, DDL_VARCHAR, length);
@@ -61,7 +61,7 @@ static bool append_binary(const Ddl *ddl, GString *sql, int64_t bytes, bool in_k
 {
     int64_t length = bytes || !in_key ? bytes : KEY_LENGTH;
 
-    return (length > 0 && length <= ddl->most_length &&
+    return (length > 0 && length <= ddl->max_length &&
             append_name(ddl, sql, DDL_VARBINARY, length)) ||
            append_name(ddl, sql, DDL_BLOB, 0);
 }
@@ -72,7 +72,7 @@ bool odbc_append_type(const Dialect *dialect, GString *sql, const Type *type, bo
     const Ddl *ddl = &profile->ddl;
 
     if (profile->has_declared_types)
-        return declared_type_append(dialect, sql, type, in_key);
+        return sqlite_append_type(dialect, sql, type, in_key);
 
     switch (type->kind) {
     case TYPE_BOOLEAN:

@@ -1,8 +1,8 @@
 /* Engines that also have a driver of their own, for those who must go through ODBC all the same. */
 #include "pool/driver/advisory_lock.h"
-#include "pool/driver/mysql_keys.h"
+#include "pool/driver/dialect_mysql.h"
+#include "pool/driver/dialect_postgres.h"
 #include "pool/driver/odbc/profile/profile.h"
-#include "pool/driver/subkind.h"
 #include "pool/driver/table_facts.h"
 
 #define SQL_TRANSACTIONS(start)                                                                    \
@@ -43,7 +43,7 @@ const Profile postgres_profile = {
                  .null_safe_equals = "IS NOT DISTINCT FROM",
                  .returning_steps = 1 << STEP_INSERT | 1 << STEP_UPDATE | 1 << STEP_DELETE,
                  .overrides_identity = true,
-                 .longest_name = 63,
+                 .max_name_bytes = 63,
                  .table_queries = &postgres_table_queries,
                  .has_savepoints = true,
                  .has_brief_lock_waits = true,
@@ -110,11 +110,11 @@ const Profile postgres_profile = {
                [DDL_INSTANT] = "timestamptz",
                [DDL_UUID] = "uuid",
                [DDL_JSON] = "jsonb" },
-             .most_digits = 1000,
-             .most_length = 10485760 },
+             .max_digits = 1000,
+             .max_length = 10485760 },
     .parameters = PARAMETERS_UNTYPED,
-    .most_rows = INT_MAX,
-    .most_parameters = 32767,
+    .max_rows = INT_MAX,
+    .max_parameters = 32767,
     .merge = MERGE_ON_CONFLICT,
 };
 
@@ -189,7 +189,7 @@ static const VendorError mysql_errors[] = {
                  .ddl_commits = true, \
                  .advisory_lock = MYSQL_ADVISORY_LOCK, \
                  .advisory_unlock = MYSQL_ADVISORY_UNLOCK, \
-                 .respell_key = mysql_respell_key, \
+                 .normalize_key = mysql_normalize_key, \
                  .table_queries = &mariadb_table_queries, \
                  .append_type = odbc_append_type, \
                  .table_options = "DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin" }, \
@@ -237,10 +237,10 @@ static const VendorError mysql_errors[] = {
                [DDL_VARCHAR] = "VARCHAR(#)", [DDL_TEXT] = "LONGTEXT", \
                [DDL_VARBINARY] = "VARBINARY(#)", [DDL_BLOB] = "LONGBLOB", [DDL_DATE] = "DATE", \
                [DDL_TIME] = "TIME(6)", [DDL_TIMESTAMP] = "DATETIME(6)", [DDL_JSON] = "JSON" }, \
-             .most_digits = 65, .most_length = 768 }, \
+             .max_digits = 65, .max_length = 768 }, \
     .parameters = PARAMETERS_LOOSE, \
-    .most_rows = INT_MAX, \
-    .most_parameters = 32767, \
+    .max_rows = INT_MAX, \
+    .max_parameters = 32767, \
     .errors = mysql_errors
 // clang-format on
 
@@ -303,8 +303,8 @@ const Profile sqlite_profile = {
     .change_total = "SELECT total_changes()",
     .has_declared_types = true,
     .parameters = PARAMETERS_LOOSE,
-    .most_rows = INT_MAX,
-    .most_parameters = 999,
+    .max_rows = INT_MAX,
+    .max_parameters = 999,
     .merge = MERGE_ON_CONFLICT,
     .errors = sqlite_errors,
 };

@@ -53,15 +53,15 @@ typedef enum {
 
 typedef struct {
     const char *names[DDL_TYPE_COUNT]; /* `#` stands for the length, or the precision and scale */
-    int most_digits;
-    int most_length;
+    int max_digits;
+    int max_length;
     int units_per_character; /* where a length counts something smaller */
 } Ddl;
 
 typedef struct {
     Script set; /* `#` stands for the time */
     GTimeSpan unit;
-    int least, most;
+    int min, max;
 } LockTimeout;
 
 typedef enum {
@@ -117,7 +117,7 @@ typedef struct {
 
     const KnownType *types;
     bool has_declared_types; /* SQLite's, which are only names */
-    bool has_postgres_types; /* named as type_set_subkind takes them */
+    bool has_postgres_types; /* named as postgres_set_subkind takes them */
     bool has_mysql_types;
     bool refuses_nul;
     bool refuses_empty;
@@ -126,8 +126,8 @@ typedef struct {
 
     ParameterStyle parameters;
     bool avoids_bigint; /* it is optional in ODBC, and some drivers silently send it as 0 */
-    int most_rows;      /* in one VALUES list; 0 if it takes only one */
-    int most_parameters;
+    int max_rows;       /* in one VALUES list; 0 if it takes only one */
+    int max_parameters;
     /* Goes before an insert in an array, whose later rows run even after a rollback. */
     const char *array_guard;
     MergeStyle merge;

@@ -90,9 +90,9 @@ static const VendorError oracle_errors[] = {
                [DDL_DATE] = "DATE",                                                                \
                [DDL_TIMESTAMP] = "TIMESTAMP(6)",                                                   \
                [DDL_INSTANT] = "TIMESTAMP(6) WITH TIME ZONE" },                                    \
-             .most_digits = 38,                                                                    \
-             .most_length = 1000 },                                                                \
-    .avoids_bigint = true, .most_parameters = 32767, .merge = MERGE_FROM_DUAL,                     \
+             .max_digits = 38,                                                                     \
+             .max_length = 1000 },                                                                 \
+    .avoids_bigint = true, .max_parameters = 32767, .merge = MERGE_FROM_DUAL,                      \
     .errors = oracle_errors
 
 const Profile oracle_profile = {
@@ -154,11 +154,11 @@ const Profile db2_profile = {
                [DDL_BLOB] = "BLOB(1G)",
                [DDL_DATE] = "DATE",
                [DDL_TIMESTAMP] = "TIMESTAMP" },
-             .most_digits = 31,
-             .most_length = 3200,
+             .max_digits = 31,
+             .max_length = 3200,
              .units_per_character = 4 },
-    .most_rows = 1000,
-    .most_parameters = 32767,
+    .max_rows = 1000,
+    .max_parameters = 32767,
     .merge = MERGE_CAST_VALUES,
     .errors = db2_errors,
 };
@@ -186,8 +186,8 @@ const Profile hive_profile = {
                [DDL_BLOB] = "BINARY",
                [DDL_DATE] = "DATE",
                [DDL_TIMESTAMP] = "TIMESTAMP" },
-             .most_digits = 38,
-             .most_length = 65535 },
+             .max_digits = 38,
+             .max_length = 65535 },
 };
 
 static const VendorError ignite_errors[] = {
@@ -214,8 +214,8 @@ const Profile ignite_profile = {
                [DDL_DATE] = "DATE",
                [DDL_TIMESTAMP] = "TIMESTAMP",
                [DDL_UUID] = "UUID" },
-             .most_digits = 1000,
-             .most_length = 65535 },
+             .max_digits = 1000,
+             .max_length = 65535 },
     .errors = ignite_errors,
 };
 
@@ -255,7 +255,7 @@ const Profile cache_profile = {
                [DDL_BLOB] = "LONGVARBINARY",
                [DDL_DATE] = "DATE",
                [DDL_TIMESTAMP] = "TIMESTAMP" },
-             .most_digits = 18,
-             .most_length = 16000 },
+             .max_digits = 18,
+             .max_length = 16000 },
     .errors = cache_errors,
 };

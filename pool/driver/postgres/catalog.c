@@ -2,17 +2,18 @@
  * Every query takes an OID as $1. Catalog columns that older servers and Greenplum lack are read
  * through row_to_json, which makes them NULL there. stamp.c must cover whatever is read here.
  */
-#include "pool/driver/postgres/describe.h"
+#include "pool/driver/postgres/catalog.h"
 
+#include "pool/driver/dialect_postgres.h"
 #include "pool/driver/postgres/types.h"
-#include "pool/driver/subkind.h"
 
 /* The table and its partitions, whose own triggers and indexes also act on its rows. */
 #define FAMILY                                                                                     \
     "WITH RECURSIVE family(id) AS (SELECT $1::oid UNION ALL"                                       \
     " SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id) "
 
-static Rows *ask(Postgres *pg, const char *sql, const char *shape, const char *oid, Fault **fault)
+static Rows *query_catalog(Postgres *pg, const char *sql, const char *shape, const char *oid,
+                           Fault **fault)
 {
     return pg_query(pg, sql, shape, (const char *[]){ oid, NULL }, fault);
 }
@@ -29,9 +30,9 @@ static int64_t number_of(const char *text)
 
 static bool read_labels(Postgres *pg, Type *type, const char *oid, Fault **fault)
 {
-    g_autoptr(Rows) rows =
-        ask(pg, "SELECT enumlabel FROM pg_enum WHERE enumtypid = $1 ORDER BY enumsortorder", "x",
-            oid, fault);
+    g_autoptr(Rows) rows = query_catalog(
+        pg, "SELECT enumlabel FROM pg_enum WHERE enumtypid = $1 ORDER BY enumsortorder", "x", oid,
+        fault);
 
     if (!rows)
         return false;
@@ -53,7 +54,7 @@ static bool read_subkind(Postgres *pg, Type *type, const char *modifier, Fault *
     g_autoptr(Rows) rows = pg_query(pg, sql, "x", (const char *[]){ oid, modifier, NULL }, fault);
 
     for (guint i = 0; rows && i < rows->len; i++)
-        type_set_subkind(type, *(char **)rows->pdata[i]);
+        postgres_set_subkind(type, *(char **)rows->pdata[i]);
     return rows;
 }
 
@@ -83,7 +84,7 @@ static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
 
     if (pg_builtin_type(type, number_of(oid), (int)number_of(modifier)))
         return read_subkind(pg, type->element ? type->element : type, modifier, fault);
-    g_autoptr(Rows) rows = ask(pg, sql, "xxxxx?xx?", oid, fault);
+    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxxxx?xx?", oid, fault);
     if (!rows || !rows->len)
         return rows;
 
@@ -154,7 +155,7 @@ static bool read_columns(Postgres *pg, Table *table, const char *oid, GArray *nu
         "  WHERE c.oid = attcollation)"
         " FROM pg_attribute a WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped"
         " ORDER BY attnum";
-    g_autoptr(Rows) rows = ask(pg, sql, "xxxxxxxx??", oid, fault);
+    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxxxxxxx??", oid, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
@@ -217,7 +218,7 @@ static bool read_keys(Postgres *pg, Table *table, const char *oid, const GArray 
                " AND (indrelid = $1"
                "  OR NOT EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = indexrelid))"
                " ORDER BY indisprimary DESC, indexrelid";
-    g_autoptr(Rows) rows = ask(pg, sql, "xxxx?", oid, fault);
+    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxxx?", oid, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
@@ -239,7 +240,7 @@ static bool read_references(Postgres *pg, Table *table, const char *oid, Fault *
         FAMILY "SELECT DISTINCT relname, conrelid IN (TABLE family), confrelid IN (TABLE family)"
                " FROM pg_constraint JOIN pg_class p ON p.oid = confrelid WHERE contype = 'f'"
                " AND (conrelid IN (TABLE family) OR confrelid IN (TABLE family)) ORDER BY 1";
-    g_autoptr(Rows) rows = ask(pg, sql, "xxx", oid, fault);
+    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxx", oid, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
@@ -285,7 +286,7 @@ static bool read_relation(Postgres *pg, Table *table, const char *oid, Fault **f
         " EXISTS (SELECT 1 FROM family JOIN pg_trigger ON tgrelid = id WHERE tgdeferrable)"
         " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = $1";
     /* clang-format on */
-    g_autoptr(Rows) rows = ask(pg, sql, "xxx??x", oid, fault);
+    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxx??x", oid, fault);
 
     if (!rows)
         return false;
@@ -294,7 +295,7 @@ static bool read_relation(Postgres *pg, Table *table, const char *oid, Fault **f
 
     char **row = rows->pdata[0];
     table->sql_name = sql_qualified_name(pg->base.dialect, NULL, row[SCHEMA], row[NAME]);
-    table->catalog = g_strdup(PQdb(pg->link));
+    table->catalog = g_strdup(PQdb(pg->conn));
     table->schema = g_strdup(row[SCHEMA]);
     table->name = g_strdup(row[NAME]);
     table->is_view = is_true(row[IS_VIEW]);

@@ -1,4 +1,4 @@
-#include "pool/driver/postgres/address.h"
+#include "pool/driver/postgres/url.h"
 
 #include <libpq-fe.h>
 
@@ -163,7 +163,7 @@ static bool parse_parts(Url *url, const char *text, Fault **fault)
 }
 
 /* The budget and the status go by the fields, so they must say where the parameters lead. */
-static bool settle_fields(Url *url, Fault **fault)
+static bool apply_parameters_to_fields(Url *url, Fault **fault)
 {
     const char *database = g_hash_table_lookup(url->parameters, "dbname");
     const char *hosts = g_hash_table_lookup(url->parameters, "host");
@@ -187,5 +187,5 @@ static bool settle_fields(Url *url, Fault **fault)
 bool pg_parse_url(Url *url, const char *after_scheme, Fault **fault)
 {
     return parse_parts(url, after_scheme, fault) && translate_parameters(url, fault) &&
-           settle_fields(url, fault);
+           apply_parameters_to_fields(url, fault);
 }

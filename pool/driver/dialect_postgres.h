@@ -14,4 +14,4 @@ enum {
  * `name` is as format_type() prints it, such as "interval day to second(3)". For money it is
  * followed by a space and the sample. Any other name leaves the type as it is.
  */
-void type_set_subkind(Type *type, const char *name);
+void postgres_set_subkind(Type *type, const char *name);

@@ -2,14 +2,14 @@
 #include "pool/state.h"
 
 /* A pool without idle connections has no timer running, however many such pools there are. */
-void upkeep_schedule(Slot *idle)
+void evictor_schedule(Slot *idle)
 {
     Pool *pool = idle->pool;
     GTimeSpan interval = pool->settings->eviction_interval;
 
     if (pool->next_eviction == NEVER && interval > 0)
         pool->next_eviction = pool_now(pool) + interval;
-    timer_ring_by(pool->budget->timers, &pool->timer, MIN(pool->next_eviction, slot_expiry(idle)));
+    timer_schedule(pool->budget->timers, &pool->timer, MIN(pool->next_eviction, slot_expiry(idle)));
 }
 
 static bool has_idled(const Slot *slot, GTimeSpan limit, gint64 now)
@@ -26,7 +26,7 @@ static bool is_evictable(const Slot *slot, gint64 now)
             slot->pool->idle.length > settings->min_idle);
 }
 
-void upkeep_run(void *data)
+void evictor_run(void *data)
 {
     Pool *pool = data;
     gint64 now = pool_now(pool);
@@ -39,9 +39,9 @@ void upkeep_run(void *data)
         if (slot_is_stale(link->data, now) || (evicting && is_evictable(link->data, now)))
             slot_move(link->data, SLOT_CLOSING);
         else
-            upkeep_schedule(link->data);
+            evictor_schedule(link->data);
     }
     while (evicting && pool->settings->test_while_idle && pool->idle.length > 0)
         slot_move(g_queue_peek_head(&pool->idle), SLOT_TESTING);
-    pool_settle(pool);
+    pool_rebalance(pool);
 }

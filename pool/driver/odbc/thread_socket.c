@@ -1,4 +1,4 @@
-#include "pool/driver/odbc/awaited.h"
+#include "pool/driver/odbc/thread_socket.h"
 
 #include <fcntl.h>
 #include <glib.h>
@@ -53,7 +53,7 @@ static int awaited_descriptor(pid_t thread)
     }
 }
 
-int awaited_socket(pid_t thread)
+int thread_blocking_socket(pid_t thread)
 {
     int awaited = awaited_descriptor(thread);
     int copy = awaited < 0 ? -1 : fcntl(awaited, F_DUPFD_CLOEXEC, 0);

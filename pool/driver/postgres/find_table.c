@@ -1,5 +1,5 @@
 
-#include "pool/driver/postgres/describe.h"
+#include "pool/driver/postgres/catalog.h"
 
 /*
  * The name and OID of each table and view in schema $1 or, if that is empty, of those that the
@@ -21,7 +21,7 @@
 static char **pick_row(const Rows *rows, const char *wanted, const char *what, Fault **fault)
 {
     g_autoptr(GPtrArray) names = rows_column(rows, 0);
-    int found = catalog_pick(names, wanted, what, fault);
+    int found = catalog_match_name(names, wanted, what, fault);
     return found < 0 ? NULL : rows->pdata[found];
 }
 
@@ -29,8 +29,8 @@ static bool check_catalog(const Postgres *pg, const char *catalog, Fault **fault
 {
     g_autoptr(GPtrArray) own = g_ptr_array_new();
 
-    g_ptr_array_add(own, PQdb(pg->link));
-    return !catalog || catalog_pick(own, catalog, "catalog", fault) >= 0 ||
+    g_ptr_array_add(own, PQdb(pg->conn));
+    return !catalog || catalog_match_name(own, catalog, "catalog", fault) >= 0 ||
            fault_hint(fault, "a connection to PostgreSQL reaches only its own database");
 }
 

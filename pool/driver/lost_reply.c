@@ -1,4 +1,4 @@
-#include "pool/driver/silence.h"
+#include "pool/driver/lost_reply.h"
 
 #include "pool/driver/connection.h"
 #include "src/core/option.h"
@@ -27,7 +27,7 @@ static bool server_answered(const Fault *refusal)
     return refusal->code == FAULT_POOL_EXHAUSTED || !from_client_library;
 }
 
-static SessionState check_session(const Connection *subject, bool is_last_chance)
+static BackendState check_session(const Connection *subject, bool is_last_chance)
 {
     const Driver *driver = subject->driver;
     Login login = *subject->login;
@@ -38,30 +38,30 @@ static SessionState check_session(const Connection *subject, bool is_last_chance
     gint64 deadline = g_get_monotonic_time() + login.connect_timeout;
     g_autoptr(Connection) observer = connection_open(&login, &refusal);
     if (!observer)
-        return server_answered(refusal) ? SESSION_UNKNOWN : SESSION_IDLE;
+        return server_answered(refusal) ? BACKEND_UNKNOWN : BACKEND_IDLE;
 
     observer->deadline = deadline;
-    SessionState state = driver->inspect(observer, subject);
+    BackendState state = driver->inspect(observer, subject);
     /* The server may never hear of the hang-up, and would keep the transaction's locks. */
-    if (state == SESSION_IDLE && is_last_chance && driver->terminate)
+    if (state == BACKEND_IDLE && is_last_chance && driver->terminate)
         driver->terminate(observer, subject);
     return state;
 }
 
-bool silence_means_loss(const Connection *connection, Silence *silence)
+bool reply_is_lost(const Connection *connection, ReplyWait *reply_wait)
 {
     GTimeSpan interval = connection->login ? connection->login->reply_check_interval : NO_LIMIT;
     gint64 now = g_get_monotonic_time();
 
-    if (interval <= 0 || !connection->driver->inspect || now < silence->next_check)
+    if (interval <= 0 || !connection->driver->inspect || now < reply_wait->next_check)
         return false;
 
-    bool has_just_begun = silence->next_check == 0;
-    silence->next_check = now + interval;
+    bool has_just_begun = reply_wait->next_check == 0;
+    reply_wait->next_check = now + interval;
     if (has_just_begun)
         return false;
 
-    SessionState state = check_session(connection, silence->misses + 1 >= MISSES_FOR_LOSS);
-    silence->misses = state == SESSION_IDLE ? silence->misses + 1 : 0;
-    return silence->misses >= MISSES_FOR_LOSS;
+    BackendState state = check_session(connection, reply_wait->misses + 1 >= MISSES_FOR_LOSS);
+    reply_wait->misses = state == BACKEND_IDLE ? reply_wait->misses + 1 : 0;
+    return reply_wait->misses >= MISSES_FOR_LOSS;
 }

@@ -1,4 +1,4 @@
-#include "pool/driver/declared_type.h"
+#include "pool/driver/dialect_sqlite.h"
 
 enum {
     MICROSECOND_DIGITS = 6,
@@ -130,7 +130,7 @@ static void read_limits(const char *words, Type *type)
     }
 }
 
-void declared_type_parse(const char *declared, Type *type)
+void sqlite_parse_type(const char *declared, Type *type)
 {
     g_autofree char *words = g_ascii_strup(declared ? declared : "", -1);
 
@@ -159,8 +159,8 @@ static void append_decimal(GString *sql, int precision, int scale)
         g_string_append_printf(sql, "(%d,%d)", precision, scale);
 }
 
-bool declared_type_append(G_GNUC_UNUSED const Dialect *dialect, GString *sql, const Type *type,
-                          G_GNUC_UNUSED bool in_key)
+bool sqlite_append_type(G_GNUC_UNUSED const Dialect *dialect, GString *sql, const Type *type,
+                        G_GNUC_UNUSED bool in_key)
 {
     static const char *const names[] = {
         [TYPE_OTHER] = "TEXT",          [TYPE_ANY] = "",

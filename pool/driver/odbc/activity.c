@@ -26,15 +26,15 @@ static Rows *ask_about(Odbc *observer, const Odbc *subject, const char *question
     return rows ? rows : rows_new();
 }
 
-SessionState odbc_inspect(Connection *observer, const Connection *subject)
+BackendState odbc_inspect(Connection *observer, const Connection *subject)
 {
     Odbc *odbc = odbc_of(observer);
     g_autoptr(Rows) rows = ask_about(odbc, (const Odbc *)subject, odbc->profile.session_at_work);
     const char *count = rows->len == 1 ? ((char **)rows->pdata[0])[0] : NULL;
 
     if (!count)
-        return SESSION_UNKNOWN;
-    return g_str_equal(count, "0") ? SESSION_IDLE : SESSION_WORKING;
+        return BACKEND_UNKNOWN;
+    return g_str_equal(count, "0") ? BACKEND_IDLE : BACKEND_WORKING;
 }
 
 void odbc_terminate(Connection *observer, const Connection *subject)

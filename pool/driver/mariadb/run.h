@@ -1,7 +1,7 @@
-/* Prepared statements, run one at a time or sent ahead of their answers. */
+/* MariadbPrepared statements, run one at a time or sent ahead of their answers. */
 #pragma once
 
-#include "pool/driver/mariadb/session.h"
+#include "pool/driver/mariadb/wire.h"
 
 bool mariadb_run(Connection *connection, Call *call, Fault **fault);
 bool mariadb_run_script(Connection *connection, const char *sql, Fault **fault);
@@ -9,18 +9,18 @@ bool mariadb_pipeline(Connection *connection, Call *calls, size_t count, size_t 
                       Fault **fault);
 
 /* From the session's cache, which keeps it at least until the next one is prepared. */
-MYSQL_STMT *session_prepare(Session *self, const Statement *statement, Fault **fault);
+MYSQL_STMT *mariadb_prepare(Mariadb *maria, const Statement *statement, Fault **fault);
 
 /*
  * Start sends a statement that is bound, and finish reads its answer; more may be started in
  * between. A start that fails breaks the session.
  */
-bool session_start(Session *self, MYSQL_STMT *prepared, Fault **fault);
-bool session_finish(Session *self, MYSQL_STMT *prepared, Call *call, Fault **fault);
+bool mariadb_start(Mariadb *maria, MYSQL_STMT *prepared, Fault **fault);
+bool mariadb_finish(Mariadb *maria, MYSQL_STMT *prepared, Call *call, Fault **fault);
 
 /* After a failure, clears the line. Those started since have run too, for the caller to undo. */
-void session_recover(Session *self, const Statement *failed, const Fault *cause,
+void mariadb_recover(Mariadb *maria, const Statement *failed, const Fault *cause,
                      MYSQL_STMT *const *followers, size_t count);
 
 /* Refuses parameters of that size as a bad value, where the server would hang up. */
-bool session_check_size(const Session *self, size_t size, Fault **fault);
+bool mariadb_check_size(const Mariadb *maria, size_t size, Fault **fault);

@@ -8,7 +8,7 @@
 #include <mysql.h>
 
 #include "pool/driver/catalog.h"
-#include "pool/driver/mariadb/parameters.h"
+#include "pool/driver/mariadb/url.h"
 #include "pool/driver/statement_cache.h"
 
 typedef enum {
@@ -21,7 +21,7 @@ typedef enum {
 typedef struct {
     MYSQL_STMT *statement;
     uint64_t stamp; /* of its table at the time */
-} Prepared;
+} MariadbPrepared;
 
 typedef struct {
     Connection base;
@@ -29,7 +29,7 @@ typedef struct {
     /* These are kept for the second connection that ends an abandoned statement. */
     Url *url;
     char *directory;
-    Parameters parameters;
+    MariadbSettings parameters;
     bool is_mariadb;
     bool binds_arrays;
     bool logged_in;
@@ -39,7 +39,7 @@ typedef struct {
     char *id;     /* by the server's account; a proxy may have told the library another */
     char *scope;  /* the database and role at login, which a reset does not restore */
 
-    StatementCache *statements; /* of Prepared */
+    StatementCache *statements; /* of MariadbPrepared */
     bool unpreparable;          /* the last statement that failed to prepare can be run as text */
     Rows *foreign_keys;         /* of the schema in which a table was last described; or NULL */
     char *foreign_keys_schema;
@@ -53,42 +53,42 @@ typedef struct {
     bool autocommit; /* as it will be once `held` has run */
     WaitResult last_wait;
     bool left_running; /* the server may still be at work on something that nobody waits for */
-} Session;
+} Mariadb;
 
 /* Must precede any call of libmariadb that may wait. Fails if the session is of no more use. */
-bool session_enter(Session *self, Fault **fault);
-Session *session_entered(void);
+bool mariadb_enter(Mariadb *maria, Fault **fault);
+Mariadb *mariadb_current(void);
 
 /* For MARIADB_OPT_IO_WAIT: waits as long as the session that this thread last entered allows. */
-int session_wait(my_socket socket, my_bool for_reading, int library_timeout);
+int mariadb_wait(my_socket socket, my_bool for_reading, int library_timeout);
 
 /* Cuts the line in the middle of an exchange. */
-void session_abandon(Session *self);
+void mariadb_abandon(Mariadb *maria);
 
-void session_hold(Session *self, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void session_hold_autocommit(Session *self, bool autocommit);
+void mariadb_hold(Mariadb *maria, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void mariadb_hold_autocommit(Mariadb *maria, bool autocommit);
 
 /*
  * Sends what is held as one script, which the server runs up to its first error. Every send needs
  * one receive, and other commands may be sent in between. `rows` may be NULL.
  */
-bool session_send(Session *self, Fault **fault);
-bool session_receive(Session *self, Rows *rows, Fault **fault);
+bool mariadb_send(Mariadb *maria, Fault **fault);
+bool mariadb_receive(Mariadb *maria, Rows *rows, Fault **fault);
 
 /* Runs what is held, if anything, and then `sql`, if not NULL. */
-bool session_execute(Session *self, const char *sql, Fault **fault);
+bool mariadb_execute(Mariadb *maria, const char *sql, Fault **fault);
 
 /* Likewise, and returns the rows of all of its results, with "" for NULL. */
-Rows *session_fetch(Session *self, const char *sql, Fault **fault);
+Rows *mariadb_fetch(Mariadb *maria, const char *sql, Fault **fault);
 
 /* The same, where each `?` stands for the next of the strings, which end with NULL. */
-Rows *session_query(Session *self, Fault **fault, const char *sql, ...) G_GNUC_NULL_TERMINATED;
+Rows *mariadb_query(Mariadb *maria, Fault **fault, const char *sql, ...) G_GNUC_NULL_TERMINATED;
 
 /* Appends such a query to `text`. */
-void session_append_query(GString *text, const char *sql, ...) G_GNUC_NULL_TERMINATED;
+void mariadb_append_query(GString *text, const char *sql, ...) G_GNUC_NULL_TERMINATED;
 
 /* Notes what the server's last answer says of the transaction. */
-void session_read_status(Session *self);
+void mariadb_read_status(Mariadb *maria);
 
 /* The same after an error, which says nothing of it: asks. */
-void session_ask_status(Session *self);
+void mariadb_ask_status(Mariadb *maria);

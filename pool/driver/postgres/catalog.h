@@ -1,7 +1,7 @@
 /* PostgreSQL's catalog. `Table.native_id` is the table's OID. */
 #pragma once
 
-#include "pool/driver/postgres/session.h"
+#include "pool/driver/postgres/postgres.h"
 
 /* names.c: the relation that a name means, as its OID in decimal. */
 char *pg_find_table(Postgres *pg, const TableName *name, Fault **fault);

@@ -10,10 +10,10 @@
 typedef struct {
     gint64 next_check;
     guint misses; /* checks in a row that found the session idle, or found no server */
-} Silence;
+} ReplyWait;
 
 /*
  * Call this often while waiting. It blocks for up to connect_timeout when a check is due. True
  * means that no reply will come: the driver breaks the connection, and fails with FAULT_TIMEOUT.
  */
-bool silence_means_loss(const Connection *connection, Silence *silence);
+bool reply_is_lost(const Connection *connection, ReplyWait *reply_wait);

@@ -1,4 +1,4 @@
-#include "pool/driver/subkind.h"
+#include "pool/driver/dialect_postgres.h"
 
 #include <string.h>
 
@@ -40,7 +40,7 @@ static void set_range(Type *type, TypeKind bound)
     *type->element = (Type){ .kind = bound, .scale = DEFAULT_TIME_SCALE, .has_infinities = true };
 }
 
-void type_set_subkind(Type *type, const char *name)
+void postgres_set_subkind(Type *type, const char *name)
 {
     const char *fields = after_word(name, "interval");
     const char *sample = after_word(name, "money");

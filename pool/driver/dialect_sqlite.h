@@ -18,7 +18,7 @@ enum {
 };
 
 /* `declared` is NULL or empty for a column without a type. */
-void declared_type_parse(const char *declared, Type *type);
+void sqlite_parse_type(const char *declared, Type *type);
 
 /* Dialect.append_type */
-bool declared_type_append(const Dialect *dialect, GString *sql, const Type *type, bool in_key);
+bool sqlite_append_type(const Dialect *dialect, GString *sql, const Type *type, bool in_key);

@@ -6,13 +6,13 @@
  * planner trusts statistics that call a table empty while a long transaction fills it, and compares
  * every row of the table with every row of the input.
  */
-#include "pool/driver/postgres/binary.h"
 #include "pool/driver/postgres/bulk.h"
+#include "pool/driver/postgres/binary.h"
 #include "pool/driver/postgres/types.h"
 
 /* COPY is faster by the row, but takes a round trip more and cannot be kept prepared. */
 enum {
-    FEWEST_ROWS_TO_COPY = 100
+    MIN_ROWS_TO_COPY = 100
 };
 
 typedef struct {
@@ -20,20 +20,20 @@ typedef struct {
     const Change *change;
     bool of_arrays;
     GString *sql;
-} Builder;
+} BulkBuilder;
 
-static void add(Builder *builder, const char *text)
+static void add(BulkBuilder *builder, const char *text)
 {
     g_string_append(builder->sql, text);
 }
 
-static void add_column(Builder *builder, const char *prefix, guint cell)
+static void add_column(BulkBuilder *builder, const char *prefix, guint cell)
 {
     sql_append_columns(builder->sql, builder->dialect, prefix, builder->change->columns + cell, 1);
 }
 
 /* What the input has for a column, under the name that ON CONFLICT or this file gives it. */
-static void add_value(Builder *builder, bool excluded, guint cell)
+static void add_value(BulkBuilder *builder, bool excluded, guint cell)
 {
     if (excluded)
         add_column(builder, "excluded.", cell);
@@ -47,7 +47,7 @@ static Oid element_oid(const Type *type)
     return pg_binary_encoder(type) && pg_builtin_name(type->native) ? type->native : OID_TEXT;
 }
 
-static void add_input(Builder *builder)
+static void add_input(BulkBuilder *builder)
 {
     const Change *change = builder->change;
 
@@ -68,7 +68,7 @@ static void add_input(Builder *builder)
     add(builder, builder->of_arrays ? ") AS arrays LIMIT (SELECT NULL::bigint))" : ")");
 }
 
-static void add_assignments(Builder *builder, bool excluded)
+static void add_assignments(BulkBuilder *builder, bool excluded)
 {
     const Change *change = builder->change;
 
@@ -95,7 +95,7 @@ static bool leads_a_key(const Table *table, const Column *column)
 }
 
 /* On an index's first column ANY serves as = does, but rules out the joins that read all of it. */
-static void add_key_match(Builder *builder)
+static void add_key_match(BulkBuilder *builder)
 {
     const Change *change = builder->change;
 
@@ -110,7 +110,7 @@ static void add_key_match(Builder *builder)
 }
 
 /* Appends nothing if the change has no version. */
-static void add_version_check(Builder *builder, const char *before, bool excluded)
+static void add_version_check(BulkBuilder *builder, const char *before, bool excluded)
 {
     int version = builder->change->version;
 
@@ -125,7 +125,7 @@ static void add_version_check(Builder *builder, const char *before, bool exclude
 }
 
 /* NULL for the input itself, else the name under which it was given before. */
-static void add_source(Builder *builder, const char *keyword, const char *name)
+static void add_source(BulkBuilder *builder, const char *keyword, const char *name)
 {
     add(builder, keyword);
     if (name)
@@ -135,7 +135,7 @@ static void add_source(Builder *builder, const char *keyword, const char *name)
     add(builder, " AS i");
 }
 
-static void add_insert(Builder *builder, const char *source)
+static void add_insert(BulkBuilder *builder, const char *source)
 {
     const Change *change = builder->change;
 
@@ -147,7 +147,7 @@ static void add_insert(Builder *builder, const char *source)
     add_source(builder, " SELECT * FROM ", source);
 }
 
-static void add_on_conflict(Builder *builder)
+static void add_on_conflict(BulkBuilder *builder)
 {
     const Change *change = builder->change;
 
@@ -160,7 +160,7 @@ static void add_on_conflict(Builder *builder)
     }
 }
 
-static void add_update(Builder *builder, const char *source)
+static void add_update(BulkBuilder *builder, const char *source)
 {
     g_string_append_printf(builder->sql, "UPDATE %s AS t", builder->change->table->sql_name);
     add_assignments(builder, false);
@@ -169,7 +169,7 @@ static void add_update(Builder *builder, const char *source)
     add_version_check(builder, " AND ", false);
 }
 
-static void add_delete(Builder *builder)
+static void add_delete(BulkBuilder *builder)
 {
     g_string_append_printf(builder->sql, "DELETE FROM %s AS t", builder->change->table->sql_name);
     add_source(builder, " USING ", NULL);
@@ -178,7 +178,7 @@ static void add_delete(Builder *builder)
 }
 
 /* The columns to return, with `prefix`; a constant if there are none. */
-static void add_returned(Builder *builder, const char *keyword, const char *prefix)
+static void add_returned(BulkBuilder *builder, const char *keyword, const char *prefix)
 {
     add(builder, keyword);
     add(builder, builder->change->returning_count ? "" : "1");
@@ -192,7 +192,7 @@ static void add_returned(Builder *builder, const char *keyword, const char *pref
  * only those that the update has missed are offered to it. It still settles races with other
  * sessions.
  */
-static void add_partial_upsert(Builder *builder)
+static void add_partial_upsert(BulkBuilder *builder)
 {
     const Change *change = builder->change;
 
@@ -241,7 +241,7 @@ static bool joins(const Change *change)
 
 static char *build(const Dialect *dialect, const Change *change, bool of_arrays)
 {
-    Builder builder = { dialect, change, of_arrays, g_string_sized_new(1024) };
+    BulkBuilder builder = { dialect, change, of_arrays, g_string_sized_new(1024) };
 
     if (change->action == ACTION_UPDATE) {
         add_update(&builder, NULL);
@@ -269,7 +269,7 @@ static bool can_insert(const Change *change)
 }
 
 /* ON CONFLICT fires the triggers of an insert that does not happen, and refuses deferrable keys. */
-static bool can_settle_conflict(const Postgres *pg, const Change *change)
+static bool can_use_on_conflict(const Postgres *pg, const Change *change)
 {
     const Table *table = change->table;
 
@@ -278,9 +278,9 @@ static bool can_settle_conflict(const Postgres *pg, const Change *change)
            change_is_keyed_uniquely(change) && can_insert(change);
 }
 
-Statement *pg_fuse(Connection *connection, const Change *change)
+Statement *pg_native_upsert(Connection *connection, const Change *change)
 {
-    if (!can_settle_conflict(postgres_of(connection), change))
+    if (!can_use_on_conflict(postgres_of(connection), change))
         return NULL;
 
     g_autofree char *sql = build(connection->dialect, change, false);
@@ -294,7 +294,7 @@ bool pg_can_bulk(Connection *connection, const Change *change)
         return can_insert(change);
     case ACTION_UPSERT:
     case ACTION_INSERT_IGNORE:
-        return can_settle_conflict(postgres_of(connection), change);
+        return can_use_on_conflict(postgres_of(connection), change);
     default:
         return true;
     }
@@ -310,7 +310,8 @@ static bool append_array(GString *out, Bulk *bulk, guint cell, Fault **fault)
 {
     const Column *column = bulk->change->columns[cell];
     Oid element = element_oid(&column->type);
-    Encoder *encode = element == column->type.native ? pg_binary_encoder(&column->type) : NULL;
+    BinaryEncoder *encode =
+        element == column->type.native ? pg_binary_encoder(&column->type) : NULL;
 
     pg_append_int32(out, 1); /* dimension */
     pg_append_int32(out, 1); /* may hold NULL */
@@ -346,10 +347,10 @@ static bool send_arrays(Connection *connection, Bulk *bulk, Fault **fault)
     Statement statement = { sql, change->column_count, .table = change->table,
                             .once = joins(change) };
     Call call = { &statement, cells,
-                  .on_trust = bulk->on_trust && change->action == ACTION_INSERT };
+                  .may_defer = bulk->may_defer && change->action == ACTION_INSERT };
     if (!pg_run(connection, &call, fault))
         return false;
-    bulk->written = call.on_trust ? (int64_t)bulk->row_count : call.count;
+    bulk->written = call.may_defer ? (int64_t)bulk->row_count : call.count;
     return true;
 }
 
@@ -358,7 +359,7 @@ bool pg_bulk(Connection *connection, Bulk *bulk, Fault **fault)
     Postgres *pg = postgres_of(connection);
 
     if (bulk->change->action == ACTION_INSERT &&
-        (bulk->row_count >= FEWEST_ROWS_TO_COPY || pg_can_extend_copy(pg, bulk)))
+        (bulk->row_count >= MIN_ROWS_TO_COPY || pg_can_extend_copy(pg, bulk)))
         return pg_copy(pg, bulk, fault);
     return send_arrays(connection, bulk, fault);
 }

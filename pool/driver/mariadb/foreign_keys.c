@@ -54,27 +54,27 @@ static uint32_t children_flags(const Rows *rows, const Table *table)
     return flags;
 }
 
-static void forget_foreign_keys(Session *self)
+static void forget_foreign_keys(Mariadb *maria)
 {
-    g_clear_pointer(&self->foreign_keys, g_ptr_array_unref);
-    g_clear_pointer(&self->foreign_keys_schema, g_free);
+    g_clear_pointer(&maria->foreign_keys, g_ptr_array_unref);
+    g_clear_pointer(&maria->foreign_keys_schema, g_free);
 }
 
 /* They may be out of date: mariadb_check_references comes before any write that they steer. */
-static const Rows *recall_foreign_keys(Session *self, const char *schema, Fault **fault)
+static const Rows *recall_foreign_keys(Mariadb *maria, const char *schema, Fault **fault)
 {
-    if (self->foreign_keys && g_str_equal(self->foreign_keys_schema, schema))
-        return self->foreign_keys;
-    forget_foreign_keys(self);
-    self->foreign_keys_schema = g_strdup(schema);
-    self->foreign_keys =
-        session_query(self, fault, FOREIGN_KEYS BY_CONSTRAINT, schema, schema, NULL);
-    return self->foreign_keys;
+    if (maria->foreign_keys && g_str_equal(maria->foreign_keys_schema, schema))
+        return maria->foreign_keys;
+    forget_foreign_keys(maria);
+    maria->foreign_keys_schema = g_strdup(schema);
+    maria->foreign_keys =
+        mariadb_query(maria, fault, FOREIGN_KEYS BY_CONSTRAINT, schema, schema, NULL);
+    return maria->foreign_keys;
 }
 
-bool mariadb_read_children(Session *self, Table *table, Fault **fault)
+bool mariadb_read_children(Mariadb *maria, Table *table, Fault **fault)
 {
-    const Rows *rows = recall_foreign_keys(self, table->schema, fault);
+    const Rows *rows = recall_foreign_keys(maria, table->schema, fault);
 
     if (!rows)
         return false;
@@ -89,20 +89,20 @@ bool mariadb_read_children(Session *self, Table *table, Fault **fault)
 bool mariadb_check_references(Connection *connection, const Table *table, bool *unchanged,
                               Fault **fault)
 {
-    Session *self = (Session *)connection;
+    Mariadb *maria = (Mariadb *)connection;
 
     /* Rows for a table with triggers go in order anyway. */
     *unchanged = table->has_triggers;
     if (*unchanged)
         return true;
     g_autoptr(Rows) rows =
-        session_query(self, fault, FOREIGN_KEYS " AND REFERENCED_TABLE_NAME = ?" BY_CONSTRAINT,
+        mariadb_query(maria, fault, FOREIGN_KEYS " AND REFERENCED_TABLE_NAME = ?" BY_CONSTRAINT,
                       table->schema, table->schema, table->name, NULL);
     if (!rows)
         return false;
     uint32_t described = table->native_flags & (MARIADB_HAS_CHILDREN | MARIADB_SHARES_CHILDREN);
     *unchanged = children_flags(rows, table) == described;
     if (!*unchanged)
-        forget_foreign_keys(self);
+        forget_foreign_keys(maria);
     return true;
 }

@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 /* A duplicate, for the caller to close; -1 if that thread of this process waits on no socket. */
-int awaited_socket(pid_t thread);
+int thread_blocking_socket(pid_t thread);
 
 /* A count that grows whenever bytes arrive or are acknowledged; 0 unless it is TCP. */
 uint64_t socket_traffic(int socket);

@@ -12,9 +12,9 @@ typedef struct {
     Column *columns;
     Cell *cells;
     GString **values;
-} Result;
+} OdbcRows;
 
-static void result_clear(Result *result)
+static void result_clear(OdbcRows *result)
 {
     for (guint i = 0; i < result->count; i++) {
         g_free(result->columns[i].name);
@@ -25,11 +25,12 @@ static void result_clear(Result *result)
     g_free(result->cells);
     g_free(result->values);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Result, result_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OdbcRows, result_clear)
 
-static void describe_result(Odbc *odbc, SQLHSTMT statement, guint count, Result *result)
+static void describe_result(Odbc *odbc, SQLHSTMT statement, guint count, OdbcRows *result)
 {
-    *result = (Result){ count, g_new0(Column, count), g_new(Cell, count), g_new(GString *, count) };
+    *result =
+        (OdbcRows){ count, g_new0(Column, count), g_new(Cell, count), g_new(GString *, count) };
     for (guint i = 0; i < count; i++) {
         /* Virtuoso's driver crashes when asked for a type's name, so only those who need one ask.
          */
@@ -271,7 +272,8 @@ static bool check_exact(const Odbc *odbc, const Column *column, const char *text
     return true;
 }
 
-static bool read_cell(Odbc *odbc, SQLHSTMT statement, Result *result, guint position, Fault **fault)
+static bool read_cell(Odbc *odbc, SQLHSTMT statement, OdbcRows *result, guint position,
+                      Fault **fault)
 {
     const Type *type = &result->columns[position].type;
     TypeKind kind = type->kind;
@@ -303,7 +305,7 @@ static bool read_cell(Odbc *odbc, SQLHSTMT statement, Result *result, guint posi
 static bool read_rows(Odbc *odbc, SQLHSTMT statement, guint columns, Call *call, Fault **fault)
 {
     RowSink *sink = call->sink;
-    g_auto(Result) result = { 0 };
+    g_auto(OdbcRows) result = { 0 };
     SQLRETURN fetched;
 
     if (sink)

@@ -1,6 +1,6 @@
-#include "pool/driver/postgres/address.h"
 #include "pool/driver/postgres/bulk.h"
-#include "pool/driver/postgres/describe.h"
+#include "pool/driver/postgres/catalog.h"
+#include "pool/driver/postgres/url.h"
 
 static bool ping(Connection *connection, Fault **fault)
 {
@@ -12,7 +12,7 @@ static bool run_script(Connection *connection, const char *sql, Fault **fault)
     Postgres *pg = postgres_of(connection);
 
     /* A script is parsed whole, so a syntax error would take the BEGIN before it down too. */
-    if (!pg_send_prelude(pg, fault) || !pg_script(pg, sql, NULL, fault))
+    if (!pg_send_held(pg, fault) || !pg_script(pg, sql, NULL, fault))
         return false;
     /* The script, which is init_sql, may have changed how values are printed. */
     return pg_apply_settings(pg, fault);
@@ -43,7 +43,7 @@ const Driver postgres_driver = {
     .run = pg_run,
     .run_script = run_script,
     .pipeline = pg_pipeline,
-    .fuse = pg_fuse,
+    .native_upsert = pg_native_upsert,
     .can_bulk = pg_can_bulk,
     .bulk_can_keep_order = pg_bulk_can_keep_order,
     .bulk = pg_bulk,

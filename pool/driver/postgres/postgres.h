@@ -11,7 +11,7 @@ typedef struct {
     GTimeSpan wanted;
     GTimeSpan sent;
     bool undoable; /* it was sent in a transaction that is yet to commit */
-} Timeout;
+} TimeoutSetting;
 
 /* The server's process, as it was at the login. Times are the server's, in seconds since 1970. */
 typedef struct {
@@ -25,12 +25,12 @@ typedef struct {
 
 #define SQLSTATE_READ_ONLY "25006"
 
-typedef struct Copy Copy;
-typedef struct Exchange Exchange;
+typedef struct PgCopy PgCopy;
+typedef struct PgExchange PgExchange;
 
 typedef struct {
     Connection base;
-    PGconn *link;
+    PGconn *conn;
     bool has_on_conflict;
     bool stricter_default; /* a bare BEGIN would not be READ COMMITTED */
     bool pooled;           /* each transaction may get another session: see settings.c */
@@ -48,17 +48,17 @@ typedef struct {
     bool committed;  /* the server has confirmed the COMMIT that was last sent */
     bool just_begun; /* the last command that completed was a BEGIN */
 
-    Timeout statement_timeout;
-    Timeout lock_timeout;
+    TimeoutSetting statement_timeout;
+    TimeoutSetting lock_timeout;
 
-    StatementCache *statements; /* of Prepared; NULL if statements may not be given names */
-    GPtrArray *unwanted;        /* of Prepared: out of the cache, but still on the server */
+    StatementCache *statements; /* of PgPrepared; NULL if statements may not be given names */
+    GPtrArray *evicted;         /* of PgPrepared: out of the cache, but still on the server */
     guint statements_named;
     guint exchanges;
 
     /* Rows that were taken on trust are in at most one of these, which is otherwise NULL. */
-    Copy *open_copy;         /* awaits more rows */
-    Exchange *open_exchange; /* awaits a COMMIT to share its round trip */
+    PgCopy *open_copy;         /* awaits more rows */
+    PgExchange *open_exchange; /* awaits a COMMIT to share its round trip */
     gint64 last_commit;
     guint64 streak; /* transactions in a row that began right after a commit */
 
@@ -71,7 +71,7 @@ typedef struct {
     uint64_t stamp; /* of the table, since the server never revises the types of parameters */
     guint exchange; /* in which it was sent */
     bool exists;    /* the server has accepted it */
-} Prepared;
+} PgPrepared;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 
@@ -91,7 +91,7 @@ bool pg_choose_settings(Postgres *pg, const char *options, const char *init_sql,
 bool pg_apply_settings(Postgres *pg, Fault **fault);
 
 /* activity.c */
-SessionState pg_inspect(Connection *observer, const Connection *subject);
+BackendState pg_inspect(Connection *observer, const Connection *subject);
 void pg_terminate(Connection *observer, const Connection *subject);
 
 /* transaction.c */
@@ -106,22 +106,22 @@ bool pg_in_transaction(Connection *connection);
 /* Runs the call in a transaction of its own, which brings the settings along. */
 bool pg_run_in_own_transaction(Postgres *pg, Call *call, Fault **fault);
 /* Whether an insert on trust should wait to go out with its COMMIT. */
-bool pg_is_in_a_hurry(const Postgres *pg);
+bool pg_should_defer_insert(const Postgres *pg);
 /* Finishes what was taken on trust, as must be done before anything else is sent. */
-bool pg_settle(Postgres *pg, Fault **fault);
+bool pg_finish_deferred(Postgres *pg, Fault **fault);
 /* The statements that must precede the next one. The caller sends them, and frees the array. */
-GPtrArray *pg_take_prelude(Postgres *pg);
+GPtrArray *pg_take_held(Postgres *pg);
 /* The same as the start of a script, each with its semicolon. */
 GString *pg_start_script(Postgres *pg);
 /* Sends them by themselves. */
-bool pg_send_prelude(Postgres *pg, Fault **fault);
+bool pg_send_held(Postgres *pg, Fault **fault);
 
 /* wire.c. A wait that fails leaves the connection broken. */
 /* Waits a moment for the socket: 1 if it is ready, 0 if not yet, -1 on giving up. */
 int pg_poll(Postgres *pg, short events, Fault **fault);
 bool pg_flush(Postgres *pg, Fault **fault);
 /* Whether the server is still there, as far as can be told without asking it. */
-bool pg_check_line(Postgres *pg, Fault **fault);
+bool pg_check_connection(Postgres *pg, Fault **fault);
 /* `*result` is NULL after a command's last one. */
 bool pg_next_result(Postgres *pg, PGresult **result, Fault **fault);
 /* Takes all results of the command that is next in line. `call` may be NULL. */
@@ -154,7 +154,7 @@ bool pg_end_copy(Postgres *pg, Fault **fault);
 
 /* errors.c. These return false. */
 bool pg_fail(Postgres *pg, const PGresult *error, const Statement *statement, Fault **fault);
-bool pg_fail_line(Postgres *pg, Fault **fault);
+bool pg_fail_connection(Postgres *pg, Fault **fault);
 /* For an answer that does not fit its question. */
 bool pg_fail_shape(Postgres *pg, Fault **fault);
-bool pg_fail_login(PGconn *link, Fault **fault);
+bool pg_fail_login(PGconn *conn, Fault **fault);

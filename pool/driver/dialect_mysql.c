@@ -1,5 +1,5 @@
 /* These columns alter what they store, and then compare it with a parameter as it was given. */
-#include "pool/driver/mysql_keys.h"
+#include "pool/driver/dialect_mysql.h"
 
 static Cell cell_copy(TypeKind kind, const char *text, Arena *arena)
 {
@@ -63,7 +63,7 @@ static bool sort_members(const Type *type, Cell *cell, Arena *arena, Fault **fau
     return true;
 }
 
-bool mysql_respell_key(const Type *type, Cell *cell, Arena *arena, Fault **fault)
+bool mysql_normalize_key(const Type *type, Cell *cell, Arena *arena, Fault **fault)
 {
     /* A column that a dry run has only imagined has no type of the server's. */
     if (!type->name)

@@ -1,6 +1,0 @@
-/* Dialect.respell_key for MariaDB and MySQL, through whichever driver. */
-#pragma once
-
-#include "pool/driver/dialect.h"
-
-bool mysql_respell_key(const Type *type, Cell *cell, Arena *arena, Fault **fault);
