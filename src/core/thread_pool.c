@@ -22,13 +22,13 @@ typedef struct {
 
 typedef struct {
     GList link;
-    ThreadPool *pool;
+    CompletionQueue *pool;
     pthread_t thread;
     pthread_cond_t wake;
     Work *job;
 } Worker;
 
-struct ThreadPool {
+struct CompletionQueue {
     int doorbell;
     struct event *doorbell_event;
     guint threads; /* the loop's own count */
@@ -55,7 +55,7 @@ static void *pop(GQueue *queue)
 }
 
 /* Called with the lock, which it lets go of before it wakes the loop. */
-static void finish_and_unlock(ThreadPool *pool, Work *job)
+static void finish_and_unlock(CompletionQueue *pool, Work *job)
 {
     bool first = pool->finished.length == 0;
 
@@ -65,7 +65,7 @@ static void finish_and_unlock(ThreadPool *pool, Work *job)
         eventfd_write(pool->doorbell, 1);
 }
 
-void thread_pool_post(ThreadPool *pool, Callback *callback, void *data)
+void completion_queue_post(CompletionQueue *pool, Callback *callback, void *data)
 {
     Work *job = job_new(NULL, callback, data);
 
@@ -73,7 +73,7 @@ void thread_pool_post(ThreadPool *pool, Callback *callback, void *data)
     finish_and_unlock(pool, job);
 }
 
-static void make_due_calls(ThreadPool *pool)
+static void make_due_calls(CompletionQueue *pool)
 {
     eventfd_t rings;
 
@@ -98,7 +98,7 @@ static void on_doorbell(evutil_socket_t doorbell G_GNUC_UNUSED, short what G_GNU
 /* NULL if none came for a while, and the worker should end. */
 static Work *await_job(Worker *worker)
 {
-    ThreadPool *pool = worker->pool;
+    CompletionQueue *pool = worker->pool;
     struct timespec deadline;
 
     clock_gettime(CLOCK_MONOTONIC, &deadline);
@@ -127,7 +127,7 @@ static void join_worker(void *data)
 static void *run_worker(void *data)
 {
     Worker *worker = data;
-    ThreadPool *pool = worker->pool;
+    CompletionQueue *pool = worker->pool;
 
     for (Work *job; (job = await_job(worker));) {
         job->work(job->data);
@@ -138,7 +138,7 @@ static void *run_worker(void *data)
             g_queue_push_head_link(&pool->idle, &worker->link);
         finish_and_unlock(pool, job);
     }
-    thread_pool_post(pool, join_worker, worker);
+    completion_queue_post(pool, join_worker, worker);
     return NULL;
 }
 
@@ -158,7 +158,7 @@ static int start_thread(Worker *worker)
 }
 
 /* Called with the lock. */
-static void start_worker(ThreadPool *pool, Work *job)
+static void start_worker(CompletionQueue *pool, Work *job)
 {
     Worker *worker = g_new(Worker, 1);
     pthread_condattr_t monotonic;
@@ -182,7 +182,7 @@ static void start_worker(ThreadPool *pool, Work *job)
     g_free(worker);
 }
 
-void thread_pool_run(ThreadPool *pool, Callback *work, Callback *done, void *data)
+void thread_pool_run(CompletionQueue *pool, Callback *work, Callback *done, void *data)
 {
     Work *job = job_new(work, done, data);
 
@@ -197,7 +197,7 @@ void thread_pool_run(ThreadPool *pool, Callback *work, Callback *done, void *dat
         pthread_cond_signal(&worker->wake);
 }
 
-ThreadPool *thread_pool_new(struct event_base *loop, Fault **fault)
+CompletionQueue *completion_queue_new(struct event_base *loop, Fault **fault)
 {
     int doorbell = eventfd(0, EFD_CLOEXEC);
     if (doorbell < 0) {
@@ -207,8 +207,8 @@ ThreadPool *thread_pool_new(struct event_base *loop, Fault **fault)
     /* Each arena keeps its own freed memory, and by default there are eight for each core. */
     mallopt(M_ARENA_MAX, (int)g_get_num_processors() + 1);
 
-    ThreadPool *pool = g_new(ThreadPool, 1);
-    *pool = (ThreadPool){
+    CompletionQueue *pool = g_new(CompletionQueue, 1);
+    *pool = (CompletionQueue){
         .doorbell = doorbell,
         .doorbell_event = event_new(loop, doorbell, EV_READ | EV_PERSIST, on_doorbell, pool),
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -217,7 +217,7 @@ ThreadPool *thread_pool_new(struct event_base *loop, Fault **fault)
     return pool;
 }
 
-void thread_pool_free(ThreadPool *pool)
+void completion_queue_free(CompletionQueue *pool)
 {
     pthread_mutex_lock(&pool->lock);
     pool->stopping = true;

@@ -8,19 +8,20 @@
 
 #include "src/core/fault.h"
 
-typedef struct ThreadPool ThreadPool;
+typedef struct CompletionQueue CompletionQueue;
 
 typedef void Callback(void *data);
 
-/* All but thread_pool_post are for the thread that runs `loop`, which needs no locking of its own.
+/* All but completion_queue_post are for the thread that runs `loop`, which needs no locking of its
+ * own.
  */
-ThreadPool *thread_pool_new(struct event_base *loop, Fault **fault);
+CompletionQueue *completion_queue_new(struct event_base *loop, Fault **fault);
 
 /* Waits for the jobs that still run, and makes the calls that are still due on the loop. */
-void thread_pool_free(ThreadPool *pool);
+void completion_queue_free(CompletionQueue *pool);
 
 /* Calls `work` on a worker, which owns `data` meanwhile, and then `done` on the loop. */
-void thread_pool_run(ThreadPool *pool, Callback *work, Callback *done, void *data);
+void thread_pool_run(CompletionQueue *pool, Callback *work, Callback *done, void *data);
 
 /* Any thread. Calls `callback` on the loop, in order, and before the posting job's `done`. */
-void thread_pool_post(ThreadPool *pool, Callback *callback, void *data);
+void completion_queue_post(CompletionQueue *pool, Callback *callback, void *data);

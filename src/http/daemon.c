@@ -179,7 +179,8 @@ int server_connect(Server *server, Fault **fault)
         return -1;
     }
     Arrival arrival = { server->service->http, ends[0] };
-    thread_pool_post(server->service->threads, on_arrival, g_memdup2(&arrival, sizeof arrival));
+    completion_queue_post(server->service->completions, on_arrival,
+                          g_memdup2(&arrival, sizeof arrival));
     return ends[1];
 }
 
@@ -192,7 +193,7 @@ void server_stop(Server *server)
 {
     if (!server)
         return;
-    thread_pool_post(server->service->threads, stop_at_once, server->service);
+    completion_queue_post(server->service->completions, stop_at_once, server->service);
     pthread_join(server->thread, NULL);
     service_free(server->service);
     g_free(server);

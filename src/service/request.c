@@ -132,7 +132,8 @@ static void drop_body(Request *request)
     if (request->body.spool && spool_size(request->body.spool) > LARGEST_FREED_AT_ONCE &&
         request->service->phase == PHASE_SERVING) {
         request->body.spool = NULL;
-        thread_pool_run(request->service->threads, free_body, on_body_freed, request_ref(request));
+        thread_pool_run(request->service->completions, free_body, on_body_freed,
+                        request_ref(request));
     }
     body_buffer_clear(&request->body);
 }

@@ -128,8 +128,8 @@ Service *service_new(const char *config_path, const char *const *pools, bool emb
     if (!config)
         return NULL;
     struct event_base *loop = event_base_new();
-    ThreadPool *threads = thread_pool_new(loop, fault);
-    if (!threads) {
+    CompletionQueue *completions = completion_queue_new(loop, fault);
+    if (!completions) {
         event_base_free(loop);
         return NULL;
     }
@@ -137,7 +137,7 @@ Service *service_new(const char *config_path, const char *const *pools, bool emb
     Service *service = g_new(Service, 1);
     *service = (Service){
         .loop = loop,
-        .threads = threads,
+        .completions = completions,
         .transactions = client_transactions_new(loop),
         .group_commit = group_commit_new(loop),
         .metrics = metrics_new(),
@@ -153,7 +153,7 @@ Service *service_new(const char *config_path, const char *const *pools, bool emb
         .next_id = (uint64_t)g_random_int() << 32,
     };
     start_log(service);
-    service->tenant_manager = tenant_manager_new(loop, threads, config);
+    service->tenant_manager = tenant_manager_new(loop, completions, config);
     if (start_http(service, fault))
         return service;
     service_stop(service, 0);
@@ -182,7 +182,7 @@ void service_free(Service *service)
         on_exit(exit_at_once, NULL);
         return;
     }
-    thread_pool_free(service->threads);
+    completion_queue_free(service->completions);
     g_clear_pointer(&service->http, http_server_free);
     group_commit_free(service->group_commit);
     client_transactions_free(service->transactions);

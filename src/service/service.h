@@ -20,7 +20,7 @@ typedef enum {
 
 typedef struct {
     struct event_base *loop;
-    ThreadPool *threads;
+    CompletionQueue *completions;
     TenantManager *tenant_manager;
     HttpServer *http;
     ClientTransactions *transactions;

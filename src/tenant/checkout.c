@@ -176,7 +176,7 @@ static void dispatch(Checkout *checkout)
     checkout->task.start = NULL;
     if (start)
         start(checkout->data);
-    thread_pool_run(checkout->tenant->manager->threads, do_task, after_task, checkout);
+    thread_pool_run(checkout->tenant->manager->completions, do_task, after_task, checkout);
 }
 
 void checkout_resume(Checkout *checkout)

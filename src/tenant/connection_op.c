@@ -16,7 +16,7 @@ static void start_op(Tenant *tenant, Slot *slot, Callback *work, Callback *done)
     ConnectionOp *op = g_new(ConnectionOp, 1);
 
     *op = (ConnectionOp){ tenant, pool_config_ref(tenant->config), slot, slot_connection(slot) };
-    thread_pool_run(tenant->manager->threads, work, done, op);
+    thread_pool_run(tenant->manager->completions, work, done, op);
 }
 
 static void finish_op(ConnectionOp *op)

@@ -79,13 +79,14 @@ static void warn_unless_writable(const char *spool_dir)
                   spool_dir, g_strerror(errno));
 }
 
-TenantManager *tenant_manager_new(struct event_base *loop, ThreadPool *threads, Config *config)
+TenantManager *tenant_manager_new(struct event_base *loop, CompletionQueue *completions,
+                                  Config *config)
 {
     TenantManager *manager = g_new0(TenantManager, 1);
 
-    manager->threads = threads;
+    manager->completions = completions;
     manager->config = config_ref(config);
-    /* ThreadPool read it at any time, so it is the one for the whole run. */
+    /* CompletionQueue read it at any time, so it is the one for the whole run. */
     manager->spool.directory = g_intern_string(config_server(config)->spool_dir);
     manager->spool.max_in_memory = SPOOL_MEMORY;
     warn_unless_writable(manager->spool.directory);

@@ -13,7 +13,8 @@ typedef struct Tenant Tenant;
 typedef struct Checkout Checkout;
 
 /* Takes a reference to `config`, and starts opening the named pools' first connections. */
-TenantManager *tenant_manager_new(struct event_base *loop, ThreadPool *threads, Config *config);
+TenantManager *tenant_manager_new(struct event_base *loop, CompletionQueue *completions,
+                                  Config *config);
 
 /*
  * Applies the difference. A pool whose login is unchanged keeps its connections; any other replaces

@@ -12,7 +12,7 @@ typedef struct {
 } FileLimits;
 
 struct TenantManager {
-    ThreadPool *threads;
+    CompletionQueue *completions;
     Config *config;
     FileLimits files;
     SpoolSpace spool;

@@ -146,7 +146,7 @@ static bool take_row(RowSink *sink, const Cell *cells, guint count G_GNUC_UNUSED
     if (!channel_send(query->channel, &query->block))
         return fault_set(fault, FAULT_UNAVAILABLE, "the query was cancelled");
     query->streaming = true;
-    thread_pool_post(query->request->service->threads, on_block, query);
+    completion_queue_post(query->request->service->completions, on_block, query);
     return true;
 }
 
