@@ -3,11 +3,11 @@
 #include "src/record/chunk.h"
 #include "src/record/input_limits.h"
 
-void draft_clear(Draft *draft)
+void builder_clear(RecordBuilder *builder)
 {
-    fault_clear(&draft->fault);
-    g_free(draft->names);
-    g_free(draft->values);
+    fault_clear(&builder->fault);
+    g_free(builder->names);
+    g_free(builder->values);
 }
 
 /* Eight bytes a step, which is several times as fast as validating. */
@@ -43,45 +43,46 @@ bool check_utf8(Span text, int64_t line, Fault **fault)
     return fault_pass(fault, found);
 }
 
-Span draft_begin(Draft *draft, Span source, int64_t line)
+Span builder_begin(RecordBuilder *builder, Span source, int64_t line)
 {
-    draft->count = 0;
-    draft->record = (Record){
-        .number = draft->record.number + 1,
+    builder->count = 0;
+    builder->record = (Record){
+        .number = builder->record.number + 1,
         .line = line,
-        .source = arena_copy(draft->arena, source),
+        .source = arena_copy(builder->arena, source),
     };
-    check_utf8(source, line, &draft->fault);
-    return draft->record.source;
+    check_utf8(source, line, &builder->fault);
+    return builder->record.source;
 }
 
-void draft_make_room(Draft *draft)
+void builder_grow(RecordBuilder *builder)
 {
-    draft->capacity = MAX(draft->capacity * 2, 16);
-    draft->names = g_renew(Span, draft->names, draft->capacity);
-    draft->values = g_renew(Value, draft->values, draft->capacity);
+    builder->capacity = MAX(builder->capacity * 2, 16);
+    builder->names = g_renew(Span, builder->names, builder->capacity);
+    builder->values = g_renew(Value, builder->values, builder->capacity);
 }
 
-bool draft_finish(Draft *draft, const InputLimits *limits, Fault **fault)
+bool builder_finish(RecordBuilder *builder, const InputLimits *limits, Fault **fault)
 {
-    Record *record = &draft->record;
-    if (!check_field_count(draft->count, limits, fault)) {
+    Record *record = &builder->record;
+    if (!check_field_count(builder->count, limits, fault)) {
         if (fault)
             (*fault)->line = record->line;
         return false;
     }
-    if (!draft->fault)
-        record->shape = chunk_shape(draft->chunk, draft->names, draft->count, &draft->fault);
-    if (draft->fault) {
-        record->shape = chunk_shape(draft->chunk, NULL, 0, NULL);
+    if (!builder->fault)
+        record->shape =
+            chunk_shape(builder->chunk, builder->names, builder->count, &builder->fault);
+    if (builder->fault) {
+        record->shape = chunk_shape(builder->chunk, NULL, 0, NULL);
         record->event = EVENT_NONE;
-        draft->fault->record = record->number;
-        if (draft->fault->line == 0)
-            draft->fault->line = record->line;
-    } else if (draft->count > 0) {
-        size_t size = draft->count * sizeof(Value);
-        record->values = memcpy(arena_alloc(draft->arena, size), draft->values, size);
+        builder->fault->record = record->number;
+        if (builder->fault->line == 0)
+            builder->fault->line = record->line;
+    } else if (builder->count > 0) {
+        size_t size = builder->count * sizeof(Value);
+        record->values = memcpy(arena_alloc(builder->arena, size), builder->values, size);
     }
-    chunk_add(draft->chunk, record, g_steal_pointer(&draft->fault));
+    chunk_add(builder->chunk, record, g_steal_pointer(&builder->fault));
     return true;
 }

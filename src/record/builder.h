@@ -12,34 +12,35 @@ typedef struct {
     guint capacity;
     Span *names; /* needed only until it is finished */
     Value *values;
-} Draft;
+} RecordBuilder;
 
-void draft_clear(Draft *draft);
+void builder_clear(RecordBuilder *builder);
 
 /* Returns the chunk's copy of the text, which ends in NUL. Text that is not UTF-8 sets `fault`. */
-Span draft_begin(Draft *draft, Span source, int64_t line);
+Span builder_begin(RecordBuilder *builder, Span source, int64_t line);
 
-void draft_make_room(Draft *draft);
+void builder_grow(RecordBuilder *builder);
 
-static inline void draft_add(Draft *draft, Span name, Span text, ValueKind kind)
+static inline void builder_add(RecordBuilder *builder, Span name, Span text, ValueKind kind)
 {
-    if (draft->count == draft->capacity)
-        draft_make_room(draft);
-    draft->names[draft->count] = name;
-    draft->values[draft->count++] = (Value){ text.data, (uint32_t)text.size, kind };
+    if (builder->count == builder->capacity)
+        builder_grow(builder);
+    builder->names[builder->count] = name;
+    builder->values[builder->count++] = (Value){ text.data, (uint32_t)text.size, kind };
 }
 
 /* For unquoted text, where the options say what an empty value and the null marker mean. */
-static inline void draft_add_bare(Draft *draft, Span name, Span text, const InputOptions *options)
+static inline void builder_add_unquoted(RecordBuilder *builder, Span name, Span text,
+                                        const InputOptions *options)
 {
     if (text.size == 0 && options->empty == EMPTY_IS_ABSENT)
         return;
     bool is_null = text.size == 0 || (options->null && span_equal(text, span_of(options->null)));
-    draft_add(draft, name, text, is_null ? VALUE_NULL : VALUE_UNTYPED);
+    builder_add(builder, name, text, is_null ? VALUE_NULL : VALUE_UNTYPED);
 }
 
 /* Adds the record to the chunk. Fails only with FAULT_TOO_LARGE. */
-bool draft_finish(Draft *draft, const InputLimits *limits, Fault **fault);
+bool builder_finish(RecordBuilder *builder, const InputLimits *limits, Fault **fault);
 
 /* Fails with FAULT_BAD_INPUT, and the line of the bad byte if the text starts on `line`. */
 bool check_utf8(Span text, int64_t line, Fault **fault);

@@ -116,10 +116,10 @@ static gboolean signatures_equal(gconstpointer a, gconstpointer b)
 static const char *repeated_name(const char *const *names, guint count)
 {
     enum {
-        MOST_TO_COMPARE_IN_PAIRS = 24
+        MAX_PAIRWISE = 24
     };
     g_autoptr(GHashTable) seen =
-        count > MOST_TO_COMPARE_IN_PAIRS ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
+        count > MAX_PAIRWISE ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
     for (guint i = 0; i < count; i++) {
         if (seen && !g_hash_table_add(seen, (char *)names[i]))
             return names[i];
@@ -177,9 +177,9 @@ const Shape *chunk_shape(Chunk *chunk, const Span *names, guint count, Fault **f
                       excerpt(names[i]).text);
             return NULL;
         }
-        if (joined->len + names[i].size > LONGEST_NAMES) {
+        if (joined->len + names[i].size > MAX_NAMES_SIZE) {
             fault_set(fault, FAULT_BAD_INPUT, "the names of the fields are over %d bytes together",
-                      LONGEST_NAMES);
+                      MAX_NAMES_SIZE);
             return NULL;
         }
         g_string_append_len(joined, names[i].data, (gssize)names[i].size);

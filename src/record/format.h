@@ -8,17 +8,17 @@
 /* What a reader shares with its format. */
 typedef struct {
     Input input;
-    Source *source;
-    Draft draft;
+    InputWindow *source;
+    RecordBuilder builder;
     bool ends_chunk;    /* the record took so long that the caller should see it before the next */
     InputTraits traits; /* their text belongs to the format */
-} Reading;
+} ReaderContext;
 
 typedef enum {
-    STEP_FAILED,
-    STEP_RECORD, /* the draft holds one, good or bad */
-    STEP_END,
-} Step;
+    PARSE_FAILED,
+    PARSE_RECORD, /* the builder holds one, good or bad */
+    PARSE_END,
+} ParseResult;
 
 typedef struct {
     const char *name;
@@ -31,8 +31,8 @@ typedef struct {
     /* Optional. Fails with FAULT_BAD_REQUEST. */
     bool (*check)(const InputOptions *options, Fault **fault);
     /* Makes the state that the other calls get. It reads nothing, and the options are checked. */
-    void *(*open)(Reading *reading);
-    Step (*next)(void *state, Fault **fault);
+    void *(*open)(ReaderContext *context);
+    ParseResult (*next)(void *state, Fault **fault);
     /* Optional, where a record's source will not do as it is. Leaves out the line end. */
     void (*append_resendable)(const void *state, const Record *record, GString *text);
     void (*close)(void *state);

@@ -5,12 +5,12 @@
 
 /* Of a record's fields, or a header's columns, together. Each is copied many times over. */
 enum {
-    LONGEST_NAMES = 1024 * 1024
+    MAX_NAMES_SIZE = 1024 * 1024
 };
 
 /* These two are finite even where the settings say NO_LIMIT. */
-size_t largest_record(const InputLimits *limits);
-int deepest_nesting(const InputLimits *limits);
+size_t limits_max_record(const InputLimits *limits);
+int limits_max_depth(const InputLimits *limits);
 
 bool check_body_size(int64_t size, const InputLimits *limits, Fault **fault);
 bool check_record_size(size_t size, const InputLimits *limits, Fault **fault);

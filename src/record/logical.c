@@ -5,11 +5,11 @@
 enum {
     SECONDS_PER_DAY = 24 * 60 * 60,
     /* Spelling a decimal takes quadratic time. This is over 1000 digits, PostgreSQL's precision. */
-    MOST_DECIMAL_BYTES = 512,
-    LARGEST_SCALE = 16383,
+    MAX_DECIMAL_BYTES = 512,
+    MAX_SCALE = 16383,
 };
 
-static const Logical logicals[] = {
+static const LogicalType logical_types[] = {
     { "date", LOGICAL_DATE },
     { "time-millis", LOGICAL_TIME, 3 },
     { "time-micros", LOGICAL_TIME, 6 },
@@ -39,11 +39,11 @@ static const Logical logicals[] = {
     { "io.debezium.data.Bits", LOGICAL_BITS },
 };
 
-const Logical *logical_find(Span name)
+const LogicalType *logical_find(Span name)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(logicals); i++) {
-        if (span_equal(name, span_of(logicals[i].name)))
-            return &logicals[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(logical_types); i++) {
+        if (span_equal(name, span_of(logical_types[i].name)))
+            return &logical_types[i];
     }
     return NULL;
 }
@@ -80,7 +80,8 @@ static bool append_date(GString *json, int64_t days, Fault **fault)
     return true;
 }
 
-static bool append_timestamp(GString *json, const Logical *logical, int64_t count, Fault **fault)
+static bool append_timestamp(GString *json, const LogicalType *logical, int64_t count,
+                             Fault **fault)
 {
     /* How Debezium passes on PostgreSQL's endless timestamps. */
     if (count == INT64_C(9223372036825200000) || count == INT64_C(-9223372036832400000)) {
@@ -100,7 +101,8 @@ static bool append_timestamp(GString *json, const Logical *logical, int64_t coun
     return true;
 }
 
-bool logical_append_temporal(GString *json, const Logical *logical, int64_t count, Fault **fault)
+bool logical_append_temporal(GString *json, const LogicalType *logical, int64_t count,
+                             Fault **fault)
 {
     bool valid = true;
     g_string_append_c(json, '"');
@@ -133,12 +135,12 @@ static int divide_by_ten(guchar *number, size_t size)
 /* The bytes are a big-endian integer in two's complement. */
 static bool append_decimal(GString *json, Span bytes, int64_t scale, Fault **fault)
 {
-    if (bytes.size == 0 || bytes.size > MOST_DECIMAL_BYTES || scale < -LARGEST_SCALE ||
-        scale > LARGEST_SCALE)
+    if (bytes.size == 0 || bytes.size > MAX_DECIMAL_BYTES || scale < -MAX_SCALE ||
+        scale > MAX_SCALE)
         return fault_set(fault, FAULT_BAD_INPUT,
                          "a decimal cannot have %zu bytes and a scale of %" PRId64, bytes.size,
                          scale);
-    guchar number[MOST_DECIMAL_BYTES];
+    guchar number[MAX_DECIMAL_BYTES];
     bool negative = bytes.data[0] & 0x80;
     for (size_t i = bytes.size, carry = 1; i-- > 0; carry = carry && number[i] == 0)
         number[i] = (guchar)(negative ? ~bytes.data[i] + carry : (size_t)bytes.data[i]);
@@ -163,10 +165,10 @@ static bool append_decimal(GString *json, Span bytes, int64_t scale, Fault **fau
 static void append_bits(GString *json, Span bytes, int64_t length)
 {
     enum {
-        LONGEST_PADDED = 4096 /* a varying length is declared as 2^31 - 1 */
+        MAX_PADDED = 4096 /* a varying length is declared as 2^31 - 1 */
     };
     size_t held = bytes.size * CHAR_BIT;
-    size_t count = length > 0 && length <= LONGEST_PADDED ? (size_t)length : held;
+    size_t count = length > 0 && length <= MAX_PADDED ? (size_t)length : held;
     /* PostgreSQL takes this prefix, and it keeps 101 from being read as a hundred and one. */
     g_string_append(json, "\"b");
     while (count-- > 0) {

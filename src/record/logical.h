@@ -19,19 +19,20 @@ typedef struct {
     const char *name;
     LogicalKind kind;
     int digits; /* of a second, in one unit */
-} Logical;
+} LogicalType;
 
 /* By Avro's logicalType or Kafka Connect's schema name. NULL for one that changes no spelling. */
-const Logical *logical_find(Span name);
+const LogicalType *logical_find(Span name);
 
-static inline bool logical_is_temporal(const Logical *logical)
+static inline bool logical_is_temporal(const LogicalType *logical)
 {
     return logical->kind <= LOGICAL_LOCAL_TIMESTAMP;
 }
 
 /* Each appends a JSON value: a number for a decimal, else a string. They fail as FAULT_BAD_INPUT.
  */
-bool logical_append_temporal(GString *json, const Logical *logical, int64_t count, Fault **fault);
+bool logical_append_temporal(GString *json, const LogicalType *logical, int64_t count,
+                             Fault **fault);
 
 /* `parameter` is a decimal's scale, or the number of bits. */
 bool logical_append_bytes(GString *json, LogicalKind kind, Span bytes, int64_t parameter,

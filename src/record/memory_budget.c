@@ -3,38 +3,38 @@
 #include <stdatomic.h>
 
 enum {
-    ORDINARY_SIZE = 3 * 1024 * 1024,
+    UNCOUNTED_SIZE = 3 * 1024 * 1024,
     SHARED_SIZE = 32 * 1024 * 1024,
 };
 
 static atomic_size_t reserved;
-static atomic_bool one_is_unbounded;
+static atomic_bool unbounded_is_taken;
 
-bool room_reserve(Room *room, size_t size, Fault **fault)
+bool memory_budget_reserve(MemoryBudget *budget, size_t size, Fault **fault)
 {
-    if (size <= ORDINARY_SIZE || size <= room->size || room->unbounded)
+    if (size <= UNCOUNTED_SIZE || size <= budget->size || budget->unbounded)
         return true;
-    size_t more = size - room->size;
-    room->size = size;
+    size_t more = size - budget->size;
+    budget->size = size;
     if (atomic_fetch_add(&reserved, more) + more <= SHARED_SIZE)
         return true;
 
-    if (atomic_exchange(&one_is_unbounded, true)) {
+    if (atomic_exchange(&unbounded_is_taken, true)) {
         reserved -= more;
-        room->size -= more;
+        budget->size -= more;
         return fault_set(fault, FAULT_UNAVAILABLE,
                          "other requests have taken the memory for very large records");
     }
     reserved -= size;
-    *room = (Room){ .unbounded = true };
+    *budget = (MemoryBudget){ .unbounded = true };
     return true;
 }
 
-void room_release(Room *room)
+void memory_budget_release(MemoryBudget *budget)
 {
-    if (room->size > 0)
-        reserved -= room->size;
-    if (room->unbounded)
-        one_is_unbounded = false;
-    *room = (Room){ 0 };
+    if (budget->size > 0)
+        reserved -= budget->size;
+    if (budget->unbounded)
+        unbounded_is_taken = false;
+    *budget = (MemoryBudget){ 0 };
 }

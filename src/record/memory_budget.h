@@ -10,8 +10,8 @@
 typedef struct {
     size_t size;
     bool unbounded; /* one reader at a time may have any size, so that some request always ends */
-} Room;
+} MemoryBudget;
 
 /* Grows it to `size`. Fails with FAULT_UNAVAILABLE, since a wait could be for one's own locks. */
-bool room_reserve(Room *room, size_t size, Fault **fault);
-void room_release(Room *room);
+bool memory_budget_reserve(MemoryBudget *budget, size_t size, Fault **fault);
+void memory_budget_release(MemoryBudget *budget);

@@ -12,12 +12,12 @@ static const Format *const formats[] = {
 struct Reader {
     const Format *format;
     void *state;
-    Reading reading;
+    ReaderContext context;
     bool at_end;
     char *prologue;
 };
 
-static const Format *format_named(const char *name)
+static const Format *find_format(const char *name)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         if (!name || g_ascii_strcasecmp(name, formats[i]->name) == 0)
@@ -28,9 +28,9 @@ static const Format *format_named(const char *name)
     return NULL;
 }
 
-const char *format_proper_name(const char *name)
+const char *format_canonical_name(const char *name)
 {
-    const Format *format = format_named(name);
+    const Format *format = find_format(name);
     return format ? format->name : NULL;
 }
 
@@ -45,23 +45,23 @@ static bool fail_for_unknown_format(const char *name, Fault **fault)
 
 bool input_options_check(const InputOptions *options, Fault **fault)
 {
-    const Format *format = format_named(options->format);
+    const Format *format = find_format(options->format);
     if (!format)
         return fail_for_unknown_format(options->format, fault);
-    if (options->encoding && !encoding_check(options->encoding, fault))
+    if (options->encoding && !window_check_encoding(options->encoding, fault))
         return false;
     return !format->check || format->check(options, fault);
 }
 
 bool input_has_header(const InputOptions *options)
 {
-    const Format *format = format_named(options->format);
+    const Format *format = find_format(options->format);
     return format && format->has_header;
 }
 
 const char *const *input_optional_fields(const InputOptions *options)
 {
-    const Format *format = format_named(options->format);
+    const Format *format = find_format(options->format);
     return format ? format->optional_fields : NULL;
 }
 
@@ -97,12 +97,12 @@ Reader *reader_new(const Input *input, Fault **fault)
     if (!input_options_check(input->options, fault))
         return NULL;
     Reader *reader = g_new0(Reader, 1);
-    reader->format = format_named(input->options->format);
-    reader->reading.input = *input;
+    reader->format = find_format(input->options->format);
+    reader->context.input = *input;
     if (input->expected_fields)
         g_hash_table_ref(input->expected_fields);
-    reader->reading.source = source_new(&reader->reading.input, reader->format->binary);
-    reader->state = reader->format->open(&reader->reading);
+    reader->context.source = window_new(&reader->context.input, reader->format->binary);
+    reader->state = reader->format->open(&reader->context);
     return reader;
 }
 
@@ -111,9 +111,9 @@ void reader_free(Reader *reader)
     if (!reader)
         return;
     reader->format->close(reader->state);
-    source_free(reader->reading.source);
-    draft_clear(&reader->reading.draft);
-    g_clear_pointer(&reader->reading.input.expected_fields, g_hash_table_unref);
+    window_free(reader->context.source);
+    builder_clear(&reader->context.builder);
+    g_clear_pointer(&reader->context.input.expected_fields, g_hash_table_unref);
     g_free(reader->prologue);
     g_free(reader);
 }
@@ -121,30 +121,30 @@ void reader_free(Reader *reader)
 /* Resendable text is UTF-8, and has to say so where the options name another encoding. */
 static void mark_prologue_as_utf8(Reader *reader)
 {
-    InputTraits *traits = &reader->reading.traits;
+    InputTraits *traits = &reader->context.traits;
     reader->prologue = g_strconcat(UTF8_BOM, traits->prologue, NULL);
     traits->prologue = reader->prologue;
 }
 
-bool reader_read(Reader *reader, Chunk *chunk, size_t most_bytes, Fault **fault)
+bool reader_read(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **fault)
 {
-    Reading *reading = &reader->reading;
-    Draft *draft = &reading->draft;
-    draft->chunk = chunk;
-    draft->arena = chunk_arena(chunk);
-    reading->ends_chunk = false;
+    ReaderContext *context = &reader->context;
+    RecordBuilder *builder = &context->builder;
+    builder->chunk = chunk;
+    builder->arena = chunk_arena(chunk);
+    context->ends_chunk = false;
     while (!reader->at_end) {
-        Step step = reader->format->next(reader->state, fault);
-        if (step == STEP_FAILED)
+        ParseResult result = reader->format->next(reader->state, fault);
+        if (result == PARSE_FAILED)
             return false;
-        reader->at_end = step == STEP_END;
+        reader->at_end = result == PARSE_END;
         if (reader->at_end)
             break;
-        if (!draft_finish(draft, reading->input.limits, fault))
+        if (!builder_finish(builder, context->input.limits, fault))
             return false;
-        if (draft->record.number == 1 && reading->input.options->encoding)
+        if (builder->record.number == 1 && context->input.options->encoding)
             mark_prologue_as_utf8(reader);
-        if (chunk_bytes(chunk) >= most_bytes || reading->ends_chunk)
+        if (chunk_bytes(chunk) >= max_bytes || context->ends_chunk)
             break;
     }
     return true;
@@ -157,12 +157,12 @@ bool reader_at_end(const Reader *reader)
 
 int64_t reader_position(const Reader *reader)
 {
-    return source_position(reader->reading.source);
+    return window_position(reader->context.source);
 }
 
 const InputTraits *reader_traits(const Reader *reader)
 {
-    return &reader->reading.traits;
+    return &reader->context.traits;
 }
 
 void reader_append_resendable(const Reader *reader, const Record *record, GString *text)

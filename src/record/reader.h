@@ -50,7 +50,7 @@ typedef struct {
 /* What a reader has learnt of its input, complete once it has given a record. */
 typedef struct {
     bool may_use_decimal_comma; /* CSV with semicolons, where 1.234 may be over a thousand */
-    bool numbers_are_debezium;  /* a number sent to a date is days, and to a time microseconds */
+    bool is_debezium;           /* a number sent to a date is days, and to a time microseconds */
     const char *notice;         /* for the reply, such as the lines above the header; or NULL */
     /* What goes before and after records' resendable text to make a file; NULL for nothing. */
     const char *prologue;
@@ -65,11 +65,11 @@ void reader_free(Reader *reader);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
 
 /*
- * Adds records until the chunk holds about `most_bytes`, one was slow, or the input ends. A bad
+ * Adds records until the chunk holds about `max_bytes`, one was slow, or the input ends. A bad
  * record that can be stepped over is added with its fault. Input that cannot be read further fails,
  * with the line, and leaves the records before that point in the chunk.
  */
-bool reader_read(Reader *reader, Chunk *chunk, size_t most_bytes, Fault **fault);
+bool reader_read(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **fault);
 bool reader_at_end(const Reader *reader);
 
 /* How many of the body's bytes have been consumed. */
@@ -96,4 +96,4 @@ const char *format_for_content_type(const char *content_type);
 const char *format_for_file_name(const char *name);
 
 /* The format that the option's value stands for, as json for ndjson or for NULL; or NULL. */
-const char *format_proper_name(const char *name);
+const char *format_canonical_name(const char *name);

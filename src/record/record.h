@@ -39,16 +39,16 @@ typedef enum {
     EVENT_NONE,
     EVENT_UPSERT,
     EVENT_DELETE,
-    EVENT_NOTHING, /* a tombstone or heartbeat: counted as skipped */
-} Event;
+    EVENT_SKIP, /* a tombstone or heartbeat: counted as skipped */
+} ChangeKind;
 
 /* Whether a field of a deleted row, as a change event gives it, may be only a filler. */
 typedef enum {
-    DOUBT_NONE,
-    DOUBT_NO_SCHEMA,  /* it is no zero, but might be its column's default */
-    DOUBT_FILLER,     /* it is null, a zero, or its column's default */
-    DOUBT_NOT_OF_ROW, /* it comes from the envelope, and is real */
-} Doubt;
+    FILLER_NO,
+    FILLER_UNKNOWN,    /* it is no zero, but might be its column's default */
+    FILLER_POSSIBLE,   /* it is null, a zero, or its column's default */
+    FILLER_NOT_OF_ROW, /* it comes from the envelope, and is real */
+} FillerRisk;
 
 typedef struct {
     const Shape *shape; /* never NULL */
@@ -58,9 +58,9 @@ typedef struct {
     Span source;       /* its text in the input */
     bool nested;       /* that text was found at data_path, inside a larger value */
     bool is_tombstone; /* a delete that is only a Debezium message's key */
-    Event event;
+    ChangeKind event;
     const Shape *unavailable; /* the fields whose unchanged values an event lacks, or NULL */
-    const Doubt *doubts;      /* for each field; NULL if all are real */
+    const FillerRisk *doubts; /* for each field; NULL if all are real */
     const Fault *fault;       /* why it is a bad record, or NULL */
 } Record;
 

@@ -2,7 +2,7 @@
 #include "src/value/conversion.h"
 
 #define INTEGER(least, most) .kind = TYPE_INTEGER, .min = (least), .max = (most)
-#define TIMED(which) .kind = (which), .scale = MOST_TIME_SCALE
+#define TIMED(which) .kind = (which), .scale = MAX_TIME_SCALE
 
 /* The constants of java.sql.Types. */
 static const struct {
@@ -89,7 +89,7 @@ static const Type *find_jdbc_type(const char *text, Fault **fault)
     return NULL;
 }
 
-static bool adopt_format(Converter *converter, const Type *type, const char *format, Fault **fault)
+static bool apply_format(Converter *converter, const Type *type, const char *format, Fault **fault)
 {
     if (type->kind != TYPE_BINARY) {
         /* A format that spells no date, such as HH:mm or ISO_INSTANT, leaves nothing open. */
@@ -118,6 +118,6 @@ bool convert_argument(Converter *converter, const char *jdbc_type, const char *f
 
     const Type *type = find_jdbc_type(jdbc_type, fault);
     Converter own = *converter;
-    return type && (!format || !*format || adopt_format(&own, type, format, fault)) &&
+    return type && (!format || !*format || apply_format(&own, type, format, fault)) &&
            convert_value(&own, type, value, arena, cell, fault);
 }

@@ -6,7 +6,7 @@
 #include "src/value/conversion.h"
 
 enum {
-    MOST_DIMENSIONS = 6
+    MAX_DIMENSIONS = 6
 };
 
 static void skip_blanks(Cursor *cursor)
@@ -15,7 +15,7 @@ static void skip_blanks(Cursor *cursor)
         continue;
 }
 
-static Piece take_element(Cursor *cursor, GString *element)
+static ArrayToken take_element(Cursor *cursor, GString *element)
 {
     bool quoted = cursor_take(cursor, '"');
     size_t kept = 0; /* spaces at the end count only where quoted or escaped */
@@ -25,7 +25,7 @@ static Piece take_element(Cursor *cursor, GString *element)
     while (!cursor_done(cursor) && (quoted ? *cursor->at != '"' : !strchr(",{}\"", *cursor->at))) {
         bool escaped = cursor_take(cursor, '\\');
         if (cursor_done(cursor))
-            return PIECE_MALFORMED;
+            return ARRAY_MALFORMED;
         g_string_append_c(element, *cursor->at++);
         literal |= escaped;
         if (quoted || escaped || !g_ascii_isspace(cursor->at[-1]))
@@ -33,41 +33,41 @@ static Piece take_element(Cursor *cursor, GString *element)
     }
     g_string_truncate(element, kept);
     if (quoted ? !cursor_take(cursor, '"') : kept == 0)
-        return PIECE_MALFORMED;
-    return !literal && text_is((Span){ element->str, kept }, "null") ? PIECE_NULL : PIECE_ELEMENT;
+        return ARRAY_MALFORMED;
+    return !literal && text_is((Span){ element->str, kept }, "null") ? ARRAY_NULL : ARRAY_ELEMENT;
 }
 
-static Piece take_piece(ArrayScanner *scanner, GString *element)
+static ArrayToken take_token(ArrayScanner *scanner, GString *element)
 {
     Cursor *cursor = &scanner->cursor;
 
     skip_blanks(cursor);
     if (!scanner->started)
-        return cursor_take(cursor, '{') ? PIECE_OPEN : PIECE_MALFORMED;
+        return cursor_take(cursor, '{') ? ARRAY_OPEN : ARRAY_MALFORMED;
     if (scanner->depth == 0)
-        return cursor_done(cursor) ? PIECE_END : PIECE_MALFORMED;
+        return cursor_done(cursor) ? ARRAY_END : ARRAY_MALFORMED;
     if (cursor_take(cursor, '}'))
-        return PIECE_CLOSE;
-    if (scanner->previous != PIECE_OPEN && !cursor_take(cursor, ','))
-        return PIECE_MALFORMED;
+        return ARRAY_CLOSE;
+    if (scanner->previous != ARRAY_OPEN && !cursor_take(cursor, ','))
+        return ARRAY_MALFORMED;
     skip_blanks(cursor);
-    return cursor_take(cursor, '{') ? PIECE_OPEN : take_element(cursor, element);
+    return cursor_take(cursor, '{') ? ARRAY_OPEN : take_element(cursor, element);
 }
 
-Piece array_next(ArrayScanner *scanner, GString *element)
+ArrayToken array_next(ArrayScanner *scanner, GString *element)
 {
-    Piece piece = take_piece(scanner, element);
+    ArrayToken token = take_token(scanner, element);
 
-    scanner->depth += (piece == PIECE_OPEN) - (piece == PIECE_CLOSE);
-    scanner->previous = piece;
+    scanner->depth += (token == ARRAY_OPEN) - (token == ARRAY_CLOSE);
+    scanner->previous = token;
     scanner->started = true;
-    return piece;
+    return token;
 }
 
 typedef struct {
     const Conversion *conversion;
     GString *array;
-} Builder;
+} ArrayBuilder;
 
 static void add_separator(GString *array)
 {
@@ -101,7 +101,7 @@ static void add_cell(GString *array, Cell cell)
     g_string_append_c(array, '"');
 }
 
-static bool add_value(Builder *builder, ValueKind kind, Span text)
+static bool add_value(ArrayBuilder *builder, ValueKind kind, Span text)
 {
     const Conversion *whole = builder->conversion;
     Cell cell;
@@ -114,36 +114,36 @@ static bool add_value(Builder *builder, ValueKind kind, Span text)
     return true;
 }
 
-static bool read_literal(Builder *builder, Span text)
+static bool read_literal(ArrayBuilder *builder, Span text)
 {
     ArrayScanner scanner = array_scanner(text);
     g_autoptr(GString) element = g_string_new(NULL);
 
-    for (Piece piece; (piece = array_next(&scanner, element)) != PIECE_END;) {
-        if (piece == PIECE_MALFORMED)
+    for (ArrayToken token; (token = array_next(&scanner, element)) != ARRAY_END;) {
+        if (token == ARRAY_MALFORMED)
             return conversion_refuse(builder->conversion, "is not an array");
-        if (scanner.depth > MOST_DIMENSIONS)
+        if (scanner.depth > MAX_DIMENSIONS)
             return conversion_refuse(builder->conversion, "has more than %d dimensions",
-                                     MOST_DIMENSIONS);
-        if (piece == PIECE_OPEN)
+                                     MAX_DIMENSIONS);
+        if (token == ARRAY_OPEN)
             add_open(builder->array);
-        else if (piece == PIECE_CLOSE)
+        else if (token == ARRAY_CLOSE)
             g_string_append_c(builder->array, '}');
-        else if (!add_value(builder, piece == PIECE_NULL ? VALUE_NULL : VALUE_UNTYPED,
+        else if (!add_value(builder, token == ARRAY_NULL ? VALUE_NULL : VALUE_UNTYPED,
                             (Span){ element->str, element->len }))
             return false;
     }
     return true;
 }
 
-static bool add_json_array(Builder *builder, const JsonToken *array, int dimension)
+static bool add_json_array(ArrayBuilder *builder, const JsonToken *array, int dimension)
 {
     const Conversion *whole = builder->conversion;
     JsonCursor elements = json_elements(array);
     JsonToken element;
 
-    if (dimension > MOST_DIMENSIONS)
-        return conversion_refuse(whole, "has more than %d dimensions", MOST_DIMENSIONS);
+    if (dimension > MAX_DIMENSIONS)
+        return conversion_refuse(whole, "has more than %d dimensions", MAX_DIMENSIONS);
     add_open(builder->array);
     while (json_next_element(&elements, &element)) {
         bool is_dimension = element.kind == VALUE_ARRAY && whole->type->element->kind != TYPE_JSON;
@@ -159,11 +159,11 @@ static bool add_json_array(Builder *builder, const JsonToken *array, int dimensi
     return true;
 }
 
-static bool read_json(Builder *builder, Span text)
+static bool read_json(ArrayBuilder *builder, Span text)
 {
     JsonToken array;
 
-    if (!json_parse(arena_copy(builder->conversion->arena, text), JSON_DEEPEST, &array, NULL))
+    if (!json_parse(arena_copy(builder->conversion->arena, text), JSON_MAX_DEPTH, &array, NULL))
         return conversion_refuse(builder->conversion, "is not an array");
     return add_json_array(builder, &array, 1);
 }
@@ -184,7 +184,7 @@ bool convert_array(const Conversion *conversion)
 {
     Cursor cursor = cursor_over(conversion_text(conversion));
     g_autoptr(GString) array = g_string_new(NULL);
-    Builder builder = { conversion, array };
+    ArrayBuilder builder = { conversion, array };
 
     if (conversion->value.kind == VALUE_OBJECT || conversion->value.kind == VALUE_BYTES)
         return conversion_refuse(conversion, "is not an array");
@@ -194,6 +194,6 @@ bool convert_array(const Conversion *conversion)
                                     : !read_literal(&builder, cursor_rest(&cursor)))
         return false;
     g_string_prepend_len(array, bounds.data, (gssize)bounds.size);
-    return conversion_give(conversion,
-                           arena_copy(conversion->arena, (Span){ array->str, array->len }));
+    return conversion_set(conversion,
+                          arena_copy(conversion->arena, (Span){ array->str, array->len }));
 }

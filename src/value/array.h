@@ -4,18 +4,18 @@
 #include "src/value/cursor.h"
 
 typedef enum {
-    PIECE_OPEN,
-    PIECE_CLOSE,
-    PIECE_NULL,
-    PIECE_ELEMENT,
-    PIECE_END,
-    PIECE_MALFORMED,
-} Piece;
+    ARRAY_OPEN,
+    ARRAY_CLOSE,
+    ARRAY_NULL,
+    ARRAY_ELEMENT,
+    ARRAY_END,
+    ARRAY_MALFORMED,
+} ArrayToken;
 
 typedef struct {
     Cursor cursor;
     int depth;
-    Piece previous;
+    ArrayToken previous;
     bool started;
 } ArrayScanner;
 
@@ -24,5 +24,5 @@ static inline ArrayScanner array_scanner(Span text)
     return (ArrayScanner){ .cursor = cursor_over(text) };
 }
 
-/* For PIECE_ELEMENT, `element` is set to its text without quotes and escapes. */
-Piece array_next(ArrayScanner *scanner, GString *element);
+/* For ARRAY_ELEMENT, `element` is set to its text without quotes and escapes. */
+ArrayToken array_next(ArrayScanner *scanner, GString *element);

@@ -84,7 +84,7 @@ static bool decode(const Conversion *conversion, Span *bytes)
         return true;
     if (is_escaped_hex(*bytes))
         format = BINARY_HEX;
-    else if (format == BINARY_UTF8 && converter->traits.numbers_are_debezium)
+    else if (format == BINARY_UTF8 && converter->traits.is_debezium)
         format = BINARY_BASE64;
     if (format == BINARY_UTF8)
         return true;
@@ -101,16 +101,16 @@ static bool decode(const Conversion *conversion, Span *bytes)
 
 bool convert_binary(const Conversion *conversion)
 {
-    int64_t most = conversion->type->max_bytes;
+    int64_t limit = conversion->type->max_bytes;
     Span bytes;
 
     if (!decode(conversion, &bytes))
         return false;
-    if (most && (int64_t)bytes.size > most)
+    if (limit && (int64_t)bytes.size > limit)
         return conversion_refuse(conversion,
                                  "is %zu bytes long, and the column holds %" G_GINT64_FORMAT,
-                                 bytes.size, most);
-    return conversion_give(conversion, bytes);
+                                 bytes.size, limit);
+    return conversion_set(conversion, bytes);
 }
 
 static bool read_uuid(Span text, char *uuid)
@@ -146,5 +146,5 @@ bool convert_uuid(const Conversion *conversion)
     }
     if (!read_uuid(text, uuid))
         return conversion_refuse(conversion, "is not a UUID");
-    return conversion_give(conversion, (Span){ uuid, UUID_LENGTH });
+    return conversion_set(conversion, (Span){ uuid, UUID_LENGTH });
 }

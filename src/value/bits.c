@@ -16,23 +16,22 @@ bool convert_bit_string(const Conversion *conversion)
     Span text = conversion_text(conversion);
 
     if (conversion->value.kind == VALUE_BOOLEAN)
-        return conversion_give(conversion, span_of(*text.data == 't' ? "1" : "0"));
+        return conversion_set(conversion, span_of(*text.data == 't' ? "1" : "0"));
     if (conversion->value.kind == VALUE_NUMBER && text.size > 1) {
         conversion_refuse(conversion, "is ambiguous: it may be the bits, or the number they make");
         return fault_hint(conversion->fault, "send the bits as a string, such as \"1010\"");
     }
     if (memchr(text.data, '\0', text.size))
         return conversion_refuse(conversion, "is not a bit string");
-    return conversion_give(conversion, text);
+    return conversion_set(conversion, text);
 }
 
 /* The bits that the value spells: after Debezium's b, or one for each that the column has. */
-static Span spelt_bits(const Conversion *conversion)
+static Span written_bits(const Conversion *conversion)
 {
     const Type *type = conversion->type;
     Cursor cursor = cursor_over(conversion_text(conversion));
-    bool is_marked =
-        conversion->converter->traits.numbers_are_debezium && cursor_take(&cursor, 'b');
+    bool is_marked = conversion->converter->traits.is_debezium && cursor_take(&cursor, 'b');
     Span digits = cursor_rest(&cursor);
     bool fills_column = type->subkind == SUBKIND_BITS && conversion->value.kind != VALUE_NUMBER &&
                         digits.size > 0 && digits.size <= 64 && type->max >> (digits.size - 1) == 1;
@@ -42,7 +41,7 @@ static Span spelt_bits(const Conversion *conversion)
 
 bool bits_read_integer(const Conversion *conversion, uint64_t *magnitude)
 {
-    Span bits = spelt_bits(conversion);
+    Span bits = written_bits(conversion);
 
     *magnitude = 0;
     for (size_t i = 0; i < bits.size; i++) {

@@ -26,7 +26,7 @@ typedef struct {
 } Conversion;
 
 /* Fills in the cell, and returns true. */
-static inline bool conversion_give(const Conversion *conversion, Span text)
+static inline bool conversion_set(const Conversion *conversion, Span text)
 {
     *conversion->cell = (Cell){ text.data, (uint32_t)text.size, conversion->type->kind };
     return true;
@@ -64,7 +64,7 @@ bool convert_decimal(const Conversion *conversion);
 bool convert_float(const Conversion *conversion);
 bool convert_temporal(const Conversion *conversion);
 bool convert_moment(const Conversion *conversion, const Moment *moment);
-bool convert_count(const Conversion *conversion, Number *count);
+bool convert_epoch_count(const Conversion *conversion, Number *count);
 bool convert_binary(const Conversion *conversion);
 bool convert_uuid(const Conversion *conversion);
 bool convert_json(const Conversion *conversion);

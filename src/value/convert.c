@@ -4,7 +4,7 @@
 #include "src/value/cursor.h"
 
 enum {
-    MOST_LABELS_SHOWN = 10
+    MAX_LABELS_SHOWN = 10
 };
 
 static bool read_options(Converter *converter, const char *database_time_zone, Fault **fault)
@@ -48,7 +48,7 @@ void converter_free(Converter *converter)
     g_free(converter);
 }
 
-void converter_adopt_traits(Converter *converter, const InputTraits *traits)
+void converter_set_traits(Converter *converter, const InputTraits *traits)
 {
     converter->traits = *traits;
     if (!converter->options.decimal)
@@ -94,7 +94,7 @@ static bool convert_boolean(const Conversion *conversion)
         for (int truth = 0; truth <= 1; truth++) {
             if (g_ascii_tolower(text.size ? *text.data : '\0') == *words[i][truth] &&
                 text_is(text, words[i][truth]))
-                return conversion_give(conversion, span_of(truth ? "1" : "0"));
+                return conversion_set(conversion, span_of(truth ? "1" : "0"));
         }
     }
     conversion_refuse(conversion, "is not a boolean");
@@ -140,14 +140,14 @@ static bool convert_text(const Conversion *conversion)
     if (type->max_bytes && (int64_t)text.size > type->max_bytes)
         return conversion_refuse(conversion, "is %zu bytes long, and the column holds %" PRId64,
                                  text.size, type->max_bytes);
-    return conversion_give(conversion, text);
+    return conversion_set(conversion, text);
 }
 
-static bool give_label(const Conversion *conversion, Span text)
+static bool match_label(const Conversion *conversion, Span text)
 {
     for (char **label = conversion->type->labels; *label; label++) {
         if (span_equal(text, span_of(*label)))
-            return conversion_give(conversion, text);
+            return conversion_set(conversion, text);
     }
     return false;
 }
@@ -156,14 +156,14 @@ static bool convert_enum(const Conversion *conversion)
 {
     char **labels = conversion->type->labels;
 
-    if (give_label(conversion, value_span(conversion->value)) ||
-        give_label(conversion, conversion_text(conversion)))
+    if (match_label(conversion, value_span(conversion->value)) ||
+        match_label(conversion, conversion_text(conversion)))
         return true;
 
     g_autoptr(GString) list = g_string_new(NULL);
-    for (int i = 0; labels[i] && i <= MOST_LABELS_SHOWN; i++)
+    for (int i = 0; labels[i] && i <= MAX_LABELS_SHOWN; i++)
         g_string_append_printf(list, "%s%s", i ? ", " : "",
-                               i < MOST_LABELS_SHOWN ? excerpt(span_of(labels[i])).text : "...");
+                               i < MAX_LABELS_SHOWN ? excerpt(span_of(labels[i])).text : "...");
     conversion_refuse(conversion, "is not one of the column's labels");
     return fault_hint(conversion->fault, "they are %s", list->str);
 }
@@ -200,7 +200,7 @@ bool convert_value(Converter *converter, const Type *type, Value value, Arena *a
     const Conversion conversion = { converter, type, value, arena, cell, fault };
 
     if (value.kind == VALUE_NULL)
-        return conversion_give(&conversion, (Span){ NULL, 0 });
+        return conversion_set(&conversion, (Span){ NULL, 0 });
     if (!convert[type->kind](&conversion))
         return false;
     if (!type->refuses_empty || cell->size > 0)

@@ -42,7 +42,7 @@ Converter *converter_new(const ValueOptions *options, const char *database_time_
 void converter_free(Converter *converter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Converter, converter_free)
 
-void converter_adopt_traits(Converter *converter, const InputTraits *traits);
+void converter_set_traits(Converter *converter, const InputTraits *traits);
 
 /*
  * The cell points into the value where that is already spelt right, else into `arena`. Fails with

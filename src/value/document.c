@@ -13,7 +13,7 @@ bool is_json(Span text)
     if (text.size == 0 || !g_utf8_validate_len(text.data, text.size, NULL))
         return false;
     g_autofree char *ended = g_strndup(text.data, text.size);
-    return json_parse((Span){ ended, text.size }, JSON_DEEPEST, &token, NULL);
+    return json_parse((Span){ ended, text.size }, JSON_MAX_DEPTH, &token, NULL);
 }
 
 /* Of valid JSON. */
@@ -35,7 +35,7 @@ static bool holds_document(const Conversion *conversion)
     Span text = conversion_text(conversion);
     Cursor cursor = cursor_over(text);
 
-    return conversion->converter->traits.numbers_are_debezium || cursor_take_any(&cursor, "{[\"") ||
+    return conversion->converter->traits.is_debezium || cursor_take_any(&cursor, "{[\"") ||
            span_equal(text, span_of("null"));
 }
 
@@ -54,5 +54,5 @@ bool convert_json(const Conversion *conversion)
     }
     if (conversion->type->refuses_nul && has_escaped_nul(json))
         return conversion_refuse(conversion, "holds a NUL character, which the column cannot");
-    return conversion_give(conversion, json);
+    return conversion_set(conversion, json);
 }

@@ -9,8 +9,8 @@
 
 /* A decimal without limits holds at least this much on every engine that has one. */
 enum {
-    MOST_WHOLE_DIGITS = 35,
-    MOST_DECIMALS = 30,
+    MAX_WHOLE_DIGITS = 35,
+    MAX_DECIMALS = 30,
 };
 
 /* In order of preference. */
@@ -20,9 +20,9 @@ static const Type candidates[] = {
     { TYPE_INTEGER, .min = INT64_MIN, .max = INT64_MAX },
     { TYPE_DECIMAL },
     { TYPE_FLOAT, .precision = DBL_MANT_DIG },
-    { TYPE_TIMESTAMP, .scale = MOST_TIME_SCALE },
-    { TYPE_INSTANT, .scale = MOST_TIME_SCALE },
-    { TYPE_TIME, .scale = MOST_TIME_SCALE },
+    { TYPE_TIMESTAMP, .scale = MAX_TIME_SCALE },
+    { TYPE_INSTANT, .scale = MAX_TIME_SCALE },
+    { TYPE_TIME, .scale = MAX_TIME_SCALE },
     { TYPE_UUID },
     { TYPE_JSON },
     { TYPE_TEXT },
@@ -30,7 +30,7 @@ static const Type candidates[] = {
 };
 
 /* Those of `kinds` whose type takes the value. */
-static guint kinds_that_take(const Conversion *trial, guint kinds)
+static guint accepting_kinds(const Conversion *trial, guint kinds)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++) {
         guint kind = KIND(candidates[i].kind);
@@ -50,7 +50,7 @@ static size_t count_of(Span text, const char *characters)
 }
 
 /* 007, +4930123, 12E45, 555 123 456 and 192.168.100.200 can be read as numbers, and are none. */
-static bool is_code(Span text, DecimalMark mark)
+static bool is_identifier(Span text, DecimalMark mark)
 {
     Cursor cursor = cursor_over(text);
     bool has_plus = cursor_take_any(&cursor, "+-") == '+';
@@ -65,7 +65,7 @@ static bool is_code(Span text, DecimalMark mark)
            (count_of(text, ".") > 1 || (marks == 0 && cursor_take_space(&cursor)));
 }
 
-static guint number_kinds(const Conversion *trial, Guess *guess)
+static guint number_kinds(const Conversion *trial, TypeGuess *guess)
 {
     Span text = conversion_text(trial);
     bool is_typed = trial->value.kind == VALUE_NUMBER;
@@ -75,7 +75,7 @@ static guint number_kinds(const Conversion *trial, Guess *guess)
 
     /* An ambiguous one is still a number, and writing it will name the option that settles it. */
     if (number_read(text, mark, trial->arena, &number) == NUMBER_MALFORMED ||
-        (!is_typed && is_code(text, mark)))
+        (!is_typed && is_identifier(text, mark)))
         return 0;
     guess->digits = MAX(guess->digits, number.count);
     guess->whole = MAX(guess->whole, number.point);
@@ -85,7 +85,7 @@ static guint number_kinds(const Conversion *trial, Guess *guess)
     bool is_integer = number.written_scale == 0 && number_magnitude(&number, &magnitude) &&
                       magnitude <= (uint64_t)INT64_MAX + number.negative;
     return KIND(TYPE_DECIMAL) | (is_integer ? KIND(TYPE_INTEGER) : 0) |
-           (guess->has_exponent ? kinds_that_take(trial, KIND(TYPE_FLOAT)) : KIND(TYPE_FLOAT));
+           (guess->has_exponent ? accepting_kinds(trial, KIND(TYPE_FLOAT)) : KIND(TYPE_FLOAT));
 }
 
 static guint moment_kinds(const Conversion *trial)
@@ -100,8 +100,8 @@ static guint moment_kinds(const Conversion *trial)
     MomentResult result = moment_read(text, style, &moment);
     if (result == MOMENT_AMBIGUOUS_ORDER)
         result = moment_read(text, &(DateStyle){ ORDER_DMY }, &moment);
-    if (result != MOMENT_READ || (moment.fraction.size > MOST_TIME_SCALE &&
-                                  trial->converter->options.excess_digits == EXCESS_DIGITS_FAIL))
+    if (result != MOMENT_OK || (moment.fraction.size > MAX_TIME_SCALE &&
+                                trial->converter->options.excess_digits == EXCESS_DIGITS_FAIL))
         return 0;
 
     if (!moment.has_date)
@@ -111,7 +111,7 @@ static guint moment_kinds(const Conversion *trial)
     return moment.has_time ? stamps : stamps | KIND(TYPE_DATE);
 }
 
-static guint text_kinds(const Conversion *trial, Guess *guess)
+static guint text_kinds(const Conversion *trial, TypeGuess *guess)
 {
     const guint moments = KIND(TYPE_DATE) | KIND(TYPE_INSTANT) | KIND(TYPE_TIME);
     guint open = ~guess->ruled_out;
@@ -129,11 +129,11 @@ static guint text_kinds(const Conversion *trial, Guess *guess)
         kinds |= moment_kinds(trial);
     /* Without its hyphens it is more likely a hash. */
     if (text.size == strlen("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"))
-        kinds |= kinds_that_take(trial, open & KIND(TYPE_UUID));
+        kinds |= accepting_kinds(trial, open & KIND(TYPE_UUID));
     return kinds;
 }
 
-static guint value_kinds(const Conversion *trial, Guess *guess)
+static guint value_kinds(const Conversion *trial, TypeGuess *guess)
 {
     switch (trial->value.kind) {
     case VALUE_BOOLEAN:
@@ -148,7 +148,7 @@ static guint value_kinds(const Conversion *trial, Guess *guess)
     }
 }
 
-void guess_take(Guess *guess, Converter *converter, Value value, Arena *scratch)
+void type_guess_add(TypeGuess *guess, Converter *converter, Value value, Arena *scratch)
 {
     const Conversion trial = { converter, NULL, value, scratch, &(Cell){ 0 } };
     guint kinds = KIND(TYPE_BINARY);
@@ -161,12 +161,12 @@ void guess_take(Guess *guess, Converter *converter, Value value, Arena *scratch)
     guess->ruled_out |= ~kinds;
 }
 
-Type guess_type(const Guess *guess)
+Type type_guess_result(const TypeGuess *guess)
 {
     guint ruled_out = guess->has_values ? guess->ruled_out : ~KIND(TYPE_TEXT);
     const Type *candidate = candidates;
 
-    if (guess->whole > MOST_WHOLE_DIGITS || guess->scale > MOST_DECIMALS)
+    if (guess->whole > MAX_WHOLE_DIGITS || guess->scale > MAX_DECIMALS)
         ruled_out |= KIND(TYPE_DECIMAL);
     if (!guess->has_exponent || guess->digits > DBL_DECIMAL_DIG)
         ruled_out |= KIND(TYPE_FLOAT);

@@ -11,10 +11,10 @@ typedef struct {
     int64_t whole;   /* before its point, */
     int64_t scale;   /* and after it */
     bool has_exponent;
-} Guess;
+} TypeGuess;
 
 /* `scratch` may be cleared as soon as it returns. */
-void guess_take(Guess *guess, Converter *converter, Value value, Arena *scratch);
+void type_guess_add(TypeGuess *guess, Converter *converter, Value value, Arena *scratch);
 
 /* The narrowest type that keeps all of them as they were meant; text if no other does. */
-Type guess_type(const Guess *guess);
+Type type_guess_result(const TypeGuess *guess);

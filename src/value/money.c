@@ -79,5 +79,5 @@ bool convert_money(const Conversion *conversion)
     char *point = memchr(text.data, '.', text.size);
     if (point)
         *point = currency.mark;
-    return conversion_give(conversion, text);
+    return conversion_set(conversion, text);
 }

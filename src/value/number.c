@@ -4,7 +4,7 @@
 
 enum {
     GROUP_SIZE = 3,
-    LONGEST_EXPONENT = 9,
+    MAX_EXPONENT_DIGITS = 9,
     OTHER_SEPARATOR = ' ', /* stands for any that can only be between groups */
 };
 
@@ -20,7 +20,7 @@ typedef struct {
     int64_t run_before_last;
     bool has_large_run; /* some run is more than a byte of an address could be */
     bool irregular;     /* the separators before the last do not mark off groups */
-} Runs;
+} DigitRuns;
 
 static char take_separator(Cursor *cursor)
 {
@@ -32,7 +32,7 @@ static char take_separator(Cursor *cursor)
     return other ? OTHER_SEPARATOR : '\0';
 }
 
-static void read_runs(Cursor *cursor, Runs *runs)
+static void read_runs(Cursor *cursor, DigitRuns *runs)
 {
     for (;;) {
         Span run = cursor_take_digits(cursor);
@@ -57,14 +57,14 @@ static void read_runs(Cursor *cursor, Runs *runs)
     }
 }
 
-static bool starts_like_groups(const Runs *runs)
+static bool starts_like_groups(const DigitRuns *runs)
 {
     return !runs->irregular && runs->first_run >= 1 && runs->first_run <= GROUP_SIZE &&
            runs->digits[0] != '0';
 }
 
 /* Tells whether the last separator is the decimal mark, and checks that the others make sense. */
-static NumberResult find_decimals(const Runs *runs, DecimalMark mark, int64_t *decimals)
+static NumberResult find_decimals(const DigitRuns *runs, DecimalMark mark, int64_t *decimals)
 {
     char last = runs->last_separator;
     bool is_known = mark == MARK_POINT || mark == MARK_COMMA;
@@ -81,7 +81,7 @@ static NumberResult find_decimals(const Runs *runs, DecimalMark mark, int64_t *d
     if (may_group && may_mark && (last == ',' || mark == MARK_UNKNOWN))
         return NUMBER_AMBIGUOUS;
     *decimals = may_mark ? runs->last_run : 0;
-    return may_mark || may_group ? NUMBER_READ : NUMBER_MALFORMED;
+    return may_mark || may_group ? NUMBER_OK : NUMBER_MALFORMED;
 }
 
 static bool take_exponent(Cursor *cursor, int64_t *exponent)
@@ -91,7 +91,7 @@ static bool take_exponent(Cursor *cursor, int64_t *exponent)
 
     bool negative = cursor_take_any(cursor, "+-") == '-';
     Span digits = cursor_take_digits(cursor);
-    if (digits.size == 0 || digits.size > LONGEST_EXPONENT)
+    if (digits.size == 0 || digits.size > MAX_EXPONENT_DIGITS)
         return false;
     *exponent = negative ? -digits_value(digits) : digits_value(digits);
     return true;
@@ -113,7 +113,7 @@ NumberResult number_read(Span text, DecimalMark mark, Arena *arena, Number *numb
 {
     Cursor cursor = cursor_over(text);
     bool negative = cursor_take_text(&cursor, "\u2212") || cursor_take_any(&cursor, "+-") == '-';
-    Runs runs = { .digits = arena_alloc(arena, text.size) };
+    DigitRuns runs = { .digits = arena_alloc(arena, text.size) };
     int64_t exponent = 0;
     int64_t decimals = 0;
 
@@ -124,7 +124,7 @@ NumberResult number_read(Span text, DecimalMark mark, Arena *arena, Number *numb
     if (runs.count == 0 || !take_exponent(&cursor, &exponent) || !cursor_done(&cursor))
         return NUMBER_MALFORMED;
 
-    NumberResult result = runs.separators ? find_decimals(&runs, mark, &decimals) : NUMBER_READ;
+    NumberResult result = runs.separators ? find_decimals(&runs, mark, &decimals) : NUMBER_OK;
     *number = (Number){ .negative = negative,
                         .digits = runs.digits,
                         .count = runs.count,
@@ -170,7 +170,7 @@ bool number_magnitude(const Number *number, uint64_t *magnitude)
     return true;
 }
 
-Span number_spell(const Number *number, int64_t scale, Arena *arena)
+Span number_format(const Number *number, int64_t scale, Arena *arena)
 {
     char *text = arena_alloc(arena, (size_t)(MAX(number->point, 0) + scale) + sizeof "-0.");
     char *end = text;

@@ -22,7 +22,7 @@ typedef enum {
 } DecimalMark;
 
 typedef enum {
-    NUMBER_READ,
+    NUMBER_OK,
     NUMBER_MALFORMED,
     NUMBER_AMBIGUOUS,
 } NumberResult;
@@ -42,7 +42,7 @@ void number_round(Number *number, int64_t scale);
 bool number_magnitude(const Number *number, uint64_t *magnitude);
 
 /* With exactly `scale` decimals, and no exponent. */
-Span number_spell(const Number *number, int64_t scale, Arena *arena);
+Span number_format(const Number *number, int64_t scale, Arena *arena);
 
 /* Text such as -12.50, which is how a cell spells a number. */
 typedef struct {

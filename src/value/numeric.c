@@ -9,7 +9,7 @@
 enum {
     INT64_SAFE_DIGITS = 18,
     FLOAT_SAFE_LENGTH = 30, /* so short a number can neither overflow nor underflow */
-    MOST_ZEROS = 1000, /* that an exponent may stand for, so that 1e999999 cannot fill memory */
+    MAX_ZEROS = 1000, /* that an exponent may stand for, so that 1e999999 cannot fill memory */
 };
 
 /* Most numbers arrive spelt as cells are, and need only be measured. */
@@ -36,7 +36,7 @@ static bool read_number(const Conversion *conversion, const char *noun, Number *
         conversion_refuse(conversion, "is not %s", noun);
         if (number_read(text, MARK_UNKNOWN, conversion->arena, number) != NUMBER_MALFORMED)
             fault_hint(conversion->fault, "the option decimal says that the mark is \"%c\"", mark);
-        else if (conversion->converter->traits.numbers_are_debezium)
+        else if (conversion->converter->traits.is_debezium)
             fault_hint(conversion->fault, "Debezium's encoded decimals need their schema: send "
                                           "it, or set decimal.handling.mode=string there");
         return false;
@@ -73,13 +73,13 @@ bool convert_integer(const Conversion *conversion)
     if (is_plain(conversion, &plain) && plain.fraction.size == 0 &&
         plain.whole.size <= INT64_SAFE_DIGITS &&
         in_range(type, plain.negative, (uint64_t)digits_value(plain.whole)))
-        return conversion_give(conversion, value_span(conversion->value));
+        return conversion_set(conversion, value_span(conversion->value));
     if (conversion->value.kind == VALUE_BOOLEAN)
-        return conversion_give(conversion, span_of(*conversion->value.data == 't' ? "1" : "0"));
+        return conversion_set(conversion, span_of(*conversion->value.data == 't' ? "1" : "0"));
 
     if (bits_read_integer(conversion, &magnitude) && in_range(type, false, magnitude)) {
         g_autofree char *digits = g_strdup_printf("%" PRIu64, magnitude);
-        return conversion_give(conversion, arena_copy(conversion->arena, span_of(digits)));
+        return conversion_set(conversion, arena_copy(conversion->arena, span_of(digits)));
     }
 
     if (!bits_check_decimal(conversion))
@@ -90,7 +90,7 @@ bool convert_integer(const Conversion *conversion)
         return conversion_refuse(conversion,
                                  "is out of range: the column holds %" PRId64 " to %" PRIu64,
                                  type->min, type->max);
-    return conversion_give(conversion, number_spell(&number, 0, conversion->arena));
+    return conversion_set(conversion, number_format(&number, 0, conversion->arena));
 }
 
 /* The cell's spelling of NaN or an infinity; NULL for anything else. */
@@ -105,13 +105,13 @@ static const char *non_finite(const Conversion *conversion)
     return text_is(word, "nan") ? "NaN" : NULL;
 }
 
-static bool give_non_finite(const Conversion *conversion, const char *word)
+static bool set_non_finite(const Conversion *conversion, const char *word)
 {
     const Type *type = conversion->type;
 
     if (!type->has_infinities)
         return conversion_refuse(conversion, "is not a finite number, as the column requires");
-    return conversion_give(conversion, span_of(word));
+    return conversion_set(conversion, span_of(word));
 }
 
 static bool plain_decimal_fits(const Type *type, const PlainNumber *plain)
@@ -134,7 +134,7 @@ static bool survives_double(const Type *type, const Number *number)
            number->point <= DBL_MAX_10_EXP;
 }
 
-static bool give_decimal(const Conversion *conversion, Number *number)
+static bool set_decimal(const Conversion *conversion, Number *number)
 {
     const Type *type = conversion->type;
     int64_t scale = type->precision ? type->scale : number->written_scale;
@@ -145,9 +145,9 @@ static bool give_decimal(const Conversion *conversion, Number *number)
         return conversion_refuse(conversion,
                                  "is too large: the column holds %d digits before the point",
                                  MAX(type->precision - type->scale, 0));
-    if (number->point - number->count > MOST_ZEROS ||
-        scale > (int64_t)conversion->value.size + MOST_ZEROS)
-        return conversion_refuse(conversion, "has an exponent beyond %d", MOST_ZEROS);
+    if (number->point - number->count > MAX_ZEROS ||
+        scale > (int64_t)conversion->value.size + MAX_ZEROS)
+        return conversion_refuse(conversion, "has an exponent beyond %d", MAX_ZEROS);
 
     if (type->exact_digits && !survives_double(type, number)) {
         conversion_refuse(conversion,
@@ -158,7 +158,7 @@ static bool give_decimal(const Conversion *conversion, Number *number)
     /* With decimals, even zeros, a long integer would go through a double too. */
     if (type->exact_digits && number->point + scale > type->exact_digits)
         scale = number_scale(number);
-    return conversion_give(conversion, number_spell(number, MAX(scale, 0), conversion->arena));
+    return conversion_set(conversion, number_format(number, MAX(scale, 0), conversion->arena));
 }
 
 bool convert_decimal(const Conversion *conversion)
@@ -167,20 +167,20 @@ bool convert_decimal(const Conversion *conversion)
     Number number;
 
     if (is_plain(conversion, &plain) && plain_decimal_fits(conversion->type, &plain))
-        return conversion_give(conversion, value_span(conversion->value));
+        return conversion_set(conversion, value_span(conversion->value));
 
     const char *word = non_finite(conversion);
     if (word)
-        return give_non_finite(conversion, word);
-    return read_number(conversion, "a number", &number) && give_decimal(conversion, &number);
+        return set_non_finite(conversion, word);
+    return read_number(conversion, "a number", &number) && set_decimal(conversion, &number);
 }
 
-static Span spell_float(const Number *number, Arena *arena)
+static Span format_float(const Number *number, Arena *arena)
 {
     if (number->count == 0)
         return span_of(number->negative ? "-0" : "0");
     if (number->point > -FLOAT_SAFE_LENGTH && number->point < FLOAT_SAFE_LENGTH)
-        return number_spell(number, MAX(number_scale(number), 0), arena);
+        return number_format(number, MAX(number_scale(number), 0), arena);
 
     g_autofree char *text = g_strdup_printf("%s0.%.*se%" PRId64, number->negative ? "-" : "",
                                             (int)number->count, number->digits, number->point);
@@ -193,20 +193,20 @@ bool convert_float(const Conversion *conversion)
     Number number;
 
     if (conversion->value.size <= FLOAT_SAFE_LENGTH && is_plain(conversion, &plain))
-        return conversion_give(conversion, value_span(conversion->value));
+        return conversion_set(conversion, value_span(conversion->value));
 
     const char *word = non_finite(conversion);
     if (word)
-        return give_non_finite(conversion, word);
+        return set_non_finite(conversion, word);
     if (!read_number(conversion, "a number", &number))
         return false;
 
-    Span text = spell_float(&number, conversion->arena);
+    Span text = format_float(&number, conversion->arena);
     double nearest = g_ascii_strtod(text.data, NULL);
     if (conversion->type->precision == FLT_MANT_DIG)
         nearest = (float)nearest;
     if (isinf(nearest) || (nearest == 0 && number.count > 0))
         return conversion_refuse(conversion, "is too %s for the column's floating-point type",
                                  nearest == 0 ? "small" : "large");
-    return conversion_give(conversion, text);
+    return conversion_set(conversion, text);
 }

@@ -9,8 +9,8 @@
 #define INTEGER(least, most) TYPE_INTEGER, .min = (least), .max = (most)
 
 enum {
-    LONGEST_LIMIT = 9,   /* digits */
-    MOST_COLUMNS = 4096, /* more than any engine allows */
+    MAX_LIMIT_DIGITS = 9, /* digits */
+    MAX_COLUMNS = 4096,   /* more than any engine allows */
 };
 
 /* Integers go from narrow to wide. The first name of a type is the one that Penstock uses. */
@@ -36,9 +36,9 @@ static const struct {
     { "varchar", { TYPE_TEXT } },
     { "binary", { TYPE_BINARY } },
     { "date", { TYPE_DATE } },
-    { "time", { TYPE_TIME, .scale = MOST_TIME_SCALE } },
-    { "timestamp", { TYPE_TIMESTAMP, .scale = MOST_TIME_SCALE } },
-    { "timestamptz", { TYPE_INSTANT, .scale = MOST_TIME_SCALE } },
+    { "time", { TYPE_TIME, .scale = MAX_TIME_SCALE } },
+    { "timestamp", { TYPE_TIMESTAMP, .scale = MAX_TIME_SCALE } },
+    { "timestamptz", { TYPE_INSTANT, .scale = MAX_TIME_SCALE } },
     { "uuid", { TYPE_UUID } },
     { "json", { TYPE_JSON } },
     { "jsonb", { TYPE_JSON } },
@@ -142,7 +142,7 @@ static bool take_limit(Cursor *cursor, int *limit)
     cursor_take_spaces(cursor);
     Span digits = cursor_take_digits(cursor);
 
-    if (digits.size == 0 || digits.size > LONGEST_LIMIT)
+    if (digits.size == 0 || digits.size > MAX_LIMIT_DIGITS)
         return false;
     *limit = (int)digits_value(digits);
     return true;
@@ -198,9 +198,8 @@ Table *column_types_read(const char *list, Fault **fault)
     g_autoptr(Table) table = table_new();
 
     for (Cursor cursor = cursor_over(span_of(list)); !cursor_done(&cursor);) {
-        if (table->columns->len == MOST_COLUMNS) {
-            fault_set(fault, FAULT_TOO_LARGE, "column_types has more than %d columns",
-                      MOST_COLUMNS);
+        if (table->columns->len == MAX_COLUMNS) {
+            fault_set(fault, FAULT_TOO_LARGE, "column_types has more than %d columns", MAX_COLUMNS);
             return NULL;
         }
         Span rest = cursor_rest(&cursor);

@@ -95,15 +95,15 @@ static bool render_nested(GString *json, const Type *element, Span array, Binary
     ArrayScanner scanner = array_scanner(array);
     g_autoptr(GString) text = g_string_new(NULL);
 
-    for (Piece piece; (piece = array_next(&scanner, text)) != PIECE_END;) {
-        if (piece == PIECE_MALFORMED || (scanner.depth > 1 && element->kind == TYPE_JSON))
+    for (ArrayToken token; (token = array_next(&scanner, text)) != ARRAY_END;) {
+        if (token == ARRAY_MALFORMED || (scanner.depth > 1 && element->kind == TYPE_JSON))
             return false;
-        if (piece != PIECE_CLOSE && scanner.depth > (piece == PIECE_OPEN))
+        if (token != ARRAY_CLOSE && scanner.depth > (token == ARRAY_OPEN))
             json_append_separator(json);
-        if (piece == PIECE_ELEMENT)
+        if (token == ARRAY_ELEMENT)
             render_element(json, element, text, format);
         else
-            g_string_append(json, piece == PIECE_OPEN ? "[" : piece == PIECE_CLOSE ? "]" : "null");
+            g_string_append(json, token == ARRAY_OPEN ? "[" : token == ARRAY_CLOSE ? "]" : "null");
     }
     return true;
 }

@@ -28,8 +28,8 @@ static void check_record(const Reader *reader, const Record *record, Arena *aren
     g_autoptr(GString) text = g_string_new(NULL);
     JsonToken token;
     record_append_json(text, record);
-    g_assert(
-        json_parse(arena_copy(arena, (Span){ text->str, text->len }), JSON_DEEPEST, &token, NULL));
+    g_assert(json_parse(arena_copy(arena, (Span){ text->str, text->len }), JSON_MAX_DEPTH, &token,
+                        NULL));
     reader_append_resendable(reader, record, text);
 }
 

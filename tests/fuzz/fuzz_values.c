@@ -29,14 +29,14 @@ static void check_round_trip(const Type *type, Cell cell, BinaryFormat format, A
 
     render_json(g_string_truncate(first, 0), type, cell, format);
     g_assert(!strchr(first->str, '\n'));
-    g_assert(json_parse(arena_copy(arena, (Span){ first->str, first->len }), JSON_DEEPEST, &token,
+    g_assert(json_parse(arena_copy(arena, (Span){ first->str, first->len }), JSON_MAX_DEPTH, &token,
                         NULL));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static Table *table;
-    if (size < 2 || size > JSON_DEEPEST)
+    if (size < 2 || size > JSON_MAX_DEPTH)
         return 0;
     if (!table)
         table = column_types_read(COLUMNS, NULL);
@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .binary_format = (data[1] >> 4 & 3) % (BINARY_BASE64 + 1),
     };
     g_autoptr(Converter) converter = converter_new(&options, NULL, NULL);
-    converter_adopt_traits(converter, &(InputTraits){ data[0] & 64, data[0] & 128 });
+    converter_set_traits(converter, &(InputTraits){ data[0] & 64, data[0] & 128 });
 
     Value value = { (const char *)data + 2, (uint32_t)size - 2,
                     data[1] & 64 ? VALUE_STRING : VALUE_UNTYPED };
@@ -67,8 +67,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         else
             g_assert(fault->code == FAULT_BAD_VALUE);
     }
-    Guess guess = { 0 };
-    guess_take(&guess, converter, value, arena);
-    guess_type(&guess);
+    TypeGuess guess = { 0 };
+    type_guess_add(&guess, converter, value, arena);
+    type_guess_result(&guess);
     return 0;
 }

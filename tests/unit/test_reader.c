@@ -309,23 +309,23 @@ START_TEST(very_large_records_share_their_memory)
     g_autofree char *filler = g_strnfill(4 * MIB, 'x');
     g_autofree char *record = g_strdup_printf("{\"a\":\"%s\"}", filler);
     Case test = { 0 };
-    Room giant = { 0 };
-    Room other = { 0 };
-    ck_assert(room_reserve(&giant, 64 * MIB, NULL));
-    ck_assert(!room_reserve(&other, 33 * MIB, NULL));
-    ck_assert(room_reserve(&other, 30 * MIB, NULL));
+    MemoryBudget giant = { 0 };
+    MemoryBudget other = { 0 };
+    ck_assert(memory_budget_reserve(&giant, 64 * MIB, NULL));
+    ck_assert(!memory_budget_reserve(&other, 33 * MIB, NULL));
+    ck_assert(memory_budget_reserve(&other, 30 * MIB, NULL));
 
     g_auto(Result) refused = read_all(&test, span_of(record));
     ck_assert_ptr_nonnull(strstr(refused.transcript->str, "memory for very large records"));
     g_auto(Result) small = read_all(&test, span_of("{\"a\":1}"));
     ck_assert_str_eq(small.transcript->str, "1 a=1\n");
 
-    room_release(&giant);
+    memory_budget_release(&giant);
     for (int turn = 0; turn < 2; turn++) {
         g_auto(Result) read = read_all(&test, span_of(record));
         ck_assert_uint_gt(read.transcript->len, 4 * MIB);
     }
-    room_release(&other);
+    memory_budget_release(&other);
 }
 
 START_TEST(refuses_bad_options)

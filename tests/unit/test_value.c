@@ -47,7 +47,7 @@ typedef struct {
 #define UNIT(unit) .options.epoch_unit = EPOCH_##unit
 #define ROUND .options.excess_digits = EXCESS_DIGITS_ROUND
 #define SEMICOLONS .traits.may_use_decimal_comma = true
-#define DEBEZIUM .traits.numbers_are_debezium = true
+#define DEBEZIUM .traits.is_debezium = true
 
 static const Case cases[] = {
     { &boolean, VALUE_BOOLEAN, "true", "1" },
@@ -291,7 +291,7 @@ START_TEST(converts_or_refuses)
     g_autoptr(Fault) fault = NULL;
     Cell cell;
 
-    converter_adopt_traits(converter, &c->traits);
+    converter_set_traits(converter, &c->traits);
     if (convert_value(converter, c->type, value_of(c->kind, c->input), arena, &cell, &fault)) {
         assert_cell(cell, c->cell);
         return;

@@ -103,7 +103,7 @@ bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format,
                                  fault);
 
     const char *prologue = member_text(reply_json(reply), "source_prologue");
-    g_autofree char *layout = g_strconcat(format_proper_name(format), "\n", prologue, NULL);
+    g_autofree char *layout = g_strconcat(format_canonical_name(format), "\n", prologue, NULL);
     RejectsPart *part = part_for(file, layout, fault);
     if (!part)
         return false;

@@ -4,7 +4,7 @@
 
 static bool is_format(const char *format, const char *name)
 {
-    return g_str_equal(format_proper_name(format), name);
+    return g_str_equal(format_canonical_name(format), name);
 }
 
 bool framer_check(const InputOptions *options, Fault **fault)

@@ -108,7 +108,7 @@ static bool decode_json(MessageDecoder *decoder, Span bytes, JsonToken *value, F
 {
     GString *json = g_string_truncate(decoder->json, 0);
     g_string_append_len(json, bytes.data, (gssize)bytes.size);
-    if (json_parse((Span){ json->str, json->len }, JSON_DEEPEST, value, fault))
+    if (json_parse((Span){ json->str, json->len }, JSON_MAX_DEPTH, value, fault))
         return true;
     return is_framed(bytes) && fault_hint(fault, "if it is Avro, give --schema-registry");
 }

@@ -104,7 +104,7 @@ const AvroSchema *schema_registry_get(SchemaRegistry *registry, uint32_t id, Fau
     JsonToken response;
     if (!fetch(registry, id, text, &status, fault))
         return NULL;
-    if (!json_parse((Span){ text->str, text->len }, JSON_DEEPEST, &response, NULL))
+    if (!json_parse((Span){ text->str, text->len }, JSON_MAX_DEPTH, &response, NULL))
         response = (JsonToken){ 0 };
     schema =
         check_status(status, &response, id, fault) ? parse_response(&response, id, fault) : NULL;

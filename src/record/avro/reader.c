@@ -6,19 +6,19 @@
 
 enum {
     SYNC_SIZE = 16,
-    LONGEST_BLOCK_HEAD = 20,
+    MAX_BLOCK_HEADER = 20,
     /* A block is unpacked whole. It may be this large, or as large as a record may. */
     LARGE_BLOCK = 64 * 1024 * 1024,
 };
 
 typedef struct {
-    Reading *reading;
+    ReaderContext *context;
     AvroSchema *schema; /* NULL until the header has been read */
-    AvroCodec *unpack;
+    AvroCodec *decompress;
     char sync[SYNC_SIZE];
     GString *block;
     int64_t records_left; /* in the block */
-    int64_t bytes_given;
+    int64_t json_bytes;
     AvroDatum datum;
     JsonMembers fields;
 } Avro;
@@ -27,15 +27,15 @@ typedef struct {
     Span schema;
     Span codec;
     Span sync;
-} Header;
+} AvroHeader;
 
-static void *avro_open(Reading *reading)
+static void *avro_open(ReaderContext *context)
 {
     Avro *avro = g_new0(Avro, 1);
-    avro->reading = reading;
+    avro->context = context;
     avro->block = g_string_new(NULL);
-    avro->fields.most = json_most_members(reading->input.limits);
-    avro->datum = (AvroDatum){ .limits = reading->input.limits,
+    avro->fields.limit = json_member_limit(context->input.limits);
+    avro->datum = (AvroDatum){ .limits = context->input.limits,
                                .json = g_string_new(NULL),
                                .binary_fields = g_byte_array_new() };
     return avro;
@@ -53,9 +53,9 @@ static void avro_close(void *state)
     g_free(avro);
 }
 
-static bool split_header(Span *rest, Header *header, Fault **fault)
+static bool split_header(Span *rest, AvroHeader *header, Fault **fault)
 {
-    *header = (Header){ .schema = span_of(""), .codec = span_of("null") };
+    *header = (AvroHeader){ .schema = span_of(""), .codec = span_of("null") };
     for (uint64_t left = 0;; left--) {
         Span key;
         Span value;
@@ -75,77 +75,77 @@ static bool split_header(Span *rest, Header *header, Fault **fault)
 static bool read_header(Avro *avro, Fault **fault)
 {
     static const char magic[] = "Obj\1";
-    Source *source = avro->reading->source;
-    if (!g_str_has_prefix(source_window(source).data, magic)) {
+    InputWindow *source = avro->context->source;
+    if (!g_str_has_prefix(window_bytes(source).data, magic)) {
         fault_set(fault, FAULT_BAD_INPUT, "the input is not an Avro container file");
         return fault_hint(fault, "rejects of Avro are saved as JSON: send them with format=json");
     }
-    source_take(source, strlen(magic));
+    window_consume(source, strlen(magic));
 
-    Header header;
-    Span rest = source_window(source);
-    while (!split_header(&rest, &header, source_is_complete(source) ? fault : NULL)) {
-        if (source_is_complete(source) || !source_grow(source, fault))
+    AvroHeader header;
+    Span rest = window_bytes(source);
+    while (!split_header(&rest, &header, window_is_complete(source) ? fault : NULL)) {
+        if (window_is_complete(source) || !window_grow(source, fault))
             return false;
-        rest = source_window(source);
+        rest = window_bytes(source);
     }
     memcpy(avro->sync, header.sync.data, SYNC_SIZE);
-    avro->unpack = avro_codec_find(header.codec, fault);
-    avro->schema = avro->unpack ? avro_schema_parse(header.schema, fault) : NULL;
-    source_take(source, source_window(source).size - rest.size);
+    avro->decompress = avro_codec_find(header.codec, fault);
+    avro->schema = avro->decompress ? avro_schema_parse(header.schema, fault) : NULL;
+    window_consume(source, window_bytes(source).size - rest.size);
     return avro->schema;
 }
 
-static bool fail_for_block_size(size_t most, Fault **fault)
+static bool fail_for_block_size(size_t limit, Fault **fault)
 {
-    fault_set(fault, FAULT_TOO_LARGE, "an Avro block is over %zu bytes", most);
+    fault_set(fault, FAULT_TOO_LARGE, "an Avro block is over %zu bytes", limit);
     return fault_hint(fault, "write the file with smaller blocks, or raise max_record");
 }
 
 static bool read_block(Avro *avro, Fault **fault)
 {
-    Source *source = avro->reading->source;
-    size_t most = MAX(largest_record(avro->datum.limits), LARGE_BLOCK);
-    Span rest = source_window(source);
+    InputWindow *source = avro->context->source;
+    size_t limit = MAX(limits_max_record(avro->datum.limits), LARGE_BLOCK);
+    Span rest = window_bytes(source);
     int64_t size;
     if (!avro_read_long(&rest, &avro->records_left, fault) || !avro_read_long(&rest, &size, fault))
         return false;
-    source_take(source, source_window(source).size - rest.size);
+    window_consume(source, window_bytes(source).size - rest.size);
     if (size < 0 || avro->records_left < 0)
         return fault_set(fault, FAULT_BAD_INPUT, "an Avro block is damaged");
-    if ((size_t)size > most)
-        return fail_for_block_size(most, fault);
-    if (!source_fill(source, (size_t)size + SYNC_SIZE, fault))
+    if ((size_t)size > limit)
+        return fail_for_block_size(limit, fault);
+    if (!window_fill(source, (size_t)size + SYNC_SIZE, fault))
         return false;
 
     Span packed;
     Span sync;
-    rest = source_window(source);
+    rest = window_bytes(source);
     if (!avro_read_fixed(&rest, (size_t)size, &packed, fault) ||
         !avro_read_fixed(&rest, SYNC_SIZE, &sync, fault))
         return false;
     if (!span_equal(sync, (Span){ avro->sync, SYNC_SIZE }) ||
-        !avro->unpack(packed, g_string_truncate(avro->block, 0), most))
+        !avro->decompress(packed, g_string_truncate(avro->block, 0), limit))
         return fault_set(fault, FAULT_BAD_INPUT, "an Avro block is damaged");
-    if (avro->block->len > most)
-        return fail_for_block_size(most, fault);
-    if (!source_reserve(source, avro->block->len, fault))
+    if (avro->block->len > limit)
+        return fail_for_block_size(limit, fault);
+    if (!window_reserve(source, avro->block->len, fault))
         return false;
     /* Records of nothing but nulls take no bytes, and a count of them could keep us for ever. */
     if ((uint64_t)avro->records_left > avro->block->len)
         return fault_set(fault, FAULT_BAD_INPUT, "an Avro block has more records than bytes");
-    source_take(source, packed.size + sync.size);
+    window_consume(source, packed.size + sync.size);
     avro->datum.rest = (Span){ avro->block->str, avro->block->len };
     return true;
 }
 
-static void add_fields(Avro *avro, Draft *draft)
+static void add_fields(Avro *avro, RecordBuilder *builder)
 {
-    JsonCursor cursor = json_cursor(draft->record.source, JSON_DEEPEST);
+    JsonCursor cursor = json_cursor(builder->record.source, JSON_MAX_DEPTH);
     JsonToken record;
     json_scan(&cursor, &record, &avro->fields);
     if (record.kind != VALUE_OBJECT) {
-        fault_set(&draft->fault, FAULT_BAD_INPUT, "%s is not an Avro record or map",
+        fault_set(&builder->fault, FAULT_BAD_INPUT, "%s is not an Avro record or map",
                   excerpt(record.text).text);
         return;
     }
@@ -154,62 +154,62 @@ static void add_fields(Avro *avro, Draft *draft)
         const JsonMember *field = &avro->fields.items[i];
         JsonToken value = field->value;
         if (i < binary->len && binary->data[i]) {
-            value = (JsonToken){ arena_copy(draft->arena, value.text), VALUE_BYTES };
+            value = (JsonToken){ arena_copy(builder->arena, value.text), VALUE_BYTES };
             if (value.text.size > 0)
                 g_base64_decode_inplace((char *)value.text.data, &value.text.size);
         }
-        draft_add(draft, json_text(&field->name, draft->arena, &draft->fault),
-                  json_text(&value, draft->arena, &draft->fault), value.kind);
+        builder_add(builder, json_text(&field->name, builder->arena, &builder->fault),
+                    json_text(&value, builder->arena, &builder->fault), value.kind);
     }
 }
 
 static bool read_record(Avro *avro, Fault **fault)
 {
-    Draft *draft = &avro->reading->draft;
+    RecordBuilder *builder = &avro->context->builder;
     AvroDatum *datum = &avro->datum;
     g_string_truncate(datum->json, 0);
     g_byte_array_set_size(datum->binary_fields, 0);
     if (!avro_datum_read(datum, avro_schema_root(avro->schema), fault))
         return false;
-    avro->bytes_given += (int64_t)datum->json->len;
-    if (!check_body_size(avro->bytes_given, datum->limits, fault))
+    avro->json_bytes += (int64_t)datum->json->len;
+    if (!check_body_size(avro->json_bytes, datum->limits, fault))
         return false;
     avro->records_left--;
 
-    draft_begin(draft, (Span){ datum->json->str, datum->json->len }, 0);
+    builder_begin(builder, (Span){ datum->json->str, datum->json->len }, 0);
     if (datum->bad_value)
-        fault_pass(&draft->fault, g_steal_pointer(&datum->bad_value));
+        fault_pass(&builder->fault, g_steal_pointer(&datum->bad_value));
     else
-        add_fields(avro, draft);
+        add_fields(avro, builder);
     return true;
 }
 
-static Step find_record(Avro *avro, Fault **fault)
+static ParseResult find_record(Avro *avro, Fault **fault)
 {
-    Source *source = avro->reading->source;
+    InputWindow *source = avro->context->source;
     while (avro->records_left == 0) {
         if (avro->datum.rest.size > 0) {
             fault_set(fault, FAULT_BAD_INPUT, "an Avro block is longer than its records");
-            return STEP_FAILED;
+            return PARSE_FAILED;
         }
-        if (!source_fill(source, LONGEST_BLOCK_HEAD, fault))
-            return STEP_FAILED;
-        if (source_window(source).size == 0)
-            return STEP_END;
+        if (!window_fill(source, MAX_BLOCK_HEADER, fault))
+            return PARSE_FAILED;
+        if (window_bytes(source).size == 0)
+            return PARSE_END;
         if (!(avro->schema ? read_block : read_header)(avro, fault))
-            return STEP_FAILED;
+            return PARSE_FAILED;
     }
-    return read_record(avro, fault) ? STEP_RECORD : STEP_FAILED;
+    return read_record(avro, fault) ? PARSE_RECORD : PARSE_FAILED;
 }
 
-static Step avro_next(void *state, Fault **fault)
+static ParseResult avro_next(void *state, Fault **fault)
 {
     Avro *avro = state;
-    Step step = find_record(avro, fault);
+    ParseResult result = find_record(avro, fault);
     /* With no lines, this is all that tells where. */
-    if (step == STEP_FAILED && fault && avro->schema)
-        (*fault)->record = avro->reading->draft.record.number + 1;
-    return step;
+    if (result == PARSE_FAILED && fault && avro->schema)
+        (*fault)->record = avro->context->builder.record.number + 1;
+    return result;
 }
 
 const Format avro_format = {

@@ -4,8 +4,8 @@
 #include "src/record/json/scan.h"
 
 enum {
-    LARGEST_SCHEMA = 4 * 1024 * 1024,
-    DEEPEST_SCHEMA = 256
+    MAX_SCHEMA_SIZE = 4 * 1024 * 1024,
+    MAX_SCHEMA_DEPTH = 256
 };
 
 struct AvroSchema {
@@ -29,7 +29,7 @@ static AvroType *new_type(AvroSchema *schema, AvroKind kind)
     return type;
 }
 
-static void make_parts(AvroSchema *schema, AvroType *type, size_t count)
+static void allocate_parts(AvroSchema *schema, AvroType *type, size_t count)
 {
     type->count = count;
     type->names = arena_alloc(schema->arena, count * sizeof *type->names);
@@ -67,8 +67,8 @@ static const AvroType *find_type(AvroSchema *schema, const JsonToken *name, cons
     return type;
 }
 
-static bool require(const JsonMembers *members, const char *name, ValueKind kind, JsonToken *value,
-                    Fault **fault)
+static bool require_member(const JsonMembers *members, const char *name, ValueKind kind,
+                           JsonToken *value, Fault **fault)
 {
     *value = json_member(members, name);
     return value->kind == kind || fault_set(fault, FAULT_BAD_INPUT, "\"%s\" is missing", name);
@@ -80,16 +80,16 @@ static bool parse_names(AvroSchema *schema, AvroType *type, const JsonMembers *m
 {
     bool is_record = type->kind == AVRO_RECORD;
     JsonToken array;
-    if (!require(members, is_record ? "fields" : "symbols", VALUE_ARRAY, &array, fault))
+    if (!require_member(members, is_record ? "fields" : "symbols", VALUE_ARRAY, &array, fault))
         return false;
     g_auto(JsonMembers) elements = { 0 };
     g_auto(JsonMembers) field = { 0 };
-    json_list(&array, &elements);
-    make_parts(schema, type, elements.count);
+    json_list_members(&array, &elements);
+    allocate_parts(schema, type, elements.count);
     for (size_t i = 0; i < elements.count; i++) {
         JsonToken name = elements.items[i].value;
         if (is_record) {
-            json_list(&elements.items[i].value, &field);
+            json_list_members(&elements.items[i].value, &field);
             name = json_member(&field, "name");
             JsonToken part = json_member(&field, "type");
             type->parts[i] = parse_type(schema, &part, space, fault);
@@ -98,7 +98,7 @@ static bool parse_names(AvroSchema *schema, AvroType *type, const JsonMembers *m
         }
         if (name.kind != VALUE_STRING)
             return fault_set(fault, FAULT_BAD_INPUT, "a field or symbol has no name");
-        type->names[i] = json_written(&name);
+        type->names[i] = json_raw_text(&name);
     }
     return true;
 }
@@ -107,7 +107,7 @@ static bool parse_named(AvroSchema *schema, AvroType *type, const JsonMembers *m
                         const char *outer_space, Fault **fault)
 {
     JsonToken name;
-    if (!require(members, "name", VALUE_STRING, &name, fault))
+    if (!require_member(members, "name", VALUE_STRING, &name, fault))
         return false;
     JsonToken given = json_member(members, "namespace");
     g_autofree char *own_space = given.kind == VALUE_STRING ? full_name(&given, "") : NULL;
@@ -131,7 +131,7 @@ static bool is_scale_and_value(const AvroType *type)
            type->parts[1]->kind == AVRO_BYTES;
 }
 
-static bool logical_fits(const Logical *logical, const AvroType *type)
+static bool logical_fits(const LogicalType *logical, const AvroType *type)
 {
     if (logical_is_temporal(logical))
         return type->kind == AVRO_INT || type->kind == AVRO_LONG;
@@ -143,7 +143,7 @@ static bool logical_fits(const Logical *logical, const AvroType *type)
 /* As Avro's specification asks, one that is unknown or does not fit is ignored. */
 static void parse_logical(AvroType *type, const JsonMembers *members)
 {
-    const Logical *logical = logical_find(json_member(members, "logicalType").text);
+    const LogicalType *logical = logical_find(json_member(members, "logicalType").text);
     if (!logical)
         logical = logical_find(json_member(members, "connect.name").text);
     if (!logical || !logical_fits(logical, type))
@@ -166,7 +166,7 @@ static const AvroType *parse_object(AvroSchema *schema, const JsonMembers *membe
     AvroType *type = new_type(schema, kind);
     if (kind == AVRO_ARRAY || kind == AVRO_MAP) {
         JsonToken part = json_member(members, kind == AVRO_ARRAY ? "items" : "values");
-        make_parts(schema, type, 1);
+        allocate_parts(schema, type, 1);
         type->parts[0] = parse_type(schema, &part, space, fault);
         return type->parts[0] ? type : NULL;
     }
@@ -182,7 +182,7 @@ static const AvroType *parse_type(AvroSchema *schema, const JsonToken *json, con
     if (json->kind == VALUE_STRING)
         return find_type(schema, json, space, fault);
     g_auto(JsonMembers) members = { 0 };
-    json_list(json, &members);
+    json_list_members(json, &members);
     if (json->kind == VALUE_OBJECT)
         return parse_object(schema, &members, space, fault);
     if (json->kind != VALUE_ARRAY) {
@@ -190,7 +190,7 @@ static const AvroType *parse_type(AvroSchema *schema, const JsonToken *json, con
         return NULL;
     }
     AvroType *type = new_type(schema, AVRO_UNION);
-    make_parts(schema, type, members.count);
+    allocate_parts(schema, type, members.count);
     for (size_t i = 0; i < members.count; i++) {
         type->parts[i] = parse_type(schema, &members.items[i].value, space, fault);
         if (!type->parts[i])
@@ -202,10 +202,10 @@ static const AvroType *parse_type(AvroSchema *schema, const JsonToken *json, con
 static bool parse_root(AvroSchema *schema, Span json, Fault **fault)
 {
     JsonToken root;
-    if (json.size > LARGEST_SCHEMA)
-        return fault_set(fault, FAULT_BAD_INPUT, "it is over %d bytes", LARGEST_SCHEMA);
+    if (json.size > MAX_SCHEMA_SIZE)
+        return fault_set(fault, FAULT_BAD_INPUT, "it is over %d bytes", MAX_SCHEMA_SIZE);
     if (!check_utf8(json, 0, fault) ||
-        !json_parse(arena_copy(schema->arena, json), DEEPEST_SCHEMA, &root, fault))
+        !json_parse(arena_copy(schema->arena, json), MAX_SCHEMA_DEPTH, &root, fault))
         return false;
     schema->root = parse_type(schema, &root, "", fault);
     return schema->root;

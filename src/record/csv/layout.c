@@ -17,7 +17,7 @@ typedef struct {
     size_t offset;
     char delimiter;
     size_t score;
-} Candidate;
+} HeaderCandidate;
 
 typedef struct {
     const Input *input;
@@ -25,9 +25,9 @@ typedef struct {
     const char *delimiters;
     size_t columns; /* how many that option names */
     CsvRow row;
-} Search;
+} HeaderSearch;
 
-typedef size_t Score(Search *search, const char *row_text);
+typedef size_t HeaderScore(HeaderSearch *search, const char *row_text);
 
 /* NUL if the option is no delimiter. */
 static char parse_delimiter(const char *option)
@@ -50,22 +50,22 @@ bool csv_layout_check(const InputOptions *options, Fault **fault)
     return true;
 }
 
-bool csv_read_row(Source *source, CsvRow *row, char delimiter, Fault **fault)
+bool csv_read_row(InputWindow *source, CsvRow *row, char delimiter, Fault **fault)
 {
     for (;;) {
-        Span window = source_window(source);
-        csv_row_split(row, window, delimiter);
-        bool ends_in_feed = row->next > row->size && window.data[row->next - 1] == '\n';
-        if (row->next < window.size || ends_in_feed || source_is_complete(source))
+        Span unread = window_bytes(source);
+        csv_row_split(row, unread, delimiter);
+        bool ends_in_newline = row->next > row->size && unread.data[row->next - 1] == '\n';
+        if (row->next < unread.size || ends_in_newline || window_is_complete(source))
             break;
-        if (!source_grow(source, fault))
+        if (!window_grow(source, fault))
             return false;
     }
-    if (row->state != ROW_OPEN_QUOTE)
-        return source_check_size(source, row->size, fault);
+    if (row->state != CSV_ROW_OPEN_QUOTE)
+        return window_check_size(source, row->size, fault);
     fault_set(fault, FAULT_BAD_INPUT, "the quote that opens cell %zu is never closed", row->count);
     fault_hint(fault, "write a quote inside a quoted cell twice");
-    return source_locate(source, 0, fault);
+    return window_locate_fault(source, 0, fault);
 }
 
 /* The size of the text's first line, with its end. */
@@ -78,7 +78,7 @@ static size_t line_size(Span text)
     return size + (text.data[size] == '\n');
 }
 
-static size_t count_expected(Search *search, const char *row_text)
+static size_t count_expected(HeaderSearch *search, const char *row_text)
 {
     g_autoptr(GHashTable) found = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = 0; i < MIN(search->row.count, CELLS_SEARCHED); i++) {
@@ -92,32 +92,33 @@ static size_t count_expected(Search *search, const char *row_text)
 }
 
 /* A title fills one cell, however it is split. */
-static size_t count_if_several(Search *search, const char *row_text)
+static size_t count_if_several(HeaderSearch *search, const char *row_text)
 {
     size_t filled = csv_row_filled(&search->row, row_text);
     return filled > 1 ? filled : 0;
 }
 
-static size_t count_filled(Search *search, const char *row_text)
+static size_t count_filled(HeaderSearch *search, const char *row_text)
 {
     return csv_row_filled(&search->row, row_text);
 }
 
-static size_t count_if_columns_fit(Search *search, const char *row_text)
+static size_t count_if_columns_fit(HeaderSearch *search, const char *row_text)
 {
     return search->row.count == search->columns ? count_filled(search, row_text) : 0;
 }
 
 /* The earliest of the best among the first `lines`; a score of `enough` ends the search. */
-static Candidate find_best(Search *search, Score *score, int lines, size_t enough)
+static HeaderCandidate find_best(HeaderSearch *search, HeaderScore *score, int lines, size_t enough)
 {
-    Candidate best = { .delimiter = search->delimiters[0] };
+    HeaderCandidate best = { .delimiter = search->delimiters[0] };
     for (Span rest = search->text; lines-- > 0 && rest.size > 0 && best.score < enough;) {
         for (const char *delimiter = search->delimiters; *delimiter; delimiter++) {
             csv_row_split(&search->row, rest, *delimiter);
-            size_t points = search->row.state == ROW_WHOLE ? score(search, rest.data) : 0;
+            size_t points = search->row.state == CSV_ROW_WHOLE ? score(search, rest.data) : 0;
             if (points > best.score)
-                best = (Candidate){ (size_t)(rest.data - search->text.data), *delimiter, points };
+                best = (HeaderCandidate){ (size_t)(rest.data - search->text.data), *delimiter,
+                                          points };
         }
         size_t size = line_size(rest);
         rest = (Span){ rest.data + size, rest.size - size };
@@ -129,10 +130,10 @@ static Candidate find_best(Search *search, Score *score, int lines, size_t enoug
  * Without names to go by, the header is the first line with several cells, if the next row has as
  * many. Otherwise this is a single column whose values happen to hold a delimiter.
  */
-static Candidate find_by_shape(Search *search, int lines)
+static HeaderCandidate find_by_shape(HeaderSearch *search, int lines)
 {
-    Candidate first = find_best(search, count_filled, lines, 1);
-    Candidate wide = find_best(search, count_if_several, lines, 1);
+    HeaderCandidate first = find_best(search, count_filled, lines, 1);
+    HeaderCandidate wide = find_best(search, count_if_several, lines, 1);
     if (wide.score == 0 || wide.offset == first.offset)
         return wide.score > 0 ? wide : first;
 
@@ -144,11 +145,11 @@ static Candidate find_by_shape(Search *search, int lines)
     return search->row.count == count ? wide : first;
 }
 
-static Candidate find_header(Search *search)
+static HeaderCandidate find_header(HeaderSearch *search)
 {
     GHashTable *expected = search->input->expected_fields;
     int lines = search->input->options->header_line > 0 ? 1 : LINES_SEARCHED;
-    Candidate best = { 0 };
+    HeaderCandidate best = { 0 };
     if (search->columns > 0) {
         best = find_best(search, count_if_columns_fit, lines, 1);
         best.offset = 0;
@@ -160,7 +161,7 @@ static Candidate find_header(Search *search)
         return best;
 
     /* A weak match under a row that is just as full is a value that happens to be a name. */
-    Candidate shaped = find_by_shape(search, lines);
+    HeaderCandidate shaped = find_by_shape(search, lines);
     Span rest = { search->text.data + best.offset, search->text.size - best.offset };
     csv_row_split(&search->row, rest, best.delimiter);
     bool is_weak = best.score * 2 <= search->row.count && shaped.score == search->row.count &&
@@ -187,7 +188,7 @@ static bool set_names(CsvLayout *layout, const CsvRow *row, const char *row_text
         layout->names[i] = name = arena_copy(layout->arena, name);
         if (name.size == 0)
             continue;
-        layout->least = i + 1;
+        layout->min_cells = i + 1;
         if (!g_hash_table_add(seen, (char *)name.data)) {
             fault_set(fault, FAULT_BAD_INPUT, "two columns are named %s", excerpt(name).text);
             return fault_hint(fault,
@@ -217,61 +218,61 @@ static bool is_padded(const CsvRow *row, const char *row_text)
     return row->count > 1;
 }
 
-static const char *keep(CsvLayout *layout, const GString *text)
+static const char *copy_to_arena(CsvLayout *layout, const GString *text)
 {
     return arena_copy(layout->arena, (Span){ text->str, text->len }).data;
 }
 
 /* Takes one line, and remembers the first that is not blank. */
-static void pass_line(Source *source, GString *first)
+static void skip_line(InputWindow *source, GString *first)
 {
-    Span window = source_window(source);
-    Span line = { window.data, line_size(window) };
+    Span unread = window_bytes(source);
+    Span line = { unread.data, line_size(unread) };
     if (first->len == 0 && strspn(line.data, ",;| \t\r\n") < line.size)
         g_string_assign(first, excerpt(trim(line)).text);
-    source_take(source, line.size);
+    window_consume(source, line.size);
 }
 
-static bool pass_to_line(Source *source, int64_t wanted, GString *first, Fault **fault)
+static bool skip_to_line(InputWindow *source, int64_t wanted, GString *first, Fault **fault)
 {
-    while (source_line(source, 0) < wanted) {
+    while (window_line(source, 0) < wanted) {
         size_t end;
-        if (!source_find_line_end(source, 0, &end, fault))
+        if (!window_find_line_end(source, 0, &end, fault))
             return false;
-        if (source_window(source).size == 0)
+        if (window_bytes(source).size == 0)
             return fault_set(fault, FAULT_BAD_INPUT,
                              "header_line is %" PRId64 ", but the input ends before it", wanted);
-        pass_line(source, first);
+        skip_line(source, first);
     }
     return true;
 }
 
-static bool take_header(CsvLayout *layout, Reading *reading, CsvRow *row, Fault **fault)
+static bool take_header(CsvLayout *layout, ReaderContext *context, CsvRow *row, Fault **fault)
 {
-    const InputOptions *options = reading->input.options;
-    Source *source = reading->source;
+    const InputOptions *options = context->input.options;
+    InputWindow *source = context->source;
     if (!csv_read_row(source, row, layout->delimiter, fault))
         return false;
-    Span text = { source_window(source).data, row->size };
-    if (!check_field_count(row->count, reading->input.limits, fault))
-        return source_locate(source, 0, fault);
+    Span text = { window_bytes(source).data, row->size };
+    if (!check_field_count(row->count, context->input.limits, fault))
+        return window_locate_fault(source, 0, fault);
     if (options->columns && options->header_line == 0 && !repeats_names(layout, row, text.data))
         return true;
-    if (text.size > LONGEST_NAMES) {
-        fault_set(fault, FAULT_TOO_LARGE, "the header is over %d bytes", LONGEST_NAMES);
+    if (text.size > MAX_NAMES_SIZE) {
+        fault_set(fault, FAULT_TOO_LARGE, "the header is over %d bytes", MAX_NAMES_SIZE);
         fault_hint(fault,
                    "set format if this is not CSV, or header_line if this is not the header");
-        return source_locate(source, 0, fault);
+        return window_locate_fault(source, 0, fault);
     }
-    if (!check_utf8(text, source_line(source, 0), fault))
+    if (!check_utf8(text, window_line(source, 0), fault))
         return false;
-    if (row->state == ROW_STRAY_QUOTE) {
+    if (row->state == CSV_ROW_STRAY_QUOTE) {
         fault_set(fault, FAULT_BAD_INPUT, "the header has text after a closing quote");
         fault_hint(fault, "set delimiter, or header_line if this is not the header");
-        return source_locate(source, 0, fault);
+        return window_locate_fault(source, 0, fault);
     }
     if (!options->columns && !set_names(layout, row, text.data, fault))
-        return source_locate(source, 0, fault);
+        return window_locate_fault(source, 0, fault);
 
     layout->padded = is_padded(row, text.data);
 
@@ -279,16 +280,16 @@ static bool take_header(CsvLayout *layout, Reading *reading, CsvRow *row, Fault 
     for (int64_t line = 1; line < options->header_line; line++)
         g_string_append_c(prologue, '\n');
     g_string_append_len(prologue, text.data, (gssize)text.size);
-    reading->traits.prologue = keep(layout, g_string_append_c(prologue, '\n'));
-    source_take(source, row->next);
+    context->traits.prologue = copy_to_arena(layout, g_string_append_c(prologue, '\n'));
+    window_consume(source, row->next);
     return true;
 }
 
-static bool header_may_be_record(const CsvLayout *layout, const Reading *reading)
+static bool header_may_be_record(const CsvLayout *layout, const ReaderContext *context)
 {
-    GHashTable *expected = reading->input.expected_fields;
-    const InputOptions *options = reading->input.options;
-    if (options->columns || options->header_line > 0 || layout->least == 0 || !expected ||
+    GHashTable *expected = context->input.expected_fields;
+    const InputOptions *options = context->input.options;
+    if (options->columns || options->header_line > 0 || layout->min_cells == 0 || !expected ||
         g_hash_table_size(expected) == 0)
         return false;
     for (size_t i = 0; i < layout->count; i++) {
@@ -299,47 +300,47 @@ static bool header_may_be_record(const CsvLayout *layout, const Reading *reading
     return true;
 }
 
-bool csv_layout_read(CsvLayout *layout, Reading *reading, Fault **fault)
+bool csv_layout_read(CsvLayout *layout, ReaderContext *context, Fault **fault)
 {
-    const InputOptions *options = reading->input.options;
-    Source *source = reading->source;
-    g_auto(CsvRow) row = { .most_cells = SIZE_MAX };
+    const InputOptions *options = context->input.options;
+    InputWindow *source = context->source;
+    g_auto(CsvRow) row = { .max_cells = SIZE_MAX };
     g_autoptr(GString) above = g_string_new(NULL);
     if (options->columns) {
         csv_row_split(&row, span_of(options->columns), ',');
         if (!set_names(layout, &row, options->columns, fault))
             return false;
     }
-    if (!pass_to_line(source, options->header_line, above, fault))
+    if (!skip_to_line(source, options->header_line, above, fault))
         return false;
-    source_fill(source, BYTES_SEARCHED, NULL);
+    window_fill(source, BYTES_SEARCHED, NULL);
 
     char given[] = { options->delimiter ? parse_delimiter(options->delimiter) : '\0', '\0' };
-    Search search = { &reading->input,
-                      source_window(source),
-                      *given ? given : usual_delimiters,
-                      layout->count,
-                      { .most_cells = CELLS_SEARCHED } };
-    Candidate header = find_header(&search);
+    HeaderSearch search = { &context->input,
+                            window_bytes(source),
+                            *given ? given : usual_delimiters,
+                            layout->count,
+                            { .max_cells = CELLS_SEARCHED } };
+    HeaderCandidate header = find_header(&search);
     csv_row_clear(&search.row);
     layout->delimiter = header.delimiter;
-    reading->traits.may_use_decimal_comma = header.delimiter == ';';
+    context->traits.may_use_decimal_comma = header.delimiter == ';';
 
-    while (source_window(source).data < search.text.data + header.offset)
-        pass_line(source, above);
+    while (window_bytes(source).data < search.text.data + header.offset)
+        skip_line(source, above);
     if (above->len > 0 && options->header_line == 0) {
         g_autoptr(GString) notice = g_string_new(NULL);
         g_string_printf(notice,
                         "the header is line %" PRId64 "; what is above it was passed over: %s",
-                        source_line(source, 0), above->str);
-        reading->traits.notice = keep(layout, notice);
+                        window_line(source, 0), above->str);
+        context->traits.notice = copy_to_arena(layout, notice);
     }
-    if (reading->input.limits->max_fields != NO_LIMIT)
-        row.most_cells = (size_t)reading->input.limits->max_fields;
-    if (!take_header(layout, reading, &row, fault))
+    if (context->input.limits->max_fields != NO_LIMIT)
+        row.max_cells = (size_t)context->input.limits->max_fields;
+    if (!take_header(layout, context, &row, fault))
         return false;
-    layout->may_be_record = header_may_be_record(layout, reading);
-    if (layout->may_be_record && !reading->traits.notice)
-        reading->traits.notice = DOUBTFUL_HEADER "; " DOUBTFUL_HEADER_HINT;
+    layout->may_be_record = header_may_be_record(layout, context);
+    if (layout->may_be_record && !context->traits.notice)
+        context->traits.notice = DOUBTFUL_HEADER "; " DOUBTFUL_HEADER_HINT;
     return true;
 }

@@ -7,8 +7,8 @@
 typedef struct {
     char delimiter;
     size_t count;
-    Span *names;  /* empty for a column that the header leaves unnamed */
-    size_t least; /* the cells that a row must have: up to the last named one */
+    Span *names;      /* empty for a column that the header leaves unnamed */
+    size_t min_cells; /* the cells that a row must have: up to the last named one */
     bool padded;  /* the header has a space after each delimiter, so rows are taken to as well */
     Arena *arena; /* holds the names, and the text of the traits */
     bool may_be_record; /* the header was only guessed, and names no known column */
@@ -20,7 +20,7 @@ typedef struct {
 bool csv_layout_check(const InputOptions *options, Fault **fault);
 
 /* Takes the header and what is above it from the source, and sets the traits. */
-bool csv_layout_read(CsvLayout *layout, Reading *reading, Fault **fault);
+bool csv_layout_read(CsvLayout *layout, ReaderContext *context, Fault **fault);
 
 /* Splits the row at the window's start, growing the window until it holds all of it. */
-bool csv_read_row(Source *source, CsvRow *row, char delimiter, Fault **fault);
+bool csv_read_row(InputWindow *source, CsvRow *row, char delimiter, Fault **fault);

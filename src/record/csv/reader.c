@@ -2,35 +2,35 @@
 #include "src/record/csv/layout.h"
 
 typedef struct {
-    Reading *reading;
+    ReaderContext *context;
     CsvLayout layout; /* without a delimiter until it has been read */
     CsvRow row;
-} Csv;
+} CsvReader;
 
-static void *csv_open(Reading *reading)
+static void *csv_open(ReaderContext *context)
 {
-    Csv *csv = g_new0(Csv, 1);
-    csv->reading = reading;
+    CsvReader *csv = g_new0(CsvReader, 1);
+    csv->context = context;
     csv->layout.arena = arena_new();
     return csv;
 }
 
 static void csv_close(void *state)
 {
-    Csv *csv = state;
+    CsvReader *csv = state;
     arena_free(csv->layout.arena);
     csv_row_clear(&csv->row);
     g_free(csv);
 }
 
-static bool check_cells(const Csv *csv, Fault **fault)
+static bool check_cells(const CsvReader *csv, Fault **fault)
 {
     const CsvRow *row = &csv->row;
-    if (row->state == ROW_STRAY_QUOTE) {
+    if (row->state == CSV_ROW_STRAY_QUOTE) {
         fault_set(fault, FAULT_BAD_INPUT, "cell %zu has text after its closing quote", row->count);
         return fault_hint(fault, "write a quote inside a quoted cell twice");
     }
-    if (row->count >= csv->layout.least && row->count <= csv->layout.count)
+    if (row->count >= csv->layout.min_cells && row->count <= csv->layout.count)
         return true;
     fault_set(fault, FAULT_BAD_INPUT, "the row has %zu cell%s, but there are names for %zu",
               row->count, row->count == 1 ? "" : "s", csv->layout.count);
@@ -59,32 +59,32 @@ static bool is_row_of_nulls(const CsvRow *row, const char *row_text)
     return true;
 }
 
-static void add_fields(const Csv *csv, Draft *draft, const char *row_text)
+static void add_fields(const CsvReader *csv, RecordBuilder *builder, const char *row_text)
 {
-    const InputOptions *options = csv->reading->input.options;
+    const InputOptions *options = csv->context->input.options;
     bool all_null = !options->null && is_row_of_nulls(&csv->row, row_text);
 
     for (size_t i = 0; i < csv->row.count; i++) {
         const CsvCell *cell = &csv->row.cells[i];
         Span name = csv->layout.names[i];
-        Span text = csv_cell_text(cell, row_text, draft->arena);
+        Span text = csv_cell_text(cell, row_text, builder->arena);
         while (csv->layout.padded && !cell->quoted && text.size > 0 && *text.data == ' ')
             text = (Span){ text.data + 1, text.size - 1 };
         if (text.size == 0 && name.size == 0)
             continue;
         if (name.size == 0)
-            name = name_by_position(i, draft->arena);
+            name = name_by_position(i, builder->arena);
         if (all_null)
-            draft_add(draft, name, text, VALUE_NULL);
+            builder_add(builder, name, text, VALUE_NULL);
         else if (cell->quoted)
-            draft_add(draft, name, text, VALUE_UNTYPED);
+            builder_add(builder, name, text, VALUE_UNTYPED);
         else
-            draft_add_bare(draft, name, text, options);
+            builder_add_unquoted(builder, name, text, options);
     }
 }
 
 /* Spreadsheets save an empty row as a line of delimiters. */
-static bool is_blank(const Csv *csv, const char *row_text)
+static bool is_blank(const CsvReader *csv, const char *row_text)
 {
     const char padding[] = { csv->layout.delimiter, ' ', '\t', '\0' };
     if (*row_text != *padding && (guchar)*row_text > ' ')
@@ -93,38 +93,38 @@ static bool is_blank(const Csv *csv, const char *row_text)
 }
 
 /* A file of one record and no header must not pass for one without records. */
-static Step finish(const Csv *csv, Fault **fault)
+static ParseResult end_of_input(const CsvReader *csv, Fault **fault)
 {
-    if (csv->reading->draft.record.number > 0 || !csv->layout.may_be_record)
-        return STEP_END;
+    if (csv->context->builder.record.number > 0 || !csv->layout.may_be_record)
+        return PARSE_END;
     fault_set(fault, FAULT_BAD_INPUT, DOUBTFUL_HEADER);
     fault_hint(fault, DOUBTFUL_HEADER_HINT);
-    return STEP_FAILED;
+    return PARSE_FAILED;
 }
 
-static Step csv_next(void *state, Fault **fault)
+static ParseResult csv_next(void *state, Fault **fault)
 {
-    Csv *csv = state;
-    Source *source = csv->reading->source;
-    Draft *draft = &csv->reading->draft;
-    if (!csv->layout.delimiter && !csv_layout_read(&csv->layout, csv->reading, fault))
-        return STEP_FAILED;
-    csv->row.most_cells = csv->layout.count;
+    CsvReader *csv = state;
+    InputWindow *source = csv->context->source;
+    RecordBuilder *builder = &csv->context->builder;
+    if (!csv->layout.delimiter && !csv_layout_read(&csv->layout, csv->context, fault))
+        return PARSE_FAILED;
+    csv->row.max_cells = csv->layout.count;
 
-    for (;; source_take(source, csv->row.next)) {
+    for (;; window_consume(source, csv->row.next)) {
         if (!csv_read_row(source, &csv->row, csv->layout.delimiter, fault))
-            return STEP_FAILED;
+            return PARSE_FAILED;
         if (csv->row.next == 0)
-            return finish(csv, fault);
-        if (!is_blank(csv, source_window(source).data))
+            return end_of_input(csv, fault);
+        if (!is_blank(csv, window_bytes(source).data))
             break;
     }
-    Span text = { source_window(source).data, csv->row.size };
-    text = draft_begin(draft, text, source_line(source, 0));
-    source_take(source, csv->row.next);
-    if (check_cells(csv, &draft->fault))
-        add_fields(csv, draft, text.data);
-    return STEP_RECORD;
+    Span text = { window_bytes(source).data, csv->row.size };
+    text = builder_begin(builder, text, window_line(source, 0));
+    window_consume(source, csv->row.next);
+    if (check_cells(csv, &builder->fault))
+        add_fields(csv, builder, text.data);
+    return PARSE_RECORD;
 }
 
 const Format csv_format = {

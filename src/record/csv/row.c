@@ -30,7 +30,7 @@ static const char *find_closing_quote(const char *at, const char *end, CsvCell *
 
 static void add_cell(CsvRow *row, CsvCell cell)
 {
-    if (row->count < row->most_cells) {
+    if (row->count < row->max_cells) {
         if (row->count == row->capacity) {
             row->capacity = MAX(row->capacity * 2, 16);
             row->cells = g_renew(CsvCell, row->cells, row->capacity);
@@ -49,13 +49,13 @@ static const char *split_quoted(CsvRow *row, Span text, const char *quote, char 
     cell.size = (uint32_t)((closing ? closing : end) - (quote + 1));
     add_cell(row, cell);
     if (!closing) {
-        row->state = ROW_OPEN_QUOTE;
+        row->state = CSV_ROW_OPEN_QUOTE;
         return end;
     }
     const char *after = skip_padding(closing + 1, delimiter);
     if (after == find_cell_end(after, end, delimiter))
         return after;
-    row->state = ROW_STRAY_QUOTE;
+    row->state = CSV_ROW_STRAY_QUOTE;
     return find_cell_end(after, end, '\n');
 }
 
@@ -64,7 +64,7 @@ void csv_row_split(CsvRow *row, Span text, char delimiter)
     const char *end = text.data + text.size;
     const char *at = text.data;
     row->count = 0;
-    row->state = ROW_WHOLE;
+    row->state = CSV_ROW_WHOLE;
     for (;; at++) {
         const char *start = at;
         at = skip_padding(at, delimiter);
@@ -103,7 +103,7 @@ static bool csv_cell_is_blank(const CsvCell *cell, const char *row_text)
 size_t csv_row_filled(const CsvRow *row, const char *row_text)
 {
     size_t filled = 0;
-    for (size_t i = 0; i < MIN(row->count, row->most_cells); i++)
+    for (size_t i = 0; i < MIN(row->count, row->max_cells); i++)
         filled += !csv_cell_is_blank(&row->cells[i], row_text);
     return filled;
 }

@@ -16,17 +16,18 @@ typedef struct {
 } CsvCell;
 
 typedef enum {
-    ROW_WHOLE,
-    ROW_STRAY_QUOTE, /* text follows the closing quote of its last cell; it ends with that line */
-    ROW_OPEN_QUOTE,  /* the text ends inside its last cell */
-} RowState;
+    CSV_ROW_WHOLE,
+    CSV_ROW_STRAY_QUOTE, /* text follows the closing quote of its last cell; it ends with that line
+                          */
+    CSV_ROW_OPEN_QUOTE,  /* the text ends inside its last cell */
+} CsvRowState;
 
 typedef struct {
-    size_t most_cells; /* the caller's to set; cells past it are counted but not listed */
+    size_t max_cells; /* the caller's to set; cells past it are counted but not listed */
     CsvCell *cells;
     size_t capacity;
     size_t count;
-    RowState state;
+    CsvRowState state;
     size_t size; /* without the line end */
     size_t next; /* where the next row starts; if that is the text's end, this one may be cut */
 } CsvRow;

@@ -5,21 +5,22 @@
 #include "src/record/json/scan.h"
 
 /* Remembers the latest schema, which every message of a stream repeats. */
-typedef struct ConnectRows ConnectRows;
+typedef struct ConnectSchema ConnectSchema;
 
-ConnectRows *connect_rows_new(void);
-void connect_rows_free(ConnectRows *rows);
+ConnectSchema *connect_schema_new(void);
+void connect_schema_free(ConnectSchema *connect);
 
 /*
  * Sets the schema of the rows that follow: that of the struct `schema` describes, or of its field
  * `part` unless that is NULL. Anything but an object means that they have none.
  */
-void connect_rows_set_schema(ConnectRows *rows, const JsonToken *schema, const char *part);
+void connect_schema_set(ConnectSchema *connect, const JsonToken *schema, const char *part);
 
-bool connect_rows_have_schema(const ConnectRows *rows);
+bool connect_schema_is_known(const ConnectSchema *connect);
 
 /* Whether a row's member holds the default that the schema gives it. */
-bool connect_rows_is_default(ConnectRows *rows, const JsonMember *member);
+bool connect_schema_is_default(ConnectSchema *connect, const JsonMember *member);
 
-/* Adds one of a row's members to the draft, decoded. */
-void connect_rows_add(ConnectRows *rows, const JsonMember *member, Draft *draft);
+/* Adds one of a row's members to the builder, decoded. */
+void connect_schema_add_field(ConnectSchema *connect, const JsonMember *member,
+                              RecordBuilder *builder);

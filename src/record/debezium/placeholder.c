@@ -36,7 +36,7 @@ static GString *read_bytes(const char *setting)
     return bytes;
 }
 
-static char *spell_hstore(const char *text)
+static char *format_hstore(const char *text)
 {
     GString *json = g_string_new("{");
     json_add_text(json, text, text);
@@ -44,7 +44,7 @@ static char *spell_hstore(const char *text)
 }
 
 /* As Java makes one from a name: an MD5 that is marked as version 3 and variant 1. */
-static char *spell_uuid(const GString *bytes)
+static char *format_uuid(const GString *bytes)
 {
     g_autofree char *md5 =
         g_compute_checksum_for_data(G_CHECKSUM_MD5, (const guchar *)bytes->str, bytes->len);
@@ -61,8 +61,8 @@ Placeholder *placeholder_new(const char *setting)
     placeholder->bytes = bytes;
     placeholder->text = g_utf8_make_valid(bytes->str, (gssize)bytes->len);
     placeholder->base64 = g_base64_encode((const guchar *)bytes->str, bytes->len);
-    placeholder->hstore = spell_hstore(placeholder->text);
-    placeholder->uuid = spell_uuid(bytes);
+    placeholder->hstore = format_hstore(placeholder->text);
+    placeholder->uuid = format_uuid(bytes);
     return placeholder;
 }
 
@@ -85,8 +85,8 @@ static bool is_code(const JsonToken *element, int8_t code)
 
     g_autoptr(GDateTime) date =
         g_date_time_new_from_unix_utc(code * G_TIME_SPAN_DAY / G_USEC_PER_SEC);
-    g_autofree char *spelt = g_date_time_format(date, "%F");
-    return json_is_string(element, spelt);
+    g_autofree char *formatted = g_date_time_format(date, "%F");
+    return json_is_string(element, formatted);
 }
 
 static bool are_character_codes(const GString *bytes, const JsonMembers *elements)
@@ -107,8 +107,8 @@ bool placeholder_is_unchanged(const Placeholder *placeholder, const JsonToken *v
     if (value->kind != VALUE_ARRAY && value->kind != VALUE_OBJECT)
         return is_text_or_bytes(placeholder, value) || json_is_string(value, placeholder->hstore);
 
-    g_auto(JsonMembers) members = { .most = placeholder->bytes->len + 1 };
-    json_list(value, &members);
+    g_auto(JsonMembers) members = { .limit = placeholder->bytes->len + 1 };
+    json_list_members(value, &members);
     if (value->kind == VALUE_ARRAY && are_character_codes(placeholder->bytes, &members))
         return true;
     if (members.count != 1)

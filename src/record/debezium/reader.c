@@ -7,15 +7,15 @@
 typedef struct {
     JsonStream *stream;
     const InputLimits *limits;
-    Draft *draft;
-    ConnectRows *rows;
+    RecordBuilder *builder;
+    ConnectSchema *connect;
     Placeholder *placeholder;
     char **event_fields; /* or NULL */
     JsonMembers payload;
     JsonMembers row;
     size_t row_size;     /* before any field is left out */
     GArray *unavailable; /* of Span: names in the current row */
-    GArray *doubts;      /* of Doubt, for its fields if it may have fillers */
+    GArray *doubts;      /* of FillerRisk, for its fields if it may have fillers */
 } Debezium;
 
 static bool debezium_check(const InputOptions *options, Fault **fault)
@@ -24,22 +24,22 @@ static bool debezium_check(const InputOptions *options, Fault **fault)
            placeholder_check(options->unavailable_value, fault);
 }
 
-static void *debezium_open(Reading *reading)
+static void *debezium_open(ReaderContext *context)
 {
-    const char *event_fields = reading->input.options->event_fields;
+    const char *event_fields = context->input.options->event_fields;
     Debezium *debezium = g_new0(Debezium, 1);
-    debezium->stream = json_stream_new(reading);
-    debezium->limits = reading->input.limits;
-    debezium->draft = &reading->draft;
-    debezium->rows = connect_rows_new();
-    debezium->placeholder = placeholder_new(reading->input.options->unavailable_value);
+    debezium->stream = json_stream_new(context);
+    debezium->limits = context->input.limits;
+    debezium->builder = &context->builder;
+    debezium->connect = connect_schema_new();
+    debezium->placeholder = placeholder_new(context->input.options->unavailable_value);
     debezium->unavailable = g_array_new(false, false, sizeof(Span));
-    debezium->doubts = g_array_new(false, false, sizeof(Doubt));
+    debezium->doubts = g_array_new(false, false, sizeof(FillerRisk));
     debezium->event_fields = event_fields ? g_strsplit(event_fields, ",", -1) : NULL;
     for (char **name = debezium->event_fields; name && *name; name++)
         g_strstrip(*name);
-    debezium->payload.most = debezium->row.most = json_most_members(reading->input.limits);
-    reading->traits.numbers_are_debezium = true;
+    debezium->payload.limit = debezium->row.limit = json_member_limit(context->input.limits);
+    context->traits.is_debezium = true;
     return debezium;
 }
 
@@ -47,7 +47,7 @@ static void debezium_close(void *state)
 {
     Debezium *debezium = state;
     json_stream_free(debezium->stream);
-    connect_rows_free(debezium->rows);
+    connect_schema_free(debezium->connect);
     placeholder_free(debezium->placeholder);
     g_array_unref(debezium->unavailable);
     g_array_unref(debezium->doubts);
@@ -57,31 +57,31 @@ static void debezium_close(void *state)
     g_free(debezium);
 }
 
-/* For the member that was last added to the draft. */
-static void note_doubt(Debezium *debezium, const JsonMember *member)
+/* For the member that was last added to the builder. */
+static void note_filler_risk(Debezium *debezium, const JsonMember *member)
 {
-    const Draft *draft = debezium->draft;
-    Doubt doubt = connect_rows_have_schema(debezium->rows) ? DOUBT_NONE : DOUBT_NO_SCHEMA;
-    if (placeholder_is_zero(draft->values[draft->count - 1]) ||
-        connect_rows_is_default(debezium->rows, member))
-        doubt = DOUBT_FILLER;
+    const RecordBuilder *builder = debezium->builder;
+    FillerRisk risk = connect_schema_is_known(debezium->connect) ? FILLER_NO : FILLER_UNKNOWN;
+    if (placeholder_is_zero(builder->values[builder->count - 1]) ||
+        connect_schema_is_default(debezium->connect, member))
+        risk = FILLER_POSSIBLE;
     /* So ExtractNewRecordState names what it adds from the envelope. */
     if (strncmp(member->name.text.data, "__", 2) == 0)
-        doubt = DOUBT_NOT_OF_ROW;
-    g_array_append_val(debezium->doubts, doubt);
+        risk = FILLER_NOT_OF_ROW;
+    g_array_append_val(debezium->doubts, risk);
 }
 
 static void add_member(Debezium *debezium, const JsonMember *member, bool may_be_filler)
 {
-    Draft *draft = debezium->draft;
+    RecordBuilder *builder = debezium->builder;
     if (placeholder_is_unchanged(debezium->placeholder, &member->value)) {
-        Span name = json_text(&member->name, draft->arena, &draft->fault);
+        Span name = json_text(&member->name, builder->arena, &builder->fault);
         g_array_append_val(debezium->unavailable, name);
         return;
     }
-    connect_rows_add(debezium->rows, member, draft);
-    if (may_be_filler && !draft->fault)
-        note_doubt(debezium, member);
+    connect_schema_add_field(debezium->connect, member, builder);
+    if (may_be_filler && !builder->fault)
+        note_filler_risk(debezium, member);
 }
 
 static void add_row(Debezium *debezium, const JsonMembers *row, bool may_have_fillers)
@@ -94,26 +94,26 @@ static void add_row(Debezium *debezium, const JsonMembers *row, bool may_have_fi
     }
 }
 
-/* Once the draft has all of its fields. */
-static void note_what_is_missing(Debezium *debezium)
+/* Once the builder has all of its fields. */
+static void note_missing_values(Debezium *debezium)
 {
-    Draft *draft = debezium->draft;
+    RecordBuilder *builder = debezium->builder;
     const GArray *names = debezium->unavailable;
     if (names->len > 0)
-        draft->record.unavailable =
-            chunk_shape(draft->chunk, &g_array_index(names, Span, 0), names->len, &draft->fault);
+        builder->record.unavailable = chunk_shape(builder->chunk, &g_array_index(names, Span, 0),
+                                                  names->len, &builder->fault);
     if (debezium->doubts->len == 0)
         return;
-    Doubt *doubts = arena_alloc(draft->arena, draft->count * sizeof *doubts);
-    for (guint i = 0; i < draft->count; i++)
-        doubts[i] = i < debezium->doubts->len ? g_array_index(debezium->doubts, Doubt, i)
-                                              : DOUBT_NOT_OF_ROW;
-    draft->record.doubts = doubts;
+    FillerRisk *doubts = arena_alloc(builder->arena, builder->count * sizeof *doubts);
+    for (guint i = 0; i < builder->count; i++)
+        doubts[i] = i < debezium->doubts->len ? g_array_index(debezium->doubts, FillerRisk, i)
+                                              : FILLER_NOT_OF_ROW;
+    builder->record.doubts = doubts;
 }
 
 static void add_event_fields(Debezium *debezium, const JsonMembers *event)
 {
-    Draft *draft = debezium->draft;
+    RecordBuilder *builder = debezium->builder;
     for (char **name = debezium->event_fields; name && *name; name++) {
         const char *dot = strchr(*name, '.');
         g_autofree char *outer = g_strndup(*name, strcspn(*name, "."));
@@ -121,17 +121,17 @@ static void add_event_fields(Debezium *debezium, const JsonMembers *event)
         if (dot)
             value = json_get(&value, dot + 1);
         if (value.text.data)
-            draft_add(draft, span_of(*name), json_text(&value, draft->arena, &draft->fault),
-                      value.kind);
+            builder_add(builder, span_of(*name), json_text(&value, builder->arena, &builder->fault),
+                        value.kind);
     }
 }
 
-static bool has(const JsonMembers *members, const char *name)
+static bool has_member(const JsonMembers *members, const char *name)
 {
     return json_member(members, name).text.data;
 }
 
-static Event event_for(const JsonToken *op, Fault **fault)
+static ChangeKind event_for(const JsonToken *op, Fault **fault)
 {
     if (json_is_string(op, "c") || json_is_string(op, "r") || json_is_string(op, "u"))
         return EVENT_UPSERT;
@@ -143,7 +143,7 @@ static Event event_for(const JsonToken *op, Fault **fault)
     } else if (!json_is_string(op, "m")) {
         fault_set(fault, FAULT_BAD_INPUT, "%s is no op of Debezium's", excerpt(op->text).text);
     }
-    return EVENT_NOTHING;
+    return EVENT_SKIP;
 }
 
 /* These connectors require a log that has the whole of each deleted row. */
@@ -157,86 +157,89 @@ static bool logs_whole_rows(const JsonMembers *event)
 
 static void read_envelope(Debezium *debezium, const JsonMembers *event, const JsonToken *schema)
 {
-    Draft *draft = debezium->draft;
+    RecordBuilder *builder = debezium->builder;
     JsonToken op = json_member(event, "op");
-    draft->record.event = event_for(&op, &draft->fault);
-    if (draft->record.event == EVENT_NOTHING)
+    builder->record.event = event_for(&op, &builder->fault);
+    if (builder->record.event == EVENT_SKIP)
         return;
-    const char *part = draft->record.event == EVENT_DELETE ? "before" : "after";
+    const char *part = builder->record.event == EVENT_DELETE ? "before" : "after";
     JsonToken row = json_member(event, part);
     if (row.kind != VALUE_OBJECT) {
-        fault_set(&draft->fault, FAULT_BAD_INPUT, "the event has no row in \"%s\"", part);
+        fault_set(&builder->fault, FAULT_BAD_INPUT, "the event has no row in \"%s\"", part);
         return;
     }
-    connect_rows_set_schema(debezium->rows, schema, part);
-    json_list(&row, &debezium->row);
+    connect_schema_set(debezium->connect, schema, part);
+    json_list_members(&row, &debezium->row);
     add_row(debezium, &debezium->row,
-            draft->record.event == EVENT_DELETE && !logs_whole_rows(event));
+            builder->record.event == EVENT_DELETE && !logs_whole_rows(event));
     add_event_fields(debezium, event);
 }
 
 /* A message's key, or a row that Debezium's ExtractNewRecordState has taken from its envelope. */
 static void read_bare_row(Debezium *debezium, const JsonMembers *row, const JsonToken *schema)
 {
-    Record *record = &debezium->draft->record;
+    Record *record = &debezium->builder->record;
     JsonToken op = json_member(row, "__op");
     record->is_tombstone = record->event == EVENT_DELETE;
     if (span_equal(json_member(row, "__deleted").text, span_of("true")))
         record->event = EVENT_DELETE;
     if (record->event == EVENT_NONE)
-        record->event = op.text.data ? event_for(&op, &debezium->draft->fault) : EVENT_UPSERT;
-    connect_rows_set_schema(debezium->rows, schema, NULL);
+        record->event = op.text.data ? event_for(&op, &debezium->builder->fault) : EVENT_UPSERT;
+    connect_schema_set(debezium->connect, schema, NULL);
     add_row(debezium, row, record->event == EVENT_DELETE && !record->is_tombstone);
 }
 
 /* A heartbeat, a change of schema, or the start or end of a transaction. */
 static bool is_about_no_row(const JsonMembers *event)
 {
-    return (event->count == 1 && has(event, "ts_ms")) ||
-           (has(event, "ddl") && json_member(event, "source").kind == VALUE_OBJECT) ||
-           (has(event, "event_count") && has(event, "data_collections"));
+    return (event->count == 1 && has_member(event, "ts_ms")) ||
+           (has_member(event, "ddl") && json_member(event, "source").kind == VALUE_OBJECT) ||
+           (has_member(event, "event_count") && has_member(event, "data_collections"));
 }
 
 static void read_event(Debezium *debezium, JsonToken value, const JsonMembers *members)
 {
-    Draft *draft = debezium->draft;
+    RecordBuilder *builder = debezium->builder;
     JsonToken schema = { 0 };
-    bool wrapped = has(members, "payload") && members->count == 1U + has(members, "schema");
+    bool wrapped =
+        has_member(members, "payload") && members->count == 1U + has_member(members, "schema");
     if (wrapped) {
         schema = json_member(members, "schema");
         value = json_member(members, "payload");
-        json_list(&value, &debezium->payload);
+        json_list_members(&value, &debezium->payload);
         members = &debezium->payload;
     }
-    bool is_key = draft->record.event == EVENT_DELETE;
+    bool is_key = builder->record.event == EVENT_DELETE;
     if (value.kind == VALUE_NULL || (!is_key && is_about_no_row(members))) {
-        draft->record.event = EVENT_NOTHING;
-    } else if (!is_key && has(members, "op") &&
-               (has(members, "after") || has(members, "before") || has(members, "source"))) {
+        builder->record.event = EVENT_SKIP;
+    } else if (!is_key && has_member(members, "op") &&
+               (has_member(members, "after") || has_member(members, "before") ||
+                has_member(members, "source"))) {
         read_envelope(debezium, members, &schema);
-    } else if (value.kind == VALUE_OBJECT && (is_key || schema.kind == VALUE_OBJECT ||
-                                              has(members, "__deleted") || has(members, "__op"))) {
+    } else if (value.kind == VALUE_OBJECT &&
+               (is_key || schema.kind == VALUE_OBJECT || has_member(members, "__deleted") ||
+                has_member(members, "__op"))) {
         read_bare_row(debezium, members, &schema);
     } else {
-        fault_set(&draft->fault, FAULT_BAD_INPUT,
+        fault_set(&builder->fault, FAULT_BAD_INPUT,
                   "this is not a change event, which has \"op\" beside \"before\" or \"after\"");
-        fault_hint(&draft->fault, "for plain records, set format=json");
+        fault_hint(&builder->fault, "for plain records, set format=json");
     }
 }
 
-static Step debezium_next(void *state, Fault **fault)
+static ParseResult debezium_next(void *state, Fault **fault)
 {
     Debezium *debezium = state;
     JsonToken value;
     const JsonMembers *members;
-    Step step = json_stream_next(debezium->stream, &value, &members, fault);
+    ParseResult result = json_stream_next(debezium->stream, &value, &members, fault);
     g_array_set_size(debezium->unavailable, 0);
     g_array_set_size(debezium->doubts, 0);
-    if (step == STEP_RECORD && !debezium->draft->fault)
+    if (result == PARSE_RECORD && !debezium->builder->fault)
         read_event(debezium, value, members);
-    if (step == STEP_RECORD && !debezium->draft->fault)
-        note_what_is_missing(debezium);
-    return check_field_count(debezium->row_size, debezium->limits, fault) ? step : STEP_FAILED;
+    if (result == PARSE_RECORD && !debezium->builder->fault)
+        note_missing_values(debezium);
+    return check_field_count(debezium->row_size, debezium->limits, fault) ? result : PARSE_FAILED;
 }
 
 static void debezium_append_resendable(const void *state, const Record *record, GString *text)

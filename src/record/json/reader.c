@@ -3,52 +3,52 @@
 
 typedef struct {
     JsonStream *stream;
-    Draft *draft;
-} Json;
+    RecordBuilder *builder;
+} JsonReader;
 
-static void *json_open(Reading *reading)
+static void *json_open(ReaderContext *context)
 {
-    Json *json = g_new(Json, 1);
-    *json = (Json){ json_stream_new(reading), &reading->draft };
+    JsonReader *json = g_new(JsonReader, 1);
+    *json = (JsonReader){ json_stream_new(context), &context->builder };
     return json;
 }
 
 static void json_close(void *state)
 {
-    Json *json = state;
+    JsonReader *json = state;
     json_stream_free(json->stream);
     g_free(json);
 }
 
-static void add_fields(Draft *draft, const JsonMembers *members)
+static void add_fields(RecordBuilder *builder, const JsonMembers *members)
 {
     for (size_t i = 0; i < members->count; i++) {
         const JsonMember *member = &members->items[i];
-        draft_add(draft, json_text(&member->name, draft->arena, &draft->fault),
-                  json_text(&member->value, draft->arena, &draft->fault), member->value.kind);
+        builder_add(builder, json_text(&member->name, builder->arena, &builder->fault),
+                    json_text(&member->value, builder->arena, &builder->fault), member->value.kind);
     }
 }
 
-static Step json_next(void *state, Fault **fault)
+static ParseResult json_next(void *state, Fault **fault)
 {
-    Json *json = state;
-    Draft *draft = json->draft;
+    JsonReader *json = state;
+    RecordBuilder *builder = json->builder;
     JsonToken value;
     const JsonMembers *members;
-    Step step = json_stream_next(json->stream, &value, &members, fault);
-    if (step != STEP_RECORD || draft->fault)
-        return step;
+    ParseResult result = json_stream_next(json->stream, &value, &members, fault);
+    if (result != PARSE_RECORD || builder->fault)
+        return result;
     if (value.kind == VALUE_OBJECT)
-        add_fields(draft, members);
+        add_fields(builder, members);
     else
-        fault_set(&draft->fault, FAULT_BAD_INPUT, "a record must be a JSON object, not %s",
+        fault_set(&builder->fault, FAULT_BAD_INPUT, "a record must be a JSON object, not %s",
                   excerpt(value.text).text);
-    return STEP_RECORD;
+    return PARSE_RECORD;
 }
 
 static void json_append_resendable(const void *state, const Record *record, GString *text)
 {
-    const Json *json = state;
+    const JsonReader *json = state;
     json_stream_append_resendable(json->stream, record, text);
 }
 

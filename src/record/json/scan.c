@@ -131,7 +131,7 @@ G_ALWAYS_INLINE static inline const char *scan_name(JsonCursor *cursor, const ch
 
 static inline JsonMember *next_slot(JsonMembers *members, JsonMember *spare)
 {
-    if (!members || (members->most > 0 && members->count == members->most))
+    if (!members || (members->limit > 0 && members->count == members->limit))
         return spare;
     if (members->count == members->capacity) {
         members->capacity = MAX(members->capacity * 2, 16);
@@ -230,12 +230,12 @@ bool json_ascend(JsonCursor *cursor, char closer)
     return move_to(cursor, *at == closer ? at + 1 : fail_after_member(cursor, at, closer));
 }
 
-void json_list(const JsonToken *container, JsonMembers *members)
+void json_list_members(const JsonToken *container, JsonMembers *members)
 {
     members->count = 0;
     if (container->kind != VALUE_OBJECT && container->kind != VALUE_ARRAY)
         return;
-    JsonCursor cursor = json_cursor(container->text, JSON_DEEPEST);
+    JsonCursor cursor = json_cursor(container->text, JSON_MAX_DEPTH);
     scan_container(&cursor, cursor.at, members);
 }
 
@@ -248,7 +248,7 @@ bool json_next_element(JsonCursor *elements, JsonToken *element)
     return *elements->at != ']' && json_scan(elements, element, NULL);
 }
 
-bool json_explain(const JsonCursor *cursor, Fault **fault)
+bool json_syntax_fault(const JsonCursor *cursor, Fault **fault)
 {
     const char *at = cursor->at;
     if (at == cursor->end || *at == '\n' || *at == '\r')
@@ -258,10 +258,10 @@ bool json_explain(const JsonCursor *cursor, Fault **fault)
                      excerpt((Span){ at, MAX(strcspn(at, "\r\n"), 1) }).text);
 }
 
-bool json_parse(Span text, int deepest, JsonToken *value, Fault **fault)
+bool json_parse(Span text, int max_depth, JsonToken *value, Fault **fault)
 {
-    JsonCursor cursor = json_cursor(text, deepest);
+    JsonCursor cursor = json_cursor(text, max_depth);
     if (json_scan(&cursor, value, NULL) && json_skip_space(cursor.at) != cursor.end)
         fail(&cursor, json_skip_space(cursor.at), "no more text");
-    return !cursor.expected || json_explain(&cursor, fault);
+    return !cursor.expected || json_syntax_fault(&cursor, fault);
 }

@@ -8,7 +8,7 @@
 
 /* Nesting is followed by recursion, so there is a limit whatever max_depth says. */
 enum {
-    JSON_DEEPEST = 1000
+    JSON_MAX_DEPTH = 1000
 };
 
 /* A value as it is written: a string's text lacks the quotes, and still has its escapes. */
@@ -27,7 +27,7 @@ typedef struct {
     JsonMember *items; /* the owner's to free */
     size_t count;
     size_t capacity;
-    size_t most; /* if not 0, members past this many are checked but not listed */
+    size_t limit; /* if not 0, members past this many are checked but not listed */
 } JsonMembers;
 
 /* After a failure, `at` is the first byte that does not fit, which may be the end of the text. */
@@ -38,9 +38,9 @@ typedef struct {
     const char *expected; /* what should have stood there; NULL unless it failed */
 } JsonCursor;
 
-static inline JsonCursor json_cursor(Span text, int deepest)
+static inline JsonCursor json_cursor(Span text, int max_depth)
 {
-    return (JsonCursor){ text.data, text.data + text.size, deepest };
+    return (JsonCursor){ text.data, text.data + text.size, max_depth };
 }
 
 static inline const char *json_skip_space(const char *at)
@@ -63,10 +63,10 @@ bool json_descend(JsonCursor *cursor, const char *step);
 bool json_ascend(JsonCursor *cursor, char closer);
 
 /* Sets FAULT_BAD_INPUT from a cursor that has failed. Returns false. */
-bool json_explain(const JsonCursor *cursor, Fault **fault);
+bool json_syntax_fault(const JsonCursor *cursor, Fault **fault);
 
 /* Scans text that should be one value and no more. */
-bool json_parse(Span text, int deepest, JsonToken *value, Fault **fault);
+bool json_parse(Span text, int max_depth, JsonToken *value, Fault **fault);
 
 /* The calls below take tokens that have been scanned. */
 
@@ -79,7 +79,7 @@ static inline Span json_text(const JsonToken *token, Arena *arena, Fault **fault
 }
 
 /* As it stands in the JSON: a string with its quotes. */
-Span json_written(const JsonToken *token);
+Span json_raw_text(const JsonToken *token);
 
 bool json_is_string(const JsonToken *token, const char *text);
 
@@ -87,12 +87,12 @@ bool json_is_string(const JsonToken *token, const char *text);
 bool json_integer(JsonToken token, int64_t *number);
 
 /* Lists an object's or array's members; any other value has none. */
-void json_list(const JsonToken *container, JsonMembers *members);
+void json_list_members(const JsonToken *container, JsonMembers *members);
 
 /* Goes through an array's elements without a list, which would take many times the text's size. */
 static inline JsonCursor json_elements(const JsonToken *array)
 {
-    return json_cursor(array->kind == VALUE_ARRAY ? array->text : span_of("]"), JSON_DEEPEST);
+    return json_cursor(array->kind == VALUE_ARRAY ? array->text : span_of("]"), JSON_MAX_DEPTH);
 }
 bool json_next_element(JsonCursor *elements, JsonToken *element);
 

@@ -5,7 +5,7 @@
 
 enum {
     /* A value up to this size is checked whole, so that it is either read or one bad record. */
-    LARGEST_CHECKED_FIRST = 1024 * 1024,
+    MAX_PRECHECKED = 1024 * 1024,
     LOOKAHEAD = 256,
 };
 
@@ -15,29 +15,29 @@ typedef enum {
     LEVEL_RECORDS = 'r', /* an array of records */
     LEVEL_OBJECT = '}',  /* these two only lie on the way of data_path */
     LEVEL_ARRAY = ']',
-} Level;
+} JsonLevel;
 
 struct JsonStream {
-    Reading *reading;
-    Source *source;
+    ReaderContext *context;
+    InputWindow *source;
     char **path; /* data_path's steps, or NULL */
-    int deepest;
-    size_t most_checked_first;
+    int max_depth;
+    size_t max_prechecked;
     GString *levels;
-    bool element_is_due; /* the innermost array has just opened */
-    bool record_is_due;  /* the window starts with the value that data_path names */
+    bool at_first_element; /* the innermost array has just opened */
+    bool at_path_target;   /* the window starts with the value that data_path names */
     JsonCursor cursor;
     JsonToken value;
     JsonMembers members;
 };
 
-/* Like Step, with one more case. */
+/* Like ParseResult, with one more case. */
 typedef enum {
-    MOVE_FAILED = STEP_FAILED,
-    MOVE_RECORD = STEP_RECORD,
-    MOVE_END = STEP_END,
-    MOVE_ON,
-} Move;
+    STREAM_FAILED = PARSE_FAILED,
+    STREAM_RECORD = PARSE_RECORD,
+    STREAM_END = PARSE_END,
+    STREAM_CONTINUE,
+} StreamResult;
 
 bool json_stream_check(const InputOptions *options, Fault **fault)
 {
@@ -62,7 +62,7 @@ static char **split_pointer(const char *pointer)
     return steps;
 }
 
-size_t json_most_members(const InputLimits *limits)
+size_t json_member_limit(const InputLimits *limits)
 {
     enum {
         ENVELOPE_MEMBERS = 16
@@ -70,19 +70,19 @@ size_t json_most_members(const InputLimits *limits)
     return limits->max_fields == NO_LIMIT ? 0 : (size_t)limits->max_fields + ENVELOPE_MEMBERS;
 }
 
-JsonStream *json_stream_new(Reading *reading)
+JsonStream *json_stream_new(ReaderContext *context)
 {
-    const InputLimits *limits = reading->input.limits;
-    const char *pointer = reading->input.options->data_path;
+    const InputLimits *limits = context->input.limits;
+    const char *pointer = context->input.options->data_path;
     JsonStream *stream = g_new0(JsonStream, 1);
-    stream->reading = reading;
-    stream->source = reading->source;
+    stream->context = context;
+    stream->source = context->source;
     /* People write a lone slash for the whole value. */
     stream->path = pointer && strlen(pointer) > 1 ? split_pointer(pointer) : NULL;
-    stream->deepest = deepest_nesting(limits);
-    stream->most_checked_first = MIN(largest_record(limits), LARGEST_CHECKED_FIRST);
+    stream->max_depth = limits_max_depth(limits);
+    stream->max_prechecked = MIN(limits_max_record(limits), MAX_PRECHECKED);
     stream->levels = g_string_new(NULL);
-    stream->members.most = json_most_members(limits);
+    stream->members.limit = json_member_limit(limits);
     return stream;
 }
 
@@ -96,31 +96,31 @@ void json_stream_free(JsonStream *stream)
 
 static size_t cursor_offset(const JsonStream *stream)
 {
-    return (size_t)(stream->cursor.at - source_window(stream->source).data);
+    return (size_t)(stream->cursor.at - window_bytes(stream->source).data);
 }
 
 /* Whether more of the input could change what the last scan found. */
-static bool ran_out(const JsonStream *stream)
+static bool needs_more_input(const JsonStream *stream)
 {
-    return stream->cursor.at == stream->cursor.end && !source_is_complete(stream->source);
+    return stream->cursor.at == stream->cursor.end && !window_is_complete(stream->source);
 }
 
-typedef void Scan(JsonStream *stream);
+typedef void ScanFunction(JsonStream *stream);
 
 /* Scans from the window's start, with a larger window until that settles it or has `most` bytes. */
-static bool attempt(JsonStream *stream, Scan *scan, size_t most, Fault **fault)
+static bool scan_growing(JsonStream *stream, ScanFunction *scan, size_t limit, Fault **fault)
 {
     for (;;) {
-        Span window = source_window(stream->source);
-        stream->cursor = json_cursor(window, stream->deepest);
+        Span unread = window_bytes(stream->source);
+        stream->cursor = json_cursor(unread, stream->max_depth);
         scan(stream);
         if (stream->cursor.depth_left < 0) {
-            check_depth(stream->deepest + 1, stream->reading->input.limits, fault);
-            return source_locate(stream->source, cursor_offset(stream), fault);
+            check_depth(stream->max_depth + 1, stream->context->input.limits, fault);
+            return window_locate_fault(stream->source, cursor_offset(stream), fault);
         }
-        if (!ran_out(stream) || window.size >= most)
+        if (!needs_more_input(stream) || unread.size >= limit)
             return true;
-        if (!source_grow(stream->source, fault))
+        if (!window_grow(stream->source, fault))
             return false;
     }
 }
@@ -146,12 +146,12 @@ static void scan_path(JsonStream *stream)
 {
     JsonCursor *cursor = &stream->cursor;
     g_string_truncate(stream->levels, stream->levels->str[0] == LEVEL_INPUTS);
-    stream->record_is_due = true;
-    for (char **step = stream->path; *step && stream->record_is_due; step++) {
+    stream->at_path_target = true;
+    for (char **step = stream->path; *step && stream->at_path_target; step++) {
         g_string_append_c(stream->levels, *cursor->at == '[' ? LEVEL_ARRAY : LEVEL_OBJECT);
-        stream->record_is_due = json_descend(cursor, *step);
+        stream->at_path_target = json_descend(cursor, *step);
     }
-    if (!stream->record_is_due)
+    if (!stream->at_path_target)
         g_string_truncate(stream->levels, stream->levels->str[0] == LEVEL_INPUTS);
 }
 
@@ -160,35 +160,35 @@ static void scan_rest_of_level(JsonStream *stream)
     json_ascend(&stream->cursor, stream->levels->str[stream->levels->len - 1]);
 }
 
-static Move fail_for_syntax(const JsonStream *stream, Fault **fault)
+static StreamResult fail_for_syntax(const JsonStream *stream, Fault **fault)
 {
     size_t offset = cursor_offset(stream);
-    json_explain(&stream->cursor, fault);
-    if (offset == 0 && stream->reading->draft.record.number == 0)
+    json_syntax_fault(&stream->cursor, fault);
+    if (offset == 0 && stream->context->builder.record.number == 0)
         fault_hint(fault, "if the input is not JSON, set format, as in format=csv");
-    source_locate(stream->source, offset, fault);
-    return MOVE_FAILED;
+    window_locate_fault(stream->source, offset, fault);
+    return STREAM_FAILED;
 }
 
 /* Scans, and fails unless the text is valid. */
-static bool require(JsonStream *stream, Scan *scan, Fault **fault)
+static bool scan_valid(JsonStream *stream, ScanFunction *scan, Fault **fault)
 {
-    return attempt(stream, scan, SIZE_MAX, fault) &&
-           (!stream->cursor.expected || fail_for_syntax(stream, fault) != MOVE_FAILED);
+    return scan_growing(stream, scan, SIZE_MAX, fault) &&
+           (!stream->cursor.expected || fail_for_syntax(stream, fault) != STREAM_FAILED);
 }
 
 /* Moves the window's first bytes into a new record, and the scanned tokens with them. */
-static Move take_record(JsonStream *stream, size_t size, bool nested, Fault **fault)
+static StreamResult take_record(JsonStream *stream, size_t size, bool nested, Fault **fault)
 {
-    const char *start = source_window(stream->source).data;
-    Draft *draft = &stream->reading->draft;
-    if (!source_check_size(stream->source, size, fault))
-        return MOVE_FAILED;
-    Span copy = draft_begin(draft, (Span){ start, size }, source_line(stream->source, 0));
-    draft->record.nested = nested;
-    source_take(stream->source, size);
-    if (stream->cursor.expected || draft->fault)
-        return MOVE_RECORD;
+    const char *start = window_bytes(stream->source).data;
+    RecordBuilder *builder = &stream->context->builder;
+    if (!window_check_size(stream->source, size, fault))
+        return STREAM_FAILED;
+    Span copy = builder_begin(builder, (Span){ start, size }, window_line(stream->source, 0));
+    builder->record.nested = nested;
+    window_consume(stream->source, size);
+    if (stream->cursor.expected || builder->fault)
+        return STREAM_RECORD;
 
     stream->value.text.data = copy.data + (stream->value.text.data - start);
     for (size_t i = 0; i < stream->members.count; i++) {
@@ -197,18 +197,18 @@ static Move take_record(JsonStream *stream, size_t size, bool nested, Fault **fa
         if (member->name.text.data)
             member->name.text.data = copy.data + (member->name.text.data - start);
     }
-    return MOVE_RECORD;
+    return STREAM_RECORD;
 }
 
-static Move read_record(JsonStream *stream, Fault **fault)
+static StreamResult read_record(JsonStream *stream, Fault **fault)
 {
-    if (!require(stream, scan_value, fault))
-        return MOVE_FAILED;
+    if (!scan_valid(stream, scan_value, fault))
+        return STREAM_FAILED;
     return take_record(stream, cursor_offset(stream), stream->path, fault);
 }
 
 /* Whether what follows a line looks like more of the same value, not like the next record. */
-static bool continues(const char *line, size_t size)
+static bool value_continues(const char *line, size_t size)
 {
     const char *next = json_skip_space(line + size);
     if (*line != '{' && *line != '[')
@@ -221,83 +221,83 @@ static bool continues(const char *line, size_t size)
 }
 
 /* Stepping into a value of several lines would take its parts for records, so that fails. */
-static Move step_over_broken_line(JsonStream *stream, Fault **fault)
+static StreamResult skip_broken_line(JsonStream *stream, Fault **fault)
 {
-    Source *source = stream->source;
+    InputWindow *source = stream->source;
     size_t offset = cursor_offset(stream);
     size_t end;
-    if (!source_find_line_end(source, 0, &end, fault))
-        return MOVE_FAILED;
-    source_fill(source, end + LOOKAHEAD, NULL);
-    const char *line = source_window(source).data;
+    if (!window_find_line_end(source, 0, &end, fault))
+        return STREAM_FAILED;
+    window_fill(source, end + LOOKAHEAD, NULL);
+    const char *line = window_bytes(source).data;
     stream->cursor.at = line + offset;
-    if (continues(line, end))
+    if (value_continues(line, end))
         return fail_for_syntax(stream, fault);
 
     if (offset > end) {
         stream->cursor.at = line + end;
         stream->cursor.expected = "the rest of the record";
     }
-    fail_for_syntax(stream, &stream->reading->draft.fault);
+    fail_for_syntax(stream, &stream->context->builder.fault);
     return take_record(stream, end - (end > 1 && line[end - 1] == '\r'), false, fault);
 }
 
-static Move open_array(JsonStream *stream, Level level)
+static StreamResult open_array(JsonStream *stream, JsonLevel level)
 {
-    source_take(stream->source, 1);
+    window_consume(stream->source, 1);
     g_string_append_c(stream->levels, (char)level);
-    stream->element_is_due = true;
-    return MOVE_ON;
+    stream->at_first_element = true;
+    return STREAM_CONTINUE;
 }
 
-static Move follow_path(JsonStream *stream, Fault **fault)
+static StreamResult follow_path(JsonStream *stream, Fault **fault)
 {
-    if (!require(stream, scan_path, fault))
-        return MOVE_FAILED;
-    if (stream->record_is_due) {
-        source_take(stream->source, cursor_offset(stream));
-        return MOVE_ON;
+    if (!scan_valid(stream, scan_path, fault))
+        return STREAM_FAILED;
+    if (stream->at_path_target) {
+        window_consume(stream->source, cursor_offset(stream));
+        return STREAM_CONTINUE;
     }
-    if (!require(stream, scan_value, fault))
-        return MOVE_FAILED;
-    fault_set(&stream->reading->draft.fault, FAULT_BAD_INPUT, "there is nothing at data_path %s",
-              excerpt(span_of(stream->reading->input.options->data_path)).text);
+    if (!scan_valid(stream, scan_value, fault))
+        return STREAM_FAILED;
+    fault_set(&stream->context->builder.fault, FAULT_BAD_INPUT, "there is nothing at data_path %s",
+              excerpt(span_of(stream->context->input.options->data_path)).text);
     return take_record(stream, cursor_offset(stream), false, fault);
 }
 
 /* If the scanned line has delete_field, what that holds becomes the scanned value. */
 static bool find_delete(JsonStream *stream)
 {
-    const char *field = stream->reading->input.options->delete_field;
+    const char *field = stream->context->input.options->delete_field;
     JsonToken key = field ? json_member(&stream->members, field) : (JsonToken){ 0 };
     if (!key.text.data)
         return false;
     stream->value = key;
-    json_list(&key, &stream->members);
+    json_list_members(&key, &stream->members);
     return true;
 }
 
-static Move read_input_value(JsonStream *stream, Fault **fault)
+static StreamResult read_input_value(JsonStream *stream, Fault **fault)
 {
-    Span window = source_window(stream->source);
-    bool is_array = window.data[0] == '[';
-    if (window.size == 0)
-        return MOVE_END;
+    Span unread = window_bytes(stream->source);
+    bool is_array = unread.data[0] == '[';
+    if (unread.size == 0)
+        return STREAM_END;
     if (is_array) {
-        source_fill(stream->source, LOOKAHEAD, NULL);
-        window = source_window(stream->source);
+        window_fill(stream->source, LOOKAHEAD, NULL);
+        unread = window_bytes(stream->source);
     }
 
     /* An array that starts with an object is a list of records, even if it breaks later. */
-    if (!is_array || *json_skip_space(window.data + 1) != '{') {
-        size_t most = is_array || stream->path ? stream->most_checked_first : SIZE_MAX;
-        if (!attempt(stream, scan_line, most, fault))
-            return MOVE_FAILED;
-        if (stream->cursor.expected && !ran_out(stream))
-            return step_over_broken_line(stream, fault);
+    if (!is_array || *json_skip_space(unread.data + 1) != '{') {
+        size_t limit = is_array || stream->path ? stream->max_prechecked : SIZE_MAX;
+        if (!scan_growing(stream, scan_line, limit, fault))
+            return STREAM_FAILED;
+        if (stream->cursor.expected && !needs_more_input(stream))
+            return skip_broken_line(stream, fault);
         if (!stream->cursor.expected && find_delete(stream)) {
-            Move result = take_record(stream, cursor_offset(stream), false, fault);
-            stream->reading->draft.record.event = EVENT_DELETE;
+            StreamResult result = take_record(stream, cursor_offset(stream), false, fault);
+            stream->context->builder.record.event = EVENT_DELETE;
             return result;
         }
     }
@@ -308,75 +308,75 @@ static Move read_input_value(JsonStream *stream, Fault **fault)
     return take_record(stream, cursor_offset(stream), false, fault);
 }
 
-static bool skip_space(Source *source, Fault **fault)
+static bool skip_space(InputWindow *source, Fault **fault)
 {
     for (;;) {
-        Span window = source_window(source);
-        size_t size = (size_t)(json_skip_space(window.data) - window.data);
-        source_take(source, size);
-        if (size < window.size || source_is_complete(source))
+        Span unread = window_bytes(source);
+        size_t size = (size_t)(json_skip_space(unread.data) - unread.data);
+        window_consume(source, size);
+        if (size < unread.size || window_is_complete(source))
             return true;
-        if (!source_fill(source, 1, fault))
+        if (!window_fill(source, 1, fault))
             return false;
     }
 }
 
-static Move close_level(JsonStream *stream, size_t size)
+static StreamResult close_level(JsonStream *stream, size_t size)
 {
-    source_take(stream->source, size);
+    window_consume(stream->source, size);
     g_string_truncate(stream->levels, stream->levels->len - 1);
-    return MOVE_ON;
+    return STREAM_CONTINUE;
 }
 
-static Move read_element(JsonStream *stream, Level level, Fault **fault)
+static StreamResult read_element(JsonStream *stream, JsonLevel level, Fault **fault)
 {
-    Span window = source_window(stream->source);
-    const char *at = window.data;
-    bool first = stream->element_is_due;
-    stream->element_is_due = false;
+    Span unread = window_bytes(stream->source);
+    const char *at = unread.data;
+    bool first = stream->at_first_element;
+    stream->at_first_element = false;
     if (*at == ']')
         return close_level(stream, 1);
     if (!first) {
         if (*at != ',') {
-            stream->cursor = (JsonCursor){ at, at + window.size, .expected = "a comma or ]" };
+            stream->cursor = (JsonCursor){ at, at + unread.size, .expected = "a comma or ]" };
             return fail_for_syntax(stream, fault);
         }
-        source_take(stream->source, 1);
+        window_consume(stream->source, 1);
         if (!skip_space(stream->source, fault))
-            return MOVE_FAILED;
+            return STREAM_FAILED;
     }
     return level == LEVEL_INPUTS ? follow_path(stream, fault) : read_record(stream, fault);
 }
 
-static Move move(JsonStream *stream, Fault **fault)
+static StreamResult advance(JsonStream *stream, Fault **fault)
 {
     if (!skip_space(stream->source, fault))
-        return MOVE_FAILED;
+        return STREAM_FAILED;
     if (stream->levels->len == 0)
         return read_input_value(stream, fault);
-    if (stream->record_is_due) {
-        stream->record_is_due = false;
-        bool is_array = source_window(stream->source).data[0] == '[';
+    if (stream->at_path_target) {
+        stream->at_path_target = false;
+        bool is_array = window_bytes(stream->source).data[0] == '[';
         return is_array ? open_array(stream, LEVEL_RECORDS) : read_record(stream, fault);
     }
-    Level level = (guchar)stream->levels->str[stream->levels->len - 1];
+    JsonLevel level = (guchar)stream->levels->str[stream->levels->len - 1];
     if (level == LEVEL_INPUTS || level == LEVEL_RECORDS)
         return read_element(stream, level, fault);
-    if (!require(stream, scan_rest_of_level, fault))
-        return MOVE_FAILED;
+    if (!scan_valid(stream, scan_rest_of_level, fault))
+        return STREAM_FAILED;
     return close_level(stream, cursor_offset(stream));
 }
 
-Step json_stream_next(JsonStream *stream, JsonToken *value, const JsonMembers **members,
-                      Fault **fault)
+ParseResult json_stream_next(JsonStream *stream, JsonToken *value, const JsonMembers **members,
+                             Fault **fault)
 {
-    Move result;
+    StreamResult result;
     do
-        result = move(stream, fault);
-    while (result == MOVE_ON);
+        result = advance(stream, fault);
+    while (result == STREAM_CONTINUE);
     *value = stream->value;
     *members = &stream->members;
-    return (Step)result;
+    return (ParseResult)result;
 }
 
 void json_stream_append_resendable(const JsonStream *stream, const Record *record, GString *text)

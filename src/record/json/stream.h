@@ -12,16 +12,17 @@ typedef struct JsonStream JsonStream;
 bool json_stream_check(const InputOptions *options, Fault **fault);
 
 /* How many members are worth listing: enough to tell that a record passes max_fields. */
-size_t json_most_members(const InputLimits *limits);
+size_t json_member_limit(const InputLimits *limits);
 
-JsonStream *json_stream_new(Reading *reading);
+JsonStream *json_stream_new(ReaderContext *context);
 void json_stream_free(JsonStream *stream);
 
 /*
- * Begins the draft with the next value. Unless that leaves the draft with a fault, `value` and
- * `members` point into the draft's source; the list is the stream's, and lasts until the next call.
+ * Begins the builder with the next value. Unless that leaves the builder with a fault, `value` and
+ * `members` point into the builder's source; the list is the stream's, and lasts until the next
+ * call.
  */
-Step json_stream_next(JsonStream *stream, JsonToken *value, const JsonMembers **members,
-                      Fault **fault);
+ParseResult json_stream_next(JsonStream *stream, JsonToken *value, const JsonMembers **members,
+                             Fault **fault);
 
 void json_stream_append_resendable(const JsonStream *stream, const Record *record, GString *text);

@@ -63,11 +63,11 @@ bool json_is_string(const JsonToken *token, const char *text)
     if (token->kind != VALUE_STRING)
         return false;
     Span plain = token->text;
-    g_autofree char *room = token->escaped ? g_malloc(plain.size) : NULL;
-    return (!room || unescape(token->text, room, &plain)) && span_equal(plain, span_of(text));
+    g_autofree char *copy = token->escaped ? g_malloc(plain.size) : NULL;
+    return (!copy || unescape(token->text, copy, &plain)) && span_equal(plain, span_of(text));
 }
 
-Span json_written(const JsonToken *token)
+Span json_raw_text(const JsonToken *token)
 {
     Span text = token->text;
     return token->kind == VALUE_STRING ? (Span){ text.data - 1, text.size + 2 } : text;
@@ -91,7 +91,7 @@ JsonToken json_get(const JsonToken *object, const char *name)
     JsonToken value = { 0 };
     if (object->kind != VALUE_OBJECT)
         return value;
-    JsonCursor cursor = json_cursor(object->text, JSON_DEEPEST);
+    JsonCursor cursor = json_cursor(object->text, JSON_MAX_DEPTH);
     if (json_descend(&cursor, name))
         json_scan(&cursor, &value, NULL);
     return value;

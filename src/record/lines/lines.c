@@ -1,25 +1,25 @@
 #include "src/record/lines/lines.h"
 
-Step lines_next(Reading *reading, Fault **fault)
+ParseResult lines_next(ReaderContext *context, Fault **fault)
 {
-    Source *source = reading->source;
+    InputWindow *source = context->source;
     for (;;) {
         size_t end;
-        if (!source_find_line_end(source, 0, &end, fault) || !source_check_size(source, end, fault))
-            return STEP_FAILED;
-        Span window = source_window(source);
-        if (window.size == 0)
-            return STEP_END;
+        if (!window_find_line_end(source, 0, &end, fault) || !window_check_size(source, end, fault))
+            return PARSE_FAILED;
+        Span unread = window_bytes(source);
+        if (unread.size == 0)
+            return PARSE_END;
         size_t size = 0;
-        while (size < end && g_ascii_isspace(window.data[size]))
+        while (size < end && g_ascii_isspace(unread.data[size]))
             size++;
         bool blank = size == end;
         if (!blank)
-            draft_begin(&reading->draft,
-                        (Span){ window.data, end - (window.data[end - 1] == '\r') },
-                        source_line(source, 0));
-        source_take(source, MIN(end + 1, window.size));
+            builder_begin(&context->builder,
+                          (Span){ unread.data, end - (unread.data[end - 1] == '\r') },
+                          window_line(source, 0));
+        window_consume(source, MIN(end + 1, unread.size));
         if (!blank)
-            return STEP_RECORD;
+            return PARSE_RECORD;
     }
 }

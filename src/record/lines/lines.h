@@ -3,5 +3,5 @@
 
 #include "src/record/format.h"
 
-/* Begins the draft with the next line that is not blank, without its end. */
-Step lines_next(Reading *reading, Fault **fault);
+/* Begins the builder with the next line that is not blank, without its end. */
+ParseResult lines_next(ReaderContext *context, Fault **fault);

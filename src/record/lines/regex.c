@@ -6,11 +6,11 @@
 
 enum {
     /* What one line may cost: steps of backtracking, and memory to remember them in. */
-    LEAST_STEPS = 10000000,
+    MIN_STEPS = 10000000,
     STEPS_PER_BYTE = 100,
-    LEAST_STACK = 32 * 1024,
-    MOST_STACK = 64 * 1024 * 1024,
-    LONGEST_MESSAGE = 256,
+    MIN_STACK = 32 * 1024,
+    MAX_STACK = 64 * 1024 * 1024,
+    MAX_MESSAGE = 256,
 };
 
 /* The entries of PCRE's table that have one name. Each is a number of two bytes, then the name. */
@@ -21,13 +21,13 @@ typedef struct {
 } NamedGroup;
 
 typedef struct {
-    Reading *reading;
+    ReaderContext *context;
     pcre2_code *pattern;
     GArray *groups; /* of NamedGroup, in the pattern's order */
     pcre2_match_data *match;
-    pcre2_match_context *context;
+    pcre2_match_context *match_context;
     pcre2_jit_stack *stack; /* NULL until a line needs more than the usual one */
-} Regex;
+} RegexReader;
 
 static pcre2_code *compile(const char *text, Fault **fault)
 {
@@ -39,7 +39,7 @@ static pcre2_code *compile(const char *text, Fault **fault)
                       PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &error, &offset, NULL);
 
     if (!pattern) {
-        PCRE2_UCHAR message[LONGEST_MESSAGE];
+        PCRE2_UCHAR message[MAX_MESSAGE];
         pcre2_get_error_message(error, message, sizeof message);
         fault_set(fault, FAULT_BAD_REQUEST, "pattern is wrong at byte %zu: %s", offset + 1,
                   (const char *)message);
@@ -100,25 +100,25 @@ static bool regex_check(const InputOptions *options, Fault **fault)
     return fault_hint(fault, "each group is a field, as in pattern=(?<level>\\w+): (?<text>.*)");
 }
 
-static void *regex_open(Reading *reading)
+static void *regex_open(ReaderContext *context)
 {
-    Regex *regex = g_new0(Regex, 1);
-    regex->reading = reading;
-    regex->pattern = compile(reading->input.options->pattern, NULL);
+    RegexReader *regex = g_new0(RegexReader, 1);
+    regex->context = context;
+    regex->pattern = compile(context->input.options->pattern, NULL);
     regex->groups = list_groups(regex->pattern);
     regex->match = pcre2_match_data_create_from_pattern(regex->pattern, NULL);
-    regex->context = pcre2_match_context_create(NULL);
+    regex->match_context = pcre2_match_context_create(NULL);
     /* Where the system allows no generated code, PCRE interprets the pattern, on the heap. */
     pcre2_jit_compile(regex->pattern, PCRE2_JIT_COMPLETE);
-    pcre2_set_heap_limit(regex->context, MOST_STACK / 1024);
+    pcre2_set_heap_limit(regex->match_context, MAX_STACK / 1024);
     return regex;
 }
 
 static void regex_close(void *state)
 {
-    Regex *regex = state;
+    RegexReader *regex = state;
     pcre2_jit_stack_free(regex->stack);
-    pcre2_match_context_free(regex->context);
+    pcre2_match_context_free(regex->match_context);
     pcre2_match_data_free(regex->match);
     g_array_unref(regex->groups);
     pcre2_code_free(regex->pattern);
@@ -126,7 +126,7 @@ static void regex_close(void *state)
 }
 
 /* Of groups that share the name, the first that took part. */
-static Span group_text(const Regex *regex, const NamedGroup *group, Span line)
+static Span group_text(const RegexReader *regex, const NamedGroup *group, Span line)
 {
     const size_t *offsets = pcre2_get_ovector_pointer(regex->match);
 
@@ -139,44 +139,44 @@ static Span group_text(const Regex *regex, const NamedGroup *group, Span line)
     return (Span){ line.data, 0 };
 }
 
-static int match_line(Regex *regex, Span line)
+static int match_line(RegexReader *regex, Span line)
 {
-    uint64_t steps = LEAST_STEPS + (uint64_t)line.size * STEPS_PER_BYTE;
+    uint64_t steps = MIN_STEPS + (uint64_t)line.size * STEPS_PER_BYTE;
 
-    pcre2_set_match_limit(regex->context, (uint32_t)MIN(steps, UINT32_MAX));
+    pcre2_set_match_limit(regex->match_context, (uint32_t)MIN(steps, UINT32_MAX));
     int result = pcre2_match(regex->pattern, (PCRE2_SPTR)line.data, line.size, 0,
-                             PCRE2_NO_UTF_CHECK, regex->match, regex->context);
+                             PCRE2_NO_UTF_CHECK, regex->match, regex->match_context);
     if (result != PCRE2_ERROR_JIT_STACKLIMIT || regex->stack)
         return result;
 
-    regex->stack = pcre2_jit_stack_create(LEAST_STACK, MOST_STACK, NULL);
-    pcre2_jit_stack_assign(regex->context, NULL, regex->stack);
+    regex->stack = pcre2_jit_stack_create(MIN_STACK, MAX_STACK, NULL);
+    pcre2_jit_stack_assign(regex->match_context, NULL, regex->stack);
     return regex->stack ? match_line(regex, line) : result;
 }
 
-static Step regex_next(void *state, Fault **fault)
+static ParseResult regex_next(void *state, Fault **fault)
 {
-    Regex *regex = state;
-    Draft *draft = &regex->reading->draft;
-    Step step = lines_next(regex->reading, fault);
-    if (step != STEP_RECORD || draft->fault)
-        return step;
+    RegexReader *regex = state;
+    RecordBuilder *builder = &regex->context->builder;
+    ParseResult parsed = lines_next(regex->context, fault);
+    if (parsed != PARSE_RECORD || builder->fault)
+        return parsed;
 
-    Span line = draft->record.source;
+    Span line = builder->record.source;
     int result = match_line(regex, line);
     if (result == PCRE2_ERROR_NOMATCH) {
-        fault_set(&draft->fault, FAULT_BAD_INPUT, "the line does not match the pattern");
+        fault_set(&builder->fault, FAULT_BAD_INPUT, "the line does not match the pattern");
     } else if (result < 0) {
-        fault_set(&draft->fault, FAULT_BAD_INPUT, "the pattern backtracks too much on this line");
-        fault_hint(&draft->fault, "make its repeats possessive, as in [^\"]*+");
-        regex->reading->ends_chunk = true;
+        fault_set(&builder->fault, FAULT_BAD_INPUT, "the pattern backtracks too much on this line");
+        fault_hint(&builder->fault, "make its repeats possessive, as in [^\"]*+");
+        regex->context->ends_chunk = true;
     }
     for (guint i = 0; result >= 0 && i < regex->groups->len; i++) {
         const NamedGroup *group = &g_array_index(regex->groups, NamedGroup, i);
-        draft_add_bare(draft, span_of(entry_name(group->entry)), group_text(regex, group, line),
-                       regex->reading->input.options);
+        builder_add_unquoted(builder, span_of(entry_name(group->entry)),
+                             group_text(regex, group, line), regex->context->input.options);
     }
-    return STEP_RECORD;
+    return PARSE_RECORD;
 }
 
 const Format regex_format = {

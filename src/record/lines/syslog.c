@@ -10,46 +10,46 @@ enum {
 };
 
 typedef struct {
-    Reading *reading;
-    Draft *draft;
-    const char *at; /* in the draft's source */
+    ReaderContext *context;
+    RecordBuilder *builder;
+    const char *at; /* in the builder's source */
     GString *scratch;
-} Syslog;
+} SyslogReader;
 
-static void *syslog_open(Reading *reading)
+static void *syslog_open(ReaderContext *context)
 {
-    Syslog *syslog = g_new(Syslog, 1);
-    *syslog = (Syslog){ reading, &reading->draft, NULL, g_string_new(NULL) };
+    SyslogReader *syslog = g_new(SyslogReader, 1);
+    *syslog = (SyslogReader){ context, &context->builder, NULL, g_string_new(NULL) };
     return syslog;
 }
 
 static void syslog_close(void *state)
 {
-    Syslog *syslog = state;
+    SyslogReader *syslog = state;
     g_string_free(syslog->scratch, true);
     g_free(syslog);
 }
 
-static Span rest_of_line(const Syslog *syslog)
+static Span rest_of_line(const SyslogReader *syslog)
 {
-    Span line = syslog->draft->record.source;
+    Span line = syslog->builder->record.source;
     return (Span){ syslog->at, (size_t)(line.data + line.size - syslog->at) };
 }
 
-static bool expected(const Syslog *syslog, const char *what)
+static bool fail_expecting(const SyslogReader *syslog, const char *what)
 {
-    return fault_set(&syslog->draft->fault, FAULT_BAD_INPUT, "invalid syslog: expected %s at %s",
+    return fault_set(&syslog->builder->fault, FAULT_BAD_INPUT, "invalid syslog: expected %s at %s",
                      what, excerpt(rest_of_line(syslog)).text);
 }
 
-static bool skip(Syslog *syslog, const char *text)
+static bool skip(SyslogReader *syslog, const char *text)
 {
     bool found = g_str_has_prefix(syslog->at, text);
     syslog->at += found ? strlen(text) : 0;
     return found;
 }
 
-static Span take_until(Syslog *syslog, const char *stops)
+static Span take_until(SyslogReader *syslog, const char *stops)
 {
     Span word = { syslog->at, strcspn(syslog->at, stops) };
     syslog->at += word.size;
@@ -57,10 +57,10 @@ static Span take_until(Syslog *syslog, const char *stops)
 }
 
 /* -1 unless from one to `most` digits are next. */
-static int take_number(Syslog *syslog, size_t most)
+static int take_number(SyslogReader *syslog, size_t limit)
 {
     size_t digits = strspn(syslog->at, "0123456789");
-    if (digits == 0 || digits > most)
+    if (digits == 0 || digits > limit)
         return -1;
     int number = 0;
     while (digits-- > 0)
@@ -68,23 +68,23 @@ static int take_number(Syslog *syslog, size_t most)
     return number;
 }
 
-static void add_scratch(Syslog *syslog, const char *name, ValueKind kind)
+static void add_scratch(SyslogReader *syslog, const char *name, ValueKind kind)
 {
     Span text = { syslog->scratch->str, syslog->scratch->len };
-    draft_add(syslog->draft, span_of(name), arena_copy(syslog->draft->arena, text), kind);
+    builder_add(syslog->builder, span_of(name), arena_copy(syslog->builder->arena, text), kind);
 }
 
-static void add_number(Syslog *syslog, const char *name, int number)
+static void add_number(SyslogReader *syslog, const char *name, int number)
 {
     g_string_printf(syslog->scratch, "%d", number);
     add_scratch(syslog, name, VALUE_NUMBER);
 }
 
-static bool read_priority(Syslog *syslog)
+static bool read_priority(SyslogReader *syslog)
 {
     int priority = take_number(syslog, 3);
     if (priority < 0 || priority > HIGHEST_PRIORITY || !skip(syslog, ">"))
-        return expected(syslog, "a priority from <0> to <191>");
+        return fail_expecting(syslog, "a priority from <0> to <191>");
     add_number(syslog, "priority", priority);
     add_number(syslog, "facility", priority / SEVERITIES);
     add_number(syslog, "severity", priority % SEVERITIES);
@@ -92,27 +92,27 @@ static bool read_priority(Syslog *syslog)
 }
 
 /* A lone hyphen is no value. */
-static bool read_word(Syslog *syslog, const char *name)
+static bool read_word(SyslogReader *syslog, const char *name)
 {
     Span word = take_until(syslog, " ");
     if (word.size == 0)
-        return expected(syslog, name);
+        return fail_expecting(syslog, name);
     skip(syslog, " ");
-    draft_add(syslog->draft, span_of(name), word,
-              span_equal(word, span_of("-")) ? VALUE_NULL : VALUE_UNTYPED);
+    builder_add(syslog->builder, span_of(name), word,
+                span_equal(word, span_of("-")) ? VALUE_NULL : VALUE_UNTYPED);
     return true;
 }
 
 /* RFC 5424 lets a parameter repeat, so its values are collected before any is written. */
-static bool read_parameter(Syslog *syslog, GHashTable *values, GPtrArray *names)
+static bool read_parameter(SyslogReader *syslog, GHashTable *values, GPtrArray *names)
 {
     Span name = take_until(syslog, "= ]\"");
     if (name.size == 0 || !skip(syslog, "=\""))
-        return expected(syslog, "name=\"value\"");
+        return fail_expecting(syslog, "name=\"value\"");
     g_autoptr(GString) value = g_string_new(NULL);
     while (!skip(syslog, "\"")) {
         if (!*syslog->at)
-            return expected(syslog, "a closing quote");
+            return fail_expecting(syslog, "a closing quote");
         syslog->at += syslog->at[0] == '\\' && syslog->at[1] && strchr("\"\\]", syslog->at[1]);
         g_string_append_c(value, *syslog->at++);
     }
@@ -127,7 +127,7 @@ static bool read_parameter(Syslog *syslog, GHashTable *values, GPtrArray *names)
     return true;
 }
 
-static bool read_element(Syslog *syslog, GString *json)
+static bool read_element(SyslogReader *syslog, GString *json)
 {
     g_autoptr(GHashTable) values =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
@@ -148,27 +148,27 @@ static bool read_element(Syslog *syslog, GString *json)
         g_string_append(json, list->len > 1 ? "]" : "");
     }
     g_string_append_c(json, '}');
-    return skip(syslog, "]") || expected(syslog, "]");
+    return skip(syslog, "]") || fail_expecting(syslog, "]");
 }
 
-static bool read_structured_data(Syslog *syslog)
+static bool read_structured_data(SyslogReader *syslog)
 {
     if (*syslog->at != '[' && *syslog->at != '-')
-        return expected(syslog, "structured data or -");
+        return fail_expecting(syslog, "structured data or -");
     bool none = skip(syslog, "-");
     GString *json = g_string_assign(syslog->scratch, "{");
     for (size_t count = 1; !none && skip(syslog, "["); count++) {
-        if (!check_field_count(count, syslog->reading->input.limits, NULL))
-            return expected(syslog, "at most max_fields elements of structured data");
+        if (!check_field_count(count, syslog->context->input.limits, NULL))
+            return fail_expecting(syslog, "at most max_fields elements of structured data");
         if (!read_element(syslog, json))
             return false;
     }
     g_string_append_c(json, '}');
     add_scratch(syslog, "structured_data", none ? VALUE_NULL : VALUE_OBJECT);
-    return !*syslog->at || skip(syslog, " ") || expected(syslog, "a space");
+    return !*syslog->at || skip(syslog, " ") || fail_expecting(syslog, "a space");
 }
 
-static bool read_5424_header(Syslog *syslog)
+static bool read_5424_header(SyslogReader *syslog)
 {
     static const char *const words[] = { "timestamp", "hostname", "app_name", "procid", "msgid" };
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
@@ -182,14 +182,14 @@ static bool read_5424_header(Syslog *syslog)
 static int year_of(int month, int day)
 {
     enum {
-        MOST_YEARS_BETWEEN_LEAP_DAYS = 8
+        MAX_YEARS_BETWEEN_LEAP_DAYS = 8
     };
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autoptr(GDateTime) latest = g_date_time_add_days(now, DAYS_AHEAD);
     int year, latest_month, latest_day;
     g_date_time_get_ymd(latest, &year, &latest_month, &latest_day);
     year -= month > latest_month || (month == latest_month && day > latest_day);
-    for (int back = 0; day > 0 && back <= MOST_YEARS_BETWEEN_LEAP_DAYS; back++) {
+    for (int back = 0; day > 0 && back <= MAX_YEARS_BETWEEN_LEAP_DAYS; back++) {
         if (g_date_valid_dmy((GDateDay)day, (GDateMonth)month, (GDateYear)(year - back)))
             return year - back;
     }
@@ -197,7 +197,7 @@ static int year_of(int month, int day)
 }
 
 /* As in "Mar  1 09:00:00", with a year before the time on some devices. */
-static bool read_3164_timestamp(Syslog *syslog)
+static bool read_3164_timestamp(SyslogReader *syslog)
 {
     static const char *const months[] = { "Jan ", "Feb ", "Mar ", "Apr ", "May ", "Jun ",
                                           "Jul ", "Aug ", "Sep ", "Oct ", "Nov ", "Dec " };
@@ -207,13 +207,14 @@ static bool read_3164_timestamp(Syslog *syslog)
     skip(syslog, " ");
     int day = month <= G_DATE_DECEMBER ? take_number(syslog, 2) : -1;
     if (day < 0 || !skip(syslog, " "))
-        return expected(syslog, "a timestamp");
+        return fail_expecting(syslog, "a timestamp");
     bool has_year = strspn(syslog->at, "0123456789") == 4;
     int year = has_year ? take_number(syslog, 4) : year_of(month, day);
     skip(syslog, " ");
     Span time = take_until(syslog, " ");
     if (year == 0 || time.size < strlen("00:00:00") || time.data[2] != ':')
-        return fault_set(&syslog->draft->fault, FAULT_BAD_INPUT, "invalid syslog: a bad timestamp");
+        return fault_set(&syslog->builder->fault, FAULT_BAD_INPUT,
+                         "invalid syslog: a bad timestamp");
     skip(syslog, " ");
     g_string_printf(syslog->scratch, "%04d-%02d-%02dT%.*s", year, month, day, (int)time.size,
                     time.data);
@@ -222,7 +223,7 @@ static bool read_3164_timestamp(Syslog *syslog)
 }
 
 /* As in "sshd[42]: ". What does not look like that is left to the message. */
-static bool read_tag(Syslog *syslog)
+static bool read_tag(SyslogReader *syslog)
 {
     const char *start = syslog->at;
     Span name = take_until(syslog, " :[");
@@ -234,12 +235,13 @@ static bool read_tag(Syslog *syslog)
         syslog->at = start;
         return false;
     }
-    draft_add(syslog->draft, span_of("app_name"), name, VALUE_UNTYPED);
-    draft_add(syslog->draft, span_of("procid"), process, process.data ? VALUE_UNTYPED : VALUE_NULL);
+    builder_add(syslog->builder, span_of("app_name"), name, VALUE_UNTYPED);
+    builder_add(syslog->builder, span_of("procid"), process,
+                process.data ? VALUE_UNTYPED : VALUE_NULL);
     return true;
 }
 
-static bool read_3164_header(Syslog *syslog)
+static bool read_3164_header(SyslogReader *syslog)
 {
     bool is_iso = strspn(syslog->at, "0123456789") == 4 && syslog->at[4] == '-';
     if (is_iso ? !read_word(syslog, "timestamp") : !read_3164_timestamp(syslog))
@@ -253,20 +255,20 @@ static bool read_3164_header(Syslog *syslog)
     return true;
 }
 
-static Step syslog_next(void *state, Fault **fault)
+static ParseResult syslog_next(void *state, Fault **fault)
 {
-    Syslog *syslog = state;
-    Step step = lines_next(syslog->reading, fault);
-    if (step != STEP_RECORD || syslog->draft->fault)
-        return step;
-    syslog->at = syslog->draft->record.source.data;
+    SyslogReader *syslog = state;
+    ParseResult parsed = lines_next(syslog->context, fault);
+    if (parsed != PARSE_RECORD || syslog->builder->fault)
+        return parsed;
+    syslog->at = syslog->builder->record.source.data;
     if (skip(syslog, "<") && !read_priority(syslog))
-        return STEP_RECORD;
+        return PARSE_RECORD;
     if (skip(syslog, "1 ") ? read_5424_header(syslog) : read_3164_header(syslog)) {
         skip(syslog, UTF8_BOM);
-        draft_add(syslog->draft, span_of("message"), rest_of_line(syslog), VALUE_STRING);
+        builder_add(syslog->builder, span_of("message"), rest_of_line(syslog), VALUE_STRING);
     }
-    return STEP_RECORD;
+    return PARSE_RECORD;
 }
 
 const Format syslog_format = {

@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct {
-    Reading *reading;
+    ReaderContext *context;
     const char *record_element; /* or NULL */
     XML_Parser parser;          /* NULL until the input's encoding is known */
     XmlMemory memory;
@@ -23,23 +23,23 @@ typedef struct {
     size_t bytes_without_event;
     bool has_other_elements;
     Fault *fault; /* why a handler stopped the parser */
-} Xml;
+} XmlReader;
 
-static void *xml_open(Reading *reading)
+static void *xml_open(ReaderContext *context)
 {
-    Xml *xml = g_new0(Xml, 1);
-    xml->reading = reading;
-    xml->record_element = reading->input.options->record_element;
+    XmlReader *xml = g_new0(XmlReader, 1);
+    xml->context = context;
+    xml->record_element = context->input.options->record_element;
     xml->memory.limit = PARSER_MEMORY;
     xml->tree = xml_tree_new();
-    reading->traits.prologue = "<rejected-records>\n";
-    reading->traits.epilogue = "</rejected-records>\n";
+    context->traits.prologue = "<rejected-records>\n";
+    context->traits.epilogue = "</rejected-records>\n";
     return xml;
 }
 
 static void xml_close(void *state)
 {
-    Xml *xml = state;
+    XmlReader *xml = state;
     xml_memory_charge_to(&xml->memory);
     XML_ParserFree(xml->parser);
     xml_tree_free(xml->tree);
@@ -47,31 +47,31 @@ static void xml_close(void *state)
     g_free(xml);
 }
 
-static bool check_tree(Xml *xml)
+static bool check_tree(XmlReader *xml)
 {
-    const InputLimits *limits = xml->reading->input.limits;
+    const InputLimits *limits = xml->context->input.limits;
     size_t text_size = xml_tree_size(xml->tree);
     size_t nodes_size = xml_tree_overhead(xml->tree);
 
     if (!check_depth(MAX(xml->depth, xml_tree_depth(xml->tree) - 1), limits, &xml->fault) ||
         !check_record_size(text_size, limits, &xml->fault))
         return false;
-    if (nodes_size > MAX(largest_record(limits), LARGE_TREE)) {
+    if (nodes_size > MAX(limits_max_record(limits), LARGE_TREE)) {
         fault_set(&xml->fault, FAULT_TOO_LARGE, "a record has too many elements and attributes");
         return fault_hint(&xml->fault, "set record_element if it holds many records, or raise "
                                        "max_record");
     }
-    return source_reserve(xml->reading->source, text_size + nodes_size, &xml->fault);
+    return window_reserve(xml->context->source, text_size + nodes_size, &xml->fault);
 }
 
-static void enforce_limits(Xml *xml)
+static void enforce_limits(XmlReader *xml)
 {
     xml->bytes_without_event = 0;
     if (!check_tree(xml))
         XML_StopParser(xml->parser, false);
 }
 
-static bool is_record(const Xml *xml, const char *name)
+static bool is_record(const XmlReader *xml, const char *name)
 {
     if (!xml->record_element)
         return xml->depth == 1;
@@ -81,7 +81,7 @@ static bool is_record(const Xml *xml, const char *name)
 
 static void on_start(void *state, const char *name, const char **attributes)
 {
-    Xml *xml = state;
+    XmlReader *xml = state;
     bool within = xml_tree_depth(xml->tree) > 0;
     if (!within)
         xml->line = (int64_t)XML_GetCurrentLineNumber(xml->parser);
@@ -94,7 +94,7 @@ static void on_start(void *state, const char *name, const char **attributes)
 
 static void on_text(void *state, const char *text, int size)
 {
-    Xml *xml = state;
+    XmlReader *xml = state;
     if (xml_tree_depth(xml->tree) > 0)
         xml_tree_add_text(xml->tree, (Span){ text, (size_t)size });
     enforce_limits(xml);
@@ -102,7 +102,7 @@ static void on_text(void *state, const char *text, int size)
 
 static void on_end(void *state, const char *name)
 {
-    Xml *xml = state;
+    XmlReader *xml = state;
     if (xml_tree_depth(xml->tree) == 0) {
         xml->depth--;
         return;
@@ -115,7 +115,7 @@ static void on_end(void *state, const char *name)
 /* Were an outside DTD only ignored, expat would drop its entities from attributes unseen. */
 static int refuse_outside_reference(void *state)
 {
-    Xml *xml = state;
+    XmlReader *xml = state;
     fault_set(&xml->fault, FAULT_BAD_INPUT, "the XML refers to an external entity or DTD");
     fault_hint(&xml->fault, "these are never read: remove the DOCTYPE");
     return XML_STATUS_ERROR;
@@ -138,10 +138,10 @@ static int describe_encoding(void *state G_GNUC_UNUSED, const char *name, XML_En
     return XML_STATUS_OK;
 }
 
-static void start_parser(Xml *xml)
+static void start_parser(XmlReader *xml)
 {
     bool overridden =
-        xml->reading->input.options->encoding || source_is_converted(xml->reading->source);
+        xml->context->input.options->encoding || window_is_transcoded(xml->context->source);
     xml->parser = XML_ParserCreate_MM(overridden ? "UTF-8" : NULL, &xml_memory_suite, NULL);
     XML_SetUserData(xml->parser, xml);
     XML_SetElementHandler(xml->parser, on_start, on_end);
@@ -151,7 +151,7 @@ static void start_parser(Xml *xml)
     XML_SetUnknownEncodingHandler(xml->parser, describe_encoding, NULL);
 }
 
-static Step fail(Xml *xml, Fault **fault)
+static ParseResult fail_for_xml(XmlReader *xml, Fault **fault)
 {
     enum XML_Error error = XML_GetErrorCode(xml->parser);
     if (!xml->fault && error == XML_ERROR_NO_MEMORY) {
@@ -169,57 +169,58 @@ static Step fail(Xml *xml, Fault **fault)
     }
     xml->fault->line = (int64_t)XML_GetCurrentLineNumber(xml->parser);
     fault_pass(fault, g_steal_pointer(&xml->fault));
-    return STEP_FAILED;
+    return PARSE_FAILED;
 }
 
 /* A misspelt record_element must not pass for a document without records. */
-static Step finish(const Xml *xml, Fault **fault)
+static ParseResult end_of_input(const XmlReader *xml, Fault **fault)
 {
-    if (xml->reading->draft.record.number > 0 || !xml->has_other_elements)
-        return STEP_END;
+    if (xml->context->builder.record.number > 0 || !xml->has_other_elements)
+        return PARSE_END;
     fault_set(fault, FAULT_BAD_INPUT, "the XML has no element %s",
               excerpt(span_of(xml->record_element)).text);
-    return STEP_FAILED;
+    return PARSE_FAILED;
 }
 
-static enum XML_Status feed(Xml *xml)
+static enum XML_Status parse_window(XmlReader *xml)
 {
-    Source *source = xml->reading->source;
-    Span window = source_window(source);
+    InputWindow *source = xml->context->source;
+    Span unread = window_bytes(source);
     /* Expat holds an unfinished tag or comment whole. */
-    if (!check_record_size(xml->bytes_without_event, xml->reading->input.limits, &xml->fault))
+    if (!check_record_size(xml->bytes_without_event, xml->context->input.limits, &xml->fault))
         return XML_STATUS_ERROR;
-    xml->bytes_without_event += window.size;
-    if (!source_reserve(source, xml->bytes_without_event, &xml->fault))
+    xml->bytes_without_event += unread.size;
+    if (!window_reserve(source, xml->bytes_without_event, &xml->fault))
         return XML_STATUS_ERROR;
     xml->memory.limit =
         MAX(xml->memory.limit, PARSER_MEMORY + COPIES_OF_TAG * xml->bytes_without_event);
-    source_take(source, window.size);
-    return XML_Parse(xml->parser, window.data, (int)window.size, source_is_complete(source));
+    window_consume(source, unread.size);
+    return XML_Parse(xml->parser, unread.data, (int)unread.size, window_is_complete(source));
 }
 
-static Step xml_next(void *state, Fault **fault)
+static ParseResult xml_next(void *state, Fault **fault)
 {
-    Xml *xml = state;
-    Source *source = xml->reading->source;
+    XmlReader *xml = state;
+    InputWindow *source = xml->context->source;
     xml_memory_charge_to(&xml->memory);
     for (;;) {
-        if (!xml->suspended && !source_fill(source, 1, fault))
-            return STEP_FAILED;
-        if (!xml->parser && source_window(source).size == 0)
-            return STEP_END;
+        if (!xml->suspended && !window_fill(source, 1, fault))
+            return PARSE_FAILED;
+        if (!xml->parser && window_bytes(source).size == 0)
+            return PARSE_END;
         if (!xml->parser)
             start_parser(xml);
-        enum XML_Status status = xml->suspended ? XML_ResumeParser(xml->parser) : feed(xml);
+        enum XML_Status status = xml->suspended ? XML_ResumeParser(xml->parser) : parse_window(xml);
         xml->suspended = status == XML_STATUS_SUSPENDED;
         if (status == XML_STATUS_ERROR)
-            return fail(xml, fault);
+            return fail_for_xml(xml, fault);
         if (xml->suspended) {
-            xml_tree_take(xml->tree, &xml->reading->draft, xml->line, xml->reading->input.options);
-            return STEP_RECORD;
+            xml_tree_take(xml->tree, &xml->context->builder, xml->line,
+                          xml->context->input.options);
+            return PARSE_RECORD;
         }
-        if (source_is_complete(source))
-            return finish(xml, fault);
+        if (window_is_complete(source))
+            return end_of_input(xml, fault);
     }
 }
 

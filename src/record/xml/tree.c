@@ -3,22 +3,22 @@
 #include "src/core/json.h"
 
 /* An element or an attribute. */
-typedef struct Node {
+typedef struct XmlNode {
     const char *name;
     Span text;
     size_t text_start; /* in the tree's text, while the element is open */
     bool is_nil;
     bool is_repeat; /* an earlier sibling has its name */
-    struct Node *parent;
-    struct Node *first_child;
-    struct Node *last_child;
-    struct Node *next;
-    struct Node *next_repeat;
-} Node;
+    struct XmlNode *parent;
+    struct XmlNode *first_child;
+    struct XmlNode *last_child;
+    struct XmlNode *next;
+    struct XmlNode *next_repeat;
+} XmlNode;
 
 struct XmlTree {
     Arena *arena;
-    Node *current; /* the innermost open element, and after that the record's */
+    XmlNode *current; /* the innermost open element, and after that the record's */
     int depth;
     size_t node_count;
     GString *text;
@@ -65,10 +65,11 @@ static void append_escaped(GString *xml, Span text, bool in_attribute)
     }
 }
 
-static Node *add_child(XmlTree *tree, Node *parent, const char *name)
+static XmlNode *add_child(XmlTree *tree, XmlNode *parent, const char *name)
 {
-    Node *node = arena_alloc(tree->arena, sizeof *node);
-    *node = (Node){ arena_copy(tree->arena, span_of(xml_local_name(name))).data, .parent = parent };
+    XmlNode *node = arena_alloc(tree->arena, sizeof *node);
+    *node =
+        (XmlNode){ arena_copy(tree->arena, span_of(xml_local_name(name))).data, .parent = parent };
     tree->node_count++;
     if (parent) {
         *(parent->last_child ? &parent->last_child->next : &parent->first_child) = node;
@@ -106,11 +107,11 @@ void xml_tree_add_text(XmlTree *tree, Span text)
     append_escaped(tree->source, text, false);
 }
 
-static void link_repeats(XmlTree *tree, const Node *parent)
+static void link_repeats(XmlTree *tree, const XmlNode *parent)
 {
     g_hash_table_remove_all(tree->latest_by_name);
-    for (Node *child = parent->first_child; child; child = child->next) {
-        Node *earlier = g_hash_table_lookup(tree->latest_by_name, child->name);
+    for (XmlNode *child = parent->first_child; child; child = child->next) {
+        XmlNode *earlier = g_hash_table_lookup(tree->latest_by_name, child->name);
         child->is_repeat = earlier;
         if (earlier)
             earlier->next_repeat = child;
@@ -120,7 +121,7 @@ static void link_repeats(XmlTree *tree, const Node *parent)
 
 void xml_tree_close(XmlTree *tree, const char *name)
 {
-    Node *node = tree->current;
+    XmlNode *node = tree->current;
     Span text = span_of(tree->text->str + node->text_start);
     node->text = arena_copy(tree->arena, text);
     if (node->first_child) {
@@ -147,12 +148,12 @@ size_t xml_tree_size(const XmlTree *tree)
 
 size_t xml_tree_overhead(const XmlTree *tree)
 {
-    return tree->node_count * sizeof(Node);
+    return tree->node_count * sizeof(XmlNode);
 }
 
-static void append_with_repeats(GString *json, const Node *node);
+static void append_with_repeats(GString *json, const XmlNode *node);
 
-static void append_node(GString *json, const Node *node)
+static void append_node(GString *json, const XmlNode *node)
 {
     if (node->is_nil) {
         g_string_append(json, "null");
@@ -160,7 +161,7 @@ static void append_node(GString *json, const Node *node)
         json_append_string(json, node->text);
     } else {
         g_string_append_c(json, '{');
-        for (const Node *child = node->first_child; child; child = child->next) {
+        for (const XmlNode *child = node->first_child; child; child = child->next) {
             if (child->is_repeat)
                 continue;
             json_add_key(json, child->name);
@@ -170,7 +171,7 @@ static void append_node(GString *json, const Node *node)
     }
 }
 
-static void append_with_repeats(GString *json, const Node *node)
+static void append_with_repeats(GString *json, const XmlNode *node)
 {
     if (!node->next_repeat) {
         append_node(json, node);
@@ -184,33 +185,34 @@ static void append_with_repeats(GString *json, const Node *node)
     g_string_append_c(json, ']');
 }
 
-static void add_field(XmlTree *tree, const Node *node, Draft *draft, const InputOptions *options)
+static void add_field(XmlTree *tree, const XmlNode *node, RecordBuilder *builder,
+                      const InputOptions *options)
 {
-    Span name = arena_copy(draft->arena, span_of(node->name));
+    Span name = arena_copy(builder->arena, span_of(node->name));
     if (node->next_repeat || (node->first_child && !node->is_nil)) {
         append_with_repeats(tree->text, node);
-        draft_add(draft, name, arena_copy(draft->arena, span_of(tree->text->str)),
-                  node->next_repeat ? VALUE_ARRAY : VALUE_OBJECT);
+        builder_add(builder, name, arena_copy(builder->arena, span_of(tree->text->str)),
+                    node->next_repeat ? VALUE_ARRAY : VALUE_OBJECT);
         g_string_truncate(tree->text, 0);
     } else if (node->is_nil) {
-        draft_add(draft, name, (Span){ 0 }, VALUE_NULL);
+        builder_add(builder, name, (Span){ 0 }, VALUE_NULL);
     } else {
-        draft_add_bare(draft, name, arena_copy(draft->arena, node->text), options);
+        builder_add_unquoted(builder, name, arena_copy(builder->arena, node->text), options);
     }
 }
 
-void xml_tree_take(XmlTree *tree, Draft *draft, int64_t line, const InputOptions *options)
+void xml_tree_take(XmlTree *tree, RecordBuilder *builder, int64_t line, const InputOptions *options)
 {
-    const Node *record = tree->current;
-    draft_begin(draft, (Span){ tree->source->str, tree->source->len }, line);
+    const XmlNode *record = tree->current;
+    builder_begin(builder, (Span){ tree->source->str, tree->source->len }, line);
     if (!record->first_child) {
-        fault_set(&draft->fault, FAULT_BAD_INPUT, "the element %s has no children or attributes",
+        fault_set(&builder->fault, FAULT_BAD_INPUT, "the element %s has no children or attributes",
                   excerpt(span_of(record->name)).text);
-        fault_hint(&draft->fault, "set record_element to the name of the records' element");
+        fault_hint(&builder->fault, "set record_element to the name of the records' element");
     }
-    for (const Node *child = record->first_child; child; child = child->next) {
+    for (const XmlNode *child = record->first_child; child; child = child->next) {
         if (!child->is_repeat)
-            add_field(tree, child, draft, options);
+            add_field(tree, child, builder, options);
     }
     g_string_truncate(tree->source, 0);
     tree->node_count = 0;

@@ -22,8 +22,9 @@ size_t xml_tree_size(const XmlTree *tree);
 /* The memory that its elements and attributes take, apart from their text. */
 size_t xml_tree_overhead(const XmlTree *tree);
 
-/* Begins and fills the draft with the element that has just closed, and forgets that. */
-void xml_tree_take(XmlTree *tree, Draft *draft, int64_t line, const InputOptions *options);
+/* Begins and fills the builder with the element that has just closed, and forgets that. */
+void xml_tree_take(XmlTree *tree, RecordBuilder *builder, int64_t line,
+                   const InputOptions *options);
 
 /* The name without its namespace prefix. */
 const char *xml_local_name(const char *name);

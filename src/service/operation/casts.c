@@ -76,7 +76,7 @@ static bool survives_as_float(Cast *cast, Cell cell, bool single)
     char format[16], nearest_text[64];
     Number given, nearest;
 
-    if (number_read(cell_span(cell), MARK_POINT, cast->arena, &given) != NUMBER_READ)
+    if (number_read(cell_span(cell), MARK_POINT, cast->arena, &given) != NUMBER_OK)
         return true;
     g_string_append_len(cast->text, cell.data, cell.size);
     double value = g_ascii_strtod(cast->text->str, NULL);
@@ -86,7 +86,7 @@ static bool survives_as_float(Cast *cast, Cell cell, bool single)
 
     g_snprintf(format, sizeof format, "%%.%de", (int)CLAMP(given.count - 1, 0, 2 * DBL_DIG));
     g_ascii_formatd(nearest_text, sizeof nearest_text, format, kept);
-    return number_read(span_of(nearest_text), MARK_POINT, cast->arena, &nearest) == NUMBER_READ &&
+    return number_read(span_of(nearest_text), MARK_POINT, cast->arena, &nearest) == NUMBER_OK &&
            is_same_number(&given, &nearest);
 }
 

@@ -6,7 +6,7 @@
 enum {
     BILLION = 1000000000,
     BILLION_DIGITS = 9,
-    MOST_WHOLE_DIGITS = 18,
+    MAX_WHOLE_DIGITS = 18,
     DAYS_PER_MONTH = 30, /* for a fraction of a month, as in PostgreSQL */
 };
 
@@ -51,7 +51,7 @@ typedef struct {
     int64_t whole;
     int64_t billionths;
     bool has_more_decimals;
-} Amount;
+} DurationAmount;
 
 typedef struct {
     Cursor cursor;
@@ -59,13 +59,13 @@ typedef struct {
     bool overflowed;
 } DurationReader;
 
-static bool take_amount(Cursor *cursor, Amount *amount)
+static bool take_amount(Cursor *cursor, DurationAmount *amount)
 {
-    *amount = (Amount){ .sign = cursor_take_any(cursor, "+-") };
+    *amount = (DurationAmount){ .sign = cursor_take_any(cursor, "+-") };
     Span whole = cursor_take_digits(cursor);
     Span fraction = cursor_take(cursor, '.') ? cursor_take_digits(cursor) : (Span){ "", 0 };
 
-    if (whole.size + fraction.size == 0 || whole.size > MOST_WHOLE_DIGITS)
+    if (whole.size + fraction.size == 0 || whole.size > MAX_WHOLE_DIGITS)
         return false;
     amount->whole = digits_value(whole);
     for (size_t i = 0; i < MAX(fraction.size, BILLION_DIGITS); i++) {
@@ -87,7 +87,7 @@ static void add_product(DurationReader *reader, int64_t *sum, int64_t count, int
 }
 
 /* A fraction of a month spills into days, and one of a day into the clock. */
-static void add_amount(DurationReader *reader, Amount amount, DurationUnit unit)
+static void add_amount(DurationReader *reader, DurationAmount amount, DurationUnit unit)
 {
     Duration *sum = &reader->sum;
     int64_t sign = amount.sign == '-' ? -1 : 1;
@@ -133,7 +133,7 @@ static bool take_iso(DurationReader *reader)
 
     for (size_t i = 0; letters[i] && !cursor_done(cursor); i++) {
         Cursor ahead = *cursor;
-        Amount amount;
+        DurationAmount amount;
         if (letters[i] == 'T' && !cursor_take(cursor, 'T'))
             return false;
         if (letters[i] != 'T' && take_amount(&ahead, &amount) && cursor_take(&ahead, letters[i])) {
@@ -166,7 +166,8 @@ static DurationUnit take_unit(Cursor *cursor)
 }
 
 /* Takes a later part of 4:05:06 or 1-2, which has the sign of the first. */
-static bool take_subfield(Cursor *cursor, Amount first, int64_t limit, Amount *amount)
+static bool take_subfield(Cursor *cursor, DurationAmount first, int64_t limit,
+                          DurationAmount *amount)
 {
     if (first.billionths || !take_amount(cursor, amount) || amount->sign || amount->whole >= limit)
         return false;
@@ -175,11 +176,11 @@ static bool take_subfield(Cursor *cursor, Amount first, int64_t limit, Amount *a
 }
 
 /* What follows the first colon. */
-static bool take_clock(DurationReader *reader, Amount first, bool short_clock_has_seconds)
+static bool take_clock(DurationReader *reader, DurationAmount first, bool short_clock_has_seconds)
 {
     Cursor *cursor = &reader->cursor;
-    Amount second;
-    Amount third;
+    DurationAmount second;
+    DurationAmount third;
 
     if (!take_subfield(cursor, first, 60, &second))
         return false;
@@ -197,18 +198,18 @@ static bool take_clock(DurationReader *reader, Amount first, bool short_clock_ha
 
 static bool clock_follows(Cursor ahead)
 {
-    Amount hours;
+    DurationAmount hours;
 
     return cursor_take_spaces(&ahead) && take_amount(&ahead, &hours) && cursor_take(&ahead, ':');
 }
 
 /* Takes what follows an amount and says what it counts. `is_named` is whether that is a word. */
-static bool take_field(DurationReader *reader, Amount amount, bool short_clock_has_seconds,
+static bool take_field(DurationReader *reader, DurationAmount amount, bool short_clock_has_seconds,
                        bool *is_named)
 {
     Cursor *cursor = &reader->cursor;
     DurationUnit unit = take_unit(cursor);
-    Amount months;
+    DurationAmount months;
 
     *is_named = unit != NO_UNIT;
     if (*is_named || clock_follows(*cursor)) {
@@ -232,7 +233,7 @@ static DurationResult take_fields(DurationReader *reader, bool short_clock_has_s
     cursor_take(cursor, '@');
     cursor_take_spaces(cursor);
     for (bool is_first = true; is_first || !cursor_done(cursor); is_first = false) {
-        Amount amount;
+        DurationAmount amount;
         bool is_named;
         if (!is_first && text_is(cursor_rest(cursor), "ago")) {
             negate(reader);
@@ -247,7 +248,7 @@ static DurationResult take_fields(DurationReader *reader, bool short_clock_has_s
         cursor_take(cursor, ',');
         cursor_take_spaces(cursor);
     }
-    return DURATION_READ;
+    return DURATION_OK;
 }
 
 DurationResult duration_read(Span text, bool short_clock_has_seconds, Duration *duration)
@@ -257,11 +258,11 @@ DurationResult duration_read(Span text, bool short_clock_has_seconds, Duration *
     DurationResult result;
 
     if (is_negative_iso || cursor_take(&reader.cursor, 'P'))
-        result = take_iso(&reader) ? DURATION_READ : DURATION_MALFORMED;
+        result = take_iso(&reader) ? DURATION_OK : DURATION_MALFORMED;
     else
         result = take_fields(&reader, short_clock_has_seconds);
     if (is_negative_iso)
         negate(&reader);
     *duration = reader.sum;
-    return result == DURATION_READ && reader.overflowed ? DURATION_TOO_LONG : result;
+    return result == DURATION_OK && reader.overflowed ? DURATION_TOO_LONG : result;
 }

@@ -14,7 +14,7 @@ typedef struct {
 } Duration;
 
 typedef enum {
-    DURATION_READ,
+    DURATION_OK,
     DURATION_MALFORMED,
     DURATION_TOO_LONG,
     DURATION_AMBIGUOUS_SIGN, /* -1 2:03:04, whose minus may or may not reach the hours */

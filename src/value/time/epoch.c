@@ -3,9 +3,9 @@
 #include "src/value/cursor.h"
 
 enum {
-    MOST_DIGITS_OF_SECONDS = 12, /* enough to pass the year 9999 */
+    MAX_DIGITS_OF_SECONDS = 12, /* enough to pass the year 9999 */
     /* A count with no more digits is a time in this century as seconds, and in early 1970 as ms. */
-    MOST_DIGITS_OF_LIKELY_SECONDS = 10,
+    MAX_DIGITS_OF_LIKELY_SECONDS = 10,
     EXCEL_1970 = 25569,
     EXCEL_LEAP_DAY = 60, /* 29 February 1900, which only spreadsheets have */
 };
@@ -20,7 +20,7 @@ EpochUnit epoch_unit(const Conversion *conversion)
 {
     const Converter *converter = conversion->converter;
 
-    if (converter->traits.numbers_are_debezium && conversion->type->kind == TYPE_DATE)
+    if (converter->traits.is_debezium && conversion->type->kind == TYPE_DATE)
         return EPOCH_DAYS;
     return converter->options.epoch_unit;
 }
@@ -31,7 +31,7 @@ static const char *likely_unit(const Number *count)
 
     if (count->point <= 5 && number_magnitude(count, &whole))
         return whole < EXCEL_1970 || count->negative ? "days" : "excel";
-    if (count->point <= MOST_DIGITS_OF_LIKELY_SECONDS)
+    if (count->point <= MAX_DIGITS_OF_LIKELY_SECONDS)
         return "s";
     return count->point <= 15 ? "ms" : count->point <= 17 ? "us" : "ns";
 }
@@ -45,10 +45,10 @@ static const char *compact_format(Span digits)
 
     if (!has_seconds && digits.size != strlen("202612312359"))
         return NULL;
-    if (moment_read(digits, &style, &moment) == MOMENT_READ)
+    if (moment_read(digits, &style, &moment) == MOMENT_OK)
         return has_seconds ? "yyyyMMddHHmmss" : "yyyyMMddHHmm";
     style.short_years = true;
-    bool fits = !has_seconds && moment_read(digits, &style, &moment) == MOMENT_READ;
+    bool fits = !has_seconds && moment_read(digits, &style, &moment) == MOMENT_OK;
     return fits ? "yyMMddHHmmss" : NULL;
 }
 
@@ -128,29 +128,26 @@ static bool check_debezium_timestamp(const Conversion *conversion, const Number 
                                      EpochUnit unit)
 {
     enum {
-        FEWEST_DIGITS_OF_MS = 12, /* from 1973 */
-        MOST_DIGITS_OF_MS = 13,   /* to 2286 */
-        MOST_DIGITS_OF_US = 16,
+        MIN_DIGITS_OF_MS = 12, /* from 1973 */
+        MAX_DIGITS_OF_MS = 13, /* to 2286 */
+        MAX_DIGITS_OF_US = 16,
     };
-    if (unit == EPOCH_AUTO && count->point >= MOST_DIGITS_OF_US)
-        return refuse_without_schema(conversion,
-                                     count->point > MOST_DIGITS_OF_US + 1 ? "ns" : "us");
+    if (unit == EPOCH_AUTO && count->point >= MAX_DIGITS_OF_US)
+        return refuse_without_schema(conversion, count->point > MAX_DIGITS_OF_US + 1 ? "ns" : "us");
     if (unit == EPOCH_AUTO) {
         bool is_ms =
-            count->point > MOST_DIGITS_OF_LIKELY_SECONDS && count->point <= MOST_DIGITS_OF_MS;
+            count->point > MAX_DIGITS_OF_LIKELY_SECONDS && count->point <= MAX_DIGITS_OF_MS;
         return is_ms || count->count == 0 || refuse_ms_or_us(conversion);
     }
-    int64_t coarser = unit == EPOCH_US   ? MOST_DIGITS_OF_MS
-                      : unit == EPOCH_NS ? MOST_DIGITS_OF_US
-                                         : 0;
-    bool may_be_coarser = count->point >= FEWEST_DIGITS_OF_MS && count->point <= coarser;
+    int64_t coarser = unit == EPOCH_US ? MAX_DIGITS_OF_MS : unit == EPOCH_NS ? MAX_DIGITS_OF_US : 0;
+    bool may_be_coarser = count->point >= MIN_DIGITS_OF_MS && count->point <= coarser;
     return !may_be_coarser || refuse_without_schema(conversion, NULL);
 }
 
 static bool choose_unit(const Conversion *conversion, const Number *count, EpochUnit *unit)
 {
     TypeKind kind = conversion->type->kind;
-    bool is_debezium = conversion->converter->traits.numbers_are_debezium;
+    bool is_debezium = conversion->converter->traits.is_debezium;
 
     *unit = epoch_unit(conversion);
     if (is_debezium && kind == TYPE_TIME)
@@ -209,9 +206,9 @@ static bool read_count(const Conversion *conversion, Number *count, EpochUnit un
     PlainNumber plain;
 
     count->point -= count->count ? shifts[unit] : 0;
-    if (count->point > MOST_DIGITS_OF_SECONDS || count->point < -MOST_DIGITS_OF_SECONDS)
+    if (count->point > MAX_DIGITS_OF_SECONDS || count->point < -MAX_DIGITS_OF_SECONDS)
         return temporal_refuse_range(conversion);
-    number_is_plain(number_spell(count, MAX(number_scale(count), 0), conversion->arena), &plain);
+    number_is_plain(number_format(count, MAX(number_scale(count), 0), conversion->arena), &plain);
     if (unit == EPOCH_EXCEL)
         return read_excel(conversion, &plain, moment);
     if (unit == EPOCH_DAYS && plain.fraction.size)
@@ -226,7 +223,7 @@ static bool read_count(const Conversion *conversion, Number *count, EpochUnit un
     return true;
 }
 
-bool convert_count(const Conversion *conversion, Number *count)
+bool convert_epoch_count(const Conversion *conversion, Number *count)
 {
     TypeKind kind = conversion->type->kind;
     EpochUnit unit;
@@ -235,7 +232,7 @@ bool convert_count(const Conversion *conversion, Number *count)
         return false;
     /* Debezium counts a timestamp without a zone as if it were in UTC, and days have no zone. */
     bool is_local = unit == EPOCH_DAYS || unit == EPOCH_EXCEL ||
-                    (conversion->converter->traits.numbers_are_debezium && kind == TYPE_TIMESTAMP);
+                    (conversion->converter->traits.is_debezium && kind == TYPE_TIMESTAMP);
     Moment moment = { .has_date = kind != TYPE_TIME, .has_offset = kind != TYPE_TIME && !is_local };
 
     if (read_count(conversion, count, unit, &moment)) {

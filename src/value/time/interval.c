@@ -9,7 +9,7 @@
 #include "src/value/time/duration.h"
 
 enum {
-    MOST_DIGITS = 30 /* of a number on either side of its point */
+    MAX_DIGITS = 30 /* of a number on either side of its point */
 };
 
 /* Such as "hour" for `interval day to hour`. */
@@ -29,12 +29,12 @@ static const char *unit_of_numbers(const Conversion *conversion)
     };
     const char *fields = conversion->type->format;
 
-    if (conversion->converter->traits.numbers_are_debezium)
+    if (conversion->converter->traits.is_debezium)
         return "us";
     return *fields && !strchr(fields, ' ') ? fields : units[epoch_unit(conversion)];
 }
 
-static bool name_unit(const Conversion *conversion, const Number *count, Span *text)
+static bool append_unit(const Conversion *conversion, const Number *count, Span *text)
 {
     const char *unit = count->count ? unit_of_numbers(conversion) : "s";
 
@@ -43,9 +43,9 @@ static bool name_unit(const Conversion *conversion, const Number *count, Span *t
         return fault_hint(conversion->fault, "write the unit, as in \"90 s\", or set epoch_unit=s "
                                              "if the number counts seconds");
     }
-    if (count->point > MOST_DIGITS || count->point < -MOST_DIGITS)
+    if (count->point > MAX_DIGITS || count->point < -MAX_DIGITS)
         return conversion_refuse(conversion, "is out of range for an interval");
-    Span digits = number_spell(count, MAX(number_scale(count), 0), conversion->arena);
+    Span digits = number_format(count, MAX(number_scale(count), 0), conversion->arena);
     g_autofree char *named = g_strdup_printf("%.*s %s", (int)digits.size, digits.data, unit);
     *text = arena_copy(conversion->arena, span_of(named));
     return true;
@@ -57,13 +57,13 @@ static bool read_interval(const Conversion *conversion, Duration *duration)
     Number count;
 
     if (number_read(text, conversion_decimal_mark(conversion), conversion->arena, &count) ==
-            NUMBER_READ &&
-        !name_unit(conversion, &count, &text))
+            NUMBER_OK &&
+        !append_unit(conversion, &count, &text))
         return false;
 
     switch (
         duration_read(text, g_str_equal(conversion->type->format, "minute to second"), duration)) {
-    case DURATION_READ:
+    case DURATION_OK:
         return true;
     case DURATION_TOO_LONG:
         return conversion_refuse(conversion, "is out of range for an interval");
@@ -82,7 +82,7 @@ static bool fit_seconds(const Conversion *conversion, Duration *duration)
 {
     int64_t step = 1;
 
-    for (int scale = conversion->type->scale; scale < MOST_TIME_SCALE; scale++)
+    for (int scale = conversion->type->scale; scale < MAX_TIME_SCALE; scale++)
         step *= 10;
     int64_t excess_nanos = duration->micros % step * 1000 + duration->nanos;
     if (excess_nanos == 0)
@@ -113,7 +113,7 @@ static bool ends_at(const Duration *duration, const char *field)
 }
 
 /* With a sign on every field, which each IntervalStyle reads alike. */
-static bool give_duration(const Conversion *conversion, const Duration *duration)
+static bool set_duration(const Conversion *conversion, const Duration *duration)
 {
     uint64_t micros =
         duration->micros < 0 ? -(uint64_t)duration->micros : (uint64_t)duration->micros;
@@ -123,7 +123,7 @@ static bool give_duration(const Conversion *conversion, const Duration *duration
         duration->days, duration->micros < 0 ? '-' : '+', seconds / 3600, (int)(seconds / 60 % 60),
         (int)(seconds % 60), (int)(micros % G_USEC_PER_SEC));
 
-    return conversion_give(conversion, arena_copy(conversion->arena, span_of(text)));
+    return conversion_set(conversion, arena_copy(conversion->arena, span_of(text)));
 }
 
 bool convert_interval(const Conversion *conversion)
@@ -133,11 +133,11 @@ bool convert_interval(const Conversion *conversion)
     Duration duration = { 0 };
 
     if (text_is(text, "infinity") || text_is(text, "-infinity"))
-        return conversion_give(conversion, text);
+        return conversion_set(conversion, text);
     if (!read_interval(conversion, &duration) || !fit_seconds(conversion, &duration))
         return false;
     if (!ends_at(&duration, field))
         return conversion_refuse(conversion, "has a part finer than the %s that the column keeps",
                                  field);
-    return give_duration(conversion, &duration);
+    return set_duration(conversion, &duration);
 }

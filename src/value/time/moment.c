@@ -3,7 +3,7 @@
 #include "src/value/cursor.h"
 
 enum {
-    LATEST_OFFSET_HOURS = 18,
+    MAX_OFFSET_HOURS = 18,
     CENTURY_PIVOT = 69, /* as in POSIX: 69 is 1969, and 68 is 2068 */
 };
 
@@ -33,27 +33,27 @@ static int take_name(Cursor *cursor, const char *const *names)
 }
 
 /* Takes as many digits as there are, up to `most`; -1 if there are fewer than `least`. */
-static int take_number(Cursor *cursor, int least, int most)
+static int take_number(Cursor *cursor, int min_digits, int max_digits)
 {
     int value = 0;
     int count = 0;
 
-    for (; count < most && is_digit(cursor_peek(cursor)); count++)
+    for (; count < max_digits && is_digit(cursor_peek(cursor)); count++)
         value = value * 10 + (*cursor->at++ - '0');
-    return count >= least ? value : -1;
+    return count >= min_digits ? value : -1;
 }
 
 /* One of a date's three parts. */
 typedef struct {
     int value;
     int digits; /* 0 for a month's name */
-} Part;
+} DatePart;
 
-static bool take_part(Cursor *cursor, int most_digits, Part *part)
+static bool take_part(Cursor *cursor, int max_digits, DatePart *part)
 {
     const char *start = cursor->at;
 
-    part->value = take_number(cursor, 1, most_digits);
+    part->value = take_number(cursor, 1, max_digits);
     part->digits = (int)(cursor->at - start);
     if (part->digits == 0)
         part->value = take_name(cursor, month_names);
@@ -66,7 +66,7 @@ static char take_date_separator(Cursor *cursor)
     return cursor_take_spaces(cursor) && !separator ? ' ' : separator;
 }
 
-static MomentResult find_order(const Part parts[3], char separator, const DateStyle *style,
+static MomentResult find_order(const DatePart parts[3], char separator, const DateStyle *style,
                                DateOrder *order)
 {
     if (parts[0].digits == 4)
@@ -85,15 +85,15 @@ static MomentResult find_order(const Part parts[3], char separator, const DateSt
         *order = ORDER_MDY;
     else
         return MOMENT_AMBIGUOUS_ORDER;
-    return MOMENT_READ;
+    return MOMENT_OK;
 }
 
-static MomentResult set_date(const Part parts[3], DateOrder order, const DateStyle *style,
+static MomentResult set_date(const DatePart parts[3], DateOrder order, const DateStyle *style,
                              Moment *moment)
 {
-    Part year = parts[order == ORDER_YMD ? 0 : 2];
-    Part month = parts[order == ORDER_MDY ? 0 : 1];
-    Part day = parts[order == ORDER_YMD ? 2 : order == ORDER_DMY ? 0 : 1];
+    DatePart year = parts[order == ORDER_YMD ? 0 : 2];
+    DatePart month = parts[order == ORDER_MDY ? 0 : 1];
+    DatePart day = parts[order == ORDER_YMD ? 2 : order == ORDER_DMY ? 0 : 1];
     int64_t days;
 
     if ((year.digits != 2 && year.digits != 4) || month.digits > 2 || day.digits < 1 ||
@@ -107,14 +107,14 @@ static MomentResult set_date(const Part parts[3], DateOrder order, const DateSty
         return MOMENT_IMPOSSIBLE;
     moment->has_date = true;
     moment->seconds = days * SECONDS_PER_DAY;
-    return MOMENT_READ;
+    return MOMENT_OK;
 }
 
 static MomentResult take_compact_date(Cursor *cursor, const DateStyle *style, Moment *moment)
 {
     DateOrder order = style->compact ? style->order : ORDER_YMD;
     int year_digits = style->compact && style->short_years ? 2 : 4;
-    Part parts[3];
+    DatePart parts[3];
 
     for (int i = 0; i < 3; i++) {
         parts[i].digits = i == (order == ORDER_YMD ? 0 : 2) ? year_digits : 2;
@@ -127,7 +127,7 @@ static MomentResult take_compact_date(Cursor *cursor, const DateStyle *style, Mo
 
 static MomentResult take_date(Cursor *cursor, const DateStyle *style, Moment *moment)
 {
-    Part parts[3];
+    DatePart parts[3];
     DateOrder order;
     char separator = '\0';
 
@@ -142,7 +142,7 @@ static MomentResult take_date(Cursor *cursor, const DateStyle *style, Moment *mo
         return MOMENT_MALFORMED;
 
     MomentResult result = find_order(parts, separator, style, &order);
-    return result == MOMENT_READ ? set_date(parts, order, style, moment) : result;
+    return result == MOMENT_OK ? set_date(parts, order, style, moment) : result;
 }
 
 /* Turns the hour of a 12-hour clock into that of the day, or into -1 if it is none. */
@@ -183,7 +183,7 @@ static MomentResult take_time(Cursor *cursor, Moment *moment)
         return MOMENT_IMPOSSIBLE;
     moment->has_time = true;
     moment->seconds += (hour * 60 + minute) * 60 + second;
-    return MOMENT_READ;
+    return MOMENT_OK;
 }
 
 bool offset_read(Span text, int *offset)
@@ -202,7 +202,7 @@ bool offset_read(Span text, int *offset)
         cursor_take(&cursor, ':') || !cursor_done(&cursor) ? take_number(&cursor, 2, 2) : 0;
     int seconds = cursor_take(&cursor, ':') ? take_number(&cursor, 2, 2) : 0;
     *offset = ((hours * 60 + minutes) * 60 + seconds) * (sign == '-' ? -1 : 1);
-    return cursor_done(&cursor) && hours >= 0 && hours <= LATEST_OFFSET_HOURS && minutes >= 0 &&
+    return cursor_done(&cursor) && hours >= 0 && hours <= MAX_OFFSET_HOURS && minutes >= 0 &&
            minutes < 60 && seconds >= 0 && seconds < 60;
 }
 
@@ -218,7 +218,7 @@ static MomentResult take_zone(Cursor *cursor, Moment *moment)
 
     moment->has_offset = offset_read(zone, &moment->offset);
     if (moment->has_offset)
-        return MOMENT_READ;
+        return MOMENT_OK;
     return g_ascii_isalpha(cursor_peek(cursor)) ? MOMENT_UNKNOWN_ZONE : MOMENT_MALFORMED;
 }
 
@@ -233,11 +233,11 @@ MomentResult moment_read(Span text, const DateStyle *style, Moment *moment)
     if (cursor_peek(&ahead) != ':') {
         result = leading_digits > 4 ? take_compact_date(&cursor, style, moment)
                                     : take_date(&cursor, style, moment);
-        if (result != MOMENT_READ || cursor_done(&cursor))
+        if (result != MOMENT_OK || cursor_done(&cursor))
             return result;
         cursor_take_any(&cursor, "Tt:,_");
         cursor_take_spaces(&cursor);
     }
     result = take_time(&cursor, moment);
-    return result != MOMENT_READ || cursor_done(&cursor) ? result : take_zone(&cursor, moment);
+    return result != MOMENT_OK || cursor_done(&cursor) ? result : take_zone(&cursor, moment);
 }

@@ -7,7 +7,7 @@
 
 enum {
     SECONDS_PER_DAY = 24 * 60 * 60,
-    MOST_TIME_SCALE = 6,
+    MAX_TIME_SCALE = 6,
 };
 
 typedef enum {
@@ -37,7 +37,7 @@ typedef struct {
 } Moment;
 
 typedef enum {
-    MOMENT_READ,
+    MOMENT_OK,
     MOMENT_MALFORMED,
     MOMENT_IMPOSSIBLE, /* such as 30 February */
     MOMENT_AMBIGUOUS_ORDER,

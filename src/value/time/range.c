@@ -76,6 +76,6 @@ bool convert_range(const Conversion *conversion)
         else if (!add_range(conversion, &cursor, range))
             return false;
     } while (!cursor_done(&cursor));
-    return conversion_give(conversion,
-                           arena_copy(conversion->arena, (Span){ range->str, range->len }));
+    return conversion_set(conversion,
+                          arena_copy(conversion->arena, (Span){ range->str, range->len }));
 }

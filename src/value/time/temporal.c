@@ -14,21 +14,21 @@ enum {
 typedef struct {
     int64_t seconds;
     int nanos;
-} Tick;
+} ColumnTime;
 
-static const char *noun(const Conversion *conversion)
+static const char *type_noun(const Conversion *conversion)
 {
     TypeKind kind = conversion->type->kind;
     return kind == TYPE_DATE ? "a date" : kind == TYPE_TIME ? "a time of day" : "a timestamp";
 }
 
-static bool refuse_reading(const Conversion *conversion, MomentResult result)
+static bool refuse_moment(const Conversion *conversion, MomentResult result)
 {
     Fault **fault = conversion->fault;
 
     switch (conversion->type->kind == TYPE_TIME ? MOMENT_MALFORMED : result) {
     case MOMENT_IMPOSSIBLE:
-        return conversion_refuse(conversion, "is not %s that exists", noun(conversion));
+        return conversion_refuse(conversion, "is not %s that exists", type_noun(conversion));
     case MOMENT_AMBIGUOUS_ORDER:
         conversion_refuse(conversion, "is ambiguous: the day or the month may come first");
         return fault_hint(fault, "set date_format=dd/MM/yyyy or date_format=MM/dd/yyyy");
@@ -39,7 +39,7 @@ static bool refuse_reading(const Conversion *conversion, MomentResult result)
         conversion_refuse(conversion, "ends in something that is not an offset from UTC");
         return fault_hint(fault, "give an offset such as +01:00, or none and set time_zone");
     default:
-        return conversion_refuse(conversion, "is not %s", noun(conversion));
+        return conversion_refuse(conversion, "is not %s", type_noun(conversion));
     }
 }
 
@@ -56,7 +56,7 @@ static int64_t floor_days(int64_t seconds)
 }
 
 /* Rounds or refuses the decimals that the column cannot keep. */
-static bool fit_fraction(const Conversion *conversion, Span fraction, Tick *tick)
+static bool fit_fraction(const Conversion *conversion, Span fraction, ColumnTime *tick)
 {
     const Type *type = conversion->type;
     size_t scale = type->grain == GRAIN_DECIMAL ? CLAMP(type->scale, 0, NANO_DIGITS) : NANO_DIGITS;
@@ -74,30 +74,30 @@ static bool fit_fraction(const Conversion *conversion, Span fraction, Tick *tick
     return true;
 }
 
-static Tick round_to_300th(Tick tick)
+static ColumnTime round_to_300th(ColumnTime tick)
 {
     int64_t parts = ((int64_t)tick.nanos * 300 + NANOS_PER_SECOND / 2) / NANOS_PER_SECOND;
     int millis = (int)((parts % 300 * 1000 + 150) / 300);
 
-    return (Tick){ tick.seconds + parts / 300, millis * NANOS_PER_MILLI };
+    return (ColumnTime){ tick.seconds + parts / 300, millis * NANOS_PER_MILLI };
 }
 
-static Tick round_to_minute(Tick tick)
+static ColumnTime round_to_minute(ColumnTime tick)
 {
     int64_t midnight = floor_days(tick.seconds) * SECONDS_PER_DAY;
 
-    return (Tick){ midnight + (tick.seconds - midnight + 30) / 60 * 60 };
+    return (ColumnTime){ midnight + (tick.seconds - midnight + 30) / 60 * 60 };
 }
 
 /* Likewise for a time that lies between two of the column's. */
-static bool fit_grain(const Conversion *conversion, Tick *tick)
+static bool fit_grain(const Conversion *conversion, ColumnTime *tick)
 {
     TimeGrain grain = conversion->type->grain;
 
     if (grain == GRAIN_DECIMAL)
         return true;
 
-    Tick nearest = grain == GRAIN_300TH ? round_to_300th(*tick) : round_to_minute(*tick);
+    ColumnTime nearest = grain == GRAIN_300TH ? round_to_300th(*tick) : round_to_minute(*tick);
     bool is_exact = nearest.seconds == tick->seconds && nearest.nanos == tick->nanos;
     *tick = nearest;
     if (is_exact || conversion->converter->options.excess_digits != EXCESS_DIGITS_FAIL)
@@ -116,7 +116,7 @@ static char *put_digits(char *at, int value, int count, char separator)
     return at + count + 1;
 }
 
-static bool give_tick(const Conversion *conversion, Tick tick)
+static bool set_time(const Conversion *conversion, ColumnTime tick)
 {
     TypeKind kind = conversion->type->kind;
     char *text = arena_alloc(conversion->arena, sizeof "2026-12-31 23:59:59.999999999");
@@ -143,7 +143,7 @@ static bool give_tick(const Conversion *conversion, Tick tick)
         while (end[-2] == '0')
             end--;
     }
-    return conversion_give(conversion, (Span){ text, (size_t)(end - 1 - text) });
+    return conversion_set(conversion, (Span){ text, (size_t)(end - 1 - text) });
 }
 
 /* Moves the moment's seconds to the clock that the column keeps. */
@@ -158,10 +158,10 @@ static bool shift_zone(const Conversion *conversion, const Moment *moment, int64
     if (!moment->has_offset && zone_equal(from, to))
         return true;
 
-    int showings = moment->has_offset ? 1 : zone_to_utc(from, moment->seconds, &universal);
-    if (showings != 1) {
+    int occurrences = moment->has_offset ? 1 : zone_to_utc(from, moment->seconds, &universal);
+    if (occurrences != 1) {
         conversion_refuse(conversion, "%s in %s, where the clocks change then",
-                          showings ? "happens twice" : "does not exist",
+                          occurrences ? "happens twice" : "does not exist",
                           g_time_zone_get_identifier(from->rules));
         return fault_hint(conversion->fault, "give the value an offset, or set time_zone to one");
     }
@@ -172,10 +172,10 @@ static bool shift_zone(const Conversion *conversion, const Moment *moment, int64
 bool convert_moment(const Conversion *conversion, const Moment *moment)
 {
     TypeKind kind = conversion->type->kind;
-    Tick tick = { moment->seconds };
+    ColumnTime tick = { moment->seconds };
 
     if (moment->has_date == (kind == TYPE_TIME))
-        return refuse_reading(conversion, MOMENT_MALFORMED);
+        return refuse_moment(conversion, MOMENT_MALFORMED);
     if (kind == TYPE_TIME && moment->has_offset)
         return conversion_refuse(conversion, "has an offset, which the column would lose");
     if (kind == TYPE_DATE && (moment->seconds % SECONDS_PER_DAY || moment->fraction.size))
@@ -184,7 +184,7 @@ bool convert_moment(const Conversion *conversion, const Moment *moment)
         !shift_zone(conversion, moment, &tick.seconds))
         return false;
     return fit_fraction(conversion, moment->fraction, &tick) && fit_grain(conversion, &tick) &&
-           give_tick(conversion, tick);
+           set_time(conversion, tick);
 }
 
 static bool counts_milliseconds(const Conversion *conversion)
@@ -214,7 +214,7 @@ static bool may_be_count(const Conversion *conversion, Span text)
             (plain.fraction.size == 0 || !counts_milliseconds(conversion)));
 }
 
-static bool convert_unusual(const Conversion *conversion)
+static bool convert_by_parsing(const Conversion *conversion)
 {
     Span text = conversion_text(conversion);
     const DateStyle *style = &conversion->converter->date_style;
@@ -224,17 +224,17 @@ static bool convert_unusual(const Conversion *conversion)
     bool is_count = may_be_count(conversion, text);
     if (!is_count || may_be_compact(conversion, text)) {
         MomentResult result = moment_read(text, style, &moment);
-        if (result == MOMENT_READ)
+        if (result == MOMENT_OK)
             return convert_moment(conversion, &moment);
         bool is_past = text_is(text, "-infinity");
         if (conversion->type->has_infinities && (is_past || text_is(text, "infinity")))
-            return conversion_give(conversion, span_of(is_past ? "-infinity" : "infinity"));
+            return conversion_set(conversion, span_of(is_past ? "-infinity" : "infinity"));
         if (!is_count || style->compact || conversion->value.kind != VALUE_NUMBER)
-            return refuse_reading(conversion, result);
+            return refuse_moment(conversion, result);
     }
-    if (number_read(text, MARK_POINT, conversion->arena, &count) != NUMBER_READ)
-        return refuse_reading(conversion, MOMENT_MALFORMED);
-    return convert_count(conversion, &count);
+    if (number_read(text, MARK_POINT, conversion->arena, &count) != NUMBER_OK)
+        return refuse_moment(conversion, MOMENT_MALFORMED);
+    return convert_epoch_count(conversion, &count);
 }
 
 /* The number that two digits spell; far below zero if they are not digits. */
@@ -258,7 +258,7 @@ static bool is_iso_time(const char *at)
 }
 
 /* Most timestamps are ISO 8601 on the column's own clock, and need no arithmetic. */
-static bool give_iso_timestamp(const Conversion *conversion)
+static bool try_iso_timestamp(const Conversion *conversion)
 {
     static const Zone utc = { 0 };
     const Converter *converter = conversion->converter;
@@ -273,7 +273,7 @@ static bool give_iso_timestamp(const Conversion *conversion)
     Cursor rest = { text + size, text + conversion->value.size };
     if (cursor_take(&rest, '.')) {
         size_t decimals = cursor_take_digits(&rest).size;
-        if (decimals == 0 || (int)decimals > MIN(conversion->type->scale, MOST_TIME_SCALE))
+        if (decimals == 0 || (int)decimals > MIN(conversion->type->scale, MAX_TIME_SCALE))
             return false;
         while (decimals > 0 && text[size + decimals] == '0')
             decimals--;
@@ -289,7 +289,7 @@ static bool give_iso_timestamp(const Conversion *conversion)
         copy[DATE_LENGTH] = ' ';
         text = copy;
     }
-    return conversion_give(conversion, (Span){ text, size });
+    return conversion_set(conversion, (Span){ text, size });
 }
 
 bool convert_temporal(const Conversion *conversion)
@@ -299,10 +299,10 @@ bool convert_temporal(const Conversion *conversion)
 
     if ((kind == TYPE_DATE && text.size == DATE_LENGTH && is_iso_date(text.data)) ||
         (kind == TYPE_TIME && text.size == TIME_LENGTH && is_iso_time(text.data)))
-        return conversion_give(conversion, text);
-    if ((kind == TYPE_TIMESTAMP || kind == TYPE_INSTANT) && give_iso_timestamp(conversion))
+        return conversion_set(conversion, text);
+    if ((kind == TYPE_TIMESTAMP || kind == TYPE_INSTANT) && try_iso_timestamp(conversion))
         return true;
-    return convert_unusual(conversion);
+    return convert_by_parsing(conversion);
 }
 
 bool convert_timetz(const Conversion *conversion)
@@ -312,8 +312,8 @@ bool convert_timetz(const Conversion *conversion)
     Moment moment;
 
     clock.type = &(Type){ TYPE_TIME, .scale = conversion->type->scale };
-    if (moment_read(conversion_text(conversion), &(DateStyle){ 0 }, &moment) != MOMENT_READ)
-        return refuse_reading(&clock, MOMENT_MALFORMED);
+    if (moment_read(conversion_text(conversion), &(DateStyle){ 0 }, &moment) != MOMENT_OK)
+        return refuse_moment(&clock, MOMENT_MALFORMED);
     if (!moment.has_offset && zone->rules) {
         conversion_refuse(conversion, "has no offset, and that of %s depends on the date",
                           g_time_zone_get_identifier(zone->rules));
@@ -327,5 +327,5 @@ bool convert_timetz(const Conversion *conversion)
     g_autofree char *text = g_strdup_printf(
         "%.*s%c%02d:%02d:%02d", (int)clock.cell->size, clock.cell->data, offset < 0 ? '-' : '+',
         abs(offset) / 3600, abs(offset) / 60 % 60, abs(offset) % 60);
-    return conversion_give(conversion, arena_copy(conversion->arena, span_of(text)));
+    return conversion_set(conversion, arena_copy(conversion->arena, span_of(text)));
 }

@@ -46,7 +46,8 @@ static Table *define_table(const Job *job, const SchemaInference *inference,
     }
     for (guint i = 0; i < inferred->columns->len; i++) {
         const NewColumn *new = inferred->columns->pdata[i];
-        Column column = new->stated ? *new->stated : (Column){ new->name, guess_type(&new->guess) };
+        Column column =
+            new->stated ? *new->stated : (Column){ new->name, type_guess_result(&new->guess) };
         /* The rows that are there have no value for it. */
         column.not_null &= !old;
         table_copy_column(definition, &column);

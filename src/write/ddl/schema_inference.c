@@ -92,7 +92,8 @@ static InferredTable *inferred_table_new(SchemaInference *inference, const char 
     if (rest && may_grow(inference, inferred) &&
         name_index_find(inferred->names, rest) == NAME_UNKNOWN) {
         NewColumn *column = add_column(inference, inferred, rest);
-        guess_take(&column->guess, inference->converter, (Value){ "{}", 2, VALUE_OBJECT }, NULL);
+        type_guess_add(&column->guess, inference->converter, (Value){ "{}", 2, VALUE_OBJECT },
+                       NULL);
     }
     return inferred;
 }
@@ -188,8 +189,8 @@ static bool take_record(SchemaInference *inference, ShapeColumns *fields, const 
     }
     for (guint i = 0; i < record->shape->count; i++) {
         if (fields->columns[i] && !fields->columns[i]->stated)
-            guess_take(&fields->columns[i]->guess, inference->converter, record->values[i],
-                       scratch);
+            type_guess_add(&fields->columns[i]->guess, inference->converter, record->values[i],
+                           scratch);
     }
     return inference->new_columns <= MOST_NEW_COLUMNS ||
            fault_set(fault, FAULT_TOO_LARGE, "the records need more than %d new columns",
@@ -207,7 +208,7 @@ static bool take_chunk(SchemaInference *inference, Chunk *chunk, Fault **fault)
         const Record *record = &records[i];
         const Shape *shape = record->shape;
         ShapeColumns *fields = &shapes[shape->position];
-        if (record->fault || record->event == EVENT_NOTHING)
+        if (record->fault || record->event == EVENT_SKIP)
             continue;
         if (!fields->columns) {
             CachedShape cached = { .roles = arena_alloc(arena, shape->count * sizeof(FieldRole)) };
@@ -239,7 +240,7 @@ static bool read_body(SchemaInference *inference, const InferredTable *named, Fa
         g_autoptr(Fault) unreadable = NULL;
         chunk_clear(chunk);
         reader_read(reader, chunk, CHUNK_BYTES, &unreadable);
-        converter_adopt_traits(inference->converter, reader_traits(reader));
+        converter_set_traits(inference->converter, reader_traits(reader));
         if (!take_chunk(inference, chunk, fault))
             return false;
         /* With on_error=commit, the records so far are written before the request fails. */

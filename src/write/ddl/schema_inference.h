@@ -7,7 +7,7 @@
 typedef struct {
     char *name;
     const Column *stated; /* by column_types; else NULL, and `guess` has its type */
-    Guess guess;
+    TypeGuess guess;
 } NewColumn;
 
 /* What one table lacks. */

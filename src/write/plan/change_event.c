@@ -45,7 +45,7 @@ static bool takes_field(const Plan *plan, guint cells, guint field)
 static bool has_other_value(const Record *record, const Plan *plan, guint cells)
 {
     for (guint i = 0; i < record->shape->count; i++) {
-        bool is_value = record->doubts[i] == DOUBT_NONE || record->doubts[i] == DOUBT_NO_SCHEMA;
+        bool is_value = record->doubts[i] == FILLER_NO || record->doubts[i] == FILLER_UNKNOWN;
         if (is_value && !takes_field(plan, cells, i))
             return true;
     }
@@ -63,11 +63,11 @@ static bool has_source_key(const Record *record, const Plan *plan)
 }
 
 /* Without a schema, a constant default in the source shows only in a default of the target's. */
-static bool may_be_filler(Doubt doubt, const Column *column)
+static bool may_be_filler(FillerRisk doubt, const Column *column)
 {
     bool may_be_constant =
         column->has_default && !column->identity && column->type.kind != TYPE_UUID;
-    return doubt == DOUBT_FILLER || (doubt == DOUBT_NO_SCHEMA && may_be_constant);
+    return doubt == FILLER_POSSIBLE || (doubt == FILLER_UNKNOWN && may_be_constant);
 }
 
 static bool check_key(const Record *record, const Plan *plan, Fault **fault)
@@ -95,8 +95,8 @@ static bool doubts_version(const Record *record, const Plan *plan)
     if (cell == NO_VERSION || (guint)cell < plan->key_count)
         return false;
     guint field = field_of_cell(plan, (guint)cell);
-    if (record->doubts[field] != DOUBT_NO_SCHEMA)
-        return record->doubts[field] == DOUBT_FILLER;
+    if (record->doubts[field] != FILLER_UNKNOWN)
+        return record->doubts[field] == FILLER_POSSIBLE;
     bool is_one = span_equal(value_span(record->values[field]), span_of("1"));
     return (is_one && plan->target->version->has_default) ||
            !has_other_value(record, plan, plan->fields->len);

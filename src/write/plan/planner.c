@@ -288,7 +288,7 @@ static RowPlanning plan_row(Planner *planner, Batch *batch, Row *row, Fault **fa
 {
     const Record *record = row->record;
     row->fault = record->fault;
-    if (record->fault || record->event == EVENT_NOTHING || record->number <= planner->records_done)
+    if (record->fault || record->event == EVENT_SKIP || record->number <= planner->records_done)
         return ROW_READY;
 
     CachedShape *cached = shape_cache_find(planner->shapes, record->shape);
@@ -338,7 +338,7 @@ PlannerStatus planner_plan(Planner *planner, Batch *batch, const Reader *reader,
     planner->idle = idle;
     if (idle)
         drop_stale_plans(planner);
-    converter_adopt_traits(planner->converter, reader_traits(reader));
+    converter_set_traits(planner->converter, reader_traits(reader));
 
     size_t count;
     const Record *records = chunk_records(batch->chunk, &count);

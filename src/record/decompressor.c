@@ -1,4 +1,4 @@
-#include "src/record/decompress.h"
+#include "src/record/decompressor.h"
 
 #include <zlib.h>
 
@@ -10,7 +10,7 @@ typedef struct {
     char deflated[32 * 1024];
 } Gzip;
 
-struct Body {
+struct Decompressor {
     const Spool *spool;
     int64_t position;
     int64_t delivered;
@@ -18,12 +18,12 @@ struct Body {
     Gzip *gzip; /* or NULL */
 };
 
-Body *body_new(const Input *input)
+Decompressor *decompressor_new(const Input *input)
 {
     enum {
         GZIP_WRAPPER = 16
     };
-    Body *body = g_new0(Body, 1);
+    Decompressor *body = g_new0(Decompressor, 1);
     body->spool = input->body;
     body->limits = input->limits;
     if (input->gzip) {
@@ -34,7 +34,7 @@ Body *body_new(const Input *input)
     return body;
 }
 
-void body_free(Body *body)
+void decompressor_free(Decompressor *body)
 {
     if (body->gzip)
         inflateEnd(&body->gzip->stream);
@@ -42,14 +42,14 @@ void body_free(Body *body)
     g_free(body);
 }
 
-static ssize_t read_spool(Body *body, char *buffer, size_t size, Fault **fault)
+static ssize_t read_spool(Decompressor *body, char *buffer, size_t size, Fault **fault)
 {
     ssize_t count = spool_read(body->spool, body->position, buffer, size, fault);
     body->position += MAX(count, 0);
     return count;
 }
 
-static bool inflate_some(Body *body, Fault **fault)
+static bool inflate_some(Decompressor *body, Fault **fault)
 {
     Gzip *gzip = body->gzip;
     z_stream *stream = &gzip->stream;
@@ -73,7 +73,7 @@ static bool inflate_some(Body *body, Fault **fault)
     return true;
 }
 
-static ssize_t read_gzip(Body *body, char *buffer, size_t size, Fault **fault)
+static ssize_t read_gzip(Decompressor *body, char *buffer, size_t size, Fault **fault)
 {
     z_stream *stream = &body->gzip->stream;
     stream->next_out = (Bytef *)buffer;
@@ -86,14 +86,14 @@ static ssize_t read_gzip(Body *body, char *buffer, size_t size, Fault **fault)
     return (ssize_t)(size - stream->avail_out);
 }
 
-ssize_t body_read(Body *body, char *buffer, size_t size, Fault **fault)
+ssize_t decompressor_read(Decompressor *body, char *buffer, size_t size, Fault **fault)
 {
     ssize_t count = (body->gzip ? read_gzip : read_spool)(body, buffer, size, fault);
     body->delivered += MAX(count, 0);
     return check_body_size(body->delivered, body->limits, fault) ? count : -1;
 }
 
-int64_t body_position(const Body *body)
+int64_t decompressor_position(const Decompressor *body)
 {
     return body->position;
 }

@@ -1,0 +1,15 @@
+/* A request's bytes in order, inflated if they are gzip, and held to max_body. */
+#pragma once
+
+#include "src/record/reader.h"
+
+typedef struct Decompressor Decompressor;
+
+Decompressor *decompressor_new(const Input *input);
+void decompressor_free(Decompressor *body);
+
+/* Fills `buffer` unless the body ends first. Returns the count, or -1. */
+ssize_t decompressor_read(Decompressor *body, char *buffer, size_t size, Fault **fault);
+
+/* How far into the spool it has read. */
+int64_t decompressor_position(const Decompressor *body);
