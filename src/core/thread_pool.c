@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
+
+#include "src/core/option.h"
 
 enum {
     IDLE_SECONDS = 10,
@@ -13,39 +16,40 @@ enum {
     STACK_SIZE = 1024 * 1024,
 };
 
-typedef struct {
+struct Future {
     GList link;
     Callback *work;
-    Callback *done;
     void *data;
-} Work;
+    CompletionQueue *queue; /* NULL if the caller waits */
+    Callback *done;
+    bool is_done;
+    pthread_cond_t became_done;
+};
 
 typedef struct {
     GList link;
-    CompletionQueue *pool;
-    pthread_t thread;
-    pthread_cond_t wake;
-    Work *job;
+    Future *future; /* NULL while idle */
+    sem_t wake;
 } Worker;
 
 struct CompletionQueue {
-    int doorbell;
-    struct event *doorbell_event;
-    guint threads; /* the loop's own count */
-
-    pthread_mutex_t lock; /* for the rest, and for each Worker's job */
-    GQueue idle;          /* the most recent first, so that the others time out */
-    GQueue backlog;       /* jobs for which the system refused a thread */
+    int eventfd; /* written once each time that `finished` stops being empty */
+    struct event *readable;
+    guint running;
+    GQueue backlog; /* work for which the system refused a thread */
     GQueue finished;
-    bool stopping;
 };
 
-static Work *job_new(Callback *work, Callback *done, void *data)
-{
-    Work *job = g_new(Work, 1);
+/* Guards the idle list, and whatever changes in any of the structs above. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static GQueue idle_workers; /* the most recent first, so that the others time out */
 
-    *job = (Work){ { job }, work, done, data };
-    return job;
+static Future *future_new(Callback *work, void *data, CompletionQueue *queue, Callback *done)
+{
+    Future *future = g_new(Future, 1);
+
+    *future = (Future){ { future }, work, data, queue, done, false, PTHREAD_COND_INITIALIZER };
+    return future;
 }
 
 static void *pop(GQueue *queue)
@@ -54,97 +58,61 @@ static void *pop(GQueue *queue)
     return link ? link->data : NULL;
 }
 
-/* Called with the lock, which it lets go of before it wakes the loop. */
-static void finish_and_unlock(CompletionQueue *pool, Work *job)
+/* Lets go of the lock before it wakes the loop, which would at once wait for it. */
+static void complete_and_unlock(Future *future)
 {
-    bool first = pool->finished.length == 0;
+    CompletionQueue *queue = future->queue;
+    int to_wake = queue && queue->finished.length == 0 ? queue->eventfd : -1;
 
-    g_queue_push_tail_link(&pool->finished, &job->link);
-    pthread_mutex_unlock(&pool->lock);
-    if (first)
-        eventfd_write(pool->doorbell, 1);
-}
-
-void completion_queue_post(CompletionQueue *pool, Callback *callback, void *data)
-{
-    Work *job = job_new(NULL, callback, data);
-
-    pthread_mutex_lock(&pool->lock);
-    finish_and_unlock(pool, job);
-}
-
-static void make_due_calls(CompletionQueue *pool)
-{
-    eventfd_t rings;
-
-    eventfd_read(pool->doorbell, &rings);
-    pthread_mutex_lock(&pool->lock);
-    GQueue due = pool->finished;
-    g_queue_init(&pool->finished);
-    pthread_mutex_unlock(&pool->lock);
-
-    for (Work *job; (job = pop(&due));) {
-        job->done(job->data);
-        g_free(job);
-    }
-}
-
-static void on_doorbell(evutil_socket_t doorbell G_GNUC_UNUSED, short what G_GNUC_UNUSED,
-                        void *data)
-{
-    make_due_calls(data);
+    future->is_done = true;
+    if (queue)
+        g_queue_push_tail_link(&queue->finished, &future->link);
+    else
+        pthread_cond_signal(&future->became_done);
+    pthread_mutex_unlock(&lock);
+    if (to_wake >= 0)
+        eventfd_write(to_wake, 1);
 }
 
 /* NULL if none came for a while, and the worker should end. */
-static Work *await_job(Worker *worker)
+static Future *await_work(Worker *worker)
 {
-    CompletionQueue *pool = worker->pool;
-    struct timespec deadline;
+    if (sem_timedwait(&worker->wake, &(struct timespec){ time(NULL) + IDLE_SECONDS }) == 0)
+        return worker->future;
 
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += IDLE_SECONDS;
-    pthread_mutex_lock(&pool->lock);
-    while (!worker->job && !pool->stopping &&
-           pthread_cond_timedwait(&worker->wake, &pool->lock, &deadline) != ETIMEDOUT)
-        continue;
-    Work *job = worker->job;
-    if (!job)
-        g_queue_unlink(&pool->idle, &worker->link);
-    pthread_mutex_unlock(&pool->lock);
-    return job;
+    pthread_mutex_lock(&lock);
+    bool is_idle = !worker->future;
+    if (is_idle)
+        g_queue_unlink(&idle_workers, &worker->link);
+    pthread_mutex_unlock(&lock);
+    return is_idle ? NULL : await_work(worker);
 }
 
-static void join_worker(void *data)
+static void *run_worker(void *first)
 {
-    Worker *worker = data;
+    Worker worker = { .link.data = &worker };
 
-    pthread_join(worker->thread, NULL);
-    pthread_cond_destroy(&worker->wake);
-    worker->pool->threads--;
-    g_free(worker);
-}
+    sem_init(&worker.wake, 0, 0);
+    for (Future *future = first, *next; future; future = next ? next : await_work(&worker)) {
+        future->work(future->data);
 
-static void *run_worker(void *data)
-{
-    Worker *worker = data;
-    CompletionQueue *pool = worker->pool;
-
-    for (Work *job; (job = await_job(worker));) {
-        job->work(job->data);
-        /* Idle before the loop hears of it, so that the job that follows needs no new thread. */
-        pthread_mutex_lock(&pool->lock);
-        worker->job = pop(&pool->backlog);
-        if (!worker->job)
-            g_queue_push_head_link(&pool->idle, &worker->link);
-        finish_and_unlock(pool, job);
+        /* Idle before the caller hears of it, so that the work that follows needs no new thread. */
+        pthread_mutex_lock(&lock);
+        next = worker.future = future->queue ? pop(&future->queue->backlog) : NULL;
+        if (!next)
+            g_queue_push_head_link(&idle_workers, &worker.link);
+        if (!next && future->queue)
+            future->queue->running--;
+        complete_and_unlock(future);
     }
-    completion_queue_post(pool, join_worker, worker);
+    sem_destroy(&worker.wake);
     return NULL;
 }
 
-/* Returns 0 or an errno. Signals are left to the loop. */
-static int start_thread(Worker *worker)
+/* Returns 0 or an errno. */
+static int start_worker(Future *future)
 {
+    pthread_t thread;
     pthread_attr_t attributes;
     sigset_t signals;
 
@@ -152,86 +120,142 @@ static int start_thread(Worker *worker)
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     pthread_attr_setsigmask_np(&attributes, &signals);
-    int error = pthread_create(&worker->thread, &attributes, run_worker, worker);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    int error = pthread_create(&thread, &attributes, run_worker, future);
     pthread_attr_destroy(&attributes);
     return error;
 }
 
-/* Called with the lock. */
-static void start_worker(CompletionQueue *pool, Work *job)
+/* The work will follow some that is running. */
+static void add_to_backlog(CompletionQueue *queue, Future *future, int error)
 {
-    Worker *worker = g_new(Worker, 1);
-    pthread_condattr_t monotonic;
-
-    *worker = (Worker){ .link.data = worker, .pool = pool, .job = job };
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&worker->wake, &monotonic);
-
-    int error = start_thread(worker);
-    if (!error) {
-        pool->threads++;
-        return;
-    }
-    if (pool->threads == 0)
+    if (queue->running == 0)
         g_error("cannot start a thread: %s", g_strerror(error));
-    if (pool->backlog.length == 0)
-        g_warning("cannot start more than %u threads: %s", pool->threads, g_strerror(error));
-    g_queue_push_tail_link(&pool->backlog, &job->link);
-    pthread_cond_destroy(&worker->wake);
-    g_free(worker);
+    if (queue->backlog.length == 0)
+        g_warning("cannot start more than %u threads: %s", queue->running, g_strerror(error));
+    g_queue_push_tail_link(&queue->backlog, &future->link);
 }
 
-void thread_pool_run(CompletionQueue *pool, Callback *work, Callback *done, void *data)
+/* Returns 0, or the errno for which no thread has the work. */
+static int dispatch(Future *future)
 {
-    Work *job = job_new(work, done, data);
+    CompletionQueue *queue = future->queue;
 
-    pthread_mutex_lock(&pool->lock);
-    Worker *worker = pop(&pool->idle);
+    pthread_mutex_lock(&lock);
+    Worker *worker = pop(&idle_workers);
+    int error = worker ? 0 : start_worker(future);
     if (worker)
-        worker->job = job;
-    else
-        start_worker(pool, job);
-    pthread_mutex_unlock(&pool->lock);
+        worker->future = future;
+    if (queue && error)
+        add_to_backlog(queue, future, error);
+    else if (queue)
+        queue->running++;
+    pthread_mutex_unlock(&lock);
     if (worker)
-        pthread_cond_signal(&worker->wake);
+        sem_post(&worker->wake);
+    return error;
+}
+
+Future *thread_pool_start(Callback *work, void *data, Fault **fault)
+{
+    g_autofree Future *future = future_new(work, data, NULL, NULL);
+    int error = dispatch(future);
+
+    if (!error)
+        return g_steal_pointer(&future);
+    fault_set(fault, FAULT_UNAVAILABLE, "cannot start a thread: %s", g_strerror(error));
+    return NULL;
+}
+
+bool future_wait(Future *future, GTimeSpan timeout)
+{
+    gint64 end = g_get_monotonic_time() + timeout;
+    struct timespec deadline = { end / G_USEC_PER_SEC, end % G_USEC_PER_SEC * 1000 };
+    bool timed_out = timeout == 0;
+
+    pthread_mutex_lock(&lock);
+    while (!future->is_done && !timed_out) {
+        if (timeout == NO_LIMIT)
+            pthread_cond_wait(&future->became_done, &lock);
+        else
+            timed_out =
+                pthread_cond_clockwait(&future->became_done, &lock, CLOCK_MONOTONIC, &deadline);
+    }
+    bool is_done = future->is_done;
+    pthread_mutex_unlock(&lock);
+    return is_done;
+}
+
+void future_join(Future *future)
+{
+    if (!future)
+        return;
+    future_wait(future, NO_LIMIT);
+    pthread_cond_destroy(&future->became_done);
+    g_free(future);
+}
+
+void thread_pool_run(CompletionQueue *queue, Callback *work, Callback *done, void *data)
+{
+    dispatch(future_new(work, data, queue, done));
+}
+
+void completion_queue_post(CompletionQueue *queue, Callback *callback, void *data)
+{
+    Future *future = future_new(NULL, data, queue, callback);
+
+    pthread_mutex_lock(&lock);
+    complete_and_unlock(future);
+}
+
+/* Blocks until at least one is due. */
+static void make_due_calls(evutil_socket_t eventfd, short what G_GNUC_UNUSED, void *data)
+{
+    CompletionQueue *queue = data;
+    eventfd_t count;
+
+    TEMP_FAILURE_RETRY(eventfd_read(eventfd, &count));
+    pthread_mutex_lock(&lock);
+    GQueue due = queue->finished;
+    g_queue_init(&queue->finished);
+    pthread_mutex_unlock(&lock);
+
+    for (Future *future; (future = pop(&due));) {
+        future->done(future->data);
+        g_free(future);
+    }
 }
 
 CompletionQueue *completion_queue_new(struct event_base *loop, Fault **fault)
 {
-    int doorbell = eventfd(0, EFD_CLOEXEC);
-    if (doorbell < 0) {
+    int descriptor = eventfd(0, EFD_CLOEXEC);
+    if (descriptor < 0) {
         fault_set(fault, FAULT_UNAVAILABLE, "cannot make an eventfd: %s", g_strerror(errno));
         return NULL;
     }
     /* Each arena keeps its own freed memory, and by default there are eight for each core. */
     mallopt(M_ARENA_MAX, (int)g_get_num_processors() + 1);
 
-    CompletionQueue *pool = g_new(CompletionQueue, 1);
-    *pool = (CompletionQueue){
-        .doorbell = doorbell,
-        .doorbell_event = event_new(loop, doorbell, EV_READ | EV_PERSIST, on_doorbell, pool),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-    };
-    event_add(pool->doorbell_event, NULL);
-    return pool;
+    CompletionQueue *queue = g_new0(CompletionQueue, 1);
+    queue->eventfd = descriptor;
+    queue->readable = event_new(loop, descriptor, EV_READ | EV_PERSIST, make_due_calls, queue);
+    event_add(queue->readable, NULL);
+    return queue;
 }
 
-void completion_queue_free(CompletionQueue *pool)
+static bool has_calls_to_come(const CompletionQueue *queue)
 {
-    pthread_mutex_lock(&pool->lock);
-    pool->stopping = true;
-    for (GList *link = pool->idle.head; link; link = link->next)
-        pthread_cond_signal(&((Worker *)link->data)->wake);
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_lock(&lock);
+    bool has_any = queue->running > 0 || queue->finished.length > 0;
+    pthread_mutex_unlock(&lock);
+    return has_any;
+}
 
-    /* The extra ring keeps the first read from blocking when there are no threads. */
-    eventfd_write(pool->doorbell, 1);
-    do
-        make_due_calls(pool);
-    while (pool->threads > 0);
-
-    event_free(pool->doorbell_event);
-    close(pool->doorbell);
-    g_free(pool);
+void completion_queue_free(CompletionQueue *queue)
+{
+    while (has_calls_to_come(queue))
+        make_due_calls(queue->eventfd, EV_READ, queue);
+    event_free(queue->readable);
+    close(queue->eventfd);
+    g_free(queue);
 }

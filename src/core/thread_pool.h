@@ -1,6 +1,10 @@
 /*
- * Threads for whatever blocks. A job never queues behind another: if no thread is idle, one is
- * made, so a hung database holds only its own. The connection budget is what bounds their number.
+ * The process's threads, for whatever blocks or runs for long. Work never queues behind other work:
+ * if no thread is idle, one is started, so a hung database holds only its own. The connection
+ * budget is what bounds their number. They take no signals.
+ *
+ * A caller learns that its work is done either by waiting for a Future, or by being called back on
+ * its event loop through a CompletionQueue. The work owns `data` until then.
  */
 #pragma once
 
@@ -8,20 +12,29 @@
 
 #include "src/core/fault.h"
 
-typedef struct CompletionQueue CompletionQueue;
-
 typedef void Callback(void *data);
 
-/* All but completion_queue_post are for the thread that runs `loop`, which needs no locking of its
- * own.
- */
+typedef struct Future Future;
+
+/* Any thread. Fails with FAULT_UNAVAILABLE if the system refuses another thread. */
+Future *thread_pool_start(Callback *work, void *data, Fault **fault);
+
+/* Whether the work is done, after waiting at most `timeout`, which may be 0 or NO_LIMIT. */
+bool future_wait(Future *future, GTimeSpan timeout);
+
+/* Waits for the work, and frees the future. Accepts NULL. */
+void future_join(Future *future);
+
+/* Only for the thread that runs `loop`, except for completion_queue_post. */
+typedef struct CompletionQueue CompletionQueue;
+
 CompletionQueue *completion_queue_new(struct event_base *loop, Fault **fault);
 
-/* Waits for the jobs that still run, and makes the calls that are still due on the loop. */
-void completion_queue_free(CompletionQueue *pool);
+/* Waits for the work that still runs, and makes the calls that are still due. */
+void completion_queue_free(CompletionQueue *queue);
 
-/* Calls `work` on a worker, which owns `data` meanwhile, and then `done` on the loop. */
-void thread_pool_run(CompletionQueue *pool, Callback *work, Callback *done, void *data);
+/* Calls `work` on a thread, and then `done` on the queue's loop. */
+void thread_pool_run(CompletionQueue *queue, Callback *work, Callback *done, void *data);
 
-/* Any thread. Calls `callback` on the loop, in order, and before the posting job's `done`. */
-void completion_queue_post(CompletionQueue *pool, Callback *callback, void *data);
+/* Any thread. Calls `callback` on the loop, in order, and before the posting work's `done`. */
+void completion_queue_post(CompletionQueue *queue, Callback *callback, void *data);

@@ -6,9 +6,9 @@
 
 #include "pool/driver/lost_reply.h"
 #include "pool/driver/odbc/thread_socket.h"
+#include "src/core/thread_pool.h"
 
 enum {
-    STACK_BYTES = 512 * 1024,
     TICKS_PER_LOOK = 5, /* at the socket, which few calls wait for that long */
 };
 
@@ -32,30 +32,20 @@ typedef struct {
 
 struct Watchdog {
     const Connection *connection;
-    pthread_t thread;
+    Future *watching;
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t wake;
     pthread_cond_t cancel_done;
     WatchedCall watch;
+    Future *last_cancel;
     bool cancelling;
     pid_t canceller; /* 0 until that thread has started */
     bool asleep;     /* a busy connection's watchdog ticks, so that arming need not wake it */
     bool closing;
 };
 
-static bool start_thread(pthread_t *thread, void *(*run)(void *), Watchdog *watchdog)
-{
-    pthread_attr_t attributes;
-
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    bool started = pthread_create(thread, &attributes, run, watchdog) == 0;
-    pthread_attr_destroy(&attributes);
-    return started;
-}
-
 /* It has a thread of its own, because SQLCancel may wait for the server without limit. */
-static void *cancel(void *data)
+static void cancel(void *data)
 {
     Watchdog *watchdog = data;
 
@@ -71,16 +61,13 @@ static void *cancel(void *data)
     watchdog->cancelling = false;
     pthread_cond_signal(&watchdog->cancel_done);
     pthread_mutex_unlock(&watchdog->mutex);
-    return NULL;
 }
 
 static void start_cancel(Watchdog *watchdog)
 {
-    pthread_t thread;
-
-    watchdog->cancelling = start_thread(&thread, cancel, watchdog);
-    if (watchdog->cancelling)
-        pthread_detach(thread);
+    future_join(watchdog->last_cancel);
+    watchdog->last_cancel = thread_pool_start(cancel, watchdog, NULL);
+    watchdog->cancelling = watchdog->last_cancel != NULL;
 }
 
 static void hang_up(WatchedCall *watch, pid_t thread)
@@ -145,7 +132,7 @@ static void tick(Watchdog *watchdog)
         check_for_lost_reply(watchdog);
 }
 
-static void *keep_watch(void *data)
+static void keep_watch(void *data)
 {
     Watchdog *watchdog = data;
 
@@ -161,7 +148,6 @@ static void *keep_watch(void *data)
             pthread_cond_wait(&watchdog->wake, &watchdog->mutex);
     }
     pthread_mutex_unlock(&watchdog->mutex);
-    return NULL;
 }
 
 Watchdog *watchdog_new(const Connection *connection)
@@ -171,7 +157,8 @@ Watchdog *watchdog_new(const Connection *connection)
     *watchdog =
         (Watchdog){ connection, .mutex = PTHREAD_MUTEX_INITIALIZER,
                     .wake = PTHREAD_COND_INITIALIZER, .cancel_done = PTHREAD_COND_INITIALIZER };
-    if (!start_thread(&watchdog->thread, keep_watch, watchdog))
+    watchdog->watching = thread_pool_start(keep_watch, watchdog, NULL);
+    if (!watchdog->watching)
         g_clear_pointer(&watchdog, g_free);
     return watchdog;
 }
@@ -182,7 +169,8 @@ void watchdog_free(Watchdog *watchdog)
     watchdog->closing = true;
     pthread_cond_signal(&watchdog->wake);
     pthread_mutex_unlock(&watchdog->mutex);
-    pthread_join(watchdog->thread, NULL);
+    future_join(watchdog->watching);
+    future_join(watchdog->last_cancel);
     g_free(watchdog);
 }
 

@@ -1,84 +1,47 @@
 #include "src/write/exec/writer_thread.h"
 
-#include <pthread.h>
+#include "src/core/thread_pool.h"
 
 struct WriterThread {
     Writer *writer;
-    bool has_thread;
-    pthread_t thread;
+    bool overlap;
 
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    /* While there is a `writing`, the rest belongs to its thread. */
+    Future *writing;
     Row *rows;
-    size_t count; /* 0 while it has none */
-    bool stopping;
+    size_t count;
     Fault *fault;
 };
 
-static void *write_batches(void *data)
+static void write_rows(void *data)
 {
-    WriterThread *writer_thread = data;
-    pthread_mutex_lock(&writer_thread->lock);
-    while (writer_thread->count > 0 || !writer_thread->stopping) {
-        if (writer_thread->count == 0) {
-            pthread_cond_wait(&writer_thread->changed, &writer_thread->lock);
-            continue;
-        }
-        pthread_mutex_unlock(&writer_thread->lock);
-        writer_write(writer_thread->writer, writer_thread->rows, writer_thread->count,
-                     &writer_thread->fault);
-        pthread_mutex_lock(&writer_thread->lock);
-        writer_thread->count = 0;
-        pthread_cond_signal(&writer_thread->changed);
-    }
-    pthread_mutex_unlock(&writer_thread->lock);
-    return NULL;
+    WriterThread *thread = data;
+    writer_write(thread->writer, thread->rows, thread->count, &thread->fault);
 }
 
 WriterThread *writer_thread_new(Writer *writer, bool overlap)
 {
-    WriterThread *writer_thread = g_new(WriterThread, 1);
-    *writer_thread = (WriterThread){ writer, .lock = PTHREAD_MUTEX_INITIALIZER,
-                                     .changed = PTHREAD_COND_INITIALIZER };
-    writer_thread->has_thread =
-        overlap && pthread_create(&writer_thread->thread, NULL, write_batches, writer_thread) == 0;
-    return writer_thread;
+    return g_memdup2(&(WriterThread){ writer, overlap }, sizeof(WriterThread));
 }
 
-void writer_thread_free(WriterThread *writer_thread)
+void writer_thread_free(WriterThread *thread)
 {
-    if (writer_thread->has_thread) {
-        pthread_mutex_lock(&writer_thread->lock);
-        writer_thread->stopping = true;
-        pthread_cond_signal(&writer_thread->changed);
-        pthread_mutex_unlock(&writer_thread->lock);
-        pthread_join(writer_thread->thread, NULL);
-    }
-    pthread_cond_destroy(&writer_thread->changed);
-    pthread_mutex_destroy(&writer_thread->lock);
-    fault_free(writer_thread->fault);
-    g_free(writer_thread);
+    writer_thread_wait(thread, NULL);
+    g_free(thread);
 }
 
-bool writer_thread_wait(WriterThread *writer_thread, Fault **fault)
+bool writer_thread_wait(WriterThread *thread, Fault **fault)
 {
-    pthread_mutex_lock(&writer_thread->lock);
-    while (writer_thread->count > 0)
-        pthread_cond_wait(&writer_thread->changed, &writer_thread->lock);
-    pthread_mutex_unlock(&writer_thread->lock);
-    return !writer_thread->fault || fault_pass(fault, g_steal_pointer(&writer_thread->fault));
+    g_clear_pointer(&thread->writing, future_join);
+    return !thread->fault || fault_pass(fault, g_steal_pointer(&thread->fault));
 }
 
-bool writer_thread_submit(WriterThread *writer_thread, Row *rows, size_t count, Fault **fault)
+bool writer_thread_submit(WriterThread *thread, Row *rows, size_t count, Fault **fault)
 {
-    if (!writer_thread->has_thread)
-        return writer_write(writer_thread->writer, rows, count, fault);
-    if (!writer_thread_wait(writer_thread, fault))
+    if (!writer_thread_wait(thread, fault))
         return false;
-    pthread_mutex_lock(&writer_thread->lock);
-    writer_thread->rows = rows;
-    writer_thread->count = count;
-    pthread_cond_signal(&writer_thread->changed);
-    pthread_mutex_unlock(&writer_thread->lock);
-    return true;
+    thread->rows = rows;
+    thread->count = count;
+    thread->writing = thread->overlap ? thread_pool_start(write_rows, thread, NULL) : NULL;
+    return thread->writing || writer_write(thread->writer, rows, count, fault);
 }

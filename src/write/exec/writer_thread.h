@@ -9,12 +9,11 @@ typedef struct WriterThread WriterThread;
 WriterThread *writer_thread_new(Writer *writer, bool overlap);
 
 /* Waits for the rows in hand. */
-void writer_thread_free(WriterThread *writer_thread);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(WriterThread, writer_thread_free)
+void writer_thread_free(WriterThread *thread);
 
 /*
- * Waits for the rows before, and fails if they did. The new rows, the writer and its job are the
- * courier's until the next of these calls returns.
+ * Waits for the rows before, and fails if they did. The new rows, the writer and its job belong
+ * to the thread until the next of these calls returns.
  */
-bool writer_thread_submit(WriterThread *writer_thread, Row *rows, size_t count, Fault **fault);
-bool writer_thread_wait(WriterThread *writer_thread, Fault **fault);
+bool writer_thread_submit(WriterThread *thread, Row *rows, size_t count, Fault **fault);
+bool writer_thread_wait(WriterThread *thread, Fault **fault);
