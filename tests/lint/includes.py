@@ -1,8 +1,7 @@
 """Checks that includes point one way, and that a library's header stays in its own folder."""
 
 import re
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePath
 
 # Each layer, and those directly under it. A layer may include whatever it can reach.
@@ -23,14 +22,21 @@ LAYERS: dict[str, list[str]] = {
     "src/core": [],
 }
 
-HOMES = {
-    r"sqlite3\.h": "pool/driver/sqlite",
-    r"libpq.*|postgres_ext\.h": "pool/driver/postgres",
-    r"(mariadb|mysql|errmsg).*": "pool/driver/mariadb",
-    r"sql(|ext|types|ucode)\.h|odbc.*": "pool/driver/odbc",
-    r"microhttpd\.h": "src/http",
-    r"curl/.*": "src/cli",
-    r"iniparser.*": "src/config",
+# The headers of a library, and the folders that may include them.
+HOMES: dict[str, list[str]] = {
+    r"sqlite3\.h": ["pool/driver/sqlite"],
+    r"libpq.*|postgres_ext\.h|krb5\.h|gssapi/.*": ["pool/driver/postgres"],
+    r"(mariadb|mysql|errmsg).*": ["pool/driver/mariadb"],
+    r"sql(|ext|types|ucode)\.h|odbc.*": ["pool/driver/odbc"],
+    r"microhttpd\.h|systemd/.*": ["src/http"],
+    r"curl/.*": ["src/cli/client", "src/pipeline"],
+    r"librdkafka/.*": ["src/pipeline/kafka"],
+    r"event2/.*": ["src/core", "src/net", "src/tenant", "src/service", "src/http", "src/pipeline"],
+    r"expat.*": ["src/record/xml"],
+    r"pcre2\.h": ["src/record/lines"],
+    r"snappy.*|zstd\.h": ["src/record/avro"],
+    r"zlib\.h": ["src/record", "src/cli/output"],
+    r"iniparser.*": ["src/config"],
 }
 
 
@@ -42,23 +48,26 @@ def reach(layer: str | None) -> set[str]:
     return {layer}.union(*map(reach, LAYERS[layer])) if layer else set()
 
 
-def objection(path: PurePath, header: PurePath, own: bool) -> str | None:
-    if not own:
-        home = next((home for name, home in HOMES.items() if re.fullmatch(name, str(header))), None)
-        return f"belongs in {home}" if home and not path.is_relative_to(home) else None
+def objection_to_library(path: PurePath, header: PurePath) -> str | None:
+    for pattern, homes in HOMES.items():
+        if re.fullmatch(pattern, str(header)) and not any(map(path.is_relative_to, homes)):
+            return f"belongs in {' or '.join(homes)}"
+    return None
+
+
+def objection_to_own(path: PurePath, header: PurePath) -> str | None:
     if layer_of(header) not in reach(layer_of(path)):
         return f"is not in a layer under {layer_of(path)}"
-    if len(header.parts) > 3 and layer_of(header) == "pool/driver" != layer_of(path):
+    is_engines = layer_of(header) == "pool/driver" and len(header.parts) > 3
+    if is_engines and path.parts[:3] != header.parts[:3]:
         return "is private to its engine"
     return None
 
 
-def problems(path: Path) -> Iterator[str]:
-    for number, line in enumerate(path.read_text().splitlines(), 1):
-        if include := re.match(r'#\s*include ([<"])(.+?)[>"]', line):
-            if reason := objection(path, PurePath(include[2]), include[1] == '"'):
-                yield f"{path}:{number}: {include[2]} {reason}"
-
-
-if __name__ == "__main__":
-    sys.exit("\n".join(line for name in sys.argv[1:] for line in problems(Path(name))) or None)
+def problems(sources: Iterable[Path]) -> Iterator[str]:
+    for path in sources:
+        for number, line in enumerate(path.read_text().splitlines(), 1):
+            if include := re.match(r'#\s*include ([<"])(.+?)[>"]', line):
+                objection = objection_to_own if include[1] == '"' else objection_to_library
+                if reason := objection(path, PurePath(include[2])):
+                    yield f"{path}:{number}: {include[2]} {reason}"
