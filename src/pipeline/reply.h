@@ -2,9 +2,9 @@
 #pragma once
 
 #include <stdio.h>
-#include <yajl/yajl_tree.h>
 
 #include "src/cli/command.h"
+#include "src/core/json_tree.h"
 #include "src/write/result.h"
 
 typedef struct Reply Reply;
@@ -24,11 +24,11 @@ Outcome reply_outcome(const Reply *reply);
 ExitStatus reply_exit_status(const Reply *reply);
 
 /* All of it but the two lists, which are empty here. */
-yajl_val reply_json(const Reply *reply);
+const JsonNode *reply_json(const Reply *reply);
 bool reply_has_code(const Reply *reply, FaultCode code);
 
 /* From a reply's error, or from one of its rejects. */
-Fault *fault_from_json(yajl_val json);
+Fault *fault_from_json(const JsonNode *json);
 
 typedef enum {
     LIST_REJECTS,
@@ -41,11 +41,3 @@ const Spool *reply_list(const Reply *reply, ReplyList list);
 
 /* As it came, on one line. */
 bool reply_print(const Reply *reply, FILE *stream, Fault **fault);
-
-/* An object's member; for a missing object or member, NULL, 0 or false. */
-yajl_val member_of(yajl_val object, const char *key);
-const char *member_text(yajl_val object, const char *key);
-int64_t member_integer(yajl_val object, const char *key);
-bool member_truth(yajl_val object, const char *key);
-size_t member_length(yajl_val object, const char *key);
-yajl_val member_element(yajl_val object, const char *key, size_t index);

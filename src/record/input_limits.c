@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "src/core/json_scan.h"
 #include "src/core/option.h"
-#include "src/record/json/scan.h"
 
 /* A value's size has 32 bits. */
 enum {

@@ -1,19 +1,7 @@
 /* Records as readers give them: named values that no database has had a say in. */
 #pragma once
 
-#include "src/core/arena.h"
-#include "src/core/fault.h"
-
-typedef enum {
-    VALUE_NULL,
-    VALUE_BOOLEAN, /* true or false */
-    VALUE_NUMBER,  /* in JSON's grammar, exactly as it was written */
-    VALUE_STRING,  /* valid UTF-8, which may hold NUL */
-    VALUE_UNTYPED, /* likewise, from a format such as CSV that does not tell text from numbers */
-    VALUE_OBJECT,  /* JSON text */
-    VALUE_ARRAY,   /* JSON text */
-    VALUE_BYTES,   /* already decoded */
-} ValueKind;
+#include "src/core/json_token.h"
 
 typedef struct {
     const char *data; /* need not end in NUL; may be NULL only for VALUE_NULL */

@@ -1,20 +1,8 @@
 /* JSON columns. */
-#include "src/value/document.h"
-
 #include "src/core/json.h"
-#include "src/record/json/scan.h"
+#include "src/core/json_scan.h"
 #include "src/value/conversion.h"
 #include "src/value/cursor.h"
-
-bool is_json(Span text)
-{
-    JsonToken token;
-
-    if (text.size == 0 || !g_utf8_validate_len(text.data, text.size, NULL))
-        return false;
-    g_autofree char *ended = g_strndup(text.data, text.size);
-    return json_parse((Span){ ended, text.size }, JSON_MAX_DEPTH, &token, NULL);
-}
 
 /* Of valid JSON. */
 static bool has_escaped_nul(Span json)
@@ -49,7 +37,7 @@ bool convert_json(const Conversion *conversion)
         json_append_string(quoted, json);
         json = arena_copy(conversion->arena, (Span){ quoted->str, quoted->len });
     } else if ((kind == VALUE_STRING || kind == VALUE_UNTYPED || kind == VALUE_BYTES) &&
-               !is_json(json)) {
+               !json_is_valid(json)) {
         return conversion_refuse(conversion, "is not valid JSON");
     }
     if (conversion->type->refuses_nul && has_escaped_nul(json))

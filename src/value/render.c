@@ -1,9 +1,9 @@
 #include "src/value/render.h"
 
 #include "src/core/json.h"
+#include "src/core/json_scan.h"
 #include "src/value/array.h"
 #include "src/value/binary.h"
-#include "src/value/document.h"
 #include "src/value/number.h"
 
 enum {
@@ -47,7 +47,7 @@ static bool is_json_number(Span text)
 {
     PlainNumber plain;
     return number_is_plain(text, &plain) ||
-           (text.size > 0 && is_digit(text.data[text.size - 1]) && is_json(text));
+           (text.size > 0 && is_digit(text.data[text.size - 1]) && json_is_valid(text));
 }
 
 /* Nested as it is, JSON's null would be read back as SQL's, and "[1]" as the array in it. */
@@ -66,7 +66,7 @@ static void render_document(GString *json, Span document)
 {
     size_t start = json->len;
 
-    if (!is_json(document) || document_needs_quotes(document)) {
+    if (!json_is_valid(document) || document_needs_quotes(document)) {
         json_append_string(json, document);
         return;
     }

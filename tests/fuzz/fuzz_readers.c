@@ -1,6 +1,6 @@
 /* The first byte picks the options. Whatever follows, a record must hold what its kinds promise. */
+#include "src/core/json_scan.h"
 #include "src/record/builder.h"
-#include "src/record/json/scan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 /* Two bytes pick the options, and the rest is a value. What any type takes must render back. */
-#include "src/record/json/scan.h"
+#include "src/core/json_scan.h"
 #include "src/value/infer.h"
 #include "src/value/portable.h"
 #include "src/value/render.h"

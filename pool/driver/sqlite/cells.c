@@ -1,8 +1,8 @@
 /* Cells to SQLite's five storage classes, and back. */
 #include <math.h>
-#include <yajl/yajl_parse.h>
 
 #include "pool/driver/sqlite/sqlite.h"
+#include "src/core/json_scan.h"
 
 /* A decimal as an integer and a count of the digits after the point. */
 typedef struct {
@@ -157,16 +157,6 @@ static bool has_shape(Span text, const char *shape, size_t min)
     return text.data[text.size - 1] != '.';
 }
 
-static bool is_json(Span text)
-{
-    yajl_handle parser = yajl_alloc(NULL, NULL, NULL);
-    bool valid = yajl_parse(parser, (const guchar *)text.data, text.size) == yajl_status_ok &&
-                 yajl_complete_parse(parser) == yajl_status_ok;
-
-    yajl_free(parser);
-    return valid;
-}
-
 static bool is_spelt_as(TypeKind kind, Span text)
 {
     switch (kind) {
@@ -180,9 +170,9 @@ static bool is_spelt_as(TypeKind kind, Span text)
     case TYPE_UUID:
         return has_shape(text, "ffffffff-ffff-ffff-ffff-ffffffffffff", 36);
     case TYPE_DECIMAL:
-        return is_json(text) && strspn(text.data, "-.0123456789") == text.size;
+        return json_is_valid(text) && strspn(text.data, "-.0123456789") == text.size;
     case TYPE_JSON:
-        return is_json(text);
+        return json_is_valid(text);
     default:
         return false;
     }

@@ -158,7 +158,7 @@ static Reply *explain_cut(const Client *client, const char *id, Reply *taken)
     RowsSeen none;
     g_autoptr(SessionRequest) question = session_request_new("GET", "/v1/requests/%s", id);
     g_autoptr(Reply) answer = attempt(client, question, &none);
-    yajl_val error = member_of(reply_json(answer), "cut_short");
+    const JsonNode *error = json_find(reply_json(answer), "cut_short");
     if (!error)
         return taken;
 
@@ -181,7 +181,7 @@ static bool pause_for(const SessionRequest *request, GTimeSpan pause)
 
 static void say_why_once(const Reply *reply, char **last_cause)
 {
-    const char *cause = member_text(member_of(reply_json(reply), "error"), "message");
+    const char *cause = json_find_text(json_find(reply_json(reply), "error"), "message");
     if (g_strcmp0(cause, *last_cause) != 0)
         say("%s; trying again", cause);
     g_free(*last_cause);

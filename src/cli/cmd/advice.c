@@ -12,8 +12,8 @@ static char *nearest_table(const Client *client, const SessionRequest *failed)
     const char *wanted = session_request_get(failed, "table");
     const char *nearest = NULL;
     size_t least = MIN(strlen(wanted) / 3 + 2, strlen(wanted));
-    for (size_t i = 0; i < member_length(reply_json(reply), "tables"); i++) {
-        const char *name = member_element(reply_json(reply), "tables", i)->u.string;
+    for (size_t i = 0; i < json_find_length(reply_json(reply), "tables"); i++) {
+        const char *name = json_find_item(reply_json(reply), "tables", i)->text;
         size_t distance = spelling_distance(name, wanted);
         if (distance < least) {
             least = distance;
@@ -34,14 +34,14 @@ static void advice_for_table(const Client *client, const SessionRequest *request
 
 static bool blames_one_record(const Reply *reply)
 {
-    return member_integer(member_of(reply_json(reply), "error"), "record") > 0 &&
+    return json_find_integer(json_find(reply_json(reply), "error"), "record") > 0 &&
            (reply_has_code(reply, FAULT_BAD_VALUE) || reply_has_code(reply, FAULT_BAD_INPUT) ||
             reply_has_code(reply, FAULT_CONSTRAINT));
 }
 
 void advice_for_records(const Client *client, const SessionRequest *request, const Reply *reply)
 {
-    if (member_text(member_of(reply_json(reply), "error"), "hint"))
+    if (json_find_text(json_find(reply_json(reply), "error"), "hint"))
         return;
     if (reply_has_code(reply, FAULT_UNKNOWN_TABLE) && session_request_get(request, "table"))
         advice_for_table(client, request);
@@ -53,10 +53,11 @@ void advice_for_records(const Client *client, const SessionRequest *request, con
 
 void advice_for_statement(const char *statement, const Reply *reply)
 {
-    yajl_val error = member_of(reply_json(reply), "error");
-    if (!reply_has_code(reply, FAULT_SQL_ERROR) || member_text(error, "hint"))
+    const JsonNode *error = json_find(reply_json(reply), "error");
+    if (!reply_has_code(reply, FAULT_SQL_ERROR) || json_find_text(error, "hint"))
         return;
-    if (g_regex_match_simple("(within|inside) a transaction", member_text(error, "message"), 0, 0))
+    if (g_regex_match_simple("(within|inside) a transaction", json_find_text(error, "message"), 0,
+                             0))
         say_hint("--autocommit runs a lone statement outside any transaction");
     else if (g_regex_match_simple("[ (,=]\\$(\\{|[[:alpha:]]\\w*+(?!\\$))", statement, 0, 0))
         say_hint("$name needs a FILE of records, or - for standard input");

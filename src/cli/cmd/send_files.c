@@ -8,21 +8,22 @@
 
 static void print_result(const WriteCommand *command, const Reply *reply, const char *name)
 {
-    yajl_val json = reply_json(reply);
+    const JsonNode *json = reply_json(reply);
     bool succeeded = reply_outcome(reply) == OUTCOME_SUCCESS;
-    int64_t records = member_integer(json, "records");
+    int64_t records = json_find_integer(json, "records");
     g_autofree char *counts = summary_format_counts(reply_counts(reply));
 
-    if (succeeded && member_truth(json, "dry_run"))
+    if (succeeded && json_find_boolean(json, "dry_run"))
         write_command_print(
             command, "%s: %" PRId64 " checked, %" PRId64 " rejected; a dry run changes nothing",
             name, records, reply_counts(reply).rejected);
-    else if (succeeded && member_truth(json, "replayed"))
+    else if (succeeded && json_find_boolean(json, "replayed"))
         write_command_print(command, "%s: %s, by an earlier attempt with this key", name, counts);
     else if (succeeded || records > 0)
         write_command_print(command, "%s: %s%s", name, counts,
                             succeeded ? "" : " before it stopped");
-    else if (reply_outcome(reply) == OUTCOME_FAILURE && !member_truth(json, "transaction_ended"))
+    else if (reply_outcome(reply) == OUTCOME_FAILURE &&
+             !json_find_boolean(json, "transaction_ended"))
         say("%s: nothing was written", name);
 }
 
@@ -53,7 +54,7 @@ static ExitStatus send_file(WriteCommand *command, const Destination *destinatio
     InputOrigin origin = { input_file_name(path) };
     g_autoptr(Reply) reply = progress_send(write_command_session(command), request, origin.name);
     ExitStatus status = write_command_handle_reply(command, request, reply, &origin);
-    int64_t committed = member_integer(reply_json(reply), "committed");
+    int64_t committed = json_find_integer(reply_json(reply), "committed");
     if (reply_outcome(reply) == OUTCOME_UNKNOWN)
         say_hint("look before sending it again%s",
                  key ? "" : "; --idempotency-key would have settled this");

@@ -20,13 +20,13 @@ static ExitStatus run_once(const Arguments *arguments, Span statement)
     ExitStatus status = write_command_handle_reply(command, request, reply, &(InputOrigin){ NULL });
     advice_for_statement(statement.data, reply);
 
-    int64_t rows = member_integer(reply_json(reply), "rows");
-    if (status == STATUS_SUCCESS && member_truth(reply_json(reply), "dry_run"))
+    int64_t rows = json_find_integer(reply_json(reply), "rows");
+    if (status == STATUS_SUCCESS && json_find_boolean(reply_json(reply), "dry_run"))
         write_command_print(command, "dry run: nothing was changed");
     else if (status == STATUS_SUCCESS)
         write_command_print(command, "done%s, %" PRId64 " row%s",
-                            member_truth(reply_json(reply), "replayed") ? " earlier" : "", rows,
-                            plural(rows));
+                            json_find_boolean(reply_json(reply), "replayed") ? " earlier" : "",
+                            rows, plural(rows));
     return write_command_finish(command, status);
 }
 

@@ -25,39 +25,39 @@ static const char *const headings[] = {
     "opened", "closed", "timeouts", "url",  NULL,
 };
 
-static const char *failure_of(yajl_val pool)
+static const char *failure_of(const JsonNode *pool)
 {
-    return member_text(pool, "last_error");
+    return json_find_text(pool, "last_error");
 }
 
-static const char *state_of(yajl_val pool)
+static const char *state_of(const JsonNode *pool)
 {
-    if (member_truth(pool, "paused"))
+    if (json_find_boolean(pool, "paused"))
         return "paused";
     return failure_of(pool) ? "failing" : "ready";
 }
 
-static void add_pool(Grid *grid, yajl_val pool)
+static void add_pool(Grid *grid, const JsonNode *pool)
 {
-    grid_add_text(grid, member_text(pool, "name"));
+    grid_add_text(grid, json_find_text(pool, "name"));
     grid_add_text(grid, state_of(pool));
     for (const char *const *counter = headings + 2; counter[1]; counter++) {
-        yajl_val number = member_of(pool, *counter);
-        grid_add(grid, span_of(YAJL_IS_NUMBER(number) ? YAJL_GET_NUMBER(number) : ""), true);
+        const JsonNode *number = json_find(pool, *counter);
+        grid_add(grid, span_of(number && number->kind == VALUE_NUMBER ? number->text : ""), true);
     }
-    grid_add_text(grid, member_text(pool, "url"));
+    grid_add_text(grid, json_find_text(pool, "url"));
 }
 
-static void print_pools(const yajl_val *pools, size_t count)
+static void print_pools(const JsonNode *pools, size_t count)
 {
     Grid *grid = grid_new(headings);
     for (size_t i = 0; i < count; i++)
-        add_pool(grid, pools[i]);
+        add_pool(grid, &pools[i]);
     grid_finish(grid);
 
     for (size_t i = 0; i < count; i++) {
-        if (failure_of(pools[i]))
-            printf("%s: %s\n", member_text(pools[i], "name"), failure_of(pools[i]));
+        if (failure_of(&pools[i]))
+            printf("%s: %s\n", json_find_text(&pools[i], "name"), failure_of(&pools[i]));
     }
 }
 
@@ -66,12 +66,12 @@ static ExitStatus show(const Reply *reply, bool as_json)
     ExitStatus status = summary_print_reply(reply, as_json);
     if (status != STATUS_SUCCESS || as_json)
         return status;
-    yajl_val json = reply_json(reply);
-    yajl_val pools = member_of(json, "pools");
-    if (YAJL_IS_ARRAY(pools))
-        print_pools(pools->u.array.values, pools->u.array.len);
+    const JsonNode *json = reply_json(reply);
+    const JsonNode *pools = json_find(json, "pools");
+    if (pools)
+        print_pools(pools->items, pools->count);
     else
-        print_pools(&json, 1);
+        print_pools(json, 1);
     return status;
 }
 

@@ -1,48 +1,48 @@
 #include "src/cli/cmd/write_command.h"
 #include "src/cli/output/grid.h"
 
-static void print_names(yajl_val json)
+static void print_names(const JsonNode *json)
 {
-    for (size_t i = 0; i < member_length(json, "tables"); i++)
-        puts(member_element(json, "tables", i)->u.string);
+    for (size_t i = 0; i < json_find_length(json, "tables"); i++)
+        puts(json_find_item(json, "tables", i)->text);
 }
 
 /* `names` is an array of strings; an empty one prints nothing. */
-static void print_list(const char *title, yajl_val names)
+static void print_list(const char *title, const JsonNode *names)
 {
-    size_t count = YAJL_IS_ARRAY(names) ? names->u.array.len : 0;
+    size_t count = names ? names->count : 0;
     for (size_t i = 0; i < count; i++)
-        printf("%s%s%s%s", i == 0 ? title : "", i == 0 ? " (" : ", ",
-               names->u.array.values[i]->u.string, i + 1 == count ? ")\n" : "");
+        printf("%s%s%s%s", i == 0 ? title : "", i == 0 ? " (" : ", ", names->items[i].text,
+               i + 1 == count ? ")\n" : "");
 }
 
-static const char *filled_by(yajl_val column)
+static const char *filled_by(const JsonNode *column)
 {
-    if (member_truth(column, "generated"))
+    if (json_find_boolean(column, "generated"))
         return "generated";
-    if (member_truth(column, "identity"))
+    if (json_find_boolean(column, "identity"))
         return "identity";
-    return member_truth(column, "has_default") ? "default" : "";
+    return json_find_boolean(column, "has_default") ? "default" : "";
 }
 
-static void print_description(yajl_val table)
+static void print_description(const JsonNode *table)
 {
     Grid *grid = grid_new((const char *[]){ "column", "type", "null", "filled by", NULL });
-    for (size_t i = 0; i < member_length(table, "columns"); i++) {
-        yajl_val column = member_element(table, "columns", i);
-        grid_add_text(grid, member_text(column, "name"));
-        grid_add_text(grid, member_text(column, "type"));
-        grid_add_text(grid, member_truth(column, "not_null") ? "no" : "yes");
+    for (size_t i = 0; i < json_find_length(table, "columns"); i++) {
+        const JsonNode *column = json_find_item(table, "columns", i);
+        grid_add_text(grid, json_find_text(column, "name"));
+        grid_add_text(grid, json_find_text(column, "type"));
+        grid_add_text(grid, json_find_boolean(column, "not_null") ? "no" : "yes");
         grid_add_text(grid, filled_by(column));
     }
     grid_finish(grid);
 
-    printf("\n%s %s\n", member_truth(table, "is_view") ? "view" : "table",
-           member_text(table, "sql_name"));
-    print_list("primary key", member_of(table, "primary_key"));
-    for (size_t i = 0; i < member_length(table, "unique_keys"); i++)
-        print_list("unique", member_element(table, "unique_keys", i));
-    print_list("refers to", member_of(table, "parents"));
+    printf("\n%s %s\n", json_find_boolean(table, "is_view") ? "view" : "table",
+           json_find_text(table, "sql_name"));
+    print_list("primary key", json_find(table, "primary_key"));
+    for (size_t i = 0; i < json_find_length(table, "unique_keys"); i++)
+        print_list("unique", json_find_item(table, "unique_keys", i));
+    print_list("refers to", json_find(table, "parents"));
 }
 
 static ExitStatus tables(const Arguments *arguments)

@@ -193,7 +193,7 @@ ExitStatus write_command_handle_reply(WriteCommand *command, const SessionReques
                                       const Reply *reply, const InputOrigin *origin)
 {
     g_autoptr(Fault) fault = NULL;
-    command->is_dry_run |= member_truth(reply_json(reply), "dry_run");
+    command->is_dry_run |= json_find_boolean(reply_json(reply), "dry_run");
     summary_print_warnings(reply, origin, command->warnings_said);
     if (command->as_json) {
         reply_print(reply, stdout, &fault);
@@ -205,7 +205,7 @@ ExitStatus write_command_handle_reply(WriteCommand *command, const SessionReques
     if (origin->name)
         advice_for_records(command->client, request, reply);
 
-    bool kept_some = member_integer(reply_json(reply), "records") > 0;
+    bool kept_some = json_find_integer(reply_json(reply), "records") > 0;
     if (reply_outcome(reply) == OUTCOME_SUCCESS || kept_some) {
         if (command->rejects)
             save_rejects(command, request, reply, &fault);

@@ -48,7 +48,7 @@ static bool show(void *context, int64_t sent)
     g_autoptr(SessionRequest) question =
         session_request_new("GET", "/v1/requests/%s", watch->request->id);
     g_autoptr(Reply) answer = client_send(watch->client, question);
-    int64_t read = member_integer(reply_json(answer), "read");
+    int64_t read = json_find_integer(reply_json(answer), "read");
     if (reply_outcome(answer) == OUTCOME_SUCCESS)
         progress_draw(watch->label, read > 0 ? "writing" : "waiting", read, total);
     return true;

@@ -98,11 +98,11 @@ bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format,
                       Fault **fault)
 {
     /* An earlier run's rejects must not pass for this one's. */
-    if (member_integer(reply_json(reply), "rejected") == 0)
+    if (json_find_integer(reply_json(reply), "rejected") == 0)
         return output_file_write(g_array_index(file->parts, RejectsPart, 0).output, span_of(""),
                                  fault);
 
-    const char *prologue = member_text(reply_json(reply), "source_prologue");
+    const char *prologue = json_find_text(reply_json(reply), "source_prologue");
     g_autofree char *layout = g_strconcat(format_canonical_name(format), "\n", prologue, NULL);
     RejectsPart *part = part_for(file, layout, fault);
     if (!part)
@@ -111,7 +111,7 @@ bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format,
         *path = part->path;
     if (!part->layout) {
         part->layout = g_steal_pointer(&layout);
-        part->epilogue = g_strdup(member_text(reply_json(reply), "source_epilogue"));
+        part->epilogue = g_strdup(json_find_text(reply_json(reply), "source_epilogue"));
         if (prologue && !output_file_write(part->output, span_of(prologue), fault))
             return false;
     }

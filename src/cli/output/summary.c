@@ -40,13 +40,13 @@ static void say_hint_with_flags(const char *hint)
 }
 
 /* `cause` is an error or a reject. */
-static void say_cause(yajl_val cause, const InputOrigin *origin, const char *verdict)
+static void say_cause(const JsonNode *cause, const InputOrigin *origin, const char *verdict)
 {
     g_autoptr(GString) place = g_string_new(origin->name);
-    int64_t line = member_integer(cause, "line");
-    int64_t record = member_integer(cause, "record");
-    const char *column = member_text(cause, "column");
-    const char *message = member_text(cause, "message");
+    int64_t line = json_find_integer(cause, "line");
+    int64_t record = json_find_integer(cause, "record");
+    const char *column = json_find_text(cause, "column");
+    const char *message = json_find_text(cause, "message");
 
     if (origin->name && line > 0)
         g_string_append_printf(place, ":%" PRId64, line + origin->lines_left_out);
@@ -62,11 +62,11 @@ static void say_cause(yajl_val cause, const InputOrigin *origin, const char *ver
 
 void summary_print_error(const Reply *reply, const InputOrigin *origin)
 {
-    yajl_val error = member_of(reply_json(reply), "error");
+    const JsonNode *error = json_find(reply_json(reply), "error");
     if (!error)
         return;
     say_cause(error, origin, "");
-    const char *hint = member_text(error, "hint");
+    const char *hint = json_find_text(error, "hint");
     if (hint && origin->name)
         say_hint_with_flags(hint);
     else if (hint)
@@ -80,13 +80,13 @@ static bool is_first_mention(GHashTable *said, const char *text)
 
 void summary_print_warnings(const Reply *reply, const InputOrigin *origin, GHashTable *said)
 {
-    yajl_val json = reply_json(reply);
+    const JsonNode *json = reply_json(reply);
     g_autofree char *place =
         g_strconcat(origin->name ? origin->name : "", origin->name ? ": " : "", NULL);
 
     g_autoptr(GString) fields = g_string_new(NULL);
-    for (size_t i = 0; i < member_length(json, "ignored_fields"); i++) {
-        const char *name = member_element(json, "ignored_fields", i)->u.string;
+    for (size_t i = 0; i < json_find_length(json, "ignored_fields"); i++) {
+        const char *name = json_find_item(json, "ignored_fields", i)->text;
         if (is_first_mention(said, name))
             g_string_append_printf(fields, "%s%s", fields->len ? ", " : "",
                                    excerpt(span_of(name)).text);
@@ -94,8 +94,8 @@ void summary_print_warnings(const Reply *reply, const InputOrigin *origin, GHash
     if (fields->len > 0)
         say("%swarning: ignored fields, which no column takes: %s", place, fields->str);
 
-    for (size_t i = 0; i < member_length(json, "warnings"); i++) {
-        const char *warning = member_element(json, "warnings", i)->u.string;
+    for (size_t i = 0; i < json_find_length(json, "warnings"); i++) {
+        const char *warning = json_find_item(json, "warnings", i)->text;
         if (is_first_mention(said, warning))
             say("%swarning: %s", place, warning);
     }
@@ -110,19 +110,18 @@ typedef struct {
 static bool say_reject(void *context, const Record *reject, G_GNUC_UNUSED Fault **fault)
 {
     RejectPrinter *printer = context;
-    g_autofree char *text = g_strndup(reject->source.data, reject->source.size);
-    yajl_val cause = yajl_tree_parse(text, NULL, 0);
+    g_autoptr(Arena) arena = arena_new();
+    const JsonNode *cause = json_tree_parse(reject->source, arena);
     if (!cause)
         return false;
 
     say_cause(cause, printer->origin, "rejected: ");
-    const char *hint = member_text(cause, "hint");
+    const char *hint = json_find_text(cause, "hint");
     if (hint && g_strcmp0(hint, printer->last_hint) != 0) {
         say_hint_with_flags(hint);
         g_free(printer->last_hint);
         printer->last_hint = g_strdup(hint);
     }
-    yajl_tree_free(cause);
     return ++printer->count < REJECTS_SHOWN;
 }
 
@@ -136,41 +135,42 @@ void summary_print_rejects(const Reply *reply, const InputOrigin *origin)
         say("and %" PRId64 " more reject%s", rest, plural(rest));
 }
 
-static void print_mapping(yajl_val mapping)
+static void print_mapping(const JsonNode *mapping)
 {
     g_autoptr(Grid) grid = grid_new((const char *[]){ "field", "column", NULL });
-    for (size_t i = 0; i < mapping->u.object.len; i++) {
-        grid_add_text(grid, mapping->u.object.keys[i]);
-        grid_add_text(grid, mapping->u.object.values[i]->u.string);
+    for (size_t i = 0; i < mapping->count; i++) {
+        grid_add_text(grid, mapping->items[i].name);
+        grid_add_text(grid, mapping->items[i].text);
     }
 }
 
 void summary_print_plans(const Reply *reply)
 {
-    for (size_t i = 0; i < member_length(reply_json(reply), "ddl"); i++) {
-        const char *sql = member_element(reply_json(reply), "ddl", i)->u.string;
-        if (member_truth(reply_json(reply), "dry_run"))
+    for (size_t i = 0; i < json_find_length(reply_json(reply), "ddl"); i++) {
+        const char *sql = json_find_item(reply_json(reply), "ddl", i)->text;
+        if (json_find_boolean(reply_json(reply), "dry_run"))
             printf("%s\n\n", sql);
         else
             say("ran %s", sql);
     }
-    for (size_t i = 0; i < member_length(reply_json(reply), "plans"); i++) {
-        yajl_val plan = member_element(reply_json(reply), "plans", i);
-        if (member_of(plan, "mapping")) {
-            printf("%s, on table %s:\n", member_text(plan, "type"), member_text(plan, "table"));
-            print_mapping(member_of(plan, "mapping"));
+    for (size_t i = 0; i < json_find_length(reply_json(reply), "plans"); i++) {
+        const JsonNode *plan = json_find_item(reply_json(reply), "plans", i);
+        if (json_find(plan, "mapping")) {
+            printf("%s, on table %s:\n", json_find_text(plan, "type"),
+                   json_find_text(plan, "table"));
+            print_mapping(json_find(plan, "mapping"));
         }
-        for (size_t step = 0; step < member_length(plan, "sql"); step++)
-            puts(member_element(plan, "sql", step)->u.string);
+        for (size_t step = 0; step < json_find_length(plan, "sql"); step++)
+            puts(json_find_item(plan, "sql", step)->text);
         putchar('\n');
     }
 }
 
 Counts reply_counts(const Reply *reply)
 {
-    yajl_val json = reply_json(reply);
-    return (Counts){ member_integer(json, "written"), member_integer(json, "skipped"),
-                     member_integer(json, "rejected") };
+    const JsonNode *json = reply_json(reply);
+    return (Counts){ json_find_integer(json, "written"), json_find_integer(json, "skipped"),
+                     json_find_integer(json, "rejected") };
 }
 
 char *summary_format_counts(Counts counts)

@@ -2,12 +2,12 @@
 
 static const char *sql_name_of(const Reply *description)
 {
-    return member_text(reply_json(description), "sql_name");
+    return json_find_text(reply_json(description), "sql_name");
 }
 
 static const char *list_text(const Reply *description, const char *list, size_t index)
 {
-    return list_element(description, list, index)->u.string;
+    return list_element(description, list, index)->text;
 }
 
 static size_t count_descendants_in(const Reply *description, GHashTable *sql_names)
@@ -25,7 +25,7 @@ static void remove_partitions(GPtrArray *items)
 
     for (guint i = 0; i < items->len; i++) {
         const Reply *source = ((TableCopy *)items->pdata[i])->source;
-        if (!member_truth(reply_json(source), "is_partitioned"))
+        if (!json_find_boolean(reply_json(source), "is_partitioned"))
             continue;
         for (size_t j = 0; j < list_length(source, "descendants"); j++)
             g_hash_table_add(partitions, g_strdup(list_text(source, "descendants", j)));
@@ -79,7 +79,7 @@ void separate_targets(const GPtrArray *items)
     for (guint i = 0; i < items->len; i++) {
         TableCopy *item = items->pdata[i];
         if (count_descendants_in(item->target, targets) > 0 &&
-            !member_truth(reply_json(item->target), "is_partitioned"))
+            !json_find_boolean(reply_json(item->target), "is_partitioned"))
             item->target_from = g_strconcat("ONLY ", item_target_name(item), NULL);
     }
 }
@@ -92,7 +92,7 @@ static GHashTable *emptied_targets(const GPtrArray *items)
     for (guint i = 0; i < items->len; i++) {
         TableCopy *item = items->pdata[i];
         if (item->rows_before > 0)
-            g_hash_table_insert(by_name, (char *)member_text(reply_json(item->target), "name"),
+            g_hash_table_insert(by_name, (char *)json_find_text(reply_json(item->target), "name"),
                                 item);
     }
     return by_name;
@@ -113,7 +113,7 @@ static bool check_outsider(const Reply *outsider, GHashTable *emptied, Endpoint 
         return true;
     fault_set(fault, FAULT_BAD_REQUEST,
               "emptying it could delete or change rows of %s, which is not in the copy",
-              excerpt(span_of(member_text(reply_json(outsider), "name"))).text);
+              excerpt(span_of(json_find_text(reply_json(outsider), "name"))).text);
     fault_hint(fault, "copy that table too, or use --existing upsert");
     return item_blame(parent, fault);
 }

@@ -77,7 +77,7 @@ Reply *endpoint_send(Endpoint *endpoint, const SessionRequest *request, Fault **
     if (reply_outcome(reply) == OUTCOME_SUCCESS)
         return g_steal_pointer(&reply);
 
-    Fault *failure = fault_from_json(member_of(reply_json(reply), "error"));
+    Fault *failure = fault_from_json(json_find(reply_json(reply), "error"));
     failure->line = 0; /* of a body that the user never sees */
     if (reply_outcome(reply) == OUTCOME_UNKNOWN)
         failure->code = FAULT_COMMIT_UNKNOWN;
@@ -95,7 +95,7 @@ bool endpoint_begin(Endpoint *endpoint, bool read_only, Fault **fault)
     request->reads_only = true;
     g_autoptr(Reply) reply = endpoint_send(endpoint, request, fault);
     if (reply)
-        endpoint->transaction = g_strdup(member_text(reply_json(reply), "transaction"));
+        endpoint->transaction = g_strdup(json_find_text(reply_json(reply), "transaction"));
     return reply != NULL;
 }
 

@@ -15,9 +15,9 @@ static bool keep_rows(void *spool, Span bytes, Fault **fault)
     return spool_append(spool, bytes, fault);
 }
 
-static bool read_entries(Endpoint *from, yajl_val ledger, Spool *entries, Fault **fault)
+static bool read_entries(Endpoint *from, const JsonNode *ledger, Spool *entries, Fault **fault)
 {
-    g_autofree char *sql = g_strconcat("SELECT * FROM ", member_text(ledger, "sql_name"), NULL);
+    g_autofree char *sql = g_strconcat("SELECT * FROM ", json_find_text(ledger, "sql_name"), NULL);
     Span statement = span_of(sql);
     g_autoptr(SessionRequest) request = endpoint_request(from, "/v1/query", &statement);
 
@@ -29,24 +29,24 @@ static bool read_entries(Endpoint *from, yajl_val ledger, Spool *entries, Fault 
 }
 
 /* A ledger in another schema than the tables may also serve schemas that were not copied. */
-static bool is_beside_tables(yajl_val ledger, const GPtrArray *items)
+static bool is_beside_tables(const JsonNode *ledger, const GPtrArray *items)
 {
     for (guint i = 0; i < items->len; i++) {
-        yajl_val table = reply_json(((const TableCopy *)items->pdata[i])->source);
-        if (g_strcmp0(member_text(table, "schema"), member_text(ledger, "schema")) != 0 ||
-            g_strcmp0(member_text(table, "catalog"), member_text(ledger, "catalog")) != 0)
+        const JsonNode *table = reply_json(((const TableCopy *)items->pdata[i])->source);
+        if (g_strcmp0(json_find_text(table, "schema"), json_find_text(ledger, "schema")) != 0 ||
+            g_strcmp0(json_find_text(table, "catalog"), json_find_text(ledger, "catalog")) != 0)
             return false;
     }
     return true;
 }
 
-static bool write_entries(Endpoint *to, yajl_val ledger, const Spool *entries,
+static bool write_entries(Endpoint *to, const JsonNode *ledger, const Spool *entries,
                           const GPtrArray *items, ExistingRows existing, Fault **fault)
 {
     g_autoptr(SessionRequest) request = endpoint_request(to, "/v1/ledger/entries", NULL);
 
     session_request_set(request, "schema", to->schema);
-    session_request_set(request, "source", member_text(ledger, "tenant"));
+    session_request_set(request, "source", json_find_text(ledger, "tenant"));
     session_request_set(request, "source_only", is_beside_tables(ledger, items) ? NULL : "true");
     session_request_set(request, "replace", existing == EXISTING_REPLACE ? "true" : NULL);
     request->body = upload_of_spool(entries);

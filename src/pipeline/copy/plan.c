@@ -43,7 +43,7 @@ bool item_blame(const TableCopy *item, Fault **fault)
 bool lists(const Reply *description, const char *list, const char *name)
 {
     for (size_t i = 0; i < list_length(description, list); i++) {
-        if (g_ascii_strcasecmp(list_element(description, list, i)->u.string, name) == 0)
+        if (g_ascii_strcasecmp(list_element(description, list, i)->text, name) == 0)
             return true;
     }
     return false;
@@ -72,7 +72,7 @@ static bool check_target(TableCopy *item, Endpoint *to, ExistingRows existing, F
         return fault_hint(fault, "--existing takes skip, replace, upsert or append");
     }
     if (existing == EXISTING_REPLACE &&
-        member_truth(reply_json(item->target), "nontransactional")) {
+        json_find_boolean(reply_json(item->target), "nontransactional")) {
         fault_set(fault, FAULT_NONTRANSACTIONAL,
                   "the target cannot roll back, so a failed copy would lose its rows");
         return fault_hint(fault, "empty it first, or give it an engine that has transactions");
@@ -106,14 +106,15 @@ static char *select_all(const TableCopy *item)
     GString *sql = g_string_new("SELECT ");
 
     for (size_t i = 0; i < list_length(item->source, "columns"); i++)
-        g_string_append_printf(sql, "%s%s", i ? ", " : "",
-                               member_text(list_element(item->source, "columns", i), "sql_name"));
+        g_string_append_printf(
+            sql, "%s%s", i ? ", " : "",
+            json_find_text(list_element(item->source, "columns", i), "sql_name"));
     g_string_append_printf(sql, " FROM %s", item->source_from);
 
     /* Where rows point at others of their table, older ones most likely have to come first. */
     const char *joint = " ORDER BY ";
     for (size_t i = 0; i < list_length(item->source, "columns"); i++) {
-        const char *name = member_text(list_element(item->source, "columns", i), "name");
+        const char *name = json_find_text(list_element(item->source, "columns", i), "name");
         if (lists(item->target, "parents", item->name) &&
             lists(item->source, "primary_key", name)) {
             g_string_append_printf(sql, "%s%zu", joint, i + 1);
@@ -133,15 +134,15 @@ static bool describe_sources(GPtrArray *items, Endpoint *from, const char *const
         return false;
     size_t count = all ? list_length(all, "tables") : g_strv_length((GStrv)tables);
     for (size_t i = 0; i < count; i++) {
-        const char *asked = all ? list_element(all, "tables", i)->u.string : tables[i];
+        const char *asked = all ? list_element(all, "tables", i)->text : tables[i];
         g_autoptr(Reply) source = endpoint_describe(from, asked, fault);
         if (!source)
             return false;
 
-        yajl_val json = reply_json(source);
-        const char *name = member_text(json, "name");
+        const JsonNode *json = reply_json(source);
+        const char *name = json_find_text(json, "name");
         bool is_left_out =
-            all && (member_truth(json, "is_view") || member_truth(json, "is_ledger"));
+            all && (json_find_boolean(json, "is_view") || json_find_boolean(json, "is_ledger"));
         if (!is_left_out && !g_hash_table_contains(taken, name))
             g_hash_table_add(taken, add_item(items, name, g_steal_pointer(&source), rules)->name);
     }
@@ -150,7 +151,7 @@ static bool describe_sources(GPtrArray *items, Endpoint *from, const char *const
 
 static bool count_source(TableCopy *item, Endpoint *from, Fault **fault)
 {
-    if (member_truth(reply_json(item->source), "hides_rows")) {
+    if (json_find_boolean(reply_json(item->source), "hides_rows")) {
         fault_set(fault, FAULT_BAD_REQUEST,
                   "row security may hide some of its rows from this login");
         return fault_hint(fault, "use a login that bypasses row security, or take the rows that "
@@ -208,14 +209,15 @@ bool item_create_target(TableCopy *item, Endpoint *to, Fault **fault)
 
     g_autoptr(GString) columns = g_string_new(NULL);
     for (size_t i = 0; i < list_length(item->source, "columns"); i++) {
-        yajl_val column = list_element(item->source, "columns", i);
-        column_types_append(columns, member_text(column, "name"),
-                            member_text(column, "portable_type"), member_truth(column, "not_null"));
+        const JsonNode *column = list_element(item->source, "columns", i);
+        column_types_append(columns, json_find_text(column, "name"),
+                            json_find_text(column, "portable_type"),
+                            json_find_boolean(column, "not_null"));
     }
     g_autoptr(GString) keys = g_string_new(NULL);
     for (size_t i = 0; i < list_length(item->source, "primary_key"); i++)
         g_string_append_printf(keys, "%s%s", i ? "," : "",
-                               list_element(item->source, "primary_key", i)->u.string);
+                               list_element(item->source, "primary_key", i)->text);
 
     Span body = { columns->str, columns->len };
     g_autoptr(SessionRequest) request = endpoint_request(to, "/v1/create_table", &body);

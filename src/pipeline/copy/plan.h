@@ -50,7 +50,7 @@ bool item_blame(const TableCopy *item, Fault **fault);
 
 static inline const char *item_target_name(const TableCopy *item)
 {
-    return member_text(reply_json(item->target), "sql_name");
+    return json_find_text(reply_json(item->target), "sql_name");
 }
 
 static inline const char *item_target_from(const TableCopy *item)
@@ -61,12 +61,12 @@ static inline const char *item_target_from(const TableCopy *item)
 /* A description that is NULL has only empty lists. */
 static inline size_t list_length(const Reply *description, const char *list)
 {
-    return description ? member_length(reply_json(description), list) : 0;
+    return description ? json_find_length(reply_json(description), list) : 0;
 }
 
-static inline yajl_val list_element(const Reply *description, const char *list, size_t index)
+static inline const JsonNode *list_element(const Reply *description, const char *list, size_t index)
 {
-    return member_element(reply_json(description), list, index);
+    return json_find_item(reply_json(description), list, index);
 }
 
 /* Ignores case. */

@@ -33,7 +33,7 @@ static void *write_piece(void *data)
         endpoint_send(transfer->from->other, transfer->write, &transfer->fault);
 
     if (reply)
-        transfer->written += member_integer(reply_json(reply), "records");
+        transfer->written += json_find_integer(reply_json(reply), "records");
     else if (transfer->fault->record)
         transfer->fault->record += transfer->written;
     transfer->has_written = true;

@@ -129,7 +129,7 @@ static ExitStatus send_batch(Follower *follower, size_t size)
     follower->total.written += counts.written;
     follower->total.skipped += counts.skipped;
     follower->total.rejected += counts.rejected;
-    follower->origin.records_left_out += member_integer(reply_json(reply), "records");
+    follower->origin.records_left_out += json_find_integer(reply_json(reply), "records");
 
     /* The key dies with this process, so nobody can send the batch again safely. */
     if (status == STATUS_RETRY)
@@ -271,9 +271,9 @@ static bool adopt_defaults(Follower *follower, Fault **fault)
         "format", "encoding",    "delimiter",  "header_line", "columns",
         "map",    "add_columns", "max_errors", "skip",
     };
-    yajl_val defaults = member_of(reply_json(follower->defaults), "defaults");
+    const JsonNode *defaults = json_find(reply_json(follower->defaults), "defaults");
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        const char *value = member_text(defaults, names[i]);
+        const char *value = json_find_text(defaults, names[i]);
         if (!value || session_request_get(follower->request, names[i]))
             continue;
         if (!option_set(option_find(write_options, names[i]), &follower->options, value, fault))

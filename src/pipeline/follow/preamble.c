@@ -23,9 +23,9 @@ GHashTable *preamble_expected_fields(const Client *client, const SessionRequest 
         return NULL;
 
     GHashTable *fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t i = 0; i < member_length(reply_json(reply), "columns"); i++) {
-        yajl_val column = member_element(reply_json(reply), "columns", i);
-        g_hash_table_add(fields, field_name_fold(member_text(column, "name")));
+    for (size_t i = 0; i < json_find_length(reply_json(reply), "columns"); i++) {
+        const JsonNode *column = json_find_item(reply_json(reply), "columns", i);
+        g_hash_table_add(fields, field_name_fold(json_find_text(column, "name")));
     }
     return fields;
 }

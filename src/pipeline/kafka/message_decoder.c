@@ -2,10 +2,10 @@
 
 #include "src/cli/input_file.h"
 #include "src/core/json.h"
+#include "src/core/json_scan.h"
 #include "src/pipeline/kafka/schema_registry.h"
 #include "src/record/avro/datum.h"
 #include "src/record/builder.h"
-#include "src/record/json/scan.h"
 
 #define DELETE_FIELD "penstock.delete"
 

@@ -112,7 +112,7 @@ static Reply *exchange(const MessageWriter *writer, SessionRequest *request, Fau
     g_autoptr(Reply) reply = client_send(writer->client, request);
     if (reply_outcome(reply) == OUTCOME_SUCCESS)
         return g_steal_pointer(&reply);
-    Fault *error = fault_from_json(member_of(reply_json(reply), "error"));
+    Fault *error = fault_from_json(json_find(reply_json(reply), "error"));
     if (error->code == FAULT_FENCED) {
         fault_free(error);
         error = fault_new(FAULT_UNAVAILABLE, "another consumer has claimed the partition");
@@ -151,10 +151,10 @@ bool message_writer_claim(MessageWriter *writer, TenantWatermark *watermark, Fau
     g_autoptr(Reply) reply = exchange(writer, request, fault);
     if (!reply)
         return false;
-    if (!member_of(reply_json(reply), "watermark"))
+    if (!json_find(reply_json(reply), "watermark"))
         return fault_set(fault, FAULT_BAD_REQUEST, "the server kept no watermark; is dry_run set?");
-    watermark->position = member_integer(reply_json(reply), "watermark");
-    watermark->fingerprint = fingerprint_parse(member_text(reply_json(reply), "watermark_note"));
+    watermark->position = json_find_integer(reply_json(reply), "watermark");
+    watermark->fingerprint = fingerprint_parse(json_find_text(reply_json(reply), "watermark_note"));
     watermark->owner = g_steal_pointer(&owner);
     return true;
 }
@@ -200,9 +200,8 @@ static Message *message_at_line(const MessageRun *run, int64_t line)
 static bool add_dead_letter(void *context, const Record *reject, Fault **fault)
 {
     MessageRun *run = context;
-    yajl_val json = yajl_tree_parse(reject->source.data, NULL, 0);
-    g_autoptr(Fault) cause = fault_from_json(json);
-    yajl_tree_free(json);
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Fault) cause = fault_from_json(json_tree_parse(reject->source, arena));
     const Message *message = message_at_line(run, cause->line);
     if (!message)
         return fault_set(fault, FAULT_BAD_REQUEST, "a reject names no message: %s", cause->message);
@@ -231,7 +230,7 @@ static Reply *send_allowing_rejects(MessageRun *run, Fault **fault)
     g_autoptr(Reply) begun = exchange(writer, begin, fault);
     if (!begun)
         return NULL;
-    const char *id = member_text(reply_json(begun), "transaction");
+    const char *id = json_find_text(reply_json(begun), "transaction");
     g_autoptr(Reply) reply = send_records(run, id, fault);
     if (reply && records_for_each(reply_list(reply, LIST_REJECTS), add_dead_letter, run, fault) &&
         dead_letters_flush(writer->dead_letters, fault))

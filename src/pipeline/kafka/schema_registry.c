@@ -2,7 +2,7 @@
 
 #include <curl/curl.h>
 
-#include "src/record/json/scan.h"
+#include "src/core/json_scan.h"
 
 enum {
     TIMEOUT_SECONDS = 10,

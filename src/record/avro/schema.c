@@ -1,7 +1,7 @@
 #include "src/record/avro/schema.h"
 
+#include "src/core/json_scan.h"
 #include "src/record/builder.h"
-#include "src/record/json/scan.h"
 
 enum {
     MAX_SCHEMA_SIZE = 4 * 1024 * 1024,

@@ -1,8 +1,8 @@
 /* Reads a row of Kafka Connect's JSON, whose schema says how its values are encoded. */
 #pragma once
 
+#include "src/core/json_scan.h"
 #include "src/record/builder.h"
-#include "src/record/json/scan.h"
 
 /* Remembers the latest schema, which every message of a stream repeats. */
 typedef struct ConnectSchema ConnectSchema;

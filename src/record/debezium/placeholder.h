@@ -1,7 +1,8 @@
 /* What Debezium sends in place of a value that PostgreSQL's log does not have. */
 #pragma once
 
-#include "src/record/json/scan.h"
+#include "src/core/json_scan.h"
+#include "src/record/record.h"
 
 /* The forms that a connector's unavailable.value.placeholder takes. */
 typedef struct Placeholder Placeholder;

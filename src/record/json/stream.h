@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "src/core/json_scan.h"
 #include "src/record/format.h"
-#include "src/record/json/scan.h"
 
 typedef struct JsonStream JsonStream;
 

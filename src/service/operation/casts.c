@@ -3,8 +3,8 @@
 #include <float.h>
 #include <inttypes.h>
 
+#include "src/core/json_scan.h"
 #include "src/value/cursor.h"
-#include "src/value/document.h"
 #include "src/value/number.h"
 #include "src/value/render.h"
 #include "src/write/plan/target.h"
@@ -121,7 +121,7 @@ static bool needs_quotes_to_keep_layout(Span document)
 
 static const char *to_json(G_GNUC_UNUSED Cast *cast, Cell *cell)
 {
-    if (cell->kind == TYPE_JSON && !is_json(cell_span(*cell)))
+    if (cell->kind == TYPE_JSON && !json_is_valid(cell_span(*cell)))
         return "is not valid JSON";
     if (cell->kind == TYPE_TEXT || cell->kind == TYPE_JSON)
         cell->kind = needs_quotes_to_keep_layout(cell_span(*cell)) ? TYPE_TEXT : TYPE_JSON;

@@ -4,19 +4,12 @@
  */
 #pragma once
 
-#include "src/record/record.h"
+#include "src/core/json_token.h"
 
 /* Nesting is followed by recursion, so there is a limit whatever max_depth says. */
 enum {
     JSON_MAX_DEPTH = 1000
 };
-
-/* A value as it is written: a string's text lacks the quotes, and still has its escapes. */
-typedef struct {
-    Span text;
-    ValueKind kind;
-    bool escaped;
-} JsonToken;
 
 typedef struct {
     JsonToken name; /* no text, for an array's element */
@@ -68,23 +61,8 @@ bool json_syntax_fault(const JsonCursor *cursor, Fault **fault);
 /* Scans text that should be one value and no more. */
 bool json_parse(Span text, int max_depth, JsonToken *value, Fault **fault);
 
-/* The calls below take tokens that have been scanned. */
-
-Span json_unescape(Span text, Arena *arena, Fault **fault);
-
-/* The token's text without escapes, in `arena` if need be. Half a surrogate pair sets `fault`. */
-static inline Span json_text(const JsonToken *token, Arena *arena, Fault **fault)
-{
-    return token->escaped ? json_unescape(token->text, arena, fault) : token->text;
-}
-
-/* As it stands in the JSON: a string with its quotes. */
-Span json_raw_text(const JsonToken *token);
-
-bool json_is_string(const JsonToken *token, const char *text);
-
-/* Takes a number, or a string that holds one. */
-bool json_integer(JsonToken token, int64_t *number);
+/* Whether the text, which needs no byte after it, is one value in valid UTF-8. */
+bool json_is_valid(Span text);
 
 /* Lists an object's or array's members; any other value has none. */
 void json_list_members(const JsonToken *container, JsonMembers *members);
@@ -105,3 +83,23 @@ static inline void json_members_clear(JsonMembers *members)
     g_free(members->items);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JsonMembers, json_members_clear)
+
+/* For text that arrives in pieces and is only to be split: tracks its brackets, and checks nothing.
+ */
+typedef struct {
+    int depth;
+    bool in_string;
+    bool escaped;
+} JsonNesting;
+
+static inline void json_nesting_track(JsonNesting *nesting, char byte)
+{
+    if (nesting->escaped)
+        nesting->escaped = false;
+    else if (byte == '"')
+        nesting->in_string = !nesting->in_string;
+    else if (nesting->in_string)
+        nesting->escaped = byte == '\\';
+    else
+        nesting->depth += (byte == '{' || byte == '[') - (byte == '}' || byte == ']');
+}

@@ -1,5 +1,4 @@
-/* The part of json_scan.h that reads tokens. */
-#include "src/record/json/scan.h"
+#include "src/core/json_token.h"
 
 static gunichar read_code_unit(const char *digits)
 {
@@ -84,24 +83,4 @@ bool json_integer(JsonToken token, int64_t *number)
         return false;
     *number = parsed;
     return true;
-}
-
-JsonToken json_get(const JsonToken *object, const char *name)
-{
-    JsonToken value = { 0 };
-    if (object->kind != VALUE_OBJECT)
-        return value;
-    JsonCursor cursor = json_cursor(object->text, JSON_MAX_DEPTH);
-    if (json_descend(&cursor, name))
-        json_scan(&cursor, &value, NULL);
-    return value;
-}
-
-JsonToken json_member(const JsonMembers *members, const char *name)
-{
-    for (size_t i = 0; i < members->count; i++) {
-        if (json_is_string(&members->items[i].name, name))
-            return members->items[i].value;
-    }
-    return (JsonToken){ 0 };
 }

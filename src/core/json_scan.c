@@ -1,4 +1,4 @@
-#include "src/record/json/scan.h"
+#include "src/core/json_scan.h"
 
 /* The scanning functions return where they stopped, or NULL from here. */
 static const char *fail(JsonCursor *cursor, const char *at, const char *expected)
@@ -264,4 +264,34 @@ bool json_parse(Span text, int max_depth, JsonToken *value, Fault **fault)
     if (json_scan(&cursor, value, NULL) && json_skip_space(cursor.at) != cursor.end)
         fail(&cursor, json_skip_space(cursor.at), "no more text");
     return !cursor.expected || json_syntax_fault(&cursor, fault);
+}
+
+bool json_is_valid(Span text)
+{
+    JsonToken token;
+
+    if (text.size == 0 || !g_utf8_validate_len(text.data, text.size, NULL))
+        return false;
+    g_autofree char *ended = g_strndup(text.data, text.size);
+    return json_parse((Span){ ended, text.size }, JSON_MAX_DEPTH, &token, NULL);
+}
+
+JsonToken json_get(const JsonToken *object, const char *name)
+{
+    JsonToken value = { 0 };
+    if (object->kind != VALUE_OBJECT)
+        return value;
+    JsonCursor cursor = json_cursor(object->text, JSON_MAX_DEPTH);
+    if (json_descend(&cursor, name))
+        json_scan(&cursor, &value, NULL);
+    return value;
+}
+
+JsonToken json_member(const JsonMembers *members, const char *name)
+{
+    for (size_t i = 0; i < members->count; i++) {
+        if (json_is_string(&members->items[i].name, name))
+            return members->items[i].value;
+    }
+    return (JsonToken){ 0 };
 }
