@@ -1,4 +1,4 @@
-/* Database names, and patterns of them. */
+/* Validates database names, and matches them against patterns. */
 #pragma once
 
 #include "src/core/fault.h"

@@ -25,7 +25,7 @@ void directory_free(Directory *directory)
     g_free(directory);
 }
 
-/* Use only moves the expiry later, so the timer is left to ring early and be set again. */
+/* Use only moves the expiry later, so the timer is left to fire early and is then set again. */
 static void expire_if_due(void *data)
 {
     DirectoryEntry *entry = data;

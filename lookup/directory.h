@@ -1,4 +1,4 @@
-/* What exists now under each name, and for how long after its last use. One thread only. */
+/* Reference-counted entries by database name, which expire when unused. One thread only. */
 #pragma once
 
 #include "lookup/database_name.h"
@@ -6,7 +6,7 @@
 
 typedef struct Directory Directory;
 
-/* Lives in whatever it stands for. The owner may read `name`; the rest is the directory's. */
+/* Embedded in its owner. The owner may read `name`; the rest is the directory's. */
 typedef struct {
     DatabaseName name;
     Directory *directory;
@@ -17,14 +17,13 @@ typedef struct {
     Timer timer;
 } DirectoryEntry;
 
-/* `forget` is called once for each directory entry, when it is neither listed nor referenced. */
+/* `on_expired` is called once for each entry, when it is neither listed nor referenced. */
 Directory *directory_new(Timers *timers, void (*on_expired)(DirectoryEntry *entry));
 
-/* Forgets what is still listed, none of which may be referenced. */
+/* Expires the remaining entries, none of which may be referenced. */
 void directory_free(Directory *directory);
 
-/* The caller gets the first reference, and the directory entry goes with the last unless it is
- * kept. */
+/* The caller gets the first reference. By default, the entry expires with its last. */
 void directory_add(Directory *directory, DirectoryEntry *entry, const DatabaseName *name);
 
 /* A reference, or NULL. */
@@ -39,7 +38,7 @@ void directory_entry_unref(DirectoryEntry *entry);
 
 /* The rest are for the holder of a reference. */
 
-/* Frees its name for another. */
+/* Takes the entry out of the directory, so that its name can be used again. */
 void directory_entry_remove(DirectoryEntry *entry);
 void directory_entry_mark_used(DirectoryEntry *entry);
 

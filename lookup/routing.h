@@ -1,4 +1,4 @@
-/* Which names lead where: aliases, then exact names, then the longest pattern. */
+/* Maps a database name to its target: by alias, then exact name, then the longest pattern. */
 #pragma once
 
 #include "lookup/database_name.h"
@@ -9,7 +9,7 @@ typedef struct Routing Routing;
 Routing *routing_new(void);
 void routing_free(Routing *routing);
 
-/* `name` may be a pattern, and `target` is borrowed. Returns the target it has already, or NULL. */
+/* `name` may be a pattern, and `target` is borrowed. Returns its earlier target, or NULL. */
 const void *routing_add(Routing *routing, const DatabaseName *name, const void *target);
 
 /* False if that alias exists. */
@@ -18,7 +18,7 @@ bool routing_add_alias(Routing *routing, const DatabaseName *alias, const Databa
 /* Replaces an alias by the name that it stands for, once. */
 void routing_follow_alias(const Routing *routing, DatabaseName *name);
 
-/* Those that stand for the name, in no order. */
+/* The aliases of the name, in no order. */
 GStrv routing_aliases(const Routing *routing, const char *name);
 
 /* NULL if nothing serves the name. Of two patterns of one length, the first added wins. */

@@ -1,6 +1,6 @@
-/* One borrower, from the queue to a worker and back, with a dead connection replaced unseen. */
+/* Waits for a connection, runs the task on a worker, and retries if the connection was dead. */
 #include "pool/driver/connection.h"
-#include "src/tenant/tenant.h"
+#include "src/tenant/internal.h"
 
 enum {
     MAX_RETRIES = 2
@@ -8,13 +8,13 @@ enum {
 
 typedef enum {
     CHECKOUT_WAITING,
-    CHECKOUT_READY, /* granted or refused, and in the tenant manager's ready_checkouts */
+    CHECKOUT_READY, /* granted or refused, and in ready_checkouts */
     CHECKOUT_RUNNING,
-    CHECKOUT_IDLE,
+    CHECKOUT_IDLE, /* between tasks */
 } CheckoutState;
 
 struct Checkout {
-    Waiter waiter; /* first, so that each is the other */
+    Waiter waiter; /* first, so that a pointer to it is one to the checkout */
     GList ready_link;
     CheckoutState state;
     Tenant *tenant;
@@ -24,16 +24,16 @@ struct Checkout {
     bool cancelled;
     guint retries;
 
-    /* While it has a slot: the tenant's, as they were when it was granted. */
+    /* Held from the grant until the connection is returned, so a reload does not affect them. */
     Slot *slot;
     Connection *connection;
     const PoolConfig *config;
     SchemaCache *cache;
 
-    /* The worker's, while it runs. */
+    /* Owned by the worker while the task runs. */
     bool test_first;
     CheckoutNext next;
-    ReturnReason how;
+    ReturnReason return_reason;
     Fault *fault; /* why the task did not run */
 };
 
@@ -44,27 +44,24 @@ Checkout *checkout_start(Tenant *tenant, GTimeSpan max_wait, const CheckoutTask 
     *checkout = (Checkout){
         .ready_link.data = checkout, .tenant = tenant_ref(tenant), .task = *task, .data = data
     };
-    pool_borrow(tenant->pool, &checkout->waiter, max_wait);
+    pool_borrow(tenant_pool(tenant), &checkout->waiter, max_wait);
     return checkout;
 }
 
 static void checkout_free(Checkout *checkout)
 {
-    if (checkout->tenant->manager->draining)
-        tenant_manager_schedule(checkout->tenant->manager);
-    directory_entry_mark_used(&checkout->tenant->entry);
-    tenant_unref(checkout->tenant);
+    tenant_after_checkout(checkout->tenant);
     fault_free(checkout->fault);
     g_free(checkout);
 }
 
 static void mark_ready(Checkout *checkout)
 {
-    TenantManager *manager = checkout->tenant->manager;
+    TenantResources *resources = tenant_resources(checkout->tenant);
 
     checkout->state = CHECKOUT_READY;
-    g_queue_push_tail_link(&manager->ready_checkouts, &checkout->ready_link);
-    tenant_manager_schedule(manager);
+    g_queue_push_tail_link(&resources->ready_checkouts, &checkout->ready_link);
+    event_active(resources->wakeup, 0, 0);
 }
 
 void checkout_grant(Waiter *waiter, Slot *slot)
@@ -73,7 +70,7 @@ void checkout_grant(Waiter *waiter, Slot *slot)
 
     checkout->slot = slot;
     checkout->connection = slot_connection(slot);
-    checkout->config = pool_config_ref(checkout->tenant->config);
+    checkout->config = pool_config_ref(tenant_config(checkout->tenant));
     checkout->cache = tenant_use_schema_cache(checkout->tenant);
     checkout->test_first = slot_needs_test(slot);
     mark_ready(checkout);
@@ -117,17 +114,17 @@ static void do_task(void *data)
 
     if (checkout->test_first &&
         !connection_op_validate(checkout->config, checkout->connection, &checkout->fault)) {
-        /* A server that is silent would cost the same wait on each of its other connections. */
-        checkout->how =
+        /* After a timeout, testing the server's other connections would wait as long again. */
+        checkout->return_reason =
             checkout->fault->code == FAULT_TIMEOUT ? RETURN_SERVER_LOST : RETURN_FAILED_TEST;
         return;
     }
     checkout->test_first = false;
-    checkout->next = checkout->task.work ? checkout->task.work(checkout->connection,
-                                                               checkout->cache, checkout->data)
-                                         : CHECKOUT_RELEASE;
+    checkout->next = CHECKOUT_RELEASE;
+    if (checkout->task.work)
+        checkout->next = checkout->task.work(checkout->connection, checkout->cache, checkout->data);
     if (checkout->next != CHECKOUT_KEEP)
-        checkout->how = reset_connection(checkout);
+        checkout->return_reason = reset_connection(checkout);
 }
 
 static void finish(Checkout *checkout)
@@ -162,8 +159,9 @@ static void after_task(void *data)
     }
 
     bool again = should_retry(checkout);
-    return_connection(checkout, checkout->connection->interrupted ? RETURN_DISCARD : checkout->how,
-                      again);
+    if (checkout->connection->interrupted)
+        checkout->return_reason = RETURN_DISCARD;
+    return_connection(checkout, checkout->return_reason, again);
     if (!again)
         finish(checkout);
 }
@@ -176,12 +174,12 @@ static void dispatch(Checkout *checkout)
     checkout->task.start = NULL;
     if (start)
         start(checkout->data);
-    thread_pool_run(checkout->tenant->manager->completions, do_task, after_task, checkout);
+    thread_pool_run(tenant_resources(checkout->tenant)->completions, do_task, after_task, checkout);
 }
 
 void checkout_resume(Checkout *checkout)
 {
-    g_queue_unlink(&checkout->tenant->manager->ready_checkouts, &checkout->ready_link);
+    g_queue_unlink(&tenant_resources(checkout->tenant)->ready_checkouts, &checkout->ready_link);
     checkout->state = CHECKOUT_IDLE;
     if (checkout->fault)
         finish(checkout);
@@ -211,7 +209,7 @@ bool checkout_cancel(Checkout *checkout)
     if (checkout->state == CHECKOUT_WAITING)
         pool_cancel(&checkout->waiter);
     else
-        g_queue_unlink(&checkout->tenant->manager->ready_checkouts, &checkout->ready_link);
+        g_queue_unlink(&tenant_resources(checkout->tenant)->ready_checkouts, &checkout->ready_link);
     if (checkout->slot)
         return_connection(checkout, RETURN_UNUSED, false);
     checkout_free(checkout);

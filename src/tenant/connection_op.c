@@ -1,6 +1,6 @@
-/* The opens, tests and closes that pools ask for, each as a trip to a worker. */
+/* Opens, tests and closes connections on a worker when a pool asks. */
 #include "pool/driver/connection.h"
-#include "src/tenant/tenant.h"
+#include "src/tenant/internal.h"
 
 /* It needs no reference to its tenant, which is never freed while it has a slot. */
 typedef struct {
@@ -15,16 +15,14 @@ static void start_op(Tenant *tenant, Slot *slot, Callback *work, Callback *done)
 {
     ConnectionOp *op = g_new(ConnectionOp, 1);
 
-    *op = (ConnectionOp){ tenant, pool_config_ref(tenant->config), slot, slot_connection(slot) };
-    thread_pool_run(tenant->manager->completions, work, done, op);
+    *op = (ConnectionOp){ tenant, pool_config_ref(tenant_config(tenant)), slot,
+                          slot_connection(slot) };
+    thread_pool_run(tenant_resources(tenant)->completions, work, done, op);
 }
 
 static void finish_op(ConnectionOp *op)
 {
-    if (op->tenant->manager->draining)
-        tenant_manager_schedule(op->tenant->manager);
-    tenant_notify_pause_watchers(op->tenant);
-    tenant_free_if_expired(op->tenant);
+    tenant_after_connection_op(op->tenant);
     pool_config_unref(op->config);
     fault_free(op->fault);
     g_free(op);
@@ -49,30 +47,13 @@ static void do_open(void *data)
     }
 }
 
-/* Only changes are logged, and never a pattern's missing database, which any client can cause. */
-static void log_open(const Tenant *tenant, const Fault *fault)
-{
-    if (!fault && tenant_failure(tenant))
-        g_message("pool \"%s\" has connected again", tenant_name(tenant));
-    else if (fault && !tenant_failure(tenant) &&
-             (tenant->database_exists || !tenant->config->pattern))
-        g_warning("pool \"%s\" cannot connect: %s", tenant_name(tenant), fault->message);
-}
-
 static void after_open(void *data)
 {
     ConnectionOp *op = data;
-    Tenant *tenant = op->tenant;
-    Fault *fault = g_steal_pointer(&op->fault);
-    bool missing = fault && fault->code == FAULT_UNKNOWN_DATABASE;
 
-    log_open(tenant, fault);
-    if (!fault || missing) {
-        tenant->database_exists = !missing;
-        tenant_update_expiry(tenant);
-    }
-    if (fault)
-        slot_not_opened(op->slot, fault);
+    tenant_record_open(op->tenant, op->fault);
+    if (op->fault)
+        slot_not_opened(op->slot, g_steal_pointer(&op->fault));
     else
         slot_opened(op->slot, op->connection);
     finish_op(op);

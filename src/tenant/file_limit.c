@@ -1,7 +1,8 @@
+/* Fits max_connections and max_clients to the limit on open files. */
 #include <inttypes.h>
 #include <sys/resource.h>
 
-#include "src/tenant/tenant.h"
+#include "src/tenant/internal.h"
 
 enum {
     RESERVED_FILES = 32,
@@ -19,14 +20,14 @@ static int64_t raise_file_limit(void)
     return (int64_t)MIN(limit.rlim_cur, INT32_MAX);
 }
 
-static int64_t fit(const char *name, int64_t wanted, bool warns, int64_t room, int64_t files)
+static int64_t fit(const char *name, int64_t wanted, bool warns, int64_t available, int64_t files)
 {
-    room = MAX(room, 1);
-    if (warns && wanted > room)
+    available = MAX(available, 1);
+    if (warns && wanted > available)
         g_warning("%s is lowered from %" PRId64 " to %" PRId64 ", to fit the limit of %" PRId64
                   " open files",
-                  name, wanted, room, files);
-    return wanted == NO_LIMIT ? room : MIN(wanted, room);
+                  name, wanted, available, files);
+    return wanted == NO_LIMIT ? available : MIN(wanted, available);
 }
 
 FileLimits file_limits_fit(const ServerSettings *settings)
@@ -37,7 +38,7 @@ FileLimits file_limits_fit(const ServerSettings *settings)
         settings->max_clients == NO_LIMIT ? spare : settings->max_clients * FILES_PER_CLIENT;
     FileLimits shares;
 
-    /* Where both cannot have all that they want, connections get a third. */
+    /* If there are too few for both, connections get a third. */
     shares.max_connections = fit("max_connections", settings->max_connections, true,
                                  MAX(spare / 3, spare - for_clients) / FILES_PER_CONNECTION, files);
     spare -= shares.max_connections * FILES_PER_CONNECTION;

@@ -1,10 +1,22 @@
+/* Connects the pools to the event loop, and keeps the tenants up to date. */
 #include <errno.h>
 #include <unistd.h>
 
-#include "src/tenant/tenant.h"
+#include "src/core/event_timer.h"
+#include "src/tenant/internal.h"
 
 enum {
     SPOOL_MEMORY = 16 * 1024 * 1024
+};
+
+struct TenantManager {
+    TenantResources resources;
+    Config *config;
+    FileLimits files;
+    Timers *timers;
+    struct event *timers_event;
+    Callback *drained;
+    void *drained_data;
 };
 
 static const PoolHooks hooks = { connection_op_open, connection_op_test, connection_op_close,
@@ -13,10 +25,8 @@ static const PoolHooks hooks = { connection_op_open, connection_op_test, connect
 static void wake_at(gint64 time, void *data)
 {
     const TenantManager *manager = data;
-    GTimeSpan delay = MAX(time - g_get_monotonic_time(), 0);
 
-    event_add(manager->timers_event,
-              &(struct timeval){ delay / G_TIME_SPAN_SECOND, delay % G_TIME_SPAN_SECOND });
+    event_timer_start(manager->timers_event, MAX(time - g_get_monotonic_time(), 0));
 }
 
 static void on_timer(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
@@ -32,22 +42,17 @@ static bool has_no_connections_or_waiters(const TenantManager *manager)
     return all.active + all.idle + all.opening + all.testing + all.closing + all.waiting == 0;
 }
 
-static void on_ready(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void on_wakeup(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
     TenantManager *manager = data;
 
-    while (manager->ready_checkouts.length > 0)
-        checkout_resume(g_queue_peek_head(&manager->ready_checkouts));
+    while (manager->resources.ready_checkouts.length > 0)
+        checkout_resume(g_queue_peek_head(&manager->resources.ready_checkouts));
     if (manager->drained && has_no_connections_or_waiters(manager)) {
         Callback *drained = manager->drained;
         manager->drained = NULL;
         drained(manager->drained_data);
     }
-}
-
-void tenant_manager_schedule(TenantManager *manager)
-{
-    event_active(manager->ready_event, 0, 0);
 }
 
 static void apply_server_settings(TenantManager *manager, const ServerSettings *before)
@@ -57,9 +62,9 @@ static void apply_server_settings(TenantManager *manager, const ServerSettings *
     if (!before || before->max_connections != settings->max_connections ||
         before->max_clients != settings->max_clients)
         manager->files = file_limits_fit(settings);
-    budget_set_limits(manager->budget, manager->files.max_connections,
+    budget_set_limits(manager->resources.budget, manager->files.max_connections,
                       settings->max_connections_per_host);
-    manager->spool.max_on_disk = settings->max_spool;
+    manager->resources.spool.max_on_disk = settings->max_spool;
 }
 
 static void add_named_pools(TenantManager *manager)
@@ -71,7 +76,7 @@ static void add_named_pools(TenantManager *manager)
     }
 }
 
-/* Small bodies never go there, so the first large one could be weeks in coming. */
+/* Only large bodies are written there, so the problem could otherwise stay hidden for weeks. */
 static void warn_unless_writable(const char *spool_dir)
 {
     if (spool_dir && access(spool_dir, W_OK) != 0)
@@ -84,75 +89,60 @@ TenantManager *tenant_manager_new(struct event_base *loop, CompletionQueue *comp
 {
     TenantManager *manager = g_new0(TenantManager, 1);
 
-    manager->completions = completions;
+    manager->resources.completions = completions;
     manager->config = config_ref(config);
-    /* CompletionQueue read it at any time, so it is the one for the whole run. */
-    manager->spool.directory = g_intern_string(config_server(config)->spool_dir);
-    manager->spool.max_in_memory = SPOOL_MEMORY;
-    warn_unless_writable(manager->spool.directory);
+    /* Workers read it without a lock, so a reload does not change it. */
+    manager->resources.spool.directory = g_intern_string(config_server(config)->spool_dir);
+    manager->resources.spool.max_in_memory = SPOOL_MEMORY;
+    warn_unless_writable(manager->resources.spool.directory);
     manager->timers = timers_new((Clock){ g_get_monotonic_time, wake_at, manager });
     manager->timers_event = evtimer_new(loop, on_timer, manager);
-    manager->ready_event = evuser_new(loop, on_ready, manager);
-    manager->budget = budget_new(&hooks, manager->timers);
-    manager->directory = directory_new(manager->timers, tenant_expire);
+    manager->resources.wakeup = evuser_new(loop, on_wakeup, manager);
+    manager->resources.budget = budget_new(&hooks, manager->timers);
+    manager->resources.directory = directory_new(manager->timers, tenant_expire);
     apply_server_settings(manager, NULL);
     add_named_pools(manager);
     return manager;
 }
 
-static void reload_tenant(TenantManager *manager, Tenant *tenant)
-{
-    tenant_update_spool_limit(tenant);
-    if (config_pool_is_current(manager->config, tenant->config))
-        return;
-
-    const PoolConfig *config = config_pool(manager->config, &tenant->entry.name, NULL);
-    if (config) {
-        tenant_configure(tenant, config);
-        return;
-    }
-    directory_entry_remove(&tenant->entry);
-    pool_drain(tenant->pool);
-}
-
 void tenant_manager_reload(TenantManager *manager, Config *config)
 {
     g_autoptr(Config) before = manager->config;
-    g_autoptr(GPtrArray) tenants = directory_list(manager->directory);
+    g_autoptr(GPtrArray) tenants = directory_list(manager->resources.directory);
 
     manager->config = config_ref(config);
     apply_server_settings(manager, config_server(before));
     for (guint i = 0; i < tenants->len; i++)
-        reload_tenant(manager, tenants->pdata[i]);
+        tenant_reload(tenants->pdata[i], config);
     add_named_pools(manager);
 }
 
 void tenant_manager_drain(TenantManager *manager, Callback *drained, void *data)
 {
-    g_autoptr(GPtrArray) tenants = directory_list(manager->directory);
+    g_autoptr(GPtrArray) tenants = directory_list(manager->resources.directory);
 
-    manager->draining = true;
+    manager->resources.draining = true;
     manager->drained = drained;
     manager->drained_data = data;
     for (guint i = 0; i < tenants->len; i++)
-        pool_drain(((Tenant *)tenants->pdata[i])->pool);
-    tenant_manager_schedule(manager);
+        pool_drain(tenant_pool(tenants->pdata[i]));
+    event_active(manager->resources.wakeup, 0, 0);
 }
 
 void tenant_manager_free(TenantManager *manager)
 {
-    directory_free(manager->directory);
-    budget_free(manager->budget);
+    directory_free(manager->resources.directory);
+    budget_free(manager->resources.budget);
     timers_free(manager->timers);
     event_free(manager->timers_event);
-    event_free(manager->ready_event);
+    event_free(manager->resources.wakeup);
     config_unref(manager->config);
     g_free(manager);
 }
 
 PoolStats tenant_manager_stats(const TenantManager *manager)
 {
-    return budget_stats(manager->budget);
+    return budget_stats(manager->resources.budget);
 }
 
 int64_t tenant_manager_max_connections(const TenantManager *manager)
@@ -167,12 +157,12 @@ int64_t tenant_manager_max_clients(const TenantManager *manager)
 
 SpoolSpace *tenant_manager_spool_space(TenantManager *manager)
 {
-    return &manager->spool;
+    return &manager->resources.spool;
 }
 
 Tenant *tenant_manager_find(TenantManager *manager, const DatabaseName *name)
 {
-    return (Tenant *)directory_find(manager->directory, name);
+    return (Tenant *)directory_find(manager->resources.directory, name);
 }
 
 Tenant *tenant_manager_get(TenantManager *manager, const DatabaseName *name, Fault **fault)
@@ -182,7 +172,7 @@ Tenant *tenant_manager_get(TenantManager *manager, const DatabaseName *name, Fau
         return tenant;
 
     const PoolConfig *config = config_pool(manager->config, name, fault);
-    return config ? tenant_new(manager, name, config) : NULL;
+    return config ? tenant_new(&manager->resources, name, config) : NULL;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -192,7 +182,7 @@ static int compare_names(const void *a, const void *b)
 
 GPtrArray *tenant_manager_list(TenantManager *manager)
 {
-    GPtrArray *tenants = directory_list(manager->directory);
+    GPtrArray *tenants = directory_list(manager->resources.directory);
 
     g_ptr_array_sort(tenants, compare_names);
     return tenants;
@@ -200,5 +190,5 @@ GPtrArray *tenant_manager_list(TenantManager *manager)
 
 guint tenant_manager_count(const TenantManager *manager)
 {
-    return directory_size(manager->directory);
+    return directory_size(manager->resources.directory);
 }

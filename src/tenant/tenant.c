@@ -1,32 +1,28 @@
-/* One database name: its settings, its pool and its schema cache, for as long as it is wanted. */
-#include "src/tenant/tenant.h"
+/* A tenant's settings, pool and schema cache, and the rules for how long it is kept. */
+#include "src/tenant/internal.h"
 
 /* A schema cache is most of a tenant's memory, and is cheap to fill again. */
 enum {
     MAX_SCHEMA_CACHES = 1024
 };
 
-Tenant *tenant_new(TenantManager *manager, const DatabaseName *name, const PoolConfig *config)
-{
-    Tenant *tenant = g_new0(Tenant, 1);
+struct Tenant {
+    DirectoryEntry entry; /* first, so that a pointer to it is one to the tenant */
+    TenantResources *resources;
+    const PoolConfig *config;
+    Pool *pool;
+    SchemaCache *schema_cache; /* or NULL */
+    GList schema_lru_link;
+    SpoolSpace spool;
+    GSList *pause_watchers; /* of struct event */
+    bool database_exists;   /* as of the last attempt to connect that could tell */
+    bool expired;           /* it is freed when its last connection has closed */
+};
 
-    directory_add(manager->directory, &tenant->entry, name);
-    tenant->manager = manager;
-    tenant->schema_lru_link.data = tenant;
-    tenant->pool = pool_new(manager->budget, tenant_name(tenant), tenant);
-    tenant->spool.parent = &manager->spool;
-    tenant->spool.max_in_memory = manager->spool.max_in_memory / 2;
-    tenant_update_spool_limit(tenant);
-    tenant_configure(tenant, config);
-    if (manager->draining)
-        pool_drain(tenant->pool);
-    return tenant;
-}
-
-/* As with connections, a quarter is left for the others. */
-void tenant_update_spool_limit(Tenant *tenant)
+/* As with connections, a quarter is left for the other tenants. */
+static void update_spool_limit(Tenant *tenant)
 {
-    int64_t whole = tenant->manager->spool.max_on_disk;
+    int64_t whole = tenant->resources->spool.max_on_disk;
 
     tenant->spool.max_on_disk = whole == NO_LIMIT ? NO_LIMIT : whole - whole / 4;
 }
@@ -34,26 +30,37 @@ void tenant_update_spool_limit(Tenant *tenant)
 /* Requests under way keep the SchemaCache that they began with. */
 static void drop_schema_cache(Tenant *tenant)
 {
-    if (tenant->database)
-        g_queue_unlink(&tenant->manager->schema_lru, &tenant->schema_lru_link);
-    g_clear_pointer(&tenant->database, schema_cache_unref);
+    if (tenant->schema_cache)
+        g_queue_unlink(&tenant->resources->schema_lru, &tenant->schema_lru_link);
+    g_clear_pointer(&tenant->schema_cache, schema_cache_unref);
 }
 
 SchemaCache *tenant_use_schema_cache(Tenant *tenant)
 {
-    GQueue *schema_lru = &tenant->manager->schema_lru;
+    GQueue *schema_lru = &tenant->resources->schema_lru;
 
-    if (tenant->database)
+    if (tenant->schema_cache)
         g_queue_unlink(schema_lru, &tenant->schema_lru_link);
     else
-        tenant->database = schema_cache_new(&tenant->config->database);
+        tenant->schema_cache = schema_cache_new(&tenant->config->database);
     g_queue_push_tail_link(schema_lru, &tenant->schema_lru_link);
     if (schema_lru->length > MAX_SCHEMA_CACHES)
         drop_schema_cache(g_queue_peek_head(schema_lru));
-    return schema_cache_ref(tenant->database);
+    return schema_cache_ref(tenant->schema_cache);
 }
 
-void tenant_configure(Tenant *tenant, const PoolConfig *config)
+/* A name without a database is not kept, or a flood of such names would fill the memory. */
+static void update_expiry(Tenant *tenant)
+{
+    GTimeSpan keep_for = NO_LIMIT;
+
+    if (tenant->config->pattern && !tenant_is_paused(tenant))
+        keep_for = tenant->database_exists ? tenant->config->max_unused : 0;
+    directory_entry_keep_for(&tenant->entry, keep_for);
+}
+
+/* Takes over the reference to `config`. */
+static void configure(Tenant *tenant, const PoolConfig *config)
 {
     const PoolConfig *before = tenant->config;
     bool same_login = before && options_equal(login_options, &before->login, &config->login) &&
@@ -63,18 +70,50 @@ void tenant_configure(Tenant *tenant, const PoolConfig *config)
     if (!same_login || !options_equal(database_options, &before->database, &config->database))
         drop_schema_cache(tenant);
     pool_configure(tenant->pool, &config->pool, config->server, before && !same_login);
-    tenant_update_expiry(tenant);
+    update_expiry(tenant);
     pool_config_unref(before);
 }
 
-/* A name that has led nowhere is not kept, or a flood of them would fill the memory. */
-void tenant_update_expiry(Tenant *tenant)
+Tenant *tenant_new(TenantResources *resources, const DatabaseName *name, const PoolConfig *config)
 {
-    bool permanent = !tenant->config->pattern || tenant_is_paused(tenant);
+    Tenant *tenant = g_new0(Tenant, 1);
 
-    directory_entry_keep_for(&tenant->entry, permanent                 ? NO_LIMIT
-                                             : tenant->database_exists ? tenant->config->max_unused
-                                                                       : 0);
+    directory_add(resources->directory, &tenant->entry, name);
+    tenant->resources = resources;
+    tenant->schema_lru_link.data = tenant;
+    tenant->pool = pool_new(resources->budget, tenant_name(tenant), tenant);
+    tenant->spool.parent = &resources->spool;
+    tenant->spool.max_in_memory = resources->spool.max_in_memory / 2;
+    update_spool_limit(tenant);
+    configure(tenant, config);
+    if (resources->draining)
+        pool_drain(tenant->pool);
+    return tenant;
+}
+
+void tenant_reload(Tenant *tenant, Config *config)
+{
+    update_spool_limit(tenant);
+    if (config_pool_is_current(config, tenant->config))
+        return;
+
+    const PoolConfig *changed = config_pool(config, &tenant->entry.name, NULL);
+    if (changed) {
+        configure(tenant, changed);
+        return;
+    }
+    directory_entry_remove(&tenant->entry);
+    pool_drain(tenant->pool);
+}
+
+static void free_if_expired(Tenant *tenant)
+{
+    if (!tenant->expired || !pool_is_empty(tenant->pool))
+        return;
+    pool_free(tenant->pool);
+    drop_schema_cache(tenant);
+    pool_config_unref(tenant->config);
+    g_free(tenant);
 }
 
 void tenant_expire(DirectoryEntry *entry)
@@ -83,17 +122,7 @@ void tenant_expire(DirectoryEntry *entry)
 
     tenant->expired = true;
     pool_drain(tenant->pool);
-    tenant_free_if_expired(tenant);
-}
-
-void tenant_free_if_expired(Tenant *tenant)
-{
-    if (!tenant->expired || !pool_is_empty(tenant->pool))
-        return;
-    pool_free(tenant->pool);
-    drop_schema_cache(tenant);
-    pool_config_unref(tenant->config);
-    g_free(tenant);
+    free_if_expired(tenant);
 }
 
 Tenant *tenant_ref(Tenant *tenant)
@@ -111,6 +140,16 @@ void tenant_unref(Tenant *tenant)
 const char *tenant_name(const Tenant *tenant)
 {
     return tenant->entry.name.text;
+}
+
+TenantResources *tenant_resources(const Tenant *tenant)
+{
+    return tenant->resources;
+}
+
+Pool *tenant_pool(const Tenant *tenant)
+{
+    return tenant->pool;
 }
 
 const PoolConfig *tenant_config(const Tenant *tenant)
@@ -133,11 +172,19 @@ const Fault *tenant_failure(const Tenant *tenant)
     return pool_failure(tenant->pool);
 }
 
+static void notify_pause_watchers(Tenant *tenant)
+{
+    if (tenant_is_paused(tenant) && tenant_connection_count(tenant) > 0)
+        return;
+    for (GSList *watcher = tenant->pause_watchers; watcher; watcher = watcher->next)
+        event_active(watcher->data, 0, 0);
+}
+
 void tenant_set_paused(Tenant *tenant, bool paused)
 {
     pool_set_paused(tenant->pool, paused);
-    tenant_update_expiry(tenant);
-    tenant_notify_pause_watchers(tenant);
+    update_expiry(tenant);
+    notify_pause_watchers(tenant);
 }
 
 bool tenant_is_paused(const Tenant *tenant)
@@ -152,18 +199,10 @@ int64_t tenant_connection_count(const Tenant *tenant)
     return stats.active + stats.idle + stats.opening + stats.testing + stats.closing;
 }
 
-void tenant_notify_pause_watchers(Tenant *tenant)
-{
-    if (tenant_is_paused(tenant) && tenant_connection_count(tenant) > 0)
-        return;
-    for (GSList *watcher = tenant->pause_watchers; watcher; watcher = watcher->next)
-        event_active(watcher->data, 0, 0);
-}
-
 void tenant_watch_pause(Tenant *tenant, struct event *event)
 {
     tenant->pause_watchers = g_slist_prepend(tenant->pause_watchers, event);
-    tenant_notify_pause_watchers(tenant);
+    notify_pause_watchers(tenant);
 }
 
 void tenant_unwatch_pause(Tenant *tenant, struct event *event)
@@ -175,4 +214,35 @@ void tenant_reconnect(Tenant *tenant)
 {
     drop_schema_cache(tenant);
     pool_reconnect(tenant->pool);
+}
+
+/* Only changes are logged, and never a pattern's missing database, which any client can cause. */
+void tenant_record_open(Tenant *tenant, const Fault *fault)
+{
+    bool was_failing = tenant_failure(tenant);
+
+    if (!fault && was_failing)
+        g_message("pool \"%s\" has connected again", tenant_name(tenant));
+    else if (fault && !was_failing && (tenant->database_exists || !tenant->config->pattern))
+        g_warning("pool \"%s\" cannot connect: %s", tenant_name(tenant), fault->message);
+    if (!fault || fault->code == FAULT_UNKNOWN_DATABASE) {
+        tenant->database_exists = !fault;
+        update_expiry(tenant);
+    }
+}
+
+void tenant_after_checkout(Tenant *tenant)
+{
+    if (tenant->resources->draining)
+        event_active(tenant->resources->wakeup, 0, 0);
+    directory_entry_mark_used(&tenant->entry);
+    tenant_unref(tenant);
+}
+
+void tenant_after_connection_op(Tenant *tenant)
+{
+    if (tenant->resources->draining)
+        event_active(tenant->resources->wakeup, 0, 0);
+    notify_pause_watchers(tenant);
+    free_if_expired(tenant);
 }

@@ -1,75 +1,39 @@
-/* What the tenant manager's own files share. The rest of the server uses lender.h. */
+/* One database name, with its settings, its pool and its schema cache. Loop thread only. */
 #pragma once
 
-#include "lookup/directory.h"
-#include "pool/pool.h"
-#include "src/tenant/manager.h"
+#include <event2/event.h>
 
-/* The descriptors that the process may open, shared out. */
-typedef struct {
-    int64_t max_connections;
-    int64_t max_clients;
-} FileLimits;
+#include "src/config/config.h"
 
-struct TenantManager {
-    CompletionQueue *completions;
-    Config *config;
-    FileLimits files;
-    SpoolSpace spool;
+typedef struct Tenant Tenant;
 
-    Timers *timers;
-    struct event *timers_event;
-    Budget *budget;
-    Directory *directory;
-    GQueue schema_lru; /* tenants that have a SchemaCache, least recently used first */
+Tenant *tenant_ref(Tenant *tenant);
+void tenant_unref(Tenant *tenant);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tenant, tenant_unref)
 
-    /* Calls to the rest of the server wait here until the pools are at rest. */
-    GQueue ready_checkouts;
-    struct event *ready_event;
+const char *tenant_name(const Tenant *tenant);
 
-    bool draining;
-    Callback *drained;
-    void *drained_data;
-};
+/* A reload replaces it. Take a reference to keep the strings of its `write` options alive. */
+const PoolConfig *tenant_config(const Tenant *tenant);
 
-struct Tenant {
-    DirectoryEntry entry; /* first, so that each is the other */
-    TenantManager *manager;
-    const PoolConfig *config;
-    Pool *pool;
-    SchemaCache *database; /* or NULL */
-    GList schema_lru_link;
-    SpoolSpace spool;
-    GSList *pause_watchers; /* of struct event */
-    bool database_exists;   /* its database was there when last looked for */
-    bool expired;           /* and freed with its last connection */
-};
+/* Its share of max_spool, which lives as long as the tenant. */
+SpoolSpace *tenant_spool_space(Tenant *tenant);
 
-/* lender.c */
-void tenant_manager_schedule(TenantManager *manager);
+PoolStats tenant_stats(const Tenant *tenant);
 
-/* file_limit.c: raises the limit as far as it may, and lowers these two settings to fit it. */
-FileLimits file_limits_fit(const ServerSettings *settings);
+/* Why the last attempt to connect failed; NULL if it succeeded. */
+const Fault *tenant_failure(const Tenant *tenant);
 
-/* tenant.c. Both take over the reference to `config`. */
-Tenant *tenant_new(TenantManager *manager, const DatabaseName *name, const PoolConfig *config);
-void tenant_configure(Tenant *tenant, const PoolConfig *config);
-SchemaCache *tenant_use_schema_cache(Tenant *tenant);
-void tenant_update_spool_limit(Tenant *tenant);
-void tenant_update_expiry(Tenant *tenant);
-void tenant_notify_pause_watchers(Tenant *tenant);
-void tenant_expire(DirectoryEntry *entry);
-void tenant_free_if_expired(Tenant *tenant);
+/* A paused tenant closes its connections as they come free, and checkouts wait as usual. */
+void tenant_set_paused(Tenant *tenant, bool paused);
+bool tenant_is_paused(const Tenant *tenant);
 
-/* chore.c and loan.c: the pools' hooks. */
-void connection_op_open(void *tenant, Slot *slot);
-void connection_op_test(void *tenant, Slot *slot);
-void connection_op_close(void *tenant, Slot *slot);
-void checkout_grant(Waiter *waiter, Slot *slot);
-void checkout_refuse(Waiter *waiter, Fault *taken);
+/* In any state, from opening to closing. */
+int64_t tenant_connection_count(const Tenant *tenant);
 
-/* loan.c: goes on with a checkout from ready_checkouts. */
-void checkout_resume(Checkout *checkout);
+/* Until unwatched, `event` is made active when the pause has left no connection, or has ended. */
+void tenant_watch_pause(Tenant *tenant, struct event *event);
+void tenant_unwatch_pause(Tenant *tenant, struct event *event);
 
-/* chore.c: the pool's validation, on a worker. */
-bool connection_op_validate(const PoolConfig *config, Connection *connection, Fault **fault);
+/* Replaces every connection: the idle ones now, the others as they come back. */
+void tenant_reconnect(Tenant *tenant);

@@ -1,0 +1,55 @@
+/* What the files of this folder share. Calls go from manager.c down to tenant.c, and never up. */
+#pragma once
+
+#include "lookup/directory.h"
+#include "pool/pool.h"
+#include "src/tenant/manager.h"
+
+/* What all tenants have in common. The manager owns it. */
+typedef struct {
+    CompletionQueue *completions;
+    SpoolSpace spool;
+    Budget *budget;
+    Directory *directory;
+    GQueue schema_lru; /* tenants that have a SchemaCache, least recently used first */
+    bool draining;
+
+    /* A pool's hooks must not call back into it, so checkouts go on from the loop's next turn. */
+    GQueue ready_checkouts;
+    struct event *wakeup; /* resumes those, and checks whether a drain is complete */
+} TenantResources;
+
+/* checkout.c: two of the pools' hooks, and the step that follows either. */
+void checkout_grant(Waiter *waiter, Slot *slot);
+void checkout_refuse(Waiter *waiter, Fault *taken);
+void checkout_resume(Checkout *checkout);
+
+/* connection_op.c: the other hooks, and the pool's validation, which runs on a worker. */
+void connection_op_open(void *tenant, Slot *slot);
+void connection_op_test(void *tenant, Slot *slot);
+void connection_op_close(void *tenant, Slot *slot);
+bool connection_op_validate(const PoolConfig *config, Connection *connection, Fault **fault);
+
+/* tenant.c. Takes over the reference to `config`. */
+Tenant *tenant_new(TenantResources *resources, const DatabaseName *name, const PoolConfig *config);
+void tenant_reload(Tenant *tenant, Config *config);
+void tenant_expire(DirectoryEntry *entry);
+TenantResources *tenant_resources(const Tenant *tenant);
+Pool *tenant_pool(const Tenant *tenant);
+SchemaCache *tenant_use_schema_cache(Tenant *tenant);
+
+/* Before the pool is told. `fault` is NULL if the connection opened. */
+void tenant_record_open(Tenant *tenant, const Fault *fault);
+
+/* Either may free the tenant. The first drops the checkout's reference. */
+void tenant_after_checkout(Tenant *tenant);
+void tenant_after_connection_op(Tenant *tenant);
+
+/* The process's file descriptors, divided between connections and clients. */
+typedef struct {
+    int64_t max_connections;
+    int64_t max_clients;
+} FileLimits;
+
+/* file_limit.c: raises the limit as far as it may, and lowers these two settings to fit it. */
+FileLimits file_limits_fit(const ServerSettings *settings);
