@@ -16,11 +16,11 @@ bool records_for_each(const Spool *json, RecordVisitor *visit, void *context, Fa
     if (!json)
         return true;
     Input input = { .body = json, .options = &(InputOptions){ 0 }, .limits = &no_input_limits };
-    g_autoptr(Reader) reader = reader_new(&input, NULL);
+    g_autoptr(RecordCursor) cursor = reader_open(&input, NULL);
     g_autoptr(Chunk) chunk = chunk_new();
 
-    for (; !reader_at_end(reader); chunk_clear(chunk)) {
-        if (!reader_read(reader, chunk, CHUNK_BYTES, fault))
+    for (; !cursor->at_end; chunk_clear(chunk)) {
+        if (!record_cursor_read(cursor, chunk, CHUNK_BYTES, fault))
             return false;
         size_t count;
         const Record *records = chunk_records(chunk, &count);

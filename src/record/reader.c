@@ -9,13 +9,13 @@ static const Format *const formats[] = {
     &xml_format,  &syslog_format, &regex_format,
 };
 
-struct Reader {
+typedef struct {
+    RecordCursor cursor;
     const Format *format;
     void *state;
     ReaderContext context;
-    bool at_end;
     char *prologue;
-};
+} Reader;
 
 static const Format *find_format(const char *name)
 {
@@ -92,24 +92,9 @@ const char *format_for_file_name(const char *name)
     return NULL;
 }
 
-Reader *reader_new(const Input *input, Fault **fault)
+static void reader_close(RecordCursor *cursor)
 {
-    if (!input_options_check(input->options, fault))
-        return NULL;
-    Reader *reader = g_new0(Reader, 1);
-    reader->format = find_format(input->options->format);
-    reader->context.input = *input;
-    if (input->expected_fields)
-        g_hash_table_ref(input->expected_fields);
-    reader->context.source = window_new(&reader->context.input, reader->format->binary);
-    reader->state = reader->format->open(&reader->context);
-    return reader;
-}
-
-void reader_free(Reader *reader)
-{
-    if (!reader)
-        return;
+    Reader *reader = (Reader *)cursor;
     reader->format->close(reader->state);
     window_free(reader->context.source);
     builder_clear(&reader->context.builder);
@@ -126,19 +111,19 @@ static void mark_prologue_as_utf8(Reader *reader)
     traits->prologue = reader->prologue;
 }
 
-bool reader_read(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **fault)
+static bool fill_chunk(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **fault)
 {
     ReaderContext *context = &reader->context;
     RecordBuilder *builder = &context->builder;
     builder->chunk = chunk;
     builder->arena = chunk_arena(chunk);
     context->ends_chunk = false;
-    while (!reader->at_end) {
+    while (!reader->cursor.at_end) {
         ParseResult result = reader->format->next(reader->state, fault);
         if (result == PARSE_FAILED)
             return false;
-        reader->at_end = result == PARSE_END;
-        if (reader->at_end)
+        reader->cursor.at_end = result == PARSE_END;
+        if (reader->cursor.at_end)
             break;
         if (!builder_finish(builder, context->input.limits, fault))
             return false;
@@ -150,26 +135,70 @@ bool reader_read(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **fault)
     return true;
 }
 
-bool reader_at_end(const Reader *reader)
+static bool reader_read(RecordCursor *cursor, Chunk *chunk, size_t max_bytes, Fault **fault)
 {
-    return reader->at_end;
+    Reader *reader = (Reader *)cursor;
+    bool is_readable = fill_chunk(reader, chunk, max_bytes, fault);
+    cursor->position = window_position(reader->context.source);
+    return is_readable;
 }
 
-int64_t reader_position(const Reader *reader)
+static void reader_append_resendable(const RecordCursor *cursor, const Record *record,
+                                     GString *text)
 {
-    return window_position(reader->context.source);
-}
-
-const InputTraits *reader_traits(const Reader *reader)
-{
-    return &reader->context.traits;
-}
-
-void reader_append_resendable(const Reader *reader, const Record *record, GString *text)
-{
+    const Reader *reader = (const Reader *)cursor;
     if (reader->format->append_resendable)
         reader->format->append_resendable(reader->state, record, text);
     else
         g_string_append_len(text, record->source.data, (gssize)record->source.size);
     g_string_append_c(text, '\n');
+}
+
+static SourceSize body_size(const RecordSource *source)
+{
+    const Input *input = &((const BodySource *)source)->input;
+    return (SourceSize){ spool_size(input->body), input->gzip };
+}
+
+static ssize_t body_read_bytes(const RecordSource *source, int64_t offset, char *buffer,
+                               size_t size, Fault **fault)
+{
+    return spool_read(((const BodySource *)source)->input.body, offset, buffer, size, fault);
+}
+
+static RecordCursor *body_open(const RecordSource *source, GHashTable *expected_fields,
+                               Fault **fault)
+{
+    Input input = ((const BodySource *)source)->input;
+    input.expected_fields = expected_fields;
+    return reader_open(&input, fault);
+}
+
+static const RecordSourceOps body_ops = {
+    .size = body_size,
+    .read_bytes = body_read_bytes,
+    .open = body_open,
+    .read = reader_read,
+    .append_resendable = reader_append_resendable,
+    .close = reader_close,
+};
+
+BodySource body_source_of(Input input)
+{
+    return (BodySource){ { &body_ops }, input };
+}
+
+RecordCursor *reader_open(const Input *input, Fault **fault)
+{
+    if (!input_options_check(input->options, fault))
+        return NULL;
+    Reader *reader = g_new0(Reader, 1);
+    reader->cursor = (RecordCursor){ &body_ops, &reader->context.traits };
+    reader->format = find_format(input->options->format);
+    reader->context.input = *input;
+    if (input->expected_fields)
+        g_hash_table_ref(input->expected_fields);
+    reader->context.source = window_new(&reader->context.input, reader->format->binary);
+    reader->state = reader->format->open(&reader->context);
+    return &reader->cursor;
 }

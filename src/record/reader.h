@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/core/spool.h"
-#include "src/record/record.h"
+#include "src/record/source.h"
 
 /* Where no `null` is given, CSV has this in each cell of a row of NULLs, lest it pass for blank. */
 #define CSV_NULL_IN_ROW_OF_NULLS "\\N"
@@ -47,40 +47,16 @@ typedef struct {
     GHashTable *expected_fields;
 } Input;
 
-/* What a reader has learnt of its input, complete once it has given a record. */
+/* Bad options are FAULT_BAD_REQUEST. */
+RecordCursor *reader_open(const Input *input, Fault **fault);
+
+/* A body as a source, whose cursors are readers. It owns nothing. */
 typedef struct {
-    bool may_use_decimal_comma; /* CSV with semicolons, where 1.234 may be over a thousand */
-    bool is_debezium;           /* a number sent to a date is days, and to a time microseconds */
-    const char *notice;         /* for the reply, such as the lines above the header; or NULL */
-    /* What goes before and after records' resendable text to make a file; NULL for nothing. */
-    const char *prologue;
-    const char *epilogue;
-} InputTraits;
+    RecordSource source;
+    Input input;
+} BodySource;
 
-typedef struct Reader Reader;
-
-/* Cheap, since every small request makes one. Bad options are FAULT_BAD_REQUEST. */
-Reader *reader_new(const Input *input, Fault **fault);
-void reader_free(Reader *reader);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reader, reader_free)
-
-/*
- * Adds records until the chunk holds about `max_bytes`, one was slow, or the input ends. A bad
- * record that can be stepped over is added with its fault. Input that cannot be read further fails,
- * with the line, and leaves the records before that point in the chunk.
- */
-bool reader_read(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **fault);
-bool reader_at_end(const Reader *reader);
-
-/* How many of the body's bytes have been consumed. */
-int64_t reader_position(const Reader *reader);
-const InputTraits *reader_traits(const Reader *reader);
-
-/*
- * Appends text, with its line end, that the same options would read as this record again. Safe
- * beside a reader_read on another thread, as are the traits.
- */
-void reader_append_resendable(const Reader *reader, const Record *record, GString *text);
+BodySource body_source_of(Input input);
 
 /* Checks the options without a body. */
 bool input_options_check(const InputOptions *options, Fault **fault);

@@ -145,9 +145,9 @@ static bool read_content_encoding(Request *request, Fault **fault)
     const char *coding = exchange_header(request->exchange, "Content-Encoding");
     if (!coding || !*coding || g_ascii_strcasecmp(coding, "identity") == 0)
         return true;
-    request->write.gzip =
+    request->body_source.input.gzip =
         g_ascii_strcasecmp(coding, "gzip") == 0 || g_ascii_strcasecmp(coding, "x-gzip") == 0;
-    return request->write.gzip ||
+    return request->body_source.input.gzip ||
            fault_set(fault, FAULT_BAD_REQUEST, "Content-Encoding must be gzip or identity, not %s",
                      excerpt(span_of(coding)).text);
 }
@@ -179,7 +179,9 @@ static bool make_room_for_body(Request *request, Fault **fault)
     write->client = request_client_name(request);
     write->spool_space = open_spool_space(request);
     request->body = (BodyBuffer){ spool_new(write->spool_space), &service->body_blocks_in_use };
-    write->body = request->body.spool;
+    request->body_source =
+        body_source_of((Input){ request->body.spool, false, &write->options.input, write->limits });
+    write->source = &request->body_source.source;
     return read_content_encoding(request, fault);
 }
 

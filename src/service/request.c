@@ -114,7 +114,7 @@ static void retire_if_over(Request *request)
 static void free_body(void *data)
 {
     const Request *request = data;
-    spool_free((Spool *)request->write.body);
+    spool_free((Spool *)request->body_source.input.body);
 }
 
 static void on_body_freed(void *request)

@@ -63,6 +63,7 @@ struct Request {
     GArray *arguments;      /* of SqlArgument, or NULL */
     SpoolSpace spool_space; /* of its body, rejects and returned rows */
     BodyBuffer body;        /* without a spool, if the route takes none */
+    BodySource body_source;
     int64_t body_size;
     WriteRequest write; /* its report is the outcome of every route */
     GString *members;   /* more for the reply's JSON object, or NULL */

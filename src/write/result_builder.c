@@ -68,10 +68,10 @@ void result_builder_discard_remarks(ResultBuilder *builder)
 }
 
 static void add_source(WriteResult *result, GString *json, const Record *record,
-                       const Reader *reader)
+                       const RecordCursor *cursor)
 {
     g_autoptr(GString) source = g_string_new(NULL);
-    reader_append_resendable(reader, record, source);
+    record_cursor_append_resendable(cursor, record, source);
     json_add_key(json, "source");
     json_append_string(json, (Span){ source->str, source->len });
     /* JSON cannot hold a byte that is not UTF-8. */
@@ -82,20 +82,20 @@ static void add_source(WriteResult *result, GString *json, const Record *record,
     }
 
     if (!result->source_prologue)
-        result->source_prologue = g_strdup(reader_traits(reader)->prologue);
+        result->source_prologue = g_strdup(cursor->traits->prologue);
     if (!result->source_epilogue)
-        result->source_epilogue = g_strdup(reader_traits(reader)->epilogue);
+        result->source_epilogue = g_strdup(cursor->traits->epilogue);
 }
 
 bool result_builder_add_reject(ResultBuilder *builder, const Record *record, const Fault *cause,
-                               const Reader *reader, Fault **fault)
+                               const RecordCursor *cursor, Fault **fault)
 {
     g_autoptr(GString) json = g_string_new("{");
     fault_add_members(json, cause);
     json_add_key(json, "data");
     record_append_json(json, record);
-    if (reader)
-        add_source(builder->result, json, record, reader);
+    if (cursor)
+        add_source(builder->result, json, record, cursor);
     g_string_append_c(json, '}');
 
     builder->counts.rejected++;

@@ -27,9 +27,9 @@ void result_builder_discard(ResultBuilder *builder);
 /* Forgets the remarks too, which another attempt will make again if they still hold. */
 void result_builder_discard_remarks(ResultBuilder *builder);
 
-/* With a reader, the reject also has its text in the input's format. */
+/* With a cursor, the reject also has its text in the input's format. */
 bool result_builder_add_reject(ResultBuilder *builder, const Record *record, const Fault *cause,
-                               const Reader *reader, Fault **fault);
+                               const RecordCursor *cursor, Fault **fault);
 
 bool result_builder_add_returned(ResultBuilder *builder, Span json_object, Fault **fault);
 int64_t result_builder_returned_size(const ResultBuilder *builder);

@@ -250,7 +250,7 @@ void write_request_fail(WriteRequest *request, const Connection *connection, Fau
 /* A description from the cache is checked in the transaction, at the price of a second attempt. */
 static Freshness first_freshness(const Job *job)
 {
-    bool is_large = spool_size(job->request->body) > BODY_WORTH_CHECK;
+    bool is_large = source_size(job->request->source).bytes > BODY_WORTH_CHECK;
     bool cannot_undo = job->scope == SCOPE_CLIENT && !job->connection->dialect->has_savepoints;
     bool checks_first = is_large || cannot_undo || job->options->dry_run;
     return checks_first ? FRESHNESS_CHECKED : FRESHNESS_CACHED;

@@ -20,9 +20,8 @@ typedef struct {
 typedef struct {
     WriteOptions options;
     OptionSet given; /* those that the sender spelt out */
-    const Spool *body;
-    bool gzip;
-    bool body_is_statement; /* else it holds records */
+    const RecordSource *source;
+    bool body_is_statement; /* the source's bytes are SQL, and not records */
     const SqlArgument *arguments;
     guint argument_count;
     const char *idempotency_key; /* or NULL */

@@ -18,7 +18,7 @@ static const InputOptions choices[16] = {
     { "csv", .header_line = 2, .delimiter = " ", .encoding = "Shift_JIS" },
 };
 
-static void check_record(const Reader *reader, const Record *record, Arena *arena)
+static void check_record(const RecordCursor *cursor, const Record *record, Arena *arena)
 {
     for (guint i = 0; i < record->shape->count; i++) {
         Value value = record->values[i];
@@ -30,7 +30,7 @@ static void check_record(const Reader *reader, const Record *record, Arena *aren
     record_append_json(text, record);
     g_assert(json_parse(arena_copy(arena, (Span){ text->str, text->len }), JSON_MAX_DEPTH, &token,
                         NULL));
-    reader_append_resendable(reader, record, text);
+    record_cursor_append_resendable(cursor, record, text);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -47,16 +47,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Input input = { body, data[0] & 0x80, &choices[data[0] % G_N_ELEMENTS(choices)], &limits,
                     expected };
     g_autoptr(Fault) fault = NULL;
-    g_autoptr(Reader) reader = reader_new(&input, &fault);
+    g_autoptr(RecordCursor) cursor = reader_open(&input, &fault);
     g_autoptr(Chunk) chunk = chunk_new();
-    while (!fault && !reader_at_end(reader)) {
+    while (!fault && !cursor->at_end) {
         size_t count;
         chunk_clear(chunk);
-        bool read = reader_read(reader, chunk, 512, &fault);
+        bool read = record_cursor_read(cursor, chunk, 512, &fault);
         g_assert(read == !fault);
         const Record *records = chunk_records(chunk, &count);
         for (size_t i = 0; i < count; i++)
-            check_record(reader, &records[i], chunk_arena(chunk));
+            check_record(cursor, &records[i], chunk_arena(chunk));
     }
     return 0;
 }

@@ -173,7 +173,7 @@ static void result_clear(Result *result)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Result, result_clear)
 
-static void describe(Result *result, const Reader *reader, const Record *record)
+static void describe(Result *result, const RecordCursor *cursor, const Record *record)
 {
     static const char *const events[] = { "", " upsert", " delete", " nothing" };
     if (record->fault) {
@@ -191,7 +191,7 @@ static void describe(Result *result, const Reader *reader, const Record *record)
     }
     g_string_append_c(fields, '\n');
     g_string_append_printf(result->transcript, "%" PRId64 "%s", record->line, fields->str + start);
-    reader_append_resendable(reader, record, result->resendable);
+    record_cursor_append_resendable(cursor, record, result->resendable);
 }
 
 static Result read_all(const Case *test, Span text)
@@ -209,22 +209,22 @@ static Result read_all(const Case *test, Span text)
 
     g_autoptr(Fault) fault = NULL;
     g_autoptr(Chunk) chunk = chunk_new();
-    g_autoptr(Reader) reader =
-        reader_new(&(Input){ body, false, &test->options, &limits, expected }, &fault);
-    ck_assert_ptr_nonnull(reader);
+    g_autoptr(RecordCursor) cursor =
+        reader_open(&(Input){ body, false, &test->options, &limits, expected }, &fault);
+    ck_assert_ptr_nonnull(cursor);
     Result result = { g_string_new(NULL), g_string_new(NULL), g_string_new(NULL) };
-    while (!fault && !reader_at_end(reader)) {
+    while (!fault && !cursor->at_end) {
         size_t count;
         chunk_clear(chunk);
-        reader_read(reader, chunk, 200, &fault);
+        record_cursor_read(cursor, chunk, 200, &fault);
         const Record *records = chunk_records(chunk, &count);
         for (size_t i = 0; i < count; i++)
-            describe(&result, reader, &records[i]);
+            describe(&result, cursor, &records[i]);
     }
     if (fault)
         g_string_append_printf(result.transcript, "!!%" PRId64 " %s\n", fault->line,
                                fault->message);
-    const InputTraits *traits = reader_traits(reader);
+    const InputTraits *traits = cursor->traits;
     g_string_prepend(result.resendable, traits->prologue ? traits->prologue : "");
     g_string_append(result.resendable, traits->epilogue ? traits->epilogue : "");
     return result;

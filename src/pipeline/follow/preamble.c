@@ -53,9 +53,10 @@ int64_t preamble_first_record(Span text, const InputOptions *options, GHashTable
 {
     g_autoptr(Spool) body = spool_new(&unlimited_spool_space);
     Input input = { body, false, options, &no_input_limits, expected_fields };
-    g_autoptr(Reader) reader = spool_append(body, text, NULL) ? reader_new(&input, NULL) : NULL;
+    g_autoptr(RecordCursor) cursor =
+        spool_append(body, text, NULL) ? reader_open(&input, NULL) : NULL;
     g_autoptr(Chunk) chunk = chunk_new();
-    bool is_readable = reader && reader_read(reader, chunk, 1, NULL);
+    bool is_readable = cursor && record_cursor_read(cursor, chunk, 1, NULL);
     size_t count;
     const Record *first = chunk_records(chunk, &count);
 

@@ -4,7 +4,7 @@
 bool prepare_create_table(Request *request, Fault **fault)
 {
     request->write.options.create_table = true;
-    if (request->write.gzip)
+    if (source_size(request->write.source).is_compressed)
         return fault_set(fault, FAULT_BAD_REQUEST, "a list of columns cannot be compressed");
     return prepare_records(request, fault);
 }

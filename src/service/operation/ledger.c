@@ -46,6 +46,7 @@ void run_ledger(Request *request)
 bool prepare_ledger_import(Request *request, Fault **fault)
 {
     request->write.tenancy = request_tenancy(request);
+    request->write.options.input = (InputOptions){ 0 }; /* JSON, whatever the pool's defaults */
     request->options.import.schema = named_schema(request);
     return access_require(request, ALLOW_DDL, request->route->path, fault) &&
            access_require(request, ALLOW_SQL, request->route->path, fault);

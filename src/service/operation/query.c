@@ -46,7 +46,7 @@ bool prepare_query(Request *request, Fault **fault)
 {
     const char *null = request->write.options.input.null;
     request->write.body_is_statement = true;
-    if (request->write.gzip)
+    if (source_size(request->write.source).is_compressed)
         return fault_set(fault, FAULT_BAD_REQUEST, "a statement cannot be compressed");
     if (null && strpbrk(null, ",\"\r\n"))
         return fault_set(fault, FAULT_BAD_REQUEST, "null cannot hold a comma, quote or line break");

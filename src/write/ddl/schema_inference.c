@@ -232,15 +232,14 @@ static bool read_body(SchemaInference *inference, const InferredTable *named, Fa
     for (guint i = 0; i < known->columns->len; i++)
         g_hash_table_add(expected, field_name_fold(table_column(known, i)->name));
 
-    Input input = { request->body, request->gzip, &request->options.input, request->limits,
-                    known->columns->len > 0 ? expected : NULL };
-    g_autoptr(Reader) reader = reader_new(&input, fault);
+    g_autoptr(RecordCursor) cursor =
+        source_open(request->source, known->columns->len > 0 ? expected : NULL, fault);
     g_autoptr(Chunk) chunk = chunk_new();
-    while (reader && !reader_at_end(reader)) {
+    while (cursor && !cursor->at_end) {
         g_autoptr(Fault) unreadable = NULL;
         chunk_clear(chunk);
-        reader_read(reader, chunk, CHUNK_BYTES, &unreadable);
-        converter_set_traits(inference->converter, reader_traits(reader));
+        record_cursor_read(cursor, chunk, CHUNK_BYTES, &unreadable);
+        converter_set_traits(inference->converter, cursor->traits);
         if (!take_chunk(inference, chunk, fault))
             return false;
         /* With on_error=commit, the records so far are written before the request fails. */
@@ -248,7 +247,7 @@ static bool read_body(SchemaInference *inference, const InferredTable *named, Fa
             return request->options.on_error == ON_ERROR_COMMIT ||
                    fault_pass(fault, g_steal_pointer(&unreadable));
     }
-    return reader != NULL;
+    return cursor != NULL;
 }
 
 static bool read_options(SchemaInference *inference, Fault **fault)

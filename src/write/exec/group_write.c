@@ -26,8 +26,9 @@ typedef struct {
 bool write_may_merge(const WriteRequest *request)
 {
     const WriteOptions *options = &request->options;
-    return options->table && !request->body_is_statement && !request->gzip &&
-           spool_size(request->body) <= LARGEST_MERGED_BODY && !write_options_run_sql(options) &&
+    SourceSize size = source_size(request->source);
+    return options->table && !request->body_is_statement && !size.is_compressed &&
+           size.bytes <= LARGEST_MERGED_BODY && !write_options_run_sql(options) &&
            !options->table_field && !options->returning && !options->reject_table &&
            !options->watermark && !options->dry_run && !options->column_types &&
            options->skip == 0 && options->batch_size == 0 && !request->may_rerun;
@@ -36,16 +37,15 @@ bool write_may_merge(const WriteRequest *request)
 static bool read_request(MergedWrite *group, Planner *planner, WriteRequest *request)
 {
     g_autoptr(Fault) fault = NULL;
-    g_autoptr(Reader) reader = planner_open_reader(planner, request, &fault);
+    g_autoptr(RecordCursor) cursor = planner_open_source(planner, request->source, &fault);
     Batch *batch = group->batch;
     /* Not idle, so that the plans of the requests before it are kept. */
-    if (!reader || request->cancelled ||
-        !reader_read(reader, batch->chunk, LARGEST_MERGED_CHUNK, &fault) ||
-        !reader_at_end(reader) ||
-        planner_plan(planner, batch, reader, false, &fault) != PLANNED_ALL)
+    if (!cursor || request->cancelled ||
+        !record_cursor_read(cursor, batch->chunk, LARGEST_MERGED_CHUNK, &fault) ||
+        !cursor->at_end || planner_plan(planner, batch, cursor, false, &fault) != PLANNED_ALL)
         return false;
-    if (reader_traits(reader)->notice)
-        write_result_warn(&request->result, "%s", reader_traits(reader)->notice);
+    if (cursor->traits->notice)
+        write_result_warn(&request->result, "%s", cursor->traits->notice);
     return true;
 }
 

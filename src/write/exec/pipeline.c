@@ -18,7 +18,7 @@ static atomic_int large_pipelines;
 typedef struct {
     Job *job;
     Planner *planner;
-    Reader *reader;
+    RecordCursor *cursor;
     WriterThread *writer_thread;
     bool is_idle; /* the courier has no rows */
     int64_t records_read;
@@ -35,7 +35,7 @@ static bool plan_and_submit(WritePipeline *pipeline, Batch *batch, Fault **fault
     for (size_t submitted = 0;; submitted = batch->rows->len) {
         g_autoptr(Fault) failure = NULL;
         PlannerStatus planned =
-            planner_plan(pipeline->planner, batch, pipeline->reader, pipeline->is_idle, &failure);
+            planner_plan(pipeline->planner, batch, pipeline->cursor, pipeline->is_idle, &failure);
         pipeline->is_idle = false;
         if (batch->rows->len > submitted &&
             !writer_thread_submit(pipeline->writer_thread, batch_row(batch, submitted),
@@ -54,12 +54,12 @@ static bool plan_and_submit(WritePipeline *pipeline, Batch *batch, Fault **fault
 static bool write_all_batches(WritePipeline *pipeline, Batch **batches, size_t batch_bytes,
                               Fault **fault)
 {
-    for (size_t turn = 0; !reader_at_end(pipeline->reader); turn = !turn) {
+    for (size_t turn = 0; !pipeline->cursor->at_end; turn = !turn) {
         Batch *batch = batches[turn] ? batches[turn] : (batches[turn] = batch_new());
         batch_clear(batch);
         g_autoptr(Fault) unreadable = NULL;
-        reader_read(pipeline->reader, batch->chunk, batch_bytes, &unreadable);
-        pipeline->job->request->progress = reader_position(pipeline->reader);
+        record_cursor_read(pipeline->cursor, batch->chunk, batch_bytes, &unreadable);
+        pipeline->job->request->progress = pipeline->cursor->position;
 
         /* The records before that point may hold an earlier error, or be due for a commit. */
         if (!plan_and_submit(pipeline, batch, fault))
@@ -81,16 +81,18 @@ bool write_pipeline_run(Job *job, Fault **fault)
     g_autoptr(Planner) planner =
         planner_new(job->options, job->connection->dialect,
                     schema_cache_settings(job->cache)->database_time_zone, job->targets, fault);
-    g_autoptr(Reader) reader = planner ? planner_open_reader(planner, request, fault) : NULL;
-    if (!reader)
+    g_autoptr(RecordCursor) cursor =
+        planner ? planner_open_source(planner, request->source, fault) : NULL;
+    if (!cursor)
         return false;
     planner_skip_records(planner, job_position(job));
 
-    int64_t size = request->gzip ? INT64_MAX : spool_size(request->body);
+    SourceSize encoded = source_size(request->source);
+    int64_t size = encoded.is_compressed ? INT64_MAX : encoded.bytes;
     bool wants_large = size > SMALL_BATCH / 2;
     bool large = wants_large && large_pipelines++ < MOST_LARGE_PIPELINES;
-    g_autoptr(Writer) writer = writer_new(job, reader);
-    WritePipeline pipeline = { job, planner, reader,
+    g_autoptr(Writer) writer = writer_new(job, cursor);
+    WritePipeline pipeline = { job, planner, cursor,
                                writer_thread_new(writer, large && size > LARGE_BATCH), true };
     Batch *batches[2] = { NULL };
 
@@ -101,8 +103,8 @@ bool write_pipeline_run(Job *job, Fault **fault)
     for (size_t i = 0; i < G_N_ELEMENTS(batches); i++)
         g_clear_pointer(&batches[i], batch_free);
     large_pipelines -= wants_large;
-    if (reader_traits(reader)->notice)
-        write_result_warn(&job->request->result, "%s", reader_traits(reader)->notice);
+    if (cursor->traits->notice)
+        write_result_warn(&job->request->result, "%s", cursor->traits->notice);
     if (succeeded && pipeline.records_read < job->options->skip)
         write_result_warn(&job->request->result,
                           "skip passes the last record, which is number %" PRId64,

@@ -44,7 +44,7 @@ static void add_plan_to_result(Job *job, Plan *plan)
         show_plan(job, plan);
 }
 
-bool row_results_add_bad(Job *job, Row *row, const Fault *cause, const Reader *reader,
+bool row_results_add_bad(Job *job, Row *row, const Fault *cause, const RecordCursor *cursor,
                          Fault **fault)
 {
     g_autoptr(Fault) located = fault_copy(cause);
@@ -63,14 +63,14 @@ bool row_results_add_bad(Job *job, Row *row, const Fault *cause, const Reader *r
     return transaction_open(job, fault) &&
            (!job->reject_table || reject_table_add(job->reject_table, row, located, fault)) &&
            result_builder_add_reject(&job->builder, row->record, located,
-                                     job->options->reject_source ? reader : NULL, fault);
+                                     job->options->reject_source ? cursor : NULL, fault);
 }
 
-bool row_results_add(Job *job, Row *rows, size_t count, const Reader *reader, Fault **fault)
+bool row_results_add(Job *job, Row *rows, size_t count, const RecordCursor *cursor, Fault **fault)
 {
     for (Row *row = rows; row < rows + count; row++) {
         if (row->fault) {
-            if (!row_results_add_bad(job, row, row->fault, reader, fault))
+            if (!row_results_add_bad(job, row, row->fault, cursor, fault))
                 return false;
             continue;
         }

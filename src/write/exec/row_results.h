@@ -7,10 +7,10 @@
 int64_t row_results_rejects_left(const Job *job);
 
 /* For rows that were sent, or that had a fault before. Fails at one that passes max_errors. */
-bool row_results_add(Job *job, Row *rows, size_t count, const Reader *reader, Fault **fault);
+bool row_results_add(Job *job, Row *rows, size_t count, const RecordCursor *cursor, Fault **fault);
 
 /* Likewise for a row that the database refused. */
-bool row_results_add_bad(Job *job, Row *row, const Fault *cause, const Reader *reader,
+bool row_results_add_bad(Job *job, Row *row, const Fault *cause, const RecordCursor *cursor,
                          Fault **fault);
 
 /* Says which record the fault is about. */

@@ -14,7 +14,7 @@ enum {
 
 struct Writer {
     Job *job;
-    const Reader *reader;
+    const RecordCursor *cursor;
     SendContext context;
     Bisect bisect;
     int64_t retried; /* the last record that was given a second try */
@@ -26,11 +26,11 @@ typedef enum {
     SEND_ABORTED, /* it failed, and only a new transaction can go on */
 } SendResult;
 
-Writer *writer_new(Job *job, const Reader *reader)
+Writer *writer_new(Job *job, const RecordCursor *cursor)
 {
     Writer *writer = g_new0(Writer, 1);
     writer->job = job;
-    writer->reader = reader;
+    writer->cursor = cursor;
     writer->context.connection = job->connection;
     writer->context.returned = returned_rows_new(&job->builder, job->options->values.binary_format);
     return writer;
@@ -153,7 +153,7 @@ static bool write_one(Writer *writer, Row *row, Fault **fault)
     SendResult sent_as = send_or_undo(writer, row, 1, &failure);
     if (sent_as == SEND_DONE) {
         bisect_passed(&writer->bisect, 1);
-        return row_results_add(job, row, 1, writer->reader, fault) &&
+        return row_results_add(job, row, 1, writer->cursor, fault) &&
                transaction_after_row(job, row, fault);
     }
 
@@ -176,7 +176,7 @@ static bool write_one(Writer *writer, Row *row, Fault **fault)
         (row_results_rejects_left(job) > 0 || job->options->on_error == ON_ERROR_COMMIT))
         return rerun_without_record(job, g_steal_pointer(&failure), fault);
     bisect_found(&writer->bisect);
-    return row_results_add_bad(job, row, failure, writer->reader, fault);
+    return row_results_add_bad(job, row, failure, writer->cursor, fault);
 }
 
 static bool write_group(Writer *writer, Row *rows, size_t count, Fault **fault)
@@ -189,7 +189,7 @@ static bool write_group(Writer *writer, Row *rows, size_t count, Fault **fault)
     switch (has_nothing_to_send ? SEND_DONE : send_or_undo(writer, rows, count, &failure)) {
     case SEND_DONE:
         bisect_passed(&writer->bisect, count);
-        return row_results_add(job, rows, count, writer->reader, fault);
+        return row_results_add(job, rows, count, writer->cursor, fault);
     case SEND_UNDONE: {
         const Row *suspect = writer->context.suspect;
         bisect_failed(&writer->bisect, count, suspect ? (size_t)(suspect - rows) : count);

@@ -6,8 +6,8 @@
 /* Lives for one attempt. One thread at a time, which also has the job and its connection. */
 typedef struct Writer Writer;
 
-/* `reader` is NULL for a request that has no records. */
-Writer *writer_new(Job *job, const Reader *reader);
+/* `cursor` is NULL for a request that has no records. */
+Writer *writer_new(Job *job, const RecordCursor *cursor);
 void writer_free(Writer *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
 

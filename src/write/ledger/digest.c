@@ -112,14 +112,14 @@ static GString *describe_request(const WriteRequest *request, const OptionSet *l
     return g_string_append(head, request->body_is_statement ? "statement\n" : "records\n");
 }
 
-static char *hash_body(const char *head, const Spool *body, Fault **fault)
+static char *hash_body(const char *head, const RecordSource *body, Fault **fault)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(checksum, (const guchar *)head, (gssize)strlen(head));
 
     char block[16 * 1024];
-    for (int64_t offset = 0; offset < spool_size(body); offset += sizeof block) {
-        ssize_t size = spool_read(body, offset, block, sizeof block, fault);
+    for (int64_t offset = 0; offset < source_size(body).bytes; offset += sizeof block) {
+        ssize_t size = source_read_bytes(body, offset, block, sizeof block, fault);
         if (size < 0)
             return NULL;
         g_checksum_update(checksum, (const guchar *)block, size);
@@ -137,7 +137,7 @@ static char *hash_request(const WriteRequest *request, const OptionSet *listed,
 
 bool digest_write(LedgerEntry *entry, const WriteRequest *request, Fault **fault)
 {
-    g_autofree char *body_hash = hash_body("", request->body, fault);
+    g_autofree char *body_hash = hash_body("", request->source, fault);
     if (!body_hash)
         return false;
     OptionSet in_effect = options_off_baseline(&request->options);
@@ -167,7 +167,7 @@ static bool matches_format_1(const char *digest, const WriteRequest *request, bo
         for (guint i = 0; i < count; i++)
             listed.has[ambiguous[i]] = spelt_out >> i & 1;
         g_autoptr(GString) head = describe_request(request, &listed);
-        g_autofree char *candidate = hash_body(head->str, request->body, fault);
+        g_autofree char *candidate = hash_body(head->str, request->source, fault);
         if (!candidate)
             return false;
         *matches = g_strcmp0(candidate, digest) == 0;

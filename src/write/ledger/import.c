@@ -166,17 +166,15 @@ static bool import_chunk(const LedgerImporter *importer, const Chunk *chunk, Fau
 
 static bool import_body(const LedgerImporter *importer, const WriteRequest *request, Fault **fault)
 {
-    static const InputOptions json = { 0 };
-    Input input = { request->body, request->gzip, &json, request->limits };
-    g_autoptr(Reader) reader = reader_new(&input, fault);
-    if (!reader)
+    g_autoptr(RecordCursor) cursor = source_open(request->source, NULL, fault);
+    if (!cursor)
         return false;
     g_autoptr(Chunk) chunk = chunk_new();
-    while (!reader_at_end(reader)) {
+    while (!cursor->at_end) {
         if (request->cancelled)
             return fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
         chunk_clear(chunk);
-        if (!reader_read(reader, chunk, CHUNK_BYTES, fault) ||
+        if (!record_cursor_read(cursor, chunk, CHUNK_BYTES, fault) ||
             !import_chunk(importer, chunk, fault))
             return false;
     }

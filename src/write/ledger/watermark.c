@@ -19,7 +19,7 @@ static bool read_watermark(Ledger *ledger, const WriteRequest *request, LedgerEn
 
 bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault)
 {
-    if (spool_size(request->body) > 0) {
+    if (source_size(request->source).bytes > 0) {
         fault_set(fault, FAULT_BAD_REQUEST, "a request that claims a watermark takes no body");
         return fault_hint(fault, "records need watermark_from and watermark_to");
     }

@@ -91,7 +91,7 @@ static Template *parse_template(const Planner *planner, Fault **fault)
                           fault);
 }
 
-Reader *planner_open_reader(Planner *planner, const WriteRequest *request, Fault **fault)
+RecordCursor *planner_open_source(Planner *planner, const RecordSource *source, Fault **fault)
 {
     g_autoptr(Template) template = NULL;
     if (planner->options->sql && !(template = parse_template(planner, fault)))
@@ -99,8 +99,7 @@ Reader *planner_open_reader(Planner *planner, const WriteRequest *request, Fault
     const InputOptions *options = &planner->options->input;
     g_autoptr(GHashTable) fields =
         input_has_header(options) ? expected_fields(planner, template) : NULL;
-    Input input = { request->body, request->gzip, options, request->limits, fields };
-    return reader_new(&input, fault);
+    return source_open(source, fields, fault);
 }
 
 static const Value *control_value(const Record *record, int position, const char *option,
@@ -330,7 +329,7 @@ static void drop_stale_plans(Planner *planner)
     }
 }
 
-PlannerStatus planner_plan(Planner *planner, Batch *batch, const Reader *reader, bool idle,
+PlannerStatus planner_plan(Planner *planner, Batch *batch, const RecordCursor *cursor, bool idle,
                            Fault **fault)
 {
     if (batch->rows->len == 0)
@@ -338,7 +337,7 @@ PlannerStatus planner_plan(Planner *planner, Batch *batch, const Reader *reader,
     planner->idle = idle;
     if (idle)
         drop_stale_plans(planner);
-    converter_set_traits(planner->converter, reader_traits(reader));
+    converter_set_traits(planner->converter, cursor->traits);
 
     size_t count;
     const Record *records = chunk_records(batch->chunk, &count);

@@ -13,8 +13,8 @@ Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const 
 void planner_free(Planner *planner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Planner, planner_free)
 
-/* A reader of the request's body that knows which fields to look for in a header. */
-Reader *planner_open_reader(Planner *planner, const WriteRequest *request, Fault **fault);
+/* A cursor that knows which fields to look for in a header. */
+RecordCursor *planner_open_source(Planner *planner, const RecordSource *source, Fault **fault);
 
 /* Spends nothing on that many leading records, whose rows the caller must not send. */
 void planner_skip_records(Planner *planner, int64_t records);
@@ -33,5 +33,5 @@ typedef enum {
  * Adds a row for each of the batch's records that has none. `idle` says that the connection is
  * free and that no earlier row is needed any more.
  */
-PlannerStatus planner_plan(Planner *planner, Batch *batch, const Reader *reader, bool idle,
+PlannerStatus planner_plan(Planner *planner, Batch *batch, const RecordCursor *cursor, bool idle,
                            Fault **fault);

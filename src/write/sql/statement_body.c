@@ -4,7 +4,7 @@
 
 static char *read_body(const WriteRequest *request, Fault **fault)
 {
-    int64_t size = spool_size(request->body);
+    int64_t size = source_size(request->source).bytes;
     int64_t limit = request->limits->max_record;
     if (limit != NO_LIMIT && size > limit) {
         fault_set(fault, FAULT_TOO_LARGE, "the SQL is longer than max_record, %" PRId64 " bytes",
@@ -12,7 +12,7 @@ static char *read_body(const WriteRequest *request, Fault **fault)
         return NULL;
     }
     g_autofree char *sql = g_malloc0((size_t)size + 1);
-    if (spool_read(request->body, 0, sql, (size_t)size, fault) < 0)
+    if (source_read_bytes(request->source, 0, sql, (size_t)size, fault) < 0)
         return NULL;
     if (!g_utf8_validate_len(sql, (size_t)size, NULL)) {
         fault_set(fault, FAULT_BAD_REQUEST, "the SQL is not UTF-8 text");

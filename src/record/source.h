@@ -1,0 +1,102 @@
+/*
+ * Where the writer gets its records. A source never changes, and can be read any number of times:
+ * each cursor starts at its first record. A body in a spool is one kind (reader.h), and a source
+ * may wrap another.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "src/record/record.h"
+
+/* What a cursor has learnt of its input, complete once it has given a record. */
+typedef struct {
+    bool may_use_decimal_comma; /* CSV with semicolons, where 1.234 may be over a thousand */
+    bool is_debezium;           /* a number sent to a date is days, and to a time microseconds */
+    const char *notice;         /* for the reply, such as the lines above the header; or NULL */
+    /* What goes before and after records' resendable text to make a file; NULL for nothing. */
+    const char *prologue;
+    const char *epilogue;
+} InputTraits;
+
+typedef struct {
+    int64_t bytes;      /* of the encoded form */
+    bool is_compressed; /* so the records may take any amount more */
+} SourceSize;
+
+typedef struct RecordSourceOps RecordSourceOps;
+
+/* An implementation has each of these two as the first member of a struct of its own. */
+typedef struct {
+    const RecordSourceOps *ops;
+} RecordSource;
+
+typedef struct {
+    const RecordSourceOps *ops;
+    const InputTraits *traits;
+    int64_t position; /* how many of the encoded bytes have been consumed */
+    bool at_end;
+} RecordCursor;
+
+/* Each is described at the function that calls it. */
+struct RecordSourceOps {
+    SourceSize (*size)(const RecordSource *source);
+    ssize_t (*read_bytes)(const RecordSource *source, int64_t offset, char *buffer, size_t size,
+                          Fault **fault);
+    RecordCursor *(*open)(const RecordSource *source, GHashTable *expected_fields, Fault **fault);
+    bool (*read)(RecordCursor *cursor, Chunk *chunk, size_t max_bytes, Fault **fault);
+    void (*append_resendable)(const RecordCursor *cursor, const Record *record, GString *text);
+    void (*close)(RecordCursor *cursor);
+};
+
+static inline SourceSize source_size(const RecordSource *source)
+{
+    return source->ops->size(source);
+}
+
+/*
+ * The encoded form is what a sender puts on the wire, and what a digest covers. Fills `buffer`
+ * unless the bytes end first. Returns the count, or -1.
+ */
+static inline ssize_t source_read_bytes(const RecordSource *source, int64_t offset, char *buffer,
+                                        size_t size, Fault **fault)
+{
+    return source->ops->read_bytes(source, offset, buffer, size, fault);
+}
+
+/*
+ * A cursor, for one thread at a time. `expected_fields` has the folded names (field_name_fold) by
+ * which a header is recognised, or is NULL. Cheap, since every small request opens one.
+ */
+static inline RecordCursor *source_open(const RecordSource *source, GHashTable *expected_fields,
+                                        Fault **fault)
+{
+    return source->ops->open(source, expected_fields, fault);
+}
+
+/*
+ * Adds records until the chunk holds about `max_bytes`, one was slow, or the input ends. A bad
+ * record that can be stepped over is added with its fault. Input that cannot be read further fails,
+ * with the line, and leaves the records before that point in the chunk.
+ */
+static inline bool record_cursor_read(RecordCursor *cursor, Chunk *chunk, size_t max_bytes,
+                                      Fault **fault)
+{
+    return cursor->ops->read(cursor, chunk, max_bytes, fault);
+}
+
+/*
+ * Appends text, with its line end, that the same options would read as this record again. Safe
+ * beside a record_cursor_read on another thread, as are the traits.
+ */
+static inline void record_cursor_append_resendable(const RecordCursor *cursor, const Record *record,
+                                                   GString *text)
+{
+    cursor->ops->append_resendable(cursor, record, text);
+}
+
+static inline void record_cursor_close(RecordCursor *cursor)
+{
+    cursor->ops->close(cursor);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(RecordCursor, record_cursor_close)
