@@ -1,5 +1,6 @@
-/* What another connection's session is doing, by pg_stat_activity. */
-#include "pool/driver/postgres/postgres.h"
+#include "pool/driver/postgres/activity.h"
+
+#include "pool/driver/postgres/run.h"
 
 /* Behind a pooler the process changes with each transaction, so the label in its SQL finds it. */
 #define SUBJECT                                                                                    \

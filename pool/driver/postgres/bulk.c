@@ -7,7 +7,11 @@
  * every row of the table with every row of the input.
  */
 #include "pool/driver/postgres/bulk.h"
+
 #include "pool/driver/postgres/binary.h"
+#include "pool/driver/postgres/copy.h"
+#include "pool/driver/postgres/run.h"
+#include "pool/driver/postgres/transaction.h"
 #include "pool/driver/postgres/types.h"
 
 /* COPY is faster by the row, but takes a round trip more and cannot be kept prepared. */
@@ -63,8 +67,7 @@ static void add_input(BulkBuilder *builder)
         g_string_append_printf(
             builder->sql, "%sunnest((SELECT $%u::%s[])) AS a%u", cell ? ", " : " FROM (SELECT ",
             cell + 1, pg_builtin_name(element_oid(&change->columns[cell]->type)), cell + 1);
-    /* The subqueries hide the arrays' size, and this is no limit but makes them count as one row.
-     */
+    /* Subqueries hide the arrays' size. This LIMIT drops nothing, but is planned as one row. */
     add(builder, builder->of_arrays ? ") AS arrays LIMIT (SELECT NULL::bigint))" : ")");
 }
 
@@ -357,9 +360,11 @@ static bool send_arrays(Connection *connection, Bulk *bulk, Fault **fault)
 bool pg_bulk(Connection *connection, Bulk *bulk, Fault **fault)
 {
     Postgres *pg = postgres_of(connection);
+    bool inserts = bulk->change->action == ACTION_INSERT;
 
-    if (bulk->change->action == ACTION_INSERT &&
-        (bulk->row_count >= MIN_ROWS_TO_COPY || pg_can_extend_copy(pg, bulk)))
+    if (inserts && pg_can_extend_copy(pg, bulk))
         return pg_copy(pg, bulk, fault);
+    if (inserts && bulk->row_count >= MIN_ROWS_TO_COPY)
+        return pg_finish_deferred(pg, fault) && pg_copy(pg, bulk, fault);
     return send_arrays(connection, bulk, fault);
 }

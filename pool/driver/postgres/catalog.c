@@ -1,10 +1,12 @@
 /*
- * Every query takes an OID as $1. Catalog columns that older servers and Greenplum lack are read
- * through row_to_json, which makes them NULL there. stamp.c must cover whatever is read here.
+ * Describes a table. Every query takes an OID as $1. Catalog columns that older servers and
+ * Greenplum lack are read through row_to_json, which makes them NULL there. stamp.c must cover
+ * whatever is read here.
  */
 #include "pool/driver/postgres/catalog.h"
 
 #include "pool/driver/dialect_postgres.h"
+#include "pool/driver/postgres/run.h"
 #include "pool/driver/postgres/types.h"
 
 /* The table and its partitions, whose own triggers and indexes also act on its rows. */
@@ -319,9 +321,13 @@ Table *pg_describe(Connection *connection, const TableName *name, Fault **fault)
     table_set_asked(table, name->schema, name->name);
 
     /* The stamp comes first, so that a change made between these queries outdates it. */
-    bool described =
-        pg_read_first_stamp(pg, table, fault) && read_relation(pg, table, oid, fault) &&
-        read_columns(pg, table, oid, numbers, fault) && read_keys(pg, table, oid, numbers, fault) &&
-        read_references(pg, table, oid, fault);
-    return described ? g_steal_pointer(&table) : NULL;
+    if (!pg_read_first_stamp(pg, table, fault))
+        return NULL;
+    if (!read_relation(pg, table, oid, fault))
+        return NULL;
+    if (!read_columns(pg, table, oid, numbers, fault))
+        return NULL;
+    if (!read_keys(pg, table, oid, numbers, fault))
+        return NULL;
+    return read_references(pg, table, oid, fault) ? g_steal_pointer(&table) : NULL;
 }

@@ -3,11 +3,11 @@
 
 #include "pool/driver/postgres/postgres.h"
 
-/* names.c: the relation that a name means, as its OID in decimal. */
+/* find_table.c: the relation that a name means, as its OID in decimal. */
 char *pg_find_table(Postgres *pg, const TableName *name, Fault **fault);
 GPtrArray *pg_list_tables(Connection *connection, const TableName *place, Fault **fault);
 
-/* describe.c */
+/* catalog.c */
 Table *pg_describe(Connection *connection, const TableName *name, Fault **fault);
 
 /* stamp.c. The first sets `stamp` and `native_flags` of a table that is being described. */

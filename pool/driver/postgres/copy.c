@@ -1,6 +1,10 @@
+#include "pool/driver/postgres/copy.h"
+
 #include "pool/driver/postgres/binary.h"
-#include "pool/driver/postgres/bulk.h"
+#include "pool/driver/postgres/errors.h"
+#include "pool/driver/postgres/held.h"
 #include "pool/driver/postgres/text.h"
+#include "pool/driver/postgres/wire.h"
 
 enum {
     /* Small enough for the server to start on the first piece while the next is being made. */
@@ -155,9 +159,11 @@ static bool finish(Postgres *pg, PgCopy *copy, Fault **fault)
 {
     if (copy->encoders)
         pg_append_int16(copy->piece, -1);
-    return send_piece(pg, copy, fault) &&
-           (PQputCopyEnd(pg->conn, NULL) == 1 || pg_fail_connection(pg, fault)) &&
-           pg_collect(pg, NULL, fault);
+    if (!send_piece(pg, copy, fault))
+        return false;
+    if (PQputCopyEnd(pg->conn, NULL) != 1)
+        return pg_fail_connection(pg, fault);
+    return pg_collect(pg, NULL, fault);
 }
 
 static void abandon(Postgres *pg)
@@ -190,7 +196,7 @@ bool pg_copy(Postgres *pg, Bulk *bulk, Fault **fault)
     bool extends = pg_can_extend_copy(pg, bulk);
     g_autoptr(PgCopy) copy = extends ? g_steal_pointer(&pg->open_copy) : copy_new(bulk->change);
 
-    if (!extends && !(pg_finish_deferred(pg, fault) && start(pg, copy, fault)))
+    if (!extends && !start(pg, copy, fault))
         return false;
     if (!send_rows(pg, copy, bulk, fault)) {
         abandon(pg);

@@ -1,6 +1,14 @@
+/* PostgreSQL and Greenplum through libpq: the driver's table. */
+#include "pool/driver/postgres/activity.h"
 #include "pool/driver/postgres/bulk.h"
 #include "pool/driver/postgres/catalog.h"
-#include "pool/driver/postgres/url.h"
+#include "pool/driver/postgres/held.h"
+#include "pool/driver/postgres/login/login.h"
+#include "pool/driver/postgres/login/settings.h"
+#include "pool/driver/postgres/login/url.h"
+#include "pool/driver/postgres/run.h"
+#include "pool/driver/postgres/transaction.h"
+#include "pool/driver/postgres/wire.h"
 
 static bool ping(Connection *connection, Fault **fault)
 {

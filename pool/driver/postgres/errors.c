@@ -1,5 +1,4 @@
-/* PostgreSQL's errors as faults. Codes decide; the text, which may be translated, only refines. */
-#include "pool/driver/postgres/postgres.h"
+#include "pool/driver/postgres/errors.h"
 
 /* The server quotes values whole, however long they are. */
 enum {
@@ -127,7 +126,7 @@ static bool ends_connection(const Postgres *pg, const PGresult *error)
            g_str_equal(severity, "PANIC");
 }
 
-/* It would happen again. PgBouncer gives its own errors this code too, but names no source file. */
+/* A retry would fail alike. PgBouncer's own errors have this code too, but name no source file. */
 static bool is_protocol_violation(const PGresult *error)
 {
     return g_str_equal(field(error, PG_DIAG_SQLSTATE), "08P01") &&

@@ -1,5 +1,6 @@
-
+/* Finds the table that a name means, and lists those of a schema. */
 #include "pool/driver/postgres/catalog.h"
+#include "pool/driver/postgres/run.h"
 
 /*
  * The name and OID of each table and view in schema $1 or, if that is empty, of those that the

@@ -1,18 +1,20 @@
 /*
  * A table's stamp is a sum of hashes of where its catalog rows are and who wrote them, which any
- * change to one alters. It covers every row that describe.c reads. It is read for each transaction,
+ * change to one alters. It covers every row that catalog.c reads. It is read for each transaction,
  * so a table's query has only the parts that apply to it.
  */
 #include <inttypes.h>
 
 #include "pool/driver/postgres/catalog.h"
+#include "pool/driver/postgres/run.h"
+#include "pool/driver/postgres/transaction.h"
 #include "pool/driver/table_facts.h"
 
 /* clang-format off */
 #define VERSIONS(extra, rows)                                                                      \
     "(SELECT coalesce(sum(hashtext(concat(v.xmin, v.ctid" extra "))), 0) FROM " rows ")"
 
-/* $2 and $3 are the names that were asked for. One in another case holds until it has a rival. */
+/* $2 and $3 are the names that were asked for. An exact match may replace a loose one. */
 #define BASICS                                                                                     \
     "hashtext(concat_ws(';', c.xmin, c.ctid, c.oid::regclass, n.nspname,"                          \
     " CASE WHEN c.relname <> $2 THEN (SELECT count(*) FROM pg_class WHERE relname = $2) END,"      \

@@ -2,8 +2,6 @@
 
 #include <libpq-fe.h>
 
-#include "pool/driver/postgres/types.h"
-
 static void append_hex(GString *text, Cell cell)
 {
     static const char digits[] = "0123456789abcdef";

@@ -1,11 +1,12 @@
-/* Waiting for the server, never inside libpq, and taking its results. */
+#include "pool/driver/postgres/wire.h"
+
 #include <poll.h>
 
 #include "pool/driver/lost_reply.h"
-#include "pool/driver/postgres/postgres.h"
+#include "pool/driver/postgres/errors.h"
 #include "pool/driver/postgres/rows.h"
 
-/* How often a wait looks up to see whether it has been interrupted. */
+/* How often a wait checks whether it has been interrupted. */
 static const GTimeSpan POLL_INTERVAL = 100 * G_TIME_SPAN_MILLISECOND;
 /* How long after statement_timeout a server that has not enforced it counts as gone. */
 static const GTimeSpan TIMEOUT_GRACE = 2 * G_TIME_SPAN_SECOND;
@@ -44,7 +45,7 @@ static bool silent_too_long(const Postgres *pg, gint64 last_heard)
     return timeout > 0 && g_get_monotonic_time() - last_heard - TIMEOUT_GRACE > timeout;
 }
 
-/* Reads while it writes, since a server whose answers are not taken stops taking questions. */
+/* Reads while it writes, since a server whose replies are not read stops reading. */
 static bool await(Postgres *pg, bool for_result, Fault **fault)
 {
     gint64 last_heard = 0;
@@ -111,14 +112,24 @@ bool pg_next_result(Postgres *pg, PGresult **result, Fault **fault)
     return true;
 }
 
-/* The tag tells a commit from a rollback, and gives away SQL that outdates kept statements. */
+/* For when the server has dropped every prepared statement. */
+static void forget_statements(Postgres *pg)
+{
+    if (pg->statements)
+        statement_cache_clear(pg->statements);
+    /* They are kept, since the exchange under way may still point at them. */
+    for (guint i = 0; i < pg->evicted->len; i++)
+        ((PgPrepared *)pg->evicted->pdata[i])->exists = false;
+}
+
+/* The tag tells a commit from a rollback, and shows SQL that outdates prepared statements. */
 static void note_command(Postgres *pg, const char *tag)
 {
     pg->just_begun = g_str_equal(tag, "BEGIN") || g_str_equal(tag, "START TRANSACTION");
     if (g_str_equal(tag, "COMMIT"))
         pg->committed = true;
     else if (g_str_equal(tag, "DEALLOCATE ALL") || g_str_equal(tag, "DISCARD ALL"))
-        pg_forget_statements(pg);
+        forget_statements(pg);
     else if (pg->statements && (g_str_has_prefix(tag, "ALTER") || g_str_has_prefix(tag, "DROP")))
         statement_cache_clear(pg->statements);
 }

@@ -1,4 +1,4 @@
-#include "pool/driver/postgres/kerberos.h"
+#include "pool/driver/postgres/login/kerberos.h"
 
 #include <gssapi/gssapi_krb5.h>
 #include <krb5.h>

@@ -1,12 +1,16 @@
-/* A session's start, its return to that state, and its end. */
+#include "pool/driver/postgres/login/login.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
-#include "pool/driver/postgres/kerberos.h"
-#include "pool/driver/postgres/postgres.h"
+#include "pool/driver/postgres/errors.h"
+#include "pool/driver/postgres/login/kerberos.h"
+#include "pool/driver/postgres/login/settings.h"
+#include "pool/driver/postgres/login/url.h"
+#include "pool/driver/postgres/transaction.h"
 #include "pool/driver/postgres/types.h"
-#include "pool/driver/postgres/url.h"
+#include "pool/driver/postgres/wire.h"
 #include "pool/driver/table_facts.h"
 #include "src/core/option.h"
 
@@ -138,7 +142,7 @@ static bool connect_to_any(Postgres *pg, const Url *url, gint64 deadline, Fault 
     return false;
 }
 
-/* PgBouncer refuses start-up options that it cannot keep track of, and so gives itself away. */
+/* PgBouncer refuses start-up options that it cannot keep track of, which shows that it is there. */
 static bool pooler_refused_options(const Fault *refusal)
 {
     return strstr(refusal->message, "unsupported startup parameter");
@@ -292,20 +296,20 @@ Connection *pg_open(const Url *url, const Login *login, gint64 deadline, Fault *
     return NULL;
 }
 
-/* The server lets go of a session only after its client has, and the budget counts on both. */
+/* Waits for the server to close its end too, since until then the session counts in its limit. */
 static void hang_up(Postgres *pg)
 {
     enum {
         MAX_MILLISECONDS = 1000
     };
     bool idle = !pg->base.broken && PQstatus(pg->conn) == CONNECTION_OK;
-    struct pollfd line = { .fd = idle ? fcntl(PQsocket(pg->conn), F_DUPFD_CLOEXEC, 0) : -1,
-                           .events = POLLRDHUP };
+    struct pollfd socket = { .fd = idle ? fcntl(PQsocket(pg->conn), F_DUPFD_CLOEXEC, 0) : -1,
+                             .events = POLLRDHUP };
 
     PQfinish(pg->conn);
-    if (line.fd >= 0) {
-        poll(&line, 1, MAX_MILLISECONDS);
-        close(line.fd);
+    if (socket.fd >= 0) {
+        poll(&socket, 1, MAX_MILLISECONDS);
+        close(socket.fd);
     }
 }
 
@@ -333,7 +337,7 @@ bool pg_reset(Connection *connection, Fault **fault)
         return true;
 
     bool discarded = pg_script(pg, "DISCARD ALL", NULL, fault);
-    /* After a LISTEN, libpq keeps what it hears until it is asked. */
+    /* After a LISTEN, libpq keeps notifications until they are fetched. */
     for (PGnotify *heard; (heard = PQnotifies(pg->conn));)
         PQfreemem(heard);
     return discarded && pg_apply_settings(pg, fault);

@@ -1,4 +1,4 @@
-#include "pool/driver/postgres/url.h"
+#include "pool/driver/postgres/login/url.h"
 
 #include <libpq-fe.h>
 

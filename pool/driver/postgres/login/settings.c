@@ -1,9 +1,7 @@
-/*
- * The settings under which statements run. A session of our own gets them once. Behind a pooler
- * each transaction may get another session, which then goes to someone else, so there they are
- * repeated as SET LOCAL in every transaction.
- */
-#include "pool/driver/postgres/postgres.h"
+#include "pool/driver/postgres/login/settings.h"
+
+#include "pool/driver/postgres/transaction.h"
+#include "pool/driver/postgres/wire.h"
 #include "src/core/option.h"
 
 /* The time zone stays the server's, so that defaults such as now() mean what they do elsewhere. */
@@ -168,7 +166,7 @@ bool pg_choose_settings(Postgres *pg, const char *options, const char *init_sql,
     if (init_sql && *init_sql &&
         !(add_init_sql(pg, init_sql, fault) && try_users_settings(pg, fault)))
         return fault_prefix(fault, "init_sql: ");
-    /* Ours have the last word, so they move to the end. */
+    /* The required ones must override users' settings, so they move to the end. */
     for (size_t i = 0; i < G_N_ELEMENTS(REQUIRED); i++)
         g_ptr_array_add(pg->settings, g_ptr_array_steal_index(pg->settings, 0));
     return true;

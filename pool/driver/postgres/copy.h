@@ -1,0 +1,9 @@
+/* Inserts by COPY, into a table that COPY treats as INSERT would. */
+#pragma once
+
+#include "pool/driver/postgres/postgres.h"
+
+/* Whether these inserts could go into the COPY that is open. If not, finish that first. */
+bool pg_can_extend_copy(const Postgres *pg, const Bulk *bulk);
+bool pg_copy(Postgres *pg, Bulk *bulk, Fault **fault);
+bool pg_end_copy(Postgres *pg, Fault **fault);

@@ -1,0 +1,12 @@
+/* PostgreSQL's errors as faults. Codes decide; the text, which may be translated, only refines. */
+#pragma once
+
+#include "pool/driver/postgres/postgres.h"
+
+/* These all return false. */
+bool pg_fail(Postgres *pg, const PGresult *error, const Statement *statement, Fault **fault);
+bool pg_fail_connection(Postgres *pg, Fault **fault);
+bool pg_fail_login(PGconn *conn, Fault **fault);
+
+/* For a result that lacks the columns which its query asks for. */
+bool pg_fail_shape(Postgres *pg, Fault **fault);
