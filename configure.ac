@@ -16,8 +16,6 @@ PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.74 libevent libevent_pthreads libmicrohttpd libcurl
                            libsystemd zlib expat libpcre2-8 libzstd snappy rdkafka])
-AC_SEARCH_LIBS([iniparser_load], [iniparser], [],
-               [AC_MSG_ERROR([iniparser is missing (Debian: libiniparser-dev)])])
 AC_SEARCH_LIBS([fmod], [m])
 
 dnl PENSTOCK_DRIVER(name, PREFIX, pkg-config modules)

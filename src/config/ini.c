@@ -1,28 +1,16 @@
 #include "src/config/ini.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <iniparser/iniparser.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <stdio.h>
 
 enum {
     MAX_FILE_SIZE = 16 * 1024 * 1024,
-    /* iniparser takes 1,022, and a line's number goes with it. */
     MAX_LINE_SIZE = 1000,
 };
 
 #define COMMENT_MARKS ";#"
 #define BLANKS " \t"
 #define NO_BREAK_SPACE "\u00a0"
-#define BYTE_ORDER_MARK "\ufeff"
-
-typedef struct {
-    GPtrArray *sections;
-    IniSection *section;
-    GString *pending; /* that section's settings, as iniparser is to see them */
-    int line;
-} IniParser;
 
 static void setting_clear(void *data)
 {
@@ -62,45 +50,12 @@ static bool refuse(const char *cause, const char *hint, Fault **fault)
     return hint && fault_hint(fault, "%s", hint);
 }
 
-/* iniparser reads only files, and this text, which holds passwords, must reach no disk. */
-static dictionary *load_text(const GString *text)
-{
-    int file = memfd_create("settings", MFD_CLOEXEC);
-    if (file < 0)
-        return NULL;
-
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
-    bool written = write(file, text->str, text->len) == (ssize_t)text->len;
-    dictionary *parsed = written ? iniparser_load(path) : NULL;
-    close(file);
-    return parsed;
-}
-
-/* A section at a time, since iniparser's time grows with the square of what it holds. */
-static bool parse_pending(IniParser *parser, Fault **fault)
-{
-    if (parser->pending->len == 0)
-        return true;
-
-    dictionary *parsed = load_text(parser->pending);
-    if (!parsed)
-        return fault_set(fault, FAULT_BAD_CONFIG, "iniparser failed: %s", g_strerror(errno));
-    for (guint i = 0; i < parser->section->settings->len; i++) {
-        IniSetting *setting = &g_array_index(parser->section->settings, IniSetting, i);
-        setting->name = g_strdup(strchr(parsed->key[i], ' ') + 1);
-        setting->value = g_uri_unescape_string(parsed->val[i], NULL);
-    }
-    iniparser_freedict(parsed);
-    g_string_truncate(parser->pending, 0);
-    return true;
-}
-
 static bool is_blank_or_comment(const char *text)
 {
     return strchr(COMMENT_MARKS, text[strspn(text, BLANKS)]);
 }
 
-static bool scan_heading(IniParser *parser, char *line, Fault **fault)
+static bool parse_heading(GPtrArray *sections, char *line, int number, Fault **fault)
 {
     char *end = strchr(line, ']');
 
@@ -108,11 +63,8 @@ static bool scan_heading(IniParser *parser, char *line, Fault **fault)
         return refuse("the section's name lacks its ]", NULL, fault);
     if (!is_blank_or_comment(end + 1))
         return refuse("text follows the section's name", "give it a line of its own", fault);
-    if (!parse_pending(parser, fault))
-        return false;
     *end = '\0';
-    parser->section = ini_section_new(g_strstrip(line + 1), parser->line);
-    g_ptr_array_add(parser->sections, parser->section);
+    g_ptr_array_add(sections, ini_section_new(g_strstrip(line + 1), number));
     return true;
 }
 
@@ -129,72 +81,73 @@ static const char *find_comment(const char *value)
     return mark;
 }
 
-/* Finds where the value ends, before any comment. */
-static bool find_value_end(const char *value, const char **end, bool *quoted, Fault **fault)
+/* Finds the value in what follows the `=`, without its quotes or any comment. */
+static bool find_value(const char *text, Span *value, Fault **fault)
 {
-    *quoted = *value == '"' || *value == '\'';
-    if (*quoted) {
-        *end = strchr(value + 1, *value);
-        if (!*end)
+    if (*text == '"' || *text == '\'') {
+        const char *end = strchr(text + 1, *text);
+        if (!end)
             return refuse("the value's quote is not closed on its line", NULL, fault);
-        return is_blank_or_comment(++*end) ||
+        *value = (Span){ text + 1, (size_t)(end - text) - 1 };
+        return is_blank_or_comment(end + 1) ||
                refuse("text follows the value's closing quote",
                       "to keep the quotes, put the whole value in quotes of the other kind", fault);
     }
-    if (g_str_has_prefix(value, "\u201c") || g_str_has_prefix(value, "\u2018"))
+    if (g_str_has_prefix(text, "\u201c") || g_str_has_prefix(text, "\u2018"))
         return refuse("the value starts with a curly quote", "use straight quotes", fault);
-    if (g_str_has_suffix(value, "\\"))
+    if (g_str_has_suffix(text, "\\"))
         return refuse("the line ends in a backslash, but a value cannot go on to the next",
                       "if the backslash is part of the value, put the value in quotes", fault);
-    *end = find_comment(value);
+    *value = (Span){ text, (size_t)(find_comment(text) - text) };
     return true;
 }
 
-static bool scan_setting(IniParser *parser, const char *line, Fault **fault)
+static bool check_length(const char *line, Span value, bool is_quoted, Fault **fault)
 {
-    size_t name_size = strcspn(line, "=");
-    const char *end = NULL;
-    bool quoted;
+    size_t size = (size_t)(value.data - line) + is_quoted;
 
-    if (!line[name_size] || name_size == 0)
+    for (size_t i = 0; i < value.size; i++)
+        size += strchr(COMMENT_MARKS "%\\\"'", value.data[i]) ? 3 : 1;
+    return size <= MAX_LINE_SIZE ||
+           refuse("the line is longer than 1,000 bytes (of which ; # % \\ and quotes take three)",
+                  "put the value in an environment variable, and write ${NAME}", fault);
+}
+
+static bool parse_setting(GPtrArray *sections, const char *line, int number, Fault **fault)
+{
+    const char *equals = strchr(line, '=');
+    if (!equals || equals == line)
         return refuse("expected name = value, a [section] or a comment", NULL, fault);
-    if (!parser->section)
+    if (sections->len == 0)
         return refuse("a setting comes before any section",
                       "put [server], [defaults] or [pool NAME] above it", fault);
 
-    const char *value = line + name_size + 1 + strspn(line + name_size + 1, BLANKS);
-    if (!find_value_end(value, &end, &quoted, fault))
+    const char *text = equals + 1 + strspn(equals + 1, BLANKS);
+    Span value = { text };
+    if (!find_value(text, &value, fault))
+        return false;
+    bool is_quoted = value.data != text;
+    if (!check_length(line, value, is_quoted, fault))
         return false;
 
-    /* The line's number keeps a repeated name apart, and escapes keep the value whole. */
-    GString *text = parser->pending;
-    g_string_append_printf(text, "%d ", parser->line);
-    size_t start = text->len;
-    g_string_append_len(text, line, value - line);
-    for (const char *at = value; at < end; at++) {
-        bool is_quote = quoted && (at == value || at == end - 1);
-        if (strchr(COMMENT_MARKS "%\\\"'", *at) && !is_quote)
-            g_string_append_printf(text, "%%%02x", *at);
-        else
-            g_string_append_c(text, *at);
-    }
-    if (text->len - start > MAX_LINE_SIZE)
-        return refuse(
-            "the line is longer than 1,000 bytes (of which ; # % \\ and quotes take three)",
-            "put the value in an environment variable, and write ${NAME}", fault);
-    g_string_append_c(text, '\n');
-
-    IniSetting setting = { .with_comment = !quoted && *end ? g_strdup(value) : NULL,
-                           .line = parser->line };
-    g_array_append_val(parser->section->settings, setting);
+    IniSetting setting = {
+        .name = g_strchomp(g_ascii_strdown(line, equals - line)),
+        .value = g_strndup(value.data, value.size),
+        .with_comment = !is_quoted && text[value.size] ? g_strdup(text) : NULL,
+        .line = number,
+    };
+    if (!is_quoted)
+        g_strchomp(setting.value);
+    IniSection *section = sections->pdata[sections->len - 1];
+    g_array_append_val(section->settings, setting);
     return true;
 }
 
-static bool scan_line(IniParser *parser, char *line, Fault **fault)
+static bool parse_line(GPtrArray *sections, char *line, int number, Fault **fault)
 {
-    /* Files that were joined may have one on any line. */
-    if (g_str_has_prefix(line, BYTE_ORDER_MARK))
-        line += strlen(BYTE_ORDER_MARK);
+    /* Files that were concatenated may have a byte order mark on any line. */
+    if (g_str_has_prefix(line, UTF8_BOM))
+        line += strlen(UTF8_BOM);
     if (is_blank_or_comment(g_strstrip(line)))
         return true;
     if (!g_utf8_validate(line, -1, NULL))
@@ -206,7 +159,8 @@ static bool scan_line(IniParser *parser, char *line, Fault **fault)
     if (strstr(line, NO_BREAK_SPACE) && !strpbrk(line, "\"'"))
         return refuse("the line holds a no-break space, as text copied from a page may",
                       "type a plain space; if it is part of the value, put that in quotes", fault);
-    return *line == '[' ? scan_heading(parser, line, fault) : scan_setting(parser, line, fault);
+    return *line == '[' ? parse_heading(sections, line, number, fault)
+                        : parse_setting(sections, line, number, fault);
 }
 
 static bool read_text(const char *path, GString *text, Fault **fault)
@@ -232,26 +186,24 @@ static bool read_text(const char *path, GString *text, Fault **fault)
 GPtrArray *ini_read(const char *path, Fault **fault)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    g_autoptr(GString) pending = g_string_new(NULL);
     g_autoptr(GPtrArray) sections =
         g_ptr_array_new_with_free_func((GDestroyNotify)ini_section_free);
-    IniParser parser = { .sections = sections, .pending = pending };
 
     if (!read_text(path, text, fault)) {
         fault_prefix(fault, "%s: ", path);
         return NULL;
     }
 
-    bool good = true;
-    for (char *line = text->str, *next; good && *line; line = next) {
+    char *line = text->str;
+    for (int number = 1; *line; number++) {
         char *end = line + strcspn(line, "\r\n");
-        next = end + (g_str_has_prefix(end, "\r\n") ? 2 : *end != '\0');
+        char *next = end + (g_str_has_prefix(end, "\r\n") ? 2 : *end != '\0');
         *end = '\0';
-        parser.line++;
-        good = scan_line(&parser, line, fault);
+        if (!parse_line(sections, line, number, fault)) {
+            fault_prefix(fault, "%s:%d: ", path, number);
+            return NULL;
+        }
+        line = next;
     }
-    if (good && parse_pending(&parser, fault))
-        return g_steal_pointer(&sections);
-    fault_prefix(fault, "%s:%d: ", path, parser.line);
-    return NULL;
+    return g_steal_pointer(&sections);
 }

@@ -1,7 +1,5 @@
-/*
- * An INI file's sections and settings, with their lines. iniparser reads the settings, but each
- * line is scanned first, for what it would silently cut, join or merge.
- */
+/* Parses an INI file into sections and settings, with their lines. A line that could be read in two
+ * ways is refused, rather than cut, joined or merged. */
 #pragma once
 
 #include "src/core/fault.h"
@@ -9,8 +7,7 @@
 typedef struct {
     char *name; /* in lower case */
     char *value;
-    char *with_comment; /* the same with what may be a comment after it; NULL if it has none, or
-                           quotes */
+    char *with_comment; /* the value and what may be a comment after it; NULL if none, or quoted */
     int line;
 } IniSetting;
 

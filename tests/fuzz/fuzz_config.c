@@ -20,7 +20,6 @@ static const PoolConfig *load(Span text)
     if (config)
         return config_resolve(config, "a", &name, NULL) ? config_pool(config, &name, NULL) : NULL;
     g_assert(g_str_has_prefix(fault->message, path));
-    g_assert(!g_regex_match_simple("^[^ ]* iniparser failed", fault->message, 0, 0));
     return NULL;
 }
 

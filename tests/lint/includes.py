@@ -36,7 +36,6 @@ HOMES: dict[str, list[str]] = {
     r"pcre2\.h": ["src/record/lines"],
     r"snappy.*|zstd\.h": ["src/record/avro"],
     r"zlib\.h": ["src/record", "src/cli/output"],
-    r"iniparser.*": ["src/config"],
 }
 
 
