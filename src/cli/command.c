@@ -65,3 +65,13 @@ ExitStatus command_fail(ExitStatus status, const Fault *fault)
         say_hint("%s", fault->hint);
     return status;
 }
+
+ExitStatus exit_status_of(Outcome outcome)
+{
+    static const ExitStatus statuses[] = {
+        [OUTCOME_SUCCESS] = STATUS_SUCCESS, [OUTCOME_FAILURE] = STATUS_FAILURE,
+        [OUTCOME_RETRY] = STATUS_RETRY,     [OUTCOME_PARTIAL] = STATUS_PARTIAL,
+        [OUTCOME_UNKNOWN] = STATUS_PARTIAL,
+    };
+    return statuses[outcome];
+}

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "src/cli/arguments.h"
+#include "src/pipeline/observer.h"
+#include "src/write/result.h"
 
 typedef enum {
     STATUS_SUCCESS = 0,
@@ -36,6 +38,8 @@ extern const Command pause_command;
 extern const Command resume_command;
 extern const Command reconnect_command;
 
+ExitStatus exit_status_of(Outcome outcome);
+
 /* Prints the fault, and returns `status`. */
 ExitStatus command_fail(ExitStatus status, const Fault *fault);
 
@@ -49,9 +53,3 @@ void say_hint(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* A line for a terminal alone, which whatever is said next replaces; unsay only erases it. */
 void show_status_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void clear_status_line(void);
-
-/* The ending of a noun that is counted. */
-static inline const char *plural(int64_t count)
-{
-    return count == 1 ? "" : "s";
-}

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "src/cli/command.h"
-#include "src/record/window.h"
 
 enum {
     PIPE_CAPACITY = 64 * 1024
@@ -53,16 +52,6 @@ int input_file_open(const char *path, Fault **fault)
     else if (isatty(file))
         say("reading from the terminal; end with Ctrl-D");
     return file;
-}
-
-char *read_text_file(const char *path, Fault **fault)
-{
-    g_autoptr(GError) error = NULL;
-    g_autofree char *text = NULL;
-    if (g_file_get_contents(path, &text, NULL, &error))
-        return g_strdup(text + (g_str_has_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0));
-    fault_set(fault, FAULT_BAD_REQUEST, "%s", error->message);
-    return NULL;
 }
 
 static bool copy_to_spool(InputFile *input, Fault **fault)

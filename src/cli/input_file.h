@@ -1,10 +1,7 @@
 /* An input file as a body that can be sent more than once. */
 #pragma once
 
-#include "src/cli/client/request.h"
-
-/* A small file that a flag names, such as a schema or a token, without any byte order mark. */
-char *read_text_file(const char *path, Fault **fault);
+#include "src/pipeline/session_request.h"
 
 typedef struct InputFile InputFile;
 

@@ -13,8 +13,3 @@ bool records_for_each(const Spool *json, RecordVisitor *visit, void *context, Fa
 
 /* Empty for a field that the record lacks. */
 Span record_field(const Record *record, const char *name);
-
-bool records_print_table(const Spool *json, Fault **fault);
-
-/* Prints a table on a terminal, and otherwise an object a line. */
-bool records_print(const Spool *json, Fault **fault);

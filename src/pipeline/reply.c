@@ -1,8 +1,13 @@
 #include "src/pipeline/reply.h"
 
-#include "src/cli/client/request.h"
 #include "src/core/json.h"
 #include "src/core/json_scan.h"
+#include "src/pipeline/records.h"
+#include "src/pipeline/session_request.h"
+
+enum {
+    MAX_WARNINGS = 1000
+};
 
 static const char *const list_keys[] = {
     [LIST_REJECTS] = "\"rejects\":",
@@ -17,6 +22,7 @@ struct Reply {
     Spool *lists[LIST_COUNT];
     Arena *arena;
     const JsonNode *json;
+    Fault *fault;
 
     Spool *open_list;
     JsonNesting nesting;
@@ -36,6 +42,7 @@ void reply_free(Reply *reply)
     for (ReplyList list = 0; list < LIST_COUNT; list++)
         spool_free(reply->lists[list]);
     arena_free(reply->arena);
+    fault_free(reply->fault);
     g_free(reply);
 }
 
@@ -78,6 +85,8 @@ bool reply_finish(Reply *reply, Fault **fault)
     for (ReplyList list = 0; list < LIST_COUNT; list++)
         g_string_replace(text, (char[]){ PLACE_OF(list), '\0' }, "[]", 1);
     reply->json = json_tree_parse(span_of(text->str), reply->arena);
+    const JsonNode *error = json_find(reply->json, "error");
+    reply->fault = error ? fault_from_json(error) : NULL;
     return (reply->json && reply->json->kind == VALUE_OBJECT) ||
            fault_set(fault, FAULT_UNAVAILABLE, "the reply is not Penstock's: %s",
                      excerpt(span_of(text->str)).text);
@@ -98,23 +107,11 @@ Outcome reply_outcome(const Reply *reply)
 {
     const char *name = json_find_text(reply->json, "outcome");
     if (!name)
-        return json_find(reply->json, "error") ? OUTCOME_FAILURE : OUTCOME_SUCCESS;
+        return reply->fault ? OUTCOME_FAILURE : OUTCOME_SUCCESS;
     Outcome outcome = OUTCOME_SUCCESS;
     while (outcome < OUTCOME_UNKNOWN && !g_str_equal(name, outcome_name(outcome)))
         outcome++;
     return outcome;
-}
-
-ExitStatus reply_exit_status(const Reply *reply)
-{
-    static const ExitStatus statuses[] = {
-        [OUTCOME_SUCCESS] = STATUS_SUCCESS, [OUTCOME_FAILURE] = STATUS_FAILURE,
-        [OUTCOME_RETRY] = STATUS_RETRY,     [OUTCOME_PARTIAL] = STATUS_PARTIAL,
-        [OUTCOME_UNKNOWN] = STATUS_PARTIAL,
-    };
-    ExitStatus status = statuses[reply_outcome(reply)];
-    bool rejected = json_find_integer(reply->json, "rejected") > 0;
-    return status == STATUS_SUCCESS && rejected ? STATUS_REJECTS : status;
 }
 
 const JsonNode *reply_json(const Reply *reply)
@@ -122,10 +119,21 @@ const JsonNode *reply_json(const Reply *reply)
     return reply->json;
 }
 
-bool reply_has_code(const Reply *reply, FaultCode code)
+const Fault *reply_fault(const Reply *reply)
 {
-    const char *name = json_find_text(json_find(reply->json, "error"), "code");
-    return g_strcmp0(name, fault_code_name(code)) == 0;
+    return reply->fault;
+}
+
+Counts reply_counts(const Reply *reply)
+{
+    const JsonNode *json = reply_json(reply);
+    return (Counts){ json_find_integer(json, "written"), json_find_integer(json, "skipped"),
+                     json_find_integer(json, "rejected") };
+}
+
+int64_t reply_records(const Reply *reply)
+{
+    return json_find_integer(reply->json, "records");
 }
 
 Fault *fault_from_json(const JsonNode *json)
@@ -143,6 +151,54 @@ Fault *fault_from_json(const JsonNode *json)
 const Spool *reply_list(const Reply *reply, ReplyList list)
 {
     return reply->lists[list];
+}
+
+typedef struct {
+    RejectVisitor *visit;
+    void *context;
+} RejectWalk;
+
+static bool visit_reject(void *context, const Record *reject, Fault **fault)
+{
+    const RejectWalk *walk = context;
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Fault) cause = fault_from_json(json_tree_parse(reject->source, arena));
+    return walk->visit(walk->context, cause, fault);
+}
+
+bool reply_for_each_reject(const Reply *reply, RejectVisitor *visit, void *context, Fault **fault)
+{
+    return records_for_each(reply->lists[LIST_REJECTS], visit_reject,
+                            &(RejectWalk){ visit, context }, fault);
+}
+
+static bool is_first_mention(GHashTable *seen, const char *text)
+{
+    return g_hash_table_size(seen) < MAX_WARNINGS && g_hash_table_add(seen, g_strdup(text));
+}
+
+void reply_report_warnings(const Reply *reply, const Observer *observer, const char *origin,
+                           GHashTable *seen)
+{
+    const JsonNode *json = reply_json(reply);
+    g_autofree char *place = g_strconcat(origin ? origin : "", origin ? ": " : "", NULL);
+
+    g_autoptr(GString) fields = g_string_new(NULL);
+    for (size_t i = 0; i < json_find_length(json, "ignored_fields"); i++) {
+        const char *name = json_find_item(json, "ignored_fields", i)->text;
+        if (is_first_mention(seen, name))
+            g_string_append_printf(fields, "%s%s", fields->len ? ", " : "",
+                                   excerpt(span_of(name)).text);
+    }
+    if (fields->len > 0)
+        observer_notice(observer, "%swarning: ignored fields, which no column takes: %s", place,
+                        fields->str);
+
+    for (size_t i = 0; i < json_find_length(json, "warnings"); i++) {
+        const char *warning = json_find_item(json, "warnings", i)->text;
+        if (is_first_mention(seen, warning))
+            observer_notice(observer, "%swarning: %s", place, warning);
+    }
 }
 
 static bool print_spool(const Spool *spool, FILE *stream, Fault **fault)

@@ -1,10 +1,10 @@
-/* The server's answer. Its rejects and returned rows are spooled, since there may be millions. */
+/* The service's reply. Its rejects and returned rows are spooled, since there may be millions. */
 #pragma once
 
 #include <stdio.h>
 
-#include "src/cli/command.h"
 #include "src/core/json_tree.h"
+#include "src/pipeline/observer.h"
 #include "src/write/result.h"
 
 typedef struct Reply Reply;
@@ -16,16 +16,29 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Reply, reply_free)
 bool reply_append(Reply *reply, Span json, Fault **fault);
 bool reply_finish(Reply *reply, Fault **fault);
 
-/* For a request that the server did not answer, or whose rows went elsewhere; `fault` may be NULL.
- */
+/* For a request that got no reply, or whose rows went to a receiver. `fault` may be NULL. */
 Reply *reply_from_outcome(Outcome outcome, const Fault *fault);
 
 Outcome reply_outcome(const Reply *reply);
-ExitStatus reply_exit_status(const Reply *reply);
+Counts reply_counts(const Reply *reply);
+int64_t reply_records(const Reply *reply);
+
+/* NULL if the reply has no error. */
+const Fault *reply_fault(const Reply *reply);
+
+/* May change the cause. False stops the visits. */
+typedef bool RejectVisitor(void *context, Fault *cause, Fault **fault);
+bool reply_for_each_reject(const Reply *reply, RejectVisitor *visit, void *context, Fault **fault);
+
+/*
+ * Reports ignored fields and warnings, after `origin` unless that is NULL. Leaves out those in the
+ * set `seen`, and adds the others to it.
+ */
+void reply_report_warnings(const Reply *reply, const Observer *observer, const char *origin,
+                           GHashTable *seen);
 
 /* All of it but the two lists, which are empty here. */
 const JsonNode *reply_json(const Reply *reply);
-bool reply_has_code(const Reply *reply, FaultCode code);
 
 /* From a reply's error, or from one of its rejects. */
 Fault *fault_from_json(const JsonNode *json);

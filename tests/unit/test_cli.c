@@ -46,7 +46,8 @@ START_TEST(sets_lists_aside)
 
     ck_assert(span_equal(spool_in_memory(reply_list(reply, LIST_REJECTS)), span_of(REJECTS)));
     ck_assert(span_equal(spool_in_memory(reply_list(reply, LIST_RETURNED)), span_of("[]")));
-    ck_assert_int_eq(reply_exit_status(reply), STATUS_REJECTS);
+    ck_assert_int_eq(reply_outcome(reply), OUTCOME_SUCCESS);
+    ck_assert_int_gt(reply_counts(reply).rejected, 0);
 
     char printed[2 * sizeof REPLY];
     FILE *stream = fmemopen(printed, sizeof printed, "w");

@@ -1,8 +1,8 @@
-/* Sends requests to the daemon, or to a server inside this process when DB is a URL. */
+/* Opens the session that a command's flags and its DB operand ask for. */
 #pragma once
 
-#include "src/cli/client/request.h"
-#include "src/pipeline/reply.h"
+#include "src/cli/arguments.h"
+#include "src/pipeline/session.h"
 
 #define DB_DESCRIPTION                                                                             \
     "DB is the name of one of the daemon's pools; or a URL, such as sqlite:shop.db or "            \
@@ -10,23 +10,14 @@
 
 extern const Option client_flags[];
 
-/* Any thread, and several at once. */
-typedef struct Client Client;
+/* The options that requests have besides write_options. */
+extern const Option connection_flags[];
 
 /* `database` is a name or a URL; NULL for the daemon as a whole. Connects to nothing yet. */
-Client *client_new(const Arguments *arguments, const char *database, Fault **fault);
-void client_free(Client *client);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
+Session *client_open(const Arguments *arguments, const char *database, Fault **fault);
 
-/* For commands that only read: fails where client_new would lead to an empty file being made. */
-Client *client_new_for_reading(const Arguments *arguments, const char *database, Fault **fault);
+/* For commands that only read: fails where client_open would lead to an empty file being made. */
+Session *client_open_for_reading(const Arguments *arguments, const char *database, Fault **fault);
 
-/* As session_request_new, with `database.name` set to the client's. */
-SessionRequest *client_request(const Client *client, const char *method, const char *format,
-                               const char *name);
-
-/*
- * Tries until the outcome is other than retry, or the request's patience ends, and says on standard
- * error why it waits. Never NULL: see transfer_run.
- */
-Reply *client_send(const Client *client, const SessionRequest *request);
+/* Adds the flags that were given from write_options and connection_flags. */
+void client_add_options(const Arguments *arguments, OptionValues *options);

@@ -1,7 +1,7 @@
 /* Hints that only a command can give, for a write that failed. */
 #pragma once
 
-#include "src/cli/client/client.h"
+#include "src/pipeline/session.h"
 
-void advice_for_records(const Client *client, const SessionRequest *request, const Reply *reply);
+void advice_for_records(const Session *session, const SessionRequest *request, const Reply *reply);
 void advice_for_statement(const char *statement, const Reply *reply);

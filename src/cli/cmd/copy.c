@@ -55,7 +55,7 @@ static bool empty_targets(const GPtrArray *items, Endpoint *to, Fault **fault)
 
         g_autofree char *sql = g_strconcat("DELETE FROM ", item_target_from(item), NULL);
         Span statement = span_of(sql);
-        g_autoptr(SessionRequest) request = endpoint_request(to, "/v1/sql", &statement);
+        g_autoptr(SessionRequest) request = endpoint_request(to, OPERATION_SQL, &statement);
         endpoint_aim_write(to, request, NULL);
         endpoint_keep_other_alive_during(to, request);
         g_autoptr(Reply) reply = endpoint_send(to, request, fault);
@@ -91,10 +91,10 @@ static bool create_targets(const GPtrArray *items, Endpoint *from, Fault **fault
 
 static bool advance_sequences(const TableCopy *item, Endpoint *to, Fault **fault)
 {
-    g_autoptr(SessionRequest) request = endpoint_request(to, "/v1/sequences", NULL);
+    g_autoptr(SessionRequest) request = endpoint_request(to, OPERATION_SEQUENCES, NULL);
 
-    session_request_set(request, "table", item->name);
-    session_request_set(request, "schema", to->schema);
+    option_values_set(request->options, "table", item->name);
+    option_values_set(request->options, "schema", to->schema);
     endpoint_keep_other_alive_during(to, request);
     g_autoptr(Reply) reply = endpoint_send(to, request, fault);
     return reply != NULL;
@@ -214,11 +214,11 @@ static bool copy_database(CopyCommand *copy, const char *source, const char *tar
 {
     const CopyFlags *flags = &copy->flags;
     g_autoptr(Endpoint) from =
-        endpoint_new(client_new_for_reading(copy->arguments, source, fault), flags->from_schema);
+        endpoint_new(client_open_for_reading(copy->arguments, source, fault), flags->from_schema);
     if (!from || !take_snapshot(from, fault))
         return false;
     g_autoptr(Endpoint) to =
-        endpoint_new(client_new(copy->arguments, target, fault), flags->to_schema);
+        endpoint_new(client_open(copy->arguments, target, fault), flags->to_schema);
     if (!to)
         return false;
     from->other = to;
@@ -263,7 +263,6 @@ static ExitStatus conclude(const CopyCommand *copy, const Fault *fault)
     else if (fault)
         outcome = fault_blame(fault) == BLAME_CIRCUMSTANCE ? OUTCOME_RETRY : OUTCOME_FAILURE;
 
-    g_autoptr(Reply) reply = reply_from_outcome(outcome, fault);
     if (copy->json) {
         g_string_append_c(copy->json, ']');
         json_add_text(copy->json, "outcome", outcome_name(outcome));
@@ -274,7 +273,7 @@ static ExitStatus conclude(const CopyCommand *copy, const Fault *fault)
         command_fail(STATUS_FAILURE, fault);
     if (fault && copy->has_committed && copy->flags.existing <= EXISTING_SKIP)
         say_hint("some tables are committed; --existing skip goes on with the others");
-    return reply_exit_status(reply);
+    return exit_status_of(outcome);
 }
 
 static ExitStatus run_copy(const Arguments *arguments)

@@ -1,22 +1,23 @@
 /* reload, pause and resume: each is one request, and a line to say that it was done. */
 
 #include "src/cli/client/client.h"
+#include "src/cli/output/progress.h"
 #include "src/cli/output/summary.h"
 
-static ExitStatus operate(const Arguments *arguments, const char *path, const char *done)
+static ExitStatus operate(const Arguments *arguments, OperationId operation, const char *done)
 {
     g_autoptr(Fault) fault = NULL;
-    g_autoptr(Client) client = client_new(arguments, NULL, &fault);
-    if (!client)
+    g_autoptr(Session) session = client_open(arguments, NULL, &fault);
+    if (!session)
         return command_fail(STATUS_FAILURE, fault);
 
     const char *name = arguments_operand(arguments, 0);
     bool as_json = arguments_boolean(arguments, "json");
-    g_autoptr(SessionRequest) request = session_request_new("POST", path, name);
-    session_request_set(request, "timeout", arguments_value(arguments, "timeout"));
-    g_autoptr(Reply) reply = client_send(client, request);
+    g_autoptr(SessionRequest) request = session_request_new(session, operation, name);
+    option_values_set(request->options, "timeout", arguments_value(arguments, "timeout"));
+    g_autoptr(Reply) reply = session_send(session, request);
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    summary_print_warnings(reply, &(InputOrigin){ NULL }, said);
+    reply_report_warnings(reply, &terminal_observer, NULL, said);
     ExitStatus status = summary_print_reply(reply, as_json);
     if (status == STATUS_SUCCESS && !as_json)
         printf("%s %s\n", done, name ? name : "the configuration");
@@ -25,22 +26,22 @@ static ExitStatus operate(const Arguments *arguments, const char *path, const ch
 
 static ExitStatus reload(const Arguments *arguments)
 {
-    return operate(arguments, "/v1/reload", "reloaded");
+    return operate(arguments, OPERATION_RELOAD, "reloaded");
 }
 
 static ExitStatus pause_pool(const Arguments *arguments)
 {
-    return operate(arguments, "/v1/pools/%s/pause", "paused");
+    return operate(arguments, OPERATION_PAUSE, "paused");
 }
 
 static ExitStatus resume_pool(const Arguments *arguments)
 {
-    return operate(arguments, "/v1/pools/%s/resume", "resumed");
+    return operate(arguments, OPERATION_RESUME, "resumed");
 }
 
 static ExitStatus reconnect_pool(const Arguments *arguments)
 {
-    return operate(arguments, "/v1/pools/%s/reconnect", "reconnecting");
+    return operate(arguments, OPERATION_RECONNECT, "reconnecting");
 }
 
 static const FlagGroup flags[] = { { "Flags", client_flags }, { NULL } };

@@ -15,7 +15,8 @@ static ExitStatus put(const Arguments *arguments)
     if (!follows && arguments_value(arguments, "flush_interval"))
         return command_usage_error("--flush-interval goes with --follow");
 
-    Destination destination = { "/v1/records", "table", g_str_equal(table, "-") ? NULL : table };
+    Destination destination = { OPERATION_RECORDS, "table",
+                                g_str_equal(table, "-") ? NULL : table };
     const char *const *inputs = *files ? files : standard_input;
     if (follows)
         return follow_stream(arguments, &destination, inputs);

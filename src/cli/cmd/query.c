@@ -3,7 +3,7 @@
 
 #include "src/cli/cmd/statement.h"
 #include "src/cli/cmd/write_command.h"
-#include "src/pipeline/records.h"
+#include "src/cli/output/rows.h"
 
 typedef enum {
     LAYOUT_TABLE,
@@ -27,11 +27,6 @@ static bool print_rows(void *reader_has_left, Span bytes, Fault **fault)
     return fault_set(fault, FAULT_BAD_REQUEST, "cannot write the rows: %s", cause);
 }
 
-static bool spool_rows(void *spool, Span bytes, Fault **fault)
-{
-    return spool_append(spool, bytes, fault);
-}
-
 static RowLayout choose_layout(const Arguments *arguments)
 {
     RowLayout layout;
@@ -46,25 +41,24 @@ static ExitStatus query(const Arguments *arguments)
 {
     g_autoptr(Fault) fault = NULL;
     g_autofree char *text = statement_text(arguments, &fault);
-    g_autoptr(Client) client =
-        text ? client_new_for_reading(arguments, arguments_operand(arguments, 0), &fault) : NULL;
-    if (!client)
+    g_autoptr(Session) session =
+        text ? client_open_for_reading(arguments, arguments_operand(arguments, 0), &fault) : NULL;
+    if (!session)
         return command_fail(STATUS_FAILURE, fault);
 
     RowLayout layout = choose_layout(arguments);
     Span statement = span_of(text);
     g_autoptr(Spool) rows = spool_new(&unlimited_spool_space);
-    g_autoptr(SessionRequest) request = client_request(client, "POST", "/v1/query", NULL);
-    session_request_set_flags(request, arguments);
-    session_request_set(request, "format", layout == LAYOUT_CSV ? "csv" : NULL);
+    g_autoptr(SessionRequest) request = session_request_new(session, OPERATION_QUERY, NULL);
+    client_add_options(arguments, request->options);
+    option_values_set(request->options, "format", layout == LAYOUT_CSV ? "csv" : NULL);
     statement_set_arguments(request, arguments);
     request->body = upload_of_span(&statement);
-    request->reads_only = true;
-    request->receive = layout == LAYOUT_TABLE ? spool_rows : print_rows;
     bool reader_has_left = false;
-    request->context = layout == LAYOUT_TABLE ? (void *)rows : &reader_has_left;
+    request->receiver = layout == LAYOUT_TABLE ? rows_into_spool(rows)
+                                               : (RowReceiver){ print_rows, &reader_has_left };
 
-    g_autoptr(Reply) reply = client_send(client, request);
+    g_autoptr(Reply) reply = session_send(session, request);
     if (reader_has_left) /* as head does, which is no cause for a message */
         return STATUS_FAILURE;
     ExitStatus status = summary_print_reply(reply, false);
@@ -72,7 +66,7 @@ static ExitStatus query(const Arguments *arguments)
         return status;
     if (spool_size(rows) == 0)
         puts("no rows");
-    return records_print_table(rows, &fault) ? status : command_fail(STATUS_FAILURE, fault);
+    return rows_print_table(rows, &fault) ? status : command_fail(STATUS_FAILURE, fault);
 }
 
 const Command query_command = {

@@ -10,7 +10,7 @@ static void print_result(const WriteCommand *command, const Reply *reply, const 
 {
     const JsonNode *json = reply_json(reply);
     bool succeeded = reply_outcome(reply) == OUTCOME_SUCCESS;
-    int64_t records = json_find_integer(json, "records");
+    int64_t records = reply_records(reply);
     g_autofree char *counts = summary_format_counts(reply_counts(reply));
 
     if (succeeded && json_find_boolean(json, "dry_run"))
@@ -44,9 +44,10 @@ static ExitStatus send_file(WriteCommand *command, const Destination *destinatio
     if (!input)
         return command_fail(STATUS_FAILURE, fault);
 
-    g_autoptr(SessionRequest) request = write_command_request(command, destination->path, path);
+    g_autoptr(SessionRequest) request =
+        write_command_request(command, destination->operation, path);
     g_autofree char *key = key_for_file(request->idempotency_key, index);
-    session_request_set(request, destination->option, destination->value);
+    option_values_set(request->options, destination->option, destination->value);
     request->idempotency_key = key;
     request->body = input_file_upload(input);
     request->gzip = input_file_is_gzip(input);

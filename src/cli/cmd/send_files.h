@@ -2,10 +2,11 @@
 #pragma once
 
 #include "src/cli/command.h"
+#include "src/pipeline/session_request.h"
 
-/* Where records go, as in { "/v1/records", "table", "orders" }. */
+/* Where records go, as in { OPERATION_RECORDS, "table", "orders" }. */
 typedef struct {
-    const char *path;
+    OperationId operation;
     const char *option;
     const char *value;
 } Destination;

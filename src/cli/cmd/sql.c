@@ -13,10 +13,10 @@ static ExitStatus run_once(const Arguments *arguments, Span statement)
     if (!command)
         return command_fail(STATUS_FAILURE, fault);
 
-    g_autoptr(SessionRequest) request = write_command_request(command, "/v1/sql", NULL);
+    g_autoptr(SessionRequest) request = write_command_request(command, OPERATION_SQL, NULL);
     statement_set_arguments(request, arguments);
     request->body = upload_of_span(&statement);
-    g_autoptr(Reply) reply = client_send(write_command_session(command), request);
+    g_autoptr(Reply) reply = session_send(write_command_session(command), request);
     ExitStatus status = write_command_handle_reply(command, request, reply, &(InputOrigin){ NULL });
     advice_for_statement(statement.data, reply);
 
@@ -46,7 +46,7 @@ static ExitStatus sql(const Arguments *arguments)
         return command_fail(STATUS_FAILURE, fault);
     if (!file)
         return run_once(arguments, span_of(statement));
-    return send_files(arguments, &(Destination){ "/v1/sql", "sql", statement },
+    return send_files(arguments, &(Destination){ OPERATION_SQL, "sql", statement },
                       (const char *[]){ file, NULL });
 }
 

@@ -39,6 +39,6 @@ void statement_set_arguments(SessionRequest *request, const Arguments *arguments
     g_autoptr(GPtrArray) values = arguments_values(arguments, "arg");
     for (guint i = 0; i < values->len; i++) {
         g_autofree char *option = g_strdup_printf("sql.args.%u.value", i + 1);
-        session_request_set(request, option, values->pdata[i]);
+        option_values_set(request->options, option, values->pdata[i]);
     }
 }

@@ -1,7 +1,8 @@
 /* What sql and query share: a statement as the body, and the values of its parameters. */
 #pragma once
 
-#include "src/cli/client/request.h"
+#include "src/cli/arguments.h"
+#include "src/pipeline/session_request.h"
 
 extern const Option statement_flags[];
 

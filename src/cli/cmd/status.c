@@ -82,16 +82,16 @@ static ExitStatus status(const Arguments *arguments)
     if (flags.interval <= 0)
         return command_usage_error("--interval must be more than 0");
     g_autoptr(Fault) fault = NULL;
-    g_autoptr(Client) client = client_new(arguments, NULL, &fault);
-    if (!client)
+    g_autoptr(Session) session = client_open(arguments, NULL, &fault);
+    if (!session)
         return command_fail(STATUS_FAILURE, fault);
 
     const char *name = arguments_operand(arguments, 0);
     bool as_json = arguments_boolean(arguments, "json");
     g_autoptr(SessionRequest) request =
-        session_request_new("GET", name ? "/v1/pools/%s" : "/v1/pools", name);
+        session_request_new(session, name ? OPERATION_POOL : OPERATION_POOLS, name);
     for (;; g_usleep((gulong)flags.interval)) {
-        g_autoptr(Reply) reply = client_send(client, request);
+        g_autoptr(Reply) reply = session_send(session, request);
         if (flags.watch && !as_json)
             fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "\n", stdout);
         ExitStatus shown = show(reply, as_json);

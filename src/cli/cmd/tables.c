@@ -48,17 +48,17 @@ static void print_description(const JsonNode *table)
 static ExitStatus tables(const Arguments *arguments)
 {
     g_autoptr(Fault) fault = NULL;
-    g_autoptr(Client) client =
-        client_new_for_reading(arguments, arguments_operand(arguments, 0), &fault);
-    if (!client)
+    g_autoptr(Session) session =
+        client_open_for_reading(arguments, arguments_operand(arguments, 0), &fault);
+    if (!session)
         return command_fail(STATUS_FAILURE, fault);
 
     const char *table = arguments_operand(arguments, 1);
     bool as_json = arguments_boolean(arguments, "json");
     g_autoptr(SessionRequest) request =
-        client_request(client, "GET", table ? "/v1/tables/%s" : "/v1/tables", table);
-    session_request_set_flags(request, arguments);
-    g_autoptr(Reply) reply = client_send(client, request);
+        session_request_new(session, table ? OPERATION_TABLE : OPERATION_TABLES, table);
+    client_add_options(arguments, request->options);
+    g_autoptr(Reply) reply = session_send(session, request);
     ExitStatus status = summary_print_reply(reply, as_json);
     if (status == STATUS_SUCCESS && !as_json)
         (table ? print_description : print_names)(reply_json(reply));

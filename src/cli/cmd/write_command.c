@@ -6,7 +6,9 @@
 #include "src/cli/cmd/advice.h"
 #include "src/cli/input_file.h"
 #include "src/cli/output/output_file.h"
+#include "src/cli/output/progress.h"
 #include "src/cli/output/rejects_file.h"
+#include "src/cli/output/rows.h"
 #include "src/pipeline/records.h"
 
 #define RETRY_FOR_WITHOUT_KEY (2 * G_TIME_SPAN_SECOND)
@@ -18,7 +20,7 @@ struct WriteCommand {
     bool as_json;
     bool is_dry_run;
     bool prints_data;
-    Client *client;
+    Session *session;
     RejectsFile *rejects; /* these two may be NULL */
     OutputFile *returned;
     GHashTable *warnings_said;
@@ -75,8 +77,8 @@ static bool prepare(WriteCommand *command, const char *const *inputs, Fault **fa
             return false;
     }
     const char *database = arguments_operand(command->arguments, 0);
-    command->client = client_new(command->arguments, database, fault);
-    return command->client && open_outputs(command, inputs, fault);
+    command->session = client_open(command->arguments, database, fault);
+    return command->session && open_outputs(command, inputs, fault);
 }
 
 WriteCommand *write_command_new(const Arguments *arguments, const char *const *inputs,
@@ -107,27 +109,27 @@ ExitStatus write_command_finish(WriteCommand *command, ExitStatus status)
         rejects_file_close(command->rejects, inputs_are_done, &fault);
     if (command->returned)
         output_file_close(command->returned, inputs_are_done, &fault);
-    g_clear_pointer(&command->client, client_free);
+    g_clear_pointer(&command->session, session_free);
     g_hash_table_unref(command->warnings_said);
     g_free(command);
     return fault && status != STATUS_PARTIAL ? command_fail(STATUS_PARTIAL, fault) : status;
 }
 
-const Client *write_command_session(const WriteCommand *command)
+const Session *write_command_session(const WriteCommand *command)
 {
-    return command->client;
+    return command->session;
 }
 
-SessionRequest *write_command_request(const WriteCommand *command, const char *path,
+SessionRequest *write_command_request(const WriteCommand *command, OperationId operation,
                                       const char *input)
 {
-    SessionRequest *request = client_request(command->client, "POST", path, NULL);
+    SessionRequest *request = session_request_new(command->session, operation, NULL);
     request->idempotency_key = command->flags.idempotency_key;
     request->retry_for = command->flags.retry_for;
-    session_request_set(request, "format", input ? format_for_file_name(input) : NULL);
-    session_request_set_flags(request, command->arguments);
+    option_values_set(request->options, "format", input ? format_for_file_name(input) : NULL);
+    client_add_options(command->arguments, request->options);
     if (command->rejects)
-        session_request_set(request, "reject_source", "true");
+        option_values_set(request->options, "reject_source", "true");
     return request;
 }
 
@@ -154,8 +156,8 @@ static bool save_rejects(WriteCommand *command, const SessionRequest *request, c
                          Fault **fault)
 {
     const char *path = NULL;
-    if (!rejects_file_add(command->rejects, reply, session_request_get(request, "format"), &path,
-                          fault))
+    if (!rejects_file_add(command->rejects, reply, option_values_get(request->options, "format"),
+                          &path, fault))
         return false;
     if (path)
         say("these rejects have another header or format, and are in %s", path);
@@ -186,7 +188,7 @@ static bool output_returned_rows(WriteCommand *command, const Reply *reply, Faul
     if (!rows || command->as_json)
         return true;
     command->prints_data = true;
-    return records_print(rows, fault);
+    return rows_print(rows, fault);
 }
 
 ExitStatus write_command_handle_reply(WriteCommand *command, const SessionRequest *request,
@@ -194,7 +196,7 @@ ExitStatus write_command_handle_reply(WriteCommand *command, const SessionReques
 {
     g_autoptr(Fault) fault = NULL;
     command->is_dry_run |= json_find_boolean(reply_json(reply), "dry_run");
-    summary_print_warnings(reply, origin, command->warnings_said);
+    reply_report_warnings(reply, &terminal_observer, origin->name, command->warnings_said);
     if (command->as_json) {
         reply_print(reply, stdout, &fault);
     } else {
@@ -203,9 +205,9 @@ ExitStatus write_command_handle_reply(WriteCommand *command, const SessionReques
     }
     summary_print_error(reply, origin);
     if (origin->name)
-        advice_for_records(command->client, request, reply);
+        advice_for_records(command->session, request, reply);
 
-    bool kept_some = json_find_integer(reply_json(reply), "records") > 0;
+    bool kept_some = reply_records(reply) > 0;
     if (reply_outcome(reply) == OUTCOME_SUCCESS || kept_some) {
         if (command->rejects)
             save_rejects(command, request, reply, &fault);
@@ -214,5 +216,5 @@ ExitStatus write_command_handle_reply(WriteCommand *command, const SessionReques
     fflush(stdout);
     if (fault)
         fault_prefix(&fault, "the request took effect, but ");
-    return fault ? command_fail(STATUS_PARTIAL, fault) : reply_exit_status(reply);
+    return fault ? command_fail(STATUS_PARTIAL, fault) : summary_exit_status(reply);
 }

@@ -32,10 +32,10 @@ WriteCommand *write_command_new(const Arguments *arguments, const char *const *i
 /* Frees it, and gives the command's status, which is `status` unless a file cannot be saved. */
 ExitStatus write_command_finish(WriteCommand *command, ExitStatus status);
 
-const Client *write_command_session(const WriteCommand *command);
+const Session *write_command_session(const WriteCommand *command);
 
-/* A POST that has all that the flags say, and the format of `input` if that is not NULL. */
-SessionRequest *write_command_request(const WriteCommand *command, const char *path,
+/* A request that has all that the flags say, and the format of `input` if that is not NULL. */
+SessionRequest *write_command_request(const WriteCommand *command, OperationId operation,
                                       const char *input);
 
 /* Says what went wrong or was left out, saves rejects and returned rows, and gives the status. */

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "src/cli/command.h"
+
 #define DRAWING_INTERVAL (200 * G_TIME_SPAN_MILLISECOND)
 
 enum {
@@ -9,21 +11,39 @@ enum {
 };
 
 typedef struct {
-    Progress progress;
-    const Client *client;
+    const Session *session;
     const SessionRequest *request;
     const char *label;
 } ProgressWatch;
 
-bool progress_is_due(Progress *progress)
+static gint64 next_drawing; /* 0 before the first call of a series */
+
+static bool is_time_to_draw(void)
 {
     gint64 now = g_get_monotonic_time();
-    if (now < progress->next_drawing)
+    if (now < next_drawing)
         return false;
-    bool has_begun = progress->next_drawing != 0;
-    progress->next_drawing = now + DRAWING_INTERVAL;
+    bool has_begun = next_drawing != 0;
+    next_drawing = now + DRAWING_INTERVAL;
     return has_begun && isatty(STDERR_FILENO);
 }
+
+static void print_notice(const char *text)
+{
+    say("%s", text);
+}
+
+static void print_progress(const char *text)
+{
+    if (!text) {
+        next_drawing = 0;
+        clear_status_line();
+    } else if (is_time_to_draw()) {
+        show_status_line("%s", text);
+    }
+}
+
+const Observer terminal_observer = { print_notice, print_progress };
 
 static void progress_draw(const char *label, const char *stage, int64_t bytes, int64_t total)
 {
@@ -38,30 +58,27 @@ static bool show(void *context, int64_t sent)
 {
     ProgressWatch *watch = context;
     int64_t total = watch->request->body.size;
-    if (total == 0 || !progress_is_due(&watch->progress))
+    if (total == 0 || !is_time_to_draw())
         return true;
     if (sent != total) {
         progress_draw(watch->label, "sending", sent, total);
         return true;
     }
 
-    g_autoptr(SessionRequest) question =
-        session_request_new("GET", "/v1/requests/%s", watch->request->id);
-    g_autoptr(Reply) answer = client_send(watch->client, question);
-    int64_t read = json_find_integer(reply_json(answer), "read");
-    if (reply_outcome(answer) == OUTCOME_SUCCESS)
+    g_autoptr(Reply) progress = session_ask_progress(watch->session, watch->request);
+    int64_t read = json_find_integer(reply_json(progress), "read");
+    if (reply_outcome(progress) == OUTCOME_SUCCESS)
         progress_draw(watch->label, read > 0 ? "writing" : "waiting", read, total);
     return true;
 }
 
-Reply *progress_send(const Client *client, const SessionRequest *request, const char *label)
+Reply *progress_send(const Session *session, const SessionRequest *request, const char *label)
 {
     SessionRequest watched = *request;
-    ProgressWatch watch = { .client = client, .request = &watched, .label = label };
-    watched.tick = show;
-    watched.context = &watch;
+    ProgressWatch watch = { .session = session, .request = &watched, .label = label };
+    watched.ticker = (Ticker){ show, &watch };
 
-    Reply *reply = client_send(client, &watched);
-    clear_status_line();
+    Reply *reply = session_send(session, &watched);
+    print_progress(NULL);
     return reply;
 }

@@ -3,12 +3,10 @@
 #include <inttypes.h>
 
 #include "src/cli/output/grid.h"
-#include "src/pipeline/records.h"
 #include "src/write/options.h"
 
 enum {
-    REJECTS_SHOWN = 10,
-    MOST_WARNINGS = 1000,
+    REJECTS_SHOWN = 10
 };
 
 static gboolean spell_as_flag(const GMatchInfo *match, GString *result, G_GNUC_UNUSED void *unused)
@@ -40,65 +38,33 @@ static void say_hint_with_flags(const char *hint)
 }
 
 /* `cause` is an error or a reject. */
-static void say_cause(const JsonNode *cause, const InputOrigin *origin, const char *verdict)
+static void say_cause(const Fault *cause, const InputOrigin *origin, const char *verdict)
 {
     g_autoptr(GString) place = g_string_new(origin->name);
-    int64_t line = json_find_integer(cause, "line");
-    int64_t record = json_find_integer(cause, "record");
-    const char *column = json_find_text(cause, "column");
-    const char *message = json_find_text(cause, "message");
 
-    if (origin->name && line > 0)
-        g_string_append_printf(place, ":%" PRId64, line + origin->lines_left_out);
-    else if (origin->name && record > 0)
-        g_string_append_printf(place, ", record %" PRId64, record + origin->records_left_out);
+    if (origin->name && cause->line > 0)
+        g_string_append_printf(place, ":%" PRId64, cause->line + origin->lines_left_out);
+    else if (origin->name && cause->record > 0)
+        g_string_append_printf(place, ", record %" PRId64,
+                               cause->record + origin->records_left_out);
     if (origin->name)
         g_string_append(place, ": ");
     g_string_append(place, verdict);
-    if (column && !strstr(message, excerpt(span_of(column)).text))
-        g_string_append_printf(place, "column %s: ", excerpt(span_of(column)).text);
-    say("%s%s", place->str, message);
+    if (cause->column && !strstr(cause->message, excerpt(span_of(cause->column)).text))
+        g_string_append_printf(place, "column %s: ", excerpt(span_of(cause->column)).text);
+    say("%s%s", place->str, cause->message);
 }
 
 void summary_print_error(const Reply *reply, const InputOrigin *origin)
 {
-    const JsonNode *error = json_find(reply_json(reply), "error");
+    const Fault *error = reply_fault(reply);
     if (!error)
         return;
     say_cause(error, origin, "");
-    const char *hint = json_find_text(error, "hint");
-    if (hint && origin->name)
-        say_hint_with_flags(hint);
-    else if (hint)
-        say_hint("%s", hint);
-}
-
-static bool is_first_mention(GHashTable *said, const char *text)
-{
-    return g_hash_table_size(said) < MOST_WARNINGS && g_hash_table_add(said, g_strdup(text));
-}
-
-void summary_print_warnings(const Reply *reply, const InputOrigin *origin, GHashTable *said)
-{
-    const JsonNode *json = reply_json(reply);
-    g_autofree char *place =
-        g_strconcat(origin->name ? origin->name : "", origin->name ? ": " : "", NULL);
-
-    g_autoptr(GString) fields = g_string_new(NULL);
-    for (size_t i = 0; i < json_find_length(json, "ignored_fields"); i++) {
-        const char *name = json_find_item(json, "ignored_fields", i)->text;
-        if (is_first_mention(said, name))
-            g_string_append_printf(fields, "%s%s", fields->len ? ", " : "",
-                                   excerpt(span_of(name)).text);
-    }
-    if (fields->len > 0)
-        say("%swarning: ignored fields, which no column takes: %s", place, fields->str);
-
-    for (size_t i = 0; i < json_find_length(json, "warnings"); i++) {
-        const char *warning = json_find_item(json, "warnings", i)->text;
-        if (is_first_mention(said, warning))
-            say("%swarning: %s", place, warning);
-    }
+    if (error->hint && origin->name)
+        say_hint_with_flags(error->hint);
+    else if (error->hint)
+        say_hint("%s", error->hint);
 }
 
 typedef struct {
@@ -107,20 +73,14 @@ typedef struct {
     int64_t count;
 } RejectPrinter;
 
-static bool say_reject(void *context, const Record *reject, G_GNUC_UNUSED Fault **fault)
+static bool say_reject(void *context, Fault *cause, G_GNUC_UNUSED Fault **fault)
 {
     RejectPrinter *printer = context;
-    g_autoptr(Arena) arena = arena_new();
-    const JsonNode *cause = json_tree_parse(reject->source, arena);
-    if (!cause)
-        return false;
-
     say_cause(cause, printer->origin, "rejected: ");
-    const char *hint = json_find_text(cause, "hint");
-    if (hint && g_strcmp0(hint, printer->last_hint) != 0) {
-        say_hint_with_flags(hint);
+    if (cause->hint && g_strcmp0(cause->hint, printer->last_hint) != 0) {
+        say_hint_with_flags(cause->hint);
         g_free(printer->last_hint);
-        printer->last_hint = g_strdup(hint);
+        printer->last_hint = g_strdup(cause->hint);
     }
     return ++printer->count < REJECTS_SHOWN;
 }
@@ -128,7 +88,7 @@ static bool say_reject(void *context, const Record *reject, G_GNUC_UNUSED Fault 
 void summary_print_rejects(const Reply *reply, const InputOrigin *origin)
 {
     RejectPrinter printer = { origin };
-    records_for_each(reply_list(reply, LIST_REJECTS), say_reject, &printer, NULL);
+    reply_for_each_reject(reply, say_reject, &printer, NULL);
     g_free(printer.last_hint);
     int64_t rest = reply_counts(reply).rejected - printer.count;
     if (rest > 0)
@@ -166,13 +126,6 @@ void summary_print_plans(const Reply *reply)
     }
 }
 
-Counts reply_counts(const Reply *reply)
-{
-    const JsonNode *json = reply_json(reply);
-    return (Counts){ json_find_integer(json, "written"), json_find_integer(json, "skipped"),
-                     json_find_integer(json, "rejected") };
-}
-
 char *summary_format_counts(Counts counts)
 {
     GString *text = g_string_new(NULL);
@@ -184,11 +137,17 @@ char *summary_format_counts(Counts counts)
     return g_string_free(text, false);
 }
 
+ExitStatus summary_exit_status(const Reply *reply)
+{
+    ExitStatus status = exit_status_of(reply_outcome(reply));
+    return status == STATUS_SUCCESS && reply_counts(reply).rejected > 0 ? STATUS_REJECTS : status;
+}
+
 ExitStatus summary_print_reply(const Reply *reply, bool as_json)
 {
     g_autoptr(Fault) fault = NULL;
     summary_print_error(reply, &(InputOrigin){ NULL });
     if (as_json && !reply_print(reply, stdout, &fault))
         return command_fail(STATUS_FAILURE, fault);
-    return reply_exit_status(reply);
+    return summary_exit_status(reply);
 }

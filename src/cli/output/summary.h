@@ -1,6 +1,7 @@
 /* A reply, told to a person. All but the counts and the plans go to standard error. */
 #pragma once
 
+#include "src/cli/command.h"
 #include "src/pipeline/reply.h"
 
 /* Where a request's body came from. */
@@ -13,9 +14,6 @@ typedef struct {
 /* The error and its hint, if the reply has one. */
 void summary_print_error(const Reply *reply, const InputOrigin *origin);
 
-/* Ignored fields and warnings, but for those already in the set `said`, which it adds to. */
-void summary_print_warnings(const Reply *reply, const InputOrigin *origin, GHashTable *said);
-
 /* The first few. */
 void summary_print_rejects(const Reply *reply, const InputOrigin *origin);
 
@@ -23,7 +21,8 @@ void summary_print_plans(const Reply *reply);
 
 /* As in "3 written, 1 rejected". */
 char *summary_format_counts(Counts counts);
-Counts reply_counts(const Reply *reply);
+
+ExitStatus summary_exit_status(const Reply *reply);
 
 /* For a request without input: says its error, prints it if `as_json`, and gives its status. */
 ExitStatus summary_print_reply(const Reply *reply, bool as_json);

@@ -2,39 +2,40 @@
 
 #define KEEP_ALIVE_INTERVAL (500 * G_TIME_SPAN_MILLISECOND)
 
-Endpoint *endpoint_new(Client *client, const char *schema)
+Endpoint *endpoint_new(Session *session, const char *schema)
 {
-    if (!client)
+    if (!session)
         return NULL;
 
     Endpoint *endpoint = g_new(Endpoint, 1);
-    *endpoint = (Endpoint){ .client = client, .schema = schema };
+    *endpoint = (Endpoint){ .session = session, .schema = schema };
     return endpoint;
 }
 
-static bool end_transaction(Endpoint *endpoint, const char *path, Fault **fault)
+static bool end_transaction(Endpoint *endpoint, OperationId operation, Fault **fault)
 {
     g_autofree char *transaction = g_steal_pointer(&endpoint->transaction);
     if (!transaction)
         return true;
 
-    g_autoptr(SessionRequest) request = client_request(endpoint->client, "POST", path, transaction);
+    g_autoptr(SessionRequest) request =
+        session_request_new(endpoint->session, operation, transaction);
     g_autoptr(Reply) reply = endpoint_send(endpoint, request, fault);
     return reply != NULL;
 }
 
 void endpoint_free(Endpoint *endpoint)
 {
-    end_transaction(endpoint, "/v1/transactions/%s/rollback", NULL);
-    client_free(endpoint->client);
+    end_transaction(endpoint, OPERATION_ROLLBACK, NULL);
+    session_free(endpoint->session);
     g_free(endpoint);
 }
 
-SessionRequest *endpoint_request(const Endpoint *endpoint, const char *path, const Span *body)
+SessionRequest *endpoint_request(const Endpoint *endpoint, OperationId operation, const Span *body)
 {
-    SessionRequest *request = client_request(endpoint->client, "POST", path, NULL);
+    SessionRequest *request = session_request_new(endpoint->session, operation, NULL);
 
-    session_request_set(request, "transaction", endpoint->transaction);
+    option_values_set(request->options, "transaction", endpoint->transaction);
     if (body)
         request->body = upload_of_span(body);
     return request;
@@ -42,17 +43,17 @@ SessionRequest *endpoint_request(const Endpoint *endpoint, const char *path, con
 
 void endpoint_aim_write(const Endpoint *endpoint, SessionRequest *request, const char *table)
 {
-    session_request_set(request, "table", table);
-    session_request_set(request, "schema", endpoint->schema);
-    session_request_set(request, "ignore_defaults", "all");
+    option_values_set(request->options, "table", table);
+    option_values_set(request->options, "schema", endpoint->schema);
+    option_values_set(request->options, "ignore_defaults", "all");
 }
 
 SessionRequest *endpoint_write_request(const Endpoint *endpoint, const char *table)
 {
-    SessionRequest *request = endpoint_request(endpoint, "/v1/records", NULL);
+    SessionRequest *request = endpoint_request(endpoint, OPERATION_RECORDS, NULL);
 
     endpoint_aim_write(endpoint, request, table);
-    session_request_set(request, "binary_format", "base64");
+    option_values_set(request->options, "binary_format", "base64");
     return request;
 }
 
@@ -65,13 +66,12 @@ static bool keep_other_alive(void *context, G_GNUC_UNUSED int64_t sent)
 
 void endpoint_keep_other_alive_during(Endpoint *endpoint, SessionRequest *request)
 {
-    request->context = endpoint;
-    request->tick = keep_other_alive;
+    request->ticker = (Ticker){ keep_other_alive, endpoint };
 }
 
 Reply *endpoint_send(Endpoint *endpoint, const SessionRequest *request, Fault **fault)
 {
-    g_autoptr(Reply) reply = client_send(endpoint->client, request);
+    g_autoptr(Reply) reply = session_send(endpoint->session, request);
 
     endpoint->last_used = g_get_monotonic_time();
     if (reply_outcome(reply) == OUTCOME_SUCCESS)
@@ -89,10 +89,9 @@ Reply *endpoint_send(Endpoint *endpoint, const SessionRequest *request, Fault **
 
 bool endpoint_begin(Endpoint *endpoint, bool read_only, Fault **fault)
 {
-    g_autoptr(SessionRequest) request = endpoint_request(endpoint, "/v1/transactions", NULL);
+    g_autoptr(SessionRequest) request = endpoint_request(endpoint, OPERATION_BEGIN, NULL);
 
-    session_request_set(request, "read_only", read_only ? "true" : NULL);
-    request->reads_only = true;
+    option_values_set(request->options, "read_only", read_only ? "true" : NULL);
     g_autoptr(Reply) reply = endpoint_send(endpoint, request, fault);
     if (reply)
         endpoint->transaction = g_strdup(json_find_text(reply_json(reply), "transaction"));
@@ -101,7 +100,7 @@ bool endpoint_begin(Endpoint *endpoint, bool read_only, Fault **fault)
 
 bool endpoint_commit(Endpoint *endpoint, Fault **fault)
 {
-    return end_transaction(endpoint, "/v1/transactions/%s/commit", fault);
+    return end_transaction(endpoint, OPERATION_COMMIT, fault);
 }
 
 void endpoint_keep_alive(Endpoint *endpoint)
@@ -117,11 +116,10 @@ void endpoint_keep_alive(Endpoint *endpoint)
 Reply *endpoint_describe(Endpoint *endpoint, const char *table, Fault **fault)
 {
     g_autoptr(SessionRequest) request =
-        client_request(endpoint->client, "GET", table ? "/v1/tables/%s" : "/v1/tables", table);
+        session_request_new(endpoint->session, table ? OPERATION_TABLE : OPERATION_TABLES, table);
 
-    session_request_set(request, "transaction", endpoint->transaction);
-    session_request_set(request, "schema", endpoint->schema);
-    request->reads_only = true;
+    option_values_set(request->options, "transaction", endpoint->transaction);
+    option_values_set(request->options, "schema", endpoint->schema);
     return endpoint_send(endpoint, request, fault);
 }
 
@@ -148,15 +146,14 @@ bool endpoint_count(Endpoint *endpoint, const char *rows, int64_t *count, Fault 
     g_autofree char *sql = g_strconcat("SELECT count(*) AS n FROM ", rows, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     Span statement = span_of(sql);
-    g_autoptr(SessionRequest) request = endpoint_request(endpoint, "/v1/query", &statement);
+    g_autoptr(SessionRequest) request = endpoint_request(endpoint, OPERATION_QUERY, &statement);
 
-    session_request_set(request, "format", "csv");
+    option_values_set(request->options, "format", "csv");
     /* A count that looked like the pool's own marker would be quoted. */
-    session_request_set(request, "null", "NULL");
-    request->reads_only = true;
-    request->context = &(RowCount){ endpoint, text };
-    request->receive = collect;
-    request->tick = wait_for_count;
+    option_values_set(request->options, "null", "NULL");
+    RowCount counting = { endpoint, text };
+    request->receiver = (RowReceiver){ collect, &counting };
+    request->ticker = (Ticker){ wait_for_count, &counting };
     g_autoptr(Reply) reply = endpoint_send(endpoint, request, fault);
     if (reply)
         *count = g_ascii_strtoll(text->str + strcspn(text->str, "\n"), NULL, 10);

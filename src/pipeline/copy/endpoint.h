@@ -2,24 +2,25 @@
 #pragma once
 
 #include "src/cli/client/client.h"
+#include "src/cli/command.h"
 
 typedef struct Endpoint {
     struct Endpoint *other;
-    Client *client;
+    Session *session;
     const char *schema; /* or NULL */
     char *transaction;  /* that its requests run in, or NULL */
     gint64 last_used;
 } Endpoint;
 
 /* Takes the client, and is NULL if that is. Borrows the schema. */
-Endpoint *endpoint_new(Client *client, const char *schema);
+Endpoint *endpoint_new(Session *session, const char *schema);
 
 /* Rolls back whatever is open. */
 void endpoint_free(Endpoint *endpoint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, endpoint_free)
 
 /* A request in the endpoint's transaction. `body` may be NULL, and must outlive it. */
-SessionRequest *endpoint_request(const Endpoint *endpoint, const char *path, const Span *body);
+SessionRequest *endpoint_request(const Endpoint *endpoint, OperationId operation, const Span *body);
 
 /* Names the table, which may be NULL, and sets aside the pool's defaults. */
 void endpoint_aim_write(const Endpoint *endpoint, SessionRequest *request, const char *table);

@@ -2,28 +2,21 @@
 
 static Reply *find_ledger(Endpoint *endpoint, Fault **fault)
 {
-    g_autoptr(SessionRequest) request = client_request(endpoint->client, "GET", "/v1/ledger", NULL);
+    g_autoptr(SessionRequest) request =
+        session_request_new(endpoint->session, OPERATION_LEDGER, NULL);
 
-    session_request_set(request, "transaction", endpoint->transaction);
-    session_request_set(request, "schema", endpoint->schema);
-    request->reads_only = true;
+    option_values_set(request->options, "transaction", endpoint->transaction);
+    option_values_set(request->options, "schema", endpoint->schema);
     return endpoint_send(endpoint, request, fault);
-}
-
-static bool keep_rows(void *spool, Span bytes, Fault **fault)
-{
-    return spool_append(spool, bytes, fault);
 }
 
 static bool read_entries(Endpoint *from, const JsonNode *ledger, Spool *entries, Fault **fault)
 {
     g_autofree char *sql = g_strconcat("SELECT * FROM ", json_find_text(ledger, "sql_name"), NULL);
     Span statement = span_of(sql);
-    g_autoptr(SessionRequest) request = endpoint_request(from, "/v1/query", &statement);
+    g_autoptr(SessionRequest) request = endpoint_request(from, OPERATION_QUERY, &statement);
 
-    request->reads_only = true;
-    request->context = entries;
-    request->receive = keep_rows;
+    request->receiver = rows_into_spool(entries);
     g_autoptr(Reply) reply = endpoint_send(from, request, fault);
     return reply != NULL;
 }
@@ -43,12 +36,13 @@ static bool is_beside_tables(const JsonNode *ledger, const GPtrArray *items)
 static bool write_entries(Endpoint *to, const JsonNode *ledger, const Spool *entries,
                           const GPtrArray *items, ExistingRows existing, Fault **fault)
 {
-    g_autoptr(SessionRequest) request = endpoint_request(to, "/v1/ledger/entries", NULL);
+    g_autoptr(SessionRequest) request = endpoint_request(to, OPERATION_LEDGER_ENTRIES, NULL);
 
-    session_request_set(request, "schema", to->schema);
-    session_request_set(request, "source", json_find_text(ledger, "tenant"));
-    session_request_set(request, "source_only", is_beside_tables(ledger, items) ? NULL : "true");
-    session_request_set(request, "replace", existing == EXISTING_REPLACE ? "true" : NULL);
+    option_values_set(request->options, "schema", to->schema);
+    option_values_set(request->options, "source", json_find_text(ledger, "tenant"));
+    option_values_set(request->options, "source_only",
+                      is_beside_tables(ledger, items) ? NULL : "true");
+    option_values_set(request->options, "replace", existing == EXISTING_REPLACE ? "true" : NULL);
     request->body = upload_of_spool(entries);
     g_autoptr(Reply) reply = endpoint_send(to, request, fault);
     return reply != NULL;

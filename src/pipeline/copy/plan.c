@@ -187,9 +187,8 @@ GPtrArray *plan_query(Endpoint *from, const char *sql, const char *table, const 
                       Fault **fault)
 {
     Span statement = span_of(sql);
-    g_autoptr(SessionRequest) request = endpoint_request(from, "/v1/query", &statement);
-    session_request_set(request, "describe", "true");
-    request->reads_only = true;
+    g_autoptr(SessionRequest) request = endpoint_request(from, OPERATION_QUERY, &statement);
+    option_values_set(request->options, "describe", "true");
     Reply *source = endpoint_send(from, request, fault);
     if (!source)
         return NULL;
@@ -220,9 +219,9 @@ bool item_create_target(TableCopy *item, Endpoint *to, Fault **fault)
                                list_element(item->source, "primary_key", i)->text);
 
     Span body = { columns->str, columns->len };
-    g_autoptr(SessionRequest) request = endpoint_request(to, "/v1/create_table", &body);
+    g_autoptr(SessionRequest) request = endpoint_request(to, OPERATION_CREATE_TABLE, &body);
     endpoint_aim_write(to, request, item->name);
-    session_request_set(request, "keys", keys->len ? keys->str : NULL);
+    option_values_set(request->options, "keys", keys->len ? keys->str : NULL);
     g_autoptr(Reply) reply = endpoint_send(to, request, fault);
     if (!reply || !(item->target = endpoint_describe(to, item->name, fault)) ||
         !match_columns(item, fault))

@@ -14,7 +14,6 @@ typedef struct {
     Endpoint *from;
     SessionRequest *write; /* of `piece` */
     GString *arriving;
-    Progress progress;
 
     /* While `is_writing`, these and the target belong to the thread. */
     bool is_writing;
@@ -33,7 +32,7 @@ static void *write_piece(void *data)
         endpoint_send(transfer->from->other, transfer->write, &transfer->fault);
 
     if (reply)
-        transfer->written += json_find_integer(reply_json(reply), "records");
+        transfer->written += reply_records(reply);
     else if (transfer->fault->record)
         transfer->fault->record += transfer->written;
     transfer->has_written = true;
@@ -84,13 +83,12 @@ static void show_progress(RowTransfer *transfer)
 {
     const TableCopy *item = transfer->item;
 
-    if (!progress_is_due(&transfer->progress))
-        return;
     if (item->source_rows == SIZE_UNKNOWN)
-        show_status_line("%s: %" PRId64 " rows", item->name, (int64_t)transfer->written);
+        observer_progress(&terminal_observer, "%s: %" PRId64 " rows", item->name,
+                          (int64_t)transfer->written);
     else
-        show_status_line("%s: %" PRId64 " of %" PRId64 " rows", item->name,
-                         (int64_t)transfer->written, item->source_rows);
+        observer_progress(&terminal_observer, "%s: %" PRId64 " of %" PRId64 " rows", item->name,
+                          (int64_t)transfer->written, item->source_rows);
 }
 
 static bool wait_for_rows(void *context, G_GNUC_UNUSED int64_t sent)
@@ -109,15 +107,14 @@ static bool wait_for_rows(void *context, G_GNUC_UNUSED int64_t sent)
 static bool read_all(RowTransfer *transfer, Fault **fault)
 {
     Span statement = span_of(transfer->item->select);
-    g_autoptr(SessionRequest) request = endpoint_request(transfer->from, "/v1/query", &statement);
+    g_autoptr(SessionRequest) request =
+        endpoint_request(transfer->from, OPERATION_QUERY, &statement);
 
-    session_request_set(request, "binary_format", "base64");
-    session_request_set(request, "strict", "true");
-    session_request_set(request, "cast", transfer->item->casts);
-    request->reads_only = true;
-    request->context = transfer;
-    request->receive = take_rows;
-    request->tick = wait_for_rows;
+    option_values_set(request->options, "binary_format", "base64");
+    option_values_set(request->options, "strict", "true");
+    option_values_set(request->options, "cast", transfer->item->casts);
+    request->receiver = (RowReceiver){ take_rows, transfer };
+    request->ticker = (Ticker){ wait_for_rows, transfer };
     g_autoptr(Reply) reply = endpoint_send(transfer->from, request, fault);
     return reply != NULL;
 }
@@ -126,8 +123,8 @@ bool copy_rows(TableCopy *item, Endpoint *from, const Arguments *arguments, bool
                Fault **fault)
 {
     g_autoptr(SessionRequest) write = endpoint_write_request(from->other, item->name);
-    session_request_set_flags(write, arguments);
-    session_request_set(write, "statement.type", upserts ? "upsert" : "insert");
+    client_add_options(arguments, write->options);
+    option_values_set(write->options, "statement.type", upserts ? "upsert" : "insert");
     RowTransfer transfer = { item, from, write, g_string_new(NULL), .piece = g_string_new(NULL) };
     g_autoptr(Fault) unread = NULL;
 
@@ -138,7 +135,7 @@ bool copy_rows(TableCopy *item, Endpoint *from, const Arguments *arguments, bool
         start_piece(&transfer, transfer.arriving->len);
         finish_piece(&transfer);
     }
-    clear_status_line();
+    observer_end_progress(&terminal_observer);
     g_string_free(transfer.arriving, true);
     g_string_free(transfer.piece, true);
 

@@ -119,17 +119,17 @@ static ExitStatus send_batch(Follower *follower, size_t size)
     request->body = upload_of_span(&body);
     request->idempotency_key = key;
     if (follower->options.max_errors > 0)
-        session_request_set_integer(request, "max_errors",
-                                    follower->options.max_errors - follower->total.rejected);
+        option_values_set_integer(request->options, "max_errors",
+                                  follower->options.max_errors - follower->total.rejected);
 
-    g_autoptr(Reply) reply = client_send(write_command_session(follower->command), request);
+    g_autoptr(Reply) reply = session_send(write_command_session(follower->command), request);
     ExitStatus status =
         write_command_handle_reply(follower->command, request, reply, &follower->origin);
     Counts counts = reply_counts(reply);
     follower->total.written += counts.written;
     follower->total.skipped += counts.skipped;
     follower->total.rejected += counts.rejected;
-    follower->origin.records_left_out += json_find_integer(reply_json(reply), "records");
+    follower->origin.records_left_out += reply_records(reply);
 
     /* The key dies with this process, so nobody can send the batch again safely. */
     if (status == STATUS_RETRY)
@@ -274,14 +274,14 @@ static bool adopt_defaults(Follower *follower, Fault **fault)
     const JsonNode *defaults = json_find(reply_json(follower->defaults), "defaults");
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         const char *value = json_find_text(defaults, names[i]);
-        if (!value || session_request_get(follower->request, names[i]))
+        if (!value || option_values_get(follower->request->options, names[i]))
             continue;
         if (!option_set(option_find(write_options, names[i]), &follower->options, value, fault))
             return false;
-        session_request_set(follower->request, names[i], value);
+        option_values_set(follower->request->options, names[i], value);
     }
     if (!follower->options.input.format)
-        session_request_set(follower->request, "format", "json");
+        option_values_set(follower->request->options, "format", "json");
     if (follower->options.skip == 0)
         return check_input_options(follower, fault);
     fault_set(fault, FAULT_BAD_REQUEST,
@@ -292,12 +292,11 @@ static bool adopt_defaults(Follower *follower, Fault **fault)
 /* The stream has to be cut as the server will read it, which the pool's defaults have a say in. */
 static ExitStatus prepare_framing(Follower *follower)
 {
-    const Client *client = write_command_session(follower->command);
-    g_autoptr(SessionRequest) question = client_request(client, "GET", "/v1/defaults", NULL);
+    const Session *session = write_command_session(follower->command);
+    g_autoptr(SessionRequest) question = session_request_new(session, OPERATION_DEFAULTS, NULL);
     question->retry_for = follower->request->retry_for;
-    question->tick = check_signals;
-    question->context = follower;
-    follower->defaults = client_send(client, question);
+    question->ticker = (Ticker){ check_signals, follower };
+    follower->defaults = session_send(session, question);
     if (reply_outcome(follower->defaults) != OUTCOME_SUCCESS) {
         ExitStatus status = write_command_handle_reply(follower->command, question,
                                                        follower->defaults, &(InputOrigin){ 0 });
@@ -319,16 +318,15 @@ static ExitStatus follow(Follower *follower, const Arguments *arguments,
     g_autoptr(GString) text = g_string_new(NULL);
     follower->text = text;
     g_autoptr(SessionRequest) request =
-        write_command_request(follower->command, destination->path, path);
+        write_command_request(follower->command, destination->operation, path);
     follower->request = request;
-    session_request_set(request, destination->option, destination->value);
-    request->tick = check_signals;
-    request->context = follower;
+    option_values_set(request->options, destination->option, destination->value);
+    request->ticker = (Ticker){ check_signals, follower };
     if (!arguments_value(arguments, "retry_for"))
         request->retry_for = NO_LIMIT;
     /* Then a bad record stops the stream at itself, wherever the batches happened to be cut. */
     if (!arguments_value(arguments, "on_error"))
-        session_request_set(request, "on_error", "commit");
+        option_values_set(request->options, "on_error", "commit");
 
     ExitStatus status = prepare_framing(follower);
     if (status == STATUS_SUCCESS)

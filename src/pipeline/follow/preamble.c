@@ -6,19 +6,19 @@ enum {
     MAX_PREAMBLE_LINES = 20
 };
 
-GHashTable *preamble_expected_fields(const Client *client, const SessionRequest *write)
+GHashTable *preamble_expected_fields(const Session *session, const SessionRequest *write)
 {
-    const char *table = session_request_get(write, "table");
-    if (!table || session_request_get(write, "map") || session_request_get(write, "sql") ||
-        session_request_get(write, "add_columns"))
+    const char *table = option_values_get(write->options, "table");
+    if (!table || option_values_get(write->options, "map") ||
+        option_values_get(write->options, "sql") ||
+        option_values_get(write->options, "add_columns"))
         return NULL;
-    g_autoptr(SessionRequest) request = client_request(client, "GET", "/v1/tables/%s", table);
-    session_request_set(request, "schema", session_request_get(write, "schema"));
-    session_request_set(request, "catalog", session_request_get(write, "catalog"));
+    g_autoptr(SessionRequest) request = session_request_new(session, OPERATION_TABLE, table);
+    option_values_set(request->options, "schema", option_values_get(write->options, "schema"));
+    option_values_set(request->options, "catalog", option_values_get(write->options, "catalog"));
     request->retry_for = write->retry_for;
-    request->tick = write->tick;
-    request->context = write->context;
-    g_autoptr(Reply) reply = client_send(client, request);
+    request->ticker = write->ticker;
+    g_autoptr(Reply) reply = session_send(session, request);
     if (reply_outcome(reply) != OUTCOME_SUCCESS)
         return NULL;
 

@@ -1,12 +1,12 @@
 /* Where a stream's header, with any title above it, ends and its records begin. */
 #pragma once
 
-#include "src/cli/client/client.h"
+#include "src/pipeline/session.h"
 #include "src/record/reader.h"
 
 /* The folded names of the columns that `write` goes to; NULL if they cannot be had or do not tell.
  */
-GHashTable *preamble_expected_fields(const Client *client, const SessionRequest *write);
+GHashTable *preamble_expected_fields(const Session *session, const SessionRequest *write);
 
 /* The line where the first record starts; 0 if more of the stream is needed to tell. */
 int64_t preamble_first_record(Span text, const InputOptions *options, GHashTable *expected_fields,

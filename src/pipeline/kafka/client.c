@@ -3,7 +3,7 @@
 #include <syslog.h>
 
 #include "src/cli/command.h"
-#include "src/cli/input_file.h"
+#include "src/pipeline/text_file.h"
 
 typedef struct {
     const char *name;

@@ -1,9 +1,9 @@
 #include "src/pipeline/kafka/message_decoder.h"
 
-#include "src/cli/input_file.h"
 #include "src/core/json.h"
 #include "src/core/json_scan.h"
 #include "src/pipeline/kafka/schema_registry.h"
+#include "src/pipeline/text_file.h"
 #include "src/record/avro/datum.h"
 #include "src/record/builder.h"
 
@@ -60,15 +60,16 @@ void message_decoder_free(MessageDecoder *decoder)
 
 void message_decoder_set_options(const MessageDecoder *decoder, SessionRequest *request)
 {
-    session_request_set(request, "format", decoder->settings->is_debezium ? "debezium" : "json");
-    session_request_set(request, "encoding", "UTF-8");
-    session_request_set(request, "delete_field", DELETE_FIELD);
+    option_values_set(request->options, "format",
+                      decoder->settings->is_debezium ? "debezium" : "json");
+    option_values_set(request->options, "encoding", "UTF-8");
+    option_values_set(request->options, "delete_field", DELETE_FIELD);
     if (!decoder->settings->is_avro)
         return;
     /* The values are printed here, and not as the pool's own senders spell theirs. */
-    session_request_set(request, "ignore_defaults", "spelling");
-    if (!session_request_get(request, "binary_format"))
-        session_request_set(request, "binary_format", "base64");
+    option_values_set(request->options, "ignore_defaults", "spelling");
+    if (!option_values_get(request->options, "binary_format"))
+        option_values_set(request->options, "binary_format", "base64");
 }
 
 static bool is_framed(Span bytes)

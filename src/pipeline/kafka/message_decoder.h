@@ -1,8 +1,8 @@
 /* Turns each message into one line of JSON, so that a line in a reply names a message. */
 #pragma once
 
-#include "src/cli/client/request.h"
 #include "src/pipeline/kafka/message.h"
+#include "src/pipeline/session_request.h"
 
 typedef struct MessageDecoder MessageDecoder;
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "src/cli/client/client.h"
-#include "src/cli/output/summary.h"
+#include "src/cli/output/progress.h"
 #include "src/pipeline/kafka/dead_letters.h"
 #include "src/pipeline/kafka/message_decoder.h"
 #include "src/pipeline/records.h"
@@ -14,7 +14,7 @@ enum {
 
 struct MessageWriter {
     const ConsumeSettings *settings;
-    Client *client;
+    Session *session;
     MessageDecoder *decoder;
     DeadLetters *dead_letters;
     DatabaseName default_tenant;
@@ -60,11 +60,9 @@ static bool open_parts(MessageWriter *writer, Fault **fault)
     const Arguments *arguments = writer->settings->arguments;
     if (!(writer->decoder = message_decoder_new(writer->settings, fault)) ||
         !(writer->dead_letters = dead_letters_new(writer->settings, fault)) ||
-        !(writer->client = client_new(arguments, arguments_operand(arguments, 0), fault)))
+        !(writer->session = client_open(arguments, arguments_operand(arguments, 0), fault)))
         return false;
-    g_autoptr(SessionRequest) request = client_request(writer->client, "POST", "/", NULL);
-    return database_name_parse(session_request_get(request, "database.name"),
-                               &writer->default_tenant, fault);
+    return database_name_parse(session_database(writer->session), &writer->default_tenant, fault);
 }
 
 MessageWriter *message_writer_new(const ConsumeSettings *settings, Fault **fault)
@@ -80,7 +78,7 @@ MessageWriter *message_writer_new(const ConsumeSettings *settings, Fault **fault
 
 void message_writer_free(MessageWriter *writer)
 {
-    g_clear_pointer(&writer->client, client_free);
+    g_clear_pointer(&writer->session, session_free);
     g_clear_pointer(&writer->dead_letters, dead_letters_free);
     g_clear_pointer(&writer->decoder, message_decoder_free);
     g_hash_table_unref(writer->warnings_said);
@@ -107,9 +105,8 @@ Counts message_writer_counts(const MessageWriter *writer)
 /* NULL unless it succeeded. Whatever is not a plain failure is worth a claim and another try. */
 static Reply *exchange(const MessageWriter *writer, SessionRequest *request, Fault **fault)
 {
-    request->tick = writer->tick;
-    request->context = writer->tick_context;
-    g_autoptr(Reply) reply = client_send(writer->client, request);
+    request->ticker = (Ticker){ writer->tick, writer->tick_context };
+    g_autoptr(Reply) reply = session_send(writer->session, request);
     if (reply_outcome(reply) == OUTCOME_SUCCESS)
         return g_steal_pointer(&reply);
     Fault *error = fault_from_json(json_find(reply_json(reply), "error"));
@@ -123,23 +120,25 @@ static Reply *exchange(const MessageWriter *writer, SessionRequest *request, Fau
     return NULL;
 }
 
-static SessionRequest *tenant_request(const TenantWatermark *watermark, const char *path)
+static SessionRequest *tenant_request(const MessageWriter *writer, const TenantWatermark *watermark,
+                                      OperationId operation)
 {
-    SessionRequest *request = session_request_new("POST", path, NULL);
-    session_request_set(request, "database.name", watermark->tenant.text);
+    SessionRequest *request = session_request_new(writer->session, operation, NULL);
+    option_values_set(request->options, "database.name", watermark->tenant.text);
     return request;
 }
 
 /* Spells out what a pool's defaults might otherwise change. */
-static SessionRequest *watermark_request(const TenantWatermark *watermark, const char *owner)
+static SessionRequest *watermark_request(const MessageWriter *writer,
+                                         const TenantWatermark *watermark, const char *owner)
 {
-    SessionRequest *request = tenant_request(watermark, "/v1/records");
-    session_request_set(request, "watermark", watermark->name);
-    session_request_set(request, "watermark_owner", owner);
-    session_request_set(request, "commit", "end");
-    session_request_set(request, "on_error", "rollback");
-    session_request_set(request, "rollback_on_failure", "false");
-    session_request_set(request, "skip", "0");
+    SessionRequest *request = tenant_request(writer, watermark, OPERATION_RECORDS);
+    option_values_set(request->options, "watermark", watermark->name);
+    option_values_set(request->options, "watermark_owner", owner);
+    option_values_set(request->options, "commit", "end");
+    option_values_set(request->options, "on_error", "rollback");
+    option_values_set(request->options, "rollback_on_failure", "false");
+    option_values_set(request->options, "skip", "0");
     return request;
 }
 
@@ -147,7 +146,7 @@ bool message_writer_claim(MessageWriter *writer, TenantWatermark *watermark, Fau
 {
     /* A new owner each time also fences a write of our own that may still be under way. */
     g_autofree char *owner = g_uuid_string_random();
-    g_autoptr(SessionRequest) request = watermark_request(watermark, owner);
+    g_autoptr(SessionRequest) request = watermark_request(writer, watermark, owner);
     g_autoptr(Reply) reply = exchange(writer, request, fault);
     if (!reply)
         return false;
@@ -170,15 +169,17 @@ static Reply *send_records(const MessageRun *run, const char *transaction, Fault
     const MessageWriter *writer = run->writer;
     const char *table = arguments_operand(writer->settings->arguments, 1);
     g_autofree char *note = fingerprint_format(&run->fingerprint);
-    g_autoptr(SessionRequest) request = watermark_request(run->watermark, run->watermark->owner);
-    session_request_set_flags(request, writer->settings->arguments);
+    g_autoptr(SessionRequest) request =
+        watermark_request(writer, run->watermark, run->watermark->owner);
+    client_add_options(writer->settings->arguments, request->options);
     message_decoder_set_options(writer->decoder, request);
-    session_request_set(request, "table", g_str_equal(table, "-") ? NULL : table);
-    session_request_set(request, "transaction", transaction);
-    session_request_set_integer(request, "max_errors", transaction ? rejects_allowed(writer) : 0);
-    session_request_set_integer(request, "watermark_from", run->watermark->position);
-    session_request_set_integer(request, "watermark_to", run->end);
-    session_request_set(request, "watermark_note", note);
+    option_values_set(request->options, "table", g_str_equal(table, "-") ? NULL : table);
+    option_values_set(request->options, "transaction", transaction);
+    option_values_set_integer(request->options, "max_errors",
+                              transaction ? rejects_allowed(writer) : 0);
+    option_values_set_integer(request->options, "watermark_from", run->watermark->position);
+    option_values_set_integer(request->options, "watermark_to", run->end);
+    option_values_set(request->options, "watermark_note", note);
     request->body = upload_of_span(&run->body);
     return exchange(writer, request, fault);
 }
@@ -214,10 +215,10 @@ static bool add_dead_letter(void *context, const Record *reject, Fault **fault)
     return true;
 }
 
-static bool end_transaction(const MessageWriter *writer, const char *id, const char *path,
+static bool end_transaction(const MessageWriter *writer, const char *id, OperationId operation,
                             Fault **fault)
 {
-    g_autoptr(SessionRequest) request = session_request_new("POST", path, id);
+    g_autoptr(SessionRequest) request = session_request_new(writer->session, operation, id);
     g_autoptr(Reply) reply = exchange(writer, request, fault);
     return reply;
 }
@@ -226,7 +227,7 @@ static bool end_transaction(const MessageWriter *writer, const char *id, const c
 static Reply *send_allowing_rejects(MessageRun *run, Fault **fault)
 {
     MessageWriter *writer = run->writer;
-    g_autoptr(SessionRequest) begin = tenant_request(run->watermark, "/v1/transactions");
+    g_autoptr(SessionRequest) begin = tenant_request(writer, run->watermark, OPERATION_BEGIN);
     g_autoptr(Reply) begun = exchange(writer, begin, fault);
     if (!begun)
         return NULL;
@@ -234,10 +235,9 @@ static Reply *send_allowing_rejects(MessageRun *run, Fault **fault)
     g_autoptr(Reply) reply = send_records(run, id, fault);
     if (reply && records_for_each(reply_list(reply, LIST_REJECTS), add_dead_letter, run, fault) &&
         dead_letters_flush(writer->dead_letters, fault))
-        return end_transaction(writer, id, "/v1/transactions/%s/commit", fault)
-                   ? g_steal_pointer(&reply)
-                   : NULL;
-    end_transaction(writer, id, "/v1/transactions/%s/rollback", NULL);
+        return end_transaction(writer, id, OPERATION_COMMIT, fault) ? g_steal_pointer(&reply)
+                                                                    : NULL;
+    end_transaction(writer, id, OPERATION_ROLLBACK, NULL);
     return NULL;
 }
 
@@ -267,8 +267,8 @@ static bool write_run(MessageRun *run, bool allows_rejects, Fault **fault)
     run->watermark->position = run->end;
     run->watermark->fingerprint = run->fingerprint;
     run->watermark->had_rejects = counts.rejected > 0;
-    summary_print_warnings(reply, &(InputOrigin){ run->watermark->tenant.text },
-                           writer->warnings_said);
+    reply_report_warnings(reply, &terminal_observer, run->watermark->tenant.text,
+                          writer->warnings_said);
     return true;
 }
 

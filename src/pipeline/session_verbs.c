@@ -1,0 +1,89 @@
+/* The requests that pipelines make of a session, with a fault for any outcome but success. */
+#include "src/pipeline/session.h"
+
+SessionRequest *session_request_in(const SessionScope *scope, OperationId operation,
+                                   const char *subject)
+{
+    SessionRequest *request = session_request_new(scope->session, operation, subject);
+    if (scope->database && option_values_get(request->options, "database.name"))
+        option_values_set(request->options, "database.name", scope->database);
+    option_values_set(request->options, "transaction", scope->transaction);
+    request->ticker = scope->ticker;
+    return request;
+}
+
+Reply *session_call(const Session *session, const SessionRequest *request, Fault **fault)
+{
+    g_autoptr(Reply) reply = session_send(session, request);
+    Outcome outcome = reply_outcome(reply);
+    if (outcome == OUTCOME_SUCCESS)
+        return g_steal_pointer(&reply);
+
+    Fault *cause = reply_fault(reply) ? fault_copy(reply_fault(reply)) : fault_from_json(NULL);
+    if (outcome == OUTCOME_UNKNOWN)
+        cause->code = FAULT_COMMIT_UNKNOWN;
+    else if (outcome != OUTCOME_FAILURE && fault_blame(cause) != BLAME_CIRCUMSTANCE)
+        cause->code = FAULT_UNAVAILABLE;
+    fault_pass(fault, cause);
+    return NULL;
+}
+
+bool session_begin(SessionScope *scope, bool read_only, Fault **fault)
+{
+    g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_BEGIN, NULL);
+    option_values_set(request->options, "read_only", read_only ? "true" : NULL);
+    g_autoptr(Reply) reply = session_call(scope->session, request, fault);
+    if (reply)
+        scope->transaction = g_strdup(json_find_text(reply_json(reply), "transaction"));
+    return reply != NULL;
+}
+
+static bool end_transaction(SessionScope *scope, OperationId operation, Fault **fault)
+{
+    g_autofree char *transaction = g_steal_pointer(&scope->transaction);
+    if (!transaction)
+        return true;
+    g_autoptr(SessionRequest) request = session_request_in(scope, operation, transaction);
+    g_autoptr(Reply) reply = session_call(scope->session, request, fault);
+    return reply != NULL;
+}
+
+bool session_commit(SessionScope *scope, Fault **fault)
+{
+    return end_transaction(scope, OPERATION_COMMIT, fault);
+}
+
+void session_rollback(SessionScope *scope)
+{
+    end_transaction(scope, OPERATION_ROLLBACK, NULL);
+}
+
+Reply *session_describe(const SessionScope *scope, const char *schema, const char *table,
+                        Fault **fault)
+{
+    g_autoptr(SessionRequest) request =
+        session_request_in(scope, table ? OPERATION_TABLE : OPERATION_TABLES, table);
+    option_values_set(request->options, "schema", schema);
+    return session_call(scope->session, request, fault);
+}
+
+bool session_query(const SessionScope *scope, const char *sql, OptionValues *options,
+                   RowReceiver receiver, Fault **fault)
+{
+    Span statement = span_of(sql);
+    g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_QUERY, NULL);
+    option_values_add_all(request->options, options);
+    request->body = upload_of_span(&statement);
+    request->receiver = receiver;
+    g_autoptr(Reply) reply = session_call(scope->session, request, fault);
+    return reply != NULL;
+}
+
+Reply *session_write(const SessionScope *scope, OptionValues *options, Upload records,
+                     Fault **fault)
+{
+    g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_RECORDS, NULL);
+    option_values_add_all(request->options, options);
+    request->body = records;
+    return session_call(scope->session, request, fault);
+}

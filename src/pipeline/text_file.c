@@ -1,0 +1,11 @@
+#include "src/pipeline/text_file.h"
+
+char *read_text_file(const char *path, Fault **fault)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *text = NULL;
+    if (g_file_get_contents(path, &text, NULL, &error))
+        return g_strdup(text + (g_str_has_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0));
+    fault_set(fault, FAULT_BAD_REQUEST, "%s", error->message);
+    return NULL;
+}
