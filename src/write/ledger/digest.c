@@ -8,7 +8,7 @@
 
 static const char AS_SENT[] = "as_sent";
 
-/* A sender may well change these between tries. */
+/* A sender may change these between tries of one request. */
 static const char *const undigested_options[] = {
     "statement_timeout", "lock_timeout", "reject_source", "rollback_on_failure", NULL,
 };
@@ -135,6 +135,7 @@ static char *hash_request(const WriteRequest *request, const OptionSet *listed,
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
 }
 
+/* The digest has the options in effect. A second has those sent, in case the defaults change. */
 bool digest_write(LedgerEntry *entry, const WriteRequest *request, Fault **fault)
 {
     g_autofree char *body_hash = hash_body("", request->source, fault);
@@ -148,8 +149,8 @@ bool digest_write(LedgerEntry *entry, const WriteRequest *request, Fault **fault
 }
 
 /*
- * Format 1 does not say which options were given. One that is now at a default other than the
- * baseline was either left out then, or spelt out, so each combination is tried.
+ * Format 1 does not say which options were given. One that is at a default other than the
+ * baseline may have been left out or spelt out, so each combination is tried.
  */
 static bool matches_format_1(const char *digest, const WriteRequest *request, bool *matches,
                              Fault **fault)
@@ -175,7 +176,7 @@ static bool matches_format_1(const char *digest, const WriteRequest *request, bo
     return true;
 }
 
-/* Under another name, other defaults may send the same words to another table. */
+/* Only within one tenant, since another's defaults may send the same request to another table. */
 static bool is_same_as_sent(const LedgerEntry *stored, const LedgerEntry *fresh)
 {
     g_autofree char *words = form_get(stored->remarks, AS_SENT);

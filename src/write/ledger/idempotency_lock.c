@@ -8,7 +8,7 @@
 struct IdempotencyLock {
     Ledger *ledger;
     WriteRequest *request;
-    LedgerEntry fresh;     /* as it is first entered */
+    LedgerEntry fresh;     /* as it would be inserted */
     LedgerEntry committed; /* as the ledger was last known to have it, if it has an id */
     LedgerEntry held;      /* as the open transaction has it */
     bool is_stale;
@@ -40,28 +40,13 @@ void idempotency_lock_free(IdempotencyLock *lock)
     g_free(lock);
 }
 
-static bool fail_key_taken(Fault **fault)
-{
-    return fault_set(fault, FAULT_DEADLOCK, "another request has taken the key");
-}
-
-/* An INSERT waits for a rival's open transaction, where a SELECT would see nothing. */
-static bool insert_entries(Ledger *ledger, const Tenancy *tenancy, const LedgerEntry *entries,
-                           size_t count, bool *taken, Fault **fault)
-{
-    if (!ledger_insert(ledger, entries, count, taken, fault) ||
-        !ownership_has_private(ledger, tenancy, entries, count, taken, fault))
-        return false;
-    return !*taken || fail_key_taken(fault);
-}
-
 static bool replace_held(IdempotencyLock *lock, const LedgerEntry *entry, Fault **fault)
 {
     bool replaced;
     if (!ledger_replace(lock->ledger, &lock->held, entry, &replaced, fault))
         return false;
     lock->is_stale = !replaced;
-    return replaced || fail_key_taken(fault);
+    return replaced || ownership_fail_taken(fault);
 }
 
 bool idempotency_lock_acquire(IdempotencyLock *lock, Fault **fault)
@@ -69,8 +54,9 @@ bool idempotency_lock_acquire(IdempotencyLock *lock, Fault **fault)
     ledger_entry_assign(&lock->held, lock->committed.id ? &lock->committed : &lock->fresh);
     if (lock->committed.id)
         return replace_held(lock, &lock->held, fault);
-    return insert_entries(lock->ledger, lock->request->tenancy, &lock->held, 1, &lock->is_stale,
-                          fault);
+    /* An INSERT waits for another request's open transaction, where a SELECT would see nothing. */
+    return ownership_insert(lock->ledger, lock->request->tenancy, &lock->held, 1, &lock->is_stale,
+                            fault);
 }
 
 bool idempotency_lock_is_stale(const IdempotencyLock *lock)
@@ -90,7 +76,7 @@ static bool check_same_request(const IdempotencyLock *lock, Fault **fault)
     return fault_hint(fault, "a repeat must have the same body and options; else use a new key");
 }
 
-/* SQL that commits by itself gets ahead of the ledger. */
+/* SQL that commits by itself can commit records before the ledger has counted them. */
 static bool result_is_ahead(const WriteResult *result, const LedgerEntry *stored)
 {
     int64_t known = counts_total(result->counts);
@@ -99,7 +85,7 @@ static bool result_is_ahead(const WriteResult *result, const LedgerEntry *stored
     return stored->position < known && result->transaction_ended;
 }
 
-/* A result that has got further than the ledger in any other way has lost records in a failover. */
+/* Otherwise a ledger that is behind the result is right too: a failover has lost those records. */
 static bool ledger_is_newer(const LedgerEntry *stored, const WriteResult *result)
 {
     int64_t known = counts_total(result->counts);
@@ -147,8 +133,7 @@ bool idempotency_lock_refresh(IdempotencyLock *lock, bool *finished, Fault **fau
            fail_in_doubt(result, fault);
 }
 
-/* Once the other tenant's entry has expired, a second sending would take the common id unhindered.
- */
+/* If the other tenant's entry has expired, a repeat would get the common id and write again. */
 static bool check_still_displaced(IdempotencyLock *lock, Fault **fault)
 {
     if (lock->committed.id || !ownership_is_private(&lock->fresh))
@@ -158,7 +143,7 @@ static bool check_still_displaced(IdempotencyLock *lock, Fault **fault)
                                 fault))
         return false;
     lock->is_stale = !displaced;
-    return displaced || fail_key_taken(fault);
+    return displaced || ownership_fail_taken(fault);
 }
 
 bool idempotency_lock_save_result(IdempotencyLock *lock, const ResultBuilder *builder,
@@ -211,6 +196,6 @@ bool idempotency_lock_finish_group(Ledger *ledger, WriteRequest *const *requests
         tenancy = requests[i]->tenancy;
     }
     bool taken;
-    return insert_entries(ledger, tenancy, &g_array_index(entries, LedgerEntry, 0), entries->len,
-                          &taken, fault);
+    return ownership_insert(ledger, tenancy, &g_array_index(entries, LedgerEntry, 0), entries->len,
+                            &taken, fault);
 }

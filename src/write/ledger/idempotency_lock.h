@@ -1,6 +1,6 @@
 /*
- * A request's hold on its Idempotency-Key. Every transaction of the request begins by locking the
- * key's entry at the position that it expects, so no two sendings can write the same records.
+ * A request's lock on its Idempotency-Key. Every transaction of the request begins by locking the
+ * key's entry at the position that it expects, so a repeat cannot write the same records.
  */
 #pragma once
 
@@ -13,11 +13,11 @@ typedef struct IdempotencyLock IdempotencyLock;
 IdempotencyLock *idempotency_lock_new(Ledger *ledger, WriteRequest *request, Fault **fault);
 void idempotency_lock_free(IdempotencyLock *lock);
 
-/* First in each transaction. Also fails if the ledger knows more than the claim does. */
+/* First in each transaction. Fails, and makes the lock stale, if another request has the entry. */
 bool idempotency_lock_acquire(IdempotencyLock *lock, Fault **fault);
 bool idempotency_lock_is_stale(const IdempotencyLock *lock);
 
-/* Then, outside a transaction: brings the claim and the request's result up to the ledger. */
+/* For a stale lock, outside a transaction: reloads it and the request's result from the ledger. */
 bool idempotency_lock_refresh(IdempotencyLock *lock, bool *finished, Fault **fault);
 
 /* Before each commit, and after it. */
@@ -25,10 +25,9 @@ bool idempotency_lock_save_result(IdempotencyLock *lock, const ResultBuilder *bu
                                   EntryState state, Fault **fault);
 void idempotency_lock_committed(IdempotencyLock *lock);
 
-/* Outside a transaction, when SQL has committed an entry in doubt and then failed without effect.
- */
+/* Outside a transaction: reopens an entry in doubt, after its SQL failed without effect. */
 void idempotency_lock_clear_doubt(IdempotencyLock *lock);
 
-/* For merged requests: enters those that have keys as finished, and fails if any key is known. */
+/* For merged requests: inserts a finished entry for each key, and fails if any exists. */
 bool idempotency_lock_finish_group(Ledger *ledger, WriteRequest *const *requests, size_t count,
                                    Fault **fault);

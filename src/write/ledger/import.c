@@ -13,11 +13,6 @@ typedef struct {
     const LedgerImport *options;
 } LedgerImporter;
 
-static bool is_of_kind(const LedgerEntry *entry, const char *kind)
-{
-    return g_str_equal(entry->kind, kind);
-}
-
 static bool is_of_tenant(const LedgerEntry *entry, const char *name)
 {
     g_autofree char *tenant = ownership_tenant(entry);
@@ -63,13 +58,12 @@ static void assign_owner(const LedgerImporter *importer, LedgerEntry *entry)
     }
 }
 
-/* Reads what is in the entry's place, which may be another than it would have in an empty ledger.
- */
+/* Reads the entry that this one would replace. Makes its id private if another tenant has it. */
 static bool read_existing(const LedgerImporter *importer, LedgerEntry *entry, LedgerEntry *stored,
                           Fault **fault)
 {
     const Tenancy *tenancy = importer->tenancy;
-    bool may_move = !is_of_kind(entry, LEDGER_PART) && !ownership_is_private(entry);
+    bool may_move = !g_str_equal(entry->kind, LEDGER_PART) && !ownership_is_private(entry);
     if (may_move && (is_of_tenant(entry, tenancy->name) || !names_a_tenant(entry)))
         return ownership_find_entry(importer->ledger, tenancy, entry, stored, fault);
     if (!ledger_read(importer->ledger, entry->id, stored, fault))
@@ -86,7 +80,7 @@ static bool read_existing(const LedgerImporter *importer, LedgerEntry *entry, Le
 
 static bool supersedes(const LedgerEntry *entry, const LedgerEntry *stored)
 {
-    if (is_of_kind(entry, LEDGER_WATERMARK))
+    if (g_str_equal(entry->kind, LEDGER_WATERMARK))
         return entry->position > stored->position;
     return stored->done != ENTRY_DONE &&
            (entry->done == ENTRY_DONE || entry->position > stored->position);
@@ -110,39 +104,29 @@ static bool import_one(const LedgerImporter *importer, LedgerEntry *entry, Fault
                      excerpt(span_of(entry->name)).text);
 }
 
-static bool import_each(const LedgerImporter *importer, GArray *entries, Fault **fault)
-{
-    for (guint i = 0; i < entries->len; i++) {
-        if (!import_one(importer, &g_array_index(entries, LedgerEntry, i), fault))
-            return false;
-    }
-    return true;
-}
-
-static bool insert_if_all_new(const LedgerImporter *importer, const GArray *entries)
-{
-    const LedgerEntry *first = &g_array_index(entries, LedgerEntry, 0);
-    bool taken;
-    return ledger_insert(importer->ledger, first, entries->len, &taken, NULL) &&
-           ownership_has_private(importer->ledger, importer->tenancy, first, entries->len, &taken,
-                                 NULL) &&
-           !taken;
-}
-
+/* One bulk insert serves if all the entries are new. Otherwise each is merged by itself. */
 static bool import_in_transaction(const LedgerImporter *importer, GArray *entries, Fault **fault)
 {
     Connection *connection = importer->connection;
     const Driver *driver = connection->driver;
     if (!driver->begin(connection, TRANSACTION_WRITE, fault))
         return false;
-    if (insert_if_all_new(importer, entries))
+    bool taken;
+    if (ownership_insert(importer->ledger, importer->tenancy,
+                         &g_array_index(entries, LedgerEntry, 0), entries->len, &taken, NULL))
         return driver->commit(connection, fault);
     if (!connection->broken)
         driver->rollback(connection);
     if (connection->broken)
         return fault_set(fault, FAULT_UNAVAILABLE, "the connection to the database is lost");
-    return driver->begin(connection, TRANSACTION_WRITE, fault) &&
-           import_each(importer, entries, fault) && driver->commit(connection, fault);
+
+    if (!driver->begin(connection, TRANSACTION_WRITE, fault))
+        return false;
+    for (guint i = 0; i < entries->len; i++) {
+        if (!import_one(importer, &g_array_index(entries, LedgerEntry, i), fault))
+            return false;
+    }
+    return driver->commit(connection, fault);
 }
 
 static bool import_chunk(const LedgerImporter *importer, const Chunk *chunk, Fault **fault)

@@ -6,8 +6,8 @@
 typedef struct {
     const char *schema; /* whose ledger takes them; NULL for the connection's own */
     const char *source; /* the tenant whose entries become this one's; NULL for a URL */
-    bool source_only;   /* other tenants' entries are left out, since their rows were */
-    bool replace;       /* an entry that is here gives way, even if it has got further */
+    bool source_only;   /* other tenants' entries are left out, as their rows were */
+    bool replace;       /* overwrite an existing entry even if it is further on */
 } LedgerImport;
 
 /*

@@ -217,7 +217,7 @@ static Cell entry_cell(const Ledger *ledger, const LedgerEntry *entry, size_t co
                : integer_cell(ledger, G_STRUCT_MEMBER(int64_t, entry, own->offset));
 }
 
-/* A refusal by the ledger says nothing about the request's records. */
+/* An error in the ledger's own statements must not be blamed on the request's records. */
 static bool fail_in_ledger(Fault *failure, Fault **fault)
 {
     fault_blame_sql(failure);

@@ -64,7 +64,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 int64_t ledger_expiry(const Ledger *ledger, int periods);
 
 /*
- * Waits for any rival transaction that holds one of the ids. If one is taken, `*taken` says so
+ * Waits for any other transaction that holds one of the ids. If one is taken, `*taken` says so
  * beside the fault. More than one entry needs a transaction.
  */
 bool ledger_insert(Ledger *ledger, const LedgerEntry *entries, size_t count, bool *taken,
@@ -80,5 +80,5 @@ bool ledger_read(Ledger *ledger, const char *id, LedgerEntry *entry, Fault **fau
 /* `ids` are hexadecimal, since they go into the SQL as they are. */
 bool ledger_has_any(Ledger *ledger, const GPtrArray *ids, bool *found, Fault **fault);
 
-/* Outside a transaction: now and then spends a moment on deleting expired entries. */
+/* Outside a transaction: deletes expired entries for a few milliseconds, if that is due. */
 void ledger_prune(Ledger *ledger);

@@ -92,7 +92,7 @@ void ownership_make_private(LedgerEntry *entry, const Tenancy *tenancy)
     set_id(entry, own_private_id(entry, tenancy));
 }
 
-/* An alias may be what the tenant was called before. */
+/* The tenant may have written the entry under a former name, which has become an alias. */
 static bool read_under_aliases(Ledger *ledger, const Tenancy *tenancy, const LedgerEntry *wanted,
                                LedgerEntry *stored, Fault **fault)
 {
@@ -123,7 +123,7 @@ bool ownership_find_entry(Ledger *ledger, const Tenancy *tenancy, LedgerEntry *w
         return read_under_aliases(ledger, tenancy, wanted, stored, fault);
     }
     ownership_make_common(wanted);
-    /* A URL takes nothing from a tenant that has a name. */
+    /* A command given a URL has no name, so the entry keeps its tenant. */
     if (stored->id && !*tenancy->name)
         copy_owner(wanted, stored);
     return true;
@@ -145,15 +145,25 @@ bool ownership_adopt(Ledger *ledger, const LedgerEntry *stored, const LedgerEntr
     return ledger_replace(ledger, stored, &entry, &replaced, fault);
 }
 
-bool ownership_has_private(Ledger *ledger, const Tenancy *tenancy, const LedgerEntry *entries,
-                           size_t count, bool *found, Fault **fault)
+bool ownership_fail_taken(Fault **fault)
 {
+    return fault_set(fault, FAULT_DEADLOCK, "another request has taken the key");
+}
+
+/* A private entry can outlast the common one that made it necessary, so both ids are checked. */
+bool ownership_insert(Ledger *ledger, const Tenancy *tenancy, const LedgerEntry *entries,
+                      size_t count, bool *taken, Fault **fault)
+{
+    if (!ledger_insert(ledger, entries, count, taken, fault))
+        return false;
     g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < count; i++) {
         if (!ownership_is_private(&entries[i]))
             g_ptr_array_add(ids, own_private_id(&entries[i], tenancy));
     }
-    return ledger_has_any(ledger, ids, found, fault);
+    if (!ledger_has_any(ledger, ids, taken, fault))
+        return false;
+    return !*taken || ownership_fail_taken(fault);
 }
 
 bool ownership_is_displaced(Ledger *ledger, const Tenancy *tenancy, const LedgerEntry *entry,

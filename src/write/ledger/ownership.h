@@ -1,7 +1,7 @@
 /*
  * Which tenant a ledger's entry belongs to. The first tenant to use a key or watermark has it under
- * the common id, which no name enters, so that it is found again whatever the database is called by
- * then. Each other tenant of the same ledger has its own under a private id.
+ * the common id, which is made without the tenant's name, so that it is still found after a
+ * rename. Each other tenant of the same ledger has its own under a private id.
  */
 #pragma once
 
@@ -14,9 +14,10 @@ void ownership_set_tenant(LedgerEntry *entry, const Tenancy *tenancy);
 /* The name of the entry's tenant: "" for a URL, and NULL if it does not say. */
 char *ownership_tenant(const LedgerEntry *entry);
 
-/* Lets the entry pass to whoever finds it, unless its tenant is a neighbour of theirs. */
+/* Lets any tenant adopt the entry, unless the configuration has its tenant as a neighbour. */
 void ownership_release(LedgerEntry *entry);
 
+/* Whether it belongs to another tenant. */
 bool ownership_is_foreign(const LedgerEntry *entry, const Tenancy *tenancy);
 bool ownership_is_private(const LedgerEntry *entry);
 void ownership_make_common(LedgerEntry *entry);
@@ -33,12 +34,10 @@ bool ownership_find_entry(Ledger *ledger, const Tenancy *tenancy, LedgerEntry *w
 bool ownership_adopt(Ledger *ledger, const LedgerEntry *stored, const LedgerEntry *wanted,
                      Fault **fault);
 
-/*
- * A private entry can outlast the common one that made it necessary. So whoever inserts under
- * common ids asks whether the tenant has any of them under a private id.
- */
-bool ownership_has_private(Ledger *ledger, const Tenancy *tenancy, const LedgerEntry *entries,
-                           size_t count, bool *found, Fault **fault);
+/* As ledger_insert, but an entry is also taken if the tenant has it under a private id. */
+bool ownership_insert(Ledger *ledger, const Tenancy *tenancy, const LedgerEntry *entries,
+                      size_t count, bool *taken, Fault **fault);
+bool ownership_fail_taken(Fault **fault);
 
 /* For a private entry: whether another tenant still holds its common id. */
 bool ownership_is_displaced(Ledger *ledger, const Tenancy *tenancy, const LedgerEntry *entry,

@@ -88,9 +88,10 @@ static bool add_part(Ledger *ledger, const WriteRequest *request, ListParts *par
     /* The request's entry is renewed with each commit, and its parts must outlast it. */
     part.expires_at = ledger_expiry(ledger, 2);
     bool taken;
-    return take_piece(request->result.rejects, &parts->rejects_end, &part.rejects, fault) &&
-           take_piece(request->result.returned, &parts->returned_end, &part.returned, fault) &&
-           ledger_insert(ledger, &part, 1, &taken, fault);
+    if (!take_piece(request->result.rejects, &parts->rejects_end, &part.rejects, fault) ||
+        !take_piece(request->result.returned, &parts->returned_end, &part.returned, fault))
+        return false;
+    return ledger_insert(ledger, &part, 1, &taken, fault);
 }
 
 /* The start of a list grows in the entry until it is full, and then stays as it is. */
@@ -156,7 +157,7 @@ bool saved_lists_read(Ledger *ledger, const LedgerEntry *entry, WriteRequest *re
     bool is_whole = read_pieces(entry, request, fault);
     for (int64_t number = 1; is_whole && number <= parts.count; number++)
         is_whole = read_part(ledger, &parts, number, request, fault);
-    /* Half a list is no JSON. */
+    /* Part of a list would not be valid JSON. */
     if (!is_whole) {
         g_clear_pointer(&request->result.rejects, spool_free);
         g_clear_pointer(&request->result.returned, spool_free);

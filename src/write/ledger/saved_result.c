@@ -29,7 +29,7 @@ bool saved_result_has_pre_sql(const LedgerEntry *entry)
     return state != NULL;
 }
 
-static void read_warnings(WriteResult *result, const char *remarks)
+static void read_remarks(WriteResult *result, const char *remarks)
 {
     GUriParamsIter each;
     g_uri_params_iter_init(&each, remarks, -1, "&", G_URI_PARAMS_NONE);
@@ -52,5 +52,5 @@ void saved_result_read(const LedgerEntry *entry, WriteResult *result)
     result->source_prologue = form_get(entry->remarks, "source_prologue");
     result->source_epilogue = form_get(entry->remarks, "source_epilogue");
     if (entry->remarks)
-        read_warnings(result, entry->remarks);
+        read_remarks(result, entry->remarks);
 }

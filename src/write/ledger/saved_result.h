@@ -7,7 +7,7 @@
 /* Adds the position, counts and remarks to an entry that has none yet. */
 void saved_result_write(LedgerEntry *entry, const ResultBuilder *builder);
 
-/* Whether the entry tells of a pre_sql that is committed. */
+/* Whether the entry records that pre_sql is committed. */
 bool saved_result_has_pre_sql(const LedgerEntry *entry);
 
 /* Replaces the result with the entry's, but for its rejects and returned rows. */

@@ -7,7 +7,7 @@
 
 static const char NOTE[] = "note";
 
-/* Starts `entry` as the request's own, and reads what is in its place. */
+/* Makes `entry` for the request's watermark and owner, and reads the stored one. */
 static bool read_watermark(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
                            LedgerEntry *stored, Fault **fault)
 {

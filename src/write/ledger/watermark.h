@@ -1,7 +1,7 @@
 /*
  * How far a stream, such as a Kafka partition, has been written to this database, and who may
- * write more of it. It belongs to a tenant but to no one client, since a stream's readers take over
- * from another.
+ * write more of it. It belongs to a tenant and not to a client, since a stream's readers take over
+ * from one another.
  */
 #pragma once
 
