@@ -1,11 +1,11 @@
 /*
  * Shares connections out among pools. Each server orders its pools' demands, and the budget orders
- * the servers by their best, so a decision costs the logarithm of the number of demands, and pools
- * that want nothing cost nothing.
+ * the servers by their first, so a decision takes logarithmic time, and a pool that wants nothing
+ * costs nothing.
  */
 #include "pool/state.h"
 
-/* A pool's only connection works this long before it gives way, or all would only be connecting. */
+/* A pool keeps its only connection at least this long, or pools would do nothing but connect. */
 static const GTimeSpan MIN_TENURE = 50 * G_TIME_SPAN_MILLISECOND;
 
 Budget *budget_new(const PoolHooks *hooks, Timers *timers)
@@ -88,7 +88,7 @@ static int64_t ceiling(const SharedLimit *shared, const Demand *demand)
     return demand->rank == 0 ? shared->limit : shared->limit - shared->limit / 4;
 }
 
-/* Idle connections give way to a borrower, but not to a spare. */
+/* Idle connections are closed to make room for a borrower, but not for a spare. */
 static bool has_room(const SharedLimit *shared, const Demand *demand)
 {
     int64_t yielding = demand->rank == RANK_SPARE ? 0 : shared->idle.length;
@@ -203,7 +203,7 @@ void budget_set_limits(Budget *budget, int64_t max_total, int64_t max_per_server
 
     budget->shared.limit = limit_of(max_total);
     budget->limit_per_host = limit_of(max_per_server);
-    /* What was promised under the old limits is asked for again under the new. */
+    /* Slots that were reserved under the old limits are asked for again under the new. */
     while (budget->reserved.length > 0) {
         Slot *slot = g_queue_peek_head(&budget->reserved);
         Pool *pool = slot->pool;

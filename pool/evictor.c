@@ -1,4 +1,4 @@
-/* What time does to idle connections: lifetimes, eviction and tests. */
+/* Closes idle connections that are too old or have idled too long, and tests the others. */
 #include "pool/state.h"
 
 /* A pool without idle connections has no timer running, however many such pools there are. */

@@ -1,4 +1,4 @@
-/* One pool: what it should lend, close and ask for, given how things stand. */
+/* One pool: decides after each change what to lend, what to close and what to ask for. */
 #include "pool/state.h"
 
 /* However long the back-off has grown, a borrower waits no longer than this for a new attempt. */

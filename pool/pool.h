@@ -24,7 +24,7 @@ typedef struct {
     Timer timer;
 } Waiter;
 
-/* None of these may call back into a pool, but for the slot_ functions that only look. */
+/* None of these may call back into a pool, except through the slot_ functions that take a const. */
 typedef struct {
     void (*open)(void *owner, Slot *slot);  /* answered by slot_opened or slot_not_opened */
     void (*test)(void *owner, Slot *slot);  /* answered by slot_tested */
@@ -33,8 +33,7 @@ typedef struct {
     void (*refuse)(Waiter *waiter, Fault *taken);
 } PoolHooks;
 
-/* It has no limits at first. `hooks` and `timers` must outlive it, and it must outlive its pools.
- */
+/* Starts without limits. `hooks` and `timers` must outlive it, and it must outlive its pools. */
 Budget *budget_new(const PoolHooks *hooks, Timers *timers);
 void budget_free(Budget *budget);
 
@@ -45,8 +44,7 @@ PoolStats budget_stats(const Budget *budget);
 /* It does nothing until it is configured. `name` is borrowed, and `owner` goes to the hooks. */
 Pool *pool_new(Budget *budget, const char *name, void *owner);
 
-/* `settings` is borrowed until the next call. `reconnect` adds a pool_reconnect to the same step.
- */
+/* `settings` is borrowed until the next call. `reconnect` adds a pool_reconnect to this step. */
 void pool_configure(Pool *pool, const PoolSettings *settings, const char *server, bool reconnect);
 
 /* Replaces every connection: the idle ones now, the others as they come back. */
@@ -56,7 +54,7 @@ void pool_reconnect(Pool *pool);
 void pool_set_paused(Pool *pool, bool paused);
 bool pool_is_paused(const Pool *pool);
 
-/* From now on, it keeps no connection that nobody is waiting for, and if paused no waiter. */
+/* A draining pool keeps no idle connection, and refuses its waiters if it is also paused. */
 void pool_drain(Pool *pool);
 
 /* Only a pool without connections and waiters may be freed. */
@@ -77,7 +75,7 @@ void pool_cancel(Waiter *waiter);
 
 typedef enum {
     RETURN_HEALTHY,
-    RETURN_UNUSED,      /* so it is no likelier to be sound than it was */
+    RETURN_UNUSED,      /* so nothing new is known of its health */
     RETURN_DISCARD,     /* it must be closed, through no fault of the server's */
     RETURN_FAILED_TEST, /* likewise */
     RETURN_SERVER_LOST, /* dead or read-only, as the others that are open probably are too */
@@ -96,5 +94,5 @@ void *slot_connection(const Slot *slot);
 /* Whether the borrower should test it before use. */
 bool slot_needs_test(const Slot *slot);
 
-/* Whether it is unused and younger than this waiter, so that another would hardly do better. */
+/* Whether it is unused and was opened after this waiter came, so that a retry would not help. */
 bool slot_is_new_to(const Slot *slot, const Waiter *waiter);

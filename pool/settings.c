@@ -1,3 +1,4 @@
+/* The options of a pool, as the configuration file names them. */
 #include "pool/settings.h"
 
 #define AT(field) offsetof(PoolSettings, field)

@@ -1,4 +1,4 @@
-/* What a user may say about one pool, and what the pool says of itself. */
+/* A pool's settings and statistics. */
 #pragma once
 
 #include "src/core/option.h"
@@ -42,7 +42,7 @@ typedef struct {
     int64_t borrowed;
     int64_t opened;
     int64_t closed;
-    int64_t timeouts; /* borrowers that were turned away for want of a free connection */
+    int64_t timeouts; /* borrowers that were refused because no connection was free */
     int64_t failed_opens;
     int64_t failed_tests;
 } PoolStats;

@@ -7,7 +7,7 @@ static const GTimeSpan MAX_BACK_OFF = 10 * G_TIME_SPAN_SECOND;
 /* Lives differ a little, so that connections opened together are not all replaced together. */
 static const double MIN_LIFESPAN = 0.9;
 
-/* A slot goes last, unless it is back from a test, which is not use. */
+/* In order of idle_since. A test does not reset that, so a tested slot regains its place. */
 static void insert_idle(GQueue *idle, GList *link)
 {
     const Slot *slot = link->data;

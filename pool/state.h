@@ -23,10 +23,10 @@ typedef struct {
     int64_t limit;
     SlotCounts slots;
     GQueue idle;        /* of Slot, longest idle first */
-    GSequence *demands; /* of Demand, most deserving first */
+    GSequence *demands; /* of Demand, lowest rank first */
 } SharedLimit;
 
-/* The wish for one more connection. */
+/* A pool's request for one more connection. */
 typedef struct {
     Pool *pool;
     int64_t rank; /* how many the pool holds, or RANK_SPARE if nobody is waiting for this one */
@@ -70,7 +70,7 @@ struct Pool {
     int64_t initial_opens; /* still to make */
     guint generation;      /* a slot of an earlier one is never lent again */
 
-    /* One queue in two parts: a slot is on its way for each of the first, who do not time out. */
+    /* One queue in two parts. Each matched waiter has a slot on its way, and does not time out. */
     GQueue matched;
     GQueue queued;
 
@@ -112,13 +112,13 @@ static inline int64_t slots_coming(const SlotCounts *slots)
     return slots->in[SLOT_RESERVED] + slots->in[SLOT_OPENING] + slots->in[SLOT_TESTING];
 }
 
-/* Slots that are there to stay, which is what sharing out goes by. */
+/* Slots that are not closing. The budget is shared out by this count. */
 static inline int64_t slots_held(const SlotCounts *slots)
 {
     return slots_coming(slots) + slots->in[SLOT_IDLE] + slots->in[SLOT_LENT];
 }
 
-/* Connections that a server can see, which is what must never pass a limit. */
+/* Connections that a server can see. This count must never pass a limit. */
 static inline int64_t slots_open(const SlotCounts *slots)
 {
     return slots_held(slots) - slots->in[SLOT_RESERVED] + slots->in[SLOT_CLOSING];
@@ -151,7 +151,7 @@ void waiters_match_slots(Pool *pool);
 void waiters_refuse_all(Pool *pool);
 void waiters_report_failure(Pool *pool);
 
-/* upkeep.c */
+/* evictor.c */
 void evictor_schedule(Slot *idle);
 void evictor_run(void *data); /* a Pool's timer */
 

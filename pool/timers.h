@@ -27,10 +27,10 @@ void timers_free(Timers *timers);
 
 gint64 timers_now(const Timers *timers);
 
-/* Rings every timer that is due, earliest first. */
+/* Runs every timer that is due, earliest first. */
 void timers_run_due(Timers *timers);
 
-/* Has the timer ring at `time`, unless it is set to ring sooner. Never rings it from here. */
+/* Sets the timer for `time`, unless it is set for sooner. Never runs the callback itself. */
 void timer_schedule(Timers *timers, Timer *timer, gint64 time);
 void timer_stop(Timer *timer);
 

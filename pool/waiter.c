@@ -105,7 +105,7 @@ void pool_borrow(Pool *pool, Waiter *waiter, GTimeSpan max_wait)
         .timer = { time_out, waiter },
     };
     g_queue_push_tail_link(&pool->budget->waiters, &waiter->budget_link);
-    /* Covered until found otherwise, so that one who is served at once never needs a timer. */
+    /* It starts as matched, so that one who is served at once never needs a timer. */
     place(waiter, pool->queued.length > 0 ? &pool->queued : &pool->matched, -1);
     pool_rebalance(pool);
     if (waiter->queue == &pool->queued &&
@@ -153,7 +153,7 @@ void waiters_match_slots(Pool *pool)
 
 /*
  * While the pool has other connections, the server may only be full, and waiting is worthwhile.
- * With none, everybody is better off hearing the cause now.
+ * With none, every waiter is refused at once, with the cause.
  */
 void waiters_report_failure(Pool *pool)
 {
