@@ -1,26 +1,10 @@
 #include "pool/driver/change.h"
 
-#include <math.h>
-
 double cell_double(Cell cell)
 {
     g_autofree char *text = g_strndup(cell.data, cell.size);
 
     return g_ascii_strtod(text, NULL);
-}
-
-const char *spell_double(double number, NumberText *room)
-{
-    static const char *const formats[] = { "%.15g", "%.16g", "%.17g" };
-
-    if (!isfinite(number))
-        return isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        g_ascii_formatd(room->text, sizeof room->text, formats[i], number);
-        if (g_ascii_strtod(room->text, NULL) == number)
-            break;
-    }
-    return room->text;
 }
 
 static bool is_among_first(const Change *change, guint count, const Column *column)

@@ -3,6 +3,7 @@
 
 #include "pool/driver/table.h"
 #include "src/core/fault.h"
+#include "src/core/text.h"
 
 /* One value, spelt as its kind says (see TypeKind). Its bytes need not end in NUL. */
 typedef struct {
@@ -22,13 +23,6 @@ static inline Span cell_span(Cell cell)
 }
 
 double cell_double(Cell cell);
-
-typedef struct {
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-} NumberText;
-
-/* With the fewest digits that read back as the same double. */
-const char *spell_double(double number, NumberText *room);
 
 typedef struct {
     const char *sql;

@@ -26,7 +26,7 @@ static void round_to_single(Cell *cell, Arena *arena)
 {
     NumberText room;
 
-    *cell = cell_copy(TYPE_FLOAT, spell_double((float)cell_double(*cell), &room), arena);
+    *cell = cell_copy(TYPE_FLOAT, real_format((float)cell_double(*cell), false, &room), arena);
 }
 
 /* From set('a','it''s'). No label holds a comma. */

@@ -1,5 +1,6 @@
 #include "src/record/builder.h"
 
+#include "src/core/text.h"
 #include "src/record/chunk.h"
 #include "src/record/input_limits.h"
 
@@ -10,36 +11,18 @@ void builder_clear(RecordBuilder *builder)
     g_free(builder->values);
 }
 
-/* Eight bytes a step, which is several times as fast as validating. */
-static bool is_ascii(Span text)
-{
-    uint64_t bits = 0;
-    size_t at = 0;
-    for (uint64_t word; at + sizeof word <= text.size; at += sizeof word) {
-        memcpy(&word, text.data + at, sizeof word);
-        bits |= word;
-    }
-    for (; at < text.size; at++)
-        bits |= (guchar)text.data[at];
-    return !(bits & UINT64_C(0x8080808080808080));
-}
-
 bool check_utf8(Span text, int64_t line, Fault **fault)
 {
-    if (is_ascii(text))
-        return true;
-    const char *end = text.data + text.size;
-    const char *bad = text.data;
-    while (!g_utf8_validate_len(bad, (gsize)(end - bad), &bad) && *bad == '\0')
-        bad++;
-    if (bad == end)
+    size_t valid = utf8_valid_size(text);
+    if (valid == text.size)
         return true;
 
-    Fault *found = fault_new(FAULT_BAD_INPUT, "the byte 0x%02X is not valid UTF-8", (guchar)*bad);
+    Fault *found =
+        fault_new(FAULT_BAD_INPUT, "the byte 0x%02X is not valid UTF-8", (guchar)text.data[valid]);
     fault_hint(&found, "set encoding to the one that the input was saved in, such as windows-1252");
     found->line = line;
-    for (const char *at = text.data; line > 0 && at < bad; at++)
-        found->line += *at == '\n';
+    for (size_t i = 0; line > 0 && i < valid; i++)
+        found->line += text.data[i] == '\n';
     return fault_pass(fault, found);
 }
 

@@ -1,6 +1,7 @@
 #include "src/record/record.h"
 
 #include "src/core/json.h"
+#include "src/core/text.h"
 
 /* A line break in valid JSON is only ever white space. */
 static void append_on_one_line(GString *json, Span text)
@@ -19,11 +20,11 @@ void value_append_json(GString *json, Value value)
     case VALUE_UNTYPED:
         json_append_string(json, value_span(value));
         break;
-    case VALUE_BYTES: {
-        g_autofree char *encoded = g_base64_encode((const guchar *)value.data, value.size);
-        json_append_string(json, span_of(encoded));
+    case VALUE_BYTES:
+        g_string_append_c(json, '"');
+        base64_append(json, value_span(value));
+        g_string_append_c(json, '"');
         break;
-    }
     case VALUE_BOOLEAN:
     case VALUE_NUMBER:
     case VALUE_OBJECT:

@@ -2,7 +2,6 @@
 #include "src/value/array.h"
 
 #include "src/core/json_scan.h"
-#include "src/value/binary.h"
 #include "src/value/conversion.h"
 
 enum {

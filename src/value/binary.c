@@ -1,6 +1,4 @@
 /* Binary and UUID columns. */
-#include "src/value/binary.h"
-
 #include "src/value/conversion.h"
 #include "src/value/cursor.h"
 
@@ -8,71 +6,6 @@ enum {
     UUID_BYTES = 16,
     UUID_LENGTH = 36,
 };
-
-static const char hex_digits[] = "0123456789abcdef";
-
-static bool is_hex(Span text)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        if (!g_ascii_isxdigit(text.data[i]))
-            return false;
-    }
-    return text.size % 2 == 0;
-}
-
-bool hex_decode(Span text, Arena *arena, Span *bytes)
-{
-    if (!is_hex(text))
-        return false;
-
-    char *data = arena_alloc(arena, text.size / 2);
-    for (size_t i = 0; i < text.size; i += 2)
-        data[i / 2] = (char)(g_ascii_xdigit_value(text.data[i]) << 4 |
-                             g_ascii_xdigit_value(text.data[i + 1]));
-    *bytes = (Span){ data, text.size / 2 };
-    return true;
-}
-
-void hex_append(GString *text, Span bytes)
-{
-    for (size_t i = 0; i < bytes.size; i++) {
-        g_string_append_c(text, hex_digits[(guchar)bytes.data[i] >> 4]);
-        g_string_append_c(text, hex_digits[bytes.data[i] & 0xF]);
-    }
-}
-
-bool is_escaped_hex(Span text)
-{
-    Cursor cursor = cursor_over(text);
-    return cursor_take(&cursor, '\\') && cursor_take(&cursor, 'x') && is_hex(cursor_rest(&cursor));
-}
-
-/* GLib's decoder steps over whatever it does not know, so the text is checked first. */
-static bool base64_decode(Span text, Arena *arena, Span *bytes)
-{
-    char *clean = arena_alloc(arena, text.size + sizeof "==");
-    size_t size = 0;
-    bool padded = false;
-
-    for (size_t i = 0; i < text.size; i++) {
-        char c = text.data[i] == '-' ? '+' : text.data[i] == '_' ? '/' : text.data[i];
-        if (c == '=')
-            padded = true;
-        else if (!padded && (g_ascii_isalnum(c) || c == '+' || c == '/'))
-            clean[size++] = c;
-        else if (c != '\r' && c != '\n')
-            return false;
-    }
-    if (size % 4 == 1)
-        return false;
-    while (size % 4)
-        clean[size++] = '=';
-
-    int state = 0;
-    guint saved = 0;
-    *bytes = (Span){ clean, g_base64_decode_step(clean, size, (guchar *)clean, &state, &saved) };
-    return true;
-}
 
 static bool decode(const Conversion *conversion, Span *bytes)
 {
@@ -82,14 +15,15 @@ static bool decode(const Conversion *conversion, Span *bytes)
     *bytes = value_span(conversion->value);
     if (conversion->value.kind == VALUE_BYTES)
         return true;
-    if (is_escaped_hex(*bytes))
+    if (hex_is_escaped(*bytes))
         format = BINARY_HEX;
     else if (format == BINARY_UTF8 && converter->traits.is_debezium)
         format = BINARY_BASE64;
     if (format == BINARY_UTF8)
         return true;
     if (format == BINARY_BASE64)
-        return base64_decode(conversion_text(conversion), conversion->arena, bytes) ||
+        return base64_decode(conversion_text(conversion), BASE64_LENIENT, conversion->arena,
+                             bytes) ||
                conversion_refuse(conversion, "is not base64");
 
     Cursor cursor = cursor_over(conversion_text(conversion));

@@ -101,20 +101,6 @@ static bool convert_boolean(const Conversion *conversion)
     return fault_hint(conversion->fault, "write true or false, t or f, yes or no, or 1 or 0");
 }
 
-static bool is_utf8(Span text)
-{
-    const char *end = text.data + text.size;
-    const char *stop;
-
-    /* GLib stops at a NUL too. */
-    for (const char *at = text.data; !g_utf8_validate_len(at, (size_t)(end - at), &stop);
-         at = stop + 1) {
-        if (*stop != '\0')
-            return false;
-    }
-    return true;
-}
-
 static int64_t count_characters(Span text)
 {
     int64_t count = 0;
@@ -128,7 +114,7 @@ static bool convert_text(const Conversion *conversion)
     const Type *type = conversion->type;
     Span text = value_span(conversion->value);
 
-    if (conversion->value.kind == VALUE_BYTES && !is_utf8(text))
+    if (conversion->value.kind == VALUE_BYTES && !utf8_is_valid(text))
         return conversion_refuse(conversion, "is bytes that are not UTF-8 text");
     if (type->refuses_nul && memchr(text.data, '\0', text.size))
         return conversion_refuse(conversion, "holds a NUL character, which the column cannot");

@@ -3,7 +3,6 @@
 #include "src/core/json.h"
 #include "src/core/json_scan.h"
 #include "src/value/array.h"
-#include "src/value/binary.h"
 #include "src/value/number.h"
 
 enum {
@@ -18,10 +17,9 @@ static void append(GString *text, Span more)
 static void render_binary(GString *text, Span bytes, BinaryFormat format)
 {
     if (format == BINARY_BASE64) {
-        g_autofree char *encoded = g_base64_encode((const guchar *)bytes.data, bytes.size);
-        g_string_append(text, encoded);
+        base64_append(text, bytes);
     } else if (format == BINARY_UTF8 && g_utf8_validate_len(bytes.data, bytes.size, NULL) &&
-               !is_escaped_hex(bytes)) {
+               !hex_is_escaped(bytes)) {
         append(text, bytes);
     } else {
         g_string_append(text, format == BINARY_UTF8 ? "\\x" : "");
@@ -81,7 +79,7 @@ static void render_element(GString *json, const Type *type, GString *text, Binar
     g_autoptr(Arena) arena = NULL;
     Span bytes;
 
-    if (type->kind == TYPE_BINARY && is_escaped_hex(cell_span(cell))) {
+    if (type->kind == TYPE_BINARY && hex_is_escaped(cell_span(cell))) {
         arena = arena_new();
         hex_decode((Span){ text->str + 2, text->len - 2 }, arena, &bytes);
         cell = (Cell){ bytes.data, (uint32_t)bytes.size, TYPE_BINARY };

@@ -84,17 +84,9 @@ static void fetch_long_values(MariadbRows *result)
     mysql_stmt_bind_result(result->statement, result->binds);
 }
 
-/* With as few digits as give the same number back. */
 static Cell real_cell(ColumnBuffer *buffer, bool single)
 {
-    for (int digits = single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        char format[8];
-        g_snprintf(format, sizeof format, "%%.%dg", digits);
-        double back = g_ascii_strtod(
-            g_ascii_formatd(buffer->bytes, FIRST_CAPACITY, format, buffer->real), NULL);
-        if (single ? (float)back == (float)buffer->real : back == buffer->real)
-            break;
-    }
+    g_strlcpy(buffer->bytes, real_format(buffer->real, single, &(NumberText){ 0 }), FIRST_CAPACITY);
     return cell_of(TYPE_FLOAT, buffer->bytes);
 }
 

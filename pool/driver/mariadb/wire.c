@@ -187,8 +187,7 @@ Rows *mariadb_fetch(Mariadb *maria, const char *sql, Fault **fault)
 static void append_literal(GString *sql, const char *text)
 {
     g_string_append(sql, "_utf8mb4 X'");
-    for (const char *c = text; *c; c++)
-        g_string_append_printf(sql, "%02x", (guchar)*c);
+    hex_append(sql, span_of(text));
     g_string_append_c(sql, '\'');
 }
 

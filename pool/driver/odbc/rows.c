@@ -140,21 +140,6 @@ static void spell_bits(GString *value)
     g_string_printf(value, "%" G_GUINT64_FORMAT, number);
 }
 
-/* The double with the fewest digits that is the same float. */
-static double shorten_float(double number)
-{
-    static const char *const formats[] = { "%.6g", "%.7g", "%.8g", "%.9g" };
-    NumberText room;
-
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        g_ascii_formatd(room.text, sizeof room.text, formats[i], number);
-        double shorter = g_ascii_strtod(room.text, NULL);
-        if ((float)shorter == (float)number)
-            return shorter;
-    }
-    return number;
-}
-
 static SQLRETURN get_double(SQLHSTMT statement, guint position, bool is_float, GString *value,
                             bool *is_null)
 {
@@ -163,8 +148,10 @@ static SQLRETURN get_double(SQLHSTMT statement, guint position, bool is_float, G
     SQLRETURN got = SQLGetData(statement, position + 1, SQL_C_DOUBLE, &number, 0, &length);
 
     *is_null = length == SQL_NULL_DATA;
-    g_string_assign(value,
-                    spell_double(is_float ? shorten_float(number) : number, &(NumberText){ 0 }));
+    /* A float gets its own fewest digits, in a double's notation: 1000000 and not 1e+06. */
+    if (is_float)
+        number = g_ascii_strtod(real_format(number, true, &(NumberText){ 0 }), NULL);
+    g_string_assign(value, real_format(number, false, &(NumberText){ 0 }));
     return got;
 }
 
@@ -220,18 +207,6 @@ static bool decode_utf16(GString *value)
     return text != NULL;
 }
 
-/* g_utf8_validate stops at a NUL, which text may hold. */
-static bool is_utf8(const GString *value)
-{
-    const char *end = value->str + value->len;
-
-    for (const char *at = value->str; !g_utf8_validate_len(at, (gsize)(end - at), &at); at++) {
-        if (*at != '\0')
-            return false;
-    }
-    return true;
-}
-
 static bool decode(const Type *type, SQLSMALLINT c_type, GString *value, Fault **fault)
 {
     bool is_unicode = true;
@@ -239,7 +214,7 @@ static bool decode(const Type *type, SQLSMALLINT c_type, GString *value, Fault *
     if (c_type == SQL_C_WCHAR)
         is_unicode = decode_utf16(value);
     else if (type->kind == TYPE_TEXT)
-        is_unicode = is_utf8(value);
+        is_unicode = utf8_is_valid((Span){ value->str, value->len });
     else if (c_type == SQL_C_BINARY && type->subkind == SUBKIND_BITS)
         spell_bits(value);
     return is_unicode ||

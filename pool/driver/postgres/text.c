@@ -2,17 +2,6 @@
 
 #include <libpq-fe.h>
 
-static void append_hex(GString *text, Cell cell)
-{
-    static const char digits[] = "0123456789abcdef";
-
-    g_string_append(text, "\\x");
-    for (uint32_t i = 0; i < cell.size; i++) {
-        g_string_append_c(text, digits[(guchar)cell.data[i] >> 4]);
-        g_string_append_c(text, digits[cell.data[i] & 0xF]);
-    }
-}
-
 /* An instant holds a space, so it is quoted, and a quote after a digit can only be its end. */
 static void append_instants(GString *text, Cell array)
 {
@@ -26,7 +15,7 @@ static void append_instants(GString *text, Cell array)
 void pg_cell_to_text(GString *text, const Type *type, Cell cell)
 {
     if (cell.kind == TYPE_BINARY) {
-        append_hex(text, cell);
+        hex_append(g_string_append(text, "\\x"), cell_span(cell));
     } else if (cell.kind == TYPE_BOOLEAN) {
         g_string_append(text, cell.data[0] == '1' ? "true" : "false");
     } else if (cell.kind == TYPE_ARRAY && type && type->element &&

@@ -98,7 +98,7 @@ static bool affinity_would_alter(Cell cell)
         return !is_whole && !survives_as_double(cell);
     g_snprintf(room.text, sizeof room.text, "%" G_GINT64_FORMAT, fixed.digits);
     return !span_equal(cell_span(cell),
-                       span_of(is_whole ? room.text : spell_double(number, &room)));
+                       span_of(is_whole ? room.text : real_format(number, false, &room)));
 }
 
 static bool refuse(const Column *column, FaultCode code, const char *reason, Fault **fault)
@@ -178,24 +178,13 @@ static bool is_spelt_as(TypeKind kind, Span text)
     }
 }
 
-static bool is_utf8(Span text)
-{
-    const char *end = text.data + text.size;
-
-    for (const char *c = text.data; !g_utf8_validate_len(c, end - c, &c); c++) {
-        if (*c != '\0')
-            return false;
-    }
-    return true;
-}
-
 static Cell read_bytes(sqlite3_stmt *prepared, int position, bool is_text, TypeKind declared)
 {
     const void *data =
         is_text ? sqlite3_column_text(prepared, position) : sqlite3_column_blob(prepared, position);
     Cell cell = { data ? data : "", sqlite3_column_bytes(prepared, position), TYPE_BINARY };
 
-    if (is_text && declared != TYPE_BINARY && is_utf8(cell_span(cell)))
+    if (is_text && declared != TYPE_BINARY && utf8_is_valid(cell_span(cell)))
         cell.kind = is_spelt_as(declared, cell_span(cell)) ? declared : TYPE_TEXT;
     return cell;
 }
@@ -211,7 +200,7 @@ static Cell read_integer(int64_t number, TypeKind declared, NumberText *room)
 
 static Cell read_double(double number, TypeKind declared, NumberText *room)
 {
-    const char *text = spell_double(number, room);
+    const char *text = real_format(number, false, room);
 
     return cell_of(is_spelt_as(declared, span_of(text)) ? declared : TYPE_FLOAT, text);
 }

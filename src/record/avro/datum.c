@@ -1,11 +1,10 @@
 #include "src/record/avro/datum.h"
 
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "src/core/json.h"
-#include "src/record/builder.h"
+#include "src/core/text.h"
 #include "src/record/input_limits.h"
 
 bool avro_read_fixed(Span *rest, size_t size, Span *bytes, Fault **fault)
@@ -62,26 +61,6 @@ static bool read_index(AvroDatum *datum, const AvroType *type, size_t *index, Fa
                      number, type->count);
 }
 
-/* With the fewest digits that read back as the same number, so that 0.1 stays 0.1. */
-static void append_real(GString *json, double real, bool single)
-{
-    if (!isfinite(real)) {
-        g_string_append(json, isnan(real) ? "\"NaN\""
-                              : real > 0  ? "\"Infinity\""
-                                          : "\"-Infinity\"");
-        return;
-    }
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    for (int digits = single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        char format[sizeof "%.17g"];
-        g_snprintf(format, sizeof format, "%%.%dg", digits);
-        double again = g_ascii_strtod(g_ascii_formatd(text, sizeof text, format, real), NULL);
-        if (single ? (float)again == (float)real : again == real)
-            break;
-    }
-    g_string_append(json, text);
-}
-
 static bool read_real(AvroDatum *datum, bool single, Fault **fault)
 {
     union {
@@ -98,7 +77,12 @@ static bool read_real(AvroDatum *datum, bool single, Fault **fault)
         real.narrow_bits = GUINT32_FROM_LE(real.narrow_bits);
     else
         real.wide_bits = GUINT64_FROM_LE(real.wide_bits);
-    append_real(datum->json, single ? real.narrow : real.wide, single);
+    double number = single ? real.narrow : real.wide;
+    const char *text = real_format(number, single, &(NumberText){ 0 });
+    if (isfinite(number))
+        g_string_append(datum->json, text);
+    else
+        json_append_string(datum->json, span_of(text));
     return true;
 }
 
@@ -132,7 +116,7 @@ static bool read_string(AvroDatum *datum, Fault **fault)
     Span text;
     if (!avro_read_bytes(&datum->rest, &text, fault))
         return false;
-    if (!check_utf8(text, 0, NULL))
+    if (!utf8_is_valid(text))
         fault_set(&datum->bad_value, FAULT_BAD_INPUT, "the string %s is not valid UTF-8",
                   excerpt(text).text);
     json_append_string(datum->json, text);

@@ -1,6 +1,7 @@
 #include "src/record/debezium/connect.h"
 
 #include "src/core/json.h"
+#include "src/core/text.h"
 #include "src/record/logical.h"
 
 /* How a field's values, or an array's innermost elements, are encoded. */
@@ -111,18 +112,9 @@ bool connect_schema_is_default(ConnectSchema *connect, const JsonMember *member)
 
 static bool decode_base64(const JsonToken *token, RecordBuilder *builder, Span *bytes)
 {
-    static const char alphabet[] =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    Span text = arena_copy(builder->arena, json_text(token, builder->arena, &builder->fault));
-    size_t digits = strspn(text.data, alphabet);
-    size_t padding = strspn(text.data + digits, "=");
-    /* GLib would pass over whatever does not belong. */
-    if (token->kind != VALUE_STRING || text.size % 4 || digits + padding < text.size || padding > 2)
-        return fault_set(&builder->fault, FAULT_BAD_INPUT, "%s is not base64", excerpt(text).text);
-    *bytes = text;
-    if (text.size > 0)
-        g_base64_decode_inplace((char *)text.data, &bytes->size);
-    return true;
+    Span text = json_text(token, builder->arena, &builder->fault);
+    return base64_decode(text, BASE64_STRICT, builder->arena, bytes) ||
+           fault_set(&builder->fault, FAULT_BAD_INPUT, "%s is not base64", excerpt(text).text);
 }
 
 static bool is_variable_decimal(const JsonToken *value)

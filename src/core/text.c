@@ -1,0 +1,122 @@
+#include "src/core/text.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdint.h>
+
+/* Eight bytes a step, which is several times as fast as validating. */
+static bool is_ascii(Span text)
+{
+    uint64_t bits = 0;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= text.size; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        bits |= word;
+    }
+    for (; at < text.size; at++)
+        bits |= (guchar)text.data[at];
+    return !(bits & UINT64_C(0x8080808080808080));
+}
+
+size_t utf8_valid_size(Span text)
+{
+    if (is_ascii(text))
+        return text.size;
+    const char *end = text.data + text.size;
+    const char *at = text.data;
+    while (!g_utf8_validate_len(at, (gsize)(end - at), &at) && *at == '\0')
+        at++;
+    return (size_t)(at - text.data);
+}
+
+void hex_append(GString *text, Span bytes)
+{
+    static const char digits[] = "0123456789abcdef";
+    for (size_t i = 0; i < bytes.size; i++) {
+        g_string_append_c(text, digits[(guchar)bytes.data[i] >> 4]);
+        g_string_append_c(text, digits[bytes.data[i] & 0xF]);
+    }
+}
+
+static bool is_hex(Span text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        if (!g_ascii_isxdigit(text.data[i]))
+            return false;
+    }
+    return text.size % 2 == 0;
+}
+
+bool hex_decode(Span text, Arena *arena, Span *bytes)
+{
+    if (!is_hex(text))
+        return false;
+
+    char *data = arena_alloc(arena, text.size / 2);
+    for (size_t i = 0; i < text.size; i += 2)
+        data[i / 2] = (char)(g_ascii_xdigit_value(text.data[i]) << 4 |
+                             g_ascii_xdigit_value(text.data[i + 1]));
+    *bytes = (Span){ data, text.size / 2 };
+    return true;
+}
+
+bool hex_is_escaped(Span text)
+{
+    return text.size >= 2 && memcmp(text.data, "\\x", 2) == 0 &&
+           is_hex((Span){ text.data + 2, text.size - 2 });
+}
+
+void base64_append(GString *text, Span bytes)
+{
+    g_autofree char *encoded = g_base64_encode((const guchar *)bytes.data, bytes.size);
+    g_string_append(text, encoded);
+}
+
+/* GLib's decoder skips any character that it does not know, so the text is checked first. */
+bool base64_decode(Span text, Base64Mode mode, Arena *arena, Span *bytes)
+{
+    bool lenient = mode == BASE64_LENIENT;
+    char *clean = arena_alloc(arena, text.size + sizeof "==");
+    size_t size = 0;
+    bool padded = false;
+
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[i];
+        if (lenient && (c == '-' || c == '_'))
+            c = c == '-' ? '+' : '/';
+        if (c == '=')
+            padded = true;
+        else if (!padded && (g_ascii_isalnum(c) || c == '+' || c == '/'))
+            clean[size++] = c;
+        else if (!lenient || (c != '\r' && c != '\n'))
+            return false;
+    }
+    if (size % 4 == 1)
+        return false;
+    while (size % 4)
+        clean[size++] = '=';
+    if (!lenient && size != text.size)
+        return false;
+
+    int state = 0;
+    guint saved = 0;
+    *bytes = (Span){ clean, g_base64_decode_step(clean, size, (guchar *)clean, &state, &saved) };
+    return true;
+}
+
+const char *real_format(double number, bool single, NumberText *buffer)
+{
+    static const char *const formats[DBL_DECIMAL_DIG + 1] = {
+        [FLT_DIG] = "%.6g", "%.7g", "%.8g", "%.9g", [DBL_DIG] = "%.15g", "%.16g", "%.17g",
+    };
+    if (!isfinite(number))
+        return isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
+    int max_digits = single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
+    for (int digits = single ? FLT_DIG : DBL_DIG; digits <= max_digits; digits++) {
+        g_ascii_formatd(buffer->text, sizeof buffer->text, formats[digits], number);
+        double parsed = g_ascii_strtod(buffer->text, NULL);
+        if (single ? (float)parsed == (float)number : parsed == number)
+            break;
+    }
+    return buffer->text;
+}

@@ -1,0 +1,35 @@
+/* Encodings of text, and of bytes and numbers as text. */
+#pragma once
+
+#include "src/core/arena.h"
+
+/* How many leading bytes are valid UTF-8. Unlike GLib's checks, these two accept NUL. */
+size_t utf8_valid_size(Span text);
+
+static inline bool utf8_is_valid(Span text)
+{
+    return utf8_valid_size(text) == text.size;
+}
+
+void hex_append(GString *text, Span bytes);
+
+/* False unless the text is pairs of hexadecimal digits. */
+bool hex_decode(Span text, Arena *arena, Span *bytes);
+
+/* Whether the text is \x and pairs of hexadecimal digits, as PostgreSQL prints bytes. */
+bool hex_is_escaped(Span text);
+
+typedef enum {
+    BASE64_STRICT,
+    BASE64_LENIENT, /* also takes the URL alphabet, line breaks, and any padding or none */
+} Base64Mode;
+
+void base64_append(GString *text, Span bytes);
+bool base64_decode(Span text, Base64Mode mode, Arena *arena, Span *bytes);
+
+typedef struct {
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+} NumberText;
+
+/* With the fewest digits that read back as the same double, or if `single` as the same float. */
+const char *real_format(double number, bool single, NumberText *buffer);
