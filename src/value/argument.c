@@ -44,39 +44,6 @@ static const struct {
     { "2013", "TIME_WITH_TIMEZONE", { .kind = TYPE_OTHER } },
 };
 
-static Cell untyped_number(Value value, Arena *arena)
-{
-    static const Type types[] = { { INTEGER(INT64_MIN, INT64_MAX) }, { .kind = TYPE_DECIMAL } };
-    Converter defaults = { 0 };
-    bool has_point = memchr(value.data, '.', value.size);
-    Cell cell;
-
-    for (size_t i = has_point; i < G_N_ELEMENTS(types); i++) {
-        if (convert_value(&defaults, &types[i], value, arena, &cell, NULL))
-            return cell;
-    }
-    return (Cell){ value.data, value.size, TYPE_FLOAT };
-}
-
-Cell convert_untyped(Value value, Arena *arena)
-{
-    switch (value.kind) {
-    case VALUE_NULL:
-        return (Cell){ .kind = TYPE_ANY };
-    case VALUE_BOOLEAN:
-        return cell_of(TYPE_BOOLEAN, *value.data == 't' ? "1" : "0");
-    case VALUE_NUMBER:
-        return untyped_number(value, arena);
-    case VALUE_OBJECT:
-    case VALUE_ARRAY:
-        return (Cell){ value.data, value.size, TYPE_JSON };
-    case VALUE_BYTES:
-        return (Cell){ value.data, value.size, TYPE_BINARY };
-    default:
-        return (Cell){ value.data, value.size, TYPE_TEXT };
-    }
-}
-
 static const Type *find_jdbc_type(const char *text, Fault **fault)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(jdbc_types); i++) {

@@ -65,6 +65,7 @@ ArrayToken array_next(ArrayScanner *scanner, GString *element)
 
 typedef struct {
     const Conversion *conversion;
+    ElementConverter *convert_element;
     GString *array;
 } ArrayBuilder;
 
@@ -105,9 +106,9 @@ static bool add_value(ArrayBuilder *builder, ValueKind kind, Span text)
     const Conversion *whole = builder->conversion;
     Cell cell;
 
-    if (!convert_value(whole->converter, whole->type->element,
-                       (Value){ text.data, (uint32_t)text.size, kind }, whole->arena, &cell,
-                       whole->fault))
+    if (!builder->convert_element(whole->converter, whole->type->element,
+                                  (Value){ text.data, (uint32_t)text.size, kind }, whole->arena,
+                                  &cell, whole->fault))
         return fault_prefix(whole->fault, "in the array, ");
     add_cell(builder->array, cell);
     return true;
@@ -179,11 +180,11 @@ static Span take_bounds(Cursor *cursor)
     return bounds;
 }
 
-bool convert_array(const Conversion *conversion)
+bool convert_array(const Conversion *conversion, ElementConverter *convert_element)
 {
     Cursor cursor = cursor_over(conversion_text(conversion));
     g_autoptr(GString) array = g_string_new(NULL);
-    ArrayBuilder builder = { conversion, array };
+    ArrayBuilder builder = { conversion, convert_element, array };
 
     if (conversion->value.kind == VALUE_OBJECT || conversion->value.kind == VALUE_BYTES)
         return conversion_refuse(conversion, "is not an array");

@@ -17,8 +17,8 @@ static bool decode(const Conversion *conversion, Span *bytes)
         return true;
     if (hex_is_escaped(*bytes))
         format = BINARY_HEX;
-    else if (format == BINARY_UTF8 && converter->traits.is_debezium)
-        format = BINARY_BASE64;
+    else if (format == BINARY_UTF8)
+        format = converter->sender.binary_format;
     if (format == BINARY_UTF8)
         return true;
     if (format == BINARY_BASE64)

@@ -31,7 +31,7 @@ static Span written_bits(const Conversion *conversion)
 {
     const Type *type = conversion->type;
     Cursor cursor = cursor_over(conversion_text(conversion));
-    bool is_marked = conversion->converter->traits.is_debezium && cursor_take(&cursor, 'b');
+    bool is_marked = conversion->converter->sender.prefixes_bits && cursor_take(&cursor, 'b');
     Span digits = cursor_rest(&cursor);
     bool fills_column = type->subkind == SUBKIND_BITS && conversion->value.kind != VALUE_NUMBER &&
                         digits.size > 0 && digits.size <= 64 && type->max >> (digits.size - 1) == 1;

@@ -6,16 +6,7 @@
 #include "src/value/time/moment.h"
 #include "src/value/time/zone.h"
 
-struct Converter {
-    ValueOptions options;
-    InputTraits traits;
-    DecimalMark decimal_mark;
-    DateStyle date_style;
-    Zone input_zone;
-    Zone database_zone;
-};
-
-/* One value, not NULL, on its way to one cell. */
+/* The conversion of one value, which is not NULL, to one cell. */
 typedef struct {
     Converter *converter;
     const Type *type;
@@ -25,6 +16,30 @@ typedef struct {
     Fault **fault;
 } Conversion;
 
+/* A sender's own conventions for values that its format has no type for. Zeroed, it has none. */
+typedef struct {
+    BinaryFormat binary_format; /* replaces the default, BINARY_UTF8 */
+    EpochUnit date_unit;        /* these two override the epoch_unit option */
+    const char *interval_unit;
+    bool counts_local_time; /* a timestamp without a zone is counted as if its zone were UTC */
+    bool prefixes_bits;     /* b101 is a bit string */
+    bool strings_hold_json; /* a string sent to a JSON column is always the text of a document */
+    const char *bad_number_hint;
+    /* Corrects the unit that the options give, or refuses the count as ambiguous. */
+    bool (*choose_epoch_unit)(const Conversion *conversion, const Number *count, EpochUnit *unit);
+} SenderRules;
+
+extern const SenderRules debezium_rules;
+
+struct Converter {
+    ValueOptions options;
+    SenderRules sender;
+    DecimalMark decimal_mark;
+    DateStyle date_style;
+    Zone input_zone;
+    Zone database_zone;
+};
+
 /* Fills in the cell, and returns true. */
 static inline bool conversion_set(const Conversion *conversion, Span text)
 {
@@ -32,11 +47,10 @@ static inline bool conversion_set(const Conversion *conversion, Span text)
     return true;
 }
 
-/* Fails with a message that starts with the value, and returns false. */
+/* Each sets FAULT_BAD_VALUE, with a message that starts with the value, and returns false. */
 bool conversion_refuse(const Conversion *conversion, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-/* For a value that has more decimals than the column keeps. */
 bool conversion_refuse_decimals(const Conversion *conversion, int scale);
+bool conversion_refuse_time(const Conversion *conversion); /* as out of range */
 
 /* The value without the spaces around it, no-break ones included. */
 Span conversion_text(const Conversion *conversion);
@@ -47,30 +61,38 @@ static inline DecimalMark conversion_decimal_mark(const Conversion *conversion)
                                                   : conversion->converter->decimal_mark;
 }
 
-/* For an integer column: false unless the value is a string of bits, which 64 bits hold. */
+/* For an integer column. False unless the value is a string of at most 64 significant bits. */
 bool bits_read_integer(const Conversion *conversion, uint64_t *magnitude);
 
-/* For an integer column, and any other value: refuses one that looks like too few bits. */
+/* For a BIT column: refuses a value such as 010, which may be too few bits or a decimal number. */
 bool bits_check_decimal(const Conversion *conversion);
 
-/* For a date or time that the column's type cannot hold. */
-bool temporal_refuse_range(const Conversion *conversion);
+/* A count of up to this many digits is a likely time as seconds, but only early 1970 as ms. */
+enum {
+    MAX_DIGITS_OF_LIKELY_SECONDS = 10
+};
 
-/* What a number sent to the column counts. */
+/* The unit of numbers sent to the column, by the options and the sender's rules alone. */
 EpochUnit epoch_unit(const Conversion *conversion);
 
+/* The unit of this count. Refuses one that could as well be in another unit. */
+bool epoch_choose_unit(const Conversion *conversion, const Number *count, EpochUnit *unit);
+bool epoch_to_moment(const Conversion *conversion, Number *count, EpochUnit unit, Moment *moment);
+
+/* The converters of each kind of column, among which convert_value chooses. */
 bool convert_integer(const Conversion *conversion);
 bool convert_decimal(const Conversion *conversion);
 bool convert_float(const Conversion *conversion);
 bool convert_temporal(const Conversion *conversion);
-bool convert_moment(const Conversion *conversion, const Moment *moment);
-bool convert_epoch_count(const Conversion *conversion, Number *count);
 bool convert_binary(const Conversion *conversion);
 bool convert_uuid(const Conversion *conversion);
 bool convert_json(const Conversion *conversion);
-bool convert_array(const Conversion *conversion);
 bool convert_bit_string(const Conversion *conversion);
 bool convert_money(const Conversion *conversion);
 bool convert_interval(const Conversion *conversion);
 bool convert_timetz(const Conversion *conversion);
 bool convert_range(const Conversion *conversion);
+
+typedef bool ElementConverter(Converter *converter, const Type *type, Value value, Arena *arena,
+                              Cell *cell, Fault **fault);
+bool convert_array(const Conversion *conversion, ElementConverter *convert_element);

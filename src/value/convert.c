@@ -50,36 +50,9 @@ void converter_free(Converter *converter)
 
 void converter_set_traits(Converter *converter, const InputTraits *traits)
 {
-    converter->traits = *traits;
+    converter->sender = traits->is_debezium ? debezium_rules : (SenderRules){ 0 };
     if (!converter->options.decimal)
         converter->decimal_mark = traits->may_use_decimal_comma ? MARK_UNKNOWN : MARK_LIKELY_POINT;
-}
-
-bool conversion_refuse(const Conversion *conversion, const char *format, ...)
-{
-    va_list arguments;
-
-    if (!conversion->fault)
-        return false;
-    va_start(arguments, format);
-    g_autofree char *cause = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return fault_set(conversion->fault, FAULT_BAD_VALUE, "%s %s",
-                     excerpt(value_span(conversion->value)).text, cause);
-}
-
-bool conversion_refuse_decimals(const Conversion *conversion, int scale)
-{
-    if (conversion->type->kind == TYPE_INTEGER)
-        conversion_refuse(conversion, "is not an integer");
-    else
-        conversion_refuse(conversion, "has more decimals than the %d that the column keeps", scale);
-    return fault_hint(conversion->fault, "set excess_digits=round to have it rounded");
-}
-
-Span conversion_text(const Conversion *conversion)
-{
-    return text_trim(value_span(conversion->value));
 }
 
 static bool convert_boolean(const Conversion *conversion)
@@ -154,10 +127,49 @@ static bool convert_enum(const Conversion *conversion)
     return fault_hint(conversion->fault, "they are %s", list->str);
 }
 
+static Cell untyped_number(Value value, Arena *arena)
+{
+    static const Type types[] = { { TYPE_INTEGER, .min = INT64_MIN, .max = INT64_MAX },
+                                  { TYPE_DECIMAL } };
+    Converter defaults = { 0 };
+    bool has_point = memchr(value.data, '.', value.size);
+    Cell cell;
+
+    for (size_t i = has_point; i < G_N_ELEMENTS(types); i++) {
+        if (convert_value(&defaults, &types[i], value, arena, &cell, NULL))
+            return cell;
+    }
+    return (Cell){ value.data, value.size, TYPE_FLOAT };
+}
+
+Cell convert_untyped(Value value, Arena *arena)
+{
+    switch (value.kind) {
+    case VALUE_NULL:
+        return (Cell){ .kind = TYPE_ANY };
+    case VALUE_BOOLEAN:
+        return cell_of(TYPE_BOOLEAN, *value.data == 't' ? "1" : "0");
+    case VALUE_NUMBER:
+        return untyped_number(value, arena);
+    case VALUE_OBJECT:
+    case VALUE_ARRAY:
+        return (Cell){ value.data, value.size, TYPE_JSON };
+    case VALUE_BYTES:
+        return (Cell){ value.data, value.size, TYPE_BINARY };
+    default:
+        return (Cell){ value.data, value.size, TYPE_TEXT };
+    }
+}
+
 static bool convert_any(const Conversion *conversion)
 {
     *conversion->cell = convert_untyped(conversion->value, conversion->arena);
     return true;
+}
+
+static bool convert_elements(const Conversion *conversion)
+{
+    return convert_array(conversion, convert_value);
 }
 
 static bool convert_other(const Conversion *conversion)
@@ -181,7 +193,7 @@ bool convert_value(Converter *converter, const Type *type, Value value, Arena *a
         [TYPE_DATE] = convert_temporal,      [TYPE_TIME] = convert_temporal,
         [TYPE_TIMESTAMP] = convert_temporal, [TYPE_INSTANT] = convert_temporal,
         [TYPE_UUID] = convert_uuid,          [TYPE_JSON] = convert_json,
-        [TYPE_ENUM] = convert_enum,          [TYPE_ARRAY] = convert_array,
+        [TYPE_ENUM] = convert_enum,          [TYPE_ARRAY] = convert_elements,
     };
     const Conversion conversion = { converter, type, value, arena, cell, fault };
 

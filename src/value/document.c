@@ -23,7 +23,7 @@ static bool holds_document(const Conversion *conversion)
     Span text = conversion_text(conversion);
     Cursor cursor = cursor_over(text);
 
-    return conversion->converter->traits.is_debezium || cursor_take_any(&cursor, "{[\"") ||
+    return conversion->converter->sender.strings_hold_json || cursor_take_any(&cursor, "{[\"") ||
            span_equal(text, span_of("null"));
 }
 

@@ -36,9 +36,8 @@ static bool read_number(const Conversion *conversion, const char *noun, Number *
         conversion_refuse(conversion, "is not %s", noun);
         if (number_read(text, MARK_UNKNOWN, conversion->arena, number) != NUMBER_MALFORMED)
             fault_hint(conversion->fault, "the option decimal says that the mark is \"%c\"", mark);
-        else if (conversion->converter->traits.is_debezium)
-            fault_hint(conversion->fault, "Debezium's encoded decimals need their schema: send "
-                                          "it, or set decimal.handling.mode=string there");
+        else if (conversion->converter->sender.bad_number_hint)
+            fault_hint(conversion->fault, "%s", conversion->converter->sender.bad_number_hint);
         return false;
     }
     if (number->negative && number->count > 0 && conversion->type->is_unsigned)

@@ -4,24 +4,16 @@
 
 enum {
     MAX_DIGITS_OF_SECONDS = 12, /* enough to pass the year 9999 */
-    /* A count with no more digits is a time in this century as seconds, and in early 1970 as ms. */
-    MAX_DIGITS_OF_LIKELY_SECONDS = 10,
     EXCEL_1970 = 25569,
     EXCEL_LEAP_DAY = 60, /* 29 February 1900, which only spreadsheets have */
 };
-
-/* The unit in which Debezium counts for a source column of this precision, MySQL's times aside. */
-static EpochUnit debezium_unit(const Type *type)
-{
-    return type->scale <= 3 ? EPOCH_MS : type->scale <= 6 ? EPOCH_US : EPOCH_NS;
-}
 
 EpochUnit epoch_unit(const Conversion *conversion)
 {
     const Converter *converter = conversion->converter;
 
-    if (converter->traits.is_debezium && conversion->type->kind == TYPE_DATE)
-        return EPOCH_DAYS;
+    if (conversion->type->kind == TYPE_DATE && converter->sender.date_unit != EPOCH_AUTO)
+        return converter->sender.date_unit;
     return converter->options.epoch_unit;
 }
 
@@ -83,80 +75,13 @@ static bool check_only_milliseconds_fit(const Conversion *conversion, const Numb
                       unit);
 }
 
-static bool refuse_without_schema(const Conversion *conversion, const char *unit)
+bool epoch_choose_unit(const Conversion *conversion, const Number *count, EpochUnit *unit)
 {
-    conversion_refuse(conversion, "is a number whose unit Debezium gives only in the schema");
-    if (!unit)
-        return fault_hint(conversion->fault, "send the schemas (schemas.enable=true)");
-    return fault_hint(conversion->fault,
-                      "send the schemas (schemas.enable=true), or set epoch_unit=%s if all of the "
-                      "source's times count those",
-                      unit);
-}
-
-/* For a count whose size is no guide: 253402300799000 is in 9999 as ms, and in 1978 as us. */
-static bool refuse_ms_or_us(const Conversion *conversion)
-{
-    refuse_without_schema(conversion, NULL);
-    return fault_hint(conversion->fault,
-                      "send the schemas (schemas.enable=true), or set epoch_unit=ms if the "
-                      "source's columns keep up to 3 decimals, and epoch_unit=us if up to 6");
-}
-
-/* The column's precision need not be the source's, so by itself it does not settle the unit. */
-static bool choose_debezium_time_unit(const Conversion *conversion, const Number *count,
-                                      EpochUnit *unit)
-{
-    static const char *const names[EPOCH_EXCEL + 1] = {
-        [EPOCH_MS] = "ms", [EPOCH_US] = "us", [EPOCH_NS] = "ns"
-    };
-    EpochUnit of_column = debezium_unit(conversion->type);
-    uint64_t size = UINT64_MAX;
-
-    number_magnitude(count, &size);
-    bool may_be_ms = size <= (uint64_t)SECONDS_PER_DAY * 1000;
-    bool may_be_ns = of_column == EPOCH_NS || *unit == EPOCH_NS;
-    if (size == 0 || (!may_be_ms && !may_be_ns)) {
-        *unit = EPOCH_US;
-        return true;
-    }
-    return *unit == of_column || refuse_without_schema(conversion, names[of_column]);
-}
-
-/* One stream may count in several units, each column in that of its precision. */
-static bool check_debezium_timestamp(const Conversion *conversion, const Number *count,
-                                     EpochUnit unit)
-{
-    enum {
-        MIN_DIGITS_OF_MS = 12, /* from 1973 */
-        MAX_DIGITS_OF_MS = 13, /* to 2286 */
-        MAX_DIGITS_OF_US = 16,
-    };
-    if (unit == EPOCH_AUTO && count->point >= MAX_DIGITS_OF_US)
-        return refuse_without_schema(conversion, count->point > MAX_DIGITS_OF_US + 1 ? "ns" : "us");
-    if (unit == EPOCH_AUTO) {
-        bool is_ms =
-            count->point > MAX_DIGITS_OF_LIKELY_SECONDS && count->point <= MAX_DIGITS_OF_MS;
-        return is_ms || count->count == 0 || refuse_ms_or_us(conversion);
-    }
-    int64_t coarser = unit == EPOCH_US ? MAX_DIGITS_OF_MS : unit == EPOCH_NS ? MAX_DIGITS_OF_US : 0;
-    bool may_be_coarser = count->point >= MIN_DIGITS_OF_MS && count->point <= coarser;
-    return !may_be_coarser || refuse_without_schema(conversion, NULL);
-}
-
-static bool choose_unit(const Conversion *conversion, const Number *count, EpochUnit *unit)
-{
-    TypeKind kind = conversion->type->kind;
-    bool is_debezium = conversion->converter->traits.is_debezium;
+    const SenderRules *sender = &conversion->converter->sender;
 
     *unit = epoch_unit(conversion);
-    if (is_debezium && kind == TYPE_TIME)
-        return choose_debezium_time_unit(conversion, count, unit);
-    if (is_debezium && !check_debezium_timestamp(conversion, count, *unit))
+    if (sender->choose_epoch_unit && !sender->choose_epoch_unit(conversion, count, unit))
         return false;
-    /* Debezium's numbers never spell a date, though text from its source may. */
-    if (is_debezium && conversion->value.kind == VALUE_NUMBER)
-        return true;
     return *unit != EPOCH_AUTO || check_only_milliseconds_fit(conversion, count);
 }
 
@@ -207,7 +132,7 @@ static bool read_count(const Conversion *conversion, Number *count, EpochUnit un
 
     count->point -= count->count ? shifts[unit] : 0;
     if (count->point > MAX_DIGITS_OF_SECONDS || count->point < -MAX_DIGITS_OF_SECONDS)
-        return temporal_refuse_range(conversion);
+        return conversion_refuse_time(conversion);
     number_is_plain(number_format(count, MAX(number_scale(count), 0), conversion->arena), &plain);
     if (unit == EPOCH_EXCEL)
         return read_excel(conversion, &plain, moment);
@@ -223,25 +148,19 @@ static bool read_count(const Conversion *conversion, Number *count, EpochUnit un
     return true;
 }
 
-bool convert_epoch_count(const Conversion *conversion, Number *count)
+bool epoch_to_moment(const Conversion *conversion, Number *count, EpochUnit unit, Moment *moment)
 {
+    const Converter *converter = conversion->converter;
     TypeKind kind = conversion->type->kind;
-    EpochUnit unit;
-
-    if (!choose_unit(conversion, count, &unit))
-        return false;
-    /* Debezium counts a timestamp without a zone as if it were in UTC, and days have no zone. */
     bool is_local = unit == EPOCH_DAYS || unit == EPOCH_EXCEL ||
-                    (conversion->converter->traits.is_debezium && kind == TYPE_TIMESTAMP);
-    Moment moment = { .has_date = kind != TYPE_TIME, .has_offset = kind != TYPE_TIME && !is_local };
+                    (converter->sender.counts_local_time && kind == TYPE_TIMESTAMP);
 
-    if (read_count(conversion, count, unit, &moment)) {
-        /* Senders count a date up to its midnight, in UTC or where they are. */
-        if (kind == TYPE_DATE && !is_local && moment.seconds % SECONDS_PER_DAY)
-            moment.seconds = zone_to_local(&conversion->converter->input_zone, moment.seconds);
-        if (convert_moment(conversion, &moment))
-            return true;
-    }
-    return fault_hint(conversion->fault, "a number counts epoch_unit (s, ms, us, ns, days or "
-                                         "excel) since 1970, or for a time since midnight");
+    *moment =
+        (Moment){ .has_date = kind != TYPE_TIME, .has_offset = kind != TYPE_TIME && !is_local };
+    if (!read_count(conversion, count, unit, moment))
+        return false;
+    /* A date is sent as its midnight, either in UTC or in the sender's zone. */
+    if (kind == TYPE_DATE && !is_local && moment->seconds % SECONDS_PER_DAY)
+        moment->seconds = zone_to_local(&converter->input_zone, moment->seconds);
+    return true;
 }

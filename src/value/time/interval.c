@@ -29,8 +29,8 @@ static const char *unit_of_numbers(const Conversion *conversion)
     };
     const char *fields = conversion->type->format;
 
-    if (conversion->converter->traits.is_debezium)
-        return "us";
+    if (conversion->converter->sender.interval_unit)
+        return conversion->converter->sender.interval_unit;
     return *fields && !strchr(fields, ' ') ? fields : units[epoch_unit(conversion)];
 }
 

@@ -23,18 +23,19 @@ static Span take_bound(Cursor *cursor, const char *ends)
     return bound;
 }
 
-static bool add_bound(const Conversion *conversion, Span bound, GString *range)
+static bool add_bound(const Conversion *conversion, Span text, GString *range)
 {
-    Value value = { bound.data, (uint32_t)bound.size, VALUE_STRING };
-    Cell cell;
+    Conversion bound = *conversion;
+    const Cell *cell = bound.cell;
 
-    if (bound.size == 0)
+    if (text.size == 0)
         return true;
-    if (!convert_value(conversion->converter, conversion->type->element, value, conversion->arena,
-                       &cell, conversion->fault))
+    bound.type = conversion->type->element;
+    bound.value = (Value){ text.data, (uint32_t)text.size, VALUE_STRING };
+    if (!convert_temporal(&bound))
         return fault_prefix(conversion->fault, "in the range, ");
-    g_string_append_len(range, cell.data, cell.size);
-    if (cell.kind == TYPE_INSTANT && is_digit(cell.data[0]))
+    g_string_append_len(range, cell->data, cell->size);
+    if (cell->kind == TYPE_INSTANT && is_digit(cell->data[0]))
         g_string_append(range, "+00");
     return true;
 }

@@ -43,13 +43,6 @@ static bool refuse_moment(const Conversion *conversion, MomentResult result)
     }
 }
 
-bool temporal_refuse_range(const Conversion *conversion)
-{
-    return conversion_refuse(conversion, conversion->type->kind == TYPE_TIME
-                                             ? "is not within a day"
-                                             : "is not within the years 1 to 9999");
-}
-
 static int64_t floor_days(int64_t seconds)
 {
     return seconds / SECONDS_PER_DAY - (seconds % SECONDS_PER_DAY < 0);
@@ -127,7 +120,7 @@ static bool set_time(const Conversion *conversion, ColumnTime tick)
 
     if (kind == TYPE_TIME ? time < 0 || time + (tick.nanos > 0) > SECONDS_PER_DAY
                           : !date_from_days(days, &date))
-        return temporal_refuse_range(conversion);
+        return conversion_refuse_time(conversion);
     if (kind != TYPE_TIME) {
         end = put_digits(end, date.year, 4, '-');
         end = put_digits(end, date.month, 2, '-');
@@ -169,7 +162,7 @@ static bool shift_zone(const Conversion *conversion, const Moment *moment, int64
     return true;
 }
 
-bool convert_moment(const Conversion *conversion, const Moment *moment)
+static bool convert_moment(const Conversion *conversion, const Moment *moment)
 {
     TypeKind kind = conversion->type->kind;
     ColumnTime tick = { moment->seconds };
@@ -185,6 +178,19 @@ bool convert_moment(const Conversion *conversion, const Moment *moment)
         return false;
     return fit_fraction(conversion, moment->fraction, &tick) && fit_grain(conversion, &tick) &&
            set_time(conversion, tick);
+}
+
+static bool convert_epoch_count(const Conversion *conversion, Number *count)
+{
+    EpochUnit unit;
+    Moment moment;
+
+    if (!epoch_choose_unit(conversion, count, &unit))
+        return false;
+    if (epoch_to_moment(conversion, count, unit, &moment) && convert_moment(conversion, &moment))
+        return true;
+    return fault_hint(conversion->fault, "a number counts epoch_unit (s, ms, us, ns, days or "
+                                         "excel) since 1970, or for a time since midnight");
 }
 
 static bool counts_milliseconds(const Conversion *conversion)

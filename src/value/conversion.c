@@ -1,0 +1,37 @@
+#include "src/value/conversion.h"
+
+#include "src/value/cursor.h"
+
+Span conversion_text(const Conversion *conversion)
+{
+    return text_trim(value_span(conversion->value));
+}
+
+bool conversion_refuse(const Conversion *conversion, const char *format, ...)
+{
+    va_list arguments;
+
+    if (!conversion->fault)
+        return false;
+    va_start(arguments, format);
+    g_autofree char *cause = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return fault_set(conversion->fault, FAULT_BAD_VALUE, "%s %s",
+                     excerpt(value_span(conversion->value)).text, cause);
+}
+
+bool conversion_refuse_decimals(const Conversion *conversion, int scale)
+{
+    if (conversion->type->kind == TYPE_INTEGER)
+        conversion_refuse(conversion, "is not an integer");
+    else
+        conversion_refuse(conversion, "has more decimals than the %d that the column keeps", scale);
+    return fault_hint(conversion->fault, "set excess_digits=round to have it rounded");
+}
+
+bool conversion_refuse_time(const Conversion *conversion)
+{
+    return conversion_refuse(conversion, conversion->type->kind == TYPE_TIME
+                                             ? "is not within a day"
+                                             : "is not within the years 1 to 9999");
+}
