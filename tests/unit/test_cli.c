@@ -1,5 +1,6 @@
-/* What the commands read in pieces must not depend on where the pieces end. */
+/* How the commands spell hints, and read streams and replies wherever the pieces end. */
 
+#include "src/cli/output/hint.h"
 #include "src/pipeline/follow/framer.h"
 #include "src/pipeline/reply.h"
 #include "tests/unit/unit.h"
@@ -63,8 +64,25 @@ START_TEST(refuses_a_reply_that_stops_short)
     ck_assert(!reply_finish(reply, NULL));
 }
 
+static const char *const hints[][2] = {
+    { "set date_format=dmy or epoch_unit=ms", "set --date-format dmy or --epoch-unit ms" },
+    { "multiple_statements=true allows that", "--multiple-statements=true allows that" },
+    { "name the columns with keys", "name the columns with --keys" },
+    { "raise max_record, or use a text column", "raise max_record, or use a text column" },
+    { "not \"a\\\" max_errors\"; use map", "not \"a\\\" max_errors\"; use --map" },
+    { "a lone \" needs header_line", "a lone \" needs --header-line" },
+    { "create it with: update t set map=1", "create it with: update t set map=1" },
+};
+
+START_TEST(spells_options_as_flags)
+{
+    g_autofree char *text = hint_with_flags(hints[_i][0]);
+    ck_assert_str_eq(text, hints[_i][1]);
+}
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, spells_options_as_flags, 0, G_N_ELEMENTS(hints));
     tcase_add_loop_test(tests, finds_whole_records, 0, G_N_ELEMENTS(streams));
     tcase_add_loop_test(tests, sets_lists_aside, 0, sizeof REPLY);
     tcase_add_loop_test(tests, refuses_a_reply_that_stops_short, 0, sizeof REPLY - sizeof "}");

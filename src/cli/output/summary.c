@@ -3,37 +3,15 @@
 #include <inttypes.h>
 
 #include "src/cli/output/grid.h"
-#include "src/write/options.h"
+#include "src/cli/output/hint.h"
 
 enum {
     REJECTS_SHOWN = 10
 };
 
-static gboolean spell_as_flag(const GMatchInfo *match, GString *result, G_GNUC_UNUSED void *unused)
-{
-    g_autofree char *whole = g_match_info_fetch(match, 0);
-    g_autofree char *name = g_match_info_fetch(match, 1);
-    g_autofree char *flag = flag_spelling(name);
-    const Option *option = option_find(write_options, name);
-    if (!option) {
-        g_string_append(result, whole);
-        return false;
-    }
-    g_string_append(result, flag);
-    if (g_str_has_suffix(whole, "="))
-        g_string_append_c(result, option->type == OPTION_BOOLEAN ? '=' : ' ');
-    return false;
-}
-
-/* The server's hints name options as a query does: "set date_format=dmy". */
 static void say_hint_with_flags(const char *hint)
 {
-    static const char pattern[] =
-        "(?: \"(?:\\\\.|[^\"])*\" | :[ ].* ) (*SKIP)(*FAIL) # users' text, or SQL after a colon\n"
-        "| (?| \\b(\\w+)= | \\b([a-z]+_\\w+) | (?<=set[ ]|use[ ]|with[ ]|option[ ]) (\\w+)=? )";
-    g_autoptr(GRegex) options = g_regex_new(pattern, G_REGEX_EXTENDED | G_REGEX_DOTALL, 0, NULL);
-    g_autofree char *text =
-        g_regex_replace_eval(options, hint, -1, 0, 0, spell_as_flag, NULL, NULL);
+    g_autofree char *text = hint_with_flags(hint);
     say_hint("%s", text);
 }
 
