@@ -50,6 +50,6 @@ ExitStatus command_usage_error(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void say_hint(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* A line for a terminal alone, which whatever is said next replaces; unsay only erases it. */
+/* For a terminal: a line that the next message or status line replaces. */
 void show_status_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void clear_status_line(void);

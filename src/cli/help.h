@@ -1,4 +1,4 @@
-/* --help, made from the same rows that the command line is read by. */
+/* Prints --help from the option tables by which the command line is parsed. */
 #pragma once
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Finds the command that the arguments name, and runs it. */
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,7 +18,7 @@ static const Command *const commands[] = {
 static const Command *find_command(const char *name)
 {
     const Command *nearest = NULL;
-    size_t least = strlen(name) / 2 + 1;
+    size_t least = spelling_tolerance(name);
     for (const Command *const *command = commands; *command; command++) {
         if (g_str_equal((*command)->name, name))
             return *command;
@@ -39,7 +40,7 @@ static const Command *find_command(const char *name)
     return NULL;
 }
 
-/* A pipe's reader, such as head, may leave when it likes; a file that is left short matters. */
+/* A pipe's reader, such as head, may stop early. Only an incomplete file counts as a loss. */
 static bool output_was_lost(void)
 {
     struct stat output;

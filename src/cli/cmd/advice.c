@@ -2,7 +2,7 @@
 
 #include "src/cli/command.h"
 
-/* Asked for apart, since a client that may only write is not told which tables there are. */
+/* A request of its own, since a client that may only write must not learn the tables' names. */
 static char *nearest_table(const Session *session, const SessionRequest *failed)
 {
     g_autoptr(SessionRequest) request = session_request_new(session, OPERATION_TABLES, NULL);

@@ -1,3 +1,4 @@
+/* penstock check: tries a configuration file and its databases, without a daemon. */
 #include <stdio.h>
 #include <unistd.h>
 
@@ -22,7 +23,7 @@ typedef struct {
     Fault *fault;
 } CheckResult;
 
-/* The daemon would make it. Made here, it might belong to the wrong user. */
+/* Creating the file is left to the daemon, since this command may run as another user. */
 static bool file_will_be_created(const Login *login, const Fault *fault)
 {
     g_autoptr(Url) url = url_parse(login->url, NULL);

@@ -1,4 +1,4 @@
-/* reload, pause and resume: each is one request, and a line to say that it was done. */
+/* reload, pause, resume and reconnect: each is one request, and a line to say that it was done. */
 
 #include "src/cli/client/client.h"
 #include "src/cli/output/progress.h"

@@ -1,3 +1,4 @@
+/* penstock query: prints the rows of a read-only statement. */
 #include <errno.h>
 #include <unistd.h>
 
@@ -59,7 +60,7 @@ static ExitStatus query(const Arguments *arguments)
                                                : (RowReceiver){ print_rows, &reader_has_left };
 
     g_autoptr(Reply) reply = session_send(session, request);
-    if (reader_has_left) /* as head does, which is no cause for a message */
+    if (reader_has_left) /* as head does; that needs no message */
         return STATUS_FAILURE;
     ExitStatus status = summary_print_reply(reply, false);
     if (status != STATUS_SUCCESS || layout != LAYOUT_TABLE)

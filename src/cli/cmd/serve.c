@@ -1,3 +1,4 @@
+/* penstock serve: runs the daemon. */
 #include "src/cli/command.h"
 #include "src/http/daemon.h"
 

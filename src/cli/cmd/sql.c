@@ -1,3 +1,4 @@
+/* penstock sql: runs a statement once, or for each record of a file. */
 #include <inttypes.h>
 
 #include "src/cli/cmd/advice.h"

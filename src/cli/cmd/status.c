@@ -1,3 +1,4 @@
+/* penstock status: prints the daemon's pools. */
 #include <unistd.h>
 
 #include "src/cli/client/client.h"

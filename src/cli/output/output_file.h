@@ -1,6 +1,6 @@
 /*
- * A file that takes what replies hold. It is opened before anything is sent, so that a bad path
- * costs nothing, but keeps its old content until there is an answer to replace that with.
+ * A file for rejects or returned rows. It is opened before anything is sent, so that a bad path
+ * fails early, but keeps its old content until a reply has come.
  */
 #pragma once
 
@@ -18,7 +18,7 @@ OutputFile *output_file_open(const char *path, const char *const *inputs, Fault 
 bool output_file_write(OutputFile *file, Span bytes, Fault **fault);
 bool output_file_flush(OutputFile *file, Fault **fault);
 
-/* Frees the file. An input is replaced only if `inputs_are_done` with. */
+/* Frees the file. If it is also an input, it is replaced only if `inputs_are_done`. */
 bool output_file_close(OutputFile *file, bool inputs_are_done, Fault **fault);
 
 bool paths_are_same_file(const char *path, const char *other);

@@ -97,8 +97,8 @@ static bool write_source(void *output, const Record *reject, Fault **fault)
 bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format, const char **path,
                       Fault **fault)
 {
-    /* An earlier run's rejects must not pass for this one's. */
-    if (json_find_integer(reply_json(reply), "rejected") == 0)
+    /* Empties the file, so that an earlier run's rejects are not taken for this one's. */
+    if (reply_counts(reply).rejected == 0)
         return output_file_write(g_array_index(file->parts, RejectsPart, 0).output, span_of(""),
                                  fault);
 

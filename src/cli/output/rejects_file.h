@@ -5,7 +5,7 @@
 
 typedef struct RejectsFile RejectsFile;
 
-/* Borrows its arguments, which are output_file_open's. `keeps_earlier` passes over full files. */
+/* Borrows its arguments, which are output_file_open's. `keeps_earlier` skips files with content. */
 RejectsFile *rejects_file_open(const char *path, const char *const *inputs, bool keeps_earlier,
                                Fault **fault);
 

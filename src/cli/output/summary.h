@@ -1,4 +1,4 @@
-/* A reply, told to a person. All but the counts and the plans go to standard error. */
+/* Prints a reply for a person. All but the counts and the plans go to standard error. */
 #pragma once
 
 #include "src/cli/command.h"
@@ -24,5 +24,6 @@ char *summary_format_counts(Counts counts);
 
 ExitStatus summary_exit_status(const Reply *reply);
 
-/* For a request without input: says its error, prints it if `as_json`, and gives its status. */
+/* For a request without input: prints its error, and all of it if `as_json`, and gives its status.
+ */
 ExitStatus summary_print_reply(const Reply *reply, bool as_json);
