@@ -7,6 +7,8 @@
 #include <systemd/sd-daemon.h>
 
 #include "src/core/event_timer.h"
+#include "src/http/handler.h"
+#include "src/http/server.h"
 #include "src/net/listener.h"
 #include "src/service/access.h"
 #include "src/service/log.h"
@@ -71,6 +73,23 @@ static GPtrArray *watch_system(Service *service)
     return events;
 }
 
+static HttpServer *start_http(Service *service, Fault **fault)
+{
+    enum {
+        /* A command has few connections, and large bodies. */
+        EMBEDDED_BUFFER_SIZE = 512 * 1024,
+    };
+    const ServerSettings *server = config_server(service->config);
+    HttpSettings settings = {
+        .clients = &service->clients,
+        .client_timeout = service->embedded ? NO_LIMIT : server->client_timeout,
+        .buffer_size = service->embedded ? EMBEDDED_BUFFER_SIZE : (size_t)server->max_header,
+        .tls_certificate_file = server->tls_certificate,
+        .tls_key_file = server->tls_key,
+    };
+    return http_server_new(service->loop, &settings, &service_handler, service, fault);
+}
+
 static bool add_listener(GPtrArray *listeners, Listener *listener)
 {
     if (listener)
@@ -85,20 +104,19 @@ static void log_tcp_listener(const ServerSettings *settings, Transport transport
               access_allows_transport(settings, transport) ? "" : ", for the probes alone");
 }
 
-static bool start_listening(Service *service, const char *socket, GPtrArray *listeners,
-                            Fault **fault)
+static bool start_listening(const Service *service, HttpServer *http, const char *socket,
+                            GPtrArray *listeners, Fault **fault)
 {
     const ServerSettings *settings = config_server(service->config);
     const char *path = socket ? socket : settings->socket;
     bool with_tls = settings->tls_key != NULL;
+    Acceptor acceptor = { service->loop, &service->clients, http_server_adopt, http };
 
     if (settings->listen &&
-        !add_listener(listeners,
-                      listener_new_tcp(service->loop, service->http, settings->listen_host,
-                                       settings->listen_port, with_tls, fault)))
+        !add_listener(listeners, listener_new_tcp(&acceptor, settings->listen_host,
+                                                  settings->listen_port, with_tls, fault)))
         return false;
-    if (!add_listener(listeners, listener_new_unix(service->loop, service->http, path,
-                                                   settings->socket_permissions,
+    if (!add_listener(listeners, listener_new_unix(&acceptor, path, settings->socket_permissions,
                                                    (gid_t)settings->socket_gid, fault)))
         return false;
 
@@ -117,7 +135,8 @@ bool daemon_run(const char *config_path, const char *socket, const char *const *
     GPtrArray *system_events = watch_system(service);
     GPtrArray *listeners = g_ptr_array_new_with_free_func((GDestroyNotify)listener_free);
 
-    bool listening = start_listening(service, socket, listeners, fault);
+    HttpServer *http = start_http(service, fault);
+    bool listening = http && start_listening(service, http, socket, listeners, fault);
     if (listening)
         sd_notify(false, "READY=1");
     else
@@ -126,6 +145,7 @@ bool daemon_run(const char *config_path, const char *socket, const char *const *
 
     g_ptr_array_unref(listeners);
     g_ptr_array_unref(system_events);
+    g_clear_pointer(&http, http_server_free);
     service_free(service);
     if (listening)
         g_message("stopped");
@@ -134,6 +154,7 @@ bool daemon_run(const char *config_path, const char *socket, const char *const *
 
 struct Server {
     Service *service;
+    HttpServer *http;
     pthread_t thread;
 };
 
@@ -154,6 +175,8 @@ Server *server_embed(const char *const *pools, Fault **fault)
         return NULL;
     Server *server = g_new(Server, 1);
     server->service = service;
+    if (!(server->http = start_http(service, fault)))
+        g_error("cannot start serving HTTP");
     int error = pthread_create(&server->thread, NULL, run_thread, service);
     if (error != 0)
         g_error("cannot start a thread: %s", g_strerror(error));
@@ -178,7 +201,7 @@ int server_connect(Server *server, Fault **fault)
         fault_set(fault, FAULT_UNAVAILABLE, "cannot make a socket: %s", g_strerror(errno));
         return -1;
     }
-    Arrival arrival = { server->service->http, ends[0] };
+    Arrival arrival = { server->http, ends[0] };
     completion_queue_post(server->service->completions, on_arrival,
                           g_memdup2(&arrival, sizeof arrival));
     return ends[1];
@@ -195,6 +218,7 @@ void server_stop(Server *server)
         return;
     completion_queue_post(server->service->completions, stop_at_once, server->service);
     pthread_join(server->thread, NULL);
+    http_server_free(server->http);
     service_free(server->service);
     g_free(server);
 }

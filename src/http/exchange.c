@@ -54,7 +54,6 @@ bool exchange_takes_chunks(const Exchange *exchange)
 typedef struct {
     FieldVisitor *visit;
     void *data;
-    bool going;
 } FieldVisit;
 
 static enum MHD_Result visit_field(void *data, enum MHD_ValueKind kind G_GNUC_UNUSED,
@@ -64,18 +63,17 @@ static enum MHD_Result visit_field(void *data, enum MHD_ValueKind kind G_GNUC_UN
     FieldVisit *visit = data;
     /* A stray `&` makes a parameter of nothing. */
     if (name_size > 0 || value_size > 0)
-        visit->going = visit->visit(visit->data, (Span){ name, name_size },
-                                    (Span){ value ? value : "", value_size });
-    return visit->going ? MHD_YES : MHD_NO;
+        visit->visit(visit->data, (Span){ name, name_size },
+                     (Span){ value ? value : "", value_size });
+    return MHD_YES;
 }
 
-bool exchange_visit(const Exchange *exchange, HttpFieldKind kind, FieldVisitor *visit, void *data)
+void exchange_visit(const Exchange *exchange, HttpFieldKind kind, FieldVisitor *visit, void *data)
 {
-    FieldVisit state = { visit, data, true };
+    FieldVisit state = { visit, data };
     MHD_get_connection_values_n(exchange->connection->mhd,
                                 kind == FIELD_HEADER ? MHD_HEADER_KIND : MHD_GET_ARGUMENT_KIND,
                                 visit_field, &state);
-    return state.going;
 }
 
 static void suspend(Exchange *exchange)

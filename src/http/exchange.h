@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "src/core/span.h"
+#include "src/core/stream.h"
 #include "src/net/peer.h"
 
 typedef struct Exchange Exchange;
@@ -37,24 +38,15 @@ typedef enum {
     FIELD_HEADER,
 } HttpFieldKind;
 
-/* Visits the query's decoded parameters, or the headers, until `visit` returns false. */
-typedef bool FieldVisitor(void *data, Span name, Span value);
-bool exchange_visit(const Exchange *exchange, HttpFieldKind kind, FieldVisitor *visit, void *data);
-
-enum {
-    STREAM_PAUSE = 0, /* until exchange_wake */
-    STREAM_END = -1,
-    STREAM_CUT = -2, /* drops the connection, so that the body cannot pass for complete */
-};
-
-/* Returns how much of `buffer` it filled, or one of the above. Never called after `end`. */
-typedef ssize_t StreamReader(void *data, char *buffer, size_t size);
+/* Visits the query's decoded parameters, or the headers. */
+typedef void FieldVisitor(void *data, Span name, Span value);
+void exchange_visit(const Exchange *exchange, HttpFieldKind kind, FieldVisitor *visit, void *data);
 
 typedef struct {
     unsigned status;
     const char *headers[11]; /* names and values in turn, up to a NULL */
     GString *text;           /* the body, which is taken; or NULL, and then: */
-    StreamReader *read;
+    StreamReader *read;      /* pauses until exchange_wake; never called after `end` */
     void *reader_data;
     uint64_t size; /* 0 if it is not known */
 } HttpResponse;

@@ -6,12 +6,10 @@
 #include <unistd.h>
 
 #include "src/core/event_timer.h"
-#include "src/core/option.h"
 #include "src/http/connection.h"
 #include "src/net/linger.h"
 
 enum {
-    MOST_SURPLUS = 32,
     SURPLUS_TIMEOUT_SECONDS = 2,
     /* A small exchange takes a few rounds. After these, the loop's other events get their turn. */
     ROUNDS_PER_TURN = 4,
@@ -32,11 +30,10 @@ struct HttpServer {
     char *key;
     const ExchangeHandler *handler;
     void *context;
-    int64_t max_clients;
+    PeerCount *clients;
 
     GHashTable *connections;
     HttpConnection *adopted; /* within http_server_adopt, until libmicrohttpd has taken it */
-    guint surplus_count;
     Linger *linger;
 
     /* libmicrohttpd does not watch a connection that awaits its response, so this epoll does. */
@@ -88,6 +85,11 @@ static void on_hang_ups(evutil_socket_t epoll, short what G_GNUC_UNUSED, void *d
         http_connection_hang_up(events[i].data.ptr);
 }
 
+static unsigned *counter_for(const HttpServer *http, const HttpConnection *connection)
+{
+    return connection->peer.surplus ? &http->clients->surplus : &http->clients->connected;
+}
+
 static void open_connection(HttpServer *http, HttpConnection *connection)
 {
     /* Only a Unix socket tells a client that has left from one that has merely finished sending. */
@@ -95,11 +97,10 @@ static void open_connection(HttpServer *http, HttpConnection *connection)
     epoll_ctl(http->hang_ups, EPOLL_CTL_ADD, connection->socket,
               &(struct epoll_event){ sign | EPOLLONESHOT, { .ptr = connection } });
     g_hash_table_add(http->connections, connection);
-    if (connection->peer.surplus) {
-        http->surplus_count++;
+    ++*counter_for(http, connection);
+    if (connection->peer.surplus)
         MHD_set_connection_option(connection->mhd, MHD_CONNECTION_OPTION_TIMEOUT,
                                   (unsigned)SURPLUS_TIMEOUT_SECONDS);
-    }
 }
 
 static void free_connection(HttpConnection *connection)
@@ -114,7 +115,7 @@ static void close_connection(HttpServer *http, HttpConnection *connection)
     epoll_ctl(http->hang_ups, EPOLL_CTL_DEL, connection->socket, NULL);
     if (connection->still_sending && !connection->gone)
         linger_add(http->linger, connection->socket);
-    http->surplus_count -= connection->peer.surplus;
+    --*counter_for(http, connection);
     g_hash_table_remove(http->connections, connection);
     free_connection(connection);
 }
@@ -200,7 +201,7 @@ HttpServer *http_server_new(struct event_base *loop, const HttpSettings *setting
     HttpServer *http = g_new0(HttpServer, 1);
     http->handler = handler;
     http->context = context;
-    http->max_clients = settings->max_clients;
+    http->clients = settings->clients;
     http->connections = g_hash_table_new(NULL, NULL);
     http->linger = linger_new(loop);
     http->hang_ups = epoll_create1(EPOLL_CLOEXEC);
@@ -239,32 +240,16 @@ void http_server_free(HttpServer *http)
     g_free(http);
 }
 
-void http_server_set_max_clients(HttpServer *http, int64_t max_clients)
+void http_server_adopt(void *data, int socket, Transport transport, bool surplus)
 {
-    http->max_clients = max_clients;
-}
-
-guint http_server_client_count(const HttpServer *http)
-{
-    return g_hash_table_size(http->connections) - http->surplus_count;
-}
-
-bool http_server_has_room(const HttpServer *http)
-{
-    return http->surplus_count < MOST_SURPLUS;
-}
-
-void http_server_adopt(HttpServer *http, int socket, Transport transport, bool surplus)
-{
+    HttpServer *http = data;
     MhdInstance *instance = transport == TRANSPORT_TLS ? &http->secure : &http->plain;
-    bool full =
-        http->max_clients != NO_LIMIT && http_server_client_count(http) >= http->max_clients;
 
     http->adopted = g_new(HttpConnection, 1);
     *http->adopted = (HttpConnection){
         .run = instance->woken,
         .socket = socket,
-        .peer = { .transport = transport, .surplus = surplus || full },
+        .peer = { .transport = transport, .surplus = surplus },
         .handler = http->handler,
         .context = http->context,
     };

@@ -10,15 +10,17 @@
 #include <unistd.h>
 
 #include "src/core/event_timer.h"
+#include "src/core/option.h"
 
 enum {
     ACCEPTS_PER_TURN = 64,
+    MOST_SURPLUS = 32,
     BACKLOG = 65535, /* the system lowers it to its own limit */
 };
 static const GTimeSpan ACCEPT_PAUSE = 10 * G_TIME_SPAN_MILLISECOND;
 
 struct Listener {
-    HttpServer *http;
+    Acceptor acceptor;
     Transport transport;
     int socket;
     int spare; /* given up when descriptors run out, so that a client can be told as much */
@@ -30,9 +32,11 @@ struct Listener {
 
 static bool accept_one(Listener *listener)
 {
+    const PeerCount *clients = listener->acceptor.clients;
+
     if (listener->spare < 0)
         listener->spare = fcntl(listener->socket, F_DUPFD_CLOEXEC, 0);
-    if (listener->spare < 0 || !http_server_has_room(listener->http)) {
+    if (listener->spare < 0 || clients->surplus >= MOST_SURPLUS) {
         errno = EMFILE;
         return false;
     }
@@ -43,8 +47,10 @@ static bool accept_one(Listener *listener)
         listener->spare = -1;
         client = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
     }
+    bool full = clients->limit != NO_LIMIT && clients->connected >= clients->limit;
     if (client >= 0)
-        http_server_adopt(listener->http, client, listener->transport, starved);
+        listener->acceptor.accept(listener->acceptor.data, client, listener->transport,
+                                  starved || full);
     return client >= 0;
 }
 
@@ -69,18 +75,18 @@ static void resume_accepting(evutil_socket_t unused G_GNUC_UNUSED, short what G_
     event_add(listener->readable, NULL);
 }
 
-static Listener *listener_new(struct event_base *loop, HttpServer *http, Transport transport,
-                              int family)
+static Listener *listener_new(const Acceptor *acceptor, Transport transport, int family)
 {
     Listener *listener = g_new(Listener, 1);
     int descriptor = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     *listener = (Listener){
-        .http = http,
+        .acceptor = *acceptor,
         .transport = transport,
         .socket = descriptor,
         .spare = fcntl(descriptor, F_DUPFD_CLOEXEC, 0),
-        .readable = event_new(loop, descriptor, EV_READ | EV_PERSIST, on_readable, listener),
-        .resume_timer = evtimer_new(loop, resume_accepting, listener),
+        .readable =
+            event_new(acceptor->loop, descriptor, EV_READ | EV_PERSIST, on_readable, listener),
+        .resume_timer = evtimer_new(acceptor->loop, resume_accepting, listener),
     };
     return listener;
 }
@@ -137,10 +143,10 @@ static bool bind_unix(Listener *listener, const char *path, mode_t mode, gid_t g
            cannot_listen(path, g_strerror(errno), fault);
 }
 
-Listener *listener_new_unix(struct event_base *loop, HttpServer *http, const char *path,
-                            mode_t mode, gid_t group, Fault **fault)
+Listener *listener_new_unix(const Acceptor *acceptor, const char *path, mode_t mode, gid_t group,
+                            Fault **fault)
 {
-    Listener *listener = listener_new(loop, http, TRANSPORT_UNIX, AF_UNIX);
+    Listener *listener = listener_new(acceptor, TRANSPORT_UNIX, AF_UNIX);
     if (!bind_unix(listener, path, mode, group, fault))
         g_clear_pointer(&listener, listener_free);
     return listener;
@@ -168,8 +174,8 @@ Transport listener_transport(const Listener *listener)
     return listener->transport;
 }
 
-Listener *listener_new_tcp(struct event_base *loop, HttpServer *http, const char *host, int port,
-                           bool with_tls, Fault **fault)
+Listener *listener_new_tcp(const Acceptor *acceptor, const char *host, int port, bool with_tls,
+                           Fault **fault)
 {
     g_autofree char *service = g_strdup_printf("%d", port);
     g_autofree char *where = g_strdup_printf("port %d of %s", port, host);
@@ -181,7 +187,7 @@ Listener *listener_new_tcp(struct event_base *loop, HttpServer *http, const char
         return NULL;
     }
     Transport transport = transport_of_address(found->ai_addr, with_tls);
-    Listener *listener = listener_new(loop, http, transport, found->ai_family);
+    Listener *listener = listener_new(acceptor, transport, found->ai_family);
     if (evutil_make_listen_socket_reuseable(listener->socket) != 0 ||
         bind(listener->socket, found->ai_addr, found->ai_addrlen) != 0 ||
         !start_listening(listener)) {

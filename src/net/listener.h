@@ -1,16 +1,27 @@
-/* A listening socket, whose clients go to an HttpServer. Loop thread only. */
+/* A listening socket, which hands its clients to a callback. Loop thread only. */
 #pragma once
 
-#include "src/http/server.h"
+#include <event2/event.h>
+
+#include "src/core/fault.h"
+#include "src/net/peer.h"
 
 typedef struct Listener Listener;
 
-/* Replaces a socket file that nobody listens on. `group` may be -1. */
-Listener *listener_new_unix(struct event_base *loop, HttpServer *http, const char *path,
-                            mode_t mode, gid_t group, Fault **fault);
+typedef struct {
+    struct event_base *loop;
+    const PeerCount *clients; /* a few past its limit are accepted as surplus */
+    /* Takes the socket, and counts it in `clients` for as long as it is open. */
+    void (*accept)(void *data, int socket, Transport transport, bool surplus);
+    void *data;
+} Acceptor;
 
-Listener *listener_new_tcp(struct event_base *loop, HttpServer *http, const char *host, int port,
-                           bool with_tls, Fault **fault);
+/* Replaces a socket file that nobody listens on. `group` may be -1. */
+Listener *listener_new_unix(const Acceptor *acceptor, const char *path, mode_t mode, gid_t group,
+                            Fault **fault);
+
+Listener *listener_new_tcp(const Acceptor *acceptor, const char *host, int port, bool with_tls,
+                           Fault **fault);
 
 Transport listener_transport(const Listener *listener);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 typedef enum {
@@ -21,6 +22,13 @@ typedef struct {
     gid_t *other_groups;
     size_t other_group_count;
 } Peer;
+
+/* The clients that are connected, over all listeners. */
+typedef struct {
+    int64_t limit; /* on `connected`; or NO_LIMIT */
+    unsigned connected;
+    unsigned surplus;
+} PeerCount;
 
 bool peer_identify(Peer *peer, int socket);
 void peer_clear(Peer *peer);

@@ -1,15 +1,5 @@
 #include "src/service/access.h"
 
-static const char *bearer_token(const Exchange *exchange)
-{
-    static const char SCHEME[] = "Bearer ";
-    const char *header = exchange_header(exchange, "Authorization");
-    if (!header || g_ascii_strncasecmp(header, SCHEME, strlen(SCHEME)) != 0)
-        return NULL;
-    header += strlen(SCHEME);
-    return header + strspn(header, " ");
-}
-
 /* Takes as long wherever the two differ. */
 static bool same_secret(const char *secret, const char *guess)
 {
@@ -43,24 +33,24 @@ static bool refuse_plaintext(Fault **fault)
                              "true if the network is private");
 }
 
-bool access_identify(Request *request, Fault **fault)
+bool access_identify(const Config *config, const Caller *caller, const ClientConfig **client,
+                     Fault **fault)
 {
-    const GPtrArray *clients = config_clients(request->config);
-    const Peer *peer = exchange_peer(request->exchange);
+    const GPtrArray *clients = config_clients(config);
+    const Peer *peer = caller->peer;
     bool local = peer->transport == TRANSPORT_UNIX;
     if (local && clients->len == 0)
         return true;
-    if (!access_allows_transport(config_server(request->config), peer->transport))
+    if (!access_allows_transport(config_server(config), peer->transport))
         return refuse_plaintext(fault);
 
-    const char *token = bearer_token(request->exchange);
     for (guint i = 0; i < clients->len; i++) {
-        if (matches(clients->pdata[i], peer, token)) {
-            request->client = clients->pdata[i];
+        if (matches(clients->pdata[i], peer, caller->token)) {
+            *client = clients->pdata[i];
             return true;
         }
     }
-    if (token)
+    if (caller->token)
         return fault_set(fault, FAULT_UNAUTHORIZED, "the token is not that of any client");
     if (!local) {
         fault_set(fault, FAULT_UNAUTHORIZED, "a request over TCP needs a token");
@@ -70,30 +60,29 @@ bool access_identify(Request *request, Fault **fault)
     return fault_hint(fault, "send a bearer token, or add a [client] section for this user");
 }
 
-bool access_allows(const Request *request, unsigned permissions)
+bool access_allows(const ClientConfig *client, unsigned permissions)
 {
-    return !request->client || request->client->allow & permissions;
+    return !client || client->allow & permissions;
 }
 
-bool access_require(const Request *request, unsigned permissions, const char *purpose,
+bool access_require(const ClientConfig *client, unsigned permissions, const char *purpose,
                     Fault **fault)
 {
-    if (access_allows(request, permissions))
+    if (access_allows(client, permissions))
         return true;
-    fault_set(fault, FAULT_FORBIDDEN, "client \"%s\" may not use %s", request->client->name,
-              purpose);
+    fault_set(fault, FAULT_FORBIDDEN, "client \"%s\" may not use %s", client->name, purpose);
     return fault_hint(fault, "that takes \"%s\" in its allow setting",
                       permission_names[g_bit_nth_lsf(permissions, -1)]);
 }
 
-bool access_allows_database(const Request *request, const char *database)
+bool access_allows_database(const ClientConfig *client, const char *database)
 {
-    return !request->client || client_config_may_use(request->client, database);
+    return !client || client_config_may_use(client, database);
 }
 
-bool access_require_database(const Request *request, const char *database, Fault **fault)
+bool access_require_database(const ClientConfig *client, const char *database, Fault **fault)
 {
-    return access_allows_database(request, database) ||
+    return access_allows_database(client, database) ||
            fault_set(fault, FAULT_FORBIDDEN, "client \"%s\" may not use database \"%s\"",
-                     request->client->name, database);
+                     client->name, database);
 }

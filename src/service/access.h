@@ -1,19 +1,27 @@
-/* Who a client is, and what it may do. */
+/* Which client a caller is, and what it may do. A NULL client may do anything. */
 #pragma once
 
-#include "src/service/request.h"
+#include "src/config/config.h"
+#include "src/net/peer.h"
+
+typedef struct {
+    bool trusted; /* it is part of this process; or else: */
+    const Peer *peer;
+    const char *token; /* or NULL */
+} Caller;
 
 /* Whether tokens and data may travel this way. If not, it serves only the probes. */
 bool access_allows_transport(const ServerSettings *settings, Transport transport);
 
-/* Sets `request->client`, by the socket's peer and the bearer token. */
-bool access_identify(Request *request, Fault **fault);
+/* Finds the client by peer and token. Leaves `*client` alone where callers need not be named. */
+bool access_identify(const Config *config, const Caller *caller, const ClientConfig **client,
+                     Fault **fault);
 
 /* Whether the client has one of the Permission bits. `purpose` ends "may not use ...". */
-bool access_allows(const Request *request, unsigned permissions);
-bool access_require(const Request *request, unsigned permissions, const char *purpose,
+bool access_allows(const ClientConfig *client, unsigned permissions);
+bool access_require(const ClientConfig *client, unsigned permissions, const char *purpose,
                     Fault **fault);
 
 /* `database` is a name from config_resolve. */
-bool access_allows_database(const Request *request, const char *database);
-bool access_require_database(const Request *request, const char *database, Fault **fault);
+bool access_allows_database(const ClientConfig *client, const char *database);
+bool access_require_database(const ClientConfig *client, const char *database, Fault **fault);

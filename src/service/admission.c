@@ -2,10 +2,8 @@
 
 #include <inttypes.h>
 
-#include "src/http/parameters.h"
-#include "src/service/access.h"
+#include "src/config/tenancy.h"
 #include "src/service/client_transaction.h"
-#include "src/service/request_index.h"
 
 static bool is_fit_id(const char *id)
 {
@@ -18,194 +16,243 @@ static bool is_fit_id(const char *id)
     return size > 0 && size <= LONGEST_ID && !id[size];
 }
 
-/* Returns whether the client chose it. A proxy's odd id is no reason to refuse a request. */
-static bool assign_id(Request *request)
+static const char *copy_text(const Admission *admission, const char *text)
 {
-    const char *given = exchange_header(request->exchange, "X-Request-Id");
-    if (given && is_fit_id(given)) {
-        request->id = g_string_chunk_insert(request->text, given);
-        return true;
-    }
+    return text ? g_string_chunk_insert(admission->text, text) : NULL;
+}
+
+static const char *make_id(const Admission *admission)
+{
     char id[17] = { 0 };
-    uint64_t number = request->service->next_id++;
+    uint64_t number = admission->service->next_id++;
     for (int i = 15; i >= 0; i--, number >>= 4)
         id[i] = "0123456789abcdef"[number & 15];
-    request->id = g_string_chunk_insert(request->text, id);
-    return false;
+    return copy_text(admission, id);
 }
 
-static bool check_room(const Request *request, Fault **fault)
+void admission_init(Admission *admission, Service *service, const RequestSpec *spec)
 {
-    if (request->service->phase >= PHASE_STOPPING)
-        return fault_pass(fault, service_stopping_fault());
-    if (!exchange_peer(request->exchange)->surplus)
+    enum {
+        USUAL_TEXT_SIZE = 256
+    };
+    *admission = (Admission){
+        .service = service,
+        .config = config_ref(service->config),
+        .text = g_string_chunk_new(USUAL_TEXT_SIZE),
+        .spec = *spec,
+        /* A proxy's odd id is no reason to refuse a request. */
+        .has_own_id = spec->id && is_fit_id(spec->id),
+        .client_name = "",
+    };
+    admission->spec.id =
+        admission->has_own_id ? copy_text(admission, spec->id) : make_id(admission);
+    admission->spec.label = spec->label ? spec->label : spec->operation->name;
+    admission->spec.subject = copy_text(admission, spec->subject);
+    admission->spec.idempotency_key = copy_text(admission, spec->idempotency_key);
+}
+
+void admission_clear(Admission *admission)
+{
+    request_options_clear(&admission->options);
+    g_clear_pointer(&admission->pool, pool_config_unref);
+    g_clear_pointer(&admission->tenant, tenant_unref);
+    config_unref(admission->config);
+    g_string_chunk_free(admission->text);
+}
+
+bool admission_identify(Admission *admission, Fault **fault)
+{
+    const Caller *caller = &admission->spec.caller;
+
+    if (admission_has_trait(admission, OPERATION_IS_PUBLIC))
         return true;
-    fault_set(fault, FAULT_UNAVAILABLE, "there is no room for more than the %u clients connected",
-              http_server_client_count(request->service->http));
-    return fault_hint(fault, "try again later, or raise max_clients and the limit on open files");
-}
-
-static bool check_route(const Request *request, Fault **fault)
-{
-    const Route *route = request->route;
-    const char *method = exchange_method(request->exchange);
-    /* The message is logged, and this path may hold a transaction's id. */
-    if (!route && g_str_has_prefix(exchange_path(request->exchange), "/v1/transactions/"))
-        return fault_set(
-            fault, FAULT_NOT_FOUND,
-            "a transaction's only routes are /v1/transactions/ID/commit and /rollback");
-    if (!route) {
-        fault_set(fault, FAULT_NOT_FOUND, "there is no route %s",
-                  excerpt(span_of(exchange_path(request->exchange))).text);
-        return fault_hint(fault, "records go to POST /v1/records");
+    if (admission->service->phase >= PHASE_STOPPING)
+        return fault_pass(fault, service_stopping_fault());
+    if (caller->trusted)
+        return true;
+    if (caller->peer->surplus) {
+        fault_set(fault, FAULT_UNAVAILABLE,
+                  "there is no room for more than the %u clients connected",
+                  admission->service->clients.connected);
+        return fault_hint(fault,
+                          "try again later, or raise max_clients and the limit on open files");
     }
-    if (!route_takes_method(route, method))
-        return fault_set(fault, FAULT_BAD_REQUEST, "%s takes %s, not %s", route->path,
-                         route->method, excerpt(span_of(method)).text);
-    if (request->subject && !g_utf8_validate(request->subject, -1, NULL))
-        return fault_set(fault, FAULT_BAD_REQUEST, "the path is not UTF-8");
-    return !route->needs || access_require(request, route->needs, route->path, fault);
-}
-
-static void adopt_tenant(Request *request, Tenant *taken)
-{
-    request->tenant = taken;
-    request->pool = pool_config_ref(tenant_config(taken));
-}
-
-bool admit_to_database(Request *request, const char *name, Fault **fault)
-{
-    /* Access comes first, so that a stranger cannot learn which names exist. */
-    DatabaseName resolved;
-    if (!config_resolve(request->config, name, &resolved, fault) ||
-        !access_require_database(request, resolved.text, fault))
+    if (!access_identify(admission->config, caller, &admission->client, fault))
         return false;
-    Tenant *tenant = tenant_manager_get(request->service->tenant_manager, &resolved, fault);
-    if (tenant)
-        adopt_tenant(request, tenant);
-    return tenant != NULL;
-}
-
-static bool admit_to_transaction(Request *request, Fault **fault)
-{
-    const ClientTransaction *transaction = client_transaction_find(request, fault);
-    if (!transaction)
-        return false;
-    const char *name = tenant_name(client_transaction_tenant(transaction));
-    DatabaseName resolved;
-    if (request->options.database) {
-        if (!config_resolve(request->config, request->options.database, &resolved, fault))
-            return false;
-        if (strcmp(resolved.text, name) != 0)
-            return fault_set(fault, FAULT_UNKNOWN_TRANSACTION,
-                             "the transaction is not one of database \"%s\"", resolved.text);
-    }
-    if (!access_require_database(request, name, fault))
-        return false;
-    adopt_tenant(request, tenant_ref(client_transaction_tenant(transaction)));
+    if (admission->client)
+        admission->client_name = admission->client->name;
     return true;
 }
 
-static bool find_database(Request *request, Fault **fault)
+static TenantRelation relation_to(const void *context, const char *name)
 {
-    if (request->route->traits & ROUTE_ENDS_TRANSACTION)
-        request->options.transaction = request->subject;
-    else if (!(request->route->traits & ROUTE_DATABASE))
-        return true;
-
-    if (request->service->phase == PHASE_DRAINING && !request->options.transaction)
-        return fault_pass(fault, service_stopping_fault());
-    return request->options.transaction
-               ? admit_to_transaction(request, fault)
-               : admit_to_database(request, request->options.database, fault);
+    const Admission *admission = context;
+    return tenancy_relation(admission->config, admission->pool, name);
 }
 
-bool admit_size(const Request *request, uint64_t size, Fault **fault)
+static GStrv list_aliases(const void *context)
 {
-    enum {
-        LARGEST_IGNORED = 64 * 1024
+    const Admission *admission = context;
+    return config_aliases(admission->config, admission->pool->name);
+}
+
+static void set_tenant(Admission *admission, Tenant *taken)
+{
+    const PoolConfig *pool = pool_config_ref(tenant_config(taken));
+
+    admission->tenant = taken;
+    admission->pool = pool;
+    admission->tenancy = (Tenancy){
+        .name = admission->service->embedded ? "" : pool->name,
+        .setup = pool->has_own_database ? NULL : pool->setup,
+        .context = admission,
+        .relation_to = relation_to,
+        .list_aliases = list_aliases,
     };
-    const InputLimits *limits = &request->limits;
-    bool is_statement = request->write.body_is_statement &&
-                        (uint64_t)limits->max_record < (uint64_t)limits->max_body;
-    int64_t most = is_statement ? limits->max_record : limits->max_body;
-
-    if (!request->body.spool)
-        return size <= LARGEST_IGNORED ||
-               fault_set(fault, FAULT_TOO_LARGE, "%s takes no body", request->route->path);
-    if (most == NO_LIMIT || size <= (uint64_t)most)
-        return spool_space_check_size(&request->spool_space, size, fault);
-    fault_set(fault, FAULT_TOO_LARGE, "the body is larger than %s, %" PRId64 " bytes",
-              is_statement ? "max_record" : "max_body", most);
-    return fault_hint(fault, "send it in parts, or raise the limit");
 }
 
-static bool read_content_encoding(Request *request, Fault **fault)
+/* `name` is NULL for the default database. */
+static bool find_tenant(Admission *admission, const char *name, Fault **fault)
 {
-    const char *coding = exchange_header(request->exchange, "Content-Encoding");
-    if (!coding || !*coding || g_ascii_strcasecmp(coding, "identity") == 0)
+    /* Access comes first, so that a stranger cannot learn which names exist. */
+    DatabaseName resolved;
+    if (!config_resolve(admission->config, name, &resolved, fault) ||
+        !access_require_database(admission->client, resolved.text, fault))
+        return false;
+    Tenant *tenant = tenant_manager_get(admission->service->tenant_manager, &resolved, fault);
+    if (tenant)
+        set_tenant(admission, tenant);
+    return tenant != NULL;
+}
+
+static bool find_transaction(Admission *admission, Fault **fault)
+{
+    const ClientTransaction *transaction = client_transaction_find(admission, fault);
+    if (!transaction)
+        return false;
+    Tenant *tenant = client_transaction_tenant(transaction);
+    if (admission->options.database) {
+        DatabaseName resolved;
+        if (!config_resolve(admission->config, admission->options.database, &resolved, fault))
+            return false;
+        if (strcmp(resolved.text, tenant_name(tenant)) != 0)
+            return fault_set(fault, FAULT_UNKNOWN_TRANSACTION,
+                             "the transaction is not one of database \"%s\"", resolved.text);
+    }
+    if (!access_require_database(admission->client, tenant_name(tenant), fault))
+        return false;
+    set_tenant(admission, tenant_ref(tenant));
+    admission->in_read_only_transaction = client_transaction_is_read_only(transaction);
+    return true;
+}
+
+static bool find_database(Admission *admission, Fault **fault)
+{
+    if (admission_has_trait(admission, OPERATION_ENDS_TRANSACTION))
+        admission->options.transaction = admission->spec.subject;
+    if (admission->options.transaction)
+        return find_transaction(admission, fault);
+    if (admission->service->phase == PHASE_DRAINING)
+        return fault_pass(fault, service_stopping_fault());
+    return find_tenant(admission, admission->options.database, fault);
+}
+
+/* SQL among a pool's defaults is the operator's, and needs no permission. SQL in records does. */
+static bool check_sql_permission(const Admission *admission, const WriteOptions *options,
+                                 Fault **fault)
+{
+    const ClientConfig *client = admission->client;
+    if (access_allows(client, ALLOW_SQL) || !admission_has_trait(admission, OPERATION_WRITES))
         return true;
-    request->body_source.input.gzip =
-        g_ascii_strcasecmp(coding, "gzip") == 0 || g_ascii_strcasecmp(coding, "x-gzip") == 0;
-    return request->body_source.input.gzip ||
-           fault_set(fault, FAULT_BAD_REQUEST, "Content-Encoding must be gzip or identity, not %s",
-                     excerpt(span_of(coding)).text);
+    /* A template may be all that the operator lets this client run. */
+    if (admission->pool->write.sql && !options->sql)
+        return access_require(client, ALLOW_SQL, "writes without the pool's template", fault);
+    WriteOptions asked = { .sql_field = options->sql_field };
+    request_options_apply(&admission->options, &asked, &(OptionSet){ 0 }, NULL);
+    return !write_options_run_sql(&asked) ||
+           access_require(client, ALLOW_SQL, "options that run SQL", fault);
 }
 
-static SpoolSpace *open_spool_space(Request *request)
+static bool set_write_options(Admission *admission, WriteRequest *write, Fault **fault)
 {
-    Service *service = request->service;
-    SpoolSpace *share =
-        service->embedded ? &service->unlimited_space : tenant_spool_space(request->tenant);
+    RequestOptions *options = &admission->options;
 
-    request->spool_space = (SpoolSpace){
+    write->options = pool_defaults(&admission->pool->write, options->ignore_defaults);
+    if (options->max_wait == WAIT_NOT_GIVEN)
+        options->max_wait = admission->pool->pool.max_wait;
+    if (admission->spec.default_format && admission_has_trait(admission, OPERATION_WRITES)) {
+        write->options.input.format = admission->spec.default_format;
+        write->given.has[option_find(write_options, "format") - write_options] = true;
+    }
+    if (!request_options_apply(options, &write->options, &write->given, fault))
+        return false;
+    return check_sql_permission(admission, &write->options, fault);
+}
+
+static void prepare_for_body(Admission *admission, WriteRequest *write)
+{
+    Service *service = admission->service;
+    const GArray *arguments = admission->options.arguments;
+    SpoolSpace *share =
+        service->embedded ? &service->unlimited_space : tenant_spool_space(admission->tenant);
+
+    admission->spool_space = (SpoolSpace){
         .parent = share,
         .max_on_disk = share->max_on_disk,
         .max_in_memory = NO_LIMIT,
         .is_one_request = true,
     };
-    return &request->spool_space;
-}
-
-static bool make_room_for_body(Request *request, Fault **fault)
-{
-    Service *service = request->service;
-    WriteRequest *write = &request->write;
-
-    request->limits = config_server(request->config)->limits;
+    admission->limits = config_server(admission->config)->limits;
     if (service->embedded)
-        request->limits.max_body = NO_LIMIT;
-    write->limits = &request->limits;
-    write->client = request_client_name(request);
-    write->spool_space = open_spool_space(request);
-    request->body = (BodyBuffer){ spool_new(write->spool_space), &service->body_blocks_in_use };
-    request->body_source =
-        body_source_of((Input){ request->body.spool, false, &write->options.input, write->limits });
-    write->source = &request->body_source.source;
-    return read_content_encoding(request, fault);
+        admission->limits.max_body = NO_LIMIT;
+
+    write->spool_space = &admission->spool_space;
+    write->limits = &admission->limits;
+    write->client = admission->client_name;
+    write->tenancy = &admission->tenancy;
+    write->arguments = arguments ? (const SqlArgument *)arguments->data : NULL;
+    write->argument_count = arguments ? arguments->len : 0;
 }
 
-bool admit(Request *request, Fault **fault)
+bool admission_decide(Admission *admission, WriteRequest *write, Fault **fault)
 {
-    Span subject;
-    bool has_own_id = assign_id(request);
-    const Route *route = request->route = route_find(exchange_path(request->exchange), &subject);
-    if (route && subject.data)
-        request->subject =
-            g_string_chunk_insert_len(request->text, subject.data, (gssize)subject.size);
+    const RequestSpec *spec = &admission->spec;
+    unsigned permissions = spec->operation->permissions;
 
-    if (route && route->traits & ROUTE_OPEN)
-        return check_route(request, fault);
+    if (!admission_identify(admission, fault))
+        return false;
+    if (permissions && !access_require(admission->client, permissions, spec->label, fault))
+        return false;
+    if (!request_options_parse(&admission->options, spec->operation, spec->label, fault))
+        return false;
+    if (admission_has_trait(admission, OPERATION_NAMES_POOL))
+        return find_tenant(admission, spec->subject, fault);
+    if (!admission_has_trait(admission, OPERATION_USES_DATABASE))
+        return true;
+    if (!find_database(admission, fault) || !set_write_options(admission, write, fault))
+        return false;
+    if (admission_has_trait(admission, OPERATION_HAS_BODY))
+        prepare_for_body(admission, write);
+    return true;
+}
 
-    GivenOptions parameters;
-    bool admitted = check_room(request, fault) && access_identify(request, fault) &&
-                    check_route(request, fault) && parameters_read(&parameters, request, fault) &&
-                    find_database(request, fault) &&
-                    (!request->pool || parameters_apply(&parameters, request, fault)) &&
-                    (!(route->traits & ROUTE_BODY) || make_room_for_body(request, fault)) &&
-                    (!route->prepare || route->prepare(request, fault)) &&
-                    admit_size(request, exchange_declared_size(request->exchange), fault);
-    if (admitted && has_own_id && request->body.spool)
-        request_index_add(request->service->index, request);
-    return admitted;
+bool admission_check_size(const Admission *admission, const WriteRequest *write, uint64_t size,
+                          Fault **fault)
+{
+    enum {
+        LARGEST_IGNORED = 64 * 1024
+    };
+    const InputLimits *limits = &admission->limits;
+    bool is_statement =
+        write->body_is_statement && (uint64_t)limits->max_record < (uint64_t)limits->max_body;
+    int64_t limit = is_statement ? limits->max_record : limits->max_body;
+
+    if (!admission_has_trait(admission, OPERATION_HAS_BODY))
+        return size <= LARGEST_IGNORED ||
+               fault_set(fault, FAULT_TOO_LARGE, "%s takes no body", admission->spec.label);
+    if (limit == NO_LIMIT || size <= (uint64_t)limit)
+        return spool_space_check_size(&admission->spool_space, size, fault);
+    fault_set(fault, FAULT_TOO_LARGE, "the body is larger than %s, %" PRId64 " bytes",
+              is_statement ? "max_record" : "max_body", limit);
+    return fault_hint(fault, "send it in parts, or raise the limit");
 }

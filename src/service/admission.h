@@ -1,13 +1,62 @@
-/* All that is decided of a request from its line and headers, before its body is read. */
+/* All that is decided about a request before its body is read. Loop thread only. */
 #pragma once
 
-#include "src/service/request.h"
+#include "src/service/access.h"
+#include "src/service/request_options.h"
 
-/* Gives the request its id, route, client, tenant, options and a spool for its body. */
-bool admit(Request *request, Fault **fault);
+/* What a caller asks for. Only `operation` and `caller` are required. */
+typedef struct {
+    const Operation *operation;
+    Caller caller;       /* its peer and token are borrowed until request_admit returns */
+    const char *label;   /* what messages call the operation, if not by its name; must last */
+    const char *subject; /* the table, pool, transaction or request that the operation names */
+    const char *id;      /* by which the client can ask about it; an unfit one is replaced */
+    const char *idempotency_key;
+    const char *default_format; /* of the records, in place of the pool's; must last */
 
-/* Gives it the tenant of `name`, which may be NULL, if its client may use that. */
-bool admit_to_database(Request *request, const char *name, Fault **fault);
+    bool gzip;
+    uint64_t declared_size;     /* of a body that comes in pieces */
+    const Spool *body;          /* or all of it, borrowed until the request has finished */
+    const RecordSource *source; /* or records in place of a body, likewise */
 
-/* Whether a body may be this large. */
-bool admit_size(const Request *request, uint64_t size, Fault **fault);
+    /* For a caller that cannot take a stream of rows: says why. Called on a worker. */
+    bool (*refuse_stream)(Fault **fault);
+} RequestSpec;
+
+/* It does not change once the request is admitted, so a worker may read it. */
+struct Admission {
+    Service *service;
+    Config *config;     /* as it was when the request came */
+    GStringChunk *text; /* holds the request's strings, since it may outlast its caller */
+    RequestSpec spec;
+    bool has_own_id; /* its client chose the id */
+    RequestOptions options;
+
+    const ClientConfig *client; /* NULL if the caller is trusted, or no clients are configured */
+    const char *client_name;    /* "" in those cases */
+    Tenant *tenant;             /* these three, once the database is known */
+    const PoolConfig *pool;
+    Tenancy tenancy;
+    bool in_read_only_transaction;
+
+    InputLimits limits;
+    SpoolSpace spool_space; /* for its body, rejects and returned rows */
+};
+
+void admission_init(Admission *admission, Service *service, const RequestSpec *spec);
+void admission_clear(Admission *admission);
+
+/* Checks that the service has room for the caller, and finds which client that is. */
+bool admission_identify(Admission *admission, Fault **fault);
+
+/* The same; then checks its permissions, finds the database and puts the options in `write`. */
+bool admission_decide(Admission *admission, WriteRequest *write, Fault **fault);
+
+/* Whether the body may be this large. */
+bool admission_check_size(const Admission *admission, const WriteRequest *write, uint64_t size,
+                          Fault **fault);
+
+static inline bool admission_has_trait(const Admission *admission, OperationTrait trait)
+{
+    return admission->spec.operation->traits & trait;
+}

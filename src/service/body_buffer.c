@@ -5,14 +5,14 @@ enum {
     MOST_BLOCKS = 8,
 };
 
-static bool flush(BodyBuffer *buffer, Fault **fault)
+bool body_buffer_flush(BodyBuffer *buffer, Fault **fault)
 {
     Span gathered = { buffer->block, buffer->gathered };
     buffer->gathered = 0;
     return gathered.size == 0 || spool_append(buffer->spool, gathered, fault);
 }
 
-static void release_block(BodyBuffer *buffer)
+void body_buffer_release(BodyBuffer *buffer)
 {
     if (buffer->block)
         --*buffer->blocks_in_use;
@@ -37,21 +37,8 @@ bool body_buffer_append(BodyBuffer *buffer, Span bytes, Fault **fault)
         memcpy(buffer->block + buffer->gathered, bytes.data + done, size);
         buffer->gathered += size;
         done += size;
-        if (size == room && !flush(buffer, fault))
+        if (size == room && !body_buffer_flush(buffer, fault))
             return false;
     }
     return true;
-}
-
-bool body_buffer_finish(BodyBuffer *buffer, Fault **fault)
-{
-    bool flushed = flush(buffer, fault);
-    release_block(buffer);
-    return flushed;
-}
-
-void body_buffer_clear(BodyBuffer *buffer)
-{
-    release_block(buffer);
-    g_clear_pointer(&buffer->spool, spool_free);
 }

@@ -14,10 +14,10 @@ typedef struct {
     size_t gathered;
 } BodyBuffer;
 
-bool body_buffer_append(BodyBuffer *body_buffer, Span bytes, Fault **fault);
+bool body_buffer_append(BodyBuffer *buffer, Span bytes, Fault **fault);
 
 /* After this the spool has it all. */
-bool body_buffer_finish(BodyBuffer *body_buffer, Fault **fault);
+bool body_buffer_flush(BodyBuffer *buffer, Fault **fault);
 
-/* Frees the spool too. */
-void body_buffer_clear(BodyBuffer *body_buffer);
+/* Gives back the block, and leaves the spool. */
+void body_buffer_release(BodyBuffer *buffer);

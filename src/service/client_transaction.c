@@ -3,7 +3,6 @@
 #include <sys/random.h>
 
 #include "src/core/event_timer.h"
-#include "src/service/dispatch.h"
 
 enum {
     ID_BYTES = 16
@@ -16,14 +15,14 @@ struct ClientTransactions {
 };
 
 struct ClientTransaction {
-    ClientTransactions *transactions;
+    ClientTransactions *all;
     char id[2 * ID_BYTES + 1];
     char *client;
     Tenant *tenant;
     Checkout *checkout;
+    const CheckoutTask *task;
     bool read_only;
-    bool must_roll_back; /* a request was given up, so its client cannot know what a commit would
-                            hold */
+    bool must_roll_back; /* after a cancellation, its client cannot know what it holds */
     GTimeSpan abandoned_timeout;
     struct event *idle_timer;
     Request *running;
@@ -33,21 +32,20 @@ struct ClientTransaction {
 
 ClientTransactions *client_transactions_new(struct event_base *loop)
 {
-    ClientTransactions *transactions = g_new(ClientTransactions, 1);
-    *transactions =
-        (ClientTransactions){ loop, g_hash_table_new(g_str_hash, g_str_equal), NO_LIMIT };
-    return transactions;
+    ClientTransactions *all = g_new(ClientTransactions, 1);
+    *all = (ClientTransactions){ loop, g_hash_table_new(g_str_hash, g_str_equal), NO_LIMIT };
+    return all;
 }
 
-void client_transactions_free(ClientTransactions *transactions)
+void client_transactions_free(ClientTransactions *all)
 {
-    g_hash_table_unref(transactions->by_id);
-    g_free(transactions);
+    g_hash_table_unref(all->by_id);
+    g_free(all);
 }
 
-guint client_transactions_count(const ClientTransactions *transactions)
+guint client_transactions_count(const ClientTransactions *all)
 {
-    return g_hash_table_size(transactions->by_id);
+    return g_hash_table_size(all->by_id);
 }
 
 static Fault *unknown_transaction(void)
@@ -61,9 +59,10 @@ static Fault *unknown_transaction(void)
 /* Its checkout has ended. */
 static void transaction_close(ClientTransaction *transaction)
 {
-    g_hash_table_remove(transaction->transactions->by_id, transaction->id);
-    for (GList *place; (place = g_queue_pop_head_link(&transaction->waiting));)
-        request_fail(place->data, unknown_transaction());
+    g_hash_table_remove(transaction->all->by_id, transaction->id);
+    g_autoptr(Fault) fault = transaction->waiting.length > 0 ? unknown_transaction() : NULL;
+    while (transaction->waiting.length > 0)
+        transaction->task->done(g_queue_pop_head(&transaction->waiting), fault);
     event_free(transaction->idle_timer);
     tenant_unref(transaction->tenant);
     g_free(transaction->client);
@@ -83,19 +82,19 @@ static void start_idle_timer(ClientTransaction *transaction)
 {
     /* As unsigned numbers, NO_LIMIT is the longest of all. */
     uint64_t timeout = MIN((uint64_t)transaction->abandoned_timeout,
-                           (uint64_t)transaction->transactions->longest_idle_time);
+                           (uint64_t)transaction->all->longest_idle_time);
     if (!transaction->running)
         event_timer_start(transaction->idle_timer, (GTimeSpan)timeout);
 }
 
-void client_transactions_limit_idle_time(ClientTransactions *transactions, GTimeSpan longest)
+void client_transactions_limit_idle_time(ClientTransactions *all, GTimeSpan longest)
 {
-    GHashTableIter all;
+    GHashTableIter each;
     void *transaction;
 
-    transactions->longest_idle_time = longest;
-    g_hash_table_iter_init(&all, transactions->by_id);
-    while (g_hash_table_iter_next(&all, NULL, &transaction))
+    all->longest_idle_time = longest;
+    g_hash_table_iter_init(&each, all->by_id);
+    while (g_hash_table_iter_next(&each, NULL, &transaction))
         start_idle_timer(transaction);
 }
 
@@ -108,32 +107,33 @@ static void make_id(char *id)
         g_snprintf(id + 2 * i, 3, "%02x", bytes[i]);
 }
 
-const char *client_transaction_open(Request *request)
+const char *client_transaction_open(const Admission *admission, Checkout *checkout,
+                                    const CheckoutTask *task)
 {
-    ClientTransactions *transactions = request->service->transactions;
+    ClientTransactions *all = admission->service->transactions;
+    GTimeSpan timeout = admission->pool->abandoned_timeout;
     ClientTransaction *transaction = g_new(ClientTransaction, 1);
     *transaction = (ClientTransaction){
-        .transactions = transactions,
-        .client = g_strdup(request_client_name(request)),
-        .tenant = tenant_ref(request->tenant),
-        .checkout = request->checkout,
-        .read_only = request->options.read_only,
-        .abandoned_timeout = request->service->embedded || request->pool->abandoned_timeout == 0
-                                 ? NO_LIMIT
-                                 : request->pool->abandoned_timeout,
-        .idle_timer = evtimer_new(transactions->loop, on_abandoned, transaction),
+        .all = all,
+        .client = g_strdup(admission->client_name),
+        .tenant = tenant_ref(admission->tenant),
+        .checkout = checkout,
+        .task = task,
+        .read_only = admission->options.read_only,
+        .abandoned_timeout = admission->service->embedded || timeout == 0 ? NO_LIMIT : timeout,
+        .idle_timer = evtimer_new(all->loop, on_abandoned, transaction),
     };
     make_id(transaction->id);
-    g_hash_table_insert(transactions->by_id, transaction->id, transaction);
+    g_hash_table_insert(all->by_id, transaction->id, transaction);
     start_idle_timer(transaction);
     return transaction->id;
 }
 
-ClientTransaction *client_transaction_find(const Request *request, Fault **fault)
+ClientTransaction *client_transaction_find(const Admission *admission, Fault **fault)
 {
-    ClientTransaction *transaction =
-        g_hash_table_lookup(request->service->transactions->by_id, request->options.transaction);
-    if (transaction && strcmp(transaction->client, request_client_name(request)) == 0)
+    ClientTransaction *transaction = g_hash_table_lookup(admission->service->transactions->by_id,
+                                                         admission->options.transaction);
+    if (transaction && strcmp(transaction->client, admission->client_name) == 0)
         return transaction;
     fault_pass(fault, unknown_transaction());
     return NULL;
@@ -149,9 +149,9 @@ bool client_transaction_is_read_only(const ClientTransaction *transaction)
     return transaction->read_only;
 }
 
-void client_transaction_keep_alive(const Request *request)
+void client_transaction_keep_alive(const Admission *admission)
 {
-    ClientTransaction *transaction = client_transaction_find(request, NULL);
+    ClientTransaction *transaction = client_transaction_find(admission, NULL);
     if (transaction)
         start_idle_timer(transaction);
 }
@@ -159,8 +159,8 @@ void client_transaction_keep_alive(const Request *request)
 static CheckoutNext work(Connection *connection, SchemaCache *cache, void *data)
 {
     ClientTransaction *transaction = data;
-    bool goes_on = borrow_work(connection, cache, transaction->running) == CHECKOUT_KEEP;
-    return transaction->next = goes_on ? CHECKOUT_KEEP : CHECKOUT_RELEASE;
+    bool kept = transaction->task->work(connection, cache, transaction->running) == CHECKOUT_KEEP;
+    return transaction->next = kept ? CHECKOUT_KEEP : CHECKOUT_RELEASE;
 }
 
 static void serve_next(ClientTransaction *transaction);
@@ -168,13 +168,9 @@ static void serve_next(ClientTransaction *transaction);
 static void done(void *data, const Fault *fault)
 {
     ClientTransaction *transaction = data;
+    const CheckoutTask *task = transaction->task;
     Request *request = g_steal_pointer(&transaction->running);
     bool kept = !fault && transaction->next == CHECKOUT_KEEP;
-
-    /* Success with this flag would say that the request's own SQL has committed. */
-    WriteResult *result = &request->write.result;
-    bool as_asked = request->route->traits & ROUTE_ENDS_TRANSACTION && !result->fault;
-    result->transaction_ended = kept ? transaction->must_roll_back && result->fault : !as_asked;
 
     if (kept && transaction->must_roll_back)
         checkout_release(transaction->checkout);
@@ -182,46 +178,32 @@ static void done(void *data, const Fault *fault)
         serve_next(transaction);
     else
         transaction_close(transaction);
-    borrow_done(request, fault);
+    task->done(request, fault);
 }
 
 static void serve_next(ClientTransaction *transaction)
 {
-    static const CheckoutTask task = { .work = work, .done = done };
-
     if (g_queue_is_empty(&transaction->waiting)) {
         start_idle_timer(transaction);
         return;
     }
     event_del(transaction->idle_timer);
-    transaction->running = g_queue_pop_head_link(&transaction->waiting)->data;
-    borrow_start(transaction->running);
-    checkout_run(transaction->checkout, &task, transaction);
+    transaction->running = g_queue_pop_head(&transaction->waiting);
+    transaction->task->start(transaction->running);
+    checkout_run(transaction->checkout, &(CheckoutTask){ .work = work, .done = done }, transaction);
 }
 
-static bool withdraw(Request *request)
+void client_transaction_run(ClientTransaction *transaction, Request *request)
 {
-    ClientTransaction *transaction = request->runner;
+    g_queue_push_tail(&transaction->waiting, request);
+    if (!transaction->running)
+        serve_next(transaction);
+}
+
+bool client_transaction_cancel(ClientTransaction *transaction, Request *request)
+{
     transaction->must_roll_back = !transaction->read_only;
     if (transaction->running == request)
         checkout_interrupt(transaction->checkout);
-    else
-        g_queue_unlink(&transaction->waiting, &request->place);
-    return transaction->running != request;
-}
-
-void client_transaction_run(Request *request)
-{
-    Fault *fault = NULL;
-    ClientTransaction *transaction = client_transaction_find(request, &fault);
-    if (!transaction) {
-        request_fail(request, fault);
-        return;
-    }
-    request->runner = transaction;
-    request->withdraw = withdraw;
-    request->place.data = request;
-    g_queue_push_tail_link(&transaction->waiting, &request->place);
-    if (!transaction->running)
-        serve_next(transaction);
+    return g_queue_remove(&transaction->waiting, request);
 }

@@ -1,19 +1,17 @@
-/* Gets a request a connection, runs its work there, and finishes it. */
+/* Gets a request a connection, runs its operation's `work` there, and finishes it. */
 #pragma once
 
-#include "src/service/request.h"
+#include "src/service/request_private.h"
 
 /* On a connection from the request's pool or, if it names a transaction, on that one's. */
-void borrow_and_run(Request *request, RequestWork *work);
+void dispatch_request(Request *request);
 
-/* Queues in the pool for what is left of its max_wait. `task` must last; its data is the request.
- */
-void borrow_for(Request *request, const CheckoutTask *task);
+/* Likewise; if `work` keeps the connection, that becomes a client transaction. */
+void dispatch_begin(Request *request);
 
-/* The usual steps of such a task. */
-void borrow_start(void *data);
-CheckoutNext borrow_work(Connection *connection, SchemaCache *cache, void *data);
-void borrow_done(void *data, const Fault *fault);
+/* The steps of a CheckoutTask whose data is a request. */
+CheckoutNext dispatch_work(Connection *connection, SchemaCache *cache, void *request);
+void dispatch_done(void *request, const Fault *fault);
 
-/* The Withdraw of a request that has a checkout. */
-bool borrow_withdraw(Request *request);
+/* Cancels a checkout that is still waiting, and returns true; or else interrupts it. */
+bool dispatch_abort(Checkout *checkout);

@@ -16,47 +16,58 @@ static const GTimeSpan UNFIT_FOR = 5 * G_TIME_SPAN_SECOND;
 
 struct GroupCommit {
     struct event_base *loop;
-    GHashTable *queues; /* by their models */
+    GHashTable *queues; /* by their `model` requests */
 };
 
 typedef struct CommitGroup CommitGroup;
 
 /*
- * Whoever queues in the pool does so in its own name, so that max_wait, max_waiters and the order
+ * Each member that asks the pool does so for itself, so that max_wait, max_waiters and the order
  * of arrival mean what they always do. The first to get a connection takes the others along.
  */
 typedef struct {
     GroupCommit *group_commit;
     Request *model;      /* a reference to its first request, for the tenant and options */
-    GQueue borrowing;    /* requests that have asked the pool */
-    GQueue held;         /* requests that wait for the latest group, or for those borrowing */
+    GQueue in_pool;      /* members that have asked the pool */
+    GQueue held;         /* members that wait for the latest group, or for those in the pool */
     CommitGroup *latest; /* NULL once that is done */
     guint group_count;
-    bool unfit;
-    struct event *timer; /* ends the holding, or the memory of being unfit */
+    bool unfit;          /* the table cannot take merged writes */
+    struct event *timer; /* ends the holding, or clears `unfit` */
 } CommitQueue;
 
-/* Its requests share the checkout of the first. */
+/* A request, for as long as it is in a queue or a group. */
+typedef struct {
+    Request *request;
+    CommitQueue *queue;
+    GList link;
+    Checkout *checkout; /* once it has asked the pool */
+    CommitGroup *group; /* once it has a connection */
+} CommitMember;
+
+/* Its members share the checkout of the first. */
 struct CommitGroup {
     CommitQueue *queue;
     MergeResult result;
     guint count;
-    Request *requests[];
+    CommitMember *members[];
 };
 
-static guint hash_request(const void *key)
+static const WriteOptions *options_of(const void *request)
 {
-    const Request *request = key;
-    return g_direct_hash(request->tenant) ^ g_str_hash(request->write.options.table);
+    return &request_write((Request *)request)->options;
 }
 
-static gboolean requests_can_share_commit(const void *a, const void *b)
+static guint hash_request(const void *request)
 {
-    const Request *one = a;
-    const Request *other = b;
-    return one == other ||
-           (one->tenant == other->tenant &&
-            options_equal(write_options, &one->write.options, &other->write.options));
+    return g_direct_hash(request_admission(request)->tenant) ^
+           g_str_hash(options_of(request)->table);
+}
+
+static gboolean requests_can_share_commit(const void *one, const void *other)
+{
+    return one == other || (request_admission(one)->tenant == request_admission(other)->tenant &&
+                            options_equal(write_options, options_of(one), options_of(other)));
 }
 
 static void queue_free(void *data)
@@ -82,16 +93,28 @@ void group_commit_free(GroupCommit *group_commit)
     g_free(group_commit);
 }
 
-static void queue_borrow(CommitQueue *queue, Request *request);
-static void end_group(CommitGroup *group, const Fault *fault);
+/* Frees the member, and returns its request. */
+static Request *member_leave(CommitMember *member)
+{
+    Request *request = member->request;
+    g_free(member);
+    return request;
+}
 
-/* Follows every change: someone must be on the way to a connection for those who are held. */
+static CommitMember *pop_held(CommitQueue *queue)
+{
+    return g_queue_pop_head_link(&queue->held)->data;
+}
+
+static void ask_pool(CommitMember *member);
+
+/* Follows every change: if members are held, one must be on the way to a connection. */
 static void queue_advance(CommitQueue *queue)
 {
-    if (queue->latest || queue->borrowing.length > 0)
+    if (queue->latest || queue->in_pool.length > 0)
         return;
     if (queue->held.length > 0)
-        queue_borrow(queue, g_queue_pop_head_link(&queue->held)->data);
+        ask_pool(pop_held(queue));
     else if (queue->group_count == 0 && !queue->unfit)
         g_hash_table_remove(queue->group_commit->queues, queue->model);
 }
@@ -101,50 +124,33 @@ static void on_timer(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNU
     CommitQueue *queue = data;
     queue->unfit = false;
     while (queue->held.length > 0)
-        queue_borrow(queue, g_queue_pop_head_link(&queue->held)->data);
+        ask_pool(pop_held(queue));
     queue_advance(queue);
 }
 
-static Request *queue_take(CommitQueue *queue)
+static CommitMember *queue_take(CommitQueue *queue)
 {
-    if (queue->borrowing.length == 0)
-        return g_queue_pop_head_link(&queue->held)->data;
-    Request *request = g_queue_pop_head_link(&queue->borrowing)->data;
-    checkout_cancel(request->checkout);
-    return request;
-}
-
-/* The write goes on for as long as any member wants it. */
-static bool withdraw_from_group(Request *request)
-{
-    CommitGroup *group = request->runner;
-    for (guint i = 0; i < group->count; i++) {
-        if (!group->requests[i]->write.cancelled)
-            return false;
-    }
-    if (borrow_withdraw(group->requests[0])) {
-        g_autoptr(Fault) fault = request_cancellation(request);
-        end_group(group, fault);
-    }
-    return false;
+    if (queue->in_pool.length == 0)
+        return pop_held(queue);
+    CommitMember *member = g_queue_pop_head_link(&queue->in_pool)->data;
+    checkout_cancel(member->checkout);
+    return member;
 }
 
 static void start_group(void *data)
 {
-    Request *first = data;
-    CommitQueue *queue = first->runner;
-    g_queue_unlink(&queue->borrowing, &first->place);
+    CommitMember *first = data;
+    CommitQueue *queue = first->queue;
+    g_queue_unlink(&queue->in_pool, &first->link);
 
     guint count =
-        queue->unfit ? 1 : MIN(1 + queue->borrowing.length + queue->held.length, LARGEST_GROUP);
-    CommitGroup *group = g_malloc(sizeof *group + count * sizeof *group->requests);
+        queue->unfit ? 1 : MIN(1 + queue->in_pool.length + queue->held.length, LARGEST_GROUP);
+    CommitGroup *group = g_malloc(sizeof *group + count * sizeof *group->members);
     *group = (CommitGroup){ queue, MERGE_ANSWERED, count };
-    gint64 now = g_get_monotonic_time();
     for (guint i = 0; i < count; i++) {
-        Request *request = group->requests[i] = i == 0 ? first : queue_take(queue);
-        request->runner = group;
-        request->withdraw = withdraw_from_group;
-        request->started = now;
+        CommitMember *member = group->members[i] = i == 0 ? first : queue_take(queue);
+        member->group = group;
+        request_start(member->request);
     }
     queue->latest = group;
     queue->group_count++;
@@ -154,36 +160,35 @@ static void start_group(void *data)
 
 static CheckoutNext write_group(Connection *connection, SchemaCache *cache, void *data)
 {
-    Request *first = data;
-    CommitGroup *group = first->runner;
+    const CommitMember *first = data;
+    CommitGroup *group = first->group;
     if (group->count == 1)
-        return borrow_work(connection, cache, first);
+        return dispatch_work(connection, cache, first->request);
 
     WriteRequest *requests[LARGEST_GROUP];
     for (guint i = 0; i < group->count; i++)
-        requests[i] = &group->requests[i]->write;
+        requests[i] = request_write(group->members[i]->request);
     group->result = write_merged(connection, cache, requests, group->count);
     return CHECKOUT_RELEASE;
 }
 
 static void finish_or_run_alone(const CommitGroup *group, Request *request, const Fault *fault)
 {
+    const WriteRequest *write = request_write(request);
     bool goes_alone =
-        !fault && group->count > 1 && (group->result != MERGE_ANSWERED || request->write.may_rerun);
+        !fault && group->count > 1 && (group->result != MERGE_ANSWERED || write->may_rerun);
     if (!goes_alone)
-        borrow_done(request, fault);
-    else if (request->write.cancelled)
-        request_fail(request, request_cancellation(request));
+        dispatch_done(request, fault);
+    else if (write->cancelled)
+        request_finish(request, request_cancellation(request));
     else
-        borrow_and_run(request, request->work);
+        dispatch_request(request);
 }
 
 static void queue_mark_unfit(CommitQueue *queue)
 {
-    while (queue->held.length > 0) {
-        Request *request = g_queue_pop_head_link(&queue->held)->data;
-        borrow_and_run(request, request->work);
-    }
+    while (queue->held.length > 0)
+        dispatch_request(member_leave(pop_held(queue)));
     queue->unfit = true;
     event_timer_start(queue->timer, UNFIT_FOR);
 }
@@ -192,7 +197,8 @@ static void end_group(CommitGroup *group, const Fault *fault)
 {
     CommitQueue *queue = group->queue;
     if (group->count > 1 && !fault)
-        metrics_count_merge(queue->model->service->metrics, group->result, group->count);
+        metrics_count_merge(request_admission(queue->model)->service->metrics, group->result,
+                            group->count);
     if (queue->latest == group)
         queue->latest = NULL;
     queue->group_count--;
@@ -201,40 +207,57 @@ static void end_group(CommitGroup *group, const Fault *fault)
     queue_advance(queue);
 
     for (guint i = 0; i < group->count; i++)
-        finish_or_run_alone(group, group->requests[i], fault);
+        finish_or_run_alone(group, member_leave(group->members[i]), fault);
     g_free(group);
+}
+
+static Request *leave_queue(CommitMember *member)
+{
+    CommitQueue *queue = member->queue;
+    g_queue_unlink(member->checkout ? &queue->in_pool : &queue->held, &member->link);
+    queue_advance(queue);
+    return member_leave(member);
 }
 
 static void on_done(void *data, const Fault *fault)
 {
-    Request *request = data;
-    if (request->started) {
-        end_group(request->runner, fault);
-        return;
-    }
-    CommitQueue *queue = request->runner;
-    g_queue_unlink(&queue->borrowing, &request->place);
-    queue_advance(queue);
-    borrow_done(request, fault);
+    CommitMember *member = data;
+    if (member->group)
+        end_group(member->group, fault);
+    else
+        dispatch_done(leave_queue(member), fault);
 }
 
-static bool withdraw_from_queue(Request *request)
-{
-    CommitQueue *queue = request->runner;
-    if (request->checkout)
-        checkout_cancel(request->checkout);
-    g_queue_unlink(request->checkout ? &queue->borrowing : &queue->held, &request->place);
-    queue_advance(queue);
-    return true;
-}
-
-static void queue_borrow(CommitQueue *queue, Request *request)
+static void ask_pool(CommitMember *member)
 {
     static const CheckoutTask task = { start_group, write_group, on_done };
+    Tenant *tenant = request_admission(member->request)->tenant;
 
-    g_queue_push_tail_link(&queue->borrowing, &request->place);
-    borrow_for(request, &task);
-    request->withdraw = withdraw_from_queue;
+    g_queue_push_tail_link(&member->queue->in_pool, &member->link);
+    member->checkout = checkout_start(tenant, request_wait_left(member->request), &task, member);
+}
+
+static bool withdraw(Request *request)
+{
+    CommitMember *member = request_runner(request);
+    CommitGroup *group = member->group;
+
+    if (!group) {
+        if (member->checkout)
+            checkout_cancel(member->checkout);
+        leave_queue(member);
+        return true;
+    }
+    /* The write goes on for as long as any member wants it. */
+    for (guint i = 0; i < group->count; i++) {
+        if (!request_write(group->members[i]->request)->cancelled)
+            return false;
+    }
+    if (dispatch_abort(group->members[0]->checkout)) {
+        g_autoptr(Fault) fault = request_cancellation(request);
+        end_group(group, fault);
+    }
+    return false;
 }
 
 static CommitQueue *queue_for(GroupCommit *group_commit, Request *request)
@@ -249,25 +272,25 @@ static CommitQueue *queue_for(GroupCommit *group_commit, Request *request)
     return queue;
 }
 
-void group_commit_run(GroupCommit *group_commit, Request *request, RequestWork *alone)
+void group_commit_run(GroupCommit *group_commit, Request *request)
 {
+    const Admission *admission = request_admission(request);
     CommitQueue *queue = queue_for(group_commit, request);
     if (queue->unfit) {
-        borrow_and_run(request, alone);
+        dispatch_request(request);
         return;
     }
-    request->work = alone;
-    request->runner = queue;
-    request->place.data = request;
+    CommitMember *member = g_new(CommitMember, 1);
+    *member = (CommitMember){ request, queue, .link.data = member };
+    request_wait(request, withdraw, member);
 
     bool moving = queue->latest ||
-                  (queue->borrowing.length > 0 && tenant_stats(request->tenant).waiting == 0);
-    if (!moving || request->options.max_wait == 0) {
-        queue_borrow(queue, request);
+                  (queue->in_pool.length > 0 && tenant_stats(admission->tenant).waiting == 0);
+    if (!moving || admission->options.max_wait == 0) {
+        ask_pool(member);
         return;
     }
-    request->withdraw = withdraw_from_queue;
-    g_queue_push_tail_link(&queue->held, &request->place);
+    g_queue_push_tail_link(&queue->held, &member->link);
     if (!evtimer_pending(queue->timer, NULL))
         event_timer_start(queue->timer, LONGEST_HOLD);
 }

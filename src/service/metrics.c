@@ -1,6 +1,5 @@
 #include "src/service/metrics.h"
 
-#include "src/service/access.h"
 #include "src/service/client_transaction.h"
 #include "src/service/prometheus.h"
 
@@ -80,23 +79,24 @@ static PoolMetrics *series_for(Metrics *metrics, const char *pool)
     return series;
 }
 
-void metrics_count_request(Metrics *metrics, const Request *request, gint64 now)
+void metrics_count_request(Metrics *metrics, const Admission *admission, const WriteResult *result,
+                           const RequestTimes *times)
 {
-    const WriteResult *result = &request->write.result;
-    const PoolConfig *pool = request->pool;
+    const PoolConfig *pool = admission->pool;
     if (result->fault)
         metrics->errors[result->fault->code]++;
-    if (!request->route || !(request->route->traits & (ROUTE_DATABASE | ROUTE_ENDS_TRANSACTION)))
+    if (!admission_has_trait(admission, OPERATION_USES_DATABASE))
         return;
 
     PoolMetrics *series = series_for(metrics, !pool           ? NO_POOL
                                               : pool->pattern ? pool->pattern
                                                               : pool->name);
     series->outcomes[result->outcome]++;
-    if (request->queued)
-        histogram_add(&series->wait, (request->started ? request->started : now) - request->queued);
-    if (request->started && request->route->traits & ROUTE_WRITES)
-        histogram_add(&series->write, now - request->started);
+    if (times->queued)
+        histogram_add(&series->wait,
+                      (times->started ? times->started : times->finished) - times->queued);
+    if (times->started && admission_has_trait(admission, OPERATION_WRITES))
+        histogram_add(&series->write, times->finished - times->started);
     if (result->replayed || result->dry_run)
         return;
     series->records.written += result->counts.written;
@@ -169,16 +169,16 @@ static double seconds(GTimeSpan span)
     return (double)span / G_TIME_SPAN_SECOND;
 }
 
-static void render_named_pools(PrometheusPage *page, const Request *request)
+static void render_named_pools(PrometheusPage *page, const Service *service,
+                               const ClientConfig *client)
 {
-    const Service *service = request->service;
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
     PoolStats stats[MOST_POOL_LABELS];
     bool failing[MOST_POOL_LABELS];
 
     const char *const *names = config_pool_names(service->config);
     for (guint i = 0; names[i] && labels->len < MOST_POOL_LABELS; i++) {
-        if (!access_allows_database(request, names[i]))
+        if (!access_allows_database(client, names[i]))
             continue;
         DatabaseName name;
         g_strlcpy(name.text, names[i], sizeof name.text);
@@ -222,7 +222,7 @@ static void render_totals(PrometheusPage *page, const Service *service)
         { "failed_tests_total", stats.failed_tests, "Connections that failed validation." },
         { "wait_timeouts_total", stats.timeouts, "Requests that got no free connection in time." },
         { "tenants", tenant_manager_count(tenant_manager), "Pools that exist now." },
-        { "clients", http_server_client_count(service->http), "Clients that are connected." },
+        { "clients", service->clients.connected, "Clients that are connected." },
         { "transactions", client_transactions_count(service->transactions),
           "Borrowed transactions that are open." },
         { "spool_disk_bytes", spool->on_disk, "Bodies and replies held on disk." },
@@ -252,25 +252,25 @@ static void render_totals(PrometheusPage *page, const Service *service)
     prometheus_add_labelled(page, NULL, "version", PACKAGE_VERSION, 1);
 }
 
-static GPtrArray *visible_series(const Request *request)
+static GPtrArray *visible_series(const Service *service, const ClientConfig *client)
 {
-    const GPtrArray *all = request->service->metrics->series;
+    const GPtrArray *all = service->metrics->series;
     GPtrArray *visible = g_ptr_array_new();
 
     for (guint i = 0; i < all->len; i++) {
         PoolMetrics *series = all->pdata[i];
-        if (access_allows_database(request, series->pool))
+        if (access_allows_database(client, series->pool))
             g_ptr_array_add(visible, series);
     }
     return visible;
 }
 
-GString *metrics_render(const Request *request)
+GString *metrics_render(const Service *service, const ClientConfig *client)
 {
     PrometheusPage page = { g_string_new(NULL) };
-    g_autoptr(GPtrArray) series = visible_series(request);
+    g_autoptr(GPtrArray) series = visible_series(service, client);
     render_requests(&page, series);
-    render_named_pools(&page, request);
-    render_totals(&page, request->service);
+    render_named_pools(&page, service, client);
+    render_totals(&page, service);
     return page.text;
 }

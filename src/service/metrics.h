@@ -4,14 +4,20 @@
  */
 #pragma once
 
-#include "src/service/request.h"
+#include "src/service/admission.h"
+
+/* Monotonic times, each 0 until then. */
+typedef struct {
+    gint64 arrived, queued, started, finished;
+} RequestTimes;
 
 Metrics *metrics_new(void);
 void metrics_free(Metrics *metrics);
 
-void metrics_count_request(Metrics *metrics, const Request *request, gint64 now);
+void metrics_count_request(Metrics *metrics, const Admission *admission, const WriteResult *result,
+                           const RequestTimes *times);
 void metrics_count_merge(Metrics *metrics, MergeResult result, guint size);
 void metrics_count_reload(Metrics *metrics, bool succeeded);
 
-/* The totals, and the series of the pools that the request's client may use. */
-GString *metrics_render(const Request *request);
+/* The totals, and the series of the pools that the client may use. */
+GString *metrics_render(const Service *service, const ClientConfig *client);

@@ -1,5 +1,7 @@
 #include "src/service/reply_body.h"
 
+#include "src/core/json.h"
+
 static const char ENDING[] = "}\n";
 
 /* A spool, and the place in the text where it belongs. */
@@ -16,58 +18,79 @@ struct ReplyBody {
     int64_t spool_read;
 };
 
-ReplyBody *reply_body_new(GString *object)
+GString *reply_format_result(const Admission *admission, const GString *members,
+                             const WriteResult *result)
 {
-    ReplyBody *reply_body = g_new(ReplyBody, 1);
-    *reply_body = (ReplyBody){ g_string_append(object, ENDING),
-                               g_array_new(false, false, sizeof(SpooledList)) };
-    return reply_body;
+    enum {
+        USUAL_SIZE = 200
+    };
+    GString *json = g_string_sized_new(USUAL_SIZE);
+
+    g_string_append_c(json, '{');
+    json_add_text(json, "outcome", outcome_name(result->outcome));
+    if (admission->tenant)
+        json_add_text(json, "database", tenant_name(admission->tenant));
+    if (members && members->len > 0) {
+        json_append_separator(json);
+        g_string_append_len(json, members->str, (gssize)members->len);
+    }
+    if (admission_has_trait(admission, OPERATION_WRITES))
+        write_result_add_members(json, result);
+    else
+        write_result_add_remarks(json, result);
+    return g_string_append(json, ENDING);
 }
 
-void reply_body_free(ReplyBody *reply_body)
+ReplyBody *reply_body_new(GString *text)
 {
-    g_string_free(reply_body->text, true);
-    g_array_unref(reply_body->lists);
-    g_free(reply_body);
+    ReplyBody *body = g_new(ReplyBody, 1);
+    *body = (ReplyBody){ text, g_array_new(false, false, sizeof(SpooledList)) };
+    return body;
 }
 
-void reply_body_add_list(ReplyBody *reply_body, const char *key, const Spool *elements)
+void reply_body_free(ReplyBody *body)
+{
+    g_string_free(body->text, true);
+    g_array_unref(body->lists);
+    g_free(body);
+}
+
+void reply_body_add_list(ReplyBody *body, const char *key, const Spool *elements)
 {
     if (!elements || spool_size(elements) == 0)
         return;
-    GString *text = g_string_truncate(reply_body->text, reply_body->text->len - strlen(ENDING));
+    GString *text = g_string_truncate(body->text, body->text->len - strlen(ENDING));
     g_string_append_printf(text, ",\"%s\":[", key);
-    g_array_append_vals(reply_body->lists, &(SpooledList){ elements, text->len }, 1);
+    g_array_append_vals(body->lists, &(SpooledList){ elements, text->len }, 1);
     g_string_append_printf(text, "]%s", ENDING);
 }
 
-uint64_t reply_body_size(const ReplyBody *reply_body)
+uint64_t reply_body_size(const ReplyBody *body)
 {
-    uint64_t size = reply_body->text->len;
-    for (guint i = 0; i < reply_body->lists->len; i++)
-        size += (uint64_t)spool_size(g_array_index(reply_body->lists, SpooledList, i).spool);
+    uint64_t size = body->text->len;
+    for (guint i = 0; i < body->lists->len; i++)
+        size += (uint64_t)spool_size(g_array_index(body->lists, SpooledList, i).spool);
     return size;
 }
 
 /* Reads from the text or from one spool; 0 at the end. */
-static ssize_t read_piece(ReplyBody *reply_body, char *buffer, size_t size)
+static ssize_t read_piece(ReplyBody *body, char *buffer, size_t size)
 {
-    const SpooledList *list =
-        reply_body->lists_read < reply_body->lists->len
-            ? &g_array_index(reply_body->lists, SpooledList, reply_body->lists_read)
-            : NULL;
-    size_t text_left = (list ? list->position : reply_body->text->len) - reply_body->text_read;
+    const SpooledList *list = body->lists_read < body->lists->len
+                                  ? &g_array_index(body->lists, SpooledList, body->lists_read)
+                                  : NULL;
+    size_t text_left = (list ? list->position : body->text->len) - body->text_read;
     if (text_left > 0 || !list) {
         size = MIN(size, text_left);
-        memcpy(buffer, reply_body->text->str + reply_body->text_read, size);
-        reply_body->text_read += size;
+        memcpy(buffer, body->text->str + body->text_read, size);
+        body->text_read += size;
         return (ssize_t)size;
     }
-    ssize_t count = spool_read(list->spool, reply_body->spool_read, buffer, size, NULL);
-    reply_body->spool_read += count;
-    if (reply_body->spool_read == spool_size(list->spool)) {
-        reply_body->lists_read++;
-        reply_body->spool_read = 0;
+    ssize_t count = spool_read(list->spool, body->spool_read, buffer, size, NULL);
+    body->spool_read += count;
+    if (body->spool_read == spool_size(list->spool)) {
+        body->lists_read++;
+        body->spool_read = 0;
     }
     return count;
 }

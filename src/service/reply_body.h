@@ -1,17 +1,22 @@
-/* A JSON object whose longest arrays stay in their spools until they are sent. */
+/* The body of a reply: its JSON, and the long arrays in it that stay in spools until they are sent.
+ */
 #pragma once
 
-#include "src/core/spool.h"
-#include "src/http/exchange.h"
+#include "src/core/stream.h"
+#include "src/service/admission.h"
+
+/* One line of JSON, without the result's two spools. `members` may be NULL. */
+GString *reply_format_result(const Admission *admission, const GString *members,
+                             const WriteResult *result);
 
 typedef struct ReplyBody ReplyBody;
 
-/* Takes the text of an object that is still open, and has a member. */
-ReplyBody *reply_body_new(GString *object);
-void reply_body_free(ReplyBody *reply_body);
+/* Takes the text. */
+ReplyBody *reply_body_new(GString *text);
+void reply_body_free(ReplyBody *body);
 
-/* Adds a member, unless `elements` is NULL or empty. Borrows the spool. */
-void reply_body_add_list(ReplyBody *reply_body, const char *key, const Spool *elements);
+/* Adds a member to such a line, unless `elements` is NULL or empty. Borrows the spool. */
+void reply_body_add_list(ReplyBody *body, const char *key, const Spool *elements);
 
-uint64_t reply_body_size(const ReplyBody *reply_body);
+uint64_t reply_body_size(const ReplyBody *body);
 StreamReader reply_body_read;

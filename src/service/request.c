@@ -1,12 +1,73 @@
-#include "src/service/request.h"
-
-#include "src/config/tenancy.h"
-#include "src/http/reply.h"
-#include "src/service/admission.h"
+/* The life of a request, from its caller's first step to its reply. */
+#include "src/core/channel.h"
+#include "src/core/json.h"
+#include "src/service/body_buffer.h"
 #include "src/service/client_transaction.h"
-#include "src/service/log.h"
 #include "src/service/metrics.h"
+#include "src/service/reply_body.h"
 #include "src/service/request_index.h"
+#include "src/service/request_log.h"
+#include "src/service/request_private.h"
+
+typedef enum {
+    REQUEST_NEW,
+    REQUEST_RECEIVING, /* admitted, and its body is on the way */
+    REQUEST_WAITING,   /* submitted, and held by a runner */
+    REQUEST_RUNNING,   /* on a connection */
+    REQUEST_STREAMING, /* likewise, and its reply has begun */
+    REQUEST_FINISHED,
+} RequestState;
+
+struct Request {
+    RequestState state;
+    guint references; /* its caller holds one, and it holds one itself until it has finished */
+    RequestTimes times;
+    GList drain_link; /* in the service's `admitted` */
+
+    const RequestCallbacks *callbacks; /* NULL once the caller has gone */
+    void *data;
+    Withdraw *withdraw;
+    void *runner;
+
+    Admission admission;
+    BodyBuffer body; /* has a spool only if the body is wanted, and comes in pieces */
+    int64_t body_size;
+    BodySource body_source;
+    WriteRequest write;
+
+    GString *members;
+    ReplyFormat row_format;
+    GString *rows; /* these two are NULL unless rows are expected */
+    Channel *row_channel;
+    ReplyBody *reply_body; /* for request_read, after the channel */
+};
+
+static void set_state(Request *request, RequestState next)
+{
+    /* The one way back: a member of a commit group that failed waits again, alone. */
+    g_assert(next > request->state ||
+             (next == REQUEST_WAITING && request->state <= REQUEST_RUNNING));
+
+    if (next == REQUEST_WAITING && !request->times.queued)
+        request->times.queued = g_get_monotonic_time();
+    else if (next == REQUEST_RUNNING)
+        request->times.started = g_get_monotonic_time();
+    else if (next == REQUEST_FINISHED)
+        request->times.finished = g_get_monotonic_time();
+    request->state = next;
+}
+
+Request *request_new(Service *service, const RequestSpec *spec, const RequestCallbacks *callbacks,
+                     void *data)
+{
+    Request *request = g_new0(Request, 1);
+    request->references = 2;
+    request->times.arrived = g_get_monotonic_time();
+    request->callbacks = callbacks;
+    request->data = data;
+    admission_init(&request->admission, service, spec);
+    return request;
+}
 
 Request *request_ref(Request *request)
 {
@@ -18,48 +79,46 @@ void request_unref(Request *request)
 {
     if (--request->references > 0)
         return;
-    if (request->answerer)
-        request->answerer->free_state(request->state);
     g_clear_pointer(&request->reply_body, reply_body_free);
-    write_request_clear(&request->write);
+    g_clear_pointer(&request->row_channel, channel_free);
+    if (request->rows)
+        g_string_free(request->rows, true);
     if (request->members)
         g_string_free(request->members, true);
-    g_clear_pointer(&request->arguments, g_array_unref);
-    g_clear_pointer(&request->pool, pool_config_unref);
-    g_clear_pointer(&request->tenant, tenant_unref);
-    config_unref(request->config);
-    g_string_chunk_free(request->text);
+    write_request_clear(&request->write);
+    admission_clear(&request->admission);
     g_free(request);
 }
 
-const char *request_client_name(const Request *request)
+/* A drain waits for a request until it has finished and its caller has gone, in either order. */
+static void leave_drain_if_over(Request *request)
 {
-    return request->client ? request->client->name : "";
+    if (request->state == REQUEST_FINISHED && !request->callbacks &&
+        g_steal_pointer(&request->drain_link.data))
+        g_queue_unlink(&request->admission.service->admitted, &request->drain_link);
 }
 
-static TenantRelation relation_to(const void *context, const char *name)
+void request_free(Request *request)
 {
-    const Request *request = context;
-    return tenancy_relation(request->config, request->pool, name);
+    request->callbacks = NULL;
+    request_cancel(request);
+    leave_drain_if_over(request);
+    request_unref(request);
 }
 
-static GStrv list_aliases(const void *context)
+const Admission *request_admission(const Request *request)
 {
-    const Request *request = context;
-    return config_aliases(request->config, request->pool->name);
+    return &request->admission;
 }
 
-const Tenancy *request_tenancy(Request *request)
+WriteRequest *request_write(Request *request)
 {
-    const PoolConfig *pool = request->pool;
-    request->tenancy = (Tenancy){
-        .name = request->service->embedded ? "" : pool->name,
-        .setup = pool->has_own_database ? NULL : pool->setup,
-        .context = request,
-        .relation_to = relation_to,
-        .list_aliases = list_aliases,
-    };
-    return &request->tenancy;
+    return &request->write;
+}
+
+const Fault *request_fault(const Request *request)
+{
+    return request->write.result.fault;
 }
 
 GString *request_members(Request *request)
@@ -69,185 +128,306 @@ GString *request_members(Request *request)
     return request->members;
 }
 
-static LogLevel importance(const Request *request)
+void request_set_option(Request *request, Span name, Span value)
 {
-    const WriteResult *result = &request->write.result;
-    if (result->outcome > OUTCOME_FAILURE)
-        return LOG_LEVEL_WARNING;
-    bool notable =
-        result->fault || result->counts.rejected > 0 || request->route->needs == ALLOW_ADMIN;
-    return notable ? LOG_LEVEL_INFO : LOG_LEVEL_DEBUG;
+    request_options_add(&request->admission.options, request->admission.text, name, value);
 }
 
-static void log_request(const Request *request, LogLevel level, gint64 now)
+static void use_spool(Request *request, const Spool *spool)
 {
-    const WriteResult *result = &request->write.result;
-    LogEntry entry = log_entry(level, "request");
+    WriteRequest *write = &request->write;
+    Input input = { spool, request->admission.spec.gzip, &write->options.input, write->limits };
 
-    log_add_text(&entry, "id", request->id);
-    log_add_text(&entry, "route", request->route ? request->route->name : NULL);
-    log_add_text(&entry, "client", request->client ? request->client->name : NULL);
-    log_add_text(&entry, "database", request->tenant ? tenant_name(request->tenant) : NULL);
-    log_add_text(&entry, "table", request->write.options.table);
-    log_add_text(&entry, "outcome", outcome_name(result->outcome));
-    if (request->route && request->route->traits & ROUTE_WRITES) {
-        log_add_integer(&entry, "written", result->counts.written);
-        log_add_integer(&entry, "skipped", result->counts.skipped);
-        log_add_integer(&entry, "rejected", result->counts.rejected);
+    request->body_source = body_source_of(input);
+    write->source = &request->body_source.source;
+}
+
+void request_reset_body(Request *request)
+{
+    g_clear_pointer(&request->body.spool, spool_free);
+    request->body = (BodyBuffer){ spool_new(request->write.spool_space),
+                                  &request->admission.service->body_blocks_in_use };
+    use_spool(request, request->body.spool);
+}
+
+static void open_body(Request *request)
+{
+    const RequestSpec *spec = &request->admission.spec;
+
+    if (spec->source)
+        request->write.source = spec->source;
+    else if (spec->body)
+        use_spool(request, spec->body);
+    else
+        request_reset_body(request);
+    request->body_size = source_size(request->write.source).bytes;
+}
+
+static bool admit(Request *request, Fault **fault)
+{
+    Admission *admission = &request->admission;
+    const RequestSpec *spec = &admission->spec;
+
+    if (spec->operation->traits & OPERATION_IS_PUBLIC)
+        return true;
+    if (!admission_decide(admission, &request->write, fault))
+        return false;
+    if (spec->operation->traits & OPERATION_HAS_BODY)
+        open_body(request);
+    if (spec->operation->prepare && !spec->operation->prepare(admission, &request->write, fault))
+        return false;
+    uint64_t size = MAX(spec->declared_size, (uint64_t)request->body_size);
+    return admission_check_size(admission, &request->write, size, fault);
+}
+
+bool request_admit(Request *request)
+{
+    const Admission *admission = &request->admission;
+    Fault *fault = NULL;
+
+    if (!admit(request, &fault)) {
+        request_finish(request, fault);
+        return false;
     }
-    log_add_integer(&entry, "ms", (now - request->arrived) / G_TIME_SPAN_MILLISECOND);
-    if (result->fault)
-        log_add_fault(&entry, result->fault);
-    log_write(&entry);
+    set_state(request, REQUEST_RECEIVING);
+    request_index_add(admission->service->index, admission, request);
+    if (admission_has_trait(admission, OPERATION_USES_DATABASE)) {
+        request->drain_link.data = request;
+        g_queue_push_tail_link(&admission->service->admitted, &request->drain_link);
+    }
+    return true;
 }
 
-/* Once it has finished and its exchange has ended, in either order. */
-static void retire_if_over(Request *request)
+void request_refuse(Request *request, Fault *taken)
 {
-    if (!request->finished || request->exchange)
+    Fault *fault = NULL;
+
+    if (request->state == REQUEST_NEW && !admission_identify(&request->admission, &fault))
+        fault_clear(&taken);
+    request_finish(request, taken ? taken : fault);
+}
+
+void request_append_body(Request *request, Span bytes)
+{
+    const Admission *admission = &request->admission;
+    Fault *fault = NULL;
+
+    request->body_size += (int64_t)bytes.size;
+    if (admission->options.transaction)
+        client_transaction_keep_alive(admission);
+    if (!admission_check_size(admission, &request->write, (uint64_t)request->body_size, &fault) ||
+        (request->body.spool && !body_buffer_append(&request->body, bytes, &fault)))
+        request_finish(request, fault);
+}
+
+void request_add_progress(const Request *request, GString *json)
+{
+    json_add_integer(json, "bytes", request->body_size);
+    json_add_integer(json, "read", request->write.progress);
+}
+
+void service_submit(Request *request)
+{
+    Fault *fault = NULL;
+
+    if (!body_buffer_flush(&request->body, &fault)) {
+        request_finish(request, fault);
         return;
-    if (request->admission.data)
-        g_queue_unlink(&request->service->admitted, &request->admission);
-    request_unref(request);
+    }
+    body_buffer_release(&request->body);
+    set_state(request, REQUEST_WAITING);
+    request->admission.spec.operation->run(request);
 }
 
-static void free_body(void *data)
+void request_dismiss(Request *request)
 {
-    const Request *request = data;
-    spool_free((Spool *)request->body_source.input.body);
+    request->callbacks = NULL;
+    request_finish(request, NULL);
 }
 
-static void on_body_freed(void *request)
+void request_wait(Request *request, Withdraw *withdraw, void *runner)
 {
-    request_unref(request);
+    set_state(request, REQUEST_WAITING);
+    request->withdraw = withdraw;
+    request->runner = runner;
 }
 
-/* The kernel takes a while to free a large file, which neither the reply nor the loop should await.
- */
+void *request_runner(const Request *request)
+{
+    return request->runner;
+}
+
+GTimeSpan request_wait_left(const Request *request)
+{
+    GTimeSpan max_wait = request->admission.options.max_wait;
+    if (max_wait <= 0 || request->times.started)
+        return max_wait;
+    /* In whole milliseconds, so that a refusal names the max_wait that was asked for. */
+    GTimeSpan waited = g_get_monotonic_time() - request->times.queued;
+    return MAX(max_wait - (waited - waited % G_TIME_SPAN_MILLISECOND), 1);
+}
+
+void request_start(void *request)
+{
+    set_state(request, REQUEST_RUNNING);
+}
+
+bool request_is_in_progress(const Request *request)
+{
+    return request->state >= REQUEST_WAITING && request->state != REQUEST_FINISHED;
+}
+
+void request_expect_rows(Request *request, ReplyFormat format)
+{
+    request->row_format = format;
+    request->rows = g_string_new(NULL);
+    request->row_channel = channel_new();
+}
+
+GString *request_rows(Request *request)
+{
+    return request->rows;
+}
+
+static void on_rows_flushed(void *data)
+{
+    Request *request = data;
+
+    if (request->callbacks && request->state == REQUEST_STREAMING) {
+        request->callbacks->wake(request->data);
+    } else if (request->callbacks) {
+        set_state(request, REQUEST_STREAMING);
+        request->callbacks->reply(request->data, &(RequestReply){ .format = request->row_format });
+    }
+}
+
+bool request_flush_rows(Request *request, Fault **fault)
+{
+    const Admission *admission = &request->admission;
+
+    if (admission->spec.refuse_stream)
+        return admission->spec.refuse_stream(fault);
+    if (!channel_send(request->row_channel, &request->rows))
+        return fault_set(fault, FAULT_UNAVAILABLE, "the query was cancelled");
+    completion_queue_post(admission->service->completions, on_rows_flushed, request);
+    return true;
+}
+
+ssize_t request_read(void *data, char *buffer, size_t size)
+{
+    Request *request = data;
+    size_t count = request->row_channel ? channel_read(request->row_channel, buffer, size) : 0;
+
+    if (count > 0)
+        return (ssize_t)count;
+    if (request->state != REQUEST_FINISHED)
+        return STREAM_PAUSE;
+    return request->reply_body ? reply_body_read(request->reply_body, buffer, size) : STREAM_CUT;
+}
+
+/* The last block of rows waits here, so that the connection need not wait for it to be read. */
+static void end_stream(Request *request)
+{
+    if (!request->write.result.fault)
+        request->reply_body = reply_body_new(g_steal_pointer(&request->rows));
+    request->callbacks->wake(request->data);
+}
+
+static void send_reply(Request *request)
+{
+    const WriteResult *result = &request->write.result;
+    RequestReply reply = { result->outcome, result->fault, REPLY_JSON };
+
+    if (request->rows && !result->fault) {
+        reply.format = request->row_format;
+        reply.text = g_steal_pointer(&request->rows);
+    } else {
+        reply.text = reply_format_result(&request->admission, request->members, result);
+    }
+    if (result->rejects || result->returned) {
+        request->reply_body = reply_body_new(g_steal_pointer(&reply.text));
+        reply_body_add_list(request->reply_body, "rejects", result->rejects);
+        reply_body_add_list(request->reply_body, "returned", result->returned);
+        reply.size = reply_body_size(request->reply_body);
+    }
+    request->callbacks->reply(request->data, &reply);
+}
+
+static void free_spool(void *data)
+{
+    Request *request = data;
+    g_clear_pointer(&request->body.spool, spool_free);
+}
+
+/* The kernel takes a while to free a large file, so a worker does that. */
 static void drop_body(Request *request)
 {
     enum {
         LARGEST_FREED_AT_ONCE = 16 * 1024 * 1024
     };
+    const Service *service = request->admission.service;
+
+    body_buffer_release(&request->body);
     if (request->body.spool && spool_size(request->body.spool) > LARGEST_FREED_AT_ONCE &&
-        request->service->phase == PHASE_SERVING) {
-        request->body.spool = NULL;
-        thread_pool_run(request->service->completions, free_body, on_body_freed,
+        service->phase == PHASE_SERVING)
+        thread_pool_run(service->completions, free_spool, (Callback *)request_unref,
                         request_ref(request));
-    }
-    body_buffer_clear(&request->body);
+    else
+        free_spool(request);
 }
 
-void request_finish(Request *request)
+static void set_fault(Request *request, Fault *taken)
 {
-    gint64 now = g_get_monotonic_time();
-    LogLevel level = importance(request);
-
-    request->running = false;
-    request->finished = true;
-    drop_body(request);
-    request_index_remove(request->service->index, request);
-    metrics_count_request(request->service->metrics, request, now);
-    if (log_wants(level))
-        log_request(request, level, now);
-    if (request->exchange && request->answerer)
-        request->answerer->answer(request);
-    else if (request->exchange && !request->answered)
-        answer_with_report(request);
-    retire_if_over(request);
-}
-
-void request_fail(Request *request, Fault *taken)
-{
+    const PoolConfig *pool = request->admission.pool;
     WriteResult *result = &request->write.result;
+
     write_result_fail(result, taken);
     /* An earlier attempt may have committed a part, which the key makes safe to send again. */
     if (result->outcome == OUTCOME_PARTIAL && request->write.idempotency_key)
         result->outcome = OUTCOME_RETRY;
-    if (taken->code == FAULT_UNKNOWN_DATABASE && request->pool &&
-        request->pool->missing_database == MISSING_DATABASE_RETRY)
+    if (taken->code == FAULT_UNKNOWN_DATABASE && pool &&
+        pool->missing_database == MISSING_DATABASE_RETRY)
         result->outcome = OUTCOME_RETRY;
-    request_finish(request);
+}
+
+void request_finish(Request *request, Fault *taken)
+{
+    const Admission *admission = &request->admission;
+    const WriteResult *result = &request->write.result;
+    bool was_streaming = request->state == REQUEST_STREAMING;
+
+    if (taken)
+        set_fault(request, taken);
+    set_state(request, REQUEST_FINISHED);
+    drop_body(request);
+    request_index_remove(admission->service->index, admission, request);
+    if (was_streaming && result->fault)
+        request_index_add_failure(admission->service->index, admission, result->fault);
+    metrics_count_request(admission->service->metrics, admission, result, &request->times);
+    request_log(admission, &request->write, request->times.finished - request->times.arrived);
+
+    if (request->callbacks && was_streaming)
+        end_stream(request);
+    else if (request->callbacks)
+        send_reply(request);
+    leave_drain_if_over(request);
+    request_unref(request);
 }
 
 Fault *request_cancellation(const Request *request)
 {
-    if (request->exchange)
+    if (request->callbacks && request->admission.service->phase >= PHASE_STOPPING)
         return service_stopping_fault();
     return fault_new(FAULT_UNAVAILABLE, "the client left, or was silent for too long");
 }
 
 void request_cancel(Request *request)
 {
-    if (request->finished)
+    if (request->state == REQUEST_FINISHED)
         return;
     request->write.cancelled = true;
-    if (request->answerer)
-        request->answerer->cancel(request);
-    if (request->running && !(request->withdraw && request->withdraw(request)))
-        return;
-    request_fail(request, request_cancellation(request));
+    if (request->row_channel)
+        channel_close(request->row_channel);
+    if (!request_is_in_progress(request) || request->withdraw(request))
+        request_finish(request, request_cancellation(request));
 }
-
-static void *on_begin(void *context, Exchange *exchange)
-{
-    enum {
-        USUAL_TEXT_SIZE = 128
-    };
-    Service *service = context;
-    Request *request = g_new0(Request, 1);
-    request->service = service;
-    request->exchange = exchange;
-    request->text = g_string_chunk_new(USUAL_TEXT_SIZE);
-    request->config = config_ref(service->config);
-    request->arrived = g_get_monotonic_time();
-    request->references = 1;
-
-    Fault *fault = NULL;
-    if (!admit(request, &fault)) {
-        request_fail(request, fault);
-    } else if (request->route->traits & (ROUTE_DATABASE | ROUTE_ENDS_TRANSACTION)) {
-        request->admission.data = request;
-        g_queue_push_tail_link(&service->admitted, &request->admission);
-    }
-    return request;
-}
-
-static void on_receive(void *data, Span part_of_body)
-{
-    Request *request = data;
-    Fault *fault = NULL;
-
-    request->body_size += (int64_t)part_of_body.size;
-    if (request->options.transaction)
-        client_transaction_keep_alive(request);
-    if (!admit_size(request, (uint64_t)request->body_size, &fault) ||
-        (request->body.spool && !body_buffer_append(&request->body, part_of_body, &fault)))
-        request_fail(request, fault);
-}
-
-static void on_complete(void *data)
-{
-    Request *request = data;
-    Fault *fault = NULL;
-
-    if (!body_buffer_finish(&request->body, &fault)) {
-        request_fail(request, fault);
-        return;
-    }
-    request->running = true;
-    request->queued = g_get_monotonic_time();
-    request->route->run(request);
-}
-
-static void on_end(void *data)
-{
-    Request *request = data;
-    request->exchange = NULL;
-    if (request->finished)
-        retire_if_over(request);
-    else
-        request_cancel(request);
-}
-
-const ExchangeHandler request_handler = { on_begin, on_receive, on_complete, on_end };

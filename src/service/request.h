@@ -1,118 +1,71 @@
 /*
- * A request as the server sees it, from its headers to its reply. Loop thread only, except that
- * while it runs, `write` and `members` belong to the worker that has it.
+ * A request to the service, as its caller sees it. Loop thread only.
+ *
+ * A caller goes through request_new, request_set_option, request_admit, request_append_body and
+ * service_submit, and ends with request_free. If a step refuses the request, the caller gets the
+ * reply from inside that call, and skips the steps that are left.
  */
 #pragma once
 
-#include "src/http/route.h"
-#include "src/service/body_buffer.h"
-#include "src/service/pool_defaults.h"
-#include "src/service/reply_body.h"
-#include "src/write/ledger/import.h"
-#include "src/write/write.h"
+#include "src/core/stream.h"
+#include "src/service/admission.h"
 
 typedef enum {
-    ROWS_JSON,
-    ROWS_NDJSON, /* another name for the same */
-    ROWS_CSV,
-} RowFormat;
-
-/* The options that are not about writing. */
-typedef struct {
-    const char *database;
-    const char *transaction;
-    GTimeSpan max_wait;
-    GTimeSpan timeout; /* of a pause */
-    bool read_only;
-    RowFormat format;
-    bool describe;
-    bool strict;
-    const char *cast;
-    IgnoredDefaults ignore_defaults;
-    LedgerImport import;
-} RequestOptions;
-
-/* Takes a waiting request out of its queue, and returns true; or has its work given up soon. */
-typedef bool Withdraw(Request *request);
-
-/* On a worker. Fills in `write.report`. */
-typedef CheckoutNext RequestWork(Connection *connection, SchemaCache *database, Request *request);
+    REPLY_JSON, /* the result, as one object */
+    REPLY_NDJSON_ROWS,
+    REPLY_CSV_ROWS,
+} ReplyFormat;
 
 typedef struct {
-    void (*answer)(Request *request); /* it has finished, and its client is still there */
-    void (*cancel)(Request *request);
-    GDestroyNotify free_state;
-} Answerer;
+    Outcome outcome; /* success for rows, though request_read may yet cut them short */
+    const Fault *fault;
+    ReplyFormat format;
+    GString *text; /* the whole body, which the caller takes; or NULL, for request_read */
+    uint64_t size; /* of what request_read will give; 0 if that is not known */
+} RequestReply;
 
-struct Request {
-    Service *service;
-    Exchange *exchange;  /* NULL once the reply is sent, or the client has gone */
-    const Route *route;  /* NULL if the path has none */
-    const char *subject; /* what the `*` of the route's path stood for */
-    const char *id;
-    GStringChunk *text; /* holds its strings, since it may outlast the exchange */
+typedef struct {
+    /* Called once. The request has finished, unless the reply is a stream of rows. */
+    void (*reply)(void *data, const RequestReply *reply);
+    /* A stream has more to read, or its request has finished. */
+    void (*wake)(void *data);
+} RequestCallbacks;
 
-    Config *config;             /* as it was when the request came */
-    const ClientConfig *client; /* NULL where the configuration names none */
-    Tenant *tenant;             /* these two, once the database is known */
-    const PoolConfig *pool;
-    Tenancy tenancy; /* see request_tenancy */
+/* Copies the text in `spec`. `callbacks` must last until request_free. */
+Request *request_new(Service *service, const RequestSpec *spec, const RequestCallbacks *callbacks,
+                     void *data);
 
-    RequestOptions options;
-    InputLimits limits;
-    GArray *arguments;      /* of SqlArgument, or NULL */
-    SpoolSpace spool_space; /* of its body, rejects and returned rows */
-    BodyBuffer body;        /* without a spool, if the route takes none */
-    BodySource body_source;
-    int64_t body_size;
-    WriteRequest write; /* its report is the outcome of every route */
-    GString *members;   /* more for the reply's JSON object, or NULL */
+/* No callback follows. A request that has not finished is cancelled. */
+void request_free(Request *request);
 
-    /* For whatever has it running: a checkout of its own, a transaction, a queue of the group
-     * commit or a timer.
-     */
-    Withdraw *withdraw;
-    RequestWork *work;
-    Checkout *checkout;
-    void *runner;
-    GList place;
+/* Copies both, for request_admit to check. */
+void request_set_option(Request *request, Span name, Span value);
 
-    /* For a route whose reply is other than the report; else NULL. */
-    const Answerer *answerer;
-    void *state;
-    ReplyBody *reply_body; /* a long report, while it is being sent */
+/* Decides all that can be decided before the body. Returns false if it refused the request. */
+bool request_admit(Request *request);
 
-    /* Monotonic times, each 0 until then. */
-    gint64 arrived, queued, started;
+/* Fails it for the caller's own reason, before service_submit. An unknown client is not told it. */
+void request_refuse(Request *request, Fault *taken);
 
-    GList admission;
-    guint references;
-    bool tracked;
-    bool running;
-    bool answered;
-    bool finished;
-};
+/* For a request whose spec has neither `body` nor `source`. */
+void request_append_body(Request *request, Span bytes);
 
-extern const ExchangeHandler request_handler;
+/* Runs an admitted request whose body is complete. */
+void service_submit(Request *request);
 
-Request *request_ref(Request *request);
-void request_unref(Request *request);
+/* In place of service_submit, where the caller has replied by itself. Only logs and counts it. */
+void request_dismiss(Request *request);
 
-/* The client's name, or "" where clients have none. */
-const char *request_client_name(const Request *request);
-
-/* Its tenant as the ledger knows it. The request must have a pool. */
-const Tenancy *request_tenancy(Request *request);
-
-/* `members`, made if need be, and ready for json_add_*. */
-GString *request_members(Request *request);
-
-/* Every route's `run` leads to one of these two. They reply, unless the route has done so. */
-void request_finish(Request *request);
-void request_fail(Request *request, Fault *taken);
-
-/* Whatever it has not committed is rolled back. It finishes now, or when its worker is done. */
+/*
+ * Rolls back whatever it has not committed. It finishes now or when its worker is done, with the
+ * usual callbacks, and only then is a borrowed body free again.
+ */
 void request_cancel(Request *request);
 
-/* Says why it was cancelled. */
-Fault *request_cancellation(const Request *request);
+/* Reads a reply that has no `text`. A worker that prints rows waits for them to be read. */
+StreamReader request_read;
+
+/* Why a finished request failed, as after STREAM_CUT; or NULL. */
+const Fault *request_fault(const Request *request);
+
+const Admission *request_admission(const Request *request);

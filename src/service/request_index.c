@@ -1,7 +1,5 @@
 #include "src/service/request_index.h"
 
-#include "src/core/json.h"
-
 enum {
     MOST_FAILURES = 64
 };
@@ -17,10 +15,10 @@ struct RequestIndex {
     guint failure_count;
 };
 
-/* An id holds no space, so no two clients share a key. */
+/* A client's name holds no line break, so no two clients share a key. */
 static char *key_for(const char *client, const char *id)
 {
-    return g_strconcat(client, " ", id, NULL);
+    return g_strconcat(client, "\n", id, NULL);
 }
 
 static void failure_clear(StreamFailure *failure)
@@ -44,49 +42,50 @@ void request_index_free(RequestIndex *index)
     g_free(index);
 }
 
-void request_index_add(RequestIndex *index, Request *request)
+static bool is_indexed(const Admission *admission)
 {
-    request->tracked = true;
-    g_hash_table_insert(index->running, key_for(request_client_name(request), request->id),
-                        request);
+    return admission->has_own_id && admission_has_trait(admission, OPERATION_HAS_BODY);
 }
 
-void request_index_remove(RequestIndex *index, Request *request)
+void request_index_add(RequestIndex *index, const Admission *admission, Request *request)
 {
-    const Fault *fault = request->write.result.fault;
-    bool was_cut = request->answered && fault;
-    if (!request->tracked && !was_cut)
-        return;
+    if (is_indexed(admission))
+        g_hash_table_insert(index->running, key_for(admission->client_name, admission->spec.id),
+                            request);
+}
 
-    g_autofree char *key = key_for(request_client_name(request), request->id);
+void request_index_remove(RequestIndex *index, const Admission *admission, const Request *request)
+{
+    if (!is_indexed(admission))
+        return;
+    g_autofree char *key = key_for(admission->client_name, admission->spec.id);
     if (g_hash_table_lookup(index->running, key) == request)
         g_hash_table_remove(index->running, key);
-    if (was_cut) {
-        StreamFailure *failure = &index->failures[index->failure_count++ % MOST_FAILURES];
-        failure_clear(failure);
-        *failure = (StreamFailure){ g_steal_pointer(&key), fault_copy(fault) };
-    }
 }
 
-bool request_index_describe(const RequestIndex *index, const char *client, const char *id,
-                            GString *json)
+const Request *request_index_find(const RequestIndex *index, const char *client, const char *id)
 {
-    if (strchr(id, ' '))
-        return false;
     g_autofree char *key = key_for(client, id);
-    const Request *request = g_hash_table_lookup(index->running, key);
-    if (request) {
-        json_add_integer(json, "bytes", request->body_size);
-        json_add_integer(json, "read", request->write.progress);
-        return true;
-    }
+    return g_hash_table_lookup(index->running, key);
+}
+
+void request_index_add_failure(RequestIndex *index, const Admission *admission, const Fault *fault)
+{
+    StreamFailure *failure = &index->failures[index->failure_count++ % MOST_FAILURES];
+    failure_clear(failure);
+    *failure =
+        (StreamFailure){ key_for(admission->client_name, admission->spec.id), fault_copy(fault) };
+}
+
+const Fault *request_index_find_failure(const RequestIndex *index, const char *client,
+                                        const char *id)
+{
+    g_autofree char *key = key_for(client, id);
     for (guint age = 1; age <= MOST_FAILURES; age++) {
         const StreamFailure *failure =
             &index->failures[(index->failure_count - age) % MOST_FAILURES];
-        if (g_strcmp0(failure->key, key) == 0) {
-            json_add_fault(json, "cut_short", failure->fault);
-            return true;
-        }
+        if (g_strcmp0(failure->key, key) == 0)
+            return failure->fault;
     }
-    return false;
+    return NULL;
 }

@@ -1,17 +1,19 @@
-/* Requests that their clients have named by X-Request-Id, and may ask after. Loop thread only. */
+/* Requests that their clients may ask about by id. Loop thread only. */
 #pragma once
 
-#include "src/service/request.h"
+#include "src/service/admission.h"
 
 RequestIndex *request_index_new(void);
 void request_index_free(RequestIndex *index);
 
-/* Of two with one name, the later is found. */
-void request_index_add(RequestIndex *index, Request *request);
+/* Both ignore a request without a body, or without an id of its client's own. */
+void request_index_add(RequestIndex *index, const Admission *admission, Request *request);
+void request_index_remove(RequestIndex *index, const Admission *admission, const Request *request);
 
-/* For any request that finishes. If its rows were cut short, the reason is kept for a while. */
-void request_index_remove(RequestIndex *index, Request *request);
+/* Of two with one id, the later is found. NULL if there is none. */
+const Request *request_index_find(const RequestIndex *index, const char *client, const char *id);
 
-/* Adds to the open JSON object what is known of a client's request; false if nothing is. */
-bool request_index_describe(const RequestIndex *index, const char *client, const char *id,
-                            GString *json);
+/* A stream of rows has no place to say why it was cut short, so that is kept here for a while. */
+void request_index_add_failure(RequestIndex *index, const Admission *admission, const Fault *fault);
+const Fault *request_index_find_failure(const RequestIndex *index, const char *client,
+                                        const char *id);

@@ -8,13 +8,9 @@
 #include "src/service/group_commit.h"
 #include "src/service/log.h"
 #include "src/service/metrics.h"
-#include "src/service/request.h"
 #include "src/service/request_index.h"
+#include "src/service/request_private.h"
 
-enum {
-    /* A command has few connections, and large bodies. */
-    EMBEDDED_BUFFER_SIZE = 512 * 1024,
-};
 static const GTimeSpan DRAIN_CHECK_INTERVAL = 2 * G_TIME_SPAN_MILLISECOND;
 
 /* How long workers get to wind up after drain_timeout. A login, for one, cannot be interrupted. */
@@ -42,8 +38,7 @@ static bool is_idle(const Service *service)
 {
     /* Once time is up, a client that is slow to send or to read is no longer waited for. */
     for (const GList *link = service->admitted.head; link; link = link->next) {
-        const Request *request = link->data;
-        if (service->phase == PHASE_DRAINING || request->running)
+        if (service->phase == PHASE_DRAINING || request_is_in_progress(link->data))
             return false;
     }
     return client_transactions_count(service->transactions) == 0;
@@ -82,34 +77,15 @@ static void check_drain(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_
 
 void service_stop(Service *service, GTimeSpan patience)
 {
-    static const GTimeSpan LONGEST_SILENCE = 5 * G_TIME_SPAN_SECOND;
+    static const GTimeSpan LONGEST_IDLE_TIME = 5 * G_TIME_SPAN_SECOND;
 
     if (patience != NO_LIMIT)
         service->drain_deadline = MIN(service->drain_deadline, g_get_monotonic_time() + patience);
     if (service->phase != PHASE_SERVING)
         return;
     service->phase = PHASE_DRAINING;
-    client_transactions_limit_idle_time(service->transactions, LONGEST_SILENCE);
+    client_transactions_limit_idle_time(service->transactions, LONGEST_IDLE_TIME);
     event_timer_start(service->drain_check, 0);
-}
-
-Fault *service_stopping_fault(void)
-{
-    return fault_new(FAULT_UNAVAILABLE, "the server is stopping");
-}
-
-static bool start_http(Service *service, Fault **fault)
-{
-    const ServerSettings *server = config_server(service->config);
-    HttpSettings settings = {
-        .max_clients = tenant_manager_max_clients(service->tenant_manager),
-        .client_timeout = service->embedded ? NO_LIMIT : server->client_timeout,
-        .buffer_size = service->embedded ? EMBEDDED_BUFFER_SIZE : (size_t)server->max_header,
-        .tls_certificate_file = server->tls_certificate,
-        .tls_key_file = server->tls_key,
-    };
-    service->http = http_server_new(service->loop, &settings, &request_handler, service, fault);
-    return service->http != NULL;
 }
 
 static void start_log(const Service *service)
@@ -154,12 +130,8 @@ Service *service_new(const char *config_path, const char *const *pools, bool emb
     };
     start_log(service);
     service->tenant_manager = tenant_manager_new(loop, completions, config);
-    if (start_http(service, fault))
-        return service;
-    service_stop(service, 0);
-    service_run(service);
-    service_free(service);
-    return NULL;
+    service->clients.limit = tenant_manager_max_clients(service->tenant_manager);
+    return service;
 }
 
 void service_run(Service *service)
@@ -178,12 +150,10 @@ void service_free(Service *service)
 {
     if (service->has_stuck_workers) {
         g_warning("no longer waiting for databases that do not answer");
-        g_clear_pointer(&service->http, http_server_free);
         on_exit(exit_at_once, NULL);
         return;
     }
     completion_queue_free(service->completions);
-    g_clear_pointer(&service->http, http_server_free);
     group_commit_free(service->group_commit);
     client_transactions_free(service->transactions);
     request_index_free(service->index);
@@ -236,7 +206,7 @@ bool service_reload(Service *service, WriteResult *result, Fault **fault)
     service->config = config;
     start_log(service);
     tenant_manager_reload(service->tenant_manager, config);
-    http_server_set_max_clients(service->http, tenant_manager_max_clients(service->tenant_manager));
+    service->clients.limit = tenant_manager_max_clients(service->tenant_manager);
     warn_of_fixed_settings(result, config_server(service->first_config), config_server(config));
     g_message("reloaded the configuration");
     return true;

@@ -1,11 +1,13 @@
-/* What the routes of one server share. Loop thread only. */
+/* The pools, transactions and counts that all requests share, and how they stop. Loop thread only.
+ */
 #pragma once
 
-#include "src/http/server.h"
+#include "src/net/peer.h"
 #include "src/tenant/manager.h"
 #include "src/write/result.h"
 
 typedef struct Request Request;
+typedef struct Admission Admission;
 typedef struct ClientTransactions ClientTransactions;
 typedef struct GroupCommit GroupCommit;
 typedef struct Metrics Metrics;
@@ -22,7 +24,6 @@ typedef struct {
     struct event_base *loop;
     CompletionQueue *completions;
     TenantManager *tenant_manager;
-    HttpServer *http;
     ClientTransactions *transactions;
     GroupCommit *group_commit;
     Metrics *metrics;
@@ -33,9 +34,10 @@ typedef struct {
     char *config_path;
     char **extra_pools;
 
-    bool embedded;
-    SpoolSpace unlimited_space; /* an embedded server's */
+    bool embedded; /* in a command: it logs nothing, and limits neither bodies nor idle time */
+    SpoolSpace unlimited_space; /* for the spools of an embedded service */
     guint body_blocks_in_use;
+    PeerCount clients; /* counted by whatever accepts them */
     ServicePhase phase;
     GQueue admitted; /* the requests that a drain waits for */
     struct event *drain_check;
@@ -44,21 +46,25 @@ typedef struct {
     uint64_t next_id;
 } Service;
 
-/* Reads the configuration and starts the pools. Clients come through `http`. */
+/* Reads the configuration and starts the pools. */
 Service *service_new(const char *config_path, const char *const *pools, bool embedded,
                      Fault **fault);
 
 /* Serves until a stop has run its course. */
 void service_run(Service *service);
 
-/* If the stop gave up on a worker, what that may use is left for the process's exit. */
+/* Once every request is freed. If the stop gave up on a worker, what that may use is left for the
+ * process's exit. */
 void service_free(Service *service);
 
-/* A bad file changes nothing. Warns in `report` of changes that need a restart. */
+/* A bad file changes nothing. Warns in `result` of changes that need a restart. */
 bool service_reload(Service *service, WriteResult *result, Fault **fault);
 
 /* Lets the work in hand finish for at most `patience`, then cancels it. May be called again. */
 void service_stop(Service *service, GTimeSpan patience);
 
 /* What requests get that are turned away or cancelled by a stop. */
-Fault *service_stopping_fault(void);
+static inline Fault *service_stopping_fault(void)
+{
+    return fault_new(FAULT_UNAVAILABLE, "the server is stopping");
+}

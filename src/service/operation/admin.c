@@ -1,10 +1,7 @@
+/* The operations that need no connection: on pools, the configuration and other requests. */
 #include "src/core/json.h"
-#include "src/http/reply.h"
-#include "src/service/access.h"
-#include "src/service/admission.h"
 #include "src/service/client_transaction.h"
-#include "src/service/metrics.h"
-#include "src/service/operation/operations.h"
+#include "src/service/operation/handlers.h"
 #include "src/service/request_index.h"
 
 static void add_pool_members(GString *json, const Tenant *tenant)
@@ -36,20 +33,21 @@ static void add_pool_members(GString *json, const Tenant *tenant)
 
 void run_pools(Request *request)
 {
-    Service *service = request->service;
+    const Admission *admission = request_admission(request);
+    const Service *service = admission->service;
     g_autoptr(GPtrArray) tenants = tenant_manager_list(service->tenant_manager);
     GString *json = request_members(request);
 
     json_add_text(json, "version", PACKAGE_VERSION);
-    json_add_integer(json, "clients", http_server_client_count(service->http));
-    json_add_integer(json, "max_clients", tenant_manager_max_clients(service->tenant_manager));
+    json_add_integer(json, "clients", service->clients.connected);
+    json_add_integer(json, "max_clients", service->clients.limit);
     json_add_integer(json, "transactions", client_transactions_count(service->transactions));
     json_add_integer(json, "max_connections",
                      tenant_manager_max_connections(service->tenant_manager));
     json_add_key(json, "pools");
     g_string_append_c(json, '[');
     for (guint i = 0; i < tenants->len; i++) {
-        if (!access_allows_database(request, tenant_name(tenants->pdata[i])))
+        if (!access_allows_database(admission->client, tenant_name(tenants->pdata[i])))
             continue;
         json_append_separator(json);
         g_string_append_c(json, '{');
@@ -57,60 +55,49 @@ void run_pools(Request *request)
         g_string_append_c(json, '}');
     }
     g_string_append_c(json, ']');
-    request_finish(request);
-}
-
-bool prepare_pool(Request *request, Fault **fault)
-{
-    return admit_to_database(request, request->subject, fault);
+    request_finish(request, NULL);
 }
 
 void run_pool(Request *request)
 {
-    add_pool_members(request_members(request), request->tenant);
-    request_finish(request);
+    add_pool_members(request_members(request), request_admission(request)->tenant);
+    request_finish(request, NULL);
 }
 
 void run_reconnect(Request *request)
 {
-    tenant_reconnect(request->tenant);
+    tenant_reconnect(request_admission(request)->tenant);
+    run_pool(request);
+}
+
+void run_resume(Request *request)
+{
+    tenant_set_paused(request_admission(request)->tenant, false);
     run_pool(request);
 }
 
 void run_reload(Request *request)
 {
     Fault *fault = NULL;
-    if (service_reload(request->service, &request->write.result, &fault))
-        request_finish(request);
-    else
-        request_fail(request, fault);
+    service_reload(request_admission(request)->service, &request_write(request)->result, &fault);
+    request_finish(request, fault);
 }
 
 void run_progress(Request *request)
 {
-    if (request_index_describe(request->service->index, request_client_name(request),
-                               request->subject, request_members(request)))
-        request_finish(request);
+    const Admission *admission = request_admission(request);
+    const RequestIndex *index = admission->service->index;
+    const char *id = admission->spec.subject;
+    const Request *running = request_index_find(index, admission->client_name, id);
+    const Fault *failure = request_index_find_failure(index, admission->client_name, id);
+    Fault *fault = NULL;
+
+    if (running)
+        request_add_progress(running, request_members(request));
+    else if (failure)
+        json_add_fault(request_members(request), "cut_short", failure);
     else
-        request_fail(request, fault_new(FAULT_NOT_FOUND, "no request with the id %s is running",
-                                        excerpt(span_of(request->subject)).text));
-}
-
-void run_metrics(Request *request)
-{
-    answer_with_text(request, "text/plain; version=0.0.4; charset=utf-8", metrics_render(request));
-    request_finish(request);
-}
-
-void run_health(Request *request)
-{
-    request_finish(request);
-}
-
-void run_ready(Request *request)
-{
-    if (request->service->phase == PHASE_SERVING)
-        request_finish(request);
-    else
-        request_fail(request, service_stopping_fault());
+        fault = fault_new(FAULT_NOT_FOUND, "no request with the id %s is running",
+                          excerpt(span_of(id)).text);
+    request_finish(request, fault);
 }

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "src/core/json.h"
-#include "src/service/operation/operations.h"
+#include "src/service/operation/handlers.h"
 
 /* As a request would give it. */
 static char *format_option(const Option *option, const WriteOptions *options)
@@ -26,7 +26,7 @@ void run_defaults(Request *request)
     WriteOptions initial = { 0 };
     options_init(write_options, &initial);
     /* The operator's SQL is not for clients to read. */
-    WriteOptions shown = request->pool->write;
+    WriteOptions shown = request_admission(request)->pool->write;
     shown.sql = shown.pre_sql = shown.post_sql = NULL;
 
     json_add_key(json, "defaults");
@@ -38,5 +38,5 @@ void run_defaults(Request *request)
         json_add_text(json, option->name, text);
     }
     g_string_append_c(json, '}');
-    request_finish(request);
+    request_finish(request, NULL);
 }

@@ -1,29 +1,26 @@
-/* Where a database's ledger is, and the way in for another's: what `copy` needs to take it along.
- */
+/* Locates a database's ledger, and imports another's entries, so that `copy` can move one. */
 #include "src/core/json.h"
-#include "src/service/access.h"
-#include "src/service/dispatch.h"
-#include "src/service/operation/operations.h"
+#include "src/service/operation/handlers.h"
 #include "src/service/operation/read.h"
-#include "src/write/ledger/import.h"
 
 /* A pool's default schema is that of its records, and not of its ledger. */
-static const char *named_schema(const Request *request)
+static const char *named_schema(const WriteRequest *write)
 {
-    bool is_given = request->write.given.has[option_find(write_options, "schema") - write_options];
-    return is_given ? request->write.options.schema : NULL;
+    bool is_given = write->given.has[option_find(write_options, "schema") - write_options];
+    return is_given ? write->options.schema : NULL;
 }
 
-static bool read_ledger(Connection *connection, SchemaCache *cache, Request *request, Fault **fault)
+static bool read_ledger(Connection *connection, SchemaCache *cache, void *request, Fault **fault)
 {
-    TableName name = { NULL, named_schema(request), schema_cache_settings(cache)->ledger_table };
+    TableName name = { NULL, named_schema(request_write(request)),
+                       schema_cache_settings(cache)->ledger_table };
     if (!schema_cache_check_access(cache, &name, fault))
         return false;
     g_autoptr(Table) table = connection->driver->describe(connection, &name, fault);
     if (!table)
         return false;
 
-    const char *tenant = request_tenancy(request)->name;
+    const char *tenant = request_admission(request)->tenancy.name;
     GString *members = request_members(request);
     json_add_text(members, "sql_name", table->sql_name);
     json_add_text(members, "schema", table->schema);
@@ -32,36 +29,27 @@ static bool read_ledger(Connection *connection, SchemaCache *cache, Request *req
     return true;
 }
 
-static CheckoutNext describe(Connection *connection, SchemaCache *cache, Request *request)
+CheckoutNext work_ledger(Connection *connection, SchemaCache *cache, Request *request,
+                         Fault **fault)
 {
-    return read_in_transaction(connection, cache, request, read_ledger, EFFECTS_UNDONE);
-}
-
-void run_ledger(Request *request)
-{
-    borrow_and_run(request, describe);
+    return read_in_transaction(connection, cache, request, (ReadTask){ read_ledger, request },
+                               fault);
 }
 
 /* The entries may be any client's or tenant's, so this is for those whose SQL could write them. */
-bool prepare_ledger_import(Request *request, Fault **fault)
+bool prepare_ledger_import(const Admission *admission, WriteRequest *write, Fault **fault)
 {
-    request->write.tenancy = request_tenancy(request);
-    request->write.options.input = (InputOptions){ 0 }; /* JSON, whatever the pool's defaults */
-    request->options.import.schema = named_schema(request);
-    return access_require(request, ALLOW_DDL, request->route->path, fault) &&
-           access_require(request, ALLOW_SQL, request->route->path, fault);
+    write->options.input = (InputOptions){ 0 }; /* JSON, whatever the pool's defaults */
+    return access_require(admission->client, ALLOW_DDL, admission->spec.label, fault) &&
+           access_require(admission->client, ALLOW_SQL, admission->spec.label, fault);
 }
 
-static CheckoutNext import(Connection *connection, SchemaCache *cache, Request *request)
+CheckoutNext work_ledger_import(Connection *connection, SchemaCache *cache, Request *request,
+                                Fault **fault)
 {
-    Fault *fault = NULL;
-    write_result_clear(&request->write.result);
-    if (!ledger_import(connection, cache, &request->write, &request->options.import, &fault))
-        write_result_fail(&request->write.result, fault);
+    LedgerImport import = request_admission(request)->options.import;
+
+    import.schema = named_schema(request_write(request));
+    ledger_import(connection, cache, request_write(request), &import, fault);
     return CHECKOUT_RELEASE;
-}
-
-void run_ledger_import(Request *request)
-{
-    borrow_and_run(request, import);
 }

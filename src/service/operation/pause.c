@@ -2,12 +2,12 @@
 #include <inttypes.h>
 
 #include "src/core/event_timer.h"
-#include "src/service/operation/operations.h"
+#include "src/service/operation/handlers.h"
 
 static bool stop_waiting(Request *request)
 {
-    tenant_unwatch_pause(request->tenant, request->runner);
-    g_clear_pointer(&request->runner, event_free);
+    tenant_unwatch_pause(request_admission(request)->tenant, request_runner(request));
+    event_free(request_runner(request));
     return true;
 }
 
@@ -33,25 +33,19 @@ static void on_wait_over(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC
     Fault *fault = NULL;
 
     stop_waiting(request);
-    if (check_pause(request->tenant, &fault))
+    if (check_pause(request_admission(request)->tenant, &fault))
         run_pool(request);
     else
-        request_fail(request, fault);
+        request_finish(request, fault);
 }
 
 void run_pause(Request *request)
 {
-    struct event *wait = evtimer_new(request->service->loop, on_wait_over, request);
+    const Admission *admission = request_admission(request);
+    struct event *wait = evtimer_new(admission->service->loop, on_wait_over, request);
 
-    request->runner = wait;
-    request->withdraw = stop_waiting;
-    event_timer_start(wait, request->options.timeout);
-    tenant_set_paused(request->tenant, true);
-    tenant_watch_pause(request->tenant, wait);
-}
-
-void run_resume(Request *request)
-{
-    tenant_set_paused(request->tenant, false);
-    run_pool(request);
+    request_wait(request, stop_waiting, wait);
+    event_timer_start(wait, admission->options.timeout);
+    tenant_set_paused(admission->tenant, true);
+    tenant_watch_pause(admission->tenant, wait);
 }

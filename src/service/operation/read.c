@@ -1,20 +1,20 @@
 #include "src/service/operation/read.h"
 
-static bool begin_read(Connection *connection, const Request *request, Fault **fault)
+static bool begin_read(Connection *connection, const WriteOptions *options, bool is_nested,
+                       Fault **fault)
 {
     const Driver *driver = connection->driver;
-    const WriteOptions *options = &request->write.options;
     Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
 
     if (!driver->set_timeouts(connection, &timeouts, fault))
         return false;
-    if (!request->options.transaction)
+    if (!is_nested)
         return driver->begin(connection, TRANSACTION_SNAPSHOT, fault);
     return !connection->dialect->has_savepoints ||
            driver->savepoint(connection, SAVEPOINT_SET, 1, fault);
 }
 
-/* Returns whether the borrowed transaction can go on. */
+/* Returns whether the client transaction can go on. */
 static bool end_read(Connection *connection, SavepointStep step, Fault **fault)
 {
     const Driver *driver = connection->driver;
@@ -23,21 +23,16 @@ static bool end_read(Connection *connection, SavepointStep step, Fault **fault)
 }
 
 CheckoutNext read_in_transaction(Connection *connection, SchemaCache *cache, Request *request,
-                                 ReadStep *read, ReadEffects effects)
+                                 ReadTask task, Fault **fault)
 {
-    Fault *fault = NULL;
-    write_result_clear(&request->write.result);
+    bool is_nested = request_admission(request)->options.transaction;
 
-    bool entered = begin_read(connection, request, &fault);
-    if (entered)
-        read(connection, cache, request, &fault);
-    SavepointStep step = effects == EFFECTS_KEPT && !fault ? SAVEPOINT_RELEASE : SAVEPOINT_UNDO;
-    bool kept = request->options.transaction && entered && end_read(connection, step, &fault);
-
-    if (fault)
-        write_result_fail(&request->write.result, fault);
-    if (kept)
-        return CHECKOUT_KEEP;
-    return connection->broken && fault && fault->code == FAULT_UNAVAILABLE ? CHECKOUT_RETRY
-                                                                           : CHECKOUT_RELEASE;
+    if (begin_read(connection, &request_write(request)->options, is_nested, fault)) {
+        task.step(connection, cache, task.data, fault);
+        SavepointStep step = task.keeps_effects && !*fault ? SAVEPOINT_RELEASE : SAVEPOINT_UNDO;
+        if (is_nested && end_read(connection, step, fault))
+            return CHECKOUT_KEEP;
+    }
+    bool died = connection->broken && *fault && (*fault)->code == FAULT_UNAVAILABLE;
+    return died ? CHECKOUT_RETRY : CHECKOUT_RELEASE;
 }

@@ -1,19 +1,19 @@
-/* Runs a query, or a look at the catalog. On a worker. */
+/* Runs a query, or a look at the catalog, in a transaction. On a worker. */
 #pragma once
 
-#include "src/service/request.h"
+#include "src/service/request_private.h"
 
-typedef bool ReadStep(Connection *connection, SchemaCache *cache, Request *request, Fault **fault);
+typedef bool ReadStep(Connection *connection, SchemaCache *cache, void *data, Fault **fault);
 
-/* What becomes of the locks and rows that a successful read adds to the request's transaction. */
-typedef enum {
-    EFFECTS_UNDONE,
-    EFFECTS_KEPT,
-} ReadEffects;
+typedef struct {
+    ReadStep *step;
+    void *data;
+    bool keeps_effects; /* a client transaction keeps the locks and rows that it adds */
+} ReadTask;
 
 /*
  * In a snapshot of its own or, within the request's transaction, in a savepoint that a fault
- * undoes. Fills in the report, and returns CHECKOUT_RETRY if another connection might fare better.
+ * undoes. Returns CHECKOUT_RETRY if another connection might fare better.
  */
 CheckoutNext read_in_transaction(Connection *connection, SchemaCache *cache, Request *request,
-                                 ReadStep *read, ReadEffects effects);
+                                 ReadTask task, Fault **fault);

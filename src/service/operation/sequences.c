@@ -1,10 +1,10 @@
+/* Moves the sequences of a table past the values that it holds. */
 #include "pool/driver/table_facts.h"
-#include "src/service/dispatch.h"
-#include "src/service/operation/operations.h"
+#include "src/service/operation/handlers.h"
 
-bool prepare_sequences(Request *request, Fault **fault)
+bool prepare_sequences(const Admission *admission G_GNUC_UNUSED, WriteRequest *write, Fault **fault)
 {
-    return request->write.options.table ||
+    return write->options.table ||
            fault_set(fault, FAULT_BAD_REQUEST, "the request names no table");
 }
 
@@ -34,24 +34,15 @@ static bool advance_alone(Connection *connection, SchemaCache *cache, const Writ
     return advance(connection, cache, options, fault) && driver->commit(connection, fault);
 }
 
-static CheckoutNext work(Connection *connection, SchemaCache *cache, Request *request)
+CheckoutNext work_sequences(Connection *connection, SchemaCache *cache, Request *request,
+                            Fault **fault)
 {
-    const WriteOptions *options = &request->write.options;
+    const WriteOptions *options = &request_write(request)->options;
     Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
-    bool is_borrowed = request->options.transaction;
-    Fault *fault = NULL;
+    bool is_nested = request_admission(request)->options.transaction;
 
-    write_result_clear(&request->write.result);
     if (dialect_has_sequences(connection->dialect) &&
-        connection->driver->set_timeouts(connection, &timeouts, &fault))
-        (is_borrowed ? advance : advance_alone)(connection, cache, options, &fault);
-    if (!fault)
-        return is_borrowed ? CHECKOUT_KEEP : CHECKOUT_RELEASE;
-    write_result_fail(&request->write.result, fault);
-    return CHECKOUT_RELEASE;
-}
-
-void run_sequences(Request *request)
-{
-    borrow_and_run(request, work);
+        connection->driver->set_timeouts(connection, &timeouts, fault))
+        (is_nested ? advance : advance_alone)(connection, cache, options, fault);
+    return is_nested && !*fault ? CHECKOUT_KEEP : CHECKOUT_RELEASE;
 }

@@ -1,16 +1,17 @@
+/* Lists the tables of a database, or describes one. */
 #include "src/core/json.h"
-#include "src/service/dispatch.h"
-#include "src/service/operation/operations.h"
+#include "src/service/operation/handlers.h"
 #include "src/service/operation/read.h"
 #include "src/service/operation/table_json.h"
 
-static TableName named_table(const Request *request)
+static TableName named_table(Request *request)
 {
-    return (TableName){ request->write.options.catalog, request->write.options.schema,
-                        request->subject };
+    const WriteOptions *options = &request_write(request)->options;
+    return (TableName){ options->catalog, options->schema,
+                        request_admission(request)->spec.subject };
 }
 
-static bool read_list(Connection *connection, SchemaCache *cache, Request *request, Fault **fault)
+static bool read_list(Connection *connection, SchemaCache *cache, void *request, Fault **fault)
 {
     TableName place = named_table(request);
     if (!schema_cache_check_access(cache, &place, fault))
@@ -21,7 +22,7 @@ static bool read_list(Connection *connection, SchemaCache *cache, Request *reque
     return names != NULL;
 }
 
-static bool read_table(Connection *connection, SchemaCache *cache, Request *request, Fault **fault)
+static bool read_table(Connection *connection, SchemaCache *cache, void *request, Fault **fault)
 {
     TableName name = named_table(request);
     if (!schema_cache_check_access(cache, &name, fault))
@@ -38,13 +39,9 @@ static bool read_table(Connection *connection, SchemaCache *cache, Request *requ
     return true;
 }
 
-static CheckoutNext work(Connection *connection, SchemaCache *cache, Request *request)
+CheckoutNext work_tables(Connection *connection, SchemaCache *cache, Request *request,
+                         Fault **fault)
 {
-    return read_in_transaction(connection, cache, request,
-                               request->subject ? read_table : read_list, EFFECTS_UNDONE);
-}
-
-void run_tables(Request *request)
-{
-    borrow_and_run(request, work);
+    ReadTask task = { request_admission(request)->spec.subject ? read_table : read_list, request };
+    return read_in_transaction(connection, cache, request, task, fault);
 }

@@ -1,49 +1,86 @@
-#include "src/service/access.h"
-#include "src/service/client_transaction.h"
+/* The operations that write: records, SQL, and a table made from a list of columns. */
 #include "src/service/dispatch.h"
 #include "src/service/group_commit.h"
-#include "src/service/operation/operations.h"
+#include "src/service/operation/handlers.h"
 
-bool prepare_records(Request *request, Fault **fault)
+bool prepare_records(const Admission *admission, WriteRequest *write, Fault **fault)
 {
-    if (request->options.transaction &&
-        client_transaction_is_read_only(client_transaction_find(request, NULL)))
+    if (admission->in_read_only_transaction)
         return fault_set(fault, FAULT_BAD_REQUEST, "the transaction is read-only");
-
-    const char *key = exchange_header(request->exchange, "Idempotency-Key");
-    request->write.idempotency_key = key ? g_string_chunk_insert(request->text, key) : NULL;
-    request->write.tenancy = request_tenancy(request);
-    request->write.may_run_ddl = access_allows(request, ALLOW_DDL);
-    return write_request_check(&request->write, fault);
+    write->idempotency_key = admission->spec.idempotency_key;
+    write->may_run_ddl = access_allows(admission->client, ALLOW_DDL);
+    return write_request_check(write, fault);
 }
 
-bool prepare_sql(Request *request, Fault **fault)
+bool prepare_sql(const Admission *admission, WriteRequest *write, Fault **fault)
 {
-    request->write.body_is_statement = !request->write.options.sql;
-    return prepare_records(request, fault);
-}
-
-static CheckoutNext work_alone(Connection *connection, SchemaCache *cache, Request *request)
-{
-    write_in_own_transactions(connection, cache, &request->write);
-    return request->write.may_rerun && !request->write.cancelled ? CHECKOUT_RETRY
-                                                                 : CHECKOUT_RELEASE;
-}
-
-static CheckoutNext work_within(Connection *connection, SchemaCache *cache, Request *request)
-{
-    write_in_client_transaction(connection, cache, &request->write);
-    return request->write.result.transaction_ended || connection->broken ? CHECKOUT_RELEASE
-                                                                         : CHECKOUT_KEEP;
+    write->body_is_statement = !write->options.sql;
+    return prepare_records(admission, write, fault);
 }
 
 void run_write(Request *request)
 {
-    if (request->options.transaction) {
-        borrow_and_run(request, work_within);
-    } else if (request->pool->merge_commits && write_may_merge(&request->write)) {
-        group_commit_run(request->service->group_commit, request, work_alone);
-    } else {
-        borrow_and_run(request, work_alone);
+    const Admission *admission = request_admission(request);
+
+    if (!admission->options.transaction && admission->pool->merge_commits &&
+        write_may_merge(request_write(request)))
+        group_commit_run(admission->service->group_commit, request);
+    else
+        dispatch_request(request);
+}
+
+CheckoutNext work_write(Connection *connection, SchemaCache *cache, Request *request,
+                        Fault **fault G_GNUC_UNUSED)
+{
+    WriteRequest *write = request_write(request);
+
+    if (request_admission(request)->options.transaction) {
+        write_in_client_transaction(connection, cache, write);
+        return write->result.transaction_ended || connection->broken ? CHECKOUT_RELEASE
+                                                                     : CHECKOUT_KEEP;
     }
+    write_in_own_transactions(connection, cache, write);
+    return write->may_rerun && !write->cancelled ? CHECKOUT_RETRY : CHECKOUT_RELEASE;
+}
+
+bool prepare_create_table(const Admission *admission, WriteRequest *write, Fault **fault)
+{
+    write->options.create_table = true;
+    if (source_size(write->source).is_compressed)
+        return fault_set(fault, FAULT_BAD_REQUEST, "a list of columns cannot be compressed");
+    return prepare_records(admission, write, fault);
+}
+
+/* The body is column_types, which for a wide table no URL would hold. That leaves no records. */
+static bool take_column_types(Request *request, Fault **fault)
+{
+    enum {
+        LONGEST_LIST = 1024 * 1024
+    };
+    WriteRequest *write = request_write(request);
+    size_t size = (size_t)source_size(write->source).bytes;
+
+    if (size > LONGEST_LIST)
+        return fault_set(fault, FAULT_TOO_LARGE, "the list of columns is longer than %d bytes",
+                         LONGEST_LIST);
+    g_autofree char *list = g_malloc0(size + 1);
+    if (source_read_bytes(write->source, 0, list, size, fault) < 0)
+        return false;
+    if (!g_utf8_validate_len(list, size, NULL))
+        return fault_set(fault, FAULT_BAD_REQUEST, "the list of columns is not UTF-8 text");
+
+    write->options.column_types = g_string_chunk_insert(request_admission(request)->text, list);
+    write->options.input.format = NULL;
+    request_reset_body(request);
+    return true;
+}
+
+void run_create_table(Request *request)
+{
+    Fault *fault = NULL;
+
+    if (take_column_types(request, &fault))
+        run_write(request);
+    else
+        request_finish(request, fault);
 }

@@ -1,0 +1,98 @@
+#include "src/http/response.h"
+
+enum {
+    STATUS_OK = 200,
+    STATUS_UNAUTHORIZED = 401,
+    STATUS_WRONG_METHOD = 405,
+    STATUS_UNAVAILABLE = 503,
+};
+
+static unsigned failure_status(const HttpCall *call, const Fault *fault)
+{
+    switch (fault->code) {
+    case FAULT_BAD_REQUEST:
+        if (call->route && !route_takes_method(call->route, exchange_method(call->exchange)))
+            return STATUS_WRONG_METHOD;
+        return 400;
+    case FAULT_BAD_CONFIG:
+    case FAULT_BAD_INPUT:
+        return 400;
+    case FAULT_UNAUTHORIZED:
+        return STATUS_UNAUTHORIZED;
+    case FAULT_FORBIDDEN:
+        return 403;
+    case FAULT_NOT_FOUND:
+    case FAULT_UNKNOWN_DATABASE:
+    case FAULT_UNKNOWN_TABLE:
+    case FAULT_UNKNOWN_TRANSACTION:
+        return 404;
+    case FAULT_TOO_LARGE:
+        return 413;
+    default:
+        return 422;
+    }
+}
+
+static unsigned status_of(const HttpCall *call, const RequestReply *reply)
+{
+    switch (reply->outcome) {
+    case OUTCOME_SUCCESS:
+        return STATUS_OK;
+    case OUTCOME_FAILURE:
+        return failure_status(call, reply->fault);
+    case OUTCOME_RETRY:
+        return STATUS_UNAVAILABLE;
+    default:
+        /* Not a 5xx, which a sender that knows nothing of Penstock would send again. */
+        return 409;
+    }
+}
+
+static void add_header(HttpResponse *response, const char *name, const char *value)
+{
+    const char **end = response->headers;
+    while (*end)
+        end++;
+    end[0] = name;
+    end[1] = value;
+}
+
+static void respond(const HttpCall *call, const char *content_type, HttpResponse *response)
+{
+    add_header(response, "Content-Type", content_type);
+    add_header(response, "X-Request-Id", request_admission(call->request)->spec.id);
+    if (response->status == STATUS_UNAUTHORIZED)
+        add_header(response, "WWW-Authenticate", "Bearer");
+    if (response->status == STATUS_WRONG_METHOD)
+        add_header(response, "Allow", call->route->method);
+    if (response->status == STATUS_UNAVAILABLE)
+        add_header(response, "Retry-After", "1");
+    exchange_respond(call->exchange, response);
+}
+
+void response_send_text(const HttpCall *call, const char *content_type, GString *text)
+{
+    respond(call, content_type, &(HttpResponse){ STATUS_OK, .text = text });
+    request_dismiss(call->request);
+}
+
+static void on_reply(void *data, const RequestReply *reply)
+{
+    static const char *const content_types[] = {
+        [REPLY_JSON] = "application/json",
+        [REPLY_NDJSON_ROWS] = "application/x-ndjson",
+        [REPLY_CSV_ROWS] = "text/csv; charset=utf-8",
+    };
+    const HttpCall *call = data;
+    HttpResponse response = { status_of(call, reply), .text = reply->text, .read = request_read,
+                              .reader_data = call->request, .size = reply->size };
+    respond(call, content_types[reply->format], &response);
+}
+
+static void on_wake(void *data)
+{
+    const HttpCall *call = data;
+    exchange_wake(call->exchange);
+}
+
+const RequestCallbacks response_callbacks = { on_reply, on_wake };

@@ -1,0 +1,62 @@
+#include "src/service/operation/operation.h"
+
+#include "src/service/dispatch.h"
+#include "src/service/operation/handlers.h"
+
+#define TAKES(...) .options = ((const char *const[]){ __VA_ARGS__, NULL })
+#define CONNECTION_OPTIONS "database.name", "max_wait"
+#define CATALOG_OPTIONS CONNECTION_OPTIONS, "transaction", "schema", "catalog"
+#define WRITE_OPTIONS CONNECTION_OPTIONS, "transaction", "ignore_defaults"
+#define TIMEOUT_OPTIONS "statement_timeout", "lock_timeout"
+
+enum {
+    DATABASE = OPERATION_USES_DATABASE,
+    UPLOADING = DATABASE | OPERATION_HAS_BODY,
+    WRITING = UPLOADING | OPERATION_WRITES,
+    ENDING = DATABASE | OPERATION_ENDS_TRANSACTION,
+
+    ALLOW_DATA = ALLOW_WRITE | ALLOW_SQL | ALLOW_QUERY,
+    ALLOW_STATUS = ALLOW_ADMIN | ALLOW_METRICS,
+};
+
+const Operation operations[] = {
+    [OPERATION_RECORDS] = { "records", ALLOW_WRITE, WRITING, run_write, work_write, prepare_records,
+                            TAKES(WRITE_OPTIONS) },
+    [OPERATION_SQL] = { "sql", ALLOW_SQL, WRITING, run_write, work_write, prepare_sql,
+                        TAKES(WRITE_OPTIONS) },
+    [OPERATION_CREATE_TABLE] = { "create_table", ALLOW_WRITE, WRITING, run_create_table, work_write,
+                                 prepare_create_table, TAKES(WRITE_OPTIONS) },
+    [OPERATION_SEQUENCES] = { "sequences", ALLOW_WRITE, DATABASE, dispatch_request, work_sequences,
+                              prepare_sequences, TAKES(CATALOG_OPTIONS, "table") },
+    [OPERATION_QUERY] = { "query", ALLOW_QUERY, UPLOADING, run_query, work_query, prepare_query,
+                          TAKES(CONNECTION_OPTIONS, TIMEOUT_OPTIONS, "transaction", "format",
+                                "describe", "strict", "cast", "null", "binary_format", "time_zone",
+                                "epoch_unit", "date_format", "decimal") },
+    [OPERATION_DEFAULTS] = { "defaults", ALLOW_WRITE | ALLOW_SQL, DATABASE, run_defaults,
+                             TAKES("database.name") },
+    [OPERATION_TABLES] = { "tables", ALLOW_QUERY, DATABASE, dispatch_request, work_tables,
+                           TAKES(CATALOG_OPTIONS) },
+    [OPERATION_TABLE] = { "table", ALLOW_QUERY, DATABASE, dispatch_request, work_tables,
+                          TAKES(CATALOG_OPTIONS) },
+    [OPERATION_LEDGER] = { "ledger", ALLOW_QUERY, DATABASE, dispatch_request, work_ledger,
+                           TAKES(CONNECTION_OPTIONS, "transaction", "schema") },
+    [OPERATION_LEDGER_ENTRIES] = { "ledger_entries", ALLOW_WRITE, UPLOADING, dispatch_request,
+                                   work_ledger_import, prepare_ledger_import,
+                                   TAKES(CONNECTION_OPTIONS, "schema", "source", "source_only",
+                                         "replace") },
+
+    [OPERATION_BEGIN] = { "begin", ALLOW_DATA, DATABASE, dispatch_begin, work_begin, prepare_begin,
+                          TAKES(CONNECTION_OPTIONS, TIMEOUT_OPTIONS, "read_only") },
+    [OPERATION_COMMIT] = { "commit", ALLOW_DATA, ENDING, dispatch_request, work_commit,
+                           TAKES("database.name") },
+    [OPERATION_ROLLBACK] = { "rollback", ALLOW_DATA, ENDING, dispatch_request, work_rollback,
+                             TAKES("database.name") },
+    [OPERATION_PROGRESS] = { "progress", 0, 0, run_progress },
+
+    [OPERATION_POOLS] = { "pools", ALLOW_STATUS, 0, run_pools },
+    [OPERATION_POOL] = { "pool", ALLOW_STATUS, OPERATION_NAMES_POOL, run_pool },
+    [OPERATION_PAUSE] = { "pause", ALLOW_ADMIN, OPERATION_NAMES_POOL, run_pause, TAKES("timeout") },
+    [OPERATION_RESUME] = { "resume", ALLOW_ADMIN, OPERATION_NAMES_POOL, run_resume },
+    [OPERATION_RECONNECT] = { "reconnect", ALLOW_ADMIN, OPERATION_NAMES_POOL, run_reconnect },
+    [OPERATION_RELOAD] = { "reload", ALLOW_ADMIN, 0, run_reload },
+};

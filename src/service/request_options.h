@@ -1,0 +1,48 @@
+/* A request's options: collected by name and value, and then parsed by the option tables. */
+#pragma once
+
+#include "src/service/operation/operation.h"
+#include "src/service/pool_defaults.h"
+#include "src/write/ledger/import.h"
+
+#define SQL_ARGUMENT_PREFIX "sql.args."
+#define WAIT_NOT_GIVEN G_MININT64
+
+typedef enum {
+    ROWS_JSON,
+    ROWS_NDJSON, /* another name for the same */
+    ROWS_CSV,
+} RowFormat;
+
+/* The options that are not among write_options. Starts zeroed. */
+typedef struct {
+    const char *database;
+    const char *transaction;
+    GTimeSpan max_wait;
+    GTimeSpan timeout; /* of a pause */
+    bool read_only;
+    RowFormat format;
+    bool describe;
+    bool strict;
+    const char *cast;
+    IgnoredDefaults ignore_defaults;
+    LedgerImport import;
+
+    GArray *arguments; /* of SqlArgument, or NULL */
+    GArray *given;     /* all options as the caller gave them, or NULL */
+} RequestOptions;
+
+void request_options_clear(RequestOptions *options);
+
+/* Copies the name and the value into `text`. */
+void request_options_add(RequestOptions *options, GStringChunk *text, Span name, Span value);
+
+bool request_options_include(const Operation *operation, const char *name);
+
+/* Refuses those that the operation, which messages call `label`, does not take. Sets the fields. */
+bool request_options_parse(RequestOptions *options, const Operation *operation, const char *label,
+                           Fault **fault);
+
+/* After that, sets those that are among write_options, and notes them in `given`. */
+bool request_options_apply(const RequestOptions *options, WriteOptions *write, OptionSet *given,
+                           Fault **fault);
