@@ -7,6 +7,7 @@
 #include "src/pipeline/observer.h"
 #include "src/pipeline/reply.h"
 #include "src/pipeline/session_request.h"
+#include "src/pipeline/table_description.h"
 
 typedef struct Session Session;
 
@@ -52,9 +53,13 @@ bool session_begin(SessionScope *scope, bool read_only, Fault **fault);
 bool session_commit(SessionScope *scope, Fault **fault);
 void session_rollback(SessionScope *scope);
 
-/* Lists the tables if `table` is NULL. `schema` may be NULL too. */
-Reply *session_describe(const SessionScope *scope, const char *schema, const char *table,
-                        Fault **fault);
+/* In both, `schema` may be NULL. */
+GStrv session_list_tables(const SessionScope *scope, const char *schema, Fault **fault);
+TableDescription *session_describe(const SessionScope *scope, const char *schema, const char *table,
+                                   Fault **fault);
+
+/* Gives only the columns of the statement's result. */
+TableDescription *session_describe_query(const SessionScope *scope, const char *sql, Fault **fault);
 
 /* In both, `options` may be NULL. */
 bool session_query(const SessionScope *scope, const char *sql, OptionValues *options,

@@ -58,13 +58,29 @@ void session_rollback(SessionScope *scope)
     end_transaction(scope, OPERATION_ROLLBACK, NULL);
 }
 
-Reply *session_describe(const SessionScope *scope, const char *schema, const char *table,
-                        Fault **fault)
+GStrv session_list_tables(const SessionScope *scope, const char *schema, Fault **fault)
 {
-    g_autoptr(SessionRequest) request =
-        session_request_in(scope, table ? OPERATION_TABLE : OPERATION_TABLES, table);
+    g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_TABLES, NULL);
     option_values_set(request->options, "schema", schema);
-    return session_call(scope->session, request, fault);
+    g_autoptr(Reply) reply = session_call(scope->session, request, fault);
+    return reply ? table_names_read(reply) : NULL;
+}
+
+TableDescription *session_describe(const SessionScope *scope, const char *schema, const char *table,
+                                   Fault **fault)
+{
+    g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_TABLE, table);
+    option_values_set(request->options, "schema", schema);
+    return table_description_new(session_call(scope->session, request, fault));
+}
+
+TableDescription *session_describe_query(const SessionScope *scope, const char *sql, Fault **fault)
+{
+    Span statement = span_of(sql);
+    g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_QUERY, NULL);
+    option_values_set(request->options, "describe", "true");
+    request->body = upload_of_span(&statement);
+    return table_description_new(session_call(scope->session, request, fault));
 }
 
 bool session_query(const SessionScope *scope, const char *sql, OptionValues *options,

@@ -5,146 +5,120 @@
 
 #include "src/write/plan/name_index.h"
 
-static bool has_kind(const JsonNode *column, const char *kind)
-{
-    return g_str_equal(json_find_text(column, "kind"), kind);
-}
-
-static bool refuse_column(const JsonNode *column, const char *cause, const char *hint,
+static bool refuse_column(const ColumnDescription *column, const char *cause, const char *hint,
                           Fault **fault)
 {
     fault_set(fault, FAULT_BAD_REQUEST, "%s", cause);
-    (*fault)->column = g_strdup(json_find_text(column, "name"));
+    (*fault)->column = g_strdup(column->name);
     return fault_hint(fault, "%s", hint);
 }
 
-static bool is_number(const JsonNode *column)
+static bool is_number(TypeKind kind)
 {
-    return has_kind(column, "integer") || has_kind(column, "decimal") || has_kind(column, "float");
+    return kind == TYPE_INTEGER || kind == TYPE_DECIMAL || kind == TYPE_FLOAT;
 }
 
-static bool is_text(const JsonNode *column)
+static bool is_text(TypeKind kind)
 {
-    return has_kind(column, "text") || has_kind(column, "enum") || has_kind(column, "other");
+    return kind == TYPE_TEXT || kind == TYPE_ENUM || kind == TYPE_OTHER;
 }
 
-/* MariaDB's are integers or booleans, and PostgreSQL's are text of 0s and 1s. */
-static bool is_bit_string(const JsonNode *column)
+/* The query's cast for values that the target would misread or round; else NULL. */
+static const char *cast_for(const TypeDescription *from, const TypeDescription *to, bool may_round)
 {
-    return json_find_boolean(column, "bit_string");
-}
-
-/* The cast that refuses what a floating-point target would round; NULL if it would not. */
-static const char *rounding_guard(const JsonNode *source, const JsonNode *target)
-{
-    if (!has_kind(target, "float"))
-        return NULL;
-
-    int64_t bits = json_find_integer(target, "precision");
-    if (has_kind(source, "float") && json_find_integer(source, "precision") <= bits)
-        return NULL;
-    return bits == FLT_MANT_DIG ? "real" : "double";
-}
-
-/* The query's cast for a column whose values the target would misread; else NULL. */
-static const char *cast_for(const JsonNode *source, const JsonNode *target, bool may_round)
-{
-    if (is_bit_string(source) && has_kind(source, "other") && is_number(target))
+    if (from->is_bit_string && from->kind == TYPE_OTHER && is_number(to->kind))
         return "integer";
-    if (is_bit_string(source) && !has_kind(source, "other") && has_kind(target, "other"))
+    if (from->is_bit_string && from->kind != TYPE_OTHER && to->kind == TYPE_OTHER)
         return "bits";
-    if (has_kind(source, "json") && !has_kind(target, "json"))
+    if (from->kind == TYPE_JSON && to->kind != TYPE_JSON)
         return "text";
-    if ((has_kind(source, "text") || has_kind(source, "json")) && has_kind(target, "json"))
+    if ((from->kind == TYPE_TEXT || from->kind == TYPE_JSON) && to->kind == TYPE_JSON)
         return "json";
-    if (has_kind(source, "array") && !has_kind(target, "array"))
-        return is_text(json_find(source, "element")) ? "text_array" : "array";
-    return may_round ? NULL : rounding_guard(source, target);
+    if (from->kind == TYPE_ARRAY && to->kind != TYPE_ARRAY)
+        return is_text(from->element->kind) ? "text_array" : "array";
+
+    /* These two casts refuse what a floating-point target would round. */
+    bool fits = from->kind == TYPE_FLOAT && from->precision <= to->precision;
+    if (to->kind == TYPE_FLOAT && !fits && !may_round)
+        return to->precision == FLT_MANT_DIG ? "real" : "double";
+    return NULL;
 }
 
-static void append_cast(GString *casts, size_t number, const JsonNode *source,
-                        const JsonNode *target, bool may_round)
+static void append_cast(GString *casts, size_t number, const TypeDescription *from,
+                        const TypeDescription *to, bool may_round)
 {
     const char *comma = casts->len ? "," : "";
-    const char *cast = cast_for(source, target, may_round);
-    bool is_padded = g_str_has_prefix(json_find_text(target, "type"), "binary(");
+    const char *cast = cast_for(from, to, may_round);
+    bool is_padded = g_str_has_prefix(to->name, "binary(");
 
     if (cast)
         g_string_append_printf(casts, "%s%zu:%s", comma, number, cast);
-    else if (is_padded && json_find_integer(target, "max_bytes") > 0)
-        g_string_append_printf(casts, "%s%zu:%" PRId64, comma, number,
-                               json_find_integer(target, "max_bytes"));
+    else if (is_padded && to->max_bytes > 0)
+        g_string_append_printf(casts, "%s%zu:%" PRId64, comma, number, to->max_bytes);
 }
 
-static bool check_elements(const JsonNode *source, const JsonNode *target, bool may_round,
-                           Fault **fault)
+/* Casts apply to whole columns, so elements that need one cannot be copied. */
+static bool keeps_elements(const TypeDescription *from, const TypeDescription *to, bool may_round)
 {
-    const JsonNode *from = json_find(source, "element");
-    const JsonNode *to = json_find(target, "element");
-
-    if (!from || !to)
+    if (!from || !to || (from->kind == TYPE_JSON && to->kind == TYPE_JSON))
         return true;
-    bool are_documents = has_kind(from, "json") && has_kind(to, "json");
-    if (are_documents ||
-        (has_kind(from, "binary") == has_kind(to, "binary") && !cast_for(from, to, may_round)))
-        return true;
-    return refuse_column(source, "the target's array could change its elements",
-                         "--query can convert it", fault);
+    return (from->kind == TYPE_BINARY) == (to->kind == TYPE_BINARY) &&
+           !cast_for(from, to, may_round);
 }
 
 /* A write would take each of these without an error, and store something else. */
-static bool check_pair(const TableCopy *item, const JsonNode *source, const JsonNode *target,
-                       Fault **fault)
+static bool check_pair(const ColumnDescription *source, const ColumnDescription *target,
+                       bool is_key, bool may_round, Fault **fault)
 {
-    bool is_key = lists(item->target, "primary_key", json_find_text(target, "name"));
-
-    if (has_kind(source, "binary") != has_kind(target, "binary"))
+    if ((source->type->kind == TYPE_BINARY) != (target->type->kind == TYPE_BINARY))
         return refuse_column(source, "it holds bytes in only one of the two tables",
                              "--query can convert it", fault);
-    if (json_find_boolean(target, "generated") &&
-        (is_key || !json_find_boolean(source, "generated")))
+    if (target->generated && (is_key || !source->generated))
         return refuse_column(source, "the target generates it, so its values would change",
                              "let the target's column take values, or leave it out with --query",
                              fault);
-    return check_elements(source, target, item->may_round, fault);
+    if (!keeps_elements(source->type->element, target->type->element, may_round))
+        return refuse_column(source, "the target's array could change its elements",
+                             "--query can convert it", fault);
+    return true;
 }
 
-bool match_columns(TableCopy *item, Fault **fault)
+bool columns_match(TableCopy *table, bool may_round, Fault **fault)
 {
     g_autoptr(NameIndex) names = name_index_new();
     g_autoptr(GString) casts = g_string_new(NULL);
 
-    for (size_t i = 0; i < list_length(item->target, "columns"); i++)
-        name_index_add(names, json_find_text(list_element(item->target, "columns", i), "name"));
+    for (size_t i = 0; i < table->target->column_count; i++)
+        name_index_add(names, table->target->columns[i].name);
 
-    for (size_t i = 0; i < list_length(item->source, "columns"); i++) {
-        const JsonNode *source = list_element(item->source, "columns", i);
-        int position = name_index_find(names, json_find_text(source, "name"));
+    for (size_t i = 0; i < table->source->column_count; i++) {
+        const ColumnDescription *source = &table->source->columns[i];
+        int position = name_index_find(names, source->name);
         if (position < 0)
             return refuse_column(source, "the target has no such column",
                                  "add it there, or leave it out with --query", fault);
 
-        const JsonNode *target = list_element(item->target, "columns", position);
-        if (!check_pair(item, source, target, fault))
+        const ColumnDescription *target = &table->target->columns[position];
+        bool is_key = names_contain(table->target->primary_key, target->name);
+        if (!check_pair(source, target, is_key, may_round, fault))
             return false;
-        append_cast(casts, i + 1, source, target, item->may_round);
+        append_cast(casts, i + 1, source->type, target->type, may_round);
     }
-    item->casts = casts->len ? g_strdup(casts->str) : NULL;
+    table->casts = casts->len ? g_strdup(casts->str) : NULL;
     return true;
 }
 
-void warn_of_plainer_types(const TableCopy *item)
+void columns_warn_of_lost_types(const TableCopy *table, const Observer *observer)
 {
-    for (size_t i = 0; i < list_length(item->source, "columns"); i++) {
-        const JsonNode *source = list_element(item->source, "columns", i);
-        const JsonNode *target = list_element(item->target, "columns", i);
-        const char *kind = json_find_text(source, "kind");
-        if (!has_kind(target, kind) && (has_kind(source, "other") || has_kind(source, "enum") ||
-                                        has_kind(source, "array") || has_kind(source, "any")))
-            say("warning: table %s, column %s: %s is stored as %s",
-                excerpt(span_of(item->name)).text,
-                excerpt(span_of(json_find_text(source, "name"))).text,
-                has_kind(source, "any") ? "what has no type" : json_find_text(source, "type"),
-                json_find_text(target, "type"));
+    for (size_t i = 0; i < table->source->column_count; i++) {
+        const ColumnDescription *source = &table->source->columns[i];
+        const TypeDescription *stored = table->target->columns[i].type;
+        TypeKind kind = source->type->kind;
+        if (stored->kind != kind &&
+            (kind == TYPE_OTHER || kind == TYPE_ENUM || kind == TYPE_ARRAY || kind == TYPE_ANY))
+            observer_notice(observer, "warning: table %s, column %s: %s is stored as %s",
+                            excerpt(span_of(table->name)).text, excerpt(span_of(source->name)).text,
+                            kind == TYPE_ANY ? "what has no type" : source->type->name,
+                            stored->name);
     }
 }

@@ -1,10 +1,10 @@
-/* Whether, and how, each column of a source goes into the target's. */
+/* Decides whether, and how, each column of a source goes into the target's. */
 #pragma once
 
-#include "src/pipeline/copy/plan.h"
+#include "src/pipeline/copy/table_copy.h"
 
-/* Of an item that has its target. Refuses what a write would alter, and sets the item's casts. */
-bool match_columns(TableCopy *item, Fault **fault);
+/* The target must exist. Refuses values that a write would alter, and sets the table's casts. */
+bool columns_match(TableCopy *table, bool may_round, Fault **fault);
 
-/* Of an item whose target was made from its source. */
-void warn_of_plainer_types(const TableCopy *item);
+/* For a target that was created from its source: warns of types that its engine lacks. */
+void columns_warn_of_lost_types(const TableCopy *table, const Observer *observer);

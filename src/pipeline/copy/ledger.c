@@ -1,66 +1,18 @@
 #include "src/pipeline/copy/ledger.h"
 
-static Reply *find_ledger(Endpoint *endpoint, Fault **fault)
+/* A target that lacks some of the source's rows would skip the requests that bring them. */
+static bool check_is_replica(const DatabaseCopy *copy, Fault **fault)
 {
-    g_autoptr(SessionRequest) request =
-        session_request_new(endpoint->session, OPERATION_LEDGER, NULL);
-
-    option_values_set(request->options, "transaction", endpoint->transaction);
-    option_values_set(request->options, "schema", endpoint->schema);
-    return endpoint_send(endpoint, request, fault);
-}
-
-static bool read_entries(Endpoint *from, const JsonNode *ledger, Spool *entries, Fault **fault)
-{
-    g_autofree char *sql = g_strconcat("SELECT * FROM ", json_find_text(ledger, "sql_name"), NULL);
-    Span statement = span_of(sql);
-    g_autoptr(SessionRequest) request = endpoint_request(from, OPERATION_QUERY, &statement);
-
-    request->receiver = rows_into_spool(entries);
-    g_autoptr(Reply) reply = endpoint_send(from, request, fault);
-    return reply != NULL;
-}
-
-/* A ledger in another schema than the tables may also serve schemas that were not copied. */
-static bool is_beside_tables(const JsonNode *ledger, const GPtrArray *items)
-{
-    for (guint i = 0; i < items->len; i++) {
-        const JsonNode *table = reply_json(((const TableCopy *)items->pdata[i])->source);
-        if (g_strcmp0(json_find_text(table, "schema"), json_find_text(ledger, "schema")) != 0 ||
-            g_strcmp0(json_find_text(table, "catalog"), json_find_text(ledger, "catalog")) != 0)
-            return false;
-    }
-    return true;
-}
-
-static bool write_entries(Endpoint *to, const JsonNode *ledger, const Spool *entries,
-                          const GPtrArray *items, ExistingRows existing, Fault **fault)
-{
-    g_autoptr(SessionRequest) request = endpoint_request(to, OPERATION_LEDGER_ENTRIES, NULL);
-
-    option_values_set(request->options, "schema", to->schema);
-    option_values_set(request->options, "source", json_find_text(ledger, "tenant"));
-    option_values_set(request->options, "source_only",
-                      is_beside_tables(ledger, items) ? NULL : "true");
-    option_values_set(request->options, "replace", existing == EXISTING_REPLACE ? "true" : NULL);
-    request->body = upload_of_spool(entries);
-    g_autoptr(Reply) reply = endpoint_send(to, request, fault);
-    return reply != NULL;
-}
-
-/* Else its entries would have requests passed over whose rows the target does not have. */
-static bool check_is_replica(const GPtrArray *items, ExistingRows existing, Fault **fault)
-{
-    for (guint i = 0; i < items->len; i++) {
-        const TableCopy *item = items->pdata[i];
-        if (item->rows_before == 0)
+    for (guint i = 0; i < copy->tables->len; i++) {
+        const TableCopy *table = copy->tables->pdata[i];
+        if (table->rows_before == 0)
             continue;
-        if (existing == EXISTING_APPEND)
+        if (copy->settings->existing == EXISTING_APPEND)
             return fault_set(fault, FAULT_BAD_REQUEST, "table %s has rows of its own",
-                             excerpt(span_of(item->name)).text);
-        if (existing == EXISTING_SKIP && item->rows_before != item->source_rows)
+                             excerpt(span_of(table->name)).text);
+        if (copy->settings->existing == EXISTING_SKIP && table->rows_before != table->source_rows)
             return fault_set(fault, FAULT_BAD_REQUEST, "table %s was skipped, and differs",
-                             excerpt(span_of(item->name)).text);
+                             excerpt(span_of(table->name)).text);
     }
     return true;
 }
@@ -72,37 +24,60 @@ static bool blame_ledger(Fault **fault)
     return fault_prefix(fault, "cannot copy the ledger: ");
 }
 
-bool ledger_copy_read(LedgerCopy *copy, Endpoint *from, const GPtrArray *items,
-                      ExistingRows existing, Fault **fault)
+bool ledger_copy_read(LedgerCopy *ledger, DatabaseCopy *copy, Fault **fault)
 {
+    g_autoptr(SessionRequest) request = endpoint_request(&copy->from, OPERATION_LEDGER, NULL);
     g_autoptr(Fault) difference = NULL;
 
-    copy->ledger = find_ledger(from, fault);
-    if (!copy->ledger && (*fault)->code != FAULT_UNKNOWN_TABLE)
+    ledger->source = table_description_new(session_call(copy->from.scope.session, request, fault));
+    if (!ledger->source && (*fault)->code != FAULT_UNKNOWN_TABLE)
         return blame_ledger(fault);
-    if (!copy->ledger) {
+    if (!ledger->source) {
         fault_clear(fault);
         return true;
     }
-    if (!check_is_replica(items, existing, &difference)) {
-        say("warning: the ledger is not copied: %s", difference->message);
+    if (!check_is_replica(copy, &difference)) {
+        observer_notice(copy->settings->observer, "warning: the ledger is not copied: %s",
+                        difference->message);
         return true;
     }
-    copy->entries = spool_new(&unlimited_spool_space);
-    return read_entries(from, reply_json(copy->ledger), copy->entries, fault) ||
+
+    g_autofree char *sql = g_strconcat("SELECT * FROM ", ledger->source->sql_name, NULL);
+    ledger->entries = spool_new(&unlimited_spool_space);
+    RowReceiver receiver = rows_into_spool(ledger->entries);
+    return session_query(endpoint_use(&copy->from), sql, NULL, receiver, fault) ||
            blame_ledger(fault);
 }
 
-bool ledger_copy_write(const LedgerCopy *copy, Endpoint *to, const GPtrArray *items,
-                       ExistingRows existing, Fault **fault)
+/* A ledger in another schema than the tables may also serve schemas that were not copied. */
+static bool is_beside_tables(const TableDescription *ledger, const GPtrArray *tables)
 {
-    return !copy->entries ||
-           write_entries(to, reply_json(copy->ledger), copy->entries, items, existing, fault) ||
-           blame_ledger(fault);
+    for (guint i = 0; i < tables->len; i++) {
+        const TableDescription *table = ((const TableCopy *)tables->pdata[i])->source;
+        if (g_strcmp0(table->schema, ledger->schema) != 0 ||
+            g_strcmp0(table->catalog, ledger->catalog) != 0)
+            return false;
+    }
+    return true;
 }
 
-void ledger_copy_clear(LedgerCopy *copy)
+bool ledger_copy_write(const LedgerCopy *ledger, DatabaseCopy *copy, Fault **fault)
 {
-    g_clear_pointer(&copy->ledger, reply_free);
-    g_clear_pointer(&copy->entries, spool_free);
+    if (!ledger->entries)
+        return true;
+
+    g_autoptr(SessionRequest) request = endpoint_request(&copy->to, OPERATION_LEDGER_ENTRIES, NULL);
+    option_values_set(request->options, "source", ledger->source->tenant);
+    if (!is_beside_tables(ledger->source, copy->tables))
+        option_values_set(request->options, "source_only", "true");
+    if (copy->settings->existing == EXISTING_REPLACE)
+        option_values_set(request->options, "replace", "true");
+    request->body = upload_of_spool(ledger->entries);
+    return endpoint_call(&copy->to, request, fault) || blame_ledger(fault);
+}
+
+void ledger_copy_clear(LedgerCopy *ledger)
+{
+    g_clear_pointer(&ledger->source, table_description_free);
+    g_clear_pointer(&ledger->entries, spool_free);
 }

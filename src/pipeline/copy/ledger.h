@@ -1,20 +1,18 @@
-/* Takes a database's keys and watermarks along with its tables, so that no repeat writes again. */
+/* Copies a database's idempotency keys and watermarks, so that a repeat writes nothing there. */
 #pragma once
 
-#include "src/pipeline/copy/plan.h"
+#include "src/pipeline/copy/table_copy.h"
 
 typedef struct {
-    Reply *ledger;  /* where the source's is */
-    Spool *entries; /* NULL if there are none to take */
+    TableDescription *source;
+    Spool *entries; /* NULL if there are none to copy */
 } LedgerCopy;
 
 /* Before any table is written, so that a login which may not read the ledger changes nothing. */
-bool ledger_copy_read(LedgerCopy *copy, Endpoint *from, const GPtrArray *items,
-                      ExistingRows existing, Fault **fault);
+bool ledger_copy_read(LedgerCopy *ledger, DatabaseCopy *copy, Fault **fault);
 
 /* After all tables are committed. */
-bool ledger_copy_write(const LedgerCopy *copy, Endpoint *to, const GPtrArray *items,
-                       ExistingRows existing, Fault **fault);
+bool ledger_copy_write(const LedgerCopy *ledger, DatabaseCopy *copy, Fault **fault);
 
-void ledger_copy_clear(LedgerCopy *copy);
+void ledger_copy_clear(LedgerCopy *ledger);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LedgerCopy, ledger_copy_clear)

@@ -4,228 +4,153 @@
 
 #include "src/pipeline/copy/columns.h"
 #include "src/pipeline/copy/dependencies.h"
-#include "src/value/portable.h"
 
-static void item_free(void *data)
+static bool find_target(TableCopy *table, Endpoint *to, Fault **fault)
 {
-    TableCopy *item = data;
-    g_free(item->name);
-    g_free(item->select);
-    g_free(item->casts);
-    g_free(item->source_from);
-    g_free(item->target_from);
-    g_clear_pointer(&item->source, reply_free);
-    g_clear_pointer(&item->target, reply_free);
-    g_free(item);
+    table->target = session_describe(endpoint_use(to), to->schema, table->name, fault);
+    if (!table->target && (*fault)->code == FAULT_UNKNOWN_TABLE)
+        fault_clear(fault);
+    return !*fault;
 }
 
-static TableCopy *add_item(GPtrArray *items, const char *name, Reply *source,
-                           const CopyRules *rules)
+static bool check_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
 {
-    TableCopy *item = g_new(TableCopy, 1);
-    *item = (TableCopy){ g_strdup(name), .source = source, .source_rows = SIZE_UNKNOWN,
-                         .may_round = rules->may_round };
-    g_ptr_array_add(items, item);
-    return item;
-}
+    ExistingRows existing = copy->settings->existing;
 
-bool item_blame(const TableCopy *item, Fault **fault)
-{
-    g_autoptr(GString) place = g_string_new(excerpt(span_of(item->name)).text);
-
-    if ((*fault)->record)
-        g_string_append_printf(place, ", row %" PRId64, (*fault)->record);
-    if ((*fault)->column)
-        g_string_append_printf(place, ", column %s", excerpt(span_of((*fault)->column)).text);
-    return fault_prefix(fault, "table %s: ", place->str);
-}
-
-bool lists(const Reply *description, const char *list, const char *name)
-{
-    for (size_t i = 0; i < list_length(description, list); i++) {
-        if (g_ascii_strcasecmp(list_element(description, list, i)->text, name) == 0)
-            return true;
-    }
-    return false;
-}
-
-static bool describe_target(TableCopy *item, Endpoint *to, Fault **fault)
-{
-    g_autoptr(Fault) failure = NULL;
-
-    endpoint_keep_alive(to->other);
-    item->target = endpoint_describe(to, item->name, &failure);
-    return item->target || failure->code == FAULT_UNKNOWN_TABLE ||
-           fault_pass(fault, g_steal_pointer(&failure));
-}
-
-static bool check_target(TableCopy *item, Endpoint *to, ExistingRows existing, Fault **fault)
-{
-    if (!endpoint_count(to, item_target_from(item), &item->rows_before, fault))
+    if (!endpoint_count(&copy->to, table_copy_target_from(table), &table->rows_before, fault))
         return false;
-    if (item->rows_before == 0)
-        return match_columns(item, fault);
+    if (table->rows_before == 0)
+        return columns_match(table, copy->settings->may_round, fault);
 
     if (existing == EXISTING_FAIL) {
         fault_set(fault, FAULT_BAD_REQUEST, "the target already has %" PRId64 " row%s",
-                  item->rows_before, plural(item->rows_before));
+                  table->rows_before, plural(table->rows_before));
         return fault_hint(fault, "--existing takes skip, replace, upsert or append");
     }
-    if (existing == EXISTING_REPLACE &&
-        json_find_boolean(reply_json(item->target), "nontransactional")) {
+    if (existing == EXISTING_REPLACE && table->target->nontransactional) {
         fault_set(fault, FAULT_NONTRANSACTIONAL,
                   "the target cannot roll back, so a failed copy would lose its rows");
         return fault_hint(fault, "empty it first, or give it an engine that has transactions");
     }
-    if (existing == EXISTING_UPSERT && item->target_from) {
+    if (existing == EXISTING_UPSERT && table->target_only) {
         fault_set(fault, FAULT_BAD_REQUEST,
                   "an upsert into it would also change the tables that inherit from it");
         return fault_hint(fault, "use --existing replace");
     }
-    return existing == EXISTING_SKIP || match_columns(item, fault);
+    return existing == EXISTING_SKIP || columns_match(table, copy->settings->may_round, fault);
 }
 
-static bool look_at_targets(const GPtrArray *items, Endpoint *to, ExistingRows existing,
-                            Fault **fault)
+static bool check_targets(DatabaseCopy *copy, Fault **fault)
 {
-    for (guint i = 0; i < items->len; i++) {
-        if (!describe_target(items->pdata[i], to, fault))
-            return item_blame(items->pdata[i], fault);
+    const GPtrArray *tables = copy->tables;
+
+    for (guint i = 0; i < tables->len; i++) {
+        if (!find_target(tables->pdata[i], &copy->to, fault))
+            return table_copy_blame(tables->pdata[i], fault);
     }
-    separate_targets(items);
-    for (guint i = 0; i < items->len; i++) {
-        TableCopy *item = items->pdata[i];
-        if (item->target && !check_target(item, to, existing, fault))
-            return item_blame(item, fault);
+    dependencies_separate_targets(tables);
+    for (guint i = 0; i < tables->len; i++) {
+        TableCopy *table = tables->pdata[i];
+        if (table->target && !check_target(copy, table, fault))
+            return table_copy_blame(table, fault);
     }
-    return existing != EXISTING_REPLACE || check_outside_children(items, to, fault);
+    return copy->settings->existing != EXISTING_REPLACE ||
+           dependencies_check_outside_children(tables, &copy->to, fault);
 }
 
-static char *select_all(const TableCopy *item)
+static char *select_all(const TableCopy *table)
 {
+    const TableDescription *source = table->source;
     GString *sql = g_string_new("SELECT ");
 
-    for (size_t i = 0; i < list_length(item->source, "columns"); i++)
-        g_string_append_printf(
-            sql, "%s%s", i ? ", " : "",
-            json_find_text(list_element(item->source, "columns", i), "sql_name"));
-    g_string_append_printf(sql, " FROM %s", item->source_from);
+    for (size_t i = 0; i < source->column_count; i++)
+        g_string_append_printf(sql, "%s%s", i ? ", " : "", source->columns[i].sql_name);
+    g_string_append_printf(sql, " FROM %s", table->source_from);
 
     /* Where rows point at others of their table, older ones most likely have to come first. */
-    const char *joint = " ORDER BY ";
-    for (size_t i = 0; i < list_length(item->source, "columns"); i++) {
-        const char *name = json_find_text(list_element(item->source, "columns", i), "name");
-        if (lists(item->target, "parents", item->name) &&
-            lists(item->source, "primary_key", name)) {
-            g_string_append_printf(sql, "%s%zu", joint, i + 1);
-            joint = ", ";
+    bool references_itself = table->target && names_contain(table->target->parents, table->name);
+    const char *separator = " ORDER BY ";
+    for (size_t i = 0; references_itself && i < source->column_count; i++) {
+        if (names_contain(source->primary_key, source->columns[i].name)) {
+            g_string_append_printf(sql, "%s%zu", separator, i + 1);
+            separator = ", ";
         }
     }
     return g_string_free(sql, false);
 }
 
-static bool describe_sources(GPtrArray *items, Endpoint *from, const char *const *tables,
-                             const CopyRules *rules, Fault **fault)
+static bool describe_sources(DatabaseCopy *copy, Fault **fault)
 {
-    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(Reply) all = NULL;
+    Endpoint *from = &copy->from;
+    bool takes_all = !copy->settings->tables[0];
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_auto(GStrv) names = takes_all ? session_list_tables(endpoint_use(from), from->schema, fault)
+                                    : g_strdupv((GStrv)copy->settings->tables);
 
-    if (!*tables && !(all = endpoint_describe(from, NULL, fault)))
+    if (!names)
         return false;
-    size_t count = all ? list_length(all, "tables") : g_strv_length((GStrv)tables);
-    for (size_t i = 0; i < count; i++) {
-        const char *asked = all ? list_element(all, "tables", i)->text : tables[i];
-        g_autoptr(Reply) source = endpoint_describe(from, asked, fault);
+    for (char **name = names; *name; name++) {
+        TableDescription *source = session_describe(endpoint_use(from), from->schema, *name, fault);
         if (!source)
             return false;
 
-        const JsonNode *json = reply_json(source);
-        const char *name = json_find_text(json, "name");
-        bool is_left_out =
-            all && (json_find_boolean(json, "is_view") || json_find_boolean(json, "is_ledger"));
-        if (!is_left_out && !g_hash_table_contains(taken, name))
-            g_hash_table_add(taken, add_item(items, name, g_steal_pointer(&source), rules)->name);
+        bool is_left_out = takes_all && (source->is_view || source->is_ledger);
+        if (is_left_out || g_hash_table_contains(seen, source->name)) {
+            table_description_free(source);
+            continue;
+        }
+        g_hash_table_add(seen, (char *)source->name);
+        g_ptr_array_add(copy->tables, table_copy_new(source->name, source));
     }
-    return items->len > 0 || fault_set(fault, FAULT_UNKNOWN_TABLE, "the source has no tables");
+    return copy->tables->len > 0 ||
+           fault_set(fault, FAULT_UNKNOWN_TABLE, "the source has no tables");
 }
 
-static bool count_source(TableCopy *item, Endpoint *from, Fault **fault)
+static bool count_source(TableCopy *table, Endpoint *from, Fault **fault)
 {
-    if (json_find_boolean(reply_json(item->source), "hides_rows")) {
+    if (table->source->hides_rows) {
         fault_set(fault, FAULT_BAD_REQUEST,
                   "row security may hide some of its rows from this login");
         return fault_hint(fault, "use a login that bypasses row security, or take the rows that "
                                  "this one sees with --query");
     }
-    /* The star fails for a login that may read, and so is told of, only some of the columns. */
-    g_autofree char *rows = g_strconcat("(SELECT * FROM ", item->source_from, ") whole", NULL);
-    return endpoint_count(from, rows, &item->source_rows, fault);
+    /* A login that may read only some columns is not told of the rest. The star makes it fail. */
+    g_autofree char *rows = g_strconcat("(SELECT * FROM ", table->source_from, ") whole", NULL);
+    return endpoint_count(from, rows, &table->source_rows, fault);
 }
 
-GPtrArray *plan_tables(Endpoint *from, const char *const *tables, const CopyRules *rules,
-                       Fault **fault)
+static bool plan_tables(DatabaseCopy *copy, Fault **fault)
 {
-    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(item_free);
-
-    if (!describe_sources(items, from, tables, rules, fault) || !separate_sources(items, fault))
-        return NULL;
-    if (!look_at_targets(items, from->other, rules->existing, fault))
-        return NULL;
-    for (guint i = 0; i < items->len; i++) {
-        TableCopy *item = items->pdata[i];
-        item->select = select_all(item);
-        if (!count_source(item, from, fault)) {
-            item_blame(item, fault);
-            return NULL;
-        }
-    }
-    put_parents_first(items);
-    return g_steal_pointer(&items);
-}
-
-GPtrArray *plan_query(Endpoint *from, const char *sql, const char *table, const CopyRules *rules,
-                      Fault **fault)
-{
-    Span statement = span_of(sql);
-    g_autoptr(SessionRequest) request = endpoint_request(from, OPERATION_QUERY, &statement);
-    option_values_set(request->options, "describe", "true");
-    Reply *source = endpoint_send(from, request, fault);
-    if (!source)
-        return NULL;
-
-    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(item_free);
-    TableCopy *item = add_item(items, table, source, rules);
-    item->select = g_strdup(sql);
-    if (!look_at_targets(items, from->other, rules->existing, fault))
-        return NULL;
-    return g_steal_pointer(&items);
-}
-
-bool item_create_target(TableCopy *item, Endpoint *to, Fault **fault)
-{
-    if (item->target)
-        return true;
-
-    g_autoptr(GString) columns = g_string_new(NULL);
-    for (size_t i = 0; i < list_length(item->source, "columns"); i++) {
-        const JsonNode *column = list_element(item->source, "columns", i);
-        column_types_append(columns, json_find_text(column, "name"),
-                            json_find_text(column, "portable_type"),
-                            json_find_boolean(column, "not_null"));
-    }
-    g_autoptr(GString) keys = g_string_new(NULL);
-    for (size_t i = 0; i < list_length(item->source, "primary_key"); i++)
-        g_string_append_printf(keys, "%s%s", i ? "," : "",
-                               list_element(item->source, "primary_key", i)->text);
-
-    Span body = { columns->str, columns->len };
-    g_autoptr(SessionRequest) request = endpoint_request(to, OPERATION_CREATE_TABLE, &body);
-    endpoint_aim_write(to, request, item->name);
-    option_values_set(request->options, "keys", keys->len ? keys->str : NULL);
-    g_autoptr(Reply) reply = endpoint_send(to, request, fault);
-    if (!reply || !(item->target = endpoint_describe(to, item->name, fault)) ||
-        !match_columns(item, fault))
+    if (!describe_sources(copy, fault))
         return false;
-    warn_of_plainer_types(item);
+    if (!dependencies_separate_sources(copy->tables, fault))
+        return false;
+    if (!check_targets(copy, fault))
+        return false;
+    for (guint i = 0; i < copy->tables->len; i++) {
+        TableCopy *table = copy->tables->pdata[i];
+        table->select = select_all(table);
+        if (!count_source(table, &copy->from, fault))
+            return table_copy_blame(table, fault);
+    }
+    dependencies_sort(copy->tables);
     return true;
+}
+
+static bool plan_query(DatabaseCopy *copy, Fault **fault)
+{
+    const char *sql = copy->settings->query;
+    TableDescription *source = session_describe_query(endpoint_use(&copy->from), sql, fault);
+    if (!source)
+        return false;
+
+    TableCopy *table = table_copy_new(copy->settings->tables[0], source);
+    table->select = g_strdup(sql);
+    g_ptr_array_add(copy->tables, table);
+    return check_targets(copy, fault);
+}
+
+bool copy_plan(DatabaseCopy *copy, Fault **fault)
+{
+    return copy->settings->query ? plan_query(copy, fault) : plan_tables(copy, fault);
 }

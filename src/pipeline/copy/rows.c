@@ -1,149 +1,157 @@
 #include "src/pipeline/copy/rows.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 
-#include "src/cli/output/progress.h"
+#include "src/core/thread_pool.h"
 
 enum {
     PIECE_BYTES = 6 * 1024 * 1024
 };
 
 typedef struct {
-    const TableCopy *item;
-    Endpoint *from;
-    SessionRequest *write; /* of `piece` */
+    DatabaseCopy *copy;
+    const TableCopy *table;
     GString *arriving;
-
-    /* While `is_writing`, these and the target belong to the thread. */
-    bool is_writing;
-    pthread_t thread;
-    GString *piece;
-    Span body;
-    Fault *fault;
     _Atomic int64_t written;
-    atomic_bool has_written;
+
+    /* While `writing` is set, the rest and the target's transaction belong to its thread. */
+    Future *writing;
+    SessionScope target;
+    OptionValues *options;
+    GString *piece;
+    Fault *fault;
 } RowTransfer;
 
-static void *write_piece(void *data)
+static void write_piece(void *data)
 {
     RowTransfer *transfer = data;
-    g_autoptr(Reply) reply =
-        endpoint_send(transfer->from->other, transfer->write, &transfer->fault);
+    Span rows = { transfer->piece->str, transfer->piece->len };
+    g_autoptr(Reply) reply = session_write(&transfer->target, transfer->options,
+                                           upload_of_span(&rows), &transfer->fault);
 
     if (reply)
         transfer->written += reply_records(reply);
     else if (transfer->fault->record)
         transfer->fault->record += transfer->written;
-    transfer->has_written = true;
-    return NULL;
 }
 
+/* Waits for the piece that is being written, if any. False if a write has failed. */
 static bool finish_piece(RowTransfer *transfer)
 {
-    if (transfer->is_writing)
-        pthread_join(transfer->thread, NULL);
-    transfer->is_writing = false;
+    if (transfer->writing) {
+        future_join(g_steal_pointer(&transfer->writing));
+        transfer->copy->to.last_used = g_get_monotonic_time();
+    }
     return !transfer->fault;
 }
 
-/* Hands over the first `size` bytes that have arrived. */
-static bool start_piece(RowTransfer *transfer, size_t size)
+/* Makes a piece of the first `size` bytes that have arrived. */
+static void cut_piece(RowTransfer *transfer, size_t size)
 {
-    if (!finish_piece(transfer))
-        return false;
-
     GString *piece = transfer->arriving;
+
     transfer->arriving = g_string_truncate(transfer->piece, 0);
     g_string_append_len(transfer->arriving, piece->str + size, (gssize)(piece->len - size));
-    transfer->piece = piece;
-    transfer->body = (Span){ piece->str, size };
-    transfer->write->body = upload_of_span(&transfer->body);
-    transfer->has_written = false;
-
-    int error = pthread_create(&transfer->thread, NULL, write_piece, transfer);
-    transfer->is_writing = error == 0;
-    return transfer->is_writing || fault_set(&transfer->fault, FAULT_UNAVAILABLE,
-                                             "cannot start a thread: %s", g_strerror(error));
+    transfer->piece = g_string_truncate(piece, size);
 }
 
-static bool take_rows(void *context, Span bytes, Fault **fault)
+static bool receive_rows(void *context, Span bytes, Fault **fault)
 {
     RowTransfer *transfer = context;
     const char *last_line_end = memrchr(bytes.data, '\n', bytes.size);
     size_t before = transfer->arriving->len;
 
     g_string_append_len(transfer->arriving, bytes.data, (gssize)bytes.size);
-    return transfer->arriving->len < PIECE_BYTES || !last_line_end ||
-           start_piece(transfer, before + (size_t)(last_line_end + 1 - bytes.data)) ||
-           fault_set(fault, FAULT_UNAVAILABLE, "the target refused a write");
+    if (transfer->arriving->len < PIECE_BYTES || !last_line_end)
+        return true;
+    if (finish_piece(transfer)) {
+        cut_piece(transfer, before + (size_t)(last_line_end + 1 - bytes.data));
+        transfer->writing = thread_pool_start(write_piece, transfer, &transfer->fault);
+    }
+    return transfer->writing || fault_set(fault, FAULT_UNAVAILABLE, "the target refused a write");
 }
 
-static void show_progress(RowTransfer *transfer)
+static void report_progress(const RowTransfer *transfer)
 {
-    const TableCopy *item = transfer->item;
+    const Observer *observer = transfer->copy->settings->observer;
+    const TableCopy *table = transfer->table;
+    int64_t written = transfer->written;
 
-    if (item->source_rows == SIZE_UNKNOWN)
-        observer_progress(&terminal_observer, "%s: %" PRId64 " rows", item->name,
-                          (int64_t)transfer->written);
+    if (table->source_rows == ROWS_UNKNOWN)
+        observer_progress(observer, "%s: %" PRId64 " rows", table->name, written);
     else
-        observer_progress(&terminal_observer, "%s: %" PRId64 " of %" PRId64 " rows", item->name,
-                          (int64_t)transfer->written, item->source_rows);
+        observer_progress(observer, "%s: %" PRId64 " of %" PRId64 " rows", table->name, written,
+                          table->source_rows);
 }
 
-static bool wait_for_rows(void *context, G_GNUC_UNUSED int64_t sent)
+static bool tick_while_reading(void *context, G_GNUC_UNUSED int64_t sent)
 {
     RowTransfer *transfer = context;
 
-    show_progress(transfer);
-    if (transfer->is_writing && !transfer->has_written)
+    report_progress(transfer);
+    if (transfer->writing && !future_wait(transfer->writing, 0))
         return true;
     if (!finish_piece(transfer))
         return false;
-    endpoint_keep_alive(transfer->from->other);
+    endpoint_keep_alive(&transfer->copy->to);
     return true;
 }
 
-static bool read_all(RowTransfer *transfer, Fault **fault)
+static bool read_rows(RowTransfer *transfer, Fault **fault)
 {
-    Span statement = span_of(transfer->item->select);
-    g_autoptr(SessionRequest) request =
-        endpoint_request(transfer->from, OPERATION_QUERY, &statement);
+    g_autoptr(OptionValues) options = option_values_new();
+    SessionScope source = *endpoint_use(&transfer->copy->from);
+    RowReceiver receiver = { receive_rows, transfer };
 
-    option_values_set(request->options, "binary_format", "base64");
-    option_values_set(request->options, "strict", "true");
-    option_values_set(request->options, "cast", transfer->item->casts);
-    request->receiver = (RowReceiver){ take_rows, transfer };
-    request->ticker = (Ticker){ wait_for_rows, transfer };
-    g_autoptr(Reply) reply = endpoint_send(transfer->from, request, fault);
-    return reply != NULL;
+    source.ticker = (Ticker){ tick_while_reading, transfer };
+    option_values_set(options, "binary_format", "base64");
+    option_values_set(options, "strict", "true");
+    option_values_set(options, "cast", transfer->table->casts);
+    return session_query(&source, transfer->table->select, options, receiver, fault);
 }
 
-bool copy_rows(TableCopy *item, Endpoint *from, const Arguments *arguments, bool upserts,
-               Fault **fault)
+static OptionValues *options_for_writing(const CopySettings *settings, const TableCopy *table)
 {
-    g_autoptr(SessionRequest) write = endpoint_write_request(from->other, item->name);
-    client_add_options(arguments, write->options);
-    option_values_set(write->options, "statement.type", upserts ? "upsert" : "insert");
-    RowTransfer transfer = { item, from, write, g_string_new(NULL), .piece = g_string_new(NULL) };
-    g_autoptr(Fault) unread = NULL;
+    OptionValues *options = option_values_new();
+    bool upserts = settings->existing == EXISTING_UPSERT && table->rows_before > 0;
 
-    bool has_read = read_all(&transfer, &unread);
+    option_values_add_all(options, settings->write_options);
+    option_values_set(options, "table", table->name);
+    option_values_set(options, "schema", settings->to_schema);
+    option_values_set(options, "ignore_defaults", "all");
+    option_values_set(options, "binary_format", "base64");
+    option_values_set(options, "statement.type", upserts ? "upsert" : "insert");
+    return options;
+}
+
+bool copy_rows(DatabaseCopy *copy, TableCopy *table, Fault **fault)
+{
+    g_autoptr(OptionValues) options = options_for_writing(copy->settings, table);
+    g_autoptr(Fault) read_fault = NULL;
+    RowTransfer transfer = { copy,
+                             table,
+                             .arriving = g_string_new(NULL),
+                             .target = copy->to.scope,
+                             .options = options,
+                             .piece = g_string_new(NULL) };
+
+    /* The source is busy while the pieces are written, except for the last. */
+    transfer.target.ticker = (Ticker){ NULL };
+    bool has_read = read_rows(&transfer, &read_fault);
     if (finish_piece(&transfer) && has_read && transfer.arriving->len > 0) {
-        /* The source has fallen silent, and must outlast this last piece. */
-        endpoint_keep_other_alive_during(from->other, write);
-        start_piece(&transfer, transfer.arriving->len);
-        finish_piece(&transfer);
+        transfer.target = *endpoint_use(&copy->to);
+        cut_piece(&transfer, transfer.arriving->len);
+        write_piece(&transfer);
     }
-    observer_end_progress(&terminal_observer);
+    observer_end_progress(copy->settings->observer);
     g_string_free(transfer.arriving, true);
     g_string_free(transfer.piece, true);
 
-    if (transfer.fault || unread)
-        return fault_pass(fault, transfer.fault ? transfer.fault : g_steal_pointer(&unread));
-    if (item->source_rows == SIZE_UNKNOWN)
-        item->source_rows = transfer.written;
-    return transfer.written == item->source_rows ||
+    if (transfer.fault || read_fault)
+        return fault_pass(fault, transfer.fault ? transfer.fault : g_steal_pointer(&read_fault));
+    if (table->source_rows == ROWS_UNKNOWN)
+        table->source_rows = transfer.written;
+    return transfer.written == table->source_rows ||
            fault_set(fault, FAULT_BAD_REQUEST, "%" PRId64 " of its %" PRId64 " rows arrived",
-                     (int64_t)transfer.written, item->source_rows);
+                     (int64_t)transfer.written, table->source_rows);
 }

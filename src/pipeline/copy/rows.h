@@ -1,8 +1,7 @@
-/* Moves one table's rows, in pieces: each is written while the next is read. */
+/* Moves one table's rows in pieces, each written while the next is read. */
 #pragma once
 
-#include "src/pipeline/copy/plan.h"
+#include "src/pipeline/copy/table_copy.h"
 
-/* Inside the target's open transaction. Sets the item's source_rows if they were unknown. */
-bool copy_rows(TableCopy *item, Endpoint *from, const Arguments *arguments, bool upserts,
-               Fault **fault);
+/* Inside the target's open transaction. Sets the table's source_rows if they were unknown. */
+bool copy_rows(DatabaseCopy *copy, TableCopy *table, Fault **fault);

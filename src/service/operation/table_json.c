@@ -16,6 +16,15 @@ static const char *const kind_names[] = {
     [TYPE_ENUM] = "enum",           [TYPE_ARRAY] = "array",
 };
 
+TypeKind type_kind_named(const char *name)
+{
+    for (TypeKind kind = 0; kind < G_N_ELEMENTS(kind_names); kind++) {
+        if (g_strcmp0(name, kind_names[kind]) == 0)
+            return kind;
+    }
+    return TYPE_OTHER;
+}
+
 static void open_member(GString *json, const char *key, char bracket)
 {
     json_add_key(json, key);

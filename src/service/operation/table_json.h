@@ -14,3 +14,6 @@ void table_json_add_names(GString *json, const char *key, const GPtrArray *names
 
 /* A result's names, where a second `id` is `id_2`, since a record cannot have a field twice. */
 GStrv distinct_column_names(const Column *columns, guint count);
+
+/* Reads the "kind" of a described column. TYPE_OTHER for a name that is not known. */
+TypeKind type_kind_named(const char *name);
