@@ -1,5 +1,4 @@
-/* A client's connection, which carries one exchange after another. Between http.c and exchange.c.
- */
+/* A client's connection, which carries one exchange after another. For server.c and exchange.c. */
 #pragma once
 
 #include <event2/event.h>

@@ -61,7 +61,7 @@ static enum MHD_Result visit_field(void *data, enum MHD_ValueKind kind G_GNUC_UN
                                    size_t value_size)
 {
     FieldVisit *visit = data;
-    /* A stray `&` makes a parameter of nothing. */
+    /* A stray `&` gives an empty parameter. */
     if (name_size > 0 || value_size > 0)
         visit->visit(visit->data, (Span){ name, name_size },
                      (Span){ value ? value : "", value_size });
@@ -126,8 +126,11 @@ void exchange_respond(Exchange *exchange, const HttpResponse *response)
             MHD_create_response_from_callback(response->size ? response->size : MHD_SIZE_UNKNOWN,
                                               STREAM_BLOCK_SIZE, read_stream, exchange, NULL);
     }
-    for (const char *const *header = response->headers; *header; header += 2)
-        MHD_add_response_header(exchange->response, header[0], header[1]);
+    for (size_t i = 0; i < G_N_ELEMENTS(response->headers); i++) {
+        const char *const *header = response->headers[i];
+        if (header[1])
+            MHD_add_response_header(exchange->response, header[0], header[1]);
+    }
     if (exchange->connection->peer.surplus)
         MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_CONNECTION, "close");
     exchange_wake(exchange);
@@ -172,7 +175,7 @@ static enum MHD_Result begin(HttpConnection *connection, const char *method, con
     *exchange = (Exchange){ .connection = connection, .method = method, .path = path };
     exchange->data = connection->handler->begin(connection->context, exchange);
 
-    /* A response queued this early ends the connection, which is worth it only to spare a body. */
+    /* A response queued this early closes the connection, so do it only to skip a body. */
     connection->still_sending =
         exchange->response && (exchange_declared_size(exchange) > 0 ||
                                exchange_header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING));

@@ -1,4 +1,4 @@
-/* One HTTP request and its response, without libmicrohttpd's ways. Loop thread only. */
+/* One HTTP request and its response, with libmicrohttpd hidden. Loop thread only. */
 #pragma once
 
 #include <glib.h>
@@ -17,7 +17,7 @@ typedef struct {
     void (*receive)(void *data, Span part_of_body);
     /* The whole body has arrived. The response may come at any later time. */
     void (*complete)(void *data);
-    /* The response is sent, or the client has left or stalled. The exchange is no more. */
+    /* The response is sent, or the client has left or stalled. The exchange is then freed. */
     void (*end)(void *data);
 } ExchangeHandler;
 
@@ -44,9 +44,9 @@ void exchange_visit(const Exchange *exchange, HttpFieldKind kind, FieldVisitor *
 
 typedef struct {
     unsigned status;
-    const char *headers[11]; /* names and values in turn, up to a NULL */
-    GString *text;           /* the body, which is taken; or NULL, and then: */
-    StreamReader *read;      /* pauses until exchange_wake; never called after `end` */
+    const char *headers[5][2]; /* name and value; left out if that is NULL */
+    GString *text;             /* the body, which is taken; or NULL, and then: */
+    StreamReader *read;        /* pauses until exchange_wake; never called after `end` */
     void *reader_data;
     uint64_t size; /* 0 if it is not known */
 } HttpResponse;

@@ -48,31 +48,29 @@ static unsigned status_of(const HttpCall *call, const RequestReply *reply)
     }
 }
 
-static void add_header(HttpResponse *response, const char *name, const char *value)
+static void respond(const HttpCall *call, const char *content_type, const RequestReply *reply)
 {
-    const char **end = response->headers;
-    while (*end)
-        end++;
-    end[0] = name;
-    end[1] = value;
-}
-
-static void respond(const HttpCall *call, const char *content_type, HttpResponse *response)
-{
-    add_header(response, "Content-Type", content_type);
-    add_header(response, "X-Request-Id", request_admission(call->request)->spec.id);
-    if (response->status == STATUS_UNAUTHORIZED)
-        add_header(response, "WWW-Authenticate", "Bearer");
-    if (response->status == STATUS_WRONG_METHOD)
-        add_header(response, "Allow", call->route->method);
-    if (response->status == STATUS_UNAVAILABLE)
-        add_header(response, "Retry-After", "1");
-    exchange_respond(call->exchange, response);
+    unsigned status = status_of(call, reply);
+    HttpResponse response = {
+        .status = status,
+        .headers = {
+            { "Content-Type", content_type },
+            { "X-Request-Id", request_admission(call->request)->spec.id },
+            { "WWW-Authenticate", status == STATUS_UNAUTHORIZED ? "Bearer" : NULL },
+            { "Allow", status == STATUS_WRONG_METHOD ? call->route->method : NULL },
+            { "Retry-After", status == STATUS_UNAVAILABLE ? "1" : NULL },
+        },
+        .text = reply->text,
+        .read = request_read,
+        .reader_data = call->request,
+        .size = reply->size,
+    };
+    exchange_respond(call->exchange, &response);
 }
 
 void response_send_text(const HttpCall *call, const char *content_type, GString *text)
 {
-    respond(call, content_type, &(HttpResponse){ STATUS_OK, .text = text });
+    respond(call, content_type, &(RequestReply){ OUTCOME_SUCCESS, .text = text });
     request_dismiss(call->request);
 }
 
@@ -83,10 +81,7 @@ static void on_reply(void *data, const RequestReply *reply)
         [REPLY_NDJSON_ROWS] = "application/x-ndjson",
         [REPLY_CSV_ROWS] = "text/csv; charset=utf-8",
     };
-    const HttpCall *call = data;
-    HttpResponse response = { status_of(call, reply), .text = reply->text, .read = request_read,
-                              .reader_data = call->request, .size = reply->size };
-    respond(call, content_types[reply->format], &response);
+    respond(data, content_types[reply->format], reply);
 }
 
 static void on_wake(void *data)

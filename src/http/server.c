@@ -15,7 +15,7 @@ enum {
     ROUNDS_PER_TURN = 4,
 };
 
-/* libmicrohttpd speaks either TLS or plain text, so there may be two of it. */
+/* libmicrohttpd speaks either TLS or plain text, so each has an instance of its own. */
 typedef struct {
     struct MHD_Daemon *daemon;
     struct event *ready;

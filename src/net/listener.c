@@ -23,7 +23,7 @@ struct Listener {
     Acceptor acceptor;
     Transport transport;
     int socket;
-    int spare; /* given up when descriptors run out, so that a client can be told as much */
+    int spare; /* closed when descriptors run out, so that a client can be told why */
     struct event *readable;
     struct event *resume_timer;
     char *path; /* of the socket file, once it is ours */
@@ -138,9 +138,9 @@ static bool bind_unix(Listener *listener, const char *path, mode_t mode, gid_t g
     listener->path = g_strdup(path);
     listener->inode = file.st_ino;
     /* Nobody can connect before listen, so the moment without the right mode does no harm. */
-    return (chown(path, (uid_t)-1, group) == 0 && chmod(path, mode) == 0 &&
-            start_listening(listener)) ||
-           cannot_listen(path, g_strerror(errno), fault);
+    if (chown(path, (uid_t)-1, group) != 0 || chmod(path, mode) != 0)
+        return cannot_listen(path, g_strerror(errno), fault);
+    return start_listening(listener) || cannot_listen(path, g_strerror(errno), fault);
 }
 
 Listener *listener_new_unix(const Acceptor *acceptor, const char *path, mode_t mode, gid_t group,
@@ -200,7 +200,7 @@ Listener *listener_new_tcp(const Acceptor *acceptor, const char *host, int port,
 
 void listener_free(Listener *listener)
 {
-    /* By now the path may be a successor's. */
+    /* A newer daemon may have replaced the socket file. */
     struct stat file;
     if (listener->path && stat(listener->path, &file) == 0 && file.st_ino == listener->inode)
         unlink(listener->path);

@@ -1,6 +1,6 @@
 #include "src/service/access.h"
 
-/* Takes as long wherever the two differ. */
+/* In constant time, so that timing does not show where the two differ. */
 static bool same_secret(const char *secret, const char *guess)
 {
     size_t secret_size = strlen(secret);
@@ -11,7 +11,7 @@ static bool same_secret(const char *secret, const char *guess)
     return difference == 0;
 }
 
-/* Whoever shows a token is known by it alone, so a wrong one never passes for someone else. */
+/* A caller with a token matches only by it, so a wrong token never falls back to its uid. */
 static bool matches(const ClientConfig *client, const Peer *peer, const char *token)
 {
     bool local = peer->transport == TRANSPORT_UNIX;

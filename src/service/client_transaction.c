@@ -56,7 +56,7 @@ static Fault *unknown_transaction(void)
     return fault;
 }
 
-/* Its checkout has ended. */
+/* Call it once the checkout is released. Fails the requests that still wait. */
 static void transaction_close(ClientTransaction *transaction)
 {
     g_hash_table_remove(transaction->all->by_id, transaction->id);

@@ -11,7 +11,7 @@ enum {
 /* How long a request stays behind a write that has stalled, before it tries another connection. */
 static const GTimeSpan LONGEST_HOLD = 20 * G_TIME_SPAN_MILLISECOND;
 
-/* How long it is remembered that a table cannot take merged writes. */
+/* How long requests run alone after their table proved unfit for merged writes. */
 static const GTimeSpan UNFIT_FOR = 5 * G_TIME_SPAN_SECOND;
 
 struct GroupCommit {

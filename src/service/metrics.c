@@ -125,32 +125,27 @@ static void render_requests(PrometheusPage *page, const GPtrArray *all)
 {
     PoolMetrics **series = (PoolMetrics **)all->pdata;
 
-    prometheus_start_family(page, "requests_total", "counter",
-                            "Requests for a database, by outcome.");
+    prometheus_start_family(page, "requests_total", "Requests for a database, by outcome.");
     for (guint i = 0; i < all->len; i++) {
         for (Outcome outcome = 0; outcome < (Outcome)OUTCOME_COUNT; outcome++)
             prometheus_add_labelled(page, series[i]->labels, "outcome", outcome_name(outcome),
                                     series[i]->outcomes[outcome]);
     }
-    prometheus_start_family(page, "records_total", "counter", "Records, by what became of them.");
+    prometheus_start_family(page, "records_total", "Records, by what became of them.");
     for (guint i = 0; i < all->len; i++) {
-        prometheus_add_labelled(page, series[i]->labels, "result", "written",
-                                series[i]->records.written);
-        prometheus_add_labelled(page, series[i]->labels, "result", "skipped",
-                                series[i]->records.skipped);
-        prometheus_add_labelled(page, series[i]->labels, "result", "rejected",
-                                series[i]->records.rejected);
+        const char *labels = series[i]->labels;
+        prometheus_add_labelled(page, labels, "result", "written", series[i]->records.written);
+        prometheus_add_labelled(page, labels, "result", "skipped", series[i]->records.skipped);
+        prometheus_add_labelled(page, labels, "result", "rejected", series[i]->records.rejected);
     }
-    prometheus_start_family(page, "ignored_fields_total", "counter",
+    prometheus_start_family(page, "ignored_fields_total",
                             "Fields that had no column, counted once per request.");
     for (guint i = 0; i < all->len; i++)
         prometheus_add_sample(page, series[i]->labels, (double)series[i]->ignored_fields);
-    prometheus_start_family(page, "wait_seconds", "histogram",
-                            "Time from a whole body to a connection.");
+    prometheus_start_histograms(page, "wait_seconds", "Time from a whole body to a connection.");
     for (guint i = 0; i < all->len; i++)
         prometheus_add_histogram(page, series[i]->labels, &series[i]->wait);
-    prometheus_start_family(page, "write_seconds", "histogram",
-                            "Time that writes spent on a connection.");
+    prometheus_start_histograms(page, "write_seconds", "Time that writes spent on a connection.");
     for (guint i = 0; i < all->len; i++)
         prometheus_add_histogram(page, series[i]->labels, &series[i]->write);
 }
@@ -187,15 +182,13 @@ static void render_named_pools(PrometheusPage *page, const Service *service,
         failing[labels->len] = tenant && tenant_failure(tenant);
         g_ptr_array_add(labels, pool_labels(names[i]));
     }
-    prometheus_start_family(page, "pool_connections", "gauge",
-                            "A named pool's connections, by state.");
+    prometheus_start_family(page, "pool_connections", "A named pool's connections, by state.");
     for (guint i = 0; i < labels->len; i++)
         render_states(page, labels->pdata[i], &stats[i]);
-    prometheus_start_family(page, "pool_waiting", "gauge", "Requests queued for a named pool.");
+    prometheus_start_family(page, "pool_waiting", "Requests queued for a named pool.");
     for (guint i = 0; i < labels->len; i++)
         prometheus_add_sample(page, labels->pdata[i], (double)stats[i].waiting);
-    prometheus_start_family(page, "pool_failing", "gauge",
-                            "1 if a named pool's last login failed.");
+    prometheus_start_family(page, "pool_failing", "1 if a named pool's last login failed.");
     for (guint i = 0; i < labels->len; i++)
         prometheus_add_sample(page, labels->pdata[i], failing[i]);
 }
@@ -203,9 +196,9 @@ static void render_named_pools(PrometheusPage *page, const Service *service,
 static void render_totals(PrometheusPage *page, const Service *service)
 {
     const Metrics *metrics = service->metrics;
-    TenantManager *tenant_manager = service->tenant_manager;
-    PoolStats stats = tenant_manager_stats(tenant_manager);
-    const SpoolSpace *spool = tenant_manager_spool_space(tenant_manager);
+    TenantManager *manager = service->tenant_manager;
+    PoolStats stats = tenant_manager_stats(manager);
+    const SpoolSpace *spool = tenant_manager_spool_space(manager);
     const struct {
         const char *name;
         double value;
@@ -214,14 +207,14 @@ static void render_totals(PrometheusPage *page, const Service *service)
         { "waiting", stats.waiting, "Requests queued for a connection." },
         { "oldest_wait_seconds", seconds(stats.oldest_wait),
           "How long the first of them has waited." },
-        { "max_connections", tenant_manager_max_connections(tenant_manager),
+        { "max_connections", tenant_manager_max_connections(manager),
           "The budget of connections." },
         { "connections_opened_total", stats.opened, "Connections opened." },
         { "connections_closed_total", stats.closed, "Connections closed." },
         { "failed_opens_total", stats.failed_opens, "Attempts to connect that failed." },
         { "failed_tests_total", stats.failed_tests, "Connections that failed validation." },
         { "wait_timeouts_total", stats.timeouts, "Requests that got no free connection in time." },
-        { "tenants", tenant_manager_count(tenant_manager), "Pools that exist now." },
+        { "tenants", tenant_manager_count(manager), "Pools that exist now." },
         { "clients", service->clients.connected, "Clients that are connected." },
         { "transactions", client_transactions_count(service->transactions),
           "Borrowed transactions that are open." },
@@ -237,39 +230,30 @@ static void render_totals(PrometheusPage *page, const Service *service)
           "When the server started, in Unix time." },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(totals); i++) {
-        bool is_counter = g_str_has_suffix(totals[i].name, "_total");
-        prometheus_start_family(page, totals[i].name, is_counter ? "counter" : "gauge",
-                                totals[i].help);
+        prometheus_start_family(page, totals[i].name, totals[i].help);
         prometheus_add_sample(page, NULL, totals[i].value);
     }
-    prometheus_start_family(page, "connections", "gauge", "Connections of all pools, by state.");
+    prometheus_start_family(page, "connections", "Connections of all pools, by state.");
     render_states(page, NULL, &stats);
-    prometheus_start_family(page, "errors_total", "counter",
-                            "Requests that did not succeed, by code.");
+    prometheus_start_family(page, "errors_total", "Requests that did not succeed, by code.");
     for (FaultCode code = 0; code < G_N_ELEMENTS(metrics->errors); code++)
         prometheus_add_labelled(page, NULL, "code", fault_code_name(code), metrics->errors[code]);
-    prometheus_start_family(page, "build_info", "gauge", "The version, as a label.");
+    prometheus_start_family(page, "build_info", "The version, as a label.");
     prometheus_add_labelled(page, NULL, "version", PACKAGE_VERSION, 1);
 }
 
-static GPtrArray *visible_series(const Service *service, const ClientConfig *client)
+GString *metrics_render(const Service *service, const ClientConfig *client)
 {
+    PrometheusPage page = { g_string_new(NULL) };
     const GPtrArray *all = service->metrics->series;
-    GPtrArray *visible = g_ptr_array_new();
+    g_autoptr(GPtrArray) visible = g_ptr_array_new();
 
     for (guint i = 0; i < all->len; i++) {
         PoolMetrics *series = all->pdata[i];
         if (access_allows_database(client, series->pool))
             g_ptr_array_add(visible, series);
     }
-    return visible;
-}
-
-GString *metrics_render(const Service *service, const ClientConfig *client)
-{
-    PrometheusPage page = { g_string_new(NULL) };
-    g_autoptr(GPtrArray) series = visible_series(service, client);
-    render_requests(&page, series);
+    render_requests(&page, visible);
     render_named_pools(&page, service, client);
     render_totals(&page, service);
     return page.text;

@@ -1,6 +1,6 @@
 #include "src/service/pool_defaults.h"
 
-/* The values themselves are still those of the pool's usual senders. */
+/* Drops the defaults about encoding, and keeps those about what the records mean. */
 static WriteOptions without_spelling(const WriteOptions *pool, const WriteOptions *initial)
 {
     WriteOptions options = *pool;
@@ -14,8 +14,10 @@ static WriteOptions without_spelling(const WriteOptions *pool, const WriteOption
     return options;
 }
 
-/* Where the tables are, how hard the database may be pressed, and the operator's own SQL. This
- * names what is kept, so that a new option cannot alter a copy. */
+/*
+ * Keeps the tables' schema, the limits on load and the operator's own SQL. It lists what is kept,
+ * so that a new option cannot alter a copy.
+ */
 static WriteOptions only_operational(const WriteOptions *pool, const WriteOptions *initial)
 {
     WriteOptions options = *initial;

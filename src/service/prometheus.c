@@ -14,15 +14,24 @@ void histogram_add(Histogram *histogram, GTimeSpan duration)
     histogram->sum += duration;
 }
 
-void prometheus_start_family(PrometheusPage *page, const char *name, const char *type,
-                             const char *help)
+static void start_family(PrometheusPage *page, const char *name, const char *type, const char *help)
 {
     page->family = name;
     g_string_append_printf(page->text, "# HELP penstock_%s %s\n# TYPE penstock_%s %s\n", name, help,
                            name, type);
 }
 
-/* With a point, whatever the locale. */
+void prometheus_start_family(PrometheusPage *page, const char *name, const char *help)
+{
+    start_family(page, name, g_str_has_suffix(name, "_total") ? "counter" : "gauge", help);
+}
+
+void prometheus_start_histograms(PrometheusPage *page, const char *name, const char *help)
+{
+    start_family(page, name, "histogram", help);
+}
+
+/* With a decimal point, whatever the locale. */
 static const char *format_number(char digits[G_ASCII_DTOSTR_BUF_SIZE], double number)
 {
     return g_ascii_formatd(digits, G_ASCII_DTOSTR_BUF_SIZE, "%.15g", number);

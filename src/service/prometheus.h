@@ -8,7 +8,7 @@ enum {
     HISTOGRAM_BOUNDS = 13
 };
 
-/* Of durations. Starts zeroed. */
+/* A histogram of durations. Starts zeroed. */
 typedef struct {
     int64_t buckets[HISTOGRAM_BOUNDS + 1];
     GTimeSpan sum;
@@ -21,9 +21,9 @@ typedef struct {
     const char *family;
 } PrometheusPage;
 
-/* Starts the family penstock_NAME, to which the samples that follow belong. */
-void prometheus_start_family(PrometheusPage *page, const char *name, const char *type,
-                             const char *help);
+/* Starts the family penstock_NAME: counters if NAME ends in _total, and otherwise gauges. */
+void prometheus_start_family(PrometheusPage *page, const char *name, const char *help);
+void prometheus_start_histograms(PrometheusPage *page, const char *name, const char *help);
 
 void prometheus_add_sample(PrometheusPage *page, const char *labels, double value);
 

@@ -4,17 +4,23 @@
 
 static const char ENDING[] = "}\n";
 
-/* A spool, and the place in the text where it belongs. */
+enum {
+    MOST_LISTS = 2
+};
+
+/* Text up to `position`, and then a spool's bytes. */
 typedef struct {
-    const Spool *spool;
     size_t position;
+    const Spool *spool;
 } SpooledList;
 
 struct ReplyBody {
     GString *text;
-    GArray *lists;
+    SpooledList lists[MOST_LISTS + 1]; /* ends with one that has no spool */
+    guint list_count;
+
+    const SpooledList *next;
     size_t text_read;
-    guint lists_read;
     int64_t spool_read;
 };
 
@@ -44,14 +50,13 @@ GString *reply_format_result(const Admission *admission, const GString *members,
 ReplyBody *reply_body_new(GString *text)
 {
     ReplyBody *body = g_new(ReplyBody, 1);
-    *body = (ReplyBody){ text, g_array_new(false, false, sizeof(SpooledList)) };
+    *body = (ReplyBody){ text, .next = body->lists };
     return body;
 }
 
 void reply_body_free(ReplyBody *body)
 {
     g_string_free(body->text, true);
-    g_array_unref(body->lists);
     g_free(body);
 }
 
@@ -61,26 +66,25 @@ void reply_body_add_list(ReplyBody *body, const char *key, const Spool *elements
         return;
     GString *text = g_string_truncate(body->text, body->text->len - strlen(ENDING));
     g_string_append_printf(text, ",\"%s\":[", key);
-    g_array_append_vals(body->lists, &(SpooledList){ elements, text->len }, 1);
+    g_assert(body->list_count < MOST_LISTS);
+    body->lists[body->list_count++] = (SpooledList){ text->len, elements };
     g_string_append_printf(text, "]%s", ENDING);
 }
 
 uint64_t reply_body_size(const ReplyBody *body)
 {
     uint64_t size = body->text->len;
-    for (guint i = 0; i < body->lists->len; i++)
-        size += (uint64_t)spool_size(g_array_index(body->lists, SpooledList, i).spool);
+    for (guint i = 0; i < body->list_count; i++)
+        size += (uint64_t)spool_size(body->lists[i].spool);
     return size;
 }
 
 /* Reads from the text or from one spool; 0 at the end. */
 static ssize_t read_piece(ReplyBody *body, char *buffer, size_t size)
 {
-    const SpooledList *list = body->lists_read < body->lists->len
-                                  ? &g_array_index(body->lists, SpooledList, body->lists_read)
-                                  : NULL;
-    size_t text_left = (list ? list->position : body->text->len) - body->text_read;
-    if (text_left > 0 || !list) {
+    const SpooledList *list = body->next;
+    size_t text_left = (list->spool ? list->position : body->text->len) - body->text_read;
+    if (text_left > 0 || !list->spool) {
         size = MIN(size, text_left);
         memcpy(buffer, body->text->str + body->text_read, size);
         body->text_read += size;
@@ -89,7 +93,7 @@ static ssize_t read_piece(ReplyBody *body, char *buffer, size_t size)
     ssize_t count = spool_read(list->spool, body->spool_read, buffer, size, NULL);
     body->spool_read += count;
     if (body->spool_read == spool_size(list->spool)) {
-        body->lists_read++;
+        body->next++;
         body->spool_read = 0;
     }
     return count;

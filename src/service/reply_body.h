@@ -1,5 +1,4 @@
-/* The body of a reply: its JSON, and the long arrays in it that stay in spools until they are sent.
- */
+/* A reply's JSON, and the long arrays in it that stay in their spools until they are sent. */
 #pragma once
 
 #include "src/core/stream.h"

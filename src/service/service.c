@@ -13,7 +13,7 @@
 
 static const GTimeSpan DRAIN_CHECK_INTERVAL = 2 * G_TIME_SPAN_MILLISECOND;
 
-/* How long workers get to wind up after drain_timeout. A login, for one, cannot be interrupted. */
+/* How long workers get to finish after drain_timeout. A login, for one, cannot be interrupted. */
 static const GTimeSpan LAST_GRACE = 3 * G_TIME_SPAN_SECOND;
 
 static void on_pools_closed(void *data)
@@ -67,7 +67,7 @@ static void check_drain(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_
     if (awaits_only_logins(service))
         service->drain_deadline = MIN(service->drain_deadline, now);
 
-    /* A command goes on after its server has stopped, so it must leave no worker behind. */
+    /* A command goes on after its service has stopped, so it must leave no worker behind. */
     service->has_stuck_workers = !service->embedded && now - LAST_GRACE >= service->drain_deadline;
     if (service->has_stuck_workers)
         event_base_loopbreak(service->loop);
@@ -139,7 +139,7 @@ void service_run(Service *service)
     event_base_loop(service->loop, EVLOOP_NO_EXIT_ON_EMPTY);
 }
 
-/* Comes before the libraries' own handlers, which would free what a worker is still using. */
+/* Runs before the libraries' exit handlers, which would free what a worker is still using. */
 static void exit_at_once(int status, void *unused G_GNUC_UNUSED)
 {
     fflush(NULL);

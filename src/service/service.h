@@ -1,5 +1,4 @@
-/* The pools, transactions and counts that all requests share, and how they stop. Loop thread only.
- */
+/* What all requests share: pools, client transactions and metrics. Loop thread only. */
 #pragma once
 
 #include "src/net/peer.h"
@@ -50,20 +49,19 @@ typedef struct {
 Service *service_new(const char *config_path, const char *const *pools, bool embedded,
                      Fault **fault);
 
-/* Serves until a stop has run its course. */
+/* Runs the loop until service_stop has taken effect. */
 void service_run(Service *service);
 
-/* Once every request is freed. If the stop gave up on a worker, what that may use is left for the
- * process's exit. */
+/* Once every request is freed. Frees nothing if the stop gave up on a worker. */
 void service_free(Service *service);
 
 /* A bad file changes nothing. Warns in `result` of changes that need a restart. */
 bool service_reload(Service *service, WriteResult *result, Fault **fault);
 
-/* Lets the work in hand finish for at most `patience`, then cancels it. May be called again. */
+/* Gives admitted requests at most `patience` to finish, then cancels them. May be repeated. */
 void service_stop(Service *service, GTimeSpan patience);
 
-/* What requests get that are turned away or cancelled by a stop. */
+/* For the requests that a stop refuses or cancels. */
 static inline Fault *service_stopping_fault(void)
 {
     return fault_new(FAULT_UNAVAILABLE, "the server is stopping");

@@ -29,7 +29,7 @@ struct Casts {
     Cell *cells;
 };
 
-static const char *give_text(const Cast *cast, TypeKind kind, Cell *cell)
+static const char *set_cell_to_text(const Cast *cast, TypeKind kind, Cell *cell)
 {
     *cell = (Cell){ cast->text->str, (uint32_t)cast->text->len, kind };
     return NULL;
@@ -45,7 +45,7 @@ static const char *to_bits(Cast *cast, Cell *cell)
     g_string_truncate(cast->text, 0);
     for (; number > 0 || cast->text->len < cast->width; number >>= 1)
         g_string_prepend_c(cast->text, number & 1 ? '1' : '0');
-    return give_text(cast, TYPE_TEXT, cell);
+    return set_cell_to_text(cast, TYPE_TEXT, cell);
 }
 
 static const char *to_integer(Cast *cast, Cell *cell)
@@ -56,7 +56,7 @@ static const char *to_integer(Cast *cast, Cell *cell)
     if (!g_ascii_string_to_unsigned(cast->text->str, 2, 0, G_MAXUINT64, &number, NULL))
         return "is not a string of 1 to 64 bits";
     g_string_printf(cast->text, "%" PRIu64, (uint64_t)number);
-    return give_text(cast, TYPE_INTEGER, cell);
+    return set_cell_to_text(cast, TYPE_INTEGER, cell);
 }
 
 static const char *to_bytes(Cast *cast, Cell *cell)
@@ -70,7 +70,7 @@ static bool is_same_number(const Number *a, const Number *b)
            (a->count == 0 || (a->point == b->point && memcmp(a->digits, b->digits, a->count) == 0));
 }
 
-/* Whether the nearest float gives the number's digits back. What is no number is not judged. */
+/* Whether the nearest float gives the number's digits back. True for what is no number. */
 static bool survives_as_float(Cast *cast, Cell cell, bool single)
 {
     char format[16], nearest_text[64];
@@ -133,7 +133,7 @@ static const char *to_array(G_GNUC_UNUSED Cast *cast, Cell *cell)
     return cell->kind == TYPE_ARRAY ? NULL : "is not an array that JSON can hold";
 }
 
-/* A result does not tell an array of the database's own types, or any through ODBC, from text. */
+/* Arrays of user-defined types, and all arrays through ODBC, arrive as text. */
 static const char *to_text_array(Cast *cast, Cell *cell)
 {
     Type array = { TYPE_ARRAY, .element = &(Type){ TYPE_TEXT } };
@@ -141,7 +141,7 @@ static const char *to_text_array(Cast *cast, Cell *cell)
     if (cell->kind == TYPE_ARRAY)
         return NULL;
     render_json(cast->text, &array, (Cell){ cell->data, cell->size, TYPE_ARRAY }, BINARY_BASE64);
-    return cast->text->str[0] == '[' ? give_text(cast, TYPE_JSON, cell)
+    return cast->text->str[0] == '[' ? set_cell_to_text(cast, TYPE_JSON, cell)
                                      : "is not an array that JSON can hold";
 }
 

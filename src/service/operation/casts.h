@@ -1,6 +1,6 @@
 /*
- * A query's `cast` option: respells the cells of columns that are bound for a column of another
- * type, which would take their usual spelling for something else.
+ * A query's `cast` option: rewrites a column's values for a target column of another type, which
+ * would misread their usual form.
  */
 #pragma once
 

@@ -80,7 +80,7 @@ bool row_printer_check(const RowPrinter *printer, const Cell *cells, Fault **fau
     return true;
 }
 
-/* Any of the delimiters that a reader may try, and a byte order mark, would be misread bare. */
+/* Unquoted, a byte order mark or any delimiter that a reader may detect would be misread. */
 static bool needs_quotes(const RowPrinter *printer, Span cell)
 {
     if (cell.size == 0 || span_equal(cell, span_of(printer->null_among_nulls)) ||

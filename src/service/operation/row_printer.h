@@ -10,7 +10,7 @@ RowPrinter *row_printer_new(const Column *columns, guint count, bool csv, const 
                             BinaryFormat binary_format);
 void row_printer_free(RowPrinter *printer);
 
-/* Refuses a value that its column's type would have a reader take for something else. */
+/* Refuses a value that does not match its column's type, since a reader would misread it. */
 bool row_printer_check(const RowPrinter *printer, const Cell *cells, Fault **fault);
 
 void row_printer_header(const RowPrinter *printer, GString *text);
