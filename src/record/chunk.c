@@ -61,16 +61,16 @@ size_t chunk_bytes(const Chunk *chunk)
     return arena_used(chunk->arena) + chunk->count * sizeof(Record) + chunk->fault_bytes;
 }
 
-void chunk_add(Chunk *chunk, const Record *record, Fault *taken)
+void chunk_add(Chunk *chunk, const Record *record, Fault *fault)
 {
     if (chunk->count == chunk->capacity) {
         chunk->capacity = MAX(chunk->capacity * 2, 4);
         chunk->records = g_renew(Record, chunk->records, chunk->capacity);
     }
     chunk->records[chunk->count] = *record;
-    chunk->records[chunk->count++].fault = taken;
-    if (taken)
-        chunk->fault_bytes += sizeof *taken + strlen(taken->message);
+    chunk->records[chunk->count++].fault = fault;
+    if (fault)
+        chunk->fault_bytes += sizeof *fault + strlen(fault->message);
 }
 
 /* For names, a call of memcmp costs more than the comparison. */

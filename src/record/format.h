@@ -8,7 +8,7 @@
 /* What a reader shares with its format. */
 typedef struct {
     Input input;
-    InputWindow *source;
+    InputWindow *window;
     RecordBuilder builder;
     bool ends_chunk;    /* the record took so long that the caller should see it before the next */
     InputTraits traits; /* their text belongs to the format */

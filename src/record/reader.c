@@ -96,7 +96,7 @@ static void reader_close(RecordCursor *cursor)
 {
     Reader *reader = (Reader *)cursor;
     reader->format->close(reader->state);
-    window_free(reader->context.source);
+    window_free(reader->context.window);
     builder_clear(&reader->context.builder);
     g_clear_pointer(&reader->context.input.expected_fields, g_hash_table_unref);
     g_free(reader->prologue);
@@ -139,7 +139,7 @@ static bool reader_read(RecordCursor *cursor, Chunk *chunk, size_t max_bytes, Fa
 {
     Reader *reader = (Reader *)cursor;
     bool is_readable = fill_chunk(reader, chunk, max_bytes, fault);
-    cursor->position = window_position(reader->context.source);
+    cursor->position = window_position(reader->context.window);
     return is_readable;
 }
 
@@ -198,7 +198,7 @@ RecordCursor *reader_open(const Input *input, Fault **fault)
     reader->context.input = *input;
     if (input->expected_fields)
         g_hash_table_ref(input->expected_fields);
-    reader->context.source = window_new(&reader->context.input, reader->format->binary);
+    reader->context.window = window_new(&reader->context.input, reader->format->binary);
     reader->state = reader->format->open(&reader->context);
     return &reader->cursor;
 }

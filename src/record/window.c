@@ -18,7 +18,7 @@ typedef struct {
 
 struct InputWindow {
     const Input *input;
-    Decompressor *body;
+    Decompressor *decompressor;
     bool binary;
     bool started;
     bool complete;
@@ -28,8 +28,8 @@ struct InputWindow {
     size_t consumed;
     int64_t line;
     size_t read_size;
-    size_t limits_max_record;
-    MemoryBudget room;
+    size_t max_record;
+    MemoryBudget budget;
 };
 
 static const struct {
@@ -57,31 +57,31 @@ static const struct {
 
 InputWindow *window_new(const Input *input, bool binary)
 {
-    InputWindow *source = g_new0(InputWindow, 1);
-    source->input = input;
-    source->body = decompressor_new(input);
-    source->binary = binary;
-    source->line = 1;
+    InputWindow *window = g_new0(InputWindow, 1);
+    window->input = input;
+    window->decompressor = decompressor_new(input);
+    window->binary = binary;
+    window->line = 1;
     /* One byte more than a small body has, so that the first read also finds its end. */
-    source->read_size =
+    window->read_size =
         input->gzip ? READ_SIZE : (size_t)MIN(spool_size(input->body) + 1, READ_SIZE);
-    source->buffer = g_string_sized_new(source->read_size);
-    source->limits_max_record = limits_max_record(input->limits);
-    return source;
+    window->buffer = g_string_sized_new(window->read_size);
+    window->max_record = limits_max_record(input->limits);
+    return window;
 }
 
-void window_free(InputWindow *source)
+void window_free(InputWindow *window)
 {
-    if (source->transcoder) {
-        g_iconv_close(source->transcoder->iconv);
-        g_string_free(source->transcoder->pending, true);
-        g_free(source->transcoder);
+    if (window->transcoder) {
+        g_iconv_close(window->transcoder->iconv);
+        g_string_free(window->transcoder->pending, true);
+        g_free(window->transcoder);
     }
-    memory_budget_release(&source->room);
-    fault_free(source->fault);
-    decompressor_free(source->body);
-    g_string_free(source->buffer, true);
-    g_free(source);
+    memory_budget_release(&window->budget);
+    fault_free(window->fault);
+    decompressor_free(window->decompressor);
+    g_string_free(window->buffer, true);
+    g_free(window);
 }
 
 bool window_check_encoding(const char *encoding, Fault **fault)
@@ -96,37 +96,38 @@ bool window_check_encoding(const char *encoding, Fault **fault)
     return fault_hint(fault, "iconv --list shows the names, such as windows-1252 and UTF-16LE");
 }
 
-static bool append_from_body(InputWindow *source, GString *bytes, bool *ended, Fault **fault)
+static bool append_from_body(InputWindow *window, GString *bytes, bool *ended, Fault **fault)
 {
     size_t before = bytes->len;
-    g_string_set_size(bytes, before + source->read_size);
-    ssize_t count = decompressor_read(source->body, bytes->str + before, source->read_size, fault);
+    g_string_set_size(bytes, before + window->read_size);
+    ssize_t count =
+        decompressor_read(window->decompressor, bytes->str + before, window->read_size, fault);
     g_string_truncate(bytes, before + (size_t)MAX(count, 0));
-    *ended = count >= 0 && (size_t)count < source->read_size;
+    *ended = count >= 0 && (size_t)count < window->read_size;
     return count >= 0;
 }
 
 /* Bad bytes fail only once they are next, so that the records before them are still read. */
-static bool append_transcoded(InputWindow *source, Fault **fault)
+static bool append_transcoded(InputWindow *window, Fault **fault)
 {
-    Transcoder *transcoder = source->transcoder;
+    Transcoder *transcoder = window->transcoder;
     GString *pending = transcoder->pending;
-    if (!transcoder->body_ended && pending->len < source->read_size &&
-        !append_from_body(source, pending, &transcoder->body_ended, fault))
+    if (!transcoder->body_ended && pending->len < window->read_size &&
+        !append_from_body(window, pending, &transcoder->body_ended, fault))
         return false;
 
-    size_t before = source->buffer->len;
+    size_t before = window->buffer->len;
     gsize unread = pending->len;
-    gsize room = (unread + 2) * MAX_UTF8_PER_BYTE;
-    g_string_set_size(source->buffer, before + room);
+    gsize space = (unread + 2) * MAX_UTF8_PER_BYTE;
+    g_string_set_size(window->buffer, before + space);
     char *in = pending->str;
-    char *out = source->buffer->str + before;
-    g_iconv(transcoder->iconv, &in, &unread, &out, &room);
-    source->complete = transcoder->body_ended && unread == 0;
+    char *out = window->buffer->str + before;
+    g_iconv(transcoder->iconv, &in, &unread, &out, &space);
+    window->complete = transcoder->body_ended && unread == 0;
     /* Some encodings hold a letter back, in case an accent follows. */
-    if (source->complete)
-        g_iconv(transcoder->iconv, NULL, NULL, &out, &room);
-    g_string_truncate(source->buffer, (gsize)(out - source->buffer->str));
+    if (window->complete)
+        g_iconv(transcoder->iconv, NULL, NULL, &out, &space);
+    g_string_truncate(window->buffer, (gsize)(out - window->buffer->str));
 
     bool stuck = unread > 0 && unread == pending->len;
     g_string_erase(pending, 0, in - pending->str);
@@ -135,7 +136,7 @@ static bool append_transcoded(InputWindow *source, Fault **fault)
     fault_set(fault, FAULT_BAD_INPUT, "the byte 0x%02X is not valid %s here",
               (guchar)pending->str[0], transcoder->name);
     fault_hint(fault, "set encoding to the one that the input was saved in");
-    return window_locate_fault(source, window_bytes(source).size, fault);
+    return window_locate_fault(window, window_bytes(window).size, fault);
 }
 
 static bool check_signature(Span head, Fault **fault)
@@ -153,141 +154,141 @@ static bool check_signature(Span head, Fault **fault)
     return fault_hint(fault, "if it is UTF-16, set encoding=UTF-16%s", head.data[0] ? "LE" : "BE");
 }
 
-static bool check_is_text(InputWindow *source, Fault **fault)
+static bool check_is_text(InputWindow *window, Fault **fault)
 {
-    if (check_signature(window_bytes(source), fault))
+    if (check_signature(window_bytes(window), fault))
         return true;
-    g_string_truncate(source->buffer, 0);
-    source->complete = false;
-    return window_locate_fault(source, 0, fault);
+    g_string_truncate(window->buffer, 0);
+    window->complete = false;
+    return window_locate_fault(window, 0, fault);
 }
 
 /* A byte order mark outranks the option, which may be only a pool's default. */
-static bool choose_encoding(InputWindow *source, Fault **fault)
+static bool choose_encoding(InputWindow *window, Fault **fault)
 {
-    const char *encoding = source->input->options->encoding;
-    Span head = window_bytes(source);
+    const char *encoding = window->input->options->encoding;
+    Span head = window_bytes(window);
     for (size_t i = 0; i < G_N_ELEMENTS(byte_order_marks); i++) {
         Span mark = byte_order_marks[i].bytes;
         if (span_equal(mark, (Span){ head.data, MIN(head.size, mark.size) })) {
             encoding = byte_order_marks[i].encoding;
-            g_string_erase(source->buffer, 0, (gssize)mark.size);
+            g_string_erase(window->buffer, 0, (gssize)mark.size);
             break;
         }
     }
     if (!encoding || g_ascii_strcasecmp(encoding, "UTF-8") == 0)
-        return check_is_text(source, fault);
+        return check_is_text(window, fault);
 
-    source->transcoder = g_new(Transcoder, 1);
-    *source->transcoder =
-        (Transcoder){ g_iconv_open("UTF-8", encoding), encoding, source->buffer, source->complete };
-    source->buffer = g_string_new(NULL);
-    return append_transcoded(source, fault);
+    window->transcoder = g_new(Transcoder, 1);
+    *window->transcoder =
+        (Transcoder){ g_iconv_open("UTF-8", encoding), encoding, window->buffer, window->complete };
+    window->buffer = g_string_new(NULL);
+    return append_transcoded(window, fault);
 }
 
-static bool append_next_block(InputWindow *source, Fault **fault)
+static bool append_next_block(InputWindow *window, Fault **fault)
 {
-    if (source->transcoder)
-        return append_transcoded(source, fault);
-    if (!append_from_body(source, source->buffer, &source->complete, fault))
+    if (window->transcoder)
+        return append_transcoded(window, fault);
+    if (!append_from_body(window, window->buffer, &window->complete, fault))
         return false;
-    bool first = !source->started;
-    source->started = true;
-    return !first || source->binary || choose_encoding(source, fault);
+    bool first = !window->started;
+    window->started = true;
+    return !first || window->binary || choose_encoding(window, fault);
 }
 
-bool window_reserve(InputWindow *source, size_t size, Fault **fault)
+bool window_reserve(InputWindow *window, size_t size, Fault **fault)
 {
-    return memory_budget_reserve(&source->room, size, fault);
+    return memory_budget_reserve(&window->budget, size, fault);
 }
 
-bool window_fill(InputWindow *source, size_t size, Fault **fault)
+bool window_fill(InputWindow *window, size_t size, Fault **fault)
 {
-    while (!source->complete && window_bytes(source).size < size) {
-        g_string_erase(source->buffer, 0, (gssize)source->consumed);
-        source->consumed = 0;
-        if (source->fault || !window_reserve(source, source->buffer->len, &source->fault) ||
-            !append_next_block(source, &source->fault))
-            return fault_pass(fault, fault_copy(source->fault));
+    while (!window->complete && window_bytes(window).size < size) {
+        g_string_erase(window->buffer, 0, (gssize)window->consumed);
+        window->consumed = 0;
+        if (window->fault || !window_reserve(window, window->buffer->len, &window->fault) ||
+            !append_next_block(window, &window->fault))
+            return fault_pass(fault, fault_copy(window->fault));
     }
     return true;
 }
 
-bool window_check_size(const InputWindow *source, size_t size, Fault **fault)
+bool window_check_size(const InputWindow *window, size_t size, Fault **fault)
 {
-    return check_record_size(size, source->input->limits, fault) ||
-           window_locate_fault(source, 0, fault);
+    return check_record_size(size, window->input->limits, fault) ||
+           window_locate_fault(window, 0, fault);
 }
 
-bool window_grow(InputWindow *source, Fault **fault)
+bool window_grow(InputWindow *window, Fault **fault)
 {
-    size_t size = window_bytes(source).size;
+    size_t size = window_bytes(window).size;
     /* Finding where a record ends takes a look at what follows it. */
-    if (size > source->limits_max_record + READ_SIZE)
-        return window_check_size(source, size, fault);
-    size_t wanted = size < READ_SIZE ? size : MIN(size * 2, source->limits_max_record + READ_SIZE);
-    return window_fill(source, wanted + 1, fault);
+    if (size > window->max_record + READ_SIZE)
+        return window_check_size(window, size, fault);
+    size_t wanted = size < READ_SIZE ? size : MIN(size * 2, window->max_record + READ_SIZE);
+    return window_fill(window, wanted + 1, fault);
 }
 
-bool window_find_line_end(InputWindow *source, size_t offset, size_t *end, Fault **fault)
+bool window_find_line_end(InputWindow *window, size_t offset, size_t *end, Fault **fault)
 {
     for (;;) {
-        Span unread = window_bytes(source);
+        Span unread = window_bytes(window);
         const char *newline = memchr(unread.data + offset, '\n', unread.size - offset);
         *end = newline ? (size_t)(newline - unread.data) : unread.size;
-        if (newline || source->complete)
+        if (newline || window->complete)
             return true;
         offset = unread.size;
-        if (!window_grow(source, fault))
+        if (!window_grow(window, fault))
             return false;
     }
 }
 
-Span window_bytes(const InputWindow *source)
+Span window_bytes(const InputWindow *window)
 {
-    return (Span){ source->buffer->str + source->consumed, source->buffer->len - source->consumed };
+    return (Span){ window->buffer->str + window->consumed, window->buffer->len - window->consumed };
 }
 
-int64_t window_line(const InputWindow *source, size_t offset)
+int64_t window_line(const InputWindow *window, size_t offset)
 {
-    if (source->binary)
+    if (window->binary)
         return 0;
-    int64_t line = source->line;
-    const char *at = window_bytes(source).data;
+    int64_t line = window->line;
+    const char *at = window_bytes(window).data;
     const char *end = at + offset;
     for (; at < end && (at = memchr(at, '\n', (size_t)(end - at))); at++)
         line++;
     return line;
 }
 
-void window_consume(InputWindow *source, size_t size)
+void window_consume(InputWindow *window, size_t size)
 {
-    const char *next = window_bytes(source).data + size;
-    source->line = window_line(source, size);
+    const char *next = window_bytes(window).data + size;
+    window->line = window_line(window, size);
     if (size > 0 && next[-1] == '\r' && next[0] != '\n' && next[0] != '\0')
-        source->line++;
-    source->consumed += size;
+        window->line++;
+    window->consumed += size;
 }
 
-bool window_locate_fault(const InputWindow *source, size_t offset, Fault **fault)
+bool window_locate_fault(const InputWindow *window, size_t offset, Fault **fault)
 {
     if (fault && *fault)
-        (*fault)->line = window_line(source, offset);
+        (*fault)->line = window_line(window, offset);
     return false;
 }
 
-bool window_is_complete(const InputWindow *source)
+bool window_is_complete(const InputWindow *window)
 {
-    return source->complete;
+    return window->complete;
 }
 
-bool window_is_transcoded(const InputWindow *source)
+bool window_is_transcoded(const InputWindow *window)
 {
-    return source->transcoder;
+    return window->transcoder;
 }
 
-int64_t window_position(const InputWindow *source)
+int64_t window_position(const InputWindow *window)
 {
-    int64_t unread = source->input->gzip || source->transcoder ? 0 : window_bytes(source).size;
-    return decompressor_position(source->body) - unread;
+    int64_t unread = window->input->gzip || window->transcoder ? 0 : window_bytes(window).size;
+    return decompressor_position(window->decompressor) - unread;
 }

@@ -10,43 +10,43 @@
 typedef struct InputWindow InputWindow;
 
 InputWindow *window_new(const Input *input, bool binary);
-void window_free(InputWindow *source);
+void window_free(InputWindow *window);
 
 /* Fails with FAULT_BAD_REQUEST unless iconv knows the name. */
 bool window_check_encoding(const char *encoding, Fault **fault);
 
 /* Followed by a NUL, at which scanners stop unaided. Valid until the next fill. */
-Span window_bytes(const InputWindow *source);
+Span window_bytes(const InputWindow *window);
 
 /* Whether the window holds all that is left. */
-bool window_is_complete(const InputWindow *source);
+bool window_is_complete(const InputWindow *window);
 
 /* Makes the window at least this large, or complete. A failure keeps what came before it, and
  * is repeated by the next call that needs more, so a mere look ahead may ignore it. */
-bool window_fill(InputWindow *source, size_t size, Fault **fault);
+bool window_fill(InputWindow *window, size_t size, Fault **fault);
 
 /* For a record that runs past the window: doubles it, within max_record. */
-bool window_grow(InputWindow *source, Fault **fault);
+bool window_grow(InputWindow *window, Fault **fault);
 
 /* As memory_budget_reserve, for a format that holds a record outside the window. */
-bool window_reserve(InputWindow *source, size_t size, Fault **fault);
+bool window_reserve(InputWindow *window, size_t size, Fault **fault);
 
 /* Fails with FAULT_TOO_LARGE if a record of this size, here, would pass max_record. */
-bool window_check_size(const InputWindow *source, size_t size, Fault **fault);
+bool window_check_size(const InputWindow *window, size_t size, Fault **fault);
 
 /* Drops the window's first bytes. A last CR among them ends a line, if no LF follows it. */
-void window_consume(InputWindow *source, size_t size);
+void window_consume(InputWindow *window, size_t size);
 
 /* Grows the window to hold the line that starts at `offset`; `*end` is where its LF is, if any. */
-bool window_find_line_end(InputWindow *source, size_t offset, size_t *end, Fault **fault);
+bool window_find_line_end(InputWindow *window, size_t offset, size_t *end, Fault **fault);
 
 /* The line of a place in the window, from 1; 0 in binary input. */
-int64_t window_line(const InputWindow *source, size_t offset);
+int64_t window_line(const InputWindow *window, size_t offset);
 
 /* Gives the fault that line. Returns false. */
-bool window_locate_fault(const InputWindow *source, size_t offset, Fault **fault);
+bool window_locate_fault(const InputWindow *window, size_t offset, Fault **fault);
 
 /* Whether the input is UTF-8 only because it has been converted. */
-bool window_is_transcoded(const InputWindow *source);
+bool window_is_transcoded(const InputWindow *window);
 
-int64_t window_position(const InputWindow *source);
+int64_t window_position(const InputWindow *window);

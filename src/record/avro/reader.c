@@ -21,7 +21,7 @@ typedef struct {
     int64_t json_bytes;
     AvroDatum datum;
     JsonMembers fields;
-} Avro;
+} AvroReader;
 
 typedef struct {
     Span schema;
@@ -31,7 +31,7 @@ typedef struct {
 
 static void *avro_open(ReaderContext *context)
 {
-    Avro *avro = g_new0(Avro, 1);
+    AvroReader *avro = g_new0(AvroReader, 1);
     avro->context = context;
     avro->block = g_string_new(NULL);
     avro->fields.limit = json_member_limit(context->input.limits);
@@ -43,7 +43,7 @@ static void *avro_open(ReaderContext *context)
 
 static void avro_close(void *state)
 {
-    Avro *avro = state;
+    AvroReader *avro = state;
     avro_schema_free(avro->schema);
     g_string_free(avro->block, true);
     g_string_free(avro->datum.json, true);
@@ -72,27 +72,27 @@ static bool split_header(Span *rest, AvroHeader *header, Fault **fault)
     }
 }
 
-static bool read_header(Avro *avro, Fault **fault)
+static bool read_header(AvroReader *avro, Fault **fault)
 {
     static const char magic[] = "Obj\1";
-    InputWindow *source = avro->context->source;
-    if (!g_str_has_prefix(window_bytes(source).data, magic)) {
+    InputWindow *window = avro->context->window;
+    if (!g_str_has_prefix(window_bytes(window).data, magic)) {
         fault_set(fault, FAULT_BAD_INPUT, "the input is not an Avro container file");
         return fault_hint(fault, "rejects of Avro are saved as JSON: send them with format=json");
     }
-    window_consume(source, strlen(magic));
+    window_consume(window, strlen(magic));
 
     AvroHeader header;
-    Span rest = window_bytes(source);
-    while (!split_header(&rest, &header, window_is_complete(source) ? fault : NULL)) {
-        if (window_is_complete(source) || !window_grow(source, fault))
+    Span rest = window_bytes(window);
+    while (!split_header(&rest, &header, window_is_complete(window) ? fault : NULL)) {
+        if (window_is_complete(window) || !window_grow(window, fault))
             return false;
-        rest = window_bytes(source);
+        rest = window_bytes(window);
     }
     memcpy(avro->sync, header.sync.data, SYNC_SIZE);
     avro->decompress = avro_codec_find(header.codec, fault);
     avro->schema = avro->decompress ? avro_schema_parse(header.schema, fault) : NULL;
-    window_consume(source, window_bytes(source).size - rest.size);
+    window_consume(window, window_bytes(window).size - rest.size);
     return avro->schema;
 }
 
@@ -102,25 +102,25 @@ static bool fail_for_block_size(size_t limit, Fault **fault)
     return fault_hint(fault, "write the file with smaller blocks, or raise max_record");
 }
 
-static bool read_block(Avro *avro, Fault **fault)
+static bool read_block(AvroReader *avro, Fault **fault)
 {
-    InputWindow *source = avro->context->source;
+    InputWindow *window = avro->context->window;
     size_t limit = MAX(limits_max_record(avro->datum.limits), LARGE_BLOCK);
-    Span rest = window_bytes(source);
+    Span rest = window_bytes(window);
     int64_t size;
     if (!avro_read_long(&rest, &avro->records_left, fault) || !avro_read_long(&rest, &size, fault))
         return false;
-    window_consume(source, window_bytes(source).size - rest.size);
+    window_consume(window, window_bytes(window).size - rest.size);
     if (size < 0 || avro->records_left < 0)
         return fault_set(fault, FAULT_BAD_INPUT, "an Avro block is damaged");
     if ((size_t)size > limit)
         return fail_for_block_size(limit, fault);
-    if (!window_fill(source, (size_t)size + SYNC_SIZE, fault))
+    if (!window_fill(window, (size_t)size + SYNC_SIZE, fault))
         return false;
 
     Span packed;
     Span sync;
-    rest = window_bytes(source);
+    rest = window_bytes(window);
     if (!avro_read_fixed(&rest, (size_t)size, &packed, fault) ||
         !avro_read_fixed(&rest, SYNC_SIZE, &sync, fault))
         return false;
@@ -129,17 +129,17 @@ static bool read_block(Avro *avro, Fault **fault)
         return fault_set(fault, FAULT_BAD_INPUT, "an Avro block is damaged");
     if (avro->block->len > limit)
         return fail_for_block_size(limit, fault);
-    if (!window_reserve(source, avro->block->len, fault))
+    if (!window_reserve(window, avro->block->len, fault))
         return false;
     /* Records of nothing but nulls take no bytes, and a count of them could keep us for ever. */
     if ((uint64_t)avro->records_left > avro->block->len)
         return fault_set(fault, FAULT_BAD_INPUT, "an Avro block has more records than bytes");
-    window_consume(source, packed.size + sync.size);
+    window_consume(window, packed.size + sync.size);
     avro->datum.rest = (Span){ avro->block->str, avro->block->len };
     return true;
 }
 
-static void add_fields(Avro *avro, RecordBuilder *builder)
+static void add_fields(AvroReader *avro, RecordBuilder *builder)
 {
     JsonCursor cursor = json_cursor(builder->record.source, JSON_MAX_DEPTH);
     JsonToken record;
@@ -163,7 +163,7 @@ static void add_fields(Avro *avro, RecordBuilder *builder)
     }
 }
 
-static bool read_record(Avro *avro, Fault **fault)
+static bool read_record(AvroReader *avro, Fault **fault)
 {
     RecordBuilder *builder = &avro->context->builder;
     AvroDatum *datum = &avro->datum;
@@ -184,17 +184,17 @@ static bool read_record(Avro *avro, Fault **fault)
     return true;
 }
 
-static ParseResult find_record(Avro *avro, Fault **fault)
+static ParseResult find_record(AvroReader *avro, Fault **fault)
 {
-    InputWindow *source = avro->context->source;
+    InputWindow *window = avro->context->window;
     while (avro->records_left == 0) {
         if (avro->datum.rest.size > 0) {
             fault_set(fault, FAULT_BAD_INPUT, "an Avro block is longer than its records");
             return PARSE_FAILED;
         }
-        if (!window_fill(source, MAX_BLOCK_HEADER, fault))
+        if (!window_fill(window, MAX_BLOCK_HEADER, fault))
             return PARSE_FAILED;
-        if (window_bytes(source).size == 0)
+        if (window_bytes(window).size == 0)
             return PARSE_END;
         if (!(avro->schema ? read_block : read_header)(avro, fault))
             return PARSE_FAILED;
@@ -204,7 +204,7 @@ static ParseResult find_record(Avro *avro, Fault **fault)
 
 static ParseResult avro_next(void *state, Fault **fault)
 {
-    Avro *avro = state;
+    AvroReader *avro = state;
     ParseResult result = find_record(avro, fault);
     /* With no lines, this is all that tells where. */
     if (result == PARSE_FAILED && fault && avro->schema)

@@ -50,22 +50,22 @@ bool csv_layout_check(const InputOptions *options, Fault **fault)
     return true;
 }
 
-bool csv_read_row(InputWindow *source, CsvRow *row, char delimiter, Fault **fault)
+bool csv_read_row(InputWindow *window, CsvRow *row, char delimiter, Fault **fault)
 {
     for (;;) {
-        Span unread = window_bytes(source);
+        Span unread = window_bytes(window);
         csv_row_split(row, unread, delimiter);
         bool ends_in_newline = row->next > row->size && unread.data[row->next - 1] == '\n';
-        if (row->next < unread.size || ends_in_newline || window_is_complete(source))
+        if (row->next < unread.size || ends_in_newline || window_is_complete(window))
             break;
-        if (!window_grow(source, fault))
+        if (!window_grow(window, fault))
             return false;
     }
     if (row->state != CSV_ROW_OPEN_QUOTE)
-        return window_check_size(source, row->size, fault);
+        return window_check_size(window, row->size, fault);
     fault_set(fault, FAULT_BAD_INPUT, "the quote that opens cell %zu is never closed", row->count);
     fault_hint(fault, "write a quote inside a quoted cell twice");
-    return window_locate_fault(source, 0, fault);
+    return window_locate_fault(window, 0, fault);
 }
 
 /* The size of the text's first line, with its end. */
@@ -224,25 +224,25 @@ static const char *copy_to_arena(CsvLayout *layout, const GString *text)
 }
 
 /* Takes one line, and remembers the first that is not blank. */
-static void skip_line(InputWindow *source, GString *first)
+static void skip_line(InputWindow *window, GString *first)
 {
-    Span unread = window_bytes(source);
+    Span unread = window_bytes(window);
     Span line = { unread.data, line_size(unread) };
     if (first->len == 0 && strspn(line.data, ",;| \t\r\n") < line.size)
         g_string_assign(first, excerpt(trim(line)).text);
-    window_consume(source, line.size);
+    window_consume(window, line.size);
 }
 
-static bool skip_to_line(InputWindow *source, int64_t wanted, GString *first, Fault **fault)
+static bool skip_to_line(InputWindow *window, int64_t wanted, GString *first, Fault **fault)
 {
-    while (window_line(source, 0) < wanted) {
+    while (window_line(window, 0) < wanted) {
         size_t end;
-        if (!window_find_line_end(source, 0, &end, fault))
+        if (!window_find_line_end(window, 0, &end, fault))
             return false;
-        if (window_bytes(source).size == 0)
+        if (window_bytes(window).size == 0)
             return fault_set(fault, FAULT_BAD_INPUT,
                              "header_line is %" PRId64 ", but the input ends before it", wanted);
-        skip_line(source, first);
+        skip_line(window, first);
     }
     return true;
 }
@@ -250,29 +250,29 @@ static bool skip_to_line(InputWindow *source, int64_t wanted, GString *first, Fa
 static bool take_header(CsvLayout *layout, ReaderContext *context, CsvRow *row, Fault **fault)
 {
     const InputOptions *options = context->input.options;
-    InputWindow *source = context->source;
-    if (!csv_read_row(source, row, layout->delimiter, fault))
+    InputWindow *window = context->window;
+    if (!csv_read_row(window, row, layout->delimiter, fault))
         return false;
-    Span text = { window_bytes(source).data, row->size };
+    Span text = { window_bytes(window).data, row->size };
     if (!check_field_count(row->count, context->input.limits, fault))
-        return window_locate_fault(source, 0, fault);
+        return window_locate_fault(window, 0, fault);
     if (options->columns && options->header_line == 0 && !repeats_names(layout, row, text.data))
         return true;
     if (text.size > MAX_NAMES_SIZE) {
         fault_set(fault, FAULT_TOO_LARGE, "the header is over %d bytes", MAX_NAMES_SIZE);
         fault_hint(fault,
                    "set format if this is not CSV, or header_line if this is not the header");
-        return window_locate_fault(source, 0, fault);
+        return window_locate_fault(window, 0, fault);
     }
-    if (!check_utf8(text, window_line(source, 0), fault))
+    if (!check_utf8(text, window_line(window, 0), fault))
         return false;
     if (row->state == CSV_ROW_STRAY_QUOTE) {
         fault_set(fault, FAULT_BAD_INPUT, "the header has text after a closing quote");
         fault_hint(fault, "set delimiter, or header_line if this is not the header");
-        return window_locate_fault(source, 0, fault);
+        return window_locate_fault(window, 0, fault);
     }
     if (!options->columns && !set_names(layout, row, text.data, fault))
-        return window_locate_fault(source, 0, fault);
+        return window_locate_fault(window, 0, fault);
 
     layout->padded = is_padded(row, text.data);
 
@@ -281,7 +281,7 @@ static bool take_header(CsvLayout *layout, ReaderContext *context, CsvRow *row, 
         g_string_append_c(prologue, '\n');
     g_string_append_len(prologue, text.data, (gssize)text.size);
     context->traits.prologue = copy_to_arena(layout, g_string_append_c(prologue, '\n'));
-    window_consume(source, row->next);
+    window_consume(window, row->next);
     return true;
 }
 
@@ -303,7 +303,7 @@ static bool header_may_be_record(const CsvLayout *layout, const ReaderContext *c
 bool csv_layout_read(CsvLayout *layout, ReaderContext *context, Fault **fault)
 {
     const InputOptions *options = context->input.options;
-    InputWindow *source = context->source;
+    InputWindow *window = context->window;
     g_auto(CsvRow) row = { .max_cells = SIZE_MAX };
     g_autoptr(GString) above = g_string_new(NULL);
     if (options->columns) {
@@ -311,13 +311,13 @@ bool csv_layout_read(CsvLayout *layout, ReaderContext *context, Fault **fault)
         if (!set_names(layout, &row, options->columns, fault))
             return false;
     }
-    if (!skip_to_line(source, options->header_line, above, fault))
+    if (!skip_to_line(window, options->header_line, above, fault))
         return false;
-    window_fill(source, BYTES_SEARCHED, NULL);
+    window_fill(window, BYTES_SEARCHED, NULL);
 
     char given[] = { options->delimiter ? parse_delimiter(options->delimiter) : '\0', '\0' };
     HeaderSearch search = { &context->input,
-                            window_bytes(source),
+                            window_bytes(window),
                             *given ? given : usual_delimiters,
                             layout->count,
                             { .max_cells = CELLS_SEARCHED } };
@@ -326,13 +326,13 @@ bool csv_layout_read(CsvLayout *layout, ReaderContext *context, Fault **fault)
     layout->delimiter = header.delimiter;
     context->traits.may_use_decimal_comma = header.delimiter == ';';
 
-    while (window_bytes(source).data < search.text.data + header.offset)
-        skip_line(source, above);
+    while (window_bytes(window).data < search.text.data + header.offset)
+        skip_line(window, above);
     if (above->len > 0 && options->header_line == 0) {
         g_autoptr(GString) notice = g_string_new(NULL);
         g_string_printf(notice,
                         "the header is line %" PRId64 "; what is above it was passed over: %s",
-                        window_line(source, 0), above->str);
+                        window_line(window, 0), above->str);
         context->traits.notice = copy_to_arena(layout, notice);
     }
     if (context->input.limits->max_fields != NO_LIMIT)

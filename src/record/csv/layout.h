@@ -23,4 +23,4 @@ bool csv_layout_check(const InputOptions *options, Fault **fault);
 bool csv_layout_read(CsvLayout *layout, ReaderContext *context, Fault **fault);
 
 /* Splits the row at the window's start, growing the window until it holds all of it. */
-bool csv_read_row(InputWindow *source, CsvRow *row, char delimiter, Fault **fault);
+bool csv_read_row(InputWindow *window, CsvRow *row, char delimiter, Fault **fault);

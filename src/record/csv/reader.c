@@ -105,23 +105,23 @@ static ParseResult end_of_input(const CsvReader *csv, Fault **fault)
 static ParseResult csv_next(void *state, Fault **fault)
 {
     CsvReader *csv = state;
-    InputWindow *source = csv->context->source;
+    InputWindow *window = csv->context->window;
     RecordBuilder *builder = &csv->context->builder;
     if (!csv->layout.delimiter && !csv_layout_read(&csv->layout, csv->context, fault))
         return PARSE_FAILED;
     csv->row.max_cells = csv->layout.count;
 
-    for (;; window_consume(source, csv->row.next)) {
-        if (!csv_read_row(source, &csv->row, csv->layout.delimiter, fault))
+    for (;; window_consume(window, csv->row.next)) {
+        if (!csv_read_row(window, &csv->row, csv->layout.delimiter, fault))
             return PARSE_FAILED;
         if (csv->row.next == 0)
             return end_of_input(csv, fault);
-        if (!is_blank(csv, window_bytes(source).data))
+        if (!is_blank(csv, window_bytes(window).data))
             break;
     }
-    Span text = { window_bytes(source).data, csv->row.size };
-    text = builder_begin(builder, text, window_line(source, 0));
-    window_consume(source, csv->row.next);
+    Span text = { window_bytes(window).data, csv->row.size };
+    text = builder_begin(builder, text, window_line(window, 0));
+    window_consume(window, csv->row.next);
     if (check_cells(csv, &builder->fault))
         add_fields(csv, builder, text.data);
     return PARSE_RECORD;

@@ -16,7 +16,7 @@ typedef struct {
     size_t row_size;     /* before any field is left out */
     GArray *unavailable; /* of Span: names in the current row */
     GArray *doubts;      /* of FillerRisk, for its fields if it may have fillers */
-} Debezium;
+} DebeziumReader;
 
 static bool debezium_check(const InputOptions *options, Fault **fault)
 {
@@ -27,7 +27,7 @@ static bool debezium_check(const InputOptions *options, Fault **fault)
 static void *debezium_open(ReaderContext *context)
 {
     const char *event_fields = context->input.options->event_fields;
-    Debezium *debezium = g_new0(Debezium, 1);
+    DebeziumReader *debezium = g_new0(DebeziumReader, 1);
     debezium->stream = json_stream_new(context);
     debezium->limits = context->input.limits;
     debezium->builder = &context->builder;
@@ -45,7 +45,7 @@ static void *debezium_open(ReaderContext *context)
 
 static void debezium_close(void *state)
 {
-    Debezium *debezium = state;
+    DebeziumReader *debezium = state;
     json_stream_free(debezium->stream);
     connect_schema_free(debezium->connect);
     placeholder_free(debezium->placeholder);
@@ -58,7 +58,7 @@ static void debezium_close(void *state)
 }
 
 /* For the member that was last added to the builder. */
-static void note_filler_risk(Debezium *debezium, const JsonMember *member)
+static void note_filler_risk(DebeziumReader *debezium, const JsonMember *member)
 {
     const RecordBuilder *builder = debezium->builder;
     FillerRisk risk = connect_schema_is_known(debezium->connect) ? FILLER_NO : FILLER_UNKNOWN;
@@ -71,7 +71,7 @@ static void note_filler_risk(Debezium *debezium, const JsonMember *member)
     g_array_append_val(debezium->doubts, risk);
 }
 
-static void add_member(Debezium *debezium, const JsonMember *member, bool may_be_filler)
+static void add_member(DebeziumReader *debezium, const JsonMember *member, bool may_be_filler)
 {
     RecordBuilder *builder = debezium->builder;
     if (placeholder_is_unchanged(debezium->placeholder, &member->value)) {
@@ -84,7 +84,7 @@ static void add_member(Debezium *debezium, const JsonMember *member, bool may_be
         note_filler_risk(debezium, member);
 }
 
-static void add_row(Debezium *debezium, const JsonMembers *row, bool may_have_fillers)
+static void add_row(DebeziumReader *debezium, const JsonMembers *row, bool may_have_fillers)
 {
     debezium->row_size = row->count;
     for (size_t i = 0; i < row->count; i++) {
@@ -95,7 +95,7 @@ static void add_row(Debezium *debezium, const JsonMembers *row, bool may_have_fi
 }
 
 /* Once the builder has all of its fields. */
-static void note_missing_values(Debezium *debezium)
+static void note_missing_values(DebeziumReader *debezium)
 {
     RecordBuilder *builder = debezium->builder;
     const GArray *names = debezium->unavailable;
@@ -111,7 +111,7 @@ static void note_missing_values(Debezium *debezium)
     builder->record.doubts = doubts;
 }
 
-static void add_event_fields(Debezium *debezium, const JsonMembers *event)
+static void add_event_fields(DebeziumReader *debezium, const JsonMembers *event)
 {
     RecordBuilder *builder = debezium->builder;
     for (char **name = debezium->event_fields; name && *name; name++) {
@@ -155,7 +155,8 @@ static bool logs_whole_rows(const JsonMembers *event)
            json_is_string(&connector, "sqlserver");
 }
 
-static void read_envelope(Debezium *debezium, const JsonMembers *event, const JsonToken *schema)
+static void read_envelope(DebeziumReader *debezium, const JsonMembers *event,
+                          const JsonToken *schema)
 {
     RecordBuilder *builder = debezium->builder;
     JsonToken op = json_member(event, "op");
@@ -176,7 +177,7 @@ static void read_envelope(Debezium *debezium, const JsonMembers *event, const Js
 }
 
 /* A message's key, or a row that Debezium's ExtractNewRecordState has taken from its envelope. */
-static void read_bare_row(Debezium *debezium, const JsonMembers *row, const JsonToken *schema)
+static void read_bare_row(DebeziumReader *debezium, const JsonMembers *row, const JsonToken *schema)
 {
     Record *record = &debezium->builder->record;
     JsonToken op = json_member(row, "__op");
@@ -197,7 +198,7 @@ static bool is_about_no_row(const JsonMembers *event)
            (has_member(event, "event_count") && has_member(event, "data_collections"));
 }
 
-static void read_event(Debezium *debezium, JsonToken value, const JsonMembers *members)
+static void read_event(DebeziumReader *debezium, JsonToken value, const JsonMembers *members)
 {
     RecordBuilder *builder = debezium->builder;
     JsonToken schema = { 0 };
@@ -229,7 +230,7 @@ static void read_event(Debezium *debezium, JsonToken value, const JsonMembers *m
 
 static ParseResult debezium_next(void *state, Fault **fault)
 {
-    Debezium *debezium = state;
+    DebeziumReader *debezium = state;
     JsonToken value;
     const JsonMembers *members;
     ParseResult result = json_stream_next(debezium->stream, &value, &members, fault);
@@ -244,7 +245,7 @@ static ParseResult debezium_next(void *state, Fault **fault)
 
 static void debezium_append_resendable(const void *state, const Record *record, GString *text)
 {
-    const Debezium *debezium = state;
+    const DebeziumReader *debezium = state;
     json_stream_append_resendable(debezium->stream, record, text);
 }
 

@@ -19,7 +19,7 @@ typedef enum {
 
 struct JsonStream {
     ReaderContext *context;
-    InputWindow *source;
+    InputWindow *window;
     char **path; /* data_path's steps, or NULL */
     int max_depth;
     size_t max_prechecked;
@@ -33,11 +33,11 @@ struct JsonStream {
 
 /* Like ParseResult, with one more case. */
 typedef enum {
-    STREAM_FAILED = PARSE_FAILED,
-    STREAM_RECORD = PARSE_RECORD,
-    STREAM_END = PARSE_END,
-    STREAM_CONTINUE,
-} StreamResult;
+    ADVANCE_FAILED = PARSE_FAILED,
+    ADVANCE_RECORD = PARSE_RECORD,
+    ADVANCE_END = PARSE_END,
+    ADVANCE_CONTINUE,
+} AdvanceResult;
 
 bool json_stream_check(const InputOptions *options, Fault **fault)
 {
@@ -76,7 +76,7 @@ JsonStream *json_stream_new(ReaderContext *context)
     const char *pointer = context->input.options->data_path;
     JsonStream *stream = g_new0(JsonStream, 1);
     stream->context = context;
-    stream->source = context->source;
+    stream->window = context->window;
     /* People write a lone slash for the whole value. */
     stream->path = pointer && strlen(pointer) > 1 ? split_pointer(pointer) : NULL;
     stream->max_depth = limits_max_depth(limits);
@@ -96,13 +96,13 @@ void json_stream_free(JsonStream *stream)
 
 static size_t cursor_offset(const JsonStream *stream)
 {
-    return (size_t)(stream->cursor.at - window_bytes(stream->source).data);
+    return (size_t)(stream->cursor.at - window_bytes(stream->window).data);
 }
 
 /* Whether more of the input could change what the last scan found. */
 static bool needs_more_input(const JsonStream *stream)
 {
-    return stream->cursor.at == stream->cursor.end && !window_is_complete(stream->source);
+    return stream->cursor.at == stream->cursor.end && !window_is_complete(stream->window);
 }
 
 typedef void ScanFunction(JsonStream *stream);
@@ -111,16 +111,16 @@ typedef void ScanFunction(JsonStream *stream);
 static bool scan_growing(JsonStream *stream, ScanFunction *scan, size_t limit, Fault **fault)
 {
     for (;;) {
-        Span unread = window_bytes(stream->source);
+        Span unread = window_bytes(stream->window);
         stream->cursor = json_cursor(unread, stream->max_depth);
         scan(stream);
         if (stream->cursor.depth_left < 0) {
             check_depth(stream->max_depth + 1, stream->context->input.limits, fault);
-            return window_locate_fault(stream->source, cursor_offset(stream), fault);
+            return window_locate_fault(stream->window, cursor_offset(stream), fault);
         }
         if (!needs_more_input(stream) || unread.size >= limit)
             return true;
-        if (!window_grow(stream->source, fault))
+        if (!window_grow(stream->window, fault))
             return false;
     }
 }
@@ -160,35 +160,35 @@ static void scan_rest_of_level(JsonStream *stream)
     json_ascend(&stream->cursor, stream->levels->str[stream->levels->len - 1]);
 }
 
-static StreamResult fail_for_syntax(const JsonStream *stream, Fault **fault)
+static AdvanceResult fail_for_syntax(const JsonStream *stream, Fault **fault)
 {
     size_t offset = cursor_offset(stream);
     json_syntax_fault(&stream->cursor, fault);
     if (offset == 0 && stream->context->builder.record.number == 0)
         fault_hint(fault, "if the input is not JSON, set format, as in format=csv");
-    window_locate_fault(stream->source, offset, fault);
-    return STREAM_FAILED;
+    window_locate_fault(stream->window, offset, fault);
+    return ADVANCE_FAILED;
 }
 
 /* Scans, and fails unless the text is valid. */
 static bool scan_valid(JsonStream *stream, ScanFunction *scan, Fault **fault)
 {
     return scan_growing(stream, scan, SIZE_MAX, fault) &&
-           (!stream->cursor.expected || fail_for_syntax(stream, fault) != STREAM_FAILED);
+           (!stream->cursor.expected || fail_for_syntax(stream, fault) != ADVANCE_FAILED);
 }
 
 /* Moves the window's first bytes into a new record, and the scanned tokens with them. */
-static StreamResult take_record(JsonStream *stream, size_t size, bool nested, Fault **fault)
+static AdvanceResult take_record(JsonStream *stream, size_t size, bool nested, Fault **fault)
 {
-    const char *start = window_bytes(stream->source).data;
+    const char *start = window_bytes(stream->window).data;
     RecordBuilder *builder = &stream->context->builder;
-    if (!window_check_size(stream->source, size, fault))
-        return STREAM_FAILED;
-    Span copy = builder_begin(builder, (Span){ start, size }, window_line(stream->source, 0));
+    if (!window_check_size(stream->window, size, fault))
+        return ADVANCE_FAILED;
+    Span copy = builder_begin(builder, (Span){ start, size }, window_line(stream->window, 0));
     builder->record.nested = nested;
-    window_consume(stream->source, size);
+    window_consume(stream->window, size);
     if (stream->cursor.expected || builder->fault)
-        return STREAM_RECORD;
+        return ADVANCE_RECORD;
 
     stream->value.text.data = copy.data + (stream->value.text.data - start);
     for (size_t i = 0; i < stream->members.count; i++) {
@@ -197,13 +197,13 @@ static StreamResult take_record(JsonStream *stream, size_t size, bool nested, Fa
         if (member->name.text.data)
             member->name.text.data = copy.data + (member->name.text.data - start);
     }
-    return STREAM_RECORD;
+    return ADVANCE_RECORD;
 }
 
-static StreamResult read_record(JsonStream *stream, Fault **fault)
+static AdvanceResult read_record(JsonStream *stream, Fault **fault)
 {
     if (!scan_valid(stream, scan_value, fault))
-        return STREAM_FAILED;
+        return ADVANCE_FAILED;
     return take_record(stream, cursor_offset(stream), stream->path, fault);
 }
 
@@ -221,15 +221,15 @@ static bool value_continues(const char *line, size_t size)
 }
 
 /* Stepping into a value of several lines would take its parts for records, so that fails. */
-static StreamResult skip_broken_line(JsonStream *stream, Fault **fault)
+static AdvanceResult skip_broken_line(JsonStream *stream, Fault **fault)
 {
-    InputWindow *source = stream->source;
+    InputWindow *window = stream->window;
     size_t offset = cursor_offset(stream);
     size_t end;
-    if (!window_find_line_end(source, 0, &end, fault))
-        return STREAM_FAILED;
-    window_fill(source, end + LOOKAHEAD, NULL);
-    const char *line = window_bytes(source).data;
+    if (!window_find_line_end(window, 0, &end, fault))
+        return ADVANCE_FAILED;
+    window_fill(window, end + LOOKAHEAD, NULL);
+    const char *line = window_bytes(window).data;
     stream->cursor.at = line + offset;
     if (value_continues(line, end))
         return fail_for_syntax(stream, fault);
@@ -242,24 +242,24 @@ static StreamResult skip_broken_line(JsonStream *stream, Fault **fault)
     return take_record(stream, end - (end > 1 && line[end - 1] == '\r'), false, fault);
 }
 
-static StreamResult open_array(JsonStream *stream, JsonLevel level)
+static AdvanceResult open_array(JsonStream *stream, JsonLevel level)
 {
-    window_consume(stream->source, 1);
+    window_consume(stream->window, 1);
     g_string_append_c(stream->levels, (char)level);
     stream->at_first_element = true;
-    return STREAM_CONTINUE;
+    return ADVANCE_CONTINUE;
 }
 
-static StreamResult follow_path(JsonStream *stream, Fault **fault)
+static AdvanceResult follow_path(JsonStream *stream, Fault **fault)
 {
     if (!scan_valid(stream, scan_path, fault))
-        return STREAM_FAILED;
+        return ADVANCE_FAILED;
     if (stream->at_path_target) {
-        window_consume(stream->source, cursor_offset(stream));
-        return STREAM_CONTINUE;
+        window_consume(stream->window, cursor_offset(stream));
+        return ADVANCE_CONTINUE;
     }
     if (!scan_valid(stream, scan_value, fault))
-        return STREAM_FAILED;
+        return ADVANCE_FAILED;
     fault_set(&stream->context->builder.fault, FAULT_BAD_INPUT, "there is nothing at data_path %s",
               excerpt(span_of(stream->context->input.options->data_path)).text);
     return take_record(stream, cursor_offset(stream), false, fault);
@@ -277,26 +277,26 @@ static bool find_delete(JsonStream *stream)
     return true;
 }
 
-static StreamResult read_input_value(JsonStream *stream, Fault **fault)
+static AdvanceResult read_input_value(JsonStream *stream, Fault **fault)
 {
-    Span unread = window_bytes(stream->source);
+    Span unread = window_bytes(stream->window);
     bool is_array = unread.data[0] == '[';
     if (unread.size == 0)
-        return STREAM_END;
+        return ADVANCE_END;
     if (is_array) {
-        window_fill(stream->source, LOOKAHEAD, NULL);
-        unread = window_bytes(stream->source);
+        window_fill(stream->window, LOOKAHEAD, NULL);
+        unread = window_bytes(stream->window);
     }
 
     /* An array that starts with an object is a list of records, even if it breaks later. */
     if (!is_array || *json_skip_space(unread.data + 1) != '{') {
         size_t limit = is_array || stream->path ? stream->max_prechecked : SIZE_MAX;
         if (!scan_growing(stream, scan_line, limit, fault))
-            return STREAM_FAILED;
+            return ADVANCE_FAILED;
         if (stream->cursor.expected && !needs_more_input(stream))
             return skip_broken_line(stream, fault);
         if (!stream->cursor.expected && find_delete(stream)) {
-            StreamResult result = take_record(stream, cursor_offset(stream), false, fault);
+            AdvanceResult result = take_record(stream, cursor_offset(stream), false, fault);
             stream->context->builder.record.event = EVENT_DELETE;
             return result;
         }
@@ -308,29 +308,29 @@ static StreamResult read_input_value(JsonStream *stream, Fault **fault)
     return take_record(stream, cursor_offset(stream), false, fault);
 }
 
-static bool skip_space(InputWindow *source, Fault **fault)
+static bool skip_space(InputWindow *window, Fault **fault)
 {
     for (;;) {
-        Span unread = window_bytes(source);
+        Span unread = window_bytes(window);
         size_t size = (size_t)(json_skip_space(unread.data) - unread.data);
-        window_consume(source, size);
-        if (size < unread.size || window_is_complete(source))
+        window_consume(window, size);
+        if (size < unread.size || window_is_complete(window))
             return true;
-        if (!window_fill(source, 1, fault))
+        if (!window_fill(window, 1, fault))
             return false;
     }
 }
 
-static StreamResult close_level(JsonStream *stream, size_t size)
+static AdvanceResult close_level(JsonStream *stream, size_t size)
 {
-    window_consume(stream->source, size);
+    window_consume(stream->window, size);
     g_string_truncate(stream->levels, stream->levels->len - 1);
-    return STREAM_CONTINUE;
+    return ADVANCE_CONTINUE;
 }
 
-static StreamResult read_element(JsonStream *stream, JsonLevel level, Fault **fault)
+static AdvanceResult read_element(JsonStream *stream, JsonLevel level, Fault **fault)
 {
-    Span unread = window_bytes(stream->source);
+    Span unread = window_bytes(stream->window);
     const char *at = unread.data;
     bool first = stream->at_first_element;
     stream->at_first_element = false;
@@ -341,39 +341,39 @@ static StreamResult read_element(JsonStream *stream, JsonLevel level, Fault **fa
             stream->cursor = (JsonCursor){ at, at + unread.size, .expected = "a comma or ]" };
             return fail_for_syntax(stream, fault);
         }
-        window_consume(stream->source, 1);
-        if (!skip_space(stream->source, fault))
-            return STREAM_FAILED;
+        window_consume(stream->window, 1);
+        if (!skip_space(stream->window, fault))
+            return ADVANCE_FAILED;
     }
     return level == LEVEL_INPUTS ? follow_path(stream, fault) : read_record(stream, fault);
 }
 
-static StreamResult advance(JsonStream *stream, Fault **fault)
+static AdvanceResult advance(JsonStream *stream, Fault **fault)
 {
-    if (!skip_space(stream->source, fault))
-        return STREAM_FAILED;
+    if (!skip_space(stream->window, fault))
+        return ADVANCE_FAILED;
     if (stream->levels->len == 0)
         return read_input_value(stream, fault);
     if (stream->at_path_target) {
         stream->at_path_target = false;
-        bool is_array = window_bytes(stream->source).data[0] == '[';
+        bool is_array = window_bytes(stream->window).data[0] == '[';
         return is_array ? open_array(stream, LEVEL_RECORDS) : read_record(stream, fault);
     }
     JsonLevel level = (guchar)stream->levels->str[stream->levels->len - 1];
     if (level == LEVEL_INPUTS || level == LEVEL_RECORDS)
         return read_element(stream, level, fault);
     if (!scan_valid(stream, scan_rest_of_level, fault))
-        return STREAM_FAILED;
+        return ADVANCE_FAILED;
     return close_level(stream, cursor_offset(stream));
 }
 
 ParseResult json_stream_next(JsonStream *stream, JsonToken *value, const JsonMembers **members,
                              Fault **fault)
 {
-    StreamResult result;
+    AdvanceResult result;
     do
         result = advance(stream, fault);
-    while (result == STREAM_CONTINUE);
+    while (result == ADVANCE_CONTINUE);
     *value = stream->value;
     *members = &stream->members;
     return (ParseResult)result;

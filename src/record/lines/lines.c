@@ -2,12 +2,12 @@
 
 ParseResult lines_next(ReaderContext *context, Fault **fault)
 {
-    InputWindow *source = context->source;
+    InputWindow *window = context->window;
     for (;;) {
         size_t end;
-        if (!window_find_line_end(source, 0, &end, fault) || !window_check_size(source, end, fault))
+        if (!window_find_line_end(window, 0, &end, fault) || !window_check_size(window, end, fault))
             return PARSE_FAILED;
-        Span unread = window_bytes(source);
+        Span unread = window_bytes(window);
         if (unread.size == 0)
             return PARSE_END;
         size_t size = 0;
@@ -17,8 +17,8 @@ ParseResult lines_next(ReaderContext *context, Fault **fault)
         if (!blank)
             builder_begin(&context->builder,
                           (Span){ unread.data, end - (unread.data[end - 1] == '\r') },
-                          window_line(source, 0));
-        window_consume(source, MIN(end + 1, unread.size));
+                          window_line(window, 0));
+        window_consume(window, MIN(end + 1, unread.size));
         if (!blank)
             return PARSE_RECORD;
     }

@@ -61,7 +61,7 @@ static bool check_tree(XmlReader *xml)
         return fault_hint(&xml->fault, "set record_element if it holds many records, or raise "
                                        "max_record");
     }
-    return window_reserve(xml->context->source, text_size + nodes_size, &xml->fault);
+    return window_reserve(xml->context->window, text_size + nodes_size, &xml->fault);
 }
 
 static void enforce_limits(XmlReader *xml)
@@ -141,7 +141,7 @@ static int describe_encoding(void *state G_GNUC_UNUSED, const char *name, XML_En
 static void start_parser(XmlReader *xml)
 {
     bool overridden =
-        xml->context->input.options->encoding || window_is_transcoded(xml->context->source);
+        xml->context->input.options->encoding || window_is_transcoded(xml->context->window);
     xml->parser = XML_ParserCreate_MM(overridden ? "UTF-8" : NULL, &xml_memory_suite, NULL);
     XML_SetUserData(xml->parser, xml);
     XML_SetElementHandler(xml->parser, on_start, on_end);
@@ -184,29 +184,29 @@ static ParseResult end_of_input(const XmlReader *xml, Fault **fault)
 
 static enum XML_Status parse_window(XmlReader *xml)
 {
-    InputWindow *source = xml->context->source;
-    Span unread = window_bytes(source);
+    InputWindow *window = xml->context->window;
+    Span unread = window_bytes(window);
     /* Expat holds an unfinished tag or comment whole. */
     if (!check_record_size(xml->bytes_without_event, xml->context->input.limits, &xml->fault))
         return XML_STATUS_ERROR;
     xml->bytes_without_event += unread.size;
-    if (!window_reserve(source, xml->bytes_without_event, &xml->fault))
+    if (!window_reserve(window, xml->bytes_without_event, &xml->fault))
         return XML_STATUS_ERROR;
     xml->memory.limit =
         MAX(xml->memory.limit, PARSER_MEMORY + COPIES_OF_TAG * xml->bytes_without_event);
-    window_consume(source, unread.size);
-    return XML_Parse(xml->parser, unread.data, (int)unread.size, window_is_complete(source));
+    window_consume(window, unread.size);
+    return XML_Parse(xml->parser, unread.data, (int)unread.size, window_is_complete(window));
 }
 
 static ParseResult xml_next(void *state, Fault **fault)
 {
     XmlReader *xml = state;
-    InputWindow *source = xml->context->source;
+    InputWindow *window = xml->context->window;
     xml_memory_charge_to(&xml->memory);
     for (;;) {
-        if (!xml->suspended && !window_fill(source, 1, fault))
+        if (!xml->suspended && !window_fill(window, 1, fault))
             return PARSE_FAILED;
-        if (!xml->parser && window_bytes(source).size == 0)
+        if (!xml->parser && window_bytes(window).size == 0)
             return PARSE_END;
         if (!xml->parser)
             start_parser(xml);
@@ -219,7 +219,7 @@ static ParseResult xml_next(void *state, Fault **fault)
                           xml->context->input.options);
             return PARSE_RECORD;
         }
-        if (window_is_complete(source))
+        if (window_is_complete(window))
             return end_of_input(xml, fault);
     }
 }
