@@ -1,6 +1,6 @@
 #include "src/core/json_scan.h"
 
-/* The scanning functions return where they stopped, or NULL from here. */
+/* Each scanning function returns where it stopped, or after calling this NULL. */
 static const char *fail(JsonCursor *cursor, const char *at, const char *expected)
 {
     cursor->at = at;
@@ -85,7 +85,7 @@ static const char *scan_word(JsonCursor *cursor, const char *at, const char *wor
         size++;
     if (!word[size])
         return at + size;
-    /* A word that the text's end cuts short may yet be right. */
+    /* A word cut short by the end of the text fails there, so that the caller reads more. */
     return fail(cursor, at[size] ? at : at + size, "a value");
 }
 
@@ -118,7 +118,7 @@ G_ALWAYS_INLINE static inline const char *scan_value(JsonCursor *cursor, const c
     return end;
 }
 
-/* Passes a name and its colon, up to the value. */
+/* Scans a name and its colon, up to the value. */
 G_ALWAYS_INLINE static inline const char *scan_name(JsonCursor *cursor, const char *at,
                                                     JsonToken *name)
 {

@@ -17,7 +17,7 @@ typedef struct {
 } JsonMember;
 
 typedef struct {
-    JsonMember *items; /* the owner's to free */
+    JsonMember *items; /* freed by json_members_clear */
     size_t count;
     size_t capacity;
     size_t limit; /* if not 0, members past this many are checked but not listed */
@@ -43,7 +43,7 @@ static inline const char *json_skip_space(const char *at)
     return at;
 }
 
-/* Passes the next value. `members`, unless NULL, gets those of an object or array. */
+/* Scans the next value. `members`, unless NULL, gets those of an object or array. */
 bool json_scan(JsonCursor *cursor, JsonToken *value, JsonMembers *members);
 
 /*
@@ -52,7 +52,7 @@ bool json_scan(JsonCursor *cursor, JsonToken *value, JsonMembers *members);
  */
 bool json_descend(JsonCursor *cursor, const char *step);
 
-/* From the end of a value, passes the rest of the object or array that ends in `closer`. */
+/* From the end of a value, scans the rest of the object or array that ends in `closer`. */
 bool json_ascend(JsonCursor *cursor, char closer);
 
 /* Sets FAULT_BAD_INPUT from a cursor that has failed. Returns false. */
@@ -84,8 +84,7 @@ static inline void json_members_clear(JsonMembers *members)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(JsonMembers, json_members_clear)
 
-/* For text that arrives in pieces and is only to be split: tracks its brackets, and checks nothing.
- */
+/* Tracks brackets and quotes, to split text that arrives in pieces. It validates nothing. */
 typedef struct {
     int depth;
     bool in_string;

@@ -1,4 +1,4 @@
-/* The record that a format is putting together: begin, add its fields or reject it, finish. */
+/* Builds one record for a format: begin, add its fields or set `fault`, and finish. */
 #pragma once
 
 #include "src/record/reader.h"
@@ -10,7 +10,7 @@ typedef struct {
     Fault *fault; /* set it to make this a bad record */
     guint count;
     guint capacity;
-    Span *names; /* needed only until it is finished */
+    Span *names; /* their text need last only until builder_finish */
     Value *values;
 } RecordBuilder;
 
@@ -42,5 +42,7 @@ static inline void builder_add_unquoted(RecordBuilder *builder, Span name, Span 
 /* Adds the record to the chunk. Fails only with FAULT_TOO_LARGE. */
 bool builder_finish(RecordBuilder *builder, const InputLimits *limits, Fault **fault);
 
-/* Fails with FAULT_BAD_INPUT, and the line of the bad byte if the text starts on `line`. */
+/*
+ * Fails with FAULT_BAD_INPUT. `line` is where the text starts, or 0; the fault has the bad byte's.
+ */
 bool check_utf8(Span text, int64_t line, Fault **fault);

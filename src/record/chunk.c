@@ -73,7 +73,7 @@ void chunk_add(Chunk *chunk, const Record *record, Fault *fault)
         chunk->fault_bytes += sizeof *fault + strlen(fault->message);
 }
 
-/* For names, a call of memcmp costs more than the comparison. */
+/* Names are short, so a call to memcmp would cost more than the comparison itself. */
 static inline bool bytes_equal(const char *a, const char *b, size_t size)
 {
     enum {
@@ -134,7 +134,7 @@ static const char *repeated_name(const char *const *names, guint count)
 static const Shape *add_shape(Chunk *chunk, Span signature, guint count, Fault **fault)
 {
     signature = arena_copy(chunk->arena, signature);
-    /* One more than there are names, so that the last too has an end. */
+    /* The extra pointer marks the end of the last name. */
     const char **names = arena_alloc(chunk->arena, (count + 1) * sizeof *names);
     names[0] = signature.data;
     for (guint i = 0; i < count; i++)

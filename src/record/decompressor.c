@@ -66,7 +66,7 @@ static bool inflate_some(Decompressor *body, Fault **fault)
     if (status != Z_OK && status != Z_STREAM_END)
         return fault_set(fault, FAULT_BAD_INPUT, "the input is not valid gzip: %s",
                          stream->msg ? stream->msg : zError(status));
-    /* Joining gzip files makes one with several members. */
+    /* Concatenated gzip files are one valid file with several members. */
     gzip->within_member = status == Z_OK;
     if (!gzip->within_member)
         inflateReset(stream);

@@ -1,4 +1,4 @@
-/* A request's bytes in order, inflated if they are gzip, and held to max_body. */
+/* Reads a body from its spool, inflates it if it is gzip, and enforces max_body. */
 #pragma once
 
 #include "src/record/reader.h"

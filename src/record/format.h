@@ -10,8 +10,8 @@ typedef struct {
     Input input;
     InputWindow *window;
     RecordBuilder builder;
-    bool ends_chunk;    /* the record took so long that the caller should see it before the next */
-    InputTraits traits; /* their text belongs to the format */
+    bool ends_chunk;    /* return to the caller now, since this record was slow to parse */
+    InputTraits traits; /* the format owns their strings */
 } ReaderContext;
 
 typedef enum {
@@ -30,10 +30,10 @@ typedef struct {
 
     /* Optional. Fails with FAULT_BAD_REQUEST. */
     bool (*check)(const InputOptions *options, Fault **fault);
-    /* Makes the state that the other calls get. It reads nothing, and the options are checked. */
+    /* Creates the state for the other calls. The options are already checked; it reads no input. */
     void *(*open)(ReaderContext *context);
     ParseResult (*next)(void *state, Fault **fault);
-    /* Optional, where a record's source will not do as it is. Leaves out the line end. */
+    /* Optional, if Record.source cannot be sent again as it is. Appends no line end. */
     void (*append_resendable)(const void *state, const Record *record, GString *text);
     void (*close)(void *state);
 } Format;

@@ -5,7 +5,7 @@
 #include "src/core/json_scan.h"
 #include "src/core/option.h"
 
-/* A value's size has 32 bits. */
+/* Value.size has 32 bits. */
 enum {
     MAX_RECORD_SIZE = 1024 * 1024 * 1024
 };
@@ -57,4 +57,12 @@ bool check_field_count(size_t count, const InputLimits *limits, Fault **fault)
         return true;
     fault_set(fault, FAULT_TOO_LARGE, "a record has over %" PRId64 " fields", limits->max_fields);
     return fault_hint(fault, "raise max_fields");
+}
+
+size_t limits_max_members(const InputLimits *limits)
+{
+    enum {
+        ENVELOPE_MEMBERS = 16
+    };
+    return limits->max_fields == NO_LIMIT ? 0 : (size_t)limits->max_fields + ENVELOPE_MEMBERS;
 }

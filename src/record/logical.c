@@ -4,7 +4,7 @@
 
 enum {
     SECONDS_PER_DAY = 24 * 60 * 60,
-    /* Spelling a decimal takes quadratic time. This is over 1000 digits, PostgreSQL's precision. */
+    /* Printing a decimal takes quadratic time. This is over 1000 digits, PostgreSQL's limit. */
     MAX_DECIMAL_BYTES = 512,
     MAX_SCALE = 16383,
 };
@@ -83,7 +83,7 @@ static bool append_date(GString *json, int64_t days, Fault **fault)
 static bool append_timestamp(GString *json, const LogicalType *logical, int64_t count,
                              Fault **fault)
 {
-    /* How Debezium passes on PostgreSQL's endless timestamps. */
+    /* Debezium's values for PostgreSQL's infinity and -infinity. */
     if (count == INT64_C(9223372036825200000) || count == INT64_C(-9223372036832400000)) {
         g_string_append(json, count > 0 ? "infinity" : "-infinity");
         return true;

@@ -18,10 +18,10 @@ typedef enum {
 typedef struct {
     const char *name;
     LogicalKind kind;
-    int digits; /* of a second, in one unit */
+    int digits; /* the unit of a time: 3 is milliseconds, 6 microseconds */
 } LogicalType;
 
-/* By Avro's logicalType or Kafka Connect's schema name. NULL for one that changes no spelling. */
+/* By Avro's logicalType or Kafka Connect's schema name. NULL if it needs no decoding. */
 const LogicalType *logical_find(Span name);
 
 static inline bool logical_is_temporal(const LogicalType *logical)
@@ -29,8 +29,7 @@ static inline bool logical_is_temporal(const LogicalType *logical)
     return logical->kind <= LOGICAL_LOCAL_TIMESTAMP;
 }
 
-/* Each appends a JSON value: a number for a decimal, else a string. They fail as FAULT_BAD_INPUT.
- */
+/* Each appends JSON: a number for a decimal, else a string. They fail with FAULT_BAD_INPUT. */
 bool logical_append_temporal(GString *json, const LogicalType *logical, int64_t count,
                              Fault **fault);
 

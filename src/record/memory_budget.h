@@ -1,17 +1,19 @@
 /*
- * The memory that outsized records take, shared by every reader in the process, on any thread.
- * Without it, max_record would be allowed once for each connection.
+ * Limits the memory that all readers together use for very large records. Thread-safe. Without it,
+ * every connection could hold max_record bytes at once.
  */
 #pragma once
 
 #include "src/core/fault.h"
 
-/* One reader's part. Starts zeroed. */
+/* One reader's share. Starts zeroed. */
 typedef struct {
     size_t size;
-    bool unbounded; /* one reader at a time may have any size, so that some request always ends */
+    bool unbounded; /* one reader at a time is exempt, so that some request always finishes */
 } MemoryBudget;
 
-/* Grows it to `size`. Fails with FAULT_UNAVAILABLE, since a wait could be for one's own locks. */
+/*
+ * Grows the share to `size`, or fails with FAULT_UNAVAILABLE: waiting could deadlock on row locks.
+ */
 bool memory_budget_reserve(MemoryBudget *budget, size_t size, Fault **fault);
 void memory_budget_release(MemoryBudget *budget);

@@ -103,7 +103,7 @@ static void reader_close(RecordCursor *cursor)
     g_free(reader);
 }
 
-/* Resendable text is UTF-8, and has to say so where the options name another encoding. */
+/* Resendable text is UTF-8, so it needs a byte order mark to override the encoding option. */
 static void mark_prologue_as_utf8(Reader *reader)
 {
     InputTraits *traits = &reader->context.traits;

@@ -1,10 +1,10 @@
-/* Turns a body's bytes into records, in flat memory. One thread at a time. */
+/* Parses a body into records, in memory that does not grow with its size. One thread at a time. */
 #pragma once
 
 #include "src/core/spool.h"
 #include "src/record/source.h"
 
-/* Where no `null` is given, CSV has this in each cell of a row of NULLs, lest it pass for blank. */
+/* Without the `null` option, a CSV row of only NULLs has this in each cell, so it is not blank. */
 #define CSV_NULL_IN_ROW_OF_NULLS "\\N"
 
 typedef enum {
@@ -29,7 +29,7 @@ typedef struct {
     const char *record_element;
 } InputOptions;
 
-/* Each may be NO_LIMIT. Passing one is FAULT_TOO_LARGE. */
+/* Each may be NO_LIMIT. Exceeding one is FAULT_TOO_LARGE. */
 typedef struct {
     int64_t max_body; /* after gzip */
     int64_t max_record;
@@ -37,7 +37,7 @@ typedef struct {
     int64_t max_fields;
 } InputLimits;
 
-/* Borrowed for the reader's life, but for expected_fields, of which it takes a reference. */
+/* Borrowed for the reader's life, except expected_fields, of which it takes a reference. */
 typedef struct {
     const Spool *body;
     bool gzip;
@@ -61,10 +61,10 @@ BodySource body_source_of(Input input);
 /* Checks the options without a body. */
 bool input_options_check(const InputOptions *options, Fault **fault);
 
-/* Whether the format has a use for Input.expected_fields. */
+/* Whether the format has a header, and so uses Input.expected_fields. */
 bool input_has_header(const InputOptions *options);
 
-/* Fields that the format puts in every record, which few tables want all of; or NULL. */
+/* Fields that the format adds to every record, and that a table may lack; or NULL. */
 const char *const *input_optional_fields(const InputOptions *options);
 
 /* The format that a Content-Type, or a file's name (with or without .gz), stands for; or NULL. */

@@ -1,4 +1,4 @@
-/* Records as readers give them: named values that no database has had a say in. */
+/* Records as readers produce them: named values, not yet converted to any column's type. */
 #pragma once
 
 #include "src/core/json_token.h"
@@ -22,7 +22,7 @@ typedef struct {
     guint position;           /* among its chunk's shapes, from 0 */
 } Shape;
 
-/* What a change event says of itself. */
+/* The change that a change event asks for. */
 typedef enum {
     EVENT_NONE,
     EVENT_UPSERT,
@@ -30,10 +30,10 @@ typedef enum {
     EVENT_SKIP, /* a tombstone or heartbeat: counted as skipped */
 } ChangeKind;
 
-/* Whether a field of a deleted row, as a change event gives it, may be only a filler. */
+/* Whether a field of a deleted row may be a filler that Debezium sent in place of its value. */
 typedef enum {
     FILLER_NO,
-    FILLER_UNKNOWN,    /* it is no zero, but might be its column's default */
+    FILLER_UNKNOWN,    /* without a schema, it might be its column's default */
     FILLER_POSSIBLE,   /* it is null, a zero, or its column's default */
     FILLER_NOT_OF_ROW, /* it comes from the envelope, and is real */
 } FillerRisk;
@@ -64,7 +64,7 @@ void chunk_clear(Chunk *chunk);
 const Record *chunk_records(const Chunk *chunk, size_t *count);
 guint chunk_shape_count(const Chunk *chunk);
 
-/* For whatever else should live as long as the records. */
+/* For other data that must live as long as the records. */
 Arena *chunk_arena(Chunk *chunk);
 
 /* Bytes become a base64 string. */

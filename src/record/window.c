@@ -43,7 +43,7 @@ static const struct {
     { { "\xFE\xFF", 2 }, "UTF-16BE" },
 };
 
-/* What people send by mistake, which would otherwise get a puzzling complaint about its text. */
+/* Binary files that are often sent by mistake. Parsing one as text would give a confusing error. */
 static const struct {
     const char *magic;
     const char *what;
@@ -86,7 +86,7 @@ void window_free(InputWindow *window)
 
 bool window_check_encoding(const char *encoding, Fault **fault)
 {
-    /* To iconv, no name means the locale's, and a slash starts options that drop bad bytes. */
+    /* To iconv, an empty name is the locale's, and a slash starts options that drop bad bytes. */
     if (*encoding && !strchr(encoding, '/')) {
         GIConv iconv = g_iconv_open("UTF-8", encoding);
         if ((gintptr)iconv != -1)
@@ -107,7 +107,7 @@ static bool append_from_body(InputWindow *window, GString *bytes, bool *ended, F
     return count >= 0;
 }
 
-/* Bad bytes fail only once they are next, so that the records before them are still read. */
+/* Fails only when a bad byte is next, so that the records before it are still read. */
 static bool append_transcoded(InputWindow *window, Fault **fault)
 {
     Transcoder *transcoder = window->transcoder;
@@ -124,7 +124,7 @@ static bool append_transcoded(InputWindow *window, Fault **fault)
     char *out = window->buffer->str + before;
     g_iconv(transcoder->iconv, &in, &unread, &out, &space);
     window->complete = transcoder->body_ended && unread == 0;
-    /* Some encodings hold a letter back, in case an accent follows. */
+    /* Flush: some encodings buffer a letter in case a combining accent follows. */
     if (window->complete)
         g_iconv(transcoder->iconv, NULL, NULL, &out, &space);
     g_string_truncate(window->buffer, (gsize)(out - window->buffer->str));
@@ -163,7 +163,7 @@ static bool check_is_text(InputWindow *window, Fault **fault)
     return window_locate_fault(window, 0, fault);
 }
 
-/* A byte order mark outranks the option, which may be only a pool's default. */
+/* A byte order mark overrides the option, which may be only a pool's default. */
 static bool choose_encoding(InputWindow *window, Fault **fault)
 {
     const char *encoding = window->input->options->encoding;
@@ -188,13 +188,16 @@ static bool choose_encoding(InputWindow *window, Fault **fault)
 
 static bool append_next_block(InputWindow *window, Fault **fault)
 {
+    if (!memory_budget_reserve(&window->budget, window->buffer->len, fault))
+        return false;
     if (window->transcoder)
         return append_transcoded(window, fault);
     if (!append_from_body(window, window->buffer, &window->complete, fault))
         return false;
-    bool first = !window->started;
+    if (window->started || window->binary)
+        return true;
     window->started = true;
-    return !first || window->binary || choose_encoding(window, fault);
+    return choose_encoding(window, fault);
 }
 
 bool window_reserve(InputWindow *window, size_t size, Fault **fault)
@@ -207,8 +210,7 @@ bool window_fill(InputWindow *window, size_t size, Fault **fault)
     while (!window->complete && window_bytes(window).size < size) {
         g_string_erase(window->buffer, 0, (gssize)window->consumed);
         window->consumed = 0;
-        if (window->fault || !window_reserve(window, window->buffer->len, &window->fault) ||
-            !append_next_block(window, &window->fault))
+        if (window->fault || !append_next_block(window, &window->fault))
             return fault_pass(fault, fault_copy(window->fault));
     }
     return true;
@@ -223,7 +225,7 @@ bool window_check_size(const InputWindow *window, size_t size, Fault **fault)
 bool window_grow(InputWindow *window, Fault **fault)
 {
     size_t size = window_bytes(window).size;
-    /* Finding where a record ends takes a look at what follows it. */
+    /* Allow for the look-ahead that finds the end of a record. */
     if (size > window->max_record + READ_SIZE)
         return window_check_size(window, size, fault);
     size_t wanted = size < READ_SIZE ? size : MIN(size * 2, window->max_record + READ_SIZE);

@@ -1,7 +1,7 @@
 /*
- * A window that slides over the input. A format parses what the window holds, and either takes
- * some of it, or asks for more and parses again. Text arrives as UTF-8, not yet validated, and
- * without a byte order mark.
+ * A sliding window over the input. A format parses the bytes in it, and then either consumes some
+ * or grows the window and parses again. Text is transcoded to UTF-8, but not validated, and has no
+ * byte order mark.
  */
 #pragma once
 
@@ -15,14 +15,16 @@ void window_free(InputWindow *window);
 /* Fails with FAULT_BAD_REQUEST unless iconv knows the name. */
 bool window_check_encoding(const char *encoding, Fault **fault);
 
-/* Followed by a NUL, at which scanners stop unaided. Valid until the next fill. */
+/* The bytes are followed by a NUL, so scanners need no bounds check. Valid until the next fill. */
 Span window_bytes(const InputWindow *window);
 
 /* Whether the window holds all that is left. */
 bool window_is_complete(const InputWindow *window);
 
-/* Makes the window at least this large, or complete. A failure keeps what came before it, and
- * is repeated by the next call that needs more, so a mere look ahead may ignore it. */
+/*
+ * Fills the window to `size` bytes, or to the end of the input. A failure keeps the bytes read so
+ * far and is returned again by the next call, so a caller that only looks ahead may ignore it.
+ */
 bool window_fill(InputWindow *window, size_t size, Fault **fault);
 
 /* For a record that runs past the window: doubles it, within max_record. */
@@ -43,10 +45,10 @@ bool window_find_line_end(InputWindow *window, size_t offset, size_t *end, Fault
 /* The line of a place in the window, from 1; 0 in binary input. */
 int64_t window_line(const InputWindow *window, size_t offset);
 
-/* Gives the fault that line. Returns false. */
+/* Sets the fault's line to that of `offset`. Returns false. */
 bool window_locate_fault(const InputWindow *window, size_t offset, Fault **fault);
 
-/* Whether the input is UTF-8 only because it has been converted. */
+/* Whether the input was converted to UTF-8 from another encoding. */
 bool window_is_transcoded(const InputWindow *window);
 
 int64_t window_position(const InputWindow *window);

@@ -59,7 +59,7 @@ static const Type *find_jdbc_type(const char *text, Fault **fault)
 static bool apply_format(Converter *converter, const Type *type, const char *format, Fault **fault)
 {
     if (type->kind != TYPE_BINARY) {
-        /* A format that spells no date, such as HH:mm or ISO_INSTANT, leaves nothing open. */
+        /* A format without a date, such as HH:mm or ISO_INSTANT, is not needed and is ignored. */
         date_style_read(format, &converter->date_style);
     } else if (g_ascii_strcasecmp(format, "hex") == 0) {
         converter->options.binary_format = BINARY_HEX;
@@ -85,6 +85,9 @@ bool convert_argument(Converter *converter, const char *jdbc_type, const char *f
 
     const Type *type = find_jdbc_type(jdbc_type, fault);
     Converter own = *converter;
-    return type && (!format || !*format || apply_format(&own, type, format, fault)) &&
-           convert_value(&own, type, value, arena, cell, fault);
+    if (!type)
+        return false;
+    if (format && *format && !apply_format(&own, type, format, fault))
+        return false;
+    return convert_value(&own, type, value, arena, cell, fault);
 }

@@ -41,7 +41,7 @@ static ArrayToken take_token(ArrayScanner *scanner, GString *element)
     Cursor *cursor = &scanner->cursor;
 
     skip_blanks(cursor);
-    if (!scanner->started)
+    if (scanner->previous == ARRAY_START)
         return cursor_take(cursor, '{') ? ARRAY_OPEN : ARRAY_MALFORMED;
     if (scanner->depth == 0)
         return cursor_done(cursor) ? ARRAY_END : ARRAY_MALFORMED;
@@ -59,7 +59,6 @@ ArrayToken array_next(ArrayScanner *scanner, GString *element)
 
     scanner->depth += (token == ARRAY_OPEN) - (token == ARRAY_CLOSE);
     scanner->previous = token;
-    scanner->started = true;
     return token;
 }
 

@@ -4,6 +4,7 @@
 #include "src/value/cursor.h"
 
 typedef enum {
+    ARRAY_START, /* nothing has been read; never returned */
     ARRAY_OPEN,
     ARRAY_CLOSE,
     ARRAY_NULL,
@@ -16,7 +17,6 @@ typedef struct {
     Cursor cursor;
     int depth;
     ArrayToken previous;
-    bool started;
 } ArrayScanner;
 
 static inline ArrayScanner array_scanner(Span text)

@@ -26,7 +26,7 @@ bool convert_bit_string(const Conversion *conversion)
     return conversion_set(conversion, text);
 }
 
-/* The bits that the value spells: after Debezium's b, or one for each that the column has. */
+/* The value's bits, if it has the sender's prefix or one digit for each bit of the column. */
 static Span written_bits(const Conversion *conversion)
 {
     const Type *type = conversion->type;

@@ -1,4 +1,4 @@
-/* A record's value becomes a cell of its column's type exactly, or is refused. */
+/* Converts a record's value to a cell of its column's type without loss, or refuses it. */
 #pragma once
 
 #include "pool/driver/change.h"
@@ -45,8 +45,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Converter, converter_free)
 void converter_set_traits(Converter *converter, const InputTraits *traits);
 
 /*
- * The cell points into the value where that is already spelt right, else into `arena`. Fails with
- * FAULT_BAD_VALUE, whose hint names the option that would settle an ambiguity.
+ * The cell points into the value if that needs no change, else into `arena`. Fails with
+ * FAULT_BAD_VALUE, whose hint names the option that would resolve an ambiguity.
  */
 bool convert_value(Converter *converter, const Type *type, Value value, Arena *arena, Cell *cell,
                    Fault **fault);

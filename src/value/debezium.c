@@ -1,7 +1,7 @@
 /* How Debezium writes values in JSON. These rules apply where no schema has decoded them. */
 #include "src/value/conversion.h"
 
-/* The unit in which Debezium counts for a source column of this precision, MySQL's times aside. */
+/* The unit that Debezium uses for a source column of this precision, except MySQL's TIME. */
 static EpochUnit unit_for_precision(const Type *type)
 {
     return type->scale <= 3 ? EPOCH_MS : type->scale <= 6 ? EPOCH_US : EPOCH_NS;
@@ -18,7 +18,7 @@ static bool refuse_without_schema(const Conversion *conversion, const char *unit
                       unit);
 }
 
-/* For a count whose size is no guide: 253402300799000 is in 9999 as ms, and in 1978 as us. */
+/* For a count that is likely in both units: 253402300799000 is in 9999 as ms, in 1978 as us. */
 static bool refuse_ms_or_us(const Conversion *conversion)
 {
     refuse_without_schema(conversion, NULL);
@@ -27,7 +27,7 @@ static bool refuse_ms_or_us(const Conversion *conversion)
                       "source's columns keep up to 3 decimals, and epoch_unit=us if up to 6");
 }
 
-/* The column's precision need not be the source's, so by itself it does not settle the unit. */
+/* The column's precision may differ from the source's, so alone it does not decide the unit. */
 static bool choose_time_unit(const Conversion *conversion, const Number *count, EpochUnit *unit)
 {
     static const char *const names[EPOCH_EXCEL + 1] = {

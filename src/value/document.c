@@ -4,7 +4,7 @@
 #include "src/value/conversion.h"
 #include "src/value/cursor.h"
 
-/* Of valid JSON. */
+/* `json` must be valid. */
 static bool has_escaped_nul(Span json)
 {
     Cursor cursor = cursor_over(json);
@@ -17,7 +17,7 @@ static bool has_escaped_nul(Span json)
     return false;
 }
 
-/* Many senders put a document in a string. Any other string is the document. */
+/* Whether a string is JSON text, as many senders write documents, rather than a JSON string. */
 static bool holds_document(const Conversion *conversion)
 {
     Span text = conversion_text(conversion);

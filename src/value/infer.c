@@ -49,7 +49,7 @@ static size_t count_of(Span text, const char *characters)
     return count;
 }
 
-/* 007, +4930123, 12E45, 555 123 456 and 192.168.100.200 can be read as numbers, and are none. */
+/* 007, +4930123, 12E45, 555 123 456 and 192.168.100.200 parse as numbers, but are identifiers. */
 static bool is_identifier(Span text, DecimalMark mark)
 {
     Cursor cursor = cursor_over(text);
@@ -69,11 +69,11 @@ static guint number_kinds(const Conversion *trial, TypeGuess *guess)
 {
     Span text = conversion_text(trial);
     bool is_typed = trial->value.kind == VALUE_NUMBER;
-    DecimalMark mark = is_typed ? MARK_POINT : trial->converter->decimal_mark;
+    DecimalMark mark = conversion_decimal_mark(trial);
     Number number;
     uint64_t magnitude;
 
-    /* An ambiguous one is still a number, and writing it will name the option that settles it. */
+    /* An ambiguous number counts too: the write will then name the option that resolves it. */
     if (number_read(text, mark, trial->arena, &number) == NUMBER_MALFORMED ||
         (!is_typed && is_identifier(text, mark)))
         return 0;
@@ -118,7 +118,7 @@ static guint text_kinds(const Conversion *trial, TypeGuess *guess)
     Span text = conversion_text(trial);
     guint kinds = 0;
 
-    /* A format that has numbers and booleans of its own means a string as none of them. */
+    /* In a format with numbers and booleans of its own, a string is never one of those. */
     if (trial->value.kind == VALUE_UNTYPED) {
         if (text_is(text, "true") || text_is(text, "false"))
             return KIND(TYPE_BOOLEAN);
@@ -127,7 +127,7 @@ static guint text_kinds(const Conversion *trial, TypeGuess *guess)
     }
     if (open & moments)
         kinds |= moment_kinds(trial);
-    /* Without its hyphens it is more likely a hash. */
+    /* 32 digits without hyphens are more likely a hash than a UUID. */
     if (text.size == strlen("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"))
         kinds |= accepting_kinds(trial, open & KIND(TYPE_UUID));
     return kinds;

@@ -3,7 +3,7 @@
 
 #include "src/value/convert.h"
 
-/* Starts zeroed, and stays the same size whatever it sees. */
+/* What the values so far have shown. Starts zeroed. */
 typedef struct {
     bool has_values;
     guint ruled_out; /* 1 << TypeKind */
@@ -16,5 +16,5 @@ typedef struct {
 /* `scratch` may be cleared as soon as it returns. */
 void type_guess_add(TypeGuess *guess, Converter *converter, Value value, Arena *scratch);
 
-/* The narrowest type that keeps all of them as they were meant; text if no other does. */
+/* The narrowest type that holds all of the values without loss; text if no other does. */
 Type type_guess_result(const TypeGuess *guess);

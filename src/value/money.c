@@ -52,7 +52,7 @@ static bool remove_symbol(Span text, Span symbol, GString *number)
         number->str[0] = '-';
         g_string_truncate(number, number->len - 1);
     }
-    /* A symbol between digits is no currency. */
+    /* A symbol between two digits is not a currency sign. */
     return !(before.size && after.size && is_digit(before.data[before.size - 1]) &&
              is_digit(after.data[0]));
 }
@@ -67,7 +67,7 @@ bool convert_money(const Conversion *conversion)
 
     amount.type = &decimal;
     amount.converter = &converter;
-    /* With the server's own symbol, it is spelt as the server prints it. */
+    /* A value with the server's currency symbol also has the server's decimal mark. */
     if (remove_symbol(conversion_text(conversion), currency.symbol, number)) {
         amount.value = (Value){ number->str, (uint32_t)number->len, VALUE_STRING };
         converter.decimal_mark = currency.mark == ',' ? MARK_COMMA : MARK_POINT;

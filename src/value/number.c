@@ -5,7 +5,7 @@
 enum {
     GROUP_SIZE = 3,
     MAX_EXPONENT_DIGITS = 9,
-    OTHER_SEPARATOR = ' ', /* stands for any that can only be between groups */
+    OTHER_SEPARATOR = ' ', /* a space or apostrophe, which can only separate groups */
 };
 
 /* The digits of a number, and what is known of the separators between them. */
@@ -18,7 +18,7 @@ typedef struct {
     int64_t first_run; /* digits before the first separator */
     int64_t last_run;  /* after the last */
     int64_t run_before_last;
-    bool has_large_run; /* some run is more than a byte of an address could be */
+    bool has_large_run; /* some run is over 255, so this is not an IP address */
     bool irregular;     /* the separators before the last do not mark off groups */
 } DigitRuns;
 

@@ -17,8 +17,8 @@ typedef struct {
 typedef enum {
     MARK_POINT = '.',
     MARK_COMMA = ',',
-    MARK_LIKELY_POINT = 0, /* either; 1,234 is ambiguous */
-    MARK_UNKNOWN = 1,      /* either; so is 1.234 */
+    MARK_LIKELY_POINT = 0, /* either mark, but 1,234 is ambiguous */
+    MARK_UNKNOWN = 1,      /* either mark, but 1,234 and 1.234 are ambiguous */
 } DecimalMark;
 
 typedef enum {
@@ -38,7 +38,7 @@ static inline int64_t number_scale(const Number *number)
 /* Halves go away from zero. */
 void number_round(Number *number, int64_t scale);
 
-/* Of its whole part; false if that does not fit. */
+/* The absolute value of its integer part; false if that does not fit. */
 bool number_magnitude(const Number *number, uint64_t *magnitude);
 
 /* With exactly `scale` decimals, and no exponent. */

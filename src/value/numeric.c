@@ -9,10 +9,10 @@
 enum {
     INT64_SAFE_DIGITS = 18,
     FLOAT_SAFE_LENGTH = 30, /* so short a number can neither overflow nor underflow */
-    MAX_ZEROS = 1000, /* that an exponent may stand for, so that 1e999999 cannot fill memory */
+    MAX_ZEROS = 1000,       /* from an exponent, so that 1e999999 cannot fill memory */
 };
 
-/* Most numbers arrive spelt as cells are, and need only be measured. */
+/* Fast path: most numbers already have a cell's form, and need only a range check. */
 static bool is_plain(const Conversion *conversion, PlainNumber *plain)
 {
     DecimalMark mark = conversion_decimal_mark(conversion);
@@ -154,7 +154,7 @@ static bool set_decimal(const Conversion *conversion, Number *number)
                           type->exact_digits);
         return fault_hint(conversion->fault, "use a text column, or one made by create_table");
     }
-    /* With decimals, even zeros, a long integer would go through a double too. */
+    /* Drop trailing zeros: with any decimals, the database stores a long integer as a double. */
     if (type->exact_digits && number->point + scale > type->exact_digits)
         scale = number_scale(number);
     return conversion_set(conversion, number_format(number, MAX(scale, 0), conversion->arena));

@@ -184,8 +184,9 @@ static bool take_definition(Cursor *cursor, Column *column)
 {
     Type *type = &column->type;
 
-    if (!take_symbol(cursor, ":") || !take_base(cursor, type) ||
-        (take_symbol(cursor, "(") && !(take_modifier(cursor, type) && take_symbol(cursor, ")"))))
+    if (!take_symbol(cursor, ":") || !take_base(cursor, type))
+        return false;
+    if (take_symbol(cursor, "(") && !(take_modifier(cursor, type) && take_symbol(cursor, ")")))
         return false;
     if (take_symbol(cursor, "[]"))
         *type = (Type){ TYPE_ARRAY, .element = g_memdup2(type, sizeof *type) };

@@ -48,7 +48,7 @@ static bool is_json_number(Span text)
            (text.size > 0 && is_digit(text.data[text.size - 1]) && json_is_valid(text));
 }
 
-/* Nested as it is, JSON's null would be read back as SQL's, and "[1]" as the array in it. */
+/* Unless quoted, JSON's null would be read back as SQL's NULL, and the string "[1]" as an array. */
 static bool document_needs_quotes(Span json)
 {
     Cursor cursor = cursor_over(json);
@@ -87,7 +87,7 @@ static void render_element(GString *json, const Type *type, GString *text, Binar
     render_json(json, type, cell, format);
 }
 
-/* False, with part of it appended, if JSON's arrays cannot say the same. */
+/* False if the array has no JSON form; part of it may have been appended. */
 static bool render_nested(GString *json, const Type *element, Span array, BinaryFormat format)
 {
     ArrayScanner scanner = array_scanner(array);

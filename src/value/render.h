@@ -1,4 +1,4 @@
-/* The way back: cells as users read them, which convert_value turns into the same cells again. */
+/* Prints cells for users, in forms that convert_value reads back as the same cells. */
 #pragma once
 
 #include "src/value/convert.h"

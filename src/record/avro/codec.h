@@ -1,9 +1,9 @@
-/* The ways in which an Avro file's blocks are compressed. */
+/* Decompresses the blocks of an Avro file. */
 #pragma once
 
 #include "src/core/fault.h"
 
-/* Fills the empty `plain`, and may stop once that is over `most` bytes. False if it is damaged. */
+/* Fills the empty `plain`, and may stop once it is over `limit` bytes. False if the data is bad. */
 typedef bool AvroCodec(Span packed, GString *plain, size_t limit);
 
 /* Fails with FAULT_BAD_INPUT. */

@@ -230,7 +230,7 @@ static const AvroType *read_value(AvroDatum *datum, const AvroType *type, int de
         if (!read_index(datum, type, &index, fault))
             return NULL;
     }
-    /* Nulls take no input, so a few bytes can stand for any number of them. */
+    /* Nulls take no input bytes, so a tiny datum can expand to any size. */
     bool read = read_branch(datum, type, depth, fault) &&
                 check_record_size(datum->json->len, datum->limits, fault);
     return read ? type : NULL;

@@ -13,11 +13,11 @@ typedef struct {
     GString *json; /* empty at first */
     /* Unless NULL, gets a byte for each field of an outermost record: whether it is base64. */
     GByteArray *binary_fields;
-    /* The first value that is well formed but stands for nothing. The caller's to free. */
+    /* The first value that is well formed but invalid, such as a bad date. The caller frees it. */
     Fault *bad_value;
 } AvroDatum;
 
-/* Failing means that the data does not fit the schema, or a limit, and its end is unknown. */
+/* Fails if the data does not fit the schema or a limit; the datum's end is then unknown. */
 bool avro_datum_read(AvroDatum *datum, const AvroType *type, Fault **fault);
 
 /* Each moves `rest` past what it reads, and fails with FAULT_BAD_INPUT. */

@@ -1,13 +1,13 @@
 /* Avro's container files. A record's source, and so what is saved of a reject, is JSON. */
+#include "src/core/json_scan.h"
 #include "src/record/avro/codec.h"
 #include "src/record/avro/datum.h"
 #include "src/record/format.h"
-#include "src/record/json/stream.h"
 
 enum {
     SYNC_SIZE = 16,
     MAX_BLOCK_HEADER = 20,
-    /* A block is unpacked whole. It may be this large, or as large as a record may. */
+    /* A block is decompressed whole. The limit is this or max_record, whichever is larger. */
     LARGE_BLOCK = 64 * 1024 * 1024,
 };
 
@@ -34,7 +34,7 @@ static void *avro_open(ReaderContext *context)
     AvroReader *avro = g_new0(AvroReader, 1);
     avro->context = context;
     avro->block = g_string_new(NULL);
-    avro->fields.limit = json_member_limit(context->input.limits);
+    avro->fields.limit = limits_max_members(context->input.limits);
     avro->datum = (AvroDatum){ .limits = context->input.limits,
                                .json = g_string_new(NULL),
                                .binary_fields = g_byte_array_new() };
@@ -131,7 +131,7 @@ static bool read_block(AvroReader *avro, Fault **fault)
         return fail_for_block_size(limit, fault);
     if (!window_reserve(window, avro->block->len, fault))
         return false;
-    /* Records of nothing but nulls take no bytes, and a count of them could keep us for ever. */
+    /* All-null records take no bytes, so an unchecked count could loop almost for ever. */
     if ((uint64_t)avro->records_left > avro->block->len)
         return fault_set(fault, FAULT_BAD_INPUT, "an Avro block has more records than bytes");
     window_consume(window, packed.size + sync.size);
@@ -206,7 +206,7 @@ static ParseResult avro_next(void *state, Fault **fault)
 {
     AvroReader *avro = state;
     ParseResult result = find_record(avro, fault);
-    /* With no lines, this is all that tells where. */
+    /* Binary input has no lines, so the record number locates the fault. */
     if (result == PARSE_FAILED && fault && avro->schema)
         (*fault)->record = avro->context->builder.record.number + 1;
     return result;

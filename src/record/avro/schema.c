@@ -36,7 +36,7 @@ static void allocate_parts(AvroSchema *schema, AvroType *type, size_t count)
     type->parts = arena_alloc(schema->arena, count * sizeof *type->parts);
 }
 
-/* AVRO_UNION, which has no name, if it is none of Avro's own. */
+/* AVRO_UNION, which has no name, if the name is not that of a built-in type. */
 static AvroKind kind_named(const JsonToken *name)
 {
     AvroKind kind = 0;

@@ -26,7 +26,7 @@ typedef struct AvroType {
     int64_t parameter;          /* the logical type's */
     size_t count;               /* of fields, symbols, branches or fixed bytes */
     Span *names;                /* of fields or symbols, each as a JSON string */
-    /* Those of fields or branches; an array or map has one. They may form a cycle. */
+    /* The types of its fields or branches; an array or map has one. They may form a cycle. */
     const struct AvroType **parts;
 } AvroType;
 

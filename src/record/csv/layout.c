@@ -23,13 +23,13 @@ typedef struct {
     const Input *input;
     Span text;
     const char *delimiters;
-    size_t columns; /* how many that option names */
+    size_t columns; /* the number of names in the columns option */
     CsvRow row;
 } HeaderSearch;
 
 typedef size_t HeaderScore(HeaderSearch *search, const char *row_text);
 
-/* NUL if the option is no delimiter. */
+/* NUL if the option is not a valid delimiter. */
 static char parse_delimiter(const char *option)
 {
     if (g_ascii_strcasecmp(option, "tab") == 0 || g_str_equal(option, "\\t"))
@@ -91,7 +91,7 @@ static size_t count_expected(HeaderSearch *search, const char *row_text)
     return g_hash_table_size(found);
 }
 
-/* A title fills one cell, however it is split. */
+/* Scores 0 for a title line, which has one cell whatever the delimiter. */
 static size_t count_if_several(HeaderSearch *search, const char *row_text)
 {
     size_t filled = csv_row_filled(&search->row, row_text);
@@ -108,7 +108,7 @@ static size_t count_if_columns_fit(HeaderSearch *search, const char *row_text)
     return search->row.count == search->columns ? count_filled(search, row_text) : 0;
 }
 
-/* The earliest of the best among the first `lines`; a score of `enough` ends the search. */
+/* The first line with the highest score among `lines`. A score of `enough` ends the search. */
 static HeaderCandidate find_best(HeaderSearch *search, HeaderScore *score, int lines, size_t enough)
 {
     HeaderCandidate best = { .delimiter = search->delimiters[0] };
@@ -160,7 +160,7 @@ static HeaderCandidate find_header(HeaderSearch *search)
     if (best.score > 0 && best.offset == 0)
         return best;
 
-    /* A weak match under a row that is just as full is a value that happens to be a name. */
+    /* A weak match below an equally full row is data that happens to equal a column's name. */
     HeaderCandidate shaped = find_by_shape(search, lines);
     Span rest = { search->text.data + best.offset, search->text.size - best.offset };
     csv_row_split(&search->row, rest, best.delimiter);
@@ -223,7 +223,7 @@ static const char *copy_to_arena(CsvLayout *layout, const GString *text)
     return arena_copy(layout->arena, (Span){ text->str, text->len }).data;
 }
 
-/* Takes one line, and remembers the first that is not blank. */
+/* Consumes one line. `first` keeps an excerpt of the first line that is not blank. */
 static void skip_line(InputWindow *window, GString *first)
 {
     Span unread = window_bytes(window);

@@ -8,9 +8,9 @@ typedef struct {
     char delimiter;
     size_t count;
     Span *names;      /* empty for a column that the header leaves unnamed */
-    size_t min_cells; /* the cells that a row must have: up to the last named one */
-    bool padded;  /* the header has a space after each delimiter, so rows are taken to as well */
-    Arena *arena; /* holds the names, and the text of the traits */
+    size_t min_cells; /* a row must reach the last named column */
+    bool padded;      /* the header has a space after each delimiter, so rows' cells are trimmed */
+    Arena *arena;     /* holds the names, and the text of the traits */
     bool may_be_record; /* the header was only guessed, and names no known column */
 } CsvLayout;
 
@@ -19,7 +19,7 @@ typedef struct {
 
 bool csv_layout_check(const InputOptions *options, Fault **fault);
 
-/* Takes the header and what is above it from the source, and sets the traits. */
+/* Consumes the header and the lines above it, and sets the traits. */
 bool csv_layout_read(CsvLayout *layout, ReaderContext *context, Fault **fault);
 
 /* Splits the row at the window's start, growing the window until it holds all of it. */

@@ -40,7 +40,7 @@ static bool check_cells(const CsvReader *csv, Fault **fault)
                       excerpt((Span){ &csv->layout.delimiter, 1 }).text);
 }
 
-/* Data under no name gets one, so that it is reported as unmatched and not dropped unseen. */
+/* A cell in an unnamed column gets a name, so that it is reported as unmatched, not dropped. */
 static Span name_by_position(size_t index, Arena *arena)
 {
     char name[sizeof "column_18446744073709551615"];
@@ -92,7 +92,7 @@ static bool is_blank(const CsvReader *csv, const char *row_text)
     return strspn(row_text, padding) >= csv->row.size;
 }
 
-/* A file of one record and no header must not pass for one without records. */
+/* Fails if the only line was taken for a header but may be a record, which would be lost. */
 static ParseResult end_of_input(const CsvReader *csv, Fault **fault)
 {
     if (csv->context->builder.record.number > 0 || !csv->layout.may_be_record)

@@ -23,7 +23,7 @@ typedef enum {
 } CsvRowState;
 
 typedef struct {
-    size_t max_cells; /* the caller's to set; cells past it are counted but not listed */
+    size_t max_cells; /* set by the caller; further cells are counted but not listed */
     CsvCell *cells;
     size_t capacity;
     size_t count;

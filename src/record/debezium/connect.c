@@ -83,7 +83,7 @@ static void learn_schema(ConnectSchema *connect, const JsonToken *schema, const 
     }
 }
 
-/* An envelope's before and after have one schema, so which part it was does not matter. */
+/* An envelope's before and after share a schema, so the cache does not tell them apart. */
 void connect_schema_set(ConnectSchema *connect, const JsonToken *schema, const char *part)
 {
     if (connect->of_part == (part != NULL) &&

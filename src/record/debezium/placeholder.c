@@ -2,6 +2,7 @@
 #include "src/record/debezium/placeholder.h"
 
 #include "src/core/json.h"
+#include "src/core/text.h"
 
 #define HEX_PREFIX "hex:"
 
@@ -25,15 +26,11 @@ bool placeholder_check(const char *setting, Fault **fault)
 
 static GString *read_bytes(const char *setting)
 {
-    if (!g_str_has_prefix(setting, HEX_PREFIX))
-        return g_string_new(setting);
-
-    GString *bytes = g_string_new(NULL);
-    for (const char *pair = setting + strlen(HEX_PREFIX); pair[0] && pair[1]; pair += 2) {
-        int byte = g_ascii_xdigit_value(pair[0]) * 16 + g_ascii_xdigit_value(pair[1]);
-        g_string_append_c(bytes, (char)byte);
-    }
-    return bytes;
+    g_autoptr(Arena) arena = arena_new();
+    Span bytes = span_of(setting);
+    if (g_str_has_prefix(setting, HEX_PREFIX))
+        hex_decode(span_of(setting + strlen(HEX_PREFIX)), arena, &bytes);
+    return g_string_new_len(bytes.data, (gssize)bytes.size);
 }
 
 static char *format_hstore(const char *text)
@@ -76,7 +73,7 @@ void placeholder_free(Placeholder *placeholder)
     g_free(placeholder);
 }
 
-/* Dates are numbers too, unless they came through Avro and have been spelt out. */
+/* In a date array the codes are day counts, which the Avro decoder has printed as dates. */
 static bool is_code(const JsonToken *element, int8_t code)
 {
     int64_t number;

@@ -38,7 +38,7 @@ static void *debezium_open(ReaderContext *context)
     debezium->event_fields = event_fields ? g_strsplit(event_fields, ",", -1) : NULL;
     for (char **name = debezium->event_fields; name && *name; name++)
         g_strstrip(*name);
-    debezium->payload.limit = debezium->row.limit = json_member_limit(context->input.limits);
+    debezium->payload.limit = debezium->row.limit = limits_max_members(context->input.limits);
     context->traits.is_debezium = true;
     return debezium;
 }
@@ -65,7 +65,7 @@ static void note_filler_risk(DebeziumReader *debezium, const JsonMember *member)
     if (placeholder_is_zero(builder->values[builder->count - 1]) ||
         connect_schema_is_default(debezium->connect, member))
         risk = FILLER_POSSIBLE;
-    /* So ExtractNewRecordState names what it adds from the envelope. */
+    /* ExtractNewRecordState gives this prefix to the fields that it adds from the envelope. */
     if (strncmp(member->name.text.data, "__", 2) == 0)
         risk = FILLER_NOT_OF_ROW;
     g_array_append_val(debezium->doubts, risk);
@@ -94,7 +94,7 @@ static void add_row(DebeziumReader *debezium, const JsonMembers *row, bool may_h
     }
 }
 
-/* Once the builder has all of its fields. */
+/* Call once the builder has all of its fields. */
 static void note_missing_values(DebeziumReader *debezium)
 {
     RecordBuilder *builder = debezium->builder;

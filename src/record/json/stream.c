@@ -1,21 +1,27 @@
 #include "src/record/json/stream.h"
 
 #include "src/core/json.h"
-#include "src/core/option.h"
 
 enum {
-    /* A value up to this size is checked whole, so that it is either read or one bad record. */
+    /* A value up to this size is validated first, so a syntax error makes just one bad record. */
     MAX_PRECHECKED = 1024 * 1024,
     LOOKAHEAD = 256,
 };
 
-/* What an open object or array is to the stream. */
+/* The role of an object or array that is open. */
 typedef enum {
     LEVEL_INPUTS = 'i',  /* an array of values to which data_path applies */
     LEVEL_RECORDS = 'r', /* an array of records */
-    LEVEL_OBJECT = '}',  /* these two only lie on the way of data_path */
+    LEVEL_OBJECT = '}',  /* these two are steps of data_path */
     LEVEL_ARRAY = ']',
 } JsonLevel;
+
+/* What the window starts with, inside an object or array. */
+typedef enum {
+    AFTER_VALUE,
+    AT_FIRST_ELEMENT,
+    AT_PATH_TARGET, /* the value that data_path names */
+} JsonPosition;
 
 struct JsonStream {
     ReaderContext *context;
@@ -24,14 +30,13 @@ struct JsonStream {
     int max_depth;
     size_t max_prechecked;
     GString *levels;
-    bool at_first_element; /* the innermost array has just opened */
-    bool at_path_target;   /* the window starts with the value that data_path names */
+    JsonPosition position;
     JsonCursor cursor;
     JsonToken value;
     JsonMembers members;
 };
 
-/* Like ParseResult, with one more case. */
+/* ParseResult, and one more case: input was consumed, but no record has been found yet. */
 typedef enum {
     ADVANCE_FAILED = PARSE_FAILED,
     ADVANCE_RECORD = PARSE_RECORD,
@@ -62,14 +67,6 @@ static char **split_pointer(const char *pointer)
     return steps;
 }
 
-size_t json_member_limit(const InputLimits *limits)
-{
-    enum {
-        ENVELOPE_MEMBERS = 16
-    };
-    return limits->max_fields == NO_LIMIT ? 0 : (size_t)limits->max_fields + ENVELOPE_MEMBERS;
-}
-
 JsonStream *json_stream_new(ReaderContext *context)
 {
     const InputLimits *limits = context->input.limits;
@@ -77,12 +74,12 @@ JsonStream *json_stream_new(ReaderContext *context)
     JsonStream *stream = g_new0(JsonStream, 1);
     stream->context = context;
     stream->window = context->window;
-    /* People write a lone slash for the whole value. */
+    /* A lone slash is accepted for the whole value, though in JSON Pointer it is not. */
     stream->path = pointer && strlen(pointer) > 1 ? split_pointer(pointer) : NULL;
     stream->max_depth = limits_max_depth(limits);
     stream->max_prechecked = MIN(limits_max_record(limits), MAX_PRECHECKED);
     stream->levels = g_string_new(NULL);
-    stream->members.limit = json_member_limit(limits);
+    stream->members.limit = limits_max_members(limits);
     return stream;
 }
 
@@ -107,7 +104,7 @@ static bool needs_more_input(const JsonStream *stream)
 
 typedef void ScanFunction(JsonStream *stream);
 
-/* Scans from the window's start, with a larger window until that settles it or has `most` bytes. */
+/* Scans from the window's start, growing it until the scan is decided or it has `limit` bytes. */
 static bool scan_growing(JsonStream *stream, ScanFunction *scan, size_t limit, Fault **fault)
 {
     for (;;) {
@@ -130,7 +127,7 @@ static void scan_value(JsonStream *stream)
     json_scan(&stream->cursor, &stream->value, &stream->members);
 }
 
-/* Text after a value makes the whole line suspect, unless it is another value. */
+/* Text after a value makes the line invalid, unless it starts another object or array. */
 static void scan_line(JsonStream *stream)
 {
     JsonCursor *cursor = &stream->cursor;
@@ -145,14 +142,16 @@ static void scan_line(JsonStream *stream)
 static void scan_path(JsonStream *stream)
 {
     JsonCursor *cursor = &stream->cursor;
-    g_string_truncate(stream->levels, stream->levels->str[0] == LEVEL_INPUTS);
-    stream->at_path_target = true;
-    for (char **step = stream->path; *step && stream->at_path_target; step++) {
+    size_t outer_levels = stream->levels->str[0] == LEVEL_INPUTS;
+    bool found = true;
+    g_string_truncate(stream->levels, outer_levels);
+    for (char **step = stream->path; *step && found; step++) {
         g_string_append_c(stream->levels, *cursor->at == '[' ? LEVEL_ARRAY : LEVEL_OBJECT);
-        stream->at_path_target = json_descend(cursor, *step);
+        found = json_descend(cursor, *step);
     }
-    if (!stream->at_path_target)
-        g_string_truncate(stream->levels, stream->levels->str[0] == LEVEL_INPUTS);
+    stream->position = found ? AT_PATH_TARGET : AFTER_VALUE;
+    if (!found)
+        g_string_truncate(stream->levels, outer_levels);
 }
 
 static void scan_rest_of_level(JsonStream *stream)
@@ -173,8 +172,11 @@ static AdvanceResult fail_for_syntax(const JsonStream *stream, Fault **fault)
 /* Scans, and fails unless the text is valid. */
 static bool scan_valid(JsonStream *stream, ScanFunction *scan, Fault **fault)
 {
-    return scan_growing(stream, scan, SIZE_MAX, fault) &&
-           (!stream->cursor.expected || fail_for_syntax(stream, fault) != ADVANCE_FAILED);
+    if (!scan_growing(stream, scan, SIZE_MAX, fault))
+        return false;
+    if (stream->cursor.expected)
+        fail_for_syntax(stream, fault);
+    return !stream->cursor.expected;
 }
 
 /* Moves the window's first bytes into a new record, and the scanned tokens with them. */
@@ -220,7 +222,10 @@ static bool value_continues(const char *line, size_t size)
     return *next && next[-1] != '\n' && strchr("{[,:", line[size - 1]);
 }
 
-/* Stepping into a value of several lines would take its parts for records, so that fails. */
+/*
+ * Makes a bad record of an invalid line. If the value goes on past the line, the input fails
+ * instead, since the value's remaining lines would be read as records.
+ */
 static AdvanceResult skip_broken_line(JsonStream *stream, Fault **fault)
 {
     InputWindow *window = stream->window;
@@ -246,7 +251,7 @@ static AdvanceResult open_array(JsonStream *stream, JsonLevel level)
 {
     window_consume(stream->window, 1);
     g_string_append_c(stream->levels, (char)level);
-    stream->at_first_element = true;
+    stream->position = AT_FIRST_ELEMENT;
     return ADVANCE_CONTINUE;
 }
 
@@ -254,7 +259,7 @@ static AdvanceResult follow_path(JsonStream *stream, Fault **fault)
 {
     if (!scan_valid(stream, scan_path, fault))
         return ADVANCE_FAILED;
-    if (stream->at_path_target) {
+    if (stream->position == AT_PATH_TARGET) {
         window_consume(stream->window, cursor_offset(stream));
         return ADVANCE_CONTINUE;
     }
@@ -265,7 +270,7 @@ static AdvanceResult follow_path(JsonStream *stream, Fault **fault)
     return take_record(stream, cursor_offset(stream), false, fault);
 }
 
-/* If the scanned line has delete_field, what that holds becomes the scanned value. */
+/* If the scanned object has delete_field, that member's value replaces it as the record. */
 static bool find_delete(JsonStream *stream)
 {
     const char *field = stream->context->input.options->delete_field;
@@ -332,8 +337,8 @@ static AdvanceResult read_element(JsonStream *stream, JsonLevel level, Fault **f
 {
     Span unread = window_bytes(stream->window);
     const char *at = unread.data;
-    bool first = stream->at_first_element;
-    stream->at_first_element = false;
+    bool first = stream->position == AT_FIRST_ELEMENT;
+    stream->position = AFTER_VALUE;
     if (*at == ']')
         return close_level(stream, 1);
     if (!first) {
@@ -354,8 +359,8 @@ static AdvanceResult advance(JsonStream *stream, Fault **fault)
         return ADVANCE_FAILED;
     if (stream->levels->len == 0)
         return read_input_value(stream, fault);
-    if (stream->at_path_target) {
-        stream->at_path_target = false;
+    if (stream->position == AT_PATH_TARGET) {
+        stream->position = AFTER_VALUE;
         bool is_array = window_bytes(stream->window).data[0] == '[';
         return is_array ? open_array(stream, LEVEL_RECORDS) : read_record(stream, fault);
     }

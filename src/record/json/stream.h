@@ -11,16 +11,12 @@ typedef struct JsonStream JsonStream;
 
 bool json_stream_check(const InputOptions *options, Fault **fault);
 
-/* How many members are worth listing: enough to tell that a record passes max_fields. */
-size_t json_member_limit(const InputLimits *limits);
-
 JsonStream *json_stream_new(ReaderContext *context);
 void json_stream_free(JsonStream *stream);
 
 /*
- * Begins the builder with the next value. Unless that leaves the builder with a fault, `value` and
- * `members` point into the builder's source; the list is the stream's, and lasts until the next
- * call.
+ * Begins a record with the next value. Unless the builder then has a fault, `value` and `members`
+ * point into the record's source. The stream owns the list, until the next call.
  */
 ParseResult json_stream_next(JsonStream *stream, JsonToken *value, const JsonMembers **members,
                              Fault **fault);

@@ -3,5 +3,5 @@
 
 #include "src/record/format.h"
 
-/* Begins the builder with the next line that is not blank, without its end. */
+/* Begins a record with the next line that is not blank, without its line end. */
 ParseResult lines_next(ReaderContext *context, Fault **fault);

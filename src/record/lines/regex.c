@@ -5,7 +5,7 @@
 #include "src/record/lines/lines.h"
 
 enum {
-    /* What one line may cost: steps of backtracking, and memory to remember them in. */
+    /* Limits for one line: backtracking steps, and the stack that they need. */
     MIN_STEPS = 10000000,
     STEPS_PER_BYTE = 100,
     MIN_STACK = 32 * 1024,
@@ -125,7 +125,7 @@ static void regex_close(void *state)
     g_free(regex);
 }
 
-/* Of groups that share the name, the first that took part. */
+/* Of groups that share the name, the first that matched. */
 static Span group_text(const RegexReader *regex, const NamedGroup *group, Span line)
 {
     const size_t *offsets = pcre2_get_ovector_pointer(regex->match);

@@ -56,7 +56,7 @@ static Span take_until(SyslogReader *syslog, const char *stops)
     return word;
 }
 
-/* -1 unless from one to `most` digits are next. */
+/* Reads from one to `limit` digits. -1 if there are none, or more. */
 static int take_number(SyslogReader *syslog, size_t limit)
 {
     size_t digits = strspn(syslog->at, "0123456789");
@@ -91,7 +91,7 @@ static bool read_priority(SyslogReader *syslog)
     return true;
 }
 
-/* A lone hyphen is no value. */
+/* A lone hyphen is NULL. */
 static bool read_word(SyslogReader *syslog, const char *name)
 {
     Span word = take_until(syslog, " ");
@@ -178,7 +178,7 @@ static bool read_5424_header(SyslogReader *syslog)
     return read_structured_data(syslog);
 }
 
-/* The latest year in which the day is not well in the future; 0 if no year has that day. */
+/* The latest year that puts the date at most DAYS_AHEAD from now; 0 if no year has that date. */
 static int year_of(int month, int day)
 {
     enum {
@@ -230,8 +230,8 @@ static bool read_tag(SyslogReader *syslog)
     Span process = { 0 };
     if (skip(syslog, "["))
         process = take_until(syslog, "] ");
-    if (name.size == 0 || (process.data && !skip(syslog, "]")) || !skip(syslog, ":") ||
-        (*syslog->at && !skip(syslog, " "))) {
+    bool has_colon = skip(syslog, process.data ? "]:" : ":");
+    if (name.size == 0 || !has_colon || (*syslog->at && !skip(syslog, " "))) {
         syslog->at = start;
         return false;
     }

@@ -4,10 +4,10 @@
 #include "src/record/xml/tree.h"
 
 enum {
-    /* The parser may take this much, and some times the longest tag, which it holds whole. */
+    /* Expat may use this much, plus a few copies of the longest tag, which it buffers whole. */
     PARSER_MEMORY = 32 * 1024 * 1024,
     COPIES_OF_TAG = 4,
-    /* A record's tree may take this much, or as much as its text may. */
+    /* A record's tree may use this much or max_record, whichever is larger. */
     LARGE_TREE = 64 * 1024 * 1024,
 };
 
@@ -112,7 +112,7 @@ static void on_end(void *state, const char *name)
         XML_StopParser(xml->parser, true);
 }
 
-/* Were an outside DTD only ignored, expat would drop its entities from attributes unseen. */
+/* If an external DTD were only ignored, Expat would silently drop its entities from attributes. */
 static int refuse_outside_reference(void *state)
 {
     XmlReader *xml = state;
@@ -172,7 +172,7 @@ static ParseResult fail_for_xml(XmlReader *xml, Fault **fault)
     return PARSE_FAILED;
 }
 
-/* A misspelt record_element must not pass for a document without records. */
+/* Fails if record_element matched nothing in a document that has elements: it may be misspelt. */
 static ParseResult end_of_input(const XmlReader *xml, Fault **fault)
 {
     if (xml->context->builder.record.number > 0 || !xml->has_other_elements)

@@ -22,7 +22,7 @@ struct XmlTree {
     int depth;
     size_t node_count;
     GString *text;
-    /* Written afresh, so that it needs neither the document's entities nor its encoding. */
+    /* The element printed again, so that it needs neither the document's entities nor encoding. */
     GString *source;
     GHashTable *latest_by_name;
 };
@@ -125,7 +125,7 @@ void xml_tree_close(XmlTree *tree, const char *name)
     Span text = span_of(tree->text->str + node->text_start);
     node->text = arena_copy(tree->arena, text);
     if (node->first_child) {
-        /* Beside children or attributes, text is one more member, unless it is only layout. */
+        /* Text beside children or attributes becomes the member "value", unless it is blank. */
         if (strspn(text.data, " \t\r\n") < text.size)
             add_child(tree, node, "value")->text = node->text;
         link_repeats(tree, node);

@@ -8,7 +8,7 @@ typedef struct XmlTree XmlTree;
 XmlTree *xml_tree_new(void);
 void xml_tree_free(XmlTree *tree);
 
-/* `attributes` holds names and values by turns, up to a NULL. */
+/* `attributes` alternates names and values, and ends in NULL. */
 void xml_tree_open(XmlTree *tree, const char *name, const char **attributes);
 void xml_tree_add_text(XmlTree *tree, Span text);
 void xml_tree_close(XmlTree *tree, const char *name);
@@ -22,7 +22,7 @@ size_t xml_tree_size(const XmlTree *tree);
 /* The memory that its elements and attributes take, apart from their text. */
 size_t xml_tree_overhead(const XmlTree *tree);
 
-/* Begins and fills the builder with the element that has just closed, and forgets that. */
+/* Begins and fills a record with the element that has just closed, and empties the tree. */
 void xml_tree_take(XmlTree *tree, RecordBuilder *builder, int64_t line,
                    const InputOptions *options);
 

@@ -98,7 +98,7 @@ static void add_amount(DurationReader *reader, DurationAmount amount, DurationUn
     int64_t nanos = day_part % BILLION * SECONDS_PER_DAY + amount.billionths * (size / BILLION) +
                     small_part / BILLION + amount.whole * (size % 1000);
 
-    /* One nanosecond stands for whatever is finer, so that it does not pass for exact. */
+    /* Count anything finer as one nanosecond, so that the sum is not taken for exact. */
     if ((amount.has_more_decimals || small_part % BILLION) && nanos % 1000 == 0)
         nanos++;
     add_product(reader, &sum->months, sign * amount.whole, units[unit].months);
@@ -203,7 +203,7 @@ static bool clock_follows(Cursor ahead)
     return cursor_take_spaces(&ahead) && take_amount(&ahead, &hours) && cursor_take(&ahead, ':');
 }
 
-/* Takes what follows an amount and says what it counts. `is_named` is whether that is a word. */
+/* Reads the unit, or the clock or year-month form, after an amount. `is_named`: it was a word. */
 static bool take_field(DurationReader *reader, DurationAmount amount, bool short_clock_has_seconds,
                        bool *is_named)
 {

@@ -85,7 +85,7 @@ bool epoch_choose_unit(const Conversion *conversion, const Number *count, EpochU
     return *unit != EPOCH_AUTO || check_only_milliseconds_fit(conversion, count);
 }
 
-/* Before 1970 a time is the whole second before it, plus what its decimals lack of one. */
+/* 1 - 0.fraction. A negative count is stored as the second before it, plus a positive fraction. */
 static Span complement(Span fraction, Arena *arena)
 {
     char *digits = arena_alloc(arena, fraction.size);
@@ -95,7 +95,7 @@ static Span complement(Span fraction, Arena *arena)
     return (Span){ digits, fraction.size };
 }
 
-/* Spreadsheets keep milliseconds, so whatever is finer is the noise of a double. */
+/* Spreadsheets keep milliseconds, so finer digits are floating-point error and are rounded. */
 static void add_part_of_day(Span fraction, Arena *arena, Moment *moment)
 {
     char digits[] = "000000000000";

@@ -1,6 +1,6 @@
 /*
- * PostgreSQL's intervals. The server takes a bare number for seconds, reads signs by IntervalStyle,
- * and drops without a word whatever is finer than the column's last field.
+ * PostgreSQL's intervals. They are checked here because the server reads a bare number as seconds,
+ * reads signs by IntervalStyle, and silently drops parts finer than the column's last field.
  */
 #include <inttypes.h>
 

@@ -17,7 +17,7 @@ typedef enum {
     ORDER_MDY,
 } DateOrder;
 
-/* What a date format tells that a date alone might not. Zeroed, it tells nothing. */
+/* How date_format says to read an ambiguous date. Zeroed if there is no format. */
 typedef struct {
     DateOrder order;
     bool short_years;
@@ -31,7 +31,7 @@ typedef struct {
     bool has_date;
     bool has_time;
     bool has_offset;
-    int64_t seconds; /* on its own clock: since 1970, or without a date since midnight */
+    int64_t seconds; /* local time: since 1970, or without a date since midnight */
     Span fraction;   /* the decimals of the second */
     int offset;      /* seconds east of UTC */
 } Moment;

@@ -10,7 +10,7 @@ enum {
     NANOS_PER_SECOND = 1000000000,
 };
 
-/* A time that is exact to what the column keeps. */
+/* A time at the column's precision. */
 typedef struct {
     int64_t seconds;
     int nanos;
@@ -82,7 +82,7 @@ static ColumnTime round_to_minute(ColumnTime tick)
     return (ColumnTime){ midnight + (tick.seconds - midnight + 30) / 60 * 60 };
 }
 
-/* Likewise for a time that lies between two of the column's. */
+/* Rounds or refuses a time for a column that keeps 300ths of a second, or whole minutes. */
 static bool fit_grain(const Conversion *conversion, ColumnTime *tick)
 {
     TimeGrain grain = conversion->type->grain;
@@ -139,7 +139,7 @@ static bool set_time(const Conversion *conversion, ColumnTime tick)
     return conversion_set(conversion, (Span){ text, (size_t)(end - 1 - text) });
 }
 
-/* Moves the moment's seconds to the clock that the column keeps. */
+/* Converts the moment's seconds to the column's time zone. */
 static bool shift_zone(const Conversion *conversion, const Moment *moment, int64_t *seconds)
 {
     static const Zone utc = { 0 };
@@ -176,8 +176,9 @@ static bool convert_moment(const Conversion *conversion, const Moment *moment)
     if ((kind == TYPE_TIMESTAMP || kind == TYPE_INSTANT) &&
         !shift_zone(conversion, moment, &tick.seconds))
         return false;
-    return fit_fraction(conversion, moment->fraction, &tick) && fit_grain(conversion, &tick) &&
-           set_time(conversion, tick);
+    if (!fit_fraction(conversion, moment->fraction, &tick))
+        return false;
+    return fit_grain(conversion, &tick) && set_time(conversion, tick);
 }
 
 static bool convert_epoch_count(const Conversion *conversion, Number *count)
@@ -210,7 +211,7 @@ static bool may_be_compact(const Conversion *conversion, Span text)
            (text.size == strlen("20261231") || text.size == strlen("20261231235959"));
 }
 
-/* In a file, 12.30 is a time or a date gone wrong, and no number of milliseconds. */
+/* As text, 12.30 is a mistyped time or date, not a count of milliseconds. */
 static bool may_be_count(const Conversion *conversion, Span text)
 {
     PlainNumber plain;
@@ -263,7 +264,7 @@ static bool is_iso_time(const char *at)
            (guint)two_digits(at + 3) < 60 && (guint)two_digits(at + 6) < 60;
 }
 
-/* Most timestamps are ISO 8601 on the column's own clock, and need no arithmetic. */
+/* Fast path for ISO 8601 in the column's own zone. False means: use the general path. */
 static bool try_iso_timestamp(const Conversion *conversion)
 {
     static const Zone utc = { 0 };

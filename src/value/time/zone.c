@@ -4,7 +4,7 @@
 
 #include "src/value/time/moment.h"
 
-/* GLib reads a zone's file again unless someone still holds the zone, so recent ones are held. */
+/* GLib reads a zone's file again unless it is still referenced, so recent zones are kept. */
 static void keep_loaded(const char *name, GTimeZone *rules)
 {
     static GTimeZone *_Atomic recent[64];

@@ -15,5 +15,5 @@ bool zone_equal(const Zone *a, const Zone *b);
 
 int64_t zone_to_local(const Zone *zone, int64_t utc);
 
-/* Returns how often the zone's clocks show that time: 0, 1 or 2. */
+/* Returns how often that local time occurs: 1, or around a change of the clocks 0 or 2. */
 int zone_to_utc(const Zone *zone, int64_t local, int64_t *utc);
