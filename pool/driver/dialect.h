@@ -13,6 +13,12 @@ typedef enum {
     SYNTAX_BRACKETS = 1 << 4,
     SYNTAX_HASH_COMMENTS = 1 << 5, /* and `--` starts a comment only before a space */
     SYNTAX_NESTED_COMMENTS = 1 << 6,
+    SYNTAX_CR_ENDS_COMMENT = 1 << 7, /* as a line feed does */
+
+    SYNTAX_MYSQL = SYNTAX_BACKSLASH_ESCAPES | SYNTAX_BACKTICKS | SYNTAX_HASH_COMMENTS,
+    SYNTAX_POSTGRES = SYNTAX_E_STRINGS | SYNTAX_DOLLAR_QUOTES | SYNTAX_NESTED_COMMENTS,
+    /* For SQL whose engine is not known yet. */
+    SYNTAX_ALL_QUOTES = SYNTAX_DOLLAR_QUOTES | SYNTAX_BACKTICKS | SYNTAX_BRACKETS,
 } Syntax;
 
 typedef enum {

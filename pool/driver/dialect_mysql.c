@@ -1,6 +1,8 @@
 /* These columns alter what they store, and then compare it with a parameter as it was given. */
 #include "pool/driver/dialect_mysql.h"
 
+#include "pool/driver/sql_lexer.h"
+
 static Cell cell_copy(TypeKind kind, const char *text, Arena *arena)
 {
     return cell_of(kind, arena_copy(arena, span_of(text)).data);
@@ -78,4 +80,16 @@ bool mysql_normalize_key(const Type *type, Cell *cell, Arena *arena, Fault **fau
     else if (cell->size < type->max_bytes && g_str_has_prefix(type->name, "binary("))
         pad_with_zeros(cell, (uint32_t)type->max_bytes, arena);
     return true;
+}
+
+GStrv mysql_parse_labels(const char *column_type)
+{
+    GPtrArray *labels = g_ptr_array_new_null_terminated(1, NULL, true);
+
+    for (Token token = token_first(SYNTAX_MYSQL, column_type); token.kind != TOKEN_END;
+         token = token_next(token)) {
+        if (token.kind == TOKEN_QUOTED)
+            g_ptr_array_add(labels, token_unquote(token));
+    }
+    return (GStrv)g_ptr_array_free(labels, false);
 }

@@ -1,6 +1,6 @@
 #include "src/config/section.h"
 
-#include "src/write/sql/lexer.h"
+#include "pool/driver/sql_lexer.h"
 
 enum {
     MAX_GROUPS = 8
@@ -65,23 +65,15 @@ static const char *look_up_variable(const char *variable, bool secret, const Con
     return NULL;
 }
 
-static bool ends_in_quotes(const char *sql)
-{
-    Syntax any = SYNTAX_DOLLAR_QUOTES | SYNTAX_BACKTICKS | SYNTAX_BRACKETS;
-    Token token = token_at(any, sql);
-
-    while (token.kind != TOKEN_END && token.kind != TOKEN_UNCLOSED)
-        token = token_at(any, token.end);
-    return token.kind == TOKEN_UNCLOSED;
-}
-
 /* A client chooses the match. Bare in SQL, a--b would be the tenant a, and a comment. */
-static bool check_name_in_sql(const ConfigContext *context, const char *sql, const char *value,
-                              Fault **fault)
+static bool check_name_in_sql(const ConfigContext *context, const char *sql_before,
+                              const char *value, Fault **fault)
 {
     bool is_chosen = context->match && (value == context->match || value == context->name);
 
-    if (!is_chosen || !strpbrk(context->match, "-.") || ends_in_quotes(sql))
+    if (!is_chosen || !strpbrk(context->match, "-."))
+        return true;
+    if (sql_has_token(SYNTAX_ALL_QUOTES, sql_before, TOKEN_UNCLOSED))
         return true;
     return fault_set(fault, FAULT_BAD_CONFIG, "\"%s\" needs quotes in SQL", value);
 }

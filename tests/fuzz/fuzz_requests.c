@@ -7,9 +7,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const Dialect dialects[] = {
-    { .syntax = SYNTAX_E_STRINGS | SYNTAX_DOLLAR_QUOTES | SYNTAX_NESTED_COMMENTS,
-      .numbered_parameter = "$" },
-    { .syntax = SYNTAX_BACKSLASH_ESCAPES | SYNTAX_BACKTICKS | SYNTAX_HASH_COMMENTS },
+    { .syntax = SYNTAX_POSTGRES, .numbered_parameter = "$" },
+    { .syntax = SYNTAX_MYSQL },
     { .syntax = SYNTAX_BACKTICKS | SYNTAX_BRACKETS },
 };
 

@@ -2,11 +2,11 @@
 #include "tests/unit/unit.h"
 
 static const Dialect postgres = {
-    .syntax = SYNTAX_E_STRINGS | SYNTAX_DOLLAR_QUOTES | SYNTAX_NESTED_COMMENTS,
+    .syntax = SYNTAX_POSTGRES,
     .numbered_parameter = "$",
 };
 static const Dialect mysql = {
-    .syntax = SYNTAX_BACKSLASH_ESCAPES | SYNTAX_BACKTICKS | SYNTAX_HASH_COMMENTS,
+    .syntax = SYNTAX_MYSQL,
 };
 static const Dialect sqlite = { .syntax = SYNTAX_BACKTICKS | SYNTAX_BRACKETS };
 

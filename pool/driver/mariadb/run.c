@@ -5,7 +5,7 @@
 #include "pool/driver/mariadb/errors.h"
 #include "pool/driver/mariadb/parameters.h"
 #include "pool/driver/mariadb/rows.h"
-#include "pool/driver/mariadb/verb.h"
+#include "pool/driver/sql_lexer.h"
 
 enum {
     PACKET_OVERHEAD = 64,
@@ -170,11 +170,17 @@ static bool exchange(Mariadb *maria, CallWindow *window, Fault **fault)
     return true;
 }
 
+#define SELECT_VERBS "select with values table"
+
+static bool starts_with(const Statement *statement, const char *verbs)
+{
+    return token_is(token_verb(SYNTAX_MYSQL, statement->sql), verbs);
+}
+
 /* Whether it can neither end the transaction nor change what other statements mean. */
 static bool is_plain(const Statement *statement)
 {
-    return statement->table || sql_verb(statement->sql) == VERB_CHANGE ||
-           sql_verb(statement->sql) == VERB_SELECT;
+    return statement->table || starts_with(statement, "insert update delete replace " SELECT_VERBS);
 }
 
 /* Adds the calls that follow the first, as far as they are ready to go. */
@@ -202,8 +208,8 @@ static bool refuse_in_snapshot(Fault **fault)
 static MYSQL_STMT *prepare_call(Mariadb *maria, const Statement *statement, Fault **fault)
 {
     /* A read-only session stops TRUNCATE, but not a statement that first makes it writable. */
-    Verb verb = maria->in_snapshot ? sql_verb(statement->sql) : VERB_SHOW;
-    if (verb != VERB_SELECT && verb != VERB_SHOW) {
+    bool selects = maria->in_snapshot && starts_with(statement, SELECT_VERBS);
+    if (maria->in_snapshot && !selects && !starts_with(statement, "show explain describe desc")) {
         refuse_in_snapshot(fault);
         return NULL;
     }
@@ -211,7 +217,7 @@ static MYSQL_STMT *prepare_call(Mariadb *maria, const Statement *statement, Faul
     MYSQL_STMT *prepared = mariadb_prepare(maria, statement, fault);
     if (!prepared)
         return NULL;
-    if (verb == VERB_SELECT && mysql_stmt_field_count(prepared) == 0) /* INTO OUTFILE */
+    if (selects && mysql_stmt_field_count(prepared) == 0) /* INTO OUTFILE */
         refuse_in_snapshot(fault);
     else if (mysql_stmt_param_count(prepared) != statement->parameter_count)
         fault_set(fault, FAULT_SQL_ERROR, "the statement has %lu parameters, and %u were given",

@@ -99,28 +99,6 @@ static Type type_of(const Mariadb *maria, const MariadbType *base, int size, int
     return type;
 }
 
-/* From enum('a','it''s'). */
-static GStrv parse_labels(const char *column_type)
-{
-    g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
-    g_autoptr(GString) label = g_string_new(NULL);
-
-    for (const char *c = strchr(column_type, '\''); c; c = strchr(c + 1, '\'')) {
-        for (c++; *c && (*c != '\'' || c[1] == '\''); c++) {
-            bool escaped = *c == '\\' && c[1];
-            c += escaped || *c == '\'';
-            g_string_append_c(label, escaped && *c == 'n'   ? '\n'
-                                     : escaped && *c == 'r' ? '\r'
-                                                            : *c);
-        }
-        if (!*c)
-            break;
-        g_strv_builder_add(labels, label->str);
-        g_string_truncate(label, 0);
-    }
-    return g_strv_builder_end(labels);
-}
-
 static Equality equality_of(const Type *type, const DeclaredType *declared)
 {
     switch (type->kind) {
@@ -184,7 +162,7 @@ void mariadb_declared_type(const Mariadb *maria, const DeclaredType *declared, C
     if (type.kind == TYPE_ENUM && strchr(declared->column_type, '?'))
         type.kind = TYPE_OTHER;
     if (type.kind == TYPE_ENUM)
-        type.labels = parse_labels(declared->column_type);
+        type.labels = mysql_parse_labels(declared->column_type);
 
     column->type = type;
     column->equality = equality_of(&type, declared);
@@ -294,13 +272,11 @@ static bool append_type(G_GNUC_UNUSED const Dialect *dialect, GString *sql, cons
 }
 
 #define FAMILY_TRAITS                                                                              \
-    .open_quote = '`', .close_quote = '`',                                                         \
-    .syntax = SYNTAX_BACKSLASH_ESCAPES | SYNTAX_BACKTICKS | SYNTAX_HASH_COMMENTS,                  \
-    .null_safe_equals = "<=>", .default_row = "() VALUES ()", .last_identity = "LAST_INSERT_ID()", \
-    .has_savepoints = true, .has_transactions = true, .ddl_commits = true,                         \
-    .has_storage_engines = true, .advisory_lock = MYSQL_ADVISORY_LOCK,                             \
-    .advisory_unlock = MYSQL_ADVISORY_UNLOCK, .normalize_key = mysql_normalize_key,                \
-    .append_type = append_type
+    .open_quote = '`', .close_quote = '`', .syntax = SYNTAX_MYSQL, .null_safe_equals = "<=>",      \
+    .default_row = "() VALUES ()", .last_identity = "LAST_INSERT_ID()", .has_savepoints = true,    \
+    .has_transactions = true, .ddl_commits = true, .has_storage_engines = true,                    \
+    .advisory_lock = MYSQL_ADVISORY_LOCK, .advisory_unlock = MYSQL_ADVISORY_UNLOCK,                \
+    .normalize_key = mysql_normalize_key, .append_type = append_type
 
 /* The collations tell apart keys that differ only in case, accents or trailing spaces. */
 const Dialect mariadb_dialect = {

@@ -1,33 +1,25 @@
 /* What is behind a view. MariaDB's catalog tells only in the view's definition. */
 #include "pool/driver/mariadb/catalog.h"
+#include "pool/driver/sql_lexer.h"
 
 /* Renaming can leave views defined in a circle. */
 enum {
     MAX_BASES = 64
 };
 
-/* The server rewrites a definition so that each table is spelt this way. */
-static const char base_pattern[] = "(?:from|join) \\(*`((?:[^`]|``)+)`\\.`((?:[^`]|``)+)`";
-
-static char *unquoted(const GMatchInfo *match, int group)
-{
-    GString *name = g_string_new(NULL);
-    g_autofree char *quoted = g_match_info_fetch(match, group);
-
-    g_string_replace(g_string_append(name, quoted), "``", "`", 0);
-    return g_string_free(name, false);
-}
-
-/* `names` has a schema and a name by turns. */
+/* Adds a schema and a name for each table, which the server always spells `schema`.`name`. */
 static void add_bases(GPtrArray *names, const char *definition)
 {
-    g_autoptr(GRegex) regex = g_regex_new(base_pattern, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-
-    g_regex_match(regex, definition, 0, &match);
-    for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
-        g_ptr_array_add(names, unquoted(match, 1));
-        g_ptr_array_add(names, unquoted(match, 2));
+    for (Token token = token_first(SYNTAX_MYSQL, definition); token.kind != TOKEN_END;
+         token = token_next(token)) {
+        if (!token_is(token, "from join straight_join"))
+            continue;
+        Token schema = token_verb(SYNTAX_MYSQL, token.end);
+        Token dot = token_next(schema);
+        if (*schema.start == '`' && token_is(dot, ".")) {
+            g_ptr_array_add(names, token_unquote(schema));
+            g_ptr_array_add(names, token_unquote(token_next(dot)));
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 /* A column's type, from ODBC's code for it and the engine's name for it. */
 #include <float.h>
 
+#include "pool/driver/dialect_mysql.h"
 #include "pool/driver/dialect_postgres.h"
 #include "pool/driver/dialect_sqlite.h"
 #include "pool/driver/odbc/odbc.h"
@@ -84,23 +85,6 @@ static void read_brackets(const char *name, bool is_time, int64_t *size, int *di
         *digits = *end == ',' ? g_ascii_strtoll(end + 1, NULL, 10) : 0;
 }
 
-/* From "enum('a','it''s')". */
-static char **read_labels(const char *name)
-{
-    g_autoptr(GStrvBuilder) labels = g_strv_builder_new();
-    g_autoptr(GString) label = g_string_new(NULL);
-
-    for (const char *c = name; (c = strchr(c, '\'')); c += *c != '\0') {
-        for (c++; *c && (*c != '\'' || c[1] == '\''); c++) {
-            c += (*c == '\'' || *c == '\\') && c[1] == *c;
-            g_string_append_c(label, *c);
-        }
-        g_strv_builder_add(labels, label->str);
-        g_string_truncate(label, 0);
-    }
-    return g_strv_builder_end(labels);
-}
-
 static void set_limits(Type *type, const KnownType *known, const TypeFacts *facts)
 {
     bool is_time =
@@ -128,7 +112,7 @@ static void set_limits(Type *type, const KnownType *known, const TypeFacts *fact
     } else if (type->kind == TYPE_BINARY) {
         type->max_bytes = size;
     } else if (type->kind == TYPE_ENUM) {
-        type->labels = read_labels(facts->name);
+        type->labels = mysql_parse_labels(facts->name);
     }
 }
 

@@ -1,32 +1,43 @@
 #include "pool/driver/odbc/verb.h"
 
-#include <glib.h>
 #include <stdatomic.h>
-#include <string.h>
 
-#define STARTS_WITH(words) "\\A[\\s(]*(?:" words ")\\b"
-#define IS_ONLY(words) STARTS_WITH(words) "(?:\\s+(?:work|tran|transaction))?[\\s;]*\\z"
-/* A number may run into the word that follows it. */
-#define HAS_WORD(words) "(?<![a-z_@#])(?:" words ")(?![\\w@#$])"
+#include "pool/driver/sql_lexer.h"
+
+#define SPACES " \t\n\v\f\r"
+
+/* Engines differ on a comment within a comment, and MySQL runs one that starts with `!`. */
+static bool is_blank_everywhere(Token token)
+{
+    Span text = token_span(token);
+
+    if (token.kind != TOKEN_BLANK || *text.data != '/')
+        return token.kind == TOKEN_BLANK;
+    return text.data[2] != '!' && !memmem(text.data + 2, text.size - 3, "/*", 2);
+}
 
 const char *verb_start(const char *sql)
 {
-    for (;;) {
-        sql += strspn(sql, " \t\r\n");
-        const char *end = g_str_has_prefix(sql, "/*") ? strstr(sql + 2, "*/") : NULL;
-        const char *inner = end ? strstr(sql + 2, "/*") : NULL;
+    Token token = token_at(SYNTAX_CR_ENDS_COMMENT, sql);
 
-        if (g_str_has_prefix(sql, "--"))
-            sql += strcspn(sql, "\r\n");
-        /* Engines differ on a comment within a comment, and MySQL runs one that starts with `!`. */
-        else if (end && (!inner || inner > end) && sql[2] != '!')
-            sql = end + 2;
-        else
-            return sql;
-    }
+    while (is_blank_everywhere(token))
+        token = token_at(token.syntax, token.end);
+    return token.start;
 }
 
-/* Each pattern is compiled once, since a template's every record comes here. */
+/* Comments past verb_start go to an engine whose rules may be unknown, so none is passed over. */
+static Token token_past(const char *characters, const char *sql)
+{
+    return token_at(0, sql + strspn(sql, characters));
+}
+
+static Token verb_of(const char *sql)
+{
+    return token_past(SPACES "(", verb_start(sql));
+}
+
+/* A search of the raw text, strings and comments included, so that no engine's way of quoting can
+ * hide a word from it. It is compiled once, since a template's every record comes here. */
 typedef struct {
     const char *text;
     _Atomic(GRegex *) compiled;
@@ -44,21 +55,24 @@ static bool matches(Pattern *pattern, const char *sql)
 
 bool verb_only_reads(const char *sql)
 {
-    static Pattern query = { STARTS_WITH("select|with|values|show|describe|explain") };
-    static Pattern writes = { HAS_WORD(
+    /* A number may run into the word that follows it. */
+    static Pattern writes = {
+        "(?<![a-z_@#])(?:"
         "alter|backup|call|commit|create|dbcc|delete|deny|disable|drop|enable|exec|execute|grant|"
         "insert|into|kill|merge|openquery|openrowset|reconfigure|restore|revoke|rollback|shutdown|"
-        "truncate|update|updatetext|writetext") };
+        "truncate|update|updatetext|writetext)(?![\\w@#$])"
+    };
 
-    return matches(&query, sql) && !matches(&writes, sql);
+    return token_is(verb_of(sql), "select with values show describe explain") &&
+           !matches(&writes, sql);
 }
 
 bool verb_may_change_session(const char *sql)
 {
-    static Pattern change = { STARTS_WITH("insert|update|delete|merge") };
     static Pattern setting = { ":=|set_config|_lock\\b" };
+    bool changes_rows = token_is(verb_of(sql), "insert update delete merge");
 
-    return !(matches(&change, sql) || verb_only_reads(sql)) || matches(&setting, sql);
+    return !(changes_rows || verb_only_reads(sql)) || matches(&setting, sql);
 }
 
 bool verb_may_leave_sqlite_file(const char *sql)
@@ -73,19 +87,24 @@ bool verb_may_leave_sqlite_file(const char *sql)
 
 bool verb_is_ddl(const char *sql)
 {
-    static Pattern ddl = { STARTS_WITH(
-        "(?:create|drop)(?!\\s+temporary)|alter(?!\\s+session)|analyze|comment|grant|"
-        "lock\\s+tables|optimize|rename|revoke|truncate") };
+    Token verb = verb_of(sql);
+    Token object = token_past(SPACES, verb.end);
 
-    return matches(&ddl, sql);
+    return (token_is(verb, "create drop") && !token_is(object, "temporary")) ||
+           (token_is(verb, "alter") && !token_is(object, "session")) ||
+           (token_is(verb, "lock") && token_is(object, "tables")) ||
+           token_is(verb, "analyze comment grant optimize rename revoke truncate");
 }
 
 Ending verb_ending(const char *sql)
 {
-    static Pattern commit = { IS_ONLY("commit|end") };
-    static Pattern rollback = { IS_ONLY("rollback|abort") };
+    Token verb = verb_of(sql);
+    Token noun = token_past(SPACES, verb.end);
+    const char *rest = token_is(noun, "work tran transaction") ? noun.end : verb.end;
 
-    if (matches(&commit, sql))
+    if (token_past(SPACES ";", rest).kind != TOKEN_END)
+        return ENDING_NONE;
+    if (token_is(verb, "commit end"))
         return ENDING_COMMIT;
-    return matches(&rollback, sql) ? ENDING_ROLLBACK : ENDING_NONE;
+    return token_is(verb, "rollback abort") ? ENDING_ROLLBACK : ENDING_NONE;
 }

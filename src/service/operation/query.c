@@ -1,11 +1,11 @@
 /* Runs one statement that reads, and prints its rows or describes its columns. */
+#include "pool/driver/sql_lexer.h"
 #include "src/service/dispatch.h"
 #include "src/service/operation/casts.h"
 #include "src/service/operation/handlers.h"
 #include "src/service/operation/read.h"
 #include "src/service/operation/row_printer.h"
 #include "src/service/operation/table_json.h"
-#include "src/write/sql/lexer.h"
 #include "src/write/sql/statement_body.h"
 
 enum {
@@ -90,7 +90,7 @@ static bool take_row(RowSink *sink, const Cell *cells, guint count G_GNUC_UNUSED
 static bool check_is_query(const Template *template, Syntax syntax, Fault **fault)
 {
     const Statement *statement = template->statements->pdata[0];
-    Token first = token_after_blanks(syntax, statement->sql);
+    Token first = token_first(syntax, statement->sql);
 
     if (template->statements->len > 1)
         return fault_set(fault, FAULT_BAD_REQUEST, "a query is one statement, not %u",

@@ -1,29 +1,25 @@
 #include "src/write/sql/session_sql.h"
 
-#include "src/write/sql/lexer.h"
-
-static Token after(Syntax syntax, Token token)
-{
-    return token_after_blanks(syntax, token.end);
-}
+#include "pool/driver/sql_lexer.h"
 
 /* Whether the two words come together before the statement ends. */
-static bool has_phrase(Syntax syntax, Token token, const char *first, const char *second)
+static bool has_phrase(Token token, const char *first, const char *second)
 {
-    for (; token.kind != TOKEN_END && !token_is(token, ";"); token = after(syntax, token)) {
-        if (token_is(token, first) && token_is(after(syntax, token), second))
+    for (; token.kind != TOKEN_END && !token_is(token, ";"); token = token_next(token)) {
+        if (token_is(token, first) && token_is(token_next(token), second))
             return true;
     }
     return false;
 }
 
-/* A call within the call is not followed, which keeps the time linear. */
-static bool sets_locally(Syntax syntax, Token opening)
+/* Whether set_config's last argument is true. A nested call counts as no, to keep the time linear.
+ */
+static bool sets_locally(Token opening)
 {
     Token before_last = opening, last = opening;
     guint depth = 0;
 
-    for (Token token = opening; token.kind != TOKEN_END; token = after(syntax, token)) {
+    for (Token token = opening; token.kind != TOKEN_END; token = token_next(token)) {
         depth += token_is(token, "(");
         depth -= token_is(token, ")");
         if (depth == 0 || token_is(token, "set_config"))
@@ -61,9 +57,9 @@ static const char *remedy_for_command(Token first, Token second)
     return NULL;
 }
 
-static const char *remedy_for_call(Syntax syntax, Token name, Token opening)
+static const char *remedy_for_call(Token name, Token opening)
 {
-    if (token_is(name, "set_config") && !sets_locally(syntax, opening))
+    if (token_is(name, "set_config") && !sets_locally(opening))
         return "give set_config true as its last argument";
     if (token_is(name, "pg_advisory_lock pg_advisory_lock_shared pg_try_advisory_lock "
                        "pg_try_advisory_lock_shared"))
@@ -74,21 +70,21 @@ static const char *remedy_for_call(Syntax syntax, Token name, Token opening)
 /* `sql` is one statement, or the body of a DO block. */
 static const char *remedy_for_code(Syntax syntax, const char *sql, bool is_block)
 {
-    Token previous = { TOKEN_END, sql, sql };
-    Token token = after(syntax, previous);
+    Token previous = { TOKEN_END, syntax, sql, sql };
+    Token token = token_next(previous);
     bool drops_on_commit = false;
     const char *remedy = NULL;
 
     while (!remedy && token.kind != TOKEN_END) {
-        Token next = after(syntax, token);
+        Token next = token_next(token);
         bool is_first = previous.kind == TOKEN_END || token_is(previous, ";");
 
         if (is_first)
-            drops_on_commit = has_phrase(syntax, token, "commit", "drop");
+            drops_on_commit = has_phrase(token, "commit", "drop");
         if (is_first || (is_block && token_is(previous, "begin then else loop")))
             remedy = remedy_for_command(token, next);
         if (!remedy && token_is(next, "("))
-            remedy = remedy_for_call(syntax, token, next);
+            remedy = remedy_for_call(token, next);
         if (!drops_on_commit && makes_temporary(previous, token, next))
             remedy = "use CREATE TEMP TABLE ... ON COMMIT DROP";
         previous = token;
@@ -97,10 +93,10 @@ static const char *remedy_for_code(Syntax syntax, const char *sql, bool is_block
     return remedy;
 }
 
-static const char *remedy_for_do_block(Syntax syntax, Token token)
+static const char *remedy_for_do_block(Token token)
 {
     while (token.kind != TOKEN_END && token.kind != TOKEN_QUOTED)
-        token = after(syntax, token);
+        token = token_next(token);
     if (token.kind == TOKEN_END)
         return NULL;
 
@@ -108,19 +104,19 @@ static const char *remedy_for_do_block(Syntax syntax, Token token)
     const char *quote_end = *text.data == '$' ? strchr(text.data + 1, '$') : text.data;
     size_t quote_size = (size_t)(quote_end - text.data) + 1;
     g_autofree char *body = g_strndup(text.data + quote_size, text.size - 2 * quote_size);
-    return remedy_for_code(syntax, body, true);
+    return remedy_for_code(token.syntax, body, true);
 }
 
 static const char *remedy_for_statement(Syntax syntax, const char *sql)
 {
-    Token first = token_after_blanks(syntax, sql);
+    Token first = token_first(syntax, sql);
 
     if (token_is(first, "do"))
-        return remedy_for_do_block(syntax, first);
-    if (token_is(first, "declare") && has_phrase(syntax, first, "with", "hold"))
+        return remedy_for_do_block(first);
+    if (token_is(first, "declare") && has_phrase(first, "with", "hold"))
         return "leave out WITH HOLD";
     /* The chained transaction would lack the settings that go with each BEGIN. */
-    if (token_is(first, "commit end rollback abort") && has_phrase(syntax, first, "and", "chain"))
+    if (token_is(first, "commit end rollback abort") && has_phrase(first, "and", "chain"))
         return "follow it with BEGIN, in place of AND CHAIN";
     return remedy_for_code(syntax, sql, false);
 }
@@ -140,16 +136,15 @@ bool session_sql_check(const Dialect *dialect, const char *statement, Fault **fa
 
 bool session_sql_is_setting(const Dialect *dialect, const char *statement)
 {
-    Syntax syntax = dialect->syntax;
-    Token first = token_after_blanks(syntax, statement);
-    Token second = after(syntax, first);
+    Token first = token_first(dialect->syntax, statement);
+    Token second = token_next(first);
     bool sets = (token_is(first, "set use") &&
                  !token_is(second, "transaction statement global persist password default")) ||
                 (token_is(first, "select") && token_is(second, "set_config")) ||
                 (token_is(first, "alter") && token_is(second, "session"));
 
     /* SQL Server needs no semicolon before another statement. */
-    for (Token token = second; sets && token.kind != TOKEN_END; token = after(syntax, token))
+    for (Token token = second; sets && token.kind != TOKEN_END; token = token_next(token))
         sets = !token_is(token, "select insert update delete merge truncate create alter drop exec "
                                 "execute");
     return sets;

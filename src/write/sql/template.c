@@ -1,6 +1,6 @@
 #include "src/write/sql/template.h"
 
-#include "src/write/sql/lexer.h"
+#include "pool/driver/sql_lexer.h"
 #include "src/write/sql/session_sql.h"
 
 typedef struct {
@@ -19,17 +19,12 @@ typedef struct {
     guint parentheses;
 } TemplateParser;
 
-static Token next_token(const TemplateParser *parser, Token token)
-{
-    return token_after_blanks(parser->dialect->syntax, token.end);
-}
-
-static bool defines_routine(const TemplateParser *parser, Token first)
+static bool defines_routine(Token first)
 {
     if (!token_is(first, "create alter"))
         return false;
     /* Modifiers such as OR REPLACE and DEFINER = a@b come before the kind of object. */
-    for (Token token = first; token.kind != TOKEN_END; token = next_token(parser, token)) {
+    for (Token token = first; token.kind != TOKEN_END; token = token_next(token)) {
         if (token_is(token, "trigger procedure proc function event"))
             return true;
         if (token_is(token, "; table view index schema database sequence type domain role user"))
@@ -39,14 +34,14 @@ static bool defines_routine(const TemplateParser *parser, Token first)
 }
 
 /* Whether this BEGIN starts a block of statements, rather than a transaction. */
-static bool begins_block(const TemplateParser *parser, Token token)
+static bool begins_block(Token token)
 {
     if (!token_is(token, "begin"))
         return false;
 
-    Token next = next_token(parser, token);
+    Token next = token_next(token);
     if (token_is(next, "not"))
-        return token_is(next_token(parser, next), "atomic");
+        return token_is(token_next(next), "atomic");
     return next.kind == TOKEN_WORD &&
            !token_is(next, "transaction tran work deferred immediate exclusive isolation read "
                            "deferrable distributed");
@@ -56,24 +51,24 @@ static bool begins_block(const TemplateParser *parser, Token token)
 static bool ends_block(const TemplateParser *parser, Token token)
 {
     return token_is(token, "end") && token_is(parser->previous, "; begin atomic") &&
-           !token_is(next_token(parser, token), "if loop while repeat for case");
+           !token_is(token_next(token), "if loop while repeat for case");
 }
 
-static bool controls_transaction(const TemplateParser *parser, Token first)
+static bool controls_transaction(Token first)
 {
-    Token second = next_token(parser, first);
+    Token second = token_next(first);
 
     if (token_is(first, "rollback"))
-        return !token_is(second, "to") && !token_is(next_token(parser, second), "to");
+        return !token_is(second, "to") && !token_is(token_next(second), "to");
     if (token_is(first, "start prepare"))
         return token_is(second, "transaction");
-    return token_is(first, "begin commit end abort xa") && !begins_block(parser, first);
+    return token_is(first, "begin commit end abort xa") && !begins_block(first);
 }
 
 static void start_statement(TemplateParser *parser, Token first)
 {
-    parser->has_body = defines_routine(parser, first) || begins_block(parser, first);
-    if (controls_transaction(parser, first))
+    parser->has_body = defines_routine(first) || begins_block(first);
+    if (controls_transaction(first))
         parser->template->ends_transaction = true;
     if (!token_is(first, "insert update delete merge replace with"))
         parser->template->only_changes_rows = false;
@@ -113,7 +108,7 @@ static void track_nesting(TemplateParser *parser, Token token)
 
     if (!parser->has_body || parser->parentheses > 0 || token_is(parser->previous, ". @"))
         return;
-    if (begins_block(parser, token))
+    if (begins_block(token))
         parser->blocks++;
     else if (parser->blocks > 0 && ends_block(parser, token))
         parser->blocks--;
@@ -246,17 +241,16 @@ void template_free(Template *template)
 
 TransactionEffect template_effect(const Template *template, const Dialect *dialect, guint statement)
 {
-    const TemplateParser parser = { dialect };
     const char *sql = ((const Statement *)template->statements->pdata[statement])->sql;
-    Token first = token_after_blanks(dialect->syntax, sql);
+    Token first = token_first(dialect->syntax, sql);
 
-    if (controls_transaction(&parser, first))
+    if (controls_transaction(first))
         return EFFECT_ENDS;
     if (token_is(first, "insert update delete merge replace with select ( values show"))
         return EFFECT_NONE;
-    Token kind = next_token(&parser, first);
+    Token kind = token_next(first);
     while (token_is(kind, "or replace"))
-        kind = next_token(&parser, kind);
+        kind = token_next(kind);
     bool defines = token_is(first, "create alter drop truncate rename grant revoke lock optimize "
                                    "comment reindex vacuum");
     return defines && !token_is(kind, "temporary") ? EFFECT_DDL : EFFECT_UNKNOWN;

@@ -39,7 +39,7 @@ static const KnownType postgres_types[] = {
 const Profile postgres_profile = {
     .dialect = { .name = "PostgreSQL",
                  PLAIN_SQL,
-                 .syntax = SYNTAX_E_STRINGS | SYNTAX_DOLLAR_QUOTES | SYNTAX_NESTED_COMMENTS,
+                 .syntax = SYNTAX_POSTGRES,
                  .null_safe_equals = "IS NOT DISTINCT FROM",
                  .returning_steps = 1 << STEP_INSERT | 1 << STEP_UPDATE | 1 << STEP_DELETE,
                  .overrides_identity = true,
@@ -179,7 +179,7 @@ static const VendorError mysql_errors[] = {
     .dialect = { .name = family, \
                  .open_quote = '`', \
                  .close_quote = '`', \
-                 .syntax = SYNTAX_BACKSLASH_ESCAPES | SYNTAX_BACKTICKS | SYNTAX_HASH_COMMENTS, \
+                 .syntax = SYNTAX_MYSQL, \
                  .null_safe_equals = "<=>", \
                  .default_row = "() VALUES ()", \
                  .last_identity = "LAST_INSERT_ID()", \

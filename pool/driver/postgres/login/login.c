@@ -22,8 +22,7 @@ enum {
 
 #define DIALECT(dialect_name, steps, pooled)                                                       \
     {                                                                                              \
-        .name = (dialect_name), .open_quote = '"', .close_quote = '"',                             \
-        .syntax = SYNTAX_E_STRINGS | SYNTAX_DOLLAR_QUOTES | SYNTAX_NESTED_COMMENTS,                \
+        .name = (dialect_name), .open_quote = '"', .close_quote = '"', .syntax = SYNTAX_POSTGRES,  \
         .numbered_parameter = "$", .null_safe_equals = "IS NOT DISTINCT FROM",                     \
         .default_row = "DEFAULT VALUES", .returning_steps = (steps),                               \
         .max_name_bytes = MAX_NAME_BYTES, .has_savepoints = true, .has_transactions = true,        \

@@ -2,6 +2,7 @@
 
 #include "pool/driver/postgres/transaction.h"
 #include "pool/driver/postgres/wire.h"
+#include "pool/driver/sql_lexer.h"
 #include "src/core/option.h"
 
 /* The time zone stays the server's, so that defaults such as now() mean what they do elsewhere. */
@@ -76,30 +77,55 @@ static bool add_options(Postgres *pg, const char *options, Fault **fault)
     return true;
 }
 
-#define SQL_COMMENT "--.*|/\\*(?:(?!/\\*|\\*/)[\\s\\S])*+\\*/"
-#define SQL_GAP "(?:[\\s;]|" SQL_COMMENT ")*+"
 /* Without backslashes and dollar quotes, there is no doubt about where a statement ends. */
-#define SQL_PLAIN_TEXT "(?:[\\w\\s\\x80-\\xff.,=+()]|-(?!-)|'[^'\\\\]*+'|\"[^\"]*+\")++"
+static bool is_plain(Token token)
+{
+    Span text = token_span(token);
+
+    if (token.kind == TOKEN_QUOTED)
+        return *text.data == '"' || (*text.data != '$' && !memchr(text.data, '\\', text.size));
+    if (token.kind == TOKEN_WORD)
+        return !memchr(text.data, '$', text.size);
+    return g_ascii_isspace(*text.data) || token_is(token, ". , = + - ( )");
+}
+
+/* Unlike the start of a name such as session.user. */
+static bool is_keyword(Token token, const char *word)
+{
+    return token_is(token, word) && g_ascii_isspace(*token.end);
+}
+
+/* What follows SET [SESSION], or NULL for any other statement. Moves `token` to its end. */
+static char *read_assignment(Token *token)
+{
+    if (!is_keyword(*token, "set"))
+        return NULL;
+    Token first = token_next(*token);
+    if (is_keyword(first, "session") && !token_is(token_next(first), "authorization"))
+        first = token_next(first);
+
+    Token past = first;
+    while (is_plain(past))
+        past = token_at(past.syntax, past.end);
+    *token = token_first(past.syntax, past.start);
+    if (past.start == first.start || is_keyword(first, "local") ||
+        (token->kind != TOKEN_END && !token_is(*token, ";")))
+        return NULL;
+    return g_strndup(first.start, (size_t)(past.start - first.start));
+}
 
 static bool add_init_sql(Postgres *pg, const char *sql, Fault **fault)
 {
-    g_autoptr(GRegex) set = g_regex_new(
-        SQL_GAP "(?:$|set\\s+(?:session\\s+(?!authorization\\b))?+(?!local\\s)"
-                "(" SQL_PLAIN_TEXT ")(?:\\s|" SQL_COMMENT ")*+(?:;|$))",
-        G_REGEX_RAW | G_REGEX_ANCHORED | G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0, NULL);
-
-    for (int length = 0; *sql; sql += length) {
-        g_autoptr(GMatchInfo) match = NULL;
-        if (!g_regex_match(set, sql, 0, &match)) {
+    for (Token token = token_first(SYNTAX_POSTGRES | SYNTAX_CR_ENDS_COMMENT, sql);
+         token.kind != TOKEN_END; token = token_next(token)) {
+        if (token_is(token, ";"))
+            continue;
+        g_autofree char *assignment = read_assignment(&token);
+        if (!assignment) {
             fault_set(fault, FAULT_BAD_CONFIG,
                       "behind a pooler, only plain SET statements can run");
             return fault_hint(fault, "write each as SET name = 'value'" SESSION_MODE_HINT);
         }
-        g_match_info_fetch_pos(match, 0, NULL, &length);
-
-        g_autofree char *assignment = g_match_info_fetch(match, 1);
-        if (!assignment || !*assignment)
-            break;
         if (!check_applies_locally(assignment, fault))
             return false;
         add_setting(pg, assignment);

@@ -16,16 +16,26 @@ typedef enum {
 
 typedef struct {
     TokenKind kind;
+    Syntax syntax;
     const char *start;
     const char *end;
 } Token;
 
-/* The token at the start of `sql`, and the first that is not blank. */
+/* The token at the very start of `sql`. */
 Token token_at(Syntax syntax, const char *sql);
-Token token_after_blanks(Syntax syntax, const char *sql);
+
+/* These pass over blanks. The verb is the first token that is not an opening parenthesis. */
+Token token_first(Syntax syntax, const char *sql);
+Token token_verb(Syntax syntax, const char *sql);
+Token token_next(Token token);
+
+bool sql_has_token(Syntax syntax, const char *sql, TokenKind kind);
 
 /* Whether it is one of `words`, which have spaces between them, in any case. */
 bool token_is(Token token, const char *words);
+
+/* What a token in '...' or `...` stands for. */
+char *token_unquote(Token token);
 
 static inline Span token_span(Token token)
 {
