@@ -78,7 +78,7 @@ static bool starts_line_comment(Syntax syntax, const char *at)
 {
     bool dashes = at[0] == '-' && at[1] == '-';
     if (syntax & SYNTAX_HASH_COMMENTS)
-        return *at == '#' || (dashes && (guchar)at[2] <= ' ');
+        return *at == '#' || (dashes && (at[2] == ' ' || g_ascii_iscntrl(at[2])));
     return dashes;
 }
 
@@ -90,7 +90,7 @@ static bool starts_executable_comment(Syntax syntax, const char *at)
 static const char *skip_token(Syntax syntax, const char *at, TokenKind *kind)
 {
     *kind = TOKEN_BLANK;
-    if (g_ascii_isspace(*at))
+    if (g_ascii_isspace(*at) || *at == '\v')
         return at + 1;
     if (starts_line_comment(syntax, at))
         return at + strcspn(at, syntax & SYNTAX_CR_ENDS_COMMENT ? "\r\n" : "\n");

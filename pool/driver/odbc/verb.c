@@ -6,22 +6,27 @@
 
 #define SPACES " \t\n\v\f\r"
 
-/* Engines differ on a comment within a comment, and MySQL runs one that starts with `!`. */
+/*
+ * Engines differ on a comment within a comment, and on whether a carriage return ends one. MySQL
+ * runs one that starts with `!`.
+ */
 static bool is_blank_everywhere(Token token)
 {
     Span text = token_span(token);
 
-    if (token.kind != TOKEN_BLANK || *text.data != '/')
-        return token.kind == TOKEN_BLANK;
+    if (token.kind != TOKEN_BLANK)
+        return false;
+    if (*text.data != '/')
+        return !memchr(text.data, '\r', text.size - 1);
     return text.data[2] != '!' && !memmem(text.data + 2, text.size - 3, "/*", 2);
 }
 
 const char *verb_start(const char *sql)
 {
-    Token token = token_at(SYNTAX_CR_ENDS_COMMENT, sql);
+    Token token = token_at(0, sql);
 
     while (is_blank_everywhere(token))
-        token = token_at(token.syntax, token.end);
+        token = token_at(0, token.end);
     return token.start;
 }
 

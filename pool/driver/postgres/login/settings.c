@@ -116,8 +116,8 @@ static char *read_assignment(Token *token)
 
 static bool add_init_sql(Postgres *pg, const char *sql, Fault **fault)
 {
-    for (Token token = token_first(SYNTAX_POSTGRES | SYNTAX_CR_ENDS_COMMENT, sql);
-         token.kind != TOKEN_END; token = token_next(token)) {
+    for (Token token = token_first(SYNTAX_POSTGRES, sql); token.kind != TOKEN_END;
+         token = token_next(token)) {
         if (token_is(token, ";"))
             continue;
         g_autofree char *assignment = read_assignment(&token);
