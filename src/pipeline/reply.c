@@ -1,5 +1,7 @@
 #include "src/pipeline/reply.h"
 
+#include <inttypes.h>
+
 #include "src/core/json.h"
 #include "src/core/json_scan.h"
 #include "src/pipeline/records.h"
@@ -129,6 +131,37 @@ Counts reply_counts(const Reply *reply)
     const JsonNode *json = reply_json(reply);
     return (Counts){ json_find_integer(json, "written"), json_find_integer(json, "skipped"),
                      json_find_integer(json, "rejected") };
+}
+
+void reply_add_counts(const Reply *reply, Counts *total)
+{
+    Counts counts = reply_counts(reply);
+    total->written += counts.written;
+    total->skipped += counts.skipped;
+    total->rejected += counts.rejected;
+}
+
+char *counts_format(Counts counts)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%" PRId64 " written", counts.written);
+    if (counts.skipped > 0)
+        g_string_append_printf(text, ", %" PRId64 " skipped", counts.skipped);
+    if (counts.rejected > 0)
+        g_string_append_printf(text, ", %" PRId64 " rejected", counts.rejected);
+    return g_string_free(text, false);
+}
+
+bool reply_watermark(const Reply *reply, int64_t *position, const char **note)
+{
+    *position = json_find_integer(reply->json, "watermark");
+    *note = json_find_text(reply->json, "watermark_note");
+    return json_find(reply->json, "watermark") != NULL;
+}
+
+const char *reply_default(const Reply *reply, const char *option)
+{
+    return json_find_text(json_find(reply->json, "defaults"), option);
 }
 
 int64_t reply_records(const Reply *reply)

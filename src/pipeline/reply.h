@@ -21,7 +21,24 @@ Reply *reply_from_outcome(Outcome outcome, const Fault *fault);
 
 Outcome reply_outcome(const Reply *reply);
 Counts reply_counts(const Reply *reply);
+void reply_add_counts(const Reply *reply, Counts *total);
 int64_t reply_records(const Reply *reply);
+
+/* As in "3 written, 1 rejected". */
+char *counts_format(Counts counts);
+
+/* False unless the request claimed a watermark. `*note` may be NULL. */
+bool reply_watermark(const Reply *reply, int64_t *position, const char **note);
+
+/* In a reply to OPERATION_DEFAULTS: the pool's value for the option, or NULL. */
+const char *reply_default(const Reply *reply, const char *option);
+
+/* Where a request's body came from, by which the places in its reply are named. */
+typedef struct {
+    const char *name;       /* NULL if it is not input */
+    int64_t lines_left_out; /* from the input's start, as the body is a part of it */
+    int64_t records_left_out;
+} InputOrigin;
 
 /* NULL if the reply has no error. */
 const Fault *reply_fault(const Reply *reply);

@@ -11,7 +11,7 @@ static void print_result(const WriteCommand *command, const Reply *reply, const 
     const JsonNode *json = reply_json(reply);
     bool succeeded = reply_outcome(reply) == OUTCOME_SUCCESS;
     int64_t records = reply_records(reply);
-    g_autofree char *counts = summary_format_counts(reply_counts(reply));
+    g_autofree char *counts = counts_format(reply_counts(reply));
 
     if (succeeded && json_find_boolean(json, "dry_run"))
         write_command_print(

@@ -104,17 +104,6 @@ void summary_print_plans(const Reply *reply)
     }
 }
 
-char *summary_format_counts(Counts counts)
-{
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%" PRId64 " written", counts.written);
-    if (counts.skipped > 0)
-        g_string_append_printf(text, ", %" PRId64 " skipped", counts.skipped);
-    if (counts.rejected > 0)
-        g_string_append_printf(text, ", %" PRId64 " rejected", counts.rejected);
-    return g_string_free(text, false);
-}
-
 ExitStatus summary_exit_status(const Reply *reply)
 {
     ExitStatus status = exit_status_of(reply_outcome(reply));

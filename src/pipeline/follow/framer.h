@@ -17,7 +17,7 @@ typedef struct {
     bool at_line_start;
 } Framer;
 
-/* The options must be valid. Fails for input that has no line ends to cut it at. */
+/* Fails for bad options, and for input that has no line ends to cut it at. */
 bool framer_check(const InputOptions *options, Fault **fault);
 
 /* False for a stream whose first bytes show it to be gzip or UTF-16. */

@@ -68,6 +68,6 @@ int64_t preamble_first_record(Span text, const InputOptions *options, GHashTable
             expected_fields && !first->fault && !names_any(first->shape, expected_fields);
         return is_strange && may_wait ? 0 : first->line;
     }
-    /* It is for the server to say what is wrong with it. */
+    /* Text that cannot be read is sent whole, so that the server reports the error. */
     return is_readable || (may_wait && count_lines(text) < options->header_line) ? 0 : 1;
 }

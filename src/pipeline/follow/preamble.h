@@ -4,8 +4,7 @@
 #include "src/pipeline/session.h"
 #include "src/record/reader.h"
 
-/* The folded names of the columns that `write` goes to; NULL if they cannot be had or do not tell.
- */
+/* The folded names of the table's columns; NULL if unknown, or if a header need not name them. */
 GHashTable *preamble_expected_fields(const Session *session, const SessionRequest *write);
 
 /* The line where the first record starts; 0 if more of the stream is needed to tell. */

@@ -2,7 +2,6 @@
 
 #include <syslog.h>
 
-#include "src/cli/command.h"
 #include "src/pipeline/text_file.h"
 
 typedef struct {
@@ -52,28 +51,33 @@ static bool set_from_file(rd_kafka_conf_t *conf, const char *path, const KafkaPr
 static bool configure(rd_kafka_conf_t *conf, const ConsumeSettings *settings,
                       const KafkaProperty *own, Fault **fault)
 {
-    bool valid = set_property(conf, "client.id", "penstock", fault);
-    for (const KafkaProperty *property = own; valid && property->name; property++)
-        valid = set_property(conf, property->name, property->value, fault);
-    if (valid && settings->properties_file)
-        valid = set_from_file(conf, settings->properties_file, own, fault);
-    g_autoptr(GPtrArray) given = arguments_values(settings->arguments, "property");
-    for (guint i = 0; valid && i < given->len; i++)
-        valid = set_user_property(conf, given->pdata[i], own, fault);
-    return valid && set_property(conf, "bootstrap.servers", settings->brokers, fault);
+    if (!set_property(conf, "client.id", "penstock", fault))
+        return false;
+    for (const KafkaProperty *property = own; property->name; property++) {
+        if (!set_property(conf, property->name, property->value, fault))
+            return false;
+    }
+    if (settings->properties_file && !set_from_file(conf, settings->properties_file, own, fault))
+        return false;
+    for (guint i = 0; i < settings->properties->len; i++) {
+        if (!set_user_property(conf, settings->properties->pdata[i], own, fault))
+            return false;
+    }
+    return set_property(conf, "bootstrap.servers", settings->brokers, fault);
 }
 
-/* On librdkafka's threads. Both clients get all properties, so it warns of the other's. */
-static void say_log(const rd_kafka_t *kafka G_GNUC_UNUSED, int level, const char *facility,
-                    const char *text)
+/* On librdkafka's threads. CONFWARN is noise: each client also gets the other's properties. */
+static void on_log(const rd_kafka_t *kafka, int level, const char *facility, const char *text)
 {
+    const ConsumeSettings **owner = rd_kafka_opaque(kafka);
     if ((level <= LOG_WARNING || level == LOG_DEBUG) && !g_str_equal(facility, "CONFWARN"))
-        say("Kafka: %s", text);
+        observer_notice((*owner)->observer, "Kafka: %s", text);
 }
 
 rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf,
-                              const ConsumeSettings *settings, Fault **fault)
+                              const ConsumeSettings **owner, Fault **fault)
 {
+    const ConsumeSettings *settings = *owner;
     const KafkaProperty of_consumer[] = {
         { "group.id", settings->group, true },
         { "enable.auto.commit", "false", true },
@@ -81,18 +85,19 @@ rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf,
         { "auto.offset.reset", "earliest" },
         { NULL },
     };
-    /* Dead letters are sent inside a transaction, which must not fall silent for long. */
+    /* Dead letters are sent inside a transaction, which must not stay idle for long. */
     const KafkaProperty of_producer[] = {
         { "message.timeout.ms", "20000" },
         { "acks", "all" },
-        /* The broker judges a letter's size, and in small batches refuses no others with it. */
+        /* Only the broker limits a message's size. Small batches keep its refusal to that one. */
         { "message.max.bytes", "1000000000" },
         { "batch.size", "16384" },
         { NULL },
     };
     char cause[512];
     rd_kafka_t *kafka = NULL;
-    rd_kafka_conf_set_log_cb(conf, say_log);
+    rd_kafka_conf_set_opaque(conf, owner);
+    rd_kafka_conf_set_log_cb(conf, on_log);
     if (configure(conf, settings, type == RD_KAFKA_CONSUMER ? of_consumer : of_producer, fault) &&
         !(kafka = rd_kafka_new(type, conf, cause, sizeof cause)))
         fault_set(fault, FAULT_BAD_REQUEST, "%s", cause);

@@ -10,11 +10,12 @@ enum {
 };
 
 /*
- * Takes `conf`, which has the caller's callbacks. A consumer commits only when told to, and
- * reports the end of a partition. Fails with FAULT_BAD_REQUEST.
+ * Takes `conf`, which has the caller's callbacks. Their context is `owner`, the first member of the
+ * caller's struct. A consumer commits only when told to, and reports the end of a partition. Fails
+ * with FAULT_BAD_REQUEST.
  */
 rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf,
-                              const ConsumeSettings *settings, Fault **fault);
+                              const ConsumeSettings **owner, Fault **fault);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_topic_partition_list_t,
                               rd_kafka_topic_partition_list_destroy)

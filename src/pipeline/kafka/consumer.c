@@ -1,9 +1,7 @@
 #include "src/pipeline/kafka/consumer.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
-#include "src/cli/output/summary.h"
 #include "src/pipeline/kafka/partition.h"
 
 #define TICK (50 * G_TIME_SPAN_MILLISECOND)
@@ -97,11 +95,11 @@ static void on_rebalance(rd_kafka_t *kafka, rd_kafka_resp_err_t event,
     else
         rd_kafka_assign(kafka, gained ? list : NULL);
     if (gained)
-        say("assigned %u partition%s", consumer->partitions->len,
-            plural(consumer->partitions->len));
+        observer_notice(consumer->settings->observer, "assigned %u partition%s",
+                        consumer->partitions->len, plural(consumer->partitions->len));
 }
 
-/* Those that no waiting mends, and those after which librdkafka would pass over messages. */
+/* Errors that waiting cannot mend, and those after which librdkafka would skip messages. */
 static bool is_fatal(const Consumer *consumer, rd_kafka_resp_err_t error)
 {
     switch (error) {
@@ -151,7 +149,8 @@ static void dispatch_message(Consumer *consumer, rd_kafka_message_t *message)
     if (is_fatal(consumer, message->err))
         on_error(consumer->kafka, message->err, rd_kafka_message_errstr(message), consumer);
     else if (is_error)
-        say("Kafka: %s", rd_kafka_message_errstr(message));
+        observer_notice(consumer->settings->observer, "Kafka: %s",
+                        rd_kafka_message_errstr(message));
     rd_kafka_message_destroy(message);
 }
 
@@ -180,7 +179,7 @@ static bool stay_in_group(void *context, int64_t sent G_GNUC_UNUSED)
     return true;
 }
 
-/* The rest of the group waits for a rebalance. */
+/* A deferred rebalance ends the flush, since the rest of the group is waiting for it. */
 static bool may_write(const Consumer *consumer)
 {
     return !consumer->fault && !consumer->deferred.list;
@@ -204,7 +203,7 @@ static void flush_unpaused(Consumer *consumer)
     }
 }
 
-/* In turns and for a tick at most, so that the others do not wait for all of them. */
+/* Round robin and for one tick at most, so that slow retries do not delay healthy partitions. */
 static void retry_paused(Consumer *consumer)
 {
     const GPtrArray *partitions = consumer->partitions;
@@ -231,7 +230,7 @@ static void flush(Consumer *consumer, bool is_due)
     if (!list)
         return;
     on_rebalance(consumer->kafka, consumer->deferred.event, list, consumer);
-    /* It may have cut the flush short for partitions that stay. */
+    /* The rebalance may have cut the flush short for partitions that are still ours. */
     consumer->flush_at = g_get_monotonic_time();
 }
 
@@ -259,34 +258,45 @@ static bool has_caught_up(const Consumer *consumer)
     return sum.has_ended && sum.is_drained;
 }
 
-static void report(Consumer *consumer, gint64 now)
+static ConsumeResult result_so_far(const Consumer *consumer)
 {
-    GTimeSpan interval = consumer->settings->report_interval;
-    bool is_terminal = isatty(STDERR_FILENO);
-    if (!consumer->has_joined || interval == NO_LIMIT || now < consumer->report_at)
-        return;
-    consumer->report_at = now + (is_terminal ? MIN(interval, G_TIME_SPAN_SECOND) : interval);
-    g_autofree char *counts = summary_format_counts(message_writer_counts(consumer->writer));
-    g_autofree char *previous = consumer->latest_report;
-    consumer->latest_report =
-        g_strdup_printf("%s; lag %" PRId64, counts, sum_progress(consumer).lag);
-    if (is_terminal)
-        show_status_line("%s", consumer->latest_report);
-    else if (previous && !g_str_equal(previous, consumer->latest_report))
-        say("%s", consumer->latest_report);
+    return (ConsumeResult){ message_writer_counts(consumer->writer), sum_progress(consumer).lag };
 }
 
-static void run(Consumer *consumer, const atomic_bool *stopping)
+char *consume_result_format(const ConsumeResult *result)
+{
+    g_autofree char *counts = counts_format(result->counts);
+    return g_strdup_printf("%s; lag %" PRId64, counts, result->lag);
+}
+
+static void report_counts(Consumer *consumer, gint64 now)
+{
+    const ConsumeSettings *settings = consumer->settings;
+    if (!consumer->has_joined || settings->report_interval == NO_LIMIT || now < consumer->report_at)
+        return;
+    ConsumeResult result = result_so_far(consumer);
+    g_autofree char *previous = consumer->latest_report;
+    consumer->latest_report = consume_result_format(&result);
+    if (settings->shows_progress) {
+        observer_progress(settings->observer, "%s", consumer->latest_report);
+        return;
+    }
+    consumer->report_at = now + settings->report_interval;
+    if (previous && !g_str_equal(previous, consumer->latest_report))
+        observer_notice(settings->observer, "%s", consumer->latest_report);
+}
+
+static void run(Consumer *consumer)
 {
     const ConsumeSettings *settings = consumer->settings;
     while (!consumer->fault) {
         poll_for_a_tick(consumer);
         gint64 now = g_get_monotonic_time();
-        bool is_last = *stopping;
+        bool is_last = *settings->stopping;
         bool at_end = settings->until_end && sum_progress(consumer).has_ended;
         flush(consumer, is_last || at_end || consumer->batch_bytes >= BATCH_BYTES ||
                             (consumer->flush_at && now >= consumer->flush_at));
-        report(consumer, now);
+        report_counts(consumer, now);
         if (is_last || (at_end && has_caught_up(consumer)))
             return;
         if (!consumer->has_joined && settings->retry_for != NO_LIMIT &&
@@ -308,28 +318,35 @@ static bool subscribe(Consumer *consumer)
                                consumer->settings->topic, rd_kafka_err2str(error));
 }
 
-bool consume_topics(const ConsumeSettings *settings, MessageWriter *writer,
-                    const atomic_bool *stopping, int64_t *lag, Fault **fault)
+static void join_and_run(Consumer *consumer, ConsumeResult *result)
 {
-    Consumer consumer = { settings, writer, .started_at = g_get_monotonic_time() };
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    rd_kafka_conf_set_opaque(conf, &consumer);
     rd_kafka_conf_set_rebalance_cb(conf, on_rebalance);
     rd_kafka_conf_set_error_cb(conf, on_error);
-    consumer.kafka = kafka_client_open(RD_KAFKA_CONSUMER, conf, settings, fault);
-    if (!consumer.kafka)
-        return false;
+    consumer->kafka =
+        kafka_client_open(RD_KAFKA_CONSUMER, conf, &consumer->settings, &consumer->fault);
+    if (!consumer->kafka)
+        return;
 
-    consumer.partitions = g_ptr_array_new_with_free_func((GDestroyNotify)partition_free);
-    message_writer_set_tick(writer, stay_in_group, &consumer);
-    if (subscribe(&consumer))
-        run(&consumer, stopping);
-    message_writer_set_tick(writer, NULL, NULL);
-    *lag = sum_progress(&consumer).lag;
-    rd_kafka_consumer_close(consumer.kafka);
-    /* Messages must be gone before their client is. */
-    g_ptr_array_unref(consumer.partitions);
-    rd_kafka_destroy(consumer.kafka);
+    consumer->partitions = g_ptr_array_new_with_free_func((GDestroyNotify)partition_free);
+    if (subscribe(consumer))
+        run(consumer);
+    *result = result_so_far(consumer);
+    rd_kafka_consumer_close(consumer->kafka);
+    /* Messages must be freed before their client is. */
+    g_ptr_array_unref(consumer->partitions);
+    rd_kafka_destroy(consumer->kafka);
+}
+
+bool consume_topics(const ConsumeSettings *settings, ConsumeResult *result, Fault **fault)
+{
+    *result = (ConsumeResult){ .lag = -1 };
+    Consumer consumer = { settings, .started_at = g_get_monotonic_time() };
+    consumer.writer = message_writer_new(settings, (Ticker){ stay_in_group, &consumer }, fault);
+    if (!consumer.writer)
+        return false;
+    join_and_run(&consumer, result);
+    message_writer_free(consumer.writer);
     g_free(consumer.latest_report);
     return !consumer.fault || fault_pass(fault, consumer.fault);
 }

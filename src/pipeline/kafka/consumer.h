@@ -1,13 +1,18 @@
 /* A member of the consumer group: polls, hands messages to their partitions, commits offsets. */
 #pragma once
 
-#include <stdatomic.h>
+#include "src/pipeline/kafka/settings.h"
 
-#include "src/pipeline/kafka/message_writer.h"
+typedef struct {
+    Counts counts;
+    int64_t lag; /* messages that are still to be written; -1 if it never started */
+} ConsumeResult;
 
 /*
- * Runs until `*stopping` is set, or it has caught up and was asked to stop there. `*lag` is what
- * was left. An outage that outlasts retry_for fails with the blame on circumstance.
+ * Runs until it is asked to stop, or has caught up with until_end. Fills in the result even if it
+ * fails. An outage that outlasts retry_for fails with the blame on circumstance.
  */
-bool consume_topics(const ConsumeSettings *settings, MessageWriter *writer,
-                    const atomic_bool *stopping, int64_t *lag, Fault **fault);
+bool consume_topics(const ConsumeSettings *settings, ConsumeResult *result, Fault **fault);
+
+/* As in "3 written; lag 0". */
+char *consume_result_format(const ConsumeResult *result);

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "src/cli/command.h"
-
 /* An offset's metadata is this, and then a space and TENANT=POSITION for each watermark. */
 #define METADATA_MARK "penstock"
 
@@ -65,8 +63,8 @@ static bool accept_loss(const Continuity *continuity, Fault *loss, Fault **fault
 {
     if (!continuity->settings->accept_data_loss)
         return fault_pass(fault, loss);
-    say("warning: %s, partition %" PRId32 ": %s", continuity->topic, continuity->number,
-        loss->message);
+    observer_notice(continuity->settings->observer, "warning: %s, partition %" PRId32 ": %s",
+                    continuity->topic, continuity->number, loss->message);
     fault_free(loss);
     return true;
 }

@@ -55,8 +55,7 @@ static void produce_part(DeadLetters *letters, const DeadLetter *whole, size_t f
     rd_kafka_headers_destroy(headers);
 }
 
-/* A message that fitted its own topic, perhaps compressed, may not fit this one with more headers.
- */
+/* Splits a message that fitted its own topic, but is too large uncompressed or with our headers. */
 static void handle_refusal(DeadLetters *letters, const DeadLetter *letter,
                            rd_kafka_resp_err_t error)
 {
@@ -129,9 +128,8 @@ static bool open_destinations(DeadLetters *letters, Fault **fault)
     if (!letters->settings->dead_letter_topic)
         return true;
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    rd_kafka_conf_set_opaque(conf, letters);
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
-    letters->producer = kafka_client_open(RD_KAFKA_PRODUCER, conf, letters->settings, fault);
+    letters->producer = kafka_client_open(RD_KAFKA_PRODUCER, conf, &letters->settings, fault);
     return letters->producer;
 }
 

@@ -8,7 +8,7 @@ typedef struct DeadLetters DeadLetters;
 DeadLetters *dead_letters_new(const ConsumeSettings *settings, Fault **fault);
 void dead_letters_free(DeadLetters *letters);
 
-/* The message need not outlive the call. What goes wrong is told by the next flush. */
+/* The message need not outlive the call. The next flush reports any failure. */
 void dead_letters_add(DeadLetters *letters, const Message *message, const Fault *cause);
 
 /* Returns once all that were added are safely stored. */

@@ -58,18 +58,17 @@ void message_decoder_free(MessageDecoder *decoder)
     g_free(decoder);
 }
 
-void message_decoder_set_options(const MessageDecoder *decoder, SessionRequest *request)
+void message_decoder_set_options(const MessageDecoder *decoder, OptionValues *options)
 {
-    option_values_set(request->options, "format",
-                      decoder->settings->is_debezium ? "debezium" : "json");
-    option_values_set(request->options, "encoding", "UTF-8");
-    option_values_set(request->options, "delete_field", DELETE_FIELD);
+    option_values_set(options, "format", decoder->settings->is_debezium ? "debezium" : "json");
+    option_values_set(options, "encoding", "UTF-8");
+    option_values_set(options, "delete_field", DELETE_FIELD);
     if (!decoder->settings->is_avro)
         return;
-    /* The values are printed here, and not as the pool's own senders spell theirs. */
-    option_values_set(request->options, "ignore_defaults", "spelling");
-    if (!option_values_get(request->options, "binary_format"))
-        option_values_set(request->options, "binary_format", "base64");
+    /* The decoder prints these values, so the pool's defaults for spelling must not apply. */
+    option_values_set(options, "ignore_defaults", "spelling");
+    if (!option_values_get(options, "binary_format"))
+        option_values_set(options, "binary_format", "base64");
 }
 
 static bool is_framed(Span bytes)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "src/pipeline/kafka/message.h"
-#include "src/pipeline/session_request.h"
 
 typedef struct MessageDecoder MessageDecoder;
 
@@ -10,7 +9,7 @@ MessageDecoder *message_decoder_new(const ConsumeSettings *settings, Fault **fau
 void message_decoder_free(MessageDecoder *decoder);
 
 /* Sets the options with which those lines are to be read. */
-void message_decoder_set_options(const MessageDecoder *decoder, SessionRequest *request);
+void message_decoder_set_options(const MessageDecoder *decoder, OptionValues *options);
 
 /*
  * A message that cannot be decoded gets its fault. For any that has one, the line is one that the

@@ -2,11 +2,8 @@
 
 #include <inttypes.h>
 
-#include "src/cli/client/client.h"
-#include "src/cli/output/progress.h"
 #include "src/pipeline/kafka/dead_letters.h"
 #include "src/pipeline/kafka/message_decoder.h"
-#include "src/pipeline/records.h"
 
 enum {
     MAX_BODY_SIZE = 8 * 1024 * 1024
@@ -14,14 +11,12 @@ enum {
 
 struct MessageWriter {
     const ConsumeSettings *settings;
-    Session *session;
+    Ticker ticker;
     MessageDecoder *decoder;
     DeadLetters *dead_letters;
     DatabaseName default_tenant;
-    GHashTable *warnings_said;
+    GHashTable *warnings_seen;
     Counts counts;
-    bool (*tick)(void *context, int64_t sent);
-    void *tick_context;
 };
 
 /* Messages that go in one request, a line each. */
@@ -55,41 +50,26 @@ void tenant_watermark_free(TenantWatermark *watermark)
     g_free(watermark);
 }
 
-static bool open_parts(MessageWriter *writer, Fault **fault)
+MessageWriter *message_writer_new(const ConsumeSettings *settings, Ticker ticker, Fault **fault)
 {
-    const Arguments *arguments = writer->settings->arguments;
-    if (!(writer->decoder = message_decoder_new(writer->settings, fault)) ||
-        !(writer->dead_letters = dead_letters_new(writer->settings, fault)) ||
-        !(writer->session = client_open(arguments, arguments_operand(arguments, 0), fault)))
-        return false;
-    return database_name_parse(session_database(writer->session), &writer->default_tenant, fault);
-}
-
-MessageWriter *message_writer_new(const ConsumeSettings *settings, Fault **fault)
-{
-    MessageWriter *writer = g_new0(MessageWriter, 1);
-    writer->settings = settings;
-    writer->warnings_said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (open_parts(writer, fault))
-        return writer;
-    message_writer_free(writer);
-    return NULL;
+    MessageWriter *writer = g_new(MessageWriter, 1);
+    *writer = (MessageWriter){ settings, ticker };
+    writer->warnings_seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (database_name_parse(session_database(settings->session), &writer->default_tenant, fault))
+        writer->decoder = message_decoder_new(settings, fault);
+    if (writer->decoder)
+        writer->dead_letters = dead_letters_new(settings, fault);
+    if (!writer->dead_letters)
+        g_clear_pointer(&writer, message_writer_free);
+    return writer;
 }
 
 void message_writer_free(MessageWriter *writer)
 {
-    g_clear_pointer(&writer->session, session_free);
     g_clear_pointer(&writer->dead_letters, dead_letters_free);
     g_clear_pointer(&writer->decoder, message_decoder_free);
-    g_hash_table_unref(writer->warnings_said);
+    g_hash_table_unref(writer->warnings_seen);
     g_free(writer);
-}
-
-void message_writer_set_tick(MessageWriter *writer, bool (*tick)(void *context, int64_t sent),
-                             void *context)
-{
-    writer->tick = tick;
-    writer->tick_context = context;
 }
 
 const DatabaseName *message_writer_default_tenant(const MessageWriter *writer)
@@ -102,58 +82,51 @@ Counts message_writer_counts(const MessageWriter *writer)
     return writer->counts;
 }
 
-/* NULL unless it succeeded. Whatever is not a plain failure is worth a claim and another try. */
-static Reply *exchange(const MessageWriter *writer, SessionRequest *request, Fault **fault)
+/* A lost claim or transaction is an outage: the partition is claimed again, and written again. */
+static bool fail_request(Fault *taken, Fault **fault)
 {
-    request->ticker = (Ticker){ writer->tick, writer->tick_context };
-    g_autoptr(Reply) reply = session_send(writer->session, request);
-    if (reply_outcome(reply) == OUTCOME_SUCCESS)
-        return g_steal_pointer(&reply);
-    Fault *error = fault_from_json(json_find(reply_json(reply), "error"));
-    if (error->code == FAULT_FENCED) {
-        fault_free(error);
-        error = fault_new(FAULT_UNAVAILABLE, "another consumer has claimed the partition");
+    if (taken->code == FAULT_FENCED) {
+        fault_free(taken);
+        return fault_set(fault, FAULT_UNAVAILABLE, "another consumer has claimed the partition");
     }
-    if (reply_outcome(reply) != OUTCOME_FAILURE || error->code == FAULT_UNKNOWN_TRANSACTION)
-        error->code = FAULT_UNAVAILABLE;
-    fault_pass(fault, error);
-    return NULL;
+    if (taken->code == FAULT_UNKNOWN_TRANSACTION)
+        taken->code = FAULT_UNAVAILABLE;
+    return fault_pass(fault, taken);
 }
 
-static SessionRequest *tenant_request(const MessageWriter *writer, const TenantWatermark *watermark,
-                                      OperationId operation)
+static SessionScope scope_for(const MessageWriter *writer, const TenantWatermark *watermark)
 {
-    SessionRequest *request = session_request_new(writer->session, operation, NULL);
-    option_values_set(request->options, "database.name", watermark->tenant.text);
-    return request;
+    return (SessionScope){ writer->settings->session, watermark->tenant.text,
+                           .ticker = writer->ticker };
 }
 
 /* Spells out what a pool's defaults might otherwise change. */
-static SessionRequest *watermark_request(const MessageWriter *writer,
-                                         const TenantWatermark *watermark, const char *owner)
+static OptionValues *watermark_options(const TenantWatermark *watermark, const char *owner)
 {
-    SessionRequest *request = tenant_request(writer, watermark, OPERATION_RECORDS);
-    option_values_set(request->options, "watermark", watermark->name);
-    option_values_set(request->options, "watermark_owner", owner);
-    option_values_set(request->options, "commit", "end");
-    option_values_set(request->options, "on_error", "rollback");
-    option_values_set(request->options, "rollback_on_failure", "false");
-    option_values_set(request->options, "skip", "0");
-    return request;
+    OptionValues *options = option_values_new();
+    option_values_set(options, "watermark", watermark->name);
+    option_values_set(options, "watermark_owner", owner);
+    option_values_set(options, "commit", "end");
+    option_values_set(options, "on_error", "rollback");
+    option_values_set(options, "rollback_on_failure", "false");
+    option_values_set(options, "skip", "0");
+    return options;
 }
 
 bool message_writer_claim(MessageWriter *writer, TenantWatermark *watermark, Fault **fault)
 {
     /* A new owner each time also fences a write of our own that may still be under way. */
     g_autofree char *owner = g_uuid_string_random();
-    g_autoptr(SessionRequest) request = watermark_request(writer, watermark, owner);
-    g_autoptr(Reply) reply = exchange(writer, request, fault);
+    g_autoptr(OptionValues) options = watermark_options(watermark, owner);
+    SessionScope scope = scope_for(writer, watermark);
+    Fault *failure = NULL;
+    g_autoptr(Reply) reply = session_write(&scope, options, (Upload){ 0 }, &failure);
     if (!reply)
-        return false;
-    if (!json_find(reply_json(reply), "watermark"))
+        return fail_request(failure, fault);
+    const char *note;
+    if (!reply_watermark(reply, &watermark->position, &note))
         return fault_set(fault, FAULT_BAD_REQUEST, "the server kept no watermark; is dry_run set?");
-    watermark->position = json_find_integer(reply_json(reply), "watermark");
-    watermark->fingerprint = fingerprint_parse(json_find_text(reply_json(reply), "watermark_note"));
+    watermark->fingerprint = fingerprint_parse(note);
     watermark->owner = g_steal_pointer(&owner);
     return true;
 }
@@ -164,32 +137,29 @@ static int64_t rejects_allowed(const MessageWriter *writer)
     return most == NO_LIMIT ? NO_LIMIT : most - writer->counts.rejected;
 }
 
-static Reply *send_records(const MessageRun *run, const char *transaction, Fault **fault)
+static Reply *send_records(const MessageRun *run, const SessionScope *scope, Fault **fault)
 {
     const MessageWriter *writer = run->writer;
-    const char *table = arguments_operand(writer->settings->arguments, 1);
     g_autofree char *note = fingerprint_format(&run->fingerprint);
-    g_autoptr(SessionRequest) request =
-        watermark_request(writer, run->watermark, run->watermark->owner);
-    client_add_options(writer->settings->arguments, request->options);
-    message_decoder_set_options(writer->decoder, request);
-    option_values_set(request->options, "table", g_str_equal(table, "-") ? NULL : table);
-    option_values_set(request->options, "transaction", transaction);
-    option_values_set_integer(request->options, "max_errors",
-                              transaction ? rejects_allowed(writer) : 0);
-    option_values_set_integer(request->options, "watermark_from", run->watermark->position);
-    option_values_set_integer(request->options, "watermark_to", run->end);
-    option_values_set(request->options, "watermark_note", note);
-    request->body = upload_of_span(&run->body);
-    return exchange(writer, request, fault);
+    g_autoptr(OptionValues) options = watermark_options(run->watermark, run->watermark->owner);
+    option_values_add_all(options, writer->settings->options);
+    message_decoder_set_options(writer->decoder, options);
+    option_values_set_integer(options, "max_errors",
+                              scope->transaction ? rejects_allowed(writer) : 0);
+    option_values_set_integer(options, "watermark_from", run->watermark->position);
+    option_values_set_integer(options, "watermark_to", run->end);
+    option_values_set(options, "watermark_note", note);
+    return session_write(scope, options, upload_of_span(&run->body), fault);
 }
 
 bool message_writer_reset(MessageWriter *writer, TenantWatermark *watermark, Fault **fault)
 {
     MessageRun nothing = { writer, watermark, .body = span_of("") };
-    g_autoptr(Reply) reply = send_records(&nothing, NULL, fault);
+    SessionScope scope = scope_for(writer, watermark);
+    Fault *failure = NULL;
+    g_autoptr(Reply) reply = send_records(&nothing, &scope, &failure);
     g_clear_pointer(&watermark->owner, g_free);
-    return reply;
+    return reply || fail_request(failure, fault);
 }
 
 static Message *message_at_line(const MessageRun *run, int64_t line)
@@ -198,11 +168,9 @@ static Message *message_at_line(const MessageRun *run, int64_t line)
 }
 
 /* A message of several records is sent once, for the first that was rejected. */
-static bool add_dead_letter(void *context, const Record *reject, Fault **fault)
+static bool add_dead_letter(void *context, Fault *cause, Fault **fault)
 {
     MessageRun *run = context;
-    g_autoptr(Arena) arena = arena_new();
-    g_autoptr(Fault) cause = fault_from_json(json_tree_parse(reject->source, arena));
     const Message *message = message_at_line(run, cause->line);
     if (!message)
         return fault_set(fault, FAULT_BAD_REQUEST, "a reject names no message: %s", cause->message);
@@ -215,29 +183,25 @@ static bool add_dead_letter(void *context, const Record *reject, Fault **fault)
     return true;
 }
 
-static bool end_transaction(const MessageWriter *writer, const char *id, OperationId operation,
-                            Fault **fault)
+/* Dead letters are stored before the commit: a crash may repeat one, but never loses one. */
+static bool store_rejects_and_commit(MessageRun *run, const Reply *reply, SessionScope *scope,
+                                     Fault **fault)
 {
-    g_autoptr(SessionRequest) request = session_request_new(writer->session, operation, id);
-    g_autoptr(Reply) reply = exchange(writer, request, fault);
-    return reply;
+    if (!reply_for_each_reject(reply, add_dead_letter, run, fault))
+        return false;
+    if (!dead_letters_flush(run->writer->dead_letters, fault))
+        return false;
+    return session_commit(scope, fault);
 }
 
-/* Dead letters are stored before the commit: a crash may repeat one, but never loses one. */
-static Reply *send_allowing_rejects(MessageRun *run, Fault **fault)
+static Reply *send_allowing_rejects(MessageRun *run, SessionScope *scope, Fault **fault)
 {
-    MessageWriter *writer = run->writer;
-    g_autoptr(SessionRequest) begin = tenant_request(writer, run->watermark, OPERATION_BEGIN);
-    g_autoptr(Reply) begun = exchange(writer, begin, fault);
-    if (!begun)
+    if (!session_begin(scope, false, fault))
         return NULL;
-    const char *id = json_find_text(reply_json(begun), "transaction");
-    g_autoptr(Reply) reply = send_records(run, id, fault);
-    if (reply && records_for_each(reply_list(reply, LIST_REJECTS), add_dead_letter, run, fault) &&
-        dead_letters_flush(writer->dead_letters, fault))
-        return end_transaction(writer, id, OPERATION_COMMIT, fault) ? g_steal_pointer(&reply)
-                                                                    : NULL;
-    end_transaction(writer, id, OPERATION_ROLLBACK, NULL);
+    g_autoptr(Reply) reply = send_records(run, scope, fault);
+    if (reply && store_rejects_and_commit(run, reply, scope, fault))
+        return g_steal_pointer(&reply);
+    session_rollback(scope);
     return NULL;
 }
 
@@ -255,20 +219,19 @@ static bool write_run(MessageRun *run, bool allows_rejects, Fault **fault)
     run->body = (Span){ body->str, body->len };
     run->end = run->messages[taken - 1]->kafka->offset + 1;
     run->fingerprint = fingerprint_extend(run->watermark->fingerprint, run->messages, taken);
-    g_autoptr(Reply) reply =
-        allows_rejects ? send_allowing_rejects(run, fault) : send_records(run, NULL, fault);
+    SessionScope scope = scope_for(writer, run->watermark);
+    Fault *failure = NULL;
+    g_autoptr(Reply) reply = allows_rejects ? send_allowing_rejects(run, &scope, &failure)
+                                            : send_records(run, &scope, &failure);
     if (!reply)
-        return false;
+        return fail_request(failure, fault);
 
-    Counts counts = reply_counts(reply);
-    writer->counts.written += counts.written;
-    writer->counts.skipped += counts.skipped;
-    writer->counts.rejected += counts.rejected;
+    reply_add_counts(reply, &writer->counts);
     run->watermark->position = run->end;
     run->watermark->fingerprint = run->fingerprint;
-    run->watermark->had_rejects = counts.rejected > 0;
-    reply_report_warnings(reply, &terminal_observer, run->watermark->tenant.text,
-                          writer->warnings_said);
+    run->watermark->had_rejects = reply_counts(reply).rejected > 0;
+    reply_report_warnings(reply, writer->settings->observer, run->watermark->tenant.text,
+                          writer->warnings_seen);
     return true;
 }
 

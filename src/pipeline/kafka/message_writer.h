@@ -1,8 +1,7 @@
-/* Writes runs of messages through the server, each in a transaction with its watermark. */
+/* Writes runs of messages through the session, each in a transaction with its watermark. */
 #pragma once
 
 #include "src/pipeline/kafka/fingerprint.h"
-#include "src/write/result.h"
 
 typedef struct MessageWriter MessageWriter;
 
@@ -11,7 +10,7 @@ typedef struct {
     DatabaseName tenant;
     char *name;       /* of the watermark */
     char *owner;      /* NULL until it is claimed, and again once its position is in doubt */
-    int64_t position; /* messages below this offset are done with */
+    int64_t position; /* messages below this offset are written or rejected */
     Fingerprint fingerprint;
     bool had_rejects; /* so more are expected */
 } TenantWatermark;
@@ -20,12 +19,9 @@ TenantWatermark *tenant_watermark_new(const char *group, const char *topic, int3
                                       const DatabaseName *tenant);
 void tenant_watermark_free(TenantWatermark *watermark);
 
-MessageWriter *message_writer_new(const ConsumeSettings *settings, Fault **fault);
+/* The ticker runs while a request waits. */
+MessageWriter *message_writer_new(const ConsumeSettings *settings, Ticker ticker, Fault **fault);
 void message_writer_free(MessageWriter *writer);
-
-/* Has `tick` called several times a second while a request waits, as SessionRequest.tick is. */
-void message_writer_set_tick(MessageWriter *writer, bool (*tick)(void *context, int64_t sent),
-                             void *context);
 
 /* The tenant of messages that name none. */
 const DatabaseName *message_writer_default_tenant(const MessageWriter *writer);

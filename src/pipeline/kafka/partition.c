@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "src/cli/command.h"
 #include "src/pipeline/kafka/continuity.h"
 
 #define MIN_RETRY_DELAY (200 * G_TIME_SPAN_MILLISECOND)
@@ -36,14 +35,14 @@ struct Partition {
     Continuity *continuity;
     StartState start;
     int64_t first_offset;
-    int64_t reread_from; /* set when a check calls for that */
+    int64_t reread_from; /* NO_OFFSET unless a check has found a watermark behind */
     Fault *gap;          /* which stops the command, once what came before it is written */
 
     GPtrArray *unwritten;   /* of Message, in order */
     GQueue *late;           /* during a flush, what arrives meanwhile; else NULL */
     GHashTable *watermarks; /* by tenant */
     int64_t next_offset;    /* past all that has arrived */
-    int64_t listed_offset;
+    int64_t committed_offset;
     bool has_ended;
     Outage outage;
 };
@@ -53,7 +52,7 @@ Partition *partition_new(rd_kafka_t *kafka, const ConsumeSettings *settings, Mes
 {
     Partition *partition = g_new(Partition, 1);
     *partition = (Partition){ kafka, settings, writer, .number = number };
-    partition->reread_from = partition->next_offset = partition->listed_offset = NO_OFFSET;
+    partition->reread_from = partition->next_offset = partition->committed_offset = NO_OFFSET;
     partition->as_list = rd_kafka_topic_partition_list_new(1);
     partition->topic = rd_kafka_topic_partition_list_add(partition->as_list, topic, number)->topic;
     partition->continuity = continuity_new(kafka, settings, partition->topic, number);
@@ -137,14 +136,15 @@ void partition_add(Partition *partition, rd_kafka_message_t *message)
                         message_new(message, message_writer_default_tenant(partition->writer)));
 }
 
-/* Does nothing unless a check has called for it. */
+/* Seeks back to reread_from, if a check has set that. */
 static bool reread(Partition *partition, Fault **fault)
 {
     int64_t offset = partition->reread_from;
     if (offset == NO_OFFSET)
         return true;
-    say("%s, partition %" PRId32 ": reading again from offset %" PRId64, partition->topic,
-        partition->number, offset);
+    observer_notice(partition->settings->observer,
+                    "%s, partition %" PRId32 ": reading again from offset %" PRId64,
+                    partition->topic, partition->number, offset);
     g_ptr_array_set_size(partition->unwritten, 0);
     g_queue_clear_full(partition->late, (GDestroyNotify)rd_kafka_message_destroy);
     fault_clear(&partition->gap);
@@ -195,7 +195,7 @@ static void drop_written(GPtrArray *messages, const TenantWatermark *watermark)
     g_ptr_array_remove_range(messages, 0, done);
 }
 
-/* The watermark is then only ours, and keeps another try from rejecting them again. */
+/* Their watermark exists only in memory, where it keeps a retry from rejecting them twice. */
 static bool reject_without_database(Partition *partition, TenantWatermark *watermark,
                                     GPtrArray *messages, const Fault *cause, Message **bad,
                                     Fault **fault)
@@ -214,7 +214,7 @@ static bool reject_without_database(Partition *partition, TenantWatermark *water
 static bool reset_watermark(Partition *partition, TenantWatermark *watermark, int64_t offset,
                             Fault **fault)
 {
-    /* Noted first, since it may take effect and yet fail. */
+    /* Set first, since the reset may take effect and still report a failure. */
     continuity_set_position(partition->continuity, watermark->tenant.text, 0);
     if (!message_writer_reset(partition->writer, watermark, fault))
         return false;
@@ -291,7 +291,7 @@ static bool write_unwritten(Partition *partition, Message **bad, Fault **fault)
             return reread(partition, fault);
     }
     g_ptr_array_set_size(partition->unwritten, 0);
-    /* Producers can make up any number of names. */
+    /* Producers can send any number of unknown names, which must not fill memory. */
     g_hash_table_foreach_remove(partition->watermarks, is_unclaimed, NULL);
     return true;
 }
@@ -357,7 +357,7 @@ static bool write_up_to_gap(Partition *partition, Fault **fault)
     return !partition->gap || fault_pass(fault, fault_copy(partition->gap));
 }
 
-/* False once it has lasted too long. */
+/* False once the outage has outlasted retry_for. */
 static bool pause_for_outage(Partition *partition, const Fault *cause)
 {
     Outage *outage = &partition->outage;
@@ -371,8 +371,8 @@ static bool pause_for_outage(Partition *partition, const Fault *cause)
         return false;
     outage->retry_at = now + CLAMP(now - outage->since, MIN_RETRY_DELAY, MAX_RETRY_DELAY);
     if (g_strcmp0(outage->cause, cause->message) != 0)
-        say("%s, partition %" PRId32 ": paused: %s", partition->topic, partition->number,
-            cause->message);
+        observer_notice(partition->settings->observer, "%s, partition %" PRId32 ": paused: %s",
+                        partition->topic, partition->number, cause->message);
     g_free(outage->cause);
     outage->cause = g_strdup(cause->message);
     return true;
@@ -383,7 +383,8 @@ static bool write_or_pause(Partition *partition, Fault **fault)
     g_autoptr(Fault) failure = NULL;
     if (write_up_to_gap(partition, &failure)) {
         if (partition_is_paused(partition))
-            say("%s, partition %" PRId32 ": resumed", partition->topic, partition->number);
+            observer_notice(partition->settings->observer, "%s, partition %" PRId32 ": resumed",
+                            partition->topic, partition->number);
         end_outage(partition);
         return true;
     }
@@ -421,11 +422,11 @@ void partition_add_commit_offset(Partition *partition, bool always,
                                  rd_kafka_topic_partition_list_t *offsets)
 {
     int64_t offset = committable_offset(partition);
-    if (partition->start != START_CHECKED || (!always && offset == partition->listed_offset))
+    if (partition->start != START_CHECKED || (!always && offset == partition->committed_offset))
         return;
     rd_kafka_topic_partition_t *listed =
         rd_kafka_topic_partition_list_add(offsets, partition->topic, partition->number);
-    listed->offset = partition->listed_offset = offset;
+    listed->offset = partition->committed_offset = offset;
     continuity_add_metadata(partition->continuity, listed);
 }
 

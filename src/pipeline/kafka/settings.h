@@ -1,14 +1,22 @@
-/* What the command line says to `penstock consume`. Its text is borrowed from there. */
+/* What to consume, and where to write it. Everything is borrowed. */
 #pragma once
 
-#include "src/cli/arguments.h"
+#include <stdatomic.h>
+
+#include "src/pipeline/session.h"
 #include "src/write/options.h"
 
 typedef struct {
+    const Session *session;
+    const Observer *observer;
+    const atomic_bool *stopping; /* once set, it writes what it has and returns */
+    OptionValues *options;       /* of each write */
+    WriteOptions write; /* the same, parsed; but max_errors counts all the writes together */
+
     const char *brokers;
     const char *topic; /* a comma list */
     const char *group;
-    const char *property; /* only the last; see `arguments` */
+    GPtrArray *properties; /* librdkafka's, each as NAME=VALUE */
     const char *properties_file;
     const char *avro_schema;
     const char *avro_key_schema;
@@ -20,14 +28,7 @@ typedef struct {
     GTimeSpan flush_interval;
     GTimeSpan report_interval;
     GTimeSpan retry_for;
-
-    const Arguments *arguments;
-    WriteOptions write;
-    bool is_avro;     /* how values are encoded */
-    bool is_debezium; /* what they are, once decoded */
+    bool shows_progress; /* the counts go to the observer as progress, and not as notices */
+    bool is_avro;        /* how values are encoded */
+    bool is_debezium;    /* what they are, once decoded */
 } ConsumeSettings;
-
-extern const Option consume_flags[];
-
-/* Fails where flags are missing or at odds. */
-bool consume_settings_read(ConsumeSettings *settings, const Arguments *arguments, Fault **fault);
