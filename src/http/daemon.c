@@ -1,9 +1,6 @@
 #include "src/http/daemon.h"
 
-#include <errno.h>
-#include <pthread.h>
 #include <signal.h>
-#include <sys/socket.h>
 #include <systemd/sd-daemon.h>
 
 #include "src/core/event_timer.h"
@@ -75,15 +72,11 @@ static GPtrArray *watch_system(Service *service)
 
 static HttpServer *start_http(Service *service, Fault **fault)
 {
-    enum {
-        /* A command has few connections, and large bodies. */
-        EMBEDDED_BUFFER_SIZE = 512 * 1024,
-    };
     const ServerSettings *server = config_server(service->config);
     HttpSettings settings = {
         .clients = &service->clients,
-        .client_timeout = service->embedded ? NO_LIMIT : server->client_timeout,
-        .buffer_size = service->embedded ? EMBEDDED_BUFFER_SIZE : (size_t)server->max_header,
+        .client_timeout = server->client_timeout,
+        .buffer_size = (size_t)server->max_header,
         .tls_certificate_file = server->tls_certificate,
         .tls_key_file = server->tls_key,
     };
@@ -150,75 +143,4 @@ bool daemon_run(const char *config_path, const char *socket, const char *const *
     if (listening)
         g_message("stopped");
     return listening;
-}
-
-struct Server {
-    Service *service;
-    HttpServer *http;
-    pthread_t thread;
-};
-
-static void *run_thread(void *service)
-{
-    /* The command's signals are for its own threads, and workers inherit this mask. */
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, NULL);
-    service_run(service);
-    return NULL;
-}
-
-Server *server_embed(const char *const *pools, Fault **fault)
-{
-    Service *service = service_new(NULL, pools, true, fault);
-    if (!service)
-        return NULL;
-    Server *server = g_new(Server, 1);
-    server->service = service;
-    if (!(server->http = start_http(service, fault)))
-        g_error("cannot start serving HTTP");
-    int error = pthread_create(&server->thread, NULL, run_thread, service);
-    if (error != 0)
-        g_error("cannot start a thread: %s", g_strerror(error));
-    return server;
-}
-
-typedef struct {
-    HttpServer *http;
-    int socket;
-} Arrival;
-
-static void on_arrival(void *data)
-{
-    g_autofree Arrival *arrival = data;
-    http_server_adopt(arrival->http, arrival->socket, TRANSPORT_UNIX, false);
-}
-
-int server_connect(Server *server, Fault **fault)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-        fault_set(fault, FAULT_UNAVAILABLE, "cannot make a socket: %s", g_strerror(errno));
-        return -1;
-    }
-    Arrival arrival = { server->http, ends[0] };
-    completion_queue_post(server->service->completions, on_arrival,
-                          g_memdup2(&arrival, sizeof arrival));
-    return ends[1];
-}
-
-static void stop_at_once(void *service)
-{
-    service_stop(service, 0);
-}
-
-void server_stop(Server *server)
-{
-    if (!server)
-        return;
-    completion_queue_post(server->service->completions, stop_at_once, server->service);
-    pthread_join(server->thread, NULL);
-    http_server_free(server->http);
-    service_free(server->service);
-    g_free(server);
 }

@@ -49,7 +49,7 @@ static RequestSpec read_spec(const Exchange *exchange, const Route *route, const
     };
 }
 
-static bool check_route(const HttpCall *call, const char *subject, Fault **fault)
+static bool check_route(const HttpCall *call, Fault **fault)
 {
     const char *method = exchange_method(call->exchange);
     const char *path = exchange_path(call->exchange);
@@ -66,8 +66,7 @@ static bool check_route(const HttpCall *call, const char *subject, Fault **fault
     if (!route_takes_method(call->route, method))
         return fault_set(fault, FAULT_BAD_REQUEST, "%s takes %s, not %s", call->route->path,
                          call->route->method, excerpt(span_of(method)).text);
-    return !subject || g_utf8_validate(subject, -1, NULL) ||
-           fault_set(fault, FAULT_BAD_REQUEST, "the path is not UTF-8");
+    return true;
 }
 
 static void on_parameter(void *data, Span name, Span value)
@@ -104,7 +103,7 @@ static void *on_begin(void *service, Exchange *exchange)
     call->request = request_new(service, &spec, &response_callbacks, call);
 
     Fault *fault = NULL;
-    if (!check_route(call, subject, &fault)) {
+    if (!check_route(call, &fault)) {
         request_refuse(call->request, fault);
         return call;
     }

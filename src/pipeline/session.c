@@ -39,7 +39,8 @@ SessionRequest *session_request_new(const Session *session, OperationId operatio
     SessionRequest *request = g_new(SessionRequest, 1);
     *request = (SessionRequest){ operation, g_strdup(subject), g_uuid_string_random(),
                                  option_values_new() };
-    if (operation <= OPERATION_BEGIN)
+    unsigned traits = operations[operation].traits;
+    if (traits & OPERATION_USES_DATABASE && !(traits & OPERATION_ENDS_TRANSACTION))
         option_values_set(request->options, "database.name", session->database);
     return request;
 }

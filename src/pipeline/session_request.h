@@ -2,29 +2,7 @@
 #pragma once
 
 #include "src/core/spool.h"
-
-typedef enum {
-    OPERATION_RECORDS,
-    OPERATION_SQL,
-    OPERATION_CREATE_TABLE,
-    OPERATION_SEQUENCES,
-    OPERATION_QUERY,
-    OPERATION_DEFAULTS,
-    OPERATION_TABLES,
-    OPERATION_TABLE,
-    OPERATION_LEDGER,
-    OPERATION_LEDGER_ENTRIES,
-    OPERATION_BEGIN,
-    OPERATION_COMMIT,
-    OPERATION_ROLLBACK,
-    OPERATION_PROGRESS,
-    OPERATION_POOLS,
-    OPERATION_PAUSE,
-    OPERATION_RESUME,
-    OPERATION_RECONNECT,
-    OPERATION_POOL,
-    OPERATION_RELOAD,
-} OperationId;
+#include "src/service/operation/operation.h"
 
 /* Options as text, in the order of their names. */
 typedef GTree OptionValues;

@@ -221,6 +221,8 @@ bool admission_decide(Admission *admission, WriteRequest *write, Fault **fault)
 
     if (!admission_identify(admission, fault))
         return false;
+    if (spec->subject && !g_utf8_validate(spec->subject, -1, NULL))
+        return fault_set(fault, FAULT_BAD_REQUEST, "the path is not UTF-8");
     if (permissions && !access_require(admission->client, permissions, spec->label, fault))
         return false;
     if (!request_options_parse(&admission->options, spec->operation, spec->label, fault))

@@ -4,6 +4,7 @@
 #include "src/cli/client/socket_transport.h"
 #include "src/cli/output/progress.h"
 #include "src/config/config.h"
+#include "src/pipeline/local_transport.h"
 #include "src/pipeline/text_file.h"
 
 const Option client_flags[] = {
@@ -22,26 +23,6 @@ const Option connection_flags[] = {
       .placeholder = "ID" },
     { NULL },
 };
-
-/* Messages name the pool, so it is called after its database. */
-static char *name_pool(const Url *url)
-{
-    g_autofree char *base = g_path_get_basename(url->database ? url->database : "");
-    g_strcanon(base, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-.", '_');
-    bool is_valid = g_ascii_isalnum(base[0]) && strlen(base) <= LONGEST_DATABASE_NAME;
-    return g_strdup(is_valid ? base : "database");
-}
-
-static Session *session_open_url(const char *text, const Observer *observer, Fault **fault)
-{
-    g_autoptr(Url) url = url_parse(text, fault);
-    if (!url)
-        return NULL;
-    g_autofree char *database = name_pool(url);
-    g_autofree char *pool = g_strconcat(database, "=", text, NULL);
-    Server *server = server_embed((const char *[]){ pool, NULL }, fault);
-    return server ? session_open_socket(server, NULL, NULL, database, observer) : NULL;
-}
 
 static bool check_file_exists(const char *database, Fault **fault)
 {
@@ -80,7 +61,7 @@ Session *client_open(const Arguments *arguments, const char *database, Fault **f
     g_autofree char *token = token_file ? read_token(token_file, fault) : NULL;
     if (token_file && !token)
         return NULL;
-    return session_open_socket(NULL, socket_path(arguments), token, database, &terminal_observer);
+    return session_open_socket(socket_path(arguments), token, database, &terminal_observer);
 }
 
 Session *client_open_for_reading(const Arguments *arguments, const char *database, Fault **fault)

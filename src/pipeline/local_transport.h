@@ -1,0 +1,7 @@
+/* A session's transport to a service on a thread of this process. */
+#pragma once
+
+#include "src/pipeline/session.h"
+
+/* Starts a service whose one pool has this URL. Connects to nothing yet. Borrows the observer. */
+Session *session_open_url(const char *url, const Observer *observer, Fault **fault);
