@@ -12,27 +12,18 @@ static GStrv read_names(const JsonNode *json, const char *key)
     return names;
 }
 
-static TypeDescription *read_type(const JsonNode *json)
+static Type read_type(const JsonNode *json)
 {
-    if (!json)
-        return NULL;
+    const JsonNode *element = json_find(json, "element");
 
-    TypeDescription *type = g_new(TypeDescription, 1);
-    *type = (TypeDescription){
-        .name = json_find_text(json, "type"),
+    return (Type){
+        .name = g_strdup(json_find_text(json, "type")),
         .kind = type_kind_named(json_find_text(json, "kind")),
-        .precision = json_find_integer(json, "precision"),
+        .precision = (int)json_find_integer(json, "precision"),
         .max_bytes = json_find_integer(json, "max_bytes"),
-        .is_bit_string = json_find_boolean(json, "bit_string"),
-        .element = read_type(json_find(json, "element")),
+        .subkind = json_find_boolean(json, "bit_string") ? SUBKIND_BITS : SUBKIND_NONE,
+        .element = element ? g_memdup2((Type[]){ read_type(element) }, sizeof(Type)) : NULL,
     };
-    return type;
-}
-
-static void free_type(TypeDescription *type)
-{
-    g_clear_pointer(&type->element, free_type);
-    g_free(type);
 }
 
 static ColumnDescription read_column(const JsonNode *json)
@@ -81,7 +72,7 @@ void table_description_free(TableDescription *table)
 {
     reply_free(table->reply);
     for (size_t i = 0; i < table->column_count; i++)
-        free_type(table->columns[i].type);
+        type_clear(&table->columns[i].type);
     g_free(table->columns);
     g_strfreev(table->primary_key);
     g_strfreev(table->parents);

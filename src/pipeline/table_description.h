@@ -4,20 +4,11 @@
 #include "pool/driver/table.h"
 #include "src/pipeline/reply.h"
 
-typedef struct TypeDescription {
-    const char *name; /* as the engine spells it */
-    TypeKind kind;
-    int64_t precision;
-    int64_t max_bytes;
-    bool is_bit_string; /* an integer or a boolean in MariaDB, text of 0s and 1s in PostgreSQL */
-    struct TypeDescription *element; /* of an array or a range; else NULL */
-} TypeDescription;
-
 typedef struct {
     const char *name;
     const char *sql_name;
     const char *portable_type;
-    TypeDescription *type;
+    Type type; /* only its name, kind, precision, max_bytes, element and SUBKIND_BITS */
     bool not_null;
     bool generated;
 } ColumnDescription;

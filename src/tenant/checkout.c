@@ -166,25 +166,20 @@ static void after_task(void *data)
         finish(checkout);
 }
 
-static void dispatch(Checkout *checkout)
-{
-    void (*start)(void *data) = checkout->task.start;
-
-    checkout->state = CHECKOUT_RUNNING;
-    checkout->task.start = NULL;
-    if (start)
-        start(checkout->data);
-    thread_pool_run(tenant_resources(checkout->tenant)->completions, do_task, after_task, checkout);
-}
-
 void checkout_resume(Checkout *checkout)
 {
-    g_queue_unlink(&tenant_resources(checkout->tenant)->ready_checkouts, &checkout->ready_link);
-    checkout->state = CHECKOUT_IDLE;
-    if (checkout->fault)
+    TenantResources *resources = tenant_resources(checkout->tenant);
+
+    g_queue_unlink(&resources->ready_checkouts, &checkout->ready_link);
+    checkout->state = CHECKOUT_RUNNING;
+    if (checkout->fault) {
         finish(checkout);
-    else
-        dispatch(checkout);
+        return;
+    }
+    if (checkout->task.start)
+        checkout->task.start(checkout->data);
+    checkout->task.start = NULL;
+    thread_pool_run(resources->completions, do_task, after_task, checkout);
 }
 
 void checkout_run(Checkout *checkout, const CheckoutTask *task, void *data)

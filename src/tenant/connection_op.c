@@ -2,8 +2,15 @@
 #include "pool/driver/connection.h"
 #include "src/tenant/internal.h"
 
+typedef enum {
+    OP_OPEN,
+    OP_TEST,
+    OP_CLOSE,
+} ConnectionOpKind;
+
 /* It needs no reference to its tenant, which is never freed while it has a slot. */
 typedef struct {
+    ConnectionOpKind kind;
     Tenant *tenant;
     const PoolConfig *config;
     Slot *slot;
@@ -11,95 +18,75 @@ typedef struct {
     Fault *fault;
 } ConnectionOp;
 
-static void start_op(Tenant *tenant, Slot *slot, Callback *work, Callback *done)
-{
-    ConnectionOp *op = g_new(ConnectionOp, 1);
-
-    *op = (ConnectionOp){ tenant, pool_config_ref(tenant_config(tenant)), slot,
-                          slot_connection(slot) };
-    thread_pool_run(tenant_resources(tenant)->completions, work, done, op);
-}
-
-static void finish_op(ConnectionOp *op)
-{
-    tenant_after_connection_op(op->tenant);
-    pool_config_unref(op->config);
-    fault_free(op->fault);
-    g_free(op);
-}
-
 bool connection_op_validate(const PoolConfig *config, Connection *connection, Fault **fault)
 {
     return connection_validate(connection, config->pool.validation_query,
                                config->pool.validation_timeout, fault);
 }
 
-static void do_open(void *data)
+static void open_connection(ConnectionOp *op)
 {
-    ConnectionOp *op = data;
-    const PoolConfig *config = op->config;
-
-    op->connection = connection_open(&config->login, &op->fault);
-    if (op->connection && config->pool.test_on_create &&
-        !connection_op_validate(config, op->connection, &op->fault)) {
+    op->connection = connection_open(&op->config->login, &op->fault);
+    if (op->connection && op->config->pool.test_on_create &&
+        !connection_op_validate(op->config, op->connection, &op->fault)) {
         g_clear_pointer(&op->connection, connection_close);
         op->fault->code = FAULT_UNAVAILABLE;
     }
 }
 
-static void after_open(void *data)
+static void run_on_worker(void *data)
 {
     ConnectionOp *op = data;
 
-    tenant_record_open(op->tenant, op->fault);
-    if (op->fault)
-        slot_not_opened(op->slot, g_steal_pointer(&op->fault));
+    if (op->kind == OP_OPEN)
+        open_connection(op);
+    else if (op->kind == OP_TEST)
+        connection_op_validate(op->config, op->connection, &op->fault);
     else
-        slot_opened(op->slot, op->connection);
-    finish_op(op);
+        connection_close(op->connection);
+}
+
+static void report_to_pool(void *data)
+{
+    ConnectionOp *op = data;
+
+    if (op->kind == OP_OPEN) {
+        tenant_record_open(op->tenant, op->fault);
+        if (op->fault)
+            slot_not_opened(op->slot, g_steal_pointer(&op->fault));
+        else
+            slot_opened(op->slot, op->connection);
+    } else if (op->kind == OP_TEST) {
+        slot_tested(op->slot, !op->fault);
+    } else {
+        slot_closed(op->slot);
+    }
+    tenant_after_connection_op(op->tenant);
+    pool_config_unref(op->config);
+    fault_free(op->fault);
+    g_free(op);
+}
+
+static void start_op(ConnectionOpKind kind, Tenant *tenant, Slot *slot)
+{
+    const PoolConfig *config = pool_config_ref(tenant_config(tenant));
+    ConnectionOp *op = g_new(ConnectionOp, 1);
+
+    *op = (ConnectionOp){ kind, tenant, config, slot, slot_connection(slot) };
+    thread_pool_run(tenant_resources(tenant)->completions, run_on_worker, report_to_pool, op);
 }
 
 void connection_op_open(void *tenant, Slot *slot)
 {
-    start_op(tenant, slot, do_open, after_open);
-}
-
-static void do_test(void *data)
-{
-    ConnectionOp *op = data;
-
-    connection_op_validate(op->config, op->connection, &op->fault);
-}
-
-static void after_test(void *data)
-{
-    ConnectionOp *op = data;
-
-    slot_tested(op->slot, !op->fault);
-    finish_op(op);
+    start_op(OP_OPEN, tenant, slot);
 }
 
 void connection_op_test(void *tenant, Slot *slot)
 {
-    start_op(tenant, slot, do_test, after_test);
-}
-
-static void do_close(void *data)
-{
-    const ConnectionOp *op = data;
-
-    connection_close(op->connection);
-}
-
-static void after_close(void *data)
-{
-    ConnectionOp *op = data;
-
-    slot_closed(op->slot);
-    finish_op(op);
+    start_op(OP_TEST, tenant, slot);
 }
 
 void connection_op_close(void *tenant, Slot *slot)
 {
-    start_op(tenant, slot, do_close, after_close);
+    start_op(OP_CLOSE, tenant, slot);
 }

@@ -1,8 +1,8 @@
-#include "src/pipeline/copy/columns.h"
-
+/* Decides whether, and how, each column of a source goes into the target's. */
 #include <float.h>
 #include <inttypes.h>
 
+#include "src/pipeline/copy/internal.h"
 #include "src/write/plan/name_index.h"
 
 static bool refuse_column(const ColumnDescription *column, const char *cause, const char *hint,
@@ -24,11 +24,12 @@ static bool is_text(TypeKind kind)
 }
 
 /* The query's cast for values that the target would misread or round; else NULL. */
-static const char *cast_for(const TypeDescription *from, const TypeDescription *to, bool may_round)
+static const char *cast_for(const Type *from, const Type *to, bool may_round)
 {
-    if (from->is_bit_string && from->kind == TYPE_OTHER && is_number(to->kind))
+    /* Bit strings are integers or booleans in MariaDB, and text of 0s and 1s in PostgreSQL. */
+    if (from->subkind == SUBKIND_BITS && from->kind == TYPE_OTHER && is_number(to->kind))
         return "integer";
-    if (from->is_bit_string && from->kind != TYPE_OTHER && to->kind == TYPE_OTHER)
+    if (from->subkind == SUBKIND_BITS && from->kind != TYPE_OTHER && to->kind == TYPE_OTHER)
         return "bits";
     if (from->kind == TYPE_JSON && to->kind != TYPE_JSON)
         return "text";
@@ -44,8 +45,8 @@ static const char *cast_for(const TypeDescription *from, const TypeDescription *
     return NULL;
 }
 
-static void append_cast(GString *casts, size_t number, const TypeDescription *from,
-                        const TypeDescription *to, bool may_round)
+static void append_cast(GString *casts, size_t number, const Type *from, const Type *to,
+                        bool may_round)
 {
     const char *comma = casts->len ? "," : "";
     const char *cast = cast_for(from, to, may_round);
@@ -58,7 +59,7 @@ static void append_cast(GString *casts, size_t number, const TypeDescription *fr
 }
 
 /* Casts apply to whole columns, so elements that need one cannot be copied. */
-static bool keeps_elements(const TypeDescription *from, const TypeDescription *to, bool may_round)
+static bool keeps_elements(const Type *from, const Type *to, bool may_round)
 {
     if (!from || !to || (from->kind == TYPE_JSON && to->kind == TYPE_JSON))
         return true;
@@ -70,14 +71,14 @@ static bool keeps_elements(const TypeDescription *from, const TypeDescription *t
 static bool check_pair(const ColumnDescription *source, const ColumnDescription *target,
                        bool is_key, bool may_round, Fault **fault)
 {
-    if ((source->type->kind == TYPE_BINARY) != (target->type->kind == TYPE_BINARY))
+    if ((source->type.kind == TYPE_BINARY) != (target->type.kind == TYPE_BINARY))
         return refuse_column(source, "it holds bytes in only one of the two tables",
                              "--query can convert it", fault);
     if (target->generated && (is_key || !source->generated))
         return refuse_column(source, "the target generates it, so its values would change",
                              "let the target's column take values, or leave it out with --query",
                              fault);
-    if (!keeps_elements(source->type->element, target->type->element, may_round))
+    if (!keeps_elements(source->type.element, target->type.element, may_round))
         return refuse_column(source, "the target's array could change its elements",
                              "--query can convert it", fault);
     return true;
@@ -102,7 +103,7 @@ bool columns_match(TableCopy *table, bool may_round, Fault **fault)
         bool is_key = names_contain(table->target->primary_key, target->name);
         if (!check_pair(source, target, is_key, may_round, fault))
             return false;
-        append_cast(casts, i + 1, source->type, target->type, may_round);
+        append_cast(casts, i + 1, &source->type, &target->type, may_round);
     }
     table->casts = casts->len ? g_strdup(casts->str) : NULL;
     return true;
@@ -112,13 +113,13 @@ void columns_warn_of_lost_types(const TableCopy *table, const Observer *observer
 {
     for (size_t i = 0; i < table->source->column_count; i++) {
         const ColumnDescription *source = &table->source->columns[i];
-        const TypeDescription *stored = table->target->columns[i].type;
-        TypeKind kind = source->type->kind;
+        const Type *stored = &table->target->columns[i].type;
+        TypeKind kind = source->type.kind;
         if (stored->kind != kind &&
             (kind == TYPE_OTHER || kind == TYPE_ENUM || kind == TYPE_ARRAY || kind == TYPE_ANY))
             observer_notice(observer, "warning: table %s, column %s: %s is stored as %s",
                             excerpt(span_of(table->name)).text, excerpt(span_of(source->name)).text,
-                            kind == TYPE_ANY ? "what has no type" : source->type->name,
+                            kind == TYPE_ANY ? "what has no type" : source->type.name,
                             stored->name);
     }
 }

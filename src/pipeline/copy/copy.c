@@ -1,10 +1,7 @@
 /* The steps of a copy: take a snapshot, plan, create the targets, write them, and verify. */
 #include <inttypes.h>
 
-#include "src/pipeline/copy/columns.h"
-#include "src/pipeline/copy/ledger.h"
-#include "src/pipeline/copy/plan.h"
-#include "src/pipeline/copy/rows.h"
+#include "src/pipeline/copy/internal.h"
 #include "src/value/portable.h"
 
 static bool take_snapshot(DatabaseCopy *copy, Fault **fault)
@@ -96,7 +93,7 @@ static bool commit(DatabaseCopy *copy, Fault **fault)
 {
     if (!session_commit(endpoint_use(&copy->to), fault))
         return false;
-    copy->has_committed = true;
+    *copy->has_committed = true;
     return true;
 }
 
@@ -164,14 +161,13 @@ static bool verify_count(DatabaseCopy *copy, const TableCopy *table, Fault **fau
 
 static bool run_steps(DatabaseCopy *copy, Fault **fault)
 {
-    g_auto(LedgerCopy) ledger = { NULL };
     bool replaces = copy->settings->existing == EXISTING_REPLACE;
 
     if (!take_snapshot(copy, fault))
         return false;
     if (!copy_plan(copy, fault))
         return false;
-    if (copy->settings->takes_ledger && !ledger_copy_read(&ledger, copy, fault))
+    if (copy->settings->takes_ledger && !copy_read_ledger(copy, fault))
         return false;
     if (!create_targets(copy, fault))
         return false;
@@ -181,7 +177,7 @@ static bool run_steps(DatabaseCopy *copy, Fault **fault)
         if (!verify_count(copy, copy->tables->pdata[i], fault))
             return table_copy_blame(copy->tables->pdata[i], fault);
     }
-    return ledger_copy_write(&ledger, copy, fault);
+    return copy_write_ledger(copy, fault);
 }
 
 bool copy_database(const CopySettings *settings, const Session *from, const Session *to,
@@ -193,6 +189,7 @@ bool copy_database(const CopySettings *settings, const Session *from, const Sess
         .from = { .scope.session = from, .schema = settings->from_schema, .other = &copy.to },
         .to = { .scope.session = to, .schema = settings->to_schema, .other = &copy.from },
         .tables = tables,
+        .has_committed = has_committed,
     };
 
     bool copied = run_steps(&copy, fault);
@@ -200,7 +197,8 @@ bool copy_database(const CopySettings *settings, const Session *from, const Sess
         (*fault)->line = 0; /* of a body that the user never sees */
     session_rollback(&copy.to.scope);
     session_rollback(&copy.from.scope);
-    *has_committed |= copy.has_committed;
+    g_clear_pointer(&copy.ledger, table_description_free);
+    g_clear_pointer(&copy.ledger_entries, spool_free);
     return copied;
 }
 

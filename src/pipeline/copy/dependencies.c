@@ -1,4 +1,5 @@
-#include "src/pipeline/copy/dependencies.h"
+/* Accounts for the ties between a copy's tables: inheritance, partitions and foreign keys. */
+#include "src/pipeline/copy/internal.h"
 
 static guint count_descendants_in(const TableDescription *table, GHashTable *sql_names)
 {
@@ -122,38 +123,32 @@ bool dependencies_check_outside_children(const GPtrArray *tables, Endpoint *to, 
     return true;
 }
 
-typedef struct {
-    GHashTable *by_name; /* in lower case, since the two databases may spell it differently */
-    GHashTable *visited;
-    GPtrArray *sorted;
-} ParentSort;
-
-static void add_after_parents(ParentSort *sort, TableCopy *table)
+/* `by_name` is in lower case, since the two databases may spell a name differently. */
+static void add_after_parents(GPtrArray *sorted, GHashTable *by_name, TableCopy *table)
 {
-    if (!table || !g_hash_table_add(sort->visited, table))
+    if (!table || table->is_sorted)
         return;
+    table->is_sorted = true;
 
     const TableDescription *description = table->target ? table->target : table->source;
     for (char **name = description->parents; *name; name++) {
         g_autofree char *parent = g_ascii_strdown(*name, -1);
-        add_after_parents(sort, g_hash_table_lookup(sort->by_name, parent));
+        add_after_parents(sorted, by_name, g_hash_table_lookup(by_name, parent));
     }
-    g_ptr_array_add(sort->sorted, table);
+    g_ptr_array_add(sorted, table);
 }
 
 void dependencies_sort(GPtrArray *tables)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    ParentSort sort = { by_name, visited, sorted };
 
     for (guint i = 0; i < tables->len; i++) {
         TableCopy *table = tables->pdata[i];
         g_hash_table_insert(by_name, g_ascii_strdown(table->name, -1), table);
     }
     for (guint i = 0; i < tables->len; i++)
-        add_after_parents(&sort, tables->pdata[i]);
+        add_after_parents(sorted, by_name, tables->pdata[i]);
     for (guint i = 0; i < tables->len; i++)
         tables->pdata[i] = sorted->pdata[i];
 }

@@ -1,4 +1,5 @@
-#include "src/pipeline/copy/ledger.h"
+/* Copies a database's idempotency keys and watermarks, so that a repeat writes nothing there. */
+#include "src/pipeline/copy/internal.h"
 
 /* A target that lacks some of the source's rows would skip the requests that bring them. */
 static bool check_is_replica(const DatabaseCopy *copy, Fault **fault)
@@ -24,15 +25,15 @@ static bool blame_ledger(Fault **fault)
     return fault_prefix(fault, "cannot copy the ledger: ");
 }
 
-bool ledger_copy_read(LedgerCopy *ledger, DatabaseCopy *copy, Fault **fault)
+bool copy_read_ledger(DatabaseCopy *copy, Fault **fault)
 {
     g_autoptr(SessionRequest) request = endpoint_request(&copy->from, OPERATION_LEDGER, NULL);
     g_autoptr(Fault) difference = NULL;
 
-    ledger->source = table_description_new(session_call(copy->from.scope.session, request, fault));
-    if (!ledger->source && (*fault)->code != FAULT_UNKNOWN_TABLE)
+    copy->ledger = table_description_new(session_call(copy->from.scope.session, request, fault));
+    if (!copy->ledger && (*fault)->code != FAULT_UNKNOWN_TABLE)
         return blame_ledger(fault);
-    if (!ledger->source) {
+    if (!copy->ledger) {
         fault_clear(fault);
         return true;
     }
@@ -42,9 +43,9 @@ bool ledger_copy_read(LedgerCopy *ledger, DatabaseCopy *copy, Fault **fault)
         return true;
     }
 
-    g_autofree char *sql = g_strconcat("SELECT * FROM ", ledger->source->sql_name, NULL);
-    ledger->entries = spool_new(&unlimited_spool_space);
-    RowReceiver receiver = rows_into_spool(ledger->entries);
+    g_autofree char *sql = g_strconcat("SELECT * FROM ", copy->ledger->sql_name, NULL);
+    copy->ledger_entries = spool_new(&unlimited_spool_space);
+    RowReceiver receiver = rows_into_spool(copy->ledger_entries);
     return session_query(endpoint_use(&copy->from), sql, NULL, receiver, fault) ||
            blame_ledger(fault);
 }
@@ -61,23 +62,17 @@ static bool is_beside_tables(const TableDescription *ledger, const GPtrArray *ta
     return true;
 }
 
-bool ledger_copy_write(const LedgerCopy *ledger, DatabaseCopy *copy, Fault **fault)
+bool copy_write_ledger(DatabaseCopy *copy, Fault **fault)
 {
-    if (!ledger->entries)
+    if (!copy->ledger_entries)
         return true;
 
     g_autoptr(SessionRequest) request = endpoint_request(&copy->to, OPERATION_LEDGER_ENTRIES, NULL);
-    option_values_set(request->options, "source", ledger->source->tenant);
-    if (!is_beside_tables(ledger->source, copy->tables))
+    option_values_set(request->options, "source", copy->ledger->tenant);
+    if (!is_beside_tables(copy->ledger, copy->tables))
         option_values_set(request->options, "source_only", "true");
     if (copy->settings->existing == EXISTING_REPLACE)
         option_values_set(request->options, "replace", "true");
-    request->body = upload_of_spool(ledger->entries);
+    request->body = upload_of_spool(copy->ledger_entries);
     return endpoint_call(&copy->to, request, fault) || blame_ledger(fault);
-}
-
-void ledger_copy_clear(LedgerCopy *ledger)
-{
-    g_clear_pointer(&ledger->source, table_description_free);
-    g_clear_pointer(&ledger->entries, spool_free);
 }

@@ -1,9 +1,7 @@
-#include "src/pipeline/copy/plan.h"
-
+/* Works out what a copy is to do with each table, before anything is changed. */
 #include <inttypes.h>
 
-#include "src/pipeline/copy/columns.h"
-#include "src/pipeline/copy/dependencies.h"
+#include "src/pipeline/copy/internal.h"
 
 static bool find_target(TableCopy *table, Endpoint *to, Fault **fault)
 {

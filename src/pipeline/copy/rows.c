@@ -1,8 +1,8 @@
-#include "src/pipeline/copy/rows.h"
-
+/* Moves one table's rows in pieces, each written while the next is read. */
 #include <inttypes.h>
 
 #include "src/core/thread_pool.h"
+#include "src/pipeline/copy/internal.h"
 
 enum {
     PIECE_BYTES = 6 * 1024 * 1024

@@ -1,6 +1,7 @@
-#include "src/pipeline/copy/table_copy.h"
-
+/* One table of a copy: its lifetime, and how SQL and messages refer to it. */
 #include <inttypes.h>
+
+#include "src/pipeline/copy/internal.h"
 
 TableCopy *table_copy_new(const char *name, TableDescription *source)
 {
