@@ -1,5 +1,6 @@
 #include "src/cli/cmd/advice.h"
 
+#include "pool/driver/sql_lexer.h"
 #include "src/cli/command.h"
 
 /* A request of its own, since a client that may only write must not learn the tables' names. */
@@ -60,6 +61,6 @@ void advice_for_statement(const char *statement, const Reply *reply)
         return;
     if (g_regex_match_simple("(within|inside) a transaction", error->message, 0, 0))
         say_hint("--autocommit runs a lone statement outside any transaction");
-    else if (g_regex_match_simple("[ (,=]\\$(\\{|[[:alpha:]]\\w*+(?!\\$))", statement, 0, 0))
+    else if (sql_has_token(SYNTAX_ALL_QUOTES, statement, TOKEN_FIELD))
         say_hint("$name needs a FILE of records, or - for standard input");
 }
