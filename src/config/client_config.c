@@ -1,4 +1,4 @@
-/* A [client NAME] section. */
+/* Reads a [client NAME] section. */
 #include <grp.h>
 #include <pwd.h>
 
@@ -122,12 +122,15 @@ static const char *fill_client(ClientConfig *client, const ClientText *text, Fau
         fault_set(fault, FAULT_BAD_CONFIG, "a client needs a uid, a gid or a token_file");
         return "uid";
     }
-    return !parse_uid(text->uid, &client->uid, fault)          ? "uid"
-           : !config_parse_gid(text->gid, &client->gid, fault) ? "gid"
-           : !read_token(client, text->token_file, fault)      ? "token_file"
-           : !parse_databases(client, text->databases, fault)  ? "databases"
-           : !parse_allow(client, text->allow, fault)          ? "allow"
-                                                               : NULL;
+    if (!parse_uid(text->uid, &client->uid, fault))
+        return "uid";
+    if (!config_parse_gid(text->gid, &client->gid, fault))
+        return "gid";
+    if (!read_token(client, text->token_file, fault))
+        return "token_file";
+    if (!parse_databases(client, text->databases, fault))
+        return "databases";
+    return parse_allow(client, text->allow, fault) ? NULL : "allow";
 }
 
 ClientConfig *client_config_read(const char *name, const IniSection *section,

@@ -1,6 +1,5 @@
 /* The file as a whole: which sections it has, and how they refer to one another. */
 #include "src/config/isolation.h"
-#include "src/config/section.h"
 
 enum {
     TEXT_BLOCK_SIZE = 1024
@@ -103,24 +102,26 @@ static bool parse_title(const char *title, SectionKind *kind, const char **name,
            fault_set(fault, FAULT_BAD_CONFIG, "[%s] takes no name", word);
 }
 
+static bool add_single(Config *config, SectionKind kind, const IniSection *section, Fault **fault)
+{
+    if (config->single[kind])
+        return refuse_repeat(config->single[kind]->line, fault);
+    config->single[kind] = section;
+    return true;
+}
+
 static bool add_section(Config *config, const IniSection *section, Fault **fault)
 {
     SectionKind kind;
     const char *name = NULL;
 
-    if (parse_title(section->title, &kind, &name, fault)) {
-        if (kind == SECTION_CLIENT)
-            return add_client(config, name, section, fault);
-        if (kind == SECTION_POOL && add_pool(config, name, section, fault))
-            return true;
-        if (kind < SECTION_POOL && !config->single[kind]) {
-            config->single[kind] = section;
-            return true;
-        }
-        if (kind < SECTION_POOL)
-            refuse_repeat(config->single[kind]->line, fault);
-    }
-    return section_blame(section, NULL, &config->context, fault);
+    if (!parse_title(section->title, &kind, &name, fault))
+        return section_blame(section, NULL, &config->context, fault);
+    if (kind == SECTION_CLIENT)
+        return add_client(config, name, section, fault);
+    bool added = kind == SECTION_POOL ? add_pool(config, name, section, fault)
+                                      : add_single(config, kind, section, fault);
+    return added || section_blame(section, NULL, &config->context, fault);
 }
 
 static IniSection *add_implicit_section(Config *config, const char *title)
@@ -157,12 +158,13 @@ static bool add_alias(Config *config, const IniSetting *setting, const char *tar
     DatabaseName alias;
     DatabaseName name;
 
-    return database_name_parse(setting->name, &alias, fault) &&
-           database_name_parse(target, &name, fault) &&
-           (check_served(config, &name, fault) ||
-            fault_hint(fault, "an alias stands for a pool's name, never for another alias")) &&
-           (routing_add_alias(config->routing, &alias, &name) ||
-            fault_set(fault, FAULT_BAD_CONFIG, "the alias \"%s\" is defined twice", alias.text));
+    if (!database_name_parse(setting->name, &alias, fault) ||
+        !database_name_parse(target, &name, fault))
+        return false;
+    if (!check_served(config, &name, fault))
+        return fault_hint(fault, "an alias stands for a pool's name, never for another alias");
+    return routing_add_alias(config->routing, &alias, &name) ||
+           fault_set(fault, FAULT_BAD_CONFIG, "the alias \"%s\" is defined twice", alias.text);
 }
 
 static bool add_aliases(Config *config, Fault **fault)
@@ -182,9 +184,11 @@ static bool check_default_database(const Config *config, Fault **fault)
 {
     DatabaseName name;
 
-    return !config->server.default_database ||
-           (config_resolve(config, NULL, &name, fault) && check_served(config, &name, fault)) ||
-           section_blame(config->single[SECTION_SERVER], "default_database", &config->context,
+    if (!config->server.default_database)
+        return true;
+    if (config_resolve(config, NULL, &name, fault) && check_served(config, &name, fault))
+        return true;
+    return section_blame(config->single[SECTION_SERVER], "default_database", &config->context,
                          fault);
 }
 
@@ -192,10 +196,8 @@ static bool isolate_clients(const Config *config, Fault **fault)
 {
     guint culprit;
 
-    isolation_mark_shared(config->clients, config->pool_sections, config->routing,
-                          &config->context);
-    return isolation_check(config->clients, config->pool_sections, config->routing,
-                           &config->context, &culprit, fault) ||
+    return isolation_enforce(config->clients, config->pool_sections, config->routing,
+                             &config->context, &culprit, fault) ||
            section_blame(config->client_sections->pdata[culprit], "allow", &config->context, fault);
 }
 
@@ -211,7 +213,7 @@ static bool read_sections(Config *config, const char *const *pools, Fault **faul
         if (!add_pool_argument(config, *pools, fault))
             return false;
     }
-    /* More likely cut short than meant, and a reload would drop every pool and client. */
+    /* An empty file is probably a truncated one, and a reload would drop every pool and client. */
     if (context->path && config->sections->len == 0)
         return fault_set(fault, FAULT_BAD_CONFIG, "%s: the file holds no settings", context->path);
     for (size_t kind = 0; kind < G_N_ELEMENTS(config->single); kind++) {
@@ -227,8 +229,9 @@ static bool read_sections(Config *config, const char *const *pools, Fault **faul
         if (!pool_section_check(pool_section, context, fault))
             return false;
     }
-    return add_aliases(config, fault) && check_default_database(config, fault) &&
-           isolate_clients(config, fault);
+    if (!add_aliases(config, fault) || !check_default_database(config, fault))
+        return false;
+    return isolate_clients(config, fault);
 }
 
 Config *config_load(const char *path, const char *const *pools, Fault **fault)

@@ -11,8 +11,8 @@
 #define MATCH_MARK "\1"
 
 typedef enum {
-    BY_SQL,
     BY_TABLE_NAME,
+    BY_SQL,
 } AccessPath;
 
 typedef struct {
@@ -43,7 +43,8 @@ static char *account_on_server(const Url *url, const Login *login, AccessPath ac
 
     const char *user = login->user ? login->user : url->user;
     g_autofree char *folded = g_ascii_strdown(user ? user : g_get_user_name(), -1);
-    /* Even there, SQL can see the account's other sessions, and change its password. */
+    /* Even where a login is kept to one database, SQL can see the account's other sessions, and
+     * change its password. */
     if (url->reach != REACH_DATABASE || access == BY_SQL)
         return g_strconcat(folded, "@", server, NULL);
     return g_strconcat(folded, "@", server, "/", url->database ? url->database : folded, NULL);
@@ -63,20 +64,10 @@ static char *account_of(const PoolConfig *pool, AccessPath access)
     return g_canonicalize_filename(url->database, pool->login.directory);
 }
 
-static DatabaseName name_with_match(const PoolSection *pool_section, const char *match)
-{
-    DatabaseName name;
-    g_autoptr(GString) text = g_string_new(pool_section->name.text);
-
-    g_string_replace(text, "*", match, 1);
-    g_strlcpy(name.text, text->str, sizeof name.text);
-    return name;
-}
-
 static char *account_with_match(const PoolSection *pool_section, const char *match,
                                 const ConfigContext *context, AccessPath access)
 {
-    DatabaseName name = name_with_match(pool_section, match);
+    DatabaseName name = pool_section_name(pool_section, match);
     const PoolConfig *pool = pool_section_instantiate(pool_section, &name, context, NULL);
     char *account = pool ? account_of(pool, access) : NULL;
 
@@ -122,7 +113,7 @@ static GPtrArray *find_group(SampleNames *samples, const char *account)
     return group;
 }
 
-/* Passes over a name that no pool serves. */
+/* Ignores a name that no pool serves. */
 static void add_sample(SampleNames *samples, const char *text)
 {
     DatabaseName name;
@@ -143,7 +134,7 @@ static void add_sample(SampleNames *samples, const char *text)
     g_ptr_array_add(account ? find_group(samples, account) : samples->unknown_account, sample);
 }
 
-/* Adds the least particular name that fits both patterns, if any does. */
+/* Adds the most general name that fits both patterns, if any does. */
 static void add_overlap(SampleNames *samples, const char *one, const char *other)
 {
     const char *start = strcspn(one, "*") > strcspn(other, "*") ? one : other;
@@ -191,7 +182,7 @@ static void add_samples_of_account(SampleNames *samples, const char *account)
         const char *form = g_hash_table_lookup(samples->accounts, pattern);
         g_autofree char *match = form ? solve_for_match(form, account) : NULL;
         if (match)
-            add_sample(samples, name_with_match(pattern, match).text);
+            add_sample(samples, pool_section_name(pattern, match).text);
     }
 }
 
@@ -257,96 +248,70 @@ static const char *first_where(const GPtrArray *names, const ClientConfig *clien
     return NULL;
 }
 
-/* SQL on any of the names in `from` may reach all those in `to`. */
-static bool check_reach(const ClientConfig *client, const GPtrArray *from, const GPtrArray *to,
-                        const char *cause, Fault **fault)
+/* A client on any of the names in `from` may reach all those in `to`. */
+static bool restrict_reach(const SampleNames *samples, const ClientConfig *client,
+                           const GPtrArray *from, const GPtrArray *to, const char *cause,
+                           Fault **fault)
 {
     const char *own = first_where(from, client, true);
     const char *foreign = own ? first_where(to, client, false) : NULL;
     if (!foreign)
         return true;
-    fault_set(fault, FAULT_BAD_CONFIG,
-              "client \"%s\" may not use \"%s\", but its SQL on \"%s\" could reach it, since %s",
-              client->name, foreign, own, cause);
-    return fault_hint(fault, "give each a database account of its own, take sql and query out of "
-                             "allow, or set trusted_sql = true");
-}
-
-static bool check_client(const SampleNames *samples, const ClientConfig *client, Fault **fault)
-{
-    for (guint i = 0; i < samples->groups->len; i++) {
-        const GPtrArray *group = samples->groups->pdata[i];
-        if (group->len > 1 &&
-            !check_reach(client, group, group, "they share a login or a file", fault))
-            return false;
+    if (samples->access == BY_SQL) {
+        fault_set(
+            fault, FAULT_BAD_CONFIG,
+            "client \"%s\" may not use \"%s\", but its SQL on \"%s\" could reach it, since %s",
+            client->name, foreign, own, cause);
+        return fault_hint(fault, "give each a database account of its own, take sql and query out "
+                                 "of allow, or set trusted_sql = true");
     }
-    return check_reach(client, samples->unknown_account, samples->samples,
-                       "that pool's URL does not tell where it leads", fault);
-}
-
-static bool is_limited(const ClientConfig *client, unsigned permissions)
-{
-    return client->allow & permissions &&
-           !g_strv_contains((const char *const *)client->databases, "*");
-}
-
-bool isolation_check(const GPtrArray *clients, const GPtrArray *pool_sections,
-                     const Routing *routing, const ConfigContext *context, guint *culprit,
-                     Fault **fault)
-{
-    g_autoptr(SampleNames) samples = NULL;
-
-    for (*culprit = 0; *culprit < clients->len; ++*culprit) {
-        const ClientConfig *client = clients->pdata[*culprit];
-        if (client->trusted_sql || !is_limited(client, ALLOW_SQL | ALLOW_QUERY))
-            continue;
-        if (!samples) {
-            samples = samples_new(routing, BY_SQL);
-            collect_samples(samples, clients, pool_sections, context);
-        }
-        if (!check_client(samples, client, fault))
-            return false;
-    }
-    return true;
-}
-
-/* A table's name on any of the names in `from` may lead to all those in `to`. */
-static void mark_reach_shared(const SampleNames *samples, const ClientConfig *client,
-                              const GPtrArray *from, const GPtrArray *to)
-{
-    if (!first_where(to, client, false))
-        return;
     for (guint i = 0; i < from->len; i++) {
         DatabaseName name;
         g_strlcpy(name.text, from->pdata[i], sizeof name.text);
         if (client_config_may_use(client, name.text))
             ((PoolSection *)routing_find(samples->routing, &name))->is_shared = true;
     }
+    return true;
 }
 
-static void mark_client_shared(const SampleNames *samples, const ClientConfig *client)
+static bool restrict_client(const SampleNames *samples, const ClientConfig *client, Fault **fault)
 {
     for (guint i = 0; i < samples->groups->len; i++) {
         const GPtrArray *group = samples->groups->pdata[i];
-        if (group->len > 1)
-            mark_reach_shared(samples, client, group, group);
+        if (group->len > 1 &&
+            !restrict_reach(samples, client, group, group, "they share a login or a file", fault))
+            return false;
     }
-    mark_reach_shared(samples, client, samples->unknown_account, samples->samples);
+    return restrict_reach(samples, client, samples->unknown_account, samples->samples,
+                          "that pool's URL does not tell where it leads", fault);
 }
 
-void isolation_mark_shared(const GPtrArray *clients, const GPtrArray *pool_sections,
-                           const Routing *routing, const ConfigContext *context)
+static bool needs_restricting(const ClientConfig *client, AccessPath access)
 {
-    g_autoptr(SampleNames) samples = NULL;
+    unsigned permissions = access == BY_SQL ? ALLOW_SQL | ALLOW_QUERY : ALLOW_WRITE;
 
-    for (guint i = 0; i < clients->len; i++) {
-        const ClientConfig *client = clients->pdata[i];
-        if (client->trusted_sql || !is_limited(client, ALLOW_WRITE))
-            continue;
-        if (!samples) {
-            samples = samples_new(routing, BY_TABLE_NAME);
-            collect_samples(samples, clients, pool_sections, context);
+    return !client->trusted_sql && client->allow & permissions &&
+           !g_strv_contains((const char *const *)client->databases, "*");
+}
+
+bool isolation_enforce(const GPtrArray *clients, const GPtrArray *pool_sections,
+                       const Routing *routing, const ConfigContext *context, guint *culprit,
+                       Fault **fault)
+{
+    for (AccessPath access = BY_TABLE_NAME; access <= BY_SQL; access++) {
+        g_autoptr(SampleNames) samples = NULL;
+
+        for (*culprit = 0; *culprit < clients->len; ++*culprit) {
+            const ClientConfig *client = clients->pdata[*culprit];
+            if (!needs_restricting(client, access))
+                continue;
+            if (!samples) {
+                samples = samples_new(routing, access);
+                collect_samples(samples, clients, pool_sections, context);
+            }
+            if (!restrict_client(samples, client, fault))
+                return false;
         }
-        mark_client_shared(samples, client);
     }
+    return true;
 }

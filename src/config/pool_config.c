@@ -1,9 +1,8 @@
-/* [defaults] and a [pool NAME] section become the settings of one database name. */
-#include "src/config/section.h"
-#include "src/config/tenancy.h"
+#include "src/config/pool_config.h"
 
 enum {
-    USUAL_TEXT_SIZE = 256
+    USUAL_TEXT_SIZE = 256,
+    SETUP_DIGITS = 16,
 };
 
 /* What * stands for while a pattern is checked: valid in a name, a number or a port. */
@@ -11,7 +10,7 @@ enum {
 #define OTHER_MATCH "2"
 
 typedef struct {
-    PoolConfig config; /* first, so that each is the other */
+    PoolConfig config; /* first, so that a pointer to it points to the whole */
     GStringChunk *strings;
     const char *digest;
     bool is_shared;
@@ -107,6 +106,28 @@ static bool blame_setting(const PoolSection *pool_section, const char *name,
                          fault);
 }
 
+static void digest_text(GChecksum *checksum, const char *text)
+{
+    g_checksum_update(checksum, (const guchar *)text, (gssize)strlen(text) + 1);
+}
+
+/* Of the settings by which tenants of one database get different rows. The ledger stores it. */
+static const char *digest_setup(const PoolConfig *pool, const Url *url,
+                                const ConfigContext *context)
+{
+    const char *const parts[] = {
+        context->match,      pool->login.init_sql, g_hash_table_lookup(url->parameters, "options"),
+        pool->write.catalog, pool->write.schema,   pool->write.table,
+        pool->write.pre_sql, pool->write.sql,      pool->write.post_sql,
+    };
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        digest_text(checksum, parts[i] ? parts[i] : "");
+    return g_string_chunk_insert_len(context->strings, g_checksum_get_string(checksum),
+                                     SETUP_DIGITS);
+}
+
 static bool locate_database(PoolConfig *config, const ConfigContext *context, Fault **fault)
 {
     if (!config->login.url)
@@ -118,13 +139,12 @@ static bool locate_database(PoolConfig *config, const ConfigContext *context, Fa
     g_autofree char *display = url_display(url);
     g_autofree char *server = url_server(url);
     config->display_url = g_string_chunk_insert(context->strings, display);
-    g_autofree char *setup = tenancy_setup(config, url, context->match);
-    config->setup = g_string_chunk_insert(context->strings, setup);
+    config->setup = digest_setup(config, url, context);
     config->server = g_string_chunk_insert(context->strings, server);
     return true;
 }
 
-/* Those that the pool itself names, besides the connection's. */
+/* The catalog and schema that the pool's defaults name, as a value for `schemas`. */
 static const char *own_schemas(const WriteOptions *defaults, const ConfigContext *context)
 {
     const char *catalog = defaults->catalog ? defaults->catalog : "";
@@ -175,6 +195,16 @@ static const PoolConfig *pool_config_new(const PoolSection *pool_section, const 
     return NULL;
 }
 
+DatabaseName pool_section_name(const PoolSection *pool_section, const char *match)
+{
+    DatabaseName name;
+    g_autoptr(GString) text = g_string_new(pool_section->name.text);
+
+    g_string_replace(text, "*", match, 1);
+    g_strlcpy(name.text, text->str, sizeof name.text);
+    return name;
+}
+
 const PoolConfig *pool_section_instantiate(const PoolSection *pool_section,
                                            const DatabaseName *name, const ConfigContext *context,
                                            Fault **fault)
@@ -185,7 +215,7 @@ const PoolConfig *pool_section_instantiate(const PoolSection *pool_section,
     const PoolConfig *config =
         pool_config_new(pool_section, name->text, *match.text ? match.text : NULL, context, NULL);
 
-    /* Where the name is part of the host's, a dot in it would lead to another domain. */
+    /* If the match is part of the host name, a dot in it would lead to another domain. */
     if (config &&
         (!strchr(match.text, '.') || g_str_equal(config->server, pool_section->sample_server)))
         return config;
@@ -204,11 +234,6 @@ bool pool_section_produced(const PoolSection *pool_section, const PoolConfig *co
            pool_section->is_shared == owned->is_shared;
 }
 
-static void digest_text(GChecksum *checksum, const char *text)
-{
-    g_checksum_update(checksum, (const guchar *)text, (gssize)strlen(text) + 1);
-}
-
 static void digest_section(GChecksum *checksum, const IniSection *section)
 {
     digest_text(checksum, section->title);
@@ -225,14 +250,15 @@ static bool can_write(const WriteOptions *options, const char *time_zone, Fault 
     return converter && input_options_check(&options->input, fault);
 }
 
-/* What can be known of the options of writing without a request. Returns the culprit, or NULL. */
+/* Checks the write options as far as can be without a request. Returns the one at fault, or NULL.
+ */
 static const char *check_writing(const PoolConfig *config, Fault **fault)
 {
     const char *time_zone = config->database.database_time_zone;
     if (can_write(&config->write, time_zone, fault))
         return NULL;
 
-    /* The culprit is the first text that makes the defaults fail. */
+    /* Sets the text options one at a time, to find the first that fails. */
     WriteOptions trial;
     options_init(write_options, &trial);
     const char *culprit = "database_time_zone";
@@ -246,13 +272,20 @@ static const char *check_writing(const PoolConfig *config, Fault **fault)
     return culprit;
 }
 
+bool pool_config_same_database(const PoolConfig *a, const PoolConfig *b)
+{
+    g_autoptr(Url) one = url_parse(a->login.url, NULL);
+    g_autoptr(Url) other = url_parse(b->login.url, NULL);
+    return one && other && g_str_equal(a->server, b->server) &&
+           g_strcmp0(one->database, other->database) == 0;
+}
+
 static bool varies_database(const PoolSection *pool_section, const PoolConfig *sample,
                             const ConfigContext *context)
 {
-    g_autoptr(GString) name = g_string_new(pool_section->name.text);
-    g_string_replace(name, "*", OTHER_MATCH, 1);
-    const PoolConfig *other = pool_config_new(pool_section, name->str, OTHER_MATCH, context, NULL);
-    bool varies = other && !tenancy_same_database(sample, other);
+    DatabaseName name = pool_section_name(pool_section, OTHER_MATCH);
+    const PoolConfig *other = pool_config_new(pool_section, name.text, OTHER_MATCH, context, NULL);
+    bool varies = other && !pool_config_same_database(sample, other);
 
     pool_config_unref(other);
     return varies;
@@ -261,15 +294,15 @@ static bool varies_database(const PoolSection *pool_section, const PoolConfig *s
 bool pool_section_check(PoolSection *pool_section, const ConfigContext *context, Fault **fault)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_autoptr(GString) name = g_string_new(pool_section->name.text);
-    bool is_pattern = g_string_replace(name, "*", SAMPLE_MATCH, 1);
+    DatabaseName name = pool_section_name(pool_section, SAMPLE_MATCH);
+    bool is_pattern = database_name_is_pattern(pool_section->name.text);
 
     digest_section(checksum, pool_section->defaults);
     digest_section(checksum, pool_section->section);
     pool_section->digest = g_strdup(g_checksum_get_string(checksum));
 
     const PoolConfig *sample =
-        pool_config_new(pool_section, name->str, is_pattern ? SAMPLE_MATCH : NULL, context, fault);
+        pool_config_new(pool_section, name.text, is_pattern ? SAMPLE_MATCH : NULL, context, fault);
     if (!sample)
         return false;
     pool_section->sample_server = g_strdup(sample->server);

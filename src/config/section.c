@@ -57,7 +57,7 @@ static const char *look_up_variable(const char *variable, bool secret, const Con
                   of_name ? "pool" : "pool whose name has a *");
         return NULL;
     }
-    /* In a password, what looks like a variable's name may be a piece of the secret. */
+    /* In a password, what looks like a variable's name may be part of the secret. */
     bool may_show = !secret || !variable[strspn(variable, G_CSET_A_2_Z G_CSET_DIGITS "_")];
     fault_set(fault, FAULT_BAD_CONFIG, "the environment variable %s is not set",
               may_show ? variable : "that it names");
@@ -65,7 +65,7 @@ static const char *look_up_variable(const char *variable, bool secret, const Con
     return NULL;
 }
 
-/* A client chooses the match. Bare in SQL, a--b would be the tenant a, and a comment. */
+/* The client chooses the match. Unquoted in SQL, a--b would be the tenant a and a comment. */
 static bool check_name_in_sql(const ConfigContext *context, const char *sql_before,
                               const char *value, Fault **fault)
 {
@@ -159,7 +159,7 @@ static bool set_value(const Option *option, void *settings, const char *text, Fa
     static const char *const may_be_empty[] = { "password",  "schemas", "null",
                                                 "databases", "allow",   NULL };
 
-    /* An empty value is how a pool takes back one of [defaults]. */
+    /* An empty value cancels what [defaults] set. */
     if (option->type == OPTION_TEXT && !*text && !g_strv_contains(may_be_empty, option->name)) {
         G_STRUCT_MEMBER(const char *, settings, option->offset) = option->initial;
         return true;
@@ -173,7 +173,8 @@ static bool refuse_unknown(const IniSetting *setting, const OptionGroup *groups,
     for (size_t i = 0; groups[i].table; i++)
         tables[i] = groups[i].table;
 
-    /* A line that went astray may be a password or a URL, which seldom look like a name. */
+    /* A stray line may be a password or a URL, so only what looks like a setting's name is quoted.
+     */
     const char *name = setting->name;
     bool is_plain = !name[strspn(name, G_CSET_a_2_z "_.- ")] && *setting->value &&
                     *setting->value != '=' && !g_str_has_prefix(name, "password ");

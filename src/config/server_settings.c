@@ -1,4 +1,4 @@
-/* The [server] section. */
+/* Reads the [server] section. */
 #include "src/config/section.h"
 
 #define AT(field) offsetof(ServerSettings, field)
@@ -103,14 +103,15 @@ static const char *check_limits(const ServerSettings *settings, Fault **fault)
 bool server_settings_read(ServerSettings *settings, const IniSection *section,
                           const ConfigContext *context, Fault **fault)
 {
-    const char *culprit;
-
     option_groups_init(groups, settings);
     if (!section_apply(section, groups, settings, context, fault))
         return false;
-    if ((culprit = check_socket(settings, fault)) ||
-        (culprit = check_listen(settings, context, fault)) ||
-        (culprit = check_limits(settings, fault)))
+    const char *culprit = check_socket(settings, fault);
+    if (!culprit)
+        culprit = check_listen(settings, context, fault);
+    if (!culprit)
+        culprit = check_limits(settings, fault);
+    if (culprit)
         return section_blame(section, culprit, context, fault);
     settings->has_max_clients = section_line(section, "max_clients");
     config_resolve_path(context, &settings->socket);

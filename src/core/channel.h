@@ -1,5 +1,4 @@
-/* Carries a reply's bytes from a worker to the loop, and holds the worker back for a slow reader.
- */
+/* Carries bytes from a worker to the event loop, and blocks the worker for a slow reader. */
 #pragma once
 
 #include <glib.h>

@@ -1,4 +1,4 @@
-/* Named texts in one string, as `name=value&...`, percent-encoded. NULL is a string with none. */
+/* Pairs in one string, as `name=value&...`, percent-encoded. NULL is a form with no pairs. */
 #pragma once
 
 /* The first value of that name, or NULL. */

@@ -23,7 +23,7 @@ struct Spool {
     int64_t size;
 };
 
-/* Adds `change` to every enclosing space, and returns one that is then over its limit, if any. */
+/* Adds `change` to the space and its parents. Returns one that is then over its limit, if any. */
 static const SpoolSpace *add_usage(SpoolSpace *space, SpoolPlace place, int64_t change)
 {
     const SpoolSpace *full = NULL;

@@ -4,7 +4,7 @@
 
 typedef struct {
     char *name;
-    GQueue turns; /* the first one has come */
+    GQueue turns; /* the first one holds the lock */
 } TurnQueue;
 
 struct Turn {
@@ -14,7 +14,7 @@ struct Turn {
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static GHashTable *queues; /* by name; only those that somebody stands in */
+static GHashTable *queues; /* by name; only those that are not empty */
 
 Turn *turn_request(const char *name)
 {

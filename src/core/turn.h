@@ -1,4 +1,4 @@
-/* Queues, each known by a name, in which threads wait for their turn. Any thread. */
+/* A fair lock for each name: threads get their turns in the order of asking. Any thread. */
 #pragma once
 
 #include <glib.h>
@@ -9,7 +9,7 @@ typedef struct Turn Turn;
 /* Joins the end of that queue. */
 Turn *turn_request(const char *name);
 
-/* Whether it has come, after waiting at most `patience` for it. */
+/* Whether the turn has come, after waiting at most `timeout` for it. */
 bool turn_wait(Turn *turn, GTimeSpan timeout);
 
 /* Leaves the queue, whether or not the turn had come. */

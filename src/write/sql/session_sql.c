@@ -12,8 +12,8 @@ static bool has_phrase(Token token, const char *first, const char *second)
     return false;
 }
 
-/* Whether set_config's last argument is true. A nested call counts as no, to keep the time linear.
- */
+/* Whether set_config's last argument is true. One with another inside it counts as false, which
+ * keeps the time linear. */
 static bool sets_locally(Token opening)
 {
     Token before_last = opening, last = opening;

@@ -15,7 +15,7 @@ typedef struct {
     Token previous;    /* its last token that was not blank */
     bool has_body;     /* BEGIN opens a block in it */
     bool has_numbered; /* it holds a $1 of the user's own */
-    guint blocks;      /* these are open, and keep a `;` from ending it */
+    guint blocks;      /* those still open, inside which a `;` does not end it */
     guint parentheses;
 } TemplateParser;
 
@@ -143,7 +143,7 @@ static bool add_field(TemplateParser *parser, Token token, Fault **fault)
     return true;
 }
 
-/* May extend the token. */
+/* Extends the token over the second mark of a `??`. */
 static bool add_question_mark(TemplateParser *parser, Token *token, Fault **fault)
 {
     bool may_be_operator = parser->dialect->numbered_parameter != NULL;

@@ -1,0 +1,31 @@
+/* Turns [defaults] and a [pool] section into the PoolConfig of a name. Private to src/config. */
+#pragma once
+
+#include "src/config/section.h"
+
+typedef struct {
+    DatabaseName name; /* or pattern */
+    const IniSection *section;
+    const IniSection *defaults;
+    char *digest;         /* of the text that its PoolConfigs depend on */
+    char *sample_server;  /* of the name that it was checked with */
+    bool is_shared;       /* its account also serves a name that one of its writers may not use */
+    bool varies_database; /* each name has a database of its own */
+} PoolSection;
+
+bool pool_defaults_check(const IniSection *defaults, const ConfigContext *context, Fault **fault);
+
+/* Fills in the digest and what follows from a sample name. */
+bool pool_section_check(PoolSection *pool_section, const ConfigContext *context, Fault **fault);
+
+/* Its name, with `match` for any `*`. */
+DatabaseName pool_section_name(const PoolSection *pool_section, const char *match);
+
+const PoolConfig *pool_section_instantiate(const PoolSection *pool_section,
+                                           const DatabaseName *name, const ConfigContext *context,
+                                           Fault **fault);
+
+/* Whether pool_section_instantiate would give these settings again. */
+bool pool_section_produced(const PoolSection *pool_section, const PoolConfig *config);
+
+bool pool_config_same_database(const PoolConfig *a, const PoolConfig *b);
