@@ -1,5 +1,6 @@
-/* What the server says of another connection's session, where the profile knows how to ask. */
-#include "pool/driver/odbc/odbc.h"
+#include "pool/driver/odbc/activity.h"
+
+#include "pool/driver/odbc/execute.h"
 
 bool odbc_identify_session(Odbc *odbc, Fault **fault)
 {

@@ -100,6 +100,15 @@ char *api_info(bool wide, SQLHDBC connection, SQLUSMALLINT item)
     return decode(wide, &buffer);
 }
 
+SQLUINTEGER api_info_number(SQLHDBC connection, SQLUSMALLINT item, bool is_16_bits)
+{
+    SQLUSMALLINT small = 0;
+    SQLUINTEGER large = 0;
+
+    SQLGetInfo(connection, item, is_16_bits ? (void *)&small : (void *)&large, 0, NULL);
+    return is_16_bits ? small : large;
+}
+
 char *api_column_name(bool wide, SQLHSTMT statement, SQLUSMALLINT number, SQLSMALLINT *type)
 {
     TextBuffer buffer = { 0 };

@@ -39,6 +39,8 @@ SQLRETURN api_execute_direct(bool wide, SQLHSTMT statement, const char *sql);
 SQLRETURN api_list(bool wide, SQLHSTMT statement, CatalogFunction listing, const char *catalog,
                    const char *schema, const char *table);
 
+SQLUINTEGER api_info_number(SQLHDBC connection, SQLUSMALLINT item, bool is_16_bits);
+
 /* Each gives "" for what the driver does not know. */
 char *api_info(bool wide, SQLHDBC connection, SQLUSMALLINT item);
 char *api_column_name(bool wide, SQLHSTMT statement, SQLUSMALLINT number, SQLSMALLINT *type);

@@ -1,6 +1,7 @@
-/* Many rows to a statement, on engines whose profile says how. */
+#include "pool/driver/odbc/bulk.h"
+
 #include "pool/driver/multirow.h"
-#include "pool/driver/odbc/odbc.h"
+#include "pool/driver/odbc/run.h"
 
 enum {
     MAX_GROUP_ROWS = 128,

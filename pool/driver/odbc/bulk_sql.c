@@ -1,5 +1,5 @@
 /* An upsert, or an insert that skips rows which are there, as MERGE. */
-#include "pool/driver/odbc/odbc.h"
+#include "pool/driver/odbc/bulk.h"
 
 /* In `format`, each `#` is the column's name. */
 static void append_each(GString *sql, const Dialect *dialect, const Change *change, guint from,

@@ -1,5 +1,7 @@
-/* A table's columns, keys and references: from ODBC, and then from the profile's own queries. */
-#include "pool/driver/odbc/odbc.h"
+#include "pool/driver/odbc/catalog.h"
+
+#include "pool/driver/odbc/execute.h"
+#include "pool/driver/odbc/types.h"
 #include "pool/driver/table_facts.h"
 
 static int64_t number_of(const char *text, int64_t otherwise)
@@ -35,7 +37,7 @@ static bool read_table_facts(Odbc *odbc, Table *table, bool *may_have_parents, F
     table->has_triggers = !row || table->is_view || is_set(row[0]);
     table->has_other_exclusions = !row || is_set(row[1]);
     table->has_deferrable_constraints = !row || is_set(row[2]);
-    /* Finding out would search every schema, to no gain where deletes go one by one. */
+    /* Assumed: finding out would search every schema, and deletes go one by one anyway. */
     table->is_referenced = true;
     *may_have_parents = !row || !row[4] || is_set(row[4]);
     table->only_inserts = odbc->profile.only_inserts;
@@ -252,7 +254,7 @@ static bool check_snapshot(Odbc *odbc, const Table *table, Fault **fault)
     return rows && (rows->len == 0 || table_fail_changed_since_snapshot(table, fault));
 }
 
-/* SHOW waits for an ALTER to end. That there is no such table harms no transaction. */
+/* SHOW waits for an ALTER to end. Failing for a missing table leaves the transaction usable. */
 static bool wait_for_alter(Odbc *odbc, const TableName *name, Fault **fault)
 {
     const char *database = name->catalog ? name->catalog : name->schema;
@@ -287,11 +289,16 @@ Table *odbc_describe(Connection *connection, const TableName *name, Fault **faul
     Odbc *odbc = odbc_of(connection);
     g_autoptr(Table) table = find_table(odbc, name, fault);
     bool may_have_parents;
-    bool complete = table && check_snapshot(odbc, table, fault) &&
-                    read_table_facts(odbc, table, &may_have_parents, fault) &&
-                    read_columns(odbc, table, fault) && read_primary_key(odbc, table, fault) &&
-                    read_unique_keys(odbc, table, fault) &&
-                    (!may_have_parents || read_references(odbc, table, fault));
 
-    return complete ? g_steal_pointer(&table) : NULL;
+    if (!table || !check_snapshot(odbc, table, fault))
+        return NULL;
+    if (!read_table_facts(odbc, table, &may_have_parents, fault))
+        return NULL;
+    if (!read_columns(odbc, table, fault))
+        return NULL;
+    if (!read_primary_key(odbc, table, fault) || !read_unique_keys(odbc, table, fault))
+        return NULL;
+    if (may_have_parents && !read_references(odbc, table, fault))
+        return NULL;
+    return g_steal_pointer(&table);
 }

@@ -1,4 +1,4 @@
-#include "pool/driver/odbc/odbc.h"
+#include "pool/driver/odbc/errors.h"
 
 enum {
     MAX_DIAGNOSTICS = 1024 /* a trigger may add a few for each row of an array */
@@ -96,7 +96,7 @@ static bool is_warning(const char *sqlstate)
     return g_str_has_prefix(sqlstate, "00") || g_str_has_prefix(sqlstate, "01");
 }
 
-/* An outage says more than an error, and that more than a warning or "unable to connect". */
+/* Which diagnostic to report: an outage, else an error, else "unable to connect" or a warning. */
 static int weight_of(const Fault *fault)
 {
     if (g_str_equal(fault->sqlstate, "08001"))

@@ -1,5 +1,8 @@
-/* Statements: one at a time, or one with an array of parameters. */
+#include "pool/driver/odbc/execute.h"
+
+#include "pool/driver/odbc/errors.h"
 #include "pool/driver/odbc/parameters.h"
+#include "pool/driver/odbc/rows.h"
 #include "pool/driver/odbc/verb.h"
 
 enum {
@@ -18,19 +21,6 @@ typedef struct {
     SQLUSMALLINT statuses[MAX_ARRAY_ROWS];
 } OdbcPrepared;
 
-void odbc_watch_call(Odbc *odbc)
-{
-    watchdog_arm(odbc->watchdog, NULL, odbc->base.deadline);
-}
-
-WatchResult odbc_stop_watch(Odbc *odbc)
-{
-    WatchResult result = watchdog_disarm(odbc->watchdog);
-
-    odbc->base.broken |= result == WATCH_HUNG_UP || result == WATCH_REPLY_LOST;
-    return result;
-}
-
 static void prepared_free(OdbcPrepared *prepared)
 {
     SQLFreeHandle(SQL_HANDLE_STMT, prepared->handle);
@@ -40,7 +30,7 @@ static void prepared_free(OdbcPrepared *prepared)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(OdbcPrepared, prepared_free)
 
-/* The ODBC driver tells the server, and waits for its answer. */
+/* Freeing a statement waits for the server, so it is watched. */
 void odbc_release_prepared(void *data, void *odbc)
 {
     odbc_watch_call(odbc);
@@ -100,10 +90,11 @@ static bool end_watch(Odbc *odbc, OdbcPrepared *prepared, bool ran)
 
 static bool prepare(Odbc *odbc, OdbcPrepared *prepared, const char *sql, Fault **fault)
 {
-    return start_watch(odbc, prepared, fault) &&
-           end_watch(odbc, prepared,
-                     SQL_SUCCEEDED(api_prepare(odbc->wide, prepared->handle, sql)) ||
-                         odbc_fail(odbc, SQL_HANDLE_STMT, prepared->handle, false, fault));
+    if (!start_watch(odbc, prepared, fault))
+        return false;
+    bool ran = SQL_SUCCEEDED(api_prepare(odbc->wide, prepared->handle, sql)) ||
+               odbc_fail(odbc, SQL_HANDLE_STMT, prepared->handle, false, fault);
+    return end_watch(odbc, prepared, ran);
 }
 
 static OdbcPrepared *find_prepared(Odbc *odbc, const Statement *statement, Fault **fault)
@@ -204,8 +195,8 @@ static bool suits_array(const Call *call)
     return true;
 }
 
-/* Only of inserts, since drivers give one count for a whole array and it must be each row's too. */
-static size_t array_length(const Odbc *odbc, const Call *calls, size_t count)
+/* Only inserts qualify: drivers give one count for an array, and each row's must follow from it. */
+size_t odbc_array_length(const Odbc *odbc, const Call *calls, size_t count)
 {
     const Statement *statement = calls->statement;
     size_t length = 0;
@@ -243,7 +234,7 @@ static bool run_array(Odbc *odbc, Call *calls, size_t count, Fault **fault)
     return fault_set(fault, FAULT_BAD_VALUE, "an array of rows was refused");
 }
 
-static bool run_guarded_array(Odbc *odbc, Call *calls, size_t count, Fault **fault)
+bool odbc_execute_array(Odbc *odbc, Call *calls, size_t count, Fault **fault)
 {
     const Statement *plain = calls->statement;
     const char *guard = odbc->profile.array_guard;
@@ -255,22 +246,6 @@ static bool run_guarded_array(Odbc *odbc, Call *calls, size_t count, Fault **fau
     bool ran = run_array(odbc, calls, count, fault);
     calls->statement = plain;
     return ran;
-}
-
-bool odbc_pipeline(Connection *connection, Call *calls, size_t count, size_t *done, Fault **fault)
-{
-    Odbc *odbc = odbc_of(connection);
-
-    for (*done = 0; *done < count;) {
-        Call *next = &calls[*done];
-        size_t length = array_length(odbc, next, count - *done);
-
-        if (length > 1 ? !run_guarded_array(odbc, next, length, fault)
-                       : !odbc_run(connection, next, fault))
-            return false;
-        *done += length;
-    }
-    return true;
 }
 
 bool odbc_run_own(Odbc *odbc, Script script, Fault **fault)
@@ -304,8 +279,6 @@ Rows *odbc_list(Odbc *odbc, CatalogFunction listing, const TableName *name, Faul
         return NULL;
     SQLRETURN executed =
         api_list(odbc->wide, direct->handle, listing, name->catalog, name->schema, name->name);
-    return end_watch(odbc, direct,
-                     odbc_read_results(odbc, direct->handle, executed, &call, false, fault))
-               ? g_steal_pointer(&rows)
-               : NULL;
+    bool ran = odbc_read_results(odbc, direct->handle, executed, &call, false, fault);
+    return end_watch(odbc, direct, ran) ? g_steal_pointer(&rows) : NULL;
 }

@@ -1,5 +1,6 @@
-/* Finding tables through ODBC's catalog functions. */
-#include "pool/driver/odbc/odbc.h"
+/* Finds the table that a name means, and lists those of a schema. */
+#include "pool/driver/odbc/catalog.h"
+#include "pool/driver/odbc/execute.h"
 
 /* The columns that most of their results start with. */
 enum {
@@ -86,6 +87,29 @@ static bool narrow(Rows *rows, guint column, const char *wanted, const char *wha
         if (!g_str_equal(names->pdata[i], spelling))
             g_ptr_array_remove_index(rows, i);
     }
+    return true;
+}
+
+bool odbc_read_own_schema(Odbc *odbc, Fault **fault)
+{
+    if (odbc->knows_own_schema)
+        return true;
+
+    g_autofree char *catalog = api_info(odbc->wide, odbc->handle, SQL_DATABASE_NAME);
+    bool has_catalogs = api_info_number(odbc->handle, SQL_CATALOG_USAGE, false) != 0;
+    odbc->own_catalog = has_catalogs && *catalog && !odbc->profile.has_declared_types
+                            ? g_string_chunk_insert(odbc->strings, catalog)
+                            : NULL;
+    if (odbc->profile.own_schema) {
+        g_autoptr(Rows) rows = odbc_query(odbc, odbc->profile.own_schema, NULL, 0, fault);
+        if (!rows)
+            return false;
+        /* A search path may have no schema that exists, and NULL would stand for any. */
+        char **row = rows->len > 0 ? rows->pdata[0] : NULL;
+        if (row)
+            odbc->own_schema = g_string_chunk_insert(odbc->strings, row[0] ? row[0] : "");
+    }
+    odbc->knows_own_schema = true;
     return true;
 }
 

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "pool/driver/odbc/errors.h"
+
 enum {
     MAX_SHORT_VALUE = 4000, /* past it, a value is bound as one of the long types */
     MIN_WIDTH = 64,

@@ -1,7 +1,9 @@
-/* A statement's results, as cells. */
+#include "pool/driver/odbc/rows.h"
+
 #include <float.h>
 
-#include "pool/driver/odbc/odbc.h"
+#include "pool/driver/odbc/errors.h"
+#include "pool/driver/odbc/types.h"
 
 enum {
     FIRST_PIECE = 512
@@ -32,7 +34,7 @@ static void describe_result(Odbc *odbc, SQLHSTMT statement, guint count, OdbcRow
     *result =
         (OdbcRows){ count, g_new0(Column, count), g_new(Cell, count), g_new(GString *, count) };
     for (guint i = 0; i < count; i++) {
-        /* Virtuoso's driver crashes when asked for a type's name, so only those who need one ask.
+        /* Virtuoso's driver crashes when asked for a type's name, so ask only where needed.
          */
         g_autofree char *type_name = odbc->profile.types || odbc->profile.has_declared_types
                                          ? api_column_type_name(odbc->wide, statement, i + 1)

@@ -1,5 +1,7 @@
-/* Every statement from outside the driver passes here, so that its effects are accounted for. */
-#include "pool/driver/odbc/odbc.h"
+#include "pool/driver/odbc/run.h"
+
+#include "pool/driver/odbc/execute.h"
+#include "pool/driver/odbc/transaction.h"
 #include "pool/driver/odbc/verb.h"
 
 static bool read_change_total(Odbc *odbc, uint64_t *total, Fault **fault)
@@ -81,4 +83,20 @@ bool odbc_run(Connection *connection, Call *call, Fault **fault)
         return false;
     return odbc->in_snapshot ? run_in_snapshot(odbc, call, fault)
                              : run_users_sql(odbc, call, fault);
+}
+
+bool odbc_pipeline(Connection *connection, Call *calls, size_t count, size_t *done, Fault **fault)
+{
+    Odbc *odbc = odbc_of(connection);
+
+    for (*done = 0; *done < count;) {
+        Call *next = &calls[*done];
+        size_t length = odbc_array_length(odbc, next, count - *done);
+
+        if (length > 1 ? !odbc_execute_array(odbc, next, length, fault)
+                       : !odbc_run(connection, next, fault))
+            return false;
+        *done += length;
+    }
+    return true;
 }

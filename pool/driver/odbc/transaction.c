@@ -1,9 +1,8 @@
-/*
- * ODBC cannot say whether a transaction is still open, so the driver keeps its own account, and
- * after a failure trusts nothing until a rollback has succeeded.
- */
+#include "pool/driver/odbc/transaction.h"
+
 #include "pool/driver/advisory_lock.h"
-#include "pool/driver/odbc/odbc.h"
+#include "pool/driver/odbc/errors.h"
+#include "pool/driver/odbc/execute.h"
 #include "src/core/option.h"
 
 static bool set_manual_commit(Odbc *odbc, bool manual, Fault **fault)

@@ -1,10 +1,10 @@
-/* A column's type, from ODBC's code for it and the engine's name for it. */
+#include "pool/driver/odbc/types.h"
+
 #include <float.h>
 
 #include "pool/driver/dialect_mysql.h"
 #include "pool/driver/dialect_postgres.h"
 #include "pool/driver/dialect_sqlite.h"
-#include "pool/driver/odbc/odbc.h"
 
 enum {
     MICROSECOND_DIGITS = 6,
@@ -69,7 +69,7 @@ static KnownType recognize(const Profile *profile, SQLSMALLINT code, const char 
     return (KnownType){ .kind = TYPE_OTHER };
 }
 
-/* Drivers make up a size for a type that has none, so the brackets of its name have the last word.
+/* Drivers make up a size for a type that has none, so the brackets of its name override it.
  */
 static void read_brackets(const char *name, bool is_time, int64_t *size, int *digits)
 {

@@ -15,7 +15,7 @@ typedef enum {
     WATCH_QUIET,
     WATCH_CANCELLED,
     WATCH_HUNG_UP,    /* the cancellation had no effect, so the socket was shut down */
-    WATCH_REPLY_LOST, /* likewise shut down; see silence.h */
+    WATCH_REPLY_LOST, /* likewise shut down; see lost_reply.h */
 } WatchResult;
 
 /* NULL if the system has no thread to spare. */

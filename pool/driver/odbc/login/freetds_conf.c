@@ -5,7 +5,7 @@
 #include <glib-unix.h>
 #include <pwd.h>
 
-#include "pool/driver/odbc/odbc.h"
+#include "pool/driver/odbc/login/login.h"
 
 typedef struct {
     const char *section;

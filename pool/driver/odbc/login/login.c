@@ -1,238 +1,171 @@
-/* Choosing the ODBC driver, building the connection string, and connecting. */
-#include <odbcinst.h>
+#include "pool/driver/odbc/login/login.h"
 
+#include "pool/driver/odbc/activity.h"
+#include "pool/driver/odbc/catalog.h"
+#include "pool/driver/odbc/errors.h"
+#include "pool/driver/odbc/execute.h"
 #include "pool/driver/odbc/login/attributes.h"
-#include "pool/driver/odbc/odbc.h"
+#include "src/core/option.h"
 
-/* What particular ODBC drivers need, whatever engine is behind them. */
-typedef struct {
-    const char *pattern; /* for its name and the name of its library */
-    const char *package; /* Debian's */
-    const char *defaults;
-    const char *must_exist;
-    Quirk flags;
-    /* Tests must have shown it, for some drivers report success and store the wrong values. */
-    bool takes_arrays;
-} KnownDriver;
-
-/*
- * No log of users' data, no savepoint around each statement, and values left as they are. No named
- * statements either: their names repeat, and behind a pooler may stand for another client's.
- */
-#define POSTGRES_DEFAULTS                                                                          \
-    "CommLog=0;Protocol=7.4-0;BoolsAsChar=0;LFConversion=0;ByteaAsLongVarBinary=1;"                \
-    "UseServerSidePrepare=0"
-
-/* Option 2 counts the rows that an update matched, not only those that it changed. */
-#define MYSQL_DEFAULTS "Option=2;Charset=utf8mb4"
-
-static const KnownDriver known_drivers[] = {
-    { "freetds|tdsodbc", "tdsodbc", "TDS_Version=7.4;ClientCharset=UTF-8;APP=Penstock",
-      .flags = QUIRK_NEVER_UNESCAPES | QUIRK_MODERN_DATES, .takes_arrays = true },
-    { "psqlodbca|postgresql ansi", "odbc-postgresql", POSTGRES_DEFAULTS,
-      .flags = QUIRK_NARROW | QUIRK_ON_LIBPQ },
-    { "psqlodbc|postgres", "odbc-postgresql", POSTGRES_DEFAULTS, .flags = QUIRK_ON_LIBPQ,
-      .takes_arrays = true },
-    { "maodbc|mariadb", "odbc-mariadb", MYSQL_DEFAULTS, .flags = QUIRK_WIDE_STOPS_AT_NUL },
-    { "myodbc|mysql", "odbc-mariadb", MYSQL_DEFAULTS },
-    { "sqlite", "libsqliteodbc", "BigInt=1;SyncPragma=FULL;Timeout=1", "NoCreat=1",
-      .flags = QUIRK_NARROW | QUIRK_CANCELS_ALL | QUIRK_KEEPS_LENGTHS },
-    { "virtodbc|virtuoso", "libvirtodbc0", "CHARSET=UTF-8",
-      .flags = QUIRK_NARROW | QUIRK_NEVER_CASTS },
-    { "" },
+enum {
+    CACHED_STATEMENTS = 32
 };
 
-static const KnownDriver *find_known_driver(const char *driver, const char *source)
+static const char *info_text(Odbc *odbc, SQLUSMALLINT item)
 {
-    char named[PATH_MAX] = "", library[PATH_MAX] = "";
+    g_autofree char *text = api_info(odbc->wide, odbc->handle, item);
 
-    if (!driver && source)
-        SQLGetPrivateProfileString(source, "Driver", "", named, sizeof named, "odbc.ini");
-    driver = driver ? driver : named;
-    if (*driver)
-        SQLGetPrivateProfileString(driver, "Driver", "", library, sizeof library, "odbcinst.ini");
-
-    g_autofree char *file = g_path_get_basename(*library ? library : driver);
-    const KnownDriver *known = known_drivers;
-    while (!g_regex_match_simple(known->pattern, file, G_REGEX_CASELESS | G_REGEX_RAW, 0))
-        known++;
-    return known;
+    return g_string_chunk_insert(odbc->strings, text);
 }
 
-static bool append_attribute(GString *text, const KnownDriver *known, const char *name,
-                             const char *spelling, Fault **fault)
+/* The first type that the driver lists for each of ODBC's codes is its closest. */
+static void learn_type(Odbc *odbc, char **row)
 {
-    g_autoptr(GString) value = g_string_new(spelling);
+    enum {
+        NAME,
+        CODE,
+        SIZE
+    };
+    static const struct {
+        SQLSMALLINT code;
+        DdlType type;
+        const char *brackets;
+    } wanted[] = {
+        { SQL_INTEGER, DDL_INTEGER },
+        { SQL_BIGINT, DDL_BIGINT },
+        { SQL_DECIMAL, DDL_DECIMAL, "(#)" },
+        { SQL_NUMERIC, DDL_DECIMAL, "(#)" },
+        { SQL_DOUBLE, DDL_DOUBLE },
+        { SQL_FLOAT, DDL_DOUBLE },
+        { SQL_VARCHAR, DDL_VARCHAR, "(#)" },
+        { SQL_LONGVARCHAR, DDL_TEXT },
+        { SQL_VARBINARY, DDL_VARBINARY, "(#)" },
+        { SQL_LONGVARBINARY, DDL_BLOB },
+        { SQL_TYPE_DATE, DDL_DATE },
+        { SQL_TYPE_TIMESTAMP, DDL_TIMESTAMP },
+    };
+    Ddl *ddl = &odbc->profile.ddl;
+    int64_t size = row[SIZE] ? g_ascii_strtoll(row[SIZE], NULL, 10) : 0;
 
-    if ((known->flags & QUIRK_NEVER_UNESCAPES) && spelling[0] == '{') {
-        g_string_replace(g_string_truncate(value, value->len - 1), "}}", "}", 0);
-        if (strstr(value->str, "};"))
-            return fault_set(fault, FAULT_BAD_CONFIG, "FreeTDS cannot take \"};\" in %s", name);
-        g_string_append_c(value, '}');
-    }
-    g_string_append_printf(text, "%s=%s;", name, value->str);
-    return true;
-}
-
-static bool append_plain(GString *text, const KnownDriver *known, const char *name,
-                         const char *value, Fault **fault)
-{
-    g_autofree char *spelling = value ? attributes_quote(value) : NULL;
-
-    return !value || append_attribute(text, known, name, spelling, fault);
-}
-
-static void append_defaults(GString *text, const Url *url, const char *defaults)
-{
-    g_auto(GStrv) attributes = g_strsplit(defaults ? defaults : "", ";", -1);
-
-    for (char **attribute = attributes; *attribute; attribute++) {
-        g_autofree char *name = g_strndup(*attribute, strcspn(*attribute, "="));
-        g_autofree char *given = attributes_get(url, name);
-        if (!given)
-            g_string_append_printf(text, "%s;", *attribute);
-    }
-}
-
-static bool append_given(GString *text, const KnownDriver *known, const Url *url, Fault **fault)
-{
-    /* Ignite alone does not know ODBC's own names for the two. */
-    bool is_ignite = g_str_has_prefix(url->scheme, "jdbc:ignite:");
-    g_autofree char *libpq = known->flags & QUIRK_ON_LIBPQ ? pooler_libpq_options(url) : NULL;
-    GHashTableIter each;
-
-    g_hash_table_iter_init(&each, url->parameters);
-    for (void *name, *spelling; g_hash_table_iter_next(&each, &name, &spelling);) {
-        if (libpq && g_ascii_strcasecmp(name, LIBPQ_OPTIONS) == 0)
+    for (size_t i = 0; row[NAME] && row[CODE] && i < G_N_ELEMENTS(wanted); i++) {
+        DdlType type = wanted[i].type;
+        if (g_ascii_strtoll(row[CODE], NULL, 10) != wanted[i].code || ddl->names[type])
             continue;
-        if (g_ascii_strcasecmp(name, "Driver") && g_ascii_strcasecmp(name, "DSN") &&
-            g_ascii_strncasecmp(name, "Penstock", strlen("Penstock")) &&
-            !append_attribute(text, known, name, spelling, fault))
-            return false;
-    }
-    return append_plain(text, known, LIBPQ_OPTIONS, libpq, fault) &&
-           append_plain(text, known, is_ignite ? "USER" : "UID", url->user, fault) &&
-           append_plain(text, known, is_ignite ? "PASSWORD" : "PWD", url->password, fault);
-}
-
-static bool says(const Fault *fault, const char *pattern)
-{
-    return g_regex_match_simple(pattern, fault->message, G_REGEX_CASELESS, 0);
-}
-
-/* SQL Server says the same during a failover, so it counts only for a name that may be wrong. */
-static bool is_missing(const Fault *fault, const Login *login)
-{
-    return g_str_equal(fault->sqlstate, "3D000") ||
-           says(fault, "unknown database|database \".*\" does not exist") ||
-           (login->must_exist && says(fault, "^cannot open database|^connect failed$"));
-}
-
-/* By the SQLSTATE, silence.c tells a server that refuses a login from one that is out of reach. */
-static void correct_sqlstate(Fault *fault)
-{
-    /* libpq passes on the server's "FATAL:  ", in any language. MariaDB's comes with no state. */
-    if (says(fault, "failed: \\S+:  |too many connections"))
-        g_strlcpy(fault->sqlstate, "08004", sizeof fault->sqlstate);
-    else if (fault->code == FAULT_TIMEOUT || g_str_equal(fault->sqlstate, "08S01"))
-        g_strlcpy(fault->sqlstate, "08001", sizeof fault->sqlstate);
-}
-
-static void explain_refusal(Fault *fault, const KnownDriver *known, const Url *url,
-                            const Login *login)
-{
-    if (g_str_has_prefix(fault->sqlstate, "IM") || says(fault, "^Can't open lib")) {
-        fault->code = FAULT_BAD_CONFIG;
-        if (known->package)
-            fault_hint(&fault, "install the ODBC driver (Debian: %s)", known->package);
-        else
-            fault_hint(&fault, "install the ODBC driver, and give its library's path or the name "
-                               "that `odbcinst -q -d` lists; `odbcinst -q -s` lists data sources");
-    } else if (is_missing(fault, login)) {
-        fault->code = FAULT_UNKNOWN_DATABASE;
-    } else if (fault->code != FAULT_TIMEOUT) {
-        fault->code = FAULT_UNAVAILABLE;
-    }
-
-    if (url->password && *url->password) {
-        GString *message = g_string_new(fault->message);
-        g_string_replace(message, url->password, "***", 0);
-        g_free(fault->message);
-        fault->message = g_string_free(message, false);
+        g_autofree char *name = g_strconcat(row[NAME], wanted[i].brackets, NULL);
+        ddl->names[type] = g_string_chunk_insert(odbc->strings, name);
+        if (type == DDL_DECIMAL)
+            ddl->max_digits = size;
+        if (type == DDL_VARCHAR)
+            ddl->max_length = MIN(size, INT_MAX);
     }
 }
 
-static bool connect_by(Odbc *odbc, const char *attributes, Fault **fault)
+static bool learn_types(Odbc *odbc, Fault **fault)
 {
-    if (!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_ENV, SQL_NULL_HANDLE, &odbc->environment)) ||
-        !SQL_SUCCEEDED(SQLSetEnvAttr(odbc->environment, SQL_ATTR_ODBC_VERSION,
-                                     api_integer(SQL_OV_ODBC3), 0)) ||
-        !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_DBC, odbc->environment, &odbc->handle)))
-        return fault_set(fault, FAULT_UNAVAILABLE, "the ODBC driver manager could not start");
+    g_autoptr(Rows) rows = odbc_list(odbc, LIST_TYPES, &(TableName){ 0 }, fault);
 
-    if (odbc->base.deadline) {
-        GTimeSpan left = odbc->base.deadline - g_get_monotonic_time();
-        SQLSetConnectAttr(odbc->handle, SQL_ATTR_LOGIN_TIMEOUT,
-                          api_integer(MAX(left, 0) / G_TIME_SPAN_SECOND + 1), 0);
-    }
-    odbc->connected = SQL_SUCCEEDED(api_connect(odbc->wide, odbc->handle, attributes));
-    return odbc->connected || odbc_fail(odbc, SQL_HANDLE_DBC, odbc->handle, false, fault);
+    for (guint i = 0; rows && i < rows->len; i++)
+        learn_type(odbc, rows->pdata[i]);
+    return rows != NULL;
 }
 
-static char *choose_driver(const Url *url, const Login *login)
+static void learn_generic_sql(Odbc *odbc)
 {
-    if (login->odbc_driver)
-        return g_strdup(login->odbc_driver);
-    return g_str_has_suffix(url->scheme, "sqlserver:") ? g_strdup("FreeTDS")
-                                                       : attributes_get(url, "Driver");
+    Dialect *dialect = &odbc->profile.dialect;
+    const char *quote = info_text(odbc, SQL_IDENTIFIER_QUOTE_CHAR);
+    SQLUINTEGER transactions = api_info_number(odbc->handle, SQL_TXN_CAPABLE, true);
+
+    if (g_ascii_ispunct(quote[0]))
+        dialect->open_quote = dialect->close_quote = quote[0];
+    dialect->has_transactions = transactions != SQL_TC_NONE;
+    dialect->ddl_commits = transactions != SQL_TC_ALL;
 }
 
-static bool check_verification(const Url *url, Fault **fault)
+static bool learn_schema_rules(Odbc *odbc, const Url *url, Fault **fault)
 {
-    g_autofree char *section = attributes_get(url, "Servername");
-    g_autofree char *trust = attributes_get(url, "TrustServerCertificate");
+    g_autofree char *schema = attributes_get(url, "Schema");
 
-    return !g_str_has_suffix(url->scheme, "sqlserver:") || g_strcmp0(trust, "no") != 0 ||
-           freetds_check_ca_file(section, fault);
+    odbc->pattern_escape = info_text(odbc, SQL_SEARCH_PATTERN_ESCAPE);
+    odbc->has_schemas =
+        odbc->profile.own_schema || api_info_number(odbc->handle, SQL_SCHEMA_USAGE, false) != 0;
+    odbc->own_schema = schema ? g_string_chunk_insert(odbc->strings, schema) : NULL;
+    return odbc_read_own_schema(odbc, fault);
 }
 
-bool odbc_log_in(Odbc *odbc, const Url *url, const Login *login, Fault **fault)
+static bool start_session(Odbc *odbc, const Url *url, const Login *login, const Profile *profile,
+                          Fault **fault)
 {
-    g_autofree char *driver = choose_driver(url, login);
-    g_autofree char *source = attributes_get(url, "DSN");
-    g_autofree char *text_form = attributes_get(url, "PenstockText");
-    g_autofree char *arrays = attributes_get(url, "PenstockArrays");
+    const char *engine = info_text(odbc, SQL_DBMS_NAME);
 
-    if (!driver && !source) {
-        fault_set(fault, FAULT_BAD_CONFIG, "nothing says which ODBC driver to use");
-        return fault_hint(fault, "install the database's ODBC driver, and set odbc_driver to its "
-                                 "name or to its library's path");
+    if (!profile)
+        profile = profile_detect(engine, info_text(odbc, SQL_DBMS_VER));
+    odbc->profile = *profile;
+    if (profile == &generic_profile) {
+        odbc->profile.dialect.name = *engine ? engine : profile->dialect.name;
+        learn_generic_sql(odbc);
     }
-    if (login->kerberos_keytab || login->kerberos_principal) {
-        fault_set(fault, FAULT_BAD_CONFIG,
-                  "an ODBC pool cannot have a Kerberos identity of its own");
-        return fault_hint(fault, "set KRB5_CLIENT_KTNAME for the whole process");
-    }
-    if (!check_verification(url, fault))
+    if ((odbc->quirks & QUIRK_CANCELS_ALL) &&
+        !SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, odbc->handle, &odbc->decoy)))
+        return odbc_fail(odbc, SQL_HANDLE_DBC, odbc->handle, false, fault);
+    odbc->watchdog = watchdog_new(&odbc->base);
+    if (!odbc->watchdog)
+        return fault_set(fault, FAULT_UNAVAILABLE, "cannot start a thread for the connection");
+    if (profile == &postgres_profile && !pooler_adapt(odbc, url, login, fault))
         return false;
-
-    const KnownDriver *known = find_known_driver(driver, source);
-    g_autoptr(GString) attributes = g_string_new(NULL);
-    odbc->quirks = known->flags;
-    odbc->takes_arrays = arrays ? g_ascii_strcasecmp(arrays, "yes") == 0 : known->takes_arrays;
-    odbc->wide =
-        text_form ? g_ascii_strcasecmp(text_form, "UTF-8") != 0 : !(known->flags & QUIRK_NARROW);
-    if (!append_plain(attributes, known, source ? "DSN" : "Driver", source ? source : driver,
-                      fault) ||
-        !append_given(attributes, known, url, fault))
+    if (!odbc_run_own(odbc, profile->session, fault) || !odbc_identify_session(odbc, fault))
         return false;
-    append_defaults(attributes, url, known->defaults);
-    append_defaults(attributes, url, login->must_exist ? known->must_exist : NULL);
+    if (!learn_schema_rules(odbc, url, fault))
+        return false;
+    return profile != &generic_profile || learn_types(odbc, fault);
+}
 
-    Fault *failure = NULL;
-    if (connect_by(odbc, attributes->str, &failure))
-        return true;
-    correct_sqlstate(failure);
-    explain_refusal(failure, known, url, login);
-    return fault_pass(fault, failure);
+void odbc_close(Connection *connection)
+{
+    Odbc *odbc = odbc_of(connection);
+
+    /* The deadline is past, so the watchdog hangs up on any call that takes a few seconds. */
+    odbc->base.deadline = g_get_monotonic_time();
+    statement_cache_free(odbc->statements);
+    if (odbc->watchdog)
+        odbc_watch_call(odbc);
+    if (odbc->decoy)
+        SQLFreeHandle(SQL_HANDLE_STMT, odbc->decoy);
+    /* A driver refuses to disconnect in the middle of a transaction. */
+    if (odbc->connected && !SQL_SUCCEEDED(SQLDisconnect(odbc->handle))) {
+        SQLEndTran(SQL_HANDLE_DBC, odbc->handle, SQL_ROLLBACK);
+        SQLDisconnect(odbc->handle);
+    }
+    g_clear_pointer(&odbc->watchdog, watchdog_free);
+    SQLFreeHandle(SQL_HANDLE_DBC, odbc->handle);
+    SQLFreeHandle(SQL_HANDLE_ENV, odbc->environment);
+    g_string_chunk_free(odbc->strings);
+    g_free(odbc);
+}
+
+Connection *odbc_open(const Url *url, const Login *login, gint64 deadline, Fault **fault)
+{
+    const Profile *profile = login->dialect ? profile_named(login->dialect, fault) : NULL;
+
+    if (login->dialect && !profile)
+        return NULL;
+
+    Odbc *odbc = g_new(Odbc, 1);
+    *odbc = (Odbc){
+        .base = { .driver = url->driver, .dialect = &odbc->profile.dialect, .deadline = deadline },
+        .strings = g_string_chunk_new(256),
+        .statements = statement_cache_new(CACHED_STATEMENTS, odbc_release_prepared, odbc),
+        .timeouts = { NO_LIMIT, NO_LIMIT },
+        .lock_timeout_sent = -1,
+    };
+    if (odbc_connect(odbc, url, login, fault) && start_session(odbc, url, login, profile, fault))
+        return &odbc->base;
+    odbc_close(&odbc->base);
+    return NULL;
+}
+
+/* ODBC has no way to reset a session, so only one that is as it was can be lent again. */
+bool odbc_reset(Connection *connection, Fault **fault)
+{
+    return !odbc_of(connection)->session_changed ||
+           fault_set(fault, FAULT_UNAVAILABLE, "SQL may have changed the session");
 }

@@ -1,8 +1,9 @@
 /* psqlODBC behind a pooler, which may give each transaction another of PostgreSQL's sessions. */
 #include <odbcinst.h>
 
+#include "pool/driver/odbc/execute.h"
 #include "pool/driver/odbc/login/attributes.h"
-#include "pool/driver/odbc/odbc.h"
+#include "pool/driver/odbc/login/login.h"
 
 /* The URL's attribute, or else its data source's. Never NULL. */
 static char *read_setting(const Url *url, const char *name)

@@ -1,6 +1,6 @@
 /* odbc: URLs, and the JDBC URLs of engines whose makers also have an ODBC driver. */
 #include "pool/driver/odbc/login/attributes.h"
-#include "pool/driver/odbc/odbc.h"
+#include "pool/driver/odbc/login/login.h"
 
 const char *const odbc_schemes[] = {
     "odbc:",     "sqlserver:",  "jdbc:sqlserver:", "jdbc:oracle:thin:",

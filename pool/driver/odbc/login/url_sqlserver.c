@@ -1,7 +1,6 @@
-/* sqlserver://USER:PASSWORD@HOST:PORT/DATABASE?name=value, and Microsoft's JDBC URLs, for FreeTDS.
- */
+/* sqlserver://USER:PASSWORD@HOST:PORT/DATABASE?name=value and jdbc:sqlserver:, for FreeTDS. */
 #include "pool/driver/odbc/login/attributes.h"
-#include "pool/driver/odbc/odbc.h"
+#include "pool/driver/odbc/login/login.h"
 
 enum {
     USUAL_PORT = 1433

@@ -1,13 +1,5 @@
 #include "pool/driver/odbc/profile/profile.h"
 
-/* Its quote, transactions and names of types are asked of the ODBC driver. */
-const Profile generic_profile = {
-    .dialect = { .name = "this database", PLAIN_SQL },
-    .settings = "generic",
-    .signature = "",
-    .avoids_bigint = true,
-};
-
 /* The first whose signature fits is taken. */
 static const Profile *const profiles[] = {
     &sqlserver_profile, &oracle11_profile, &oracle_profile, &db2_profile,

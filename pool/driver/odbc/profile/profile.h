@@ -1,4 +1,4 @@
-/* What ODBC does not tell of an engine, as a table. Whatever a profile leaves out is done without.
+/* What ODBC does not tell of an engine, as a table. A field that is left out is not used.
  */
 #pragma once
 
@@ -88,7 +88,8 @@ typedef struct {
     LockTimeout lock_timeout;
 
     /*
-     * For silence.h. session_id: a query for the server's identity and the session's number, which
+     * For lost_reply.h. session_id: a query for the server's identity and the session's number,
+     * which
      * `#` stands for in the others. session_at_work: 0 if it is idle or gone, NULL if it is hidden.
      */
     const char *session_id, *session_at_work, *end_session;

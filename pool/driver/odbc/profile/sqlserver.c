@@ -59,8 +59,7 @@ static const VendorError errors[] = {
     { 1204, FAULT_UNAVAILABLE },              /* out of locks */
     { 9002, FAULT_UNAVAILABLE },              /* the log is full */
     { 596, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* killed */
-    { 615, FAULT_UNAVAILABLE,
-      ERROR_BREAKS }, /* the database has moved, is in recovery or offline */
+    { 615, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* moved, in recovery or offline */
     { 921, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 922 },
     { 926, FAULT_UNAVAILABLE, ERROR_BREAKS, .last_code = 927 },
     { 942, FAULT_UNAVAILABLE, ERROR_BREAKS },

@@ -1,6 +1,14 @@
 /* Engines that are reached only through their makers' ODBC drivers. */
 #include "pool/driver/odbc/profile/profile.h"
 
+/* For an unknown engine. The ODBC driver is asked for its quote, transactions and types. */
+const Profile generic_profile = {
+    .dialect = { .name = "this database", PLAIN_SQL },
+    .settings = "generic",
+    .signature = "",
+    .avoids_bigint = true,
+};
+
 static const KnownType oracle_types[] = {
     { "binary_float", TYPE_FLOAT, 24 },
     { "binary_double", TYPE_FLOAT, 53 },
