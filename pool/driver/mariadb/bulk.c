@@ -1,15 +1,16 @@
 #include "pool/driver/mariadb/bulk.h"
 
 #include "pool/driver/mariadb/bulk_sql.h"
-#include "pool/driver/mariadb/errors.h"
 #include "pool/driver/mariadb/parameters.h"
 #include "pool/driver/mariadb/run.h"
+#include "pool/driver/mariadb/wire.h"
 
 enum {
     SLICE_BYTES = 128 * 1024,
     MAX_PARAMETERS = 65535,
     /* A list's length is a power of two, so that a few prepared statements serve every count. */
     MAX_LIST_ROWS = 512,
+    MARIADB_WITH_ROW_NUMBER = 100700,
 };
 
 /* One change's rows on their way to the server. */
@@ -21,10 +22,10 @@ typedef struct {
     bool as_array;
 } BulkLoad;
 
-/* Those that go in one execution. */
+/* The rows that go in one execution. */
 typedef struct {
     size_t first, count;
-    size_t sent;          /* more than `count` where a row has a twin */
+    size_t sent;          /* 2 where a lone row is sent twice */
     MYSQL_STMT *prepared; /* NULL until it has been started */
 } BulkSlice;
 
@@ -46,12 +47,12 @@ Statement *mariadb_native_upsert(Connection *connection, const Change *change)
                 !change->table->nontransactional && change_is_keyed_uniquely(change) &&
                 can_try_as_insert(change);
 
-    return fits ? mariadb_bulk_statement((Mariadb *)connection, change, 1) : NULL;
+    return fits ? mariadb_bulk_statement(mariadb_of(connection), change, 1) : NULL;
 }
 
 bool mariadb_can_bulk(Connection *connection, const Change *change)
 {
-    const Mariadb *maria = (Mariadb *)connection;
+    const Mariadb *maria = mariadb_of(connection);
 
     if (change->column_count == 0 || change->table->nontransactional)
         return false;
@@ -66,7 +67,7 @@ bool mariadb_can_bulk(Connection *connection, const Change *change)
 /* An IN list is read in the order of the index. */
 bool mariadb_bulk_can_keep_order(Connection *connection, const Change *change)
 {
-    return ((Mariadb *)connection)->binds_arrays || change->action != ACTION_DELETE;
+    return mariadb_of(connection)->binds_arrays || change->action != ACTION_DELETE;
 }
 
 /* MariaDB runs a whole DELETE for each row of an array, which costs more than one long IN list. */
@@ -94,7 +95,7 @@ static BulkSlice slice_from(const BulkLoad *load, size_t first)
     }
     if (!load->as_array && count > 0)
         count = (size_t)1 << (g_bit_storage(count) - 1);
-    /* Duplicates are counted only among several rows. A row's twin is one more, and no harm. */
+    /* Duplicates are counted only among several rows. So a lone row is sent twice. */
     bool needs_twin = load->change->action == ACTION_INSERT_IGNORE && count == 1;
     return (BulkSlice){ first, count, count + needs_twin };
 }
@@ -155,12 +156,30 @@ static bool finish_slice(const BulkLoad *load, const BulkSlice *slice, Fault **f
     return true;
 }
 
+/* The row, from 1, at which the last statement failed with `fault`; 0 if the server cannot say. */
+static size_t failed_row(Mariadb *maria, const Fault *fault)
+{
+    static const char marker[] = " at row ";
+    const char *named = g_strrstr(fault->message, marker);
+
+    if (named)
+        return g_ascii_strtoull(named + strlen(marker), NULL, 10);
+    if (!maria->is_mariadb || mysql_get_server_version(maria->mysql) < MARIADB_WITH_ROW_NUMBER ||
+        fault_blame(fault) != BLAME_DATA)
+        return 0;
+
+    g_autoptr(Rows) rows = mariadb_fetch(
+        maria, "GET DIAGNOSTICS CONDITION 1 @penstock_row = ROW_NUMBER; SELECT @penstock_row",
+        NULL);
+    return rows && rows->len ? g_ascii_strtoull(((char **)rows->pdata[0])[0], NULL, 10) : 0;
+}
+
 static bool fail_at(const BulkLoad *load, const BulkSlice *slice, const BulkSlice *next,
                     Fault *cause, Fault **fault)
 {
     mariadb_recover(load->maria, load->single, cause, &next->prepared, next->prepared ? 1 : 0);
     if (load->change->action == ACTION_INSERT && !next->prepared) {
-        size_t row = mariadb_failed_row(load->maria, cause);
+        size_t row = failed_row(load->maria, cause);
         if (row >= 1 && row <= slice->count)
             load->bulk->suspect = slice->first + row - 1;
     }
@@ -180,7 +199,7 @@ static bool send_rows(Mariadb *maria, const Change *change, Bulk *bulk, Fault **
         if (!slice.prepared && !start_slice(&load, &slice, fault))
             return false;
         next = slice_from(&load, slice.first + slice.count);
-        /* So the server never waits for rows. This one needs no preparing, and surely fits. */
+        /* Sent ahead, so that the server never waits. It is prepared already, and fits. */
         if (load.as_array && next.count > 1 && !start_slice(&load, &next, fault)) {
             mariadb_abandon(maria);
             return false;
@@ -226,7 +245,7 @@ static bool send_changes(Mariadb *maria, const Bulk *bulk, int64_t *written, Fau
 
 bool mariadb_bulk(Connection *connection, Bulk *bulk, Fault **fault)
 {
-    Mariadb *maria = (Mariadb *)connection;
+    Mariadb *maria = mariadb_of(connection);
 
     return bulk->change->action == ACTION_INSERT ? send_rows(maria, bulk->change, bulk, fault)
                                                  : send_changes(maria, bulk, &bulk->written, fault);

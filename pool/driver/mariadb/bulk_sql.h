@@ -1,7 +1,7 @@
 /* The statements that change many rows at once. */
 #pragma once
 
-#include "pool/driver/mariadb/wire.h"
+#include "pool/driver/mariadb/mariadb.h"
 
 /*
  * Its text has parameters for `count` rows, and the rest of it describes those of one. An update,

@@ -2,6 +2,7 @@
 
 #include "pool/driver/mariadb/stamp.h"
 #include "pool/driver/mariadb/types.h"
+#include "pool/driver/mariadb/wire.h"
 
 static GStrv row_at(const Rows *rows, guint position)
 {
@@ -165,7 +166,7 @@ static bool read_columns(Mariadb *maria, Table *table, Fault **fault)
         /* A view does not show all that its table would fill in. */
         column->has_default = is_true(row[7]) || column->identity || table->is_view;
     }
-    /* MariadbPrepared statements must still be told apart by the types that they were made for. */
+    /* Prepared statements must still be told apart by the types that they were made for. */
     if (rows && table->native_flags & MARIADB_UNSTAMPED)
         table->stamp = rows_digest(rows);
     return rows;
@@ -286,15 +287,19 @@ static bool suspect_hidden_triggers(Mariadb *maria, Table *table, Fault **fault)
 
 static bool read_definition(Mariadb *maria, Table *table, Fault **fault)
 {
-    return read_kind(maria, table, fault) && read_columns(maria, table, fault) &&
-           (maria->is_mariadb ? find_json_columns : suspect_hidden_triggers)(maria, table, fault) &&
-           read_keys(maria, table, fault) && read_parents(maria, table, fault) &&
-           read_triggers(maria, table, fault) && mariadb_read_children(maria, table, fault);
+    if (!read_kind(maria, table, fault) || !read_columns(maria, table, fault))
+        return false;
+    if (maria->is_mariadb ? !find_json_columns(maria, table, fault)
+                          : !suspect_hidden_triggers(maria, table, fault))
+        return false;
+    if (!read_keys(maria, table, fault) || !read_parents(maria, table, fault))
+        return false;
+    return read_triggers(maria, table, fault) && mariadb_read_children(maria, table, fault);
 }
 
 Table *mariadb_describe(Connection *connection, const TableName *name, Fault **fault)
 {
-    Mariadb *maria = (Mariadb *)connection;
+    Mariadb *maria = mariadb_of(connection);
     g_autoptr(Table) table = table_new();
 
     table_set_asked(table, name->schema ? name->schema : name->catalog, name->name);
@@ -316,7 +321,7 @@ Table *mariadb_describe(Connection *connection, const TableName *name, Fault **f
 
 GPtrArray *mariadb_list_tables(Connection *connection, const TableName *place, Fault **fault)
 {
-    Mariadb *maria = (Mariadb *)connection;
+    Mariadb *maria = mariadb_of(connection);
     bool is_own;
     g_autofree char *schema = find_schema(maria, place, &is_own, fault);
 

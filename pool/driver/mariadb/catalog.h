@@ -1,14 +1,14 @@
 /* Tables as information_schema shows them. What MariaDB calls a database is a schema here. */
 #pragma once
 
-#include "pool/driver/mariadb/wire.h"
+#include "pool/driver/mariadb/mariadb.h"
 
-/* GivenSettings both names as constants, MariaDB opens that one table rather than all. */
+/* Given both names as constants, MariaDB opens that one table rather than all. */
 #define MARIADB_OF_TABLE " WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
 
 Table *mariadb_describe(Connection *connection, const TableName *name, Fault **fault);
 
-/* children.c. The first needs the table's columns and keys. */
+/* foreign_keys.c. The first needs the table's columns and keys. */
 bool mariadb_read_children(Mariadb *maria, Table *table, Fault **fault);
 bool mariadb_check_references(Connection *connection, const Table *table, bool *unchanged,
                               Fault **fault);

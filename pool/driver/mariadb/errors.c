@@ -14,10 +14,6 @@ enum {
     MYSQL_IMPOSSIBLE_CONVERSION = 3988,
 };
 
-enum {
-    MARIADB_WITH_ROW_NUMBER = 100700
-};
-
 typedef struct {
     unsigned int number;
     FaultCode code;
@@ -173,7 +169,7 @@ bool mariadb_fail(Mariadb *maria, Fault **fault)
 
 bool mariadb_fail_statement(Mariadb *maria, MYSQL_STMT *statement, Fault **fault)
 {
-    /* Where the line is lost, the statement may only know that it has been closed. */
+    /* Where the connection is lost, the statement may only know that it has been closed. */
     if (is_client_error(mysql_stmt_errno(statement)) && mysql_errno(maria->mysql))
         return mariadb_fail(maria, fault);
     return fail(maria, mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement),
@@ -188,21 +184,4 @@ bool mariadb_reply_was_lost(const Mariadb *maria)
     return is_client_error(number) || number == ER_CONNECTION_KILLED ||
            number == ER_SERVER_SHUTDOWN || number == ER_QUERY_INTERRUPTED ||
            number == ER_STATEMENT_TIMEOUT || number == ER_ERROR_DURING_COMMIT;
-}
-
-size_t mariadb_failed_row(Mariadb *maria, const Fault *fault)
-{
-    static const char marker[] = " at row ";
-    const char *named = g_strrstr(fault->message, marker);
-
-    if (named)
-        return g_ascii_strtoull(named + strlen(marker), NULL, 10);
-    if (!maria->is_mariadb || mysql_get_server_version(maria->mysql) < MARIADB_WITH_ROW_NUMBER ||
-        fault_blame(fault) != BLAME_DATA)
-        return 0;
-
-    g_autoptr(Rows) rows = mariadb_fetch(
-        maria, "GET DIAGNOSTICS CONDITION 1 @penstock_row = ROW_NUMBER; SELECT @penstock_row",
-        NULL);
-    return rows && rows->len ? g_ascii_strtoull(((char **)rows->pdata[0])[0], NULL, 10) : 0;
 }

@@ -1,7 +1,7 @@
 /* The errors of the server and of libmariadb, as faults. */
 #pragma once
 
-#include "pool/driver/mariadb/wire.h"
+#include "pool/driver/mariadb/mariadb.h"
 
 /* These report the last error, mark the session broken if it means that, and return false. */
 bool mariadb_fail(Mariadb *maria, Fault **fault);
@@ -9,6 +9,3 @@ bool mariadb_fail_statement(Mariadb *maria, MYSQL_STMT *statement, Fault **fault
 
 /* Whether the last error leaves it open if the command took effect. */
 bool mariadb_reply_was_lost(const Mariadb *maria);
-
-/* The row, from 1, at which the last statement failed with `fault`; 0 if the server cannot say. */
-size_t mariadb_failed_row(Mariadb *maria, const Fault *fault);

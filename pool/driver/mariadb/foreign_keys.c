@@ -1,6 +1,7 @@
 /* The foreign keys that point at a table. */
 #include "pool/driver/mariadb/catalog.h"
 #include "pool/driver/mariadb/stamp.h"
+#include "pool/driver/mariadb/wire.h"
 
 static bool includes_column(const GArray *columns, guint column)
 {
@@ -60,7 +61,7 @@ static void forget_foreign_keys(Mariadb *maria)
     g_clear_pointer(&maria->foreign_keys_schema, g_free);
 }
 
-/* They may be out of date: mariadb_check_references comes before any write that they steer. */
+/* They may be out of date: mariadb_check_references runs before any write that relies on them. */
 static const Rows *recall_foreign_keys(Mariadb *maria, const char *schema, Fault **fault)
 {
     if (maria->foreign_keys && g_str_equal(maria->foreign_keys_schema, schema))
@@ -89,7 +90,7 @@ bool mariadb_read_children(Mariadb *maria, Table *table, Fault **fault)
 bool mariadb_check_references(Connection *connection, const Table *table, bool *unchanged,
                               Fault **fault)
 {
-    Mariadb *maria = (Mariadb *)connection;
+    Mariadb *maria = mariadb_of(connection);
 
     /* Rows for a table with triggers go in order anyway. */
     *unchanged = table->has_triggers;

@@ -7,6 +7,7 @@
 #include "pool/driver/mariadb/errors.h"
 #include "pool/driver/mariadb/tls.h"
 #include "pool/driver/mariadb/types.h"
+#include "pool/driver/mariadb/wire.h"
 
 enum {
     /* 512 connections stay within the server's default max_prepared_stmt_count. */
@@ -62,7 +63,7 @@ static Mariadb *connection_new(const Url *url, const char *directory, gint64 dea
     maria->mysql = mysql_init(NULL);
     maria->url = url_copy(url);
     maria->directory = g_strdup(directory);
-    maria->parameters = mariadb_settings(maria->url);
+    maria->settings = mariadb_settings(maria->url);
     maria->statements = statement_cache_new(PREPARED_STATEMENTS, release_statement, NULL);
     maria->held = g_string_new(NULL);
     return maria;
@@ -71,7 +72,7 @@ static Mariadb *connection_new(const Url *url, const char *directory, gint64 dea
 static void connection_free(Mariadb *maria)
 {
     mariadb_enter(maria, NULL);
-    /* Nothing that is left to say is worth a wait. */
+    /* So that mysql_close does not wait for the server. */
     maria->base.broken = true;
     mysql_close(maria->mysql);
     statement_cache_free(maria->statements);
@@ -184,7 +185,7 @@ BackendState mariadb_inspect(Connection *observer, const Connection *subject)
         "SELECT id FROM information_schema.processlist WHERE command <> 'Sleep'"
         " AND COALESCE(state, '') NOT IN ('Reading from net', 'Writing to net',"
         "  'Receiving from client', 'Sending to client') AND id IN (?, ?)";
-    Mariadb *maria = (Mariadb *)observer;
+    Mariadb *maria = mariadb_of(observer);
     const Mariadb *silent = (const Mariadb *)subject;
 
     if (!g_str_equal(maria->server, silent->server))
@@ -213,7 +214,7 @@ static void kill_on_server(const Mariadb *victim)
 
 void mariadb_close(Connection *connection)
 {
-    Mariadb *maria = (Mariadb *)connection;
+    Mariadb *maria = mariadb_of(connection);
 
     if (maria->left_running)
         kill_on_server(maria);
@@ -222,7 +223,7 @@ void mariadb_close(Connection *connection)
 
 bool mariadb_reset(Connection *connection, Fault **fault)
 {
-    Mariadb *maria = (Mariadb *)connection;
+    Mariadb *maria = mariadb_of(connection);
 
     if (!mariadb_enter(maria, fault))
         return false;

@@ -1,4 +1,4 @@
-/* The beginning and the end of a session, and the way back to its beginning. */
+/* Opens, resets and closes a connection, and asks about another's session. */
 #pragma once
 
 #include "pool/driver/driver.h"

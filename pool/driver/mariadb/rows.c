@@ -2,6 +2,7 @@
 
 #include "pool/driver/mariadb/errors.h"
 #include "pool/driver/mariadb/types.h"
+#include "pool/driver/mariadb/wire.h"
 
 enum {
     FIRST_CAPACITY = 128, /* enough for any number or time */
@@ -117,13 +118,13 @@ static bool replace_zero_date(const Mariadb *maria, const Column *column, Cell *
 
     if (cell->size < strlen(zero) || memcmp(cell->data, zero, strlen(zero)) != 0)
         return true;
-    if (maria->parameters.zero_dates == ZERO_DATE_FAIL) {
+    if (maria->settings.zero_dates == ZERO_DATE_FAIL) {
         fault_set(fault, FAULT_SQL_ERROR, "column %s holds the date %s",
                   excerpt(span_of(column->name)).text, zero);
         return fault_hint(fault, "add zeroDateTimeBehavior=convertToNull to the pool's URL");
     }
     const char *first = cell->kind == TYPE_DATE ? "0001-01-01" : "0001-01-01 00:00:00";
-    *cell = cell_of(cell->kind, maria->parameters.zero_dates == ZERO_DATE_ROUND ? first : NULL);
+    *cell = cell_of(cell->kind, maria->settings.zero_dates == ZERO_DATE_ROUND ? first : NULL);
     return true;
 }
 
@@ -163,7 +164,7 @@ static bool send_row(const Mariadb *maria, MariadbRows *result, RowSink *sink, F
     return sink->row(sink, result->cells, result->count, fault);
 }
 
-/* `*wanted` turns false once the sink has failed; the rest is then read only to clear the line. */
+/* `*wanted` turns false once the sink has failed; the rest is then read and dropped. */
 static bool read_rows(Mariadb *maria, MYSQL_STMT *statement, Call *call, bool *wanted,
                       Fault **fault)
 {

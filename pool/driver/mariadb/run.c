@@ -5,16 +5,17 @@
 #include "pool/driver/mariadb/errors.h"
 #include "pool/driver/mariadb/parameters.h"
 #include "pool/driver/mariadb/rows.h"
+#include "pool/driver/mariadb/wire.h"
 #include "pool/driver/sql_lexer.h"
 
 enum {
     PACKET_OVERHEAD = 64,
-    /* Calls in flight fit in the socket's buffer, so sending never waits on unread answers. */
+    /* Calls in flight fit in the socket's buffer, so sending never waits on unread replies. */
     WINDOW_CALLS = 128,
     WINDOW_BYTES = 48 * 1024,
 };
 
-/* Calls that are sent together, before any of their answers is read. */
+/* Calls that are sent together, before any of their replies is read. */
 typedef struct {
     Call *calls;
     MYSQL_STMT *prepared[WINDOW_CALLS];
@@ -268,7 +269,7 @@ bool mariadb_pipeline(Connection *connection, Call *calls, size_t count, size_t 
                       Fault **fault)
 {
     for (*done = 0; *done < count;) {
-        if (!run_window((Mariadb *)connection, calls + *done, count - *done, done, fault))
+        if (!run_window(mariadb_of(connection), calls + *done, count - *done, done, fault))
             return false;
     }
     return true;
@@ -283,7 +284,7 @@ bool mariadb_run(Connection *connection, Call *call, Fault **fault)
 
 bool mariadb_run_script(Connection *connection, const char *sql, Fault **fault)
 {
-    Mariadb *maria = (Mariadb *)connection;
+    Mariadb *maria = mariadb_of(connection);
 
     if (maria->in_snapshot)
         return refuse_in_snapshot(fault);

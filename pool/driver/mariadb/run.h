@@ -1,7 +1,7 @@
-/* MariadbPrepared statements, run one at a time or sent ahead of their answers. */
+/* Prepared statements, run one at a time or sent ahead of their replies. */
 #pragma once
 
-#include "pool/driver/mariadb/wire.h"
+#include "pool/driver/mariadb/mariadb.h"
 
 bool mariadb_run(Connection *connection, Call *call, Fault **fault);
 bool mariadb_run_script(Connection *connection, const char *sql, Fault **fault);
@@ -12,13 +12,13 @@ bool mariadb_pipeline(Connection *connection, Call *calls, size_t count, size_t 
 MYSQL_STMT *mariadb_prepare(Mariadb *maria, const Statement *statement, Fault **fault);
 
 /*
- * Start sends a statement that is bound, and finish reads its answer; more may be started in
+ * Start sends a statement that is bound, and finish reads its reply; more may be started in
  * between. A start that fails breaks the session.
  */
 bool mariadb_start(Mariadb *maria, MYSQL_STMT *prepared, Fault **fault);
 bool mariadb_finish(Mariadb *maria, MYSQL_STMT *prepared, Call *call, Fault **fault);
 
-/* After a failure, clears the line. Those started since have run too, for the caller to undo. */
+/* After a failure, reads the replies of `followers`, which have run too: the caller undoes them. */
 void mariadb_recover(Mariadb *maria, const Statement *failed, const Fault *cause,
                      MYSQL_STMT *const *followers, size_t count);
 

@@ -4,6 +4,8 @@
  */
 #include "pool/driver/mariadb/stamp.h"
 
+#include "pool/driver/mariadb/wire.h"
+
 static void append_stamp_queries(GString *sql, const Mariadb *maria, const Table *table)
 {
     g_string_append_printf(sql, "SHOW CREATE TABLE %s;", table->sql_name);
@@ -53,7 +55,7 @@ static uint64_t stamp_of(Rows *rows)
 
 bool mariadb_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault)
 {
-    Mariadb *maria = (Mariadb *)connection;
+    Mariadb *maria = mariadb_of(connection);
 
     *stamp = NO_STAMP;
     if (table->native_flags & MARIADB_UNSTAMPED)
@@ -118,7 +120,7 @@ static bool stamp_under(Mariadb *maria, GString *lock, const Table *table, uint6
 bool mariadb_lock_and_stamp(Connection *connection, const Table *table, uint64_t *stamp,
                             Fault **fault)
 {
-    Mariadb *maria = (Mariadb *)connection;
+    Mariadb *maria = mariadb_of(connection);
     g_autoptr(Fault) refusal = NULL;
 
     if (stamp_under(maria, lock_by_select(table), table, stamp, &refusal))

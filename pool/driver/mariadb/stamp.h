@@ -1,7 +1,7 @@
 /* Whether a table is still as it was described, and the lock that keeps it so. */
 #pragma once
 
-#include "pool/driver/mariadb/wire.h"
+#include "pool/driver/mariadb/mariadb.h"
 
 /* In Table.native_flags. */
 enum {

@@ -7,6 +7,8 @@
 
 #include <sys/socket.h>
 
+#include "pool/driver/mariadb/wire.h"
+
 #define HASHING_PLUGINS                                                                            \
     "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519,parsec,"           \
     "auth_gssapi_client"
@@ -48,7 +50,7 @@ static bool checks_name(const MariadbSettings *given)
 /* The library checks the chain if it is given a CA, and the name too if it is told to verify. */
 static void use_tls(const Mariadb *maria, my_bool verifies)
 {
-    const MariadbSettings *given = &maria->parameters;
+    const MariadbSettings *given = &maria->settings;
 
     set_file(maria, MYSQL_OPT_SSL_CA, given->tls >= TLS_VERIFY_CA ? given->tls_ca : NULL);
     set_file(maria, MYSQL_OPT_SSL_CERT, given->tls_cert);
@@ -78,8 +80,8 @@ static int wait_for_greeting(my_socket socket, my_bool for_reading, int library_
 
 void mariadb_configure_tls(Mariadb *maria, bool over_tcp)
 {
-    TlsMode mode = over_tcp ? maria->parameters.tls : TLS_DISABLED;
-    bool is_trusted = !over_tcp || checks_name(&maria->parameters);
+    TlsMode mode = over_tcp ? maria->settings.tls : TLS_DISABLED;
+    bool is_trusted = !over_tcp || checks_name(&maria->settings);
 
     /* Verifying, the library refuses a server without TLS before it says anything. */
     if (mode >= TLS_REQUIRED)

@@ -81,7 +81,7 @@ static Type type_of(const Mariadb *maria, const MariadbType *base, int size, int
         bool is_bit = base->field == MYSQL_TYPE_BIT;
         set_range(&type, is_bit ? size : base->bits, is_bit || is_unsigned);
         type.subkind = is_bit ? SUBKIND_BITS : SUBKIND_NONE;
-        if (size == 1 && (is_bit || (base->bits == 8 && maria->parameters.tinyint1_is_boolean)))
+        if (size == 1 && (is_bit || (base->bits == 8 && maria->settings.tinyint1_is_boolean)))
             type.kind = TYPE_BOOLEAN;
     } else if (base->kind == TYPE_FLOAT && decimals < 0) {
         type.precision = base->bits;

@@ -1,7 +1,7 @@
 /* The types of MariaDB and MySQL: as the catalog and results report them, and in CREATE TABLE. */
 #pragma once
 
-#include "pool/driver/mariadb/wire.h"
+#include "pool/driver/mariadb/mariadb.h"
 
 extern const Dialect mariadb_dialect, mysql_dialect;
 

@@ -10,7 +10,7 @@ typedef enum {
 } Tristate;
 
 typedef struct {
-    MariadbSettings parameters;
+    MariadbSettings settings;
     int ssl_mode; /* 0 if not given, else 1 + TlsMode */
     Tristate use_ssl, require_ssl, verify_certificate, trust_certificate;
 } GivenSettings;
@@ -19,20 +19,20 @@ typedef struct {
 #define SWITCH(name) OPTION_CHOICE, FIELD(name), CHOICES("", "false", "true")
 
 static const Option options[] = {
-    { "socket", OPTION_TEXT, FIELD(parameters.socket) },
+    { "socket", OPTION_TEXT, FIELD(settings.socket) },
     { "ssl_mode", OPTION_CHOICE, FIELD(ssl_mode),
       CHOICES("", "disabled", "preferred", "required", "verify_ca", "verify_identity") },
-    { "ssl_ca", OPTION_TEXT, FIELD(parameters.tls_ca) },
-    { "ssl_cert", OPTION_TEXT, FIELD(parameters.tls_cert) },
-    { "ssl_key", OPTION_TEXT, FIELD(parameters.tls_key) },
-    { "ssl_crl", OPTION_TEXT, FIELD(parameters.tls_crl) },
+    { "ssl_ca", OPTION_TEXT, FIELD(settings.tls_ca) },
+    { "ssl_cert", OPTION_TEXT, FIELD(settings.tls_cert) },
+    { "ssl_key", OPTION_TEXT, FIELD(settings.tls_key) },
+    { "ssl_crl", OPTION_TEXT, FIELD(settings.tls_crl) },
     { "useSSL", SWITCH(use_ssl) },
     { "requireSSL", SWITCH(require_ssl) },
     { "verifyServerCertificate", SWITCH(verify_certificate) },
     { "trustServerCertificate", SWITCH(trust_certificate) },
-    { "zeroDateTimeBehavior", OPTION_CHOICE, FIELD(parameters.zero_dates),
+    { "zeroDateTimeBehavior", OPTION_CHOICE, FIELD(settings.zero_dates),
       CHOICES("exception", "convert_to_null", "round") },
-    { "tinyInt1isBit", OPTION_BOOLEAN, FIELD(parameters.tinyint1_is_boolean), "true" },
+    { "tinyInt1isBit", OPTION_BOOLEAN, FIELD(settings.tinyint1_is_boolean), "true" },
     { NULL },
 };
 
@@ -144,10 +144,10 @@ static TlsMode choose_tls_mode(const GivenSettings *given)
         return TLS_DISABLED;
     if (given->trust_certificate == SWITCH_OFF)
         return TLS_VERIFY_IDENTITY;
-    if (given->verify_certificate == SWITCH_ON || given->parameters.tls_ca)
+    if (given->verify_certificate == SWITCH_ON || given->settings.tls_ca)
         return TLS_VERIFY_CA;
-    bool asked = given->use_ssl == SWITCH_ON || given->require_ssl == SWITCH_ON ||
-                 given->parameters.tls_cert;
+    bool asked =
+        given->use_ssl == SWITCH_ON || given->require_ssl == SWITCH_ON || given->settings.tls_cert;
     return asked ? TLS_REQUIRED : TLS_PREFERRED;
 }
 
@@ -162,7 +162,7 @@ static bool read_parameters(const Url *url, GivenSettings *given, bool may_be_se
         if (!take(given, name, value, may_be_secret, fault))
             return false;
     }
-    given->parameters.tls = choose_tls_mode(given);
+    given->settings.tls = choose_tls_mode(given);
     return true;
 }
 
@@ -177,12 +177,12 @@ bool mariadb_parse_url(Url *url, const char *after_scheme, Fault **fault)
         fault_set(fault, FAULT_BAD_CONFIG, "the URL names several hosts");
         return fault_hint(fault, "name one, or a proxy in front of them");
     }
-    if (!given.parameters.socket)
+    if (!given.settings.socket)
         return true;
-    if (!g_path_is_absolute(given.parameters.socket))
+    if (!g_path_is_absolute(given.settings.socket))
         return fault_set(fault, FAULT_BAD_CONFIG, "the URL's socket must be an absolute path");
     g_free(url->host);
-    url->host = g_strdup(given.parameters.socket);
+    url->host = g_strdup(given.settings.socket);
     return true;
 }
 
@@ -191,5 +191,5 @@ MariadbSettings mariadb_settings(const Url *url)
     GivenSettings given = { 0 };
 
     read_parameters(url, &given, false, NULL);
-    return given.parameters;
+    return given.settings;
 }

@@ -1,5 +1,6 @@
 /* What is behind a view. MariaDB's catalog tells only in the view's definition. */
 #include "pool/driver/mariadb/catalog.h"
+#include "pool/driver/mariadb/wire.h"
 #include "pool/driver/sql_lexer.h"
 
 /* Renaming can leave views defined in a circle. */

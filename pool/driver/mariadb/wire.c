@@ -160,7 +160,7 @@ bool mariadb_execute(Mariadb *maria, const char *sql, Fault **fault)
     return sql ? exchange(maria, sql, NULL, fault) : flush(maria, fault);
 }
 
-/* Sends what is held and then `sql`, and only then waits. A query does no harm if the first fails.
+/* Sends what is held and `sql` in one round trip. A query does no harm if the first fails.
  */
 static bool exchange_behind_held(Mariadb *maria, const char *sql, Rows *rows, Fault **fault)
 {

@@ -1,59 +1,7 @@
-/*
- * A connection to MariaDB or MySQL, as the files of this folder share it, and the exchange of plain
- * SQL on it. Commands whose answer nobody needs at once are held back, and go out ahead of the
- * next.
- */
+/* Plain SQL to and from the server. Commands whose reply can wait are held and sent together. */
 #pragma once
 
-#include <mysql.h>
-
-#include "pool/driver/catalog.h"
-#include "pool/driver/mariadb/url.h"
-#include "pool/driver/statement_cache.h"
-
-typedef enum {
-    WAIT_ANSWERED,
-    WAIT_TIMED_OUT,
-    WAIT_REPLY_LOST,
-    WAIT_INTERRUPTED,
-} WaitResult;
-
-typedef struct {
-    MYSQL_STMT *statement;
-    uint64_t stamp; /* of its table at the time */
-} MariadbPrepared;
-
-typedef struct {
-    Connection base;
-    MYSQL *mysql;
-    /* These are kept for the second connection that ends an abandoned statement. */
-    Url *url;
-    char *directory;
-    MariadbSettings parameters;
-    bool is_mariadb;
-    bool binds_arrays;
-    bool logged_in;
-    size_t max_packet;
-    char *server; /* its host name and port, by its own account */
-    char *start;  /* differs after a restart */
-    char *id;     /* by the server's account; a proxy may have told the library another */
-    char *scope;  /* the database and role at login, which a reset does not restore */
-
-    StatementCache *statements; /* of MariadbPrepared */
-    bool unpreparable;          /* the last statement that failed to prepare can be run as text */
-    Rows *foreign_keys;         /* of the schema in which a table was last described; or NULL */
-    char *foreign_keys_schema;
-    GString *held;
-    bool held_in_flight; /* sent, and its answer comes before that of the next statement */
-    Timeouts timeouts;
-    bool timeouts_known;
-    bool waits_for_locks;
-    bool in_transaction;
-    bool in_snapshot;
-    bool autocommit; /* as it will be once `held` has run */
-    WaitResult last_wait;
-    bool left_running; /* the server may still be at work on something that nobody waits for */
-} Mariadb;
+#include "pool/driver/mariadb/mariadb.h"
 
 /* Must precede any call of libmariadb that may wait. Fails if the session is of no more use. */
 bool mariadb_enter(Mariadb *maria, Fault **fault);
@@ -62,7 +10,7 @@ Mariadb *mariadb_current(void);
 /* For MARIADB_OPT_IO_WAIT: waits as long as the session that this thread last entered allows. */
 int mariadb_wait(my_socket socket, my_bool for_reading, int library_timeout);
 
-/* Cuts the line in the middle of an exchange. */
+/* Drops the connection in the middle of an exchange. */
 void mariadb_abandon(Mariadb *maria);
 
 void mariadb_hold(Mariadb *maria, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -87,8 +35,8 @@ Rows *mariadb_query(Mariadb *maria, Fault **fault, const char *sql, ...) G_GNUC_
 /* Appends such a query to `text`. */
 void mariadb_append_query(GString *text, const char *sql, ...) G_GNUC_NULL_TERMINATED;
 
-/* Notes what the server's last answer says of the transaction. */
+/* Notes what the server's last reply says of the transaction. */
 void mariadb_read_status(Mariadb *maria);
 
-/* The same after an error, which says nothing of it: asks. */
+/* Asks for the same after an error, whose reply does not have it. */
 void mariadb_ask_status(Mariadb *maria);

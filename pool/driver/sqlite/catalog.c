@@ -1,3 +1,4 @@
+/* Finds, describes and stamps tables, by sqlite_schema and the PRAGMAs. */
 #include "pool/driver/catalog.h"
 #include "pool/driver/sqlite/sqlite.h"
 
@@ -224,12 +225,13 @@ Table *sqlite_describe(Connection *connection, const TableName *name, Fault **fa
     table->in_own_schema = true;
 
     uint64_t stamp_after;
-    bool complete = sqlite_stamp(connection, table, &table->stamp, fault) &&
-                    read_traits(connection, table, fault) &&
-                    read_columns(connection, table, fault) && read_keys(connection, table, fault) &&
-                    read_parents(connection, table, fault) &&
-                    sqlite_stamp(connection, table, &stamp_after, fault);
-    if (!complete)
+    if (!sqlite_stamp(connection, table, &table->stamp, fault))
+        return NULL;
+    if (!read_traits(connection, table, fault) || !read_columns(connection, table, fault))
+        return NULL;
+    if (!read_keys(connection, table, fault) || !read_parents(connection, table, fault))
+        return NULL;
+    if (!sqlite_stamp(connection, table, &stamp_after, fault))
         return NULL;
     catalog_confirm_stamp(table, stamp_after);
     return g_steal_pointer(&table);

@@ -1,6 +1,7 @@
+/* SQLite's errors as faults. */
 #include "pool/driver/sqlite/sqlite.h"
 
-/* A function in a CHECK, a generated column or a trigger can refuse a value, with no code for it.
+/* A function in a CHECK, a generated column or a trigger refuses a value without a code.
  */
 static bool is_about_a_value(const char *message)
 {
@@ -81,8 +82,18 @@ bool sqlite_fail(Sqlite *sqlite, const Table *table, Fault **fault)
         raised->column = blamed_column(table, message);
     if ((family == SQLITE_IOERR || family == SQLITE_CANTOPEN) && sqlite3_system_errno(sqlite->db))
         fault_hint(&raised, "the system said: %s", g_strerror(sqlite3_system_errno(sqlite->db)));
-    /* A file is found to be read-only when it is opened, so only a new connection sees it mended.
+    /* SQLite finds a file read-only as it opens it, so only a new connection sees a repair.
      */
     sqlite->base.broken |= raised->code == FAULT_UNAVAILABLE && family != SQLITE_FULL;
     return fault_pass(fault, raised);
+}
+
+bool sqlite_check_file(Sqlite *sqlite, Fault **fault)
+{
+    int moved = 0;
+
+    sqlite3_file_control(sqlite->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    sqlite->base.broken |= moved;
+    return !moved || fault_set(fault, FAULT_UNAVAILABLE, "%s was deleted or replaced while in use",
+                               sqlite3_db_filename(sqlite->db, "main"));
 }

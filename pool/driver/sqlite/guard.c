@@ -1,3 +1,4 @@
+/* Keeps SQL inside its own file, and notes when it changes the session. */
 #include "pool/driver/sqlite/sqlite.h"
 
 /* These reach other directories, the whole process, or past SQLite's own checks. */
@@ -33,7 +34,7 @@ static int deny(Sqlite *sqlite, const char *refusal)
     return SQLITE_DENY;
 }
 
-/* What init_sql does is the session's proper state. */
+/* Only users' SQL counts: what init_sql does is the state to return to. */
 static void note_change(Sqlite *sqlite)
 {
     sqlite->session_changed |= sqlite->base.dirty;

@@ -1,4 +1,4 @@
-/* Statements: preparing them, waiting for the file, stepping through rows, and the clocks. */
+/* Prepares and runs statements, within their timeouts and in turn with other writers. */
 #include "pool/driver/sqlite/sqlite.h"
 #include "src/core/option.h"
 
@@ -141,70 +141,6 @@ static void pass_turn_if_done(Sqlite *sqlite)
         g_clear_pointer(&sqlite->turn, turn_end);
 }
 
-/* The columns of a result, and room for one row of it. */
-typedef struct {
-    guint count;
-    Column *columns;
-    Cell *cells;
-    NumberText *numbers;
-} SqliteRows;
-
-static void result_clear(SqliteRows *result)
-{
-    for (guint i = 0; i < result->count; i++)
-        type_clear(&result->columns[i].type);
-    g_free(result->columns);
-    g_free(result->cells);
-    g_free(result->numbers);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SqliteRows, result_clear)
-
-static bool send_columns(sqlite3_stmt *prepared, SqliteRows *result, RowSink *sink, Fault **fault)
-{
-    guint count = sqlite3_column_count(prepared);
-
-    *result =
-        (SqliteRows){ count, g_new0(Column, count), g_new(Cell, count), g_new(NumberText, count) };
-    for (guint i = 0; i < count; i++) {
-        result->columns[i].name = (char *)sqlite3_column_name(prepared, i);
-        sqlite_parse_type(sqlite3_column_decltype(prepared, i), &result->columns[i].type);
-    }
-    return !sink->columns || sink->columns(sink, result->columns, count, fault);
-}
-
-static bool send_row(sqlite3_stmt *prepared, SqliteRows *result, RowSink *sink, Fault **fault)
-{
-    for (guint i = 0; i < result->count; i++)
-        result->cells[i] = sqlite_read(prepared, i, &result->columns[i].type, &result->numbers[i]);
-    return sink->row(sink, result->cells, result->count, fault);
-}
-
-static bool step_through(Sqlite *sqlite, sqlite3_stmt *prepared, Call *call, Fault **fault)
-{
-    const Table *table = call->statement->table;
-    int64_t changes_before = sqlite3_total_changes64(sqlite->db);
-    g_auto(SqliteRows) result = { 0 };
-
-    /* Only the first step settles the columns, since it may find the schema changed. */
-    int step = sqlite3_step(prepared);
-    bool gives_rows = sqlite3_column_count(prepared) > 0;
-    if (call->sink && gives_rows && (step == SQLITE_ROW || step == SQLITE_DONE) &&
-        !send_columns(prepared, &result, call->sink, fault))
-        return false;
-
-    for (call->count = 0; step == SQLITE_ROW; step = sqlite3_step(prepared), call->count++) {
-        if (call->sink && !send_row(prepared, &result, call->sink, fault))
-            return false;
-    }
-    if (step != SQLITE_DONE)
-        return sqlite_fail(sqlite, table, fault);
-
-    /* DDL leaves sqlite3_changes as it was, and a view's triggers count only in the total. */
-    if (!gives_rows && sqlite3_total_changes64(sqlite->db) != changes_before)
-        call->count = table && table->is_view ? 1 : sqlite3_changes64(sqlite->db);
-    return true;
-}
-
 bool sqlite_execute(Sqlite *sqlite, sqlite3_stmt *prepared, Call *call, Fault **fault)
 {
     bool was_in_transaction = !sqlite3_get_autocommit(sqlite->db);
@@ -214,7 +150,7 @@ bool sqlite_execute(Sqlite *sqlite, sqlite3_stmt *prepared, Call *call, Fault **
         return sqlite_fail_stopped(sqlite, fault);
 
     bool ran = (sqlite3_stmt_readonly(prepared) || prepare_to_write(sqlite, fault)) &&
-               step_through(sqlite, prepared, call, fault);
+               sqlite_read_rows(sqlite, prepared, call, fault);
     sqlite3_reset(prepared);
     if (!was_in_transaction || sqlite3_get_autocommit(sqlite->db)) {
         sqlite->aborted |= was_in_transaction && !ran;

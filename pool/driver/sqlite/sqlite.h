@@ -1,4 +1,4 @@
-/* What the files of the SQLite driver share. */
+/* A SQLite connection, and this folder's functions. Each file calls only those listed above it. */
 #pragma once
 
 #include <sqlite3.h>
@@ -6,6 +6,7 @@
 #include "pool/driver/dialect_sqlite.h"
 #include "pool/driver/driver.h"
 #include "pool/driver/statement_cache.h"
+#include "src/core/turn.h"
 
 /* Why the driver cut a statement short. */
 typedef enum {
@@ -15,7 +16,6 @@ typedef enum {
     STOP_STATEMENT_TIMEOUT,
     STOP_LOCK_TIMEOUT,
 } StopReason;
-#include "src/core/turn.h"
 
 typedef struct {
     Connection base;
@@ -47,19 +47,23 @@ static inline Sqlite *sqlite_of(Connection *connection)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
-/* driver.c: fails if the file was deleted or replaced, for writes to it would then be lost. */
-bool sqlite_check_file(Sqlite *sqlite, Fault **fault);
-
 /* url.c */
 bool sqlite_parse_url(Url *url, const char *after_scheme, Fault **fault);
 const char *sqlite_setting(const Url *url, const char *name);
 
-/* guard.c: keeps SQL inside its own file, and notes when it changes the session. */
+/* guard.c */
 void sqlite_install_guard(Sqlite *sqlite);
 
-/* errors.c: both return false. `table` is the one that Penstock was writing to, or NULL. */
+/* errors.c: the first two return false. `table` is the one being written, or NULL. */
 bool sqlite_fail(Sqlite *sqlite, const Table *table, Fault **fault);
 bool sqlite_fail_stopped(const Sqlite *sqlite, Fault **fault);
+/* Fails if the file was deleted or replaced, since writes to it would then be lost. */
+bool sqlite_check_file(Sqlite *sqlite, Fault **fault);
+
+/* parameters.c, rows.c */
+bool sqlite_bind(sqlite3_stmt *prepared, int number, const Column *column, Cell cell,
+                 Fault **fault);
+bool sqlite_read_rows(Sqlite *sqlite, sqlite3_stmt *prepared, Call *call, Fault **fault);
 
 /* run.c */
 void sqlite_install_timeouts(Sqlite *sqlite);
@@ -69,15 +73,21 @@ sqlite3_stmt *sqlite_prepare(Sqlite *sqlite, const char *sql, Fault **fault);
 bool sqlite_execute(Sqlite *sqlite, sqlite3_stmt *prepared, Call *call, Fault **fault);
 bool sqlite_run(Connection *connection, Call *call, Fault **fault);
 bool sqlite_run_script(Connection *connection, const char *sql, Fault **fault);
-/* Runs the driver's own SQL however late it is. */
+/* Runs the driver's own SQL, which no timeout or interruption stops. */
 bool sqlite_run_own(Sqlite *sqlite, const char *sql, Fault **fault);
 
-/* cells.c */
-bool sqlite_bind(sqlite3_stmt *prepared, int number, const Column *column, Cell cell,
-                 Fault **fault);
+/* login.c */
+void sqlite_close(Connection *connection);
+Connection *sqlite_open(const Url *url, const Login *login, gint64 deadline, Fault **fault);
+bool sqlite_reset(Connection *connection, Fault **fault);
 
-/* A value that does not fit `type`, which SQLite allows, has the kind that it is stored as. */
-Cell sqlite_read(sqlite3_stmt *prepared, int position, const Type *type, NumberText *room);
+/* transaction.c */
+bool sqlite_set_timeouts(Connection *connection, const Timeouts *timeouts, Fault **fault);
+bool sqlite_in_transaction(Connection *connection);
+void sqlite_rollback(Connection *connection);
+bool sqlite_begin(Connection *connection, TransactionMode mode, Fault **fault);
+bool sqlite_commit(Connection *connection, Fault **fault);
+bool sqlite_savepoint(Connection *connection, SavepointStep step, guint depth, Fault **fault);
 
 /* catalog.c */
 Table *sqlite_describe(Connection *connection, const TableName *name, Fault **fault);
