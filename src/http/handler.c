@@ -100,6 +100,7 @@ static void *on_begin(void *service, Exchange *exchange)
     g_autoptr(Fault) bad_encoding = NULL;
     if (spec.operation->traits & OPERATION_HAS_BODY)
         read_content_encoding(exchange, &spec.gzip, &bad_encoding);
+    spec.body_fault = bad_encoding;
     call->request = request_new(service, &spec, &response_callbacks, call);
 
     Fault *fault = NULL;
@@ -109,8 +110,7 @@ static void *on_begin(void *service, Exchange *exchange)
     }
     exchange_visit(exchange, FIELD_PARAMETER, on_parameter, call);
     exchange_visit(exchange, FIELD_HEADER, on_header, call);
-    if (request_admit(call->request) && bad_encoding)
-        request_refuse(call->request, g_steal_pointer(&bad_encoding));
+    request_admit(call->request);
     return call;
 }
 

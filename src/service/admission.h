@@ -15,6 +15,7 @@ typedef struct {
     const char *default_format; /* of the records, in place of the pool's; must last */
 
     bool gzip;
+    const Fault *body_fault;    /* why its body is of no use; borrowed as `caller` is */
     uint64_t declared_size;     /* of a body that comes in pieces */
     const Spool *body;          /* or all of it, borrowed until the request has finished */
     const RecordSource *source; /* or records in place of a body, likewise */

@@ -172,6 +172,8 @@ static bool admit(Request *request, Fault **fault)
         return true;
     if (!admission_decide(admission, &request->write, fault))
         return false;
+    if (spec->body_fault)
+        return fault_pass(fault, fault_copy(spec->body_fault));
     if (spec->operation->traits & OPERATION_HAS_BODY)
         open_body(request);
     if (spec->operation->prepare && !spec->operation->prepare(admission, &request->write, fault))
