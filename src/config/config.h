@@ -6,22 +6,11 @@
 
 #include "lookup/database_name.h"
 #include "pool/settings.h"
+#include "src/core/log.h"
 #include "src/write/options.h"
 #include "src/write/schema_cache.h"
 
 #define DEFAULT_SOCKET "/run/penstock/penstock.sock"
-
-typedef enum {
-    LOG_LEVEL_ERROR,
-    LOG_LEVEL_WARNING,
-    LOG_LEVEL_INFO,
-    LOG_LEVEL_DEBUG,
-} LogLevel;
-
-typedef enum {
-    LOG_FORMAT_TEXT,
-    LOG_FORMAT_JSON,
-} LogFormat;
 
 /* Text is NULL where it has no default and none was given. Limits may be NO_LIMIT. */
 typedef struct {

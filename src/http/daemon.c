@@ -4,11 +4,11 @@
 #include <systemd/sd-daemon.h>
 
 #include "src/core/event_timer.h"
+#include "src/core/log.h"
 #include "src/http/handler.h"
 #include "src/http/server.h"
 #include "src/net/listener.h"
 #include "src/service/access.h"
-#include "src/service/log.h"
 #include "src/service/service.h"
 
 static void on_stop_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_GNUC_UNUSED,

@@ -1,6 +1,6 @@
 #include "src/service/request_log.h"
 
-#include "src/service/log.h"
+#include "src/core/log.h"
 
 static LogLevel level_of(const Operation *operation, const WriteResult *result)
 {

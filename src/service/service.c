@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "src/core/event_timer.h"
+#include "src/core/log.h"
 #include "src/service/client_transaction.h"
 #include "src/service/group_commit.h"
-#include "src/service/log.h"
 #include "src/service/metrics.h"
 #include "src/service/request_index.h"
 #include "src/service/request_private.h"
@@ -91,10 +91,7 @@ void service_stop(Service *service, GTimeSpan patience)
 static void start_log(const Service *service)
 {
     const ServerSettings *server = config_server(service->config);
-    if (service->embedded)
-        log_silence();
-    else
-        log_start(server->log_level, server->log_format);
+    log_start(service->embedded ? LOG_LEVEL_NONE : server->log_level, server->log_format);
 }
 
 Service *service_new(const char *config_path, const char *const *pools, bool embedded,

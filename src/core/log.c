@@ -1,15 +1,11 @@
-#include "src/service/log.h"
+#include "src/core/log.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "src/core/json.h"
 
-enum {
-    SILENT = -1
-};
-
-static atomic_int most_verbose = SILENT;
+static _Atomic LogLevel most_verbose = LOG_LEVEL_NONE;
 static _Atomic LogFormat chosen_format;
 
 static void on_glib_message(const char *domain, GLogLevelFlags flags, const char *message,
@@ -30,20 +26,14 @@ static void on_glib_message(const char *domain, GLogLevelFlags flags, const char
 
 void log_start(LogLevel level, LogFormat format)
 {
-    most_verbose = (int)level;
+    most_verbose = level;
     chosen_format = format;
-    g_log_set_default_handler(on_glib_message, NULL);
-}
-
-void log_silence(void)
-{
-    most_verbose = SILENT;
     g_log_set_default_handler(on_glib_message, NULL);
 }
 
 bool log_wants(LogLevel level)
 {
-    return (int)level <= most_verbose;
+    return level <= most_verbose;
 }
 
 /* Whatever users' text holds, it can neither break the line nor pass for another field. */

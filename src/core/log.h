@@ -1,13 +1,23 @@
 /* The daemon's log on standard error, a line for each entry, as text or JSON. Any thread. */
 #pragma once
 
-#include "src/config/config.h"
+#include "src/core/fault.h"
+
+typedef enum {
+    LOG_LEVEL_NONE = -1, /* as a setting, it drops all but GLib's reports of bugs */
+    LOG_LEVEL_ERROR,
+    LOG_LEVEL_WARNING,
+    LOG_LEVEL_INFO,
+    LOG_LEVEL_DEBUG,
+} LogLevel;
+
+typedef enum {
+    LOG_FORMAT_TEXT,
+    LOG_FORMAT_JSON,
+} LogFormat;
 
 /* From then on GLib's g_warning, g_message and g_debug come here too. */
 void log_start(LogLevel level, LogFormat format);
-
-/* For a server inside a command: drops all but reports of bugs. */
-void log_silence(void);
 
 bool log_wants(LogLevel level);
 
