@@ -32,15 +32,6 @@ struct Config {
     Routing *routing;
 };
 
-static void pool_section_free(void *data)
-{
-    PoolSection *pool_section = data;
-
-    g_free(pool_section->digest);
-    g_free(pool_section->sample_server);
-    g_free(pool_section);
-}
-
 static bool refuse_repeat(int first_line, Fault **fault)
 {
     return first_line ? fault_set(fault, FAULT_BAD_CONFIG, "this is defined already, on line %d",
@@ -252,7 +243,7 @@ Config *config_load(const char *path, const char *const *pools, Fault **fault)
     config->sections = sections;
     config->clients = g_ptr_array_new_with_free_func((GDestroyNotify)client_config_free);
     config->client_sections = g_ptr_array_new();
-    config->pool_sections = g_ptr_array_new_with_free_func(pool_section_free);
+    config->pool_sections = g_ptr_array_new_with_free_func(g_free);
     config->pool_names = g_ptr_array_new_null_terminated(1, NULL, true);
     config->patterns = g_ptr_array_new_null_terminated(1, NULL, true);
     config->routing = routing_new();

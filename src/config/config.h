@@ -55,7 +55,7 @@ typedef struct {
     const char *pattern;     /* NULL for a named pool */
     const char *display_url; /* without secrets */
     const char *server;      /* as url_server gives it */
-    const char *setup;       /* as tenancy_setup gives it */
+    const char *setup;       /* a digest of what tells apart the tenants of one database */
     bool has_own_database;   /* its pattern gives each name another */
     Login login;
     PoolSettings pool;

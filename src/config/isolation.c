@@ -20,7 +20,6 @@ typedef struct {
     const Routing *routing;
     GPtrArray *patterns;        /* of PoolSection */
     GHashTable *accounts;       /* PoolSection to its account; none if its URL does not tell */
-    GStringChunk *strings;      /* holds the samples */
     GPtrArray *samples;         /* in the order found */
     GHashTable *is_sample;      /* the same, as a set */
     GPtrArray *unknown_account; /* the samples whose account is unknown */
@@ -124,7 +123,7 @@ static void add_sample(SampleNames *samples, const char *text)
     if (!pool_section || g_hash_table_contains(samples->is_sample, name.text))
         return;
 
-    char *sample = g_string_chunk_insert(samples->strings, name.text);
+    char *sample = g_strdup(name.text);
     g_hash_table_add(samples->is_sample, sample);
     g_ptr_array_add(samples->samples, sample);
 
@@ -195,8 +194,7 @@ static SampleNames *samples_new(const Routing *routing, AccessPath access)
         .routing = routing,
         .patterns = g_ptr_array_new(),
         .accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-        .strings = g_string_chunk_new(sizeof(DatabaseName)),
-        .samples = g_ptr_array_new(),
+        .samples = g_ptr_array_new_with_free_func(g_free),
         .is_sample = g_hash_table_new(g_str_hash, g_str_equal),
         .unknown_account = g_ptr_array_new(),
         .groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
@@ -212,7 +210,6 @@ static void samples_free(SampleNames *samples)
     g_ptr_array_unref(samples->unknown_account);
     g_hash_table_unref(samples->is_sample);
     g_ptr_array_unref(samples->samples);
-    g_string_chunk_free(samples->strings);
     g_hash_table_unref(samples->accounts);
     g_ptr_array_unref(samples->patterns);
     g_free(samples);

@@ -299,13 +299,13 @@ bool pool_section_check(PoolSection *pool_section, const ConfigContext *context,
 
     digest_section(checksum, pool_section->defaults);
     digest_section(checksum, pool_section->section);
-    pool_section->digest = g_strdup(g_checksum_get_string(checksum));
+    pool_section->digest = g_string_chunk_insert(context->strings, g_checksum_get_string(checksum));
 
     const PoolConfig *sample =
         pool_config_new(pool_section, name.text, is_pattern ? SAMPLE_MATCH : NULL, context, fault);
     if (!sample)
         return false;
-    pool_section->sample_server = g_strdup(sample->server);
+    pool_section->sample_server = g_string_chunk_insert(context->strings, sample->server);
     pool_section->varies_database = is_pattern && varies_database(pool_section, sample, context);
     const char *culprit = check_writing(sample, fault);
     pool_config_unref(sample);

@@ -7,8 +7,8 @@ typedef struct {
     DatabaseName name; /* or pattern */
     const IniSection *section;
     const IniSection *defaults;
-    char *digest;         /* of the text that its PoolConfigs depend on */
-    char *sample_server;  /* of the name that it was checked with */
+    const char *digest;        /* of the text that its PoolConfigs depend on */
+    const char *sample_server; /* of the name that it was checked with */
     bool is_shared;       /* its account also serves a name that one of its writers may not use */
     bool varies_database; /* each name has a database of its own */
 } PoolSection;

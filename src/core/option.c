@@ -2,6 +2,19 @@
 
 #include <inttypes.h>
 
+static const struct {
+    size_t size;
+    const char *expected; /* NULL where it depends on the option */
+} types[] = {
+    [OPTION_BOOLEAN] = { sizeof(bool), "true or false" },
+    [OPTION_INTEGER] = { sizeof(int64_t) },
+    [OPTION_SIZE] = { sizeof(int64_t), "a size such as 64MiB, or -1 for no limit" },
+    [OPTION_DURATION] = { sizeof(GTimeSpan),
+                          "a duration with its unit, such as 500ms or 30s, or -1 for no limit" },
+    [OPTION_CHOICE] = { sizeof(int) },
+    [OPTION_TEXT] = { sizeof(char *), "UTF-8 text" },
+};
+
 typedef struct {
     const char *spellings; /* each between spaces */
     int64_t factor;
@@ -117,22 +130,12 @@ static bool parse_value(const Option *option, const char *text, void *field)
 static char *describe_expected(const Option *option)
 {
     g_autofree char *words = option->choices ? g_strjoinv(", ", (char **)option->choices) : NULL;
-    switch (option->type) {
-    case OPTION_BOOLEAN:
-        return g_strdup("true or false");
-    case OPTION_INTEGER:
+    if (option->type == OPTION_CHOICE)
+        return g_strdup_printf("one of %s", words);
+    if (option->type == OPTION_INTEGER)
         return g_strdup_printf("%s%sa whole number from %" PRId64, words ? words : "",
                                words ? " or " : "", option->minimum);
-    case OPTION_SIZE:
-        return g_strdup("a size such as 64MiB, or -1 for no limit");
-    case OPTION_DURATION:
-        return g_strdup("a duration with its unit, such as 500ms or 30s, or -1 for no limit");
-    case OPTION_CHOICE:
-        return g_strdup_printf("one of %s", words);
-    case OPTION_TEXT:
-        return g_strdup("UTF-8 text");
-    }
-    g_assert_not_reached();
+    return g_strdup(types[option->type].expected);
 }
 
 const Option *option_find(const Option *table, const char *name)
@@ -156,20 +159,10 @@ bool option_set(const Option *option, void *settings, const char *text, Fault **
                      excerpt(span_of(text)).text);
 }
 
-static size_t field_size(OptionType type)
-{
-    static const size_t sizes[] = {
-        [OPTION_BOOLEAN] = sizeof(bool), [OPTION_INTEGER] = sizeof(int64_t),
-        [OPTION_SIZE] = sizeof(int64_t), [OPTION_DURATION] = sizeof(GTimeSpan),
-        [OPTION_CHOICE] = sizeof(int),   [OPTION_TEXT] = sizeof(char *),
-    };
-    return sizes[type];
-}
-
 void options_init(const Option *table, void *settings)
 {
     for (; table->name; table++) {
-        memset((char *)settings + table->offset, 0, field_size(table->type));
+        memset((char *)settings + table->offset, 0, types[table->type].size);
         if (table->initial && !option_set(table, settings, table->initial, NULL))
             g_error("the default of %s is not valid", table->name);
     }
@@ -182,7 +175,7 @@ bool options_equal(const Option *table, const void *a, const void *b)
         const void *right = (const char *)b + table->offset;
         int difference = table->type == OPTION_TEXT
                              ? g_strcmp0(*(const char *const *)left, *(const char *const *)right)
-                             : memcmp(left, right, field_size(table->type));
+                             : memcmp(left, right, types[table->type].size);
         if (difference != 0)
             return false;
     }
