@@ -62,6 +62,15 @@ Span arena_copy(Arena *arena, Span bytes)
     return (Span){ copy, bytes.size };
 }
 
+Span arena_printf(Arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return arena_copy(arena, span_of(text));
+}
+
 size_t arena_used(const Arena *arena)
 {
     return arena->used;

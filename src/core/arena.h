@@ -14,8 +14,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Arena, arena_free)
 /* Uninitialised, aligned for pointers and 64-bit numbers, and never NULL. */
 void *arena_alloc(Arena *arena, size_t size);
 
-/* The copy ends in a NUL that its size leaves out. */
+/* The result of each ends in a NUL that its size leaves out. */
 Span arena_copy(Arena *arena, Span bytes);
+Span arena_printf(Arena *arena, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 size_t arena_used(const Arena *arena);
 

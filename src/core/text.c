@@ -4,6 +4,22 @@
 #include <math.h>
 #include <stdint.h>
 
+static guint hash_span(gconstpointer key)
+{
+    const Span *span = key;
+    return g_string_hash(&(GString){ (char *)span->data, span->size, 0 });
+}
+
+static gboolean spans_equal(gconstpointer a, gconstpointer b)
+{
+    return span_equal(*(const Span *)a, *(const Span *)b);
+}
+
+GHashTable *span_table_new(void)
+{
+    return g_hash_table_new(hash_span, spans_equal);
+}
+
 /* Eight bytes a step, which is several times as fast as validating. */
 static bool is_ascii(Span text)
 {

@@ -1,7 +1,10 @@
-/* Encodings of text, and of bytes and numbers as text. */
+/* Text: tables keyed by it, UTF-8, and bytes and numbers written as text. */
 #pragma once
 
 #include "src/core/arena.h"
+
+/* A hash table whose keys are pointers to Span. It owns neither keys nor values. */
+GHashTable *span_table_new(void);
 
 /* How many leading bytes are valid UTF-8. Unlike GLib's checks, these two accept NUL. */
 size_t utf8_valid_size(Span text);

@@ -1,5 +1,6 @@
 #include "src/record/chunk.h"
 
+#include "src/core/text.h"
 #include "src/record/input_limits.h"
 
 struct Chunk {
@@ -102,17 +103,6 @@ static bool shape_has_names(const Shape *shape, const Span *names, guint count)
     return true;
 }
 
-static guint signature_hash(gconstpointer key)
-{
-    const Span *signature = key;
-    return g_string_hash(&(GString){ (char *)signature->data, signature->size, 0 });
-}
-
-static gboolean signatures_equal(gconstpointer a, gconstpointer b)
-{
-    return span_equal(*(const Span *)a, *(const Span *)b);
-}
-
 static const char *repeated_name(const char *const *names, guint count)
 {
     enum {
@@ -158,7 +148,7 @@ static const Shape *find_shape(Chunk *chunk, Span signature)
     if (!chunk->latest_shape)
         return NULL;
     if (!chunk->shapes) {
-        chunk->shapes = g_hash_table_new(signature_hash, signatures_equal);
+        chunk->shapes = span_table_new();
         g_hash_table_add(chunk->shapes, (Span *)&chunk->latest_shape->signature);
     }
     const char *found = g_hash_table_lookup(chunk->shapes, &signature);

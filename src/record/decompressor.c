@@ -11,10 +11,9 @@ typedef struct {
 } Gzip;
 
 struct Decompressor {
-    const Spool *spool;
+    const Input *input;
     int64_t position;
     int64_t delivered;
-    const InputLimits *limits;
     Gzip *gzip; /* or NULL */
 };
 
@@ -23,38 +22,37 @@ Decompressor *decompressor_new(const Input *input)
     enum {
         GZIP_WRAPPER = 16
     };
-    Decompressor *body = g_new0(Decompressor, 1);
-    body->spool = input->body;
-    body->limits = input->limits;
+    Decompressor *reader = g_new0(Decompressor, 1);
+    reader->input = input;
     if (input->gzip) {
-        body->gzip = g_new0(Gzip, 1);
-        if (inflateInit2(&body->gzip->stream, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
+        reader->gzip = g_new0(Gzip, 1);
+        if (inflateInit2(&reader->gzip->stream, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
             g_error("out of memory for gzip");
     }
-    return body;
+    return reader;
 }
 
-void decompressor_free(Decompressor *body)
+void decompressor_free(Decompressor *reader)
 {
-    if (body->gzip)
-        inflateEnd(&body->gzip->stream);
-    g_free(body->gzip);
-    g_free(body);
+    if (reader->gzip)
+        inflateEnd(&reader->gzip->stream);
+    g_free(reader->gzip);
+    g_free(reader);
 }
 
-static ssize_t read_spool(Decompressor *body, char *buffer, size_t size, Fault **fault)
+static ssize_t read_spool(Decompressor *reader, char *buffer, size_t size, Fault **fault)
 {
-    ssize_t count = spool_read(body->spool, body->position, buffer, size, fault);
-    body->position += MAX(count, 0);
+    ssize_t count = spool_read(reader->input->body, reader->position, buffer, size, fault);
+    reader->position += MAX(count, 0);
     return count;
 }
 
-static bool inflate_some(Decompressor *body, Fault **fault)
+static bool inflate_some(Decompressor *reader, Fault **fault)
 {
-    Gzip *gzip = body->gzip;
+    Gzip *gzip = reader->gzip;
     z_stream *stream = &gzip->stream;
     if (stream->avail_in == 0) {
-        ssize_t count = read_spool(body, gzip->deflated, sizeof gzip->deflated, fault);
+        ssize_t count = read_spool(reader, gzip->deflated, sizeof gzip->deflated, fault);
         if (count < 0)
             return false;
         stream->next_in = (Bytef *)gzip->deflated;
@@ -73,27 +71,27 @@ static bool inflate_some(Decompressor *body, Fault **fault)
     return true;
 }
 
-static ssize_t read_gzip(Decompressor *body, char *buffer, size_t size, Fault **fault)
+static ssize_t read_gzip(Decompressor *reader, char *buffer, size_t size, Fault **fault)
 {
-    z_stream *stream = &body->gzip->stream;
+    z_stream *stream = &reader->gzip->stream;
     stream->next_out = (Bytef *)buffer;
     stream->avail_out = (uInt)size;
-    while (stream->avail_out > 0 && (body->gzip->within_member || stream->avail_in > 0 ||
-                                     body->position < spool_size(body->spool))) {
-        if (!inflate_some(body, fault))
+    while (stream->avail_out > 0 && (reader->gzip->within_member || stream->avail_in > 0 ||
+                                     reader->position < spool_size(reader->input->body))) {
+        if (!inflate_some(reader, fault))
             return -1;
     }
     return (ssize_t)(size - stream->avail_out);
 }
 
-ssize_t decompressor_read(Decompressor *body, char *buffer, size_t size, Fault **fault)
+ssize_t decompressor_read(Decompressor *reader, char *buffer, size_t size, Fault **fault)
 {
-    ssize_t count = (body->gzip ? read_gzip : read_spool)(body, buffer, size, fault);
-    body->delivered += MAX(count, 0);
-    return check_body_size(body->delivered, body->limits, fault) ? count : -1;
+    ssize_t count = (reader->gzip ? read_gzip : read_spool)(reader, buffer, size, fault);
+    reader->delivered += MAX(count, 0);
+    return check_body_size(reader->delivered, reader->input->limits, fault) ? count : -1;
 }
 
-int64_t decompressor_position(const Decompressor *body)
+int64_t decompressor_position(const Decompressor *reader)
 {
-    return body->position;
+    return reader->position;
 }

@@ -6,10 +6,10 @@
 typedef struct Decompressor Decompressor;
 
 Decompressor *decompressor_new(const Input *input);
-void decompressor_free(Decompressor *body);
+void decompressor_free(Decompressor *reader);
 
 /* Fills `buffer` unless the body ends first. Returns the count, or -1. */
-ssize_t decompressor_read(Decompressor *body, char *buffer, size_t size, Fault **fault);
+ssize_t decompressor_read(Decompressor *reader, char *buffer, size_t size, Fault **fault);
 
 /* How far into the spool it has read. */
-int64_t decompressor_position(const Decompressor *body);
+int64_t decompressor_position(const Decompressor *reader);

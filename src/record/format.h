@@ -30,11 +30,12 @@ typedef struct {
 
     /* Optional. Fails with FAULT_BAD_REQUEST. */
     bool (*check)(const InputOptions *options, Fault **fault);
-    /* Creates the state for the other calls. The options are already checked; it reads no input. */
+    /* Creates the state, and reads no input. Without `open` and `close`, the context is the state.
+     */
     void *(*open)(ReaderContext *context);
     ParseResult (*next)(void *state, Fault **fault);
     /* Optional, if Record.source cannot be sent again as it is. Appends no line end. */
-    void (*append_resendable)(const void *state, const Record *record, GString *text);
+    void (*append_resendable)(const InputOptions *options, const Record *record, GString *text);
     void (*close)(void *state);
 } Format;
 

@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 
+#include "src/core/calendar.h"
+
 enum {
-    SECONDS_PER_DAY = 24 * 60 * 60,
     /* Printing a decimal takes quadratic time. This is over 1000 digits, PostgreSQL's limit. */
     MAX_DECIMAL_BYTES = 512,
     MAX_SCALE = 16383,
@@ -48,6 +49,14 @@ const LogicalType *logical_find(Span name)
     return NULL;
 }
 
+int64_t logical_parameter(JsonToken parameters)
+{
+    int64_t number = 0;
+    if (!json_integer(json_get(&parameters, "scale"), &number))
+        json_integer(json_get(&parameters, "length"), &number);
+    return number;
+}
+
 static int64_t power_of_ten(int exponent)
 {
     return exponent == 0 ? 1 : 10 * power_of_ten(exponent - 1);
@@ -65,18 +74,11 @@ static void append_clock(GString *json, uint64_t seconds, uint64_t fraction, int
 
 static bool append_date(GString *json, int64_t days, Fault **fault)
 {
-    enum {
-        JULIAN_1970 = 719163,
-        JULIAN_10000 = 3652060
-    };
-    if (days < 1 - JULIAN_1970 || days >= JULIAN_10000 - JULIAN_1970)
+    Date date;
+    if (!date_from_days(days, &date))
         return fault_set(fault, FAULT_BAD_INPUT,
                          "day %" PRId64 " of the epoch is outside the years 1 to 9999", days);
-    GDate date;
-    g_date_clear(&date, 1);
-    g_date_set_julian(&date, (guint32)(days + JULIAN_1970));
-    g_string_append_printf(json, "%04d-%02d-%02d", g_date_get_year(&date), g_date_get_month(&date),
-                           g_date_get_day(&date));
+    g_string_append_printf(json, "%04d-%02d-%02d", date.year, date.month, date.day);
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* Dates, times and decimals, as Avro and Kafka Connect pack them into integers and bytes. */
 #pragma once
 
-#include "src/core/fault.h"
+#include "src/core/json_scan.h"
 
 typedef enum {
     LOGICAL_DATE,
@@ -23,6 +23,9 @@ typedef struct {
 
 /* By Avro's logicalType or Kafka Connect's schema name. NULL if it needs no decoding. */
 const LogicalType *logical_find(Span name);
+
+/* A decimal's scale or a bit string's length, from a Kafka Connect schema's parameters; else 0. */
+int64_t logical_parameter(JsonToken parameters);
 
 static inline bool logical_is_temporal(const LogicalType *logical)
 {

@@ -95,7 +95,8 @@ const char *format_for_file_name(const char *name)
 static void reader_close(RecordCursor *cursor)
 {
     Reader *reader = (Reader *)cursor;
-    reader->format->close(reader->state);
+    if (reader->format->close)
+        reader->format->close(reader->state);
     window_free(reader->context.window);
     builder_clear(&reader->context.builder);
     g_clear_pointer(&reader->context.input.expected_fields, g_hash_table_unref);
@@ -148,7 +149,7 @@ static void reader_append_resendable(const RecordCursor *cursor, const Record *r
 {
     const Reader *reader = (const Reader *)cursor;
     if (reader->format->append_resendable)
-        reader->format->append_resendable(reader->state, record, text);
+        reader->format->append_resendable(reader->context.input.options, record, text);
     else
         g_string_append_len(text, record->source.data, (gssize)record->source.size);
     g_string_append_c(text, '\n');
@@ -199,6 +200,7 @@ RecordCursor *reader_open(const Input *input, Fault **fault)
     if (input->expected_fields)
         g_hash_table_ref(input->expected_fields);
     reader->context.window = window_new(&reader->context.input, reader->format->binary);
-    reader->state = reader->format->open(&reader->context);
+    reader->state =
+        reader->format->open ? reader->format->open(&reader->context) : &reader->context;
     return &reader->cursor;
 }

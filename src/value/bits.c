@@ -4,11 +4,7 @@
 
 static bool is_binary_digits(Span text)
 {
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] != '0' && text.data[i] != '1')
-            return false;
-    }
-    return text.size > 0;
+    return text.size > 0 && text_count(text, "01") == text.size;
 }
 
 bool convert_bit_string(const Conversion *conversion)

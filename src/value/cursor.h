@@ -122,3 +122,12 @@ static inline int64_t digits_value(Span digits)
         value = value * 10 + (digits.data[i] - '0');
     return value;
 }
+
+/* How many of the text's bytes are among `characters`. */
+static inline size_t text_count(Span text, const char *characters)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += text.data[i] && strchr(characters, text.data[i]);
+    return count;
+}

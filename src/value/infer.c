@@ -41,28 +41,20 @@ static guint accepting_kinds(const Conversion *trial, guint kinds)
     return kinds;
 }
 
-static size_t count_of(Span text, const char *characters)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < text.size; i++)
-        count += text.data[i] && strchr(characters, text.data[i]);
-    return count;
-}
-
 /* 007, +4930123, 12E45, 555 123 456 and 192.168.100.200 parse as numbers, but are identifiers. */
 static bool is_identifier(Span text, DecimalMark mark)
 {
     Cursor cursor = cursor_over(text);
     bool has_plus = cursor_take_any(&cursor, "+-") == '+';
     Span first = cursor_take_digits(&cursor);
-    size_t marks = count_of(text, ".,");
+    size_t marks = text_count(text, ".,");
 
     if ((first.size > 1 && first.data[0] == '0') || (has_plus && marks == 0))
         return true;
     if (cursor_take_any(&cursor, "eE"))
         return !cursor_take_any(&cursor, "+-");
     return mark == MARK_LIKELY_POINT &&
-           (count_of(text, ".") > 1 || (marks == 0 && cursor_take_space(&cursor)));
+           (text_count(text, ".") > 1 || (marks == 0 && cursor_take_space(&cursor)));
 }
 
 static guint number_kinds(const Conversion *trial, TypeGuess *guess)
@@ -80,7 +72,7 @@ static guint number_kinds(const Conversion *trial, TypeGuess *guess)
     guess->digits = MAX(guess->digits, number.count);
     guess->whole = MAX(guess->whole, number.point);
     guess->scale = MAX(guess->scale, number_scale(&number));
-    guess->has_exponent |= count_of(text, "eE") > 0;
+    guess->has_exponent |= text_count(text, "eE") > 0;
 
     bool is_integer = number.written_scale == 0 && number_magnitude(&number, &magnitude) &&
                       magnitude <= (uint64_t)INT64_MAX + number.negative;
@@ -95,7 +87,7 @@ static guint moment_kinds(const Conversion *trial)
     Span text = conversion_text(trial);
     Moment moment;
 
-    if (count_of(text, G_CSET_DIGITS) == text.size && !style->compact)
+    if (text_count(text, G_CSET_DIGITS) == text.size && !style->compact)
         return 0;
     MomentResult result = moment_read(text, style, &moment);
     if (result == MOMENT_AMBIGUOUS_ORDER)

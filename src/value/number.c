@@ -189,15 +189,6 @@ Span number_format(const Number *number, int64_t scale, Arena *arena)
     return (Span){ text, (size_t)(end - text) };
 }
 
-static bool all_zeros(Span digits)
-{
-    for (size_t i = 0; i < digits.size; i++) {
-        if (digits.data[i] != '0')
-            return false;
-    }
-    return true;
-}
-
 bool number_is_plain(Span text, PlainNumber *plain)
 {
     Cursor cursor = cursor_over(text);
@@ -211,5 +202,7 @@ bool number_is_plain(Span text, PlainNumber *plain)
         return false;
     if (plain->whole.data[0] != '0')
         return true;
-    return plain->whole.size == 1 && !(plain->negative && all_zeros(plain->fraction));
+    bool is_minus_zero =
+        plain->negative && text_count(plain->fraction, "0") == plain->fraction.size;
+    return plain->whole.size == 1 && !is_minus_zero;
 }

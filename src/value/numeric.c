@@ -76,10 +76,8 @@ bool convert_integer(const Conversion *conversion)
     if (conversion->value.kind == VALUE_BOOLEAN)
         return conversion_set(conversion, span_of(*conversion->value.data == 't' ? "1" : "0"));
 
-    if (bits_read_integer(conversion, &magnitude) && in_range(type, false, magnitude)) {
-        g_autofree char *digits = g_strdup_printf("%" PRIu64, magnitude);
-        return conversion_set(conversion, arena_copy(conversion->arena, span_of(digits)));
-    }
+    if (bits_read_integer(conversion, &magnitude) && in_range(type, false, magnitude))
+        return conversion_set(conversion, arena_printf(conversion->arena, "%" PRIu64, magnitude));
 
     if (!bits_check_decimal(conversion))
         return false;
@@ -181,9 +179,8 @@ static Span format_float(const Number *number, Arena *arena)
     if (number->point > -FLOAT_SAFE_LENGTH && number->point < FLOAT_SAFE_LENGTH)
         return number_format(number, MAX(number_scale(number), 0), arena);
 
-    g_autofree char *text = g_strdup_printf("%s0.%.*se%" PRId64, number->negative ? "-" : "",
-                                            (int)number->count, number->digits, number->point);
-    return arena_copy(arena, span_of(text));
+    return arena_printf(arena, "%s0.%.*se%" PRId64, number->negative ? "-" : "", (int)number->count,
+                        number->digits, number->point);
 }
 
 bool convert_float(const Conversion *conversion)

@@ -7,6 +7,7 @@
 
 #include "pool/driver/postgres/text.h"
 #include "pool/driver/postgres/types.h"
+#include "src/core/calendar.h"
 
 static void append_int64(GString *out, uint64_t number)
 {
@@ -158,18 +159,16 @@ static bool encode_numeric(GString *out, Cell cell)
     return true;
 }
 
-/* From 2026-12-31, counting years from March so that a leap day is a year's last. */
-static int64_t days_since_2000(const char *date)
+/* From 2026-12-31. */
+static int64_t days_since_2000(const char *text)
 {
-    enum {
-        DAYS_BEFORE_2000 = 730426
-    };
-    int month = (int)read_digits(date + 5, 2);
-    int year = (int)read_digits(date, 4) - (month < 3);
-    int days_before_month = (153 * ((month + 9) % 12) + 2) / 5;
+    const int64_t days_before_2000 = 10957;
+    Date date = { (int)read_digits(text, 4), (int)read_digits(text + 5, 2),
+                  (int)read_digits(text + 8, 2) };
+    int64_t days = 0;
 
-    return year * 365 + year / 4 - year / 100 + year / 400 + days_before_month +
-           (int)read_digits(date + 8, 2) - DAYS_BEFORE_2000;
+    date_to_days(date, &days);
+    return days - days_before_2000;
 }
 
 /* From 23:59:59.5 */

@@ -1,6 +1,5 @@
 #include "src/record/avro/schema.h"
 
-#include "src/core/json_scan.h"
 #include "src/record/builder.h"
 
 enum {
@@ -149,10 +148,8 @@ static void parse_logical(AvroType *type, const JsonMembers *members)
     if (!logical || !logical_fits(logical, type))
         return;
     type->logical = logical;
-    JsonToken parameters = json_member(members, "connect.parameters");
-    if (!json_integer(json_member(members, "scale"), &type->parameter) &&
-        !json_integer(json_get(&parameters, "scale"), &type->parameter))
-        json_integer(json_get(&parameters, "length"), &type->parameter);
+    if (!json_integer(json_member(members, "scale"), &type->parameter))
+        type->parameter = logical_parameter(json_member(members, "connect.parameters"));
 }
 
 static const AvroType *parse_object(AvroSchema *schema, const JsonMembers *members,

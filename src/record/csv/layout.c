@@ -218,11 +218,6 @@ static bool is_padded(const CsvRow *row, const char *row_text)
     return row->count > 1;
 }
 
-static const char *copy_to_arena(CsvLayout *layout, const GString *text)
-{
-    return arena_copy(layout->arena, (Span){ text->str, text->len }).data;
-}
-
 /* Consumes one line. `first` keeps an excerpt of the first line that is not blank. */
 static void skip_line(InputWindow *window, GString *first)
 {
@@ -280,7 +275,9 @@ static bool take_header(CsvLayout *layout, ReaderContext *context, CsvRow *row, 
     for (int64_t line = 1; line < options->header_line; line++)
         g_string_append_c(prologue, '\n');
     g_string_append_len(prologue, text.data, (gssize)text.size);
-    context->traits.prologue = copy_to_arena(layout, g_string_append_c(prologue, '\n'));
+    g_string_append_c(prologue, '\n');
+    context->traits.prologue =
+        arena_copy(layout->arena, (Span){ prologue->str, prologue->len }).data;
     window_consume(window, row->next);
     return true;
 }
@@ -329,11 +326,10 @@ bool csv_layout_read(CsvLayout *layout, ReaderContext *context, Fault **fault)
     while (window_bytes(window).data < search.text.data + header.offset)
         skip_line(window, above);
     if (above->len > 0 && options->header_line == 0) {
-        g_autoptr(GString) notice = g_string_new(NULL);
-        g_string_printf(notice,
-                        "the header is line %" PRId64 "; what is above it was passed over: %s",
-                        window_line(window, 0), above->str);
-        context->traits.notice = copy_to_arena(layout, notice);
+        Span notice = arena_printf(
+            layout->arena, "the header is line %" PRId64 "; what is above it was passed over: %s",
+            window_line(window, 0), above->str);
+        context->traits.notice = notice.data;
     }
     if (context->input.limits->max_fields != NO_LIMIT)
         row.max_cells = (size_t)context->input.limits->max_fields;

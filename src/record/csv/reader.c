@@ -40,14 +40,6 @@ static bool check_cells(const CsvReader *csv, Fault **fault)
                       excerpt((Span){ &csv->layout.delimiter, 1 }).text);
 }
 
-/* A cell in an unnamed column gets a name, so that it is reported as unmatched, not dropped. */
-static Span name_by_position(size_t index, Arena *arena)
-{
-    char name[sizeof "column_18446744073709551615"];
-    g_snprintf(name, sizeof name, "column_%zu", index + 1);
-    return arena_copy(arena, span_of(name));
-}
-
 static bool is_row_of_nulls(const CsvRow *row, const char *row_text)
 {
     for (size_t i = 0; i < row->count; i++) {
@@ -72,8 +64,9 @@ static void add_fields(const CsvReader *csv, RecordBuilder *builder, const char 
             text = (Span){ text.data + 1, text.size - 1 };
         if (text.size == 0 && name.size == 0)
             continue;
+        /* A cell of an unnamed column is named, so that it is reported as unmatched, not lost. */
         if (name.size == 0)
-            name = name_by_position(i, builder->arena);
+            name = arena_printf(builder->arena, "column_%zu", i + 1);
         if (all_null)
             builder_add(builder, name, text, VALUE_NULL);
         else if (cell->quoted)

@@ -18,8 +18,8 @@ void connect_schema_set(ConnectSchema *connect, const JsonToken *schema, const c
 
 bool connect_schema_is_known(const ConnectSchema *connect);
 
-/* Whether a row's member holds the default that the schema gives it. */
-bool connect_schema_is_default(ConnectSchema *connect, const JsonMember *member);
+/* Whether the value is the default that the schema gives the field. */
+bool connect_schema_is_default(const ConnectSchema *connect, Span name, const JsonToken *value);
 
 /* Adds one of a row's members to the builder, decoded. */
 void connect_schema_add_field(ConnectSchema *connect, const JsonMember *member,

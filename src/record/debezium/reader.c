@@ -63,7 +63,8 @@ static void note_filler_risk(DebeziumReader *debezium, const JsonMember *member)
     const RecordBuilder *builder = debezium->builder;
     FillerRisk risk = connect_schema_is_known(debezium->connect) ? FILLER_NO : FILLER_UNKNOWN;
     if (placeholder_is_zero(builder->values[builder->count - 1]) ||
-        connect_schema_is_default(debezium->connect, member))
+        connect_schema_is_default(debezium->connect, builder->names[builder->count - 1],
+                                  &member->value))
         risk = FILLER_POSSIBLE;
     /* ExtractNewRecordState gives this prefix to the fields that it adds from the envelope. */
     if (strncmp(member->name.text.data, "__", 2) == 0)
@@ -243,17 +244,11 @@ static ParseResult debezium_next(void *state, Fault **fault)
     return check_field_count(debezium->row_size, debezium->limits, fault) ? result : PARSE_FAILED;
 }
 
-static void debezium_append_resendable(const void *state, const Record *record, GString *text)
-{
-    const DebeziumReader *debezium = state;
-    json_stream_append_resendable(debezium->stream, record, text);
-}
-
 const Format debezium_format = {
     .name = "debezium",
     .check = debezium_check,
     .open = debezium_open,
     .next = debezium_next,
-    .append_resendable = debezium_append_resendable,
+    .append_resendable = json_stream_append_resendable,
     .close = debezium_close,
 };

@@ -46,12 +46,6 @@ static ParseResult json_next(void *state, Fault **fault)
     return PARSE_RECORD;
 }
 
-static void json_append_resendable(const void *state, const Record *record, GString *text)
-{
-    const JsonReader *json = state;
-    json_stream_append_resendable(json->stream, record, text);
-}
-
 const Format json_format = {
     .name = "json",
     .content_types = NAMES("application/json", "application/x-ndjson", "application/ndjson",
@@ -60,6 +54,6 @@ const Format json_format = {
     .check = json_stream_check,
     .open = json_open,
     .next = json_next,
-    .append_resendable = json_append_resendable,
+    .append_resendable = json_stream_append_resendable,
     .close = json_close,
 };

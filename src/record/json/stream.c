@@ -384,12 +384,13 @@ ParseResult json_stream_next(JsonStream *stream, JsonToken *value, const JsonMem
     return (ParseResult)result;
 }
 
-void json_stream_append_resendable(const JsonStream *stream, const Record *record, GString *text)
+void json_stream_append_resendable(const InputOptions *options, const Record *record, GString *text)
 {
-    guint depth = record->nested ? g_strv_length(stream->path) : 0;
+    g_auto(GStrv) path = record->nested ? split_pointer(options->data_path) : NULL;
+    guint depth = path ? g_strv_length(path) : 0;
     for (guint i = 0; i < depth; i++) {
         g_string_append_c(text, '{');
-        json_add_key(text, stream->path[i]);
+        json_add_key(text, path[i]);
     }
     g_string_append_len(text, record->source.data, (gssize)record->source.size);
     for (guint i = 0; i < depth; i++)

@@ -10,25 +10,10 @@ enum {
 };
 
 typedef struct {
-    ReaderContext *context;
+    const InputLimits *limits;
     RecordBuilder *builder;
-    const char *at; /* in the builder's source */
-    GString *scratch;
+    const char *at; /* in the record's source */
 } SyslogReader;
-
-static void *syslog_open(ReaderContext *context)
-{
-    SyslogReader *syslog = g_new(SyslogReader, 1);
-    *syslog = (SyslogReader){ context, &context->builder, NULL, g_string_new(NULL) };
-    return syslog;
-}
-
-static void syslog_close(void *state)
-{
-    SyslogReader *syslog = state;
-    g_string_free(syslog->scratch, true);
-    g_free(syslog);
-}
 
 static Span rest_of_line(const SyslogReader *syslog)
 {
@@ -68,16 +53,9 @@ static int take_number(SyslogReader *syslog, size_t limit)
     return number;
 }
 
-static void add_scratch(SyslogReader *syslog, const char *name, ValueKind kind)
+static void add_number(RecordBuilder *builder, const char *name, int number)
 {
-    Span text = { syslog->scratch->str, syslog->scratch->len };
-    builder_add(syslog->builder, span_of(name), arena_copy(syslog->builder->arena, text), kind);
-}
-
-static void add_number(SyslogReader *syslog, const char *name, int number)
-{
-    g_string_printf(syslog->scratch, "%d", number);
-    add_scratch(syslog, name, VALUE_NUMBER);
+    builder_add(builder, span_of(name), arena_printf(builder->arena, "%d", number), VALUE_NUMBER);
 }
 
 static bool read_priority(SyslogReader *syslog)
@@ -85,9 +63,9 @@ static bool read_priority(SyslogReader *syslog)
     int priority = take_number(syslog, 3);
     if (priority < 0 || priority > HIGHEST_PRIORITY || !skip(syslog, ">"))
         return fail_expecting(syslog, "a priority from <0> to <191>");
-    add_number(syslog, "priority", priority);
-    add_number(syslog, "facility", priority / SEVERITIES);
-    add_number(syslog, "severity", priority % SEVERITIES);
+    add_number(syslog->builder, "priority", priority);
+    add_number(syslog->builder, "facility", priority / SEVERITIES);
+    add_number(syslog->builder, "severity", priority % SEVERITIES);
     return true;
 }
 
@@ -156,15 +134,17 @@ static bool read_structured_data(SyslogReader *syslog)
     if (*syslog->at != '[' && *syslog->at != '-')
         return fail_expecting(syslog, "structured data or -");
     bool none = skip(syslog, "-");
-    GString *json = g_string_assign(syslog->scratch, "{");
+    g_autoptr(GString) json = g_string_new("{");
     for (size_t count = 1; !none && skip(syslog, "["); count++) {
-        if (!check_field_count(count, syslog->context->input.limits, NULL))
+        if (!check_field_count(count, syslog->limits, NULL))
             return fail_expecting(syslog, "at most max_fields elements of structured data");
         if (!read_element(syslog, json))
             return false;
     }
     g_string_append_c(json, '}');
-    add_scratch(syslog, "structured_data", none ? VALUE_NULL : VALUE_OBJECT);
+    Span text = arena_copy(syslog->builder->arena, (Span){ json->str, json->len });
+    builder_add(syslog->builder, span_of("structured_data"), text,
+                none ? VALUE_NULL : VALUE_OBJECT);
     return !*syslog->at || skip(syslog, " ") || fail_expecting(syslog, "a space");
 }
 
@@ -216,9 +196,9 @@ static bool read_3164_timestamp(SyslogReader *syslog)
         return fault_set(&syslog->builder->fault, FAULT_BAD_INPUT,
                          "invalid syslog: a bad timestamp");
     skip(syslog, " ");
-    g_string_printf(syslog->scratch, "%04d-%02d-%02dT%.*s", year, month, day, (int)time.size,
-                    time.data);
-    add_scratch(syslog, "timestamp", VALUE_UNTYPED);
+    Span iso = arena_printf(syslog->builder->arena, "%04d-%02d-%02dT%.*s", year, month, day,
+                            (int)time.size, time.data);
+    builder_add(syslog->builder, span_of("timestamp"), iso, VALUE_UNTYPED);
     return true;
 }
 
@@ -257,8 +237,9 @@ static bool read_3164_header(SyslogReader *syslog)
 
 static ParseResult syslog_next(void *state, Fault **fault)
 {
-    SyslogReader *syslog = state;
-    ParseResult parsed = lines_next(syslog->context, fault);
+    ReaderContext *context = state;
+    SyslogReader *syslog = &(SyslogReader){ context->input.limits, &context->builder };
+    ParseResult parsed = lines_next(context, fault);
     if (parsed != PARSE_RECORD || syslog->builder->fault)
         return parsed;
     syslog->at = syslog->builder->record.source.data;
@@ -276,7 +257,5 @@ const Format syslog_format = {
     .extensions = NAMES("syslog"),
     .optional_fields = NAMES("priority", "facility", "severity", "timestamp", "hostname",
                              "app_name", "procid", "msgid"),
-    .open = syslog_open,
     .next = syslog_next,
-    .close = syslog_close,
 };

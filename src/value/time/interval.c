@@ -46,8 +46,7 @@ static bool append_unit(const Conversion *conversion, const Number *count, Span 
     if (count->point > MAX_DIGITS || count->point < -MAX_DIGITS)
         return conversion_refuse(conversion, "is out of range for an interval");
     Span digits = number_format(count, MAX(number_scale(count), 0), conversion->arena);
-    g_autofree char *named = g_strdup_printf("%.*s %s", (int)digits.size, digits.data, unit);
-    *text = arena_copy(conversion->arena, span_of(named));
+    *text = arena_printf(conversion->arena, "%.*s %s", (int)digits.size, digits.data, unit);
     return true;
 }
 
@@ -118,12 +117,12 @@ static bool set_duration(const Conversion *conversion, const Duration *duration)
     uint64_t micros =
         duration->micros < 0 ? -(uint64_t)duration->micros : (uint64_t)duration->micros;
     uint64_t seconds = micros / G_USEC_PER_SEC;
-    g_autofree char *text = g_strdup_printf(
-        "%+" PRId64 " mons %+" PRId64 " days %c%" PRIu64 ":%02d:%02d.%06d", duration->months,
-        duration->days, duration->micros < 0 ? '-' : '+', seconds / 3600, (int)(seconds / 60 % 60),
-        (int)(seconds % 60), (int)(micros % G_USEC_PER_SEC));
+    Span text = arena_printf(
+        conversion->arena, "%+" PRId64 " mons %+" PRId64 " days %c%" PRIu64 ":%02d:%02d.%06d",
+        duration->months, duration->days, duration->micros < 0 ? '-' : '+', seconds / 3600,
+        (int)(seconds / 60 % 60), (int)(seconds % 60), (int)(micros % G_USEC_PER_SEC));
 
-    return conversion_set(conversion, arena_copy(conversion->arena, span_of(text)));
+    return conversion_set(conversion, text);
 }
 
 bool convert_interval(const Conversion *conversion)

@@ -241,3 +241,42 @@ MomentResult moment_read(Span text, const DateStyle *style, Moment *moment)
     result = take_time(&cursor, moment);
     return result != MOMENT_OK || cursor_done(&cursor) ? result : take_zone(&cursor, moment);
 }
+
+/* Where the first of `letters` stands; in a strftime format, only those after a % count. */
+static const char *find_part(const char *format, const char *letters, const char *directives)
+{
+    if (!strchr(format, '%'))
+        return strpbrk(format, letters);
+    for (const char *at = strchr(format, '%'); at; at = strchr(at + 1, '%')) {
+        const char *directive = at + 1 + (at[1] == '-');
+        if (*directive && strchr(directives, *directive))
+            return directive;
+    }
+    return NULL;
+}
+
+bool date_style_read(const char *format, DateStyle *style)
+{
+    if (g_str_has_prefix(format, "%F"))
+        format = "%Y-%m-%d";
+    else if (g_str_has_prefix(format, "%D"))
+        format = "%m/%d/%y";
+
+    const char *day = find_part(format, "dD", "de");
+    const char *month = find_part(format, "mM", "mbB");
+    const char *year = find_part(format, "yYu", "yY");
+    if (!day || !month || !year)
+        return false;
+
+    if (year < month && month < day)
+        style->order = ORDER_YMD;
+    else if (day < month && month < year)
+        style->order = ORDER_DMY;
+    else if (month < day && day < year)
+        style->order = ORDER_MDY;
+    else
+        return false;
+    style->short_years = strchr(format, '%') ? *year == 'y' : strspn(year, "yYu") == 2;
+    style->compact = strspn(format, "dDmMyYu%") >= strlen("yyMMdd");
+    return true;
+}

@@ -1,13 +1,11 @@
-/* Dates and times of day as people write them, and the calendar. */
+/* Dates and times of day as people write them. */
 #pragma once
 
-#include <stdint.h>
-
+#include "src/core/calendar.h"
 #include "src/core/span.h"
 
 enum {
-    SECONDS_PER_DAY = 24 * 60 * 60,
-    MAX_TIME_SCALE = 6,
+    MAX_TIME_SCALE = 6
 };
 
 typedef enum {
@@ -49,11 +47,3 @@ MomentResult moment_read(Span text, const DateStyle *style, Moment *moment);
 
 /* Z, UTC, +09:00, -0330, GMT+8. */
 bool offset_read(Span text, int *offset);
-
-typedef struct {
-    int year, month, day;
-} Date;
-
-/* Days count from 1970, in the Gregorian calendar. False if it is not in the years 1 to 9999. */
-bool date_to_days(Date date, int64_t *days);
-bool date_from_days(int64_t days, Date *date);

@@ -331,8 +331,8 @@ bool convert_timetz(const Conversion *conversion)
     if (!convert_moment(&clock, &moment))
         return false;
 
-    g_autofree char *text = g_strdup_printf(
-        "%.*s%c%02d:%02d:%02d", (int)clock.cell->size, clock.cell->data, offset < 0 ? '-' : '+',
-        abs(offset) / 3600, abs(offset) / 60 % 60, abs(offset) % 60);
-    return conversion_set(conversion, arena_copy(conversion->arena, span_of(text)));
+    Span text = arena_printf(conversion->arena, "%.*s%c%02d:%02d:%02d", (int)clock.cell->size,
+                             clock.cell->data, offset < 0 ? '-' : '+', abs(offset) / 3600,
+                             abs(offset) / 60 % 60, abs(offset) % 60);
+    return conversion_set(conversion, text);
 }

@@ -1,0 +1,17 @@
+/* Converts between dates and day numbers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    SECONDS_PER_DAY = 24 * 60 * 60
+};
+
+typedef struct {
+    int year, month, day;
+} Date;
+
+/* Days count from 1970, in the Gregorian calendar. False if it is not in the years 1 to 9999. */
+bool date_to_days(Date date, int64_t *days);
+bool date_from_days(int64_t days, Date *date);
