@@ -48,3 +48,6 @@ extern const Format json_format;
 extern const Format regex_format;
 extern const Format syslog_format;
 extern const Format xml_format;
+
+/* For formats of lines: begins a record with the next line that is not blank, without its end. */
+ParseResult lines_next(ReaderContext *context, Fault **fault);

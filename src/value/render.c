@@ -87,15 +87,21 @@ static void render_element(GString *json, const Type *type, GString *text, Binar
     render_json(json, type, cell, format);
 }
 
-/* False if the array has no JSON form; part of it may have been appended. */
-static bool render_nested(GString *json, const Type *element, Span array, BinaryFormat format)
+/* False, with nothing appended, if the array has no JSON form. */
+static bool render_array(GString *json, const Type *type, Cell cell, BinaryFormat format)
 {
-    ArrayScanner scanner = array_scanner(array);
+    if (!type || !type->element)
+        return false;
+    const Type *element = type->element;
+    size_t start = json->len;
+    ArrayScanner scanner = array_scanner(cell_span(cell));
     g_autoptr(GString) text = g_string_new(NULL);
 
     for (ArrayToken token; (token = array_next(&scanner, text)) != ARRAY_END;) {
-        if (token == ARRAY_MALFORMED || (scanner.depth > 1 && element->kind == TYPE_JSON))
+        if (token == ARRAY_MALFORMED || (scanner.depth > 1 && element->kind == TYPE_JSON)) {
+            g_string_truncate(json, start);
             return false;
+        }
         if (token != ARRAY_CLOSE && scanner.depth > (token == ARRAY_OPEN))
             json_append_separator(json);
         if (token == ARRAY_ELEMENT)
@@ -104,16 +110,6 @@ static bool render_nested(GString *json, const Type *element, Span array, Binary
             g_string_append(json, token == ARRAY_OPEN ? "[" : token == ARRAY_CLOSE ? "]" : "null");
     }
     return true;
-}
-
-static bool render_array(GString *text, const Type *type, Cell cell, BinaryFormat format)
-{
-    size_t start = text->len;
-
-    if (type && type->element && render_nested(text, type->element, cell_span(cell), format))
-        return true;
-    g_string_truncate(text, start);
-    return false;
 }
 
 void render_text(GString *text, const Type *type, Cell cell, BinaryFormat binary_format)

@@ -64,26 +64,20 @@ static void scan_csv(Framer *framer, char byte)
  */
 static void scan_json(Framer *framer, char byte)
 {
+    JsonNesting *nesting = &framer->nesting;
     if (framer->at_line_start && byte == '{' && !strchr("[,:", framer->last)) {
         framer->whole = framer->scanned;
-        framer->depth = 0;
+        nesting->depth = 0;
     }
     framer->at_line_start = byte == '\n';
 
-    if (byte == '\n') {
-        if (framer->in_quotes || framer->depth <= 0) {
-            framer->whole = framer->scanned + 1;
-            framer->depth = 0;
-        }
-        framer->in_quotes = framer->escaped = false;
-    } else if (framer->in_quotes) {
-        framer->in_quotes = framer->escaped || byte != '"';
-        framer->escaped = !framer->escaped && byte == '\\';
-    } else if (!g_ascii_isspace(byte)) {
-        framer->in_quotes = byte == '"';
-        framer->depth += (byte == '{' || byte == '[') - (byte == '}' || byte == ']');
-        framer->last = byte;
+    if (byte == '\n' && (nesting->in_string || nesting->depth <= 0)) {
+        framer->whole = framer->scanned + 1;
+        *nesting = (JsonNesting){ 0 };
     }
+    if (!nesting->in_string && !g_ascii_isspace(byte))
+        framer->last = byte;
+    json_nesting_track(nesting, byte);
 }
 
 static void scan_lines(Framer *framer, char byte)

@@ -1,6 +1,7 @@
 /* Finds where whole records end in text that is still arriving. */
 #pragma once
 
+#include "src/core/json_scan.h"
 #include "src/record/reader.h"
 
 /* Zero all but the first two members. */
@@ -9,11 +10,11 @@ typedef struct {
     const char *delimiter; /* NULL if it is for the reader to find */
 
     size_t scanned;
-    size_t whole; /* the size of the leading whole records */
-    int depth;
-    char last; /* outside quotes, and not a space */
-    bool in_quotes;
+    size_t whole;   /* the size of the leading whole records */
+    char last;      /* outside quotes, and not a space */
+    bool in_quotes; /* these two are for CSV */
     bool escaped;
+    JsonNesting nesting; /* and these for JSON */
     bool at_line_start;
 } Framer;
 

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #include "src/core/json.h"
-#include "src/record/builder.h"
+#include "src/core/text.h"
+#include "src/record/record.h"
 #include "src/write/result.h"
 
 enum {
@@ -154,7 +155,7 @@ void dead_letters_free(DeadLetters *letters)
 
 static void add_bytes(GString *json, const char *name, Span bytes)
 {
-    bool is_text = !bytes.data || check_utf8(bytes, 0, NULL);
+    bool is_text = !bytes.data || utf8_is_valid(bytes);
     g_autofree char *key = g_strconcat(name, is_text ? "" : "_base64", NULL);
     ValueKind kind = !bytes.data ? VALUE_NULL : is_text ? VALUE_STRING : VALUE_BYTES;
     json_add_key(json, key);

@@ -63,21 +63,17 @@ static bool read_index(AvroDatum *datum, const AvroType *type, size_t *index, Fa
 
 static bool read_real(AvroDatum *datum, bool single, Fault **fault)
 {
-    union {
-        uint32_t narrow_bits;
-        uint64_t wide_bits;
-        float narrow;
-        double wide;
-    } real;
     Span bytes;
     if (!avro_read_fixed(&datum->rest, single ? sizeof(float) : sizeof(double), &bytes, fault))
         return false;
-    memcpy(&real, bytes.data, bytes.size);
-    if (single)
-        real.narrow_bits = GUINT32_FROM_LE(real.narrow_bits);
-    else
-        real.wide_bits = GUINT64_FROM_LE(real.wide_bits);
-    double number = single ? real.narrow : real.wide;
+    uint64_t bits = 0;
+    memcpy(&bits, bytes.data, bytes.size);
+    bits = GUINT64_FROM_LE(bits);
+    float narrow;
+    double wide;
+    memcpy(&narrow, &(uint32_t){ (uint32_t)bits }, sizeof narrow);
+    memcpy(&wide, &bits, sizeof wide);
+    double number = single ? narrow : wide;
     const char *text = real_format(number, single, &(NumberText){ 0 });
     if (isfinite(number))
         g_string_append(datum->json, text);

@@ -1,4 +1,5 @@
-#include "src/record/lines/lines.h"
+/* What the formats share in which a line is a record. */
+#include "src/record/format.h"
 
 ParseResult lines_next(ReaderContext *context, Fault **fault)
 {
@@ -10,10 +11,7 @@ ParseResult lines_next(ReaderContext *context, Fault **fault)
         Span unread = window_bytes(window);
         if (unread.size == 0)
             return PARSE_END;
-        size_t size = 0;
-        while (size < end && g_ascii_isspace(unread.data[size]))
-            size++;
-        bool blank = size == end;
+        bool blank = strspn(unread.data, " \t\f\r") >= end;
         if (!blank)
             builder_begin(&context->builder,
                           (Span){ unread.data, end - (unread.data[end - 1] == '\r') },

@@ -2,7 +2,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "src/record/lines/lines.h"
+#include "src/record/format.h"
 
 enum {
     /* Limits for one line: backtracking steps, and the stack that they need. */

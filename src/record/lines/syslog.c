@@ -1,6 +1,6 @@
 /* A line of RFC 5424, of RFC 3164, or of the files that syslog daemons write without a priority. */
 #include "src/core/json.h"
-#include "src/record/lines/lines.h"
+#include "src/record/format.h"
 
 enum {
     HIGHEST_PRIORITY = 191,

@@ -5,7 +5,6 @@
 #pragma once
 
 #include <expat.h>
-#include <stdbool.h>
 
 typedef struct {
     size_t used;
