@@ -34,7 +34,8 @@ Span builder_begin(RecordBuilder *builder, Span source, int64_t line)
         .line = line,
         .source = arena_copy(builder->arena, source),
     };
-    check_utf8(source, line, &builder->fault);
+    if (!utf8_is_valid(source))
+        check_utf8(source, line, &builder->fault);
     return builder->record.source;
 }
 

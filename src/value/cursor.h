@@ -127,7 +127,9 @@ static inline int64_t digits_value(Span digits)
 static inline size_t text_count(Span text, const char *characters)
 {
     size_t count = 0;
-    for (size_t i = 0; i < text.size; i++)
-        count += text.data[i] && strchr(characters, text.data[i]);
+    for (; *characters; characters++) {
+        for (size_t i = 0; i < text.size; i++)
+            count += text.data[i] == *characters;
+    }
     return count;
 }

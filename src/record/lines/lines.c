@@ -1,4 +1,4 @@
-/* What the formats share in which a line is a record. */
+/* Splits the input into lines, for the formats in which a line is a record. */
 #include "src/record/format.h"
 
 ParseResult lines_next(ReaderContext *context, Fault **fault)

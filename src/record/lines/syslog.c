@@ -55,7 +55,9 @@ static int take_number(SyslogReader *syslog, size_t limit)
 
 static void add_number(RecordBuilder *builder, const char *name, int number)
 {
-    builder_add(builder, span_of(name), arena_printf(builder->arena, "%d", number), VALUE_NUMBER);
+    char *digits = arena_alloc(builder->arena, sizeof "191");
+    g_snprintf(digits, sizeof "191", "%d", number);
+    builder_add(builder, span_of(name), span_of(digits), VALUE_NUMBER);
 }
 
 static bool read_priority(SyslogReader *syslog)
