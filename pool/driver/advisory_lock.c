@@ -8,7 +8,7 @@ bool advisory_lock_take(Connection *connection, const Table *table, Fault **faul
     if (!dialect->advisory_lock)
         return true;
 
-    /* Every sidecar, of any version, must come to the same number. */
+    /* Every sidecar, of any version, must compute the same number. */
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, table->sql_name, -1);
     digest[15] = '\0';
     g_autofree char *number =
@@ -20,7 +20,7 @@ bool advisory_lock_take(Connection *connection, const Table *table, Fault **faul
     g_autoptr(Rows) rows = catalog_query(connection, &statement, &cell, fault);
     if (!rows)
         return false;
-    if (rows->len == 1 && g_strcmp0(*(char **)rows->pdata[0], "1") == 0)
+    if (rows->len == 1 && g_strcmp0(rows_at(rows, 0)[0], "1") == 0)
         return true;
     fault_set(fault, FAULT_TIMEOUT, "another request kept table %s past lock_timeout",
               excerpt(span_of(table->name)).text);

@@ -1,11 +1,7 @@
-/* A lock on a table's name, which stops only those who ask for it too. */
+/* A lock on a table's name, which blocks only other takers of the same lock. */
 #pragma once
 
 #include "pool/driver/driver.h"
-
-/* For the dialects of MariaDB and MySQL, through whichever driver. */
-#define MYSQL_ADVISORY_LOCK "SELECT GET_LOCK(CONCAT('penstock ', ?), @@innodb_lock_wait_timeout)"
-#define MYSQL_ADVISORY_UNLOCK "DO RELEASE_ALL_LOCKS()"
 
 /* Holds it until the transaction ends. Does nothing where the dialect has no such lock. */
 bool advisory_lock_take(Connection *connection, const Table *table, Fault **fault);

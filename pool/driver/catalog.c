@@ -1,6 +1,6 @@
 #include "pool/driver/catalog.h"
 
-/* More columns than anyone asks of a catalog, which an old server may not all give. */
+/* Rows are padded with NULL to this width, since an old server may give fewer columns. */
 enum {
     MIN_WIDTH = 16
 };
@@ -30,10 +30,10 @@ void rows_add(Rows *rows, const Cell *cells, guint count)
 
 GPtrArray *rows_column(const Rows *rows, guint position)
 {
-    GPtrArray *column = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *column = rows ? g_ptr_array_new_with_free_func(g_free) : NULL;
 
-    for (guint i = 0; i < rows->len; i++)
-        g_ptr_array_add(column, g_strdup(((char **)rows->pdata[i])[position]));
+    for (guint i = 0; rows && i < rows->len; i++)
+        g_ptr_array_add(column, g_strdup(rows_at(rows, i)[position]));
     return column;
 }
 
@@ -87,30 +87,39 @@ static char *fold(const char *name)
     return g_utf8_casefold(valid, -1);
 }
 
-int catalog_match_name(const GPtrArray *names, const char *wanted, const char *what, Fault **fault)
+static const char *name_in(char **row, guint column)
 {
-    for (guint i = 0; i < names->len; i++) {
-        if (g_str_equal(names->pdata[i], wanted))
-            return (int)i;
+    return row[column] ? row[column] : "";
+}
+
+char **catalog_match_name(const Rows *rows, guint column, const char *wanted, const char *what,
+                          Fault **fault)
+{
+    if (!rows)
+        return NULL;
+    for (guint i = 0; i < rows->len; i++) {
+        if (g_str_equal(name_in(rows_at(rows, i), column), wanted))
+            return rows_at(rows, i);
     }
 
     g_autofree char *folded_wanted = fold(wanted);
-    int found = -1;
-    for (guint i = 0; i < names->len; i++) {
-        g_autofree char *folded = fold(names->pdata[i]);
+    char **found = NULL;
+    for (guint i = 0; i < rows->len; i++) {
+        const char *name = name_in(rows_at(rows, i), column);
+        g_autofree char *folded = fold(name);
         if (!g_str_equal(folded, folded_wanted))
             continue;
-        if (found < 0) {
-            found = (int)i;
-        } else if (!g_str_equal(names->pdata[found], names->pdata[i])) {
+        if (!found) {
+            found = rows_at(rows, i);
+        } else if (!g_str_equal(found[column], name)) {
             fault_set(fault, FAULT_BAD_REQUEST, "%s %s is ambiguous: it could be %s or %s", what,
-                      excerpt(span_of(wanted)).text, excerpt(span_of(names->pdata[found])).text,
-                      excerpt(span_of(names->pdata[i])).text);
+                      excerpt(span_of(wanted)).text, excerpt(span_of(found[column])).text,
+                      excerpt(span_of(name)).text);
             fault_hint(fault, "spell it exactly");
-            return -1;
+            return NULL;
         }
     }
-    if (found < 0)
+    if (!found)
         fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no %s %s", what,
                   excerpt(span_of(wanted)).text);
     return found;

@@ -10,6 +10,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, g_ptr_array_unref)
 Rows *rows_new(void);
 void rows_add(Rows *rows, const Cell *cells, guint count);
 
+static inline char **rows_at(const Rows *rows, guint position)
+{
+    return rows->pdata[position];
+}
+
+static inline bool catalog_is_true(const char *text)
+{
+    return g_strcmp0(text, "1") == 0;
+}
+
+static inline int64_t catalog_number(const char *text, int64_t if_null)
+{
+    return text ? g_ascii_strtoll(text, NULL, 10) : if_null;
+}
+
 /* A sink that adds to `rows`. */
 typedef struct {
     RowSink sink;
@@ -17,7 +32,7 @@ typedef struct {
 } RowCollector;
 RowCollector rows_collector(Rows *rows);
 
-/* A copy of one column, as an array of strings. */
+/* A copy of one column, as an array of strings. NULL `rows` give NULL. */
 GPtrArray *rows_column(const Rows *rows, guint position);
 
 /* For Driver.stamp: a number that changes with the rows. */
@@ -34,8 +49,9 @@ Rows *catalog_query(Connection *connection, const Statement *statement, const Ce
                     Fault **fault);
 
 /*
- * The position in `names`, an array of strings, of the one that `wanted` means: the first that is
- * spelt exactly so, else the only spelling that differs just in case. Otherwise -1, with
- * FAULT_UNKNOWN_TABLE or, for two spellings, FAULT_BAD_REQUEST. `what` is "table", "schema"...
+ * The row whose `column` has the name that `wanted` means: the first that is spelt exactly so, else
+ * the only spelling that differs just in case. Otherwise NULL, with FAULT_UNKNOWN_TABLE or, for two
+ * spellings, FAULT_BAD_REQUEST. `what` is "table", "schema"... NULL `rows` give NULL, and no fault.
  */
-int catalog_match_name(const GPtrArray *names, const char *wanted, const char *what, Fault **fault);
+char **catalog_match_name(const Rows *rows, guint column, const char *wanted, const char *what,
+                          Fault **fault);

@@ -14,7 +14,7 @@ static char *read_password(const char *path, Fault **fault)
     char *password;
 
     if (!g_file_get_contents(path, &password, NULL, &error)) {
-        /* Not the configuration's fault for good: the file may be in the middle of a rotation. */
+        /* Worth a retry, since the file may be in the middle of a rotation. */
         fault_set(fault, FAULT_UNAVAILABLE, "password_file: %s", error->message);
         return NULL;
     }
@@ -103,29 +103,20 @@ void connection_close(Connection *connection)
     connection->driver->close(connection);
 }
 
-static bool run_once(Connection *connection, const char *sql, int64_t *count, Fault **fault)
-{
-    Call call = { .statement = &(Statement){ .sql = sql, .once = true } };
-    bool ran = connection->driver->run(connection, &call, fault);
-
-    *count = call.count;
-    return ran;
-}
-
 bool connection_execute(Connection *connection, const char *sql, Fault **fault)
 {
-    int64_t count;
+    Call call = { &(Statement){ .sql = sql, .once = true } };
 
-    return run_once(connection, sql, &count, fault);
+    return connection->driver->run(connection, &call, fault);
 }
 
 static bool gives_a_row(Connection *connection, const char *query, Fault **fault)
 {
-    int64_t count;
+    Call call = { &(Statement){ .sql = query, .once = true } };
 
-    if (!run_once(connection, query, &count, fault))
+    if (!connection->driver->run(connection, &call, fault))
         return fault_prefix(fault, "validation_query: ");
-    return count > 0 || fault_set(fault, FAULT_UNAVAILABLE, "validation_query gave no row");
+    return call.count > 0 || fault_set(fault, FAULT_UNAVAILABLE, "validation_query gave no row");
 }
 
 bool connection_validate(Connection *connection, const char *query, GTimeSpan timeout,

@@ -1,5 +1,14 @@
 #include "pool/driver/dialect.h"
 
+const VendorError *vendor_error_find(const VendorError *list, int code)
+{
+    for (const VendorError *error = list; error && error->code; error++) {
+        if (code >= error->code && code <= (error->last_code ? error->last_code : error->code))
+            return error;
+    }
+    return NULL;
+}
+
 void sql_append_name(GString *sql, const Dialect *dialect, const char *name)
 {
     g_string_append_c(sql, dialect->open_quote);
@@ -78,7 +87,7 @@ bool sql_step_can_return(const Dialect *dialect, const Table *table, SqlStep ste
            !(dialect->returns_by_output && table->has_triggers);
 }
 
-/* A statement in the making, and the cell that each parameter so far takes. */
+/* A statement that is being built, and the cell that each parameter so far takes. */
 typedef struct {
     const Dialect *dialect;
     const Change *change;

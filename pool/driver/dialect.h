@@ -4,6 +4,11 @@
 #include "pool/driver/change.h"
 #include "src/core/arena.h"
 
+enum {
+    MICROSECOND_SCALE = 6,
+    UINT64_DIGITS = 20,
+};
+
 /* What hides a `;`, `$` or `?` from whoever scans users' SQL. */
 typedef enum {
     SYNTAX_BACKSLASH_ESCAPES = 1 << 0, /* in '...' and "..." */
@@ -29,6 +34,23 @@ typedef enum {
     STEP_MISMATCH, /* a row for each that an update is for, whose immutable column differs */
     STEP_PROBE,    /* a row for each row with the key, whatever its version: `returning`, else 1 */
 } SqlStep;
+
+typedef enum {
+    ERROR_DUPLICATE = 1 << 0,
+    ERROR_BREAKS = 1 << 1,    /* the connection is no use afterwards */
+    ERROR_READ_ONLY = 1 << 2, /* also what a write in a snapshot gets */
+} ErrorEffect;
+
+/* What one of an engine's own error codes means. Lists end with a code of 0. */
+typedef struct {
+    int code;
+    FaultCode fault;
+    ErrorEffect effect;
+    int last_code; /* of a range, or 0 */
+} VendorError;
+
+/* NULL if the list, which may be NULL, lacks the code. */
+const VendorError *vendor_error_find(const VendorError *list, int code);
 
 typedef struct Dialect Dialect;
 struct Dialect {

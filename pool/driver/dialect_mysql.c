@@ -1,7 +1,57 @@
-/* These columns alter what they store, and then compare it with a parameter as it was given. */
 #include "pool/driver/dialect_mysql.h"
 
 #include "pool/driver/sql_lexer.h"
+
+const VendorError mysql_errors[] = {
+    { 1062, FAULT_CONSTRAINT, ERROR_DUPLICATE },
+    { 1052, FAULT_SQL_ERROR },  /* an ambiguous name, whose SQLSTATE is a constraint's */
+    { 1364, FAULT_CONSTRAINT }, /* no default */
+    { 1369, FAULT_CONSTRAINT }, /* a view's CHECK OPTION */
+    { 1526, FAULT_CONSTRAINT }, /* no partition takes the row */
+    { 1644, FAULT_CONSTRAINT }, /* SIGNAL */
+    { 1423, FAULT_CONSTRAINT },
+    { 3819, FAULT_CONSTRAINT },
+    { 1264, FAULT_BAD_VALUE, .last_code = 1265 },
+    { 1366, FAULT_BAD_VALUE },
+    { 1118, FAULT_BAD_VALUE }, /* the row is too long */
+    { 1020, FAULT_DEADLOCK },  /* the row, or the table's definition, has changed */
+    { 1412, FAULT_DEADLOCK },
+    { 1615, FAULT_DEADLOCK },
+    { 3101, FAULT_DEADLOCK },
+    { 1205, FAULT_TIMEOUT },
+    { 1969, FAULT_TIMEOUT },
+    { 3024, FAULT_TIMEOUT },
+    { 3572, FAULT_TIMEOUT },
+    { 1021, FAULT_UNAVAILABLE }, /* out of space */
+    { 1114, FAULT_UNAVAILABLE },
+    { 1037, FAULT_UNAVAILABLE }, /* out of memory, locks or transactions */
+    { 1041, FAULT_UNAVAILABLE },
+    { 1206, FAULT_UNAVAILABLE },
+    { 1226, FAULT_UNAVAILABLE },
+    { 1637, FAULT_UNAVAILABLE },
+    { 1317, FAULT_UNAVAILABLE },               /* KILL QUERY */
+    { 1180, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* during a commit, whose outcome is then unknown */
+    { 3100, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 1290, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* read-only */
+    { 1836, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 1927, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* killed */
+    { 2006, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 2013, FAULT_UNAVAILABLE, ERROR_BREAKS },
+    { 0 },
+};
+
+/* AUTO_INCREMENT moves by itself. SETVAL ignores whichever end lies behind the sequence. */
+const TableQueries mariadb_table_queries = {
+    .sequences =
+        "SELECT CONCAT('SELECT MAX(', c, ') FROM ', t, ' UNION SELECT MIN(', c, ') FROM ', t),"
+        " CONCAT('SELECT SETVAL(', SUBSTRING(d, 9, CHAR_LENGTH(d) - 9), ', ')"
+        " FROM (SELECT CONCAT('`', REPLACE(COLUMN_NAME, '`', '``'), '`') AS c,"
+        "  CONCAT('`', REPLACE(TABLE_SCHEMA, '`', '``'), '`.`',"
+        "   REPLACE(TABLE_NAME, '`', '``'), '`') AS t, COLUMN_DEFAULT AS d"
+        "  FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
+        "  AND NUMERIC_SCALE = 0 AND COLUMN_DEFAULT RLIKE '^nextval[(](`[^`]*`|[.])+[)]$'"
+        " ) numbered",
+};
 
 static Cell cell_copy(TypeKind kind, const char *text, Arena *arena)
 {
@@ -31,21 +81,9 @@ static void round_to_single(Cell *cell, Arena *arena)
     *cell = cell_copy(TYPE_FLOAT, real_format((float)cell_double(*cell), false, &room), arena);
 }
 
-/* From set('a','it''s'). No label holds a comma. */
-static GStrv labels_of_set(const char *name)
-{
-    g_autoptr(GString) list = g_string_new(name + strlen("set('"));
-
-    g_string_truncate(list, list->len - strlen("')"));
-    g_string_replace(list, "','", ",", 0);
-    g_string_replace(list, "''", "'", 0);
-    g_string_replace(list, "\\\\", "\\", 0);
-    return g_strsplit(list->str, ",", -1);
-}
-
 static bool sort_members(const Type *type, Cell *cell, Arena *arena, Fault **fault)
 {
-    g_auto(GStrv) labels = labels_of_set(type->name);
+    g_auto(GStrv) labels = mysql_parse_labels(type->name);
     g_autofree char *text = g_strndup(cell->data, cell->size);
     g_auto(GStrv) members = g_strsplit(text, ",", -1);
     g_autoptr(GString) sorted = g_string_new(NULL);
@@ -67,7 +105,7 @@ static bool sort_members(const Type *type, Cell *cell, Arena *arena, Fault **fau
 
 bool mysql_normalize_key(const Type *type, Cell *cell, Arena *arena, Fault **fault)
 {
-    /* A column that a dry run has only imagined has no type of the server's. */
+    /* A column that a dry run would have created has no type name. */
     if (!type->name)
         return true;
     if (type->kind == TYPE_OTHER && g_str_has_prefix(type->name, "set('"))

@@ -1,9 +1,25 @@
-/* What is the same for MariaDB and MySQL through whichever driver. */
+/* The rules of MariaDB and MySQL that their own driver and their ODBC profiles share. */
 #pragma once
 
-#include "pool/driver/dialect.h"
+#include "pool/driver/table_facts.h"
 
-/* For Dialect.normalize_key. */
+#define MYSQL_DIALECT                                                                              \
+    .open_quote = '`', .close_quote = '`', .syntax = SYNTAX_MYSQL, .null_safe_equals = "<=>",      \
+    .default_row = "() VALUES ()", .last_identity = "LAST_INSERT_ID()", .has_savepoints = true,    \
+    .has_transactions = true, .ddl_commits = true, .has_storage_engines = true,                    \
+    .advisory_lock = "SELECT GET_LOCK(CONCAT('penstock ', ?), @@innodb_lock_wait_timeout)",        \
+    .advisory_unlock = "DO RELEASE_ALL_LOCKS()", .normalize_key = mysql_normalize_key
+
+/* Sessions that are not waiting for their clients. MariaDB and MySQL differ in the states. */
+#define MYSQL_WORKING_SESSIONS                                                                     \
+    "information_schema.processlist WHERE command <> 'Sleep' AND COALESCE(state, '') NOT IN"       \
+    " ('Reading from net', 'Writing to net', 'Receiving from client', 'Sending to client')"
+
+/* The errors whose SQLSTATE says too little, or the wrong thing. */
+extern const VendorError mysql_errors[];
+extern const TableQueries mariadb_table_queries;
+
+/* Some columns alter what they store, and then compare it with a parameter as it was given. */
 bool mysql_normalize_key(const Type *type, Cell *cell, Arena *arena, Fault **fault);
 
 /* From a type such as enum('a','it''s'). */

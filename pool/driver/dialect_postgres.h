@@ -1,13 +1,36 @@
-/* Tells apart those of PostgreSQL's types that have a Subkind, for every driver that reaches it. */
+/* The rules of PostgreSQL that its own driver and its ODBC profile share. */
 #pragma once
 
-#include "pool/driver/table.h"
+#include "pool/driver/table_facts.h"
+
+#define POSTGRES_DIALECT(first_parameter)                                                          \
+    .open_quote = '"', .close_quote = '"', .syntax = SYNTAX_POSTGRES,                              \
+    .null_safe_equals = "IS NOT DISTINCT FROM", .default_row = "DEFAULT VALUES",                   \
+    .max_name_bytes = POSTGRES_MAX_NAME_BYTES, .has_savepoints = true, .has_transactions = true,   \
+    .overrides_identity = true, .has_brief_lock_waits = true, .keeps_row_versions = true,          \
+    .replan = "DISCARD PLANS", .table_queries = &postgres_table_queries,                           \
+    .advisory_lock = "SELECT 1 FROM pg_advisory_xact_lock(CAST(" first_parameter " AS bigint))"
+
+extern const TableQueries postgres_table_queries;
+
+/*
+ * Users' SQL may have chosen an isolation level at which the catalog is read as of the snapshot,
+ * while rows go to the table as it is. Its catalog rows then show a writer that the snapshot lacks.
+ */
+#define POSTGRES_CHANGED_SINCE_SNAPSHOT(oid)                                                       \
+    "SELECT 1 FROM (SELECT xmax FROM pg_class WHERE oid = " oid                                    \
+    "  UNION ALL SELECT xmax FROM pg_attribute WHERE attrelid = " oid ") v(writer),"               \
+    " txid_current_snapshot() snapshot, txid_snapshot_xmin(snapshot) oldest"                       \
+    " WHERE current_setting('transaction_isolation') IN ('repeatable read', 'serializable')"       \
+    " AND writer::text <> '0' AND NOT txid_visible_in_snapshot("                                   \
+    "  oldest + age((oldest % 4294967296)::text::xid) - age(writer), snapshot)"
 
 /* Prints an amount from which the server's currency, decimal mark and scale can be read. */
 #define MONEY_SAMPLE_SQL "1234567::numeric::money::text"
 
 enum {
-    MONEY_SAMPLE_DIGITS = 7
+    MONEY_SAMPLE_DIGITS = 7,
+    POSTGRES_MAX_NAME_BYTES = 63,
 };
 
 /*

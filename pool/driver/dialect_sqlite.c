@@ -1,10 +1,5 @@
 #include "pool/driver/dialect_sqlite.h"
 
-enum {
-    MICROSECOND_DIGITS = 6,
-    UINT64_DIGITS = 20,
-};
-
 /* The first row whose word is in the declaration counts. */
 static const struct {
     const char *word;
@@ -88,14 +83,9 @@ static void read_kind(const char *words, Type *type)
         if (!has_word(words, known_types[i].word))
             continue;
         type->kind = known_types[i].kind;
-        if (bits) {
-            type->max = (uint64_t)INT64_MAX >> (64 - bits);
-            type->min = -(int64_t)type->max - 1;
-        }
-        if (bits && has_word(words, "UNSIGNED")) {
-            type->max = MIN(type->max * 2 + 1, INT64_MAX);
-            type->min = 0;
-        }
+        if (bits)
+            type_set_range(type, bits, has_word(words, "UNSIGNED"));
+        type->max = MIN(type->max, INT64_MAX);
         return;
     }
 }
@@ -123,7 +113,7 @@ static void read_limits(const char *words, Type *type)
     case TYPE_TIME:
     case TYPE_TIMESTAMP:
     case TYPE_INSTANT:
-        type->scale = bracket ? MIN(first, MICROSECOND_DIGITS) : MICROSECOND_DIGITS;
+        type->scale = bracket ? MIN(first, MICROSECOND_SCALE) : MICROSECOND_SCALE;
         break;
     default:
         break;

@@ -42,7 +42,7 @@ static BackendState check_session(const Connection *subject, bool is_last_chance
 
     observer->deadline = deadline;
     BackendState state = driver->inspect(observer, subject);
-    /* The server may never hear of the hang-up, and would keep the transaction's locks. */
+    /* The server may never notice the disconnection, and would keep the transaction's locks. */
     if (state == BACKEND_IDLE && is_last_chance && driver->terminate)
         driver->terminate(observer, subject);
     return state;

@@ -1,12 +1,12 @@
 /*
- * Tells a reply that was lost from a statement that takes long. The line looks the same in both
+ * Tells a reply that was lost from a statement that takes long. The socket looks the same in both
  * cases, so a second connection asks the server what the silent session is doing.
  */
 #pragma once
 
 #include "pool/driver/driver.h"
 
-/* One stretch of silence. The driver zeroes it whenever bytes move on the line. */
+/* The state of one wait. The driver zeroes it whenever bytes are sent or received. */
 typedef struct {
     gint64 next_check;
     guint misses; /* checks in a row that found the session idle, or found no server */

@@ -16,7 +16,7 @@ static void append_column(GString *sql, const Dialect *dialect, const char *pref
     sql_append_columns(sql, dialect, prefix, &change->columns[position], 1);
 }
 
-static void append_conflict_clause(GString *sql, const Dialect *dialect, const Change *change)
+void sql_append_on_conflict(GString *sql, const Dialect *dialect, const Change *change)
 {
     g_string_append(sql, " ON CONFLICT (");
     sql_append_columns(sql, dialect, "", change->columns, change->key_count);
@@ -28,16 +28,26 @@ static void append_conflict_clause(GString *sql, const Dialect *dialect, const C
     g_string_append(sql, ") DO UPDATE SET ");
     if (change->column_count == change->key_count) {
         append_column(sql, dialect, "", change, 0);
-        append_column(sql, dialect, " = target.", change, 0);
+        append_column(sql, dialect, " = t.", change, 0);
     }
     for (guint i = change->key_count; i < change->column_count; i++) {
         append_column(sql, dialect, i > change->key_count ? ", " : "", change, i);
         append_column(sql, dialect, " = excluded.", change, i);
     }
     if (change->version != NO_VERSION) {
-        append_column(sql, dialect, " WHERE target.", change, change->version);
-        append_column(sql, dialect, " IS NULL OR target.", change, change->version);
+        append_column(sql, dialect, " WHERE t.", change, change->version);
+        append_column(sql, dialect, " IS NULL OR t.", change, change->version);
         append_column(sql, dialect, " <= excluded.", change, change->version);
+    }
+}
+
+void sql_append_row_lists(GString *sql, guint width, size_t count)
+{
+    for (size_t row = 0; row < count; row++) {
+        g_string_append(sql, row ? ",(" : "(");
+        for (guint i = 0; i < width; i++)
+            g_string_append(sql, i ? ",?" : "?");
+        g_string_append_c(sql, ')');
     }
 }
 
@@ -47,17 +57,13 @@ char *sql_insert_rows(const Dialect *dialect, const Change *change, const char *
 
     sql_append_identity_permit(sql, dialect, change);
     g_string_append_printf(sql, "%s INTO %s %s(", verb, change->table->sql_name,
-                           change->action == ACTION_INSERT ? "" : "AS target ");
+                           change->action == ACTION_INSERT ? "" : "AS t ");
     sql_append_columns(sql, dialect, "", change->columns, change->column_count);
     g_string_append_c(sql, ')');
     sql_append_identity_override(sql, dialect, change);
-    for (size_t row = 0; row < rows; row++) {
-        g_string_append(sql, row ? "),(?" : " VALUES (?");
-        for (guint i = 1; i < change->column_count; i++)
-            g_string_append(sql, ",?");
-    }
-    g_string_append_c(sql, ')');
+    g_string_append(sql, " VALUES ");
+    sql_append_row_lists(sql, change->column_count, rows);
     if (change->action != ACTION_INSERT)
-        append_conflict_clause(sql, dialect, change);
+        sql_append_on_conflict(sql, dialect, change);
     return g_string_free(sql, false);
 }

@@ -9,5 +9,11 @@
  */
 bool change_can_merge(const Change *change);
 
+/* The statement must call the table `t`. */
+void sql_append_on_conflict(GString *sql, const Dialect *dialect, const Change *change);
+
+/* Appends (?,?),(?,?)... */
+void sql_append_row_lists(GString *sql, guint width, size_t count);
+
 /* `verb` is "INSERT" or a variant of it. Any change but an insert gets an ON CONFLICT clause. */
 char *sql_insert_rows(const Dialect *dialect, const Change *change, const char *verb, size_t rows);

@@ -167,10 +167,8 @@ char *token_unquote(Token token)
     return g_string_free(text, false);
 }
 
-bool token_is(Token token, const char *words)
+bool word_is_among(Span text, const char *words)
 {
-    Span text = token_span(token);
-
     while (*words) {
         size_t size = strcspn(words, " ");
         if (size == text.size && g_ascii_strncasecmp(words, text.data, size) == 0)
@@ -178,4 +176,9 @@ bool token_is(Token token, const char *words)
         words += size + (words[size] == ' ');
     }
     return false;
+}
+
+bool token_is(Token token, const char *words)
+{
+    return word_is_among(token_span(token), words);
 }

@@ -33,6 +33,7 @@ bool sql_has_token(Syntax syntax, const char *sql, TokenKind kind);
 
 /* Whether it is one of `words`, which have spaces between them, in any case. */
 bool token_is(Token token, const char *words);
+bool word_is_among(Span text, const char *words);
 
 /* What a token in '...' or `...` stands for. */
 char *token_unquote(Token token);

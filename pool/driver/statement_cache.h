@@ -1,4 +1,4 @@
-/* A connection's prepared statements by their text; the least recently used one makes room. */
+/* A connection's prepared statements by their text; the least recently used one is evicted. */
 #pragma once
 
 #include <glib.h>

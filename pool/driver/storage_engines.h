@@ -1,4 +1,5 @@
-/* MySQL's tables that cannot roll back, which a trigger, a view or users' SQL may write unseen. */
+/* MySQL's tables that cannot roll back, which a trigger, a view or users' SQL may write indirectly.
+ */
 #pragma once
 
 #include "pool/driver/driver.h"

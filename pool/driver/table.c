@@ -13,6 +13,12 @@ void type_clear(Type *type)
     g_free(type->element);
 }
 
+void type_set_range(Type *type, int bits, bool is_unsigned)
+{
+    type->max = UINT64_MAX >> (64 - CLAMP(bits, 1, 64) + !is_unsigned);
+    type->min = is_unsigned ? 0 : -(int64_t)type->max - 1;
+}
+
 static void column_clear(void *data)
 {
     Column *column = data;

@@ -112,7 +112,7 @@ typedef struct {
     bool in_own_schema;    /* the connection finds it without being told a schema or catalog */
     bool nontransactional; /* a rollback does not undo writes to it */
 
-    /* What could observe rows being sent together, or in another order. When in doubt, true. */
+    /* What could make it matter that rows are sent together, or reordered. When in doubt, true. */
     bool has_triggers; /* also rules, row security and whatever else runs users' code on a write */
     bool has_other_exclusions; /* unique or exclusion constraints that `keys` cannot express */
     bool has_deferrable_constraints;
@@ -158,6 +158,9 @@ static inline bool type_compares_by_cast(const Type *type)
 {
     return type->grain == GRAIN_300TH;
 }
+
+/* Sets min and max to those of an integer of that many bits. */
+void type_set_range(Type *type, int bits, bool is_unsigned);
 
 /* Frees what the type points at. */
 void type_clear(Type *type);

@@ -2,55 +2,6 @@
 
 #include "pool/driver/catalog.h"
 
-#define POSTGRES_TABLE "(quote_ident(?) || '.' || quote_ident(?))::regclass"
-
-/* Catalog columns that older servers and Greenplum lack are read through row_to_json. */
-const TableQueries postgres_table_queries = {
-    .hides_rows = "SELECT 1 FROM pg_class c, pg_roles r WHERE c.oid = " POSTGRES_TABLE
-                  " AND rolname = current_user AND row_to_json(c) ->> 'relrowsecurity' = 'true'"
-                  " AND NOT rolsuper AND row_to_json(r) ->> 'rolbypassrls' = 'false'"
-                  " AND (row_to_json(c) ->> 'relforcerowsecurity' = 'true'"
-                  "  OR NOT pg_has_role(relowner, 'USAGE'))",
-    .descendants = "WITH RECURSIVE family(id, parent) AS ("
-                   " SELECT inhrelid, inhparent FROM pg_inherits WHERE inhparent = " POSTGRES_TABLE
-                   " UNION SELECT inhrelid, inhparent FROM pg_inherits, family"
-                   "  WHERE inhparent = id)"
-                   " SELECT DISTINCT nspname, c.relname, (p.relkind = 'p')::int"
-                   " FROM family JOIN pg_class c ON c.oid = id JOIN pg_class p ON p.oid = parent"
-                   " JOIN pg_namespace n ON n.oid = c.relnamespace ORDER BY 1, 2",
-    /* A sequence moves by whole increments, so that two which take turns go on doing so. */
-    .sequences =
-        "SELECT format('SELECT s.last_value + div(reach - s.last_value, p.increment) * p.increment"
-        "  FROM %s s, pg_sequence_parameters(%s) p, LATERAL (SELECT"
-        "   CASE WHEN p.increment > 0 THEN max(t.%3$I) ELSE min(t.%3$I) END::numeric AS reach"
-        "   FROM %4$s t WHERE t.%3$I BETWEEN p.minimum_value AND p.maximum_value) e"
-        "  WHERE (reach - s.last_value) / p.increment >= s.is_called::int',"
-        "  s.oid::regclass, s.oid, attname, attrelid::regclass),"
-        " format('SELECT setval(%s::oid::regclass, ', s.oid)"
-        " FROM pg_attribute JOIN pg_type t ON t.oid = atttypid AND typcategory = 'N',"
-        " LATERAL (SELECT refobjid AS id FROM pg_attrdef d JOIN pg_depend ON objid = d.oid"
-        "   WHERE adrelid = attrelid AND adnum = attnum AND classid = 'pg_attrdef'::regclass"
-        "   AND refclassid = 'pg_class'::regclass"
-        "  UNION SELECT objid FROM pg_depend WHERE refclassid = 'pg_class'::regclass"
-        "   AND refobjid = attrelid AND refobjsubid = attnum AND deptype = 'i'"
-        "   AND classid = 'pg_class'::regclass) used"
-        " JOIN pg_class s ON s.oid = used.id AND s.relkind = 'S'"
-        " WHERE attrelid = " POSTGRES_TABLE,
-};
-
-/* AUTO_INCREMENT moves by itself. SETVAL ignores whichever end lies behind the sequence. */
-const TableQueries mariadb_table_queries = {
-    .sequences =
-        "SELECT CONCAT('SELECT MAX(', c, ') FROM ', t, ' UNION SELECT MIN(', c, ') FROM ', t),"
-        " CONCAT('SELECT SETVAL(', SUBSTRING(d, 9, CHAR_LENGTH(d) - 9), ', ')"
-        " FROM (SELECT CONCAT('`', REPLACE(COLUMN_NAME, '`', '``'), '`') AS c,"
-        "  CONCAT('`', REPLACE(TABLE_SCHEMA, '`', '``'), '`.`',"
-        "   REPLACE(TABLE_NAME, '`', '``'), '`') AS t, COLUMN_DEFAULT AS d"
-        "  FROM information_schema.COLUMNS WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?"
-        "  AND NUMERIC_SCALE = 0 AND COLUMN_DEFAULT RLIKE '^nextval[(](`[^`]*`|[.])+[)]$'"
-        " ) numbered",
-};
-
 static const TableQueries *queries_of(const Dialect *dialect)
 {
     static const TableQueries none;
@@ -120,7 +71,7 @@ static bool advance(Connection *connection, const char *query, const char *call,
     g_autoptr(Rows) values = run(connection, query, fault);
 
     for (guint i = 0; values && i < values->len; i++) {
-        const char *value = ((char **)values->pdata[i])[0];
+        const char *value = rows_at(values, i)[0];
         if (!value)
             continue;
         g_autofree char *sql = g_strconcat(call, value, ")", NULL);

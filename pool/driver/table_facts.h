@@ -16,21 +16,6 @@ typedef struct TableQueries {
     const char *sequences;
 } TableQueries;
 
-/* For an engine's own driver and for ODBC alike. */
-extern const TableQueries postgres_table_queries, mariadb_table_queries;
-
-/*
- * Users' SQL may have chosen an isolation level at which the catalog is read as of the snapshot,
- * while rows go to the table as it is. Its catalog rows then show a writer that the snapshot lacks.
- */
-#define POSTGRES_CHANGED_SINCE_SNAPSHOT(oid)                                                       \
-    "SELECT 1 FROM (SELECT xmax FROM pg_class WHERE oid = " oid                                    \
-    "  UNION ALL SELECT xmax FROM pg_attribute WHERE attrelid = " oid ") v(writer),"               \
-    " txid_current_snapshot() snapshot, txid_snapshot_xmin(snapshot) oldest"                       \
-    " WHERE current_setting('transaction_isolation') IN ('repeatable read', 'serializable')"       \
-    " AND writer::text <> '0' AND NOT txid_visible_in_snapshot("                                   \
-    "  oldest + age((oldest % 4294967296)::text::xid) - age(writer), snapshot)"
-
 bool table_fail_changed_since_snapshot(const Table *table, Fault **fault);
 
 /* What a SELECT of a table gives, where that is not just the rows stored in it. */

@@ -1,6 +1,5 @@
 #include "pool/driver/mariadb/bulk.h"
 
-#include "pool/driver/mariadb/bulk_sql.h"
 #include "pool/driver/mariadb/parameters.h"
 #include "pool/driver/mariadb/run.h"
 #include "pool/driver/mariadb/wire.h"
@@ -171,7 +170,7 @@ static size_t failed_row(Mariadb *maria, const Fault *fault)
     g_autoptr(Rows) rows = mariadb_fetch(
         maria, "GET DIAGNOSTICS CONDITION 1 @penstock_row = ROW_NUMBER; SELECT @penstock_row",
         NULL);
-    return rows && rows->len ? g_ascii_strtoull(((char **)rows->pdata[0])[0], NULL, 10) : 0;
+    return rows && rows->len ? g_ascii_strtoull(rows_at(rows, 0)[0], NULL, 10) : 0;
 }
 
 static bool fail_at(const BulkLoad *load, const BulkSlice *slice, const BulkSlice *next,

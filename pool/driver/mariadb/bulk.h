@@ -4,9 +4,15 @@
  */
 #pragma once
 
-#include "pool/driver/driver.h"
+#include "pool/driver/mariadb/mariadb.h"
 
 Statement *mariadb_native_upsert(Connection *connection, const Change *change);
 bool mariadb_can_bulk(Connection *connection, const Change *change);
 bool mariadb_bulk_can_keep_order(Connection *connection, const Change *change);
 bool mariadb_bulk(Connection *connection, Bulk *bulk, Fault **fault);
+
+/*
+ * bulk_sql.c. Its text has parameters for `count` rows, and the rest of it describes those of one.
+ * An update, or a change with a version, takes only one.
+ */
+Statement *mariadb_bulk_statement(const Mariadb *maria, const Change *change, size_t count);

@@ -1,4 +1,6 @@
-#include "pool/driver/mariadb/bulk_sql.h"
+/* The statements that change many rows at once. */
+#include "pool/driver/mariadb/bulk.h"
+#include "pool/driver/multirow.h"
 
 enum {
     MYSQL_WITH_ALIASES = 80020
@@ -7,16 +9,6 @@ enum {
 static bool has_aliases(const Mariadb *maria)
 {
     return !maria->is_mariadb && mysql_get_server_version(maria->mysql) >= MYSQL_WITH_ALIASES;
-}
-
-static void append_lists(GString *sql, guint width, size_t count)
-{
-    for (size_t row = 0; row < count; row++) {
-        g_string_append(sql, row ? ",(" : "(");
-        for (guint i = 0; i < width; i++)
-            g_string_append(sql, i ? ",?" : "?");
-        g_string_append_c(sql, ')');
-    }
 }
 
 static void append_old(GString *sql, const Mariadb *maria, const Change *change, guint cell)
@@ -68,7 +60,7 @@ static void append_insert(GString *sql, const Mariadb *maria, const Change *chan
     g_string_append_printf(sql, "INSERT INTO %s (", change->table->sql_name);
     sql_append_columns(sql, maria->base.dialect, "", change->columns, change->column_count);
     g_string_append(sql, ") VALUES ");
-    append_lists(sql, change->column_count, count);
+    sql_append_row_lists(sql, change->column_count, count);
     if (change->action != ACTION_INSERT)
         append_on_duplicate(sql, maria, change);
 }
@@ -80,7 +72,7 @@ static void append_delete(GString *sql, const Mariadb *maria, const Change *chan
                            change->table->sql_name);
     sql_append_columns(sql, maria->base.dialect, "", change->columns, change->key_count);
     g_string_append(sql, ") IN (");
-    append_lists(sql, change->key_count, count);
+    sql_append_row_lists(sql, change->key_count, count);
     g_string_append_c(sql, ')');
 }
 

@@ -4,33 +4,6 @@
 #include "pool/driver/mariadb/types.h"
 #include "pool/driver/mariadb/wire.h"
 
-static GStrv row_at(const Rows *rows, guint position)
-{
-    return rows->pdata[position];
-}
-
-static bool is_true(const char *cell)
-{
-    return g_str_equal(cell, "1");
-}
-
-/* Takes `rows`, which may be NULL. */
-static GPtrArray *first_cells(Rows *rows)
-{
-    g_autoptr(Rows) taken = rows;
-
-    return taken ? rows_column(taken, 0) : NULL;
-}
-
-/* Takes `rows`, likewise. */
-static char *pick(Rows *rows, const char *wanted, const char *what, Fault **fault)
-{
-    g_autoptr(GPtrArray) names = first_cells(rows);
-    int found = names ? catalog_match_name(names, wanted, what, fault) : -1;
-
-    return found < 0 ? NULL : g_strdup(names->pdata[found]);
-}
-
 static char *find_schema(Mariadb *maria, const TableName *name, bool *is_own, Fault **fault)
 {
     const char *wanted = name->schema ? name->schema : name->catalog;
@@ -45,19 +18,21 @@ static char *find_schema(Mariadb *maria, const TableName *name, bool *is_own, Fa
     g_autoptr(Rows) rows = mariadb_query(maria, fault, "SELECT DATABASE()", NULL);
     if (!rows)
         return NULL;
-    const char *own = row_at(rows, 0)[0];
+    const char *own = rows_at(rows, 0)[0];
     if (!wanted && !*own) {
         fault_set(fault, FAULT_BAD_REQUEST, "the pool's URL names no database");
         fault_hint(fault, "add one to the URL, or give the option schema");
         return NULL;
     }
 
-    char *schema =
-        !wanted || g_str_equal(wanted, own)
-            ? g_strdup(own)
-            : pick(mariadb_query(maria, fault, "SHOW DATABASES", NULL), wanted, "schema", fault);
-    *is_own = g_strcmp0(schema, own) == 0;
-    return schema;
+    *is_own = !wanted || g_str_equal(wanted, own);
+    if (*is_own)
+        return g_strdup(own);
+
+    g_autoptr(Rows) schemas = mariadb_query(maria, fault, "SHOW DATABASES", NULL);
+    char **match = catalog_match_name(schemas, 0, wanted, "schema", fault);
+    *is_own = match && g_str_equal(match[0], own);
+    return match ? g_strdup(match[0]) : NULL;
 }
 
 static Rows *query_names(Mariadb *maria, const char *schema, Fault **fault)
@@ -111,17 +86,17 @@ static bool find_table(Mariadb *maria, Table *table, const char *wanted, Fault *
     g_autoptr(Rows) rows =
         query_table(maria, table->schema, could_be_a_name(wanted) ? wanted : "", fault);
 
-    if (rows && (rows->len != 1 || !g_str_equal(row_at(rows, 0)[0], wanted))) {
-        Rows *candidates = query_candidates(maria, table->schema, wanted, fault);
-        g_autofree char *name = pick(candidates, wanted, "table", fault);
+    if (rows && (rows->len != 1 || !g_str_equal(rows_at(rows, 0)[0], wanted))) {
+        g_autoptr(Rows) candidates = query_candidates(maria, table->schema, wanted, fault);
+        char **match = catalog_match_name(candidates, 0, wanted, "table", fault);
         g_ptr_array_unref(rows);
-        rows = name ? query_table(maria, table->schema, name, fault) : NULL;
+        rows = match ? query_table(maria, table->schema, match[0], fault) : NULL;
     }
     if (!rows)
         return false;
     if (rows->len == 0)
         return fail_missing(wanted, fault);
-    table->name = g_strdup(row_at(rows, 0)[0]);
+    table->name = g_strdup(rows_at(rows, 0)[0]);
     table->sql_name = sql_qualified_name(maria->base.dialect, NULL, table->schema, table->name);
     return true;
 }
@@ -135,7 +110,7 @@ static bool read_kind(Mariadb *maria, Table *table, Fault **fault)
     if (rows->len == 0)
         return fail_missing(table->name, fault);
 
-    GStrv row = row_at(rows, 0);
+    char **row = rows_at(rows, 0);
     table->is_view = g_str_has_suffix(row[1], "VIEW");
     table->nontransactional = g_str_equal(row[2], "NO");
     /* A system-versioned table keeps every state of a row, as an audit trigger would. */
@@ -155,16 +130,16 @@ static bool read_columns(Mariadb *maria, Table *table, Fault **fault)
         table->schema, table->name, NULL);
 
     for (guint i = 0; rows && i < rows->len; i++) {
-        GStrv row = row_at(rows, i);
+        char **row = rows_at(rows, i);
         Column *column = table_add_column(table, row[0]);
 
         mariadb_declared_type(maria, &(DeclaredType){ row[1], row[2], row[3], row[4], row[5] },
                               column);
-        column->not_null = is_true(row[6]);
-        column->identity = is_true(row[8]);
-        column->generated = is_true(row[9]);
+        column->not_null = catalog_is_true(row[6]);
+        column->identity = catalog_is_true(row[8]);
+        column->generated = catalog_is_true(row[9]);
         /* A view does not show all that its table would fill in. */
-        column->has_default = is_true(row[7]) || column->identity || table->is_view;
+        column->has_default = catalog_is_true(row[7]) || column->identity || table->is_view;
     }
     /* Prepared statements must still be told apart by the types that they were made for. */
     if (rows && table->native_flags & MARIADB_UNSTAMPED)
@@ -175,11 +150,12 @@ static bool read_columns(Mariadb *maria, Table *table, Fault **fault)
 /* MariaDB's JSON is text with a check. */
 static bool find_json_columns(Mariadb *maria, Table *table, Fault **fault)
 {
-    g_autoptr(GPtrArray) checks =
-        first_cells(mariadb_query(maria, fault,
-                                  "SELECT CHECK_CLAUSE FROM information_schema.CHECK_CONSTRAINTS"
-                                  " WHERE CONSTRAINT_SCHEMA = ? AND TABLE_NAME = ?",
-                                  table->schema, table->name, NULL));
+    g_autoptr(Rows) rows =
+        mariadb_query(maria, fault,
+                      "SELECT CHECK_CLAUSE FROM information_schema.CHECK_CONSTRAINTS"
+                      " WHERE CONSTRAINT_SCHEMA = ? AND TABLE_NAME = ?",
+                      table->schema, table->name, NULL);
+    g_autoptr(GPtrArray) checks = rows_column(rows, 0);
     g_autoptr(GString) check = g_string_new(NULL);
 
     for (guint i = 0; checks && i < table->columns->len; i++) {
@@ -208,7 +184,7 @@ static bool read_keys(Mariadb *maria, Table *table, Fault **fault)
     bool plain = true;
 
     for (guint i = 0; rows && i < rows->len; i++) {
-        GStrv row = row_at(rows, i);
+        char **row = rows_at(rows, i);
         int position = table_find_column(table, row[1]);
         bool primary = g_str_equal(row[0], "PRIMARY");
 
@@ -216,7 +192,7 @@ static bool read_keys(Mariadb *maria, Table *table, Fault **fault)
         table->has_other_exclusions |= position < 0 || *row[2];
         plain &= position >= 0;
         g_array_append_val(columns, position);
-        if (i + 1 < rows->len && g_str_equal(row[0], row_at(rows, i + 1)[0]))
+        if (i + 1 < rows->len && g_str_equal(row[0], rows_at(rows, i + 1)[0]))
             continue;
         if (plain)
             table_add_key(table, (guint *)columns->data, columns->len, primary);
@@ -236,7 +212,7 @@ static bool read_parents(Mariadb *maria, Table *table, Fault **fault)
                       table->schema, table->name, NULL);
 
     for (guint i = 0; rows && i < rows->len; i++) {
-        GStrv row = row_at(rows, i);
+        char **row = rows_at(rows, i);
 
         /* Children are looked for only in this schema, and a parent elsewhere may also be one. */
         if (!g_str_equal(row[0], table->schema))
@@ -280,7 +256,7 @@ static bool suspect_hidden_triggers(Mariadb *maria, Table *table, Fault **fault)
     bool would_see = false;
 
     for (guint i = 0; grants && i < grants->len && !would_see; i++)
-        would_see = grants_triggers(row_at(grants, i)[0], table);
+        would_see = grants_triggers(rows_at(grants, i)[0], table);
     table->has_triggers |= !would_see;
     return grants;
 }
@@ -324,6 +300,7 @@ GPtrArray *mariadb_list_tables(Connection *connection, const TableName *place, F
     Mariadb *maria = mariadb_of(connection);
     bool is_own;
     g_autofree char *schema = find_schema(maria, place, &is_own, fault);
+    g_autoptr(Rows) rows = schema ? query_names(maria, schema, fault) : NULL;
 
-    return schema ? first_cells(query_names(maria, schema, fault)) : NULL;
+    return rows_column(rows, 0);
 }

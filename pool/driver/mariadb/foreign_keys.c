@@ -45,7 +45,7 @@ static uint32_t children_flags(const Rows *rows, const Table *table)
         int position = table_find_column(table, row[1]);
 
         g_array_append_val(columns, position);
-        if (i + 1 < rows->len && g_str_equal(row[0], *(char **)rows->pdata[i + 1]))
+        if (i + 1 < rows->len && g_str_equal(row[0], rows_at(rows, i + 1)[0]))
             continue;
         flags |= MARIADB_HAS_CHILDREN;
         if (!include_a_key(table, columns))

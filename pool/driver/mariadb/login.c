@@ -4,8 +4,8 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include "pool/driver/dialect_mysql.h"
 #include "pool/driver/mariadb/errors.h"
-#include "pool/driver/mariadb/tls.h"
 #include "pool/driver/mariadb/types.h"
 #include "pool/driver/mariadb/wire.h"
 
@@ -149,7 +149,7 @@ static Rows *set_up(Mariadb *maria, Fault **fault)
 {
     g_autoptr(Rows) rows = mariadb_fetch(maria, SET_UP, fault);
 
-    if (rows && (rows->len != 1 || !((char **)rows->pdata[0])[FACT_ID])) {
+    if (rows && (rows->len != 1 || !rows_at(rows, 0)[FACT_ID])) {
         fault_set(fault, FAULT_UNAVAILABLE, "the server did not tell its settings");
         return NULL;
     }
@@ -180,11 +180,8 @@ Connection *mariadb_open(const Url *url, const Login *login, gint64 deadline, Fa
 
 BackendState mariadb_inspect(Connection *observer, const Connection *subject)
 {
-    /* A user always sees its own sessions. MariaDB and MySQL differ in the names of the states. */
-    static const char sql[] =
-        "SELECT id FROM information_schema.processlist WHERE command <> 'Sleep'"
-        " AND COALESCE(state, '') NOT IN ('Reading from net', 'Writing to net',"
-        "  'Receiving from client', 'Sending to client') AND id IN (?, ?)";
+    /* A user always sees its own sessions. */
+    static const char sql[] = "SELECT id FROM " MYSQL_WORKING_SESSIONS " AND id IN (?, ?)";
     Mariadb *maria = mariadb_of(observer);
     const Mariadb *silent = (const Mariadb *)subject;
 

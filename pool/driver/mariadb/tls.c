@@ -3,10 +3,9 @@
  * none, and caching_sha2_password then sends the password in the clear. So the weaker modes take
  * effect only once the server's greeting is seen to offer TLS.
  */
-#include "pool/driver/mariadb/tls.h"
-
 #include <sys/socket.h>
 
+#include "pool/driver/mariadb/login.h"
 #include "pool/driver/mariadb/wire.h"
 
 #define HASHING_PLUGINS                                                                            \

@@ -1,14 +1,11 @@
 #include "pool/driver/mariadb/types.h"
 
-#include "pool/driver/advisory_lock.h"
 #include "pool/driver/dialect_mysql.h"
-#include "pool/driver/table_facts.h"
 
 enum {
     BINARY_CHARSET = 63,
     MAX_DIGITS = 65,
     MAX_DECIMALS = 30,
-    MAX_SECOND_DECIMALS = 6,
     /* Three of these fit in an index entry, which has 3,072 bytes. */
     KEY_LENGTH = 255,
     MAX_KEY_LENGTH = 768,
@@ -56,17 +53,6 @@ static bool matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
 }
 
-static uint64_t all_ones(int bits)
-{
-    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
-}
-
-static void set_range(Type *type, int bits, bool is_unsigned)
-{
-    type->max = all_ones(is_unsigned ? bits : bits - 1);
-    type->min = is_unsigned ? 0 : -(int64_t)type->max - 1;
-}
-
 /* `size` and `decimals` are the numbers in parentheses; -1 where there is none. */
 static Type type_of(const Mariadb *maria, const MariadbType *base, int size, int decimals,
                     bool is_unsigned)
@@ -79,7 +65,7 @@ static Type type_of(const Mariadb *maria, const MariadbType *base, int size, int
         type.max = 2155;
     } else if (base->kind == TYPE_INTEGER) {
         bool is_bit = base->field == MYSQL_TYPE_BIT;
-        set_range(&type, is_bit ? size : base->bits, is_bit || is_unsigned);
+        type_set_range(&type, is_bit ? size : base->bits, is_bit || is_unsigned);
         type.subkind = is_bit ? SUBKIND_BITS : SUBKIND_NONE;
         if (size == 1 && (is_bit || (base->bits == 8 && maria->settings.tinyint1_is_boolean)))
             type.kind = TYPE_BOOLEAN;
@@ -94,7 +80,7 @@ static Type type_of(const Mariadb *maria, const MariadbType *base, int size, int
         type.exact_digits = base->bits == 24 ? FLT_DIG : base->bits == 53 ? DBL_DIG : 0;
         type.is_unsigned = is_unsigned;
     } else if (base->kind >= TYPE_TIME && base->kind <= TYPE_INSTANT) {
-        type.scale = CLAMP(size, 0, MAX_SECOND_DECIMALS);
+        type.scale = CLAMP(size, 0, MICROSECOND_SCALE);
     }
     return type;
 }
@@ -211,7 +197,7 @@ static void append_integer(GString *sql, const Type *type)
     for (const MariadbType *base = known; base->bits; base++) {
         for (int unsigned_too = 0; unsigned_too <= is_unsigned; unsigned_too++) {
             Type range;
-            set_range(&range, base->bits, unsigned_too);
+            type_set_range(&range, base->bits, unsigned_too);
             if (range.min <= type->min && range.max >= type->max) {
                 g_string_append_printf(sql, "%s%s", base->name, unsigned_too ? " unsigned" : "");
                 return;
@@ -271,17 +257,11 @@ static bool append_type(G_GNUC_UNUSED const Dialect *dialect, GString *sql, cons
     return true;
 }
 
-#define FAMILY_TRAITS                                                                              \
-    .open_quote = '`', .close_quote = '`', .syntax = SYNTAX_MYSQL, .null_safe_equals = "<=>",      \
-    .default_row = "() VALUES ()", .last_identity = "LAST_INSERT_ID()", .has_savepoints = true,    \
-    .has_transactions = true, .ddl_commits = true, .has_storage_engines = true,                    \
-    .advisory_lock = MYSQL_ADVISORY_LOCK, .advisory_unlock = MYSQL_ADVISORY_UNLOCK,                \
-    .normalize_key = mysql_normalize_key, .append_type = append_type
-
 /* The collations tell apart keys that differ only in case, accents or trailing spaces. */
 const Dialect mariadb_dialect = {
     .name = "MariaDB",
-    FAMILY_TRAITS,
+    MYSQL_DIALECT,
+    .append_type = append_type,
     .has_brief_lock_waits = true,
     .returning_steps = 1 << STEP_INSERT | 1 << STEP_DELETE,
     .table_options = "ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin",
@@ -290,6 +270,7 @@ const Dialect mariadb_dialect = {
 
 const Dialect mysql_dialect = {
     .name = "MySQL",
-    FAMILY_TRAITS,
+    MYSQL_DIALECT,
+    .append_type = append_type,
     .table_options = "ENGINE = InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_0900_bin",
 };

@@ -1,5 +1,6 @@
 #include "pool/driver/mariadb/url.h"
 
+#include "pool/driver/sql_lexer.h"
 #include "src/core/option.h"
 
 /* An option that is true, false, or not given. */
@@ -50,33 +51,12 @@ static const char *const synonyms[][2] = {
 };
 
 /* These tune a JDBC driver, or ask for what every session has anyway. */
-static const char *const without_effect[] = {
-    "allowMultiQueries",
-    "allowPublicKeyRetrieval",
-    "autoReconnect",
-    "cachePrepStmts",
-    "characterEncoding",
-    "characterSetResults",
-    "charset",
-    "connectTimeout",
-    "defaultFetchSize",
-    "failOverReadOnly",
-    "maxReconnects",
-    "prepStmtCacheSize",
-    "prepStmtCacheSqlLimit",
-    "rewriteBatchedStatements",
-    "socketTimeout",
-    "tcpKeepAlive",
-    "useBulkStmts",
-    "useCompression",
-    "useCursorFetch",
-    "useJDBCCompliantTimezoneShift",
-    "useLegacyDatetimeCode",
-    "useLocalSessionState",
-    "useServerPrepStmts",
-    "useUnicode",
-    "yearIsDateType",
-};
+static const char WITHOUT_EFFECT[] =
+    "allowMultiQueries allowPublicKeyRetrieval autoReconnect cachePrepStmts characterEncoding "
+    "characterSetResults charset connectTimeout defaultFetchSize failOverReadOnly maxReconnects "
+    "prepStmtCacheSize prepStmtCacheSqlLimit rewriteBatchedStatements socketTimeout tcpKeepAlive "
+    "useBulkStmts useCompression useCursorFetch useJDBCCompliantTimezoneShift "
+    "useLegacyDatetimeCode useLocalSessionState useServerPrepStmts useUnicode yearIsDateType";
 
 static const char *usual_spelling(const char *word)
 {
@@ -85,15 +65,6 @@ static const char *usual_spelling(const char *word)
             return synonyms[i][1];
     }
     return word;
-}
-
-static bool has_no_effect(const char *name)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(without_effect); i++) {
-        if (g_ascii_strcasecmp(name, without_effect[i]) == 0)
-            return true;
-    }
-    return false;
 }
 
 static bool check_time_zone(const char *name, const char *zone, Fault **fault)
@@ -122,7 +93,7 @@ static bool take(GivenSettings *given, const char *name, const char *value, bool
 {
     const Option *option = option_find(options, usual_spelling(name));
 
-    if (has_no_effect(name))
+    if (word_is_among(span_of(name), WITHOUT_EFFECT))
         return true;
     if (!g_ascii_strcasecmp(name, "serverTimezone") ||
         !g_ascii_strcasecmp(name, "connectionTimeZone"))

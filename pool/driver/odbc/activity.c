@@ -31,7 +31,7 @@ BackendState odbc_inspect(Connection *observer, const Connection *subject)
 {
     Odbc *odbc = odbc_of(observer);
     g_autoptr(Rows) rows = ask_about(odbc, (const Odbc *)subject, odbc->profile.session_at_work);
-    const char *count = rows->len == 1 ? ((char **)rows->pdata[0])[0] : NULL;
+    const char *count = rows->len == 1 ? rows_at(rows, 0)[0] : NULL;
 
     if (!count)
         return BACKEND_UNKNOWN;

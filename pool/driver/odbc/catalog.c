@@ -4,15 +4,10 @@
 #include "pool/driver/odbc/types.h"
 #include "pool/driver/table_facts.h"
 
-static int64_t number_of(const char *text, int64_t otherwise)
-{
-    return text ? g_ascii_strtoll(text, NULL, 10) : otherwise;
-}
-
 /* A count, a boolean, or the YES and Y of catalogs. */
 static bool is_set(const char *text)
 {
-    return text && (number_of(text, 0) > 0 || (*text && strchr("YyTt", *text)));
+    return text && (catalog_number(text, 0) > 0 || (*text && strchr("YyTt", *text)));
 }
 
 static Rows *ask_facts(Odbc *odbc, const char *sql, const Table *table, Fault **fault)
@@ -93,19 +88,19 @@ static void add_column(const Odbc *odbc, Table *table, char **row, const Rows *a
     Column *column = table_add_column(table, row[NAME]);
     char **facts = facts_about(all_facts, row[NAME]);
     const char *type_name = facts[FACT_TYPE] ? facts[FACT_TYPE] : row[TYPE_NAME];
-    TypeFacts type = { number_of(row[CODE], 0), type_name ? type_name : "", number_of(row[SIZE], 0),
-                       number_of(row[DIGITS], -1), 0 };
+    TypeFacts type = { catalog_number(row[CODE], 0), type_name ? type_name : "",
+                       catalog_number(row[SIZE], 0), catalog_number(row[DIGITS], -1), 0 };
 
     if (type.code == SQL_CHAR || type.code == SQL_VARCHAR || type.code == SQL_LONGVARCHAR)
-        type.code_page = number_of(facts[FACT_CODE_PAGE], 0);
+        type.code_page = catalog_number(facts[FACT_CODE_PAGE], 0);
     odbc_make_type(&odbc->profile, &type, &column->type);
     column->equality = equality_of(&column->type);
-    column->not_null = number_of(row[NULLABLE], SQL_NULLABLE) == SQL_NO_NULLS ||
+    column->not_null = catalog_number(row[NULLABLE], SQL_NULLABLE) == SQL_NO_NULLS ||
                        g_strcmp0(facts[FACT_NULLABLE], "NO") == 0;
     column->generated = is_set(facts[FACT_GENERATED]);
     column->identity = is_set(facts[FACT_IDENTITY]) && !column->generated;
     column->immutable =
-        column->identity && number_of(facts[FACT_IDENTITY], 0) == IDENTITY_IMMUTABLE;
+        column->identity && catalog_number(facts[FACT_IDENTITY], 0) == IDENTITY_IMMUTABLE;
     column->has_default = (row[DEFAULT] && g_ascii_strcasecmp(row[DEFAULT], "NULL") != 0) ||
                           is_set(facts[FACT_IDENTITY]);
 }
@@ -207,7 +202,7 @@ static bool read_unique_keys(Odbc *odbc, Table *table, Fault **fault)
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
-        if (number_of(row[NON_UNIQUE], true))
+        if (catalog_number(row[NON_UNIQUE], true))
             continue;
 
         int position = row[COLUMN] ? table_find_column(table, row[COLUMN]) : -1;
@@ -236,7 +231,7 @@ static bool read_references(Odbc *odbc, Table *table, Fault **fault)
     if (!parents)
         return false;
     for (guint i = 0; i < parents->len; i++) {
-        const char *parent = ((char **)parents->pdata[i])[PARENT];
+        const char *parent = rows_at(parents, i)[PARENT];
         if (!parent || g_ptr_array_find_with_equal_func(table->parents, parent, g_str_equal, NULL))
             continue;
         table->references_itself |= g_ascii_strcasecmp(parent, table->name) == 0;

@@ -40,11 +40,10 @@ static const struct {
 
 static VendorError look_up(const Odbc *odbc, const Diagnostic *diagnostic)
 {
-    for (const VendorError *error = odbc->profile.errors; error && error->code; error++) {
-        if (diagnostic->native >= error->code &&
-            diagnostic->native <= (error->last_code ? error->last_code : error->code))
-            return *error;
-    }
+    const VendorError *error = vendor_error_find(odbc->profile.errors, diagnostic->native);
+
+    if (error)
+        return *error;
     for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
         if (g_str_has_prefix(diagnostic->state, states[i].start) &&
             (!states[i].phrase || strstr(diagnostic->message, states[i].phrase)))

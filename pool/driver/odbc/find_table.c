@@ -72,19 +72,13 @@ static bool is_users_table(const Odbc *odbc, char **row)
 /* Keeps the rows whose `column` is the spelling that `wanted` means. */
 static bool narrow(Rows *rows, guint column, const char *wanted, const char *what, Fault **fault)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-
-    for (guint i = 0; i < rows->len; i++) {
-        char **row = rows->pdata[i];
-        g_ptr_array_add(names, row[column] ? row[column] : "");
-    }
-    int found = catalog_match_name(names, wanted, what, fault);
-    if (found < 0)
+    char **found = catalog_match_name(rows, column, wanted, what, fault);
+    if (!found)
         return false;
 
-    g_autofree char *spelling = g_strdup(names->pdata[found]);
+    g_autofree char *spelling = g_strdup(found[column]);
     for (guint i = rows->len; i-- > 0;) {
-        if (!g_str_equal(names->pdata[i], spelling))
+        if (g_strcmp0(rows_at(rows, i)[column], spelling) != 0)
             g_ptr_array_remove_index(rows, i);
     }
     return true;

@@ -7,7 +7,6 @@
 enum {
     MAX_SHORT_VALUE = 4000, /* past it, a value is bound as one of the long types */
     MIN_WIDTH = 64,
-    UINT64_DIGITS = 20,
     TIMESTAMP_LENGTH = 19,
     UTF8_CODE_PAGE = 65001,
 };

@@ -7,7 +7,6 @@
 #include "pool/driver/dialect_sqlite.h"
 
 enum {
-    MICROSECOND_DIGITS = 6,
     NANOSECOND_DIGITS = 9, /* all that ODBC's timestamp has */
 };
 
@@ -80,7 +79,7 @@ static void read_brackets(const char *name, bool is_time, int64_t *size, int *di
         return;
     *size = g_ascii_strtoll(open + 1, &end, 10);
     if (is_time)
-        *digits = end > open + 1 ? *size : MICROSECOND_DIGITS;
+        *digits = end > open + 1 ? *size : MICROSECOND_SCALE;
     else
         *digits = *end == ',' ? g_ascii_strtoll(end + 1, NULL, 10) : 0;
 }
@@ -97,11 +96,10 @@ static void set_limits(Type *type, const KnownType *known, const TypeFacts *fact
     read_brackets(facts->name, is_time, &size, &digits);
     size = CLAMP(size, 0, INT_MAX);
     if (is_time) {
-        type->scale = digits < 0 ? MICROSECOND_DIGITS : MIN(digits, NANOSECOND_DIGITS);
+        type->scale = digits < 0 ? MICROSECOND_SCALE : MIN(digits, NANOSECOND_DIGITS);
         type->grain = known->grain;
     } else if (type->kind == TYPE_INTEGER) {
-        type->max = UINT64_MAX >> (64 - known->bits + !known->is_unsigned);
-        type->min = known->is_unsigned ? 0 : -(int64_t)type->max - 1;
+        type_set_range(type, known->bits, known->is_unsigned);
     } else if (type->kind == TYPE_DECIMAL && digits >= 0 && digits <= size) {
         type->precision = size;
         type->scale = digits;

@@ -8,6 +8,7 @@
  */
 #include "pool/driver/postgres/bulk.h"
 
+#include "pool/driver/multirow.h"
 #include "pool/driver/postgres/binary.h"
 #include "pool/driver/postgres/copy.h"
 #include "pool/driver/postgres/run.h"
@@ -36,15 +37,6 @@ static void add_column(BulkBuilder *builder, const char *prefix, guint cell)
     sql_append_columns(builder->sql, builder->dialect, prefix, builder->change->columns + cell, 1);
 }
 
-/* What the input has for a column, under the name that ON CONFLICT or this file gives it. */
-static void add_value(BulkBuilder *builder, bool excluded, guint cell)
-{
-    if (excluded)
-        add_column(builder, "excluded.", cell);
-    else
-        g_string_append_printf(builder->sql, "i.c%u", cell);
-}
-
 /* The type of an array parameter's elements. Any other goes as text, and is cast. */
 static Oid element_oid(const Type *type)
 {
@@ -71,7 +63,7 @@ static void add_input(BulkBuilder *builder)
     add(builder, builder->of_arrays ? ") AS arrays LIMIT (SELECT NULL::bigint))" : ")");
 }
 
-static void add_assignments(BulkBuilder *builder, bool excluded)
+static void add_assignments(BulkBuilder *builder)
 {
     const Change *change = builder->change;
 
@@ -82,8 +74,7 @@ static void add_assignments(BulkBuilder *builder, bool excluded)
     }
     for (guint cell = change->key_count; cell < change->column_count; cell++) {
         add_column(builder, cell > change->key_count ? ", " : "", cell);
-        add(builder, " = ");
-        add_value(builder, excluded, cell);
+        g_string_append_printf(builder->sql, " = i.c%u", cell);
     }
 }
 
@@ -113,18 +104,15 @@ static void add_key_match(BulkBuilder *builder)
 }
 
 /* Appends nothing if the change has no version. */
-static void add_version_check(BulkBuilder *builder, const char *before, bool excluded)
+static void add_version_check(BulkBuilder *builder)
 {
     int version = builder->change->version;
 
     if (version == NO_VERSION)
         return;
-    add(builder, before);
-    add_column(builder, "(t.", version);
+    add_column(builder, " AND (t.", version);
     add_column(builder, " IS NULL OR t.", version);
-    add(builder, " <= ");
-    add_value(builder, excluded, version);
-    add(builder, ")");
+    g_string_append_printf(builder->sql, " <= i.c%d)", version);
 }
 
 /* NULL for the input itself, else the name under which it was given before. */
@@ -150,26 +138,13 @@ static void add_insert(BulkBuilder *builder, const char *source)
     add_source(builder, " SELECT * FROM ", source);
 }
 
-static void add_on_conflict(BulkBuilder *builder)
-{
-    const Change *change = builder->change;
-
-    add(builder, " ON CONFLICT (");
-    sql_append_columns(builder->sql, builder->dialect, "", change->columns, change->key_count);
-    add(builder, change->action == ACTION_UPSERT ? ") DO UPDATE" : ") DO NOTHING");
-    if (change->action == ACTION_UPSERT) {
-        add_assignments(builder, true);
-        add_version_check(builder, " WHERE ", true);
-    }
-}
-
 static void add_update(BulkBuilder *builder, const char *source)
 {
     g_string_append_printf(builder->sql, "UPDATE %s AS t", builder->change->table->sql_name);
-    add_assignments(builder, false);
+    add_assignments(builder);
     add_source(builder, " FROM ", source);
     add_key_match(builder);
-    add_version_check(builder, " AND ", false);
+    add_version_check(builder);
 }
 
 static void add_delete(BulkBuilder *builder)
@@ -177,7 +152,7 @@ static void add_delete(BulkBuilder *builder)
     g_string_append_printf(builder->sql, "DELETE FROM %s AS t", builder->change->table->sql_name);
     add_source(builder, " USING ", NULL);
     add_key_match(builder);
-    add_version_check(builder, " AND ", false);
+    add_version_check(builder);
 }
 
 /* The columns to return, with `prefix`; a constant if there are none. */
@@ -220,10 +195,10 @@ static void add_partial_upsert(BulkBuilder *builder)
         g_string_append_printf(builder->sql, " AND NOT EXISTS (SELECT FROM %s AS t",
                                change->table->sql_name);
         add_key_match(builder);
-        add_version_check(builder, " AND ", false);
+        add_version_check(builder);
         add(builder, " IS NOT TRUE)");
     }
-    add_on_conflict(builder);
+    sql_append_on_conflict(builder->sql, builder->dialect, change);
     add_returned(builder, " RETURNING ", "t.");
 
     add_returned(builder, ") SELECT ", "");
@@ -255,7 +230,7 @@ static char *build(const Dialect *dialect, const Change *change, bool of_arrays)
     } else {
         add_insert(&builder, NULL);
         if (change->action != ACTION_INSERT)
-            add_on_conflict(&builder);
+            sql_append_on_conflict(builder.sql, dialect, change);
         if (change->returning_count)
             add_returned(&builder, " RETURNING ", "t.");
     }

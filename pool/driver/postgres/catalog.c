@@ -20,16 +20,6 @@ static Rows *query_catalog(Postgres *pg, const char *sql, const char *shape, con
     return pg_query(pg, sql, shape, (const char *[]){ oid, NULL }, fault);
 }
 
-static bool is_true(const char *text)
-{
-    return g_strcmp0(text, "1") == 0;
-}
-
-static int64_t number_of(const char *text)
-{
-    return g_ascii_strtoll(text, NULL, 10);
-}
-
 static bool read_labels(Postgres *pg, Type *type, const char *oid, Fault **fault)
 {
     g_autoptr(Rows) rows = query_catalog(
@@ -41,7 +31,7 @@ static bool read_labels(Postgres *pg, Type *type, const char *oid, Fault **fault
     type->kind = TYPE_ENUM;
     type->labels = g_new0(char *, rows->len + 1);
     for (guint i = 0; i < rows->len; i++)
-        type->labels[i] = g_strdup(*(char **)rows->pdata[i]);
+        type->labels[i] = g_strdup(rows_at(rows, i)[0]);
     return true;
 }
 
@@ -56,7 +46,7 @@ static bool read_subkind(Postgres *pg, Type *type, const char *modifier, Fault *
     g_autoptr(Rows) rows = pg_query(pg, sql, "x", (const char *[]){ oid, modifier, NULL }, fault);
 
     for (guint i = 0; rows && i < rows->len; i++)
-        postgres_set_subkind(type, *(char **)rows->pdata[i]);
+        postgres_set_subkind(type, rows_at(rows, i)[0]);
     return rows;
 }
 
@@ -84,7 +74,7 @@ static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
         "  AND oprright = t.oid AND n.oid = t.typnamespace AND nspname <> 'pg_catalog')"
         " FROM pg_type t WHERE oid = $1";
 
-    if (pg_builtin_type(type, number_of(oid), (int)number_of(modifier)))
+    if (pg_builtin_type(type, catalog_number(oid, 0), (int)catalog_number(modifier, 0)))
         return read_subkind(pg, type->element ? type->element : type, modifier, fault);
     g_autoptr(Rows) rows = query_catalog(pg, sql, "xxxxx?xx?", oid, fault);
     if (!rows || !rows->len)
@@ -93,8 +83,8 @@ static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
     char **row = rows->pdata[0];
     if (*row[CLASS] == 'd') {
         if (column) {
-            column->not_null |= is_true(row[NOT_NULL]);
-            column->has_default |= is_true(row[HAS_DEFAULT]);
+            column->not_null |= catalog_is_true(row[NOT_NULL]);
+            column->has_default |= catalog_is_true(row[HAS_DEFAULT]);
         }
         return read_type(pg, type, column, row[BASE], row[BASE_MODIFIER], fault);
     }
@@ -108,8 +98,8 @@ static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
     }
     /* Off the search path, citext would be compared as text. */
     type->equals = g_strdup(row[EQUALS]);
-    type->refuses_nul = is_true(row[IS_TEXT]);
-    type->kind = is_true(row[IS_TEXT]) ? TYPE_TEXT : TYPE_OTHER;
+    type->refuses_nul = catalog_is_true(row[IS_TEXT]);
+    type->kind = catalog_is_true(row[IS_TEXT]) ? TYPE_TEXT : TYPE_OTHER;
     return read_subkind(pg, type, modifier, fault);
 }
 
@@ -162,17 +152,17 @@ static bool read_columns(Postgres *pg, Table *table, const char *oid, GArray *nu
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
         Column *column = table_add_column(table, row[NAME]);
-        int number = (int)number_of(row[NUMBER]);
+        int number = (int)catalog_number(row[NUMBER], 0);
 
         g_array_append_val(numbers, number);
-        column->not_null = is_true(row[NOT_NULL]);
+        column->not_null = catalog_is_true(row[NOT_NULL]);
         column->has_default = *row[DEFAULT] || *row[IDENTITY];
         column->identity = *row[IDENTITY] || g_str_has_prefix(row[DEFAULT], "nextval(");
         column->immutable = *row[IDENTITY] == 'a';
-        column->generated = is_true(row[GENERATED]);
+        column->generated = catalog_is_true(row[GENERATED]);
         if (!read_type(pg, &column->type, column, row[TYPE], row[MODIFIER], fault))
             return false;
-        column->equality = equality_of(&column->type, is_true(row[LOOSE_COLLATION]));
+        column->equality = equality_of(&column->type, catalog_is_true(row[LOOSE_COLLATION]));
         g_free(column->type.name);
         column->type.name = g_strdup(row[TYPE_NAME]);
     }
@@ -224,9 +214,10 @@ static bool read_keys(Postgres *pg, Table *table, const char *oid, const GArray 
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
-        bool added = is_true(row[PLAIN]) && add_key(table, numbers, row[COLUMNS],
-                                                    number_of(row[COUNT]), is_true(row[PRIMARY]));
-        table->has_other_exclusions |= !added || is_true(row[NULLS_COLLIDE]);
+        bool added = catalog_is_true(row[PLAIN]) &&
+                     add_key(table, numbers, row[COLUMNS], catalog_number(row[COUNT], 0),
+                             catalog_is_true(row[PRIMARY]));
+        table->has_other_exclusions |= !added || catalog_is_true(row[NULLS_COLLIDE]);
     }
     return rows;
 }
@@ -246,10 +237,11 @@ static bool read_references(Postgres *pg, Table *table, const char *oid, Fault *
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
-        if (is_true(row[FROM_HERE]))
+        if (catalog_is_true(row[FROM_HERE]))
             g_ptr_array_add(table->parents, g_strdup(row[PARENT]));
-        table->is_referenced |= is_true(row[TO_HERE]);
-        table->references_itself |= is_true(row[FROM_HERE]) && is_true(row[TO_HERE]);
+        table->is_referenced |= catalog_is_true(row[TO_HERE]);
+        table->references_itself |=
+            catalog_is_true(row[FROM_HERE]) && catalog_is_true(row[TO_HERE]);
     }
     return rows;
 }
@@ -300,11 +292,11 @@ static bool read_relation(Postgres *pg, Table *table, const char *oid, Fault **f
     table->catalog = g_strdup(PQdb(pg->conn));
     table->schema = g_strdup(row[SCHEMA]);
     table->name = g_strdup(row[NAME]);
-    table->is_view = is_true(row[IS_VIEW]);
+    table->is_view = catalog_is_true(row[IS_VIEW]);
     table->is_system = g_str_equal(table->schema, "pg_catalog");
-    table->in_own_schema = is_true(row[VISIBLE]);
-    table->has_triggers = is_true(row[OBSERVED]);
-    table->has_deferrable_constraints = is_true(row[DEFERRABLE]);
+    table->in_own_schema = catalog_is_true(row[VISIBLE]);
+    table->has_triggers = catalog_is_true(row[OBSERVED]);
+    table->has_deferrable_constraints = catalog_is_true(row[DEFERRABLE]);
     return true;
 }
 
@@ -317,7 +309,7 @@ Table *pg_describe(Connection *connection, const TableName *name, Fault **fault)
 
     g_autoptr(Table) table = table_new();
     g_autoptr(GArray) numbers = g_array_new(false, false, sizeof(int));
-    table->native_id = number_of(oid);
+    table->native_id = catalog_number(oid, 0);
     table_set_asked(table, name->schema, name->name);
 
     /* The stamp comes first, so that a change made between these queries outdates it. */

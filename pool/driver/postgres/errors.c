@@ -168,6 +168,17 @@ bool pg_fail_shape(Postgres *pg, Fault **fault)
     return fault_set(fault, FAULT_UNAVAILABLE, "the server does not answer as PostgreSQL does");
 }
 
+bool pg_check_shape(Postgres *pg, const Rows *rows, const char *shape, Fault **fault)
+{
+    for (guint i = 0; i < rows->len; i++) {
+        for (guint column = 0; shape[column]; column++) {
+            if (shape[column] != '?' && !rows_at(rows, i)[column])
+                return pg_fail_shape(pg, fault);
+        }
+    }
+    return true;
+}
+
 static bool is_unknown_database(const char *sqlstate, const char *message)
 {
     /* PgBouncer has one code for all, even for the server's refusal that it passes on. */

@@ -18,20 +18,13 @@
     " AND (lower(c.relname::text COLLATE \"C\") = lower($2::text COLLATE \"C\")"                   \
     "  OR $2::text ~ '[^ -~]' OR c.relname ~ '[^ -~]')"
 
-/* The row whose first column `wanted` means, or NULL. */
-static char **pick_row(const Rows *rows, const char *wanted, const char *what, Fault **fault)
-{
-    g_autoptr(GPtrArray) names = rows_column(rows, 0);
-    int found = catalog_match_name(names, wanted, what, fault);
-    return found < 0 ? NULL : rows->pdata[found];
-}
-
 static bool check_catalog(const Postgres *pg, const char *catalog, Fault **fault)
 {
-    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    g_autoptr(Rows) own = rows_new();
+    Cell database = cell_of(TYPE_TEXT, PQdb(pg->conn));
 
-    g_ptr_array_add(own, PQdb(pg->conn));
-    return !catalog || catalog_match_name(own, catalog, "catalog", fault) >= 0 ||
+    rows_add(own, &database, 1);
+    return !catalog || catalog_match_name(own, 0, catalog, "catalog", fault) ||
            fault_hint(fault, "a connection to PostgreSQL reaches only its own database");
 }
 
@@ -45,7 +38,7 @@ static char *find_schema(Postgres *pg, const TableName *place, Fault **fault)
 
     g_autoptr(Rows) schemas =
         pg_query(pg, "SELECT nspname FROM pg_namespace", "x", (const char *[]){ NULL }, fault);
-    char **row = schemas ? pick_row(schemas, place->schema, "schema", fault) : NULL;
+    char **row = catalog_match_name(schemas, 0, place->schema, "schema", fault);
     return row ? g_strdup(row[0]) : NULL;
 }
 
@@ -69,7 +62,7 @@ char *pg_find_table(Postgres *pg, const TableName *name, Fault **fault)
                                      ? g_ptr_array_ref(exact)
                                      : pg_query(pg, RELATIONS MAY_BE_NAMED, "xx",
                                                 (const char *[]){ schema, valid, NULL }, fault);
-    char **row = candidates ? pick_row(candidates, name->name, "table", fault) : NULL;
+    char **row = catalog_match_name(candidates, 0, name->name, "table", fault);
     return row ? g_strdup(row[1]) : NULL;
 }
 
@@ -85,5 +78,5 @@ GPtrArray *pg_list_tables(Connection *connection, const TableName *place, Fault 
     g_autoptr(Rows) rows =
         schema ? pg_query(pg, sql, "xx", (const char *[]){ schema, NULL }, fault) : NULL;
 
-    return rows ? rows_column(rows, 0) : NULL;
+    return rows_column(rows, 0);
 }

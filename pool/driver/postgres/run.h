@@ -6,9 +6,6 @@
 bool pg_run(Connection *connection, Call *call, Fault **fault);
 bool pg_pipeline(Connection *connection, Call *calls, size_t count, size_t *done, Fault **fault);
 
-/*
- * The parameters are text, and end with NULL. The rows must fit `shape`, which has a letter for
- * each column: `x`, or `?` if it may be NULL.
- */
+/* The parameters are text, and end with NULL. The rows must pass pg_check_shape. */
 Rows *pg_query(Postgres *pg, const char *sql, const char *shape, const char *const *parameters,
                Fault **fault);

@@ -5,10 +5,10 @@
  */
 #include <inttypes.h>
 
+#include "pool/driver/dialect_postgres.h"
 #include "pool/driver/postgres/catalog.h"
 #include "pool/driver/postgres/run.h"
 #include "pool/driver/postgres/transaction.h"
-#include "pool/driver/table_facts.h"
 
 /* clang-format off */
 #define VERSIONS(extra, rows)                                                                      \
@@ -85,7 +85,7 @@ static uint64_t number_in(const Rows *rows, guint column)
 {
     if (rows->len == 0)
         return NO_STAMP;
-    return (uint64_t)g_ascii_strtoll(((char **)rows->pdata[0])[column], NULL, 10);
+    return (uint64_t)g_ascii_strtoll(rows_at(rows, 0)[column], NULL, 10);
 }
 
 static bool check_snapshot(Postgres *pg, const Table *table, Fault **fault)

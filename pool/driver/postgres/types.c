@@ -4,7 +4,6 @@
 
 enum {
     MODIFIER_HEADER = 4, /* added to the lengths of character and numeric types */
-    MAX_SECOND_DECIMALS = 6,
     MAX_NUMERIC_DIGITS = 1000,
     MAX_VARCHAR = 10485760,
 };
@@ -62,7 +61,7 @@ static void apply_modifier(Type *type, int modifier)
     int length = modifier - MODIFIER_HEADER;
 
     if (type->kind == TYPE_TIME || type->kind == TYPE_TIMESTAMP || type->kind == TYPE_INSTANT) {
-        type->scale = modifier < 0 ? MAX_SECOND_DECIMALS : modifier;
+        type->scale = modifier < 0 ? MICROSECOND_SCALE : modifier;
     } else if (type->kind == TYPE_TEXT && length > 0) {
         type->max_chars = length;
     } else if (type->kind == TYPE_DECIMAL && length > 0) {

@@ -53,11 +53,6 @@ static Rows *query_catalog(Connection *connection, const char *sql, const char *
     return catalog_query(connection, &statement, &name, fault);
 }
 
-static bool is_true(const char *flag)
-{
-    return g_strcmp0(flag, "1") == 0;
-}
-
 static const char *collation_of(Sqlite *sqlite, const Table *table, const char *column)
 {
     const char *collation = NULL;
@@ -100,10 +95,10 @@ static bool read_traits(Connection *connection, Table *table, Fault **fault)
         return fault_set(fault, FAULT_UNKNOWN_TABLE, "table %s was just dropped", table->sql_name);
 
     char **row = rows->pdata[0];
-    table->is_view = is_true(row[0]);
-    table->has_triggers = is_true(row[1]);
-    table->has_deferrable_constraints = is_true(row[2]);
-    table->is_referenced = is_true(row[3]);
+    table->is_view = catalog_is_true(row[0]);
+    table->has_triggers = catalog_is_true(row[1]);
+    table->has_deferrable_constraints = catalog_is_true(row[2]);
+    table->is_referenced = catalog_is_true(row[3]);
     return true;
 }
 
@@ -126,17 +121,17 @@ static bool read_columns(Connection *connection, Table *table, Fault **fault)
         Column *column = table_add_column(table, row[NAME]);
 
         sqlite_parse_type(row[TYPE], &column->type);
-        if (is_true(row[STRICT]) && column->type.kind == TYPE_ANY)
+        if (catalog_is_true(row[STRICT]) && column->type.kind == TYPE_ANY)
             column->type.native = 0;
         column->equality =
             equality_of(&column->type, collation_of(sqlite_of(connection), table, column->name));
-        column->identity = is_true(row[IS_ROWID]) && !table->primary_key;
-        column->has_default = is_true(row[HAS_DEFAULT]) || column->identity;
-        column->generated = is_true(row[GENERATED]);
-        column->not_null = is_true(row[NOT_NULL]) || is_true(row[IN_PRIMARY_KEY]);
+        column->identity = catalog_is_true(row[IS_ROWID]) && !table->primary_key;
+        column->has_default = catalog_is_true(row[HAS_DEFAULT]) || column->identity;
+        column->generated = catalog_is_true(row[GENERATED]);
+        column->not_null = catalog_is_true(row[NOT_NULL]) || catalog_is_true(row[IN_PRIMARY_KEY]);
         if (column->identity)
             table_add_key(table, &i, 1, true);
-        else if (column->not_null && !is_true(row[NOT_NULL]))
+        else if (column->not_null && !catalog_is_true(row[NOT_NULL]))
             column->type.native |= NATIVE_NULLABLE_KEY;
     }
     return rows != NULL;
@@ -160,15 +155,15 @@ static bool read_keys(Connection *connection, Table *table, Fault **fault)
         int position = row[COLUMN] ? table_find_column(table, row[COLUMN]) : -1;
 
         /* Under a collation of its own, an index does not compare as `column = ?` does. */
-        plain = plain && position >= 0 && !is_true(row[PARTIAL]) &&
+        plain = plain && position >= 0 && !catalog_is_true(row[PARTIAL]) &&
                 g_ascii_strcasecmp(row[COLLATION],
                                    collation_of(sqlite_of(connection), table, row[COLUMN])) == 0;
         g_array_append_val(key, position);
-        if (i + 1 < rows->len && !is_true(((char **)rows->pdata[i + 1])[STARTS_INDEX]))
+        if (i + 1 < rows->len && !catalog_is_true(rows_at(rows, i + 1)[STARTS_INDEX]))
             continue;
 
-        if (plain || is_true(row[PRIMARY]))
-            table_add_key(table, (void *)key->data, key->len, is_true(row[PRIMARY]));
+        if (plain || catalog_is_true(row[PRIMARY]))
+            table_add_key(table, (void *)key->data, key->len, catalog_is_true(row[PRIMARY]));
         table->has_other_exclusions |= !plain;
         g_array_set_size(key, 0);
         plain = true;
@@ -188,8 +183,8 @@ static bool read_parents(Connection *connection, Table *table, Fault **fault)
     return rows != NULL;
 }
 
-static GPtrArray *read_names(Connection *connection, const char *sql, const TableName *place,
-                             const char *wanted, Fault **fault)
+static Rows *read_names(Connection *connection, const char *sql, const TableName *place,
+                        const char *wanted, Fault **fault)
 {
     const char *parts[] = { place->catalog, place->schema };
 
@@ -202,25 +197,26 @@ static GPtrArray *read_names(Connection *connection, const char *sql, const Tabl
         }
     }
 
-    g_autoptr(Rows) rows = query_catalog(connection, sql, wanted, fault);
-    return rows ? rows_column(rows, 0) : NULL;
+    return query_catalog(connection, sql, wanted, fault);
 }
 
 GPtrArray *sqlite_list_tables(Connection *connection, const TableName *place, Fault **fault)
 {
-    return read_names(connection, USERS_TABLES, place, NULL, fault);
+    g_autoptr(Rows) names = read_names(connection, USERS_TABLES, place, NULL, fault);
+
+    return rows_column(names, 0);
 }
 
 Table *sqlite_describe(Connection *connection, const TableName *name, Fault **fault)
 {
-    g_autoptr(GPtrArray) names = read_names(connection, CANDIDATES, name, name->name, fault);
-    int found = names ? catalog_match_name(names, name->name, "table", fault) : -1;
+    g_autoptr(Rows) names = read_names(connection, CANDIDATES, name, name->name, fault);
+    char **found = catalog_match_name(names, 0, name->name, "table", fault);
 
-    if (found < 0)
+    if (!found)
         return NULL;
 
     g_autoptr(Table) table = table_new();
-    table->name = g_strdup(names->pdata[found]);
+    table->name = g_strdup(found[0]);
     table->sql_name = sql_qualified_name(connection->dialect, NULL, NULL, table->name);
     table->in_own_schema = true;
 

@@ -1,18 +1,13 @@
 /* SQLite in this process: the driver's table. */
 #include "pool/driver/sqlite/sqlite.h"
 
-static bool sqlite_ping(Connection *connection, Fault **fault)
-{
-    return sqlite_check_file(sqlite_of(connection), fault);
-}
-
 const Driver sqlite_driver = {
     .name = "sqlite",
     .schemes = (const char *const[]){ "sqlite:", "jdbc:sqlite:", NULL },
     .parse_url = sqlite_parse_url,
     .open = sqlite_open,
     .close = sqlite_close,
-    .ping = sqlite_ping,
+    .ping = sqlite_check_file,
     .reset = sqlite_reset,
     .set_timeouts = sqlite_set_timeouts,
     .begin = sqlite_begin,

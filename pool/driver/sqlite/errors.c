@@ -88,8 +88,9 @@ bool sqlite_fail(Sqlite *sqlite, const Table *table, Fault **fault)
     return fault_pass(fault, raised);
 }
 
-bool sqlite_check_file(Sqlite *sqlite, Fault **fault)
+bool sqlite_check_file(Connection *connection, Fault **fault)
 {
+    Sqlite *sqlite = sqlite_of(connection);
     int moved = 0;
 
     sqlite3_file_control(sqlite->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);

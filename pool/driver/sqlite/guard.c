@@ -1,32 +1,17 @@
 /* Keeps SQL inside its own file, and notes when it changes the session. */
+#include "pool/driver/sql_lexer.h"
 #include "pool/driver/sqlite/sqlite.h"
 
 /* These reach other directories, the whole process, or past SQLite's own checks. */
-static const char *const forbidden_pragmas[] = {
-    "data_store_directory",
-    "hard_heap_limit",
-    "schema_version",
-    "soft_heap_limit",
-    "temp_store_directory",
-    "writable_schema",
-    NULL,
-};
+static const char FORBIDDEN_PRAGMAS[] = "data_store_directory hard_heap_limit schema_version "
+                                        "soft_heap_limit temp_store_directory writable_schema";
 
 /* The argument of these says what to look at; that of any other is a new setting. */
-static const char *const reporting_pragmas[] = {
-    "foreign_key_check", "foreign_key_list", "index_info",  "index_list",
-    "index_xinfo",       "integrity_check",  "quick_check", "table_info",
-    "table_list",        "table_xinfo",      NULL,
-};
+static const char REPORTING_PRAGMAS[] =
+    "foreign_key_check foreign_key_list index_info index_list index_xinfo integrity_check "
+    "quick_check table_info table_list table_xinfo";
 
-static const char *const forbidden_functions[] = { "fts3_tokenizer", "load_extension", NULL };
-
-static bool is_among(const char *const *names, const char *name)
-{
-    g_autofree char *folded = g_ascii_strdown(name, -1);
-
-    return g_strv_contains(names, folded);
-}
+static const char FORBIDDEN_FUNCTIONS[] = "fts3_tokenizer load_extension";
 
 static int deny(Sqlite *sqlite, const char *refusal)
 {
@@ -42,9 +27,10 @@ static void note_change(Sqlite *sqlite)
 
 static int authorize_pragma(Sqlite *sqlite, const char *name, const char *argument)
 {
-    if (!argument || sqlite->running.uninterruptible || is_among(reporting_pragmas, name))
+    if (!argument || sqlite->running.uninterruptible ||
+        word_is_among(span_of(name), REPORTING_PRAGMAS))
         return SQLITE_OK;
-    if (is_among(forbidden_pragmas, name))
+    if (word_is_among(span_of(name), FORBIDDEN_PRAGMAS))
         return deny(sqlite, "this PRAGMA cannot be set through Penstock");
     if (sqlite->in_snapshot)
         return deny(sqlite, "a query is read-only, and cannot set a PRAGMA");
@@ -63,8 +49,9 @@ static int authorize(void *data, int action, const char *first, const char *seco
     case SQLITE_PRAGMA:
         return authorize_pragma(sqlite, first, second);
     case SQLITE_FUNCTION:
-        return is_among(forbidden_functions, second) ? deny(sqlite, "SQL cannot load code")
-                                                     : SQLITE_OK;
+        return word_is_among(span_of(second), FORBIDDEN_FUNCTIONS)
+                   ? deny(sqlite, "SQL cannot load code")
+                   : SQLITE_OK;
     case SQLITE_ATTACH:
         /* VACUUM attaches its target, which without INTO is a nameless temporary file. */
         if (!first || *first)

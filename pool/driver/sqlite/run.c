@@ -129,7 +129,7 @@ static bool prepare_to_write(Sqlite *sqlite, Fault **fault)
         return fault_set(fault, FAULT_SQL_ERROR, "an earlier error has ended the transaction");
     if (sqlite->turn || sqlite->in_snapshot || !*path)
         return true;
-    if (!await_turn(sqlite, path, fault) || !sqlite_check_file(sqlite, fault))
+    if (!await_turn(sqlite, path, fault) || !sqlite_check_file(&sqlite->base, fault))
         return false;
     return !sqlite->journal_pragma || !sqlite3_get_autocommit(sqlite->db) ||
            set_journal_mode(sqlite, fault);

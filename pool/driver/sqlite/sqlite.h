@@ -58,7 +58,7 @@ void sqlite_install_guard(Sqlite *sqlite);
 bool sqlite_fail(Sqlite *sqlite, const Table *table, Fault **fault);
 bool sqlite_fail_stopped(const Sqlite *sqlite, Fault **fault);
 /* Fails if the file was deleted or replaced, since writes to it would then be lost. */
-bool sqlite_check_file(Sqlite *sqlite, Fault **fault);
+bool sqlite_check_file(Connection *connection, Fault **fault);
 
 /* parameters.c, rows.c */
 bool sqlite_bind(sqlite3_stmt *prepared, int number, const Column *column, Cell cell,

@@ -54,7 +54,7 @@ bool sqlite_begin(Connection *connection, TransactionMode mode, Fault **fault)
 
     /* The snapshot dates from the first read. */
     sqlite->in_snapshot = true;
-    if (sqlite_check_file(sqlite, fault) &&
+    if (sqlite_check_file(connection, fault) &&
         sqlite_run_own(sqlite, "PRAGMA query_only = on; BEGIN; PRAGMA schema_version", fault))
         return true;
     sqlite_rollback(connection);

@@ -3,7 +3,6 @@
 #include "pool/driver/odbc/profile/profile.h"
 
 enum {
-    UINT64_DIGITS = 20,
     MAX_SCALE = 30,
     UUID_LENGTH = 36,
     TIME_LENGTH = 15,

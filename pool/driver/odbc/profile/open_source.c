@@ -1,9 +1,7 @@
 /* Engines that also have a driver of their own, for those who must go through ODBC all the same. */
-#include "pool/driver/advisory_lock.h"
 #include "pool/driver/dialect_mysql.h"
 #include "pool/driver/dialect_postgres.h"
 #include "pool/driver/odbc/profile/profile.h"
-#include "pool/driver/table_facts.h"
 
 #define SQL_TRANSACTIONS(start)                                                                    \
     .begin = start, .commit = "COMMIT", .enforces_read_only = true,                                \
@@ -38,19 +36,9 @@ static const KnownType postgres_types[] = {
 
 const Profile postgres_profile = {
     .dialect = { .name = "PostgreSQL",
-                 PLAIN_SQL,
-                 .syntax = SYNTAX_POSTGRES,
-                 .null_safe_equals = "IS NOT DISTINCT FROM",
+                 POSTGRES_DIALECT("?"),
                  .returning_steps = 1 << STEP_INSERT | 1 << STEP_UPDATE | 1 << STEP_DELETE,
-                 .overrides_identity = true,
-                 .max_name_bytes = 63,
-                 .table_queries = &postgres_table_queries,
-                 .has_savepoints = true,
-                 .has_brief_lock_waits = true,
-                 .keeps_row_versions = true,
-                 .replan = "DISCARD PLANS",
-                 .advisory_lock = "SELECT 1 FROM pg_advisory_xact_lock(CAST(? AS bigint))",
-                 .has_transactions = true },
+                 .append_type = odbc_append_type },
     .settings = "postgresql",
     .signature = "^PostgreSQL",
     .session = "SET TimeZone = 'UTC'",
@@ -126,44 +114,6 @@ static const KnownType mysql_types[] = {
     { "inet6", TYPE_OTHER },        { NULL },
 };
 
-static const VendorError mysql_errors[] = {
-    { 1062, FAULT_CONSTRAINT, ERROR_DUPLICATE },
-    { 1052, FAULT_SQL_ERROR },  /* an ambiguous name, whose SQLSTATE is a constraint's */
-    { 1364, FAULT_CONSTRAINT }, /* no default */
-    { 1369, FAULT_CONSTRAINT }, /* a view's CHECK OPTION */
-    { 1526, FAULT_CONSTRAINT }, /* no partition takes the row */
-    { 1644, FAULT_CONSTRAINT }, /* SIGNAL */
-    { 1423, FAULT_CONSTRAINT },
-    { 3819, FAULT_CONSTRAINT },
-    { 1264, FAULT_BAD_VALUE, .last_code = 1265 },
-    { 1366, FAULT_BAD_VALUE },
-    { 1118, FAULT_BAD_VALUE }, /* the row is too long */
-    { 1020, FAULT_DEADLOCK },  /* the row, or the table's definition, has changed */
-    { 1412, FAULT_DEADLOCK },
-    { 1615, FAULT_DEADLOCK },
-    { 3101, FAULT_DEADLOCK },
-    { 1205, FAULT_TIMEOUT },
-    { 1969, FAULT_TIMEOUT },
-    { 3024, FAULT_TIMEOUT },
-    { 3572, FAULT_TIMEOUT },
-    { 1021, FAULT_UNAVAILABLE }, /* out of space */
-    { 1114, FAULT_UNAVAILABLE },
-    { 1037, FAULT_UNAVAILABLE }, /* out of memory, locks or transactions */
-    { 1041, FAULT_UNAVAILABLE },
-    { 1206, FAULT_UNAVAILABLE },
-    { 1226, FAULT_UNAVAILABLE },
-    { 1637, FAULT_UNAVAILABLE },
-    { 1317, FAULT_UNAVAILABLE },               /* KILL QUERY */
-    { 1180, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* during a commit, whose outcome is then unknown */
-    { 3100, FAULT_UNAVAILABLE, ERROR_BREAKS },
-    { 1290, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* read-only */
-    { 1836, FAULT_UNAVAILABLE, ERROR_BREAKS },
-    { 1927, FAULT_UNAVAILABLE, ERROR_BREAKS }, /* killed */
-    { 2006, FAULT_UNAVAILABLE, ERROR_BREAKS },
-    { 2013, FAULT_UNAVAILABLE, ERROR_BREAKS },
-    { 0 },
-};
-
 #define MYSQL_TABLE "table_schema = ? AND table_name = ?"
 
 /* Foreign keys to columns that are not unique, through which two rows' cascades can meet. */
@@ -177,19 +127,7 @@ static const VendorError mysql_errors[] = {
 // clang-format off
 #define MYSQL_FAMILY(family, is_json) \
     .dialect = { .name = family, \
-                 .open_quote = '`', \
-                 .close_quote = '`', \
-                 .syntax = SYNTAX_MYSQL, \
-                 .null_safe_equals = "<=>", \
-                 .default_row = "() VALUES ()", \
-                 .last_identity = "LAST_INSERT_ID()", \
-                 .has_savepoints = true, \
-                 .has_transactions = true, \
-                 .has_storage_engines = true, \
-                 .ddl_commits = true, \
-                 .advisory_lock = MYSQL_ADVISORY_LOCK, \
-                 .advisory_unlock = MYSQL_ADVISORY_UNLOCK, \
-                 .normalize_key = mysql_normalize_key, \
+                 MYSQL_DIALECT, \
                  .table_queries = &mariadb_table_queries, \
                  .append_type = odbc_append_type, \
                  .table_options = "DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin" }, \
@@ -201,10 +139,8 @@ static const VendorError mysql_errors[] = {
     /* Numbers begin again at a restart, whose time is in UUID_SHORT(). */ \
     .session_id = "SELECT CONCAT_WS(' ', @@hostname, @@port, UUID_SHORT() >> 24)," \
                   " CONNECTION_ID()", \
-    .session_at_work = "SELECT MAX(id = #) FROM information_schema.processlist" \
-                       " WHERE command <> 'Sleep' AND COALESCE(state, '') NOT IN (" \
-                       "  'Reading from net', 'Writing to net', 'Receiving from client'," \
-                       "  'Sending to client') HAVING MAX(id = CONNECTION_ID())", \
+    .session_at_work = "SELECT MAX(id = #) FROM " MYSQL_WORKING_SESSIONS \
+                       " HAVING MAX(id = CONNECTION_ID())", \
     .end_session = "KILL #", \
     .begin = "START TRANSACTION", \
     .commit = "COMMIT", \

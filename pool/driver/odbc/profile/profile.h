@@ -7,20 +7,6 @@
 /* Statements with `;` between them, which are sent one by one. */
 typedef const char *Script;
 
-typedef enum {
-    ERROR_DUPLICATE = 1 << 0,
-    ERROR_BREAKS = 1 << 1,    /* the connection is no use afterwards */
-    ERROR_READ_ONLY = 1 << 2, /* also what a write in a snapshot gets */
-} ErrorEffect;
-
-/* Lists end with a code of 0. */
-typedef struct {
-    int code;
-    FaultCode fault;
-    ErrorEffect effect;
-    int last_code; /* of a range, or 0 */
-} VendorError;
-
 /* A type that ODBC's code for it does not describe well. Lists end with no name. */
 typedef struct {
     const char *name;

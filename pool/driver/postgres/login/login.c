@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "pool/driver/dialect_postgres.h"
 #include "pool/driver/postgres/errors.h"
 #include "pool/driver/postgres/login/kerberos.h"
 #include "pool/driver/postgres/login/settings.h"
@@ -11,25 +12,18 @@
 #include "pool/driver/postgres/transaction.h"
 #include "pool/driver/postgres/types.h"
 #include "pool/driver/postgres/wire.h"
-#include "pool/driver/table_facts.h"
 #include "src/core/option.h"
 
 enum {
     STATEMENTS_KEPT = 128,
-    MAX_NAME_BYTES = 63,
+
     VERSION_WITH_ON_CONFLICT = 90500,
 };
 
 #define DIALECT(dialect_name, steps, pooled)                                                       \
     {                                                                                              \
-        .name = (dialect_name), .open_quote = '"', .close_quote = '"', .syntax = SYNTAX_POSTGRES,  \
-        .numbered_parameter = "$", .null_safe_equals = "IS NOT DISTINCT FROM",                     \
-        .default_row = "DEFAULT VALUES", .returning_steps = (steps),                               \
-        .max_name_bytes = MAX_NAME_BYTES, .has_savepoints = true, .has_transactions = true,        \
-        .shares_session = (pooled), .overrides_identity = true, .append_type = pg_append_type,     \
-        .has_brief_lock_waits = true, .keeps_row_versions = true, .replan = "DISCARD PLANS",       \
-        .advisory_lock = "SELECT 1 FROM pg_advisory_xact_lock(CAST($1 AS bigint))",                \
-        .table_queries = &postgres_table_queries,                                                  \
+        .name = (dialect_name), POSTGRES_DIALECT("$1"), .numbered_parameter = "$",                 \
+        .returning_steps = (steps), .shares_session = (pooled), .append_type = pg_append_type,     \
     }
 
 enum {
@@ -164,51 +158,41 @@ static char *connect_with_options(Postgres *pg, const Url *url, gint64 deadline,
     return connect_to_any(pg, url, deadline, fault) ? g_steal_pointer(&options) : NULL;
 }
 
-typedef struct {
-    RowSink sink;
-    Postgres *pg;
-    bool is_greenplum;
-} ServerProbe;
-
-static bool note_server(RowSink *sink, const Cell *cells, guint count, Fault **fault)
+static bool note_server(Postgres *pg, const Rows *rows, bool *is_greenplum, Fault **fault)
 {
     enum {
         ISOLATION,
         VERSION_TEXT,
         PID,
         NOW,
-        SERVER_START,
-        COLUMN_COUNT
+        SERVER_START
     };
-    ServerProbe *probe = (ServerProbe *)sink;
-    Postgres *pg = probe->pg;
-    bool complete = count == COLUMN_COUNT;
-
-    for (guint i = 0; complete && i < count; i++)
-        complete = cells[i].data != NULL;
-    if (!complete)
+    if (rows->len == 0 || !pg_check_shape(pg, rows, "xxxxx", NULL))
         return pg_fail_shape(pg, fault);
 
-    pg->stricter_default = !g_str_has_prefix(cells[ISOLATION].data, "read ");
-    probe->is_greenplum |= strstr(cells[VERSION_TEXT].data, "Greenplum") != NULL;
+    char **row = rows_at(rows, 0);
+    pg->stricter_default = !g_str_has_prefix(row[ISOLATION], "read ");
+    *is_greenplum |= strstr(row[VERSION_TEXT], "Greenplum") != NULL;
     pg->backend = (Backend){
-        .pid = (int)g_ascii_strtoll(cells[PID].data, NULL, 10),
-        .seen_at = g_ascii_strtoll(cells[NOW].data, NULL, 10),
-        .server_start = g_ascii_strtoll(cells[SERVER_START].data, NULL, 10),
+        .pid = (int)catalog_number(row[PID], 0),
+        .seen_at = catalog_number(row[NOW], 0),
+        .server_start = catalog_number(row[SERVER_START], 0),
     };
-    return true;
+    return pg->backend.pid != 0 || pg_fail_shape(pg, fault);
 }
 
 /* This changes nothing, since the session may yet prove to be shared. */
-static bool probe_server(ServerProbe *probe, Fault **fault)
+static bool probe_server(Postgres *pg, bool *is_greenplum, Fault **fault)
 {
     static const char sql[] = "SELECT current_setting('default_transaction_isolation'), version(),"
                               " pg_backend_pid(), floor(extract(epoch FROM now()))::bigint,"
                               " floor(extract(epoch FROM pg_postmaster_start_time()))::bigint";
+    g_autoptr(Rows) rows = rows_new();
+    RowCollector collector = rows_collector(rows);
     g_autoptr(Fault) cause = NULL;
 
-    if (pg_script(probe->pg, sql, &probe->sink, &cause))
-        return probe->pg->backend.pid != 0 || pg_fail_shape(probe->pg, fault);
+    if (pg_script(pg, sql, &collector.sink, &cause))
+        return note_server(pg, rows, is_greenplum, fault);
     if (cause->code != FAULT_TIMEOUT)
         return fault_pass(fault, g_steal_pointer(&cause));
     fault_set(fault, FAULT_POOL_EXHAUSTED, "the login succeeded, but no session answered in time");
@@ -255,23 +239,24 @@ static void adapt_to_server(Postgres *pg, const Url *url, bool is_greenplum)
 static bool log_in(Postgres *pg, const Url *url, const Login *login, gint64 deadline, Fault **fault)
 {
     g_autoptr(KerberosIdentity) identity = NULL;
-    ServerProbe probe = { { .row = note_server }, pg };
+    bool is_greenplum;
 
-    if (!read_dialect(url, login->dialect, &probe.is_greenplum, fault))
+    if (!read_dialect(url, login->dialect, &is_greenplum, fault))
         return false;
     /* The server would cut the name short, and so could give two tenants one database. */
-    if (url->database && strlen(url->database) > MAX_NAME_BYTES)
+    if (url->database && strlen(url->database) > POSTGRES_MAX_NAME_BYTES)
         return fault_set(fault, FAULT_UNKNOWN_DATABASE,
-                         "no PostgreSQL database has a name of more than %d bytes", MAX_NAME_BYTES);
+                         "no PostgreSQL database has a name of more than %d bytes",
+                         POSTGRES_MAX_NAME_BYTES);
     if ((login->kerberos_principal || login->kerberos_keytab) &&
         !(identity = kerberos_log_in(login->kerberos_principal, login->kerberos_keytab, fault)))
         return false;
 
     g_autofree char *options = connect_with_options(pg, url, deadline, fault);
     pg->base.deadline = deadline;
-    if (!options || !probe_server(&probe, fault))
+    if (!options || !probe_server(pg, &is_greenplum, fault))
         return false;
-    adapt_to_server(pg, url, probe.is_greenplum);
+    adapt_to_server(pg, url, is_greenplum);
     if (!pg_choose_settings(pg, options, login->init_sql, fault))
         return false;
     pg->base.deadline = 0;

@@ -2,6 +2,8 @@
 
 #include <libpq-fe.h>
 
+#include "pool/driver/sql_lexer.h"
+
 /* JDBC's names, in any case. Without a value, a row takes any and passes it on. */
 static const struct {
     const char *name;
@@ -27,12 +29,10 @@ static const struct {
 };
 
 /* These tune Java's driver, or are settled by the pool's settings. */
-static const char *const ignored[] = {
-    "binaryTransfer",   "characterEncoding",     "charSet",     "client_encoding",
-    "connectTimeout",   "defaultRowFetchSize",   "loggerLevel", "loginTimeout",
-    "prepareThreshold", "socketTimeout",         "stringtype",  "tcpKeepAlive",
-    "useUnicode",       "reWriteBatchedInserts",
-};
+static const char IGNORED[] =
+    "binaryTransfer characterEncoding charSet client_encoding connectTimeout defaultRowFetchSize "
+    "loggerLevel loginTimeout prepareThreshold socketTimeout stringtype tcpKeepAlive useUnicode "
+    "reWriteBatchedInserts";
 
 static const char *const ssl_modes[] = {
     "disable", "allow", "prefer", "require", "verify-ca", "verify-full", NULL,
@@ -73,11 +73,7 @@ static bool take_parameter(Url *url, const char *name, const char *value, Fault 
                 translations[i].value ? translations[i].libpq_value : value);
         return true;
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++) {
-        if (g_ascii_strcasecmp(ignored[i], name) == 0)
-            return true;
-    }
-    if (take_libpq_parameter(url, name, value))
+    if (word_is_among(span_of(name), IGNORED) || take_libpq_parameter(url, name, value))
         return true;
     fault_set(fault, FAULT_BAD_CONFIG, "the URL's parameter %s %s", excerpt(span_of(name)).text,
               has_choices ? "has an unknown value" : "is unknown");
