@@ -2,7 +2,7 @@
 
 #include "src/core/json.h"
 
-/* Input in which every record has fields of its own must not make the reply grow with it. */
+/* Bounds the reply for input in which every record has different fields. */
 enum {
     MOST_REMARKS = 100
 };

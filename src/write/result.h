@@ -22,7 +22,7 @@ static inline int64_t counts_total(Counts counts)
     return counts.written + counts.skipped + counts.rejected;
 }
 
-/* A zeroed WriteResult is an empty success. Whatever the outcome, it tells only of what was kept.
+/* A zeroed WriteResult is an empty success. Whatever the outcome, it counts only what was kept.
  */
 typedef struct {
     Outcome outcome;
@@ -38,7 +38,7 @@ typedef struct {
     /* Raw SQL, or an error, ended the transaction that the request ran in. */
     bool transaction_ended;
     bool kept_pre_sql;
-    /* Something may have been written that neither the counts nor the ledger tell of. */
+    /* Something may have been written that is in neither the counts nor the ledger. */
     bool has_uncounted_writes;
 
     /* Each is NULL while empty. */

@@ -1,4 +1,4 @@
-/* What all requests to one pool share: its rules of writing and its schema cache. Any thread. */
+/* A pool's table descriptions, with the settings that all its writes share. Thread-safe. */
 #pragma once
 
 #include "pool/driver/driver.h"
@@ -32,7 +32,7 @@ bool schema_cache_is_ledger(const SchemaCache *cache, const char *name);
 bool schema_cache_check_access(const SchemaCache *cache, const TableName *place, Fault **fault);
 
 typedef enum {
-    FRESHNESS_CACHED,  /* of any age, for whoever checks it later: see schema_check.h */
+    FRESHNESS_CACHED,  /* of any age; the caller checks it later, see schema_check.h */
     FRESHNESS_CHECKED, /* checked now, in the cheapest way that the driver has */
     FRESHNESS_REREAD,  /* described anew */
 } Freshness;
@@ -44,5 +44,5 @@ Table *schema_cache_describe(SchemaCache *cache, Connection *connection, const T
 /* True for one caller each time that the ledger is due to be pruned. */
 bool schema_cache_take_pruning_turn(SchemaCache *cache);
 
-/* Makes it due again soon, for one who ran out of time. */
+/* Makes pruning due again soon, after a pass that ran out of time. */
 void schema_cache_resume_pruning(SchemaCache *cache);

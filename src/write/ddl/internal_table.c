@@ -74,7 +74,7 @@ Table *internal_table_open(Connection *connection, SchemaCache *cache, const Tab
         fault_clear(&failure);
         for (char **sql = ddl; *sql && connection_execute(connection, *sql, &failure);)
             sql++;
-        /* Failing is no matter if it was for another request's creating it first. */
+        /* The DDL may have failed only because another request created the table first. */
         if (!connection->broken &&
             (table = schema_cache_describe(cache, connection, name, FRESHNESS_REREAD, &failure)))
             return table;

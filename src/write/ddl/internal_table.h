@@ -1,4 +1,4 @@
-/* TargetSet that Penstock makes for itself in users' databases, on first use. */
+/* Tables that Penstock makes for itself in users' databases, on first use. */
 #pragma once
 
 #include "src/write/schema_cache.h"

@@ -31,7 +31,7 @@ void bisect_passed(Bisect *bisect, size_t size)
 
 void bisect_failed(Bisect *bisect, size_t size, size_t suspect)
 {
-    /* A server that keeps blaming late records would have the same ones sent over and over. */
+    /* If the server blames a late record twice running, halve: following it would be quadratic. */
     bool misled = bisect->last_is_blamed && suspect > size / 2;
     bisect->last_is_blamed = suspect < size && !misled;
     bisect->suspects = bisect->last_is_blamed ? suspect + 1 : size;

@@ -9,11 +9,11 @@
 
 /* Starts zeroed. */
 typedef struct {
-    size_t suspects;     /* so many records, from the next one on, hold one that failed */
-    bool last_is_blamed; /* and the server blamed the last of them */
+    size_t suspects;     /* how many of the next records are known to include a bad one */
+    bool last_is_blamed; /* the server blamed the last of those */
     bool has_found_any;
-    size_t good_run; /* records since then */
-    size_t usual_good_run;
+    size_t good_run;       /* good records since the last bad one */
+    size_t usual_good_run; /* a moving average of that */
 } Bisect;
 
 /* At least 1. */
@@ -21,7 +21,7 @@ size_t bisect_next_size(const Bisect *bisect);
 
 void bisect_passed(Bisect *bisect, size_t size);
 
-/* Of two or more records. `suspect` is a position among them, or `size` if none was blamed. */
+/* A group of two or more failed. `suspect` is the blamed one's position, or `size` for none. */
 void bisect_failed(Bisect *bisect, size_t size, size_t suspect);
 
 /* The next record, sent alone, was bad. */

@@ -8,7 +8,7 @@ enum {
 
 static const GTimeSpan BRIEF_WAIT = 50 * G_TIME_SPAN_MILLISECOND;
 static const GTimeSpan CONTENDED_FOR = 5 * G_TIME_SPAN_SECOND;
-/* Those ahead may be stuck on rows that this request does not want. */
+/* Limited, since requests ahead in the queue may be blocked on rows that this one does not need. */
 static const GTimeSpan FIRST_WAIT_FOR_TURN = G_TIME_SPAN_SECOND;
 static const GTimeSpan CANCELLATION_POLL = 20 * G_TIME_SPAN_MILLISECOND;
 
@@ -119,7 +119,7 @@ static bool is_given_up(const Contention *contention)
     return contention->request->cancelled || contention->connection->interrupted;
 }
 
-/* The database's locks keep rivals correct, so one that runs out of patience goes ahead. */
+/* Goes ahead after `patience`. That is safe, since the queue only makes deadlocks rarer. */
 static void wait_in_queue(const Contention *contention, GTimeSpan patience)
 {
     gint64 end = patience == NO_LIMIT ? G_MAXINT64 : g_get_monotonic_time() + patience;

@@ -20,7 +20,7 @@ void contention_free(Contention *contention);
 /* Whether the next rows may lock in another order than their records'. */
 bool contention_allows_reordering(const Contention *contention);
 
-/* Precedes the sending of rows. `holds_several`: the transaction will have more than one. */
+/* Shortens lock waits if needed. `holds_several`: the transaction will hold more than one row. */
 bool contention_before_send(Contention *contention, bool reorders, bool holds_several,
                             Fault **fault);
 

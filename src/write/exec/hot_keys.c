@@ -69,7 +69,7 @@ static size_t find_start(Row *const *rows, size_t count, GHashTable *keys)
     bool has_aliases = false;
 
     for (size_t i = count; i-- > 0 && touches_only_its_row(rows[i]);) {
-        /* A delete must be seen to end its row, under whatever name the others know it. */
+        /* With deletes, all changes to a row must be recognisable by the bytes of their keys. */
         has_deletes |= deletes(rows[i]);
         has_aliases |=
             !has_one_spelling(rows[i]) || rows[i]->plan->target != rows[count - 1]->plan->target;
@@ -100,7 +100,7 @@ size_t hot_keys_count_at_end(Row *const *rows, size_t count)
     return count - start;
 }
 
-/* The changes that have left their mark on one key's row, in order. */
+/* The changes to one key's row that no later change has overwritten, in order. */
 typedef struct {
     GPtrArray *slots;  /* of Row **: where each stands in the block */
     guint through_end; /* how many of them lead up to the first delete, and include it; or 0 */
@@ -140,7 +140,7 @@ static void history_add(KeyHistory *history, Row **slot)
         history_drop(history, slots->len - 1);
 }
 
-/* Leaves the rows of a block that has been tried which, sent alone, have the effect of all. */
+/* After a trial, removes the block's rows that were skipped or overwritten. */
 static void keep_net_effect(GPtrArray *block)
 {
     g_autoptr(GHashTable) histories =
@@ -167,7 +167,7 @@ static void keep_net_effect(GPtrArray *block)
     g_ptr_array_set_size(block, kept);
 }
 
-/* The first `carried` rows were written before, and a rival may have come between. */
+/* The first `carried` rows were written in a trial. Fails if another session has changed that. */
 static bool send_block(SendContext *context, GPtrArray *block, guint carried, SendInOrder *send,
                        Fault **fault)
 {

@@ -12,7 +12,7 @@
 /* Sends the rows one by one, and gives each its own result. */
 typedef bool SendInOrder(SendContext *context, Row **rows, size_t count, Fault **fault);
 
-/* How many rows, at the end of these, are worth sending so; usually none. */
+/* How many of the last rows repeat their keys enough for hot_keys_send to pay; usually none. */
 size_t hot_keys_count_at_end(Row *const *rows, size_t count);
 
 bool hot_keys_send(SendContext *context, Row **rows, size_t count, SendInOrder *send,

@@ -8,9 +8,8 @@ enum {
     ROWS_BETWEEN_REPLANS = 1000
 };
 
-/*
- * Precedes the sending of `count` rows. A plan that the server made for a small table reads all of
- * it, however it grows. That goes for the plans of triggers and foreign keys too.
+/* Has the server drop its query plans every so many rows. A plan made for a small table scans all
+ * of it, however it grows. That goes for the plans of triggers and foreign keys too.
  */
 static bool replan_if_due(Connection *connection, size_t count, Fault **fault)
 {
@@ -27,7 +26,7 @@ static bool needs_table_lock(const Plan *plan)
 {
     if (plan->template || plan->target->unique_key || plan->target->keys->len == 0)
         return false;
-    /* In a stream of changes it is taken before any row's lock, lest the two deadlock. */
+    /* With mixed statement types, lock the table before any row, or the two could deadlock. */
     return plan->change.action == ACTION_UPSERT || plan->change.action == ACTION_INSERT_IGNORE ||
            plan->target->options->type_field;
 }
@@ -127,7 +126,7 @@ static Statement *make_pipelined(Connection *connection, Plan *plan)
                : NULL;
 }
 
-/* The statements that send a row without a look at one another's results; 0 if there are none. */
+/* A row's statements, if none of them depends on another's result. Returns how many, or 0. */
 static guint pipelined_statements(Connection *connection, Plan *plan, Statement ***statements)
 {
     if (plan->template) {

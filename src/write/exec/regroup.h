@@ -1,9 +1,8 @@
-/*
- * Reorders rows, where nothing could tell, so that those of one plan come together.
+/* Reorders rows so that those of one plan come together, where the result stays the same.
  *
  * A key's first change goes into the first wave, its second into the second, and so on. No change
- * is dropped, so each is still checked and counted as it would be alone. Other transactions can
- * tell, by the order of the locks: see contention.h.
+ * is dropped, so each is still checked and counted as it would be alone. The order of the locks
+ * does change, which other transactions can notice: see contention.h.
  */
 #pragma once
 

@@ -76,9 +76,10 @@ RejectTable *reject_table_open(Connection *connection, SchemaCache *cache,
     table->targets = target_set_new(connection, cache, &table->options, FRESHNESS_CACHED, NULL);
     table->converter = converter_new(&table->options.values,
                                      schema_cache_settings(cache)->database_time_zone, fault);
-    Target *target = table->converter ? target_set_open(table->targets, name, fault) : NULL;
-    table->plan = target ? plan_insert(target, fault) : NULL;
-    if (!table->plan)
+    if (!table->converter)
+        return NULL;
+    Target *target = target_set_open(table->targets, name, fault);
+    if (!target || !(table->plan = plan_insert(target, fault)))
         return NULL;
     schema_check_add(check, &(TableName){ .name = name }, target->table);
     return g_steal_pointer(&table);

@@ -1,4 +1,4 @@
-/* Stores rejects in a table of the user's choice: in whichever of its columns have known names. */
+/* Stores rejects in the user's reject_table, filling those of its columns that have known names. */
 #pragma once
 
 #include "src/write/plan/schema_check.h"
@@ -12,5 +12,5 @@ RejectTable *reject_table_open(Connection *connection, SchemaCache *cache,
 void reject_table_free(RejectTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RejectTable, reject_table_free)
 
-/* A failure is never the record's own. */
+/* A failure never blames the data, so it cannot cause another reject. */
 bool reject_table_add(RejectTable *table, const Row *row, const Fault *cause, Fault **fault);

@@ -7,7 +7,7 @@ struct ReturnedRows {
     RowSink sink;
     ResultBuilder *builder;
     BinaryFormat binary_format;
-    /* The catalog's columns where the plan names them: they know more than a result does. */
+    /* From the catalog if the plan names the columns, since a result's types have less detail. */
     const Column *const *columns;
     guint column_count;
     bool from_catalog;

@@ -16,5 +16,6 @@ RowSink *returned_rows_sink(ReturnedRows *returned, const Plan *plan);
 /* Whether the sink for one plan would also serve the other. */
 bool returned_rows_alike(const Plan *a, const Plan *b);
 
+/* For dropping the rows of a statement that is undone. `returned` may be NULL. */
 int64_t returned_rows_mark(const ReturnedRows *returned);
 void returned_rows_rewind(ReturnedRows *returned, int64_t mark);

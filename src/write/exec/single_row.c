@@ -2,7 +2,7 @@
 
 #include "src/write/plan/change_event.h"
 
-/* One row's trip along the plain path. */
+/* The arguments that every step of writing one row needs. */
 typedef struct {
     Connection *connection;
     Plan *plan;
@@ -108,10 +108,11 @@ static bool update_row(const RowWrite *op)
         return false;
     if (change_sets_nothing(&op->plan->change))
         return run_step(op, STEP_PROBE, true, &op->row->written);
+    if (!run_step(op, STEP_UPDATE, true, &op->row->written))
+        return false;
     bool found;
-    return run_step(op, STEP_UPDATE, true, &op->row->written) &&
-           (!op->row->written || !needs_read_back(op, STEP_UPDATE) ||
-            run_step(op, STEP_PROBE, true, &found));
+    return !op->row->written || !needs_read_back(op, STEP_UPDATE) ||
+           run_step(op, STEP_PROBE, true, &found);
 }
 
 static bool delete_row(const RowWrite *op)
@@ -130,10 +131,12 @@ static bool delete_row(const RowWrite *op)
 static bool upsert_row(const RowWrite *op)
 {
     const Change *change = &op->plan->change;
-    /* Here an update that changes nothing does not show that the row is missing. */
+    /* A version or a trigger can make an update skip a row that exists, so look for it first. */
     if (change->version != NO_VERSION || change->table->has_triggers) {
         bool exists;
-        return run_step(op, STEP_PROBE, false, &exists) && (exists ? update_row : insert_row)(op);
+        if (!run_step(op, STEP_PROBE, false, &exists))
+            return false;
+        return exists ? update_row(op) : insert_row(op);
     }
     return update_row(op) && (op->row->written || insert_row(op));
 }

@@ -1,4 +1,4 @@
-/* The plain path: one record, by statements that every engine has. It defines what is right. */
+/* The plain path: writes one record with standard SQL. Every faster path must match its effect. */
 #pragma once
 
 #include "pool/driver/driver.h"

@@ -52,7 +52,7 @@ static bool has_other_value(const Record *record, const Plan *plan, guint cells)
     return false;
 }
 
-/* An event does not say which fields are its source's key, but such a key may well hold a 0. */
+/* Guesses whether the plan's keys are the source's own, in which case a 0 is a real value. */
 static bool has_source_key(const Record *record, const Plan *plan)
 {
     const Target *target = plan->target;

@@ -3,8 +3,7 @@
 
 #include "src/write/plan/plan.h"
 
-/*
- * Finds what the record's plan has to beware of, or fails for a bad record. `roles` are those of
+/* Fills in the plan variant that the event needs, or fails for a bad record. `roles` are those of
  * its unavailable fields, or NULL if it has none.
  */
 bool change_event_check(const Record *record, const Plan *plan, const FieldRole *roles,

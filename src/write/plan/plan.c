@@ -74,7 +74,7 @@ static bool check_null(const Plan *plan, guint position, Fault **fault)
         return fault_set(fault, FAULT_BAD_VALUE, "version %s is null",
                          excerpt(span_of(column->name)).text);
 
-    /* The database would refuse it only at the price of finding it, or store the time instead. */
+    /* Checked here to save a bisection, and since MariaDB may store the time in place of null. */
     bool is_sure_to_write =
         change->action == ACTION_INSERT ||
         (change->action == ACTION_UPSERT && change->version == NO_VERSION && !plan->insert_fault);

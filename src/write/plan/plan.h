@@ -5,11 +5,11 @@
 #include "src/write/result.h"
 #include "src/write/sql/template.h"
 
-/* What becomes of a field, apart from its name. */
+/* How a field is treated, whichever column its name leads to. */
 typedef enum {
     FIELD_DATA,     /* it needs a column */
-    FIELD_OPTIONAL, /* the format's own, such as syslog's priority: ignored if it has none */
-    FIELD_CONTROL,  /* it steers the write, and is stored too if it has one */
+    FIELD_OPTIONAL, /* the format's own, such as syslog's priority: needs no column */
+    FIELD_CONTROL,  /* type_field and the like: also stored if it has a column */
     FIELD_DROPPED,  /* left out on purpose */
 } FieldRole;
 
@@ -18,10 +18,10 @@ enum {
     REST_FIELD = INT_MAX
 };
 
-/* What a record's shape does not show. Zeroed, there is nothing. */
+/* Facts about a record's values that call for a plan of their own. Zeroed for most records. */
 typedef struct {
-    const Column *unavailable; /* it has a value that the event lacks, and a new row would */
-    bool doubts_version;       /* of a delete, which therefore cannot be skipped as too old */
+    const Column *unavailable; /* the change event omits its value, so it cannot insert */
+    bool doubts_version;       /* a delete's version may be a placeholder: never skip it as old */
     bool lacks_identity;       /* `identity_field` is null, so the database numbers the row */
     guint identity_field;
 } PlanVariant;
@@ -34,8 +34,8 @@ typedef struct {
     GArray *unmatched;    /* of guint: those of them in which a value makes a bad record */
     GArray *rest;         /* of guint: the fields that go to rest_column */
     bool has_unmatched;   /* some field has no column, which a newer description might have */
-    bool may_commit;      /* a rollback may not undo it */
-    bool must_find_row;   /* a row that is skipped in a group has to be looked at alone */
+    bool may_commit;      /* it may commit by itself, so that a rollback cannot undo it */
+    bool must_find_row;   /* if a row of a group matches nothing, it is sent again alone */
     bool statements_vary; /* the SQL is the record's own, and so are its errors */
 
     /* For users' SQL, else NULL. */
@@ -47,18 +47,18 @@ typedef struct {
     int identity_field; /* the one for a column that is GENERATED ALWAYS AS IDENTITY, or NO_FIELD */
     GPtrArray *columns;
     Change change;
-    Change grouped;  /* what stands for `change` in a group */
+    Change grouped;  /* used in place of `change` by multi_row.c */
     guint key_count; /* as change.key_count, but also for an insert that gives its key */
     const Column *missing_column; /* a column that a new row needs and the records lack, or NULL */
     Fault *insert_fault;          /* why such a record cannot become a new row, or NULL */
-    bool commutes; /* nothing can tell in which order such rows with other keys are sent */
+    bool commutes; /* such rows have the same effect in any order, if their keys differ */
 
     /* Made when first needed, by the thread that sends. */
     Statement *steps[STEP_PROBE + 1];
     Statement *read_back; /* of a new row's `returning` columns, where an insert gives none */
     Statement *pipelined;
     bool has_looked_for_pipelined;
-    bool is_in_result; /* in the result */
+    bool is_in_result; /* its remarks have been added to the WriteResult */
 } Plan;
 
 /* A record on its way to the database. */
@@ -111,7 +111,7 @@ void plan_set_fault(Plan *plan, const char *column, Fault *fault);
 Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,
                    Fault **fault);
 
-/* Makes the keys among those cells such that they find the row that they would make. */
+/* Rewrites the key cells as the database would store them, so that a lookup finds the row. */
 bool plan_normalize_keys(const Plan *plan, const Dialect *dialect, Cell *cells, Arena *arena,
                          Fault **fault);
 
@@ -125,7 +125,7 @@ static inline bool plan_inserts(const Plan *plan)
     return !plan->template && plan->change.action == ACTION_INSERT;
 }
 
-/* Tells of the fields that it ignores, and of the column that it lacks. */
+/* Adds the ignored fields, and a warning of the missing column. */
 void plan_add_remarks(const Plan *plan, WriteResult *result);
 
 /* Appends a JSON object with the mapping and the SQL. */

@@ -1,6 +1,6 @@
 #include "src/write/plan/schema_check.h"
 
-/* Where a description stands with the open transaction. */
+/* How far the open transaction has used and checked a table. */
 typedef enum {
     TABLE_UNUSED,
     TABLE_REQUIRED, /* to be checked before the commit */
@@ -12,7 +12,7 @@ typedef struct {
     char *catalog, *schema, *name; /* as they were asked for */
     Table *planned;
     Table *latest; /* equal to that, but perhaps with a newer stamp */
-    guint holders; /* of plans that rows may yet come with */
+    guint holders; /* targets that still use it */
     TableState state;
     bool references_checked;
 } CheckedTable;

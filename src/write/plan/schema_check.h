@@ -1,6 +1,5 @@
-/*
- * The rule for descriptions: a transaction commits rows and rejects only if the descriptions that
- * they were planned with equal the catalog's while it holds the tables' locks.
+/* Detects tables that have changed since they were described. A transaction commits only if the
+ * descriptions that its rows were planned with equal the catalog's while it holds the locks.
  *
  * Where the driver can lock a table, that is checked before the transaction's first row. Elsewhere
  * it is checked after the last, by when the writes themselves have taken the locks.
@@ -17,7 +16,7 @@ SchemaCheck *schema_check_new(Connection *connection, SchemaCache *cache);
 void schema_check_free(SchemaCheck *check);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaCheck, schema_check_free)
 
-/* Enters a description that `name` has led to. The calls below take only such. */
+/* Registers the description that `name` resolved to. The calls below take only registered ones. */
 void schema_check_add(SchemaCheck *check, const TableName *name, Table *table);
 
 /* Undoes one schema_check_add. A check that is due is still made. */
@@ -34,7 +33,7 @@ void schema_check_require(SchemaCheck *check, const Table *table);
 /* Before a row is sent to the table, or rejected. */
 bool schema_check_table(SchemaCheck *check, const Table *table, Fault **fault);
 
-/* The same for each of the rows. `ordered` says that their order is owed to someone. */
+/* The same for each of the rows. `ordered`: the effect must be as if they went in order. */
 bool schema_check_rows(SchemaCheck *check, const Row *rows, size_t count, bool ordered,
                        Fault **fault);
 
@@ -43,11 +42,11 @@ bool schema_check_finish(SchemaCheck *check, Fault **fault);
 
 /*
  * The same, and then commits. With `may_defer` the check may share the commit's round trip, and
- * then any DDL on the table, however harmless, shows as Connection.trust_broken.
+ * then any DDL on the table, however harmless, fails it with Fault.deferred.
  */
 bool schema_check_commit(SchemaCheck *check, bool may_defer, Fault **fault);
 
-/* Whether one of them has failed because a table changed. */
+/* Whether one of the calls above has failed because a table changed. */
 bool schema_check_saw_change(const SchemaCheck *check);
 
 /* After a failure has been undone: whether a table has changed, which may be what caused it. */

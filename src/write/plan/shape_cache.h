@@ -1,4 +1,4 @@
-/* What is worked out once for each shape of record: its steering fields, and its plans. */
+/* What is worked out once for each shape of record: the roles of its fields, and its plans. */
 #pragma once
 
 #include "src/write/plan/plan.h"
@@ -21,11 +21,11 @@ typedef struct ShapeCache ShapeCache;
 ShapeCache *shape_cache_new(const WriteOptions *options);
 void shape_cache_free(ShapeCache *shapes);
 
-/* Shapes are told apart by address, so this must be called whenever their chunk changes. */
+/* Must be called for each new chunk, since shapes are looked up by their position in it. */
 void shape_cache_start_chunk(ShapeCache *shapes);
 CachedShape *shape_cache_find(ShapeCache *shapes, const Shape *shape);
 
-/* Whether it is time to forget them, so that input with ever new fields stays in flat memory. */
+/* A full cache must be cleared, so that input with ever new fields takes bounded memory. */
 bool shape_cache_is_full(const ShapeCache *shapes);
 void shape_cache_clear(ShapeCache *shapes);
 

@@ -1,3 +1,4 @@
+/* Makes the plan for a table: orders its cells as keys, version and other columns. */
 #include "src/write/plan/mapping.h"
 
 /* The plan that is being made, and the fields that have yet to be given a cell. */
@@ -131,7 +132,7 @@ static void take_other_columns(PlanBuilder *builder)
     }
 }
 
-/* Two rows can meet in a second unique index, and then their order decides who wins. */
+/* Two rows can collide in a second unique index, and then their order decides which one fails. */
 static bool touches_another_key(const Plan *plan)
 {
     const Table *table = plan->target->table;
@@ -150,7 +151,7 @@ static bool touches_another_key(const Plan *plan)
     return false;
 }
 
-/* A change may give its row another key. A generated primary key is a number that stays. */
+/* An update may change a generated key, unless it is the primary key, which is a fixed number. */
 static bool has_computed_key(const Plan *plan)
 {
     const Target *target = plan->target;
@@ -193,7 +194,7 @@ static void complete_plan(Plan *plan)
                           (change->action == ACTION_UPDATE || change->action == ACTION_DELETE);
     plan->must_find_row |= plan->variant.doubts_version;
 
-    /* An upsert that could not insert is an update, for as long as it finds its rows. */
+    /* An upsert that could not insert is grouped as an update that must find its row. */
     plan->grouped = *change;
     if (change->action == ACTION_UPSERT && (plan->missing_column || plan->insert_fault)) {
         plan->grouped.action = ACTION_UPDATE;

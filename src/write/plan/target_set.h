@@ -18,5 +18,5 @@ void target_set_use_dry_run_tables(TargetSet *targets, const GPtrArray *dry_run_
 Target *target_set_find(const TargetSet *targets, const char *name);
 Target *target_set_open(TargetSet *targets, const char *name, Fault **fault);
 
-/* Ends the life of every target. */
+/* Frees every target, so that the tables are described again. */
 void target_set_clear(TargetSet *targets);
