@@ -115,7 +115,8 @@ typedef struct {
     bool in_order; /* the rows must be locked in their order */
     /*
      * Lets a driver report inserts as written before the server has said so, and finish them along
-     * with whatever comes next. If it was wrong, it sets Connection.trust_broken.
+     * with whatever comes next. If they prove bad, that call fails with FAULT_DEADLOCK and
+     * Fault.deferred; a rollback gives ROLLBACK_FOUND_BAD_ROWS.
      */
     bool may_defer;
 } Bulk;

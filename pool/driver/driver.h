@@ -45,13 +45,6 @@ typedef struct {
     bool broken;
     /* Set by whoever runs users' SQL, which may have changed the session. */
     bool dirty;
-    /*
-     * Set by the driver when rows taken on trust prove bad, in whichever call comes next, rollback
-     * included. That call fails, if it can, with FAULT_DEADLOCK. The caller clears it.
-     */
-    bool trust_broken;
-    /* Set by the driver when a rollback or an undo has left rows written. The caller clears it. */
-    bool undo_fell_short;
     /* See storage_engines.h. */
     bool has_nontransactional_tables;
     gint64 next_engine_check;
@@ -79,6 +72,18 @@ typedef enum {
     SAVEPOINT_RELEASE,
     SAVEPOINT_UNDO, /* rolls back to it, and releases it too */
 } SavepointStep;
+
+typedef enum {
+    ROLLBACK_COMPLETE,
+    ROLLBACK_PARTIAL,        /* a table such as MyISAM's has kept rows */
+    ROLLBACK_FOUND_BAD_ROWS, /* complete, but deferred rows had failed: see Bulk.may_defer */
+} RollbackResult;
+
+typedef struct {
+    SavepointStep step;
+    guint depth;           /* savepoints nest, and count from 1 */
+    RollbackResult result; /* out, for SAVEPOINT_UNDO; starts zeroed */
+} Savepoint;
 
 typedef enum {
     BACKEND_WORKING, /* on a statement, or waiting for a lock */
@@ -122,9 +127,8 @@ struct Driver {
     /* FAULT_COMMIT_UNKNOWN if it was sent and not answered; any other fault means rolled back. */
     bool (*commit)(Connection *connection, Fault **fault);
     /* Harmless outside a transaction. A connection that cannot roll back is broken. */
-    void (*rollback)(Connection *connection);
-    /* Savepoints nest; `depth` counts from 1. */
-    bool (*savepoint)(Connection *connection, SavepointStep step, guint depth, Fault **fault);
+    RollbackResult (*rollback)(Connection *connection);
+    bool (*savepoint)(Connection *connection, Savepoint *savepoint, Fault **fault);
     /* False once the server has ended it: by an error, a trigger, DDL or users' COMMIT. */
     bool (*in_transaction)(Connection *connection);
 

@@ -53,9 +53,11 @@ typedef struct {
     char *hint;    /* what to do about it, or NULL */
     char *column;  /* or NULL */
     char sqlstate[6];
-    int64_t record;     /* from 1; 0 if unknown */
-    int64_t line;       /* likewise */
-    bool duplicate_key; /* a constraint fault that a unique index raised */
+    int64_t record;        /* from 1; 0 if unknown */
+    int64_t line;          /* likewise */
+    bool duplicate_key;    /* a constraint fault that a unique index raised */
+    bool deferred;         /* rows sent earlier were bad: see Bulk.may_defer */
+    bool partial_rollback; /* the rollback that followed left rows written */
 } Fault;
 
 Fault *fault_new(FaultCode code, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,6 +1,9 @@
 /*
  * Records become transactions. These calls block, on a thread that owns the connection and the
  * requests until they return. They know nothing of HTTP, pools or any one engine.
+ *
+ * A record's path: exec/job.c, retry.c, attempt.c, pipeline.c, plan/planner.c, exec/writer.c,
+ * multi_row.c or single_row.c, and then transaction.c for the commit.
  */
 #pragma once
 

@@ -292,10 +292,10 @@ START_TEST(bulk_counts_rows_and_names_the_bad_one)
     Bulk bulk = { &change, rows, COUNT };
 
     ck_assert(driver->begin(db, TRANSACTION_WRITE, NULL));
-    ck_assert(driver->savepoint(db, SAVEPOINT_SET, 1, NULL));
+    ck_assert(driver->savepoint(db, &(Savepoint){ SAVEPOINT_SET, 1 }, NULL));
     ck_assert(!driver->bulk(db, &bulk, NULL));
     ck_assert_int_eq(bulk.suspect, 200);
-    ck_assert(driver->savepoint(db, SAVEPOINT_UNDO, 1, NULL));
+    ck_assert(driver->savepoint(db, &(Savepoint){ SAVEPOINT_UNDO, 1 }, NULL));
 
     run(db, "insert into t values (5, 0), (6, 7)");
     cells[200][1] = cells[0][1];

@@ -75,23 +75,25 @@ static void hold_end(Mariadb *maria, const char *command)
 }
 
 /* Sends a rollback that is held. It warns only if a table, such as MyISAM's, kept its rows. */
-static bool send_rollback(Mariadb *maria, Fault **fault)
+static bool send_rollback(Mariadb *maria, RollbackResult *result, Fault **fault)
 {
     if (!mariadb_execute(maria, NULL, fault))
         return false;
-    maria->base.undo_fell_short |= mysql_warning_count(maria->mysql) > 0;
+    *result = mysql_warning_count(maria->mysql) > 0 ? ROLLBACK_PARTIAL : ROLLBACK_COMPLETE;
     return true;
 }
 
-void mariadb_rollback(Connection *connection)
+RollbackResult mariadb_rollback(Connection *connection)
 {
-    Mariadb *maria = mariadb_of(connection);
+    Mariadb *maria = (Mariadb *)connection;
+    RollbackResult result = ROLLBACK_COMPLETE;
 
     if (maria->in_transaction || maria->in_snapshot) {
         hold_end(maria, "ROLLBACK");
-        send_rollback(maria, NULL);
+        send_rollback(maria, &result, NULL);
     }
     advisory_lock_release(connection);
+    return result;
 }
 
 bool mariadb_commit(Connection *connection, Fault **fault)
@@ -119,15 +121,16 @@ bool mariadb_commit(Connection *connection, Fault **fault)
     return fault_pass(fault, g_steal_pointer(&cause));
 }
 
-bool mariadb_savepoint(Connection *connection, SavepointStep step, guint depth, Fault **fault)
+bool mariadb_savepoint(Connection *connection, Savepoint *savepoint, Fault **fault)
 {
-    Mariadb *maria = mariadb_of(connection);
+    Mariadb *maria = (Mariadb *)connection;
+    SavepointStep step = savepoint->step;
 
     /* A name that is used again replaces its savepoint, so releasing one would gain nothing. */
     if (step != SAVEPOINT_RELEASE)
         mariadb_hold(maria, "%sSAVEPOINT penstock_%u", step == SAVEPOINT_UNDO ? "ROLLBACK TO " : "",
-                     depth);
-    return step != SAVEPOINT_UNDO || send_rollback(maria, fault);
+                     savepoint->depth);
+    return step != SAVEPOINT_UNDO || send_rollback(maria, &savepoint->result, fault);
 }
 
 bool mariadb_in_transaction(Connection *connection)

@@ -35,7 +35,7 @@ static bool end_transaction(Odbc *odbc, bool commit, Fault **fault)
 }
 
 /* Right after a rollback, whose warning is the only sign of a table such as MyISAM's. */
-static void note_partial_undo(Odbc *odbc)
+static RollbackResult read_rollback_warnings(Odbc *odbc)
 {
     enum {
         CODE = 1
@@ -43,12 +43,14 @@ static void note_partial_undo(Odbc *odbc)
     static const char incomplete_rollback[] = "1196";
 
     if (!odbc->base.dialect->has_storage_engines || odbc->base.broken)
-        return;
+        return ROLLBACK_COMPLETE;
     g_autoptr(Rows) warnings = odbc_query(odbc, "SHOW WARNINGS", NULL, 0, NULL);
     for (guint i = 0; warnings && i < warnings->len; i++) {
         char **warning = warnings->pdata[i];
-        odbc->base.undo_fell_short |= g_strcmp0(warning[CODE], incomplete_rollback) == 0;
+        if (g_strcmp0(warning[CODE], incomplete_rollback) == 0)
+            return ROLLBACK_PARTIAL;
     }
+    return ROLLBACK_COMPLETE;
 }
 
 bool odbc_refuse_after_failure(Fault **fault)
@@ -100,15 +102,16 @@ bool odbc_begin(Connection *connection, TransactionMode mode, Fault **fault)
     return false;
 }
 
-void odbc_rollback(Connection *connection)
+RollbackResult odbc_rollback(Connection *connection)
 {
     Odbc *odbc = odbc_of(connection);
+    RollbackResult result = ROLLBACK_COMPLETE;
 
     if (!connection->broken && odbc->state != STATE_IDLE) {
         connection->broken |= !end_transaction(odbc, false, NULL);
-        note_partial_undo(odbc);
+        result = read_rollback_warnings(odbc);
         /* The warning would linger, and be taken for that of a later rollback. */
-        connection->broken |= connection->undo_fell_short;
+        connection->broken |= result == ROLLBACK_PARTIAL;
     }
     odbc->state = STATE_IDLE;
     if (!connection->broken && odbc->in_snapshot &&
@@ -116,6 +119,7 @@ void odbc_rollback(Connection *connection)
         connection->broken = true;
     odbc->in_snapshot = false;
     advisory_lock_release(connection);
+    return result;
 }
 
 bool odbc_commit(Connection *connection, Fault **fault)
@@ -134,22 +138,24 @@ bool odbc_commit(Connection *connection, Fault **fault)
             failure->code = FAULT_COMMIT_UNKNOWN;
         }
     }
-    odbc_rollback(connection);
+    if (odbc_rollback(connection) == ROLLBACK_PARTIAL && failure)
+        failure->partial_rollback = true;
     return !failure || fault_pass(fault, g_steal_pointer(&failure));
 }
 
-bool odbc_savepoint(Connection *connection, SavepointStep step, guint depth, Fault **fault)
+bool odbc_savepoint(Connection *connection, Savepoint *savepoint, Fault **fault)
 {
     Odbc *odbc = odbc_of(connection);
+    SavepointStep step = savepoint->step;
 
     if (odbc->state == STATE_IDLE || (odbc->state == STATE_FAILED && step != SAVEPOINT_UNDO))
         return odbc_refuse_after_failure(fault);
 
-    g_autofree char *script = profile_fill(odbc->profile.savepoints[step], "%u", depth);
+    g_autofree char *script = profile_fill(odbc->profile.savepoints[step], "%u", savepoint->depth);
     if (!odbc_run_own(odbc, script, fault))
         return false;
     if (step == SAVEPOINT_UNDO)
-        note_partial_undo(odbc);
+        savepoint->result = read_rollback_warnings(odbc);
     /* The savepoint was still there, and so is its transaction. */
     odbc->state = STATE_OPEN;
     return true;

@@ -9,7 +9,7 @@
 bool odbc_set_timeouts(Connection *connection, const Timeouts *timeouts, Fault **fault);
 bool odbc_begin(Connection *connection, TransactionMode mode, Fault **fault);
 bool odbc_commit(Connection *connection, Fault **fault);
-void odbc_rollback(Connection *connection);
-bool odbc_savepoint(Connection *connection, SavepointStep step, guint depth, Fault **fault);
+RollbackResult odbc_rollback(Connection *connection);
+bool odbc_savepoint(Connection *connection, Savepoint *savepoint, Fault **fault);
 bool odbc_in_transaction(Connection *connection);
 bool odbc_refuse_after_failure(Fault **fault);

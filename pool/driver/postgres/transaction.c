@@ -9,10 +9,10 @@
 /* A transaction that begins this soon after the last commit continues Postgres.streak. */
 static const GTimeSpan STEADY_PAUSE = 2 * G_TIME_SPAN_MILLISECOND;
 
-static bool fail_deferred(Postgres *pg, Fault *cause, Fault **fault)
+static bool fail_deferred(Fault *cause, Fault **fault)
 {
     if (fault_blame(cause) != BLAME_CIRCUMSTANCE) {
-        pg->base.trust_broken = true;
+        cause->deferred = true;
         cause->code = FAULT_DEADLOCK;
     }
     return fault_pass(fault, cause);
@@ -26,7 +26,15 @@ bool pg_finish_deferred(Postgres *pg, Fault **fault)
         pg_end_copy(pg, &cause);
     else if (pg->open_exchange)
         pg_end_exchange(pg, NULL, NULL, &cause);
-    return !cause || fail_deferred(pg, cause, fault);
+    return !cause || fail_deferred(cause, fault);
+}
+
+static RollbackResult finish_before_rollback(Postgres *pg)
+{
+    g_autoptr(Fault) failure = NULL;
+
+    pg_finish_deferred(pg, &failure);
+    return failure && failure->deferred ? ROLLBACK_FOUND_BAD_ROWS : ROLLBACK_COMPLETE;
 }
 
 bool pg_send_held(Postgres *pg, Fault **fault)
@@ -97,7 +105,7 @@ static bool commit(Postgres *pg, const Call *guard, Fault **fault)
         return true;
     if (!send_commit(pg, guard, &cause)) {
         pg_rollback(connection);
-        return fail_deferred(pg, cause, fault);
+        return fail_deferred(cause, fault);
     }
 
     pg_end_timeout_changes(pg, !pg->committed);
@@ -125,14 +133,15 @@ bool pg_commit(Connection *connection, Fault **fault)
     return pg_commit_after(postgres_of(connection), NULL, fault);
 }
 
-void pg_rollback(Connection *connection)
+RollbackResult pg_rollback(Connection *connection)
 {
     Postgres *pg = postgres_of(connection);
+    RollbackResult result = finish_before_rollback(pg);
 
-    pg_finish_deferred(pg, NULL);
     if (prepare_to_end(pg) && !pg_script(pg, "ROLLBACK", NULL, NULL))
         connection->broken = true;
     pg_end_timeout_changes(pg, true);
+    return result;
 }
 
 /* As VACUUM does, or a procedure that commits. */
@@ -175,31 +184,32 @@ bool pg_run_in_own_transaction(Postgres *pg, Call *call, Fault **fault)
     return fault_pass(fault, cause);
 }
 
-bool pg_savepoint(Connection *connection, SavepointStep step, guint depth, Fault **fault)
+bool pg_savepoint(Connection *connection, Savepoint *savepoint, Fault **fault)
 {
     Postgres *pg = postgres_of(connection);
     GPtrArray *held = pg->held;
-    g_autofree char *savepoint = g_strdup_printf("SAVEPOINT penstock_%u", depth);
+    SavepointStep step = savepoint->step;
+    g_autofree char *sql = g_strdup_printf("SAVEPOINT penstock_%u", savepoint->depth);
     guint position;
 
     if (step == SAVEPOINT_UNDO)
-        pg_finish_deferred(pg, NULL);
+        savepoint->result = finish_before_rollback(pg);
     else if (!pg_finish_deferred(pg, fault))
         return false;
     if (step == SAVEPOINT_SET) {
-        g_ptr_array_add(held, g_steal_pointer(&savepoint));
+        g_ptr_array_add(held, g_steal_pointer(&sql));
         return true;
     }
-    if (g_ptr_array_find_with_equal_func(held, savepoint, g_str_equal, &position)) {
+    if (g_ptr_array_find_with_equal_func(held, sql, g_str_equal, &position)) {
         g_ptr_array_set_size(held, (int)position); /* it was never sent */
         return true;
     }
     if (step == SAVEPOINT_UNDO) {
         g_ptr_array_set_size(held, 0); /* all about savepoints within this one */
-        g_ptr_array_add(held, g_strconcat("ROLLBACK TO ", savepoint, NULL));
+        g_ptr_array_add(held, g_strconcat("ROLLBACK TO ", sql, NULL));
         pg_end_timeout_changes(pg, true);
     }
-    g_ptr_array_add(held, g_strconcat("RELEASE ", savepoint, NULL));
+    g_ptr_array_add(held, g_strconcat("RELEASE ", sql, NULL));
     /* An undo goes at once, or its locks would stay for as long as a borrower keeps silent. */
     return step == SAVEPOINT_RELEASE || pg_send_held(pg, fault);
 }

@@ -5,8 +5,8 @@
 
 bool pg_begin(Connection *connection, TransactionMode mode, Fault **fault);
 bool pg_commit(Connection *connection, Fault **fault);
-void pg_rollback(Connection *connection);
-bool pg_savepoint(Connection *connection, SavepointStep step, guint depth, Fault **fault);
+RollbackResult pg_rollback(Connection *connection);
+bool pg_savepoint(Connection *connection, Savepoint *savepoint, Fault **fault);
 
 /* Commits in the same round trip, if `guard` succeeds. Its failure is that of a deferred insert. */
 bool pg_commit_after(Postgres *pg, const Call *guard, Fault **fault);

@@ -84,10 +84,10 @@ bool sqlite_reset(Connection *connection, Fault **fault);
 /* transaction.c */
 bool sqlite_set_timeouts(Connection *connection, const Timeouts *timeouts, Fault **fault);
 bool sqlite_in_transaction(Connection *connection);
-void sqlite_rollback(Connection *connection);
+RollbackResult sqlite_rollback(Connection *connection);
 bool sqlite_begin(Connection *connection, TransactionMode mode, Fault **fault);
 bool sqlite_commit(Connection *connection, Fault **fault);
-bool sqlite_savepoint(Connection *connection, SavepointStep step, guint depth, Fault **fault);
+bool sqlite_savepoint(Connection *connection, Savepoint *savepoint, Fault **fault);
 
 /* catalog.c */
 Table *sqlite_describe(Connection *connection, const TableName *name, Fault **fault);

@@ -31,7 +31,7 @@ static void trim_cache(Sqlite *sqlite)
 }
 
 /* Also tidies up after a commit. */
-void sqlite_rollback(Connection *connection)
+RollbackResult sqlite_rollback(Connection *connection)
 {
     Sqlite *sqlite = sqlite_of(connection);
 
@@ -41,6 +41,7 @@ void sqlite_rollback(Connection *connection)
         connection->broken |= !sqlite_run_own(sqlite, "PRAGMA query_only = off", NULL);
     sqlite->in_snapshot = sqlite->aborted = false;
     trim_cache(sqlite);
+    return ROLLBACK_COMPLETE;
 }
 
 bool sqlite_begin(Connection *connection, TransactionMode mode, Fault **fault)
@@ -80,9 +81,9 @@ bool sqlite_commit(Connection *connection, Fault **fault)
 }
 
 /* One name serves every depth, since it stands for the innermost savepoint that has it. */
-bool sqlite_savepoint(Connection *connection, SavepointStep step, G_GNUC_UNUSED guint depth,
-                      Fault **fault)
+bool sqlite_savepoint(Connection *connection, Savepoint *savepoint, Fault **fault)
 {
+    SavepointStep step = savepoint->step;
     /* Outside a transaction, SAVEPOINT would start one, and its release would commit. */
     if (!sqlite_in_transaction(connection))
         return fault_set(fault, FAULT_SQL_ERROR, "the transaction has ended");

@@ -11,7 +11,7 @@ static bool begin_read(Connection *connection, const WriteOptions *options, bool
     if (!is_nested)
         return driver->begin(connection, TRANSACTION_SNAPSHOT, fault);
     return !connection->dialect->has_savepoints ||
-           driver->savepoint(connection, SAVEPOINT_SET, 1, fault);
+           driver->savepoint(connection, &(Savepoint){ SAVEPOINT_SET, 1 }, fault);
 }
 
 /* Returns whether the client transaction can go on. */
@@ -19,7 +19,8 @@ static bool end_read(Connection *connection, SavepointStep step, Fault **fault)
 {
     const Driver *driver = connection->driver;
     return !connection->broken && driver->in_transaction(connection) &&
-           (!connection->dialect->has_savepoints || driver->savepoint(connection, step, 1, fault));
+           (!connection->dialect->has_savepoints ||
+            driver->savepoint(connection, &(Savepoint){ step, 1 }, fault));
 }
 
 CheckoutNext read_in_transaction(Connection *connection, SchemaCache *cache, Request *request,

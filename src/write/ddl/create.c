@@ -1,15 +1,15 @@
 #include "src/write/ddl/create.h"
 
 #include "pool/driver/connection.h"
-#include "src/write/ddl/schema_inference.h"
+#include "src/write/plan/target.h"
 
-static bool add_primary_key(const Job *job, const SchemaInference *inference,
+static bool add_primary_key(const DdlContext *ddl, const SchemaInference *inference,
                             const InferredTable *inferred, Table *definition, Fault **fault)
 {
-    if (!job->options->keys || keys_are_all_fields(job->options))
+    if (!ddl->options->keys || keys_are_all_fields(ddl->options))
         return true;
 
-    g_auto(GStrv) keys = split_list(job->options->keys);
+    g_auto(GStrv) keys = split_list(ddl->options->keys);
     guint count = g_strv_length(keys);
     g_autofree guint *positions = g_new(guint, count);
     for (guint i = 0; i < count; i++) {
@@ -28,7 +28,7 @@ static bool add_primary_key(const Job *job, const SchemaInference *inference,
 }
 
 /* The table as it is to be. */
-static Table *define_table(const Job *job, const SchemaInference *inference,
+static Table *define_table(const DdlContext *ddl, const SchemaInference *inference,
                            const InferredTable *inferred, Fault **fault)
 {
     g_autoptr(Table) definition = table_new();
@@ -36,8 +36,8 @@ static Table *define_table(const Job *job, const SchemaInference *inference,
 
     definition->name = g_strdup(old ? old->name : inferred->name);
     definition->sql_name = old ? g_strdup(old->sql_name)
-                               : sql_qualified_name(job->connection->dialect, job->options->catalog,
-                                                    job->options->schema, inferred->name);
+                               : sql_qualified_name(ddl->connection->dialect, ddl->options->catalog,
+                                                    ddl->options->schema, inferred->name);
     for (guint i = 0; old && i < old->columns->len; i++)
         table_copy_column(definition, table_column(old, i));
     for (guint i = 0; old && i < old->keys->len; i++) {
@@ -52,7 +52,7 @@ static Table *define_table(const Job *job, const SchemaInference *inference,
         column.not_null &= !old;
         table_copy_column(definition, &column);
     }
-    return old || add_primary_key(job, inference, inferred, definition, fault)
+    return old || add_primary_key(ddl, inference, inferred, definition, fault)
                ? g_steal_pointer(&definition)
                : NULL;
 }
@@ -66,30 +66,30 @@ static bool check_length(const Dialect *dialect, const char *name, Fault **fault
     return fault_hint(fault, "map gives a field's column another name");
 }
 
-static bool check_allowed(const Job *job, const Table *definition, Fault **fault)
+static bool check_allowed(const DdlContext *ddl, const Table *definition, Fault **fault)
 {
     Excerpt name = excerpt(span_of(definition->name));
 
-    if (!job->request->may_run_ddl)
+    if (!ddl->request->may_run_ddl)
         return fault_set(fault, FAULT_FORBIDDEN,
                          "creating or altering table %s needs the ddl permission", name.text);
-    if (schema_cache_is_ledger(job->cache, definition->name))
+    if (schema_cache_is_ledger(ddl->cache, definition->name))
         return fault_set(fault, FAULT_FORBIDDEN, "table %s is Penstock's own ledger", name.text);
-    if (job->scope == SCOPE_CLIENT)
+    if (ddl->in_client_transaction)
         return fault_set(fault, FAULT_BAD_REQUEST,
                          "table %s cannot be created or altered in a borrowed transaction",
                          name.text);
 
-    bool fits = check_length(job->connection->dialect, definition->name, fault);
+    bool fits = check_length(ddl->connection->dialect, definition->name, fault);
     for (guint i = 0; fits && i < definition->columns->len; i++)
-        fits = check_length(job->connection->dialect, table_column(definition, i)->name, fault);
+        fits = check_length(ddl->connection->dialect, table_column(definition, i)->name, fault);
     return fits;
 }
 
-static Table *reread(const Job *job, const InferredTable *inferred, Fault **fault)
+static Table *reread(const DdlContext *ddl, const InferredTable *inferred, Fault **fault)
 {
-    TableName name = { job->options->catalog, job->options->schema, inferred->name };
-    return schema_cache_describe(job->cache, job->connection, &name, FRESHNESS_REREAD, fault);
+    TableName name = { ddl->options->catalog, ddl->options->schema, inferred->name };
+    return schema_cache_describe(ddl->cache, ddl->connection, &name, FRESHNESS_REREAD, fault);
 }
 
 static bool has_column(const Table *table, const char *name)
@@ -101,28 +101,27 @@ static bool has_column(const Table *table, const char *name)
     return false;
 }
 
-/*
- * The SQL is NULL after a fault. It creates the table or, if that is given, adds
- * `column`. `*overtaken` is set if another request has done so meanwhile, which is no failure.
+/* The SQL creates the table or, if `column` is given, adds that; it is NULL after a fault.
+ * `*lost_race` is set if another request has done the same meanwhile, which is no failure.
  */
-static bool run_ddl(Job *job, const InferredTable *inferred, char *taken_sql, const char *column,
-                    bool *lost_race, Fault **fault)
+static bool run_ddl(const DdlContext *ddl, const InferredTable *inferred, char *taken_sql,
+                    const char *column, bool *lost_race, Fault **fault)
 {
     g_autofree char *sql = taken_sql;
     g_autoptr(Fault) failure = NULL;
     if (!sql)
         return false;
-    if (job->options->dry_run || connection_execute(job->connection, sql, &failure)) {
-        write_result_add_ddl(&job->request->result, sql);
+    if (ddl->options->dry_run || connection_execute(ddl->connection, sql, &failure)) {
+        write_result_add_ddl(&ddl->request->result, sql);
         return true;
     }
 
-    g_autoptr(Table) table = job->connection->broken ? NULL : reread(job, inferred, NULL);
+    g_autoptr(Table) table = ddl->connection->broken ? NULL : reread(ddl, inferred, NULL);
     *lost_race = table && (!column || has_column(table, column));
     if (*lost_race)
         return true;
     fault_blame_sql(failure);
-    /* SendContext it again is safe, whether or not the DDL took effect. */
+    /* Sending it again is safe, whether or not the DDL took effect. */
     if (failure->code == FAULT_COMMIT_UNKNOWN)
         failure->code = FAULT_UNAVAILABLE;
     fault_prefix(&failure, "cannot %s table %s: ", column ? "alter" : "create",
@@ -130,37 +129,37 @@ static bool run_ddl(Job *job, const InferredTable *inferred, char *taken_sql, co
     return fault_pass(fault, g_steal_pointer(&failure));
 }
 
-static bool create_or_alter(Job *job, const SchemaInference *inference,
+static bool create_or_alter(const DdlContext *ddl, const SchemaInference *inference,
                             const InferredTable *inferred, bool *lost_race, Fault **fault)
 {
-    const Dialect *dialect = job->connection->dialect;
-    g_autoptr(Table) definition = define_table(job, inference, inferred, fault);
-    if (!definition || !check_allowed(job, definition, fault))
+    const Dialect *dialect = ddl->connection->dialect;
+    g_autoptr(Table) definition = define_table(ddl, inference, inferred, fault);
+    if (!definition || !check_allowed(ddl, definition, fault))
         return false;
 
-    if (!inferred->existing && !run_ddl(job, inferred, sql_create_table(dialect, definition, fault),
+    if (!inferred->existing && !run_ddl(ddl, inferred, sql_create_table(dialect, definition, fault),
                                         NULL, lost_race, fault))
         return false;
     for (guint i = 0; inferred->existing && i < inferred->columns->len; i++) {
         const Column *column = table_column(definition, inferred->existing->columns->len + i);
-        if (!run_ddl(job, inferred, sql_add_column(dialect, definition, column, fault),
+        if (!run_ddl(ddl, inferred, sql_add_column(dialect, definition, column, fault),
                      column->name, &(bool){ false }, fault))
             return false;
     }
 
-    if (job->options->dry_run) {
-        if (!job->dry_run_tables)
-            job->dry_run_tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_unref);
-        g_ptr_array_add(job->dry_run_tables, g_steal_pointer(&definition));
+    if (ddl->options->dry_run) {
+        if (!*ddl->dry_run_tables)
+            *ddl->dry_run_tables = g_ptr_array_new_with_free_func((GDestroyNotify)table_unref);
+        g_ptr_array_add(*ddl->dry_run_tables, g_steal_pointer(&definition));
         return true;
     }
-    g_autoptr(Table) made = reread(job, inferred, fault);
+    g_autoptr(Table) made = reread(ddl, inferred, fault);
     return made != NULL;
 }
 
-static bool infer_and_create(Job *job, bool *lost_race, Fault **fault)
+static bool infer_and_create(const DdlContext *ddl, bool *lost_race, Fault **fault)
 {
-    g_autoptr(SchemaInference) inference = schema_inference_run(job, fault);
+    g_autoptr(SchemaInference) inference = schema_inference_run(ddl, fault);
     if (!inference)
         return false;
 
@@ -168,11 +167,11 @@ static bool infer_and_create(Job *job, bool *lost_race, Fault **fault)
     for (guint i = 0; i < tables->len; i++) {
         const InferredTable *inferred = tables->pdata[i];
         bool lost = false;
-        if (inferred->columns->len > 0 && !create_or_alter(job, inference, inferred, &lost, fault))
+        if (inferred->columns->len > 0 && !create_or_alter(ddl, inference, inferred, &lost, fault))
             return false;
         *lost_race |= lost;
-        if (inferred->columns->len == 0 && !inferred->existing && job->options->create_table &&
-            !job->options->table_field) {
+        if (inferred->columns->len == 0 && !inferred->existing && ddl->options->create_table &&
+            !ddl->options->table_field) {
             fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no record to make table %s from",
                       excerpt(span_of(inferred->name)).text);
             return fault_hint(fault, "column_types can state its columns");
@@ -181,16 +180,16 @@ static bool infer_and_create(Job *job, bool *lost_race, Fault **fault)
     return true;
 }
 
-bool create_missing_schema(Job *job, Fault **fault)
+bool create_missing_schema(const DdlContext *ddl, Fault **fault)
 {
-    const WriteOptions *options = job->options;
+    const WriteOptions *options = ddl->options;
     bool lost_race = false;
 
-    if (!(options->create_table || options->add_columns) || job->request->body_is_statement ||
+    if (!(options->create_table || options->add_columns) || ddl->request->body_is_statement ||
         options->sql || options->statement_type == STATEMENT_SQL)
         return true;
-    if (!infer_and_create(job, &lost_race, fault))
+    if (!infer_and_create(ddl, &lost_race, fault))
         return false;
-    /* The table that a rival has created may lack columns that this request needs. */
-    return !lost_race || !options->add_columns || infer_and_create(job, &lost_race, fault);
+    /* The table that another request has created may lack columns that this request needs. */
+    return !lost_race || !options->add_columns || infer_and_create(ddl, &lost_race, fault);
 }

@@ -1,10 +1,7 @@
 /* create_table and add_columns. */
 #pragma once
 
-#include "src/write/exec/job.h"
+#include "src/write/ddl/schema_inference.h"
 
-/*
- * Makes the tables and columns that the request's records need, before its first transaction. A
- * dry run makes none, and leaves the job with the tables as they would have been.
- */
-bool create_missing_schema(Job *job, Fault **fault);
+/* Makes the tables and columns that the request's records need, before its first transaction. */
+bool create_missing_schema(const DdlContext *ddl, Fault **fault);

@@ -11,7 +11,7 @@ enum {
 };
 
 struct SchemaInference {
-    const Job *job;
+    const DdlContext *ddl;
     Converter *converter;
     Table *stated;
     GStrv map_pairs;
@@ -48,7 +48,7 @@ static void inferred_table_free(void *data)
 
 static int find_name(const SchemaInference *inference, NameIndex *index, const char *name)
 {
-    return inference->job->options->translate_field_names ? name_index_find(index, name)
+    return inference->ddl->options->translate_field_names ? name_index_find(index, name)
                                                           : name_index_find_exact(index, name);
 }
 
@@ -60,8 +60,8 @@ const char *schema_inference_column_name(const SchemaInference *inference, const
 
 static bool may_grow(const SchemaInference *inference, const InferredTable *inferred)
 {
-    return inferred->existing ? inference->job->options->add_columns
-                              : inference->job->options->create_table;
+    return inferred->existing ? inference->ddl->options->add_columns
+                              : inference->ddl->options->create_table;
 }
 
 static NewColumn *add_column(SchemaInference *inference, InferredTable *inferred, const char *name)
@@ -88,7 +88,7 @@ static InferredTable *inferred_table_new(SchemaInference *inference, const char 
         if (!existing || find_name(inference, inferred->names, stated->name) == NAME_UNKNOWN)
             add_column(inference, inferred, stated->name)->stated = stated;
     }
-    const char *rest = inference->job->options->rest_column;
+    const char *rest = inference->ddl->options->rest_column;
     if (rest && may_grow(inference, inferred) &&
         name_index_find(inferred->names, rest) == NAME_UNKNOWN) {
         NewColumn *column = add_column(inference, inferred, rest);
@@ -100,7 +100,7 @@ static InferredTable *inferred_table_new(SchemaInference *inference, const char 
 
 static InferredTable *find_table(SchemaInference *inference, const char *name, Fault **fault)
 {
-    const Job *job = inference->job;
+    const DdlContext *ddl = inference->ddl;
     InferredTable *inferred = g_hash_table_lookup(inference->tables_by_name, name);
     if (inferred)
         return inferred;
@@ -116,9 +116,9 @@ static InferredTable *find_table(SchemaInference *inference, const char *name, F
         return NULL;
     }
     g_autoptr(Fault) failure = NULL;
-    TableName place = { job->options->catalog, job->options->schema, name };
+    TableName place = { ddl->options->catalog, ddl->options->schema, name };
     Table *existing =
-        schema_cache_describe(job->cache, job->connection, &place, FRESHNESS_CHECKED, &failure);
+        schema_cache_describe(ddl->cache, ddl->connection, &place, FRESHNESS_CHECKED, &failure);
     if (!existing && failure->code != FAULT_UNKNOWN_TABLE) {
         fault_pass(fault, g_steal_pointer(&failure));
         return NULL;
@@ -169,7 +169,7 @@ static char *table_of(const SchemaInference *inference, const ShapeColumns *fiel
                       const Record *record)
 {
     if (fields->table_field < 0)
-        return g_strdup(inference->job->options->table);
+        return g_strdup(inference->ddl->options->table);
     Value value = record->values[fields->table_field];
     bool is_name = value.kind != VALUE_NULL && value.size > 0 &&
                    g_utf8_validate_len(value.data, value.size, NULL);
@@ -212,7 +212,7 @@ static bool take_chunk(SchemaInference *inference, Chunk *chunk, Fault **fault)
             continue;
         if (!fields->columns) {
             CachedShape cached = { .roles = arena_alloc(arena, shape->count * sizeof(FieldRole)) };
-            cached_shape_find_roles(&cached, shape, inference->job->options);
+            cached_shape_find_roles(&cached, shape, inference->ddl->options);
             *fields =
                 (ShapeColumns){ cached.roles, cached.table_field,
                                 .columns = arena_alloc(arena, shape->count * sizeof(NewColumn *)) };
@@ -220,13 +220,13 @@ static bool take_chunk(SchemaInference *inference, Chunk *chunk, Fault **fault)
         if (!take_record(inference, fields, record, arena, fault))
             return false;
     }
-    return !inference->job->request->cancelled ||
+    return !inference->ddl->request->cancelled ||
            fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
 }
 
 static bool read_body(SchemaInference *inference, const InferredTable *named, Fault **fault)
 {
-    const WriteRequest *request = inference->job->request;
+    const WriteRequest *request = inference->ddl->request;
     const Table *known = named && named->existing ? named->existing : inference->stated;
     g_autoptr(GHashTable) expected = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < known->columns->len; i++)
@@ -252,8 +252,8 @@ static bool read_body(SchemaInference *inference, const InferredTable *named, Fa
 
 static bool read_options(SchemaInference *inference, Fault **fault)
 {
-    const Job *job = inference->job;
-    const WriteOptions *options = job->options;
+    const DdlContext *ddl = inference->ddl;
+    const WriteOptions *options = ddl->options;
 
     inference->map_pairs = split_pairs("map", options->map ? options->map : "", fault);
     for (char **pair = inference->map_pairs; pair && *pair; pair += 2)
@@ -262,21 +262,21 @@ static bool read_options(SchemaInference *inference, Fault **fault)
            (inference->stated =
                 column_types_read(options->column_types ? options->column_types : "", fault)) &&
            (inference->converter = converter_new(
-                &options->values, schema_cache_settings(job->cache)->database_time_zone, fault));
+                &options->values, schema_cache_settings(ddl->cache)->database_time_zone, fault));
 }
 
-SchemaInference *schema_inference_run(const Job *job, Fault **fault)
+SchemaInference *schema_inference_run(const DdlContext *ddl, Fault **fault)
 {
     g_autoptr(SchemaInference) inference = g_new(SchemaInference, 1);
-    *inference = (SchemaInference){ job, .map_fields = name_index_new(),
+    *inference = (SchemaInference){ ddl, .map_fields = name_index_new(),
                                     .tables = g_ptr_array_new_with_free_func(inferred_table_free),
                                     .tables_by_name = g_hash_table_new(g_str_hash, g_str_equal) };
     const InferredTable *named = NULL;
     if (!read_options(inference, fault) ||
-        (job->options->table && !(named = find_table(inference, job->options->table, fault))))
+        (ddl->options->table && !(named = find_table(inference, ddl->options->table, fault))))
         return NULL;
 
-    bool is_settled = named && !may_grow(inference, named) && !job->options->table_field;
+    bool is_settled = named && !may_grow(inference, named) && !ddl->options->table_field;
     return is_settled || read_body(inference, named, fault) ? g_steal_pointer(&inference) : NULL;
 }
 

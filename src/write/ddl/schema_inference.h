@@ -2,7 +2,18 @@
 #pragma once
 
 #include "src/value/infer.h"
-#include "src/write/exec/job.h"
+#include "src/write/plan/name_index.h"
+#include "src/write/write.h"
+
+/* The request that tables and columns are made for. */
+typedef struct {
+    Connection *connection;
+    SchemaCache *cache;
+    WriteRequest *request;
+    const WriteOptions *options;
+    bool in_client_transaction;
+    GPtrArray **dry_run_tables; /* out, of Table: those that a dry run would have made or altered */
+} DdlContext;
 
 typedef struct {
     char *name;
@@ -20,8 +31,8 @@ typedef struct {
 
 typedef struct SchemaInference SchemaInference;
 
-/* Borrows the job. */
-SchemaInference *schema_inference_run(const Job *job, Fault **fault);
+/* Borrows the context. */
+SchemaInference *schema_inference_run(const DdlContext *ddl, Fault **fault);
 void schema_inference_free(SchemaInference *inference);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaInference, schema_inference_free)
 

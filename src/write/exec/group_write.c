@@ -1,8 +1,10 @@
-/* Small requests share a transaction. At any trouble before its commit, each runs alone. */
-#include "src/write/exec/multi_row.h"
-#include "src/write/ledger/idempotency_lock.h"
-#include "src/write/plan/planner.h"
-#include "src/write/write.h"
+/*
+ * Small requests share a transaction, as one attempt at one job whose rows come from them all.
+ * If it fails before its commit, each request runs alone.
+ */
+#include "src/write/exec/attempt.h"
+#include "src/write/exec/transaction.h"
+#include "src/write/exec/writer.h"
 
 enum {
     LARGEST_MERGED_BODY = 32 * 1024,
@@ -13,12 +15,9 @@ enum {
 };
 
 typedef struct {
-    Connection *connection;
-    SchemaCache *cache;
+    Job *job;
     WriteRequest *const *requests;
     size_t count;
-    SchemaCheck *check;
-    TargetSet *targets;
     Batch *batch;
     size_t *ends; /* of each request's rows in the batch */
 } MergedWrite;
@@ -34,37 +33,52 @@ bool write_may_merge(const WriteRequest *request)
            options->skip == 0 && options->batch_size == 0 && !request->may_rerun;
 }
 
-static bool read_request(MergedWrite *group, Planner *planner, WriteRequest *request)
+static bool plan_request(Planner *planner, WriteRequest *request, Batch *batch, Fault **fault)
 {
-    g_autoptr(Fault) fault = NULL;
-    g_autoptr(RecordCursor) cursor = planner_open_source(planner, request->source, &fault);
-    Batch *batch = group->batch;
-    /* Not idle, so that the plans of the requests before it are kept. */
-    if (!cursor || request->cancelled ||
-        !record_cursor_read(cursor, batch->chunk, LARGEST_MERGED_CHUNK, &fault) ||
-        !cursor->at_end || planner_plan(planner, batch, cursor, false, &fault) != PLANNED_ALL)
+    g_autoptr(RecordCursor) cursor = planner_open_source(planner, request->source, fault);
+    if (!cursor || request->cancelled)
+        return false;
+    if (!record_cursor_read(cursor, batch->chunk, LARGEST_MERGED_CHUNK, fault) || !cursor->at_end)
         return false;
     if (cursor->traits->notice)
         write_result_warn(&request->result, "%s", cursor->traits->notice);
+    /* Not idle, so that the plans of the requests before it are kept. */
+    return planner_plan(planner, batch, cursor, false, fault) == PLANNED_ALL;
+}
+
+/* Fails, perhaps without a fault, if any request has to run alone. */
+static bool plan_all(MergedWrite *group, Planner *planner, Fault **fault)
+{
+    Job *job = group->job;
+    GArray *rows = group->batch->rows;
+    job->rows_are_unrelated = true;
+    for (size_t i = 0, start = 0; i < group->count; start = group->ends[i++]) {
+        if (!plan_request(planner, group->requests[i], group->batch, fault))
+            return false;
+        group->ends[i] = rows->len;
+        job->rows_are_unrelated &= rows->len - start <= 1;
+    }
+    size_t count;
+    const Record *records = chunk_records(group->batch->chunk, &count);
+    for (size_t i = 0; i < count; i++) {
+        Row *row = batch_row(group->batch, i);
+        row->record = &records[i]; /* reading a later request may have moved the chunk's records */
+        if (row->fault || (job->options->add_columns && row->plan && row->plan->has_unmatched))
+            return false;
+    }
     return true;
 }
 
-static bool read_all(MergedWrite *group, Planner *planner)
+static bool open_ledger(const MergedWrite *group, Fault **fault)
 {
+    Job *job = group->job;
     for (size_t i = 0; i < group->count; i++) {
-        if (!read_request(group, planner, group->requests[i]))
-            return false;
-        group->ends[i] = group->batch->rows->len;
+        if (group->requests[i]->idempotency_key) {
+            job->ledger = ledger_open(job->connection, job->cache, true, fault);
+            return job->ledger != NULL;
+        }
     }
-
-    bool has_unmatched = false;
-    for (size_t i = 0; i < group->batch->rows->len; i++) {
-        const Row *row = batch_row(group->batch, i);
-        if (row->fault)
-            return false;
-        has_unmatched |= row->plan && row->plan->has_unmatched;
-    }
-    return !has_unmatched || !group->requests[0]->options.add_columns;
+    return true;
 }
 
 static void fill_results(const MergedWrite *group)
@@ -83,98 +97,77 @@ static void fill_results(const MergedWrite *group)
     }
 }
 
-static bool has_keys(const MergedWrite *group)
+static bool write_and_commit(const MergedWrite *group, Fault **fault)
 {
-    for (size_t i = 0; i < group->count; i++) {
-        if (group->requests[i]->idempotency_key)
-            return true;
-    }
-    return false;
-}
-
-/* No order is owed between requests, but it is within each. */
-static bool owes_order(const MergedWrite *group)
-{
-    for (size_t i = 0, start = 0; i < group->count; start = group->ends[i++]) {
-        if (group->ends[i] - start > 1)
-            return true;
-    }
-    return false;
-}
-
-static bool write_together(MergedWrite *group, Fault **fault)
-{
-    Connection *connection = group->connection;
-    g_autoptr(Ledger) ledger = NULL;
-    if (has_keys(group) && !(ledger = ledger_open(connection, group->cache, true, fault)))
+    Job *job = group->job;
+    g_autoptr(Writer) writer = writer_new(job, NULL);
+    if (!open_ledger(group, fault) || !transaction_open(job, fault))
         return false;
-
-    const Dialect *dialect = connection->dialect;
-    bool may_reorder = dialect->has_one_writer || dialect->has_brief_lock_waits;
-    SendContext context = { connection, .exact = true, .in_order = !may_reorder,
-                            .may_defer = true };
-    Row *rows = batch_row(group->batch, 0);
-    size_t count = group->batch->rows->len;
-    if (!connection->driver->begin(connection, TRANSACTION_WRITE, fault) ||
-        !schema_check_rows(group->check, rows, count, owes_order(group), fault) ||
-        !multi_row_send(&context, rows, count, fault))
+    if (!writer_write(writer, batch_row(group->batch, 0), group->batch->rows->len, fault))
         return false;
     fill_results(group);
-    if ((ledger && !idempotency_lock_finish_group(ledger, group->requests, group->count, fault)) ||
-        !schema_check_commit(group->check, true, fault))
+    if (job->ledger &&
+        !idempotency_lock_finish_group(job->ledger, group->requests, group->count, fault))
         return false;
-    if (ledger)
-        ledger_prune(ledger);
-    return true;
+    return transaction_commit(job, true, fault);
 }
 
-static MergeResult merge(MergedWrite *group, Fault **fault)
+static MergeResult attempt_merge(MergedWrite *group, Fault **fault)
 {
-    Connection *connection = group->connection;
-    const WriteOptions *options = &group->requests[0]->options;
-    bool is_patient =
-        options->lock_timeout == NO_LIMIT || options->lock_timeout > MERGED_LOCK_TIMEOUT;
+    Job *job = group->job;
+    Connection *connection = job->connection;
+    const WriteOptions *options = job->options;
+    Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
     /* With one lock for everything, no member would get on any sooner alone. */
-    bool hurries = is_patient && !connection->dialect->has_one_writer;
-    Timeouts timeouts = { options->statement_timeout,
-                          hurries ? MERGED_LOCK_TIMEOUT : options->lock_timeout };
+    if (!connection->dialect->has_one_writer &&
+        (timeouts.lock_timeout == NO_LIMIT || timeouts.lock_timeout > MERGED_LOCK_TIMEOUT))
+        timeouts.lock_timeout = MERGED_LOCK_TIMEOUT;
     if (!connection->driver->set_timeouts(connection, &timeouts, fault))
         return MERGE_FAILED;
 
-    g_autoptr(Planner) planner =
-        planner_new(options, connection->dialect,
-                    schema_cache_settings(group->cache)->database_time_zone, group->targets, fault);
+    g_autoptr(Planner) planner = job_new_planner(job, fault);
     if (!planner)
         return MERGE_FAILED;
-    const Table *table = target_set_find(group->targets, options->table)->table;
+    const Table *table = target_set_find(job->attempt.targets, options->table)->table;
     if (table->has_triggers || table->has_deferrable_constraints || table->is_view ||
         table->nontransactional)
         return MERGE_UNFIT;
-    return read_all(group, planner) && write_together(group, fault) ? MERGE_ANSWERED : MERGE_FAILED;
+    if (!plan_all(group, planner, fault) || !write_and_commit(group, fault))
+        return MERGE_FAILED;
+    return MERGE_ANSWERED;
 }
 
 MergeResult write_merged(Connection *connection, SchemaCache *cache, WriteRequest *const *requests,
                          size_t count)
 {
-    g_autoptr(SchemaCheck) check = schema_check_new(connection, cache);
-    g_autoptr(TargetSet) targets =
-        target_set_new(connection, cache, &requests[0]->options, FRESHNESS_CACHED, check);
+    WriteRequest whole = { requests[0]->options };
+    whole.options.commit = COMMIT_AT_END;
+    whole.options.max_errors = 0;
+    whole.options.on_error = ON_ERROR_ROLLBACK;
+    Job job = {
+        connection, cache, &whole, &whole.options, SCOPE_OWN, result_builder_start(&whole)
+    };
+    job.is_merged = true;
+
     g_autoptr(Batch) batch = batch_new();
     g_autofree size_t *ends = g_new(size_t, count);
-    MergedWrite group = { connection, cache, requests, count, check, targets, batch, ends };
-    g_autoptr(Fault) fault = NULL;
-    MergeResult result = merge(&group, &fault);
-    if (result == MERGE_ANSWERED)
-        return result;
+    g_autoptr(Fault) failure = NULL;
+    attempt_init(&job);
+    MergeResult result =
+        attempt_merge(&(MergedWrite){ &job, requests, count, batch, ends }, &failure);
+    if (failure)
+        transaction_abort(&job, failure);
+    else if (job.ledger)
+        ledger_prune(job.ledger);
+    attempt_clear(&job);
+    g_clear_pointer(&job.ledger, ledger_free);
+    write_result_clear(&whole.result);
 
-    if (!connection->broken)
-        connection->driver->rollback(connection);
-    connection->trust_broken = false;
-    bool commit_is_unknown = fault && fault->code == FAULT_COMMIT_UNKNOWN;
-    for (size_t i = 0; i < count; i++) {
+    bool commit_is_unknown = failure && failure->code == FAULT_COMMIT_UNKNOWN;
+    for (size_t i = 0; result != MERGE_ANSWERED && i < count; i++) {
         write_result_clear(&requests[i]->result);
         if (commit_is_unknown)
-            write_request_fail(requests[i], connection, fault_copy(fault));
+            write_request_fail(requests[i], connection, fault_copy(failure));
     }
     return commit_is_unknown ? MERGE_ANSWERED : result;
 }

@@ -196,9 +196,9 @@ bool hot_keys_send(SendContext *context, Row **rows, size_t count, SendInOrder *
         while (next < end)
             g_ptr_array_add(block, rows[next++]);
 
-        if (!driver->savepoint(connection, SAVEPOINT_SET, TRIAL_SAVEPOINT, fault) ||
+        if (!driver->savepoint(connection, &(Savepoint){ SAVEPOINT_SET, TRIAL_SAVEPOINT }, fault) ||
             !send_block(context, block, carried, send, fault) ||
-            !driver->savepoint(connection, SAVEPOINT_UNDO, TRIAL_SAVEPOINT, fault))
+            !driver->savepoint(connection, &(Savepoint){ SAVEPOINT_UNDO, TRIAL_SAVEPOINT }, fault))
             return false;
         keep_net_effect(block);
     }

@@ -1,17 +1,38 @@
-/* One request on one connection: what its parts share, and what outlives an attempt at it. */
+/* One request on one connection: the state that the files of this folder share. */
 #pragma once
 
 #include "src/write/exec/contention.h"
 #include "src/write/exec/reject_table.h"
 #include "src/write/ledger/idempotency_lock.h"
-#include "src/write/plan/target_set.h"
+#include "src/write/plan/planner.h"
 #include "src/write/result_builder.h"
 
 typedef enum {
     SCOPE_OWN,    /* it begins and commits transactions */
-    SCOPE_CLIENT, /* a savepoint in the caller's transaction stands for one */
-    SCOPE_NONE,   /* a dry run, or a statement that must have none */
+    SCOPE_CLIENT, /* it runs under a savepoint in a client's transaction */
+    SCOPE_NONE,   /* a dry run, or a statement that must have no transaction */
 } TransactionScope;
+
+/* What the writer was sending when a failure of the data cost it the whole transaction. */
+typedef enum {
+    ABORTED_BY_NOTHING,
+    ABORTED_BY_GROUP,  /* several records, of which any may be bad */
+    ABORTED_BY_RACE,   /* a record whose key another transaction may just have inserted */
+    ABORTED_BY_RECORD, /* a bad record, which the request is allowed to go without */
+} AbortCause;
+
+/* One pass over the body, from the first record that is not committed. */
+typedef struct {
+    SchemaCheck *schema_check;
+    TargetSet *targets;
+    RejectTable *reject_table; /* or NULL */
+    bool in_transaction;
+    bool ran_pre_sql;
+    bool ran_sql;           /* the user's own, of any kind */
+    bool has_hidden_writes; /* the transaction ran SQL or triggers, which may write anywhere */
+    AbortCause aborted_by;
+    int64_t aborted_group_end; /* the last record of that group */
+} Attempt;
 
 typedef struct {
     Connection *connection;
@@ -21,32 +42,28 @@ typedef struct {
     TransactionScope scope;
     ResultBuilder builder;
     Contention *contention;
-    Ledger *ledger;            /* these three are NULL unless the request asks for them */
-    IdempotencyLock *key_lock; /* of its idempotency key */
-    RejectTable *reject_table; /* where its rejects are stored */
+    Ledger *ledger;            /* NULL without an Idempotency-Key or a watermark */
+    IdempotencyLock *key_lock; /* NULL without an Idempotency-Key */
     GPtrArray *dry_run_tables; /* of Table: what a dry run would have created or altered; or NULL */
+    Attempt attempt;
 
-    /* Of the present attempt. */
-    SchemaCheck *schema_check;
-    TargetSet *targets;
-    bool in_transaction;
-    bool ran_pre_sql;
-    bool ran_sql;           /* the user's own, of any kind */
-    bool has_hidden_writes; /* the open transaction ran SQL or triggers, which may write to any
-                               table */
-    bool try_again;         /* it failed only to learn one of the things below */
+    /* For group_write.c, whose job has no `contention` and whose request is a stand-in. */
+    bool is_merged;
+    bool rows_are_unrelated; /* each is from another request, so their order does not matter */
 
-    /* What earlier attempts have taught. */
+    /* How the next attempt goes about it. Once the job has started, only retry.c changes these. */
     Freshness freshness;
-    int changes_met; /* changes to tables, while the job stood at `changed_at` */
-    int64_t changed_at;
-    bool use_savepoints; /* what is sent must be undoable by itself */
-    int64_t
-        single_rows_until; /* records up to this one go alone, since a group's failure undid all */
-    GHashTable
-        *known_faults;     /* record number to Fault, for those whose failure undid all; or NULL */
-    int64_t records_rerun; /* on account of those */
+    bool use_savepoints;       /* each group can be undone by itself */
+    int64_t single_rows_until; /* records up to this number are sent one at a time */
+    GHashTable *known_faults;  /* record number to Fault, for rejects that are not sent; or NULL */
 } Job;
+
+static inline Planner *job_new_planner(const Job *job, Fault **fault)
+{
+    const char *time_zone = schema_cache_settings(job->cache)->database_time_zone;
+    return planner_new(job->options, job->connection->dialect, time_zone, job->attempt.targets,
+                       fault);
+}
 
 /* The number of the last record that the job has dealt with. */
 static inline int64_t job_position(const Job *job)

@@ -4,7 +4,6 @@
 
 #include "src/write/exec/transaction.h"
 #include "src/write/exec/writer_thread.h"
-#include "src/write/plan/planner.h"
 
 enum {
     LARGE_BATCH = 1024 * 1024,
@@ -20,7 +19,7 @@ typedef struct {
     Planner *planner;
     RecordCursor *cursor;
     WriterThread *writer_thread;
-    bool is_idle; /* the courier has no rows */
+    bool is_idle; /* the writer thread has no rows */
     int64_t records_read;
 } WritePipeline;
 
@@ -37,6 +36,9 @@ static bool plan_and_submit(WritePipeline *pipeline, Batch *batch, Fault **fault
         PlannerStatus planned =
             planner_plan(pipeline->planner, batch, pipeline->cursor, pipeline->is_idle, &failure);
         pipeline->is_idle = false;
+        /* Rows that were sent earlier have aborted the transaction, so it can take no more. */
+        if (failure && failure->deferred)
+            return fault_pass(fault, g_steal_pointer(&failure));
         if (batch->rows->len > submitted &&
             !writer_thread_submit(pipeline->writer_thread, batch_row(batch, submitted),
                                   batch->rows->len - submitted, fault))
@@ -50,7 +52,7 @@ static bool plan_and_submit(WritePipeline *pipeline, Batch *batch, Fault **fault
     }
 }
 
-/* While the courier has one of the batches, the other is filled. */
+/* While the writer thread has one of the batches, the other is filled. */
 static bool write_all_batches(WritePipeline *pipeline, Batch **batches, size_t batch_bytes,
                               Fault **fault)
 {
@@ -78,9 +80,7 @@ static bool write_all_batches(WritePipeline *pipeline, Batch **batches, size_t b
 bool write_pipeline_run(Job *job, Fault **fault)
 {
     const WriteRequest *request = job->request;
-    g_autoptr(Planner) planner =
-        planner_new(job->options, job->connection->dialect,
-                    schema_cache_settings(job->cache)->database_time_zone, job->targets, fault);
+    g_autoptr(Planner) planner = job_new_planner(job, fault);
     g_autoptr(RecordCursor) cursor =
         planner ? planner_open_source(planner, request->source, fault) : NULL;
     if (!cursor)

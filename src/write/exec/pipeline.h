@@ -1,4 +1,4 @@
-/* Takes a request's body, from its start, through to the writer. Neither commits at the end. */
+/* Reads a body in batches, plans them, and passes them to the writer. The caller commits. */
 #pragma once
 
 #include "src/write/exec/job.h"

@@ -73,7 +73,8 @@ RejectTable *reject_table_open(Connection *connection, SchemaCache *cache,
     table->default_table = options->table;
     table->arena = arena_new();
     options_init(write_options, &table->options);
-    table->targets = target_set_new(connection, cache, &table->options, FRESHNESS_CACHED, NULL);
+    table->targets =
+        target_set_new(connection, cache, &table->options, FRESHNESS_CACHED, NULL, NULL);
     table->converter = converter_new(&table->options.values,
                                      schema_cache_settings(cache)->database_time_zone, fault);
     if (!table->converter)

@@ -4,7 +4,7 @@
 
 #include "src/write/exec/transaction.h"
 
-/* Input in which every record has a plan of its own must not make the reply grow with it. */
+/* Bounds a dry run's reply for input in which every record has a different plan. */
 enum {
     LONGEST_PLANS = 256 * 1024
 };
@@ -60,9 +60,12 @@ bool row_results_add_bad(Job *job, Row *row, const Fault *cause, const RecordCur
                               job->options->max_errors);
         return transaction_fail_at_record(job, g_steal_pointer(&located), fault);
     }
-    return transaction_open(job, fault) &&
-           (!job->reject_table || reject_table_add(job->reject_table, row, located, fault)) &&
-           result_builder_add_reject(&job->builder, row->record, located,
+    if (!transaction_open(job, fault))
+        return false;
+    RejectTable *table = job->attempt.reject_table;
+    if (table && !reject_table_add(table, row, located, fault))
+        return false;
+    return result_builder_add_reject(&job->builder, row->record, located,
                                      job->options->reject_source ? cursor : NULL, fault);
 }
 

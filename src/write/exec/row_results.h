@@ -1,4 +1,4 @@
-/* Enters what became of rows in the job's tally. */
+/* Counts rows as written, skipped or rejected in the job's result. */
 #pragma once
 
 #include "src/write/exec/job.h"

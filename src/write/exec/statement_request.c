@@ -1,3 +1,4 @@
+/* Runs a body that is SQL, as the one row of its job. */
 #include "src/write/exec/pipeline.h"
 #include "src/write/exec/writer.h"
 #include "src/write/sql/statement_body.h"
@@ -37,7 +38,7 @@ bool statement_request_run(Job *job, Fault **fault)
     g_autoptr(Plan) plan = plan_for_template(g_steal_pointer(&template), connection->dialect, NULL);
     plan->may_commit |= job->options->autocommit;
 
-    /* A line that died while idle would otherwise leave it unknown whether the SQL ran. */
+    /* A connection that died while idle would otherwise leave it unknown whether the SQL ran. */
     if (plan->may_commit && !connection->driver->ping(connection, fault))
         return false;
 

@@ -13,28 +13,56 @@ static bool request_savepoint(const Job *job, SavepointStep step, Fault **fault)
 {
     Connection *connection = job->connection;
     return !connection->dialect->has_savepoints ||
-           connection->driver->savepoint(connection, step, REQUEST_SAVEPOINT, fault);
+           connection->driver->savepoint(connection, &(Savepoint){ step, REQUEST_SAVEPOINT },
+                                         fault);
+}
+
+static Savepoint group_savepoint(const Job *job, SavepointStep step)
+{
+    return (Savepoint){ step, job->scope == SCOPE_CLIENT ? REQUEST_SAVEPOINT + 1 : 1 };
 }
 
 bool transaction_savepoint(Job *job, SavepointStep step, Fault **fault)
 {
-    guint depth = job->scope == SCOPE_CLIENT ? REQUEST_SAVEPOINT + 1 : 1;
-    return job->connection->driver->savepoint(job->connection, step, depth, fault);
+    Savepoint savepoint = group_savepoint(job, step);
+    return job->connection->driver->savepoint(job->connection, &savepoint, fault);
+}
+
+static void note_rollback(Fault *failure, RollbackResult result)
+{
+    failure->partial_rollback |= result == ROLLBACK_PARTIAL;
+    failure->deferred |= result == ROLLBACK_FOUND_BAD_ROWS;
+}
+
+bool transaction_undo_group(Job *job, Fault **failure)
+{
+    Savepoint undo = group_savepoint(job, SAVEPOINT_UNDO);
+    g_autoptr(Fault) undoing = NULL;
+    if (job->connection->driver->savepoint(job->connection, &undo, &undoing)) {
+        note_rollback(*failure, undo.result);
+        return undo.result != ROLLBACK_PARTIAL;
+    }
+    if (fault_blame(undoing) == BLAME_CIRCUMSTANCE) {
+        fault_clear(failure);
+        *failure = g_steal_pointer(&undoing);
+    }
+    return false;
 }
 
 bool transaction_open(Job *job, Fault **fault)
 {
     if (job->request->cancelled)
         return fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
-    if (job->in_transaction || job->scope == SCOPE_NONE)
+    if (job->attempt.in_transaction || job->scope == SCOPE_NONE)
         return true;
 
-    job->in_transaction = true;
+    job->attempt.in_transaction = true;
     bool begun = job->scope == SCOPE_CLIENT
                      ? request_savepoint(job, SAVEPOINT_SET, fault)
                      : job->connection->driver->begin(job->connection, TRANSACTION_WRITE, fault);
-    return begun && (!job->key_lock || idempotency_lock_acquire(job->key_lock, fault)) &&
-           (!job->options->watermark || watermark_advance(job->ledger, job->request, fault));
+    if (!begun || (job->key_lock && !idempotency_lock_acquire(job->key_lock, fault)))
+        return false;
+    return !job->options->watermark || watermark_advance(job->ledger, job->request, fault);
 }
 
 static bool store_progress(Job *job, EntryState state, Fault **fault)
@@ -45,8 +73,8 @@ static bool store_progress(Job *job, EntryState state, Fault **fault)
 
 static void mark_committed(Job *job)
 {
-    job->in_transaction = job->has_hidden_writes = false;
-    job->request->result.kept_pre_sql |= job->ran_pre_sql && job->scope == SCOPE_OWN;
+    job->attempt.in_transaction = job->attempt.has_hidden_writes = false;
+    job->request->result.kept_pre_sql |= job->attempt.ran_pre_sql && job->scope == SCOPE_OWN;
     result_builder_keep(&job->builder);
     if (job->key_lock)
         idempotency_lock_committed(job->key_lock);
@@ -56,16 +84,16 @@ static bool end_scope(Job *job, Fault **fault)
 {
     if (job->scope == SCOPE_OWN) {
         bool may_defer = !job->use_savepoints && job->freshness == FRESHNESS_CACHED;
-        return schema_check_commit(job->schema_check, may_defer, fault);
+        return schema_check_commit(job->attempt.schema_check, may_defer, fault);
     }
-    if (!schema_check_finish(job->schema_check, fault))
+    if (!schema_check_finish(job->attempt.schema_check, fault))
         return false;
     return job->scope == SCOPE_NONE || request_savepoint(job, SAVEPOINT_RELEASE, fault);
 }
 
 bool transaction_commit(Job *job, bool finishes, Fault **fault)
 {
-    if (!job->in_transaction && job->scope != SCOPE_NONE && !(finishes && job->key_lock))
+    if (!job->attempt.in_transaction && job->scope != SCOPE_NONE && !(finishes && job->key_lock))
         return true;
     if (job->scope != SCOPE_NONE && !transaction_open(job, fault))
         return false;
@@ -75,19 +103,29 @@ bool transaction_commit(Job *job, bool finishes, Fault **fault)
     return true;
 }
 
-void transaction_abort(Job *job)
+/* Returns whether the client's transaction can go on. */
+static bool undo_request(const Job *job, Fault *failure)
+{
+    Connection *connection = job->connection;
+    if (connection->broken || !connection->dialect->has_savepoints ||
+        !connection->driver->in_transaction(connection))
+        return false;
+    Savepoint undo = { SAVEPOINT_UNDO, REQUEST_SAVEPOINT };
+    bool undone = connection->driver->savepoint(connection, &undo, NULL);
+    note_rollback(failure, undo.result);
+    return undone;
+}
+
+void transaction_abort(Job *job, Fault *failure)
 {
     Connection *connection = job->connection;
     bool must_roll_back = job->scope != SCOPE_CLIENT;
-    if (job->scope == SCOPE_CLIENT && job->in_transaction) {
-        must_roll_back = connection->broken || !connection->dialect->has_savepoints ||
-                         !connection->driver->in_transaction(connection) ||
-                         !request_savepoint(job, SAVEPOINT_UNDO, NULL);
+    if (job->scope == SCOPE_CLIENT && job->attempt.in_transaction) {
+        must_roll_back = !undo_request(job, failure);
         job->request->result.transaction_ended |= must_roll_back;
     }
     if (must_roll_back && !connection->broken && !job->options->dry_run)
-        connection->driver->rollback(connection);
-    job->in_transaction = job->ran_pre_sql = false;
+        note_rollback(failure, connection->driver->rollback(connection));
     result_builder_discard(&job->builder);
 }
 
@@ -111,15 +149,17 @@ static bool hides_writes(const Row *row)
     return row_is_sql(row) || (table && (table->has_triggers || table->is_view));
 }
 
-/* A lost connection cannot tell whether its rollback fell short, so that is judged beforehand. */
+/* A lost connection cannot report a partial rollback, so find out now whether one is possible. */
 static bool note_hidden_writes(Job *job, const Row *rows, size_t count, Fault **fault)
 {
-    if (job->has_hidden_writes || job->scope != SCOPE_OWN)
+    Attempt *attempt = &job->attempt;
+    if (attempt->has_hidden_writes || job->scope != SCOPE_OWN)
         return true;
-    for (size_t i = 0; i < count && !job->has_hidden_writes; i++)
-        job->has_hidden_writes = hides_writes(&rows[i]);
+    for (size_t i = 0; i < count && !attempt->has_hidden_writes; i++)
+        attempt->has_hidden_writes = hides_writes(&rows[i]);
     /* Between users' statements, a query would change what ROW_COUNT() and its like give. */
-    return !job->has_hidden_writes || job->ran_sql || storage_engines_check(job->connection, fault);
+    return !attempt->has_hidden_writes || attempt->ran_sql ||
+           storage_engines_check(job->connection, fault);
 }
 
 bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fault)
@@ -129,9 +169,10 @@ bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fa
     if (!note_hidden_writes(job, rows, count, fault))
         return false;
     if (!row_is_sql(rows))
-        return schema_check_rows(job->schema_check, rows, count, true, fault);
-    job->ran_sql = true;
-    return schema_check_finish(job->schema_check, fault);
+        return schema_check_rows(job->attempt.schema_check, rows, count, !job->rows_are_unrelated,
+                                 fault);
+    job->attempt.ran_sql = true;
+    return schema_check_finish(job->attempt.schema_check, fault);
 }
 
 static bool prepare_for_early_commit(Job *job, const Plan *plan, Fault **fault)
@@ -167,7 +208,7 @@ static void accept_early_end(Job *job)
     mark_committed(job);
 }
 
-/* The ledger has yet to hear of SQL that has committed, which no later failure can take back. */
+/* Updates the ledger at once after SQL that has committed, since a later failure cannot undo it. */
 static bool record_early_commit(Job *job, Fault **fault)
 {
     return !job->key_lock ||
@@ -215,7 +256,7 @@ void transaction_after_failure(Job *job, const Row *row, Fault *failure)
                          (effect == EFFECT_DDL || (effect == EFFECT_UNKNOWN && gone && !outage));
     bool ended = row->ended_transaction || (gone && commits_first);
     if (ended && job->scope != SCOPE_NONE && !cannot_roll_back(job, row->plan)) {
-        connection->driver->rollback(connection);
+        note_rollback(failure, connection->driver->rollback(connection));
         accept_early_end(job);
         if (job->key_lock && !follows_uncounted)
             idempotency_lock_clear_doubt(job->key_lock);
@@ -245,7 +286,7 @@ bool transaction_run_sql(Job *job, const char *option, const char *sql, Fault **
         transaction_after_failure(job, &row, *fault);
         return fault_prefix(fault, "%s: ", option);
     }
-    job->ran_pre_sql = job->options->pre_sql != NULL;
+    job->attempt.ran_pre_sql = job->options->pre_sql != NULL;
     if (!transaction_after_row(job, &row, fault))
         return false;
     /* After post_sql comes the commit that finishes the request. */

@@ -3,32 +3,34 @@
 
 #include "src/write/exec/job.h"
 
-/* Does nothing if one is open. Holds the key, and advances the watermark. */
+/* Does nothing if one is open. Locks the Idempotency-Key, and advances the watermark. */
 bool transaction_open(Job *job, Fault **fault);
 
-/* Keeps the tally. `finishes` tells the ledger that the request is done. */
+/* Keeps the results so far. `finishes` tells the ledger that the request is done. */
 bool transaction_commit(Job *job, bool finishes, Fault **fault);
 
-/* Rolls back, and discards the tally. */
-void transaction_abort(Job *job);
+/* Rolls back, and discards what was not kept. Adds what the rollback showed to the failure. */
+void transaction_abort(Job *job, Fault *failure);
 
 /* Fails with `cause`, which it takes, after keeping what came before it if on_error says so. */
 bool transaction_fail_at_record(Job *job, Fault *cause, Fault **fault);
 
-/* Around what may have to be undone by itself. */
+/* Sets or releases the savepoint of a group of rows. */
 bool transaction_savepoint(Job *job, SavepointStep step, Fault **fault);
+
+/* Rolls back to it after `*failure`, which it may change. Returns whether the job can go on. */
+bool transaction_undo_group(Job *job, Fault **failure);
 
 static inline bool row_is_sql(const Row *row)
 {
     return row->plan && row->plan->template;
 }
 
-/* Before a group is sent or settled. If any of its rows is users' SQL, the first must be. */
+/* Before a group is sent or counted. If any of its rows is users' SQL, the first must be. */
 bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fault);
 
-/*
- * Around a row that is applied alone, and may have effects that a rollback does not undo. The
- * second comes once the row is in the tally, or with the fault that it met, which it may change.
+/* Around a row that is sent alone, and may commit by itself. After it comes the second, once the
+ * row has been counted, or else the third, which may change the failure.
  */
 bool transaction_before_row(Job *job, const Row *row, Fault **fault);
 bool transaction_after_row(Job *job, const Row *row, Fault **fault);

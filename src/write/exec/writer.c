@@ -6,12 +6,6 @@
 #include "src/write/exec/row_results.h"
 #include "src/write/exec/transaction.h"
 
-/* What records whose failure undoes their transaction may cost in records that are run again. */
-enum {
-    FREE_RERUN_RECORDS = 1000 * 1000,
-    MOST_RERUNS_OF_A_RECORD = 20,
-};
-
 struct Writer {
     Job *job;
     const RecordCursor *cursor;
@@ -32,6 +26,7 @@ Writer *writer_new(Job *job, const RecordCursor *cursor)
     writer->job = job;
     writer->cursor = cursor;
     writer->context.connection = job->connection;
+    writer->context.exact = job->is_merged;
     writer->context.returned = returned_rows_new(&job->builder, job->options->values.binary_format);
     return writer;
 }
@@ -55,20 +50,18 @@ static SendResult undo(Job *job, bool has_savepoint, bool atomic, Fault **failur
         return SEND_ABORTED;
     if (!has_savepoint)
         return atomic && !connection->dialect->has_savepoints ? SEND_UNDONE : SEND_ABORTED;
-
-    g_autoptr(Fault) undoing = NULL;
-    if (transaction_savepoint(job, SAVEPOINT_UNDO, &undoing))
-        return connection->undo_fell_short ? SEND_ABORTED : SEND_UNDONE;
-    if (fault_blame(undoing) == BLAME_CIRCUMSTANCE) {
-        fault_clear(failure);
-        *failure = g_steal_pointer(&undoing);
-    }
-    return SEND_ABORTED;
+    return transaction_undo_group(job, failure) ? SEND_UNDONE : SEND_ABORTED;
 }
 
 static bool choose_order(Writer *writer, const Row *rows, size_t count, Fault **fault)
 {
     const Job *job = writer->job;
+    /* A merged job has only brief lock waits from its start, and is never retried. */
+    if (job->is_merged) {
+        const Dialect *dialect = job->connection->dialect;
+        writer->context.in_order = !dialect->has_one_writer && !dialect->has_brief_lock_waits;
+        return true;
+    }
     bool reorders =
         contention_allows_reordering(job->contention) && regroup_could_help(rows, count);
     bool holds_several = count > 1 || job_uncommitted(job) > 0;
@@ -87,7 +80,7 @@ static SendResult send_or_undo(Writer *writer, Row *rows, size_t count, Fault **
     if (has_savepoint && !transaction_savepoint(job, SAVEPOINT_SET, failure))
         return SEND_ABORTED;
 
-    /* Any failure of an unguarded group costs the whole attempt, so it may as well come late. */
+    /* Without a savepoint any failure costs the whole attempt, so it may as well be deferred. */
     writer->context.may_defer = !job->use_savepoints && job->options->batch_size == 0;
     int64_t mark = returned_rows_mark(returned);
     bool sent = count == 1 ? multi_row_send_one(&writer->context, rows, failure)
@@ -101,10 +94,10 @@ static SendResult send_or_undo(Writer *writer, Row *rows, size_t count, Fault **
                                                                                     : SEND_ABORTED;
 }
 
-static bool try_again(Job *job, Fault *failure, Fault **fault)
+/* Ends the attempt with the failure, which it takes. retry.c decides what comes next. */
+static bool abort_attempt(Job *job, AbortCause cause, Fault *failure, Fault **fault)
 {
-    job->try_again = true;
-    job->use_savepoints = true;
+    job->attempt.aborted_by = cause;
     return fault_pass(fault, failure);
 }
 
@@ -119,29 +112,6 @@ static bool may_have_lost_race(const Row *row, const Fault *failure)
 {
     Action action = row->plan->change.action;
     return failure->duplicate_key && (action == ACTION_UPSERT || action == ACTION_INSERT_IGNORE);
-}
-
-static void remember_bad_record(Job *job, const Fault *failure)
-{
-    if (!job->known_faults)
-        job->known_faults =
-            g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, (GDestroyNotify)fault_free);
-    Fault *verdict = fault_copy(failure);
-    g_hash_table_replace(job->known_faults, &verdict->record, verdict);
-}
-
-/* Each such record has the request run again, which without a limit would take quadratic time. */
-static bool rerun_without_record(Job *job, Fault *failure, Fault **fault)
-{
-    job->records_rerun += failure->record;
-    if (job->records_rerun > FREE_RERUN_RECORDS + failure->record * MOST_RERUNS_OF_A_RECORD) {
-        fault_prefix(&failure, "too many bad records have each rolled the transaction back: ");
-        fault_hint(&failure, "have the trigger or constraint undo only its statement, as "
-                             "RAISE(ABORT) does, or send smaller requests");
-        return fault_pass(fault, failure);
-    }
-    remember_bad_record(job, failure);
-    return try_again(job, failure, fault);
 }
 
 static bool write_one(Writer *writer, Row *row, Fault **fault)
@@ -161,20 +131,20 @@ static bool write_one(Writer *writer, Row *row, Fault **fault)
     if (!is_caused_by_record(row, failure))
         return fault_pass(fault, g_steal_pointer(&failure));
     fault_locate(failure, row->record);
-    /* A reject is a record that has left nothing behind. */
+    /* A record that may have been partly written cannot count as a reject. */
     if (job->request->result.has_uncounted_writes)
         return fault_pass(fault, g_steal_pointer(&failure));
-    bool can_go_on = sent_as == SEND_UNDONE || !job->in_transaction;
+    bool can_go_on = sent_as == SEND_UNDONE || !job->attempt.in_transaction;
     if (may_have_lost_race(row, failure) && writer->retried != row->record->number) {
         writer->retried = row->record->number;
         if (can_go_on)
             return true;
         if (!job->use_savepoints)
-            return try_again(job, g_steal_pointer(&failure), fault);
+            return abort_attempt(job, ABORTED_BY_RACE, g_steal_pointer(&failure), fault);
     }
     if (!can_go_on &&
         (row_results_rejects_left(job) > 0 || job->options->on_error == ON_ERROR_COMMIT))
-        return rerun_without_record(job, g_steal_pointer(&failure), fault);
+        return abort_attempt(job, ABORTED_BY_RECORD, g_steal_pointer(&failure), fault);
     bisect_found(&writer->bisect);
     return row_results_add_bad(job, row, failure, writer->cursor, fault);
 }
@@ -200,12 +170,11 @@ static bool write_group(Writer *writer, Row *rows, size_t count, Fault **fault)
     }
     if (fault_blame(failure) == BLAME_CIRCUMSTANCE)
         return fault_pass(fault, g_steal_pointer(&failure));
-    if (job->use_savepoints || !job->connection->dialect->has_savepoints)
-        job->single_rows_until = rows[count - 1].record->number;
-    return try_again(job, g_steal_pointer(&failure), fault);
+    job->attempt.aborted_group_end = rows[count - 1].record->number;
+    return abort_attempt(job, ABORTED_BY_GROUP, g_steal_pointer(&failure), fault);
 }
 
-/* How many more records the open transaction may take; those rejected count only by the batch. */
+/* How many more records the open transaction may take. Rejects count only with commit=batch. */
 static int64_t room_before_commit(const Job *job)
 {
     const WriteOptions *options = job->options;
@@ -222,7 +191,7 @@ static int64_t room_before_commit(const Job *job)
     return every - (now.written + now.skipped - kept.written - kept.skipped);
 }
 
-/* How many leading rows can go together without passing a commit, or the error that ends it all. */
+/* How many leading rows can go together, without passing a commit or max_errors. */
 static size_t group_size(const Writer *writer, Row *rows, size_t count)
 {
     const Job *job = writer->job;
@@ -240,7 +209,7 @@ static size_t group_size(const Writer *writer, Row *rows, size_t count)
         bool goes_alone = row->fault ? rejects_left-- == 0
                                      : row->plan && (row->plan->may_commit ||
                                                      row->record->number <= job->single_rows_until);
-        /* TargetSet are checked before SQL that could alter them. */
+        /* Tables are checked before SQL that could alter them. */
         if (goes_alone || (row_is_sql(row) && !row_is_sql(rows)))
             break;
         room -= !row->fault || job->options->commit == COMMIT_EACH_BATCH;
@@ -272,9 +241,11 @@ bool writer_write(Writer *writer, Row *rows, size_t count, Fault **fault)
         Row *next = rows + done;
         size_t size = group_size(writer, next, count - done);
         bool alone = size == 1 && row_needs_sending(next) && !options->dry_run;
-        if (!transaction_open(job, fault) ||
-            !(alone ? write_one(writer, next, fault) : write_group(writer, next, size, fault)) ||
-            (room_before_commit(job) <= 0 && !commit_so_far(job, fault)))
+        if (!transaction_open(job, fault))
+            return false;
+        if (!(alone ? write_one(writer, next, fault) : write_group(writer, next, size, fault)))
+            return false;
+        if (room_before_commit(job) <= 0 && !commit_so_far(job, fault))
             return false;
     }
     return true;

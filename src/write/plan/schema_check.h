@@ -14,7 +14,6 @@ typedef struct SchemaCheck SchemaCheck;
 
 SchemaCheck *schema_check_new(Connection *connection, SchemaCache *cache);
 void schema_check_free(SchemaCheck *check);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaCheck, schema_check_free)
 
 /* Registers the description that `name` resolved to. The calls below take only registered ones. */
 void schema_check_add(SchemaCheck *check, const TableName *name, Table *table);

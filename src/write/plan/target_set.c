@@ -6,22 +6,17 @@ struct TargetSet {
     const WriteOptions *options;
     Freshness freshness;
     SchemaCheck *check;
-    GHashTable *by_name; /* by the name that was asked for */
     const GPtrArray *dry_run_tables;
+    GHashTable *by_name; /* of Target, by the name that was asked for */
 };
 
 TargetSet *target_set_new(Connection *connection, SchemaCache *cache, const WriteOptions *options,
-                          Freshness freshness, SchemaCheck *check)
+                          Freshness freshness, SchemaCheck *check, const GPtrArray *dry_run_tables)
 {
     TargetSet *targets = g_new(TargetSet, 1);
-    *targets = (TargetSet){
-        connection,
-        cache,
-        options,
-        freshness,
-        check,
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)target_free)
-    };
+    *targets = (TargetSet){ connection, cache, options, freshness, check, dry_run_tables };
+    targets->by_name =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)target_free);
     return targets;
 }
 
@@ -29,11 +24,6 @@ void target_set_free(TargetSet *targets)
 {
     g_hash_table_unref(targets->by_name);
     g_free(targets);
-}
-
-void target_set_use_dry_run_tables(TargetSet *targets, const GPtrArray *dry_run_tables)
-{
-    targets->dry_run_tables = dry_run_tables;
 }
 
 static Table *describe(TargetSet *targets, const char *name, Freshness freshness, Fault **fault)

@@ -1,0 +1,123 @@
+/* Where the write of one request starts: sets up its job, runs it, and completes its result. */
+#include "src/write/ddl/create.h"
+#include "src/write/exec/retry.h"
+#include "src/write/ledger/watermark.h"
+
+enum {
+    /* For a larger body, checking the tables first costs far less than a second attempt. */
+    BODY_WORTH_CHECK = 1024 * 1024,
+};
+
+void write_request_clear(WriteRequest *request)
+{
+    write_result_clear(&request->result);
+}
+
+/* Before any transaction, which the DDL that creates the ledger could end. */
+static bool open_ledger(Job *job, Fault **fault)
+{
+    WriteRequest *request = job->request;
+    if (job->scope == SCOPE_NONE || !(request->idempotency_key || job->options->watermark))
+        return true;
+    job->ledger = ledger_open(job->connection, job->cache, job->scope == SCOPE_OWN, fault);
+    if (!job->ledger || !request->idempotency_key)
+        return job->ledger != NULL;
+    job->key_lock = idempotency_lock_new(job->ledger, request, fault);
+    return job->key_lock != NULL;
+}
+
+static bool run_job(Job *job, Fault **fault)
+{
+    Connection *connection = job->connection;
+    const WriteOptions *options = job->options;
+    if (job->scope == SCOPE_CLIENT && (job->request->idempotency_key || options->autocommit))
+        return fault_set(fault, FAULT_BAD_REQUEST, "%s has no meaning in a borrowed transaction",
+                         options->autocommit ? "autocommit" : "Idempotency-Key");
+    if (options->dry_run || options->autocommit)
+        job->scope = SCOPE_NONE;
+
+    Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
+    if (!connection->driver->set_timeouts(connection, &timeouts, fault) || !open_ledger(job, fault))
+        return false;
+    if (job->ledger && watermark_is_claim(options))
+        return watermark_claim(job->ledger, job->request, fault);
+
+    DdlContext ddl = {
+        connection,          job->cache, job->request, options, job->scope == SCOPE_CLIENT,
+        &job->dry_run_tables
+    };
+    return create_missing_schema(&ddl, fault) && retry_run_attempts(job, fault);
+}
+
+void write_request_fail(WriteRequest *request, const Connection *connection, Fault *fault)
+{
+    WriteResult *result = &request->result;
+    bool ledger_knows = request->idempotency_key && !result->has_uncounted_writes;
+    request->may_rerun =
+        connection->broken && !request->cancelled &&
+        (fault->code == FAULT_UNAVAILABLE || (fault->code == FAULT_COMMIT_UNKNOWN && ledger_knows));
+    write_result_fail(result, fault);
+
+    if (fault_blame(fault) == BLAME_DATA && request->options.rollback_on_failure &&
+        !result->has_uncounted_writes)
+        result->outcome = write_result_has_kept_any(result) ? OUTCOME_PARTIAL : OUTCOME_RETRY;
+    if (ledger_knows && result->outcome != OUTCOME_FAILURE)
+        result->outcome = OUTCOME_RETRY;
+}
+
+/* A cached description is checked in the transaction, and costs a second attempt if it is stale. */
+static Freshness first_freshness(const Job *job)
+{
+    bool is_large = source_size(job->request->source).bytes > BODY_WORTH_CHECK;
+    bool cannot_undo = job->scope == SCOPE_CLIENT && !job->connection->dialect->has_savepoints;
+    bool checks_first = is_large || cannot_undo || job->options->dry_run;
+    return checks_first ? FRESHNESS_CHECKED : FRESHNESS_CACHED;
+}
+
+static void write_in_scope(Connection *connection, SchemaCache *cache, WriteRequest *request,
+                           TransactionScope scope)
+{
+    const WriteOptions *options = &request->options;
+    WriteResult *result = &request->result;
+    bool had_lost_commit = result->fault && result->fault->code == FAULT_COMMIT_UNKNOWN;
+    fault_clear(&result->fault);
+    result->outcome = OUTCOME_SUCCESS;
+    result->dry_run = options->dry_run;
+    request->may_rerun = false;
+
+    Job job = { connection, cache, request, options, scope, result_builder_start(request) };
+    job.freshness = first_freshness(&job);
+    /* Most requests either succeed or fail whole, and need no savepoint for that. */
+    job.use_savepoints = !options->autocommit && (options->max_errors != 0 || options->pre_sql ||
+                                                  options->on_error == ON_ERROR_COMMIT);
+
+    job.contention = contention_new(connection, cache, request, scope == SCOPE_OWN);
+    Fault *fault = NULL;
+    bool succeeded = run_job(&job, &fault);
+    g_clear_pointer(&job.contention, contention_free);
+    if (!succeeded)
+        write_request_fail(request, connection, fault);
+    else if (job.key_lock)
+        ledger_prune(job.ledger);
+
+    result->replayed &= !had_lost_commit;
+    request->may_rerun &= scope == SCOPE_OWN;
+    result->transaction_ended |= scope == SCOPE_CLIENT && connection->broken;
+    if (job.scope != SCOPE_CLIENT && !options->dry_run)
+        result->committed = options->skip + counts_total(result->counts);
+
+    g_clear_pointer(&job.dry_run_tables, g_ptr_array_unref);
+    g_clear_pointer(&job.known_faults, g_hash_table_unref);
+    g_clear_pointer(&job.key_lock, idempotency_lock_free);
+    g_clear_pointer(&job.ledger, ledger_free);
+}
+
+void write_in_own_transactions(Connection *connection, SchemaCache *cache, WriteRequest *request)
+{
+    write_in_scope(connection, cache, request, SCOPE_OWN);
+}
+
+void write_in_client_transaction(Connection *connection, SchemaCache *cache, WriteRequest *request)
+{
+    write_in_scope(connection, cache, request, SCOPE_CLIENT);
+}
