@@ -133,3 +133,35 @@ bool write_options_run_sql(const WriteOptions *options)
     return options->sql || options->sql_field || options->pre_sql || options->post_sql ||
            options->statement_type == STATEMENT_SQL;
 }
+
+bool keys_are_all_fields(const WriteOptions *options)
+{
+    return g_strcmp0(options->keys, "*") == 0;
+}
+
+GStrv split_list(const char *list)
+{
+    GStrv items = g_strsplit(list, ",", -1);
+    for (char **item = items; *item; item++)
+        g_strstrip(*item);
+    return items;
+}
+
+GStrv split_pairs(const char *option, const char *list, Fault **fault)
+{
+    g_auto(GStrv) items = split_list(list);
+    g_autoptr(GStrvBuilder) pairs = g_strv_builder_new();
+    for (char **item = items; *item; item++) {
+        /* The last colon, since fields such as xml:lang have one more often than columns do. */
+        char *colon = strrchr(*item, ':');
+        if (!colon || !colon[1]) {
+            fault_set(fault, FAULT_BAD_REQUEST,
+                      "%s must be a list of from:to pairs, and %s is none", option,
+                      excerpt(span_of(*item)).text);
+            return NULL;
+        }
+        *colon = '\0';
+        g_strv_builder_add_many(pairs, g_strstrip(*item), g_strstrip(colon + 1), NULL);
+    }
+    return g_strv_builder_end(pairs);
+}

@@ -96,3 +96,18 @@ extern const char *const statement_type_names[];
 
 /* Whether the options would have users' own SQL run. */
 bool write_options_run_sql(const WriteOptions *options);
+
+/* Whether the request only takes the watermark over, and asks where it stands. */
+static inline bool watermark_is_claim(const WriteOptions *options)
+{
+    return options->watermark && options->watermark_to == NO_LIMIT;
+}
+
+/* Whether `keys` asks for a delete to match on every field. */
+bool keys_are_all_fields(const WriteOptions *options);
+
+/* The items of a comma list, without the spaces around them. */
+GStrv split_list(const char *list);
+
+/* Splits `a:b,c:d` into a, b, c, d. `option` is for the message. */
+GStrv split_pairs(const char *option, const char *list, Fault **fault);

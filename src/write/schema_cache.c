@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "src/write/plan/name_index.h"
+#include "src/write/options.h"
 
 enum {
     PRUNING_INTERVAL = G_TIME_SPAN_MINUTE,

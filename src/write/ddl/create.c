@@ -1,10 +1,10 @@
 #include "src/write/ddl/create.h"
 
 #include "pool/driver/connection.h"
-#include "src/write/plan/target.h"
+#include "src/value/portable.h"
 
-static bool add_primary_key(const DdlContext *ddl, const SchemaInference *inference,
-                            const InferredTable *inferred, Table *definition, Fault **fault)
+static bool add_primary_key(const DdlContext *ddl, const InferredTable *inferred, Table *definition,
+                            Fault **fault)
 {
     if (!ddl->options->keys || keys_are_all_fields(ddl->options))
         return true;
@@ -13,10 +13,7 @@ static bool add_primary_key(const DdlContext *ddl, const SchemaInference *infere
     guint count = g_strv_length(keys);
     g_autofree guint *positions = g_new(guint, count);
     for (guint i = 0; i < count; i++) {
-        int position = name_index_find(inferred->names, keys[i]);
-        if (position == NAME_UNKNOWN)
-            position =
-                name_index_find(inferred->names, schema_inference_column_name(inference, keys[i]));
+        int position = field_map_find_named(&ddl->map, inferred->names, keys[i]);
         if (position < 0)
             return fault_set(fault, FAULT_MISSING_KEY, "keys names %s, which is no record's field",
                              excerpt(span_of(keys[i])).text);
@@ -28,8 +25,7 @@ static bool add_primary_key(const DdlContext *ddl, const SchemaInference *infere
 }
 
 /* The table as it is to be. */
-static Table *define_table(const DdlContext *ddl, const SchemaInference *inference,
-                           const InferredTable *inferred, Fault **fault)
+static Table *define_table(const DdlContext *ddl, const InferredTable *inferred, Fault **fault)
 {
     g_autoptr(Table) definition = table_new();
     const Table *old = inferred->existing;
@@ -52,9 +48,8 @@ static Table *define_table(const DdlContext *ddl, const SchemaInference *inferen
         column.not_null &= !old;
         table_copy_column(definition, &column);
     }
-    return old || add_primary_key(ddl, inference, inferred, definition, fault)
-               ? g_steal_pointer(&definition)
-               : NULL;
+    return old || add_primary_key(ddl, inferred, definition, fault) ? g_steal_pointer(&definition)
+                                                                    : NULL;
 }
 
 static bool check_length(const Dialect *dialect, const char *name, Fault **fault)
@@ -129,11 +124,11 @@ static bool run_ddl(const DdlContext *ddl, const InferredTable *inferred, char *
     return fault_pass(fault, g_steal_pointer(&failure));
 }
 
-static bool create_or_alter(const DdlContext *ddl, const SchemaInference *inference,
-                            const InferredTable *inferred, bool *lost_race, Fault **fault)
+static bool create_or_alter(const DdlContext *ddl, const InferredTable *inferred, bool *lost_race,
+                            Fault **fault)
 {
     const Dialect *dialect = ddl->connection->dialect;
-    g_autoptr(Table) definition = define_table(ddl, inference, inferred, fault);
+    g_autoptr(Table) definition = define_table(ddl, inferred, fault);
     if (!definition || !check_allowed(ddl, definition, fault))
         return false;
 
@@ -159,15 +154,13 @@ static bool create_or_alter(const DdlContext *ddl, const SchemaInference *infere
 
 static bool infer_and_create(const DdlContext *ddl, bool *lost_race, Fault **fault)
 {
-    g_autoptr(SchemaInference) inference = schema_inference_run(ddl, fault);
-    if (!inference)
+    g_autoptr(GPtrArray) tables = schema_inference_run(ddl, fault);
+    if (!tables)
         return false;
-
-    const GPtrArray *tables = schema_inference_tables(inference);
     for (guint i = 0; i < tables->len; i++) {
         const InferredTable *inferred = tables->pdata[i];
         bool lost = false;
-        if (inferred->columns->len > 0 && !create_or_alter(ddl, inference, inferred, &lost, fault))
+        if (inferred->columns->len > 0 && !create_or_alter(ddl, inferred, &lost, fault))
             return false;
         *lost_race |= lost;
         if (inferred->columns->len == 0 && !inferred->existing && ddl->options->create_table &&
@@ -180,16 +173,27 @@ static bool infer_and_create(const DdlContext *ddl, bool *lost_race, Fault **fau
     return true;
 }
 
-bool create_missing_schema(const DdlContext *ddl, Fault **fault)
+static bool create_all(DdlContext *ddl, Fault **fault)
 {
     const WriteOptions *options = ddl->options;
+    if (!field_map_init(&ddl->map, options, fault))
+        return false;
+    ddl->stated = column_types_read(options->column_types ? options->column_types : "", fault);
     bool lost_race = false;
+    if (!ddl->stated || !infer_and_create(ddl, &lost_race, fault))
+        return false;
+    /* The table that another request has created may lack columns that this one needs. */
+    return !lost_race || !options->add_columns || infer_and_create(ddl, &lost_race, fault);
+}
 
+bool create_missing_schema(DdlContext *ddl, Fault **fault)
+{
+    const WriteOptions *options = ddl->options;
     if (!(options->create_table || options->add_columns) || ddl->request->body_is_statement ||
         options->sql || options->statement_type == STATEMENT_SQL)
         return true;
-    if (!infer_and_create(ddl, &lost_race, fault))
-        return false;
-    /* The table that another request has created may lack columns that this request needs. */
-    return !lost_race || !options->add_columns || infer_and_create(ddl, &lost_race, fault);
+    bool created = create_all(ddl, fault);
+    g_clear_pointer(&ddl->stated, table_unref);
+    field_map_clear(&ddl->map);
+    return created;
 }

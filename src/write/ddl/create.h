@@ -4,4 +4,4 @@
 #include "src/write/ddl/schema_inference.h"
 
 /* Makes the tables and columns that the request's records need, before its first transaction. */
-bool create_missing_schema(const DdlContext *ddl, Fault **fault);
+bool create_missing_schema(DdlContext *ddl, Fault **fault);

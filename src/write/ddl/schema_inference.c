@@ -1,6 +1,5 @@
 #include "src/write/ddl/schema_inference.h"
 
-#include "src/value/portable.h"
 #include "src/write/plan/shape_cache.h"
 
 enum {
@@ -10,16 +9,13 @@ enum {
     MOST_NEW_COLUMNS = 10000,
 };
 
-struct SchemaInference {
+typedef struct {
     const DdlContext *ddl;
     Converter *converter;
-    Table *stated;
-    GStrv map_pairs;
-    NameIndex *map_fields;
     GPtrArray *tables;
     GHashTable *tables_by_name;
     guint new_columns;
-};
+} SchemaInference;
 
 /* What is known of one shape of record, for as long as its records go to one table. */
 typedef struct {
@@ -44,18 +40,6 @@ static void inferred_table_free(void *data)
     g_clear_pointer(&inferred->existing, table_unref);
     g_free(inferred->name);
     g_free(inferred);
-}
-
-static int find_name(const SchemaInference *inference, NameIndex *index, const char *name)
-{
-    return inference->ddl->options->translate_field_names ? name_index_find(index, name)
-                                                          : name_index_find_exact(index, name);
-}
-
-const char *schema_inference_column_name(const SchemaInference *inference, const char *field)
-{
-    int pair = find_name(inference, inference->map_fields, field);
-    return pair >= 0 ? inference->map_pairs[2 * pair + 1] : field;
 }
 
 static bool may_grow(const SchemaInference *inference, const InferredTable *inferred)
@@ -83,14 +67,17 @@ static InferredTable *inferred_table_new(SchemaInference *inference, const char 
                          name_index_new() };
     for (guint i = 0; existing && i < existing->columns->len; i++)
         name_index_add(inferred->names, table_column(existing, i)->name);
-    for (guint i = 0; may_grow(inference, inferred) && i < inference->stated->columns->len; i++) {
-        const Column *stated = table_column(inference->stated, i);
-        if (!existing || find_name(inference, inferred->names, stated->name) == NAME_UNKNOWN)
+    if (!may_grow(inference, inferred))
+        return inferred;
+
+    const DdlContext *ddl = inference->ddl;
+    for (guint i = 0; i < ddl->stated->columns->len; i++) {
+        const Column *stated = table_column(ddl->stated, i);
+        if (!existing || field_map_match(&ddl->map, inferred->names, stated->name) == NAME_UNKNOWN)
             add_column(inference, inferred, stated->name)->stated = stated;
     }
-    const char *rest = inference->ddl->options->rest_column;
-    if (rest && may_grow(inference, inferred) &&
-        name_index_find(inferred->names, rest) == NAME_UNKNOWN) {
+    const char *rest = ddl->options->rest_column;
+    if (rest && name_index_find(inferred->names, rest) == NAME_UNKNOWN) {
         NewColumn *column = add_column(inference, inferred, rest);
         type_guess_add(&column->guess, inference->converter, (Value){ "{}", 2, VALUE_OBJECT },
                        NULL);
@@ -132,9 +119,10 @@ static InferredTable *find_table(SchemaInference *inference, const char *name, F
 static NewColumn *column_for(SchemaInference *inference, InferredTable *inferred,
                              const Shape *shape, const char *field)
 {
-    const char *name = schema_inference_column_name(inference, field);
+    const char *mapped_to;
+    int position = field_map_find(&inference->ddl->map, inferred->names, field, &mapped_to);
+    const char *name = mapped_to ? mapped_to : field;
     int old_count = inferred->existing ? (int)inferred->existing->columns->len : 0;
-    int position = find_name(inference, inferred->names, name);
     if (position == NAME_UNKNOWN)
         return *name ? add_column(inference, inferred, name) : NULL;
     if (position == NAME_AMBIGUOUS)
@@ -143,8 +131,12 @@ static NewColumn *column_for(SchemaInference *inference, InferredTable *inferred
     NewColumn *column =
         position < old_count ? NULL : inferred->columns->pdata[position - old_count];
     const char *found = column ? column->name : table_column(inferred->existing, position)->name;
-    /* Beside a field a_b, a field ab is another thing and not another spelling. */
-    for (guint i = 0; name == field && !g_str_equal(found, name) && i < shape->count; i++) {
+    if (g_str_equal(found, name))
+        return column;
+    if (column && !inference->ddl->options->translate_field_names)
+        return add_column(inference, inferred, name);
+    /* In a record that also has a field a_b, a field ab needs a column of its own. */
+    for (guint i = 0; !mapped_to && i < shape->count; i++) {
         if (g_str_equal(shape->names[i], found))
             return add_column(inference, inferred, name);
     }
@@ -164,7 +156,7 @@ static void assign_columns(SchemaInference *inference, ShapeColumns *fields,
     }
 }
 
-/* NULL for a record that names no table, which writing it will result. */
+/* NULL for a record that names no table, which the planner will reject. */
 static char *table_of(const SchemaInference *inference, const ShapeColumns *fields,
                       const Record *record)
 {
@@ -227,13 +219,10 @@ static bool take_chunk(SchemaInference *inference, Chunk *chunk, Fault **fault)
 static bool read_body(SchemaInference *inference, const InferredTable *named, Fault **fault)
 {
     const WriteRequest *request = inference->ddl->request;
-    const Table *known = named && named->existing ? named->existing : inference->stated;
-    g_autoptr(GHashTable) expected = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; i < known->columns->len; i++)
-        g_hash_table_add(expected, field_name_fold(table_column(known, i)->name));
-
-    g_autoptr(RecordCursor) cursor =
-        source_open(request->source, known->columns->len > 0 ? expected : NULL, fault);
+    const Table *known = named && named->existing ? named->existing : inference->ddl->stated;
+    g_autoptr(GHashTable) expected =
+        known->columns->len > 0 ? field_map_expected_fields(&inference->ddl->map, known) : NULL;
+    g_autoptr(RecordCursor) cursor = source_open(request->source, expected, fault);
     g_autoptr(Chunk) chunk = chunk_new();
     while (cursor && !cursor->at_end) {
         g_autoptr(Fault) unreadable = NULL;
@@ -250,48 +239,23 @@ static bool read_body(SchemaInference *inference, const InferredTable *named, Fa
     return cursor != NULL;
 }
 
-static bool read_options(SchemaInference *inference, Fault **fault)
+static bool infer_tables(SchemaInference *inference, Fault **fault)
 {
-    const DdlContext *ddl = inference->ddl;
-    const WriteOptions *options = ddl->options;
-
-    inference->map_pairs = split_pairs("map", options->map ? options->map : "", fault);
-    for (char **pair = inference->map_pairs; pair && *pair; pair += 2)
-        name_index_add(inference->map_fields, *pair);
-    return inference->map_pairs &&
-           (inference->stated =
-                column_types_read(options->column_types ? options->column_types : "", fault)) &&
-           (inference->converter = converter_new(
-                &options->values, schema_cache_settings(ddl->cache)->database_time_zone, fault));
-}
-
-SchemaInference *schema_inference_run(const DdlContext *ddl, Fault **fault)
-{
-    g_autoptr(SchemaInference) inference = g_new(SchemaInference, 1);
-    *inference = (SchemaInference){ ddl, .map_fields = name_index_new(),
-                                    .tables = g_ptr_array_new_with_free_func(inferred_table_free),
-                                    .tables_by_name = g_hash_table_new(g_str_hash, g_str_equal) };
+    const WriteOptions *options = inference->ddl->options;
     const InferredTable *named = NULL;
-    if (!read_options(inference, fault) ||
-        (ddl->options->table && !(named = find_table(inference, ddl->options->table, fault))))
+    if (options->table && !(named = find_table(inference, options->table, fault)))
+        return false;
+    bool needs_nothing = named && !may_grow(inference, named) && !options->table_field;
+    return needs_nothing || read_body(inference, named, fault);
+}
+
+GPtrArray *schema_inference_run(const DdlContext *ddl, Fault **fault)
+{
+    const char *time_zone = schema_cache_settings(ddl->cache)->database_time_zone;
+    g_autoptr(Converter) converter = converter_new(&ddl->options->values, time_zone, fault);
+    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(inferred_table_free);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!converter || !infer_tables(&(SchemaInference){ ddl, converter, tables, by_name }, fault))
         return NULL;
-
-    bool is_settled = named && !may_grow(inference, named) && !ddl->options->table_field;
-    return is_settled || read_body(inference, named, fault) ? g_steal_pointer(&inference) : NULL;
-}
-
-void schema_inference_free(SchemaInference *inference)
-{
-    g_hash_table_unref(inference->tables_by_name);
-    g_ptr_array_unref(inference->tables);
-    name_index_free(inference->map_fields);
-    g_strfreev(inference->map_pairs);
-    g_clear_pointer(&inference->stated, table_unref);
-    converter_free(inference->converter);
-    g_free(inference);
-}
-
-const GPtrArray *schema_inference_tables(const SchemaInference *inference)
-{
-    return inference->tables;
+    return g_steal_pointer(&tables);
 }

@@ -1,8 +1,8 @@
-/* Reads a request's whole body to learn which tables and columns it needs that are not there. */
+/* Reads a request's whole body to learn which tables and columns are missing, and their types. */
 #pragma once
 
 #include "src/value/infer.h"
-#include "src/write/plan/name_index.h"
+#include "src/write/plan/field_map.h"
 #include "src/write/write.h"
 
 /* The request that tables and columns are made for. */
@@ -13,6 +13,10 @@ typedef struct {
     const WriteOptions *options;
     bool in_client_transaction;
     GPtrArray **dry_run_tables; /* out, of Table: those that a dry run would have made or altered */
+
+    /* From the options, for the length of create_missing_schema. */
+    FieldMap map;
+    Table *stated; /* the columns of column_types */
 } DdlContext;
 
 typedef struct {
@@ -29,15 +33,5 @@ typedef struct {
     NameIndex *names;   /* of the existing columns, and then of the new ones */
 } InferredTable;
 
-typedef struct SchemaInference SchemaInference;
-
-/* Borrows the context. */
-SchemaInference *schema_inference_run(const DdlContext *ddl, Fault **fault);
-void schema_inference_free(SchemaInference *inference);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaInference, schema_inference_free)
-
-/* Of InferredTable, in the order in which the records name their tables. */
-const GPtrArray *schema_inference_tables(const SchemaInference *inference);
-
-/* The name of the column that `map` gives a field, else the field's own. */
-const char *schema_inference_column_name(const SchemaInference *inference, const char *field);
+/* An array of InferredTable, in the order in which the records name their tables. */
+GPtrArray *schema_inference_run(const DdlContext *ddl, Fault **fault);

@@ -10,7 +10,7 @@ void attempt_init(Job *job)
     SchemaCheck *check = schema_check_new(job->connection, job->cache);
     TargetSet *targets = target_set_new(job->connection, job->cache, job->options, job->freshness,
                                         job->options->dry_run ? NULL : check, job->dry_run_tables);
-    job->attempt = (Attempt){ check, targets };
+    job->attempt = (WriteAttempt){ check, targets };
 }
 
 void attempt_clear(Job *job)

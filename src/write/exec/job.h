@@ -32,7 +32,7 @@ typedef struct {
     bool has_hidden_writes; /* the transaction ran SQL or triggers, which may write anywhere */
     AbortCause aborted_by;
     int64_t aborted_group_end; /* the last record of that group */
-} Attempt;
+} WriteAttempt;
 
 typedef struct {
     Connection *connection;
@@ -45,7 +45,7 @@ typedef struct {
     Ledger *ledger;            /* NULL without an Idempotency-Key or a watermark */
     IdempotencyLock *key_lock; /* NULL without an Idempotency-Key */
     GPtrArray *dry_run_tables; /* of Table: what a dry run would have created or altered; or NULL */
-    Attempt attempt;
+    WriteAttempt attempt;
 
     /* For group_write.c, whose job has no `contention` and whose request is a stand-in. */
     bool is_merged;

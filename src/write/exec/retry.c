@@ -40,7 +40,7 @@ static bool was_aborted_by_data(const Job *job, const Fault *failure)
 
 static bool table_has_changed(const Job *job, const Fault *failure)
 {
-    const Attempt *attempt = &job->attempt;
+    const WriteAttempt *attempt = &job->attempt;
     if (schema_check_saw_change(attempt->schema_check))
         return true;
     if (fault_blame(failure) == BLAME_CIRCUMSTANCE && !was_aborted_by_data(job, failure))

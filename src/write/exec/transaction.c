@@ -152,7 +152,7 @@ static bool hides_writes(const Row *row)
 /* A lost connection cannot report a partial rollback, so find out now whether one is possible. */
 static bool note_hidden_writes(Job *job, const Row *rows, size_t count, Fault **fault)
 {
-    Attempt *attempt = &job->attempt;
+    WriteAttempt *attempt = &job->attempt;
     if (attempt->has_hidden_writes || job->scope != SCOPE_OWN)
         return true;
     for (size_t i = 0; i < count && !attempt->has_hidden_writes; i++)

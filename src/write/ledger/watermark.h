@@ -8,12 +8,6 @@
 #include "src/write/ledger/ledger.h"
 #include "src/write/write.h"
 
-/* Whether the request only takes the watermark over, and asks where it stands. */
-static inline bool watermark_is_claim(const WriteOptions *options)
-{
-    return options->watermark && options->watermark_to == NO_LIMIT;
-}
-
 bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault);
 
 /* In the records' transaction. FAULT_FENCED if it has another owner or position. */

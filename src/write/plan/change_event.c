@@ -15,8 +15,9 @@ static bool find_unavailable(const Shape *fields, const FieldRole *roles, Target
     for (guint i = 0; i < fields->count; i++) {
         if (roles[i] == FIELD_DROPPED)
             continue;
-        bool mapped;
-        int position = target_column_for(target, fields->names[i], &mapped);
+        const char *mapped_to;
+        int position =
+            field_map_find(&target->map, target->column_names, fields->names[i], &mapped_to);
         if (position < 0 && target->rest)
             return refuse_rest(target, fields->names[i], fault);
         if (position < 0 && target->options->unmatched_fields == UNMATCHED_FAIL)

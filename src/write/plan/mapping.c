@@ -61,8 +61,10 @@ int *map_fields(Plan *plan, const Shape *shape, const FieldRole *roles)
         if (roles[field] == FIELD_DROPPED)
             continue;
         const char *name = shape->names[field];
-        bool mapped;
-        int column = target_column_for(plan->target, name, &mapped);
+        const char *mapped_to;
+        int column =
+            field_map_find(&plan->target->map, plan->target->column_names, name, &mapped_to);
+        bool mapped = mapped_to != NULL;
         if (column < 0) {
             if (column == NAME_AMBIGUOUS)
                 refuse_ambiguous(plan, name);

@@ -60,11 +60,3 @@ int name_index_find(NameIndex *index, const char *name)
     g_autofree char *folded = field_name_fold(name);
     return *folded ? look_up(index->folded, folded) : NAME_UNKNOWN;
 }
-
-GStrv split_list(const char *list)
-{
-    GStrv items = g_strsplit(list, ",", -1);
-    for (char **item = items; *item; item++)
-        g_strstrip(*item);
-    return items;
-}

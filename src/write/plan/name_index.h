@@ -21,6 +21,3 @@ void name_index_add(NameIndex *index, const char *name);
 /* These return a position, NAME_UNKNOWN or NAME_AMBIGUOUS. */
 int name_index_find_exact(const NameIndex *index, const char *name);
 int name_index_find(NameIndex *index, const char *name);
-
-/* The items of a comma list, without the spaces around them. */
-GStrv split_list(const char *list);

@@ -59,29 +59,13 @@ void planner_free(Planner *planner)
     g_free(planner);
 }
 
-static void add_expected_field(GHashTable *fields, const char *name)
-{
-    if (name)
-        g_hash_table_add(fields, field_name_fold(name));
-}
-
 static GHashTable *expected_fields(const Planner *planner, const Template *template)
 {
-    GHashTable *fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    add_expected_field(fields, planner->options->type_field);
-    add_expected_field(fields, planner->options->table_field);
-    add_expected_field(fields, planner->options->sql_field);
-    g_auto(GStrv) dropped = split_list(planner->options->drop ? planner->options->drop : "");
-    for (char **name = dropped; *name; name++)
-        add_expected_field(fields, *name);
-    for (guint i = 0; template && i < template->fields->len; i++)
-        add_expected_field(fields, template->fields->pdata[i]);
-
     const Target *target = planner->target;
-    for (guint i = 0; target && i < target->table->columns->len; i++)
-        add_expected_field(fields, table_column(target->table, i)->name);
-    for (char **pair = target ? target->map_pairs : NULL; pair && *pair; pair += 2)
-        add_expected_field(fields, *pair);
+    GHashTable *fields = target ? field_map_expected_fields(&target->map, target->table)
+                                : field_map_expected_fields(&(FieldMap){ planner->options }, NULL);
+    for (guint i = 0; template && i < template->fields->len; i++)
+        g_hash_table_add(fields, field_name_fold(template->fields->pdata[i]));
     return fields;
 }
 
@@ -272,8 +256,7 @@ static RowPlanning plan_change(Planner *planner, CachedShape *cached, Action act
     return find_plan(cached, target, action, variant, row, fault);
 }
 
-/* In a stream of envelopes, the event before it has done the delete. Flattened rows may have none.
- */
+/* After an envelope, a tombstone only repeats a delete. After flattened rows it may be the one. */
 static RowPlanning plan_tombstone_without_table(const Planner *planner, Fault **fault)
 {
     if (planner->options->input.event_fields)

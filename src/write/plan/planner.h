@@ -16,7 +16,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Planner, planner_free)
 /* A cursor that knows which fields to look for in a header. */
 RecordCursor *planner_open_source(Planner *planner, const RecordSource *source, Fault **fault);
 
-/* Spends nothing on that many leading records, whose rows the caller must not send. */
+/* That many leading records get empty rows, which the caller must not send. */
 void planner_skip_records(Planner *planner, int64_t records);
 
 typedef enum {

@@ -1,46 +1,5 @@
 #include "src/write/plan/target.h"
 
-bool keys_are_all_fields(const WriteOptions *options)
-{
-    return g_strcmp0(options->keys, "*") == 0;
-}
-
-GStrv split_pairs(const char *option, const char *list, Fault **fault)
-{
-    g_auto(GStrv) items = split_list(list);
-    g_autoptr(GStrvBuilder) pairs = g_strv_builder_new();
-    for (char **item = items; *item; item++) {
-        /* The last colon, since fields such as xml:lang have one more often than columns do. */
-        char *colon = strrchr(*item, ':');
-        if (!colon || !colon[1]) {
-            fault_set(fault, FAULT_BAD_REQUEST,
-                      "%s must be a list of from:to pairs, and %s is none", option,
-                      excerpt(span_of(*item)).text);
-            return NULL;
-        }
-        *colon = '\0';
-        g_strv_builder_add_many(pairs, g_strstrip(*item), g_strstrip(colon + 1), NULL);
-    }
-    return g_strv_builder_end(pairs);
-}
-
-int target_column_for(Target *target, const char *field, bool *mapped)
-{
-    bool translate = target->options->translate_field_names;
-    int pair = NAME_UNKNOWN;
-    if (target->map_fields) {
-        pair = translate ? name_index_find(target->map_fields, field)
-                         : name_index_find_exact(target->map_fields, field);
-    }
-    *mapped = pair >= 0;
-    if (*mapped)
-        return name_index_find(target->column_names, target->map_pairs[2 * pair + 1]);
-    if (pair == NAME_AMBIGUOUS)
-        return pair;
-    return translate ? name_index_find(target->column_names, field)
-                     : name_index_find_exact(target->column_names, field);
-}
-
 /* NULL if no column's name is near enough to have been meant. */
 static const char *nearest_column(const Table *table, const char *field)
 {
@@ -88,14 +47,10 @@ static const Column *column_at(const Target *target, int position, const char *o
     return NULL;
 }
 
-/* An option may give the column's name or the name of the field that is mapped to it. */
 static const Column *named_column(Target *target, const char *option, const char *name,
                                   FaultCode code, Fault **fault)
 {
-    bool mapped;
-    int position = name_index_find(target->column_names, name);
-    if (position == NAME_UNKNOWN)
-        position = target_column_for(target, name, &mapped);
+    int position = field_map_find_named(&target->map, target->column_names, name);
     return column_at(target, position, option, name, code, fault);
 }
 
@@ -115,18 +70,14 @@ static bool add_named_columns(Target *target, GPtrArray *columns, const char *op
 
 static bool resolve_map(Target *target, Fault **fault)
 {
-    if (!target->options->map)
-        return true;
-    target->map_pairs = split_pairs("map", target->options->map, fault);
-    if (!target->map_pairs)
+    if (!field_map_init(&target->map, target->options, fault))
         return false;
-    target->map_fields = name_index_new();
-    for (char **pair = target->map_pairs; *pair; pair += 2) {
-        name_index_add(target->map_fields, pair[0]);
-        /* With a table per record, one map serves tables that have different columns. */
-        if (!target->options->table_field &&
-            !column_at(target, name_index_find(target->column_names, pair[1]), "map", pair[1],
-                       FAULT_BAD_REQUEST, fault))
+    /* With a table per record, one map serves tables that have different columns. */
+    if (target->options->table_field)
+        return true;
+    for (char **pair = target->map.pairs; pair && *pair; pair += 2) {
+        int position = name_index_find(target->column_names, pair[1]);
+        if (!column_at(target, position, "map", pair[1], FAULT_BAD_REQUEST, fault))
             return false;
     }
     return true;
@@ -217,8 +168,7 @@ Target *target_new(Table *table, const WriteOptions *options, Fault **fault)
 void target_free(Target *target)
 {
     name_index_free(target->column_names);
-    g_clear_pointer(&target->map_fields, name_index_free);
-    g_strfreev(target->map_pairs);
+    field_map_clear(&target->map);
     g_ptr_array_unref(target->keys);
     g_ptr_array_unref(target->returning);
     table_unref(target->table);

@@ -1,7 +1,5 @@
 #include "src/write/plan/type_map.h"
 
-#include "src/write/plan/target.h"
-
 typedef struct {
     const char *word;
     StatementType type;
