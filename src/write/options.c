@@ -130,8 +130,8 @@ G_STATIC_ASSERT(G_N_ELEMENTS(write_options) <= MOST_WRITE_OPTIONS);
 
 bool write_options_run_sql(const WriteOptions *options)
 {
-    return options->sql || options->sql_field || options->pre_sql || options->post_sql ||
-           options->statement_type == STATEMENT_SQL;
+    return write_options_only_sql(options) || options->sql_field || options->pre_sql ||
+           options->post_sql;
 }
 
 bool keys_are_all_fields(const WriteOptions *options)

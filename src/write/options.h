@@ -97,6 +97,12 @@ extern const char *const statement_type_names[];
 /* Whether the options would have users' own SQL run. */
 bool write_options_run_sql(const WriteOptions *options);
 
+/* Whether no record goes to a table, but by users' SQL. */
+static inline bool write_options_only_sql(const WriteOptions *options)
+{
+    return options->sql || options->statement_type == STATEMENT_SQL;
+}
+
 /* Whether the request only takes the watermark over, and asks where it stands. */
 static inline bool watermark_is_claim(const WriteOptions *options)
 {

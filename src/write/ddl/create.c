@@ -190,7 +190,7 @@ bool create_missing_schema(DdlContext *ddl, Fault **fault)
 {
     const WriteOptions *options = ddl->options;
     if (!(options->create_table || options->add_columns) || ddl->request->body_is_statement ||
-        options->sql || options->statement_type == STATEMENT_SQL)
+        write_options_only_sql(options))
         return true;
     bool created = create_all(ddl, fault);
     g_clear_pointer(&ddl->stated, table_unref);

@@ -11,8 +11,8 @@ typedef struct {
     SchemaCache *cache;
     WriteRequest *request;
     const WriteOptions *options;
-    bool in_client_transaction;
     GPtrArray **dry_run_tables; /* out, of Table: those that a dry run would have made or altered */
+    bool in_client_transaction;
 
     /* From the options, for the length of create_missing_schema. */
     FieldMap map;

@@ -100,7 +100,7 @@ static void fill_results(const MergedWrite *group)
 static bool write_and_commit(const MergedWrite *group, Fault **fault)
 {
     Job *job = group->job;
-    g_autoptr(Writer) writer = writer_new(job, NULL);
+    g_autoptr(Writer) writer = writer_new(job);
     if (!open_ledger(group, fault) || !transaction_open(job, fault))
         return false;
     if (!writer_write(writer, batch_row(group->batch, 0), group->batch->rows->len, fault))

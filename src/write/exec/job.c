@@ -42,10 +42,8 @@ static bool run_job(Job *job, Fault **fault)
     if (job->ledger && watermark_is_claim(options))
         return watermark_claim(job->ledger, job->request, fault);
 
-    DdlContext ddl = {
-        connection,          job->cache, job->request, options, job->scope == SCOPE_CLIENT,
-        &job->dry_run_tables
-    };
+    DdlContext ddl = { connection, job->cache, job->request, options, &job->dry_run_tables };
+    ddl.in_client_transaction = job->scope == SCOPE_CLIENT;
     return create_missing_schema(&ddl, fault) && retry_run_attempts(job, fault);
 }
 

@@ -25,7 +25,8 @@ typedef enum {
 typedef struct {
     SchemaCheck *schema_check;
     TargetSet *targets;
-    RejectTable *reject_table; /* or NULL */
+    RejectTable *reject_table;  /* or NULL */
+    const RecordCursor *cursor; /* while the pipeline runs, for the text of rejects; else NULL */
     bool in_transaction;
     bool ran_pre_sql;
     bool ran_sql;           /* the user's own, of any kind */
@@ -58,20 +59,20 @@ typedef struct {
     GHashTable *known_faults;  /* record number to Fault, for rejects that are not sent; or NULL */
 } Job;
 
-static inline Planner *job_new_planner(const Job *job, Fault **fault)
-{
-    const char *time_zone = schema_cache_settings(job->cache)->database_time_zone;
-    return planner_new(job->options, job->connection->dialect, time_zone, job->attempt.targets,
-                       fault);
-}
-
 /* The number of the last record that the job has dealt with. */
 static inline int64_t job_position(const Job *job)
 {
     return job->options->skip + counts_total(job->builder.counts);
 }
 
-/* How many of those records the open transaction holds. */
+static inline Planner *job_new_planner(const Job *job, Fault **fault)
+{
+    const char *time_zone = schema_cache_settings(job->cache)->database_time_zone;
+    return planner_new(job->options, job->connection->dialect, time_zone, job->attempt.targets,
+                       job_position(job), fault);
+}
+
+/* How many of the job's records the open transaction holds. */
 static inline int64_t job_uncommitted(const Job *job)
 {
     return counts_total(job->builder.counts) - counts_total(job->request->result.counts);

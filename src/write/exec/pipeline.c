@@ -85,13 +85,13 @@ bool write_pipeline_run(Job *job, Fault **fault)
         planner ? planner_open_source(planner, request->source, fault) : NULL;
     if (!cursor)
         return false;
-    planner_skip_records(planner, job_position(job));
+    job->attempt.cursor = cursor;
 
     SourceSize encoded = source_size(request->source);
     int64_t size = encoded.is_compressed ? INT64_MAX : encoded.bytes;
     bool wants_large = size > SMALL_BATCH / 2;
     bool large = wants_large && large_pipelines++ < MOST_LARGE_PIPELINES;
-    g_autoptr(Writer) writer = writer_new(job, cursor);
+    g_autoptr(Writer) writer = writer_new(job);
     WritePipeline pipeline = { job, planner, cursor,
                                writer_thread_new(writer, large && size > LARGE_BATCH), true };
     Batch *batches[2] = { NULL };
@@ -103,6 +103,7 @@ bool write_pipeline_run(Job *job, Fault **fault)
     for (size_t i = 0; i < G_N_ELEMENTS(batches); i++)
         g_clear_pointer(&batches[i], batch_free);
     large_pipelines -= wants_large;
+    job->attempt.cursor = NULL;
     if (cursor->traits->notice)
         write_result_warn(&job->request->result, "%s", cursor->traits->notice);
     if (succeeded && pipeline.records_read < job->options->skip)

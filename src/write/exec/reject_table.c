@@ -49,8 +49,8 @@ static Plan *plan_insert(Target *target, Fault **fault)
         names[i] = columns[i].name;
         roles[i] = FIELD_OPTIONAL;
     }
-    g_autoptr(Plan) plan =
-        plan_for_table(target, ACTION_INSERT, &(Shape){ FIELD_COUNT, names }, roles, fault);
+    g_autoptr(Plan) plan = plan_for_table(target, ACTION_INSERT, &(Shape){ FIELD_COUNT, names },
+                                          roles, (PlanVariant){ 0 }, fault);
     if (!plan || !plan->fault)
         return g_steal_pointer(&plan);
     fault_set(fault, FAULT_BAD_REQUEST, "reject_table: %s", plan->fault->message);
@@ -82,7 +82,7 @@ RejectTable *reject_table_open(Connection *connection, SchemaCache *cache,
     Target *target = target_set_open(table->targets, name, fault);
     if (!target || !(table->plan = plan_insert(target, fault)))
         return NULL;
-    schema_check_add(check, &(TableName){ .name = name }, target->table);
+    schema_check_add(check, &(TableName){ .name = name }, target->table, false);
     return g_steal_pointer(&table);
 }
 

@@ -44,8 +44,7 @@ static void add_plan_to_result(Job *job, Plan *plan)
         show_plan(job, plan);
 }
 
-bool row_results_add_bad(Job *job, Row *row, const Fault *cause, const RecordCursor *cursor,
-                         Fault **fault)
+bool row_results_add_bad(Job *job, Row *row, const Fault *cause, Fault **fault)
 {
     g_autoptr(Fault) located = fault_copy(cause);
     fault_locate(located, row->record);
@@ -66,14 +65,15 @@ bool row_results_add_bad(Job *job, Row *row, const Fault *cause, const RecordCur
     if (table && !reject_table_add(table, row, located, fault))
         return false;
     return result_builder_add_reject(&job->builder, row->record, located,
-                                     job->options->reject_source ? cursor : NULL, fault);
+                                     job->options->reject_source ? job->attempt.cursor : NULL,
+                                     fault);
 }
 
-bool row_results_add(Job *job, Row *rows, size_t count, const RecordCursor *cursor, Fault **fault)
+bool row_results_add(Job *job, Row *rows, size_t count, Fault **fault)
 {
     for (Row *row = rows; row < rows + count; row++) {
         if (row->fault) {
-            if (!row_results_add_bad(job, row, row->fault, cursor, fault))
+            if (!row_results_add_bad(job, row, row->fault, fault))
                 return false;
             continue;
         }

@@ -7,11 +7,10 @@
 int64_t row_results_rejects_left(const Job *job);
 
 /* For rows that were sent, or that had a fault before. Fails at one that passes max_errors. */
-bool row_results_add(Job *job, Row *rows, size_t count, const RecordCursor *cursor, Fault **fault);
+bool row_results_add(Job *job, Row *rows, size_t count, Fault **fault);
 
 /* Likewise for a row that the database refused. */
-bool row_results_add_bad(Job *job, Row *row, const Fault *cause, const RecordCursor *cursor,
-                         Fault **fault);
+bool row_results_add_bad(Job *job, Row *row, const Fault *cause, Fault **fault);
 
 /* Says which record the fault is about. */
 void fault_locate(Fault *fault, const Record *record);

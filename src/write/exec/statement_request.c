@@ -45,6 +45,6 @@ bool statement_request_run(Job *job, Fault **fault)
     g_autoptr(Arena) arena = arena_new();
     Row row = { &(Record){ .shape = &(Shape){ 0 }, .number = 1 }, plan,
                 statement_body_arguments(job->request, job->cache, arena, fault) };
-    g_autoptr(Writer) writer = writer_new(job, NULL);
+    g_autoptr(Writer) writer = writer_new(job);
     return row.cells && writer_write(writer, &row, 1, fault);
 }

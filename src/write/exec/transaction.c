@@ -9,44 +9,30 @@ enum {
     REQUEST_SAVEPOINT = 1
 };
 
-static bool request_savepoint(const Job *job, SavepointStep step, Fault **fault)
+static void note_rollback(Fault *cause, RollbackResult result)
 {
-    Connection *connection = job->connection;
-    return !connection->dialect->has_savepoints ||
-           connection->driver->savepoint(connection, &(Savepoint){ step, REQUEST_SAVEPOINT },
-                                         fault);
+    cause->partial_rollback |= result == ROLLBACK_PARTIAL;
+    cause->deferred |= result == ROLLBACK_FOUND_BAD_ROWS;
 }
 
-static Savepoint group_savepoint(const Job *job, SavepointStep step)
+static bool run_savepoint(const Job *job, Savepoint savepoint, Fault *cause, Fault **fault)
 {
-    return (Savepoint){ step, job->scope == SCOPE_CLIENT ? REQUEST_SAVEPOINT + 1 : 1 };
+    bool ran = job->connection->driver->savepoint(job->connection, &savepoint, fault);
+    if (cause)
+        note_rollback(cause, savepoint.result);
+    return ran;
 }
 
-bool transaction_savepoint(Job *job, SavepointStep step, Fault **fault)
+static bool request_savepoint(const Job *job, SavepointStep step, Fault *cause, Fault **fault)
 {
-    Savepoint savepoint = group_savepoint(job, step);
-    return job->connection->driver->savepoint(job->connection, &savepoint, fault);
+    return !job->connection->dialect->has_savepoints ||
+           run_savepoint(job, (Savepoint){ step, REQUEST_SAVEPOINT }, cause, fault);
 }
 
-static void note_rollback(Fault *failure, RollbackResult result)
+bool transaction_savepoint(Job *job, SavepointStep step, Fault *cause, Fault **fault)
 {
-    failure->partial_rollback |= result == ROLLBACK_PARTIAL;
-    failure->deferred |= result == ROLLBACK_FOUND_BAD_ROWS;
-}
-
-bool transaction_undo_group(Job *job, Fault **failure)
-{
-    Savepoint undo = group_savepoint(job, SAVEPOINT_UNDO);
-    g_autoptr(Fault) undoing = NULL;
-    if (job->connection->driver->savepoint(job->connection, &undo, &undoing)) {
-        note_rollback(*failure, undo.result);
-        return undo.result != ROLLBACK_PARTIAL;
-    }
-    if (fault_blame(undoing) == BLAME_CIRCUMSTANCE) {
-        fault_clear(failure);
-        *failure = g_steal_pointer(&undoing);
-    }
-    return false;
+    guint depth = job->scope == SCOPE_CLIENT ? REQUEST_SAVEPOINT + 1 : 1;
+    return run_savepoint(job, (Savepoint){ step, depth }, cause, fault);
 }
 
 bool transaction_open(Job *job, Fault **fault)
@@ -58,7 +44,7 @@ bool transaction_open(Job *job, Fault **fault)
 
     job->attempt.in_transaction = true;
     bool begun = job->scope == SCOPE_CLIENT
-                     ? request_savepoint(job, SAVEPOINT_SET, fault)
+                     ? request_savepoint(job, SAVEPOINT_SET, NULL, fault)
                      : job->connection->driver->begin(job->connection, TRANSACTION_WRITE, fault);
     if (!begun || (job->key_lock && !idempotency_lock_acquire(job->key_lock, fault)))
         return false;
@@ -88,7 +74,7 @@ static bool end_scope(Job *job, Fault **fault)
     }
     if (!schema_check_finish(job->attempt.schema_check, fault))
         return false;
-    return job->scope == SCOPE_NONE || request_savepoint(job, SAVEPOINT_RELEASE, fault);
+    return job->scope == SCOPE_NONE || request_savepoint(job, SAVEPOINT_RELEASE, NULL, fault);
 }
 
 bool transaction_commit(Job *job, bool finishes, Fault **fault)
@@ -103,25 +89,14 @@ bool transaction_commit(Job *job, bool finishes, Fault **fault)
     return true;
 }
 
-/* Returns whether the client's transaction can go on. */
-static bool undo_request(const Job *job, Fault *failure)
-{
-    Connection *connection = job->connection;
-    if (connection->broken || !connection->dialect->has_savepoints ||
-        !connection->driver->in_transaction(connection))
-        return false;
-    Savepoint undo = { SAVEPOINT_UNDO, REQUEST_SAVEPOINT };
-    bool undone = connection->driver->savepoint(connection, &undo, NULL);
-    note_rollback(failure, undo.result);
-    return undone;
-}
-
 void transaction_abort(Job *job, Fault *failure)
 {
     Connection *connection = job->connection;
     bool must_roll_back = job->scope != SCOPE_CLIENT;
     if (job->scope == SCOPE_CLIENT && job->attempt.in_transaction) {
-        must_roll_back = !undo_request(job, failure);
+        must_roll_back = connection->broken || !connection->dialect->has_savepoints ||
+                         !connection->driver->in_transaction(connection) ||
+                         !request_savepoint(job, SAVEPOINT_UNDO, failure, NULL);
         job->request->result.transaction_ended |= must_roll_back;
     }
     if (must_roll_back && !connection->broken && !job->options->dry_run)

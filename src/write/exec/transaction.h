@@ -15,11 +15,8 @@ void transaction_abort(Job *job, Fault *failure);
 /* Fails with `cause`, which it takes, after keeping what came before it if on_error says so. */
 bool transaction_fail_at_record(Job *job, Fault *cause, Fault **fault);
 
-/* Sets or releases the savepoint of a group of rows. */
-bool transaction_savepoint(Job *job, SavepointStep step, Fault **fault);
-
-/* Rolls back to it after `*failure`, which it may change. Returns whether the job can go on. */
-bool transaction_undo_group(Job *job, Fault **failure);
+/* Around a group of rows. An undo adds what it showed to `cause`, which is otherwise NULL. */
+bool transaction_savepoint(Job *job, SavepointStep step, Fault *cause, Fault **fault);
 
 static inline bool row_is_sql(const Row *row)
 {

@@ -8,7 +8,6 @@
 
 struct Writer {
     Job *job;
-    const RecordCursor *cursor;
     SendContext context;
     Bisect bisect;
     int64_t retried; /* the last record that was given a second try */
@@ -20,11 +19,10 @@ typedef enum {
     SEND_ABORTED, /* it failed, and only a new transaction can go on */
 } SendResult;
 
-Writer *writer_new(Job *job, const RecordCursor *cursor)
+Writer *writer_new(Job *job)
 {
     Writer *writer = g_new0(Writer, 1);
     writer->job = job;
-    writer->cursor = cursor;
     writer->context.connection = job->connection;
     writer->context.exact = job->is_merged;
     writer->context.returned = returned_rows_new(&job->builder, job->options->values.binary_format);
@@ -50,7 +48,14 @@ static SendResult undo(Job *job, bool has_savepoint, bool atomic, Fault **failur
         return SEND_ABORTED;
     if (!has_savepoint)
         return atomic && !connection->dialect->has_savepoints ? SEND_UNDONE : SEND_ABORTED;
-    return transaction_undo_group(job, failure) ? SEND_UNDONE : SEND_ABORTED;
+    g_autoptr(Fault) undoing = NULL;
+    if (transaction_savepoint(job, SAVEPOINT_UNDO, *failure, &undoing))
+        return (*failure)->partial_rollback ? SEND_ABORTED : SEND_UNDONE;
+    if (fault_blame(undoing) == BLAME_CIRCUMSTANCE) {
+        fault_clear(failure);
+        *failure = g_steal_pointer(&undoing);
+    }
+    return SEND_ABORTED;
 }
 
 static bool choose_order(Writer *writer, const Row *rows, size_t count, Fault **fault)
@@ -77,7 +82,7 @@ static SendResult send_or_undo(Writer *writer, Row *rows, size_t count, Fault **
     if (!choose_order(writer, rows, count, failure))
         return SEND_ABORTED;
     bool has_savepoint = job->use_savepoints && job->connection->dialect->has_savepoints;
-    if (has_savepoint && !transaction_savepoint(job, SAVEPOINT_SET, failure))
+    if (has_savepoint && !transaction_savepoint(job, SAVEPOINT_SET, NULL, failure))
         return SEND_ABORTED;
 
     /* Without a savepoint any failure costs the whole attempt, so it may as well be deferred. */
@@ -90,8 +95,9 @@ static SendResult send_or_undo(Writer *writer, Row *rows, size_t count, Fault **
         returned_rows_rewind(returned, mark);
         return undo(job, has_savepoint, is_one_statement(rows, count), failure);
     }
-    return !has_savepoint || transaction_savepoint(job, SAVEPOINT_RELEASE, failure) ? SEND_DONE
-                                                                                    : SEND_ABORTED;
+    if (has_savepoint && !transaction_savepoint(job, SAVEPOINT_RELEASE, NULL, failure))
+        return SEND_ABORTED;
+    return SEND_DONE;
 }
 
 /* Ends the attempt with the failure, which it takes. retry.c decides what comes next. */
@@ -123,8 +129,7 @@ static bool write_one(Writer *writer, Row *row, Fault **fault)
     SendResult sent_as = send_or_undo(writer, row, 1, &failure);
     if (sent_as == SEND_DONE) {
         bisect_passed(&writer->bisect, 1);
-        return row_results_add(job, row, 1, writer->cursor, fault) &&
-               transaction_after_row(job, row, fault);
+        return row_results_add(job, row, 1, fault) && transaction_after_row(job, row, fault);
     }
 
     transaction_after_failure(job, row, failure);
@@ -146,7 +151,7 @@ static bool write_one(Writer *writer, Row *row, Fault **fault)
         (row_results_rejects_left(job) > 0 || job->options->on_error == ON_ERROR_COMMIT))
         return abort_attempt(job, ABORTED_BY_RECORD, g_steal_pointer(&failure), fault);
     bisect_found(&writer->bisect);
-    return row_results_add_bad(job, row, failure, writer->cursor, fault);
+    return row_results_add_bad(job, row, failure, fault);
 }
 
 static bool write_group(Writer *writer, Row *rows, size_t count, Fault **fault)
@@ -159,7 +164,7 @@ static bool write_group(Writer *writer, Row *rows, size_t count, Fault **fault)
     switch (has_nothing_to_send ? SEND_DONE : send_or_undo(writer, rows, count, &failure)) {
     case SEND_DONE:
         bisect_passed(&writer->bisect, count);
-        return row_results_add(job, rows, count, writer->cursor, fault);
+        return row_results_add(job, rows, count, fault);
     case SEND_UNDONE: {
         const Row *suspect = writer->context.suspect;
         bisect_failed(&writer->bisect, count, suspect ? (size_t)(suspect - rows) : count);

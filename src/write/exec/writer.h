@@ -6,8 +6,7 @@
 /* Lives for one attempt. One thread at a time, which also has the job and its connection. */
 typedef struct Writer Writer;
 
-/* `cursor` gives the text of rejects, and is NULL for a job that can have none. */
-Writer *writer_new(Job *job, const RecordCursor *cursor);
+Writer *writer_new(Job *job);
 void writer_free(Writer *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
 

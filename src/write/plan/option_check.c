@@ -56,7 +56,7 @@ static bool check_statement(const WriteRequest *request, Fault **fault)
 static bool check_records(const WriteRequest *request, Fault **fault)
 {
     const WriteOptions *options = &request->options;
-    bool only_sql = options->sql || options->statement_type == STATEMENT_SQL;
+    bool only_sql = write_options_only_sql(options);
     bool has_destination = options->table || options->table_field || only_sql ||
                            options->sql_field || watermark_is_claim(options);
     g_autoptr(TypeMap) map = NULL;

@@ -13,9 +13,9 @@ typedef enum {
     FIELD_DROPPED,  /* left out on purpose */
 } FieldRole;
 
-/* Stands in Plan.fields for all of Plan.rest, as one JSON object. */
 enum {
-    REST_FIELD = INT_MAX
+    NO_FIELD = -1,
+    REST_FIELD = INT_MAX, /* stands in Plan.fields for all of Plan.rest, as one JSON object */
 };
 
 /* Facts about a record's values that call for a plan of their own. Zeroed for most records. */
@@ -92,10 +92,7 @@ void row_add_matches(Row *row, int64_t count);
 
 /* `roles` has an entry for each field. Fails only where the request is at fault. */
 Plan *plan_for_table(Target *target, Action action, const Shape *shape, const FieldRole *roles,
-                     Fault **fault);
-
-/* For a table's plan that has not been used yet. */
-void plan_set_variant(Plan *plan, PlanVariant variant);
+                     PlanVariant variant, Fault **fault);
 
 /* Takes the template. `field_names` indexes the shape, and may be NULL if it names no field. */
 Plan *plan_for_template(Template *template, const Dialect *dialect, NameIndex *field_names);

@@ -1,7 +1,6 @@
 #include "src/write/plan/planner.h"
 
 #include "src/write/plan/change_event.h"
-#include "src/write/plan/mapping.h"
 #include "src/write/plan/shape_cache.h"
 #include "src/write/plan/type_map.h"
 #include "src/write/sql/user_sql.h"
@@ -29,12 +28,13 @@ typedef enum {
 } RowPlanning;
 
 Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const char *time_zone,
-                     TargetSet *targets, Fault **fault)
+                     TargetSet *targets, int64_t records_done, Fault **fault)
 {
     g_autoptr(Planner) planner = g_new0(Planner, 1);
     planner->options = options;
     planner->dialect = dialect;
     planner->targets = targets;
+    planner->records_done = records_done;
     planner->shapes = shape_cache_new(options);
     planner->table_name = g_string_new(NULL);
 
@@ -43,8 +43,7 @@ Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const 
         return NULL;
     if (options->type_field && !(planner->type_map = type_map_new(options->type_map, fault)))
         return NULL;
-    bool only_sql = options->sql || options->statement_type == STATEMENT_SQL;
-    if (options->table && !only_sql &&
+    if (options->table && !write_options_only_sql(options) &&
         !(planner->target = target_set_open(targets, options->table, fault)))
         return NULL;
     return g_steal_pointer(&planner);
@@ -59,16 +58,6 @@ void planner_free(Planner *planner)
     g_free(planner);
 }
 
-static GHashTable *expected_fields(const Planner *planner, const Template *template)
-{
-    const Target *target = planner->target;
-    GHashTable *fields = target ? field_map_expected_fields(&target->map, target->table)
-                                : field_map_expected_fields(&(FieldMap){ planner->options }, NULL);
-    for (guint i = 0; template && i < template->fields->len; i++)
-        g_hash_table_add(fields, field_name_fold(template->fields->pdata[i]));
-    return fields;
-}
-
 static Template *parse_template(const Planner *planner, Fault **fault)
 {
     return user_sql_parse(planner->dialect, "sql", span_of(planner->options->sql), TEMPLATE_FIELDS,
@@ -80,9 +69,14 @@ RecordCursor *planner_open_source(Planner *planner, const RecordSource *source, 
     g_autoptr(Template) template = NULL;
     if (planner->options->sql && !(template = parse_template(planner, fault)))
         return NULL;
-    const InputOptions *options = &planner->options->input;
-    g_autoptr(GHashTable) fields =
-        input_has_header(options) ? expected_fields(planner, template) : NULL;
+    if (!input_has_header(&planner->options->input))
+        return source_open(source, NULL, fault);
+
+    const Target *target = planner->target;
+    const FieldMap *map = target ? &target->map : &(FieldMap){ planner->options };
+    g_autoptr(GHashTable) fields = field_map_expected_fields(map, target ? target->table : NULL);
+    for (guint i = 0; template && i < template->fields->len; i++)
+        g_hash_table_add(fields, field_name_fold(template->fields->pdata[i]));
     return source_open(source, fields, fault);
 }
 
@@ -200,18 +194,6 @@ static RowPlanning choose_target(Planner *planner, const CachedShape *cached, co
     return record_says && (*fault)->code == FAULT_UNKNOWN_TABLE ? ROW_BAD : ROW_FATAL;
 }
 
-static Plan *make_plan_variant(const CachedShape *cached, Target *target, Action action,
-                               PlanVariant variant, const Shape *shape, Fault **fault)
-{
-    g_autofree FieldRole *roles = g_memdup2(cached->roles, shape->count * sizeof *roles);
-    if (variant.lacks_identity)
-        roles[variant.identity_field] = FIELD_DROPPED;
-    Plan *plan = plan_for_table(target, action, shape, roles, fault);
-    if (plan)
-        plan_set_variant(plan, variant);
-    return plan;
-}
-
 static RowPlanning find_plan(CachedShape *cached, Target *target, Action action,
                              PlanVariant variant, Row *row, Fault **fault)
 {
@@ -223,7 +205,7 @@ static RowPlanning find_plan(CachedShape *cached, Target *target, Action action,
             row->plan->variant.lacks_identity == variant.lacks_identity)
             return ROW_READY;
     }
-    row->plan = make_plan_variant(cached, target, action, variant, row->record->shape, fault);
+    row->plan = plan_for_table(target, action, row->record->shape, cached->roles, variant, fault);
     if (!row->plan)
         return ROW_FATAL;
     g_ptr_array_add(cached->table_plans, row->plan);
@@ -343,9 +325,4 @@ PlannerStatus planner_plan(Planner *planner, Batch *batch, const RecordCursor *c
         g_array_append_val(batch->rows, row);
     }
     return PLANNED_ALL;
-}
-
-void planner_skip_records(Planner *planner, int64_t records)
-{
-    planner->records_done = records;
 }

@@ -7,17 +7,14 @@
 
 typedef struct Planner Planner;
 
-/* Borrows everything. Opens the request's table, if it names one. */
+/* Borrows everything, and opens the request's table. The first `records_done` get empty rows. */
 Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const char *time_zone,
-                     TargetSet *targets, Fault **fault);
+                     TargetSet *targets, int64_t records_done, Fault **fault);
 void planner_free(Planner *planner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Planner, planner_free)
 
 /* A cursor that knows which fields to look for in a header. */
 RecordCursor *planner_open_source(Planner *planner, const RecordSource *source, Fault **fault);
-
-/* That many leading records get empty rows, which the caller must not send. */
-void planner_skip_records(Planner *planner, int64_t records);
 
 typedef enum {
     PLANNED_ALL,

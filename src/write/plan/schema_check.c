@@ -49,7 +49,7 @@ void schema_check_free(SchemaCheck *check)
     g_free(check);
 }
 
-void schema_check_add(SchemaCheck *check, const TableName *name, Table *table)
+void schema_check_add(SchemaCheck *check, const TableName *name, Table *table, bool is_required)
 {
     CheckedTable *found = g_hash_table_lookup(check->tables, table);
     if (!found) {
@@ -59,19 +59,14 @@ void schema_check_add(SchemaCheck *check, const TableName *name, Table *table)
         g_hash_table_insert(check->tables, table, found);
     }
     found->holders++;
+    if (is_required && found->state == TABLE_UNUSED)
+        found->state = TABLE_REQUIRED;
 }
 
 void schema_check_release(SchemaCheck *check, const Table *table)
 {
     CheckedTable *found = g_hash_table_lookup(check->tables, table);
     found->holders--;
-}
-
-void schema_check_require(SchemaCheck *check, const Table *table)
-{
-    CheckedTable *found = g_hash_table_lookup(check->tables, table);
-    if (found->state == TABLE_UNUSED)
-        found->state = TABLE_REQUIRED;
 }
 
 static Table *describe_again(const SchemaCheck *check, const CheckedTable *table, Fault **fault)

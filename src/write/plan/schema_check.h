@@ -15,14 +15,14 @@ typedef struct SchemaCheck SchemaCheck;
 SchemaCheck *schema_check_new(Connection *connection, SchemaCache *cache);
 void schema_check_free(SchemaCheck *check);
 
-/* Registers the description that `name` resolved to. The calls below take only registered ones. */
-void schema_check_add(SchemaCheck *check, const TableName *name, Table *table);
+/*
+ * Registers the description that `name` resolved to; the calls below take only registered ones.
+ * If `is_required`, the next schema_check_finish covers the table even if no row goes to it.
+ */
+void schema_check_add(SchemaCheck *check, const TableName *name, Table *table, bool is_required);
 
 /* Undoes one schema_check_add. A check that is due is still made. */
 void schema_check_release(SchemaCheck *check, const Table *table);
-
-/* Has the next schema_check_finish cover the table, even if no row goes to it. */
-void schema_check_require(SchemaCheck *check, const Table *table);
 
 /*
  * These come inside a transaction, and outside the savepoints of its rows. They fail if a table has

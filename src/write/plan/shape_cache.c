@@ -28,26 +28,12 @@ NameIndex *shape_index(const Shape *shape)
     return index;
 }
 
-static int assign_role(CachedShape *cached, const Shape *shape, const char *name, FieldRole role)
+static int assign_role(CachedShape *cached, NameIndex *fields, const char *name, FieldRole role)
 {
-    if (!name)
-        return NAME_UNKNOWN;
-    g_autoptr(NameIndex) index = shape_index(shape);
-    int position = name_index_find(index, name);
+    int position = name ? name_index_find(fields, name) : NAME_UNKNOWN;
     if (position >= 0)
         cached->roles[position] = role;
     return position;
-}
-
-static void mark_dropped(CachedShape *cached, const Shape *shape, const char *list)
-{
-    g_autoptr(NameIndex) index = shape_index(shape);
-    g_auto(GStrv) names = split_list(list);
-    for (char **name = names; *name; name++) {
-        int position = name_index_find(index, *name);
-        if (position >= 0)
-            cached->roles[position] = FIELD_DROPPED;
-    }
 }
 
 void cached_shape_find_roles(CachedShape *cached, const Shape *shape, const WriteOptions *options)
@@ -57,11 +43,15 @@ void cached_shape_find_roles(CachedShape *cached, const Shape *shape, const Writ
         bool is_optional = optional && g_strv_contains(optional, shape->names[i]);
         cached->roles[i] = is_optional ? FIELD_OPTIONAL : FIELD_DATA;
     }
-    cached->type_field = assign_role(cached, shape, options->type_field, FIELD_CONTROL);
-    cached->table_field = assign_role(cached, shape, options->table_field, FIELD_CONTROL);
-    cached->sql_field = assign_role(cached, shape, options->sql_field, FIELD_CONTROL);
-    if (options->drop)
-        mark_dropped(cached, shape, options->drop);
+    bool names_any =
+        options->type_field || options->table_field || options->sql_field || options->drop;
+    g_autoptr(NameIndex) fields = names_any ? shape_index(shape) : NULL;
+    cached->type_field = assign_role(cached, fields, options->type_field, FIELD_CONTROL);
+    cached->table_field = assign_role(cached, fields, options->table_field, FIELD_CONTROL);
+    cached->sql_field = assign_role(cached, fields, options->sql_field, FIELD_CONTROL);
+    g_auto(GStrv) dropped = options->drop ? split_list(options->drop) : NULL;
+    for (char **name = dropped; name && *name; name++)
+        assign_role(cached, fields, *name, FIELD_DROPPED);
 }
 
 static CachedShape *cached_shape_new(const Shape *shape, const WriteOptions *options)

@@ -1,5 +1,5 @@
-/* Makes the plan for a table: orders its cells as keys, version and other columns. */
-#include "src/write/plan/mapping.h"
+/* Makes the plan for a table: gives each field a column, and orders them as keys first. */
+#include "src/write/plan/plan.h"
 
 /* The plan that is being made, and the fields that have yet to be given a cell. */
 typedef struct {
@@ -12,6 +12,99 @@ typedef struct {
 static guint position_of(const Table *table, const Column *column)
 {
     return (guint)(column - table_column(table, 0));
+}
+
+static void refuse_ambiguous(Plan *plan, const char *field)
+{
+    Fault *fault = fault_new(FAULT_UNMATCHED_FIELD, "field %s could mean more than one column",
+                             excerpt(span_of(field)).text);
+    fault_hint(&fault, "spell it as the column is spelt, or use map");
+    plan_set_fault(plan, field, fault);
+}
+
+static void refuse_shared_column(Plan *plan, const Column *column, const char *first,
+                                 const char *second)
+{
+    Fault *fault = fault_new(FAULT_UNMATCHED_FIELD, "fields %s and %s both go to column %s",
+                             excerpt(span_of(first)).text, excerpt(span_of(second)).text,
+                             excerpt(span_of(column->name)).text);
+    fault_hint(&fault, "use map to say which one it takes");
+    plan_set_fault(plan, column->name, fault);
+}
+
+static void note_unmatched(Plan *plan, const Shape *shape, guint field, FieldRole role)
+{
+    const Target *target = plan->target;
+    const char *name = shape->names[field];
+    bool deletes = plan->change.action == ACTION_DELETE;
+    if (role == FIELD_CONTROL)
+        return;
+
+    plan->has_unmatched = true;
+    if (plan->change.null_matches_null) {
+        /* Leaving a field out of such a delete would widen it. */
+        fault_pass(&plan->fault, target_unmatched_field_fault(target, name));
+    } else if (target->rest && !deletes) {
+        g_array_append_val(plan->rest, field);
+    } else {
+        g_ptr_array_add(plan->ignored, g_strdup(name));
+        if (target->options->unmatched_fields == UNMATCHED_FAIL && role == FIELD_DATA && !deletes)
+            g_array_append_val(plan->unmatched, field);
+    }
+}
+
+static void map_rest(Plan *plan, const Shape *shape, int *field_of)
+{
+    const Column *column = plan->target->rest;
+    int *field = &field_of[position_of(plan->target->table, column)];
+    if (*field != NO_FIELD)
+        refuse_shared_column(plan, column, shape->names[*field],
+                             shape->names[g_array_index(plan->rest, guint, 0)]);
+    *field = REST_FIELD;
+}
+
+/* Returns each column's field, NO_FIELD or REST_FIELD. Notes those without a column in the plan. */
+static int *map_fields(Plan *plan, const Shape *shape, const FieldRole *roles)
+{
+    const Table *table = plan->target->table;
+    int *field_of = g_new(int, table->columns->len);
+    g_autofree bool *is_mapped = g_new0(bool, table->columns->len);
+    for (guint i = 0; i < table->columns->len; i++)
+        field_of[i] = NO_FIELD;
+
+    for (guint field = 0; field < shape->count; field++) {
+        bool is_null_identity =
+            plan->variant.lacks_identity && field == plan->variant.identity_field;
+        if (roles[field] == FIELD_DROPPED || is_null_identity)
+            continue;
+        const char *name = shape->names[field];
+        const char *mapped_to;
+        int column =
+            field_map_find(&plan->target->map, plan->target->column_names, name, &mapped_to);
+        bool mapped = mapped_to != NULL;
+        if (column < 0) {
+            if (column == NAME_AMBIGUOUS)
+                refuse_ambiguous(plan, name);
+            else
+                note_unmatched(plan, shape, field, roles[field]);
+            continue;
+        }
+
+        int previous = field_of[column];
+        guint loser = mapped ? (guint)previous : field;
+        if (previous != NO_FIELD && mapped == is_mapped[column])
+            refuse_shared_column(plan, table_column(table, (guint)column), shape->names[previous],
+                                 name);
+        else if (previous != NO_FIELD)
+            note_unmatched(plan, shape, loser, roles[loser]);
+        if (previous == NO_FIELD || mapped) {
+            field_of[column] = (int)field;
+            is_mapped[column] = mapped;
+        }
+    }
+    if (plan->rest->len > 0)
+        map_rest(plan, shape, field_of);
+    return field_of;
 }
 
 static bool is_given(const PlanBuilder *builder, const Column *column)
@@ -202,8 +295,21 @@ static void complete_plan(Plan *plan)
     }
 }
 
+static void refuse_new_row(Plan *plan, const Column *unavailable)
+{
+    fault_clear(&plan->insert_fault);
+    plan->insert_fault =
+        fault_new(FAULT_BAD_VALUE,
+                  "a new row needs the value of %s, which the event lacks as it did not change",
+                  excerpt(span_of(unavailable->name)).text);
+    plan->insert_fault->column = g_strdup(unavailable->name);
+    fault_hint(
+        &plan->insert_fault,
+        "have Debezium take a snapshot of the row, or give the source REPLICA IDENTITY FULL");
+}
+
 Plan *plan_for_table(Target *target, Action action, const Shape *shape, const FieldRole *roles,
-                     Fault **fault)
+                     PlanVariant variant, Fault **fault)
 {
     bool by_all_fields = action == ACTION_DELETE && keys_are_all_fields(target->options);
     if (action != ACTION_INSERT && target->table->only_inserts) {
@@ -220,6 +326,7 @@ Plan *plan_for_table(Target *target, Action action, const Shape *shape, const Fi
 
     Plan *plan = plan_new();
     plan->target = target;
+    plan->variant = variant;
     plan->change = (Change){ .table = target->table,
                              .action = action,
                              .null_matches_null = by_all_fields,
@@ -238,27 +345,8 @@ Plan *plan_for_table(Target *target, Action action, const Shape *shape, const Fi
     take_version(&builder);
     if (action != ACTION_DELETE)
         take_other_columns(&builder);
-    complete_plan(plan);
-    return plan;
-}
-
-static void refuse_new_row(Plan *plan, const Column *unavailable)
-{
-    fault_clear(&plan->insert_fault);
-    plan->insert_fault =
-        fault_new(FAULT_BAD_VALUE,
-                  "a new row needs the value of %s, which the event lacks as it did not change",
-                  excerpt(span_of(unavailable->name)).text);
-    plan->insert_fault->column = g_strdup(unavailable->name);
-    fault_hint(
-        &plan->insert_fault,
-        "have Debezium take a snapshot of the row, or give the source REPLICA IDENTITY FULL");
-}
-
-void plan_set_variant(Plan *plan, PlanVariant variant)
-{
-    plan->variant = variant;
-    if (variant.unavailable && plan->change.action != ACTION_UPDATE)
+    if (variant.unavailable && action != ACTION_UPDATE)
         refuse_new_row(plan, variant.unavailable);
     complete_plan(plan);
+    return plan;
 }

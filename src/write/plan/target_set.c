@@ -87,8 +87,7 @@ Target *target_set_open(TargetSet *targets, const char *name, Fault **fault)
     g_hash_table_insert(targets->by_name, g_strdup(name), target);
     if (targets->check) {
         TableName full_name = { targets->options->catalog, targets->options->schema, name };
-        schema_check_add(targets->check, &full_name, target->table);
-        schema_check_require(targets->check, target->table);
+        schema_check_add(targets->check, &full_name, target->table, true);
     }
     return target;
 }

@@ -1,13 +1,8 @@
 #include "src/write/plan/type_map.h"
 
-typedef struct {
-    const char *word;
-    StatementType type;
-} TypeMapEntry;
-
 struct TypeMap {
-    GStrv pairs;
-    GArray *entries;
+    GStrv pairs;          /* value, type, value, type...; NULL without the option */
+    StatementType *types; /* one for each pair */
 };
 
 static bool is_word(Span text, const char *word)
@@ -17,16 +12,9 @@ static bool is_word(Span text, const char *word)
 
 static bool find_named_type(Span name, StatementType *type)
 {
-    static const TypeMapEntry letters[] = {
-        { "c", STATEMENT_UPSERT },
-        { "r", STATEMENT_UPSERT },
-        { "u", STATEMENT_UPSERT },
-        { "d", STATEMENT_DELETE },
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(letters); i++) {
-        *type = letters[i].type;
-        if (is_word(name, letters[i].word))
-            return true;
+    if (is_word(name, "c") || is_word(name, "r") || is_word(name, "u") || is_word(name, "d")) {
+        *type = is_word(name, "d") ? STATEMENT_DELETE : STATEMENT_UPSERT;
+        return true;
     }
     for (*type = 0; statement_type_names[*type]; (*type)++) {
         if (is_word(name, statement_type_names[*type]))
@@ -38,21 +26,19 @@ static bool find_named_type(Span name, StatementType *type)
 TypeMap *type_map_new(const char *option, Fault **fault)
 {
     g_autoptr(TypeMap) map = g_new0(TypeMap, 1);
-    map->entries = g_array_new(false, false, sizeof(TypeMapEntry));
     if (!option)
         return g_steal_pointer(&map);
 
     map->pairs = split_pairs("type_map", option, fault);
     if (!map->pairs)
         return NULL;
+    map->types = g_new(StatementType, g_strv_length(map->pairs) / 2);
     for (char **pair = map->pairs; *pair; pair += 2) {
-        TypeMapEntry entry = { .word = pair[0] };
-        if (!find_named_type(span_of(pair[1]), &entry.type)) {
+        if (!find_named_type(span_of(pair[1]), &map->types[(pair - map->pairs) / 2])) {
             fault_set(fault, FAULT_BAD_REQUEST, "type_map names %s, which is no statement type",
                       excerpt(span_of(pair[1])).text);
             return NULL;
         }
-        g_array_append_val(map->entries, entry);
     }
     return g_steal_pointer(&map);
 }
@@ -60,16 +46,16 @@ TypeMap *type_map_new(const char *option, Fault **fault)
 void type_map_free(TypeMap *map)
 {
     g_strfreev(map->pairs);
-    g_array_unref(map->entries);
+    g_free(map->types);
     g_free(map);
 }
 
 static bool find_entry(const TypeMap *map, Span text, bool any_case, StatementType *type)
 {
-    for (guint i = 0; i < map->entries->len; i++) {
-        const TypeMapEntry *entry = &g_array_index(map->entries, TypeMapEntry, i);
-        *type = entry->type;
-        if (any_case ? is_word(text, entry->word) : span_equal(text, span_of(entry->word)))
+    for (size_t i = 0; map->pairs[2 * i]; i++) {
+        const char *word = map->pairs[2 * i];
+        *type = map->types[i];
+        if (any_case ? is_word(text, word) : span_equal(text, span_of(word)))
             return true;
     }
     return false;
