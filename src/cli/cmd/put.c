@@ -1,3 +1,4 @@
+/* penstock put: writes files, or an endless stream, to a table. */
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <unistd.h>

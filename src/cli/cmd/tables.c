@@ -1,3 +1,4 @@
+/* penstock tables: lists a database's tables, or describes one. */
 #include "src/cli/cmd/write_command.h"
 #include "src/cli/output/grid.h"
 

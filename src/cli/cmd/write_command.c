@@ -1,7 +1,6 @@
 #include "src/cli/cmd/write_command.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "src/cli/cmd/advice.h"
 #include "src/cli/input_file.h"
@@ -13,6 +12,13 @@
 
 #define RETRY_FOR_WITHOUT_KEY (2 * G_TIME_SPAN_SECOND)
 #define RETRY_FOR_WITH_KEY (5 * G_TIME_SPAN_MINUTE)
+
+typedef struct {
+    const char *rejects;
+    const char *returned;
+    const char *idempotency_key;
+    GTimeSpan retry_for;
+} WriteFlags;
 
 struct WriteCommand {
     const Arguments *arguments;
@@ -47,12 +53,12 @@ const Option write_flags[] = {
 /* It travels as a header, which would lose spaces at its ends and cannot hold a line break. */
 static bool check_key(const char *key, Fault **fault)
 {
-    bool is_fit = *key && *key != ' ' && !g_str_has_suffix(key, " ");
+    bool is_valid = *key && *key != ' ' && !g_str_has_suffix(key, " ");
     for (const char *at = key; *at; at++)
-        is_fit &= !g_ascii_iscntrl(*at);
-    return is_fit || fault_set(fault, FAULT_BAD_REQUEST,
-                               "an idempotency key cannot be empty, hold control characters, or "
-                               "start or end with a space");
+        is_valid &= !g_ascii_iscntrl(*at);
+    return is_valid || fault_set(fault, FAULT_BAD_REQUEST,
+                                 "an idempotency key cannot be empty, hold control characters, or "
+                                 "start or end with a space");
 }
 
 static bool open_outputs(WriteCommand *command, const char *const *inputs, Fault **fault)
@@ -178,13 +184,19 @@ static bool write_line(void *output, const Record *row, Fault **fault)
            output_file_write(output, span_of("\n"), fault);
 }
 
+static bool save_returned_rows(OutputFile *file, const Spool *rows, Fault **fault)
+{
+    /* Even without rows, this drops the file's old content. */
+    if (!output_file_write(file, span_of(""), fault))
+        return false;
+    return records_for_each(rows, write_line, file, fault) && output_file_flush(file, fault);
+}
+
 static bool output_returned_rows(WriteCommand *command, const Reply *reply, Fault **fault)
 {
     const Spool *rows = reply_list(reply, LIST_RETURNED);
     if (command->returned)
-        return output_file_write(command->returned, span_of(""), fault) &&
-               records_for_each(rows, write_line, command->returned, fault) &&
-               output_file_flush(command->returned, fault);
+        return save_returned_rows(command->returned, rows, fault);
     if (!rows || command->as_json)
         return true;
     command->prints_data = true;
@@ -214,7 +226,8 @@ ExitStatus write_command_handle_reply(WriteCommand *command, const SessionReques
         output_returned_rows(command, reply, &fault);
     }
     fflush(stdout);
-    if (fault)
-        fault_prefix(&fault, "the request took effect, but ");
-    return fault ? command_fail(STATUS_PARTIAL, fault) : summary_exit_status(reply);
+    if (!fault)
+        return summary_exit_status(reply);
+    fault_prefix(&fault, "the request took effect, but ");
+    return command_fail(STATUS_PARTIAL, fault);
 }

@@ -5,13 +5,6 @@
 #include "src/cli/output/summary.h"
 #include "src/write/options.h"
 
-typedef struct {
-    const char *rejects;
-    const char *returned;
-    const char *idempotency_key;
-    GTimeSpan retry_for;
-} WriteFlags;
-
 extern const Option write_flags[];
 
 // clang-format off
@@ -34,11 +27,11 @@ ExitStatus write_command_finish(WriteCommand *command, ExitStatus status);
 
 const Session *write_command_session(const WriteCommand *command);
 
-/* A request that has all that the flags say, and the format of `input` if that is not NULL. */
+/* A request with the flags' options, and the format of `input` if that is not NULL. */
 SessionRequest *write_command_request(const WriteCommand *command, OperationId operation,
                                       const char *input);
 
-/* Says what went wrong or was left out, saves rejects and returned rows, and gives the status. */
+/* Prints errors and warnings, saves rejects and returned rows, and gives the status. */
 ExitStatus write_command_handle_reply(WriteCommand *command, const SessionRequest *request,
                                       const Reply *reply, const InputOrigin *origin);
 
