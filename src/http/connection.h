@@ -14,13 +14,12 @@ typedef struct {
     const ExchangeHandler *handler;
     void *context;
     Exchange *exchange; /* the one under way, or NULL */
-    bool takes_chunks;  /* its request is not HTTP/1.0 */
     bool gone;          /* nobody is left to read a response */
     bool still_sending; /* it was answered before all of its body had arrived */
 } HttpConnection;
 
 /* Takes the exchange as far as it can go. libmicrohttpd calls this at every step of a request. */
 enum MHD_Result http_connection_advance(HttpConnection *connection, const char *method,
-                                        const char *path, Span part_of_body);
+                                        const char *path, const char *version, Span part_of_body);
 void http_connection_end_exchange(HttpConnection *connection);
 void http_connection_hang_up(HttpConnection *connection);

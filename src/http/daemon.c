@@ -70,26 +70,6 @@ static GPtrArray *watch_system(Service *service)
     return events;
 }
 
-static HttpServer *start_http(Service *service, Fault **fault)
-{
-    const ServerSettings *server = config_server(service->config);
-    HttpSettings settings = {
-        .clients = &service->clients,
-        .client_timeout = server->client_timeout,
-        .buffer_size = (size_t)server->max_header,
-        .tls_certificate_file = server->tls_certificate,
-        .tls_key_file = server->tls_key,
-    };
-    return http_server_new(service->loop, &settings, &service_handler, service, fault);
-}
-
-static bool add_listener(GPtrArray *listeners, Listener *listener)
-{
-    if (listener)
-        g_ptr_array_add(listeners, listener);
-    return listener != NULL;
-}
-
 static void log_tcp_listener(const ServerSettings *settings, Transport transport)
 {
     g_message("also listening on %s, %s TLS%s", settings->listen,
@@ -97,25 +77,28 @@ static void log_tcp_listener(const ServerSettings *settings, Transport transport
               access_allows_transport(settings, transport) ? "" : ", for the probes alone");
 }
 
-static bool start_listening(const Service *service, HttpServer *http, const char *socket,
-                            GPtrArray *listeners, Fault **fault)
+/* Listens, and runs the service until it has stopped. Fails only if it cannot listen. */
+static bool serve(Service *service, HttpServer *http, const char *socket, Fault **fault)
 {
     const ServerSettings *settings = config_server(service->config);
     const char *path = socket ? socket : settings->socket;
-    bool with_tls = settings->tls_key != NULL;
     Acceptor acceptor = { service->loop, &service->clients, http_server_adopt, http };
 
+    g_autoptr(Listener) tcp = NULL;
     if (settings->listen &&
-        !add_listener(listeners, listener_new_tcp(&acceptor, settings->listen_host,
-                                                  settings->listen_port, with_tls, fault)))
+        !(tcp = listener_new_tcp(&acceptor, settings->listen_host, settings->listen_port,
+                                 settings->tls_key != NULL, fault)))
         return false;
-    if (!add_listener(listeners, listener_new_unix(&acceptor, path, settings->socket_permissions,
-                                                   (gid_t)settings->socket_gid, fault)))
+    g_autoptr(Listener) local = listener_new_unix(&acceptor, path, settings->socket_permissions,
+                                                  (gid_t)settings->socket_gid, fault);
+    if (!local)
         return false;
 
     g_message("Penstock %s is listening on %s", PACKAGE_VERSION, path);
-    if (settings->listen)
-        log_tcp_listener(settings, listener_transport(listeners->pdata[0]));
+    if (tcp)
+        log_tcp_listener(settings, listener_transport(tcp));
+    sd_notify(false, "READY=1");
+    service_run(service);
     return true;
 }
 
@@ -126,21 +109,18 @@ bool daemon_run(const char *config_path, const char *socket, const char *const *
     if (!service)
         return false;
     GPtrArray *system_events = watch_system(service);
-    GPtrArray *listeners = g_ptr_array_new_with_free_func((GDestroyNotify)listener_free);
+    HttpServer *http = http_server_new(service->loop, config_server(service->config),
+                                       &service->clients, &service_handler, service, fault);
 
-    HttpServer *http = start_http(service, fault);
-    bool listening = http && start_listening(service, http, socket, listeners, fault);
-    if (listening)
-        sd_notify(false, "READY=1");
-    else
+    bool served = http && serve(service, http, socket, fault);
+    if (!served) {
         service_stop(service, 0);
-    service_run(service);
-
-    g_ptr_array_unref(listeners);
+        service_run(service);
+    }
     g_ptr_array_unref(system_events);
     g_clear_pointer(&http, http_server_free);
     service_free(service);
-    if (listening)
+    if (served)
         g_message("stopped");
-    return listening;
+    return served;
 }

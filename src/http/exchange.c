@@ -8,8 +8,7 @@ enum {
 
 struct Exchange {
     HttpConnection *connection;
-    const char *method;
-    const char *path;
+    ExchangeHead head;
     void *data;
     bool complete;
     bool suspended;
@@ -20,35 +19,14 @@ struct Exchange {
     void *reader_data;
 };
 
-const Peer *exchange_peer(const Exchange *exchange)
+const ExchangeHead *exchange_head(const Exchange *exchange)
 {
-    return &exchange->connection->peer;
-}
-
-const char *exchange_method(const Exchange *exchange)
-{
-    return exchange->method;
-}
-
-const char *exchange_path(const Exchange *exchange)
-{
-    return exchange->path;
+    return &exchange->head;
 }
 
 const char *exchange_header(const Exchange *exchange, const char *name)
 {
     return MHD_lookup_connection_value(exchange->connection->mhd, MHD_HEADER_KIND, name);
-}
-
-uint64_t exchange_declared_size(const Exchange *exchange)
-{
-    const char *length = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    return length ? g_ascii_strtoull(length, NULL, 10) : 0;
-}
-
-bool exchange_takes_chunks(const Exchange *exchange)
-{
-    return exchange->connection->takes_chunks;
 }
 
 typedef struct {
@@ -169,28 +147,32 @@ static enum MHD_Result refuse_midway(Exchange *exchange)
     return MHD_NO;
 }
 
-static enum MHD_Result begin(HttpConnection *connection, const char *method, const char *path)
+static enum MHD_Result begin(HttpConnection *connection, const char *method, const char *path,
+                             const char *version)
 {
     Exchange *exchange = connection->exchange = g_new(Exchange, 1);
-    *exchange = (Exchange){ .connection = connection, .method = method, .path = path };
+    *exchange = (Exchange){ connection, { &connection->peer, method, path } };
+    const char *length = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    exchange->head.declared_size = length ? g_ascii_strtoull(length, NULL, 10) : 0;
+    exchange->head.takes_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) != 0;
     exchange->data = connection->handler->begin(connection->context, exchange);
 
     /* A response queued this early closes the connection, so do it only to skip a body. */
     connection->still_sending =
-        exchange->response && (exchange_declared_size(exchange) > 0 ||
+        exchange->response && (exchange->head.declared_size > 0 ||
                                exchange_header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING));
     return connection->still_sending ? queue_response(exchange) : MHD_YES;
 }
 
 enum MHD_Result http_connection_advance(HttpConnection *connection, const char *method,
-                                        const char *path, Span part_of_body)
+                                        const char *path, const char *version, Span part_of_body)
 {
     Exchange *exchange = connection->exchange;
 
     if (connection->gone)
         return MHD_NO;
     if (!exchange)
-        return begin(connection, method, path);
+        return begin(connection, method, path, version);
     if (part_of_body.size > 0) {
         if (!exchange->response)
             connection->handler->receive(exchange->data, part_of_body);

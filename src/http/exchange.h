@@ -21,17 +21,18 @@ typedef struct {
     void (*end)(void *data);
 } ExchangeHandler;
 
+/* What is known once the headers have arrived. */
+typedef struct {
+    const Peer *peer;
+    const char *method;
+    const char *path;
+    uint64_t declared_size; /* of the body; 0 if the client has not announced it */
+    bool takes_chunks;      /* the client can tell a response of unknown size from one cut short */
+} ExchangeHead;
+
 /* What these return lasts until `end`. */
-const Peer *exchange_peer(const Exchange *exchange);
-const char *exchange_method(const Exchange *exchange);
-const char *exchange_path(const Exchange *exchange);
+const ExchangeHead *exchange_head(const Exchange *exchange);
 const char *exchange_header(const Exchange *exchange, const char *name);
-
-/* The size that the client has announced for the body; 0 if it has not. */
-uint64_t exchange_declared_size(const Exchange *exchange);
-
-/* Whether the client could tell a response of unknown size from one that was cut short. */
-bool exchange_takes_chunks(const Exchange *exchange);
 
 typedef enum {
     FIELD_PARAMETER,

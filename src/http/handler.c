@@ -34,25 +34,26 @@ static bool refuse_stream(Fault **fault)
 static RequestSpec read_spec(const Exchange *exchange, const Route *route, const char *subject)
 {
     static const Operation no_operation = { NULL };
+    const ExchangeHead *head = exchange_head(exchange);
     const char *type = exchange_header(exchange, "Content-Type");
 
     return (RequestSpec){
         .operation = route ? route->operation : &no_operation,
-        .caller = { .peer = exchange_peer(exchange), .token = bearer_token(exchange) },
+        .caller = { .peer = head->peer, .token = bearer_token(exchange) },
         .label = route ? route->path : NULL,
         .subject = subject,
         .id = exchange_header(exchange, "X-Request-Id"),
         .idempotency_key = exchange_header(exchange, "Idempotency-Key"),
         .default_format = type ? format_for_content_type(type) : NULL,
-        .declared_size = exchange_declared_size(exchange),
-        .refuse_stream = exchange_takes_chunks(exchange) ? NULL : refuse_stream,
+        .declared_size = head->declared_size,
+        .refuse_stream = head->takes_chunks ? NULL : refuse_stream,
     };
 }
 
 static bool check_route(const HttpCall *call, Fault **fault)
 {
-    const char *method = exchange_method(call->exchange);
-    const char *path = exchange_path(call->exchange);
+    const char *method = exchange_head(call->exchange)->method;
+    const char *path = exchange_head(call->exchange)->path;
 
     /* The message is logged, and this path may hold a transaction's id. */
     if (!call->route && g_str_has_prefix(path, "/v1/transactions/"))
@@ -69,10 +70,9 @@ static bool check_route(const HttpCall *call, Fault **fault)
     return true;
 }
 
-static void on_parameter(void *data, Span name, Span value)
+static void on_parameter(void *request, Span name, Span value)
 {
-    const HttpCall *call = data;
-    request_set_option(call->request, name, value);
+    request_set_option(request, name, value);
 }
 
 /* Senders put the same headers on every request, so one that does not apply is ignored. */
@@ -93,7 +93,7 @@ static void *on_begin(void *service, Exchange *exchange)
 {
     Span star;
     HttpCall *call = g_new(HttpCall, 1);
-    *call = (HttpCall){ exchange, route_find(exchange_path(exchange), &star) };
+    *call = (HttpCall){ exchange, route_find(exchange_head(exchange)->path, &star) };
     g_autofree char *subject = call->route ? g_strndup(star.data, star.size) : NULL;
 
     RequestSpec spec = read_spec(exchange, call->route, subject);
@@ -108,7 +108,7 @@ static void *on_begin(void *service, Exchange *exchange)
         request_refuse(call->request, fault);
         return call;
     }
-    exchange_visit(exchange, FIELD_PARAMETER, on_parameter, call);
+    exchange_visit(exchange, FIELD_PARAMETER, on_parameter, call->request);
     exchange_visit(exchange, FIELD_HEADER, on_header, call);
     request_admit(call->request);
     return call;

@@ -11,7 +11,7 @@ static unsigned failure_status(const HttpCall *call, const Fault *fault)
 {
     switch (fault->code) {
     case FAULT_BAD_REQUEST:
-        if (call->route && !route_takes_method(call->route, exchange_method(call->exchange)))
+        if (call->route && !route_takes_method(call->route, exchange_head(call->exchange)->method))
             return STATUS_WRONG_METHOD;
         return 400;
     case FAULT_BAD_CONFIG:

@@ -63,11 +63,9 @@ static enum MHD_Result on_step(void *unused G_GNUC_UNUSED, struct MHD_Connection
                                const char *path, const char *method, const char *version,
                                const char *upload, size_t *upload_size, void **state G_GNUC_UNUSED)
 {
-    HttpConnection *connection = connection_of(mhd);
     Span part_of_body = { upload, *upload_size };
     *upload_size = 0;
-    connection->takes_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) != 0;
-    return http_connection_advance(connection, method, path, part_of_body);
+    return http_connection_advance(connection_of(mhd), method, path, version, part_of_body);
 }
 
 static void on_exchange_end(void *unused G_GNUC_UNUSED, struct MHD_Connection *mhd,
@@ -134,13 +132,13 @@ static void on_connection(void *data, struct MHD_Connection *mhd, void **context
 }
 
 static bool instance_start(MhdInstance *instance, HttpServer *http, struct event_base *loop,
-                           const HttpSettings *settings)
+                           const ServerSettings *settings)
 {
     bool secure = instance == &http->secure;
     GTimeSpan timeout = MAX(settings->client_timeout, 0);
     struct MHD_OptionItem options[] = {
         { MHD_OPTION_CONNECTION_LIMIT, INT_MAX },
-        { MHD_OPTION_CONNECTION_MEMORY_LIMIT, (intptr_t)settings->buffer_size },
+        { MHD_OPTION_CONNECTION_MEMORY_LIMIT, (intptr_t)settings->max_header },
         { MHD_OPTION_CONNECTION_TIMEOUT,
           MIN(timeout + G_TIME_SPAN_SECOND - 1, G_TIME_SPAN_DAY * 30) / G_TIME_SPAN_SECOND },
         { secure ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, http->certificate },
@@ -180,28 +178,29 @@ static void instance_stop(MhdInstance *instance)
     g_clear_pointer(&instance->woken, event_free);
 }
 
-static bool start_tls(HttpServer *http, struct event_base *loop, const HttpSettings *settings,
+static bool start_tls(HttpServer *http, struct event_base *loop, const ServerSettings *settings,
                       Fault **fault)
 {
     g_autoptr(GError) error = NULL;
-    if (!g_file_get_contents(settings->tls_certificate_file, &http->certificate, NULL, &error) ||
-        !g_file_get_contents(settings->tls_key_file, &http->key, NULL, &error))
+    if (!g_file_get_contents(settings->tls_certificate, &http->certificate, NULL, &error) ||
+        !g_file_get_contents(settings->tls_key, &http->key, NULL, &error))
         return fault_set(fault, FAULT_BAD_CONFIG, "cannot start TLS: %s", error->message);
     if (instance_start(&http->secure, http, loop, settings))
         return true;
     fault_set(fault, FAULT_BAD_CONFIG, "cannot start TLS with the certificate %s and the key %s",
-              settings->tls_certificate_file, settings->tls_key_file);
+              settings->tls_certificate, settings->tls_key);
     return fault_hint(fault, "both must be PEM, and the key must be the certificate's own, without "
                              "a passphrase");
 }
 
-HttpServer *http_server_new(struct event_base *loop, const HttpSettings *settings,
-                            const ExchangeHandler *handler, void *context, Fault **fault)
+HttpServer *http_server_new(struct event_base *loop, const ServerSettings *settings,
+                            PeerCount *clients, const ExchangeHandler *handler, void *context,
+                            Fault **fault)
 {
     HttpServer *http = g_new0(HttpServer, 1);
     http->handler = handler;
     http->context = context;
-    http->clients = settings->clients;
+    http->clients = clients;
     http->connections = g_hash_table_new(NULL, NULL);
     http->linger = linger_new(loop);
     http->hang_ups = epoll_create1(EPOLL_CLOEXEC);
@@ -209,7 +208,7 @@ HttpServer *http_server_new(struct event_base *loop, const HttpSettings *setting
 
     if (http->hang_ups < 0 || !instance_start(&http->plain, http, loop, settings)) {
         fault_set(fault, FAULT_UNAVAILABLE, "cannot start serving HTTP: %s", g_strerror(errno));
-    } else if (!settings->tls_key_file || start_tls(http, loop, settings, fault)) {
+    } else if (!settings->tls_key || start_tls(http, loop, settings, fault)) {
         event_add(http->hang_ups_ready, NULL);
         return http;
     }

@@ -3,21 +3,15 @@
 
 #include <event2/event.h>
 
-#include "src/core/fault.h"
+#include "src/config/config.h"
 #include "src/http/exchange.h"
-
-typedef struct {
-    PeerCount *clients;               /* where it counts its connections */
-    GTimeSpan client_timeout;         /* or NO_LIMIT; rounded up to seconds */
-    size_t buffer_size;               /* for each client; a request's line and headers must fit */
-    const char *tls_certificate_file; /* both NULL, if no client will use TRANSPORT_TLS */
-    const char *tls_key_file;
-} HttpSettings;
 
 typedef struct HttpServer HttpServer;
 
-HttpServer *http_server_new(struct event_base *loop, const HttpSettings *settings,
-                            const ExchangeHandler *handler, void *context, Fault **fault);
+/* Counts its connections in `clients`. */
+HttpServer *http_server_new(struct event_base *loop, const ServerSettings *settings,
+                            PeerCount *clients, const ExchangeHandler *handler, void *context,
+                            Fault **fault);
 
 /* Sends what is ready to go, then ends every exchange and connection. */
 void http_server_free(HttpServer *http);

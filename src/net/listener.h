@@ -30,3 +30,4 @@ Transport transport_of_address(const struct sockaddr *address, bool with_tls);
 
 /* Removes the socket file too. */
 void listener_free(Listener *listener);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Listener, listener_free)

@@ -177,7 +177,7 @@ static bool set_write_options(Admission *admission, WriteRequest *write, Fault *
 {
     RequestOptions *options = &admission->options;
 
-    write->options = pool_defaults(&admission->pool->write, options->ignore_defaults);
+    write->options = request_options_defaults(options, &admission->pool->write);
     if (options->max_wait == WAIT_NOT_GIVEN)
         options->max_wait = admission->pool->pool.max_wait;
     if (admission->spec.default_format && admission_has_trait(admission, OPERATION_WRITES)) {

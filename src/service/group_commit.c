@@ -14,11 +14,6 @@ static const GTimeSpan LONGEST_HOLD = 20 * G_TIME_SPAN_MILLISECOND;
 /* How long requests run alone after their table proved unfit for merged writes. */
 static const GTimeSpan UNFIT_FOR = 5 * G_TIME_SPAN_SECOND;
 
-struct GroupCommit {
-    struct event_base *loop;
-    GHashTable *queues; /* by their `model` requests */
-};
-
 typedef struct CommitGroup CommitGroup;
 
 /*
@@ -26,8 +21,8 @@ typedef struct CommitGroup CommitGroup;
  * of arrival mean what they always do. The first to get a connection takes the others along.
  */
 typedef struct {
-    GroupCommit *group_commit;
-    Request *model;      /* a reference to its first request, for the tenant and options */
+    Service *service;
+    Request *model;      /* its key: a reference to its first request, for the tenant and options */
     GQueue in_pool;      /* members that have asked the pool */
     GQueue held;         /* members that wait for the latest group, or for those in the pool */
     CommitGroup *latest; /* NULL once that is done */
@@ -78,19 +73,9 @@ static void queue_free(void *data)
     g_free(queue);
 }
 
-GroupCommit *group_commit_new(struct event_base *loop)
+GHashTable *group_commit_queues_new(void)
 {
-    GroupCommit *group_commit = g_new(GroupCommit, 1);
-    *group_commit =
-        (GroupCommit){ loop, g_hash_table_new_full(hash_request, requests_can_share_commit, NULL,
-                                                   queue_free) };
-    return group_commit;
-}
-
-void group_commit_free(GroupCommit *group_commit)
-{
-    g_hash_table_unref(group_commit->queues);
-    g_free(group_commit);
+    return g_hash_table_new_full(hash_request, requests_can_share_commit, NULL, queue_free);
 }
 
 /* Frees the member, and returns its request. */
@@ -116,7 +101,7 @@ static void queue_advance(CommitQueue *queue)
     if (queue->held.length > 0)
         ask_pool(pop_held(queue));
     else if (queue->group_count == 0 && !queue->unfit)
-        g_hash_table_remove(queue->group_commit->queues, queue->model);
+        g_hash_table_remove(queue->service->commit_queues, queue->model);
 }
 
 static void on_timer(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
@@ -197,8 +182,7 @@ static void end_group(CommitGroup *group, const Fault *fault)
 {
     CommitQueue *queue = group->queue;
     if (group->count > 1 && !fault)
-        metrics_count_merge(request_admission(queue->model)->service->metrics, group->result,
-                            group->count);
+        metrics_count_merge(queue->service->metrics, group->result, group->count);
     if (queue->latest == group)
         queue->latest = NULL;
     queue->group_count--;
@@ -260,22 +244,22 @@ static bool withdraw(Request *request)
     return false;
 }
 
-static CommitQueue *queue_for(GroupCommit *group_commit, Request *request)
+static CommitQueue *queue_for(Service *service, Request *request)
 {
-    CommitQueue *queue = g_hash_table_lookup(group_commit->queues, request);
+    CommitQueue *queue = g_hash_table_lookup(service->commit_queues, request);
     if (!queue) {
         queue = g_new(CommitQueue, 1);
-        *queue = (CommitQueue){ group_commit, request_ref(request),
-                                .timer = evtimer_new(group_commit->loop, on_timer, queue) };
-        g_hash_table_insert(group_commit->queues, request, queue);
+        *queue = (CommitQueue){ service, request_ref(request),
+                                .timer = evtimer_new(service->loop, on_timer, queue) };
+        g_hash_table_insert(service->commit_queues, request, queue);
     }
     return queue;
 }
 
-void group_commit_run(GroupCommit *group_commit, Request *request)
+void group_commit_run(Request *request)
 {
     const Admission *admission = request_admission(request);
-    CommitQueue *queue = queue_for(group_commit, request);
+    CommitQueue *queue = queue_for(admission->service, request);
     if (queue->unfit) {
         dispatch_request(request);
         return;

@@ -6,10 +6,8 @@
 
 #include "src/service/service.h"
 
-GroupCommit *group_commit_new(struct event_base *loop);
-
-/* Only when it is running nothing. */
-void group_commit_free(GroupCommit *group_commit);
+/* The table of a service's queues. Free it only when it is running nothing. */
+GHashTable *group_commit_queues_new(void);
 
 /* Writes and finishes the request: with others, or else as dispatch_request does. */
-void group_commit_run(GroupCommit *group_commit, Request *request);
+void group_commit_run(Request *request);

@@ -5,9 +5,9 @@
 #include "src/service/client_transaction.h"
 #include "src/service/metrics.h"
 #include "src/service/reply_body.h"
-#include "src/service/request_index.h"
 #include "src/service/request_log.h"
 #include "src/service/request_private.h"
+#include "src/service/stream_failures.h"
 
 typedef enum {
     REQUEST_NEW,
@@ -192,7 +192,6 @@ bool request_admit(Request *request)
         return false;
     }
     set_state(request, REQUEST_RECEIVING);
-    request_index_add(admission->service->index, admission, request);
     if (admission_has_trait(admission, OPERATION_USES_DATABASE)) {
         request->drain_link.data = request;
         g_queue_push_tail_link(&admission->service->admitted, &request->drain_link);
@@ -222,10 +221,24 @@ void request_append_body(Request *request, Span bytes)
         request_finish(request, fault);
 }
 
-void request_add_progress(const Request *request, GString *json)
+static bool is_upload_named(const Request *request, const char *client, const char *id)
 {
-    json_add_integer(json, "bytes", request->body_size);
-    json_add_integer(json, "read", request->write.progress);
+    const Admission *admission = &request->admission;
+    return request->state != REQUEST_FINISHED && request->write.source && admission->has_own_id &&
+           g_str_equal(admission->spec.id, id) && g_str_equal(admission->client_name, client);
+}
+
+bool request_add_progress(const Service *service, const char *client, const char *id, GString *json)
+{
+    for (const GList *link = service->admitted.tail; link; link = link->prev) {
+        const Request *request = link->data;
+        if (is_upload_named(request, client, id)) {
+            json_add_integer(json, "bytes", request->body_size);
+            json_add_integer(json, "read", request->write.progress);
+            return true;
+        }
+    }
+    return false;
 }
 
 void service_submit(Request *request)
@@ -402,9 +415,9 @@ void request_finish(Request *request, Fault *taken)
         set_fault(request, taken);
     set_state(request, REQUEST_FINISHED);
     drop_body(request);
-    request_index_remove(admission->service->index, admission, request);
     if (was_streaming && result->fault)
-        request_index_add_failure(admission->service->index, admission, result->fault);
+        stream_failures_add(&admission->service->stream_failures, admission->client_name,
+                            admission->spec.id, result->fault);
     metrics_count_request(admission->service->metrics, admission, result, &request->times);
     request_log(admission, &request->write, request->times.finished - request->times.arrived);
 

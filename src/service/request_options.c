@@ -191,6 +191,49 @@ bool request_options_parse(RequestOptions *options, const Operation *operation, 
     return check_arguments(options->arguments, fault);
 }
 
+/* Drops the defaults about encoding, and keeps those about what the records mean. */
+static WriteOptions without_spelling(const WriteOptions *pool, const WriteOptions *initial)
+{
+    WriteOptions options = *pool;
+
+    options.input = initial->input;
+    options.input.data_path = pool->input.data_path;
+    options.input.delete_field = pool->input.delete_field;
+    options.input.event_fields = pool->input.event_fields;
+    options.input.unavailable_value = pool->input.unavailable_value;
+    options.values.binary_format = initial->values.binary_format;
+    return options;
+}
+
+/*
+ * Keeps the tables' schema, the limits on load and the operator's own SQL. It lists what is kept,
+ * so that a new option cannot alter a copy.
+ */
+static WriteOptions only_operational(const WriteOptions *pool, const WriteOptions *initial)
+{
+    WriteOptions options = *initial;
+
+    options.schema = pool->schema;
+    options.catalog = pool->catalog;
+    options.batch_size = pool->batch_size;
+    options.statement_timeout = pool->statement_timeout;
+    options.lock_timeout = pool->lock_timeout;
+    options.pre_sql = pool->pre_sql;
+    options.post_sql = pool->post_sql;
+    return options;
+}
+
+WriteOptions request_options_defaults(const RequestOptions *options, const WriteOptions *pool)
+{
+    WriteOptions initial = { 0 };
+
+    if (options->ignore_defaults == IGNORE_NO_DEFAULTS)
+        return *pool;
+    options_init(write_options, &initial);
+    return options->ignore_defaults == IGNORE_ALL_DEFAULTS ? only_operational(pool, &initial)
+                                                           : without_spelling(pool, &initial);
+}
+
 bool request_options_apply(const RequestOptions *options, WriteOptions *write, OptionSet *given,
                            Fault **fault)
 {

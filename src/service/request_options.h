@@ -2,7 +2,6 @@
 #pragma once
 
 #include "src/service/operation/operation.h"
-#include "src/service/pool_defaults.h"
 #include "src/write/ledger/import.h"
 
 #define SQL_ARGUMENT_PREFIX "sql.args."
@@ -13,6 +12,16 @@ typedef enum {
     ROWS_NDJSON, /* another name for the same */
     ROWS_CSV,
 } RowFormat;
+
+/*
+ * A pool's defaults describe what its usual senders send. A sender that prints the records itself,
+ * as copy does, sets them aside.
+ */
+typedef enum {
+    IGNORE_NO_DEFAULTS,
+    IGNORE_SPELLING_DEFAULTS, /* those that say how records, text and bytes are encoded */
+    IGNORE_ALL_DEFAULTS,      /* also those that read values, and map and judge records */
+} IgnoredDefaults;
 
 /* The options that are not among write_options. Starts zeroed. */
 typedef struct {
@@ -43,6 +52,9 @@ bool request_options_include(const Operation *operation, const char *name);
 bool request_options_parse(RequestOptions *options, const Operation *operation, const char *label,
                            Fault **fault);
 
-/* After that, sets those that are among write_options, and notes them in `given`. */
+/* The pool's defaults, less those that the request ignores. */
+WriteOptions request_options_defaults(const RequestOptions *options, const WriteOptions *pool);
+
+/* After parsing, sets those that are among write_options, and notes them in `given`. */
 bool request_options_apply(const RequestOptions *options, WriteOptions *write, OptionSet *given,
                            Fault **fault);

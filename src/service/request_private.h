@@ -43,8 +43,9 @@ Callback request_start;
 /* Whether it has been submitted, and has not finished. */
 bool request_is_in_progress(const Request *request);
 
-/* Adds to the open JSON object how much of its body has arrived, and how much has been read. */
-void request_add_progress(const Request *request, GString *json);
+/* Adds how far the client's latest upload with this id has got. False if none is under way. */
+bool request_add_progress(const Service *service, const char *client, const char *id,
+                          GString *json);
 
 /* Every operation's `run` leads to this. `taken`, unless NULL, fails the request. */
 void request_finish(Request *request, Fault *taken);

@@ -8,8 +8,8 @@
 #include "src/service/client_transaction.h"
 #include "src/service/group_commit.h"
 #include "src/service/metrics.h"
-#include "src/service/request_index.h"
 #include "src/service/request_private.h"
+#include "src/service/stream_failures.h"
 
 static const GTimeSpan DRAIN_CHECK_INTERVAL = 2 * G_TIME_SPAN_MILLISECOND;
 
@@ -112,9 +112,8 @@ Service *service_new(const char *config_path, const char *const *pools, bool emb
         .loop = loop,
         .completions = completions,
         .transactions = client_transactions_new(loop),
-        .group_commit = group_commit_new(loop),
+        .commit_queues = group_commit_queues_new(),
         .metrics = metrics_new(),
-        .index = request_index_new(),
         .config = config_ref(config),
         .first_config = config_ref(config),
         .config_path = g_strdup(config_path),
@@ -151,9 +150,9 @@ void service_free(Service *service)
         return;
     }
     completion_queue_free(service->completions);
-    group_commit_free(service->group_commit);
+    g_hash_table_unref(service->commit_queues);
     client_transactions_free(service->transactions);
-    request_index_free(service->index);
+    stream_failures_clear(&service->stream_failures);
     metrics_free(service->metrics);
     tenant_manager_free(service->tenant_manager);
     event_free(service->drain_check);

@@ -8,9 +8,7 @@
 typedef struct Request Request;
 typedef struct Admission Admission;
 typedef struct ClientTransactions ClientTransactions;
-typedef struct GroupCommit GroupCommit;
 typedef struct Metrics Metrics;
-typedef struct RequestIndex RequestIndex;
 
 typedef enum {
     PHASE_SERVING,
@@ -24,9 +22,9 @@ typedef struct {
     CompletionQueue *completions;
     TenantManager *tenant_manager;
     ClientTransactions *transactions;
-    GroupCommit *group_commit;
+    GHashTable *commit_queues; /* see group_commit.h */
     Metrics *metrics;
-    RequestIndex *index;
+    GQueue stream_failures;
 
     Config *config;
     Config *first_config; /* for the settings that only a restart changes */

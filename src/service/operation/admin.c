@@ -2,7 +2,7 @@
 #include "src/core/json.h"
 #include "src/service/client_transaction.h"
 #include "src/service/operation/handlers.h"
-#include "src/service/request_index.h"
+#include "src/service/stream_failures.h"
 
 static void add_pool_members(GString *json, const Tenant *tenant)
 {
@@ -86,17 +86,15 @@ void run_reload(Request *request)
 void run_progress(Request *request)
 {
     const Admission *admission = request_admission(request);
-    const RequestIndex *index = admission->service->index;
+    const char *client = admission->client_name;
     const char *id = admission->spec.subject;
-    const Request *running = request_index_find(index, admission->client_name, id);
-    const Fault *failure = request_index_find_failure(index, admission->client_name, id);
+    GString *json = request_members(request);
     Fault *fault = NULL;
 
-    if (running)
-        request_add_progress(running, request_members(request));
-    else if (failure)
-        json_add_fault(request_members(request), "cut_short", failure);
-    else
+    if (!request_add_progress(admission->service, client, id, json))
+        json_add_fault(json, "cut_short",
+                       stream_failures_find(&admission->service->stream_failures, client, id));
+    if (json->len == 0)
         fault = fault_new(FAULT_NOT_FOUND, "no request with the id %s is running",
                           excerpt(span_of(id)).text);
     request_finish(request, fault);

@@ -24,7 +24,7 @@ void run_write(Request *request)
 
     if (!admission->options.transaction && admission->pool->merge_commits &&
         write_may_merge(request_write(request)))
-        group_commit_run(admission->service->group_commit, request);
+        group_commit_run(request);
     else
         dispatch_request(request);
 }
