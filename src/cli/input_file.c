@@ -12,10 +12,11 @@ enum {
 };
 
 struct InputFile {
+    RecordSource source;
     const char *path;
     int file;
     int64_t start;
-    int64_t size;
+    SourceSize size;
     Spool *copy; /* of a file that can be read only once */
 };
 
@@ -67,21 +68,50 @@ static bool copy_to_spool(InputFile *input, Fault **fault)
     }
 }
 
+static SourceSize file_size(const RecordSource *source)
+{
+    return ((const InputFile *)source)->size;
+}
+
+static ssize_t read_file(const RecordSource *source, int64_t offset, char *buffer, size_t size,
+                         Fault **fault)
+{
+    const InputFile *input = (const InputFile *)source;
+    if (input->copy)
+        return spool_read(input->copy, offset, buffer, size, fault);
+    size = MIN(size, (size_t)(input->size.bytes - offset));
+    ssize_t count = TEMP_FAILURE_RETRY(pread(input->file, buffer, size, input->start + offset));
+    if (count > 0 || size == 0)
+        return count;
+    if (count < 0)
+        fail_to_read(input->path, errno, fault);
+    else
+        fault_set(fault, FAULT_BAD_REQUEST, "the file shrank while it was being sent");
+    return -1;
+}
+
 InputFile *input_file_new(const char *path, Fault **fault)
 {
+    static const RecordSourceOps ops = { file_size, read_file, reader_open };
     int file = input_file_open(path, fault);
     if (file < 0)
         return NULL;
     g_autoptr(InputFile) input = g_new0(InputFile, 1);
-    input->path = path;
-    input->file = file;
+    *input = (InputFile){ { &ops }, path, file };
 
     /* Files in /proc claim to be empty. */
     struct stat status;
-    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return copy_to_spool(input, fault) ? g_steal_pointer(&input) : NULL;
-    input->start = lseek(file, 0, SEEK_CUR);
-    input->size = lseek(file, 0, SEEK_END) - input->start;
+    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
+        input->start = lseek(file, 0, SEEK_CUR);
+        input->size.bytes = lseek(file, 0, SEEK_END) - input->start;
+    } else if (copy_to_spool(input, fault)) {
+        input->size.bytes = spool_size(input->copy);
+    } else {
+        return NULL;
+    }
+    char magic[2] = "";
+    read_file(&input->source, 0, magic, sizeof magic, NULL);
+    input->size.is_compressed = memcmp(magic, "\x1f\x8b", sizeof magic) == 0;
     return g_steal_pointer(&input);
 }
 
@@ -92,27 +122,7 @@ void input_file_free(InputFile *input)
     g_free(input);
 }
 
-static ssize_t read_file(const void *context, int64_t offset, char *buffer, size_t size,
-                         Fault **fault)
+const RecordSource *input_file_source(const InputFile *input)
 {
-    const InputFile *input = context;
-    ssize_t count = TEMP_FAILURE_RETRY(pread(input->file, buffer, size, input->start + offset));
-    if (count < 0)
-        fail_to_read(input->path, errno, fault);
-    else if (count == 0)
-        fault_set(fault, FAULT_BAD_REQUEST, "the file shrank while it was being sent");
-    return count > 0 ? count : -1;
-}
-
-Upload input_file_upload(const InputFile *input)
-{
-    return input->copy ? upload_of_spool(input->copy) : (Upload){ read_file, input, input->size };
-}
-
-bool input_file_is_gzip(const InputFile *input)
-{
-    Upload body = input_file_upload(input);
-    char magic[2];
-    return body.read(body.context, 0, magic, sizeof magic, NULL) == sizeof magic &&
-           memcmp(magic, "\x1f\x8b", sizeof magic) == 0;
+    return &input->source;
 }

@@ -17,5 +17,5 @@ InputFile *input_file_new(const char *path, Fault **fault);
 void input_file_free(InputFile *input);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(InputFile, input_file_free)
 
-Upload input_file_upload(const InputFile *input);
-bool input_file_is_gzip(const InputFile *input);
+/* Gzip is recognised by its first bytes. */
+const RecordSource *input_file_source(const InputFile *input);

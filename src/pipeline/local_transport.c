@@ -66,19 +66,32 @@ static void on_reply(void *data, const RequestReply *reply)
     on_wake(call);
 }
 
+/*
+ * The writer reads a source of records directly, so its request cannot be given up. Plain bytes are
+ * spooled as the daemon would, which also keeps a file from changing under a write.
+ */
+static bool lends_body(const SessionRequest *request)
+{
+    return request->body && request->body->ops->open != reader_open;
+}
+
 static void open_request(LocalCall *call)
 {
     static const RequestCallbacks callbacks = { on_reply, on_wake };
     const SessionRequest *asked = call->attempt->request;
+    SourceSize size = session_request_size(asked);
     RequestSpec spec = {
         .operation = &operations[asked->operation],
         .caller.trusted = true,
         .subject = asked->subject,
         .id = asked->id,
         .idempotency_key = asked->idempotency_key,
-        .gzip = asked->gzip,
-        .declared_size = (uint64_t)asked->body.size,
+        .gzip = size.is_compressed,
+        .declared_size = (uint64_t)size.bytes,
+        .source = lends_body(asked) ? asked->body : NULL,
     };
+    if (spec.source)
+        call->attempt->sent = size.bytes;
     call->request = request_new(call->service, &spec, &callbacks, call);
     GTreeNode *option = g_tree_node_first(asked->options);
     for (; option; option = g_tree_node_next(option))
@@ -90,7 +103,7 @@ static void open_request(LocalCall *call)
 /* Submits the request with its last block. */
 static void append_block(LocalCall *call)
 {
-    bool is_last = call->attempt->sent == call->attempt->request->body.size;
+    bool is_last = call->attempt->sent == session_request_size(call->attempt->request).bytes;
     if (!call->has_reply && call->count > 0)
         request_append_body(call->request, (Span){ call->buffer, (size_t)call->count });
     if (!call->has_reply && is_last)
@@ -141,7 +154,8 @@ static AttemptEnd send_and_receive(LocalCall *call)
             return ATTEMPT_GIVEN_UP;
         /* A result that has begun to arrive is never given up. Only rows can take long. */
         bool may_take_long = call->count == STREAM_PAUSE || attempt->request->receiver.receive;
-        if (may_take_long && !session_request_tick(attempt->request, attempt->sent))
+        if (may_take_long && !session_request_tick(attempt->request, attempt->sent) &&
+            !lends_body(attempt->request))
             return ATTEMPT_GIVEN_UP;
         if (call->count == STREAM_PAUSE)
             await_reply(call);

@@ -12,8 +12,9 @@ bool records_for_each(const Spool *json, RecordVisitor *visit, void *context, Fa
 {
     if (!json)
         return true;
-    Input input = { .body = json, .options = &(InputOptions){ 0 }, .limits = &no_input_limits };
-    g_autoptr(RecordCursor) cursor = reader_open(&input, NULL);
+    SpoolSource body = spool_source_of(json, false);
+    Input input = { &body.source, &(InputOptions){ 0 }, &no_input_limits };
+    g_autoptr(RecordCursor) cursor = source_open(&input, NULL);
     g_autoptr(Chunk) chunk = chunk_new();
 
     for (; !cursor->at_end; chunk_clear(chunk)) {

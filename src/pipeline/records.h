@@ -1,7 +1,7 @@
 /* JSON objects that a reply holds, read as any input is, so that their values stay exact. */
 #pragma once
 
-#include "src/record/reader.h"
+#include "src/record/body_source.h"
 
 /* False stops the visits, and has set the fault. */
 typedef bool RecordVisitor(void *context, const Record *record, Fault **fault);

@@ -47,10 +47,9 @@ SessionRequest *session_request_new(const Session *session, OperationId operatio
 
 ssize_t attempt_read_body(Attempt *attempt, char *buffer, size_t size)
 {
-    const Upload *body = &attempt->request->body;
-    size = MIN(size, (size_t)(body->size - attempt->sent));
+    const RecordSource *body = attempt->request->body;
     ssize_t count =
-        size ? body->read(body->context, attempt->sent, buffer, size, &attempt->fault) : 0;
+        body ? source_read_bytes(body, attempt->sent, buffer, size, &attempt->fault) : 0;
     attempt->sent += MAX(count, 0);
     return count;
 }
@@ -83,7 +82,7 @@ static bool may_have_taken_effect(const Attempt *attempt)
     case OPERATION_POOL:
         return false;
     default:
-        return attempt->sent == attempt->request->body.size;
+        return attempt->sent == session_request_size(attempt->request).bytes;
     }
 }
 

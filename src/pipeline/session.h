@@ -64,5 +64,5 @@ TableDescription *session_describe_query(const SessionScope *scope, const char *
 /* In both, `options` may be NULL. */
 bool session_query(const SessionScope *scope, const char *sql, OptionValues *options,
                    RowReceiver receiver, Fault **fault);
-Reply *session_write(const SessionScope *scope, OptionValues *options, Upload records,
+Reply *session_write(const SessionScope *scope, OptionValues *options, const RecordSource *records,
                      Fault **fault);

@@ -42,31 +42,6 @@ void option_values_add_all(OptionValues *values, OptionValues *others_or_null)
         option_values_set(values, g_tree_node_key(other), g_tree_node_value(other));
 }
 
-static ssize_t read_span(const void *context, int64_t offset, char *buffer, size_t size,
-                         G_GNUC_UNUSED Fault **fault)
-{
-    const Span *bytes = context;
-    size = MIN(size, bytes->size - (size_t)offset);
-    memcpy(buffer, bytes->data + offset, size);
-    return (ssize_t)size;
-}
-
-Upload upload_of_span(const Span *bytes)
-{
-    return (Upload){ read_span, bytes, (int64_t)bytes->size };
-}
-
-static ssize_t read_spool(const void *context, int64_t offset, char *buffer, size_t size,
-                          Fault **fault)
-{
-    return spool_read(context, offset, buffer, size, fault);
-}
-
-Upload upload_of_spool(const Spool *spool)
-{
-    return (Upload){ read_spool, spool, spool_size(spool) };
-}
-
 static bool append_to_spool(void *spool, Span bytes, Fault **fault)
 {
     return spool_append(spool, bytes, fault);
@@ -83,6 +58,11 @@ void session_request_free(SessionRequest *request)
     g_free(request->id);
     g_tree_unref(request->options);
     g_free(request);
+}
+
+SourceSize session_request_size(const SessionRequest *request)
+{
+    return request->body ? source_size(request->body) : (SourceSize){ 0 };
 }
 
 bool session_request_tick(const SessionRequest *request, int64_t sent)

@@ -76,26 +76,26 @@ TableDescription *session_describe(const SessionScope *scope, const char *schema
 
 TableDescription *session_describe_query(const SessionScope *scope, const char *sql, Fault **fault)
 {
-    Span statement = span_of(sql);
+    SpanSource statement = span_source_of(span_of(sql));
     g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_QUERY, NULL);
     option_values_set(request->options, "describe", "true");
-    request->body = upload_of_span(&statement);
+    request->body = &statement.source;
     return table_description_new(session_call(scope->session, request, fault));
 }
 
 bool session_query(const SessionScope *scope, const char *sql, OptionValues *options,
                    RowReceiver receiver, Fault **fault)
 {
-    Span statement = span_of(sql);
+    SpanSource statement = span_source_of(span_of(sql));
     g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_QUERY, NULL);
     option_values_add_all(request->options, options);
-    request->body = upload_of_span(&statement);
+    request->body = &statement.source;
     request->receiver = receiver;
     g_autoptr(Reply) reply = session_call(scope->session, request, fault);
     return reply != NULL;
 }
 
-Reply *session_write(const SessionScope *scope, OptionValues *options, Upload records,
+Reply *session_write(const SessionScope *scope, OptionValues *options, const RecordSource *records,
                      Fault **fault)
 {
     g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_RECORDS, NULL);

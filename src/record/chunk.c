@@ -74,6 +74,15 @@ void chunk_add(Chunk *chunk, const Record *record, Fault *fault)
         chunk->fault_bytes += sizeof *fault + strlen(fault->message);
 }
 
+void chunk_replace_fault(Chunk *chunk, size_t index, Fault *fault)
+{
+    Record *record = &chunk->records[index];
+    fault_free((Fault *)record->fault);
+    fault->record = record->number;
+    fault->line = record->line;
+    record->fault = fault;
+}
+
 /* Names are short, so a call to memcmp would cost more than the comparison itself. */
 static inline bool bytes_equal(const char *a, const char *b, size_t size)
 {

@@ -24,7 +24,7 @@ Decompressor *decompressor_new(const Input *input)
     };
     Decompressor *reader = g_new0(Decompressor, 1);
     reader->input = input;
-    if (input->gzip) {
+    if (source_size(input->source).is_compressed) {
         reader->gzip = g_new0(Gzip, 1);
         if (inflateInit2(&reader->gzip->stream, MAX_WBITS + GZIP_WRAPPER) != Z_OK)
             g_error("out of memory for gzip");
@@ -40,9 +40,9 @@ void decompressor_free(Decompressor *reader)
     g_free(reader);
 }
 
-static ssize_t read_spool(Decompressor *reader, char *buffer, size_t size, Fault **fault)
+static ssize_t read_source(Decompressor *reader, char *buffer, size_t size, Fault **fault)
 {
-    ssize_t count = spool_read(reader->input->body, reader->position, buffer, size, fault);
+    ssize_t count = source_read_bytes(reader->input->source, reader->position, buffer, size, fault);
     reader->position += MAX(count, 0);
     return count;
 }
@@ -52,7 +52,7 @@ static bool inflate_some(Decompressor *reader, Fault **fault)
     Gzip *gzip = reader->gzip;
     z_stream *stream = &gzip->stream;
     if (stream->avail_in == 0) {
-        ssize_t count = read_spool(reader, gzip->deflated, sizeof gzip->deflated, fault);
+        ssize_t count = read_source(reader, gzip->deflated, sizeof gzip->deflated, fault);
         if (count < 0)
             return false;
         stream->next_in = (Bytef *)gzip->deflated;
@@ -77,7 +77,7 @@ static ssize_t read_gzip(Decompressor *reader, char *buffer, size_t size, Fault 
     stream->next_out = (Bytef *)buffer;
     stream->avail_out = (uInt)size;
     while (stream->avail_out > 0 && (reader->gzip->within_member || stream->avail_in > 0 ||
-                                     reader->position < spool_size(reader->input->body))) {
+                                     reader->position < source_size(reader->input->source).bytes)) {
         if (!inflate_some(reader, fault))
             return -1;
     }
@@ -86,7 +86,7 @@ static ssize_t read_gzip(Decompressor *reader, char *buffer, size_t size, Fault 
 
 ssize_t decompressor_read(Decompressor *reader, char *buffer, size_t size, Fault **fault)
 {
-    ssize_t count = (reader->gzip ? read_gzip : read_spool)(reader, buffer, size, fault);
+    ssize_t count = (reader->gzip ? read_gzip : read_source)(reader, buffer, size, fault);
     reader->delivered += MAX(count, 0);
     return check_body_size(reader->delivered, reader->input->limits, fault) ? count : -1;
 }

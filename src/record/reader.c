@@ -155,46 +155,13 @@ static void reader_append_resendable(const RecordCursor *cursor, const Record *r
     g_string_append_c(text, '\n');
 }
 
-static SourceSize body_size(const RecordSource *source)
-{
-    const Input *input = &((const BodySource *)source)->input;
-    return (SourceSize){ spool_size(input->body), input->gzip };
-}
-
-static ssize_t body_read_bytes(const RecordSource *source, int64_t offset, char *buffer,
-                               size_t size, Fault **fault)
-{
-    return spool_read(((const BodySource *)source)->input.body, offset, buffer, size, fault);
-}
-
-static RecordCursor *body_open(const RecordSource *source, GHashTable *expected_fields,
-                               Fault **fault)
-{
-    Input input = ((const BodySource *)source)->input;
-    input.expected_fields = expected_fields;
-    return reader_open(&input, fault);
-}
-
-static const RecordSourceOps body_ops = {
-    .size = body_size,
-    .read_bytes = body_read_bytes,
-    .open = body_open,
-    .read = reader_read,
-    .append_resendable = reader_append_resendable,
-    .close = reader_close,
-};
-
-BodySource body_source_of(Input input)
-{
-    return (BodySource){ { &body_ops }, input };
-}
-
 RecordCursor *reader_open(const Input *input, Fault **fault)
 {
+    static const RecordCursorOps ops = { reader_read, reader_append_resendable, reader_close };
     if (!input_options_check(input->options, fault))
         return NULL;
     Reader *reader = g_new0(Reader, 1);
-    reader->cursor = (RecordCursor){ &body_ops, &reader->context.traits };
+    reader->cursor = (RecordCursor){ &ops, &reader->context.traits };
     reader->format = find_format(input->options->format);
     reader->context.input = *input;
     if (input->expected_fields)

@@ -1,13 +1,43 @@
 /*
  * Where the writer gets its records. A source never changes, and can be read any number of times:
- * each cursor starts at its first record. A body in a spool is one kind (reader.h), and a source
- * may wrap another.
+ * each cursor starts at its first record. A body in a spool is one kind (body_source.h), and a
+ * source may wrap another.
  */
 #pragma once
 
 #include <sys/types.h>
 
 #include "src/record/record.h"
+
+typedef enum {
+    EMPTY_IS_NULL,
+    EMPTY_IS_ABSENT
+} EmptyCell;
+
+/* Users' options. Text is NULL, and a number 0, where none was given. */
+typedef struct {
+    const char *format; /* NULL is json */
+    const char *encoding;
+    const char *data_path;
+    const char *delete_field;
+    const char *event_fields;
+    const char *unavailable_value;
+    const char *delimiter;
+    int64_t header_line;
+    const char *columns;
+    const char *null;
+    EmptyCell empty;
+    const char *pattern;
+    const char *record_element;
+} InputOptions;
+
+/* Each may be NO_LIMIT. Exceeding one is FAULT_TOO_LARGE. */
+typedef struct {
+    int64_t max_body; /* after gzip */
+    int64_t max_record;
+    int64_t max_depth;
+    int64_t max_fields;
+} InputLimits;
 
 /* What a cursor has learnt of its input, complete once it has given a record. */
 typedef struct {
@@ -25,6 +55,7 @@ typedef struct {
 } SourceSize;
 
 typedef struct RecordSourceOps RecordSourceOps;
+typedef struct RecordCursorOps RecordCursorOps;
 
 /* An implementation has each of these two as the first member of a struct of its own. */
 typedef struct {
@@ -32,18 +63,30 @@ typedef struct {
 } RecordSource;
 
 typedef struct {
-    const RecordSourceOps *ops;
+    const RecordCursorOps *ops;
     const InputTraits *traits;
     int64_t position; /* how many of the encoded bytes have been consumed */
     bool at_end;
 } RecordCursor;
+
+/* What to read, and how. A cursor borrows it all, but takes a reference to expected_fields. */
+typedef struct {
+    const RecordSource *source;
+    const InputOptions *options;
+    const InputLimits *limits;
+    /* Folded names (field_name_fold) by which a header is recognised; NULL if none are known. */
+    GHashTable *expected_fields;
+} Input;
 
 /* Each is described at the function that calls it. */
 struct RecordSourceOps {
     SourceSize (*size)(const RecordSource *source);
     ssize_t (*read_bytes)(const RecordSource *source, int64_t offset, char *buffer, size_t size,
                           Fault **fault);
-    RecordCursor *(*open)(const RecordSource *source, GHashTable *expected_fields, Fault **fault);
+    RecordCursor *(*open)(const Input *input, Fault **fault);
+};
+
+struct RecordCursorOps {
     bool (*read)(RecordCursor *cursor, Chunk *chunk, size_t max_bytes, Fault **fault);
     void (*append_resendable)(const RecordCursor *cursor, const Record *record, GString *text);
     void (*close)(RecordCursor *cursor);
@@ -64,14 +107,10 @@ static inline ssize_t source_read_bytes(const RecordSource *source, int64_t offs
     return source->ops->read_bytes(source, offset, buffer, size, fault);
 }
 
-/*
- * A cursor, for one thread at a time. `expected_fields` has the folded names (field_name_fold) by
- * which a header is recognised, or is NULL. Cheap, since every small request opens one.
- */
-static inline RecordCursor *source_open(const RecordSource *source, GHashTable *expected_fields,
-                                        Fault **fault)
+/* The cursor is for one thread at a time. Cheap, since every small request opens one. */
+static inline RecordCursor *source_open(const Input *input, Fault **fault)
 {
-    return source->ops->open(source, expected_fields, fault);
+    return input->source->ops->open(input, fault);
 }
 
 /*

@@ -57,14 +57,14 @@ static const struct {
 
 InputWindow *window_new(const Input *input, bool binary)
 {
+    SourceSize size = source_size(input->source);
     InputWindow *window = g_new0(InputWindow, 1);
     window->input = input;
     window->decompressor = decompressor_new(input);
     window->binary = binary;
     window->line = 1;
     /* One byte more than a small body has, so that the first read also finds its end. */
-    window->read_size =
-        input->gzip ? READ_SIZE : (size_t)MIN(spool_size(input->body) + 1, READ_SIZE);
+    window->read_size = size.is_compressed ? READ_SIZE : (size_t)MIN(size.bytes + 1, READ_SIZE);
     window->buffer = g_string_sized_new(window->read_size);
     window->max_record = limits_max_record(input->limits);
     return window;
@@ -291,6 +291,8 @@ bool window_is_transcoded(const InputWindow *window)
 
 int64_t window_position(const InputWindow *window)
 {
-    int64_t unread = window->input->gzip || window->transcoder ? 0 : window_bytes(window).size;
+    int64_t unread = source_size(window->input->source).is_compressed || window->transcoder
+                         ? 0
+                         : window_bytes(window).size;
     return decompressor_position(window->decompressor) - unread;
 }

@@ -17,8 +17,7 @@ typedef struct {
     bool gzip;
     const Fault *body_fault;    /* why its body is of no use; borrowed as `caller` is */
     uint64_t declared_size;     /* of a body that comes in pieces */
-    const Spool *body;          /* or all of it, borrowed until the request has finished */
-    const RecordSource *source; /* or records in place of a body, likewise */
+    const RecordSource *source; /* or all of it, borrowed until the request has finished */
 
     /* For a caller that cannot take a stream of rows: says why. Called on a worker. */
     bool (*refuse_stream)(Fault **fault);

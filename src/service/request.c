@@ -1,6 +1,7 @@
 /* The life of a request, from its caller's first step to its reply. */
 #include "src/core/channel.h"
 #include "src/core/json.h"
+#include "src/record/body_source.h"
 #include "src/service/body_buffer.h"
 #include "src/service/client_transaction.h"
 #include "src/service/metrics.h"
@@ -32,7 +33,7 @@ struct Request {
     Admission admission;
     BodyBuffer body; /* has a spool only if the body is wanted, and comes in pieces */
     int64_t body_size;
-    BodySource body_source;
+    SpoolSource body_source;
     WriteRequest write;
 
     GString *members;
@@ -133,21 +134,13 @@ void request_set_option(Request *request, Span name, Span value)
     request_options_add(&request->admission.options, request->admission.text, name, value);
 }
 
-static void use_spool(Request *request, const Spool *spool)
-{
-    WriteRequest *write = &request->write;
-    Input input = { spool, request->admission.spec.gzip, &write->options.input, write->limits };
-
-    request->body_source = body_source_of(input);
-    write->source = &request->body_source.source;
-}
-
 void request_reset_body(Request *request)
 {
     g_clear_pointer(&request->body.spool, spool_free);
     request->body = (BodyBuffer){ spool_new(request->write.spool_space),
                                   &request->admission.service->body_blocks_in_use };
-    use_spool(request, request->body.spool);
+    request->body_source = spool_source_of(request->body.spool, request->admission.spec.gzip);
+    request->write.source = &request->body_source.source;
 }
 
 static void open_body(Request *request)
@@ -156,8 +149,6 @@ static void open_body(Request *request)
 
     if (spec->source)
         request->write.source = spec->source;
-    else if (spec->body)
-        use_spool(request, spec->body);
     else
         request_reset_body(request);
     request->body_size = source_size(request->write.source).bytes;

@@ -47,7 +47,7 @@ bool request_admit(Request *request);
 /* Fails it for the caller's own reason, before service_submit. An unknown client is not told it. */
 void request_refuse(Request *request, Fault *taken);
 
-/* For a request whose spec has neither `body` nor `source`. */
+/* For a request whose spec has no `source`. */
 void request_append_body(Request *request, Span bytes);
 
 /* Runs an admitted request whose body is complete. */

@@ -4,6 +4,7 @@
 #include <event2/event.h>
 
 #include "src/config/config.h"
+#include "src/core/spool.h"
 
 typedef struct Tenant Tenant;
 

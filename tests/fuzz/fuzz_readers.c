@@ -1,5 +1,6 @@
 /* The first byte picks the options. Whatever follows, a record must hold what its kinds promise. */
 #include "src/core/json_scan.h"
+#include "src/record/body_source.h"
 #include "src/record/builder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -44,10 +45,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(GHashTable) expected = g_hash_table_new(g_str_hash, g_str_equal);
     g_hash_table_add(expected, "id");
 
-    Input input = { body, data[0] & 0x80, &choices[data[0] % G_N_ELEMENTS(choices)], &limits,
-                    expected };
+    SpoolSource source = spool_source_of(body, data[0] & 0x80);
+    Input input = { &source.source, &choices[data[0] % G_N_ELEMENTS(choices)], &limits, expected };
     g_autoptr(Fault) fault = NULL;
-    g_autoptr(RecordCursor) cursor = reader_open(&input, &fault);
+    g_autoptr(RecordCursor) cursor = source_open(&input, &fault);
     g_autoptr(Chunk) chunk = chunk_new();
     while (!fault && !cursor->at_end) {
         size_t count;

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "src/core/option.h"
+#include "src/record/body_source.h"
 #include "src/record/memory_budget.h"
-#include "src/record/reader.h"
 #include "tests/unit/unit.h"
 
 typedef struct {
@@ -209,8 +209,9 @@ static Result read_all(const Case *test, Span text)
 
     g_autoptr(Fault) fault = NULL;
     g_autoptr(Chunk) chunk = chunk_new();
+    SpoolSource source = spool_source_of(body, false);
     g_autoptr(RecordCursor) cursor =
-        reader_open(&(Input){ body, false, &test->options, &limits, expected }, &fault);
+        source_open(&(Input){ &source.source, &test->options, &limits, expected }, &fault);
     ck_assert_ptr_nonnull(cursor);
     Result result = { g_string_new(NULL), g_string_new(NULL), g_string_new(NULL) };
     while (!fault && !cursor->at_end) {

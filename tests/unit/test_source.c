@@ -32,16 +32,6 @@ static ssize_t digits_read_bytes(const RecordSource *source, int64_t offset, cha
     return (ssize_t)size;
 }
 
-static RecordCursor *digits_open(const RecordSource *source, GHashTable *fields G_GNUC_UNUSED,
-                                 Fault **fault G_GNUC_UNUSED)
-{
-    static const InputTraits traits = { .notice = "made in memory" };
-    DigitCursor *self = g_new(DigitCursor, 1);
-    *self = (DigitCursor){ { source->ops, &traits }, ((const DigitSource *)source)->digits };
-    open_cursors++;
-    return &self->cursor;
-}
-
 static bool digits_read(RecordCursor *cursor, Chunk *chunk, size_t max_bytes, Fault **fault)
 {
     const char *digits = ((DigitCursor *)cursor)->digits;
@@ -71,10 +61,17 @@ static void digits_close(RecordCursor *cursor)
     g_free(cursor);
 }
 
-static const RecordSourceOps digits_ops = {
-    digits_size, digits_read_bytes,        digits_open,
-    digits_read, digits_append_resendable, digits_close,
-};
+static RecordCursor *digits_open(const Input *input, Fault **fault G_GNUC_UNUSED)
+{
+    static const RecordCursorOps ops = { digits_read, digits_append_resendable, digits_close };
+    static const InputTraits traits = { .notice = "made in memory" };
+    DigitCursor *self = g_new(DigitCursor, 1);
+    *self = (DigitCursor){ { &ops, &traits }, ((const DigitSource *)input->source)->digits };
+    open_cursors++;
+    return &self->cursor;
+}
+
+static const RecordSourceOps digits_ops = { digits_size, digits_read_bytes, digits_open };
 
 #define DIGITS(text) (&(DigitSource){ { &digits_ops }, text }.source)
 

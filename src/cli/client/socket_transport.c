@@ -72,7 +72,8 @@ static struct curl_slist *make_headers(const SessionRequest *request, const char
 {
     /* An empty value takes away curl's own, which is that of a form. */
     struct curl_slist *headers = add_header(NULL, "Content-Type:", "");
-    headers = add_header(headers, "Content-Encoding: ", request->gzip ? "gzip" : NULL);
+    headers = add_header(
+        headers, "Content-Encoding: ", session_request_size(request).is_compressed ? "gzip" : NULL);
     headers = add_header(headers, "Idempotency-Key: ", request->idempotency_key);
     headers = add_header(headers, "X-Request-Id: ", request->id);
     return add_header(headers, "Authorization: Bearer ", token);
@@ -95,7 +96,8 @@ static void set_up(Transfer *transfer, const char *path, struct curl_slist *head
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)TRANSPORT_BUFFER_SIZE);
     if (g_str_equal(route_of(request->operation)->method, "POST")) {
         curl_easy_setopt(curl, CURLOPT_POST, 1L);
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
+                         (curl_off_t)session_request_size(request).bytes);
         curl_easy_setopt(curl, CURLOPT_READFUNCTION, send_body);
         curl_easy_setopt(curl, CURLOPT_READDATA, transfer->attempt);
         curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, (long)TRANSPORT_BUFFER_SIZE);

@@ -54,7 +54,8 @@ static ExitStatus query(const Arguments *arguments)
     client_add_options(arguments, request->options);
     option_values_set(request->options, "format", layout == LAYOUT_CSV ? "csv" : NULL);
     statement_set_arguments(request, arguments);
-    request->body = upload_of_span(&statement);
+    SpanSource body = span_source_of(statement);
+    request->body = &body.source;
     bool reader_has_left = false;
     request->receiver = layout == LAYOUT_TABLE ? rows_into_spool(rows)
                                                : (RowReceiver){ print_rows, &reader_has_left };

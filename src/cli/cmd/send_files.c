@@ -49,8 +49,7 @@ static ExitStatus send_file(WriteCommand *command, const Destination *destinatio
     g_autofree char *key = key_for_file(request->idempotency_key, index);
     option_values_set(request->options, destination->option, destination->value);
     request->idempotency_key = key;
-    request->body = input_file_upload(input);
-    request->gzip = input_file_is_gzip(input);
+    request->body = input_file_source(input);
 
     InputOrigin origin = { input_file_name(path) };
     g_autoptr(Reply) reply = progress_send(write_command_session(command), request, origin.name);

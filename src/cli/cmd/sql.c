@@ -16,7 +16,8 @@ static ExitStatus run_once(const Arguments *arguments, Span statement)
 
     g_autoptr(SessionRequest) request = write_command_request(command, OPERATION_SQL, NULL);
     statement_set_arguments(request, arguments);
-    request->body = upload_of_span(&statement);
+    SpanSource body = span_source_of(statement);
+    request->body = &body.source;
     g_autoptr(Reply) reply = session_send(write_command_session(command), request);
     ExitStatus status = write_command_handle_reply(command, request, reply, &(InputOrigin){ NULL });
     advice_for_statement(statement.data, reply);

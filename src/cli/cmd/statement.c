@@ -24,11 +24,11 @@ char *statement_text(const Arguments *arguments, Fault **fault)
     g_autoptr(InputFile) input = input_file_new(operand, fault);
     if (!input)
         return NULL;
-    Upload bytes = input_file_upload(input);
-    g_autofree char *text = g_malloc0((size_t)bytes.size + 1);
-    if (bytes.read(bytes.context, 0, text, (size_t)bytes.size, fault) < 0)
+    int64_t size = source_size(input_file_source(input)).bytes;
+    g_autofree char *text = g_malloc0((size_t)size + 1);
+    if (source_read_bytes(input_file_source(input), 0, text, (size_t)size, fault) < 0)
         return NULL;
-    if (g_utf8_validate(text, bytes.size, NULL))
+    if (g_utf8_validate(text, size, NULL))
         return g_strdup(text + (g_str_has_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0));
     fault_set(fault, FAULT_BAD_REQUEST, "the statement is not UTF-8 text");
     return NULL;

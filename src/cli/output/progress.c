@@ -57,7 +57,7 @@ static void progress_draw(const char *label, const char *stage, int64_t bytes, i
 static bool show(void *context, int64_t sent)
 {
     ProgressWatch *watch = context;
-    int64_t total = watch->request->body.size;
+    int64_t total = session_request_size(watch->request).bytes;
     if (total == 0 || !is_time_to_draw())
         return true;
     if (sent != total) {

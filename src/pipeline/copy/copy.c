@@ -28,8 +28,8 @@ static bool create_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
     }
 
     g_autoptr(SessionRequest) request = endpoint_request(to, OPERATION_CREATE_TABLE, table->name);
-    Span body = { columns->str, columns->len };
-    request->body = upload_of_span(&body);
+    SpanSource body = span_source_of((Span){ columns->str, columns->len });
+    request->body = &body.source;
     option_values_set(request->options, "ignore_defaults", "all");
     option_values_set(request->options, "keys", *keys ? keys : NULL);
     if (!endpoint_call(to, request, fault))
@@ -68,9 +68,9 @@ static bool empty_target(TableCopy *table, Endpoint *to, Fault **fault)
 {
     g_autoptr(SessionRequest) request = endpoint_request(to, OPERATION_SQL, NULL);
     g_autofree char *sql = g_strconcat("DELETE FROM ", table_copy_target_from(table), NULL);
-    Span body = span_of(sql);
+    SpanSource body = span_source_of(span_of(sql));
 
-    request->body = upload_of_span(&body);
+    request->body = &body.source;
     option_values_set(request->options, "ignore_defaults", "all");
     table->rows_before = 0;
     return endpoint_call(to, request, fault);

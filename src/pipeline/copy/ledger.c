@@ -73,6 +73,7 @@ bool copy_write_ledger(DatabaseCopy *copy, Fault **fault)
         option_values_set(request->options, "source_only", "true");
     if (copy->settings->existing == EXISTING_REPLACE)
         option_values_set(request->options, "replace", "true");
-    request->body = upload_of_spool(copy->ledger_entries);
+    SpoolSource entries = spool_source_of(copy->ledger_entries, false);
+    request->body = &entries.source;
     return endpoint_call(&copy->to, request, fault) || blame_ledger(fault);
 }

@@ -25,9 +25,9 @@ typedef struct {
 static void write_piece(void *data)
 {
     RowTransfer *transfer = data;
-    Span rows = { transfer->piece->str, transfer->piece->len };
-    g_autoptr(Reply) reply = session_write(&transfer->target, transfer->options,
-                                           upload_of_span(&rows), &transfer->fault);
+    SpanSource rows = span_source_of((Span){ transfer->piece->str, transfer->piece->len });
+    g_autoptr(Reply) reply =
+        session_write(&transfer->target, transfer->options, &rows.source, &transfer->fault);
 
     if (reply)
         transfer->written += reply_records(reply);

@@ -93,9 +93,9 @@ static Outcome handle_reply(Follower *follower, const SessionRequest *request, c
 static Outcome send_batch(Follower *follower, size_t size)
 {
     SessionRequest *request = follower->settings->request;
-    Span body = { follower->text->str, follower->header_size + size };
+    SpanSource body = span_source_of((Span){ follower->text->str, follower->header_size + size });
     g_autofree char *key = g_uuid_string_random();
-    request->body = upload_of_span(&body);
+    request->body = &body.source;
     request->idempotency_key = key;
     if (follower->options.max_errors > 0)
         option_values_set_integer(request->options, "max_errors",

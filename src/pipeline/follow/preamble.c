@@ -1,6 +1,7 @@
 #include "src/pipeline/follow/preamble.h"
 
 #include "src/pipeline/records.h"
+#include "src/record/body_source.h"
 
 enum {
     MAX_PREAMBLE_LINES = 20
@@ -18,15 +19,14 @@ GHashTable *preamble_expected_fields(const Session *session, const SessionReques
     option_values_set(request->options, "catalog", option_values_get(write->options, "catalog"));
     request->retry_for = write->retry_for;
     request->ticker = write->ticker;
-    g_autoptr(Reply) reply = session_send(session, request);
-    if (reply_outcome(reply) != OUTCOME_SUCCESS)
+    g_autoptr(TableDescription) description =
+        table_description_new(session_call(session, request, NULL));
+    if (!description)
         return NULL;
 
     GHashTable *fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t i = 0; i < json_find_length(reply_json(reply), "columns"); i++) {
-        const JsonNode *column = json_find_item(reply_json(reply), "columns", i);
-        g_hash_table_add(fields, field_name_fold(json_find_text(column, "name")));
-    }
+    for (size_t i = 0; i < description->column_count; i++)
+        g_hash_table_add(fields, field_name_fold(description->columns[i].name));
     return fields;
 }
 
@@ -51,10 +51,9 @@ static bool names_any(const Shape *shape, GHashTable *fields)
 int64_t preamble_first_record(Span text, const InputOptions *options, GHashTable *expected_fields,
                               bool text_is_all)
 {
-    g_autoptr(Spool) body = spool_new(&unlimited_spool_space);
-    Input input = { body, false, options, &no_input_limits, expected_fields };
+    SpanSource body = span_source_of(text);
     g_autoptr(RecordCursor) cursor =
-        spool_append(body, text, NULL) ? reader_open(&input, NULL) : NULL;
+        source_open(&(Input){ &body.source, options, &no_input_limits, expected_fields }, NULL);
     g_autoptr(Chunk) chunk = chunk_new();
     bool is_readable = cursor && record_cursor_read(cursor, chunk, 1, NULL);
     size_t count;

@@ -162,9 +162,8 @@ static bool append_delete(MessageDecoder *decoder, Span key, GString *line, Faul
     return true;
 }
 
-/* Appends nothing if it fails. */
-static bool append_message(MessageDecoder *decoder, const Message *message, GString *line,
-                           Fault **fault)
+bool message_decoder_append(MessageDecoder *decoder, const Message *message, GString *line,
+                            Fault **fault)
 {
     Span bytes = message_value(message);
     JsonToken value;
@@ -177,13 +176,4 @@ static bool append_message(MessageDecoder *decoder, const Message *message, GStr
     if (decoded)
         append_decoded(decoder, line);
     return decoded;
-}
-
-bool message_decoder_append(MessageDecoder *decoder, Message *message, GString *body, Fault **fault)
-{
-    if (!message->fault && !append_message(decoder, message, body, &message->fault) &&
-        fault_blame(message->fault) != BLAME_DATA)
-        return fault_pass(fault, g_steal_pointer(&message->fault));
-    g_string_append(body, message->fault ? "false\n" : "\n");
-    return true;
 }

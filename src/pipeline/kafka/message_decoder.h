@@ -1,4 +1,4 @@
-/* Turns each message into one line of JSON, so that a line in a reply names a message. */
+/* Turns each message into one line of JSON. */
 #pragma once
 
 #include "src/pipeline/kafka/message.h"
@@ -11,9 +11,7 @@ void message_decoder_free(MessageDecoder *decoder);
 /* Sets the options with which those lines are to be read. */
 void message_decoder_set_options(const MessageDecoder *decoder, OptionValues *options);
 
-/*
- * A message that cannot be decoded gets its fault. For any that has one, the line is one that the
- * server will reject, so that all rejects take one path. Fails only if the registry does.
+/* Appends no line end, and nothing if it fails. Only the registry's faults do not blame the data.
  */
-bool message_decoder_append(MessageDecoder *decoder, Message *message, GString *body,
+bool message_decoder_append(MessageDecoder *decoder, const Message *message, GString *line,
                             Fault **fault);

@@ -3,11 +3,7 @@
 #include <inttypes.h>
 
 #include "src/pipeline/kafka/dead_letters.h"
-#include "src/pipeline/kafka/message_decoder.h"
-
-enum {
-    MAX_BODY_SIZE = 8 * 1024 * 1024
-};
+#include "src/pipeline/kafka/message_source.h"
 
 struct MessageWriter {
     const ConsumeSettings *settings;
@@ -19,13 +15,11 @@ struct MessageWriter {
     Counts counts;
 };
 
-/* Messages that go in one request, a line each. */
+/* Messages that go in one request. */
 typedef struct {
     MessageWriter *writer;
     TenantWatermark *watermark;
-    Message *const *messages;
-    guint count;
-    Span body;
+    MessageSource source;
     int64_t end; /* where they bring the watermark, and with what fingerprint */
     Fingerprint fingerprint;
     int64_t latest_reject; /* its line */
@@ -120,7 +114,7 @@ bool message_writer_claim(MessageWriter *writer, TenantWatermark *watermark, Fau
     g_autoptr(OptionValues) options = watermark_options(watermark, owner);
     SessionScope scope = scope_for(writer, watermark);
     Fault *failure = NULL;
-    g_autoptr(Reply) reply = session_write(&scope, options, (Upload){ 0 }, &failure);
+    g_autoptr(Reply) reply = session_write(&scope, options, NULL, &failure);
     if (!reply)
         return fail_request(failure, fault);
     const char *note;
@@ -149,12 +143,13 @@ static Reply *send_records(const MessageRun *run, const SessionScope *scope, Fau
     option_values_set_integer(options, "watermark_from", run->watermark->position);
     option_values_set_integer(options, "watermark_to", run->end);
     option_values_set(options, "watermark_note", note);
-    return session_write(scope, options, upload_of_span(&run->body), fault);
+    return session_write(scope, options, run->source.count > 0 ? &run->source.lines.source : NULL,
+                         fault);
 }
 
 bool message_writer_reset(MessageWriter *writer, TenantWatermark *watermark, Fault **fault)
 {
-    MessageRun nothing = { writer, watermark, .body = span_of("") };
+    MessageRun nothing = { writer, watermark };
     SessionScope scope = scope_for(writer, watermark);
     Fault *failure = NULL;
     g_autoptr(Reply) reply = send_records(&nothing, &scope, &failure);
@@ -162,16 +157,11 @@ bool message_writer_reset(MessageWriter *writer, TenantWatermark *watermark, Fau
     return reply || fail_request(failure, fault);
 }
 
-static Message *message_at_line(const MessageRun *run, int64_t line)
-{
-    return line >= 1 && line <= run->count ? run->messages[line - 1] : NULL;
-}
-
 /* A message of several records is sent once, for the first that was rejected. */
 static bool add_dead_letter(void *context, Fault *cause, Fault **fault)
 {
     MessageRun *run = context;
-    const Message *message = message_at_line(run, cause->line);
+    const Message *message = message_source_at_line(&run->source, cause->line);
     if (!message)
         return fault_set(fault, FAULT_BAD_REQUEST, "a reject names no message: %s", cause->message);
     bool is_first = cause->line != run->latest_reject;
@@ -210,15 +200,13 @@ static bool write_run(MessageRun *run, bool allows_rejects, Fault **fault)
 {
     MessageWriter *writer = run->writer;
     g_autoptr(GString) body = g_string_new(NULL);
-    guint taken = 0;
-    while (taken < run->count && body->len < MAX_BODY_SIZE) {
-        if (!message_decoder_append(writer->decoder, run->messages[taken++], body, fault))
-            return false;
-    }
-    run->count = taken;
-    run->body = (Span){ body->str, body->len };
-    run->end = run->messages[taken - 1]->kafka->offset + 1;
-    run->fingerprint = fingerprint_extend(run->watermark->fingerprint, run->messages, taken);
+    MessageSource *source = &run->source;
+    if (!message_source_encode(source, writer->decoder, body, fault))
+        return false;
+    run->end = source->messages[source->count - 1]->kafka->offset + 1;
+    run->fingerprint =
+        fingerprint_extend(run->watermark->fingerprint, source->messages, source->count);
+
     SessionScope scope = scope_for(writer, run->watermark);
     Fault *failure = NULL;
     g_autoptr(Reply) reply = allows_rejects ? send_allowing_rejects(run, &scope, &failure)
@@ -247,12 +235,14 @@ bool message_writer_write(MessageWriter *writer, TenantWatermark *watermark,
                           Message *const *messages, guint count, Message **bad, Fault **fault)
 {
     for (guint done = 0, most = count; done < count;) {
-        MessageRun run = { writer, watermark, messages + done, MIN(most, count - done) };
+        MessageRun run = { writer,
+                           watermark,
+                           { .messages = messages + done, .count = MIN(most, count - done) } };
         bool may_reject = rejects_allowed(writer) != 0;
         bool allows_rejects = may_reject && watermark->had_rejects;
         g_autoptr(Fault) error = NULL;
         if (write_run(&run, allows_rejects, &error)) {
-            done += run.count;
+            done += run.source.count;
             most = MIN(most * 2, count);
             continue;
         }
@@ -266,9 +256,10 @@ bool message_writer_write(MessageWriter *writer, TenantWatermark *watermark,
         }
 
         /* A deferred constraint, or a body past a limit, names no line: halving finds it. */
-        Message *culprit = message_at_line(&run, run.count == 1 ? 1 : error->line);
+        Message *culprit =
+            message_source_at_line(&run.source, run.source.count == 1 ? 1 : error->line);
         if (!culprit) {
-            most = run.count / 2;
+            most = run.source.count / 2;
             continue;
         }
         bool was_known = culprit->fault;

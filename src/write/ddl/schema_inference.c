@@ -222,7 +222,8 @@ static bool read_body(SchemaInference *inference, const InferredTable *named, Fa
     const Table *known = named && named->existing ? named->existing : inference->ddl->stated;
     g_autoptr(GHashTable) expected =
         known->columns->len > 0 ? field_map_expected_fields(&inference->ddl->map, known) : NULL;
-    g_autoptr(RecordCursor) cursor = source_open(request->source, expected, fault);
+    Input input = { request->source, &request->options.input, request->limits, expected };
+    g_autoptr(RecordCursor) cursor = source_open(&input, fault);
     g_autoptr(Chunk) chunk = chunk_new();
     while (cursor && !cursor->at_end) {
         g_autoptr(Fault) unreadable = NULL;

@@ -35,7 +35,7 @@ bool write_may_merge(const WriteRequest *request)
 
 static bool plan_request(Planner *planner, WriteRequest *request, Batch *batch, Fault **fault)
 {
-    g_autoptr(RecordCursor) cursor = planner_open_source(planner, request->source, fault);
+    g_autoptr(RecordCursor) cursor = planner_open_source(planner, request, fault);
     if (!cursor || request->cancelled)
         return false;
     if (!record_cursor_read(cursor, batch->chunk, LARGEST_MERGED_CHUNK, fault) || !cursor->at_end)

@@ -81,8 +81,7 @@ bool write_pipeline_run(Job *job, Fault **fault)
 {
     const WriteRequest *request = job->request;
     g_autoptr(Planner) planner = job_new_planner(job, fault);
-    g_autoptr(RecordCursor) cursor =
-        planner ? planner_open_source(planner, request->source, fault) : NULL;
+    g_autoptr(RecordCursor) cursor = planner ? planner_open_source(planner, request, fault) : NULL;
     if (!cursor)
         return false;
     job->attempt.cursor = cursor;

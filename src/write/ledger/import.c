@@ -150,7 +150,9 @@ static bool import_chunk(const LedgerImporter *importer, const Chunk *chunk, Fau
 
 static bool import_body(const LedgerImporter *importer, const WriteRequest *request, Fault **fault)
 {
-    g_autoptr(RecordCursor) cursor = source_open(request->source, NULL, fault);
+    static const InputOptions json = { 0 };
+    g_autoptr(RecordCursor) cursor =
+        source_open(&(Input){ request->source, &json, request->limits }, fault);
     if (!cursor)
         return false;
     g_autoptr(Chunk) chunk = chunk_new();

@@ -64,20 +64,22 @@ static Template *parse_template(const Planner *planner, Fault **fault)
                           fault);
 }
 
-RecordCursor *planner_open_source(Planner *planner, const RecordSource *source, Fault **fault)
+RecordCursor *planner_open_source(Planner *planner, const WriteRequest *request, Fault **fault)
 {
     g_autoptr(Template) template = NULL;
     if (planner->options->sql && !(template = parse_template(planner, fault)))
         return NULL;
-    if (!input_has_header(&planner->options->input))
-        return source_open(source, NULL, fault);
+    Input input = { request->source, &planner->options->input, request->limits };
+    if (!input_has_header(input.options))
+        return source_open(&input, fault);
 
     const Target *target = planner->target;
     const FieldMap *map = target ? &target->map : &(FieldMap){ planner->options };
     g_autoptr(GHashTable) fields = field_map_expected_fields(map, target ? target->table : NULL);
     for (guint i = 0; template && i < template->fields->len; i++)
         g_hash_table_add(fields, field_name_fold(template->fields->pdata[i]));
-    return source_open(source, fields, fault);
+    input.expected_fields = fields;
+    return source_open(&input, fault);
 }
 
 static const Value *control_value(const Record *record, int position, const char *option,

@@ -14,7 +14,7 @@ void planner_free(Planner *planner);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Planner, planner_free)
 
 /* A cursor that knows which fields to look for in a header. */
-RecordCursor *planner_open_source(Planner *planner, const RecordSource *source, Fault **fault);
+RecordCursor *planner_open_source(Planner *planner, const WriteRequest *request, Fault **fault);
 
 typedef enum {
     PLANNED_ALL,
