@@ -1,4 +1,4 @@
-"""Penstock finds a statement's verb where the engine does, whatever blanks come before it."""
+"""Penstock finds a statement's verb where the engine does, whatever comes before it."""
 
 import pytest
 
@@ -27,3 +27,8 @@ def test_a_carriage_return_does_not_end_a_comment(daemon, db):
 def test_a_rare_blank_hides_no_commit(db, write, blank):
     reply = write("t", {"id": 2}, pre_sql=f"{blank}commit")
     assert "may not begin or end a transaction" in reply["error"]["message"]
+
+
+def test_a_script_may_open_with_a_comment(daemon, db):
+    daemon.sql(db, "-- Adds one.\nbegin; insert into t values (2); /* done */ commit").ok()
+    assert db.count("t") == 2

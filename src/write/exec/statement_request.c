@@ -1,23 +1,29 @@
 /* Runs a body that is SQL, as the one row of its job. */
+#include "pool/driver/sql_lexer.h"
 #include "src/write/exec/pipeline.h"
 #include "src/write/exec/writer.h"
 #include "src/write/sql/statement_body.h"
 
-static bool statement_is(const Template *script, guint position, const char *pattern)
+/* Whether it is one of `verbs`, with no options. */
+static bool is_bare(const Statement *statement, Syntax syntax, const char *verbs)
 {
-    const Statement *statement = script->statements->pdata[position];
-    return g_regex_match_simple(pattern, statement->sql, G_REGEX_CASELESS, 0);
+    Token verb = token_first(syntax, statement->sql);
+    Token noun = token_next(verb);
+    bool is_start = token_is(verb, "start");
+
+    if (token_is(noun, is_start ? "transaction" : "work transaction"))
+        return token_is(verb, verbs) && token_next(noun).kind == TOKEN_END;
+    return token_is(verb, verbs) && !is_start && noun.kind == TOKEN_END;
 }
 
 /* The job's transaction stands for the script's own, and so commits together with the ledger. */
-static void drop_outer_transaction(Template *script, TransactionScope scope)
+static void drop_outer_transaction(Template *script, Syntax syntax, TransactionScope scope)
 {
     GPtrArray *statements = script->statements;
-    if (statements->len > 1 &&
-        statement_is(script, 0, "^(begin(\\s+(work|transaction))?|start\\s+transaction)$"))
+    if (statements->len > 1 && is_bare(statements->pdata[0], syntax, "begin start"))
         g_ptr_array_remove_index(statements, 0);
     if (scope == SCOPE_OWN && statements->len > 1 &&
-        statement_is(script, statements->len - 1, "^commit(\\s+(work|transaction))?$"))
+        is_bare(statements->pdata[statements->len - 1], syntax, "commit"))
         g_ptr_array_remove_index(statements, statements->len - 1);
 }
 
@@ -32,7 +38,7 @@ bool statement_request_run(Job *job, Fault **fault)
         return fault_set(fault, FAULT_BAD_REQUEST,
                          "with autocommit, the SQL may not begin or end a transaction");
     if (template->ends_transaction)
-        drop_outer_transaction(template, job->scope);
+        drop_outer_transaction(template, connection->dialect->syntax, job->scope);
     for (guint i = 0; i < template->statements->len; i++)
         ((Statement *)template->statements->pdata[i])->once = template->argument_count == 0;
     g_autoptr(Plan) plan = plan_for_template(g_steal_pointer(&template), connection->dialect, NULL);
