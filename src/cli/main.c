@@ -17,24 +17,19 @@ static const Command *const commands[] = {
 
 static const Command *find_command(const char *name)
 {
-    const Command *nearest = NULL;
-    size_t least = spelling_tolerance(name);
+    Suggestion suggestion = { name, spelling_tolerance(name) };
     for (const Command *const *command = commands; *command; command++) {
         if (g_str_equal((*command)->name, name))
             return *command;
-        size_t distance = spelling_distance((*command)->name, name);
-        if (distance < least) {
-            least = distance;
-            nearest = *command;
-        }
+        suggestion_consider(&suggestion, (*command)->name);
     }
 
     if (name[0] == '-')
         say("the command comes first, before any flag");
     else
         say("there is no command %s", excerpt(span_of(name)).text);
-    if (nearest)
-        say_hint("did you mean %s?", nearest->name);
+    if (suggestion.nearest)
+        say_hint("did you mean %s?", suggestion.nearest);
     else
         say_hint("penstock --help lists the commands");
     return NULL;

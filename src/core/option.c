@@ -182,7 +182,8 @@ bool options_equal(const Option *table, const void *a, const void *b)
     return true;
 }
 
-size_t spelling_distance(const char *a, const char *b)
+/* How many letters must be added, dropped, changed or swapped to turn one name into the other. */
+static size_t spelling_distance(const char *a, const char *b)
 {
     enum {
         LONGEST = 48
@@ -207,18 +208,19 @@ size_t spelling_distance(const char *a, const char *b)
     return cost[rows][columns];
 }
 
+void suggestion_consider(Suggestion *suggestion, const char *candidate)
+{
+    size_t distance = spelling_distance(candidate, suggestion->name);
+    if (distance < suggestion->distance)
+        *suggestion = (Suggestion){ suggestion->name, distance, candidate };
+}
+
 const char *option_suggest(const Option *const *tables, const char *name)
 {
-    const char *nearest = NULL;
-    size_t minimum = spelling_tolerance(name) + 1;
+    Suggestion suggestion = { name, spelling_tolerance(name) + 1 };
     for (; *tables; tables++) {
-        for (const Option *option = *tables; option->name; option++) {
-            size_t distance = spelling_distance(option->name, name);
-            if (distance < minimum) {
-                minimum = distance;
-                nearest = option->name;
-            }
-        }
+        for (const Option *option = *tables; option->name; option++)
+            suggestion_consider(&suggestion, option->name);
     }
-    return nearest;
+    return suggestion.nearest;
 }

@@ -49,11 +49,17 @@ bool options_equal(const Option *table, const void *a, const void *b);
 /* The likeliest meaning of a misspelt name among NULL-terminated `tables`; NULL if none is near. */
 const char *option_suggest(const Option *const *tables, const char *name);
 
-/* The greatest spelling_distance at which a name is still a likely slip for another. */
+/* The search for what a misspelt name meant. */
+typedef struct {
+    const char *name;
+    size_t distance;     /* in edits, which the next candidate must be under */
+    const char *nearest; /* NULL until one is near enough */
+} Suggestion;
+
+/* The greatest distance at which a name is still a likely slip for another. */
 static inline size_t spelling_tolerance(const char *name)
 {
     return strlen(name) / 2 + 1;
 }
 
-/* How many letters must be added, dropped, changed or swapped to turn one name into the other. */
-size_t spelling_distance(const char *a, const char *b);
+void suggestion_consider(Suggestion *suggestion, const char *candidate);

@@ -13,17 +13,10 @@ static char *nearest_table(const Session *session, const SessionRequest *failed)
     g_autoptr(Reply) reply = session_send(session, request);
 
     const char *wanted = option_values_get(failed->options, "table");
-    const char *nearest = NULL;
-    size_t least = MIN(strlen(wanted) / 3 + 2, strlen(wanted));
-    for (size_t i = 0; i < json_find_length(reply_json(reply), "tables"); i++) {
-        const char *name = json_find_item(reply_json(reply), "tables", i)->text;
-        size_t distance = spelling_distance(name, wanted);
-        if (distance < least) {
-            least = distance;
-            nearest = name;
-        }
-    }
-    return least > 0 ? g_strdup(nearest) : NULL;
+    Suggestion suggestion = { wanted, MIN(strlen(wanted) / 3 + 2, strlen(wanted)) };
+    for (size_t i = 0; i < json_find_length(reply_json(reply), "tables"); i++)
+        suggestion_consider(&suggestion, json_find_item(reply_json(reply), "tables", i)->text);
+    return suggestion.distance > 0 ? g_strdup(suggestion.nearest) : NULL;
 }
 
 static void advice_for_table(const Session *session, const SessionRequest *request)

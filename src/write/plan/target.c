@@ -3,17 +3,10 @@
 /* NULL if no column's name is near enough to have been meant. */
 static const char *nearest_column(const Table *table, const char *field)
 {
-    const char *nearest = NULL;
-    size_t least = spelling_tolerance(field) + 1;
-    for (guint i = 0; i < table->columns->len; i++) {
-        const char *name = table_column(table, i)->name;
-        size_t distance = spelling_distance(name, field);
-        if (distance < least) {
-            least = distance;
-            nearest = name;
-        }
-    }
-    return nearest;
+    Suggestion suggestion = { field, spelling_tolerance(field) + 1 };
+    for (guint i = 0; i < table->columns->len; i++)
+        suggestion_consider(&suggestion, table_column(table, i)->name);
+    return suggestion.nearest;
 }
 
 Fault *target_unmatched_field_fault(const Target *target, const char *field)
