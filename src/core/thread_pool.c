@@ -8,8 +8,6 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "src/core/option.h"
-
 enum {
     IDLE_SECONDS = 10,
     /* Below the size of a huge page, so that a stack costs only what it touches. */
@@ -167,20 +165,9 @@ Future *thread_pool_start(Callback *work, void *data, Fault **fault)
     return NULL;
 }
 
-bool future_wait(Future *future, GTimeSpan timeout)
+bool future_is_done(const Future *future)
 {
-    gint64 end = g_get_monotonic_time() + timeout;
-    struct timespec deadline = { end / G_USEC_PER_SEC, end % G_USEC_PER_SEC * 1000 };
-    bool timed_out = timeout == 0;
-
     pthread_mutex_lock(&lock);
-    while (!future->is_done && !timed_out) {
-        if (timeout == NO_LIMIT)
-            pthread_cond_wait(&future->became_done, &lock);
-        else
-            timed_out =
-                pthread_cond_clockwait(&future->became_done, &lock, CLOCK_MONOTONIC, &deadline);
-    }
     bool is_done = future->is_done;
     pthread_mutex_unlock(&lock);
     return is_done;
@@ -190,7 +177,10 @@ void future_join(Future *future)
 {
     if (!future)
         return;
-    future_wait(future, NO_LIMIT);
+    pthread_mutex_lock(&lock);
+    while (!future->is_done)
+        pthread_cond_wait(&future->became_done, &lock);
+    pthread_mutex_unlock(&lock);
     pthread_cond_destroy(&future->became_done);
     g_free(future);
 }

@@ -19,8 +19,8 @@ typedef struct Future Future;
 /* Any thread. Fails with FAULT_UNAVAILABLE if the system refuses another thread. */
 Future *thread_pool_start(Callback *work, void *data, Fault **fault);
 
-/* Whether the work is done, after waiting at most `timeout`, which may be 0 or NO_LIMIT. */
-bool future_wait(Future *future, GTimeSpan timeout);
+/* Does not wait. */
+bool future_is_done(const Future *future);
 
 /* Waits for the work, and frees the future. Accepts NULL. */
 void future_join(Future *future);

@@ -1,7 +1,6 @@
 #include <semaphore.h>
 #include <unistd.h>
 
-#include "src/core/option.h"
 #include "src/core/thread_pool.h"
 #include "tests/unit/unit.h"
 
@@ -20,17 +19,16 @@ static void note_thread(void *thread)
     *(pid_t *)thread = gettid();
 }
 
-START_TEST(blocked_work_times_out_and_holds_up_no_other)
+START_TEST(blocked_work_holds_up_no_other)
 {
     sem_t gate;
     sem_init(&gate, 0, 0);
     Future *blocked = thread_pool_start(await_release, &gate, NULL);
 
-    ck_assert(!future_wait(blocked, 0));
-    ck_assert(!future_wait(blocked, G_TIME_SPAN_MILLISECOND));
+    ck_assert(!future_is_done(blocked));
     future_join(thread_pool_start(release, &gate, NULL));
-    ck_assert(future_wait(blocked, NO_LIMIT));
-    ck_assert(future_wait(blocked, 0));
+    while (!future_is_done(blocked))
+        g_usleep(G_TIME_SPAN_MILLISECOND);
     future_join(blocked);
 }
 END_TEST
@@ -80,7 +78,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, blocked_work_times_out_and_holds_up_no_other);
+    tcase_add_test(tests, blocked_work_holds_up_no_other);
     tcase_add_test(tests, an_idle_thread_is_reused);
     tcase_add_test(tests, freeing_a_queue_makes_its_calls_in_order);
 }

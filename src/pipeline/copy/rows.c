@@ -89,7 +89,7 @@ static bool tick_while_reading(void *context, G_GNUC_UNUSED int64_t sent)
     RowTransfer *transfer = context;
 
     report_progress(transfer);
-    if (transfer->writing && !future_wait(transfer->writing, 0))
+    if (transfer->writing && !future_is_done(transfer->writing))
         return true;
     if (!finish_piece(transfer))
         return false;
