@@ -103,8 +103,3 @@ void directory_entry_mark_used(DirectoryEntry *entry)
 {
     entry->used_at = timers_now(entry->directory->timers);
 }
-
-void directory_entry_keep_for(DirectoryEntry *entry, GTimeSpan span)
-{
-    entry->keep_for = span;
-}

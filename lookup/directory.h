@@ -6,14 +6,15 @@
 
 typedef struct Directory Directory;
 
-/* Embedded in its owner. The owner may read `name`; the rest is the directory's. */
+/* Embedded in its owner. The owner may read `name`, and set `keep_for` while it holds a reference.
+ */
 typedef struct {
     DatabaseName name;
     Directory *directory;
     guint references;
     bool listed;
     gint64 used_at;
-    GTimeSpan keep_for;
+    GTimeSpan keep_for; /* how long after its last use it stays listed; for ever, if negative */
     Timer timer;
 } DirectoryEntry;
 
@@ -41,6 +42,3 @@ void directory_entry_unref(DirectoryEntry *entry);
 /* Takes the entry out of the directory, so that its name can be used again. */
 void directory_entry_remove(DirectoryEntry *entry);
 void directory_entry_mark_used(DirectoryEntry *entry);
-
-/* How long after its last use it stays listed; for ever, if negative. */
-void directory_entry_keep_for(DirectoryEntry *entry, GTimeSpan span);

@@ -268,8 +268,8 @@ void group_commit_run(Request *request)
     *member = (CommitMember){ request, queue, .link.data = member };
     request_wait(request, withdraw, member);
 
-    bool moving = queue->latest ||
-                  (queue->in_pool.length > 0 && tenant_stats(admission->tenant).waiting == 0);
+    bool moving = queue->latest || (queue->in_pool.length > 0 &&
+                                    pool_stats(tenant_pool(admission->tenant)).waiting == 0);
     if (!moving || admission->options.max_wait == 0) {
         ask_pool(member);
         return;

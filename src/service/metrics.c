@@ -177,9 +177,9 @@ static void render_named_pools(PrometheusPage *page, const Service *service,
             continue;
         DatabaseName name;
         g_strlcpy(name.text, names[i], sizeof name.text);
-        g_autoptr(Tenant) tenant = tenant_manager_find(service->tenant_manager, &name);
-        stats[labels->len] = tenant ? tenant_stats(tenant) : (PoolStats){ 0 };
-        failing[labels->len] = tenant && tenant_failure(tenant);
+        g_autoptr(Tenant) tenant = tenant_manager_get(service->tenant_manager, &name, NULL);
+        stats[labels->len] = tenant ? pool_stats(tenant_pool(tenant)) : (PoolStats){ 0 };
+        failing[labels->len] = tenant && pool_failure(tenant_pool(tenant));
         g_ptr_array_add(labels, pool_labels(names[i]));
     }
     prometheus_start_family(page, "pool_connections", "A named pool's connections, by state.");
@@ -207,7 +207,7 @@ static void render_totals(PrometheusPage *page, const Service *service)
         { "waiting", stats.waiting, "Requests queued for a connection." },
         { "oldest_wait_seconds", seconds(stats.oldest_wait),
           "How long the first of them has waited." },
-        { "max_connections", tenant_manager_max_connections(manager),
+        { "max_connections", tenant_manager_limits(manager).max_connections,
           "The budget of connections." },
         { "connections_opened_total", stats.opened, "Connections opened." },
         { "connections_closed_total", stats.closed, "Connections closed." },

@@ -16,12 +16,6 @@ static const GTimeSpan DRAIN_CHECK_INTERVAL = 2 * G_TIME_SPAN_MILLISECOND;
 /* How long workers get to finish after drain_timeout. A login, for one, cannot be interrupted. */
 static const GTimeSpan LAST_GRACE = 3 * G_TIME_SPAN_SECOND;
 
-static void on_pools_closed(void *data)
-{
-    Service *service = data;
-    event_base_loopbreak(service->loop);
-}
-
 static void cancel_everything(Service *service)
 {
     service->phase = PHASE_STOPPING;
@@ -58,7 +52,7 @@ static void check_drain(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_
 
     if (service->phase != PHASE_CLOSING && is_idle(service)) {
         service->phase = PHASE_CLOSING;
-        tenant_manager_drain(service->tenant_manager, on_pools_closed, service);
+        tenant_manager_drain(service->tenant_manager);
     } else if (service->phase == PHASE_DRAINING && now >= service->drain_deadline) {
         g_warning("cancelling the %u requests and %u transactions that are left",
                   service->admitted.length, client_transactions_count(service->transactions));
@@ -126,7 +120,7 @@ Service *service_new(const char *config_path, const char *const *pools, bool emb
     };
     start_log(service);
     service->tenant_manager = tenant_manager_new(loop, completions, config);
-    service->clients.limit = tenant_manager_max_clients(service->tenant_manager);
+    service->clients.limit = tenant_manager_limits(service->tenant_manager).max_clients;
     return service;
 }
 
@@ -202,7 +196,7 @@ bool service_reload(Service *service, WriteResult *result, Fault **fault)
     service->config = config;
     start_log(service);
     tenant_manager_reload(service->tenant_manager, config);
-    service->clients.limit = tenant_manager_max_clients(service->tenant_manager);
+    service->clients.limit = tenant_manager_limits(service->tenant_manager).max_clients;
     warn_of_fixed_settings(result, config_server(service->first_config), config_server(config));
     g_message("reloaded the configuration");
     return true;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "lookup/directory.h"
-#include "pool/pool.h"
 #include "src/tenant/manager.h"
 
 /* What all tenants have in common. The manager owns it. */
@@ -35,7 +34,6 @@ Tenant *tenant_new(TenantResources *resources, const DatabaseName *name, const P
 void tenant_reload(Tenant *tenant, Config *config);
 void tenant_expire(DirectoryEntry *entry);
 TenantResources *tenant_resources(const Tenant *tenant);
-Pool *tenant_pool(const Tenant *tenant);
 SchemaCache *tenant_use_schema_cache(Tenant *tenant);
 
 /* Before the pool is told. `fault` is NULL if the connection opened. */
@@ -44,12 +42,6 @@ void tenant_record_open(Tenant *tenant, const Fault *fault);
 /* Either may free the tenant. The first drops the checkout's reference. */
 void tenant_after_checkout(Tenant *tenant);
 void tenant_after_connection_op(Tenant *tenant);
-
-/* The process's file descriptors, divided between connections and clients. */
-typedef struct {
-    int64_t max_connections;
-    int64_t max_clients;
-} FileLimits;
 
 /* file_limit.c: raises the limit as far as it may, and lowers these two settings to fit it. */
 FileLimits file_limits_fit(const ServerSettings *settings);

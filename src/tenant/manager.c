@@ -15,8 +15,6 @@ struct TenantManager {
     FileLimits files;
     Timers *timers;
     struct event *timers_event;
-    Callback *drained;
-    void *drained_data;
 };
 
 static const PoolHooks hooks = { connection_op_open, connection_op_test, connection_op_close,
@@ -48,11 +46,8 @@ static void on_wakeup(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUS
 
     while (manager->resources.ready_checkouts.length > 0)
         checkout_resume(g_queue_peek_head(&manager->resources.ready_checkouts));
-    if (manager->drained && has_no_connections_or_waiters(manager)) {
-        Callback *drained = manager->drained;
-        manager->drained = NULL;
-        drained(manager->drained_data);
-    }
+    if (manager->resources.draining && has_no_connections_or_waiters(manager))
+        event_base_loopbreak(event_get_base(manager->resources.wakeup));
 }
 
 static void apply_server_settings(TenantManager *manager, const ServerSettings *before)
@@ -117,13 +112,11 @@ void tenant_manager_reload(TenantManager *manager, Config *config)
     add_named_pools(manager);
 }
 
-void tenant_manager_drain(TenantManager *manager, Callback *drained, void *data)
+void tenant_manager_drain(TenantManager *manager)
 {
     g_autoptr(GPtrArray) tenants = directory_list(manager->resources.directory);
 
     manager->resources.draining = true;
-    manager->drained = drained;
-    manager->drained_data = data;
     for (guint i = 0; i < tenants->len; i++)
         pool_drain(tenant_pool(tenants->pdata[i]));
     event_active(manager->resources.wakeup, 0, 0);
@@ -145,14 +138,9 @@ PoolStats tenant_manager_stats(const TenantManager *manager)
     return budget_stats(manager->resources.budget);
 }
 
-int64_t tenant_manager_max_connections(const TenantManager *manager)
+FileLimits tenant_manager_limits(const TenantManager *manager)
 {
-    return manager->files.max_connections;
-}
-
-int64_t tenant_manager_max_clients(const TenantManager *manager)
-{
-    return manager->files.max_clients;
+    return manager->files;
 }
 
 SpoolSpace *tenant_manager_spool_space(TenantManager *manager)
@@ -160,14 +148,9 @@ SpoolSpace *tenant_manager_spool_space(TenantManager *manager)
     return &manager->resources.spool;
 }
 
-Tenant *tenant_manager_find(TenantManager *manager, const DatabaseName *name)
-{
-    return (Tenant *)directory_find(manager->resources.directory, name);
-}
-
 Tenant *tenant_manager_get(TenantManager *manager, const DatabaseName *name, Fault **fault)
 {
-    Tenant *tenant = tenant_manager_find(manager, name);
+    Tenant *tenant = (Tenant *)directory_find(manager->resources.directory, name);
     if (tenant)
         return tenant;
 

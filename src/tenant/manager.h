@@ -19,20 +19,24 @@ TenantManager *tenant_manager_new(struct event_base *loop, CompletionQueue *comp
 void tenant_manager_reload(TenantManager *manager, Config *config);
 
 /*
- * Closes every connection as soon as nobody is waiting for it, and calls `drained` once none is
+ * Closes every connection as soon as nobody is waiting for it, and breaks the loop once none is
  * left. Checkouts go on as usual, new ones too: the caller has to end them.
  */
-void tenant_manager_drain(TenantManager *manager, Callback *drained, void *data);
+void tenant_manager_drain(TenantManager *manager);
 
-/* Only after `drained`, with every tenant unreferenced. */
+/* Only after a drain, with every tenant unreferenced. */
 void tenant_manager_free(TenantManager *manager);
 
 /* Over all pools, past and present. */
 PoolStats tenant_manager_stats(const TenantManager *manager);
 
-/* max_connections and max_clients, as fitted to the limit on open files. */
-int64_t tenant_manager_max_connections(const TenantManager *manager);
-int64_t tenant_manager_max_clients(const TenantManager *manager);
+/* The two settings, as fitted to the limit on open files. */
+typedef struct {
+    int64_t max_connections;
+    int64_t max_clients;
+} FileLimits;
+
+FileLimits tenant_manager_limits(const TenantManager *manager);
 
 /* For spools that belong to no tenant. */
 SpoolSpace *tenant_manager_spool_space(TenantManager *manager);
@@ -43,9 +47,6 @@ SpoolSpace *tenant_manager_spool_space(TenantManager *manager);
  * FAULT_UNKNOWN_DATABASE.
  */
 Tenant *tenant_manager_get(TenantManager *manager, const DatabaseName *name, Fault **fault);
-
-/* The same, but NULL rather than make one. */
-Tenant *tenant_manager_find(TenantManager *manager, const DatabaseName *name);
 
 /* The current tenants, sorted by name. The array holds references; the caller unreferences it. */
 GPtrArray *tenant_manager_list(TenantManager *manager);

@@ -52,11 +52,10 @@ SchemaCache *tenant_use_schema_cache(Tenant *tenant)
 /* A name without a database is not kept, or a flood of such names would fill the memory. */
 static void update_expiry(Tenant *tenant)
 {
-    GTimeSpan keep_for = NO_LIMIT;
-
-    if (tenant->config->pattern && !tenant_is_paused(tenant))
-        keep_for = tenant->database_exists ? tenant->config->max_unused : 0;
-    directory_entry_keep_for(&tenant->entry, keep_for);
+    if (!tenant->config->pattern || pool_is_paused(tenant->pool))
+        tenant->entry.keep_for = NO_LIMIT;
+    else
+        tenant->entry.keep_for = tenant->database_exists ? tenant->config->max_unused : 0;
 }
 
 /* Takes over the reference to `config`. */
@@ -162,19 +161,9 @@ SpoolSpace *tenant_spool_space(Tenant *tenant)
     return &tenant->spool;
 }
 
-PoolStats tenant_stats(const Tenant *tenant)
-{
-    return pool_stats(tenant->pool);
-}
-
-const Fault *tenant_failure(const Tenant *tenant)
-{
-    return pool_failure(tenant->pool);
-}
-
 static void notify_pause_watchers(Tenant *tenant)
 {
-    if (tenant_is_paused(tenant) && tenant_connection_count(tenant) > 0)
+    if (pool_is_paused(tenant->pool) && tenant_connection_count(tenant) > 0)
         return;
     for (GSList *watcher = tenant->pause_watchers; watcher; watcher = watcher->next)
         event_active(watcher->data, 0, 0);
@@ -187,14 +176,9 @@ void tenant_set_paused(Tenant *tenant, bool paused)
     notify_pause_watchers(tenant);
 }
 
-bool tenant_is_paused(const Tenant *tenant)
-{
-    return pool_is_paused(tenant->pool);
-}
-
 int64_t tenant_connection_count(const Tenant *tenant)
 {
-    PoolStats stats = tenant_stats(tenant);
+    PoolStats stats = pool_stats(tenant->pool);
 
     return stats.active + stats.idle + stats.opening + stats.testing + stats.closing;
 }
@@ -219,7 +203,7 @@ void tenant_reconnect(Tenant *tenant)
 /* Only changes are logged, and never a pattern's missing database, which any client can cause. */
 void tenant_record_open(Tenant *tenant, const Fault *fault)
 {
-    bool was_failing = tenant_failure(tenant);
+    bool was_failing = pool_failure(tenant->pool);
 
     if (!fault && was_failing)
         g_message("pool \"%s\" has connected again", tenant_name(tenant));

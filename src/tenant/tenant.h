@@ -3,6 +3,7 @@
 
 #include <event2/event.h>
 
+#include "pool/pool.h"
 #include "src/config/config.h"
 #include "src/core/spool.h"
 
@@ -20,14 +21,11 @@ const PoolConfig *tenant_config(const Tenant *tenant);
 /* Its share of max_spool, which lives as long as the tenant. */
 SpoolSpace *tenant_spool_space(Tenant *tenant);
 
-PoolStats tenant_stats(const Tenant *tenant);
-
-/* Why the last attempt to connect failed; NULL if it succeeded. */
-const Fault *tenant_failure(const Tenant *tenant);
+/* For its statistics and state. Change it only through this header and checkout.h. */
+Pool *tenant_pool(const Tenant *tenant);
 
 /* A paused tenant closes its connections as they come free, and checkouts wait as usual. */
 void tenant_set_paused(Tenant *tenant, bool paused);
-bool tenant_is_paused(const Tenant *tenant);
 
 /* In any state, from opening to closing. */
 int64_t tenant_connection_count(const Tenant *tenant);

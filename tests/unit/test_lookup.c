@@ -89,7 +89,7 @@ static DirectoryEntry *add(Directory *directory, const char *text, GTimeSpan kee
     DatabaseName name = name_of(text);
 
     directory_add(directory, entry, &name);
-    directory_entry_keep_for(entry, keep_for);
+    entry->keep_for = keep_for;
     return entry;
 }
 

@@ -7,12 +7,12 @@
 static void add_pool_members(GString *json, const Tenant *tenant)
 {
     const PoolConfig *config = tenant_config(tenant);
-    PoolStats stats = tenant_stats(tenant);
+    PoolStats stats = pool_stats(tenant_pool(tenant));
 
     json_add_text(json, "name", tenant_name(tenant));
     json_add_text(json, "pattern", config->pattern);
     json_add_text(json, "url", config->display_url);
-    json_add_boolean(json, "paused", tenant_is_paused(tenant));
+    json_add_boolean(json, "paused", pool_is_paused(tenant_pool(tenant)));
     json_add_integer(json, "max_total", config->pool.max_total);
     json_add_integer(json, "active", stats.active);
     json_add_integer(json, "idle", stats.idle);
@@ -27,8 +27,8 @@ static void add_pool_members(GString *json, const Tenant *tenant)
     json_add_integer(json, "timeouts", stats.timeouts);
     json_add_integer(json, "failed_opens", stats.failed_opens);
     json_add_integer(json, "failed_tests", stats.failed_tests);
-    if (tenant_failure(tenant))
-        json_add_text(json, "last_error", tenant_failure(tenant)->message);
+    if (pool_failure(tenant_pool(tenant)))
+        json_add_text(json, "last_error", pool_failure(tenant_pool(tenant))->message);
 }
 
 void run_pools(Request *request)
@@ -43,7 +43,7 @@ void run_pools(Request *request)
     json_add_integer(json, "max_clients", service->clients.limit);
     json_add_integer(json, "transactions", client_transactions_count(service->transactions));
     json_add_integer(json, "max_connections",
-                     tenant_manager_max_connections(service->tenant_manager));
+                     tenant_manager_limits(service->tenant_manager).max_connections);
     json_add_key(json, "pools");
     g_string_append_c(json, '[');
     for (guint i = 0; i < tenants->len; i++) {

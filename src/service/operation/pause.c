@@ -15,7 +15,7 @@ static bool check_pause(const Tenant *tenant, Fault **fault)
 {
     int64_t count = tenant_connection_count(tenant);
 
-    if (!tenant_is_paused(tenant))
+    if (!pool_is_paused(tenant_pool(tenant)))
         return fault_set(fault, FAULT_UNAVAILABLE,
                          "pool \"%s\" was resumed before its connections had closed",
                          tenant_name(tenant));
