@@ -102,3 +102,28 @@ void json_add_boolean(GString *json, const char *key, bool truth)
     json_add_key(json, key);
     g_string_append(json, truth ? "true" : "false");
 }
+
+void json_open(GString *json, const char *key, char bracket)
+{
+    if (key)
+        json_add_key(json, key);
+    else
+        json_append_separator(json);
+    g_string_append_c(json, bracket);
+}
+
+void json_append_element(GString *json, const char *text)
+{
+    json_append_separator(json);
+    json_append_string(json, span_of(text));
+}
+
+void json_add_texts(GString *json, const char *key, const GPtrArray *texts)
+{
+    if (!texts)
+        return;
+    json_open(json, key, '[');
+    for (guint i = 0; i < texts->len; i++)
+        json_append_element(json, texts->pdata[i]);
+    g_string_append_c(json, ']');
+}

@@ -69,19 +69,6 @@ const char *outcome_name(Outcome outcome)
     return names[outcome];
 }
 
-static void add_remark_list(GString *json, const char *key, const GPtrArray *remarks)
-{
-    if (!remarks)
-        return;
-    json_add_key(json, key);
-    g_string_append_c(json, '[');
-    for (guint i = 0; i < remarks->len; i++) {
-        json_append_separator(json);
-        json_append_string(json, span_of(remarks->pdata[i]));
-    }
-    g_string_append_c(json, ']');
-}
-
 void write_result_add_members(GString *json, const WriteResult *result)
 {
     json_add_integer(json, "records", counts_total(result->counts));
@@ -105,9 +92,9 @@ void write_result_add_remarks(GString *json, const WriteResult *result)
 {
     if (result->transaction_ended)
         json_add_boolean(json, "transaction_ended", true);
-    add_remark_list(json, "ignored_fields", result->ignored_fields);
-    add_remark_list(json, "warnings", result->warnings);
-    add_remark_list(json, "ddl", result->ddl);
+    json_add_texts(json, "ignored_fields", result->ignored_fields);
+    json_add_texts(json, "warnings", result->warnings);
+    json_add_texts(json, "ddl", result->ddl);
     if (result->plans) {
         json_add_key(json, "plans");
         g_string_append_printf(json, "[%s]", result->plans->str);
@@ -134,8 +121,7 @@ void json_add_fault(GString *json, const char *key, const Fault *fault)
 {
     if (!fault)
         return;
-    json_add_key(json, key);
-    g_string_append_c(json, '{');
+    json_open(json, key, '{');
     fault_add_members(json, fault);
     g_string_append_c(json, '}');
 }

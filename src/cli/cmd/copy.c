@@ -37,8 +37,7 @@ static void add_table_to_json(void *context, const CopiedTable *table)
 {
     const CopyCommand *copy = context;
 
-    json_append_separator(copy->json);
-    g_string_append_c(copy->json, '{');
+    json_open(copy->json, NULL, '{');
     json_add_text(copy->json, "database", copy->database);
     json_add_text(copy->json, "table", table->name);
     json_add_boolean(copy->json, "skipped", table->skipped);

@@ -44,13 +44,11 @@ void run_pools(Request *request)
     json_add_integer(json, "transactions", client_transactions_count(service->transactions));
     json_add_integer(json, "max_connections",
                      tenant_manager_limits(service->tenant_manager).max_connections);
-    json_add_key(json, "pools");
-    g_string_append_c(json, '[');
+    json_open(json, "pools", '[');
     for (guint i = 0; i < tenants->len; i++) {
         if (!access_allows_database(admission->client, tenant_name(tenants->pdata[i])))
             continue;
-        json_append_separator(json);
-        g_string_append_c(json, '{');
+        json_open(json, NULL, '{');
         add_pool_members(json, tenants->pdata[i]);
         g_string_append_c(json, '}');
     }

@@ -29,8 +29,7 @@ void run_defaults(Request *request)
     WriteOptions shown = request_admission(request)->pool->write;
     shown.sql = shown.pre_sql = shown.post_sql = NULL;
 
-    json_add_key(json, "defaults");
-    g_string_append_c(json, '{');
+    json_open(json, "defaults", '{');
     for (const Option *option = write_options; option->name; option++) {
         if (options_equal((const Option[]){ *option, { NULL } }, &shown, &initial))
             continue;

@@ -25,18 +25,6 @@ TypeKind type_kind_named(const char *name)
     return TYPE_OTHER;
 }
 
-static void open_member(GString *json, const char *key, char bracket)
-{
-    json_add_key(json, key);
-    g_string_append_c(json, bracket);
-}
-
-static void append_element(GString *json, const char *text)
-{
-    json_append_separator(json);
-    json_append_string(json, span_of(text));
-}
-
 static void add_limit(GString *json, const char *key, int64_t limit)
 {
     if (limit != 0)
@@ -71,13 +59,13 @@ static void describe_type(GString *json, const Type *type)
     add_trait(json, "refuses_nul", type->refuses_nul);
     add_trait(json, "has_infinities", type->has_infinities);
     if (type->labels) {
-        open_member(json, "labels", '[');
+        json_open(json, "labels", '[');
         for (char **label = type->labels; *label; label++)
-            append_element(json, *label);
+            json_append_element(json, *label);
         g_string_append_c(json, ']');
     }
     if (type->element) {
-        open_member(json, "element", '{');
+        json_open(json, "element", '{');
         describe_type(json, type->element);
         g_string_append_c(json, '}');
     }
@@ -88,10 +76,9 @@ static void describe_columns(GString *json, const Dialect *dialect, const Column
                              guint count, GStrv names)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    open_member(json, "columns", '[');
+    json_open(json, "columns", '[');
     for (guint i = 0; i < count; i++) {
-        json_append_separator(json);
-        g_string_append_c(json, '{');
+        json_open(json, NULL, '{');
         json_add_text(json, "name", names ? names[i] : columns[i].name);
         sql_append_name(g_string_truncate(text, 0), dialect, columns[i].name);
         json_add_text(json, "sql_name", text->str);
@@ -107,11 +94,11 @@ static void describe_columns(GString *json, const Dialect *dialect, const Column
     g_string_append_c(json, ']');
 }
 
-static void append_key(GString *json, const Table *table, const Key *key)
+static void add_key(GString *json, const char *name, const Table *table, const Key *key)
 {
-    g_string_append_c(json, '[');
+    json_open(json, name, '[');
     for (guint i = 0; key && i < key->count; i++)
-        append_element(json, table_column(table, key->columns[i])->name);
+        json_append_element(json, table_column(table, key->columns[i])->name);
     g_string_append_c(json, ']');
 }
 
@@ -123,17 +110,14 @@ void table_json_add_table(GString *json, const Dialect *dialect, const Table *ta
     json_add_text(json, "sql_name", table->sql_name);
     json_add_boolean(json, "is_view", table->is_view);
     add_trait(json, "nontransactional", table->nontransactional);
-    json_add_key(json, "primary_key");
-    append_key(json, table, table->primary_key);
-    open_member(json, "unique_keys", '[');
+    add_key(json, "primary_key", table, table->primary_key);
+    json_open(json, "unique_keys", '[');
     for (guint i = 0; i < table->keys->len; i++) {
-        if (table->keys->pdata[i] == table->primary_key)
-            continue;
-        json_append_separator(json);
-        append_key(json, table, table->keys->pdata[i]);
+        if (table->keys->pdata[i] != table->primary_key)
+            add_key(json, NULL, table, table->keys->pdata[i]);
     }
     g_string_append_c(json, ']');
-    table_json_add_names(json, "parents", table->parents);
+    json_add_texts(json, "parents", table->parents);
     describe_columns(json, dialect, (const Column *)table->columns->data, table->columns->len,
                      NULL);
 }
@@ -143,7 +127,7 @@ void table_json_add_extent(GString *json, const TableExtent *extent)
     add_trait(json, "hides_rows", extent->hides_rows);
     add_trait(json, "is_partitioned", extent->is_partitioned);
     if (extent->descendants->len > 0)
-        table_json_add_names(json, "descendants", extent->descendants);
+        json_add_texts(json, "descendants", extent->descendants);
 }
 
 void table_json_add_result(GString *json, const Dialect *dialect, const Column *columns,
@@ -151,14 +135,6 @@ void table_json_add_result(GString *json, const Dialect *dialect, const Column *
 {
     g_auto(GStrv) names = distinct_column_names(columns, count);
     describe_columns(json, dialect, columns, count, names);
-}
-
-void table_json_add_names(GString *json, const char *key, const GPtrArray *names)
-{
-    open_member(json, key, '[');
-    for (guint i = 0; i < names->len; i++)
-        append_element(json, names->pdata[i]);
-    g_string_append_c(json, ']');
 }
 
 GStrv distinct_column_names(const Column *columns, guint count)

@@ -10,8 +10,6 @@ void table_json_add_extent(GString *json, const TableExtent *extent);
 void table_json_add_result(GString *json, const Dialect *dialect, const Column *columns,
                            guint count);
 
-void table_json_add_names(GString *json, const char *key, const GPtrArray *names);
-
 /* A result's names, where a second `id` is `id_2`, since a record cannot have a field twice. */
 GStrv distinct_column_names(const Column *columns, guint count);
 

@@ -18,7 +18,7 @@ static bool read_list(Connection *connection, SchemaCache *cache, void *request,
         return false;
     g_autoptr(GPtrArray) names = connection->driver->list_tables(connection, &place, fault);
     if (names)
-        table_json_add_names(request_members(request), "tables", names);
+        json_add_texts(request_members(request), "tables", names);
     return names != NULL;
 }
 

@@ -178,22 +178,16 @@ void plan_add_remarks(const Plan *plan, WriteResult *result)
                           excerpt(span_of(plan->missing_column->name)).text);
 }
 
-static void add_sql(GString *json, const Statement *statement)
-{
-    json_append_separator(json);
-    json_append_string(json, span_of(statement->sql));
-}
-
 static void describe_steps(Plan *plan, const Dialect *dialect, GString *json)
 {
     Action action = plan->change.action;
+    SqlStep last = action == ACTION_DELETE ? STEP_DELETE : STEP_INSERT;
     if (action == ACTION_INSERT_IGNORE)
-        add_sql(json, plan_step(plan, dialect, STEP_PROBE));
+        json_append_element(json, plan_step(plan, dialect, STEP_PROBE)->sql);
     if (action == ACTION_UPDATE || action == ACTION_UPSERT)
-        add_sql(json, plan_step(plan, dialect, STEP_UPDATE));
+        json_append_element(json, plan_step(plan, dialect, STEP_UPDATE)->sql);
     if (action != ACTION_UPDATE)
-        add_sql(json,
-                plan_step(plan, dialect, action == ACTION_DELETE ? STEP_DELETE : STEP_INSERT));
+        json_append_element(json, plan_step(plan, dialect, last)->sql);
 }
 
 void plan_describe(Plan *plan, const Dialect *dialect, GString *json)
@@ -202,17 +196,15 @@ void plan_describe(Plan *plan, const Dialect *dialect, GString *json)
     if (plan->target) {
         json_add_text(json, "table", plan->change.table->name);
         json_add_text(json, "type", statement_type_names[plan->change.action]);
-        json_add_key(json, "mapping");
-        g_string_append_c(json, '{');
+        json_open(json, "mapping", '{');
         for (guint i = 0; i < plan->names->len; i++)
             json_add_text(json, plan->names->pdata[i], plan->change.columns[i]->name);
         g_string_append_c(json, '}');
     }
-    json_add_key(json, "sql");
-    g_string_append_c(json, '[');
+    json_open(json, "sql", '[');
     if (plan->target)
         describe_steps(plan, dialect, json);
     for (guint i = 0; plan->template && i < plan->template->statements->len; i++)
-        add_sql(json, plan->template->statements->pdata[i]);
+        json_append_element(json, ((Statement *)plan->template->statements->pdata[i])->sql);
     g_string_append(json, "]}");
 }
