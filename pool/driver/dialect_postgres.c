@@ -1,7 +1,5 @@
 #include "pool/driver/dialect_postgres.h"
 
-#include <string.h>
-
 #define POSTGRES_TABLE "(quote_ident(?) || '.' || quote_ident(?))::regclass"
 
 /* Catalog columns that older servers and Greenplum lack are read through row_to_json. */

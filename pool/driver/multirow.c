@@ -10,10 +10,29 @@ bool change_can_merge(const Change *change)
            change_fills_required_columns(change);
 }
 
-static void append_column(GString *sql, const Dialect *dialect, const char *prefix,
-                          const Change *change, guint position)
+void sql_append_each(GString *sql, const Dialect *dialect, const Change *change, guint first,
+                     guint end, const char *pattern, const char *separator)
 {
-    sql_append_columns(sql, dialect, prefix, &change->columns[position], 1);
+    for (guint i = first; i < end; i++) {
+        g_string_append(sql, i > first ? separator : "");
+        for (const char *c = pattern; *c; c++) {
+            if (*c == '#')
+                sql_append_name(sql, dialect, change->columns[i]->name);
+            else if (*c == '%')
+                g_string_append_printf(sql, "%u", i);
+            else if (*c == '@')
+                g_string_append(sql, change->table->sql_name);
+            else
+                g_string_append_c(sql, *c);
+        }
+    }
+}
+
+void sql_append_version(GString *sql, const Dialect *dialect, const Change *change,
+                        const char *pattern)
+{
+    if (change->version != NO_VERSION)
+        sql_append_each(sql, dialect, change, change->version, change->version + 1, pattern, "");
 }
 
 void sql_append_on_conflict(GString *sql, const Dialect *dialect, const Change *change)
@@ -26,19 +45,11 @@ void sql_append_on_conflict(GString *sql, const Dialect *dialect, const Change *
     }
 
     g_string_append(sql, ") DO UPDATE SET ");
-    if (change->column_count == change->key_count) {
-        append_column(sql, dialect, "", change, 0);
-        append_column(sql, dialect, " = t.", change, 0);
-    }
-    for (guint i = change->key_count; i < change->column_count; i++) {
-        append_column(sql, dialect, i > change->key_count ? ", " : "", change, i);
-        append_column(sql, dialect, " = excluded.", change, i);
-    }
-    if (change->version != NO_VERSION) {
-        append_column(sql, dialect, " WHERE t.", change, change->version);
-        append_column(sql, dialect, " IS NULL OR t.", change, change->version);
-        append_column(sql, dialect, " <= excluded.", change, change->version);
-    }
+    if (change->column_count == change->key_count)
+        sql_append_each(sql, dialect, change, 0, 1, "# = t.#", "");
+    sql_append_each(sql, dialect, change, change->key_count, change->column_count, "# = excluded.#",
+                    ", ");
+    sql_append_version(sql, dialect, change, " WHERE t.# IS NULL OR t.# <= excluded.#");
 }
 
 void sql_append_row_lists(GString *sql, guint width, size_t count)

@@ -1,4 +1,4 @@
-/* One INSERT for many rows, whose parameters are each row's cells in turn, written as `?`. */
+/* Statements that change many rows at once. */
 #pragma once
 
 #include "pool/driver/dialect.h"
@@ -9,11 +9,22 @@
  */
 bool change_can_merge(const Change *change);
 
+/*
+ * Appends `pattern` for each column from `first` up to `end`, with `separator` between. In it, `#`
+ * is the column's name, `%` its position in the change, and `@` the table's name.
+ */
+void sql_append_each(GString *sql, const Dialect *dialect, const Change *change, guint first,
+                     guint end, const char *pattern, const char *separator);
+
+/* The same for the version column, if the change has one. */
+void sql_append_version(GString *sql, const Dialect *dialect, const Change *change,
+                        const char *pattern);
+
 /* The statement must call the table `t`. */
 void sql_append_on_conflict(GString *sql, const Dialect *dialect, const Change *change);
 
 /* Appends (?,?),(?,?)... */
 void sql_append_row_lists(GString *sql, guint width, size_t count);
 
-/* `verb` is "INSERT" or a variant of it. Any change but an insert gets an ON CONFLICT clause. */
+/* With a `?` for each cell. `verb` is "INSERT" or a variant; other changes get ON CONFLICT. */
 char *sql_insert_rows(const Dialect *dialect, const Change *change, const char *verb, size_t rows);

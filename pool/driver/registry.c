@@ -1,4 +1,5 @@
-#include "pool/driver/registry.h"
+/* The drivers that this build has, and the choice of one for a URL. */
+#include "pool/driver/driver.h"
 
 extern const Driver sqlite_driver, postgres_driver, mariadb_driver, odbc_driver;
 

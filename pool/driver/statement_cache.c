@@ -1,7 +1,5 @@
 #include "pool/driver/statement_cache.h"
 
-#include <string.h>
-
 typedef struct {
     GList link; /* in `by_use`; its data is this entry */
     void *prepared;

@@ -1,7 +1,5 @@
 #include "pool/driver/table.h"
 
-#include <string.h>
-
 void type_clear(Type *type)
 {
     g_free(type->name);

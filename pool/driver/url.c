@@ -1,6 +1,6 @@
 #include "pool/driver/url.h"
 
-#include "pool/driver/registry.h"
+#include "pool/driver/driver.h"
 
 enum {
     MAX_PORT = 65535

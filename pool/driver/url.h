@@ -25,6 +25,9 @@ typedef struct {
     UrlReach reach;
 } Url;
 
+/* In registry.c: the driver whose scheme the URL starts with. `*scheme` belongs to the driver. */
+const Driver *registry_find(const char *url, const char **scheme, Fault **fault);
+
 /* Does no I/O. Fails with FAULT_BAD_CONFIG, and never quotes a password. */
 Url *url_parse(const char *text, Fault **fault);
 void url_free(Url *url);

@@ -6,25 +6,6 @@ enum {
     MYSQL_WITH_ALIASES = 80020
 };
 
-static bool has_aliases(const Mariadb *maria)
-{
-    return !maria->is_mariadb && mysql_get_server_version(maria->mysql) >= MYSQL_WITH_ALIASES;
-}
-
-static void append_old(GString *sql, const Mariadb *maria, const Change *change, guint cell)
-{
-    g_string_append_printf(sql, "%s.", change->table->sql_name);
-    sql_append_name(sql, maria->base.dialect, change->columns[cell]->name);
-}
-
-/* MySQL warns of VALUES(), and a warning fails the statement. */
-static void append_new(GString *sql, const Mariadb *maria, const Change *change, guint cell)
-{
-    g_string_append(sql, has_aliases(maria) ? "(penstock_new." : "VALUES(");
-    sql_append_name(sql, maria->base.dialect, change->columns[cell]->name);
-    g_string_append_c(sql, ')');
-}
-
 /*
  * The server updates whichever row the new one collides with, on any unique index, even one that
  * was added a moment ago. So the first assignment, which changes nothing, overflows BIGINT UNSIGNED
@@ -32,27 +13,20 @@ static void append_new(GString *sql, const Mariadb *maria, const Change *change,
  */
 static void append_on_duplicate(GString *sql, const Mariadb *maria, const Change *change)
 {
-    g_string_append(sql, has_aliases(maria) ? " AS penstock_new" : "");
-    g_string_append(sql, " ON DUPLICATE KEY UPDATE ");
-    append_old(sql, maria, change, 0);
-    g_string_append(sql, " = IF(~0 + (NOT (");
-    for (guint cell = 0; cell < change->key_count; cell++) {
-        g_string_append(sql, cell ? " AND " : "");
-        append_old(sql, maria, change, cell);
-        g_string_append(sql, " <=> ");
-        append_new(sql, maria, change, cell);
-    }
-    g_string_append(sql, ")), ");
-    append_old(sql, maria, change, 0);
-    g_string_append(sql, ", NULL)");
+    const Dialect *dialect = maria->base.dialect;
+    /* MySQL warns of VALUES(), and a warning fails the statement. */
+    bool aliased =
+        !maria->is_mariadb && mysql_get_server_version(maria->mysql) >= MYSQL_WITH_ALIASES;
 
-    for (guint cell = change->key_count;
-         change->action == ACTION_UPSERT && cell < change->column_count; cell++) {
-        g_string_append(sql, ", ");
-        append_old(sql, maria, change, cell);
-        g_string_append(sql, " = ");
-        append_new(sql, maria, change, cell);
-    }
+    g_string_append(sql, aliased ? " AS penstock_new" : "");
+    sql_append_each(sql, dialect, change, 0, 1, " ON DUPLICATE KEY UPDATE @.# = IF(~0 + (NOT (",
+                    "");
+    sql_append_each(sql, dialect, change, 0, change->key_count,
+                    aliased ? "@.# <=> (penstock_new.#)" : "@.# <=> VALUES(#)", " AND ");
+    sql_append_each(sql, dialect, change, 0, 1, ")), @.#, NULL)", "");
+    if (change->action == ACTION_UPSERT)
+        sql_append_each(sql, dialect, change, change->key_count, change->column_count,
+                        aliased ? ", @.# = (penstock_new.#)" : ", @.# = VALUES(#)", "");
 }
 
 static void append_insert(GString *sql, const Mariadb *maria, const Change *change, size_t count)

@@ -1,6 +1,6 @@
-#include "pool/driver/mariadb/rows.h"
-
+/* The results of a prepared statement, streamed as cells. */
 #include "pool/driver/mariadb/errors.h"
+#include "pool/driver/mariadb/run.h"
 #include "pool/driver/mariadb/types.h"
 #include "pool/driver/mariadb/wire.h"
 

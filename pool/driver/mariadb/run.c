@@ -4,7 +4,6 @@
 
 #include "pool/driver/mariadb/errors.h"
 #include "pool/driver/mariadb/parameters.h"
-#include "pool/driver/mariadb/rows.h"
 #include "pool/driver/mariadb/wire.h"
 #include "pool/driver/sql_lexer.h"
 

@@ -24,3 +24,9 @@ void mariadb_recover(Mariadb *maria, const Statement *failed, const Fault *cause
 
 /* Refuses parameters of that size as a bad value, where the server would hang up. */
 bool mariadb_check_size(const Mariadb *maria, size_t size, Fault **fault);
+
+/*
+ * rows.c. Reads all that is left of the reply to an execution, and sets `call->count`. After a
+ * failure too the connection is ready for the next reply, or the session is broken.
+ */
+bool mariadb_read_results(Mariadb *maria, MYSQL_STMT *statement, Call *call, Fault **fault);

@@ -73,16 +73,7 @@ bool mariadb_stamp(Connection *connection, const Table *table, uint64_t *stamp, 
     return fault_pass(fault, g_steal_pointer(&refusal));
 }
 
-/* A read lock would have to be upgraded, and so could deadlock with a waiting ALTER. */
-static GString *lock_by_select(const Table *table)
-{
-    GString *sql = g_string_new(NULL);
-
-    g_string_printf(sql, "SELECT 1 FROM %s WHERE FALSE FOR UPDATE", table->sql_name);
-    return sql;
-}
-
-/* For an account that may do nothing else. */
+/* For an account that may only insert. */
 static GString *lock_by_insert(const Dialect *dialect, const Table *table)
 {
     GString *sql = g_string_new(NULL);
@@ -121,9 +112,12 @@ bool mariadb_lock_and_stamp(Connection *connection, const Table *table, uint64_t
                             Fault **fault)
 {
     Mariadb *maria = mariadb_of(connection);
+    GString *lock = g_string_new(NULL);
     g_autoptr(Fault) refusal = NULL;
 
-    if (stamp_under(maria, lock_by_select(table), table, stamp, &refusal))
+    /* A read lock would have to be upgraded, and so could deadlock with a waiting ALTER. */
+    g_string_printf(lock, "SELECT 1 FROM %s WHERE FALSE FOR UPDATE", table->sql_name);
+    if (stamp_under(maria, lock, table, stamp, &refusal))
         return true;
     if (refusal->code != FAULT_SQL_ERROR)
         return fault_pass(fault, g_steal_pointer(&refusal));

@@ -1,7 +1,5 @@
 #include "pool/driver/odbc/api.h"
 
-#include <string.h>
-
 #define CALL(wide, function, ...) ((wide) ? function##W(__VA_ARGS__) : function(__VA_ARGS__))
 
 /* Room for a name or a message in either form, which always ends in zeros. */

@@ -1,16 +1,6 @@
 /* An upsert, or an insert that skips rows which are there, as MERGE. */
+#include "pool/driver/multirow.h"
 #include "pool/driver/odbc/bulk.h"
-
-/* In `format`, each `#` is the column's name. */
-static void append_each(GString *sql, const Dialect *dialect, const Change *change, guint from,
-                        guint to, const char *format, const char *separator)
-{
-    for (guint i = from; i < to; i++) {
-        g_autofree char *name = sql_qualified_name(dialect, NULL, NULL, change->columns[i]->name);
-        g_autofree char *text = profile_fill(format, "%s", name);
-        g_string_append_printf(sql, "%s%s", i > from ? separator : "", text);
-    }
-}
 
 static void append_parameters(GString *sql, const Change *change)
 {
@@ -43,7 +33,7 @@ static bool append_source(GString *sql, const Profile *profile, const Change *ch
     for (size_t row = 0; row < rows; row++) {
         if (profile->merge == MERGE_FROM_DUAL) {
             g_string_append(sql, row ? " UNION ALL SELECT " : "(SELECT ");
-            append_each(sql, dialect, change, 0, count, "? #", ", ");
+            sql_append_each(sql, dialect, change, 0, count, "? #", ", ");
             g_string_append(sql, " FROM DUAL");
             continue;
         }
@@ -57,7 +47,7 @@ static bool append_source(GString *sql, const Profile *profile, const Change *ch
     g_string_append(sql, ") s");
     if (profile->merge != MERGE_FROM_DUAL) {
         g_string_append(sql, " (");
-        append_each(sql, dialect, change, 0, count, "#", ", ");
+        sql_append_each(sql, dialect, change, 0, count, "#", ", ");
         g_string_append_c(sql, ')');
     }
     return true;
@@ -66,19 +56,15 @@ static bool append_source(GString *sql, const Profile *profile, const Change *ch
 static void append_update(GString *sql, const Profile *profile, const Change *change)
 {
     const Dialect *dialect = &profile->dialect;
-    guint version = change->version;
-    guint past_version = change->version == NO_VERSION ? 0 : version + 1;
     bool checks_last = profile->merge == MERGE_FROM_DUAL;
 
     g_string_append(sql, " WHEN MATCHED");
     if (!checks_last)
-        append_each(sql, dialect, change, version, past_version, " AND (t.# IS NULL OR t.# <= s.#)",
-                    "");
+        sql_append_version(sql, dialect, change, " AND (t.# IS NULL OR t.# <= s.#)");
     g_string_append(sql, " THEN UPDATE SET ");
-    append_each(sql, dialect, change, change->key_count, change->column_count, "# = s.#", ", ");
+    sql_append_each(sql, dialect, change, change->key_count, change->column_count, "# = s.#", ", ");
     if (checks_last)
-        append_each(sql, dialect, change, version, past_version, " WHERE t.# IS NULL OR t.# <= s.#",
-                    "");
+        sql_append_version(sql, dialect, change, " WHERE t.# IS NULL OR t.# <= s.#");
 }
 
 char *odbc_merge_sql(const Profile *profile, const Change *change, size_t rows)
@@ -98,14 +84,14 @@ char *odbc_merge_sql(const Profile *profile, const Change *change, size_t rows)
     if (!append_source(sql, profile, change, rows))
         return NULL;
     g_string_append(sql, " ON (");
-    append_each(sql, dialect, change, 0, change->key_count, "t.# = s.#", " AND ");
+    sql_append_each(sql, dialect, change, 0, change->key_count, "t.# = s.#", " AND ");
     g_string_append_c(sql, ')');
     if (change->action == ACTION_UPSERT)
         append_update(sql, profile, change);
     g_string_append(sql, " WHEN NOT MATCHED THEN INSERT (");
-    append_each(sql, dialect, change, 0, change->column_count, "#", ", ");
+    sql_append_each(sql, dialect, change, 0, change->column_count, "#", ", ");
     g_string_append(sql, ") VALUES (");
-    append_each(sql, dialect, change, 0, change->column_count, "s.#", ", ");
+    sql_append_each(sql, dialect, change, 0, change->column_count, "s.#", ", ");
     g_string_append(sql, is_sqlserver ? ");" : ")");
     return g_strdup(sql->str);
 }

@@ -1,5 +1,4 @@
 /* Any engine through unixODBC: the driver's table. */
-#include "pool/driver/odbc/activity.h"
 #include "pool/driver/odbc/bulk.h"
 #include "pool/driver/odbc/catalog.h"
 #include "pool/driver/odbc/execute.h"

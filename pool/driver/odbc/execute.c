@@ -2,7 +2,6 @@
 
 #include "pool/driver/odbc/errors.h"
 #include "pool/driver/odbc/parameters.h"
-#include "pool/driver/odbc/rows.h"
 #include "pool/driver/odbc/verb.h"
 
 enum {

@@ -14,3 +14,7 @@ bool odbc_execute_array(Odbc *odbc, Call *calls, size_t count, Fault **fault);
 bool odbc_run_own(Odbc *odbc, Script script, Fault **fault);
 Rows *odbc_query(Odbc *odbc, const char *sql, const Cell *cells, guint count, Fault **fault);
 Rows *odbc_list(Odbc *odbc, CatalogFunction listing, const TableName *name, Fault **fault);
+
+/* rows.c: reads every result of a statement that has run, and sets `call->count`. */
+bool odbc_read_results(Odbc *odbc, SQLHSTMT statement, SQLRETURN executed, Call *call,
+                       bool is_array, Fault **fault);

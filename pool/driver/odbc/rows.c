@@ -1,8 +1,8 @@
-#include "pool/driver/odbc/rows.h"
-
+/* A statement's results, as cells. */
 #include <float.h>
 
 #include "pool/driver/odbc/errors.h"
+#include "pool/driver/odbc/execute.h"
 #include "pool/driver/odbc/types.h"
 
 enum {

@@ -32,9 +32,9 @@ static void add(BulkBuilder *builder, const char *text)
     g_string_append(builder->sql, text);
 }
 
-static void add_column(BulkBuilder *builder, const char *prefix, guint cell)
+static void add_each(BulkBuilder *builder, guint first, guint end, const char *pattern)
 {
-    sql_append_columns(builder->sql, builder->dialect, prefix, builder->change->columns + cell, 1);
+    sql_append_each(builder->sql, builder->dialect, builder->change, first, end, pattern, ", ");
 }
 
 /* The type of an array parameter's elements. Any other goes as text, and is cast. */
@@ -63,21 +63,6 @@ static void add_input(BulkBuilder *builder)
     add(builder, builder->of_arrays ? ") AS arrays LIMIT (SELECT NULL::bigint))" : ")");
 }
 
-static void add_assignments(BulkBuilder *builder)
-{
-    const Change *change = builder->change;
-
-    add(builder, " SET ");
-    if (change->column_count == change->key_count) {
-        add_column(builder, "", 0);
-        add_column(builder, " = t.", 0);
-    }
-    for (guint cell = change->key_count; cell < change->column_count; cell++) {
-        add_column(builder, cell > change->key_count ? ", " : "", cell);
-        g_string_append_printf(builder->sql, " = i.c%u", cell);
-    }
-}
-
 static bool leads_a_key(const Table *table, const Column *column)
 {
     for (guint i = 0; i < table->keys->len; i++) {
@@ -89,7 +74,7 @@ static bool leads_a_key(const Table *table, const Column *column)
 }
 
 /* On an index's first column ANY serves as = does, but rules out the joins that read all of it. */
-static void add_key_match(BulkBuilder *builder)
+static void add_where(BulkBuilder *builder)
 {
     const Change *change = builder->change;
 
@@ -97,22 +82,11 @@ static void add_key_match(BulkBuilder *builder)
         const Column *column = change->columns[cell];
         bool any = leads_a_key(change->table, column) && column->type.kind != TYPE_ARRAY;
 
-        add_column(builder, cell ? " AND t." : " WHERE t.", cell);
+        add_each(builder, cell, cell + 1, cell ? " AND t.#" : " WHERE t.#");
         g_string_append_printf(builder->sql, any ? " %s ANY (ARRAY[i.c%u])" : " %s i.c%u",
                                column->type.equals ? column->type.equals : "=", cell);
     }
-}
-
-/* Appends nothing if the change has no version. */
-static void add_version_check(BulkBuilder *builder)
-{
-    int version = builder->change->version;
-
-    if (version == NO_VERSION)
-        return;
-    add_column(builder, " AND (t.", version);
-    add_column(builder, " IS NULL OR t.", version);
-    g_string_append_printf(builder->sql, " <= i.c%d)", version);
+    sql_append_version(builder->sql, builder->dialect, change, " AND (t.# IS NULL OR t.# <= i.c%)");
 }
 
 /* NULL for the input itself, else the name under which it was given before. */
@@ -140,19 +114,21 @@ static void add_insert(BulkBuilder *builder, const char *source)
 
 static void add_update(BulkBuilder *builder, const char *source)
 {
-    g_string_append_printf(builder->sql, "UPDATE %s AS t", builder->change->table->sql_name);
-    add_assignments(builder);
+    const Change *change = builder->change;
+
+    g_string_append_printf(builder->sql, "UPDATE %s AS t SET ", change->table->sql_name);
+    if (change->column_count == change->key_count)
+        add_each(builder, 0, 1, "# = t.#");
+    add_each(builder, change->key_count, change->column_count, "# = i.c%");
     add_source(builder, " FROM ", source);
-    add_key_match(builder);
-    add_version_check(builder);
+    add_where(builder);
 }
 
 static void add_delete(BulkBuilder *builder)
 {
     g_string_append_printf(builder->sql, "DELETE FROM %s AS t", builder->change->table->sql_name);
     add_source(builder, " USING ", NULL);
-    add_key_match(builder);
-    add_version_check(builder);
+    add_where(builder);
 }
 
 /* The columns to return, with `prefix`; a constant if there are none. */
@@ -179,23 +155,21 @@ static void add_partial_upsert(BulkBuilder *builder)
     add(builder, ", updated AS (");
     add_update(builder, "input");
     add_returned(builder, " RETURNING ", "t.");
-    for (guint cell = 0; cell < change->key_count; cell++)
-        g_string_append_printf(builder->sql, ", i.c%u AS \"key %u\"", cell, cell);
+    add(builder, ", ");
+    add_each(builder, 0, change->key_count, "i.c% AS \"key %\"");
 
     add(builder, "), inserted AS (");
     add_insert(builder, "input");
     /* NOT IN is always hashed, where NOT EXISTS would be planned as for one row. */
-    for (guint cell = 0; cell < change->key_count; cell++)
-        g_string_append_printf(builder->sql, "%si.c%u", cell ? ", " : " WHERE (", cell);
-    for (guint cell = 0; cell < change->key_count; cell++)
-        g_string_append_printf(builder->sql, "%s\"key %u\"", cell ? ", " : ") NOT IN (SELECT ",
-                               cell);
+    add(builder, " WHERE (");
+    add_each(builder, 0, change->key_count, "i.c%");
+    add(builder, ") NOT IN (SELECT ");
+    add_each(builder, 0, change->key_count, "\"key %\"");
     add(builder, " FROM updated)");
     if (change->version != NO_VERSION) {
         g_string_append_printf(builder->sql, " AND NOT EXISTS (SELECT FROM %s AS t",
                                change->table->sql_name);
-        add_key_match(builder);
-        add_version_check(builder);
+        add_where(builder);
         add(builder, " IS NOT TRUE)");
     }
     sql_append_on_conflict(builder->sql, builder->dialect, change);

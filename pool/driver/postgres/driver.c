@@ -1,5 +1,4 @@
 /* PostgreSQL and Greenplum through libpq: the driver's table. */
-#include "pool/driver/postgres/activity.h"
 #include "pool/driver/postgres/bulk.h"
 #include "pool/driver/postgres/catalog.h"
 #include "pool/driver/postgres/held.h"

@@ -1,7 +1,5 @@
 #include "pool/driver/postgres/types.h"
 
-#include <string.h>
-
 enum {
     MODIFIER_HEADER = 4, /* added to the lengths of character and numeric types */
     MAX_NUMERIC_DIGITS = 1000,
@@ -103,44 +101,26 @@ void pg_append_cast(GString *sql, const Type *type)
                            builtin && builtin->oid != type->native ? "[]" : "");
 }
 
-static const char *integer_name(const Type *type)
+static bool holds(const BuiltinType *builtin, const Type *type)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++) {
-        const Type *candidate = &builtins[i].type;
-        if (candidate->kind == TYPE_INTEGER && candidate->min <= type->min &&
-            candidate->max >= type->max)
-            return builtins[i].name;
-    }
-    return "numeric(20)";
-}
-
-static const char *other_name(const Type *type)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++) {
-        if (builtins[i].type.kind == TYPE_OTHER && g_strcmp0(type->name, builtins[i].name) == 0)
-            return builtins[i].name;
-    }
-    return "text";
+    if (builtin->type.kind != type->kind)
+        return false;
+    if (type->kind == TYPE_INTEGER)
+        return builtin->type.min <= type->min && builtin->type.max >= type->max;
+    return type->kind != TYPE_OTHER || g_strcmp0(type->name, builtin->name) == 0;
 }
 
 static const char *plain_name(const Type *type, bool in_key)
 {
-    switch (type->kind) {
-    case TYPE_INTEGER:
-        return integer_name(type);
-    case TYPE_FLOAT:
+    if (type->kind == TYPE_FLOAT)
         return type->precision == 24 ? "real" : "double precision";
-    case TYPE_JSON:
+    if (type->kind == TYPE_JSON)
         return !in_key && g_strcmp0(type->name, "json") == 0 ? "json" : "jsonb";
-    case TYPE_OTHER:
-        return other_name(type);
-    default:
-        for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++) {
-            if (builtins[i].type.kind == type->kind)
-                return builtins[i].name;
-        }
-        return "text";
+    for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++) {
+        if (holds(&builtins[i], type))
+            return builtins[i].name;
     }
+    return type->kind == TYPE_INTEGER ? "numeric(20)" : "text";
 }
 
 bool pg_append_type(const Dialect *dialect, GString *sql, const Type *type, bool in_key)

@@ -1,6 +1,5 @@
 #include "pool/driver/odbc/login/login.h"
 
-#include "pool/driver/odbc/activity.h"
 #include "pool/driver/odbc/catalog.h"
 #include "pool/driver/odbc/errors.h"
 #include "pool/driver/odbc/execute.h"

@@ -22,3 +22,8 @@ bool odbc_parse_sqlserver_url(Url *url, const char *after_scheme, Fault **fault)
 
 /* freetds_conf.c: fails unless FreeTDS will verify the server of that section. */
 bool freetds_check_ca_file(const char *section, Fault **fault);
+
+/* activity.c */
+bool odbc_identify_session(Odbc *odbc, Fault **fault);
+BackendState odbc_inspect(Connection *observer, const Connection *subject);
+void odbc_terminate(Connection *observer, const Connection *subject);

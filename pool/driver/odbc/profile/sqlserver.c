@@ -17,7 +17,7 @@ static const KnownType types[] = {
 
 /*
  * Microsoft's lists of transient errors also have 64, 233, 10053 and 10054. Those are Windows' own
- * numbers for a broken line, and mean something else when a server sends them.
+ * numbers for a lost socket, and mean something else when a server sends them.
  */
 static const VendorError errors[] = {
     { 2601, FAULT_CONSTRAINT, ERROR_DUPLICATE },

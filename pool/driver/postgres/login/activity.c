@@ -1,5 +1,5 @@
-#include "pool/driver/postgres/activity.h"
-
+/* What another connection's session is doing, by pg_stat_activity. */
+#include "pool/driver/postgres/login/login.h"
 #include "pool/driver/postgres/run.h"
 
 /* Behind a pooler the process changes with each transaction, so the label in its SQL finds it. */

@@ -1,6 +1,6 @@
-#include "pool/driver/odbc/activity.h"
-
+/* What the server says of another connection's session, where the profile knows how to ask. */
 #include "pool/driver/odbc/execute.h"
+#include "pool/driver/odbc/login/login.h"
 
 bool odbc_identify_session(Odbc *odbc, Fault **fault)
 {
