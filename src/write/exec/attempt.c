@@ -3,7 +3,7 @@
 #include "src/write/exec/pipeline.h"
 #include "src/write/exec/transaction.h"
 #include "src/write/sql/session_sql.h"
-#include "src/write/sql/user_sql.h"
+#include "src/write/sql/template.h"
 
 void attempt_init(Job *job)
 {
@@ -25,7 +25,7 @@ static bool repeat_settings(Job *job, const char *pre_sql, Fault **fault)
 {
     const Dialect *dialect = job->connection->dialect;
     g_autoptr(Template) template =
-        user_sql_parse(dialect, "pre_sql", span_of(pre_sql), TEMPLATE_PLAIN, fault);
+        template_parse_for_write(dialect, "pre_sql", span_of(pre_sql), TEMPLATE_PLAIN, fault);
 
     for (guint i = 0; template && i < template->statements->len; i++) {
         const Statement *statement = template->statements->pdata[i];

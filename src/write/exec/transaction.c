@@ -3,7 +3,7 @@
 #include "pool/driver/storage_engines.h"
 #include "src/write/exec/single_row.h"
 #include "src/write/ledger/watermark.h"
-#include "src/write/sql/user_sql.h"
+#include "src/write/sql/template.h"
 
 enum {
     REQUEST_SAVEPOINT = 1
@@ -248,7 +248,8 @@ void transaction_after_failure(Job *job, const Row *row, Fault *failure)
 bool transaction_run_sql(Job *job, const char *option, const char *sql, Fault **fault)
 {
     const Dialect *dialect = job->connection->dialect;
-    Template *template = user_sql_parse(dialect, option, span_of(sql), TEMPLATE_PLAIN, fault);
+    Template *template =
+        template_parse_for_write(dialect, option, span_of(sql), TEMPLATE_PLAIN, fault);
     if (!template)
         return false;
     g_autoptr(Plan) plan = plan_for_template(template, dialect, NULL);

@@ -3,7 +3,7 @@
 #include "src/write/plan/change_event.h"
 #include "src/write/plan/shape_cache.h"
 #include "src/write/plan/type_map.h"
-#include "src/write/sql/user_sql.h"
+#include "src/write/sql/template.h"
 
 struct Planner {
     const WriteOptions *options;
@@ -60,8 +60,8 @@ void planner_free(Planner *planner)
 
 static Template *parse_template(const Planner *planner, Fault **fault)
 {
-    return user_sql_parse(planner->dialect, "sql", span_of(planner->options->sql), TEMPLATE_FIELDS,
-                          fault);
+    return template_parse_for_write(planner->dialect, "sql", span_of(planner->options->sql),
+                                    TEMPLATE_FIELDS, fault);
 }
 
 RecordCursor *planner_open_source(Planner *planner, const WriteRequest *request, Fault **fault)
@@ -129,7 +129,7 @@ static RowPlanning plan_sql_field(Planner *planner, const CachedShape *cached, B
         return ROW_BAD;
     Span sql = value->kind == VALUE_NULL ? span_of("") : value_span(*value);
     g_autoptr(Template) template =
-        user_sql_parse(planner->dialect, options->sql_field, sql, TEMPLATE_PLAIN, fault);
+        template_parse_for_write(planner->dialect, options->sql_field, sql, TEMPLATE_PLAIN, fault);
     if (template && template->statements->len > 1 && !options->multiple_statements) {
         fault_set(fault, FAULT_BAD_VALUE, "the record holds %u statements",
                   template->statements->len);

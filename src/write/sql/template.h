@@ -20,6 +20,14 @@ typedef struct {
 
 /* Fails with FAULT_BAD_REQUEST. SQL that is all blanks and comments gives no statements. */
 Template *template_parse(const Dialect *dialect, Span sql, TemplateKind kind, Fault **fault);
+
+/*
+ * For SQL that goes with records. Refuses SQL that is empty, or that would commit or roll back the
+ * records around it. `origin` is the option or field that it came from.
+ */
+Template *template_parse_for_write(const Dialect *dialect, const char *origin, Span sql,
+                                   TemplateKind kind, Fault **fault);
+
 void template_free(Template *template);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Template, template_free)
 
