@@ -1,6 +1,8 @@
-/* The writer needs no more of a source than its table: these records have no body or format. */
+/* Sources other than a body. The writer needs no more of one than its table. */
 #include "pool/driver/catalog.h"
 #include "pool/driver/connection.h"
+#include "src/pipeline/kafka/message_source.h"
+#include "src/pipeline/records.h"
 #include "src/record/chunk.h"
 #include "src/write/write.h"
 #include "tests/unit/unit.h"
@@ -176,6 +178,30 @@ START_TEST(sources_share_a_transaction)
     write_request_clear(&second);
 }
 
+START_TEST(a_kafka_message_that_cannot_be_decoded_is_a_bad_record)
+{
+    Message several = { &(rd_kafka_message_t){ .payload = "[{},{}]", .len = 7 } };
+    Message empty = { &(rd_kafka_message_t){ 0 } };
+    MessageSource source = { .messages = (Message *[]){ &several, &empty }, .count = 2 };
+    ConsumeSettings settings = { 0 };
+    MessageDecoder *decoder = message_decoder_new(&settings, NULL);
+    g_autoptr(GString) buffer = g_string_new(NULL);
+    ck_assert(message_source_encode(&source, decoder, buffer, NULL));
+    message_decoder_free(decoder);
+    g_autoptr(Fault) cause = empty.fault;
+
+    Input input = { &source.lines.source, &settings.write.input, &no_input_limits };
+    g_autoptr(RecordCursor) cursor = source_open(&input, NULL);
+    g_autoptr(Chunk) chunk = chunk_new();
+    ck_assert(record_cursor_read(cursor, chunk, SIZE_MAX, NULL));
+    size_t count;
+    const Record *records = chunk_records(chunk, &count);
+    ck_assert_uint_eq(count, 3);
+    ck_assert_int_eq(records[2].fault->code, FAULT_MISSING_KEY);
+    ck_assert_str_eq(records[2].fault->message, cause->message);
+    ck_assert_ptr_eq(message_source_at_line(&source, records[2].fault->line), &empty);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -183,4 +209,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, schema_inference_reads_the_source_before_the_writer_does);
     tcase_add_test(tests, the_digest_covers_the_sources_bytes);
     tcase_add_test(tests, sources_share_a_transaction);
+    tcase_add_test(tests, a_kafka_message_that_cannot_be_decoded_is_a_bad_record);
 }

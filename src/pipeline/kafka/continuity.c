@@ -20,11 +20,6 @@ struct Continuity {
     int64_t unconfirmed_start;
 };
 
-typedef struct {
-    int64_t start;
-    int64_t end;
-} LogBounds;
-
 Continuity *continuity_new(rd_kafka_t *kafka, const ConsumeSettings *settings, const char *topic,
                            int32_t number)
 {
@@ -40,8 +35,7 @@ void continuity_free(Continuity *continuity)
     g_free(continuity);
 }
 
-/* As of the latest fetch. */
-static LogBounds cached_bounds(const Continuity *continuity)
+LogBounds continuity_cached_bounds(const Continuity *continuity)
 {
     LogBounds log = { -1, -1 };
     rd_kafka_get_watermark_offsets(continuity->kafka, continuity->topic, continuity->number,
@@ -104,7 +98,7 @@ bool continuity_check_offset(const Continuity *continuity, int64_t expected, int
 {
     if (offset == expected)
         return true;
-    LogBounds log = cached_bounds(continuity);
+    LogBounds log = continuity_cached_bounds(continuity);
     if (offset > expected && log.start > expected)
         return accept_gap(continuity, expected, offset, fault);
     if (offset < expected && log.end < expected)
@@ -225,7 +219,7 @@ bool continuity_check_repeats(const Continuity *continuity, const TenantWatermar
 {
     const Message *uncovered = find_uncovered(watermark, messages);
     LogBounds log;
-    if (!uncovered && watermark->position <= cached_bounds(continuity).end)
+    if (!uncovered && watermark->position <= continuity_cached_bounds(continuity).end)
         return true;
     if (!query_bounds(continuity, &log, fault))
         return false;

@@ -9,10 +9,18 @@
 
 typedef struct Continuity Continuity;
 
+typedef struct {
+    int64_t start;
+    int64_t end;
+} LogBounds;
+
 /* For one assignment of a partition. Borrows its arguments. */
 Continuity *continuity_new(rd_kafka_t *kafka, const ConsumeSettings *settings, const char *topic,
                            int32_t number);
 void continuity_free(Continuity *continuity);
+
+/* As of the latest fetch; negative before the first. */
+LogBounds continuity_cached_bounds(const Continuity *continuity);
 
 /* For a message, or the partition's end, that came at `offset` when `expected` was due. */
 bool continuity_check_offset(const Continuity *continuity, int64_t expected, int64_t offset,

@@ -430,20 +430,10 @@ void partition_add_commit_offset(Partition *partition, bool always,
     continuity_add_metadata(partition->continuity, listed);
 }
 
-/* As of the latest fetch; negative before the first. */
-static int64_t end_offset(const Partition *partition)
-{
-    int64_t low;
-    int64_t high = -1;
-    rd_kafka_get_watermark_offsets(partition->kafka, partition->topic, partition->number, &low,
-                                   &high);
-    return high;
-}
-
 /* Pausing may discard the mark of the end, which does not come a second time. */
 bool partition_has_ended(Partition *partition)
 {
-    int64_t end = end_offset(partition);
+    int64_t end = continuity_cached_bounds(partition->continuity).end;
     rd_kafka_position(partition->kafka, partition->as_list);
     partition->has_ended |= end >= 0 && partition->as_list->elems[0].offset >= end;
     return partition->has_ended;
@@ -457,5 +447,6 @@ bool partition_is_drained(const Partition *partition)
 int64_t partition_lag(const Partition *partition)
 {
     int64_t settled = committable_offset(partition);
-    return settled < 0 ? 0 : MAX(end_offset(partition) - settled, partition->unwritten->len);
+    int64_t end = continuity_cached_bounds(partition->continuity).end;
+    return settled < 0 ? 0 : MAX(end - settled, partition->unwritten->len);
 }
