@@ -37,7 +37,7 @@ SessionRequest *session_request_new(const Session *session, OperationId operatio
                                     const char *subject)
 {
     SessionRequest *request = g_new(SessionRequest, 1);
-    *request = (SessionRequest){ operation, g_strdup(subject), g_uuid_string_random(),
+    *request = (SessionRequest){ session, operation, g_strdup(subject), g_uuid_string_random(),
                                  option_values_new() };
     unsigned traits = operations[operation].traits;
     if (traits & OPERATION_USES_DATABASE && !(traits & OPERATION_ENDS_TRANSACTION))
@@ -87,9 +87,9 @@ static bool may_have_taken_effect(const Attempt *attempt)
 }
 
 /* An error after the first rows cannot be in the reply, but the service keeps it for a while. */
-static Fault *find_why_cut_short(const Session *session, const SessionRequest *request)
+static Fault *find_why_cut_short(const SessionRequest *request)
 {
-    g_autoptr(Reply) progress = session_ask_progress(session, request);
+    g_autoptr(Reply) progress = session_ask_progress(request);
     const JsonNode *error = json_find(reply_json(progress), "cut_short");
     if (!error)
         return fault_new(FAULT_UNAVAILABLE, "the reply was cut short, so its rows are incomplete");
@@ -99,14 +99,14 @@ static Fault *find_why_cut_short(const Session *session, const SessionRequest *r
 }
 
 /* For an attempt without a whole reply. Sets its fault, if it has none. */
-static Outcome judge_unanswered(const Session *session, Attempt *attempt, AttemptEnd end)
+static Outcome judge_unanswered(Attempt *attempt, AttemptEnd end)
 {
     if (end == ATTEMPT_NOT_STARTED)
         return fault_blame(attempt->fault) == BLAME_CIRCUMSTANCE ? OUTCOME_RETRY : OUTCOME_FAILURE;
     if (attempt->fault)
         return may_have_taken_effect(attempt) ? OUTCOME_UNKNOWN : OUTCOME_FAILURE;
     if (replies_with_rows(attempt)) {
-        attempt->fault = find_why_cut_short(session, attempt->request);
+        attempt->fault = find_why_cut_short(attempt->request);
         return OUTCOME_FAILURE;
     }
 
@@ -122,17 +122,17 @@ static Outcome judge_unanswered(const Session *session, Attempt *attempt, Attemp
 }
 
 /* The outcome is never retry once the receiver has had rows. */
-static Reply *send_once(const Session *session, const SessionRequest *request)
+static Reply *send_once(const SessionRequest *request)
 {
     g_autoptr(Reply) reply = reply_new();
     Attempt attempt = { .request = request, .reply = reply };
-    AttemptEnd end = session->transport->run(session->state, &attempt);
+    AttemptEnd end = request->session->transport->run(request->session->state, &attempt);
     if (end == ATTEMPT_REPLIED && replies_with_rows(&attempt))
         return reply_from_outcome(OUTCOME_SUCCESS, NULL);
     if (end == ATTEMPT_REPLIED && reply_finish(reply, &attempt.fault))
         return g_steal_pointer(&reply);
 
-    Outcome outcome = judge_unanswered(session, &attempt, end);
+    Outcome outcome = judge_unanswered(&attempt, end);
     g_autoptr(Fault) fault = attempt.fault;
     return reply_from_outcome(outcome, fault);
 }
@@ -148,13 +148,13 @@ static bool wait_to_retry(const SessionRequest *request, GTimeSpan delay)
     return true;
 }
 
-Reply *session_send(const Session *session, const SessionRequest *request)
+Reply *session_send(const SessionRequest *request)
 {
     g_autofree char *last_cause = NULL;
     gint64 first_failure = 0;
 
     for (GTimeSpan delay = MIN_RETRY_DELAY;; delay = MIN(2 * delay, MAX_RETRY_DELAY)) {
-        g_autoptr(Reply) reply = send_once(session, request);
+        g_autoptr(Reply) reply = send_once(request);
         gint64 now = g_get_monotonic_time();
         first_failure = first_failure ? first_failure : now;
         GTimeSpan left =
@@ -164,7 +164,7 @@ Reply *session_send(const Session *session, const SessionRequest *request)
 
         const Fault *cause = reply_fault(reply);
         if (cause && g_strcmp0(cause->message, last_cause) != 0) {
-            observer_notice(session->observer, "%s; trying again", cause->message);
+            observer_notice(request->session->observer, "%s; trying again", cause->message);
             g_free(last_cause);
             last_cause = g_strdup(cause->message);
         }
@@ -175,8 +175,9 @@ Reply *session_send(const Session *session, const SessionRequest *request)
     }
 }
 
-Reply *session_ask_progress(const Session *session, const SessionRequest *about)
+Reply *session_ask_progress(const SessionRequest *about)
 {
-    g_autoptr(SessionRequest) request = session_request_new(session, OPERATION_PROGRESS, about->id);
-    return send_once(session, request);
+    g_autoptr(SessionRequest) request =
+        session_request_new(about->session, OPERATION_PROGRESS, about->id);
+    return send_once(request);
 }

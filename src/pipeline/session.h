@@ -9,8 +9,6 @@
 #include "src/pipeline/session_request.h"
 #include "src/pipeline/table_description.h"
 
-typedef struct Session Session;
-
 void session_free(Session *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Session, session_free)
 
@@ -25,10 +23,10 @@ SessionRequest *session_request_new(const Session *session, OperationId operatio
  * Tries until the outcome is other than retry, or the request's retry_for is over, and tells the
  * observer why it waits. Never NULL: where no reply comes, one is made from what is known.
  */
-Reply *session_send(const Session *session, const SessionRequest *request);
+Reply *session_send(const SessionRequest *request);
 
 /* How far the service has got with another request, or why it cut that one's rows short. */
-Reply *session_ask_progress(const Session *session, const SessionRequest *about);
+Reply *session_ask_progress(const SessionRequest *about);
 
 /* What a series of requests has in common. Only `session` is required. One thread at a time. */
 typedef struct {
@@ -46,7 +44,8 @@ SessionRequest *session_request_in(const SessionScope *scope, OperationId operat
  * These fail unless the outcome is success. The fault then tells the outcome: it has the code
  * FAULT_COMMIT_UNKNOWN for unknown, and blames the circumstances for retry and partial.
  */
-Reply *session_call(const Session *session, const SessionRequest *request, Fault **fault);
+Reply *session_call(const SessionRequest *request, Fault **fault);
+bool session_perform(const SessionRequest *request, Fault **fault); /* drops the reply */
 
 bool session_begin(SessionScope *scope, bool read_only, Fault **fault);
 /* Both do nothing outside a transaction. */

@@ -33,8 +33,11 @@ typedef struct {
 
 RowReceiver rows_into_spool(Spool *spool);
 
+typedef struct Session Session;
+
 /* Made by session_request_new. The fields from `body` on are optional. */
 typedef struct {
+    const Session *session;
     OperationId operation;
     char *subject; /* the table, pool, transaction or request that it is about; or NULL */
     char *id;      /* by which the service can be asked about it */

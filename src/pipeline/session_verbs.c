@@ -12,9 +12,9 @@ SessionRequest *session_request_in(const SessionScope *scope, OperationId operat
     return request;
 }
 
-Reply *session_call(const Session *session, const SessionRequest *request, Fault **fault)
+Reply *session_call(const SessionRequest *request, Fault **fault)
 {
-    g_autoptr(Reply) reply = session_send(session, request);
+    g_autoptr(Reply) reply = session_send(request);
     Outcome outcome = reply_outcome(reply);
     if (outcome == OUTCOME_SUCCESS)
         return g_steal_pointer(&reply);
@@ -28,11 +28,17 @@ Reply *session_call(const Session *session, const SessionRequest *request, Fault
     return NULL;
 }
 
+bool session_perform(const SessionRequest *request, Fault **fault)
+{
+    g_autoptr(Reply) reply = session_call(request, fault);
+    return reply != NULL;
+}
+
 bool session_begin(SessionScope *scope, bool read_only, Fault **fault)
 {
     g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_BEGIN, NULL);
     option_values_set(request->options, "read_only", read_only ? "true" : NULL);
-    g_autoptr(Reply) reply = session_call(scope->session, request, fault);
+    g_autoptr(Reply) reply = session_call(request, fault);
     if (reply)
         scope->transaction = g_strdup(json_find_text(reply_json(reply), "transaction"));
     return reply != NULL;
@@ -44,8 +50,7 @@ static bool end_transaction(SessionScope *scope, OperationId operation, Fault **
     if (!transaction)
         return true;
     g_autoptr(SessionRequest) request = session_request_in(scope, operation, transaction);
-    g_autoptr(Reply) reply = session_call(scope->session, request, fault);
-    return reply != NULL;
+    return session_perform(request, fault);
 }
 
 bool session_commit(SessionScope *scope, Fault **fault)
@@ -62,7 +67,7 @@ GStrv session_list_tables(const SessionScope *scope, const char *schema, Fault *
 {
     g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_TABLES, NULL);
     option_values_set(request->options, "schema", schema);
-    g_autoptr(Reply) reply = session_call(scope->session, request, fault);
+    g_autoptr(Reply) reply = session_call(request, fault);
     return reply ? table_names_read(reply) : NULL;
 }
 
@@ -71,7 +76,7 @@ TableDescription *session_describe(const SessionScope *scope, const char *schema
 {
     g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_TABLE, table);
     option_values_set(request->options, "schema", schema);
-    return table_description_new(session_call(scope->session, request, fault));
+    return table_description_new(session_call(request, fault));
 }
 
 TableDescription *session_describe_query(const SessionScope *scope, const char *sql, Fault **fault)
@@ -80,7 +85,7 @@ TableDescription *session_describe_query(const SessionScope *scope, const char *
     g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_QUERY, NULL);
     option_values_set(request->options, "describe", "true");
     request->body = &statement.source;
-    return table_description_new(session_call(scope->session, request, fault));
+    return table_description_new(session_call(request, fault));
 }
 
 bool session_query(const SessionScope *scope, const char *sql, OptionValues *options,
@@ -91,8 +96,7 @@ bool session_query(const SessionScope *scope, const char *sql, OptionValues *opt
     option_values_add_all(request->options, options);
     request->body = &statement.source;
     request->receiver = receiver;
-    g_autoptr(Reply) reply = session_call(scope->session, request, fault);
-    return reply != NULL;
+    return session_perform(request, fault);
 }
 
 Reply *session_write(const SessionScope *scope, OptionValues *options, const RecordSource *records,
@@ -101,5 +105,5 @@ Reply *session_write(const SessionScope *scope, OptionValues *options, const Rec
     g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_RECORDS, NULL);
     option_values_add_all(request->options, options);
     request->body = records;
-    return session_call(scope->session, request, fault);
+    return session_call(request, fault);
 }

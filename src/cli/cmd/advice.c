@@ -4,13 +4,14 @@
 #include "src/cli/command.h"
 
 /* A request of its own, since a client that may only write must not learn the tables' names. */
-static char *nearest_table(const Session *session, const SessionRequest *failed)
+static char *nearest_table(const SessionRequest *failed)
 {
-    g_autoptr(SessionRequest) request = session_request_new(session, OPERATION_TABLES, NULL);
+    g_autoptr(SessionRequest) request =
+        session_request_new(failed->session, OPERATION_TABLES, NULL);
     option_values_set(request->options, "schema", option_values_get(failed->options, "schema"));
     option_values_set(request->options, "catalog", option_values_get(failed->options, "catalog"));
     option_values_set(request->options, "max_wait", "1s");
-    g_autoptr(Reply) reply = session_send(session, request);
+    g_autoptr(Reply) reply = session_send(request);
 
     const char *wanted = option_values_get(failed->options, "table");
     Suggestion suggestion = { wanted, MIN(strlen(wanted) / 3 + 2, strlen(wanted)) };
@@ -19,9 +20,9 @@ static char *nearest_table(const Session *session, const SessionRequest *failed)
     return suggestion.distance > 0 ? g_strdup(suggestion.nearest) : NULL;
 }
 
-static void advice_for_table(const Session *session, const SessionRequest *request)
+static void advice_for_table(const SessionRequest *request)
 {
-    g_autofree char *nearest = nearest_table(session, request);
+    g_autofree char *nearest = nearest_table(request);
     if (nearest)
         say_hint("did you mean %s?", excerpt(span_of(nearest)).text);
     else
@@ -34,13 +35,13 @@ static bool blames_one_record(const Fault *error)
                                  error->code == FAULT_CONSTRAINT);
 }
 
-void advice_for_records(const Session *session, const SessionRequest *request, const Reply *reply)
+void advice_for_records(const SessionRequest *request, const Reply *reply)
 {
     const Fault *error = reply_fault(reply);
     if (!error || error->hint)
         return;
     if (error->code == FAULT_UNKNOWN_TABLE && option_values_get(request->options, "table"))
-        advice_for_table(session, request);
+        advice_for_table(request);
     else if (error->code == FAULT_UNMATCHED_COLUMN)
         say_hint("--map FIELD:COLUMN sends a field to a column of another name");
     else if (blames_one_record(error) && !option_values_get(request->options, "max_errors"))

@@ -3,5 +3,5 @@
 
 #include "src/pipeline/session.h"
 
-void advice_for_records(const Session *session, const SessionRequest *request, const Reply *reply);
+void advice_for_records(const SessionRequest *request, const Reply *reply);
 void advice_for_statement(const char *statement, const Reply *reply);

@@ -15,7 +15,7 @@ static ExitStatus operate(const Arguments *arguments, OperationId operation, con
     bool as_json = arguments_boolean(arguments, "json");
     g_autoptr(SessionRequest) request = session_request_new(session, operation, name);
     option_values_set(request->options, "timeout", arguments_value(arguments, "timeout"));
-    g_autoptr(Reply) reply = session_send(session, request);
+    g_autoptr(Reply) reply = session_send(request);
     g_autoptr(GHashTable) said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     reply_report_warnings(reply, &terminal_observer, NULL, said);
     ExitStatus status = summary_print_reply(reply, as_json);

@@ -73,7 +73,6 @@ static ExitStatus write_stream(const Arguments *arguments, FollowSettings settin
     /* Then a bad record stops the stream at itself, wherever the batches happened to be cut. */
     if (!arguments_value(arguments, "on_error"))
         option_values_set(request->options, "on_error", "commit");
-    settings.session = write_command_session(command);
     settings.request = request;
     settings.context = command;
 

@@ -60,7 +60,7 @@ static ExitStatus query(const Arguments *arguments)
     request->receiver = layout == LAYOUT_TABLE ? rows_into_spool(rows)
                                                : (RowReceiver){ print_rows, &reader_has_left };
 
-    g_autoptr(Reply) reply = session_send(session, request);
+    g_autoptr(Reply) reply = session_send(request);
     if (reader_has_left) /* as head does; that needs no message */
         return STATUS_FAILURE;
     ExitStatus status = summary_print_reply(reply, false);

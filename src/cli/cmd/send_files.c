@@ -52,7 +52,7 @@ static ExitStatus send_file(WriteCommand *command, const Destination *destinatio
     request->body = input_file_source(input);
 
     InputOrigin origin = { input_file_name(path) };
-    g_autoptr(Reply) reply = progress_send(write_command_session(command), request, origin.name);
+    g_autoptr(Reply) reply = progress_send(request, origin.name);
     ExitStatus status = write_command_handle_reply(command, request, reply, &origin);
     int64_t committed = json_find_integer(reply_json(reply), "committed");
     if (reply_outcome(reply) == OUTCOME_UNKNOWN)

@@ -18,7 +18,7 @@ static ExitStatus run_once(const Arguments *arguments, Span statement)
     statement_set_arguments(request, arguments);
     SpanSource body = span_source_of(statement);
     request->body = &body.source;
-    g_autoptr(Reply) reply = session_send(write_command_session(command), request);
+    g_autoptr(Reply) reply = session_send(request);
     ExitStatus status = write_command_handle_reply(command, request, reply, &(InputOrigin){ NULL });
     advice_for_statement(statement.data, reply);
 

@@ -92,7 +92,7 @@ static ExitStatus status(const Arguments *arguments)
     g_autoptr(SessionRequest) request =
         session_request_new(session, name ? OPERATION_POOL : OPERATION_POOLS, name);
     for (;; g_usleep((gulong)flags.interval)) {
-        g_autoptr(Reply) reply = session_send(session, request);
+        g_autoptr(Reply) reply = session_send(request);
         if (flags.watch && !as_json)
             fputs(isatty(STDOUT_FILENO) ? CLEAR_SCREEN : "\n", stdout);
         ExitStatus shown = show(reply, as_json);

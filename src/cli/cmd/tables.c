@@ -59,7 +59,7 @@ static ExitStatus tables(const Arguments *arguments)
     g_autoptr(SessionRequest) request =
         session_request_new(session, table ? OPERATION_TABLE : OPERATION_TABLES, table);
     client_add_options(arguments, request->options);
-    g_autoptr(Reply) reply = session_send(session, request);
+    g_autoptr(Reply) reply = session_send(request);
     ExitStatus status = summary_print_reply(reply, as_json);
     if (status == STATUS_SUCCESS && !as_json)
         (table ? print_description : print_names)(reply_json(reply));

@@ -121,11 +121,6 @@ ExitStatus write_command_finish(WriteCommand *command, ExitStatus status)
     return fault && status != STATUS_PARTIAL ? command_fail(STATUS_PARTIAL, fault) : status;
 }
 
-const Session *write_command_session(const WriteCommand *command)
-{
-    return command->session;
-}
-
 SessionRequest *write_command_request(const WriteCommand *command, OperationId operation,
                                       const char *input)
 {
@@ -217,7 +212,7 @@ ExitStatus write_command_handle_reply(WriteCommand *command, const SessionReques
     }
     summary_print_error(reply, origin);
     if (origin->name)
-        advice_for_records(command->session, request, reply);
+        advice_for_records(request, reply);
 
     bool kept_some = reply_records(reply) > 0;
     if (reply_outcome(reply) == OUTCOME_SUCCESS || kept_some) {

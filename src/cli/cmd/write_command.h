@@ -25,8 +25,6 @@ WriteCommand *write_command_new(const Arguments *arguments, const char *const *i
 /* Frees it, and gives the command's status, which is `status` unless a file cannot be saved. */
 ExitStatus write_command_finish(WriteCommand *command, ExitStatus status);
 
-const Session *write_command_session(const WriteCommand *command);
-
 /* A request with the flags' options, and the format of `input` if that is not NULL. */
 SessionRequest *write_command_request(const WriteCommand *command, OperationId operation,
                                       const char *input);

@@ -11,7 +11,6 @@ enum {
 };
 
 typedef struct {
-    const Session *session;
     const SessionRequest *request;
     const char *label;
 } ProgressWatch;
@@ -65,20 +64,20 @@ static bool show(void *context, int64_t sent)
         return true;
     }
 
-    g_autoptr(Reply) progress = session_ask_progress(watch->session, watch->request);
+    g_autoptr(Reply) progress = session_ask_progress(watch->request);
     int64_t read = json_find_integer(reply_json(progress), "read");
     if (reply_outcome(progress) == OUTCOME_SUCCESS)
         progress_draw(watch->label, read > 0 ? "writing" : "waiting", read, total);
     return true;
 }
 
-Reply *progress_send(const Session *session, const SessionRequest *request, const char *label)
+Reply *progress_send(const SessionRequest *request, const char *label)
 {
     SessionRequest watched = *request;
-    ProgressWatch watch = { .session = session, .request = &watched, .label = label };
+    ProgressWatch watch = { &watched, label };
     watched.ticker = (Ticker){ show, &watch };
 
-    Reply *reply = session_send(session, &watched);
+    Reply *reply = session_send(&watched);
     print_progress(NULL);
     return reply;
 }

@@ -8,4 +8,4 @@
 extern const Observer terminal_observer;
 
 /* As session_send, with a bar for the upload and then for the service's way through the body. */
-Reply *progress_send(const Session *session, const SessionRequest *request, const char *label);
+Reply *progress_send(const SessionRequest *request, const char *label);

@@ -32,7 +32,7 @@ static bool create_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
     request->body = &body.source;
     option_values_set(request->options, "ignore_defaults", "all");
     option_values_set(request->options, "keys", *keys ? keys : NULL);
-    if (!endpoint_call(to, request, fault))
+    if (!session_perform(request, fault))
         return false;
 
     table->target = session_describe(endpoint_use(to), to->schema, table->name, fault);
@@ -73,7 +73,7 @@ static bool empty_target(TableCopy *table, Endpoint *to, Fault **fault)
     request->body = &body.source;
     option_values_set(request->options, "ignore_defaults", "all");
     table->rows_before = 0;
-    return endpoint_call(to, request, fault);
+    return session_perform(request, fault);
 }
 
 /* Writes the rows, and moves the table's sequences past them. */
@@ -86,7 +86,7 @@ static bool fill_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
 
     g_autoptr(SessionRequest) request =
         endpoint_request(&copy->to, OPERATION_SEQUENCES, table->name);
-    return endpoint_call(&copy->to, request, fault);
+    return session_perform(request, fault);
 }
 
 static bool commit(DatabaseCopy *copy, Fault **fault)

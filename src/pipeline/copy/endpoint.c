@@ -41,12 +41,6 @@ SessionRequest *endpoint_request(Endpoint *endpoint, OperationId operation, cons
     return request;
 }
 
-bool endpoint_call(const Endpoint *endpoint, const SessionRequest *request, Fault **fault)
-{
-    g_autoptr(Reply) reply = session_call(endpoint->scope.session, request, fault);
-    return reply != NULL;
-}
-
 static bool append_to_text(void *text, Span bytes, G_GNUC_UNUSED Fault **fault)
 {
     g_string_append_len(text, bytes.data, (gssize)bytes.size);

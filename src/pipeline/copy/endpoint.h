@@ -22,8 +22,5 @@ SessionScope *endpoint_use(Endpoint *endpoint);
 /* A request in that scope, on a table of the endpoint's schema. `table` may be NULL. */
 SessionRequest *endpoint_request(Endpoint *endpoint, OperationId operation, const char *table);
 
-/* For a request whose reply says nothing of interest. */
-bool endpoint_call(const Endpoint *endpoint, const SessionRequest *request, Fault **fault);
-
 /* `rows` is the SQL that follows FROM. */
 bool endpoint_count(Endpoint *endpoint, const char *rows, int64_t *count, Fault **fault);

@@ -30,7 +30,7 @@ bool copy_read_ledger(DatabaseCopy *copy, Fault **fault)
     g_autoptr(SessionRequest) request = endpoint_request(&copy->from, OPERATION_LEDGER, NULL);
     g_autoptr(Fault) difference = NULL;
 
-    copy->ledger = table_description_new(session_call(copy->from.scope.session, request, fault));
+    copy->ledger = table_description_new(session_call(request, fault));
     if (!copy->ledger && (*fault)->code != FAULT_UNKNOWN_TABLE)
         return blame_ledger(fault);
     if (!copy->ledger) {
@@ -75,5 +75,5 @@ bool copy_write_ledger(DatabaseCopy *copy, Fault **fault)
         option_values_set(request->options, "replace", "true");
     SpoolSource entries = spool_source_of(copy->ledger_entries, false);
     request->body = &entries.source;
-    return endpoint_call(&copy->to, request, fault) || blame_ledger(fault);
+    return session_perform(request, fault) || blame_ledger(fault);
 }

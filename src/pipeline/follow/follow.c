@@ -58,8 +58,7 @@ static Span unwritten(const Follower *follower)
 static void seek_header(Follower *follower)
 {
     Span text = { follower->text->str, follower->framer.whole };
-    g_autoptr(GHashTable) expected =
-        preamble_expected_fields(follower->settings->session, follower->settings->request);
+    g_autoptr(GHashTable) expected = preamble_expected_fields(follower->settings->request);
     int64_t line =
         preamble_first_record(text, &follower->options.input, expected, follower->is_ending);
     /* At the end of the input, text that may not be a header is sent for the server to judge. */
@@ -101,7 +100,7 @@ static Outcome send_batch(Follower *follower, size_t size)
         option_values_set_integer(request->options, "max_errors",
                                   follower->options.max_errors - follower->total->rejected);
 
-    g_autoptr(Reply) reply = session_send(follower->settings->session, request);
+    g_autoptr(Reply) reply = session_send(request);
     Outcome outcome = handle_reply(follower, request, reply, &follower->origin);
     reply_add_counts(reply, follower->total);
     follower->origin.records_left_out += reply_records(reply);
@@ -244,10 +243,10 @@ static Outcome prepare_framing(Follower *follower)
 {
     const FollowSettings *settings = follower->settings;
     g_autoptr(SessionRequest) request =
-        session_request_new(settings->session, OPERATION_DEFAULTS, NULL);
+        session_request_new(settings->request->session, OPERATION_DEFAULTS, NULL);
     request->retry_for = settings->request->retry_for;
     request->ticker = settings->request->ticker;
-    follower->defaults = session_send(settings->session, request);
+    follower->defaults = session_send(request);
     if (reply_outcome(follower->defaults) != OUTCOME_SUCCESS)
         return handle_reply(follower, request, follower->defaults, &(InputOrigin){ 0 });
 

@@ -5,7 +5,6 @@
 #include "src/write/options.h"
 
 typedef struct {
-    const Session *session;
     const Observer *observer;
     SessionRequest *request; /* sent again for each batch, with another body and key */
     WriteOptions options;    /* the request's, parsed */

@@ -7,20 +7,19 @@ enum {
     MAX_PREAMBLE_LINES = 20
 };
 
-GHashTable *preamble_expected_fields(const Session *session, const SessionRequest *write)
+GHashTable *preamble_expected_fields(const SessionRequest *write)
 {
     const char *table = option_values_get(write->options, "table");
     if (!table || option_values_get(write->options, "map") ||
         option_values_get(write->options, "sql") ||
         option_values_get(write->options, "add_columns"))
         return NULL;
-    g_autoptr(SessionRequest) request = session_request_new(session, OPERATION_TABLE, table);
+    g_autoptr(SessionRequest) request = session_request_new(write->session, OPERATION_TABLE, table);
     option_values_set(request->options, "schema", option_values_get(write->options, "schema"));
     option_values_set(request->options, "catalog", option_values_get(write->options, "catalog"));
     request->retry_for = write->retry_for;
     request->ticker = write->ticker;
-    g_autoptr(TableDescription) description =
-        table_description_new(session_call(session, request, NULL));
+    g_autoptr(TableDescription) description = table_description_new(session_call(request, NULL));
     if (!description)
         return NULL;
 

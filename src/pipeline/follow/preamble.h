@@ -5,7 +5,7 @@
 #include "src/record/reader.h"
 
 /* The folded names of the table's columns; NULL if unknown, or if a header need not name them. */
-GHashTable *preamble_expected_fields(const Session *session, const SessionRequest *write);
+GHashTable *preamble_expected_fields(const SessionRequest *write);
 
 /* The line where the first record starts; 0 if more of the stream is needed to tell. */
 int64_t preamble_first_record(Span text, const InputOptions *options, GHashTable *expected_fields,
