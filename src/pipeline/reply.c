@@ -224,13 +224,13 @@ void reply_report_warnings(const Reply *reply, const Observer *observer, const c
                                    excerpt(span_of(name)).text);
     }
     if (fields->len > 0)
-        observer_notice(observer, "%swarning: ignored fields, which no column takes: %s", place,
-                        fields->str);
+        observer->notice("%swarning: ignored fields, which no column takes: %s", place,
+                         fields->str);
 
     for (size_t i = 0; i < json_find_length(json, "warnings"); i++) {
         const char *warning = json_find_item(json, "warnings", i)->text;
         if (is_first_mention(seen, warning))
-            observer_notice(observer, "%swarning: %s", place, warning);
+            observer->notice("%swarning: %s", place, warning);
     }
 }
 

@@ -164,7 +164,7 @@ Reply *session_send(const SessionRequest *request)
 
         const Fault *cause = reply_fault(reply);
         if (cause && g_strcmp0(cause->message, last_cause) != 0) {
-            observer_notice(request->session->observer, "%s; trying again", cause->message);
+            request->session->observer->notice("%s; trying again", cause->message);
             g_free(last_cause);
             last_cause = g_strdup(cause->message);
         }

@@ -27,11 +27,6 @@ static bool is_time_to_draw(void)
     return has_begun && isatty(STDERR_FILENO);
 }
 
-static void print_notice(const char *text)
-{
-    say("%s", text);
-}
-
 static void print_progress(const char *text)
 {
     if (!text) {
@@ -42,7 +37,7 @@ static void print_progress(const char *text)
     }
 }
 
-const Observer terminal_observer = { print_notice, print_progress };
+const Observer terminal_observer = { say, print_progress };
 
 static void progress_draw(const char *label, const char *stage, int64_t bytes, int64_t total)
 {

@@ -10,8 +10,8 @@ static bool take_snapshot(DatabaseCopy *copy, Fault **fault)
         return true;
     if ((*fault)->code != FAULT_NONTRANSACTIONAL)
         return false;
-    observer_notice(copy->settings->observer,
-                    "warning: %s, so the tables are not read as of one moment", (*fault)->message);
+    copy->settings->observer->notice("warning: %s, so the tables are not read as of one moment",
+                                     (*fault)->message);
     fault_clear(fault);
     return true;
 }
@@ -145,9 +145,9 @@ static bool verify_count(DatabaseCopy *copy, const TableCopy *table, Fault **fau
     settings->on_table(settings->context,
                        &(CopiedTable){ table->name, skipped, table->source_rows, count });
     if (skipped && table->source_rows != ROWS_UNKNOWN && count != table->source_rows)
-        observer_notice(settings->observer,
-                        "warning: table %s was skipped, and has %" PRId64 " rows in the source",
-                        excerpt(span_of(table->name)).text, table->source_rows);
+        settings->observer->notice("warning: table %s was skipped, and has %" PRId64
+                                   " rows in the source",
+                                   excerpt(span_of(table->name)).text, table->source_rows);
 
     int64_t most = table->rows_before + table->source_rows;
     int64_t least =

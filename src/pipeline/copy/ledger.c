@@ -38,8 +38,8 @@ bool copy_read_ledger(DatabaseCopy *copy, Fault **fault)
         return true;
     }
     if (!check_is_replica(copy, &difference)) {
-        observer_notice(copy->settings->observer, "warning: the ledger is not copied: %s",
-                        difference->message);
+        copy->settings->observer->notice("warning: the ledger is not copied: %s",
+                                         difference->message);
         return true;
     }
 

@@ -73,15 +73,13 @@ static bool receive_rows(void *context, Span bytes, Fault **fault)
 
 static void report_progress(const RowTransfer *transfer)
 {
-    const Observer *observer = transfer->copy->settings->observer;
     const TableCopy *table = transfer->table;
-    int64_t written = transfer->written;
+    g_autoptr(GString) text = g_string_new(NULL);
 
-    if (table->source_rows == ROWS_UNKNOWN)
-        observer_progress(observer, "%s: %" PRId64 " rows", table->name, written);
-    else
-        observer_progress(observer, "%s: %" PRId64 " of %" PRId64 " rows", table->name, written,
-                          table->source_rows);
+    g_string_printf(text, "%s: %" PRId64, table->name, (int64_t)transfer->written);
+    if (table->source_rows != ROWS_UNKNOWN)
+        g_string_append_printf(text, " of %" PRId64, table->source_rows);
+    transfer->copy->settings->observer->progress(g_string_append(text, " rows")->str);
 }
 
 static bool tick_while_reading(void *context, G_GNUC_UNUSED int64_t sent)
@@ -143,7 +141,7 @@ bool copy_rows(DatabaseCopy *copy, TableCopy *table, Fault **fault)
         cut_piece(&transfer, transfer.arriving->len);
         write_piece(&transfer);
     }
-    observer_end_progress(copy->settings->observer);
+    copy->settings->observer->progress(NULL);
     g_string_free(transfer.arriving, true);
     g_string_free(transfer.piece, true);
 

@@ -137,8 +137,8 @@ static ssize_t read_more(Follower *follower, size_t most)
     ssize_t count =
         TEMP_FAILURE_RETRY(read(follower->settings->input, follower->text->str + size, most));
     if (count < 0)
-        observer_notice(follower->settings->observer, "cannot read %s: %s", follower->origin.name,
-                        g_strerror(errno));
+        follower->settings->observer->notice("cannot read %s: %s", follower->origin.name,
+                                             g_strerror(errno));
     g_string_truncate(follower->text, size + (size_t)MAX(count, 0));
 
     framer_scan(&follower->framer, unwritten(follower));

@@ -71,7 +71,7 @@ static void on_log(const rd_kafka_t *kafka, int level, const char *facility, con
 {
     const ConsumeSettings **owner = rd_kafka_opaque(kafka);
     if ((level <= LOG_WARNING || level == LOG_DEBUG) && !g_str_equal(facility, "CONFWARN"))
-        observer_notice((*owner)->observer, "Kafka: %s", text);
+        (*owner)->observer->notice("Kafka: %s", text);
 }
 
 rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf,

@@ -95,8 +95,8 @@ static void on_rebalance(rd_kafka_t *kafka, rd_kafka_resp_err_t event,
     else
         rd_kafka_assign(kafka, gained ? list : NULL);
     if (gained)
-        observer_notice(consumer->settings->observer, "assigned %u partition%s",
-                        consumer->partitions->len, plural(consumer->partitions->len));
+        consumer->settings->observer->notice("assigned %u partition%s", consumer->partitions->len,
+                                             plural(consumer->partitions->len));
 }
 
 /* Errors that waiting cannot mend, and those after which librdkafka would skip messages. */
@@ -149,8 +149,7 @@ static void dispatch_message(Consumer *consumer, rd_kafka_message_t *message)
     if (is_fatal(consumer, message->err))
         on_error(consumer->kafka, message->err, rd_kafka_message_errstr(message), consumer);
     else if (is_error)
-        observer_notice(consumer->settings->observer, "Kafka: %s",
-                        rd_kafka_message_errstr(message));
+        consumer->settings->observer->notice("Kafka: %s", rd_kafka_message_errstr(message));
     rd_kafka_message_destroy(message);
 }
 
@@ -278,12 +277,12 @@ static void report_counts(Consumer *consumer, gint64 now)
     g_autofree char *previous = consumer->latest_report;
     consumer->latest_report = consume_result_format(&result);
     if (settings->shows_progress) {
-        observer_progress(settings->observer, "%s", consumer->latest_report);
+        settings->observer->progress(consumer->latest_report);
         return;
     }
     consumer->report_at = now + settings->report_interval;
     if (previous && !g_str_equal(previous, consumer->latest_report))
-        observer_notice(settings->observer, "%s", consumer->latest_report);
+        settings->observer->notice("%s", consumer->latest_report);
 }
 
 static void run(Consumer *consumer)

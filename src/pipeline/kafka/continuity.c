@@ -57,8 +57,8 @@ static bool accept_loss(const Continuity *continuity, Fault *loss, Fault **fault
 {
     if (!continuity->settings->accept_data_loss)
         return fault_pass(fault, loss);
-    observer_notice(continuity->settings->observer, "warning: %s, partition %" PRId32 ": %s",
-                    continuity->topic, continuity->number, loss->message);
+    continuity->settings->observer->notice("warning: %s, partition %" PRId32 ": %s",
+                                           continuity->topic, continuity->number, loss->message);
     fault_free(loss);
     return true;
 }

@@ -142,9 +142,9 @@ static bool reread(Partition *partition, Fault **fault)
     int64_t offset = partition->reread_from;
     if (offset == NO_OFFSET)
         return true;
-    observer_notice(partition->settings->observer,
-                    "%s, partition %" PRId32 ": reading again from offset %" PRId64,
-                    partition->topic, partition->number, offset);
+    partition->settings->observer->notice("%s, partition %" PRId32
+                                          ": reading again from offset %" PRId64,
+                                          partition->topic, partition->number, offset);
     g_ptr_array_set_size(partition->unwritten, 0);
     g_queue_clear_full(partition->late, (GDestroyNotify)rd_kafka_message_destroy);
     fault_clear(&partition->gap);
@@ -371,8 +371,8 @@ static bool pause_for_outage(Partition *partition, const Fault *cause)
         return false;
     outage->retry_at = now + CLAMP(now - outage->since, MIN_RETRY_DELAY, MAX_RETRY_DELAY);
     if (g_strcmp0(outage->cause, cause->message) != 0)
-        observer_notice(partition->settings->observer, "%s, partition %" PRId32 ": paused: %s",
-                        partition->topic, partition->number, cause->message);
+        partition->settings->observer->notice("%s, partition %" PRId32 ": paused: %s",
+                                              partition->topic, partition->number, cause->message);
     g_free(outage->cause);
     outage->cause = g_strdup(cause->message);
     return true;
@@ -383,8 +383,8 @@ static bool write_or_pause(Partition *partition, Fault **fault)
     g_autoptr(Fault) failure = NULL;
     if (write_up_to_gap(partition, &failure)) {
         if (partition_is_paused(partition))
-            observer_notice(partition->settings->observer, "%s, partition %" PRId32 ": resumed",
-                            partition->topic, partition->number);
+            partition->settings->observer->notice("%s, partition %" PRId32 ": resumed",
+                                                  partition->topic, partition->number);
         end_outage(partition);
         return true;
     }
