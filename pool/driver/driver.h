@@ -31,7 +31,7 @@ typedef struct {
     const char *kerberos_keytab;
     const char *directory;     /* where a relative path in the URL starts; NULL: the current one */
     GTimeSpan connect_timeout; /* for login and init_sql together */
-    GTimeSpan reply_check_interval; /* see silence.h */
+    GTimeSpan reply_check_interval; /* see lost_reply.h */
     bool must_exist;                /* never create a database file */
 } Login;
 
@@ -41,7 +41,7 @@ typedef struct {
     const Dialect *dialect;
     /* For a second connection to the same server; without init_sql. NULL during the login. */
     Login *login;
-    /* Set by the driver when only close is left to do: a dead line, a read-only server. */
+    /* Set by the driver when only close is left to do: a lost socket, a read-only server. */
     bool broken;
     /* Set by whoever runs users' SQL, which may have changed the session. */
     bool dirty;
@@ -114,7 +114,7 @@ struct Driver {
     bool (*ping)(Connection *connection, Fault **fault);
     /* Makes the session as open left it; false if only a new connection would be. */
     bool (*reset)(Connection *connection, Fault **fault);
-    /* Optional, for silence.h: these ask about, and end, the session of another connection. */
+    /* Optional, for lost_reply.h: these ask about, and end, the session of another connection. */
     BackendState (*inspect)(Connection *observer, const Connection *subject);
     void (*terminate)(Connection *observer, const Connection *subject);
 
@@ -149,7 +149,7 @@ struct Driver {
     /* For a driver whose stamp leaves out other tables' foreign keys to this one; else NULL. */
     bool (*check_references)(Connection *connection, const Table *table, bool *unchanged,
                              Fault **fault);
-    /* Optional: a commit that takes the stamp on trust, and rolls back if it has changed. */
+    /* Optional: checks the stamp in the commit's round trip, and rolls back if it has changed. */
     bool (*commit_if_unchanged)(Connection *connection, const Table *table, Fault **fault);
 
     /* The plain path: one statement, its rows streamed. Outside a transaction it commits. */
