@@ -22,8 +22,7 @@ static inline int64_t counts_total(Counts counts)
     return counts.written + counts.skipped + counts.rejected;
 }
 
-/* A zeroed WriteResult is an empty success. Whatever the outcome, it counts only what was kept.
- */
+/* A zeroed WriteResult is an empty success. It counts only what was kept, even on failure. */
 typedef struct {
     Outcome outcome;
     Fault *fault; /* NULL exactly on success */

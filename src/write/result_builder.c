@@ -2,12 +2,12 @@
 
 #include "src/core/json.h"
 
-static int64_t list_size(const Spool *list)
+int64_t result_list_size(const Spool *list)
 {
     return list ? spool_size(list) : 0;
 }
 
-static void list_truncate(Spool **list, int64_t size)
+void result_list_truncate(Spool **list, int64_t size)
 {
     if (size == 0)
         g_clear_pointer(list, spool_free);
@@ -15,13 +15,13 @@ static void list_truncate(Spool **list, int64_t size)
         spool_truncate(*list, size);
 }
 
-static bool list_append(const ResultBuilder *builder, Spool **list, Span element, Fault **fault)
+bool result_list_append(Spool **list, SpoolSpace *space, const GString *json, Fault **fault)
 {
     if (!*list)
-        *list = spool_new(builder->space);
+        *list = spool_new(space);
     else if (!spool_append(*list, span_of(","), fault))
         return false;
-    return spool_append(*list, element, fault);
+    return spool_append(*list, (Span){ json->str, json->len }, fault);
 }
 
 ResultBuilder result_builder_start(WriteRequest *request)
@@ -37,8 +37,8 @@ void result_builder_keep(ResultBuilder *builder)
     WriteResult *result = builder->result;
     result->counts = builder->counts;
     result->rows = builder->rows;
-    builder->kept_rejects = list_size(result->rejects);
-    builder->kept_returned = list_size(result->returned);
+    builder->kept_rejects = result_list_size(result->rejects);
+    builder->kept_returned = result_list_size(result->returned);
     builder->kept_ignored_fields = result->ignored_fields ? result->ignored_fields->len : 0;
     builder->kept_warnings = result->warnings ? result->warnings->len : 0;
 }
@@ -47,8 +47,8 @@ void result_builder_discard(ResultBuilder *builder)
 {
     builder->counts = builder->result->counts;
     builder->rows = builder->result->rows;
-    list_truncate(&builder->result->rejects, builder->kept_rejects);
-    list_truncate(&builder->result->returned, builder->kept_returned);
+    result_list_truncate(&builder->result->rejects, builder->kept_rejects);
+    result_list_truncate(&builder->result->returned, builder->kept_returned);
 }
 
 static void truncate_remarks(GPtrArray **remarks, guint count)
@@ -99,20 +99,5 @@ bool result_builder_add_reject(ResultBuilder *builder, const Record *record, con
     g_string_append_c(json, '}');
 
     builder->counts.rejected++;
-    return list_append(builder, &builder->result->rejects, (Span){ json->str, json->len }, fault);
-}
-
-bool result_builder_add_returned(ResultBuilder *builder, Span json_object, Fault **fault)
-{
-    return list_append(builder, &builder->result->returned, json_object, fault);
-}
-
-int64_t result_builder_returned_size(const ResultBuilder *builder)
-{
-    return list_size(builder->result->returned);
-}
-
-void result_builder_truncate_returned(ResultBuilder *builder, int64_t size)
-{
-    list_truncate(&builder->result->returned, size);
+    return result_list_append(&builder->result->rejects, builder->space, json, fault);
 }

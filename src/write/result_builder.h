@@ -1,4 +1,4 @@
-/* Keeps a request's score. Only what has been kept shows in the result's counts. */
+/* Builds a request's result. Only what has been kept shows in the result's counts. */
 #pragma once
 
 #include "src/write/write.h"
@@ -31,6 +31,7 @@ void result_builder_discard_remarks(ResultBuilder *builder);
 bool result_builder_add_reject(ResultBuilder *builder, const Record *record, const Fault *cause,
                                const RecordCursor *cursor, Fault **fault);
 
-bool result_builder_add_returned(ResultBuilder *builder, Span json_object, Fault **fault);
-int64_t result_builder_returned_size(const ResultBuilder *builder);
-void result_builder_truncate_returned(ResultBuilder *builder, int64_t size);
+/* For the result's `rejects` and `returned`, each of which is NULL while it is empty. */
+bool result_list_append(Spool **list, SpoolSpace *space, const GString *json, Fault **fault);
+int64_t result_list_size(const Spool *list);
+void result_list_truncate(Spool **list, int64_t size);

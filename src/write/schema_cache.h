@@ -21,7 +21,6 @@ typedef struct SchemaCache SchemaCache;
 SchemaCache *schema_cache_new(const DatabaseSettings *settings);
 SchemaCache *schema_cache_ref(SchemaCache *cache);
 void schema_cache_unref(SchemaCache *cache);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaCache, schema_cache_unref)
 
 const DatabaseSettings *schema_cache_settings(const SchemaCache *cache);
 

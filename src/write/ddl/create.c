@@ -96,7 +96,8 @@ static bool has_column(const Table *table, const char *name)
     return false;
 }
 
-/* The SQL creates the table or, if `column` is given, adds that; it is NULL after a fault.
+/*
+ * The SQL creates the table or, if `column` is given, adds that; it is NULL after a fault.
  * `*lost_race` is set if another request has done the same meanwhile, which is no failure.
  */
 static bool run_ddl(const DdlContext *ddl, const InferredTable *inferred, char *taken_sql,

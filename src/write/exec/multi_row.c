@@ -8,7 +8,8 @@ enum {
     ROWS_BETWEEN_REPLANS = 1000
 };
 
-/* Has the server drop its query plans every so many rows. A plan made for a small table scans all
+/*
+ * Has the server drop its query plans every so many rows. A plan made for a small table scans all
  * of it, however it grows. That goes for the plans of triggers and foreign keys too.
  */
 static bool replan_if_due(Connection *connection, size_t count, Fault **fault)

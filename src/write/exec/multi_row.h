@@ -12,7 +12,8 @@ typedef struct {
     const Row *suspect;     /* out, on failure: the row to blame, or NULL */
 } SendContext;
 
-/* Sends the rows that need it, inside a transaction. A failure does not prove that any row is bad:
+/*
+ * Sends the rows that need it, inside a transaction. A failure does not prove that any row is bad:
  * the caller must undo them all, and only single_row_write can reject a record.
  */
 bool multi_row_send(SendContext *context, Row *rows, size_t count, Fault **fault);

@@ -61,7 +61,8 @@ static bool take_row(RowSink *sink, const Cell *cells, guint count, Fault **faul
         render_json(json, &returned->columns[i]->type, cells[i], returned->binary_format);
     }
     g_string_append_c(json, '}');
-    return result_builder_add_returned(returned->builder, (Span){ json->str, json->len }, fault);
+    return result_list_append(&returned->builder->result->returned, returned->builder->space, json,
+                              fault);
 }
 
 ReturnedRows *returned_rows_new(ResultBuilder *builder, BinaryFormat binary_format)
@@ -102,11 +103,10 @@ bool returned_rows_alike(const Plan *a, const Plan *b)
 
 int64_t returned_rows_mark(const ReturnedRows *returned)
 {
-    return returned ? result_builder_returned_size(returned->builder) : 0;
+    return result_list_size(returned->builder->result->returned);
 }
 
 void returned_rows_rewind(ReturnedRows *returned, int64_t mark)
 {
-    if (returned)
-        result_builder_truncate_returned(returned->builder, mark);
+    result_list_truncate(&returned->builder->result->returned, mark);
 }

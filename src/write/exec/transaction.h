@@ -26,7 +26,8 @@ static inline bool row_is_sql(const Row *row)
 /* Before a group is sent or counted. If any of its rows is users' SQL, the first must be. */
 bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fault);
 
-/* Around a row that is sent alone, and may commit by itself. After it comes the second, once the
+/*
+ * Around a row that is sent alone, and may commit by itself. After it comes the second, once the
  * row has been counted, or else the third, which may change the failure.
  */
 bool transaction_before_row(Job *job, const Row *row, Fault **fault);

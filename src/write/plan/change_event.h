@@ -3,7 +3,8 @@
 
 #include "src/write/plan/plan.h"
 
-/* Fills in the plan variant that the event needs, or fails for a bad record. `roles` are those of
+/*
+ * Fills in the plan variant that the event needs, or fails for a bad record. `roles` are those of
  * its unavailable fields, or NULL if it has none.
  */
 bool change_event_check(const Record *record, const Plan *plan, const FieldRole *roles,

@@ -1,4 +1,5 @@
-/* Detects tables that have changed since they were described. A transaction commits only if the
+/*
+ * Detects tables that have changed since they were described. A transaction commits only if the
  * descriptions that its rows were planned with equal the catalog's while it holds the locks.
  *
  * Where the driver can lock a table, that is checked before the transaction's first row. Elsewhere
