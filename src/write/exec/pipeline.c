@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 
+#include "src/core/thread_pool.h"
 #include "src/write/exec/transaction.h"
-#include "src/write/exec/writer_thread.h"
+#include "src/write/exec/writer.h"
 
 enum {
     LARGE_BATCH = 1024 * 1024,
@@ -18,15 +19,41 @@ typedef struct {
     Job *job;
     Planner *planner;
     RecordCursor *cursor;
-    WriterThread *writer_thread;
-    bool is_idle; /* the writer thread has no rows */
+    Writer *writer;
+    bool overlaps; /* a second thread writes one batch while this one prepares the next */
+    bool is_idle;  /* the writer has no rows */
     int64_t records_read;
+
+    /* While there is a `writing`, these, the writer and the job belong to its thread. */
+    Future *writing;
+    Row *rows;
+    size_t count;
+    Fault *fault;
 } WritePipeline;
+
+static void write_rows(void *data)
+{
+    WritePipeline *pipeline = data;
+    writer_write(pipeline->writer, pipeline->rows, pipeline->count, &pipeline->fault);
+}
 
 static bool wait_for_writer(WritePipeline *pipeline, Fault **fault)
 {
+    g_clear_pointer(&pipeline->writing, future_join);
     pipeline->is_idle = true;
-    return writer_thread_wait(pipeline->writer_thread, fault);
+    return !pipeline->fault || fault_pass(fault, g_steal_pointer(&pipeline->fault));
+}
+
+/* Waits for the rows before, and fails if they did. Without a thread, writes these at once. */
+static bool submit_rows(WritePipeline *pipeline, Row *rows, size_t count, Fault **fault)
+{
+    if (!wait_for_writer(pipeline, fault))
+        return false;
+    pipeline->is_idle = false;
+    pipeline->rows = rows;
+    pipeline->count = count;
+    pipeline->writing = pipeline->overlaps ? thread_pool_start(write_rows, pipeline, NULL) : NULL;
+    return pipeline->writing || writer_write(pipeline->writer, rows, count, fault);
 }
 
 static bool plan_and_submit(WritePipeline *pipeline, Batch *batch, Fault **fault)
@@ -39,9 +66,8 @@ static bool plan_and_submit(WritePipeline *pipeline, Batch *batch, Fault **fault
         /* Rows that were sent earlier have aborted the transaction, so it can take no more. */
         if (failure && failure->deferred)
             return fault_pass(fault, g_steal_pointer(&failure));
-        if (batch->rows->len > submitted &&
-            !writer_thread_submit(pipeline->writer_thread, batch_row(batch, submitted),
-                                  batch->rows->len - submitted, fault))
+        if (batch->rows->len > submitted && !submit_rows(pipeline, batch_row(batch, submitted),
+                                                         batch->rows->len - submitted, fault))
             return false;
         if (planned == PLANNED_ALL)
             return batch->rows->len > submitted || wait_for_writer(pipeline, fault);
@@ -91,14 +117,13 @@ bool write_pipeline_run(Job *job, Fault **fault)
     bool wants_large = size > SMALL_BATCH / 2;
     bool large = wants_large && large_pipelines++ < MOST_LARGE_PIPELINES;
     g_autoptr(Writer) writer = writer_new(job);
-    WritePipeline pipeline = { job, planner, cursor,
-                               writer_thread_new(writer, large && size > LARGE_BATCH), true };
+    WritePipeline pipeline = { job, planner, cursor, writer, large && size > LARGE_BATCH, true };
     Batch *batches[2] = { NULL };
 
     bool succeeded =
         write_all_batches(&pipeline, batches, large ? LARGE_BATCH : SMALL_BATCH, fault);
 
-    writer_thread_free(pipeline.writer_thread);
+    wait_for_writer(&pipeline, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(batches); i++)
         g_clear_pointer(&batches[i], batch_free);
     large_pipelines -= wants_large;
