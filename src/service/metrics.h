@@ -5,6 +5,7 @@
 #pragma once
 
 #include "src/service/admission.h"
+#include "src/write/exec/write.h"
 
 /* Monotonic times, each 0 until then. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Builds a request's result. Only what has been kept shows in the result's counts. */
 #pragma once
 
-#include "src/write/write.h"
+#include "src/write/write_request.h"
 
 typedef struct {
     WriteResult *result;

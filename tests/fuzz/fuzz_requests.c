@@ -1,8 +1,10 @@
 /* The text is taken as SQL in each dialect, as a URL, and as lines of `option=value`. */
 #include "pool/driver/url.h"
 #include "src/value/portable.h"
+#include "src/write/exec/write.h"
+#include "src/write/plan/option_check.h"
 #include "src/write/sql/template.h"
-#include "src/write/write.h"
+#include "src/write/write_request.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

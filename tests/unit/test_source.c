@@ -4,7 +4,8 @@
 #include "src/pipeline/kafka/message_source.h"
 #include "src/pipeline/records.h"
 #include "src/record/chunk.h"
-#include "src/write/write.h"
+#include "src/write/exec/write.h"
+#include "src/write/write_request.h"
 #include "tests/unit/unit.h"
 
 /* Each character is a record, with the field "digit". Any that is not a digit is a bad one. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/service/service.h"
-#include "src/write/write.h"
+#include "src/write/write_request.h"
 
 typedef enum {
     OPERATION_IS_PUBLIC = 1 << 0,     /* anyone may ask, even with no room for clients */

@@ -1,7 +1,9 @@
 /* The operations that write: records, SQL, and a table made from a list of columns. */
+#include "src/write/exec/write.h"
 #include "src/service/dispatch.h"
 #include "src/service/group_commit.h"
 #include "src/service/operation/handlers.h"
+#include "src/write/plan/option_check.h"
 
 bool prepare_records(const Admission *admission, WriteRequest *write, Fault **fault)
 {

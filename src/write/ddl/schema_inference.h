@@ -3,7 +3,7 @@
 
 #include "src/value/infer.h"
 #include "src/write/plan/field_map.h"
-#include "src/write/write.h"
+#include "src/write/write_request.h"
 
 /* The request that tables and columns are made for. */
 typedef struct {

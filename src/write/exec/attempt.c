@@ -1,6 +1,6 @@
 #include "src/write/exec/attempt.h"
 
-#include "src/write/exec/pipeline.h"
+#include "src/write/exec/read_loop.h"
 #include "src/write/exec/transaction.h"
 #include "src/write/sql/session_sql.h"
 #include "src/write/sql/template.h"
@@ -70,7 +70,7 @@ bool attempt_run(Job *job, Fault **fault)
     if (!run_pre_sql(job, fault))
         return false;
     bool written = job->request->body_is_statement ? statement_request_run(job, fault)
-                                                   : write_pipeline_run(job, fault);
+                                                   : read_loop_run(job, fault);
     if (!written)
         return false;
     const char *post_sql = job->options->post_sql;

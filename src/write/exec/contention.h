@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "src/write/write.h"
+#include "src/write/write_request.h"
 
 typedef struct Contention Contention;
 

@@ -4,6 +4,7 @@
  */
 #include "src/write/exec/attempt.h"
 #include "src/write/exec/transaction.h"
+#include "src/write/exec/write.h"
 #include "src/write/exec/writer.h"
 
 enum {

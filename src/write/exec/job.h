@@ -26,7 +26,7 @@ typedef struct {
     SchemaCheck *schema_check;
     TargetSet *targets;
     RejectTable *reject_table;  /* or NULL */
-    const RecordCursor *cursor; /* while the pipeline runs, for the text of rejects; else NULL */
+    const RecordCursor *cursor; /* while the read loop runs, for the text of rejects; else NULL */
     bool in_transaction;
     bool ran_pre_sql;
     bool ran_sql;           /* the user's own, of any kind */

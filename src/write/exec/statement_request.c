@@ -1,6 +1,6 @@
 /* Runs a body that is SQL, as the one row of its job. */
 #include "pool/driver/sql_lexer.h"
-#include "src/write/exec/pipeline.h"
+#include "src/write/exec/read_loop.h"
 #include "src/write/exec/writer.h"
 #include "src/write/sql/statement_body.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/write/ledger/ledger.h"
-#include "src/write/write.h"
+#include "src/write/write_request.h"
 
 /* Puts the request's digests into the entry. Reads the whole body. */
 bool digest_write(LedgerEntry *entry, const WriteRequest *request, Fault **fault);

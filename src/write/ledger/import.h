@@ -1,7 +1,7 @@
 /* Brings another database's ledger into this one's, after its tables have been copied here. */
 #pragma once
 
-#include "src/write/write.h"
+#include "src/write/write_request.h"
 
 typedef struct {
     const char *schema; /* whose ledger takes them; NULL for the connection's own */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "src/write/ledger/ledger.h"
-#include "src/write/write.h"
+#include "src/write/write_request.h"
 
 /* Inserts what the lists have gained since `previous`, which `entry` is about to replace. */
 bool saved_lists_write(Ledger *ledger, const WriteRequest *request, const LedgerEntry *previous,

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "src/write/ledger/ledger.h"
-#include "src/write/write.h"
+#include "src/write/write_request.h"
 
 bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault);
 

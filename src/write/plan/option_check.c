@@ -1,6 +1,6 @@
 /* What is wrong with a request before its body or its database has been looked at. */
+#include "src/write/plan/option_check.h"
 #include "src/write/plan/type_map.h"
-#include "src/write/write.h"
 
 enum {
     LONGEST_KEY = 255

@@ -3,7 +3,7 @@
 
 #include "src/write/plan/batch.h"
 #include "src/write/plan/target_set.h"
-#include "src/write/write.h"
+#include "src/write/write_request.h"
 
 typedef struct Planner Planner;
 

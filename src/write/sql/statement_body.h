@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/write/sql/template.h"
-#include "src/write/write.h"
+#include "src/write/write_request.h"
 
 /* At least one statement, with as many parameters in all as the request has arguments. */
 Template *statement_body_parse(const WriteRequest *request, const Dialect *dialect, Fault **fault);

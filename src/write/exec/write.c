@@ -1,4 +1,6 @@
 /* Where the write of one request starts: sets up its job, runs it, and completes its result. */
+#include "src/write/exec/write.h"
+
 #include "src/write/ddl/create.h"
 #include "src/write/exec/retry.h"
 #include "src/write/ledger/watermark.h"
@@ -7,11 +9,6 @@ enum {
     /* For a larger body, checking the tables first costs far less than a second attempt. */
     BODY_WORTH_CHECK = 1024 * 1024,
 };
-
-void write_request_clear(WriteRequest *request)
-{
-    write_result_clear(&request->result);
-}
 
 /* Before any transaction, which the DDL that creates the ledger could end. */
 static bool open_ledger(Job *job, Fault **fault)
@@ -45,22 +42,6 @@ static bool run_job(Job *job, Fault **fault)
     DdlContext ddl = { connection, job->cache, job->request, options, &job->dry_run_tables };
     ddl.in_client_transaction = job->scope == SCOPE_CLIENT;
     return create_missing_schema(&ddl, fault) && retry_run_attempts(job, fault);
-}
-
-void write_request_fail(WriteRequest *request, const Connection *connection, Fault *fault)
-{
-    WriteResult *result = &request->result;
-    bool ledger_knows = request->idempotency_key && !result->has_uncounted_writes;
-    request->may_rerun =
-        connection->broken && !request->cancelled &&
-        (fault->code == FAULT_UNAVAILABLE || (fault->code == FAULT_COMMIT_UNKNOWN && ledger_knows));
-    write_result_fail(result, fault);
-
-    if (fault_blame(fault) == BLAME_DATA && request->options.rollback_on_failure &&
-        !result->has_uncounted_writes)
-        result->outcome = write_result_has_kept_any(result) ? OUTCOME_PARTIAL : OUTCOME_RETRY;
-    if (ledger_knows && result->outcome != OUTCOME_FAILURE)
-        result->outcome = OUTCOME_RETRY;
 }
 
 /* A cached description is checked in the transaction, and costs a second attempt if it is stale. */

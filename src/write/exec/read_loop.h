@@ -3,7 +3,7 @@
 
 #include "src/write/exec/job.h"
 
-bool write_pipeline_run(Job *job, Fault **fault);
+bool read_loop_run(Job *job, Fault **fault);
 
 /* For a body that is SQL, which counts as one record. */
 bool statement_request_run(Job *job, Fault **fault);

@@ -1,0 +1,22 @@
+#include "src/write/write_request.h"
+
+void write_request_clear(WriteRequest *request)
+{
+    write_result_clear(&request->result);
+}
+
+void write_request_fail(WriteRequest *request, const Connection *connection, Fault *fault)
+{
+    WriteResult *result = &request->result;
+    bool ledger_knows = request->idempotency_key && !result->has_uncounted_writes;
+    request->may_rerun =
+        connection->broken && !request->cancelled &&
+        (fault->code == FAULT_UNAVAILABLE || (fault->code == FAULT_COMMIT_UNKNOWN && ledger_knows));
+    write_result_fail(result, fault);
+
+    if (fault_blame(fault) == BLAME_DATA && request->options.rollback_on_failure &&
+        !result->has_uncounted_writes)
+        result->outcome = write_result_has_kept_any(result) ? OUTCOME_PARTIAL : OUTCOME_RETRY;
+    if (ledger_knows && result->outcome != OUTCOME_FAILURE)
+        result->outcome = OUTCOME_RETRY;
+}
