@@ -9,7 +9,7 @@ static bool parse(const char *text, const char *allowed, DatabaseName *name, Fau
     if (size == 0 || size > LONGEST_DATABASE_NAME || text[0] == '.' ||
         text[strspn(text, allowed)]) {
         fault_set(fault, FAULT_UNKNOWN_DATABASE, "%s is not a valid database name",
-                  strpbrk(text, ":=") ? "a URL" : excerpt(span_of(text)).text);
+                  strpbrk(text, ":=") ? "a URL" : QUOTED(text));
         return fault_hint(fault,
                           "a name is 1 to %d letters, digits, \"_\", \"-\" and \".\", and does "
                           "not start with \".\"",

@@ -23,7 +23,7 @@ bool advisory_lock_take(Connection *connection, const Table *table, Fault **faul
     if (rows->len == 1 && g_strcmp0(rows_at(rows, 0)[0], "1") == 0)
         return true;
     fault_set(fault, FAULT_TIMEOUT, "another request kept table %s past lock_timeout",
-              excerpt(span_of(table->name)).text);
+              QUOTED(table->name));
     return fault_hint(fault, "upserts take turns unless their keys have a unique index");
 }
 

@@ -113,14 +113,12 @@ char **catalog_match_name(const Rows *rows, guint column, const char *wanted, co
             found = rows_at(rows, i);
         } else if (!g_str_equal(found[column], name)) {
             fault_set(fault, FAULT_BAD_REQUEST, "%s %s is ambiguous: it could be %s or %s", what,
-                      excerpt(span_of(wanted)).text, excerpt(span_of(found[column])).text,
-                      excerpt(span_of(name)).text);
+                      QUOTED(wanted), QUOTED(found[column]), QUOTED(name));
             fault_hint(fault, "spell it exactly");
             return NULL;
         }
     }
     if (!found)
-        fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no %s %s", what,
-                  excerpt(span_of(wanted)).text);
+        fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no %s %s", what, QUOTED(wanted));
     return found;
 }

@@ -328,8 +328,7 @@ static bool append_definition(GString *sql, const Dialect *dialect, const Column
     g_string_append_c(sql, ' ');
     if (!dialect->append_type(dialect, sql, &column->type, in_key)) {
         fault_set(fault, FAULT_BAD_REQUEST, "%s has no type that holds every value of %s%s%s",
-                  dialect->name, excerpt(span_of(column->name)).text,
-                  column->type.name ? ", which is " : "",
+                  dialect->name, QUOTED(column->name), column->type.name ? ", which is " : "",
                   column->type.name ? column->type.name : "");
         if (fault)
             (*fault)->column = g_strdup(column->name);

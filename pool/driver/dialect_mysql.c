@@ -90,8 +90,7 @@ static bool sort_members(const Type *type, Cell *cell, Arena *arena, Fault **fau
 
     for (char **member = members; *member; member++) {
         if (!g_strv_contains((const char *const *)labels, *member)) {
-            fault_set(fault, FAULT_BAD_VALUE, "%s is not one of the set's labels",
-                      excerpt(span_of(*member)).text);
+            fault_set(fault, FAULT_BAD_VALUE, "%s is not one of the set's labels", QUOTED(*member));
             return fault_hint(fault, "in a key, spell each label as the column does");
         }
     }

@@ -98,6 +98,6 @@ bool table_advance_sequences(Connection *connection, const Table *table, Fault *
 bool table_fail_changed_since_snapshot(const Table *table, Fault **fault)
 {
     fault_set(fault, FAULT_DEADLOCK, "table %s has changed since the transaction took its snapshot",
-              excerpt(span_of(table->name)).text);
+              QUOTED(table->name));
     return fault_hint(fault, "run the whole transaction again");
 }

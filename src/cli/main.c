@@ -27,7 +27,7 @@ static const Command *find_command(const char *name)
     if (name[0] == '-')
         say("the command comes first, before any flag");
     else
-        say("there is no command %s", excerpt(span_of(name)).text);
+        say("there is no command %s", QUOTED(name));
     if (suggestion.nearest)
         say_hint("did you mean %s?", suggestion.nearest);
     else

@@ -44,8 +44,7 @@ static bool parse_uid(const char *text, int64_t *uid, Fault **fault)
     const struct passwd *user = getpwnam(text);
     if (user)
         *uid = user->pw_uid;
-    return user ||
-           fault_set(fault, FAULT_BAD_CONFIG, "there is no user %s", excerpt(span_of(text)).text);
+    return user || fault_set(fault, FAULT_BAD_CONFIG, "there is no user %s", QUOTED(text));
 }
 
 bool config_parse_gid(const char *text, int64_t *gid, Fault **fault)
@@ -55,8 +54,7 @@ bool config_parse_gid(const char *text, int64_t *gid, Fault **fault)
     const struct group *group = getgrnam(text);
     if (group)
         *gid = group->gr_gid;
-    return group ||
-           fault_set(fault, FAULT_BAD_CONFIG, "there is no group %s", excerpt(span_of(text)).text);
+    return group || fault_set(fault, FAULT_BAD_CONFIG, "there is no group %s", QUOTED(text));
 }
 
 static bool read_token(ClientConfig *client, const char *path, Fault **fault)

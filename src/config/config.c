@@ -130,7 +130,7 @@ static bool add_pool_argument(Config *config, const char *argument, Fault **faul
         return fault_set(fault, FAULT_BAD_CONFIG, "--pool takes NAME=URL");
 
     g_autofree char *name = g_strndup(argument, name_size);
-    g_autofree char *title = g_strdup_printf("pool %s", excerpt(span_of(name)).text);
+    g_autofree char *title = g_strdup_printf("pool %s", QUOTED(name));
     IniSection *section = add_implicit_section(config, title);
     ini_section_add(section, "url", argument + name_size + 1);
     return add_pool(config, name, section, fault) ||

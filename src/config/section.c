@@ -181,7 +181,7 @@ static bool refuse_unknown(const IniSetting *setting, const OptionGroup *groups,
     const char *nearest = option_suggest(tables, name);
 
     fault_set(fault, FAULT_BAD_CONFIG, "this section has no setting %s",
-              is_plain ? excerpt(span_of(name)).text : "of that name");
+              is_plain ? QUOTED(name) : "of that name");
     if (option_find(server_options, name))
         return fault_hint(fault, "it belongs in [server]");
     if (option_find(pool_options, name) || option_find(login_options, name))

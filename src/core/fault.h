@@ -89,3 +89,6 @@ typedef struct {
     char text[400];
 } Excerpt;
 Excerpt excerpt(Span text);
+
+/* The same for a string, as an argument of a call. It lasts until the end of the statement. */
+#define QUOTED(string) (excerpt(span_of(string)).text)

@@ -156,7 +156,7 @@ bool option_set(const Option *option, void *settings, const char *text, Fault **
     if (option->secret)
         return fault_set(fault, FAULT_BAD_REQUEST, "%s must be %s", option->name, expected);
     return fault_set(fault, FAULT_BAD_REQUEST, "%s must be %s, not %s", option->name, expected,
-                     excerpt(span_of(text)).text);
+                     QUOTED(text));
 }
 
 void options_init(const Option *table, void *settings)

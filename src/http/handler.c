@@ -19,9 +19,8 @@ static bool read_content_encoding(const Exchange *exchange, bool *gzip, Fault **
     if (!coding || !*coding || g_ascii_strcasecmp(coding, "identity") == 0)
         return true;
     *gzip = g_ascii_strcasecmp(coding, "gzip") == 0 || g_ascii_strcasecmp(coding, "x-gzip") == 0;
-    return *gzip ||
-           fault_set(fault, FAULT_BAD_REQUEST, "Content-Encoding must be gzip or identity, not %s",
-                     excerpt(span_of(coding)).text);
+    return *gzip || fault_set(fault, FAULT_BAD_REQUEST,
+                              "Content-Encoding must be gzip or identity, not %s", QUOTED(coding));
 }
 
 static bool refuse_stream(Fault **fault)
@@ -61,12 +60,12 @@ static bool check_route(const HttpCall *call, Fault **fault)
             fault, FAULT_NOT_FOUND,
             "a transaction's only routes are /v1/transactions/ID/commit and /rollback");
     if (!call->route) {
-        fault_set(fault, FAULT_NOT_FOUND, "there is no route %s", excerpt(span_of(path)).text);
+        fault_set(fault, FAULT_NOT_FOUND, "there is no route %s", QUOTED(path));
         return fault_hint(fault, "records go to POST /v1/records");
     }
     if (!route_takes_method(call->route, method))
         return fault_set(fault, FAULT_BAD_REQUEST, "%s takes %s, not %s", call->route->path,
-                         call->route->method, excerpt(span_of(method)).text);
+                         call->route->method, QUOTED(method));
     return true;
 }
 

@@ -91,7 +91,7 @@ bool reply_finish(Reply *reply, Fault **fault)
     reply->fault = error ? fault_from_json(error) : NULL;
     return (reply->json && reply->json->kind == VALUE_OBJECT) ||
            fault_set(fault, FAULT_UNAVAILABLE, "the reply is not Penstock's: %s",
-                     excerpt(span_of(text->str)).text);
+                     QUOTED(text->str));
 }
 
 Reply *reply_from_outcome(Outcome outcome, const Fault *fault)
@@ -220,8 +220,7 @@ void reply_report_warnings(const Reply *reply, const Observer *observer, const c
     for (size_t i = 0; i < json_find_length(json, "ignored_fields"); i++) {
         const char *name = json_find_item(json, "ignored_fields", i)->text;
         if (is_first_mention(seen, name))
-            g_string_append_printf(fields, "%s%s", fields->len ? ", " : "",
-                                   excerpt(span_of(name)).text);
+            g_string_append_printf(fields, "%s%s", fields->len ? ", " : "", QUOTED(name));
     }
     if (fields->len > 0)
         observer->notice("%swarning: ignored fields, which no column takes: %s", place,

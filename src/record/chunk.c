@@ -141,8 +141,7 @@ static const Shape *add_shape(Chunk *chunk, Span signature, guint count, Fault *
 
     const char *repeated = repeated_name(names, count);
     if (repeated) {
-        fault_set(fault, FAULT_BAD_INPUT, "the field %s is given twice",
-                  excerpt(span_of(repeated)).text);
+        fault_set(fault, FAULT_BAD_INPUT, "the field %s is given twice", QUOTED(repeated));
         return NULL;
     }
     Shape *shape = arena_alloc(chunk->arena, sizeof *shape);

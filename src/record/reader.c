@@ -39,7 +39,7 @@ static bool fail_for_unknown_format(const char *name, Fault **fault)
     g_autoptr(GString) known = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
         g_string_append_printf(known, "%s%s", i > 0 ? ", " : "", formats[i]->name);
-    fault_set(fault, FAULT_BAD_REQUEST, "there is no format %s", excerpt(span_of(name)).text);
+    fault_set(fault, FAULT_BAD_REQUEST, "there is no format %s", QUOTED(name));
     return fault_hint(fault, "the formats are %s", known->str);
 }
 

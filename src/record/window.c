@@ -92,7 +92,7 @@ bool window_check_encoding(const char *encoding, Fault **fault)
         if ((gintptr)iconv != -1)
             return g_iconv_close(iconv) == 0;
     }
-    fault_set(fault, FAULT_BAD_REQUEST, "there is no encoding %s", excerpt(span_of(encoding)).text);
+    fault_set(fault, FAULT_BAD_REQUEST, "there is no encoding %s", QUOTED(encoding));
     return fault_hint(fault, "iconv --list shows the names, such as windows-1252 and UTF-16LE");
 }
 

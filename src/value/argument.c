@@ -51,7 +51,7 @@ static const Type *find_jdbc_type(const char *text, Fault **fault)
             g_ascii_strcasecmp(text, jdbc_types[i].name) == 0)
             return &jdbc_types[i].type;
     }
-    fault_set(fault, FAULT_BAD_REQUEST, "%s is not a JDBC type", excerpt(span_of(text)).text);
+    fault_set(fault, FAULT_BAD_REQUEST, "%s is not a JDBC type", QUOTED(text));
     fault_hint(fault, "give its number or name, such as 4 or INTEGER, or leave the type out");
     return NULL;
 }
@@ -70,7 +70,7 @@ static bool apply_format(Converter *converter, const Type *type, const char *for
     } else {
         return fault_set(fault, FAULT_BAD_REQUEST,
                          "the format of bytes must be ascii, hex or base64, not %s",
-                         excerpt(span_of(format)).text);
+                         QUOTED(format));
     }
     return true;
 }

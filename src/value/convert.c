@@ -23,7 +23,7 @@ static bool read_options(Converter *converter, const char *database_time_zone, F
     }
     if (options->date_format && !date_style_read(options->date_format, &converter->date_style)) {
         fault_set(fault, FAULT_BAD_REQUEST, "date_format %s does not spell a date",
-                  excerpt(span_of(options->date_format)).text);
+                  QUOTED(options->date_format));
         return fault_hint(fault, "write it as dd/MM/yyyy, %%m/%%d/%%Y or dmy");
     }
     return zone_init(&converter->database_zone, "database_time_zone", database_time_zone, fault) &&
@@ -122,7 +122,7 @@ static bool convert_enum(const Conversion *conversion)
     g_autoptr(GString) list = g_string_new(NULL);
     for (int i = 0; labels[i] && i <= MAX_LABELS_SHOWN; i++)
         g_string_append_printf(list, "%s%s", i ? ", " : "",
-                               i < MAX_LABELS_SHOWN ? excerpt(span_of(labels[i])).text : "...");
+                               i < MAX_LABELS_SHOWN ? QUOTED(labels[i]) : "...");
     conversion_refuse(conversion, "is not one of the column's labels");
     return fault_hint(conversion->fault, "they are %s", list->str);
 }

@@ -156,8 +156,7 @@ GStrv split_pairs(const char *option, const char *list, Fault **fault)
         char *colon = strrchr(*item, ':');
         if (!colon || !colon[1]) {
             fault_set(fault, FAULT_BAD_REQUEST,
-                      "%s must be a list of from:to pairs, and %s is none", option,
-                      excerpt(span_of(*item)).text);
+                      "%s must be a list of from:to pairs, and %s is none", option, QUOTED(*item));
             return NULL;
         }
         *colon = '\0';

@@ -101,7 +101,7 @@ bool schema_cache_check_access(const SchemaCache *cache, const TableName *place,
     if (may_name(cache, refused))
         return true;
     fault_set(fault, FAULT_FORBIDDEN, "this database does not let a request name %s",
-              excerpt(span_of(refused)).text);
+              QUOTED(refused));
     return fault_hint(fault, "list it in the pool's schemas setting");
 }
 

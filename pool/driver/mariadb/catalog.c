@@ -77,8 +77,7 @@ static bool could_be_a_name(const char *name)
 
 static bool fail_missing(const char *name, Fault **fault)
 {
-    return fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no table %s",
-                     excerpt(span_of(name)).text);
+    return fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no table %s", QUOTED(name));
 }
 
 static bool find_table(Mariadb *maria, Table *table, const char *wanted, Fault **fault)

@@ -119,8 +119,8 @@ static bool replace_zero_date(const Mariadb *maria, const Column *column, Cell *
     if (cell->size < strlen(zero) || memcmp(cell->data, zero, strlen(zero)) != 0)
         return true;
     if (maria->settings.zero_dates == ZERO_DATE_FAIL) {
-        fault_set(fault, FAULT_SQL_ERROR, "column %s holds the date %s",
-                  excerpt(span_of(column->name)).text, zero);
+        fault_set(fault, FAULT_SQL_ERROR, "column %s holds the date %s", QUOTED(column->name),
+                  zero);
         return fault_hint(fault, "add zeroDateTimeBehavior=convertToNull to the pool's URL");
     }
     const char *first = cell->kind == TYPE_DATE ? "0001-01-01" : "0001-01-01 00:00:00";

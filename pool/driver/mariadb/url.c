@@ -81,8 +81,7 @@ static bool refuse_name(const char *name, bool may_be_secret, Fault **fault)
     const char *nearest = option_suggest((const Option *const[]){ options, NULL }, name);
 
     fault_set(fault, FAULT_BAD_CONFIG, "the URL has an unknown parameter %s",
-              may_be_secret ? "(not shown: it may be part of the password)"
-                            : excerpt(span_of(name)).text);
+              may_be_secret ? "(not shown: it may be part of the password)" : QUOTED(name));
     if (nearest)
         return fault_hint(fault, "did you mean %s?", nearest);
     return fault_hint(fault, "remove it; session variables belong in the pool's init_sql");

@@ -127,8 +127,7 @@ static bool read_columns(Odbc *odbc, Table *table, Fault **fault)
         return false;
     /* MariaDB's information_schema passes over a table while an ALTER replaces it. */
     if (odbc->profile.has_mysql_types && !table->is_view && (facts->len == 0 || rows->len == 0))
-        return fault_set(fault, FAULT_DEADLOCK, "table %s is being altered",
-                         excerpt(span_of(table->name)).text);
+        return fault_set(fault, FAULT_DEADLOCK, "table %s is being altered", QUOTED(table->name));
     for (guint i = 0; i < rows->len; i++)
         add_column(odbc, table, rows->pdata[i], facts);
     add_generated_columns(odbc, table, facts);

@@ -124,8 +124,7 @@ static bool resolve_place(Odbc *odbc, const TableName *given, TableName *place, 
     }
     if (odbc->own_catalog && !odbc->profile.catalog_is_fixed)
         return true;
-    fault_set(fault, FAULT_UNKNOWN_TABLE, "this connection cannot reach %s",
-              excerpt(span_of(catalog)).text);
+    fault_set(fault, FAULT_UNKNOWN_TABLE, "this connection cannot reach %s", QUOTED(catalog));
     return fault_hint(fault, "give that database a pool of its own");
 }
 
@@ -199,7 +198,7 @@ Table *odbc_find_table(Odbc *odbc, const TableName *name, Fault **fault)
         return NULL;
     if (rows->len > 1) {
         fault_set(fault, FAULT_BAD_REQUEST, "table %s is in more than one schema",
-                  excerpt(span_of(name->name)).text);
+                  QUOTED(name->name));
         fault_hint(fault, "name one with the schema option");
         return NULL;
     }

@@ -328,8 +328,7 @@ static bool check_null(const Statement *statement, const Column *column, Cell ce
 {
     return cell.data || !column || !column->not_null || column->type.kind != TYPE_INSTANT ||
            statement->table->has_triggers ||
-           fault_set(fault, FAULT_CONSTRAINT, "column %s cannot be null",
-                     excerpt(span_of(column->name)).text);
+           fault_set(fault, FAULT_CONSTRAINT, "column %s cannot be null", QUOTED(column->name));
 }
 
 static bool bind_one(ParameterBuffer *buffer, Odbc *odbc, SQLHSTMT handle, guint position,

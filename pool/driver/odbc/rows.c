@@ -237,13 +237,13 @@ static bool check_exact(const Odbc *odbc, const Column *column, const char *text
     /* SQLite's ODBC driver keeps a float as 15 digits, which show no sign of what they lost. */
     if (odbc->profile.has_declared_types && column->type.kind == TYPE_FLOAT) {
         fault_set(fault, FAULT_SQL_ERROR, "column %s has floats, which SQLite's ODBC driver rounds",
-                  excerpt(span_of(column->name)).text);
+                  QUOTED(column->name));
         return fault_hint(fault, "use a sqlite: URL, which reads them exactly");
     }
     if (odbc->profile.has_postgres_types && is_garbled_time(&column->type, text)) {
         fault_set(fault, FAULT_SQL_ERROR,
                   "column %s has \"%s\", which is how psqlODBC gives a time that it cannot read",
-                  excerpt(span_of(column->name)).text, text);
+                  QUOTED(column->name), text);
         return fault_hint(fault, "cast the column to text, or use a postgresql: URL");
     }
     return true;

@@ -190,8 +190,7 @@ static Rows *read_names(Connection *connection, const char *sql, const TableName
 
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         if (parts[i] && g_ascii_strcasecmp(parts[i], "main") != 0) {
-            fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no schema %s",
-                      excerpt(span_of(parts[i])).text);
+            fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no schema %s", QUOTED(parts[i]));
             fault_hint(fault, "a SQLite file has only one, called main");
             return NULL;
         }

@@ -36,8 +36,7 @@ static bool refuse_unknown(const char *name, Fault **fault)
 {
     g_autoptr(GString) known = g_string_new(NULL);
 
-    fault_set(fault, FAULT_BAD_CONFIG, "a SQLite URL has no parameter %s",
-              excerpt(span_of(name)).text);
+    fault_set(fault, FAULT_BAD_CONFIG, "a SQLite URL has no parameter %s", QUOTED(name));
     if (g_ascii_strcasecmp(name, "busy_timeout") == 0)
         return fault_hint(fault, "use the setting lock_timeout");
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)

@@ -24,7 +24,7 @@ static void advice_for_table(const SessionRequest *request)
 {
     g_autofree char *nearest = nearest_table(request);
     if (nearest)
-        say_hint("did you mean %s?", excerpt(span_of(nearest)).text);
+        say_hint("did you mean %s?", QUOTED(nearest));
     else
         say_hint("--create-table makes it from the records' fields");
 }

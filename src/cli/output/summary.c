@@ -28,8 +28,8 @@ static void say_cause(const Fault *cause, const InputOrigin *origin, const char 
     if (origin->name)
         g_string_append(place, ": ");
     g_string_append(place, verdict);
-    if (cause->column && !strstr(cause->message, excerpt(span_of(cause->column)).text))
-        g_string_append_printf(place, "column %s: ", excerpt(span_of(cause->column)).text);
+    if (cause->column && !strstr(cause->message, QUOTED(cause->column)))
+        g_string_append_printf(place, "column %s: ", QUOTED(cause->column));
     say("%s%s", place->str, cause->message);
 }
 

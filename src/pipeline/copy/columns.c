@@ -117,9 +117,9 @@ void columns_warn_of_lost_types(const TableCopy *table, const Observer *observer
         TypeKind kind = source->type.kind;
         if (stored->kind != kind &&
             (kind == TYPE_OTHER || kind == TYPE_ENUM || kind == TYPE_ARRAY || kind == TYPE_ANY))
-            observer->notice(
-                "warning: table %s, column %s: %s is stored as %s",
-                excerpt(span_of(table->name)).text, excerpt(span_of(source->name)).text,
-                kind == TYPE_ANY ? "what has no type" : source->type.name, stored->name);
+            observer->notice("warning: table %s, column %s: %s is stored as %s",
+                             QUOTED(table->name), QUOTED(source->name),
+                             kind == TYPE_ANY ? "what has no type" : source->type.name,
+                             stored->name);
     }
 }

@@ -55,7 +55,7 @@ static bool create_targets(DatabaseCopy *copy, Fault **fault)
         const TableCopy *earlier = g_hash_table_lookup(by_target, table->target->sql_name);
         if (earlier) {
             fault_set(fault, FAULT_BAD_REQUEST, "it would go into the same table as %s",
-                      excerpt(span_of(earlier->name)).text);
+                      QUOTED(earlier->name));
             fault_hint(fault, "copy one of the two under another name, with --query");
             return table_copy_blame(table, fault);
         }
@@ -147,7 +147,7 @@ static bool verify_count(DatabaseCopy *copy, const TableCopy *table, Fault **fau
     if (skipped && table->source_rows != ROWS_UNKNOWN && count != table->source_rows)
         settings->observer->notice("warning: table %s was skipped, and has %" PRId64
                                    " rows in the source",
-                                   excerpt(span_of(table->name)).text, table->source_rows);
+                                   QUOTED(table->name), table->source_rows);
 
     int64_t most = table->rows_before + table->source_rows;
     int64_t least =

@@ -90,7 +90,7 @@ static bool check_outsider(const TableDescription *outsider, GHashTable *emptied
         return true;
     fault_set(fault, FAULT_BAD_REQUEST,
               "emptying it could delete or change rows of %s, which is not in the copy",
-              excerpt(span_of(outsider->name)).text);
+              QUOTED(outsider->name));
     fault_hint(fault, "copy that table too, or use --existing upsert");
     return table_copy_blame(parent, fault);
 }

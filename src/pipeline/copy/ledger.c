@@ -10,10 +10,10 @@ static bool check_is_replica(const DatabaseCopy *copy, Fault **fault)
             continue;
         if (copy->settings->existing == EXISTING_APPEND)
             return fault_set(fault, FAULT_BAD_REQUEST, "table %s has rows of its own",
-                             excerpt(span_of(table->name)).text);
+                             QUOTED(table->name));
         if (copy->settings->existing == EXISTING_SKIP && table->rows_before != table->source_rows)
             return fault_set(fault, FAULT_BAD_REQUEST, "table %s was skipped, and differs",
-                             excerpt(span_of(table->name)).text);
+                             QUOTED(table->name));
     }
     return true;
 }

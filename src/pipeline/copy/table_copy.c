@@ -32,12 +32,12 @@ const char *table_copy_target_from(const TableCopy *table)
 
 bool table_copy_blame(const TableCopy *table, Fault **fault)
 {
-    g_autoptr(GString) place = g_string_new(excerpt(span_of(table->name)).text);
+    g_autoptr(GString) place = g_string_new(QUOTED(table->name));
 
     if ((*fault)->record)
         g_string_append_printf(place, ", row %" PRId64, (*fault)->record);
     if ((*fault)->column)
-        g_string_append_printf(place, ", column %s", excerpt(span_of((*fault)->column)).text);
+        g_string_append_printf(place, ", column %s", QUOTED((*fault)->column));
     return fault_prefix(fault, "table %s: ", place->str);
 }
 

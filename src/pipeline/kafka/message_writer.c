@@ -228,7 +228,7 @@ static bool stop_at(Message *message, Message **bad, Fault **fault)
     const char *column = message->fault->column;
     *bad = message;
     fault_pass(fault, fault_copy(message->fault));
-    return column && fault_prefix(fault, "column %s: ", excerpt(span_of(column)).text);
+    return column && fault_prefix(fault, "column %s: ", QUOTED(column));
 }
 
 bool message_writer_write(MessageWriter *writer, TenantWatermark *watermark,

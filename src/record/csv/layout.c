@@ -42,7 +42,7 @@ bool csv_layout_check(const InputOptions *options, Fault **fault)
 {
     if (options->delimiter && !parse_delimiter(options->delimiter)) {
         fault_set(fault, FAULT_BAD_REQUEST, "%s cannot be the delimiter",
-                  excerpt(span_of(options->delimiter)).text);
+                  QUOTED(options->delimiter));
         return fault_hint(fault, "give one ASCII character other than a quote, or the word tab");
     }
     if (options->columns && !g_utf8_validate(options->columns, -1, NULL))

@@ -49,8 +49,7 @@ bool json_stream_check(const InputOptions *options, Fault **fault)
     const char *path = options->data_path;
     if (!path || !*path || *path == '/')
         return true;
-    fault_set(fault, FAULT_BAD_REQUEST, "data_path %s is not a JSON Pointer",
-              excerpt(span_of(path)).text);
+    fault_set(fault, FAULT_BAD_REQUEST, "data_path %s is not a JSON Pointer", QUOTED(path));
     return fault_hint(fault, "each step starts with a slash, as in /result/items");
 }
 
@@ -266,7 +265,7 @@ static AdvanceResult follow_path(JsonStream *stream, Fault **fault)
     if (!scan_valid(stream, scan_value, fault))
         return ADVANCE_FAILED;
     fault_set(&stream->context->builder.fault, FAULT_BAD_INPUT, "there is nothing at data_path %s",
-              excerpt(span_of(stream->context->input.options->data_path)).text);
+              QUOTED(stream->context->input.options->data_path));
     return take_record(stream, cursor_offset(stream), false, fault);
 }
 

@@ -177,8 +177,7 @@ static ParseResult end_of_input(const XmlReader *xml, Fault **fault)
 {
     if (xml->context->builder.record.number > 0 || !xml->has_other_elements)
         return PARSE_END;
-    fault_set(fault, FAULT_BAD_INPUT, "the XML has no element %s",
-              excerpt(span_of(xml->record_element)).text);
+    fault_set(fault, FAULT_BAD_INPUT, "the XML has no element %s", QUOTED(xml->record_element));
     return PARSE_FAILED;
 }
 

@@ -207,7 +207,7 @@ void xml_tree_take(XmlTree *tree, RecordBuilder *builder, int64_t line, const In
     builder_begin(builder, (Span){ tree->source->str, tree->source->len }, line);
     if (!record->first_child) {
         fault_set(&builder->fault, FAULT_BAD_INPUT, "the element %s has no children or attributes",
-                  excerpt(span_of(record->name)).text);
+                  QUOTED(record->name));
         fault_hint(&builder->fault, "set record_element to the name of the records' element");
     }
     for (const XmlNode *child = record->first_child; child; child = child->next) {

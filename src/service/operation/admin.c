@@ -93,7 +93,6 @@ void run_progress(Request *request)
         json_add_fault(json, "cut_short",
                        stream_failures_find(&admission->service->stream_failures, client, id));
     if (json->len == 0)
-        fault = fault_new(FAULT_NOT_FOUND, "no request with the id %s is running",
-                          excerpt(span_of(id)).text);
+        fault = fault_new(FAULT_NOT_FOUND, "no request with the id %s is running", QUOTED(id));
     request_finish(request, fault);
 }

@@ -182,8 +182,8 @@ static bool add_cast(Casts *casts, const Column *columns, char **pair, Fault **f
 
     if (!function || casts->count == 0 ||
         !g_ascii_string_to_unsigned(pair[0], 10, 1, casts->count, &number, NULL)) {
-        fault_set(fault, FAULT_BAD_REQUEST, "cast cannot turn column %s into %s",
-                  excerpt(span_of(pair[0])).text, excerpt(span_of(pair[1])).text);
+        fault_set(fault, FAULT_BAD_REQUEST, "cast cannot turn column %s into %s", QUOTED(pair[0]),
+                  QUOTED(pair[1]));
         return fault_hint(fault, "give a column's number, from 1, and one of bits, integer, real, "
                                  "double, text, json, array, text_array or a count of bytes");
     }

@@ -30,8 +30,7 @@ bool zone_init(Zone *zone, const char *option, const char *name, Fault **fault)
 
     *zone = (Zone){ .rules = is_zone_name(name) ? g_time_zone_new_identifier(name) : NULL };
     if (!zone->rules) {
-        fault_set(fault, FAULT_BAD_REQUEST, "%s %s is not a known time zone", option,
-                  excerpt(span_of(name)).text);
+        fault_set(fault, FAULT_BAD_REQUEST, "%s %s is not a known time zone", option, QUOTED(name));
         return fault_hint(fault, "give a name such as Europe/Berlin, or an offset such as +09:00 "
                                  "(in a URL, %%2B09:00)");
     }

@@ -16,7 +16,7 @@ static bool add_primary_key(const DdlContext *ddl, const InferredTable *inferred
         int position = field_map_find_named(&ddl->map, inferred->names, keys[i]);
         if (position < 0)
             return fault_set(fault, FAULT_MISSING_KEY, "keys names %s, which is no record's field",
-                             excerpt(span_of(keys[i])).text);
+                             QUOTED(keys[i]));
         positions[i] = (guint)position;
     }
     if (count > 0)
@@ -57,7 +57,7 @@ static bool check_length(const Dialect *dialect, const char *name, Fault **fault
     if (dialect->max_name_bytes == 0 || strlen(name) <= dialect->max_name_bytes)
         return true;
     fault_set(fault, FAULT_BAD_REQUEST, "%s would cut the name %s short at %u bytes", dialect->name,
-              excerpt(span_of(name)).text, dialect->max_name_bytes);
+              QUOTED(name), dialect->max_name_bytes);
     return fault_hint(fault, "map gives a field's column another name");
 }
 
@@ -121,7 +121,7 @@ static bool run_ddl(const DdlContext *ddl, const InferredTable *inferred, char *
     if (failure->code == FAULT_COMMIT_UNKNOWN)
         failure->code = FAULT_UNAVAILABLE;
     fault_prefix(&failure, "cannot %s table %s: ", column ? "alter" : "create",
-                 excerpt(span_of(inferred->name)).text);
+                 QUOTED(inferred->name));
     return fault_pass(fault, g_steal_pointer(&failure));
 }
 
@@ -167,7 +167,7 @@ static bool infer_and_create(const DdlContext *ddl, bool *lost_race, Fault **fau
         if (inferred->columns->len == 0 && !inferred->existing && ddl->options->create_table &&
             !ddl->options->table_field) {
             fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no record to make table %s from",
-                      excerpt(span_of(inferred->name)).text);
+                      QUOTED(inferred->name));
             return fault_hint(fault, "column_types can state its columns");
         }
     }

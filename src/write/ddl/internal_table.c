@@ -81,7 +81,7 @@ Table *internal_table_open(Connection *connection, SchemaCache *cache, const Tab
         fault_blame_sql(failure);
     }
     g_autofree char *script = g_strjoinv("; ", ddl);
-    fault_prefix(&failure, "cannot create table %s: ", excerpt(span_of(name->name)).text);
+    fault_prefix(&failure, "cannot create table %s: ", QUOTED(name->name));
     fault_hint(&failure, "have it created with: %s", script);
     fault_pass(fault, g_steal_pointer(&failure));
     return NULL;

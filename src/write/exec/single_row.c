@@ -96,7 +96,7 @@ static bool check_immutable(const RowWrite *op)
         return true;
     Fault *fault = fault_new(
         FAULT_BAD_VALUE, "the row has another value in identity column %s, which cannot be updated",
-        excerpt(span_of(column->name)).text);
+        QUOTED(column->name));
     fault->column = g_strdup(column->name);
     fault_hint(&fault, "to keep the row's own value, leave the field out or name it in drop");
     return fault_pass(op->fault, fault);

@@ -72,7 +72,7 @@ static bool check_same_request(const IdempotencyLock *lock, Fault **fault)
     if (matches)
         return true;
     fault_set(fault, FAULT_KEY_REUSED, "Idempotency-Key %s was used for another request",
-              excerpt(span_of(lock->request->idempotency_key)).text);
+              QUOTED(lock->request->idempotency_key));
     return fault_hint(fault, "a repeat must have the same body and options; else use a new key");
 }
 

@@ -99,9 +99,8 @@ static bool import_one(const LedgerImporter *importer, LedgerEntry *entry, Fault
     bool replaced;
     if (!ledger_replace(importer->ledger, &stored, entry, &replaced, fault))
         return false;
-    return replaced ||
-           fault_set(fault, FAULT_DEADLOCK, "the ledger's entry for %s has just changed",
-                     excerpt(span_of(entry->name)).text);
+    return replaced || fault_set(fault, FAULT_DEADLOCK,
+                                 "the ledger's entry for %s has just changed", QUOTED(entry->name));
 }
 
 /* One bulk insert serves if all the entries are new. Otherwise each is merged by itself. */

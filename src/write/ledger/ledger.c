@@ -150,14 +150,14 @@ static bool find_columns(Ledger *ledger, Fault **fault)
         }
         if (!ledger->columns[i])
             return fault_set(fault, FAULT_BAD_CONFIG, "table %s is no ledger: it has no column %s",
-                             excerpt(span_of(table->name)).text, layout[i].name);
+                             QUOTED(table->name), layout[i].name);
     }
     const Key *key = table->primary_key;
     return (key && key->count == 1 && table_column(table, key->columns[0]) == ledger->columns[0] &&
             !table->nontransactional) ||
            fault_set(fault, FAULT_BAD_CONFIG,
                      "table %s is no ledger: it needs transactions, and id as its primary key",
-                     excerpt(span_of(table->name)).text);
+                     QUOTED(table->name));
 }
 
 Ledger *ledger_open(Connection *connection, SchemaCache *cache, bool may_create, Fault **fault)

@@ -42,7 +42,7 @@ bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault)
         return fault_pass(fault, g_steal_pointer(&failure));
     if (taken || !replaced)
         return fault_set(fault, FAULT_DEADLOCK, "watermark %s moved while it was being claimed",
-                         excerpt(span_of(request->options.watermark)).text);
+                         QUOTED(request->options.watermark));
     request->result.has_watermark = true;
     request->result.watermark = entry.position;
     request->result.watermark_note = g_steal_pointer(&note);
@@ -66,6 +66,6 @@ bool watermark_advance(Ledger *ledger, const WriteRequest *request, Fault **faul
     if (is_held)
         return true;
     fault_set(fault, FAULT_FENCED, "watermark %s has another owner, or is no longer at %" PRId64,
-              excerpt(span_of(options->watermark)).text, options->watermark_from);
+              QUOTED(options->watermark), options->watermark_from);
     return fault_hint(fault, "claim it again to learn where it stands");
 }

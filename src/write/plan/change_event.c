@@ -5,7 +5,7 @@ static bool refuse_rest(const Target *target, const char *field, Fault **fault)
     fault_set(
         fault, FAULT_BAD_VALUE,
         "the event lacks the value of %s, which did not change, so %s cannot be written whole",
-        excerpt(span_of(field)).text, excerpt(span_of(target->rest->name)).text);
+        QUOTED(field), QUOTED(target->rest->name));
     return fault_hint(fault, "give the field a column, or the source REPLICA IDENTITY FULL");
 }
 
@@ -81,7 +81,7 @@ static bool check_key(const Record *record, const Plan *plan, Fault **fault)
         const char *name = plan->change.columns[i]->name;
         fault_set(fault, FAULT_MISSING_KEY,
                   "key %s of this delete may be only what Debezium fills in where it has no value",
-                  excerpt(span_of(name)).text);
+                  QUOTED(name));
         (*fault)->column = g_strdup(name);
         return fault_hint(fault, "use the source's primary key as keys, or make these keys the "
                                  "source's replica identity");
@@ -121,7 +121,7 @@ bool change_event_refuse_version(const Plan *plan, Fault **fault)
     Fault *refusal = fault_new(FAULT_BAD_VALUE,
                                "version %s of this delete is below its row's, but may be only what "
                                "Debezium fills in where it has no value",
-                               excerpt(span_of(name)).text);
+                               QUOTED(name));
     refusal->column = g_strdup(name);
     fault_hint(&refusal, "give the source REPLICA IDENTITY FULL, or take the version from the log "
                          "with event_fields=source.lsn and version_field=source.lsn");

@@ -55,7 +55,7 @@ Plan *plan_for_template(Template *template, const Dialect *dialect, NameIndex *f
             plan_set_fault(plan, name,
                            fault_new(FAULT_UNMATCHED_COLUMN,
                                      "the template needs %s, and the record has %s such field",
-                                     excerpt(span_of(name)).text,
+                                     QUOTED(name),
                                      field == NAME_AMBIGUOUS ? "more than one" : "no"));
         g_array_append_vals(plan->fields, &field, 1);
         g_ptr_array_add(plan->names, g_strdup(name));
@@ -68,11 +68,9 @@ static bool check_null(const Plan *plan, guint position, Fault **fault)
     const Change *change = &plan->change;
     const Column *column = change->columns[position];
     if (position < change->key_count && !change->null_matches_null)
-        return fault_set(fault, FAULT_MISSING_KEY, "key %s is null",
-                         excerpt(span_of(column->name)).text);
+        return fault_set(fault, FAULT_MISSING_KEY, "key %s is null", QUOTED(column->name));
     if ((int)position == change->version)
-        return fault_set(fault, FAULT_BAD_VALUE, "version %s is null",
-                         excerpt(span_of(column->name)).text);
+        return fault_set(fault, FAULT_BAD_VALUE, "version %s is null", QUOTED(column->name));
 
     /* Checked here to save a bisection, and since MariaDB may store the time in place of null. */
     bool is_sure_to_write =
@@ -80,8 +78,7 @@ static bool check_null(const Plan *plan, guint position, Fault **fault)
         (change->action == ACTION_UPSERT && change->version == NO_VERSION && !plan->insert_fault);
     if (!is_sure_to_write || !column->not_null || column->identity || change->table->has_triggers)
         return true;
-    fault_set(fault, FAULT_CONSTRAINT, "column %s cannot be null",
-              excerpt(span_of(column->name)).text);
+    fault_set(fault, FAULT_CONSTRAINT, "column %s cannot be null", QUOTED(column->name));
     if (column->has_default)
         fault_hint(fault, "leave the field out to get the default; in CSV, use empty=absent");
     return false;
@@ -175,7 +172,7 @@ void plan_add_remarks(const Plan *plan, WriteResult *result)
         write_result_add_ignored_field(result, plan->ignored->pdata[i]);
     if (plan->missing_column && plan->target->options->unmatched_columns == UNMATCHED_WARN)
         write_result_warn(result, "records have no field for column %s, which a new row needs",
-                          excerpt(span_of(plan->missing_column->name)).text);
+                          QUOTED(plan->missing_column->name));
 }
 
 static void describe_steps(Plan *plan, const Dialect *dialect, GString *json)

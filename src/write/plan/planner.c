@@ -87,8 +87,8 @@ static const Value *control_value(const Record *record, int position, const char
 {
     if (position >= 0)
         return &record->values[position];
-    fault_set(fault, FAULT_BAD_INPUT, "the record has no field %s, which %s names",
-              excerpt(span_of(name)).text, option);
+    fault_set(fault, FAULT_BAD_INPUT, "the record has no field %s, which %s names", QUOTED(name),
+              option);
     (*fault)->column = g_strdup(name);
     return NULL;
 }

@@ -98,7 +98,7 @@ static bool compare_description(SchemaCheck *check, CheckedTable *table, Fault *
         return fault_pass(fault, g_steal_pointer(&failure));
     check->saw_change = true;
     return fault_set(fault, FAULT_DEADLOCK, "table %s changed during the write",
-                     excerpt(span_of(table->planned->name)).text);
+                     QUOTED(table->planned->name));
 }
 
 /* `read_stamp` may be NULL. */

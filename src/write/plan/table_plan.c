@@ -16,8 +16,8 @@ static guint position_of(const Table *table, const Column *column)
 
 static void refuse_ambiguous(Plan *plan, const char *field)
 {
-    Fault *fault = fault_new(FAULT_UNMATCHED_FIELD, "field %s could mean more than one column",
-                             excerpt(span_of(field)).text);
+    Fault *fault =
+        fault_new(FAULT_UNMATCHED_FIELD, "field %s could mean more than one column", QUOTED(field));
     fault_hint(&fault, "spell it as the column is spelt, or use map");
     plan_set_fault(plan, field, fault);
 }
@@ -26,8 +26,7 @@ static void refuse_shared_column(Plan *plan, const Column *column, const char *f
                                  const char *second)
 {
     Fault *fault = fault_new(FAULT_UNMATCHED_FIELD, "fields %s and %s both go to column %s",
-                             excerpt(span_of(first)).text, excerpt(span_of(second)).text,
-                             excerpt(span_of(column->name)).text);
+                             QUOTED(first), QUOTED(second), QUOTED(column->name));
     fault_hint(&fault, "use map to say which one it takes");
     plan_set_fault(plan, column->name, fault);
 }
@@ -132,11 +131,11 @@ static void refuse_unless_any_matches(PlanBuilder *builder)
     }
     Fault *fault = fault_new(FAULT_UNMATCHED_FIELD,
                              "no field of the record matches a column that table %s can take",
-                             excerpt(span_of(builder->table->name)).text);
+                             QUOTED(builder->table->name));
     if (builder->shape->count > 0)
         fault_hint(&fault,
                    "its first field is %s; use map to rename fields, or data_path for nested ones",
-                   excerpt(span_of(builder->shape->names[0])).text);
+                   QUOTED(builder->shape->names[0]));
     plan_set_fault(builder->plan, NULL, fault);
 }
 
@@ -153,7 +152,7 @@ static void find_missing_column(PlanBuilder *builder)
         return;
     plan->insert_fault = fault_new(FAULT_UNMATCHED_COLUMN,
                                    "a new row needs column %s, and the record has no field for it",
-                                   excerpt(span_of(plan->missing_column->name)).text);
+                                   QUOTED(plan->missing_column->name));
     plan->insert_fault->column = g_strdup(plan->missing_column->name);
 }
 
@@ -170,7 +169,7 @@ static void take_keys(PlanBuilder *builder)
         if (!inserts)
             plan_set_fault(plan, key->name,
                            fault_new(FAULT_MISSING_KEY, "the record has no field for key %s",
-                                     excerpt(span_of(key->name)).text));
+                                     QUOTED(key->name)));
         return;
     }
     for (guint i = 0; i < keys->len; i++) {
@@ -179,7 +178,7 @@ static void take_keys(PlanBuilder *builder)
         if (key->generated && !plan->insert_fault) {
             plan->insert_fault = fault_new(
                 FAULT_BAD_VALUE, "no row has this key, and a new row cannot be given generated %s",
-                excerpt(span_of(key->name)).text);
+                QUOTED(key->name));
             plan->insert_fault->column = g_strdup(key->name);
         }
     }
@@ -210,7 +209,7 @@ static void take_version(PlanBuilder *builder)
     else
         plan_set_fault(plan, version->name,
                        fault_new(FAULT_BAD_VALUE, "the record has no field for version %s",
-                                 excerpt(span_of(version->name)).text));
+                                 QUOTED(version->name)));
 }
 
 static void take_other_columns(PlanBuilder *builder)
@@ -301,7 +300,7 @@ static void refuse_new_row(Plan *plan, const Column *unavailable)
     plan->insert_fault =
         fault_new(FAULT_BAD_VALUE,
                   "a new row needs the value of %s, which the event lacks as it did not change",
-                  excerpt(span_of(unavailable->name)).text);
+                  QUOTED(unavailable->name));
     plan->insert_fault->column = g_strdup(unavailable->name);
     fault_hint(
         &plan->insert_fault,
@@ -314,12 +313,12 @@ Plan *plan_for_table(Target *target, Action action, const Shape *shape, const Fi
     bool by_all_fields = action == ACTION_DELETE && keys_are_all_fields(target->options);
     if (action != ACTION_INSERT && target->table->only_inserts) {
         fault_set(fault, FAULT_BAD_REQUEST, "table %s takes only inserts, and this is to %s",
-                  excerpt(span_of(target->table->name)).text, statement_type_names[action]);
+                  QUOTED(target->table->name), statement_type_names[action]);
         return NULL;
     }
     if (action != ACTION_INSERT && !by_all_fields && target->keys->len == 0) {
         fault_set(fault, FAULT_MISSING_KEY, "table %s has no primary key to %s by",
-                  excerpt(span_of(target->table->name)).text, statement_type_names[action]);
+                  QUOTED(target->table->name), statement_type_names[action]);
         fault_hint(fault, "name the columns that identify a row with keys");
         return NULL;
     }

@@ -11,9 +11,8 @@ static const char *nearest_column(const Table *table, const char *field)
 
 Fault *target_unmatched_field_fault(const Target *target, const char *field)
 {
-    Fault *fault =
-        fault_new(FAULT_UNMATCHED_FIELD, "table %s has no column for field %s",
-                  excerpt(span_of(target->table->name)).text, excerpt(span_of(field)).text);
+    Fault *fault = fault_new(FAULT_UNMATCHED_FIELD, "table %s has no column for field %s",
+                             QUOTED(target->table->name), QUOTED(field));
     fault->column = g_strdup(field);
 
     const char *nearest = nearest_column(target->table, field);
@@ -21,7 +20,7 @@ Fault *target_unmatched_field_fault(const Target *target, const char *field)
     if (nearest && g_str_equal(nearest, field))
         g_string_assign(advice, "map gives its column to another field; ");
     else if (nearest)
-        g_string_printf(advice, "the nearest column is %s; ", excerpt(span_of(nearest)).text);
+        g_string_printf(advice, "the nearest column is %s; ", QUOTED(nearest));
     fault_hint(&fault,
                "%suse map to send the field to a column, rest_column to keep it as JSON, or "
                "add_columns to give it a column; or use drop to leave it out",
@@ -34,9 +33,8 @@ static const Column *column_at(const Target *target, int position, const char *o
 {
     if (position >= 0)
         return table_column(target->table, (guint)position);
-    fault_set(fault, code, "%s names %s, but table %s has %s such column", option,
-              excerpt(span_of(name)).text, excerpt(span_of(target->table->name)).text,
-              position == NAME_AMBIGUOUS ? "more than one" : "no");
+    fault_set(fault, code, "%s names %s, but table %s has %s such column", option, QUOTED(name),
+              QUOTED(target->table->name), position == NAME_AMBIGUOUS ? "more than one" : "no");
     return NULL;
 }
 
@@ -113,7 +111,7 @@ static bool resolve_version(Target *target, Fault **fault)
     if (target->version && target->version->type.sorts_as_text)
         return fault_set(fault, FAULT_BAD_REQUEST,
                          "column %s cannot be a version: the database compares it as text",
-                         excerpt(span_of(target->version->name)).text);
+                         QUOTED(target->version->name));
     return target->version != NULL;
 }
 
@@ -125,7 +123,7 @@ static bool resolve_rest(Target *target, Fault **fault)
     target->rest = named_column(target, "rest_column", name, FAULT_BAD_REQUEST, fault);
     if (target->rest && (target->rest->generated || target->rest->identity))
         return fault_set(fault, FAULT_BAD_REQUEST, "rest_column names %s, which is generated",
-                         excerpt(span_of(target->rest->name)).text);
+                         QUOTED(target->rest->name));
     return target->rest != NULL;
 }
 

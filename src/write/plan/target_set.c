@@ -42,14 +42,14 @@ static bool check_writable(const TargetSet *targets, const Table *table, Fault *
     const DatabaseSettings *settings = schema_cache_settings(targets->cache);
     if (schema_cache_is_ledger(targets->cache, table->name))
         return fault_set(fault, FAULT_FORBIDDEN, "table %s is Penstock's own ledger",
-                         excerpt(span_of(table->name)).text);
+                         QUOTED(table->name));
     if (table->is_system)
         return fault_set(fault, FAULT_FORBIDDEN, "table %s is the engine's own, and takes only SQL",
-                         excerpt(span_of(table->name)).text);
+                         QUOTED(table->name));
     if (!table->nontransactional || settings->allow_nontransactional)
         return true;
     fault_set(fault, FAULT_NONTRANSACTIONAL, "table %s cannot roll back a failed write",
-              excerpt(span_of(table->name)).text);
+              QUOTED(table->name));
     return fault_hint(fault, "set allow_nontransactional on the pool to write to it anyway");
 }
 

@@ -36,7 +36,7 @@ TypeMap *type_map_new(const char *option, Fault **fault)
     for (char **pair = map->pairs; *pair; pair += 2) {
         if (!find_named_type(span_of(pair[1]), &map->types[(pair - map->pairs) / 2])) {
             fault_set(fault, FAULT_BAD_REQUEST, "type_map names %s, which is no statement type",
-                      excerpt(span_of(pair[1])).text);
+                      QUOTED(pair[1]));
             return NULL;
         }
     }

@@ -130,7 +130,7 @@ bool session_sql_check(const Dialect *dialect, const char *statement, Fault **fa
         return true;
     fault_set(fault, FAULT_BAD_REQUEST,
               "%s reaches beyond its transaction, and a pooler shares the session with others",
-              excerpt(span_of(statement)).text);
+              QUOTED(statement));
     return fault_hint(fault, "%s", remedy);
 }
 

@@ -65,8 +65,7 @@ bool freetds_check_ca_file(const char *section, Fault **fault)
     read_file(&search, user ? user->pw_dir : g_getenv("HOME"), ".freetds.conf");
     read_file(&search, "/etc/freetds", "freetds.conf");
     if (!search.found_section) {
-        fault_set(fault, FAULT_BAD_CONFIG, "freetds.conf has no section %s",
-                  excerpt(span_of(section)).text);
+        fault_set(fault, FAULT_BAD_CONFIG, "freetds.conf has no section %s", QUOTED(section));
         return fault_hint(fault, "add it to /etc/freetds/freetds.conf, or set FREETDSCONF to the "
                                  "file that has it");
     }
@@ -74,7 +73,7 @@ bool freetds_check_ca_file(const char *section, Fault **fault)
         return true;
     fault_set(fault, FAULT_BAD_CONFIG,
               "section %s of freetds.conf has no ca file, so FreeTDS would accept any certificate",
-              excerpt(span_of(section)).text);
+              QUOTED(section));
     return fault_hint(fault, "add \"ca file = system\" there, or trustServerCertificate=true to "
                              "the URL");
 }

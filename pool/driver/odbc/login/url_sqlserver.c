@@ -48,7 +48,7 @@ static bool check_names(const Url *given, Fault **fault)
             i++;
         if (i == G_N_ELEMENTS(properties)) {
             fault_set(fault, FAULT_BAD_CONFIG, "a SQL Server URL has no property %s",
-                      excerpt(span_of(*name)).text);
+                      QUOTED(*name));
             return fault_hint(fault, "an odbc: URL takes any attribute of the ODBC driver");
         }
     }

@@ -23,8 +23,7 @@ const Profile *profile_named(const char *setting, Fault **fault)
         g_string_append_printf(known, "%s%s", i ? "|" : "", profiles[i]->settings);
     }
     g_string_replace(known, "|", ", ", 0);
-    fault_set(fault, FAULT_BAD_CONFIG, "there is no dialect %s for ODBC",
-              excerpt(span_of(setting)).text);
+    fault_set(fault, FAULT_BAD_CONFIG, "there is no dialect %s for ODBC", QUOTED(setting));
     fault_hint(fault, "use one of %s", known->str);
     return NULL;
 }

@@ -215,8 +215,7 @@ static bool read_dialect(const Url *url, const char *name, bool *is_greenplum, F
                          : g_str_equal(url->scheme, GREENPLUM_SCHEME);
     if (!name || *is_greenplum || g_ascii_strcasecmp(name, "postgresql") == 0)
         return true;
-    fault_set(fault, FAULT_BAD_CONFIG, "dialect %s does not go with this URL",
-              excerpt(span_of(name)).text);
+    fault_set(fault, FAULT_BAD_CONFIG, "dialect %s does not go with this URL", QUOTED(name));
     return fault_hint(fault, "use postgresql or greenplum, or leave it out");
 }
 

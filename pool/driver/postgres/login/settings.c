@@ -32,7 +32,7 @@ static bool check_applies_locally(const char *assignment, Fault **fault)
                               G_REGEX_CASELESS | G_REGEX_RAW, 0))
         return true;
     fault_set(fault, FAULT_BAD_CONFIG, "behind a pooler, %s would have no effect",
-              excerpt(span_of(assignment)).text);
+              QUOTED(assignment));
     return fault_hint(fault, "set it with ALTER ROLE" SESSION_MODE_HINT);
 }
 

@@ -75,7 +75,7 @@ static bool take_parameter(Url *url, const char *name, const char *value, Fault 
     }
     if (word_is_among(span_of(name), IGNORED) || take_libpq_parameter(url, name, value))
         return true;
-    fault_set(fault, FAULT_BAD_CONFIG, "the URL's parameter %s %s", excerpt(span_of(name)).text,
+    fault_set(fault, FAULT_BAD_CONFIG, "the URL's parameter %s %s", QUOTED(name),
               has_choices ? "has an unknown value" : "is unknown");
     return fault_hint(fault, "use libpq's parameters, such as sslmode and sslrootcert");
 }
