@@ -2,7 +2,6 @@
 #pragma once
 
 #include "pool/driver/change.h"
-#include "src/core/arena.h"
 
 enum {
     MICROSECOND_SCALE = 6,

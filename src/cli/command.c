@@ -1,6 +1,5 @@
 #include "src/cli/command.h"
 
-#include <stdatomic.h>
 #include <stdio.h>
 
 #define ERASE_LINE "\r\033[K"

@@ -4,7 +4,6 @@
 #include <systemd/sd-daemon.h>
 
 #include "src/core/event_timer.h"
-#include "src/core/log.h"
 #include "src/http/handler.h"
 #include "src/http/server.h"
 #include "src/net/listener.h"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdint.h>
 
 #include "src/core/span.h"
 #include "src/core/stream.h"

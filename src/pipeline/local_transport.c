@@ -5,7 +5,6 @@
 #include "src/pipeline/local_transport.h"
 
 #include <semaphore.h>
-#include <unistd.h>
 
 #include "src/pipeline/transport.h"
 #include "src/service/reply_body.h"

@@ -1,5 +1,4 @@
 /* Sends requests over a transport, judges what became of each attempt, and tries again. */
-#include "src/core/option.h"
 #include "src/pipeline/transport.h"
 
 #define MIN_RETRY_DELAY (100 * G_TIME_SPAN_MILLISECOND)

@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-#include "src/core/option.h"
-
 SpoolSpace unlimited_spool_space = { .max_on_disk = NO_LIMIT, .max_in_memory = NO_LIMIT };
 
 static int compare_names(const void *name, const void *other, G_GNUC_UNUSED void *unused)

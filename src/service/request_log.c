@@ -1,7 +1,5 @@
 #include "src/service/request_log.h"
 
-#include "src/core/log.h"
-
 static LogLevel level_of(const Operation *operation, const WriteResult *result)
 {
     if (result->outcome > OUTCOME_FAILURE)

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "src/core/event_timer.h"
-#include "src/core/log.h"
 #include "src/service/client_transaction.h"
 #include "src/service/group_commit.h"
 #include "src/service/metrics.h"

@@ -1,7 +1,6 @@
 /* Makes and finds the tenants, and applies the configuration to them. Loop thread only. */
 #pragma once
 
-#include "src/core/spool.h"
 #include "src/core/thread_pool.h"
 #include "src/tenant/checkout.h"
 

@@ -8,7 +8,6 @@
 #include <mysql.h>
 
 #include "pool/driver/change.h"
-#include "src/core/arena.h"
 
 /* An upper bound on what the cells add to a packet. */
 size_t mariadb_bound_size(const Statement *statement, const Cell *cells);

@@ -3,7 +3,6 @@
 #include "pool/driver/connection.h"
 #include "src/cli/client/socket_transport.h"
 #include "src/cli/output/progress.h"
-#include "src/config/config.h"
 #include "src/pipeline/local_transport.h"
 #include "src/pipeline/text_file.h"
 

@@ -6,7 +6,6 @@
 #include "src/cli/command.h"
 #include "src/config/config.h"
 #include "src/core/json.h"
-#include "src/write/result.h"
 
 static const Option check_flags[] = {
     { "config", OPTION_TEXT, .help = "the configuration file", .placeholder = "FILE",

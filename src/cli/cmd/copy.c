@@ -6,8 +6,6 @@
 #include "src/cli/output/progress.h"
 #include "src/core/json.h"
 #include "src/pipeline/copy/copy.h"
-#include "src/write/options.h"
-#include "src/write/plan/name_index.h"
 
 #define NAME_PATTERN "${database.name}"
 

@@ -1,7 +1,6 @@
 #include "src/cli/cmd/statement.h"
 
 #include "src/cli/input_file.h"
-#include "src/record/window.h"
 
 const Option statement_flags[] = {
     { "arg", OPTION_TEXT, .help = "the value of the statement's next ?; may be repeated",

@@ -3,7 +3,6 @@
 
 #include "src/cli/client/client.h"
 #include "src/cli/output/summary.h"
-#include "src/write/options.h"
 
 extern const Option write_flags[];
 

@@ -1,7 +1,6 @@
 /* Moves one table's rows in pieces, each written while the next is read. */
 #include <inttypes.h>
 
-#include "src/core/thread_pool.h"
 #include "src/pipeline/copy/internal.h"
 
 enum {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "src/pipeline/session.h"
-#include "src/write/options.h"
 
 typedef struct {
     const Observer *observer;

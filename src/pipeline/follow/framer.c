@@ -1,7 +1,5 @@
 #include "src/pipeline/follow/framer.h"
 
-#include "src/record/window.h"
-
 static bool is_format(const char *format, const char *name)
 {
     return g_str_equal(format_canonical_name(format), name);

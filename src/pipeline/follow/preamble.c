@@ -1,7 +1,6 @@
 #include "src/pipeline/follow/preamble.h"
 
 #include "src/pipeline/records.h"
-#include "src/record/body_source.h"
 
 enum {
     MAX_PREAMBLE_LINES = 20

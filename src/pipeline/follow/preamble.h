@@ -2,7 +2,6 @@
 #pragma once
 
 #include "src/pipeline/session.h"
-#include "src/record/reader.h"
 
 /* The folded names of the table's columns; NULL if unknown, or if a header need not name them. */
 GHashTable *preamble_expected_fields(const SessionRequest *write);

@@ -6,9 +6,6 @@
 #include <unistd.h>
 
 #include "src/core/json.h"
-#include "src/core/text.h"
-#include "src/record/record.h"
-#include "src/write/result.h"
 
 enum {
     WAIT_MS = 100,

@@ -1,7 +1,6 @@
 /* A Kafka message on its way to a table. */
 #pragma once
 
-#include "lookup/database_name.h"
 #include "src/pipeline/kafka/client.h"
 
 typedef struct {

@@ -1,7 +1,6 @@
 #include "src/pipeline/kafka/message_decoder.h"
 
 #include "src/core/json.h"
-#include "src/core/json_scan.h"
 #include "src/pipeline/kafka/schema_registry.h"
 #include "src/pipeline/text_file.h"
 #include "src/record/avro/datum.h"

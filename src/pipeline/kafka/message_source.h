@@ -2,7 +2,6 @@
 #pragma once
 
 #include "src/pipeline/kafka/message_decoder.h"
-#include "src/record/body_source.h"
 
 typedef struct {
     SpanSource lines; /* set by message_source_encode */

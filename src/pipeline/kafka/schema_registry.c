@@ -2,8 +2,6 @@
 
 #include <curl/curl.h>
 
-#include "src/core/json_scan.h"
-
 enum {
     TIMEOUT_SECONDS = 10,
     MAX_RESPONSE_SIZE = 16 * 1024 * 1024,

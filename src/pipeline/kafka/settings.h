@@ -1,10 +1,7 @@
 /* What to consume, and where to write it. Everything is borrowed. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "src/pipeline/session.h"
-#include "src/write/options.h"
 
 typedef struct {
     const Session *session;

@@ -1,5 +1,4 @@
 /* Avro's container files. A record's source, and so what is saved of a reject, is JSON. */
-#include "src/core/json_scan.h"
 #include "src/record/avro/codec.h"
 #include "src/record/avro/datum.h"
 #include "src/record/format.h"

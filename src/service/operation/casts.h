@@ -5,7 +5,6 @@
 #pragma once
 
 #include "pool/driver/change.h"
-#include "src/core/fault.h"
 
 typedef struct Casts Casts;
 

@@ -1,7 +1,6 @@
 #include "src/service/operation/row_printer.h"
 
 #include "src/core/json.h"
-#include "src/record/reader.h"
 #include "src/service/operation/table_json.h"
 
 typedef struct {

@@ -3,7 +3,6 @@
 #include "src/write/exec/read_loop.h"
 #include "src/write/exec/transaction.h"
 #include "src/write/sql/session_sql.h"
-#include "src/write/sql/template.h"
 
 void attempt_init(Job *job)
 {

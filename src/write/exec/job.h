@@ -5,7 +5,6 @@
 #include "src/write/exec/reject_table.h"
 #include "src/write/ledger/idempotency_lock.h"
 #include "src/write/plan/planner.h"
-#include "src/write/result_builder.h"
 
 typedef enum {
     SCOPE_OWN,    /* it begins and commits transactions */

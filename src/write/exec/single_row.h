@@ -1,7 +1,6 @@
 /* The plain path: writes one record with standard SQL. Every faster path must match its effect. */
 #pragma once
 
-#include "pool/driver/driver.h"
 #include "src/write/exec/returned_rows.h"
 
 /*

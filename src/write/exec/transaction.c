@@ -3,7 +3,6 @@
 #include "pool/driver/storage_engines.h"
 #include "src/write/exec/single_row.h"
 #include "src/write/ledger/watermark.h"
-#include "src/write/sql/template.h"
 
 enum {
     REQUEST_SAVEPOINT = 1

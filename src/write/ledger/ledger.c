@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "pool/driver/connection.h"
-#include "src/core/arena.h"
 #include "src/write/ddl/internal_table.h"
 
 enum {

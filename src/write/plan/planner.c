@@ -3,7 +3,6 @@
 #include "src/write/plan/change_event.h"
 #include "src/write/plan/shape_cache.h"
 #include "src/write/plan/type_map.h"
-#include "src/write/sql/template.h"
 
 struct Planner {
     const WriteOptions *options;
