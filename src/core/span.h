@@ -1,3 +1,4 @@
+/* A Span is bytes that someone else owns. They need not end in NUL, and may hold one. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +7,6 @@
 
 #define UTF8_BOM "\xEF\xBB\xBF"
 
-/* Bytes that someone else owns. They need not end in NUL, and may hold one. */
 typedef struct {
     const char *data;
     size_t size;

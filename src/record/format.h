@@ -1,4 +1,4 @@
-/* What each format implements. A new one is a file with a Format, and a row in reader.c. */
+/* What each format implements. A new one takes a Format, a line here and a row in reader.c. */
 #pragma once
 
 #include "src/record/builder.h"

@@ -11,7 +11,7 @@ enum {
 /* How long a request stays behind a write that has stalled, before it tries another connection. */
 static const GTimeSpan LONGEST_HOLD = 20 * G_TIME_SPAN_MILLISECOND;
 
-/* How long requests run alone after their table proved unfit for merged writes. */
+/* How long requests run alone after their table proved unfit for group writes. */
 static const GTimeSpan UNFIT_FOR = 5 * G_TIME_SPAN_SECOND;
 
 typedef struct CommitGroup CommitGroup;
@@ -27,7 +27,7 @@ typedef struct {
     GQueue held;         /* members that wait for the latest group, or for those in the pool */
     CommitGroup *latest; /* NULL once that is done */
     guint group_count;
-    bool unfit;          /* the table cannot take merged writes */
+    bool unfit;          /* the table cannot take group writes */
     struct event *timer; /* ends the holding, or clears `unfit` */
 } CommitQueue;
 

@@ -1,6 +1,6 @@
 /*
- * Group commit. Small writes with equal options share a queue. One that finds its queue idle goes
- * at once; those that come while a write is in flight go together in the next. Loop thread only.
+ * The merge_commits setting. Small writes with equal options share a queue. One that finds it idle
+ * goes at once; those that come meanwhile go together next, in group_write.c. Loop thread only.
  */
 #pragma once
 

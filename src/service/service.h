@@ -32,7 +32,7 @@ typedef struct {
     char **extra_pools;
 
     bool embedded; /* in a command: it logs nothing, and limits neither bodies nor idle time */
-    SpoolSpace unlimited_space; /* for the spools of an embedded service */
+    SpoolSpace unlimited_space; /* for the spools of a local service */
     guint body_blocks_in_use;
     PeerCount clients; /* counted by whatever accepts them */
     ServicePhase phase;

@@ -10,5 +10,5 @@ void portable_type_append(GString *text, const Type *type);
 /* Appends a column as `column_types` states it. `type` is a portable name. */
 void column_types_append(GString *list, const char *name, const char *type, bool not_null);
 
-/* Reads `id:bigint not null, "a,b":text` as a table without a name. Fails with BAD_REQUEST. */
+/* Reads `id:bigint not null, "a,b":text` as a table without a name, or is FAULT_BAD_REQUEST. */
 Table *column_types_read(const char *list, Fault **fault);

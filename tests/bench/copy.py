@@ -17,7 +17,7 @@ from .stage import output_of
 
 
 def copy(source: Database, target: Database) -> float:
-    """Returns the peak memory, in megabytes, of the command and both of its own servers."""
+    """Returns the peak memory, in megabytes, of the command, whose process runs both services."""
     kilobytes = 0
     with start_penstock("copy", source.url, target.url, stdout=subprocess.DEVNULL,
                         stderr=subprocess.PIPE) as process:

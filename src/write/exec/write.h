@@ -24,6 +24,6 @@ typedef enum {
     MERGE_UNFIT,    /* likewise, and because of the table, so the next group would fare no better */
 } MergeResult;
 
-/* Runs requests that may merge, and have equal options, in one transaction. */
+/* Runs requests that group_write_accepts, and that have equal options, in one transaction. */
 MergeResult write_merged(Connection *connection, SchemaCache *cache, WriteRequest *const *requests,
                          size_t count);

@@ -61,7 +61,7 @@ static SendResult undo(Job *job, bool has_savepoint, bool atomic, Fault **failur
 static bool choose_order(Writer *writer, const Row *rows, size_t count, Fault **fault)
 {
     const Job *job = writer->job;
-    /* A merged job has only brief lock waits from its start, and is never retried. */
+    /* A group write has only brief lock waits from its start, and is never retried. */
     if (job->is_merged) {
         const Dialect *dialect = job->connection->dialect;
         writer->context.in_order = !dialect->has_one_writer && !dialect->has_brief_lock_waits;

@@ -28,6 +28,6 @@ void idempotency_lock_committed(IdempotencyLock *lock);
 /* Outside a transaction: reopens an entry in doubt, after its SQL failed without effect. */
 void idempotency_lock_clear_doubt(IdempotencyLock *lock);
 
-/* For merged requests: inserts a finished entry for each key, and fails if any exists. */
+/* For a group write: inserts a finished entry for each key, and fails if any exists. */
 bool idempotency_lock_finish_group(Ledger *ledger, WriteRequest *const *requests, size_t count,
                                    Fault **fault);

@@ -29,7 +29,7 @@ static size_t first_bad(const bool *bad, size_t size)
     return position;
 }
 
-static Cost search_all(const bool *bad, BlameStyle style)
+static Cost bisect_all(const bool *bad, BlameStyle style)
 {
     Bisect bisect = { 0 };
     Cost cost = { 0 };
@@ -55,7 +55,7 @@ static Cost search_all(const bool *bad, BlameStyle style)
 START_TEST(good_records_go_in_whole_batches)
 {
     g_autofree bool *bad = g_new0(bool, RECORDS);
-    ck_assert_uint_eq(search_all(bad, BLAMES_NONE).groups, RECORDS / BATCH);
+    ck_assert_uint_eq(bisect_all(bad, BLAMES_NONE).groups, RECORDS / BATCH);
 }
 END_TEST
 
@@ -69,7 +69,7 @@ START_TEST(cost_is_linear_however_many_are_bad)
         for (size_t i = 0; i < RECORDS; i++)
             planted += bad[i] = g_rand_int_range(random, 0, one_in[rate]) == 0;
 
-        Cost cost = search_all(bad, (BlameStyle)_i);
+        Cost cost = bisect_all(bad, (BlameStyle)_i);
         ck_assert_uint_eq(cost.found, planted);
         ck_assert_uint_le(cost.records_sent, 4 * RECORDS);
         ck_assert_uint_le(cost.groups, 20 * planted + RECORDS / BATCH);
@@ -81,7 +81,7 @@ START_TEST(groups_grow_again_after_trouble)
 {
     g_autofree bool *bad = g_new0(bool, RECORDS);
     bad[0] = true;
-    ck_assert_uint_le(search_all(bad, BLAMES_NONE).groups, RECORDS / BATCH + 30);
+    ck_assert_uint_le(bisect_all(bad, BLAMES_NONE).groups, RECORDS / BATCH + 30);
 }
 END_TEST
 
