@@ -133,7 +133,7 @@ static void on_complete(void *data)
     else if (operation == &readiness_probe || operation == &health_probe)
         response_send_text(call, "application/json", g_string_new("{\"outcome\":\"success\"}\n"));
     else
-        service_submit(call->request);
+        request_submit(call->request);
 }
 
 static void on_end(void *data)

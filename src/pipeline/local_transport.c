@@ -69,7 +69,7 @@ static void on_reply(void *data, const RequestReply *reply)
  * The writer reads a source of records directly, so its request cannot be given up. Plain bytes are
  * spooled as the daemon would, which also keeps a file from changing under a write.
  */
-static bool lends_body(const SessionRequest *request)
+static bool service_borrows_body(const SessionRequest *request)
 {
     return request->body && request->body->ops->open != reader_open;
 }
@@ -87,7 +87,7 @@ static void open_request(LocalCall *call)
         .idempotency_key = asked->idempotency_key,
         .gzip = size.is_compressed,
         .declared_size = (uint64_t)size.bytes,
-        .source = lends_body(asked) ? asked->body : NULL,
+        .source = service_borrows_body(asked) ? asked->body : NULL,
     };
     if (spec.source)
         call->attempt->sent = size.bytes;
@@ -106,7 +106,7 @@ static void append_block(LocalCall *call)
     if (!call->has_reply && call->count > 0)
         request_append_body(call->request, (Span){ call->buffer, (size_t)call->count });
     if (!call->has_reply && is_last)
-        service_submit(call->request);
+        request_submit(call->request);
     call->wants_body = !call->has_reply && !is_last;
 }
 
@@ -154,7 +154,7 @@ static AttemptEnd send_and_receive(LocalCall *call)
         /* A result that has begun to arrive is never given up. Only rows can take long. */
         bool may_take_long = call->count == STREAM_PAUSE || attempt->request->receiver.receive;
         if (may_take_long && !session_request_tick(attempt->request, attempt->sent) &&
-            !lends_body(attempt->request))
+            !service_borrows_body(attempt->request))
             return ATTEMPT_GIVEN_UP;
         if (call->count == STREAM_PAUSE)
             await_reply(call);
@@ -199,7 +199,7 @@ static char *name_pool(const Url *url)
     return g_strdup(is_valid ? base : "database");
 }
 
-Session *session_open_url(const char *url, const Observer *observer, Fault **fault)
+Session *session_open_local(const char *url, const Observer *observer, Fault **fault)
 {
     static const SessionTransport transport = { run_locally, stop_service };
     g_autoptr(Url) parsed = url_parse(url, fault);

@@ -4,4 +4,4 @@
 #include "src/pipeline/session.h"
 
 /* Starts a service whose one pool has this URL. Connects to nothing yet. Borrows the observer. */
-Session *session_open_url(const char *url, const Observer *observer, Fault **fault);
+Session *session_open_local(const char *url, const Observer *observer, Fault **fault);

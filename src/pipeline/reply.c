@@ -4,7 +4,7 @@
 
 #include "src/core/json.h"
 #include "src/core/json_scan.h"
-#include "src/pipeline/records.h"
+#include "src/pipeline/json_records.h"
 #include "src/pipeline/session_request.h"
 
 enum {
@@ -201,8 +201,8 @@ static bool visit_reject(void *context, const Record *reject, Fault **fault)
 
 bool reply_for_each_reject(const Reply *reply, RejectVisitor *visit, void *context, Fault **fault)
 {
-    return records_for_each(reply->lists[LIST_REJECTS], visit_reject,
-                            &(RejectWalk){ visit, context }, fault);
+    return json_records_for_each(reply->lists[LIST_REJECTS], visit_reject,
+                                 &(RejectWalk){ visit, context }, fault);
 }
 
 static bool is_first_mention(GHashTable *seen, const char *text)

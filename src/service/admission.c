@@ -103,7 +103,7 @@ static void set_tenant(Admission *admission, Tenant *taken)
     admission->tenant = taken;
     admission->pool = pool;
     admission->tenancy = (Tenancy){
-        .name = admission->service->embedded ? "" : pool->name,
+        .name = admission->service->is_local ? "" : pool->name,
         .setup = pool->has_own_database ? NULL : pool->setup,
         .context = admission,
         .relation_to = relation_to,
@@ -194,7 +194,7 @@ static void prepare_for_body(Admission *admission, WriteRequest *write)
     Service *service = admission->service;
     const GArray *arguments = admission->options.arguments;
     SpoolSpace *share =
-        service->embedded ? &service->unlimited_space : tenant_spool_space(admission->tenant);
+        service->is_local ? &service->unlimited_space : tenant_spool_space(admission->tenant);
 
     admission->spool_space = (SpoolSpace){
         .parent = share,
@@ -203,7 +203,7 @@ static void prepare_for_body(Admission *admission, WriteRequest *write)
         .is_one_request = true,
     };
     admission->limits = config_server(admission->config)->limits;
-    if (service->embedded)
+    if (service->is_local)
         admission->limits.max_body = NO_LIMIT;
 
     write->spool_space = &admission->spool_space;

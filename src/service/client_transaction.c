@@ -120,7 +120,7 @@ const char *client_transaction_open(const Admission *admission, Checkout *checko
         .checkout = checkout,
         .task = task,
         .read_only = admission->options.read_only,
-        .abandoned_timeout = admission->service->embedded || timeout == 0 ? NO_LIMIT : timeout,
+        .abandoned_timeout = admission->service->is_local || timeout == 0 ? NO_LIMIT : timeout,
         .idle_timer = evtimer_new(all->loop, on_abandoned, transaction),
     };
     make_id(transaction->id);

@@ -43,7 +43,7 @@ typedef struct {
 /* Its members share the checkout of the first. */
 struct CommitGroup {
     CommitQueue *queue;
-    MergeResult result;
+    GroupWriteResult result;
     guint count;
     CommitMember *members[];
 };
@@ -131,7 +131,7 @@ static void start_group(void *data)
     guint count =
         queue->unfit ? 1 : MIN(1 + queue->in_pool.length + queue->held.length, LARGEST_GROUP);
     CommitGroup *group = g_malloc(sizeof *group + count * sizeof *group->members);
-    *group = (CommitGroup){ queue, MERGE_ANSWERED, count };
+    *group = (CommitGroup){ queue, GROUP_WRITE_DONE, count };
     for (guint i = 0; i < count; i++) {
         CommitMember *member = group->members[i] = i == 0 ? first : queue_take(queue);
         member->group = group;
@@ -153,7 +153,7 @@ static CheckoutNext write_group(Connection *connection, SchemaCache *cache, void
     WriteRequest *requests[LARGEST_GROUP];
     for (guint i = 0; i < group->count; i++)
         requests[i] = request_write(group->members[i]->request);
-    group->result = write_merged(connection, cache, requests, group->count);
+    group->result = group_write_run(connection, cache, requests, group->count);
     return CHECKOUT_RELEASE;
 }
 
@@ -161,7 +161,7 @@ static void finish_or_run_alone(const CommitGroup *group, Request *request, cons
 {
     const WriteRequest *write = request_write(request);
     bool goes_alone =
-        !fault && group->count > 1 && (group->result != MERGE_ANSWERED || write->may_rerun);
+        !fault && group->count > 1 && (group->result != GROUP_WRITE_DONE || write->may_rerun);
     if (!goes_alone)
         dispatch_done(request, fault);
     else if (write->cancelled)
@@ -182,11 +182,11 @@ static void end_group(CommitGroup *group, const Fault *fault)
 {
     CommitQueue *queue = group->queue;
     if (group->count > 1 && !fault)
-        metrics_count_merge(queue->service->metrics, group->result, group->count);
+        metrics_count_group_write(queue->service->metrics, group->result, group->count);
     if (queue->latest == group)
         queue->latest = NULL;
     queue->group_count--;
-    if (group->result == MERGE_UNFIT)
+    if (group->result == GROUP_WRITE_UNFIT)
         queue_mark_unfit(queue);
     queue_advance(queue);
 

@@ -105,9 +105,9 @@ void metrics_count_request(Metrics *metrics, const Admission *admission, const W
     series->ignored_fields += result->ignored_fields ? result->ignored_fields->len : 0;
 }
 
-void metrics_count_merge(Metrics *metrics, MergeResult result, guint size)
+void metrics_count_group_write(Metrics *metrics, GroupWriteResult result, guint size)
 {
-    if (result == MERGE_ANSWERED) {
+    if (result == GROUP_WRITE_DONE) {
         metrics->merged_commits++;
         metrics->merged_requests += size;
     } else {

@@ -17,7 +17,7 @@ void metrics_free(Metrics *metrics);
 
 void metrics_count_request(Metrics *metrics, const Admission *admission, const WriteResult *result,
                            const RequestTimes *times);
-void metrics_count_merge(Metrics *metrics, MergeResult result, guint size);
+void metrics_count_group_write(Metrics *metrics, GroupWriteResult result, guint size);
 void metrics_count_reload(Metrics *metrics, bool succeeded);
 
 /* The totals, and the series of the pools that the client may use. */

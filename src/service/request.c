@@ -232,7 +232,7 @@ bool request_add_progress(const Service *service, const char *client, const char
     return false;
 }
 
-void service_submit(Request *request)
+void request_submit(Request *request)
 {
     Fault *fault = NULL;
 

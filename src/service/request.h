@@ -2,7 +2,7 @@
  * A request to the service, as its caller sees it. Loop thread only.
  *
  * A caller goes through request_new, request_set_option, request_admit, request_append_body and
- * service_submit, and ends with request_free. If a step refuses the request, the caller gets the
+ * request_submit, and ends with request_free. If a step refuses the request, the caller gets the
  * reply from inside that call, and skips the steps that are left.
  */
 #pragma once
@@ -44,16 +44,16 @@ void request_set_option(Request *request, Span name, Span value);
 /* Decides all that can be decided before the body. Returns false if it refused the request. */
 bool request_admit(Request *request);
 
-/* Fails it for the caller's own reason, before service_submit. An unknown client is not told it. */
+/* Fails it for the caller's own reason, before request_submit. An unknown client is not told it. */
 void request_refuse(Request *request, Fault *taken);
 
 /* For a request whose spec has no `source`. */
 void request_append_body(Request *request, Span bytes);
 
 /* Runs an admitted request whose body is complete. */
-void service_submit(Request *request);
+void request_submit(Request *request);
 
-/* In place of service_submit, where the caller has replied by itself. Only logs and counts it. */
+/* In place of request_submit, where the caller has replied by itself. Only logs and counts it. */
 void request_dismiss(Request *request);
 
 /*

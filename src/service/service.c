@@ -61,7 +61,7 @@ static void check_drain(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_
         service->drain_deadline = MIN(service->drain_deadline, now);
 
     /* A command goes on after its service has stopped, so it must leave no worker behind. */
-    service->has_stuck_workers = !service->embedded && now - LAST_GRACE >= service->drain_deadline;
+    service->has_stuck_workers = !service->is_local && now - LAST_GRACE >= service->drain_deadline;
     if (service->has_stuck_workers)
         event_base_loopbreak(service->loop);
     else
@@ -84,10 +84,10 @@ void service_stop(Service *service, GTimeSpan patience)
 static void start_log(const Service *service)
 {
     const ServerSettings *server = config_server(service->config);
-    log_start(service->embedded ? LOG_LEVEL_NONE : server->log_level, server->log_format);
+    log_start(service->is_local ? LOG_LEVEL_NONE : server->log_level, server->log_format);
 }
 
-Service *service_new(const char *config_path, const char *const *pools, bool embedded,
+Service *service_new(const char *config_path, const char *const *pools, bool is_local,
                      Fault **fault)
 {
     g_autoptr(Config) config = config_load(config_path, pools, fault);
@@ -111,7 +111,7 @@ Service *service_new(const char *config_path, const char *const *pools, bool emb
         .first_config = config_ref(config),
         .config_path = g_strdup(config_path),
         .extra_pools = g_strdupv((char **)pools),
-        .embedded = embedded,
+        .is_local = is_local,
         .unlimited_space = { .max_on_disk = NO_LIMIT, .max_in_memory = NO_LIMIT },
         .drain_check = evtimer_new(loop, check_drain, service),
         .drain_deadline = G_MAXINT64,

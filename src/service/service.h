@@ -31,7 +31,7 @@ typedef struct {
     char *config_path;
     char **extra_pools;
 
-    bool embedded; /* in a command: it logs nothing, and limits neither bodies nor idle time */
+    bool is_local; /* in a command: it logs nothing, and limits neither bodies nor idle time */
     SpoolSpace unlimited_space; /* for the spools of a local service */
     guint body_blocks_in_use;
     PeerCount clients; /* counted by whatever accepts them */
@@ -44,7 +44,7 @@ typedef struct {
 } Service;
 
 /* Reads the configuration and starts the pools. */
-Service *service_new(const char *config_path, const char *const *pools, bool embedded,
+Service *service_new(const char *config_path, const char *const *pools, bool is_local,
                      Fault **fault);
 
 /* Runs the loop until service_stop has taken effect. */

@@ -57,7 +57,7 @@ static void check_options(const char *text)
             option_set(option, &request.options, value, &fault);
     }
     g_autoptr(Fault) fault = NULL;
-    write_request_check(&request, &fault);
+    option_check_request(&request, &fault);
     converter_free(converter_new(&request.options.values, NULL, NULL));
     const char *types = request.options.column_types;
     g_autoptr(Table) stated = types ? column_types_read(types, NULL) : NULL;

@@ -1,8 +1,8 @@
 /* Sources other than a body. The writer needs no more of one than its table. */
 #include "pool/driver/catalog.h"
 #include "pool/driver/connection.h"
+#include "src/pipeline/json_records.h"
 #include "src/pipeline/kafka/message_source.h"
-#include "src/pipeline/records.h"
 #include "src/record/chunk.h"
 #include "src/write/exec/write.h"
 #include "src/write/write_request.h"
@@ -170,8 +170,8 @@ START_TEST(sources_share_a_transaction)
     WriteRequest first, second;
     start_request(&first, DIGITS("12"));
     start_request(&second, DIGITS("3"));
-    ck_assert(write_may_merge(&first));
-    write_merged(db, cache, (WriteRequest *[]){ &first, &second }, 2);
+    ck_assert(group_write_accepts(&first));
+    group_write_run(db, cache, (WriteRequest *[]){ &first, &second }, 2);
 
     assert_digits("t", "123");
     ck_assert_int_eq(second.result.counts.written, 1);

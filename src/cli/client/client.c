@@ -54,7 +54,7 @@ static const char *socket_path(const Arguments *arguments)
 Session *client_open(const Arguments *arguments, const char *database, Fault **fault)
 {
     if (database && strchr(database, ':'))
-        return session_open_url(database, &terminal_observer, fault);
+        return session_open_local(database, &terminal_observer, fault);
 
     const char *token_file = arguments_value(arguments, "token_file");
     g_autofree char *token = token_file ? read_token(token_file, fault) : NULL;

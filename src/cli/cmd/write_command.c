@@ -8,7 +8,7 @@
 #include "src/cli/output/progress.h"
 #include "src/cli/output/rejects_file.h"
 #include "src/cli/output/rows.h"
-#include "src/pipeline/records.h"
+#include "src/pipeline/json_records.h"
 
 #define RETRY_FOR_WITHOUT_KEY (2 * G_TIME_SPAN_SECOND)
 #define RETRY_FOR_WITH_KEY (5 * G_TIME_SPAN_MINUTE)
@@ -165,7 +165,7 @@ static bool save_rejects(WriteCommand *command, const SessionRequest *request, c
 
     /* The ledger keeps only the first rejects of a request. */
     int64_t listed = 0;
-    records_for_each(reply_list(reply, LIST_REJECTS), count_record, &listed, NULL);
+    json_records_for_each(reply_list(reply, LIST_REJECTS), count_record, &listed, NULL);
     if (listed < reply_counts(reply).rejected) {
         say("warning: only %" PRId64 " of the rejects were on record, to be saved", listed);
         command->lacks_rejects = true;
@@ -184,7 +184,7 @@ static bool save_returned_rows(OutputFile *file, const Spool *rows, Fault **faul
     /* Even without rows, this drops the file's old content. */
     if (!output_file_write(file, span_of(""), fault))
         return false;
-    return records_for_each(rows, write_line, file, fault) && output_file_flush(file, fault);
+    return json_records_for_each(rows, write_line, file, fault) && output_file_flush(file, fault);
 }
 
 static bool output_returned_rows(WriteCommand *command, const Reply *reply, Fault **fault)

@@ -4,7 +4,7 @@
 
 #include "src/cli/command.h"
 #include "src/cli/output/output_file.h"
-#include "src/pipeline/records.h"
+#include "src/pipeline/json_records.h"
 
 typedef struct {
     OutputFile *output;
@@ -115,7 +115,8 @@ bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format,
         if (prologue && !output_file_write(part->output, span_of(prologue), fault))
             return false;
     }
-    return records_for_each(reply_list(reply, LIST_REJECTS), write_source, part->output, fault) &&
+    return json_records_for_each(reply_list(reply, LIST_REJECTS), write_source, part->output,
+                                 fault) &&
            output_file_flush(part->output, fault);
 }
 

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "src/cli/output/grid.h"
-#include "src/pipeline/records.h"
+#include "src/pipeline/json_records.h"
 
 typedef struct {
     Grid *grid;
@@ -48,7 +48,7 @@ bool rows_print_table(const Spool *json, Fault **fault)
 {
     g_autoptr(GString) signature = g_string_new(NULL);
     RecordGrid table = { .signature = signature };
-    bool printed = records_for_each(json, add_to_grid, &table, fault);
+    bool printed = json_records_for_each(json, add_to_grid, &table, fault);
     g_clear_pointer(&table.grid, grid_finish);
     return printed;
 }
@@ -56,5 +56,5 @@ bool rows_print_table(const Spool *json, Fault **fault)
 bool rows_print(const Spool *json, Fault **fault)
 {
     return isatty(STDOUT_FILENO) ? rows_print_table(json, fault)
-                                 : records_for_each(json, print_line, NULL, fault);
+                                 : json_records_for_each(json, print_line, NULL, fault);
 }

@@ -1,6 +1,6 @@
 #include "src/pipeline/follow/preamble.h"
 
-#include "src/pipeline/records.h"
+#include "src/pipeline/json_records.h"
 
 enum {
     MAX_PREAMBLE_LINES = 20

@@ -11,7 +11,7 @@ bool prepare_records(const Admission *admission, WriteRequest *write, Fault **fa
         return fault_set(fault, FAULT_BAD_REQUEST, "the transaction is read-only");
     write->idempotency_key = admission->spec.idempotency_key;
     write->may_run_ddl = access_allows(admission->client, ALLOW_DDL);
-    return write_request_check(write, fault);
+    return option_check_request(write, fault);
 }
 
 bool prepare_sql(const Admission *admission, WriteRequest *write, Fault **fault)
@@ -25,7 +25,7 @@ void run_write(Request *request)
     const Admission *admission = request_admission(request);
 
     if (!admission->options.transaction && admission->pool->merge_commits &&
-        write_may_merge(request_write(request)))
+        group_write_accepts(request_write(request)))
         group_commit_run(request);
     else
         dispatch_request(request);

@@ -8,11 +8,11 @@
 #include "src/write/exec/writer.h"
 
 enum {
-    LARGEST_MERGED_BODY = 32 * 1024,
+    LARGEST_MEMBER_BODY = 32 * 1024,
     /* Of all the records once read, since a small body of Avro may unpack to any size. */
-    LARGEST_MERGED_CHUNK = 8 * 1024 * 1024,
+    LARGEST_GROUP_CHUNK = 8 * 1024 * 1024,
     /* How long a member that is stuck on a lock may hold up the others. */
-    MERGED_LOCK_TIMEOUT = 50 * G_TIME_SPAN_MILLISECOND,
+    GROUP_LOCK_TIMEOUT = 50 * G_TIME_SPAN_MILLISECOND,
 };
 
 typedef struct {
@@ -21,14 +21,14 @@ typedef struct {
     size_t count;
     Batch *batch;
     size_t *ends; /* of each request's rows in the batch */
-} MergedWrite;
+} GroupWrite;
 
-bool write_may_merge(const WriteRequest *request)
+bool group_write_accepts(const WriteRequest *request)
 {
     const WriteOptions *options = &request->options;
     SourceSize size = source_size(request->source);
     return options->table && !request->body_is_statement && !size.is_compressed &&
-           size.bytes <= LARGEST_MERGED_BODY && !write_options_run_sql(options) &&
+           size.bytes <= LARGEST_MEMBER_BODY && !write_options_run_sql(options) &&
            !options->table_field && !options->returning && !options->reject_table &&
            !options->watermark && !options->dry_run && !options->column_types &&
            options->skip == 0 && options->batch_size == 0 && !request->may_rerun;
@@ -39,7 +39,7 @@ static bool plan_request(Planner *planner, WriteRequest *request, Batch *batch, 
     g_autoptr(RecordCursor) cursor = planner_open_source(planner, request, fault);
     if (!cursor || request->cancelled)
         return false;
-    if (!record_cursor_read(cursor, batch->chunk, LARGEST_MERGED_CHUNK, fault) || !cursor->at_end)
+    if (!record_cursor_read(cursor, batch->chunk, LARGEST_GROUP_CHUNK, fault) || !cursor->at_end)
         return false;
     if (cursor->traits->notice)
         write_result_warn(&request->result, "%s", cursor->traits->notice);
@@ -48,7 +48,7 @@ static bool plan_request(Planner *planner, WriteRequest *request, Batch *batch, 
 }
 
 /* Fails, perhaps without a fault, if any request has to run alone. */
-static bool plan_all(MergedWrite *group, Planner *planner, Fault **fault)
+static bool plan_all(GroupWrite *group, Planner *planner, Fault **fault)
 {
     Job *job = group->job;
     GArray *rows = group->batch->rows;
@@ -70,7 +70,7 @@ static bool plan_all(MergedWrite *group, Planner *planner, Fault **fault)
     return true;
 }
 
-static bool open_ledger(const MergedWrite *group, Fault **fault)
+static bool open_ledger(const GroupWrite *group, Fault **fault)
 {
     Job *job = group->job;
     for (size_t i = 0; i < group->count; i++) {
@@ -82,7 +82,7 @@ static bool open_ledger(const MergedWrite *group, Fault **fault)
     return true;
 }
 
-static void fill_results(const MergedWrite *group)
+static void fill_results(const GroupWrite *group)
 {
     const Plan *remarked = NULL;
     for (size_t i = 0, next = 0; i < group->count; i++, remarked = NULL) {
@@ -98,7 +98,7 @@ static void fill_results(const MergedWrite *group)
     }
 }
 
-static bool write_and_commit(const MergedWrite *group, Fault **fault)
+static bool write_and_commit(const GroupWrite *group, Fault **fault)
 {
     Job *job = group->job;
     g_autoptr(Writer) writer = writer_new(job);
@@ -113,7 +113,7 @@ static bool write_and_commit(const MergedWrite *group, Fault **fault)
     return transaction_commit(job, true, fault);
 }
 
-static MergeResult attempt_merge(MergedWrite *group, Fault **fault)
+static GroupWriteResult attempt_group_write(GroupWrite *group, Fault **fault)
 {
     Job *job = group->job;
     Connection *connection = job->connection;
@@ -121,25 +121,25 @@ static MergeResult attempt_merge(MergedWrite *group, Fault **fault)
     Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
     /* With one lock for everything, no member would get on any sooner alone. */
     if (!connection->dialect->has_one_writer &&
-        (timeouts.lock_timeout == NO_LIMIT || timeouts.lock_timeout > MERGED_LOCK_TIMEOUT))
-        timeouts.lock_timeout = MERGED_LOCK_TIMEOUT;
+        (timeouts.lock_timeout == NO_LIMIT || timeouts.lock_timeout > GROUP_LOCK_TIMEOUT))
+        timeouts.lock_timeout = GROUP_LOCK_TIMEOUT;
     if (!connection->driver->set_timeouts(connection, &timeouts, fault))
-        return MERGE_FAILED;
+        return GROUP_WRITE_FAILED;
 
     g_autoptr(Planner) planner = job_new_planner(job, fault);
     if (!planner)
-        return MERGE_FAILED;
+        return GROUP_WRITE_FAILED;
     const Table *table = target_set_find(job->attempt.targets, options->table)->table;
     if (table->has_triggers || table->has_deferrable_constraints || table->is_view ||
         table->nontransactional)
-        return MERGE_UNFIT;
+        return GROUP_WRITE_UNFIT;
     if (!plan_all(group, planner, fault) || !write_and_commit(group, fault))
-        return MERGE_FAILED;
-    return MERGE_ANSWERED;
+        return GROUP_WRITE_FAILED;
+    return GROUP_WRITE_DONE;
 }
 
-MergeResult write_merged(Connection *connection, SchemaCache *cache, WriteRequest *const *requests,
-                         size_t count)
+GroupWriteResult group_write_run(Connection *connection, SchemaCache *cache,
+                                 WriteRequest *const *requests, size_t count)
 {
     WriteRequest whole = { requests[0]->options };
     whole.options.commit = COMMIT_AT_END;
@@ -148,14 +148,14 @@ MergeResult write_merged(Connection *connection, SchemaCache *cache, WriteReques
     Job job = {
         connection, cache, &whole, &whole.options, SCOPE_OWN, result_builder_start(&whole)
     };
-    job.is_merged = true;
+    job.is_group_write = true;
 
     g_autoptr(Batch) batch = batch_new();
     g_autofree size_t *ends = g_new(size_t, count);
     g_autoptr(Fault) failure = NULL;
     attempt_init(&job);
-    MergeResult result =
-        attempt_merge(&(MergedWrite){ &job, requests, count, batch, ends }, &failure);
+    GroupWriteResult result =
+        attempt_group_write(&(GroupWrite){ &job, requests, count, batch, ends }, &failure);
     if (failure)
         transaction_abort(&job, failure);
     else if (job.ledger)
@@ -165,10 +165,10 @@ MergeResult write_merged(Connection *connection, SchemaCache *cache, WriteReques
     write_result_clear(&whole.result);
 
     bool commit_is_unknown = failure && failure->code == FAULT_COMMIT_UNKNOWN;
-    for (size_t i = 0; result != MERGE_ANSWERED && i < count; i++) {
+    for (size_t i = 0; result != GROUP_WRITE_DONE && i < count; i++) {
         write_result_clear(&requests[i]->result);
         if (commit_is_unknown)
             write_request_fail(requests[i], connection, fault_copy(failure));
     }
-    return commit_is_unknown ? MERGE_ANSWERED : result;
+    return commit_is_unknown ? GROUP_WRITE_DONE : result;
 }

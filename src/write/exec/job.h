@@ -48,7 +48,7 @@ typedef struct {
     WriteAttempt attempt;
 
     /* For group_write.c, whose job has no `contention` and whose request is a stand-in. */
-    bool is_merged;
+    bool is_group_write;
     bool rows_are_unrelated; /* each is from another request, so their order does not matter */
 
     /* How the next attempt goes about it. Once the job has started, only retry.c changes these. */

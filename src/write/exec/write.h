@@ -16,14 +16,15 @@ void write_in_own_transactions(Connection *connection, SchemaCache *cache, Write
 void write_in_client_transaction(Connection *connection, SchemaCache *cache, WriteRequest *request);
 
 /* Whether the request, with its whole body, is small and plain enough to share a transaction. */
-bool write_may_merge(const WriteRequest *request);
+bool group_write_accepts(const WriteRequest *request);
 
 typedef enum {
-    MERGE_ANSWERED, /* every request has its result */
-    MERGE_FAILED,   /* nothing was written, and each must now run alone */
-    MERGE_UNFIT,    /* likewise, and because of the table, so the next group would fare no better */
-} MergeResult;
+    GROUP_WRITE_DONE,   /* every request has its result */
+    GROUP_WRITE_FAILED, /* nothing was written, and each must now run alone */
+    GROUP_WRITE_UNFIT, /* likewise, and because of the table, so the next group would fare no better
+                        */
+} GroupWriteResult;
 
 /* Runs requests that group_write_accepts, and that have equal options, in one transaction. */
-MergeResult write_merged(Connection *connection, SchemaCache *cache, WriteRequest *const *requests,
-                         size_t count);
+GroupWriteResult group_write_run(Connection *connection, SchemaCache *cache,
+                                 WriteRequest *const *requests, size_t count);

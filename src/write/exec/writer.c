@@ -24,7 +24,7 @@ Writer *writer_new(Job *job)
     Writer *writer = g_new0(Writer, 1);
     writer->job = job;
     writer->context.connection = job->connection;
-    writer->context.exact = job->is_merged;
+    writer->context.exact = job->is_group_write;
     writer->context.returned = returned_rows_new(&job->builder, job->options->values.binary_format);
     return writer;
 }
@@ -62,7 +62,7 @@ static bool choose_order(Writer *writer, const Row *rows, size_t count, Fault **
 {
     const Job *job = writer->job;
     /* A group write has only brief lock waits from its start, and is never retried. */
-    if (job->is_merged) {
+    if (job->is_group_write) {
         const Dialect *dialect = job->connection->dialect;
         writer->context.in_order = !dialect->has_one_writer && !dialect->has_brief_lock_waits;
         return true;

@@ -85,7 +85,7 @@ static bool check_records(const WriteRequest *request, Fault **fault)
            input_options_check(&options->input, fault);
 }
 
-bool write_request_check(const WriteRequest *request, Fault **fault)
+bool option_check_request(const WriteRequest *request, Fault **fault)
 {
     return check_key("Idempotency-Key", request->idempotency_key, fault) &&
            check_watermark(request, fault) &&

@@ -3,4 +3,4 @@
 
 #include "src/write/write_request.h"
 
-bool write_request_check(const WriteRequest *request, Fault **fault);
+bool option_check_request(const WriteRequest *request, Fault **fault);

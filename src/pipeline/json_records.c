@@ -1,4 +1,4 @@
-#include "src/pipeline/records.h"
+#include "src/pipeline/json_records.h"
 
 #include "src/core/option.h"
 
@@ -8,7 +8,7 @@ enum {
 
 const InputLimits no_input_limits = { NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT };
 
-bool records_for_each(const Spool *json, RecordVisitor *visit, void *context, Fault **fault)
+bool json_records_for_each(const Spool *json, RecordVisitor *visit, void *context, Fault **fault)
 {
     if (!json)
         return true;

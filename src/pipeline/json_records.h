@@ -9,7 +9,7 @@ typedef bool RecordVisitor(void *context, const Record *record, Fault **fault);
 extern const InputLimits no_input_limits;
 
 /* `json` is an array, or an object a line; NULL has none. */
-bool records_for_each(const Spool *json, RecordVisitor *visit, void *context, Fault **fault);
+bool json_records_for_each(const Spool *json, RecordVisitor *visit, void *context, Fault **fault);
 
 /* Empty for a field that the record lacks. */
 Span record_field(const Record *record, const char *name);
