@@ -21,10 +21,9 @@ bool group_write_accepts(const WriteRequest *request);
 typedef enum {
     GROUP_WRITE_DONE,   /* every request has its result */
     GROUP_WRITE_FAILED, /* nothing was written, and each must now run alone */
-    GROUP_WRITE_UNFIT, /* likewise, and because of the table, so the next group would fare no better
-                        */
+    GROUP_WRITE_UNFIT,  /* likewise, because of the table: the next group would fail too */
 } GroupWriteResult;
 
-/* Runs requests that group_write_accepts, and that have equal options, in one transaction. */
+/* Runs accepted requests, which must have equal options, in one transaction. */
 GroupWriteResult group_write_run(Connection *connection, SchemaCache *cache,
                                  WriteRequest *const *requests, size_t count);
