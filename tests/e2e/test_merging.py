@@ -29,9 +29,9 @@ def crowd(db, daemon, cleanup):
         daemon.post(f"/v1/pools/{db.name}/pause").ok()
         requests = []
         for position, body in enumerate(bodies):
+            data = body if isinstance(body, bytes) else json.dumps(body).encode()
             requests.append(cleanup.enter_context(
-                ByHand(daemon, target, body if isinstance(body, bytes) else json.dumps(body).encode(),
-                   headers=headers(position))))
+                ByHand(daemon, target, data, headers=headers(position))))
             wait_until(lambda: daemon.pool(db)["waiting"] == len(requests))
         for position in leaving:
             requests[position].close()
