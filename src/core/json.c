@@ -61,7 +61,7 @@ void json_append_string(GString *json, Span text)
 
 void json_append_separator(GString *json)
 {
-    if (json->len > 0 && !strchr("{[", json->str[json->len - 1]))
+    if (json->len > 0 && json->str[json->len - 1] != '{' && json->str[json->len - 1] != '[')
         g_string_append_c(json, ',');
 }
 

@@ -168,15 +168,20 @@ void options_init(const Option *table, void *settings)
     }
 }
 
+/* Most are the same default, or both NULL. */
+static bool texts_equal(const char *const *a, const char *const *b)
+{
+    return *a == *b || g_strcmp0(*a, *b) == 0;
+}
+
 bool options_equal(const Option *table, const void *a, const void *b)
 {
     for (; table->name; table++) {
         const void *left = (const char *)a + table->offset;
         const void *right = (const char *)b + table->offset;
-        int difference = table->type == OPTION_TEXT
-                             ? g_strcmp0(*(const char *const *)left, *(const char *const *)right)
-                             : memcmp(left, right, types[table->type].size);
-        if (difference != 0)
+        bool equal = table->type == OPTION_TEXT ? texts_equal(left, right)
+                                                : memcmp(left, right, types[table->type].size) == 0;
+        if (!equal)
             return false;
     }
     return true;

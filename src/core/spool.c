@@ -118,9 +118,8 @@ static bool append_in_memory(Spool *spool, Span bytes)
 
 Spool *spool_new(SpoolSpace *space)
 {
-    Spool *spool = g_new0(Spool, 1);
-    spool->space = space;
-    spool->memory = g_string_new(NULL);
+    Spool *spool = g_new(Spool, 1);
+    *spool = (Spool){ .space = space, .memory = g_string_new(NULL) };
     return spool;
 }
 

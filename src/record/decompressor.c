@@ -22,8 +22,8 @@ Decompressor *decompressor_new(const Input *input)
     enum {
         GZIP_WRAPPER = 16
     };
-    Decompressor *reader = g_new0(Decompressor, 1);
-    reader->input = input;
+    Decompressor *reader = g_new(Decompressor, 1);
+    *reader = (Decompressor){ .input = input };
     if (source_size(input->source).is_compressed) {
         reader->gzip = g_new0(Gzip, 1);
         if (inflateInit2(&reader->gzip->stream, MAX_WBITS + GZIP_WRAPPER) != Z_OK)

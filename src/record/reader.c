@@ -160,10 +160,9 @@ RecordCursor *reader_open(const Input *input, Fault **fault)
     static const RecordCursorOps ops = { reader_read, reader_append_resendable, reader_close };
     if (!input_options_check(input->options, fault))
         return NULL;
-    Reader *reader = g_new0(Reader, 1);
-    reader->cursor = (RecordCursor){ &ops, &reader->context.traits };
+    Reader *reader = g_new(Reader, 1);
+    *reader = (Reader){ .cursor = { &ops, &reader->context.traits }, .context.input = *input };
     reader->format = find_format(input->options->format);
-    reader->context.input = *input;
     if (input->expected_fields)
         g_hash_table_ref(input->expected_fields);
     reader->context.window = window_new(&reader->context.input, reader->format->binary);

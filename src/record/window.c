@@ -58,11 +58,9 @@ static const struct {
 InputWindow *window_new(const Input *input, bool binary)
 {
     SourceSize size = source_size(input->source);
-    InputWindow *window = g_new0(InputWindow, 1);
-    window->input = input;
+    InputWindow *window = g_new(InputWindow, 1);
+    *window = (InputWindow){ .input = input, .binary = binary, .line = 1 };
     window->decompressor = decompressor_new(input);
-    window->binary = binary;
-    window->line = 1;
     /* One byte more than a small body has, so that the first read also finds its end. */
     window->read_size = size.is_compressed ? READ_SIZE : (size_t)MIN(size.bytes + 1, READ_SIZE);
     window->buffer = g_string_sized_new(window->read_size);

@@ -70,9 +70,8 @@ JsonStream *json_stream_new(ReaderContext *context)
 {
     const InputLimits *limits = context->input.limits;
     const char *pointer = context->input.options->data_path;
-    JsonStream *stream = g_new0(JsonStream, 1);
-    stream->context = context;
-    stream->window = context->window;
+    JsonStream *stream = g_new(JsonStream, 1);
+    *stream = (JsonStream){ .context = context, .window = context->window };
     /* A lone slash is accepted for the whole value, though in JSON Pointer it is not. */
     stream->path = pointer && strlen(pointer) > 1 ? split_pointer(pointer) : NULL;
     stream->max_depth = limits_max_depth(limits);
