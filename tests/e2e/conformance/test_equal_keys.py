@@ -74,6 +74,10 @@ EXTRAS = """
     create collation blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)"""
 
 
+def lacks(db, type_name):
+    return db.url.startswith("mysql:") and ("nopad" in type_name or type_name in ("inet6", "uuid"))
+
+
 def trouble_with(db, write, table, spellings):
     """What goes wrong with this key, if anything does."""
     def send(*changes):
@@ -101,6 +105,8 @@ def trouble_with(db, write, table, spellings):
     ("binary(3)", str), ("char(3) collate utf8mb4_nopad_bin", "{} ".format),
     ("float", "0.{}".format), ("float(7,2)", "0.{}".format)])
 def test_such_keys_are_found_in_bulk(db, write, type_name, spell):
+    if lacks(db, type_name):
+        pytest.skip("MySQL has no such collation")
     db.execute(f"create table t (k {type_name} primary key, a int)")
     records = [{"k": spell(n), "a": n} for n in range(1, 10)]
     for statement_type in ("insert", "upsert", "update", "delete"):
@@ -112,9 +118,10 @@ def test_a_key_finds_its_row_or_is_refused(db, write, engine):
     name = flavour_of(engine).name
     if name == "postgres":
         db.execute(EXTRAS)
+    keys = [key for key in KEYS[name] if not lacks(db, key[0])]
     db.execute(*(f"create table t{n} (k {type_name} primary key, a int)"
-                 for n, (type_name, *_) in enumerate(KEYS[name])))
-    troubles = [(type_name, trouble) for n, (type_name, *spellings) in enumerate(KEYS[name])
+                 for n, (type_name, *_) in enumerate(keys)))
+    troubles = [(type_name, trouble) for n, (type_name, *spellings) in enumerate(keys)
                 if (trouble := trouble_with(db, write, f"t{n}", spellings))]
     assert not troubles, "\n".join(map(str, troubles))
 

@@ -26,8 +26,8 @@ DEADLOCKS = {
 WAITERS = {
     "postgres": "select count(*) from pg_stat_activity"
                 " where datname = current_database() and wait_event_type = 'Lock'",
-    "mariadb": "select (select variable_value from information_schema.global_status"
-               "  where variable_name = 'innodb_row_lock_current_waits')"
+    "mariadb": "select (select count from information_schema.innodb_metrics"
+               "  where name = 'lock_row_lock_current_waits')"
                " + (select count(*) from information_schema.processlist where state = 'User lock')",
 }
 
