@@ -35,16 +35,29 @@ class Link:
         self.flowing.clear()
 
 
+class Sprung(threading.Event):
+    """Set when a trap's action is over. Whoever has seen the action's effect finds it set."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.acting = threading.RLock()
+
+    def is_set(self) -> bool:
+        with self.acting:
+            return super().is_set()
+
+
 @dataclass
 class Trap:
     text: bytes
     moment: Moment
     action: Callable[[Link], None]
-    sprung: threading.Event = field(default_factory=threading.Event)
+    sprung: Sprung = field(default_factory=Sprung)
 
     def spring(self, link: Link) -> None:
-        self.action(link)
-        self.sprung.set()
+        with self.sprung.acting:
+            self.action(link)
+            self.sprung.set()
 
 
 class Proxy:
