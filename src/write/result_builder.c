@@ -1,6 +1,7 @@
 #include "src/write/result_builder.h"
 
 #include "src/core/json.h"
+#include "src/core/text.h"
 
 int64_t result_list_size(const Spool *list)
 {
@@ -76,9 +77,9 @@ static void add_source(WriteResult *result, GString *json, const Record *record,
     json_append_string(json, (Span){ source->str, source->len });
     /* JSON cannot hold a byte that is not UTF-8. */
     if (!g_utf8_validate_len(source->str, source->len, NULL)) {
-        g_autofree char *bytes = g_base64_encode((const guchar *)source->str, source->len);
         json_add_key(json, "source_base64");
-        json_append_string(json, span_of(bytes));
+        base64_append(g_string_append_c(json, '"'), (Span){ source->str, source->len });
+        g_string_append_c(json, '"');
     }
 
     if (!result->source_prologue)

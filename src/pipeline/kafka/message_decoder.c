@@ -1,10 +1,10 @@
 #include "src/pipeline/kafka/message_decoder.h"
 
 #include "src/core/json.h"
+#include "src/core/text.h"
 #include "src/pipeline/kafka/schema_registry.h"
 #include "src/pipeline/text_file.h"
 #include "src/record/avro/datum.h"
-#include "src/record/builder.h"
 
 #define DELETE_FIELD "penstock.delete"
 
@@ -126,7 +126,7 @@ static bool decode_key(MessageDecoder *decoder, Span key, Fault **fault)
         return decode_avro(decoder, key, decoder->key_schema, fault);
     if (decoder->registry && is_framed(key))
         return decode_framed(decoder, key, fault);
-    if (memchr(key.data, '\0', key.size) || !check_utf8(key, 0, NULL))
+    if (memchr(key.data, '\0', key.size) || !utf8_is_valid(key))
         return fault_set(fault, FAULT_BAD_INPUT, "the key %s is not text", excerpt(key).text);
     if (!decode_json(decoder, key, &value, NULL) ||
         (value.kind != VALUE_OBJECT && value.kind != VALUE_STRING))
