@@ -15,7 +15,8 @@ AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.74 libevent libevent_pthreads libmicrohttpd libcurl
-                           libsystemd zlib expat libpcre2-8 libzstd snappy rdkafka])
+                           libsystemd zlib expat libpcre2-8 libzstd snappy rdkafka
+                           libarchive liblz4 libbrotlidec lua5.4])
 AC_SEARCH_LIBS([fmod], [m])
 
 dnl PENSTOCK_DRIVER(name, PREFIX, pkg-config modules)

@@ -14,19 +14,31 @@ typedef enum {
     EMPTY_IS_ABSENT
 } EmptyCell;
 
+/* Whether CSV guards text that a spreadsheet would run with a leading apostrophe. */
+typedef enum {
+    FORMULAS_ESCAPE,
+    FORMULAS_RAW
+} Formulas;
+
 /* Users' options. Text is NULL, and a number 0, where none was given. */
 typedef struct {
     const char *format; /* NULL is json */
+    const char *file_name;
+    bool stream; /* the input is only a piece of something longer */
     const char *encoding;
     const char *data_path;
     const char *delete_field;
     const char *event_fields;
     const char *unavailable_value;
     const char *delimiter;
+    const char *quote;
     int64_t header_line;
+    int64_t skip_footer;
     const char *columns;
     const char *null;
     EmptyCell empty;
+    Formulas formulas;
+    const char *sheet;
     const char *pattern;
     const char *record_element;
 } InputOptions;

@@ -42,7 +42,10 @@ typedef struct {
     bool translate_field_names;
     const char *map;
     const char *drop;
+    const char *set;
     const char *rest_column;
+    const char *record_column;
+    const char *script;
     Unmatched unmatched_fields;
     Unmatched unmatched_columns;
     const char *type_field;

@@ -37,9 +37,11 @@ HOMES: dict[str, list[str]] = {
     r"curl/.*": ["src/cli/client", "src/pipeline"],
     r"librdkafka/.*": ["src/pipeline/kafka"],
     r"event2/.*": ["src/core", "src/net", "src/tenant", "src/service", "src/http", "src/pipeline"],
-    r"expat.*": ["src/record/xml"],
+    r"expat.*": ["src/record/xml", "src/record/xlsx"],
+    r"l(ua|auxlib|ualib)\.h": ["src/record/script"],
     r"pcre2\.h": ["src/record/lines"],
-    r"snappy.*|zstd\.h": ["src/record/avro"],
+    r"snappy.*|zstd\.h|lz4.*|brotli/.*": ["src/record"],
+    r"archive.*": ["src/record", "src/service/operation"],
     r"zlib\.h": ["src/record", "src/cli/output"],
 }
 
