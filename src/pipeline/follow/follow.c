@@ -265,6 +265,7 @@ Outcome follow_stream(const FollowSettings *settings, Counts *total, Fault **fau
                           .text = text,   .origin.name = settings->input_name,
                           .total = total, .fault = fault };
     settings->request->ticker = (Ticker){ check_signals, &follower };
+    option_values_set(settings->request->options, "stream", "true");
 
     Outcome outcome = prepare_framing(&follower);
     if (outcome == OUTCOME_SUCCESS)

@@ -61,6 +61,7 @@ void message_decoder_set_options(const MessageDecoder *decoder, OptionValues *op
 {
     option_values_set(options, "format", decoder->settings->is_debezium ? "debezium" : "json");
     option_values_set(options, "encoding", "UTF-8");
+    option_values_set(options, "stream", "true");
     option_values_set(options, "delete_field", DELETE_FIELD);
     if (!decoder->settings->is_avro)
         return;
