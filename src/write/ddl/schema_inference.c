@@ -1,5 +1,6 @@
 #include "src/write/ddl/schema_inference.h"
 
+#include "src/write/plan/request_records.h"
 #include "src/write/plan/shape_cache.h"
 
 enum {
@@ -222,8 +223,7 @@ static bool read_body(SchemaInference *inference, const InferredTable *named, Fa
     const Table *known = named && named->existing ? named->existing : inference->ddl->stated;
     g_autoptr(GHashTable) expected =
         known->columns->len > 0 ? field_map_expected_fields(&inference->ddl->map, known) : NULL;
-    Input input = { request->source, &request->options.input, request->limits, expected };
-    g_autoptr(RecordCursor) cursor = source_open(&input, fault);
+    g_autoptr(RecordCursor) cursor = request_records_open(request, expected, NULL, fault);
     g_autoptr(Chunk) chunk = chunk_new();
     while (cursor && !cursor->at_end) {
         g_autoptr(Fault) unreadable = NULL;

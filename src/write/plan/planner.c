@@ -1,6 +1,7 @@
 #include "src/write/plan/planner.h"
 
 #include "src/write/plan/change_event.h"
+#include "src/write/plan/request_records.h"
 #include "src/write/plan/shape_cache.h"
 #include "src/write/plan/type_map.h"
 
@@ -63,22 +64,32 @@ static Template *parse_template(const Planner *planner, Fault **fault)
                                     TEMPLATE_FIELDS, fault);
 }
 
-RecordCursor *planner_open_source(Planner *planner, const WriteRequest *request, Fault **fault)
+static RecordCursor *open_records(const Planner *planner, const WriteRequest *request,
+                                  const Target *flattened_for, Fault **fault)
 {
     g_autoptr(Template) template = NULL;
     if (planner->options->sql && !(template = parse_template(planner, fault)))
         return NULL;
-    Input input = { request->source, &planner->options->input, request->limits };
-    if (!input_has_header(input.options))
-        return source_open(&input, fault);
+    if (!input_has_header(&planner->options->input))
+        return request_records_open(request, NULL, flattened_for, fault);
 
     const Target *target = planner->target;
     const FieldMap *map = target ? &target->map : &(FieldMap){ planner->options };
     g_autoptr(GHashTable) fields = field_map_expected_fields(map, target ? target->table : NULL);
     for (guint i = 0; template && i < template->fields->len; i++)
         g_hash_table_add(fields, field_name_fold(template->fields->pdata[i]));
-    input.expected_fields = fields;
-    return source_open(&input, fault);
+    return request_records_open(request, fields, flattened_for, fault);
+}
+
+RecordCursor *planner_open_source(Planner *planner, const WriteRequest *request, Fault **fault)
+{
+    return open_records(planner, request, NULL, fault);
+}
+
+RecordCursor *planner_open_lookahead(const Planner *planner, const WriteRequest *request,
+                                     const Target *target, Fault **fault)
+{
+    return open_records(planner, request, target, fault);
 }
 
 static const Value *control_value(const Record *record, int position, const char *option,
