@@ -88,6 +88,8 @@ const Option write_options[] = {
 
     { "format", OPTION_TEXT, AT(input.format), NULL, "the input's format, such as json or csv",
       .heading = "Reading the input" },
+    { "file_name", OPTION_TEXT, AT(input.file_name), NULL,
+      "the name of the file that the input came from; put gives each file's own" },
     { "stream", OPTION_BOOLEAN, AT(input.stream), "false",
       "the body is a piece of a stream, so no row settles how another is read" },
     { "encoding", OPTION_TEXT, AT(input.encoding), NULL, "the input's encoding, if not UTF-8" },
