@@ -116,6 +116,8 @@ paths:
            description: "text to keep with that position, for whoever claims it next"}
         - {name: format, in: query, schema: {type: string},
            description: "the input's format, such as json or csv"}
+        - {name: file_name, in: query, schema: {type: string},
+           description: "the name of the file that the input came from; put gives each file's own"}
         - {name: encoding, in: query, schema: {type: string},
            description: "the input's encoding, if not UTF-8"}
         - {name: data_path, in: query, schema: {type: string},

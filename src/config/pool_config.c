@@ -88,6 +88,10 @@ static bool apply_layer(PoolConfig *config, const IniSection *section, const Con
         fault_set(fault, FAULT_BAD_CONFIG, "password and password_file are both set");
         return section_blame(section, "password_file", context, fault);
     }
+    if (config->write.input.file_name) {
+        fault_set(fault, FAULT_BAD_CONFIG, "file_name describes one request, and has no default");
+        return section_blame(section, "file_name", context, fault);
+    }
     if (config->pool.max_total == 0) {
         fault_set(fault, FAULT_BAD_CONFIG, "max_total = 0 would lend nothing");
         fault_hint(fault, "write -1 for no limit");

@@ -127,7 +127,11 @@ SessionRequest *write_command_request(const WriteCommand *command, OperationId o
     SessionRequest *request = session_request_new(command->session, operation, NULL);
     request->idempotency_key = command->flags.idempotency_key;
     request->retry_for = command->flags.retry_for;
-    option_values_set(request->options, "format", input ? format_for_file_name(input) : NULL);
+    if (input && !g_str_equal(input, "-")) {
+        g_autofree char *file_name = g_utf8_make_valid(input, -1);
+        option_values_set(request->options, "file_name", file_name);
+        option_values_set(request->options, "format", format_for_file_name(input));
+    }
     client_add_options(command->arguments, request->options);
     if (command->rejects)
         option_values_set(request->options, "reject_source", "true");

@@ -10,7 +10,7 @@ static const char AS_SENT[] = "as_sent";
 
 /* A sender may change these between tries of one request. */
 static const char *const undigested_options[] = {
-    "statement_timeout", "lock_timeout", "reject_source", "rollback_on_failure", NULL,
+    "statement_timeout", "lock_timeout", "reject_source", "rollback_on_failure", "file_name", NULL,
 };
 
 /*
