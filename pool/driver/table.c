@@ -1,7 +1,15 @@
 #include "pool/driver/table.h"
 
+static guint count_fields(const Type *type)
+{
+    return type->fields ? g_strv_length(type->labels) : 0;
+}
+
 void type_clear(Type *type)
 {
+    for (guint i = count_fields(type); i-- > 0;)
+        type_clear(&type->fields[i]);
+    g_free(type->fields);
     g_free(type->name);
     g_free(type->format);
     g_free(type->equals);
@@ -82,6 +90,9 @@ static Type type_copy(const Type *type)
         copy.element = g_new(Type, 1);
         *copy.element = type_copy(type->element);
     }
+    copy.fields = g_new(Type, count_fields(type));
+    for (guint i = count_fields(type); i-- > 0;)
+        copy.fields[i] = type_copy(&type->fields[i]);
     return copy;
 }
 
@@ -119,10 +130,16 @@ static bool type_equal(const Type *a, const Type *b)
     bool same_labels = a->labels && b->labels ? g_strv_equal((const char *const *)a->labels,
                                                              (const char *const *)b->labels)
                                               : a->labels == b->labels;
+    if (!same_labels || count_fields(a) != count_fields(b))
+        return false;
+    for (guint i = count_fields(a); i-- > 0;) {
+        if (!type_equal(&a->fields[i], &b->fields[i]))
+            return false;
+    }
     return a->kind == b->kind && a->native == b->native && g_strcmp0(a->name, b->name) == 0 &&
            a->min == b->min && a->max == b->max && a->is_unsigned == b->is_unsigned &&
            a->precision == b->precision && a->scale == b->scale && a->max_chars == b->max_chars &&
-           a->max_bytes == b->max_bytes && a->grain == b->grain && same_labels &&
+           a->max_bytes == b->max_bytes && a->grain == b->grain &&
            g_strcmp0(a->format, b->format) == 0 && g_strcmp0(a->equals, b->equals) == 0 &&
            type_equal(a->element, b->element);
 }

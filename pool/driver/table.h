@@ -15,9 +15,9 @@ typedef enum {
     TYPE_FLOAT,     /* as strtod reads it in the C locale; NaN, Infinity, -Infinity */
     TYPE_TEXT,      /* valid UTF-8, which may hold NUL */
     TYPE_BINARY,    /* the bytes themselves */
-    TYPE_DATE,      /* 2026-12-31, years 1 to 9999; infinity, -infinity */
+    TYPE_DATE,      /* 2026-12-31, years 1 to 9999; and see the flags of Type for others */
     TYPE_TIME,      /* 23:59:59, then up to six decimals, or nine if the scale is greater */
-    TYPE_TIMESTAMP, /* a date, a space and a time; infinity, -infinity */
+    TYPE_TIMESTAMP, /* a date, a space and a time; likewise */
     TYPE_INSTANT,   /* a timestamp in UTC, with no suffix, for a column that knows about zones */
     TYPE_UUID,      /* 36 characters in lower case */
     TYPE_JSON,      /* valid JSON */
@@ -39,7 +39,15 @@ typedef enum {
     SUBKIND_MONEY,    /* `format` is MONEY_SAMPLE_SQL's result */
     SUBKIND_INTERVAL, /* `format` is its fields, such as "day to hour"; or empty */
     SUBKIND_TIMETZ,
-    SUBKIND_RANGE, /* or multirange, of dates or times */
+    SUBKIND_RANGE,     /* or multirange, of dates or times */
+    SUBKIND_COMPOSITE, /* `labels` names its `fields` */
+    SUBKIND_HSTORE,
+    SUBKIND_GEOMETRY, /* PostGIS's, or with TYPE_BINARY MariaDB's: an SRID and then WKB */
+    SUBKIND_FIGURE,   /* PostgreSQL's own geometry; `format` is its name, such as "box" */
+    SUBKIND_SET,      /* some of `labels`, in their order, with commas between them */
+    SUBKIND_YEAR,     /* TYPE_INTEGER that also holds 0 */
+    SUBKIND_ELAPSED,  /* TYPE_TIME that holds up to 838 hours, with a sign */
+    SUBKIND_VECTOR,   /* TYPE_BINARY that holds floats of 32 bits, the lowest byte first */
 } Subkind;
 
 /* A limit of 0 is no limit. */
@@ -58,9 +66,12 @@ typedef struct Type {
     bool sorts_as_text;   /* decimals: the engine would put 10 before 9 */
     bool refuses_nul;     /* text and JSON */
     bool refuses_empty;   /* text and binary: the engine would store NULL */
-    bool has_infinities;  /* the non-finite spellings above are allowed */
+    bool has_infinities;  /* the non-finite spellings above; for times, infinity and -infinity */
+    bool has_far_years;   /* 10000-01-01, 0044-03-15 12:00:00 BC */
+    bool has_zero_dates;  /* 0000-00-00, 2026-12-00 */
     char **labels;        /* enums */
     struct Type *element; /* arrays and ranges */
+    struct Type *fields;  /* composites */
     Subkind subkind;
     char *format;
     char *equals;    /* its own operator, where a bare `=` might mean another; or NULL */
