@@ -7,6 +7,8 @@ enum {
     FIRST_DAY = -719162,
     LAST_DAY = 2932896,
     LAST_YEAR = 9999,
+    DAYS_PER_CYCLE = 146097,
+    MAX_CYCLES = 25000,
 };
 
 bool date_to_days(Date date, int64_t *days)
@@ -34,5 +36,26 @@ bool date_from_days(int64_t days, Date *date)
     g_date_clear(&day, 1);
     g_date_set_julian(&day, (guint32)(days - FIRST_DAY + 1));
     *date = (Date){ g_date_get_year(&day), g_date_get_month(&day), g_date_get_day(&day) };
+    return true;
+}
+
+bool far_date_to_days(Date date, int64_t *days)
+{
+    int cycles = date.year / YEARS_PER_CYCLE - 2;
+
+    date.year -= cycles * YEARS_PER_CYCLE;
+    if (ABS(cycles) > MAX_CYCLES || !date_to_days(date, days))
+        return false;
+    *days += (int64_t)cycles * DAYS_PER_CYCLE;
+    return true;
+}
+
+bool far_date_from_days(int64_t days, Date *date)
+{
+    int64_t cycles = days / DAYS_PER_CYCLE;
+
+    if (ABS(cycles) > MAX_CYCLES || !date_from_days(days % DAYS_PER_CYCLE, date))
+        return false;
+    date->year += (int)cycles * YEARS_PER_CYCLE;
     return true;
 }

@@ -15,3 +15,12 @@ typedef struct {
 /* Days count from 1970, in the Gregorian calendar. False if it is not in the years 1 to 9999. */
 bool date_to_days(Date date, int64_t *days);
 bool date_from_days(int64_t days, Date *date);
+
+/* The calendar repeats after this many years, days of the week included. */
+enum {
+    YEARS_PER_CYCLE = 400
+};
+
+/* The same within ten million years of today. The year 0 is 1 BC. */
+bool far_date_to_days(Date date, int64_t *days);
+bool far_date_from_days(int64_t days, Date *date);

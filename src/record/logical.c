@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "src/core/calendar.h"
+#include "src/core/json.h"
 
 enum {
     /* Printing a decimal takes quadratic time. This is over 1000 digits, PostgreSQL's limit. */
@@ -35,7 +36,10 @@ static const LogicalType logical_types[] = {
     { "io.debezium.time.NanoDuration", LOGICAL_TIME, 9 },
     { "io.debezium.time.Timestamp", LOGICAL_LOCAL_TIMESTAMP, 3 },
     { "io.debezium.time.MicroTimestamp", LOGICAL_LOCAL_TIMESTAMP, 6 },
-    { "io.debezium.time.NanoTimestamp", LOGICAL_LOCAL_TIMESTAMP, 9 },
+    { "io.debezium.time.NanoTimestamp", LOGICAL_LOCAL_TIMESTAMP, 9, .ends_are_infinite = true },
+    { "io.debezium.time.IsoDate", LOGICAL_ISO_LOCAL },
+    { "io.debezium.time.IsoTime", LOGICAL_ISO_LOCAL },
+    { "io.debezium.time.IsoTimestamp", LOGICAL_ISO_LOCAL },
     { "io.debezium.data.VariableScaleDecimal", LOGICAL_VARIABLE_DECIMAL },
     { "io.debezium.data.Bits", LOGICAL_BITS },
 };
@@ -57,6 +61,62 @@ int64_t logical_parameter(JsonToken parameters)
     return number;
 }
 
+/* The JDBC driver's two extreme times, after the conversions and overflows that Debezium adds. */
+static const struct {
+    int digits;        /* of the unit; 0 for a date's days */
+    int64_t counts[2]; /* of infinity, and of -infinity */
+} infinite_counts[] = {
+    { 0, { -2147472692, -2147472691 } }, /* from the log */
+    { 0, { 2146033979, -2147472691 } },
+    { 0, { -622191234, -625821272 } }, /* from a snapshot, whose day depends on Java's zone */
+    { 0, { -622191233, -625821271 } },
+    { 3, { INT64_C(9223372036825200), INT64_C(-9223372036832400) } },
+    { 3, { INT64_C(9223372036825200000), INT64_C(-9223372036832400000) } },
+    { 6, { INT64_C(9223372036825200000), INT64_C(-9223372036832400000) } },
+};
+static const char *const infinite_texts[][2] = {
+    { "-5877611-06-21Z", "-5877611-06-22Z" },
+    { "+5877611-06-21Z", "-5877611-06-22Z" },
+    { "+292278994-08-16Z", "+292269055-12-02Z" },
+    { "+292278994-08-17Z", "+292269055-12-03Z" },
+    { "+294247-01-10T04:00:25.2Z", "-290308-12-21T19:59:27.6Z" },
+};
+static const char *const infinities[] = { "infinity", "-infinity" };
+
+const char *logical_count_infinity(const LogicalType *logical, int64_t count)
+{
+    if (logical->ends_are_infinite)
+        return count == INT64_MAX || count == INT64_MIN ? infinities[count < 0] : NULL;
+    if (logical->kind == LOGICAL_TIME)
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(infinite_counts); i++) {
+        const int64_t *counts = infinite_counts[i].counts;
+        if (infinite_counts[i].digits == logical->digits &&
+            (count == counts[0] || count == counts[1]))
+            return infinities[count == counts[1]];
+    }
+    return NULL;
+}
+
+const char *logical_text_infinity(Span text)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(infinite_texts); i++) {
+        for (int sign = 0; sign <= 1; sign++) {
+            if (span_equal(text, span_of(infinite_texts[i][sign])))
+                return infinities[sign];
+        }
+    }
+    return NULL;
+}
+
+void logical_append_iso_local(GString *json, Span text)
+{
+    const char *infinity = logical_text_infinity(text);
+
+    text.size -= text.size > 0 && text.data[text.size - 1] == 'Z';
+    json_append_string(json, infinity ? span_of(infinity) : text);
+}
+
 static int64_t power_of_ten(int exponent)
 {
     return exponent == 0 ? 1 : 10 * power_of_ten(exponent - 1);
@@ -75,21 +135,19 @@ static void append_clock(GString *json, uint64_t seconds, uint64_t fraction, int
 static bool append_date(GString *json, int64_t days, Fault **fault)
 {
     Date date;
-    if (!date_from_days(days, &date))
+    if (!far_date_from_days(days, &date))
         return fault_set(fault, FAULT_BAD_INPUT,
-                         "day %" PRId64 " of the epoch is outside the years 1 to 9999", days);
-    g_string_append_printf(json, "%04d-%02d-%02d", date.year, date.month, date.day);
+                         "day %" PRId64 " of the epoch is millions of years away", days);
+    /* In ISO 8601, a year outside this range has a sign. */
+    g_string_append_printf(
+        json, date.year >= 1 && date.year <= 9999 ? "%04d-%02d-%02d" : "%+05d-%02d-%02d", date.year,
+        date.month, date.day);
     return true;
 }
 
 static bool append_timestamp(GString *json, const LogicalType *logical, int64_t count,
                              Fault **fault)
 {
-    /* Debezium's values for PostgreSQL's infinity and -infinity. */
-    if (count == INT64_C(9223372036825200000) || count == INT64_C(-9223372036832400000)) {
-        g_string_append(json, count > 0 ? "infinity" : "-infinity");
-        return true;
-    }
     int64_t per_second = power_of_ten(logical->digits);
     int64_t per_day = per_second * SECONDS_PER_DAY;
     int64_t rest = count % per_day;
@@ -106,9 +164,12 @@ static bool append_timestamp(GString *json, const LogicalType *logical, int64_t 
 bool logical_append_temporal(GString *json, const LogicalType *logical, int64_t count,
                              Fault **fault)
 {
+    const char *infinity = logical_count_infinity(logical, count);
     bool valid = true;
     g_string_append_c(json, '"');
-    if (logical->kind == LOGICAL_DATE) {
+    if (infinity) {
+        g_string_append(json, infinity);
+    } else if (logical->kind == LOGICAL_DATE) {
         valid = append_date(json, count, fault);
     } else if (logical->kind == LOGICAL_TIME) {
         uint64_t size = count < 0 ? -(uint64_t)count : (uint64_t)count;

@@ -107,7 +107,7 @@ static bool read_integer(AvroDatum *datum, const AvroType *type, Fault **fault)
     return true;
 }
 
-static bool read_string(AvroDatum *datum, Fault **fault)
+static bool read_string(AvroDatum *datum, const LogicalType *logical, Fault **fault)
 {
     Span text;
     if (!avro_read_bytes(&datum->rest, &text, fault))
@@ -115,7 +115,10 @@ static bool read_string(AvroDatum *datum, Fault **fault)
     if (!utf8_is_valid(text))
         fault_set(&datum->bad_value, FAULT_BAD_INPUT, "the string %s is not valid UTF-8",
                   excerpt(text).text);
-    json_append_string(datum->json, text);
+    if (logical)
+        logical_append_iso_local(datum->json, text);
+    else
+        json_append_string(datum->json, text);
     return true;
 }
 
@@ -171,7 +174,7 @@ static bool read_items(AvroDatum *datum, const AvroType *type, int depth, Fault 
             break;
         json_append_separator(datum->json);
         if (is_map) {
-            if (!read_string(datum, fault))
+            if (!read_string(datum, NULL, fault))
                 return false;
             g_string_append_c(datum->json, ':');
         }
@@ -195,7 +198,7 @@ static bool read_branch(AvroDatum *datum, const AvroType *type, int depth, Fault
     case AVRO_DOUBLE:
         return read_real(datum, type->kind == AVRO_FLOAT, fault);
     case AVRO_STRING:
-        return read_string(datum, fault);
+        return read_string(datum, type->logical, fault);
     case AVRO_BYTES:
     case AVRO_FIXED:
         return read_binary(datum, type, fault);

@@ -136,6 +136,8 @@ static bool logical_fits(const LogicalType *logical, const AvroType *type)
         return type->kind == AVRO_INT || type->kind == AVRO_LONG;
     if (logical->kind == LOGICAL_VARIABLE_DECIMAL)
         return is_scale_and_value(type);
+    if (logical->kind == LOGICAL_ISO_LOCAL)
+        return type->kind == AVRO_STRING;
     return type->kind == AVRO_BYTES || type->kind == AVRO_FIXED;
 }
 

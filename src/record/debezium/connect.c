@@ -108,6 +108,18 @@ static bool is_variable_decimal(const JsonToken *value)
            json_get(value, "value").kind == VALUE_STRING;
 }
 
+/* Whether it is one, or an array whose first element other than null is. */
+static bool holds_variable_decimals(const JsonToken *value)
+{
+    JsonCursor elements = json_elements(value);
+    JsonToken element;
+    while (json_next_element(&elements, &element)) {
+        if (element.kind != VALUE_NULL)
+            return is_variable_decimal(&element);
+    }
+    return is_variable_decimal(value);
+}
+
 static bool append_decoded(GString *json, const ConnectField *field, const JsonToken *value,
                            RecordBuilder *builder)
 {
@@ -135,6 +147,10 @@ static bool append_decoded(GString *json, const ConnectField *field, const JsonT
             return fault_set(&builder->fault, FAULT_BAD_INPUT, "%s is not a valid %s",
                              excerpt(value->text).text, logical->name);
         return logical_append_temporal(json, logical, number, &builder->fault);
+    }
+    if (logical && logical->kind == LOGICAL_ISO_LOCAL && value->kind == VALUE_STRING) {
+        logical_append_iso_local(json, json_text(value, builder->arena, &builder->fault));
+        return !builder->fault;
     }
     if (logical && field->is_bytes && value->kind == VALUE_STRING)
         return decode_base64(value, builder, &bytes) &&
@@ -172,7 +188,8 @@ void connect_schema_add_field(ConnectSchema *connect, const JsonMember *member,
     JsonToken value = member->value;
     const ConnectField *field = find_field(connect, name);
     /* A variable decimal carries its scale, and so needs no schema. */
-    bool is_encoded = field->logical || field->is_bytes || is_variable_decimal(&value);
+    bool is_encoded = field->logical || field->is_bytes ||
+                      (value.kind >= VALUE_OBJECT && holds_variable_decimals(&value));
     if (is_encoded && !decode(connect, field, &value, builder))
         fault_prefix(&builder->fault, "field %s: ", excerpt(name).text);
     else
