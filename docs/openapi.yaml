@@ -152,7 +152,7 @@ paths:
            description: "the unit of numbers sent to time columns"}
         - {name: binary_format, in: query, schema: {type: string, enum: [utf8, hex, base64]},
            description: "how text for binary columns is encoded"}
-        - {name: excess_digits, in: query, schema: {type: string, enum: [fail, round]},
+        - {name: excess_digits, in: query, schema: {type: string, enum: [auto, fail, round]},
            description: "what to do with decimals that a column cannot keep"}
       requestBody:
         description: Records, in the format that Content-Type or the format option names

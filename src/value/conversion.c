@@ -29,6 +29,16 @@ bool conversion_refuse_decimals(const Conversion *conversion, int scale)
     return fault_hint(conversion->fault, "set excess_digits=round to have it rounded");
 }
 
+ExcessDecimals conversion_excess_decimals(const Conversion *conversion, int scale)
+{
+    ExcessDigits option = conversion->converter->options.excess_digits;
+
+    if (option == EXCESS_DIGITS_ROUND)
+        return DECIMALS_ROUNDED;
+    return option == EXCESS_DIGITS_AUTO && scale >= MAX_TIME_SCALE ? DECIMALS_CUT
+                                                                   : DECIMALS_REFUSED;
+}
+
 bool conversion_refuse_time(const Conversion *conversion)
 {
     return conversion_refuse(conversion, conversion->type->kind == TYPE_TIME

@@ -38,6 +38,10 @@ struct Converter {
     DateStyle date_style;
     Zone input_zone;
     Zone database_zone;
+
+    /* For the length of convert_field. Without a convention, a value is read by itself. */
+    Convention *convention;
+    const Record *record;
 };
 
 /* Fills in the cell, and returns true. */
@@ -60,6 +64,24 @@ static inline DecimalMark conversion_decimal_mark(const Conversion *conversion)
     return conversion->value.kind == VALUE_NUMBER ? MARK_POINT
                                                   : conversion->converter->decimal_mark;
 }
+
+/*
+ * These need a convention. A check is for a value that shows its spelling, and settling is for one
+ * that does not: it leaves the spelling unknown if no row shows it. Each refuses a contradiction.
+ */
+bool convention_check_order(const Conversion *conversion, DateOrder shown);
+bool convention_settle_order(const Conversion *conversion, DateOrder *order);
+bool convention_check_mark(const Conversion *conversion, char shown);
+bool convention_settle_mark(const Conversion *conversion, const Amount *amount, DecimalMark *mark);
+bool convention_check_currency(const Conversion *conversion, Span currency);
+
+/* What becomes of the decimals of a second past the `scale` that a column keeps. */
+typedef enum {
+    DECIMALS_REFUSED,
+    DECIMALS_CUT,
+    DECIMALS_ROUNDED
+} ExcessDecimals;
+ExcessDecimals conversion_excess_decimals(const Conversion *conversion, int scale);
 
 /* For an integer column. False unless the value is a string of at most 64 significant bits. */
 bool bits_read_integer(const Conversion *conversion, uint64_t *magnitude);

@@ -206,3 +206,28 @@ bool convert_value(Converter *converter, const Type *type, Value value, Arena *a
     conversion_refuse(&conversion, "is empty, which this database would store as NULL");
     return fault_hint(fault, "send null in its place");
 }
+
+bool type_has_convention(const Type *type)
+{
+    switch (type->kind) {
+    case TYPE_INTEGER:
+    case TYPE_DECIMAL:
+    case TYPE_FLOAT:
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_INSTANT:
+        return true;
+    default:
+        return type->subkind == SUBKIND_MONEY;
+    }
+}
+
+bool convert_field(Converter *converter, Convention *convention, const Record *record,
+                   const Type *type, Value value, Arena *arena, Cell *cell, Fault **fault)
+{
+    converter->convention = convention;
+    converter->record = record;
+    bool is_converted = convert_value(converter, type, value, arena, cell, fault);
+    converter->convention = NULL;
+    return is_converted;
+}

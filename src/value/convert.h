@@ -3,6 +3,7 @@
 
 #include "pool/driver/change.h"
 #include "src/record/reader.h"
+#include "src/value/convention.h"
 
 typedef enum {
     EPOCH_AUTO, /* milliseconds, where no other reading is likely */
@@ -19,6 +20,7 @@ typedef enum {
     BINARY_BASE64
 } BinaryFormat;
 typedef enum {
+    EXCESS_DIGITS_AUTO, /* drops only a double's noise, and what is finer than a microsecond */
     EXCESS_DIGITS_FAIL,
     EXCESS_DIGITS_ROUND
 } ExcessDigits;
@@ -50,6 +52,13 @@ void converter_set_traits(Converter *converter, const InputTraits *traits);
  */
 bool convert_value(Converter *converter, const Type *type, Value value, Arena *arena, Cell *cell,
                    Fault **fault);
+
+/* Whether values for such a column may depend on its convention. */
+bool type_has_convention(const Type *type);
+
+/* As convert_value, for a value of `record` that is held to its column's convention. */
+bool convert_field(Converter *converter, Convention *convention, const Record *record,
+                   const Type *type, Value value, Arena *arena, Cell *cell, Fault **fault);
 
 /* A value as the parameter of users' SQL, where no column says what it should be. */
 Cell convert_untyped(Value value, Arena *arena);

@@ -73,6 +73,17 @@ static inline Span cursor_take_digits(Cursor *cursor)
     return (Span){ start, (size_t)(cursor->at - start) };
 }
 
+/* Takes as many digits as there are, up to the most; -1 if there are too few. */
+static inline int cursor_take_number(Cursor *cursor, int min_digits, int max_digits)
+{
+    int value = 0;
+    int count = 0;
+
+    for (; count < max_digits && is_digit(cursor_peek(cursor)); count++)
+        value = value * 10 + (*cursor->at++ - '0');
+    return count >= min_digits ? value : -1;
+}
+
 /* Spreadsheets put no-break spaces in numbers, and a narrow one before AM and PM. */
 static inline bool cursor_take_space(Cursor *cursor)
 {

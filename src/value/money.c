@@ -72,6 +72,8 @@ bool convert_money(const Conversion *conversion)
         amount.value = (Value){ number->str, (uint32_t)number->len, VALUE_STRING };
         converter.decimal_mark = currency.mark == ',' ? MARK_COMMA : MARK_POINT;
     }
+    if (amount_split(conversion_text(&amount)).currency.size > 0)
+        return conversion_refuse(conversion, "is not in the server's currency");
     if (!convert_decimal(&amount))
         return false;
 

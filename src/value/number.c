@@ -1,10 +1,16 @@
 #include "src/value/number.h"
 
+#include <float.h>
+#include <inttypes.h>
+
 #include "src/value/cursor.h"
 
 enum {
     GROUP_SIZE = 3,
     MAX_EXPONENT_DIGITS = 9,
+    MAX_DOUBLE_DIGITS = 64,   /* some programs print all that a double has, which is about 55 */
+    DIGITS_BEFORE_NOISE = 12, /* of a double's 15, since sums and differences spoil a few */
+    RUN_BEFORE_NOISE = 4,
     OTHER_SEPARATOR = ' ', /* a space or apostrophe, which can only separate groups */
 };
 
@@ -64,7 +70,8 @@ static bool starts_like_groups(const DigitRuns *runs)
 }
 
 /* Tells whether the last separator is the decimal mark, and checks that the others make sense. */
-static NumberResult find_decimals(const DigitRuns *runs, DecimalMark mark, int64_t *decimals)
+static NumberResult find_decimals(const DigitRuns *runs, DecimalMark mark, int64_t *decimals,
+                                  char *shown_mark)
 {
     char last = runs->last_separator;
     bool is_known = mark == MARK_POINT || mark == MARK_COMMA;
@@ -81,6 +88,8 @@ static NumberResult find_decimals(const DigitRuns *runs, DecimalMark mark, int64
     if (may_group && may_mark && (last == ',' || mark == MARK_UNKNOWN))
         return NUMBER_AMBIGUOUS;
     *decimals = may_mark ? runs->last_run : 0;
+    if (last != OTHER_SEPARATOR)
+        *shown_mark = may_mark == (last == '.') ? '.' : ',';
     return may_mark || may_group ? NUMBER_OK : NUMBER_MALFORMED;
 }
 
@@ -116,6 +125,7 @@ NumberResult number_read(Span text, DecimalMark mark, Arena *arena, Number *numb
     DigitRuns runs = { .digits = arena_alloc(arena, text.size) };
     int64_t exponent = 0;
     int64_t decimals = 0;
+    char shown_mark = '\0';
 
     read_runs(&cursor, &runs);
     if (!cursor_done(&cursor) && runs.separators == 1 && runs.last_separator != OTHER_SEPARATOR &&
@@ -124,12 +134,15 @@ NumberResult number_read(Span text, DecimalMark mark, Arena *arena, Number *numb
     if (runs.count == 0 || !take_exponent(&cursor, &exponent) || !cursor_done(&cursor))
         return NUMBER_MALFORMED;
 
-    NumberResult result = runs.separators ? find_decimals(&runs, mark, &decimals) : NUMBER_OK;
+    NumberResult result =
+        runs.separators ? find_decimals(&runs, mark, &decimals, &shown_mark) : NUMBER_OK;
     *number = (Number){ .negative = negative,
                         .digits = runs.digits,
                         .count = runs.count,
                         .point = runs.count - decimals + exponent,
-                        .written_scale = MAX(decimals - exponent, 0) };
+                        .written_scale = MAX(decimals - exponent, 0),
+                        .shown_mark = shown_mark,
+                        .groups_by_space = runs.first_separator == OTHER_SEPARATOR };
     drop_outer_zeros(number);
     return result;
 }
@@ -152,6 +165,46 @@ void number_round(Number *number, int64_t scale)
         number->point++;
     }
     drop_outer_zeros(number);
+}
+
+/* Whether some double is printed as just these digits. */
+static bool spells_double(const Number *number)
+{
+    char text[MAX_DOUBLE_DIGITS + sizeof "0.e-9223372036854775808"];
+    char format[sizeof "%.99e"];
+    int count = (int)number->count;
+
+    g_snprintf(text, sizeof text, "0.%.*se%" PRId64, count, number->digits, number->point);
+    g_snprintf(format, sizeof format, "%%.%de", count - 1);
+    g_ascii_formatd(text, sizeof text, format, g_ascii_strtod(text, NULL));
+    return text[0] == number->digits[0] && strncmp(text + 2, number->digits + 1, count - 1) == 0;
+}
+
+static Number rounded_copy(const Number *number, int64_t scale, char digits[MAX_DOUBLE_DIGITS])
+{
+    Number copy = *number;
+
+    copy.digits = memcpy(digits, number->digits, (size_t)number->count);
+    number_round(&copy, scale);
+    return copy;
+}
+
+bool number_drop_noise(Number *number, int64_t scale)
+{
+    char digits[MAX_DOUBLE_DIGITS];
+
+    if (number->count <= DBL_DIG || number->count > MAX_DOUBLE_DIGITS || !spells_double(number))
+        return false;
+
+    /* Noise is far from the first digit, and behind a run of zeros or nines. */
+    Number kept = rounded_copy(number, scale, digits);
+    int64_t kept_scale = MAX(number_scale(&kept), 0);
+    int64_t before_noise = MAX(DIGITS_BEFORE_NOISE - number->point, kept_scale + RUN_BEFORE_NOISE);
+    Number finer = rounded_copy(number, before_noise, digits);
+    if (number_scale(&finer) > MIN(kept_scale, scale))
+        return false;
+    number_round(number, scale);
+    return true;
 }
 
 static char digit_at(const Number *number, int64_t position)

@@ -12,6 +12,8 @@ typedef struct {
     int64_t count;
     int64_t point;
     int64_t written_scale; /* the decimals that it was written with, zeros included */
+    char shown_mark;       /* the decimal mark that its separators imply, or NUL */
+    bool groups_by_space;  /* or by apostrophes */
 } Number;
 
 typedef enum {
@@ -37,6 +39,9 @@ static inline int64_t number_scale(const Number *number)
 
 /* Halves go away from zero. */
 void number_round(Number *number, int64_t scale);
+
+/* Rounds it to `scale` decimals only if what that removes is a double's rounding error. */
+bool number_drop_noise(Number *number, int64_t scale);
 
 /* The absolute value of its integer part; false if that does not fit. */
 bool number_magnitude(const Number *number, uint64_t *magnitude);

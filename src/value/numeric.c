@@ -12,44 +12,100 @@ enum {
     MAX_ZEROS = 1000,       /* from an exponent, so that 1e999999 cannot fill memory */
 };
 
+/* Whether a point surely marks decimals, with nothing to check against the column's other rows. */
+static bool takes_points(const Conversion *conversion)
+{
+    const Convention *convention = conversion->converter->convention;
+    DecimalMark mark = conversion_decimal_mark(conversion);
+
+    if (mark == MARK_POINT || mark == MARK_COMMA)
+        return mark == MARK_POINT;
+    return convention ? convention->takes_points : mark == MARK_LIKELY_POINT;
+}
+
 /* Fast path: most numbers already have a cell's form, and need only a range check. */
 static bool is_plain(const Conversion *conversion, PlainNumber *plain)
 {
-    DecimalMark mark = conversion_decimal_mark(conversion);
-
     return number_is_plain(value_span(conversion->value), plain) &&
-           (plain->fraction.size == 0 || mark == MARK_POINT || mark == MARK_LIKELY_POINT) &&
+           (plain->fraction.size == 0 || takes_points(conversion)) &&
            !(plain->negative && conversion->type->is_unsigned);
 }
 
-static bool read_number(const Conversion *conversion, const char *noun, Number *number)
+static bool refuse_number(const Conversion *conversion, const char *noun, const Amount *amount,
+                          NumberResult result)
 {
-    Span text = conversion_text(conversion);
-    DecimalMark mark = conversion_decimal_mark(conversion);
-    NumberResult result = number_read(text, mark, conversion->arena, number);
+    Number number;
 
     if (result == NUMBER_AMBIGUOUS) {
         conversion_refuse(conversion, "is ambiguous: its separator may mark decimals or thousands");
         return fault_hint(conversion->fault, "set decimal=comma or decimal=point");
     }
-    if (result == NUMBER_MALFORMED) {
-        conversion_refuse(conversion, "is not %s", noun);
-        if (number_read(text, MARK_UNKNOWN, conversion->arena, number) != NUMBER_MALFORMED)
-            fault_hint(conversion->fault, "the option decimal says that the mark is \"%c\"", mark);
-        else if (conversion->converter->sender.bad_number_hint)
-            fault_hint(conversion->fault, "%s", conversion->converter->sender.bad_number_hint);
+    conversion_refuse(conversion, "is not %s", noun);
+    if (number_read(amount->number, MARK_UNKNOWN, conversion->arena, &number) != NUMBER_MALFORMED)
+        return fault_hint(conversion->fault, "the option decimal says that the mark is \"%c\"",
+                          conversion_decimal_mark(conversion));
+    const char *hint = conversion->converter->sender.bad_number_hint;
+    return hint && fault_hint(conversion->fault, "%s", hint);
+}
+
+/* By the value alone, or by the options. */
+static bool read_by_mark(const Conversion *conversion, const char *noun, const Amount *amount,
+                         DecimalMark mark, Number *number)
+{
+    NumberResult result = number_read(amount->number, mark, conversion->arena, number);
+    return result == NUMBER_OK || refuse_number(conversion, noun, amount, result);
+}
+
+static bool read_by_convention(const Conversion *conversion, const char *noun, const Amount *amount,
+                               Number *number)
+{
+    DecimalMark mark = conversion_decimal_mark(conversion);
+
+    if (amount->currency.size > 0 && !convention_check_currency(conversion, amount->currency))
         return false;
-    }
+    if (mark == MARK_POINT || mark == MARK_COMMA)
+        return read_by_mark(conversion, noun, amount, mark, number);
+
+    NumberResult result = number_read(amount->number, MARK_UNKNOWN, conversion->arena, number);
+    if (result == NUMBER_OK)
+        return convention_check_mark(conversion, number->shown_mark);
+    if (result == NUMBER_MALFORMED)
+        return refuse_number(conversion, noun, amount, result);
+    return convention_settle_mark(conversion, amount, &mark) &&
+           read_by_mark(conversion, noun, amount, mark, number);
+}
+
+static bool read_number(const Conversion *conversion, const char *noun, Number *number)
+{
+    const Converter *converter = conversion->converter;
+    Amount amount = amount_split(conversion_text(conversion));
+
+    if (amount.currency.size > 0 && !converter->convention)
+        return conversion_refuse(conversion, "has a currency, and the column's other values cannot "
+                                             "be checked for the same one");
+    bool is_read =
+        converter->convention
+            ? read_by_convention(conversion, noun, &amount, number)
+            : read_by_mark(conversion, noun, &amount, conversion_decimal_mark(conversion), number);
+    if (!is_read)
+        return false;
+    number->negative |= amount.negative;
     if (number->negative && number->count > 0 && conversion->type->is_unsigned)
         return conversion_refuse(conversion, "is negative, and the column is unsigned");
     return true;
 }
 
+static bool drop_noise(const Conversion *conversion, Number *number, int64_t scale)
+{
+    return conversion->converter->options.excess_digits != EXCESS_DIGITS_FAIL &&
+           number_drop_noise(number, scale);
+}
+
 static bool fit_scale(const Conversion *conversion, Number *number, int scale)
 {
-    if (number_scale(number) <= scale)
+    if (number_scale(number) <= scale || drop_noise(conversion, number, scale))
         return true;
-    if (conversion->converter->options.excess_digits == EXCESS_DIGITS_FAIL)
+    if (conversion->converter->options.excess_digits != EXCESS_DIGITS_ROUND)
         return conversion_refuse_decimals(conversion, scale);
     number_round(number, scale);
     return true;
@@ -146,7 +202,8 @@ static bool set_decimal(const Conversion *conversion, Number *number)
         scale > (int64_t)conversion->value.size + MAX_ZEROS)
         return conversion_refuse(conversion, "has an exponent beyond %d", MAX_ZEROS);
 
-    if (type->exact_digits && !survives_double(type, number)) {
+    if (type->exact_digits && !survives_double(type, number) &&
+        !drop_noise(conversion, number, type->exact_digits - number->point)) {
         conversion_refuse(conversion,
                           "would be rounded: the database keeps %d digits in this column",
                           type->exact_digits);

@@ -125,8 +125,8 @@ const Option write_options[] = {
       CHOICES("auto", "ms", "s", "us", "ns", "days", "excel") },
     { "binary_format", OPTION_CHOICE, AT(values.binary_format), "utf8",
       "how text for binary columns is encoded", CHOICES("utf8", "hex", "base64") },
-    { "excess_digits", OPTION_CHOICE, AT(values.excess_digits), "fail",
-      "what to do with decimals that a column cannot keep", CHOICES("fail", "round") },
+    { "excess_digits", OPTION_CHOICE, AT(values.excess_digits), "auto",
+      "what to do with decimals that a column cannot keep", CHOICES("auto", "fail", "round") },
     { NULL },
 };
 

@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .decimal = (const char *[]){ NULL, NULL, ",", "." }[data[0] & 3],
         .date_format = (const char *[]){ NULL, NULL, "dd.MM.yy", "MMddyyyy" }[data[0] >> 2 & 3],
         .time_zone = data[0] & 16 ? "America/New_York" : NULL,
-        .excess_digits = data[0] >> 5 & 1,
+        .excess_digits = data[0] & 32 ? EXCESS_DIGITS_ROUND : EXCESS_DIGITS_AUTO,
         .epoch_unit = (data[1] & 15) % (EPOCH_EXCEL + 1),
         .binary_format = (data[1] >> 4 & 3) % (BINARY_BASE64 + 1),
     };

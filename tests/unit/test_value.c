@@ -46,6 +46,8 @@ typedef struct {
 #define CSV VALUE_UNTYPED
 #define UNIT(unit) .options.epoch_unit = EPOCH_##unit
 #define ROUND .options.excess_digits = EXCESS_DIGITS_ROUND
+#define EXACT .options.excess_digits = EXCESS_DIGITS_FAIL
+#define ZONE(name) .options.time_zone = (name)
 #define SEMICOLONS .traits.may_use_decimal_comma = true
 #define DEBEZIUM .traits.is_debezium = true
 
@@ -109,11 +111,29 @@ static const Case cases[] = {
     { &money, CSV, "1,23.4", "!not a number" },
     { &euros, VALUE_NUMBER, "12.5", "12,50" },
     { &euros, CSV, "-1.250 €", "-1250,00" },
-    { &euros, CSV, "$5", "!not a number" },
+    { &euros, CSV, "$5", "!not in the server's currency" },
     { &yen, CSV, "￥1,250", "1250" },
     { &yen, CSV, "12.5", "!more decimals" },
     { &dinars, CSV, "د.ك. 1.250", "1.250" },
-    { &money, CSV, "$5", "!not a number" },
+    { &money, CSV, "$5", "!has a currency" },
+    { &money, CSV, "(5.00)", "-5.00" },
+    { &money, CSV, "(5)", "!not a number" },
+    { &money, CSV, "(-5.00)", "!not a number" },
+    { &money, CSV, "5 KGS", "!not a number" },
+    { &money, VALUE_NUMBER, "0.30000000000000004", "0.30" },
+    { &money, VALUE_NUMBER, "0.30000000000000004", "!more decimals", EXACT },
+    { &money, VALUE_NUMBER, "-434.99999999999994", "-435.00" },
+    { &money, VALUE_NUMBER, "0.09999999999999432", "0.10" },
+    { &money, CSV, "3.000000000000000444e-01", "0.30" },
+    { &money, VALUE_NUMBER, "1.000000000000000001", "!more decimals" },
+    { &money, VALUE_NUMBER, "1.00000000000001", "!more decimals" },
+    { &money, VALUE_NUMBER, "0.3333333333333333", "!more decimals" },
+    { &money, VALUE_NUMBER, "0.30500000000000005", "!more decimals" },
+    { &money, VALUE_NUMBER, "5.551115123125783e-17", "!more decimals" },
+    { &big, VALUE_NUMBER, "3.0000000000000004", "3" },
+    { &big, VALUE_NUMBER, "123456789000.0456", "!not an integer" },
+    { &numeric, VALUE_NUMBER, "0.30000000000000004", "0.30000000000000004" },
+    { &inexact, VALUE_NUMBER, "0.30000000000000004", "0.3" },
     { &money, VALUE_STRING, "MDk=", "!decimal.handling.mode", DEBEZIUM },
     { &ratio, VALUE_NUMBER, "0.25", "0.25" },
     { &ratio, VALUE_NUMBER, "1", "!too large" },
@@ -166,7 +186,13 @@ static const Case cases[] = {
     { &date, CSV, "03/04/2026", "2026-04-03", .options.date_format = "dd/MM/yyyy" },
     { &date, CSV, "03/04/2026", "2026-03-04", .options.date_format = "%m/%d/%Y" },
     { &date, CSV, "31/12/2026", "!exists", .options.date_format = "mdy" },
-    { &date, CSV, "31.12.26", "!four digits" },
+    { &date, CSV, "31.12.26", "!set date_format=dd/MM/yy or date_format=yy/MM/dd," },
+    { &date, CSV, "12/31/26", "!set date_format=MM/dd/yy," },
+    { &date, CSV, "12.31.2026", "!set date_format=MM/dd/yyyy" },
+    { &date, CSV, "December 31st, 2026", "2026-12-31" },
+    { &date, CSV, "2026年1月2日", "2026-01-02" },
+    { &date, CSV, "2026. 1. 2.", "2026-01-02" },
+    { &date, CSV, "1. 2. 2026", "2026-02-01" },
     { &date, CSV, "31.12.69", "1969-12-31", .options.date_format = "DD.MM.YY" },
     { &date, CSV, "01022026", "2026-02-01", .options.date_format = "ddMMyyyy" },
     { &date, CSV, "31-DEC-2026", "2026-12-31" },
@@ -213,7 +239,23 @@ static const Case cases[] = {
     { &stamp, CSV, "2026-01-01T00:00+01:00[Europe/Paris]", "2025-12-31 23:00:00" },
     { &stamp, CSV, "2026-12-31", "2026-12-31 00:00:00" },
     { &stamp, CSV, "2026-12-31 10:00:00 CST", "!time_zone" },
-    { &stamp, CSV, "2026-12-31 10:00:00.1234567", "!excess_digits" },
+    { &stamp, CSV, "2026-12-31 10:00:00 CST", "2026-12-31 02:00:00", ZONE("Asia/Shanghai") },
+    { &stamp, CSV, "2026-12-31 10:00:00 CST", "2026-12-31 16:00:00", ZONE("America/Chicago") },
+    { &stamp, CSV, "2026-12-31 10:00:00 CST", "!time_zone", ZONE("Europe/Berlin") },
+    { &stamp, CSV, "2026-11-01 01:30:00 CDT", "2026-11-01 06:30:00", ZONE("America/Chicago") },
+    { &stamp, CSV, "2026-11-01 01:30:00 CST", "2026-11-01 07:30:00", ZONE("America/Chicago") },
+    { &stamp, CSV, "2026-10-25 02:30:00 Europe/Berlin", "!happens twice" },
+    { &stamp, CSV, "2026-12-31 10:00:00 Mars/Olympus", "!no one offset" },
+    { &stamp, CSV, "2026-12-31 10:00:00 +01 +02", "!not a timestamp" },
+    { &stamp, CSV, "2026-12-31-05:00", "!not a timestamp" },
+    { &stamp, CSV, "2026-12-31T10.50", "!not a timestamp" },
+    { &stamp, CSV, "2026-12-31 10", "!not a timestamp" },
+    { &stamp, CSV, "Dec 31 10:00:00", "!has no year", .options.date_format = "MM/dd/yy" },
+    { &stamp, CSV, "2026-12-31 23:59:59.9999999", "2026-12-31 23:59:59.999999" },
+    { &stamp, CSV, "2026-12-31 10:00:00.1234567", "!excess_digits", EXACT },
+    { &stamp, CSV, "2026-12-31 10:00:00.1234567", "2026-12-31 10:00:00.123457", ROUND },
+    { &stamp, CSV, "1700000000123456789", "2023-11-14 22:13:20.123456", UNIT(NS) },
+    { &seconds, CSV, "2026-12-31 10:00:00.0000001", "!than the 0" },
     { &stamp, CSV, "9999-12-31 23:00:00-02", "!years 1 to 9999" },
     { &stamp, CSV, "infinity", "!not a timestamp" },
     { &stamp, VALUE_NUMBER, "1700000000123", "2023-11-14 22:13:20.123" },
@@ -299,6 +341,54 @@ START_TEST(converts_or_refuses)
     g_autofree char *said = g_strjoin("; ", fault->message, fault->hint, NULL);
     ck_assert_msg(c->cell[0] == '!' && strstr(said, c->cell + 1), "%s", said);
     ck_assert_int_eq(fault->code, FAULT_BAD_VALUE);
+}
+
+/* One instant, as each language, database or log prints it unless told otherwise. */
+static const char *const default_spellings[] = {
+    "2026-01-02 16:04:05 +0100 CET",                                      /* Go */
+    "2026-01-02 12:04:05.000000001 -0300 -03 m=+0.000012345",             /* Go's time.Now() */
+    "2026-01-02T16:04:05.0000001+01:00",                                  /* .NET's round trip */
+    "01/02/2026 4:04:05 PM +01:00",                                       /* .NET */
+    "/Date(1767366245000+0100)/",                                         /* .NET's JSON */
+    "Friday, January 2, 2026 3:04:05 PM",                                 /* PowerShell */
+    "Fri Jan 02 2026 16:04:05 GMT+0100 (Central European Standard Time)", /* JavaScript */
+    "Fri Jan 02 16:04:05 CET 2026",                                       /* Java's Date */
+    "Fri Jan 02 23:04:05 GMT+08:00 2026",
+    "2026-01-02T15:04:05Z[UTC]",
+    "2026-01-02T16:04:05[Europe/Paris]",
+    "Jan 2, 2026, 3:04:05\u202FPM",                   /* Gson */
+    "January 2, 2026 at 3:04:05 PM GMT",              /* Swift */
+    "Fri Jan  2 15:04:05 2026",                       /* ctime, Perl */
+    "Fri Jan  2 10:04:05 AM EST 2026",                /* date */
+    "Fri  2 Jan 15:04:05 UTC 2026",                   /* date, in Britain */
+    "Fri Jan 2 16:04:05 2026 +0100",                  /* git */
+    "Fri Jan 02 15:04:05 +0000 2026",                 /* Twitter */
+    "[Fri Jan 02 15:04:05.000000 2026]",              /* Apache's errors */
+    "[02/Jan/2026:16:04:05 +0100]",                   /* access logs */
+    "2026/01/02 - 15:04:05",                          /* Gin */
+    "Jan 2, 2026 @ 15:04:05.000",                     /* Kibana */
+    "2026-01-02 15:04:05,000",                        /* Python's logging */
+    "2026-01-02 15:04:05 UTC",                        /* Ruby, Rust */
+    "Fri, 02 Jan 2026 16:04:05.000000000 CET +01:00", /* Rails */
+    "Fri, 2 Jan 2026 07:04:05 -0800 (PST)",           /* mail */
+    "2026-01-02 15:04:05.0 +00:00:00",                /* Rust's time */
+    "2026-01-02 10:04:05.000000 America/New_York",    /* PHP, Trino */
+    "2026-01-02-15.04.05.000000",                     /* DB2 */
+    "02-JAN-2026 03.04.05.000000000 PM",              /* Oracle */
+    "2026:01:02 15:04:05",                            /* Exif */
+};
+
+START_TEST(reads_times_as_programs_print_them)
+{
+    g_autoptr(Converter) converter =
+        converter_new(&(ValueOptions){ .date_format = "mdy" }, NULL, NULL);
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(Fault) fault = NULL;
+    Cell cell;
+
+    convert_value(converter, &instant, value_of(CSV, default_spellings[_i]), arena, &cell, &fault);
+    ck_assert_msg(!fault, "%s", fault ? fault->message : "");
+    assert_cell(cell, "2026-01-02 15:04:05");
 }
 
 START_TEST(agrees_with_glib_on_every_day)
@@ -408,6 +498,8 @@ START_TEST(renders)
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, converts_or_refuses, 0, G_N_ELEMENTS(cases));
+    tcase_add_loop_test(tests, reads_times_as_programs_print_them, 0,
+                        G_N_ELEMENTS(default_spellings));
     tcase_add_test(tests, agrees_with_glib_on_every_day);
     tcase_add_loop_test(tests, refuses_bad_options, 0, G_N_ELEMENTS(bad_options));
     tcase_add_loop_test(tests, types_arguments_as_jdbc_does, 0, G_N_ELEMENTS(arguments));

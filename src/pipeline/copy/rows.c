@@ -116,6 +116,8 @@ static OptionValues *options_for_writing(const CopySettings *settings, const Tab
     option_values_set(options, "table", table->name);
     option_values_set(options, "schema", settings->to_schema);
     option_values_set(options, "ignore_defaults", "all");
+    option_values_set(options, "stream", "true");
+    option_values_set(options, "excess_digits", settings->may_round ? "round" : "fail");
     option_values_set(options, "binary_format", "base64");
     option_values_set(options, "statement.type", upserts ? "upsert" : "insert");
     return options;

@@ -86,10 +86,11 @@ static bool fit_seconds(const Conversion *conversion, Duration *duration)
     int64_t excess_nanos = duration->micros % step * 1000 + duration->nanos;
     if (excess_nanos == 0)
         return true;
-    if (conversion->converter->options.excess_digits == EXCESS_DIGITS_FAIL)
+    ExcessDecimals excess = conversion_excess_decimals(conversion, conversion->type->scale);
+    if (excess == DECIMALS_REFUSED)
         return conversion_refuse_decimals(conversion, conversion->type->scale);
 
-    int64_t carry = excess_nanos * 2 / (step * 1000) * step;
+    int64_t carry = excess == DECIMALS_ROUNDED ? excess_nanos * 2 / (step * 1000) * step : 0;
     duration->micros -= duration->micros % step;
     if (__builtin_add_overflow(duration->micros, carry, &duration->micros))
         return conversion_refuse(conversion, "is out of range for an interval");

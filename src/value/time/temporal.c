@@ -1,6 +1,5 @@
 /* Date, time and timestamp columns. */
-#include "src/value/conversion.h"
-#include "src/value/cursor.h"
+#include "src/value/time/reading.h"
 
 enum {
     DATE_LENGTH = sizeof "2026-12-31" - 1,
@@ -16,39 +15,12 @@ typedef struct {
     int nanos;
 } ColumnTime;
 
-static const char *type_noun(const Conversion *conversion)
-{
-    TypeKind kind = conversion->type->kind;
-    return kind == TYPE_DATE ? "a date" : kind == TYPE_TIME ? "a time of day" : "a timestamp";
-}
-
-static bool refuse_moment(const Conversion *conversion, MomentResult result)
-{
-    Fault **fault = conversion->fault;
-
-    switch (conversion->type->kind == TYPE_TIME ? MOMENT_MALFORMED : result) {
-    case MOMENT_IMPOSSIBLE:
-        return conversion_refuse(conversion, "is not %s that exists", type_noun(conversion));
-    case MOMENT_AMBIGUOUS_ORDER:
-        conversion_refuse(conversion, "is ambiguous: the day or the month may come first");
-        return fault_hint(fault, "set date_format=dd/MM/yyyy or date_format=MM/dd/yyyy");
-    case MOMENT_AMBIGUOUS_CENTURY:
-        conversion_refuse(conversion, "is ambiguous: it has no year of four digits");
-        return fault_hint(fault, "set date_format, such as dd.MM.yy, which reads 1969 to 2068");
-    case MOMENT_UNKNOWN_ZONE:
-        conversion_refuse(conversion, "ends in something that is not an offset from UTC");
-        return fault_hint(fault, "give an offset such as +01:00, or none and set time_zone");
-    default:
-        return conversion_refuse(conversion, "is not %s", type_noun(conversion));
-    }
-}
-
 static int64_t floor_days(int64_t seconds)
 {
     return seconds / SECONDS_PER_DAY - (seconds % SECONDS_PER_DAY < 0);
 }
 
-/* Rounds or refuses the decimals that the column cannot keep. */
+/* Cuts, rounds or refuses the decimals that the column cannot keep. */
 static bool fit_fraction(const Conversion *conversion, Span fraction, ColumnTime *tick)
 {
     const Type *type = conversion->type;
@@ -56,9 +28,11 @@ static bool fit_fraction(const Conversion *conversion, Span fraction, ColumnTime
     int nanos = (int)digits_value((Span){ fraction.data, MIN(fraction.size, scale) });
 
     if (fraction.size > scale) {
-        if (conversion->converter->options.excess_digits == EXCESS_DIGITS_FAIL)
-            return conversion_refuse_decimals(conversion, MIN(type->scale, (int)scale));
-        nanos += fraction.data[scale] >= '5';
+        int kept = MIN(type->scale, (int)scale);
+        ExcessDecimals excess = conversion_excess_decimals(conversion, kept);
+        if (excess == DECIMALS_REFUSED)
+            return conversion_refuse_decimals(conversion, kept);
+        nanos += excess == DECIMALS_ROUNDED && fraction.data[scale] >= '5';
     }
     for (size_t digits = MIN(fraction.size, scale); digits < NANO_DIGITS; digits++)
         nanos *= 10;
@@ -93,7 +67,7 @@ static bool fit_grain(const Conversion *conversion, ColumnTime *tick)
     ColumnTime nearest = grain == GRAIN_300TH ? round_to_300th(*tick) : round_to_minute(*tick);
     bool is_exact = nearest.seconds == tick->seconds && nearest.nanos == tick->nanos;
     *tick = nearest;
-    if (is_exact || conversion->converter->options.excess_digits != EXCESS_DIGITS_FAIL)
+    if (is_exact || conversion->converter->options.excess_digits == EXCESS_DIGITS_ROUND)
         return true;
     conversion_refuse(conversion, "is finer than the column, which keeps %s",
                       grain == GRAIN_300TH ? "only milliseconds that end in 0, 3 or 7"
@@ -151,13 +125,8 @@ static bool shift_zone(const Conversion *conversion, const Moment *moment, int64
     if (!moment->has_offset && zone_equal(from, to))
         return true;
 
-    int occurrences = moment->has_offset ? 1 : zone_to_utc(from, moment->seconds, &universal);
-    if (occurrences != 1) {
-        conversion_refuse(conversion, "%s in %s, where the clocks change then",
-                          occurrences ? "happens twice" : "does not exist",
-                          g_time_zone_get_identifier(from->rules));
-        return fault_hint(conversion->fault, "give the value an offset, or set time_zone to one");
-    }
+    if (!moment->has_offset && !conversion_to_utc(conversion, from, moment->seconds, &universal))
+        return false;
     *seconds = zone_to_local(to, universal);
     return true;
 }
@@ -168,7 +137,7 @@ static bool convert_moment(const Conversion *conversion, const Moment *moment)
     ColumnTime tick = { moment->seconds };
 
     if (moment->has_date == (kind == TYPE_TIME))
-        return refuse_moment(conversion, MOMENT_MALFORMED);
+        return conversion_refuse_as_malformed(conversion);
     if (kind == TYPE_TIME && moment->has_offset)
         return conversion_refuse(conversion, "has an offset, which the column would lose");
     if (kind == TYPE_DATE && (moment->seconds % SECONDS_PER_DAY || moment->fraction.size))
@@ -221,6 +190,38 @@ static bool may_be_count(const Conversion *conversion, Span text)
             (plain.fraction.size == 0 || !counts_milliseconds(conversion)));
 }
 
+/* .NET's JSON has /Date(1767225600000+0100)/: milliseconds since 1970, and the sender's offset. */
+static bool read_dotnet_count(Span text, Span *digits)
+{
+    Cursor cursor = cursor_over(text);
+
+    if (!cursor_take_text(&cursor, "/Date("))
+        return false;
+    const char *start = cursor.at;
+    cursor_take(&cursor, '-');
+    cursor_take_digits(&cursor);
+    *digits = (Span){ start, (size_t)(cursor.at - start) };
+    if (cursor_take_any(&cursor, "+-"))
+        cursor_take_digits(&cursor);
+    return text_is(cursor_rest(&cursor), ")/");
+}
+
+static bool convert_text_moment(const Conversion *conversion, Span text)
+{
+    bool is_past = text_is(text, "-infinity");
+    Moment moment;
+    Number count;
+    Span digits;
+
+    if (conversion->type->has_infinities && (is_past || text_is(text, "infinity")))
+        return conversion_set(conversion, span_of(is_past ? "-infinity" : "infinity"));
+    if (conversion->type->kind != TYPE_TIME && read_dotnet_count(text, &digits) &&
+        number_read(digits, MARK_POINT, conversion->arena, &count) == NUMBER_OK)
+        return epoch_to_moment(conversion, &count, EPOCH_MS, &moment) &&
+               convert_moment(conversion, &moment);
+    return conversion_read_moment(conversion, text, &moment) && convert_moment(conversion, &moment);
+}
+
 static bool convert_by_parsing(const Conversion *conversion)
 {
     Span text = conversion_text(conversion);
@@ -228,19 +229,15 @@ static bool convert_by_parsing(const Conversion *conversion)
     Moment moment;
     Number count;
 
-    bool is_count = may_be_count(conversion, text);
-    if (!is_count || may_be_compact(conversion, text)) {
-        MomentResult result = moment_read(text, style, &moment);
-        if (result == MOMENT_OK)
-            return convert_moment(conversion, &moment);
-        bool is_past = text_is(text, "-infinity");
-        if (conversion->type->has_infinities && (is_past || text_is(text, "infinity")))
-            return conversion_set(conversion, span_of(is_past ? "-infinity" : "infinity"));
-        if (!is_count || style->compact || conversion->value.kind != VALUE_NUMBER)
-            return refuse_moment(conversion, result);
-    }
+    if (!may_be_count(conversion, text))
+        return convert_text_moment(conversion, text);
+    /* Such digits as text can only be a date. As a number, they count unless they spell one. */
+    if (may_be_compact(conversion, text) &&
+        (style->compact || conversion->value.kind != VALUE_NUMBER ||
+         moment_read(text, style, &moment) == MOMENT_OK))
+        return convert_text_moment(conversion, text);
     if (number_read(text, MARK_POINT, conversion->arena, &count) != NUMBER_OK)
-        return refuse_moment(conversion, MOMENT_MALFORMED);
+        return conversion_refuse_as_malformed(conversion);
     return convert_epoch_count(conversion, &count);
 }
 
@@ -320,7 +317,7 @@ bool convert_timetz(const Conversion *conversion)
 
     clock.type = &(Type){ TYPE_TIME, .scale = conversion->type->scale };
     if (moment_read(conversion_text(conversion), &(DateStyle){ 0 }, &moment) != MOMENT_OK)
-        return refuse_moment(&clock, MOMENT_MALFORMED);
+        return conversion_refuse_as_malformed(&clock);
     if (!moment.has_offset && zone->rules) {
         conversion_refuse(conversion, "has no offset, and that of %s depends on the date",
                           g_time_zone_get_identifier(zone->rules));

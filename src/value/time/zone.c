@@ -2,7 +2,8 @@
 
 #include <stdatomic.h>
 
-#include "src/value/time/moment.h"
+#include "src/core/calendar.h"
+#include "src/value/time/offset.h"
 
 /* GLib reads a zone's file again unless it is still referenced, so recent zones are kept. */
 static void keep_loaded(const char *name, GTimeZone *rules)
@@ -48,12 +49,27 @@ bool zone_equal(const Zone *a, const Zone *b)
     return a->rules == b->rules && a->offset == b->offset;
 }
 
+static int interval_at(const Zone *zone, int64_t utc)
+{
+    return g_time_zone_find_interval(zone->rules, G_TIME_TYPE_UNIVERSAL, utc);
+}
+
 static int offset_at(const Zone *zone, int64_t utc)
 {
-    if (!zone->rules)
-        return zone->offset;
-    return g_time_zone_get_offset(
-        zone->rules, g_time_zone_find_interval(zone->rules, G_TIME_TYPE_UNIVERSAL, utc));
+    return zone->rules ? g_time_zone_get_offset(zone->rules, interval_at(zone, utc)) : zone->offset;
+}
+
+bool zone_find_abbreviation(const Zone *zone, int64_t local, Span abbreviation, int *offset)
+{
+    for (int side = -1; zone->rules && side <= 1; side += 2) {
+        int interval = interval_at(zone, local + (int64_t)side * SECONDS_PER_DAY);
+        const char *own = g_time_zone_get_abbreviation(zone->rules, interval);
+        if (span_equal(abbreviation, span_of(own))) {
+            *offset = g_time_zone_get_offset(zone->rules, interval);
+            return true;
+        }
+    }
+    return false;
 }
 
 int64_t zone_to_local(const Zone *zone, int64_t utc)

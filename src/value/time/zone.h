@@ -15,5 +15,8 @@ bool zone_equal(const Zone *a, const Zone *b);
 
 int64_t zone_to_local(const Zone *zone, int64_t utc);
 
+/* The offset that a name such as CST stands for, if the zone uses it around that local time. */
+bool zone_find_abbreviation(const Zone *zone, int64_t local, Span abbreviation, int *offset);
+
 /* Returns how often that local time occurs: 1, or around a change of the clocks 0 or 2. */
 int zone_to_utc(const Zone *zone, int64_t local, int64_t *utc);

@@ -27,6 +27,7 @@ void plan_free(Plan *plan)
     g_array_unref(plan->unmatched);
     g_array_unref(plan->rest);
     g_ptr_array_unref(plan->columns);
+    g_free(plan->conventions);
     fault_free(plan->fault);
     fault_free(plan->insert_fault);
     g_free(plan);
@@ -123,7 +124,9 @@ Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter,
             continue;
         }
         const Column *column = plan->change.columns[i];
-        if (!convert_value(converter, &column->type, value, arena, &cells[i], fault) ||
+        Convention *convention = plan->conventions ? plan->conventions[i] : NULL;
+        if (!convert_field(converter, convention, record, &column->type, value, arena, &cells[i],
+                           fault) ||
             (!cells[i].data && !check_null(plan, i, fault))) {
             g_free((*fault)->column);
             (*fault)->column = g_strdup(column->name);

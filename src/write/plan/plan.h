@@ -46,6 +46,7 @@ typedef struct {
     PlanVariant variant;
     int identity_field; /* the one for a column that is GENERATED ALWAYS AS IDENTITY, or NO_FIELD */
     GPtrArray *columns;
+    Convention **conventions; /* for each cell, borrowed; it or any of them may be NULL */
     Change change;
     Change grouped;  /* used in place of `change` by multi_row.c */
     guint key_count; /* as change.key_count, but also for an insert that gives its key */

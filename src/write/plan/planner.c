@@ -1,6 +1,7 @@
 #include "src/write/plan/planner.h"
 
 #include "src/write/plan/change_event.h"
+#include "src/write/plan/convention_set.h"
 #include "src/write/plan/request_records.h"
 #include "src/write/plan/shape_cache.h"
 #include "src/write/plan/type_map.h"
@@ -12,7 +13,9 @@ struct Planner {
     Converter *converter;
     TypeMap *type_map;
     ShapeCache *shapes;
-    Target *target; /* of the `table` option, once opened */
+    ConventionSet *conventions; /* NULL in a stream, where each value is read by itself */
+    const Target *converting;   /* that of the record which is being converted */
+    Target *target;             /* of the `table` option, once opened */
     GString *table_name;
     int64_t records_done;
     bool follows_sql;
@@ -51,6 +54,7 @@ Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const 
 
 void planner_free(Planner *planner)
 {
+    g_clear_pointer(&planner->conventions, convention_set_free);
     shape_cache_free(planner->shapes);
     g_clear_pointer(&planner->converter, converter_free);
     g_clear_pointer(&planner->type_map, type_map_free);
@@ -81,15 +85,28 @@ static RecordCursor *open_records(const Planner *planner, const WriteRequest *re
     return request_records_open(request, fields, flattened_for, fault);
 }
 
+static RecordCursor *open_look_ahead(void *context, const WriteRequest *request, Fault **fault)
+{
+    const Planner *planner = context;
+    return open_records(planner, request, planner->converting, fault);
+}
+
 RecordCursor *planner_open_source(Planner *planner, const WriteRequest *request, Fault **fault)
 {
+    if (!planner->conventions && !planner->options->input.stream)
+        planner->conventions =
+            convention_set_new(open_look_ahead, planner, planner->records_done > 0);
+    if (planner->conventions)
+        convention_set_start(planner->conventions, request);
     return open_records(planner, request, NULL, fault);
 }
 
-RecordCursor *planner_open_lookahead(const Planner *planner, const WriteRequest *request,
-                                     const Target *target, Fault **fault)
+void planner_add_remarks(const Planner *planner, WriteResult *result)
 {
-    return open_records(planner, request, target, fault);
+    if (planner->options->max_errors != 0 && planner->conventions &&
+        convention_set_read_points_as_groups(planner->conventions))
+        write_result_warn(result, "other rows show that a number such as 1.234 means 1234; set "
+                                  "decimal=comma if you send rejects again without them");
 }
 
 static const Value *control_value(const Record *record, int position, const char *option,
@@ -260,6 +277,24 @@ static RowPlanning plan_tombstone_without_table(const Planner *planner, Fault **
     return ROW_BAD;
 }
 
+static RowPlanning convert_row(Planner *planner, const CachedShape *cached, const Record *record,
+                               Arena *arena, Row *row, Fault **fault)
+{
+    Plan *plan = row->plan;
+    if (planner->conventions && plan->target && !plan->conventions)
+        convention_set_attach(planner->conventions,
+                              cached->table_field >= 0 ? planner->table_name->str : NULL, plan);
+    planner->converting = plan->target;
+
+    Cell *cells = plan_convert(plan, record, planner->converter, arena, fault);
+    if (planner->conventions && !convention_set_check(planner->conventions, fault))
+        return ROW_FATAL;
+    if (!cells || !plan_normalize_keys(plan, planner->dialect, cells, arena, fault))
+        return ROW_BAD;
+    row->cells = cells;
+    return ROW_READY;
+}
+
 static RowPlanning plan_row(Planner *planner, Batch *batch, Row *row, Fault **fault)
 {
     const Record *record = row->record;
@@ -287,18 +322,15 @@ static RowPlanning plan_row(Planner *planner, Batch *batch, Row *row, Fault **fa
     }
     if (state != ROW_READY || (row->fault = row->plan->fault))
         return state;
-    Arena *arena = chunk_arena(batch->chunk);
-    Cell *cells = plan_convert(row->plan, record, planner->converter, arena, fault);
-    if (!cells || !plan_normalize_keys(row->plan, planner->dialect, cells, arena, fault))
-        return ROW_BAD;
-    row->cells = cells;
-    return ROW_READY;
+    return convert_row(planner, cached, record, chunk_arena(batch->chunk), row, fault);
 }
 
 static void drop_stale_plans(Planner *planner)
 {
     if (planner->follows_sql || shape_cache_is_full(planner->shapes))
         shape_cache_clear(planner->shapes);
+    if (planner->follows_sql && planner->conventions)
+        convention_set_rewind(planner->conventions);
     if (planner->follows_sql) {
         target_set_clear(planner->targets);
         planner->target = NULL;

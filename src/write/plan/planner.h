@@ -16,9 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Planner, planner_free)
 /* A cursor that knows which fields to look for in a header. */
 RecordCursor *planner_open_source(Planner *planner, const WriteRequest *request, Fault **fault);
 
-/* Another cursor over the same records, whose fields have the names that plans for `target` use. */
-RecordCursor *planner_open_lookahead(const Planner *planner, const WriteRequest *request,
-                                     const Target *target, Fault **fault);
+/* Adds what the sender should know of how the values were read. */
+void planner_add_remarks(const Planner *planner, WriteResult *result);
 
 typedef enum {
     PLANNED_ALL,
