@@ -66,6 +66,15 @@ def test_a_bad_member_fails_alone(db, crowd, bad, code):
     assert db.rows("select id from t order by id") == [(1,), (2,)]
 
 
+def test_no_member_settles_how_another_is_read(db, crowd):
+    db.execute("alter table t add d date")
+    bodies = [[{"id": 1, "d": "1/2/2026"}, {"id": 2, "d": "1/25/2026"}],
+              [{"id": 3, "d": "1/2/2026"}, {"id": 4, "d": "25/1/2026"}], {"id": 5, "d": "1/2/2026"}]
+    assert [request.reply().code for request in crowd(bodies)] == [None, None, "bad_value"]
+    assert [str(d) for d, in db.rows("select d from t where id in (1, 3) order by id")] == [
+        "2026-01-02", "2026-02-01"]
+
+
 @pytest.mark.engines("postgres", "mariadb")
 def test_a_member_stuck_on_a_lock_holds_up_nobody(db, crowd, write):
     with closing(db.connect()) as rival:

@@ -31,7 +31,7 @@ def test_intervals(db, write):
         '"@ 90 mins ago"': "-01:30:00", '"1-2 3 4:05"': "1 year 2 mons 3 days 04:05:00",
         '"-1 day 2 hours"': "-1 days +02:00:00", '"-1 2:03:04"': REFUSED, '"1h30m"': "01:30:00",
         '"2562047788:00:54.775807"': "2562047788:00:54.775807", '"-0:00:00.5"': "-00:00:00.5",
-        "0": "00:00:00", "90": REFUSED, '"90"': REFUSED, '"0.0000001 s"': REFUSED})
+        "0": "00:00:00", "90": REFUSED, '"90"': REFUSED, '"0.0000019 s"': "00:00:00.000001"})
     check_as_text(db, write, "interval", {"90": "00:01:30", "-0.5": "-00:00:00.5"}, epoch_unit="s")
     check_as_text(db, write, "interval day", {"5": "5 days", '"36 hours"': REFUSED, "1.5": REFUSED})
     check_as_text(db, write, "interval year", {'"24 mons"': "2 years", '"18 mons"': REFUSED})

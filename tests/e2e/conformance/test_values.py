@@ -20,7 +20,7 @@ def check_column(db, write, column, cases, read=lambda cell: cell, select="v", *
     for first, batch_size in ((0, 0), (1000, 1)):
         sent = cases * (1 if batch_size else 4)
         body = "".join(f'{{"id":{first + n},"v":{text}}}\n' for n, (text, _) in enumerate(sent))
-        reply = write("t", body, max_errors=-1, batch_size=batch_size, **options).ok()
+        reply = write("t", body, max_errors=-1, batch_size=batch_size, stream=True, **options).ok()
         stored = dict(db.rows(f"select id, {select} from t"))
         assert [(text, read(stored[first + n]) if first + n in stored else REFUSED)
                 for n, (text, _) in enumerate(sent)] == sent, reply
@@ -82,7 +82,8 @@ def test_dates_and_times(db, write, flavour):
         check_column(db, write, column, {
             '"2024-03-01T09:00:00.000001+09:00"': datetime(2024, 3, 1, 0, 0, 0, 1),
             '"2024-07-01 12:00"': datetime(2024, 7, 1, 10), "86401": datetime(1970, 1, 2, 0, 0, 1),
-            '"2024-03-31 02:30"': REFUSED, '"2024-03-01 09:00:00.0000001"': REFUSED},
+            '"2024-03-31 02:30"': REFUSED,
+            '"2024-03-01 09:00:00.123456789Z"': datetime(2024, 3, 1, 9, 0, 0, 123456)},
             as_datetime, time_zone="Europe/Berlin", epoch_unit="s")
 
 
