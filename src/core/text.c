@@ -2,7 +2,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <stdint.h>
 
 static guint hash_span(gconstpointer key)
 {
@@ -120,6 +119,75 @@ bool base64_decode(Span text, Base64Mode mode, Arena *arena, Span *bytes)
     return true;
 }
 
+Span decimal_format(uint64_t magnitude, bool negative, int scale, NumberText *buffer)
+{
+    char *end = buffer->text + sizeof buffer->text - 1;
+    char *start = end;
+    *end = '\0';
+    for (int i = 0; i < scale; i++, magnitude /= 10)
+        *--start = (char)('0' + magnitude % 10);
+    if (scale > 0)
+        *--start = '.';
+    start = digits_prepend(start, magnitude, 1);
+    if (negative)
+        *--start = '-';
+    return (Span){ start, (size_t)(end - start) };
+}
+
+/* A positive number as mantissa / 2^shift, where the mantissa has its type's full width. */
+typedef struct {
+    uint64_t mantissa;
+    int shift;
+} BinaryFraction;
+
+/*
+ * Rounds the number to `scale` decimals, and tells whether those digits read back as it: whether
+ * they are nearer to it than to its neighbours, which are 5^scale away once it has been scaled.
+ */
+static bool round_to_decimals(BinaryFraction number, int scale, uint64_t five_to_scale,
+                              uint64_t *digits)
+{
+    __uint128_t exact = (__uint128_t)number.mantissa * five_to_scale;
+    int shift = number.shift - scale;
+    __uint128_t unit = (__uint128_t)1 << shift;
+    __uint128_t below = exact & (unit - 1);
+
+    *digits = (uint64_t)(exact >> shift);
+    if (2 * below + (*digits & 1) > unit) {
+        ++*digits;
+        return 2 * (unit - below) < five_to_scale;
+    }
+    /* Under a power of two, the neighbour is twice as near. */
+    bool is_power_of_two = (number.mantissa & (number.mantissa - 1)) == 0;
+    return (is_power_of_two ? 4 : 2) * below < five_to_scale;
+}
+
+/* For a number that %g writes without an exponent. The result is the same, ten times as fast. */
+static const char *format_ordinary_real(double number, bool single, NumberText *buffer)
+{
+    int width = single ? FLT_MANT_DIG : DBL_MANT_DIG;
+    int exponent;
+    double fraction = frexp(fabs(number), &exponent);
+    BinaryFraction binary = { (uint64_t)(fraction * (double)(INT64_C(1) << width)),
+                              width - exponent };
+
+    /* Start with no more digits than always survive, since only one such spelling can fit. */
+    int whole_digits = (exponent + 100) * 30103 / 100000 - 29;
+    int scale = MAX((single ? FLT_DIG : DBL_DIG) - whole_digits, 0);
+    uint64_t five_to_scale = 1;
+    for (int i = 0; i < scale; i++)
+        five_to_scale *= 5;
+
+    uint64_t digits;
+    for (; !round_to_decimals(binary, scale, five_to_scale, &digits); scale++)
+        five_to_scale *= 5;
+    for (; scale >= 4 && digits % 10000 == 0; scale -= 4)
+        digits /= 10000;
+    for (; scale > 0 && digits % 10 == 0; scale--)
+        digits /= 10;
+    return decimal_format(digits, number < 0, scale, buffer).data;
+}
+
 const char *real_format(double number, bool single, NumberText *buffer)
 {
     static const char *const formats[DBL_DECIMAL_DIG + 1] = {
@@ -127,6 +195,10 @@ const char *real_format(double number, bool single, NumberText *buffer)
     };
     if (!isfinite(number))
         return isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
+    if (number == 0)
+        return signbit(number) ? "-0" : "0";
+    if (fabs(number) >= 1e-4 && fabs(number) < (single ? 1e6 : 1e15))
+        return format_ordinary_real(single ? (float)number : number, single, buffer);
     int max_digits = single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
     for (int digits = single ? FLT_DIG : DBL_DIG; digits <= max_digits; digits++) {
         g_ascii_formatd(buffer->text, sizeof buffer->text, formats[digits], number);

@@ -1,6 +1,8 @@
 /* Text: tables keyed by it, UTF-8, and bytes and numbers written as text. */
 #pragma once
 
+#include <stdint.h>
+
 #include "src/core/arena.h"
 
 /* A hash table whose keys are pointers to Span. It owns neither keys nor values. */
@@ -33,6 +35,26 @@ bool base64_decode(Span text, Base64Mode mode, Arena *arena, Span *bytes);
 typedef struct {
     char text[G_ASCII_DTOSTR_BUF_SIZE];
 } NumberText;
+
+/*
+ * Writes the digits so that they stop just before `end`, with leading zeros up to `min_digits`.
+ * Returns where they start. Several times as fast as printf.
+ */
+static inline char *digits_prepend(char *end, uint64_t number, int min_digits)
+{
+    do {
+        *--end = (char)('0' + number % 10);
+        number /= 10;
+    } while (--min_digits > 0 || number > 0);
+    return end;
+}
+
+enum {
+    MAX_FORMATTED_SCALE = 24
+};
+
+/* The magnitude divided by ten to the `scale`, with that many decimals. It ends in NUL. */
+Span decimal_format(uint64_t magnitude, bool negative, int scale, NumberText *buffer);
 
 /* With the fewest digits that read back as the same double, or if `single` as the same float. */
 const char *real_format(double number, bool single, NumberText *buffer);

@@ -1,3 +1,4 @@
+#include <float.h>
 #include <math.h>
 
 #include "src/core/json_tree.h"
@@ -54,6 +55,43 @@ START_TEST(reals_have_the_fewest_digits_that_read_back)
 }
 END_TEST
 
+static void check_real_against_printf(double number, bool single)
+{
+    char expected[G_ASCII_DTOSTR_BUF_SIZE];
+
+    for (int digits = single ? FLT_DIG : DBL_DIG;; digits++) {
+        g_snprintf(expected, sizeof expected, "%.*g", digits, number);
+        if ((single ? strtof(expected, NULL) : strtod(expected, NULL)) == number)
+            break;
+    }
+    NumberText buffer;
+    const char *found = real_format(number, single, &buffer);
+    if (!g_str_equal(found, expected))
+        ck_abort_msg("%s should be %s", found, expected);
+}
+
+START_TEST(reals_are_spelt_as_printf_spells_them)
+{
+    GRand *random = g_rand_new_with_seed(1);
+
+    for (int i = 0; i < 10000; i++) {
+        double power_of_ten = pow(10, g_rand_int_range(random, -6, 17));
+        double power_of_two = ldexp(1, g_rand_int_range(random, -20, 55));
+        const double numbers[] = {
+            g_rand_double_range(random, -1, 1) * power_of_ten,
+            g_rand_int_range(random, 0, 100000) / power_of_ten,
+            nextafter(power_of_ten, i % 3 * power_of_ten),
+            nextafter(power_of_two, i % 3 * power_of_two),
+        };
+        for (size_t j = 0; j < G_N_ELEMENTS(numbers); j++) {
+            check_real_against_printf(numbers[j], false);
+            check_real_against_printf((float)numbers[j], true);
+        }
+    }
+    g_rand_free(random);
+}
+END_TEST
+
 START_TEST(a_json_tree_gives_members_by_name_and_kind)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -78,5 +116,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, utf8_may_hold_nul_and_stops_at_a_bad_byte);
     tcase_add_loop_test(tests, base64_is_checked_by_its_mode, 0, G_N_ELEMENTS(base64));
     tcase_add_test(tests, reals_have_the_fewest_digits_that_read_back);
+    tcase_add_test(tests, reals_are_spelt_as_printf_spells_them);
     tcase_add_test(tests, a_json_tree_gives_members_by_name_and_kind);
 }
