@@ -1,86 +1,151 @@
-#include "src/record/avro/codec.h"
+#include "src/record/codec.h"
 
+#include <brotli/decode.h>
+#include <glib.h>
+#include <lz4.h>
 #include <snappy-c.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
-enum {
-    GROWTH = 64 * 1024
-};
-
-static bool decompress_null(Span packed, GString *plain, size_t limit G_GNUC_UNUSED)
+static UnpackResult unpack_none(Span packed, char *plain, size_t *size)
 {
-    g_string_append_len(plain, packed.data, (gssize)packed.size);
+    if (packed.size > *size)
+        return UNPACK_NO_ROOM;
+    memcpy(plain, packed.data, packed.size);
+    *size = packed.size;
+    return UNPACK_DONE;
+}
+
+static UnpackResult unpack_zlib(Span packed, char *plain, size_t *size, bool has_members)
+{
+    enum {
+        WITH_GZIP_OR_ZLIB_HEADER = MAX_WBITS + 32,
+        WITHOUT_HEADER = -MAX_WBITS,
+    };
+    z_stream stream = { .next_in = (Bytef *)packed.data, .avail_in = (uInt)packed.size };
+    stream.next_out = (Bytef *)plain;
+    stream.avail_out = (uInt)*size;
+    if (inflateInit2(&stream, has_members ? WITH_GZIP_OR_ZLIB_HEADER : WITHOUT_HEADER) != Z_OK)
+        return UNPACK_DAMAGED;
+    int status = inflate(&stream, Z_FINISH);
+    while (has_members && status == Z_STREAM_END && stream.avail_in > 0) {
+        inflateReset(&stream);
+        status = inflate(&stream, Z_FINISH);
+    }
+    inflateEnd(&stream);
+
+    *size -= stream.avail_out;
+    if (status == Z_STREAM_END)
+        return UNPACK_DONE;
+    return status == Z_BUF_ERROR && stream.avail_out == 0 ? UNPACK_NO_ROOM : UNPACK_DAMAGED;
+}
+
+static UnpackResult unpack_deflate(Span packed, char *plain, size_t *size)
+{
+    return unpack_zlib(packed, plain, size, false);
+}
+
+static UnpackResult unpack_gzip(Span packed, char *plain, size_t *size)
+{
+    return unpack_zlib(packed, plain, size, true);
+}
+
+static UnpackResult unpack_snappy(Span packed, char *plain, size_t *size)
+{
+    snappy_status status = snappy_uncompress(packed.data, packed.size, plain, size);
+    if (status == SNAPPY_OK)
+        return UNPACK_DONE;
+    /* The size is only the block's own claim until the rest has been checked. */
+    bool is_whole = snappy_validate_compressed_buffer(packed.data, packed.size) == SNAPPY_OK;
+    return is_whole ? UNPACK_NO_ROOM : UNPACK_DAMAGED;
+}
+
+static UnpackResult unpack_zstd(Span packed, char *plain, size_t *size)
+{
+    size_t result = ZSTD_decompress(plain, *size, packed.data, packed.size);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_dstSize_tooSmall)
+        return UNPACK_NO_ROOM;
+    if (ZSTD_isError(result))
+        return UNPACK_DAMAGED;
+    *size = result;
+    return UNPACK_DONE;
+}
+
+static UnpackResult unpack_lz4(Span packed, char *plain, size_t *size)
+{
+    int result = LZ4_decompress_safe(packed.data, plain, (int)packed.size, (int)*size);
+    if (result < 0)
+        return UNPACK_DAMAGED;
+    *size = (size_t)result;
+    return UNPACK_DONE;
+}
+
+static bool take_hadoop_size(Span *rest, size_t *size)
+{
+    uint32_t big_endian;
+    if (rest->size < sizeof big_endian)
+        return false;
+    memcpy(&big_endian, rest->data, sizeof big_endian);
+    *size = GUINT32_FROM_BE(big_endian);
+    *rest = (Span){ rest->data + sizeof big_endian, rest->size - sizeof big_endian };
     return true;
 }
 
-static bool decompress_deflate(Span packed, GString *plain, size_t limit)
+/* A frame is its plain size, and then blocks that each start with their packed size. */
+static bool unpack_hadoop_frame(Span *rest, char *plain, size_t *size)
 {
-    z_stream stream = { .next_in = (Bytef *)packed.data, .avail_in = (uInt)packed.size };
-    int status = inflateInit2(&stream, -MAX_WBITS);
-    while (status == Z_OK && plain->len <= limit) {
-        g_string_set_size(plain, stream.total_out + GROWTH);
-        stream.next_out = (Bytef *)plain->str + stream.total_out;
-        stream.avail_out = GROWTH;
-        status = inflate(&stream, Z_NO_FLUSH);
-        g_string_truncate(plain, stream.total_out);
-    }
-    inflateEnd(&stream);
-    return status == Z_STREAM_END || status == Z_OK;
-}
-
-static bool decompress_snappy(Span packed, GString *plain, size_t limit)
-{
-    uint32_t checksum;
-    size_t size;
-    if (packed.size < sizeof checksum)
+    size_t wanted;
+    if (!take_hadoop_size(rest, &wanted) || wanted > *size)
         return false;
-    packed.size -= sizeof checksum;
-    memcpy(&checksum, packed.data + packed.size, sizeof checksum);
-    if (snappy_validate_compressed_buffer(packed.data, packed.size) != SNAPPY_OK ||
-        snappy_uncompressed_length(packed.data, packed.size, &size) != SNAPPY_OK)
-        return false;
-    g_string_set_size(plain, MIN(size, limit + 1));
-    return size > limit ||
-           (snappy_uncompress(packed.data, packed.size, plain->str, &size) == SNAPPY_OK &&
-            crc32_z(0, (Bytef *)plain->str, size) == GUINT32_FROM_BE(checksum));
-}
-
-static bool decompress_zstandard(Span packed, GString *plain, size_t limit)
-{
-    ZSTD_DStream *stream = ZSTD_createDStream();
-    ZSTD_inBuffer in = { packed.data, packed.size };
-    size_t status;
-    bool full;
+    *size = 0;
     do {
-        size_t done = plain->len;
-        g_string_set_size(plain, done + GROWTH);
-        ZSTD_outBuffer out = { plain->str, plain->len, done };
-        status = ZSTD_decompressStream(stream, &out, &in);
-        full = out.pos == out.size;
-        g_string_truncate(plain, out.pos);
-    } while (!ZSTD_isError(status) && plain->len <= limit &&
-             (in.pos < in.size || (full && status != 0)));
-    ZSTD_freeDStream(stream);
-    return status == 0 || plain->len > limit;
+        Span block;
+        size_t added = wanted - *size;
+        if (!take_hadoop_size(rest, &block.size) || block.size > rest->size)
+            return false;
+        block.data = rest->data;
+        if (unpack_lz4(block, plain + *size, &added) != UNPACK_DONE)
+            return false;
+        *rest = (Span){ rest->data + block.size, rest->size - block.size };
+        *size += added;
+    } while (*size < wanted);
+    return true;
 }
 
-AvroCodec *avro_codec_find(Span name, Fault **fault)
+static UnpackResult unpack_lz4_hadoop(Span packed, char *plain, size_t *size)
 {
-    static const struct {
-        const char *name;
-        AvroCodec *decompress;
-    } codecs[] = {
-        { "null", decompress_null },
-        { "deflate", decompress_deflate },
-        { "snappy", decompress_snappy },
-        { "zstandard", decompress_zstandard },
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(codecs); i++) {
-        if (span_equal(name, span_of(codecs[i].name)))
-            return codecs[i].decompress;
+    size_t done = 0;
+    for (Span rest = packed; rest.size > 0;) {
+        size_t added = *size - done;
+        if (!unpack_hadoop_frame(&rest, plain + done, &added))
+            return unpack_lz4(packed, plain, size);
+        done += added;
     }
-    fault_set(fault, FAULT_BAD_INPUT, "the Avro codec %s is not supported", excerpt(name).text);
-    fault_hint(fault, "write the file with deflate, snappy, zstandard or no codec");
-    return NULL;
+    *size = done;
+    return UNPACK_DONE;
+}
+
+static UnpackResult unpack_brotli(Span packed, char *plain, size_t *size)
+{
+    size_t room = *size;
+    if (BrotliDecoderDecompress(packed.size, (const uint8_t *)packed.data, size,
+                                (uint8_t *)plain) == BROTLI_DECODER_RESULT_SUCCESS)
+        return UNPACK_DONE;
+    return *size == room ? UNPACK_NO_ROOM : UNPACK_DAMAGED;
+}
+
+UnpackResult codec_unpack(Codec codec, Span packed, char *plain, size_t *size)
+{
+    static UnpackResult (*const unpack[])(Span, char *, size_t *) = {
+        [CODEC_NONE] = unpack_none,
+        [CODEC_DEFLATE] = unpack_deflate,
+        [CODEC_GZIP] = unpack_gzip,
+        [CODEC_SNAPPY] = unpack_snappy,
+        [CODEC_ZSTD] = unpack_zstd,
+        [CODEC_LZ4] = unpack_lz4,
+        [CODEC_LZ4_HADOOP] = unpack_lz4_hadoop,
+        [CODEC_BROTLI] = unpack_brotli,
+    };
+    return unpack[codec](packed, plain, size);
 }

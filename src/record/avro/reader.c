@@ -1,5 +1,5 @@
 /* Avro's container files. A record's source, and so what is saved of a reject, is JSON. */
-#include "src/record/avro/codec.h"
+#include "src/record/avro/block.h"
 #include "src/record/avro/datum.h"
 #include "src/record/format.h"
 
@@ -13,7 +13,7 @@ enum {
 typedef struct {
     ReaderContext *context;
     AvroSchema *schema; /* NULL until the header has been read */
-    AvroCodec *decompress;
+    Codec codec;
     char sync[SYNC_SIZE];
     GString *block;
     int64_t records_left; /* in the block */
@@ -89,8 +89,9 @@ static bool read_header(AvroReader *avro, Fault **fault)
         rest = window_bytes(window);
     }
     memcpy(avro->sync, header.sync.data, SYNC_SIZE);
-    avro->decompress = avro_codec_find(header.codec, fault);
-    avro->schema = avro->decompress ? avro_schema_parse(header.schema, fault) : NULL;
+    if (!avro_find_codec(header.codec, &avro->codec, fault))
+        return false;
+    avro->schema = avro_schema_parse(header.schema, fault);
     window_consume(window, window_bytes(window).size - rest.size);
     return avro->schema;
 }
@@ -123,10 +124,10 @@ static bool read_block(AvroReader *avro, Fault **fault)
     if (!avro_read_fixed(&rest, (size_t)size, &packed, fault) ||
         !avro_read_fixed(&rest, SYNC_SIZE, &sync, fault))
         return false;
-    if (!span_equal(sync, (Span){ avro->sync, SYNC_SIZE }) ||
-        !avro->decompress(packed, g_string_truncate(avro->block, 0), limit))
+    UnpackResult result = avro_unpack_block(avro->codec, packed, avro->block, limit);
+    if (result == UNPACK_DAMAGED || !span_equal(sync, (Span){ avro->sync, SYNC_SIZE }))
         return fault_set(fault, FAULT_BAD_INPUT, "an Avro block is damaged");
-    if (avro->block->len > limit)
+    if (result == UNPACK_NO_ROOM)
         return fail_for_block_size(limit, fault);
     if (!window_reserve(window, avro->block->len, fault))
         return false;
