@@ -142,6 +142,10 @@ paths:
            description: "the CSV cell that stands for NULL"}
         - {name: empty, in: query, schema: {type: string, enum: ["null", absent]},
            description: "what an empty unquoted CSV cell means"}
+        - {name: formulas, in: query, schema: {type: string, enum: [escape, raw]},
+           description: "whether CSV has an apostrophe before text that a spreadsheet would run"}
+        - {name: sheet, in: query, schema: {type: string},
+           description: "the name or number of a workbook's sheet"}
         - {name: decimal, in: query, schema: {type: string},
            description: "the decimal mark, a point or a comma, where numbers leave it open"}
         - {name: date_format, in: query, schema: {type: string},
@@ -280,8 +284,8 @@ paths:
         - {$ref: "#/components/parameters/arguments"}
         - {$ref: "#/components/parameters/statementTimeout"}
         - {$ref: "#/components/parameters/lockTimeout"}
-        - {name: format, in: query, schema: {type: string, enum: [json, ndjson, csv]},
-           description: "an object per line, or CSV with a header"}
+        - {name: format, in: query, schema: {type: string, enum: [json, ndjson, csv, xlsx]},
+           description: "an object per line, CSV with a header, or a workbook"}
         - {name: describe, in: query, schema: {type: boolean},
            description: "give the result's columns in place of its rows"}
         - {name: strict, in: query, schema: {type: boolean},
@@ -290,6 +294,8 @@ paths:
            description: "columns to spell for a target of another type, as 2:bits,5:real"}
         - {name: "null", in: query, schema: {type: string},
            description: "what stands for NULL in CSV"}
+        - {name: formulas, in: query, schema: {type: string, enum: [escape, raw]},
+           description: "whether CSV has an apostrophe before text that a spreadsheet would run"}
         - {name: binary_format, in: query, schema: {type: string, enum: [utf8, hex, base64]},
            description: "how bytes are spelt"}
         - {name: time_zone, in: query, schema: {type: string},
@@ -310,6 +316,8 @@ paths:
           content:
             application/x-ndjson: {schema: {type: string}}
             text/csv: {schema: {type: string}}
+            application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+              {schema: {type: string, format: binary}}
             application/json: {schema: {$ref: "#/components/schemas/ResultColumns"}}
         default: {$ref: "#/components/responses/Error"}
   /v1/defaults:

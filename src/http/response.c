@@ -1,5 +1,7 @@
 #include "src/http/response.h"
 
+#include "src/record/xlsx/writer.h"
+
 enum {
     STATUS_OK = 200,
     STATUS_UNAUTHORIZED = 401,
@@ -80,6 +82,7 @@ static void on_reply(void *data, const RequestReply *reply)
         [REPLY_JSON] = "application/json",
         [REPLY_NDJSON_ROWS] = "application/x-ndjson",
         [REPLY_CSV_ROWS] = "text/csv; charset=utf-8",
+        [REPLY_XLSX_ROWS] = XLSX_CONTENT_TYPE,
     };
     respond(data, content_types[reply->format], reply);
 }

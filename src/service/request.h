@@ -14,6 +14,7 @@ typedef enum {
     REPLY_JSON, /* the result, as one object */
     REPLY_NDJSON_ROWS,
     REPLY_CSV_ROWS,
+    REPLY_XLSX_ROWS,
 } ReplyFormat;
 
 typedef struct {

@@ -8,7 +8,7 @@ static const Option request_options[] = {
     { "max_wait", OPTION_DURATION, AT(max_wait) },
     { "timeout", OPTION_DURATION, AT(timeout) },
     { "read_only", OPTION_BOOLEAN, AT(read_only) },
-    { "format", OPTION_CHOICE, AT(format), CHOICES("json", "ndjson", "csv") },
+    { "format", OPTION_CHOICE, AT(format), CHOICES("json", "ndjson", "csv", "xlsx") },
     { "describe", OPTION_BOOLEAN, AT(describe) },
     { "strict", OPTION_BOOLEAN, AT(strict) },
     { "cast", OPTION_TEXT, AT(cast) },

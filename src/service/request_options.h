@@ -11,6 +11,7 @@ typedef enum {
     ROWS_JSON,
     ROWS_NDJSON, /* another name for the same */
     ROWS_CSV,
+    ROWS_XLSX,
 } RowFormat;
 
 /*

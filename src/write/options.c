@@ -112,6 +112,10 @@ const Option write_options[] = {
     { "null", OPTION_TEXT, AT(input.null), NULL, "the CSV cell that stands for NULL" },
     { "empty", OPTION_CHOICE, AT(input.empty), "null", "what an empty unquoted CSV cell means",
       CHOICES("null", "absent") },
+    { "formulas", OPTION_CHOICE, AT(input.formulas), "escape",
+      "whether CSV has an apostrophe before text that a spreadsheet would run",
+      CHOICES("escape", "raw") },
+    { "sheet", OPTION_TEXT, AT(input.sheet), NULL, "the name or number of a workbook's sheet" },
 
     { "decimal", OPTION_TEXT, AT(values.decimal), NULL,
       "the decimal mark, a point or a comma, where numbers leave it open",

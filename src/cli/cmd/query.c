@@ -1,45 +1,149 @@
 /* penstock query: prints the rows of a read-only statement. */
 #include <errno.h>
+#include <inttypes.h>
 #include <unistd.h>
 
 #include "src/cli/cmd/statement.h"
 #include "src/cli/cmd/write_command.h"
+#include "src/cli/output/formula_counter.h"
 #include "src/cli/output/rows.h"
+#include "src/cli/output/staged_file.h"
 
 typedef enum {
     LAYOUT_TABLE,
     LAYOUT_JSON,
     LAYOUT_NDJSON,
     LAYOUT_CSV,
+    LAYOUT_XLSX,
 } RowLayout;
 
+static const char *const layout_names[] = { "table", "json", "ndjson", "csv", "xlsx", NULL };
+
+typedef struct {
+    RowLayout layout;
+    const char *path; /* NULL for standard output */
+} QueryFlags;
+
 static const Option query_flags[] = {
-    { "format", OPTION_CHOICE, .help = "json is NDJSON (default: table on a terminal, else json)",
-      CHOICES("table", "json", "ndjson", "csv") },
+    { "format", OPTION_CHOICE, offsetof(QueryFlags, layout), .choices = layout_names,
+      .help = "json is NDJSON (default: by FILE's name, or table on a terminal, else json)" },
+    { "output", OPTION_TEXT, offsetof(QueryFlags, path), .placeholder = "FILE", .short_flag = 'o',
+      .help = "write the rows here, once they are all there" },
     { NULL },
 };
 
-static bool print_rows(void *reader_has_left, Span bytes, Fault **fault)
+typedef struct {
+    FILE *stream;
+    FormulaCounter *formulas; /* or NULL */
+    bool reader_has_left;
+} RowOutput;
+
+static bool print_rows(void *context, Span bytes, Fault **fault)
 {
-    if (fwrite(bytes.data, 1, bytes.size, stdout) == bytes.size && fflush(stdout) == 0)
+    RowOutput *output = context;
+    if (output->formulas)
+        formula_counter_add(output->formulas, bytes);
+    if (fwrite(bytes.data, 1, bytes.size, output->stream) == bytes.size &&
+        fflush(output->stream) == 0)
         return true;
-    *(bool *)reader_has_left = errno == EPIPE;
+    output->reader_has_left = errno == EPIPE;
     const char *cause = g_strerror(errno);
     return fault_set(fault, FAULT_BAD_REQUEST, "cannot write the rows: %s", cause);
 }
 
-static RowLayout choose_layout(const Arguments *arguments)
+/* False if the name does not tell. */
+static bool find_layout_by_name(const char *path, RowLayout *layout)
 {
-    RowLayout layout;
-    arguments_fill(arguments, query_flags, &layout);
-    if (arguments_value(arguments, "format"))
-        return layout;
-    return isatty(STDOUT_FILENO) && !arguments_boolean(arguments, "json") ? LAYOUT_TABLE
-                                                                          : LAYOUT_JSON;
+    const char *dot = strrchr(path, '.');
+    for (*layout = LAYOUT_JSON; dot && layout_names[*layout]; ++*layout) {
+        if (g_ascii_strcasecmp(dot + 1, layout_names[*layout]) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Returns what is wrong with them, or NULL. */
+static const char *read_flags(const Arguments *arguments, QueryFlags *flags)
+{
+    arguments_fill(arguments, query_flags, flags);
+    if (g_strcmp0(flags->path, "-") == 0)
+        flags->path = NULL;
+    bool is_to_terminal = !flags->path && isatty(STDOUT_FILENO);
+
+    if (arguments_value(arguments, "format")) {
+        if (flags->layout == LAYOUT_XLSX && is_to_terminal)
+            return "a workbook cannot be shown on a terminal: give -o FILE.xlsx";
+        return flags->layout == LAYOUT_TABLE && flags->path ? "--format table takes no -o" : NULL;
+    }
+    if (arguments_boolean(arguments, "json"))
+        flags->layout = LAYOUT_JSON;
+    else if (!flags->path)
+        flags->layout = is_to_terminal ? LAYOUT_TABLE : LAYOUT_JSON;
+    else if (!find_layout_by_name(flags->path, &flags->layout))
+        return "give --format, or end the name after -o in .json, .ndjson, .csv or .xlsx";
+    return NULL;
+}
+
+static ExitStatus show_table(SessionRequest *request)
+{
+    g_autoptr(Fault) fault = NULL;
+    g_autoptr(Spool) rows = spool_new(&unlimited_spool_space);
+    request->receiver = rows_into_spool(rows);
+
+    g_autoptr(Reply) reply = session_send(request);
+    ExitStatus status = summary_print_reply(reply, false);
+    if (status != STATUS_SUCCESS)
+        return status;
+    if (spool_size(rows) == 0)
+        puts("no rows");
+    return rows_print_table(rows, &fault) ? status : command_fail(STATUS_FAILURE, fault);
+}
+
+static void report_formulas(int64_t count)
+{
+    if (count == 0)
+        return;
+    say("%" PRId64 " cell%s that a spreadsheet would run got a leading apostrophe, which put takes "
+        "off again",
+        count, count == 1 ? "" : "s");
+    say_hint("--formulas raw leaves such text as it is, and so does --format xlsx");
+}
+
+static ExitStatus stream_rows(SessionRequest *request, RowLayout layout, FILE *stream)
+{
+    bool is_raw = g_strcmp0(option_values_get(request->options, "formulas"), "raw") == 0;
+    RowOutput output = { stream, layout == LAYOUT_CSV && !is_raw ? formula_counter_new() : NULL };
+    request->receiver = (RowReceiver){ print_rows, &output };
+    option_values_set(request->options, "format", layout_names[layout]);
+
+    g_autoptr(Reply) reply = session_send(request);
+    int64_t formula_count = output.formulas ? formula_counter_finish(output.formulas) : 0;
+    if (output.reader_has_left) /* as head does; that needs no message */
+        return STATUS_FAILURE;
+    report_formulas(formula_count);
+    return summary_print_reply(reply, false);
+}
+
+static ExitStatus save_rows(SessionRequest *request, const QueryFlags *flags)
+{
+    g_autoptr(Fault) fault = NULL;
+    g_autoptr(StagedFile) file = staged_file_open(flags->path, &fault);
+    if (!file)
+        return command_fail(STATUS_FAILURE, fault);
+
+    ExitStatus status = stream_rows(request, flags->layout, staged_file_stream(file));
+    if (status != STATUS_SUCCESS || staged_file_commit(file, &fault))
+        return status;
+    return command_fail(STATUS_FAILURE, fault);
 }
 
 static ExitStatus query(const Arguments *arguments)
 {
+    QueryFlags flags = { 0 };
+    const char *mistake = read_flags(arguments, &flags);
+    if (mistake)
+        return command_usage_error("%s", mistake);
+
     g_autoptr(Fault) fault = NULL;
     g_autofree char *text = statement_text(arguments, &fault);
     g_autoptr(Session) session =
@@ -47,28 +151,14 @@ static ExitStatus query(const Arguments *arguments)
     if (!session)
         return command_fail(STATUS_FAILURE, fault);
 
-    RowLayout layout = choose_layout(arguments);
-    Span statement = span_of(text);
-    g_autoptr(Spool) rows = spool_new(&unlimited_spool_space);
     g_autoptr(SessionRequest) request = session_request_new(session, OPERATION_QUERY, NULL);
     client_add_options(arguments, request->options);
-    option_values_set(request->options, "format", layout == LAYOUT_CSV ? "csv" : NULL);
     statement_set_arguments(request, arguments);
-    SpanSource body = span_source_of(statement);
+    SpanSource body = span_source_of(span_of(text));
     request->body = &body.source;
-    bool reader_has_left = false;
-    request->receiver = layout == LAYOUT_TABLE ? rows_into_spool(rows)
-                                               : (RowReceiver){ print_rows, &reader_has_left };
-
-    g_autoptr(Reply) reply = session_send(request);
-    if (reader_has_left) /* as head does; that needs no message */
-        return STATUS_FAILURE;
-    ExitStatus status = summary_print_reply(reply, false);
-    if (status != STATUS_SUCCESS || layout != LAYOUT_TABLE)
-        return status;
-    if (spool_size(rows) == 0)
-        puts("no rows");
-    return rows_print_table(rows, &fault) ? status : command_fail(STATUS_FAILURE, fault);
+    if (flags.layout == LAYOUT_TABLE)
+        return show_table(request);
+    return flags.path ? save_rows(request, &flags) : stream_rows(request, flags.layout, stdout);
 }
 
 const Command query_command = {
@@ -79,11 +169,12 @@ const Command query_command = {
                    "status says so. STATEMENT may be -, for standard input.\n" DB_DESCRIPTION,
     .examples = "penstock query acme 'select * from orders where qty > ?' --arg 10\n"
                 "penstock query acme 'select * from orders' --format csv > orders.csv\n"
+                "penstock query acme 'select * from orders' -o orders.xlsx\n"
                 "penstock query acme 'select * from orders' | penstock put beta orders",
     .usage = { "DB STATEMENT",
                FLAG_GROUPS({ "Flags", query_flags }, { NULL, statement_flags },
                            { NULL, write_options,
-                             ONLY("statement_timeout", "lock_timeout", "null", "binary_format") },
+                             ONLY("statement_timeout", "lock_timeout", "null", "formulas", "binary_format") },
                            { NULL, connection_flags }, { NULL, client_flags }) },
     .changes_nothing = true,
     .run = query,

@@ -30,7 +30,7 @@ const Operation operations[] = {
                               prepare_sequences, TAKES(CATALOG_OPTIONS, "table") },
     [OPERATION_QUERY] = { "query", ALLOW_QUERY, UPLOADING, run_query, work_query, prepare_query,
                           TAKES(CONNECTION_OPTIONS, TIMEOUT_OPTIONS, "transaction", "format",
-                                "describe", "strict", "cast", "null", "binary_format", "time_zone",
+                                "describe", "strict", "cast", "null", "formulas", "binary_format", "time_zone",
                                 "epoch_unit", "date_format", "decimal") },
     [OPERATION_DEFAULTS] = { "defaults", ALLOW_WRITE | ALLOW_SQL, DATABASE, run_defaults,
                              TAKES("database.name") },

@@ -53,13 +53,11 @@ static bool take_columns(RowSink *sink, const Column *columns, guint count, Faul
     if (query->options->cast &&
         !(query->casts = casts_new(query->options->cast, columns, count, fault)))
         return false;
-    query->printer = row_printer_new(columns, count, query->options->format == ROWS_CSV,
-                                     write->input.null, write->values.binary_format);
-    if (query->options->describe)
-        table_json_add_result(g_string_truncate(request_members(query->request), 0), query->dialect,
-                              columns, count);
-    else
-        row_printer_header(query->printer, request_rows(query->request));
+    query->printer = row_printer_new(columns, count, query->options->format, write);
+    if (!query->options->describe)
+        return row_printer_start(query->printer, request_rows(query->request), fault);
+    table_json_add_result(g_string_truncate(request_members(query->request), 0), query->dialect,
+                          columns, count);
     return true;
 }
 
@@ -76,7 +74,8 @@ static bool take_row(RowSink *sink, const Cell *cells, guint count G_GNUC_UNUSED
         return false;
 
     GString *block = request_rows(query->request);
-    row_printer_row(query->printer, cells, block);
+    if (!row_printer_add_row(query->printer, cells, block, fault))
+        return false;
     if (block->len < BLOCK_SIZE)
         return true;
     query->has_sent_rows = true;
@@ -118,10 +117,11 @@ static bool run_statement(Connection *connection, SchemaCache *cache, void *data
     if (!call.cells)
         return false;
     connection->dirty = true;
-    bool ran = connection->driver->run(connection, &call, fault);
+    if (connection->driver->run(connection, &call, fault))
+        return !query->printer || row_printer_finish(query->printer, request_rows(query->request), fault);
     if (query->was_stopped)
         fault_clear(fault);
-    return ran || query->was_stopped;
+    return query->was_stopped;
 }
 
 CheckoutNext work_query(Connection *connection, SchemaCache *cache, Request *request, Fault **fault)
@@ -140,10 +140,15 @@ CheckoutNext work_query(Connection *connection, SchemaCache *cache, Request *req
 
 void run_query(Request *request)
 {
+    static const ReplyFormat reply_formats[] = {
+        [ROWS_JSON] = REPLY_NDJSON_ROWS,
+        [ROWS_NDJSON] = REPLY_NDJSON_ROWS,
+        [ROWS_CSV] = REPLY_CSV_ROWS,
+        [ROWS_XLSX] = REPLY_XLSX_ROWS,
+    };
     const RequestOptions *options = &request_admission(request)->options;
 
     if (!options->describe)
-        request_expect_rows(request,
-                            options->format == ROWS_CSV ? REPLY_CSV_ROWS : REPLY_NDJSON_ROWS);
+        request_expect_rows(request, reply_formats[options->format]);
     dispatch_request(request);
 }

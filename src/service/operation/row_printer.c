@@ -1,6 +1,8 @@
 #include "src/service/operation/row_printer.h"
 
 #include "src/core/json.h"
+#include "src/record/csv/formula.h"
+#include "src/record/xlsx/writer.h"
 #include "src/service/operation/table_json.h"
 
 typedef struct {
@@ -11,22 +13,31 @@ typedef struct {
 } PrintedColumn;
 
 struct RowPrinter {
-    bool csv;
+    RowFormat format;
     const char *null;
     const char *null_among_nulls; /* in a row that has nothing else */
     BinaryFormat binary_format;
+    Formulas formulas;
+    XlsxWriter *workbook; /* or NULL */
     GString *scratch;
     guint count;
     PrintedColumn fields[];
 };
 
-RowPrinter *row_printer_new(const Column *columns, guint count, bool csv, const char *null,
-                            BinaryFormat binary_format)
+RowPrinter *row_printer_new(const Column *columns, guint count, RowFormat format,
+                            const WriteOptions *options)
 {
+    const char *null = options->input.null;
     RowPrinter *printer = g_malloc0(sizeof *printer + count * sizeof *printer->fields);
-    *printer =
-        (RowPrinter){ csv,           null ? null : "",   null ? null : CSV_NULL_IN_ROW_OF_NULLS,
-                      binary_format, g_string_new(NULL), count };
+    *printer = (RowPrinter){
+        .format = format,
+        .null = null ? null : "",
+        .null_among_nulls = null ? null : CSV_NULL_IN_ROW_OF_NULLS,
+        .binary_format = options->values.binary_format,
+        .formulas = options->input.formulas,
+        .scratch = g_string_new(NULL),
+        .count = count,
+    };
     g_autofree char **names = distinct_column_names(columns, count);
 
     for (guint i = 0; i < count; i++) {
@@ -48,6 +59,7 @@ void row_printer_free(RowPrinter *printer)
         g_free(printer->fields[i].name);
         g_string_free(printer->fields[i].key, true);
     }
+    g_clear_pointer(&printer->workbook, xlsx_writer_free);
     g_string_free(printer->scratch, true);
     g_free(printer);
 }
@@ -95,11 +107,14 @@ static bool needs_quotes(const RowPrinter *printer, Span cell)
 
 static void append_csv_cell(const RowPrinter *printer, Span cell, GString *text)
 {
-    if (!needs_quotes(printer, cell)) {
+    bool is_escaped = printer->formulas == FORMULAS_ESCAPE && formula_needs_escape(cell);
+    if (!is_escaped && !needs_quotes(printer, cell)) {
         g_string_append_len(text, cell.data, (gssize)cell.size);
         return;
     }
     g_string_append_c(text, '"');
+    if (is_escaped)
+        g_string_append_c(text, FORMULA_ESCAPE);
     for (size_t i = 0; i < cell.size; i++) {
         if (cell.data[i] == '"')
             g_string_append_c(text, '"');
@@ -108,26 +123,34 @@ static void append_csv_cell(const RowPrinter *printer, Span cell, GString *text)
     g_string_append_c(text, '"');
 }
 
-void row_printer_header(const RowPrinter *printer, GString *text)
+static void print_csv_header(const RowPrinter *printer, GString *text)
 {
-    for (guint i = 0; printer->csv && i < printer->count; i++) {
+    for (guint i = 0; i < printer->count; i++) {
         append_csv_cell(printer, span_of(printer->fields[i].name), text);
         g_string_append_c(text, i + 1 < printer->count ? ',' : '\n');
     }
 }
 
-static const char *null_in_row(const RowPrinter *printer, const Cell *cells)
+static bool is_all_null(const RowPrinter *printer, const Cell *cells)
 {
     for (guint i = 0; i < printer->count; i++) {
         if (cells[i].data)
-            return printer->null;
+            return false;
     }
-    return printer->null_among_nulls;
+    return true;
+}
+
+/* The text lasts until the next call. */
+static Span render_cell(RowPrinter *printer, guint column, Cell cell)
+{
+    GString *text = g_string_truncate(printer->scratch, 0);
+    render_text(text, &printer->fields[column].type, cell, printer->binary_format);
+    return (Span){ text->str, text->len };
 }
 
 static void print_csv(RowPrinter *printer, const Cell *cells, GString *text)
 {
-    const char *null = null_in_row(printer, cells);
+    const char *null = is_all_null(printer, cells) ? printer->null_among_nulls : printer->null;
 
     for (guint i = 0; i < printer->count; i++) {
         if (i > 0)
@@ -136,9 +159,7 @@ static void print_csv(RowPrinter *printer, const Cell *cells, GString *text)
             g_string_append(text, null);
             continue;
         }
-        GString *value = g_string_truncate(printer->scratch, 0);
-        render_text(value, &printer->fields[i].type, cells[i], printer->binary_format);
-        append_csv_cell(printer, (Span){ value->str, value->len }, text);
+        append_csv_cell(printer, render_cell(printer, i, cells[i]), text);
     }
 }
 
@@ -153,11 +174,90 @@ static void print_json(const RowPrinter *printer, const Cell *cells, GString *te
     g_string_append_c(text, '}');
 }
 
-void row_printer_row(RowPrinter *printer, const Cell *cells, GString *text)
+static guint width_in_sheet(TypeKind kind)
 {
-    if (printer->csv)
-        print_csv(printer, cells, text);
+    switch (kind) {
+    case TYPE_BOOLEAN:
+    case TYPE_DATE:
+    case TYPE_TIME:
+        return sizeof "23:59:59.999" - 1;
+    case TYPE_INTEGER:
+    case TYPE_DECIMAL:
+    case TYPE_FLOAT:
+        return sizeof "-1234567890123.45" - 1;
+    default:
+        return sizeof "2026-12-31 23:59:59.999 UTC" - 1;
+    }
+}
+
+static bool start_workbook(RowPrinter *printer, Fault **fault)
+{
+    g_autofree XlsxColumn *columns = g_new(XlsxColumn, printer->count);
+    for (guint i = 0; i < printer->count; i++) {
+        const PrintedColumn *field = &printer->fields[i];
+        columns[i] = (XlsxColumn){ field->name, width_in_sheet(field->type.kind) };
+    }
+    printer->workbook = xlsx_writer_new(columns, printer->count, fault);
+    return printer->workbook;
+}
+
+static XlsxKind kind_in_sheet(const RowPrinter *printer, TypeKind kind, Span text)
+{
+    if (span_equal(text, span_of(printer->null_among_nulls)))
+        return XLSX_QUOTED_TEXT;
+    switch (kind) {
+    case TYPE_BOOLEAN:
+        return XLSX_BOOLEAN;
+    case TYPE_INTEGER:
+    case TYPE_DECIMAL:
+        return XLSX_DECIMAL;
+    case TYPE_FLOAT:
+        return XLSX_FLOAT;
+    case TYPE_DATE:
+    case TYPE_TIME:
+    case TYPE_TIMESTAMP:
+    case TYPE_INSTANT:
+        return XLSX_TIME;
+    default:
+        return XLSX_TEXT;
+    }
+}
+
+static bool print_sheet_row(RowPrinter *printer, const Cell *cells, GString *output, Fault **fault)
+{
+    Span null = span_of(is_all_null(printer, cells) ? printer->null_among_nulls : "");
+    XlsxKind kind_of_null = null.size > 0 ? XLSX_TEXT : XLSX_EMPTY;
+
+    for (guint i = 0; i < printer->count; i++) {
+        Span text = cells[i].data ? render_cell(printer, i, cells[i]) : null;
+        XlsxKind kind = cells[i].data ? kind_in_sheet(printer, cells[i].kind, text) : kind_of_null;
+        if (!xlsx_writer_add_cell(printer->workbook, kind, text, fault))
+            return false;
+    }
+    xlsx_writer_end_row(printer->workbook, output);
+    return true;
+}
+
+bool row_printer_start(RowPrinter *printer, GString *output, Fault **fault)
+{
+    if (printer->format == ROWS_CSV)
+        print_csv_header(printer, output);
+    return printer->format != ROWS_XLSX || start_workbook(printer, fault);
+}
+
+bool row_printer_add_row(RowPrinter *printer, const Cell *cells, GString *output, Fault **fault)
+{
+    if (printer->workbook)
+        return print_sheet_row(printer, cells, output, fault);
+    if (printer->format == ROWS_CSV)
+        print_csv(printer, cells, output);
     else
-        print_json(printer, cells, text);
-    g_string_append_c(text, '\n');
+        print_json(printer, cells, output);
+    g_string_append_c(output, '\n');
+    return true;
+}
+
+bool row_printer_finish(RowPrinter *printer, GString *output, Fault **fault)
+{
+    return !printer->workbook || xlsx_writer_finish(printer->workbook, output, fault);
 }
