@@ -8,6 +8,16 @@
 /* A hash table whose keys are pointers to Span. It owns neither keys nor values. */
 GHashTable *span_table_new(void);
 
+/* Without the ASCII white space around it. */
+static inline Span span_trim(Span text)
+{
+    while (text.size > 0 && g_ascii_isspace(text.data[0]))
+        text = (Span){ text.data + 1, text.size - 1 };
+    while (text.size > 0 && g_ascii_isspace(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
 /* How many leading bytes are valid UTF-8. Unlike GLib's checks, these two accept NUL. */
 size_t utf8_valid_size(Span text);
 

@@ -1,6 +1,7 @@
 /* Builds one record for a format: begin, add its fields or set `fault`, and finish. */
 #pragma once
 
+#include "src/record/null_marks.h"
 #include "src/record/reader.h"
 
 typedef struct {
@@ -29,14 +30,20 @@ static inline void builder_add(RecordBuilder *builder, Span name, Span text, Val
     builder->values[builder->count++] = (Value){ text.data, (uint32_t)text.size, kind };
 }
 
-/* For unquoted text, where the options say what an empty value and the null marker mean. */
-static inline void builder_add_unquoted(RecordBuilder *builder, Span name, Span text,
-                                        const InputOptions *options)
+/* For unquoted text, where the options say what an empty value and the null marks mean. */
+static inline void builder_add_unquoted_as(RecordBuilder *builder, Span name, Span text,
+                                           ValueKind kind, const InputOptions *options)
 {
     if (text.size == 0 && options->empty == EMPTY_IS_ABSENT)
         return;
-    bool is_null = text.size == 0 || (options->null && span_equal(text, span_of(options->null)));
-    builder_add(builder, name, text, is_null ? VALUE_NULL : VALUE_UNTYPED);
+    bool is_null = text.size == 0 || (options->null && null_marks_include(options->null, text));
+    builder_add(builder, name, text, is_null ? VALUE_NULL : kind);
+}
+
+static inline void builder_add_unquoted(RecordBuilder *builder, Span name, Span text,
+                                        const InputOptions *options)
+{
+    builder_add_unquoted_as(builder, name, text, VALUE_UNTYPED, options);
 }
 
 /* Adds the record to the chunk. Fails only with FAULT_TOO_LARGE. */

@@ -47,6 +47,7 @@ extern const Format debezium_format;
 extern const Format json_format;
 extern const Format regex_format;
 extern const Format syslog_format;
+extern const Format text_format;
 extern const Format xml_format;
 
 /* For formats of lines: begins a record with the next line that is not blank, without its end. */

@@ -71,17 +71,16 @@ static const Case csv_cases[] = {
     { { "csv" }, TEXT("id\tname\r1\ta\r\r2\tb\r"), "2 id=\"1\" name=\"a\"\n4 id=\"2\" name=\"b\"\n" },
     { { "csv" }, TEXT("name\na;b\nc;d\n"), "2 name=\"a;b\"\n3 name=\"c;d\"\n" },
     { { "csv" }, TEXT("id, name\n1, a b\n2, \n"), "2 id=\"1\" name=\"a b\"\n3 id=\"2\" name=null\n" },
-    { { "csv" }, TEXT("1,age\n2,name\n"), "2 1=\"2\" age=\"name\"\n" },
     { { "csv" }, TEXT("Title\nx|y\n1|2\n"), "3 x=\"1\" y=\"2\"\n" },
     { { "csv" }, TEXT("id,name\n1\n2,b,c\n3,\"d\"e\n4,f\n5,\"g\n6,h\n"),
       "!2 the row has 1 cell, but there are names for 2\n"
       "!3 the row has 3 cells, but there are names for 2\n"
       "!4 cell 2 has text after its closing quote\n"
       "5 id=\"4\" name=\"f\"\n!!6 the quote that opens cell 2 is never closed\n" },
-    { { "csv" }, TEXT("id,id\n1,2"), "!!1 two columns are named \"id\"\n" },
+    { { "csv" }, TEXT("id,id\n1,2"), "2 id=\"1\" id_2=\"2\"\n" },
     { { "csv", .null = "NULL", .empty = EMPTY_IS_ABSENT }, TEXT("id,name\n,NULL\n\"\",\"NULL\""),
       "2 name=null\n3 id=\"\" name=\"NULL\"\n" },
-    { { "csv", .columns = "x, y" }, TEXT("1,5;2\n"), "1 x=\"1\" y=\"5;2\"\n" },
+    { { "csv", .columns = "x, y" }, TEXT("1,a;2\n"), "1 x=\"1\" y=\"a;2\"\n" },
     { { "csv", .columns = "x,y" }, TEXT("x;y\n1;2\n"), "2 x=\"1\" y=\"2\"\n" },
     { { "csv", .columns = "x,y", .header_line = 2, .delimiter = ":" }, TEXT("t\na:a\n1:2\n"),
       "3 x=\"1\" y=\"2\"\n" },

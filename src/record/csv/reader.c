@@ -1,123 +1,226 @@
-/* Each row under the header is a record. */
-#include "src/record/csv/layout.h"
+/* The formats csv and text: cuts the input into rows of cells, which the grid makes records of. */
+#include "src/core/option.h"
+#include "src/record/csv/delimiter.h"
+#include "src/record/csv/escapes.h"
+#include "src/record/csv/tab_doubts.h"
+#include "src/record/grid/grid.h"
+
+#define SEPARATOR_PREFIX "sep="
 
 typedef struct {
     ReaderContext *context;
-    CsvLayout layout; /* without a delimiter until it has been read */
+    CsvDialect dialect;
+    TabDoubts doubts;
+    char separator_line[sizeof SEPARATOR_PREFIX ";"]; /* empty if the input has none */
+    GridReader *grid;                                 /* NULL until the dialect is known */
     CsvRow row;
+    Arena *decoded; /* the row's cells that are not slices of its text */
+    Fault *fault;   /* the row's */
 } CsvReader;
+
+static bool csv_check(const InputOptions *options, Fault **fault)
+{
+    return csv_dialect_check(options, fault) && grid_check_options(options, fault);
+}
 
 static void *csv_open(ReaderContext *context)
 {
+    int64_t max_fields = context->input.limits->max_fields;
     CsvReader *csv = g_new0(CsvReader, 1);
     csv->context = context;
-    csv->layout.arena = arena_new();
+    /* No header has more cells than bytes. One more cell shows a delimiter at a row's end. */
+    csv->row.max_cells = 1 + (max_fields == NO_LIMIT ? MAX_NAMES_SIZE : (size_t)max_fields);
     return csv;
 }
 
 static void csv_close(void *state)
 {
     CsvReader *csv = state;
-    arena_free(csv->layout.arena);
+    grid_reader_free(csv->grid);
     csv_row_clear(&csv->row);
+    g_clear_pointer(&csv->decoded, arena_free);
+    fault_free(csv->fault);
     g_free(csv);
 }
 
-static bool check_cells(const CsvReader *csv, Fault **fault)
+static bool hint_at_quotes(Fault **fault)
 {
-    const CsvRow *row = &csv->row;
-    if (row->state == CSV_ROW_STRAY_QUOTE) {
-        fault_set(fault, FAULT_BAD_INPUT, "cell %zu has text after its closing quote", row->count);
-        return fault_hint(fault, "write a quote inside a quoted cell twice");
-    }
-    if (row->count >= csv->layout.min_cells && row->count <= csv->layout.count)
-        return true;
-    fault_set(fault, FAULT_BAD_INPUT, "the row has %zu cell%s, but there are names for %zu",
-              row->count, row->count == 1 ? "" : "s", csv->layout.count);
-    return fault_hint(fault,
-                      "quote cells that hold %s; if the header was misjudged, set "
-                      "delimiter or header_line",
-                      excerpt((Span){ &csv->layout.delimiter, 1 }).text);
+    return fault_hint(fault, "write a quote inside a quoted cell twice; if quotes are plain text, "
+                             "set quote=none");
 }
 
-static bool is_row_of_nulls(const CsvRow *row, const char *row_text)
+/* Splits the row at the window's start, growing the window until it holds all of it. */
+static bool split_row(CsvReader *csv, Fault **fault)
 {
-    for (size_t i = 0; i < row->count; i++) {
-        const CsvCell *cell = &row->cells[i];
-        if (cell->quoted || !span_equal((Span){ row_text + cell->start, cell->size },
-                                        span_of(CSV_NULL_IN_ROW_OF_NULLS)))
+    InputWindow *window = csv->context->window;
+    CsvRow *row = &csv->row;
+    for (;;) {
+        Span unread = window_bytes(window);
+        if (csv->dialect.has_escapes)
+            escaped_row_split(row, unread, &csv->dialect);
+        else
+            csv_row_split(row, unread, &csv->dialect);
+        bool ends_in_newline = row->next > row->size && unread.data[row->next - 1] == '\n';
+        if (row->next < unread.size || ends_in_newline || window_is_complete(window))
+            break;
+        if (!window_grow(window, fault))
+            return false;
+    }
+    if (row->state != CSV_ROW_OPEN_QUOTE)
+        return window_check_size(window, row->size, fault);
+    fault_set(fault, FAULT_BAD_INPUT, "the quote that opens cell %zu is never closed", row->count);
+    hint_at_quotes(fault);
+    return window_locate_fault(window, 0, fault);
+}
+
+static void check_cells(CsvReader *csv, Span text)
+{
+    CsvRow *row = &csv->row;
+    if (row->state == CSV_ROW_STRAY_QUOTE) {
+        fault_set(&csv->fault, FAULT_BAD_INPUT, "cell %zu has text after its closing quote",
+                  row->count);
+        hint_at_quotes(&csv->fault);
+    } else if (csv->doubts.of_quotes || csv->doubts.of_nulls) {
+        tab_doubts_check(csv->doubts, row, text, &csv->fault);
+    }
+}
+
+static void decode_cells(CsvReader *csv)
+{
+    if (!csv->decoded)
+        csv->decoded = arena_new();
+    arena_clear(csv->decoded);
+    if (csv->dialect.has_escapes)
+        escaped_row_decode(&csv->row, &csv->dialect, csv->decoded, &csv->fault);
+    else
+        csv_row_decode(&csv->row, &csv->dialect, csv->decoded);
+}
+
+static ParseResult read_row(void *state, GridRow *result, Fault **fault)
+{
+    CsvReader *csv = state;
+    CsvRow *row = &csv->row;
+    InputWindow *window = csv->context->window;
+    if (!split_row(csv, fault))
+        return PARSE_FAILED;
+    if (row->next == 0)
+        return PARSE_END;
+
+    Span text = { window_bytes(window).data, row->size };
+    fault_clear(&csv->fault);
+    if (!csv->dialect.has_escapes)
+        check_cells(csv, text);
+    if (row->needs_decoding)
+        decode_cells(csv);
+    size_t listed = csv_row_listed(row);
+    *result = (GridRow){ row->cells, listed,    row->count - listed, window_line(window, 0),
+                         text,       csv->fault };
+    window_consume(window, row->next);
+    return PARSE_RECORD;
+}
+
+/* Whether the header has a space after every delimiter. */
+static bool is_padded(void *state, const GridRow *header)
+{
+    const CsvReader *csv = state;
+    if (csv->dialect.has_escapes || header->count < 2)
+        return false;
+    g_auto(CsvRow) row = { .max_cells = header->count };
+    csv_row_split(&row, header->source, &csv->dialect);
+    for (size_t i = 1; i < csv_row_listed(&row); i++) {
+        if (row.cells[i].value.data[row.cells[i].is_literal ? -2 : 0] != ' ')
             return false;
     }
     return true;
 }
 
-static void add_fields(const CsvReader *csv, RecordBuilder *builder, const char *row_text)
+/* The size of the text's first line, with its end. */
+static size_t line_size(Span text)
 {
-    const InputOptions *options = csv->context->input.options;
-    bool all_null = !options->null && is_row_of_nulls(&csv->row, row_text);
+    size_t size = 0;
+    while (size < text.size && text.data[size] != '\n' && text.data[size] != '\r')
+        size++;
+    size += text.data[size] == '\r';
+    return size + (text.data[size] == '\n');
+}
 
-    for (size_t i = 0; i < csv->row.count; i++) {
-        const CsvCell *cell = &csv->row.cells[i];
-        Span name = csv->layout.names[i];
-        Span text = csv_cell_text(cell, row_text, builder->arena);
-        while (csv->layout.padded && !cell->quoted && text.size > 0 && *text.data == ' ')
-            text = (Span){ text.data + 1, text.size - 1 };
-        if (text.size == 0 && name.size == 0)
-            continue;
-        /* A cell of an unnamed column is named, so that it is reported as unmatched, not lost. */
-        if (name.size == 0)
-            name = arena_printf(builder->arena, "column_%zu", i + 1);
-        if (all_null)
-            builder_add(builder, name, text, VALUE_NULL);
-        else if (cell->quoted)
-            builder_add(builder, name, text, VALUE_UNTYPED);
-        else
-            builder_add_unquoted(builder, name, text, options);
+/* Excel takes a first line such as sep=; to give the delimiter. */
+static void take_separator_line(CsvReader *csv)
+{
+    Span head = window_bytes(csv->context->window);
+    size_t size = sizeof csv->separator_line - 1;
+    if (!g_str_has_prefix(head.data, SEPARATOR_PREFIX) || strcspn(head.data, "\r\n") != size)
+        return;
+    char delimiter = head.data[size - 1];
+    if (delimiter == csv->dialect.quote || (!g_ascii_ispunct(delimiter) && delimiter != '\t'))
+        return;
+    memcpy(csv->separator_line, head.data, size);
+    if (!csv->dialect.delimiter)
+        csv->dialect.delimiter = delimiter;
+    window_consume(csv->context->window, line_size(head));
+}
+
+/* What is above a stated header need not be CSV, so it goes line by line. */
+static bool skip_to_header_line(const CsvReader *csv, Fault **fault)
+{
+    InputWindow *window = csv->context->window;
+    while (window_line(window, 0) < csv->context->input.options->header_line) {
+        Span unread = window_bytes(window);
+        size_t size = line_size(unread);
+        if (size == unread.size && !window_is_complete(window)) {
+            if (!window_grow(window, fault))
+                return false;
+        } else if (size == 0) {
+            break;
+        } else {
+            window_consume(window, size);
+        }
     }
+    return true;
 }
 
-/* Spreadsheets save an empty row as a line of delimiters. */
-static bool is_blank(const CsvReader *csv, const char *row_text)
+static bool first_line_ends_in_crlf(Span head)
 {
-    const char padding[] = { csv->layout.delimiter, ' ', '\t', '\0' };
-    if (*row_text != *padding && (guchar)*row_text > ' ')
+    const char *newline = memchr(head.data, '\n', head.size);
+    return newline && newline > head.data && newline[-1] == '\r';
+}
+
+/* A failure to fill the window is left for the row that it cuts short. */
+static bool start_reading(CsvReader *csv, Fault **fault)
+{
+    ReaderContext *context = csv->context;
+    CsvDialect *dialect = &csv->dialect;
+    *dialect = csv_dialect_of(context->input.options);
+    window_fill(context->window, DELIMITER_SAMPLE_SIZE, NULL);
+    if (!dialect->has_escapes)
+        take_separator_line(csv);
+    if (!skip_to_header_line(csv, fault))
         return false;
-    return strspn(row_text, padding) >= csv->row.size;
-}
+    window_fill(context->window, DELIMITER_SAMPLE_SIZE, NULL);
 
-/* Fails if the only line was taken for a header but may be a record, which would be lost. */
-static ParseResult end_of_input(const CsvReader *csv, Fault **fault)
-{
-    if (csv->context->builder.record.number > 0 || !csv->layout.may_be_record)
-        return PARSE_END;
-    fault_set(fault, FAULT_BAD_INPUT, DOUBTFUL_HEADER);
-    fault_hint(fault, DOUBTFUL_HEADER_HINT);
-    return PARSE_FAILED;
+    Span head = window_bytes(context->window);
+    if (!dialect->delimiter && !csv_find_delimiter(dialect, &context->input, head, fault))
+        return window_locate_fault(context->window, 0, fault);
+    dialect->cr_is_data = dialect->has_escapes && !first_line_ends_in_crlf(head);
+    csv->doubts = tab_doubts_of(context->input.options, dialect, head);
+    context->traits.may_use_decimal_comma = dialect->delimiter == ';';
+    csv->grid = grid_reader_new(context,
+                                (GridSource){
+                                    .read_row = read_row,
+                                    .state = csv,
+                                    .delimiter = dialect->delimiter,
+                                    .is_padded = is_padded,
+                                    .first_line = *csv->separator_line ? csv->separator_line : NULL,
+                                });
+    return true;
 }
 
 static ParseResult csv_next(void *state, Fault **fault)
 {
     CsvReader *csv = state;
-    InputWindow *window = csv->context->window;
-    RecordBuilder *builder = &csv->context->builder;
-    if (!csv->layout.delimiter && !csv_layout_read(&csv->layout, csv->context, fault))
+    if (!csv->grid && !start_reading(csv, fault))
         return PARSE_FAILED;
-    csv->row.max_cells = csv->layout.count;
-
-    for (;; window_consume(window, csv->row.next)) {
-        if (!csv_read_row(window, &csv->row, csv->layout.delimiter, fault))
-            return PARSE_FAILED;
-        if (csv->row.next == 0)
-            return end_of_input(csv, fault);
-        if (!is_blank(csv, window_bytes(window).data))
-            break;
-    }
-    Span text = { window_bytes(window).data, csv->row.size };
-    text = builder_begin(builder, text, window_line(window, 0));
-    window_consume(window, csv->row.next);
-    if (check_cells(csv, &builder->fault))
-        add_fields(csv, builder, text.data);
-    return PARSE_RECORD;
+    return grid_reader_next(csv->grid, fault);
 }
 
 const Format csv_format = {
@@ -125,7 +228,16 @@ const Format csv_format = {
     .content_types = NAMES("text/csv", "application/csv", "text/tab-separated-values"),
     .extensions = NAMES("csv", "tsv", "tab", "psv"),
     .has_header = true,
-    .check = csv_layout_check,
+    .check = csv_check,
+    .open = csv_open,
+    .next = csv_next,
+    .close = csv_close,
+};
+
+const Format text_format = {
+    .name = "text",
+    .has_header = true,
+    .check = csv_check,
     .open = csv_open,
     .next = csv_next,
     .close = csv_close,

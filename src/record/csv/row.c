@@ -1,5 +1,13 @@
 #include "src/record/csv/row.h"
 
+#include "src/record/csv/formula.h"
+
+void csv_row_grow(CsvRow *row)
+{
+    row->capacity = MIN(MAX(row->capacity * 2, 16), row->max_cells);
+    row->cells = g_renew(GridCell, row->cells, row->capacity);
+}
+
 static const char *skip_padding(const char *at, char delimiter)
 {
     while (*at == ' ' && delimiter != ' ')
@@ -18,36 +26,23 @@ static inline const char *find_cell_end(const char *at, const char *end, char de
     }
 }
 
-/* The quote that closes a cell whose content starts at `at`, or NULL. */
-static const char *find_closing_quote(const char *at, const char *end, CsvCell *cell)
+/* The quote that closes the cell which `opening` opens, or NULL. */
+static const char *find_closing_quote(CsvRow *row, const char *opening, const char *end)
 {
-    while ((at = memchr(at, '"', (size_t)(end - at))) && at[1] == '"') {
-        cell->has_doubled_quotes = true;
+    const char *at = opening + 1;
+    while ((at = memchr(at, *opening, (size_t)(end - at))) && at[1] == *opening) {
+        row->needs_decoding = true;
         at += 2;
     }
     return at;
 }
 
-static void add_cell(CsvRow *row, CsvCell cell)
-{
-    if (row->count < row->max_cells) {
-        if (row->count == row->capacity) {
-            row->capacity = MAX(row->capacity * 2, 16);
-            row->cells = g_renew(CsvCell, row->cells, row->capacity);
-        }
-        row->cells[row->count] = cell;
-    }
-    row->count++;
-}
-
 /* Returns the delimiter or line end after the cell. */
-static const char *split_quoted(CsvRow *row, Span text, const char *quote, char delimiter)
+static const char *split_quoted(CsvRow *row, const char *opening, const char *end, char delimiter)
 {
-    const char *end = text.data + text.size;
-    CsvCell cell = { .start = (uint32_t)(quote + 1 - text.data), .quoted = true };
-    const char *closing = find_closing_quote(quote + 1, end, &cell);
-    cell.size = (uint32_t)((closing ? closing : end) - (quote + 1));
-    add_cell(row, cell);
+    const char *closing = find_closing_quote(row, opening, end);
+    csv_row_add(row, opening + 1, closing ? closing : end, true);
+    row->needs_decoding |= opening[1] == FORMULA_ESCAPE;
     if (!closing) {
         row->state = CSV_ROW_OPEN_QUOTE;
         return end;
@@ -59,20 +54,25 @@ static const char *split_quoted(CsvRow *row, Span text, const char *quote, char 
     return find_cell_end(after, end, '\n');
 }
 
-void csv_row_split(CsvRow *row, Span text, char delimiter)
+void csv_row_split(CsvRow *row, Span text, const CsvDialect *dialect)
 {
+    const char delimiter = dialect->delimiter;
+    const int quote = dialect->quote;
     const char *end = text.data + text.size;
     const char *at = text.data;
     row->count = 0;
     row->state = CSV_ROW_WHOLE;
+    row->needs_decoding = false;
     for (;; at++) {
         const char *start = at;
         at = skip_padding(at, delimiter);
-        if (*at == '"') {
-            at = split_quoted(row, text, at, delimiter);
+        if (*at == quote) {
+            at = split_quoted(row, at, end, delimiter);
         } else {
+            if (*start == FORMULA_ESCAPE)
+                row->needs_decoding = true;
             at = find_cell_end(at, end, delimiter);
-            add_cell(row, (CsvCell){ (uint32_t)(start - text.data), (uint32_t)(at - start) });
+            csv_row_add(row, start, at, false);
         }
         if (*at != delimiter)
             break;
@@ -83,27 +83,25 @@ void csv_row_split(CsvRow *row, Span text, char delimiter)
     row->next = (size_t)(at - text.data);
 }
 
-Span csv_cell_text(const CsvCell *cell, const char *row_text, Arena *arena)
+static Span undouble_quotes(Span text, int quote, Arena *arena)
 {
-    const char *text = row_text + cell->start;
-    if (!cell->has_doubled_quotes)
-        return (Span){ text, cell->size };
-    char *copy = arena_alloc(arena, cell->size);
+    if (!memchr(text.data, quote, text.size))
+        return text;
+    char *copy = arena_alloc(arena, text.size);
     size_t size = 0;
-    for (size_t i = 0; i < cell->size; i += text[i] == '"' ? 2 : 1)
-        copy[size++] = text[i];
+    for (size_t i = 0; i < text.size; i += text.data[i] == quote ? 2 : 1)
+        copy[size++] = text.data[i];
     return (Span){ copy, size };
 }
 
-static bool csv_cell_is_blank(const CsvCell *cell, const char *row_text)
+void csv_row_decode(CsvRow *row, const CsvDialect *dialect, Arena *arena)
 {
-    return !cell->quoted && strspn(row_text + cell->start, " \t") >= cell->size;
-}
-
-size_t csv_row_filled(const CsvRow *row, const char *row_text)
-{
-    size_t filled = 0;
-    for (size_t i = 0; i < MIN(row->count, row->max_cells); i++)
-        filled += !csv_cell_is_blank(&row->cells[i], row_text);
-    return filled;
+    for (size_t i = 0; i < csv_row_listed(row); i++) {
+        GridCell *cell = &row->cells[i];
+        Span text = value_span(cell->value);
+        if (cell->is_literal)
+            text = undouble_quotes(text, dialect->quote, arena);
+        text = formula_unescape(text, dialect->formulas);
+        cell->value = (Value){ text.data, (uint32_t)text.size, VALUE_UNTYPED };
+    }
 }

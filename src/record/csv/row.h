@@ -4,42 +4,48 @@
  */
 #pragma once
 
-#include <stdint.h>
-
-#include "src/core/arena.h"
-
-typedef struct {
-    uint32_t start; /* in the row; inside the quotes, if it has them */
-    uint32_t size;
-    bool quoted;
-    bool has_doubled_quotes;
-} CsvCell;
+#include "src/record/csv/dialect.h"
+#include "src/record/grid/row.h"
 
 typedef enum {
     CSV_ROW_WHOLE,
-    CSV_ROW_STRAY_QUOTE, /* text follows the closing quote of its last cell; it ends with that line
-                          */
+    CSV_ROW_STRAY_QUOTE, /* text follows its last cell's closing quote; it ends with that line */
     CSV_ROW_OPEN_QUOTE,  /* the text ends inside its last cell */
 } CsvRowState;
 
 typedef struct {
     size_t max_cells; /* set by the caller; further cells are counted but not listed */
-    CsvCell *cells;
+    GridCell *cells;  /* a quoted one is literal, and lacks its quotes */
     size_t capacity;
     size_t count;
     CsvRowState state;
+    bool needs_decoding;
     size_t size; /* without the line end */
     size_t next; /* where the next row starts; if that is the text's end, this one may be cut */
 } CsvRow;
 
 /* `text` must be followed by a NUL. */
-void csv_row_split(CsvRow *row, Span text, char delimiter);
+void csv_row_split(CsvRow *row, Span text, const CsvDialect *dialect);
 
-/* A slice of the row's text, or a copy in `arena` where quotes had to be undoubled. */
-Span csv_cell_text(const CsvCell *cell, const char *row_text, Arena *arena);
+/* Undoubles quotes, into `arena`, and takes the apostrophe off formulas. */
+void csv_row_decode(CsvRow *row, const CsvDialect *dialect, Arena *arena);
 
-/* How many of the listed cells are quoted, or hold more than spaces. */
-size_t csv_row_filled(const CsvRow *row, const char *row_text);
+void csv_row_grow(CsvRow *row);
+
+static inline void csv_row_add(CsvRow *row, const char *start, const char *end, bool is_literal)
+{
+    if (row->count == row->capacity && row->count < row->max_cells)
+        csv_row_grow(row);
+    if (row->count < row->capacity)
+        row->cells[row->count] =
+            (GridCell){ { start, (uint32_t)(end - start), VALUE_UNTYPED }, is_literal };
+    row->count++;
+}
+
+static inline size_t csv_row_listed(const CsvRow *row)
+{
+    return MIN(row->count, row->max_cells);
+}
 
 static inline void csv_row_clear(CsvRow *row)
 {

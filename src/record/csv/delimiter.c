@@ -1,0 +1,177 @@
+#include "src/record/csv/delimiter.h"
+
+#include "src/record/csv/row.h"
+#include "src/record/grid/cell.h"
+
+enum {
+    ROWS_SAMPLED = 100,
+    CELLS_SAMPLED = 4096,
+};
+
+/* How the first rows look when they are split at one delimiter. */
+typedef struct {
+    char delimiter;
+    size_t named;    /* the most expected fields that a row names */
+    size_t agreeing; /* rows with the commonest number of cells, if that is over 1 */
+    Span first;      /* the first of them */
+} DelimiterFit;
+
+typedef struct {
+    Span texts[ROWS_SAMPLED];
+    size_t widths[ROWS_SAMPLED]; /* 0 for a row with a misplaced quote */
+    size_t count;
+} SampledRows;
+
+static bool is_comment(Span row)
+{
+    return row.size >= 2 && row.data[0] == '#' && row.data[1] == ' ';
+}
+
+/* Returns DelimiterFit.named. Two expected names are proof enough, so they end the sample. */
+static size_t sample_rows(SampledRows *rows, const CsvDialect *dialect, GHashTable *expected,
+                          Span head)
+{
+    g_auto(CsvRow) row = { .max_cells = CELLS_SAMPLED };
+    size_t named = 0;
+    rows->count = 0;
+    for (size_t at = 0; at < head.size && rows->count < ROWS_SAMPLED && named < 2; at += row.next) {
+        csv_row_split(&row, (Span){ head.data + at, head.size - at }, dialect);
+        GridRow cells = { row.cells, csv_row_listed(&row) };
+        if (row.size == 0 || (rows->count > 1 && at > DELIMITER_SAMPLE_SIZE))
+            continue;
+        rows->texts[rows->count] = (Span){ head.data + at, row.size };
+        rows->widths[rows->count++] = row.state == CSV_ROW_WHOLE ? row.count : 0;
+        size_t count = grid_row_count_expected(&cells, expected);
+        if (count > named && grid_row_names_enough(&cells, count))
+            named = count;
+    }
+    return named;
+}
+
+static size_t count_rows(const SampledRows *rows, size_t from, size_t width)
+{
+    size_t count = 0;
+    for (size_t i = from; i < rows->count; i++)
+        count += rows->widths[i] == width && (width > 1 || !is_comment(rows->texts[i]));
+    return count;
+}
+
+/* `width` is the number of cells that rows must have, or 0 for any. */
+static DelimiterFit measure_fit(CsvDialect dialect, const Input *input, size_t width, Span head)
+{
+    SampledRows rows;
+    DelimiterFit fit = { dialect.delimiter };
+    fit.named = sample_rows(&rows, &dialect, width ? NULL : input->expected_fields, head);
+    for (size_t i = 0; i < rows.count; i++) {
+        if (rows.widths[i] < 2 || (width && rows.widths[i] != width))
+            continue;
+        size_t agreeing = count_rows(&rows, i, rows.widths[i]);
+        /* Otherwise this is one column, some of whose values hold the character. */
+        bool is_table = i == 0 || agreeing > MAX(count_rows(&rows, i, 1), 1);
+        if (is_table && agreeing > fit.agreeing) {
+            fit.agreeing = agreeing;
+            fit.first = rows.texts[i];
+        }
+    }
+    return fit;
+}
+
+/* Positive if `a` is better. One name alone is found at any delimiter, so it is no evidence. */
+static int compare_fits(const DelimiterFit *a, const DelimiterFit *b)
+{
+    if (a->named != b->named)
+        return a->named > b->named ? 1 : -1;
+    if (a->named == 1)
+        return 0;
+    if (a->agreeing != b->agreeing)
+        return a->agreeing > b->agreeing ? 1 : -1;
+    return (a->first.data < b->first.data) - (a->first.data > b->first.data);
+}
+
+/* Whether each comma in the row is followed by a space or, if `in_numbers`, between digits. */
+static bool commas_are_punctuation(Span row, bool in_numbers)
+{
+    for (size_t i = 0; i < row.size; i++) {
+        if (row.data[i] != ',' || row.data[i + 1] == ' ')
+            continue;
+        if (!in_numbers || i == 0 || !g_ascii_isdigit(row.data[i - 1]) ||
+            !g_ascii_isdigit(row.data[i + 1]))
+            return false;
+    }
+    return true;
+}
+
+/* Tabs are seldom text, and commas are text only as punctuation. Returns NULL if neither wins. */
+static const DelimiterFit *break_tie(const DelimiterFit *earlier, const DelimiterFit *later,
+                                     bool has_header)
+{
+    if (earlier->named == 1 || earlier->agreeing == 0 || earlier->delimiter == '\t')
+        return earlier;
+    if (later->delimiter == '\t')
+        return later;
+    if (earlier->delimiter != ',')
+        return NULL;
+    if (!commas_are_punctuation(earlier->first, true))
+        return earlier;
+    return has_header && commas_are_punctuation(earlier->first, false) ? later : NULL;
+}
+
+static size_t count_columns(const char *columns)
+{
+    g_auto(CsvRow) names = { 0 };
+    csv_row_split(&names, span_of(columns), &(CsvDialect){ ',', '"' });
+    return names.count;
+}
+
+static bool fail_for_tie(char one, char other, Fault **fault)
+{
+    fault_set(fault, FAULT_BAD_INPUT, "the rows can be split at \"%c\" as well as at \"%c\"", one,
+              other);
+    return fault_hint(fault, "set delimiter to the right one");
+}
+
+/* The first of `candidates` is also the default. */
+static bool choose_among(CsvDialect *dialect, const char *candidates, const Input *input, Span head,
+                         Fault **fault)
+{
+    const InputOptions *options = input->options;
+    size_t width = options->columns ? count_columns(options->columns) : 0;
+    DelimiterFit best = { 0 };
+    char rival = '\0';
+    for (const char *candidate = candidates; *candidate; candidate++) {
+        dialect->delimiter = *candidate;
+        DelimiterFit fit = measure_fit(*dialect, input, width, head);
+        if (csv_named_delimiter(options) && fit.named <= best.named)
+            fit.agreeing = 0;
+        int order = best.delimiter ? compare_fits(&fit, &best) : 1;
+        const DelimiterFit *winner = order > 0 ? &fit : &best;
+        if (order == 0)
+            winner = break_tie(&best, &fit, !options->columns || options->header_line > 0);
+        if (!winner)
+            rival = fit.delimiter;
+        else if (winner == &fit)
+            rival = '\0';
+        if (winner == &fit)
+            best = fit;
+    }
+    dialect->delimiter = best.delimiter;
+    return !rival || fail_for_tie(best.delimiter, rival, fault);
+}
+
+bool csv_find_delimiter(CsvDialect *dialect, const Input *input, Span head, Fault **fault)
+{
+    char named = csv_named_delimiter(input->options);
+    char candidates[sizeof ",\t;|"] = { named ? named : ',' };
+    size_t sampled = MIN(head.size, DELIMITER_SAMPLE_SIZE);
+    dialect->delimiter = candidates[0];
+    if (named && memchr(head.data, named, sampled))
+        return true;
+
+    size_t count = 1;
+    for (const char *usual = ",\t;|"; *usual; usual++) {
+        if (*usual != candidates[0] && *usual != dialect->quote &&
+            memchr(head.data, *usual, sampled))
+            candidates[count++] = *usual;
+    }
+    return count == 1 || choose_among(dialect, candidates, input, head, fault);
+}

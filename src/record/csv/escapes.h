@@ -1,0 +1,16 @@
+/* Rows with backslash escapes, as PostgreSQL's COPY and MySQL's OUTFILE and batch mode write them.
+ */
+#pragma once
+
+#include "src/record/csv/row.h"
+
+#define ESCAPED_NULL "\\N"
+
+/* As csv_row_split. */
+void escaped_row_split(CsvRow *row, Span text, const CsvDialect *dialect);
+
+/* Fails with FAULT_BAD_INPUT for a backslash that none of those programs would write. */
+bool escaped_row_decode(CsvRow *row, const CsvDialect *dialect, Arena *arena, Fault **fault);
+
+/* Whether the text has backslashes, and each is part of an escape. */
+bool text_may_be_escaped(Span text);

@@ -1,0 +1,19 @@
+/*
+ * Files with tabs are written in three ways: with quotes as in CSV, with backslash escapes, or with
+ * neither. Where no option says which, a row is refused if the choice would change its values.
+ */
+#pragma once
+
+#include "src/record/csv/row.h"
+
+typedef struct {
+    bool of_quotes;
+    bool of_escapes;
+    bool of_nulls;
+} TabDoubts;
+
+/* `head` is the text from the header on, or from the first row if there is none. */
+TabDoubts tab_doubts_of(const InputOptions *options, const CsvDialect *dialect, Span head);
+
+/* For a row that is not yet decoded. Fails with FAULT_BAD_INPUT. */
+bool tab_doubts_check(TabDoubts doubts, const CsvRow *row, Span text, Fault **fault);

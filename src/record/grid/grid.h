@@ -1,0 +1,21 @@
+/*
+ * Makes records of rows of cells, by the rules in docs/csv.md: finds the header, names the fields,
+ * and keeps titles, blank rows, repeated headers and footers from becoming records. It obeys the
+ * options header_line, columns, skip_footer, null and empty, and sets the traits' notice. It also
+ * sets their prologue and epilogue, for rejects that are saved as their rows' source.
+ */
+#pragma once
+
+#include "src/record/grid/row.h"
+
+typedef struct GridReader GridReader;
+
+/* For Format.check. */
+bool grid_check_options(const InputOptions *options, Fault **fault);
+
+/* Reads nothing yet. */
+GridReader *grid_reader_new(ReaderContext *context, GridSource source);
+void grid_reader_free(GridReader *grid);
+
+/* For Format.next. */
+ParseResult grid_reader_next(GridReader *grid, Fault **fault);

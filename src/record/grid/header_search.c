@@ -1,0 +1,328 @@
+#include "src/record/grid/header_search.h"
+
+#include <inttypes.h>
+
+#include "src/record/grid/cell.h"
+
+typedef struct {
+    const GridRow *const *rows;
+    size_t count;
+    const Input *input;
+    bool is_sparse;
+} HeaderSearch;
+
+/* How many of the cells under a row, in one column, look each way. */
+typedef struct {
+    size_t names;
+    size_t years;
+    size_t numbers; /* years too */
+    size_t values;  /* numbers too */
+} ColumnLooks;
+
+static bool has_same_cells(const GridRow *a, const GridRow *b)
+{
+    bool same = a->count == b->count;
+    for (size_t i = 0; same && i < a->count; i++)
+        same = span_equal(grid_cell_text(&a->cells[i]), grid_cell_text(&b->cells[i]));
+    return same;
+}
+
+static ColumnLooks look_under(const HeaderSearch *search, size_t index, size_t column)
+{
+    ColumnLooks looks = { 0 };
+    Span name = grid_cell_text(&search->rows[index]->cells[column]);
+    for (size_t i = index + 1; i < search->count; i++) {
+        const GridRow *row = search->rows[i];
+        if (column >= row->count || (row->count == 1 && search->rows[index]->count > 1))
+            continue;
+        CellLook look = grid_cell_look(&row->cells[column]);
+        looks.names +=
+            look == LOOKS_LIKE_NAME && !span_equal(name, grid_cell_text(&row->cells[column]));
+        looks.years += look == LOOKS_LIKE_YEAR;
+        looks.numbers += look == LOOKS_LIKE_YEAR || look == LOOKS_LIKE_NUMBER;
+        looks.values += look_is_value(look);
+    }
+    return looks;
+}
+
+static const GridCell *find_value(const GridRow *row)
+{
+    for (size_t i = 0; i < row->count; i++) {
+        if (look_is_value(grid_cell_look(&row->cells[i])))
+            return &row->cells[i];
+    }
+    return NULL;
+}
+
+static int year_of(const GridCell *cell)
+{
+    const char *digits = grid_cell_text(cell).data;
+    int year = 0;
+    for (size_t i = 0; i < strlen("2026"); i++)
+        year = year * 10 + g_ascii_digit_value(digits[i]);
+    return year;
+}
+
+/* Two years must be consecutive, and more must be in order, or they may be a record's numbers. */
+static bool years_form_series(const GridRow *row)
+{
+    size_t rises = 0;
+    size_t falls = 0;
+    int previous = 0;
+    int step = 0;
+    for (size_t i = 0; i < row->count; i++) {
+        if (grid_cell_look(&row->cells[i]) != LOOKS_LIKE_YEAR)
+            continue;
+        int year = year_of(&row->cells[i]);
+        step = previous ? year - previous : 0;
+        rises += step > 0;
+        falls += step < 0;
+        previous = year;
+    }
+    return previous == 0 || ((rises == 0 || falls == 0) && (rises + falls > 1 || ABS(step) == 1));
+}
+
+/* Whether the row's values are all periods that head columns of numbers, as in a pivot table. */
+static bool heads_periods(const HeaderSearch *search, size_t index)
+{
+    const GridRow *row = search->rows[index];
+    size_t periods = 0;
+    ColumnLooks under = { 0 };
+    for (size_t i = 0; i < row->count; i++) {
+        CellLook look = grid_cell_look(&row->cells[i]);
+        if (!look_is_value(look))
+            continue;
+        if (look != LOOKS_LIKE_YEAR && look != LOOKS_LIKE_PERIOD)
+            return false;
+        ColumnLooks column = look_under(search, index, i);
+        if (column.values > column.numbers)
+            return false;
+        periods++;
+        under.years += column.years;
+        under.numbers += column.numbers;
+    }
+    return periods >= 2 && under.numbers > under.years * 4 && years_form_series(row);
+}
+
+/* Whether a name in the row stands above a column of values. */
+static bool heads_values(const HeaderSearch *search, size_t index)
+{
+    const GridRow *row = search->rows[index];
+    for (size_t i = 0; i < row->count; i++) {
+        if (grid_cell_look(&row->cells[i]) != LOOKS_LIKE_NAME)
+            continue;
+        ColumnLooks under = look_under(search, index, i);
+        if (under.values > under.names * 4)
+            return true;
+    }
+    return false;
+}
+
+static size_t count_expected(const HeaderSearch *search, size_t index)
+{
+    return grid_row_count_expected(search->rows[index], search->input->expected_fields);
+}
+
+static bool is_evident_header(const HeaderSearch *search, size_t index)
+{
+    if (find_value(search->rows[index]))
+        return heads_periods(search, index);
+    return count_expected(search, index) > 0 || heads_values(search, index);
+}
+
+/* As A001 and A002 are. */
+static bool is_same_but_for_digits(Span a, Span b)
+{
+    bool same = a.size == b.size;
+    for (size_t i = 0; same && i < a.size; i++)
+        same = a.data[i] == b.data[i] || (g_ascii_isdigit(a.data[i]) && g_ascii_isdigit(b.data[i]));
+    return same;
+}
+
+/* A name in the row whose like is in the same column of a later row, or NULL. */
+static const GridCell *find_recurring(const HeaderSearch *search, size_t index)
+{
+    const GridRow *row = search->rows[index];
+    for (size_t i = index + 1; i < search->count; i++) {
+        const GridRow *other = search->rows[i];
+        size_t unlike = 0;
+        const GridCell *found = NULL;
+        for (size_t j = 0; j < MIN(row->count, other->count); j++) {
+            const GridCell *cell = &row->cells[j];
+            if (!is_same_but_for_digits(grid_cell_text(cell), grid_cell_text(&other->cells[j])))
+                unlike++;
+            else if (!found && grid_cell_look(cell) == LOOKS_LIKE_NAME)
+                found = cell;
+        }
+        if (found && (unlike > 0 || !has_same_cells(row, other)))
+            return found;
+    }
+    return NULL;
+}
+
+static bool is_comment(const GridRow *row)
+{
+    Span text = row->count > 0 ? value_span(row->cells[0].value) : span_of("");
+    return text.size >= 2 && text.data[0] == '#' && (text.data[1] == ' ' || text.data[1] == '#');
+}
+
+/* Whether the row cannot be a record of a table that is `width` columns wide. */
+static bool is_title(const HeaderSearch *search, const GridRow *row, size_t width)
+{
+    if (is_comment(row) || (!search->is_sparse && row->count < width))
+        return true;
+    size_t filled = grid_row_filled(row);
+    return filled == 0 || (width > 1 && filled == 1 && !find_value(row));
+}
+
+static int compare_sizes(const void *a, const void *b)
+{
+    return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
+}
+
+/* The median of the later rows, since titles may be many. */
+static size_t usual_width(const HeaderSearch *search)
+{
+    g_autofree size_t *widths = g_new(size_t, search->count);
+    size_t count = 0;
+    for (size_t i = search->count / 2; i < search->count; i++) {
+        if (!is_comment(search->rows[i]))
+            widths[count++] = grid_row_reach(search->rows[i]);
+    }
+    qsort(widths, count, sizeof *widths, compare_sizes);
+    return count > 0 ? widths[count / 2] : 0;
+}
+
+static bool fail_at(const GridRow *row, Fault **fault)
+{
+    if (fault)
+        (*fault)->line = row->line;
+    return false;
+}
+
+static bool fail_as_record(const GridRow *row, const char *reason, Fault **fault)
+{
+    fault_set(fault, FAULT_BAD_INPUT, "the row may be a record and not the header, since %s",
+              reason);
+    fault_hint(fault,
+               "if there is no header, name the fields with columns; if this is the header, set "
+               "header_line=%" PRId64,
+               row->line);
+    return fail_at(row, fault);
+}
+
+static bool fail_for_cell(const GridRow *row, const GridCell *cell, const char *how, Fault **fault)
+{
+    g_autofree char *reason = g_strdup_printf("%s %s", excerpt(grid_cell_text(cell)).text, how);
+    return fail_as_record(row, reason, fault);
+}
+
+static bool fail_between(const GridRow *upper, const GridRow *lower, Fault **fault)
+{
+    fault_set(fault, FAULT_BAD_INPUT, "either this row or line %" PRId64 " may be the header",
+              lower->line);
+    fault_hint(fault,
+               "set header_line=%" PRId64 " or header_line=%" PRId64
+               "; if there is no header, name the fields with columns%s",
+               upper->line, lower->line,
+               upper->count == 1 ? "; if each line is one value, also set delimiter=tab" : "");
+    return fail_at(upper, fault);
+}
+
+/* The first row that names the most expected fields, and enough of them; else search->count. */
+static size_t find_by_names(const HeaderSearch *search)
+{
+    size_t best = search->count;
+    size_t most = 0;
+    for (size_t i = 0; i < search->count && most < 2; i++) {
+        size_t named = count_expected(search, i);
+        if (named > most && grid_row_names_enough(search->rows[i], named))
+            best = i;
+        most = MAX(most, named);
+    }
+    return best;
+}
+
+static bool check_titles_above(const HeaderSearch *search, size_t index, Fault **fault)
+{
+    const GridRow *header = search->rows[index];
+    for (size_t i = 0; i < index; i++) {
+        if (is_title(search, search->rows[i], grid_row_reach(header)))
+            continue;
+        fault_set(fault, FAULT_BAD_INPUT,
+                  "the row may be a record, but it is above the header in line %" PRId64,
+                  header->line);
+        fault_hint(fault,
+                   "move records below the header, or set header_line=%" PRId64
+                   " to pass over all that is above it",
+                   header->line);
+        return fail_at(search->rows[i], fault);
+    }
+    return true;
+}
+
+/* For a first row with nothing above it, which is the header unless something speaks against it. */
+static bool check_first_row(const HeaderSearch *search, Fault **fault)
+{
+    const GridRow *row = search->rows[0];
+    const Input *input = search->input;
+    const GridCell *value = find_value(row);
+    if (value)
+        return heads_periods(search, 0) || fail_for_cell(row, value, "is no name", fault);
+    if (count_expected(search, 0) > 0)
+        return true;
+    bool must_name_field = input->expected_fields && g_hash_table_size(input->expected_fields) > 0;
+    if (must_name_field && !heads_values(search, 0))
+        return fail_as_record(row, "it names no known column", fault);
+    if (input->options->stream)
+        return true;
+
+    const GridCell *recurring = find_recurring(search, 0);
+    if (recurring)
+        return fail_for_cell(row, recurring, "is like the cells under it", fault);
+    if (search->count > 2 && !has_same_cells(row, search->rows[1]) && is_evident_header(search, 1))
+        return fail_between(row, search->rows[1], fault);
+    return true;
+}
+
+/* Headers that look like titles: that of a pandas series, and one that is written as a comment. */
+static bool is_header_in_disguise(const HeaderSearch *search, size_t width)
+{
+    const GridRow *row = search->rows[0];
+    if (is_comment(row))
+        return search->count == 1 ||
+               (search->rows[1]->count == row->count && find_value(search->rows[1]));
+    return width == 2 && grid_row_reach(row) == 2;
+}
+
+static bool find_by_shape(const HeaderSearch *search, size_t *index, Fault **fault)
+{
+    size_t width = usual_width(search);
+    size_t first = 0;
+    while (first < search->count && is_title(search, search->rows[first], width))
+        first++;
+    if (first > 0 && first < search->count && is_evident_header(search, first)) {
+        *index = first;
+        return true;
+    }
+    if (first == 0 || search->count == 1 || is_header_in_disguise(search, width) ||
+        (count_expected(search, 0) > 0 && !is_comment(search->rows[0])))
+        return check_first_row(search, fault);
+    return fail_between(search->rows[0], search->rows[first < search->count ? first : 1], fault);
+}
+
+bool header_search(RowQueue *queue, const Input *input, size_t *index, Fault **fault)
+{
+    *index = 0;
+    if (grid_row_count_expected(row_queue_peek(queue, 0), input->expected_fields) >= 2)
+        return true;
+
+    HeaderSearch search = { .input = input, .is_sparse = queue->source.is_sparse };
+    search.count = row_queue_sample(queue);
+    search.rows = (const GridRow *const *)queue->ahead->pdata;
+    size_t named = find_by_names(&search);
+    if (named == search.count)
+        return find_by_shape(&search, index, fault);
+    *index = named;
+    return check_titles_above(&search, named, fault);
+}
