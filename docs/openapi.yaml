@@ -134,12 +134,16 @@ paths:
            description: "for format regex: a pattern whose named groups are the fields"}
         - {name: delimiter, in: query, schema: {type: string},
            description: "the character between CSV cells"}
+        - {name: quote, in: query, schema: {type: string},
+           description: "the character that quotes CSV cells, or none"}
         - {name: header_line, in: query, schema: {type: integer},
            description: "the line that holds the CSV header"}
+        - {name: skip_footer, in: query, schema: {type: string},
+           description: "rows to leave out at the end; none says that the last rows are records"}
         - {name: columns, in: query, schema: {type: string},
            description: "field names for CSV that has no header"}
         - {name: "null", in: query, schema: {type: string},
-           description: "the CSV cell that stands for NULL"}
+           description: "the CSV cells that stand for NULL, as NA,-"}
         - {name: empty, in: query, schema: {type: string, enum: ["null", absent]},
            description: "what an empty unquoted CSV cell means"}
         - {name: formulas, in: query, schema: {type: string, enum: [escape, raw]},

@@ -49,13 +49,13 @@ static void set_epilogue(GridLayout *layout, ReaderContext *context)
 
 static bool check_can_be_header(const GridRow *row, const Input *input, Fault **fault)
 {
-    if (!check_field_count(row->count + row->surplus, input->limits, fault))
-        return false;
     if (row->source.size > MAX_NAMES_SIZE) {
         fault_set(fault, FAULT_TOO_LARGE, "the header is over %d bytes", MAX_NAMES_SIZE);
         return fault_hint(
             fault, "set format if this is not CSV, or header_line if this is not the header");
     }
+    if (!check_field_count(row->count + row->surplus, input->limits, fault))
+        return false;
     if (!check_utf8(row->source, row->line, fault))
         return false;
     return !row->fault || fault_pass(fault, fault_copy(row->fault));

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "src/core/form.h"
+#include "src/record/reader.h"
 #include "src/write/ledger/ownership.h"
 
 static const char AS_SENT[] = "as_sent";
@@ -176,6 +177,19 @@ static bool matches_format_1(const char *digest, const WriteRequest *request, bo
     return true;
 }
 
+/* When format 1 was written, a file's name or a Content-Type gave csv for tabs and bars too. */
+static bool matches_format_1_or_csv(const char *digest, const WriteRequest *request, bool *matches,
+                                    Fault **fault)
+{
+    if (!matches_format_1(digest, request, matches, fault))
+        return false;
+    if (*matches || g_strcmp0(format_canonical_name(request->options.input.format), "csv") != 0)
+        return true;
+    WriteRequest as_csv = { .source = request->source, .options = request->options };
+    as_csv.options.input.format = "csv";
+    return matches_format_1(digest, &as_csv, matches, fault);
+}
+
 /* Only within one tenant, since another's defaults may send the same request to another table. */
 static bool is_same_as_sent(const LedgerEntry *stored, const LedgerEntry *fresh)
 {
@@ -190,7 +204,7 @@ bool digest_matches(const LedgerEntry *stored, const LedgerEntry *fresh,
                     const WriteRequest *request, bool *matches, Fault **fault)
 {
     if (stored->format == 1)
-        return matches_format_1(stored->digest, request, matches, fault);
+        return matches_format_1_or_csv(stored->digest, request, matches, fault);
     *matches = g_strcmp0(stored->digest, fresh->digest) == 0 || is_same_as_sent(stored, fresh);
     return true;
 }
