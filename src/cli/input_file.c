@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "src/cli/command.h"
+#include "src/record/compression/zip.h"
 
 enum {
     PIPE_CAPACITY = 64 * 1024
@@ -17,7 +18,9 @@ struct InputFile {
     int file;
     int64_t start;
     SourceSize size;
-    Spool *copy; /* of a file that can be read only once */
+    Spool *copy;      /* of a file that can be read only once */
+    char *inner_name; /* of a zip's file */
+    const char *format;
 };
 
 static bool is_standard_input(const char *path)
@@ -90,6 +93,40 @@ static ssize_t read_file(const RecordSource *source, int64_t offset, char *buffe
     return -1;
 }
 
+/* A workbook is a zip that goes as it is. */
+static bool look_into_zip(InputFile *input, Fault **fault)
+{
+    g_auto(GStrv) names = zip_list(&input->source, fault);
+    if (!names)
+        return false;
+    if (zip_is_document(names)) {
+        input->size.compression = COMPRESSION_NONE;
+        input->format = "xlsx";
+        return true;
+    }
+    if (!zip_check_one_file(names, fault))
+        return false;
+    input->inner_name = g_build_filename(input->path, names[0], NULL);
+    if (format_for_file_name(names[0]))
+        input->format = format_for_file_name(names[0]);
+    return true;
+}
+
+static bool recognise_content(InputFile *input, Fault **fault)
+{
+    char magic[COMPRESSION_MAGIC_SIZE];
+    ssize_t size = read_file(&input->source, 0, magic, sizeof magic, fault);
+    if (size < 0)
+        return false;
+    Compression named = compression_of_file_name(input->path);
+    if (named != COMPRESSION_NONE && size < COMPRESSION_MAGIC_SIZE)
+        return fault_set(fault, FAULT_BAD_INPUT, "the %s data is cut short",
+                         compression_name(named));
+    input->format = format_for_file_name(input->path);
+    input->size.compression = compression_of_bytes((Span){ magic, (size_t)size });
+    return input->size.compression != COMPRESSION_ZIP || look_into_zip(input, fault);
+}
+
 InputFile *input_file_new(const char *path, Fault **fault)
 {
     static const RecordSourceOps ops = { file_size, read_file, reader_open };
@@ -109,20 +146,31 @@ InputFile *input_file_new(const char *path, Fault **fault)
     } else {
         return NULL;
     }
-    char magic[2] = "";
-    read_file(&input->source, 0, magic, sizeof magic, NULL);
-    input->size.is_compressed = memcmp(magic, "\x1f\x8b", sizeof magic) == 0;
-    return g_steal_pointer(&input);
+    if (recognise_content(input, fault))
+        return g_steal_pointer(&input);
+    fault_prefix(fault, "%s: ", input_file_name(path));
+    return NULL;
 }
 
 void input_file_free(InputFile *input)
 {
     close(input->file);
     spool_free(input->copy);
+    g_free(input->inner_name);
     g_free(input);
 }
 
 const RecordSource *input_file_source(const InputFile *input)
 {
     return &input->source;
+}
+
+const char *input_file_format(const InputFile *input)
+{
+    return input->format;
+}
+
+const char *input_file_content_name(const InputFile *input)
+{
+    return input->inner_name ? input->inner_name : input->path;
 }

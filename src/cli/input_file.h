@@ -17,5 +17,11 @@ InputFile *input_file_new(const char *path, Fault **fault);
 void input_file_free(InputFile *input);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(InputFile, input_file_free)
 
-/* Gzip is recognised by its first bytes. */
+/* Compression is recognised by its first bytes. */
 const RecordSource *input_file_source(const InputFile *input);
+
+/* The format that its name, the name within a zip, or being a workbook gives it; or NULL. */
+const char *input_file_format(const InputFile *input);
+
+/* The path; for a zip, with its file's name added, as in orders.zip/march.csv. */
+const char *input_file_content_name(const InputFile *input);

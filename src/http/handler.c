@@ -13,16 +13,6 @@ static const char *bearer_token(const Exchange *exchange)
     return header + strspn(header, " ");
 }
 
-static bool read_content_encoding(const Exchange *exchange, bool *gzip, Fault **fault)
-{
-    const char *coding = exchange_header(exchange, "Content-Encoding");
-    if (!coding || !*coding || g_ascii_strcasecmp(coding, "identity") == 0)
-        return true;
-    *gzip = g_ascii_strcasecmp(coding, "gzip") == 0 || g_ascii_strcasecmp(coding, "x-gzip") == 0;
-    return *gzip || fault_set(fault, FAULT_BAD_REQUEST,
-                              "Content-Encoding must be gzip or identity, not %s", QUOTED(coding));
-}
-
 static bool refuse_stream(Fault **fault)
 {
     fault_set(fault, FAULT_TOO_LARGE,
@@ -98,7 +88,8 @@ static void *on_begin(void *service, Exchange *exchange)
     RequestSpec spec = read_spec(exchange, call->route, subject);
     g_autoptr(Fault) bad_encoding = NULL;
     if (spec.operation->traits & OPERATION_HAS_BODY)
-        read_content_encoding(exchange, &spec.gzip, &bad_encoding);
+        compression_parse(exchange_header(exchange, "Content-Encoding"), &spec.compression,
+                          &bad_encoding);
     spec.body_fault = bad_encoding;
     call->request = request_new(service, &spec, &response_callbacks, call);
 

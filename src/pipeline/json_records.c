@@ -12,7 +12,7 @@ bool json_records_for_each(const Spool *json, RecordVisitor *visit, void *contex
 {
     if (!json)
         return true;
-    SpoolSource body = spool_source_of(json, false);
+    SpoolSource body = spool_source_of(json, COMPRESSION_NONE);
     Input input = { &body.source, &(InputOptions){ 0 }, &no_input_limits };
     g_autoptr(RecordCursor) cursor = source_open(&input, NULL);
     g_autoptr(Chunk) chunk = chunk_new();

@@ -85,7 +85,7 @@ static void open_request(LocalCall *call)
         .subject = asked->subject,
         .id = asked->id,
         .idempotency_key = asked->idempotency_key,
-        .gzip = size.is_compressed,
+        .compression = size.compression,
         .declared_size = (uint64_t)size.bytes,
         .source = service_borrows_body(asked) ? asked->body : NULL,
     };

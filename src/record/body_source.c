@@ -3,7 +3,7 @@
 static SourceSize spool_source_size(const RecordSource *source)
 {
     const SpoolSource *self = (const SpoolSource *)source;
-    return (SourceSize){ spool_size(self->spool), self->gzip };
+    return (SourceSize){ spool_size(self->spool), self->compression };
 }
 
 static ssize_t spool_source_read(const RecordSource *source, int64_t offset, char *buffer,
@@ -12,10 +12,10 @@ static ssize_t spool_source_read(const RecordSource *source, int64_t offset, cha
     return spool_read(((const SpoolSource *)source)->spool, offset, buffer, size, fault);
 }
 
-SpoolSource spool_source_of(const Spool *spool, bool gzip)
+SpoolSource spool_source_of(const Spool *spool, Compression compression)
 {
     static const RecordSourceOps ops = { spool_source_size, spool_source_read, reader_open };
-    return (SpoolSource){ { &ops }, spool, gzip };
+    return (SpoolSource){ { &ops }, spool, compression };
 }
 
 SourceSize span_source_size(const RecordSource *source)

@@ -7,7 +7,7 @@
 typedef struct {
     RecordSource source;
     const Spool *spool;
-    bool gzip;
+    Compression compression;
 } SpoolSource;
 
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
     Span bytes;
 } SpanSource;
 
-SpoolSource spool_source_of(const Spool *spool, bool gzip);
+SpoolSource spool_source_of(const Spool *spool, Compression compression);
 SpanSource span_source_of(Span bytes);
 
 /* For the table of a source that starts with a SpanSource, and has cursors of its own. */

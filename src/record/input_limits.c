@@ -25,6 +25,12 @@ int limits_max_depth(const InputLimits *limits)
     return (int)effective_limit(limits->max_depth, JSON_MAX_DEPTH);
 }
 
+Spool *limits_new_spool(const InputLimits *limits)
+{
+    static SpoolSpace unlimited = { .max_on_disk = NO_LIMIT, .max_in_memory = NO_LIMIT };
+    return spool_new(limits->spool_space ? limits->spool_space : &unlimited);
+}
+
 bool check_body_size(int64_t size, const InputLimits *limits, Fault **fault)
 {
     if (size <= effective_limit(limits->max_body, INT64_MAX))

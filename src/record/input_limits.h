@@ -15,6 +15,8 @@ int limits_max_depth(const InputLimits *limits);
 /* For JsonMembers.limit: enough members to tell that a record exceeds max_fields. */
 size_t limits_max_members(const InputLimits *limits);
 
+Spool *limits_new_spool(const InputLimits *limits);
+
 bool check_body_size(int64_t size, const InputLimits *limits, Fault **fault);
 bool check_record_size(size_t size, const InputLimits *limits, Fault **fault);
 bool check_depth(int depth, const InputLimits *limits, Fault **fault);

@@ -6,10 +6,11 @@
 
 #include "src/core/fault.h"
 
-/* One reader's share. Starts zeroed. */
+/* One reader's share. Starts zeroed, but for `request`, which is optional. */
 typedef struct {
     size_t size;
-    bool unbounded; /* one reader at a time is exempt, so that some request always finishes */
+    bool unbounded;      /* one request at a time is exempt, so that some request always finishes */
+    const void *request; /* its InputLimits, by which a request's shares are exempt together */
 } MemoryBudget;
 
 /*

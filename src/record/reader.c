@@ -81,9 +81,8 @@ const char *format_for_content_type(const char *content_type)
 
 const char *format_for_file_name(const char *name)
 {
-    g_autofree char *lower = g_ascii_strdown(name, -1);
-    if (g_str_has_suffix(lower, ".gz"))
-        *strrchr(lower, '.') = '\0';
+    g_autofree char *stem = compression_strip_suffix(name);
+    g_autofree char *lower = g_ascii_strdown(stem, -1);
     const char *dot = strrchr(lower, '.');
     for (size_t i = 0; dot && i < G_N_ELEMENTS(formats); i++) {
         if (formats[i]->extensions && g_strv_contains(formats[i]->extensions, dot + 1))

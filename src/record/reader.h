@@ -18,7 +18,7 @@ bool input_has_header(const InputOptions *options);
 /* Fields that the format adds to every record, and that a table may lack; or NULL. */
 const char *const *input_optional_fields(const InputOptions *options);
 
-/* The format that a Content-Type, or a file's name (with or without .gz), stands for; or NULL. */
+/* The format that a Content-Type, or a file's name (less .gz and its like), stands for; or NULL. */
 const char *format_for_content_type(const char *content_type);
 const char *format_for_file_name(const char *name);
 

@@ -7,6 +7,8 @@
 
 #include <sys/types.h>
 
+#include "src/core/spool.h"
+#include "src/record/compression/compression.h"
 #include "src/record/record.h"
 
 typedef enum {
@@ -43,12 +45,13 @@ typedef struct {
     const char *record_element;
 } InputOptions;
 
-/* Each may be NO_LIMIT. Exceeding one is FAULT_TOO_LARGE. */
+/* Each number may be NO_LIMIT. Exceeding one is FAULT_TOO_LARGE. */
 typedef struct {
-    int64_t max_body; /* after gzip */
+    int64_t max_body; /* once unpacked */
     int64_t max_record;
     int64_t max_depth;
     int64_t max_fields;
+    SpoolSpace *spool_space; /* for what a reader keeps on disk; NULL for the system's */
 } InputLimits;
 
 /* What a cursor has learnt of its input, complete once it has given a record. */
@@ -62,8 +65,8 @@ typedef struct {
 } InputTraits;
 
 typedef struct {
-    int64_t bytes;      /* of the encoded form */
-    bool is_compressed; /* so the records may take any amount more */
+    int64_t bytes;           /* of the encoded form */
+    Compression compression; /* with any, the records may take any amount more */
 } SourceSize;
 
 typedef struct RecordSourceOps RecordSourceOps;

@@ -1,6 +1,6 @@
 #include "src/record/window.h"
 
-#include "src/record/decompressor.h"
+#include "src/record/compression/decompressor.h"
 #include "src/record/input_limits.h"
 #include "src/record/memory_budget.h"
 
@@ -49,8 +49,9 @@ static const struct {
     const char *what;
     const char *hint;
 } binary_signatures[] = {
-    { "\x1F\x8B", "gzip", "send Content-Encoding: gzip, or end the file's name in .gz" },
-    { "PK\3\4", "a ZIP archive or a workbook", "unpack it, or save the sheet as CSV" },
+    { "7z\xBC\xAF\x27\x1C", "a 7-Zip archive", "unpack it first" },
+    { "Rar!\x1A\7", "a RAR archive", "unpack it first" },
+    { "\4\x22\x4D\x18", "lz4", "unpack it first" },
     { "\xD0\xCF\x11\xE0", "a workbook", "save the sheet as CSV" },
     { "Obj\1", "an Avro file", "set format=avro" },
 };
@@ -60,9 +61,10 @@ InputWindow *window_new(const Input *input, bool binary)
     SourceSize size = source_size(input->source);
     InputWindow *window = g_new(InputWindow, 1);
     *window = (InputWindow){ .input = input, .binary = binary, .line = 1 };
+    window->budget.request = input->limits;
     window->decompressor = decompressor_new(input);
     /* One byte more than a small body has, so that the first read also finds its end. */
-    window->read_size = size.is_compressed ? READ_SIZE : (size_t)MIN(size.bytes + 1, READ_SIZE);
+    window->read_size = size.compression ? READ_SIZE : (size_t)MIN(size.bytes + 1, READ_SIZE);
     window->buffer = g_string_sized_new(window->read_size);
     window->max_record = limits_max_record(input->limits);
     return window;
@@ -152,9 +154,22 @@ static bool check_signature(Span head, Fault **fault)
     return fault_hint(fault, "if it is UTF-16, set encoding=UTF-16%s", head.data[0] ? "LE" : "BE");
 }
 
+static bool check_is_unpacked(const InputWindow *window, Fault **fault)
+{
+    Compression found = compression_of_bytes(window_bytes(window));
+    if (found == COMPRESSION_NONE)
+        return true;
+    const char *name = compression_name(found);
+    const char *or_workbook = found == COMPRESSION_ZIP ? ", or for a workbook set format=xlsx" : "";
+    fault_set(fault, FAULT_BAD_INPUT, "the input is %s, not text", name);
+    if (source_size(window->input->source).compression)
+        return fault_hint(fault, "it was compressed twice, so unpack it once%s", or_workbook);
+    return fault_hint(fault, "send Content-Encoding: %s%s", name, or_workbook);
+}
+
 static bool check_is_text(InputWindow *window, Fault **fault)
 {
-    if (check_signature(window_bytes(window), fault))
+    if (check_is_unpacked(window, fault) && check_signature(window_bytes(window), fault))
         return true;
     g_string_truncate(window->buffer, 0);
     window->complete = false;
@@ -289,7 +304,7 @@ bool window_is_transcoded(const InputWindow *window)
 
 int64_t window_position(const InputWindow *window)
 {
-    int64_t unread = source_size(window->input->source).is_compressed || window->transcoder
+    int64_t unread = source_size(window->input->source).compression || window->transcoder
                          ? 0
                          : window_bytes(window).size;
     return decompressor_position(window->decompressor) - unread;

@@ -203,6 +203,7 @@ static void prepare_for_body(Admission *admission, WriteRequest *write)
         .is_one_request = true,
     };
     admission->limits = config_server(admission->config)->limits;
+    admission->limits.spool_space = &admission->spool_space;
     if (service->is_local)
         admission->limits.max_body = NO_LIMIT;
 

@@ -14,7 +14,7 @@ typedef struct {
     const char *idempotency_key;
     const char *default_format; /* of the records, in place of the pool's; must last */
 
-    bool gzip;
+    Compression compression;
     const Fault *body_fault;    /* why its body is of no use; borrowed as `caller` is */
     uint64_t declared_size;     /* of a body that comes in pieces */
     const RecordSource *source; /* or all of it, borrowed until the request has finished */

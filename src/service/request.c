@@ -139,7 +139,8 @@ void request_reset_body(Request *request)
     g_clear_pointer(&request->body.spool, spool_free);
     request->body = (BodyBuffer){ spool_new(request->write.spool_space),
                                   &request->admission.service->body_blocks_in_use };
-    request->body_source = spool_source_of(request->body.spool, request->admission.spec.gzip);
+    request->body_source =
+        spool_source_of(request->body.spool, request->admission.spec.compression);
     request->write.source = &request->body_source.source;
 }
 

@@ -42,6 +42,7 @@ HOMES: dict[str, list[str]] = {
     r"pcre2\.h": ["src/record/lines"],
     r"snappy.*|zstd\.h|lz4.*|brotli/.*": ["src/record"],
     r"archive.*": ["src/record", "src/service/operation"],
+    r"bzlib\.h|lzma\.h|zstd_errors\.h": ["src/record/compression"],
     r"zlib\.h": ["src/record", "src/cli/output"],
 }
 

@@ -73,7 +73,7 @@ static struct curl_slist *make_headers(const SessionRequest *request, const char
     /* An empty value takes away curl's own, which is that of a form. */
     struct curl_slist *headers = add_header(NULL, "Content-Type:", "");
     headers = add_header(
-        headers, "Content-Encoding: ", session_request_size(request).is_compressed ? "gzip" : NULL);
+        headers, "Content-Encoding: ", compression_name(session_request_size(request).compression));
     headers = add_header(headers, "Idempotency-Key: ", request->idempotency_key);
     headers = add_header(headers, "X-Request-Id: ", request->id);
     return add_header(headers, "Authorization: Bearer ", token);

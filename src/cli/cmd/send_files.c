@@ -45,9 +45,11 @@ static ExitStatus send_file(WriteCommand *command, const Destination *destinatio
         return command_fail(STATUS_FAILURE, fault);
 
     g_autoptr(SessionRequest) request =
-        write_command_request(command, destination->operation, path);
+        write_command_request(command, destination->operation, input_file_content_name(input));
     g_autofree char *key = key_for_file(request->idempotency_key, index);
     option_values_set(request->options, destination->option, destination->value);
+    if (!option_values_get(request->options, "format"))
+        option_values_set(request->options, "format", input_file_format(input));
     request->idempotency_key = key;
     request->body = input_file_source(input);
 

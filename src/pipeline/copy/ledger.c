@@ -73,7 +73,7 @@ bool copy_write_ledger(DatabaseCopy *copy, Fault **fault)
         option_values_set(request->options, "source_only", "true");
     if (copy->settings->existing == EXISTING_REPLACE)
         option_values_set(request->options, "replace", "true");
-    SpoolSource entries = spool_source_of(copy->ledger_entries, false);
+    SpoolSource entries = spool_source_of(copy->ledger_entries, COMPRESSION_NONE);
     request->body = &entries.source;
     return session_perform(request, fault) || blame_ledger(fault);
 }

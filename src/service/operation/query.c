@@ -35,7 +35,7 @@ bool prepare_query(const Admission *admission, WriteRequest *write, Fault **faul
 {
     const char *null = write->options.input.null;
     write->body_is_statement = true;
-    if (source_size(write->source).is_compressed)
+    if (source_size(write->source).compression)
         return fault_set(fault, FAULT_BAD_REQUEST, "a statement cannot be compressed");
     if (null && strpbrk(null, ",\"\r\n"))
         return fault_set(fault, FAULT_BAD_REQUEST, "null cannot hold a comma, quote or line break");

@@ -1,5 +1,6 @@
 /* The operations that write: records, SQL, and a table made from a list of columns. */
 #include "src/write/exec/write.h"
+#include "src/record/compression/zip.h"
 #include "src/service/dispatch.h"
 #include "src/service/group_commit.h"
 #include "src/service/operation/handlers.h"
@@ -31,11 +32,24 @@ void run_write(Request *request)
         dispatch_request(request);
 }
 
+/* What is wrong with the zip is left for the reader to report. */
+static void take_format_from_zip(WriteRequest *write)
+{
+    if (source_size(write->source).compression != COMPRESSION_ZIP ||
+        write->given.has[option_find(write_options, "format") - write_options])
+        return;
+    g_auto(GStrv) names = zip_list(write->source, NULL);
+    const char *format = names && names[0] ? format_for_file_name(names[0]) : NULL;
+    if (format)
+        write->options.input.format = format;
+}
+
 CheckoutNext work_write(Connection *connection, SchemaCache *cache, Request *request,
                         Fault **fault G_GNUC_UNUSED)
 {
     WriteRequest *write = request_write(request);
 
+    take_format_from_zip(write);
     if (request_admission(request)->options.transaction) {
         write_in_client_transaction(connection, cache, write);
         return write->result.transaction_ended || connection->broken ? CHECKOUT_RELEASE
@@ -48,7 +62,7 @@ CheckoutNext work_write(Connection *connection, SchemaCache *cache, Request *req
 bool prepare_create_table(const Admission *admission, WriteRequest *write, Fault **fault)
 {
     write->options.create_table = true;
-    if (source_size(write->source).is_compressed)
+    if (source_size(write->source).compression)
         return fault_set(fault, FAULT_BAD_REQUEST, "a list of columns cannot be compressed");
     return prepare_records(admission, write, fault);
 }

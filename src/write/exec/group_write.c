@@ -27,7 +27,7 @@ bool group_write_accepts(const WriteRequest *request)
 {
     const WriteOptions *options = &request->options;
     SourceSize size = source_size(request->source);
-    return options->table && !request->body_is_statement && !size.is_compressed &&
+    return options->table && !request->body_is_statement && !size.compression &&
            size.bytes <= LARGEST_MEMBER_BODY && !write_options_run_sql(options) &&
            !options->table_field && !options->returning && !options->reject_table &&
            !options->watermark && !options->dry_run && !options->column_types &&

@@ -112,7 +112,7 @@ bool read_loop_run(Job *job, Fault **fault)
     job->attempt.cursor = cursor;
 
     SourceSize encoded = source_size(request->source);
-    int64_t size = encoded.is_compressed ? INT64_MAX : encoded.bytes;
+    int64_t size = encoded.compression ? INT64_MAX : encoded.bytes;
     bool wants_large = size > SMALL_BATCH / 2;
     bool large = wants_large && large_loops++ < MOST_LARGE_LOOPS;
     g_autoptr(Writer) writer = writer_new(job);

@@ -45,7 +45,7 @@ static bool check_statement(const WriteRequest *request, Fault **fault)
 {
     const WriteOptions *options = &request->options;
     bool needs_transaction = request->idempotency_key || options->pre_sql || options->post_sql;
-    return require(!source_size(request->source).is_compressed, "a statement cannot be compressed",
+    return require(!source_size(request->source).compression, "a statement cannot be compressed",
                    fault) &&
            require(!options->autocommit || !needs_transaction,
                    "an Idempotency-Key, pre_sql and post_sql need a transaction, which autocommit "
