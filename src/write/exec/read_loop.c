@@ -126,6 +126,7 @@ bool read_loop_run(Job *job, Fault **fault)
         g_clear_pointer(&batches[i], batch_free);
     large_loops -= wants_large;
     job->attempt.cursor = NULL;
+    planner_add_remarks(planner, &job->request->result);
     if (cursor->traits->notice)
         write_result_warn(&job->request->result, "%s", cursor->traits->notice);
     if (succeeded && loop.records_read < job->options->skip)
