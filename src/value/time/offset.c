@@ -8,7 +8,7 @@ enum {
 
 #define HOURS(count) (int)((count)*3600)
 
-/* Each has had one offset in the tz database since 1991. CST, IST and PST have several. */
+/* Each has had one offset since 1991, in the tz database or in Java. CST and IST have several. */
 static const struct {
     const char *name;
     int offset;
@@ -20,7 +20,8 @@ static const struct {
     { "ACST", HOURS(9.5) }, { "AEST", HOURS(10) }, { "AEDT", HOURS(11) }, { "NZST", HOURS(12) },
     { "NZDT", HOURS(13) },  { "EST", HOURS(-5) },  { "EDT", HOURS(-4) },  { "MST", HOURS(-7) },
     { "MDT", HOURS(-6) },   { "AKST", HOURS(-9) }, { "AKDT", HOURS(-8) }, { "HST", HOURS(-10) },
-    { "PDT", HOURS(-7) },
+    { "PDT", HOURS(-7) },   { "BRT", HOURS(-3) },  { "ART", HOURS(-3) },  { "COT", HOURS(-5) },
+    { "TRT", HOURS(3) },    { "ICT", HOURS(7) },   { "SGT", HOURS(8) },   { "MYT", HOURS(8) },
 };
 
 bool offset_read(Span text, int *offset)
