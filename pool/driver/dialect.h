@@ -69,6 +69,10 @@ struct Dialect {
     bool has_transactions;
     bool has_storage_engines; /* MySQL's: an ALTER can leave a table unable to roll back */
     bool ddl_commits;
+    bool has_table_locks; /* MySQL's LOCK TABLES, which a commit does not release */
+    bool has_infinities;  /* and NaN, in the decimals and doubles that append_type gives */
+    bool doubles_lack_nan;
+    bool has_case_sensitive_columns;
     bool has_brief_lock_waits; /* a lock timeout of milliseconds is no longer than that */
     bool keeps_row_versions;   /* each change leaves one, which the transaction's later ones read */
     bool shares_session;       /* a pooler lends it to others between transactions */
@@ -79,6 +83,7 @@ struct Dialect {
     const char *replan;          /* has the server drop the plans that it keeps */
     const char *advisory_lock;   /* a query that waits for the lock of a number, and gives 1 */
     const char *advisory_unlock; /* releases all such locks, where they outlast the transaction */
+    bool (*takes_column_name)(const char *name);
     /* Spells a key as its column would store it. Fails with FAULT_BAD_VALUE. */
     bool (*normalize_key)(const Type *type, Cell *cell, Arena *arena, Fault **fault);
 
@@ -87,6 +92,11 @@ struct Dialect {
     const char *table_options;                /* ends CREATE TABLE; may be NULL */
     const struct TableQueries *table_queries; /* in table_facts.h; may be NULL */
 };
+
+static inline bool dialect_rolls_back_ddl(const Dialect *dialect)
+{
+    return dialect->has_transactions && !dialect->ddl_commits;
+}
 
 void sql_append_name(GString *sql, const Dialect *dialect, const char *name);
 

@@ -53,6 +53,19 @@ const TableQueries mariadb_table_queries = {
         " ) numbered",
 };
 
+bool mysql_takes_column_name(const char *name)
+{
+    enum {
+        MAX_NAME_CHARS = 64,
+        LAST_NAME_CHARACTER = 0xFFFF, /* names are kept in a UTF-8 of three bytes */
+    };
+    for (const char *at = name; *at; at = g_utf8_next_char(at)) {
+        if (g_utf8_get_char(at) > LAST_NAME_CHARACTER || (!at[1] && g_ascii_isspace(*at)))
+            return false;
+    }
+    return g_utf8_strlen(name, -1) <= MAX_NAME_CHARS;
+}
+
 static Cell cell_copy(TypeKind kind, const char *text, Arena *arena)
 {
     return cell_of(kind, arena_copy(arena, span_of(text)).data);

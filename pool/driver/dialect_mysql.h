@@ -8,7 +8,8 @@
     .default_row = "() VALUES ()", .last_identity = "LAST_INSERT_ID()", .has_savepoints = true,    \
     .has_transactions = true, .ddl_commits = true, .has_storage_engines = true,                    \
     .advisory_lock = "SELECT GET_LOCK(CONCAT('penstock ', ?), @@innodb_lock_wait_timeout)",        \
-    .advisory_unlock = "DO RELEASE_ALL_LOCKS()", .normalize_key = mysql_normalize_key
+    .advisory_unlock = "DO RELEASE_ALL_LOCKS()", .normalize_key = mysql_normalize_key,             \
+    .has_table_locks = true, .takes_column_name = mysql_takes_column_name
 
 /* Sessions that are not waiting for their clients. MariaDB and MySQL differ in the states. */
 #define MYSQL_WORKING_SESSIONS                                                                     \
@@ -18,6 +19,8 @@
 /* The errors whose SQLSTATE says too little, or the wrong thing. */
 extern const VendorError mysql_errors[];
 extern const TableQueries mariadb_table_queries;
+
+bool mysql_takes_column_name(const char *name);
 
 /* Some columns alter what they store, and then compare it with a parameter as it was given. */
 bool mysql_normalize_key(const Type *type, Cell *cell, Arena *arena, Fault **fault);

@@ -36,6 +36,14 @@ const TableQueries postgres_table_queries = {
         " WHERE attrelid = " POSTGRES_TABLE,
 };
 
+bool postgres_takes_column_name(const char *name)
+{
+    static const char *const system_columns[] = {
+        "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", NULL,
+    };
+    return strlen(name) <= POSTGRES_MAX_NAME_BYTES && !g_strv_contains(system_columns, name);
+}
+
 static const struct {
     const char *range;
     const char *multirange;

@@ -45,6 +45,8 @@ typedef struct {
     bool broken;
     /* Set by whoever runs users' SQL, which may have changed the session. */
     bool dirty;
+    /* Set by whoever creates or alters a table in the open transaction, until that ends. */
+    bool has_uncommitted_ddl;
     /* See storage_engines.h. */
     bool has_nontransactional_tables;
     gint64 next_engine_check;

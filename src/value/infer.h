@@ -1,20 +1,39 @@
 /* Finds the type of a column from the values that it is to hold. */
 #pragma once
 
+#include "pool/driver/dialect.h"
 #include "src/value/convert.h"
+
+/* What a column's numbers have shown. */
+typedef struct {
+    int64_t digits; /* the most that any has: in all, */
+    int64_t whole;  /* before its point, */
+    int64_t scale;  /* and after it */
+    /* Bit N is set once a number with the whole part N has been spelt like N.9, or like N.10. */
+    uint64_t with_one_decimal;
+    uint64_t with_padding;
+    guint seen; /* of NumberSeen, in infer_number.c */
+} NumberGuess;
 
 /* What the values so far have shown. Starts zeroed. */
 typedef struct {
     bool has_values;
     guint ruled_out; /* 1 << TypeKind */
-    int64_t digits;  /* the most that any number has: in all, */
-    int64_t whole;   /* before its point, */
-    int64_t scale;   /* and after it */
-    bool has_exponent;
+    NumberGuess numbers;
+    bool has_nanoseconds;
+    bool has_nulls;
+    const char *null_word; /* such as NA, if a value was one; else NULL */
+    int64_t doubted_by;    /* the number of a bad record that may hold a code for it, or 0 */
 } TypeGuess;
 
 /* `scratch` may be cleared as soon as it returns. */
 void type_guess_add(TypeGuess *guess, Converter *converter, Value value, Arena *scratch);
 
-/* The narrowest type that holds all of the values without loss; text if no other does. */
-Type type_guess_result(const TypeGuess *guess);
+/* Whether the text of a record that could not be read has a cell such as 00501 or +4930123. */
+bool source_has_numeric_code(Span source);
+
+/* The engine's narrowest type that holds all of the values without loss; text if no other does. */
+Type type_guess_result(const TypeGuess *guess, const Dialect *dialect);
+
+/* What users should know of the result, to follow the column's name; NULL if nothing. */
+char *type_guess_remark(const TypeGuess *guess, const Type *result);

@@ -43,7 +43,7 @@ typedef struct {
     /* Each is NULL while empty. */
     GPtrArray *ignored_fields;
     GPtrArray *warnings;
-    GPtrArray *ddl; /* that create_table and add_columns ran, which no rollback undoes */
+    GPtrArray *ddl; /* that create_table and add_columns ran, and that stays */
     GString *plans; /* these three hold the elements of a JSON array, with commas between */
     Spool *rejects;
     Spool *returned;

@@ -169,8 +169,8 @@ static Table *find_table(SchemaCache *cache, Connection *connection, const Table
                          Freshness freshness, Fault **fault)
 {
     const Driver *driver = connection->driver;
-    /* Users' SQL may have made the name mean something else on this connection alone. */
-    if (connection->dirty)
+    /* Users' SQL, or DDL, may have made the name mean something else on this connection alone. */
+    if (connection->dirty || connection->has_uncommitted_ddl)
         return driver->describe(connection, name, fault);
 
     g_autofree char *key = cache_key(name);

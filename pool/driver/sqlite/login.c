@@ -20,6 +20,8 @@ static const Dialect dialect = {
     .has_savepoints = true,
     .has_one_writer = true,
     .has_transactions = true,
+    .has_infinities = true,
+    .doubles_lack_nan = true,
     .append_type = sqlite_append_type,
 };
 

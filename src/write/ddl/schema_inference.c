@@ -16,6 +16,11 @@ typedef struct {
     GPtrArray *tables;
     GHashTable *tables_by_name;
     guint new_columns;
+    int64_t records_read;
+    int64_t bad_records;
+    Fault *first_bad;      /* these two are faults of bad records, or NULL */
+    Fault *fatal;          /* that of the first one past max_errors */
+    int64_t bad_with_code; /* the number of the first that source_has_numeric_code, or 0 */
 } SchemaInference;
 
 /* What is known of one shape of record, for as long as its records go to one table. */
@@ -125,7 +130,7 @@ static NewColumn *column_for(SchemaInference *inference, InferredTable *inferred
     const char *name = mapped_to ? mapped_to : field;
     int old_count = inferred->existing ? (int)inferred->existing->columns->len : 0;
     if (position == NAME_UNKNOWN)
-        return *name ? add_column(inference, inferred, name) : NULL;
+        return add_column(inference, inferred, name);
     if (position == NAME_AMBIGUOUS)
         return NULL;
 
@@ -190,6 +195,19 @@ static bool take_record(SchemaInference *inference, ShapeColumns *fields, const 
                      MOST_NEW_COLUMNS);
 }
 
+static void take_bad_record(SchemaInference *inference, const Record *record)
+{
+    const WriteOptions *options = inference->ddl->options;
+    if (!inference->bad_with_code && source_has_numeric_code(record->source))
+        inference->bad_with_code = record->number;
+    if (record->number <= options->skip)
+        return;
+    if (!inference->first_bad)
+        inference->first_bad = fault_copy(record->fault);
+    if (inference->bad_records++ == options->max_errors)
+        inference->fatal = fault_copy(record->fault);
+}
+
 static bool take_chunk(SchemaInference *inference, Chunk *chunk, Fault **fault)
 {
     Arena *arena = chunk_arena(chunk);
@@ -201,8 +219,11 @@ static bool take_chunk(SchemaInference *inference, Chunk *chunk, Fault **fault)
         const Record *record = &records[i];
         const Shape *shape = record->shape;
         ShapeColumns *fields = &shapes[shape->position];
+        if (record->fault)
+            take_bad_record(inference, record);
         if (record->fault || record->event == EVENT_SKIP)
             continue;
+        inference->records_read++;
         if (!fields->columns) {
             CachedShape cached = { .roles = arena_alloc(arena, shape->count * sizeof(FieldRole)) };
             cached_shape_find_roles(&cached, shape, inference->ddl->options);
@@ -232,12 +253,41 @@ static bool read_body(SchemaInference *inference, const InferredTable *named, Fa
         converter_set_traits(inference->converter, cursor->traits);
         if (!take_chunk(inference, chunk, fault))
             return false;
+        if (inference->fatal && request->options.on_error != ON_ERROR_COMMIT)
+            return true;
         /* With on_error=commit, the records so far are written before the request fails. */
+        if (unreadable && request->options.on_error == ON_ERROR_COMMIT && inference->records_read)
+            return true;
         if (unreadable)
-            return request->options.on_error == ON_ERROR_COMMIT ||
-                   fault_pass(fault, g_steal_pointer(&unreadable));
+            return fault_pass(fault, g_steal_pointer(&unreadable));
     }
     return cursor != NULL;
+}
+
+static bool fail_for_no_columns(SchemaInference *inference, const InferredTable *named,
+                                Fault **fault)
+{
+    if (inference->first_bad)
+        return fault_pass(fault, g_steal_pointer(&inference->first_bad));
+    if (inference->records_read > 0)
+        fault_set(fault, FAULT_UNKNOWN_TABLE, "no record has a field to make table %s from",
+                  QUOTED(named->name));
+    else
+        fault_set(fault, FAULT_UNKNOWN_TABLE, "there is no record to make table %s from",
+                  QUOTED(named->name));
+    return fault_hint(fault, "column_types can state its columns");
+}
+
+/* A reject is sent again once it is mended, and 00501 must not then become 501. */
+static void doubt_new_columns(const SchemaInference *inference)
+{
+    for (guint i = 0; i < inference->tables->len; i++) {
+        const InferredTable *inferred = inference->tables->pdata[i];
+        for (guint k = 0; k < inferred->columns->len; k++) {
+            NewColumn *column = inferred->columns->pdata[k];
+            column->guess.doubted_by = inference->bad_with_code;
+        }
+    }
 }
 
 static bool infer_tables(SchemaInference *inference, Fault **fault)
@@ -247,7 +297,18 @@ static bool infer_tables(SchemaInference *inference, Fault **fault)
     if (options->table && !(named = find_table(inference, options->table, fault)))
         return false;
     bool needs_nothing = named && !may_grow(inference, named) && !options->table_field;
-    return needs_nothing || read_body(inference, named, fault);
+    if (needs_nothing)
+        return true;
+    if (!read_body(inference, named, fault))
+        return false;
+
+    if (inference->fatal && inference->new_columns > 0 && options->on_error != ON_ERROR_COMMIT)
+        return fault_pass(fault, g_steal_pointer(&inference->fatal));
+    bool must_create = named && !named->existing && options->create_table && !options->table_field;
+    if (must_create && named->columns->len == 0)
+        return fail_for_no_columns(inference, named, fault);
+    doubt_new_columns(inference);
+    return true;
 }
 
 GPtrArray *schema_inference_run(const DdlContext *ddl, Fault **fault)
@@ -256,7 +317,9 @@ GPtrArray *schema_inference_run(const DdlContext *ddl, Fault **fault)
     g_autoptr(Converter) converter = converter_new(&ddl->options->values, time_zone, fault);
     g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(inferred_table_free);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    if (!converter || !infer_tables(&(SchemaInference){ ddl, converter, tables, by_name }, fault))
-        return NULL;
-    return g_steal_pointer(&tables);
+    SchemaInference inference = { ddl, converter, tables, by_name };
+    bool inferred = converter && infer_tables(&inference, fault);
+    fault_clear(&inference.first_bad);
+    fault_clear(&inference.fatal);
+    return inferred ? g_steal_pointer(&tables) : NULL;
 }

@@ -11,16 +11,14 @@ typedef struct {
     SchemaCache *cache;
     WriteRequest *request;
     const WriteOptions *options;
-    GPtrArray **dry_run_tables; /* out, of Table: those that a dry run would have made or altered */
-    bool in_client_transaction;
 
-    /* From the options, for the length of create_missing_schema. */
+    /* From the options. */
     FieldMap map;
     Table *stated; /* the columns of column_types */
 } DdlContext;
 
 typedef struct {
-    char *name;
+    char *name;           /* its field's, which the engine may not take */
     const Column *stated; /* by column_types; else NULL, and `guess` has its type */
     TypeGuess guess;
 } NewColumn;
@@ -33,5 +31,8 @@ typedef struct {
     NameIndex *names;   /* of the existing columns, and then of the new ones */
 } InferredTable;
 
-/* An array of InferredTable, in the order in which the records name their tables. */
+/*
+ * An array of InferredTable, in the order in which the records name their tables. If anything is
+ * missing, fails on input that the write could not get past, with the reader's fault.
+ */
 GPtrArray *schema_inference_run(const DdlContext *ddl, Fault **fault);

@@ -8,7 +8,8 @@ void attempt_init(Job *job)
 {
     SchemaCheck *check = schema_check_new(job->connection, job->cache);
     TargetSet *targets = target_set_new(job->connection, job->cache, job->options, job->freshness,
-                                        job->options->dry_run ? NULL : check, job->dry_run_tables);
+                                        job->options->dry_run ? NULL : check,
+                                        schema_change_dry_run_tables(job->schema_change));
     job->attempt = (WriteAttempt){ check, targets };
 }
 
@@ -64,7 +65,9 @@ static bool open_reject_table(Job *job, Fault **fault)
 
 bool attempt_run(Job *job, Fault **fault)
 {
-    if (!open_reject_table(job, fault) || !transaction_open(job, fault))
+    if (!schema_change_prepare(job->schema_change, fault) || !open_reject_table(job, fault))
+        return false;
+    if (!transaction_open(job, fault) || !schema_change_apply(job->schema_change, fault))
         return false;
     if (!run_pre_sql(job, fault))
         return false;

@@ -1,6 +1,7 @@
 /* One request on one connection: the state that the files of this folder share. */
 #pragma once
 
+#include "src/write/ddl/schema_change.h"
 #include "src/write/exec/contention.h"
 #include "src/write/exec/reject_table.h"
 #include "src/write/ledger/idempotency_lock.h"
@@ -28,6 +29,7 @@ typedef struct {
     const RecordCursor *cursor; /* while the read loop runs, for the text of rejects; else NULL */
     bool in_transaction;
     bool ran_pre_sql;
+    bool rolled_back_ddl;   /* that of its schema change */
     bool ran_sql;           /* the user's own, of any kind */
     bool has_hidden_writes; /* the transaction ran SQL or triggers, which may write anywhere */
     AbortCause aborted_by;
@@ -42,9 +44,9 @@ typedef struct {
     TransactionScope scope;
     ResultBuilder builder;
     Contention *contention;
-    Ledger *ledger;            /* NULL without an Idempotency-Key or a watermark */
-    IdempotencyLock *key_lock; /* NULL without an Idempotency-Key */
-    GPtrArray *dry_run_tables; /* of Table: what a dry run would have created or altered; or NULL */
+    Ledger *ledger;              /* NULL without an Idempotency-Key or a watermark */
+    IdempotencyLock *key_lock;   /* NULL without an Idempotency-Key */
+    SchemaChange *schema_change; /* NULL without create_table or add_columns */
     WriteAttempt attempt;
 
     /* For group_write.c, whose job has no `contention` and whose request is a stand-in. */

@@ -46,7 +46,11 @@ static bool table_has_changed(const Job *job, const Fault *failure)
     if (fault_blame(failure) == BLAME_CIRCUMSTANCE && !was_aborted_by_data(job, failure))
         return false;
     /* Users' SQL may have made the change itself, and the rollback has undone it. */
-    return !attempt->ran_sql && schema_check_finds_change(attempt->schema_check);
+    if (attempt->ran_sql)
+        return false;
+    if (schema_change_is_outdated(job->schema_change))
+        return true;
+    return !attempt->rolled_back_ddl && schema_check_finds_change(attempt->schema_check);
 }
 
 /* Follows the rollback. The first rule that applies decides. */
@@ -136,6 +140,7 @@ static bool forget_old_tables(Job *job, RetryCounts *counts, Fault *failure)
     counts->changed_at = position;
     job->freshness = FRESHNESS_CHECKED;
     job->single_rows_until = 0;
+    schema_change_forget_plan(job->schema_change);
     g_clear_pointer(&job->known_faults, g_hash_table_unref);
     if (counts->table_changes <= MOST_CONFLICTS)
         return true;

@@ -59,6 +59,7 @@ static bool store_progress(Job *job, EntryState state, Fault **fault)
 static void mark_committed(Job *job)
 {
     job->attempt.in_transaction = job->attempt.has_hidden_writes = false;
+    schema_change_committed(job->schema_change);
     job->request->result.kept_pre_sql |= job->attempt.ran_pre_sql && job->scope == SCOPE_OWN;
     result_builder_keep(&job->builder);
     if (job->key_lock)
@@ -100,6 +101,8 @@ void transaction_abort(Job *job, Fault *failure)
     }
     if (must_roll_back && !connection->broken && !job->options->dry_run)
         note_rollback(failure, connection->driver->rollback(connection));
+    job->attempt.rolled_back_ddl = connection->has_uncommitted_ddl;
+    schema_change_rolled_back(job->schema_change);
     result_builder_discard(&job->builder);
 }
 

@@ -1,7 +1,6 @@
 /* Where the write of one request starts: sets up its job, runs it, and completes its result. */
 #include "src/write/exec/write.h"
 
-#include "src/write/ddl/create.h"
 #include "src/write/exec/retry.h"
 #include "src/write/ledger/watermark.h"
 
@@ -39,9 +38,12 @@ static bool run_job(Job *job, Fault **fault)
     if (job->ledger && watermark_is_claim(options))
         return watermark_claim(job->ledger, job->request, fault);
 
-    DdlContext ddl = { connection, job->cache, job->request, options, &job->dry_run_tables };
-    ddl.in_client_transaction = job->scope == SCOPE_CLIENT;
-    return create_missing_schema(&ddl, fault) && retry_run_attempts(job, fault);
+    job->schema_change =
+        schema_change_new(connection, job->cache, job->request, job->scope == SCOPE_CLIENT);
+    bool written = retry_run_attempts(job, fault);
+    schema_change_finish(job->schema_change, *fault);
+    g_clear_pointer(&job->schema_change, schema_change_free);
+    return written;
 }
 
 /* A cached description is checked in the transaction, and costs a second attempt if it is stale. */
@@ -85,7 +87,6 @@ static void write_in_scope(Connection *connection, SchemaCache *cache, WriteRequ
     if (job.scope != SCOPE_CLIENT && !options->dry_run)
         result->committed = options->skip + counts_total(result->counts);
 
-    g_clear_pointer(&job.dry_run_tables, g_ptr_array_unref);
     g_clear_pointer(&job.known_faults, g_hash_table_unref);
     g_clear_pointer(&job.key_lock, idempotency_lock_free);
     g_clear_pointer(&job.ledger, ledger_free);

@@ -1,13 +1,48 @@
 #include "src/write/plan/name_index.h"
 
+#include "pool/driver/dialect_postgres.h"
 #include "src/record/record.h"
+
+enum {
+    DIGEST_LENGTH = 8,
+    MAX_STEM_BYTES = POSTGRES_MAX_NAME_BYTES - DIGEST_LENGTH - 1,
+    LONGEST_CHARACTER = 4,
+};
 
 /* Both tables hold a position plus one, so that an unknown name reads as zero. */
 struct NameIndex {
     GHashTable *exact;
     GHashTable *folded; /* made on the first miss, since folding is slow and seldom needed */
     int count;
+    bool has_substitutes;
 };
+
+/* At most `size` bytes of the name, and no part of a character. */
+static char *cut_name(const char *name, size_t size)
+{
+    const char *end;
+    g_utf8_validate_len(name, strnlen(name, size), &end);
+    return g_strndup(name, (size_t)(end - name));
+}
+
+char *name_substitute(const char *name)
+{
+    g_autofree char *stem = cut_name(name, MAX_STEM_BYTES);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+
+    /* MySQL's names cannot hold the longest characters. */
+    char *end = stem;
+    while (*end && g_utf8_next_char(end) - end < LONGEST_CHARACTER)
+        end = g_utf8_next_char(end);
+    *end = '\0';
+    return g_strdup_printf("%s_%.*s", *stem ? stem : "column", DIGEST_LENGTH, digest);
+}
+
+static bool may_be_substitute(const char *name)
+{
+    const char *last = strrchr(name, '_');
+    return last && strspn(last + 1, "0123456789abcdef") == DIGEST_LENGTH;
+}
 
 static int look_up(GHashTable *table, const char *name)
 {
@@ -38,6 +73,7 @@ void name_index_free(NameIndex *index)
 void name_index_add(NameIndex *index, const char *name)
 {
     index->count++;
+    index->has_substitutes |= may_be_substitute(name);
     if (index->folded)
         add_folded((char *)name, GINT_TO_POINTER(index->count), index->folded);
     g_hash_table_insert(index->exact, (char *)name, GINT_TO_POINTER(index->count));
@@ -45,7 +81,16 @@ void name_index_add(NameIndex *index, const char *name)
 
 int name_index_find_exact(const NameIndex *index, const char *name)
 {
-    return look_up(index->exact, name);
+    int position = look_up(index->exact, name);
+    if (position == NAME_UNKNOWN && index->has_substitutes) {
+        g_autofree char *substitute = name_substitute(name);
+        position = look_up(index->exact, substitute);
+    }
+    if (position == NAME_UNKNOWN && strlen(name) > POSTGRES_MAX_NAME_BYTES) {
+        g_autofree char *cut = cut_name(name, POSTGRES_MAX_NAME_BYTES);
+        position = look_up(index->exact, cut);
+    }
+    return position;
 }
 
 int name_index_find(NameIndex *index, const char *name)
@@ -58,5 +103,9 @@ int name_index_find(NameIndex *index, const char *name)
         g_hash_table_foreach(index->exact, add_folded, index->folded);
     }
     g_autofree char *folded = field_name_fold(name);
-    return *folded ? look_up(index->folded, folded) : NAME_UNKNOWN;
+    position = *folded ? look_up(index->folded, folded) : NAME_UNKNOWN;
+    if (position != NAME_UNKNOWN || strlen(name) <= POSTGRES_MAX_NAME_BYTES)
+        return position;
+    g_autofree char *cut = cut_name(name, POSTGRES_MAX_NAME_BYTES);
+    return name_index_find(index, cut);
 }

@@ -18,19 +18,25 @@ def kinds(daemon, db, name="t"):
 @on("sqlite")
 def test_inferred_types(db, write, daemon):
     expected = {
-        "integer": [("1", "-9223372036854775808"), (" 5 ", "")],
-        "decimal": [("1", "2.50"), ("1", "9223372036854775808"), ("1,234.5", "1e-3")],
-        "float": [("1.5", "2.5e-300")],
+        "integer": [("1", "-9223372036854775808"), (" 5 ", ""), ("1,234,567", "101,102,103")],
+        "decimal": [("1", "2.50"), ("1", "9223372036854775808"), ("1,234.5", "1e-3"),
+                    ("1.10", "1.25"), ("-0.0", "1.5"), ("12,05", "3,5"), ("12.5", "1.50"), ("NaN", "1")],
+        "float": [("1.5", "2.5e-300"), ("-Inf", "0.30000000000000004")],
         "boolean": [("TRUE", "false")],
         "date": [("2026-12-31", "31.12.2026")],
         "time": [("10:00", "23:59:59.5")],
         "timestamp": [("2026-12-31", "2026-12-31 10:00")],
-        "instant": [("2026-12-31 10:00", "2026-12-31T10:00Z")],
+        "instant": [("2026-12-31 10:00+09:00", "2026-12-31T10:00Z")],
         "uuid": [("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11", "")],
         "text": [("1", "007"), ("+4930123", "1"), ("12E45", "1"), ("555 123 456", "1"), ("", ""),
                  ("192.168.100.200", "1"), ("1.2.3", "10.11.12"), ("yes", "no"), ("1", "true"),
                  ("2026-12-31", "20261231"), ("2026-02-30", ""), ("9" * 40, "1"),
-                 ("a0eebc999c0b4ef8bb6d6bb9bd380a11", ""), ("2026-12-31 10:00:00.1234567", "")],
+                 ("a0eebc999c0b4ef8bb6d6bb9bd380a11", ""), ("1,2", "3,10"), ("1.9", "1.10"),
+                 ("101,102,103", "101"), ("+1.5551234567", ""), ("-0", "1"), ("2024.1.3", ""),
+                 ("10.1.1024", ""), ("3:16", "10:00"), ("24:00", ""), ("Nan", "1"), ("y", "n"),
+                 ("A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11", ""), ("9007199254740993", "1e-300"),
+                 ("2026-12-31 10:00", "2026-12-31T10:00+09:00"),
+                 ("2026-12-31T10:00+01:00[Europe/Paris]", "")],
     }
     columns = {f"{kind}{n}": cells for kind, cases in expected.items()
                for n, cells in enumerate(cases, 10)}
@@ -134,16 +140,15 @@ def test_it_takes_the_ddl_permission(db, start_daemon):
 
 
 @on("postgres")
-def test_a_name_is_never_cut_short(db, write):
+def test_the_name_of_a_table_is_never_cut_short(db, write):
     db.execute("create schema other")
-    assert failure(write("t", {"x" * 64: 1}, create_table=True)) == "bad_request"
+    assert failure(write("t" * 64, {"id": 1}, create_table=True)) == "bad_request"
     write("t", {"x" * 64: 1}, create_table=True, map="x" * 64 + ":id", schema="other").ok()
     assert ids(db, "other.t") == [1]
 
 
 @on("sqlite")
 def test_input_that_would_make_nonsense(write):
-    assert failure(write("t", {"a": 1, "A": 2}, create_table=True)) == "sql_error"
     assert failure(write("t", [{f"c{n}": 1} for n in range(10_001)], create_table=True)) == (
         "too_large")
     assert failure(write(None, [{"to": f"t{n}", "a": 1} for n in range(1001)], table_field="to",

@@ -89,6 +89,14 @@ static const VendorError errors[] = {
 
 #define TABLE_ID "(SELECT OBJECT_ID(QUOTENAME(?) + '.' + QUOTENAME(?)) AS id) AS t"
 
+static bool takes_column_name(const char *name)
+{
+    enum {
+        MAX_NAME_CHARS = 128
+    };
+    return g_utf8_strlen(name, -1) <= MAX_NAME_CHARS;
+}
+
 const Profile sqlserver_profile = {
     .dialect = { .name = "SQL Server",
                  .open_quote = '[',
@@ -103,6 +111,7 @@ const Profile sqlserver_profile = {
                  .advisory_lock =
                      "DECLARE @result INT; EXEC @result = sp_getapplock ?, 'Exclusive';"
                      " SELECT CASE WHEN @result >= 0 THEN 1 ELSE 0 END",
+                 .takes_column_name = takes_column_name,
                  .append_type = odbc_append_type },
     .settings = "sqlserver|sqlserver2008|sqlserver2012",
     .signature = "^Microsoft SQL Server",

@@ -24,6 +24,7 @@ enum {
     {                                                                                              \
         .name = (dialect_name), POSTGRES_DIALECT("$1"), .numbered_parameter = "$",                 \
         .returning_steps = (steps), .shares_session = (pooled), .append_type = pg_append_type,     \
+        .has_infinities = true,                                                                    \
     }
 
 enum {
