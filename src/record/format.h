@@ -36,6 +36,8 @@ typedef struct {
     ParseResult (*next)(void *state, Fault **fault);
     /* Optional, if Record.source cannot be sent again as it is. Appends no line end. */
     void (*append_resendable)(const InputOptions *options, const Record *record, GString *text);
+    /* Optional, if it does not read through the window: RecordCursor.position. */
+    int64_t (*position)(const void *state);
     void (*close)(void *state);
 } Format;
 
@@ -48,6 +50,7 @@ extern const Format json_format;
 extern const Format regex_format;
 extern const Format syslog_format;
 extern const Format text_format;
+extern const Format xlsx_format;
 extern const Format xml_format;
 
 /* For formats of lines: begins a record with the next line that is not blank, without its end. */

@@ -6,7 +6,7 @@
 /* The first is the default. */
 static const Format *const formats[] = {
     &json_format, &csv_format,    &debezium_format, &avro_format,
-    &xml_format,  &syslog_format, &regex_format,
+    &xml_format,  &syslog_format, &regex_format,    &xlsx_format,
 };
 
 typedef struct {
@@ -139,7 +139,8 @@ static bool reader_read(RecordCursor *cursor, Chunk *chunk, size_t max_bytes, Fa
 {
     Reader *reader = (Reader *)cursor;
     bool is_readable = fill_chunk(reader, chunk, max_bytes, fault);
-    cursor->position = window_position(reader->context.window);
+    cursor->position = reader->format->position ? reader->format->position(reader->state)
+                                                : window_position(reader->context.window);
     return is_readable;
 }
 

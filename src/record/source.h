@@ -58,6 +58,7 @@ typedef struct {
 typedef struct {
     bool may_use_decimal_comma; /* CSV with semicolons, where 1.234 may be over a thousand */
     bool is_debezium;           /* a number sent to a date is days, and to a time microseconds */
+    bool strings_hold_json;     /* a string sent to a JSON column is always a document's text */
     const char *notice;         /* for the reply, such as the lines above the header; or NULL */
     /* What goes before and after records' resendable text to make a file; NULL for nothing. */
     const char *prologue;

@@ -52,7 +52,8 @@ static const struct {
     { "7z\xBC\xAF\x27\x1C", "a 7-Zip archive", "unpack it first" },
     { "Rar!\x1A\7", "a RAR archive", "unpack it first" },
     { "\4\x22\x4D\x18", "lz4", "unpack it first" },
-    { "\xD0\xCF\x11\xE0", "a workbook", "save the sheet as CSV" },
+    { "\xD0\xCF\x11\xE0", "an .xls workbook, or one with a password",
+      "save it as .xlsx, without a password" },
     { "Obj\1", "an Avro file", "set format=avro" },
 };
 

@@ -171,11 +171,11 @@ const Command query_command = {
                 "penstock query acme 'select * from orders' --format csv > orders.csv\n"
                 "penstock query acme 'select * from orders' -o orders.xlsx\n"
                 "penstock query acme 'select * from orders' | penstock put beta orders",
-    .usage = { "DB STATEMENT",
-               FLAG_GROUPS({ "Flags", query_flags }, { NULL, statement_flags },
-                           { NULL, write_options,
-                             ONLY("statement_timeout", "lock_timeout", "null", "formulas", "binary_format") },
-                           { NULL, connection_flags }, { NULL, client_flags }) },
+    .usage = { "DB STATEMENT", FLAG_GROUPS({ "Flags", query_flags }, { NULL, statement_flags },
+                                           { NULL, write_options,
+                                             ONLY("statement_timeout", "lock_timeout", "null",
+                                                  "formulas", "binary_format") },
+                                           { NULL, connection_flags }, { NULL, client_flags }) },
     .changes_nothing = true,
     .run = query,
 };

@@ -56,7 +56,8 @@ bool staged_file_commit(StagedFile *file, Fault **fault)
 {
     if (!file->temporary_path)
         return true;
-    if (fclose(g_steal_pointer(&file->stream)) != 0 || rename(file->temporary_path, file->path) != 0)
+    if (fclose(g_steal_pointer(&file->stream)) != 0 ||
+        rename(file->temporary_path, file->path) != 0)
         return fail_for_path(file->path, fault);
     g_clear_pointer(&file->temporary_path, g_free);
     return true;

@@ -106,7 +106,8 @@ void serial_append_number(GString *text, Serial serial)
     enum {
         DECIMALS = 17
     };
-    double part_of_day = (double)(serial.milliseconds % MILLISECONDS_PER_DAY) / MILLISECONDS_PER_DAY;
+    double part_of_day =
+        (double)(serial.milliseconds % MILLISECONDS_PER_DAY) / MILLISECONDS_PER_DAY;
     append_digits(text, serial.milliseconds / MILLISECONDS_PER_DAY, 1);
     append_fraction(text, llround(part_of_day * 1e17), DECIMALS);
 }
@@ -182,7 +183,8 @@ void serial_round_text(GString *text, size_t start)
         return;
 
     Serial serial;
-    if (!serial_from_text((Span){ text->str + start, (size_t)(point - text->str) - start }, &serial))
+    if (!serial_from_text((Span){ text->str + start, (size_t)(point - text->str) - start },
+                          &serial))
         return;
     double milliseconds = (double)serial.milliseconds + g_ascii_strtod(point, NULL) * 1000;
     serial_append_text(g_string_truncate(text, start), milliseconds / MILLISECONDS_PER_DAY,

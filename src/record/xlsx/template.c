@@ -9,7 +9,8 @@
     "<Override PartName=\"/" part "\" ContentType=\"application/"                                  \
     "vnd.openxmlformats-officedocument.spreadsheetml." type "+xml\"/>"
 #define RELATIONSHIP(id, type, target)                                                             \
-    "<Relationship Id=\"" id "\" Type=\"" RELATIONSHIP_SCHEMA "/" type "\" Target=\"" target "\"/>"
+    "<Relationship Id=\"" id "\" Type=\"" RELATIONSHIP_SCHEMA "/" type "\" Target=\"" target "\"/" \
+    ">"
 
 /* clang-format off */
 const TemplatePart xlsx_template_parts[] = {

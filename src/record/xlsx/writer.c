@@ -56,7 +56,8 @@ static bool open_zip(XlsxWriter *writer, Fault **fault)
 {
     archive_write_set_format_zip(writer->zip);
     archive_write_set_bytes_in_last_block(writer->zip, 1);
-    if (!check_zip(writer, archive_write_set_options(writer->zip, zip_options) == ARCHIVE_OK, fault))
+    if (!check_zip(writer, archive_write_set_options(writer->zip, zip_options) == ARCHIVE_OK,
+                   fault))
         return false;
     int status = archive_write_open(writer->zip, writer->packed, NULL, keep_packed, NULL);
     return check_zip(writer, status == ARCHIVE_OK, fault);
@@ -105,9 +106,10 @@ static void append_sheet_start(GString *xml, const XlsxColumn *columns, guint co
                     "state=\"frozen\"/></sheetView></sheetViews>");
     for (guint i = 0; i < count; i++) {
         guint name_width = (guint)MIN(g_utf8_strlen(columns[i].name, -1), MAX_COLUMN_WIDTH);
-        g_string_append_printf(xml, "%s<col min=\"%u\" max=\"%u\" width=\"%u\" customWidth=\"1\"/>%s",
-                               i == 0 ? "<cols>" : "", i + 1, i + 1,
-                               MAX(columns[i].width, name_width) + 2, i + 1 == count ? "</cols>" : "");
+        g_string_append_printf(
+            xml, "%s<col min=\"%u\" max=\"%u\" width=\"%u\" customWidth=\"1\"/>%s",
+            i == 0 ? "<cols>" : "", i + 1, i + 1, MAX(columns[i].width, name_width) + 2,
+            i + 1 == count ? "</cols>" : "");
     }
     g_string_append(xml, "<sheetData>");
 }

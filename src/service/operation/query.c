@@ -1,5 +1,6 @@
 /* Runs one statement that reads, and prints its rows or describes its columns. */
 #include "pool/driver/sql_lexer.h"
+#include "src/record/null_marks.h"
 #include "src/service/dispatch.h"
 #include "src/service/operation/casts.h"
 #include "src/service/operation/handlers.h"
@@ -31,14 +32,25 @@ static bool may_write(const Admission *admission)
     return admission->options.transaction && !admission->in_read_only_transaction;
 }
 
+/* It is printed without quotes. */
+static bool check_null_mark(const char *marks, Fault **fault)
+{
+    if (!null_marks_check(marks, fault))
+        return false;
+    Span first = null_marks_first(marks);
+    g_autofree char *mark = g_strndup(first.data, first.size);
+    return !strpbrk(mark, ",\"\r\n") ||
+           fault_set(fault, FAULT_BAD_REQUEST, "null cannot hold a comma, quote or line break");
+}
+
 bool prepare_query(const Admission *admission, WriteRequest *write, Fault **fault)
 {
     const char *null = write->options.input.null;
     write->body_is_statement = true;
     if (source_size(write->source).compression)
         return fault_set(fault, FAULT_BAD_REQUEST, "a statement cannot be compressed");
-    if (null && strpbrk(null, ",\"\r\n"))
-        return fault_set(fault, FAULT_BAD_REQUEST, "null cannot hold a comma, quote or line break");
+    if (null && !check_null_mark(null, fault))
+        return false;
     return !may_write(admission) || access_require(admission->client, ALLOW_SQL,
                                                    "queries in a transaction that writes", fault);
 }
@@ -118,7 +130,8 @@ static bool run_statement(Connection *connection, SchemaCache *cache, void *data
         return false;
     connection->dirty = true;
     if (connection->driver->run(connection, &call, fault))
-        return !query->printer || row_printer_finish(query->printer, request_rows(query->request), fault);
+        return !query->printer ||
+               row_printer_finish(query->printer, request_rows(query->request), fault);
     if (query->was_stopped)
         fault_clear(fault);
     return query->was_stopped;

@@ -2,6 +2,7 @@
 
 #include "src/core/json.h"
 #include "src/record/csv/formula.h"
+#include "src/record/null_marks.h"
 #include "src/record/xlsx/writer.h"
 #include "src/service/operation/table_json.h"
 
@@ -14,8 +15,9 @@ typedef struct {
 
 struct RowPrinter {
     RowFormat format;
-    const char *null;
-    const char *null_among_nulls; /* in a row that has nothing else */
+    const char *null_marks; /* or NULL */
+    Span null;
+    Span null_among_nulls; /* in a row that has nothing else */
     BinaryFormat binary_format;
     Formulas formulas;
     XlsxWriter *workbook; /* or NULL */
@@ -27,12 +29,13 @@ struct RowPrinter {
 RowPrinter *row_printer_new(const Column *columns, guint count, RowFormat format,
                             const WriteOptions *options)
 {
-    const char *null = options->input.null;
+    const char *marks = options->input.null;
     RowPrinter *printer = g_malloc0(sizeof *printer + count * sizeof *printer->fields);
     *printer = (RowPrinter){
         .format = format,
-        .null = null ? null : "",
-        .null_among_nulls = null ? null : CSV_NULL_IN_ROW_OF_NULLS,
+        .null_marks = marks,
+        .null = null_marks_first(marks ? marks : ""),
+        .null_among_nulls = null_marks_first(marks ? marks : CSV_NULL_IN_ROW_OF_NULLS),
         .binary_format = options->values.binary_format,
         .formulas = options->input.formulas,
         .scratch = g_string_new(NULL),
@@ -91,11 +94,17 @@ bool row_printer_check(const RowPrinter *printer, const Cell *cells, Fault **fau
     return true;
 }
 
+static bool would_read_as_null(const RowPrinter *printer, Span text)
+{
+    return printer->null_marks ? null_marks_include(printer->null_marks, text)
+                               : span_equal(text, printer->null_among_nulls);
+}
+
 /* Unquoted, a byte order mark or any delimiter that a reader may detect would be misread. */
 static bool needs_quotes(const RowPrinter *printer, Span cell)
 {
-    if (cell.size == 0 || span_equal(cell, span_of(printer->null_among_nulls)) ||
-        cell.data[0] == ' ' || cell.data[0] == '\xEF' || cell.data[cell.size - 1] == ' ')
+    if (cell.size == 0 || would_read_as_null(printer, cell) || cell.data[0] == ' ' ||
+        cell.data[0] == '\xEF' || cell.data[cell.size - 1] == ' ')
         return true;
     for (size_t i = 0; i < cell.size; i++) {
         char byte = cell.data[i];
@@ -150,13 +159,13 @@ static Span render_cell(RowPrinter *printer, guint column, Cell cell)
 
 static void print_csv(RowPrinter *printer, const Cell *cells, GString *text)
 {
-    const char *null = is_all_null(printer, cells) ? printer->null_among_nulls : printer->null;
+    Span null = is_all_null(printer, cells) ? printer->null_among_nulls : printer->null;
 
     for (guint i = 0; i < printer->count; i++) {
         if (i > 0)
             g_string_append_c(text, ',');
         if (!cells[i].data) {
-            g_string_append(text, null);
+            g_string_append_len(text, null.data, (gssize)null.size);
             continue;
         }
         append_csv_cell(printer, render_cell(printer, i, cells[i]), text);
@@ -203,7 +212,7 @@ static bool start_workbook(RowPrinter *printer, Fault **fault)
 
 static XlsxKind kind_in_sheet(const RowPrinter *printer, TypeKind kind, Span text)
 {
-    if (span_equal(text, span_of(printer->null_among_nulls)))
+    if (would_read_as_null(printer, text))
         return XLSX_QUOTED_TEXT;
     switch (kind) {
     case TYPE_BOOLEAN:
@@ -225,7 +234,7 @@ static XlsxKind kind_in_sheet(const RowPrinter *printer, TypeKind kind, Span tex
 
 static bool print_sheet_row(RowPrinter *printer, const Cell *cells, GString *output, Fault **fault)
 {
-    Span null = span_of(is_all_null(printer, cells) ? printer->null_among_nulls : "");
+    Span null = is_all_null(printer, cells) ? printer->null_among_nulls : span_of("");
     XlsxKind kind_of_null = null.size > 0 ? XLSX_TEXT : XLSX_EMPTY;
 
     for (guint i = 0; i < printer->count; i++) {
