@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 
-#include "src/core/calendar.h"
 #include "src/core/json.h"
+#include "src/core/text.h"
+#include "src/record/time_text.h"
 
 enum {
     /* Printing a decimal takes quadratic time. This is over 1000 digits, PostgreSQL's limit. */
@@ -117,69 +118,30 @@ void logical_append_iso_local(GString *json, Span text)
     json_append_string(json, infinity ? span_of(infinity) : text);
 }
 
-static int64_t power_of_ten(int exponent)
+static bool spell_temporal(const LogicalType *logical, int64_t count, TimeText *buffer, Span *text,
+                           Fault **fault)
 {
-    return exponent == 0 ? 1 : 10 * power_of_ten(exponent - 1);
-}
-
-static void append_clock(GString *json, uint64_t seconds, uint64_t fraction, int digits)
-{
-    g_string_append_printf(json, "%02" PRIu64 ":%02" PRIu64 ":%02" PRIu64, seconds / 3600,
-                           seconds / 60 % 60, seconds % 60);
-    for (; fraction > 0 && fraction % 10 == 0; digits--)
-        fraction /= 10;
-    if (fraction > 0)
-        g_string_append_printf(json, ".%0*" PRIu64, digits, fraction);
-}
-
-static bool append_date(GString *json, int64_t days, Fault **fault)
-{
-    Date date;
-    if (!far_date_from_days(days, &date))
-        return fault_set(fault, FAULT_BAD_INPUT,
-                         "day %" PRId64 " of the epoch is millions of years away", days);
-    /* In ISO 8601, a year outside this range has a sign. */
-    g_string_append_printf(
-        json, date.year >= 1 && date.year <= 9999 ? "%04d-%02d-%02d" : "%+05d-%02d-%02d", date.year,
-        date.month, date.day);
-    return true;
-}
-
-static bool append_timestamp(GString *json, const LogicalType *logical, int64_t count,
-                             Fault **fault)
-{
-    int64_t per_second = power_of_ten(logical->digits);
-    int64_t per_day = per_second * SECONDS_PER_DAY;
-    int64_t rest = count % per_day;
-    if (!append_date(json, count / per_day - (rest < 0), fault))
-        return false;
-    rest += rest < 0 ? per_day : 0;
-    g_string_append_c(json, 'T');
-    append_clock(json, rest / per_second, rest % per_second, logical->digits);
-    if (logical->kind == LOGICAL_INSTANT)
-        g_string_append_c(json, 'Z');
+    const char *infinity = logical_count_infinity(logical, count);
+    TimeCount time = { count, logical->digits };
+    if (infinity)
+        *text = span_of(infinity);
+    else if (logical->kind == LOGICAL_TIME)
+        *text = time_text_of_clock(time, false, buffer);
+    else if (logical->kind == LOGICAL_DATE)
+        return time_text_of_date(count, buffer, text, fault);
+    else
+        return time_text_of_timestamp(0, time, logical->kind == LOGICAL_INSTANT, buffer, text,
+                                      fault);
     return true;
 }
 
 bool logical_append_temporal(GString *json, const LogicalType *logical, int64_t count,
                              Fault **fault)
 {
-    const char *infinity = logical_count_infinity(logical, count);
-    bool valid = true;
-    g_string_append_c(json, '"');
-    if (infinity) {
-        g_string_append(json, infinity);
-    } else if (logical->kind == LOGICAL_DATE) {
-        valid = append_date(json, count, fault);
-    } else if (logical->kind == LOGICAL_TIME) {
-        uint64_t size = count < 0 ? -(uint64_t)count : (uint64_t)count;
-        uint64_t per_second = (uint64_t)power_of_ten(logical->digits);
-        g_string_append(json, count < 0 ? "-" : "");
-        append_clock(json, size / per_second, size % per_second, logical->digits);
-    } else {
-        valid = append_timestamp(json, logical, count, fault);
-    }
-    g_string_append_c(json, '"');
+    TimeText buffer;
+    Span text = span_of("");
+    bool valid = spell_temporal(logical, count, &buffer, &text, fault);
+    json_append_string(json, text);
     return valid;
 }
 
@@ -244,9 +206,11 @@ static void append_bits(GString *json, Span bytes, int64_t length)
 static void append_uuid(GString *json, Span bytes)
 {
     g_string_append_c(json, '"');
-    for (size_t i = 0; i < bytes.size; i++)
-        g_string_append_printf(json, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x",
-                               (guchar)bytes.data[i]);
+    for (size_t i = 0; i < bytes.size; i++) {
+        if (i >= 4 && i <= 10 && i % 2 == 0)
+            g_string_append_c(json, '-');
+        hex_append(json, (Span){ bytes.data + i, 1 });
+    }
     g_string_append_c(json, '"');
 }
 
