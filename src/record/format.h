@@ -47,6 +47,7 @@ extern const Format avro_format;
 extern const Format csv_format;
 extern const Format debezium_format;
 extern const Format json_format;
+extern const Format parquet_format;
 extern const Format regex_format;
 extern const Format syslog_format;
 extern const Format text_format;

@@ -5,8 +5,8 @@
 
 /* The first is the default. */
 static const Format *const formats[] = {
-    &json_format, &csv_format,    &debezium_format, &avro_format,
-    &xml_format,  &syslog_format, &regex_format,    &xlsx_format,
+    &json_format,   &csv_format,   &debezium_format, &avro_format,    &xml_format,
+    &syslog_format, &regex_format, &xlsx_format,     &parquet_format,
 };
 
 typedef struct {

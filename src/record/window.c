@@ -55,6 +55,7 @@ static const struct {
     { "\xD0\xCF\x11\xE0", "an .xls workbook, or one with a password",
       "save it as .xlsx, without a password" },
     { "Obj\1", "an Avro file", "set format=avro" },
+    { "PAR1\x15", "a Parquet file", "set format=parquet" }, /* text may start with PAR1 */
 };
 
 InputWindow *window_new(const Input *input, bool binary)

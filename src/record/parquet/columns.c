@@ -1,0 +1,218 @@
+#include "src/record/parquet/columns.h"
+
+#include "src/record/input_limits.h"
+
+enum {
+    /* A column whose page would bring them all past this goes to disk. */
+    MAX_PAGES_MEMORY = 24 * 1024 * 1024,
+    SPILL_BUFFERS_MEMORY = 2 * 1024 * 1024,
+    MIN_SPILL_BUFFER = 256,
+    MAX_SPILL_BUFFER = 32 * 1024,
+    MAX_SPELT_ENTRIES = 16 * 1024,
+    LONG_VALUE = 64,
+};
+
+/* A dictionary's number or time, once it has been spelt. */
+struct SpeltEntry {
+    uint8_t size; /* 0 until then */
+    uint8_t kind;
+    char text[30];
+};
+
+void columns_init(ColumnSet *set, const RecordSource *file, const ParquetFooter *footer,
+                  const InputLimits *limits)
+{
+    *set = (ColumnSet){ footer->schema, limits, .budget.request = limits };
+    set->readers = g_new0(ColumnReader, footer->schema->columns->len);
+    set->pages = page_reader_open(file, footer->start, limits);
+    set->spelling.max_depth = limits_max_depth(limits) - 1;
+    set->spelling.text = g_string_new(NULL);
+    spill_init(&set->spill, limits);
+}
+
+static void release_pages(ColumnSet *set, ColumnReader *reader)
+{
+    page_cursor_clear(&reader->pages);
+    g_clear_pointer(&reader->spelt, g_free);
+    set->memory -= reader->memory;
+    reader->memory = 0;
+}
+
+static void close_readers(ColumnSet *set)
+{
+    for (guint i = 0; i < set->schema->columns->len; i++) {
+        release_pages(set, &set->readers[i]);
+        range_close(&set->readers[i].spilled);
+    }
+}
+
+void columns_clear(ColumnSet *set)
+{
+    close_readers(set);
+    g_free(set->readers);
+    page_reader_close(&set->pages);
+    spill_clear(&set->spill);
+    g_string_free(set->spelling.text, true);
+    memory_budget_release(&set->budget);
+    fault_free(set->bad_value);
+}
+
+/* Reads on to the next page that has entries. */
+static bool load_page(ColumnSet *set, PageCursor *pages, Fault **fault)
+{
+    while (pages->left_in_page == 0) {
+        PageHeader header;
+        if (!page_read_header(&set->pages, &pages->next_page, &header, fault))
+            return false;
+        size_t needed = pages->dictionary_memory + (size_t)(header.packed_size + header.plain_size);
+        if (!memory_budget_reserve(&set->budget, needed, fault) ||
+            !page_cursor_load(pages, &set->pages, &header, fault))
+            return false;
+    }
+    return true;
+}
+
+static bool is_worth_spelling_once(const ColumnReader *reader)
+{
+    ColumnMeaning meaning = reader->pages.column->type.meaning;
+    int64_t count = reader->pages.dictionary.count;
+    return meaning != MEANING_BYTES && meaning != MEANING_TEXT && meaning != MEANING_JSON &&
+           count > 0 && count <= MAX_SPELT_ENTRIES && 2 * count <= reader->unread;
+}
+
+/* Counts the page that was just loaded. False if there is no memory to keep it. */
+static bool keep_page(ColumnSet *set, ColumnReader *reader)
+{
+    const PageCursor *pages = &reader->pages;
+    if (!reader->spelt && is_worth_spelling_once(reader))
+        reader->spelt = g_new0(SpeltEntry, pages->dictionary.count);
+
+    set->memory -= reader->memory;
+    reader->memory = pages->dictionary_memory + pages->page_memory;
+    reader->memory += reader->spelt ? pages->dictionary.count * sizeof(SpeltEntry) : 0;
+    set->memory += reader->memory;
+    return set->memory <= MAX_PAGES_MEMORY &&
+           memory_budget_reserve(&set->budget, set->memory, NULL);
+}
+
+/* A long value is checked with its repeats, so that a run of them is refused at its start. */
+static bool check_long_value(const ColumnSet *set, const PageCursor *pages, size_t size,
+                             Fault **fault)
+{
+    uint64_t repeats =
+        MIN(value_decoder_repeats_left(&pages->values), (uint64_t)pages->left_in_page);
+    return check_record_size(size, set->limits, fault) &&
+           check_body_size(set->unpacked + (int64_t)(repeats * size), set->limits, fault);
+}
+
+static bool read_from_page(const ColumnSet *set, PageCursor *pages, Span *stored, Fault **fault)
+{
+    if (!page_cursor_read_value(pages, stored, fault))
+        return false;
+    return stored->size < LONG_VALUE || check_long_value(set, pages, stored->size, fault);
+}
+
+static bool spill_entry(ColumnSet *set, PageCursor *pages, Fault **fault)
+{
+    EntryLevels levels = { 0 };
+    Span stored = { 0 };
+    if (!load_page(set, pages, fault) || !page_cursor_read_levels(pages, &levels, fault))
+        return false;
+    bool has_value = levels.definition == pages->column->definition;
+    if (has_value && !read_from_page(set, pages, &stored, fault))
+        return false;
+    return spill_write_entry(&set->spill, pages->column, levels, has_value ? &stored : NULL, fault);
+}
+
+/* Moves all that is left of the column's chunk to disk. */
+static bool spill_column(ColumnSet *set, ColumnReader *reader, Fault **fault)
+{
+    for (int64_t i = 0; i < reader->unread; i++) {
+        if (!spill_entry(set, &reader->pages, fault))
+            return false;
+    }
+    release_pages(set, reader);
+    size_t share = SPILL_BUFFERS_MEMORY / set->schema->columns->len;
+    size_t buffer_size = CLAMP(share, MIN_SPILL_BUFFER, MAX_SPILL_BUFFER);
+    return spill_end_column(&set->spill, buffer_size, &reader->spilled, fault);
+}
+
+static bool turn_page(ColumnSet *set, ColumnReader *reader, Fault **fault)
+{
+    if (!load_page(set, &reader->pages, fault))
+        return false;
+    return keep_page(set, reader) || spill_column(set, reader, fault);
+}
+
+bool column_advance(ColumnSet *set, ColumnReader *reader, Fault **fault)
+{
+    PageCursor *pages = &reader->pages;
+    if (reader->unread == 0) {
+        reader->next = (EntryLevels){ 0, COLUMN_ENDED };
+        return true;
+    }
+    if (pages->left_in_page == 0 && !reader->spilled.buffer && !turn_page(set, reader, fault))
+        return false;
+    reader->unread--;
+    set->unpacked++;
+    if (reader->spilled.buffer)
+        return spill_read_levels(&reader->spilled, pages->column, &reader->next, fault);
+    return page_cursor_read_levels(pages, &reader->next, fault);
+}
+
+static Value spell_value(ColumnSet *set, const ColumnReader *reader, Span stored)
+{
+    uint32_t index = reader->pages.values.index;
+    SpeltEntry *spelt = reader->spelt && index != NOT_IN_DICTIONARY ? &reader->spelt[index] : NULL;
+    if (spelt && spelt->size > 0)
+        return (Value){ spelt->text, spelt->size, spelt->kind };
+
+    const SchemaNode *column = reader->pages.column;
+    Value value;
+    bool is_valid = parquet_spell(&column->type, stored, &set->spelling, &value, &set->bad_value);
+    if (is_valid && spelt && value.size <= sizeof spelt->text) {
+        spelt->size = (uint8_t)value.size;
+        spelt->kind = (uint8_t)value.kind;
+        memcpy(spelt->text, value.data, value.size);
+    }
+    return value;
+}
+
+bool column_read_value(ColumnSet *set, ColumnReader *reader, Value *value, Fault **fault)
+{
+    Span stored;
+    if (reader->spilled.buffer
+            ? !spill_read_value(&set->spill, &reader->spilled, reader->pages.column, &stored, fault)
+            : !read_from_page(set, &reader->pages, &stored, fault))
+        return false;
+    *value = spell_value(set, reader, stored);
+    set->unpacked += value->size;
+    return true;
+}
+
+bool columns_start_group(ColumnSet *set, const ColumnChunk *chunks, Fault **fault)
+{
+    const GPtrArray *columns = set->schema->columns;
+    for (guint i = 0; i < columns->len; i++) {
+        ColumnReader *reader = &set->readers[i];
+        *reader = (ColumnReader){ .unread = chunks[i].entry_count };
+        reader->pages = page_cursor_of(columns->pdata[i], &chunks[i]);
+        if (!column_advance(set, reader, fault))
+            return schema_node_blame(columns->pdata[i], fault);
+    }
+    return true;
+}
+
+bool columns_end_group(ColumnSet *set, Fault **fault)
+{
+    for (guint i = 0; i < set->schema->columns->len; i++) {
+        const ColumnReader *reader = &set->readers[i];
+        if (reader->next.definition != COLUMN_ENDED || reader->pages.left_in_page > 0) {
+            parquet_fail_damaged("a column has more values than its row group has rows", fault);
+            return schema_node_blame(reader->pages.column, fault);
+        }
+    }
+    close_readers(set);
+    spill_reset(&set->spill);
+    return true;
+}
