@@ -100,6 +100,12 @@ def test_int96_is_in_utc_if_java_wrote_it(read):
         file = parquet_file([column("a", INT96)], 1, [last], {6: writer})
         assert read(file) == ["9999-12-31T23:59:59.999999999" + zone]
 
+    # The calendar repeats after 400 years of 146,097 days, and Spark's microseconds wrap around.
+    per_day = 86_400 * 10**6
+    day, micros = divmod((2_440_588 + 720 * 146_097) * per_day - 2**64, per_day)
+    wrapped = chunk(1, integers([micros * 1000], 8) + integers([day]))
+    assert read(parquet_file([column("a", INT96)], 1, [wrapped])) == ["+289970-01-01T00:00:00"]
+
 
 def test_older_pages_and_codecs(read):
     def packed(codec, body):

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "src/core/calendar.h"
 #include "src/core/json_scan.h"
 #include "src/record/logical.h"
 #include "src/record/parquet/bits.h"
@@ -162,8 +163,14 @@ static bool spell_int96(const ParquetType *type, Span stored, TimeText *buffer, 
 {
     TimeCount time = { (int64_t)read_uint64(stored.data), type->scale };
     int64_t julian_day = (int32_t)read_uint32(stored.data + sizeof(uint64_t));
-    return time_text_of_timestamp(julian_day - JULIAN_DAY_OF_EPOCH, time, type->is_utc, buffer,
-                                  text, fault);
+    int64_t days = julian_day - JULIAN_DAY_OF_EPOCH;
+    if (julian_day >= 0)
+        return time_text_of_timestamp(days, time, type->is_utc, buffer, text, fault);
+
+    /* Spark works these out in microseconds, which wrap around for the farthest years. */
+    uint64_t micros = (uint64_t)days * SECONDS_PER_DAY * 1000000 + (uint64_t)(time.count / 1000);
+    time = (TimeCount){ (int64_t)micros, 6 };
+    return time_text_of_timestamp(0, time, type->is_utc, buffer, text, fault);
 }
 
 static bool spell_temporal(const ParquetType *type, Span stored, SpellingBuffer *buffer,
