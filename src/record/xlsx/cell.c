@@ -145,7 +145,7 @@ static bool lacks_result(const StoredCell *cell, const Workbook *workbook)
     if (cell->type != STORED_NUMBER)
         return !cell->has_value;
     return cell->value->len == 0 ||
-           (workbook->awaits_calculation && g_str_equal(cell->value->str, "0"));
+           (workbook->has_placeholder_results && g_str_equal(cell->value->str, "0"));
 }
 
 bool stored_cell_decode(const StoredCell *cell, const Workbook *workbook, SharedStrings *strings,
@@ -155,7 +155,7 @@ bool stored_cell_decode(const StoredCell *cell, const Workbook *workbook, Shared
 
     *kind = VALUE_STRING;
     if (cell->has_formula && lacks_result(cell, workbook)) {
-        g_string_append(g_string_append_c(text, '='), cell->formula->str);
+        g_string_append(text, MISSING_RESULT);
         *kind = VALUE_FAULTY;
     } else if (cell->value->len == 0) {
         return true;

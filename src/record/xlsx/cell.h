@@ -5,8 +5,9 @@
 #include "src/record/xlsx/shared_strings.h"
 #include "src/record/xlsx/workbook.h"
 
-/* The kind of a cell that has an error such as #N/A, or = and a formula, in place of a value. */
+/* The kind of a cell that has no value. Its text is an error such as #N/A, or MISSING_RESULT. */
 #define VALUE_FAULTY VALUE_BYTES
+#define MISSING_RESULT "="
 
 typedef enum {
     STORED_NUMBER,
@@ -24,7 +25,6 @@ typedef struct {
     bool has_value;
     bool has_formula;
     GString *value;
-    GString *formula;
 } StoredCell;
 
 /* From the attribute t, which may be NULL. False if there is no such type. */

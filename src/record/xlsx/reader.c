@@ -88,9 +88,8 @@ static void refuse_faulty_cell(RecordBuilder *builder, guint index)
     Span text = value_span(builder->values[index]);
     Excerpt name = excerpt(builder->names[index]);
 
-    if (*text.data == '=') {
-        fault_set(fault, FAULT_BAD_INPUT, "%s has the formula %s, but no result", name.text,
-                  excerpt(text).text);
+    if (span_equal(text, span_of(MISSING_RESULT))) {
+        fault_set(fault, FAULT_BAD_INPUT, "%s has a formula, but no result", name.text);
         fault_hint(fault, "open the workbook in a spreadsheet, have it calculated, and save it");
     } else {
         fault_set(fault, FAULT_BAD_INPUT, "%s has the error %s in place of a value", name.text,

@@ -3,13 +3,16 @@
 #include <math.h>
 
 #include "src/core/calendar.h"
+#include "src/core/text.h"
+#include "src/record/time_text.h"
 
 enum {
     MILLISECONDS_PER_DAY = SECONDS_PER_DAY * 1000,
     FALSE_LEAP_DAY = 60, /* 29 February 1900. Spreadsheets disagree about the days before it */
     SERIAL_OF_1904 = 1462,
     SERIAL_OF_1970 = 25569,
-    MAX_DAYS = 4000000, /* past the year 9999, and small enough to count in milliseconds */
+    FIRST_SERIAL = -693593, /* of the year 1 */
+    LAST_SERIAL = 2958465,  /* of the year 9999 */
 };
 
 static bool take_byte(Span *text, char byte)
@@ -81,63 +84,50 @@ bool serial_from_text(Span text, Serial *serial)
     return text.size == 0;
 }
 
-/* Not with printf, which would cost more than all the rest of a cell. */
-static void append_digits(GString *text, int64_t number, int min_width)
-{
-    char digits[sizeof "9223372036854775807"];
-    char *end = digits + sizeof digits;
-    char *start = end;
-    for (; number > 0 || end - start < min_width; number /= 10)
-        *--start = (char)('0' + number % 10);
-    g_string_append_len(text, start, end - start);
-}
-
-static void append_fraction(GString *text, int64_t digits, int width)
-{
-    if (digits == 0)
-        return;
-    for (; digits % 10 == 0; digits /= 10)
-        width--;
-    append_digits(g_string_append_c(text, '.'), digits, width);
-}
-
 void serial_append_number(GString *text, Serial serial)
 {
     enum {
         DECIMALS = 17
     };
-    double part_of_day =
-        (double)(serial.milliseconds % MILLISECONDS_PER_DAY) / MILLISECONDS_PER_DAY;
-    append_digits(text, serial.milliseconds / MILLISECONDS_PER_DAY, 1);
-    append_fraction(text, llround(part_of_day * 1e17), DECIMALS);
+    int64_t time = serial.milliseconds % MILLISECONDS_PER_DAY;
+    char digits[sizeof "2958465." + DECIMALS];
+    char *end = digits + sizeof digits;
+    char *start = end;
+
+    if (time > 0) {
+        double fraction = (double)time / MILLISECONDS_PER_DAY;
+        start = digits_prepend(start, (uint64_t)llround(fraction * 1e17), DECIMALS);
+        *--start = '.';
+    }
+    start = digits_prepend(start, (uint64_t)(serial.milliseconds / MILLISECONDS_PER_DAY), 1);
+    g_string_append_len(text, start, end - start);
 }
 
-static void append_clock(GString *text, int64_t milliseconds)
+static void append_clock(GString *text, int64_t milliseconds, bool is_utc)
 {
-    if (milliseconds < 0)
-        g_string_append_c(text, '-');
-    int64_t seconds = ABS(milliseconds) / 1000;
-    append_digits(text, seconds / 3600, 2);
-    append_digits(g_string_append_c(text, ':'), seconds / 60 % 60, 2);
-    append_digits(g_string_append_c(text, ':'), seconds % 60, 2);
-    append_fraction(text, ABS(milliseconds) % 1000, 3);
+    TimeText buffer;
+    Span clock = time_text_of_clock((TimeCount){ milliseconds, 3 }, is_utc, &buffer);
+    g_string_append_len(text, clock.data, (gssize)clock.size);
 }
 
 /* Excel has no days before 0. Those that other programs write count back from 30 December 1899. */
 static bool append_date(GString *text, int64_t day, bool counts_from_1904)
 {
-    Date date = { 1900, day == 0 ? 1 : 2, day == 0 ? 0 : 29 };
-    bool is_real = counts_from_1904 || (day != 0 && day != FALSE_LEAP_DAY);
-
-    if (counts_from_1904)
+    if (counts_from_1904) {
         day += SERIAL_OF_1904;
-    else if (day > 0 && day < FALSE_LEAP_DAY)
+    } else if (day == 0 || day == FALSE_LEAP_DAY) {
+        g_string_append(text, day == 0 ? "1900-01-00" : "1900-02-29");
+        return true;
+    } else if (day > 0 && day < FALSE_LEAP_DAY) {
         day++;
-    if (is_real && !date_from_days(day - SERIAL_OF_1970, &date))
+    }
+
+    TimeText buffer;
+    Span date;
+    if (day < FIRST_SERIAL || day > LAST_SERIAL ||
+        !time_text_of_date(day - SERIAL_OF_1970, &buffer, &date, NULL))
         return false;
-    append_digits(text, date.year, 4);
-    append_digits(g_string_append_c(text, '-'), date.month, 2);
-    append_digits(g_string_append_c(text, '-'), date.day, 2);
+    g_string_append_len(text, date.data, (gssize)date.size);
     return true;
 }
 
@@ -153,11 +143,11 @@ static bool is_clock_alone(int64_t milliseconds, SerialKind kind, bool counts_fr
 
 bool serial_append_text(GString *text, double days, SerialKind kind, bool counts_from_1904)
 {
-    if (fabs(days) > MAX_DAYS)
+    if (fabs(days) > LAST_SERIAL + 1)
         return false;
     int64_t milliseconds = llround(days * MILLISECONDS_PER_DAY);
     if (is_clock_alone(milliseconds, kind, counts_from_1904)) {
-        append_clock(text, milliseconds);
+        append_clock(text, milliseconds, false);
         return true;
     }
 
@@ -166,9 +156,7 @@ bool serial_append_text(GString *text, double days, SerialKind kind, bool counts
     if (!append_date(text, day, counts_from_1904))
         return false;
     if (kind != SERIAL_DATE || time > 0)
-        append_clock(g_string_append_c(text, 'T'), time);
-    if (kind == SERIAL_INSTANT)
-        g_string_append_c(text, 'Z');
+        append_clock(g_string_append_c(text, 'T'), time, kind == SERIAL_INSTANT);
     return true;
 }
 

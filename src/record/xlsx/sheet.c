@@ -70,7 +70,7 @@ static bool start_cell(Sheet *sheet, const char **attributes, Fault **fault)
             style = 0;
     }
     StoredCell *stored = &sheet->stored;
-    *stored = (StoredCell){ .value = g_string_truncate(stored->value, 0), stored->formula };
+    *stored = (StoredCell){ .value = g_string_truncate(stored->value, 0) };
     if (style < sheet->formats->len)
         stored->format = g_array_index(sheet->formats, NumberFormat, style);
     if (!stored_type_parse(type, &stored->type))
@@ -87,10 +87,8 @@ static void start_value(StoredCell *stored, const PartElement *element)
     } else if (element_is(element, "v") && !stored->has_value) {
         stored->has_value = true;
         part_capture_text(element->part, stored->value);
-    } else if (element_is(element, "f")) {
-        stored->has_formula = true;
-        part_capture_text(element->part, g_string_truncate(stored->formula, 0));
     } else {
+        stored->has_formula |= element_is(element, "f");
         part_skip_element(element->part);
     }
 }
@@ -154,7 +152,7 @@ Sheet *sheet_open(Package *package, const Workbook *workbook, const char *part, 
     *sheet = (Sheet){
         .package = package,
         .workbook = workbook,
-        .stored = { .value = g_string_new(NULL), .formula = g_string_new(NULL) },
+        .stored.value = g_string_new(NULL),
         .cells = g_array_new(false, false, sizeof(GridCell)),
         .text = g_string_new(NULL),
     };
@@ -177,7 +175,6 @@ void sheet_free(Sheet *sheet)
     g_clear_pointer(&sheet->strings, shared_strings_free);
     g_clear_pointer(&sheet->formats, g_array_unref);
     g_string_free(sheet->stored.value, true);
-    g_string_free(sheet->stored.formula, true);
     g_array_unref(sheet->cells);
     g_string_free(sheet->text, true);
     g_free(sheet);

@@ -97,6 +97,17 @@ static bool refuse_other_document(Fault **fault)
     return fault_set(fault, FAULT_BAD_INPUT, "the input is an office document, but not a workbook");
 }
 
+/*
+ * Libraries that cannot calculate ask for that to be done on opening. Excel may ask too, so this
+ * also looks for their marks: a calculation that is not complete, or the id that XlsxWriter gives.
+ */
+static bool was_never_calculated(const PartElement *properties)
+{
+    return element_flag(properties, "fullCalcOnLoad") &&
+           (g_strcmp0(element_attribute(properties, "calcCompleted"), "0") == 0 ||
+            g_strcmp0(element_attribute(properties, "calcId"), "124519") == 0);
+}
+
 static bool on_workbook_element(void *state, const PartElement *element, Fault **fault)
 {
     WorkbookReader *reader = state;
@@ -108,7 +119,7 @@ static bool on_workbook_element(void *state, const PartElement *element, Fault *
     if (element_is(element, "workbookPr"))
         reader->workbook->counts_from_1904 = element_flag(element, "date1904");
     else if (element_is(element, "calcPr"))
-        reader->workbook->awaits_calculation = element_flag(element, "fullCalcOnLoad");
+        reader->workbook->has_placeholder_results = was_never_calculated(element);
     else if (!element_is(element, "sheets"))
         part_skip_element(element->part);
     return true;

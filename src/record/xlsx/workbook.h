@@ -15,7 +15,7 @@ typedef struct {
     const char *styles_part; /* these two may be NULL */
     const char *strings_part;
     bool counts_from_1904;
-    bool awaits_calculation; /* its writer asks for every formula to be calculated on opening */
+    bool has_placeholder_results; /* a formula's 0 may only stand in for its result */
 } Workbook;
 
 Workbook *workbook_read(Package *package, Fault **fault);

@@ -4,6 +4,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <math.h>
+#include <time.h>
 
 #include "src/core/text.h"
 #include "src/record/xlsx/escape.h"
@@ -81,6 +82,7 @@ static bool start_part(XlsxWriter *writer, const char *name, Fault **fault)
     struct archive_entry *entry = archive_entry_new();
     archive_entry_set_pathname(entry, name);
     archive_entry_set_mode(entry, AE_IFREG | 0644);
+    archive_entry_set_mtime(entry, time(NULL), 0);
     int status = archive_write_header(writer->zip, entry);
     archive_entry_free(entry);
     return check_zip(writer, status == ARCHIVE_OK, fault) && pack_xml(writer, fault);
