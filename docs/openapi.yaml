@@ -26,7 +26,7 @@ paths:
         - {$ref: "#/components/parameters/requestId"}
         - {name: Idempotency-Key, in: header, schema: {type: string, minLength: 1, maxLength: 255},
            description: "the request takes effect once, however often it is sent"}
-        - {name: Content-Encoding, in: header, schema: {type: string, enum: [gzip, identity]}}
+        - {name: Content-Encoding, in: header, schema: {type: string, enum: [gzip, zstd, xz, bzip2, zip, identity]}}
         - {name: statement.type, in: header, schema: {type: string}}
         - {name: ignore_defaults, in: query, schema: {type: string, enum: [none, spelling, all]},
            description: "which of the pool's defaults to set aside"}
@@ -46,6 +46,8 @@ paths:
            description: "fields that go to other columns, as field:column,..."}
         - {name: drop, in: query, schema: {type: string},
            description: "fields to leave out on purpose"}
+        - {name: partitions, in: query, schema: {type: boolean},
+           description: "take fields from the file's folders, as in year=2026; put does so for a directory"}
         - {name: rest_column, in: query, schema: {type: string},
            description: "the column that takes the fields which have none, as JSON"}
         - {name: unmatched_fields, in: query, schema: {type: string, enum: [ignore, fail]},
@@ -96,6 +98,10 @@ paths:
            description: "longest that a statement may wait for a lock"}
         - {name: skip, in: query, schema: {type: integer},
            description: "leading records to pass over, to resume a request"}
+        - {name: once, in: query, schema: {type: boolean},
+           description: "skip a file whose content this table has loaded before"}
+        - {name: once_scope, in: query, schema: {type: string},
+           description: "a name under which those loads are remembered; a new one loads each file again"}
         - {name: dry_run, in: query, schema: {type: boolean},
            description: "show the mapping and SQL, check the values, and write nothing"}
         - {name: create_table, in: query, schema: {type: boolean},

@@ -80,7 +80,8 @@ struct Dialect {
         max_name_bytes; /* bytes past which it silently cuts a new name short; 0 if it never does */
 
     /* Any of these may be NULL. */
-    const char *replan;          /* has the server drop the plans that it keeps */
+    const char *replan;     /* has the server drop the plans that it keeps */
+    const char *own_schema; /* a query for where a new table goes, if a search path decides that */
     const char *advisory_lock;   /* a query that waits for the lock of a number, and gives 1 */
     const char *advisory_unlock; /* releases all such locks, where they outlast the transaction */
     bool (*takes_column_name)(const char *name);

@@ -85,6 +85,12 @@ static bool may_have_taken_effect(const Attempt *attempt)
     }
 }
 
+static bool takes_effect_once(const SessionRequest *request)
+{
+    return request->idempotency_key ||
+           g_strcmp0(option_values_get(request->options, "once"), "true") == 0;
+}
+
 /* An error after the first rows cannot be in the reply, but the service keeps it for a while. */
 static Fault *find_why_cut_short(const SessionRequest *request)
 {
@@ -111,7 +117,7 @@ static Outcome judge_unanswered(Attempt *attempt, AttemptEnd end)
 
     const char *cause = end == ATTEMPT_GIVEN_UP ? "stopped waiting for the answer"
                                                 : "the daemon hung up without an answer";
-    if (may_have_taken_effect(attempt) && !attempt->request->idempotency_key) {
+    if (may_have_taken_effect(attempt) && !takes_effect_once(attempt->request)) {
         fault_set(&attempt->fault, FAULT_COMMIT_UNKNOWN, "%s, so the request may have taken effect",
                   cause);
         return OUTCOME_UNKNOWN;

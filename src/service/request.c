@@ -389,8 +389,9 @@ static void set_fault(Request *request, Fault *taken)
     WriteResult *result = &request->write.result;
 
     write_result_fail(result, taken);
-    /* An earlier attempt may have committed a part, which the key makes safe to send again. */
-    if (result->outcome == OUTCOME_PARTIAL && request->write.idempotency_key)
+    /* An earlier attempt may have committed a part, which the ledger makes safe to send again. */
+    if (result->outcome == OUTCOME_PARTIAL &&
+        (request->write.idempotency_key || request->write.options.once))
         result->outcome = OUTCOME_RETRY;
     if (taken->code == FAULT_UNKNOWN_DATABASE && pool &&
         pool->missing_database == MISSING_DATABASE_RETRY)

@@ -43,6 +43,7 @@ typedef struct {
     const char *map;
     const char *drop;
     const char *set;
+    bool partitions;
     const char *rest_column;
     const char *record_column;
     const char *script;
@@ -70,6 +71,8 @@ typedef struct {
     GTimeSpan statement_timeout;
     GTimeSpan lock_timeout;
     int64_t skip;
+    bool once;
+    const char *once_scope;
     bool dry_run;
     bool create_table;
     bool add_columns;

@@ -8,7 +8,8 @@ void write_request_clear(WriteRequest *request)
 void write_request_fail(WriteRequest *request, const Connection *connection, Fault *fault)
 {
     WriteResult *result = &request->result;
-    bool ledger_knows = request->idempotency_key && !result->has_uncounted_writes;
+    bool has_entry = request->idempotency_key || request->options.once;
+    bool ledger_knows = has_entry && !result->has_uncounted_writes;
     request->may_rerun =
         connection->broken && !request->cancelled &&
         (fault->code == FAULT_UNAVAILABLE || (fault->code == FAULT_COMMIT_UNKNOWN && ledger_knows));

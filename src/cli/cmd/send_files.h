@@ -11,6 +11,6 @@ typedef struct {
     const char *value;
 } Destination;
 
-/* `inputs` is NULL-terminated. */
+/* `operands` are files and directories, NULL-terminated. */
 ExitStatus send_files(const Arguments *arguments, const Destination *destination,
-                      const char *const *inputs);
+                      const char *const *operands);

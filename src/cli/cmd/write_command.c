@@ -5,10 +5,12 @@
 #include "src/cli/cmd/advice.h"
 #include "src/cli/input_file.h"
 #include "src/cli/output/output_file.h"
+#include "src/cli/output/partitioned_rejects.h"
 #include "src/cli/output/progress.h"
 #include "src/cli/output/rejects_file.h"
 #include "src/cli/output/rows.h"
 #include "src/pipeline/json_records.h"
+#include "src/write/partition.h"
 
 #define RETRY_FOR_WITHOUT_KEY (2 * G_TIME_SPAN_SECOND)
 #define RETRY_FOR_WITH_KEY (5 * G_TIME_SPAN_MINUTE)
@@ -29,6 +31,7 @@ struct WriteCommand {
     Session *session;
     RejectsFile *rejects; /* these two may be NULL */
     OutputFile *returned;
+    PartitionedRejects *partitioned_rejects; /* NULL until there are some */
     GHashTable *warnings_said;
     bool lacks_rejects;
 };
@@ -46,7 +49,7 @@ const Option write_flags[] = {
       "take effect once, however often this command is run or has to try", .placeholder = "KEY" },
     { "retry_for", OPTION_DURATION, AT(retry_for), NULL,
       "how long to go on trying, where that is safe; -1 for ever (default: 2s, or 5min with a "
-      "key)" },
+      "key or --once)" },
     { NULL },
 };
 
@@ -93,8 +96,9 @@ WriteCommand *write_command_new(const Arguments *arguments, const char *const *i
     WriteCommand *command = g_new0(WriteCommand, 1);
     WriteFlags *flags = &command->flags;
     arguments_fill(arguments, write_flags, flags);
+    bool may_repeat = flags->idempotency_key || arguments_boolean(arguments, "once");
     if (!arguments_value(arguments, "retry_for"))
-        flags->retry_for = flags->idempotency_key ? RETRY_FOR_WITH_KEY : RETRY_FOR_WITHOUT_KEY;
+        flags->retry_for = may_repeat ? RETRY_FOR_WITH_KEY : RETRY_FOR_WITHOUT_KEY;
 
     command->arguments = arguments;
     command->as_json = arguments_boolean(arguments, "json");
@@ -113,6 +117,8 @@ ExitStatus write_command_finish(WriteCommand *command, ExitStatus status)
                            !command->is_dry_run && !command->lacks_rejects;
     if (command->rejects)
         rejects_file_close(command->rejects, inputs_are_done, &fault);
+    if (command->partitioned_rejects)
+        partitioned_rejects_close(command->partitioned_rejects, &fault);
     if (command->returned)
         output_file_close(command->returned, inputs_are_done, &fault);
     g_clear_pointer(&command->session, session_free);
@@ -133,7 +139,11 @@ SessionRequest *write_command_request(const WriteCommand *command, OperationId o
         option_values_set(request->options, "format", format_for_file_name(input));
     }
     client_add_options(command->arguments, request->options);
-    if (command->rejects)
+    bool is_once = arguments_boolean(command->arguments, "once");
+    if (is_once)
+        option_values_set(request->options, "once", "true");
+    /* A later run that skips the file may be the one that asks for its rejects. */
+    if (command->rejects || is_once)
         option_values_set(request->options, "reject_source", "true");
     return request;
 }
@@ -157,15 +167,36 @@ static bool count_record(void *count, G_GNUC_UNUSED const Record *record,
     return true;
 }
 
-static bool save_rejects(WriteCommand *command, const SessionRequest *request, const Reply *reply,
-                         Fault **fault)
+bool write_command_has_partitions(const SessionRequest *request)
 {
+    g_auto(GStrv) pairs = partition_pairs(option_values_get(request->options, "file_name"));
+    return *pairs && g_strcmp0(option_values_get(request->options, "partitions"), "true") == 0;
+}
+
+static bool add_rejects(WriteCommand *command, const SessionRequest *request, const Reply *reply,
+                        Fault **fault)
+{
+    const char *format = option_values_get(request->options, "format");
+    if (reply_counts(reply).rejected > 0 && write_command_has_partitions(request) &&
+        g_file_test(command->flags.rejects, G_FILE_TEST_IS_REGULAR)) {
+        if (!command->partitioned_rejects)
+            command->partitioned_rejects = partitioned_rejects_new(command->flags.rejects);
+        return partitioned_rejects_add(command->partitioned_rejects, reply, format,
+                                       option_values_get(request->options, "file_name"), fault);
+    }
     const char *path = NULL;
-    if (!rejects_file_add(command->rejects, reply, option_values_get(request->options, "format"),
-                          &path, fault))
+    if (!rejects_file_add(command->rejects, reply, format, &path, fault))
         return false;
     if (path)
         say("these rejects have another header or format, and are in %s", path);
+    return true;
+}
+
+static bool save_rejects(WriteCommand *command, const SessionRequest *request, const Reply *reply,
+                         Fault **fault)
+{
+    if (!add_rejects(command, request, reply, fault))
+        return false;
 
     /* The ledger keeps only the first rejects of a request. */
     int64_t listed = 0;
@@ -202,15 +233,22 @@ static bool output_returned_rows(WriteCommand *command, const Reply *reply, Faul
     return rows_print(rows, fault);
 }
 
+bool write_command_was_skipped(const SessionRequest *request, const Reply *reply)
+{
+    return !request->idempotency_key && json_find_boolean(reply_json(reply), "replayed");
+}
+
 ExitStatus write_command_handle_reply(WriteCommand *command, const SessionRequest *request,
                                       const Reply *reply, const InputOrigin *origin)
 {
     g_autoptr(Fault) fault = NULL;
     command->is_dry_run |= json_find_boolean(reply_json(reply), "dry_run");
-    reply_report_warnings(reply, &terminal_observer, origin->name, command->warnings_said);
+    bool was_skipped = write_command_was_skipped(request, reply);
+    if (!was_skipped)
+        reply_report_warnings(reply, &terminal_observer, origin->name, command->warnings_said);
     if (command->as_json) {
         reply_print(reply, stdout, &fault);
-    } else {
+    } else if (!was_skipped) {
         summary_print_plans(reply);
         summary_print_rejects(reply, origin);
     }
@@ -226,7 +264,7 @@ ExitStatus write_command_handle_reply(WriteCommand *command, const SessionReques
     }
     fflush(stdout);
     if (!fault)
-        return summary_exit_status(reply);
+        return was_skipped ? STATUS_SUCCESS : summary_exit_status(reply);
     fault_prefix(&fault, "the request took effect, but ");
     return command_fail(STATUS_PARTIAL, fault);
 }

@@ -28,6 +28,12 @@ ExitStatus write_command_finish(WriteCommand *command, ExitStatus status);
 SessionRequest *write_command_request(const WriteCommand *command, OperationId operation,
                                       const char *input);
 
+/* Whether the request's records get values from the names of their file's folders. */
+bool write_command_has_partitions(const SessionRequest *request);
+
+/* Whether `once` found the request's content loaded before. */
+bool write_command_was_skipped(const SessionRequest *request, const Reply *reply);
+
 /* Prints errors and warnings, saves rejects and returned rows, and gives the status. */
 ExitStatus write_command_handle_reply(WriteCommand *command, const SessionRequest *request,
                                       const Reply *reply, const InputOrigin *origin);

@@ -19,6 +19,7 @@ struct RejectsFile {
     GArray *parts;
     bool keeps_earlier;
     guint latest_number;
+    bool inputs_differ; /* in format, by their names */
 };
 
 static char *numbered_path(const char *path, guint number)
@@ -30,24 +31,70 @@ static char *numbered_path(const char *path, guint number)
     return g_strdup_printf("%.*s.%u%s", (int)(extension - path), path, number, extension);
 }
 
+/* The ending under which rejects of that format are read right, or NULL if there is none. */
+static const char *ending_for(const char *format)
+{
+    const char *name = format_canonical_name(format);
+    if (!format || !name)
+        return NULL;
+    if (g_str_equal(name, "avro") || g_str_equal(name, "parquet"))
+        return "json";
+    if (g_str_equal(name, "xlsx"))
+        return "csv";
+    g_autofree char *file_name = g_strconcat(".", format, NULL);
+    return format_for_file_name(file_name) ? format : NULL;
+}
+
+static bool would_be_misread(const char *path, const char *ending)
+{
+    const char *named = format_for_file_name(path);
+    return ending && named &&
+           !g_str_equal(format_canonical_name(named), format_canonical_name(ending));
+}
+
+/* As bad.json.gz for bad.csv.gz. */
+static char *with_ending(const char *path, const char *ending)
+{
+    if (!would_be_misread(path, ending))
+        return g_strdup(path);
+    g_autofree char *stem = compression_strip_suffix(path);
+    return g_strdup_printf("%.*s.%s%s", (int)(strrchr(stem, '.') - stem), stem, ending,
+                           path + strlen(stem));
+}
+
+char *rejects_file_name_for(const char *path, const char *format)
+{
+    return with_ending(path, ending_for(format));
+}
+
+static bool formats_differ(const char *const *inputs)
+{
+    for (size_t i = 0; inputs[i] && inputs[i + 1]; i++) {
+        if (g_strcmp0(format_for_file_name(inputs[i]), format_for_file_name(inputs[i + 1])) != 0)
+            return true;
+    }
+    return false;
+}
+
 static bool has_content(const char *path)
 {
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
 }
 
-static char *next_path(RejectsFile *file)
+static char *next_path(RejectsFile *file, const char *ending)
 {
     for (;;) {
-        g_autofree char *path = numbered_path(file->path, ++file->latest_number);
+        g_autofree char *numbered = numbered_path(file->path, ++file->latest_number);
+        g_autofree char *path = with_ending(numbered, ending);
         if (!file->keeps_earlier || !has_content(path))
             return g_steal_pointer(&path);
     }
 }
 
-static RejectsPart *open_part(RejectsFile *file, Fault **fault)
+static RejectsPart *open_part(RejectsFile *file, const char *ending, Fault **fault)
 {
-    g_autofree char *path = next_path(file);
+    g_autofree char *path = next_path(file, ending);
     OutputFile *output = output_file_open(path, file->inputs, fault);
     if (!output)
         return NULL;
@@ -61,8 +108,8 @@ RejectsFile *rejects_file_open(const char *path, const char *const *inputs, bool
 {
     RejectsFile *file = g_new(RejectsFile, 1);
     *file = (RejectsFile){ path, inputs, g_array_new(false, false, sizeof(RejectsPart)),
-                           keeps_earlier };
-    const RejectsPart *first = open_part(file, fault);
+                           keeps_earlier, .inputs_differ = formats_differ(inputs) };
+    const RejectsPart *first = open_part(file, NULL, fault);
     if (!first) {
         rejects_file_close(file, false, NULL);
         return NULL;
@@ -72,14 +119,17 @@ RejectsFile *rejects_file_open(const char *path, const char *const *inputs, bool
     return file;
 }
 
-static RejectsPart *part_for(RejectsFile *file, const char *layout, Fault **fault)
+static RejectsPart *part_for(RejectsFile *file, const char *layout, const char *format,
+                             Fault **fault)
 {
+    const char *ending = file->inputs_differ ? ending_for(format) : NULL;
     for (guint i = 0; i < file->parts->len; i++) {
         RejectsPart *part = &g_array_index(file->parts, RejectsPart, i);
-        if (!part->layout || g_str_equal(part->layout, layout))
+        if (part->layout ? g_str_equal(part->layout, layout)
+                         : !would_be_misread(part->path, ending))
             return part;
     }
-    return open_part(file, fault);
+    return open_part(file, ending, fault);
 }
 
 static bool write_source(void *output, const Record *reject, Fault **fault)
@@ -98,13 +148,14 @@ bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format,
                       Fault **fault)
 {
     /* Empties the file, so that an earlier run's rejects are not taken for this one's. */
+    if (!output_file_write(g_array_index(file->parts, RejectsPart, 0).output, span_of(""), fault))
+        return false;
     if (reply_counts(reply).rejected == 0)
-        return output_file_write(g_array_index(file->parts, RejectsPart, 0).output, span_of(""),
-                                 fault);
+        return true;
 
     const char *prologue = json_find_text(reply_json(reply), "source_prologue");
     g_autofree char *layout = g_strconcat(format_canonical_name(format), "\n", prologue, NULL);
-    RejectsPart *part = part_for(file, layout, fault);
+    RejectsPart *part = part_for(file, layout, format, fault);
     if (!part)
         return false;
     if (part != &g_array_index(file->parts, RejectsPart, 0))

@@ -72,6 +72,11 @@ static bool fail_in_archive(ZipReader *reader, Fault **fault)
     return fault_set(fault, FAULT_BAD_INPUT, "the input is not valid zip: %s", g_strchomp(cause));
 }
 
+static bool fail_for_no_file(Fault **fault)
+{
+    return fault_set(fault, FAULT_BAD_INPUT, "the zip holds no file");
+}
+
 static uint64_t little_endian(const char *bytes, int size)
 {
     uint64_t number = 0;
@@ -102,6 +107,9 @@ static bool check_end_record(ZipReader *reader, Fault **fault)
         at--;
     if (at < 0)
         return fault_set(fault, FAULT_BAD_INPUT, "the zip data is cut short");
+
+    if (start + at == 0)
+        return fail_for_no_file(fault);
 
     const char *end = reader->block + at;
     bool is_zip64 = at >= LOCATOR_SIZE && memcmp(end - LOCATOR_SIZE, "PK\6\7", 4) == 0;
@@ -238,7 +246,7 @@ bool zip_is_document(char *const *names)
 bool zip_check_one_file(char *const *names, Fault **fault)
 {
     if (!names[0])
-        return fault_set(fault, FAULT_BAD_INPUT, "the zip holds no file");
+        return fail_for_no_file(fault);
     if (!names[1])
         return true;
     if (zip_is_document(names)) {

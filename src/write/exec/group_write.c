@@ -30,7 +30,7 @@ bool group_write_accepts(const WriteRequest *request)
     return options->table && !request->body_is_statement && !size.compression &&
            size.bytes <= LARGEST_MEMBER_BODY && !write_options_run_sql(options) &&
            !options->table_field && !options->returning && !options->reject_table &&
-           !options->watermark && !options->dry_run && !options->column_types &&
+           !options->watermark && !options->once && !options->dry_run && !options->column_types &&
            options->skip == 0 && options->batch_size == 0 && !request->may_rerun;
 }
 

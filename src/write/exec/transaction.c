@@ -52,6 +52,8 @@ bool transaction_open(Job *job, Fault **fault)
 
 static bool store_progress(Job *job, EntryState state, Fault **fault)
 {
+    if (job->ledger && job->options->watermark)
+        return watermark_save_rejects(job->ledger, job->request, &job->builder, fault);
     return !job->key_lock ||
            idempotency_lock_save_result(job->key_lock, &job->builder, state, fault);
 }

@@ -2,6 +2,7 @@
 #include "src/write/exec/write.h"
 
 #include "src/write/exec/retry.h"
+#include "src/write/ledger/load_history.h"
 #include "src/write/ledger/watermark.h"
 
 enum {
@@ -13,22 +14,47 @@ enum {
 static bool open_ledger(Job *job, Fault **fault)
 {
     WriteRequest *request = job->request;
-    if (job->scope == SCOPE_NONE || !(request->idempotency_key || job->options->watermark))
+    bool needs_lock = request->idempotency_key || job->options->once;
+    if (job->scope == SCOPE_NONE || !(needs_lock || job->options->watermark))
         return true;
     job->ledger = ledger_open(job->connection, job->cache, job->scope == SCOPE_OWN, fault);
-    if (!job->ledger || !request->idempotency_key)
+    if (!job->ledger || !needs_lock)
         return job->ledger != NULL;
     job->key_lock = idempotency_lock_new(job->ledger, request, fault);
     return job->key_lock != NULL;
+}
+
+static bool find_earlier_load(Job *job, bool *is_loaded, Fault **fault)
+{
+    if (job->key_lock) {
+        bool has_looked = idempotency_lock_begin_load(job->key_lock, is_loaded, fault);
+        job->builder = result_builder_start(job->request);
+        return has_looked;
+    }
+    /* A dry run does not create the ledger, and without one nothing has been loaded. */
+    g_autoptr(Ledger) ledger = ledger_open(job->connection, job->cache, false, NULL);
+    if (ledger && !load_history_has(ledger, job->request, is_loaded, fault))
+        return false;
+    job->request->result.replayed = *is_loaded;
+    return true;
+}
+
+static bool check_may_be_borrowed(const WriteRequest *request, Fault **fault)
+{
+    const char *clash = request->options.autocommit ? "autocommit"
+                        : request->options.once     ? "once"
+                        : request->idempotency_key  ? "Idempotency-Key"
+                                                    : NULL;
+    return !clash || fault_set(fault, FAULT_BAD_REQUEST,
+                               "%s has no meaning in a borrowed transaction", clash);
 }
 
 static bool run_job(Job *job, Fault **fault)
 {
     Connection *connection = job->connection;
     const WriteOptions *options = job->options;
-    if (job->scope == SCOPE_CLIENT && (job->request->idempotency_key || options->autocommit))
-        return fault_set(fault, FAULT_BAD_REQUEST, "%s has no meaning in a borrowed transaction",
-                         options->autocommit ? "autocommit" : "Idempotency-Key");
+    if (job->scope == SCOPE_CLIENT && !check_may_be_borrowed(job->request, fault))
+        return false;
     if (options->dry_run || options->autocommit)
         job->scope = SCOPE_NONE;
 
@@ -37,6 +63,11 @@ static bool run_job(Job *job, Fault **fault)
         return false;
     if (job->ledger && watermark_is_claim(options))
         return watermark_claim(job->ledger, job->request, fault);
+    bool is_loaded = false;
+    if (options->once && !find_earlier_load(job, &is_loaded, fault))
+        return false;
+    if (is_loaded)
+        return true;
 
     job->schema_change =
         schema_change_new(connection, job->cache, job->request, job->scope == SCOPE_CLIENT);
@@ -86,6 +117,8 @@ static void write_in_scope(Connection *connection, SchemaCache *cache, WriteRequ
     result->transaction_ended |= scope == SCOPE_CLIENT && connection->broken;
     if (job.scope != SCOPE_CLIENT && !options->dry_run)
         result->committed = options->skip + counts_total(result->counts);
+    if (job.key_lock && options->once)
+        idempotency_lock_end_load(job.key_lock);
 
     g_clear_pointer(&job.known_faults, g_hash_table_unref);
     g_clear_pointer(&job.key_lock, idempotency_lock_free);

@@ -1,6 +1,7 @@
 #include "src/write/ledger/idempotency_lock.h"
 
 #include "src/write/ledger/digest.h"
+#include "src/write/ledger/load_history.h"
 #include "src/write/ledger/ownership.h"
 #include "src/write/ledger/saved_lists.h"
 #include "src/write/ledger/saved_result.h"
@@ -14,9 +15,11 @@ struct IdempotencyLock {
     bool is_stale;
 };
 
-static bool make_entry(LedgerEntry *entry, const Ledger *ledger, const WriteRequest *request,
+static bool make_entry(LedgerEntry *entry, Ledger *ledger, const WriteRequest *request,
                        Fault **fault)
 {
+    if (request->options.once)
+        return load_history_open_entry(ledger, request, entry, fault);
     *entry = ledger_entry_new(LEDGER_REQUEST, request->client, request->idempotency_key);
     entry->expires_at = ledger_expiry(ledger, 1);
     ownership_set_tenant(entry, request->tenancy);
@@ -66,6 +69,8 @@ bool idempotency_lock_is_stale(const IdempotencyLock *lock)
 
 static bool check_same_request(const IdempotencyLock *lock, Fault **fault)
 {
+    if (lock->request->options.once)
+        return load_history_check_resumable(&lock->committed, &lock->fresh, fault);
     bool matches;
     if (!digest_matches(&lock->committed, &lock->fresh, lock->request, &matches, fault))
         return false;
@@ -133,6 +138,20 @@ bool idempotency_lock_refresh(IdempotencyLock *lock, bool *finished, Fault **fau
            fail_in_doubt(result, fault);
 }
 
+bool idempotency_lock_begin_load(IdempotencyLock *lock, bool *finished, Fault **fault)
+{
+    if (!idempotency_lock_refresh(lock, finished, fault))
+        return false;
+    return lock->committed.id ||
+           load_history_check_name(lock->ledger, lock->request, &lock->fresh, fault);
+}
+
+void idempotency_lock_end_load(IdempotencyLock *lock)
+{
+    if (!ledger_connection(lock->ledger)->broken)
+        load_history_note_name(lock->ledger, lock->request, &lock->fresh);
+}
+
 /* If the other tenant's entry has expired, a repeat would get the common id and write again. */
 static bool check_still_displaced(IdempotencyLock *lock, Fault **fault)
 {
@@ -152,7 +171,8 @@ bool idempotency_lock_save_result(IdempotencyLock *lock, const ResultBuilder *bu
     g_auto(LedgerEntry) entry = { 0 };
     ledger_entry_assign(&entry, &lock->fresh);
     entry.done = state;
-    entry.expires_at = ledger_expiry(lock->ledger, 1);
+    if (!lock->request->options.once)
+        entry.expires_at = ledger_expiry(lock->ledger, 1);
     saved_result_write(&entry, builder);
     if (!check_still_displaced(lock, fault) ||
         !saved_lists_write(lock->ledger, lock->request, &lock->held, &entry, fault) ||

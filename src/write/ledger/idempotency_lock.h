@@ -1,6 +1,7 @@
 /*
- * A request's lock on its Idempotency-Key. Every transaction of the request begins by locking the
- * key's entry at the position that it expects, so a repeat cannot write the same records.
+ * A request's lock on its Idempotency-Key or, under `once`, on its content. Every transaction of
+ * the request begins by locking the entry at the position that it expects, so a repeat cannot write
+ * the same records.
  */
 #pragma once
 
@@ -19,6 +20,11 @@ bool idempotency_lock_is_stale(const IdempotencyLock *lock);
 
 /* For a stale lock, outside a transaction: reloads it and the request's result from the ledger. */
 bool idempotency_lock_refresh(IdempotencyLock *lock, bool *finished, Fault **fault);
+
+/* Under `once`, outside a transaction: before the first attempt, and once the result is complete.
+ */
+bool idempotency_lock_begin_load(IdempotencyLock *lock, bool *finished, Fault **fault);
+void idempotency_lock_end_load(IdempotencyLock *lock);
 
 /* Before each commit, and after it. */
 bool idempotency_lock_save_result(IdempotencyLock *lock, const ResultBuilder *builder,

@@ -1,5 +1,6 @@
 #include "src/write/ledger/import.h"
 
+#include "src/write/ledger/load_history.h"
 #include "src/write/ledger/ownership.h"
 
 enum {
@@ -11,6 +12,7 @@ typedef struct {
     Ledger *ledger;
     const Tenancy *tenancy;
     const LedgerImport *options;
+    const char *table_prefix; /* of the copied tables, in entries of kind load */
 } LedgerImporter;
 
 static bool is_of_tenant(const LedgerEntry *entry, const char *name)
@@ -56,6 +58,14 @@ static void assign_owner(const LedgerImporter *importer, LedgerEntry *entry)
     } else {
         ownership_release(entry);
     }
+}
+
+/* A load names its table from where its ledger is, and that may differ between the two sides. */
+static void follow_table(const LedgerImporter *importer, LedgerEntry *entry)
+{
+    if (g_str_equal(entry->kind, LEDGER_LOAD) &&
+        load_history_is_qualified(entry) == importer->options->source_only)
+        load_history_move(entry, importer->table_prefix);
 }
 
 /* Reads the entry that this one would replace. Makes its id private if another tenant has it. */
@@ -140,6 +150,7 @@ static bool import_chunk(const LedgerImporter *importer, const Chunk *chunk, Fau
             return false;
         if (is_left_out(importer->options, &entry))
             continue;
+        follow_table(importer, &entry);
         assign_owner(importer, &entry);
         g_array_append_val(entries, entry);
         entry = (LedgerEntry){ 0 };
@@ -175,10 +186,13 @@ bool ledger_import(Connection *connection, SchemaCache *cache, const WriteReques
     g_autoptr(Ledger) ledger = ledger_open_in(connection, cache, options->schema, true, fault);
     if (!ledger)
         return false;
+    g_autofree char *table_prefix = load_history_prefix(ledger, NULL, options->schema, fault);
+    if (!table_prefix)
+        return false;
     /* Which tenant uses another schema's ledger is not known. */
     static const Tenancy unknown = { .name = "" };
     LedgerImporter importer = { connection, ledger, options->schema ? &unknown : request->tenancy,
-                                options };
+                                options, table_prefix };
     bool imported = import_body(&importer, request, fault);
     if (!imported && !connection->broken)
         connection->driver->rollback(connection);

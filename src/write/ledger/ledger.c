@@ -10,6 +10,8 @@ enum {
     SHA256_DIGITS = 64,
     /* The leading columns, which a replacement compares. */
     COMPARED_COLUMNS = 4,
+    KIND = 5,
+    NAME = 6,
     COLUMN_COUNT = 15,
     EXPIRES_AT = COLUMN_COUNT - 1,
     /* Oracle takes no longer list after IN. */
@@ -28,8 +30,8 @@ static const InternalColumn layout[COLUMN_COUNT + 1] = {
     { "position", TYPE_INTEGER, AT(position) },
     { "done", TYPE_INTEGER, AT(done) },
     { "format", TYPE_INTEGER, AT(format) },
-    { "kind", TYPE_TEXT, 16, AT(kind) },
-    { "name", TYPE_TEXT, 765, AT(name) },
+    [KIND] = { "kind", TYPE_TEXT, 16, AT(kind) },
+    [NAME] = { "name", TYPE_TEXT, 765, AT(name) },
     { "written", TYPE_INTEGER, AT(counts.written) },
     { "skipped", TYPE_INTEGER, AT(counts.skipped) },
     { "rejected", TYPE_INTEGER, AT(counts.rejected) },
@@ -188,6 +190,21 @@ void ledger_free(Ledger *ledger)
     g_free(ledger);
 }
 
+Connection *ledger_connection(const Ledger *ledger)
+{
+    return ledger->connection;
+}
+
+SchemaCache *ledger_cache(const Ledger *ledger)
+{
+    return ledger->cache;
+}
+
+const Table *ledger_table(const Ledger *ledger)
+{
+    return ledger->table;
+}
+
 static int64_t now_in_milliseconds(void)
 {
     return g_get_real_time() / G_TIME_SPAN_MILLISECOND;
@@ -325,7 +342,17 @@ bool ledger_read(Ledger *ledger, const char *id, LedgerEntry *entry, Fault **fau
     return check_format(entry, fault);
 }
 
-/* The statement is as long as the list, and so is not worth keeping prepared. */
+/* For a statement that is not worth keeping prepared. */
+static bool run_once(Ledger *ledger, char *sql, bool *found, Fault **fault)
+{
+    Call call = { &(Statement){ sql, .once = true } };
+    Fault *failure = NULL;
+    if (!ledger->connection->driver->run(ledger->connection, &call, &failure))
+        return fail_in_ledger(failure, fault);
+    *found = call.count > 0;
+    return true;
+}
+
 static bool select_ids(Ledger *ledger, char *const *ids, guint count, bool *found, Fault **fault)
 {
     Connection *connection = ledger->connection;
@@ -335,13 +362,7 @@ static bool select_ids(Ledger *ledger, char *const *ids, guint count, bool *foun
     for (guint i = 0; i < count; i++)
         g_string_append_printf(sql, "%s'%s'", i ? ", " : " IN (", ids[i]);
     g_string_append_c(sql, ')');
-
-    Call call = { &(Statement){ sql->str, .once = true } };
-    Fault *failure = NULL;
-    if (!connection->driver->run(connection, &call, &failure))
-        return fail_in_ledger(failure, fault);
-    *found = call.count > 0;
-    return true;
+    return run_once(ledger, sql->str, found, fault);
 }
 
 bool ledger_has_any(Ledger *ledger, const GPtrArray *ids, bool *found, Fault **fault)
@@ -359,6 +380,32 @@ bool ledger_has_any(Ledger *ledger, const GPtrArray *ids, bool *found, Fault **f
             return false;
     }
     return true;
+}
+
+static char *sql_for_named(const Ledger *ledger, const char *verb, const char *kind,
+                           const char *name)
+{
+    const Dialect *dialect = ledger->connection->dialect;
+    GString *sql = g_string_new(NULL);
+    g_string_printf(sql, "%s FROM %s WHERE ", verb, ledger->table->sql_name);
+    sql_append_name(sql, dialect, ledger->columns[KIND]->name);
+    g_string_append_printf(sql, " = '%s' AND ", kind);
+    sql_append_name(sql, dialect, ledger->columns[NAME]->name);
+    g_string_append_printf(sql, " = '%s'", name);
+    return g_string_free(sql, false);
+}
+
+bool ledger_has_named(Ledger *ledger, const char *kind, const char *name, bool *found,
+                      Fault **fault)
+{
+    g_autofree char *sql = sql_for_named(ledger, "SELECT DISTINCT 1", kind, name);
+    return run_once(ledger, sql, found, fault);
+}
+
+bool ledger_delete_named(Ledger *ledger, const char *kind, const char *name, Fault **fault)
+{
+    g_autofree char *sql = sql_for_named(ledger, "DELETE", kind, name);
+    return run_once(ledger, sql, &(bool){ false }, fault);
 }
 
 /* Deletes by spans of time that double, since no LIMIT on a DELETE is common to all engines. */

@@ -12,6 +12,7 @@
 #define LEDGER_REQUEST "request"
 #define LEDGER_PART "part"
 #define LEDGER_WATERMARK "watermark"
+#define LEDGER_LOAD "load"
 
 typedef enum {
     ENTRY_OPEN = 0,
@@ -60,6 +61,10 @@ Ledger *ledger_open_in(Connection *connection, SchemaCache *cache, const char *s
 void ledger_free(Ledger *ledger);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
 
+Connection *ledger_connection(const Ledger *ledger);
+SchemaCache *ledger_cache(const Ledger *ledger);
+const Table *ledger_table(const Ledger *ledger);
+
 /* The expires_at of an entry that is to last `periods` times ledger_keep from now. */
 int64_t ledger_expiry(const Ledger *ledger, int periods);
 
@@ -79,6 +84,12 @@ bool ledger_read(Ledger *ledger, const char *id, LedgerEntry *entry, Fault **fau
 
 /* `ids` are hexadecimal, since they go into the SQL as they are. */
 bool ledger_has_any(Ledger *ledger, const GPtrArray *ids, bool *found, Fault **fault);
+
+/* Both read the whole ledger. `name` has no quote or backslash, since it goes into the SQL as it
+ * is. */
+bool ledger_has_named(Ledger *ledger, const char *kind, const char *name, bool *found,
+                      Fault **fault);
+bool ledger_delete_named(Ledger *ledger, const char *kind, const char *name, Fault **fault);
 
 /* Outside a transaction: deletes expired entries for a few milliseconds, if that is due. */
 void ledger_prune(Ledger *ledger);

@@ -129,6 +129,12 @@ bool ownership_find_entry(Ledger *ledger, const Tenancy *tenancy, LedgerEntry *w
     return true;
 }
 
+void ownership_copy(LedgerEntry *entry, const LedgerEntry *source)
+{
+    copy_owner(entry, source);
+    set_id(entry, g_strdup(source->id));
+}
+
 bool ownership_adopt(Ledger *ledger, const LedgerEntry *stored, const LedgerEntry *wanted,
                      Fault **fault)
 {
@@ -139,8 +145,7 @@ bool ownership_adopt(Ledger *ledger, const LedgerEntry *stored, const LedgerEntr
 
     g_auto(LedgerEntry) entry = { 0 };
     ledger_entry_assign(&entry, stored);
-    copy_owner(&entry, wanted);
-    set_id(&entry, g_strdup(wanted->id));
+    ownership_copy(&entry, wanted);
     bool replaced;
     return ledger_replace(ledger, stored, &entry, &replaced, fault);
 }

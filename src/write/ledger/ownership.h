@@ -30,6 +30,9 @@ void ownership_make_private(LedgerEntry *entry, const Tenancy *tenancy);
 bool ownership_find_entry(Ledger *ledger, const Tenancy *tenancy, LedgerEntry *wanted,
                           LedgerEntry *stored, Fault **fault);
 
+/* Gives the entry the id and the owner of another. */
+void ownership_copy(LedgerEntry *entry, const LedgerEntry *source);
+
 /* Gives `stored` the id and owner of `wanted`, so that no other tenant takes it for its own. */
 bool ownership_adopt(Ledger *ledger, const LedgerEntry *stored, const LedgerEntry *wanted,
                      Fault **fault);

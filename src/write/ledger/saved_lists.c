@@ -154,13 +154,19 @@ bool saved_lists_read(Ledger *ledger, const LedgerEntry *entry, WriteRequest *re
                       Fault **fault)
 {
     ListParts parts = parts_of(entry);
-    bool is_whole = read_pieces(entry, request, fault);
+    Fault *failure = NULL;
+    bool is_whole = read_pieces(entry, request, &failure);
     for (int64_t number = 1; is_whole && number <= parts.count; number++)
-        is_whole = read_part(ledger, &parts, number, request, fault);
+        is_whole = read_part(ledger, &parts, number, request, &failure);
+    if (is_whole)
+        return true;
+
     /* Part of a list would not be valid JSON. */
-    if (!is_whole) {
-        g_clear_pointer(&request->result.rejects, spool_free);
-        g_clear_pointer(&request->result.returned, spool_free);
-    }
-    return is_whole;
+    g_clear_pointer(&request->result.rejects, spool_free);
+    g_clear_pointer(&request->result.returned, spool_free);
+    bool outlasts_parts = !g_str_equal(entry->kind, LEDGER_REQUEST);
+    if (failure->code != FAULT_KEY_REUSED || !outlasts_parts)
+        return fault_pass(fault, failure);
+    fault_free(failure);
+    return true;
 }

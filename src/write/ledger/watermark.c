@@ -4,6 +4,8 @@
 
 #include "src/core/form.h"
 #include "src/write/ledger/ownership.h"
+#include "src/write/ledger/saved_lists.h"
+#include "src/write/ledger/saved_result.h"
 
 static const char NOTE[] = "note";
 
@@ -15,6 +17,27 @@ static bool read_watermark(Ledger *ledger, const WriteRequest *request, LedgerEn
     *entry = ledger_entry_new(LEDGER_WATERMARK, "", options->watermark);
     entry->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, options->watermark_owner, -1);
     return ownership_find_entry(ledger, request->tenancy, entry, stored, fault);
+}
+
+/* All that is kept with the position stays, under the new owner. */
+static void inherit_position(LedgerEntry *entry, const LedgerEntry *stored)
+{
+    g_auto(LedgerEntry) claimant = *entry;
+    *entry = (LedgerEntry){ 0 };
+    ledger_entry_assign(entry, stored);
+    ownership_copy(entry, &claimant);
+    g_free(entry->digest);
+    entry->digest = g_steal_pointer(&claimant.digest);
+    entry->format = claimant.format;
+}
+
+static bool read_rejects(Ledger *ledger, WriteRequest *request, const LedgerEntry *stored,
+                         Fault **fault)
+{
+    if (!request->options.reject_source || stored->counts.rejected == 0)
+        return true;
+    saved_result_read(stored, &request->result);
+    return saved_lists_read(ledger, stored, request, fault);
 }
 
 bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault)
@@ -29,8 +52,8 @@ bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault)
         return false;
 
     g_autofree char *note = form_get(stored.remarks, NOTE);
-    form_add(&entry.remarks, NOTE, note);
-    entry.position = stored.position;
+    if (stored.id)
+        inherit_position(&entry, &stored);
     g_autoptr(Fault) failure = NULL;
     bool replaced = true;
     bool taken = false;
@@ -43,6 +66,8 @@ bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault)
     if (taken || !replaced)
         return fault_set(fault, FAULT_DEADLOCK, "watermark %s moved while it was being claimed",
                          QUOTED(request->options.watermark));
+    if (!read_rejects(ledger, request, &stored, fault))
+        return false;
     request->result.has_watermark = true;
     request->result.watermark = entry.position;
     request->result.watermark_note = g_steal_pointer(&note);
@@ -68,4 +93,21 @@ bool watermark_advance(Ledger *ledger, const WriteRequest *request, Fault **faul
     fault_set(fault, FAULT_FENCED, "watermark %s has another owner, or is no longer at %" PRId64,
               QUOTED(options->watermark), options->watermark_from);
     return fault_hint(fault, "claim it again to learn where it stands");
+}
+
+bool watermark_save_rejects(Ledger *ledger, const WriteRequest *request,
+                            const ResultBuilder *builder, Fault **fault)
+{
+    if (!request->options.reject_source || builder->counts.rejected == 0)
+        return true;
+    g_auto(LedgerEntry) entry = { 0 };
+    g_auto(LedgerEntry) stored = { 0 };
+    if (!read_watermark(ledger, request, &entry, &stored, fault))
+        return false;
+
+    form_add(&entry.remarks, NOTE, request->options.watermark_note);
+    saved_result_write(&entry, builder);
+    entry.position = stored.position;
+    return saved_lists_write(ledger, request, &stored, &entry, fault) &&
+           ledger_replace(ledger, &stored, &entry, &(bool){ false }, fault);
 }

@@ -3,7 +3,8 @@
 #include "src/write/plan/type_map.h"
 
 enum {
-    LONGEST_KEY = 255
+    LONGEST_KEY = 255,
+    LONGEST_NOTE = 8192,
 };
 
 static bool require(bool holds, const char *message, Fault **fault)
@@ -11,11 +12,22 @@ static bool require(bool holds, const char *message, Fault **fault)
     return holds || fault_set(fault, FAULT_BAD_REQUEST, "%s", message);
 }
 
-static bool check_key(const char *name, const char *key, Fault **fault)
+static bool check_text(const char *name, const char *text, size_t longest, Fault **fault)
 {
-    return !key || (*key && strlen(key) <= LONGEST_KEY && g_utf8_validate(key, -1, NULL)) ||
-           fault_set(fault, FAULT_BAD_REQUEST, "%s must be 1 to %d bytes of UTF-8", name,
-                     LONGEST_KEY);
+    return !text || (*text && strlen(text) <= longest && g_utf8_validate(text, -1, NULL)) ||
+           fault_set(fault, FAULT_BAD_REQUEST, "%s must be 1 to %zu bytes of UTF-8", name, longest);
+}
+
+static bool check_once(const WriteRequest *request, Fault **fault)
+{
+    const WriteOptions *options = &request->options;
+    if (!options->once)
+        return require(!options->once_scope, "once_scope needs once", fault);
+    return require(!request->body_is_statement, "once is for records, not for a statement",
+                   fault) &&
+           require(!options->input.stream && !options->watermark,
+                   "once is for whole files, not for the pieces of a stream", fault) &&
+           require(!request->idempotency_key, "once leaves no use for an Idempotency-Key", fault);
 }
 
 static bool check_watermark(const WriteRequest *request, Fault **fault)
@@ -29,8 +41,8 @@ static bool check_watermark(const WriteRequest *request, Fault **fault)
     if (!options->watermark)
         return require(!options->watermark_owner && !has_from && options->watermark_to == NO_LIMIT,
                        "watermark_owner, watermark_from and watermark_to need a watermark", fault);
-    return check_key("watermark", options->watermark, fault) &&
-           check_key("watermark_note", options->watermark_note, fault) &&
+    return check_text("watermark", options->watermark, LONGEST_KEY, fault) &&
+           check_text("watermark_note", options->watermark_note, LONGEST_NOTE, fault) &&
            require(options->watermark_owner, "a watermark needs a watermark_owner", fault) &&
            require(has_from != watermark_is_claim(options) && !goes_back,
                    "watermark_from and watermark_to go together, and can go back only to 0",
@@ -87,7 +99,7 @@ static bool check_records(const WriteRequest *request, Fault **fault)
 
 bool option_check_request(const WriteRequest *request, Fault **fault)
 {
-    return check_key("Idempotency-Key", request->idempotency_key, fault) &&
-           check_watermark(request, fault) &&
+    return check_text("Idempotency-Key", request->idempotency_key, LONGEST_KEY, fault) &&
+           check_once(request, fault) && check_watermark(request, fault) &&
            (request->body_is_statement ? check_statement : check_records)(request, fault);
 }

@@ -1,0 +1,312 @@
+#include "src/write/ledger/load_history.h"
+
+#include <inttypes.h>
+
+#include "pool/driver/connection.h"
+#include "src/core/form.h"
+#include "src/record/compression/decompressor.h"
+#include "src/record/reader.h"
+#include "src/write/ledger/ownership.h"
+#include "src/write/partition.h"
+
+static const char CONTENT[] = "content";
+
+/* The name under which loads go that have no one table. */
+static const char ANY_TABLE[] = "*";
+
+/* In lower case, since a table that is yet to be created may be given either. */
+static char *escape_name(const char *name)
+{
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    return g_uri_escape_string(lower, NULL, false);
+}
+
+static bool is_same_name(const char *name, const char *other)
+{
+    return other && g_ascii_strcasecmp(name, other) == 0;
+}
+
+/* Relative to the ledger, so that both can be copied or restored under another name. */
+static char *prefix_for(const Table *ledger, const char *catalog, const char *schema)
+{
+    const char *home = ledger->schema ? ledger->schema : ledger->catalog;
+    const char *home_catalog = ledger->catalog ? ledger->catalog : ledger->schema;
+    bool is_far = catalog && !is_same_name(catalog, home_catalog);
+    const char *levels[] = { is_far ? catalog : NULL,
+                             schema && (is_far || !is_same_name(schema, home)) ? schema : NULL };
+    GString *prefix = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(levels); i++) {
+        g_autofree char *level = levels[i] ? escape_name(levels[i]) : NULL;
+        if (level)
+            g_string_append_printf(prefix, "%s/", level);
+    }
+    return g_string_free(prefix, false);
+}
+
+typedef struct {
+    RowSink sink;
+    char *text;
+} TextSink;
+
+static bool take_text(RowSink *sink, const Cell *cells, guint count, Fault **fault G_GNUC_UNUSED)
+{
+    TextSink *self = (TextSink *)sink;
+    if (count > 0 && !self->text)
+        self->text = g_strndup(cells[0].data, cells[0].size);
+    return true;
+}
+
+char *load_history_prefix(Ledger *ledger, const char *catalog, const char *schema, Fault **fault)
+{
+    Connection *connection = ledger_connection(ledger);
+    const char *query = schema ? NULL : connection->dialect->own_schema;
+    TextSink own = { { .row = take_text } };
+    Call call = { &(Statement){ (char *)query, .once = true }, NULL, &own.sink };
+    bool is_known = !query || connection->driver->run(connection, &call, fault);
+    g_autofree char *own_schema = own.text;
+    return is_known ? prefix_for(ledger_table(ledger), catalog, schema ? schema : own_schema)
+                    : NULL;
+}
+
+/* `*table` stays NULL if there is none, and the request can do without. */
+static bool find_table(Ledger *ledger, const WriteOptions *options, Table **table, Fault **fault)
+{
+    TableName name = { options->catalog, options->schema, options->table };
+    g_autoptr(Fault) failure = NULL;
+    *table = schema_cache_describe(ledger_cache(ledger), ledger_connection(ledger), &name,
+                                   FRESHNESS_CHECKED, &failure);
+    bool can_do_without = options->create_table || options->table_field;
+    return *table || (failure->code == FAULT_UNKNOWN_TABLE && can_do_without) ||
+           fault_pass(fault, g_steal_pointer(&failure));
+}
+
+/* Another request may have created the table and loaded it meanwhile, so look after the DELETE. */
+static bool forget_loads(Ledger *ledger, const WriteOptions *options, const char *name,
+                         Fault **fault)
+{
+    Connection *connection = ledger_connection(ledger);
+    g_autoptr(Table) table = NULL;
+    bool has_loads;
+    if (!ledger_has_named(ledger, LEDGER_LOAD, name, &has_loads, fault))
+        return false;
+    if (!has_loads)
+        return true;
+
+    bool has_looked = connection->driver->begin(connection, TRANSACTION_WRITE, fault) &&
+                      ledger_delete_named(ledger, LEDGER_LOAD, name, fault) &&
+                      find_table(ledger, options, &table, fault);
+    if (has_looked && !table)
+        return connection->driver->commit(connection, fault);
+    if (!connection->broken)
+        connection->driver->rollback(connection);
+    return has_looked;
+}
+
+static char *join_name(char *taken_prefix, const char *table)
+{
+    g_autofree char *prefix = taken_prefix;
+    g_autofree char *escaped = escape_name(table);
+    return prefix ? g_strconcat(prefix, escaped, NULL) : NULL;
+}
+
+/* NULL for a fault. Sets `*is_missing` if the table is not there. */
+static char *name_table(Ledger *ledger, const WriteOptions *options, bool *is_missing,
+                        Fault **fault)
+{
+    if (!options->table || write_options_only_sql(options))
+        return join_name(load_history_prefix(ledger, options->catalog, options->schema, fault),
+                         ANY_TABLE);
+    g_autoptr(Table) table = NULL;
+    if (!find_table(ledger, options, &table, fault))
+        return NULL;
+    *is_missing = !table;
+    if (table)
+        return join_name(prefix_for(ledger_table(ledger), table->catalog, table->schema),
+                         table->name);
+    return join_name(load_history_prefix(ledger, options->catalog, options->schema, fault),
+                     options->table);
+}
+
+/* Of the unpacked bytes, since the same file is not compressed to the same bytes twice. */
+static char *hash_unpacked(const WriteRequest *request, Fault **fault)
+{
+    Input input = { request->source, &request->options.input, request->limits };
+    g_autoptr(Decompressor) decompressor = decompressor_new(&input);
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    char block[16 * 1024];
+    for (ssize_t count = sizeof block; count == sizeof block;) {
+        count = decompressor_read(decompressor, block, sizeof block, fault);
+        if (count < 0)
+            return NULL;
+        g_checksum_update(checksum, (const guchar *)block, count);
+    }
+    return g_strdup(g_checksum_get_string(checksum));
+}
+
+/* What makes equal bytes different data: another part of them is read, or goes elsewhere. */
+static char *describe_selection(const WriteOptions *options)
+{
+    char *selection = NULL;
+    form_add(&selection, "once_scope", options->once_scope);
+    form_add(&selection, "sheet", options->input.sheet);
+    form_add(&selection, "data_path", options->input.data_path);
+    form_add(&selection, "record_element", options->input.record_element);
+    form_add(&selection, "table_field", options->table_field);
+    form_add(&selection, "sql", options->sql);
+    g_auto(GStrv) partitions = partition_pairs(options->input.file_name);
+    for (char **part = partitions; *part; part++)
+        form_add(&selection, "partition", *part);
+    return selection;
+}
+
+/* Of the options that decide which record has which number. */
+static char *hash_numbering(const WriteOptions *options)
+{
+    const InputOptions *input = &options->input;
+    g_autofree char *text =
+        g_strdup_printf("skip=%" PRId64 "&header_line=%" PRId64, options->skip, input->header_line);
+    form_add(&text, "format", format_canonical_name(input->format));
+    form_add(&text, "header", input->columns ? "none" : NULL);
+    form_add(&text, "quote", input->quote);
+    form_add(&text, "script", options->script);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}
+
+static LedgerEntry entry_for(const char *table, const char *content)
+{
+    LedgerEntry entry = ledger_entry_new(LEDGER_LOAD, table, content);
+    g_free(entry.name);
+    entry.name = g_strdup(table);
+    form_add(&entry.remarks, CONTENT, content);
+    return entry;
+}
+
+/* `what` is sha256 or file_name. */
+static LedgerEntry entry_of_request(const WriteRequest *request, const char *table,
+                                    const char *what, const char *value)
+{
+    g_autofree char *description = describe_selection(&request->options);
+    form_add(&description, what, value);
+    g_autofree char *content = g_compute_checksum_for_string(G_CHECKSUM_SHA256, description, -1);
+    LedgerEntry entry = entry_for(table, content);
+    form_add(&entry.remarks, "file_name", request->options.input.file_name);
+    ownership_set_tenant(&entry, request->tenancy);
+    return entry;
+}
+
+static bool make_entry(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
+                       bool *table_is_missing, Fault **fault)
+{
+    g_autofree char *hash = hash_unpacked(request, fault);
+    if (!hash)
+        return false;
+    g_autofree char *table = name_table(ledger, &request->options, table_is_missing, fault);
+    if (!table)
+        return false;
+    *entry = entry_of_request(request, table, "sha256", hash);
+    entry->digest = hash_numbering(&request->options);
+    return true;
+}
+
+bool load_history_open_entry(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
+                             Fault **fault)
+{
+    bool is_missing = false;
+    if (!make_entry(ledger, request, entry, &is_missing, fault))
+        return false;
+    bool creates = is_missing && request->options.create_table && request->may_run_ddl;
+    return !creates || forget_loads(ledger, &request->options, entry->name, fault);
+}
+
+bool load_history_has(Ledger *ledger, const WriteRequest *request, bool *is_loaded, Fault **fault)
+{
+    g_auto(LedgerEntry) entry = { 0 };
+    g_auto(LedgerEntry) stored = { 0 };
+    bool is_missing = false;
+    if (!make_entry(ledger, request, &entry, &is_missing, fault) ||
+        !ownership_find_entry(ledger, request->tenancy, &entry, &stored, fault))
+        return false;
+    *is_loaded = !is_missing && stored.done == ENTRY_DONE;
+    return true;
+}
+
+bool load_history_check_resumable(const LedgerEntry *stored, const LedgerEntry *fresh,
+                                  Fault **fault)
+{
+    if (stored->done == ENTRY_DONE || g_strcmp0(stored->digest, fresh->digest) == 0)
+        return true;
+    fault_set(fault, FAULT_KEY_REUSED,
+              "this content was loaded in part, by a request that counted its records another way");
+    return fault_hint(fault, "it resumes by itself with the same format, header_line, columns, "
+                             "quote, script and skip as then");
+}
+
+/* The digest of a name's entry is the content that was left in part. */
+static bool read_name_entry(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh,
+                            LedgerEntry *entry, LedgerEntry *stored, Fault **fault)
+{
+    *entry = entry_of_request(request, fresh->name, "file_name", request->options.input.file_name);
+    entry->digest = form_get(fresh->remarks, CONTENT);
+    return ownership_find_entry(ledger, request->tenancy, entry, stored, fault);
+}
+
+bool load_history_check_name(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh,
+                             Fault **fault)
+{
+    bool gives_skip = request->given.has[option_find(write_options, "skip") - write_options];
+    if (!request->options.input.file_name || gives_skip)
+        return true;
+    g_auto(LedgerEntry) entry = { 0 };
+    g_auto(LedgerEntry) stored = { 0 };
+    if (!read_name_entry(ledger, request, fresh, &entry, &stored, fault))
+        return false;
+    if (!stored.id || stored.done == ENTRY_DONE || g_str_equal(stored.digest, entry.digest))
+        return true;
+    fault_set(fault, FAULT_KEY_REUSED,
+              "the file has changed since its first %" PRId64 " records were committed",
+              stored.position);
+    return fault_hint(fault,
+                      "send it alone with skip=%" PRId64 " if it was mended, or with skip=0 if it "
+                      "is another file",
+                      stored.position);
+}
+
+void load_history_note_name(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh)
+{
+    const WriteResult *result = &request->result;
+    bool has_succeeded = result->outcome == OUTCOME_SUCCESS;
+    if (!request->options.input.file_name || result->replayed ||
+        !(has_succeeded || write_result_has_kept_any(result)))
+        return;
+    g_auto(LedgerEntry) entry = { 0 };
+    g_auto(LedgerEntry) stored = { 0 };
+    if (!read_name_entry(ledger, request, fresh, &entry, &stored, NULL))
+        return;
+    entry.position = result->committed;
+    entry.done = has_succeeded ? ENTRY_DONE : ENTRY_OPEN;
+    bool ignored;
+    if (stored.id)
+        ledger_replace(ledger, &stored, &entry, &ignored, NULL);
+    else if (!has_succeeded)
+        ledger_insert(ledger, &entry, 1, &ignored, NULL);
+}
+
+bool load_history_is_qualified(const LedgerEntry *entry)
+{
+    return strchr(entry->name, '/') != NULL;
+}
+
+void load_history_move(LedgerEntry *entry, const char *prefix)
+{
+    const char *slash = strrchr(entry->name, '/');
+    g_autofree char *table = g_strconcat(prefix, slash ? slash + 1 : entry->name, NULL);
+    g_autofree char *content = form_get(entry->remarks, CONTENT);
+    if (!content || g_str_equal(table, entry->name))
+        return;
+    g_auto(LedgerEntry) moved = entry_for(table, content);
+    ownership_make_common(entry);
+    g_free(entry->id);
+    g_free(entry->name);
+    entry->id = g_steal_pointer(&moved.id);
+    entry->name = g_steal_pointer(&moved.name);
+}

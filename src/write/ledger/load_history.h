@@ -1,0 +1,41 @@
+/*
+ * What a table has loaded under `once`. Each content has an entry of kind load, which never
+ * expires, and which an IdempotencyLock holds as it does a key's.
+ */
+#pragma once
+
+#include "src/write/ledger/ledger.h"
+#include "src/write/write_request.h"
+
+/*
+ * Makes the request's entry, and reads the whole body for that. Outside a transaction, since it
+ * also forgets the loads of a table that is gone and that the request is to create again.
+ */
+bool load_history_open_entry(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
+                             Fault **fault);
+
+/* For a dry run, which changes nothing. */
+bool load_history_has(Ledger *ledger, const WriteRequest *request, bool *is_loaded, Fault **fault);
+
+/* Fails if `stored` is unfinished, and the request would count its records another way. */
+bool load_history_check_resumable(const LedgerEntry *stored, const LedgerEntry *fresh,
+                                  Fault **fault);
+
+/* Fails if a file of this name, with other content, was left in part: it may have been mended. */
+bool load_history_check_name(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh,
+                             Fault **fault);
+
+/* After the request, notes for that check whether it has left its file in part. */
+void load_history_note_name(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh);
+
+/*
+ * How entries name the tables of a schema, or of the connection's own if that is NULL: what goes
+ * before a table's name.
+ */
+char *load_history_prefix(Ledger *ledger, const char *catalog, const char *schema, Fault **fault);
+
+/* Whether an entry's table is in another schema than its ledger. */
+bool load_history_is_qualified(const LedgerEntry *entry);
+
+/* Makes it the entry of the table of the same name under that prefix. */
+void load_history_move(LedgerEntry *entry, const char *prefix);

@@ -1,0 +1,39 @@
+#include "src/write/partition.h"
+
+#include <stdbool.h>
+
+static const char NULL_PARTITION[] = "__HIVE_DEFAULT_PARTITION__";
+
+/* Text that was not percent-encoded after all stays as it is. */
+static void add_decoded(GStrvBuilder *pairs, const char *text)
+{
+    g_autofree char *decoded = g_uri_unescape_string(text, NULL);
+    g_strv_builder_add(pairs, decoded && g_utf8_validate(decoded, -1, NULL) ? decoded : text);
+}
+
+char *partition_folders(const char *path)
+{
+    GString *folders = g_string_new(NULL);
+    g_auto(GStrv) steps = g_strsplit(path ? path : "", "/", -1);
+    for (char **step = steps; step[0] && step[1]; step++) {
+        if (**step != '=' && strchr(*step, '='))
+            g_string_append_printf(folders, "%s%s", folders->len > 0 ? "/" : "", *step);
+    }
+    return g_string_free(folders, false);
+}
+
+GStrv partition_pairs(const char *path)
+{
+    g_autoptr(GStrvBuilder) pairs = g_strv_builder_new();
+    g_autofree char *joined = partition_folders(path);
+    g_auto(GStrv) folders = g_strsplit(joined, "/", -1);
+    for (char **folder = folders; *folder; folder++) {
+        char *equals = strchr(*folder, '=');
+        *equals = '\0';
+        if (g_str_equal(equals + 1, NULL_PARTITION))
+            continue;
+        add_decoded(pairs, *folder);
+        add_decoded(pairs, equals + 1);
+    }
+    return g_strv_builder_end(pairs);
+}
