@@ -10,8 +10,9 @@ typedef struct {
     Input input;
     InputWindow *window;
     RecordBuilder builder;
-    bool ends_chunk;    /* return to the caller now, since this record was slow to parse */
-    InputTraits traits; /* the format owns their strings */
+    bool ends_chunk;      /* return to the caller now, since this record was slow to parse */
+    int64_t chunk_number; /* changes when the builder's arena may have been cleared */
+    InputTraits traits;   /* the format owns their strings */
 } ReaderContext;
 
 typedef enum {
@@ -27,6 +28,7 @@ typedef struct {
     const char *const *optional_fields; /* see input_optional_fields */
     bool binary;
     bool has_header;
+    NestedValues nested;
 
     /* Optional. Fails with FAULT_BAD_REQUEST. */
     bool (*check)(const InputOptions *options, Fault **fault);

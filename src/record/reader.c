@@ -59,6 +59,12 @@ bool input_has_header(const InputOptions *options)
     return format && format->has_header;
 }
 
+NestedValues input_nested_values(const InputOptions *options)
+{
+    const Format *format = find_format(options->format);
+    return format ? format->nested : NESTED_NONE;
+}
+
 const char *const *input_optional_fields(const InputOptions *options)
 {
     const Format *format = find_format(options->format);
@@ -118,6 +124,7 @@ static bool fill_chunk(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **f
     builder->chunk = chunk;
     builder->arena = chunk_arena(chunk);
     context->ends_chunk = false;
+    context->chunk_number++;
     while (!reader->cursor.at_end) {
         ParseResult result = reader->format->next(reader->state, fault);
         if (result == PARSE_FAILED)

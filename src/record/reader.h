@@ -15,6 +15,8 @@ bool input_options_check(const InputOptions *options, Fault **fault);
 /* Whether the format has a header, and so uses Input.expected_fields. */
 bool input_has_header(const InputOptions *options);
 
+NestedValues input_nested_values(const InputOptions *options);
+
 /* Fields that the format adds to every record, and that a table may lack; or NULL. */
 const char *const *input_optional_fields(const InputOptions *options);
 

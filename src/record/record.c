@@ -6,8 +6,10 @@
 /* A line break in valid JSON is only ever white space. */
 static void append_on_one_line(GString *json, Span text)
 {
-    for (size_t i = 0; i < text.size; i++)
-        g_string_append_c(json, text.data[i] == '\n' || text.data[i] == '\r' ? ' ' : text.data[i]);
+    size_t start = json->len;
+    g_string_append_len(json, text.data, (gssize)text.size);
+    for (char *at = json->str + start; (at = strpbrk(at, "\r\n"));)
+        *at = ' ';
 }
 
 void value_append_json(GString *json, Value value)
@@ -48,7 +50,7 @@ void record_append_json(GString *json, const Record *record)
     g_string_append_c(json, '}');
 }
 
-char *field_name_fold(const char *name)
+static char *fold_without(const char *name, const char *ignored)
 {
     g_autofree char *valid = g_utf8_make_valid(name, -1);
     g_autofree char *caseless = g_utf8_casefold(valid, -1);
@@ -56,9 +58,19 @@ char *field_name_fold(const char *name)
     char *folded = g_utf8_normalize(caseless, -1, G_NORMALIZE_NFKC);
     char *end = folded;
     for (const char *at = folded; *at; at++) {
-        if (*at != '_' && !g_ascii_isspace(*at))
+        if (!strchr(ignored, *at) && !g_ascii_isspace(*at))
             *end++ = *at;
     }
     *end = '\0';
     return folded;
+}
+
+char *field_name_fold_case(const char *name)
+{
+    return fold_without(name, "_");
+}
+
+char *field_name_fold(const char *name)
+{
+    return fold_without(name + (*name == '@'), "_-.");
 }

@@ -14,13 +14,31 @@ static inline Span value_span(Value value)
     return (Span){ value.data, value.size };
 }
 
+/* What a format's objects and arrays are like. */
+typedef enum {
+    NESTED_NONE, /* it has none, so a null never stands for one */
+    NESTED_JSON,
+    NESTED_UNTYPED,    /* their strings are VALUE_UNTYPED */
+    NESTED_WITH_BYTES, /* a string in them may be bytes, as base64 */
+} NestedValues;
+
+typedef struct FieldNode FieldNode;
+
 /* The fields that a record has, in order. A chunk's records with the same fields share one. */
 typedef struct {
     guint count;
-    const char *const *names; /* distinct */
-    Span signature;           /* equal for equal shapes, across chunks too */
-    guint position;           /* among its chunk's shapes, from 0 */
+    const char *const *names;      /* distinct */
+    Span signature;                /* equal for equal shapes, across chunks too */
+    guint position;                /* among its chunk's shapes, from 0 */
+    const FieldNode *const *nodes; /* where each field came from; NULL until it has been shaped */
 } Shape;
+
+/* What options ask for of the objects around a record that was found at data_path. */
+typedef struct {
+    int64_t number; /* among its cursor's */
+    guint count;
+    Span objects[]; /* JSON or empty, for each step of data_path that is no wildcard */
+} Envelope;
 
 /* The change that a change event asks for. */
 typedef enum {
@@ -41,11 +59,11 @@ typedef enum {
 typedef struct {
     const Shape *shape; /* never NULL */
     const Value *values;
-    int64_t number;    /* from 1 */
-    int64_t line;      /* where it starts, from 1; 0 in a binary format */
-    Span source;       /* its text in the input */
-    bool nested;       /* that text was found at data_path, inside a larger value */
-    bool is_tombstone; /* a delete that is only a Debezium message's key */
+    int64_t number;           /* from 1 */
+    int64_t line;             /* where it starts, from 1; 0 in a binary format */
+    Span source;              /* its text in the input */
+    const Envelope *envelope; /* NULL unless that text is at data_path, inside a larger value */
+    bool is_tombstone;        /* a delete that is only a Debezium message's key */
     ChangeKind event;
     const Shape *unavailable; /* the fields whose unchanged values an event lacks, or NULL */
     const FillerRisk *doubts; /* for each field; NULL if all are real */
@@ -73,5 +91,8 @@ void value_append_json(GString *json, Value value);
 /* Appends the record as a JSON object; for one that could not be read, its source as a string. */
 void record_append_json(GString *json, const Record *record);
 
-/* A name without case, underscores and spaces, in Unicode's normal form: how names are compared. */
+/* A name without case, underscores and spaces, in Unicode's normal form. */
+char *field_name_fold_case(const char *name);
+
+/* Also without hyphens, dots and a leading @: how fields are compared with columns. */
 char *field_name_fold(const char *name);

@@ -92,6 +92,8 @@ typedef struct {
     const InputLimits *limits;
     /* Folded names (field_name_fold) by which a header is recognised; NULL if none are known. */
     GHashTable *expected_fields;
+    /* Of FieldPath: what to keep of the envelope. One that does not climb may be at any level. */
+    const GPtrArray *outer_paths;
 } Input;
 
 /* Each is described at the function that calls it. */

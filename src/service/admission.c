@@ -211,6 +211,7 @@ static void prepare_for_body(Admission *admission, WriteRequest *write)
     write->limits = &admission->limits;
     write->client = admission->client_name;
     write->tenancy = &admission->tenancy;
+    write->admitted_at = g_get_real_time();
     write->arguments = arguments ? (const SqlArgument *)arguments->data : NULL;
     write->argument_count = arguments ? arguments->len : 0;
 }

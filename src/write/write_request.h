@@ -24,6 +24,7 @@ typedef struct {
     const char *idempotency_key; /* or NULL */
     const char *client;          /* whose key it is; "" where clients have no names */
     const Tenancy *tenancy;      /* needed with a key or a watermark */
+    int64_t admitted_at;         /* in microseconds from 1970, for @now */
     bool may_run_ddl;
     const InputLimits *limits;
     SpoolSpace *spool_space;

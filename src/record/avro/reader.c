@@ -214,6 +214,7 @@ static ParseResult avro_next(void *state, Fault **fault)
 
 const Format avro_format = {
     .name = "avro",
+    .nested = NESTED_WITH_BYTES,
     .content_types = NAMES("application/avro", "avro/binary", "application/avro-binary"),
     .extensions = NAMES("avro"),
     .binary = true,

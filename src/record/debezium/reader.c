@@ -246,6 +246,7 @@ static ParseResult debezium_next(void *state, Fault **fault)
 
 const Format debezium_format = {
     .name = "debezium",
+    .nested = NESTED_JSON,
     .check = debezium_check,
     .open = debezium_open,
     .next = debezium_next,

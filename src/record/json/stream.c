@@ -1,135 +1,135 @@
 #include "src/record/json/stream.h"
 
-#include "src/core/json.h"
+#include "src/record/json/envelope.h"
+#include "src/record/json/path_walk.h"
+#include "src/record/shape/members.h"
 
 enum {
     /* A value up to this size is validated first, so a syntax error makes just one bad record. */
     MAX_PRECHECKED = 1024 * 1024,
     LOOKAHEAD = 256,
+    /* An envelope up to this size is searched in the window, and a larger one by a scout. */
+    SMALL_ENVELOPE = 64 * 1024,
 };
 
-/* The role of an object or array that is open. */
+/* What is open. */
 typedef enum {
     LEVEL_INPUTS = 'i',  /* an array of values to which data_path applies */
+    LEVEL_PATH = 'p',    /* one of those values */
     LEVEL_RECORDS = 'r', /* an array of records */
-    LEVEL_OBJECT = '}',  /* these two are steps of data_path */
-    LEVEL_ARRAY = ']',
 } JsonLevel;
 
-/* What the window starts with, inside an object or array. */
-typedef enum {
-    AFTER_VALUE,
-    AT_FIRST_ELEMENT,
-    AT_PATH_TARGET, /* the value that data_path names */
-} JsonPosition;
+/*
+ * A second reading of the input, for the objects in which one step of data_path is looked for. It
+ * finds their members that come after the records, which the first cannot wait for.
+ */
+typedef struct {
+    int64_t wanted; /* how many such objects the first reading has met */
+    int64_t passed;
+    ReaderContext context;
+    JsonStream *stream; /* NULL until it is needed */
+} Scout;
 
 struct JsonStream {
     ReaderContext *context;
-    InputWindow *window;
-    char **path; /* data_path's steps, or NULL */
-    int max_depth;
+    JsonScanner scanner;
     size_t max_prechecked;
     GString *levels;
-    JsonPosition position;
-    JsonCursor cursor;
-    JsonToken value;
-    JsonMembers members;
+    bool is_at_first_element;
+    FieldPath *delete_path; /* NULL unless delete_field may be nested */
+
+    /* With data_path. */
+    FieldPath *path;
+    PathWalk *walk;
+    EnvelopeBuilder *envelope;
+    bool is_scout;
+    Scout *scouts;       /* by step */
+    GString *value_text; /* of the value that is being walked; empty if it is too large to keep */
+    int64_t value_line;
+    bool has_found_target;
+    Fault *first_miss;
 };
 
-/* ParseResult, and one more case: input was consumed, but no record has been found yet. */
+/* ParseResult, and two more cases in which no record has been found yet. */
 typedef enum {
     ADVANCE_FAILED = PARSE_FAILED,
     ADVANCE_RECORD = PARSE_RECORD,
     ADVANCE_END = PARSE_END,
     ADVANCE_CONTINUE,
+    ADVANCE_OBJECT, /* see WALK_AT_OBJECT */
 } AdvanceResult;
 
 bool json_stream_check(const InputOptions *options, Fault **fault)
 {
-    const char *path = options->data_path;
-    if (!path || !*path || *path == '/')
+    g_autoptr(FieldPath) path = options->data_path ? field_path_new(options->data_path) : NULL;
+    if (!path || path->climbs == 0)
         return true;
-    fault_set(fault, FAULT_BAD_REQUEST, "data_path %s is not a JSON Pointer", QUOTED(path));
-    return fault_hint(fault, "each step starts with a slash, as in /result/items");
+    fault_set(fault, FAULT_BAD_REQUEST, "data_path %s starts outside the input",
+              QUOTED(path->text));
+    return fault_hint(fault, "it is a path such as result.items or /result/items");
 }
 
-static char **split_pointer(const char *pointer)
+static JsonStream *open_stream(ReaderContext *context, guint most_steps)
 {
-    char **steps = g_strsplit(pointer + 1, "/", -1);
-    for (char **step = steps; *step; step++) {
-        GString *text = g_string_new(*step);
-        g_string_replace(text, "~1", "/", 0);
-        g_string_replace(text, "~0", "~", 0);
-        g_free(*step);
-        *step = g_string_free(text, false);
-    }
-    return steps;
+    const InputLimits *limits = context->input.limits;
+    const InputOptions *options = context->input.options;
+    JsonStream *stream = g_new(JsonStream, 1);
+    *stream = (JsonStream){ context, { context->window, limits, limits_max_depth(limits) } };
+    stream->scanner.members.limit = limits_max_members(limits);
+    stream->max_prechecked = MIN(limits_max_record(limits), MAX_PRECHECKED);
+    stream->levels = g_string_new(NULL);
+    if (options->delete_field && field_path_is_nested(options->delete_field))
+        stream->delete_path = field_path_new(options->delete_field);
+
+    /* A lone slash is accepted for the whole value, though in JSON Pointer it is not. */
+    if (!options->data_path || !*options->data_path || g_str_equal(options->data_path, "/"))
+        return stream;
+    stream->path = field_path_new(options->data_path);
+    stream->walk = path_walk_new(&stream->scanner, stream->path, most_steps);
+    stream->envelope = envelope_builder_new(stream->path, context->input.outer_paths);
+    stream->scouts = g_new0(Scout, stream->path->count);
+    stream->value_text = g_string_new(NULL);
+    return stream;
 }
 
 JsonStream *json_stream_new(ReaderContext *context)
 {
-    const InputLimits *limits = context->input.limits;
-    const char *pointer = context->input.options->data_path;
-    JsonStream *stream = g_new(JsonStream, 1);
-    *stream = (JsonStream){ .context = context, .window = context->window };
-    /* A lone slash is accepted for the whole value, though in JSON Pointer it is not. */
-    stream->path = pointer && strlen(pointer) > 1 ? split_pointer(pointer) : NULL;
-    stream->max_depth = limits_max_depth(limits);
-    stream->max_prechecked = MIN(limits_max_record(limits), MAX_PRECHECKED);
-    stream->levels = g_string_new(NULL);
-    stream->members.limit = limits_max_members(limits);
-    return stream;
+    return open_stream(context, G_MAXUINT);
+}
+
+static void scout_clear(Scout *scout)
+{
+    if (!scout->stream)
+        return;
+    json_stream_free(scout->stream);
+    window_free(scout->context.window);
+    arena_free(scout->context.builder.arena);
+    builder_clear(&scout->context.builder);
 }
 
 void json_stream_free(JsonStream *stream)
 {
-    g_strfreev(stream->path);
+    if (stream->path) {
+        for (guint i = 0; i < stream->path->count; i++)
+            scout_clear(&stream->scouts[i]);
+        g_free(stream->scouts);
+        envelope_builder_free(stream->envelope);
+        path_walk_free(stream->walk);
+        field_path_free(stream->path);
+        g_string_free(stream->value_text, true);
+        fault_free(stream->first_miss);
+    }
+    g_clear_pointer(&stream->delete_path, field_path_free);
     g_string_free(stream->levels, true);
-    json_members_clear(&stream->members);
+    json_members_clear(&stream->scanner.members);
     g_free(stream);
 }
 
-static size_t cursor_offset(const JsonStream *stream)
-{
-    return (size_t)(stream->cursor.at - window_bytes(stream->window).data);
-}
-
-/* Whether more of the input could change what the last scan found. */
-static bool needs_more_input(const JsonStream *stream)
-{
-    return stream->cursor.at == stream->cursor.end && !window_is_complete(stream->window);
-}
-
-typedef void ScanFunction(JsonStream *stream);
-
-/* Scans from the window's start, growing it until the scan is decided or it has `limit` bytes. */
-static bool scan_growing(JsonStream *stream, ScanFunction *scan, size_t limit, Fault **fault)
-{
-    for (;;) {
-        Span unread = window_bytes(stream->window);
-        stream->cursor = json_cursor(unread, stream->max_depth);
-        scan(stream);
-        if (stream->cursor.depth_left < 0) {
-            check_depth(stream->max_depth + 1, stream->context->input.limits, fault);
-            return window_locate_fault(stream->window, cursor_offset(stream), fault);
-        }
-        if (!needs_more_input(stream) || unread.size >= limit)
-            return true;
-        if (!window_grow(stream->window, fault))
-            return false;
-    }
-}
-
-static void scan_value(JsonStream *stream)
-{
-    json_scan(&stream->cursor, &stream->value, &stream->members);
-}
-
 /* Text after a value makes the line invalid, unless it starts another object or array. */
-static void scan_line(JsonStream *stream)
+static void scan_line(JsonScanner *scanner)
 {
-    JsonCursor *cursor = &stream->cursor;
-    if (!json_scan(cursor, &stream->value, &stream->members))
+    JsonCursor *cursor = &scanner->cursor;
+    if (!json_scan(cursor, &scanner->value, &scanner->members))
         return;
     while (*cursor->at == ' ' || *cursor->at == '\t')
         cursor->at++;
@@ -137,62 +137,30 @@ static void scan_line(JsonStream *stream)
         cursor->expected = "the end of the line";
 }
 
-static void scan_path(JsonStream *stream)
-{
-    JsonCursor *cursor = &stream->cursor;
-    size_t outer_levels = stream->levels->str[0] == LEVEL_INPUTS;
-    bool found = true;
-    g_string_truncate(stream->levels, outer_levels);
-    for (char **step = stream->path; *step && found; step++) {
-        g_string_append_c(stream->levels, *cursor->at == '[' ? LEVEL_ARRAY : LEVEL_OBJECT);
-        found = json_descend(cursor, *step);
-    }
-    stream->position = found ? AT_PATH_TARGET : AFTER_VALUE;
-    if (!found)
-        g_string_truncate(stream->levels, outer_levels);
-}
-
-static void scan_rest_of_level(JsonStream *stream)
-{
-    json_ascend(&stream->cursor, stream->levels->str[stream->levels->len - 1]);
-}
-
 static AdvanceResult fail_for_syntax(const JsonStream *stream, Fault **fault)
 {
-    size_t offset = cursor_offset(stream);
-    json_syntax_fault(&stream->cursor, fault);
-    if (offset == 0 && stream->context->builder.record.number == 0)
+    scanner_fail_for_syntax(&stream->scanner, fault);
+    if (scanner_offset(&stream->scanner) == 0 && stream->context->builder.record.number == 0)
         fault_hint(fault, "if the input is not JSON, set format, as in format=csv");
-    window_locate_fault(stream->window, offset, fault);
     return ADVANCE_FAILED;
 }
 
-/* Scans, and fails unless the text is valid. */
-static bool scan_valid(JsonStream *stream, ScanFunction *scan, Fault **fault)
-{
-    if (!scan_growing(stream, scan, SIZE_MAX, fault))
-        return false;
-    if (stream->cursor.expected)
-        fail_for_syntax(stream, fault);
-    return !stream->cursor.expected;
-}
-
 /* Moves the window's first bytes into a new record, and the scanned tokens with them. */
-static AdvanceResult take_record(JsonStream *stream, size_t size, bool nested, Fault **fault)
+static AdvanceResult take_record(JsonStream *stream, size_t size, Fault **fault)
 {
-    const char *start = window_bytes(stream->window).data;
+    JsonScanner *scanner = &stream->scanner;
+    const char *start = window_bytes(scanner->window).data;
     RecordBuilder *builder = &stream->context->builder;
-    if (!window_check_size(stream->window, size, fault))
+    if (!window_check_size(scanner->window, size, fault))
         return ADVANCE_FAILED;
-    Span copy = builder_begin(builder, (Span){ start, size }, window_line(stream->window, 0));
-    builder->record.nested = nested;
-    window_consume(stream->window, size);
-    if (stream->cursor.expected || builder->fault)
+    Span copy = builder_begin(builder, (Span){ start, size }, window_line(scanner->window, 0));
+    window_consume(scanner->window, size);
+    if (scanner->cursor.expected || builder->fault)
         return ADVANCE_RECORD;
 
-    stream->value.text.data = copy.data + (stream->value.text.data - start);
-    for (size_t i = 0; i < stream->members.count; i++) {
-        JsonMember *member = &stream->members.items[i];
+    scanner->value.text.data = copy.data + (scanner->value.text.data - start);
+    for (size_t i = 0; i < scanner->members.count; i++) {
+        JsonMember *member = &scanner->members.items[i];
         member->value.text.data = copy.data + (member->value.text.data - start);
         if (member->name.text.data)
             member->name.text.data = copy.data + (member->name.text.data - start);
@@ -202,9 +170,13 @@ static AdvanceResult take_record(JsonStream *stream, size_t size, bool nested, F
 
 static AdvanceResult read_record(JsonStream *stream, Fault **fault)
 {
-    if (!scan_valid(stream, scan_value, fault))
+    ReaderContext *context = stream->context;
+    if (!scanner_scan_valid(&stream->scanner, scan_value, fault))
         return ADVANCE_FAILED;
-    return take_record(stream, cursor_offset(stream), stream->path, fault);
+    AdvanceResult result = take_record(stream, scanner_offset(&stream->scanner), fault);
+    if (stream->envelope && result == ADVANCE_RECORD)
+        envelope_builder_attach(stream->envelope, &context->builder, context->chunk_number);
+    return result;
 }
 
 /* Whether what follows a line looks like more of the same value, not like the next record. */
@@ -226,171 +198,248 @@ static bool value_continues(const char *line, size_t size)
  */
 static AdvanceResult skip_broken_line(JsonStream *stream, Fault **fault)
 {
-    InputWindow *window = stream->window;
-    size_t offset = cursor_offset(stream);
+    JsonCursor *cursor = &stream->scanner.cursor;
+    InputWindow *window = stream->scanner.window;
+    size_t offset = scanner_offset(&stream->scanner);
     size_t end;
     if (!window_find_line_end(window, 0, &end, fault))
         return ADVANCE_FAILED;
     window_fill(window, end + LOOKAHEAD, NULL);
     const char *line = window_bytes(window).data;
-    stream->cursor.at = line + offset;
+    cursor->at = line + offset;
     if (value_continues(line, end))
         return fail_for_syntax(stream, fault);
 
     if (offset > end) {
-        stream->cursor.at = line + end;
-        stream->cursor.expected = "the rest of the record";
+        cursor->at = line + end;
+        cursor->expected = "the rest of the record";
     }
     fail_for_syntax(stream, &stream->context->builder.fault);
-    return take_record(stream, end - (end > 1 && line[end - 1] == '\r'), false, fault);
+    return take_record(stream, end - (end > 1 && line[end - 1] == '\r'), fault);
 }
 
 static AdvanceResult open_array(JsonStream *stream, JsonLevel level)
 {
-    window_consume(stream->window, 1);
+    window_consume(stream->scanner.window, 1);
     g_string_append_c(stream->levels, (char)level);
-    stream->position = AT_FIRST_ELEMENT;
+    stream->is_at_first_element = true;
     return ADVANCE_CONTINUE;
+}
+
+static void close_level(JsonStream *stream)
+{
+    g_string_truncate(stream->levels, stream->levels->len - 1);
+}
+
+/* The value is kept, if it is small, to be a bad record should the path find nothing in it. */
+static AdvanceResult start_path(JsonStream *stream, bool is_scanned, Fault **fault)
+{
+    JsonScanner *scanner = &stream->scanner;
+    if (!is_scanned && !scanner_scan(scanner, scan_value, stream->max_prechecked, fault))
+        return ADVANCE_FAILED;
+    size_t size = scanner->cursor.expected ? 0 : scanner_offset(scanner);
+    g_string_truncate(stream->value_text, 0);
+    g_string_append_len(stream->value_text, window_bytes(scanner->window).data, (gssize)size);
+    stream->value_line = window_line(scanner->window, 0);
+    path_walk_start(stream->walk);
+    g_string_append_c(stream->levels, LEVEL_PATH);
+    return ADVANCE_CONTINUE;
+}
+
+static AdvanceResult end_path(JsonStream *stream, Fault **fault)
+{
+    WalkOutcome *outcome = path_walk_outcome(stream->walk);
+    close_level(stream);
+    stream->has_found_target |= outcome->has_target;
+    if (outcome->has_target || !outcome->miss || stream->is_scout)
+        return ADVANCE_CONTINUE;
+    /* A misspelt step shows only in that no branch has it, and a stream has no last branch. */
+    if (!outcome->missed_outside_arrays && !stream->context->input.options->stream) {
+        fault_pass(&stream->first_miss, g_steal_pointer(&outcome->miss));
+        return ADVANCE_CONTINUE;
+    }
+    if (stream->value_text->len == 0) {
+        fault_pass(fault, g_steal_pointer(&outcome->miss));
+        return ADVANCE_FAILED;
+    }
+    RecordBuilder *builder = &stream->context->builder;
+    outcome->miss->line = stream->value_line;
+    builder->fault = g_steal_pointer(&outcome->miss);
+    builder_begin(builder, (Span){ stream->value_text->str, stream->value_text->len },
+                  stream->value_line);
+    return ADVANCE_RECORD;
 }
 
 static AdvanceResult follow_path(JsonStream *stream, Fault **fault)
 {
-    if (!scan_valid(stream, scan_path, fault))
-        return ADVANCE_FAILED;
-    if (stream->position == AT_PATH_TARGET) {
-        window_consume(stream->window, cursor_offset(stream));
-        return ADVANCE_CONTINUE;
+    switch (path_walk_next(stream->walk, fault)) {
+    case WALK_AT_TARGET:
+        return window_bytes(stream->scanner.window).data[0] == '['
+                   ? open_array(stream, LEVEL_RECORDS)
+                   : read_record(stream, fault);
+    case WALK_AT_OBJECT:
+        return ADVANCE_OBJECT;
+    case WALK_ENDED:
+        return end_path(stream, fault);
+    case WALK_FAILED:
+        break;
     }
-    if (!scan_valid(stream, scan_value, fault))
-        return ADVANCE_FAILED;
-    fault_set(&stream->context->builder.fault, FAULT_BAD_INPUT, "there is nothing at data_path %s",
-              QUOTED(stream->context->input.options->data_path));
-    return take_record(stream, cursor_offset(stream), false, fault);
+    return ADVANCE_FAILED;
 }
 
 /* If the scanned object has delete_field, that member's value replaces it as the record. */
 static bool find_delete(JsonStream *stream)
 {
+    JsonScanner *scanner = &stream->scanner;
     const char *field = stream->context->input.options->delete_field;
-    JsonToken key = field ? json_member(&stream->members, field) : (JsonToken){ 0 };
+    if (!field)
+        return false;
+    JsonToken key = json_member(&scanner->members, field);
+    if (!key.text.data && stream->delete_path && scanner->value.kind == VALUE_OBJECT)
+        key = member_find(&scanner->value, stream->delete_path, stream->context->builder.arena);
     if (!key.text.data)
         return false;
-    stream->value = key;
-    json_list_members(&key, &stream->members);
+    scanner->value = key;
+    json_list_members(&key, &scanner->members);
     return true;
+}
+
+static AdvanceResult end_input(JsonStream *stream, Fault **fault)
+{
+    if (stream->has_found_target || !stream->first_miss)
+        return ADVANCE_END;
+    fault_pass(fault, g_steal_pointer(&stream->first_miss));
+    return ADVANCE_FAILED;
+}
+
+static bool starts_in_array(const FieldPath *path)
+{
+    return field_path_is_wildcard(path, 0) || field_path_position(path, 0) >= 0;
 }
 
 static AdvanceResult read_input_value(JsonStream *stream, Fault **fault)
 {
-    Span unread = window_bytes(stream->window);
+    JsonScanner *scanner = &stream->scanner;
+    Span unread = window_bytes(scanner->window);
     bool is_array = unread.data[0] == '[';
     if (unread.size == 0)
-        return ADVANCE_END;
+        return end_input(stream, fault);
     if (is_array) {
-        window_fill(stream->window, LOOKAHEAD, NULL);
-        unread = window_bytes(stream->window);
+        window_fill(scanner->window, LOOKAHEAD, NULL);
+        unread = window_bytes(scanner->window);
     }
 
     /* An array that starts with an object is a list of records, even if it breaks later. */
-    if (!is_array || *json_skip_space(unread.data + 1) != '{') {
+    bool is_list = is_array && *json_skip_space(unread.data + 1) == '{';
+    if (!is_list) {
         size_t limit = is_array || stream->path ? stream->max_prechecked : SIZE_MAX;
-        if (!scan_growing(stream, scan_line, limit, fault))
+        if (!scanner_scan(scanner, scan_line, limit, fault))
             return ADVANCE_FAILED;
-        if (stream->cursor.expected && !needs_more_input(stream))
+        if (scanner->cursor.expected && !scanner_needs_more(scanner))
             return skip_broken_line(stream, fault);
-        if (!stream->cursor.expected && find_delete(stream)) {
-            AdvanceResult result = take_record(stream, cursor_offset(stream), false, fault);
+        if (!scanner->cursor.expected && find_delete(stream)) {
+            AdvanceResult result = take_record(stream, scanner_offset(scanner), fault);
             stream->context->builder.record.event = EVENT_DELETE;
             return result;
         }
     }
-    if (stream->path && (!is_array || g_ascii_isdigit(stream->path[0][0])))
-        return follow_path(stream, fault);
+    if (stream->path && (!is_array || starts_in_array(stream->path)))
+        return start_path(stream, !is_list, fault);
     if (is_array)
         return open_array(stream, stream->path ? LEVEL_INPUTS : LEVEL_RECORDS);
-    return take_record(stream, cursor_offset(stream), false, fault);
-}
-
-static bool skip_space(InputWindow *window, Fault **fault)
-{
-    for (;;) {
-        Span unread = window_bytes(window);
-        size_t size = (size_t)(json_skip_space(unread.data) - unread.data);
-        window_consume(window, size);
-        if (size < unread.size || window_is_complete(window))
-            return true;
-        if (!window_fill(window, 1, fault))
-            return false;
-    }
-}
-
-static AdvanceResult close_level(JsonStream *stream, size_t size)
-{
-    window_consume(stream->window, size);
-    g_string_truncate(stream->levels, stream->levels->len - 1);
-    return ADVANCE_CONTINUE;
+    return take_record(stream, scanner_offset(scanner), fault);
 }
 
 static AdvanceResult read_element(JsonStream *stream, JsonLevel level, Fault **fault)
 {
-    Span unread = window_bytes(stream->window);
-    const char *at = unread.data;
-    bool first = stream->position == AT_FIRST_ELEMENT;
-    stream->position = AFTER_VALUE;
-    if (*at == ']')
-        return close_level(stream, 1);
-    if (!first) {
-        if (*at != ',') {
-            stream->cursor = (JsonCursor){ at, at + unread.size, .expected = "a comma or ]" };
-            return fail_for_syntax(stream, fault);
-        }
-        window_consume(stream->window, 1);
-        if (!skip_space(stream->window, fault))
-            return ADVANCE_FAILED;
+    JsonScanner *scanner = &stream->scanner;
+    bool is_first = stream->is_at_first_element;
+    stream->is_at_first_element = false;
+    if (window_bytes(scanner->window).data[0] == ']') {
+        window_consume(scanner->window, 1);
+        close_level(stream);
+        return ADVANCE_CONTINUE;
     }
-    return level == LEVEL_INPUTS ? follow_path(stream, fault) : read_record(stream, fault);
+    if (!is_first && !scanner_pass_comma(scanner, ']', fault))
+        return ADVANCE_FAILED;
+    return level == LEVEL_INPUTS ? start_path(stream, false, fault) : read_record(stream, fault);
 }
 
 static AdvanceResult advance(JsonStream *stream, Fault **fault)
 {
-    if (!skip_space(stream->window, fault))
+    if (!scanner_skip_space(&stream->scanner, fault))
         return ADVANCE_FAILED;
     if (stream->levels->len == 0)
         return read_input_value(stream, fault);
-    if (stream->position == AT_PATH_TARGET) {
-        stream->position = AFTER_VALUE;
-        bool is_array = window_bytes(stream->window).data[0] == '[';
-        return is_array ? open_array(stream, LEVEL_RECORDS) : read_record(stream, fault);
-    }
     JsonLevel level = (guchar)stream->levels->str[stream->levels->len - 1];
-    if (level == LEVEL_INPUTS || level == LEVEL_RECORDS)
-        return read_element(stream, level, fault);
-    if (!scan_valid(stream, scan_rest_of_level, fault))
-        return ADVANCE_FAILED;
-    return close_level(stream, cursor_offset(stream));
+    return level == LEVEL_PATH ? follow_path(stream, fault) : read_element(stream, level, fault);
+}
+
+static void scout_open(Scout *scout, const Input *input, guint step)
+{
+    scout->context.input = *input;
+    scout->context.window = window_new(&scout->context.input, false);
+    scout->context.builder.arena = arena_new();
+    scout->stream = open_stream(&scout->context, step);
+    scout->stream->is_scout = true;
+}
+
+/* Passes over the bad records and deletes that the first reading has taken. */
+static bool scout_catch_up(Scout *scout, guint step, Fault **fault)
+{
+    RecordBuilder *builder = &scout->context.builder;
+    while (scout->passed < scout->wanted) {
+        AdvanceResult result = advance(scout->stream, fault);
+        if (result == ADVANCE_FAILED || result == ADVANCE_END)
+            return fault_set(fault, FAULT_BAD_INPUT, "the input changed while it was read");
+        scout->passed += result == ADVANCE_OBJECT && path_walk_step(scout->stream->walk) == step;
+        fault_clear(&builder->fault);
+        arena_clear(builder->arena);
+    }
+    return true;
+}
+
+static bool read_envelope_object(JsonStream *stream, Fault **fault)
+{
+    JsonScanner *scanner = &stream->scanner;
+    guint step = path_walk_step(stream->walk);
+    GString *object = envelope_builder_enter(stream->envelope, step);
+    if (!object)
+        return true;
+    Scout *scout = &stream->scouts[step];
+    scout->wanted++;
+    if (!scanner_scan(scanner, scan_value, MIN(SMALL_ENVELOPE, stream->max_prechecked), fault))
+        return false;
+    if (!scanner->cursor.expected) {
+        envelope_builder_gather(stream->envelope, step, &scanner->value, object);
+        return true;
+    }
+    if (!scout->stream)
+        scout_open(scout, &stream->context->input, step);
+    return scout_catch_up(scout, step, fault) &&
+           path_walk_gather(scout->stream->walk, envelope_builder_wants, stream->envelope, object,
+                            fault);
 }
 
 ParseResult json_stream_next(JsonStream *stream, JsonToken *value, const JsonMembers **members,
                              Fault **fault)
 {
     AdvanceResult result;
-    do
+    do {
         result = advance(stream, fault);
-    while (result == ADVANCE_CONTINUE);
-    *value = stream->value;
-    *members = &stream->members;
+        if (result == ADVANCE_OBJECT)
+            result = read_envelope_object(stream, fault) ? ADVANCE_CONTINUE : ADVANCE_FAILED;
+    } while (result == ADVANCE_CONTINUE);
+    *value = stream->scanner.value;
+    *members = &stream->scanner.members;
     return (ParseResult)result;
 }
 
 void json_stream_append_resendable(const InputOptions *options, const Record *record, GString *text)
 {
-    g_auto(GStrv) path = record->nested ? split_pointer(options->data_path) : NULL;
-    guint depth = path ? g_strv_length(path) : 0;
-    for (guint i = 0; i < depth; i++) {
-        g_string_append_c(text, '{');
-        json_add_key(text, path[i]);
-    }
-    g_string_append_len(text, record->source.data, (gssize)record->source.size);
-    for (guint i = 0; i < depth; i++)
-        g_string_append_c(text, '}');
+    g_autoptr(FieldPath) path = record->envelope ? field_path_new(options->data_path) : NULL;
+    if (path)
+        envelope_append_record(text, path, record);
+    else
+        g_string_append_len(text, record->source.data, (gssize)record->source.size);
 }

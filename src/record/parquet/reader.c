@@ -189,6 +189,7 @@ static void parquet_append_resendable(const InputOptions *options G_GNUC_UNUSED,
 
 const Format parquet_format = {
     .name = "parquet",
+    .nested = NESTED_WITH_BYTES,
     .content_types = NAMES("application/vnd.apache.parquet", "application/x-parquet"),
     .extensions = NAMES("parquet", "parq"),
     .binary = true,

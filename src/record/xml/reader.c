@@ -225,6 +225,7 @@ static ParseResult xml_next(void *state, Fault **fault)
 
 const Format xml_format = {
     .name = "xml",
+    .nested = NESTED_UNTYPED,
     .content_types = NAMES("application/xml", "text/xml"),
     .extensions = NAMES("xml"),
     .open = xml_open,

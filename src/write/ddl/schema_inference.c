@@ -1,5 +1,6 @@
 #include "src/write/ddl/schema_inference.h"
 
+#include "src/record/shape/shaper.h"
 #include "src/write/plan/request_records.h"
 #include "src/write/plan/shape_cache.h"
 
@@ -8,13 +9,18 @@ enum {
     /* Input in which every record has names of its own is a mistake, and must not fill memory. */
     MOST_TABLES = 1000,
     MOST_NEW_COLUMNS = 10000,
+    MOST_NESTED_KEYS = 50000,
 };
 
 typedef struct {
     const DdlContext *ddl;
     Converter *converter;
+    const Shaping *shaping;
+    /* From the first reading, if this is the second: the same tables, with their objects whole. */
+    const GPtrArray *earlier_tables;
     GPtrArray *tables;
     GHashTable *tables_by_name;
+    guint census_room;
     guint new_columns;
     int64_t records_read;
     int64_t bad_records;
@@ -27,69 +33,17 @@ typedef struct {
 typedef struct {
     FieldRole *roles;
     int table_field;
-    const InferredTable *inferred;
+    InferredTable *inferred;
     NewColumn **columns; /* by field; NULL where the field needs none */
 } ShapeColumns;
 
-static void new_column_free(void *data)
-{
-    NewColumn *column = data;
-    g_free(column->name);
-    g_free(column);
-}
-
-static void inferred_table_free(void *data)
-{
-    InferredTable *inferred = data;
-    name_index_free(inferred->names);
-    g_ptr_array_unref(inferred->columns);
-    g_clear_pointer(&inferred->existing, table_unref);
-    g_free(inferred->name);
-    g_free(inferred);
-}
-
-static bool may_grow(const SchemaInference *inference, const InferredTable *inferred)
-{
-    return inferred->existing ? inference->ddl->options->add_columns
-                              : inference->ddl->options->create_table;
-}
-
-static NewColumn *add_column(SchemaInference *inference, InferredTable *inferred, const char *name)
-{
-    NewColumn *column = g_new0(NewColumn, 1);
-    column->name = g_strdup(name);
-    g_ptr_array_add(inferred->columns, column);
-    name_index_add(inferred->names, column->name);
-    inference->new_columns++;
-    return column;
-}
-
-static InferredTable *inferred_table_new(SchemaInference *inference, const char *name,
-                                         Table *existing)
-{
-    InferredTable *inferred = g_new(InferredTable, 1);
-    *inferred =
-        (InferredTable){ g_strdup(name), existing, g_ptr_array_new_with_free_func(new_column_free),
-                         name_index_new() };
-    for (guint i = 0; existing && i < existing->columns->len; i++)
-        name_index_add(inferred->names, table_column(existing, i)->name);
-    if (!may_grow(inference, inferred))
-        return inferred;
-
-    const DdlContext *ddl = inference->ddl;
-    for (guint i = 0; i < ddl->stated->columns->len; i++) {
-        const Column *stated = table_column(ddl->stated, i);
-        if (!existing || field_map_match(&ddl->map, inferred->names, stated->name) == NAME_UNKNOWN)
-            add_column(inference, inferred, stated->name)->stated = stated;
-    }
-    const char *rest = ddl->options->rest_column;
-    if (rest && name_index_find(inferred->names, rest) == NAME_UNKNOWN) {
-        NewColumn *column = add_column(inference, inferred, rest);
-        type_guess_add(&column->guess, inference->converter, (Value){ "{}", 2, VALUE_OBJECT },
-                       NULL);
-    }
-    return inferred;
-}
+/* For one chunk: a shaper, and the shapes that it has given. */
+typedef struct {
+    const DdlContext *ddl;
+    const InferredTable *earlier; /* which objects it flattens, or NULL for none */
+    Shaper *shaper;               /* NULL for the records as they were read */
+    GArray *shapes;               /* of ShapeColumns, by position */
+} ShapeView;
 
 static InferredTable *find_table(SchemaInference *inference, const char *name, Fault **fault)
 {
@@ -116,50 +70,73 @@ static InferredTable *find_table(SchemaInference *inference, const char *name, F
         fault_pass(fault, g_steal_pointer(&failure));
         return NULL;
     }
-    inferred = inferred_table_new(inference, name, existing);
+    inferred = inferred_table_new(ddl, inference->converter, name, existing);
+    inference->new_columns += inferred->columns->len;
     g_ptr_array_add(inference->tables, inferred);
     g_hash_table_insert(inference->tables_by_name, inferred->name, inferred);
     return inferred;
 }
 
-static NewColumn *column_for(SchemaInference *inference, InferredTable *inferred,
-                             const Shape *shape, const char *field)
+static FieldUse find_use(void *context, const FieldNode *field)
 {
-    const char *mapped_to;
-    int position = field_map_find(&inference->ddl->map, inferred->names, field, &mapped_to);
-    const char *name = mapped_to ? mapped_to : field;
-    int old_count = inferred->existing ? (int)inferred->existing->columns->len : 0;
-    if (position == NAME_UNKNOWN)
-        return add_column(inference, inferred, name);
-    if (position == NAME_AMBIGUOUS)
-        return NULL;
-
-    NewColumn *column =
-        position < old_count ? NULL : inferred->columns->pdata[position - old_count];
-    const char *found = column ? column->name : table_column(inferred->existing, position)->name;
-    if (g_str_equal(found, name))
-        return column;
-    if (column && !inference->ddl->options->translate_field_names)
-        return add_column(inference, inferred, name);
-    /* In a record that also has a field a_b, a field ab needs a column of its own. */
-    for (guint i = 0; !mapped_to && i < shape->count; i++) {
-        if (g_str_equal(shape->names[i], found))
-            return add_column(inference, inferred, name);
-    }
-    return column;
+    const ShapeView *view = context;
+    return view->earlier ? inferred_table_find_use(view->earlier, view->ddl, field) : USE_WHOLE;
 }
 
-static void assign_columns(SchemaInference *inference, ShapeColumns *fields,
-                           InferredTable *inferred, const Shape *shape)
+static ShapeView *shape_view_new(const SchemaInference *inference, bool shapes,
+                                 const InferredTable *earlier)
 {
-    fields->inferred = inferred;
-    for (guint i = 0; i < shape->count; i++) {
-        FieldRole role = fields->roles[i];
-        bool wanted =
-            may_grow(inference, inferred) && (role == FIELD_DATA || role == FIELD_OPTIONAL);
-        fields->columns[i] =
-            wanted ? column_for(inference, inferred, shape, shape->names[i]) : NULL;
+    const DdlContext *ddl = inference->ddl;
+    ShapeView *view = g_new(ShapeView, 1);
+    *view = (ShapeView){ ddl, earlier, .shapes = g_array_new(false, true, sizeof(ShapeColumns)) };
+    if (shapes)
+        view->shaper =
+            shaper_new(&inference->shaping->rules, &(ColumnGuide){ find_use, .context = view },
+                       ddl->request->limits);
+    return view;
+}
+
+static void shape_view_free(ShapeView *view)
+{
+    g_clear_pointer(&view->shaper, shaper_free);
+    g_array_unref(view->shapes);
+    g_free(view);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(ShapeView, shape_view_free)
+
+/* Replaces `*record` with the view's. NULL for one that the planner will refuse. */
+static ShapeColumns *view_record(ShapeView *view, const Record **record, Arena *arena)
+{
+    if (view->shaper && !(*record = shaper_apply(view->shaper, *record, arena, NULL)))
+        return NULL;
+    const Shape *shape = (*record)->shape;
+    if (shape->position >= view->shapes->len)
+        g_array_set_size(view->shapes, shape->position + 1);
+    ShapeColumns *fields = &g_array_index(view->shapes, ShapeColumns, shape->position);
+    if (!fields->columns) {
+        CachedShape cached = { .roles = arena_alloc(arena, shape->count * sizeof(FieldRole)) };
+        cached_shape_find_roles(&cached, shape, view->ddl->options);
+        *fields =
+            (ShapeColumns){ cached.roles, cached.table_field,
+                            .columns = arena_alloc(arena, shape->count * sizeof(NewColumn *)) };
     }
+    return fields;
+}
+
+/* `views` has those made so far, by table. Both readings meet the tables in the same order. */
+static ShapeView *flattening_view(const SchemaInference *inference, GHashTable *views,
+                                  InferredTable *inferred)
+{
+    ShapeView *view = g_hash_table_lookup(views, inferred);
+    if (view)
+        return view;
+    guint position;
+    g_ptr_array_find(inference->tables, inferred, &position);
+    const GPtrArray *earlier = inference->earlier_tables;
+    view =
+        shape_view_new(inference, true, position < earlier->len ? earlier->pdata[position] : NULL);
+    g_hash_table_insert(views, inferred, view);
+    return view;
 }
 
 /* NULL for a record that names no table, which the planner will reject. */
@@ -174,22 +151,57 @@ static char *table_of(const SchemaInference *inference, const ShapeColumns *fiel
     return is_name ? g_strndup(value.data, value.size) : NULL;
 }
 
-static bool take_record(SchemaInference *inference, ShapeColumns *fields, const Record *record,
-                        Arena *scratch, Fault **fault)
+static void take_values(SchemaInference *inference, InferredTable *inferred, ShapeColumns *fields,
+                        const Record *record, Arena *scratch)
 {
-    if (!fields->inferred || fields->table_field >= 0) {
-        g_autofree char *table = table_of(inference, fields, record);
-        InferredTable *inferred = table ? find_table(inference, table, fault) : NULL;
-        if (!inferred)
-            return !table;
-        if (inferred != fields->inferred)
-            assign_columns(inference, fields, inferred, record->shape);
+    if (fields->inferred != inferred) {
+        guint count_before = inferred->columns->len;
+        inferred_table_assign(inferred, inference->ddl, record->shape, fields->roles,
+                              fields->columns);
+        inference->new_columns += inferred->columns->len - count_before;
+        fields->inferred = inferred;
     }
     for (guint i = 0; i < record->shape->count; i++) {
-        if (fields->columns[i] && !fields->columns[i]->stated)
-            type_guess_add(&fields->columns[i]->guess, inference->converter, record->values[i],
-                           scratch);
+        NewColumn *column = fields->columns[i];
+        if (!column || column->stated)
+            continue;
+        Value value = record->values[i];
+        type_guess_add(&column->guess, inference->converter, value, scratch);
+        if (inference->earlier_tables)
+            continue;
+        const FieldNode *node = shape_node(record->shape, i);
+        /* A flat format's null stands for no object, and an option's value is not taken apart. */
+        if (inference->shaping->rules.nested == NESTED_NONE ||
+            (node && (node->set || node->is_read)))
+            column->census.has_other_values = true;
+        else
+            object_census_add(&column->census, value, &inference->census_room, scratch);
     }
+}
+
+static bool take_record(SchemaInference *inference, ShapeView *whole, GHashTable *views,
+                        const Record *as_read, Arena *scratch, Fault **fault)
+{
+    const Record *record = as_read;
+    ShapeColumns *fields = view_record(whole, &record, scratch);
+    if (!fields)
+        return true;
+    InferredTable *inferred = fields->table_field < 0 ? fields->inferred : NULL;
+    if (!inferred) {
+        g_autofree char *table = table_of(inference, fields, record);
+        if (!table || !(inferred = find_table(inference, table, fault)))
+            return !table;
+    }
+    if (!inferred_table_may_grow(inferred, inference->ddl->options))
+        return true;
+
+    if (inference->earlier_tables) {
+        fields->inferred = inferred;
+        record = as_read;
+        fields = view_record(flattening_view(inference, views, inferred), &record, scratch);
+    }
+    if (fields)
+        take_values(inference, inferred, fields, record, scratch);
     return inference->new_columns <= MOST_NEW_COLUMNS ||
            fault_set(fault, FAULT_TOO_LARGE, "the records need more than %d new columns",
                      MOST_NEW_COLUMNS);
@@ -211,27 +223,21 @@ static void take_bad_record(SchemaInference *inference, const Record *record)
 static bool take_chunk(SchemaInference *inference, Chunk *chunk, Fault **fault)
 {
     Arena *arena = chunk_arena(chunk);
-    g_autofree ShapeColumns *shapes = g_new0(ShapeColumns, chunk_shape_count(chunk));
+    g_autoptr(ShapeView) whole =
+        shape_view_new(inference, inference->shaping->changes_every_record, NULL);
+    g_autoptr(GHashTable) views =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)shape_view_free);
     size_t count;
     const Record *records = chunk_records(chunk, &count);
 
     for (size_t i = 0; i < count; i++) {
         const Record *record = &records[i];
-        const Shape *shape = record->shape;
-        ShapeColumns *fields = &shapes[shape->position];
         if (record->fault)
             take_bad_record(inference, record);
         if (record->fault || record->event == EVENT_SKIP)
             continue;
         inference->records_read++;
-        if (!fields->columns) {
-            CachedShape cached = { .roles = arena_alloc(arena, shape->count * sizeof(FieldRole)) };
-            cached_shape_find_roles(&cached, shape, inference->ddl->options);
-            *fields =
-                (ShapeColumns){ cached.roles, cached.table_field,
-                                .columns = arena_alloc(arena, shape->count * sizeof(NewColumn *)) };
-        }
-        if (!take_record(inference, fields, record, arena, fault))
+        if (!take_record(inference, whole, views, record, arena, fault))
             return false;
     }
     return !inference->ddl->request->cancelled ||
@@ -244,7 +250,8 @@ static bool read_body(SchemaInference *inference, const InferredTable *named, Fa
     const Table *known = named && named->existing ? named->existing : inference->ddl->stated;
     g_autoptr(GHashTable) expected =
         known->columns->len > 0 ? field_map_expected_fields(&inference->ddl->map, known) : NULL;
-    g_autoptr(RecordCursor) cursor = request_records_open(request, expected, NULL, fault);
+    g_autoptr(RecordCursor) cursor =
+        request_records_open(request, inference->shaping, expected, fault);
     g_autoptr(Chunk) chunk = chunk_new();
     while (cursor && !cursor->at_end) {
         g_autoptr(Fault) unreadable = NULL;
@@ -296,7 +303,7 @@ static bool infer_tables(SchemaInference *inference, Fault **fault)
     const InferredTable *named = NULL;
     if (options->table && !(named = find_table(inference, options->table, fault)))
         return false;
-    bool needs_nothing = named && !may_grow(inference, named) && !options->table_field;
+    bool needs_nothing = named && !inferred_table_may_grow(named, options) && !options->table_field;
     if (needs_nothing)
         return true;
     if (!read_body(inference, named, fault))
@@ -311,15 +318,34 @@ static bool infer_tables(SchemaInference *inference, Fault **fault)
     return true;
 }
 
-GPtrArray *schema_inference_run(const DdlContext *ddl, Fault **fault)
+static GPtrArray *read_tables(const DdlContext *ddl, const Shaping *shaping,
+                              const GPtrArray *earlier_tables, Fault **fault)
 {
     const char *time_zone = schema_cache_settings(ddl->cache)->database_time_zone;
     g_autoptr(Converter) converter = converter_new(&ddl->options->values, time_zone, fault);
-    g_autoptr(GPtrArray) tables = g_ptr_array_new_with_free_func(inferred_table_free);
+    g_autoptr(GPtrArray) tables =
+        g_ptr_array_new_with_free_func((GDestroyNotify)inferred_table_free);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    SchemaInference inference = { ddl, converter, tables, by_name };
+    SchemaInference inference = { ddl,    converter, shaping,         earlier_tables,
+                                  tables, by_name,   MOST_NESTED_KEYS };
     bool inferred = converter && infer_tables(&inference, fault);
     fault_clear(&inference.first_bad);
     fault_clear(&inference.fatal);
     return inferred ? g_steal_pointer(&tables) : NULL;
+}
+
+/* Whether an object is flattened depends on all its values, so its members take a second reading.
+ */
+GPtrArray *schema_inference_run(const DdlContext *ddl, Fault **fault)
+{
+    g_autoptr(Shaping) shaping = shaping_new(ddl->options, NULL, fault);
+    if (!shaping)
+        return NULL;
+    shaping_start(shaping, ddl->request);
+    g_autoptr(GPtrArray) tables = read_tables(ddl, shaping, NULL, fault);
+    for (guint i = 0; tables && i < tables->len; i++) {
+        if (inferred_table_flattens_any(tables->pdata[i]))
+            return read_tables(ddl, shaping, tables, fault);
+    }
+    return g_steal_pointer(&tables);
 }

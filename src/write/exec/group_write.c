@@ -44,7 +44,10 @@ static bool plan_request(Planner *planner, WriteRequest *request, Batch *batch, 
     if (cursor->traits->notice)
         write_result_warn(&request->result, "%s", cursor->traits->notice);
     /* Not idle, so that the plans of the requests before it are kept. */
-    return planner_plan(planner, batch, cursor, false, fault) == PLANNED_ALL;
+    if (planner_plan(planner, batch, cursor, false, fault) != PLANNED_ALL)
+        return false;
+    planner_add_remarks(planner, &request->result);
+    return true;
 }
 
 /* Fails, perhaps without a fault, if any request has to run alone. */
@@ -64,7 +67,7 @@ static bool plan_all(GroupWrite *group, Planner *planner, Fault **fault)
     for (size_t i = 0; i < count; i++) {
         Row *row = batch_row(group->batch, i);
         row->record = &records[i]; /* reading a later request may have moved the chunk's records */
-        if (row->fault || (job->options->add_columns && row->plan && row->plan->has_unmatched))
+        if (row->fault || (job->options->add_columns && row->plan && row->plan->homeless->len > 0))
             return false;
     }
     return true;

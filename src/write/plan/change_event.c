@@ -1,12 +1,13 @@
 #include "src/write/plan/change_event.h"
 
-static bool refuse_rest(const Target *target, const char *field, Fault **fault)
+static bool refuse_partial(const char *column, const char *field, Fault **fault)
 {
     fault_set(
         fault, FAULT_BAD_VALUE,
         "the event lacks the value of %s, which did not change, so %s cannot be written whole",
-        QUOTED(field), QUOTED(target->rest->name));
-    return fault_hint(fault, "give the field a column, or the source REPLICA IDENTITY FULL");
+        QUOTED(field), QUOTED(column));
+    return fault_hint(
+        fault, "give the source REPLICA IDENTITY FULL, or the field a column that no JSON repeats");
 }
 
 static bool find_unavailable(const Shape *fields, const FieldRole *roles, Target *target,
@@ -15,11 +16,13 @@ static bool find_unavailable(const Shape *fields, const FieldRole *roles, Target
     for (guint i = 0; i < fields->count; i++) {
         if (roles[i] == FIELD_DROPPED)
             continue;
-        const char *mapped_to;
+        if (target->options->record_column)
+            return refuse_partial(target->options->record_column, fields->names[i], fault);
         int position =
-            field_map_find(&target->map, target->column_names, fields->names[i], &mapped_to);
+            field_map_find_column(&target->map, target->column_names, fields->names[i], NULL)
+                .position;
         if (position < 0 && target->rest)
-            return refuse_rest(target, fields->names[i], fault);
+            return refuse_partial(target->rest->name, fields->names[i], fault);
         if (position < 0 && target->options->unmatched_fields == UNMATCHED_FAIL)
             return fault_pass(fault, target_unmatched_field_fault(target, fields->names[i]));
         if (position >= 0 && !table_column(target->table, (guint)position)->generated)

@@ -1,6 +1,6 @@
 #include "src/write/plan/convention_set.h"
 
-#include "src/write/plan/shape_cache.h"
+#include "src/record/shape/shaper.h"
 
 enum {
     CHUNK_BYTES = 128 * 1024,
@@ -12,6 +12,7 @@ struct ConventionSet {
     LookAhead look_ahead;
     LookAheadOpener *open;
     void *context;
+    const Shaping *shaping;
     const WriteRequest *request;
     GHashTable *by_name; /* of Convention, by table and field */
     size_t bytes;
@@ -50,7 +51,7 @@ static void start_shape(const ConventionSet *set, ShapeConventions *known, const
     const char *table_field = set->request->options.table_field;
     g_autoptr(NameIndex) names = table_field ? shape_index(shape) : NULL;
 
-    known->table_field = names ? name_index_find(names, table_field) : NAME_UNKNOWN;
+    known->table_field = names ? shape_find_field(shape, names, table_field) : NAME_UNKNOWN;
     known->by_field = arena_alloc(chunk_arena(set->chunk), shape->count * sizeof(Convention *));
 }
 
@@ -75,6 +76,57 @@ static void observe_record(ConventionSet *set, ShapeConventions *known, const Re
     }
 }
 
+static void close_cursor(ConventionSet *set)
+{
+    g_clear_pointer(&set->cursor, record_cursor_close);
+    g_clear_pointer(&set->chunk, chunk_free);
+}
+
+/* One reading serves all tables, and any of them may have columns for an object's members. */
+static FieldUse split_every_object(void *context G_GNUC_UNUSED,
+                                   const FieldNode *field G_GNUC_UNUSED)
+{
+    return USE_MEMBERS;
+}
+
+static bool has_object(const Record *record)
+{
+    for (guint i = 0; i < record->shape->count; i++) {
+        if (record->values[i].kind == VALUE_OBJECT)
+            return true;
+    }
+    return false;
+}
+
+static ShapeConventions *known_shape(GArray *shapes, const Shape *shape)
+{
+    if (shape->position >= shapes->len)
+        g_array_set_size(shapes, shape->position + 1);
+    return &g_array_index(shapes, ShapeConventions, shape->position);
+}
+
+static void observe_records(ConventionSet *set)
+{
+    const Shaping *shaping = set->shaping;
+    g_autoptr(Shaper) shaper =
+        shaper_new(&shaping->rules, &(ColumnGuide){ split_every_object }, set->request->limits);
+    g_autoptr(GArray) plain_shapes = g_array_new(false, true, sizeof(ShapeConventions));
+    g_autoptr(GArray) shaped_shapes = g_array_new(false, true, sizeof(ShapeConventions));
+    size_t count;
+    const Record *records = chunk_records(set->chunk, &count);
+    for (const Record *record = records; record < records + count; record++) {
+        if (record->fault || record->event == EVENT_SKIP)
+            continue;
+        const Record *shaped = shaping->changes_every_record || has_object(record)
+                                   ? shaper_apply(shaper, record, chunk_arena(set->chunk), NULL)
+                                   : NULL;
+        if (shaped)
+            observe_record(set, known_shape(shaped_shapes, shaped->shape), shaped);
+        else
+            observe_record(set, known_shape(plain_shapes, record->shape), record);
+    }
+}
+
 /* False once there is no more to read, with or without a fault. */
 static bool observe_chunk(ConventionSet *set, Fault **fault)
 {
@@ -86,14 +138,7 @@ static bool observe_chunk(ConventionSet *set, Fault **fault)
         set->chunk = chunk_new();
     chunk_clear(set->chunk);
     bool is_readable = record_cursor_read(set->cursor, set->chunk, CHUNK_BYTES, fault);
-
-    g_autofree ShapeConventions *shapes = g_new0(ShapeConventions, chunk_shape_count(set->chunk));
-    size_t count;
-    const Record *records = chunk_records(set->chunk, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (!records[i].fault && records[i].event != EVENT_SKIP)
-            observe_record(set, &shapes[records[i].shape->position], &records[i]);
-    }
+    observe_records(set);
     return is_readable && !set->cursor->at_end;
 }
 
@@ -116,21 +161,22 @@ static bool advance(LookAhead *look_ahead)
         fault_clear(&set->fault);
     set->has_ended = true;
     look_ahead->saw_decimal_commas = g_hash_table_find(set->by_name, has_decimal_commas, NULL);
-    convention_set_rewind(set);
+    close_cursor(set);
     return false;
 }
 
-ConventionSet *convention_set_new(LookAheadOpener *open, void *context, bool skips_records)
+ConventionSet *convention_set_new(LookAheadOpener *open, void *context, const Shaping *shaping,
+                                  bool skips_records)
 {
     ConventionSet *set = g_new(ConventionSet, 1);
-    *set = (ConventionSet){ { advance, skips_records }, open, context };
+    *set = (ConventionSet){ { advance, skips_records }, open, context, shaping };
     set->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return set;
 }
 
 void convention_set_free(ConventionSet *set)
 {
-    convention_set_rewind(set);
+    close_cursor(set);
     g_hash_table_unref(set->by_name);
     fault_free(set->fault);
     g_free(set);
@@ -138,7 +184,7 @@ void convention_set_free(ConventionSet *set)
 
 void convention_set_start(ConventionSet *set, const WriteRequest *request)
 {
-    convention_set_rewind(set);
+    close_cursor(set);
     set->request = request;
     set->has_ended = false;
     set->look_ahead = (LookAhead){ advance, set->look_ahead.has_skipped };
@@ -157,12 +203,6 @@ void convention_set_attach(ConventionSet *set, const char *table, Plan *plan)
             plan->conventions[i] =
                 find_convention(set, span_of(table ? table : ""), plan->names->pdata[i]);
     }
-}
-
-void convention_set_rewind(ConventionSet *set)
-{
-    g_clear_pointer(&set->cursor, record_cursor_close);
-    g_clear_pointer(&set->chunk, chunk_free);
 }
 
 bool convention_set_check(ConventionSet *set, Fault **fault)

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "src/write/plan/plan.h"
-#include "src/write/write_request.h"
+#include "src/write/plan/shaping.h"
 
 typedef struct ConventionSet ConventionSet;
 
-/* Opens another cursor over the request's records, whose fields have the names that plans use. */
+/* Opens another cursor over the request's records. */
 typedef RecordCursor *LookAheadOpener(void *context, const WriteRequest *request, Fault **fault);
 
-ConventionSet *convention_set_new(LookAheadOpener *open, void *context, bool skips_records);
+ConventionSet *convention_set_new(LookAheadOpener *open, void *context, const Shaping *shaping,
+                                  bool skips_records);
 void convention_set_free(ConventionSet *set);
 
 /* Forgets what any earlier body showed. Plans keep their conventions. Borrows the request. */
@@ -17,9 +18,6 @@ void convention_set_start(ConventionSet *set, const WriteRequest *request);
 
 /* Fills in Plan.conventions. `table` is the value of table_field, or NULL. */
 void convention_set_attach(ConventionSet *set, const char *table, Plan *plan);
-
-/* Closes the second cursor, whose target is about to be freed. It is opened again if needed. */
-void convention_set_rewind(ConventionSet *set);
 
 /* Fails if the second reading did, for a cause other than the input. No value is then settled. */
 bool convention_set_check(ConventionSet *set, Fault **fault);

@@ -9,10 +9,18 @@ enum {
     LONGEST_CHARACTER = 4,
 };
 
-/* Both tables hold a position plus one, so that an unknown name reads as zero. */
+typedef char *FoldFunction(const char *name);
+
+typedef struct {
+    FoldFunction *fold;
+    GHashTable *names; /* made on the first miss, since folding is slow and seldom needed */
+} FoldedNames;
+
+/* Each table holds a position plus one, so that an unknown name reads as zero. */
 struct NameIndex {
     GHashTable *exact;
-    GHashTable *folded; /* made on the first miss, since folding is slow and seldom needed */
+    FoldedNames caseless;
+    FoldedNames loose;
     int count;
     bool has_substitutes;
 };
@@ -49,24 +57,30 @@ static int look_up(GHashTable *table, const char *name)
     return GPOINTER_TO_INT(g_hash_table_lookup(table, name)) - 1;
 }
 
-static void add_folded(void *name, void *entry, void *folded)
+static void add_folded(void *name, void *entry, void *data)
 {
-    char *key = field_name_fold(name);
-    bool taken = g_hash_table_contains(folded, key);
-    g_hash_table_insert(folded, key, taken ? GINT_TO_POINTER(NAME_AMBIGUOUS + 1) : entry);
+    const FoldedNames *folded = data;
+    if (!folded->names)
+        return;
+    char *key = folded->fold(name);
+    bool taken = g_hash_table_contains(folded->names, key);
+    g_hash_table_insert(folded->names, key, taken ? GINT_TO_POINTER(NAME_AMBIGUOUS + 1) : entry);
 }
 
 NameIndex *name_index_new(void)
 {
     NameIndex *index = g_new0(NameIndex, 1);
     index->exact = g_hash_table_new(g_str_hash, g_str_equal);
+    index->caseless.fold = field_name_fold_case;
+    index->loose.fold = field_name_fold;
     return index;
 }
 
 void name_index_free(NameIndex *index)
 {
     g_hash_table_unref(index->exact);
-    g_clear_pointer(&index->folded, g_hash_table_unref);
+    g_clear_pointer(&index->caseless.names, g_hash_table_unref);
+    g_clear_pointer(&index->loose.names, g_hash_table_unref);
     g_free(index);
 }
 
@@ -74,8 +88,8 @@ void name_index_add(NameIndex *index, const char *name)
 {
     index->count++;
     index->has_substitutes |= may_be_substitute(name);
-    if (index->folded)
-        add_folded((char *)name, GINT_TO_POINTER(index->count), index->folded);
+    add_folded((char *)name, GINT_TO_POINTER(index->count), &index->caseless);
+    add_folded((char *)name, GINT_TO_POINTER(index->count), &index->loose);
     g_hash_table_insert(index->exact, (char *)name, GINT_TO_POINTER(index->count));
 }
 
@@ -93,19 +107,28 @@ int name_index_find_exact(const NameIndex *index, const char *name)
     return position;
 }
 
-int name_index_find(NameIndex *index, const char *name)
+static int find_folded(const NameIndex *index, FoldedNames *folded, const char *name)
 {
-    int position = name_index_find_exact(index, name);
-    if (position != NAME_UNKNOWN)
-        return position;
-    if (!index->folded) {
-        index->folded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-        g_hash_table_foreach(index->exact, add_folded, index->folded);
+    if (!folded->names) {
+        folded->names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        g_hash_table_foreach(index->exact, add_folded, folded);
     }
-    g_autofree char *folded = field_name_fold(name);
-    position = *folded ? look_up(index->folded, folded) : NAME_UNKNOWN;
+    g_autofree char *key = folded->fold(name);
+    int position = *key ? look_up(folded->names, key) : NAME_UNKNOWN;
     if (position != NAME_UNKNOWN || strlen(name) <= POSTGRES_MAX_NAME_BYTES)
         return position;
     g_autofree char *cut = cut_name(name, POSTGRES_MAX_NAME_BYTES);
-    return name_index_find(index, cut);
+    return find_folded(index, folded, cut);
+}
+
+int name_index_find(NameIndex *index, const char *name)
+{
+    int position = name_index_find_exact(index, name);
+    return position == NAME_UNKNOWN ? find_folded(index, &index->caseless, name) : position;
+}
+
+int name_index_find_loosely(NameIndex *index, const char *name)
+{
+    int position = name_index_find(index, name);
+    return position == NAME_UNKNOWN ? find_folded(index, &index->loose, name) : position;
 }

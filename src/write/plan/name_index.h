@@ -25,6 +25,9 @@ void name_index_add(NameIndex *index, const char *name);
 int name_index_find_exact(const NameIndex *index, const char *name);
 int name_index_find(NameIndex *index, const char *name);
 
+/* For columns: failing those, also ignores hyphens, dots and a leading @. */
+int name_index_find_loosely(NameIndex *index, const char *name);
+
 /*
  * What a column is called if it cannot have this name: its start, and a digest of it all. Tables
  * keep these names, so the result must never change.

@@ -1,5 +1,6 @@
 /* What is wrong with a request before its body or its database has been looked at. */
 #include "src/write/plan/option_check.h"
+#include "src/write/plan/shaping.h"
 #include "src/write/plan/type_map.h"
 
 enum {
@@ -72,6 +73,7 @@ static bool check_records(const WriteRequest *request, Fault **fault)
     bool has_destination = options->table || options->table_field || only_sql ||
                            options->sql_field || watermark_is_claim(options);
     g_autoptr(TypeMap) map = NULL;
+    g_autoptr(Shaping) shaping = NULL;
 
     return require(has_destination, "the request names no table", fault) &&
            require(!only_sql || options->sql || options->sql_field,
@@ -94,6 +96,7 @@ static bool check_records(const WriteRequest *request, Fault **fault)
                    "sql.args are for a body that is a statement; a template takes $fields",
                    fault) &&
            (!options->type_map || (map = type_map_new(options->type_map, fault))) &&
+           (!options->set || (shaping = shaping_new(options, NULL, fault))) &&
            input_options_check(&options->input, fault);
 }
 

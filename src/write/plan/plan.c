@@ -1,6 +1,8 @@
 #include "src/write/plan/plan.h"
 
 #include "src/core/json.h"
+#include "src/record/shape/members.h"
+#include "src/record/shape/nesting.h"
 
 Plan *plan_new(void)
 {
@@ -9,6 +11,7 @@ Plan *plan_new(void)
     plan->names = g_ptr_array_new_with_free_func(g_free);
     plan->ignored = g_ptr_array_new_with_free_func(g_free);
     plan->unmatched = g_array_new(false, false, sizeof(guint));
+    plan->homeless = g_array_new(false, false, sizeof(guint));
     plan->rest = g_array_new(false, false, sizeof(guint));
     plan->columns = g_ptr_array_new();
     return plan;
@@ -25,6 +28,7 @@ void plan_free(Plan *plan)
     g_ptr_array_unref(plan->names);
     g_ptr_array_unref(plan->ignored);
     g_array_unref(plan->unmatched);
+    g_array_unref(plan->homeless);
     g_array_unref(plan->rest);
     g_ptr_array_unref(plan->columns);
     g_free(plan->conventions);
@@ -39,7 +43,7 @@ void plan_set_fault(Plan *plan, const char *column, Fault *fault)
     fault_pass(&plan->fault, fault);
 }
 
-Plan *plan_for_template(Template *template, const Dialect *dialect, NameIndex *field_names)
+Plan *plan_for_template(Template *template, const Dialect *dialect, const Shape *shape)
 {
     Plan *plan = plan_new();
     plan->template = template;
@@ -49,9 +53,10 @@ Plan *plan_for_template(Template *template, const Dialect *dialect, NameIndex *f
         plan->may_commit |= dialect->ddl_commits ? effect != EFFECT_NONE : effect == EFFECT_ENDS;
     }
 
+    g_autoptr(NameIndex) names = shape ? shape_index(shape) : NULL;
     for (guint i = 0; i < template->fields->len; i++) {
         const char *name = template->fields->pdata[i];
-        int field = name_index_find(field_names, name);
+        int field = shape_find_field(shape, names, name);
         if (field < 0)
             plan_set_fault(plan, name,
                            fault_new(FAULT_UNMATCHED_COLUMN,
@@ -85,28 +90,56 @@ static bool check_null(const Plan *plan, guint position, Fault **fault)
     return false;
 }
 
+Fault *plan_shared_column_fault(const Column *column, const char *first, const char *second)
+{
+    Fault *fault = fault_new(FAULT_UNMATCHED_FIELD, "fields %s and %s both go to column %s",
+                             QUOTED(first), QUOTED(second), QUOTED(column->name));
+    fault->column = g_strdup(column->name);
+    fault_hint(&fault, "use map to send one of them to another column, or drop to leave it out");
+    return fault;
+}
+
+static Fault *explain_loss(const Plan *plan, const Shape *shape, guint field)
+{
+    Target *target = plan->target;
+    const char *name = shape->names[field];
+    ColumnMatch match =
+        field_map_find_column(&target->map, target->column_names, name, shape_node(shape, field));
+    const Column *column =
+        match.position >= 0 ? table_column(target->table, (guint)match.position) : NULL;
+    guint cell;
+    if (!column || !g_ptr_array_find(plan->columns, column, &cell))
+        return target_unmatched_field_fault(target, name);
+
+    guint winner = g_array_index(plan->fields, guint, cell);
+    if (winner != REST_FIELD && shape_origin(shape, winner) == ORIGIN_SET) {
+        Fault *fault =
+            fault_new(FAULT_UNMATCHED_FIELD, "field %s goes to column %s, which set fills",
+                      QUOTED(name), QUOTED(column->name));
+        fault->column = g_strdup(column->name);
+        fault_hint(&fault, "use map to send it to another column, or drop to leave it out");
+        return fault;
+    }
+    return match.claim == CLAIM_LOOSE
+               ? plan_shared_column_fault(column, plan->names->pdata[cell], name)
+               : target_unmatched_field_fault(target, name);
+}
+
 static bool check_nothing_is_lost(const Plan *plan, const Record *record, Fault **fault)
 {
     for (guint i = 0; i < plan->unmatched->len; i++) {
         guint field = g_array_index(plan->unmatched, guint, i);
-        if (record->values[field].kind != VALUE_NULL)
-            return fault_pass(
-                fault, target_unmatched_field_fault(plan->target, record->shape->names[field]));
+        if (!value_holds_nothing(record->values[field]))
+            return fault_pass(fault, explain_loss(plan, record->shape, field));
     }
     return true;
 }
 
 static Value gather_rest(const Plan *plan, const Record *record, Arena *arena)
 {
-    g_autoptr(GString) json = g_string_new("{");
-    for (guint i = 0; i < plan->rest->len; i++) {
-        guint field = g_array_index(plan->rest, guint, i);
-        json_add_key(json, record->shape->names[field]);
-        value_append_json(json, record->values[field]);
-    }
-    g_string_append_c(json, '}');
-    Span text = arena_copy(arena, (Span){ json->str, json->len });
-    return (Value){ text.data, (uint32_t)text.size, VALUE_OBJECT };
+    g_autoptr(GString) json = g_string_new(NULL);
+    record_append_fields_json(json, record, &g_array_index(plan->rest, guint, 0), plan->rest->len);
+    return value_copy_json(json, VALUE_OBJECT, arena);
 }
 
 Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,

@@ -9,7 +9,7 @@
 typedef enum {
     FIELD_DATA,     /* it needs a column */
     FIELD_OPTIONAL, /* the format's own, such as syslog's priority: needs no column */
-    FIELD_CONTROL,  /* type_field and the like: also stored if it has a column */
+    FIELD_CONTROL,  /* type_field and the like, or a copy: stored only if it has a column */
     FIELD_DROPPED,  /* left out on purpose */
 } FieldRole;
 
@@ -27,15 +27,16 @@ typedef struct {
 } PlanVariant;
 
 typedef struct {
-    GArray *fields;       /* of guint: the field that fills each cell */
-    GPtrArray *names;     /* and its name */
-    Fault *fault;         /* why every such record is bad, or NULL */
-    GPtrArray *ignored;   /* names of the fields that go nowhere */
-    GArray *unmatched;    /* of guint: those of them in which a value makes a bad record */
-    GArray *rest;         /* of guint: the fields that go to rest_column */
-    bool has_unmatched;   /* some field has no column, which a newer description might have */
-    bool may_commit;      /* it may commit by itself, so that a rollback cannot undo it */
-    bool must_find_row;   /* if a row of a group matches nothing, it is sent again alone */
+    GArray *fields;     /* of guint: the field that fills each cell */
+    GPtrArray *names;   /* and its name */
+    Fault *fault;       /* why every such record is bad, or NULL */
+    GPtrArray *ignored; /* names of the fields that go nowhere */
+    GArray *unmatched;  /* of guint: those of them in which a value makes a bad record */
+    GArray *rest;       /* of guint: the fields that go to rest_column */
+    GArray *homeless;   /* of guint: fields with no column, which a newer description might have */
+    bool is_superseded; /* one of those has needed flattening, so all such records are shaped */
+    bool may_commit;    /* it may commit by itself, so that a rollback cannot undo it */
+    bool must_find_row; /* if a row of a group matches nothing, it is sent again alone */
     bool statements_vary; /* the SQL is the record's own, and so are its errors */
 
     /* For users' SQL, else NULL. */
@@ -95,8 +96,8 @@ void row_add_matches(Row *row, int64_t count);
 Plan *plan_for_table(Target *target, Action action, const Shape *shape, const FieldRole *roles,
                      PlanVariant variant, Fault **fault);
 
-/* Takes the template. `field_names` indexes the shape, and may be NULL if it names no field. */
-Plan *plan_for_template(Template *template, const Dialect *dialect, NameIndex *field_names);
+/* Takes the template. `shape` may be NULL if it names no field. */
+Plan *plan_for_template(Template *template, const Dialect *dialect, const Shape *shape);
 
 Plan *plan_new(void);
 void plan_free(Plan *plan);
@@ -104,6 +105,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
 /* Gives the plan this fault unless it has one. `column` may be NULL. */
 void plan_set_fault(Plan *plan, const char *column, Fault *fault);
+
+Fault *plan_shared_column_fault(const Column *column, const char *first, const char *second);
 
 /* The cells of a record, in `arena`; NULL for a bad one. */
 Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,

@@ -2,8 +2,9 @@
 
 #include "src/write/plan/change_event.h"
 #include "src/write/plan/convention_set.h"
+#include "src/write/plan/path_watch.h"
 #include "src/write/plan/request_records.h"
-#include "src/write/plan/shape_cache.h"
+#include "src/write/plan/shaper_set.h"
 #include "src/write/plan/type_map.h"
 
 struct Planner {
@@ -12,9 +13,13 @@ struct Planner {
     TargetSet *targets;
     Converter *converter;
     TypeMap *type_map;
+    Template *template; /* of the `sql` option, for the fields that it names; or NULL */
+    Shaping *shaping;
+    const InputLimits *limits;
     ShapeCache *shapes;
+    ShaperSet *shapers;         /* NULL until a record needs one */
+    PathWatch *mapped_paths;    /* NULL without a map to watch */
     ConventionSet *conventions; /* NULL in a stream, where each value is read by itself */
-    const Target *converting;   /* that of the record which is being converted */
     Target *target;             /* of the `table` option, once opened */
     GString *table_name;
     int64_t records_done;
@@ -30,6 +35,25 @@ typedef enum {
     ROW_FATAL
 } RowPlanning;
 
+static Template *parse_template(const Planner *planner, Fault **fault)
+{
+    return template_parse_for_write(planner->dialect, "sql", span_of(planner->options->sql),
+                                    TEMPLATE_FIELDS, fault);
+}
+
+static bool start_shaping(Planner *planner, Fault **fault)
+{
+    const WriteOptions *options = planner->options;
+    if (options->sql && !(planner->template = parse_template(planner, fault)))
+        return false;
+    planner->shaping =
+        shaping_new(options, planner->template ? planner->template->fields : NULL, fault);
+    /* Records that are passed over may be the only ones that have a path. */
+    if (planner->shaping && options->map && planner->records_done == 0)
+        planner->mapped_paths = path_watch_new(options);
+    return planner->shaping != NULL;
+}
+
 Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const char *time_zone,
                      TargetSet *targets, int64_t records_done, Fault **fault)
 {
@@ -42,7 +66,7 @@ Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const 
     planner->table_name = g_string_new(NULL);
 
     planner->converter = converter_new(&options->values, time_zone, fault);
-    if (!planner->converter)
+    if (!planner->converter || !start_shaping(planner, fault))
         return NULL;
     if (options->type_field && !(planner->type_map = type_map_new(options->type_map, fault)))
         return NULL;
@@ -56,53 +80,49 @@ void planner_free(Planner *planner)
 {
     g_clear_pointer(&planner->conventions, convention_set_free);
     shape_cache_free(planner->shapes);
+    g_clear_pointer(&planner->shapers, shaper_set_free);
+    g_clear_pointer(&planner->mapped_paths, path_watch_free);
+    g_clear_pointer(&planner->shaping, shaping_free);
+    g_clear_pointer(&planner->template, template_free);
     g_clear_pointer(&planner->converter, converter_free);
     g_clear_pointer(&planner->type_map, type_map_free);
     g_string_free(planner->table_name, true);
     g_free(planner);
 }
 
-static Template *parse_template(const Planner *planner, Fault **fault)
+static RecordCursor *open_records(void *context, const WriteRequest *request, Fault **fault)
 {
-    return template_parse_for_write(planner->dialect, "sql", span_of(planner->options->sql),
-                                    TEMPLATE_FIELDS, fault);
-}
-
-static RecordCursor *open_records(const Planner *planner, const WriteRequest *request,
-                                  const Target *flattened_for, Fault **fault)
-{
-    g_autoptr(Template) template = NULL;
-    if (planner->options->sql && !(template = parse_template(planner, fault)))
-        return NULL;
+    const Planner *planner = context;
     if (!input_has_header(&planner->options->input))
-        return request_records_open(request, NULL, flattened_for, fault);
+        return request_records_open(request, planner->shaping, NULL, fault);
 
     const Target *target = planner->target;
+    const Template *template = planner->template;
     const FieldMap *map = target ? &target->map : &(FieldMap){ planner->options };
     g_autoptr(GHashTable) fields = field_map_expected_fields(map, target ? target->table : NULL);
     for (guint i = 0; template && i < template->fields->len; i++)
         g_hash_table_add(fields, field_name_fold(template->fields->pdata[i]));
-    return request_records_open(request, fields, flattened_for, fault);
-}
-
-static RecordCursor *open_look_ahead(void *context, const WriteRequest *request, Fault **fault)
-{
-    const Planner *planner = context;
-    return open_records(planner, request, planner->converting, fault);
+    return request_records_open(request, planner->shaping, fields, fault);
 }
 
 RecordCursor *planner_open_source(Planner *planner, const WriteRequest *request, Fault **fault)
 {
+    planner->limits = request->limits;
+    shaping_start(planner->shaping, request);
+    if (planner->mapped_paths)
+        path_watch_start(planner->mapped_paths);
     if (!planner->conventions && !planner->options->input.stream)
         planner->conventions =
-            convention_set_new(open_look_ahead, planner, planner->records_done > 0);
+            convention_set_new(open_records, planner, planner->shaping, planner->records_done > 0);
     if (planner->conventions)
         convention_set_start(planner->conventions, request);
-    return open_records(planner, request, NULL, fault);
+    return open_records(planner, request, fault);
 }
 
 void planner_add_remarks(const Planner *planner, WriteResult *result)
 {
+    if (planner->mapped_paths)
+        path_watch_add_warnings(planner->mapped_paths, result);
     if (planner->options->max_errors != 0 && planner->conventions &&
         convention_set_read_points_as_groups(planner->conventions))
         write_result_warn(result, "other rows show that a number such as 1.234 means 1234; set "
@@ -142,16 +162,16 @@ static bool choose_type(const Planner *planner, const CachedShape *cached, const
     return fault_hint(fault, "type_map says what each value means, and * stands for the rest");
 }
 
-static RowPlanning plan_sql_field(Planner *planner, const CachedShape *cached, Batch *batch,
-                                  Row *row, Fault **fault)
+static RowPlanning plan_sql_field(Planner *planner, KnownRecord known, Batch *batch, Row *row,
+                                  Fault **fault)
 {
     const WriteOptions *options = planner->options;
     if (!options->sql_field) {
         fault_set(fault, FAULT_BAD_VALUE, "the record's type is sql, but there is no sql_field");
         return ROW_BAD;
     }
-    const Value *value =
-        control_value(row->record, cached->sql_field, "sql_field", options->sql_field, fault);
+    const Value *value = control_value(known.record, known.cached->sql_field, "sql_field",
+                                       options->sql_field, fault);
     if (!value)
         return ROW_BAD;
     Span sql = value->kind == VALUE_NULL ? span_of("") : value_span(*value);
@@ -173,14 +193,14 @@ static RowPlanning plan_sql_field(Planner *planner, const CachedShape *cached, B
     return ROW_READY;
 }
 
-static RowPlanning plan_template(Planner *planner, CachedShape *cached, Row *row, Fault **fault)
+static RowPlanning plan_template(Planner *planner, KnownRecord known, Row *row, Fault **fault)
 {
+    CachedShape *cached = known.cached;
     if (!cached->template_plan) {
         Template *template = parse_template(planner, fault);
         if (!template)
             return ROW_FATAL;
-        g_autoptr(NameIndex) names = shape_index(row->record->shape);
-        cached->template_plan = plan_for_template(template, planner->dialect, names);
+        cached->template_plan = plan_for_template(template, planner->dialect, known.record->shape);
         cached->template_plan->must_find_row = planner->options->no_match == NO_MATCH_REJECT;
     }
     row->plan = cached->template_plan;
@@ -223,9 +243,10 @@ static RowPlanning choose_target(Planner *planner, const CachedShape *cached, co
     return record_says && (*fault)->code == FAULT_UNKNOWN_TABLE ? ROW_BAD : ROW_FATAL;
 }
 
-static RowPlanning find_plan(CachedShape *cached, Target *target, Action action,
-                             PlanVariant variant, Row *row, Fault **fault)
+static RowPlanning find_plan(KnownRecord known, Target *target, Action action, PlanVariant variant,
+                             Row *row, Fault **fault)
 {
+    CachedShape *cached = known.cached;
     for (guint i = 0; i < cached->table_plans->len; i++) {
         row->plan = cached->table_plans->pdata[i];
         if (row->plan->target == target && row->plan->change.action == action &&
@@ -234,28 +255,74 @@ static RowPlanning find_plan(CachedShape *cached, Target *target, Action action,
             row->plan->variant.lacks_identity == variant.lacks_identity)
             return ROW_READY;
     }
-    row->plan = plan_for_table(target, action, row->record->shape, cached->roles, variant, fault);
+    row->plan = plan_for_table(target, action, known.record->shape, cached->roles, variant, fault);
     if (!row->plan)
         return ROW_FATAL;
     g_ptr_array_add(cached->table_plans, row->plan);
     return ROW_READY;
 }
 
-static RowPlanning plan_change(Planner *planner, CachedShape *cached, Action action, Row *row,
-                               Fault **fault)
+/* Replaces `*known` with the row's record as it is for this target, which may be NULL. */
+static RowPlanning shape_record(Planner *planner, Target *target, Batch *batch, const Row *row,
+                                KnownRecord *known, Fault **fault)
 {
-    const Record *record = row->record;
+    if (!planner->shapers)
+        planner->shapers = shaper_set_new(planner->shaping, planner->options, planner->limits);
+    if (shaper_set_apply(planner->shapers, target, row->record, chunk_arena(batch->chunk), known,
+                         fault))
+        return ROW_READY;
+    if (fault_blame(*fault) == BLAME_DATA)
+        return ROW_BAD;
+    (*fault)->record = row->record->number;
+    (*fault)->line = row->record->line;
+    return ROW_FATAL;
+}
+
+/* Once one record of a shape does, all do, since rows are sent together only if they share a plan.
+ */
+static bool needs_flattening(const Planner *planner, Plan *plan, const Record *record)
+{
+    for (guint i = 0; i < plan->homeless->len && !plan->is_superseded; i++) {
+        Value value = record->values[g_array_index(plan->homeless, guint, i)];
+        plan->is_superseded = shaping_may_flatten(planner->shaping, value);
+    }
+    return plan->is_superseded;
+}
+
+/* Unless an option shapes every record, only one with a field that has no column needs it. */
+static RowPlanning find_first_plan(Planner *planner, Target *target, Action action, Batch *batch,
+                                   KnownRecord *known, Row *row, Fault **fault)
+{
+    RowPlanning state = ROW_READY;
+    if (!planner->shaping->changes_every_record) {
+        state = find_plan(*known, target, action, (PlanVariant){ 0 }, row, fault);
+        if (state != ROW_READY || !needs_flattening(planner, row->plan, row->record))
+            return state;
+        row->plan = NULL;
+    }
+    if (known->record == row->record || target != planner->target)
+        state = shape_record(planner, target, batch, row, known, fault);
+    return state == ROW_READY ? find_plan(*known, target, action, (PlanVariant){ 0 }, row, fault)
+                              : state;
+}
+
+static RowPlanning plan_change(Planner *planner, Action action, Batch *batch, KnownRecord *known,
+                               Row *row, Fault **fault)
+{
     PlanVariant variant = { 0 };
     Target *target;
-    RowPlanning state = choose_target(planner, cached, record, &target, fault);
+    RowPlanning state = choose_target(planner, known->cached, known->record, &target, fault);
     if (state == ROW_READY)
-        state = find_plan(cached, target, action, variant, row, fault);
+        state = find_first_plan(planner, target, action, batch, known, row, fault);
+    if (state == ROW_READY && planner->mapped_paths && action != ACTION_DELETE)
+        path_watch_note(planner->mapped_paths, known->record->shape, &known->cached->noted_for);
     if (state != ROW_READY || row->plan->fault)
         return state;
+    const Record *record = known->record;
     int identity = row->plan->identity_field;
     if (identity != NO_FIELD && record->values[identity].kind == VALUE_NULL) {
         variant = (PlanVariant){ .lacks_identity = true, .identity_field = (guint)identity };
-        state = find_plan(cached, target, action, variant, row, fault);
+        state = find_plan(*known, target, action, variant, row, fault);
     }
     if (state != ROW_READY || row->plan->fault || (!record->unavailable && !record->doubts))
         return state;
@@ -264,7 +331,7 @@ static RowPlanning plan_change(Planner *planner, CachedShape *cached, Action act
         record->unavailable ? shape_cache_find(planner->shapes, record->unavailable)->roles : NULL;
     if (!change_event_check(record, row->plan, roles, &variant, fault))
         return ROW_BAD;
-    return find_plan(cached, target, action, variant, row, fault);
+    return find_plan(*known, target, action, variant, row, fault);
 }
 
 /* After an envelope, a tombstone only repeats a delete. After flattened rows it may be the one. */
@@ -284,7 +351,6 @@ static RowPlanning convert_row(Planner *planner, const CachedShape *cached, cons
     if (planner->conventions && plan->target && !plan->conventions)
         convention_set_attach(planner->conventions,
                               cached->table_field >= 0 ? planner->table_name->str : NULL, plan);
-    planner->converting = plan->target;
 
     Cell *cells = plan_convert(plan, record, planner->converter, arena, fault);
     if (planner->conventions && !convention_set_check(planner->conventions, fault))
@@ -302,35 +368,47 @@ static RowPlanning plan_row(Planner *planner, Batch *batch, Row *row, Fault **fa
     if (record->fault || record->event == EVENT_SKIP || record->number <= planner->records_done)
         return ROW_READY;
 
-    CachedShape *cached = shape_cache_find(planner->shapes, record->shape);
-    if (record->is_tombstone && planner->options->table_field && cached->table_field < 0)
+    KnownRecord known = { record };
+    RowPlanning state = ROW_READY;
+    if (planner->shaping->changes_every_record)
+        state = shape_record(planner, planner->target, batch, row, &known, fault);
+    else
+        known.cached = shape_cache_find(planner->shapes, record->shape);
+    if (state != ROW_READY)
+        return state;
+    if (record->is_tombstone && planner->options->table_field && known.cached->table_field < 0)
         return plan_tombstone_without_table(planner, fault);
     StatementType type;
-    if (!choose_type(planner, cached, record, &type, fault))
+    if (!choose_type(planner, known.cached, known.record, &type, fault))
         return ROW_BAD;
 
-    RowPlanning state;
     if (type != STATEMENT_SQL && planner->follows_sql)
         return ROW_NEEDS_IDLE;
     if (type != STATEMENT_SQL) {
-        state = plan_change(planner, cached, (Action)type, row, fault);
+        state = plan_change(planner, (Action)type, batch, &known, row, fault);
     } else if (planner->options->sql) {
-        state = plan_template(planner, cached, row, fault);
+        state = plan_template(planner, known, row, fault);
     } else {
-        state = plan_sql_field(planner, cached, batch, row, fault);
+        state = plan_sql_field(planner, known, batch, row, fault);
         planner->follows_sql = true;
     }
     if (state != ROW_READY || (row->fault = row->plan->fault))
         return state;
-    return convert_row(planner, cached, record, chunk_arena(batch->chunk), row, fault);
+    return convert_row(planner, known.cached, known.record, chunk_arena(batch->chunk), row, fault);
+}
+
+static bool holds_too_many_plans(const Planner *planner)
+{
+    return shape_cache_is_full(planner->shapes) ||
+           (planner->shapers && shaper_set_is_full(planner->shapers));
 }
 
 static void drop_stale_plans(Planner *planner)
 {
-    if (planner->follows_sql || shape_cache_is_full(planner->shapes))
+    if (planner->follows_sql || holds_too_many_plans(planner)) {
         shape_cache_clear(planner->shapes);
-    if (planner->follows_sql && planner->conventions)
-        convention_set_rewind(planner->conventions);
+        g_clear_pointer(&planner->shapers, shaper_set_free);
+    }
     if (planner->follows_sql) {
         target_set_clear(planner->targets);
         planner->target = NULL;
@@ -351,7 +429,7 @@ PlannerStatus planner_plan(Planner *planner, Batch *batch, const RecordCursor *c
     size_t count;
     const Record *records = chunk_records(batch->chunk, &count);
     for (size_t i = batch->rows->len; i < count; i++) {
-        if (shape_cache_is_full(planner->shapes))
+        if (holds_too_many_plans(planner))
             return PLANNED_UNTIL_IDLE;
         Row row = { .record = &records[i] };
         Fault *failure = NULL;

@@ -1,8 +1,9 @@
 #include "src/write/plan/request_records.h"
 
-RecordCursor *request_records_open(const WriteRequest *request, GHashTable *expected_fields,
-                                   const Target *target G_GNUC_UNUSED, Fault **fault)
+RecordCursor *request_records_open(const WriteRequest *request, const Shaping *shaping,
+                                   GHashTable *expected_fields, Fault **fault)
 {
-    Input input = { request->source, &request->options.input, request->limits, expected_fields };
+    Input input = { request->source, &request->options.input, request->limits, expected_fields,
+                    shaping->outer_paths };
     return source_open(&input, fault);
 }

@@ -1,14 +1,11 @@
-/* The one way from a request's bytes to the records that are planned, or that tables are made for.
- */
+/* The one way from a request's bytes to its records, for the planner and for making tables. */
 #pragma once
 
-#include "src/write/plan/target.h"
-#include "src/write/write_request.h"
+#include "src/write/plan/shaping.h"
 
 /*
- * Opens the reader, and the steps after it that the options ask for. `expected_fields` is as in
- * Input. Which objects are flattened depends on the table, so they stay whole unless a `target` is
- * given. Borrows the request and the target.
+ * Opens the reader, and the steps after it that do not depend on the table. The records have the
+ * envelopes that `shaping` needs. `expected_fields` is as in Input. Borrows the first two.
  */
-RecordCursor *request_records_open(const WriteRequest *request, GHashTable *expected_fields,
-                                   const Target *target, Fault **fault);
+RecordCursor *request_records_open(const WriteRequest *request, const Shaping *shaping,
+                                   GHashTable *expected_fields, Fault **fault);

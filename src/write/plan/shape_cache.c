@@ -1,9 +1,5 @@
 #include "src/write/plan/shape_cache.h"
 
-enum {
-    MOST_FIELDS_KEPT = 20000
-};
-
 struct ShapeCache {
     const WriteOptions *options;
     GHashTable *by_signature;
@@ -11,50 +7,48 @@ struct ShapeCache {
     size_t fields_kept;
 };
 
-static void cached_shape_free(void *data)
+void cached_shape_free(CachedShape *cached)
 {
-    CachedShape *cached = data;
     g_clear_pointer(&cached->template_plan, plan_free);
     g_ptr_array_unref(cached->table_plans);
     g_free(cached->roles);
     g_free(cached);
 }
 
-NameIndex *shape_index(const Shape *shape)
+static int assign_role(CachedShape *cached, const Shape *shape, NameIndex *fields, const char *name,
+                       FieldRole role)
 {
-    NameIndex *index = name_index_new();
-    for (guint i = 0; i < shape->count; i++)
-        name_index_add(index, shape->names[i]);
-    return index;
-}
-
-static int assign_role(CachedShape *cached, NameIndex *fields, const char *name, FieldRole role)
-{
-    int position = name ? name_index_find(fields, name) : NAME_UNKNOWN;
-    if (position >= 0)
+    int position = name ? shape_find_field(shape, fields, name) : NAME_UNKNOWN;
+    if (position >= 0 && shape_origin(shape, (guint)position) != ORIGIN_SET)
         cached->roles[position] = role;
     return position;
+}
+
+static FieldRole first_role(const Shape *shape, guint field, const char *const *optional)
+{
+    FieldOrigin origin = shape_origin(shape, field);
+    if (origin == ORIGIN_COPIED || origin == ORIGIN_UNDER_NULL)
+        return FIELD_CONTROL;
+    return optional && g_strv_contains(optional, shape->names[field]) ? FIELD_OPTIONAL : FIELD_DATA;
 }
 
 void cached_shape_find_roles(CachedShape *cached, const Shape *shape, const WriteOptions *options)
 {
     const char *const *optional = input_optional_fields(&options->input);
-    for (guint i = 0; i < shape->count; i++) {
-        bool is_optional = optional && g_strv_contains(optional, shape->names[i]);
-        cached->roles[i] = is_optional ? FIELD_OPTIONAL : FIELD_DATA;
-    }
+    for (guint i = 0; i < shape->count; i++)
+        cached->roles[i] = first_role(shape, i, optional);
     bool names_any =
         options->type_field || options->table_field || options->sql_field || options->drop;
     g_autoptr(NameIndex) fields = names_any ? shape_index(shape) : NULL;
-    cached->type_field = assign_role(cached, fields, options->type_field, FIELD_CONTROL);
-    cached->table_field = assign_role(cached, fields, options->table_field, FIELD_CONTROL);
-    cached->sql_field = assign_role(cached, fields, options->sql_field, FIELD_CONTROL);
+    cached->type_field = assign_role(cached, shape, fields, options->type_field, FIELD_CONTROL);
+    cached->table_field = assign_role(cached, shape, fields, options->table_field, FIELD_CONTROL);
+    cached->sql_field = assign_role(cached, shape, fields, options->sql_field, FIELD_CONTROL);
     g_auto(GStrv) dropped = options->drop ? split_list(options->drop) : NULL;
     for (char **name = dropped; name && *name; name++)
-        assign_role(cached, fields, *name, FIELD_DROPPED);
+        assign_role(cached, shape, fields, *name, FIELD_DROPPED);
 }
 
-static CachedShape *cached_shape_new(const Shape *shape, const WriteOptions *options)
+CachedShape *cached_shape_new(const Shape *shape, const WriteOptions *options)
 {
     CachedShape *cached = g_new0(CachedShape, 1);
     cached->roles = g_new(FieldRole, shape->count);
@@ -67,8 +61,9 @@ ShapeCache *shape_cache_new(const WriteOptions *options)
 {
     ShapeCache *shapes = g_new0(ShapeCache, 1);
     shapes->options = options;
-    shapes->by_signature = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-                                                 (GDestroyNotify)g_bytes_unref, cached_shape_free);
+    shapes->by_signature =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref,
+                              (GDestroyNotify)cached_shape_free);
     shapes->by_position = g_ptr_array_new();
     return shapes;
 }

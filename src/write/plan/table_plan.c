@@ -25,10 +25,7 @@ static void refuse_ambiguous(Plan *plan, const char *field)
 static void refuse_shared_column(Plan *plan, const Column *column, const char *first,
                                  const char *second)
 {
-    Fault *fault = fault_new(FAULT_UNMATCHED_FIELD, "fields %s and %s both go to column %s",
-                             QUOTED(first), QUOTED(second), QUOTED(column->name));
-    fault_hint(&fault, "use map to say which one it takes");
-    plan_set_fault(plan, column->name, fault);
+    fault_pass(&plan->fault, plan_shared_column_fault(column, first, second));
 }
 
 static void note_unmatched(Plan *plan, const Shape *shape, guint field, FieldRole role)
@@ -38,14 +35,19 @@ static void note_unmatched(Plan *plan, const Shape *shape, guint field, FieldRol
     bool deletes = plan->change.action == ACTION_DELETE;
     if (role == FIELD_CONTROL)
         return;
+    /* With a table per record, one `set` serves tables that have different columns. */
+    if (shape_origin(shape, field) == ORIGIN_SET) {
+        g_ptr_array_add(plan->ignored, g_strdup(shape->nodes[field]->column_name));
+        return;
+    }
 
-    plan->has_unmatched = true;
+    g_array_append_val(plan->homeless, field);
     if (plan->change.null_matches_null) {
         /* Leaving a field out of such a delete would widen it. */
         fault_pass(&plan->fault, target_unmatched_field_fault(target, name));
     } else if (target->rest && !deletes) {
         g_array_append_val(plan->rest, field);
-    } else {
+    } else if (!target->options->record_column) {
         g_ptr_array_add(plan->ignored, g_strdup(name));
         if (target->options->unmatched_fields == UNMATCHED_FAIL && role == FIELD_DATA && !deletes)
             g_array_append_val(plan->unmatched, field);
@@ -62,44 +64,81 @@ static void map_rest(Plan *plan, const Shape *shape, int *field_of)
     *field = REST_FIELD;
 }
 
+/* Whether a field that shaping has added has no place in such a change. */
+static bool is_out_of_place(const Plan *plan, const FieldNode *node)
+{
+    Action action = plan->change.action;
+    /* A new row has no old values to clear, and takes its defaults. */
+    if (node->origin == ORIGIN_UNDER_NULL)
+        return action == ACTION_INSERT || action == ACTION_INSERT_IGNORE;
+    /* These tell of the request, and would match no row. */
+    return node->origin == ORIGIN_SET && plan->change.null_matches_null &&
+           node->set->source != SET_TO_VALUE && node->set->source != SET_TO_DATABASE;
+}
+
+static bool is_left_out(const Plan *plan, const Shape *shape, const FieldRole *roles, guint field)
+{
+    bool is_null_identity = plan->variant.lacks_identity && field == plan->variant.identity_field;
+    return roles[field] == FIELD_DROPPED || is_null_identity ||
+           (shape->nodes && is_out_of_place(plan, shape->nodes[field]));
+}
+
+/* Gives each column to the field with the best claim. Returns each field's match. */
+static ColumnMatch *award_columns(Plan *plan, const Shape *shape, const FieldRole *roles,
+                                  int *field_of)
+{
+    Target *target = plan->target;
+    ColumnMatch *matches = g_new0(ColumnMatch, shape->count);
+    for (guint field = 0; field < shape->count; field++) {
+        if (is_left_out(plan, shape, roles, field))
+            continue;
+        ColumnMatch match = matches[field] = field_map_find_column(
+            &target->map, target->column_names, shape->names[field], shape_node(shape, field));
+        int *holder = match.position >= 0 ? &field_of[match.position] : NULL;
+        if (holder && (*holder == NO_FIELD || match.claim > matches[*holder].claim))
+            *holder = (int)field;
+    }
+    return matches;
+}
+
+/* Text and bytes look alike once they are nested, so only the sender can say which it is. */
+static void check_nested_bytes(Plan *plan, const FieldNode *node, const Column *column)
+{
+    const WriteOptions *options = plan->target->options;
+    if (!node || node->depth < 2 || column->type.kind != TYPE_BINARY ||
+        options->values.binary_format != BINARY_UTF8 ||
+        input_nested_values(&options->input) != NESTED_WITH_BYTES)
+        return;
+    Fault *fault = fault_new(FAULT_BAD_VALUE, "field %s is nested, so its bytes come as base64",
+                             QUOTED(node->name));
+    fault_hint(&fault, "set binary_format=base64");
+    plan_set_fault(plan, column->name, fault);
+}
+
 /* Returns each column's field, NO_FIELD or REST_FIELD. Notes those without a column in the plan. */
 static int *map_fields(Plan *plan, const Shape *shape, const FieldRole *roles)
 {
     const Table *table = plan->target->table;
     int *field_of = g_new(int, table->columns->len);
-    g_autofree bool *is_mapped = g_new0(bool, table->columns->len);
     for (guint i = 0; i < table->columns->len; i++)
         field_of[i] = NO_FIELD;
+    g_autofree ColumnMatch *matches = award_columns(plan, shape, roles, field_of);
 
     for (guint field = 0; field < shape->count; field++) {
-        bool is_null_identity =
-            plan->variant.lacks_identity && field == plan->variant.identity_field;
-        if (roles[field] == FIELD_DROPPED || is_null_identity)
+        if (is_left_out(plan, shape, roles, field))
             continue;
-        const char *name = shape->names[field];
-        const char *mapped_to;
-        int column =
-            field_map_find(&plan->target->map, plan->target->column_names, name, &mapped_to);
-        bool mapped = mapped_to != NULL;
-        if (column < 0) {
-            if (column == NAME_AMBIGUOUS)
-                refuse_ambiguous(plan, name);
-            else
-                note_unmatched(plan, shape, field, roles[field]);
-            continue;
-        }
-
-        int previous = field_of[column];
-        guint loser = mapped ? (guint)previous : field;
-        if (previous != NO_FIELD && mapped == is_mapped[column])
-            refuse_shared_column(plan, table_column(table, (guint)column), shape->names[previous],
-                                 name);
-        else if (previous != NO_FIELD)
-            note_unmatched(plan, shape, loser, roles[loser]);
-        if (previous == NO_FIELD || mapped) {
-            field_of[column] = (int)field;
-            is_mapped[column] = mapped;
-        }
+        ColumnMatch match = matches[field];
+        int holder = match.position >= 0 ? field_of[match.position] : NO_FIELD;
+        const Column *column =
+            holder == NO_FIELD ? NULL : table_column(table, (guint)match.position);
+        if (match.position == NAME_AMBIGUOUS)
+            refuse_ambiguous(plan, shape->names[field]);
+        else if (holder == (int)field)
+            check_nested_bytes(plan, shape_node(shape, field), column);
+        else if (column && match.claim == matches[holder].claim && match.claim != CLAIM_UNDER_NULL)
+            refuse_shared_column(plan, column, shape->names[holder], shape->names[field]);
+        else
+            note_unmatched(plan, shape, field, roles[field]);
     }
     if (plan->rest->len > 0)
         map_rest(plan, shape, field_of);
@@ -121,12 +160,19 @@ static void take_column(PlanBuilder *builder, const Column *column)
     *field = NO_FIELD;
 }
 
+static bool comes_from_record(const PlanBuilder *builder, int field)
+{
+    const FieldNode *node = field == REST_FIELD ? NULL : shape_node(builder->shape, (guint)field);
+    return !node || node->origin != ORIGIN_SET || node->set->source == SET_TO_RECORD;
+}
+
 static void refuse_unless_any_matches(PlanBuilder *builder)
 {
     for (guint i = 0; i < builder->table->columns->len; i++) {
         const Column *column = table_column(builder->table, i);
         bool inserts = builder->plan->change.action == ACTION_INSERT;
-        if (is_given(builder, column) && !(inserts && column->generated))
+        if (is_given(builder, column) && !(inserts && column->generated) &&
+            comes_from_record(builder, builder->field_of[i]))
             return;
     }
     Fault *fault = fault_new(FAULT_UNMATCHED_FIELD,
@@ -134,7 +180,9 @@ static void refuse_unless_any_matches(PlanBuilder *builder)
                              QUOTED(builder->table->name));
     if (builder->shape->count > 0)
         fault_hint(&fault,
-                   "its first field is %s; use map to rename fields, or data_path for nested ones",
+                   "its first field is %s; use map to rename fields, data_path if the records are "
+                   "inside it, "
+                   "or record_column to keep it all as JSON",
                    QUOTED(builder->shape->names[0]));
     plan_set_fault(builder->plan, NULL, fault);
 }

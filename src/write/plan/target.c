@@ -1,5 +1,7 @@
 #include "src/write/plan/target.h"
 
+#include "src/write/plan/shaping.h"
+
 /* NULL if no column's name is near enough to have been meant. */
 static const char *nearest_column(const Table *table, const char *field)
 {
@@ -67,7 +69,7 @@ static bool resolve_map(Target *target, Fault **fault)
     if (target->options->table_field)
         return true;
     for (char **pair = target->map.pairs; pair && *pair; pair += 2) {
-        int position = name_index_find(target->column_names, pair[1]);
+        int position = name_index_find_loosely(target->column_names, pair[1]);
         if (!column_at(target, position, "map", pair[1], FAULT_BAD_REQUEST, fault))
             return false;
     }
@@ -127,6 +129,33 @@ static bool resolve_rest(Target *target, Fault **fault)
     return target->rest != NULL;
 }
 
+static bool check_filled_column(Target *target, const char *option, const char *name, Fault **fault)
+{
+    int position = name_index_find_loosely(target->column_names, name);
+    const Column *column = column_at(target, position, option, name, FAULT_BAD_REQUEST, fault);
+    if (column && column->generated)
+        return fault_set(fault, FAULT_BAD_REQUEST, "%s names %s, which is generated", option,
+                         QUOTED(column->name));
+    return column != NULL;
+}
+
+static bool check_filled_columns(Target *target, Fault **fault)
+{
+    const WriteOptions *options = target->options;
+    if (options->record_column &&
+        !check_filled_column(target, "record_column", options->record_column, fault))
+        return false;
+    /* As with map, one list serves tables that have different columns. */
+    if (!options->set || options->table_field)
+        return true;
+    g_auto(GStrv) pairs = shaping_split_sets(options->set, fault);
+    for (char **pair = pairs; pair && *pair; pair += 2) {
+        if (!check_filled_column(target, "set", *pair, fault))
+            return false;
+    }
+    return pairs != NULL;
+}
+
 static bool resolve_returning(Target *target, Fault **fault)
 {
     const char *list = target->options->returning;
@@ -152,7 +181,7 @@ Target *target_new(Table *table, const WriteOptions *options, Fault **fault)
 
     bool resolved = resolve_map(target, fault) && resolve_keys(target, fault) &&
                     resolve_version(target, fault) && resolve_rest(target, fault) &&
-                    resolve_returning(target, fault);
+                    check_filled_columns(target, fault) && resolve_returning(target, fault);
     return resolved ? g_steal_pointer(&target) : NULL;
 }
 
