@@ -50,9 +50,11 @@ extern const Format csv_format;
 extern const Format debezium_format;
 extern const Format json_format;
 extern const Format parquet_format;
+extern const Format psv_format;
 extern const Format regex_format;
 extern const Format syslog_format;
 extern const Format text_format;
+extern const Format tsv_format;
 extern const Format xlsx_format;
 extern const Format xml_format;
 

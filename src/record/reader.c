@@ -1,12 +1,12 @@
 #include "src/record/reader.h"
 
 #include "src/record/chunk.h"
-#include "src/record/format.h"
+#include "src/record/unstated_format.h"
 
 /* The first is the default. */
 static const Format *const formats[] = {
-    &json_format,   &csv_format,   &debezium_format, &avro_format,    &xml_format,
-    &syslog_format, &regex_format, &xlsx_format,     &parquet_format,
+    &json_format, &csv_format, &tsv_format,    &psv_format,   &text_format, &debezium_format,
+    &avro_format, &xml_format, &syslog_format, &regex_format, &xlsx_format, &parquet_format,
 };
 
 typedef struct {
@@ -56,7 +56,7 @@ bool input_options_check(const InputOptions *options, Fault **fault)
 bool input_has_header(const InputOptions *options)
 {
     const Format *format = find_format(options->format);
-    return format && format->has_header;
+    return (format && format->has_header) || unstated_format_may_have_tabs(options);
 }
 
 NestedValues input_nested_values(const InputOptions *options)
@@ -117,6 +117,18 @@ static void mark_prologue_as_utf8(Reader *reader)
     traits->prologue = reader->prologue;
 }
 
+static bool is_json_by_default(const Reader *reader)
+{
+    return reader->format == formats[0] && !reader->context.input.options->format;
+}
+
+static bool fail_to_read(const Reader *reader, Fault **fault)
+{
+    if (reader->context.builder.record.number == 0 && is_json_by_default(reader))
+        unstated_format_hint(window_bytes(reader->context.window), fault);
+    return false;
+}
+
 static bool fill_chunk(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **fault)
 {
     ReaderContext *context = &reader->context;
@@ -128,10 +140,12 @@ static bool fill_chunk(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **f
     while (!reader->cursor.at_end) {
         ParseResult result = reader->format->next(reader->state, fault);
         if (result == PARSE_FAILED)
-            return false;
+            return fail_to_read(reader, fault);
         reader->cursor.at_end = result == PARSE_END;
         if (reader->cursor.at_end)
             break;
+        if (builder->fault && builder->record.number == 1 && is_json_by_default(reader))
+            unstated_format_hint(builder->record.source, &builder->fault);
         if (!builder_finish(builder, context->input.limits, fault))
             return false;
         if (builder->record.number == 1 && context->input.options->encoding)
@@ -173,6 +187,9 @@ RecordCursor *reader_open(const Input *input, Fault **fault)
     if (input->expected_fields)
         g_hash_table_ref(input->expected_fields);
     reader->context.window = window_new(&reader->context.input, reader->format->binary);
+    if (unstated_format_may_have_tabs(input->options) &&
+        unstated_format_has_tabs(reader->context.window))
+        reader->format = &csv_format;
     reader->state =
         reader->format->open ? reader->format->open(&reader->context) : &reader->context;
     return &reader->cursor;

@@ -16,6 +16,11 @@ typedef enum {
     EMPTY_IS_ABSENT
 } EmptyCell;
 
+typedef enum {
+    SHORT_ROWS_FAIL,
+    SHORT_ROWS_PAD
+} ShortRows;
+
 /* Whether CSV guards text that a spreadsheet would run with a leading apostrophe. */
 typedef enum {
     FORMULAS_ESCAPE,
@@ -35,7 +40,8 @@ typedef struct {
     const char *delimiter;
     const char *quote;
     int64_t header_line;
-    int64_t skip_footer;
+    int64_t skip_footer; /* -1 if the last rows are records, whatever they look like */
+    ShortRows short_rows;
     const char *columns;
     const char *null;
     EmptyCell empty;
@@ -59,6 +65,7 @@ typedef struct {
     bool may_use_decimal_comma; /* CSV with semicolons, where 1.234 may be over a thousand */
     bool is_debezium;           /* a number sent to a date is days, and to a time microseconds */
     bool strings_hold_json;     /* a string sent to a JSON column is always a document's text */
+    const char *null_marks;     /* the option null, if a quoted cell may have held one of them */
     const char *notice;         /* for the reply, such as the lines above the header; or NULL */
     /* What goes before and after records' resendable text to make a file; NULL for nothing. */
     const char *prologue;
@@ -94,6 +101,7 @@ typedef struct {
     GHashTable *expected_fields;
     /* Of FieldPath: what to keep of the envelope. One that does not climb may be at any level. */
     const GPtrArray *outer_paths;
+    bool takes_any_field; /* so a header need name none of the expected fields */
 } Input;
 
 /* Each is described at the function that calls it. */

@@ -153,7 +153,9 @@ static bool check_signature(Span head, Fault **fault)
     if (head.size < 2 || !memchr(head.data, '\0', 2))
         return true;
     fault_set(fault, FAULT_BAD_INPUT, "the input starts with a NUL byte, so it is not UTF-8 text");
-    return fault_hint(fault, "if it is UTF-16, set encoding=UTF-16%s", head.data[0] ? "LE" : "BE");
+    return fault_hint(fault,
+                      "if it is UTF-16, set encoding=UTF-16%s; if it is not text, set format",
+                      head.data[0] ? "LE" : "BE");
 }
 
 static bool check_is_unpacked(const InputWindow *window, Fault **fault)

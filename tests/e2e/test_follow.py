@@ -74,12 +74,20 @@ def test_csv_keeps_its_header_and_its_quoted_line_breaks(db, follow, tmp_path):
 def test_a_title_that_arrives_alone_is_not_taken_for_the_header(db, follow):
     follower = follow("--format=csv", "--flush-interval=0")
     # Reading more than a pipe holds takes a turn of its own, with a flush before the next.
-    follower.feed("Events,March\nmade by,us\nn,note\n1," + "x" * 200000)
+    follower.feed("Events\nin March\nn,note\n1," + "x" * 200000)
     follower.feed("\n")
     wait_for_rows(db, 1)
     follower.feed("2,b\n")
     assert follower.end() == 0
     assert [n for n, _ in events(db)] == [1, 2]
+
+
+@sqlite_only
+def test_a_stream_without_a_header_is_refused(db, follow):
+    follower = follow("--format=csv")
+    follower.feed("1,a\n2,b\n")
+    assert follower.end() == 1 and events(db) == []
+    follower.wait_for("--columns")
 
 
 @sqlite_only

@@ -9,12 +9,16 @@ static const struct {
     const char *format;
     const char *whole;
     const char *rest;
+    const char *quote;
 } streams[] = {
     { "csv", "a,b\r\n", "1,2" },
     { "csv", "1,\"x\ny\"\n", "2,\"x\n" },
     { "csv", "1,5\" nail\n", "2,\"\"\"\n" },
     { "csv", "\"\",\"a\"\"\nb\"\n", "1; \"x\n" },
     { "csv", "", "\uFEFF\"a\n" },
+    { "csv", "1,\"x\n2,'y\nz'\n", "3,'\n", "'" },
+    { "tsv", "1\t\"x\n", "2", "none" },
+    { "text", "\"a\\\nb\\\\\n", "c\\\n" },
     { "json", "{\"a\":\"}\\\"{\\\\\"}\n", "{\n\"a\":1\n" },
     { "json", "{\"a\":[\n{},\n{}\n]}\n", "[\n{},\n" },
     { "json", "{\"a\":1\n", "{" },
@@ -26,7 +30,7 @@ static const struct {
 START_TEST(finds_whole_records)
 {
     g_autofree char *text = g_strconcat(streams[_i].whole, streams[_i].rest, NULL);
-    Framer framer = { streams[_i].format };
+    Framer framer = framer_of(&(InputOptions){ streams[_i].format, .quote = streams[_i].quote });
     for (size_t size = 0; size <= strlen(text); size++)
         framer_scan(&framer, (Span){ text, size });
     ck_assert_uint_eq(framer.whole, strlen(streams[_i].whole));

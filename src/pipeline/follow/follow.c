@@ -55,18 +55,21 @@ static Span unwritten(const Follower *follower)
 }
 
 /* The text before the first record is the header, which is sent in front of every batch. */
-static void seek_header(Follower *follower)
+static bool seek_header(Follower *follower)
 {
     Span text = { follower->text->str, follower->framer.whole };
     g_autoptr(GHashTable) expected = preamble_expected_fields(follower->settings->request);
-    int64_t line =
-        preamble_first_record(text, &follower->options.input, expected, follower->is_ending);
+    int64_t line = preamble_first_record(text, &follower->options.input, expected,
+                                         follower->is_ending, follower->fault);
+    if (line < 0)
+        return fault_prefix(follower->fault, "%s: ", follower->origin.name);
     /* At the end of the input, text that may not be a header is sent for the server to judge. */
     follower->seeks_header = line == 0 && !follower->is_ending;
     while (follower->header_lines + 1 < line && follower->header_size < text.size)
         follower->header_lines += text.data[follower->header_size++] == '\n';
     follower->framer.whole -= follower->header_size;
     follower->framer.scanned -= follower->header_size;
+    return true;
 }
 
 static int64_t first_unwritten_line(const Follower *follower)
@@ -116,8 +119,8 @@ static Outcome flush(Follower *follower)
         fault_hint(follower->fault, "pass the stream through zcat or iconv");
         return OUTCOME_FAILURE;
     }
-    if (follower->seeks_header)
-        seek_header(follower);
+    if (follower->seeks_header && !seek_header(follower))
+        return OUTCOME_FAILURE;
     size_t size = follower->framer.whole;
     if (follower->seeks_header || size == 0)
         return OUTCOME_SUCCESS;
@@ -217,8 +220,9 @@ static Outcome read_and_flush(Follower *follower)
 static bool adopt_defaults(Follower *follower, Fault **fault)
 {
     static const char *const names[] = {
-        "format", "encoding",    "delimiter",  "header_line", "columns",
-        "map",    "add_columns", "max_errors", "skip",
+        "format",      "encoding",      "delimiter",  "header_line", "columns",
+        "map",         "add_columns",   "max_errors", "skip",        "quote",
+        "rest_column", "record_column", "script",
     };
     OptionValues *sent = follower->settings->request->options;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
@@ -253,7 +257,7 @@ static Outcome prepare_framing(Follower *follower)
     if (!adopt_defaults(follower, follower->fault))
         return OUTCOME_FAILURE;
     const InputOptions *options = &follower->options.input;
-    follower->framer = (Framer){ options->format, options->delimiter };
+    follower->framer = framer_of(options);
     follower->seeks_header = input_has_header(options);
     return OUTCOME_SUCCESS;
 }
@@ -266,6 +270,7 @@ Outcome follow_stream(const FollowSettings *settings, Counts *total, Fault **fau
                           .total = total, .fault = fault };
     settings->request->ticker = (Ticker){ check_signals, &follower };
     option_values_set(settings->request->options, "stream", "true");
+    follower.options.input.stream = true;
 
     Outcome outcome = prepare_framing(&follower);
     if (outcome == OUTCOME_SUCCESS)

@@ -22,6 +22,11 @@ bool framer_check(const InputOptions *options, Fault **fault)
     return fault_hint(fault, "pass the stream through iconv");
 }
 
+Framer framer_of(const InputOptions *options)
+{
+    return (Framer){ options->format, input_has_header(options), csv_dialect_of(options) };
+}
+
 static bool starts_with(Span text, const char *start)
 {
     return span_equal((Span){ text.data, MIN(text.size, strlen(start)) }, span_of(start));
@@ -36,24 +41,34 @@ bool framer_can_cut(Span start)
 
 static bool starts_cell(const Framer *framer)
 {
-    const char *given = framer->delimiter;
-    const char *delimiters = !given ? ",;\t|" : strlen(given) == 1 ? given : "\t";
-    return framer->last == '\0' || framer->last == '\n' || strchr(delimiters, framer->last);
+    char delimiter = framer->dialect.delimiter;
+    if (framer->last == '\0' || framer->last == '\n')
+        return true;
+    return delimiter ? framer->last == delimiter
+                     : strchr(CSV_USUAL_DELIMITERS, framer->last) != NULL;
 }
 
 /* A quote in mid-cell, as in 5" nail, opens nothing; one straight after a closing quote does. */
 static void scan_csv(Framer *framer, char byte)
 {
     bool just_closed = framer->escaped;
-    framer->escaped = framer->in_quotes && byte == '"';
+    bool is_quote = byte == framer->dialect.quote;
+    framer->escaped = framer->in_quotes && is_quote;
     if (framer->in_quotes)
-        framer->in_quotes = byte != '"';
-    else if (byte == '"')
+        framer->in_quotes = !is_quote;
+    else if (is_quote)
         framer->in_quotes = just_closed || starts_cell(framer);
     else if (byte == '\n')
         framer->whole = framer->scanned + 1;
     if (byte != ' ')
         framer->last = byte;
+}
+
+static void scan_text(Framer *framer, char byte)
+{
+    if (byte == '\n' && !framer->escaped)
+        framer->whole = framer->scanned + 1;
+    framer->escaped = byte == '\\' && !framer->escaped;
 }
 
 /*
@@ -87,8 +102,8 @@ static void scan_lines(Framer *framer, char byte)
 void framer_scan(Framer *framer, Span text)
 {
     void (*scan)(Framer *, char) = scan_lines;
-    if (is_format(framer->format, "csv"))
-        scan = scan_csv;
+    if (framer->has_cells)
+        scan = framer->dialect.has_escapes ? scan_text : scan_csv;
     else if (is_format(framer->format, "json") || is_format(framer->format, "debezium"))
         scan = scan_json;
     for (; framer->scanned < text.size; framer->scanned++) {

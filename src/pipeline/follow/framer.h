@@ -2,12 +2,13 @@
 #pragma once
 
 #include "src/core/json_scan.h"
+#include "src/record/csv/dialect.h"
 #include "src/record/reader.h"
 
-/* Zero all but the first two members. */
 typedef struct {
     const char *format;
-    const char *delimiter; /* NULL if it is for the reader to find */
+    bool has_cells;
+    CsvDialect dialect;
 
     size_t scanned;
     size_t whole;   /* the size of the leading whole records */
@@ -20,6 +21,9 @@ typedef struct {
 
 /* Fails for bad options, and for input that has no line ends to cut it at. */
 bool framer_check(const InputOptions *options, Fault **fault);
+
+/* The options must have passed that check. */
+Framer framer_of(const InputOptions *options);
 
 /* False for a stream whose first bytes show it to be gzip or UTF-16. */
 bool framer_can_cut(Span start);

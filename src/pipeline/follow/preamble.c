@@ -1,17 +1,28 @@
 #include "src/pipeline/follow/preamble.h"
 
+#include <inttypes.h>
+
 #include "src/pipeline/json_records.h"
 
 enum {
     MAX_PREAMBLE_LINES = 20
 };
 
+static bool has_fields_that_are_not_columns(const SessionRequest *write)
+{
+    static const char *const options[] = { "map",         "sql",           "add_columns",
+                                           "rest_column", "record_column", "script" };
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+        if (option_values_get(write->options, options[i]))
+            return true;
+    }
+    return false;
+}
+
 GHashTable *preamble_expected_fields(const SessionRequest *write)
 {
     const char *table = option_values_get(write->options, "table");
-    if (!table || option_values_get(write->options, "map") ||
-        option_values_get(write->options, "sql") ||
-        option_values_get(write->options, "add_columns"))
+    if (!table || has_fields_that_are_not_columns(write))
         return NULL;
     g_autoptr(SessionRequest) request = session_request_new(write->session, OPERATION_TABLE, table);
     option_values_set(request->options, "schema", option_values_get(write->options, "schema"));
@@ -47,13 +58,15 @@ static bool names_any(const Shape *shape, GHashTable *fields)
 }
 
 int64_t preamble_first_record(Span text, const InputOptions *options, GHashTable *expected_fields,
-                              bool text_is_all)
+                              bool text_is_all, Fault **fault)
 {
     SpanSource body = span_source_of(text);
-    g_autoptr(RecordCursor) cursor =
-        source_open(&(Input){ &body.source, options, &no_input_limits, expected_fields }, NULL);
+    g_autoptr(Fault) unreadable = NULL;
+    g_autoptr(RecordCursor) cursor = source_open(
+        &(Input){ &body.source, options, &no_input_limits, expected_fields }, &unreadable);
     g_autoptr(Chunk) chunk = chunk_new();
-    bool is_readable = cursor && record_cursor_read(cursor, chunk, 1, NULL);
+    if (cursor)
+        record_cursor_read(cursor, chunk, 1, &unreadable);
     size_t count;
     const Record *first = chunk_records(chunk, &count);
 
@@ -65,6 +78,11 @@ int64_t preamble_first_record(Span text, const InputOptions *options, GHashTable
             expected_fields && !first->fault && !names_any(first->shape, expected_fields);
         return is_strange && may_wait ? 0 : first->line;
     }
-    /* Text that cannot be read is sent whole, so that the server reports the error. */
-    return is_readable || (may_wait && count_lines(text) < options->header_line) ? 0 : 1;
+    if (!unreadable || may_wait)
+        return 0;
+    /* The server may find a header that was not found here, and the next batch would lack it. */
+    if (unreadable->line > 0)
+        fault_prefix(&unreadable, "line %" PRId64 ": ", unreadable->line);
+    fault_pass(fault, g_steal_pointer(&unreadable));
+    return -1;
 }

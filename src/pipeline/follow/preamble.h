@@ -6,8 +6,8 @@
 /* The folded names of the table's columns; NULL if unknown, or if a header need not name them. */
 GHashTable *preamble_expected_fields(const SessionRequest *write);
 
-/* The line where the first record starts; 0 if more of the stream is needed to tell. */
+/* The line where the first record starts; 0 if more of the stream is needed to tell, or -1. */
 int64_t preamble_first_record(Span text, const InputOptions *options, GHashTable *expected_fields,
-                              bool text_is_all);
+                              bool text_is_all, Fault **fault);
 
 int64_t count_lines(Span text);

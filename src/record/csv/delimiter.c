@@ -161,14 +161,14 @@ static bool choose_among(CsvDialect *dialect, const char *candidates, const Inpu
 bool csv_find_delimiter(CsvDialect *dialect, const Input *input, Span head, Fault **fault)
 {
     char named = csv_named_delimiter(input->options);
-    char candidates[sizeof ",\t;|"] = { named ? named : ',' };
+    char candidates[sizeof CSV_USUAL_DELIMITERS] = { named ? named : ',' };
     size_t sampled = MIN(head.size, DELIMITER_SAMPLE_SIZE);
     dialect->delimiter = candidates[0];
     if (named && memchr(head.data, named, sampled))
         return true;
 
     size_t count = 1;
-    for (const char *usual = ",\t;|"; *usual; usual++) {
+    for (const char *usual = CSV_USUAL_DELIMITERS; *usual; usual++) {
         if (*usual != candidates[0] && *usual != dialect->quote &&
             memchr(head.data, *usual, sampled))
             candidates[count++] = *usual;

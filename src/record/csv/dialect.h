@@ -3,6 +3,8 @@
 
 #include "src/record/source.h"
 
+#define CSV_USUAL_DELIMITERS ",\t;|"
+
 enum {
     CSV_NO_QUOTE = 256 /* equal to no character */
 };

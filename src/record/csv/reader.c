@@ -1,4 +1,4 @@
-/* The formats csv and text: cuts the input into rows of cells, which the grid makes records of. */
+/* Cuts delimited text into rows of cells, which the grid makes records of. */
 #include "src/core/option.h"
 #include "src/record/csv/delimiter.h"
 #include "src/record/csv/escapes.h"
@@ -203,6 +203,7 @@ static bool start_reading(CsvReader *csv, Fault **fault)
         return window_locate_fault(context->window, 0, fault);
     dialect->cr_is_data = dialect->has_escapes && !first_line_ends_in_crlf(head);
     csv->doubts = tab_doubts_of(context->input.options, dialect, head);
+    context->traits.null_marks = context->input.options->null;
     context->traits.may_use_decimal_comma = dialect->delimiter == ';';
     csv->grid = grid_reader_new(context,
                                 (GridSource){
@@ -223,22 +224,23 @@ static ParseResult csv_next(void *state, Fault **fault)
     return grid_reader_next(csv->grid, fault);
 }
 
+#define DELIMITED_FORMAT                                                                           \
+    .has_header = true, .check = csv_check, .open = csv_open, .next = csv_next, .close = csv_close
+
 const Format csv_format = {
     .name = "csv",
-    .content_types = NAMES("text/csv", "application/csv", "text/tab-separated-values"),
-    .extensions = NAMES("csv", "tsv", "tab", "psv"),
-    .has_header = true,
-    .check = csv_check,
-    .open = csv_open,
-    .next = csv_next,
-    .close = csv_close,
+    .content_types = NAMES("text/csv", "application/csv"),
+    .extensions = NAMES("csv"),
+    DELIMITED_FORMAT,
 };
 
-const Format text_format = {
-    .name = "text",
-    .has_header = true,
-    .check = csv_check,
-    .open = csv_open,
-    .next = csv_next,
-    .close = csv_close,
+const Format tsv_format = {
+    .name = "tsv",
+    .content_types = NAMES("text/tab-separated-values"),
+    .extensions = NAMES("tsv", "tab"),
+    DELIMITED_FORMAT,
 };
+
+const Format psv_format = { .name = "psv", .extensions = NAMES("psv"), DELIMITED_FORMAT };
+
+const Format text_format = { .name = "text", DELIMITED_FORMAT };

@@ -78,7 +78,7 @@ static CellLook look_of_figures(Span text, CharacterCounts counts)
 {
     if (counts.separators > 0)
         return LOOKS_LIKE_PERIOD;
-    bool is_year = is_like(text, "9999") && memcmp(text.data, "18", 2) >= 0 &&
+    bool is_year = is_like(text, "9999") && memcmp(text.data, "15", 2) >= 0 &&
                    memcmp(text.data, "2100", 4) <= 0;
     if (is_year)
         return LOOKS_LIKE_YEAR;

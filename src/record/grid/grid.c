@@ -64,8 +64,10 @@ void grid_reader_free(GridReader *grid)
 static CellRange cell_range(const GridReader *grid)
 {
     const GridHeader *header = &grid->layout.header;
-    return grid->queue.source.is_sparse ? (CellRange){ 0, SIZE_MAX }
-                                        : (CellRange){ header->min_cells, header->count };
+    if (grid->queue.source.is_sparse)
+        return (CellRange){ 0, SIZE_MAX };
+    bool may_be_short = grid->options->short_rows == SHORT_ROWS_PAD;
+    return (CellRange){ may_be_short ? 0 : header->min_cells, header->count };
 }
 
 /* Without a footer to leave out, this is the next row. A failure is not the end, so it has none. */
@@ -85,8 +87,10 @@ static void refuse_cell_count(const GridReader *grid, const GridRow *row, Fault 
     fault_set(fault, FAULT_BAD_INPUT, "the row has %zu cell%s, but there are names for %zu", count,
               count == 1 ? "" : "s", names);
     if (count < names)
-        fault_hint(fault, "give it a cell for each name; if the header was misjudged, set "
-                          "delimiter or header_line");
+        fault_hint(
+            fault,
+            "if its last cells are empty, set short_rows=pad; if the header was misjudged, set "
+            "delimiter or header_line");
     else if (names == 1 && grid->queue.source.delimiter != '\t')
         fault_hint(fault, "if each line is one value, set delimiter=tab; if the header was "
                           "misjudged, set header_line");

@@ -8,7 +8,7 @@ typedef struct {
     const GridRow *const *rows;
     size_t count;
     const Input *input;
-    bool is_sparse;
+    bool rows_may_be_short;
 } HeaderSearch;
 
 /* How many of the cells under a row, in one column, look each way. */
@@ -169,7 +169,7 @@ static bool is_comment(const GridRow *row)
 /* Whether the row cannot be a record of a table that is `width` columns wide. */
 static bool is_title(const HeaderSearch *search, const GridRow *row, size_t width)
 {
-    if (is_comment(row) || (!search->is_sparse && row->count < width))
+    if (is_comment(row) || (!search->rows_may_be_short && row->count < width))
         return true;
     size_t filled = grid_row_filled(row);
     return filled == 0 || (width > 1 && filled == 1 && !find_value(row));
@@ -222,10 +222,11 @@ static bool fail_between(const GridRow *upper, const GridRow *lower, Fault **fau
     fault_set(fault, FAULT_BAD_INPUT, "either this row or line %" PRId64 " may be the header",
               lower->line);
     fault_hint(fault,
-               "set header_line=%" PRId64 " or header_line=%" PRId64
-               "; if there is no header, name the fields with columns%s",
-               upper->line, lower->line,
-               upper->count == 1 ? "; if each line is one value, also set delimiter=tab" : "");
+               "set header_line=%" PRId64 "%s, or header_line=%" PRId64
+               "; if neither is, name the fields with columns and set header_line=%" PRId64,
+               upper->line,
+               upper->count == 1 && !is_comment(upper) ? " and delimiter=tab for one column" : "",
+               lower->line, MAX(lower->line - 1, upper->line));
     return fail_at(upper, fault);
 }
 
@@ -271,13 +272,15 @@ static bool check_first_row(const HeaderSearch *search, Fault **fault)
         return heads_periods(search, 0) || fail_for_cell(row, value, "is no name", fault);
     if (count_expected(search, 0) > 0)
         return true;
-    bool must_name_field = input->expected_fields && g_hash_table_size(input->expected_fields) > 0;
-    if (must_name_field && !heads_values(search, 0))
+    bool must_name_field = !input->takes_any_field && input->expected_fields &&
+                           g_hash_table_size(input->expected_fields) > 0;
+    bool is_evident = heads_values(search, 0);
+    if (must_name_field && !is_evident)
         return fail_as_record(row, "it names no known column", fault);
     if (input->options->stream)
         return true;
 
-    const GridCell *recurring = find_recurring(search, 0);
+    const GridCell *recurring = is_evident ? NULL : find_recurring(search, 0);
     if (recurring)
         return fail_for_cell(row, recurring, "is like the cells under it", fault);
     if (search->count > 2 && !has_same_cells(row, search->rows[1]) && is_evident_header(search, 1))
@@ -285,13 +288,15 @@ static bool check_first_row(const HeaderSearch *search, Fault **fault)
     return true;
 }
 
-/* Headers that look like titles: that of a pandas series, and one that is written as a comment. */
+/* A header may be written as a comment, or lack a name for the labels of the rows. */
 static bool is_header_in_disguise(const HeaderSearch *search, size_t width)
 {
     const GridRow *row = search->rows[0];
+    const GridRow *next = search->rows[1];
     if (is_comment(row))
-        return search->count == 1 ||
-               (search->rows[1]->count == row->count && find_value(search->rows[1]));
+        return next->count == row->count && find_value(next);
+    if (row->count < width)
+        return grid_row_filled(row) > 1 && find_value(next);
     return width == 2 && grid_row_reach(row) == 2;
 }
 
@@ -317,7 +322,9 @@ bool header_search(RowQueue *queue, const Input *input, size_t *index, Fault **f
     if (grid_row_count_expected(row_queue_peek(queue, 0), input->expected_fields) >= 2)
         return true;
 
-    HeaderSearch search = { .input = input, .is_sparse = queue->source.is_sparse };
+    HeaderSearch search = { .input = input };
+    search.rows_may_be_short =
+        queue->source.is_sparse || input->options->short_rows == SHORT_ROWS_PAD;
     search.count = row_queue_sample(queue);
     search.rows = (const GridRow *const *)queue->ahead->pdata;
     size_t named = find_by_names(&search);

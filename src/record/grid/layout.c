@@ -56,6 +56,10 @@ static bool check_can_be_header(const GridRow *row, const Input *input, Fault **
     }
     if (!check_field_count(row->count + row->surplus, input->limits, fault))
         return false;
+    if (memchr(row->source.data, '\0', row->source.size) && !utf8_is_valid(row->source)) {
+        fault_set(fault, FAULT_BAD_INPUT, "the input is not text");
+        return fault_hint(fault, "set format to the one that it has, or encoding if it is text");
+    }
     if (!check_utf8(row->source, row->line, fault))
         return false;
     return !row->fault || fault_pass(fault, fault_copy(row->fault));

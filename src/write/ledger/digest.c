@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "src/core/form.h"
-#include "src/record/reader.h"
+#include "src/record/csv/dialect.h"
 #include "src/write/ledger/ownership.h"
 
 static const char AS_SENT[] = "as_sent";
@@ -183,7 +183,7 @@ static bool matches_format_1_or_csv(const char *digest, const WriteRequest *requ
 {
     if (!matches_format_1(digest, request, matches, fault))
         return false;
-    if (*matches || g_strcmp0(format_canonical_name(request->options.input.format), "csv") != 0)
+    if (*matches || !csv_named_delimiter(&request->options.input))
         return true;
     WriteRequest as_csv = { .source = request->source, .options = request->options };
     as_csv.options.input.format = "csv";
