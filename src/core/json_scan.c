@@ -89,6 +89,19 @@ static const char *scan_word(JsonCursor *cursor, const char *at, const char *wor
     return fail(cursor, at[size] ? at : at + size, "a value");
 }
 
+static const char *scan_non_finite(JsonCursor *cursor, const char *at, JsonToken *token)
+{
+    const char *end = scan_word(cursor, at,
+                                *at == 'N'   ? "NaN"
+                                : *at == 'I' ? "Infinity"
+                                             : "-Infinity");
+    if (end) {
+        cursor->non_finite = at;
+        *token = (JsonToken){ { at, (size_t)(end - at) }, VALUE_UNTYPED, false };
+    }
+    return end;
+}
+
 static const char *scan_container(JsonCursor *cursor, const char *at, JsonMembers *members);
 
 G_ALWAYS_INLINE static inline const char *scan_value(JsonCursor *cursor, const char *at,
@@ -96,14 +109,16 @@ G_ALWAYS_INLINE static inline const char *scan_value(JsonCursor *cursor, const c
 {
     const char *end;
     ValueKind kind;
+    bool holds_non_finite = false;
     if (*at == '"')
         return scan_string(cursor, at, token);
-    if (*at == '-' || (*at >= '0' && *at <= '9')) {
+    if ((*at >= '0' && *at <= '9') || (*at == '-' && at[1] != 'I')) {
         kind = VALUE_NUMBER;
         end = scan_number(cursor, at);
     } else if (*at == '{' || *at == '[') {
         kind = *at == '{' ? VALUE_OBJECT : VALUE_ARRAY;
         end = scan_container(cursor, at, members);
+        holds_non_finite = cursor->non_finite && cursor->non_finite > at;
     } else if (*at == 't' || *at == 'f') {
         kind = VALUE_BOOLEAN;
         end = scan_word(cursor, at, *at == 't' ? "true" : "false");
@@ -111,10 +126,11 @@ G_ALWAYS_INLINE static inline const char *scan_value(JsonCursor *cursor, const c
         kind = VALUE_NULL;
         end = scan_word(cursor, at, "null");
     } else {
-        return fail(cursor, at, "a value");
+        return *at && strchr("NI-", *at) ? scan_non_finite(cursor, at, token)
+                                         : fail(cursor, at, "a value");
     }
     if (end)
-        *token = (JsonToken){ { at, (size_t)(end - at) }, kind, false };
+        *token = (JsonToken){ { at, (size_t)(end - at) }, kind, holds_non_finite };
     return end;
 }
 
@@ -263,6 +279,8 @@ bool json_parse(Span text, int max_depth, JsonToken *value, Fault **fault)
     JsonCursor cursor = json_cursor(text, max_depth);
     if (json_scan(&cursor, value, NULL) && json_skip_space(cursor.at) != cursor.end)
         fail(&cursor, json_skip_space(cursor.at), "no more text");
+    else if (!cursor.expected && cursor.non_finite)
+        fail(&cursor, cursor.non_finite, "a finite number");
     return !cursor.expected || json_syntax_fault(&cursor, fault);
 }
 

@@ -1,6 +1,9 @@
 /*
  * Checks JSON against RFC 8259 and finds its parts, in place. Encoding is the caller's to check.
  * The text must be followed by a byte that cannot continue it, such as NUL.
+ *
+ * Only json_parse and json_is_valid refuse NaN, Infinity and -Infinity, which Python writes. The
+ * others take each as VALUE_UNTYPED.
  */
 #pragma once
 
@@ -27,8 +30,9 @@ typedef struct {
 typedef struct {
     const char *at;
     const char *end;
-    int depth_left;       /* negative once the text has been found too deep */
-    const char *expected; /* what should have stood there; NULL unless it failed */
+    int depth_left;         /* negative once the text has been found too deep */
+    const char *expected;   /* what should have stood there; NULL unless it failed */
+    const char *non_finite; /* the last NaN or infinity that it passed, or NULL */
 } JsonCursor;
 
 static inline JsonCursor json_cursor(Span text, int max_depth)

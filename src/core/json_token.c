@@ -47,9 +47,32 @@ static bool unescape(Span text, char *out, Span *plain)
     return true;
 }
 
-Span json_unescape(Span text, Arena *arena, Fault **fault)
+/* Outside strings, no other word of JSON has a capital N or I. */
+static Span quote_non_finite(Span json, Arena *arena)
 {
+    g_autoptr(GString) quoted = g_string_sized_new(json.size);
+    bool in_string = false;
+
+    for (const char *at = json.data; at < json.data + json.size;) {
+        size_t size = *at == '\\' ? 2 : 1;
+        in_string ^= *at == '"';
+        if (!in_string && (*at == 'N' || *at == 'I' || (*at == '-' && at[1] == 'I'))) {
+            size += strspn(at + 1, G_CSET_A_2_Z G_CSET_a_2_z);
+            g_string_append_printf(quoted, "\"%.*s\"", (int)size, at);
+        } else {
+            g_string_append_len(quoted, at, (gssize)size);
+        }
+        at += size;
+    }
+    return arena_copy(arena, (Span){ quoted->str, quoted->len });
+}
+
+Span json_decode(const JsonToken *token, Arena *arena, Fault **fault)
+{
+    Span text = token->text;
     Span plain;
+    if (token->kind != VALUE_STRING)
+        return quote_non_finite(text, arena);
     if (unescape(text, arena_alloc(arena, text.size), &plain))
         return plain;
     fault_set(fault, FAULT_BAD_INPUT, "the string %s has half of a surrogate pair",

@@ -20,15 +20,18 @@ typedef enum {
 typedef struct {
     Span text;
     ValueKind kind;
-    bool escaped;
+    bool escaped; /* for an object or array: it holds a bare NaN or infinity */
 } JsonToken;
 
-Span json_unescape(Span text, Arena *arena, Fault **fault);
+Span json_decode(const JsonToken *token, Arena *arena, Fault **fault);
 
-/* The token's text without escapes, in `arena` if need be. Half a surrogate pair sets `fault`. */
+/*
+ * The token's text, in `arena` if need be: a string's without escapes, and an object's or array's
+ * as valid JSON, with each NaN or infinity in quotes. Half a surrogate pair sets `fault`.
+ */
 static inline Span json_text(const JsonToken *token, Arena *arena, Fault **fault)
 {
-    return token->escaped ? json_unescape(token->text, arena, fault) : token->text;
+    return token->escaped ? json_decode(token, arena, fault) : token->text;
 }
 
 /* The text with a string's quotes and escapes. */

@@ -44,15 +44,28 @@ Span null_marks_first(const char *list)
     return strchr(list, ',') ? take_mark(&list) : span_of(list);
 }
 
-bool is_common_null_mark(Span text)
+static bool is_among(Span text, const char *const *marks)
 {
-    static const char *const marks[] = {
-        "NA",  "N/A", "n/a", "#N/A", "<NA>",   "NULL", "null", "Null", "(null)", "\\N", "None",
-        "nil", "NaN", "nan", "NaT",  "<null>", "-",    "--",   "?",    ".",      "..",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
-        if (span_equal(text, span_of(marks[i])))
+    for (; *marks; marks++) {
+        if (span_equal(text, span_of(*marks)))
             return true;
     }
     return false;
+}
+
+bool is_certain_null_mark(Span text)
+{
+    static const char *const marks[] = {
+        "NA",   "N/A",    "n/a",    "#N/A", "<NA>", "NULL", "null",
+        "Null", "(null)", "<null>", "\\N",  "NaT",  NULL,
+    };
+    return is_among(text, marks);
+}
+
+bool is_common_null_mark(Span text)
+{
+    static const char *const others[] = {
+        "None", "nil", "NaN", "nan", "-", "--", "?", ".", "..", NULL,
+    };
+    return is_certain_null_mark(text) || is_among(text, others);
 }

@@ -13,3 +13,6 @@ Span null_marks_first(const char *list);
 
 /* Whether common programs write this for a missing value, as R does NA. It may also be a value. */
 bool is_common_null_mark(Span text);
+
+/* Those of them that can mean nothing else among numbers or times, as a dash can mean zero. */
+bool is_certain_null_mark(Span text);

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "src/record/json/extended.h"
+#include "src/record/null_marks.h"
 #include "src/value/cursor.h"
 #include "src/value/infer_number.h"
 
@@ -12,6 +14,9 @@ enum {
     NUMBER_KIND = KIND(TYPE_DECIMAL),
     STAMP_KINDS = KIND(TYPE_TIMESTAMP) | KIND(TYPE_INSTANT),
     MOMENT_KINDS = KIND(TYPE_DATE) | KIND(TYPE_TIME) | STAMP_KINDS,
+    /* Those in which a mark such as NA can only mean NULL. */
+    MARKED_KINDS = KIND(TYPE_BOOLEAN) | KIND(TYPE_INTEGER) | KIND(TYPE_DECIMAL) | KIND(TYPE_FLOAT) |
+                   MOMENT_KINDS,
     YEAR_DIGITS = 4,
 };
 
@@ -130,15 +135,34 @@ static guint value_kinds(const Conversion *trial, TypeGuess *guess)
     }
 }
 
+/* Returns false for a second mark, which may mean something else than the first. */
+static bool take_null_mark(TypeGuess *guess, Value value)
+{
+    Span text = value_span(value);
+
+    if (value.kind != VALUE_UNTYPED || text.size >= sizeof guess->null_mark)
+        return false;
+    if (*guess->null_mark)
+        return span_equal(text, span_of(guess->null_mark));
+    if (!is_common_null_mark(text) || is_non_finite(text))
+        return false;
+    memcpy(guess->null_mark, text.data, text.size);
+    return true;
+}
+
 void type_guess_add(TypeGuess *guess, Converter *converter, Value value, Arena *scratch)
 {
+    value = extended_json_unwrap(value, scratch);
     const Conversion trial = { converter, NULL, value, scratch, &(Cell){ 0 } };
     guint kinds = KIND(TYPE_BINARY);
 
-    if (value.kind == VALUE_NULL) {
+    /* Only text and bytes can be empty, and other columns take an empty cell for NULL. */
+    if (value.kind == VALUE_NULL || (value.kind == VALUE_UNTYPED && value.size == 0)) {
         guess->has_nulls = true;
         return;
     }
+    if ((~guess->ruled_out & MARKED_KINDS) && take_null_mark(guess, value))
+        return;
     if (value.kind != VALUE_BYTES)
         kinds |= KIND(TYPE_TEXT) | value_kinds(&trial, guess);
     guess->has_values = true;
@@ -175,7 +199,15 @@ static bool may_get_codes(const TypeGuess *guess)
     return guess->doubted_by > 0 && number_guess_is_integer(&guess->numbers);
 }
 
-Type type_guess_result(const TypeGuess *guess, const Dialect *dialect)
+/* A dash may be a zero, and NA beside empty cells may not mean what they do. */
+static bool may_lose_null_mark(const TypeGuess *guess)
+{
+    return *guess->null_mark &&
+           (guess->has_nulls || !is_certain_null_mark(span_of(guess->null_mark)));
+}
+
+/* The type for all values but the null mark. */
+static Type type_of_values(const TypeGuess *guess, const Dialect *dialect)
 {
     const Type *candidate = first_candidate(guess);
 
@@ -186,24 +218,61 @@ Type type_guess_result(const TypeGuess *guess, const Dialect *dialect)
     return number_guess_result(&guess->numbers, dialect);
 }
 
+Type type_guess_result(const TypeGuess *guess, const Dialect *dialect)
+{
+    Type type = type_of_values(guess, dialect);
+
+    if (!*guess->null_mark || type.kind == TYPE_BINARY)
+        return type;
+    return (KIND(type.kind) & MARKED_KINDS) && !may_lose_null_mark(guess) ? type
+                                                                          : (Type){ TYPE_TEXT };
+}
+
 static char *explain_text(const TypeGuess *guess)
 {
-    const char *doubt = number_guess_doubt(&guess->numbers);
+    TypeKind suggested = first_candidate(guess)->kind;
+    const char *doubt = suggested == TYPE_DECIMAL ? number_guess_doubt(&guess->numbers) : NULL;
 
     if (doubt)
         return g_strdup_printf("is text, since %s", doubt);
-    if (!may_get_codes(guess))
-        return NULL;
-    return g_strdup_printf("is text, since record %" PRId64 " cannot be read, and has digits after "
-                           "a zero or a plus sign that may be meant for it",
-                           guess->doubted_by);
+    if (suggested == TYPE_DECIMAL && may_get_codes(guess))
+        return g_strdup_printf("is text, since record %" PRId64 " cannot be read, and has digits "
+                               "after a zero or a plus sign that may be meant for it",
+                               guess->doubted_by);
+    if ((KIND(suggested) & MARKED_KINDS) && may_lose_null_mark(guess))
+        return g_strdup_printf("is text, since it holds %s, which the option null can make NULL",
+                               QUOTED(guess->null_mark));
+    return NULL;
 }
 
 char *type_guess_remark(const TypeGuess *guess, const Type *result)
 {
     if (result->kind == TYPE_TEXT)
-        return first_candidate(guess)->kind == TYPE_DECIMAL ? explain_text(guess) : NULL;
+        return explain_text(guess);
     if (guess->has_nanoseconds && (KIND(result->kind) & MOMENT_KINDS))
         return g_strdup("keeps microseconds, and some of its values are finer");
+    if (*guess->null_mark && result->kind != TYPE_BINARY)
+        return g_strdup_printf("has NULL for %s", QUOTED(guess->null_mark));
     return NULL;
+}
+
+bool inferred_type_reads_as_null(const Type *type, Value value)
+{
+    return value.kind == VALUE_UNTYPED && value.size > 0 && !is_digit(*value.data) &&
+           (KIND(type->kind) & MARKED_KINDS) && is_certain_null_mark(value_span(value));
+}
+
+bool inferred_type_check_code(const Type *type, Value value, Fault **fault)
+{
+    bool is_number =
+        type->kind == TYPE_INTEGER || type->kind == TYPE_DECIMAL || type->kind == TYPE_FLOAT;
+    bool is_text = value.kind == VALUE_UNTYPED || value.kind == VALUE_STRING;
+
+    if (!is_number || !is_text || type->subkind == SUBKIND_BITS ||
+        !is_numeric_code(value_span(value)))
+        return true;
+    fault_set(fault, FAULT_BAD_VALUE, "%s would lose its first character in a column of numbers",
+              excerpt(value_span(value)).text);
+    return fault_hint(fault, "if it is a code, change the column to text; if it is a number, set "
+                             "create_table=false, as the table exists");
 }

@@ -22,8 +22,8 @@ typedef struct {
     NumberGuess numbers;
     bool has_nanoseconds;
     bool has_nulls;
-    const char *null_word; /* such as NA, if a value was one; else NULL */
-    int64_t doubted_by;    /* the number of a bad record that may hold a code for it, or 0 */
+    char null_mark[sizeof "(null)"]; /* such as NA, if a value was one; else empty */
+    int64_t doubted_by; /* the number of a bad record that may hold a code for it, or 0 */
 } TypeGuess;
 
 /* `scratch` may be cleared as soon as it returns. */
@@ -37,3 +37,12 @@ Type type_guess_result(const TypeGuess *guess, const Dialect *dialect);
 
 /* What users should know of the result, to follow the column's name; NULL if nothing. */
 char *type_guess_remark(const TypeGuess *guess, const Type *result);
+
+/* The next two are for writes to columns that may have been inferred, from these records or others.
+ */
+
+/* Whether the value is a mark such as NA, which inference passes over in a column of this type. */
+bool inferred_type_reads_as_null(const Type *type, Value value);
+
+/* Refuses a code such as 00501 for a number, as inference would have made that column text. */
+bool inferred_type_check_code(const Type *type, Value value, Fault **fault);

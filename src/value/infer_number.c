@@ -43,6 +43,8 @@ bool is_numeric_code(Span text)
 {
     Cursor cursor = cursor_over(text);
     bool has_plus = cursor_take(&cursor, '+');
+    if (!has_plus && cursor_peek(&cursor) != '0')
+        return false;
     Span digits = cursor_take_digits(&cursor);
     return cursor_done(&cursor) && (has_plus ? digits.size > 0 : has_leading_zero(digits));
 }
@@ -56,7 +58,7 @@ static bool is_identifier(Span text)
     return cursor_take_any(&cursor, "eE") && !cursor_take_any(&cursor, "+-");
 }
 
-static bool is_non_finite(Span text)
+bool is_non_finite(Span text)
 {
     static const char *const words[] = { "NaN", "nan", "Infinity", "Inf", "inf" };
     Cursor cursor = cursor_over(text);

@@ -15,5 +15,8 @@ Type number_guess_result(const NumberGuess *guess, const Dialect *dialect);
 
 bool number_guess_is_integer(const NumberGuess *guess);
 
+/* NaN or an infinity, as programs print them. */
+bool is_non_finite(Span text);
+
 /* Whether the text is digits that a number would not keep as they are: 00501, +4930123. */
 bool is_numeric_code(Span text);

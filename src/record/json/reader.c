@@ -1,15 +1,18 @@
 /* Each object is a record, and its members are the fields. */
+#include "src/record/json/exports.h"
 #include "src/record/json/stream.h"
 
 typedef struct {
     JsonStream *stream;
     RecordBuilder *builder;
+    bool has_data_path;
 } JsonReader;
 
 static void *json_open(ReaderContext *context)
 {
     JsonReader *json = g_new(JsonReader, 1);
-    *json = (JsonReader){ json_stream_new(context), &context->builder };
+    *json = (JsonReader){ json_stream_new(context), &context->builder,
+                          context->input.options->data_path != NULL };
     return json;
 }
 
@@ -29,6 +32,21 @@ static void add_fields(RecordBuilder *builder, const JsonMembers *members)
     }
 }
 
+static void refuse_other_value(RecordBuilder *builder, const JsonToken *value)
+{
+    fault_set(&builder->fault, FAULT_BAD_INPUT, "a record must be a JSON object, not %s",
+              excerpt(value->text).text);
+    if (value->kind == VALUE_ARRAY)
+        fault_hint(&builder->fault, "give each value its field's name, as pandas does with "
+                                    "to_json(orient=\"records\")");
+}
+
+static bool may_be_dataframe(const JsonReader *json, const JsonMembers *members)
+{
+    ValueKind first = members->count > 0 ? members->items[0].value.kind : VALUE_NULL;
+    return (first == VALUE_OBJECT || first == VALUE_ARRAY) && !json->has_data_path;
+}
+
 static ParseResult json_next(void *state, Fault **fault)
 {
     JsonReader *json = state;
@@ -38,16 +56,16 @@ static ParseResult json_next(void *state, Fault **fault)
     ParseResult result = json_stream_next(json->stream, &value, &members, fault);
     if (result != PARSE_RECORD || builder->fault)
         return result;
-    if (value.kind == VALUE_OBJECT)
+    if (value.kind != VALUE_OBJECT)
+        refuse_other_value(builder, &value);
+    else if (!may_be_dataframe(json, members) || json_check_not_dataframe(members, &builder->fault))
         add_fields(builder, members);
-    else
-        fault_set(&builder->fault, FAULT_BAD_INPUT, "a record must be a JSON object, not %s",
-                  excerpt(value.text).text);
     return PARSE_RECORD;
 }
 
 const Format json_format = {
     .name = "json",
+    .nested = NESTED_JSON,
     .content_types = NAMES("application/json", "application/x-ndjson", "application/ndjson",
                            "application/jsonl", "application/x-jsonlines"),
     .extensions = NAMES("json", "ndjson", "jsonl"),

@@ -130,6 +130,11 @@ Table *definition_new(const DdlContext *ddl, const InferredTable *inferred, Faul
 void definition_add_warnings(const Table *definition, const InferredTable *inferred,
                              WriteResult *result)
 {
+    if (inferred->likely_data_path)
+        write_result_warn(result,
+                          "the input is one record; if the array in it holds the records, use "
+                          "data_path=%s",
+                          inferred->likely_data_path);
     for (guint i = 0; i < inferred->columns->len; i++) {
         const NewColumn *new = inferred->columns->pdata[i];
         const Column *column = table_column(definition, definition_first_new_column(inferred) + i);

@@ -14,6 +14,7 @@ void inferred_table_free(InferredTable *inferred)
     name_index_free(inferred->names);
     g_ptr_array_unref(inferred->columns);
     g_clear_pointer(&inferred->existing, table_unref);
+    g_free(inferred->likely_data_path);
     g_free(inferred->name);
     g_free(inferred);
 }

@@ -29,10 +29,11 @@ typedef struct {
 /* What one table lacks. */
 typedef struct {
     char *name;
-    Table *existing;    /* NULL if it is missing */
-    GPtrArray *columns; /* of NewColumn */
-    NameIndex *names;   /* of the existing columns, and then of the new ones */
-    TableGuide *guide;  /* to the existing columns, or NULL */
+    Table *existing;        /* NULL if it is missing */
+    GPtrArray *columns;     /* of NewColumn */
+    NameIndex *names;       /* of the existing columns, and then of the new ones */
+    TableGuide *guide;      /* to the existing columns, or NULL */
+    char *likely_data_path; /* if its one record may be a wrapper around others; else NULL */
 } InferredTable;
 
 /* Takes `existing`. It starts with the columns that the options state. */

@@ -5,6 +5,10 @@
 #include "src/write/ddl/definition.h"
 #include "src/write/ddl/undo.h"
 
+enum {
+    WIDE_TABLE = 150 /* MariaDB has no room in a row for 200 columns of text */
+};
+
 struct SchemaChange {
     DdlContext ddl;
     bool in_client_transaction;
@@ -135,6 +139,11 @@ static bool run_step(SchemaChange *change, Table *definition, const Column *colu
     /* Sending it again is safe, whether or not the DDL took effect. */
     if (failure->code == FAULT_COMMIT_UNKNOWN)
         failure->code = FAULT_UNAVAILABLE;
+    if (failure->code == FAULT_SQL_ERROR && !failure->hint && definition->columns->len > WIDE_TABLE)
+        fault_hint(&failure,
+                   "if %u columns are too many, leave some out with drop, or use column_types "
+                   "to give them smaller types or to keep a nested object as jsonb",
+                   definition->columns->len);
     fault_prefix(&failure, "cannot %s table %s: ", column ? "alter" : "create",
                  QUOTED(definition->name));
     return fault_pass(fault, failure);
@@ -177,12 +186,23 @@ static bool run_ddl(SchemaChange *change, Fault **fault)
     return true;
 }
 
+bool schema_change_plan(SchemaChange *change, Fault **fault)
+{
+    return !change || change->tables || make_plan(change, fault);
+}
+
+bool schema_change_is_irreversible(const SchemaChange *change)
+{
+    return change && change->definitions->len > 0 && !change->ddl.options->dry_run &&
+           !is_transactional(change) && !dialect_can_undo_ddl(change->ddl.connection->dialect);
+}
+
 bool schema_change_prepare(SchemaChange *change, Fault **fault)
 {
     if (!change)
         return true;
     change->failed_table = NULL;
-    if (!change->tables && !make_plan(change, fault))
+    if (!schema_change_plan(change, fault))
         return false;
     return change->is_applied || is_transactional(change) || run_ddl(change, fault);
 }
@@ -303,7 +323,8 @@ void schema_change_finish(SchemaChange *change, Fault *failure)
     if (!change)
         return;
     WriteResult *result = &change->ddl.request->result;
-    if (failure && change->kept_steps == 0)
+    bool was_tried = change->is_applied || is_transactional(change);
+    if (failure && was_tried && change->kept_steps == 0)
         suggest_text(change, failure);
     if (failure && !change->ddl.options->dry_run)
         take_back(change);

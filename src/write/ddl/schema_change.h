@@ -17,6 +17,12 @@ void schema_change_free(SchemaChange *change);
 /* Of Table: those that a dry run would have created or altered, once it is prepared. Or NULL. */
 const GPtrArray *schema_change_dry_run_tables(const SchemaChange *change);
 
+/* Finds what is missing, unless that is known. */
+bool schema_change_plan(SchemaChange *change, Fault **fault);
+
+/* Whether the plan has DDL that the engine can neither roll back nor safely undo. */
+bool schema_change_is_irreversible(const SchemaChange *change);
+
 /* Each attempt calls the first before its transaction, and the second as that begins. */
 bool schema_change_prepare(SchemaChange *change, Fault **fault);
 bool schema_change_apply(SchemaChange *change, Fault **fault);

@@ -1,5 +1,6 @@
 #include "src/write/ddl/schema_inference.h"
 
+#include "src/record/json/exports.h"
 #include "src/record/shape/shaper.h"
 #include "src/write/plan/request_records.h"
 #include "src/write/plan/shape_cache.h"
@@ -24,9 +25,10 @@ typedef struct {
     guint new_columns;
     int64_t records_read;
     int64_t bad_records;
-    Fault *first_bad;      /* these two are faults of bad records, or NULL */
-    Fault *fatal;          /* that of the first one past max_errors */
-    int64_t bad_with_code; /* the number of the first that source_has_numeric_code, or 0 */
+    Fault *first_bad;       /* these two are faults of bad records, or NULL */
+    Fault *fatal;           /* that of the first one past max_errors */
+    int64_t bad_with_code;  /* the number of the first that source_has_numeric_code, or 0 */
+    WrappedRecords wrapped; /* in the first record */
 } SchemaInference;
 
 /* What is known of one shape of record, for as long as its records go to one table. */
@@ -220,6 +222,14 @@ static void take_bad_record(SchemaInference *inference, const Record *record)
         inference->fatal = fault_copy(record->fault);
 }
 
+/* Whoever says how to shape the records knows what they are. */
+static bool may_be_wrapper(const WriteOptions *options)
+{
+    bool is_shaped = options->map || options->drop || options->script || options->column_types ||
+                     options->rest_column || options->record_column;
+    return !is_shaped && !options->input.stream;
+}
+
 static bool take_chunk(SchemaInference *inference, Chunk *chunk, Fault **fault)
 {
     Arena *arena = chunk_arena(chunk);
@@ -236,7 +246,8 @@ static bool take_chunk(SchemaInference *inference, Chunk *chunk, Fault **fault)
             take_bad_record(inference, record);
         if (record->fault || record->event == EVENT_SKIP)
             continue;
-        inference->records_read++;
+        if (inference->records_read++ == 0 && may_be_wrapper(inference->ddl->options))
+            inference->wrapped = json_find_wrapped_records(record, &inference->ddl->options->input);
         if (!take_record(inference, whole, views, record, arena, fault))
             return false;
     }
@@ -297,10 +308,25 @@ static void doubt_new_columns(const SchemaInference *inference)
     }
 }
 
+/* A table of one row, with all the data in one cell, is seldom what was meant. */
+static bool check_not_wrapper(SchemaInference *inference, InferredTable *named, Fault **fault)
+{
+    WrappedRecords *wrapped = &inference->wrapped;
+    if (inference->records_read > 1 || !wrapped->pointer)
+        return true;
+    if (!wrapped->is_certain) {
+        named->likely_data_path = g_steal_pointer(&wrapped->pointer);
+        return true;
+    }
+    fault_set(fault, FAULT_BAD_INPUT, "the input is one object around an array of records");
+    return fault_hint(fault, "set data_path=%s for a row of each, or data_path=/ for one row",
+                      wrapped->pointer);
+}
+
 static bool infer_tables(SchemaInference *inference, Fault **fault)
 {
     const WriteOptions *options = inference->ddl->options;
-    const InferredTable *named = NULL;
+    InferredTable *named = NULL;
     if (options->table && !(named = find_table(inference, options->table, fault)))
         return false;
     bool needs_nothing = named && !inferred_table_may_grow(named, options) && !options->table_field;
@@ -315,7 +341,7 @@ static bool infer_tables(SchemaInference *inference, Fault **fault)
     if (must_create && named->columns->len == 0)
         return fail_for_no_columns(inference, named, fault);
     doubt_new_columns(inference);
-    return true;
+    return !must_create || check_not_wrapper(inference, named, fault);
 }
 
 static GPtrArray *read_tables(const DdlContext *ddl, const Shaping *shaping,
@@ -331,6 +357,7 @@ static GPtrArray *read_tables(const DdlContext *ddl, const Shaping *shaping,
     bool inferred = converter && infer_tables(&inference, fault);
     fault_clear(&inference.first_bad);
     fault_clear(&inference.fatal);
+    g_free(inference.wrapped.pointer);
     return inferred ? g_steal_pointer(&tables) : NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "src/record/json/exports.h"
 #include "src/write/exec/transaction.h"
 
 /* Bounds a dry run's reply for input in which every record has a different plan. */
@@ -44,10 +45,25 @@ static void add_plan_to_result(Job *job, Plan *plan)
         show_plan(job, plan);
 }
 
+/* A first record that does not fit its table may be a wrapper around those that do. */
+static void suggest_data_path(const Job *job, const Record *record, Fault *fault)
+{
+    bool is_unmatched =
+        fault->code == FAULT_UNMATCHED_FIELD || fault->code == FAULT_UNMATCHED_COLUMN;
+    if (!is_unmatched || record->number != 1)
+        return;
+    WrappedRecords wrapped = json_find_wrapped_records(record, &job->options->input);
+    g_autofree char *pointer = wrapped.pointer;
+    if (pointer)
+        fault_hint(&fault, "if the records are those of the array in it, set data_path=%s%s%s",
+                   pointer, fault->hint ? "; otherwise, " : "", fault->hint ? fault->hint : "");
+}
+
 bool row_results_add_bad(Job *job, Row *row, const Fault *cause, Fault **fault)
 {
     g_autoptr(Fault) located = fault_copy(cause);
     fault_locate(located, row->record);
+    suggest_data_path(job, row->record, located);
     /* A field that makes its record bad has not been ignored. */
     if (cause->code != FAULT_UNMATCHED_FIELD || !row->plan || row->plan->fault ||
         job->options->dry_run)

@@ -49,6 +49,24 @@ static bool check_may_be_borrowed(const WriteRequest *request, Fault **fault)
                                "%s has no meaning in a borrowed transaction", clash);
 }
 
+/* DDL that cannot be taken back waits until a dry run has found nothing wrong with the records. */
+static bool check_before_ddl(const Job *job, Fault **fault)
+{
+    if (!schema_change_plan(job->schema_change, fault))
+        return false;
+    if (!schema_change_is_irreversible(job->schema_change) ||
+        job->options->on_error == ON_ERROR_COMMIT)
+        return true;
+
+    WriteRequest dry_run = *job->request;
+    dry_run.options.dry_run = true;
+    dry_run.result = (WriteResult){ 0 };
+    write_in_own_transactions(job->connection, job->cache, &dry_run);
+    Fault *failure = g_steal_pointer(&dry_run.result.fault);
+    write_request_clear(&dry_run);
+    return !failure || fault_pass(fault, failure);
+}
+
 static bool run_job(Job *job, Fault **fault)
 {
     Connection *connection = job->connection;
@@ -71,7 +89,7 @@ static bool run_job(Job *job, Fault **fault)
 
     job->schema_change =
         schema_change_new(connection, job->cache, job->request, job->scope == SCOPE_CLIENT);
-    bool written = retry_run_attempts(job, fault);
+    bool written = check_before_ddl(job, fault) && retry_run_attempts(job, fault);
     schema_change_finish(job->schema_change, *fault);
     g_clear_pointer(&job->schema_change, schema_change_free);
     return written;

@@ -1,8 +1,10 @@
 #include "src/write/plan/plan.h"
 
 #include "src/core/json.h"
+#include "src/record/json/extended.h"
 #include "src/record/shape/members.h"
 #include "src/record/shape/nesting.h"
+#include "src/value/infer.h"
 
 Plan *plan_new(void)
 {
@@ -142,11 +144,23 @@ static Value gather_rest(const Plan *plan, const Record *record, Arena *arena)
     return value_copy_json(json, VALUE_OBJECT, arena);
 }
 
+/* Where types are left to inference, a value is read as inference reads it. */
+static bool read_as_inferred(const WriteOptions *options, const Type *type, Value *value,
+                             Fault **fault)
+{
+    if (inferred_type_reads_as_null(type, *value))
+        value->kind = VALUE_NULL;
+    return !options->create_table || options->column_types ||
+           inferred_type_check_code(type, *value, fault);
+}
+
 Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,
                    Fault **fault)
 {
     if (!check_nothing_is_lost(plan, record, fault))
         return NULL;
+    const WriteOptions *options = plan->template ? NULL : plan->target->options;
+    bool infers = options && (options->create_table || options->add_columns);
     Cell *cells = arena_alloc(arena, plan->fields->len * sizeof *cells);
     for (guint i = 0; i < plan->fields->len; i++) {
         guint field = g_array_index(plan->fields, guint, i);
@@ -158,7 +172,10 @@ Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter,
         }
         const Column *column = plan->change.columns[i];
         Convention *convention = plan->conventions ? plan->conventions[i] : NULL;
-        if (!convert_field(converter, convention, record, &column->type, value, arena, &cells[i],
+        if (value.kind == VALUE_OBJECT && column->type.kind != TYPE_JSON)
+            value = extended_json_unwrap(value, arena);
+        if ((infers && !read_as_inferred(options, &column->type, &value, fault)) ||
+            !convert_field(converter, convention, record, &column->type, value, arena, &cells[i],
                            fault) ||
             (!cells[i].data && !check_null(plan, i, fault))) {
             g_free((*fault)->column);

@@ -49,6 +49,43 @@ def test_inferred_types(db, write, daemon):
     assert list(kinds(daemon, db, "j").values()) == ["text", "text", "json", "text", "boolean"]
 
 
+def test_codes_stay_as_they_were_written(db, write):
+    write("t", 'id,tags\n1,"1,2"\n2,"3,10"\n3,7\n', format="csv", create_table=True).ok()
+    assert table(db) == [(1, "1,2"), (2, "3,10"), (3, "7")]
+    write("u", [{"v": "2024.1.3"}, {"v": "2023.12.1"}], create_table=True).ok()
+    assert table(db, "u") == [("2023.12.1",), ("2024.1.3",)]
+    write("w", f"id,n\n{10 ** 19 + 1},1\n", format="csv", create_table=True, keys="id").ok()
+    assert [str(key) for key in ids(db, "w")] == [str(10 ** 19 + 1)]
+
+
+def test_a_mark_for_a_missing_value(db, write):
+    body = ('id,n,country,quoted,dash,two,both\n'
+            '1,NA,NA,"",-,NA,NA\n2,3,DE,"4",5,NULL,\n3,4,FR,"5",6,7,8\n')
+    reply = write("t", body, format="csv", create_table=True).ok()
+    assert table(db) == [(1, None, "NA", None, "-", "NA", "NA"), (2, 3, "DE", 4, "5", "NULL", None),
+                         (3, 4, "FR", 5, "6", "7", "8")]
+    assert [warning.split('"')[1] for warning in reply["warnings"]] == ["n", "dash", "both"]
+    assert counts(write("t", body, format="csv", create_table=True)) == (3, 0, 0)
+    assert "null=NA" in write("t", body, format="csv")["error"]["hint"]
+
+
+@on("sqlite")
+def test_a_later_file_cannot_lose_its_zeros(db, write):
+    write("t", "name,zip\nAda,12345\n", format="csv", create_table=True).ok()
+    later = "name,zip\nBob,00501\n"
+    assert failure(write("t", later, format="csv", create_table=True)) == "bad_value"
+    write("u", later, format="csv", create_table=True, column_types="zip:bigint").ok()
+    assert table(db, "u") == [(501, "Bob")]
+
+
+@on("sqlite")
+def test_the_reply_tells_of_digits_that_are_cut(db, write):
+    record = {"at": "2026-12-31T10:00:00.123456789"}
+    assert "microseconds" in write("t", record, create_table=True).ok()["warnings"][0]
+    write("u", record, create_table=True, excess_digits="fail").ok()
+    assert table(db, "u") == [(record["at"],)]
+
+
 def test_a_table_from_its_records(db, write, daemon):
     rows = "".join(f"{n};{n};1;31.12.2026\n" for n in range(1, 9000))
     body = f"Stock\nItem No;code;price;day\n{rows}9000;007;12345678901234567,89;\n"

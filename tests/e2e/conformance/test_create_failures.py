@@ -185,3 +185,13 @@ def test_failing_creators_do_not_fail_the_others(db, write):
     with ThreadPoolExecutor(6) as threads:
         assert list(threads.map(client, (1, 3, 5, 0, 2, 4))) == ["failure"] * 3 + ["success"] * 3
     assert ids(db) == [0, 2, 4]
+
+
+@pytest.mark.engines("odbc_mariadb")
+def test_ddl_that_cannot_be_taken_back_waits_for_a_dry_run(db, start_daemon):
+    daemon = start_daemon(f'[pool acme]\nurl = "{db.url}"\ndialect = generic')
+    body = 'id,w\n1,"1,234"\n'
+    reply = daemon.write("acme", "t", body, format="csv", create_table=True)
+    assert reply["error"]["hint"].count("column_types") == 1 and db.rows("show tables") == []
+    daemon.write("acme", "t", body, format="csv", create_table=True, decimal="point").ok()
+    assert db.rows("select * from t") == [(1, 1234)]
