@@ -49,7 +49,7 @@ static const Case json_cases[] = {
       TEXT("{\"n\":[1],\"x\":{\"a/b\":[{\"a\":1},{\"a\":2}],\"m\":2}}\n{\"x\":{\"a/b\":{\"a\":3}}}\n"
            "{\"x\":1}\n[{\"x\":{\"a/b\":{\"a\":4}}}]"),
       "1 a=1\n1 a=2\n2 a=3\n!3 there is nothing at data_path \"/x/a~1b\": where it looks for "
-      "\"a/b\", there is an empty object\n4 a=4\n" },
+      "\"a/b\", there is no object\n4 a=4\n" },
     { { .data_path = "/1" }, TEXT("[{\"page\":1},[{\"a\":1}]]"), "1 a=1\n" },
     { { .delete_field = "gone" }, TEXT("{\"id\":1}\n{\"gone\":{\"id\":1}}"),
       "1 id=1\n2 delete id=1\n" },
