@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,10 @@ TOTALS_SQL = f"""
            sum(case when active then id % 89 else 0 end),
            sum(case when created >= '{MIDYEAR}' then id % 83 else 0 end)
     from bench"""
+
+NESTED_COLUMNS = {"name": "user_name", "email": "user_email", "qty": "order_qty",
+                  "price": "order_price", "active": "order_state_active",
+                  "created": "order_state_created"}
 
 Totals = tuple[int, ...]
 
@@ -43,6 +47,13 @@ class Record(NamedTuple):
         return (f'{{"id":{self.id},"name":"{self.name}","email":"{self.email}","qty":{self.qty},'
                 f'"price":{self.cents / 100:.2f},"active":{"true" if self.active else "false"},'
                 f'"created":"{self.created}","note":"{self.note}"{extra}}}\n')
+
+    def nested_json(self) -> str:
+        """The same values in three objects, for a table with the columns of NESTED_COLUMNS."""
+        return (f'{{"id":{self.id},"user":{{"name":"{self.name}","email":"{self.email}"}},'
+                f'"order":{{"qty":{self.qty},"price":{self.cents / 100:.2f},"state":'
+                f'{{"active":{"true" if self.active else "false"},"created":"{self.created}"}}}},'
+                f'"note":"{self.note}"}}\n')
 
     def csv(self) -> str:
         return (f"{self.id},{self.name},{self.email},{self.qty},{self.cents / 100:.2f},"
@@ -76,6 +87,7 @@ class Input:
     path: Path
     count: int
     totals: Totals
+    renamed: dict[str, str] = field(default_factory=dict)  # the columns that it calls otherwise
 
 
 def write_inserts(path: Path, count: int, bad_share: float = 0) -> Input:
@@ -86,6 +98,13 @@ def write_inserts(path: Path, count: int, bad_share: float = 0) -> Input:
     path.write_text("".join(map(Record.json, rows)))
     path.with_suffix(".csv").write_text("".join(map(Record.csv, rows)))
     return Input(path, count, totals(rows[:1] + [row for row in rows[1:] if row.id != FIRST_ID]))
+
+
+def write_nested(path: Path, count: int) -> Input:
+    """The rows of write_inserts."""
+    rows = list(records(range(FIRST_ID, FIRST_ID + count)))
+    path.write_text("".join(map(Record.nested_json, rows)))
+    return Input(path, count, totals(rows), NESTED_COLUMNS)
 
 
 def write_changes(path: Path, count: int) -> Input:

@@ -26,6 +26,8 @@ def sample_of(daemon: Daemon, count: int, seconds: float) -> Sample:
 def put(stage: Stage, engine: str, source: data.Input, *flags: str,
         odbc_driver: str | None = None) -> Sample:
     database = stage.empty_table(engine)
+    for old, new in source.renamed.items():
+        database.execute(f"alter table bench rename column {old} to {new}")
     url = odbc_url(odbc_driver, server_of(database), database.name) if odbc_driver else database.url
     with Daemon(pools={"bench": url}) as daemon:
         start = time.monotonic()
@@ -33,6 +35,8 @@ def put(stage: Stage, engine: str, source: data.Input, *flags: str,
         sample = sample_of(daemon, source.count, time.monotonic() - start)
     if result.status not in (0, 3):
         raise RuntimeError(result.stderr)
+    for old, new in source.renamed.items():
+        database.execute(f"alter table bench rename column {new} to {old}")
     check_table(database, source.totals)
     return sample
 

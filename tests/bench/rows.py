@@ -66,6 +66,12 @@ def rejects(engine: str) -> Row:
                [Contender("a clean load", lambda s: ours.put(s, engine, s.inserts(FIFTH)), 0.1)])
 
 
+def beside_flat(name: str, what: str, run: Callable[[Stage], Sample], goal: float) -> Row:
+    """`run` loads the million inserts into PostgreSQL in some other form."""
+    flat = Contender("flat JSON", lambda s: ours.put(s, "postgres", s.inserts(MILLION)), goal)
+    return Row(f"{name}-postgres", f"1M inserts {what}, PostgreSQL", penstock(run), [flat])
+
+
 def clients(engine: str, count: int, *rivals: Contender, keyed: bool = False) -> Row:
     who = f"{count:,} client{'s' * (count > 1)}{' with Idempotency-Key' * keyed}"
     return Row(f"{'keyed' if keyed else 'clients'}-{count}-{engine}", f"{who}, {TITLES[engine]}",
@@ -90,6 +96,8 @@ ROWS = [
     inserts("mariadb", "LOAD DATA", 0.9),
     inserts("sqlite", ".import", 1.5),
     odbc_inserts(),
+    beside_flat("nested", "of nested JSON", lambda s: ours.put(s, "postgres", s.nested(MILLION)),
+                0.8),
     changes("postgres", 3),
     changes("mariadb", 6),
     clients("postgres", 1, pgbouncer(1, 0.8)),

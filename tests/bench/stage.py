@@ -81,5 +81,9 @@ class Stage(ExitStack):
                                   int(count * self.scale), bad_share)
 
     @cache
+    def nested(self, count: int) -> data.Input:
+        return data.write_nested(self.directory / "nested.ndjson", int(count * self.scale))
+
+    @cache
     def changes(self, count: int) -> data.Input:
         return data.write_changes(self.directory / "changes.ndjson", int(count * self.scale))
