@@ -41,13 +41,17 @@ paths:
         - {name: keys, in: query, schema: {type: string},
            description: "columns that identify a row, if not the primary key; * deletes by every field"}
         - {name: translate_field_names, in: query, schema: {type: boolean},
-           description: "match fields to columns ignoring case, underscores and spaces"}
+           description: "match fields to columns ignoring case, spaces, _ - . and a leading @"}
         - {name: map, in: query, schema: {type: string},
-           description: "fields that go to other columns, as field:column,..."}
+           description: "fields that go to other columns, as path:column,..."}
         - {name: drop, in: query, schema: {type: string},
            description: "fields to leave out on purpose"}
         - {name: partitions, in: query, schema: {type: boolean},
            description: "take fields from the file's folders, as in year=2026; put does so for a directory"}
+        - {name: set, in: query, schema: {type: string},
+           description: "values for every row, as column:value,...; or @now, @database, @file, @line"}
+        - {name: record_column, in: query, schema: {type: string},
+           description: "the column that takes the whole record, as JSON"}
         - {name: rest_column, in: query, schema: {type: string},
            description: "the column that takes the fields which have none, as JSON"}
         - {name: unmatched_fields, in: query, schema: {type: string, enum: [ignore, fail]},
@@ -127,7 +131,7 @@ paths:
         - {name: encoding, in: query, schema: {type: string},
            description: "the input's encoding, if not UTF-8"}
         - {name: data_path, in: query, schema: {type: string},
-           description: "JSON Pointer to the records inside each input value"}
+           description: "where the records are in each JSON value, as a.b or /a/b; * is each element"}
         - {name: delete_field, in: query, schema: {type: string},
            description: "a JSON line that has this field deletes the row whose key the field holds"}
         - {name: event_fields, in: query, schema: {type: string},
