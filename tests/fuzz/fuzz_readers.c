@@ -17,6 +17,10 @@ static const InputOptions choices[16] = {
     { "regex", .pattern = "^(?<id>\\d+)? (?<b>.*)" },
     { "xml", .record_element = "b", .encoding = "UTF-16LE" },
     { "csv", .header_line = 2, .delimiter = " ", .encoding = "Shift_JIS" },
+    { "tsv" },
+    { "text", .null = "NULL,\"a,b\"", .skip_footer = 2 },
+    { "psv", .quote = "'", .short_rows = SHORT_ROWS_PAD, .stream = true },
+    { .file_name = "a.txt", .quote = "none", .skip_footer = -1 },
 };
 
 static void check_record(const RecordCursor *cursor, const Record *record, Arena *arena)
@@ -43,7 +47,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(Spool) body = spool_new(&space);
     spool_append(body, (Span){ (const char *)data + 1, size - 1 }, NULL);
     g_autoptr(GHashTable) expected = g_hash_table_new(g_str_hash, g_str_equal);
-    g_hash_table_add(expected, "id");
+    if (!(data[0] & 0x40)) {
+        g_hash_table_add(expected, "id");
+        g_hash_table_add(expected, "b");
+    }
 
     SpoolSource source = spool_source_of(body, data[0] & 0x80);
     Input input = { &source.source, &choices[data[0] % G_N_ELEMENTS(choices)], &limits, expected };

@@ -2,6 +2,7 @@
 
 #include "src/record/csv/row.h"
 #include "src/record/grid/cell.h"
+#include "src/record/grid/grid.h"
 
 enum {
     ROWS_SAMPLED = 100,
@@ -62,7 +63,9 @@ static DelimiterFit measure_fit(CsvDialect dialect, const Input *input, size_t w
     SampledRows rows;
     DelimiterFit fit = { dialect.delimiter };
     fit.named = sample_rows(&rows, &dialect, width ? NULL : input->expected_fields, head);
-    for (size_t i = 0; i < rows.count; i++) {
+    /* A stated header must have the delimiter itself, unless its names are replaced. */
+    size_t starts = input->options->header_line > 0 && !width ? MIN(rows.count, 1) : rows.count;
+    for (size_t i = 0; i < starts; i++) {
         if (rows.widths[i] < 2 || (width && rows.widths[i] != width))
             continue;
         size_t agreeing = count_rows(&rows, i, rows.widths[i]);
@@ -76,16 +79,18 @@ static DelimiterFit measure_fit(CsvDialect dialect, const Input *input, size_t w
     return fit;
 }
 
-/* Positive if `a` is better. One name alone is found at any delimiter, so it is no evidence. */
-static int compare_fits(const DelimiterFit *a, const DelimiterFit *b)
+/* Positive if `later` is better, and 0 for a tie. */
+static int compare_fits(const DelimiterFit *later, const DelimiterFit *earlier,
+                        const InputOptions *options)
 {
-    if (a->named != b->named)
-        return a->named > b->named ? 1 : -1;
-    if (a->named == 1)
-        return 0;
-    if (a->agreeing != b->agreeing)
-        return a->agreeing > b->agreeing ? 1 : -1;
-    return (a->first.data < b->first.data) - (a->first.data > b->first.data);
+    if (later->named != earlier->named)
+        return later->named > earlier->named ? 1 : -1;
+    /* A header of one expected name is found at any delimiter, and its rows are not split. */
+    if (later->named == 1 || later->agreeing == 0 || csv_named_delimiter(options))
+        return -1;
+    if (later->agreeing != earlier->agreeing)
+        return later->agreeing > earlier->agreeing ? 1 : -1;
+    return (later->first.data < earlier->first.data) - (later->first.data > earlier->first.data);
 }
 
 /* Whether each comma in the row is followed by a space or, if `in_numbers`, between digits. */
@@ -105,7 +110,7 @@ static bool commas_are_punctuation(Span row, bool in_numbers)
 static const DelimiterFit *break_tie(const DelimiterFit *earlier, const DelimiterFit *later,
                                      bool has_header)
 {
-    if (earlier->named == 1 || earlier->agreeing == 0 || earlier->delimiter == '\t')
+    if (earlier->delimiter == '\t')
         return earlier;
     if (later->delimiter == '\t')
         return later;
@@ -138,21 +143,19 @@ static bool choose_among(CsvDialect *dialect, const char *candidates, const Inpu
     size_t width = options->columns ? count_columns(options->columns) : 0;
     DelimiterFit best = { 0 };
     char rival = '\0';
-    for (const char *candidate = candidates; *candidate; candidate++) {
+    for (const char *candidate = candidates; *candidate && best.named < 2; candidate++) {
         dialect->delimiter = *candidate;
         DelimiterFit fit = measure_fit(*dialect, input, width, head);
-        if (csv_named_delimiter(options) && fit.named <= best.named)
-            fit.agreeing = 0;
-        int order = best.delimiter ? compare_fits(&fit, &best) : 1;
+        int order = best.delimiter ? compare_fits(&fit, &best, options) : 1;
         const DelimiterFit *winner = order > 0 ? &fit : &best;
         if (order == 0)
-            winner = break_tie(&best, &fit, !options->columns || options->header_line > 0);
-        if (!winner)
-            rival = fit.delimiter;
-        else if (winner == &fit)
-            rival = '\0';
-        if (winner == &fit)
+            winner = break_tie(&best, &fit, grid_input_has_header(options));
+        if (winner == &fit) {
             best = fit;
+            rival = '\0';
+        } else if (!winner) {
+            rival = fit.delimiter;
+        }
     }
     dialect->delimiter = best.delimiter;
     return !rival || fail_for_tie(best.delimiter, rival, fault);

@@ -2,6 +2,7 @@
 
 #include "src/record/csv/escapes.h"
 #include "src/record/grid/cell.h"
+#include "src/record/grid/grid.h"
 
 static bool first_line_has_quoted_cell(Span head)
 {
@@ -16,8 +17,8 @@ TabDoubts tab_doubts_of(const InputOptions *options, const CsvDialect *dialect, 
 {
     if (dialect->delimiter != '\t' || dialect->has_escapes)
         return (TabDoubts){ 0 };
-    bool has_header = !options->columns || options->header_line > 0;
-    bool is_open = !options->quote && !(has_header && first_line_has_quoted_cell(head));
+    bool is_open =
+        !options->quote && !(grid_input_has_header(options) && first_line_has_quoted_cell(head));
     return (TabDoubts){ is_open, is_open, !options->null };
 }
 

@@ -28,6 +28,18 @@ static inline Span grid_cell_text(const GridCell *cell)
     return span_trim(value_span(cell->value));
 }
 
+/* Files that were joined may each have a byte order mark, which hides the quotes after it. */
+static inline Span grid_cell_name(const GridCell *cell)
+{
+    Span text = grid_cell_text(cell);
+    size_t size = strlen(UTF8_BOM);
+    if (text.size < size || memcmp(text.data, UTF8_BOM, size) != 0)
+        return text;
+    text = (Span){ text.data + size, text.size - size };
+    bool is_quoted = text.size >= 2 && text.data[0] == '"' && text.data[text.size - 1] == '"';
+    return is_quoted ? (Span){ text.data + 1, text.size - 2 } : text;
+}
+
 static inline bool grid_cell_is_blank(const GridCell *cell)
 {
     return cell->value.size == 0 ||

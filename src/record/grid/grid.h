@@ -13,6 +13,12 @@ typedef struct GridReader GridReader;
 /* For Format.check. */
 bool grid_check_options(const InputOptions *options, Fault **fault);
 
+/* Whether a header is stated, or is to be found. */
+static inline bool grid_input_has_header(const InputOptions *options)
+{
+    return !options->columns || options->header_line > 0;
+}
+
 /* Reads nothing yet. */
 GridReader *grid_reader_new(ReaderContext *context, GridSource source);
 void grid_reader_free(GridReader *grid);

@@ -101,17 +101,6 @@ bool grid_header_parse_columns(GridHeader *header, const char *columns, Arena *a
            fault_set(fault, FAULT_BAD_REQUEST, "columns has the same name twice");
 }
 
-/* Files that were joined may each have a byte order mark, which hides the quotes after it. */
-static Span without_byte_order_mark(Span text)
-{
-    size_t size = strlen(UTF8_BOM);
-    if (text.size < size || memcmp(text.data, UTF8_BOM, size) != 0)
-        return text;
-    text = (Span){ text.data + size, text.size - size };
-    bool is_quoted = text.size >= 2 && text.data[0] == '"' && text.data[text.size - 1] == '"';
-    return is_quoted ? (Span){ text.data + 1, text.size - 2 } : text;
-}
-
 static bool is_given(GridHeader *header, Span text)
 {
     if (!(header->given_sizes & size_bit(text)))
@@ -143,7 +132,7 @@ HeaderLikeness grid_header_compare(GridHeader *header, const GridRow *row)
         return ROW_IS_NO_HEADER;
     bool is_in_order = true;
     for (size_t i = 0; i < count; i++) {
-        Span text = without_byte_order_mark(grid_cell_text(&row->cells[i]));
+        Span text = grid_cell_name(&row->cells[i]);
         if (span_equal(text, header->columns[i].given))
             continue;
         if (text.size == 0 || g_ascii_isdigit(*text.data) || !is_given(header, text))

@@ -23,7 +23,7 @@ static bool has_same_cells(const GridRow *a, const GridRow *b)
 {
     bool same = a->count == b->count;
     for (size_t i = 0; same && i < a->count; i++)
-        same = span_equal(grid_cell_text(&a->cells[i]), grid_cell_text(&b->cells[i]));
+        same = span_equal(grid_cell_name(&a->cells[i]), grid_cell_name(&b->cells[i]));
     return same;
 }
 
@@ -37,7 +37,7 @@ static ColumnLooks look_under(const HeaderSearch *search, size_t index, size_t c
             continue;
         CellLook look = grid_cell_look(&row->cells[column]);
         looks.names +=
-            look == LOOKS_LIKE_NAME && !span_equal(name, grid_cell_text(&row->cells[column]));
+            look == LOOKS_LIKE_NAME && !span_equal(name, grid_cell_name(&row->cells[column]));
         looks.years += look == LOOKS_LIKE_YEAR;
         looks.numbers += look == LOOKS_LIKE_YEAR || look == LOOKS_LIKE_NUMBER;
         looks.values += look_is_value(look);
@@ -145,17 +145,14 @@ static const GridCell *find_recurring(const HeaderSearch *search, size_t index)
     const GridRow *row = search->rows[index];
     for (size_t i = index + 1; i < search->count; i++) {
         const GridRow *other = search->rows[i];
-        size_t unlike = 0;
-        const GridCell *found = NULL;
+        if (has_same_cells(row, other))
+            continue;
         for (size_t j = 0; j < MIN(row->count, other->count); j++) {
             const GridCell *cell = &row->cells[j];
-            if (!is_same_but_for_digits(grid_cell_text(cell), grid_cell_text(&other->cells[j])))
-                unlike++;
-            else if (!found && grid_cell_look(cell) == LOOKS_LIKE_NAME)
-                found = cell;
+            if (is_same_but_for_digits(grid_cell_text(cell), grid_cell_text(&other->cells[j])) &&
+                grid_cell_look(cell) == LOOKS_LIKE_NAME)
+                return cell;
         }
-        if (found && (unlike > 0 || !has_same_cells(row, other)))
-            return found;
     }
     return NULL;
 }
@@ -230,16 +227,32 @@ static bool fail_between(const GridRow *upper, const GridRow *lower, Fault **fau
     return fail_at(upper, fault);
 }
 
-/* The first row that names the most expected fields, and enough of them; else search->count. */
+/* How many expected fields the row names; 0 if they are few, or it also holds a record's values. */
+static size_t count_as_header(const GridRow *row, GHashTable *expected_fields)
+{
+    size_t named = grid_row_count_expected(row, expected_fields);
+    if (!grid_row_names_enough(row, named))
+        return 0;
+    for (size_t i = 0; named < row->count && i < row->count; i++) {
+        CellLook look = grid_cell_look(&row->cells[i]);
+        if ((look == LOOKS_LIKE_NUMBER || look == LOOKS_LIKE_OTHER) &&
+            grid_row_count_expected(&(GridRow){ &row->cells[i], 1 }, expected_fields) == 0)
+            return 0;
+    }
+    return named;
+}
+
+/* The first row that names two expected fields, or else one; search->count if none does. */
 static size_t find_by_names(const HeaderSearch *search)
 {
     size_t best = search->count;
     size_t most = 0;
     for (size_t i = 0; i < search->count && most < 2; i++) {
-        size_t named = count_expected(search, i);
-        if (named > most && grid_row_names_enough(search->rows[i], named))
+        size_t named = count_as_header(search->rows[i], search->input->expected_fields);
+        if (named > most) {
             best = i;
-        most = MAX(most, named);
+            most = named;
+        }
     }
     return best;
 }
@@ -319,7 +332,7 @@ static bool find_by_shape(const HeaderSearch *search, size_t *index, Fault **fau
 bool header_search(RowQueue *queue, const Input *input, size_t *index, Fault **fault)
 {
     *index = 0;
-    if (grid_row_count_expected(row_queue_peek(queue, 0), input->expected_fields) >= 2)
+    if (count_as_header(row_queue_peek(queue, 0), input->expected_fields) >= 2)
         return true;
 
     HeaderSearch search = { .input = input };

@@ -130,7 +130,7 @@ static bool take_found_header(GridLayout *layout, RowQueue *queue, ReaderContext
         return fault_pass(fault, queue->fault ? fault_copy(queue->fault) : g_steal_pointer(&doubt));
     }
     if (index > 0) {
-        const GridCell *title = grid_row_first_filled(first);
+        const GridCell *title = queue->source.is_sparse ? grid_row_first_filled(first) : NULL;
         grid_layout_warn(layout, context,
                          "the header is line %" PRId64 "; what is above it was passed over: %s",
                          row_queue_peek(queue, index)->line,
