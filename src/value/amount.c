@@ -16,8 +16,10 @@ static const char *const currency_words[] = {
 /* A listed word, or a symbol after a few capitals, as in R$. */
 static bool is_currency(Span text)
 {
+    if (text.size == 0 || text.size > MAX_CURRENCY_SIZE)
+        return false;
     for (size_t i = 0; i < G_N_ELEMENTS(currency_words); i++) {
-        if (span_equal(text, span_of(currency_words[i])))
+        if (*text.data == *currency_words[i] && span_equal(text, span_of(currency_words[i])))
             return true;
     }
     size_t letters = 0;
@@ -33,22 +35,48 @@ static bool is_currency(Span text)
            g_utf8_next_char(symbol) == text.data + text.size;
 }
 
-/* Longest first, so that "kr." is not taken for "kr". */
-static bool cut_currency(Amount *amount)
+static bool is_in_number(char c)
+{
+    return is_digit(c) || c == '-' || c == '(' || c == ')';
+}
+
+/* A currency has at most this much around it: a no-break space, and a mark as in $.50. */
+enum {
+    MAX_AFFIX_SIZE = MAX_CURRENCY_SIZE + 4
+};
+
+static bool cut_leading_currency(Amount *amount)
+{
+    Cursor rest = cursor_over(amount->number);
+    Span head = { rest.at, 0 };
+
+    while (head.size < MIN(amount->number.size, MAX_AFFIX_SIZE) &&
+           !is_in_number(rest.at[head.size]))
+        head.size++;
+    if (head.size == 0 || head.size == MAX_AFFIX_SIZE)
+        return false;
+    bool has_point = head.data[head.size - 1] == '.';
+    if (has_point && !is_currency(head))
+        head.size--;
+    if (!is_currency(text_trim(head)))
+        return false;
+    rest.at += head.size;
+    *amount = (Amount){ cursor_rest(&rest), text_trim(head), amount->negative };
+    return true;
+}
+
+static bool cut_trailing_currency(Amount *amount)
 {
     Span text = amount->number;
+    size_t size = 0;
 
-    for (size_t size = MIN(text.size, MAX_CURRENCY_SIZE); size > 0; size--) {
-        Span head = { text.data, size };
-        Span tail = { text.data + text.size - size, size };
-        bool leads = !is_digit(head.data[0]) && is_currency(head);
-        if (leads || (!is_digit(tail.data[size - 1]) && is_currency(tail))) {
-            amount->currency = leads ? head : tail;
-            amount->number = text_trim((Span){ text.data + (leads ? size : 0), text.size - size });
-            return true;
-        }
-    }
-    return false;
+    while (size < MIN(text.size, MAX_AFFIX_SIZE) && !is_in_number(text.data[text.size - size - 1]))
+        size++;
+    Span tail = text_trim((Span){ text.data + text.size - size, size });
+    if (!is_currency(tail))
+        return false;
+    *amount = (Amount){ { text.data, text.size - size }, tail, amount->negative };
+    return true;
 }
 
 static bool cut_minus(Amount *amount)
@@ -73,7 +101,7 @@ Amount amount_split(Span text)
 
     Amount amount = whole;
     amount.negative = cut_minus(&amount);
-    bool has_currency = cut_currency(&amount);
+    bool has_currency = cut_leading_currency(&amount) || cut_trailing_currency(&amount);
     if (has_currency && !amount.negative)
         amount.negative = cut_minus(&amount);
 

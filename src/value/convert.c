@@ -227,7 +227,5 @@ bool convert_field(Converter *converter, Convention *convention, const Record *r
 {
     converter->convention = convention;
     converter->record = record;
-    bool is_converted = convert_value(converter, type, value, arena, cell, fault);
-    converter->convention = NULL;
-    return is_converted;
+    return convert_value(converter, type, value, arena, cell, fault);
 }

@@ -56,7 +56,10 @@ bool convert_value(Converter *converter, const Type *type, Value value, Arena *a
 /* Whether values for such a column may depend on its convention. */
 bool type_has_convention(const Type *type);
 
-/* As convert_value, for a value of `record` that is held to its column's convention. */
+/*
+ * As convert_value, for a value of `record` that is held to its column's convention, which may be
+ * NULL. A converter serves either this or convert_value, and not both.
+ */
 bool convert_field(Converter *converter, Convention *convention, const Record *record,
                    const Type *type, Value value, Arena *arena, Cell *cell, Fault **fault);
 

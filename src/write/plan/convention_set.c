@@ -14,7 +14,7 @@ struct ConventionSet {
     void *context;
     const Shaping *shaping;
     const WriteRequest *request;
-    GHashTable *by_name; /* of Convention, by table and field */
+    GHashTable *by_name; /* of Convention or NULL, by table and field */
     size_t bytes;
 
     RecordCursor *cursor;
@@ -30,19 +30,22 @@ typedef struct {
     Convention **by_field;
 } ShapeConventions;
 
-/* NULL once the set is full, so that the field's values are read each by itself. */
-static Convention *find_convention(ConventionSet *set, Span table, const char *field)
+/* NULL for a field that needs none, and once the set is full: its values are each read alone. */
+static Convention *find_convention(ConventionSet *set, Span table, const char *field,
+                                   bool may_need_one)
 {
-    g_autofree char *name =
+    g_autofree char *qualified =
         table.size ? g_strdup_printf("%.*s\n%s", (int)table.size, table.data, field) : NULL;
-    Convention *convention = g_hash_table_lookup(set->by_name, name ? name : field);
-    if (convention || set->bytes > MOST_BYTES)
-        return convention;
+    const char *name = qualified ? qualified : field;
+    void *known = NULL;
+    if (g_hash_table_lookup_extended(set->by_name, name, NULL, &known) || set->bytes > MOST_BYTES)
+        return may_need_one ? known : NULL;
 
-    convention = g_new(Convention, 1);
-    *convention = (Convention){ .look_ahead = &set->look_ahead };
-    set->bytes += sizeof *convention + table.size + strlen(field);
-    g_hash_table_insert(set->by_name, g_strdup(name ? name : field), convention);
+    Convention *convention = may_need_one ? g_new(Convention, 1) : NULL;
+    if (convention)
+        *convention = (Convention){ .look_ahead = &set->look_ahead };
+    set->bytes += sizeof *convention + strlen(name);
+    g_hash_table_insert(set->by_name, g_strdup(name), convention);
     return convention;
 }
 
@@ -67,7 +70,7 @@ static void observe_record(ConventionSet *set, ShapeConventions *known, const Re
     if (is_new || !span_equal(table, known->table)) {
         known->table = table;
         for (guint i = 0; i < shape->count; i++)
-            known->by_field[i] = find_convention(set, table, shape->names[i]);
+            known->by_field[i] = find_convention(set, table, shape->names[i], true);
     }
     for (guint i = 0; i < shape->count; i++) {
         if (known->by_field[i])
@@ -145,7 +148,7 @@ static bool observe_chunk(ConventionSet *set, Fault **fault)
 static gboolean has_decimal_commas(void *name G_GNUC_UNUSED, void *convention,
                                    void *data G_GNUC_UNUSED)
 {
-    return convention_has_decimal_commas(convention);
+    return convention && convention_has_decimal_commas(convention);
 }
 
 static bool advance(LookAhead *look_ahead)
@@ -191,17 +194,19 @@ void convention_set_start(ConventionSet *set, const WriteRequest *request)
 
     GHashTableIter each;
     g_hash_table_iter_init(&each, set->by_name);
-    for (void *convention; g_hash_table_iter_next(&each, NULL, &convention);)
-        *(Convention *)convention = (Convention){ .look_ahead = &set->look_ahead };
+    for (void *convention; g_hash_table_iter_next(&each, NULL, &convention);) {
+        if (convention)
+            *(Convention *)convention = (Convention){ .look_ahead = &set->look_ahead };
+    }
 }
 
 void convention_set_attach(ConventionSet *set, const char *table, Plan *plan)
 {
     plan->conventions = g_new0(Convention *, plan->fields->len);
     for (guint i = 0; i < plan->fields->len; i++) {
-        if (type_has_convention(&plan->change.columns[i]->type))
-            plan->conventions[i] =
-                find_convention(set, span_of(table ? table : ""), plan->names->pdata[i]);
+        bool needs_one = type_has_convention(&plan->change.columns[i]->type);
+        plan->conventions[i] =
+            find_convention(set, span_of(table ? table : ""), plan->names->pdata[i], needs_one);
     }
 }
 
