@@ -34,20 +34,27 @@ static const Type candidates[] = {
     { TYPE_BINARY },
 };
 
-/* 2024.1.3 and 10.0.1904 read as dates, but are more likely versions. */
-static bool is_version(Span text, const Moment *moment)
+/* The first and last years are what programs write for "never" and "for ever". */
+static bool has_likely_year(const Moment *moment)
 {
-    enum {
-        FIRST_LIKELY_YEAR = 1800,
-        LAST_LIKELY_YEAR = 2199
-    };
+    Date date;
+    return date_from_days(moment->seconds / SECONDS_PER_DAY, &date) &&
+           ((date.year >= 1800 && date.year < 2200) || date.year == 1 || date.year == 9999);
+}
+
+/* 2024.1.3, 10.1.1024 and 1234-5-6 read as dates, but are more likely versions or part numbers. */
+static bool is_code(Span text, const Moment *moment)
+{
     Cursor cursor = cursor_over(text);
     bool starts_with_year = cursor_take_digits(&cursor).size == YEAR_DIGITS;
+    char separator = cursor_peek(&cursor);
 
-    if (moment->has_time || text_count(text, "." G_CSET_DIGITS) < text.size)
+    if (moment->has_time || !moment->has_date)
         return false;
-    int64_t year = digits_value((Span){ text.data + text.size - YEAR_DIGITS, YEAR_DIGITS });
-    return starts_with_year || year < FIRST_LIKELY_YEAR || year > LAST_LIKELY_YEAR;
+    if (starts_with_year && separator == '.')
+        return true;
+    bool is_iso = starts_with_year && separator == '-' && text.size == strlen("2026-12-31");
+    return !is_iso && !has_likely_year(moment);
 }
 
 /* 3:16 is as likely minutes and seconds, a score or a verse; 24:00 is a length of time. */
@@ -66,7 +73,7 @@ static bool read_moment(const Conversion *trial, Span text, Moment *moment)
     MomentResult result = moment_read(text, style, moment);
     if (result == MOMENT_AMBIGUOUS_ORDER)
         result = moment_read(text, &(DateStyle){ ORDER_DMY }, moment);
-    return result == MOMENT_OK && (style->order != ORDER_UNKNOWN || !is_version(text, moment));
+    return result == MOMENT_OK && (style->order != ORDER_UNKNOWN || !is_code(text, moment));
 }
 
 static guint moment_kinds(const Conversion *trial, TypeGuess *guess)

@@ -27,6 +27,8 @@ typedef enum {
     SEEN_POSSIBLE_LIST = 1 << 10, /* 1,2 or 101,102,103 or 555 123 456 */
     SEEN_NO_LIST = 1 << 11,       /* 1,05 or 1,234,567 or 1.234,5 */
     SEEN_NAN = 1 << 12,
+    SEEN_AMBIGUOUS = 1 << 13, /* 1,234 */
+    SEEN_MARK = 1 << 14,      /* which settles that */
 } NumberSeen;
 
 static bool has_seen(const NumberGuess *guess, NumberSeen what)
@@ -144,25 +146,21 @@ static void add_spelling(NumberGuess *guess, Span text, DecimalMark mark, const 
 }
 
 /* Whether the nearest double, printed with as many digits, is the same number. */
-static bool fits_double(const Number *number, Arena *arena)
+static bool fits_double(const Number *number)
 {
     bool is_in_range = number->point > DBL_MIN_10_EXP && number->point <= DBL_MAX_10_EXP;
-    if (number->count <= DBL_DIG && is_in_range)
-        return true;
-    if (number->count > DBL_DECIMAL_DIG)
-        return false;
+    if (number->count <= DBL_DIG || number->count > DBL_DECIMAL_DIG || !is_in_range)
+        return number->count <= DBL_DIG && is_in_range;
 
-    int decimals = (int)number->count - 1;
-    Span written =
-        arena_printf(arena, "%c%s%.*se%+03" G_GINT64_FORMAT, number->digits[0], decimals ? "." : "",
-                     decimals, number->digits + 1, number->point - 1);
-    char printed[G_ASCII_DTOSTR_BUF_SIZE];
-    Span format = arena_printf(arena, "%%.%de", decimals);
-    g_ascii_formatd(printed, sizeof printed, format.data, g_ascii_strtod(written.data, NULL));
-    return g_str_equal(printed, written.data);
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    int count = (int)number->count;
+    g_snprintf(text, sizeof text, "0.%.*se%d", count, number->digits, (int)number->point);
+    g_ascii_formatd(text, sizeof text, count == DBL_DECIMAL_DIG ? "%.16e" : "%.15e",
+                    g_ascii_strtod(text, NULL));
+    return text[0] == number->digits[0] && memcmp(text + 2, number->digits + 1, count - 1) == 0;
 }
 
-static void add_size(NumberGuess *guess, const Number *number, Arena *arena)
+static void add_size(NumberGuess *guess, const Number *number)
 {
     uint64_t magnitude;
 
@@ -174,7 +172,7 @@ static void add_size(NumberGuess *guess, const Number *number, Arena *arena)
         guess->seen |= SEEN_FRACTION;
     if (!number_magnitude(number, &magnitude) || magnitude > (uint64_t)INT64_MAX + number->negative)
         guess->seen |= SEEN_PAST_BIGINT;
-    if (!has_seen(guess, SEEN_PAST_DOUBLE) && !fits_double(number, arena))
+    if (!has_seen(guess, SEEN_PAST_DOUBLE) && !fits_double(number))
         guess->seen |= SEEN_PAST_DOUBLE;
 }
 
@@ -194,10 +192,15 @@ bool number_guess_add(NumberGuess *guess, const Conversion *trial)
     if (kind == VALUE_STRING || (kind == VALUE_UNTYPED && is_identifier(text)))
         return false;
     /* An ambiguous number counts too: the write settles it, or names the option that does. */
-    if (number_read(text, mark, trial->arena, &number) == NUMBER_MALFORMED)
+    NumberResult result = number_read(text, mark, trial->arena, &number);
+    if (result == NUMBER_MALFORMED)
         return false;
 
-    add_size(guess, &number, trial->arena);
+    add_size(guess, &number);
+    if (result == NUMBER_AMBIGUOUS)
+        guess->seen |= SEEN_AMBIGUOUS;
+    else if (number.shown_mark)
+        guess->seen |= SEEN_MARK;
     if (text_count(text, "eE") > 0)
         guess->seen |= SEEN_EXPONENT;
     if (kind == VALUE_UNTYPED)
@@ -222,9 +225,10 @@ const char *number_guess_doubt(const NumberGuess *guess)
 
 static bool needs_decimals(const NumberGuess *guess)
 {
-    /* If one value has a comma between groups and another a point, either has decimals. */
+    /* 1,234 is an integer only beside 1,234,567. Its rejects may come back with either mark. */
+    bool is_grouped = has_seen(guess, SEEN_MARK) && !has_seen(guess, SEEN_COMMA | SEEN_POINT);
     return guess->seen & (SEEN_FRACTION | SEEN_NON_FINITE) ||
-           has_seen(guess, SEEN_COMMA | SEEN_POINT);
+           (has_seen(guess, SEEN_AMBIGUOUS) && !is_grouped);
 }
 
 bool number_guess_is_integer(const NumberGuess *guess)

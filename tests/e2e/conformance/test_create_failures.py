@@ -46,6 +46,13 @@ def test_an_ambiguous_number_is_refused_and_each_hint_works(db, write, tables):
     assert table(db, "v", "w") == [("1,234",), ("2,500",)]
 
 
+def test_ambiguous_rejects_come_back_in_either_reading(db, write):
+    body = 'id,w\n1,"1,234"\n'
+    assert counts(write("t", body, format="csv", create_table=True, max_errors=1)) == (0, 0, 1)
+    write("t", body, format="csv", decimal="comma").ok()
+    assert float(db.value("select w from t")) == 1.234
+
+
 def test_a_failure_in_the_database_takes_back_every_table(db, write, tables):
     records = [{"to": "a", "id": 1}, {"to": "b", "id": 1}, {"to": "b", "id": 1}]
     options = {"table_field": "to", "create_table": True, "keys": "id"}

@@ -42,6 +42,12 @@ def test_non_finite_numbers_inside_a_document(db, write, flavour):
     assert document(stored) == {**doc, "a": ["NaN", "-Infinity", -1, {"b": "Infinity"}]}
     assert document(rest) == {"x": "NaN", "y": ["Infinity"]}
 
+    write("new", json.dumps({"a": {"x": math.nan, "list": [math.inf]}}), create_table=True,
+          record_column="whole").ok()
+    [(x, listed, whole)] = table(db, "new", "a_x, a_list, whole")
+    assert (x, document(listed)) == ("NaN", ["Infinity"])
+    assert document(whole) == {"a": {"x": "NaN", "list": ["Infinity"]}}
+
     for text in ('{"doc": "[NaN]"}', '{"doc": NaN}'):
         assert failure(write("t", text)) == "bad_value"
     for text in ('{"id": Nan}', '{"id": -NaN}', '{"id": Inf}', '{"id": NaNa}', '{"id": -}'):
