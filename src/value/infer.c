@@ -67,7 +67,8 @@ static bool read_moment(const Conversion *trial, Span text, Moment *moment)
 {
     const DateStyle *style = &trial->converter->date_style;
 
-    if (text_count(text, G_CSET_DIGITS) == text.size && !style->compact)
+    Cursor cursor = cursor_over(text);
+    if (cursor_take_digits(&cursor).size == text.size && !style->compact)
         return false;
     /* An ambiguous date counts too: the write settles it, or names the option that does. */
     MomentResult result = moment_read(text, style, moment);
@@ -109,14 +110,19 @@ static bool is_uuid(const Conversion *trial)
            span_equal(text, (Span){ trial->cell->data, trial->cell->size });
 }
 
+/* In a format with booleans of its own, a string is never one. */
+static bool is_boolean(const Conversion *trial)
+{
+    Span text = conversion_text(trial);
+    return trial->value.kind == VALUE_UNTYPED && (text_is(text, "true") || text_is(text, "false"));
+}
+
 static guint text_kinds(const Conversion *trial, TypeGuess *guess)
 {
     guint open = ~guess->ruled_out;
-    Span text = conversion_text(trial);
     guint kinds = 0;
 
-    /* In a format with booleans of its own, a string is never one. */
-    if (trial->value.kind == VALUE_UNTYPED && (text_is(text, "true") || text_is(text, "false")))
+    if ((open & KIND(TYPE_BOOLEAN)) && is_boolean(trial))
         return KIND(TYPE_BOOLEAN);
     if ((open & NUMBER_KIND) && number_guess_add(&guess->numbers, trial))
         kinds |= NUMBER_KIND;
@@ -147,7 +153,7 @@ static bool take_null_mark(TypeGuess *guess, Value value)
 {
     Span text = value_span(value);
 
-    if (value.kind != VALUE_UNTYPED || text.size >= sizeof guess->null_mark)
+    if (value.kind != VALUE_UNTYPED || text.size >= sizeof guess->null_mark || is_digit(*text.data))
         return false;
     if (*guess->null_mark)
         return span_equal(text, span_of(guess->null_mark));
@@ -159,7 +165,8 @@ static bool take_null_mark(TypeGuess *guess, Value value)
 
 void type_guess_add(TypeGuess *guess, Converter *converter, Value value, Arena *scratch)
 {
-    value = extended_json_unwrap(value, scratch);
+    if (value.kind == VALUE_OBJECT)
+        value = extended_json_unwrap(value, scratch);
     const Conversion trial = { converter, NULL, value, scratch, &(Cell){ 0 } };
     guint kinds = KIND(TYPE_BINARY);
 

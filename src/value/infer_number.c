@@ -133,34 +133,30 @@ static void add_decimals(NumberGuess *guess, const Number *number)
 }
 
 /* What only text can show, since a format's own numbers are numbers however they are spelt. */
-static void add_spelling(NumberGuess *guess, Span text, DecimalMark mark, const Number *number)
+static void add_spelling(NumberGuess *guess, Span text, bool is_plain, DecimalMark mark,
+                         const Number *number)
 {
     if (number->negative && number->count == 0)
         guess->seen |= SEEN_MINUS_ZERO;
     if (mark == MARK_POINT || mark == MARK_COMMA)
         return;
-    guess->seen |= memchr(text.data, ',', text.size) ? SEEN_COMMA : 0;
     guess->seen |= memchr(text.data, '.', text.size) ? SEEN_POINT : 0;
-    guess->seen |= judge_separators(text, mark);
     add_decimals(guess, number);
+    if (is_plain)
+        return;
+    guess->seen |= memchr(text.data, ',', text.size) ? SEEN_COMMA : 0;
+    guess->seen |= judge_separators(text, mark);
 }
 
-/* Whether the nearest double, printed with as many digits, is the same number. */
-static bool fits_double(const Number *number)
+/* A long fraction is taken to have been printed from a double, but a long integer may be a key. */
+static bool fits_double(const Number *number, bool has_exponent)
 {
-    bool is_in_range = number->point > DBL_MIN_10_EXP && number->point <= DBL_MAX_10_EXP;
-    if (number->count <= DBL_DIG || number->count > DBL_DECIMAL_DIG || !is_in_range)
-        return number->count <= DBL_DIG && is_in_range;
-
-    char text[G_ASCII_DTOSTR_BUF_SIZE];
-    int count = (int)number->count;
-    g_snprintf(text, sizeof text, "0.%.*se%d", count, number->digits, (int)number->point);
-    g_ascii_formatd(text, sizeof text, count == DBL_DECIMAL_DIG ? "%.16e" : "%.15e",
-                    g_ascii_strtod(text, NULL));
-    return text[0] == number->digits[0] && memcmp(text + 2, number->digits + 1, count - 1) == 0;
+    int most_digits = number->written_scale > 0 || has_exponent ? DBL_DECIMAL_DIG : DBL_DIG;
+    return number->count <= most_digits && number->point > DBL_MIN_10_EXP &&
+           number->point <= DBL_MAX_10_EXP;
 }
 
-static void add_size(NumberGuess *guess, const Number *number)
+static void add_size(NumberGuess *guess, const Number *number, bool has_exponent)
 {
     uint64_t magnitude;
 
@@ -172,39 +168,47 @@ static void add_size(NumberGuess *guess, const Number *number)
         guess->seen |= SEEN_FRACTION;
     if (!number_magnitude(number, &magnitude) || magnitude > (uint64_t)INT64_MAX + number->negative)
         guess->seen |= SEEN_PAST_BIGINT;
-    if (!has_seen(guess, SEEN_PAST_DOUBLE) && !fits_double(number))
+    if (has_exponent)
+        guess->seen |= SEEN_EXPONENT;
+    if (!fits_double(number, has_exponent))
         guess->seen |= SEEN_PAST_DOUBLE;
+}
+
+/* JSON has no such numbers, so senders write them as strings. That alone makes no number. */
+static bool add_non_finite(NumberGuess *guess, Span text, ValueKind kind)
+{
+    if (!is_non_finite(text))
+        return false;
+    guess->seen |= SEEN_NON_FINITE | (kind == VALUE_STRING ? 0 : SEEN_NUMBER);
+    guess->seen |= text_is(text, "nan") || text_is(text, "-nan") ? SEEN_NAN : 0;
+    return true;
 }
 
 bool number_guess_add(NumberGuess *guess, const Conversion *trial)
 {
-    Span text = conversion_text(trial);
     ValueKind kind = trial->value.kind;
     DecimalMark mark = conversion_decimal_mark(trial);
+    PlainNumber plain;
+    bool is_plain = number_is_plain(value_span(trial->value), &plain);
+    Span text = is_plain ? value_span(trial->value) : conversion_text(trial);
     Number number;
 
-    /* JSON has no such numbers, so senders write them as strings. That alone makes no number. */
-    if (is_non_finite(text)) {
-        guess->seen |= SEEN_NON_FINITE | (kind == VALUE_STRING ? 0 : SEEN_NUMBER);
-        guess->seen |= text_is(text, "nan") || text_is(text, "-nan") ? SEEN_NAN : 0;
+    if (!is_plain && add_non_finite(guess, text, kind))
         return true;
-    }
-    if (kind == VALUE_STRING || (kind == VALUE_UNTYPED && is_identifier(text)))
+    if (kind == VALUE_STRING || (kind == VALUE_UNTYPED && !is_plain && is_identifier(text)))
         return false;
     /* An ambiguous number counts too: the write settles it, or names the option that does. */
     NumberResult result = number_read(text, mark, trial->arena, &number);
     if (result == NUMBER_MALFORMED)
         return false;
 
-    add_size(guess, &number);
+    add_size(guess, &number, !is_plain && text_count(text, "eE") > 0);
     if (result == NUMBER_AMBIGUOUS)
         guess->seen |= SEEN_AMBIGUOUS;
     else if (number.shown_mark)
         guess->seen |= SEEN_MARK;
-    if (text_count(text, "eE") > 0)
-        guess->seen |= SEEN_EXPONENT;
     if (kind == VALUE_UNTYPED)
-        add_spelling(guess, text, mark, &number);
+        add_spelling(guess, text, is_plain, mark, &number);
     return true;
 }
 
