@@ -80,7 +80,14 @@ bool sqlite_commit(Connection *connection, Fault **fault)
     return committed;
 }
 
-/* One name serves every depth, since it stands for the innermost savepoint that has it. */
+static bool run_for_savepoint(Connection *connection, const char *verb, guint depth, Fault **fault)
+{
+    char sql[sizeof "ROLLBACK TO penstock_4294967295"];
+
+    g_snprintf(sql, sizeof sql, "%s penstock_%u", verb, depth);
+    return run_cached(connection, sql, fault);
+}
+
 bool sqlite_savepoint(Connection *connection, Savepoint *savepoint, Fault **fault)
 {
     SavepointStep step = savepoint->step;
@@ -88,8 +95,9 @@ bool sqlite_savepoint(Connection *connection, Savepoint *savepoint, Fault **faul
     if (!sqlite_in_transaction(connection))
         return fault_set(fault, FAULT_SQL_ERROR, "the transaction has ended");
     if (step == SAVEPOINT_SET)
-        return run_cached(connection, "SAVEPOINT penstock", fault);
-    if (step == SAVEPOINT_UNDO && !run_cached(connection, "ROLLBACK TO penstock", fault))
+        return run_for_savepoint(connection, "SAVEPOINT", savepoint->depth, fault);
+    if (step == SAVEPOINT_UNDO &&
+        !run_for_savepoint(connection, "ROLLBACK TO", savepoint->depth, fault))
         return false;
-    return run_cached(connection, "RELEASE penstock", fault);
+    return run_for_savepoint(connection, "RELEASE", savepoint->depth, fault);
 }
