@@ -7,6 +7,7 @@ enum {
     SEVERITIES = 8,
     /* A message without a year may be this far ahead, for a sender's zone or clock. */
     DAYS_AHEAD = 7,
+    LONGEST_APP_NAME = 48, /* RFC 5424's limit */
 };
 
 typedef struct {
@@ -204,6 +205,12 @@ static bool read_3164_timestamp(SyslogReader *syslog)
     return true;
 }
 
+static void add_tag(RecordBuilder *builder, Span name, Span process)
+{
+    builder_add(builder, span_of("app_name"), name, VALUE_UNTYPED);
+    builder_add(builder, span_of("procid"), process, process.data ? VALUE_UNTYPED : VALUE_NULL);
+}
+
 /* As in "sshd[42]: ". What does not look like that is left to the message. */
 static bool read_tag(SyslogReader *syslog)
 {
@@ -217,10 +224,32 @@ static bool read_tag(SyslogReader *syslog)
         syslog->at = start;
         return false;
     }
-    builder_add(syslog->builder, span_of("app_name"), name, VALUE_UNTYPED);
-    builder_add(syslog->builder, span_of("procid"), process,
-                process.data ? VALUE_UNTYPED : VALUE_NULL);
+    add_tag(syslog->builder, name, process);
     return true;
+}
+
+/*
+ * As in "Microsoft Word[42]: " and "launchd[1] (job): ", whose "(job): " is left to the message.
+ * Only the process's number tells such a tag from the start of a message.
+ */
+static void read_loose_tag(SyslogReader *syslog)
+{
+    const char *start = syslog->at;
+    syslog->at += strspn(syslog->at, " ");
+    Span name = take_until(syslog, "[");
+    bool has_bracket = skip(syslog, "[");
+    Span process = { syslog->at, strspn(syslog->at, "0123456789") };
+    syslog->at += process.size;
+
+    bool is_name = name.size > 0 && name.size <= LONGEST_APP_NAME &&
+                   name.data[name.size - 1] != ' ' && !memmem(name.data, name.size, ": ", 2);
+    bool is_closed = skip(syslog, "]") && (skip(syslog, ":") || g_str_has_prefix(syslog->at, " ("));
+    if (!is_name || !has_bracket || process.size == 0 || !is_closed) {
+        syslog->at = start;
+        return;
+    }
+    skip(syslog, " ");
+    add_tag(syslog->builder, name, process);
 }
 
 static bool read_3164_header(SyslogReader *syslog)
@@ -228,12 +257,13 @@ static bool read_3164_header(SyslogReader *syslog)
     bool is_iso = strspn(syslog->at, "0123456789") == 4 && syslog->at[4] == '-';
     if (is_iso ? !read_word(syslog, "timestamp") : !read_3164_timestamp(syslog))
         return false;
-    /* Programs that write to /dev/log name no host. */
-    if (read_tag(syslog))
+    /* Programs that write to /dev/log name no host, nor does macOS's note of a repeat. */
+    if (read_tag(syslog) || g_str_has_prefix(syslog->at, "--- "))
         return true;
     if (!read_word(syslog, "hostname"))
         return false;
-    read_tag(syslog);
+    if (!read_tag(syslog))
+        read_loose_tag(syslog);
     return true;
 }
 
@@ -259,5 +289,6 @@ const Format syslog_format = {
     .extensions = NAMES("syslog"),
     .optional_fields = NAMES("priority", "facility", "severity", "timestamp", "hostname",
                              "app_name", "procid", "msgid"),
+    .nested = NESTED_UNTYPED,
     .next = syslog_next,
 };
