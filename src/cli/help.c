@@ -61,6 +61,7 @@ void help_print_settings(void)
     static const FlagGroup sections[] = {
         { "[server]", server_options },
         { "[client NAME]", client_options },
+        { "[script NAME]", script_options },
         { "[pool NAME] and [defaults]", login_options },
         { NULL, pool_options },
         { NULL, tenant_options },

@@ -11,12 +11,12 @@ typedef enum {
     SECTION_LOOKUP,
     SECTION_POOL,
     SECTION_CLIENT,
+    SECTION_SCRIPT,
 } SectionKind;
 
 /* Those before "pool" come once, and have no name. */
-static const char *const section_kinds[] = {
-    "server", "defaults", "lookup", "pool", "client", NULL
-};
+static const char *const section_kinds[] = { "server", "defaults", "lookup", "pool",
+                                             "client", "script",   NULL };
 
 struct Config {
     ConfigContext context;
@@ -30,6 +30,7 @@ struct Config {
     GPtrArray *pool_names;
     GPtrArray *patterns;
     Routing *routing;
+    GPtrArray *scripts;
 };
 
 static bool refuse_repeat(int first_line, Fault **fault)
@@ -78,6 +79,18 @@ static bool add_client(Config *config, const char *name, const IniSection *secti
     return true;
 }
 
+static bool add_script(Config *config, const char *name, const IniSection *section, Fault **fault)
+{
+    if (config_script(config, name, NULL)) {
+        refuse_repeat(0, fault);
+        return section_blame(section, NULL, &config->context, fault);
+    }
+    Script *script = script_config_read(name, section, &config->context, fault);
+    if (script)
+        g_ptr_array_add(config->scripts, script);
+    return script != NULL;
+}
+
 static bool parse_title(const char *title, SectionKind *kind, const char **name, Fault **fault)
 {
     const Option heading = { "a section", OPTION_CHOICE, .choices = section_kinds };
@@ -110,6 +123,8 @@ static bool add_section(Config *config, const IniSection *section, Fault **fault
         return section_blame(section, NULL, &config->context, fault);
     if (kind == SECTION_CLIENT)
         return add_client(config, name, section, fault);
+    if (kind == SECTION_SCRIPT)
+        return add_script(config, name, section, fault);
     bool added = kind == SECTION_POOL ? add_pool(config, name, section, fault)
                                       : add_single(config, kind, section, fault);
     return added || section_blame(section, NULL, &config->context, fault);
@@ -192,6 +207,15 @@ static bool isolate_clients(const Config *config, Fault **fault)
            section_blame(config->client_sections->pdata[culprit], "allow", &config->context, fault);
 }
 
+static bool check_pool(const Config *config, PoolSection *pool_section, Fault **fault)
+{
+    pool_section->defaults = config->single[SECTION_DEFAULTS];
+    if (!pool_section_check(pool_section, &config->context, fault))
+        return false;
+    return !pool_section->script || config_script(config, pool_section->script, fault) ||
+           pool_section_blame(pool_section, "script", &config->context, fault);
+}
+
 static bool read_sections(Config *config, const char *const *pools, Fault **fault)
 {
     const ConfigContext *context = &config->context;
@@ -215,9 +239,7 @@ static bool read_sections(Config *config, const char *const *pools, Fault **faul
         !pool_defaults_check(config->single[SECTION_DEFAULTS], context, fault))
         return false;
     for (guint i = 0; i < config->pool_sections->len; i++) {
-        PoolSection *pool_section = config->pool_sections->pdata[i];
-        pool_section->defaults = config->single[SECTION_DEFAULTS];
-        if (!pool_section_check(pool_section, context, fault))
+        if (!check_pool(config, config->pool_sections->pdata[i], fault))
             return false;
     }
     if (!add_aliases(config, fault) || !check_default_database(config, fault))
@@ -225,14 +247,10 @@ static bool read_sections(Config *config, const char *const *pools, Fault **faul
     return isolate_clients(config, fault);
 }
 
-Config *config_load(const char *path, const char *const *pools, Fault **fault)
+/* Takes the sections, of which there are none if it is NULL. */
+static Config *config_new(const char *path, GPtrArray *sections)
 {
-    GPtrArray *sections = path ? ini_read(path, fault)
-                               : g_ptr_array_new_with_free_func((GDestroyNotify)ini_section_free);
-    if (!sections)
-        return NULL;
-
-    g_autoptr(Config) config = g_atomic_rc_box_new0(Config);
+    Config *config = g_atomic_rc_box_new0(Config);
     config->context.strings = g_string_chunk_new(TEXT_BLOCK_SIZE);
     if (path) {
         g_autofree char *parent = g_path_get_dirname(path);
@@ -240,20 +258,48 @@ Config *config_load(const char *path, const char *const *pools, Fault **fault)
         config->context.path = g_string_chunk_insert(config->context.strings, path);
         config->context.directory = g_string_chunk_insert(config->context.strings, directory);
     }
-    config->sections = sections;
+    config->sections =
+        sections ? sections : g_ptr_array_new_with_free_func((GDestroyNotify)ini_section_free);
     config->clients = g_ptr_array_new_with_free_func((GDestroyNotify)client_config_free);
     config->client_sections = g_ptr_array_new();
     config->pool_sections = g_ptr_array_new_with_free_func(g_free);
     config->pool_names = g_ptr_array_new_null_terminated(1, NULL, true);
     config->patterns = g_ptr_array_new_null_terminated(1, NULL, true);
     config->routing = routing_new();
+    config->scripts = g_ptr_array_new_with_free_func((GDestroyNotify)script_free);
+    return config;
+}
+
+Config *config_load(const char *path, const char *const *pools, Fault **fault)
+{
+    GPtrArray *sections = NULL;
+    if (path && !(sections = ini_read(path, fault)))
+        return NULL;
+
+    g_autoptr(Config) config = config_new(path, sections);
     return read_sections(config, pools, fault) ? g_steal_pointer(&config) : NULL;
+}
+
+Config *config_for_command(const char *name, const char *url, OperatorFiles files, Fault **fault)
+{
+    g_autoptr(Config) config = config_new(NULL, NULL);
+    g_autofree char *pool = g_strconcat(name, "=", url, NULL);
+
+    if (files.script && *files.script) {
+        g_autofree char *title = g_strconcat("script ", files.script, NULL);
+        ini_section_add(add_implicit_section(config, title), "file", files.script);
+    }
+    if (files.patterns)
+        ini_section_add(add_implicit_section(config, "defaults"), "patterns", files.patterns);
+    return read_sections(config, (const char *[]){ pool, NULL }, fault) ? g_steal_pointer(&config)
+                                                                        : NULL;
 }
 
 static void config_clear(void *data)
 {
     Config *config = data;
 
+    g_ptr_array_unref(config->scripts);
     routing_free(config->routing);
     g_ptr_array_unref(config->patterns);
     g_ptr_array_unref(config->pool_names);
@@ -283,6 +329,23 @@ const ServerSettings *config_server(const Config *config)
 const GPtrArray *config_clients(const Config *config)
 {
     return config->clients;
+}
+
+Script *config_script(const Config *config, const char *name, Fault **fault)
+{
+    for (guint i = 0; i < config->scripts->len; i++) {
+        if (g_ascii_strcasecmp(script_name(config->scripts->pdata[i]), name) == 0)
+            return config->scripts->pdata[i];
+    }
+    fault_set(fault, FAULT_BAD_REQUEST, "there is no script %s", QUOTED(name));
+    fault_hint(fault, "give the NAME of a [script NAME] in the configuration; "
+                      "a file can be given only to a command with a URL for DB");
+    return NULL;
+}
+
+guint config_script_count(const Config *config)
+{
+    return config->scripts->len;
 }
 
 const char *const *config_pool_names(const Config *config)

@@ -7,6 +7,7 @@
 #include "lookup/database_name.h"
 #include "pool/settings.h"
 #include "src/core/log.h"
+#include "src/record/script/script.h"
 #include "src/write/options.h"
 #include "src/write/schema_cache.h"
 
@@ -97,7 +98,8 @@ typedef struct {
 bool client_config_may_use(const ClientConfig *client, const char *database);
 
 /* With pool_options, database_options and write_options, these are all the file's settings. */
-extern const Option server_options[], login_options[], tenant_options[], client_options[];
+extern const Option server_options[], login_options[], tenant_options[], client_options[],
+    script_options[];
 
 typedef struct Config Config;
 
@@ -106,6 +108,17 @@ typedef struct Config Config;
  * with FAULT_BAD_CONFIG, whose message starts with the file and line. Connects to nothing.
  */
 Config *config_load(const char *path, const char *const *pools, Fault **fault);
+
+/* What only the configuration may name, or the flags of a command with a URL. Either may be NULL.
+ */
+typedef struct {
+    const char *script; /* which is then also its name */
+    const char *patterns;
+} OperatorFiles;
+
+/* The configuration of such a command, with its one pool. */
+Config *config_for_command(const char *name, const char *url, OperatorFiles files, Fault **fault);
+
 Config *config_ref(Config *config);
 void config_unref(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_unref)
@@ -114,6 +127,10 @@ const ServerSettings *config_server(const Config *config);
 
 /* Of ClientConfig, in the file's order. */
 const GPtrArray *config_clients(const Config *config);
+
+/* It lasts as long as the configuration. Fails with FAULT_BAD_REQUEST. */
+Script *config_script(const Config *config, const char *name, Fault **fault);
+guint config_script_count(const Config *config);
 
 /* The names of the named pools, and the patterns, in the file's order; NULL-terminated. */
 const char *const *config_pool_names(const Config *config);

@@ -1,5 +1,8 @@
 #include "src/config/pool_config.h"
 
+#include "src/core/text_file.h"
+#include "src/record/lines/grok.h"
+
 enum {
     USUAL_TEXT_SIZE = 256,
     SETUP_DIGITS = 16,
@@ -13,6 +16,7 @@ typedef struct {
     PoolConfig config; /* first, so that a pointer to it points to the whole */
     GStringChunk *strings;
     const char *digest;
+    char *pattern_definitions; /* a GRefString that the tenants share, or NULL */
     bool is_shared;
 } OwnedPoolConfig;
 
@@ -62,9 +66,12 @@ const PoolConfig *pool_config_ref(const PoolConfig *config)
     return g_atomic_rc_box_acquire((PoolConfig *)config);
 }
 
-static void clear_owned(void *owned)
+static void clear_owned(void *data)
 {
-    g_string_chunk_free(((OwnedPoolConfig *)owned)->strings);
+    OwnedPoolConfig *owned = data;
+
+    g_string_chunk_free(owned->strings);
+    g_clear_pointer(&owned->pattern_definitions, g_ref_string_release);
 }
 
 void pool_config_unref(const PoolConfig *config)
@@ -100,8 +107,8 @@ static bool apply_layer(PoolConfig *config, const IniSection *section, const Con
     return true;
 }
 
-static bool blame_setting(const PoolSection *pool_section, const char *name,
-                          const ConfigContext *context, Fault **fault)
+bool pool_section_blame(const PoolSection *pool_section, const char *name,
+                        const ConfigContext *context, Fault **fault)
 {
     bool inherited =
         !section_line(pool_section->section, name) && section_line(pool_section->defaults, name);
@@ -178,8 +185,9 @@ static bool fill_pool_config(PoolConfig *config, const PoolSection *pool_section
         config->login.directory = g_string_chunk_insert(context->strings, context->directory);
     config_resolve_path(context, &config->login.password_file);
     config_resolve_path(context, &config->login.kerberos_keytab);
+    config_resolve_path(context, &config->write.input.patterns);
     return locate_database(config, context, fault) ||
-           blame_setting(pool_section, "url", context, fault);
+           pool_section_blame(pool_section, "url", context, fault);
 }
 
 static const PoolConfig *pool_config_new(const PoolSection *pool_section, const char *name,
@@ -193,6 +201,9 @@ static const PoolConfig *pool_config_new(const PoolSection *pool_section, const 
     owned->strings = context.strings;
     owned->digest = g_string_chunk_insert(owned->strings, pool_section->digest);
     owned->is_shared = pool_section->is_shared;
+    if (pool_section->pattern_definitions)
+        owned->pattern_definitions = g_ref_string_new_intern(pool_section->pattern_definitions);
+    owned->config.write.input.pattern_definitions = owned->pattern_definitions;
     if (fill_pool_config(&owned->config, pool_section, &context, fault))
         return &owned->config;
     pool_config_unref(&owned->config);
@@ -256,10 +267,9 @@ static bool can_write(const WriteOptions *options, const char *time_zone, Fault 
 
 /* Checks the write options as far as can be without a request. Returns the one at fault, or NULL.
  */
-static const char *check_writing(const PoolConfig *config, Fault **fault)
+static const char *check_writing(const WriteOptions *options, const char *time_zone, Fault **fault)
 {
-    const char *time_zone = config->database.database_time_zone;
-    if (can_write(&config->write, time_zone, fault))
+    if (can_write(options, time_zone, fault))
         return NULL;
 
     /* Sets the text options one at a time, to find the first that fails. */
@@ -270,10 +280,12 @@ static const char *check_writing(const PoolConfig *config, Fault **fault)
          option++) {
         if (option->type == OPTION_TEXT)
             G_STRUCT_MEMBER(const char *, &trial, option->offset) =
-                G_STRUCT_MEMBER(const char *, &config->write, option->offset);
+                G_STRUCT_MEMBER(const char *, options, option->offset);
         culprit = option->name;
     }
-    return culprit;
+    bool format_lacked_pattern = g_str_equal(culprit, "format") && options->input.pattern &&
+                                 format_canonical_name(options->input.format);
+    return format_lacked_pattern ? "pattern" : culprit;
 }
 
 bool pool_config_same_database(const PoolConfig *a, const PoolConfig *b)
@@ -284,36 +296,74 @@ bool pool_config_same_database(const PoolConfig *a, const PoolConfig *b)
            g_strcmp0(one->database, other->database) == 0;
 }
 
-static bool varies_database(const PoolSection *pool_section, const PoolConfig *sample,
-                            const ConfigContext *context)
+static const PoolConfig *make_sample(const PoolSection *pool_section, const char *match,
+                                     const ConfigContext *context, Fault **fault)
 {
-    DatabaseName name = pool_section_name(pool_section, OTHER_MATCH);
-    const PoolConfig *other = pool_config_new(pool_section, name.text, OTHER_MATCH, context, NULL);
-    bool varies = other && !pool_config_same_database(sample, other);
+    DatabaseName name = pool_section_name(pool_section, match);
+    bool is_pattern = database_name_is_pattern(pool_section->name.text);
 
-    pool_config_unref(other);
-    return varies;
+    return pool_config_new(pool_section, name.text, is_pattern ? match : NULL, context, fault);
+}
+
+static bool read_patterns(PoolSection *pool_section, const char *path, const char *other_path,
+                          const ConfigContext *context, Fault **fault)
+{
+    if (!path)
+        return true;
+    if (g_strcmp0(path, other_path) != 0)
+        return fault_set(fault, FAULT_BAD_CONFIG, "patterns must be one file for all of the names");
+    g_autofree char *text = read_text_file(path, fault);
+    if (!text || !grok_check_definitions(text, fault))
+        return false;
+    pool_section->pattern_definitions = g_string_chunk_insert(context->strings, text);
+    return true;
+}
+
+/* `other` is for another of the section's names, if it has one. */
+static bool learn_from_samples(PoolSection *pool_section, const PoolConfig *sample,
+                               const PoolConfig *other, const ConfigContext *context, Fault **fault)
+{
+    WriteOptions options = sample->write;
+
+    pool_section->sample_server = g_string_chunk_insert(context->strings, sample->server);
+    pool_section->varies_database = other != sample && !pool_config_same_database(sample, other);
+    if (options.script && g_strcmp0(options.script, other->write.script) == 0)
+        pool_section->script = g_string_chunk_insert(context->strings, options.script);
+    if (!read_patterns(pool_section, options.input.patterns, other->write.input.patterns, context,
+                       fault))
+        return pool_section_blame(pool_section, "patterns", context, fault);
+
+    options.input.pattern_definitions = pool_section->pattern_definitions;
+    const char *culprit = check_writing(&options, sample->database.database_time_zone, fault);
+    return !culprit || pool_section_blame(pool_section, culprit, context, fault);
+}
+
+static const char *digest_settings(const PoolSection *pool_section, const ConfigContext *context)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+
+    digest_section(checksum, pool_section->defaults);
+    digest_section(checksum, pool_section->section);
+    if (pool_section->pattern_definitions)
+        digest_text(checksum, pool_section->pattern_definitions);
+    return g_string_chunk_insert(context->strings, g_checksum_get_string(checksum));
 }
 
 bool pool_section_check(PoolSection *pool_section, const ConfigContext *context, Fault **fault)
 {
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    DatabaseName name = pool_section_name(pool_section, SAMPLE_MATCH);
-    bool is_pattern = database_name_is_pattern(pool_section->name.text);
-
-    digest_section(checksum, pool_section->defaults);
-    digest_section(checksum, pool_section->section);
-    pool_section->digest = g_string_chunk_insert(context->strings, g_checksum_get_string(checksum));
-
-    const PoolConfig *sample =
-        pool_config_new(pool_section, name.text, is_pattern ? SAMPLE_MATCH : NULL, context, fault);
+    pool_section->digest = "";
+    const PoolConfig *sample = make_sample(pool_section, SAMPLE_MATCH, context, fault);
     if (!sample)
         return false;
-    pool_section->sample_server = g_string_chunk_insert(context->strings, sample->server);
-    pool_section->varies_database = is_pattern && varies_database(pool_section, sample, context);
-    const char *culprit = check_writing(sample, fault);
+    const PoolConfig *other =
+        sample->pattern ? make_sample(pool_section, OTHER_MATCH, context, NULL) : NULL;
+    bool is_valid =
+        learn_from_samples(pool_section, sample, other ? other : sample, context, fault);
+
+    pool_config_unref(other);
     pool_config_unref(sample);
-    return !culprit || blame_setting(pool_section, culprit, context, fault);
+    pool_section->digest = digest_settings(pool_section, context);
+    return is_valid;
 }
 
 bool pool_defaults_check(const IniSection *defaults, const ConfigContext *file, Fault **fault)

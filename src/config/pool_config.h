@@ -7,8 +7,10 @@ typedef struct {
     DatabaseName name; /* or pattern */
     const IniSection *section;
     const IniSection *defaults;
-    const char *digest;        /* of the text that its PoolConfigs depend on */
-    const char *sample_server; /* of the name that it was checked with */
+    const char *digest;              /* of the text that its PoolConfigs depend on */
+    const char *sample_server;       /* of the name that it was checked with */
+    const char *script;              /* its default, if all its names have the same one */
+    const char *pattern_definitions; /* what its `patterns` held, or NULL */
     bool is_shared;       /* its account also serves a name that one of its writers may not use */
     bool varies_database; /* each name has a database of its own */
 } PoolSection;
@@ -17,6 +19,10 @@ bool pool_defaults_check(const IniSection *defaults, const ConfigContext *contex
 
 /* Fills in the digest and what follows from a sample name. */
 bool pool_section_check(PoolSection *pool_section, const ConfigContext *context, Fault **fault);
+
+/* As section_blame, at the setting in its own section or else in [defaults]. */
+bool pool_section_blame(const PoolSection *pool_section, const char *name,
+                        const ConfigContext *context, Fault **fault);
 
 /* Its name, with `match` for any `*`. */
 DatabaseName pool_section_name(const PoolSection *pool_section, const char *match);

@@ -56,3 +56,7 @@ ClientConfig *client_config_read(const char *name, const IniSection *section,
                                  const ConfigContext *context, Fault **fault);
 void client_config_free(ClientConfig *client);
 bool config_parse_gid(const char *text, int64_t *gid, Fault **fault);
+
+/* script_config.c */
+Script *script_config_read(const char *name, const IniSection *section,
+                           const ConfigContext *context, Fault **fault);

@@ -104,7 +104,7 @@ static bool serve(Service *service, HttpServer *http, const char *socket, Fault 
 bool daemon_run(const char *config_path, const char *socket, const char *const *pools,
                 Fault **fault)
 {
-    Service *service = service_new(config_path, pools, false, fault);
+    Service *service = service_new(config_path, pools, fault);
     if (!service)
         return false;
     GPtrArray *system_events = watch_system(service);

@@ -199,15 +199,16 @@ static char *name_pool(const Url *url)
     return g_strdup(is_valid ? base : "database");
 }
 
-Session *session_open_local(const char *url, const Observer *observer, Fault **fault)
+Session *session_open_local(const char *url, OperatorFiles files, const Observer *observer,
+                            Fault **fault)
 {
     static const SessionTransport transport = { run_locally, stop_service };
     g_autoptr(Url) parsed = url_parse(url, fault);
     if (!parsed)
         return NULL;
     g_autofree char *database = name_pool(parsed);
-    g_autofree char *pool = g_strconcat(database, "=", url, NULL);
-    LocalService local = { service_new(NULL, (const char *[]){ pool, NULL }, true, fault) };
+    g_autoptr(Config) config = config_for_command(database, url, files, fault);
+    LocalService local = { config ? service_new_local(config, fault) : NULL };
     if (!local.service)
         return NULL;
 

@@ -10,6 +10,7 @@ struct Chunk {
     size_t capacity;
     size_t fault_bytes;
     const Shape *latest_shape;
+    const Shape *previous_shape; /* under a script, its input and its output take turns */
     guint shape_count;
     GHashTable *shapes; /* by signature; NULL until there are two, which is rare */
 };
@@ -72,6 +73,11 @@ void chunk_add(Chunk *chunk, const Record *record, Fault *fault)
     chunk->records[chunk->count++].fault = fault;
     if (fault)
         chunk->fault_bytes += sizeof *fault + strlen(fault->message);
+}
+
+void chunk_truncate(Chunk *chunk, size_t count)
+{
+    chunk->count = count;
 }
 
 void chunk_replace_fault(Chunk *chunk, size_t index, Fault *fault)
@@ -163,10 +169,19 @@ static const Shape *find_shape(Chunk *chunk, Span signature)
     return found ? (const Shape *)(found - offsetof(Shape, signature)) : NULL;
 }
 
+static const Shape *make_latest(Chunk *chunk, const Shape *shape)
+{
+    chunk->previous_shape = chunk->latest_shape;
+    chunk->latest_shape = shape;
+    return shape;
+}
+
 const Shape *chunk_shape(Chunk *chunk, const Span *names, guint count, Fault **fault)
 {
     if (chunk->latest_shape && shape_has_names(chunk->latest_shape, names, count))
         return chunk->latest_shape;
+    if (chunk->previous_shape && shape_has_names(chunk->previous_shape, names, count))
+        return make_latest(chunk, chunk->previous_shape);
 
     g_autoptr(GString) joined = g_string_sized_new(256);
     for (guint i = 0; i < count; i++) {
@@ -187,7 +202,5 @@ const Shape *chunk_shape(Chunk *chunk, const Span *names, guint count, Fault **f
     const Shape *shape = find_shape(chunk, signature);
     if (!shape)
         shape = add_shape(chunk, signature, count, fault);
-    if (shape)
-        chunk->latest_shape = shape;
-    return shape;
+    return shape ? make_latest(chunk, shape) : NULL;
 }

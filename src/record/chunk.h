@@ -9,6 +9,9 @@ const Shape *chunk_shape(Chunk *chunk, const Span *names, guint count, Fault **f
 /* Takes ownership of `fault`, if any. All else that the record points to must be in the arena. */
 void chunk_add(Chunk *chunk, const Record *record, Fault *fault);
 
+/* Keeps the first `count` records. The others must not be bad ones. */
+void chunk_truncate(Chunk *chunk, size_t count);
+
 /* For a record that is already bad. Takes `fault`, and gives it the record's number and line. */
 void chunk_replace_fault(Chunk *chunk, size_t index, Fault *fault);
 

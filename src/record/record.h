@@ -56,7 +56,7 @@ typedef enum {
     FILLER_NOT_OF_ROW, /* it comes from the envelope, and is real */
 } FillerRisk;
 
-typedef struct {
+typedef struct Record {
     const Shape *shape; /* never NULL */
     const Value *values;
     int64_t number;           /* from 1 */
@@ -64,11 +64,18 @@ typedef struct {
     Span source;              /* its text in the input */
     const Envelope *envelope; /* NULL unless that text is at data_path, inside a larger value */
     bool is_tombstone;        /* a delete that is only a Debezium message's key */
+    bool has_next_sibling;    /* a script made the next record of the same original */
     ChangeKind event;
-    const Shape *unavailable; /* the fields whose unchanged values an event lacks, or NULL */
-    const FillerRisk *doubts; /* for each field; NULL if all are real */
-    const Fault *fault;       /* why it is a bad record, or NULL */
+    const Shape *unavailable;      /* the fields whose unchanged values an event lacks, or NULL */
+    const FillerRisk *doubts;      /* for each field; NULL if all are real */
+    const Fault *fault;            /* why it is a bad record, or NULL */
+    const struct Record *original; /* what a script made it of, or NULL */
 } Record;
+
+static inline const Record *record_as_read(const Record *record)
+{
+    return record->original ? record->original : record;
+}
 
 /* Records and all that they point at, which outlive their reader. One thread at a time. */
 typedef struct Chunk Chunk;

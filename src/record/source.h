@@ -48,6 +48,8 @@ typedef struct {
     Formulas formulas;
     const char *sheet;
     const char *pattern;
+    const char *patterns;
+    const char *pattern_definitions; /* no option: what that file held when it was read */
     const char *record_element;
 } InputOptions;
 
@@ -142,7 +144,8 @@ static inline RecordCursor *source_open(const Input *input, Fault **fault)
 /*
  * Adds records until the chunk holds about `max_bytes`, one was slow, or the input ends. A bad
  * record that can be stepped over is added with its fault. Input that cannot be read further fails,
- * with the line, and leaves the records before that point in the chunk.
+ * with the line, and leaves the records before that point in the chunk. For a `max_bytes` of 0, a
+ * reader adds one record or none.
  */
 static inline bool record_cursor_read(RecordCursor *cursor, Chunk *chunk, size_t max_bytes,
                                       Fault **fault)

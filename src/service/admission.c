@@ -189,6 +189,25 @@ static bool set_write_options(Admission *admission, WriteRequest *write, Fault *
     return check_sql_permission(admission, &write->options, fault);
 }
 
+/* A request may choose among the operator's scripts, and never names a file of the daemon's. */
+static bool find_operator_files(const Admission *admission, WriteRequest *write, Fault **fault)
+{
+    const char *script = write->options.script;
+    const char *patterns = write->options.input.patterns;
+
+    if (patterns && patterns != admission->pool->write.input.patterns &&
+        !admission->service->is_local) {
+        fault_set(fault, FAULT_BAD_REQUEST, "a request cannot name a file of patterns");
+        return fault_hint(fault, "set it for the pool in the configuration, or give a URL for DB");
+    }
+    if (!script || !*script) {
+        write->options.script = NULL;
+        return true;
+    }
+    write->script = config_script(admission->config, script, fault);
+    return write->script != NULL;
+}
+
 static void prepare_for_body(Admission *admission, WriteRequest *write)
 {
     Service *service = admission->service;
@@ -234,6 +253,9 @@ bool admission_decide(Admission *admission, WriteRequest *write, Fault **fault)
     if (!admission_has_trait(admission, OPERATION_USES_DATABASE))
         return true;
     if (!find_database(admission, fault) || !set_write_options(admission, write, fault))
+        return false;
+    if (admission_has_trait(admission, OPERATION_WRITES) &&
+        !find_operator_files(admission, write, fault))
         return false;
     if (admission_has_trait(admission, OPERATION_HAS_BODY))
         prepare_for_body(admission, write);

@@ -87,12 +87,8 @@ static void start_log(const Service *service)
     log_start(service->is_local ? LOG_LEVEL_NONE : server->log_level, server->log_format);
 }
 
-Service *service_new(const char *config_path, const char *const *pools, bool is_local,
-                     Fault **fault)
+static Service *start_service(Config *config, bool is_local, Fault **fault)
 {
-    g_autoptr(Config) config = config_load(config_path, pools, fault);
-    if (!config)
-        return NULL;
     struct event_base *loop = event_base_new();
     CompletionQueue *completions = completion_queue_new(loop, fault);
     if (!completions) {
@@ -109,8 +105,6 @@ Service *service_new(const char *config_path, const char *const *pools, bool is_
         .metrics = metrics_new(),
         .config = config_ref(config),
         .first_config = config_ref(config),
-        .config_path = g_strdup(config_path),
-        .extra_pools = g_strdupv((char **)pools),
         .is_local = is_local,
         .unlimited_space = { .max_on_disk = NO_LIMIT, .max_in_memory = NO_LIMIT },
         .drain_check = evtimer_new(loop, check_drain, service),
@@ -121,6 +115,22 @@ Service *service_new(const char *config_path, const char *const *pools, bool is_
     service->tenant_manager = tenant_manager_new(loop, completions, config);
     service->clients.limit = tenant_manager_limits(service->tenant_manager).max_clients;
     return service;
+}
+
+Service *service_new(const char *config_path, const char *const *pools, Fault **fault)
+{
+    g_autoptr(Config) config = config_load(config_path, pools, fault);
+    Service *service = config ? start_service(config, false, fault) : NULL;
+    if (!service)
+        return NULL;
+    service->config_path = g_strdup(config_path);
+    service->extra_pools = g_strdupv((char **)pools);
+    return service;
+}
+
+Service *service_new_local(Config *config, Fault **fault)
+{
+    return start_service(config, true, fault);
 }
 
 void service_run(Service *service)

@@ -44,8 +44,10 @@ typedef struct {
 } Service;
 
 /* Reads the configuration and starts the pools. */
-Service *service_new(const char *config_path, const char *const *pools, bool is_local,
-                     Fault **fault);
+Service *service_new(const char *config_path, const char *const *pools, Fault **fault);
+
+/* For a command that is given a URL. It cannot be reloaded. */
+Service *service_new_local(Config *config, Fault **fault);
 
 /* Runs the loop until service_stop has taken effect. */
 void service_run(Service *service);

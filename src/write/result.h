@@ -15,11 +15,18 @@ typedef struct {
     int64_t written;
     int64_t skipped;
     int64_t rejected;
+    int64_t extra; /* of those, how many more than one a script made of their record */
 } Counts;
 
 static inline int64_t counts_total(Counts counts)
 {
     return counts.written + counts.skipped + counts.rejected;
+}
+
+/* How many records of the input they stand for, which is what `skip` and `committed` count. */
+static inline int64_t counts_of_input(Counts counts)
+{
+    return counts_total(counts) - counts.extra;
 }
 
 /* A zeroed WriteResult is an empty success. It counts only what was kept, even on failure. */

@@ -94,7 +94,7 @@ bool result_builder_add_reject(ResultBuilder *builder, const Record *record, con
     g_autoptr(GString) json = g_string_new("{");
     fault_add_members(json, cause);
     json_add_key(json, "data");
-    record_append_json(json, record);
+    record_append_json(json, record_as_read(record));
     if (cursor)
         add_source(builder->result, json, record, cursor);
     g_string_append_c(json, '}');

@@ -1,6 +1,7 @@
 /* What the write engine is asked to do, and what became of it. */
 #pragma once
 
+#include "src/record/script/script.h"
 #include "src/write/options.h"
 #include "src/write/result.h"
 #include "src/write/schema_cache.h"
@@ -18,6 +19,7 @@ typedef struct {
     WriteOptions options;
     OptionSet given; /* those that the sender spelt out */
     const RecordSource *source;
+    Script *script;         /* the one that the options name, or NULL */
     bool body_is_statement; /* the source's bytes are SQL, and not records */
     const SqlArgument *arguments;
     guint argument_count;

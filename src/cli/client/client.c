@@ -3,8 +3,8 @@
 #include "pool/driver/connection.h"
 #include "src/cli/client/socket_transport.h"
 #include "src/cli/output/progress.h"
+#include "src/core/text_file.h"
 #include "src/pipeline/local_transport.h"
-#include "src/pipeline/text_file.h"
 
 const Option client_flags[] = {
     { "socket", OPTION_TEXT,
@@ -53,8 +53,10 @@ static const char *socket_path(const Arguments *arguments)
 
 Session *client_open(const Arguments *arguments, const char *database, Fault **fault)
 {
+    OperatorFiles files = { arguments_value(arguments, "script"),
+                            arguments_value(arguments, "patterns") };
     if (database && strchr(database, ':'))
-        return session_open_local(database, &terminal_observer, fault);
+        return session_open_local(database, files, &terminal_observer, fault);
 
     const char *token_file = arguments_value(arguments, "token_file");
     g_autofree char *token = token_file ? read_token(token_file, fault) : NULL;

@@ -111,8 +111,14 @@ static char *describe(const Config *config)
     guint pools = g_strv_length((char **)config_pool_names(config));
     guint patterns = g_strv_length((char **)config_patterns(config));
     guint clients = config_clients(config)->len;
-    return g_strdup_printf("%u pool%s, %u pattern%s, %u client%s", pools, plural(pools), patterns,
-                           plural(patterns), clients, plural(clients));
+    guint scripts = config_script_count(config);
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(text, "%u pool%s, %u pattern%s, %u client%s", pools, plural(pools), patterns,
+                    plural(patterns), clients, plural(clients));
+    if (scripts > 0)
+        g_string_append_printf(text, ", %u script%s", scripts, plural(scripts));
+    return g_string_free(text, false);
 }
 
 static ExitStatus check(const Arguments *arguments)

@@ -2,7 +2,7 @@
 
 #include <syslog.h>
 
-#include "src/pipeline/text_file.h"
+#include "src/core/text_file.h"
 
 typedef struct {
     const char *name;

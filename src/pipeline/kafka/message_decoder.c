@@ -2,8 +2,8 @@
 
 #include "src/core/json.h"
 #include "src/core/text.h"
+#include "src/core/text_file.h"
 #include "src/pipeline/kafka/schema_registry.h"
-#include "src/pipeline/text_file.h"
 #include "src/record/avro/datum.h"
 
 #define DELETE_FIELD "penstock.delete"

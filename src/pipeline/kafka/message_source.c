@@ -27,13 +27,15 @@ Message *message_source_at_line(const MessageSource *source, int64_t line)
 static bool read_records(RecordCursor *cursor, Chunk *chunk, size_t max_bytes, Fault **fault)
 {
     MessageCursor *self = (MessageCursor *)cursor;
+    size_t first;
+    chunk_records(chunk, &first);
     bool is_readable = record_cursor_read(self->lines, chunk, max_bytes, fault);
     cursor->position = self->lines->position;
     cursor->at_end = self->lines->at_end;
 
     size_t count;
     const Record *records = chunk_records(chunk, &count);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = first; i < count; i++) {
         const Message *message =
             records[i].fault ? message_source_at_line(self->source, records[i].line) : NULL;
         if (message && message->fault && fault_blame(message->fault) == BLAME_DATA)

@@ -21,3 +21,19 @@ ParseResult lines_next(ReaderContext *context, Fault **fault)
             return PARSE_RECORD;
     }
 }
+
+static ParseResult whole_line_next(void *state, Fault **fault)
+{
+    ReaderContext *context = state;
+    RecordBuilder *builder = &context->builder;
+    ParseResult parsed = lines_next(context, fault);
+
+    if (parsed == PARSE_RECORD)
+        builder_add(builder, span_of("line"), builder->record.source, VALUE_UNTYPED);
+    return parsed;
+}
+
+const Format lines_format = {
+    .name = "lines",
+    .next = whole_line_next,
+};

@@ -1,8 +1,7 @@
-/* Each line is a record, and the pattern's named groups are its fields. */
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
+/* Each line is a record, and the named groups of a regular expression or of Grok are its fields. */
+#include "src/core/json_scan.h"
 #include "src/record/format.h"
+#include "src/record/lines/line_pattern.h"
 
 enum {
     /* Limits for one line: backtracking steps, and the stack that they need. */
@@ -10,108 +9,48 @@ enum {
     STEPS_PER_BYTE = 100,
     MIN_STACK = 32 * 1024,
     MAX_STACK = 64 * 1024 * 1024,
-    MAX_MESSAGE = 256,
 };
-
-/* The entries of PCRE's table that have one name. Each is a number of two bytes, then the name. */
-typedef struct {
-    PCRE2_SPTR entry;
-    uint32_t entry_size;
-    uint32_t count;
-} NamedGroup;
 
 typedef struct {
     ReaderContext *context;
-    pcre2_code *pattern;
-    GArray *groups; /* of NamedGroup, in the pattern's order */
+    PatternSyntax syntax;
+    LinePattern *pattern;
     pcre2_match_data *match;
     pcre2_match_context *match_context;
     pcre2_jit_stack *stack; /* NULL until a line needs more than the usual one */
 } RegexReader;
 
-static pcre2_code *compile(const char *text, Fault **fault)
-{
-    int error;
-    size_t offset;
-    /* \C could split a character. */
-    pcre2_code *pattern =
-        pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
-                      PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &error, &offset, NULL);
-
-    if (!pattern) {
-        PCRE2_UCHAR message[MAX_MESSAGE];
-        pcre2_get_error_message(error, message, sizeof message);
-        fault_set(fault, FAULT_BAD_REQUEST, "pattern is wrong at byte %zu: %s", offset + 1,
-                  (const char *)message);
-    }
-    return pattern;
-}
-
-static uint32_t entry_number(PCRE2_SPTR entry)
-{
-    return (uint32_t)entry[0] << 8 | entry[1];
-}
-
-static const char *entry_name(PCRE2_SPTR entry)
-{
-    return (const char *)entry + 2;
-}
-
-static int compare_groups(const void *a, const void *b)
-{
-    const NamedGroup *first = a;
-    const NamedGroup *second = b;
-    return (int)entry_number(first->entry) - (int)entry_number(second->entry);
-}
-
-static GArray *list_groups(const pcre2_code *pattern)
-{
-    GArray *groups = g_array_new(false, false, sizeof(NamedGroup));
-    NamedGroup next = { .count = 1 };
-    NamedGroup *latest = NULL;
-    uint32_t count;
-
-    pcre2_pattern_info(pattern, PCRE2_INFO_NAMECOUNT, &count);
-    pcre2_pattern_info(pattern, PCRE2_INFO_NAMEENTRYSIZE, &next.entry_size);
-    pcre2_pattern_info(pattern, PCRE2_INFO_NAMETABLE, &next.entry);
-    for (; count-- > 0; next.entry += next.entry_size) {
-        if (latest && g_str_equal(entry_name(latest->entry), entry_name(next.entry))) {
-            latest->count++;
-            continue;
-        }
-        g_array_append_val(groups, next);
-        latest = &g_array_index(groups, NamedGroup, groups->len - 1);
-    }
-    g_array_sort(groups, compare_groups);
-    return groups;
-}
-
 static bool regex_check(const InputOptions *options, Fault **fault)
 {
-    pcre2_code *pattern = compile(options->pattern ? options->pattern : "", fault);
-    if (!pattern)
-        return false;
-    uint32_t count;
-    pcre2_pattern_info(pattern, PCRE2_INFO_NAMECOUNT, &count);
-    pcre2_code_free(pattern);
-    if (count > 0)
-        return true;
-    fault_set(fault, FAULT_BAD_REQUEST, "format=regex needs a pattern with named groups");
-    return fault_hint(fault, "each group is a field, as in pattern=(?<level>\\w+): (?<text>.*)");
+    g_autoptr(LinePattern) pattern = line_pattern_get(PATTERN_REGEX, options, fault);
+    return pattern != NULL;
+}
+
+static bool grok_check(const InputOptions *options, Fault **fault)
+{
+    g_autoptr(LinePattern) pattern = line_pattern_get(PATTERN_GROK, options, fault);
+    return pattern != NULL;
+}
+
+static RegexReader *reader_new(ReaderContext *context, PatternSyntax syntax)
+{
+    RegexReader *regex = g_new(RegexReader, 1);
+    *regex = (RegexReader){ context, syntax };
+    regex->pattern = line_pattern_get(syntax, context->input.options, NULL);
+    regex->match = pcre2_match_data_create_from_pattern(regex->pattern->code, NULL);
+    regex->match_context = pcre2_match_context_create(NULL);
+    pcre2_set_heap_limit(regex->match_context, MAX_STACK / 1024);
+    return regex;
 }
 
 static void *regex_open(ReaderContext *context)
 {
-    RegexReader *regex = g_new0(RegexReader, 1);
-    regex->context = context;
-    regex->pattern = compile(context->input.options->pattern, NULL);
-    regex->groups = list_groups(regex->pattern);
-    regex->match = pcre2_match_data_create_from_pattern(regex->pattern, NULL);
-    regex->match_context = pcre2_match_context_create(NULL);
-    /* Where the system allows no generated code, PCRE interprets the pattern, on the heap. */
-    pcre2_jit_compile(regex->pattern, PCRE2_JIT_COMPLETE);
-    pcre2_set_heap_limit(regex->match_context, MAX_STACK / 1024);
-    return regex;
+    return reader_new(context, PATTERN_REGEX);
+}
+
+static void *grok_open(ReaderContext *context)
+{
+    return reader_new(context, PATTERN_GROK);
 }
 
 static void regex_close(void *state)
@@ -120,23 +59,83 @@ static void regex_close(void *state)
     pcre2_jit_stack_free(regex->stack);
     pcre2_match_context_free(regex->match_context);
     pcre2_match_data_free(regex->match);
-    g_array_unref(regex->groups);
-    pcre2_code_free(regex->pattern);
+    line_pattern_unref(regex->pattern);
     g_free(regex);
 }
 
-/* Of groups that share the name, the first that matched. */
-static Span group_text(const RegexReader *regex, const NamedGroup *group, Span line)
+/* Without data, if the group took no part in the match. */
+static Span group_text(const RegexReader *regex, const FieldGroup *group, Span line)
 {
     const size_t *offsets = pcre2_get_ovector_pointer(regex->match);
+    size_t size;
 
-    for (uint32_t i = 0; i < group->count; i++) {
-        uint32_t number = entry_number(group->entry + (size_t)i * group->entry_size);
-        size_t size;
-        if (pcre2_substring_length_bynumber(regex->match, number, &size) == 0)
-            return (Span){ line.data + offsets[(size_t)2 * number], size };
+    if (pcre2_substring_length_bynumber(regex->match, group->number, &size) != 0)
+        return (Span){ 0 };
+    return (Span){ line.data + offsets[(size_t)2 * group->number], size };
+}
+
+/* In JSON's grammar, which has no plus sign, no leading zeros and no bare point. */
+static Span respell_number(Span text, Arena *arena)
+{
+    char *start = arena_alloc(arena, text.size + sizeof "0");
+    char *out = start;
+    const char *at = text.data;
+    const char *end = at + text.size;
+
+    if (*at == '-')
+        *out++ = '-';
+    at += *at == '-' || *at == '+';
+    while (end - at > 1 && *at == '0' && g_ascii_isdigit(at[1]))
+        at++;
+    if (at < end && *at == '.')
+        *out++ = '0';
+    out = mempcpy(out, at, (size_t)(end - at));
+    *out = '\0';
+    return (Span){ start, (size_t)(out - start) };
+}
+
+/* The last field holds the text that its group took, and becomes a number. */
+static void convert_to_number(RecordBuilder *builder, const char *name, CaptureType type)
+{
+    Value *value = &builder->values[builder->count - 1];
+    if (value->kind == VALUE_NULL || span_equal(value_span(*value), span_of("-"))) {
+        value->kind = VALUE_NULL;
+        return;
     }
-    return (Span){ line.data, 0 };
+    Span number = respell_number(value_span(*value), builder->arena);
+    JsonToken token;
+    if (json_parse(number, 0, &token, NULL) && token.kind == VALUE_NUMBER &&
+        (type == CAPTURE_FLOAT || !strpbrk(number.data, ".eE"))) {
+        *value = (Value){ token.text.data, (uint32_t)token.text.size, VALUE_NUMBER };
+        return;
+    }
+    fault_set(&builder->fault, FAULT_BAD_VALUE, "the field %s is to be %s, but is %s", QUOTED(name),
+              type == CAPTURE_FLOAT ? "a number" : "an integer", excerpt(value_span(*value)).text);
+}
+
+/* Of groups that share a name, the first that matched counts. Grok's others must agree with it. */
+static void add_field(const RegexReader *regex, const PatternField *field, Span line)
+{
+    RecordBuilder *builder = &regex->context->builder;
+    const FieldGroup *chosen = NULL;
+    Span text = { line.data, 0 };
+
+    for (guint i = 0; i < field->groups->len; i++) {
+        const FieldGroup *group = &g_array_index(field->groups, FieldGroup, i);
+        Span taken = group_text(regex, group, line);
+        if (taken.data && !chosen) {
+            chosen = group;
+            text = taken;
+        } else if (taken.size > 0 && regex->syntax == PATTERN_GROK && !span_equal(taken, text)) {
+            fault_set(&builder->fault, FAULT_BAD_INPUT, "the pattern gives the field %s two values",
+                      QUOTED(field->name));
+            fault_hint(&builder->fault, "give one of them another name");
+        }
+    }
+    guint count = builder->count;
+    builder_add_unquoted(builder, span_of(field->name), text, regex->context->input.options);
+    if (chosen && chosen->type != CAPTURE_TEXT && builder->count > count)
+        convert_to_number(builder, field->name, chosen->type);
 }
 
 static int match_line(RegexReader *regex, Span line)
@@ -144,7 +143,7 @@ static int match_line(RegexReader *regex, Span line)
     uint64_t steps = MIN_STEPS + (uint64_t)line.size * STEPS_PER_BYTE;
 
     pcre2_set_match_limit(regex->match_context, (uint32_t)MIN(steps, UINT32_MAX));
-    int result = pcre2_match(regex->pattern, (PCRE2_SPTR)line.data, line.size, 0,
+    int result = pcre2_match(regex->pattern->code, (PCRE2_SPTR)line.data, line.size, 0,
                              PCRE2_NO_UTF_CHECK, regex->match, regex->match_context);
     if (result != PCRE2_ERROR_JIT_STACKLIMIT || regex->stack)
         return result;
@@ -171,11 +170,8 @@ static ParseResult regex_next(void *state, Fault **fault)
         fault_hint(&builder->fault, "make its repeats possessive, as in [^\"]*+");
         regex->context->ends_chunk = true;
     }
-    for (guint i = 0; result >= 0 && i < regex->groups->len; i++) {
-        const NamedGroup *group = &g_array_index(regex->groups, NamedGroup, i);
-        builder_add_unquoted(builder, span_of(entry_name(group->entry)),
-                             group_text(regex, group, line), regex->context->input.options);
-    }
+    for (guint i = 0; !builder->fault && i < regex->pattern->fields->len; i++)
+        add_field(regex, regex->pattern->fields->pdata[i], line);
     return PARSE_RECORD;
 }
 
@@ -183,6 +179,14 @@ const Format regex_format = {
     .name = "regex",
     .check = regex_check,
     .open = regex_open,
+    .next = regex_next,
+    .close = regex_close,
+};
+
+const Format grok_format = {
+    .name = "grok",
+    .check = grok_check,
+    .open = grok_open,
     .next = regex_next,
     .close = regex_close,
 };

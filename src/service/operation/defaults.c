@@ -25,9 +25,9 @@ void run_defaults(Request *request)
     GString *json = request_members(request);
     WriteOptions initial = { 0 };
     options_init(write_options, &initial);
-    /* The operator's SQL is not for clients to read. */
+    /* The operator's SQL and paths are not for clients to read. */
     WriteOptions shown = request_admission(request)->pool->write;
-    shown.sql = shown.pre_sql = shown.post_sql = NULL;
+    shown.sql = shown.pre_sql = shown.post_sql = shown.input.patterns = NULL;
 
     json_open(json, "defaults", '{');
     for (const Option *option = write_options; option->name; option++) {

@@ -96,8 +96,9 @@ static void fill_results(const GroupWrite *group)
                 plan_add_remarks(remarked = row->plan, result);
             result->counts.written += row->written;
             result->counts.skipped += !row->written;
+            result->counts.extra += row->record->has_next_sibling;
         }
-        result->committed = counts_total(result->counts);
+        result->committed = counts_of_input(result->counts);
     }
 }
 

@@ -21,6 +21,15 @@ typedef enum {
     ABORTED_BY_RECORD, /* a bad record, which the request is allowed to go without */
 } AbortCause;
 
+/* How the job stood before the first of some siblings that are sent in parts: see siblings.h. */
+typedef struct {
+    bool are_held;
+    bool has_savepoint;
+    Counts counts;
+    int64_t rows;
+    int64_t returned_size;
+} HeldSiblings;
+
 /* One pass over the body, from the first record that is not committed. */
 typedef struct {
     SchemaCheck *schema_check;
@@ -32,6 +41,7 @@ typedef struct {
     bool rolled_back_ddl;   /* that of its schema change */
     bool ran_sql;           /* the user's own, of any kind */
     bool has_hidden_writes; /* the transaction ran SQL or triggers, which may write anywhere */
+    HeldSiblings siblings;
     AbortCause aborted_by;
     int64_t aborted_group_end; /* the last record of that group */
 } WriteAttempt;
@@ -63,7 +73,7 @@ typedef struct {
 /* The number of the last record that the job has dealt with. */
 static inline int64_t job_position(const Job *job)
 {
-    return job->options->skip + counts_total(job->builder.counts);
+    return job->options->skip + counts_of_input(job->builder.counts);
 }
 
 static inline Planner *job_new_planner(const Job *job, Fault **fault)

@@ -91,7 +91,8 @@ static bool write_all_batches(ReadLoop *loop, Batch **batches, size_t batch_byte
         /* The records before that point may hold an earlier error, or be due for a commit. */
         if (!plan_and_submit(loop, batch, fault))
             return false;
-        loop->records_read += batch->rows->len;
+        if (batch->rows->len > 0)
+            loop->records_read = batch_row(batch, batch->rows->len - 1)->record->number;
         if (unreadable && !wait_for_writer(loop, fault))
             return false;
         if (unreadable && fault_blame(unreadable) == BLAME_DATA)

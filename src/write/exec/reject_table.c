@@ -110,7 +110,7 @@ bool reject_table_add(RejectTable *table, const Row *row, const Fault *cause, Fa
     g_autofree char *record = g_strdup_printf("%" PRId64, cause->record);
     g_autofree char *line = cause->line ? g_strdup_printf("%" PRId64, cause->line) : NULL;
     g_autoptr(GString) data = g_string_new(NULL);
-    record_append_json(data, row->record);
+    record_append_json(data, record_as_read(row->record));
     const Table *target = row->plan ? row->plan->change.table : NULL;
 
     const Value values[FIELD_COUNT] = {

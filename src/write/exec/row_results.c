@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "src/record/json/exports.h"
+#include "src/write/exec/siblings.h"
 #include "src/write/exec/transaction.h"
 
 /* Bounds a dry run's reply for input in which every record has a different plan. */
@@ -69,6 +70,10 @@ bool row_results_add_bad(Job *job, Row *row, const Fault *cause, Fault **fault)
         job->options->dry_run)
         add_plan_to_result(job, row->plan);
 
+    bool keeps_earlier =
+        row_results_rejects_left(job) > 0 || job->options->on_error == ON_ERROR_COMMIT;
+    if (keeps_earlier && !siblings_undo(job, located, fault))
+        return false;
     if (row_results_rejects_left(job) == 0) {
         if (job->builder.counts.rejected > 0)
             write_result_warn(&job->request->result, "more than %" PRId64 " records are bad",
@@ -96,6 +101,7 @@ bool row_results_add(Job *job, Row *rows, size_t count, Fault **fault)
         add_plan_to_result(job, row->plan);
         job->builder.counts.written += row->written;
         job->builder.counts.skipped += !row->written;
+        job->builder.counts.extra += row->record->has_next_sibling;
         job->builder.rows += row->matched;
     }
     return true;

@@ -31,6 +31,7 @@ static bool request_savepoint(const Job *job, SavepointStep step, Fault *cause, 
 bool transaction_savepoint(Job *job, SavepointStep step, Fault *cause, Fault **fault)
 {
     guint depth = job->scope == SCOPE_CLIENT ? REQUEST_SAVEPOINT + 1 : 1;
+    depth += job->attempt.siblings.has_savepoint;
     return run_savepoint(job, (Savepoint){ step, depth }, cause, fault);
 }
 

@@ -134,7 +134,7 @@ static void write_in_scope(Connection *connection, SchemaCache *cache, WriteRequ
     request->may_rerun &= scope == SCOPE_OWN;
     result->transaction_ended |= scope == SCOPE_CLIENT && connection->broken;
     if (job.scope != SCOPE_CLIENT && !options->dry_run)
-        result->committed = options->skip + counts_total(result->counts);
+        result->committed = options->skip + counts_of_input(result->counts);
     if (job.key_lock && options->once)
         idempotency_lock_end_load(job.key_lock);
 

@@ -4,13 +4,14 @@
 #include "src/write/exec/multi_row.h"
 #include "src/write/exec/regroup.h"
 #include "src/write/exec/row_results.h"
+#include "src/write/exec/siblings.h"
 #include "src/write/exec/transaction.h"
 
 struct Writer {
     Job *job;
     SendContext context;
     Bisect bisect;
-    int64_t retried; /* the last record that was given a second try */
+    int64_t retried; /* by its place in the counts, the last row that was given a second try */
 };
 
 typedef enum {
@@ -140,8 +141,9 @@ static bool write_one(Writer *writer, Row *row, Fault **fault)
     if (job->request->result.has_uncounted_writes)
         return fault_pass(fault, g_steal_pointer(&failure));
     bool can_go_on = sent_as == SEND_UNDONE || !job->attempt.in_transaction;
-    if (may_have_lost_race(row, failure) && writer->retried != row->record->number) {
-        writer->retried = row->record->number;
+    int64_t place = counts_total(job->builder.counts) + 1;
+    if (may_have_lost_race(row, failure) && writer->retried != place) {
+        writer->retried = place;
         if (can_go_on)
             return true;
         if (!job->use_savepoints)
@@ -186,7 +188,8 @@ static int64_t room_before_commit(const Job *job)
     Counts now = job->builder.counts;
     Counts kept = job->request->result.counts;
     int64_t batch = options->batch_size;
-    if (job->scope != SCOPE_OWN || options->commit == COMMIT_AT_END)
+    if (job->scope != SCOPE_OWN || options->commit == COMMIT_AT_END ||
+        job->attempt.siblings.are_held)
         return INT64_MAX;
     if (options->commit == COMMIT_EACH_BATCH)
         return batch ? batch - job_uncommitted(job) : INT64_MAX;
@@ -230,6 +233,54 @@ static bool commit_so_far(Job *job, Fault **fault)
     return true;
 }
 
+static bool write_rows(Writer *writer, Row *rows, size_t count, Fault **fault)
+{
+    if (count == 1 && row_needs_sending(rows) && !writer->job->options->dry_run)
+        return write_one(writer, rows, fault);
+    return write_group(writer, rows, count, fault);
+}
+
+/* Writes at most `size` of the leading siblings, or rejects their record if any of them is bad. */
+static bool write_siblings(Writer *writer, Row *rows, size_t count, size_t size, Fault **fault)
+{
+    Job *job = writer->job;
+    int64_t number = rows->record->number;
+
+    count = siblings_count(rows, count);
+    for (Row *row = rows; row < rows + count; row++) {
+        if (row->fault)
+            return write_group(writer, row, 1, fault);
+    }
+    size = MIN(size, count);
+    if (!siblings_hold(job, rows, size, fault) || !write_rows(writer, rows, size, fault))
+        return false;
+    return job_position(job) < number || siblings_release(job, fault);
+}
+
+static bool write_next_rows(Writer *writer, Row *rows, size_t count, Fault **fault)
+{
+    Job *job = writer->job;
+    size_t size = group_size(writer, rows, count);
+
+    if (!transaction_open(job, fault))
+        return false;
+    if (!job->options->script)
+        return write_rows(writer, rows, size, fault);
+    size_t whole = job->attempt.siblings.are_held ? 0 : siblings_count_whole(rows, size);
+    if (whole > 0)
+        return write_rows(writer, rows, whole, fault);
+    return write_siblings(writer, rows, count, size, fault);
+}
+
+/* Those that an earlier attempt dealt with, and the rest of a rejected record's siblings. */
+static Row *skip_done_rows(const Job *job, Row *next, const Row *end)
+{
+    /* In a group write, each request numbers its own records. */
+    while (!job->is_group_write && next < end && next->record->number <= job_position(job))
+        next++;
+    return next;
+}
+
 bool writer_write(Writer *writer, Row *rows, size_t count, Fault **fault)
 {
     Job *job = writer->job;
@@ -238,18 +289,17 @@ bool writer_write(Writer *writer, Row *rows, size_t count, Fault **fault)
         return true;
     /* Without a batch_size, a batch is whatever has been read together. */
     bool ends_batch = options->commit == COMMIT_EACH_BATCH && options->batch_size == 0 &&
-                      job->scope == SCOPE_OWN && job_uncommitted(job) > 0;
+                      job->scope == SCOPE_OWN && job_uncommitted(job) > 0 &&
+                      !job->attempt.siblings.are_held;
     if (ends_batch && !commit_so_far(job, fault))
         return false;
 
-    for (size_t done; (done = job_position(job) - (rows->record->number - 1)) < count;) {
-        Row *next = rows + done;
-        size_t size = group_size(writer, next, count - done);
-        bool alone = size == 1 && row_needs_sending(next) && !options->dry_run;
-        if (!transaction_open(job, fault))
+    const Row *end = rows + count;
+    for (Row *next = rows; (next = skip_done_rows(job, next, end)) < end;) {
+        int64_t counted = counts_total(job->builder.counts);
+        if (!write_next_rows(writer, next, (size_t)(end - next), fault))
             return false;
-        if (!(alone ? write_one(writer, next, fault) : write_group(writer, next, size, fault)))
-            return false;
+        next += MAX(counts_total(job->builder.counts) - counted, 0);
         if (room_before_commit(job) <= 0 && !commit_so_far(job, fault))
             return false;
     }

@@ -84,7 +84,7 @@ static bool check_same_request(const IdempotencyLock *lock, Fault **fault)
 /* SQL that commits by itself can commit records before the ledger has counted them. */
 static bool result_is_ahead(const WriteResult *result, const LedgerEntry *stored)
 {
-    int64_t known = counts_total(result->counts);
+    int64_t known = counts_of_input(result->counts);
     if (stored->position == known)
         return result->kept_pre_sql && !saved_result_has_pre_sql(stored) && known == 0;
     return stored->position < known && result->transaction_ended;
@@ -93,7 +93,7 @@ static bool result_is_ahead(const WriteResult *result, const LedgerEntry *stored
 /* Otherwise a ledger that is behind the result is right too: a failover has lost those records. */
 static bool ledger_is_newer(const LedgerEntry *stored, const WriteResult *result)
 {
-    int64_t known = counts_total(result->counts);
+    int64_t known = counts_of_input(result->counts);
     if (result_is_ahead(result, stored))
         return false;
     if (stored->position != known)

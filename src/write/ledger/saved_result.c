@@ -13,7 +13,7 @@ static void add_remarks(char **remarks, const char *name, const GPtrArray *texts
 void saved_result_write(LedgerEntry *entry, const ResultBuilder *builder)
 {
     const WriteResult *result = builder->result;
-    entry->position = counts_total(builder->counts);
+    entry->position = counts_of_input(builder->counts);
     entry->counts = builder->counts;
     entry->rows = builder->rows;
     add_remarks(&entry->remarks, "ignored_field", result->ignored_fields);
@@ -47,6 +47,7 @@ void saved_result_read(const LedgerEntry *entry, WriteResult *result)
 {
     write_result_clear(result);
     result->counts = entry->counts;
+    result->counts.extra = counts_total(entry->counts) - entry->position;
     result->rows = entry->rows;
     result->kept_pre_sql = saved_result_has_pre_sql(entry);
     result->source_prologue = form_get(entry->remarks, "source_prologue");

@@ -63,6 +63,10 @@ static bool has_source_key(const Record *record, const Plan *plan)
     const Key *primary = target->table->primary_key;
     if (primary && target->unique_key != primary)
         return false;
+    /* A script may have dropped the source's key, and left a filler in first place. */
+    if (record->original && record->doubts[0] == FILLER_POSSIBLE &&
+        !span_equal(value_span(record->values[0]), value_span(record->original->values[0])))
+        return false;
     return takes_field(plan, plan->key_count, 0) || !has_other_value(record, plan, plan->key_count);
 }
 

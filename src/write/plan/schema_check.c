@@ -185,6 +185,18 @@ bool schema_check_rows(SchemaCheck *check, const Row *rows, size_t count, bool o
     return true;
 }
 
+void schema_check_forget_locks(SchemaCheck *check)
+{
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, check->tables);
+    for (void *value; g_hash_table_iter_next(&each, NULL, &value);) {
+        CheckedTable *table = value;
+        if (table->state == TABLE_LOCKED)
+            table->state = TABLE_REQUIRED;
+        table->references_checked = false;
+    }
+}
+
 static gboolean is_due(G_GNUC_UNUSED void *key, void *value, G_GNUC_UNUSED void *unused)
 {
     const CheckedTable *table = value;

@@ -37,6 +37,9 @@ bool schema_check_table(SchemaCheck *check, const Table *table, Fault **fault);
 bool schema_check_rows(SchemaCheck *check, const Row *rows, size_t count, bool ordered,
                        Fault **fault);
 
+/* After a rollback to a savepoint that any of those came within, which may have freed a lock. */
+void schema_check_forget_locks(SchemaCheck *check);
+
 /* Before the rows are left to a client's transaction, or followed by users' SQL. */
 bool schema_check_finish(SchemaCheck *check, Fault **fault);
 
