@@ -24,6 +24,6 @@ def test_a_field_that_matches_two_pairs_gets_no_column(db, write):
 
 
 def test_a_header_is_recognised_by_its_mapped_fields(db, write):
-    body = "id,of,report\nnum,who,note\n1,ann,x\n"
+    body = "id,,\nnum,who,note\n1,ann,x\n"
     write("t", body, format="csv", map="num:id,who:name", add_columns="true").ok()
     assert db.rows("select * from t") == [(1, "ann", "x")]

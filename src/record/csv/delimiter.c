@@ -15,6 +15,7 @@ typedef struct {
     size_t named;    /* the most expected fields that a row names */
     size_t agreeing; /* rows with the commonest number of cells, if that is over 1 */
     Span first;      /* the first of them */
+    bool splits_every_row;
 } DelimiterFit;
 
 typedef struct {
@@ -76,6 +77,7 @@ static DelimiterFit measure_fit(CsvDialect dialect, const Input *input, size_t w
             fit.first = rows.texts[i];
         }
     }
+    fit.splits_every_row = fit.agreeing == rows.count;
     return fit;
 }
 
@@ -86,8 +88,10 @@ static int compare_fits(const DelimiterFit *later, const DelimiterFit *earlier,
     if (later->named != earlier->named)
         return later->named > earlier->named ? 1 : -1;
     /* A header of one expected name is found at any delimiter, and its rows are not split. */
-    if (later->named == 1 || later->agreeing == 0 || csv_named_delimiter(options))
+    if (later->named == 1 || later->agreeing == 0)
         return -1;
+    if (earlier->delimiter == csv_named_delimiter(options) && !options->columns)
+        return later->splits_every_row ? 0 : -1;
     if (later->agreeing != earlier->agreeing)
         return later->agreeing > earlier->agreeing ? 1 : -1;
     return (later->first.data < earlier->first.data) - (later->first.data > earlier->first.data);
@@ -110,6 +114,9 @@ static bool commas_are_punctuation(Span row, bool in_numbers)
 static const DelimiterFit *break_tie(const DelimiterFit *earlier, const DelimiterFit *later,
                                      bool has_header)
 {
+    /* The format's own delimiter is in no row. */
+    if (earlier->agreeing == 0)
+        return NULL;
     if (earlier->delimiter == '\t')
         return earlier;
     if (later->delimiter == '\t')
@@ -130,8 +137,8 @@ static size_t count_columns(const char *columns)
 
 static bool fail_for_tie(char one, char other, Fault **fault)
 {
-    fault_set(fault, FAULT_BAD_INPUT, "the rows can be split at \"%c\" as well as at \"%c\"", one,
-              other);
+    fault_set(fault, FAULT_BAD_INPUT, "the delimiter may be %s or %s",
+              excerpt((Span){ &one, 1 }).text, excerpt((Span){ &other, 1 }).text);
     return fault_hint(fault, "set delimiter to the right one");
 }
 

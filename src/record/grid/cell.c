@@ -74,6 +74,13 @@ static bool is_uuid(Span text)
     return text.size == UUID_SIZE;
 }
 
+static bool is_unit(Span text)
+{
+    gunichar first = g_utf8_get_char_validated(text.data, (gssize)text.size);
+    return first == '%' || first == 0xB0 /* degrees */ ||
+           g_unichar_type(first) == G_UNICODE_CURRENCY_SYMBOL;
+}
+
 static CellLook look_of_figures(Span text, CharacterCounts counts)
 {
     if (counts.separators > 0)
@@ -91,8 +98,10 @@ CellLook grid_cell_look(const GridCell *cell)
     if (text.size == 0)
         return LOOKS_BLANK;
     CharacterCounts counts = count_characters(text);
+    if (counts.letters == 0 && counts.digits > 0)
+        return look_of_figures(text, counts);
     if (counts.letters == 0)
-        return counts.digits > 0 ? look_of_figures(text, counts) : LOOKS_LIKE_MARK;
+        return is_unit(text) ? LOOKS_LIKE_NAME : LOOKS_LIKE_MARK;
     if (is_common_null_mark(text))
         return LOOKS_LIKE_MARK;
     if (counts.letters == 1 && has_exponent(text))

@@ -268,8 +268,9 @@ static bool check_titles_above(const HeaderSearch *search, size_t index, Fault *
                   header->line);
         fault_hint(fault,
                    "move records below the header, or set header_line=%" PRId64
-                   " to pass over all that is above it",
-                   header->line);
+                   " to pass over all that is above it; if this row is the header, set "
+                   "header_line=%" PRId64,
+                   header->line, search->rows[i]->line);
         return fail_at(search->rows[i], fault);
     }
     return true;
