@@ -75,10 +75,9 @@ static const char *read_flags(const Arguments *arguments, QueryFlags *flags)
             return "a workbook cannot be shown on a terminal: give -o FILE.xlsx";
         return flags->layout == LAYOUT_TABLE && flags->path ? "--format table takes no -o" : NULL;
     }
-    if (arguments_boolean(arguments, "json"))
-        flags->layout = LAYOUT_JSON;
-    else if (!flags->path)
-        flags->layout = is_to_terminal ? LAYOUT_TABLE : LAYOUT_JSON;
+    if (!flags->path)
+        flags->layout =
+            is_to_terminal && !arguments_boolean(arguments, "json") ? LAYOUT_TABLE : LAYOUT_JSON;
     else if (!find_layout_by_name(flags->path, &flags->layout))
         return "give --format, or end the name after -o in .json, .ndjson, .csv or .xlsx";
     return NULL;
