@@ -94,7 +94,7 @@ static void refuse_faulty_cell(RecordBuilder *builder, guint index)
     } else {
         fault_set(fault, FAULT_BAD_INPUT, "%s has the error %s in place of a value", name.text,
                   excerpt(text).text);
-        fault_hint(fault, "mend the cell, or set null=%s to store NULL", excerpt(text).text);
+        fault_hint(fault, "mend the cell, or set null to %s to store NULL", excerpt(text).text);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "src/record/xlsx/sheet.h"
 
+#include "src/core/text.h"
 #include "src/record/xlsx/cell.h"
 #include "src/record/xlsx/part.h"
 #include "src/record/xlsx/reference.h"
@@ -119,9 +120,10 @@ static bool end_cell(Sheet *sheet, const Part *part, Fault **fault)
     if (!stored_cell_decode(stored, sheet->workbook, sheet->strings, sheet->text, &kind, fault))
         return false;
     size_t size = sheet->text->len - start;
-    /* As in CSV, a writer can say that text is no marker of NULL, and that it is really empty. */
+    /* As in CSV, a writer can say that text is no marker of NULL, and that it is really blank. */
+    bool is_blank = span_trim((Span){ sheet->text->str + start, size }).size == 0;
     bool is_literal = stored->type == STORED_INLINE_STRING && stored->has_value &&
-                      (size == 0 || part_string_had_escapes(part));
+                      (is_blank || part_string_had_escapes(part));
     if (size == 0 && !is_literal)
         return true;
     if (!check_field_count(sheet->next_column, limits, fault) ||
