@@ -12,6 +12,7 @@ typedef struct {
     RecordBuilder builder;
     bool ends_chunk;      /* return to the caller now, since this record was slow to parse */
     int64_t chunk_number; /* changes when the builder's arena may have been cleared */
+    char delimiter;       /* between cells, once it is known */
     InputTraits traits;   /* the format owns their strings */
 } ReaderContext;
 
@@ -37,7 +38,7 @@ typedef struct {
     void *(*open)(ReaderContext *context);
     ParseResult (*next)(void *state, Fault **fault);
     /* Optional, if Record.source cannot be sent again as it is. Appends no line end. */
-    void (*append_resendable)(const InputOptions *options, const Record *record, GString *text);
+    void (*append_resendable)(const ReaderContext *context, const Record *record, GString *text);
     /* Optional, if it does not read through the window: RecordCursor.position. */
     int64_t (*position)(const void *state);
     void (*close)(void *state);

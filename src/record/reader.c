@@ -53,6 +53,12 @@ bool input_options_check(const InputOptions *options, Fault **fault)
     return !format->check || format->check(options, fault);
 }
 
+bool input_is_binary(const InputOptions *options)
+{
+    const Format *format = find_format(options->format);
+    return format && format->binary;
+}
+
 bool input_has_header(const InputOptions *options)
 {
     const Format *format = find_format(options->format);
@@ -170,7 +176,7 @@ static void reader_append_resendable(const RecordCursor *cursor, const Record *r
 {
     const Reader *reader = (const Reader *)cursor;
     if (reader->format->append_resendable)
-        reader->format->append_resendable(reader->context.input.options, record, text);
+        reader->format->append_resendable(&reader->context, record, text);
     else
         g_string_append_len(text, record->source.data, (gssize)record->source.size);
     g_string_append_c(text, '\n');

@@ -12,6 +12,8 @@ RecordCursor *reader_open(const Input *input, Fault **fault);
 /* Checks the options without a body. */
 bool input_options_check(const InputOptions *options, Fault **fault);
 
+bool input_is_binary(const InputOptions *options);
+
 /* Whether the format has a header, and so uses Input.expected_fields. */
 bool input_has_header(const InputOptions *options);
 

@@ -143,7 +143,7 @@ def test_every_kind_of_cell(texts):
 def test_a_cell_without_a_value_is_refused(load, texts):
     errors = column_of([text_cell("x"), '<c t="e"><f>NA()</f><v>#N/A</v></c>'])
     error = load(errors)["error"]
-    assert error["line"] == 3 and "#N/A" in error["message"] and 'null="#N/A"' in error["hint"]
+    assert error["line"] == 3 and "#N/A" in error["message"] and 'null to "#N/A"' in error["hint"]
     assert texts(errors, null="#N/A") == ["x", None]
 
     uncalculated = saved(book_of(Data=[["id", "a"], [1, "=A2*2"]]))
@@ -282,6 +282,7 @@ def test_files_are_known_by_their_names(penstock, tmp_path):
     ]:
         (tmp_path / name).write_bytes(content)
         assert cause in put(name).stderr, name
+    assert "a format with lines" in put("--follow", "--format", "xlsx", stdin=body).stderr
 
 
 @on_sqlite

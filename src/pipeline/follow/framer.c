@@ -9,7 +9,7 @@ bool framer_check(const InputOptions *options, Fault **fault)
 {
     if (!input_options_check(options, fault))
         return false;
-    if (is_format(options->format, "avro") || is_format(options->format, "xml"))
+    if (input_is_binary(options) || is_format(options->format, "xml"))
         return fault_set(fault, FAULT_BAD_REQUEST, "--follow needs a format with lines, not %s",
                          options->format);
     if (!options->encoding)

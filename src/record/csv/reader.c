@@ -1,4 +1,6 @@
 /* Cuts delimited text into rows of cells, which the grid makes records of. */
+#include <inttypes.h>
+
 #include "src/core/option.h"
 #include "src/record/csv/delimiter.h"
 #include "src/record/csv/escapes.h"
@@ -16,6 +18,8 @@ typedef struct {
     CsvRow row;
     Arena *decoded; /* the row's cells that are not slices of its text */
     Fault *fault;   /* the row's */
+    bool has_warned_of_formulas;
+    GString *prologue; /* the grid's, with its formulas escaped; or NULL */
 } CsvReader;
 
 static bool csv_check(const InputOptions *options, Fault **fault)
@@ -40,6 +44,8 @@ static void csv_close(void *state)
     csv_row_clear(&csv->row);
     g_clear_pointer(&csv->decoded, arena_free);
     fault_free(csv->fault);
+    if (csv->prologue)
+        g_string_free(csv->prologue, true);
     g_free(csv);
 }
 
@@ -85,6 +91,18 @@ static void check_cells(CsvReader *csv, Span text)
     }
 }
 
+static void warn_of_formulas(CsvReader *csv)
+{
+    if (csv->has_warned_of_formulas)
+        return;
+    csv->has_warned_of_formulas = true;
+    g_autofree char *text =
+        g_strdup_printf("the apostrophe before a formula was taken off, first in "
+                        "line %" PRId64 ", which formulas=raw would keep",
+                        window_line(csv->context->window, 0));
+    grid_reader_warn(csv->grid, text);
+}
+
 static void decode_cells(CsvReader *csv)
 {
     if (!csv->decoded)
@@ -92,8 +110,8 @@ static void decode_cells(CsvReader *csv)
     arena_clear(csv->decoded);
     if (csv->dialect.has_escapes)
         escaped_row_decode(&csv->row, &csv->dialect, csv->decoded, &csv->fault);
-    else
-        csv_row_decode(&csv->row, &csv->dialect, csv->decoded);
+    else if (csv_row_decode(&csv->row, &csv->dialect, csv->decoded))
+        warn_of_formulas(csv);
 }
 
 static ParseResult read_row(void *state, GridRow *result, Fault **fault)
@@ -204,6 +222,7 @@ static bool start_reading(CsvReader *csv, Fault **fault)
     dialect->cr_is_data = dialect->has_escapes && !first_line_ends_in_crlf(head);
     csv->doubts = tab_doubts_of(context->input.options, dialect, head);
     context->traits.null_marks = context->input.options->null;
+    context->delimiter = dialect->delimiter;
     context->traits.may_use_decimal_comma = dialect->delimiter == ';';
     csv->grid = grid_reader_new(context,
                                 (GridSource){
@@ -216,16 +235,36 @@ static bool start_reading(CsvReader *csv, Fault **fault)
     return true;
 }
 
+/* Rejects are likely to be opened in a spreadsheet. */
+static void csv_append_resendable(const ReaderContext *context, const Record *record, GString *text)
+{
+    CsvDialect dialect = csv_dialect_of(context->input.options);
+    dialect.delimiter = context->delimiter;
+    csv_append_with_formulas_escaped(text, record->source, &dialect);
+}
+
+static void escape_prologue(CsvReader *csv)
+{
+    InputTraits *traits = &csv->context->traits;
+    csv->prologue = g_string_new(NULL);
+    csv_append_with_formulas_escaped(csv->prologue, span_of(traits->prologue), &csv->dialect);
+    traits->prologue = csv->prologue->str;
+}
+
 static ParseResult csv_next(void *state, Fault **fault)
 {
     CsvReader *csv = state;
     if (!csv->grid && !start_reading(csv, fault))
         return PARSE_FAILED;
-    return grid_reader_next(csv->grid, fault);
+    ParseResult result = grid_reader_next(csv->grid, fault);
+    if (!csv->prologue && csv->context->traits.prologue)
+        escape_prologue(csv);
+    return result;
 }
 
 #define DELIMITED_FORMAT                                                                           \
-    .has_header = true, .check = csv_check, .open = csv_open, .next = csv_next, .close = csv_close
+    .has_header = true, .check = csv_check, .open = csv_open, .next = csv_next,                    \
+    .append_resendable = csv_append_resendable, .close = csv_close
 
 const Format csv_format = {
     .name = "csv",

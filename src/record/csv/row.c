@@ -94,14 +94,48 @@ static Span undouble_quotes(Span text, int quote, Arena *arena)
     return (Span){ copy, size };
 }
 
-void csv_row_decode(CsvRow *row, const CsvDialect *dialect, Arena *arena)
+bool csv_row_decode(CsvRow *row, const CsvDialect *dialect, Arena *arena)
 {
+    bool had_formula = false;
     for (size_t i = 0; i < csv_row_listed(row); i++) {
         GridCell *cell = &row->cells[i];
         Span text = value_span(cell->value);
         if (cell->is_literal)
             text = undouble_quotes(text, dialect->quote, arena);
-        text = formula_unescape(text, dialect->formulas);
-        cell->value = (Value){ text.data, (uint32_t)text.size, VALUE_UNTYPED };
+        Span bare = formula_unescape(text, dialect->formulas);
+        had_formula |= bare.size < text.size;
+        cell->value = (Value){ bare.data, (uint32_t)bare.size, VALUE_UNTYPED };
     }
+    return had_formula;
+}
+
+/* The text of the cell at `*at`, without its quotes. Moves past the delimiter or line end. */
+static Span take_cell(const char **at, const char *end, const CsvDialect *dialect)
+{
+    const char *start = *at;
+    const char *opening = skip_padding(start, dialect->delimiter);
+    const char *closing =
+        *opening == dialect->quote ? find_closing_quote(&(CsvRow){ 0 }, opening, end) : NULL;
+    const char *after = find_cell_end(closing ? closing : start, end, dialect->delimiter);
+    *at = after + (after < end);
+    return closing ? (Span){ opening + 1, (size_t)(closing - opening - 1) }
+                   : (Span){ start, (size_t)(after - start) };
+}
+
+void csv_append_with_formulas_escaped(GString *text, Span rows, const CsvDialect *dialect)
+{
+    const char *end = rows.data + rows.size;
+    const char *copied = rows.data;
+    bool can_escape = dialect->formulas == FORMULAS_ESCAPE && dialect->quote != FORMULA_ESCAPE &&
+                      dialect->delimiter != FORMULA_ESCAPE;
+
+    for (const char *at = rows.data; can_escape && at < end;) {
+        Span cell = take_cell(&at, end, dialect);
+        if (!formula_needs_escape(cell) || formula_is_escaped(cell))
+            continue;
+        g_string_append_len(text, copied, cell.data - copied);
+        g_string_append_c(text, FORMULA_ESCAPE);
+        copied = cell.data;
+    }
+    g_string_append_len(text, copied, end - copied);
 }

@@ -27,8 +27,14 @@ typedef struct {
 /* `text` must be followed by a NUL. */
 void csv_row_split(CsvRow *row, Span text, const CsvDialect *dialect);
 
-/* Undoubles quotes, into `arena`, and takes the apostrophe off formulas. */
-void csv_row_decode(CsvRow *row, const CsvDialect *dialect, Arena *arena);
+/* Undoubles quotes, into `arena`, and takes the apostrophe off formulas. True if it took one. */
+bool csv_row_decode(CsvRow *row, const CsvDialect *dialect, Arena *arena);
+
+/*
+ * Appends rows, which may be malformed, with an apostrophe before each formula that has none. They
+ * read as the same cells. `rows` must be followed by a NUL.
+ */
+void csv_append_with_formulas_escaped(GString *text, Span rows, const CsvDialect *dialect);
 
 void csv_row_grow(CsvRow *row);
 

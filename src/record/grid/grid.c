@@ -61,6 +61,11 @@ void grid_reader_free(GridReader *grid)
     g_free(grid);
 }
 
+void grid_reader_warn(GridReader *grid, const char *text)
+{
+    grid_layout_warn(&grid->layout, grid->context, "%s", text);
+}
+
 static CellRange cell_range(const GridReader *grid)
 {
     const GridHeader *header = &grid->layout.header;

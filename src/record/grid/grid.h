@@ -23,5 +23,8 @@ static inline bool grid_input_has_header(const InputOptions *options)
 GridReader *grid_reader_new(ReaderContext *context, GridSource source);
 void grid_reader_free(GridReader *grid);
 
+/* Adds to the traits' notice. */
+void grid_reader_warn(GridReader *grid, const char *text);
+
 /* For Format.next. */
 ParseResult grid_reader_next(GridReader *grid, Fault **fault);

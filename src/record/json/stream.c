@@ -435,8 +435,10 @@ ParseResult json_stream_next(JsonStream *stream, JsonToken *value, const JsonMem
     return (ParseResult)result;
 }
 
-void json_stream_append_resendable(const InputOptions *options, const Record *record, GString *text)
+void json_stream_append_resendable(const ReaderContext *context, const Record *record,
+                                   GString *text)
 {
+    const InputOptions *options = context->input.options;
     g_autoptr(FieldPath) path = record->envelope ? field_path_new(options->data_path) : NULL;
     if (path)
         envelope_append_record(text, path, record);

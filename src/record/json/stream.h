@@ -21,5 +21,5 @@ void json_stream_free(JsonStream *stream);
 ParseResult json_stream_next(JsonStream *stream, JsonToken *value, const JsonMembers **members,
                              Fault **fault);
 
-void json_stream_append_resendable(const InputOptions *options, const Record *record,
+void json_stream_append_resendable(const ReaderContext *context, const Record *record,
                                    GString *text);

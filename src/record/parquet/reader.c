@@ -178,7 +178,7 @@ static int64_t parquet_position(const void *state)
     return (int64_t)(share * (double)source_size(context->input.source).bytes);
 }
 
-static void parquet_append_resendable(const InputOptions *options G_GNUC_UNUSED,
+static void parquet_append_resendable(const ReaderContext *context G_GNUC_UNUSED,
                                       const Record *record, GString *text)
 {
     if (record->fault)
