@@ -134,58 +134,81 @@ Span decimal_format(uint64_t magnitude, bool negative, int scale, NumberText *bu
     return (Span){ start, (size_t)(end - start) };
 }
 
-/* A positive number as mantissa / 2^shift, where the mantissa has its type's full width. */
+/* The number `digits` divided by ten to the `scale`, which may be negative. */
 typedef struct {
-    uint64_t mantissa;
-    int shift;
-} BinaryFraction;
+    uint64_t digits;
+    int scale;
+} DecimalFraction;
 
-/*
- * Rounds the number to `scale` decimals, and tells whether those digits read back as it: whether
- * they are nearer to it than to its neighbours, which are 5^scale away once it has been scaled.
- */
-static bool round_to_decimals(BinaryFraction number, int scale, uint64_t five_to_scale,
-                              uint64_t *digits)
+static __uint128_t power_of_five(int exponent)
 {
-    __uint128_t exact = (__uint128_t)number.mantissa * five_to_scale;
-    int shift = number.shift - scale;
-    __uint128_t unit = (__uint128_t)1 << shift;
-    __uint128_t below = exact & (unit - 1);
-
-    *digits = (uint64_t)(exact >> shift);
-    if (2 * below + (*digits & 1) > unit) {
-        ++*digits;
-        return 2 * (unit - below) < five_to_scale;
-    }
-    /* Under a power of two, the neighbour is twice as near. */
-    bool is_power_of_two = (number.mantissa & (number.mantissa - 1)) == 0;
-    return (is_power_of_two ? 4 : 2) * below < five_to_scale;
+    __uint128_t power = 1;
+    for (; exponent >= 4; exponent -= 4)
+        power *= 625;
+    for (; exponent > 0; exponent--)
+        power *= 5;
+    return power;
 }
 
-/* For a number that %g writes without an exponent. The result is the same, ten times as fast. */
-static const char *format_ordinary_real(double number, bool single, NumberText *buffer)
+/*
+ * Rounds mantissa * step / unit to an integer, and tells whether that reads back as the same binary
+ * number: whether it is nearer to it than to its neighbours, which are one step away.
+ */
+static bool round_exactly(uint64_t mantissa, __uint128_t step, __uint128_t unit, uint64_t *digits)
+{
+    __uint128_t exact = mantissa * step;
+    *digits = (uint64_t)(exact / unit);
+    __uint128_t error = exact - *digits * unit;
+    if (2 * error + (*digits & 1) > unit) {
+        ++*digits;
+        error = unit - error;
+    } else if ((mantissa & (mantissa - 1)) == 0) {
+        error *= 2; /* the neighbour under a power of two is twice as near */
+    }
+    return 2 * error + (mantissa & 1) <= step;
+}
+
+/* For a positive number of a size at which the arithmetic fits 128 bits. */
+static DecimalFraction find_shortest(double number, bool single)
 {
     int width = single ? FLT_MANT_DIG : DBL_MANT_DIG;
     int exponent;
-    double fraction = frexp(fabs(number), &exponent);
-    BinaryFraction binary = { (uint64_t)(fraction * (double)(INT64_C(1) << width)),
-                              width - exponent };
+    uint64_t mantissa = (uint64_t)(frexp(number, &exponent) * (double)(INT64_C(1) << width));
 
     /* Start with no more digits than always survive, since only one such spelling can fit. */
-    int whole_digits = (exponent + 100) * 30103 / 100000 - 29;
-    int scale = MAX((single ? FLT_DIG : DBL_DIG) - whole_digits, 0);
-    uint64_t five_to_scale = 1;
-    for (int i = 0; i < scale; i++)
-        five_to_scale *= 5;
+    int whole_digits = (exponent * 30103 + 100 * 100000) / 100000 - 99;
+    DecimalFraction shortest = { .scale = (single ? FLT_DIG : DBL_DIG) - whole_digits };
+    int twos = exponent - width + shortest.scale;
+    __uint128_t step = power_of_five(shortest.scale) << MAX(twos, 0);
+    __uint128_t unit = power_of_five(-shortest.scale) << MAX(-twos, 0);
+    for (; !round_exactly(mantissa, step, unit, &shortest.digits); shortest.scale++)
+        step *= 10;
 
-    uint64_t digits;
-    for (; !round_to_decimals(binary, scale, five_to_scale, &digits); scale++)
-        five_to_scale *= 5;
-    for (; scale >= 4 && digits % 10000 == 0; scale -= 4)
-        digits /= 10000;
-    for (; scale > 0 && digits % 10 == 0; scale--)
-        digits /= 10;
-    return decimal_format(digits, number < 0, scale, buffer).data;
+    for (; shortest.digits % 10000 == 0; shortest.scale -= 4)
+        shortest.digits /= 10000;
+    for (; shortest.digits % 10 == 0; shortest.scale--)
+        shortest.digits /= 10;
+    return shortest;
+}
+
+/* As %g does, given a precision of `min_precision` or of all the digits. */
+static const char *format_like_printf(DecimalFraction number, bool negative, int min_precision,
+                                      NumberText *buffer)
+{
+    int count = 1;
+    for (uint64_t power = 10; power <= number.digits; power *= 10)
+        count++;
+    int exponent = count - 1 - number.scale;
+    if (exponent >= -4 && exponent < MAX(count, min_precision)) {
+        for (; number.scale < 0; number.scale++)
+            number.digits *= 10;
+        return decimal_format(number.digits, negative, number.scale, buffer).data;
+    }
+    Span text = decimal_format(number.digits, negative, count - 1, buffer);
+    char *suffix = (char *)memmove(buffer->text, text.data, text.size) + text.size;
+    memcpy(suffix, exponent < 0 ? "e-00" : "e+00", sizeof "e+00");
+    digits_prepend(suffix + strlen("e+00"), (uint64_t)ABS(exponent), 2);
+    return buffer->text;
 }
 
 const char *real_format(double number, bool single, NumberText *buffer)
@@ -197,8 +220,12 @@ const char *real_format(double number, bool single, NumberText *buffer)
         return isnan(number) ? "NaN" : number > 0 ? "Infinity" : "-Infinity";
     if (number == 0)
         return signbit(number) ? "-0" : "0";
-    if (fabs(number) >= 1e-4 && fabs(number) < (single ? 1e6 : 1e15))
-        return format_ordinary_real(single ? (float)number : number, single, buffer);
+    /* For all but extreme sizes, integers give the same digits twenty times as fast. */
+    double size = fabs(single ? (float)number : number);
+    if (size >= (single ? 1e-30 : 1e-12) && size <= 1e38)
+        return format_like_printf(find_shortest(size, single), number < 0,
+                                  single ? FLT_DIG : DBL_DIG, buffer);
+
     int max_digits = single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
     for (int digits = single ? FLT_DIG : DBL_DIG; digits <= max_digits; digits++) {
         g_ascii_formatd(buffer->text, sizeof buffer->text, formats[digits], number);

@@ -75,11 +75,11 @@ START_TEST(reals_are_spelt_as_printf_spells_them)
     GRand *random = g_rand_new_with_seed(1);
 
     for (int i = 0; i < 10000; i++) {
-        double power_of_ten = pow(10, g_rand_int_range(random, -6, 17));
-        double power_of_two = ldexp(1, g_rand_int_range(random, -20, 55));
+        double power_of_ten = pow(10, g_rand_int_range(random, -32, 39));
+        double power_of_two = ldexp(1, g_rand_int_range(random, -105, 127));
         const double numbers[] = {
             g_rand_double_range(random, -1, 1) * power_of_ten,
-            g_rand_int_range(random, 0, 100000) / power_of_ten,
+            g_rand_int_range(random, 0, 100000) / 1e5 * power_of_ten,
             nextafter(power_of_ten, i % 3 * power_of_ten),
             nextafter(power_of_two, i % 3 * power_of_two),
         };
