@@ -32,21 +32,28 @@ void arena_free(Arena *arena)
     g_free(arena);
 }
 
-void *arena_alloc(Arena *arena, size_t size)
+/* Not inlined, so that the usual case need not save registers for it. */
+G_GNUC_NO_INLINE static void *alloc_in_new_memory(Arena *arena, size_t size)
 {
-    size = (MAX(size, 1) + sizeof(uint64_t) - 1) & ~(sizeof(uint64_t) - 1);
-    arena->used += size;
     if (size > MAX_SHARED_SLICE) {
         void *slice = g_malloc(size);
         g_ptr_array_add(arena->large_slices, slice);
         return slice;
     }
-    if (size > arena->available) {
-        if (arena->blocks_in_use == arena->blocks->len)
-            g_ptr_array_add(arena->blocks, g_malloc(BLOCK_SIZE));
-        arena->next = arena->blocks->pdata[arena->blocks_in_use++];
-        arena->available = BLOCK_SIZE;
-    }
+    if (arena->blocks_in_use == arena->blocks->len)
+        g_ptr_array_add(arena->blocks, g_malloc(BLOCK_SIZE));
+    char *block = arena->blocks->pdata[arena->blocks_in_use++];
+    arena->next = block + size;
+    arena->available = BLOCK_SIZE - size;
+    return block;
+}
+
+void *arena_alloc(Arena *arena, size_t size)
+{
+    size = (MAX(size, 1) + sizeof(uint64_t) - 1) & ~(sizeof(uint64_t) - 1);
+    arena->used += size;
+    if (size > arena->available)
+        return alloc_in_new_memory(arena, size);
     void *slice = arena->next;
     arena->next += size;
     arena->available -= size;
