@@ -156,7 +156,7 @@ def test_types_of_duckdb(db, write, make_files):
     write("t", files["all"], format="parquet", time_zone="+09:00").ok()
     as_text = ", ".join(f"c{i}::text" for i in range(len(columns)))
     assert db.rows(f"select {as_text}, n from t") == [
-        (*(text for _, text in columns), '{"m":{"1":"x"},"j":[true],"b":"YWI=","f":"Infinity"}')]
+        (*(text for _, text in columns), r'{"m":{"1":"x"},"j":[true],"b":"\\x6162","f":"Infinity"}')]
 
 
 @only_sqlite

@@ -34,6 +34,14 @@ static bool skip_entries(ColumnSet *set, const SchemaNode *node, int repetition,
 static bool append_node(ColumnSet *set, const SchemaNode *node, int repetition, GString *json,
                         Fault **fault);
 
+/* A binary column takes this spelling under any binary_format, should the value be taken out. */
+static void append_bytes(GString *json, Span bytes)
+{
+    g_string_append(json, "\"\\\\x");
+    hex_append(json, bytes);
+    g_string_append_c(json, '"');
+}
+
 static bool append_column(ColumnSet *set, const SchemaNode *node, int repetition, GString *json,
                           Fault **fault)
 {
@@ -42,9 +50,11 @@ static bool append_column(ColumnSet *set, const SchemaNode *node, int repetition
     if (!column_expect(reader, repetition, node->definition, fault) ||
         !column_read_value(set, reader, &value, fault))
         return false;
-    bool is_json_text = node->type.meaning == MEANING_JSON && !set->bad_value;
+    bool is_json_text = node->type.meaning == MEANING_JSON && !set->spelling.bad_value;
     if (is_json_text || value.kind == VALUE_NUMBER)
         g_string_append_len(json, value.data, value.size);
+    else if (value.kind == VALUE_BYTES)
+        append_bytes(json, value_span(value));
     else
         value_append_json(json, value);
     return column_advance(set, reader, fault);
@@ -57,7 +67,6 @@ static bool append_struct(ColumnSet *set, const SchemaNode *node, int repetition
         g_string_append_c(json, i == 0 ? '{' : ',');
         json_append_string(json, node->children[i].name);
         g_string_append_c(json, ':');
-        set->unpacked += (int64_t)node->children[i].name.size;
         if (!append_node(set, &node->children[i], repetition, json, fault))
             return false;
     }
@@ -71,7 +80,7 @@ static bool append_key(ColumnSet *set, const SchemaNode *key, int repetition, GS
 {
     size_t start = json->len;
     if (is_null(set, key))
-        fault_set(&set->bad_value, FAULT_BAD_INPUT, "a map has a key that is null");
+        fault_set(&set->spelling.bad_value, FAULT_BAD_INPUT, "a map has a key that is null");
     if (!append_node(set, key, repetition, json, fault))
         return false;
     if (json->str[start] != '"') {
@@ -128,9 +137,13 @@ static bool append_node(ColumnSet *set, const SchemaNode *node, int repetition, 
     return append_collection(set, node, repetition, json, fault);
 }
 
-static bool read_nested_field(ColumnSet *set, const SchemaNode *field, GString *json, Arena *arena,
-                              Value *value, Fault **fault)
+bool parquet_read_nested_field(ColumnSet *set, const SchemaNode *field, GString *json, Arena *arena,
+                               Value *value, Fault **fault)
 {
+    if (is_null(set, field)) {
+        *value = (Value){ .kind = VALUE_NULL };
+        return skip_entries(set, field, 0, 0, fault);
+    }
     if (!append_node(set, field, 0, g_string_truncate(json, 0), fault) ||
         !check_record_size(json->len, set->limits, fault))
         return false;
@@ -138,22 +151,4 @@ static bool read_nested_field(ColumnSet *set, const SchemaNode *field, GString *
     ValueKind kind = field->kind == NODE_LIST ? VALUE_ARRAY : VALUE_OBJECT;
     *value = (Value){ text.data, (uint32_t)text.size, kind };
     return true;
-}
-
-bool parquet_read_field(ColumnSet *set, const SchemaNode *field, GString *json, Arena *arena,
-                        Value *value, Fault **fault)
-{
-    if (is_null(set, field)) {
-        *value = (Value){ .kind = VALUE_NULL };
-        return skip_entries(set, field, 0, 0, fault);
-    }
-    if (field->kind != NODE_COLUMN)
-        return read_nested_field(set, field, json, arena, value, fault);
-
-    ColumnReader *reader = &set->readers[field->first_column];
-    if (!column_expect(reader, 0, field->definition, fault) ||
-        !column_read_value(set, reader, value, fault))
-        return false;
-    value->data = arena_copy(arena, value_span(*value)).data;
-    return column_advance(set, reader, fault);
 }

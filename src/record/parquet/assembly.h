@@ -1,8 +1,8 @@
-/* Puts a record's fields together from the entries of their columns. */
+/* Puts lists, maps and structs together, as JSON, from the entries of their columns. */
 #pragma once
 
 #include "src/record/parquet/columns.h"
 
 /* Reads the next value of one of the root's children into the arena. `json` is only for room. */
-bool parquet_read_field(ColumnSet *set, const SchemaNode *field, GString *json, Arena *arena,
-                        Value *value, Fault **fault);
+bool parquet_read_nested_field(ColumnSet *set, const SchemaNode *field, GString *json, Arena *arena,
+                               Value *value, Fault **fault);

@@ -54,7 +54,7 @@ void columns_clear(ColumnSet *set)
     spill_clear(&set->spill);
     g_string_free(set->spelling.text, true);
     memory_budget_release(&set->budget);
-    fault_free(set->bad_value);
+    fault_free(set->spelling.bad_value);
 }
 
 /* Reads on to the next page that has entries. */
@@ -105,7 +105,8 @@ static bool check_long_value(const ColumnSet *set, const PageCursor *pages, size
            check_body_size(set->unpacked + (int64_t)(repeats * size), set->limits, fault);
 }
 
-static bool read_from_page(const ColumnSet *set, PageCursor *pages, Span *stored, Fault **fault)
+static inline bool read_from_page(const ColumnSet *set, PageCursor *pages, Span *stored,
+                                  Fault **fault)
 {
     if (!page_cursor_read_value(pages, stored, fault))
         return false;
@@ -124,6 +125,11 @@ static bool spill_entry(ColumnSet *set, PageCursor *pages, Fault **fault)
     return spill_write_entry(&set->spill, pages->column, levels, has_value ? &stored : NULL, fault);
 }
 
+static bool fail_for_excess(Fault **fault)
+{
+    return parquet_fail_damaged("a column has more values than its row group has rows", fault);
+}
+
 /* Moves all that is left of the column's chunk to disk. */
 static bool spill_column(ColumnSet *set, ColumnReader *reader, Fault **fault)
 {
@@ -131,6 +137,8 @@ static bool spill_column(ColumnSet *set, ColumnReader *reader, Fault **fault)
         if (!spill_entry(set, &reader->pages, fault))
             return false;
     }
+    if (reader->pages.left_in_page > 0)
+        return fail_for_excess(fault);
     release_pages(set, reader);
     size_t share = SPILL_BUFFERS_MEMORY / set->schema->columns->len;
     size_t buffer_size = CLAMP(share, MIN_SPILL_BUFFER, MAX_SPILL_BUFFER);
@@ -144,33 +152,39 @@ static bool turn_page(ColumnSet *set, ColumnReader *reader, Fault **fault)
     return keep_page(set, reader) || spill_column(set, reader, fault);
 }
 
-bool column_advance(ColumnSet *set, ColumnReader *reader, Fault **fault)
+G_GNUC_NO_INLINE static bool advance_off_page(ColumnSet *set, ColumnReader *reader, Fault **fault)
 {
-    PageCursor *pages = &reader->pages;
     if (reader->unread == 0) {
         reader->next = (EntryLevels){ 0, COLUMN_ENDED };
         return true;
     }
-    if (pages->left_in_page == 0 && !reader->spilled.buffer && !turn_page(set, reader, fault))
+    if (!reader->spilled.buffer && !turn_page(set, reader, fault))
         return false;
     reader->unread--;
-    set->unpacked++;
     if (reader->spilled.buffer)
-        return spill_read_levels(&reader->spilled, pages->column, &reader->next, fault);
+        return spill_read_levels(&reader->spilled, reader->pages.column, &reader->next, fault);
+    return page_cursor_read_levels(&reader->pages, &reader->next, fault);
+}
+
+static inline bool advance(ColumnSet *set, ColumnReader *reader, Fault **fault)
+{
+    PageCursor *pages = &reader->pages;
+    if (pages->left_in_page == 0 || reader->unread == 0)
+        return advance_off_page(set, reader, fault);
+    reader->unread--;
     return page_cursor_read_levels(pages, &reader->next, fault);
 }
 
-static Value spell_value(ColumnSet *set, const ColumnReader *reader, Span stored)
+static inline Value spell_value(Spelling *spelling, const ColumnReader *reader, Span stored)
 {
     uint32_t index = reader->pages.values.index;
     SpeltEntry *spelt = reader->spelt && index != NOT_IN_DICTIONARY ? &reader->spelt[index] : NULL;
     if (spelt && spelt->size > 0)
         return (Value){ spelt->text, spelt->size, spelt->kind };
 
-    const SchemaNode *column = reader->pages.column;
-    Value value;
-    bool is_valid = parquet_spell(&column->type, stored, &set->spelling, &value, &set->bad_value);
-    if (is_valid && spelt && value.size <= sizeof spelt->text) {
+    spelling->type = &reader->pages.column->type;
+    Value value = reader->spell(spelling, stored);
+    if (spelt && !spelling->bad_value && value.size <= sizeof spelt->text) {
         spelt->size = (uint8_t)value.size;
         spelt->kind = (uint8_t)value.kind;
         memcpy(spelt->text, value.data, value.size);
@@ -178,16 +192,40 @@ static Value spell_value(ColumnSet *set, const ColumnReader *reader, Span stored
     return value;
 }
 
-bool column_read_value(ColumnSet *set, ColumnReader *reader, Value *value, Fault **fault)
+static inline bool read_value(ColumnSet *set, ColumnReader *reader, Value *value, Fault **fault)
 {
     Span stored;
     if (reader->spilled.buffer
             ? !spill_read_value(&set->spill, &reader->spilled, reader->pages.column, &stored, fault)
             : !read_from_page(set, &reader->pages, &stored, fault))
         return false;
-    *value = spell_value(set, reader, stored);
-    set->unpacked += value->size;
+    *value = spell_value(&set->spelling, reader, stored);
     return true;
+}
+
+bool column_advance(ColumnSet *set, ColumnReader *reader, Fault **fault)
+{
+    set->unpacked++;
+    return advance(set, reader, fault);
+}
+
+bool column_read_value(ColumnSet *set, ColumnReader *reader, Value *value, Fault **fault)
+{
+    return read_value(set, reader, value, fault);
+}
+
+/* Most values come this way, so its steps are inlined. */
+__attribute__((flatten)) bool column_read_field(ColumnSet *set, ColumnReader *reader, Arena *arena,
+                                                Value *value, Fault **fault)
+{
+    if (reader->next.definition != reader->pages.column->definition) {
+        *value = (Value){ .kind = VALUE_NULL };
+        return column_expect(reader, 0, 0, fault) && advance(set, reader, fault);
+    }
+    if (!read_value(set, reader, value, fault))
+        return false;
+    value->data = memcpy(arena_alloc(arena, value->size), value->data, value->size);
+    return advance(set, reader, fault);
 }
 
 bool columns_start_group(ColumnSet *set, const ColumnChunk *chunks, Fault **fault)
@@ -197,6 +235,7 @@ bool columns_start_group(ColumnSet *set, const ColumnChunk *chunks, Fault **faul
         ColumnReader *reader = &set->readers[i];
         *reader = (ColumnReader){ .unread = chunks[i].entry_count };
         reader->pages = page_cursor_of(columns->pdata[i], &chunks[i]);
+        reader->spell = parquet_find_speller(&reader->pages.column->type);
         if (!column_advance(set, reader, fault))
             return schema_node_blame(columns->pdata[i], fault);
     }
@@ -208,7 +247,7 @@ bool columns_end_group(ColumnSet *set, Fault **fault)
     for (guint i = 0; i < set->schema->columns->len; i++) {
         const ColumnReader *reader = &set->readers[i];
         if (reader->next.definition != COLUMN_ENDED || reader->pages.left_in_page > 0) {
-            parquet_fail_damaged("a column has more values than its row group has rows", fault);
+            fail_for_excess(fault);
             return schema_node_blame(reader->pages.column, fault);
         }
     }

@@ -17,6 +17,7 @@ typedef struct {
     /* The rest is private. */
     int64_t unread; /* the entries after the next */
     PageCursor pages;
+    ValueSpeller *spell;
     SpeltEntry *spelt;   /* for each of the dictionary's entries; or NULL */
     size_t memory;       /* as last counted */
     RangeReader spilled; /* it has a buffer if the column is on disk */
@@ -29,11 +30,10 @@ typedef struct {
     ColumnReader *readers;
     PageReader pages;
     SpillFile spill;
-    SpellingBuffer spelling;
+    Spelling spelling;
     MemoryBudget budget;
     size_t memory;    /* of all the readers */
     int64_t unpacked; /* the size of the records so far, as max_body counts it */
-    Fault *bad_value; /* set by a value that stands for nothing, for the caller to take */
 } ColumnSet;
 
 void columns_init(ColumnSet *set, const RecordSource *file, const ParquetFooter *footer,
@@ -55,3 +55,8 @@ static inline bool column_expect(const ColumnReader *reader, int repetition, int
 /* The next entry's value, if it has one. Call it once, and use the value before any other call. */
 bool column_read_value(ColumnSet *set, ColumnReader *reader, Value *value, Fault **fault);
 bool column_advance(ColumnSet *set, ColumnReader *reader, Fault **fault);
+
+/* Reads and passes the next entry of a column that is itself a field. The value goes in the arena.
+ */
+bool column_read_field(ColumnSet *set, ColumnReader *reader, Arena *arena, Value *value,
+                       Fault **fault);

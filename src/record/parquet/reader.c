@@ -82,9 +82,19 @@ static void add_range_index(ParquetReader *parquet, RecordBuilder *builder)
 {
     const RangeIndex *index = &parquet->index;
     int64_t number = index->start + (builder->record.number - 1) * index->step;
-    Value value = parquet_spell_integer(number, 0, &parquet->columns.spelling);
+    Value value = parquet_spell_integer(&parquet->columns.spelling, number, 0);
     Span text = arena_copy(builder->arena, value_span(value));
     builder_add(builder, span_of(index->name), text, value.kind);
+}
+
+static bool read_field(ParquetReader *parquet, const SchemaNode *field, Arena *arena, Value *value,
+                       Fault **fault)
+{
+    ColumnSet *columns = &parquet->columns;
+    if (field->kind == NODE_COLUMN)
+        return column_read_field(columns, &columns->readers[field->first_column], arena, value,
+                                 fault);
+    return parquet_read_nested_field(columns, field, parquet->json, arena, value, fault);
 }
 
 static bool add_fields(ParquetReader *parquet, RecordBuilder *builder, Fault **fault)
@@ -96,18 +106,20 @@ static bool add_fields(ParquetReader *parquet, RecordBuilder *builder, Fault **f
     for (size_t i = 0; i < root->child_count; i++) {
         const SchemaNode *field = &root->children[i];
         Value value;
-        if (!parquet_read_field(columns, field, parquet->json, builder->arena, &value, fault))
+        if (!read_field(parquet, field, builder->arena, &value, fault))
             return schema_node_blame(field, fault);
-        if (columns->bad_value) {
-            schema_node_blame(field, &columns->bad_value);
-            fault_pass(&builder->fault, g_steal_pointer(&columns->bad_value));
+        if (columns->spelling.bad_value) {
+            schema_node_blame(field, &columns->spelling.bad_value);
+            fault_pass(&builder->fault, g_steal_pointer(&columns->spelling.bad_value));
         }
         builder_add(builder, field->name, value_span(value), value.kind);
         size += value.size;
         if (size > max_record)
             return check_record_size(size, columns->limits, fault);
     }
-    return memory_budget_reserve(&columns->budget, size, fault);
+    columns->unpacked += (int64_t)(UNPACKED_ROW_SIZE + root->child_count + size);
+    return check_body_size(columns->unpacked, columns->limits, fault) &&
+           memory_budget_reserve(&columns->budget, size, fault);
 }
 
 /* A bad record loses its values, so it keeps them as its source. */
@@ -133,10 +145,6 @@ static bool read_record(ParquetReader *parquet, Fault **fault)
         return false;
     if (builder->fault)
         keep_as_source(builder, parquet->json);
-
-    columns->unpacked += UNPACKED_ROW_SIZE;
-    if (!check_body_size(columns->unpacked, columns->limits, fault))
-        return false;
     return --parquet->rows_left > 0 || columns_end_group(columns, fault);
 }
 

@@ -22,17 +22,32 @@ static int64_t read_signed(Span stored)
                                           : (int64_t)read_uint64(stored.data);
 }
 
-Value parquet_spell_integer(int64_t number, int scale, SpellingBuffer *buffer)
+static Value spell_bytes(Spelling *spelling G_GNUC_UNUSED, Span stored)
 {
-    uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    return value_of(decimal_format(magnitude, number < 0, scale, &buffer->number), VALUE_NUMBER);
+    return value_of(stored, VALUE_BYTES);
 }
 
-static Value spell_unsigned(Span stored, SpellingBuffer *buffer)
+static Value spell_boolean(Spelling *spelling G_GNUC_UNUSED, Span stored)
+{
+    return value_of(*stored.data ? span_of("true") : span_of("false"), VALUE_BOOLEAN);
+}
+
+Value parquet_spell_integer(Spelling *spelling, int64_t number, int scale)
+{
+    uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    return value_of(decimal_format(magnitude, number < 0, scale, &spelling->number), VALUE_NUMBER);
+}
+
+static Value spell_signed(Spelling *spelling, Span stored)
+{
+    return parquet_spell_integer(spelling, read_signed(stored), 0);
+}
+
+static Value spell_unsigned(Spelling *spelling, Span stored)
 {
     uint64_t number =
         stored.size == sizeof(uint32_t) ? read_uint32(stored.data) : read_uint64(stored.data);
-    return value_of(decimal_format(number, false, 0, &buffer->number), VALUE_NUMBER);
+    return value_of(decimal_format(number, false, 0, &spelling->number), VALUE_NUMBER);
 }
 
 /* One bit of sign, five of exponent and ten of fraction. */
@@ -63,26 +78,31 @@ static double read_real(Span stored)
 }
 
 /* No database has 16 bits for a number, so those are spelt as the float that they equal. */
-static Value spell_real(Span stored, SpellingBuffer *buffer)
+static Value spell_real(Spelling *spelling, Span stored)
 {
     double number = read_real(stored);
-    const char *text = real_format(number, stored.size < sizeof(double), &buffer->number);
+    const char *text = real_format(number, stored.size < sizeof(double), &spelling->number);
     return value_of(span_of(text), isfinite(number) ? VALUE_NUMBER : VALUE_STRING);
 }
 
-static bool spell_logical(LogicalKind kind, Span bytes, int scale, SpellingBuffer *buffer,
-                          Value *value, Fault **fault)
+static Value spell_logical(Spelling *spelling, LogicalKind kind, Span bytes)
 {
-    GString *json = g_string_truncate(buffer->text, 0);
-    if (!logical_append_bytes(json, kind, bytes, scale, fault)) {
-        *value = value_of(bytes, VALUE_BYTES);
-        return false;
-    }
+    GString *json = g_string_truncate(spelling->text, 0);
+    if (!logical_append_bytes(json, kind, bytes, spelling->type->scale, &spelling->bad_value))
+        return value_of(bytes, VALUE_BYTES);
     if (kind == LOGICAL_DECIMAL)
-        *value = value_of((Span){ json->str, json->len }, VALUE_NUMBER);
-    else
-        *value = value_of((Span){ json->str + 1, json->len - 2 }, VALUE_STRING);
-    return true;
+        return value_of((Span){ json->str, json->len }, VALUE_NUMBER);
+    return value_of((Span){ json->str + 1, json->len - 2 }, VALUE_STRING);
+}
+
+static Value spell_uuid(Spelling *spelling, Span stored)
+{
+    return spell_logical(spelling, LOGICAL_UUID, stored);
+}
+
+static Value spell_interval(Spelling *spelling, Span stored)
+{
+    return spell_logical(spelling, LOGICAL_DURATION, stored);
 }
 
 /* The bytes are big-endian, in two's complement. False if the number needs over 64 bits. */
@@ -92,53 +112,53 @@ static bool read_big_endian(Span bytes, int64_t *number)
         return false;
     int64_t sum = bytes.data[0] & 0x80 ? -1 : 0;
     for (size_t i = 0; i < bytes.size; i++) {
-        if (sum > INT64_MAX / 256 || sum < INT64_MIN / 256)
+        if (__builtin_mul_overflow(sum, 256, &sum))
             return false;
-        sum = sum * 256 + (guchar)bytes.data[i];
+        sum += (guchar)bytes.data[i];
     }
     *number = sum;
     return true;
 }
 
-static bool spell_decimal(const ParquetType *type, Span stored, SpellingBuffer *buffer,
-                          Value *value, Fault **fault)
+static Value spell_decimal(Spelling *spelling, Span stored)
 {
-    uint64_t big_endian;
+    const ParquetType *type = spelling->type;
     int64_t number;
     if (type->physical == PHYSICAL_INT32 || type->physical == PHYSICAL_INT64)
         number = read_signed(stored);
     else if (!read_big_endian(stored, &number))
-        return spell_logical(LOGICAL_DECIMAL, stored, type->scale, buffer, value, fault);
+        return spell_logical(spelling, LOGICAL_DECIMAL, stored);
 
-    if (type->scale >= 0 && type->scale <= MAX_FORMATTED_SCALE) {
-        *value = parquet_spell_integer(number, type->scale, buffer);
-        return true;
-    }
-    big_endian = GUINT64_TO_BE((uint64_t)number);
+    if (type->scale >= 0 && type->scale <= MAX_FORMATTED_SCALE)
+        return parquet_spell_integer(spelling, number, type->scale);
+    uint64_t big_endian = GUINT64_TO_BE((uint64_t)number);
     Span bytes = { (const char *)&big_endian, sizeof big_endian };
-    return spell_logical(LOGICAL_DECIMAL, bytes, type->scale, buffer, value, fault);
+    return spell_logical(spelling, LOGICAL_DECIMAL, bytes);
 }
 
-static bool spell_text(Span stored, Value *value, Fault **fault)
+static bool check_text(Span text, Fault **fault)
 {
-    *value = value_of(stored, VALUE_STRING);
-    return utf8_is_valid(stored) ||
-           fault_set(fault, FAULT_BAD_INPUT, "the string %s is not valid UTF-8",
-                     excerpt(stored).text);
+    return utf8_is_valid(text) || fault_set(fault, FAULT_BAD_INPUT,
+                                            "the string %s is not valid UTF-8", excerpt(text).text);
+}
+
+static Value spell_text(Spelling *spelling, Span stored)
+{
+    check_text(stored, &spelling->bad_value);
+    return value_of(stored, VALUE_STRING);
 }
 
 /* A JSON string or null stays a string of JSON text, which is how a JSON column takes it. */
-static bool spell_json(Span stored, SpellingBuffer *buffer, Value *value, Fault **fault)
+static Value spell_json(Spelling *spelling, Span stored)
 {
-    if (!spell_text(stored, value, fault))
-        return false;
-    GString *text = g_string_truncate(buffer->text, 0);
+    GString *text = g_string_truncate(spelling->text, 0);
     g_string_append_len(text, stored.data, (gssize)stored.size);
     JsonToken token;
-    if (!json_parse((Span){ text->str, text->len }, buffer->max_depth, &token, fault))
-        return false;
-    *value = value_of(json_raw_text(&token), token.kind == VALUE_NULL ? VALUE_STRING : token.kind);
-    return true;
+    if (!check_text(stored, &spelling->bad_value) ||
+        !json_parse((Span){ text->str, text->len }, spelling->max_depth, &token,
+                    &spelling->bad_value))
+        return value_of(stored, VALUE_STRING);
+    return value_of(json_raw_text(&token), token.kind == VALUE_NULL ? VALUE_STRING : token.kind);
 }
 
 static bool spell_count(const ParquetType *type, Span stored, TimeText *buffer, Span *text,
@@ -173,51 +193,26 @@ static bool spell_int96(const ParquetType *type, Span stored, TimeText *buffer, 
     return time_text_of_timestamp(0, time, type->is_utc, buffer, text, fault);
 }
 
-static bool spell_temporal(const ParquetType *type, Span stored, SpellingBuffer *buffer,
-                           Value *value, Fault **fault)
+static Value spell_temporal(Spelling *spelling, Span stored)
 {
+    const ParquetType *type = spelling->type;
     Span text = span_of("");
     bool is_valid = type->physical == PHYSICAL_INT96
-                        ? spell_int96(type, stored, &buffer->time, &text, fault)
-                        : spell_count(type, stored, &buffer->time, &text, fault);
-    *value = is_valid ? value_of(text, VALUE_STRING)
-                      : parquet_spell_integer(read_signed(stored), 0, buffer);
-    return is_valid;
+                        ? spell_int96(type, stored, &spelling->time, &text, &spelling->bad_value)
+                        : spell_count(type, stored, &spelling->time, &text, &spelling->bad_value);
+    return is_valid ? value_of(text, VALUE_STRING) : spell_signed(spelling, stored);
 }
 
-bool parquet_spell(const ParquetType *type, Span stored, SpellingBuffer *buffer, Value *value,
-                   Fault **fault)
+ValueSpeller *parquet_find_speller(const ParquetType *type)
 {
-    switch (type->meaning) {
-    case MEANING_BYTES:
-        *value = value_of(stored, VALUE_BYTES);
-        break;
-    case MEANING_BOOLEAN:
-        *value = value_of(*stored.data ? span_of("true") : span_of("false"), VALUE_BOOLEAN);
-        break;
-    case MEANING_SIGNED:
-        *value = parquet_spell_integer(read_signed(stored), 0, buffer);
-        break;
-    case MEANING_UNSIGNED:
-        *value = spell_unsigned(stored, buffer);
-        break;
-    case MEANING_REAL:
-        *value = spell_real(stored, buffer);
-        break;
-    case MEANING_DECIMAL:
-        return spell_decimal(type, stored, buffer, value, fault);
-    case MEANING_TEXT:
-        return spell_text(stored, value, fault);
-    case MEANING_JSON:
-        return spell_json(stored, buffer, value, fault);
-    case MEANING_UUID:
-        return spell_logical(LOGICAL_UUID, stored, 0, buffer, value, fault);
-    case MEANING_INTERVAL:
-        return spell_logical(LOGICAL_DURATION, stored, 0, buffer, value, fault);
-    case MEANING_DATE:
-    case MEANING_TIME:
-    case MEANING_TIMESTAMP:
-        return spell_temporal(type, stored, buffer, value, fault);
-    }
-    return true;
+    static ValueSpeller *const spellers[] = {
+        [MEANING_BYTES] = spell_bytes,       [MEANING_BOOLEAN] = spell_boolean,
+        [MEANING_SIGNED] = spell_signed,     [MEANING_UNSIGNED] = spell_unsigned,
+        [MEANING_DECIMAL] = spell_decimal,   [MEANING_REAL] = spell_real,
+        [MEANING_TEXT] = spell_text,         [MEANING_JSON] = spell_json,
+        [MEANING_UUID] = spell_uuid,         [MEANING_DATE] = spell_temporal,
+        [MEANING_TIME] = spell_temporal,     [MEANING_TIMESTAMP] = spell_temporal,
+        [MEANING_INTERVAL] = spell_interval,
+    };
+    return spellers[type->meaning];
 }

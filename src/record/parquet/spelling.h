@@ -5,18 +5,21 @@
 #include "src/record/parquet/type.h"
 #include "src/record/time_text.h"
 
+/* What spelling needs. The caller sets the first two, and takes `bad_value`. */
 typedef struct {
     int max_depth; /* of a JSON column's values */
     GString *text;
+    const ParquetType *type; /* of the value at hand */
+    Fault *bad_value;
     NumberText number;
     TimeText time;
-} SpellingBuffer;
+} Spelling;
 
 /*
- * The value is in `buffer` or `stored`. For one that stands for nothing, this fails with
- * FAULT_BAD_INPUT, and still gives what can be shown of it in a reject.
+ * The value is in `spelling` or `stored`. One that stands for nothing sets `bad_value`, and gives
+ * what can be shown of it in a reject.
  */
-bool parquet_spell(const ParquetType *type, Span stored, SpellingBuffer *buffer, Value *value,
-                   Fault **fault);
+typedef Value ValueSpeller(Spelling *spelling, Span stored);
 
-Value parquet_spell_integer(int64_t number, int scale, SpellingBuffer *buffer);
+ValueSpeller *parquet_find_speller(const ParquetType *type);
+Value parquet_spell_integer(Spelling *spelling, int64_t number, int scale);
