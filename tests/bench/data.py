@@ -2,9 +2,11 @@
 
 import random
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
+
+from harness.parquet import run_writers
 
 FIRST_ID = 1_000_000
 MIDYEAR = "2026-07-01"
@@ -105,6 +107,21 @@ def write_nested(path: Path, count: int) -> Input:
     rows = list(records(range(FIRST_ID, FIRST_ID + count)))
     path.write_text("".join(map(Record.nested_json, rows)))
     return Input(path, count, totals(rows), NESTED_COLUMNS)
+
+
+def write_twins(inserts: Input) -> dict[str, Input]:
+    """The same rows as "csv", with a header, and as "parquet", by pyarrow with its defaults."""
+    twins = {name: replace(inserts, path=inserts.path.with_name(f"twin.{name}"))
+             for name in ("csv", "parquet")}
+    header = "id,name,email,qty,price,active,created,note\n"
+    twins["csv"].path.write_text(header + inserts.path.with_suffix(".csv").read_text())
+    run_writers("""
+        from pyarrow.csv import ConvertOptions, read_csv
+        types = {"qty": pa.int32(), "price": pa.decimal128(12, 2), "active": pa.bool_()}
+        table = read_csv("twin.csv", convert_options=ConvertOptions(column_types=types))
+        pq.write_table(table, "twin.parquet")
+        """, inserts.path.parent)
+    return twins
 
 
 def write_changes(path: Path, count: int) -> Input:

@@ -72,6 +72,14 @@ def beside_flat(name: str, what: str, run: Callable[[Stage], Sample], goal: floa
     return Row(f"{name}-postgres", f"1M inserts {what}, PostgreSQL", penstock(run), [flat])
 
 
+def parquet_inserts() -> Row:
+    def put(name: str) -> Callable[[Stage], Sample]:
+        return lambda s: ours.put(s, "postgres", s.twins(MILLION)[name])
+
+    return Row("parquet-postgres", "1M inserts from Parquet, PostgreSQL", penstock(put("parquet")),
+               [Contender("the same from CSV", put("csv"), 1.0)], True)
+
+
 def clients(engine: str, count: int, *rivals: Contender, keyed: bool = False) -> Row:
     who = f"{count:,} client{'s' * (count > 1)}{' with Idempotency-Key' * keyed}"
     return Row(f"{'keyed' if keyed else 'clients'}-{count}-{engine}", f"{who}, {TITLES[engine]}",
@@ -98,6 +106,7 @@ ROWS = [
     odbc_inserts(),
     beside_flat("nested", "of nested JSON", lambda s: ours.put(s, "postgres", s.nested(MILLION)),
                 0.8),
+    parquet_inserts(),
     changes("postgres", 3),
     changes("mariadb", 6),
     clients("postgres", 1, pgbouncer(1, 0.8)),

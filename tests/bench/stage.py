@@ -85,5 +85,9 @@ class Stage(ExitStack):
         return data.write_nested(self.directory / "nested.ndjson", int(count * self.scale))
 
     @cache
+    def twins(self, count: int) -> dict[str, data.Input]:
+        return data.write_twins(self.inserts(count))
+
+    @cache
     def changes(self, count: int) -> data.Input:
         return data.write_changes(self.directory / "changes.ndjson", int(count * self.scale))
