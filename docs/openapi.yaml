@@ -148,6 +148,8 @@ paths:
            description: "the character that quotes CSV cells, or none"}
         - {name: header_line, in: query, schema: {type: integer},
            description: "the line that holds the CSV header"}
+        - {name: short_rows, in: query, schema: {type: string, enum: [fail, pad]},
+           description: "what to do with a CSV row that lacks its last cells"}
         - {name: skip_footer, in: query, schema: {type: string},
            description: "rows to leave out at the end; none says that the last rows are records"}
         - {name: columns, in: query, schema: {type: string},

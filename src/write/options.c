@@ -125,6 +125,8 @@ const Option write_options[] = {
       "the line that holds the CSV header", .minimum = 1 },
     { "skip_footer", OPTION_INTEGER, AT(input.skip_footer), NULL,
       "rows to leave out at the end; none says that the last rows are records", CHOICES("none") },
+    { "short_rows", OPTION_CHOICE, AT(input.short_rows), "fail",
+      "what to do with a CSV row that lacks its last cells", CHOICES("fail", "pad") },
     { "columns", OPTION_TEXT, AT(input.columns), NULL, "field names for CSV that has no header" },
     { "null", OPTION_TEXT, AT(input.null), NULL, "the CSV cells that stand for NULL, as NA,-" },
     { "empty", OPTION_CHOICE, AT(input.empty), "null", "what an empty unquoted CSV cell means",
