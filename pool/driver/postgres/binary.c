@@ -5,8 +5,8 @@
 #include <math.h>
 #include <pthread.h>
 
-#include "pool/driver/postgres/text.h"
 #include "pool/driver/postgres/types.h"
+#include "pool/driver/postgres_literal.h"
 #include "src/core/calendar.h"
 
 static void append_int64(GString *out, uint64_t number)
@@ -159,15 +159,26 @@ static bool encode_numeric(GString *out, Cell cell)
     return true;
 }
 
-/* From 2026-12-31. */
-static int64_t days_since_2000(const char *text)
+/* Takes the date that a cell starts with, and its BC, and leaves the time after the space. */
+static int64_t take_days_since_2000(Cell *cell)
 {
     const int64_t days_before_2000 = 10957;
-    Date date = { (int)read_digits(text, 4), (int)read_digits(text + 5, 2),
-                  (int)read_digits(text + 8, 2) };
+    const size_t month_and_day = strlen("-12-31");
+    bool is_bc = cell->data[cell->size - 1] == 'C';
+    size_t digits = 4;
     int64_t days = 0;
 
-    date_to_days(date, &days);
+    while (cell->data[digits] != '-')
+        digits++;
+    int year = (int)read_digits(cell->data, digits);
+    Date date = { is_bc ? 1 - year : year, (int)read_digits(cell->data + digits + 1, 2),
+                  (int)read_digits(cell->data + digits + 4, 2) };
+    if (!date_to_days(date, &days))
+        far_date_to_days(date, &days);
+
+    size_t end = cell->size - (is_bc ? strlen(" BC") : 0);
+    size_t time = MIN(digits + month_and_day + 1, end);
+    *cell = (Cell){ cell->data + time, (uint32_t)(end - time), TYPE_TIME };
     return days - days_before_2000;
 }
 
@@ -187,7 +198,7 @@ static bool encode_date(GString *out, Cell cell)
 {
     pg_append_int32(out, cell.data[0] == 'i'   ? INT32_MAX
                          : cell.data[0] == '-' ? INT32_MIN
-                                               : days_since_2000(cell.data));
+                                               : take_days_since_2000(&cell));
     return true;
 }
 
@@ -199,13 +210,12 @@ static bool encode_time(GString *out, Cell cell)
 
 static bool encode_timestamp(GString *out, Cell cell)
 {
-    const size_t time = strlen("2026-12-31 ");
-
-    if (g_ascii_isdigit(cell.data[0]))
-        append_int64(out, days_since_2000(cell.data) * G_TIME_SPAN_DAY +
-                              microseconds_of_day(cell.data + time, cell.size - time));
-    else
+    if (!g_ascii_isdigit(cell.data[0])) {
         append_int64(out, cell.data[0] == '-' ? INT64_MIN : INT64_MAX);
+        return true;
+    }
+    int64_t days = take_days_since_2000(&cell);
+    append_int64(out, days * G_TIME_SPAN_DAY + microseconds_of_day(cell.data, cell.size));
     return true;
 }
 
@@ -269,7 +279,7 @@ bool pg_append_field(GString *out, const Column *column, BinaryEncoder *encode, 
 
     size_t start = out->len;
     if (!encode)
-        pg_cell_to_text(out, &column->type, cell);
+        postgres_append_cell(out, &column->type, cell);
     else if (!encode(out, cell))
         return fault_set(fault, FAULT_BAD_VALUE, "%s is out of range for %s",
                          excerpt(cell_span(cell)).text, column->type.name);

@@ -3,8 +3,8 @@
 #include "pool/driver/postgres/binary.h"
 #include "pool/driver/postgres/errors.h"
 #include "pool/driver/postgres/held.h"
-#include "pool/driver/postgres/text.h"
 #include "pool/driver/postgres/wire.h"
+#include "pool/driver/postgres_literal.h"
 
 enum {
     /* Small enough for the server to start on the first piece while the next is being made. */
@@ -110,7 +110,7 @@ static void append_text_row(const PgCopy *copy, const Cell *cells, GString *spar
 {
     for (guint i = 0; i < copy->column_count; i++) {
         if (cells[i].data) {
-            pg_cell_to_text(g_string_truncate(spare, 0), &copy->columns[i]->type, cells[i]);
+            postgres_append_cell(g_string_truncate(spare, 0), &copy->columns[i]->type, cells[i]);
             append_escaped(copy->piece, spare);
         } else {
             g_string_append(copy->piece, "\\N");

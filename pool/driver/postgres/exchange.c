@@ -2,8 +2,8 @@
 
 #include "pool/driver/postgres/errors.h"
 #include "pool/driver/postgres/held.h"
-#include "pool/driver/postgres/text.h"
 #include "pool/driver/postgres/wire.h"
+#include "pool/driver/postgres_literal.h"
 
 /* What one exchange sends before it reads, which bounds libpq's buffers in both directions. */
 enum {
@@ -72,7 +72,7 @@ static bool bind_cells(PgParameters *parameters, GString *texts, const Call *cal
         if (!raw && cell.kind != TYPE_BINARY && memchr(cell.data, '\0', cell.size))
             return refuse_nul(column, fault);
         if (!raw) {
-            pg_cell_to_text(texts, column ? &column->type : NULL, cell);
+            postgres_append_cell(texts, column ? &column->type : NULL, cell);
             g_string_append_c(texts, '\0');
         }
         parameters->values[i] = cell.data;

@@ -2,31 +2,7 @@
 
 #include <libpq-fe.h>
 
-/* An instant holds a space, so it is quoted, and a quote after a digit can only be its end. */
-static void append_instants(GString *text, Cell array)
-{
-    for (uint32_t i = 0; i < array.size; i++) {
-        if (i > 0 && array.data[i] == '"' && g_ascii_isdigit(array.data[i - 1]))
-            g_string_append(text, "+00");
-        g_string_append_c(text, array.data[i]);
-    }
-}
-
-void pg_cell_to_text(GString *text, const Type *type, Cell cell)
-{
-    if (cell.kind == TYPE_BINARY) {
-        hex_append(g_string_append(text, "\\x"), cell_span(cell));
-    } else if (cell.kind == TYPE_BOOLEAN) {
-        g_string_append(text, cell.data[0] == '1' ? "true" : "false");
-    } else if (cell.kind == TYPE_ARRAY && type && type->element &&
-               type->element->kind == TYPE_INSTANT) {
-        append_instants(text, cell);
-    } else {
-        g_string_append_len(text, cell.data, cell.size);
-        if (cell.kind == TYPE_INSTANT && g_ascii_isdigit(cell.data[0]))
-            g_string_append(text, "+00");
-    }
-}
+#include "pool/driver/postgres_literal.h"
 
 bool pg_text_is_cell(const Type *type)
 {
@@ -119,17 +95,6 @@ static const char *unquote_element(GString *element, const char *text)
     return text + (*text == '"');
 }
 
-static void append_quoted(GString *cell, const char *element)
-{
-    g_string_append_c(cell, '"');
-    for (; *element; element++) {
-        if (*element == '"' || *element == '\\')
-            g_string_append_c(cell, '\\');
-        g_string_append_c(cell, *element);
-    }
-    g_string_append_c(cell, '"');
-}
-
 static bool read_array(GString *cell, const Type *type, const char *text)
 {
     g_autoptr(GString) element = g_string_new(NULL);
@@ -149,9 +114,9 @@ static bool read_array(GString *cell, const Type *type, const char *text)
         if (!quoted && g_str_equal(element->str, "NULL"))
             g_string_append(cell, "NULL");
         else if (as_it_is)
-            append_quoted(cell, element->str);
+            postgres_append_quoted(cell, span_of(element->str));
         else if (pg_text_to_cell(g_string_truncate(respelt, 0), type, element->str))
-            append_quoted(cell, respelt->str);
+            postgres_append_quoted(cell, span_of(respelt->str));
         else
             return false;
     }

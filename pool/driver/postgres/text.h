@@ -1,10 +1,7 @@
-/* Between the spellings of cells and PostgreSQL's text format. */
+/* Reads PostgreSQL's text format as cells. */
 #pragma once
 
 #include "pool/driver/change.h"
-
-/* Appends a cell that is not NULL as the server reads it, whatever the session's time zone. */
-void pg_cell_to_text(GString *text, const Type *type, Cell cell);
 
 /* Whether the server's text for this type is always the cell itself. */
 bool pg_text_is_cell(const Type *type);

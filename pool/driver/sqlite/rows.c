@@ -1,43 +1,6 @@
 /* Steps through a statement's rows, and reads them as cells. */
 #include "pool/driver/sqlite/sqlite.h"
-#include "src/core/json_scan.h"
-
-/* In `shape`, 9 is a digit and f a hex digit in lower case. */
-static bool has_shape(Span text, const char *shape, size_t min)
-{
-    if (text.size < min || text.size > strlen(shape))
-        return false;
-    for (size_t i = 0; i < text.size; i++) {
-        char c = text.data[i];
-        bool fits = shape[i] == '9'   ? g_ascii_isdigit(c)
-                    : shape[i] == 'f' ? g_ascii_isxdigit(c) && !g_ascii_isupper(c)
-                                      : c == shape[i];
-        if (!fits)
-            return false;
-    }
-    return text.data[text.size - 1] != '.';
-}
-
-static bool is_spelt_as(TypeKind kind, Span text)
-{
-    switch (kind) {
-    case TYPE_DATE:
-        return has_shape(text, "9999-99-99", 10);
-    case TYPE_TIME:
-        return has_shape(text, "99:99:99.999999", 8);
-    case TYPE_TIMESTAMP:
-    case TYPE_INSTANT:
-        return has_shape(text, "9999-99-99 99:99:99.999999", 19);
-    case TYPE_UUID:
-        return has_shape(text, "ffffffff-ffff-ffff-ffff-ffffffffffff", 36);
-    case TYPE_DECIMAL:
-        return json_is_valid(text) && strspn(text.data, "-.0123456789") == text.size;
-    case TYPE_JSON:
-        return json_is_valid(text);
-    default:
-        return false;
-    }
-}
+#include "pool/driver/sqlite_cells.h"
 
 static Cell read_bytes(sqlite3_stmt *prepared, int position, bool is_text, TypeKind declared)
 {
@@ -45,28 +8,9 @@ static Cell read_bytes(sqlite3_stmt *prepared, int position, bool is_text, TypeK
         is_text ? sqlite3_column_text(prepared, position) : sqlite3_column_blob(prepared, position);
     Cell cell = { data ? data : "", sqlite3_column_bytes(prepared, position), TYPE_BINARY };
 
-    if (is_text && declared != TYPE_BINARY && utf8_is_valid(cell_span(cell)))
-        cell.kind = is_spelt_as(declared, cell_span(cell)) ? declared : TYPE_TEXT;
-    return cell;
+    return is_text ? sqlite_text_cell(cell_span(cell), declared) : cell;
 }
 
-static Cell read_integer(int64_t number, TypeKind declared, NumberText *room)
-{
-    bool fits = declared == TYPE_DECIMAL || declared == TYPE_JSON ||
-                (declared == TYPE_BOOLEAN && (number == 0 || number == 1));
-
-    g_snprintf(room->text, sizeof room->text, "%" G_GINT64_FORMAT, number);
-    return cell_of(fits ? declared : TYPE_INTEGER, room->text);
-}
-
-static Cell read_double(double number, TypeKind declared, NumberText *room)
-{
-    const char *text = real_format(number, false, room);
-
-    return cell_of(is_spelt_as(declared, span_of(text)) ? declared : TYPE_FLOAT, text);
-}
-
-/* A value that does not fit `type`, which SQLite allows, has the kind that it is stored as. */
 static Cell read_cell(sqlite3_stmt *prepared, int position, const Type *type, NumberText *room)
 {
     int storage = sqlite3_column_type(prepared, position);
@@ -75,9 +19,9 @@ static Cell read_cell(sqlite3_stmt *prepared, int position, const Type *type, Nu
     case SQLITE_NULL:
         return cell_of(type->kind, NULL);
     case SQLITE_INTEGER:
-        return read_integer(sqlite3_column_int64(prepared, position), type->kind, room);
+        return sqlite_integer_cell(sqlite3_column_int64(prepared, position), type->kind, room);
     case SQLITE_FLOAT:
-        return read_double(sqlite3_column_double(prepared, position), type->kind, room);
+        return sqlite_real_cell(sqlite3_column_double(prepared, position), type->kind, room);
     default:
         return read_bytes(prepared, position, storage == SQLITE_TEXT, type->kind);
     }
