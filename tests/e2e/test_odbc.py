@@ -160,22 +160,30 @@ def test_sql_cannot_reach_another_sqlite_file(db, new_db, daemon, tmp_path):
 
 
 @pytest.mark.engines(*[engine for engine in ENGINES if engine != "virtuoso"])
-def test_a_float_is_read_exactly_or_refused(db, write, daemon):
+def test_a_float_is_read_exactly(db, write, daemon):
     db.execute("create table t (x double precision)")
     write("t", {"x": 0.1 + 0.2}).ok()
     for sql in ("select x from t", "select x * 1 as x from t"):
-        if db.engine == "odbc_sqlite":
-            assert "sqlite: URL" in daemon.post("/v1/query", sql, database=db).text
-        else:
-            assert query(daemon, db, sql) == [{"x": Decimal("0.30000000000000004")}]
+        assert query(daemon, db, sql) == [{"x": Decimal("0.30000000000000004")}]
 
 
 @pytest.mark.engines("odbc_postgres")
-@pytest.mark.parametrize("literal", ["date 'infinity'", "date '12345-01-01'",
-                                     "timestamp '-infinity'", "timestamptz 'infinity'"])
-def test_a_time_that_psqlodbc_garbles_is_refused(db, daemon, literal):
-    reply = daemon.post("/v1/query", f"select {literal} as v", database=db)
-    assert "postgresql: URL" in reply.text
+def test_times_that_psqlodbc_would_garble(db, daemon):
+    texts = {"date": ["0044-03-15 BC", "infinity", "12345-01-01"],
+             "timestamp": ["-infinity", "9999-12-31T23:59:59", "0044-03-15 12:00:00.5 BC"],
+             "timestamptz": ["infinity", "2026-01-01T00:00:00.5Z", "10000-01-01 00:00:00+00"]}
+    for kind, values in texts.items():
+        sql = f"select v::{kind} from unnest(array{values}) with ordinality u(v, n) order by n -- x"
+        assert query(daemon, db, sql) == [{"v": value} for value in values]
+
+
+@pytest.mark.engines("odbc_sqlite")
+def test_what_sqlites_odbc_driver_would_misread(db, daemon):
+    db.execute("create table t (s text, b blob); insert into t values"
+               " ('a' || char(0) || 'b', x''), (x'00ff', 'X''41'''), ('', null)")
+    assert query(daemon, db, "select s, b, rowid as s from t order by rowid desc") == [
+        {"s": "", "b": None, "s_2": 3}, {"s": "\\x00ff", "b": "X'41'", "s_2": 2},
+        {"s": "a\0b", "b": "", "s_2": 1}]
 
 
 @pytest.mark.engines("odbc_sqlite")

@@ -180,6 +180,17 @@ bool odbc_execute(Odbc *odbc, Call *call, Fault **fault)
                      odbc_read_results(odbc, direct->handle, executed, call, false, fault));
 }
 
+bool odbc_describe_query(Odbc *odbc, const Statement *statement, RowSink *sink, Fault **fault)
+{
+    g_autoptr(OdbcPrepared) prepared = prepared_new(odbc, statement, fault);
+
+    if (!prepared || !prepare(odbc, prepared, verb_start(statement->sql), fault))
+        return false;
+    if (!start_watch(odbc, prepared, fault))
+        return false;
+    return end_watch(odbc, prepared, odbc_read_columns(odbc, prepared->handle, sink, fault));
+}
+
 static bool suits_array(const Call *call)
 {
     const Statement *statement = call->statement;

@@ -300,6 +300,17 @@ static bool read_rows(Odbc *odbc, SQLHSTMT statement, guint columns, Call *call,
     return fetched == SQL_NO_DATA || odbc_fail(odbc, SQL_HANDLE_STMT, statement, true, fault);
 }
 
+bool odbc_read_columns(Odbc *odbc, SQLHSTMT statement, RowSink *sink, Fault **fault)
+{
+    g_auto(OdbcRows) result = { 0 };
+    SQLSMALLINT count = 0;
+
+    if (!SQL_SUCCEEDED(SQLNumResultCols(statement, &count)))
+        return odbc_fail(odbc, SQL_HANDLE_STMT, statement, true, fault);
+    describe_result(odbc, statement, count, &result);
+    return sink->columns(sink, result.columns, result.count, fault);
+}
+
 bool odbc_read_results(Odbc *odbc, SQLHSTMT statement, SQLRETURN executed, Call *call,
                        bool is_array, Fault **fault)
 {

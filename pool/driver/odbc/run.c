@@ -1,5 +1,6 @@
 #include "pool/driver/odbc/run.h"
 
+#include "pool/driver/odbc/exact_query.h"
 #include "pool/driver/odbc/execute.h"
 #include "pool/driver/odbc/transaction.h"
 #include "pool/driver/odbc/verb.h"
@@ -29,7 +30,7 @@ static bool run_in_snapshot(Odbc *odbc, Call *call, Fault **fault)
 
     odbc->session_changed |= odbc->base.dirty && verb_may_change_session(sql);
     if (odbc->profile.enforces_read_only || verb_only_reads(sql))
-        return odbc_execute(odbc, call, fault);
+        return odbc_execute_exactly(odbc, call, fault);
     fault_set(fault, FAULT_SQL_ERROR, "a query must only read, and this one may write");
     return fault_hint(fault,
                       "%s cannot enforce that, so words such as UPDATE are refused even in "
@@ -42,7 +43,7 @@ static bool run_users_sql(Odbc *odbc, Call *call, Fault **fault)
     const char *sql = call->statement->sql;
 
     if (!verb_may_change_session(sql))
-        return odbc_execute(odbc, call, fault);
+        return odbc_execute_exactly(odbc, call, fault);
 
     Ending ending = verb_ending(sql);
     if (ending == ENDING_ROLLBACK)
