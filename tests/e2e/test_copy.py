@@ -160,10 +160,10 @@ def test_schemas_and_rows_that_point_at_each_other(new_db, penstock):
 @pytest.mark.parametrize("engines, made, there, said", [
     ("postgres mariadb", "v float8); insert into t values (1, 'NaN')", None, "not a finite"),
     ("postgres mariadb", "v numeric(80, 2))", None, "no type that holds"),
-    ("sqlite sqlite", "v); insert into t values (1, x'00')", None, "holds bytes"),
-    ("sqlite sqlite", "v text); insert into t values (1, x'41')", None, "holds bytes"),
+    ("sqlite sqlite", "v); insert into t values (1, x'00')", None, "is bytes"),
+    ("sqlite sqlite", "v text); insert into t values (1, x'41')", None, "is bytes"),
     ("sqlite sqlite", f"v datetime); {MANY_ROWS}; insert into t values (0, 1700000000)", None,
-     "holds a number"),
+     "is a number"),
     ("sqlite sqlite", "v blob)", "v text)", "bytes in only one"),
     ("sqlite sqlite", "v int)", "w int)", "no such column"),
     ("sqlite postgres", "v int)", "v int generated always as (1) stored)", "generates it"),

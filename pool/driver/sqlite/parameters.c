@@ -47,7 +47,11 @@ static bool survives_as_double(Cell number)
 {
     int digits = significant_digits(cell_span(number));
 
-    return digits <= DOUBLE_DIGITS && (digits == 0 || isnormal(cell_double(number)));
+    /* A longer number does if it is how a double is printed, as by a query. */
+    if (digits > DOUBLE_DIGITS)
+        return span_equal(cell_span(number),
+                          span_of(real_format(cell_double(number), false, &(NumberText){ 0 })));
+    return digits == 0 || isnormal(cell_double(number));
 }
 
 static int bind_text(sqlite3_stmt *prepared, int number, Cell cell)

@@ -3,6 +3,7 @@
 
 #include "src/cli/client/client.h"
 #include "src/cli/command.h"
+#include "src/cli/output/hint.h"
 #include "src/cli/output/progress.h"
 #include "src/core/json.h"
 #include "src/pipeline/copy/copy.h"
@@ -149,6 +150,10 @@ static ExitStatus run_copy(const Arguments *arguments)
 
     g_autoptr(Fault) fault = NULL;
     copy_each(&copy, sources, to, &fault);
+    if (fault && fault->hint) {
+        g_autofree char *hint = fault->hint;
+        fault->hint = hint_with_flags(hint);
+    }
     return print_outcome(&copy, fault);
 }
 
@@ -163,9 +168,10 @@ const Command copy_command = {
     .examples = "penstock copy postgresql:///shop sqlite:shop.db\n"
                 "penstock copy acme,beta 'archive_" NAME_PATTERN "' orders --existing upsert\n"
                 "penstock copy acme beta big --query 'select * from orders where qty > 99'",
-    .usage = { "FROM TO [TABLE]...",
-               FLAG_GROUPS({ "Flags", copy_flags },
-                           { NULL, write_options, ONLY("excess_digits", "lock_timeout") },
-                           { NULL, client_flags }) },
+    .usage = { "FROM TO [TABLE]...", FLAG_GROUPS({ "Flags", copy_flags },
+                                                 { NULL, write_options,
+                                                   ONLY("excess_digits", "epoch_unit",
+                                                        "date_format", "decimal", "lock_timeout") },
+                                                 { NULL, client_flags }) },
     .run = run_copy,
 };

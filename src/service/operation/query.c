@@ -6,6 +6,7 @@
 #include "src/service/operation/handlers.h"
 #include "src/service/operation/read.h"
 #include "src/service/operation/row_printer.h"
+#include "src/service/operation/strict_rows.h"
 #include "src/service/operation/table_json.h"
 #include "src/write/sql/statement_body.h"
 
@@ -21,8 +22,10 @@ typedef struct {
     const RequestOptions *options;
     const Dialect *dialect;
     RowPrinter *printer; /* once the columns are known */
+    StrictRows *strict;  /* or NULL */
     Casts *casts;        /* or NULL */
-    bool was_stopped;    /* at its first row, since only the columns were wanted */
+    int64_t rows;
+    bool was_stopped; /* at its first row, since only the columns were wanted */
     bool has_sent_rows;
 } Query;
 
@@ -65,6 +68,8 @@ static bool take_columns(RowSink *sink, const Column *columns, guint count, Faul
     if (query->options->cast &&
         !(query->casts = casts_new(query->options->cast, columns, count, fault)))
         return false;
+    if (query->options->strict)
+        query->strict = strict_rows_new(columns, count);
     query->printer = row_printer_new(columns, count, query->options->format, write);
     if (!query->options->describe)
         return row_printer_start(query->printer, request_rows(query->request), fault);
@@ -80,10 +85,15 @@ static bool take_row(RowSink *sink, const Cell *cells, guint count G_GNUC_UNUSED
     if (query->was_stopped)
         return fault_set(fault, FAULT_SQL_ERROR, "no rows are wanted");
 
-    if (query->options->strict && !row_printer_check(query->printer, cells, fault))
+    query->rows++;
+    if (query->strict)
+        cells = strict_rows_apply(query->strict, cells, fault);
+    if (cells && query->casts)
+        cells = casts_apply(query->casts, cells, fault);
+    if (!cells) {
+        (*fault)->record = query->rows;
         return false;
-    if (query->casts && !(cells = casts_apply(query->casts, cells, fault)))
-        return false;
+    }
 
     GString *block = request_rows(query->request);
     if (!row_printer_add_row(query->printer, cells, block, fault))
@@ -147,6 +157,7 @@ CheckoutNext work_query(Connection *connection, SchemaCache *cache, Request *req
         g_string_truncate(request_rows(request), 0);
     CheckoutNext next = read_in_transaction(connection, cache, request, task, fault);
     g_clear_pointer(&query.printer, row_printer_free);
+    g_clear_pointer(&query.strict, strict_rows_free);
     g_clear_pointer(&query.casts, casts_free);
     return next == CHECKOUT_RETRY && query.has_sent_rows ? CHECKOUT_RELEASE : next;
 }

@@ -67,33 +67,6 @@ void row_printer_free(RowPrinter *printer)
     g_free(printer);
 }
 
-static const char *mismatched_kind(TypeKind column, TypeKind cell)
-{
-    bool is_temporal = column == TYPE_DATE || column == TYPE_TIME || column == TYPE_TIMESTAMP ||
-                       column == TYPE_INSTANT;
-
-    if ((cell == TYPE_BINARY) != (column == TYPE_BINARY))
-        return cell == TYPE_BINARY ? "bytes" : "something other than bytes";
-    if (column == TYPE_JSON && cell == TYPE_TEXT)
-        return "text that is not JSON";
-    return is_temporal && (cell == TYPE_INTEGER || cell == TYPE_FLOAT) ? "a number" : NULL;
-}
-
-bool row_printer_check(const RowPrinter *printer, const Cell *cells, Fault **fault)
-{
-    for (guint i = 0; i < printer->count; i++) {
-        const PrintedColumn *field = &printer->fields[i];
-        const char *stray = cells[i].data ? mismatched_kind(field->type.kind, cells[i].kind) : NULL;
-        if (stray) {
-            fault_set(fault, FAULT_BAD_VALUE, "it holds %s, which its type does not provide for",
-                      stray);
-            (*fault)->column = g_strdup(field->name);
-            return fault_hint(fault, "a query can convert it, as with hex() or datetime()");
-        }
-    }
-    return true;
-}
-
 static bool would_read_as_null(const RowPrinter *printer, Span text)
 {
     return printer->null_marks ? null_marks_include(printer->null_marks, text)

@@ -14,9 +14,6 @@ RowPrinter *row_printer_new(const Column *columns, guint count, RowFormat format
                             const WriteOptions *options);
 void row_printer_free(RowPrinter *printer);
 
-/* Refuses a value that does not match its column's type, since a reader would misread it. */
-bool row_printer_check(const RowPrinter *printer, const Cell *cells, Fault **fault);
-
 /* Each appends to `output`. Only a workbook can fail, as it has limits. */
 bool row_printer_start(RowPrinter *printer, GString *output, Fault **fault);
 bool row_printer_add_row(RowPrinter *printer, const Cell *cells, GString *output, Fault **fault);
