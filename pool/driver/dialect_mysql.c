@@ -94,35 +94,11 @@ static void round_to_single(Cell *cell, Arena *arena)
     *cell = cell_copy(TYPE_FLOAT, real_format((float)cell_double(*cell), false, &room), arena);
 }
 
-static bool sort_members(const Type *type, Cell *cell, Arena *arena, Fault **fault)
-{
-    g_auto(GStrv) labels = mysql_parse_labels(type->name);
-    g_autofree char *text = g_strndup(cell->data, cell->size);
-    g_auto(GStrv) members = g_strsplit(text, ",", -1);
-    g_autoptr(GString) sorted = g_string_new(NULL);
-
-    for (char **member = members; *member; member++) {
-        if (!g_strv_contains((const char *const *)labels, *member)) {
-            fault_set(fault, FAULT_BAD_VALUE, "%s is not one of the set's labels", QUOTED(*member));
-            return fault_hint(fault, "in a key, spell each label as the column does");
-        }
-    }
-    for (char **label = labels; *label; label++) {
-        if (g_strv_contains((const char *const *)members, *label))
-            g_string_append_printf(sorted, "%s%s", sorted->len ? "," : "", *label);
-    }
-    *cell = cell_copy(cell->kind, sorted->str, arena);
-    return true;
-}
-
-bool mysql_normalize_key(const Type *type, Cell *cell, Arena *arena, Fault **fault)
+bool mysql_normalize_key(const Type *type, Cell *cell, Arena *arena, Fault **fault G_GNUC_UNUSED)
 {
     /* A column that a dry run would have created has no type name. */
     if (!type->name)
         return true;
-    if (type->kind == TYPE_OTHER && g_str_has_prefix(type->name, "set('"))
-        return sort_members(type, cell, arena, fault);
-
     if (g_str_has_prefix(type->name, "float"))
         round_to_single(cell, arena);
     else if (type->kind == TYPE_TEXT && g_str_has_prefix(type->name, "char("))
@@ -130,6 +106,35 @@ bool mysql_normalize_key(const Type *type, Cell *cell, Arena *arena, Fault **fau
     else if (cell->size < type->max_bytes && g_str_has_prefix(type->name, "binary("))
         pad_with_zeros(cell, (uint32_t)type->max_bytes, arena);
     return true;
+}
+
+static bool is_geometry(const char *name)
+{
+    return g_regex_match_simple("^((multi)?(point|linestring|polygon)|geom(etry)?(collection)?)\\b",
+                                name, G_REGEX_RAW | G_REGEX_CASELESS, 0);
+}
+
+void mysql_set_subkind(Type *type, const char *name)
+{
+    if (type->kind == TYPE_DATE || type->kind == TYPE_TIMESTAMP || type->kind == TYPE_INSTANT) {
+        type->has_zero_dates = true;
+    } else if (type->kind == TYPE_TIME) {
+        type->subkind = SUBKIND_ELAPSED;
+    } else if (g_str_has_prefix(name, "year")) {
+        /* The server would take smaller numbers, and add a century to them. */
+        type->subkind = SUBKIND_YEAR;
+        type->min = 1901;
+        type->max = 2155;
+    } else if (g_str_has_prefix(name, "set('")) {
+        type->subkind = SUBKIND_SET;
+        type->labels = mysql_parse_labels(name);
+    } else if (g_str_has_prefix(name, "vector")) {
+        type->kind = TYPE_BINARY;
+        type->subkind = SUBKIND_VECTOR;
+    } else if ((type->kind == TYPE_OTHER || type->kind == TYPE_BINARY) && is_geometry(name)) {
+        type->kind = TYPE_BINARY;
+        type->subkind = SUBKIND_GEOMETRY;
+    }
 }
 
 GStrv mysql_parse_labels(const char *column_type)

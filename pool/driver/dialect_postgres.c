@@ -54,6 +54,10 @@ static const struct {
     { "tstzrange", "tstzmultirange", TYPE_INSTANT },
 };
 
+static const char *const figures[] = {
+    "point", "line", "lseg", "box", "path", "polygon", "circle"
+};
+
 /* What follows the first word of `name`, if that word is `word`; else NULL. */
 static const char *after_word(const char *name, const char *word)
 {
@@ -71,11 +75,15 @@ static int time_scale(const char *name)
     return open && g_ascii_isdigit(open[1]) ? open[1] - '0' : MICROSECOND_SCALE;
 }
 
-static void set_range(Type *type, TypeKind bound)
+void postgres_set_range(Type *type, TypeKind bound)
 {
+    if (bound != TYPE_DATE && bound != TYPE_TIMESTAMP && bound != TYPE_INSTANT)
+        return;
     type->subkind = SUBKIND_RANGE;
     type->element = g_new(Type, 1);
-    *type->element = (Type){ .kind = bound, .scale = MICROSECOND_SCALE, .has_infinities = true };
+    *type->element = (Type){
+        .kind = bound, .scale = MICROSECOND_SCALE, .has_infinities = true, .has_far_years = true
+    };
 }
 
 void postgres_set_subkind(Type *type, const char *name)
@@ -97,9 +105,19 @@ void postgres_set_subkind(Type *type, const char *name)
     } else if (after_word(name, "bit") || after_word(name, "\"bit\"") ||
                after_word(name, "varbit")) {
         type->subkind = SUBKIND_BITS;
+    } else if (after_word(name, "hstore")) {
+        type->subkind = SUBKIND_HSTORE;
+    } else if (after_word(name, "geometry") || after_word(name, "geography")) {
+        type->subkind = SUBKIND_GEOMETRY;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(ranges); i++) {
         if (after_word(name, ranges[i].range) || after_word(name, ranges[i].multirange))
-            set_range(type, ranges[i].bound);
+            postgres_set_range(type, ranges[i].bound);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++) {
+        if (after_word(name, figures[i])) {
+            type->subkind = SUBKIND_FIGURE;
+            type->format = g_strdup(figures[i]);
+        }
     }
 }

@@ -28,6 +28,12 @@ bool postgres_takes_column_name(const char *name);
     " AND writer::text <> '0' AND NOT txid_visible_in_snapshot("                                   \
     "  oldest + age((oldest % 4294967296)::text::xid) - age(writer), snapshot)"
 
+/* A subquery for Type.equals. Off the search path, citext would otherwise be compared as text. */
+#define POSTGRES_OWN_EQUALS(type, schema)                                                          \
+    "(SELECT 'OPERATOR(' || quote_ident(nspname) || '.=)' FROM pg_operator"                        \
+    " JOIN pg_namespace n ON n.oid = oprnamespace WHERE oprname = '=' AND oprleft = " type         \
+    " AND oprright = oprleft AND n.oid = " schema " AND nspname <> 'pg_catalog')"
+
 /* Prints an amount from which the server's currency, decimal mark and scale can be read. */
 #define MONEY_SAMPLE_SQL "1234567::numeric::money::text"
 
@@ -41,3 +47,6 @@ enum {
  * followed by a space and the sample. Any other name leaves the type as it is.
  */
 void postgres_set_subkind(Type *type, const char *name);
+
+/* For a range whose bounds are of this kind. Only dates and timestamps need Penstock's reading. */
+void postgres_set_range(Type *type, TypeKind bound);

@@ -164,10 +164,13 @@ static inline const Column *table_column(const Table *table, guint position)
 /* Whether the two would have every record mapped, checked and sent alike. */
 bool table_equal(const Table *a, const Table *b);
 
-/* SQL Server compares its datetime .003 as .0033333, which a parameter equals only once cast. */
+/*
+ * SQL Server compares its datetime .003 as .0033333, which a parameter equals only once cast.
+ * PostgreSQL would take one that is compared with a composite for a row of no known type.
+ */
 static inline bool type_compares_by_cast(const Type *type)
 {
-    return type->grain == GRAIN_300TH;
+    return type->grain == GRAIN_300TH || type->subkind == SUBKIND_COMPOSITE;
 }
 
 /* Sets min and max to those of an integer of that many bits. */

@@ -21,7 +21,9 @@ static Type read_type(const JsonNode *json)
         .kind = type_kind_named(json_find_text(json, "kind")),
         .precision = (int)json_find_integer(json, "precision"),
         .max_bytes = json_find_integer(json, "max_bytes"),
-        .subkind = json_find_boolean(json, "bit_string") ? SUBKIND_BITS : SUBKIND_NONE,
+        .subkind = json_find_boolean(json, "bit_string") ? SUBKIND_BITS
+                   : json_find_boolean(json, "geometry") ? SUBKIND_GEOMETRY
+                                                         : SUBKIND_NONE,
         .element = element ? g_memdup2((Type[]){ read_type(element) }, sizeof(Type)) : NULL,
     };
 }
@@ -31,6 +33,7 @@ static ColumnDescription read_column(const JsonNode *json)
     return (ColumnDescription){
         .name = json_find_text(json, "name"),
         .sql_name = json_find_text(json, "sql_name"),
+        .sql_select = json_find_text(json, "sql_select"),
         .portable_type = json_find_text(json, "portable_type"),
         .type = read_type(json),
         .not_null = json_find_boolean(json, "not_null"),

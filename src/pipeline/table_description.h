@@ -7,6 +7,7 @@
 typedef struct {
     const char *name;
     const char *sql_name;
+    const char *sql_select; /* what a SELECT names in its place; or NULL */
     const char *portable_type;
     Type type; /* only its name, kind, precision, max_bytes, element and SUBKIND_BITS */
     bool not_null;

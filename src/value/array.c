@@ -1,6 +1,7 @@
 /* Array columns, from a JSON array or from text in either spelling. */
 #include "src/value/array.h"
 
+#include "pool/driver/postgres_literal.h"
 #include "src/core/json_scan.h"
 #include "src/value/conversion.h"
 
@@ -85,19 +86,12 @@ static void add_cell(GString *array, Cell cell)
     add_separator(array);
     if (!cell.data) {
         g_string_append(array, "NULL");
-        return;
+    } else if (cell.kind == TYPE_BINARY) {
+        hex_append(g_string_append(array, "\"\\\\x"), cell_span(cell));
+        g_string_append_c(array, '"');
+    } else {
+        postgres_append_quoted(array, cell_span(cell));
     }
-    g_string_append_c(array, '"');
-    if (cell.kind == TYPE_BINARY) {
-        g_string_append(array, "\\\\x");
-        hex_append(array, cell_span(cell));
-    }
-    for (uint32_t i = 0; cell.kind != TYPE_BINARY && i < cell.size; i++) {
-        if (cell.data[i] == '"' || cell.data[i] == '\\')
-            g_string_append_c(array, '\\');
-        g_string_append_c(array, cell.data[i]);
-    }
-    g_string_append_c(array, '"');
 }
 
 static bool add_value(ArrayBuilder *builder, ValueKind kind, Span text)
@@ -135,6 +129,12 @@ static bool read_literal(ArrayBuilder *builder, Span text)
     return true;
 }
 
+/* An element can itself be an array, by way of a domain. */
+static bool takes_arrays(const Type *element)
+{
+    return element->kind == TYPE_JSON || element->kind == TYPE_ARRAY;
+}
+
 static bool add_json_array(ArrayBuilder *builder, const JsonToken *array, int dimension)
 {
     const Conversion *whole = builder->conversion;
@@ -145,11 +145,10 @@ static bool add_json_array(ArrayBuilder *builder, const JsonToken *array, int di
         return conversion_refuse(whole, "has more than %d dimensions", MAX_DIMENSIONS);
     add_open(builder->array);
     while (json_next_element(&elements, &element)) {
-        bool is_dimension = element.kind == VALUE_ARRAY && whole->type->element->kind != TYPE_JSON;
-        g_autoptr(Fault) unreadable = NULL;
-        Span text = json_text(&element, whole->arena, &unreadable);
-        if (unreadable)
-            return conversion_refuse(whole, "holds half of a surrogate pair");
+        bool is_dimension = element.kind == VALUE_ARRAY && !takes_arrays(whole->type->element);
+        Span text;
+        if (!conversion_unescape(whole, &element, &text))
+            return false;
         if (is_dimension ? !add_json_array(builder, &element, dimension + 1)
                          : !add_value(builder, element.kind, text))
             return false;
@@ -193,6 +192,5 @@ bool convert_array(const Conversion *conversion, ElementConverter *convert_eleme
                                     : !read_literal(&builder, cursor_rest(&cursor)))
         return false;
     g_string_prepend_len(array, bounds.data, (gssize)bounds.size);
-    return conversion_set(conversion,
-                          arena_copy(conversion->arena, (Span){ array->str, array->len }));
+    return conversion_set_copy(conversion, array);
 }

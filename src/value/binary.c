@@ -7,7 +7,7 @@ enum {
     UUID_LENGTH = 36,
 };
 
-static bool decode(const Conversion *conversion, Span *bytes)
+bool binary_decode(const Conversion *conversion, Span *bytes)
 {
     const Converter *converter = conversion->converter;
     BinaryFormat format = converter->options.binary_format;
@@ -38,7 +38,7 @@ bool convert_binary(const Conversion *conversion)
     int64_t limit = conversion->type->max_bytes;
     Span bytes;
 
-    if (!decode(conversion, &bytes))
+    if (!binary_decode(conversion, &bytes))
         return false;
     if (limit && (int64_t)bytes.size > limit)
         return conversion_refuse(conversion,

@@ -22,12 +22,14 @@ bool convert_bit_string(const Conversion *conversion)
     return conversion_set(conversion, text);
 }
 
-/* The value's bits, if it has the sender's prefix or one digit for each bit of the column. */
+/* The value's bits, if it has the prefix b or one digit for each bit of the column. */
 static Span written_bits(const Conversion *conversion)
 {
     const Type *type = conversion->type;
     Cursor cursor = cursor_over(conversion_text(conversion));
-    bool is_marked = conversion->converter->sender.prefixes_bits && cursor_take(&cursor, 'b');
+    bool may_be_marked =
+        conversion->converter->sender.prefixes_bits || type->subkind == SUBKIND_BITS;
+    bool is_marked = may_be_marked && cursor_take(&cursor, 'b');
     Span digits = cursor_rest(&cursor);
     bool fills_column = type->subkind == SUBKIND_BITS && conversion->value.kind != VALUE_NUMBER &&
                         digits.size > 0 && digits.size <= 64 && type->max >> (digits.size - 1) == 1;

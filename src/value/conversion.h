@@ -1,6 +1,7 @@
 /* What the files of src/value share. Other layers use convert.h. */
 #pragma once
 
+#include "src/core/json_scan.h"
 #include "src/value/convert.h"
 #include "src/value/number.h"
 #include "src/value/time/moment.h"
@@ -27,6 +28,8 @@ typedef struct {
     const char *bad_number_hint;
     /* Corrects the unit that the options give, or refuses the count as ambiguous. */
     bool (*choose_epoch_unit)(const Conversion *conversion, const Number *count, EpochUnit *unit);
+    /* Gives the usual spelling of a date or a time for which the sender has its own. */
+    Value (*respell_time)(const Conversion *conversion);
 } SenderRules;
 
 extern const SenderRules debezium_rules;
@@ -51,13 +54,23 @@ static inline bool conversion_set(const Conversion *conversion, Span text)
     return true;
 }
 
+/* The same with a copy of the text. */
+bool conversion_set_copy(const Conversion *conversion, const GString *text);
+
 /* Each sets FAULT_BAD_VALUE, with a message that starts with the value, and returns false. */
 bool conversion_refuse(const Conversion *conversion, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool conversion_refuse_decimals(const Conversion *conversion, int scale);
+bool conversion_refuse_label(const Conversion *conversion);
 bool conversion_refuse_time(const Conversion *conversion); /* as out of range */
 
 /* The value without the spaces around it, no-break ones included. */
 Span conversion_text(const Conversion *conversion);
+
+/* Whether the value, or text that it holds, is a JSON object or array as `kind` says. */
+bool conversion_parse_json(const Conversion *conversion, ValueKind kind, JsonToken *token);
+
+/* The text of a token within the value. */
+bool conversion_unescape(const Conversion *conversion, const JsonToken *token, Span *text);
 
 static inline DecimalMark conversion_decimal_mark(const Conversion *conversion)
 {
@@ -101,11 +114,22 @@ EpochUnit epoch_unit(const Conversion *conversion);
 bool epoch_choose_unit(const Conversion *conversion, const Number *count, EpochUnit *unit);
 bool epoch_to_moment(const Conversion *conversion, Number *count, EpochUnit unit, Moment *moment);
 
+/* For a date, time or timestamp column. */
+bool convert_moment(const Conversion *conversion, const Moment *moment);
+
+/* An object such as {"year":2026,"month":12,"day":31} as text; any other value as it is. */
+Value time_parts_spell(const Conversion *conversion);
+
+/* The value's bytes, by binary_format. */
+bool binary_decode(const Conversion *conversion, Span *bytes);
+
 /* The converters of each kind of column, among which convert_value chooses. */
 bool convert_integer(const Conversion *conversion);
 bool convert_decimal(const Conversion *conversion);
 bool convert_float(const Conversion *conversion);
 bool convert_temporal(const Conversion *conversion);
+bool convert_text(const Conversion *conversion);
+bool convert_enum(const Conversion *conversion);
 bool convert_binary(const Conversion *conversion);
 bool convert_uuid(const Conversion *conversion);
 bool convert_json(const Conversion *conversion);
@@ -114,7 +138,13 @@ bool convert_money(const Conversion *conversion);
 bool convert_interval(const Conversion *conversion);
 bool convert_timetz(const Conversion *conversion);
 bool convert_range(const Conversion *conversion);
+bool convert_hstore(const Conversion *conversion);
+bool convert_set(const Conversion *conversion);
+bool convert_vector(const Conversion *conversion);
+bool convert_geometry(const Conversion *conversion);
+bool convert_figure(const Conversion *conversion);
 
 typedef bool ElementConverter(Converter *converter, const Type *type, Value value, Arena *arena,
                               Cell *cell, Fault **fault);
 bool convert_array(const Conversion *conversion, ElementConverter *convert_element);
+bool convert_composite(const Conversion *conversion, ElementConverter *convert_element);

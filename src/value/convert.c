@@ -1,11 +1,5 @@
-#include <inttypes.h>
-
 #include "src/value/conversion.h"
 #include "src/value/cursor.h"
-
-enum {
-    MAX_LABELS_SHOWN = 10
-};
 
 static bool read_options(Converter *converter, const char *database_time_zone, Fault **fault)
 {
@@ -55,6 +49,16 @@ void converter_set_traits(Converter *converter, const InputTraits *traits)
         converter->decimal_mark = traits->may_use_decimal_comma ? MARK_UNKNOWN : MARK_LIKELY_POINT;
 }
 
+/* MariaDB's boolean is a tinyint. */
+static bool convert_small_integer(const Conversion *conversion)
+{
+    Type integer = { TYPE_INTEGER, .min = conversion->type->min, .max = conversion->type->max };
+    Conversion number = *conversion;
+
+    number.type = &integer;
+    return convert_integer(&number);
+}
+
 static bool convert_boolean(const Conversion *conversion)
 {
     static const char *const words[][2] = {
@@ -70,61 +74,14 @@ static bool convert_boolean(const Conversion *conversion)
                 return conversion_set(conversion, span_of(truth ? "1" : "0"));
         }
     }
+    if (conversion->type->max > 1)
+        return convert_small_integer(conversion);
     conversion_refuse(conversion, "is not a boolean");
+    if (conversion->value.kind == VALUE_NUMBER)
+        return fault_hint(conversion->fault,
+                          "write true or false, or 1 or 0; other numbers, such as MariaDB's "
+                          "tinyint(1) can hold, need an integer column");
     return fault_hint(conversion->fault, "write true or false, t or f, yes or no, or 1 or 0");
-}
-
-static int64_t count_characters(Span text)
-{
-    int64_t count = 0;
-    for (size_t i = 0; i < text.size; i++)
-        count += (text.data[i] & 0xC0) != 0x80;
-    return count;
-}
-
-static bool convert_text(const Conversion *conversion)
-{
-    const Type *type = conversion->type;
-    Span text = value_span(conversion->value);
-
-    if (conversion->value.kind == VALUE_BYTES && !utf8_is_valid(text))
-        return conversion_refuse(conversion, "is bytes that are not UTF-8 text");
-    if (type->refuses_nul && memchr(text.data, '\0', text.size))
-        return conversion_refuse(conversion, "holds a NUL character, which the column cannot");
-    if (type->max_chars && (int64_t)text.size > type->max_chars &&
-        count_characters(text) > type->max_chars)
-        return conversion_refuse(conversion,
-                                 "is %" PRId64 " characters long, and the column holds %" PRId64,
-                                 count_characters(text), type->max_chars);
-    if (type->max_bytes && (int64_t)text.size > type->max_bytes)
-        return conversion_refuse(conversion, "is %zu bytes long, and the column holds %" PRId64,
-                                 text.size, type->max_bytes);
-    return conversion_set(conversion, text);
-}
-
-static bool match_label(const Conversion *conversion, Span text)
-{
-    for (char **label = conversion->type->labels; *label; label++) {
-        if (span_equal(text, span_of(*label)))
-            return conversion_set(conversion, text);
-    }
-    return false;
-}
-
-static bool convert_enum(const Conversion *conversion)
-{
-    char **labels = conversion->type->labels;
-
-    if (match_label(conversion, value_span(conversion->value)) ||
-        match_label(conversion, conversion_text(conversion)))
-        return true;
-
-    g_autoptr(GString) list = g_string_new(NULL);
-    for (int i = 0; labels[i] && i <= MAX_LABELS_SHOWN; i++)
-        g_string_append_printf(list, "%s%s", i ? ", " : "",
-                               i < MAX_LABELS_SHOWN ? QUOTED(labels[i]) : "...");
-    conversion_refuse(conversion, "is not one of the column's labels");
-    return fault_hint(conversion->fault, "they are %s", list->str);
 }
 
 static Cell untyped_number(Value value, Arena *arena)
@@ -172,14 +129,31 @@ static bool convert_elements(const Conversion *conversion)
     return convert_array(conversion, convert_value);
 }
 
+static bool convert_fields(const Conversion *conversion)
+{
+    return convert_composite(conversion, convert_value);
+}
+
 static bool convert_other(const Conversion *conversion)
 {
     static bool (*const convert[])(const Conversion *) = {
-        [SUBKIND_NONE] = convert_text,     [SUBKIND_BITS] = convert_bit_string,
-        [SUBKIND_MONEY] = convert_money,   [SUBKIND_INTERVAL] = convert_interval,
-        [SUBKIND_TIMETZ] = convert_timetz, [SUBKIND_RANGE] = convert_range,
+        [SUBKIND_NONE] = convert_text,         [SUBKIND_BITS] = convert_bit_string,
+        [SUBKIND_MONEY] = convert_money,       [SUBKIND_INTERVAL] = convert_interval,
+        [SUBKIND_TIMETZ] = convert_timetz,     [SUBKIND_RANGE] = convert_range,
+        [SUBKIND_COMPOSITE] = convert_fields,  [SUBKIND_HSTORE] = convert_hstore,
+        [SUBKIND_GEOMETRY] = convert_geometry, [SUBKIND_FIGURE] = convert_figure,
+        [SUBKIND_SET] = convert_set,
     };
     return convert[conversion->type->subkind](conversion);
+}
+
+static bool convert_bytes(const Conversion *conversion)
+{
+    Subkind subkind = conversion->type->subkind;
+
+    if (subkind == SUBKIND_GEOMETRY)
+        return convert_geometry(conversion);
+    return subkind == SUBKIND_VECTOR ? convert_vector(conversion) : convert_binary(conversion);
 }
 
 bool convert_value(Converter *converter, const Type *type, Value value, Arena *arena, Cell *cell,
@@ -189,7 +163,7 @@ bool convert_value(Converter *converter, const Type *type, Value value, Arena *a
         [TYPE_OTHER] = convert_other,        [TYPE_ANY] = convert_any,
         [TYPE_BOOLEAN] = convert_boolean,    [TYPE_INTEGER] = convert_integer,
         [TYPE_DECIMAL] = convert_decimal,    [TYPE_FLOAT] = convert_float,
-        [TYPE_TEXT] = convert_text,          [TYPE_BINARY] = convert_binary,
+        [TYPE_TEXT] = convert_text,          [TYPE_BINARY] = convert_bytes,
         [TYPE_DATE] = convert_temporal,      [TYPE_TIME] = convert_temporal,
         [TYPE_TIMESTAMP] = convert_temporal, [TYPE_INSTANT] = convert_temporal,
         [TYPE_UUID] = convert_uuid,          [TYPE_JSON] = convert_json,

@@ -1,4 +1,5 @@
 /* How Debezium writes values in JSON. These rules apply where no schema has decoded them. */
+#include "src/record/logical.h"
 #include "src/value/conversion.h"
 
 /* The unit that Debezium uses for a source column of this precision, except MySQL's TIME. */
@@ -79,6 +80,40 @@ static bool choose_epoch_unit(const Conversion *conversion, const Number *count,
     return true;
 }
 
+static const char *find_infinity(const Conversion *conversion)
+{
+    static const LogicalType date = { .kind = LOGICAL_DATE };
+    static const LogicalType timestamps[] = {
+        { .kind = LOGICAL_LOCAL_TIMESTAMP, .digits = 3 },
+        { .kind = LOGICAL_LOCAL_TIMESTAMP, .digits = 9, .ends_are_infinite = true },
+    };
+    Span text = value_span(conversion->value);
+    int64_t count;
+
+    if (conversion->value.kind != VALUE_NUMBER)
+        return logical_text_infinity(text);
+    if (!json_integer((JsonToken){ text, VALUE_NUMBER }, &count))
+        return NULL;
+    if (conversion->type->kind == TYPE_DATE)
+        return logical_count_infinity(&date, count);
+    const char *infinity = logical_count_infinity(&timestamps[0], count);
+    return infinity ? infinity : logical_count_infinity(&timestamps[1], count);
+}
+
+static Value respell_time(const Conversion *conversion)
+{
+    const char *infinity = find_infinity(conversion);
+    Value value = conversion->value;
+
+    if (infinity)
+        return (Value){ infinity, (uint32_t)strlen(infinity), VALUE_STRING };
+    /* The isostring mode ends a date alone, and a time alone, in a Z that means nothing. */
+    if (value.size > 0 && value.data[value.size - 1] == 'Z' &&
+        !memchr(value.data, 'T', value.size) && !memchr(value.data, ' ', value.size))
+        value.size--;
+    return value;
+}
+
 const SenderRules debezium_rules = {
     .binary_format = BINARY_BASE64,
     .date_unit = EPOCH_DAYS,
@@ -89,4 +124,5 @@ const SenderRules debezium_rules = {
     .bad_number_hint = "Debezium's encoded decimals need their schema: send it, or set "
                        "decimal.handling.mode=string there",
     .choose_epoch_unit = choose_epoch_unit,
+    .respell_time = respell_time,
 };

@@ -167,13 +167,14 @@ void number_round(Number *number, int64_t scale)
     drop_outer_zeros(number);
 }
 
-/* Whether some double is printed as just these digits. */
-static bool spells_double(const Number *number)
+bool number_spells_double(const Number *number)
 {
     char text[MAX_DOUBLE_DIGITS + sizeof "0.e-9223372036854775808"];
     char format[sizeof "%.99e"];
     int count = (int)number->count;
 
+    if (number->count == 0 || number->count > MAX_DOUBLE_DIGITS)
+        return number->count == 0;
     g_snprintf(text, sizeof text, "0.%.*se%" PRId64, count, number->digits, number->point);
     g_snprintf(format, sizeof format, "%%.%de", count - 1);
     g_ascii_formatd(text, sizeof text, format, g_ascii_strtod(text, NULL));
@@ -193,7 +194,7 @@ bool number_drop_noise(Number *number, int64_t scale)
 {
     char digits[MAX_DOUBLE_DIGITS];
 
-    if (number->count <= DBL_DIG || number->count > MAX_DOUBLE_DIGITS || !spells_double(number))
+    if (number->count <= DBL_DIG || !number_spells_double(number))
         return false;
 
     /* Noise is far from the first digit, and behind a run of zeros or nines. */

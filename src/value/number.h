@@ -43,6 +43,9 @@ void number_round(Number *number, int64_t scale);
 /* Rounds it to `scale` decimals only if what that removes is a double's rounding error. */
 bool number_drop_noise(Number *number, int64_t scale);
 
+/* Whether some double is printed as just these digits. */
+bool number_spells_double(const Number *number);
+
 /* The absolute value of its integer part; false if that does not fit. */
 bool number_magnitude(const Number *number, uint64_t *magnitude);
 

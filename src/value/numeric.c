@@ -118,6 +118,15 @@ static bool in_range(const Type *type, bool negative, uint64_t magnitude)
     return magnitude <= type->max && (type->min <= 0 || magnitude >= (uint64_t)type->min);
 }
 
+/* MariaDB's year also holds 0000. Spelt 00, it would mean 2000. */
+static bool is_zero_year(const Conversion *conversion)
+{
+    Span text = conversion_text(conversion);
+
+    return conversion->type->subkind == SUBKIND_YEAR &&
+           (text_is(text, "0") || text_is(text, "0000"));
+}
+
 bool convert_integer(const Conversion *conversion)
 {
     const Type *type = conversion->type;
@@ -132,6 +141,8 @@ bool convert_integer(const Conversion *conversion)
     if (conversion->value.kind == VALUE_BOOLEAN)
         return conversion_set(conversion, span_of(*conversion->value.data == 't' ? "1" : "0"));
 
+    if (is_zero_year(conversion))
+        return conversion_set(conversion, span_of("0"));
     if (bits_read_integer(conversion, &magnitude) && in_range(type, false, magnitude))
         return conversion_set(conversion, arena_printf(conversion->arena, "%" PRIu64, magnitude));
 

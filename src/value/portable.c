@@ -35,6 +35,7 @@ static const struct {
     { "text", { TYPE_TEXT } },
     { "varchar", { TYPE_TEXT } },
     { "binary", { TYPE_BINARY } },
+    { "geometry", { TYPE_BINARY, .subkind = SUBKIND_GEOMETRY } },
     { "date", { TYPE_DATE } },
     { "time", { TYPE_TIME, .scale = MAX_TIME_SCALE } },
     { "timestamp", { TYPE_TIMESTAMP, .scale = MAX_TIME_SCALE } },
@@ -55,6 +56,8 @@ static bool holds_all_of(const Type *known, const Type *type)
 {
     if (known->kind != type->kind)
         return false;
+    if (type->kind == TYPE_BINARY)
+        return (known->subkind == SUBKIND_GEOMETRY) == (type->subkind == SUBKIND_GEOMETRY);
     if (type->kind == TYPE_INTEGER)
         return known->min <= type->min && known->max >= type->max;
     return type->kind != TYPE_FLOAT || (type->precision == 24) == (known->precision == 24);
@@ -72,6 +75,21 @@ static const char *base_name(const Type *type)
     return type->kind == TYPE_INTEGER ? "decimal(20,0)" : "text";
 }
 
+/* One word for a type that only its engine knows, without its limits; or NULL. */
+static const char *engine_name(const Type *type)
+{
+    switch (type->subkind) {
+    case SUBKIND_BITS:
+        return "varbit";
+    case SUBKIND_INTERVAL:
+        return "interval";
+    case SUBKIND_TIMETZ:
+        return "timetz";
+    default:
+        return is_word(type->name) ? type->name : NULL;
+    }
+}
+
 void portable_type_append(GString *text, const Type *type)
 {
     int64_t length = type->kind == TYPE_TEXT     ? type->max_chars
@@ -85,8 +103,8 @@ void portable_type_append(GString *text, const Type *type)
     g_string_append(text, base_name(type));
     if (type->kind == TYPE_DECIMAL && type->precision)
         g_string_append_printf(text, "(%d,%d)", type->precision, type->scale);
-    else if (type->kind == TYPE_OTHER && is_word(type->name))
-        g_string_append_printf(text, "(%s)", type->name);
+    else if (type->kind == TYPE_OTHER && engine_name(type))
+        g_string_append_printf(text, "(%s)", engine_name(type));
     else if (length > 0 && length < 1000000000)
         g_string_append_printf(text, "(%" PRId64 ")", length);
 }

@@ -3,180 +3,13 @@
 import json
 import re
 import struct
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import datetime, time, timedelta, timezone
 from decimal import Decimal
 from itertools import product
-from typing import NamedTuple
-from uuid import UUID
 
 import pytest
 
-ENGINES = ("sqlite", "postgres", "mariadb")
-ALL = "sqlite postgres mariadb"
-AN_ID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
-AWKWARD = " Müller\t\"'😀\u2028,\r\n\\N \\x41 "
-LAID_OUT = ' {"b": 1.10,\n "a": 12345678901234567890123}\n'
-LAST = datetime(9999, 12, 31, 23, 59, 59, 999999)
-
-
-class Json(str):
-    """A document's text."""
-
-
-class Real(float):
-    """A number that is equal to another if they are the same in 32 bits."""
-
-
-class Case(NamedTuple):
-    type: str
-    literal: str
-    value: object
-    refused_by: str = ""
-
-
-def quoted(text):
-    return "'" + text.replace("'", "''") + "'"
-
-
-def plain(column_type, *values, refused_by=""):
-    return [Case(column_type, quoted(str(value)), value, refused_by) for value in values]
-
-
-def signed(column_type, bits):
-    return plain(column_type, -2 ** (bits - 1), 2 ** (bits - 1) - 1)
-
-
-DOUBLES = (1.7976931348623157e308, 5e-324, 0.30000000000000004, -1e22, 2.0 ** 63)
-REALS = tuple(map(Real, (3.4028234e38, 1.1754944e-38, 0.1, 16777216)))
-DOCUMENTS = tuple(map(Json, ("null", "true", "1.10", '"text"', '"null"', '"[1]"', '""', "{}",
-                             '[null, {"é": "\\n"}]')))
-DATES = (date(1, 1, 1), date(9999, 12, 31))
-TIMES = (time(0), time(23, 59, 59, 999999))
-
-CASES = {
-    "postgres": [
-        *plain("boolean", True, False),
-        *signed("smallint", 16), *signed("integer", 32), *signed("bigint", 64),
-        *plain("oid", 2 ** 32 - 1),
-        *plain("numeric(15, 2)", Decimal("-9999999999999.99")),
-        *plain("numeric(65, 30)", Decimal("9" * 35 + "." + "9" * 30)),
-        *plain("numeric(2, -3)", Decimal(99000)), *plain("numeric(3, 5)", Decimal("0.00999")),
-        *plain("numeric", Decimal("1e-30")),
-        *plain("numeric", Decimal("1e-31"), Decimal("1e100"), Decimal("NaN"), Decimal("-Infinity"),
-               refused_by="mariadb"),
-        *plain("real", *REALS), *plain("real", Real(1e-45)), *plain("float8", *DOUBLES),
-        *plain("float8", float("inf"), refused_by="mariadb"),
-        *plain("float8", float("nan"), refused_by="mariadb sqlite"),
-        *plain("text", "", AWKWARD, "007", "null", "x" * 70_000), *plain("varchar(2)", "😀😀"),
-        Case("char(3)", "'a'", "a  "), *plain('"char"', "a"), *plain("name", "n" * 63),
-        Case("bytea", "''", b""), Case("bytea", r"'\x00ff5c783431'", b"\0\xff\\x41"),
-        *plain("date", *DATES), *plain("time", *TIMES), *plain("timestamp", datetime.min, LAST),
-        *plain("date", "infinity", refused_by="sqlite mariadb"),
-        *plain("timestamptz", "-infinity", refused_by="sqlite mariadb"),
-        *plain("date", "0044-03-15 BC", "10000-01-01", refused_by=ALL),
-        *plain("timestamp", "0044-03-15 12:00:00 BC", "10000-01-01 00:00:00", refused_by=ALL),
-        *plain("timestamptz", "0044-03-15 12:00:00+00 BC", refused_by=ALL),
-        Case("time", "'24:00:00'", timedelta(hours=24)),
-        Case("timestamptz", "'0001-01-01 09:00+09'", datetime.min),
-        Case("timestamptz", f"'{LAST}Z'", LAST),
-        *plain("timetz", "23:59:59.999999-15:59"),
-        Case("interval", "'-1 year 2 days -3.000001 s'", "-1 years +2 days -00:00:03.000001"),
-        *plain("uuid", UUID(AN_ID)),
-        *plain("json", *DOCUMENTS, Json(LAID_OUT)), *plain("jsonb", *DOCUMENTS),
-        *plain("json", Json('"\\u0000"')),
-        *plain("bit(4)", "0010"), *plain("varbit", "", "0" + "1" * 70),
-        Case("money", "-92233720368547758.08", "-$92,233,720,368,547,758.08"),
-        *plain("inet", "::1/64"), *plain("cidr", "10.0.0.0/8"),
-        *plain("macaddr", "08:00:2b:01:02:03"), *plain("macaddr8", "08:00:2b:01:02:03:04:05"),
-        *plain("xml", "<a> b </a>"), *plain("point", "(0.1,2)"), *plain("box", "(1,1),(0,0)"),
-        *plain("int4range", "[1,5)", "empty"), *plain("tsvector", "'a':1"),
-        *plain("pg_lsn", "16/B374D848"), *plain("mood", " so so"), *plain("pair", '(1,"a b")'),
-        *plain("positive", 7),
-        Case("int[]", "'{{1,NULL},{3,4}}'", [[1, None], [3, 4]]), Case("int[]", "'{}'", []),
-        Case("text[]", r"""'{"NULL",NULL,"","a\"\\ ,}"}'""", ["NULL", None, "", 'a"\\ ,}']),
-        Case("boolean[]", "'{t,f}'", [True, False]),
-        Case("mood[]", """'{" so so",NULL}'""", [" so so", None]), Case("mood[]", "'{}'", []),
-        Case("int[]", "'[0:1]={1,2}'", "[0:1]={1,2}", "sqlite mariadb"),
-    ],
-    "mariadb": [
-        Case("boolean", "true", True), Case("boolean", "false", False),
-        Case("boolean", "5", 5, ALL),
-        Case("bit(1)", "1", True), Case("bit(1)", "0", False),
-        Case("bit(4)", "b'1010'", 10), Case("bit(64)", "~0", 2 ** 64 - 1),
-        *(case for name, bits in (("tinyint", 8), ("smallint", 16), ("mediumint", 24), ("int", 32),
-                                  ("bigint", 64))
-          for case in signed(name, bits) + plain(f"{name} unsigned", 2 ** bits - 1)),
-        *plain("int(5) zerofill", 0, 10), *plain("year", 1901, 2155),
-        *plain("decimal(65, 30)", Decimal("-" + "9" * 35 + "." + "9" * 30)),
-        *plain("decimal(5, 2) zerofill", Decimal("0.50")),
-        *plain("decimal(38, 38)", Decimal("1e-38"), refused_by="mariadb"),
-        *plain("float", *REALS), *plain("double", *DOUBLES),
-        *plain("float(7, 2)", Decimal("1234.56")), *plain("double(15, 5)", Decimal("0.00001")),
-        *plain("char(3)", "", " a"), *plain("varchar(2)", "😀😀"),
-        *plain("varchar(9) character set latin1", "Müller€"),
-        *plain("tinytext", "t" * 255), *plain("mediumtext", "x" * 70_000), *plain("text", "007"),
-        Case("longtext", f"x'{AWKWARD.encode().hex()}'", AWKWARD),
-        Case("text", "x'610062'", "a\0b", "postgres"),
-        Case("binary(3)", "'a'", b"a\0\0"), Case("varbinary(3)", "''", b""),
-        *(Case(name, "x'00ff5c783431'", b"\0\xff\\x41")
-          for name in ("tinyblob", "blob", "mediumblob", "longblob")),
-        *plain("date", *DATES), *plain("time(6)", *TIMES),
-        *plain("datetime(6)", datetime.min, LAST),
-        *plain("time", "838:59:59", "-00:00:01", refused_by=ALL),
-        *plain("date", "0000-00-00", "2026-00-15", "0000-01-01", refused_by=ALL),
-        *plain("timestamp(6) null", datetime(1970, 1, 1, 0, 0, 1),
-               datetime(2038, 1, 19, 3, 14, 7, 999999)),
-        *plain("enum('2', '1', '')", "1", ""), *plain("set('2', '1', 'a')", "", "1", "2,a"),
-        *(Case("json", f"convert(x'{text.encode().hex()}' using utf8mb4)", Json(text))
-          for text in (*DOCUMENTS, LAID_OUT)),
-        *plain("uuid", UUID(AN_ID)), *plain("inet6", "::1"), *plain("inet4", "10.0.0.1"),
-        Case("point", "point(1, 2)", struct.pack("<IBIdd", 0, 1, 1, 1, 2)),
-    ],
-    "sqlite": [
-        Case("boolean", "1", True), Case("boolean", "0", False), Case("boolean", "2", 2, ALL),
-        *signed("integer", 64), *signed("smallint", 16),
-        *plain("integer", 1.5, "many", 1e19, refused_by=ALL),
-        *plain("real", 0.30000000000000004, -1e22, 2.0 ** 63, 3.0),
-        Case("real", "1e999", float("inf"), "mariadb"),
-        *plain("decimal(15, 2)", Decimal("-9999999999999.99")),
-        *plain("decimal(5, 2)", Decimal("0.125"), Decimal(1000), refused_by=ALL),
-        *plain("numeric", Decimal(2 ** 63 - 1), Decimal("1e-20")),
-        *plain("decimal_text", Decimal("1" * 30 + ".5")),
-        *plain("text", "", AWKWARD, "007", "x" * 70_000),
-        *plain("varchar(2)", "😀😀"), *plain("varchar(2)", "long", refused_by=ALL),
-        Case("text", "'a' || char(0) || 'b'", "a\0b", "postgres"),
-        Case("text", "cast(x'ff' as text)", None, ALL), Case("text", "x'41'", None, ALL),
-        Case("blob", "x''", b""), Case("blob", "x'00ff5c783431'", b"\0\xff\\x41"),
-        Case("blob", "1", None, ALL),
-        *plain("date", *DATES), *plain("time", *TIMES), *plain("datetime", datetime.min, LAST),
-        *plain("timestamptz", LAST), *plain("date", "2026-02-30", "soon", refused_by=ALL),
-        *plain("datetime", "2026-01-01 00:00:00.1234567", refused_by=ALL),
-        Case("datetime", "2461041.5", None, ALL),
-        *plain("uuid", UUID(AN_ID)),
-        *plain("json_text", *DOCUMENTS, Json(LAID_OUT)), *plain("json", Json("12")),
-        *plain("json_text", "not JSON", refused_by=ALL),
-        Case("", "'007'", "007"), Case("", "9223372036854775807", 2 ** 63 - 1),
-        Case("", "0.30000000000000004", 0.30000000000000004), Case("", "1.0", 1.0),
-        Case("", "x'41'", None, ALL),
-    ],
-}
-
-PRELUDES = {
-    "postgres": "create type mood as enum (' so so'); create type pair as (n int, t text);"
-                " create domain positive as int check (value > 0);",
-    "mariadb": "set sql_mode = '', time_zone = '+00:00';",
-    "sqlite": "",
-}
-
-
-def create(table, cases):
-    columns = ", ".join(f"c{i} {case.type}" for i, case in enumerate(cases))
-    return f"create table {table} (id int primary key, {columns});"
-
-
-def fill(table, cases):
-    return (f"insert into {table} values (1, {', '.join(case.literal for case in cases)}),"
-            f" (2{', null' * len(cases)});")
+from type_cases import ENGINES, IS_MYSQL, Json, Real, add_types, cases_of, create, fill
 
 
 def read_text(db, cases):
@@ -241,10 +74,10 @@ def new_utc_db(new_db):
 @pytest.mark.parametrize("source_engine, target_engine", product(ENGINES, ENGINES))
 def test_values_arrive_equal_and_come_back(new_utc_db, penstock, source_engine, target_engine):
     source, target, twin = map(new_utc_db, (source_engine, target_engine, source_engine))
-    cases = [case for case in CASES[source_engine] if target_engine not in case.refused_by]
-    schema = PRELUDES[source_engine] + create("t", cases)
-    source.execute(schema + fill("t", cases))
-    twin.execute(schema)
+    cases = [case for case in cases_of(source) if target_engine not in case.refused_by]
+    source.execute(create("t", cases) + fill(source, "t", cases))
+    add_types(twin)
+    twin.execute(create("t", cases))
 
     result = penstock("copy", source.url, target.url)
     assert result.status == 0, result
@@ -265,13 +98,116 @@ def test_values_arrive_equal_and_come_back(new_utc_db, penstock, source_engine, 
 @pytest.mark.parametrize("source_engine, target_engine", product(ENGINES, ENGINES))
 def test_the_rest_is_refused_by_name(new_db, penstock, source_engine, target_engine):
     source, target = new_db(source_engine), new_db(target_engine)
-    cases = [case for case in CASES[source_engine] if target_engine in case.refused_by]
-    source.execute(PRELUDES[source_engine] + "".join(
-        create(f"t{i}", [case]) + fill(f"t{i}", [case]) for i, case in enumerate(cases)))
+    cases = [case for case in cases_of(source) if target_engine in case.refused_by]
+    source.execute(*(create(f"t{i}", [case]) + fill(source, f"t{i}", [case])
+                     for i, case in enumerate(cases)))
 
     results = [penstock("copy", source.url, target.url, f"t{i}") for i in range(len(cases))]
     assert [(case, result.stderr) for case, result in zip(cases, results)
             if result.status != 1 or 'column "c0"' not in result.stderr] == []
+
+
+@pytest.mark.parametrize("form", ("json", "csv"))
+def test_what_query_prints_is_put_back_unchanged(db, daemon, write, form):
+    # A value that its own engine refuses does not fit its column's type.
+    cases = [case for case in cases_of(db) if db.engine not in case.refused_by]
+    if db.engine == "postgres":
+        db.execute(f"alter database {db.name} set timezone = 'America/New_York'")
+    # CSV does not say what a value in a column without a type is.
+    cases = [case for case in cases if case.type or form == "json"]
+    db.execute(create("t", cases) + fill(db, "t", cases))
+    before = read_text(db, cases)
+    printed = daemon.post("/v1/query", "select * from t", database=db, format=form).text
+
+    for batch_size in (0, 1):
+        db.execute("delete from t")
+        write("t", printed, format=form, batch_size=batch_size).ok()
+        after = read_text(db, cases)
+        assert [(case, old, new) for case, old, new in zip(cases, before[0], after[0])
+                if old != new and not is_laid_out_anew(case, form, new)] == []
+        assert after[1] == before[1]
+
+
+def is_laid_out_anew(case, form, found):
+    """In a row of JSON, a document loses its line breaks and the spaces around it."""
+    return form == "json" and isinstance(case.value, Json) and is_equal(case.value, found, None)
+
+
+def test_postgres_keeps_its_own_types(new_db, penstock):
+    source, target = new_db("postgres"), new_db("postgres")
+    names = ["money", "bit varying", "time with time zone", "xml", "point", "box", "tstzrange",
+             "int4multirange", "tsvector", "macaddr8", "circle[]"]
+    source.execute(f"create table t ({', '.join(f'c{i} {name}' for i, name in enumerate(names))})")
+    assert penstock("copy", source.url, target.url).status == 0
+    assert [name for name, in target.rows(
+        "select format_type(atttypid, atttypmod) from pg_attribute"
+        " where attrelid = 't'::regclass and attnum > 0 order by attnum")] == names
+
+
+@pytest.mark.skipif(IS_MYSQL, reason="its default sql_mode forbids zero dates")
+def test_the_hints_for_what_only_mariadb_holds(new_db, penstock):
+    source, target = new_db("mariadb"), new_db("postgres")
+    source.execute("create table t (day date); insert into t values ('0000-00-00')")
+    assert "zeroDateTimeBehavior=convertToNull" in penstock("copy", source.url, target.url).stderr
+    url = source.url + "?zeroDateTimeBehavior=convertToNull"
+    assert penstock("copy", url, target.url).status == 0
+    assert target.rows("select * from t") == [(None,)]
+
+
+@pytest.mark.skipif(not IS_MYSQL, reason="MariaDB has vectors only from 11.7")
+@pytest.mark.engines("mariadb")
+def test_vectors(db, new_db, daemon, write, penstock):
+    twin = new_db("mariadb")
+    for each in (db, twin):
+        each.execute("create table t (v vector(2))")
+    write("t", [{"v": [1, -0.5]}] * 5).ok()
+    assert write("t", {"v": [1, "a"]}).code == write("t", {"v": [1, 2, 3]}).code == "bad_value"
+    assert "AS BINARY" in daemon.post("/v1/query", "select v from t", database=db).text
+    write("t", daemon.post("/v1/query", "select cast(v as binary) v from t", database=db).text).ok()
+    assert penstock("copy", db.url, twin.url).status == 0
+    assert twin.rows("select hex(v) from t") == [(struct.pack("<ff", 1, -0.5).hex().upper(),)] * 10
+
+
+def test_empty_text_in_sqlite_is_null_where_no_text_belongs(new_db, db, penstock):
+    source = new_db("sqlite")
+    types = "integer real decimal(5,2) boolean date time datetime uuid json text".split()
+    source.execute(f"create table t ({', '.join(f'c{i} {name}' for i, name in enumerate(types))});"
+                   f"insert into t values ({', '.join([repr('')] * len(types))})")
+    assert penstock("copy", source.url, db.url).status == 0
+    assert db.rows("select * from t") == [(None,) * 9 + ("",)]
+
+
+@pytest.mark.parametrize("kind, literal, told, flags, stored", [
+    ("datetime", "1717243200123", None, (), "2024-06-01 12:00:00.123"),
+    ("datetime", "1717243200", "--epoch-unit s", ("--epoch-unit", "s"), "2024-06-01 12:00:00"),
+    ("datetime", "1717243200.5", "--epoch-unit s", ("--epoch-unit", "s"), "2024-06-01 12:00:00.5"),
+    ("datetime", "'2024-06-01T14:00+02:00'", None, (), "2024-06-01 12:00:00"),
+    ("datetime", "2460463", "Julian day", ("t", "--query", "select datetime(v) as v from t"),
+     "2024-06-01 12:00:00"),
+    ("date", "20240601", None, (), "2024-06-01"),
+    ("date", "'01/06/2024'", "--date-format", ("--date-format", "dd/MM/yyyy"), "2024-06-01"),
+    ("integer", "'1,234'", "--decimal", ("--decimal", "point"), "1234"),
+    ("boolean", "'yes'", None, (), "true"),
+])
+def test_what_sqlite_let_in_is_read_as_put_reads_it(new_db, penstock, kind, literal, told, flags,
+                                                    stored):
+    source, target = new_db("sqlite"), new_db("postgres")
+    source.execute(f"create table t (v {kind}); insert into t values ({literal})")
+    if told:
+        assert told in penstock("copy", source.url, target.url).stderr
+    result = penstock("copy", source.url, target.url, *flags)
+    assert result.status == 0 and target.value("select v::text from t") == stored, result
+
+
+def test_a_byte_that_is_not_utf8_is_named_with_its_row(new_db, start_daemon):
+    source, target = new_db("sqlite"), new_db("sqlite")
+    source.execute("create table t as with recursive n(i) as (select 1 union all select i + 1"
+                   " from n where i < 9000)"
+                   " select cast(iif(i = 8999, x'4dfc6c6c6572', i) as text) as name from n")
+    daemon = start_daemon(pools={"a": source.url, "b": target.url})
+    for ends in (("a", "b"), (source.url, target.url)):
+        told = daemon.run("copy", *ends).stderr
+        assert 'row 8999, column "name"' in told and "its byte 2 is 0xFC" in told
 
 
 REFUSED = None
@@ -282,7 +218,9 @@ EXISTING = {
         ("bit(4)", "b'1010'", "integer", "10"), ("boolean", "true", "integer", "1"),
         ("bit(4)", "b'1010'", "bit(3)", REFUSED),
         ("longtext", "'123'", "jsonb", "123"), ("json", "'\"a\"'", "text", '"a"'),
-        ("time", "'-838:59:59'", "interval", "-838:59:59"),
+        ("time", "'-838:59:59'", "interval", "-838:59:59"), ("boolean", "5", "smallint", "5"),
+        ("point", "point(1, 2)", "point", "(1,2)"),
+        ("point", "st_geomfromtext('point(1 2)', 3857)", "point", REFUSED),
         ("bigint", "9007199254740992", "float8", "9.007199254740992e+15"),
         ("bigint", "9007199254740993", "float8", REFUSED),
         ("decimal(30, 25)", "0.1", "real", "0.1"),
@@ -299,7 +237,8 @@ EXISTING = {
         ("text", "'😀'", "varchar(9) character set latin1", REFUSED),
         ("timestamp", "'2026-01-01 00:00:00.5'", "datetime", REFUSED),
         ("timestamptz", "'2040-01-01Z'", "timestamp null", REFUSED),
-        ("integer", "69", "year", REFUSED),
+        ("integer", "69", "year", REFUSED), ("text[]", "'{b,a}'", "set('a', 'b')", "a,b"),
+        ("interval", "'-25:30:00'", "time", -timedelta(hours=25.5)),
         ("bytea", "'abc'", "binary(3)", b"abc"), ("bytea", "'a'", "binary(3)", REFUSED),
     ],
     ("postgres", "postgres"): [

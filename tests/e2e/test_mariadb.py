@@ -45,6 +45,7 @@ def test_jdbc_url_as_nifi_users_have_it(db, start_daemon):
     db.execute("set sql_mode = ''; create table t (flag tinyint(1), day date);"
                "insert into t values (1, '0000-00-00')")
     daemon = start_daemon(pools={"jdbc": url, "plain": db.url,
+                                 "strict": db.url + "?zeroDateTimeBehavior=exception",
                                  "round": db.url + "?zeroDateTimeBehavior=round"})
 
     daemon.write("jdbc", "t", {"flag": 7, "day": "2026-12-31"}).ok()
@@ -52,7 +53,8 @@ def test_jdbc_url_as_nifi_users_have_it(db, start_daemon):
         {"flag": 1, "day": None}, {"flag": 7, "day": "2026-12-31"}]
     assert rows_of(daemon, "round", "select * from t") == [
         {"flag": True, "day": "0001-01-01"}, {"flag": 7, "day": "2026-12-31"}]
-    refused = daemon.post("/v1/query", "select * from t", database="plain")
+    assert rows_of(daemon, "plain", "select day from t")[0] == {"day": "0000-00-00"}
+    refused = daemon.post("/v1/query", "select * from t", database="strict")
     assert "zeroDateTimeBehavior" in refused["error"]["hint"]
 
 

@@ -50,11 +50,19 @@ static bool is_read_only_server(const Mariadb *maria, unsigned int number, const
     return number == ER_OPTION_PREVENTS_STATEMENT && strstr(message, "read-only");
 }
 
+/* libmariadb gives up on a result that has one of MySQL's vectors. */
+static bool is_unknown_field_type(unsigned int number, const char *message)
+{
+    return is_client_error(number) && strstr(message, "unsupported field type");
+}
+
 static VendorError classify(const Mariadb *maria, unsigned int number, const char *sqlstate,
                             const char *message)
 {
     if (!maria->logged_in && number == ER_BAD_DB_ERROR)
         return (VendorError){ .fault = FAULT_UNKNOWN_DATABASE, .effect = ERROR_BREAKS };
+    if (is_unknown_field_type(number, message))
+        return (VendorError){ .fault = FAULT_SQL_ERROR, .effect = ERROR_BREAKS };
     if (!maria->logged_in || is_client_error(number) || is_read_only_server(maria, number, message))
         return (VendorError){ .fault = FAULT_UNAVAILABLE, .effect = ERROR_BREAKS };
     /* A parameter, which is "COERCIBLE", has a character that the column's set lacks. */
@@ -116,6 +124,8 @@ static bool fail(Mariadb *maria, unsigned int number, const char *sqlstate, cons
         number == ER_DUP_ENTRY || number == ER_DUP_ENTRY_WITH_KEY_NAME || number == ER_DUP_KEY;
     if (fault_blame(made) == BLAME_DATA && !made->duplicate_key)
         made->column = column_in(made->message);
+    if (is_unknown_field_type(number, message))
+        fault_hint(&made, "select a vector as CAST(column AS BINARY)");
     return fault_pass(fault, made);
 }
 

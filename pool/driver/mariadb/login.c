@@ -18,11 +18,9 @@ enum {
 
 static const GTimeSpan KILL_TIMEOUT = G_TIME_SPAN_SECOND;
 
-/* The whole sql_mode is given, since several of the others change what a value means. */
 static const char SET_UP[] =
     "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, completion_type = 'NO_CHAIN',"
-    " sql_auto_is_null = 0, sql_mode = 'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,"
-    "ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION';"
+    " sql_auto_is_null = 0, sql_mode = " MYSQL_SQL_MODE ";"
     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;"
     "SELECT @@max_allowed_packet, CONCAT(@@hostname, ':', @@port),"
     " CONCAT_WS('/', DATABASE(), '' /*M! , CURRENT_ROLE() */ /*!80000 , CURRENT_ROLE() */),"

@@ -116,7 +116,8 @@ static bool replace_zero_date(const Mariadb *maria, const Column *column, Cell *
 {
     static const char zero[] = "0000-00-00";
 
-    if (cell->size < strlen(zero) || memcmp(cell->data, zero, strlen(zero)) != 0)
+    if (maria->settings.zero_dates == ZERO_DATE_KEEP || cell->size < strlen(zero) ||
+        memcmp(cell->data, zero, strlen(zero)) != 0)
         return true;
     if (maria->settings.zero_dates == ZERO_DATE_FAIL) {
         fault_set(fault, FAULT_SQL_ERROR, "column %s holds the date %s", QUOTED(column->name),

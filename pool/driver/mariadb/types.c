@@ -59,11 +59,7 @@ static Type type_of(const Mariadb *maria, const MariadbType *base, int size, int
 {
     Type type = { .kind = base->kind, .native = base->field };
 
-    if (base->field == MYSQL_TYPE_YEAR) {
-        /* The server would take smaller numbers, and add a century to them. */
-        type.min = 1901;
-        type.max = 2155;
-    } else if (base->kind == TYPE_INTEGER) {
+    if (base->kind == TYPE_INTEGER) {
         bool is_bit = base->field == MYSQL_TYPE_BIT;
         type_set_range(&type, is_bit ? size : base->bits, is_bit || is_unsigned);
         type.subkind = is_bit ? SUBKIND_BITS : SUBKIND_NONE;
@@ -81,6 +77,8 @@ static Type type_of(const Mariadb *maria, const MariadbType *base, int size, int
         type.is_unsigned = is_unsigned;
     } else if (base->kind >= TYPE_TIME && base->kind <= TYPE_INSTANT) {
         type.scale = CLAMP(size, 0, MICROSECOND_SCALE);
+    } else if (base->kind == TYPE_JSON && !maria->is_mariadb) {
+        type.exact_digits = DBL_DIG;
     }
     return type;
 }
@@ -117,8 +115,7 @@ static Equality equality_of(const Type *type, const DeclaredType *declared)
 
 static Type unlisted_type(const DeclaredType *declared)
 {
-    bool is_binary =
-        matches("binary$|blob$|point$|linestring$|polygon$|collection$", declared->data_type);
+    bool is_binary = matches("binary$|blob$", declared->data_type);
 
     return (Type){ .kind = is_binary ? TYPE_BINARY : TYPE_OTHER };
 }
@@ -136,6 +133,7 @@ void mariadb_declared_type(const Mariadb *maria, const DeclaredType *declared, C
                            strstr(declared->column_type, " unsigned"));
     }
     type.name = g_strdup(declared->column_type);
+    mysql_set_subkind(&type, declared->column_type);
 
     if (type.kind == TYPE_TEXT)
         type.max_chars = g_ascii_strtoll(declared->max_chars, NULL, 10);
@@ -181,6 +179,7 @@ Type mariadb_field_type(const Mariadb *maria, const MYSQL_FIELD *field)
                                             : decimals;
     Type type = type_of(maria, base, size, base->kind == TYPE_DECIMAL ? decimals : -1, is_unsigned);
 
+    mysql_set_subkind(&type, base->name);
     if (field_has(field, MARIADB_FIELD_ATTR_FORMAT_NAME, "json"))
         type.kind = TYPE_JSON;
     else if (field_has(field, MARIADB_FIELD_ATTR_DATA_TYPE_NAME, "uuid"))
@@ -248,6 +247,8 @@ static bool append_type(G_GNUC_UNUSED const Dialect *dialect, GString *sql, cons
         append_integer(sql, type);
     else if (type->kind == TYPE_FLOAT && type->precision == 24)
         g_string_append(sql, "float");
+    else if (type->subkind == SUBKIND_GEOMETRY && !in_key)
+        g_string_append(sql, "geometry");
     else if (type->kind == TYPE_BINARY)
         append_string(sql, type->max_bytes, in_key, "varbinary", "longblob");
     else if (plain[type->kind] && !(in_key && g_str_equal(plain[type->kind], "json")))

@@ -32,7 +32,7 @@ static const Option options[] = {
     { "verifyServerCertificate", SWITCH(verify_certificate) },
     { "trustServerCertificate", SWITCH(trust_certificate) },
     { "zeroDateTimeBehavior", OPTION_CHOICE, FIELD(settings.zero_dates),
-      CHOICES("exception", "convert_to_null", "round") },
+      CHOICES("keep", "exception", "convert_to_null", "round") },
     { "tinyInt1isBit", OPTION_BOOLEAN, FIELD(settings.tinyint1_is_boolean), "true" },
     { NULL },
 };

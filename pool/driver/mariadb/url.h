@@ -12,6 +12,7 @@ typedef enum {
 } TlsMode;
 
 typedef enum {
+    ZERO_DATE_KEEP,
     ZERO_DATE_FAIL,
     ZERO_DATE_NULL,
     ZERO_DATE_ROUND,

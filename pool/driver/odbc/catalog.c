@@ -47,6 +47,7 @@ enum {
     FACT_TYPE,
     FACT_CODE_PAGE,
     FACT_NULLABLE,
+    FACT_EQUALS, /* on PostgreSQL alone */
     FACT_COUNT
 };
 
@@ -94,6 +95,8 @@ static void add_column(const Odbc *odbc, Table *table, char **row, const Rows *a
     if (type.code == SQL_CHAR || type.code == SQL_VARCHAR || type.code == SQL_LONGVARCHAR)
         type.code_page = catalog_number(facts[FACT_CODE_PAGE], 0);
     odbc_make_type(&odbc->profile, &type, &column->type);
+    if (odbc->profile.has_postgres_types)
+        column->type.equals = g_strdup(facts[FACT_EQUALS]);
     column->equality = equality_of(&column->type);
     column->not_null = catalog_number(row[NULLABLE], SQL_NULLABLE) == SQL_NO_NULLS ||
                        g_strcmp0(facts[FACT_NULLABLE], "NO") == 0;

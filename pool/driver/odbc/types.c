@@ -140,9 +140,8 @@ static void adapt_mysql_type(Type *type, const char *name)
         type->subkind = SUBKIND_BITS;
         type->max = UINT64_MAX >> (64 - CLAMP(size, 1, 64));
         type->max_bytes = 0;
-    } else if (g_str_has_prefix(name, "year")) {
-        type->min = 1901;
-        type->max = 2155;
+    } else if (type->kind == TYPE_BOOLEAN) {
+        type_set_range(type, CHAR_BIT, type->is_unsigned);
     } else if (type->kind == TYPE_FLOAT && strchr(name, ',')) {
         type->kind = TYPE_DECIMAL;
         type->exact_digits = type->precision == FLT_MANT_DIG ? FLT_DIG : DBL_DIG;
@@ -164,14 +163,19 @@ static void make_scalar(const Profile *profile, const TypeFacts *facts, Type *ty
                     .refuses_nul = profile->refuses_nul,
                     .refuses_empty = profile->refuses_empty,
                     .has_infinities = profile->has_infinities,
+                    .has_far_years = profile->has_postgres_types,
                     .native = facts->code_page << 16 | (uint16_t)facts->code };
     set_limits(type, &known, facts);
     if (profile->has_postgres_types)
         postgres_set_subkind(type, facts->name);
     if (type->subkind != SUBKIND_NONE)
         type->kind = TYPE_OTHER;
-    if (profile->has_mysql_types)
+    if (profile->has_mysql_types) {
         adapt_mysql_type(type, name);
+        mysql_set_subkind(type, facts->name);
+    }
+    if (type->kind == TYPE_JSON && profile->rounds_json_numbers)
+        type->exact_digits = DBL_DIG;
     type->name =
         type->subkind == SUBKIND_MONEY ? g_strdup("money") : display_name(type, facts->name);
 }

@@ -50,6 +50,47 @@ static bool read_subkind(Postgres *pg, Type *type, const char *modifier, Fault *
     return rows;
 }
 
+static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
+                      const char *modifier, Fault **fault);
+
+static bool read_fields(Postgres *pg, Type *type, const char *oid, Fault **fault)
+{
+    static const char sql[] =
+        "SELECT attname, atttypid, atttypmod FROM pg_attribute JOIN pg_type t"
+        " ON attrelid = typrelid WHERE t.oid = $1 AND attnum > 0 AND NOT attisdropped"
+        " ORDER BY attnum";
+    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxx", oid, fault);
+
+    if (!rows)
+        return false;
+    type->subkind = SUBKIND_COMPOSITE;
+    type->labels = g_new0(char *, rows->len + 1);
+    type->fields = g_new0(Type, rows->len);
+    for (guint i = 0; i < rows->len; i++) {
+        char **row = rows_at(rows, i);
+        type->labels[i] = g_strdup(row[0]);
+        if (!read_type(pg, &type->fields[i], NULL, row[1], row[2], fault))
+            return false;
+    }
+    return true;
+}
+
+/* For a range or multirange that a user has defined. */
+static bool read_bounds(Postgres *pg, Type *type, const char *oid, Fault **fault)
+{
+    static const char sql[] = "SELECT rngsubtype FROM pg_range r WHERE $1::oid"
+                              " IN (rngtypid, (row_to_json(r) ->> 'rngmultitypid')::oid)";
+    g_autoptr(Rows) rows = query_catalog(pg, sql, "x", oid, fault);
+    Type bound = { 0 };
+
+    if (!rows || !rows->len)
+        return rows;
+    bool is_read = read_type(pg, &bound, NULL, rows_at(rows, 0)[0], "-1", fault);
+    postgres_set_range(type, bound.kind);
+    type_clear(&bound);
+    return is_read;
+}
+
 /* A domain is read as its base type, and adds its NOT NULL and default to `column`, if given. */
 static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
                       const char *modifier, Fault **fault)
@@ -63,20 +104,18 @@ static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
         ELEMENT,
         IS_TEXT,
         NAME,
+        BARE_NAME,
         EQUALS
     };
     static const char sql[] =
         "SELECT typtype, typbasetype, typtypmod, typnotnull, typdefault IS NOT NULL,"
         " (SELECT e.oid FROM pg_type e WHERE e.oid = t.typelem AND e.typarray = t.oid"
-        "  AND e.typdelim = ','), typcategory = 'S', format_type(oid, NULL),"
-        " (SELECT 'OPERATOR(' || quote_ident(nspname) || '.=)' FROM pg_operator"
-        "  JOIN pg_namespace n ON n.oid = oprnamespace WHERE oprname = '=' AND oprleft = t.oid"
-        "  AND oprright = t.oid AND n.oid = t.typnamespace AND nspname <> 'pg_catalog')"
-        " FROM pg_type t WHERE oid = $1";
+        "  AND e.typdelim = ','), typcategory = 'S', format_type(oid, NULL), typname,"
+        " " POSTGRES_OWN_EQUALS("t.oid", "t.typnamespace") " FROM pg_type t WHERE oid = $1";
 
     if (pg_builtin_type(type, catalog_number(oid, 0), (int)catalog_number(modifier, 0)))
         return read_subkind(pg, type->element ? type->element : type, modifier, fault);
-    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxxxx?xx?", oid, fault);
+    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxxxx?xxx?", oid, fault);
     if (!rows || !rows->len)
         return rows;
 
@@ -91,16 +130,20 @@ static bool read_type(Postgres *pg, Type *type, Column *column, const char *oid,
     type->name = g_strdup(row[NAME]);
     if (*row[CLASS] == 'e')
         return read_labels(pg, type, oid, fault);
+    if (*row[CLASS] == 'c')
+        return read_fields(pg, type, oid, fault);
+    if (*row[CLASS] == 'r' || *row[CLASS] == 'm')
+        return read_bounds(pg, type, oid, fault);
     if (row[ELEMENT]) {
         type->kind = TYPE_ARRAY;
         type->element = g_new0(Type, 1);
         return read_type(pg, type->element, NULL, row[ELEMENT], modifier, fault);
     }
-    /* Off the search path, citext would be compared as text. */
     type->equals = g_strdup(row[EQUALS]);
     type->refuses_nul = catalog_is_true(row[IS_TEXT]);
     type->kind = catalog_is_true(row[IS_TEXT]) ? TYPE_TEXT : TYPE_OTHER;
-    return read_subkind(pg, type, modifier, fault);
+    postgres_set_subkind(type, row[BARE_NAME]);
+    return true;
 }
 
 static Equality equality_of(const Type *type, bool loose_collation)

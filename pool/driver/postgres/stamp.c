@@ -39,6 +39,10 @@
 
 #define USERS_TYPES "SELECT atttypid FROM pg_attribute WHERE attrelid = $1 AND atttypid >= 16384"
 
+#define FIELDS_OF(type)                                                                            \
+    "pg_attribute v WHERE attrelid = (SELECT typrelid FROM pg_type WHERE oid = " type ")"          \
+    " AND attnum > 0"
+
 /* No part can come to apply without a change to the basics. Each has a bit in native_flags. */
 static const struct {
     const char *applies;
@@ -53,9 +57,11 @@ static const struct {
       "  + " VERSIONS("", "pg_index v WHERE indrelid = id") "), 0)::bigint FROM child)" },
     { "EXISTS (" USERS_TYPES ")",
       "(WITH RECURSIVE used(id) AS (" USERS_TYPES " UNION"
-      "  SELECT (SELECT CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END"
-      "   FROM pg_type WHERE oid = id) FROM used)"
+      "  SELECT unnest(ARRAY(SELECT atttypid FROM " FIELDS_OF("id") ")"
+      "   || (SELECT CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END"
+      "    FROM pg_type WHERE oid = id)) FROM used)"
       " SELECT coalesce(sum(" VERSIONS("", "pg_type v WHERE v.oid = id")
+      "  + " VERSIONS("", FIELDS_OF("id"))
       "  + " VERSIONS("", "pg_enum v WHERE enumtypid = id") "), 0)::bigint FROM used)" },
     { FUNCTIONS " <> 0", FUNCTIONS },
 };

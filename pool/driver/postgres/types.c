@@ -29,10 +29,16 @@ static const BuiltinType builtins[] = {
     { OID_NAME, 1003, "name", { TYPE_TEXT, .max_bytes = 63, .refuses_nul = true } },
     { OID_CHAR, 1002, "\"char\"", { TYPE_TEXT, .max_bytes = 1, .refuses_nul = true } },
     { OID_BYTEA, 1001, "bytea", { TYPE_BINARY } },
-    { OID_DATE, 1182, "date", { TYPE_DATE, .has_infinities = true } },
+    { OID_DATE, 1182, "date", { TYPE_DATE, .has_infinities = true, .has_far_years = true } },
     { OID_TIME, 1183, "time", { TYPE_TIME } },
-    { OID_TIMESTAMP, 1115, "timestamp", { TYPE_TIMESTAMP, .has_infinities = true } },
-    { OID_TIMESTAMPTZ, 1185, "timestamptz", { TYPE_INSTANT, .has_infinities = true } },
+    { OID_TIMESTAMP,
+      1115,
+      "timestamp",
+      { TYPE_TIMESTAMP, .has_infinities = true, .has_far_years = true } },
+    { OID_TIMESTAMPTZ,
+      1185,
+      "timestamptz",
+      { TYPE_INSTANT, .has_infinities = true, .has_far_years = true } },
     { OID_UUID, 2951, "uuid", { TYPE_UUID } },
     { OID_JSON, 199, "json", { TYPE_JSON } },
     { OID_JSONB, 3807, "jsonb", { TYPE_JSON, .refuses_nul = true } },
@@ -43,11 +49,38 @@ static const BuiltinType builtins[] = {
     { 869, 1041, "inet", { TYPE_OTHER } },
     { 650, 651, "cidr", { TYPE_OTHER } },
     { 829, 1040, "macaddr", { TYPE_OTHER } },
+    { OID_MONEY, 791, "money", { TYPE_OTHER } },
+    { 774, 775, "macaddr8", { TYPE_OTHER } },
+    { 142, 143, "xml", { TYPE_OTHER } },
+    { 4072, 4073, "jsonpath", { TYPE_OTHER } },
+    { 3614, 3643, "tsvector", { TYPE_OTHER } },
+    { 3615, 3645, "tsquery", { TYPE_OTHER } },
+    { 3220, 3221, "pg_lsn", { TYPE_OTHER } },
+    { 600, 1017, "point", { TYPE_OTHER } },
+    { 628, 629, "line", { TYPE_OTHER } },
+    { 601, 1018, "lseg", { TYPE_OTHER } },
+    { 602, 1019, "path", { TYPE_OTHER } },
+    { 604, 1027, "polygon", { TYPE_OTHER } },
+    { 718, 719, "circle", { TYPE_OTHER } },
+    { 3904, 3905, "int4range", { TYPE_OTHER } },
+    { 3926, 3927, "int8range", { TYPE_OTHER } },
+    { 3906, 3907, "numrange", { TYPE_OTHER } },
+    { 3912, 3913, "daterange", { TYPE_OTHER } },
+    { 3908, 3909, "tsrange", { TYPE_OTHER } },
+    { 3910, 3911, "tstzrange", { TYPE_OTHER } },
+    { 4451, 6150, "int4multirange", { TYPE_OTHER } },
+    { 4536, 6157, "int8multirange", { TYPE_OTHER } },
+    { 4532, 6151, "nummultirange", { TYPE_OTHER } },
+    { 4535, 6155, "datemultirange", { TYPE_OTHER } },
+    { 4533, 6152, "tsmultirange", { TYPE_OTHER } },
+    { 4534, 6153, "tstzmultirange", { TYPE_OTHER } },
+    /* An array of boxes has semicolons between them, so it is left to the server. */
+    { 603, InvalidOid, "box", { TYPE_OTHER } },
 };
 
 static const BuiltinType *find_builtin(Oid oid)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++) {
+    for (size_t i = 0; oid != InvalidOid && i < G_N_ELEMENTS(builtins); i++) {
         if (builtins[i].oid == oid || builtins[i].array_oid == oid)
             return &builtins[i];
     }

@@ -71,7 +71,9 @@ static bool keeps_elements(const Type *from, const Type *to, bool may_round)
 static bool check_pair(const ColumnDescription *source, const ColumnDescription *target,
                        bool is_key, bool may_round, Fault **fault)
 {
-    if ((source->type.kind == TYPE_BINARY) != (target->type.kind == TYPE_BINARY))
+    /* A geometry column reads both text and bytes, and refuses what is no geometry. */
+    if ((source->type.kind == TYPE_BINARY) != (target->type.kind == TYPE_BINARY) &&
+        target->type.subkind != SUBKIND_GEOMETRY)
         return refuse_column(source, "it holds bytes in only one of the two tables",
                              "--query can convert it", fault);
     if (target->generated && (is_key || !source->generated))

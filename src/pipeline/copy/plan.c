@@ -61,8 +61,11 @@ static char *select_all(const TableCopy *table)
     const TableDescription *source = table->source;
     GString *sql = g_string_new("SELECT ");
 
-    for (size_t i = 0; i < source->column_count; i++)
-        g_string_append_printf(sql, "%s%s", i ? ", " : "", source->columns[i].sql_name);
+    for (size_t i = 0; i < source->column_count; i++) {
+        const ColumnDescription *column = &source->columns[i];
+        g_string_append(sql, i ? ", " : "");
+        g_string_append(sql, column->sql_select ? column->sql_select : column->sql_name);
+    }
     g_string_append_printf(sql, " FROM %s", table->source_from);
 
     /* Where rows point at others of their table, older ones most likely have to come first. */

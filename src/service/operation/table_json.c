@@ -56,6 +56,8 @@ static void describe_type(GString *json, const Type *type)
     add_limit(json, "max_bytes", type->max_bytes);
     add_trait(json, "unsigned", type->is_unsigned);
     add_trait(json, "bit_string", type->subkind == SUBKIND_BITS);
+    add_trait(json, "geometry",
+              type->subkind == SUBKIND_GEOMETRY || type->subkind == SUBKIND_FIGURE);
     add_trait(json, "refuses_nul", type->refuses_nul);
     add_trait(json, "has_infinities", type->has_infinities);
     if (type->labels) {
@@ -71,6 +73,13 @@ static void describe_type(GString *json, const Type *type)
     }
 }
 
+/* For a column of a type that the client library cannot read. */
+static void add_cast_to_bytes(GString *json, const char *sql_name)
+{
+    g_autofree char *sql = g_strdup_printf("CAST(%s AS BINARY) AS %s", sql_name, sql_name);
+    json_add_text(json, "sql_select", sql);
+}
+
 /* `names` may be NULL, for the columns' own. */
 static void describe_columns(GString *json, const Dialect *dialect, const Column *columns,
                              guint count, GStrv names)
@@ -82,6 +91,8 @@ static void describe_columns(GString *json, const Dialect *dialect, const Column
         json_add_text(json, "name", names ? names[i] : columns[i].name);
         sql_append_name(g_string_truncate(text, 0), dialect, columns[i].name);
         json_add_text(json, "sql_name", text->str);
+        if (columns[i].type.subkind == SUBKIND_VECTOR)
+            add_cast_to_bytes(json, text->str);
         portable_type_append(g_string_truncate(text, 0), &columns[i].type);
         json_add_text(json, "portable_type", text->str);
         describe_type(json, &columns[i].type);

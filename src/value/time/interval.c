@@ -126,7 +126,7 @@ static bool set_duration(const Conversion *conversion, const Duration *duration)
     return conversion_set(conversion, text);
 }
 
-bool convert_interval(const Conversion *conversion)
+static bool convert_spelt_interval(const Conversion *conversion)
 {
     Span text = conversion_text(conversion);
     const char *field = last_field(conversion->type);
@@ -140,4 +140,12 @@ bool convert_interval(const Conversion *conversion)
         return conversion_refuse(conversion, "has a part finer than the %s that the column keeps",
                                  field);
     return set_duration(conversion, &duration);
+}
+
+bool convert_interval(const Conversion *conversion)
+{
+    Conversion spelt = *conversion;
+
+    spelt.value = time_parts_spell(conversion);
+    return convert_spelt_interval(&spelt);
 }

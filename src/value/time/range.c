@@ -1,4 +1,5 @@
 /* Ranges and multiranges of dates and times, whose bounds are read as columns of their type are. */
+#include "pool/driver/postgres_literal.h"
 #include "src/value/conversion.h"
 #include "src/value/cursor.h"
 
@@ -26,7 +27,6 @@ static Span take_bound(Cursor *cursor, const char *ends)
 static bool add_bound(const Conversion *conversion, Span text, GString *range)
 {
     Conversion bound = *conversion;
-    const Cell *cell = bound.cell;
 
     if (text.size == 0)
         return true;
@@ -34,9 +34,7 @@ static bool add_bound(const Conversion *conversion, Span text, GString *range)
     bound.value = (Value){ text.data, (uint32_t)text.size, VALUE_STRING };
     if (!convert_temporal(&bound))
         return fault_prefix(conversion->fault, "in the range, ");
-    g_string_append_len(range, cell->data, cell->size);
-    if (cell->kind == TYPE_INSTANT && is_digit(cell->data[0]))
-        g_string_append(range, "+00");
+    postgres_append_cell(range, bound.type, *bound.cell);
     return true;
 }
 
@@ -77,6 +75,5 @@ bool convert_range(const Conversion *conversion)
         else if (!add_range(conversion, &cursor, range))
             return false;
     } while (!cursor_done(&cursor));
-    return conversion_set(conversion,
-                          arena_copy(conversion->arena, (Span){ range->str, range->len }));
+    return conversion_set_copy(conversion, range);
 }

@@ -1,5 +1,7 @@
 """Values that a server would read by its own settings, or cut short without a word."""
 
+import pytest
+
 from .checks import failure, table
 from .flavours import each_flavour, on
 from .test_values import REFUSED, check_column
@@ -76,3 +78,118 @@ def test_bit_strings(db, write, flavour):
 def test_an_address_is_not_a_number(db, write):
     db.execute("create table t (id bigint)")
     assert failure(write("t", {"id": "192.168.100.200"})) == "bad_value"
+
+
+@on("postgres")
+def test_far_years(db, write):
+    check_as_text(db, write, "date", {
+        '"+10000-01-01"': "10000-01-01", '"-0043-03-15"': "0044-03-15 BC",
+        '"0005-02-29 bc"': "0005-02-29 BC", '"0004-02-29 BC"': REFUSED, '"10100-02-29"': REFUSED,
+        '"0000-01-01"': REFUSED, '"0000-01-01 BC"': REFUSED, '"4714-11-23 BC"': REFUSED,
+        '"5874898-01-01"': REFUSED, '"-0043-03-15 BC"': REFUSED})
+    check_column(db, write, "timestamptz", {
+        '"0001-01-01 00:00+01:00"': "0001-12-31 23:00:00 BC",
+        '"9999-12-31T23:00:00-02:00"': "10000-01-01 01:00:00",
+        '"20000-07-01 12:00"': "20000-07-01 10:00:00", '"294277-01-01 12:00Z"': REFUSED,
+        "253402300800000": REFUSED},
+        select="(v at time zone 'UTC')::text", time_zone="Europe/Berlin")
+
+
+@on("postgres")
+def test_far_years_by_copy(db, write):
+    db.execute("create table t (day date, at timestamp)")
+    write("t", [{"day": "0044-03-15 BC", "at": "10000-01-01 00:00:00.5"},
+                {"day": "10000-01-01", "at": "0044-03-15 12:00:00.25 BC"}] * 60).ok()
+    assert db.rows("select distinct day::text, at::text from t order by 1") == [
+        ("0044-03-15 BC", "10000-01-01 00:00:00.5"), ("10000-01-01", "0044-03-15 12:00:00.25 BC")]
+
+
+@on("mariadb")
+def test_what_mariadb_holds_beyond_the_usual(db, write):
+    def check(column, cases, **options):
+        check_column(db, write, column, cases, select="concat(v)", **options)
+
+    check("tinyint(1)", {"5": "5", '"-128"': "-128", '"yes"': "1", "128": REFUSED, "0.5": REFUSED})
+    check("year", {'"0000"': "0000", "0": "0000", '"00"': REFUSED, "26": REFUSED})
+    check("time", {'"25:30:00"': "25:30:00", '"-01:00:00"': "-01:00:00", '"100:30"': "100:30:00",
+                   '"-0:00"': "00:00:00", '"839:00:00"': REFUSED, '"25:60:00"': REFUSED,
+                   '"25:00:00.5"': REFUSED, '"25:00:00Z"': REFUSED, '"-1:00 PM"': REFUSED})
+    check("time", {'"-24:59:59.5"': "-25:00:00", "-90000.4": "-25:00:00", "86400": "24:00:00"},
+          excess_digits="round", epoch_unit="s")
+    check("set('a', 'b c', 'd')", {
+        '"d, a"': "a,d", '["b c", "a", "a"]': "a,b c", "[]": "", '""': "", '"A"': REFUSED,
+        "3": REFUSED, '"a,"': REFUSED, '["a,d"]': REFUSED, "[null]": REFUSED})
+    check_column(db, write, "bit(4)", {'"b101"': 5}, select="v + 0")
+
+
+@on("mariadb")
+def test_a_number_in_a_document_is_not_rounded(db, write):
+    rounds = "MariaDB" not in db.value("select version()")
+    kept = ["[18446744073709551615]", "[-9223372036854775808]", "[0.30000000000000004]",
+            r'["\"123456789012345678901"]']
+    long = ["[18446744073709551616123]", "[-9223372036854775809]", "[0.1234567890123456789]",
+            "[1e-400]"]
+    check_column(db, write, "json", {**{text: text for text in kept},
+                                     **{text: REFUSED if rounds else text for text in long}})
+
+
+@on("mariadb")
+def test_zero_dates_where_the_server_allows_them(db, write):
+    is_allowed = "NO_ZERO" not in db.value("select @@global.sql_mode")
+    texts = ("0000-00-00 00:00:00", "2026-00-15 10:00:00")
+    check_column(db, write, "datetime", {
+        **{f'"{text}"': text if is_allowed else REFUSED for text in texts},
+        '"2026-00-15 10:00+01:00"': REFUSED, '"2026-13-00"': REFUSED, '"2026-02-30"': REFUSED},
+        select="concat(v)")
+
+
+@on("postgres")
+def test_hstore(db, write):
+    db.execute("create extension hstore")
+    check_as_text(db, write, "hstore", {
+        r'{"a": 1.50, "b": null, "c": {"d": "\\"}}':
+            r'"a"=>"1.50", "b"=>NULL, "c"=>"{\"d\": \"\\\\\"}"',
+        r'"{\"a\": \"NULL\"}"': '"a"=>"NULL"', "{}": "", '"a=>b"': '"a"=>"b"',
+        '{"a": 1, "a": 2}': REFUSED, r'{"a": "\u0000"}': REFUSED, "[1]": REFUSED})
+    check_as_text(db, write, "hstore[]", {'[{"a": "b"}]': r'{"\"a\"=>\"b\""}'})
+
+
+@pytest.mark.engines("postgres")
+def test_composites_and_ranges_of_users(db, write):
+    db.execute("create type stay as range (subtype = date); create type guest as (name text);"
+               "create type visit as (day date, total_price numeric(5, 2), who guest, nights stay)")
+    check_as_text(db, write, "visit", {
+        '{"day": "3.4.2026", "totalPrice": "1,5", "who": {"name": "a b"}}':
+            '(2026-04-03,1.50,"(""a b"")",)',
+        '"(3.4.2026,,,)"': "(2026-04-03,,,)", '"(03/04/2026,,,)"': REFUSED, "{}": "(,,,)",
+        '{"nights": "[3.4.2026,)"}': '(,,,"[2026-04-03,)")', '{"nights": "[03/04/2026,)"}': REFUSED,
+        '{"total_price": 1.005}': REFUSED, '{"dya": 1}': REFUSED, '"(,,)"': REFUSED,
+        '"(,,,,)"': REFUSED, '{"day": "2026-01-01", "Day": "2026-01-02"}': REFUSED})
+    check_as_text(db, write, "guest[]", {'[{"name": "a"}, null]': "{(a),NULL}"})
+
+    db.execute("alter type guest add attribute born date")
+    write("t", {"id": -1, "v": [{"name": "a", "born": "3.4.2026"}]}).ok()
+    assert db.value("select v::text from t where id = -1") == '{"(a,2026-04-03)"}'
+
+
+@on("postgres")
+def test_a_key_of_citext_off_the_search_path(db, write):
+    db.execute("create schema ext; create extension citext schema ext;"
+               "create table t (id ext.citext primary key); insert into t values ('Ada')")
+    write("t", {"id": "ADA"}, statement_type="delete").ok()
+    assert db.count("t") == 0
+
+
+@pytest.mark.engines("postgres", "mariadb")
+def test_unusual_values_find_their_rows(db, write):
+    if db.engine == "postgres":
+        db.execute("create type pair as (n int, t text); create domain list as int[]")
+    keys = {"postgres": {"pair": {"n": 1, "t": "a"}, "timestamptz": "0044-03-15 12:00Z BC",
+                         "list[]": [[1], [2, 3]]},
+            "mariadb": {"time(3)": "-100:00:00.5", "year": 0, "tinyint(1)": 5}}[db.engine]
+    for column, key in keys.items():
+        db.execute("drop table if exists t", f"create table t (k {column} primary key, n int)")
+        for n, change in enumerate(("insert", "upsert", "update")):
+            write("t", {"k": key, "n": n}, statement_type=change).ok()
+        assert db.rows("select n from t") == [(2,)]
+        assert write("t", {"k": key}, statement_type="delete").ok()["written"] == 1

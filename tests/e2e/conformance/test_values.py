@@ -76,7 +76,7 @@ def test_dates_and_times(db, write, flavour):
         '"0001-01-01"': "0001-01-01", '"31.12.9999"': "9999-12-31",
         "1767225600000": "2026-01-01", "86400000": REFUSED,
         '"2026-02-30"': REFUSED, '"2026-01-01 10:00"': REFUSED}, str)
-    check_column(db, write, "time(6)", {'"23:59:59.999999"': "23:59:59.999999", '"25:00"': REFUSED},
+    check_column(db, write, "time(6)", {'"23:59:59.999999"': "23:59:59.999999", '"23:60"': REFUSED},
                  str)
     for column in (flavour.timestamp, flavour.instant):
         check_column(db, write, column, {

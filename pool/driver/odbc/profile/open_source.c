@@ -74,10 +74,15 @@ const Profile postgres_profile = {
         " WHEN '_money' THEN '_money ' || " MONEY_SAMPLE_SQL " ELSE"
         " coalesce(base.typname, own.typname) || coalesce(substring(format_type(coalesce(base.oid,"
         "  own.oid), greatest(atttypmod, own.typtypmod)) FROM '[(][0-9,]+[)]'), '()') END, NULL,"
-        " attnotnull, atthasdef, attrelid"
-        " FROM pg_attribute JOIN pg_type own ON own.oid = atttypid"
-        " LEFT JOIN pg_type base ON base.oid = own.typbasetype"
-        " WHERE attnum > 0 AND attrelid = " POSTGRES_TABLE " ORDER BY attnum",
+        " attnotnull, " POSTGRES_OWN_EQUALS(
+            "coalesce(base.oid, own.oid)",
+            "coalesce(base.typnamespace, own.typnamespace)") ", atthasdef, attrelid"
+                                                             " FROM pg_attribute JOIN pg_type own "
+                                                             "ON own.oid = atttypid"
+                                                             " LEFT JOIN pg_type base ON base.oid "
+                                                             "= own.typbasetype"
+                                                             " WHERE attnum > 0 AND attrelid "
+                                                             "= " POSTGRES_TABLE " ORDER BY attnum",
     .changed_since_snapshot = POSTGRES_CHANGED_SINCE_SNAPSHOT(POSTGRES_TABLE),
     .types = postgres_types,
     .has_postgres_types = true,
@@ -131,8 +136,7 @@ static const KnownType mysql_types[] = {
                  .table_queries = &mariadb_table_queries, \
                  .append_type = odbc_append_type, \
                  .table_options = "DEFAULT CHARSET = utf8mb4 COLLATE = utf8mb4_bin" }, \
-    .session = "SET time_zone = '+00:00', sql_mode = 'STRICT_ALL_TABLES,NO_ZERO_DATE," \
-               "NO_ZERO_IN_DATE,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION';" \
+    .session = "SET time_zone = '+00:00', sql_mode = " MYSQL_SQL_MODE ";" \
                "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", \
     .lock_timeout = { "SET innodb_lock_wait_timeout = #, lock_wait_timeout = #", \
                       G_TIME_SPAN_SECOND, 1, 31536000 }, \
@@ -192,6 +196,7 @@ const Profile mariadb_profile = {
 
 const Profile mysql_profile = {
     MYSQL_FAMILY("MySQL", "data_type = 'json'"),
+    .rounds_json_numbers = true,
     .settings = "mysql",
     .signature = "^MySQL",
 };

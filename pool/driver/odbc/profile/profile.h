@@ -109,6 +109,7 @@ typedef struct {
     bool refuses_nul;
     bool refuses_empty;
     bool has_infinities;
+    bool rounds_json_numbers;
     Ddl ddl;
 
     ParameterStyle parameters;
