@@ -49,7 +49,9 @@ typedef struct {
 extern const Format avro_format;
 extern const Format csv_format;
 extern const Format debezium_format;
+extern const Format grok_format;
 extern const Format json_format;
+extern const Format lines_format;
 extern const Format parquet_format;
 extern const Format psv_format;
 extern const Format regex_format;

@@ -5,8 +5,9 @@
 
 /* The first is the default. */
 static const Format *const formats[] = {
-    &json_format, &csv_format, &tsv_format,    &psv_format,   &text_format, &debezium_format,
-    &avro_format, &xml_format, &syslog_format, &regex_format, &xlsx_format, &parquet_format,
+    &json_format,     &csv_format,   &tsv_format,  &psv_format,     &text_format,
+    &debezium_format, &avro_format,  &xml_format,  &syslog_format,  &regex_format,
+    &grok_format,     &lines_format, &xlsx_format, &parquet_format,
 };
 
 typedef struct {
