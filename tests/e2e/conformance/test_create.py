@@ -20,8 +20,8 @@ def test_inferred_types(db, write, daemon):
     expected = {
         "integer": [("1", "-9223372036854775808"), (" 5 ", ""), ("1,234,567", "101,102,103")],
         "decimal": [("1", "2.50"), ("1", "9223372036854775808"), ("1,234.5", "1e-3"),
-                    ("1.10", "1.25"), ("-0.0", "1.5"), ("12,05", "3,5"), ("12.5", "1.50"), ("NaN", "1")],
-        "float": [("1.5", "2.5e-300"), ("-Inf", "0.30000000000000004")],
+                    ("1.10", "1.25"), ("-0.0", "1.5"), ("12,05", "3,5"), ("12.5", "1.50")],
+        "float": [("1.5", "2.5e-300")],
         "boolean": [("TRUE", "false")],
         "date": [("2026-12-31", "31.12.2026"), ("1066-10-14", "31/12/9999")],
         "time": [("10:00", "23:59:59.5")],
@@ -39,6 +39,8 @@ def test_inferred_types(db, write, daemon):
                  ("2026-12-31 10:00", "2026-12-31T10:00+09:00"),
                  ("2026-12-31T10:00+01:00[Europe/Paris]", "")],
     }
+    expected["text" if "odbc" in db.engine else "float"].append(("-Inf", "0.30000000000000004"))
+    expected["text" if "odbc" in db.engine else "decimal"].append(("NaN", "1"))
     columns = {f"{kind}{n}": cells for kind, cases in expected.items()
                for n, cells in enumerate(cases, 10)}
     body = "\n".join("\t".join(row) for row in (columns, *zip(*columns.values())))
