@@ -331,6 +331,13 @@ static bool check_null(const Statement *statement, const Column *column, Cell ce
            fault_set(fault, FAULT_CONSTRAINT, "column %s cannot be null", QUOTED(column->name));
 }
 
+static bool check_nan(const Odbc *odbc, Cell cell, Fault **fault)
+{
+    bool is_lost = cell.kind == TYPE_FLOAT && odbc->profile.has_declared_types &&
+                   span_equal(cell_span(cell), span_of("NaN"));
+    return !is_lost || fault_set(fault, FAULT_BAD_VALUE, "SQLite would store NaN as NULL");
+}
+
 static bool bind_one(ParameterBuffer *buffer, Odbc *odbc, SQLHSTMT handle, guint position,
                      const Call *calls, size_t count, Fault **fault)
 {
@@ -340,7 +347,8 @@ static bool bind_one(ParameterBuffer *buffer, Odbc *odbc, SQLHSTMT handle, guint
 
     for (size_t row = 0; row < count; row++) {
         Cell cell = statement_cell(statement, calls[row].cells, position);
-        if (!check_null(statement, column, cell, fault) || !add_cell_traits(&traits, cell, fault)) {
+        if (!check_null(statement, column, cell, fault) || !check_nan(odbc, cell, fault) ||
+            !add_cell_traits(&traits, cell, fault)) {
             if (fault && column)
                 (*fault)->column = g_strdup(column->name);
             return false;

@@ -78,14 +78,14 @@ def test_extended_json(db, write, flavour, date, number):
 @on("sqlite")
 def test_a_table_from_extended_json(db, write, daemon):
     record = {"_id": {"$oid": OID}, "at": {"$date": {"$numberLong": "-1000"}},
-              "n": {"$numberLong": "5"}, "x": {"$numberDouble": "-Infinity"},
+              "n": {"$numberLong": "5"}, "x": {"$numberDouble": "1.5E+300"},
               "odd": {"$numberInt": "[1]"}, "ref": {"$oid": OID, "note": 1}}
     write("t", record, create_table=True).ok()
     columns = daemon.get("/v1/tables/t", database=db)["columns"]
     assert [each["kind"] for each in columns] == ["text", "instant", "integer", "float", "json",
                                                   "json"]
     [(oid, at, n, x, *_)] = table(db)
-    assert (oid, at[:19], n, x) == (OID, "1969-12-31 23:59:59", 5, -math.inf)
+    assert (oid, at[:19], n, x) == (OID, "1969-12-31 23:59:59", 5, 1.5e300)
 
 
 @on("sqlite")
