@@ -6,6 +6,7 @@
 
 #include <semaphore.h>
 
+#include "src/pipeline/stop_signals.h"
 #include "src/pipeline/transport.h"
 #include "src/service/reply_body.h"
 #include "src/service/request.h"
@@ -138,7 +139,7 @@ static AttemptEnd send_and_receive(LocalCall *call)
     Attempt *attempt = call->attempt;
     while (call->wants_body) {
         call->count = attempt_read_body(attempt, call->buffer, TRANSPORT_BUFFER_SIZE);
-        if (call->count < 0)
+        if (call->count < 0 || stop_signals_are_pending())
             return ATTEMPT_GIVEN_UP;
         run_step(call, append_block);
         if (call->wants_body && !session_request_tick(attempt->request, attempt->sent))
@@ -156,25 +157,11 @@ static AttemptEnd send_and_receive(LocalCall *call)
         if (may_take_long && !session_request_tick(attempt->request, attempt->sent) &&
             !service_borrows_body(attempt->request))
             return ATTEMPT_GIVEN_UP;
+        if (stop_signals_are_pending())
+            return ATTEMPT_GIVEN_UP;
         if (call->count == STREAM_PAUSE)
             await_reply(call);
     }
-}
-
-static AttemptEnd run_locally(void *state, Attempt *attempt)
-{
-    const LocalService *local = state;
-    g_autofree char *buffer = g_malloc(TRANSPORT_BUFFER_SIZE);
-    LocalCall call = { local->service, attempt, .buffer = buffer };
-    sem_init(&call.step_done, false, 0);
-    sem_init(&call.may_read, false, 0);
-
-    run_step(&call, open_request);
-    AttemptEnd end = send_and_receive(&call);
-    run_step(&call, close_request);
-    sem_destroy(&call.step_done);
-    sem_destroy(&call.may_read);
-    return end;
 }
 
 static void stop_at_once(void *service)
@@ -188,6 +175,36 @@ static void stop_service(void *state)
     completion_queue_post(local->service->completions, stop_at_once, local->service);
     future_join(local->thread);
     service_free(local->service);
+}
+
+/* Where DDL commits by itself, only a write that is cancelled, and not killed, can take it back. */
+static bool may_have_ddl_to_undo(const SessionRequest *request)
+{
+    return !service_borrows_body(request) && (option_values_get(request->options, "create_table") ||
+                                              option_values_get(request->options, "add_columns"));
+}
+
+static AttemptEnd run_locally(void *state, Attempt *attempt)
+{
+    const LocalService *local = state;
+    g_autofree char *buffer = g_malloc(TRANSPORT_BUFFER_SIZE);
+    LocalCall call = { local->service, attempt, .buffer = buffer };
+    sem_init(&call.step_done, false, 0);
+    sem_init(&call.may_read, false, 0);
+
+    bool defers_signals = may_have_ddl_to_undo(attempt->request);
+    if (defers_signals)
+        stop_signals_defer();
+    run_step(&call, open_request);
+    AttemptEnd end = send_and_receive(&call);
+    run_step(&call, close_request);
+    sem_destroy(&call.step_done);
+    sem_destroy(&call.may_read);
+    if (stop_signals_are_pending())
+        stop_service(state);
+    if (defers_signals)
+        stop_signals_deliver();
+    return end;
 }
 
 /* Messages name the pool, so it is called after its database. */

@@ -1,10 +1,11 @@
 """A request that fails leaves no table or column behind, and says why it failed."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from harness import wait_until
+from harness import start_penstock, wait_until
 
 from .checks import counts, failure, ids, table
 from .flavours import each_flavour, on
@@ -181,6 +182,19 @@ def test_a_client_that_hangs_up_leaves_nothing(db, daemon, cleanup, tables):
     daemon.get("/v1/tables", database=db).ok()
     gate.open()
     wait_until(lambda: daemon.pool(db)["active"] == 0, "the write to end")
+    assert tables() == ["gate"]
+
+
+@on("postgres")
+def test_an_interrupted_command_leaves_nothing(db, cleanup, tables, tmp_path):
+    (tmp_path / "a.csv").write_text("id\n1\n")
+    gate = Gate(db, cleanup)
+    with start_penstock("put", db.url, "t", tmp_path / "a.csv", "--create-table", "--pre-sql",
+                        gate.sql) as put:
+        gate.wait_for_arrival()
+        put.terminate()
+        assert put.wait(20) == -signal.SIGTERM
+    gate.open()
     assert tables() == ["gate"]
 
 
