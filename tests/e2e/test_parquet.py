@@ -159,6 +159,43 @@ def test_types_of_duckdb(db, write, make_files):
         (*(text for _, text in columns), r'{"m":{"1":"x"},"j":[true],"b":"\\x6162","f":"Infinity"}')]
 
 
+def test_a_new_table_has_the_types_of_the_schema(db, daemon, write, make_files):
+    files = make_files("""
+        import datetime, decimal
+        columns = {
+            "small": (1, pa.int16()), "usual": (None, pa.int32()), "huge": (1, pa.uint64()),
+            "single": (1.5, pa.float32()), "wide": (2, pa.float64()),
+            "odd": (float("nan"), pa.float64()), "price": (decimal.Decimal(5), pa.decimal128(9, 2)),
+            "zip": ("10115", pa.string()), "spelt": ("2026-01-02", pa.string()),
+            "day": (None, pa.date32()), "far": (3_000_000, pa.date32()),
+            "moment": (datetime.datetime(2026, 1, 2), pa.timestamp("ns")),
+            "bytes": (None, pa.binary()), "nothing": (None, pa.null()),
+            "pairs": ([("k", 1)], pa.map_(pa.string(), pa.int8())),
+            "image": ({"data": b"\\0\\xff", "ratio": 1},
+                      pa.struct({"data": pa.binary(), "ratio": pa.float64()})),
+        }
+        table = pa.table({name: pa.array([value], kind) for name, (value, kind) in columns.items()})
+        pq.write_table(table, "typed.parquet")
+        """)
+    write("t", files["typed"], format="parquet", create_table=True).ok()
+    described = daemon.get("/v1/tables/t", database=db).ok()
+    types = {column["name"]: column["portable_type"] for column in described["columns"]}
+
+    expected = {
+        "small": "smallint", "usual": "integer", "huge": "decimal(20,0)", "single": "real",
+        "wide": "double", "odd": "double", "price": "decimal(9,2)", "zip": "text", "spelt": "text",
+        "day": "date", "far": "text", "moment": "timestamp", "bytes": "binary", "nothing": "text",
+        "pairs": "jsonb", "image_data": "binary", "image_ratio": "double"}
+    expected |= {
+        "sqlite": {"small": "bigint", "usual": "bigint", "single": "double", "odd": "text",
+                   "pairs": "json"},
+        "mariadb": {"huge": "bigint unsigned", "odd": "text", "pairs": "json"},
+    }.get(db.engine, {})
+    assert types == expected
+    [(odd, data)] = db.rows("select odd, image_data from t")
+    assert (str(odd).lower(), bytes(data)) == ("nan", b"\0\xff")
+
+
 @only_sqlite
 def test_indexes_of_pandas(db, write, make_files):
     files = make_files("""

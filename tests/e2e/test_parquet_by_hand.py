@@ -131,7 +131,7 @@ def test_older_pages_and_codecs(read):
     high_bits_first = page(5, bytes([0b10011000]) + THREE, level_encoding=BIT_PACKED)
     assert read(one_chunk(NULLABLE, 5, 5, high_bits_first)) == ["1", None, None, "2", "3"]
     assert read(one_chunk(NULLABLE, 1, 1, page(1, levels(0), RLE_DICTIONARY))) == [None]
-    assert read(parquet_file(NUMBER, 0, [], {4: []})) == []
+    assert read(parquet_file(NUMBER, 0, [], {4: []})) == read(b"") == []
 
 
 def test_what_cannot_be_read_is_named(db, send):

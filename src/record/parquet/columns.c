@@ -25,7 +25,6 @@ void columns_init(ColumnSet *set, const RecordSource *file, const ParquetFooter 
     *set = (ColumnSet){ footer->schema, limits, .budget.request = limits };
     set->readers = g_new0(ColumnReader, footer->schema->columns->len);
     set->pages = page_reader_open(file, footer->start, limits);
-    set->spelling.max_depth = limits_max_depth(limits) - 1;
     set->spelling.text = g_string_new(NULL);
     spill_init(&set->spill, limits);
 }

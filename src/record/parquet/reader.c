@@ -4,6 +4,7 @@
 #include "src/record/compression/plain_source.h"
 #include "src/record/format.h"
 #include "src/record/parquet/assembly.h"
+#include "src/record/parquet/declared_types.h"
 #include "src/record/parquet/pandas.h"
 
 typedef struct {
@@ -33,9 +34,10 @@ static void parquet_close(void *state)
         g_free(parquet->chunks);
         g_string_free(parquet->json, true);
     }
+    g_clear_pointer(&parquet->context->traits.declared_types, g_hash_table_unref);
     g_free(parquet->index.name);
     footer_close(&parquet->footer);
-    plain_source_free(parquet->body);
+    g_clear_pointer(&parquet->body, plain_source_free);
     g_free(parquet);
 }
 
@@ -66,6 +68,8 @@ static bool open_file(ParquetReader *parquet, Fault **fault)
     columns_init(&parquet->columns, file, footer, input->limits);
     parquet->chunks = g_new(ColumnChunk, footer->schema->columns->len);
     parquet->json = g_string_new(NULL);
+    if (!input->options->data_path)
+        parquet->context->traits.declared_types = parquet_declared_types(footer->schema);
     parquet->is_open = true;
     return true;
 }
@@ -197,7 +201,7 @@ static void parquet_append_resendable(const ReaderContext *context G_GNUC_UNUSED
 
 const Format parquet_format = {
     .name = "parquet",
-    .nested = NESTED_WITH_BYTES,
+    .nested = NESTED_JSON,
     .content_types = NAMES("application/vnd.apache.parquet", "application/x-parquet"),
     .extensions = NAMES("parquet", "parq"),
     .binary = true,

@@ -166,12 +166,15 @@ static bool build_group(SchemaBuilder *builder, SchemaNode *node, NodeLevels lev
     return build_children(builder, node, NODE_STRUCT, levels, fault);
 }
 
-static bool build_column(SchemaBuilder *builder, SchemaNode *node, Fault **fault)
+static bool build_column(SchemaBuilder *builder, SchemaNode *node, NodeLevels levels, Fault **fault)
 {
+    const SchemaElement *element = &builder->elements[builder->next++];
+    if (!schema_element_type(element, builder->producer, &node->type, fault))
+        return false;
     node->kind = NODE_COLUMN;
+    node->type.max_depth = limits_max_depth(builder->limits) - levels.depth;
     g_ptr_array_add(builder->schema->columns, node);
-    return schema_element_type(&builder->elements[builder->next++], builder->producer, &node->type,
-                               fault);
+    return true;
 }
 
 /* Builds the next element, whose own repetition the levels already count. */
@@ -179,7 +182,7 @@ static bool build_node(SchemaBuilder *builder, SchemaNode *node, NodeLevels leve
 {
     bool is_group = builder->elements[builder->next].child_count > 0;
     start_node(builder, node, levels);
-    if (is_group ? !build_group(builder, node, levels, fault) : !build_column(builder, node, fault))
+    if (!(is_group ? build_group : build_column)(builder, node, levels, fault))
         return false;
     end_node(builder, node);
     return true;

@@ -155,7 +155,7 @@ static Value spell_json(Spelling *spelling, Span stored)
     g_string_append_len(text, stored.data, (gssize)stored.size);
     JsonToken token;
     if (!check_text(stored, &spelling->bad_value) ||
-        !json_parse((Span){ text->str, text->len }, spelling->max_depth, &token,
+        !json_parse((Span){ text->str, text->len }, spelling->type->max_depth, &token,
                     &spelling->bad_value))
         return value_of(stored, VALUE_STRING);
     return value_of(json_raw_text(&token), token.kind == VALUE_NULL ? VALUE_STRING : token.kind);
@@ -212,7 +212,7 @@ ValueSpeller *parquet_find_speller(const ParquetType *type)
         [MEANING_TEXT] = spell_text,         [MEANING_JSON] = spell_json,
         [MEANING_UUID] = spell_uuid,         [MEANING_DATE] = spell_temporal,
         [MEANING_TIME] = spell_temporal,     [MEANING_TIMESTAMP] = spell_temporal,
-        [MEANING_INTERVAL] = spell_interval,
+        [MEANING_INTERVAL] = spell_interval, [MEANING_UNKNOWN] = spell_bytes,
     };
     return spellers[type->meaning];
 }

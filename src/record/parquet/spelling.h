@@ -5,9 +5,8 @@
 #include "src/record/parquet/type.h"
 #include "src/record/time_text.h"
 
-/* What spelling needs. The caller sets the first two, and takes `bad_value`. */
+/* What spelling needs. The caller sets `text` and `type`, and takes `bad_value`. */
 typedef struct {
-    int max_depth; /* of a JSON column's values */
     GString *text;
     const ParquetType *type; /* of the value at hand */
     Fault *bad_value;

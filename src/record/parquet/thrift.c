@@ -151,6 +151,12 @@ static bool read_number(RangeReader *range, WireType type, int64_t *number, Faul
         *number = type == WIRE_TRUE;
         return true;
     }
+    if (type == WIRE_BYTE) {
+        int8_t byte = 0;
+        bool is_read = range_read(range, &byte, sizeof byte, fault);
+        *number = (int64_t)byte;
+        return is_read;
+    }
     if (type != WIRE_INT16 && type != WIRE_INT32 && type != WIRE_INT64)
         return fail_for_type(fault);
     if (!range_read_varint(range, &zigzag, fault))

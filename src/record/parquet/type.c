@@ -12,6 +12,7 @@ enum {
     ANNOTATION_TIMESTAMP = 8,
     ANNOTATION_INTERVAL = 9,
     ANNOTATION_INTEGER = 10,
+    ANNOTATION_UNKNOWN = 11,
     ANNOTATION_JSON = 12,
     ANNOTATION_UUID = 14,
     ANNOTATION_FLOAT16 = 15,
@@ -44,6 +45,7 @@ static const ThriftField time_fields[] = {
 };
 
 static const ThriftField integer_fields[] = {
+    { 1, THRIFT_NUMBER, AT(bit_width) },
     { 2, THRIFT_NUMBER, AT(is_signed) },
     { 0 },
 };
@@ -73,6 +75,8 @@ static const ThriftField element_fields[] = {
 static const struct {
     int annotation;
     int time_unit;
+    int bit_width;
+    bool is_signed;
 } converted_types[] = {
     [0] = { ANNOTATION_STRING },
     [1] = { ANNOTATION_MAP },
@@ -85,10 +89,14 @@ static const struct {
     [8] = { ANNOTATION_TIME, UNIT_MICROS },
     [9] = { ANNOTATION_TIMESTAMP, UNIT_MILLIS },
     [10] = { ANNOTATION_TIMESTAMP, UNIT_MICROS },
-    [11] = { ANNOTATION_INTEGER }, /* the four unsigned ones */
-    [12] = { ANNOTATION_INTEGER },
-    [13] = { ANNOTATION_INTEGER },
-    [14] = { ANNOTATION_INTEGER },
+    [11] = { ANNOTATION_INTEGER, .bit_width = 8 },
+    [12] = { ANNOTATION_INTEGER, .bit_width = 16 },
+    [13] = { ANNOTATION_INTEGER, .bit_width = 32 },
+    [14] = { ANNOTATION_INTEGER, .bit_width = 64 },
+    [15] = { ANNOTATION_INTEGER, .bit_width = 8, .is_signed = true },
+    [16] = { ANNOTATION_INTEGER, .bit_width = 16, .is_signed = true },
+    [17] = { ANNOTATION_INTEGER, .bit_width = 32, .is_signed = true },
+    [18] = { ANNOTATION_INTEGER, .bit_width = 64, .is_signed = true },
     [19] = { ANNOTATION_JSON },
     [21] = { ANNOTATION_INTERVAL },
 };
@@ -118,6 +126,7 @@ static const struct {
     { ANNOTATION_TIMESTAMP, MEANING_TIMESTAMP, STORED_AS(INT64) },
     { ANNOTATION_INTERVAL, MEANING_INTERVAL, STORED_AS(FIXED_BYTES), 12 },
     { ANNOTATION_UUID, MEANING_UUID, STORED_AS(FIXED_BYTES), 16 },
+    { ANNOTATION_UNKNOWN, MEANING_UNKNOWN, ~0U },
     { ANNOTATION_FLOAT16, MEANING_REAL, STORED_AS(FIXED_BYTES), 2 },
 };
 
@@ -130,6 +139,8 @@ bool schema_element_read(RangeReader *range, SchemaElement *element, Fault **fau
     if (!element->logical_type && converted < G_N_ELEMENTS(converted_types)) {
         element->logical_type = converted_types[converted].annotation;
         element->time_unit = converted_types[converted].time_unit;
+        element->bit_width = converted_types[converted].bit_width;
+        element->is_signed = converted_types[converted].is_signed;
         element->is_utc = element->logical_type == ANNOTATION_TIMESTAMP;
     }
     return true;
@@ -174,6 +185,12 @@ static bool apply_annotation(const SchemaElement *element, ParquetType *type)
     return true;
 }
 
+static int count_bits(const SchemaElement *element, const ParquetType *type)
+{
+    int64_t stated = element->bit_width;
+    return stated == 8 || stated == 16 ? (int)stated : (int)type->width * CHAR_BIT;
+}
+
 static bool apply_decimal(const SchemaElement *element, ParquetType *type)
 {
     type->precision = (int)CLAMP(element->precision, 0, MAX_DECIMAL_DIGITS);
@@ -203,6 +220,9 @@ static bool find_type(const SchemaElement *element, ParquetProducer producer, Pa
         return false;
     type->has_infinities = producer == PRODUCER_DUCKDB &&
                            (type->meaning == MEANING_DATE || type->meaning == MEANING_TIMESTAMP);
+    if (type->meaning == MEANING_SIGNED || type->meaning == MEANING_UNSIGNED ||
+        type->meaning == MEANING_REAL)
+        type->precision = count_bits(element, type);
     if (type->meaning == MEANING_DECIMAL)
         return apply_decimal(element, type);
     if (type->meaning == MEANING_TIME || type->meaning == MEANING_TIMESTAMP)

@@ -32,6 +32,7 @@ typedef enum {
     MEANING_TIME,
     MEANING_TIMESTAMP,
     MEANING_INTERVAL,
+    MEANING_UNKNOWN, /* all its values are null */
 } ColumnMeaning;
 
 /* The programs whose files say more than the format does. */
@@ -45,8 +46,9 @@ typedef struct {
     PhysicalType physical;
     size_t width; /* of a value, in bytes; 0 if it varies */
     ColumnMeaning meaning;
-    int precision; /* of a decimal */
+    int precision; /* the digits of a decimal, or the bits of another number */
     int scale;     /* of a decimal, or the decimals of a second in a time's unit */
+    int max_depth; /* of JSON, after the levels that the column itself is in */
     bool is_utc;
     bool has_infinities;
 } ParquetType;
@@ -71,6 +73,7 @@ typedef struct {
     int64_t time_unit;
     int64_t is_utc;
     int64_t is_signed;
+    int64_t bit_width;
 } SchemaElement;
 
 typedef enum {

@@ -33,6 +33,14 @@ static char *choose_name(const ColumnNames *names, const char *field, bool match
     return suffix_helps && matches_loosely ? g_steal_pointer(&suffixed) : name_substitute(field);
 }
 
+static Type choose_type(const NewColumn *new, const Dialect *dialect)
+{
+    Type declared;
+    if (declared_guess_result(&new->declared, dialect, &declared))
+        return declared;
+    return type_guess_result(&new->guess, dialect);
+}
+
 static void add_new_columns(const DdlContext *ddl, const InferredTable *inferred, Table *definition)
 {
     const Dialect *dialect = ddl->connection->dialect;
@@ -44,7 +52,7 @@ static void add_new_columns(const DdlContext *ddl, const InferredTable *inferred
     for (guint i = 0; i < inferred->columns->len; i++) {
         const NewColumn *new = inferred->columns->pdata[i];
         g_autofree char *name = choose_name(&names, new->name, ddl->options->translate_field_names);
-        Column column = { .type = type_guess_result(&new->guess, dialect) };
+        Column column = { .type = choose_type(new, dialect) };
         if (new->stated)
             column = *new->stated;
         column.name = name;
@@ -144,8 +152,9 @@ void definition_add_warnings(const Table *definition, const InferredTable *infer
                               "a name of your choice",
                               QUOTED(new->name), QUOTED(column->name));
 
+        bool is_as_asked = new->stated || new->declared.declared.kind == DECLARED_TEXT;
         g_autofree char *remark =
-            new->stated ? NULL : type_guess_remark(&new->guess, &column->type);
+            is_as_asked ? NULL : type_guess_remark(&new->guess, &column->type);
         if (remark)
             write_result_warn(result, "column %s %s; column_types can state another type",
                               QUOTED(column->name), remark);

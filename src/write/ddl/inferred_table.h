@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/value/infer.h"
+#include "src/value/infer_declared.h"
 #include "src/write/ddl/object_census.h"
 #include "src/write/plan/plan.h"
 #include "src/write/plan/table_guide.h"
@@ -21,7 +22,8 @@ typedef struct {
 
 typedef struct {
     char *name;           /* its field's, which the engine may not take */
-    const Column *stated; /* by column_types; else NULL, and `guess` has its type */
+    const Column *stated; /* by column_types; else NULL, and the guesses have its type */
+    DeclaredGuess declared;
     TypeGuess guess;
     ObjectCensus census;
 } NewColumn;

@@ -22,6 +22,7 @@ typedef struct {
     GPtrArray *tables;
     GHashTable *tables_by_name;
     guint census_room;
+    GHashTable *declared_types; /* the input's, while it is being read; or NULL */
     guint new_columns;
     int64_t records_read;
     int64_t bad_records;
@@ -153,6 +154,22 @@ static char *table_of(const SchemaInference *inference, const ShapeColumns *fiel
     return is_name ? g_strndup(value.data, value.size) : NULL;
 }
 
+static void take_declared_types(const SchemaInference *inference, NewColumn *const *columns,
+                                const Shape *shape)
+{
+    for (guint i = 0; inference->declared_types && i < shape->count; i++) {
+        if (!columns[i])
+            continue;
+        const FieldNode *node = shape_node(shape, i);
+        const DeclaredType *declared = NULL;
+        if (shape_origin(shape, i) != ORIGIN_SET)
+            declared =
+                g_hash_table_lookup(inference->declared_types, node ? node->name : shape->names[i]);
+        declared_guess_add_field(&columns[i]->declared, declared);
+        columns[i]->census.keys_are_data |= declared && declared->kind == DECLARED_JSON;
+    }
+}
+
 static void take_values(SchemaInference *inference, InferredTable *inferred, ShapeColumns *fields,
                         const Record *record, Arena *scratch)
 {
@@ -162,12 +179,14 @@ static void take_values(SchemaInference *inference, InferredTable *inferred, Sha
                               fields->columns);
         inference->new_columns += inferred->columns->len - count_before;
         fields->inferred = inferred;
+        take_declared_types(inference, fields->columns, record->shape);
     }
     for (guint i = 0; i < record->shape->count; i++) {
         NewColumn *column = fields->columns[i];
         if (!column || column->stated)
             continue;
         Value value = record->values[i];
+        declared_guess_add(&column->declared, inference->converter, value, scratch);
         type_guess_add(&column->guess, inference->converter, value, scratch);
         if (inference->earlier_tables)
             continue;
@@ -269,6 +288,7 @@ static bool read_body(SchemaInference *inference, const InferredTable *named, Fa
         chunk_clear(chunk);
         record_cursor_read(cursor, chunk, CHUNK_BYTES, &unreadable);
         converter_set_traits(inference->converter, cursor->traits);
+        inference->declared_types = cursor->traits->declared_types;
         if (!take_chunk(inference, chunk, fault))
             return false;
         if (inference->fatal && request->options.on_error != ON_ERROR_COMMIT)
