@@ -90,8 +90,10 @@ def test_values_arrive_equal_and_come_back(new_utc_db, penstock, source_engine, 
     assert result.status == 0, result
     before, after = read_text(source, cases)[0], read_text(twin, cases)[0]
     # A decimal without a scale may have gained zeros, and what has no type has become text.
+    # MySQL spells a document its own way.
+    respelt = (Decimal, Json) if IS_MYSQL else Decimal
     assert [(case, old, new) for case, old, new in zip(cases, before, after) if old != new
-            and not ((isinstance(case.value, Decimal) or not case.type)
+            and not ((isinstance(case.value, respelt) or not case.type)
                      and is_equal(case.value, new, source_engine))] == []
 
 

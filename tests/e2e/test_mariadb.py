@@ -443,3 +443,11 @@ def test_tls(db, cleanup, start_daemon, start_proxy):
     for link in list(proxy.links):
         link.stall()
     assert cipher("slow") and proxy.accepted == 2
+
+
+def test_a_query_follows_a_write_that_failed(db, write, query):
+    db.execute("create table t (id int primary key)")
+    write("t", {"id": 1}).ok()
+    for bad in ({"id": "x"}, {"id": 1}, {"di": 1}):
+        assert write("t", bad)["outcome"] == "failure"
+        assert query("select id from t") == [{"id": 1}]

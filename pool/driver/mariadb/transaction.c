@@ -59,6 +59,8 @@ bool mariadb_begin(Connection *connection, TransactionMode mode, Fault **fault)
         mariadb_hold(maria, "START TRANSACTION");
         return true;
     }
+    /* On MySQL, reading the catalog without autocommit has opened one, which bars the SET. */
+    mariadb_hold(maria, "ROLLBACK");
     /* DDL first commits a read-only transaction, and then only a read-only session stops it. */
     maria->in_snapshot = true;
     mariadb_hold(maria, "SET SESSION TRANSACTION READ ONLY;"
