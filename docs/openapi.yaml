@@ -128,6 +128,8 @@ paths:
            description: "the input's format, such as json or csv"}
         - {name: file_name, in: query, schema: {type: string},
            description: "the name of the file that the input came from; put gives each file's own"}
+        - {name: line_offset, in: query, schema: {type: integer},
+           description: "what to add to the body's line numbers, if it is a piece of a file"}
         - {name: encoding, in: query, schema: {type: string},
            description: "the input's encoding, if not UTF-8"}
         - {name: data_path, in: query, schema: {type: string},

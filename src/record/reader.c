@@ -136,16 +136,33 @@ static bool fail_to_read(const Reader *reader, Fault **fault)
     return false;
 }
 
+/* A line of 0 is one that is not known. */
+static void shift_line(int64_t *line, int64_t offset)
+{
+    if (*line > 0 && __builtin_add_overflow(*line, offset, line))
+        *line = 0;
+}
+
+static void shift_record_lines(RecordBuilder *builder, int64_t offset)
+{
+    shift_line(&builder->record.line, offset);
+    if (builder->fault)
+        shift_line(&builder->fault->line, offset);
+}
+
 static bool fill_chunk(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **fault)
 {
     ReaderContext *context = &reader->context;
     RecordBuilder *builder = &context->builder;
+    int64_t line_offset = context->input.options->line_offset;
     builder->chunk = chunk;
     builder->arena = chunk_arena(chunk);
     context->ends_chunk = false;
     context->chunk_number++;
     while (!reader->cursor.at_end) {
         ParseResult result = reader->format->next(reader->state, fault);
+        if (result == PARSE_FAILED && fault)
+            shift_line(&(*fault)->line, line_offset);
         if (result == PARSE_FAILED)
             return fail_to_read(reader, fault);
         reader->cursor.at_end = result == PARSE_END;
@@ -153,6 +170,8 @@ static bool fill_chunk(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **f
             break;
         if (builder->fault && builder->record.number == 1 && is_json_by_default(reader))
             unstated_format_hint(builder->record.source, &builder->fault);
+        if (line_offset != 0)
+            shift_record_lines(builder, line_offset);
         if (!builder_finish(builder, context->input.limits, fault))
             return false;
         if (builder->record.number == 1 && context->input.options->encoding)

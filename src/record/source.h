@@ -31,7 +31,8 @@ typedef enum {
 typedef struct {
     const char *format; /* NULL is json */
     const char *file_name;
-    bool stream; /* the input is only a piece of something longer */
+    bool stream;         /* the input is only a piece of something longer */
+    int64_t line_offset; /* from a line of that piece to its line in the whole */
     const char *encoding;
     const char *data_path;
     const char *delete_field;

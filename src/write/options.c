@@ -104,6 +104,8 @@ const Option write_options[] = {
       "the name of the file that the input came from; put gives each file's own" },
     { "stream", OPTION_BOOLEAN, AT(input.stream), "false",
       "the body is a piece of a stream, so no row settles how another is read" },
+    { "line_offset", OPTION_INTEGER, AT(input.line_offset), "0",
+      "what to add to the body's line numbers, if it is a piece of a file", .minimum = INT32_MIN },
     { "encoding", OPTION_TEXT, AT(input.encoding), NULL, "the input's encoding, if not UTF-8" },
     { "data_path", OPTION_TEXT, AT(input.data_path), NULL,
       "where the records are in each JSON value, as a.b or /a/b; * is each element" },

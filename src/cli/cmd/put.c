@@ -13,21 +13,48 @@
 typedef struct {
     bool follow;
     GTimeSpan flush_interval;
+    const char *rotated_dir;
+    bool accept_data_loss;
+    bool until_end;
 } FollowFlags;
 
 static const Option follow_flags[] = {
     { "follow", OPTION_BOOLEAN, offsetof(FollowFlags, follow), "false",
-      "write an endless stream as it comes, outlasting restarts of the daemon and the database" },
+      "write a growing FILE, or a pipe, as its records come; a FILE goes on where it was, through "
+      "rotations and restarts" },
     { "flush_interval", OPTION_DURATION, offsetof(FollowFlags, flush_interval), "1s",
       "with --follow, the longest that a record waits for others" },
+    { "rotated_dir", OPTION_TEXT, offsetof(FollowFlags, rotated_dir), NULL,
+      "with --follow FILE, where rotated files go, if not beside it", .placeholder = "DIR" },
+    { "accept_data_loss", OPTION_BOOLEAN, offsetof(FollowFlags, accept_data_loss), "false",
+      "with --follow FILE, go on where lines were deleted before they were written" },
+    { "until_end", OPTION_BOOLEAN, offsetof(FollowFlags, until_end), "false",
+      "with --follow FILE, exit once caught up" },
     { NULL },
 };
+
+/* One that does not exist yet is taken to become a file. */
+static bool is_file_to_follow(const char *path)
+{
+    bool is_descriptor = g_str_equal(path, "-") || g_str_equal(path, "/dev/stdin");
+    return !is_descriptor &&
+           (!g_file_test(path, G_FILE_TEST_EXISTS) || g_file_test(path, G_FILE_TEST_IS_REGULAR));
+}
+
+static const char *flag_for_file_alone(const Arguments *arguments)
+{
+    return arguments_value(arguments, "rotated_dir")        ? "--rotated-dir"
+           : arguments_value(arguments, "accept_data_loss") ? "--accept-data-loss"
+           : arguments_value(arguments, "until_end")        ? "--until-end"
+                                                            : NULL;
+}
 
 static ExitStatus check_follow_flags(const Arguments *arguments, const FollowSettings *settings,
                                      const char *const *inputs)
 {
     const char *clash = arguments_value(arguments, "idempotency_key") ? "--idempotency-key"
                         : arguments_value(arguments, "transaction")   ? "--transaction"
+                        : settings->options.once                      ? "--once"
                         : settings->options.skip > 0                  ? "--skip"
                                                                       : NULL;
     if (clash)
@@ -62,7 +89,10 @@ static ExitStatus write_stream(const Arguments *arguments, FollowSettings settin
                                const char *table, const char *const *inputs)
 {
     g_autoptr(Fault) fault = NULL;
-    WriteCommand *command = write_command_new(arguments, inputs, &fault);
+    static const char *const no_inputs[] = { NULL };
+    bool is_file = settings.input < 0;
+    bool is_missing = is_file && !g_file_test(inputs[0], G_FILE_TEST_EXISTS);
+    WriteCommand *command = write_command_new(arguments, is_missing ? no_inputs : inputs, &fault);
     if (!command)
         return command_fail(STATUS_FAILURE, fault);
     g_autoptr(SessionRequest) request =
@@ -77,7 +107,8 @@ static ExitStatus write_stream(const Arguments *arguments, FollowSettings settin
     settings.context = command;
 
     Counts total = { 0 };
-    ExitStatus status = exit_status_of(follow_stream(&settings, &total, &fault));
+    ExitStatus status =
+        exit_status_of((is_file ? follow_file : follow_stream)(&settings, &total, &fault));
     if (fault)
         command_fail(status, fault);
     g_autofree char *counts = counts_format(total);
@@ -94,6 +125,10 @@ static ExitStatus follow(const Arguments *arguments, const char *table, const ch
     FollowSettings settings = { .observer = &terminal_observer,
                                 .flush_interval = flags.flush_interval,
                                 .input_name = input_file_name(inputs[0]),
+                                .input = -1,
+                                .rotated_directory = flags.rotated_dir,
+                                .accepts_data_loss = flags.accept_data_loss,
+                                .stops_at_end = flags.until_end,
                                 .handle_reply = handle_reply };
     arguments_fill(arguments, write_options, &settings.options);
     if (!settings.options.input.format)
@@ -103,15 +138,13 @@ static ExitStatus follow(const Arguments *arguments, const char *table, const ch
         return status;
 
     g_autoptr(Fault) fault = NULL;
-    settings.input = input_file_open(inputs[0], &fault);
-    if (settings.input < 0)
+    if (!is_file_to_follow(inputs[0]) && (settings.input = input_file_open(inputs[0], &fault)) < 0)
         return command_fail(STATUS_FAILURE, fault);
-    if (g_file_test(inputs[0], G_FILE_TEST_IS_REGULAR))
-        say("%s is read to its end; to go on as it grows, pipe it through tail -F", inputs[0]);
     settings.signals = open_signal_fd();
     status = write_stream(arguments, settings, table, inputs);
     close(settings.signals);
-    close(settings.input);
+    if (settings.input >= 0)
+        close(settings.input);
     return status;
 }
 
@@ -127,6 +160,8 @@ static ExitStatus put(const Arguments *arguments)
     bool follows = arguments_boolean(arguments, "follow");
     if (!follows && arguments_value(arguments, "flush_interval"))
         return command_usage_error("--flush-interval goes with --follow");
+    if (flag_for_file_alone(arguments) && !(follows && *files && is_file_to_follow(*files)))
+        return command_usage_error("%s goes with --follow FILE", flag_for_file_alone(arguments));
 
     Destination destination = { OPERATION_RECORDS, "table",
                                 g_str_equal(table, "-") ? NULL : table };
@@ -141,14 +176,16 @@ const Command put_command = {
     .summary = "write records to a table",
     .description =
         "Writes each FILE as one request: all of it or nothing, unless flags say otherwise. No "
-        "FILE, or -, is standard input. The format goes by the file's name, and is otherwise JSON; "
-        "gzip is recognised.\n" DB_DESCRIPTION
+        "FILE, or -, is standard input, and a directory stands for the files under it. The format "
+        "goes by the file's name, and is otherwise JSON; "
+        "gzip, zstd, xz, bzip2 and zip are recognised.\n" DB_DESCRIPTION
         " TABLE may be - when --table-field names the tables.",
     .examples = "penstock put sqlite:shop.db orders orders.csv --create-table\n"
                 "penstock put acme orders -t upsert monday.ndjson tuesday.ndjson.gz\n"
                 "penstock put acme orders orders.csv --max-errors 10 --rejects bad.csv\n"
                 "penstock put acme orders orders.csv --idempotency-key orders-2026-03-01\n"
-                "tail -F app.log | penstock put logs events --follow",
+                "penstock put acme orders exports/ --once\n"
+                "penstock put logs events /var/log/app.ndjson --follow",
     .usage = { "DB TABLE [FILE]...", FLAG_GROUPS({ "Flags", follow_flags }, WRITE_FLAG_GROUPS) },
     .run = put,
 };

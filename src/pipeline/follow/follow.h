@@ -1,4 +1,5 @@
-/* Writes an endless stream as a series of requests that each take effect once. */
+/* Writes an endless stream, from a pipe or a growing file, as a series of requests that each take
+ * effect once. */
 #pragma once
 
 #include "src/pipeline/session.h"
@@ -8,9 +9,14 @@ typedef struct {
     SessionRequest *request; /* sent again for each batch, with another body and key */
     WriteOptions options;    /* the request's, parsed */
     GTimeSpan flush_interval;
-    const char *input_name;
-    int input;
-    int signals; /* a non-blocking signalfd, for the signals that ask it to stop */
+    const char *input_name; /* of a file, its path */
+    int input;              /* of a pipe */
+    int signals;            /* a non-blocking signalfd, for the signals that ask it to stop */
+
+    /* These three are for a file. */
+    const char *rotated_directory; /* or NULL */
+    bool accepts_data_loss;
+    bool stops_at_end;
 
     /* Gets each batch's reply, and that of any other request that fails. False stops the stream. */
     bool (*handle_reply)(void *context, const SessionRequest *request, const Reply *reply,
@@ -23,3 +29,9 @@ typedef struct {
  * Sets the fault only for a failure that no reply has shown. Never gives OUTCOME_RETRY.
  */
 Outcome follow_stream(const FollowSettings *settings, Counts *total, Fault **fault);
+
+/*
+ * The same for a file, from the position that the ledger has for it. Whatever it has not written
+ * stays in the file, so it never gives OUTCOME_PARTIAL, and may give OUTCOME_RETRY.
+ */
+Outcome follow_file(const FollowSettings *settings, Counts *total, Fault **fault);

@@ -5,9 +5,19 @@ static bool is_format(const char *format, const char *name)
     return g_str_equal(format_canonical_name(format), name);
 }
 
+/* The pattern may be the pool's, or use names that only the daemon knows. */
+static bool check_options(const InputOptions *options, Fault **fault)
+{
+    const char *format = format_canonical_name(options->format);
+    bool is_for_server =
+        g_strcmp0(format, "grok") == 0 || (g_strcmp0(format, "regex") == 0 && !options->pattern);
+    return input_options_check(
+        is_for_server ? &(InputOptions){ .encoding = options->encoding } : options, fault);
+}
+
 bool framer_check(const InputOptions *options, Fault **fault)
 {
-    if (!input_options_check(options, fault))
+    if (!check_options(options, fault))
         return false;
     if (input_is_binary(options) || is_format(options->format, "xml"))
         return fault_set(fault, FAULT_BAD_REQUEST, "--follow needs a format with lines, not %s",
@@ -34,9 +44,7 @@ static bool starts_with(Span text, const char *start)
 
 bool framer_can_cut(Span start)
 {
-    static const char gzip[] = "\x1f\x8b";
-    return !starts_with(start, gzip) && !starts_with(start, "\xff\xfe") &&
-           !starts_with(start, "\xfe\xff");
+    return !starts_with(start, "\xff\xfe") && !starts_with(start, "\xfe\xff");
 }
 
 static bool starts_cell(const Framer *framer)

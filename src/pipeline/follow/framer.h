@@ -25,7 +25,7 @@ bool framer_check(const InputOptions *options, Fault **fault);
 /* The options must have passed that check. */
 Framer framer_of(const InputOptions *options);
 
-/* False for a stream whose first bytes show it to be gzip or UTF-16. */
+/* False for a stream whose first bytes show it to be UTF-16. */
 bool framer_can_cut(Span start);
 
 /* `text` is what it was last time, with more at its end. */

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 
 #include "src/pipeline/json_records.h"
+#include "src/record/csv/dialect.h"
 
 enum {
-    MAX_PREAMBLE_LINES = 20
+    MAX_PREAMBLE_LINES = 20,
+    MAX_COMPARED_CELLS = 4096,
 };
 
 static bool has_fields_that_are_not_columns(const SessionRequest *write)
@@ -45,6 +47,58 @@ int64_t count_lines(Span text)
     for (size_t i = 0; i < text.size; i++)
         lines += text.data[i] == '\n';
     return lines;
+}
+
+size_t size_of_lines(Span text, int64_t lines)
+{
+    size_t size = 0;
+    while (lines > 0 && size < text.size)
+        lines -= text.data[size++] == '\n';
+    return size;
+}
+
+/* Roughly, since a line that is no header may not be readable as one. */
+static GHashTable *names_in_line(Span line, const InputOptions *options)
+{
+    const char stated[] = { csv_dialect_of(options).delimiter, '\0' };
+    g_autofree char *separators = g_strconcat(CSV_USUAL_DELIMITERS "\"\r\n", stated, NULL);
+    g_autofree char *text = g_utf8_make_valid(line.data, (gssize)line.size);
+    size_t mark = g_str_has_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
+    g_auto(GStrv) cells = g_strsplit_set(text + mark, separators, MAX_COMPARED_CELLS);
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (char **cell = cells; *cell; cell++)
+        g_hash_table_add(names, field_name_fold(*cell));
+    g_hash_table_remove(names, "");
+    return names;
+}
+
+static guint count_common(GHashTable *some, GHashTable *others)
+{
+    guint count = 0;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, some);
+    for (void *name; g_hash_table_iter_next(&each, &name, NULL);)
+        count += g_hash_table_contains(others, name);
+    return count;
+}
+
+bool preamble_has_header_like(Span text, const char *header, const InputOptions *options,
+                              bool is_strict)
+{
+    g_autofree char *trimmed = g_strchomp(g_strdup(header));
+    const char *last_line = strrchr(trimmed, '\n');
+    g_autoptr(GHashTable) known = names_in_line(span_of(last_line ? last_line : trimmed), options);
+    /* Under a title, the header need not be on the same line each time. */
+    int64_t lines = last_line ? MAX(options->header_line, MAX_PREAMBLE_LINES) : 1;
+    for (; lines > 0 && text.size > 0; lines--) {
+        Span line = { text.data, size_of_lines(text, 1) };
+        g_autoptr(GHashTable) names = names_in_line(line, options);
+        guint fewer = MIN(g_hash_table_size(names), g_hash_table_size(known));
+        if (fewer > 0 && 2 * count_common(names, known) >= fewer + is_strict)
+            return true;
+        text = (Span){ text.data + line.size, text.size - line.size };
+    }
+    return false;
 }
 
 static bool names_any(const Shape *shape, GHashTable *fields)

@@ -1,0 +1,248 @@
+#include "src/pipeline/follow/file_watermark.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_NAME = 255
+};
+
+/* By the path as it is spelt, since links may be pointed elsewhere between two runs. */
+static char *default_name(const FollowSettings *settings)
+{
+    const WriteOptions *options = &settings->options;
+    g_autofree char *directory = getcwd(NULL, 0);
+    g_autofree char *path = g_canonicalize_filename(settings->input_name, directory);
+    g_autofree char *table =
+        g_strdup_printf("%s%s%s", options->schema ? options->schema : "",
+                        options->schema ? "." : "", options->table ? options->table : "-");
+    g_autofree char *folded = g_ascii_strdown(table, -1);
+    g_autofree char *name = g_strconcat("file:", folded, ":", path, NULL);
+    if (strlen(name) <= LONGEST_NAME && g_utf8_validate(name, -1, NULL))
+        return g_steal_pointer(&name);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+    return g_strconcat("file:", hash, NULL);
+}
+
+void file_watermark_init(FileWatermark *watermark)
+{
+    const char *given = watermark->settings->options.watermark;
+    watermark->name = given ? g_strdup(given) : default_name(watermark->settings);
+}
+
+void file_watermark_clear(FileWatermark *watermark)
+{
+    g_clear_pointer(&watermark->name, g_free);
+    g_clear_pointer(&watermark->owner, g_free);
+    g_clear_pointer(&watermark->note, g_free);
+}
+
+/* So that no table is made or looked for: with table_field, only a record would name one. */
+static void keep_off_tables(OptionValues *options)
+{
+    for (const Option *option = write_options; option->name; option++)
+        option_values_set(options, option->name, NULL);
+    option_values_set(options, "ignore_defaults", "all");
+    option_values_set(options, "table_field", "table");
+}
+
+/* Spells out what a pool's defaults might otherwise change. */
+static SessionRequest *request_new(const FileWatermark *watermark, bool is_position_alone)
+{
+    static const char *const fixed[][2] = {
+        { "commit", "end" },         { "on_error", "rollback" }, { "rollback_on_failure", "false" },
+        { "reject_source", "true" }, { "once", "false" },
+    };
+    const SessionRequest *model = watermark->settings->request;
+    SessionRequest *request = session_request_new(model->session, OPERATION_RECORDS, NULL);
+    option_values_add_all(request->options, model->options);
+    if (is_position_alone)
+        keep_off_tables(request->options);
+    for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
+        option_values_set(request->options, fixed[i][0], fixed[i][1]);
+    option_values_set(request->options, "watermark", watermark->name);
+    option_values_set(request->options, "watermark_owner", watermark->owner);
+    return request;
+}
+
+static bool is_not_stopping(void *signals, G_GNUC_UNUSED int64_t sent)
+{
+    return !stop_signals_asked(signals);
+}
+
+/* A signal ends the wait for an outage at once, since the file keeps the lines. */
+static Reply *send_request(FileWatermark *watermark, SessionRequest *request)
+{
+    request->retry_for = 0;
+    request->ticker = (Ticker){ stop_signals_tick, watermark->signals };
+    g_autoptr(Reply) reply = session_send(request);
+    if (reply_outcome(reply) != OUTCOME_RETRY)
+        return g_steal_pointer(&reply);
+    watermark->has_waited = true;
+    request->retry_for = watermark->settings->request->retry_for;
+    request->ticker = (Ticker){ is_not_stopping, watermark->signals };
+    return session_send(request);
+}
+
+static bool hand_on(FileWatermark *watermark, const SessionRequest *request, const Reply *reply,
+                    const char *path)
+{
+    const FollowSettings *settings = watermark->settings;
+    return settings->handle_reply(settings->context, request, reply, &(InputOrigin){ path });
+}
+
+static WatermarkResult report_failure(FileWatermark *watermark, const SessionRequest *request,
+                                      const Reply *reply, const char *path)
+{
+    if (reply_outcome(reply) != OUTCOME_FAILURE && stop_signals_asked(watermark->signals))
+        return WATERMARK_STOPPED;
+    hand_on(watermark, request, reply, path);
+    return reply_outcome(reply) == OUTCOME_RETRY ? WATERMARK_GAVE_UP : WATERMARK_FAILED;
+}
+
+/* The ledger has kept them for a run that died, or a reply that was lost, before they were saved.
+ */
+static bool recover_rejects(FileWatermark *watermark, const SessionRequest *request,
+                            const Reply *reply)
+{
+    watermark->has_kept_rejects = reply_counts(reply).rejected > 0;
+    if (!watermark->has_kept_rejects || watermark->rejects_handed == watermark->position)
+        return true;
+    watermark->rejects_handed = watermark->position;
+    reply_add_counts(reply, watermark->total);
+    return hand_on(watermark, request, reply, watermark->settings->input_name);
+}
+
+WatermarkResult file_watermark_claim(FileWatermark *watermark, Fault **fault)
+{
+    g_autoptr(SessionRequest) request = NULL;
+    g_autoptr(Reply) reply = NULL;
+    do {
+        /* A new owner each time also fences a write of our own that may still be under way. */
+        g_free(watermark->owner);
+        watermark->owner = g_uuid_string_random();
+        g_clear_pointer(&reply, reply_free);
+        g_clear_pointer(&request, session_request_free);
+        request = request_new(watermark, false);
+        reply = send_request(watermark, request);
+    } while (reply_outcome(reply) == OUTCOME_UNKNOWN && !stop_signals_asked(watermark->signals));
+    if (reply_outcome(reply) != OUTCOME_SUCCESS)
+        return report_failure(watermark, request, reply, NULL);
+
+    const char *note;
+    if (!reply_watermark(reply, &watermark->position, &note)) {
+        fault_set(fault, FAULT_BAD_REQUEST,
+                  "a dry run keeps no position, so it cannot follow a file");
+        fault_hint(fault, "leave out --follow, or give --dry-run=false");
+        return WATERMARK_FAILED;
+    }
+    g_free(watermark->note);
+    watermark->note = g_strdup(note);
+    return recover_rejects(watermark, request, reply) ? WATERMARK_DONE : WATERMARK_FAILED;
+}
+
+/* `batch` is NULL for a position alone. */
+static SessionRequest *write_request_new(const FileWatermark *watermark, const FileBatch *batch,
+                                         const char *note)
+{
+    SessionRequest *request = request_new(watermark, !batch);
+    OptionValues *options = request->options;
+    option_values_set_integer(options, "watermark_from", watermark->position);
+    option_values_set_integer(options, "watermark_to", watermark->position + 1);
+    option_values_set(options, "watermark_note", note);
+    int64_t max_errors = watermark->options->max_errors;
+    if (max_errors > 0)
+        option_values_set_integer(options, "max_errors",
+                                  MAX(max_errors - watermark->total->rejected, 0));
+    if (batch)
+        option_values_set_integer(options, "line_offset", batch->line_offset);
+    return request;
+}
+
+static bool is_in_doubt(const Reply *reply)
+{
+    const Fault *cause = reply_fault(reply);
+    return reply_outcome(reply) == OUTCOME_UNKNOWN || (cause && cause->code == FAULT_FENCED);
+}
+
+/* Claims it again, to learn what became of a write. `*is_written` says so. */
+static WatermarkResult settle_doubt(FileWatermark *watermark, const char *note, bool *is_written,
+                                    Fault **fault)
+{
+    int64_t from = watermark->position;
+    g_autofree char *note_before = g_strdup(watermark->note);
+    watermark->has_waited = true;
+    WatermarkResult result = file_watermark_claim(watermark, fault);
+    if (result != WATERMARK_DONE)
+        return result;
+    *is_written = watermark->position == from + 1 && g_strcmp0(watermark->note, note) == 0;
+    if (*is_written ||
+        (watermark->position == from && g_strcmp0(watermark->note, note_before) == 0))
+        return WATERMARK_DONE;
+    if (watermark->position < from)
+        return WATERMARK_WENT_BACK;
+    fault_set(fault, FAULT_FENCED, "%s: another command follows it into this table, and goes on",
+              watermark->settings->input_name);
+    fault_hint(fault, "if that is another machine's file, give each its own --watermark");
+    return WATERMARK_FAILED;
+}
+
+static WatermarkResult accept_reply(FileWatermark *watermark, const SessionRequest *request,
+                                    const Reply *reply, const FileBatch *batch)
+{
+    g_free(watermark->note);
+    watermark->note = g_strdup(option_values_get(request->options, "watermark_note"));
+    watermark->rejects_handed = ++watermark->position;
+    watermark->has_kept_rejects = reply_counts(reply).rejected > 0;
+    reply_add_counts(reply, watermark->total);
+    return !batch || hand_on(watermark, request, reply, batch->path) ? WATERMARK_DONE
+                                                                     : WATERMARK_FAILED;
+}
+
+/* Then a bad record stops the command at itself, wherever the batches happened to be cut. */
+static bool can_stop_short(const FileWatermark *watermark, FileBatch *batch, const Reply *reply)
+{
+    const Fault *cause = reply_fault(reply);
+    return batch && cause && reply_outcome(reply) == OUTCOME_FAILURE && cause->line > 0 &&
+           file_batch_shorten(batch, &watermark->options->input, cause->line);
+}
+
+/* `position` is the batch's own, where there is one. */
+static WatermarkResult write_until_settled(FileWatermark *watermark, FileBatch *batch,
+                                           const FollowPosition *position, Fault **fault)
+{
+    for (;;) {
+        g_autofree char *note = follow_position_format(position);
+        g_autoptr(SessionRequest) request = write_request_new(watermark, batch, note);
+        SpanSource body =
+            span_source_of(batch ? (Span){ batch->body->str, batch->body->len } : span_of(""));
+        request->body = &body.source;
+        g_autoptr(Reply) reply = send_request(watermark, request);
+        if (reply_outcome(reply) == OUTCOME_SUCCESS)
+            return accept_reply(watermark, request, reply, batch);
+        if (can_stop_short(watermark, batch, reply))
+            continue;
+        if (!is_in_doubt(reply))
+            return report_failure(watermark, request, reply, batch ? batch->path : NULL);
+
+        bool is_written = false;
+        WatermarkResult result = settle_doubt(watermark, note, &is_written, fault);
+        if (result != WATERMARK_DONE || is_written)
+            return result;
+    }
+}
+
+WatermarkResult file_watermark_write(FileWatermark *watermark, FileBatch *batch, Fault **fault)
+{
+    return write_until_settled(watermark, batch->body->len > 0 ? batch : NULL, &batch->after,
+                               fault);
+}
+
+WatermarkResult file_watermark_save(FileWatermark *watermark, const FollowPosition *position,
+                                    Fault **fault)
+{
+    g_autofree char *note = follow_position_format(position);
+    if (!watermark->has_kept_rejects && g_strcmp0(note, watermark->note) == 0)
+        return WATERMARK_DONE;
+    return write_until_settled(watermark, NULL, position, fault);
+}
