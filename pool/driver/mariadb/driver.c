@@ -30,6 +30,7 @@ const Driver mariadb_driver = {
     .ping = ping,
     .reset = mariadb_reset,
     .inspect = mariadb_inspect,
+    .terminate = mariadb_terminate,
     .set_timeouts = mariadb_set_timeouts,
     .begin = mariadb_begin,
     .commit = mariadb_commit,

@@ -193,18 +193,26 @@ BackendState mariadb_inspect(Connection *observer, const Connection *subject)
     return rows->len > 1 ? BACKEND_WORKING : BACKEND_IDLE;
 }
 
+void mariadb_terminate(Connection *observer, const Connection *subject)
+{
+    Mariadb *killer = mariadb_of(observer);
+    const Mariadb *victim = (const Mariadb *)subject;
+
+    /* Behind a balancer, or after a restart, the same number is someone else's session. */
+    if (g_str_equal(killer->server, victim->server) && g_str_equal(killer->start, victim->start)) {
+        mariadb_hold(killer, "KILL %lu", mysql_thread_id(victim->mysql));
+        mariadb_execute(killer, NULL, NULL);
+    }
+}
+
 /* The server notices a closed socket only when it next uses it, and keeps its locks till then. */
 static void kill_on_server(const Mariadb *victim)
 {
     g_autoptr(Mariadb) killer = connect_to_server(victim->url, victim->directory,
                                                   g_get_monotonic_time() + KILL_TIMEOUT, NULL);
 
-    /* Behind a balancer, or after a restart, the same number is someone else's session. */
-    if (killer && g_str_equal(killer->server, victim->server) &&
-        g_str_equal(killer->start, victim->start)) {
-        mariadb_hold(killer, "KILL %lu", mysql_thread_id(victim->mysql));
-        mariadb_execute(killer, NULL, NULL);
-    }
+    if (killer)
+        mariadb_terminate(&killer->base, &victim->base);
 }
 
 void mariadb_close(Connection *connection)

@@ -172,7 +172,7 @@ def test_a_killed_daemon_leaves_nothing(db, start_daemon, cleanup, tables):
     assert ids(db) == ["007"]
 
 
-@on("postgres")
+@on("postgres", "mariadb")
 def test_a_client_that_hangs_up_leaves_nothing(db, daemon, cleanup, tables):
     gate = Gate(db, cleanup)
     with closing(daemon.connect()) as client:
@@ -185,7 +185,7 @@ def test_a_client_that_hangs_up_leaves_nothing(db, daemon, cleanup, tables):
     assert tables() == ["gate"]
 
 
-@on("postgres")
+@on("postgres", "mariadb")
 def test_an_interrupted_command_leaves_nothing(db, cleanup, tables, tmp_path):
     (tmp_path / "a.csv").write_text("id\n1\n")
     gate = Gate(db, cleanup)
