@@ -170,6 +170,7 @@ static bool observers_equal(const Table *a, const Table *b)
         return a->has_triggers == b->has_triggers;
     return a->has_other_exclusions == b->has_other_exclusions &&
            a->has_deferrable_constraints == b->has_deferrable_constraints &&
+           a->defers_primary_key == b->defers_primary_key &&
            a->references_itself == b->references_itself && a->is_referenced == b->is_referenced;
 }
 

@@ -96,7 +96,7 @@ typedef struct {
     bool generated;   /* it can be read but never written */
 } Column;
 
-/* A unique index over plain columns and all rows, checked at once. */
+/* A unique index over plain columns and all rows, checked at once but for defers_primary_key. */
 typedef struct {
     guint count;
     guint columns[]; /* positions in Table.columns */
@@ -127,6 +127,7 @@ typedef struct {
     bool has_triggers; /* also rules, row security and whatever else runs users' code on a write */
     bool has_other_exclusions; /* unique or exclusion constraints that `keys` cannot express */
     bool has_deferrable_constraints;
+    bool defers_primary_key; /* or may; it then counts among the other exclusions too */
     bool references_itself;
     bool is_referenced;
 

@@ -238,29 +238,34 @@ static bool read_keys(Postgres *pg, Table *table, const char *oid, const GArray 
         COUNT,
         PRIMARY,
         PLAIN,
-        NULLS_COLLIDE
+        NULLS_COLLIDE,
+        IMMEDIATE
     };
     static const char sql[] =
         FAMILY "SELECT indkey, coalesce(row_to_json(i) ->> 'indnkeyatts', indnatts::text),"
                " indisprimary,"
-               " indrelid = $1 AND indisunique AND NOT indisexclusion AND indimmediate"
+               " indrelid = $1 AND indisunique AND NOT indisexclusion"
+               "  AND (indimmediate OR indisprimary)"
                "  AND indisvalid AND indpred IS NULL"
                "  AND NOT EXISTS (SELECT 1 FROM generate_subscripts(indcollation, 1) s"
                "   JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[s]"
                "   WHERE attcollation <> indcollation[s]),"
-               " row_to_json(i) ->> 'indnullsnotdistinct' = 'true'"
+               " row_to_json(i) ->> 'indnullsnotdistinct' = 'true', indimmediate"
                " FROM pg_index i JOIN family ON id = indrelid WHERE (indisunique OR indisexclusion)"
                " AND (indrelid = $1"
                "  OR NOT EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = indexrelid))"
                " ORDER BY indisprimary DESC, indexrelid";
-    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxxx?", oid, fault);
+    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxxx?x", oid, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
         bool added = catalog_is_true(row[PLAIN]) &&
                      add_key(table, numbers, row[COLUMNS], catalog_number(row[COUNT], 0),
                              catalog_is_true(row[PRIMARY]));
-        table->has_other_exclusions |= !added || catalog_is_true(row[NULLS_COLLIDE]);
+        bool is_deferrable = !catalog_is_true(row[IMMEDIATE]);
+        table->defers_primary_key |= added && is_deferrable;
+        table->has_other_exclusions |=
+            !added || is_deferrable || catalog_is_true(row[NULLS_COLLIDE]);
     }
     return rows;
 }

@@ -25,7 +25,12 @@ static bool replan_if_due(Connection *connection, size_t count, Fault **fault)
 /* Without a unique index, nothing stops two transactions that miss a key from both inserting it. */
 static bool needs_table_lock(const Plan *plan)
 {
-    if (plan->template || plan->target->unique_key || plan->target->keys->len == 0)
+    if (plan->template || plan->target->keys->len == 0)
+        return false;
+    /* Nor does one that is checked at the commit, when it is too late to update instead. */
+    const Table *table = plan->target->table;
+    const Key *unique_key = plan->target->unique_key;
+    if (unique_key && !(unique_key == table->primary_key && table->defers_primary_key))
         return false;
     /* With mixed statement types, lock the table before any row, or the two could deadlock. */
     return plan->change.action == ACTION_UPSERT || plan->change.action == ACTION_INSERT_IGNORE ||
