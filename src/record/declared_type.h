@@ -23,4 +23,4 @@ typedef struct {
     DeclaredKind kind;
     int precision; /* the bits of an integer or float, or the digits of a decimal */
     int scale;     /* of a decimal */
-} DeclaredType;
+} DeclaredField;

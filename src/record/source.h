@@ -73,7 +73,7 @@ typedef struct {
     /* What goes before and after records' resendable text to make a file; NULL for nothing. */
     const char *prologue;
     const char *epilogue;
-    /* Of DeclaredType, by a field's name or a path such as user.name; NULL without a schema. */
+    /* Of DeclaredField, by a field's name or a path such as user.name; NULL without a schema. */
     GHashTable *declared_types;
 } InputTraits;
 

@@ -27,7 +27,7 @@ static const struct {
     [DECLARED_STRUCT] = { { TYPE_JSON }, OF(OBJECT) },
 };
 
-static Type column_type(DeclaredType declared)
+static Type column_type(DeclaredField declared)
 {
     Type type = columns[declared.kind].type;
     if (type.kind == TYPE_INTEGER) {
@@ -41,7 +41,7 @@ static Type column_type(DeclaredType declared)
     return type;
 }
 
-void declared_guess_add_field(DeclaredGuess *guess, const DeclaredType *declared)
+void declared_guess_add_field(DeclaredGuess *guess, const DeclaredField *declared)
 {
     if (!declared || declared->kind == DECLARED_NOTHING)
         guess->is_ruled_out = true;

@@ -7,14 +7,14 @@
 
 /* Starts zeroed. */
 typedef struct {
-    DeclaredType declared;
+    DeclaredField declared;
     bool is_ruled_out; /* by a value, which a script may have changed, or by a second field */
     bool has_infinities;
     bool has_nan;
 } DeclaredGuess;
 
 /* For each field that fills the column, before its values. `declared` is NULL if it has no type. */
-void declared_guess_add_field(DeclaredGuess *guess, const DeclaredType *declared);
+void declared_guess_add_field(DeclaredGuess *guess, const DeclaredField *declared);
 
 /* `scratch` may be cleared as soon as it returns. */
 void declared_guess_add(DeclaredGuess *guess, Converter *converter, Value value, Arena *scratch);

@@ -138,7 +138,8 @@ def test_types_of_pyarrow(db, write, make_files):
 @only_postgres
 def test_types_of_duckdb(db, write, make_files):
     columns = [
-        ("uuid", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"), ("interval", "1 year 2 days 03:04:05.678"),
+        ("uuid", "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"),
+        ("interval", "1 year 2 days 03:04:05.678"),
         ("json", '{"a": [1, 2]}'), ("json", '"text"'), ("json", "null"), ("json", "1.50"),
         ("float8", "NaN"), ("date", "infinity"), ("timestamp", "-infinity"),
         ("timetz", "10:00:00+00"), ("decimal(4, 1)", "-0.5"),
@@ -154,9 +155,9 @@ def test_types_of_duckdb(db, write, make_files):
     declared = ", ".join(f"c{i} {kind}" for i, (kind, _) in enumerate(columns))
     db.execute(f"create table t ({declared}, n text)")
     write("t", files["all"], format="parquet", time_zone="+09:00").ok()
+    as_json = r'{"m":{"1":"x"},"j":[true],"b":"\\x6162","f":"Infinity"}'
     as_text = ", ".join(f"c{i}::text" for i in range(len(columns)))
-    assert db.rows(f"select {as_text}, n from t") == [
-        (*(text for _, text in columns), r'{"m":{"1":"x"},"j":[true],"b":"\\x6162","f":"Infinity"}')]
+    assert db.rows(f"select {as_text}, n from t") == [(*(text for _, text in columns), as_json)]
 
 
 def test_a_new_table_has_the_types_of_the_schema(db, daemon, write, make_files):

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import zlib
 
 import pytest
 import zstandard
@@ -118,12 +117,12 @@ def test_older_pages_and_codecs(read):
         return sum(map(len, blocks)).to_bytes(4, "big") + b"".join(
             len(lz4(block)).to_bytes(4, "big") + lz4(block) for block in blocks)
 
-    index_page = page(0, b"??", more={1: 1})
+    without_values = page(0, b"") + page(0, b"an index page", more={1: 1})
     for file in [
         packed(GZIP, gzip.compress(THREE[:5]) + gzip.compress(THREE[5:])),
         packed(LZ4, lz4(THREE)),
         packed(LZ4, hadoop(THREE[:2], THREE[2:7]) + hadoop(THREE[7:])),
-        one_chunk(NUMBER, 3, 3, page(1, THREE[:4]) + page(0, b"") + index_page + page(2, THREE[4:])),
+        one_chunk(NUMBER, 3, 3, page(1, THREE[:4]) + without_values + page(2, THREE[4:])),
         one_chunk(NUMBER, 3, 3, page(3, THREE), more={11: Long(0)}),
     ]:
         assert read(file) == ["1", "2", "3"]
@@ -159,7 +158,7 @@ def test_damage_is_found(db, send):
     both = [*NUMBER, column("b", INT32)]
     entries = dictionary_page(3, THREE)
     for file, cause in [
-        (one_chunk(NUMBER, 3, 3, page(3, THREE, more={4: zlib.crc32(THREE) % MOST ^ 1})), "checksum"),
+        (one_chunk(NUMBER, 3, 3, page(3, THREE, more={4: 12345})), "checksum"),
         (one_chunk(NUMBER, 3, 3, page(3, THREE), ZSTD), "decompressed"),
         (one_chunk(NUMBER, 3, 3, page(3, THREE[:-1])), "too few values"),
         (one_chunk(NUMBER, 2, 2, page(3, THREE)), "more values"),

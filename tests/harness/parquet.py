@@ -113,7 +113,7 @@ def chunk(count: int, body: bytes) -> Chunk:
 
 
 def count_fields(schema: Sequence[Struct]) -> int:
-    return len(schema) - sum(element.get(5, 0) for element in schema)
+    return len(schema) - sum(int(element.get(5, 0)) for element in schema)
 
 
 def parquet_file(schema: Sequence[Struct], row_count: int, chunks: Sequence[Chunk],

@@ -40,9 +40,9 @@ HOMES: dict[str, list[str]] = {
     r"expat.*": ["src/record/xml", "src/record/xlsx"],
     r"l(ua|auxlib|ualib)\.h": ["src/record/script"],
     r"pcre2\.h": ["src/record/lines"],
-    r"snappy.*|zstd\.h|lz4.*|brotli/.*": ["src/record"],
+    r"snappy.*|zstd.*|lz4.*|brotli/.*": ["src/record"],
     r"archive.*": ["src/record", "src/service/operation"],
-    r"bzlib\.h|lzma\.h|zstd_errors\.h": ["src/record/compression"],
+    r"bzlib\.h|lzma\.h": ["src/record/compression"],
     r"zlib\.h": ["src/record", "src/cli/output"],
 }
 

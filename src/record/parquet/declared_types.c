@@ -7,7 +7,7 @@ enum {
     MAX_PATH_SIZE = 256
 };
 
-static DeclaredType declare_column(const ParquetType *type)
+static DeclaredField declare_column(const ParquetType *type)
 {
     static const DeclaredKind kinds[] = {
         [MEANING_BYTES] = DECLARED_BYTES,      [MEANING_BOOLEAN] = DECLARED_BOOLEAN,
@@ -19,15 +19,15 @@ static DeclaredType declare_column(const ParquetType *type)
         [MEANING_INTERVAL] = DECLARED_NOTHING, [MEANING_UNKNOWN] = DECLARED_NOTHING,
     };
     bool is_instant = type->meaning == MEANING_TIMESTAMP && type->is_utc;
-    return (DeclaredType){ is_instant ? DECLARED_INSTANT : kinds[type->meaning], type->precision,
-                           type->scale };
+    return (DeclaredField){ is_instant ? DECLARED_INSTANT : kinds[type->meaning], type->precision,
+                            type->scale };
 }
 
-static DeclaredType declare_node(const SchemaNode *node)
+static DeclaredField declare_node(const SchemaNode *node)
 {
     if (node->kind == NODE_COLUMN)
         return declare_column(&node->type);
-    return (DeclaredType){ node->kind == NODE_STRUCT ? DECLARED_STRUCT : DECLARED_JSON };
+    return (DeclaredField){ node->kind == NODE_STRUCT ? DECLARED_STRUCT : DECLARED_JSON };
 }
 
 /* Members go in first, so that a field whose own name has a dot replaces one of theirs. */
@@ -42,7 +42,7 @@ static void add_members(GHashTable *types, const SchemaNode *parent, const char 
     }
     for (size_t i = 0; i < parent->child_count; i++) {
         const SchemaNode *member = &parent->children[i];
-        DeclaredType type = declare_node(member);
+        DeclaredField type = declare_node(member);
         g_hash_table_insert(types, g_strconcat(prefix, member->name.data, NULL),
                             g_memdup2(&type, sizeof type));
     }

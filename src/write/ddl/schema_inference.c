@@ -161,7 +161,7 @@ static void take_declared_types(const SchemaInference *inference, NewColumn *con
         if (!columns[i])
             continue;
         const FieldNode *node = shape_node(shape, i);
-        const DeclaredType *declared = NULL;
+        const DeclaredField *declared = NULL;
         if (shape_origin(shape, i) != ORIGIN_SET)
             declared =
                 g_hash_table_lookup(inference->declared_types, node ? node->name : shape->names[i]);
