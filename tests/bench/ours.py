@@ -24,12 +24,12 @@ def sample_of(daemon: Daemon, count: int, seconds: float) -> Sample:
 
 
 def put(stage: Stage, engine: str, source: data.Input, *flags: str,
-        odbc_driver: str | None = None) -> Sample:
+        odbc_driver: str | None = None, config: str | None = None) -> Sample:
     database = stage.empty_table(engine)
     for old, new in source.renamed.items():
         database.execute(f"alter table bench rename column {old} to {new}")
     url = odbc_url(odbc_driver, server_of(database), database.name) if odbc_driver else database.url
-    with Daemon(pools={"bench": url}) as daemon:
+    with Daemon(config, pools={"bench": url}) as daemon:
         start = time.monotonic()
         result = daemon.run("put", "bench", "bench", source.path, *flags, timeout=600)
         sample = sample_of(daemon, source.count, time.monotonic() - start)
@@ -39,6 +39,11 @@ def put(stage: Stage, engine: str, source: data.Input, *flags: str,
         database.execute(f"alter table bench rename column {new} to {old}")
     check_table(database, source.totals)
     return sample
+
+
+def put_scripted(stage: Stage, engine: str, source: data.Input) -> Sample:
+    config = f"[script tidy]\nfile = {SOURCES / 'tidy.lua'}"
+    return put(stage, engine, source, "--script=tidy", config=config)
 
 
 def put_tenfold(stage: Stage, engine: str, source: data.Input) -> Sample:

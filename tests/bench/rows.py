@@ -107,6 +107,8 @@ ROWS = [
     beside_flat("nested", "of nested JSON", lambda s: ours.put(s, "postgres", s.nested(MILLION)),
                 0.8),
     parquet_inserts(),
+    beside_flat("script", "through a script",
+                lambda s: ours.put_scripted(s, "postgres", s.inserts(MILLION)), 0.33),
     changes("postgres", 3),
     changes("mariadb", 6),
     clients("postgres", 1, pgbouncer(1, 0.8)),

@@ -88,3 +88,23 @@ def test_alertmanager(db, start_daemon):
                    " from alerts order by fingerprint") == [
         ("firing", "DiskFull", "page", "9% left", None, None, "penstock"),
         ("resolved", "DiskFull", None, None, "db", datetime(2026, 3, 1, 9, tzinfo=UTC), "penstock")]
+
+
+def test_nginx_access_log(db, start_daemon, tmp_path):
+    blocks = recipe("nginx access log")
+    daemon = set_up(blocks, db, start_daemon)
+    (tmp_path / "access.log").write_text(
+        '192.0.2.1 - ada l [01/Mar/2026:09:00:00 +0100] "GET /a?b=1 HTTP/2.0" 200 512 '
+        '"https://example.org/" "Mozilla/5.0 (X11; \\x22q\\x22)"\n'
+        '2001:db8::1 - - [01/Mar/2026:09:00:01 +0100] "\\x16\\x03\\x01" 400 0 "-" "-" '
+        '"198.51.100.7"\n')
+    command = blocks["sh"].replace("/var/log/nginx/", "").replace("--follow", "")
+    result = daemon.run(*shlex.split(command)[1:], cwd=tmp_path)
+    assert result.status == 0, result
+
+    assert db.rows("select time, host(client), user_name, method, path, http_version, bad_request,"
+                   " status, bytes, referrer, agent, forwarded_for from hits order by time") == [
+        (datetime(2026, 3, 1, 8, tzinfo=UTC), "192.0.2.1", "ada l", "GET", "/a?b=1", "2.0", None,
+         200, 512, "https://example.org/", r"Mozilla/5.0 (X11; \x22q\x22)", None),
+        (datetime(2026, 3, 1, 8, 0, 1, tzinfo=UTC), "2001:db8::1", None, None, None, None,
+         r"\x16\x03\x01", 400, 0, None, None, "198.51.100.7")]
