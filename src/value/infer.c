@@ -66,8 +66,8 @@ static bool is_time_of_day(Span text, const Moment *moment)
 static bool read_moment(const Conversion *trial, Span text, Moment *moment)
 {
     const DateStyle *style = &trial->converter->date_style;
-
     Cursor cursor = cursor_over(text);
+
     if (cursor_take_digits(&cursor).size == text.size && !style->compact)
         return false;
     /* An ambiguous date counts too: the write settles it, or names the option that does. */
@@ -283,9 +283,10 @@ bool inferred_type_check_code(const Type *type, Value value, Fault **fault)
     bool is_text = value.kind == VALUE_UNTYPED || value.kind == VALUE_STRING;
 
     if (!is_number || !is_text || type->subkind == SUBKIND_BITS ||
-        !is_numeric_code(value_span(value)))
+        !is_numeric_code(text_trim(value_span(value))))
         return true;
-    fault_set(fault, FAULT_BAD_VALUE, "%s would lose its first character in a column of numbers",
+    fault_set(fault, FAULT_BAD_VALUE,
+              "%s would lose its leading zeros or plus sign in a column of numbers",
               excerpt(value_span(value)).text);
     return fault_hint(fault, "if it is a code, change the column to text; if it is a number, set "
                              "create_table=false, as the table exists");

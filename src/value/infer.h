@@ -38,8 +38,7 @@ Type type_guess_result(const TypeGuess *guess, const Dialect *dialect);
 /* What users should know of the result, to follow the column's name; NULL if nothing. */
 char *type_guess_remark(const TypeGuess *guess, const Type *result);
 
-/* The next two are for writes to columns that may have been inferred, from these records or others.
- */
+/* The next two are for writes to columns that this request, or an earlier one, has inferred. */
 
 /* Whether the value is a mark such as NA, which inference passes over in a column of this type. */
 bool inferred_type_reads_as_null(const Type *type, Value value);
