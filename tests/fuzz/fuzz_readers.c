@@ -2,6 +2,8 @@
 #include "src/core/json_scan.h"
 #include "src/record/body_source.h"
 #include "src/record/builder.h"
+#include "src/record/json/exports.h"
+#include "src/record/json/extended.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -26,10 +28,11 @@ static const InputOptions choices[16] = {
 static void check_record(const RecordCursor *cursor, const Record *record, Arena *arena)
 {
     for (guint i = 0; i < record->shape->count; i++) {
-        Value value = record->values[i];
+        Value value = extended_json_unwrap(record->values[i], arena);
         g_assert(check_utf8(span_of(record->shape->names[i]), 0, NULL));
         g_assert(value.kind == VALUE_BYTES || check_utf8(value_span(value), 0, NULL));
     }
+    g_free(json_find_wrapped_records(record, &choices[0]).pointer);
     g_autoptr(GString) text = g_string_new(NULL);
     JsonToken token;
     record_append_json(text, record);

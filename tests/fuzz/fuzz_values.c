@@ -69,6 +69,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     TypeGuess guess = { 0 };
     type_guess_add(&guess, converter, value, arena);
-    type_guess_result(&guess);
+    type_guess_result(&guess, &(Dialect){ .has_infinities = true });
     return 0;
 }
