@@ -25,7 +25,7 @@ const Option server_options[] = {
       "longest that a client may be silent" },
     { "max_header", OPTION_SIZE, AT(max_header), "16KiB",
       "room for a request's line and headers, which every client takes" },
-    { "max_body", OPTION_SIZE, AT(limits.max_body), "16GiB", "largest request body, after gzip" },
+    { "max_body", OPTION_SIZE, AT(limits.max_body), "16GiB", "largest request body, once unpacked" },
     { "max_record", OPTION_SIZE, AT(limits.max_record), "64MiB", "largest record" },
     { "max_depth", OPTION_INTEGER, AT(limits.max_depth), "128", "deepest nesting in a record",
       .minimum = NO_LIMIT },

@@ -6,6 +6,7 @@
 #include "src/cli/cmd/send_files.h"
 #include "src/cli/cmd/write_command.h"
 #include "src/cli/input_file.h"
+#include "src/cli/output/hint.h"
 #include "src/cli/output/progress.h"
 #include "src/pipeline/follow/follow.h"
 #include "src/pipeline/follow/framer.h"
@@ -85,6 +86,14 @@ static bool handle_reply(void *command, const SessionRequest *request, const Rep
     return write_command_handle_reply(command, request, reply, origin) != STATUS_PARTIAL;
 }
 
+static void say_fault_with_flags(const Fault *fault)
+{
+    g_autofree char *hint = fault->hint ? hint_with_flags(fault->hint) : NULL;
+    say("%s", fault->message);
+    if (hint)
+        say_hint("%s", hint);
+}
+
 static ExitStatus write_stream(const Arguments *arguments, FollowSettings settings,
                                const char *table, const char *const *inputs)
 {
@@ -110,7 +119,7 @@ static ExitStatus write_stream(const Arguments *arguments, FollowSettings settin
     ExitStatus status =
         exit_status_of((is_file ? follow_file : follow_stream)(&settings, &total, &fault));
     if (fault)
-        command_fail(status, fault);
+        say_fault_with_flags(fault);
     g_autofree char *counts = counts_format(total);
     write_command_print(command, "%s: %s%s", settings.input_name, counts,
                         status == STATUS_SUCCESS ? "" : " before it stopped");
