@@ -38,6 +38,7 @@ struct Converter {
     ValueOptions options;
     SenderRules sender;
     DecimalMark decimal_mark;
+    const char *null_marks; /* as in InputTraits */
     DateStyle date_style;
     Zone input_zone;
     Zone database_zone;

@@ -1,3 +1,4 @@
+#include "src/record/null_marks.h"
 #include "src/value/conversion.h"
 #include "src/value/cursor.h"
 
@@ -44,7 +45,9 @@ void converter_free(Converter *converter)
 
 void converter_set_traits(Converter *converter, const InputTraits *traits)
 {
+    converter->null_marks = traits->null_marks;
     converter->sender = traits->is_debezium ? debezium_rules : (SenderRules){ 0 };
+    converter->sender.strings_hold_json |= traits->strings_hold_json;
     if (!converter->options.decimal)
         converter->decimal_mark = traits->may_use_decimal_comma ? MARK_UNKNOWN : MARK_LIKELY_POINT;
 }
@@ -196,10 +199,31 @@ bool type_has_convention(const Type *type)
     }
 }
 
+/* Some programs quote every cell, and so also those that are empty or mark a missing value. */
+static bool convert_refused_cell(const Conversion *conversion)
+{
+    const char *marks = conversion->converter->null_marks;
+    Span text = value_span(conversion->value);
+
+    if (text.size == 0 || (marks && null_marks_include(marks, text))) {
+        fault_clear(conversion->fault);
+        return conversion_set(conversion, (Span){ NULL, 0 });
+    }
+    if (!is_common_null_mark(text))
+        return false;
+    /* In quotes where a shell would change it. */
+    const char *quote = !marks && g_ascii_isalpha(*text.data) ? "" : "'";
+    return fault_hint(conversion->fault, "if it stands for NULL, set null=%s%s%s%.*s%s", quote,
+                      marks ? marks : "", marks ? "," : "", (int)text.size, text.data, quote);
+}
+
 bool convert_field(Converter *converter, Convention *convention, const Record *record,
                    const Type *type, Value value, Arena *arena, Cell *cell, Fault **fault)
 {
     converter->convention = convention;
     converter->record = record;
-    return convert_value(converter, type, value, arena, cell, fault);
+    if (convert_value(converter, type, value, arena, cell, fault))
+        return true;
+    return value.kind == VALUE_UNTYPED &&
+           convert_refused_cell(&(Conversion){ converter, type, value, arena, cell, fault });
 }
