@@ -93,11 +93,18 @@ def test_tabs_that_can_be_read_in_two_ways(db, write, rows, option, value, store
 @only_sqlite
 def test_text_refuses_a_backslash_that_is_no_escape(db, write):
     db.execute(NOTES)
-    body = "id\tnote\r\n1\tC:\\data\r\n2\tx\r\n"
+    body = "id\tnote\r\n1\tC:\\data\r\n2\tx\r\n\r\n"
     assert "format=tsv" in write("t", body, format="text")["error"]["hint"]
     write("t", body, format="text", max_errors=1).ok()
     write("t", body, format="tsv").ok()
     assert notes(db) == ["C:\\data", "x", "x"]
+
+
+@only_sqlite
+def test_an_empty_line_is_a_value_in_text_of_one_column(db, write):
+    db.execute(NOTES)
+    write("t", "\nx\n\\N\n", format="text", columns="note").ok()
+    assert notes(db) == ["", "x", None]
 
 
 def test_a_quoted_empty_cell_is_null_unless_the_column_holds_text(db, write):

@@ -50,7 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(Spool) body = spool_new(&space);
     spool_append(body, (Span){ (const char *)data + 1, size - 1 }, NULL);
     g_autoptr(GHashTable) expected = g_hash_table_new(g_str_hash, g_str_equal);
-    if (!(data[0] & 0x40)) {
+    if (!(data[0] & 0x20)) {
         g_hash_table_add(expected, "id");
         g_hash_table_add(expected, "b");
     }

@@ -13,7 +13,9 @@ typedef struct {
     char delimiter; /* NUL if it is to be found from the input */
     int quote;
     bool has_escapes; /* the format text, where a backslash escapes and nothing quotes */
-    bool cr_is_data;  /* in that format, if the lines end in LF alone */
+    /* These two are for that format, and come from its first line. */
+    bool cr_is_data;
+    bool has_one_column; /* so an empty line is an empty string, and not blank */
     Formulas formulas;
 } CsvDialect;
 

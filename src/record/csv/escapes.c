@@ -15,12 +15,12 @@ void escaped_row_split(CsvRow *row, Span text, const CsvDialect *dialect)
     const char *at = text.data;
     row->count = 0;
     row->state = CSV_ROW_WHOLE;
-    row->needs_decoding = false;
+    row->encoded = 0;
     for (;; at++) {
         const char *start = at;
         for (; at < end && *at != dialect->delimiter && !is_line_end(at, dialect); at++) {
             if (*at == '\\') {
-                row->needs_decoding = true;
+                csv_row_mark_encoded(row);
                 at += at + 1 < end;
             }
         }
@@ -30,9 +30,19 @@ void escaped_row_split(CsvRow *row, Span text, const CsvDialect *dialect)
             break;
     }
     row->size = (size_t)(at - text.data);
+    if (row->size == 0 && !dialect->has_one_column)
+        row->count = 0;
     at += at < end && *at == '\r';
     at += at < end;
     row->next = (size_t)(at - text.data);
+}
+
+void escaped_dialect_complete(CsvDialect *dialect, Span head)
+{
+    g_auto(CsvRow) first = { 0 };
+    escaped_row_split(&first, head, dialect);
+    dialect->cr_is_data = head.data[first.size] != '\r';
+    dialect->has_one_column = first.count <= 1;
 }
 
 /* The character that `letter` stands for after a backslash. */

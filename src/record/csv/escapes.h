@@ -6,6 +6,9 @@
 
 #define ESCAPED_NULL "\\N"
 
+/* Sets what only the first line of `head` can tell. */
+void escaped_dialect_complete(CsvDialect *dialect, Span head);
+
 /* As csv_row_split. */
 void escaped_row_split(CsvRow *row, Span text, const CsvDialect *dialect);
 

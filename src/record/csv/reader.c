@@ -128,7 +128,7 @@ static ParseResult read_row(void *state, GridRow *result, Fault **fault)
     fault_clear(&csv->fault);
     if (!csv->dialect.has_escapes)
         check_cells(csv, text);
-    if (row->needs_decoding)
+    if (row->encoded)
         decode_cells(csv);
     size_t listed = csv_row_listed(row);
     *result = (GridRow){ row->cells, listed,    row->count - listed, window_line(window, 0),
@@ -197,12 +197,6 @@ static bool skip_to_header_line(const CsvReader *csv, Fault **fault)
     return true;
 }
 
-static bool first_line_ends_in_crlf(Span head)
-{
-    const char *newline = memchr(head.data, '\n', head.size);
-    return newline && newline > head.data && newline[-1] == '\r';
-}
-
 /* A failure to fill the window is left for the row that it cuts short. */
 static bool start_reading(CsvReader *csv, Fault **fault)
 {
@@ -219,7 +213,8 @@ static bool start_reading(CsvReader *csv, Fault **fault)
     Span head = window_bytes(context->window);
     if (!dialect->delimiter && !csv_find_delimiter(dialect, &context->input, head, fault))
         return window_locate_fault(context->window, 0, fault);
-    dialect->cr_is_data = dialect->has_escapes && !first_line_ends_in_crlf(head);
+    if (dialect->has_escapes)
+        escaped_dialect_complete(dialect, head);
     csv->doubts = tab_doubts_of(context->input.options, dialect, head);
     context->traits.null_marks = context->input.options->null;
     context->delimiter = dialect->delimiter;

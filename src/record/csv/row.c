@@ -15,12 +15,36 @@ static const char *skip_padding(const char *at, char delimiter)
     return at;
 }
 
+#define EACH_BYTE UINT64_C(0x0101010101010101)
+
+/* The lowest bit that is set is in the word's first byte that is below `limit`, if any is. */
+static inline uint64_t bytes_below(uint64_t word, guchar limit)
+{
+    return (word - limit * EACH_BYTE) & ~word & 0x80 * EACH_BYTE;
+}
+
+/* The next delimiter, or byte up to CR, such as the NUL at `end`. Reads eight at a time. */
+static inline const char *find_delimiter_or_control(const char *at, const char *end, char delimiter)
+{
+    uint64_t word;
+    for (; end - at >= (ptrdiff_t)sizeof word; at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        word = GUINT64_FROM_LE(word);
+        uint64_t found =
+            bytes_below(word ^ (guchar)delimiter * EACH_BYTE, 1) | bytes_below(word, '\r' + 1);
+        if (found)
+            return at + __builtin_ctzll(found) / CHAR_BIT;
+    }
+    while (*at != delimiter && (guchar)*at > '\r')
+        at++;
+    return at;
+}
+
 /* The next delimiter or line end, or else `end`. */
 static inline const char *find_cell_end(const char *at, const char *end, char delimiter)
 {
     for (;; at++) {
-        while (*at != delimiter && (guchar)*at > '\r')
-            at++;
+        at = find_delimiter_or_control(at, end, delimiter);
         if (*at == delimiter || *at == '\n' || *at == '\r' || at == end)
             return at;
     }
@@ -31,7 +55,7 @@ static const char *find_closing_quote(CsvRow *row, const char *opening, const ch
 {
     const char *at = opening + 1;
     while ((at = memchr(at, *opening, (size_t)(end - at))) && at[1] == *opening) {
-        row->needs_decoding = true;
+        csv_row_mark_encoded(row);
         at += 2;
     }
     return at;
@@ -41,14 +65,15 @@ static const char *find_closing_quote(CsvRow *row, const char *opening, const ch
 static const char *split_quoted(CsvRow *row, const char *opening, const char *end, char delimiter)
 {
     const char *closing = find_closing_quote(row, opening, end);
+    if (opening[1] == FORMULA_ESCAPE)
+        csv_row_mark_encoded(row);
     csv_row_add(row, opening + 1, closing ? closing : end, true);
-    row->needs_decoding |= opening[1] == FORMULA_ESCAPE;
     if (!closing) {
         row->state = CSV_ROW_OPEN_QUOTE;
         return end;
     }
     const char *after = skip_padding(closing + 1, delimiter);
-    if (after == find_cell_end(after, end, delimiter))
+    if (*after == delimiter || after == find_cell_end(after, end, delimiter))
         return after;
     row->state = CSV_ROW_STRAY_QUOTE;
     return find_cell_end(after, end, '\n');
@@ -62,7 +87,7 @@ void csv_row_split(CsvRow *row, Span text, const CsvDialect *dialect)
     const char *at = text.data;
     row->count = 0;
     row->state = CSV_ROW_WHOLE;
-    row->needs_decoding = false;
+    row->encoded = 0;
     for (;; at++) {
         const char *start = at;
         at = skip_padding(at, delimiter);
@@ -70,7 +95,7 @@ void csv_row_split(CsvRow *row, Span text, const CsvDialect *dialect)
             at = split_quoted(row, at, end, delimiter);
         } else {
             if (*start == FORMULA_ESCAPE)
-                row->needs_decoding = true;
+                csv_row_mark_encoded(row);
             at = find_cell_end(at, end, delimiter);
             csv_row_add(row, start, at, false);
         }
@@ -85,8 +110,6 @@ void csv_row_split(CsvRow *row, Span text, const CsvDialect *dialect)
 
 static Span undouble_quotes(Span text, int quote, Arena *arena)
 {
-    if (!memchr(text.data, quote, text.size))
-        return text;
     char *copy = arena_alloc(arena, text.size);
     size_t size = 0;
     for (size_t i = 0; i < text.size; i += text.data[i] == quote ? 2 : 1)
@@ -98,6 +121,8 @@ bool csv_row_decode(CsvRow *row, const CsvDialect *dialect, Arena *arena)
 {
     bool had_formula = false;
     for (size_t i = 0; i < csv_row_listed(row); i++) {
+        if (!(row->encoded >> i % 64 & 1))
+            continue;
         GridCell *cell = &row->cells[i];
         Span text = value_span(cell->value);
         if (cell->is_literal)

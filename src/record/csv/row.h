@@ -19,8 +19,8 @@ typedef struct {
     size_t capacity;
     size_t count;
     CsvRowState state;
-    bool needs_decoding;
-    size_t size; /* without the line end */
+    uint64_t encoded; /* a bit for the index, modulo 64, of each cell that may need decoding */
+    size_t size;      /* without the line end */
     size_t next; /* where the next row starts; if that is the text's end, this one may be cut */
 } CsvRow;
 
@@ -46,6 +46,12 @@ static inline void csv_row_add(CsvRow *row, const char *start, const char *end, 
         row->cells[row->count] =
             (GridCell){ { start, (uint32_t)(end - start), VALUE_UNTYPED }, is_literal };
     row->count++;
+}
+
+/* For the cell that will be added next. */
+static inline void csv_row_mark_encoded(CsvRow *row)
+{
+    row->encoded |= UINT64_C(1) << row->count % 64;
 }
 
 static inline size_t csv_row_listed(const CsvRow *row)

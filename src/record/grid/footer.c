@@ -67,12 +67,20 @@ static bool is_row_count(Span text)
     return at > 1 && starts_with((Span){ text.data + at, text.size - at }, span_of(" row"));
 }
 
+/* Spares most rows the tests above. It must admit the first letter of each of their words. */
+static bool may_start_footer_text(char byte)
+{
+    char letter = (char)(byte | ('a' - 'A'));
+    return !g_ascii_isalnum(byte) || letter == 'g' || letter == 'n' || letter == 's' ||
+           letter == 't';
+}
+
 bool footer_may_start(const GridRow *row, CellRange range, size_t named_columns)
 {
     if (!cell_range_fits(range, row))
         return true;
     const GridCell *first = grid_row_first_filled(row);
-    if (!first || (g_ascii_isdigit(*first->value.data) && !row->follows_blank))
+    if (!first || (!row->follows_blank && !may_start_footer_text(*first->value.data)))
         return false;
     Span text = grid_cell_text(first);
     if (is_row_count(text))

@@ -17,6 +17,7 @@ struct GridReader {
     RowQueue queue;
     GridLayout layout;
     bool has_layout;
+    size_t plain_width; /* of the rows that add_plain_fields can take; or 0 */
     bool has_good_record;
     bool has_repeated_header;
     size_t skipped_rows; /* at the end */
@@ -120,19 +121,49 @@ static void add_cell(const GridReader *grid, const GridColumn *column, Value val
         builder_add_unquoted_as(builder, column->name, text, value.kind, grid->options);
 }
 
+static inline Value keep_value(RecordBuilder *builder, const GridRow *row, const GridCell *cell)
+{
+    Value value = cell->value;
+    if (G_LIKELY(grid_cell_is_slice(cell, row)))
+        value.data = builder->record.source.data + (value.data - row->source.data);
+    else
+        value.data = arena_copy(builder->arena, value_span(value)).data;
+    return value;
+}
+
+/* What add_cell comes to where no option applies and every column is named, in a third of the time.
+ */
+static void add_plain_fields(const GridReader *grid, const GridRow *given)
+{
+    RecordBuilder *builder = &grid->context->builder;
+    const GridRow row = *given;
+    while (builder->capacity < row.count)
+        builder_grow(builder);
+    const GridColumn *columns = grid->layout.header.columns;
+    Span *names = builder->names;
+    Value *values = builder->values;
+    for (size_t i = 0; i < row.count; i++) {
+        names[i] = columns[i].name;
+        values[i] = keep_value(builder, &row, &row.cells[i]);
+        if (values[i].size == 0 && !row.cells[i].is_literal)
+            values[i].kind = VALUE_NULL;
+    }
+    builder->count = (guint)row.count;
+}
+
 static void add_fields(const GridReader *grid, const GridRow *row)
 {
     RecordBuilder *builder = &grid->context->builder;
     const GridHeader *header = &grid->layout.header;
     size_t count = MIN(row->count, header->count);
     bool is_all_nulls = !grid->options->null && grid_row_is_all_nulls(row);
+    if (row->count == grid->plain_width && !is_all_nulls) {
+        add_plain_fields(grid, row);
+        return;
+    }
     for (size_t i = 0; i < count; i++) {
         const GridCell *cell = &row->cells[i];
-        Value value = cell->value;
-        if (grid_cell_is_slice(cell, row))
-            value.data = builder->record.source.data + (value.data - row->source.data);
-        else
-            value.data = arena_copy(builder->arena, value_span(value)).data;
+        Value value = keep_value(builder, row, cell);
         if (is_all_nulls)
             value.kind = VALUE_NULL;
         add_cell(grid, &header->columns[i], value, cell->is_literal);
@@ -233,11 +264,24 @@ static ParseResult make_record(GridReader *grid, const GridRow *row, HeaderLiken
     return PARSE_RECORD;
 }
 
+static bool read_layout(GridReader *grid, Fault **fault)
+{
+    if (!grid_layout_read(&grid->layout, &grid->queue, grid->context, fault))
+        return false;
+    const GridHeader *header = &grid->layout.header;
+    bool is_plain =
+        !grid->layout.is_padded && !grid->options->null && grid->options->empty == EMPTY_IS_NULL;
+    for (size_t i = 0; i < header->count; i++)
+        is_plain &= !header->columns[i].is_unnamed;
+    grid->plain_width = is_plain ? header->count : 0;
+    grid->has_layout = true;
+    return true;
+}
+
 ParseResult grid_reader_next(GridReader *grid, Fault **fault)
 {
-    if (!grid->has_layout && !grid_layout_read(&grid->layout, &grid->queue, grid->context, fault))
+    if (!grid->has_layout && !read_layout(grid, fault))
         return PARSE_FAILED;
-    grid->has_layout = true;
 
     for (const GridRow *row; (row = take_row(grid));) {
         HeaderLikeness likeness = grid_header_compare(&grid->layout.header, row);
