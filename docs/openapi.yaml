@@ -143,7 +143,11 @@ paths:
         - {name: record_element, in: query, schema: {type: string},
            description: "the XML element of each record, if not the root's children"}
         - {name: pattern, in: query, schema: {type: string},
-           description: "for format regex: a pattern whose named groups are the fields"}
+           description: "for formats regex and grok: a pattern whose named parts are the fields"}
+        - {name: patterns, in: query, schema: {type: string},
+           description: "always refused: only the configuration can name a file of Grok patterns"}
+        - {name: script, in: query, schema: {type: string},
+           description: "the name of the daemon's script that rewrites each record"}
         - {name: delimiter, in: query, schema: {type: string},
            description: "the character between CSV cells"}
         - {name: quote, in: query, schema: {type: string},

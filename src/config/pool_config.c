@@ -273,7 +273,7 @@ static const char *check_writing(const WriteOptions *options, const char *time_z
         return NULL;
 
     /* Sets the text options one at a time, to find the first that fails. */
-    WriteOptions trial;
+    WriteOptions trial = { 0 };
     options_init(write_options, &trial);
     const char *culprit = "database_time_zone";
     for (const Option *option = write_options; option->name && can_write(&trial, time_zone, NULL);

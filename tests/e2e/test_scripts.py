@@ -132,9 +132,10 @@ def test_a_dead_letter_has_none_of_its_records_written(kafka, flags, db, penstoc
     db.execute("create table t (n int check (n < 100))")
     (tmp_path / "s.lua").write_text(TWICE)
     kafka.produce("s", [(b"", value) for value in (b'{"n":1}', b'{"n":20}', b"{", b'{"n":3}')])
-    for _ in range(2):
-        penstock("consume", db.url, "t", *flags("s"), "--until-end", "--script", "s.lua",
-                 "--rejects", "bad")
+    for status in (3, 0):
+        result = penstock("consume", db.url, "t", *flags("s"), "--until-end", "--script", "s.lua",
+                          "--rejects", "bad")
+        assert result.status == status, result
     lines = (tmp_path / "bad").read_text().splitlines()
     assert [json.loads(line)["offset"] for line in lines] == [1, 2]
     assert numbers(db) == [1, 3, 10, 30]
@@ -161,3 +162,13 @@ def test_siblings_need_a_table_that_can_roll_back(db, start_daemon):
     assert daemon.write("shop", "t", {"n": 1}, script="twice").code == "nontransactional"
     daemon.write("shop", "t", {"n": 1}, script="add").ok()
     assert numbers(db) == [2]
+
+
+@pytest.mark.engines("odbc_postgres")
+def test_siblings_are_taken_back_where_there_are_no_savepoints(db, start_daemon):
+    db.execute("create table t (n int check (n not in (20, 4)))")
+    daemon = serve(start_daemon, db, {"twice.lua": TWICE}, "dialect = generic")
+    reply = daemon.write("shop", "t", [{"n": n} for n in range(1, 6)], script="twice",
+                         max_errors=2).ok()
+    assert [reject["record"] for reject in reply["rejects"]] == [2, 4]
+    assert numbers(db) == [1, 3, 5, 10, 30, 50]

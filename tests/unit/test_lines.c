@@ -41,7 +41,7 @@ static const GrokCase grok_cases[] = {
       "\"192.0.2.9\"\n"
       "unix: - a [b] c [10/Oct/2025:13:55:36 -0700] \"\\x16\\x03 x y\" 400 0 \"-\" \"-\"",
       "clientip=~\"::1\" auth=null ident=null timestamp=~\"10/Oct/2025:13:55:36 -0700\" "
-      "verb=~\"GET\" request=~\"/a?b=\\\\x22\" httpversion=~\"2.0\" rawrequest=null "
+      "verb=~\"GET\" request=~\"/a?b=\\\\x22\" httpversion=\"2.0\" rawrequest=null "
       "response=200 bytes=5 referrer=null agent=~\"curl/8\" forwarded_for=~\"192.0.2.9\"\n"
       "clientip=~\"unix:\" auth=~\"a [b] c\" ident=null timestamp=~\"10/Oct/2025:13:55:36 "
       "-0700\" verb=null request=null httpversion=null rawrequest=~\"\\\\x16\\\\x03 x y\" "
@@ -78,7 +78,7 @@ static const GrokCase grok_cases[] = {
     { "%{INT}", "", "!!format=grok needs a pattern that names fields" },
     { "%{INT:a", "", "!!\"%{INT:a\" lacks its }" },
     { "%{INT:}", "", "!!a Grok field has an empty name" },
-    { "%{INT:a:date}", "", "!!a Grok field's type is int or float, not \"date\"" },
+    { "%{INT:a:date}", "", "!!a Grok field's type is int, float or string, not \"date\"" },
     { "(%{INT:a}", "", "!!pattern is wrong: missing closing parenthesis" },
     { "%{INT:a}\\C", "", "!!pattern is wrong: using \\C is disabled by the application" },
     { "%{A:a}", "", "!!the Grok pattern \"A\" refers to itself", "A x%{B}\nB %{A}" },

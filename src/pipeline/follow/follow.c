@@ -92,7 +92,7 @@ static Outcome send_batch(Follower *follower, size_t size)
     g_autoptr(Reply) reply = session_send(request);
     Outcome outcome = handle_reply(follower, request, reply);
     reply_add_counts(reply, follower->total);
-    follower->origin.records_left_out += reply_records(reply);
+    follower->origin.records_left_out += json_find_integer(reply_json(reply), "committed");
     return outcome;
 }
 

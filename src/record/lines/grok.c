@@ -80,15 +80,17 @@ static char *field_name(const char *written)
 
 static bool parse_type(const char *name, CaptureType *type, Fault **fault)
 {
-    if (!name || g_str_equal(name, "string"))
-        *type = CAPTURE_TEXT;
+    if (!name)
+        *type = CAPTURE_UNTYPED;
+    else if (g_str_equal(name, "string"))
+        *type = CAPTURE_STRING;
     else if (g_str_equal(name, "int") || g_str_equal(name, "long"))
         *type = CAPTURE_INTEGER;
     else if (g_str_equal(name, "float") || g_str_equal(name, "double"))
         *type = CAPTURE_FLOAT;
     else
-        return fault_set(fault, FAULT_BAD_REQUEST, "a Grok field's type is int or float, not %s",
-                         QUOTED(name));
+        return fault_set(fault, FAULT_BAD_REQUEST,
+                         "a Grok field's type is int, float or string, not %s", QUOTED(name));
     return true;
 }
 

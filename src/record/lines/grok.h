@@ -7,7 +7,8 @@
 #define GROK_GROUP_PREFIX "_grok"
 
 typedef enum {
-    CAPTURE_TEXT,
+    CAPTURE_UNTYPED,
+    CAPTURE_STRING,
     CAPTURE_INTEGER,
     CAPTURE_FLOAT,
 } CaptureType;

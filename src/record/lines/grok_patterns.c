@@ -101,7 +101,7 @@ const GrokPattern grok_patterns[] = {
     /* Web servers, which write - for no value. A client may put spaces in its user name. */
     { "HTTPD_REQUEST",
       "(?<verb>[\\w-]++) (?<request>(?:[^ \"\\\\]++|\\\\.)++)"
-      "(?: HTTP/(?<httpversion>[0-9.]++))?(?=\")|-(?=\")|%{QUOTEDDATA:rawrequest}" },
+      "(?: HTTP/%{BASE10NUM:httpversion:string})?(?=\")|-(?=\")|%{QUOTEDDATA:rawrequest}" },
     { "COMMONAPACHELOG", "(?<![\\w.:-])(?<clientip>unix:|%{IPORHOST}) "
                          "(?:- (?:-|\"\"|(?<auth>.*?))|%{NOTSPACE:ident} (?:-|%{NOTSPACE:auth})) "
                          "\\[%{HTTPDATE:timestamp}\\] \"%{HTTPD_REQUEST}\" "

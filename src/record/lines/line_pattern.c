@@ -79,7 +79,7 @@ static GrokCapture describe_group(const char *name, const GrokExpansion *grok)
                       position < grok->captures->len;
 
     return is_made_up ? g_array_index(grok->captures, GrokCapture, position)
-                      : (GrokCapture){ (char *)name, CAPTURE_TEXT };
+                      : (GrokCapture){ (char *)name, CAPTURE_UNTYPED };
 }
 
 static GPtrArray *list_fields(const pcre2_code *code, const GrokExpansion *grok)

@@ -133,9 +133,12 @@ static void add_field(const RegexReader *regex, const PatternField *field, Span 
         }
     }
     guint count = builder->count;
-    builder_add_unquoted(builder, span_of(field->name), text, regex->context->input.options);
-    if (chosen && chosen->type != CAPTURE_TEXT && builder->count > count)
-        convert_to_number(builder, field->name, chosen->type);
+    CaptureType type = chosen ? chosen->type : CAPTURE_UNTYPED;
+    builder_add_unquoted_as(builder, span_of(field->name), text,
+                            type == CAPTURE_STRING ? VALUE_STRING : VALUE_UNTYPED,
+                            regex->context->input.options);
+    if ((type == CAPTURE_INTEGER || type == CAPTURE_FLOAT) && builder->count > count)
+        convert_to_number(builder, field->name, type);
 }
 
 static int match_line(RegexReader *regex, Span line)
