@@ -108,8 +108,8 @@ static Value respell_time(const Conversion *conversion)
     if (infinity)
         return (Value){ infinity, (uint32_t)strlen(infinity), VALUE_STRING };
     /* The isostring mode ends a date alone, and a time alone, in a Z that means nothing. */
-    if (value.size > 0 && value.data[value.size - 1] == 'Z' &&
-        !memchr(value.data, 'T', value.size) && !memchr(value.data, ' ', value.size))
+    bool is_alone = conversion->type->kind == TYPE_TIME || !memchr(value.data, ':', value.size);
+    if (is_alone && value.size > 0 && value.data[value.size - 1] == 'Z')
         value.size--;
     return value;
 }

@@ -77,7 +77,7 @@ static Value take_field(Cursor *cursor, Arena *arena)
 static bool read_literal(const Conversion *conversion, guint count, Value *values)
 {
     Cursor cursor = cursor_over(conversion_text(conversion));
-    bool fits = conversion->value.kind != VALUE_BYTES && cursor_take(&cursor, '(');
+    bool fits = utf8_is_valid(cursor_rest(&cursor)) && cursor_take(&cursor, '(');
 
     for (guint i = 0; fits && i < count; i++) {
         fits = i == 0 || cursor_take(&cursor, ',');

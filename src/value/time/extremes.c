@@ -5,6 +5,7 @@
 
 #include "src/value/time/reading.h"
 
+#define BC " BC"
 #define STAND_IN_DATE "2000-01-01"
 
 enum {
@@ -31,12 +32,17 @@ typedef struct {
     Span after_year; /* without BC */
 } IsoDate;
 
+static bool ends_in_bc(Span text)
+{
+    if (text.size <= strlen(BC) || text.data[text.size - strlen(BC)] != ' ')
+        return false;
+    return text_is((Span){ text.data + text.size - strlen(BC), strlen(BC) }, BC);
+}
+
 static bool split_date(Span text, IsoDate *date)
 {
-    const size_t suffix = strlen(" BC");
-    bool is_bc =
-        text.size > suffix && text_is((Span){ text.data + text.size - suffix, suffix }, " BC");
-    Cursor cursor = { text.data, text.data + text.size - (is_bc ? suffix : 0) };
+    bool is_bc = ends_in_bc(text);
+    Cursor cursor = { text.data, text.data + text.size - (is_bc ? strlen(BC) : 0) };
     char sign = is_bc ? '\0' : cursor_take_any(&cursor, "+-");
     Span year = cursor_take_digits(&cursor);
 
@@ -140,7 +146,7 @@ static bool convert_far_year(const Conversion *conversion, const IsoDate *date)
 
     Span digits = arena_printf(conversion->arena, "%04d", year > 0 ? year : 1 - year);
     return conversion_set(conversion, join(conversion, digits, cell_after(conversion, YEAR_DIGITS),
-                                           year > 0 ? "" : " BC"));
+                                           year > 0 ? "" : BC));
 }
 
 static bool refuse_zero_date(const Conversion *conversion, bool is_all_zero)

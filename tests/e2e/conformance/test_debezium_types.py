@@ -142,6 +142,14 @@ def test_an_array_of_decimals_needs_no_schema(db, write):
     assert db.value("select v::text from t") == "{NULL,123.45}"
 
 
+@on("postgres")
+def test_a_type_that_debezium_does_not_know_comes_as_the_bytes_of_its_text(db, write):
+    db.execute("create type pair as (n int, t text); create table t (id int primary key, v pair)")
+    write("t", {"schema": {"fields": [{"field": "v", "type": "bytes"}]},
+                "payload": {"id": 1, "v": "KDEsYSk="}}, format="debezium").ok()
+    assert db.value("select v::text from t") == "(1,a)"
+
+
 @on("postgres", "mariadb")
 @pytest.mark.parametrize("form", ("schema", "avro"))
 def test_a_local_time_in_iso_does_not_move(db, start_daemon, flavour, form):
