@@ -1,10 +1,13 @@
 #include "src/record/chunk.h"
 
+#include <stdatomic.h>
+
 #include "src/core/text.h"
 #include "src/record/input_limits.h"
 
 struct Chunk {
     Arena *arena;
+    int64_t number; /* 0 until it is asked for */
     Record *records;
     size_t count;
     size_t capacity;
@@ -56,6 +59,14 @@ guint chunk_shape_count(const Chunk *chunk)
 Arena *chunk_arena(Chunk *chunk)
 {
     return chunk->arena;
+}
+
+int64_t chunk_number(Chunk *chunk)
+{
+    static _Atomic int64_t latest;
+    if (chunk->number == 0)
+        chunk->number = ++latest;
+    return chunk->number;
 }
 
 size_t chunk_bytes(const Chunk *chunk)

@@ -15,5 +15,8 @@ void chunk_truncate(Chunk *chunk, size_t count);
 /* For a record that is already bad. Takes `fault`, and gives it the record's number and line. */
 void chunk_replace_fault(Chunk *chunk, size_t index, Fault *fault);
 
+/* No other chunk has it, nor this one once it is cleared. */
+int64_t chunk_number(Chunk *chunk);
+
 /* The memory that the chunk's records use. */
 size_t chunk_bytes(const Chunk *chunk);

@@ -10,10 +10,9 @@ typedef struct {
     Input input;
     InputWindow *window;
     RecordBuilder builder;
-    bool ends_chunk;      /* return to the caller now, since this record was slow to parse */
-    int64_t chunk_number; /* changes when the builder's arena may have been cleared */
-    char delimiter;       /* between cells, once it is known */
-    InputTraits traits;   /* the format owns their strings */
+    bool ends_chunk;    /* return to the caller now, since this record was slow to parse */
+    char delimiter;     /* between cells, once it is known */
+    InputTraits traits; /* the format owns their strings */
 } ReaderContext;
 
 typedef enum {
@@ -60,6 +59,9 @@ extern const Format text_format;
 extern const Format tsv_format;
 extern const Format xlsx_format;
 extern const Format xml_format;
+
+/* No option names it: it stands in for a format of NESTED_WITH_BYTES that is given a data_path. */
+extern const Format inner_records_format;
 
 /* For formats of lines: begins a record with the next line that is not blank, without its end. */
 ParseResult lines_next(ReaderContext *context, Fault **fault);

@@ -158,7 +158,6 @@ static bool fill_chunk(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **f
     builder->chunk = chunk;
     builder->arena = chunk_arena(chunk);
     context->ends_chunk = false;
-    context->chunk_number++;
     while (!reader->cursor.at_end) {
         ParseResult result = reader->format->next(reader->state, fault);
         if (result == PARSE_FAILED && fault)
@@ -210,6 +209,8 @@ RecordCursor *reader_open(const Input *input, Fault **fault)
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){ .cursor = { &ops, &reader->context.traits }, .context.input = *input };
     reader->format = find_format(input->options->format);
+    if (reader->format->nested == NESTED_WITH_BYTES && input_has_data_path(input->options))
+        reader->format = &inner_records_format;
     if (input->expected_fields)
         g_hash_table_ref(input->expected_fields);
     reader->context.window = window_new(&reader->context.input, reader->format->binary);

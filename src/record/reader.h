@@ -17,6 +17,12 @@ bool input_is_binary(const InputOptions *options);
 /* Whether the format has a header, and so uses Input.expected_fields. */
 bool input_has_header(const InputOptions *options);
 
+/* A lone slash is accepted for the whole value, though in JSON Pointer it is not. */
+static inline bool input_has_data_path(const InputOptions *options)
+{
+    return options->data_path && *options->data_path && !g_str_equal(options->data_path, "/");
+}
+
 NestedValues input_nested_values(const InputOptions *options);
 
 /* Fields that the format adds to every record, and that a table may lack; or NULL. */

@@ -35,7 +35,7 @@ typedef struct {
 
 /* What options ask for of the objects around a record that was found at data_path. */
 typedef struct {
-    int64_t number; /* among its cursor's */
+    int64_t chunk_number; /* tells it from one that an earlier chunk had at the same address */
     guint count;
     Span objects[]; /* JSON or empty, for each step of data_path that is no wildcard */
 } Envelope;

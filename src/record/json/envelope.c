@@ -1,6 +1,7 @@
 #include "src/record/json/envelope.h"
 
 #include "src/core/json.h"
+#include "src/record/chunk.h"
 #include "src/record/shape/members.h"
 
 struct EnvelopeBuilder {
@@ -11,7 +12,6 @@ struct EnvelopeBuilder {
     const Envelope *copy; /* of those in the chunk, or NULL if they have changed */
     bool is_utf8;
     int64_t chunk_number;
-    int64_t copy_count;
 };
 
 static guint count_named_steps(const FieldPath *path, guint end)
@@ -98,7 +98,7 @@ static void copy_envelope(EnvelopeBuilder *builder, Arena *arena)
 {
     guint count = builder->objects->len;
     Envelope *copy = arena_alloc(arena, sizeof *copy + count * sizeof(Span));
-    *copy = (Envelope){ ++builder->copy_count, count };
+    *copy = (Envelope){ builder->chunk_number, count };
     builder->is_utf8 = true;
     for (guint i = 0; i < count; i++) {
         const GString *object = builder->objects->pdata[i];
@@ -108,11 +108,12 @@ static void copy_envelope(EnvelopeBuilder *builder, Arena *arena)
     builder->copy = copy;
 }
 
-void envelope_builder_attach(EnvelopeBuilder *builder, RecordBuilder *record, int64_t chunk_number)
+void envelope_builder_attach(EnvelopeBuilder *builder, RecordBuilder *record)
 {
-    if (!builder->copy || builder->chunk_number != chunk_number)
+    if (!builder->copy || builder->chunk_number != chunk_number(record->chunk)) {
+        builder->chunk_number = chunk_number(record->chunk);
         copy_envelope(builder, record->arena);
-    builder->chunk_number = chunk_number;
+    }
     record->record.envelope = builder->copy;
     for (guint i = 0; !builder->is_utf8 && i < builder->copy->count; i++)
         check_utf8(builder->copy->objects[i], 0, &record->fault);

@@ -24,7 +24,7 @@ void envelope_builder_gather(EnvelopeBuilder *builder, guint step, const JsonTok
                              GString *text);
 
 /* Gives the record that has been begun its envelope. A chunk's records share one while they can. */
-void envelope_builder_attach(EnvelopeBuilder *builder, RecordBuilder *record, int64_t chunk_number);
+void envelope_builder_attach(EnvelopeBuilder *builder, RecordBuilder *record);
 
 /* Appends the record alone in its envelope, as data_path would find it again. */
 void envelope_append_record(GString *text, const FieldPath *data_path, const Record *record);

@@ -81,8 +81,7 @@ static JsonStream *open_stream(ReaderContext *context, guint most_steps)
     if (options->delete_field && field_path_is_nested(options->delete_field))
         stream->delete_path = field_path_new(options->delete_field);
 
-    /* A lone slash is accepted for the whole value, though in JSON Pointer it is not. */
-    if (!options->data_path || !*options->data_path || g_str_equal(options->data_path, "/"))
+    if (!input_has_data_path(options))
         return stream;
     stream->path = field_path_new(options->data_path);
     stream->walk = path_walk_new(&stream->scanner, stream->path, most_steps);
@@ -170,12 +169,11 @@ static AdvanceResult take_record(JsonStream *stream, size_t size, Fault **fault)
 
 static AdvanceResult read_record(JsonStream *stream, Fault **fault)
 {
-    ReaderContext *context = stream->context;
     if (!scanner_scan_valid(&stream->scanner, scan_value, fault))
         return ADVANCE_FAILED;
     AdvanceResult result = take_record(stream, scanner_offset(&stream->scanner), fault);
     if (stream->envelope && result == ADVANCE_RECORD)
-        envelope_builder_attach(stream->envelope, &context->builder, context->chunk_number);
+        envelope_builder_attach(stream->envelope, &stream->context->builder);
     return result;
 }
 

@@ -27,8 +27,7 @@ static void node_clear(void *data)
 FieldTree *field_tree_new(const ShapingRules *rules, const ColumnGuide *guide)
 {
     FieldTree *tree = g_new(FieldTree, 1);
-    *tree = (FieldTree){ rules, guide ? *guide : (ColumnGuide){ 0 }, arena_new(),
-                         g_ptr_array_new_with_free_func(node_clear),
+    *tree = (FieldTree){ rules, *guide, arena_new(), g_ptr_array_new_with_free_func(node_clear),
                          g_array_new(false, false, sizeof(PathRoute)) };
     return tree;
 }

@@ -67,17 +67,20 @@ static inline FieldOrigin shape_origin(const Shape *shape, guint field)
     return shape->nodes ? shape->nodes[field]->origin : ORIGIN_IN_PLACE;
 }
 
-/* What the table makes of fields. */
+/* What the table makes of fields. Each function is optional. */
 typedef struct {
+    /* Without it, every field is taken to have a column. */
     FieldUse (*find_use)(void *context, const FieldNode *field);
-    /* Optional. The names of the columns that an object's members fill, or NULL. */
+    /* The names of the columns that an object's members fill, or NULL. */
     const GPtrArray *(*find_columns_under)(void *context, const FieldNode *field);
+    /* @now, no finer than the column keeps it. */
+    Value (*fit_instant)(void *context, const char *column, Value instant, Arena *arena);
     void *context;
 } ColumnGuide;
 
 typedef struct FieldTree FieldTree;
 
-/* Borrows the rules. Without a guide, every field is taken to have a column. */
+/* Borrows the rules. */
 FieldTree *field_tree_new(const ShapingRules *rules, const ColumnGuide *guide);
 void field_tree_free(FieldTree *tree);
 size_t field_tree_bytes(const FieldTree *tree);

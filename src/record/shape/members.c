@@ -2,24 +2,7 @@
 
 bool member_walk_next(MemberWalk *walk)
 {
-    JsonCursor *cursor = &walk->cursor;
-    char closer = walk->is_array ? ']' : '}';
-    const char *separator = json_skip_space(cursor->at);
-    if (*separator == closer)
-        return false;
-    cursor->at = walk->start = json_skip_space(separator + 1);
-    if (*cursor->at == closer)
-        return false;
-
-    walk->position++;
-    if (walk->is_array) {
-        walk->name = (JsonToken){ 0 };
-    } else {
-        if (!json_scan(cursor, &walk->name, NULL))
-            return false;
-        cursor->at = json_skip_space(cursor->at) + 1;
-    }
-    return json_scan(cursor, &walk->value, NULL);
+    return member_walk_enter(walk) && json_scan(&walk->cursor, &walk->value, NULL);
 }
 
 const char *member_name(const JsonToken *name, Arena *arena)
@@ -85,14 +68,6 @@ bool member_walk_open_pair(MemberWalk *walk)
     walk->name = key;
     walk->value = value;
     return true;
-}
-
-bool value_is_wrapped_scalar(Value value)
-{
-    if (value.kind != VALUE_OBJECT)
-        return false;
-    const char *first = json_skip_space(value.data + 1);
-    return first[0] == '"' && first[1] == '$';
 }
 
 bool value_holds_nothing(Value value)

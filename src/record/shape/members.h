@@ -25,6 +25,45 @@ static inline MemberWalk member_walk(Value container)
                          container.kind == VALUE_ARRAY, -1 };
 }
 
+/* The text is known to be valid, so this only looks for the closing quote. */
+static inline const char *read_valid_name(const char *quote, JsonToken *name)
+{
+    const char *at = quote + 1;
+    bool escaped = false;
+    for (; *at != '"'; at++) {
+        if (G_UNLIKELY(*at == '\\')) {
+            escaped = true;
+            at++;
+        }
+    }
+    *name = (JsonToken){ { quote + 1, (size_t)(at - quote - 1) }, VALUE_STRING, escaped };
+    return at + 1;
+}
+
+/*
+ * Stops at the start of the next member's value, and the caller must move the cursor to its end. If
+ * there is none, stops past the end of the container.
+ */
+static inline bool member_walk_enter(MemberWalk *walk)
+{
+    char closer = walk->is_array ? ']' : '}';
+    const char *at = json_skip_space(walk->cursor.at);
+    if (*at != closer)
+        at = json_skip_space(at + 1);
+    if (*at == closer) {
+        walk->cursor.at = at + 1;
+        return false;
+    }
+    walk->position++;
+    walk->start = at;
+    if (walk->is_array)
+        walk->name = (JsonToken){ 0 };
+    else
+        at = json_skip_space(json_skip_space(read_valid_name(at, &walk->name)) + 1);
+    walk->cursor.at = at;
+    return true;
+}
+
 bool member_walk_next(MemberWalk *walk);
 
 /*
@@ -58,8 +97,12 @@ static inline Value value_copy_json(const GString *json, ValueKind kind, Arena *
     return (Value){ text.data, (uint32_t)text.size, kind };
 }
 
-/* Whether it is an object such as MongoDB's {"$date":...}, which stands for one value. */
-bool value_is_wrapped_scalar(Value value);
+/* Whether the object is one such as MongoDB's {"$date":...}, which stands for one value. */
+static inline bool object_is_wrapped_scalar(const char *object)
+{
+    const char *first = json_skip_space(object + 1);
+    return first[0] == '"' && first[1] == '$';
+}
 
 /* Whether it is null, or an object with nothing but such members. */
 bool value_holds_nothing(Value value);

@@ -25,14 +25,15 @@ typedef struct {
 struct Shaper {
     const ShapingRules *rules;
     const InputLimits *limits;
+    ColumnGuide guide;
     FieldTree *tree;
     ShapeTable *shapes;
     FieldNode *root;
     GPtrArray *set_fields; /* of FieldNode, one for each of the rules' sets */
     GArray *outer;         /* of OuterFields */
-    /* What `outer` was filled from. A later chunk may put another envelope at the same address. */
+    /* What `outer` was filled from. */
     const Envelope *envelope;
-    int64_t envelope_number;
+    int64_t chunk_number;
 
     /* For the record that is being shaped. */
     Arena *arena;
@@ -79,7 +80,7 @@ static void add_outer_fields(Shaper *shaper, const PathRule *rule)
 Shaper *shaper_new(const ShapingRules *rules, const ColumnGuide *guide, const InputLimits *limits)
 {
     Shaper *shaper = g_new(Shaper, 1);
-    *shaper = (Shaper){ rules, limits, field_tree_new(rules, guide), shape_table_new() };
+    *shaper = (Shaper){ rules, limits, *guide, field_tree_new(rules, guide), shape_table_new() };
     shaper->root = field_tree_root(shaper->tree, 0);
     field_list_grow(&shaper->fields);
     shaper->set_fields = g_ptr_array_new();
@@ -204,18 +205,15 @@ static void add_null(Shaper *shaper, FieldNode *field, FieldList *list)
         field_list_add(list, nulls->pdata[i], (Value){ .kind = VALUE_NULL });
 }
 
-static void add_members(Shaper *shaper, FieldNode *field, Value value, FieldList *list);
+static const char *add_members(Shaper *shaper, FieldNode *field, Value value, FieldList *list);
 
-static bool is_empty(Value container)
+/* `text` starts with the field's value, which is an object or array. */
+static inline bool gives_way(const FieldNode *field, const char *text)
 {
-    return json_skip_space(container.data + 1) == container.data + container.size - 1;
-}
-
-static bool gives_way(const FieldNode *field, Value value)
-{
-    if (!field->splits || !value_is_nested(value) || is_empty(value))
+    char first = *json_skip_space(text + 1);
+    if (!field->splits || first == '}' || first == ']')
         return false;
-    return field->reads_inside || (value.kind == VALUE_OBJECT && !value_is_wrapped_scalar(value));
+    return field->reads_inside || (*text == '{' && !object_is_wrapped_scalar(text));
 }
 
 static void add_parent(Shaper *shaper, FieldNode *field, Value value, FieldList *list)
@@ -224,12 +222,13 @@ static void add_parent(Shaper *shaper, FieldNode *field, Value value, FieldList 
         add_null(shaper, field, list);
         return;
     }
-    bool is_split = gives_way(field, value);
-    /* An empty array that paths read in has nothing for them, and nothing to lose. */
-    bool is_spent = field->splits && field->reads_inside && value_is_nested(value);
-    if (field->is_shown && !is_split && !is_spent)
+    bool is_nested = value_is_nested(value);
+    bool is_split = is_nested && gives_way(field, value.data);
+    bool is_searched = is_nested && field->reads_inside;
+    /* Where paths would split it, an empty one has nothing for them, and nothing to lose. */
+    if (field->is_shown && !is_split && !(field->splits && is_searched))
         field_list_add(list, field, without_dropped(shaper, field, value));
-    if (is_split || (field->reads_inside && value_is_nested(value)))
+    if (is_split || is_searched)
         add_members(shaper, field, value, list);
 }
 
@@ -241,20 +240,40 @@ static inline void add_field(Shaper *shaper, FieldNode *field, Value value, Fiel
         field_list_add(list, field, value);
 }
 
-static void add_members(Shaper *shaper, FieldNode *field, Value value, FieldList *list)
+static inline void add_token(Shaper *shaper, FieldNode *field, const JsonToken *token,
+                             FieldList *list)
+{
+    if (!field || !(field->is_shown || field->reads_inside))
+        return;
+    Value value = value_of_token(token, shaper->arena, &shaper->fault);
+    if (value.kind == VALUE_STRING && shaper->rules->nested == NESTED_UNTYPED)
+        value.kind = VALUE_UNTYPED;
+    add_field(shaper, field, value, list);
+    if (list->count == list->capacity)
+        check_field_count(list->count, shaper->limits, &shaper->fault);
+}
+
+/* Returns the value's end. Its size may be overstated, so that no level is scanned twice. */
+static const char *add_members(Shaper *shaper, FieldNode *field, Value value, FieldList *list)
 {
     FieldNode **guess = &field->first_member;
-    for (MemberWalk walk = member_walk(value); !shaper->fault && member_walk_next(&walk);) {
-        FieldNode *child = find_child(shaper, field, &walk, &guess);
-        if (!child || !(child->is_shown || child->reads_inside))
-            continue;
-        Value inner = value_of_token(&walk.value, shaper->arena, &shaper->fault);
-        if (inner.kind == VALUE_STRING && shaper->rules->nested == NESTED_UNTYPED)
-            inner.kind = VALUE_UNTYPED;
-        add_field(shaper, child, inner, list);
-        if (list->count == list->capacity)
-            check_field_count(list->count, shaper->limits, &shaper->fault);
+    MemberWalk walk = member_walk(value);
+    JsonCursor *cursor = &walk.cursor;
+    while (walk.is_array && !shaper->fault && member_walk_next(&walk))
+        add_token(shaper, find_child(shaper, field, &walk, &guess), &walk.value, list);
+
+    while (!walk.is_array && !shaper->fault && member_walk_enter(&walk)) {
+        FieldNode *member = find_child(shaper, field, &walk, &guess);
+        if (member && *cursor->at == '{' && gives_way(member, cursor->at)) {
+            Value rest = { cursor->at, (uint32_t)(cursor->end - cursor->at), VALUE_OBJECT };
+            cursor->at = add_members(shaper, member, rest, list);
+        } else if (json_scan(cursor, &walk.value, NULL)) {
+            add_token(shaper, member, &walk.value, list);
+        } else {
+            json_syntax_fault(cursor, &shaper->fault);
+        }
     }
+    return cursor->at;
 }
 
 static void add_own_fields(Shaper *shaper, const Record *record, GArray *doubts)
@@ -293,7 +312,7 @@ static bool has_own_field(const Shaper *shaper, const PathRule *rule)
 
 static void add_envelope_fields(Shaper *shaper, const Envelope *envelope)
 {
-    bool is_new = envelope != shaper->envelope || envelope->number != shaper->envelope_number;
+    bool is_new = envelope != shaper->envelope || envelope->chunk_number != shaper->chunk_number;
     for (guint i = 0; i < shaper->outer->len; i++) {
         OuterFields *outer = &g_array_index(shaper->outer, OuterFields, i);
         if (is_new)
@@ -304,7 +323,7 @@ static void add_envelope_fields(Shaper *shaper, const Envelope *envelope)
             field_list_add(&shaper->fields, outer->found.nodes[j], outer->found.values[j]);
     }
     shaper->envelope = shaper->fault ? NULL : envelope;
-    shaper->envelope_number = envelope->number;
+    shaper->chunk_number = envelope->chunk_number;
 }
 
 static Value whole_record(Shaper *shaper, const Record *record)
@@ -328,6 +347,9 @@ static Value value_to_set(Shaper *shaper, const SetRule *rule, const Record *rec
 {
     if (rule->source == SET_TO_RECORD)
         return whole_record(shaper, record);
+    if (rule->source == SET_TO_NOW && shaper->guide.fit_instant)
+        return shaper->guide.fit_instant(shaper->guide.context, rule->column, rule->value,
+                                         shaper->arena);
     if (rule->source != SET_TO_LINE)
         return rule->value;
     Span line =

@@ -9,7 +9,7 @@
 
 typedef struct Shaper Shaper;
 
-/* Borrows the rules and the limits. `guide` is copied, and may be NULL: see field_tree_new. */
+/* Borrows the rules and the limits. `guide` is copied. */
 Shaper *shaper_new(const ShapingRules *rules, const ColumnGuide *guide, const InputLimits *limits);
 void shaper_free(Shaper *shaper);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shaper, shaper_free)

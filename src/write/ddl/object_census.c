@@ -58,7 +58,7 @@ static guint count_flattened(const ObjectCensus *census)
 
 void object_census_add_object(ObjectCensus *census, Value object, guint *room, Arena *scratch)
 {
-    if (value_is_wrapped_scalar(object)) {
+    if (object_is_wrapped_scalar(object.data)) {
         census->has_other_values = true;
         return;
     }

@@ -23,6 +23,7 @@ struct Planner {
     Target *target;             /* of the `table` option, once opened */
     GString *table_name;
     int64_t records_done;
+    bool has_planned_all; /* of the request's records */
     bool follows_sql;
     bool idle;
 };
@@ -108,6 +109,7 @@ static RecordCursor *open_records(void *context, const WriteRequest *request, Fa
 RecordCursor *planner_open_source(Planner *planner, const WriteRequest *request, Fault **fault)
 {
     planner->limits = request->limits;
+    planner->has_planned_all = false;
     shaping_start(planner->shaping, request);
     if (planner->mapped_paths)
         path_watch_start(planner->mapped_paths);
@@ -121,7 +123,7 @@ RecordCursor *planner_open_source(Planner *planner, const WriteRequest *request,
 
 void planner_add_remarks(const Planner *planner, WriteResult *result)
 {
-    if (planner->mapped_paths)
+    if (planner->mapped_paths && planner->has_planned_all)
         path_watch_add_warnings(planner->mapped_paths, result);
     if (planner->options->max_errors != 0 && planner->conventions &&
         convention_set_read_points_as_groups(planner->conventions))
@@ -278,8 +280,7 @@ static RowPlanning shape_record(Planner *planner, Target *target, Batch *batch, 
     return ROW_FATAL;
 }
 
-/* Once one record of a shape does, all do, since rows are sent together only if they share a plan.
- */
+/* Once one record of a shape does, all do, so that their rows share a plan and go together. */
 static bool needs_flattening(const Planner *planner, Plan *plan, const Record *record)
 {
     for (guint i = 0; i < plan->homeless->len && !plan->is_superseded; i++) {
@@ -446,5 +447,6 @@ PlannerStatus planner_plan(Planner *planner, Batch *batch, const RecordCursor *c
         }
         g_array_append_val(batch->rows, row);
     }
+    planner->has_planned_all = cursor->at_end;
     return PLANNED_ALL;
 }

@@ -6,6 +6,7 @@ enum {
 };
 
 struct TableGuide {
+    const Table *table;
     const FieldMap *map;
     NameIndex *columns;
     GPtrArray *folded_names;
@@ -54,7 +55,7 @@ static bool *find_reserved(const Table *table, const FieldMap *map, NameIndex *c
 TableGuide *table_guide_new(const Table *table, const FieldMap *map, NameIndex *columns)
 {
     TableGuide *guide = g_new(TableGuide, 1);
-    *guide = (TableGuide){ map, columns, g_ptr_array_new_with_free_func(g_free) };
+    *guide = (TableGuide){ table, map, columns, g_ptr_array_new_with_free_func(g_free) };
     guide->by_prefix =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     g_autofree bool *is_reserved = find_reserved(table, map, columns);
@@ -74,8 +75,9 @@ void table_guide_free(TableGuide *guide)
     g_free(guide);
 }
 
-FieldUse table_guide_find_use(const TableGuide *guide, const FieldNode *field)
+static FieldUse find_use(void *context, const FieldNode *field)
 {
+    const TableGuide *guide = context;
     if (field_map_find_column(guide->map, guide->columns, field->name, field).position !=
         NAME_UNKNOWN)
         return USE_WHOLE;
@@ -95,17 +97,34 @@ const GPtrArray *table_guide_find_columns_under(const TableGuide *guide, const c
     return g_hash_table_lookup(guide->by_prefix, folded);
 }
 
-static FieldUse find_use(void *guide, const FieldNode *field)
-{
-    return table_guide_find_use(guide, field);
-}
-
 static const GPtrArray *find_columns_under(void *guide, const FieldNode *field)
 {
     return table_guide_find_columns_under(guide, field->column_name);
 }
 
+/* The instant ends in :SS.ffffffZ. */
+static Value fit_instant(void *context, const char *column, Value instant, Arena *arena)
+{
+    enum {
+        DECIMALS = 6,
+        DECIMALS_IN_300THS = 2,
+    };
+    const TableGuide *guide = context;
+    int position = name_index_find_loosely(guide->columns, column);
+    const Type *type = position >= 0 ? &table_column(guide->table, (guint)position)->type : NULL;
+    if (!type || (type->kind != TYPE_TIMESTAMP && type->kind != TYPE_INSTANT))
+        return instant;
+
+    int kept = type->grain == GRAIN_300TH ? DECIMALS_IN_300THS : CLAMP(type->scale, 0, DECIMALS);
+    char *text = memcpy(arena_alloc(arena, instant.size), instant.data, instant.size);
+    char *decimals = text + instant.size - strlen("Z") - DECIMALS;
+    memset(decimals + kept, '0', (size_t)(DECIMALS - kept));
+    if (type->grain == GRAIN_MINUTE)
+        memset(decimals - strlen("SS."), '0', strlen("SS"));
+    return (Value){ text, instant.size, instant.kind };
+}
+
 ColumnGuide table_guide_for_shaper(TableGuide *guide)
 {
-    return (ColumnGuide){ find_use, find_columns_under, guide };
+    return (ColumnGuide){ find_use, find_columns_under, fit_instant, guide };
 }

@@ -13,7 +13,5 @@ void table_guide_free(TableGuide *guide);
 /* Borrows the guide. */
 ColumnGuide table_guide_for_shaper(TableGuide *guide);
 
-FieldUse table_guide_find_use(const TableGuide *guide, const FieldNode *field);
-
 /* The names of the columns that start with this one as whole words, or NULL. */
 const GPtrArray *table_guide_find_columns_under(const TableGuide *guide, const char *name);

@@ -102,15 +102,17 @@ static ColumnMatch *award_columns(Plan *plan, const Shape *shape, const FieldRol
 }
 
 /* Text and bytes look alike once they are nested, so only the sender can say which it is. */
-static void check_nested_bytes(Plan *plan, const FieldNode *node, const Column *column)
+static void check_nested_bytes(Plan *plan, const Shape *shape, guint field, const Column *column)
 {
+    const FieldNode *node = shape_node(shape, field);
     const WriteOptions *options = plan->target->options;
-    if (!node || node->depth < 2 || column->type.kind != TYPE_BINARY ||
+    bool was_nested = input_has_data_path(&options->input) || (node && node->depth > 1);
+    if (!was_nested || column->type.kind != TYPE_BINARY ||
         options->values.binary_format != BINARY_UTF8 ||
         input_nested_values(&options->input) != NESTED_WITH_BYTES)
         return;
     Fault *fault = fault_new(FAULT_BAD_VALUE, "field %s is nested, so its bytes come as base64",
-                             QUOTED(node->name));
+                             QUOTED(shape->names[field]));
     fault_hint(&fault, "set binary_format=base64");
     plan_set_fault(plan, column->name, fault);
 }
@@ -134,7 +136,7 @@ static int *map_fields(Plan *plan, const Shape *shape, const FieldRole *roles)
         if (match.position == NAME_AMBIGUOUS)
             refuse_ambiguous(plan, shape->names[field]);
         else if (holder == (int)field)
-            check_nested_bytes(plan, shape_node(shape, field), column);
+            check_nested_bytes(plan, shape, field, column);
         else if (column && match.claim == matches[holder].claim && match.claim != CLAIM_UNDER_NULL)
             refuse_shared_column(plan, column, shape->names[holder], shape->names[field]);
         else
