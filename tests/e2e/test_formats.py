@@ -209,3 +209,22 @@ def test_saved_rejects_keep_bytes_that_are_not_utf8(db, penstock, tmp_path):
     penstock("put", db.url, "orders", "a.csv", "--max-errors", 1, "--rejects", "r.csv")
     assert penstock("put", db.url, "orders", "r.csv", "--encoding", "windows-1252").status == 0
     assert db.rows("select * from orders order by id") == ROWS
+
+
+@only_sqlite
+def test_avro_records_inside_records(db, write):
+    db.execute("create table t (n int check (n < 9), photo blob, cart int)")
+    item = {"type": "record", "name": "Item",
+            "fields": [{"name": "n", "type": "int"}, {"name": "photo", "type": "bytes"}]}
+    body = avro_file({"items": ["null", {"type": "array", "items": item}], "id": "int"}, [
+        {"items": [{"n": 1, "photo": b"\xff"}, {"n": 9, "photo": b"a"}], "id": 1},
+        {"items": None, "id": 2}, {"items": [{"n": 2, "photo": b""}], "id": 3}])
+    options = {"data_path": "items.*", "map": "../id:cart"}
+    assert "binary_format=base64" in write("t", body, format="avro", **options)["error"]["hint"]
+
+    options["binary_format"] = "base64"
+    [reject] = write("t", body, format="avro", max_errors=1, reject_source=True,
+                     **options).ok()["rejects"]
+    assert reject["record"] == 2 and "line" not in reject
+    write("t", reject["source"].replace("9", "3"), format="json", **options).ok()
+    assert db.rows("select * from t order by n") == [(1, b"\xff", 1), (2, b"", 3), (3, b"a", 1)]
