@@ -1,4 +1,5 @@
 #include "src/record/reader.h"
+#include "src/record/partition.h"
 
 #include "src/record/chunk.h"
 #include "src/record/unstated_format.h"
@@ -16,6 +17,7 @@ typedef struct {
     void *state;
     ReaderContext context;
     char *prologue;
+    GStrv partitions; /* or NULL */
 } Reader;
 
 static const Format *find_format(const char *name)
@@ -113,6 +115,7 @@ static void reader_close(RecordCursor *cursor)
     builder_clear(&reader->context.builder);
     g_clear_pointer(&reader->context.input.expected_fields, g_hash_table_unref);
     g_free(reader->prologue);
+    g_strfreev(reader->partitions);
     g_free(reader);
 }
 
@@ -169,6 +172,8 @@ static bool fill_chunk(Reader *reader, Chunk *chunk, size_t max_bytes, Fault **f
             break;
         if (builder->fault && builder->record.number == 1 && is_json_by_default(reader))
             unstated_format_hint(builder->record.source, &builder->fault);
+        if (reader->partitions)
+            partition_add_fields(builder, reader->partitions);
         if (line_offset != 0)
             shift_record_lines(builder, line_offset);
         if (!builder_finish(builder, context->input.limits, fault))
@@ -211,6 +216,8 @@ RecordCursor *reader_open(const Input *input, Fault **fault)
     reader->format = find_format(input->options->format);
     if (reader->format->nested == NESTED_WITH_BYTES && input_has_data_path(input->options))
         reader->format = &inner_records_format;
+    if (input->options->partitions)
+        reader->partitions = partition_pairs(input->options->file_name);
     if (input->expected_fields)
         g_hash_table_ref(input->expected_fields);
     reader->context.window = window_new(&reader->context.input, reader->format->binary);

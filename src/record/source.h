@@ -31,6 +31,7 @@ typedef enum {
 typedef struct {
     const char *format; /* NULL is json */
     const char *file_name;
+    bool partitions;     /* its folders give fields */
     bool stream;         /* the input is only a piece of something longer */
     int64_t line_offset; /* from a line of that piece to its line in the whole */
     const char *encoding;

@@ -20,7 +20,7 @@ const Option write_options[] = {
       "the daemon's script that rewrites each record; with a URL for DB, a Lua file" },
     { "map", OPTION_TEXT, AT(map), NULL, "fields that go to other columns, as path:column,..." },
     { "drop", OPTION_TEXT, AT(drop), NULL, "fields to leave out on purpose" },
-    { "partitions", OPTION_BOOLEAN, AT(partitions), "false",
+    { "partitions", OPTION_BOOLEAN, AT(input.partitions), "false",
       "take fields from the file's folders, as in year=2026; put does so for a directory" },
     { "set", OPTION_TEXT, AT(set), NULL,
       "values for every row, as column:value,...; or @now, @database, @file, @line" },

@@ -43,7 +43,6 @@ typedef struct {
     const char *map;
     const char *drop;
     const char *set;
-    bool partitions;
     const char *rest_column;
     const char *record_column;
     const char *script;

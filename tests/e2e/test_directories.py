@@ -110,3 +110,10 @@ def test_rejects_keep_their_partitions(db, put, save):
     db.execute("drop table t")
     put("bad.csv.d", "--create-table")
     assert db.rows("select n, year, place from t order by rowid") == PARTITION_ROWS
+
+
+def test_a_partition_is_a_field_like_others_and_yields_to_the_files_own(db, put, save):
+    db.execute("create table t (n int, y int, rest text)")
+    save({"in/year=2025/place=a/a.csv": "n,year\n1,2025", "in/year=2026/a.json": '{"n": 2}'})
+    put("in", "--map=year:y", "--rest-column=rest")
+    assert db.rows("select n, y, rest from t") == [(1, 2025, '{"place":"a"}'), (2, 2026, None)]

@@ -4,7 +4,7 @@
 
 #include "src/cli/command.h"
 #include "src/cli/output/rejects_file.h"
-#include "src/write/partition.h"
+#include "src/record/partition.h"
 
 /* One partition's file is open at a time, since there may be thousands. */
 struct PartitionedRejects {

@@ -5,9 +5,9 @@
 #include "pool/driver/connection.h"
 #include "src/core/form.h"
 #include "src/record/compression/decompressor.h"
+#include "src/record/partition.h"
 #include "src/record/reader.h"
 #include "src/write/ledger/ownership.h"
-#include "src/write/partition.h"
 
 static const char CONTENT[] = "content";
 

@@ -1,7 +1,5 @@
 #include "src/write/plan/shaping.h"
 
-#include "src/write/partition.h"
-
 static const struct {
     const char *name;
     SetSource source;
@@ -100,36 +98,10 @@ static bool add_set(Shaping *shaping, SetRule rule, Fault **fault)
     return true;
 }
 
-/* Adds to the pairs of `set`, unless that or `drop` has the name. An outer folder comes first. */
-static GStrv with_partitions(GStrv sets, const WriteOptions *options)
-{
-    g_auto(GStrv) partitions = partition_pairs(options->input.file_name);
-    g_auto(GStrv) dropped = split_list(options->drop ? options->drop : "");
-    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-    for (char **name = dropped; *name; name++)
-        g_hash_table_add(taken, *name);
-    for (char **pair = sets; pair && *pair; pair += 2)
-        g_hash_table_add(taken, *pair);
-
-    g_autoptr(GStrvBuilder) pairs = g_strv_builder_new();
-    for (char **text = sets; text && *text; text++)
-        g_strv_builder_add(pairs, *text);
-    for (char **pair = partitions; *pair; pair += 2) {
-        g_autofree char *constant = g_strconcat(pair[1][0] == '@' ? "@" : "", pair[1], NULL);
-        if (g_hash_table_add(taken, pair[0]))
-            g_strv_builder_add_many(pairs, pair[0], constant, NULL);
-    }
-    return g_strv_builder_end(pairs);
-}
-
 static bool add_sets(Shaping *shaping, const WriteOptions *options, Fault **fault)
 {
     if (options->set && !(shaping->sets = shaping_split_sets(options->set, fault)))
         return false;
-    if (options->partitions) {
-        g_auto(GStrv) stated = shaping->sets;
-        shaping->sets = with_partitions(stated, options);
-    }
     for (char **pair = shaping->sets; pair && *pair; pair += 2) {
         SetRule rule = { pair[0] };
         if (!read_set_value(&rule, pair[1], fault) || !add_set(shaping, rule, fault))

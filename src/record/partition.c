@@ -1,6 +1,4 @@
-#include "src/write/partition.h"
-
-#include <stdbool.h>
+#include "src/record/partition.h"
 
 static const char NULL_PARTITION[] = "__HIVE_DEFAULT_PARTITION__";
 
@@ -36,4 +34,24 @@ GStrv partition_pairs(const char *path)
         add_decoded(pairs, equals + 1);
     }
     return g_strv_builder_end(pairs);
+}
+
+static bool has_field(const RecordBuilder *builder, Span name)
+{
+    for (guint i = 0; i < builder->count; i++) {
+        Span own = builder->names[i];
+        if (own.size == name.size && g_ascii_strncasecmp(own.data, name.data, name.size) == 0)
+            return true;
+    }
+    return false;
+}
+
+void partition_add_fields(RecordBuilder *builder, char *const *pairs)
+{
+    for (; *pairs; pairs += 2) {
+        Span name = span_of(pairs[0]);
+        if (!has_field(builder, name))
+            builder_add(builder, name, arena_copy(builder->arena, span_of(pairs[1])),
+                        *pairs[1] ? VALUE_UNTYPED : VALUE_NULL);
+    }
 }
