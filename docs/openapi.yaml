@@ -719,6 +719,8 @@ components:
         max_bytes: {type: integer}
         unsigned: {type: boolean}
         bit_string: {type: boolean}
+        geometry: {type: boolean}
+        sql_select: {type: string}
         refuses_nul: {type: boolean}
         has_infinities: {type: boolean}
         labels: {$ref: "#/components/schemas/Names"}
