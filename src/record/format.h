@@ -12,6 +12,7 @@ typedef struct {
     RecordBuilder builder;
     bool ends_chunk;    /* return to the caller now, since this record was slow to parse */
     char delimiter;     /* between cells, once it is known */
+    bool lines_end_in_cr; /* for lines_next */
     InputTraits traits; /* the format owns their strings */
 } ReaderContext;
 

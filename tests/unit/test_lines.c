@@ -186,6 +186,17 @@ START_TEST(reads_whole_lines)
                                  "!the byte 0xFF is not valid UTF-8\nline=~\"last\"");
 }
 
+START_TEST(a_cr_ends_a_line_only_where_nothing_else_does)
+{
+    g_autofree char *old_mac = transcribe(&(InputOptions){ "lines" }, NULL, "a\r\rb\r");
+    g_autofree char *usual = transcribe(&(InputOptions){ "lines" }, NULL, "a\nb\rc");
+    g_autofree char *piece = transcribe(&(InputOptions){ "lines", .stream = true }, NULL, "a\rb");
+
+    ck_assert_str_eq(old_mac, "line=~\"a\"\nline=~\"b\"");
+    ck_assert_str_eq(usual, "line=~\"a\"\nline=~\"b\\rc\"");
+    ck_assert_str_eq(piece, "line=~\"a\\rb\"");
+}
+
 START_TEST(finds_the_tag_of_syslog)
 {
     g_autofree char *line = g_strconcat("Jul  4 2025 23:22:09 ", syslog_tags[_i][0], NULL);
@@ -203,5 +214,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_named_pattern_takes_all_of_its_value, 0, G_N_ELEMENTS(samples));
     tcase_add_test(tests, an_expansion_cannot_explode);
     tcase_add_test(tests, reads_whole_lines);
+    tcase_add_test(tests, a_cr_ends_a_line_only_where_nothing_else_does);
     tcase_add_loop_test(tests, finds_the_tag_of_syslog, 0, G_N_ELEMENTS(syslog_tags));
 }

@@ -22,11 +22,10 @@ typedef struct {
 static GHashTable *parse_definitions(const char *text, Fault **fault)
 {
     g_autoptr(GHashTable) table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    g_auto(GStrv) lines = g_regex_split_simple("\\r\\n?|\\n", text ? text : "", G_REGEX_RAW, 0);
 
     for (guint i = 0; lines[i]; i++) {
         char *line = g_strchug(lines[i]);
-        line[strcspn(line, "\r")] = '\0';
         if (!*line || *line == '#')
             continue;
         size_t name_size = strspn(line, NAME_CHARACTERS);

@@ -103,7 +103,7 @@ const GrokPattern grok_patterns[] = {
       "(?<verb>[\\w-]++) (?<request>(?:[^ \"\\\\]++|\\\\.)++)"
       "(?: HTTP/%{BASE10NUM:httpversion:string})?(?=\")|-(?=\")|%{QUOTEDDATA:rawrequest}" },
     { "COMMONAPACHELOG", "(?<![\\w.:-])(?<clientip>unix:|%{IPORHOST}) "
-                         "(?:- (?:-|\"\"|(?<auth>.*?))|%{NOTSPACE:ident} (?:-|%{NOTSPACE:auth})) "
+                         "(?:- (?:-|\"\"|(?<auth>(?:[^\"\\\\]|\\\\.)*?))|%{NOTSPACE:ident} (?:-|%{NOTSPACE:auth})) "
                          "\\[%{HTTPDATE:timestamp}\\] \"%{HTTPD_REQUEST}\" "
                          "(?:-|%{NONNEGINT:response:int}) (?:-|%{NONNEGINT:bytes:int})" },
     { "COMBINEDAPACHELOG", "%{COMMONAPACHELOG} \"(?:-|%{QUOTEDDATA:referrer})\" "
