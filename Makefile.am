@@ -1,7 +1,7 @@
 AM_CPPFLAGS = -I$(top_srcdir) -include config.h $(BASE_CFLAGS)
 AM_CFLAGS = -std=c17 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes \
 	-Wmissing-prototypes -Wno-missing-field-initializers
-PENSTOCK_LIBS = libpenstock.a $(BASE_LIBS)
+PENSTOCK_LIBS = libpenstock.a $(BASE_LIBS) -lm
 
 bin_PROGRAMS = penstock
 penstock_SOURCES = src/cli/main.c

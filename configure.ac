@@ -17,7 +17,6 @@ PKG_PROG_PKG_CONFIG
 PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.74 libevent libevent_pthreads libmicrohttpd libcurl
                            libsystemd zlib expat libpcre2-8 libzstd snappy rdkafka
                            libarchive liblzma liblz4 libbrotlidec lua5.4])
-AC_SEARCH_LIBS([fmod], [m])
 AC_SEARCH_LIBS([BZ2_bzDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
 
 dnl PENSTOCK_DRIVER(name, PREFIX, pkg-config modules)

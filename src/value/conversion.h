@@ -43,7 +43,7 @@ struct Converter {
     Zone input_zone;
     Zone database_zone;
 
-    /* For the length of convert_field. Without a convention, a value is read by itself. */
+    /* Those of the last convert_field. Without a convention, a value is read by itself. */
     Convention *convention;
     const Record *record;
 };
