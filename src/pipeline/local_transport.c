@@ -6,7 +6,7 @@
 
 #include <semaphore.h>
 
-#include "src/pipeline/stop_signals.h"
+#include "src/pipeline/deferred_signals.h"
 #include "src/pipeline/transport.h"
 #include "src/service/reply_body.h"
 #include "src/service/request.h"
@@ -139,7 +139,7 @@ static AttemptEnd send_and_receive(LocalCall *call)
     Attempt *attempt = call->attempt;
     while (call->wants_body) {
         call->count = attempt_read_body(attempt, call->buffer, TRANSPORT_BUFFER_SIZE);
-        if (call->count < 0 || stop_signals_are_pending())
+        if (call->count < 0 || deferred_signals_are_pending())
             return ATTEMPT_GIVEN_UP;
         run_step(call, append_block);
         if (call->wants_body && !session_request_tick(attempt->request, attempt->sent))
@@ -157,7 +157,7 @@ static AttemptEnd send_and_receive(LocalCall *call)
         if (may_take_long && !session_request_tick(attempt->request, attempt->sent) &&
             !service_borrows_body(attempt->request))
             return ATTEMPT_GIVEN_UP;
-        if (stop_signals_are_pending())
+        if (deferred_signals_are_pending())
             return ATTEMPT_GIVEN_UP;
         if (call->count == STREAM_PAUSE)
             await_reply(call);
@@ -194,16 +194,16 @@ static AttemptEnd run_locally(void *state, Attempt *attempt)
 
     bool defers_signals = may_have_ddl_to_undo(attempt->request);
     if (defers_signals)
-        stop_signals_defer();
+        deferred_signals_start();
     run_step(&call, open_request);
     AttemptEnd end = send_and_receive(&call);
     run_step(&call, close_request);
     sem_destroy(&call.step_done);
     sem_destroy(&call.may_read);
-    if (stop_signals_are_pending())
+    if (deferred_signals_are_pending())
         stop_service(state);
     if (defers_signals)
-        stop_signals_deliver();
+        deferred_signals_deliver();
     return end;
 }
 

@@ -182,7 +182,7 @@ static bool set_write_options(Admission *admission, WriteRequest *write, Fault *
         options->max_wait = admission->pool->pool.max_wait;
     if (admission->spec.default_format && admission_has_trait(admission, OPERATION_WRITES)) {
         write->options.input.format = admission->spec.default_format;
-        write->given.has[option_find(write_options, "format") - write_options] = true;
+        write_option_set_add(&write->given, "format");
     }
     if (!request_options_apply(options, &write->options, &write->given, fault))
         return false;

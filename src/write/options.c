@@ -157,6 +157,21 @@ const Option write_options[] = {
 
 G_STATIC_ASSERT(G_N_ELEMENTS(write_options) <= MOST_WRITE_OPTIONS);
 
+static ptrdiff_t position_of(const char *name)
+{
+    return option_find(write_options, name) - write_options;
+}
+
+void write_option_set_add(OptionSet *set, const char *name)
+{
+    set->has[position_of(name)] = true;
+}
+
+bool write_option_set_has(const OptionSet *set, const char *name)
+{
+    return set->has[position_of(name)];
+}
+
 bool write_options_run_sql(const WriteOptions *options)
 {
     return write_options_only_sql(options) || options->sql_field || options->pre_sql ||

@@ -96,6 +96,10 @@ typedef struct {
     bool has[MOST_WRITE_OPTIONS];
 } OptionSet;
 
+/* `name` is that of a write option. */
+void write_option_set_add(OptionSet *set, const char *name);
+bool write_option_set_has(const OptionSet *set, const char *name);
+
 /* The names of StatementType, NULL-terminated. */
 extern const char *const statement_type_names[];
 

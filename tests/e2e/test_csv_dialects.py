@@ -11,8 +11,8 @@ from harness.engines import Postgres
 only_sqlite = pytest.mark.engines("sqlite")
 
 NOTES = "create table t (id int, note text)"
-TEXTS = ["plain", "", " ", None, "a\tb", "two\nlines", "cr\r", "crlf\r\n", "C:\\new", "end\\", "\\N",
-         "\\.", '"Heroes"', "'=1", "\b\f\v\x1a", "Zoë"]
+TEXTS = ["plain", "", " ", None, "a\tb", "two\nlines", "cr\r", "crlf\r\n", "C:\\new", "end\\",
+         "\\N", "\\.", '"Heroes"', "'=1", "\b\f\v\x1a", "Zoë"]
 
 
 def notes(db, table="t"):
@@ -63,7 +63,8 @@ def test_tabs_that_need_no_option(db, write):
     texts = ["a\tb", "two\nlines", 'say "hi"', '5" nail', "C:\\new\\table", "\\\\server\\share"]
     for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC, csv.QUOTE_ALL):
         text = io.StringIO()
-        csv.writer(text, "excel-tab", quoting=quoting).writerows([("id", "note"), *enumerate(texts)])
+        writer = csv.writer(text, "excel-tab", quoting=quoting)
+        writer.writerows([("id", "note"), *enumerate(texts)])
         db.execute("delete from t")
         write("t", text.getvalue(), format="tsv").ok()
         assert notes(db) == texts

@@ -112,7 +112,8 @@ def spelt(option, value):
     ("id,name\n1,Ada\n2,Bob\nTotal,2\n", PEOPLE, 4, {"skip_footer": "none"}, [*TWO, "Total|2"]),
     ("id,name\n1,Ada\n2,Bob\n(2 rows)\n", None, 4, {"skip_footer": 1}, TWO),
     ("id,name\n1,Ada\n2,Bob\n,\nmade today,\n", None, 5, {"skip_footer": 1}, TWO),
-    ("id,name\n1,Ada\n2,Bob\nTOTAL:,2\n\nSource: a, b\nand c,\n\n", None, 4, {"skip_footer": 3}, TWO),
+    ("id,name\n1,Ada\n2,Bob\nTOTAL:,2\n\nSource: a, b\nand c,\n\n", None, 4,
+     {"skip_footer": 3}, TWO),
 ])
 def test_doubts_are_refused_and_the_hint_settles_them(db, load, body, ddl, line, advice, table):
     error = load(body, ddl)["error"]

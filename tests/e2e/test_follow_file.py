@@ -45,7 +45,8 @@ class Log:
 
     def rotate(self, how="rename", keep=1000, more=""):
         config = self.path.parent.parent / "logrotate.conf"
-        config.write_text(f"{self.path} {{\nrotate {keep}\nmissingok\n{ROTATIONS[how]}\n{more}\n}}\n")
+        rules = f"rotate {keep}\nmissingok\n{ROTATIONS[how]}\n{more}"
+        config.write_text(f"{self.path} {{\n{rules}\n}}\n")
         config.chmod(0o644)
         program = shutil.which("logrotate", path="/usr/sbin:/usr/bin")
         subprocess.run([program, "--force", "--state=/dev/null", config], check=True)
@@ -375,7 +376,8 @@ def test_outages_and_lost_answers(db, follow, log, start_daemon, start_proxy):
 
 
 @sqlite_only
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PENSTOCK_FOLLOW_SEEDS", len(ROTATIONS)))))
+@pytest.mark.parametrize("seed",
+                         range(int(os.environ.get("PENSTOCK_FOLLOW_SEEDS", len(ROTATIONS)))))
 def test_random_appends_rotations_and_kills(db, follow, log, catch_up, seed):
     chance = random.Random(seed)
     how = list(ROTATIONS)[seed % len(ROTATIONS)]
@@ -413,3 +415,34 @@ def test_random_appends_rotations_and_kills(db, follow, log, catch_up, seed):
     follower.status()
     catch_up()
     assert numbers(db) == list(range(log.count))
+
+
+@pytest.mark.engines("mariadb")
+def test_tables_of_one_name_in_two_catalogs_each_have_a_position(db, log, catch_up, new_db):
+    other = new_db("mariadb")
+    other.execute("create table events (n int)")
+    log.append(2)
+    catch_up()
+    catch_up(f"--catalog={other.name}")
+    assert numbers(db) == numbers(other) == [0, 1]
+
+
+@sqlite_only
+def test_a_restart_keeps_the_rejects_of_a_partition(db, follow, penstock, tmp_path):
+    log = Log(tmp_path / "note=a" / "app.json")
+    for bad in "xy":
+        log.append(f'{{"n": "{bad}"}}\n')
+        result = penstock("put", db.url, "events", log.path, "--follow", "--until-end",
+                          "--partitions", "--max-errors=-1", "--rejects=bad.json")
+        assert result.status == 3, result
+    saved = [path.read_text() for path in (tmp_path / "bad.json.d" / "note=a").iterdir()]
+    assert sorted(saved) == ['{"n": "x"}\n', '{"n": "y"}\n']
+
+
+@sqlite_only
+def test_a_claim_with_kept_rejects_counts_records_and_not_the_position(db, follow, write):
+    options = {"watermark": "w", "watermark_owner": "a", "reject_source": True, "max_errors": 1}
+    write("events", b"", **options).ok()
+    write("events", b'{"n": 1}\n{"n": "x"}', watermark_from=0, watermark_to=500, **options).ok()
+    claim = write("events", b"", **options).ok()
+    assert (claim["rejected"], claim["committed"]) == (1, 2)

@@ -181,3 +181,16 @@ def test_over_http(db, put, write):
     assert write("t", ROWS, format="csv", once=True).ok()["replayed"]
     assert write("t", ROWS, format="csv", once=True, stream=True).code == "bad_request"
     assert numbers(db) == [1, 2]
+
+
+@pytest.mark.engines("postgres", "mariadb")
+def test_a_table_whose_name_differs_only_in_case_is_not_skipped(db, put, save):
+    twin = '"T"' if db.engine == "postgres" else "T"
+    put(save("a.csv"))
+    assert "skipped" in put("a.csv", table="T").stdout
+    db.execute(f"create table {twin} (n int)")
+    for flags in ([], ["--dry-run"]):
+        assert "--once-scope" in put("a.csv", *flags, table="T", status=1).stderr
+    put("a.csv", "--once-scope=twin", table="T")
+    put("a.csv")
+    assert numbers(db) == numbers(db, twin) == [1, 2]

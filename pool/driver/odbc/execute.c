@@ -258,7 +258,7 @@ bool odbc_execute_array(Odbc *odbc, Call *calls, size_t count, Fault **fault)
     return ran;
 }
 
-bool odbc_run_own(Odbc *odbc, Script script, Fault **fault)
+bool odbc_run_own(Odbc *odbc, SqlScript script, Fault **fault)
 {
     g_auto(GStrv) statements = g_strsplit(script ? script : "", ";", -1);
 

@@ -13,7 +13,7 @@ size_t odbc_array_length(const Odbc *odbc, const Call *calls, size_t count);
 bool odbc_execute_array(Odbc *odbc, Call *calls, size_t count, Fault **fault);
 
 /* For the driver's own statements. */
-bool odbc_run_own(Odbc *odbc, Script script, Fault **fault);
+bool odbc_run_own(Odbc *odbc, SqlScript script, Fault **fault);
 Rows *odbc_query(Odbc *odbc, const char *sql, const Cell *cells, guint count, Fault **fault);
 Rows *odbc_list(Odbc *odbc, CatalogFunction listing, const TableName *name, Fault **fault);
 

@@ -46,9 +46,9 @@ static Token verb_of(const char *sql)
 typedef struct {
     const char *text;
     _Atomic(GRegex *) compiled;
-} Pattern;
+} LazyRegex;
 
-static bool matches(Pattern *pattern, const char *sql)
+static bool matches(LazyRegex *pattern, const char *sql)
 {
     if (!pattern->compiled) {
         GRegex *compiled = g_regex_new(pattern->text, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
@@ -61,7 +61,7 @@ static bool matches(Pattern *pattern, const char *sql)
 bool verb_only_reads(const char *sql)
 {
     /* A number may run into the word that follows it. */
-    static Pattern writes = {
+    static LazyRegex writes = {
         "(?<![a-z_@#])(?:"
         "alter|backup|call|commit|create|dbcc|delete|deny|disable|drop|enable|exec|execute|grant|"
         "insert|into|kill|merge|openquery|openrowset|reconfigure|restore|revoke|rollback|shutdown|"
@@ -74,7 +74,7 @@ bool verb_only_reads(const char *sql)
 
 bool verb_may_change_session(const char *sql)
 {
-    static Pattern setting = { ":=|set_config|_lock\\b" };
+    static LazyRegex setting = { ":=|set_config|_lock\\b" };
     bool changes_rows = token_is(verb_of(sql), "insert update delete merge");
 
     return !(changes_rows || verb_only_reads(sql)) || matches(&setting, sql);
@@ -82,10 +82,10 @@ bool verb_may_change_session(const char *sql)
 
 bool verb_may_leave_sqlite_file(const char *sql)
 {
-    static Pattern escape = { "\\b(?:attach|load_extension|fts3_tokenizer|writable_schema|"
-                              "(?:data|temp)_store_directory|(?:hard|soft)_heap_limit)\\b" };
-    static Pattern vacuum = { "\\bvacuum\\b" };
-    static Pattern into = { "\\binto\\b" };
+    static LazyRegex escape = { "\\b(?:attach|load_extension|fts3_tokenizer|writable_schema|"
+                                "(?:data|temp)_store_directory|(?:hard|soft)_heap_limit)\\b" };
+    static LazyRegex vacuum = { "\\bvacuum\\b" };
+    static LazyRegex into = { "\\binto\\b" };
 
     return matches(&escape, sql) || (matches(&vacuum, sql) && matches(&into, sql));
 }

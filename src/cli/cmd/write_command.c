@@ -64,12 +64,17 @@ static bool check_key(const char *key, Fault **fault)
                                  "start or end with a space");
 }
 
+/* A stream cannot be read again, so the rejects of an earlier run may be the only copy. */
+static bool keeps_earlier_rejects(const WriteCommand *command)
+{
+    return arguments_boolean(command->arguments, "follow");
+}
+
 static bool open_outputs(WriteCommand *command, const char *const *inputs, Fault **fault)
 {
     const char *rejects = command->flags.rejects;
     const char *returned = command->flags.returned;
-    /* A stream cannot be read again, so the rejects of an earlier run may be the only copy. */
-    bool keeps_earlier = arguments_boolean(command->arguments, "follow");
+    bool keeps_earlier = keeps_earlier_rejects(command);
     if (rejects && !(command->rejects = rejects_file_open(rejects, inputs, keeps_earlier, fault)))
         return false;
     if (rejects && returned && paths_are_same_file(rejects, returned))
@@ -180,7 +185,8 @@ static bool add_rejects(WriteCommand *command, const SessionRequest *request, co
     if (reply_counts(reply).rejected > 0 && write_command_has_partitions(request) &&
         g_file_test(command->flags.rejects, G_FILE_TEST_IS_REGULAR)) {
         if (!command->partitioned_rejects)
-            command->partitioned_rejects = partitioned_rejects_new(command->flags.rejects);
+            command->partitioned_rejects =
+                partitioned_rejects_new(command->flags.rejects, keeps_earlier_rejects(command));
         return partitioned_rejects_add(command->partitioned_rejects, reply, format,
                                        option_values_get(request->options, "file_name"), fault);
     }

@@ -9,10 +9,10 @@ enum {
 typedef struct {
     int width;
     bool has_numbers;
-} GridColumn;
+} AlignedColumn;
 
 struct Grid {
-    GridColumn *columns;
+    AlignedColumn *columns;
     guint count;
     GString *page; /* cells not yet printed, each ending in NUL */
     guint next_column;
@@ -48,7 +48,7 @@ static const char *print_row(const Grid *grid, const char *cell)
 {
     int spaces_due = 0;
     for (guint i = 0; i < grid->count; i++, cell += strlen(cell) + 1) {
-        const GridColumn *column = &grid->columns[i];
+        const AlignedColumn *column = &grid->columns[i];
         int padding = MAX(column->width - width_of(cell), 0);
         int before = column->has_numbers ? padding : 0;
         spaces_due += before;
@@ -86,7 +86,7 @@ Grid *grid_new(const char *const *headings)
 {
     Grid *grid = g_new0(Grid, 1);
     grid->count = g_strv_length((char **)headings);
-    grid->columns = g_new0(GridColumn, grid->count);
+    grid->columns = g_new0(AlignedColumn, grid->count);
     grid->page = g_string_new(NULL);
     for (; *headings; headings++)
         grid_add_text(grid, *headings);
@@ -100,7 +100,7 @@ void grid_add(Grid *grid, Span text, bool is_number)
     int width = width_of(grid->page->str + start);
     g_string_append_c(grid->page, '\0');
 
-    GridColumn *column = &grid->columns[grid->next_column];
+    AlignedColumn *column = &grid->columns[grid->next_column];
     column->width = CLAMP(width, column->width, WIDEST_PADDING);
     column->has_numbers |= is_number;
     grid->next_column = (grid->next_column + 1) % grid->count;

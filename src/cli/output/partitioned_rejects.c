@@ -11,6 +11,7 @@ struct PartitionedRejects {
     char *folder;
     char *base_name;
     GHashTable *paths_used;
+    bool keeps_earlier;
     const char *path; /* one of those */
     RejectsFile *file;
 };
@@ -20,11 +21,12 @@ char *partitioned_rejects_folder(const char *path)
     return g_strconcat(path, ".d", NULL);
 }
 
-PartitionedRejects *partitioned_rejects_new(const char *path)
+PartitionedRejects *partitioned_rejects_new(const char *path, bool keeps_earlier)
 {
     PartitionedRejects *rejects = g_new(PartitionedRejects, 1);
     *rejects = (PartitionedRejects){ partitioned_rejects_folder(path), g_path_get_basename(path),
-                                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+                                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                                     keeps_earlier };
     say("the rejects of partitions go under %s, which put takes as a directory", rejects->folder);
     return rejects;
 }
@@ -43,7 +45,8 @@ static bool open_file(PartitionedRejects *rejects, const char *path, Fault **fau
     char *own_path = g_strdup(path);
     bool is_first_use = g_hash_table_add(rejects->paths_used, own_path);
     rejects->path = own_path;
-    rejects->file = rejects_file_open(own_path, no_inputs, !is_first_use, fault);
+    rejects->file =
+        rejects_file_open(own_path, no_inputs, rejects->keeps_earlier || !is_first_use, fault);
     return rejects->file != NULL;
 }
 

@@ -11,7 +11,8 @@ typedef struct PartitionedRejects PartitionedRejects;
 /* `path` is that of the other rejects, here and below. */
 char *partitioned_rejects_folder(const char *path);
 
-PartitionedRejects *partitioned_rejects_new(const char *path);
+/* `keeps_earlier` is as for rejects_file_open. */
+PartitionedRejects *partitioned_rejects_new(const char *path, bool keeps_earlier);
 
 /* `input` is the path of the file that the reply is about. */
 bool partitioned_rejects_add(PartitionedRejects *rejects, const Reply *reply, const char *format,

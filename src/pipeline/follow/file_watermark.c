@@ -7,17 +7,25 @@ enum {
     LONGEST_NAME = 255
 };
 
+/* In lower case, so that another spelling of the same table does not load the file again. */
+static char *qualified_table(const WriteOptions *options)
+{
+    GString *name = g_string_new(NULL);
+    if (options->catalog)
+        g_string_append_printf(name, "%s.", options->catalog);
+    if (options->schema)
+        g_string_append_printf(name, "%s.", options->schema);
+    g_string_append(name, options->table ? options->table : "-");
+    return g_string_free(g_string_ascii_down(name), false);
+}
+
 /* By the path as it is spelt, since links may be pointed elsewhere between two runs. */
 static char *default_name(const FollowSettings *settings)
 {
-    const WriteOptions *options = &settings->options;
     g_autofree char *directory = getcwd(NULL, 0);
     g_autofree char *path = g_canonicalize_filename(settings->input_name, directory);
-    g_autofree char *table =
-        g_strdup_printf("%s%s%s", options->schema ? options->schema : "",
-                        options->schema ? "." : "", options->table ? options->table : "-");
-    g_autofree char *folded = g_ascii_strdown(table, -1);
-    g_autofree char *name = g_strconcat("file:", folded, ":", path, NULL);
+    g_autofree char *table = qualified_table(&settings->options);
+    g_autofree char *name = g_strconcat("file:", table, ":", path, NULL);
     if (strlen(name) <= LONGEST_NAME && g_utf8_validate(name, -1, NULL))
         return g_steal_pointer(&name);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
@@ -100,8 +108,7 @@ static WatermarkResult report_failure(FileWatermark *watermark, const SessionReq
     return reply_outcome(reply) == OUTCOME_RETRY ? WATERMARK_GAVE_UP : WATERMARK_FAILED;
 }
 
-/* The ledger has kept them for a run that died, or a reply that was lost, before they were saved.
- */
+/* The ledger keeps them in case a run dies, or a reply is lost, before they are saved. */
 static bool recover_rejects(FileWatermark *watermark, const SessionRequest *request,
                             const Reply *reply)
 {

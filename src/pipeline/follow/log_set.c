@@ -26,7 +26,7 @@ bool log_set_start(LogSet *set, const char *note, Fault **fault)
 
     set->position = (FollowPosition){ 0 };
     g_autoptr(GArray) siblings =
-        siblings_list(set->path, set->rotated_directory, &set->position, fault);
+        sibling_files_list(set->path, set->rotated_directory, &set->position, fault);
     if (siblings && siblings->len > 0) {
         int64_t newest = g_array_index(siblings, Sibling, siblings->len - 1).status.modified;
         set->position.horizon = MIN(newest, NANOSECONDS(g_get_real_time()));

@@ -114,8 +114,7 @@ static bool is_after_horizon(const Matcher *matcher, const Sibling *sibling)
     return sibling->status.modified > matcher->position->horizon;
 }
 
-/* Takes a sibling that is empty, or is a copy of the log from before its truncation, for nothing.
- */
+/* Passes over a sibling that is empty, or is a copy of a log that is yet to be truncated. */
 static bool set_aside_if_copy(const Matcher *matcher, Sibling *sibling, Fault **fault)
 {
     LogFile *live = matcher->matches->live;
@@ -267,19 +266,19 @@ static bool check_nothing_moved(const Matcher *matcher, const char *rotated_dire
     if (!open_live(matcher, &live_now, &live_is_same, fault))
         return false;
     g_autoptr(GArray) siblings =
-        siblings_list(matcher->path, rotated_directory, matcher->position, fault);
+        sibling_files_list(matcher->path, rotated_directory, matcher->position, fault);
     if (!siblings)
         return false;
     bool is_same_file = live ? has_identity(live_now, log_file_status(live)->identity) : !live_now;
     return (is_same_file && live_is_same == matcher->live_is_same &&
-            siblings_equal(matcher->siblings, siblings)) ||
+            sibling_files_equal(matcher->siblings, siblings)) ||
            fail_in_rotation(matcher, fault);
 }
 
 bool file_matches_find(FileMatches *matches, const char *path, const char *rotated_directory,
                        const FollowPosition *position, LogFile *const *held, Fault **fault)
 {
-    g_autoptr(GArray) siblings = siblings_list(path, rotated_directory, position, fault);
+    g_autoptr(GArray) siblings = sibling_files_list(path, rotated_directory, position, fault);
     if (!siblings)
         return false;
     g_autoptr(GHashTable) patterns = g_hash_table_new(g_str_hash, g_str_equal);

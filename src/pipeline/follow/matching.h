@@ -1,7 +1,7 @@
 /* Finds which file each mark stands for now, and which rotated files have no mark yet. */
 #pragma once
 
-#include "src/pipeline/follow/siblings.h"
+#include "src/pipeline/follow/sibling_files.h"
 
 typedef struct {
     LogFile *live;             /* the file that has the log's name, or NULL */

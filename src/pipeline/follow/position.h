@@ -28,8 +28,7 @@ typedef enum {
     MARK_IS_GONE = 4, /* no file was found for it */
 } MarkFlag;
 
-/* One file. It is known by its content, since rotation changes its name and may change its inode.
- */
+/* One file, known by its content, since rotation changes its name and may change its inode. */
 typedef struct {
     FileIdentity identity;
     int64_t modified;

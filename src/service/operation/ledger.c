@@ -6,8 +6,7 @@
 /* A pool's default schema is that of its records, and not of its ledger. */
 static const char *named_schema(const WriteRequest *write)
 {
-    bool is_given = write->given.has[option_find(write_options, "schema") - write_options];
-    return is_given ? write->options.schema : NULL;
+    return write_option_set_has(&write->given, "schema") ? write->options.schema : NULL;
 }
 
 static bool read_ledger(Connection *connection, SchemaCache *cache, void *request, Fault **fault)

@@ -36,7 +36,7 @@ void run_write(Request *request)
 static void take_format_from_zip(WriteRequest *write)
 {
     if (source_size(write->source).compression != COMPRESSION_ZIP ||
-        write->given.has[option_find(write_options, "format") - write_options])
+        write_option_set_has(&write->given, "format"))
         return;
     g_auto(GStrv) names = zip_list(write->source, NULL);
     const char *format = names && names[0] ? format_for_file_name(names[0]) : NULL;

@@ -70,7 +70,8 @@ bool idempotency_lock_is_stale(const IdempotencyLock *lock)
 static bool check_same_request(const IdempotencyLock *lock, Fault **fault)
 {
     if (lock->request->options.once)
-        return load_history_check_resumable(&lock->committed, &lock->fresh, fault);
+        return load_history_check_repeat(lock->ledger, lock->request, &lock->committed,
+                                         &lock->fresh, fault);
     bool matches;
     if (!digest_matches(&lock->committed, &lock->fresh, lock->request, &matches, fault))
         return false;

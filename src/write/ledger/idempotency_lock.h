@@ -21,8 +21,7 @@ bool idempotency_lock_is_stale(const IdempotencyLock *lock);
 /* For a stale lock, outside a transaction: reloads it and the request's result from the ledger. */
 bool idempotency_lock_refresh(IdempotencyLock *lock, bool *finished, Fault **fault);
 
-/* Under `once`, outside a transaction: before the first attempt, and once the result is complete.
- */
+/* Under `once`, outside a transaction: before the first attempt, and after the last. */
 bool idempotency_lock_begin_load(IdempotencyLock *lock, bool *finished, Fault **fault);
 void idempotency_lock_end_load(IdempotencyLock *lock);
 

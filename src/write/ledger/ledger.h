@@ -85,8 +85,7 @@ bool ledger_read(Ledger *ledger, const char *id, LedgerEntry *entry, Fault **fau
 /* `ids` are hexadecimal, since they go into the SQL as they are. */
 bool ledger_has_any(Ledger *ledger, const GPtrArray *ids, bool *found, Fault **fault);
 
-/* Both read the whole ledger. `name` has no quote or backslash, since it goes into the SQL as it
- * is. */
+/* Both read the whole ledger. `name` goes into the SQL as it is, so has no quote or backslash. */
 bool ledger_has_named(Ledger *ledger, const char *kind, const char *name, bool *found,
                       Fault **fault);
 bool ledger_delete_named(Ledger *ledger, const char *kind, const char *name, Fault **fault);

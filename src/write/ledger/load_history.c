@@ -10,6 +10,7 @@
 #include "src/write/ledger/ownership.h"
 
 static const char CONTENT[] = "content";
+static const char EXACT_NAME[] = "table";
 
 /* The name under which loads go that have no one table. */
 static const char ANY_TABLE[] = "*";
@@ -68,13 +69,19 @@ char *load_history_prefix(Ledger *ledger, const char *catalog, const char *schem
                     : NULL;
 }
 
+static Table *describe(Ledger *ledger, const WriteOptions *options, const char *table,
+                       Fault **fault)
+{
+    TableName name = { options->catalog, options->schema, table };
+    return schema_cache_describe(ledger_cache(ledger), ledger_connection(ledger), &name,
+                                 FRESHNESS_CHECKED, fault);
+}
+
 /* `*table` stays NULL if there is none, and the request can do without. */
 static bool find_table(Ledger *ledger, const WriteOptions *options, Table **table, Fault **fault)
 {
-    TableName name = { options->catalog, options->schema, options->table };
     g_autoptr(Fault) failure = NULL;
-    *table = schema_cache_describe(ledger_cache(ledger), ledger_connection(ledger), &name,
-                                   FRESHNESS_CHECKED, &failure);
+    *table = describe(ledger, options, options->table, &failure);
     bool can_do_without = options->create_table || options->table_field;
     return *table || (failure->code == FAULT_UNKNOWN_TABLE && can_do_without) ||
            fault_pass(fault, g_steal_pointer(&failure));
@@ -109,22 +116,20 @@ static char *join_name(char *taken_prefix, const char *table)
     return prefix ? g_strconcat(prefix, escaped, NULL) : NULL;
 }
 
-/* NULL for a fault. Sets `*is_missing` if the table is not there. */
-static char *name_table(Ledger *ledger, const WriteOptions *options, bool *is_missing,
+static bool has_one_table(const WriteOptions *options)
+{
+    return options->table && !write_options_only_sql(options);
+}
+
+/* `table` is NULL if it is missing, or if the request has no one table. */
+static char *name_table(Ledger *ledger, const WriteOptions *options, const Table *table,
                         Fault **fault)
 {
-    if (!options->table || write_options_only_sql(options))
-        return join_name(load_history_prefix(ledger, options->catalog, options->schema, fault),
-                         ANY_TABLE);
-    g_autoptr(Table) table = NULL;
-    if (!find_table(ledger, options, &table, fault))
-        return NULL;
-    *is_missing = !table;
     if (table)
         return join_name(prefix_for(ledger_table(ledger), table->catalog, table->schema),
                          table->name);
     return join_name(load_history_prefix(ledger, options->catalog, options->schema, fault),
-                     options->table);
+                     has_one_table(options) ? options->table : ANY_TABLE);
 }
 
 /* Of the unpacked bytes, since the same file is not compressed to the same bytes twice. */
@@ -197,15 +202,42 @@ static LedgerEntry entry_of_request(const WriteRequest *request, const char *tab
 static bool make_entry(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
                        bool *table_is_missing, Fault **fault)
 {
+    const WriteOptions *options = &request->options;
     g_autofree char *hash = hash_unpacked(request, fault);
-    if (!hash)
+    g_autoptr(Table) table = NULL;
+    if (!hash || (has_one_table(options) && !find_table(ledger, options, &table, fault)))
         return false;
-    g_autofree char *table = name_table(ledger, &request->options, table_is_missing, fault);
-    if (!table)
+    g_autofree char *name = name_table(ledger, options, table, fault);
+    if (!name)
         return false;
-    *entry = entry_of_request(request, table, "sha256", hash);
-    entry->digest = hash_numbering(&request->options);
+
+    *table_is_missing = has_one_table(options) && !table;
+    *entry = entry_of_request(request, name, "sha256", hash);
+    entry->digest = hash_numbering(options);
+    if (has_one_table(options))
+        form_add(&entry->remarks, EXACT_NAME, table ? table->name : options->table);
     return true;
+}
+
+/* Entries ignore the case of a name, but some engines can have both orders and Orders. */
+static bool check_same_table(Ledger *ledger, const WriteOptions *options, const LedgerEntry *stored,
+                             const LedgerEntry *fresh, Fault **fault)
+{
+    g_autofree char *loaded = form_get(stored->remarks, EXACT_NAME);
+    g_autofree char *wanted = form_get(fresh->remarks, EXACT_NAME);
+    if (!loaded || !wanted || g_str_equal(loaded, wanted))
+        return true;
+
+    g_autoptr(Fault) failure = NULL;
+    g_autoptr(Table) table = describe(ledger, options, loaded, &failure);
+    if (!table)
+        return failure->code == FAULT_UNKNOWN_TABLE || fault_pass(fault, g_steal_pointer(&failure));
+    if (g_str_equal(table->name, wanted))
+        return true;
+    fault_set(fault, FAULT_KEY_REUSED,
+              "table %s has loaded this content, and shares its history with %s",
+              QUOTED(table->name), QUOTED(wanted));
+    return fault_hint(fault, "give the second table a history of its own with once_scope=NAME");
 }
 
 bool load_history_open_entry(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
@@ -224,15 +256,18 @@ bool load_history_has(Ledger *ledger, const WriteRequest *request, bool *is_load
     g_auto(LedgerEntry) stored = { 0 };
     bool is_missing = false;
     if (!make_entry(ledger, request, &entry, &is_missing, fault) ||
-        !ownership_find_entry(ledger, request->tenancy, &entry, &stored, fault))
+        !ownership_find_entry(ledger, request->tenancy, &entry, &stored, fault) ||
+        !check_same_table(ledger, &request->options, &stored, &entry, fault))
         return false;
     *is_loaded = !is_missing && stored.done == ENTRY_DONE;
     return true;
 }
 
-bool load_history_check_resumable(const LedgerEntry *stored, const LedgerEntry *fresh,
-                                  Fault **fault)
+bool load_history_check_repeat(Ledger *ledger, const WriteRequest *request,
+                               const LedgerEntry *stored, const LedgerEntry *fresh, Fault **fault)
 {
+    if (!check_same_table(ledger, &request->options, stored, fresh, fault))
+        return false;
     if (stored->done == ENTRY_DONE || g_strcmp0(stored->digest, fresh->digest) == 0)
         return true;
     fault_set(fault, FAULT_KEY_REUSED,
@@ -253,8 +288,7 @@ static bool read_name_entry(Ledger *ledger, const WriteRequest *request, const L
 bool load_history_check_name(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh,
                              Fault **fault)
 {
-    bool gives_skip = request->given.has[option_find(write_options, "skip") - write_options];
-    if (!request->options.input.file_name || gives_skip)
+    if (!request->options.input.file_name || write_option_set_has(&request->given, "skip"))
         return true;
     g_auto(LedgerEntry) entry = { 0 };
     g_auto(LedgerEntry) stored = { 0 };

@@ -17,9 +17,12 @@ bool load_history_open_entry(Ledger *ledger, const WriteRequest *request, Ledger
 /* For a dry run, which changes nothing. */
 bool load_history_has(Ledger *ledger, const WriteRequest *request, bool *is_loaded, Fault **fault);
 
-/* Fails if `stored` is unfinished, and the request would count its records another way. */
-bool load_history_check_resumable(const LedgerEntry *stored, const LedgerEntry *fresh,
-                                  Fault **fault);
+/*
+ * Fails if `stored` is of another table, whose name differs only in case, or if it is unfinished
+ * and the request would count its records another way.
+ */
+bool load_history_check_repeat(Ledger *ledger, const WriteRequest *request,
+                               const LedgerEntry *stored, const LedgerEntry *fresh, Fault **fault);
 
 /* Fails if a file of this name, with other content, was left in part: it may have been mended. */
 bool load_history_check_name(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh,

@@ -37,6 +37,7 @@ static bool read_rejects(Ledger *ledger, WriteRequest *request, const LedgerEntr
     if (!request->options.reject_source || stored->counts.rejected == 0)
         return true;
     saved_result_read(stored, &request->result);
+    request->result.counts.extra = 0; /* it came from the position, which here counts no records */
     return saved_lists_read(ledger, stored, request, fault);
 }
 

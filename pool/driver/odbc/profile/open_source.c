@@ -34,6 +34,10 @@ static const KnownType postgres_types[] = {
 
 #define POSTGRES_TABLE "to_regclass(quote_ident(?) || '.' || quote_ident(?))"
 
+#define COLUMN_EQUALS                                                                              \
+    POSTGRES_OWN_EQUALS("coalesce(base.oid, own.oid)",                                             \
+                        "coalesce(base.typnamespace, own.typnamespace)")
+
 const Profile postgres_profile = {
     .dialect = { .name = "PostgreSQL",
                  POSTGRES_DIALECT("?"),
@@ -74,15 +78,10 @@ const Profile postgres_profile = {
         " WHEN '_money' THEN '_money ' || " MONEY_SAMPLE_SQL " ELSE"
         " coalesce(base.typname, own.typname) || coalesce(substring(format_type(coalesce(base.oid,"
         "  own.oid), greatest(atttypmod, own.typtypmod)) FROM '[(][0-9,]+[)]'), '()') END, NULL,"
-        " attnotnull, " POSTGRES_OWN_EQUALS(
-            "coalesce(base.oid, own.oid)",
-            "coalesce(base.typnamespace, own.typnamespace)") ", atthasdef, attrelid"
-                                                             " FROM pg_attribute JOIN pg_type own "
-                                                             "ON own.oid = atttypid"
-                                                             " LEFT JOIN pg_type base ON base.oid "
-                                                             "= own.typbasetype"
-                                                             " WHERE attnum > 0 AND attrelid "
-                                                             "= " POSTGRES_TABLE " ORDER BY attnum",
+        " attnotnull, " COLUMN_EQUALS ", atthasdef, attrelid"
+        " FROM pg_attribute JOIN pg_type own ON own.oid = atttypid"
+        " LEFT JOIN pg_type base ON base.oid = own.typbasetype"
+        " WHERE attnum > 0 AND attrelid = " POSTGRES_TABLE " ORDER BY attnum",
     .changed_since_snapshot = POSTGRES_CHANGED_SINCE_SNAPSHOT(POSTGRES_TABLE),
     .types = postgres_types,
     .has_postgres_types = true,

@@ -5,7 +5,7 @@
 #include "pool/driver/dialect.h"
 
 /* Statements with `;` between them, which are sent one by one. */
-typedef const char *Script;
+typedef const char *SqlScript;
 
 /* A type that ODBC's code for it does not describe well. Lists end with no name. */
 typedef struct {
@@ -45,7 +45,7 @@ typedef struct {
 } Ddl;
 
 typedef struct {
-    Script set; /* `#` stands for the time */
+    SqlScript set; /* `#` stands for the time */
     GTimeSpan unit;
     int min, max;
 } LockTimeout;
@@ -69,7 +69,7 @@ typedef struct {
     const char *settings;  /* a pattern for its values of the `dialect` setting */
     const char *signature; /* a pattern for the server's name, a space and its version */
 
-    Script session;
+    SqlScript session;
     const char *ping;
     LockTimeout lock_timeout;
 
@@ -81,10 +81,10 @@ typedef struct {
     const char *session_id, *session_at_work, *end_session;
 
     /* Without `begin`, transactions go through ODBC's manual-commit mode. */
-    Script begin, commit, rollback;
-    Script begin_snapshot, end_snapshot;
+    SqlScript begin, commit, rollback;
+    SqlScript begin_snapshot, end_snapshot;
     bool enforces_read_only; /* in such a snapshot, against DDL too */
-    Script savepoints[3];    /* by SavepointStep; `#` stands for the depth */
+    SqlScript savepoints[3]; /* by SavepointStep; `#` stands for the depth */
 
     const char *own_schema;      /* a query */
     const char *reserved_prefix; /* of the engine's own tables, if they are listed as users' */

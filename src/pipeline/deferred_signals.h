@@ -4,9 +4,9 @@
 #include <stdbool.h>
 
 /* A second signal still ends the process at once. One that is ignored or blocked stays so. */
-void stop_signals_defer(void);
+void deferred_signals_start(void);
 
-bool stop_signals_are_pending(void);
+bool deferred_signals_are_pending(void);
 
 /* Ends the process by the signal that came meanwhile, if one did. */
-void stop_signals_deliver(void);
+void deferred_signals_deliver(void);

@@ -19,8 +19,8 @@ typedef struct {
  * does, or that have a mark's inode. Leaves out the log itself, and a compressed file whose
  * original is still there. `rotated_directory` may be NULL.
  */
-GArray *siblings_list(const char *path, const char *rotated_directory,
-                      const FollowPosition *position, Fault **fault);
+GArray *sibling_files_list(const char *path, const char *rotated_directory,
+                           const FollowPosition *position, Fault **fault);
 
 /* Whether two lists have the same files under the same names. */
-bool siblings_equal(const GArray *some, const GArray *others);
+bool sibling_files_equal(const GArray *some, const GArray *others);

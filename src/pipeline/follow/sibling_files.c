@@ -1,4 +1,4 @@
-#include "src/pipeline/follow/siblings.h"
+#include "src/pipeline/follow/sibling_files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -145,8 +145,8 @@ static GArray *take_siblings(GHashTable *by_path)
     return siblings;
 }
 
-GArray *siblings_list(const char *path, const char *rotated_directory,
-                      const FollowPosition *position, Fault **fault)
+GArray *sibling_files_list(const char *path, const char *rotated_directory,
+                           const FollowPosition *position, Fault **fault)
 {
     g_autofree char *target = realpath(path, NULL);
     g_autofree char *name = g_path_get_basename(path);
@@ -164,7 +164,7 @@ GArray *siblings_list(const char *path, const char *rotated_directory,
     return is_listed ? g_steal_pointer(&siblings) : NULL;
 }
 
-bool siblings_equal(const GArray *some, const GArray *others)
+bool sibling_files_equal(const GArray *some, const GArray *others)
 {
     g_autoptr(GHashTable) by_path = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < some->len; i++) {

@@ -1,4 +1,4 @@
-#include "src/pipeline/stop_signals.h"
+#include "src/pipeline/deferred_signals.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -23,17 +23,17 @@ static void replace_handlers(void (*old)(int), void (*new)(int))
     }
 }
 
-void stop_signals_defer(void)
+void deferred_signals_start(void)
 {
     replace_handlers(SIG_DFL, note_signal);
 }
 
-bool stop_signals_are_pending(void)
+bool deferred_signals_are_pending(void)
 {
     return pending != 0;
 }
 
-void stop_signals_deliver(void)
+void deferred_signals_deliver(void)
 {
     replace_handlers(note_signal, SIG_DFL);
     if (pending)
