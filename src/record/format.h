@@ -10,10 +10,10 @@ typedef struct {
     Input input;
     InputWindow *window;
     RecordBuilder builder;
-    bool ends_chunk;    /* return to the caller now, since this record was slow to parse */
-    char delimiter;     /* between cells, once it is known */
+    bool ends_chunk;      /* return to the caller now, since this record was slow to parse */
+    char delimiter;       /* between cells, once it is known */
     bool lines_end_in_cr; /* for lines_next */
-    InputTraits traits; /* the format owns their strings */
+    InputTraits traits;   /* the format owns their strings */
 } ReaderContext;
 
 typedef enum {
@@ -61,7 +61,7 @@ extern const Format tsv_format;
 extern const Format xlsx_format;
 extern const Format xml_format;
 
-/* No option names it: it stands in for a format of NESTED_WITH_BYTES that is given a data_path. */
+/* No option names it: it stands in for a binary format that is given a data_path. */
 extern const Format inner_records_format;
 
 /* For formats of lines: begins a record with the next line that is not blank, without its end. */

@@ -206,6 +206,11 @@ static void reader_append_resendable(const RecordCursor *cursor, const Record *r
     g_string_append_c(text, '\n');
 }
 
+static bool has_binary_nested_values(const Format *format)
+{
+    return format->binary && format->nested != NESTED_NONE;
+}
+
 RecordCursor *reader_open(const Input *input, Fault **fault)
 {
     static const RecordCursorOps ops = { reader_read, reader_append_resendable, reader_close };
@@ -214,7 +219,7 @@ RecordCursor *reader_open(const Input *input, Fault **fault)
     Reader *reader = g_new(Reader, 1);
     *reader = (Reader){ .cursor = { &ops, &reader->context.traits }, .context.input = *input };
     reader->format = find_format(input->options->format);
-    if (reader->format->nested == NESTED_WITH_BYTES && input_has_data_path(input->options))
+    if (has_binary_nested_values(reader->format) && input_has_data_path(input->options))
         reader->format = &inner_records_format;
     if (input->options->partitions)
         reader->partitions = partition_pairs(input->options->file_name);

@@ -37,6 +37,17 @@ def test_large_xml_within_the_limits_is_read(db, send):
     assert db.rows("select id, length(m) from t") == [(1, 40 * MILLION), (2, 2_800_001), (3, None)]
 
 
+def test_a_large_row_is_read_ahead_for_the_footer(db, send):
+    send(b"id,m\n1," + b"x" * 40 * MILLION + b"\n2,y\nend\n", "csv", skip_footer=1).ok()
+    assert db.rows("select id, length(m) from t") == [(1, 40 * MILLION), (2, 1)]
+
+
+def test_skip_footer_cannot_hold_the_whole_input(db, send):
+    reply = send(b"id,m\n" + (b"1," + b"x" * MILLION + b"\n") * 140, "csv", skip_footer=1000)
+    assert reply.code == "too_large" and "skip_footer" in reply["error"]["message"]
+    assert db.rows("select id from t") == []
+
+
 def test_an_endless_name_makes_a_bad_record(send):
     reply = send(b'{"id":1}\n{"id":2,"' + b"n" * 2 * MILLION + b'":null}', "json", max_errors=1)
     assert reply.ok()["written"] == 1 and "names" in reply["rejects"][0]["message"]

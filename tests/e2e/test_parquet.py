@@ -268,3 +268,16 @@ def test_pages_that_do_not_fit_in_memory_together(db, start_daemon, make_files):
     status = Path(f"/proc/{daemon.process.pid}/status").read_text()
     if "san.so" not in Path(f"/proc/{daemon.process.pid}/maps").read_text():
         assert int(re.search(r"VmHWM:\s*(\d+)", status)[1]) < 120_000
+
+
+@only_sqlite
+def test_data_path_finds_records_and_keeps_their_bytes(db, write, make_files):
+    files = make_files("""
+        items = [{"id": 10, "own": b"\\xff"}, {"id": 11, "own": b"text"}]
+        rows = [{"id": 1, "seal": b"\\x00\\xfe", "items": items}, {"id": 2, "items": None}]
+        pq.write_table(pa.Table.from_pylist(rows), "orders.parquet")
+        """)
+    db.execute("create table t (id int, own blob, seal blob)")
+    write("t", files["orders"], format="parquet", data_path="items.*", map="../seal:seal").ok()
+    assert db.rows("select id, hex(own), hex(seal) from t") == [(10, "FF", "00FE"),
+                                                                (11, "74657874", "00FE")]

@@ -21,7 +21,7 @@ static const WriteOptions choices[] = {
 
 enum {
     SHIFTED = 0x80,
-    /* So that the input runs past the first window, and its envelopes need a scout. */
+    /* So that the input runs past the first window, and its envelopes need a second pass. */
     SHIFT = 64 * 1024 - 300,
 };
 

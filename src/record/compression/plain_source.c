@@ -1,5 +1,6 @@
 #include "src/record/compression/plain_source.h"
 
+#include "src/record/body_source.h"
 #include "src/record/compression/decompressor.h"
 #include "src/record/input_limits.h"
 
@@ -8,21 +9,10 @@ enum {
 };
 
 struct PlainSource {
-    RecordSource unpacked;
+    SpoolSource unpacked;
     const RecordSource *original;
     Spool *spool; /* NULL if the original is plain */
 };
-
-static SourceSize unpacked_size(const RecordSource *source)
-{
-    return (SourceSize){ spool_size(((const PlainSource *)source)->spool) };
-}
-
-static ssize_t read_unpacked(const RecordSource *source, int64_t offset, char *buffer, size_t size,
-                             Fault **fault)
-{
-    return spool_read(((const PlainSource *)source)->spool, offset, buffer, size, fault);
-}
 
 static bool unpack(const Input *input, Spool *spool, Fault **fault)
 {
@@ -38,13 +28,13 @@ static bool unpack(const Input *input, Spool *spool, Fault **fault)
 
 PlainSource *plain_source_new(const Input *input, Fault **fault)
 {
-    static const RecordSourceOps ops = { unpacked_size, read_unpacked };
     g_autoptr(PlainSource) plain = g_new(PlainSource, 1);
-    *plain = (PlainSource){ { &ops }, input->source };
+    *plain = (PlainSource){ .original = input->source };
     SourceSize size = source_size(input->source);
     if (size.compression == COMPRESSION_NONE)
         return check_body_size(size.bytes, input->limits, fault) ? g_steal_pointer(&plain) : NULL;
     plain->spool = limits_new_spool(input->limits);
+    plain->unpacked = spool_source_of(plain->spool, COMPRESSION_NONE);
     return unpack(input, plain->spool, fault) ? g_steal_pointer(&plain) : NULL;
 }
 
@@ -56,5 +46,5 @@ void plain_source_free(PlainSource *plain)
 
 const RecordSource *plain_source_bytes(const PlainSource *plain)
 {
-    return plain->spool ? &plain->unpacked : plain->original;
+    return plain->spool ? &plain->unpacked.source : plain->original;
 }

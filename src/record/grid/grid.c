@@ -48,7 +48,7 @@ GridReader *grid_reader_new(ReaderContext *context, GridSource source)
         .skipped_rows = options->stream ? 0 : (size_t)MAX(options->skip_footer, 0),
         .seeks_footer = !options->stream && options->skip_footer == 0,
     };
-    row_queue_init(&grid->queue, source);
+    row_queue_init(&grid->queue, source, context->input.limits);
     return grid;
 }
 

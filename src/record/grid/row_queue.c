@@ -5,6 +5,8 @@
 enum {
     SAMPLE_ROWS = 100,
     SAMPLE_BYTES = 1024 * 1024,
+    /* The rows ahead may take this much more than max_record, before another is added. */
+    SPARE_BYTES = 64 * 1024 * 1024,
 };
 
 /* One allocation: the text follows the cells. */
@@ -20,9 +22,14 @@ static void row_copy_free(void *copy)
     g_free(copy);
 }
 
-void row_queue_init(RowQueue *queue, GridSource source)
+void row_queue_init(RowQueue *queue, GridSource source, const InputLimits *limits)
 {
-    *queue = (RowQueue){ .source = source, .ahead = g_ptr_array_new_with_free_func(row_copy_free) };
+    *queue = (RowQueue){
+        .source = source,
+        .limits = limits,
+        .ahead = g_ptr_array_new_with_free_func(row_copy_free),
+        .budget.request = limits,
+    };
 }
 
 void row_queue_clear(RowQueue *queue)
@@ -95,6 +102,17 @@ static RowCopy *copy_row(const GridRow *row, size_t bytes)
     return copy;
 }
 
+/* Only skip_footer looks far enough ahead to pass the limit. */
+static bool reserve_row(RowQueue *queue, size_t bytes, Fault **fault)
+{
+    size_t limit = limits_max_record(queue->limits) + SPARE_BYTES;
+    if (queue->bytes <= limit)
+        return memory_budget_reserve(&queue->budget, queue->bytes + bytes, fault);
+    fault_set(fault, FAULT_TOO_LARGE, "the rows that skip_footer holds back take over %zu bytes",
+              limit);
+    return fault_hint(fault, "lower skip_footer, or raise max_record");
+}
+
 const GridRow *row_queue_peek(RowQueue *queue, size_t index)
 {
     while (queue->ahead->len <= index) {
@@ -102,7 +120,7 @@ const GridRow *row_queue_peek(RowQueue *queue, size_t index)
         if (!row)
             return NULL;
         size_t bytes = size_of_copy(row);
-        if (!memory_budget_reserve(&queue->budget, queue->bytes + bytes, &queue->fault)) {
+        if (!reserve_row(queue, bytes, &queue->fault)) {
             queue->has_ended = true;
             return NULL;
         }

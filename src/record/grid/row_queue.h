@@ -2,10 +2,12 @@
 #pragma once
 
 #include "src/record/grid/row.h"
+#include "src/record/input_limits.h"
 #include "src/record/memory_budget.h"
 
 typedef struct {
     GridSource source;
+    const InputLimits *limits;
     GPtrArray *ahead;
     size_t bytes; /* of the rows ahead */
     MemoryBudget budget;
@@ -15,7 +17,7 @@ typedef struct {
     Fault *fault; /* why the source ended, if it failed; reported after the rows ahead */
 } RowQueue;
 
-void row_queue_init(RowQueue *queue, GridSource source);
+void row_queue_init(RowQueue *queue, GridSource source, const InputLimits *limits);
 void row_queue_clear(RowQueue *queue);
 
 /* NULL if the source ends or fails before it. Ends the life of the row that was last taken. */

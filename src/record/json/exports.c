@@ -1,6 +1,7 @@
 #include "src/record/json/exports.h"
 
 #include "src/record/reader.h"
+#include "src/record/shape/members.h"
 
 enum {
     /* Enough to tell an export by, and few enough to list on the stack. */
@@ -115,15 +116,7 @@ static bool names_results(const JsonToken *name)
 static void append_step(GString *pointer, const JsonToken *name)
 {
     g_autoptr(Arena) arena = arena_new();
-    Span text = json_text(name, arena, NULL);
-
-    g_string_append_c(pointer, '/');
-    for (size_t i = 0; i < text.size; i++) {
-        if (text.data[i] == '~' || text.data[i] == '/')
-            g_string_append(pointer, text.data[i] == '~' ? "~0" : "~1");
-        else
-            g_string_append_c(pointer, text.data[i]);
-    }
+    json_pointer_append(pointer, member_name(name, arena));
 }
 
 static const JsonMember *largest_member(const JsonMembers *members)

@@ -2,6 +2,7 @@
 
 #include "src/core/text.h"
 #include "src/record/logical.h"
+#include "src/record/shape/members.h"
 
 enum {
     UUID_BYTES = 16
@@ -105,15 +106,9 @@ static bool unwrap_member(const JsonMember *member, Arena *arena, Value *value)
     return false;
 }
 
-static bool starts_with_dollar(Value object)
-{
-    const char *name = json_skip_space(object.data + 1);
-    return name[0] == '"' && name[1] == '$';
-}
-
 Value extended_json_unwrap(Value value, Arena *arena)
 {
-    if (value.kind != VALUE_OBJECT || !starts_with_dollar(value))
+    if (value.kind != VALUE_OBJECT || !object_is_wrapped_scalar(value.data))
         return value;
 
     /* No wrapper has a third member, so that many tell one from an ordinary object. */

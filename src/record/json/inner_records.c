@@ -72,7 +72,7 @@ static void start_json(InnerReader *inner, const Record *outer)
 {
     ReaderContext *context = inner->context;
     g_string_truncate(inner->text, 0);
-    record_append_json(inner->text, outer);
+    record_cursor_append_resendable(inner->outer, outer, inner->text);
     inner->source = span_source_of((Span){ inner->text->str, inner->text->len });
     window_free(context->window);
     /* As binary input, so that its records have no lines. */

@@ -8,7 +8,7 @@ enum {
     /* A value up to this size is validated first, so a syntax error makes just one bad record. */
     MAX_PRECHECKED = 1024 * 1024,
     LOOKAHEAD = 256,
-    /* An envelope up to this size is searched in the window, and a larger one by a scout. */
+    /* An envelope up to this size is searched in the window, a larger one by a second pass. */
     SMALL_ENVELOPE = 64 * 1024,
 };
 
@@ -28,7 +28,7 @@ typedef struct {
     int64_t passed;
     ReaderContext context;
     JsonStream *stream; /* NULL until it is needed */
-} Scout;
+} SecondPass;
 
 struct JsonStream {
     ReaderContext *context;
@@ -42,8 +42,8 @@ struct JsonStream {
     FieldPath *path;
     PathWalk *walk;
     EnvelopeBuilder *envelope;
-    bool is_scout;
-    Scout *scouts;       /* by step */
+    bool is_second_pass;
+    SecondPass *second_passes; /* by step */
     GString *value_text; /* of the value that is being walked; empty if it is too large to keep */
     int64_t value_line;
     bool has_found_target;
@@ -86,7 +86,7 @@ static JsonStream *open_stream(ReaderContext *context, guint most_steps)
     stream->path = field_path_new(options->data_path);
     stream->walk = path_walk_new(&stream->scanner, stream->path, most_steps);
     stream->envelope = envelope_builder_new(stream->path, context->input.outer_paths);
-    stream->scouts = g_new0(Scout, stream->path->count);
+    stream->second_passes = g_new0(SecondPass, stream->path->count);
     stream->value_text = g_string_new(NULL);
     return stream;
 }
@@ -96,22 +96,22 @@ JsonStream *json_stream_new(ReaderContext *context)
     return open_stream(context, G_MAXUINT);
 }
 
-static void scout_clear(Scout *scout)
+static void second_pass_clear(SecondPass *pass)
 {
-    if (!scout->stream)
+    if (!pass->stream)
         return;
-    json_stream_free(scout->stream);
-    window_free(scout->context.window);
-    arena_free(scout->context.builder.arena);
-    builder_clear(&scout->context.builder);
+    json_stream_free(pass->stream);
+    window_free(pass->context.window);
+    arena_free(pass->context.builder.arena);
+    builder_clear(&pass->context.builder);
 }
 
 void json_stream_free(JsonStream *stream)
 {
     if (stream->path) {
         for (guint i = 0; i < stream->path->count; i++)
-            scout_clear(&stream->scouts[i]);
-        g_free(stream->scouts);
+            second_pass_clear(&stream->second_passes[i]);
+        g_free(stream->second_passes);
         envelope_builder_free(stream->envelope);
         path_walk_free(stream->walk);
         field_path_free(stream->path);
@@ -249,7 +249,7 @@ static AdvanceResult end_path(JsonStream *stream, Fault **fault)
     WalkOutcome *outcome = path_walk_outcome(stream->walk);
     close_level(stream);
     stream->has_found_target |= outcome->has_target;
-    if (outcome->has_target || !outcome->miss || stream->is_scout)
+    if (outcome->has_target || !outcome->miss || stream->is_second_pass)
         return ADVANCE_CONTINUE;
     /* A misspelt step shows only in that no branch has it, and a stream has no last branch. */
     if (!outcome->missed_outside_arrays && !stream->context->input.options->stream) {
@@ -373,24 +373,24 @@ static AdvanceResult advance(JsonStream *stream, Fault **fault)
     return level == LEVEL_PATH ? follow_path(stream, fault) : read_element(stream, level, fault);
 }
 
-static void scout_open(Scout *scout, const Input *input, guint step)
+static void second_pass_open(SecondPass *pass, const Input *input, guint step)
 {
-    scout->context.input = *input;
-    scout->context.window = window_new(&scout->context.input, false);
-    scout->context.builder.arena = arena_new();
-    scout->stream = open_stream(&scout->context, step);
-    scout->stream->is_scout = true;
+    pass->context.input = *input;
+    pass->context.window = window_new(&pass->context.input, false);
+    pass->context.builder.arena = arena_new();
+    pass->stream = open_stream(&pass->context, step);
+    pass->stream->is_second_pass = true;
 }
 
 /* Passes over the bad records and deletes that the first reading has taken. */
-static bool scout_catch_up(Scout *scout, guint step, Fault **fault)
+static bool second_pass_catch_up(SecondPass *pass, guint step, Fault **fault)
 {
-    RecordBuilder *builder = &scout->context.builder;
-    while (scout->passed < scout->wanted) {
-        AdvanceResult result = advance(scout->stream, fault);
+    RecordBuilder *builder = &pass->context.builder;
+    while (pass->passed < pass->wanted) {
+        AdvanceResult result = advance(pass->stream, fault);
         if (result == ADVANCE_FAILED || result == ADVANCE_END)
             return fault_set(fault, FAULT_BAD_INPUT, "the input changed while it was read");
-        scout->passed += result == ADVANCE_OBJECT && path_walk_step(scout->stream->walk) == step;
+        pass->passed += result == ADVANCE_OBJECT && path_walk_step(pass->stream->walk) == step;
         fault_clear(&builder->fault);
         arena_clear(builder->arena);
     }
@@ -404,18 +404,18 @@ static bool read_envelope_object(JsonStream *stream, Fault **fault)
     GString *object = envelope_builder_enter(stream->envelope, step);
     if (!object)
         return true;
-    Scout *scout = &stream->scouts[step];
-    scout->wanted++;
+    SecondPass *pass = &stream->second_passes[step];
+    pass->wanted++;
     if (!scanner_scan(scanner, scan_value, MIN(SMALL_ENVELOPE, stream->max_prechecked), fault))
         return false;
     if (!scanner->cursor.expected) {
         envelope_builder_gather(stream->envelope, step, &scanner->value, object);
         return true;
     }
-    if (!scout->stream)
-        scout_open(scout, &stream->context->input, step);
-    return scout_catch_up(scout, step, fault) &&
-           path_walk_gather(scout->stream->walk, envelope_builder_wants, stream->envelope, object,
+    if (!pass->stream)
+        second_pass_open(pass, &stream->context->input, step);
+    return second_pass_catch_up(pass, step, fault) &&
+           path_walk_gather(pass->stream->walk, envelope_builder_wants, stream->envelope, object,
                             fault);
 }
 

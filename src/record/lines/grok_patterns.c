@@ -102,10 +102,11 @@ const GrokPattern grok_patterns[] = {
     { "HTTPD_REQUEST",
       "(?<verb>[\\w-]++) (?<request>(?:[^ \"\\\\]++|\\\\.)++)"
       "(?: HTTP/%{BASE10NUM:httpversion:string})?(?=\")|-(?=\")|%{QUOTEDDATA:rawrequest}" },
-    { "COMMONAPACHELOG", "(?<![\\w.:-])(?<clientip>unix:|%{IPORHOST}) "
-                         "(?:- (?:-|\"\"|(?<auth>(?:[^\"\\\\]|\\\\.)*?))|%{NOTSPACE:ident} (?:-|%{NOTSPACE:auth})) "
-                         "\\[%{HTTPDATE:timestamp}\\] \"%{HTTPD_REQUEST}\" "
-                         "(?:-|%{NONNEGINT:response:int}) (?:-|%{NONNEGINT:bytes:int})" },
+    { "COMMONAPACHELOG",
+      "(?<![\\w.:-])(?<clientip>unix:|%{IPORHOST}) "
+      "(?:- (?:-|\"\"|(?<auth>(?:[^\"\\\\]|\\\\.)*?))|%{NOTSPACE:ident} (?:-|%{NOTSPACE:auth})) "
+      "\\[%{HTTPDATE:timestamp}\\] \"%{HTTPD_REQUEST}\" "
+      "(?:-|%{NONNEGINT:response:int}) (?:-|%{NONNEGINT:bytes:int})" },
     { "COMBINEDAPACHELOG", "%{COMMONAPACHELOG} \"(?:-|%{QUOTEDDATA:referrer})\" "
                            "\"(?:-|%{QUOTEDDATA:agent})\"" },
     { "HTTPD_COMMONLOG", "%{COMMONAPACHELOG}" },

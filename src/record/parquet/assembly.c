@@ -34,11 +34,14 @@ static bool skip_entries(ColumnSet *set, const SchemaNode *node, int repetition,
 static bool append_node(ColumnSet *set, const SchemaNode *node, int repetition, GString *json,
                         Fault **fault);
 
-/* A binary column takes this spelling under any binary_format, should the value be taken out. */
-static void append_bytes(GString *json, Span bytes)
+void parquet_append_value(GString *json, Value value)
 {
+    if (value.kind != VALUE_BYTES) {
+        value_append_json(json, value);
+        return;
+    }
     g_string_append(json, "\"\\\\x");
-    hex_append(json, bytes);
+    hex_append(json, value_span(value));
     g_string_append_c(json, '"');
 }
 
@@ -53,10 +56,8 @@ static bool append_column(ColumnSet *set, const SchemaNode *node, int repetition
     bool is_json_text = node->type.meaning == MEANING_JSON && !set->spelling.bad_value;
     if (is_json_text || value.kind == VALUE_NUMBER)
         g_string_append_len(json, value.data, value.size);
-    else if (value.kind == VALUE_BYTES)
-        append_bytes(json, value_span(value));
     else
-        value_append_json(json, value);
+        parquet_append_value(json, value);
     return column_advance(set, reader, fault);
 }
 

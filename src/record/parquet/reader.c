@@ -68,8 +68,7 @@ static bool open_file(ParquetReader *parquet, Fault **fault)
     columns_init(&parquet->columns, file, footer, input->limits);
     parquet->chunks = g_new(ColumnChunk, footer->schema->columns->len);
     parquet->json = g_string_new(NULL);
-    if (!input->options->data_path)
-        parquet->context->traits.declared_types = parquet_declared_types(footer->schema);
+    parquet->context->traits.declared_types = parquet_declared_types(footer->schema);
     parquet->is_open = true;
     return true;
 }
@@ -132,7 +131,7 @@ static void keep_as_source(RecordBuilder *builder, GString *json)
     g_string_assign(json, "{");
     for (guint i = 0; i < builder->count; i++) {
         json_add_key(json, builder->names[i].data);
-        value_append_json(json, builder->values[i]);
+        parquet_append_value(json, builder->values[i]);
     }
     g_string_append_c(json, '}');
     builder->record.source = arena_copy(builder->arena, (Span){ json->str, json->len });
@@ -193,10 +192,16 @@ static int64_t parquet_position(const void *state)
 static void parquet_append_resendable(const ReaderContext *context G_GNUC_UNUSED,
                                       const Record *record, GString *text)
 {
-    if (record->fault)
+    if (record->fault) {
         g_string_append_len(text, record->source.data, (gssize)record->source.size);
-    else
-        record_append_json(text, record);
+        return;
+    }
+    g_string_append_c(text, '{');
+    for (guint i = 0; i < record->shape->count; i++) {
+        json_add_key(text, record->shape->names[i]);
+        parquet_append_value(text, record->values[i]);
+    }
+    g_string_append_c(text, '}');
 }
 
 const Format parquet_format = {

@@ -5,6 +5,7 @@
 
 #include "src/record/script/opaque.h"
 #include "src/record/script/origin.h"
+#include "src/record/shape/members.h"
 
 /* A number's digits, from the first to the last that is not 0. */
 typedef struct {
@@ -146,11 +147,10 @@ static void push_string(lua_State *lua, Value value)
 static Value decode_token(lua_State *lua, const JsonToken *token)
 {
     Fault *fault = NULL;
-    Span text = json_text(token, sandbox_arena(lua), &fault);
-
+    Value value = value_of_token(token, sandbox_arena(lua), &fault);
     if (fault)
         sandbox_raise(lua, fault);
-    return (Value){ text.data, (uint32_t)text.size, token->kind };
+    return value;
 }
 
 /* A list that is cut short by its limit is too long to be copied, so the run ends here. */

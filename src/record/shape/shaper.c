@@ -208,7 +208,7 @@ static void add_null(Shaper *shaper, FieldNode *field, FieldList *list)
 static const char *add_members(Shaper *shaper, FieldNode *field, Value value, FieldList *list);
 
 /* `text` starts with the field's value, which is an object or array. */
-static inline bool gives_way(const FieldNode *field, const char *text)
+static inline bool is_flattened(const FieldNode *field, const char *text)
 {
     char first = *json_skip_space(text + 1);
     if (!field->splits || first == '}' || first == ']')
@@ -223,7 +223,7 @@ static void add_parent(Shaper *shaper, FieldNode *field, Value value, FieldList 
         return;
     }
     bool is_nested = value_is_nested(value);
-    bool is_split = is_nested && gives_way(field, value.data);
+    bool is_split = is_nested && is_flattened(field, value.data);
     bool is_searched = is_nested && field->reads_inside;
     /* Where paths would split it, an empty one has nothing for them, and nothing to lose. */
     if (field->is_shown && !is_split && !(field->splits && is_searched))
@@ -264,7 +264,7 @@ static const char *add_members(Shaper *shaper, FieldNode *field, Value value, Fi
 
     while (!walk.is_array && !shaper->fault && member_walk_enter(&walk)) {
         FieldNode *member = find_child(shaper, field, &walk, &guess);
-        if (member && *cursor->at == '{' && gives_way(member, cursor->at)) {
+        if (member && *cursor->at == '{' && is_flattened(member, cursor->at)) {
             Value rest = { cursor->at, (uint32_t)(cursor->end - cursor->at), VALUE_OBJECT };
             cursor->at = add_members(shaper, member, rest, list);
         } else if (json_scan(cursor, &walk.value, NULL)) {
