@@ -1,4 +1,5 @@
 #include "src/record/reader.h"
+#include "src/record/null_marks.h"
 #include "src/record/partition.h"
 
 #include "src/record/chunk.h"
@@ -52,6 +53,8 @@ bool input_options_check(const InputOptions *options, Fault **fault)
     if (!format)
         return fail_for_unknown_format(options->format, fault);
     if (options->encoding && !window_check_encoding(options->encoding, fault))
+        return false;
+    if (options->null && !null_marks_check(options->null, fault))
         return false;
     return !format->check || format->check(options, fault);
 }

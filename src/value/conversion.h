@@ -113,6 +113,10 @@ EpochUnit epoch_unit(const Conversion *conversion);
 
 /* The unit of this count. Refuses one that could as well be in another unit. */
 bool epoch_choose_unit(const Conversion *conversion, const Number *count, EpochUnit *unit);
+
+/* Names the count's likely unit in the hint of a refusal. Returns false. */
+bool epoch_hint_at_unit(const Conversion *conversion, const Number *count);
+
 bool epoch_to_moment(const Conversion *conversion, Number *count, EpochUnit unit, Moment *moment);
 
 /* For a date, time or timestamp column. */

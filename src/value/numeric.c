@@ -101,12 +101,26 @@ static bool drop_noise(const Conversion *conversion, Number *number, int64_t sca
            number_drop_noise(number, scale);
 }
 
+/* Rounding would store 1 for a 1.234 that is meant to be over a thousand. */
+static bool refuse_decimals(const Conversion *conversion, int scale)
+{
+    Span text = conversion_text(conversion);
+    Number number;
+
+    conversion_refuse_decimals(conversion, scale);
+    if (conversion_decimal_mark(conversion) == MARK_POINT || !memchr(text.data, '.', text.size) ||
+        number_read(text, MARK_UNKNOWN, conversion->arena, &number) != NUMBER_AMBIGUOUS)
+        return false;
+    return fault_hint(conversion->fault, "if its point marks thousands, set decimal=comma; "
+                                         "otherwise set excess_digits=round to have it rounded");
+}
+
 static bool fit_scale(const Conversion *conversion, Number *number, int scale)
 {
     if (number_scale(number) <= scale || drop_noise(conversion, number, scale))
         return true;
     if (conversion->converter->options.excess_digits != EXCESS_DIGITS_ROUND)
-        return conversion_refuse_decimals(conversion, scale);
+        return refuse_decimals(conversion, scale);
     number_round(number, scale);
     return true;
 }

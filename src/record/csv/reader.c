@@ -55,6 +55,22 @@ static bool hint_at_quotes(Fault **fault)
                              "set quote=none");
 }
 
+/* A CR is data in the format text, so lines that end in one would all be taken for a single row. */
+static bool may_be_joined_lines(const CsvReader *csv)
+{
+    const CsvRow *row = &csv->row;
+    if (!csv->dialect.has_escapes || row->next > row->size || csv->context->input.options->stream)
+        return false;
+    return memchr(window_bytes(csv->context->window).data, '\r', row->size);
+}
+
+static bool fail_for_joined_lines(InputWindow *window, Fault **fault)
+{
+    fault_set(fault, FAULT_BAD_INPUT, "the line has a CR and no LF, so it may be several rows");
+    fault_hint(fault, "end each row with LF or CRLF");
+    return window_locate_fault(window, 0, fault);
+}
+
 /* Splits the row at the window's start, growing the window until it holds all of it. */
 static bool split_row(CsvReader *csv, Fault **fault)
 {
@@ -72,6 +88,8 @@ static bool split_row(CsvReader *csv, Fault **fault)
         if (!window_grow(window, fault))
             return false;
     }
+    if (may_be_joined_lines(csv))
+        return fail_for_joined_lines(window, fault);
     if (row->state != CSV_ROW_OPEN_QUOTE)
         return window_check_size(window, row->size, fault);
     fault_set(fault, FAULT_BAD_INPUT, "the quote that opens cell %zu is never closed", row->count);
@@ -224,6 +242,7 @@ static bool start_reading(CsvReader *csv, Fault **fault)
                                     .read_row = read_row,
                                     .state = csv,
                                     .delimiter = dialect->delimiter,
+                                    .lacks_quotes = dialect->quote == CSV_NO_QUOTE,
                                     .is_padded = is_padded,
                                     .first_line = *csv->separator_line ? csv->separator_line : NULL,
                                 });

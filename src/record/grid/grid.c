@@ -100,6 +100,11 @@ static void refuse_cell_count(const GridReader *grid, const GridRow *row, Fault 
     else if (names == 1 && grid->queue.source.delimiter != '\t')
         fault_hint(fault, "if each line is one value, set delimiter=tab; if the header was "
                           "misjudged, set header_line");
+    else if (grid->queue.source.lacks_quotes)
+        fault_hint(fault,
+                   "quotes are plain text here, so take each %s out of its cell, or name every "
+                   "cell with columns; if the header was misjudged, set delimiter or header_line",
+                   delimiter.text);
     else
         fault_hint(fault,
                    "quote cells that hold %s, or name every cell with columns; if the header was "

@@ -214,6 +214,16 @@ static bool fail_for_cell(const GridRow *row, const GridCell *cell, const char *
     return fail_as_record(row, reason, fault);
 }
 
+/* What else it may take to read the input with `upper` as its header. */
+static const char *further_advice(const GridRow *upper, const GridRow *lower)
+{
+    if (is_comment(upper))
+        return "";
+    if (upper->count == 1)
+        return " and delimiter=tab for one column";
+    return lower->line == upper->line + 1 ? " (and skip=1 if the next row only holds units)" : "";
+}
+
 static bool fail_between(const GridRow *upper, const GridRow *lower, Fault **fault)
 {
     fault_set(fault, FAULT_BAD_INPUT, "either this row or line %" PRId64 " may be the header",
@@ -221,9 +231,8 @@ static bool fail_between(const GridRow *upper, const GridRow *lower, Fault **fau
     fault_hint(fault,
                "set header_line=%" PRId64 "%s, or header_line=%" PRId64
                "; if neither is, name the fields with columns and set header_line=%" PRId64,
-               upper->line,
-               upper->count == 1 && !is_comment(upper) ? " and delimiter=tab for one column" : "",
-               lower->line, MAX(lower->line - 1, upper->line));
+               upper->line, further_advice(upper, lower), lower->line,
+               MAX(lower->line - 1, upper->line));
     return fail_at(upper, fault);
 }
 

@@ -24,7 +24,8 @@ typedef struct {
     void *state;
     /* As in a workbook, a row may have any length, and the cells that it lacks are empty. */
     bool is_sparse;
-    char delimiter; /* between cells in a row's source, unless it is sparse */
+    char delimiter;    /* between cells in a row's source, unless it is sparse */
+    bool lacks_quotes; /* so no cell can be put in them */
     /* Optional. Whether this header shows that spaces before cells are only padding. */
     bool (*is_padded)(void *state, const GridRow *header);
     const char *first_line; /* what a file of rejects must start with, without its end; or NULL */

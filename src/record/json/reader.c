@@ -5,14 +5,16 @@
 typedef struct {
     JsonStream *stream;
     RecordBuilder *builder;
+    const InputOptions *options;
     bool has_data_path;
 } JsonReader;
 
 static void *json_open(ReaderContext *context)
 {
+    const InputOptions *options = context->input.options;
     JsonReader *json = g_new(JsonReader, 1);
-    *json = (JsonReader){ json_stream_new(context), &context->builder,
-                          context->input.options->data_path != NULL };
+    *json = (JsonReader){ json_stream_new(context), &context->builder, options,
+                          options->data_path != NULL };
     return json;
 }
 
@@ -23,12 +25,18 @@ static void json_close(void *state)
     g_free(json);
 }
 
-static void add_fields(RecordBuilder *builder, const JsonMembers *members)
+static void add_fields(const JsonReader *json, const JsonMembers *members)
 {
+    RecordBuilder *builder = json->builder;
     for (size_t i = 0; i < members->count; i++) {
         const JsonMember *member = &members->items[i];
-        builder_add(builder, json_text(&member->name, builder->arena, &builder->fault),
-                    json_text(&member->value, builder->arena, &builder->fault), member->value.kind);
+        Span name = json_text(&member->name, builder->arena, &builder->fault);
+        Span text = json_text(&member->value, builder->arena, &builder->fault);
+        /* A bare NaN or infinity, which the option null may list. */
+        if (member->value.kind == VALUE_UNTYPED)
+            builder_add_unquoted(builder, name, text, json->options);
+        else
+            builder_add(builder, name, text, member->value.kind);
     }
 }
 
@@ -59,7 +67,7 @@ static ParseResult json_next(void *state, Fault **fault)
     if (value.kind != VALUE_OBJECT)
         refuse_other_value(builder, &value);
     else if (!may_be_dataframe(json, members) || json_check_not_dataframe(members, &builder->fault))
-        add_fields(builder, members);
+        add_fields(json, members);
     return PARSE_RECORD;
 }
 

@@ -44,35 +44,39 @@ static const char *compact_format(Span digits)
     return fits ? "yyMMddHHmmss" : NULL;
 }
 
+bool epoch_hint_at_unit(const Conversion *conversion, const Number *count)
+{
+    if (conversion->type->kind != TYPE_TIME)
+        return fault_hint(conversion->fault,
+                          "epoch_unit=%s is the likely one; the units are s, ms, us, ns, days "
+                          "and excel",
+                          likely_unit(count));
+    return fault_hint(conversion->fault,
+                      "write the time as 17:45, or set epoch_unit=%s if the number "
+                      "counts from midnight",
+                      count->point <= 0   ? "excel"
+                      : count->point <= 5 ? "s"
+                                          : "ms");
+}
+
 /* Without epoch_unit, a number counts milliseconds only if no other reading is likely. */
 static bool check_only_milliseconds_fit(const Conversion *conversion, const Number *count)
 {
-    Fault **fault = conversion->fault;
-
     if (count->count == 0)
         return true;
     if (conversion->type->kind == TYPE_TIME) {
         conversion_refuse(conversion, "is a number, which does not say what time of day it means");
-        return fault_hint(fault,
-                          "write the time as 17:45, or set epoch_unit=%s if the number "
-                          "counts from midnight",
-                          count->point <= 0   ? "excel"
-                          : count->point <= 5 ? "s"
-                                              : "ms");
+        return epoch_hint_at_unit(conversion, count);
     }
     const char *format = compact_format(conversion_text(conversion));
     if (format) {
         conversion_refuse(conversion, "is ambiguous: it may spell a date, or count milliseconds");
-        return fault_hint(fault, "set date_format=%s or epoch_unit=ms", format);
+        return fault_hint(conversion->fault, "set date_format=%s or epoch_unit=ms", format);
     }
-    const char *unit = likely_unit(count);
-    if (g_str_equal(unit, "ms"))
+    if (g_str_equal(likely_unit(count), "ms"))
         return true;
     conversion_refuse(conversion, "is a number whose unit of time is not known");
-    return fault_hint(fault,
-                      "epoch_unit=%s is the likely one; the units are s, ms, us, ns, days "
-                      "and excel",
-                      unit);
+    return epoch_hint_at_unit(conversion, count);
 }
 
 bool epoch_choose_unit(const Conversion *conversion, const Number *count, EpochUnit *unit)

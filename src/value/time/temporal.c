@@ -3,6 +3,8 @@
 #include "src/value/time/reading.h"
 
 enum {
+    DIGITS_OF_EXCEL_DAYS = 5,     /* from 1927 to 2173 */
+    DIGITS_OF_EPOCH_SECONDS = 10, /* from 2001 to 2286 */
     DATE_LENGTH = sizeof "2026-12-31" - 1,
     TIME_LENGTH = sizeof "23:59:59" - 1,
 };
@@ -88,6 +90,32 @@ static bool convert_text_moment(const Conversion *conversion, Span text)
     return conversion_read_moment(conversion, text, &moment) && convert_moment(conversion, &moment);
 }
 
+/* Such as a spreadsheet's 46024.5 or 0.5, or Python's 1767225600.5. */
+static bool is_likely_count(const Conversion *conversion, const Number *count)
+{
+    if (conversion->type->kind == TYPE_TIME)
+        return count->point <= 0;
+    return count->point == DIGITS_OF_EXCEL_DAYS || count->point == DIGITS_OF_EPOCH_SECONDS;
+}
+
+/* Text that is no time may still be a count, with a decimal comma or without its unit. */
+static bool convert_moment_or_count(const Conversion *conversion, Span text)
+{
+    DecimalMark mark = conversion_decimal_mark(conversion);
+    Number count;
+
+    if (convert_text_moment(conversion, text))
+        return true;
+    if (number_read(text, mark, conversion->arena, &count) != NUMBER_OK)
+        return false;
+    if (epoch_unit(conversion) == EPOCH_AUTO)
+        return is_likely_count(conversion, &count) && epoch_hint_at_unit(conversion, &count);
+    if (counts_milliseconds(conversion) || count.shown_mark != ',' || count.written_scale <= 0)
+        return false;
+    fault_clear(conversion->fault);
+    return convert_epoch_count(conversion, &count);
+}
+
 static bool convert_by_parsing(const Conversion *conversion)
 {
     Span text = conversion_text(conversion);
@@ -96,7 +124,7 @@ static bool convert_by_parsing(const Conversion *conversion)
     Number count;
 
     if (!may_be_count(conversion, text))
-        return convert_text_moment(conversion, text);
+        return convert_moment_or_count(conversion, text);
     /* Such digits as text can only be a date. As a number, they count unless they spell one. */
     if (may_be_compact(conversion, text) &&
         (style->compact || conversion->value.kind != VALUE_NUMBER ||
