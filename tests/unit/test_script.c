@@ -90,6 +90,18 @@ static const RecordCase records[] = {
     { "return {r, a = 1}",
       "{}",
       "!script \"s\": a table must have only strings as keys, or be a list" },
+    { "return setmetatable({}, {__index = r})",
+      "{\"a\":1}",
+      "!script \"s\": a table with __index or __pairs may have fields that are not its own; "
+      "copy them into a plain table" },
+    { "return {setmetatable({b = 2}, {__index = r})}",
+      "{\"a\":1}",
+      "!script \"s\": a table with __index or __pairs may have fields that are not its own; "
+      "copy them into a plain table" },
+    { "return {b = setmetatable({}, {__pairs = function() return pairs(r) end})}",
+      "{\"a\":1}",
+      "!script \"s\": a table with __index or __pairs may have fields that are not its own; "
+      "copy them into a plain table" },
     { "return {a = type}", "{}", "!script \"s\": the field \"a\" holds a function" },
     { "return {a = 0/0}",
       "{}",

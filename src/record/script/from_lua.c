@@ -87,6 +87,15 @@ static Value read_scalar(const ValueReader *reader, const OriginMember *member)
     }
 }
 
+TableKeys list_result_keys(lua_State *lua, int table)
+{
+    if (luaL_getmetafield(lua, table, "__index") != LUA_TNIL ||
+        luaL_getmetafield(lua, table, "__pairs") != LUA_TNIL)
+        luaL_error(lua, "a table with __index or __pairs may have fields that are not its own; "
+                        "copy them into a plain table");
+    return table_keys_list(lua, table);
+}
+
 bool table_is_array(lua_State *lua, const TableKeys *keys)
 {
     if (keys->count == 0)
@@ -121,7 +130,7 @@ static void append_json(ValueReader *reader, const OriginMember *member);
 static void append_members(ValueReader *reader, int table)
 {
     lua_State *lua = reader->lua;
-    TableKeys keys = table_keys_list(lua, table);
+    TableKeys keys = list_result_keys(lua, table);
     bool is_array = table_is_array(lua, &keys);
 
     g_string_append_c(reader->json, is_array ? '[' : '{');

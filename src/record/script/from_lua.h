@@ -3,6 +3,9 @@
 
 #include "src/record/script/key_order.h"
 
+/* Refuses a table whose metatable supplies fields, since those would be lost. */
+TableKeys list_result_keys(lua_State *lua, int table);
+
 /* Whether a table stands for an array, and not an object. Its keys are then 1 to the count. */
 bool table_is_array(lua_State *lua, const TableKeys *keys);
 

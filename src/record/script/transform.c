@@ -140,7 +140,7 @@ static void add_list(lua_State *lua, const Transform *transform, int list, size_
 
     for (size_t position = 1; position <= count; position++) {
         bool is_table = lua_rawgeti(lua, list, (lua_Integer)position) == LUA_TTABLE;
-        TableKeys keys = is_table ? table_keys_list(lua, element) : (TableKeys){ 0 };
+        TableKeys keys = is_table ? list_result_keys(lua, element) : (TableKeys){ 0 };
         if (!is_table || table_is_array(lua, &keys))
             luaL_error(lua, "element %I of the list that transform returned is not a record",
                        (lua_Integer)position);
@@ -162,7 +162,7 @@ static void add_skipped(const Transform *transform)
 /* A table of the script's own that is empty is a list to which nothing was added. */
 static void add_table(lua_State *lua, const Transform *transform, int table)
 {
-    TableKeys keys = table_keys_list(lua, table);
+    TableKeys keys = list_result_keys(lua, table);
     bool is_list = table_is_array(lua, &keys) || (keys.count == 0 && !keys.origin);
 
     if (!is_list) {
