@@ -50,7 +50,7 @@ static int unescape(char letter, char delimiter)
 {
     static const char letters[] = "bfnrtv0";
     static const char meanings[] = "\b\f\n\r\t\v\0";
-    const char *found = memchr(letters, letter, strlen(letters));
+    const char *found = letter ? strchr(letters, letter) : NULL;
     if (found)
         return meanings[found - letters];
     return letter == '\\' || letter == '\n' || letter == delimiter ? letter : NO_ESCAPE;

@@ -253,7 +253,7 @@ static int locate_error(lua_State *lua)
 /* Lua starts most messages with `script:LINE: `. The rest may come from a record. */
 static Fault *read_error(Sandbox *sandbox, const char *message)
 {
-    const char *chunk = SANDBOX_CHUNK_NAME ":" + strlen("=");
+    const char *chunk = SANDBOX_CHUNK_NAME ":";
 
     if (g_str_has_prefix(message, chunk)) {
         char *end;

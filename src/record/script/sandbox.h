@@ -12,8 +12,8 @@
 #include "src/core/json_scan.h"
 #include "src/record/memory_budget.h"
 
-/* What the script's text is to be loaded as, so that the lines in Lua's messages are found. */
-#define SANDBOX_CHUNK_NAME "=script"
+/* The name that Lua's messages must give the script, so that their lines are found. */
+#define SANDBOX_CHUNK_NAME "script"
 
 /* Work on this many bytes of a string costs a step, as an instruction does. */
 enum {

@@ -21,7 +21,7 @@ static int set_up(lua_State *lua)
     library_open(lua);
     lua_pushlightuserdata(lua, script->assigned_names);
     lua_rawseti(lua, LUA_REGISTRYINDEX, SLOT_ASSIGNED_NAMES);
-    if (luaL_loadbufferx(lua, script->text->str, script->text->len, SANDBOX_CHUNK_NAME, "t"))
+    if (luaL_loadbufferx(lua, script->text->str, script->text->len, "=" SANDBOX_CHUNK_NAME, "t"))
         return lua_error(lua);
     lua_call(lua, 0, 0);
     if (lua_getglobal(lua, "transform") != LUA_TFUNCTION)
