@@ -128,6 +128,8 @@ paths:
            description: "the input's format, such as json or csv"}
         - {name: file_name, in: query, schema: {type: string},
            description: "the name of the file that the input came from; put gives each file's own"}
+        - {name: stream, in: query, schema: {type: boolean},
+           description: "the body is a piece of a stream, so no row settles how another is read"}
         - {name: line_offset, in: query, schema: {type: integer},
            description: "what to add to the body's line numbers, if it is a piece of a file"}
         - {name: encoding, in: query, schema: {type: string},

@@ -154,8 +154,8 @@ def test_hints(db, put, run, save):
     assert "--create-table" in run("put", db.name, "items", stdin="{}").stderr
     assert "set --encoding to" in put("--format=tsv", stdin=b"id\tnote\n1\t\xe9").stderr
     assert "--delimiter or --header-line" in put("--format=csv", stdin="id,qty\n1,2,3").stderr
-    assert "taken for the header" in put("--format=csv", stdin="1,10,a\n").stderr
-    assert "taken for the header" not in put("--format=csv", stdin="id,qty\n").stderr
+    assert "fields with --columns" in put("--format=csv", stdin="1,10,a\n").stderr
+    assert put("--format=csv", stdin="id,qty\n").status == 0
     assert "--autocommit" in run("sql", db.name, "vacuum").stderr
     assert "needs a FILE" in run("sql", db.name, "delete from orders where id = $id").stderr
     assert "- < a.sql" in run("sql", db.name, save("a.sql", "select 1").name).stderr

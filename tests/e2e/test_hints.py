@@ -71,3 +71,20 @@ def test_no_hint_asks_for_quotes_where_they_are_text(db, write, options):
 
     hint = write("t", 'id\tnote\n1\t"a\tb"\n', **options)["error"]["hint"]
     assert "quotes are plain text" in hint and "quote cells" not in hint
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("name, content, advice", [
+    ("a.xml", "<part><no>7</no><town>Orléans</town></part>".encode(), "--record-element part"),
+    ("a.csv", "no,town\r\n7,Orléans\r\n".encode("cp1252"), "--encoding windows-1252"),
+    ("a.txt", "no\ttown\r\n7\tOrléans\r\n".encode("utf-16"), ""),
+], ids=("one XML record", "Windows", "Excel's Unicode Text"))
+def test_a_new_table_from_a_file_of_one_record(db, penstock, tmp_path, name, content, advice):
+    (tmp_path / name).write_bytes(content)
+    command = ["put", db.url, "t", name, "--create-table"]
+
+    if advice:
+        refused = penstock(*command)
+        assert refused.status == 1 and advice.split()[0] in refused.stderr
+    assert penstock(*command, *advice.split()).status == 0
+    assert db.rows("select no, town from t") == [(7, "Orléans")]
