@@ -71,6 +71,10 @@ def test_only_the_records_are_stored(db, load, ddl):
     ("film,n\na,1\nTotal Recall,2\n", {}, ["film|n", "a|1", "Total Recall|2"]),
     ("item,n\nTotal,5\n", {}, ["item|n", "Total|5"]),
     ("item,n\na,1\nb,\n", {}, ["item|n", "a|1", "b|None"]),
+    ('day,sum,unit\nMon,"1,200.50"\t,HKD\nTue,"7.25" \t\t,"CNY"\t\n', {},
+     ["day|sum|unit", "Mon|1200.5|HKD", "Tue|7.25|CNY"]),
+    ("Bill\nid,ref,n\n1\t,a\t,5,\n2\t,b\t,6,\n", {}, ["id|ref|n", "1|a\t|5", "2|b\t|6"]),
+    ("id\tnote\n1\t,a\n2\t,b\n", {}, ["id|note", "1|,a", "2|,b"]),
     ("id,name\n1,'a,''b'''\n", {"quote": "'"}, ["id|name", "1|a,'b'"]),
 ])
 def test_new_tables(db, load, body, options, table):
@@ -90,6 +94,8 @@ def spelt(option, value):
     ("a,Ada\nb,Bob\n", PEOPLE, 1, {"columns": "id,name"}, ["id|name", "a|Ada", "b|Bob"]),
     ("Ada,Rome\nBob,Rome\n", None, 1, {"columns": "a,b"}, ["a|b", "Ada|Rome", "Bob|Rome"]),
     ("A01,Ada\nA02,Bob\n", None, 1, {"columns": "a,b"}, ["a|b", "A01|Ada", "A02|Bob"]),
+    ("NO,Oslo\nSE,Lund\nFI,Turku\nDK,Ribe\nIS,Vik\nEE,Tartu\n", None, 1, {"columns": "a,b"},
+     ["a|b", "NO|Oslo", "SE|Lund", "FI|Turku", "DK|Ribe", "IS|Vik", "EE|Tartu"]),
     ("Ada,a@example.org\n", None, 1, {"columns": "a,b"}, ["a|b", "Ada|a@example.org"]),
     ("A,1990,1991\nB,1985,2001\n", None, 1, {"columns": "a,b,c"},
      ["a|b|c", "A|1990|1991", "B|1985|2001"]),
@@ -107,6 +113,7 @@ def spelt(option, value):
     ("name\nAda\nname\n", PEOPLE, 3, {"header_line": 1}, ["id|name", "None|Ada", "None|name"]),
     ("id,name\nname,id\n", PEOPLE, 2, {"header_line": 1}, ["id|name", "name|id"]),
     ("id,name\n1\n2,Bob\n", PEOPLE, 2, {"short_rows": "pad"}, ["id|name", "1|None", "2|Bob"]),
+    ("id,name\n1,Ada,x\n", None, 2, {"columns": "a,b,c", "header_line": 1}, ["a|b|c", "1|Ada|x"]),
     ("id,name\n1,Ada,\n", PEOPLE, 2, {"columns": "id,name,"}, TWO[:2]),
     ("id,name\n1,Ada\n2,Bob\nTotal,2\n", PEOPLE, 4, {"skip_footer": 1}, TWO),
     ("id,name\n1,Ada\n2,Bob\nTotal,2\n", PEOPLE, 4, {"skip_footer": "none"}, [*TWO, "Total|2"]),
@@ -122,6 +129,14 @@ def test_doubts_are_refused_and_the_hint_settles_them(db, load, body, ddl, line,
     assert len(contents(db)) == 1
     load(body, ddl, **advice).ok()
     assert contents(db) == table
+
+
+def test_padding_short_rows_does_not_make_a_title_the_header(db, load):
+    body = "Account,Savings\nBalance,12.5\nid,name,n\n1,Ada,5\n2,Bob\n3,Cy,7\n4,Di,8\n"
+    assert "short_rows=pad" in load(body)["error"]["hint"]
+    assert "header_line=3" in load(body, short_rows="pad")["error"]["hint"]
+    load(body, short_rows="pad", header_line=3).ok()
+    assert contents(db) == ["id|name|n", "1|Ada|5", "2|Bob|None", "3|Cy|7", "4|Di|8"]
 
 
 def test_a_tsv_that_has_only_commas_is_not_made_one_column(db, load):

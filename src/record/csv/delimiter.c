@@ -168,6 +168,32 @@ static bool choose_among(CsvDialect *dialect, const char *candidates, const Inpu
     return !rival || fail_for_tie(best.delimiter, rival, fault);
 }
 
+/* Whether the first line has no tab, and the later ones only pad cells that commas divide. */
+static bool tabs_are_padding(Span sample)
+{
+    const char *end = sample.data + sample.size;
+    const char *tab = memchr(sample.data, '\t', sample.size);
+    bool precedes_comma = false;
+    if (!tab || tab < sample.data + strcspn(sample.data, "\r\n"))
+        return false;
+    while (tab) {
+        const char *after = tab + strspn(tab, "\t ");
+        if (after >= end)
+            break;
+        if (*after != ',' && *after != '\r' && *after != '\n')
+            return false;
+        precedes_comma |= *after == ',';
+        tab = memchr(after, '\t', (size_t)(end - after));
+    }
+    return precedes_comma;
+}
+
+static bool may_be_delimiter(char mark, const CsvDialect *dialect, Span sample)
+{
+    return mark != dialect->quote && memchr(sample.data, mark, sample.size) &&
+           !(mark == '\t' && tabs_are_padding(sample));
+}
+
 bool csv_find_delimiter(CsvDialect *dialect, const Input *input, Span head, Fault **fault)
 {
     char named = csv_named_delimiter(input->options);
@@ -179,8 +205,8 @@ bool csv_find_delimiter(CsvDialect *dialect, const Input *input, Span head, Faul
 
     size_t count = 1;
     for (const char *usual = CSV_USUAL_DELIMITERS; *usual; usual++) {
-        if (*usual != candidates[0] && *usual != dialect->quote &&
-            memchr(head.data, *usual, sampled))
+        if (*usual != candidates[0] &&
+            may_be_delimiter(*usual, dialect, (Span){ head.data, sampled }))
             candidates[count++] = *usual;
     }
     return count == 1 || choose_among(dialect, candidates, input, head, fault);

@@ -15,6 +15,14 @@ static const char *skip_padding(const char *at, char delimiter)
     return at;
 }
 
+/* Banks put a tab after a number, so that a spreadsheet takes it for text. */
+static const char *skip_padding_and_tabs(const char *at, char delimiter)
+{
+    while ((*at == ' ' || *at == '\t') && *at != delimiter)
+        at++;
+    return at;
+}
+
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 
 /* The lowest bit that is set is in the word's first byte that is below `limit`, if any is. */
@@ -72,7 +80,7 @@ static const char *split_quoted(CsvRow *row, const char *opening, const char *en
         row->state = CSV_ROW_OPEN_QUOTE;
         return end;
     }
-    const char *after = skip_padding(closing + 1, delimiter);
+    const char *after = skip_padding_and_tabs(closing + 1, delimiter);
     if (*after == delimiter || after == find_cell_end(after, end, delimiter))
         return after;
     row->state = CSV_ROW_STRAY_QUOTE;

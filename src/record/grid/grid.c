@@ -85,11 +85,29 @@ static const GridRow *take_row(GridReader *grid)
     return row_queue_take(queue);
 }
 
+/* With columns alone, the header would become a record. */
+static void hint_at_surplus_cells(const GridReader *grid, Fault **fault)
+{
+    const GridSource *source = &grid->queue.source;
+    Excerpt delimiter = excerpt((Span){ &source->delimiter, 1 });
+    int64_t line = grid->layout.header_line;
+    g_autofree char *mend =
+        source->lacks_quotes
+            ? g_strdup_printf("quotes are plain text here, so take each %s out of its cell",
+                              delimiter.text)
+            : g_strdup_printf("quote cells that hold %s", delimiter.text);
+    g_autofree char *keep_header =
+        line > 0 ? g_strdup_printf(" and set header_line=%" PRId64, line) : g_strdup("");
+    fault_hint(fault,
+               "%s, or name every cell with columns%s; if the header was misjudged, set delimiter "
+               "or header_line",
+               mend, keep_header);
+}
+
 static void refuse_cell_count(const GridReader *grid, const GridRow *row, Fault **fault)
 {
     size_t count = row->count + row->surplus;
     size_t names = grid->layout.header.count;
-    Excerpt delimiter = excerpt((Span){ &grid->queue.source.delimiter, 1 });
     fault_set(fault, FAULT_BAD_INPUT, "the row has %zu cell%s, but there are names for %zu", count,
               count == 1 ? "" : "s", names);
     if (count < names)
@@ -100,16 +118,8 @@ static void refuse_cell_count(const GridReader *grid, const GridRow *row, Fault 
     else if (names == 1 && grid->queue.source.delimiter != '\t')
         fault_hint(fault, "if each line is one value, set delimiter=tab; if the header was "
                           "misjudged, set header_line");
-    else if (grid->queue.source.lacks_quotes)
-        fault_hint(fault,
-                   "quotes are plain text here, so take each %s out of its cell, or name every "
-                   "cell with columns; if the header was misjudged, set delimiter or header_line",
-                   delimiter.text);
     else
-        fault_hint(fault,
-                   "quote cells that hold %s, or name every cell with columns; if the header was "
-                   "misjudged, set delimiter or header_line",
-                   delimiter.text);
+        hint_at_surplus_cells(grid, fault);
 }
 
 static void add_cell(const GridReader *grid, const GridColumn *column, Value value, bool is_literal)

@@ -4,6 +4,10 @@
 
 #include "src/record/grid/cell.h"
 
+enum {
+    FEWEST_CODES = 5 /* that show what a column's cells are like */
+};
+
 typedef struct {
     const GridRow *const *rows;
     size_t count;
@@ -157,6 +161,39 @@ static const GridCell *find_recurring(const HeaderSearch *search, size_t index)
     return NULL;
 }
 
+static bool is_code_of_size(Span text, size_t size)
+{
+    bool is_code = text.size == size;
+    for (size_t i = 0; is_code && i < size; i++)
+        is_code = g_ascii_isupper(text.data[i]) || g_ascii_isdigit(text.data[i]);
+    return is_code;
+}
+
+/* A cell of the first row that is a code like all those under it, as NOR is above SWE; or NULL. */
+static const GridCell *find_code_above_codes(const HeaderSearch *search)
+{
+    const GridRow *first = search->rows[0];
+    for (size_t column = 0; search->count > FEWEST_CODES && column < first->count; column++) {
+        size_t size = grid_cell_text(&first->cells[column]).size;
+        bool are_codes = size > 0;
+        for (size_t i = 0; are_codes && i < search->count; i++) {
+            const GridRow *row = search->rows[i];
+            are_codes =
+                column < row->count && is_code_of_size(grid_cell_text(&row->cells[column]), size);
+        }
+        if (are_codes)
+            return &first->cells[column];
+    }
+    return NULL;
+}
+
+/* A name in the first row that is like the cells under it, or NULL. */
+static const GridCell *find_like_records(const HeaderSearch *search)
+{
+    const GridCell *recurring = find_recurring(search, 0);
+    return recurring ? recurring : find_code_above_codes(search);
+}
+
 static bool is_comment(const GridRow *row)
 {
     Span text = row->count > 0 ? value_span(row->cells[0].value) : span_of("");
@@ -303,7 +340,7 @@ static bool check_first_row(const HeaderSearch *search, Fault **fault)
     if (input->options->stream)
         return true;
 
-    const GridCell *recurring = is_evident ? NULL : find_recurring(search, 0);
+    const GridCell *recurring = is_evident ? NULL : find_like_records(search);
     if (recurring)
         return fail_for_cell(row, recurring, "is like the cells under it", fault);
     if (search->count > 2 && !has_same_cells(row, search->rows[1]) && is_evident_header(search, 1))
@@ -323,6 +360,17 @@ static bool is_header_in_disguise(const HeaderSearch *search, size_t width)
     return width == 2 && grid_row_reach(row) == 2;
 }
 
+/* Under short_rows=pad, short rows at the top are no titles, but neither can they name the rest. */
+static bool check_no_wider_header(const HeaderSearch *search, size_t width, Fault **fault)
+{
+    size_t index = 0;
+    while (index < search->count && search->rows[index]->count < width)
+        index++;
+    if (index == 0 || index == search->count || !is_evident_header(search, index))
+        return true;
+    return check_titles_above(search, index, fault);
+}
+
 static bool find_by_shape(const HeaderSearch *search, size_t *index, Fault **fault)
 {
     size_t width = usual_width(search);
@@ -333,6 +381,9 @@ static bool find_by_shape(const HeaderSearch *search, size_t *index, Fault **fau
         *index = first;
         return true;
     }
+    if (search->input->options->short_rows == SHORT_ROWS_PAD &&
+        !check_no_wider_header(search, width, fault))
+        return false;
     if (first == 0 || search->count == 1 || is_header_in_disguise(search, width) ||
         (count_expected(search, 0) > 0 && !is_comment(search->rows[0])))
         return check_first_row(search, fault);
