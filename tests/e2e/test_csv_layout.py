@@ -146,6 +146,20 @@ def test_a_tsv_that_has_only_commas_is_not_made_one_column(db, load):
     assert contents(db) == TWO
 
 
+@pytest.mark.parametrize("mark", " :~")
+def test_the_hint_names_an_unusual_delimiter_between_quoted_names(db, load, mark):
+    body = '"id" "name"\n1 "Ada"\n2 "Bob"\n'.replace(" ", mark)
+    assert f"set delimiter='{mark}'" in load(body)["error"]["hint"]
+    load(body, delimiter=mark).ok()
+    assert contents(db) == TWO
+
+
+def test_other_stray_quotes_are_not_blamed_on_the_delimiter(load):
+    for row in ('"Big" Ada,1', '"Big"Ada,1', '"Big" "Ada",1', '1,"Big" "Ada"'):
+        hint = load(f"name,id\n{row}\nBob,2\n", PEOPLE)["error"]["hint"]
+        assert "quote=none" in hint and "delimiter" not in hint, row
+
+
 def test_a_record_does_not_name_added_columns(db, load):
     for options in ({}, {"map": "who:name"}, {"unmatched_fields": "ignore"}):
         assert load("x,Ada\ny,Bob\n", PEOPLE, add_columns=True, **options).code == "bad_input"

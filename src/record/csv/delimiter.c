@@ -211,3 +211,20 @@ bool csv_find_delimiter(CsvDialect *dialect, const Input *input, Span head, Faul
     }
     return count == 1 || choose_among(dialect, candidates, input, head, fault);
 }
+
+char csv_delimiter_between_quotes(const CsvDialect *dialect, Span row)
+{
+    g_auto(CsvRow) split = { .max_cells = 2 };
+    csv_row_split(&split, row, dialect);
+    if (split.state != CSV_ROW_STRAY_QUOTE || split.count > 1)
+        return '\0';
+
+    Value first = split.cells[0].value;
+    CsvDialect other = *dialect;
+    other.delimiter = first.data[first.size + 1];
+    if (other.delimiter != ' ' && !g_ascii_ispunct(other.delimiter))
+        return '\0';
+    csv_row_split(&split, row, &other);
+    bool fits = split.state == CSV_ROW_WHOLE && split.count > 1 && split.cells[1].is_literal;
+    return fits ? other.delimiter : '\0';
+}

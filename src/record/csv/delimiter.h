@@ -12,3 +12,6 @@ enum {
  * FAULT_BAD_INPUT if two fit equally well.
  */
 bool csv_find_delimiter(CsvDialect *dialect, const Input *input, Span head, Fault **fault);
+
+/* The mark between the quoted cells that start a row such as "a" "b", if it splits it; or NUL. */
+char csv_delimiter_between_quotes(const CsvDialect *dialect, Span row);

@@ -8,6 +8,8 @@
 #include "src/record/grid/grid.h"
 
 #define SEPARATOR_PREFIX "sep="
+#define QUOTES_HINT                                                                                \
+    "write a quote inside a quoted cell twice; if quotes are plain text, set quote=none"
 
 typedef struct {
     ReaderContext *context;
@@ -49,12 +51,6 @@ static void csv_close(void *state)
     g_free(csv);
 }
 
-static bool hint_at_quotes(Fault **fault)
-{
-    return fault_hint(fault, "write a quote inside a quoted cell twice; if quotes are plain text, "
-                             "set quote=none");
-}
-
 /* A CR is data in the format text, so lines that end in one would all be taken for a single row. */
 static bool may_be_joined_lines(const CsvReader *csv)
 {
@@ -93,20 +89,31 @@ static bool split_row(CsvReader *csv, Fault **fault)
     if (row->state != CSV_ROW_OPEN_QUOTE)
         return window_check_size(window, row->size, fault);
     fault_set(fault, FAULT_BAD_INPUT, "the quote that opens cell %zu is never closed", row->count);
-    hint_at_quotes(fault);
+    fault_hint(fault, QUOTES_HINT);
     return window_locate_fault(window, 0, fault);
+}
+
+/* Where the delimiter is to blame, quote=none would store each whole line as one value. */
+static void refuse_stray_quote(CsvReader *csv, Span text)
+{
+    fault_set(&csv->fault, FAULT_BAD_INPUT, "cell %zu has text after its closing quote",
+              csv->row.count);
+    char mark = csv_delimiter_between_quotes(&csv->dialect, text);
+    if (mark)
+        fault_hint(
+            &csv->fault,
+            "if the cells are separated by \"%c\", set delimiter='%c'; otherwise " QUOTES_HINT,
+            mark, mark);
+    else
+        fault_hint(&csv->fault, QUOTES_HINT);
 }
 
 static void check_cells(CsvReader *csv, Span text)
 {
-    CsvRow *row = &csv->row;
-    if (row->state == CSV_ROW_STRAY_QUOTE) {
-        fault_set(&csv->fault, FAULT_BAD_INPUT, "cell %zu has text after its closing quote",
-                  row->count);
-        hint_at_quotes(&csv->fault);
-    } else if (csv->doubts.of_quotes || csv->doubts.of_nulls) {
-        tab_doubts_check(csv->doubts, row, text, &csv->fault);
-    }
+    if (csv->row.state == CSV_ROW_STRAY_QUOTE)
+        refuse_stray_quote(csv, text);
+    else if (csv->doubts.of_quotes || csv->doubts.of_nulls)
+        tab_doubts_check(csv->doubts, &csv->row, text, &csv->fault);
 }
 
 static void warn_of_formulas(CsvReader *csv)
