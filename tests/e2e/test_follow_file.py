@@ -446,3 +446,21 @@ def test_a_claim_with_kept_rejects_counts_records_and_not_the_position(db, follo
     write("events", b'{"n": 1}\n{"n": "x"}', watermark_from=0, watermark_to=500, **options).ok()
     claim = write("events", b"", **options).ok()
     assert (claim["rejected"], claim["committed"]) == (1, 2)
+
+
+@sqlite_only
+def test_an_empty_file_that_is_compressed_meanwhile_is_no_sign_of_loss(db, log, catch_up):
+    def rename(suffix):
+        log.path.rename(f"{log.path}{suffix}")
+        log.path.touch()
+
+    log.append(1)
+    for suffix in ("-1", "-2"):
+        catch_up()
+        rename(suffix)
+    catch_up()
+    log.append(1)
+    rename("-3")
+    subprocess.run(["gzip", f"{log.path}-2", f"{log.path}-3"], check=True)
+    catch_up()
+    assert numbers(db) == [0, 1]

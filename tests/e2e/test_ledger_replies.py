@@ -24,12 +24,22 @@ def test_format_2_is_as_the_manual_gives_it(db, start_daemon):
     stored = {row[0]: (*row[1:3], parse_qs(row[3]))
               for row in db.rows("select id, format, digest, remarks from penstock_ledger")}
     same = {"as_sent": [sha256("commit 2 -1\nmax_errors 1 1\ntable 1 t\n" + end)]}
-    digest = sha256("epoch_unit 4 auto\nmax_errors 1 1\ntable 1 t\nunmatched_fields 4 fail\n" + end)
+    digest = sha256("epoch_unit 4 auto\nexcess_digits 4 auto\n"
+                    "max_errors 1 1\ntable 1 t\nunmatched_fields 4 fail\n" + end)
     setups = [sha256(match + "\0" * 9)[:16] for match in "ab"]
     assert stored == {
         common: (2, digest, {**same, "tenant": ["t_a"], "setup": setups[:1]}),
         sha256(f"{common} t_b"): (2, digest, {**same, "tenant": ["t_b"], "setup": setups[1:],
                                               "common_id": [common]})}
+
+
+@pytest.mark.engines("sqlite")
+def test_a_key_from_when_excess_digits_was_fail_by_default_is_replayed(db, write):
+    db.execute("create table t (n int)")
+    write("t", '{"n":1}', headers=KEY).ok()
+    earlier = "epoch_unit 4 auto\ntable 1 t\nunmatched_fields 4 fail\nrecords\n" + sha256('{"n":1}')
+    db.execute(f"update penstock_ledger set digest = '{sha256(earlier)}'")
+    assert write("t", '{"n":1}', headers=KEY).ok()["replayed"] and db.count("t") == 1
 
 
 @pytest.mark.parametrize("commit", (None, 7))

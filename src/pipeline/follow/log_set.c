@@ -121,6 +121,16 @@ static bool has_vanished(const LogSet *set, const LogSet *next, guint index)
     return !next->files[index] && !(set->position.marks[index].flags & MARK_IS_GONE);
 }
 
+/* An empty file is passed over, since nothing can identify it once it is compressed. */
+static bool predecessor_has_vanished(const LogSet *set, const LogSet *next, guint index)
+{
+    while (index-- > 0) {
+        if (set->position.marks[index].head.size > 0)
+            return has_vanished(set, next, index);
+    }
+    return false;
+}
+
 /*
  * A file of which nothing was written cannot be told from those that came after it. Rotation
  * deletes the oldest first, so it is still there if the one before it is.
@@ -134,7 +144,7 @@ static bool may_have_lost_lines(const LogSet *set, const LogSet *next, const Fil
     if (!file_mark_is_at_start(&set->position.marks[newest]) || matches->unmarked->len == 0)
         return is_missing;
     bool is_uncertain = is_missing || is_same_file(next->files[newest], matches->live);
-    return is_uncertain && newest > 0 && has_vanished(set, next, newest - 1);
+    return is_uncertain && predecessor_has_vanished(set, next, newest);
 }
 
 static bool check_nothing_is_lost(const LogSet *set, const LogSet *next, const FileMatches *matches,
@@ -253,6 +263,15 @@ static LookResult judge_loss(const LogSet *set, LogSet *next, const FileMatches 
     return LOOK_DONE;
 }
 
+/* Otherwise its mark would pair the size from before the truncation with the bytes from after. */
+static bool check_not_just_truncated(LogFile *live, Fault **fault)
+{
+    int64_t size = log_file_status(live)->size;
+    log_file_refresh(live);
+    return log_file_status(live)->size >= size ||
+           fault_set(fault, FAULT_UNAVAILABLE, "%s keeps being truncated", log_file_path(live));
+}
+
 static LookResult update_set(LogSet *next, const LogSet *set, LookOptions options, Fault **fault)
 {
     g_auto(FileMatches) matches = { 0 };
@@ -267,7 +286,9 @@ static LookResult update_set(LogSet *next, const LogSet *set, LookOptions option
     if (result != LOOK_DONE)
         return result;
     forget_old_marks(next);
-    return mark_new_files(next, &matches, fault) ? LOOK_DONE : LOOK_FAILED;
+    if (!mark_new_files(next, &matches, fault))
+        return LOOK_FAILED;
+    return !matches.live || check_not_just_truncated(matches.live, fault) ? LOOK_DONE : LOOK_FAILED;
 }
 
 LookResult log_set_look(LogSet *set, LookOptions options, Fault **fault)
