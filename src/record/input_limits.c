@@ -45,8 +45,7 @@ bool check_record_size(size_t size, const InputLimits *limits, Fault **fault)
     if (size <= limits_max_record(limits))
         return true;
     fault_set(fault, FAULT_TOO_LARGE, "a record is over %zu bytes", limits_max_record(limits));
-    return fault_hint(fault,
-                      "look for a quote or bracket that is never closed, or raise max_record");
+    return fault_hint(fault, "raise max_record");
 }
 
 bool check_depth(int depth, const InputLimits *limits, Fault **fault)

@@ -235,8 +235,10 @@ bool window_fill(InputWindow *window, size_t size, Fault **fault)
 
 bool window_check_size(const InputWindow *window, size_t size, Fault **fault)
 {
-    return check_record_size(size, window->input->limits, fault) ||
-           window_locate_fault(window, 0, fault);
+    if (check_record_size(size, window->input->limits, fault))
+        return true;
+    fault_hint(fault, "look for a quote, bracket or line that never ends, or raise max_record");
+    return window_locate_fault(window, 0, fault);
 }
 
 bool window_grow(InputWindow *window, Fault **fault)

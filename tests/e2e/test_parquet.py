@@ -160,6 +160,21 @@ def test_types_of_duckdb(db, write, make_files):
     assert db.rows(f"select {as_text}, n from t") == [(*(text for _, text in columns), as_json)]
 
 
+@only_sqlite
+def test_a_map_inside_a_struct_is_one_new_column(db, write, make_files):
+    files = make_files("""
+        tags = pa.map_(pa.string(), pa.int8())
+        kind = pa.struct({"tags": tags, "home": pa.struct({"city": pa.string(), "tags": tags})})
+        for key in "red", "blue":
+            who = {"tags": [(key, 1)], "home": {"city": "Oslo", "tags": [(key, None)]}}
+            pq.write_table(pa.table({"who": pa.array([who], kind)}), f"{key}.parquet")
+        """)
+    for key in "red", "blue":
+        write("t", files[key], format="parquet", create_table=True).ok()
+    assert db.rows("select who_tags, who_home_city, who_home_tags from t order by rowid") == [
+        ('{"red":1}', "Oslo", '{"red":null}'), ('{"blue":1}', "Oslo", '{"blue":null}')]
+
+
 def test_a_new_table_has_the_types_of_the_schema(db, daemon, write, make_files):
     files = make_files("""
         import datetime, decimal

@@ -261,6 +261,7 @@ def test_limits_count_what_is_unpacked(db, start_daemon):
     ]:
         reply = daemon.write("acme", "t", zip_of(parts), format="xlsx")
         assert reply.code == "too_large" and limit in reply["error"]["hint"], limit
+        assert "quote" not in reply["error"]["hint"]
 
 
 def test_files_are_known_by_their_names(penstock, tmp_path):

@@ -1,5 +1,6 @@
 #include "src/write/ddl/object_census.h"
 
+#include "src/record/declared_type.h"
 #include "src/record/shape/members.h"
 
 /* docs/shaping.md states these. */
@@ -19,6 +20,17 @@ static void census_free(void *census)
 void object_census_clear(ObjectCensus *census)
 {
     g_clear_pointer(&census->members, g_hash_table_unref);
+    g_clear_pointer(&census->struct_path, g_free);
+}
+
+void object_census_declare(ObjectCensus *census, const char *path, const CensusContext *context)
+{
+    const DeclaredField *declared = g_hash_table_lookup(context->declared_types, path);
+    if (!declared)
+        return;
+    census->keys_are_data |= declared->kind == DECLARED_JSON;
+    if (declared->kind == DECLARED_STRUCT && !census->struct_path)
+        census->struct_path = g_strdup(path);
 }
 
 /* A number, date, id, address or path, which no one would choose as a field's name. */
@@ -31,14 +43,14 @@ static bool key_is_data(const char *key)
     return is_hash || strpbrk(key, "/\\") || strchr(key + 1, '@');
 }
 
-static ObjectCensus *find_or_add(ObjectCensus *census, const char *key, guint *room)
+static ObjectCensus *find_or_add(ObjectCensus *census, const char *key, CensusContext *context)
 {
     ObjectCensus *member = (ObjectCensus *)object_census_find(census, key);
     if (member)
         return member;
     if (!census->members)
         census->members = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, census_free);
-    if (*room == 0 || g_hash_table_size(census->members) == MOST_KEYS) {
+    if (context->room == 0 || g_hash_table_size(census->members) == MOST_KEYS) {
         census->keys_are_data = true;
         return NULL;
     }
@@ -46,7 +58,11 @@ static ObjectCensus *find_or_add(ObjectCensus *census, const char *key, guint *r
     member = g_new0(ObjectCensus, 1);
     g_hash_table_insert(census->members, g_strndup(key, LONGEST_KEY + 1), member);
     census->descendants++;
-    (*room)--;
+    context->room--;
+    if (census->struct_path) {
+        g_autofree char *path = g_strconcat(census->struct_path, ".", key, NULL);
+        object_census_declare(member, path, context);
+    }
     return member;
 }
 
@@ -56,14 +72,15 @@ static guint count_flattened(const ObjectCensus *census)
     return census->keys_are_data || census->has_other_values ? 0 : census->descendants;
 }
 
-void object_census_add_object(ObjectCensus *census, Value object, guint *room, Arena *scratch)
+void object_census_add_object(ObjectCensus *census, Value object, CensusContext *context,
+                              Arena *scratch)
 {
     if (object_is_wrapped_scalar(object.data)) {
         census->has_other_values = true;
         return;
     }
     for (MemberWalk walk = member_walk(object); member_walk_next(&walk);) {
-        ObjectCensus *member = find_or_add(census, member_name(&walk.name, scratch), room);
+        ObjectCensus *member = find_or_add(census, member_name(&walk.name, scratch), context);
         if (!member)
             continue;
         /* What is under keys that are data must not use up the room that other fields need. */
@@ -73,7 +90,7 @@ void object_census_add_object(ObjectCensus *census, Value object, guint *room, A
             continue;
         }
         census->descendants -= count_flattened(member);
-        object_census_add(member, value_as_written(&walk.value), room, scratch);
+        object_census_add(member, value_as_written(&walk.value), context, scratch);
         census->descendants += count_flattened(member);
     }
     census->keys_are_data |= census->descendants > MOST_DESCENDANTS;

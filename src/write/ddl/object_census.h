@@ -8,18 +8,29 @@ typedef struct {
     bool keys_are_data;
     GHashTable *members; /* of ObjectCensus, by key; NULL until there is one */
     guint descendants;
+    char *struct_path; /* its key in the declared types, if they call it a struct; else NULL */
 } ObjectCensus;
+
+/* What the censuses of one input share. */
+typedef struct {
+    guint room;                 /* how many more keys they may remember */
+    GHashTable *declared_types; /* the input's, while it is being read; or NULL */
+} CensusContext;
 
 /* It starts zeroed. */
 void object_census_clear(ObjectCensus *census);
 
-/* `*room` is how many more keys all censuses together may remember. */
-void object_census_add_object(ObjectCensus *census, Value object, guint *room, Arena *scratch);
+/* Before its values. A map stays JSON, at any depth, whatever its keys look like. */
+void object_census_declare(ObjectCensus *census, const char *path, const CensusContext *context);
 
-static inline void object_census_add(ObjectCensus *census, Value value, guint *room, Arena *scratch)
+void object_census_add_object(ObjectCensus *census, Value object, CensusContext *context,
+                              Arena *scratch);
+
+static inline void object_census_add(ObjectCensus *census, Value value, CensusContext *context,
+                                     Arena *scratch)
 {
     if (value.kind == VALUE_OBJECT)
-        object_census_add_object(census, value, room, scratch);
+        object_census_add_object(census, value, context, scratch);
     else
         census->has_other_values |= value.kind != VALUE_NULL;
 }

@@ -21,8 +21,7 @@ typedef struct {
     const GPtrArray *earlier_tables;
     GPtrArray *tables;
     GHashTable *tables_by_name;
-    guint census_room;
-    GHashTable *declared_types; /* the input's, while it is being read; or NULL */
+    CensusContext census;
     guint new_columns;
     int64_t records_read;
     int64_t bad_records;
@@ -157,16 +156,17 @@ static char *table_of(const SchemaInference *inference, const ShapeColumns *fiel
 static void take_declared_types(const SchemaInference *inference, NewColumn *const *columns,
                                 const Shape *shape)
 {
-    for (guint i = 0; inference->declared_types && i < shape->count; i++) {
+    for (guint i = 0; inference->census.declared_types && i < shape->count; i++) {
         if (!columns[i])
             continue;
         const FieldNode *node = shape_node(shape, i);
+        const char *path = node ? node->name : shape->names[i];
         const DeclaredField *declared = NULL;
-        if (shape_origin(shape, i) != ORIGIN_SET)
-            declared =
-                g_hash_table_lookup(inference->declared_types, node ? node->name : shape->names[i]);
+        if (shape_origin(shape, i) != ORIGIN_SET) {
+            declared = g_hash_table_lookup(inference->census.declared_types, path);
+            object_census_declare(&columns[i]->census, path, &inference->census);
+        }
         declared_guess_add_field(&columns[i]->declared, declared);
-        columns[i]->census.keys_are_data |= declared && declared->kind == DECLARED_JSON;
     }
 }
 
@@ -196,7 +196,7 @@ static void take_values(SchemaInference *inference, InferredTable *inferred, Sha
             (node && (node->set || node->is_read)))
             column->census.has_other_values = true;
         else
-            object_census_add(&column->census, value, &inference->census_room, scratch);
+            object_census_add(&column->census, value, &inference->census, scratch);
     }
 }
 
@@ -288,7 +288,7 @@ static bool read_body(SchemaInference *inference, const InferredTable *named, Fa
         chunk_clear(chunk);
         record_cursor_read(cursor, chunk, CHUNK_BYTES, &unreadable);
         converter_set_traits(inference->converter, cursor->traits);
-        inference->declared_types = cursor->traits->declared_types;
+        inference->census.declared_types = cursor->traits->declared_types;
         if (!take_chunk(inference, chunk, fault))
             return false;
         if (inference->fatal && request->options.on_error != ON_ERROR_COMMIT)
@@ -372,8 +372,9 @@ static GPtrArray *read_tables(const DdlContext *ddl, const Shaping *shaping,
     g_autoptr(GPtrArray) tables =
         g_ptr_array_new_with_free_func((GDestroyNotify)inferred_table_free);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
-    SchemaInference inference = { ddl,    converter, shaping,         earlier_tables,
-                                  tables, by_name,   MOST_NESTED_KEYS };
+    SchemaInference inference = {
+        ddl, converter, shaping, earlier_tables, tables, by_name, { .room = MOST_NESTED_KEYS }
+    };
     bool inferred = converter && infer_tables(&inference, fault);
     fault_clear(&inference.first_bad);
     fault_clear(&inference.fatal);

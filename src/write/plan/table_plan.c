@@ -48,9 +48,14 @@ static void note_unmatched(Plan *plan, const Shape *shape, guint field, FieldRol
     } else if (target->rest && !deletes) {
         g_array_append_val(plan->rest, field);
     } else if (!target->options->record_column) {
-        g_ptr_array_add(plan->ignored, g_strdup(name));
-        if (target->options->unmatched_fields == UNMATCHED_FAIL && role == FIELD_DATA && !deletes)
+        bool is_checked =
+            target->options->unmatched_fields == UNMATCHED_FAIL && role == FIELD_DATA && !deletes;
+        if (is_checked)
             g_array_append_val(plan->unmatched, field);
+        /* Where an object's members have columns, only an empty one passes that check. */
+        const FieldNode *node = shape_node(shape, field);
+        if (!(is_checked && node && node->splits))
+            g_ptr_array_add(plan->ignored, g_strdup(name));
     }
 }
 

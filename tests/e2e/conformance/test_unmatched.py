@@ -15,6 +15,14 @@ def test_a_misspelt_field_makes_a_bad_record(db, write):
     assert table(db) == [(1, 5)]
 
 
+def test_an_empty_object_whose_members_have_columns_is_not_ignored(db, write):
+    db.execute("create table t (id int primary key, a_b int)")
+    assert "ignored_fields" not in write("t", [{"id": 1, "a": {}}]).ok().json
+    assert failure(write("t", {"id": 2, "a": 5})) == "unmatched_field"
+    assert write("t", {"id": 3, "a": 5}, unmatched_fields="ignore").ok()["ignored_fields"] == ["a"]
+    assert table(db) == [(1, None), (3, None)]
+
+
 def test_only_records_that_would_lose_a_value_are_bad(db, write):
     db.execute("create table t (id int primary key)", "insert into t values (9)")
     records = [{"op": "c", "id": 1, "user": None}, {"op": "c", "id": 2, "user": {"name": "x"}},
