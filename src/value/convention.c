@@ -189,7 +189,7 @@ bool convention_check_currency(const Conversion *conversion, Span currency)
 
 static bool expects_points(const Conversion *conversion)
 {
-    return conversion->converter->decimal_mark == MARK_LIKELY_POINT;
+    return conversion_decimal_mark(conversion) == MARK_LIKELY_POINT;
 }
 
 bool convention_check_mark(const Conversion *conversion, char shown)

@@ -75,8 +75,16 @@ bool conversion_unescape(const Conversion *conversion, const JsonToken *token, S
 
 static inline DecimalMark conversion_decimal_mark(const Conversion *conversion)
 {
-    return conversion->value.kind == VALUE_NUMBER ? MARK_POINT
-                                                  : conversion->converter->decimal_mark;
+    const Converter *converter = conversion->converter;
+
+    if (conversion->value.kind == VALUE_NUMBER)
+        return MARK_POINT;
+    /* For an integer column, 1.000 is at least as likely to be a thousand as to be one. */
+    bool expects_no_decimals = conversion->type && conversion->type->kind == TYPE_INTEGER &&
+                               converter->options.excess_digits != EXCESS_DIGITS_ROUND;
+    if (converter->decimal_mark == MARK_LIKELY_POINT && expects_no_decimals)
+        return MARK_UNKNOWN;
+    return converter->decimal_mark;
 }
 
 /*

@@ -52,7 +52,7 @@ def test_max_body(db, limited):
 def test_limits_on_a_record_and_a_request(db, limited):
     daemon = limited("max_record = 1KiB\nmax_depth = 4\nmax_fields = 3")
     assert_too_large(daemon.write("acme", "t", {"a": "x" * 2000}), "max_record")
-    unclosed = daemon.write("acme", "t", 'a\n"' + "x\n" * 2000, format="csv")
+    unclosed = daemon.write("acme", "t", '{"a": [' + "1," * 2000)
     assert "look for a quote" in unclosed["error"]["hint"]
     assert_too_large(daemon.write("acme", "t", {"a": [[[[[1]]]]]}), "max_depth")
     assert_too_large(daemon.write("acme", "t", dict.fromkeys("abcd", 1)), "max_fields")

@@ -96,6 +96,16 @@ def test_a_point_is_in_doubt_beside_semicolons_or_a_column_of_decimal_commas(db,
     assert table(db, "u") == [(1234, 0.5)]
 
 
+@on("sqlite")
+@pytest.mark.parametrize("stream", (False, True))
+def test_a_point_is_in_doubt_in_an_integer_column(load, stream):
+    reply, stored = load("int", "5", "1.000", stream=stream)
+    assert ("decimal=comma" in reply["error"]["hint"], stored) == (True, [])
+    assert load("int", "1.000", decimal="comma", stream=stream)[1] == ["1000"]
+    assert load("int", "1.000", decimal="point", stream=stream)[1] == ["1"]
+    assert load("int", "1.000", "2.0")[1] == ["1", "2"]
+
+
 def test_the_row_that_settles_may_be_the_last_of_a_large_body(db, write):
     db.execute(f"create table t (id int primary key, d date, n {NUMBER})")
     rows = "".join(f"{n}\t1/2/2026\t1.234\n" for n in range(60_000))
