@@ -4,7 +4,9 @@ import gzip
 import os
 import random
 import shutil
+import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -464,3 +466,19 @@ def test_an_empty_file_that_is_compressed_meanwhile_is_no_sign_of_loss(db, log, 
     subprocess.run(["gzip", f"{log.path}-2", f"{log.path}-3"], check=True)
     catch_up()
     assert numbers(db) == [0, 1]
+
+
+@sqlite_only
+def test_an_empty_log_that_is_written_and_compressed_between_two_looks(db, follow, log):
+    log.append(0)
+    follower = follow(log.path)
+    wait_until(lambda: any(link.resolve() == log.path
+                           for link in Path(f"/proc/{follower.process.pid}/fd").iterdir()),
+               "the log to be open")
+    follower.process.send_signal(signal.SIGSTOP)
+    log.append(2)
+    log.rotate("compress")
+    log.append(1)
+    follower.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: 2 in numbers(db), "the last line")
+    assert numbers(db) == [0, 1, 2]

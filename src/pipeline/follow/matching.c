@@ -275,16 +275,37 @@ static bool check_nothing_moved(const Matcher *matcher, const char *rotated_dire
            fail_in_rotation(matcher, fault);
 }
 
+/*
+ * A log that was empty at the last look may since have been written, compressed and deleted. Only
+ * its open file can tell which compressed one has those lines, so that they are not read twice.
+ */
+static bool extend_heads_of_deleted(FollowPosition *position, LogFile *const *held, Fault **fault)
+{
+    for (guint i = 0; i < position->count; i++) {
+        FileMark *mark = &position->marks[i];
+        if (!held[i] || mark->head.size > 0)
+            continue;
+        log_file_refresh(held[i]);
+        if (!log_file_status(held[i])->is_deleted)
+            continue;
+        if (!log_file_measure(held[i], &mark->size, fault) ||
+            !file_mark_extend_head(mark, held[i], fault))
+            return false;
+    }
+    return true;
+}
+
 bool file_matches_find(FileMatches *matches, const char *path, const char *rotated_directory,
                        const FollowPosition *position, LogFile *const *held, Fault **fault)
 {
     g_autoptr(GArray) siblings = sibling_files_list(path, rotated_directory, position, fault);
-    if (!siblings)
+    FollowPosition known = *position;
+    if (!siblings || !extend_heads_of_deleted(&known, held, fault))
         return false;
     g_autoptr(GHashTable) patterns = g_hash_table_new(g_str_hash, g_str_equal);
-    Matcher matcher = { matches, path, position, held, siblings, patterns };
-    if (position->count > 0 && position->marks[position->count - 1].flags & MARK_IS_LIVE)
-        matcher.live_mark = &position->marks[position->count - 1];
+    Matcher matcher = { matches, path, &known, held, siblings, patterns };
+    if (known.count > 0 && known.marks[known.count - 1].flags & MARK_IS_LIVE)
+        matcher.live_mark = &known.marks[known.count - 1];
     matches->unmarked = g_ptr_array_new_with_free_func((GDestroyNotify)log_file_unref);
 
     if (!open_live(&matcher, &matches->live, &matcher.live_is_same, fault) ||
