@@ -74,7 +74,7 @@ def test_sessions_ended_by_the_server_go_unnoticed(db, serve):
         with closing(db.server.connect()) as connection:
             cursor = connection.cursor()
             cursor.execute("select id from information_schema.processlist"
-                           f" where db = '{db.name}' and host like '127%' and command = 'Sleep'")
+                           f" where db = '{db.name}' and host like '127%'")
             for (session,) in cursor.fetchall():
                 cursor.execute(f"kill {session}")
     daemon.write("a", "t", records(1)).ok()
