@@ -1,7 +1,7 @@
 /* What the files of this folder share. Calls go from manager.c down to tenant.c, and never up. */
 #pragma once
 
-#include "lookup/directory.h"
+#include "lookup/registry.h"
 #include "src/tenant/manager.h"
 
 /* What all tenants have in common. The manager owns it. */
@@ -9,7 +9,7 @@ typedef struct {
     CompletionQueue *completions;
     SpoolSpace spool;
     Budget *budget;
-    Directory *directory;
+    Registry *registry;
     GQueue schema_lru; /* tenants that have a SchemaCache, least recently used first */
     bool draining;
 
@@ -32,7 +32,7 @@ bool connection_op_validate(const PoolConfig *config, Connection *connection, Fa
 /* tenant.c. Takes over the reference to `config`. */
 Tenant *tenant_new(TenantResources *resources, const DatabaseName *name, const PoolConfig *config);
 void tenant_reload(Tenant *tenant, Config *config);
-void tenant_expire(DirectoryEntry *entry);
+void tenant_expire(RegistryEntry *entry);
 TenantResources *tenant_resources(const Tenant *tenant);
 SchemaCache *tenant_use_schema_cache(Tenant *tenant);
 

@@ -94,7 +94,7 @@ TenantManager *tenant_manager_new(struct event_base *loop, CompletionQueue *comp
     manager->timers_event = evtimer_new(loop, on_timer, manager);
     manager->resources.wakeup = evuser_new(loop, on_wakeup, manager);
     manager->resources.budget = budget_new(&hooks, manager->timers);
-    manager->resources.directory = directory_new(manager->timers, tenant_expire);
+    manager->resources.registry = registry_new(manager->timers, tenant_expire);
     apply_server_settings(manager, NULL);
     add_named_pools(manager);
     return manager;
@@ -103,7 +103,7 @@ TenantManager *tenant_manager_new(struct event_base *loop, CompletionQueue *comp
 void tenant_manager_reload(TenantManager *manager, Config *config)
 {
     g_autoptr(Config) before = manager->config;
-    g_autoptr(GPtrArray) tenants = directory_list(manager->resources.directory);
+    g_autoptr(GPtrArray) tenants = registry_list(manager->resources.registry);
 
     manager->config = config_ref(config);
     apply_server_settings(manager, config_server(before));
@@ -114,7 +114,7 @@ void tenant_manager_reload(TenantManager *manager, Config *config)
 
 void tenant_manager_drain(TenantManager *manager)
 {
-    g_autoptr(GPtrArray) tenants = directory_list(manager->resources.directory);
+    g_autoptr(GPtrArray) tenants = registry_list(manager->resources.registry);
 
     manager->resources.draining = true;
     for (guint i = 0; i < tenants->len; i++)
@@ -124,7 +124,7 @@ void tenant_manager_drain(TenantManager *manager)
 
 void tenant_manager_free(TenantManager *manager)
 {
-    directory_free(manager->resources.directory);
+    registry_free(manager->resources.registry);
     budget_free(manager->resources.budget);
     timers_free(manager->timers);
     event_free(manager->timers_event);
@@ -150,7 +150,7 @@ SpoolSpace *tenant_manager_spool_space(TenantManager *manager)
 
 Tenant *tenant_manager_get(TenantManager *manager, const DatabaseName *name, Fault **fault)
 {
-    Tenant *tenant = (Tenant *)directory_find(manager->resources.directory, name);
+    Tenant *tenant = (Tenant *)registry_lookup(manager->resources.registry, name);
     if (tenant)
         return tenant;
 
@@ -165,7 +165,7 @@ static int compare_names(const void *a, const void *b)
 
 GPtrArray *tenant_manager_list(TenantManager *manager)
 {
-    GPtrArray *tenants = directory_list(manager->resources.directory);
+    GPtrArray *tenants = registry_list(manager->resources.registry);
 
     g_ptr_array_sort(tenants, compare_names);
     return tenants;
@@ -173,5 +173,5 @@ GPtrArray *tenant_manager_list(TenantManager *manager)
 
 guint tenant_manager_count(const TenantManager *manager)
 {
-    return directory_size(manager->resources.directory);
+    return registry_size(manager->resources.registry);
 }

@@ -7,7 +7,7 @@ enum {
 };
 
 struct Tenant {
-    DirectoryEntry entry; /* first, so that a pointer to it is one to the tenant */
+    RegistryEntry entry; /* first, so that a pointer to it is one to the tenant */
     TenantResources *resources;
     const PoolConfig *config;
     Pool *pool;
@@ -77,7 +77,7 @@ Tenant *tenant_new(TenantResources *resources, const DatabaseName *name, const P
 {
     Tenant *tenant = g_new0(Tenant, 1);
 
-    directory_add(resources->directory, &tenant->entry, name);
+    registry_add(resources->registry, &tenant->entry, name);
     tenant->resources = resources;
     tenant->schema_lru_link.data = tenant;
     tenant->pool = pool_new(resources->budget, tenant_name(tenant), tenant);
@@ -101,7 +101,7 @@ void tenant_reload(Tenant *tenant, Config *config)
         configure(tenant, changed);
         return;
     }
-    directory_entry_remove(&tenant->entry);
+    registry_entry_remove(&tenant->entry);
     pool_drain(tenant->pool);
 }
 
@@ -115,7 +115,7 @@ static void free_if_expired(Tenant *tenant)
     g_free(tenant);
 }
 
-void tenant_expire(DirectoryEntry *entry)
+void tenant_expire(RegistryEntry *entry)
 {
     Tenant *tenant = (Tenant *)entry;
 
@@ -126,14 +126,14 @@ void tenant_expire(DirectoryEntry *entry)
 
 Tenant *tenant_ref(Tenant *tenant)
 {
-    directory_entry_ref(&tenant->entry);
+    registry_entry_ref(&tenant->entry);
     return tenant;
 }
 
 void tenant_unref(Tenant *tenant)
 {
     if (tenant)
-        directory_entry_unref(&tenant->entry);
+        registry_entry_unref(&tenant->entry);
 }
 
 const char *tenant_name(const Tenant *tenant)
@@ -219,7 +219,7 @@ void tenant_after_checkout(Tenant *tenant)
 {
     if (tenant->resources->draining)
         event_active(tenant->resources->wakeup, 0, 0);
-    directory_entry_mark_used(&tenant->entry);
+    registry_entry_mark_used(&tenant->entry);
     tenant_unref(tenant);
 }
 

@@ -1,4 +1,4 @@
-#include "lookup/directory.h"
+#include "lookup/registry.h"
 #include "lookup/routing.h"
 #include "tests/unit/fake_pools.h"
 #include "tests/unit/unit.h"
@@ -77,65 +77,65 @@ END_TEST
 
 static int forgotten;
 
-static void forget(DirectoryEntry *entry)
+static void forget(RegistryEntry *entry)
 {
     forgotten++;
     g_free(entry);
 }
 
-static DirectoryEntry *add(Directory *directory, const char *text, GTimeSpan keep_for)
+static RegistryEntry *add(Registry *registry, const char *text, GTimeSpan keep_for)
 {
-    DirectoryEntry *entry = g_new(DirectoryEntry, 1);
+    RegistryEntry *entry = g_new(RegistryEntry, 1);
     DatabaseName name = name_of(text);
 
-    directory_add(directory, entry, &name);
+    registry_add(registry, entry, &name);
     entry->keep_for = keep_for;
     return entry;
 }
 
-START_TEST(a_directory_entry_lasts_from_its_last_use)
+START_TEST(a_registry_entry_lasts_from_its_last_use)
 {
-    Directory *directory = directory_new(fake.timers, forget);
+    Registry *registry = registry_new(fake.timers, forget);
     DatabaseName name = name_of("a");
 
-    directory_entry_unref(add(directory, "never_used", 0));
+    registry_entry_unref(add(registry, "never_used", 0));
     ck_assert_int_eq(forgotten, 1);
-    directory_entry_unref(add(directory, "permanent", NO_LIMIT));
-    directory_entry_unref(add(directory, "a", 10 * SECONDS));
+    registry_entry_unref(add(registry, "permanent", NO_LIMIT));
+    registry_entry_unref(add(registry, "a", 10 * SECONDS));
 
     fake_pass_time(9 * SECONDS);
-    DirectoryEntry *entry = directory_find(directory, &name);
+    RegistryEntry *entry = registry_lookup(registry, &name);
     fake_pass_time(60 * SECONDS);
-    directory_entry_mark_used(entry);
-    directory_entry_unref(entry);
+    registry_entry_mark_used(entry);
+    registry_entry_unref(entry);
 
     /* Looking is not use. */
     fake_pass_time(9 * SECONDS);
-    g_ptr_array_unref(directory_list(directory));
-    ck_assert_uint_eq(directory_size(directory), 2);
+    g_ptr_array_unref(registry_list(registry));
+    ck_assert_uint_eq(registry_size(registry), 2);
     fake_pass_time(SECONDS);
-    ck_assert_ptr_null(directory_find(directory, &name));
+    ck_assert_ptr_null(registry_lookup(registry, &name));
 
     ck_assert_int_eq(forgotten, 2);
-    directory_free(directory);
+    registry_free(registry);
     ck_assert_int_eq(forgotten, 3);
 }
 END_TEST
 
-START_TEST(a_removed_directory_entry_makes_way_and_outlives_its_holders)
+START_TEST(a_removed_registry_entry_makes_way_and_outlives_its_holders)
 {
-    Directory *directory = directory_new(fake.timers, forget);
-    DirectoryEntry *old = add(directory, "a", NO_LIMIT);
+    Registry *registry = registry_new(fake.timers, forget);
+    RegistryEntry *old = add(registry, "a", NO_LIMIT);
 
-    directory_entry_remove(old);
-    DirectoryEntry *new = add(directory, "a", 0);
+    registry_entry_remove(old);
+    RegistryEntry *new = add(registry, "a", 0);
     ck_assert_int_eq(forgotten, 0);
-    directory_entry_unref(old);
+    registry_entry_unref(old);
     ck_assert_int_eq(forgotten, 1);
-    ck_assert_ptr_eq(directory_find(directory, &new->name), new);
-    directory_entry_unref(new);
-    directory_entry_unref(new);
-    directory_free(directory);
+    ck_assert_ptr_eq(registry_lookup(registry, &new->name), new);
+    registry_entry_unref(new);
+    registry_entry_unref(new);
+    registry_free(registry);
 }
 END_TEST
 
@@ -145,6 +145,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, names_hold_nothing_that_could_escape);
     tcase_add_test(tests, a_star_stands_for_a_valid_name);
     tcase_add_test(tests, aliases_then_names_then_the_longest_pattern);
-    tcase_add_test(tests, a_directory_entry_lasts_from_its_last_use);
-    tcase_add_test(tests, a_removed_directory_entry_makes_way_and_outlives_its_holders);
+    tcase_add_test(tests, a_registry_entry_lasts_from_its_last_use);
+    tcase_add_test(tests, a_removed_registry_entry_makes_way_and_outlives_its_holders);
 }

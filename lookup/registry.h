@@ -4,41 +4,41 @@
 #include "lookup/database_name.h"
 #include "pool/timers.h"
 
-typedef struct Directory Directory;
+typedef struct Registry Registry;
 
 /* Embedded in its owner. The owner may read `name`, and set `keep_for` while it holds a reference.
  */
 typedef struct {
     DatabaseName name;
-    Directory *directory;
+    Registry *registry;
     guint references;
     bool listed;
     gint64 used_at;
     GTimeSpan keep_for; /* how long after its last use it stays listed; for ever, if negative */
     Timer timer;
-} DirectoryEntry;
+} RegistryEntry;
 
 /* `on_expired` is called once for each entry, when it is neither listed nor referenced. */
-Directory *directory_new(Timers *timers, void (*on_expired)(DirectoryEntry *entry));
+Registry *registry_new(Timers *timers, void (*on_expired)(RegistryEntry *entry));
 
 /* Expires the remaining entries, none of which may be referenced. */
-void directory_free(Directory *directory);
+void registry_free(Registry *registry);
 
 /* The caller gets the first reference. By default, the entry expires with its last. */
-void directory_add(Directory *directory, DirectoryEntry *entry, const DatabaseName *name);
+void registry_add(Registry *registry, RegistryEntry *entry, const DatabaseName *name);
 
 /* A reference, or NULL. */
-DirectoryEntry *directory_find(Directory *directory, const DatabaseName *name);
+RegistryEntry *registry_lookup(Registry *registry, const DatabaseName *name);
 
 /* References to all that are listed, in no order. */
-GPtrArray *directory_list(Directory *directory);
-guint directory_size(const Directory *directory);
+GPtrArray *registry_list(Registry *registry);
+guint registry_size(const Registry *registry);
 
-DirectoryEntry *directory_entry_ref(DirectoryEntry *entry);
-void directory_entry_unref(DirectoryEntry *entry);
+RegistryEntry *registry_entry_ref(RegistryEntry *entry);
+void registry_entry_unref(RegistryEntry *entry);
 
 /* The rest are for the holder of a reference. */
 
-/* Takes the entry out of the directory, so that its name can be used again. */
-void directory_entry_remove(DirectoryEntry *entry);
-void directory_entry_mark_used(DirectoryEntry *entry);
+/* Takes the entry out of the registry, so that its name can be used again. */
+void registry_entry_remove(RegistryEntry *entry);
+void registry_entry_mark_used(RegistryEntry *entry);
