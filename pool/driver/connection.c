@@ -1,5 +1,7 @@
 #include "pool/driver/connection.h"
 
+#include "pool/driver/scope.h"
+
 /* How long a returned connection may take to roll back and reset before it is given up. */
 static const GTimeSpan CLEAN_TIMEOUT = 10 * G_TIME_SPAN_SECOND;
 
@@ -136,6 +138,7 @@ bool connection_clean(Connection *connection, const Login *login)
 
     connection->deadline = deadline_after(CLEAN_TIMEOUT);
     connection->driver->rollback(connection);
+    connection_set_scope(connection, NULL);
     if (!connection->broken && connection->dirty) {
         bool was_reset = connection->driver->reset(connection, NULL);
         connection->dirty = false;

@@ -7,7 +7,7 @@
  *   FAULT_DEADLOCK                     running the transaction again may succeed
  *   FAULT_TIMEOUT                      a statement, lock or connect timeout
  *   FAULT_UNAVAILABLE                  down, read-only, full, out of resources, login refused
- *   FAULT_UNKNOWN_DATABASE             from open alone
+ *   FAULT_UNKNOWN_DATABASE             from open, and when the server refuses a TenantScope
  *   FAULT_UNKNOWN_TABLE                from describe alone
  *   FAULT_SQL_ERROR                    everything else: syntax, privileges, missing objects
  */
@@ -35,12 +35,20 @@ typedef struct {
     bool must_exist;                /* never create a database file */
 } Login;
 
+/* What sets apart the tenants that share a connection. Any part may be NULL. See scope.h. */
+typedef struct {
+    const char *schema; /* the only one in which a name without a schema is looked for */
+    const char *role;
+    const char *setting; /* NAME=VALUE */
+} TenantScope;
+
 /* The first member of each driver's own connection struct. */
 typedef struct {
     const Driver *driver;
     const Dialect *dialect;
     /* For a second connection to the same server; without init_sql. NULL during the login. */
     Login *login;
+    const TenantScope *scope; /* of the tenant that has borrowed it, or NULL */
     /* Set by the driver when only close is left to do: a lost socket, a read-only server. */
     bool broken;
     /* Set by whoever runs users' SQL, which may have changed the session. */
@@ -103,10 +111,20 @@ typedef struct {
 typedef bool StampReader(Connection *connection, const Table *table, uint64_t *stamp,
                          Fault **fault);
 
+/* A scope holds for every statement, and is sent with the first, in the same round trip. */
+typedef struct {
+    bool schema_is_database;
+    bool stays_in_session; /* until the next scope replaces it, part for part */
+    bool (*check)(const TenantScope *scope, Fault **fault);
+    void (*change)(Connection *connection); /* Connection.scope is another, or NULL */
+    bool (*verify)(Connection *connection, Fault **fault);
+} ScopeSupport;
+
 struct Driver {
     const char *name;
     const char *const *schemes; /* URL prefixes such as "jdbc:mysql:", NULL-terminated */
     int default_port;           /* 0 for an engine that has no server */
+    const ScopeSupport *scopes; /* NULL if it takes no TenantScope */
 
     bool (*parse_url)(Url *url, const char *after_scheme, Fault **fault);
 

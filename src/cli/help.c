@@ -65,6 +65,7 @@ void help_print_settings(void)
         { "[pool NAME] and [defaults]", login_options },
         { NULL, pool_options },
         { NULL, tenant_options },
+        { NULL, scope_options },
         { NULL, database_options },
         { "[pool NAME] and [defaults], where a request does not say", write_options },
     };

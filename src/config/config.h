@@ -58,7 +58,9 @@ typedef struct {
     const char *server;      /* as url_server gives it */
     const char *setup;       /* a digest of what tells apart the tenants of one database */
     bool has_own_database;   /* its pattern gives each name another */
+    const char *share_key;   /* equal for pools that may use each other's connections; or NULL */
     Login login;
+    TenantScope scope;
     PoolSettings pool;
     DatabaseSettings database;
     WriteOptions write; /* where a request's options start */
@@ -99,7 +101,7 @@ bool client_config_may_use(const ClientConfig *client, const char *database);
 
 /* With pool_options, database_options and write_options, these are all the file's settings. */
 extern const Option server_options[], login_options[], tenant_options[], client_options[],
-    script_options[];
+    script_options[], scope_options[];
 
 typedef struct Config Config;
 

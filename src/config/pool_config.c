@@ -1,5 +1,7 @@
 #include "src/config/pool_config.h"
 
+#include "pool/driver/scope.h"
+#include "src/config/scope_config.h"
 #include "src/core/text_file.h"
 #include "src/record/lines/grok.h"
 
@@ -58,7 +60,8 @@ const Option tenant_options[] = {
 
 static const OptionGroup groups[] = {
     { login_options, AT(login) },       { pool_options, AT(pool) },   { tenant_options, 0 },
-    { database_options, AT(database) }, { write_options, AT(write) }, { NULL },
+    { database_options, AT(database) }, { write_options, AT(write) },
+    { scope_options, AT(scope) }, { NULL },
 };
 
 const PoolConfig *pool_config_ref(const PoolConfig *config)
@@ -135,24 +138,30 @@ static const char *digest_setup(const PoolConfig *pool, const Url *url,
 
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         digest_text(checksum, parts[i] ? parts[i] : "");
+    /* A pool without a scope must keep the digest that earlier releases stored. */
+    const char *const scope[] = { pool->scope.schema, pool->scope.role, pool->scope.setting };
+    for (size_t i = 0; i < G_N_ELEMENTS(scope) && !scope_is_empty(&pool->scope); i++)
+        digest_text(checksum, scope[i] ? scope[i] : "");
     return g_string_chunk_insert_len(context->strings, g_checksum_get_string(checksum),
                                      SETUP_DIGITS);
 }
 
-static bool locate_database(PoolConfig *config, const ConfigContext *context, Fault **fault)
+static Url *locate_database(PoolConfig *config, const ConfigContext *context, Fault **fault)
 {
-    if (!config->login.url)
-        return fault_set(fault, FAULT_BAD_CONFIG, "the pool has no url");
+    if (!config->login.url) {
+        fault_set(fault, FAULT_BAD_CONFIG, "the pool has no url");
+        return NULL;
+    }
 
-    g_autoptr(Url) url = url_parse(config->login.url, fault);
+    Url *url = url_parse(config->login.url, fault);
     if (!url)
-        return false;
+        return NULL;
     g_autofree char *display = url_display(url);
     g_autofree char *server = url_server(url);
     config->display_url = g_string_chunk_insert(context->strings, display);
     config->setup = digest_setup(config, url, context);
     config->server = g_string_chunk_insert(context->strings, server);
-    return true;
+    return url;
 }
 
 /* The catalog and schema that the pool's defaults name, as a value for `schemas`. */
@@ -179,15 +188,19 @@ static bool fill_pool_config(PoolConfig *config, const PoolSection *pool_section
         !apply_layer(config, pool_section->section, context, fault))
         return false;
 
-    if (!config->database.schemas && (context->match || pool_section->is_shared))
+    if (!config->database.schemas &&
+        (context->match || pool_section->is_shared || config->scope.schema))
         config->database.schemas = own_schemas(&config->write, context);
     if (pool_section->section->line > 0)
         config->login.directory = g_string_chunk_insert(context->strings, context->directory);
     config_resolve_path(context, &config->login.password_file);
     config_resolve_path(context, &config->login.kerberos_keytab);
     config_resolve_path(context, &config->write.input.patterns);
-    return locate_database(config, context, fault) ||
-           pool_section_blame(pool_section, "url", context, fault);
+
+    g_autoptr(Url) url = locate_database(config, context, fault);
+    if (!url)
+        return pool_section_blame(pool_section, "url", context, fault);
+    return scope_config_finish(config, pool_section, url, context, fault);
 }
 
 static const PoolConfig *pool_config_new(const PoolSection *pool_section, const char *name,
@@ -288,12 +301,21 @@ static const char *check_writing(const WriteOptions *options, const char *time_z
     return format_lacked_pattern ? "pattern" : culprit;
 }
 
+static const char *database_of(const PoolConfig *pool, const Url *url)
+{
+    return pool->scope.schema && url->driver->scopes->schema_is_database ? pool->scope.schema
+                                                                         : url->database;
+}
+
+/* A tenant_schema holds its own ledger, and so counts as a database. */
 bool pool_config_same_database(const PoolConfig *a, const PoolConfig *b)
 {
     g_autoptr(Url) one = url_parse(a->login.url, NULL);
     g_autoptr(Url) other = url_parse(b->login.url, NULL);
+    if (a->scope.schema && b->scope.schema && !g_str_equal(a->scope.schema, b->scope.schema))
+        return false;
     return one && other && g_str_equal(a->server, b->server) &&
-           g_strcmp0(one->database, other->database) == 0;
+           g_strcmp0(database_of(a, one), database_of(b, other)) == 0;
 }
 
 static const PoolConfig *make_sample(const PoolSection *pool_section, const char *match,
