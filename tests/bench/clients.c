@@ -3,6 +3,7 @@
  * tools it gives every request its own id and, given a prefix, its own Idempotency-Key.
  *
  * usage: clients SOCKET COUNT SECONDS PATH RECORD_AFTER_ID [KEY_PREFIX]
+ * If PATH ends in =, the id is appended to it, and the body is a statement in place of a record.
  * Prints the records written in all, then the rate, p50 and p99 (in ms) after a warm-up.
  */
 #include <err.h>
@@ -21,12 +22,15 @@ enum {
     MOST_LATENCIES = 16 * 1024 * 1024,
     MOST_EVENTS = 256,
     BUFFER_SIZE = 1024,
+    LOOKUP_ROWS = 100000, /* as in statements.py */
+    LOOKUP_STRIDE = 7919, /* a prime, so that lookups scatter over all the rows */
 };
 
 typedef struct {
     int socket;
     double sent_at;
     size_t received;
+    char expected[32]; /* what the reply's body must hold */
     char reply[BUFFER_SIZE];
 } Client;
 
@@ -58,13 +62,24 @@ static void connect_client(Client *client, const char *socket_path, int epoll)
 static void send_request(Client *client)
 {
     char id[BUFFER_SIZE / 16], key[BUFFER_SIZE / 4] = "", request[BUFFER_SIZE];
+    char argument[BUFFER_SIZE / 16] = "";
     size_t id_size = snprintf(id, sizeof id, "{\"id\":%ld", ++last_id);
 
+    strcpy(client->expected, "\"outcome\":\"success\"");
+    if (path[strlen(path) - 1] == '=') {
+        int is_lookup = strstr(path, "/v1/query") == path;
+        long number = is_lookup ? last_id * LOOKUP_STRIDE % LOOKUP_ROWS : last_id;
+        snprintf(argument, sizeof argument, "%ld", number);
+        if (is_lookup)
+            snprintf(client->expected, sizeof client->expected, "{\"id\":%ld,", number);
+        id[id_size = 0] = '\0';
+    }
     if (key_prefix)
         snprintf(key, sizeof key, "Idempotency-Key: %s-%ld\r\n", key_prefix, last_id);
-    int size = snprintf(request, sizeof request,
-                        "POST %s HTTP/1.1\r\nHost: localhost\r\n%sContent-Length: %zu\r\n\r\n%s%s",
-                        path, key, id_size + strlen(after_id), id, after_id);
+    int size =
+        snprintf(request, sizeof request,
+                 "POST %s%s HTTP/1.1\r\nHost: localhost\r\n%sContent-Length: %zu\r\n\r\n%s%s", path,
+                 argument, key, id_size + strlen(after_id), id, after_id);
     client->received = 0;
     client->sent_at = now();
     if (size >= BUFFER_SIZE || write(client->socket, request, size) != size)
@@ -86,7 +101,7 @@ static int receive_reply(Client *client)
     const char *body = strstr(reply, "\r\n\r\n"), *length = strstr(reply, length_header);
     if (!body || !length || strlen(body + 4) < strtoul(length + sizeof length_header - 1, NULL, 10))
         return 0;
-    if (!strstr(body, "\"outcome\":\"success\""))
+    if (!strstr(body, client->expected))
         errx(1, "%s", reply);
     return 1;
 }

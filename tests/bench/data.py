@@ -142,6 +142,9 @@ def write_changes(path: Path, count: int) -> Input:
 # What each small request sends, under an id of its own.
 SMALL_RECORD = next(records([0]))
 AFTER_ID = SMALL_RECORD.json().removeprefix('{"id":0')
+SMALL_VALUES = (f"'{SMALL_RECORD.name}', '{SMALL_RECORD.email}', {SMALL_RECORD.qty},"
+                f" {SMALL_RECORD.cents / 100:.2f}, {SMALL_RECORD.active},"
+                f" '{SMALL_RECORD.created}', '{SMALL_RECORD.note}'")
 
 
 def totals_of_ids(count: int) -> Totals:

@@ -96,23 +96,27 @@ def start_pgbouncer(stage: Stage) -> str:
     return f"postgresql:///bench?host={server.directory}&port={port}"
 
 
-def pgbouncer(stage: Stage, count: int) -> Sample:
-    """One INSERT in autocommit and the simple protocol: the least that a client can send."""
-    database = stage.empty_table("postgres")
-    row = data.SMALL_RECORD
-    script = stage.directory / "insert.sql"
-    script.write_text(
-        f"\\set n :n + 1\n\\set id :n * {count} + :client_id\n"
-        f"insert into bench values (:id, '{row.name}', '{row.email}', {row.qty},"
-        f" {row.cents / 100:.2f}, {row.active}, '{row.created}', '{row.note}')\n")
+def pgbench(stage: Stage, count: int, text: str) -> tuple[int, Sample]:
+    """Runs a script through PgBouncer, and also returns how often it ran."""
+    script = stage.directory / "pgbench.sql"
+    script.write_text(text)
     report = output_of(Postgres.program("pgbench"), "--no-vacuum", "-D", "n=0", "-f", script,
                        "-c", count, "-T", round(stage.seconds), "--log", "--sampling-rate=0.1",
                        start_pgbouncer(stage), cwd=stage.directory)
     [(written, rate)] = re.findall(r"actually processed: (\d+).*tps = ([\d.]+)", report, re.DOTALL)
-    check_table(database, (int(written),))
 
     [log] = stage.directory.glob("pgbench_log.*")
     percentiles = statistics.quantiles(
         (int(line.split()[2]) / 1000 for line in log.read_text().splitlines()), n=100)
     log.unlink()
-    return Sample(float(rate), p50=percentiles[49], p99=percentiles[98])
+    return int(written), Sample(float(rate), p50=percentiles[49], p99=percentiles[98])
+
+
+def pgbouncer(stage: Stage, count: int) -> Sample:
+    """One INSERT in autocommit and the simple protocol: the least that a client can send."""
+    database = stage.empty_table("postgres")
+    written, sample = pgbench(stage, count,
+                              f"\\set n :n + 1\n\\set id :n * {count} + :client_id\n"
+                              f"insert into bench values (:id, {data.SMALL_VALUES})\n")
+    check_table(database, (written,))
+    return sample

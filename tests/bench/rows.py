@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from . import ours, peers
+from . import ours, peers, statements
 from .stage import Sample, Stage
 
 MILLION = 1_000_000
@@ -111,8 +111,13 @@ ROWS = [
                 lambda s: ours.put_scripted(s, "postgres", s.inserts(MILLION)), 0.33),
     changes("postgres", 3),
     changes("mariadb", 6),
-    clients("postgres", 1, pgbouncer(1, 0.8)),
-    clients("postgres", 64, pgbouncer(64, 3.5), dbcp("postgres")),
+    clients("postgres", 1, pgbouncer(1, 0.9)),
+    clients("postgres", 64, pgbouncer(64, 5), dbcp("postgres")),
+    Row("sql-64-postgres", "64 clients, an INSERT by /v1/sql, PostgreSQL",
+        penstock(statements.inserts), [pgbouncer(statements.CLIENTS, 0.9)], True),
+    Row("query-64-postgres", "64 clients, a lookup by /v1/query, PostgreSQL",
+        penstock(statements.lookups),
+        [Contender("PgBouncer", statements.pgbouncer_lookups, 0.8)], True),
     clients("postgres", 2000, pgbouncer(2000)),
     clients("mariadb", 64, dbcp("mariadb", 4)),
     keyed(1),
