@@ -9,7 +9,8 @@ void evictor_schedule(Slot *idle)
 
     if (pool->next_eviction == NEVER && interval > 0)
         pool->next_eviction = pool_now(pool) + interval;
-    timer_schedule(pool->budget->timers, &pool->timer, MIN(pool->next_eviction, slot_expiry(idle)));
+    timer_schedule(pool->budget->timers, &pool->timer,
+                   MIN(pool->next_eviction, slot_expiry(idle, pool->settings)));
 }
 
 static bool has_idled(const Slot *slot, GTimeSpan limit, gint64 now)

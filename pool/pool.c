@@ -1,9 +1,6 @@
 /* One pool: decides after each change what to lend, what to close and what to ask for. */
 #include "pool/state.h"
 
-/* However long the back-off has grown, a borrower waits no longer than this for a new attempt. */
-static const GTimeSpan MAX_BORROWER_BACK_OFF = G_TIME_SPAN_SECOND;
-
 Pool *pool_new(Budget *budget, const char *name, void *owner)
 {
     Pool *pool = g_new(Pool, 1);
@@ -13,6 +10,7 @@ Pool *pool_new(Budget *budget, const char *name, void *owner)
         .name = name,
         .owner = owner,
         .demand.pool = pool,
+        .back_off = &pool->own_back_off,
         .timer = { evictor_run, pool },
     };
     return pool;
@@ -25,6 +23,8 @@ bool pool_is_empty(const Pool *pool)
 
 static void leave_host(Pool *pool)
 {
+    if (pool->group)
+        group_unlist_pool(pool);
     budget_clear_demand(pool);
     budget_drop_reservations(pool);
     host_release(pool->budget, pool->host);
@@ -35,26 +35,19 @@ void pool_free(Pool *pool)
     g_assert(pool_is_empty(pool));
     timer_stop(&pool->timer);
     leave_host(pool);
-    fault_free(pool->failure);
+    group_release(pool->group);
+    fault_free(pool->own_back_off.failure);
     g_free(pool);
 }
 
-/* After a failure, one attempt at a time, each once the back-off has passed. */
-static bool may_open(Pool *pool)
+/* In a group, a pool asks even for its own idle slots, and the group minds the back-off. */
+static bool may_ask(Pool *pool)
 {
-    if (pool->paused || slots_held(&pool->slots) >= limit_of(pool->settings->max_total))
+    if (pool->paused)
         return false;
-    if (!pool->failure)
-        return true;
-    if (pool->slots.in[SLOT_RESERVED] + pool->slots.in[SLOT_OPENING] > 0)
-        return false;
-
-    GTimeSpan delay =
-        pool->queued.length ? MIN(pool->back_off, MAX_BORROWER_BACK_OFF) : pool->back_off;
-    if (pool_now(pool) >= pool->failed_at + delay)
-        return true;
-    timer_schedule(pool->budget->timers, &pool->timer, pool->failed_at + delay);
-    return false;
+    if (pool->group)
+        return pool_has_room(pool) || (pool->queued.length > 0 && pool->idle.length > 0);
+    return pool_has_room(pool) && back_off_allows_open(pool, &pool->timer);
 }
 
 static bool lacks_spares(const Pool *pool)
@@ -68,9 +61,13 @@ static bool lacks_spares(const Pool *pool)
 
 void pool_update_demand(Pool *pool)
 {
+    int64_t in_use = slots_held(&pool->slots) - pool->idle.length;
+
     waiters_match_slots(pool);
-    if ((pool->queued.length > 0 || lacks_spares(pool)) && may_open(pool))
-        budget_set_demand(pool, pool->queued.length > 0 ? slots_held(&pool->slots) : RANK_SPARE);
+    if (pool->group)
+        group_list_pool(pool);
+    if ((pool->queued.length > 0 || lacks_spares(pool)) && may_ask(pool))
+        budget_set_demand(pool, pool->queued.length > 0 ? in_use : RANK_SPARE);
     else
         budget_clear_demand(pool);
 }
@@ -85,7 +82,7 @@ static bool may_not_be_lent(const Slot *slot)
 {
     const Pool *pool = slot->pool;
 
-    return pool->paused || slot->generation != pool->generation ||
+    return slot->generation != pool->generation ||
            slots_held(&pool->slots) > limit_of(pool->settings->max_total);
 }
 
@@ -93,24 +90,44 @@ static bool is_surplus(const Slot *slot)
 {
     const Pool *pool = slot->pool;
 
-    return pool->draining || pool->idle.length > limit_of(pool->settings->max_idle);
+    return pool->paused || pool->draining || pool->idle.length > limit_of(pool->settings->max_idle);
+}
+
+Pool *pool_lend_from(Pool *pool, GQueue *idle)
+{
+    Slot *slot = (pool->settings->lifo ? idle->tail : idle->head)->data;
+    Pool *donor = slot->pool;
+    gint64 now = pool_now(pool);
+
+    if (slot_is_stale(slot, now) || now >= slot_expiry(slot, pool->settings))
+        slot_move(slot, SLOT_CLOSING);
+    else
+        waiters_lend(pool, slot);
+    return donor;
 }
 
 static void lend_idle(Pool *pool)
 {
-    while (pool->idle.length > 0 && pool_waiting(pool) > 0) {
-        Slot *slot = (pool->settings->lifo ? pool->idle.tail : pool->idle.head)->data;
-        if (slot_is_stale(slot, pool_now(pool)))
-            slot_move(slot, SLOT_CLOSING);
-        else
-            waiters_lend(pool, slot);
-    }
+    while (!pool->paused && pool->idle.length > 0 && pool_waiting(pool) > 0)
+        pool_lend_from(pool, &pool->idle);
+}
+
+/* One pool's pause or end must not cost the others in its group a login. */
+static void share_idle(Pool *pool)
+{
+    pool_update_demand(pool);
+    groups_lend_idle(pool->budget);
+    if (pool->paused || pool->draining)
+        group_hand_over_idle(pool);
 }
 
 void pool_rebalance(Pool *pool)
 {
     close_idle_while(pool, may_not_be_lent);
-    lend_idle(pool);
+    if (pool->group)
+        share_idle(pool);
+    else
+        lend_idle(pool);
     close_idle_while(pool, is_surplus);
     if (pool->paused && pool->draining)
         waiters_refuse_all(pool);
@@ -120,7 +137,19 @@ void pool_rebalance(Pool *pool)
     budget_grant_demands(pool->budget);
 }
 
-void pool_configure(Pool *pool, const PoolSettings *settings, const char *server, bool reconnect)
+/* What it holds of another group's connections is of no more use to it. */
+static void join_group(Pool *pool, const char *share_key)
+{
+    ShareGroup *before = pool->group;
+
+    pool->group = share_key ? group_acquire(pool, share_key) : NULL;
+    pool->back_off = pool->group ? &pool->group->back_off : &pool->own_back_off;
+    pool->generation += pool->group != before;
+    group_release(before);
+}
+
+void pool_configure(Pool *pool, const PoolSettings *settings, const char *server,
+                    const char *share_key, bool reconnect)
 {
     Host *host = host_acquire(pool->budget, server);
 
@@ -131,16 +160,24 @@ void pool_configure(Pool *pool, const PoolSettings *settings, const char *server
                                   MIN(limit_of(settings->max_total), limit_of(settings->max_idle)));
     pool->host = host;
     pool->settings = settings;
+    join_group(pool, share_key);
     pool->generation += reconnect;
     pool->next_eviction = NEVER;
-    fault_clear(&pool->failure);
+    fault_clear(&pool->own_back_off.failure);
     evictor_run(pool);
+}
+
+void pool_supersede(Pool *pool)
+{
+    pool->generation++;
+    if (pool->group)
+        group_replace_connections(pool->group);
 }
 
 void pool_reconnect(Pool *pool)
 {
-    pool->generation++;
-    fault_clear(&pool->failure);
+    pool_supersede(pool);
+    fault_clear(&pool->back_off->failure);
     pool_rebalance(pool);
 }
 
@@ -163,7 +200,7 @@ void pool_drain(Pool *pool)
 
 const Fault *pool_failure(const Pool *pool)
 {
-    return pool->failure;
+    return pool->back_off->failure;
 }
 
 static PoolStats complete_stats(PoolStats stats, const SlotCounts *slots, const GList *oldest,

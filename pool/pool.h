@@ -44,13 +44,18 @@ PoolStats budget_stats(const Budget *budget);
 /* It does nothing until it is configured. `name` is borrowed, and `owner` goes to the hooks. */
 Pool *pool_new(Budget *budget, const char *name, void *owner);
 
-/* `settings` is borrowed until the next call. `reconnect` adds a pool_reconnect to this step. */
-void pool_configure(Pool *pool, const PoolSettings *settings, const char *server, bool reconnect);
+/*
+ * `settings` is borrowed until the next call. Pools with an equal `server`, `share_key` and
+ * max_shared are a share group, and use each other's connections; a pool whose key is NULL shares
+ * none. `reconnect` replaces the connections that this pool holds.
+ */
+void pool_configure(Pool *pool, const PoolSettings *settings, const char *server,
+                    const char *share_key, bool reconnect);
 
-/* Replaces every connection: the idle ones now, the others as they come back. */
+/* Replaces every connection, its share group's too: the idle ones now, others as they come back. */
 void pool_reconnect(Pool *pool);
 
-/* A paused pool lends nothing, and closes its connections as they come free. */
+/* A paused pool lends nothing. Its connections close as they come free, or pass to its group. */
 void pool_set_paused(Pool *pool, bool paused);
 bool pool_is_paused(const Pool *pool);
 
@@ -63,7 +68,7 @@ void pool_free(Pool *pool);
 
 PoolStats pool_stats(const Pool *pool);
 
-/* Why the last open failed; NULL if it succeeded. */
+/* Why the last open failed, its own or its share group's; NULL if it succeeded. */
 const Fault *pool_failure(const Pool *pool);
 
 /*

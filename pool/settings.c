@@ -6,6 +6,8 @@
 const Option pool_options[] = {
     { "max_total", OPTION_INTEGER, AT(max_total), "8",
       "most connections, counting those being opened and closed", .minimum = NO_LIMIT },
+    { "max_shared", OPTION_INTEGER, AT(max_shared), "16",
+      "most connections of all the tenants that share them", .minimum = NO_LIMIT },
     { "max_idle", OPTION_INTEGER, AT(max_idle), "-1",
       "a connection that comes back to this many idle ones is closed", .minimum = NO_LIMIT },
     { "min_idle", OPTION_INTEGER, AT(min_idle), "0", "spare connections to keep ready" },

@@ -6,6 +6,7 @@
 /* Counts and durations may be NO_LIMIT. */
 typedef struct {
     int64_t max_total;
+    int64_t max_shared;
     int64_t max_idle;
     int64_t min_idle;
     int64_t initial_size;

@@ -1,9 +1,6 @@
 /* A connection's life, and the one function that moves it between states. */
 #include "pool/state.h"
 
-static const GTimeSpan FIRST_BACK_OFF = 50 * G_TIME_SPAN_MILLISECOND;
-static const GTimeSpan MAX_BACK_OFF = 10 * G_TIME_SPAN_SECOND;
-
 /* Lives differ a little, so that connections opened together are not all replaced together. */
 static const double MIN_LIFESPAN = 0.9;
 
@@ -21,22 +18,68 @@ static void insert_idle(GQueue *idle, GList *link)
 static void count(Slot *slot, int change)
 {
     slot->pool->slots.in[slot->state] += change;
+    if (slot->group)
+        slot->group->shared.slots.in[slot->state] += change;
     slot->host->shared.slots.in[slot->state] += change;
     slot->pool->budget->shared.slots.in[slot->state] += change;
 }
 
-static void leave_state(Slot *slot)
+/* From here on, any pool with a waiter may have it closed. */
+static void offer_to_budget(Slot *slot)
 {
+    slot->lingers = false;
+    insert_idle(&slot->host->shared.idle, &slot->host_link);
+    insert_idle(&slot->pool->budget->shared.idle, &slot->budget_link);
+}
+
+static void stop_lingering(void *data)
+{
+    Slot *slot = data;
     Budget *budget = slot->pool->budget;
 
-    count(slot, -1);
-    if (slot->state == SLOT_RESERVED) {
-        g_queue_unlink(&budget->reserved, &slot->budget_link);
-    } else if (slot->state == SLOT_IDLE) {
-        g_queue_unlink(&slot->pool->idle, &slot->pool_link);
+    offer_to_budget(slot);
+    host_update_demand(budget, slot->host);
+    if (turn_is_over(slot, timers_now(budget->timers)))
+        slot_close_idle(slot);
+    budget_grant_demands(budget);
+}
+
+static void enter_idle(Slot *slot)
+{
+    Pool *pool = slot->pool;
+    gint64 now = pool_now(pool);
+    GTimeSpan linger = turn_linger(slot, now);
+
+    insert_idle(&pool->idle, &slot->pool_link);
+    if (slot->group)
+        insert_idle(&slot->group->shared.idle, &slot->group_link);
+    slot->lingers = linger > 0;
+    if (slot->lingers)
+        timer_schedule(pool->budget->timers, &slot->timer, now + linger);
+    else
+        offer_to_budget(slot);
+    evictor_schedule(slot);
+}
+
+static void leave_idle(Slot *slot)
+{
+    g_queue_unlink(&slot->pool->idle, &slot->pool_link);
+    if (slot->group)
+        g_queue_unlink(&slot->group->shared.idle, &slot->group_link);
+    timer_stop(&slot->timer);
+    if (!slot->lingers) {
         g_queue_unlink(&slot->host->shared.idle, &slot->host_link);
-        g_queue_unlink(&budget->shared.idle, &slot->budget_link);
+        g_queue_unlink(&slot->pool->budget->shared.idle, &slot->budget_link);
     }
+}
+
+static void leave_state(Slot *slot)
+{
+    count(slot, -1);
+    if (slot->state == SLOT_RESERVED)
+        g_queue_unlink(&slot->pool->budget->reserved, &slot->budget_link);
+    else if (slot->state == SLOT_IDLE)
+        leave_idle(slot);
 }
 
 static void enter_state(Slot *slot)
@@ -45,19 +88,20 @@ static void enter_state(Slot *slot)
     Budget *budget = pool->budget;
 
     count(slot, +1);
+    if (slot->group && (slot->state == SLOT_RESERVED || slot->state == SLOT_LENT))
+        slot->group->progress_at = pool_now(pool);
     switch (slot->state) {
     case SLOT_RESERVED:
         g_queue_push_tail_link(&budget->reserved, &slot->budget_link);
         break;
     case SLOT_OPENING:
         slot->generation = pool->generation;
+        slot->group_generation = slot->group ? slot->group->generation : 0;
+        slot->opened_at = pool_now(pool);
         budget->hooks->open(pool->owner, slot);
         break;
     case SLOT_IDLE:
-        insert_idle(&pool->idle, &slot->pool_link);
-        insert_idle(&slot->host->shared.idle, &slot->host_link);
-        insert_idle(&budget->shared.idle, &slot->budget_link);
-        evictor_schedule(slot);
+        enter_idle(slot);
         break;
     case SLOT_TESTING:
         budget->hooks->test(pool->owner, slot);
@@ -71,21 +115,41 @@ static void enter_state(Slot *slot)
     }
 }
 
-/* Moving to SLOT_NONE frees it. */
-void slot_move(Slot *slot, SlotState state)
+/* Moving to SLOT_NONE frees it. Only an idle slot may change its pool, within its group. */
+void slot_move_to(Slot *slot, Pool *pool, SlotState state)
 {
-    Budget *budget = slot->pool->budget;
+    Budget *budget = pool->budget;
 
     if (slot->state != SLOT_NONE)
         leave_state(slot);
+    if (pool != slot->pool) {
+        slot->pool = pool;
+        slot->generation = pool->generation;
+        pool->initial_opens = MAX(pool->initial_opens - 1, 0);
+    }
     slot->state = state;
     if (state != SLOT_NONE)
         enter_state(slot);
-    host_update_demand(budget, slot->host);
+    if (slot->group)
+        group_update_demand(slot->group);
+    else
+        host_update_demand(budget, slot->host);
     if (state == SLOT_NONE) {
+        group_release(slot->group);
         host_release(budget, slot->host);
         g_free(slot);
     }
+}
+
+void slot_move(Slot *slot, SlotState state)
+{
+    slot_move_to(slot, slot->pool, state);
+}
+
+void slot_close_idle(Slot *slot)
+{
+    slot_move(slot, SLOT_CLOSING);
+    pool_update_demand(slot->pool);
 }
 
 void slot_reserve(Pool *pool)
@@ -95,29 +159,33 @@ void slot_reserve(Pool *pool)
     *slot = (Slot){
         .pool = pool,
         .host = host_acquire(pool->budget, pool->host->name),
+        .group = group_ref(pool->group),
         .state = SLOT_NONE,
+        .timer = { stop_lingering, slot },
         .lifespan = g_random_double_range(MIN_LIFESPAN, 1),
         .pool_link.data = slot,
+        .group_link.data = slot,
         .host_link.data = slot,
         .budget_link.data = slot,
     };
     slot_move(slot, SLOT_RESERVED);
 }
 
-gint64 slot_expiry(const Slot *slot)
+gint64 slot_expiry(const Slot *slot, const PoolSettings *settings)
 {
-    GTimeSpan lifetime = slot->pool->settings->max_lifetime;
+    GTimeSpan lifetime = settings->max_lifetime;
     return lifetime > 0 ? slot->opened_at + (GTimeSpan)((double)lifetime * slot->lifespan) : NEVER;
 }
 
 static bool is_superseded(const Slot *slot)
 {
-    return slot->generation != slot->pool->generation;
+    return slot->generation != slot->pool->generation ||
+           (slot->group && slot->group_generation != slot->group->generation);
 }
 
 bool slot_is_stale(const Slot *slot, gint64 now)
 {
-    return is_superseded(slot) || now >= slot_expiry(slot);
+    return is_superseded(slot) || now >= slot_expiry(slot, slot->pool->settings);
 }
 
 static bool is_worth_keeping(const Slot *slot, gint64 now)
@@ -125,7 +193,7 @@ static bool is_worth_keeping(const Slot *slot, gint64 now)
     const Pool *pool = slot->pool;
 
     return !slot_is_stale(slot, now) && pool->idle.length < limit_of(pool->settings->max_idle) &&
-           !budget_should_reclaim(slot, now);
+           !turn_is_over(slot, now);
 }
 
 void slot_opened(Slot *slot, void *connection)
@@ -134,35 +202,29 @@ void slot_opened(Slot *slot, void *connection)
 
     COUNT_EVENT(pool, opened);
     slot->connection = connection;
+    slot->login_time = pool_now(pool) - slot->opened_at;
     slot->opened_at = slot->idle_since = slot->worked_at = pool_now(pool);
     if (is_superseded(slot)) {
         slot_move(slot, SLOT_CLOSING);
     } else {
-        fault_clear(&pool->failure);
+        fault_clear(&pool->back_off->failure);
         pool->initial_opens = MAX(pool->initial_opens - 1, 0);
         /* Straight to a waiter, who is thus served however short max_lifetime is. */
         if (pool_waiting(pool) > 0 && !pool->paused)
             waiters_lend(pool, slot);
         else
-            slot_move(slot,
-                      budget_should_reclaim(slot, slot->opened_at) ? SLOT_CLOSING : SLOT_IDLE);
+            slot_move(slot, turn_is_over(slot, slot->opened_at) ? SLOT_CLOSING : SLOT_IDLE);
     }
     pool_rebalance(pool);
 }
 
 static void back_off(Pool *pool, Fault *taken)
 {
-    gint64 now = pool_now(pool);
-
-    /* Opens that were under way together, and fail together, count once. */
-    if (!pool->failure)
-        pool->back_off = FIRST_BACK_OFF;
-    else if (now - pool->failed_at >= FIRST_BACK_OFF)
-        pool->back_off = MIN(2 * pool->back_off, MAX_BACK_OFF);
-    pool->failed_at = now;
-    fault_free(pool->failure);
-    pool->failure = taken;
-    budget_drop_reservations(pool);
+    back_off_record(pool->back_off, taken, pool_now(pool));
+    if (pool->group)
+        budget_drop_group_reservations(pool->group);
+    else
+        budget_drop_reservations(pool);
 }
 
 void slot_not_opened(Slot *slot, Fault *taken)
@@ -192,7 +254,7 @@ void slot_return(Slot *slot, ReturnReason how, Waiter *again)
     else if (how == RETURN_FAILED_TEST)
         COUNT_EVENT(pool, failed_tests);
     else if (how == RETURN_SERVER_LOST && !is_superseded(slot))
-        pool->generation++;
+        pool_supersede(pool);
 
     bool sound = how == RETURN_HEALTHY || how == RETURN_UNUSED;
     slot_move(slot, sound && is_worth_keeping(slot, now) ? SLOT_IDLE : SLOT_CLOSING);

@@ -3,9 +3,11 @@
 
 #include "pool/state.h"
 
-static Waiter *first_waiter(Pool *pool)
+Waiter *waiters_first(const Pool *pool)
 {
-    return g_queue_peek_head(pool->matched.length > 0 ? &pool->matched : &pool->queued);
+    const GList *first = pool->matched.head ? pool->matched.head : pool->queued.head;
+
+    return first ? first->data : NULL;
 }
 
 static void dequeue(Waiter *waiter)
@@ -38,10 +40,22 @@ static void refuse(Waiter *waiter, Fault *taken)
 
 static Fault *explain_failure(const Pool *pool)
 {
-    Fault *fault = fault_copy(pool->failure);
+    Fault *fault = fault_copy(pool_failure(pool));
 
     fault_prefix(&fault, "pool \"%s\" cannot connect: ", pool->name);
     return fault;
+}
+
+static bool is_asking_for_open(const Pool *pool)
+{
+    return pool->demand.place && (!pool->group || pool->group->demand.place);
+}
+
+static const char *limit_in_the_way(const Pool *pool)
+{
+    if (!is_asking_for_open(pool))
+        return pool->demand.place ? "max_shared" : "max_total";
+    return pool->host->demand.place ? "max_connections" : "max_connections_per_host";
 }
 
 static Fault *explain_shortage(const Waiter *waiter, bool queue_is_full)
@@ -54,11 +68,8 @@ static Fault *explain_shortage(const Waiter *waiter, bool queue_is_full)
                               (waiter->deadline - waiter->since) / G_TIME_SPAN_MILLISECOND);
     Fault *fault = fault_new(FAULT_POOL_EXHAUSTED, "pool \"%s\" %s (%" PRId64 " lent, %u waiting)",
                              pool->name, lack, pool->slots.in[SLOT_LENT], pool_waiting(pool));
-    const char *limit = !pool->demand.place        ? "max_total"
-                        : pool->host->demand.place ? "max_connections"
-                                                   : "max_connections_per_host";
 
-    fault_hint(&fault, "send it again later, or raise %s or %s", limit,
+    fault_hint(&fault, "send it again later, or raise %s or %s", limit_in_the_way(pool),
                queue_is_full ? "max_waiters" : "max_wait");
     return fault;
 }
@@ -69,7 +80,7 @@ static void refuse_unserved(Waiter *waiter, bool queue_is_full)
 
     if (pool->paused) {
         refuse(waiter, fault_new(FAULT_UNAVAILABLE, "pool \"%s\" is paused", pool->name));
-    } else if (pool->failure && !pool->demand.place) {
+    } else if (pool_failure(pool) && !is_asking_for_open(pool)) {
         refuse(waiter, explain_failure(pool));
     } else {
         COUNT_EVENT(pool, timeouts);
@@ -89,7 +100,7 @@ static void time_out(void *data)
 void waiters_refuse_all(Pool *pool)
 {
     while (pool_waiting(pool) > 0)
-        refuse_unserved(first_waiter(pool), false);
+        refuse_unserved(waiters_first(pool), false);
 }
 
 void pool_borrow(Pool *pool, Waiter *waiter, GTimeSpan max_wait)
@@ -133,11 +144,11 @@ void waiters_push_first(Pool *pool, Waiter *waiter)
 
 void waiters_lend(Pool *pool, Slot *slot)
 {
-    Waiter *waiter = first_waiter(pool);
+    Waiter *waiter = waiters_first(pool);
 
     COUNT_EVENT(pool, borrowed);
     dequeue(waiter);
-    slot_move(slot, SLOT_LENT);
+    slot_move_to(slot, pool, SLOT_LENT);
     pool->budget->hooks->lend(waiter, slot);
 }
 
@@ -151,16 +162,35 @@ void waiters_match_slots(Pool *pool)
         place(g_queue_peek_head(&pool->queued), &pool->matched, -1);
 }
 
+/* A paused pool's waiters are waiting for its resumption, and not for a login. */
+static void refuse_group(const ShareGroup *group)
+{
+    for (GList *link = group->budget->waiters.head, *next; link; link = next) {
+        Waiter *waiter = link->data;
+        Pool *pool = waiter->pool;
+        next = link->next;
+        if (pool->group == group && !pool->paused) {
+            refuse(waiter, explain_failure(pool));
+            pool_update_demand(pool);
+        }
+    }
+}
+
 /*
- * While the pool has other connections, the server may only be full, and waiting is worthwhile.
- * With none, every waiter is refused at once, with the cause.
+ * While the pool or its group has other connections, the server may only be full, and waiting is
+ * worthwhile. With none, every waiter is refused at once, with the cause.
  */
 void waiters_report_failure(Pool *pool)
 {
-    if (slots_held(&pool->slots) == 0) {
+    Waiter *first = waiters_first(pool);
+
+    if (slots_held(holder_slots(pool)) > 0) {
+        if (first && first->deadline <= pool->back_off->failed_at)
+            refuse(first, explain_failure(pool));
+    } else if (pool->group) {
+        refuse_group(pool->group);
+    } else {
         while (pool_waiting(pool) > 0)
-            refuse(first_waiter(pool), explain_failure(pool));
-    } else if (pool_waiting(pool) > 0 && first_waiter(pool)->deadline <= pool->failed_at) {
-        refuse(first_waiter(pool), explain_failure(pool));
+            refuse(waiters_first(pool), explain_failure(pool));
     }
 }

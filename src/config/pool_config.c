@@ -59,9 +59,13 @@ const Option tenant_options[] = {
 };
 
 static const OptionGroup groups[] = {
-    { login_options, AT(login) },       { pool_options, AT(pool) },   { tenant_options, 0 },
-    { database_options, AT(database) }, { write_options, AT(write) },
-    { scope_options, AT(scope) }, { NULL },
+    { login_options, AT(login) },
+    { pool_options, AT(pool) },
+    { tenant_options, 0 },
+    { database_options, AT(database) },
+    { write_options, AT(write) },
+    { scope_options, AT(scope) },
+    { NULL },
 };
 
 const PoolConfig *pool_config_ref(const PoolConfig *config)
@@ -102,10 +106,11 @@ static bool apply_layer(PoolConfig *config, const IniSection *section, const Con
         fault_set(fault, FAULT_BAD_CONFIG, "file_name describes one request, and has no default");
         return section_blame(section, "file_name", context, fault);
     }
-    if (config->pool.max_total == 0) {
-        fault_set(fault, FAULT_BAD_CONFIG, "max_total = 0 would lend nothing");
+    if (config->pool.max_total == 0 || config->pool.max_shared == 0) {
+        const char *name = config->pool.max_total == 0 ? "max_total" : "max_shared";
+        fault_set(fault, FAULT_BAD_CONFIG, "%s = 0 would lend nothing", name);
         fault_hint(fault, "write -1 for no limit");
-        return section_blame(section, "max_total", context, fault);
+        return section_blame(section, name, context, fault);
     }
     return true;
 }

@@ -1,5 +1,6 @@
 /* Waits for a connection, runs the task on a worker, and retries if the connection was dead. */
 #include "pool/driver/connection.h"
+#include "pool/driver/scope.h"
 #include "src/tenant/internal.h"
 
 enum {
@@ -32,6 +33,7 @@ struct Checkout {
 
     /* Owned by the worker while the task runs. */
     bool test_first;
+    bool verify_first;
     CheckoutNext next;
     ReturnReason return_reason;
     Fault *fault; /* why the task did not run */
@@ -73,6 +75,7 @@ void checkout_grant(Waiter *waiter, Slot *slot)
     checkout->config = pool_config_ref(tenant_config(checkout->tenant));
     checkout->cache = tenant_use_schema_cache(checkout->tenant);
     checkout->test_first = slot_needs_test(slot);
+    checkout->verify_first = tenant_needs_verifying(checkout->tenant);
     mark_ready(checkout);
 }
 
@@ -94,6 +97,7 @@ static void return_connection(Checkout *checkout, ReturnReason how, bool again)
         fault_clear(&checkout->fault);
     }
     slot_return(g_steal_pointer(&checkout->slot), how, again ? &checkout->waiter : NULL);
+    tenant_after_return(checkout->tenant);
 }
 
 static ReturnReason reset_connection(const Checkout *checkout)
@@ -108,15 +112,38 @@ static ReturnReason reset_connection(const Checkout *checkout)
     return RETURN_HEALTHY;
 }
 
+static bool passes_tests(Checkout *checkout)
+{
+    Connection *connection = checkout->connection;
+
+    if (checkout->test_first &&
+        !connection_op_validate(checkout->config, connection, &checkout->fault))
+        return false;
+    connection_set_scope(connection, &checkout->config->scope);
+    return !checkout->verify_first || connection_verify_scope(connection, &checkout->fault);
+}
+
+/* The tenant's schema or role is missing, which is no fault of the connection's. */
+static bool is_unknown(const Checkout *checkout)
+{
+    return checkout->verify_first && checkout->fault->code == FAULT_UNKNOWN_DATABASE;
+}
+
+static ReturnReason after_failed_test(const Checkout *checkout)
+{
+    if (is_unknown(checkout))
+        return reset_connection(checkout);
+    connection_set_scope(checkout->connection, NULL);
+    /* After a timeout, testing the server's other connections would wait as long again. */
+    return checkout->fault->code == FAULT_TIMEOUT ? RETURN_SERVER_LOST : RETURN_FAILED_TEST;
+}
+
 static void do_task(void *data)
 {
     Checkout *checkout = data;
 
-    if (checkout->test_first &&
-        !connection_op_validate(checkout->config, checkout->connection, &checkout->fault)) {
-        /* After a timeout, testing the server's other connections would wait as long again. */
-        checkout->return_reason =
-            checkout->fault->code == FAULT_TIMEOUT ? RETURN_SERVER_LOST : RETURN_FAILED_TEST;
+    if (!passes_tests(checkout)) {
+        checkout->return_reason = after_failed_test(checkout);
         return;
     }
     checkout->test_first = false;
@@ -139,7 +166,7 @@ static bool should_retry(Checkout *checkout)
     if (checkout->kept || checkout->cancelled)
         return false;
     if (checkout->fault)
-        return !slot_is_new_to(checkout->slot, &checkout->waiter);
+        return !is_unknown(checkout) && !slot_is_new_to(checkout->slot, &checkout->waiter);
     return checkout->next == CHECKOUT_RETRY && checkout->retries++ < MAX_RETRIES;
 }
 
@@ -148,11 +175,15 @@ static void after_task(void *data)
     Checkout *checkout = data;
 
     checkout->state = CHECKOUT_IDLE;
-    if (checkout->fault) {
+    if (!checkout->fault && checkout->verify_first) {
+        checkout->verify_first = false;
+        tenant_record_verified(checkout->tenant, checkout->config);
+    }
+    if (checkout->fault && !is_unknown(checkout)) {
         checkout->fault->code = FAULT_UNAVAILABLE;
         fault_prefix(&checkout->fault, "a connection of pool \"%s\" failed its test: ",
                      tenant_name(checkout->tenant));
-    } else if (checkout->next == CHECKOUT_KEEP) {
+    } else if (!checkout->fault && checkout->next == CHECKOUT_KEEP) {
         checkout->kept = true;
         checkout->task.done(checkout->data, NULL);
         return;

@@ -39,6 +39,13 @@ SchemaCache *tenant_use_schema_cache(Tenant *tenant);
 /* Before the pool is told. `fault` is NULL if the connection opened. */
 void tenant_record_open(Tenant *tenant, const Fault *fault);
 
+/* A login shows nothing of a tenant that shares connections, so a checkout verifies its scope. */
+bool tenant_needs_verifying(const Tenant *tenant);
+void tenant_record_verified(Tenant *tenant, const PoolConfig *config);
+
+/* A returned connection may have passed to another tenant, with no close to follow. */
+void tenant_after_return(Tenant *tenant);
+
 /* Either may free the tenant. The first drops the checkout's reference. */
 void tenant_after_checkout(Tenant *tenant);
 void tenant_after_connection_op(Tenant *tenant);

@@ -16,7 +16,8 @@ struct Tenant {
     SpoolSpace spool;
     GSList *pause_watchers; /* of struct event */
     bool database_exists;   /* as of the last attempt to connect that could tell */
-    bool expired;           /* it is freed when its last connection has closed */
+    bool scope_is_verified;
+    bool expired; /* it is freed when its last connection has closed */
 };
 
 /* As with connections, a quarter is left for the other tenants. */
@@ -64,11 +65,14 @@ static void configure(Tenant *tenant, const PoolConfig *config)
     const PoolConfig *before = tenant->config;
     bool same_login = before && options_equal(login_options, &before->login, &config->login) &&
                       g_str_equal(before->server, config->server);
+    bool same_place = same_login && options_equal(scope_options, &before->scope, &config->scope);
 
     tenant->config = config;
-    if (!same_login || !options_equal(database_options, &before->database, &config->database))
+    tenant->scope_is_verified &= same_place;
+    if (!same_place || !options_equal(database_options, &before->database, &config->database))
         drop_schema_cache(tenant);
-    pool_configure(tenant->pool, &config->pool, config->server, before && !same_login);
+    pool_configure(tenant->pool, &config->pool, config->server, config->share_key,
+                   before && !same_login);
     update_expiry(tenant);
     pool_config_unref(before);
 }
@@ -209,10 +213,28 @@ void tenant_record_open(Tenant *tenant, const Fault *fault)
         g_message("pool \"%s\" has connected again", tenant_name(tenant));
     else if (fault && !was_failing && (tenant->database_exists || !tenant->config->pattern))
         g_warning("pool \"%s\" cannot connect: %s", tenant_name(tenant), fault->message);
-    if (!fault || fault->code == FAULT_UNKNOWN_DATABASE) {
+    if (fault ? fault->code == FAULT_UNKNOWN_DATABASE : !tenant->config->share_key) {
         tenant->database_exists = !fault;
         update_expiry(tenant);
     }
+}
+
+bool tenant_needs_verifying(const Tenant *tenant)
+{
+    return tenant->config->share_key && !(tenant->scope_is_verified && tenant->database_exists);
+}
+
+void tenant_record_verified(Tenant *tenant, const PoolConfig *config)
+{
+    if (config != tenant->config)
+        return;
+    tenant->scope_is_verified = tenant->database_exists = true;
+    update_expiry(tenant);
+}
+
+void tenant_after_return(Tenant *tenant)
+{
+    notify_pause_watchers(tenant);
 }
 
 void tenant_after_checkout(Tenant *tenant)

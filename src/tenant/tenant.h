@@ -24,7 +24,7 @@ SpoolSpace *tenant_spool_space(Tenant *tenant);
 /* For its statistics and state. Change it only through this header and checkout.h. */
 Pool *tenant_pool(const Tenant *tenant);
 
-/* A paused tenant closes its connections as they come free, and checkouts wait as usual. */
+/* A paused tenant gives up its connections as they come free, and checkouts wait as usual. */
 void tenant_set_paused(Tenant *tenant, bool paused);
 
 /* In any state, from opening to closing. */
@@ -34,5 +34,5 @@ int64_t tenant_connection_count(const Tenant *tenant);
 void tenant_watch_pause(Tenant *tenant, struct event *event);
 void tenant_unwatch_pause(Tenant *tenant, struct event *event);
 
-/* Replaces every connection: the idle ones now, the others as they come back. */
+/* Replaces every connection that it may use: the idle ones now, the others as they come back. */
 void tenant_reconnect(Tenant *tenant);

@@ -16,31 +16,34 @@ static void wake_at(gint64 time, void *unused G_GNUC_UNUSED)
 
 static void open_line(void *owner, Slot *slot)
 {
+    FakePool *pool = owner;
     Line *line = g_new(Line, 1);
 
-    *line = (Line){ slot, owner, ((FakePool *)owner)->server, LINE_OPENING, ++fake.opens };
+    *line = (Line){ slot, pool, pool->server, pool->share_key, LINE_OPENING, ++fake.opens };
     g_ptr_array_add(fake.lines, line);
     if (fake.on_open)
         fake.on_open(line);
 }
 
-static Line *take_idle_line(Slot *slot, LineState state)
+static Line *take_idle_line(FakePool *owner, Slot *slot, LineState state)
 {
     Line *line = slot_connection(slot);
 
     g_assert_cmpint(line->state, ==, LINE_IDLE);
+    g_assert_true(line->owner == owner || line->share_key);
+    line->owner = owner;
     line->state = state;
     return line;
 }
 
-static void test_line(void *owner G_GNUC_UNUSED, Slot *slot)
+static void test_line(void *owner, Slot *slot)
 {
-    take_idle_line(slot, LINE_TESTING);
+    take_idle_line(owner, slot, LINE_TESTING);
 }
 
-static void close_line(void *owner G_GNUC_UNUSED, Slot *slot)
+static void close_line(void *owner, Slot *slot)
 {
-    take_idle_line(slot, LINE_CLOSING);
+    take_idle_line(owner, slot, LINE_CLOSING);
 }
 
 static Borrower *answer(Waiter *waiter)
@@ -57,8 +60,8 @@ static void lend(Waiter *waiter, Slot *slot)
 {
     Borrower *borrower = answer(waiter);
 
-    borrower->line = take_idle_line(slot, LINE_LENT);
-    g_assert_true(borrower->line->owner == borrower->owner);
+    borrower->line = take_idle_line(borrower->owner, slot, LINE_LENT);
+    g_assert_cmpstr(borrower->line->share_key, ==, borrower->owner->share_key);
     if (fake.on_lend)
         fake.on_lend(borrower);
 }
@@ -133,20 +136,26 @@ void fake_change(FakePool *pool, const char *settings)
     for (char **word = words; *word; word += 2)
         g_assert_true(
             option_set(option_find(pool_options, word[0]), &pool->settings, word[1], NULL));
-    pool_configure(pool->pool, &pool->settings, pool->server, false);
+    pool_configure(pool->pool, &pool->settings, pool->server, pool->share_key, false);
 }
 
-FakePool *fake_pool(const char *server, const char *settings)
+FakePool *fake_sharing_pool(const char *server, const char *share_key, const char *settings)
 {
     FakePool *pool = g_new0(FakePool, 1);
 
     pool->name = g_strdup_printf("p%u", fake.pools->len + 1);
     pool->server = server;
+    pool->share_key = share_key;
     pool->pool = pool_new(fake.budget, pool->name, pool);
     g_ptr_array_add(fake.pools, pool);
     options_init(pool_options, &pool->settings);
     fake_change(pool, settings);
     return pool;
+}
+
+FakePool *fake_pool(const char *server, const char *settings)
+{
+    return fake_sharing_pool(server, NULL, settings);
 }
 
 Borrower *fake_ask(FakePool *pool, GTimeSpan max_wait)
@@ -164,6 +173,7 @@ void fake_return(Borrower *borrower, ReturnReason how, bool again)
     Line *line = g_steal_pointer(&borrower->line);
 
     line->state = LINE_IDLE;
+    line->idle_since = fake.now;
     borrower->waiting = again;
     slot_return(line->slot, how, again ? &borrower->waiter : NULL);
 }
@@ -182,6 +192,24 @@ void fake_give_back(Borrower *borrower)
     fake_serve();
 }
 
+void fake_flood(FakePool *pool, int borrowers)
+{
+    while (borrowers-- > 0)
+        fake_borrow(pool);
+}
+
+void fake_give_one_back(const FakePool *pool)
+{
+    for (guint i = 0; i < fake.borrowers->len; i++) {
+        Borrower *borrower = fake.borrowers->pdata[i];
+        if (borrower->line && (!pool || borrower->owner == pool)) {
+            fake_give_back(borrower);
+            return;
+        }
+    }
+    ck_abort_msg("no connection is lent");
+}
+
 void fake_cancel(Borrower *borrower)
 {
     borrower->waiting = false;
@@ -194,6 +222,7 @@ void fake_answer(Line *line, bool succeeds)
     LineState asked = line->state;
 
     line->state = LINE_IDLE;
+    line->idle_since = fake.now;
     if (asked == LINE_TESTING) {
         slot_tested(slot, succeeds);
     } else if (asked == LINE_OPENING && succeeds) {

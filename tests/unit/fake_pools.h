@@ -11,8 +11,9 @@ typedef struct {
     PoolSettings settings;
     char *name;
     const char *server;
-    bool down; /* opens and tests fail */
-    bool hung; /* fake_serve leaves them unanswered */
+    const char *share_key; /* or NULL */
+    bool down;             /* opens and tests fail */
+    bool hung;             /* fake_serve leaves them unanswered */
 } FakePool;
 
 typedef enum {
@@ -26,10 +27,12 @@ typedef enum {
 /* A connection. */
 typedef struct {
     Slot *slot;
-    FakePool *owner;
+    FakePool *owner; /* the last that was seen to have it */
     const char *server;
+    const char *share_key;
     LineState state;
     int number; /* from 1, in order of opening */
+    gint64 idle_since;
 } Line;
 
 typedef struct {
@@ -63,6 +66,7 @@ void fake_stop(void);
 
 /* `settings` is such as "max_total=2 lifo=false". */
 FakePool *fake_pool(const char *server, const char *settings);
+FakePool *fake_sharing_pool(const char *server, const char *share_key, const char *settings);
 void fake_change(FakePool *pool, const char *settings);
 
 /* These two leave what they ask of the database unanswered; the next two call fake_serve. */
@@ -70,6 +74,11 @@ Borrower *fake_ask(FakePool *pool, GTimeSpan max_wait);
 void fake_return(Borrower *borrower, ReturnReason how, bool again);
 Borrower *fake_borrow(FakePool *pool);
 void fake_give_back(Borrower *borrower);
+
+void fake_flood(FakePool *pool, int borrowers);
+
+/* For the earliest of its borrowers that has a connection. NULL stands for any pool. */
+void fake_give_one_back(const FakePool *pool);
 
 void fake_cancel(Borrower *borrower);
 

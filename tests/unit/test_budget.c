@@ -14,28 +14,11 @@ static FakePool *new_pool(int per_server, const char *settings)
     return fake_pool(per_server ? "db" : g_intern_string(own), settings);
 }
 
-static void flood(FakePool *pool, int count)
-{
-    while (count-- > 0)
-        fake_borrow(pool);
-}
-
-static void give_one_back(const FakePool *pool)
-{
-    for (guint i = 0;; i++) {
-        Borrower *borrower = fake.borrowers->pdata[i];
-        if (borrower->owner == pool && borrower->line) {
-            fake_give_back(borrower);
-            return;
-        }
-    }
-}
-
 START_TEST(a_quarter_is_kept_for_pools_that_hold_nothing)
 {
     limit(_i, 8);
     FakePool *stuck = new_pool(_i, "max_total=-1");
-    flood(stuck, 20);
+    fake_flood(stuck, 20);
     ck_assert_int_eq(fake_count(stuck, NULL), 6);
     ck_assert(fake_borrow(new_pool(_i, ""))->line);
     ck_assert(fake_borrow(new_pool(_i, ""))->line);
@@ -69,10 +52,10 @@ START_TEST(the_next_returned_gives_way)
 {
     limit(_i, 3);
     FakePool *greedy = new_pool(_i, "");
-    flood(greedy, 10);
+    fake_flood(greedy, 10);
     Borrower *other = fake_borrow(new_pool(_i, ""));
     ck_assert(other->waiting);
-    give_one_back(greedy);
+    fake_give_one_back(greedy);
     ck_assert(other->line);
 }
 END_TEST
@@ -82,10 +65,10 @@ START_TEST(busy_pools_come_to_equal_shares)
     limit(_i, 16);
     FakePool *first = new_pool(_i, "max_total=-1");
     FakePool *second = new_pool(_i, "max_total=-1");
-    flood(first, 100);
-    flood(second, 100);
+    fake_flood(first, 100);
+    fake_flood(second, 100);
     for (int i = 0; i < 40; i++)
-        give_one_back(i % 2 ? first : second);
+        fake_give_one_back(i % 2 ? first : second);
     ck_assert_int_eq(fake_count(first, NULL), 6);
     ck_assert_int_eq(fake_count(second, NULL), 6);
     ck_assert_int_le(fake.opens, 12 + 7);
@@ -95,16 +78,63 @@ END_TEST
 START_TEST(pools_take_turns_at_one_connection)
 {
     limit(_i, 1);
-    FakePool *pools[] = { new_pool(_i, ""), new_pool(_i, ""), new_pool(_i, "") };
+    FakePool *pools[3];
     for (int i = 0; i < 3; i++)
-        flood(pools[i], 10);
+        fake_flood(pools[i] = new_pool(_i, "max_wait=-1"), 10);
     for (int turn = 0; turn < 9; turn++) {
-        give_one_back(pools[turn % 3]);
+        fake_run_for(SECONDS - MS);
+        fake_give_one_back(pools[turn % 3]);
         ck_assert_int_eq(fake.opens, turn + 1);
-        fake_run_for(50 * MS);
-        give_one_back(pools[turn % 3]);
+        fake_run_for(MS);
+        fake_give_one_back(pools[turn % 3]);
         ck_assert_int_eq(fake_count(pools[(turn + 1) % 3], NULL), 1);
     }
+}
+END_TEST
+
+/* Its one borrower has a connection whose login took 10 ms. */
+static FakePool *pool_after_login(int per_server)
+{
+    limit(per_server, 1);
+    FakePool *pool = new_pool(per_server, "");
+    fake_ask(pool, NO_LIMIT);
+    fake_pass_time(10 * MS);
+    fake_serve();
+    return pool;
+}
+
+START_TEST(a_turn_lasts_for_eight_logins_with_short_gaps_between_requests)
+{
+    FakePool *steady = pool_after_login(_i);
+    Borrower *rival = fake_borrow(new_pool(_i, ""));
+    for (int i = 0; i < 10; i++) {
+        fake_give_one_back(steady);
+        fake_run_for(8 * MS);
+        ck_assert(fake_borrow(steady)->line);
+    }
+    fake_give_one_back(steady);
+    ck_assert(rival->line);
+}
+END_TEST
+
+START_TEST(an_idle_connection_lingers_no_longer_than_its_login_took)
+{
+    FakePool *pool = pool_after_login(_i);
+    Borrower *rival = fake_borrow(new_pool(_i, ""));
+    fake_give_one_back(pool);
+    fake_run_for(10 * MS);
+    ck_assert(rival->line);
+}
+END_TEST
+
+START_TEST(a_turn_ends_early_for_a_waiter_that_is_short_of_time)
+{
+    FakePool *pool = pool_after_login(_i);
+    fake_flood(pool, 5);
+    Borrower *rival = fake_borrow(new_pool(_i, "max_wait=200ms"));
+    fake_run_for(50 * MS);
+    fake_give_one_back(pool);
+    ck_assert(rival->line);
 }
 END_TEST
 
@@ -126,13 +156,13 @@ END_TEST
 START_TEST(a_lower_limit_takes_the_idle_then_the_returned)
 {
     FakePool *pool = new_pool(_i, "");
-    flood(pool, 4);
-    give_one_back(pool);
+    fake_flood(pool, 4);
+    fake_give_one_back(pool);
     limit(_i, 2);
     fake_serve();
     ck_assert_int_eq(fake_count(pool, NULL), 3);
     for (int i = 0; i < 3; i++)
-        give_one_back(pool);
+        fake_give_one_back(pool);
     ck_assert_int_eq(fake_count(pool, NULL), 2);
 }
 END_TEST
@@ -143,10 +173,10 @@ START_TEST(a_hung_server_takes_only_its_own_share)
     for (int i = 0; i < 50; i++) {
         FakePool *pool = fake_pool("hung", "");
         pool->hung = true;
-        flood(pool, 2);
+        fake_flood(pool, 2);
     }
     FakePool *sound = fake_pool("sound", "");
-    flood(sound, 3);
+    fake_flood(sound, 3);
     ck_assert_int_eq(fake_count(NULL, "hung"), 4);
     ck_assert_int_eq(pool_stats(sound->pool).active, 3);
 }
@@ -160,6 +190,10 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, the_next_returned_gives_way, 0, 2);
     tcase_add_loop_test(tests, busy_pools_come_to_equal_shares, 0, 2);
     tcase_add_loop_test(tests, pools_take_turns_at_one_connection, 0, 2);
+    tcase_add_loop_test(tests, a_turn_lasts_for_eight_logins_with_short_gaps_between_requests, 0,
+                        2);
+    tcase_add_loop_test(tests, an_idle_connection_lingers_no_longer_than_its_login_took, 0, 2);
+    tcase_add_loop_test(tests, a_turn_ends_early_for_a_waiter_that_is_short_of_time, 0, 2);
     tcase_add_loop_test(tests, a_spare_evicts_nobody_and_waits_for_room, 0, 2);
     tcase_add_loop_test(tests, a_lower_limit_takes_the_idle_then_the_returned, 0, 2);
     tcase_add_test(tests, a_hung_server_takes_only_its_own_share);
