@@ -24,11 +24,6 @@ typedef struct {
     size_t count;
 } SampledRows;
 
-static bool is_comment(Span row)
-{
-    return row.size >= 2 && row.data[0] == '#' && row.data[1] == ' ';
-}
-
 /* Returns DelimiterFit.named. Two expected names are proof enough, so they end the sample. */
 static size_t sample_rows(SampledRows *rows, const CsvDialect *dialect, GHashTable *expected,
                           Span head)
@@ -54,7 +49,7 @@ static size_t count_rows(const SampledRows *rows, size_t from, size_t width)
 {
     size_t count = 0;
     for (size_t i = from; i < rows->count; i++)
-        count += rows->widths[i] == width && (width > 1 || !is_comment(rows->texts[i]));
+        count += rows->widths[i] == width && (width > 1 || !grid_text_is_comment(rows->texts[i]));
     return count;
 }
 

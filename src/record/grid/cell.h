@@ -22,6 +22,12 @@ static inline bool look_is_value(CellLook look)
     return look >= LOOKS_LIKE_YEAR;
 }
 
+/* Of the text with which a row starts. */
+static inline bool grid_text_is_comment(Span text)
+{
+    return text.size >= 2 && text.data[0] == '#' && (text.data[1] == ' ' || text.data[1] == '#');
+}
+
 /* Without the spaces around it. */
 static inline Span grid_cell_text(const GridCell *cell)
 {

@@ -196,8 +196,7 @@ static const GridCell *find_like_records(const HeaderSearch *search)
 
 static bool is_comment(const GridRow *row)
 {
-    Span text = row->count > 0 ? value_span(row->cells[0].value) : span_of("");
-    return text.size >= 2 && text.data[0] == '#' && (text.data[1] == ' ' || text.data[1] == '#');
+    return row->count > 0 && grid_text_is_comment(value_span(row->cells[0].value));
 }
 
 /* Whether the row cannot be a record of a table that is `width` columns wide. */
