@@ -4,6 +4,7 @@
  *
  * usage: clients SOCKET COUNT SECONDS PATH RECORD_AFTER_ID [KEY_PREFIX]
  * If PATH ends in =, the id is appended to it, and the body is a statement in place of a record.
+ * A {N} in PATH stands for a random number below N, so as to scatter requests over tenants.
  * Prints the records written in all, then the rate, p50 and p99 (in ms) after a warm-up.
  */
 #include <err.h>
@@ -59,6 +60,20 @@ static void connect_client(Client *client, const char *socket_path, int epoll)
         err(1, "%s", socket_path);
 }
 
+static const char *next_path(void)
+{
+    static char filled[BUFFER_SIZE / 4];
+    const char *brace = strchr(path, '{');
+    char *end;
+
+    if (!brace)
+        return path;
+    long bound = strtol(brace + 1, &end, 10);
+    snprintf(filled, sizeof filled, "%.*s%ld%s", (int)(brace - path), path, random() % bound,
+             end + 1);
+    return filled;
+}
+
 static void send_request(Client *client)
 {
     char id[BUFFER_SIZE / 16], key[BUFFER_SIZE / 4] = "", request[BUFFER_SIZE];
@@ -78,8 +93,8 @@ static void send_request(Client *client)
         snprintf(key, sizeof key, "Idempotency-Key: %s-%ld\r\n", key_prefix, last_id);
     int size =
         snprintf(request, sizeof request,
-                 "POST %s%s HTTP/1.1\r\nHost: localhost\r\n%sContent-Length: %zu\r\n\r\n%s%s", path,
-                 argument, key, id_size + strlen(after_id), id, after_id);
+                 "POST %s%s HTTP/1.1\r\nHost: localhost\r\n%sContent-Length: %zu\r\n\r\n%s%s",
+                 next_path(), argument, key, id_size + strlen(after_id), id, after_id);
     client->received = 0;
     client->sent_at = now();
     if (size >= BUFFER_SIZE || write(client->socket, request, size) != size)

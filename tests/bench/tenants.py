@@ -1,6 +1,7 @@
 """Many tenants on one budget. The end-to-end tests run the same scenarios, smaller."""
 
 import argparse
+import random
 import re
 import resource
 import shutil
@@ -16,12 +17,16 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import Daemon, Database, Proxy, Server, Servers, wait_until
+from harness import Daemon, Database, Proxy, Server, wait_until
 from harness.engines import Sqlite
+
+from . import data, ours, peers
+from .stage import Stage, output_of
 
 TABLE = """create table t (a integer, name varchar(40), city varchar(40), quantity integer,
            price decimal(10, 2), paid boolean, placed timestamp, note text)"""
 RECORD = b'{"a":1}'
+SCHEMA_CLIENTS = 64
 
 
 def path_of(name: str) -> str:
@@ -127,17 +132,73 @@ def most_sessions(server: Server) -> Iterator[list[int]]:
             watcher.result()
 
 
+def databases_daemon(server: Server, budget: int) -> Daemon:
+    return Daemon(f"""
+        [server]
+        max_connections = {budget}
+        [pool *]
+        url = {server.url("${database.name}")}?application_name=counted
+        """)
+
+
 def share_connections(databases: Sequence[Database], budget: int, writes: int) -> tuple[Tally, int]:
     """A client per database. Also returns the most sessions that the server was seen to have."""
     server = databases[0].server
-    with Daemon(f"""
-            [server]
-            max_connections = {budget}
-            [pool *]
-            url = {server.url("${database.name}")}?application_name=counted
-            """) as daemon, most_sessions(server) as samples:
+    with databases_daemon(server, budget) as daemon, most_sessions(server) as samples:
         tally = send_together(daemon, [[database.name] * writes for database in databases])
     return tally, max(samples)
+
+
+def write_steadily(server: Server, budget: int, choices: Sequence[Sequence[str]],
+                   seconds: float) -> tuple[Tally, float]:
+    """Each client picks among its own choice of databases. Also returns the rate."""
+    def picks(names: Sequence[str]) -> Iterator[str]:
+        while time.monotonic() < start + seconds:
+            yield random.choice(names)
+
+    with databases_daemon(server, budget) as daemon:
+        start = time.monotonic()
+        tally = send_together(daemon, [picks(names) for names in choices])
+        return tally, tally.statuses[200] / (time.monotonic() - start)
+
+
+def create_schemas(database: Database, count: int) -> None:
+    """t0, t1 and so on, each with the benchmark's table. In hundreds, for lack of locks."""
+    for first in range(0, count, 100):
+        database.execute("; ".join(
+            f"create schema t{number}; set local search_path = t{number}; "
+            + data.table_sql("postgres") for number in range(first, min(first + 100, count))))
+    database.execute("analyze pg_class, pg_attribute, pg_namespace, pg_index", "checkpoint")
+
+
+def take_ids(database: Database, count: int) -> list[int]:
+    """Empties the schemas' tables, and returns the ids that they held."""
+    ids: list[int] = []
+    for first in range(0, count, 100):
+        numbers = range(first, min(first + 100, count))
+        ids += [id for id, in database.rows(
+            "with " + ", ".join(f"d{n} as (delete from t{n}.bench returning id)" for n in numbers)
+            + " " + " union all ".join(f"table d{n}" for n in numbers))]
+    return ids
+
+
+def schemas_daemon(database: Database) -> Daemon:
+    return Daemon(f"[pool t*]\nurl = {database.url}\ntenant_schema = ${{database.name}}")
+
+
+def write_to_schemas(stage: Stage, daemon: Daemon, busy: int, seconds: float) -> tuple[int, float]:
+    """Each request goes to any of the first `busy` tenants. Returns their number and rate."""
+    sent, rate, *_ = output_of(ours.load_generator(stage), daemon.socket, SCHEMA_CLIENTS, seconds,
+                               f"/v1/records?database.name=t{{{busy}}}&table=bench",
+                               data.AFTER_ID).split()
+    return int(sent), float(rate)
+
+
+def pgbouncer_to_schemas(stage: Stage, busy: int) -> float:
+    """What the tables alone cost PostgreSQL: no transaction, scope or check of the description."""
+    script = (f"\\set id random({10**9}, {10**18})\n\\set tenant random(0, {busy - 1})\n"
+              f"insert into t:tenant.bench values (:id, {data.SMALL_VALUES})\n")
+    return peers.pgbench(stage, SCHEMA_CLIENTS, script)[1].rate
 
 
 @contextmanager
@@ -218,7 +279,7 @@ def busy_rate(daemon: Daemon, name: str) -> float:
         return rate()
 
 
-def measure_sqlite(_: Servers) -> bool:
+def measure_sqlite(_: Stage) -> bool:
     count = 10_000
     with Sqlite() as server, sqlite_daemon(server, 1024) as crowded, \
             sqlite_daemon(server, 1024) as alone:
@@ -236,25 +297,65 @@ def measure_sqlite(_: Servers) -> bool:
                  tally.failed == 0 and stored == count and peak < 64 and ratio >= 0.9)
 
 
-def new_database(servers: Servers) -> Database:
-    database = servers["postgres"].database()
+def new_database(stage: Stage) -> Database:
+    database = stage.servers["postgres"].database()
     database.execute(TABLE)
     return database
 
 
-def measure_postgres(servers: Servers) -> bool:
-    databases = [new_database(servers) for _ in range(200)]
+def measure_steady_load(databases: Sequence[Database]) -> bool:
+    server, names = databases[0].server, [database.name for database in databases]
+    own, anywhere = [[name] for name in names], [names] * len(names)
+    met = True
+    for what, choices in ("each client to its own", own), ("each write to any", anywhere):
+        tally, rate = write_steadily(server, 20, choices, seconds=15)
+        _, unlimited = write_steadily(server, 280, choices, seconds=15)
+        met &= judge(f"the same under a steady load, {what}",
+                     f"{tally.failed} failed, {rate:,.0f} writes/s, {rate / unlimited:.2f} of the "
+                     f"rate through 280 connections, longest request {max(tally.seconds):.2f} s",
+                     tally.failed == 0)
+    return met
+
+
+def measure_postgres(stage: Stage) -> bool:
+    databases = [new_database(stage) for _ in range(200)]
     start = time.monotonic()
     tally, sessions = share_connections(databases, budget=20, writes=10)
     seconds = time.monotonic() - start
     stored = sum(database.count("t") for database in databases)
-    return judge("200 PostgreSQL databases, 200 clients, 20 connections",
-                 f"{tally.failed} failed, {stored:,} stored in {seconds:.1f} s, at most {sessions} "
-                 f"sessions, longest request {max(tally.seconds):.2f} s",
-                 tally.failed == 0 and stored == 2000 and sessions <= 20)
+    met = judge("200 PostgreSQL databases, 200 clients, 20 connections",
+                f"{tally.failed} failed, {stored:,} stored in {seconds:.1f} s, at most {sessions} "
+                f"sessions, longest request {max(tally.seconds):.2f} s",
+                tally.failed == 0 and stored == 2000 and sessions <= 20)
+    return measure_steady_load(databases) and met
 
 
-def measure_neighbours(servers: Servers) -> bool:
+def measure_schemas(stage: Stage) -> bool:
+    count, database = 10_000, stage.database("postgres")
+    create_schemas(database, count)
+    met = True
+    with schemas_daemon(database) as daemon:
+        # The daemon then knows nearly every tenant, and each server process about half of them.
+        write_to_schemas(stage, daemon, count, seconds=60)
+        for _ in range(8):
+            pgbouncer_to_schemas(stage, count)
+        for busy in count, 100, 1:
+            take_ids(database, count)
+            sent, rate = write_to_schemas(stage, daemon, busy, stage.seconds)
+            is_whole = sorted(take_ids(database, busy)) == list(range(1, sent + 1))
+            one_table = peers.pgbouncer(stage, SCHEMA_CLIENTS).rate
+            same_tables = pgbouncer_to_schemas(stage, busy)
+            met &= judge(f"{count:,} schema tenants, of which {busy:,} are busy",
+                         f"{rate:,.0f} writes/s: {rate / one_table:.2f} of PgBouncer's to one "
+                         f"table, {rate / same_tables:.2f} of its rate to the same tables",
+                         is_whole and rate >= one_table)
+        pools = daemon.get("/v1/pools")["pools"]
+        opened, peak = sum(pool["opened"] for pool in pools), megabytes(daemon)
+    return judge("their pools", f"{len(pools):,} pools, {opened} logins, peak {peak:.1f} MB",
+                 opened <= 16 and peak < 64) and met
+
+
+def measure_neighbours(stage: Stage) -> bool:
     def paced() -> Iterator[str]:
         """Well inside the four seconds of the flood."""
         time.sleep(0.5)
@@ -265,7 +366,7 @@ def measure_neighbours(servers: Servers) -> bool:
 
     calm, disturbed, flood_rates = [], [], []
     for _ in range(3):
-        with bad_neighbours(new_database(servers), new_database(servers)) as daemon:
+        with bad_neighbours(new_database(stage), new_database(stage)) as daemon:
             send(daemon, ["quiet"] * 10)
             calm.append(send(daemon, paced()))
             with waiting_clients(daemon, "hung", 100), \
@@ -280,8 +381,8 @@ def measure_neighbours(servers: Servers) -> bool:
                  during.failed == 0 and during.p99 <= 5 * before.p99)
 
 
-def measure_reloads(servers: Servers) -> bool:
-    database = new_database(servers)
+def measure_reloads(stage: Stage) -> bool:
+    database = new_database(stage)
     tally = reload_under_load(database, reloads=100, clients=16)
     stored = database.count("t")
     return judge("100 reloads under load",
@@ -289,14 +390,15 @@ def measure_reloads(servers: Servers) -> bool:
                  tally.failed == 0 and stored == len(tally.seconds))
 
 
-SCENARIOS = {"sqlite": measure_sqlite, "postgres": measure_postgres,
+SCENARIOS = {"sqlite": measure_sqlite, "postgres": measure_postgres, "schemas": measure_schemas,
              "neighbours": measure_neighbours, "reloads": measure_reloads}
 
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="./dev bench tenants", description=__doc__)
     parser.add_argument("--only", choices=SCENARIOS, action="append")
-    with closing(Servers(durable=True)) as servers:
-        met = [SCENARIOS[name](servers) for name in parser.parse_args(arguments).only or SCENARIOS]
+    names = parser.parse_args(arguments).only or SCENARIOS
+    with Stage(scale=2) as stage:
+        met = [SCENARIOS[name](stage) for name in names]
     if not all(met):
         raise SystemExit(1)
