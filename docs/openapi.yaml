@@ -578,7 +578,8 @@ components:
           type: string
           enum: [bad_request, bad_config, unauthorized, forbidden, not_found, unknown_database,
                  unknown_table, unknown_transaction, too_large, nontransactional, sql_error,
-                 key_reused, fenced, bad_input, bad_value, unmatched_field, unmatched_column,
+                 key_reused, fenced, key_expired, queue_damaged, queue_full,
+                 bad_input, bad_value, unmatched_field, unmatched_column,
                  missing_key, no_match, constraint, pool_exhausted, unavailable, timeout,
                  deadlock, commit_unknown]
         message: {type: string}

@@ -14,6 +14,14 @@ typedef struct {
     const char *format;
 } SqlArgument;
 
+/* Where the ledger stands in a series of queued requests: see ledger/queue_position.h. */
+typedef struct {
+    const char *series;
+    char owner[sizeof "00000000-0000-0000-0000-000000000000"]; /* "" until it is claimed */
+    int64_t at; /* the number of the last request that was written */
+    int64_t to; /* and of the last that is being written */
+} QueuePosition;
+
 /* The caller zeroes it, fills in the first part, and in the end calls write_request_clear. */
 typedef struct {
     WriteOptions options;
@@ -30,6 +38,11 @@ typedef struct {
     bool may_run_ddl;
     const InputLimits *limits;
     SpoolSpace *spool_space;
+
+    const QueuePosition *queue_position; /* moved by the last commit; needs a key; or NULL */
+    bool needs_known_key; /* it may have been written, and its key may since have expired */
+    /* When the tenant's oldest queued request came, or 0. No key that was valid then is pruned. */
+    int64_t queued_since;
 
     /* For other threads, while it runs. */
     atomic_bool cancelled;    /* set it to have the uncommitted work rolled back */

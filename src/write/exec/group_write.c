@@ -55,7 +55,7 @@ static bool plan_all(GroupWrite *group, Planner *planner, Fault **fault)
 {
     Job *job = group->job;
     GArray *rows = group->batch->rows;
-    job->rows_are_unrelated = true;
+    job->rows_are_unrelated = job->scope == SCOPE_OWN;
     for (size_t i = 0, start = 0; i < group->count; start = group->ends[i++]) {
         if (!plan_request(planner, group->requests[i], group->batch, fault))
             return false;
@@ -124,7 +124,7 @@ static GroupWriteResult attempt_group_write(GroupWrite *group, Fault **fault)
     const WriteOptions *options = job->options;
     Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
     /* With one lock for everything, no member would get on any sooner alone. */
-    if (!connection->dialect->has_one_writer &&
+    if (!connection->dialect->has_one_writer && job->scope == SCOPE_OWN &&
         (timeouts.lock_timeout == NO_LIMIT || timeouts.lock_timeout > GROUP_LOCK_TIMEOUT))
         timeouts.lock_timeout = GROUP_LOCK_TIMEOUT;
     if (!connection->driver->set_timeouts(connection, &timeouts, fault))
@@ -142,15 +142,16 @@ static GroupWriteResult attempt_group_write(GroupWrite *group, Fault **fault)
     return GROUP_WRITE_DONE;
 }
 
-GroupWriteResult group_write_run(Connection *connection, SchemaCache *cache,
-                                 WriteRequest *const *requests, size_t count)
+static GroupWriteResult run_in_scope(Connection *connection, SchemaCache *cache,
+                                     WriteRequest *const *requests, size_t count,
+                                     TransactionScope scope)
 {
     WriteRequest whole = { requests[0]->options };
     whole.options.commit = COMMIT_AT_END;
     whole.options.max_errors = 0;
     whole.options.on_error = ON_ERROR_ROLLBACK;
     Job job = {
-        connection, cache, &whole, &whole.options, SCOPE_OWN, result_builder_start(&whole)
+        connection, cache, &whole, &whole.options, scope, result_builder_start(&whole)
     };
     job.is_group_write = true;
 
@@ -163,16 +164,28 @@ GroupWriteResult group_write_run(Connection *connection, SchemaCache *cache,
     if (failure)
         transaction_abort(&job, failure);
     else if (job.ledger)
-        ledger_prune(job.ledger);
+        ledger_prune(job.ledger, requests[0]->queued_since);
     attempt_clear(&job);
     g_clear_pointer(&job.ledger, ledger_free);
     write_result_clear(&whole.result);
 
-    bool commit_is_unknown = failure && failure->code == FAULT_COMMIT_UNKNOWN;
+    bool commit_is_unknown = scope == SCOPE_OWN && failure && failure->code == FAULT_COMMIT_UNKNOWN;
     for (size_t i = 0; result != GROUP_WRITE_DONE && i < count; i++) {
         write_result_clear(&requests[i]->result);
         if (commit_is_unknown)
             write_request_fail(requests[i], connection, fault_copy(failure));
     }
     return commit_is_unknown ? GROUP_WRITE_DONE : result;
+}
+
+GroupWriteResult group_write_run(Connection *connection, SchemaCache *cache,
+                                 WriteRequest *const *requests, size_t count)
+{
+    return run_in_scope(connection, cache, requests, count, SCOPE_OWN);
+}
+
+GroupWriteResult group_write_in_transaction(Connection *connection, SchemaCache *cache,
+                                            WriteRequest *const *requests, size_t count)
+{
+    return run_in_scope(connection, cache, requests, count, SCOPE_CLIENT);
 }

@@ -128,7 +128,7 @@ static void write_in_scope(Connection *connection, SchemaCache *cache, WriteRequ
     if (!succeeded)
         write_request_fail(request, connection, fault);
     else if (job.key_lock)
-        ledger_prune(job.ledger);
+        ledger_prune(job.ledger, request->queued_since);
 
     result->replayed &= !had_lost_commit;
     request->may_rerun &= scope == SCOPE_OWN;

@@ -27,3 +27,10 @@ typedef enum {
 /* Runs accepted requests, which must have equal options, in one transaction. */
 GroupWriteResult group_write_run(Connection *connection, SchemaCache *cache,
                                  WriteRequest *const *requests, size_t count);
+
+/*
+ * The same for requests without keys, in the caller's open transaction: all or none, and in order.
+ * After GROUP_WRITE_FAILED the caller must roll back.
+ */
+GroupWriteResult group_write_in_transaction(Connection *connection, SchemaCache *cache,
+                                            WriteRequest *const *requests, size_t count);

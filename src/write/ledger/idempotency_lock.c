@@ -52,6 +52,14 @@ static bool replace_held(IdempotencyLock *lock, const LedgerEntry *entry, Fault 
     return replaced || ownership_fail_taken(fault);
 }
 
+static bool fail_as_expired(Fault **fault)
+{
+    fault_set(fault, FAULT_KEY_EXPIRED,
+              "the request may have been written before it was queued, and it has waited longer "
+              "than the ledger keeps a key");
+    return fault_hint(fault, "look in the table, and then retry it or drop it");
+}
+
 bool idempotency_lock_acquire(IdempotencyLock *lock, Fault **fault)
 {
     ledger_entry_assign(&lock->held, lock->committed.id ? &lock->committed : &lock->fresh);
@@ -59,7 +67,8 @@ bool idempotency_lock_acquire(IdempotencyLock *lock, Fault **fault)
         return replace_held(lock, &lock->held, fault);
     /* An INSERT waits for another request's open transaction, where a SELECT would see nothing. */
     return ownership_insert(lock->ledger, lock->request->tenancy, &lock->held, 1, &lock->is_stale,
-                            fault);
+                            fault) &&
+           (!lock->request->needs_known_key || fail_as_expired(fault));
 }
 
 bool idempotency_lock_is_stale(const IdempotencyLock *lock)
@@ -172,7 +181,10 @@ bool idempotency_lock_save_result(IdempotencyLock *lock, const ResultBuilder *bu
     g_auto(LedgerEntry) entry = { 0 };
     ledger_entry_assign(&entry, &lock->fresh);
     entry.done = state;
-    if (!lock->request->options.once)
+    /* A queued request that stops midway is resumed however long the outage lasts. */
+    if (lock->request->queue_position && state != ENTRY_DONE)
+        entry.expires_at = LEDGER_NEVER;
+    else if (!lock->request->options.once)
         entry.expires_at = ledger_expiry(lock->ledger, 1);
     saved_result_write(&entry, builder);
     if (!check_still_displaced(lock, fault) ||

@@ -19,9 +19,6 @@ enum {
     PRUNING_TIME = 20 * G_TIME_SPAN_MILLISECOND,
 };
 
-/* The last millisecond of the year 9999. */
-static const int64_t NEVER = INT64_C(253402300799999);
-
 #define AT(field) .offset = offsetof(LedgerEntry, field)
 
 static const InternalColumn layout[COLUMN_COUNT + 1] = {
@@ -59,7 +56,7 @@ LedgerEntry ledger_entry_new(const char *kind, const char *scope, const char *na
         .kind = g_strdup(kind),
         /* In ASCII, which a database of any character set can hold. */
         .name = g_uri_escape_string(name, G_URI_RESERVED_CHARS_ALLOWED_IN_PATH, false),
-        .expires_at = NEVER,
+        .expires_at = LEDGER_NEVER,
     };
 }
 
@@ -214,8 +211,8 @@ int64_t ledger_expiry(const Ledger *ledger, int periods)
 {
     GTimeSpan keep = schema_cache_settings(ledger->cache)->ledger_keep;
     if (keep == NO_LIMIT)
-        return NEVER;
-    return MIN(now_in_milliseconds() + keep / G_TIME_SPAN_MILLISECOND * periods, NEVER);
+        return LEDGER_NEVER;
+    return MIN(now_in_milliseconds() + keep / G_TIME_SPAN_MILLISECOND * periods, LEDGER_NEVER);
 }
 
 static Cell integer_cell(const Ledger *ledger, int64_t number)
@@ -409,7 +406,7 @@ bool ledger_delete_named(Ledger *ledger, const char *kind, const char *name, Fau
 }
 
 /* Deletes by spans of time that double, since no LIMIT on a DELETE is common to all engines. */
-void ledger_prune(Ledger *ledger)
+void ledger_prune(Ledger *ledger, int64_t queued_since)
 {
     if (!schema_cache_take_pruning_turn(ledger->cache))
         return;
@@ -418,7 +415,7 @@ void ledger_prune(Ledger *ledger)
     sql_append_name(column, connection->dialect, ledger->columns[EXPIRES_AT]->name);
     g_autofree char *find =
         g_strdup_printf("SELECT MIN(%s) FROM %s", column->str, ledger->table->sql_name);
-    LedgerEntry oldest = { .expires_at = NEVER };
+    LedgerEntry oldest = { .expires_at = LEDGER_NEVER };
     EntrySink sink = { { .row = fill_entry }, &oldest, EXPIRES_AT };
     Timeouts short_timeouts = { G_TIME_SPAN_SECOND, PRUNING_TIME };
     if (!connection->driver->set_timeouts(connection, &short_timeouts, NULL) ||
@@ -426,14 +423,14 @@ void ledger_prune(Ledger *ledger)
             connection, &(Call){ &(Statement){ find, .once = true }, NULL, &sink.sink }, NULL))
         return;
 
-    int64_t now = now_in_milliseconds();
+    int64_t until = queued_since ? queued_since / G_TIME_SPAN_MILLISECOND : now_in_milliseconds();
     gint64 deadline = g_get_monotonic_time() + PRUNING_TIME;
-    for (int64_t pruned = oldest.expires_at, span = 64; pruned < now; span *= 2) {
+    for (int64_t pruned = oldest.expires_at, span = 64; pruned < until; span *= 2) {
         if (g_get_monotonic_time() > deadline) {
             schema_cache_resume_pruning(ledger->cache);
             return;
         }
-        pruned = MIN(pruned + span, now);
+        pruned = MIN(pruned + span, until);
         g_autofree char *sql = g_strdup_printf("DELETE FROM %s WHERE %s < %" PRId64,
                                                ledger->table->sql_name, column->str, pruned);
         if (!connection_execute(connection, sql, NULL))

@@ -13,6 +13,10 @@
 #define LEDGER_PART "part"
 #define LEDGER_WATERMARK "watermark"
 #define LEDGER_LOAD "load"
+#define LEDGER_QUEUE "queue"
+
+/* An expires_at: the last millisecond of the year 9999. */
+#define LEDGER_NEVER INT64_C(253402300799999)
 
 typedef enum {
     ENTRY_OPEN = 0,
@@ -90,5 +94,8 @@ bool ledger_has_named(Ledger *ledger, const char *kind, const char *name, bool *
                       Fault **fault);
 bool ledger_delete_named(Ledger *ledger, const char *kind, const char *name, Fault **fault);
 
-/* Outside a transaction: deletes expired entries for a few milliseconds, if that is due. */
-void ledger_prune(Ledger *ledger);
+/*
+ * Outside a transaction: deletes expired entries for a few milliseconds, if that is due. Unless
+ * `queued_since` is 0, only those that had expired by then, in microseconds since 1970.
+ */
+void ledger_prune(Ledger *ledger, int64_t queued_since);

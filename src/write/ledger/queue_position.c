@@ -1,0 +1,49 @@
+#include "src/write/ledger/queue_position.h"
+
+static LedgerEntry entry_at(const QueuePosition *position, const char *owner, int64_t number)
+{
+    LedgerEntry entry = ledger_entry_new(LEDGER_QUEUE, "", position->series);
+    entry.digest = g_strdup(owner);
+    entry.position = number;
+    return entry;
+}
+
+static bool fail_as_moved(const QueuePosition *position, Fault **fault)
+{
+    return fault_set(fault, FAULT_FENCED, "the ledger's position for the queue's series %s moved",
+                     position->series);
+}
+
+bool queue_position_claim(Ledger *ledger, QueuePosition *position, bool *was_held, Fault **fault)
+{
+    g_autofree char *former_owner = g_strdup(position->owner);
+    g_autofree char *owner = g_uuid_string_random();
+    g_auto(LedgerEntry) entry = entry_at(position, owner, 0);
+    g_auto(LedgerEntry) stored = { 0 };
+
+    *position->owner = '\0';
+    if (!ledger_read(ledger, entry.id, &stored, fault))
+        return false;
+    entry.position = stored.position;
+    bool replaced = true;
+    if (stored.id ? !ledger_replace(ledger, &stored, &entry, &replaced, fault)
+                  : !ledger_insert(ledger, &entry, 1, &(bool){ false }, fault))
+        return false;
+    if (!replaced)
+        return fail_as_moved(position, fault);
+
+    *was_held = g_strcmp0(stored.digest, former_owner) == 0 && stored.position == position->at;
+    position->at = stored.position;
+    g_strlcpy(position->owner, owner, sizeof position->owner);
+    return true;
+}
+
+bool queue_position_move(Ledger *ledger, const QueuePosition *position, int64_t to, Fault **fault)
+{
+    g_auto(LedgerEntry) expected = entry_at(position, position->owner, position->at);
+    g_auto(LedgerEntry) entry = entry_at(position, position->owner, to);
+    bool replaced;
+
+    return ledger_replace(ledger, &expected, &entry, &replaced, fault) &&
+           (replaced || fail_as_moved(position, fault));
+}

@@ -1,0 +1,18 @@
+/*
+ * How far a series of queued requests has been written to this database. One entry stands for them
+ * all, and moves in the transactions that write them.
+ */
+#pragma once
+
+#include "src/write/ledger/ledger.h"
+#include "src/write/write_request.h"
+
+/*
+ * Outside a transaction: sets `at`, and takes the entry under a new owner. That waits for a commit
+ * that is still on its way, and rules out any later one. `*was_held` says whether the entry was as
+ * `position` had it. After a failure, `position` has no owner.
+ */
+bool queue_position_claim(Ledger *ledger, QueuePosition *position, bool *was_held, Fault **fault);
+
+/* In a transaction: locks the entry, and sets it to `to`. FAULT_FENCED if it is not as claimed. */
+bool queue_position_move(Ledger *ledger, const QueuePosition *position, int64_t to, Fault **fault);
