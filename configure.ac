@@ -14,10 +14,12 @@ AM_PROG_AR
 AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG
 
-PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.74 libevent libevent_pthreads libmicrohttpd libcurl
+PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.74 libevent libevent_pthreads openssl libcurl
                            libsystemd zlib expat libpcre2-8 libzstd snappy rdkafka
                            libarchive liblzma liblz4 libbrotlidec lua5.4])
 AC_SEARCH_LIBS([BZ2_bzDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
+AC_SEARCH_LIBS([http_parser_set_max_header_size], [http_parser], [],
+               [AC_MSG_ERROR([http-parser 2.9 is missing])])
 
 dnl PENSTOCK_DRIVER(name, PREFIX, pkg-config modules)
 AC_DEFUN([PENSTOCK_DRIVER], [

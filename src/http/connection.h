@@ -1,25 +1,29 @@
-/* A client's connection, which carries one exchange after another. For server.c and exchange.c. */
+/* A client's connection, which carries one exchange after another. Loop thread only. */
 #pragma once
 
-#include <event2/event.h>
-#include <microhttpd.h>
-
 #include "src/http/exchange.h"
+#include "src/net/client_socket.h"
+#include "src/net/hang_ups.h"
+#include "src/net/linger.h"
 
+typedef struct HttpConnection HttpConnection;
+
+/* What all of a server's connections share. */
 typedef struct {
-    struct MHD_Connection *mhd;
-    struct event *run; /* has libmicrohttpd look at its connections again */
-    int socket;
-    Peer peer;
+    struct event_base *loop;
     const ExchangeHandler *handler;
     void *context;
-    Exchange *exchange; /* the one under way, or NULL */
-    bool gone;          /* nobody is left to read a response */
-    bool still_sending; /* it was answered before all of its body had arrived */
-} HttpConnection;
+    GTimeSpan client_timeout; /* or NO_LIMIT */
+    PeerCount *clients;
+    Linger *linger;
+    HangUps *hang_ups; /* whose callback is http_connection_close */
+    GQueue connections;
+    char input[128 * 1024]; /* holds nothing from one event to the next */
+} HttpConnections;
 
-/* Takes the exchange as far as it can go. libmicrohttpd calls this at every step of a request. */
-enum MHD_Result http_connection_advance(HttpConnection *connection, const char *method,
-                                        const char *path, const char *version, Span part_of_body);
-void http_connection_end_exchange(HttpConnection *connection);
-void http_connection_hang_up(HttpConnection *connection);
+/* Takes the socket and the peer. The connection frees itself once it has ended. */
+void http_connection_open(HttpConnections *all, const ClientSocket *socket, const Peer *peer);
+void http_connection_close(void *connection);
+
+/* Sends what is ready and there is room for, begins no other request, and closes. */
+void http_connection_finish(HttpConnection *connection);

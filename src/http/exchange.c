@@ -1,208 +1,162 @@
-#include "src/http/exchange.h"
+#include "src/core/json.h"
+#include "src/http/exchange_private.h"
 
-#include "src/http/connection.h"
-
-enum {
-    STREAM_BLOCK_SIZE = 32 * 1024
-};
+typedef enum {
+    EXCHANGE_READING_HEAD,
+    EXCHANGE_READING_BODY,
+    EXCHANGE_READ,
+    EXCHANGE_CUT_SHORT, /* the rest of the request is not wanted, or cannot be read */
+} ExchangeState;
 
 struct Exchange {
-    HttpConnection *connection;
-    ExchangeHead head;
-    void *data;
-    bool complete;
-    bool suspended;
-    unsigned status;
-    struct MHD_Response *response;
-    Span text; /* the response's, which owns it */
-    StreamReader *read;
-    void *reader_data;
+    ExchangeState state;
+    bool has_response;
+    RequestReader *reader;
+    ResponseWriter *writer;
+    struct event *wake;
+
+    const ExchangeHandler *handler;
+    void *context;
+    void *data; /* NULL before `begin` and after `end` */
 };
+
+Exchange *exchange_new(const ExchangeHandler *handler, void *context, const Peer *peer,
+                       struct event *wake)
+{
+    Exchange *exchange = g_new(Exchange, 1);
+
+    *exchange = (Exchange){ .reader = request_reader_new(peer),
+                            .writer = response_writer_new(),
+                            .wake = wake,
+                            .handler = handler,
+                            .context = context };
+    return exchange;
+}
+
+void exchange_free(Exchange *exchange)
+{
+    g_clear_pointer(&exchange->data, exchange->handler->end);
+    request_reader_free(exchange->reader);
+    response_writer_free(exchange->writer);
+    g_free(exchange);
+}
 
 const ExchangeHead *exchange_head(const Exchange *exchange)
 {
-    return &exchange->head;
+    return request_reader_head(exchange->reader);
 }
 
 const char *exchange_header(const Exchange *exchange, const char *name)
 {
-    return MHD_lookup_connection_value(exchange->connection->mhd, MHD_HEADER_KIND, name);
-}
-
-typedef struct {
-    FieldVisitor *visit;
-    void *data;
-} FieldVisit;
-
-static enum MHD_Result visit_field(void *data, enum MHD_ValueKind kind G_GNUC_UNUSED,
-                                   const char *name, size_t name_size, const char *value,
-                                   size_t value_size)
-{
-    FieldVisit *visit = data;
-    /* A stray `&` gives an empty parameter. */
-    if (name_size > 0 || value_size > 0)
-        visit->visit(visit->data, (Span){ name, name_size },
-                     (Span){ value ? value : "", value_size });
-    return MHD_YES;
+    return request_reader_header(exchange->reader, name);
 }
 
 void exchange_visit(const Exchange *exchange, HttpFieldKind kind, FieldVisitor *visit, void *data)
 {
-    FieldVisit state = { visit, data };
-    MHD_get_connection_values_n(exchange->connection->mhd,
-                                kind == FIELD_HEADER ? MHD_HEADER_KIND : MHD_GET_ARGUMENT_KIND,
-                                visit_field, &state);
+    request_reader_visit(exchange->reader, kind, visit, data);
 }
 
-static void suspend(Exchange *exchange)
+bool exchange_wants_input(const Exchange *exchange)
 {
-    exchange->suspended = true;
-    MHD_suspend_connection(exchange->connection->mhd);
+    return exchange->state < EXCHANGE_READ;
+}
+
+uint64_t exchange_body_ahead(const Exchange *exchange)
+{
+    return request_reader_body_ahead(exchange->reader);
+}
+
+ResponseWriter *exchange_output(Exchange *exchange)
+{
+    return exchange->writer;
+}
+
+ExchangeSequel exchange_sequel(const Exchange *exchange)
+{
+    if (exchange->state == EXCHANGE_CUT_SHORT)
+        return SEQUEL_LINGER;
+    bool goes_on = request_reader_framing(exchange->reader)->keeps_alive &&
+                   !exchange_head(exchange)->peer->surplus;
+    return goes_on ? SEQUEL_NEXT_REQUEST : SEQUEL_CLOSE;
 }
 
 void exchange_wake(Exchange *exchange)
 {
-    if (!exchange->suspended)
-        return;
-    exchange->suspended = false;
-    MHD_resume_connection(exchange->connection->mhd);
-    event_active(exchange->connection->run, 0, 0);
-}
-
-static ssize_t read_stream(void *data, uint64_t position G_GNUC_UNUSED, char *buffer, size_t size)
-{
-    Exchange *exchange = data;
-    ssize_t count = exchange->connection->gone
-                        ? STREAM_CUT
-                        : exchange->read(exchange->reader_data, buffer, size);
-
-    switch (count) {
-    case STREAM_PAUSE:
-        suspend(exchange);
-        return 0;
-    case STREAM_END:
-        return MHD_CONTENT_READER_END_OF_STREAM;
-    case STREAM_CUT:
-        return MHD_CONTENT_READER_END_WITH_ERROR;
-    default:
-        return count;
-    }
+    event_active(exchange->wake, EV_WRITE, 0);
 }
 
 void exchange_respond(Exchange *exchange, const HttpResponse *response)
 {
-    exchange->status = response->status;
-    if (response->text) {
-        size_t size = response->text->len;
-        char *text = g_string_free(response->text, false);
-        exchange->text = (Span){ text, size };
-        exchange->response = MHD_create_response_from_buffer_with_free_callback(size, text, g_free);
-    } else {
-        exchange->read = response->read;
-        exchange->reader_data = response->reader_data;
-        exchange->response =
-            MHD_create_response_from_callback(response->size ? response->size : MHD_SIZE_UNKNOWN,
-                                              STREAM_BLOCK_SIZE, read_stream, exchange, NULL);
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(response->headers); i++) {
-        const char *const *header = response->headers[i];
-        if (header[1])
-            MHD_add_response_header(exchange->response, header[0], header[1]);
-    }
-    if (exchange->connection->peer.surplus)
-        MHD_add_response_header(exchange->response, MHD_HTTP_HEADER_CONNECTION, "close");
+    const HttpFraming *framing = request_reader_framing(exchange->reader);
+
+    /* An upload may never end, so a refusal does not wait for it. */
+    if (exchange->state == EXCHANGE_READING_BODY && framing->has_body)
+        exchange->state = EXCHANGE_CUT_SHORT;
+    exchange->has_response = true;
+    response_writer_start(exchange->writer, response, framing,
+                          exchange_sequel(exchange) != SEQUEL_NEXT_REQUEST);
     exchange_wake(exchange);
 }
 
-static enum MHD_Result queue_response(Exchange *exchange)
+static GString *format_refusal(const HttpRefusal *refusal)
 {
-    return MHD_queue_response(exchange->connection->mhd, exchange->status, exchange->response);
+    g_autofree char *message = g_strconcat("cannot read the request: ", refusal->cause, NULL);
+    GString *json = g_string_new("{\"outcome\":\"failure\"");
+
+    json_open(json, "error", '{');
+    json_add_text(json, "code", fault_code_name(refusal->code));
+    json_add_text(json, "message", message);
+    return g_string_append(json, "}}\n");
 }
 
-static enum MHD_Result append_header(void *text, enum MHD_ValueKind kind G_GNUC_UNUSED,
-                                     const char *name, const char *value)
+static void refuse_invalid(Exchange *exchange)
 {
-    g_string_append_printf(text, "%s: %s\r\n", name, value);
-    return MHD_YES;
-}
+    HttpRefusal refusal = request_reader_refusal(exchange->reader);
+    HttpResponse response = { refusal.status, { { "Content-Type", "application/json" } } };
 
-/*
- * libmicrohttpd sends nothing in the middle of an upload, which may never end. So the refusal goes
- * straight to the socket, except under TLS, where it has to wait while the rest is thrown away.
- */
-static enum MHD_Result refuse_midway(Exchange *exchange)
-{
-    HttpConnection *connection = exchange->connection;
-    if (connection->peer.transport == TRANSPORT_TLS)
-        return MHD_YES;
-
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "HTTP/1.1 %u %s\r\nConnection: close\r\nContent-Length: %zu\r\n",
-                    exchange->status, MHD_get_reason_phrase_for(exchange->status),
-                    exchange->text.size);
-    MHD_get_response_headers(exchange->response, append_header, text);
-    g_string_append(text, "\r\n");
-    g_string_append_len(text, exchange->text.data, (gssize)exchange->text.size);
-    connection->still_sending = send(connection->socket, text->str, text->len, MSG_NOSIGNAL) > 0;
-    return MHD_NO;
-}
-
-static enum MHD_Result begin(HttpConnection *connection, const char *method, const char *path,
-                             const char *version)
-{
-    Exchange *exchange = connection->exchange = g_new(Exchange, 1);
-    *exchange = (Exchange){ connection, { &connection->peer, method, path } };
-    const char *length = exchange_header(exchange, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    exchange->head.declared_size = length ? g_ascii_strtoull(length, NULL, 10) : 0;
-    exchange->head.takes_chunks = strcmp(version, MHD_HTTP_VERSION_1_0) != 0;
-    exchange->data = connection->handler->begin(connection->context, exchange);
-
-    /* A response queued this early closes the connection, so do it only to skip a body. */
-    connection->still_sending =
-        exchange->response && (exchange->head.declared_size > 0 ||
-                               exchange_header(exchange, MHD_HTTP_HEADER_TRANSFER_ENCODING));
-    return connection->still_sending ? queue_response(exchange) : MHD_YES;
-}
-
-enum MHD_Result http_connection_advance(HttpConnection *connection, const char *method,
-                                        const char *path, const char *version, Span part_of_body)
-{
-    Exchange *exchange = connection->exchange;
-
-    if (connection->gone)
-        return MHD_NO;
-    if (!exchange)
-        return begin(connection, method, path, version);
-    if (part_of_body.size > 0) {
-        if (!exchange->response)
-            connection->handler->receive(exchange->data, part_of_body);
-        return exchange->response ? refuse_midway(exchange) : MHD_YES;
-    }
-    if (!exchange->response && exchange->complete) {
-        /*
-         * Not until this second call: suspended at the first, the connection would resume by
-         * reading, and drop a client that has closed only its sending side.
-         */
-        suspend(exchange);
-    } else if (!exchange->response) {
-        exchange->complete = true;
-        connection->handler->complete(exchange->data);
-    }
-    return exchange->response ? queue_response(exchange) : MHD_YES;
-}
-
-void http_connection_end_exchange(HttpConnection *connection)
-{
-    g_autofree Exchange *exchange = g_steal_pointer(&connection->exchange);
-    if (!exchange)
+    g_clear_pointer(&exchange->data, exchange->handler->end);
+    exchange->state = EXCHANGE_CUT_SHORT;
+    if (exchange->has_response)
         return;
-    connection->handler->end(exchange->data);
-    g_clear_pointer(&exchange->response, MHD_destroy_response);
+    response.text = format_refusal(&refusal);
+    exchange_respond(exchange, &response);
 }
 
-void http_connection_hang_up(HttpConnection *connection)
+static void begin(Exchange *exchange)
 {
-    connection->gone = true;
-    if (connection->exchange)
-        exchange_wake(connection->exchange);
+    exchange->state = EXCHANGE_READING_BODY;
+    exchange->data = exchange->handler->begin(exchange->context, exchange);
+    if (!exchange->has_response && request_reader_framing(exchange->reader)->expects_continue)
+        response_writer_continue(exchange->writer);
+}
+
+static void complete(Exchange *exchange)
+{
+    exchange->state = EXCHANGE_READ;
+    if (!exchange->has_response)
+        exchange->handler->complete(exchange->data);
+}
+
+void exchange_feed(Exchange *exchange, Span *input)
+{
+    Span part_of_body;
+
+    while (exchange_wants_input(exchange)) {
+        switch (request_reader_next(exchange->reader, input, &part_of_body)) {
+        case PIECE_NONE:
+            return;
+        case PIECE_HEADERS:
+            begin(exchange);
+            break;
+        case PIECE_PART_OF_BODY:
+            exchange->handler->receive(exchange->data, part_of_body);
+            break;
+        case PIECE_END:
+            complete(exchange);
+            break;
+        case PIECE_INVALID:
+            refuse_invalid(exchange);
+            break;
+        }
+    }
 }

@@ -1,4 +1,4 @@
-/* One HTTP request and its response, with libmicrohttpd hidden. Loop thread only. */
+/* One HTTP request and its response, as its handler sees them. Loop thread only. */
 #pragma once
 
 #include <glib.h>
@@ -11,7 +11,7 @@ typedef struct Exchange Exchange;
 
 /* Each step may respond, and then only `end` follows. None is called from within exchange_*. */
 typedef struct {
-    /* The headers have arrived. The result is the other steps' `data`. */
+    /* The headers have arrived. The result is the other steps' `data`, and is not NULL. */
     void *(*begin)(void *context, Exchange *exchange);
     void (*receive)(void *data, Span part_of_body);
     /* The whole body has arrived. The response may come at any later time. */

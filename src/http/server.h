@@ -1,4 +1,4 @@
-/* Clients' connections, served by libmicrohttpd inside the libevent loop. Loop thread only. */
+/* Serves HTTP/1.1 on the sockets that it is given. Loop thread only. */
 #pragma once
 
 #include <event2/event.h>
@@ -17,4 +17,4 @@ HttpServer *http_server_new(struct event_base *loop, const ServerSettings *setti
 void http_server_free(HttpServer *http);
 
 /* The `accept` of an Acceptor whose data is an HttpServer. */
-void http_server_adopt(void *data, int socket, Transport transport, bool surplus);
+void http_server_adopt(void *data, int descriptor, Transport transport, bool surplus);

@@ -40,12 +40,12 @@ static bool accept_one(Listener *listener)
         errno = EMFILE;
         return false;
     }
-    int client = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
+    int client = accept4(listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     bool starved = client < 0 && (errno == EMFILE || errno == ENFILE);
     if (starved) {
         close(listener->spare);
         listener->spare = -1;
-        client = accept4(listener->socket, NULL, NULL, SOCK_CLOEXEC);
+        client = accept4(listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     }
     bool full = clients->limit != NO_LIMIT && clients->connected >= clients->limit;
     if (client >= 0)

@@ -129,7 +129,7 @@ static AttemptEnd how_it_ended(const Transfer *transfer, CURLcode result)
 {
     long status = status_of(transfer);
     if (status == HTTP_URI_TOO_LONG || status == HTTP_HEADERS_TOO_LARGE) {
-        /* These come from the daemon's HTTP library, and not as JSON. */
+        /* The daemon's own message speaks of URLs and headers, which the user never saw. */
         fault_set(&transfer->attempt->fault, FAULT_TOO_LARGE,
                   "the flags, with any template, are too long to send");
         return ATTEMPT_NOT_STARTED;
