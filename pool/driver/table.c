@@ -179,7 +179,8 @@ bool table_equal(const Table *a, const Table *b)
     bool equal = g_str_equal(a->sql_name, b->sql_name) && a->native_id == b->native_id &&
                  a->columns->len == b->columns->len && a->keys->len == b->keys->len &&
                  key_equal(a->primary_key, b->primary_key) && a->is_view == b->is_view &&
-                 a->nontransactional == b->nontransactional && observers_equal(a, b);
+                 a->nontransactional == b->nontransactional &&
+                 a->replaces_on_conflict == b->replaces_on_conflict && observers_equal(a, b);
     for (guint i = 0; equal && i < a->columns->len; i++)
         equal = column_equal(table_column(a, i), table_column(b, i));
     for (guint i = 0; equal && i < a->keys->len; i++)

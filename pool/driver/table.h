@@ -120,8 +120,9 @@ typedef struct {
     bool is_view;
     bool is_system; /* the engine's own, where a row can be a setting, a role or code */
     bool only_inserts;
-    bool in_own_schema;    /* the connection finds it without being told a schema or catalog */
-    bool nontransactional; /* a rollback does not undo writes to it */
+    bool in_own_schema;        /* the connection finds it without being told a schema or catalog */
+    bool nontransactional;     /* a rollback does not undo writes to it */
+    bool replaces_on_conflict; /* a write may delete the row that it collides with */
 
     /* What could make it matter that rows are sent together, or reordered. When in doubt, true. */
     bool has_triggers; /* also rules, row security and whatever else runs users' code on a write */

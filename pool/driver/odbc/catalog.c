@@ -35,6 +35,7 @@ static bool read_table_facts(Odbc *odbc, Table *table, bool *may_have_parents, F
     /* Assumed: finding out would search every schema, and deletes go one by one anyway. */
     table->is_referenced = true;
     *may_have_parents = !row || !row[4] || is_set(row[4]);
+    table->replaces_on_conflict = row && row[4] && is_set(row[5]);
     table->only_inserts = odbc->profile.only_inserts;
     table->nontransactional = !odbc->profile.dialect.has_transactions || (row && is_set(row[3]));
     return rows != NULL;

@@ -79,6 +79,9 @@ static bool is_dead(const Odbc *odbc)
 
 static Fault *fault_of(const Diagnostic *diagnostic, VendorError error)
 {
+    /* The next line of PostgreSQL's exclusion error shows another row, perhaps another tenant's. */
+    if (g_str_equal(diagnostic->state, "23P01"))
+        diagnostic->message[strcspn(diagnostic->message, "\n")] = '\0';
     Fault *fault = fault_new(error.fault, "%s", clean_message(diagnostic->message));
 
     g_strlcpy(fault->sqlstate, diagnostic->state, sizeof fault->sqlstate);

@@ -25,7 +25,7 @@ static const char TRAITS[] =
     "  pragma_foreign_key_list(child.name) WHERE child.type = 'table'"
     "  AND child.sql LIKE '%REFERENCES%'"
     "  AND (instr(lower(child.sql), lower(?1)) OR ?1 GLOB '*[\"''`]*')"
-    "  AND \"table\" = ?1 COLLATE NOCASE)"
+    "  AND \"table\" = ?1 COLLATE NOCASE), sql LIKE '%CONFLICT%REPLACE%'"
     " FROM main.sqlite_schema WHERE name = ?1 AND type IN ('table', 'view')";
 
 /* A primary key that needs no index is the rowid under another name. */
@@ -99,6 +99,7 @@ static bool read_traits(Connection *connection, Table *table, Fault **fault)
     table->has_triggers = catalog_is_true(row[1]);
     table->has_deferrable_constraints = catalog_is_true(row[2]);
     table->is_referenced = catalog_is_true(row[3]);
+    table->replaces_on_conflict = catalog_is_true(row[4]);
     return true;
 }
 

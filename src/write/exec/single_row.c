@@ -54,8 +54,18 @@ static bool read_back_by_identity(const RowWrite *op)
     g_string_append_printf(sql, " FROM %s WHERE ", change->table->sql_name);
     sql_append_name(sql, dialect, identity->name);
     g_string_append_printf(sql, " = %s", dialect->last_identity);
+
+    /* If the record gave the identity, the one last generated may be of another tenant's row. */
+    const Column *tenant = op->plan->target->tenant.column;
+    guint cell = 0;
+    bool has_tenant = g_ptr_array_find(op->plan->columns, tenant, &cell);
+    if (has_tenant) {
+        sql_append_name(g_string_append(sql, " AND "), dialect, tenant->name);
+        sql_append_parameter(g_string_append(sql, " = "), dialect, 1);
+    }
     bool found;
-    return run(op, &(Statement){ .sql = sql->str, .table = change->table }, true, &found);
+    return run(op, &(Statement){ sql->str, has_tenant, &cell, &tenant, change->table }, true,
+               &found);
 }
 
 static bool read_back_new_row(const RowWrite *op)

@@ -81,7 +81,8 @@ static bool may_be_filler(FillerRisk doubt, const Column *column)
 static bool check_key(const Record *record, const Plan *plan, Fault **fault)
 {
     for (guint i = 0; i < plan->key_count; i++) {
-        if (!may_be_filler(record->doubts[field_of_cell(plan, i)], plan->change.columns[i]))
+        if (plan->change.columns[i] == plan->target->tenant.column ||
+            !may_be_filler(record->doubts[field_of_cell(plan, i)], plan->change.columns[i]))
             continue;
         if (has_source_key(record, plan))
             return true;

@@ -154,6 +154,13 @@ static bool read_as_inferred(const WriteOptions *options, const Type *type, Valu
            inferred_type_check_code(type, *value, fault);
 }
 
+/* A null says nothing of the tenant, except in a delete that looks for nulls. */
+static bool takes_tenant_value(const Plan *plan, const Record *record, guint field)
+{
+    return field == TENANT_FIELD ||
+           (record->values[field].kind == VALUE_NULL && !plan->change.null_matches_null);
+}
+
 Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,
                    Fault **fault)
 {
@@ -161,9 +168,16 @@ Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter,
         return NULL;
     const WriteOptions *options = plan->template ? NULL : plan->target->options;
     bool infers = options && (options->create_table || options->add_columns);
+    const TenantColumn *tenant =
+        options && plan->target->tenant.column ? &plan->target->tenant : NULL;
     Cell *cells = arena_alloc(arena, plan->fields->len * sizeof *cells);
     for (guint i = 0; i < plan->fields->len; i++) {
         guint field = g_array_index(plan->fields, guint, i);
+        bool names_tenant = tenant && plan->change.columns[i] == tenant->column;
+        if (names_tenant && takes_tenant_value(plan, record, field)) {
+            cells[i] = tenant->cell;
+            continue;
+        }
         Value value =
             field == REST_FIELD ? gather_rest(plan, record, arena) : record->values[field];
         if (plan->template) {
@@ -177,6 +191,7 @@ Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter,
         if ((infers && !read_as_inferred(options, &column->type, &value, fault)) ||
             !convert_field(converter, convention, record, &column->type, value, arena, &cells[i],
                            fault) ||
+            (names_tenant && !tenant_column_check_cell(tenant, cells[i], fault)) ||
             (!cells[i].data && !check_null(plan, i, fault))) {
             g_free((*fault)->column);
             (*fault)->column = g_strdup(column->name);

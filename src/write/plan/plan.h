@@ -15,7 +15,8 @@ typedef enum {
 
 enum {
     NO_FIELD = -1,
-    REST_FIELD = INT_MAX, /* stands in Plan.fields for all of Plan.rest, as one JSON object */
+    REST_FIELD = INT_MAX,       /* stands in Plan.fields for all of Plan.rest, as one JSON object */
+    TENANT_FIELD = INT_MAX - 1, /* and for tenant_column's value, where no field gives it */
 };
 
 /* Facts about a record's values that call for a plan of their own. Zeroed for most records. */

@@ -122,7 +122,7 @@ static void check_nested_bytes(Plan *plan, const Shape *shape, guint field, cons
     plan_set_fault(plan, column->name, fault);
 }
 
-/* Returns each column's field, NO_FIELD or REST_FIELD. Notes those without a column in the plan. */
+/* Returns each column's field, or what stands for one. Notes those without a column in the plan. */
 static int *map_fields(Plan *plan, const Shape *shape, const FieldRole *roles)
 {
     const Table *table = plan->target->table;
@@ -149,6 +149,10 @@ static int *map_fields(Plan *plan, const Shape *shape, const FieldRole *roles)
     }
     if (plan->rest->len > 0)
         map_rest(plan, shape, field_of);
+
+    const Column *tenant = plan->target->tenant.column;
+    if (tenant && field_of[position_of(table, tenant)] == NO_FIELD)
+        field_of[position_of(table, tenant)] = TENANT_FIELD;
     return field_of;
 }
 
@@ -160,7 +164,9 @@ static bool is_given(const PlanBuilder *builder, const Column *column)
 static void take_column(PlanBuilder *builder, const Column *column)
 {
     int *field = &builder->field_of[position_of(builder->table, column)];
-    const char *name = *field == REST_FIELD ? "*" : builder->shape->names[*field];
+    const char *name = *field == REST_FIELD     ? "*"
+                       : *field == TENANT_FIELD ? "@tenant"
+                                                : builder->shape->names[*field];
     g_ptr_array_add(builder->plan->columns, (Column *)column);
     g_ptr_array_add(builder->plan->names, g_strdup(name));
     g_array_append_vals(builder->plan->fields, field, 1);
@@ -169,6 +175,8 @@ static void take_column(PlanBuilder *builder, const Column *column)
 
 static bool comes_from_record(const PlanBuilder *builder, int field)
 {
+    if (field == TENANT_FIELD)
+        return false;
     const FieldNode *node = field == REST_FIELD ? NULL : shape_node(builder->shape, (guint)field);
     return !node || node->origin != ORIGIN_SET || node->set->source == SET_TO_RECORD;
 }

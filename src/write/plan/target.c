@@ -84,6 +84,29 @@ static bool is_on_keys(const Target *target, const Key *key)
     return same;
 }
 
+static void find_unique_key(Target *target)
+{
+    const GPtrArray *keys = target->table->keys;
+    for (guint i = 0; i < keys->len && !target->unique_key; i++) {
+        if (is_on_keys(target, keys->pdata[i]))
+            target->unique_key = keys->pdata[i];
+    }
+}
+
+/* It goes last, since drivers sort rows by their first key. */
+static void add_tenant_key(Target *target)
+{
+    Column *column = (Column *)target->tenant.column;
+    g_ptr_array_remove(target->keys, column);
+    find_unique_key(target);
+    const Key *across_tenants = g_steal_pointer(&target->unique_key);
+
+    g_ptr_array_add(target->keys, column);
+    find_unique_key(target);
+    if (!target->unique_key)
+        target->unique_key = across_tenants;
+}
+
 static bool resolve_keys(Target *target, Fault **fault)
 {
     const Table *table = target->table;
@@ -97,10 +120,10 @@ static bool resolve_keys(Target *target, Fault **fault)
             g_ptr_array_add(target->keys, (Column *)column);
         }
     }
-    for (guint i = 0; i < table->keys->len && !target->unique_key; i++) {
-        if (is_on_keys(target, table->keys->pdata[i]))
-            target->unique_key = table->keys->pdata[i];
-    }
+    if (target->tenant.column && target->keys->len > 0)
+        add_tenant_key(target);
+    else
+        find_unique_key(target);
     return true;
 }
 
@@ -125,6 +148,9 @@ static bool resolve_rest(Target *target, Fault **fault)
     target->rest = named_column(target, "rest_column", name, FAULT_BAD_REQUEST, fault);
     if (target->rest && (target->rest->generated || target->rest->identity))
         return fault_set(fault, FAULT_BAD_REQUEST, "rest_column names %s, which is generated",
+                         QUOTED(target->rest->name));
+    if (target->rest && target->rest == target->tenant.column)
+        return fault_set(fault, FAULT_BAD_REQUEST, "rest_column names %s, which is tenant_column",
                          QUOTED(target->rest->name));
     return target->rest != NULL;
 }
@@ -168,7 +194,8 @@ static bool resolve_returning(Target *target, Fault **fault)
     return true;
 }
 
-Target *target_new(Table *table, const WriteOptions *options, Fault **fault)
+Target *target_new(Table *table, const WriteOptions *options, const char *tenant_column,
+                   Fault **fault)
 {
     g_autoptr(Target) target = g_new0(Target, 1);
     target->table = table_ref(table);
@@ -178,6 +205,9 @@ Target *target_new(Table *table, const WriteOptions *options, Fault **fault)
     target->column_names = name_index_new();
     for (guint i = 0; i < table->columns->len; i++)
         name_index_add(target->column_names, table_column(table, i)->name);
+    if (tenant_column &&
+        !tenant_column_init(&target->tenant, tenant_column, table, target->column_names, fault))
+        return NULL;
 
     bool resolved = resolve_map(target, fault) && resolve_keys(target, fault) &&
                     resolve_version(target, fault) && resolve_rest(target, fault) &&
@@ -189,6 +219,7 @@ void target_free(Target *target)
 {
     name_index_free(target->column_names);
     field_map_clear(&target->map);
+    tenant_column_clear(&target->tenant);
     g_ptr_array_unref(target->keys);
     g_ptr_array_unref(target->returning);
     table_unref(target->table);

@@ -235,7 +235,8 @@ const Profile sqlite_profile = {
     .table_facts = "SELECT EXISTS (SELECT 1 FROM sqlite_master WHERE type = 'trigger'"
                    "  AND tbl_name = t.name COLLATE NOCASE) OR sql LIKE '%ON CONFLICT%',"
                    " EXISTS (SELECT 1 FROM pragma_index_list(t.name)"
-                   "  WHERE \"unique\" AND partial), sql LIKE '%DEFERRED%', 0"
+                   "  WHERE \"unique\" AND partial), sql LIKE '%DEFERRED%', 0, 1,"
+                   " sql LIKE '%CONFLICT%REPLACE%'"
                    " FROM sqlite_master AS t WHERE ? IS NULL AND name = ?",
     .column_facts = "SELECT c.name, pk > 0 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.name)"
                     "  WHERE origin = 'pk'), hidden > 1, c.type, NULL, \"notnull\", dflt_value"

@@ -92,7 +92,7 @@ typedef struct {
     /*
      * Queries about one table, in which each `?` is its schema or its name, by turns.
      * table_facts: has triggers, has unusual unique indexes, defers constraints, cannot roll back,
-     * and, where asking ODBC for them is slow, has foreign keys.
+     * and, where asking ODBC for them is slow, has foreign keys; after that, replaces on conflict.
      * column_facts: name, is an identity (2 for an immutable one), is generated, type's name or
      * NULL, code page or NULL, NO if it cannot be NULL, and then whatever else would show that the
      * column has been altered.
