@@ -31,6 +31,7 @@ typedef struct {
     const Column *const *columns; /* each parameter's column; NULL where that is not known */
     const Table *table;           /* the table that Penstock made it for; NULL for users' SQL */
     bool once;                    /* not worth keeping prepared */
+    bool reads_catalog; /* and nothing else, so that tenants may share it once it is prepared */
 } Statement;
 
 static inline Cell statement_cell(const Statement *statement, const Cell *cells, guint parameter)

@@ -57,7 +57,6 @@ typedef struct {
     bool has_uncommitted_ddl;
     /* See storage_engines.h. */
     bool has_nontransactional_tables;
-    gint64 next_engine_check;
     bool holds_advisory_locks; /* see advisory_lock.h */
     size_t rows_since_replan;  /* counted by whoever sends them; see Dialect.replan */
     /* Monotonic, or 0. Past it the driver stops waiting, and fails with FAULT_TIMEOUT. */

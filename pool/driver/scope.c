@@ -67,6 +67,20 @@ bool connection_verify_scope(Connection *connection, Fault **fault)
     return !connection->scope || connection->driver->scopes->verify(connection, fault);
 }
 
+Table *connection_describe(Connection *connection, const TableName *name, Fault **fault)
+{
+    g_autoptr(Fault) failure = NULL;
+    Table *table = connection->driver->describe(connection, name, &failure);
+
+    if (table)
+        return table;
+    /* Users' SQL may have chosen another schema. */
+    bool doubts_schema = failure->code == FAULT_UNKNOWN_TABLE && !connection->dirty;
+    if (!doubts_schema || connection_verify_scope(connection, fault))
+        fault_pass(fault, g_steal_pointer(&failure));
+    return NULL;
+}
+
 bool scope_fail(Fault *taken, Fault **fault)
 {
     if (fault_blame(taken) != BLAME_CIRCUMSTANCE) {

@@ -27,5 +27,8 @@ void connection_set_scope(Connection *connection, const TenantScope *scope);
  */
 bool connection_verify_scope(Connection *connection, Fault **fault);
 
+/* As Driver.describe, but a table that is missing with its whole schema is that kind of fault. */
+Table *connection_describe(Connection *connection, const TableName *name, Fault **fault);
+
 /* For drivers: turns the server's refusal of the scope into such a fault. Returns false. */
 bool scope_fail(Fault *taken, Fault **fault);

@@ -4,7 +4,7 @@
 
 static const GTimeSpan CHECK_INTERVAL = 10 * G_TIME_SPAN_SECOND;
 
-bool storage_engines_check(Connection *connection, Fault **fault)
+static bool refresh(Connection *connection, StorageEngines *known, Fault **fault)
 {
     static const Statement query = {
         "SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND ENGINE IN"
@@ -12,13 +12,21 @@ bool storage_engines_check(Connection *connection, Fault **fault)
         .once = true,
     };
     gint64 now = g_get_monotonic_time();
-    if (!connection->dialect->has_storage_engines || now < connection->next_engine_check)
+    if (!connection->dialect->has_storage_engines || now < known->next_check)
         return true;
 
     g_autoptr(Rows) rows = catalog_query(connection, &query, NULL, fault);
     if (!rows)
         return false;
-    connection->has_nontransactional_tables = rows->len > 0;
-    connection->next_engine_check = now + CHECK_INTERVAL;
+    known->has_nontransactional_tables = rows->len > 0;
+    known->next_check = now + CHECK_INTERVAL;
     return true;
+}
+
+bool storage_engines_check(Connection *connection, StorageEngines *known, Fault **fault)
+{
+    bool is_known = refresh(connection, known, fault);
+
+    connection->has_nontransactional_tables = known->has_nontransactional_tables;
+    return is_known;
 }

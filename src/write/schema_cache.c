@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "pool/driver/scope.h"
 #include "src/write/options.h"
 
 enum {
@@ -35,6 +36,7 @@ struct SchemaCache {
     pthread_mutex_t lock;
     GHashTable *entries; /* by cache_key; NULL until the first */
     _Atomic gint64 next_pruning;
+    StorageEngines engines;
 };
 
 static void cached_table_free(void *data)
@@ -78,6 +80,11 @@ void schema_cache_unref(SchemaCache *cache)
 const DatabaseSettings *schema_cache_settings(const SchemaCache *cache)
 {
     return &cache->settings;
+}
+
+StorageEngines *schema_cache_engines(SchemaCache *cache)
+{
+    return &cache->engines;
 }
 
 bool schema_cache_is_ledger(const SchemaCache *cache, const char *name)
@@ -185,7 +192,7 @@ static Table *find_table(SchemaCache *cache, Connection *connection, const Table
             return g_steal_pointer(&cached);
     }
 
-    g_autoptr(Table) table = driver->describe(connection, name, fault);
+    g_autoptr(Table) table = connection_describe(connection, name, fault);
     /* Statements that were prepared for the old one stay good. */
     if (is_same_description(table, cached))
         return g_steal_pointer(&cached);

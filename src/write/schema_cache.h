@@ -1,7 +1,7 @@
 /* A pool's table descriptions, with the settings that all its writes share. Thread-safe. */
 #pragma once
 
-#include "pool/driver/driver.h"
+#include "pool/driver/storage_engines.h"
 #include "src/core/option.h"
 
 typedef struct {
@@ -23,6 +23,7 @@ SchemaCache *schema_cache_ref(SchemaCache *cache);
 void schema_cache_unref(SchemaCache *cache);
 
 const DatabaseSettings *schema_cache_settings(const SchemaCache *cache);
+StorageEngines *schema_cache_engines(SchemaCache *cache);
 
 /* Whether a table of that name, in the connection's own schema, is Penstock's ledger. */
 bool schema_cache_is_ledger(const SchemaCache *cache, const char *name);

@@ -62,13 +62,15 @@ class Trap:
 
 class Proxy:
     """While `refusing`, new connections are closed at once. `accepted` counts all of them,
-    and `answered` the bytes that the server has sent."""
+    and `answered` the bytes that the server has sent. If `recording` is set, it
+    gathers what clients send."""
 
     def __init__(self, target_port: int) -> None:
         self.target_port = target_port
         self.refusing = False
         self.accepted = 0
         self.answered = 0
+        self.recording: bytearray | None = None
         self.links: set[Link] = set()
         self._stalled = False
         self._traps: list[Trap] = []
@@ -158,6 +160,8 @@ class Proxy:
         client, server = link.ends
         with suppress(OSError):
             while data := client.recv(65536):
+                if self.recording is not None:
+                    self.recording += data
                 trap = self._take_trap(data)
                 if trap and trap.moment == "before":
                     trap.spring(link)

@@ -4,6 +4,7 @@
 #include "pool/driver/mariadb/errors.h"
 #include "pool/driver/mariadb/login.h"
 #include "pool/driver/mariadb/run.h"
+#include "pool/driver/mariadb/scope.h"
 #include "pool/driver/mariadb/stamp.h"
 #include "pool/driver/mariadb/transaction.h"
 #include "pool/driver/mariadb/wire.h"
@@ -24,6 +25,7 @@ const Driver mariadb_driver = {
     .name = "mariadb",
     .schemes = (const char *const[]){ "mariadb:", "mysql:", "jdbc:mariadb:", "jdbc:mysql:", NULL },
     .default_port = 3306,
+    .scopes = &mariadb_scopes,
     .parse_url = mariadb_parse_url,
     .open = mariadb_open,
     .close = mariadb_close,

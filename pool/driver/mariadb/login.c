@@ -6,6 +6,7 @@
 
 #include "pool/driver/dialect_mysql.h"
 #include "pool/driver/mariadb/errors.h"
+#include "pool/driver/mariadb/scope.h"
 #include "pool/driver/mariadb/types.h"
 #include "pool/driver/mariadb/wire.h"
 
@@ -23,13 +24,14 @@ static const char SET_UP[] =
     " sql_auto_is_null = 0, sql_mode = " MYSQL_SQL_MODE ";"
     "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED;"
     "SELECT @@max_allowed_packet, CONCAT(@@hostname, ':', @@port),"
-    " CONCAT_WS('/', DATABASE(), '' /*M! , CURRENT_ROLE() */ /*!80000 , CURRENT_ROLE() */),"
+    " DATABASE(), CONCAT_WS('', '' /*M! , CURRENT_ROLE() */ /*!80000 , CURRENT_ROLE() */),"
     " CONNECTION_ID(), UUID_SHORT() >> 24";
 
 enum {
     FACT_MAX_PACKET,
     FACT_SERVER,
-    FACT_SCOPE,
+    FACT_DATABASE,
+    FACT_ROLE,
     FACT_ID,
     FACT_START, /* UUID_SHORT() holds the time at which the server started */
 };
@@ -82,7 +84,9 @@ static void connection_free(Mariadb *maria)
     g_free(maria->server);
     g_free(maria->start);
     g_free(maria->id);
-    g_free(maria->scope);
+    g_free(maria->login_database);
+    g_free(maria->login_role);
+    g_free(maria->sent_scope);
     g_free(maria);
 }
 
@@ -165,7 +169,8 @@ static Mariadb *connect_to_server(const Url *url, const char *directory, gint64 
     char **facts = rows->pdata[0];
     maria->max_packet = g_ascii_strtoull(facts[FACT_MAX_PACKET], NULL, 10);
     maria->server = g_strdup(facts[FACT_SERVER]);
-    maria->scope = g_strdup(facts[FACT_SCOPE]);
+    maria->login_database = g_strdup(facts[FACT_DATABASE]);
+    maria->login_role = g_strdup(facts[FACT_ROLE]);
     maria->start = g_strdup(facts[FACT_START]);
     maria->id = g_strdup(facts[FACT_ID]);
     return g_steal_pointer(&maria);
@@ -232,6 +237,7 @@ bool mariadb_reset(Connection *connection, Fault **fault)
         return false;
     statement_cache_clear(maria->statements);
     g_string_truncate(maria->held, 0);
+    maria->held_scope_size = 0;
     maria->timeouts_known = maria->in_transaction = maria->in_snapshot = false;
     if (mysql_reset_connection(maria->mysql) != 0)
         return mariadb_fail(maria, fault);
@@ -240,6 +246,11 @@ bool mariadb_reset(Connection *connection, Fault **fault)
     if (!rows)
         return false;
     char **facts = rows->pdata[0];
-    return g_str_equal(facts[FACT_SCOPE], maria->scope) ||
+    mariadb_forget_scope(maria);
+    /* What one tenant's scope has set, the next one's sets again. */
+    bool database_is_right =
+        maria->has_left_database || g_str_equal(facts[FACT_DATABASE], maria->login_database);
+    bool role_is_right = maria->has_left_role || g_str_equal(facts[FACT_ROLE], maria->login_role);
+    return (database_is_right && role_is_right) ||
            fault_set(fault, FAULT_UNAVAILABLE, "the session changed database or role");
 }

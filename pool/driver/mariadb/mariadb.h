@@ -30,10 +30,18 @@ typedef struct {
     bool binds_arrays;
     bool logged_in;
     size_t max_packet;
-    char *server; /* its host name and port, by its own account */
-    char *start;  /* differs after a restart */
-    char *id;     /* by the server's account; a proxy may have told the library another */
-    char *scope;  /* the database and role at login, which a reset does not restore */
+    char *server;         /* its host name and port, by its own account */
+    char *start;          /* differs after a restart */
+    char *id;             /* by the server's account; a proxy may have told the library another */
+    char *login_database; /* a reset restores neither of these */
+    char *login_role;
+
+    /* See scope.h. */
+    size_t held_scope_size; /* of the commands at the head of `held` that set it */
+    char *sent_scope;       /* those that the session has run; NULL if that is not known */
+    bool scope_in_flight;
+    bool has_left_database; /* a scope has replaced the login's */
+    bool has_left_role;
 
     StatementCache *statements; /* of MariadbPrepared */
     bool unpreparable;          /* the last statement that failed to prepare can be run as text */

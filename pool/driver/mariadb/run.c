@@ -81,6 +81,9 @@ MYSQL_STMT *mariadb_prepare(Mariadb *maria, const Statement *statement, Fault **
 
 bool mariadb_start(Mariadb *maria, MYSQL_STMT *prepared, Fault **fault)
 {
+    /* A statement that is sent ahead would run even if the scope were refused. */
+    if (maria->held_scope_size > 0 && !mariadb_execute(maria, NULL, fault))
+        return false;
     if (maria->held->len > 0) {
         maria->held_in_flight = true;
         if (!mariadb_send(maria, fault))

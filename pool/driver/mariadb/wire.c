@@ -5,6 +5,7 @@
 
 #include "pool/driver/lost_reply.h"
 #include "pool/driver/mariadb/errors.h"
+#include "pool/driver/scope.h"
 
 /* How often a wait looks at `interrupted`. */
 static const GTimeSpan POLL_SLICE = 100 * G_TIME_SPAN_MILLISECOND;
@@ -97,12 +98,23 @@ void mariadb_hold_autocommit(Mariadb *maria, bool autocommit)
     maria->autocommit = autocommit;
 }
 
+static void note_scope_sent(Mariadb *maria)
+{
+    g_free(maria->sent_scope);
+    maria->sent_scope =
+        maria->base.scope ? g_strndup(maria->held->str, maria->held_scope_size) : NULL;
+    maria->held_scope_size = 0;
+    maria->scope_in_flight = true;
+}
+
 bool mariadb_send(Mariadb *maria, Fault **fault)
 {
     bool sent = mariadb_enter(maria, fault) &&
                 (mysql_send_query(maria->mysql, maria->held->str, maria->held->len) == 0 ||
                  mariadb_fail(maria, fault));
 
+    if (maria->held_scope_size > 0)
+        note_scope_sent(maria);
     g_string_truncate(maria->held, 0);
     return sent;
 }
@@ -124,7 +136,7 @@ static bool read_rows(Mariadb *maria, Rows *rows)
     return mysql_errno(maria->mysql) == 0;
 }
 
-bool mariadb_receive(Mariadb *maria, Rows *rows, Fault **fault)
+static bool read_results(Mariadb *maria, Rows *rows, Fault **fault)
 {
     bool failed = mysql_read_query_result(maria->mysql);
 
@@ -136,6 +148,20 @@ bool mariadb_receive(Mariadb *maria, Rows *rows, Fault **fault)
         failed = mysql_next_result(maria->mysql) != 0;
     }
     return mariadb_fail(maria, fault);
+}
+
+bool mariadb_receive(Mariadb *maria, Rows *rows, Fault **fault)
+{
+    Fault *refusal = NULL;
+
+    if (!maria->scope_in_flight)
+        return read_results(maria, rows, fault);
+    maria->scope_in_flight = false;
+    if (read_results(maria, rows, &refusal))
+        return true;
+    /* The session may still be the last tenant's. */
+    maria->base.broken = true;
+    return scope_fail(refusal, fault);
 }
 
 /* Held commands were reported as done. If one fails, the session is not what its user thinks. */

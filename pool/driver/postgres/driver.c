@@ -6,8 +6,10 @@
 #include "pool/driver/postgres/login/settings.h"
 #include "pool/driver/postgres/login/url.h"
 #include "pool/driver/postgres/run.h"
+#include "pool/driver/postgres/scope.h"
 #include "pool/driver/postgres/transaction.h"
 #include "pool/driver/postgres/wire.h"
+#include "src/core/option.h"
 
 static bool ping(Connection *connection, Fault **fault)
 {
@@ -25,11 +27,34 @@ static bool run_script(Connection *connection, const char *sql, Fault **fault)
     return pg_apply_settings(pg, fault);
 }
 
+/* The server refuses a role that is missing, but takes any search path. */
+static bool verify_scope(Connection *connection, Fault **fault)
+{
+    const char *schema = connection->scope->schema;
+    g_autoptr(Rows) rows = pg_query(postgres_of(connection), "SELECT current_schema()", "?",
+                                    (const char *[]){ NULL }, fault);
+
+    if (!rows)
+        return false;
+    if (!schema || (rows->len == 1 && g_strcmp0(rows_at(rows, 0)[0], schema) == 0))
+        return true;
+    fault_set(fault, FAULT_UNKNOWN_DATABASE, "there is no schema %s that the tenant may use",
+              QUOTED(schema));
+    return fault_hint(fault, "create it, and grant USAGE on it; the name's case must match");
+}
+
+static const ScopeSupport scopes = {
+    .check = pg_check_scope,
+    .change = pg_change_scope,
+    .verify = verify_scope,
+};
+
 const Driver postgres_driver = {
     .name = "postgres",
     .schemes = (const char *const[]){ "postgresql:", "postgres:", "jdbc:postgresql:",
                                       GREENPLUM_SCHEME, NULL },
     .default_port = 5432,
+    .scopes = &scopes,
     .parse_url = pg_parse_url,
     .open = pg_open,
     .close = pg_close,

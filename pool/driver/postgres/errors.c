@@ -1,5 +1,7 @@
 #include "pool/driver/postgres/errors.h"
 
+#include "pool/driver/postgres/scope.h"
+
 /* The server quotes values whole, however long they are. */
 enum {
     MAX_PART_BYTES = 600
@@ -144,7 +146,7 @@ bool pg_fail(Postgres *pg, const PGresult *error, const Statement *statement, Fa
         described->code = is_protocol_violation(error) ? FAULT_SQL_ERROR : FAULT_UNAVAILABLE;
     }
     pg->refused_line = number_in_context(error, ", line ");
-    return fault_pass(fault, described);
+    return pg_scope_pass_fault(pg, described, fault);
 }
 
 /* libpq's messages take several lines, and the first has the cause. */

@@ -95,6 +95,8 @@ static bool bind_cells(PgParameters *parameters, GString *texts, const Call *cal
 static PgPrepared *find_prepared(Postgres *pg, const Statement *statement, PgPrepared **added)
 {
     uint64_t stamp = statement->table ? statement->table->stamp : 0;
+
+    statement_cache_set_scope(pg->statements, statement->reads_catalog ? NULL : pg->base.scope);
     PgPrepared *prepared = statement_cache_find(pg->statements, statement->sql);
 
     if (prepared && prepared->stamp == stamp &&

@@ -1,5 +1,6 @@
 #include "pool/driver/postgres/held.h"
 
+#include "pool/driver/postgres/scope.h"
 #include "src/core/option.h"
 
 static const GTimeSpan TIMEOUT_UNKNOWN = G_MININT64;
@@ -12,11 +13,12 @@ void pg_hold_begin(Postgres *pg, TransactionMode mode)
                     g_strdup(pg->read_only ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
                              : pg->stricter_default ? "BEGIN ISOLATION LEVEL READ COMMITTED"
                                                     : "BEGIN"));
-    if (!pg->pooled)
-        return;
-    for (guint i = 0; i < pg->settings->len; i++)
-        g_ptr_array_add(pg->held, g_strdup(pg->settings->pdata[i]));
-    pg->statement_timeout.sent = pg->lock_timeout.sent = NO_LIMIT;
+    if (pg->pooled) {
+        for (guint i = 0; i < pg->settings->len; i++)
+            g_ptr_array_add(pg->held, g_strdup(pg->settings->pdata[i]));
+        pg->statement_timeout.sent = pg->lock_timeout.sent = NO_LIMIT;
+    }
+    pg_hold_scope(pg);
 }
 
 bool pg_in_transaction(Connection *connection)

@@ -46,6 +46,10 @@ typedef struct {
     bool committed;  /* the server has confirmed the COMMIT that was last sent */
     bool just_begun; /* the last command that completed was a BEGIN */
 
+    /* See scope.h. */
+    guint scope_results_due; /* commands that are yet to complete, up to the scope's last */
+    bool scope_in_session;   /* it was set for users' SQL, until the session is reset */
+
     TimeoutSetting statement_timeout;
     TimeoutSetting lock_timeout;
 

@@ -3,13 +3,16 @@
 #include "pool/driver/postgres/errors.h"
 #include "pool/driver/postgres/exchange.h"
 #include "pool/driver/postgres/held.h"
+#include "pool/driver/postgres/scope.h"
 #include "pool/driver/postgres/transaction.h"
 
 bool pg_pipeline(Connection *connection, Call *calls, size_t count, size_t *done, Fault **fault)
 {
+    Postgres *pg = postgres_of(connection);
+
     *done = 0;
-    return pg_finish_deferred(postgres_of(connection), fault) &&
-           pg_exchange_calls(postgres_of(connection), calls, count, done, fault);
+    return pg_check_keeps_scope(pg, calls, count, fault) && pg_finish_deferred(pg, fault) &&
+           pg_exchange_calls(pg, calls, count, done, fault);
 }
 
 bool pg_run(Connection *connection, Call *call, Fault **fault)
@@ -17,19 +20,25 @@ bool pg_run(Connection *connection, Call *call, Fault **fault)
     Postgres *pg = postgres_of(connection);
     size_t done;
 
-    if (pg->pooled && !pg_in_transaction(connection))
+    if (pg_in_transaction(connection))
+        return pg_pipeline(connection, call, 1, &done, fault);
+    if (!pg_check_keeps_scope(pg, call, 1, fault))
+        return false;
+    if (pg->pooled)
         return pg_run_in_own_transaction(pg, call, fault);
     /* Statements in one pipeline share a transaction, which VACUUM and its like refuse. */
-    if (!pg->begin_held && PQtransactionStatus(pg->conn) == PQTRANS_IDLE &&
-        !pg_send_held(pg, fault))
+    if (!pg_send_held(pg, fault))
         return false;
-    return pg_pipeline(connection, call, 1, &done, fault);
+    pg_hold_scope_alone(pg);
+    return pg_exchange_calls(pg, call, 1, &done, fault);
 }
 
 Rows *pg_query(Postgres *pg, const char *sql, const char *shape, const char *const *parameters,
                Fault **fault)
 {
-    Statement statement = { .sql = sql, .parameter_count = g_strv_length((char **)parameters) };
+    Statement statement = { .sql = sql,
+                            .parameter_count = g_strv_length((char **)parameters),
+                            .reads_catalog = true };
     g_autofree Cell *cells = g_new(Cell, statement.parameter_count);
 
     for (guint i = 0; parameters[i]; i++)

@@ -61,6 +61,8 @@ bool pg_begin(Connection *connection, TransactionMode mode, Fault **fault)
 static bool prepare_to_end(Postgres *pg)
 {
     g_ptr_array_set_size(pg->held, 0);
+    if (pg->begin_held)
+        pg->scope_results_due = 0;
     pg->begin_held = pg->read_only = pg->committed = false;
     return PQtransactionStatus(pg->conn) != PQTRANS_IDLE;
 }
@@ -154,11 +156,11 @@ static bool run_without_settings(Postgres *pg, Call *call, Fault **fault)
 {
     size_t done;
 
-    if (!pg->has_users_settings)
+    if (!pg->has_users_settings && !pg->base.scope)
         return pg_exchange_calls(pg, call, 1, &done, fault);
     fault_set(fault, FAULT_SQL_ERROR,
               "the statement cannot run inside a transaction, and behind a pooler only a "
-              "transaction can have the settings of the URL and init_sql");
+              "transaction can have the settings of the tenant, the URL and init_sql");
     return fault_hint(fault, "run it in a pool that has none, or that connects to the server");
 }
 

@@ -5,6 +5,7 @@
 #include "pool/driver/lost_reply.h"
 #include "pool/driver/postgres/errors.h"
 #include "pool/driver/postgres/rows.h"
+#include "pool/driver/postgres/scope.h"
 
 /* How often a wait checks whether it has been interrupted. */
 static const GTimeSpan POLL_INTERVAL = 100 * G_TIME_SPAN_MILLISECOND;
@@ -109,6 +110,7 @@ bool pg_next_result(Postgres *pg, PGresult **result, Fault **fault)
     if (!check_encoding(pg, fault))
         return false;
     *result = PQgetResult(pg->conn);
+    pg_scope_note_result(pg, *result);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "pool/driver/connection.h"
+#include "pool/driver/scope.h"
 #include "src/cli/command.h"
 #include "src/config/config.h"
 #include "src/core/json.h"
@@ -56,8 +57,14 @@ static void try_connecting(const PoolConfig *pool, CheckResult *result)
             return;
     }
     result->step = "validation";
-    connection_validate(connection, pool->pool.validation_query, pool->pool.validation_timeout,
-                        &result->fault);
+    if (!connection_validate(connection, pool->pool.validation_query, pool->pool.validation_timeout,
+                             &result->fault) ||
+        scope_is_empty(&pool->scope))
+        return;
+
+    result->step = "tenant";
+    connection_set_scope(connection, &pool->scope);
+    connection_verify_scope(connection, &result->fault);
 }
 
 static CheckResult try_name(const Config *config, const char *name, bool offline)

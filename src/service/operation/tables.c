@@ -1,4 +1,5 @@
 /* Lists the tables of a database, or describes one. */
+#include "pool/driver/scope.h"
 #include "src/core/json.h"
 #include "src/service/operation/handlers.h"
 #include "src/service/operation/read.h"
@@ -17,9 +18,11 @@ static bool read_list(Connection *connection, SchemaCache *cache, void *request,
     if (!schema_cache_check_access(cache, &place, fault))
         return false;
     g_autoptr(GPtrArray) names = connection->driver->list_tables(connection, &place, fault);
-    if (names)
-        json_add_texts(request_members(request), "tables", names);
-    return names != NULL;
+    if (!names ||
+        (names->len == 0 && !connection->dirty && !connection_verify_scope(connection, fault)))
+        return false;
+    json_add_texts(request_members(request), "tables", names);
+    return true;
 }
 
 static bool read_table(Connection *connection, SchemaCache *cache, void *request, Fault **fault)
@@ -28,7 +31,7 @@ static bool read_table(Connection *connection, SchemaCache *cache, void *request
     if (!schema_cache_check_access(cache, &name, fault))
         return false;
     /* Not through the cache, which must not learn what an old snapshot sees. */
-    g_autoptr(Table) table = connection->driver->describe(connection, &name, fault);
+    g_autoptr(Table) table = connection_describe(connection, &name, fault);
     g_auto(TableExtent) extent = { 0 };
     if (!table || !table_read_extent(connection, table, &extent, fault))
         return false;

@@ -2,6 +2,7 @@
 
 #include "pool/driver/catalog.h"
 #include "pool/driver/connection.h"
+#include "pool/driver/scope.h"
 
 /* Short, since the daemon may be stopping. */
 static const GTimeSpan TIME_AFTER_INTERRUPT = 3 * G_TIME_SPAN_SECOND;
@@ -103,6 +104,7 @@ static Connection *open_replacement(const Connection *interrupted)
         return NULL;
     replacement->deadline = deadline;
     interrupted->driver->terminate(replacement, interrupted);
+    connection_set_scope(replacement, interrupted->scope);
     return replacement;
 }
 

@@ -139,7 +139,7 @@ static bool note_hidden_writes(Job *job, const Row *rows, size_t count, Fault **
         attempt->has_hidden_writes = hides_writes(&rows[i]);
     /* Between users' statements, a query would change what ROW_COUNT() and its like give. */
     return !attempt->has_hidden_writes || attempt->ran_sql ||
-           storage_engines_check(job->connection, fault);
+           storage_engines_check(job->connection, schema_cache_engines(job->cache), fault);
 }
 
 bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fault)
