@@ -75,6 +75,8 @@ static bool suits_bulk(const SendContext *context, const Row *row)
     if (!driver->bulk || plan->template || !is_groupable(plan) || change->returning_count > 0 ||
         change->table->has_triggers || change->table->references_itself)
         return false;
+    if (context->needs_suspect)
+        return false;
     if (context->in_order && driver->bulk_can_keep_order &&
         !driver->bulk_can_keep_order(context->connection, change))
         return false;

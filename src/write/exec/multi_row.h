@@ -9,6 +9,7 @@ typedef struct {
     bool exact;             /* every Row.written must be right, and not only their total */
     bool in_order;          /* lock the rows in their order; if not, the caller handles deadlocks */
     bool may_defer;         /* see Bulk.may_defer */
+    bool needs_suspect;     /* send nothing in bulk, since a server seldom says which row failed */
     const Row *suspect;     /* out, on failure: the row to blame, or NULL */
 } SendContext;
 
