@@ -152,6 +152,32 @@ static bool column_equal(const Column *a, const Column *b)
            a->immutable == b->immutable && a->generated == b->generated;
 }
 
+/* Of equal types: what follows from the engine and the session, and not from a definition. */
+static bool traits_equal(const Type *a, const Type *b)
+{
+    for (guint i = count_fields(a); i-- > 0;) {
+        if (!traits_equal(&a->fields[i], &b->fields[i]))
+            return false;
+    }
+    return a->subkind == b->subkind && a->exact_digits == b->exact_digits &&
+           a->sorts_as_text == b->sorts_as_text && a->refuses_nul == b->refuses_nul &&
+           a->refuses_empty == b->refuses_empty && a->has_infinities == b->has_infinities &&
+           a->has_far_years == b->has_far_years && a->has_zero_dates == b->has_zero_dates &&
+           (!a->element || traits_equal(a->element, b->element));
+}
+
+bool table_columns_identical(const GArray *a, const GArray *b)
+{
+    bool identical = a->len == b->len;
+
+    for (guint i = 0; identical && i < a->len; i++) {
+        const Column *one = &g_array_index(a, Column, i);
+        const Column *other = &g_array_index(b, Column, i);
+        identical = column_equal(one, other) && traits_equal(&one->type, &other->type);
+    }
+    return identical;
+}
+
 static bool key_equal(const Key *a, const Key *b)
 {
     if (!a || !b)

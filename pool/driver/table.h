@@ -166,6 +166,9 @@ static inline const Column *table_column(const Table *table, guint position)
 /* Whether the two would have every record mapped, checked and sent alike. */
 bool table_equal(const Table *a, const Table *b);
 
+/* Whether their columns differ in nothing at all, so that one array could serve for both. */
+bool table_columns_identical(const GArray *a, const GArray *b);
+
 /*
  * SQL Server compares its datetime .003 as .0033333, which a parameter equals only once cast.
  * PostgreSQL would take one that is compared with a composite for a row of no known type.

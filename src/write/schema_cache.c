@@ -6,6 +6,7 @@
 #include "src/write/options.h"
 
 enum {
+    RECENT_COLUMNS = 1024,
     PRUNING_INTERVAL = G_TIME_SPAN_MINUTE,
     PRUNING_PAUSE = 20 * G_TIME_SPAN_MILLISECOND,
 };
@@ -166,6 +167,35 @@ static void store(SchemaCache *cache, const char *key, Table *table)
     pthread_mutex_unlock(&cache->lock);
 }
 
+guint schema_cache_count(SchemaCache *cache)
+{
+    pthread_mutex_lock(&cache->lock);
+    guint count = cache->entries ? g_hash_table_size(cache->entries) : 0;
+    pthread_mutex_unlock(&cache->lock);
+    return count;
+}
+
+/*
+ * Columns are most of a description's memory, and thousands of tenants may have a table of one name
+ * and definition. So a new description takes over the array of a recent one that is identical.
+ */
+static void intern_columns(Table *table)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static GArray *recent[RECENT_COLUMNS];
+    GArray **known = &recent[(g_str_hash(table->name) + table->columns->len) % RECENT_COLUMNS];
+
+    pthread_mutex_lock(&lock);
+    if (*known && table_columns_identical(*known, table->columns)) {
+        g_array_unref(table->columns);
+        table->columns = g_array_ref(*known);
+    } else {
+        g_clear_pointer(known, g_array_unref);
+        *known = g_array_ref(table->columns);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 static bool is_same_description(const Table *a, const Table *b)
 {
     return a && b && a->stamp == b->stamp && a->native_flags == b->native_flags &&
@@ -196,6 +226,8 @@ static Table *find_table(SchemaCache *cache, Connection *connection, const Table
     /* Statements that were prepared for the old one stay good. */
     if (is_same_description(table, cached))
         return g_steal_pointer(&cached);
+    if (table)
+        intern_columns(table);
     store(cache, key, table);
     return g_steal_pointer(&table);
 }

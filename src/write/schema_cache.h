@@ -41,6 +41,9 @@ typedef enum {
 Table *schema_cache_describe(SchemaCache *cache, Connection *connection, const TableName *name,
                              Freshness freshness, Fault **fault);
 
+/* How many descriptions it holds. */
+guint schema_cache_count(SchemaCache *cache);
+
 /* True for one caller each time that the ledger is due to be pruned. */
 bool schema_cache_take_pruning_turn(SchemaCache *cache);
 
