@@ -12,6 +12,7 @@ from .stage import Stage
 # Benchmarks with options of their own: modules of this package that have main(arguments).
 SEPARATE = ("tenants", "copy")
 FEWEST_PAIRS_TO_PUBLISH = 5
+MOST_DISTURBED_TO_PUBLISH = 0.05
 
 
 def parse(arguments: list[str]) -> tuple[argparse.Namespace, list[Row]]:
@@ -64,6 +65,11 @@ def main(arguments: list[str]) -> int | None:
             row.peers = [peer for peer in row.peers if peer.goal or not options.goals]
             measure(stage, row, options.pairs)
     print(report.tables(rows))
+    if stage.disturbed_runs:
+        print(f"{stage.disturbed_runs} of {stage.runs} runs began on a busy machine.")
+    if options.publish and stage.disturbed_runs > stage.runs * MOST_DISTURBED_TO_PUBLISH:
+        print("That is too many to publish: stop other programs, and run it again.")
+        return 1
     if options.publish:
         report.publish(rows, options.pairs)
     return 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from harness import Database
 from harness.parquet import run_writers
 
 FIRST_ID = 1_000_000
@@ -19,6 +20,8 @@ TOTALS_SQL = f"""
            sum(case when created >= '{MIDYEAR}' then id % 83 else 0 end)
     from bench"""
 
+DROP_SQL = "drop table if exists bench_child; drop table if exists bench"
+
 NESTED_COLUMNS = {"name": "user_name", "email": "user_email", "qty": "order_qty",
                   "price": "order_price", "active": "order_state_active",
                   "created": "order_state_created"}
@@ -30,7 +33,7 @@ def table_sql(engine: str) -> str:
     key = "integer" if engine == "sqlite" else "bigint"  # both have 64 bits
     moment = "datetime" if engine == "mariadb" else "timestamp"
     return f"""
-        drop table if exists bench;
+        {DROP_SQL};
         create table bench (id {key} primary key, name varchar(40), email varchar(80), qty int,
                             price decimal(12,2), active boolean, created {moment}, note text)"""
 
@@ -91,6 +94,9 @@ class Input:
     totals: Totals
     renamed: dict[str, str] = field(default_factory=dict)  # the columns that it calls otherwise
 
+    def prepare(self, database: Database) -> None:
+        """Makes the empty table into the one that this input is for."""
+
 
 def write_inserts(path: Path, count: int, bad_share: float = 0) -> Input:
     """A bad record repeats the first key, so only the database can tell. Also writes a CSV twin."""
@@ -122,21 +128,6 @@ def write_twins(inserts: Input) -> dict[str, Input]:
         pq.write_table(table, "twin.parquet")
         """, inserts.path.parent)
     return twins
-
-
-def write_changes(path: Path, count: int) -> Input:
-    """Upserts, and a fifth deletes, over a quarter as many keys."""
-    draw = random.Random(3)
-    table: dict[int, Record] = {}
-    with path.open("w") as file:
-        for row in records(FIRST_ID + draw.randrange(count // 4) for _ in range(count)):
-            if draw.random() < 0.2:
-                file.write(f'{{"id":{row.id},"op":"d"}}\n')
-                table.pop(row.id, None)
-            else:
-                file.write(row.json(',"op":"u"'))
-                table[row.id] = row
-    return Input(path, count, totals(table.values()))
 
 
 # What each small request sends, under an id of its own.

@@ -25,7 +25,7 @@ def sample_of(daemon: Daemon, count: int, seconds: float) -> Sample:
 
 def put(stage: Stage, engine: str, source: data.Input, *flags: str,
         odbc_driver: str | None = None, config: str | None = None) -> Sample:
-    database = stage.empty_table(engine)
+    database = stage.empty_table(engine, source)
     for old, new in source.renamed.items():
         database.execute(f"alter table bench rename column {old} to {new}")
     url = odbc_url(odbc_driver, server_of(database), database.name) if odbc_driver else database.url

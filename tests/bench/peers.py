@@ -58,7 +58,7 @@ def java_command(stage: Stage, database: Database, tuned: bool = False) -> list[
 
 def jdbc(stage: Stage, engine: str, source: data.Input, tuned: bool = False) -> Sample:
     """The rate leaves out the JVM's start; memory and CPU time are the whole process's."""
-    database = stage.empty_table(engine)
+    database = stage.empty_table(engine, source)
     usage = stage.directory / "usage"
     seconds = output_of("/usr/bin/time", "-f", "%M %U %S", "-o", usage,
                         *java_command(stage, database, tuned), "file", source.path)

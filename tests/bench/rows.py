@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from . import ours, peers, statements
+from . import ours, peers, statements, streams
 from .stage import Sample, Stage
 
 MILLION = 1_000_000
@@ -50,14 +50,26 @@ def odbc_inserts() -> Row:
                [Contender("JDBC", lambda s: peers.jdbc(s, "postgres", s.inserts(FIFTH)), 1.0)])
 
 
-def changes(engine: str, goal: float) -> Row:
-    rivals = [Contender("JDBC", lambda s: peers.jdbc(s, engine, s.changes(FIFTH)), goal)]
+def changes(engine: str, table: str, goal: float) -> Row:
+    def jdbc(tuned: bool) -> Callable[[Stage], Sample]:
+        return lambda s: peers.jdbc(s, engine, streams.changes(s, table), tuned)
+
+    rivals = [Contender("JDBC", jdbc(False), goal)]
     # PostgreSQL's flag makes one statement of a batch, which fails if a key comes twice.
-    if engine == "mariadb":
-        rivals.append(
-            Contender("JDBC, tuned", lambda s: peers.jdbc(s, engine, s.changes(FIFTH), True)))
-    return Row(f"changes-{engine}", f"200k changes, {TITLES[engine]}",
-               penstock(lambda s: ours.put(s, engine, s.changes(FIFTH), "--type-field=op")), rivals)
+    if (engine, table) == ("mariadb", "plain"):
+        rivals.append(Contender("JDBC, tuned", jdbc(True)))
+    return Row(f"changes-{table}-{engine}",
+               f"100k changes{streams.TABLES[table]}, {TITLES[engine]}",
+               penstock(lambda s: ours.put(s, engine, streams.changes(s, table),
+                                           "--type-field=op")), rivals, table == "unique")
+
+
+def new_upserts() -> Row:
+    return Row("upsert-postgres", "1M upserts of new rows, PostgreSQL",
+               penstock(lambda s: ours.put(s, "postgres", s.inserts(MILLION),
+                                           "--statement-type=upsert")),
+               [Contender("\\copy", lambda s: peers.loader(s, "postgres", s.inserts(MILLION)), 0.8)],
+               True)
 
 
 def rejects(engine: str) -> Row:
@@ -100,17 +112,26 @@ def keyed(count: int) -> Row:
 
 
 ROWS = [
-    inserts("postgres", "\\copy", 1.0),
-    inserts("mariadb", "LOAD DATA", 0.9),
+    inserts("postgres", "\\copy", 1.1),
+    inserts("mariadb", "LOAD DATA", 1.0),
     inserts("sqlite", ".import", 1.5),
+    new_upserts(),
     odbc_inserts(),
     beside_flat("nested", "of nested JSON", lambda s: ours.put(s, "postgres", s.nested(MILLION)),
                 0.8),
     parquet_inserts(),
     beside_flat("script", "through a script",
                 lambda s: ours.put_scripted(s, "postgres", s.inserts(MILLION)), 0.33),
-    changes("postgres", 3),
-    changes("mariadb", 6),
+    changes("postgres", "plain", 4),
+    changes("mariadb", "plain", 9),
+    changes("postgres", "clock", 1.5),
+    changes("mariadb", "clock", 1.5),
+    changes("postgres", "audit", 1.5),
+    changes("mariadb", "audit", 1.5),
+    changes("postgres", "unique", 3),
+    changes("mariadb", "unique", 5),
+    changes("postgres", "cascade", 3),
+    changes("mariadb", "cascade", 5),
     clients("postgres", 1, pgbouncer(1, 0.9)),
     clients("postgres", 64, pgbouncer(64, 5), dbcp("postgres")),
     Row("sql-64-postgres", "64 clients, an INSERT by /v1/sql, PostgreSQL",
