@@ -70,7 +70,14 @@ typedef struct Record {
     const FillerRisk *doubts;      /* for each field; NULL if all are real */
     const Fault *fault;            /* why it is a bad record, or NULL */
     const struct Record *original; /* what a script made it of, or NULL */
+    int64_t number_in_body;        /* if `number` counts only a part's records; else 0 */
 } Record;
+
+/* The number by which its sender knows it. */
+static inline int64_t record_number_in_body(const Record *record)
+{
+    return record->number_in_body ? record->number_in_body : record->number;
+}
 
 static inline const Record *record_as_read(const Record *record)
 {

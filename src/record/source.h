@@ -116,6 +116,9 @@ struct RecordSourceOps {
     ssize_t (*read_bytes)(const RecordSource *source, int64_t offset, char *buffer, size_t size,
                           Fault **fault);
     RecordCursor *(*open)(const Input *input, Fault **fault);
+    /* Only a part has these two. */
+    const char *(*digest)(const RecordSource *source);
+    RecordCursor *(*open_witnesses)(const RecordSource *source, Fault **fault);
 };
 
 struct RecordCursorOps {
@@ -143,6 +146,24 @@ static inline ssize_t source_read_bytes(const RecordSource *source, int64_t offs
 static inline RecordCursor *source_open(const Input *input, Fault **fault)
 {
     return input->source->ops->open(input, fault);
+}
+
+/* Whether it is some of a body's records, which have been through any script: see part/part.h. */
+static inline bool source_is_part(const RecordSource *source)
+{
+    return source->ops->digest != NULL;
+}
+
+/* What stands for a part's bytes in a ledger. It covers the whole body. */
+static inline const char *source_part_digest(const RecordSource *source)
+{
+    return source->ops->digest(source);
+}
+
+/* For a part: those of the whole body's records that show how it spells dates and numbers. */
+static inline RecordCursor *source_open_witnesses(const RecordSource *source, Fault **fault)
+{
+    return source->ops->open_witnesses(source, fault);
 }
 
 /*

@@ -5,7 +5,7 @@
 static const char ENDING[] = "}\n";
 
 enum {
-    MOST_LISTS = 2
+    MOST_LISTS = 3
 };
 
 /* Text up to `position`, and then a spool's bytes. */
@@ -60,15 +60,27 @@ void reply_body_free(ReplyBody *body)
     g_free(body);
 }
 
+static void add_spooled(ReplyBody *body, const char *key, const char brackets[2],
+                        const Spool *content)
+{
+    GString *text = g_string_truncate(body->text, body->text->len - strlen(ENDING));
+    g_string_append_printf(text, ",\"%s\":%c", key, brackets[0]);
+    g_assert(body->list_count < MOST_LISTS);
+    if (spool_size(content) > 0)
+        body->lists[body->list_count++] = (SpooledList){ text->len, content };
+    g_string_append_printf(text, "%c%s", brackets[1], ENDING);
+}
+
 void reply_body_add_list(ReplyBody *body, const char *key, const Spool *elements)
 {
-    if (!elements || spool_size(elements) == 0)
-        return;
-    GString *text = g_string_truncate(body->text, body->text->len - strlen(ENDING));
-    g_string_append_printf(text, ",\"%s\":[", key);
-    g_assert(body->list_count < MOST_LISTS);
-    body->lists[body->list_count++] = (SpooledList){ text->len, elements };
-    g_string_append_printf(text, "]%s", ENDING);
+    if (elements && spool_size(elements) > 0)
+        add_spooled(body, key, "[]", elements);
+}
+
+void reply_body_add_object(ReplyBody *body, const char *key, const Spool *members)
+{
+    if (members)
+        add_spooled(body, key, "{}", members);
 }
 
 uint64_t reply_body_size(const ReplyBody *body)

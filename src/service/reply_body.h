@@ -17,5 +17,8 @@ void reply_body_free(ReplyBody *body);
 /* Adds a member to such a line, unless `elements` is NULL or empty. Borrows the spool. */
 void reply_body_add_list(ReplyBody *body, const char *key, const Spool *elements);
 
+/* Likewise, but an empty one is added too. */
+void reply_body_add_object(ReplyBody *body, const char *key, const Spool *members);
+
 uint64_t reply_body_size(const ReplyBody *body);
 StreamReader reply_body_read;

@@ -14,6 +14,7 @@ static const Option request_options[] = {
     { "cast", OPTION_TEXT, AT(cast) },
     { "ignore_defaults", OPTION_CHOICE, AT(ignore_defaults), "none",
       CHOICES("none", "spelling", "all") },
+    { "route", OPTION_CHOICE, AT(route), "true", CHOICES("true", "false", "list") },
     { "source", OPTION_TEXT, AT(import.source) },
     { "source_only", OPTION_BOOLEAN, AT(import.source_only) },
     { "replace", OPTION_BOOLEAN, AT(import.replace) },
@@ -189,6 +190,24 @@ bool request_options_parse(RequestOptions *options, const Operation *operation, 
     }
     g_array_set_size(options->given, count);
     return check_arguments(options->arguments, fault);
+}
+
+bool request_options_are_routed(const RequestOptions *options)
+{
+    for (guint i = 0; options->given && i < options->given->len; i++) {
+        const GivenOption *one = &g_array_index(options->given, GivenOption, i);
+        if (one->is_write_option && one->option->offset == offsetof(WriteOptions, database_field))
+            return options->route != ROUTE_NOTHING;
+    }
+    return false;
+}
+
+void request_options_for_each(const RequestOptions *options, OptionVisitor *visit, void *context)
+{
+    for (guint i = 0; options->given && i < options->given->len; i++) {
+        const GivenOption *one = &g_array_index(options->given, GivenOption, i);
+        visit(context, one->option->name, one->value.data);
+    }
 }
 
 /* Drops the defaults about encoding, and keeps those about what the records mean. */

@@ -24,6 +24,13 @@ typedef enum {
     IGNORE_ALL_DEFAULTS,      /* also those that read values, and map and judge records */
 } IgnoredDefaults;
 
+/* What becomes of a body with database_field. */
+typedef enum {
+    ROUTE_RECORDS,
+    ROUTE_NOTHING, /* its sender has split it already */
+    ROUTE_LIST,    /* the reply says where each record would go */
+} RouteMode;
+
 /* The options that are not among write_options. Starts zeroed. */
 typedef struct {
     const char *database;
@@ -36,6 +43,7 @@ typedef struct {
     bool strict;
     const char *cast;
     IgnoredDefaults ignore_defaults;
+    RouteMode route;
     LedgerImport import;
 
     GArray *arguments; /* of SqlArgument, or NULL */
@@ -52,6 +60,13 @@ bool request_options_include(const Operation *operation, const char *name);
 /* Refuses those that the operation, which messages call `label`, does not take. Sets the fields. */
 bool request_options_parse(RequestOptions *options, const Operation *operation, const char *label,
                            Fault **fault);
+
+/* After parsing: whether the records name their databases. */
+bool request_options_are_routed(const RequestOptions *options);
+
+/* After parsing: gives each by its proper name, except for sql.args. */
+typedef void OptionVisitor(void *context, const char *name, const char *value);
+void request_options_for_each(const RequestOptions *options, OptionVisitor *visit, void *context);
 
 /* The pool's defaults, less those that the request ignores. */
 WriteOptions request_options_defaults(const RequestOptions *options, const WriteOptions *pool);

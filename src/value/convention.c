@@ -20,7 +20,7 @@ static bool add_witness(Evidence *evidence, Span spelling, const Record *record)
 
     if (agrees || exists(witness))
         return agrees;
-    *witness = (Witness){ .line = record->line, .record = record->number };
+    *witness = (Witness){ .line = record->line, .record = record_number_in_body(record) };
     memcpy(witness->spelling, spelling.data, spelling.size);
     return witness == &evidence->first;
 }

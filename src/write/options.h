@@ -51,6 +51,7 @@ typedef struct {
     const char *type_field;
     const char *type_map;
     const char *table_field;
+    const char *database_field;
     const char *version_field;
     NoMatch no_match;
     const char *sql;

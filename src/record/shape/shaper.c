@@ -352,8 +352,8 @@ static Value value_to_set(Shaper *shaper, const SetRule *rule, const Record *rec
                                          shaper->arena);
     if (rule->source != SET_TO_LINE)
         return rule->value;
-    Span line =
-        arena_printf(shaper->arena, "%" PRId64, record->line ? record->line : record->number);
+    Span line = arena_printf(shaper->arena, "%" PRId64,
+                             record->line ? record->line : record_number_in_body(record));
     return (Value){ line.data, (uint32_t)line.size, VALUE_NUMBER };
 }
 

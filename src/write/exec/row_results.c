@@ -19,7 +19,7 @@ int64_t row_results_rejects_left(const Job *job)
 
 void fault_locate(Fault *fault, const Record *record)
 {
-    fault->record = record->number;
+    fault->record = record_number_in_body(record);
     if (fault->line == 0)
         fault->line = record->line;
 }

@@ -213,7 +213,8 @@ static size_t group_size(const Writer *writer, Row *rows, size_t count)
     for (; size < most && room > 0; size++) {
         Row *row = &rows[size];
         if (job->known_faults && !row->fault)
-            row->fault = g_hash_table_lookup(job->known_faults, &row->record->number);
+            row->fault = g_hash_table_lookup(job->known_faults,
+                                             &(int64_t){ record_number_in_body(row->record) });
         bool goes_alone = row->fault ? rejects_left-- == 0
                                      : row->plan && (row->plan->may_commit ||
                                                      row->record->number <= job->single_rows_until);

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "src/core/form.h"
+#include "src/record/compression/decompressor.h"
 #include "src/record/csv/dialect.h"
 #include "src/write/ledger/ownership.h"
 
@@ -115,6 +116,8 @@ static GString *describe_request(const WriteRequest *request, const OptionSet *l
 
 static char *hash_body(const char *head, const RecordSource *body, Fault **fault)
 {
+    if (source_is_part(body))
+        return g_strdup(source_part_digest(body));
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(checksum, (const guchar *)head, (gssize)strlen(head));
 
@@ -124,6 +127,23 @@ static char *hash_body(const char *head, const RecordSource *body, Fault **fault
         if (size < 0)
             return NULL;
         g_checksum_update(checksum, (const guchar *)block, size);
+    }
+    return g_strdup(g_checksum_get_string(checksum));
+}
+
+char *digest_unpacked_body(const WriteRequest *request, Fault **fault)
+{
+    if (source_is_part(request->source))
+        return g_strdup(source_part_digest(request->source));
+    Input input = { request->source, &request->options.input, request->limits };
+    g_autoptr(Decompressor) decompressor = decompressor_new(&input);
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    char block[16 * 1024];
+    for (ssize_t count = sizeof block; count == sizeof block;) {
+        count = decompressor_read(decompressor, block, sizeof block, fault);
+        if (count < 0)
+            return NULL;
+        g_checksum_update(checksum, (const guchar *)block, count);
     }
     return g_strdup(g_checksum_get_string(checksum));
 }

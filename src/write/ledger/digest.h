@@ -10,3 +10,6 @@ bool digest_write(LedgerEntry *entry, const WriteRequest *request, Fault **fault
 /* Whether `stored`, of any format, is the request's. `fresh` has been through digest_write. */
 bool digest_matches(const LedgerEntry *stored, const LedgerEntry *fresh,
                     const WriteRequest *request, bool *matches, Fault **fault);
+
+/* Of the unpacked bytes, since the same file is not compressed to the same bytes twice. */
+char *digest_unpacked_body(const WriteRequest *request, Fault **fault);

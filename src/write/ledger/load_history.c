@@ -4,9 +4,9 @@
 
 #include "pool/driver/connection.h"
 #include "src/core/form.h"
-#include "src/record/compression/decompressor.h"
 #include "src/record/partition.h"
 #include "src/record/reader.h"
+#include "src/write/ledger/digest.h"
 #include "src/write/ledger/ownership.h"
 
 static const char CONTENT[] = "content";
@@ -132,22 +132,6 @@ static char *name_table(Ledger *ledger, const WriteOptions *options, const Table
                      has_one_table(options) ? options->table : ANY_TABLE);
 }
 
-/* Of the unpacked bytes, since the same file is not compressed to the same bytes twice. */
-static char *hash_unpacked(const WriteRequest *request, Fault **fault)
-{
-    Input input = { request->source, &request->options.input, request->limits };
-    g_autoptr(Decompressor) decompressor = decompressor_new(&input);
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    char block[16 * 1024];
-    for (ssize_t count = sizeof block; count == sizeof block;) {
-        count = decompressor_read(decompressor, block, sizeof block, fault);
-        if (count < 0)
-            return NULL;
-        g_checksum_update(checksum, (const guchar *)block, count);
-    }
-    return g_strdup(g_checksum_get_string(checksum));
-}
-
 /* What makes equal bytes different data: another part of them is read, or goes elsewhere. */
 static char *describe_selection(const WriteOptions *options)
 {
@@ -203,7 +187,7 @@ static bool make_entry(Ledger *ledger, const WriteRequest *request, LedgerEntry 
                        bool *table_is_missing, Fault **fault)
 {
     const WriteOptions *options = &request->options;
-    g_autofree char *hash = hash_unpacked(request, fault);
+    g_autofree char *hash = digest_unpacked_body(request, fault);
     g_autoptr(Table) table = NULL;
     if (!hash || (has_one_table(options) && !find_table(ledger, options, &table, fault)))
         return false;
@@ -299,6 +283,8 @@ bool load_history_check_name(Ledger *ledger, const WriteRequest *request, const 
     fault_set(fault, FAULT_KEY_REUSED,
               "the file has changed since its first %" PRId64 " records were committed",
               stored.position);
+    if (source_is_part(request->source))
+        return fault_hint(fault, "send this database's other records by themselves");
     return fault_hint(fault,
                       "send it alone with skip=%" PRId64 " if it was mended, or with skip=0 if it "
                       "is another file",

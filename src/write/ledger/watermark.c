@@ -31,10 +31,16 @@ static void inherit_position(LedgerEntry *entry, const LedgerEntry *stored)
     entry->format = claimant.format;
 }
 
+/* A routed body is sent again until every database has it, and the last reply has the totals. */
+static bool keeps_result(const WriteOptions *options, Counts counts)
+{
+    return options->reject_source && (counts.rejected > 0 || options->database_field);
+}
+
 static bool read_rejects(Ledger *ledger, WriteRequest *request, const LedgerEntry *stored,
                          Fault **fault)
 {
-    if (!request->options.reject_source || stored->counts.rejected == 0)
+    if (!keeps_result(&request->options, stored->counts))
         return true;
     saved_result_read(stored, &request->result);
     request->result.counts.extra = 0; /* it came from the position, which here counts no records */
@@ -99,7 +105,7 @@ bool watermark_advance(Ledger *ledger, const WriteRequest *request, Fault **faul
 bool watermark_save_rejects(Ledger *ledger, const WriteRequest *request,
                             const ResultBuilder *builder, Fault **fault)
 {
-    if (!request->options.reject_source || builder->counts.rejected == 0)
+    if (!keeps_result(&request->options, builder->counts))
         return true;
     g_auto(LedgerEntry) entry = { 0 };
     g_auto(LedgerEntry) stored = { 0 };

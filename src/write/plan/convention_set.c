@@ -13,6 +13,7 @@ struct ConventionSet {
     LookAheadOpener *open;
     void *context;
     const Shaping *shaping;
+    bool skips_records;
     const WriteRequest *request;
     GHashTable *by_name; /* of Convention or NULL, by table and field */
     size_t bytes;
@@ -21,6 +22,9 @@ struct ConventionSet {
     Chunk *chunk;
     bool has_ended;
     Fault *fault;
+
+    WitnessVisitor *visit; /* NULL unless witnesses are wanted */
+    void *visit_context;
 };
 
 /* The conventions of a shape's fields, for as long as its records go to one table. */
@@ -58,7 +62,19 @@ static void start_shape(const ConventionSet *set, ShapeConventions *known, const
     known->by_field = arena_alloc(chunk_arena(set->chunk), shape->count * sizeof(Convention *));
 }
 
-static void observe_record(ConventionSet *set, ShapeConventions *known, const Record *record)
+/* Returns whether the value is a witness, if those are wanted. */
+static bool observe_value(ConventionSet *set, Convention *convention, Value value,
+                          const Record *record)
+{
+    char before[sizeof *convention];
+
+    if (set->visit)
+        memcpy(before, convention, sizeof before);
+    convention_observe(convention, value, record, chunk_arena(set->chunk));
+    return set->visit && memcmp(before, (const char *)convention, sizeof before) != 0;
+}
+
+static bool observe_record(ConventionSet *set, ShapeConventions *known, const Record *record)
 {
     const Shape *shape = record->shape;
     bool is_new = !known->by_field;
@@ -72,11 +88,12 @@ static void observe_record(ConventionSet *set, ShapeConventions *known, const Re
         for (guint i = 0; i < shape->count; i++)
             known->by_field[i] = find_convention(set, table, shape->names[i], true);
     }
+    bool is_witness = false;
     for (guint i = 0; i < shape->count; i++) {
         if (known->by_field[i])
-            convention_observe(known->by_field[i], record->values[i], record,
-                               chunk_arena(set->chunk));
+            is_witness |= observe_value(set, known->by_field[i], record->values[i], record);
     }
+    return is_witness;
 }
 
 static void close_cursor(ConventionSet *set)
@@ -123,11 +140,19 @@ static void observe_records(ConventionSet *set)
         const Record *shaped = shaping->changes_every_record || has_object(record)
                                    ? shaper_apply(shaper, record, chunk_arena(set->chunk), NULL)
                                    : NULL;
-        if (shaped)
-            observe_record(set, known_shape(shaped_shapes, shaped->shape), shaped);
-        else
-            observe_record(set, known_shape(plain_shapes, record->shape), record);
+        bool is_witness =
+            shaped ? observe_record(set, known_shape(shaped_shapes, shaped->shape), shaped)
+                   : observe_record(set, known_shape(plain_shapes, record->shape), record);
+        if (is_witness)
+            set->visit(set->visit_context, record);
     }
+}
+
+static RecordCursor *open_cursor(const ConventionSet *set, Fault **fault)
+{
+    const RecordSource *source = set->request->source;
+    return source_is_part(source) ? source_open_witnesses(source, fault)
+                                  : set->open(set->context, set->request, fault);
 }
 
 /* False once there is no more to read, with or without a fault. */
@@ -135,7 +160,7 @@ static bool observe_chunk(ConventionSet *set, Fault **fault)
 {
     if (set->request->cancelled)
         return fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
-    if (!set->cursor && !(set->cursor = set->open(set->context, set->request, fault)))
+    if (!set->cursor && !(set->cursor = open_cursor(set, fault)))
         return false;
     if (!set->chunk)
         set->chunk = chunk_new();
@@ -172,7 +197,7 @@ ConventionSet *convention_set_new(LookAheadOpener *open, void *context, const Sh
                                   bool skips_records)
 {
     ConventionSet *set = g_new(ConventionSet, 1);
-    *set = (ConventionSet){ { advance, skips_records }, open, context, shaping };
+    *set = (ConventionSet){ { advance }, open, context, shaping, skips_records };
     set->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return set;
 }
@@ -190,7 +215,7 @@ void convention_set_start(ConventionSet *set, const WriteRequest *request)
     close_cursor(set);
     set->request = request;
     set->has_ended = false;
-    set->look_ahead = (LookAhead){ advance, set->look_ahead.has_skipped };
+    set->look_ahead = (LookAhead){ advance, set->skips_records || source_is_part(request->source) };
 
     GHashTableIter each;
     g_hash_table_iter_init(&each, set->by_name);
@@ -208,6 +233,13 @@ void convention_set_attach(ConventionSet *set, const char *table, Plan *plan)
         plan->conventions[i] =
             find_convention(set, span_of(table ? table : ""), plan->names->pdata[i], needs_one);
     }
+}
+
+bool convention_set_visit_witnesses(ConventionSet *set, WitnessVisitor *visit, void *context)
+{
+    set->visit = visit;
+    set->visit_context = context;
+    return advance(&set->look_ahead);
 }
 
 bool convention_set_check(ConventionSet *set, Fault **fault)

@@ -106,6 +106,7 @@ GHashTable *field_map_expected_fields(const FieldMap *map, const Table *table)
     GHashTable *fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     add_folded(fields, options->type_field);
     add_folded(fields, options->table_field);
+    add_folded(fields, options->database_field);
     add_folded(fields, options->sql_field);
     g_auto(GStrv) dropped = split_list(options->drop ? options->drop : "");
     for (char **name = dropped; *name; name++)

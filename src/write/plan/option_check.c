@@ -4,7 +4,6 @@
 #include "src/write/plan/type_map.h"
 
 enum {
-    LONGEST_KEY = 255,
     LONGEST_NOTE = 8192,
 };
 

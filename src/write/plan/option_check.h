@@ -3,4 +3,8 @@
 
 #include "src/write/write_request.h"
 
+enum {
+    LONGEST_KEY = 255 /* and the longest name of a watermark */
+};
+
 bool option_check_request(const WriteRequest *request, Fault **fault);

@@ -275,7 +275,7 @@ static RowPlanning shape_record(Planner *planner, Target *target, Batch *batch, 
         return ROW_READY;
     if (fault_blame(*fault) == BLAME_DATA)
         return ROW_BAD;
-    (*fault)->record = row->record->number;
+    (*fault)->record = record_number_in_body(row->record);
     (*fault)->line = row->record->line;
     return ROW_FATAL;
 }

@@ -1,5 +1,7 @@
 #include "src/write/plan/request_records.h"
 
+#include "src/record/compression/zip.h"
+#include "src/record/reader.h"
 #include "src/record/script/cursor.h"
 
 /* With add_columns, a record that was taken for the header would name columns of an older table. */
@@ -16,7 +18,18 @@ RecordCursor *request_records_open(const WriteRequest *request, const Shaping *s
                     shaping->outer_paths };
     input.takes_any_field = takes_any_field(&request->options);
     RecordCursor *cursor = source_open(&input, fault);
-    if (!cursor || !request->script)
+    if (!cursor || !request->script || source_is_part(request->source))
         return cursor;
     return script_cursor_open(request->script, cursor, request->limits, &request->cancelled);
+}
+
+void request_take_format_from_zip(WriteRequest *request)
+{
+    if (source_size(request->source).compression != COMPRESSION_ZIP ||
+        write_option_set_has(&request->given, "format"))
+        return;
+    g_auto(GStrv) names = zip_list(request->source, NULL);
+    const char *format = names && names[0] ? format_for_file_name(names[0]) : NULL;
+    if (format)
+        request->options.input.format = format;
 }

@@ -9,3 +9,6 @@
  */
 RecordCursor *request_records_open(const WriteRequest *request, const Shaping *shaping,
                                    GHashTable *expected_fields, Fault **fault);
+
+/* Goes by the name of the file in it. What is wrong with the zip is left for the reader. */
+void request_take_format_from_zip(WriteRequest *request);

@@ -37,12 +37,13 @@ void cached_shape_find_roles(CachedShape *cached, const Shape *shape, const Writ
     const char *const *optional = input_optional_fields(&options->input);
     for (guint i = 0; i < shape->count; i++)
         cached->roles[i] = first_role(shape, i, optional);
-    bool names_any =
-        options->type_field || options->table_field || options->sql_field || options->drop;
+    bool names_any = options->type_field || options->table_field || options->database_field ||
+                     options->sql_field || options->drop;
     g_autoptr(NameIndex) fields = names_any ? shape_index(shape) : NULL;
     cached->type_field = assign_role(cached, shape, fields, options->type_field, FIELD_CONTROL);
     cached->table_field = assign_role(cached, shape, fields, options->table_field, FIELD_CONTROL);
     cached->sql_field = assign_role(cached, shape, fields, options->sql_field, FIELD_CONTROL);
+    assign_role(cached, shape, fields, options->database_field, FIELD_CONTROL);
     g_auto(GStrv) dropped = options->drop ? split_list(options->drop) : NULL;
     for (char **name = dropped; name && *name; name++)
         assign_role(cached, shape, fields, *name, FIELD_DROPPED);

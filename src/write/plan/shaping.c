@@ -48,6 +48,7 @@ static bool add_paths(Shaping *shaping, const WriteOptions *options, Fault **fau
     add_path(shaping, options->sql_field, PATH_READS);
     add_path(shaping, options->type_field, PATH_STEERS);
     add_path(shaping, options->table_field, PATH_STEERS);
+    add_path(shaping, options->database_field, PATH_STEERS);
     return pairs || !options->map;
 }
 
