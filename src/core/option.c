@@ -159,10 +159,16 @@ bool option_set(const Option *option, void *settings, const char *text, Fault **
                      QUOTED(text));
 }
 
+void options_zero(const Option *table, void *settings)
+{
+    for (; table->name; table++)
+        memset((char *)settings + table->offset, 0, types[table->type].size);
+}
+
 void options_init(const Option *table, void *settings)
 {
+    options_zero(table, settings);
     for (; table->name; table++) {
-        memset((char *)settings + table->offset, 0, types[table->type].size);
         if (table->initial && !option_set(table, settings, table->initial, NULL))
             g_error("the default of %s is not valid", table->name);
     }

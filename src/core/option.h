@@ -44,6 +44,8 @@ const Option *option_find(const Option *table, const char *name);
 bool option_set(const Option *option, void *settings, const char *text, Fault **fault);
 
 void options_init(const Option *table, void *settings);
+/* Sets each to zero, and not to its default. */
+void options_zero(const Option *table, void *settings);
 bool options_equal(const Option *table, const void *a, const void *b);
 
 /* The likeliest meaning of a misspelt name among NULL-terminated `tables`; NULL if none is near. */

@@ -4,7 +4,7 @@
 
 #include "src/core/json.h"
 #include "src/core/json_scan.h"
-#include "src/pipeline/json_records.h"
+#include "src/record/json_records.h"
 #include "src/pipeline/session_request.h"
 
 enum {

@@ -13,6 +13,7 @@ void write_request_fail(WriteRequest *request, const Connection *connection, Fau
     request->may_rerun =
         connection->broken && !request->cancelled &&
         (fault->code == FAULT_UNAVAILABLE || (fault->code == FAULT_COMMIT_UNKNOWN && ledger_knows));
+    request->has_lost_commit |= fault->code == FAULT_COMMIT_UNKNOWN;
     write_result_fail(result, fault);
 
     if (fault_blame(fault) == BLAME_DATA && request->options.rollback_on_failure &&

@@ -1,7 +1,7 @@
 /* Sources other than a body. The writer needs no more of one than its table. */
 #include "pool/driver/catalog.h"
 #include "pool/driver/connection.h"
-#include "src/pipeline/json_records.h"
+#include "src/record/json_records.h"
 #include "src/pipeline/kafka/message_source.h"
 #include "src/record/chunk.h"
 #include "src/write/exec/write.h"

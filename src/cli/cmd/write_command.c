@@ -9,7 +9,7 @@
 #include "src/cli/output/progress.h"
 #include "src/cli/output/rejects_file.h"
 #include "src/cli/output/rows.h"
-#include "src/pipeline/json_records.h"
+#include "src/record/json_records.h"
 #include "src/record/partition.h"
 
 #define RETRY_FOR_WITHOUT_KEY (2 * G_TIME_SPAN_SECOND)

@@ -4,7 +4,8 @@
 
 #include "src/cli/command.h"
 #include "src/cli/output/output_file.h"
-#include "src/pipeline/json_records.h"
+#include "src/record/reader.h"
+#include "src/record/rejects.h"
 
 typedef struct {
     OutputFile *output;
@@ -34,13 +35,9 @@ static char *numbered_path(const char *path, guint number)
 /* The ending under which rejects of that format are read right, or NULL if there is none. */
 static const char *ending_for(const char *format)
 {
-    const char *name = format_canonical_name(format);
-    if (!format || !name)
+    if (!format || !format_canonical_name(format))
         return NULL;
-    if (g_str_equal(name, "avro") || g_str_equal(name, "parquet"))
-        return "json";
-    if (g_str_equal(name, "xlsx"))
-        return "csv";
+    format = rejects_format(format);
     g_autofree char *file_name = g_strconcat(".", format, NULL);
     return format_for_file_name(file_name) ? format : NULL;
 }
@@ -132,16 +129,9 @@ static RejectsPart *part_for(RejectsFile *file, const char *layout, const char *
     return open_part(file, ending, fault);
 }
 
-static bool write_source(void *output, const Record *reject, Fault **fault)
+static bool write_source(void *output, Span text, Fault **fault)
 {
-    Span encoded = record_field(reject, "source_base64");
-    if (encoded.size == 0)
-        return output_file_write(output, record_field(reject, "source"), fault);
-
-    g_autofree char *bytes = g_strndup(encoded.data, encoded.size);
-    size_t size;
-    g_base64_decode_inplace(bytes, &size);
-    return output_file_write(output, (Span){ bytes, size }, fault);
+    return output_file_write(output, text, fault);
 }
 
 bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format, const char **path,
@@ -166,7 +156,7 @@ bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format,
         if (prologue && !output_file_write(part->output, span_of(prologue), fault))
             return false;
     }
-    return json_records_for_each(reply_list(reply, LIST_REJECTS), write_source, part->output,
+    return rejects_for_each_source(reply_list(reply, LIST_REJECTS), write_source, part->output,
                                  fault) &&
            output_file_flush(part->output, fault);
 }

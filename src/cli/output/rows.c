@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "src/cli/output/grid.h"
-#include "src/pipeline/json_records.h"
+#include "src/record/json_records.h"
 
 typedef struct {
     Grid *grid;

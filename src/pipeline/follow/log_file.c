@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "src/pipeline/json_records.h"
+#include "src/record/json_records.h"
 #include "src/record/compression/decompressor.h"
 #include "src/record/compression/plain_source.h"
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "src/pipeline/json_records.h"
+#include "src/record/json_records.h"
 #include "src/record/csv/dialect.h"
 
 enum {

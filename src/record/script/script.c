@@ -59,6 +59,11 @@ void script_free(Script *script)
     g_free(script);
 }
 
+const char *script_text(const Script *script)
+{
+    return script->text->str;
+}
+
 const char *script_name(const Script *script)
 {
     return script->name;

@@ -12,6 +12,7 @@ void script_free(Script *script);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Script, script_free)
 
 const char *script_name(const Script *script);
+const char *script_text(const Script *script);
 
 /* A sandbox that has the function in SLOT_TRANSFORM. One that is given back is used again. */
 Sandbox *script_take_sandbox(Script *script, Fault **fault);

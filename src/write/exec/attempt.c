@@ -42,7 +42,7 @@ static bool run_pre_sql(Job *job, Fault **fault)
     WriteResult *result = &job->request->result;
     if (!sql)
         return true;
-    if (write_result_has_kept_any(result))
+    if (write_result_has_kept_any(result) || job->request->has_run_pre_sql)
         return repeat_settings(job, sql, fault);
     if (job->options->skip == 0)
         return transaction_run_sql(job, "pre_sql", sql, fault);

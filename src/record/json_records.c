@@ -1,4 +1,4 @@
-#include "src/pipeline/json_records.h"
+#include "src/record/json_records.h"
 
 #include "src/core/option.h"
 
