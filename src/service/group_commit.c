@@ -38,12 +38,14 @@ typedef struct {
     GList link;
     Checkout *checkout; /* once it has asked the pool */
     CommitGroup *group; /* once it has a connection */
+    bool has_result;    /* from the group's write */
 } CommitMember;
 
 /* Its members share the checkout of the first. */
 struct CommitGroup {
     CommitQueue *queue;
     GroupWriteResult result;
+    guint merged; /* how many members have their result from it */
     guint count;
     CommitMember *members[];
 };
@@ -131,7 +133,7 @@ static void start_group(void *data)
     guint count =
         queue->unfit ? 1 : MIN(1 + queue->in_pool.length + queue->held.length, LARGEST_GROUP);
     CommitGroup *group = g_malloc(sizeof *group + count * sizeof *group->members);
-    *group = (CommitGroup){ queue, GROUP_WRITE_DONE, count };
+    *group = (CommitGroup){ queue, GROUP_WRITE_DONE, .count = count };
     for (guint i = 0; i < count; i++) {
         CommitMember *member = group->members[i] = i == 0 ? first : queue_take(queue);
         member->group = group;
@@ -153,15 +155,22 @@ static CheckoutNext write_group(Connection *connection, SchemaCache *cache, void
     WriteRequest *requests[LARGEST_GROUP];
     for (guint i = 0; i < group->count; i++)
         requests[i] = request_write(group->members[i]->request);
-    group->result = group_write_run(connection, cache, requests, group->count);
+    size_t count = group->count;
+    group->result = group_write_run(connection, cache, requests, &count);
+    for (guint i = 0; group->result == GROUP_WRITE_DONE && group->merged < count; i++) {
+        CommitMember *member = group->members[i];
+        member->has_result = request_write(member->request) == requests[group->merged];
+        group->merged += member->has_result;
+    }
     return CHECKOUT_RELEASE;
 }
 
-static void finish_or_run_alone(const CommitGroup *group, Request *request, const Fault *fault)
+static void finish_or_run_alone(CommitMember *member, const Fault *fault)
 {
-    const WriteRequest *write = request_write(request);
+    const WriteRequest *write = request_write(member->request);
     bool goes_alone =
-        !fault && group->count > 1 && (group->result != GROUP_WRITE_DONE || write->may_rerun);
+        !fault && member->group->count > 1 && (!member->has_result || write->may_rerun);
+    Request *request = member_leave(member);
     if (!goes_alone)
         dispatch_done(request, fault);
     else if (write->cancelled)
@@ -182,7 +191,7 @@ static void end_group(CommitGroup *group, const Fault *fault)
 {
     CommitQueue *queue = group->queue;
     if (group->count > 1 && !fault)
-        metrics_count_group_write(queue->service->metrics, group->result, group->count);
+        metrics_count_group_write(queue->service->metrics, group->result, group->merged);
     if (queue->latest == group)
         queue->latest = NULL;
     queue->group_count--;
@@ -191,7 +200,7 @@ static void end_group(CommitGroup *group, const Fault *fault)
     queue_advance(queue);
 
     for (guint i = 0; i < group->count; i++)
-        finish_or_run_alone(group, member_leave(group->members[i]), fault);
+        finish_or_run_alone(group->members[i], fault);
     g_free(group);
 }
 

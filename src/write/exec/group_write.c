@@ -1,7 +1,9 @@
 /*
  * Small requests share a transaction, as one attempt at one job whose rows come from them all.
- * If it fails before its commit, each request runs alone.
+ * If it fails before its commit, the others go on without the request that is to blame. That one
+ * runs alone, as all do if none can be blamed.
  */
+#include "src/core/json_scan.h"
 #include "src/write/exec/attempt.h"
 #include "src/write/exec/transaction.h"
 #include "src/write/exec/write.h"
@@ -13,14 +15,24 @@ enum {
     LARGEST_GROUP_CHUNK = 8 * 1024 * 1024,
     /* How long a member that is stuck on a lock may hold up the others. */
     GROUP_LOCK_TIMEOUT = 50 * G_TIME_SPAN_MILLISECOND,
+    /* With more bad members than this allows for, running alone is faster. */
+    MOST_GROUP_ATTEMPTS = 8,
 };
 
 typedef struct {
-    Job *job;
     WriteRequest *const *requests;
     size_t count;
+    TransactionScope scope;
+    bool needs_suspect; /* see SendContext */
+
+    /* For the length of an attempt. */
+    Job *job;
     Batch *batch;
     size_t *ends; /* of each request's rows in the batch */
+
+    /* After a failure. */
+    WriteRequest *suspect; /* or NULL */
+    bool has_bad_row;
 } GroupWrite;
 
 bool group_write_accepts(const WriteRequest *request)
@@ -29,9 +41,9 @@ bool group_write_accepts(const WriteRequest *request)
     SourceSize size = source_size(request->source);
     return options->table && !request->body_is_statement && !size.compression &&
            size.bytes <= LARGEST_MEMBER_BODY && !write_options_run_sql(options) &&
-           !options->table_field && !options->returning && !options->reject_table &&
-           !options->watermark && !options->once && !options->dry_run && !options->column_types &&
-           options->skip == 0 && options->batch_size == 0 && !request->may_rerun;
+           !options->table_field && !options->reject_table && !options->watermark &&
+           !options->once && !options->dry_run && !options->column_types && options->skip == 0 &&
+           options->batch_size == 0 && !request->may_rerun;
 }
 
 static bool plan_request(Planner *planner, WriteRequest *request, Batch *batch, Fault **fault)
@@ -50,6 +62,29 @@ static bool plan_request(Planner *planner, WriteRequest *request, Batch *batch, 
     return true;
 }
 
+static WriteRequest *request_of_row(const GroupWrite *group, const Row *row)
+{
+    size_t member = 0;
+    while (batch_row(group->batch, group->ends[member]) <= row)
+        member++;
+    return group->requests[member];
+}
+
+/* Otherwise there is no telling which of the returned rows are whose. */
+static bool returns_at_most_one_row(const Plan *plan)
+{
+    return plan->change.returning_count == 0 || plan_inserts(plan) ||
+           (change_is_keyed_uniquely(&plan->change) && !plan->change.null_matches_null);
+}
+
+static bool row_can_share(const Job *job, const Row *row)
+{
+    if (row->fault || !row->plan)
+        return !row->fault;
+    return !(job->options->add_columns && row->plan->homeless->len > 0) &&
+           returns_at_most_one_row(row->plan);
+}
+
 /* Fails, perhaps without a fault, if any request has to run alone. */
 static bool plan_all(GroupWrite *group, Planner *planner, Fault **fault)
 {
@@ -57,8 +92,10 @@ static bool plan_all(GroupWrite *group, Planner *planner, Fault **fault)
     GArray *rows = group->batch->rows;
     job->rows_are_unrelated = job->scope == SCOPE_OWN;
     for (size_t i = 0, start = 0; i < group->count; start = group->ends[i++]) {
-        if (!plan_request(planner, group->requests[i], group->batch, fault))
+        if (!plan_request(planner, group->requests[i], group->batch, fault)) {
+            group->suspect = group->requests[i];
             return false;
+        }
         group->ends[i] = rows->len;
         job->rows_are_unrelated &= rows->len - start <= 1;
     }
@@ -67,8 +104,10 @@ static bool plan_all(GroupWrite *group, Planner *planner, Fault **fault)
     for (size_t i = 0; i < count; i++) {
         Row *row = batch_row(group->batch, i);
         row->record = &records[i]; /* reading a later request may have moved the chunk's records */
-        if (row->fault || (job->options->add_columns && row->plan && row->plan->homeless->len > 0))
+        if (!row_can_share(job, row)) {
+            group->suspect = request_of_row(group, row);
             return false;
+        }
     }
     return true;
 }
@@ -102,15 +141,55 @@ static void fill_results(const GroupWrite *group)
     }
 }
 
-static bool write_and_commit(const GroupWrite *group, Fault **fault)
+static bool fail_to_deal_out(Fault **fault)
+{
+    return fault_set(fault, FAULT_SQL_ERROR, "the returned rows cannot be given to their requests");
+}
+
+/* The job's list has an element for each row that was written, in the order of the rows. */
+static bool deal_out_returned(const GroupWrite *group, Fault **fault)
+{
+    const Spool *list = group->job->request->result.returned;
+    size_t size = (size_t)result_list_size(list);
+    if (size > LARGEST_GROUP_CHUNK)
+        return fail_to_deal_out(fault);
+    g_autofree char *text = g_malloc0(size + 1);
+    if (list && spool_read(list, 0, text, size, fault) < 0)
+        return false;
+
+    JsonCursor cursor = json_cursor((Span){ text, size }, JSON_MAX_DEPTH);
+    g_autoptr(GString) element = g_string_new(NULL);
+    for (size_t i = 0; i < group->count; i++) {
+        WriteRequest *request = group->requests[i];
+        for (int64_t left = request->result.counts.written; left > 0; left--) {
+            JsonToken token;
+            if (!json_scan(&cursor, &token, NULL))
+                return fail_to_deal_out(fault);
+            cursor.at += *cursor.at == ',';
+            g_string_append_len(g_string_truncate(element, 0), token.text.data,
+                                (gssize)token.text.size);
+            if (!result_list_append(&request->result.returned, request->spool_space, element,
+                                    fault))
+                return false;
+        }
+    }
+    return cursor.at == cursor.end || fail_to_deal_out(fault);
+}
+
+static bool write_and_commit(GroupWrite *group, Fault **fault)
 {
     Job *job = group->job;
     g_autoptr(Writer) writer = writer_new(job);
     if (!open_ledger(group, fault) || !transaction_open(job, fault))
         return false;
-    if (!writer_write(writer, batch_row(group->batch, 0), group->batch->rows->len, fault))
+    if (!writer_write(writer, batch_row(group->batch, 0), group->batch->rows->len, fault)) {
+        if (job->attempt.suspect)
+            group->suspect = request_of_row(group, job->attempt.suspect);
         return false;
+    }
     fill_results(group);
+    if (job->options->returning && !deal_out_returned(group, fault))
+        return false;
     if (job->ledger &&
         !idempotency_lock_finish_group(job->ledger, group->requests, group->count, fault))
         return false;
@@ -142,35 +221,37 @@ static GroupWriteResult attempt_group_write(GroupWrite *group, Fault **fault)
     return GROUP_WRITE_DONE;
 }
 
-static GroupWriteResult run_in_scope(Connection *connection, SchemaCache *cache,
-                                     WriteRequest *const *requests, size_t count,
-                                     TransactionScope scope)
+static GroupWriteResult run_attempt(GroupWrite *group, Connection *connection, SchemaCache *cache)
 {
-    WriteRequest whole = { requests[0]->options };
+    WriteRequest *const *requests = group->requests;
+    WriteRequest whole = { requests[0]->options, .spool_space = requests[0]->spool_space };
     whole.options.commit = COMMIT_AT_END;
     whole.options.max_errors = 0;
     whole.options.on_error = ON_ERROR_ROLLBACK;
-    Job job = {
-        connection, cache, &whole, &whole.options, scope, result_builder_start(&whole)
-    };
+    Job job = { connection,     cache,        &whole,
+                &whole.options, group->scope, result_builder_start(&whole) };
     job.is_group_write = true;
+    job.needs_suspect = group->needs_suspect;
 
     g_autoptr(Batch) batch = batch_new();
-    g_autofree size_t *ends = g_new(size_t, count);
+    g_autofree size_t *ends = g_new(size_t, group->count);
     g_autoptr(Fault) failure = NULL;
+    *group = (GroupWrite){ requests, group->count, group->scope, group->needs_suspect,
+                           &job,     batch,        ends };
     attempt_init(&job);
-    GroupWriteResult result =
-        attempt_group_write(&(GroupWrite){ &job, requests, count, batch, ends }, &failure);
+    GroupWriteResult result = attempt_group_write(group, &failure);
     if (failure)
         transaction_abort(&job, failure);
     else if (job.ledger)
         ledger_prune(job.ledger, requests[0]->queued_since);
+    group->has_bad_row = failure && (failure->deferred || fault_blame(failure) == BLAME_DATA);
     attempt_clear(&job);
     g_clear_pointer(&job.ledger, ledger_free);
     write_result_clear(&whole.result);
 
-    bool commit_is_unknown = scope == SCOPE_OWN && failure && failure->code == FAULT_COMMIT_UNKNOWN;
-    for (size_t i = 0; result != GROUP_WRITE_DONE && i < count; i++) {
+    bool commit_is_unknown =
+        group->scope == SCOPE_OWN && failure && failure->code == FAULT_COMMIT_UNKNOWN;
+    for (size_t i = 0; result != GROUP_WRITE_DONE && i < group->count; i++) {
         write_result_clear(&requests[i]->result);
         if (commit_is_unknown)
             write_request_fail(requests[i], connection, fault_copy(failure));
@@ -178,14 +259,37 @@ static GroupWriteResult run_in_scope(Connection *connection, SchemaCache *cache,
     return commit_is_unknown ? GROUP_WRITE_DONE : result;
 }
 
-GroupWriteResult group_write_run(Connection *connection, SchemaCache *cache,
-                                 WriteRequest *const *requests, size_t count)
+static void leave_out(GroupWrite *group, WriteRequest **members)
 {
-    return run_in_scope(connection, cache, requests, count, SCOPE_OWN);
+    size_t kept = 0;
+    for (size_t i = 0; i < group->count; i++) {
+        if (members[i] != group->suspect)
+            members[kept++] = members[i];
+    }
+    group->count = kept;
+}
+
+GroupWriteResult group_write_run(Connection *connection, SchemaCache *cache,
+                                 WriteRequest **requests, size_t *count)
+{
+    GroupWrite group = { requests, *count, SCOPE_OWN };
+    for (int attempt = 0; attempt < MOST_GROUP_ATTEMPTS && group.count > 1; attempt++) {
+        GroupWriteResult result = run_attempt(&group, connection, cache);
+        *count = group.count;
+        if (result != GROUP_WRITE_FAILED || connection->broken)
+            return result;
+        if (group.suspect)
+            leave_out(&group, requests);
+        else if (group.has_bad_row && !group.needs_suspect)
+            group.needs_suspect = true;
+        else
+            break;
+    }
+    return GROUP_WRITE_FAILED;
 }
 
 GroupWriteResult group_write_in_transaction(Connection *connection, SchemaCache *cache,
                                             WriteRequest *const *requests, size_t count)
 {
-    return run_in_scope(connection, cache, requests, count, SCOPE_CLIENT);
+    return run_attempt(&(GroupWrite){ requests, count, SCOPE_CLIENT }, connection, cache);
 }

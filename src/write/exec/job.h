@@ -44,6 +44,7 @@ typedef struct {
     HeldSiblings siblings;
     AbortCause aborted_by;
     int64_t aborted_group_end; /* the last record of that group */
+    const Row *suspect;        /* the row of that group that failed, if it is known */
 } WriteAttempt;
 
 typedef struct {
@@ -62,6 +63,7 @@ typedef struct {
     /* For group_write.c, whose job has no `contention` and whose request is a stand-in. */
     bool is_group_write;
     bool rows_are_unrelated; /* each is from another request, so their order does not matter */
+    bool needs_suspect;      /* see SendContext */
 
     /* How the next attempt goes about it. Once the job has started, only retry.c changes these. */
     Freshness freshness;

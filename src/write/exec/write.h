@@ -24,9 +24,12 @@ typedef enum {
     GROUP_WRITE_UNFIT,  /* likewise, because of the table: the next group would fail too */
 } GroupWriteResult;
 
-/* Runs accepted requests, which must have equal options, in one transaction. */
+/*
+ * Runs accepted requests, which must have equal options, in one transaction. It takes out of the
+ * array any that would make it fail, and which must run alone. The rest keep their order.
+ */
 GroupWriteResult group_write_run(Connection *connection, SchemaCache *cache,
-                                 WriteRequest *const *requests, size_t count);
+                                 WriteRequest **requests, size_t *count);
 
 /*
  * The same for requests without keys, in the caller's open transaction: all or none, and in order.

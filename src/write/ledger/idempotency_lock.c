@@ -222,6 +222,7 @@ bool idempotency_lock_finish_group(Ledger *ledger, WriteRequest *const *requests
         bool made = make_entry(&entry, ledger, requests[i], fault);
         ResultBuilder builder = result_builder_start(requests[i]);
         saved_result_write(&entry, &builder);
+        made = made && saved_lists_write(ledger, requests[i], &(LedgerEntry){ 0 }, &entry, fault);
         entry.done = ENTRY_DONE;
         g_array_append_val(entries, entry);
         if (!made)
