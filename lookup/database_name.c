@@ -54,3 +54,12 @@ bool database_name_matches(const char *pattern, const char *name, DatabaseName *
         g_strlcpy(match->text, name + prefix, size - fixed + 1);
     return true;
 }
+
+bool database_patterns_overlap(const char *one, const char *other)
+{
+    const char *end = strchr(one, '*') + 1;
+    const char *other_end = strchr(other, '*') + 1;
+
+    return strncmp(one, other, MIN(strcspn(one, "*"), strcspn(other, "*"))) == 0 &&
+           (g_str_has_suffix(end, other_end) || g_str_has_suffix(other_end, end));
+}

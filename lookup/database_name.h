@@ -25,3 +25,6 @@ bool database_name_is_pattern(const char *text);
  * empty or `..`. That part goes to `match`, unless it is NULL.
  */
 bool database_name_matches(const char *pattern, const char *name, DatabaseName *match);
+
+/* Whether some name could match both patterns. */
+bool database_patterns_overlap(const char *one, const char *other);

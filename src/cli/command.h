@@ -37,6 +37,7 @@ extern const Command reload_command;
 extern const Command pause_command;
 extern const Command resume_command;
 extern const Command reconnect_command;
+extern const Command refresh_command;
 
 ExitStatus exit_status_of(Outcome outcome);
 

@@ -1,4 +1,5 @@
 /* The file as a whole: which sections it has, and how they refer to one another. */
+#include "src/config/directory_config.h"
 #include "src/config/isolation.h"
 
 enum {
@@ -31,6 +32,7 @@ struct Config {
     GPtrArray *patterns;
     Routing *routing;
     GPtrArray *scripts;
+    GPtrArray *directories;
 };
 
 static bool refuse_repeat(int first_line, Fault **fault)
@@ -179,7 +181,7 @@ static bool add_aliases(Config *config, Fault **fault)
 
     for (guint i = 0; i < settings->len; i++) {
         const IniSetting *setting = &g_array_index(settings, IniSetting, i);
-        const char *target = config_expand(&config->context, setting->value, TEXT_PLAIN, fault);
+        const char *target = config_expand(&config->context, setting->value, NULL, fault);
         if (!target || !add_alias(config, setting, target, fault))
             return config_blame_line(&config->context, setting->line, fault);
     }
@@ -210,10 +212,34 @@ static bool isolate_clients(const Config *config, Fault **fault)
 static bool check_pool(const Config *config, PoolSection *pool_section, Fault **fault)
 {
     pool_section->defaults = config->single[SECTION_DEFAULTS];
-    if (!pool_section_check(pool_section, &config->context, fault))
+    if (!directory_config_check(pool_section, &config->context, fault))
         return false;
+    if (pool_section->source)
+        g_ptr_array_add(config->directories, pool_section->source);
     return !pool_section->script || config_script(config, pool_section->script, fault) ||
            pool_section_blame(pool_section, "script", &config->context, fault);
+}
+
+static bool check_control_pool(const Config *config, const char *text, Fault **fault)
+{
+    DatabaseName name;
+
+    if (!config_resolve(config, text, &name, fault) || !check_served(config, &name, fault))
+        return fault_hint(fault, "directory names the pool that runs directory_query");
+    return !config_directory_of(config, &name) ||
+           fault_set(fault, FAULT_BAD_CONFIG, "the pool \"%s\" itself comes from a directory",
+                     name.text);
+}
+
+static bool check_control_pools(const Config *config, Fault **fault)
+{
+    for (guint i = 0; i < config->pool_sections->len; i++) {
+        const PoolSection *pattern = config->pool_sections->pdata[i];
+        if (pattern->source &&
+            !check_control_pool(config, directory_source_settings(pattern->source)->pool, fault))
+            return pool_section_blame(pattern, "directory", &config->context, fault);
+    }
+    return true;
 }
 
 static bool read_sections(Config *config, const char *const *pools, Fault **fault)
@@ -244,7 +270,7 @@ static bool read_sections(Config *config, const char *const *pools, Fault **faul
     }
     if (!add_aliases(config, fault) || !check_default_database(config, fault))
         return false;
-    return isolate_clients(config, fault);
+    return check_control_pools(config, fault) && isolate_clients(config, fault);
 }
 
 /* Takes the sections, of which there are none if it is NULL. */
@@ -267,6 +293,7 @@ static Config *config_new(const char *path, GPtrArray *sections)
     config->patterns = g_ptr_array_new_null_terminated(1, NULL, true);
     config->routing = routing_new();
     config->scripts = g_ptr_array_new_with_free_func((GDestroyNotify)script_free);
+    config->directories = g_ptr_array_new_with_free_func((GDestroyNotify)directory_source_free);
     return config;
 }
 
@@ -299,6 +326,7 @@ static void config_clear(void *data)
 {
     Config *config = data;
 
+    g_ptr_array_unref(config->directories);
     g_ptr_array_unref(config->scripts);
     routing_free(config->routing);
     g_ptr_array_unref(config->patterns);
@@ -377,10 +405,13 @@ GStrv config_aliases(const Config *config, const char *name)
 
 const PoolConfig *config_pool(const Config *config, const DatabaseName *name, Fault **fault)
 {
-    return check_served(config, name, fault)
-               ? pool_section_instantiate(routing_find(config->routing, name), name,
-                                          &config->context, fault)
-               : NULL;
+    if (!check_served(config, name, fault))
+        return NULL;
+
+    const PoolSection *pool_section = routing_find(config->routing, name);
+    return pool_section->source
+               ? directory_config_instantiate(pool_section, name, &config->context, fault)
+               : pool_section_instantiate(pool_section, name, &config->context, fault);
 }
 
 bool config_pool_is_current(const Config *config, const PoolConfig *pool)
@@ -389,5 +420,27 @@ bool config_pool_is_current(const Config *config, const PoolConfig *pool)
 
     g_strlcpy(name.text, pool->name, sizeof name.text);
     const PoolSection *pool_section = routing_find(config->routing, &name);
+    if (pool_section && pool_section->source)
+        return directory_config_produced(pool_section, pool);
     return pool_section && pool_section_produced(pool_section, pool);
+}
+
+const GPtrArray *config_directories(const Config *config)
+{
+    return config->directories;
+}
+
+DirectorySource *config_directory_of(const Config *config, const DatabaseName *name)
+{
+    const PoolSection *pool_section = routing_find(config->routing, name);
+    return pool_section ? pool_section->source : NULL;
+}
+
+bool config_check_name(const Config *config, const DatabaseName *name, Fault **fault)
+{
+    DirectorySource *source = config_directory_of(config, name);
+    g_autoptr(Directory) list = NULL;
+
+    return source ? directory_source_find(source, name->text, &list, fault) != NULL
+                  : check_served(config, name, fault);
 }

@@ -1,6 +1,6 @@
 /*
  * The configuration, checked. Nothing here changes once it is loaded, so any thread may read it and
- * hold references; a reload makes a new Config.
+ * hold references; a reload makes a new Config. The exception is in directory_source.h.
  */
 #pragma once
 
@@ -68,6 +68,12 @@ typedef struct {
     GTimeSpan max_unused;
     MissingDatabase missing_database;
     bool merge_commits;
+
+    const char *directory; /* the pool that lists its pattern's names, or NULL */
+    const char *directory_query;
+    GTimeSpan directory_refresh;
+    Span row_values; /* these two are as in its DirectoryRow */
+    bool paused;
 } PoolConfig;
 
 const PoolConfig *pool_config_ref(const PoolConfig *config);
@@ -148,8 +154,20 @@ bool config_resolve(const Config *config, const char *name, DatabaseName *resolv
 /* Those that stand for a resolved name. */
 GStrv config_aliases(const Config *config, const char *name);
 
-/* A reference to the settings of a resolved name. Fails with FAULT_UNKNOWN_DATABASE. */
+/*
+ * A reference to the settings of a resolved name. Fails with FAULT_UNKNOWN_DATABASE, or with
+ * FAULT_UNAVAILABLE if its directory has no list yet or a bad row for it.
+ */
 const PoolConfig *config_pool(const Config *config, const DatabaseName *name, Fault **fault);
+
+/* Much cheaper, and fails as that does, except for a name or value that does not fit a setting. */
+bool config_check_name(const Config *config, const DatabaseName *name, Fault **fault);
+
+/*
+ * In matching_names.c: the named pools and listed names that match a pattern, sorted. Fails with
+ * FAULT_UNAVAILABLE if a directory that could have some has no list yet.
+ */
+GStrv config_matching_names(const Config *config, const char *pattern, Fault **fault);
 
 /* Whether config_pool would give the same settings again; much cheaper than asking it. */
 bool config_pool_is_current(const Config *config, const PoolConfig *pool);

@@ -4,6 +4,9 @@
  * Patterns serve endless names, so the check looks at samples that stand for them all. In a sample,
  * `*` is a letter like any other: one that no pattern spells out, and that thus stands for any text
  * that the file does not single out.
+ *
+ * A directory's rows may say anything, at any time. Where they give a part of an account, the check
+ * is made again without that part, so two pools are apart only if the file itself keeps them so.
  */
 #include "src/config/isolation.h"
 
@@ -15,8 +18,21 @@ typedef enum {
     BY_SQL,
 } AccessPath;
 
+/* How much of an account is compared. */
+typedef enum {
+    COMPARE_ENGINE,
+    COMPARE_USER, /* or a file's last name */
+    COMPARE_ALL,
+} AccountDetail;
+
 typedef struct {
     AccessPath access;
+    AccountDetail detail;
+} AccountView;
+
+typedef struct {
+    AccountView view;
+    GHashTable *uncertain; /* the PoolSections whose rows decide all that `view` leaves out */
     const Routing *routing;
     GPtrArray *patterns;        /* of PoolSection */
     GHashTable *accounts;       /* PoolSection to its account; none if its URL does not tell */
@@ -33,7 +49,7 @@ static bool is_local(const char *host)
            g_str_equal(host, "127.0.0.1") || g_str_equal(host, "::1");
 }
 
-static char *account_on_server(const Url *url, const Login *login, AccessPath access)
+static char *account_on_server(const Url *url, const Login *login, AccountView view)
 {
     Url place = *url;
     if (is_local(url->host))
@@ -42,33 +58,39 @@ static char *account_on_server(const Url *url, const Login *login, AccessPath ac
 
     const char *user = login->user ? login->user : url->user;
     g_autofree char *folded = g_ascii_strdown(user ? user : g_get_user_name(), -1);
+    if (view.detail == COMPARE_USER)
+        return g_strconcat(folded, "@", url->driver->name, NULL);
     /* Even where a login is kept to one database, SQL can see the account's other sessions, and
      * change its password. */
-    if (url->reach != REACH_DATABASE || access == BY_SQL)
+    if (url->reach != REACH_DATABASE || view.access == BY_SQL)
         return g_strconcat(folded, "@", server, NULL);
     return g_strconcat(folded, "@", server, "/", url->database ? url->database : folded, NULL);
 }
 
 /* NULL if the URL does not tell. */
-static char *account_of(const PoolConfig *pool, AccessPath access)
+static char *account_of(const PoolConfig *pool, AccountView view)
 {
     g_autoptr(Url) url = url_parse(pool->login.url, NULL);
 
     if (url->reach == REACH_UNKNOWN)
         return NULL;
+    if (view.detail == COMPARE_ENGINE)
+        return g_strdup(url->driver->name);
     if (!url_is_file(url))
-        return account_on_server(url, &pool->login, access);
+        return account_on_server(url, &pool->login, view);
     if (g_str_equal(url->database, ":memory:"))
         return g_strconcat("memory of ", pool->name, NULL);
+    if (view.detail == COMPARE_USER)
+        return g_path_get_basename(url->database);
     return g_canonicalize_filename(url->database, pool->login.directory);
 }
 
 static char *account_with_match(const PoolSection *pool_section, const char *match,
-                                const ConfigContext *context, AccessPath access)
+                                const ConfigContext *context, AccountView view)
 {
     DatabaseName name = pool_section_name(pool_section, match);
     const PoolConfig *pool = pool_section_instantiate(pool_section, &name, context, NULL);
-    char *account = pool ? account_of(pool, access) : NULL;
+    char *account = pool ? account_of(pool, view) : NULL;
 
     pool_config_unref(pool);
     return account;
@@ -76,13 +98,13 @@ static char *account_with_match(const PoolSection *pool_section, const char *mat
 
 /* The accounts of two matches differ where the match is. Digits are valid even in a port. */
 static char *account_of_section(const PoolSection *pool_section, const ConfigContext *context,
-                                AccessPath access)
+                                AccountView view)
 {
-    g_autofree char *account = account_with_match(pool_section, "2", context, access);
+    g_autofree char *account = account_with_match(pool_section, "2", context, view);
     if (!account || !database_name_is_pattern(pool_section->name.text))
         return g_steal_pointer(&account);
 
-    g_autofree char *other = account_with_match(pool_section, "3", context, access);
+    g_autofree char *other = account_with_match(pool_section, "3", context, view);
     if (!other || strlen(other) != strlen(account))
         return NULL;
     for (size_t i = 0; account[i]; i++) {
@@ -90,6 +112,32 @@ static char *account_of_section(const PoolSection *pool_section, const ConfigCon
             account[i] = *MATCH_MARK;
     }
     return g_steal_pointer(&account);
+}
+
+static ConfigContext with_sample_row(const PoolSection *pool_section, const ConfigContext *context,
+                                     const char *value)
+{
+    ConfigContext sampling = *context;
+
+    sampling.row_sample = pool_section->source ? value : NULL;
+    return sampling;
+}
+
+/* The most of its account that no row can change. */
+static AccountDetail certain_detail(const PoolSection *pool_section, const ConfigContext *context,
+                                    AccessPath access)
+{
+    ConfigContext one_row = with_sample_row(pool_section, context, "4");
+    ConfigContext other_row = with_sample_row(pool_section, context, "5");
+    AccountView view = { access, COMPARE_ALL };
+
+    for (; pool_section->source && view.detail > COMPARE_ENGINE; view.detail--) {
+        g_autofree char *one = account_of_section(pool_section, &one_row, view);
+        g_autofree char *other = account_of_section(pool_section, &other_row, view);
+        if (g_strcmp0(one, other) == 0)
+            break;
+    }
+    return view.detail;
 }
 
 static char *fill_account(const char *form, const char *match)
@@ -185,12 +233,13 @@ static void add_samples_of_account(SampleNames *samples, const char *account)
     }
 }
 
-static SampleNames *samples_new(const Routing *routing, AccessPath access)
+static SampleNames *samples_new(const Routing *routing, AccountView view)
 {
     SampleNames *samples = g_new(SampleNames, 1);
 
     *samples = (SampleNames){
-        .access = access,
+        .view = view,
+        .uncertain = g_hash_table_new(NULL, NULL),
         .routing = routing,
         .patterns = g_ptr_array_new(),
         .accounts = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -212,6 +261,7 @@ static void samples_free(SampleNames *samples)
     g_ptr_array_unref(samples->samples);
     g_hash_table_unref(samples->accounts);
     g_ptr_array_unref(samples->patterns);
+    g_hash_table_unref(samples->uncertain);
     g_free(samples);
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SampleNames, samples_free)
@@ -221,8 +271,12 @@ static void collect_samples(SampleNames *samples, const GPtrArray *clients,
 {
     for (guint i = 0; i < pool_sections->len; i++) {
         PoolSection *pool_section = pool_sections->pdata[i];
+        ConfigContext sampling = with_sample_row(pool_section, context, SAMPLE_MATCH);
         g_hash_table_insert(samples->accounts, pool_section,
-                            account_of_section(pool_section, context, samples->access));
+                            account_of_section(pool_section, &sampling, samples->view));
+        if (samples->view.detail < COMPARE_ALL &&
+            certain_detail(pool_section, context, samples->view.access) == samples->view.detail)
+            g_hash_table_add(samples->uncertain, pool_section);
         if (database_name_is_pattern(pool_section->name.text))
             g_ptr_array_add(samples->patterns, pool_section);
     }
@@ -245,6 +299,14 @@ static const char *first_where(const GPtrArray *names, const ClientConfig *clien
     return NULL;
 }
 
+static PoolSection *section_of(const SampleNames *samples, const char *sample)
+{
+    DatabaseName name;
+
+    g_strlcpy(name.text, sample, sizeof name.text);
+    return (PoolSection *)routing_find(samples->routing, &name);
+}
+
 /* A client on any of the names in `from` may reach all those in `to`. */
 static bool restrict_reach(const SampleNames *samples, const ClientConfig *client,
                            const GPtrArray *from, const GPtrArray *to, const char *cause,
@@ -254,7 +316,7 @@ static bool restrict_reach(const SampleNames *samples, const ClientConfig *clien
     const char *foreign = own ? first_where(to, client, false) : NULL;
     if (!foreign)
         return true;
-    if (samples->access == BY_SQL) {
+    if (samples->view.access == BY_SQL) {
         fault_set(
             fault, FAULT_BAD_CONFIG,
             "client \"%s\" may not use \"%s\", but its SQL on \"%s\" could reach it, since %s",
@@ -263,20 +325,34 @@ static bool restrict_reach(const SampleNames *samples, const ClientConfig *clien
                                  "of allow, or set trusted_sql = true");
     }
     for (guint i = 0; i < from->len; i++) {
-        DatabaseName name;
-        g_strlcpy(name.text, from->pdata[i], sizeof name.text);
-        if (client_config_may_use(client, name.text))
-            ((PoolSection *)routing_find(samples->routing, &name))->is_shared = true;
+        if (client_config_may_use(client, from->pdata[i]))
+            section_of(samples, from->pdata[i])->is_shared = true;
     }
     return true;
+}
+
+static bool restrict_group(const SampleNames *samples, const ClientConfig *client,
+                           const GPtrArray *group, Fault **fault)
+{
+    static const char by_rows[] = "a directory's rows could give them one login or file";
+
+    if (samples->view.detail == COMPARE_ALL)
+        return restrict_reach(samples, client, group, group, "they share a login or a file", fault);
+
+    g_autoptr(GPtrArray) uncertain = g_ptr_array_new();
+    for (guint i = 0; i < group->len; i++) {
+        if (g_hash_table_contains(samples->uncertain, section_of(samples, group->pdata[i])))
+            g_ptr_array_add(uncertain, group->pdata[i]);
+    }
+    return restrict_reach(samples, client, uncertain, group, by_rows, fault) &&
+           restrict_reach(samples, client, group, uncertain, by_rows, fault);
 }
 
 static bool restrict_client(const SampleNames *samples, const ClientConfig *client, Fault **fault)
 {
     for (guint i = 0; i < samples->groups->len; i++) {
         const GPtrArray *group = samples->groups->pdata[i];
-        if (group->len > 1 &&
-            !restrict_reach(samples, client, group, group, "they share a login or a file", fault))
+        if (group->len > 1 && !restrict_group(samples, client, group, fault))
             return false;
     }
     return restrict_reach(samples, client, samples->unknown_account, samples->samples,
@@ -291,19 +367,36 @@ static bool needs_restricting(const ClientConfig *client, AccessPath access)
            !g_strv_contains((const char *const *)client->databases, "*");
 }
 
+static bool has_directory(const GPtrArray *pool_sections)
+{
+    for (guint i = 0; i < pool_sections->len; i++) {
+        if (((const PoolSection *)pool_sections->pdata[i])->source)
+            return true;
+    }
+    return false;
+}
+
 bool isolation_enforce(const GPtrArray *clients, const GPtrArray *pool_sections,
                        const Routing *routing, const ConfigContext *context, guint *culprit,
                        Fault **fault)
 {
-    for (AccessPath access = BY_TABLE_NAME; access <= BY_SQL; access++) {
+    static const AccountView views[] = {
+        { BY_TABLE_NAME, COMPARE_ENGINE }, { BY_TABLE_NAME, COMPARE_USER },
+        { BY_TABLE_NAME, COMPARE_ALL },    { BY_SQL, COMPARE_ENGINE },
+        { BY_SQL, COMPARE_USER },          { BY_SQL, COMPARE_ALL },
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
         g_autoptr(SampleNames) samples = NULL;
 
+        if (views[i].detail < COMPARE_ALL && !has_directory(pool_sections))
+            continue;
         for (*culprit = 0; *culprit < clients->len; ++*culprit) {
             const ClientConfig *client = clients->pdata[*culprit];
-            if (!needs_restricting(client, access))
+            if (!needs_restricting(client, views[i].access))
                 continue;
             if (!samples) {
-                samples = samples_new(routing, access);
+                samples = samples_new(routing, views[i]);
                 collect_samples(samples, clients, pool_sections, context);
             }
             if (!restrict_client(samples, client, fault))

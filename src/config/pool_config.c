@@ -10,10 +10,6 @@ enum {
     SETUP_DIGITS = 16,
 };
 
-/* What * stands for while a pattern is checked: valid in a name, a number or a port. */
-#define SAMPLE_MATCH "1"
-#define OTHER_MATCH "2"
-
 typedef struct {
     PoolConfig config; /* first, so that a pointer to it points to the whole */
     GStringChunk *strings;
@@ -55,6 +51,11 @@ const Option tenant_options[] = {
       "the outcome when the database does not exist", CHOICES("fail", "retry") },
     { "merge_commits", OPTION_BOOLEAN, AT(merge_commits), "true",
       "let small concurrent requests share a transaction" },
+    { "directory", OPTION_TEXT, AT(directory), NULL, "the pool that lists a pattern's tenants" },
+    { "directory_query", OPTION_TEXT, AT(directory_query), NULL,
+      "a query for each one's name, and for ${row.COLUMN}" },
+    { "directory_refresh", OPTION_DURATION, AT(directory_refresh), "10s",
+      "how often to run that query" },
     { NULL },
 };
 
@@ -189,6 +190,12 @@ static bool fill_pool_config(PoolConfig *config, const PoolSection *pool_section
         config->has_own_database = pool_section->varies_database;
         config->login.must_exist = true;
     }
+    if (context->row) {
+        Span values = context->row->values;
+        values.data = g_string_chunk_insert_len(context->strings, values.data, (gssize)values.size);
+        config->row_values = values;
+        config->paused = context->row->paused;
+    }
     if (!apply_layer(config, pool_section->defaults, context, fault) ||
         !apply_layer(config, pool_section->section, context, fault))
         return false;
@@ -213,10 +220,11 @@ static const PoolConfig *pool_config_new(const PoolSection *pool_section, const 
                                          Fault **fault)
 {
     OwnedPoolConfig *owned = g_atomic_rc_box_new0(OwnedPoolConfig);
-    ConfigContext context = { file->path, file->directory, g_string_chunk_new(USUAL_TEXT_SIZE),
-                              name, match };
+    ConfigContext context = *file;
 
-    owned->strings = context.strings;
+    context.strings = owned->strings = g_string_chunk_new(USUAL_TEXT_SIZE);
+    context.name = name;
+    context.match = match;
     owned->digest = g_string_chunk_insert(owned->strings, pool_section->digest);
     owned->is_shared = pool_section->is_shared;
     if (pool_section->pattern_definitions)
@@ -306,6 +314,20 @@ static const char *check_writing(const WriteOptions *options, const char *time_z
     return format_lacked_pattern ? "pattern" : culprit;
 }
 
+const PoolConfig *pool_section_instantiate_row(const PoolSection *pool_section,
+                                               const DatabaseName *name,
+                                               const ConfigContext *context, Fault **fault)
+{
+    DatabaseName match = { "" };
+
+    database_name_matches(pool_section->name.text, name->text, &match);
+    const PoolConfig *config =
+        pool_config_new(pool_section, name->text, match.text, context, fault);
+    if (config && !can_write(&config->write, config->database.database_time_zone, fault))
+        g_clear_pointer(&config, pool_config_unref);
+    return config;
+}
+
 static const char *database_of(const PoolConfig *pool, const Url *url)
 {
     return pool->scope.schema && url->driver->scopes->schema_is_database ? pool->scope.schema
@@ -323,8 +345,8 @@ bool pool_config_same_database(const PoolConfig *a, const PoolConfig *b)
            g_strcmp0(database_of(a, one), database_of(b, other)) == 0;
 }
 
-static const PoolConfig *make_sample(const PoolSection *pool_section, const char *match,
-                                     const ConfigContext *context, Fault **fault)
+const PoolConfig *pool_section_sample(const PoolSection *pool_section, const char *match,
+                                      const ConfigContext *context, Fault **fault)
 {
     DatabaseName name = pool_section_name(pool_section, match);
     bool is_pattern = database_name_is_pattern(pool_section->name.text);
@@ -379,11 +401,11 @@ static const char *digest_settings(const PoolSection *pool_section, const Config
 bool pool_section_check(PoolSection *pool_section, const ConfigContext *context, Fault **fault)
 {
     pool_section->digest = "";
-    const PoolConfig *sample = make_sample(pool_section, SAMPLE_MATCH, context, fault);
+    const PoolConfig *sample = pool_section_sample(pool_section, SAMPLE_MATCH, context, fault);
     if (!sample)
         return false;
     const PoolConfig *other =
-        sample->pattern ? make_sample(pool_section, OTHER_MATCH, context, NULL) : NULL;
+        sample->pattern ? pool_section_sample(pool_section, OTHER_MATCH, context, NULL) : NULL;
     bool is_valid =
         learn_from_samples(pool_section, sample, other ? other : sample, context, fault);
 

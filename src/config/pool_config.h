@@ -1,7 +1,12 @@
 /* Turns [defaults] and a [pool] section into the PoolConfig of a name. Private to src/config. */
 #pragma once
 
+#include "src/config/directory_source.h"
 #include "src/config/section.h"
+
+/* What * stands for while a pattern is checked: valid in a name, a number or a port. */
+#define SAMPLE_MATCH "1"
+#define OTHER_MATCH "2"
 
 typedef struct {
     DatabaseName name; /* or pattern */
@@ -13,6 +18,7 @@ typedef struct {
     const char *pattern_definitions; /* what its `patterns` held, or NULL */
     bool is_shared;       /* its account also serves a name that one of its writers may not use */
     bool varies_database; /* each name has a database of its own */
+    DirectorySource *source; /* if it has a directory; the Config owns it */
 } PoolSection;
 
 bool pool_defaults_check(const IniSection *defaults, const ConfigContext *context, Fault **fault);
@@ -30,6 +36,15 @@ DatabaseName pool_section_name(const PoolSection *pool_section, const char *matc
 const PoolConfig *pool_section_instantiate(const PoolSection *pool_section,
                                            const DatabaseName *name, const ConfigContext *context,
                                            Fault **fault);
+
+/* The same for `context->row`. The fault says what is wrong with the row. */
+const PoolConfig *pool_section_instantiate_row(const PoolSection *pool_section,
+                                               const DatabaseName *name,
+                                               const ConfigContext *context, Fault **fault);
+
+/* The settings of the name that has `match` for any `*`. */
+const PoolConfig *pool_section_sample(const PoolSection *pool_section, const char *match,
+                                      const ConfigContext *context, Fault **fault);
 
 /* Whether pool_section_instantiate would give these settings again. */
 bool pool_section_produced(const PoolSection *pool_section, const PoolConfig *config);

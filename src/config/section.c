@@ -1,6 +1,7 @@
 #include "src/config/section.h"
 
 #include "pool/driver/sql_lexer.h"
+#include "src/config/row_value.h"
 
 enum {
     MAX_GROUPS = 8
@@ -10,7 +11,8 @@ bool config_blame_line(const ConfigContext *context, int line, Fault **fault)
 {
     if (fault && *fault)
         (*fault)->code = FAULT_BAD_CONFIG;
-    return line > 0 && fault_prefix(fault, "%s:%d: ", context->path, line);
+    /* A row's fault goes to clients, and is not the file's. */
+    return line > 0 && !context->row && fault_prefix(fault, "%s:%d: ", context->path, line);
 }
 
 int section_line(const IniSection *section, const char *name)
@@ -78,13 +80,40 @@ static bool check_name_in_sql(const ConfigContext *context, const char *sql_befo
     return fault_set(fault, FAULT_BAD_CONFIG, "\"%s\" needs quotes in SQL", value);
 }
 
+bool setting_holds_sql(const char *name)
+{
+    return g_str_has_suffix(name, "sql") || g_str_has_suffix(name, "query");
+}
+
+/* In a template, ${...} is a record's field, unless it is a column of the directory's row. */
+static bool is_template(const Option *option)
+{
+    return option && g_str_equal(option->name, "sql");
+}
+
+static bool append_variable(GString *result, const char *variable, const char *after,
+                            const Option *option, const ConfigContext *context, Fault **fault)
+{
+    if (g_str_has_prefix(variable, ROW_PREFIX))
+        return row_variable_fill(
+            &(RowVariable){ option, variable + strlen(ROW_PREFIX), result, after }, context, fault);
+
+    const char *value = look_up_variable(variable, option && option->secret, context, fault);
+    bool is_sql = option && setting_holds_sql(option->name);
+    if (!value || (is_sql && !check_name_in_sql(context, result->str, value, fault)))
+        return false;
+    g_string_append(result, value);
+    return true;
+}
+
 /* In one pass, so that a variable's value is never taken for another variable. */
-const char *config_expand(const ConfigContext *context, const char *text, TextKind kind,
+const char *config_expand(const ConfigContext *context, const char *text, const Option *option,
                           Fault **fault)
 {
     g_autoptr(GString) result = g_string_new(NULL);
+    const char *opening = is_template(option) ? ROW_OPENING : "${";
 
-    for (const char *start; (start = strstr(text, "${"));) {
+    for (const char *start; (start = strstr(text, opening));) {
         g_string_append_len(result, text, start - text);
         if (start > text && start[-1] == '$') {
             text = start + 1;
@@ -97,19 +126,12 @@ const char *config_expand(const ConfigContext *context, const char *text, TextKi
             return NULL;
         }
         g_autofree char *variable = g_strndup(start + 2, end - start - 2);
-        const char *value = look_up_variable(variable, kind == TEXT_SECRET, context, fault);
-        if (!value || (kind == TEXT_SQL && !check_name_in_sql(context, result->str, value, fault)))
-            return NULL;
-        g_string_append(result, value);
         text = end + 1;
+        if (!append_variable(result, variable, text, option, context, fault))
+            return NULL;
     }
     g_string_append(result, text);
     return g_string_chunk_insert(context->strings, result->str);
-}
-
-static bool holds_sql(const char *name)
-{
-    return g_str_has_suffix(name, "sql") || g_str_has_suffix(name, "query");
 }
 
 /* Text may hold ; and # itself, so what follows one is dropped only if it is plainly a comment. */
@@ -120,9 +142,10 @@ static const char *strip_comment(const IniSetting *setting, Fault **fault)
         return setting->value;
 
     const char *rest = whole + strlen(setting->value);
-    if (holds_sql(setting->name) && *rest == ';' && !strstr(whole, " ;") && !strchr(whole, '#'))
+    if (setting_holds_sql(setting->name) && *rest == ';' && !strstr(whole, " ;") &&
+        !strchr(whole, '#'))
         return whole;
-    bool free_form = holds_sql(setting->name) || g_str_equal(setting->name, "password") ||
+    bool free_form = setting_holds_sql(setting->name) || g_str_equal(setting->name, "password") ||
                      g_str_equal(setting->name, "pattern");
     if (!free_form && !strchr(rest, '=') && g_regex_match_simple("^\\s+[;#]+(\\s|$)", rest, 0, 0))
         return setting->value;
@@ -134,24 +157,17 @@ static const char *strip_comment(const IniSetting *setting, Fault **fault)
     return NULL;
 }
 
-static TextKind kind_of(const Option *option)
-{
-    if (option->secret)
-        return TEXT_SECRET;
-    return holds_sql(option->name) ? TEXT_SQL : TEXT_PLAIN;
-}
-
 static const char *read_value(const IniSetting *setting, const Option *option,
                               const ConfigContext *context, Fault **fault)
 {
     const char *text = option->type == OPTION_TEXT ? strip_comment(setting, fault) : setting->value;
-    /* In a template, ${...} is a record's field. */
-    bool literal = g_str_equal(option->name, "sql") || (setting->line == 0 && !context->match);
+    bool has_row = context->row || context->row_sample;
+    bool literal = (is_template(option) && !has_row) || (setting->line == 0 && !context->match);
 
     if (!text)
         return NULL;
     return literal ? g_string_chunk_insert(context->strings, text)
-                   : config_expand(context, text, kind_of(option), fault);
+                   : config_expand(context, text, option, fault);
 }
 
 static bool set_value(const Option *option, void *settings, const char *text, Fault **fault)
@@ -201,7 +217,11 @@ static bool apply_setting(const IniSection *section, const IniSetting *setting,
         if (first != setting->line)
             return fault_set(fault, FAULT_BAD_CONFIG, "%s is set twice; the first is on line %d",
                              option->name, first);
+        if (row_gives_null(option, setting->value, context))
+            return true;
         const char *text = read_value(setting, option, context, fault);
+        if (text && row_sample_is_unfit(option, setting->value, context))
+            return true;
         return text && set_value(option, settings + group->offset, text, fault);
     }
     return refuse_unknown(setting, groups, fault);

@@ -1,6 +1,7 @@
 /* Turns a section's text into settings, and says where a mistake is. Private to src/config. */
 #pragma once
 
+#include "lookup/directory.h"
 #include "src/config/config.h"
 #include "src/config/ini.h"
 
@@ -17,6 +18,11 @@ typedef struct {
     GStringChunk *strings; /* owns the settings' text */
     const char *name;      /* ${database.name}, or NULL */
     const char *match;     /* ${match}, or NULL */
+
+    /* For ${row.COLUMN}: a row, or else a sample that stands for every value; or neither. */
+    const DirectoryRow *row;
+    const char *row_sample;
+    GPtrArray *row_columns; /* gathers the columns that the sample stood for; may be NULL */
 } ConfigContext;
 
 void option_groups_init(const OptionGroup *groups, void *settings);
@@ -34,18 +40,20 @@ bool section_blame(const IniSection *section, const char *name, const ConfigCont
                    Fault **fault);
 bool config_blame_line(const ConfigContext *context, int line, Fault **fault);
 
-typedef enum {
-    TEXT_PLAIN,
-    TEXT_SECRET,
-    TEXT_SQL,
-} TextKind;
+bool setting_holds_sql(const char *name);
 
-/* Fills in each ${...}. */
-const char *config_expand(const ConfigContext *context, const char *text, TextKind kind,
+/* Fills in each ${...} in a value of `option`, which is NULL for an alias. */
+const char *config_expand(const ConfigContext *context, const char *text, const Option *option,
                           Fault **fault);
 
 /* Makes a relative path start from the file's directory. Accepts NULL. */
 void config_resolve_path(const ConfigContext *context, const char **path);
+
+/* For sorting an array of strings. */
+static inline int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
 
 /* server_settings.c */
 bool server_settings_read(ServerSettings *settings, const IniSection *section,

@@ -24,6 +24,7 @@ static const Route routes[] = {
     { "POST", "/v1/pools/*/pause", &operations[OPERATION_PAUSE] },
     { "POST", "/v1/pools/*/resume", &operations[OPERATION_RESUME] },
     { "POST", "/v1/pools/*/reconnect", &operations[OPERATION_RECONNECT] },
+    { "POST", "/v1/pools/*/refresh", &operations[OPERATION_REFRESH] },
     { "GET", "/v1/pools/*", &operations[OPERATION_POOL] },
     { "POST", "/v1/reload", &operations[OPERATION_RELOAD] },
     { "GET", "/metrics", &metrics_page },

@@ -102,6 +102,7 @@ static void set_tenant(Admission *admission, Tenant *taken)
 
     admission->tenant = taken;
     admission->pool = pool;
+    admission->missing_database = pool->missing_database;
     admission->tenancy = (Tenancy){
         .name = admission->service->is_local ? "" : pool->name,
         .setup = pool->has_own_database ? NULL : pool->setup,
@@ -109,6 +110,28 @@ static void set_tenant(Admission *admission, Tenant *taken)
         .relation_to = relation_to,
         .list_aliases = list_aliases,
     };
+}
+
+static bool take_tenant(Admission *admission, const DatabaseName *name, Fault **fault)
+{
+    Tenant *tenant = tenant_manager_get(admission->service->tenant_manager, name, fault);
+    if (tenant)
+        set_tenant(admission, tenant);
+    return tenant != NULL;
+}
+
+/* The name's row may be newer than the list. */
+static bool put_off_for_directory(Admission *admission, const DatabaseName *name)
+{
+    const DirectorySource *source = config_directory_of(admission->config, name);
+
+    if (!source || (!admission_has_trait(admission, OPERATION_NEEDS_NEW_LIST) &&
+                    config_check_name(admission->config, name, NULL)))
+        return false;
+    admission->awaited_name = *name;
+    admission->awaited_since = g_get_monotonic_time();
+    admission->missing_database = directory_source_settings(source)->missing_database;
+    return true;
 }
 
 /* `name` is NULL for the default database. */
@@ -119,10 +142,7 @@ static bool find_tenant(Admission *admission, const char *name, Fault **fault)
     if (!config_resolve(admission->config, name, &resolved, fault) ||
         !access_require_database(admission->client, resolved.text, fault))
         return false;
-    Tenant *tenant = tenant_manager_get(admission->service->tenant_manager, &resolved, fault);
-    if (tenant)
-        set_tenant(admission, tenant);
-    return tenant != NULL;
+    return put_off_for_directory(admission, &resolved) || take_tenant(admission, &resolved, fault);
 }
 
 static bool find_transaction(Admission *admission, Fault **fault)
@@ -208,12 +228,12 @@ static bool find_operator_files(const Admission *admission, WriteRequest *write,
     return write->script != NULL;
 }
 
-static void prepare_for_body(Admission *admission, WriteRequest *write)
+static void open_spool_space(Admission *admission)
 {
     Service *service = admission->service;
-    const GArray *arguments = admission->options.arguments;
-    SpoolSpace *share =
-        service->is_local ? &service->unlimited_space : tenant_spool_space(admission->tenant);
+    SpoolSpace *share = service->is_local   ? &service->unlimited_space
+                        : admission->tenant ? tenant_spool_space(admission->tenant)
+                                            : tenant_manager_spool_space(service->tenant_manager);
 
     admission->spool_space = (SpoolSpace){
         .parent = share,
@@ -221,6 +241,16 @@ static void prepare_for_body(Admission *admission, WriteRequest *write)
         .max_in_memory = NO_LIMIT,
         .is_one_request = true,
     };
+}
+
+/* Again when a pending admission resumes, by which time the space holds a part of the body. */
+static void prepare_for_body(Admission *admission, WriteRequest *write)
+{
+    const Service *service = admission->service;
+    const GArray *arguments = admission->options.arguments;
+
+    if (!admission->spool_space.parent)
+        open_spool_space(admission);
     admission->limits = config_server(admission->config)->limits;
     admission->limits.spool_space = &admission->spool_space;
     if (service->is_local)
@@ -233,6 +263,23 @@ static void prepare_for_body(Admission *admission, WriteRequest *write)
     write->admitted_at = g_get_real_time();
     write->arguments = arguments ? (const SqlArgument *)arguments->data : NULL;
     write->argument_count = arguments ? arguments->len : 0;
+}
+
+static bool apply_pool(Admission *admission, WriteRequest *write, Fault **fault)
+{
+    if (!set_write_options(admission, write, fault))
+        return false;
+    return !admission_has_trait(admission, OPERATION_WRITES) ||
+           find_operator_files(admission, write, fault);
+}
+
+static bool prepare_write(Admission *admission, WriteRequest *write, Fault **fault)
+{
+    if (!admission_is_pending(admission) && !apply_pool(admission, write, fault))
+        return false;
+    if (admission_has_trait(admission, OPERATION_HAS_BODY))
+        prepare_for_body(admission, write);
+    return true;
 }
 
 bool admission_decide(Admission *admission, WriteRequest *write, Fault **fault)
@@ -252,14 +299,33 @@ bool admission_decide(Admission *admission, WriteRequest *write, Fault **fault)
         return find_tenant(admission, spec->subject, fault);
     if (!admission_has_trait(admission, OPERATION_USES_DATABASE))
         return true;
-    if (!find_database(admission, fault) || !set_write_options(admission, write, fault))
+    return find_database(admission, fault) && prepare_write(admission, write, fault);
+}
+
+NameWait *admission_await_name(const Admission *admission, Callback *done, void *data)
+{
+    DirectoryWatcher *watcher = tenant_manager_watcher(admission->service->tenant_manager);
+    const DatabaseName *name = &admission->awaited_name;
+
+    if (admission_has_trait(admission, OPERATION_NEEDS_NEW_LIST))
+        return directory_watcher_refresh(watcher, name, admission->options.timeout, done, data);
+    return directory_watcher_await(watcher, (const char *[]){ name->text, NULL }, done, data);
+}
+
+bool admission_resume(Admission *admission, WriteRequest *write, Fault **fault)
+{
+    const DirectoryWatcher *watcher = tenant_manager_watcher(admission->service->tenant_manager);
+    const DatabaseName *name = &admission->awaited_name;
+
+    if (admission->service->phase >= PHASE_STOPPING)
+        return fault_pass(fault, service_stopping_fault());
+    if (admission_has_trait(admission, OPERATION_NEEDS_NEW_LIST) &&
+        !directory_watcher_check_fresh(watcher, name, admission->awaited_since, fault))
         return false;
-    if (admission_has_trait(admission, OPERATION_WRITES) &&
-        !find_operator_files(admission, write, fault))
+    if (!take_tenant(admission, name, fault))
         return false;
-    if (admission_has_trait(admission, OPERATION_HAS_BODY))
-        prepare_for_body(admission, write);
-    return true;
+    return !admission_has_trait(admission, OPERATION_USES_DATABASE) ||
+           prepare_write(admission, write, fault);
 }
 
 bool admission_check_size(const Admission *admission, const WriteRequest *write, uint64_t size,

@@ -38,6 +38,11 @@ struct Admission {
     const PoolConfig *pool;
     Tenancy tenancy;
     bool in_read_only_transaction;
+    MissingDatabase missing_database;
+
+    /* A name that needs a look at its directory first, and since when; 0 if there was none. */
+    DatabaseName awaited_name;
+    gint64 awaited_since;
 
     InputLimits limits;
     SpoolSpace spool_space; /* for its body, rejects and returned rows */
@@ -51,6 +56,19 @@ bool admission_identify(Admission *admission, Fault **fault);
 
 /* The same; then checks its permissions, finds the database and puts the options in `write`. */
 bool admission_decide(Admission *admission, WriteRequest *write, Fault **fault);
+
+/*
+ * Whether admission_decide stopped short of the database, and set only the server's limits on the
+ * body. It is then for the caller to wait for admission_await_name's `done`, and to resume.
+ */
+static inline bool admission_is_pending(const Admission *admission)
+{
+    return admission->awaited_since && !admission->tenant;
+}
+
+/* NULL if there is nothing to wait for after all. */
+NameWait *admission_await_name(const Admission *admission, Callback *done, void *data);
+bool admission_resume(Admission *admission, WriteRequest *write, Fault **fault);
 
 /* Whether the body may be this large. */
 bool admission_check_size(const Admission *admission, const WriteRequest *write, uint64_t size,

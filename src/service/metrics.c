@@ -1,7 +1,7 @@
 #include "src/service/metrics.h"
 
 #include "src/service/client_transaction.h"
-#include "src/service/prometheus.h"
+#include "src/service/directory_status.h"
 
 enum {
     MOST_POOL_LABELS = 100,
@@ -255,6 +255,7 @@ GString *metrics_render(const Service *service, const ClientConfig *client)
     }
     render_requests(&page, visible);
     render_named_pools(&page, service, client);
+    directory_status_render(&page, service, client);
     render_totals(&page, service);
     return page.text;
 }

@@ -31,7 +31,8 @@ struct Request {
     void *runner;
 
     Admission admission;
-    BodyBuffer body; /* has a spool only if the body is wanted, and comes in pieces */
+    NameWait *name_wait; /* while its pending admission cannot resume */
+    BodyBuffer body;     /* has a spool only if the body is wanted, and comes in pieces */
     int64_t body_size;
     SpoolSource body_source;
     WriteRequest write;
@@ -155,6 +156,55 @@ static void open_body(Request *request)
     request->body_size = source_size(request->write.source).bytes;
 }
 
+static bool prepare_operation(Request *request, Fault **fault)
+{
+    const Admission *admission = &request->admission;
+    const RequestSpec *spec = &admission->spec;
+
+    if (spec->operation->prepare && !admission_is_pending(admission) &&
+        !spec->operation->prepare(admission, &request->write, fault))
+        return false;
+    uint64_t size = MAX(spec->declared_size, (uint64_t)request->body_size);
+    return admission_check_size(admission, &request->write, size, fault);
+}
+
+/* Does nothing unless the admission is pending, and its wait is over. */
+static bool resume_admission(Request *request, Fault **fault)
+{
+    if (!admission_is_pending(&request->admission) || request->name_wait)
+        return true;
+    return admission_resume(&request->admission, &request->write, fault) &&
+           prepare_operation(request, fault);
+}
+
+/* The wait ends in request_finish. */
+static bool withdraw_from_name_wait(Request *request G_GNUC_UNUSED)
+{
+    return true;
+}
+
+static void run_when_admitted(Request *request)
+{
+    Fault *fault = NULL;
+
+    if (request->name_wait)
+        request_wait(request, withdraw_from_name_wait, NULL);
+    else if (resume_admission(request, &fault))
+        request->admission.spec.operation->run(request);
+    else
+        request_finish(request, fault);
+}
+
+/* A caller that is still sending expects a refusal only from inside its own next step. */
+static void on_name_wait_over(void *data)
+{
+    Request *request = data;
+
+    request->name_wait = NULL;
+    if (request->state == REQUEST_WAITING)
+        run_when_admitted(request);
+}
+
 static bool admit(Request *request, Fault **fault)
 {
     Admission *admission = &request->admission;
@@ -168,10 +218,9 @@ static bool admit(Request *request, Fault **fault)
         return fault_pass(fault, fault_copy(spec->body_fault));
     if (spec->operation->traits & OPERATION_HAS_BODY)
         open_body(request);
-    if (spec->operation->prepare && !spec->operation->prepare(admission, &request->write, fault))
-        return false;
-    uint64_t size = MAX(spec->declared_size, (uint64_t)request->body_size);
-    return admission_check_size(admission, &request->write, size, fault);
+    if (admission_is_pending(admission))
+        request->name_wait = admission_await_name(admission, on_name_wait_over, request);
+    return prepare_operation(request, fault);
 }
 
 bool request_admit(Request *request)
@@ -208,7 +257,8 @@ void request_append_body(Request *request, Span bytes)
     request->body_size += (int64_t)bytes.size;
     if (admission->options.transaction)
         client_transaction_keep_alive(admission);
-    if (!admission_check_size(admission, &request->write, (uint64_t)request->body_size, &fault) ||
+    if (!resume_admission(request, &fault) ||
+        !admission_check_size(admission, &request->write, (uint64_t)request->body_size, &fault) ||
         (request->body.spool && !body_buffer_append(&request->body, bytes, &fault)))
         request_finish(request, fault);
 }
@@ -243,7 +293,7 @@ void request_submit(Request *request)
     }
     body_buffer_release(&request->body);
     set_state(request, REQUEST_WAITING);
-    request->admission.spec.operation->run(request);
+    run_when_admitted(request);
 }
 
 void request_dismiss(Request *request)
@@ -385,7 +435,6 @@ static void drop_body(Request *request)
 
 static void set_fault(Request *request, Fault *taken)
 {
-    const PoolConfig *pool = request->admission.pool;
     WriteResult *result = &request->write.result;
 
     write_result_fail(result, taken);
@@ -393,8 +442,8 @@ static void set_fault(Request *request, Fault *taken)
     if (result->outcome == OUTCOME_PARTIAL &&
         (request->write.idempotency_key || request->write.options.once))
         result->outcome = OUTCOME_RETRY;
-    if (taken->code == FAULT_UNKNOWN_DATABASE && pool &&
-        pool->missing_database == MISSING_DATABASE_RETRY)
+    if (taken->code == FAULT_UNKNOWN_DATABASE &&
+        request->admission.missing_database == MISSING_DATABASE_RETRY)
         result->outcome = OUTCOME_RETRY;
 }
 
@@ -407,6 +456,7 @@ void request_finish(Request *request, Fault *taken)
     if (taken)
         set_fault(request, taken);
     set_state(request, REQUEST_FINISHED);
+    g_clear_pointer(&request->name_wait, name_wait_cancel);
     drop_body(request);
     if (was_streaming && result->fault)
         stream_failures_add(&admission->service->stream_failures, admission->client_name,

@@ -32,6 +32,8 @@ bool connection_op_validate(const PoolConfig *config, Connection *connection, Fa
 /* tenant.c. Takes over the reference to `config`. */
 Tenant *tenant_new(TenantResources *resources, const DatabaseName *name, const PoolConfig *config);
 void tenant_reload(Tenant *tenant, Config *config);
+/* Why its directory gives it no settings for now, or NULL. It is paused meanwhile. */
+const Fault *tenant_row_fault(const Tenant *tenant);
 void tenant_expire(RegistryEntry *entry);
 TenantResources *tenant_resources(const Tenant *tenant);
 SchemaCache *tenant_use_schema_cache(Tenant *tenant);

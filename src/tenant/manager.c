@@ -12,6 +12,7 @@ enum {
 struct TenantManager {
     TenantResources resources;
     Config *config;
+    DirectoryWatcher *watcher;
     FileLimits files;
     Timers *timers;
     struct event *timers_event;
@@ -71,6 +72,22 @@ static void add_named_pools(TenantManager *manager)
     }
 }
 
+static void reload_tenants(void *data)
+{
+    const TenantManager *manager = data;
+    g_autoptr(GPtrArray) tenants = registry_list(manager->resources.registry);
+
+    for (guint i = 0; i < tenants->len; i++)
+        tenant_reload(tenants->pdata[i], manager->config);
+}
+
+static Tenant *get_tenant(void *manager, const DatabaseName *name, Fault **fault)
+{
+    return tenant_manager_get(manager, name, fault);
+}
+
+static const DirectoryHooks directory_hooks = { get_tenant, reload_tenants };
+
 /* Only large bodies are written there, so the problem could otherwise stay hidden for weeks. */
 static void warn_unless_writable(const char *spool_dir)
 {
@@ -95,6 +112,8 @@ TenantManager *tenant_manager_new(struct event_base *loop, CompletionQueue *comp
     manager->resources.wakeup = evuser_new(loop, on_wakeup, manager);
     manager->resources.budget = budget_new(&hooks, manager->timers);
     manager->resources.registry = registry_new(manager->timers, tenant_expire);
+    manager->watcher = directory_watcher_new(loop, &directory_hooks, manager);
+    directory_watcher_configure(manager->watcher, config);
     apply_server_settings(manager, NULL);
     add_named_pools(manager);
     return manager;
@@ -103,12 +122,11 @@ TenantManager *tenant_manager_new(struct event_base *loop, CompletionQueue *comp
 void tenant_manager_reload(TenantManager *manager, Config *config)
 {
     g_autoptr(Config) before = manager->config;
-    g_autoptr(GPtrArray) tenants = registry_list(manager->resources.registry);
 
     manager->config = config_ref(config);
     apply_server_settings(manager, config_server(before));
-    for (guint i = 0; i < tenants->len; i++)
-        tenant_reload(tenants->pdata[i], config);
+    directory_watcher_configure(manager->watcher, config);
+    reload_tenants(manager);
     add_named_pools(manager);
 }
 
@@ -117,6 +135,7 @@ void tenant_manager_drain(TenantManager *manager)
     g_autoptr(GPtrArray) tenants = registry_list(manager->resources.registry);
 
     manager->resources.draining = true;
+    directory_watcher_stop(manager->watcher);
     for (guint i = 0; i < tenants->len; i++)
         pool_drain(tenant_pool(tenants->pdata[i]));
     event_active(manager->resources.wakeup, 0, 0);
@@ -124,6 +143,7 @@ void tenant_manager_drain(TenantManager *manager)
 
 void tenant_manager_free(TenantManager *manager)
 {
+    directory_watcher_free(manager->watcher);
     registry_free(manager->resources.registry);
     budget_free(manager->resources.budget);
     timers_free(manager->timers);
@@ -151,11 +171,27 @@ SpoolSpace *tenant_manager_spool_space(TenantManager *manager)
 Tenant *tenant_manager_get(TenantManager *manager, const DatabaseName *name, Fault **fault)
 {
     Tenant *tenant = (Tenant *)registry_lookup(manager->resources.registry, name);
+    if (tenant && tenant_row_fault(tenant)) {
+        fault_pass(fault, fault_copy(tenant_row_fault(tenant)));
+        tenant_unref(tenant);
+        return NULL;
+    }
     if (tenant)
         return tenant;
 
     const PoolConfig *config = config_pool(manager->config, name, fault);
     return config ? tenant_new(&manager->resources, name, config) : NULL;
+}
+
+DirectoryWatcher *tenant_manager_watcher(TenantManager *manager)
+{
+    return manager->watcher;
+}
+
+NameWait *tenant_manager_await_names(TenantManager *manager, const char *const *names,
+                                     Callback *done, void *data)
+{
+    return directory_watcher_await(manager->watcher, names, done, data);
 }
 
 static int compare_names(const void *a, const void *b)

@@ -1,8 +1,7 @@
 /* Makes and finds the tenants, and applies the configuration to them. Loop thread only. */
 #pragma once
 
-#include "src/core/thread_pool.h"
-#include "src/tenant/checkout.h"
+#include "src/tenant/directory_watcher.h"
 
 typedef struct TenantManager TenantManager;
 
@@ -42,10 +41,15 @@ SpoolSpace *tenant_manager_spool_space(TenantManager *manager);
 
 /*
  * A reference to the tenant of a name from config_resolve; one that matches a pattern is made on
- * demand, and expires with its last reference unless it has connected. Fails with
- * FAULT_UNKNOWN_DATABASE.
+ * demand, and expires with its last reference unless it has connected. Fails as config_pool does.
  */
 Tenant *tenant_manager_get(TenantManager *manager, const DatabaseName *name, Fault **fault);
+
+DirectoryWatcher *tenant_manager_watcher(TenantManager *manager);
+
+/* To be called before a name is taken for unknown. See directory_watcher_await. */
+NameWait *tenant_manager_await_names(TenantManager *manager, const char *const *names,
+                                     Callback *done, void *data);
 
 /* The current tenants, sorted by name. The array holds references; the caller unreferences it. */
 GPtrArray *tenant_manager_list(TenantManager *manager);

@@ -14,6 +14,8 @@ struct Tenant {
     SchemaCache *schema_cache; /* or NULL */
     GList schema_lru_link;
     SpoolSpace spool;
+    Fault *row_fault;
+    bool paused_by_request;
     GSList *pause_watchers; /* of struct event */
     bool database_exists;   /* as of the last attempt to connect that could tell */
     bool scope_is_verified;
@@ -53,10 +55,27 @@ SchemaCache *tenant_use_schema_cache(Tenant *tenant)
 /* A name without a database is not kept, or a flood of such names would fill the memory. */
 static void update_expiry(Tenant *tenant)
 {
-    if (!tenant->config->pattern || pool_is_paused(tenant->pool))
+    if (!tenant->config->pattern || tenant->paused_by_request)
         tenant->entry.keep_for = NO_LIMIT;
     else
         tenant->entry.keep_for = tenant->database_exists ? tenant->config->max_unused : 0;
+}
+
+static void notify_pause_watchers(Tenant *tenant)
+{
+    if (pool_is_paused(tenant->pool) && tenant_connection_count(tenant) > 0)
+        return;
+    for (GSList *watcher = tenant->pause_watchers; watcher; watcher = watcher->next)
+        event_active(watcher->data, 0, 0);
+}
+
+static void update_pause(Tenant *tenant)
+{
+    bool paused = tenant->paused_by_request || tenant->config->paused || tenant->row_fault;
+
+    if (paused != pool_is_paused(tenant->pool))
+        pool_set_paused(tenant->pool, paused);
+    notify_pause_watchers(tenant);
 }
 
 /* Takes over the reference to `config`. */
@@ -71,8 +90,12 @@ static void configure(Tenant *tenant, const PoolConfig *config)
     tenant->scope_is_verified &= same_place;
     if (!same_place || !options_equal(database_options, &before->database, &config->database))
         drop_schema_cache(tenant);
+    /* A pause begins before the pool moves and ends after, so that no waiter slips through. */
+    if (before && config->paused)
+        update_pause(tenant);
     pool_configure(tenant->pool, &config->pool, config->server, config->share_key,
                    before && !same_login);
+    update_pause(tenant);
     update_expiry(tenant);
     pool_config_unref(before);
 }
@@ -94,19 +117,38 @@ Tenant *tenant_new(TenantResources *resources, const DatabaseName *name, const P
     return tenant;
 }
 
+/* Its old settings may lead to a database that it has left, so they must not serve meanwhile. */
+static void hold_for_row(Tenant *tenant, Fault *taken)
+{
+    if (!tenant->row_fault)
+        g_warning("pool \"%s\" is held: %s", tenant_name(tenant), taken->message);
+    fault_free(tenant->row_fault);
+    tenant->row_fault = taken;
+    update_pause(tenant);
+}
+
 void tenant_reload(Tenant *tenant, Config *config)
 {
     update_spool_limit(tenant);
-    if (config_pool_is_current(config, tenant->config))
+    if (!tenant->row_fault && config_pool_is_current(config, tenant->config))
         return;
 
-    const PoolConfig *changed = config_pool(config, &tenant->entry.name, NULL);
+    g_autoptr(Fault) fault = NULL;
+    const PoolConfig *changed = config_pool(config, &tenant->entry.name, &fault);
     if (changed) {
+        fault_clear(&tenant->row_fault);
         configure(tenant, changed);
-        return;
+    } else if (fault->code == FAULT_UNAVAILABLE) {
+        hold_for_row(tenant, g_steal_pointer(&fault));
+    } else {
+        registry_entry_remove(&tenant->entry);
+        pool_drain(tenant->pool);
     }
-    registry_entry_remove(&tenant->entry);
-    pool_drain(tenant->pool);
+}
+
+const Fault *tenant_row_fault(const Tenant *tenant)
+{
+    return tenant->row_fault;
 }
 
 static void free_if_expired(Tenant *tenant)
@@ -116,6 +158,7 @@ static void free_if_expired(Tenant *tenant)
     pool_free(tenant->pool);
     drop_schema_cache(tenant);
     pool_config_unref(tenant->config);
+    fault_free(tenant->row_fault);
     g_free(tenant);
 }
 
@@ -165,19 +208,11 @@ SpoolSpace *tenant_spool_space(Tenant *tenant)
     return &tenant->spool;
 }
 
-static void notify_pause_watchers(Tenant *tenant)
-{
-    if (pool_is_paused(tenant->pool) && tenant_connection_count(tenant) > 0)
-        return;
-    for (GSList *watcher = tenant->pause_watchers; watcher; watcher = watcher->next)
-        event_active(watcher->data, 0, 0);
-}
-
 void tenant_set_paused(Tenant *tenant, bool paused)
 {
-    pool_set_paused(tenant->pool, paused);
+    tenant->paused_by_request = paused;
+    update_pause(tenant);
     update_expiry(tenant);
-    notify_pause_watchers(tenant);
 }
 
 int64_t tenant_connection_count(const Tenant *tenant)

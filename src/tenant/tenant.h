@@ -25,7 +25,7 @@ SpoolSpace *tenant_spool_space(Tenant *tenant);
 Pool *tenant_pool(const Tenant *tenant);
 
 /* A paused tenant gives up its connections as they come free, and checkouts wait as usual. */
-void tenant_set_paused(Tenant *tenant, bool paused);
+void tenant_set_paused(Tenant *tenant, bool paused); /* its row can pause it too */
 
 /* In any state, from opening to closing. */
 int64_t tenant_connection_count(const Tenant *tenant);

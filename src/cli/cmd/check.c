@@ -7,6 +7,7 @@
 #include "src/cli/command.h"
 #include "src/config/config.h"
 #include "src/core/json.h"
+#include "src/tenant/directory_query.h"
 
 static const Option check_flags[] = {
     { "config", OPTION_TEXT, .help = "the configuration file", .placeholder = "FILE",
@@ -73,6 +74,10 @@ static CheckResult try_name(const Config *config, const char *name, bool offline
     DatabaseName resolved;
     if (!config_resolve(config, name, &resolved, &result.fault))
         return result;
+    if (offline && config_directory_of(config, &resolved)) {
+        result.detail = g_strdup("if its directory lists it");
+        return result;
+    }
     const PoolConfig *pool = config_pool(config, &resolved, &result.fault);
     if (!pool)
         return result;
@@ -82,6 +87,80 @@ static CheckResult try_name(const Config *config, const char *name, bool offline
         try_connecting(pool, &result);
     pool_config_unref(pool);
     return result;
+}
+
+static Directory *read_directory(const Config *config, const DirectorySettings *settings,
+                                 Fault **fault)
+{
+    DatabaseName name;
+    const PoolConfig *control = config_resolve(config, settings->pool, &name, fault)
+                                    ? config_pool(config, &name, fault)
+                                    : NULL;
+    if (!control)
+        return NULL;
+
+    Login login = control->login;
+    login.must_exist = true;
+    Connection *connection = connection_open(&login, fault);
+    Directory *list = NULL;
+    if (connection) {
+        connection_set_scope(connection, &control->scope);
+        list = directory_query_run(settings, control, connection, fault);
+        connection_close(connection);
+    }
+    pool_config_unref(control);
+    return list;
+}
+
+/* The daemon puts a row into the settings only when its tenant is used. This tries them all. */
+static bool check_rows(const Config *config, const Directory *list, Fault **fault)
+{
+    const GPtrArray *rows = directory_rows(list);
+    guint bad = directory_bad_row_count(list);
+    g_autoptr(Fault) first =
+        bad ? fault_new(FAULT_BAD_CONFIG, "%s", directory_first_problem(list)) : NULL;
+
+    for (guint i = 0; i < rows->len; i++) {
+        const DirectoryRow *row = rows->pdata[i];
+        DatabaseName name;
+        if (row->problem || !database_name_parse(row->name, &name, NULL))
+            continue;
+        const PoolConfig *pool = config_pool(config, &name, first ? NULL : &first);
+        bad += !pool;
+        pool_config_unref(pool);
+    }
+    if (bad == 0)
+        return true;
+    fault_prefix(&first, "%u bad row%s: ", bad, plural(bad));
+    return fault_pass(fault, g_steal_pointer(&first));
+}
+
+/* Leaves the list in `source`, for the names that are tried next. */
+static CheckResult try_directory(const Config *config, DirectorySource *source, bool checks_rows)
+{
+    const DirectorySettings *settings = directory_source_settings(source);
+    CheckResult result = { settings->pattern, "directory" };
+    g_autoptr(Directory) list = read_directory(config, settings, &result.fault);
+    if (!list)
+        return result;
+
+    guint tenants = directory_rows(list)->len;
+    directory_source_set_list(source, list);
+    result.detail = g_strdup_printf("its directory lists %u tenant%s", tenants, plural(tenants));
+    if (checks_rows)
+        check_rows(config, list, &result.fault);
+    return result;
+}
+
+static bool is_directory_of_any(const Config *config, const DirectorySource *source,
+                                const char *const *names)
+{
+    for (DatabaseName name; *names; names++) {
+        if (config_resolve(config, *names, &name, NULL) &&
+            config_directory_of(config, &name) == source)
+            return true;
+    }
+    return false;
 }
 
 static void print_json(const CheckResult *result)
@@ -140,10 +219,15 @@ static ExitStatus check(const Arguments *arguments)
         return STATUS_FAILURE;
 
     const char *const *names = (const char *const *)arguments->operands->pdata;
+    bool offline = arguments_boolean(arguments, "offline");
     bool is_well = true;
+    for (guint i = 0; i < config_directories(config)->len && !offline; i++) {
+        DirectorySource *source = config_directories(config)->pdata[i];
+        if (!*names || is_directory_of_any(config, source, names))
+            is_well &= print_result(try_directory(config, source, !*names), as_json);
+    }
     for (names = *names ? names : config_pool_names(config); *names; names++)
-        is_well &= print_result(try_name(config, *names, arguments_boolean(arguments, "offline")),
-                                as_json);
+        is_well &= print_result(try_name(config, *names, offline), as_json);
     return is_well ? STATUS_SUCCESS : STATUS_FAILURE;
 }
 
@@ -152,7 +236,8 @@ const Command check_command = {
     .summary = "check a configuration file, and try its databases",
     .description = "Checks the file, then tries each NAME, by default every named pool, and says "
                    "which step failed: lookup, connect, init_sql or validation. Give a name to "
-                   "try a pattern or an alias. It needs no daemon.",
+                   "try a pattern or an alias. Without names, it also reads each directory and "
+                   "checks its rows. It needs no daemon.",
     .examples = "penstock check -c penstock.ini\n"
                 "penstock check -c penstock.ini acme tenant_42",
     .usage = { "[NAME]...", FLAG_GROUPS({ "Flags", check_flags }) },

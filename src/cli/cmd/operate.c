@@ -1,4 +1,4 @@
-/* reload, pause, resume and reconnect: each is one request, and a line to say that it was done. */
+/* reload, and the commands on a pool: each is one request, and a line to say that it was done. */
 
 #include "src/cli/client/client.h"
 #include "src/cli/output/progress.h"
@@ -42,6 +42,11 @@ static ExitStatus resume_pool(const Arguments *arguments)
 static ExitStatus reconnect_pool(const Arguments *arguments)
 {
     return operate(arguments, OPERATION_RECONNECT, "reconnecting");
+}
+
+static ExitStatus refresh_pool(const Arguments *arguments)
+{
+    return operate(arguments, OPERATION_REFRESH, "refreshed");
 }
 
 static const FlagGroup flags[] = { { "Flags", client_flags }, { NULL } };
@@ -91,4 +96,14 @@ const Command reconnect_command = {
     .examples = "penstock reconnect acme",
     .usage = { "NAME", flags },
     .run = reconnect_pool,
+};
+
+const Command refresh_command = {
+    .name = "refresh",
+    .summary = "apply a tenant's row in the directory now",
+    .description = "Has the daemon read the tenant's directory now, and fails if it cannot. If the "
+                   "row says paused, it returns only when the pool holds no connection.",
+    .examples = "penstock refresh t_acme",
+    .usage = { "NAME", FLAG_GROUPS({ "Flags", pause_flags }, { NULL, client_flags }) },
+    .run = refresh_pool,
 };

@@ -62,6 +62,23 @@ static void print_pools(const JsonNode *pools, size_t count)
     }
 }
 
+static void print_directory(const JsonNode *directory)
+{
+    const char *error = json_find_text(directory, "last_error");
+    const char *bad_row = json_find_text(directory, "first_bad_row");
+
+    printf("directory of %s: ", json_find_text(directory, "pattern"));
+    if (json_find(directory, "tenants"))
+        printf("%s listed, read %s ms ago\n", json_find(directory, "tenants")->text,
+               json_find(directory, "age_ms")->text);
+    else
+        printf("no list yet\n");
+    if (bad_row)
+        printf("  %s bad, such as %s\n", json_find(directory, "bad_rows")->text, bad_row);
+    if (error)
+        printf("  cannot be read: %s\n", error);
+}
+
 static ExitStatus show(const Reply *reply, bool as_json)
 {
     ExitStatus status = summary_print_reply(reply, as_json);
@@ -73,6 +90,10 @@ static ExitStatus show(const Reply *reply, bool as_json)
         print_pools(pools->items, pools->count);
     else
         print_pools(json, 1);
+
+    const JsonNode *directories = json_find(json, "directories");
+    for (size_t i = 0; directories && i < directories->count; i++)
+        print_directory(&directories->items[i]);
     return status;
 }
 

@@ -1,6 +1,7 @@
 /* The operations that need no connection: on pools, the configuration and other requests. */
 #include "src/core/json.h"
 #include "src/service/client_transaction.h"
+#include "src/service/directory_status.h"
 #include "src/service/operation/handlers.h"
 #include "src/service/stream_failures.h"
 
@@ -13,6 +14,8 @@ static void add_pool_members(GString *json, const Tenant *tenant)
     json_add_text(json, "pattern", config->pattern);
     json_add_text(json, "url", config->display_url);
     json_add_boolean(json, "paused", pool_is_paused(tenant_pool(tenant)));
+    if (config->directory)
+        json_add_boolean(json, "paused_by_row", config->paused);
     json_add_integer(json, "max_total", config->pool.max_total);
     json_add_integer(json, "active", stats.active);
     json_add_integer(json, "idle", stats.idle);
@@ -44,6 +47,7 @@ void run_pools(Request *request)
     json_add_integer(json, "transactions", client_transactions_count(service->transactions));
     json_add_integer(json, "max_connections",
                      tenant_manager_limits(service->tenant_manager).max_connections);
+    directory_status_add_json(json, service, admission->client);
     json_open(json, "pools", '[');
     for (guint i = 0; i < tenants->len; i++) {
         if (!access_allows_database(admission->client, tenant_name(tenants->pdata[i])))
@@ -70,7 +74,13 @@ void run_reconnect(Request *request)
 
 void run_resume(Request *request)
 {
-    tenant_set_paused(request_admission(request)->tenant, false);
+    Tenant *tenant = request_admission(request)->tenant;
+
+    tenant_set_paused(tenant, false);
+    if (tenant_config(tenant)->paused)
+        write_result_warn(&request_write(request)->result,
+                          "pool \"%s\" stays paused until its row in the directory says otherwise",
+                          tenant_name(tenant));
     run_pool(request);
 }
 

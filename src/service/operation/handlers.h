@@ -28,6 +28,9 @@ OperationWork work_sequences;
 /* admin.c */
 OperationRun run_pools, run_pool, run_resume, run_reconnect, run_reload, run_progress;
 
+/* pause.c */
+OperationRun run_pause, run_refresh;
+
 /* Each in the file of its name. */
-OperationRun run_defaults, run_pause;
+OperationRun run_defaults;
 OperationWork work_tables;

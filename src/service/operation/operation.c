@@ -58,5 +58,7 @@ const Operation operations[] = {
     [OPERATION_PAUSE] = { "pause", ALLOW_ADMIN, OPERATION_NAMES_POOL, run_pause, TAKES("timeout") },
     [OPERATION_RESUME] = { "resume", ALLOW_ADMIN, OPERATION_NAMES_POOL, run_resume },
     [OPERATION_RECONNECT] = { "reconnect", ALLOW_ADMIN, OPERATION_NAMES_POOL, run_reconnect },
+    [OPERATION_REFRESH] = { "refresh", ALLOW_ADMIN, OPERATION_NAMES_POOL | OPERATION_NEEDS_NEW_LIST,
+                            run_refresh, TAKES("timeout") },
     [OPERATION_RELOAD] = { "reload", ALLOW_ADMIN, 0, run_reload },
 };

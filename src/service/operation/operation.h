@@ -11,6 +11,7 @@ typedef enum {
     OPERATION_WRITES = 1 << 3,           /* it takes every write option, and replies with counts */
     OPERATION_ENDS_TRANSACTION = 1 << 4, /* the one that its subject names */
     OPERATION_NAMES_POOL = 1 << 5,       /* as its subject */
+    OPERATION_NEEDS_NEW_LIST = 1 << 6,   /* from the directory of the pool that it names */
 } OperationTrait;
 
 /* Refuses what it can before the body is read, and completes `write`. */
@@ -53,6 +54,7 @@ typedef enum {
     OPERATION_PAUSE,
     OPERATION_RESUME,
     OPERATION_RECONNECT,
+    OPERATION_REFRESH,
     OPERATION_RELOAD,
 } OperationId;
 

@@ -23,8 +23,8 @@ static bool check_pause(const Tenant *tenant, Fault **fault)
         return true;
     fault_set(fault, FAULT_TIMEOUT, "pool \"%s\" still holds %" PRId64 " connection%s",
               tenant_name(tenant), count, count == 1 ? "" : "s");
-    return fault_hint(fault, "it stays paused, but work that had begun may yet commit: pause "
-                             "again to go on waiting, or resume");
+    return fault_hint(fault, "it stays paused, but work that had begun may yet commit: ask "
+                             "again to go on waiting, or end the pause");
 }
 
 static void on_wait_over(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
@@ -39,13 +39,33 @@ static void on_wait_over(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC
         request_finish(request, fault);
 }
 
-void run_pause(Request *request)
+static void await_pause(Request *request)
 {
     const Admission *admission = request_admission(request);
     struct event *wait = evtimer_new(admission->service->loop, on_wait_over, request);
 
     request_wait(request, stop_waiting, wait);
     event_timer_start(wait, admission->options.timeout);
-    tenant_set_paused(admission->tenant, true);
     tenant_watch_pause(admission->tenant, wait);
+}
+
+void run_pause(Request *request)
+{
+    tenant_set_paused(request_admission(request)->tenant, true);
+    await_pause(request);
+}
+
+/* Its admission has had the directory read, if there is one. */
+void run_refresh(Request *request)
+{
+    const PoolConfig *pool = request_admission(request)->pool;
+
+    if (!pool->directory)
+        request_finish(
+            request,
+            fault_new(FAULT_BAD_REQUEST, "pool \"%s\" does not come from a directory", pool->name));
+    else if (pool->paused)
+        await_pause(request);
+    else
+        run_pool(request);
 }
