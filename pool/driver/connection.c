@@ -136,6 +136,7 @@ bool connection_clean(Connection *connection, const Login *login)
     if (connection->broken || connection->interrupted)
         return false;
 
+    connection->is_ending = false;
     connection->deadline = deadline_after(CLEAN_TIMEOUT);
     connection->driver->rollback(connection);
     connection_set_scope(connection, NULL);

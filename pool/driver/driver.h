@@ -53,6 +53,11 @@ typedef struct {
     bool broken;
     /* Set by whoever runs users' SQL, which may have changed the session. */
     bool dirty;
+    /*
+     * Set when only one more call of this borrower needs the session as it is: a commit, or a
+     * snapshot's query. The driver may end the transaction with it, reset, and clear `dirty`.
+     */
+    bool is_ending;
     /* Set by whoever creates or alters a table in the open transaction, until that ends. */
     bool has_uncommitted_ddl;
     /* See storage_engines.h. */

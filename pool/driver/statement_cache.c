@@ -109,6 +109,16 @@ void statement_cache_remove(StatementCache *cache, const char *sql)
         evict(cache, entry);
 }
 
+void statement_cache_remove_if(StatementCache *cache, bool (*matches)(const void *prepared))
+{
+    for (GList *link = cache->by_use.head, *next; link; link = next) {
+        CachedStatement *entry = link->data;
+        next = link->next;
+        if (matches(entry->prepared))
+            evict(cache, entry);
+    }
+}
+
 void statement_cache_clear(StatementCache *cache)
 {
     while (cache->by_use.length > 0)

@@ -20,4 +20,6 @@ void statement_cache_set_scope(StatementCache *cache, const TenantScope *scope);
 void *statement_cache_find(StatementCache *cache, const char *sql);
 void statement_cache_add(StatementCache *cache, const char *sql, void *prepared);
 void statement_cache_remove(StatementCache *cache, const char *sql);
+/* Of every scope. */
+void statement_cache_remove_if(StatementCache *cache, bool (*matches)(const void *prepared));
 void statement_cache_clear(StatementCache *cache);

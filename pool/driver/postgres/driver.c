@@ -5,6 +5,7 @@
 #include "pool/driver/postgres/login/login.h"
 #include "pool/driver/postgres/login/settings.h"
 #include "pool/driver/postgres/login/url.h"
+#include "pool/driver/postgres/reset.h"
 #include "pool/driver/postgres/run.h"
 #include "pool/driver/postgres/scope.h"
 #include "pool/driver/postgres/transaction.h"
@@ -20,6 +21,7 @@ static bool run_script(Connection *connection, const char *sql, Fault **fault)
 {
     Postgres *pg = postgres_of(connection);
 
+    pg_note_init_sql(pg, sql);
     /* A script is parsed whole, so a syntax error would take the BEGIN before it down too. */
     if (!pg_send_held(pg, fault) || !pg_script(pg, sql, NULL, fault))
         return false;

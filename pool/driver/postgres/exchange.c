@@ -2,6 +2,7 @@
 
 #include "pool/driver/postgres/errors.h"
 #include "pool/driver/postgres/held.h"
+#include "pool/driver/postgres/reset.h"
 #include "pool/driver/postgres/wire.h"
 #include "pool/driver/postgres_literal.h"
 
@@ -104,7 +105,9 @@ static PgPrepared *find_prepared(Postgres *pg, const Statement *statement, PgPre
         return prepared;
 
     prepared = g_new(PgPrepared, 1);
-    *prepared = (PgPrepared){ .stamp = stamp, .exchange = pg->exchanges };
+    *prepared = (PgPrepared){ .stamp = stamp,
+                              .exchange = pg->exchanges,
+                              .for_one_request = pg->base.dirty };
     /* Should a pooler go unnoticed, a name can be missing, but never means another's statement. */
     g_snprintf(prepared->name, sizeof prepared->name, "%s_%u", pg->token, ++pg->statements_named);
     statement_cache_add(pg->statements, statement->sql, prepared);
@@ -138,6 +141,7 @@ struct PgExchange {
     guint held_count;
     size_t call_count;
     bool has_last;       /* a statement without parameters follows the calls */
+    guint end_count;     /* commands that follow the calls, to end a snapshot */
     Fault *refusal;      /* of the call after the last, which was not sent */
     PgPrepared *added[]; /* by call: the statement that was prepared just before it */
 };
@@ -217,6 +221,7 @@ static bool collect_exchange(Postgres *pg, const PgExchange *exchange, Call *cal
     }
     if (exchange->has_last)
         succeeded &= pg_collect(pg, NULL, fault);
+    pg_collect_snapshot_end(pg, exchange->end_count);
     return collect_sync(pg, fault) && succeeded;
 }
 
@@ -241,6 +246,7 @@ static bool run_exchange(Postgres *pg, Call *calls, size_t count, size_t *done, 
         ++*done;
         return true;
     }
+    exchange->end_count = pg_send_snapshot_end(pg);
     bool succeeded = collect_exchange(pg, exchange, calls, done, fault);
     return exchange->refusal ? fault_pass(fault, exchange->refusal) : succeeded;
 }

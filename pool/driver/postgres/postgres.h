@@ -25,6 +25,19 @@ typedef struct {
 
 #define SQLSTATE_READ_ONLY "25006"
 
+/* The prepared statement that reset.c needs. */
+typedef enum {
+    SESSION_CHECK_ABSENT,
+    SESSION_CHECK_PREPARED,
+    SESSION_CHECK_REFUSED,
+} SessionCheckState;
+
+typedef enum {
+    INIT_SQL_NONE,
+    INIT_SQL_SETTINGS, /* nothing but SET */
+    INIT_SQL_OTHER,
+} InitSqlKind;
+
 typedef struct PgCopy PgCopy;
 typedef struct PgExchange PgExchange;
 
@@ -39,6 +52,8 @@ typedef struct {
 
     GPtrArray *settings;     /* statements */
     bool has_users_settings; /* among them, from the URL or init_sql */
+    InitSqlKind init_sql;
+    SessionCheckState session_check;
 
     GPtrArray *held; /* see held.h. BEGIN comes first, if it is among them */
     bool begin_held;
@@ -73,6 +88,8 @@ typedef struct {
     uint64_t stamp; /* of the table, since the server never revises the types of parameters */
     guint exchange; /* in which it was sent */
     bool exists;    /* the server has accepted it */
+    /* It is users', or was read under their settings. No stamp tells when its types are stale. */
+    bool for_one_request;
 } PgPrepared;
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)

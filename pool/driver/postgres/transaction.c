@@ -4,6 +4,7 @@
 #include "pool/driver/postgres/errors.h"
 #include "pool/driver/postgres/exchange.h"
 #include "pool/driver/postgres/held.h"
+#include "pool/driver/postgres/reset.h"
 #include "pool/driver/postgres/wire.h"
 
 /* A transaction that begins this soon after the last commit continues Postgres.streak. */
@@ -84,7 +85,7 @@ static bool fail_commit(Postgres *pg, Fault *cause, Fault **fault)
 static bool send_commit(Postgres *pg, const Call *guard, Fault **cause)
 {
     if (!pg->open_exchange && !guard) {
-        pg_script(pg, "COMMIT", NULL, cause);
+        pg_commit_and_reset(pg, cause);
         return true;
     }
     if (pg_end_exchange(pg, guard, "COMMIT", cause) || !*cause)

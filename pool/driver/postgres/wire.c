@@ -117,6 +117,8 @@ bool pg_next_result(Postgres *pg, PGresult **result, Fault **fault)
 /* For when the server has dropped every prepared statement. */
 static void forget_statements(Postgres *pg)
 {
+    if (pg->session_check == SESSION_CHECK_PREPARED)
+        pg->session_check = SESSION_CHECK_ABSENT;
     if (pg->statements)
         statement_cache_clear(pg->statements);
     /* They are kept, since the exchange under way may still point at them. */
@@ -184,6 +186,12 @@ bool pg_collect(Postgres *pg, Call *call, Fault **fault)
             pg->base.broken = g_get_monotonic_time() > drain_until;
         }
     }
+}
+
+void pg_drop_notifications(Postgres *pg)
+{
+    for (PGnotify *heard; (heard = PQnotifies(pg->conn));)
+        PQfreemem(heard);
 }
 
 char *pg_label(const Postgres *pg, const char *sql)

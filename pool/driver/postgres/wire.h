@@ -22,3 +22,6 @@ char *pg_label(const Postgres *pg, const char *sql);
 /* These send the SQL as it is, ahead of whatever is held back. `sink` may be NULL. */
 bool pg_send_script(Postgres *pg, const char *sql, Fault **fault);
 bool pg_script(Postgres *pg, const char *sql, RowSink *sink, Fault **fault);
+
+/* After a LISTEN, libpq keeps notifications until they are fetched. */
+void pg_drop_notifications(Postgres *pg);

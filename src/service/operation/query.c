@@ -139,6 +139,7 @@ static bool run_statement(Connection *connection, SchemaCache *cache, void *data
     if (!call.cells)
         return false;
     connection->dirty = true;
+    connection->is_ending = !query->options->transaction;
     if (connection->driver->run(connection, &call, fault))
         return !query->printer ||
                row_printer_finish(query->printer, request_rows(query->request), fault);

@@ -39,8 +39,10 @@ bool statement_request_run(Job *job, Fault **fault)
                          "with autocommit, the SQL may not begin or end a transaction");
     if (template->ends_transaction)
         drop_outer_transaction(template, connection->dialect->syntax, job->scope);
+    /* Only in a client's transaction can it run again before the session is reset. */
+    bool once = template->argument_count == 0 || job->scope != SCOPE_CLIENT;
     for (guint i = 0; i < template->statements->len; i++)
-        ((Statement *)template->statements->pdata[i])->once = template->argument_count == 0;
+        ((Statement *)template->statements->pdata[i])->once = once;
     g_autoptr(Plan) plan = plan_for_template(g_steal_pointer(&template), connection->dialect, NULL);
     plan->may_commit |= job->options->autocommit;
 

@@ -86,7 +86,13 @@ bool transaction_commit(Job *job, bool finishes, Fault **fault)
         return true;
     if (job->scope != SCOPE_NONE && !transaction_open(job, fault))
         return false;
-    if (!store_progress(job, finishes ? ENTRY_DONE : ENTRY_OPEN, fault) || !end_scope(job, fault))
+    if (!store_progress(job, finishes ? ENTRY_DONE : ENTRY_OPEN, fault))
+        return false;
+    /* A ledger is pruned after the commit, and may need pre_sql's settings for that. */
+    job->connection->is_ending = finishes && job->scope == SCOPE_OWN && !job->ledger;
+    bool ended = end_scope(job, fault);
+    job->connection->is_ending = false;
+    if (!ended)
         return false;
     mark_committed(job);
     return true;

@@ -9,6 +9,7 @@
 #include "pool/driver/postgres/login/kerberos.h"
 #include "pool/driver/postgres/login/settings.h"
 #include "pool/driver/postgres/login/url.h"
+#include "pool/driver/postgres/reset.h"
 #include "pool/driver/postgres/transaction.h"
 #include "pool/driver/postgres/types.h"
 #include "pool/driver/postgres/wire.h"
@@ -317,12 +318,11 @@ bool pg_reset(Connection *connection, Fault **fault)
     Postgres *pg = postgres_of(connection);
 
     /* The session has gone back to the pooler, and the next one is someone else's to reset. */
-    if (pg->pooled)
+    if (pg->pooled || pg_quick_reset(pg))
         return true;
-
-    bool discarded = pg_script(pg, "DISCARD ALL", NULL, fault);
-    /* After a LISTEN, libpq keeps notifications until they are fetched. */
-    for (PGnotify *heard; (heard = PQnotifies(pg->conn));)
-        PQfreemem(heard);
-    return discarded && pg_apply_settings(pg, fault);
+    if (!pg_script(pg, "DISCARD ALL", NULL, fault))
+        return false;
+    pg_drop_notifications(pg);
+    pg_prepare_session_check(pg);
+    return pg_apply_settings(pg, fault);
 }
