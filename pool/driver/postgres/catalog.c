@@ -7,6 +7,7 @@
 
 #include "pool/driver/dialect_postgres.h"
 #include "pool/driver/postgres/run.h"
+#include "pool/driver/postgres/scope.h"
 #include "pool/driver/postgres/types.h"
 
 /* The table and its partitions, whose own triggers and indexes also act on its rows. */
@@ -18,6 +19,13 @@ static Rows *query_catalog(Postgres *pg, const char *sql, const char *shape, con
                            Fault **fault)
 {
     return pg_query(pg, sql, shape, (const char *[]){ oid, NULL }, fault);
+}
+
+/* For the queries that are slow to plan, and that print no name as the search path has it. */
+static Rows *query_family(Postgres *pg, const char *sql, const char *shape, const char *oid,
+                          Fault **fault)
+{
+    return pg_query_any_path(pg, sql, shape, (const char *[]){ oid, NULL }, fault);
 }
 
 static bool read_labels(Postgres *pg, Type *type, const char *oid, Fault **fault)
@@ -255,7 +263,7 @@ static bool read_keys(Postgres *pg, Table *table, const char *oid, const GArray 
                " AND (indrelid = $1"
                "  OR NOT EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = indexrelid))"
                " ORDER BY indisprimary DESC, indexrelid";
-    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxxx?x", oid, fault);
+    g_autoptr(Rows) rows = query_family(pg, sql, "xxxx?x", oid, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
@@ -281,7 +289,7 @@ static bool read_references(Postgres *pg, Table *table, const char *oid, Fault *
         FAMILY "SELECT DISTINCT relname, conrelid IN (TABLE family), confrelid IN (TABLE family)"
                " FROM pg_constraint JOIN pg_class p ON p.oid = confrelid WHERE contype = 'f'"
                " AND (conrelid IN (TABLE family) OR confrelid IN (TABLE family)) ORDER BY 1";
-    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxx", oid, fault);
+    g_autoptr(Rows) rows = query_family(pg, sql, "xxx", oid, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
@@ -328,7 +336,9 @@ static bool read_relation(Postgres *pg, Table *table, const char *oid, Fault **f
         " EXISTS (SELECT 1 FROM family JOIN pg_trigger ON tgrelid = id WHERE tgdeferrable)"
         " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = $1";
     /* clang-format on */
-    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxx??x", oid, fault);
+    const char *own_schema = pg_scope_schema(pg);
+    g_autoptr(Rows) rows =
+        (own_schema ? query_family : query_catalog)(pg, sql, "xxx??x", oid, fault);
 
     if (!rows)
         return false;
@@ -342,7 +352,8 @@ static bool read_relation(Postgres *pg, Table *table, const char *oid, Fault **f
     table->name = g_strdup(row[NAME]);
     table->is_view = catalog_is_true(row[IS_VIEW]);
     table->is_system = g_str_equal(table->schema, "pg_catalog");
-    table->in_own_schema = catalog_is_true(row[VISIBLE]);
+    table->in_own_schema =
+        own_schema ? g_str_equal(own_schema, table->schema) : catalog_is_true(row[VISIBLE]);
     table->has_triggers = catalog_is_true(row[OBSERVED]);
     table->has_deferrable_constraints = catalog_is_true(row[DEFERRABLE]);
     return true;

@@ -1,17 +1,26 @@
 /* Finds the table that a name means, and lists those of a schema. */
 #include "pool/driver/postgres/catalog.h"
 #include "pool/driver/postgres/run.h"
+#include "pool/driver/postgres/scope.h"
+
+#define RELATIONS                                                                                  \
+    "SELECT c.relname, c.oid FROM pg_class c WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')"
+
+/* By its OID, so that the index leads to one table even if each tenant has one of that name. */
+#define IN_SCHEMA                                                                                  \
+    " AND c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1::text::name)"
+
+/* The system's own are found only by naming their schema. */
+#define ON_SEARCH_PATH                                                                             \
+    " AND $1::text = '' AND pg_table_is_visible(c.oid)"                                            \
+    " AND c.relnamespace <> (SELECT oid FROM pg_namespace WHERE nspname = 'pg_catalog')"
 
 /*
- * The name and OID of each table and view in schema $1 or, if that is empty, of those that the
- * search path leads to. The system's own are found only by naming their schema.
+ * The name and OID of each table and view in `schema`, which is $1, or, if that is empty, of those
+ * that the search path leads to.
  */
-#define RELATIONS                                                                                  \
-    "SELECT c.relname, c.oid FROM pg_class c"                                                      \
-    " JOIN pg_namespace n ON n.oid = c.relnamespace"                                               \
-    " WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND CASE $1::text"                              \
-    "  WHEN '' THEN n.nspname <> 'pg_catalog' AND pg_table_is_visible(c.oid)"                      \
-    "  ELSE n.nspname::text = $1 END"
+#define RELATIONS_OF(schema, more)                                                                 \
+    (*(schema) ? RELATIONS IN_SCHEMA more : RELATIONS ON_SEARCH_PATH more)
 
 /* Those that $2 could mean. The server's idea of case is trusted for ASCII alone. */
 #define MAY_BE_NAMED                                                                               \
@@ -33,8 +42,10 @@ static char *find_schema(Postgres *pg, const TableName *place, Fault **fault)
 {
     if (!check_catalog(pg, place->catalog, fault))
         return NULL;
-    if (!place->schema)
-        return g_strdup("");
+
+    const char *own = pg_scope_schema(pg);
+    if (!place->schema || g_strcmp0(place->schema, own) == 0)
+        return g_strdup(own ? own : "");
 
     g_autoptr(Rows) schemas =
         pg_query(pg, "SELECT nspname FROM pg_namespace", "x", (const char *[]){ NULL }, fault);
@@ -52,31 +63,33 @@ char *pg_find_table(Postgres *pg, const TableName *name, Fault **fault)
         return NULL;
 
     /* The index is on a type that cuts long names short, so the text is compared too. */
-    g_autoptr(Rows) exact =
-        pg_query(pg, RELATIONS " AND c.relname = $2::text::name AND c.relname::text = $2", "xx",
-                 (const char *[]){ schema, valid, NULL }, fault);
+    g_autoptr(Rows) exact = pg_query(
+        pg, RELATIONS_OF(schema, " AND c.relname = $2::text::name AND c.relname::text = $2"), "xx",
+        (const char *[]){ schema, valid, NULL }, fault);
     if (!exact)
         return NULL;
 
     g_autoptr(Rows) candidates = exact->len
                                      ? g_ptr_array_ref(exact)
-                                     : pg_query(pg, RELATIONS MAY_BE_NAMED, "xx",
+                                     : pg_query(pg, RELATIONS_OF(schema, MAY_BE_NAMED), "xx",
                                                 (const char *[]){ schema, valid, NULL }, fault);
     char **row = catalog_match_name(candidates, 0, name->name, "table", fault);
     return row ? g_strdup(row[1]) : NULL;
 }
 
+/* A partition's rows are already those of its parent. */
+#define BUT_PARTITIONS                                                                             \
+    " AND NOT EXISTS (SELECT 1 FROM pg_inherits i JOIN pg_class parent ON parent.oid = "           \
+    "i.inhparent"                                                                                  \
+    "  WHERE i.inhrelid = c.oid AND parent.relkind = 'p') ORDER BY c.relname"
+
 GPtrArray *pg_list_tables(Connection *connection, const TableName *place, Fault **fault)
 {
-    /* A partition's rows are already those of its parent. */
-    static const char sql[] = RELATIONS " AND NOT EXISTS (SELECT 1 FROM pg_inherits i"
-                                        "  JOIN pg_class parent ON parent.oid = i.inhparent"
-                                        "  WHERE i.inhrelid = c.oid AND parent.relkind = 'p')"
-                                        " ORDER BY c.relname";
     Postgres *pg = postgres_of(connection);
     g_autofree char *schema = find_schema(pg, place, fault);
-    g_autoptr(Rows) rows =
-        schema ? pg_query(pg, sql, "xx", (const char *[]){ schema, NULL }, fault) : NULL;
+    g_autoptr(Rows) rows = schema ? pg_query(pg, RELATIONS_OF(schema, BUT_PARTITIONS), "xx",
+                                             (const char *[]){ schema, NULL }, fault)
+                                  : NULL;
 
     return rows_column(rows, 0);
 }

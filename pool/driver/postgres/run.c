@@ -46,3 +46,15 @@ Rows *pg_query(Postgres *pg, const char *sql, const char *shape, const char *con
     g_autoptr(Rows) rows = catalog_query(&pg->base, &statement, cells, fault);
     return rows && pg_check_shape(pg, rows, shape, fault) ? g_steal_pointer(&rows) : NULL;
 }
+
+Rows *pg_query_any_path(Postgres *pg, const char *sql, const char *shape,
+                        const char *const *parameters, Fault **fault)
+{
+    const TenantScope *scope = pg->base.scope;
+
+    if (!pg_in_transaction(&pg->base) && !pg->base.dirty)
+        pg->base.scope = NULL;
+    Rows *rows = pg_query(pg, sql, shape, parameters, fault);
+    pg->base.scope = scope;
+    return rows;
+}

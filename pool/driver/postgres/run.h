@@ -9,3 +9,10 @@ bool pg_pipeline(Connection *connection, Call *calls, size_t count, size_t *done
 /* The parameters are text, and end with NULL. The rows must pass pg_check_shape. */
 Rows *pg_query(Postgres *pg, const char *sql, const char *shape, const char *const *parameters,
                Fault **fault);
+
+/*
+ * The same, for a query whose answer is the same under any search path. It goes without the
+ * tenant's scope where it can, since the server plans a statement again whenever the path differs.
+ */
+Rows *pg_query_any_path(Postgres *pg, const char *sql, const char *shape,
+                        const char *const *parameters, Fault **fault);

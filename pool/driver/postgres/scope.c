@@ -47,6 +47,11 @@ void pg_change_scope(Connection *connection)
         postgres_of(connection)->scope_in_session = false;
 }
 
+const char *pg_scope_schema(const Postgres *pg)
+{
+    return pg->base.scope && !pg->base.dirty ? pg->base.scope->schema : NULL;
+}
+
 /* With E, it reads the same whatever users' SQL has made of standard_conforming_strings. */
 static void append_literal(GString *sql, const char *text)
 {
