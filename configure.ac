@@ -16,7 +16,7 @@ PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([BASE], [glib-2.0 >= 2.74 libevent libevent_pthreads openssl libcurl
                            libsystemd zlib expat libpcre2-8 libzstd snappy rdkafka
-                           libarchive liblzma liblz4 libbrotlidec lua5.4])
+                           libarchive liblzma liblz4 libbrotlidec lua5.4 sqlite3])
 AC_SEARCH_LIBS([BZ2_bzDecompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
 AC_SEARCH_LIBS([http_parser_set_max_header_size], [http_parser], [],
                [AC_MSG_ERROR([http-parser 2.9 is missing])])

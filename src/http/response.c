@@ -4,6 +4,7 @@
 
 enum {
     STATUS_OK = 200,
+    STATUS_ACCEPTED = 202,
     STATUS_UNAUTHORIZED = 401,
     STATUS_WRONG_METHOD = 405,
     STATUS_UNAVAILABLE = 503,
@@ -40,6 +41,8 @@ static unsigned status_of(const HttpCall *call, const RequestReply *reply)
     switch (reply->outcome) {
     case OUTCOME_SUCCESS:
         return STATUS_OK;
+    case OUTCOME_QUEUED:
+        return STATUS_ACCEPTED;
     case OUTCOME_FAILURE:
         return failure_status(call, reply->fault);
     case OUTCOME_RETRY:
@@ -83,6 +86,7 @@ static void on_reply(void *data, const RequestReply *reply)
         [REPLY_NDJSON_ROWS] = "application/x-ndjson",
         [REPLY_CSV_ROWS] = "text/csv; charset=utf-8",
         [REPLY_XLSX_ROWS] = XLSX_CONTENT_TYPE,
+        [REPLY_BYTES] = "application/octet-stream",
     };
     respond(data, content_types[reply->format], reply);
 }

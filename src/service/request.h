@@ -15,6 +15,7 @@ typedef enum {
     REPLY_NDJSON_ROWS,
     REPLY_CSV_ROWS,
     REPLY_XLSX_ROWS,
+    REPLY_BYTES, /* sent as rows are */
 } ReplyFormat;
 
 typedef struct {

@@ -2,7 +2,9 @@
 
 static LogLevel level_of(const Operation *operation, const WriteResult *result)
 {
-    if (result->outcome > OUTCOME_FAILURE)
+    if (operation->traits & OPERATION_IS_INTERNAL)
+        return LOG_LEVEL_DEBUG;
+    if (result->fault && result->outcome != OUTCOME_FAILURE)
         return LOG_LEVEL_WARNING;
     bool notable =
         result->fault || result->counts.rejected > 0 || operation->permissions == ALLOW_ADMIN;

@@ -18,6 +18,8 @@ static const Option request_options[] = {
     { "source", OPTION_TEXT, AT(import.source) },
     { "source_only", OPTION_BOOLEAN, AT(import.source_only) },
     { "replace", OPTION_BOOLEAN, AT(import.replace) },
+    { "only", OPTION_CHOICE, AT(only), "failed", CHOICES("failed", "rejects", "pending") },
+    { "after", OPTION_TEXT, AT(after) },
     { NULL },
 };
 

@@ -31,6 +31,13 @@ typedef enum {
     ROUTE_LIST,    /* the reply says where each record would go */
 } RouteMode;
 
+/* Which of a database's queued requests an operation is about. */
+typedef enum {
+    ONLY_FAILED,
+    ONLY_REJECTS,
+    ONLY_PENDING,
+} QueueSelection;
+
 /* The options that are not among write_options. Starts zeroed. */
 typedef struct {
     const char *database;
@@ -45,6 +52,8 @@ typedef struct {
     IgnoredDefaults ignore_defaults;
     RouteMode route;
     LedgerImport import;
+    QueueSelection only;
+    const char *after;
 
     GArray *arguments; /* of SqlArgument, or NULL */
     GArray *given;     /* all options as the caller gave them, or NULL */

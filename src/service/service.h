@@ -9,6 +9,8 @@ typedef struct Request Request;
 typedef struct Admission Admission;
 typedef struct ClientTransactions ClientTransactions;
 typedef struct Metrics Metrics;
+typedef struct Queue Queue;
+typedef struct QueueHooks QueueHooks;
 
 typedef enum {
     PHASE_SERVING,
@@ -25,6 +27,8 @@ typedef struct {
     GHashTable *commit_queues; /* see group_commit.h */
     Metrics *metrics;
     GQueue stream_failures;
+    Queue *queue; /* these two are NULL without queue_dir */
+    const QueueHooks *queue_hooks;
 
     Config *config;
     Config *first_config; /* for the settings that only a restart changes */

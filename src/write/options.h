@@ -27,6 +27,11 @@ typedef enum {
     ON_ERROR_ROLLBACK,
     ON_ERROR_COMMIT
 } OnError;
+typedef enum {
+    DELIVERY_DIRECT,
+    DELIVERY_QUEUED,
+    DELIVERY_AUTO
+} DeliveryMode;
 enum {
     COMMIT_AT_END = -1,
     COMMIT_EACH_BATCH = 0
@@ -68,6 +73,7 @@ typedef struct {
     bool reject_source;
     OnError on_error;
     bool rollback_on_failure;
+    DeliveryMode delivery;
     GTimeSpan statement_timeout;
     GTimeSpan lock_timeout;
     int64_t skip;

@@ -65,17 +65,24 @@ void write_result_add_ddl(WriteResult *result, const char *sql)
 
 const char *outcome_name(Outcome outcome)
 {
-    static const char *const names[] = { "success", "failure", "retry", "partial", "unknown" };
+    static const char *const names[] = { "success", "failure", "retry",
+                                         "partial", "unknown", "queued" };
     return names[outcome];
 }
 
-void write_result_add_members(GString *json, const WriteResult *result)
+static void add_counts(GString *json, const WriteResult *result)
 {
     json_add_integer(json, "records", counts_total(result->counts));
     json_add_integer(json, "written", result->counts.written);
     json_add_integer(json, "skipped", result->counts.skipped);
     json_add_integer(json, "rejected", result->counts.rejected);
     json_add_integer(json, "committed", result->committed);
+}
+
+void write_result_add_members(GString *json, const WriteResult *result)
+{
+    if (result->outcome != OUTCOME_QUEUED)
+        add_counts(json, result);
     if (result->rows > 0)
         json_add_integer(json, "rows", result->rows);
     if (result->has_watermark)

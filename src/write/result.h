@@ -9,6 +9,7 @@ typedef enum {
     OUTCOME_RETRY,
     OUTCOME_PARTIAL,
     OUTCOME_UNKNOWN,
+    OUTCOME_QUEUED,
 } Outcome;
 
 typedef struct {
@@ -32,7 +33,7 @@ static inline int64_t counts_of_input(Counts counts)
 /* A zeroed WriteResult is an empty success. It counts only what was kept, even on failure. */
 typedef struct {
     Outcome outcome;
-    Fault *fault; /* NULL exactly on success */
+    Fault *fault; /* NULL exactly on success, or if it is queued */
     Counts counts;
     int64_t committed;
     int64_t rows; /* that users' SQL matched or returned */

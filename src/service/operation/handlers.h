@@ -21,6 +21,11 @@ OperationWork work_begin, work_commit, work_rollback;
 OperationPrepare prepare_ledger_import;
 OperationWork work_ledger, work_ledger_import;
 
+/* queue.c */
+OperationPrepare prepare_delivery;
+OperationRun run_on_queue;
+bool queue_takes_write(Request *request);
+
 /* sequences.c */
 OperationPrepare prepare_sequences;
 OperationWork work_sequences;

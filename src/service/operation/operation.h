@@ -12,6 +12,7 @@ typedef enum {
     OPERATION_ENDS_TRANSACTION = 1 << 4, /* the one that its subject names */
     OPERATION_NAMES_POOL = 1 << 5,       /* as its subject */
     OPERATION_NEEDS_NEW_LIST = 1 << 6,   /* from the directory of the pool that it names */
+    OPERATION_IS_INTERNAL = 1 << 8, /* no client asked, and its caller reports what goes wrong */
 } OperationTrait;
 
 /* Refuses what it can before the body is read, and completes `write`. */
@@ -56,6 +57,14 @@ typedef enum {
     OPERATION_RECONNECT,
     OPERATION_REFRESH,
     OPERATION_RELOAD,
+    OPERATION_QUEUE,
+    OPERATION_QUEUE_LIST,
+    OPERATION_QUEUE_SHOW,
+    OPERATION_QUEUE_BODY,
+    OPERATION_QUEUE_RETRY,
+    OPERATION_QUEUE_DROP,
+    OPERATION_QUEUE_RETRY_ALL,
+    OPERATION_QUEUE_DROP_ALL,
 } OperationId;
 
 /* Indexed by OperationId. */

@@ -2,6 +2,7 @@
 
 #include "pool/driver/storage_engines.h"
 #include "src/write/exec/single_row.h"
+#include "src/write/ledger/queue_position.h"
 #include "src/write/ledger/watermark.h"
 
 enum {
@@ -35,6 +36,15 @@ bool transaction_savepoint(Job *job, SavepointStep step, Fault *cause, Fault **f
     return run_savepoint(job, (Savepoint){ step, depth }, cause, fault);
 }
 
+/* Every transaction of a queued request locks the position, and the last one moves it. */
+static bool hold_queue_position(const Job *job, EntryState state, Fault **fault)
+{
+    const QueuePosition *position = job->request->queue_position;
+    return !position ||
+           queue_position_move(job->ledger, position,
+                               state == ENTRY_DONE ? position->to : position->at, fault);
+}
+
 bool transaction_open(Job *job, Fault **fault)
 {
     if (job->request->cancelled)
@@ -46,7 +56,8 @@ bool transaction_open(Job *job, Fault **fault)
     bool begun = job->scope == SCOPE_CLIENT
                      ? request_savepoint(job, SAVEPOINT_SET, NULL, fault)
                      : job->connection->driver->begin(job->connection, TRANSACTION_WRITE, fault);
-    if (!begun || (job->key_lock && !idempotency_lock_acquire(job->key_lock, fault)))
+    if (!begun || !hold_queue_position(job, ENTRY_OPEN, fault) ||
+        (job->key_lock && !idempotency_lock_acquire(job->key_lock, fault)))
         return false;
     return !job->options->watermark || watermark_advance(job->ledger, job->request, fault);
 }
@@ -55,6 +66,8 @@ static bool store_progress(Job *job, EntryState state, Fault **fault)
 {
     if (job->ledger && job->options->watermark)
         return watermark_save_rejects(job->ledger, job->request, &job->builder, fault);
+    if (state == ENTRY_DONE && !hold_queue_position(job, state, fault))
+        return false;
     return !job->key_lock ||
            idempotency_lock_save_result(job->key_lock, &job->builder, state, fault);
 }
