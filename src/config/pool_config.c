@@ -210,9 +210,9 @@ static bool fill_pool_config(PoolConfig *config, const PoolSection *pool_section
     config_resolve_path(context, &config->write.input.patterns);
 
     g_autoptr(Url) url = locate_database(config, context, fault);
-    if (!url)
-        return pool_section_blame(pool_section, "url", context, fault);
-    return scope_config_finish(config, pool_section, url, context, fault);
+    const char *culprit =
+        url ? scope_config_finish(config, pool_section, url, context, fault) : "url";
+    return !culprit || pool_section_blame(pool_section, culprit, context, fault);
 }
 
 static const PoolConfig *pool_config_new(const PoolSection *pool_section, const char *name,

@@ -90,15 +90,15 @@ static const char *make_share_key(const PoolConfig *config, const Url *url,
     return g_string_chunk_insert(context->strings, digest);
 }
 
-bool scope_config_finish(PoolConfig *config, const PoolSection *pool_section, const Url *url,
-                         const ConfigContext *context, Fault **fault)
+const char *scope_config_finish(PoolConfig *config, const PoolSection *pool_section, const Url *url,
+                                const ConfigContext *context, Fault **fault)
 {
     for (const Option *option = scope_options; option->name; option++) {
         const char *written = written_value(pool_section, option->name);
         if (!check_part(config, option, written, url->driver, fault))
-            return pool_section_blame(pool_section, option->name, context, fault);
+            return option->name;
     }
     if (!scope_is_empty(&config->scope))
         config->share_key = make_share_key(config, url, context);
-    return true;
+    return NULL;
 }
