@@ -499,6 +499,20 @@ paths:
           description: The pool
           content: {application/json: {schema: {$ref: "#/components/schemas/Pool"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/pools/{name}/refresh:
+    post:
+      operationId: refreshPool
+      summary: Read its directory now
+      description: If its row says paused, the reply comes once the pool holds no connection.
+      parameters:
+        - {$ref: "#/components/parameters/name"}
+        - {name: timeout, in: query, schema: {type: string, default: 30s},
+           description: "how long to wait for the directory, and then for the connections to close"}
+      responses:
+        "200":
+          description: The pool
+          content: {application/json: {schema: {$ref: "#/components/schemas/Pool"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/reload:
     post:
       operationId: reload
@@ -739,6 +753,20 @@ components:
         transactions: {type: integer}
         max_connections: {type: integer}
         pools: {type: array, items: {$ref: "#/components/schemas/Pool"}}
+        directories: {type: array, items: {$ref: "#/components/schemas/Directory"}}
+    Directory:
+      type: object
+      required: [pattern, pool, looks, failed_looks]
+      properties:
+        pattern: {type: string}
+        pool: {type: string, description: the pool that runs the query}
+        tenants: {type: integer, description: absent until there is a list}
+        bad_rows: {type: integer}
+        first_bad_row: {type: string}
+        age_ms: {type: integer}
+        looks: {type: integer}
+        failed_looks: {type: integer}
+        last_error: {type: string}
     Pool:
       type: object
       required: [name, url, paused, active, idle, waiting, opened, closed, timeouts]
@@ -749,6 +777,7 @@ components:
         pattern: {type: string}
         url: {type: string}
         paused: {type: boolean}
+        paused_by_row: {type: boolean, description: only for a tenant of a directory}
         max_total: {type: integer}
         active: {type: integer}
         idle: {type: integer}

@@ -1,10 +1,13 @@
 #include "src/config/directory_source.h"
 
+#include <stdatomic.h>
+
 struct DirectorySource {
     DirectorySettings settings;
     GStringChunk *strings;
     GMutex lock;
     Directory *list; /* or NULL */
+    atomic_bool is_overdue;
 };
 
 DirectorySource *directory_source_new(const DirectorySettings *settings)
@@ -68,6 +71,11 @@ void directory_source_set_list(DirectorySource *source, Directory *list)
     directory_unref(before);
 }
 
+void directory_source_set_overdue(DirectorySource *source, bool is_overdue)
+{
+    source->is_overdue = is_overdue;
+}
+
 bool directory_blame_row(const char *name, Fault **fault)
 {
     if (fault && *fault)
@@ -83,7 +91,11 @@ const DirectoryRow *directory_source_find(DirectorySource *source, const char *n
         return NULL;
 
     const DirectoryRow *row = directory_find(*list, name);
-    if (!row) {
+    if (!row && source->is_overdue) {
+        fault_set(fault, FAULT_UNAVAILABLE,
+                  "the directory of \"%s\" is slow to say if it has \"%s\"",
+                  source->settings.pattern, name);
+    } else if (!row) {
         fault_set(fault, FAULT_UNKNOWN_DATABASE, "the directory of \"%s\" does not list \"%s\"",
                   source->settings.pattern, name);
     } else if (row->problem) {

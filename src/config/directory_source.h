@@ -37,10 +37,13 @@ bool directory_sources_agree(const DirectorySource *a, const DirectorySource *b)
 Directory *directory_source_list(DirectorySource *source, Fault **fault);
 void directory_source_set_list(DirectorySource *source, Directory *list);
 
+/* While a new list is overdue, a name that the old one lacks is not taken for unknown. */
+void directory_source_set_overdue(DirectorySource *source, bool is_overdue);
+
 /*
  * The name's row, which lasts as long as the reference that is put in `*list`. Fails with
- * FAULT_UNKNOWN_DATABASE if it is not listed, and with FAULT_UNAVAILABLE if it is bad or there is
- * no list.
+ * FAULT_UNKNOWN_DATABASE if it is not listed, and with FAULT_UNAVAILABLE if it is bad or that is
+ * not known yet.
  */
 const DirectoryRow *directory_source_find(DirectorySource *source, const char *name,
                                           Directory **list, Fault **fault);

@@ -107,6 +107,24 @@ static bool check_value(const RowVariable *variable, const char *value, Fault **
     return fault_hint(fault, "%s", rule->hint);
 }
 
+static bool is_url(const char *text)
+{
+    g_autoptr(Url) url = url_parse(text, NULL);
+    return url != NULL;
+}
+
+/* A parameter such as sslmode takes only a few words, so the URL is checked without it. */
+static void drop_parameter_if_unfit(GString *url)
+{
+    size_t start = url->len;
+
+    while (start > 0 && !strchr("?&;", url->str[start - 1]))
+        start--;
+    g_autofree char *without = g_strndup(url->str, start);
+    if (start > 0 && !is_url(url->str) && is_url(without))
+        g_string_truncate(url, start);
+}
+
 static bool fill_sample(const RowVariable *variable, const ConfigContext *context, Fault **fault)
 {
     const Option *option = variable->option;
@@ -123,6 +141,8 @@ static bool fill_sample(const RowVariable *variable, const ConfigContext *contex
                                     context->row_columns, variable->column, g_str_equal, NULL))
         g_ptr_array_add(context->row_columns, g_strdup(variable->column));
     g_string_append(variable->before, context->row_sample);
+    if (is_among(option, "url") && strcspn(variable->after, "&;") == 0)
+        drop_parameter_if_unfit(variable->before);
     return true;
 }
 

@@ -208,6 +208,7 @@ static void end_look(void *data, const Fault *no_connection)
         watch->look = NULL;
         watch->last_look = look->began;
         watch->looks++;
+        directory_source_set_overdue(watch->source, false);
         if (fault)
             record_failure(watch, fault);
         else
@@ -347,10 +348,21 @@ void name_wait_cancel(NameWait *wait)
     g_free(wait);
 }
 
+/* A control database that is known to be down is not waited for: the last list serves. */
+static void mark_overdue(const NameWait *wait)
+{
+    for (guint i = 0; i < wait->patterns->len; i++) {
+        const DirectoryWatch *watch = find_watch(wait->watcher, wait->patterns->pdata[i]);
+        if (watch && watch->last_look < wait->since && !watch->failure)
+            directory_source_set_overdue(watch->source, true);
+    }
+}
+
 static void on_wait_over(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
     NameWait wait = *(NameWait *)data;
 
+    mark_overdue(&wait);
     name_wait_cancel(data);
     wait.done(wait.data);
 }

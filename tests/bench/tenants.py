@@ -390,8 +390,48 @@ def measure_reloads(stage: Stage) -> bool:
                  tally.failed == 0 and stored == len(tally.seconds))
 
 
+def loop_seconds(daemon: Daemon) -> float:
+    """The processor time of its main thread, which no other work on the machine adds to."""
+    return int(Path(f"/proc/{daemon.pid}/schedstat").read_text().split()[0]) / 1e9
+
+
+def measure_directory(stage: Stage) -> bool:
+    count, live, query = 100_000, 10_000, "select name, host, db from tenants"
+    control = stage.servers["postgres"].database()
+    control.execute("create table tenants as select 't' || n as name, 'localhost' as host, "
+                    f"'db' || n as db from generate_series(1, {count}) n")
+    changes = {"no row": "select", "one row": "update tenants set db = 'x' where name = 't1'",
+               "every row": "update tenants set db = db || 'x'"}
+    met = True
+    with Daemon(f"""
+            [pool control]
+            url = {control.url}
+            [pool t*]
+            directory = control
+            directory_query = {query}
+            directory_refresh = 1h
+            url = postgresql://${{row.host}}/${{row.db}}
+            """) as daemon:
+        # A paused tenant stays live, though it has no database.
+        for number in range(1, live + 1):
+            daemon.post(f"/v1/pools/t{number}/pause").ok()
+        for what, change in changes.items():
+            control.execute(change)
+            start, loop_start = time.monotonic(), loop_seconds(daemon)
+            daemon.post("/v1/pools/t1/refresh").ok()
+            look, loop = time.monotonic() - start, loop_seconds(daemon) - loop_start
+            start = time.monotonic()
+            control.rows(query)
+            met &= judge(f"a directory of {count:,} rows, {live:,} live tenants, {what} changed",
+                         f"{look * 1000:.0f} ms, {look / (time.monotonic() - start):.1f} times "
+                         f"Python's fetch; {loop * 1000:.1f} ms of it on the loop; peak "
+                         f"{megabytes(daemon):.1f} MB", loop < 0.05 or what == "every row")
+    return met
+
+
 SCENARIOS = {"sqlite": measure_sqlite, "postgres": measure_postgres, "schemas": measure_schemas,
-             "neighbours": measure_neighbours, "reloads": measure_reloads}
+             "neighbours": measure_neighbours, "reloads": measure_reloads,
+             "directory": measure_directory}
 
 
 def main(arguments: list[str]) -> None:

@@ -145,6 +145,24 @@ def test_a_request_that_waited_gets_its_pools_settings(control, home, serve):
 
 
 @ON_SQLITE
+def test_a_body_for_an_unknown_name_is_refused_before_its_end(home, serve):
+    daemon = serve()
+    with ByHand(daemon, "/v1/records?database.name=t_b&table=t") as request:
+        wait_until(lambda: directory(daemon)["looks"] == 2)
+        request.send_chunk(b"{}")
+        assert request.reply().code == "unknown_database"
+
+
+@ON_SQLITE
+def test_a_long_list(control, home, serve):
+    control.execute("with recursive n(i) as (select 1 union all select i + 1 from n limit 100000) "
+                    f"insert into tenants (name, db) select 't_' || i, '{home.name}' from n")
+    daemon = serve()
+    write(daemon, 1, "t_100000").ok()
+    assert (directory(daemon)["tenants"], daemon.metric("tenants")) == (100_001, 2)
+
+
+@ON_SQLITE
 def test_missing_database_applies_to_names_that_are_not_listed(home, serve):
     reply = write(serve(settings="missing_database = retry"), 1, "t_b")
     assert (reply.code, reply["outcome"]) == ("unknown_database", "retry")
@@ -190,13 +208,13 @@ def test_a_pause_by_row_and_one_by_request_end_apart(control, home, serve):
 def test_the_last_list_serves_while_the_control_database_is_down(control, home, serve):
     with Proxy(control.server.front_port) as proxy:
         daemon = serve(OFTEN, control_url=proxy.url(control))
-    wait_until(lambda: daemon.metric('penstock_directory_failing{pool="t_*"}') == 1)
+    wait_until(lambda: daemon.metric('directory_failing{pool="t_*"}') == 1)
     daemon.post("/v1/reload").ok()
 
     write(daemon, 1).ok()
     assert write(daemon, 2, "t_b").code == "unknown_database"
     assert refresh(daemon).code == "unavailable"
-    assert daemon.metric('penstock_directory_tenants{pool="t_*"}') == 1
+    assert daemon.metric('directory_tenants{pool="t_*"}') == 1
     assert "cannot be read" in daemon.run("status").stdout
     assert daemon.log.count("the last list serves") == 1
 
@@ -224,6 +242,7 @@ def test_a_control_database_that_hangs_holds_up_no_tenant_and_no_stop(control, h
     write(daemon, 1).ok()
     with ByHand(daemon, "/v1/records?database.name=t_b&table=t", b"{}"):
         write(daemon, 2).ok()
+    assert write(daemon, 3, "t_b")["outcome"] == "retry"
     daemon.stop()
     assert "no longer waiting" not in daemon.log
 
@@ -370,6 +389,7 @@ def check_row(tmp_path, penstock):
     ("url = postgresql://localhost/${row.x}", None),
     ("url = postgresql://localhost:${row.x}/d", "port"),
     ("url = postgresql://localhost/d?options=-csearch_path%3D${row.x}", "a -crole"),
+    ("url = postgresql://localhost/d?sslmode=${row.x}", "perhaps"),
     ("url = sqlite:data/${row.x}.db", "../control"),
     ("url = sqlite:data/${row.x}/a.db", ".."),
     ("url = sqlite:${row.x}", ":memory:"),
@@ -398,6 +418,7 @@ def test_a_value_cannot_add_to_a_setting(check_row, settings, value):
     ("url = postgresql://[${row.x}]/d", "::1"),
     ("url = postgresql://localhost:${row.x}/d", 5432),
     ("url = postgresql://app:${row.x}@localhost/d", "p@ss/w:rd?%"),
+    ("url = postgresql://localhost/d?sslmode=${row.x}&connect_timeout=1", "require"),
     ("init_sql = select '${row.x}'", "Müller & Söhne; -- GmbH"),
     ("password = ${row.x}", "${row.x} ${HOME}"),
     ("set = owner:${row.x}", "a@example.com"),
