@@ -8,9 +8,17 @@ static bool has_name(const char *pair, const char *name)
     return g_str_has_prefix(pair, name) && pair[strlen(name)] == '=';
 }
 
+/* Saves splitting the form in the usual case. */
+static bool may_have(const char *form, const char *name)
+{
+    return form && strstr(form, name);
+}
+
 char *form_get(const char *form, const char *name)
 {
-    g_auto(GStrv) pairs = g_strsplit(form ? form : "", "&", 0);
+    if (!may_have(form, name))
+        return NULL;
+    g_auto(GStrv) pairs = g_strsplit(form, "&", 0);
     for (char **pair = pairs; *pair; pair++) {
         if (has_name(*pair, name))
             return g_uri_unescape_string(*pair + strlen(name) + 1, NULL);
@@ -27,9 +35,9 @@ void form_add(char **form, const char *name, const char *value)
     *form = g_strconcat(before ? before : "", before ? "&" : "", name, "=", escaped, NULL);
 }
 
-void form_set(char **form, const char *name, const char *value)
+static void form_remove(char **form, const char *name)
 {
-    g_auto(GStrv) pairs = g_strsplit(*form ? *form : "", "&", 0);
+    g_auto(GStrv) pairs = g_strsplit(*form, "&", 0);
     GString *others = g_string_new(NULL);
     for (char **pair = pairs; *pair; pair++) {
         if (!has_name(*pair, name))
@@ -37,5 +45,11 @@ void form_set(char **form, const char *name, const char *value)
     }
     g_free(*form);
     *form = g_string_free(others, others->len == 0);
+}
+
+void form_set(char **form, const char *name, const char *value)
+{
+    if (may_have(*form, name))
+        form_remove(form, name);
     form_add(form, name, value);
 }

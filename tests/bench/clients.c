@@ -5,6 +5,7 @@
  * usage: clients SOCKET COUNT SECONDS PATH RECORD_AFTER_ID [KEY_PREFIX]
  * If PATH ends in =, the id is appended to it, and the body is a statement in place of a record.
  * A {N} in PATH stands for a random number below N, so as to scatter requests over tenants.
+ * If PATH sets max_errors, one request in a hundred repeats the first id.
  * Prints the records written in all, then the rate, p50 and p99 (in ms) after a warm-up.
  */
 #include <err.h>
@@ -78,7 +79,8 @@ static void send_request(Client *client)
 {
     char id[BUFFER_SIZE / 16], key[BUFFER_SIZE / 4] = "", request[BUFFER_SIZE];
     char argument[BUFFER_SIZE / 16] = "";
-    size_t id_size = snprintf(id, sizeof id, "{\"id\":%ld", ++last_id);
+    int is_bad = strstr(path, "max_errors") && random() % 100 == 0 && last_id > 0;
+    size_t id_size = snprintf(id, sizeof id, "{\"id\":%ld", is_bad ? 1 : ++last_id);
 
     strcpy(client->expected, "\"outcome\":\"success\"");
     if (path[strlen(path) - 1] == '=') {

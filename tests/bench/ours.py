@@ -70,9 +70,10 @@ def load_generator(stage: Stage) -> Path:
     return stage.directory / "clients"
 
 
-def clients(stage: Stage, engine: str, count: int, keyed: bool = False) -> Sample:
+def clients(stage: Stage, engine: str, count: int, keyed: bool = False,
+            options: str = "") -> Sample:
     database = stage.empty_table(engine)
-    path = "/v1/records?" + urlencode({"database.name": "bench", "table": "bench"})
+    path = "/v1/records?" + urlencode({"database.name": "bench", "table": "bench"}) + options
     with Daemon(pools={"bench": database.url}) as daemon:
         written, rate, p50, p99 = output_of(
             load_generator(stage), daemon.socket, count, stage.seconds, path, data.AFTER_ID,

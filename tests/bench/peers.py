@@ -112,11 +112,11 @@ def pgbench(stage: Stage, count: int, text: str) -> tuple[int, Sample]:
     return int(written), Sample(float(rate), p50=percentiles[49], p99=percentiles[98])
 
 
-def pgbouncer(stage: Stage, count: int) -> Sample:
+def pgbouncer(stage: Stage, count: int, suffix: str = "") -> Sample:
     """One INSERT in autocommit and the simple protocol: the least that a client can send."""
     database = stage.empty_table("postgres")
     written, sample = pgbench(stage, count,
                               f"\\set n :n + 1\n\\set id :n * {count} + :client_id\n"
-                              f"insert into bench values (:id, {data.SMALL_VALUES})\n")
+                              f"insert into bench values (:id, {data.SMALL_VALUES}){suffix}\n")
     check_table(database, (written,))
     return sample

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from . import ours, peers, statements, streams
+from . import commits, ours, peers, statements, streams
 from .stage import Sample, Stage
 
 MILLION = 1_000_000
@@ -106,9 +106,14 @@ def dbcp(engine: str, goal: float | None = None) -> Contender:
     return Contender("DBCP", lambda s: peers.dbcp(s, engine, 64), goal)
 
 
-def keyed(count: int) -> Row:
-    plain = Contender("without a key", lambda s: ours.clients(s, "postgres", count))
+def keyed(count: int, goal: float | None = None) -> Row:
+    plain = Contender("without a key", lambda s: ours.clients(s, "postgres", count), goal)
     return clients("postgres", count, plain, keyed=True)
+
+
+def clients_with(name: str, what: str, options: str, rival: Contender) -> Row:
+    return Row(f"{name}-64-postgres", f"64 clients, {what}, PostgreSQL",
+               penstock(lambda s: ours.clients(s, "postgres", 64, options=options)), [rival])
 
 
 ROWS = [
@@ -142,7 +147,14 @@ ROWS = [
     clients("postgres", 2000, pgbouncer(2000)),
     clients("mariadb", 64, dbcp("mariadb", 4)),
     keyed(1),
-    keyed(64),
+    keyed(64, 0.75),
+    clients_with("returning", "with returning=id", "&returning=id",
+                 Contender("PgBouncer", lambda s: peers.pgbouncer(s, 64, " returning id"), 3)),
+    clients_with("bad", "1% of requests bad", "&max_errors=1",
+                 Contender("none bad", lambda s: ours.clients(s, "postgres", 64))),
+    Row("tenants-64-postgres", "64 clients over 16 databases, PostgreSQL",
+        penstock(commits.over_tenants),
+        [Contender("PgBouncer, one database", lambda s: peers.pgbouncer(s, 64))]),
     *map(rejects, TITLES),
     Row("memory-postgres", "10M inserts, PostgreSQL",
         penstock(lambda s: ours.put_tenfold(s, "postgres", s.inserts(MILLION))), [], True),

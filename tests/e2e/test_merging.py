@@ -5,6 +5,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from urllib.parse import urlencode
 
 import avro.datafile
 import avro.io
@@ -59,11 +60,55 @@ def test_each_member_gets_its_own_counts(db, daemon, crowd):
 
 @pytest.mark.parametrize("bad, code", [({"id": 9, "a": -1}, "constraint"),
                                        ({"id": "x"}, "bad_value")])
-def test_a_bad_member_fails_alone(db, crowd, bad, code):
-    replies = [request.reply() for request in crowd([{"id": 1}, [{"id": 8}, bad], {"id": 2}])]
-    assert [reply.code for reply in replies] == [None, code, None]
+def test_bad_members_fail_alone_and_the_rest_commit_together(db, daemon, crowd, bad, code):
+    before = daemon.metric("merged_requests_total"), daemon.metric("merged_commits_total")
+    bodies = [{"id": 1, "a": 0}, [{"id": 8, "a": 0}, bad], {"id": 2, "a": 0}, [], bad,
+              {"id": 3, "a": 0}, b"{"]
+    replies = [request.reply() for request in crowd(bodies)]
+    assert [reply.code for reply in replies] == [None, code, None, None, code, None, "bad_input"]
     assert replies[1]["error"]["record"] == 2
-    assert db.rows("select id from t order by id") == [(1,), (2,)]
+    assert db.rows("select id from t order by id") == [(1,), (2,), (3,)]
+    assert daemon.metric("merged_requests_total") == before[0] + 4
+    assert daemon.metric("merged_commits_total") == before[1] + 1
+
+
+def test_a_group_of_bad_members_is_answered_one_by_one(db, crowd):
+    bodies = [{"id": n, "a": -1} for n in range(12)] + [{"id": 12, "a": 0}]
+    assert [request.reply().code for request in crowd(bodies)] == ["constraint"] * 12 + [None]
+    assert db.rows("select id from t") == [(12,)]
+
+
+@pytest.mark.parametrize("action, ids", [
+    ("insert", [[3, 1], [], [2], [9, 8, 7, 6]]), ("upsert", [[3, 0], [], [3], [1, 2, 0, 4]]),
+    ("insert_ignore", [[0, 1], [0], [2, 1, 3], [4]]), ("update", [[1], [0, 2], [0]]),
+    ("delete", [[1], [0], [0]])])
+def test_each_member_gets_its_own_returned_rows(db, daemon, write, crowd, action, ids):
+    def start_over():
+        db.execute("delete from t", "insert into t values (0, 99)")
+
+    bodies = [[{"id": n, "a": member} for n in own] for member, own in enumerate(ids)]
+    options = {"statement.type": action, "returning": "id,a"}
+    start_over()
+    alone = [write("t", body, **options).ok().json.get("returned") for body in bodies]
+    start_over()
+    before = daemon.metric("merged_requests_total")
+
+    def send():
+        requests = crowd(bodies, "&" + urlencode(options),
+                         lambda position: f"Idempotency-Key: k{position}\r\n")
+        return [request.reply().ok().json.get("returned") for request in requests]
+
+    assert send() == alone and any(alone)
+    assert daemon.metric("merged_requests_total") == before + len(bodies)
+    assert send() == alone
+
+
+def test_an_update_of_several_rows_returns_them_all(db, crowd):
+    db.execute("insert into t values (1, 5), (2, 5), (3, 7)", "alter table t add b int")
+    requests = crowd([{"a": 5, "b": 1}, {"a": 6, "b": 1}, {"a": 7, "b": 1}],
+                     "&statement.type=update&keys=a&returning=id")
+    assert [sorted(row["id"] for row in request.reply().ok().json.get("returned", []))
+            for request in requests] == [[1, 2], [], [3]]
 
 
 def test_no_member_settles_how_another_is_read(db, crowd):

@@ -34,7 +34,7 @@ HOMES: dict[str, list[str]] = {
     r"(mariadb|mysql|errmsg).*": ["pool/driver/mariadb"],
     r"sql(|ext|types|ucode)\.h|odbc.*": ["pool/driver/odbc"],
     r"http_parser\.h|systemd/.*": ["src/http"],
-    r"openssl/.*": ["src/net"],
+    r"openssl/.*": ["src/net", "src/write/ledger"],
     r"curl/.*": ["src/cli/client", "src/pipeline"],
     r"librdkafka/.*": ["src/pipeline/kafka"],
     r"event2/.*": ["src/core", "src/net", "src/tenant", "src/service", "src/http", "src/pipeline"],

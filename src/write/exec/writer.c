@@ -26,6 +26,7 @@ Writer *writer_new(Job *job)
     writer->job = job;
     writer->context.connection = job->connection;
     writer->context.exact = job->is_group_write;
+    writer->context.needs_suspect = job->needs_suspect;
     writer->context.returned = returned_rows_new(&job->builder, job->options->values.binary_format);
     return writer;
 }
@@ -178,6 +179,7 @@ static bool write_group(Writer *writer, Row *rows, size_t count, Fault **fault)
     if (fault_blame(failure) == BLAME_CIRCUMSTANCE)
         return fault_pass(fault, g_steal_pointer(&failure));
     job->attempt.aborted_group_end = rows[count - 1].record->number;
+    job->attempt.suspect = writer->context.suspect;
     return abort_attempt(job, ABORTED_BY_GROUP, g_steal_pointer(&failure), fault);
 }
 

@@ -7,6 +7,7 @@
 #include "src/record/compression/decompressor.h"
 #include "src/record/csv/dialect.h"
 #include "src/write/ledger/ownership.h"
+#include "src/write/ledger/sha256.h"
 
 static const char AS_SENT[] = "as_sent";
 
@@ -118,17 +119,17 @@ static char *hash_body(const char *head, const RecordSource *body, Fault **fault
 {
     if (source_is_part(body))
         return g_strdup(source_part_digest(body));
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    g_checksum_update(checksum, (const guchar *)head, (gssize)strlen(head));
+    g_autoptr(Sha256) hash = sha256_new();
+    sha256_add(hash, span_of(head));
 
     char block[16 * 1024];
     for (int64_t offset = 0; offset < source_size(body).bytes; offset += sizeof block) {
         ssize_t size = source_read_bytes(body, offset, block, sizeof block, fault);
         if (size < 0)
             return NULL;
-        g_checksum_update(checksum, (const guchar *)block, size);
+        sha256_add(hash, (Span){ block, (size_t)size });
     }
-    return g_strdup(g_checksum_get_string(checksum));
+    return sha256_finish(hash);
 }
 
 char *digest_unpacked_body(const WriteRequest *request, Fault **fault)
@@ -137,15 +138,15 @@ char *digest_unpacked_body(const WriteRequest *request, Fault **fault)
         return g_strdup(source_part_digest(request->source));
     Input input = { request->source, &request->options.input, request->limits };
     g_autoptr(Decompressor) decompressor = decompressor_new(&input);
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_autoptr(Sha256) hash = sha256_new();
     char block[16 * 1024];
     for (ssize_t count = sizeof block; count == sizeof block;) {
         count = decompressor_read(decompressor, block, sizeof block, fault);
         if (count < 0)
             return NULL;
-        g_checksum_update(checksum, (const guchar *)block, count);
+        sha256_add(hash, (Span){ block, (size_t)count });
     }
-    return g_strdup(g_checksum_get_string(checksum));
+    return sha256_finish(hash);
 }
 
 static char *hash_request(const WriteRequest *request, const OptionSet *listed,
@@ -153,7 +154,7 @@ static char *hash_request(const WriteRequest *request, const OptionSet *listed,
 {
     g_autoptr(GString) text = describe_request(request, listed);
     g_string_append(text, body_hash);
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, (gssize)text->len);
+    return sha256_of(text->str);
 }
 
 /* The digest has the options in effect. A second has those sent, in case the defaults change. */

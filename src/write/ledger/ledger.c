@@ -4,6 +4,7 @@
 
 #include "pool/driver/connection.h"
 #include "src/write/ddl/internal_table.h"
+#include "src/write/ledger/sha256.h"
 
 enum {
     LEDGER_FORMAT = 2,
@@ -51,7 +52,7 @@ LedgerEntry ledger_entry_new(const char *kind, const char *scope, const char *na
 {
     g_autofree char *identity = g_strdup_printf("%s %zu %s%s", kind, strlen(scope), scope, name);
     return (LedgerEntry){
-        .id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1),
+        .id = sha256_of(identity),
         .format = LEDGER_FORMAT,
         .kind = g_strdup(kind),
         /* In ASCII, which a database of any character set can hold. */

@@ -8,6 +8,7 @@
 #include "src/record/reader.h"
 #include "src/write/ledger/digest.h"
 #include "src/write/ledger/ownership.h"
+#include "src/write/ledger/sha256.h"
 
 static const char CONTENT[] = "content";
 static const char EXACT_NAME[] = "table";
@@ -158,7 +159,7 @@ static char *hash_numbering(const WriteOptions *options)
     form_add(&text, "header", input->columns ? "none" : NULL);
     form_add(&text, "quote", input->quote);
     form_add(&text, "script", options->script);
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    return sha256_of(text);
 }
 
 static LedgerEntry entry_for(const char *table, const char *content)
@@ -176,7 +177,7 @@ static LedgerEntry entry_of_request(const WriteRequest *request, const char *tab
 {
     g_autofree char *description = describe_selection(&request->options);
     form_add(&description, what, value);
-    g_autofree char *content = g_compute_checksum_for_string(G_CHECKSUM_SHA256, description, -1);
+    g_autofree char *content = sha256_of(description);
     LedgerEntry entry = entry_for(table, content);
     form_add(&entry.remarks, "file_name", request->options.input.file_name);
     ownership_set_tenant(&entry, request->tenancy);

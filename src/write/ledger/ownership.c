@@ -1,6 +1,7 @@
 #include "src/write/ledger/ownership.h"
 
 #include "src/core/form.h"
+#include "src/write/ledger/sha256.h"
 
 static const char TENANT[] = "tenant";
 static const char SETUP[] = "setup";
@@ -66,7 +67,7 @@ static char *private_id(const LedgerEntry *entry, const char *tenant)
 {
     g_autofree char *common = common_id(entry);
     g_autofree char *identity = g_strconcat(common, " ", tenant, NULL);
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
+    return sha256_of(identity);
 }
 
 static char *own_private_id(const LedgerEntry *entry, const Tenancy *tenancy)

@@ -6,6 +6,7 @@
 #include "src/write/ledger/ownership.h"
 #include "src/write/ledger/saved_lists.h"
 #include "src/write/ledger/saved_result.h"
+#include "src/write/ledger/sha256.h"
 
 static const char NOTE[] = "note";
 
@@ -15,7 +16,7 @@ static bool read_watermark(Ledger *ledger, const WriteRequest *request, LedgerEn
 {
     const WriteOptions *options = &request->options;
     *entry = ledger_entry_new(LEDGER_WATERMARK, "", options->watermark);
-    entry->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, options->watermark_owner, -1);
+    entry->digest = sha256_of(options->watermark_owner);
     return ownership_find_entry(ledger, request->tenancy, entry, stored, fault);
 }
 
