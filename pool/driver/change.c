@@ -7,6 +7,19 @@ double cell_double(Cell cell)
     return g_ascii_strtod(text, NULL);
 }
 
+int cell_compare(Cell a, Cell b)
+{
+    int by_size = (a.size > b.size) - (a.size < b.size);
+    int by_bytes = memcmp(a.data, b.data, MIN(a.size, b.size));
+
+    if (a.kind != TYPE_INTEGER)
+        return by_bytes ? by_bytes : by_size;
+    int sign = *a.data == '-' ? -1 : 1;
+    if ((*a.data == '-') != (*b.data == '-'))
+        return sign;
+    return sign * (by_size ? by_size : by_bytes);
+}
+
 static bool is_among_first(const Change *change, guint count, const Column *column)
 {
     for (guint i = 0; i < count; i++) {
@@ -32,6 +45,16 @@ bool change_is_keyed_uniquely(const Change *change)
             return true;
     }
     return false;
+}
+
+bool change_is_seen_by_triggers(const Change *change)
+{
+    /* The update would get its values from a new row that the trigger had already changed. */
+    for (guint i = 0; change->action == ACTION_UPSERT && i < change->column_count; i++) {
+        if (change->columns[i]->set_by_insert_trigger)
+            return true;
+    }
+    return table_has_opaque_triggers(change->table);
 }
 
 bool change_fills_required_columns(const Change *change)

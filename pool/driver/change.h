@@ -24,6 +24,9 @@ static inline Span cell_span(Cell cell)
 
 double cell_double(Cell cell);
 
+/* Orders integers by value and other cells by their bytes. Neither may be NULL. */
+int cell_compare(Cell a, Cell b);
+
 typedef struct {
     const char *sql;
     guint parameter_count;
@@ -88,6 +91,9 @@ typedef struct {
 /* Whether its keys are the columns of one of the table's Keys, in any order. */
 bool change_is_keyed_uniquely(const Change *change);
 
+/* Whether the table's triggers could tell a bulk statement or ON CONFLICT from the plain path. */
+bool change_is_seen_by_triggers(const Change *change);
+
 /* Whether a row of it could be inserted: it lacks no NOT NULL column that has no default. */
 bool change_fills_required_columns(const Change *change);
 
@@ -113,7 +119,7 @@ typedef struct {
     int64_t written; /* out: how many of the rows took effect */
     /* out, on failure: the position of the row to blame, if the server named one; else untouched */
     size_t suspect;
-    bool in_order; /* the rows must be locked in their order */
+    bool in_order; /* the rows must be locked in their order; see Driver.bulk_can_keep_order */
     /*
      * Lets a driver report inserts as written before the server has said so, and finish them along
      * with whatever comes next. If they prove bad, that call fails with FAULT_DEADLOCK and

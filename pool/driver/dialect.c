@@ -283,6 +283,14 @@ static Statement *statement_new(const Change *change, char *sql, guint *sources,
     return statement;
 }
 
+Statement *statement_with_sources(const Change *change, GString *sql, GArray *sources)
+{
+    guint count = sources->len;
+
+    return statement_new(change, g_string_free(sql, false), (void *)g_array_free(sources, false),
+                         count);
+}
+
 Statement *sql_for_step(const Dialect *dialect, const Change *change, SqlStep step)
 {
     static void (*const build[])(StatementBuilder *) = {
@@ -300,10 +308,7 @@ Statement *sql_for_step(const Dialect *dialect, const Change *change, SqlStep st
         add_text(&builder, " RETURNING ");
         sql_append_columns(builder.sql, dialect, "", change->returning, change->returning_count);
     }
-
-    guint count = builder.sources->len;
-    return statement_new(change, g_string_free(builder.sql, false),
-                         (void *)g_array_free(builder.sources, false), count);
+    return statement_with_sources(change, builder.sql, builder.sources);
 }
 
 Statement *statement_for_change(const Change *change, const char *sql)
@@ -339,15 +344,6 @@ static bool append_definition(GString *sql, const Dialect *dialect, const Column
     return true;
 }
 
-static bool key_has(const Key *key, guint position)
-{
-    for (guint i = 0; key && i < key->count; i++) {
-        if (key->columns[i] == position)
-            return true;
-    }
-    return false;
-}
-
 char *sql_create_table(const Dialect *dialect, const Table *table, Fault **fault)
 {
     g_autoptr(GString) sql = g_string_new(NULL);
@@ -356,7 +352,8 @@ char *sql_create_table(const Dialect *dialect, const Table *table, Fault **fault
     g_string_printf(sql, "CREATE TABLE %s (", table->sql_name);
     for (guint i = 0; i < table->columns->len; i++) {
         g_string_append(sql, i ? ", " : "");
-        if (!append_definition(sql, dialect, table_column(table, i), key_has(key, i), fault))
+        if (!append_definition(sql, dialect, table_column(table, i), key && key_has_column(key, i),
+                               fault))
             return NULL;
     }
     for (guint i = 0; key && i < key->count; i++) {

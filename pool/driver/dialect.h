@@ -128,6 +128,9 @@ Statement *sql_for_step(const Dialect *dialect, const Change *change, SqlStep st
 
 /* A statement of `change` with the given text, whose parameters are a row's cells in order. */
 Statement *statement_for_change(const Change *change, const char *sql);
+/* Takes `sql` and `sources`, which has the position of each parameter's cell, as a guint. */
+Statement *statement_with_sources(const Change *change, GString *sql, GArray *sources);
+
 void statement_free(Statement *statement);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Statement, statement_free)
 

@@ -170,7 +170,7 @@ struct Driver {
     StampReader *stamp;
     /* Optional: the same, after locking the table against DDL until the transaction ends. */
     StampReader *lock_and_stamp;
-    /* For a driver whose stamp leaves out other tables' foreign keys to this one; else NULL. */
+    /* Optional: checks what the stamp leaves out of the foreign keys to this table. */
     bool (*check_references)(Connection *connection, const Table *table, bool *unchanged,
                              Fault **fault);
     /* Optional: checks the stamp in the commit's round trip, and rolls back if it has changed. */
@@ -197,12 +197,15 @@ struct Driver {
     Statement *(*native_upsert)(Connection *connection, const Change *change);
 
     /*
-     * The caller offers only changes that return nothing, to tables without triggers or references
-     * to themselves. Except in inserts, the keys are one of the table's Keys, never NULL, and
-     * differ between any two rows, and their order matters only if Bulk.in_order says so.
+     * The caller offers only changes that return nothing and are not seen by triggers, to tables
+     * without references to themselves. Except in inserts, the keys are one of the table's Keys,
+     * never NULL, and differ between any two rows, and their order matters only with Bulk.in_order.
      */
     bool (*can_bulk)(Connection *connection, const Change *change);
-    /* Whether such a change may be offered with Bulk.in_order; NULL: any may. */
+    /*
+     * Whether such a change, with Bulk.in_order, locks each row and checks it against the unique
+     * indexes before the next. If NULL, any change keeps the order of locks, but not of checks.
+     */
     bool (*bulk_can_keep_order)(Connection *connection, const Change *change);
     bool (*bulk)(Connection *connection, Bulk *bulk, Fault **fault);
 };

@@ -114,6 +114,21 @@ void table_add_key(Table *table, const guint *columns, guint count, bool primary
         table->primary_key = key;
 }
 
+void table_add_trigger(Table *table, TriggerKind kind)
+{
+    table->trigger_kind = table->has_triggers ? MIN(table->trigger_kind, kind) : kind;
+    table->has_triggers = true;
+}
+
+bool key_has_column(const Key *key, guint position)
+{
+    for (guint i = 0; i < key->count; i++) {
+        if (key->columns[i] == position)
+            return true;
+    }
+    return false;
+}
+
 int table_find_column(const Table *table, const char *name)
 {
     for (guint i = 0; i < table->columns->len; i++) {
@@ -149,7 +164,8 @@ static bool column_equal(const Column *a, const Column *b)
     return g_str_equal(a->name, b->name) && type_equal(&a->type, &b->type) &&
            a->equality == b->equality && a->not_null == b->not_null &&
            a->has_default == b->has_default && a->identity == b->identity &&
-           a->immutable == b->immutable && a->generated == b->generated;
+           a->immutable == b->immutable && a->generated == b->generated &&
+           a->set_by_insert_trigger == b->set_by_insert_trigger;
 }
 
 /* Of equal types: what follows from the engine and the session, and not from a definition. */
@@ -187,14 +203,16 @@ static bool key_equal(const Key *a, const Key *b)
 }
 
 /*
- * Rows for a table with triggers go in order, whatever else holds. So a trigger that creates a
- * child table does not outdate the very write that fired it.
+ * Rows for a table with opaque triggers go in order, whatever else holds. So a trigger that creates
+ * a child table does not outdate the very write that fired it.
  */
 static bool observers_equal(const Table *a, const Table *b)
 {
-    if (a->has_triggers || b->has_triggers)
-        return a->has_triggers == b->has_triggers;
-    return a->has_other_exclusions == b->has_other_exclusions &&
+    if (a->has_triggers != b->has_triggers || a->trigger_kind != b->trigger_kind)
+        return false;
+    if (table_has_opaque_triggers(a))
+        return true;
+    return a->cascades == b->cascades && a->has_other_exclusions == b->has_other_exclusions &&
            a->has_deferrable_constraints == b->has_deferrable_constraints &&
            a->defers_primary_key == b->defers_primary_key &&
            a->references_itself == b->references_itself && a->is_referenced == b->is_referenced;

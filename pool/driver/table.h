@@ -94,6 +94,9 @@ typedef struct {
     bool identity;    /* the database numbers it, yet takes a number that it is given */
     bool immutable;   /* an identity that no UPDATE may set, not even to the number that it has */
     bool generated;   /* it can be read but never written */
+    /* A new row can do without it: no sequence is drawn from, and nothing can fail. */
+    bool has_plain_default;
+    bool set_by_insert_trigger; /* see clock_trigger.h */
 } Column;
 
 /* A unique index over plain columns and all rows, checked at once but for defers_primary_key. */
@@ -101,6 +104,23 @@ typedef struct {
     guint count;
     guint columns[]; /* positions in Table.columns */
 } Key;
+
+/* What is known of all of a table's triggers. Each kind says more than the one before. */
+typedef enum {
+    TRIGGERS_ANY,
+    TRIGGERS_ROW,   /* they run for rows, so a statement that reaches no row sets off nothing */
+    TRIGGERS_CLOCK, /* see clock_trigger.h */
+} TriggerKind;
+
+/*
+ * What is known of the foreign keys to a table. Unless nothing is, they all point at its primary
+ * key, and a delete neither runs users' code nor reaches another of the table's rows.
+ */
+typedef enum {
+    CASCADES_UNKNOWN,
+    CASCADES_ORDERED,     /* one delete may decide whether a later one is refused */
+    CASCADES_INDEPENDENT, /* not even that */
+} Cascades;
 
 /* The stamp of a table that is gone, or whose definition cannot be read. */
 enum {
@@ -131,6 +151,9 @@ typedef struct {
     bool defers_primary_key; /* or may; it then counts among the other exclusions too */
     bool references_itself;
     bool is_referenced;
+    TriggerKind trigger_kind; /* if it has triggers */
+    Cascades cascades;        /* if it is referenced */
+    guint fewest_to_reorder; /* with fewer rows, Driver.check_references costs more than it saves */
 
     /* What it was looked up by, for a stamp to show when that means another table; or NULL. */
     char *asked_schema; /* "" for the connection's own */
@@ -154,6 +177,15 @@ void table_set_asked(Table *table, const char *schema, const char *name);
 Column *table_add_column(Table *table, const char *name);
 void table_copy_column(Table *table, const Column *column);
 void table_add_key(Table *table, const guint *columns, guint count, bool primary);
+void table_add_trigger(Table *table, TriggerKind kind);
+
+bool key_has_column(const Key *key, guint position);
+
+/* Whether a write runs code that could do anything. */
+static inline bool table_has_opaque_triggers(const Table *table)
+{
+    return table->has_triggers && table->trigger_kind != TRIGGERS_CLOCK;
+}
 
 /* By exact name; -1 if there is none. */
 int table_find_column(const Table *table, const char *name);

@@ -23,6 +23,7 @@ def report(findings: Findings) -> None:
     show(f"requests, of {sum(request.size for request in requests)} records",
          Counter(f"{request.engine}, {'with' if request.keyed else 'no'} key"
                  for request in requests))
+    print(f"{findings.streams:8} change streams")
     show("replies", Counter(
         "none" if answer is None else "replayed" if answer.get("replayed") else answer["outcome"]
         for request in requests for answer in request.answers))

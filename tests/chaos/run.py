@@ -11,6 +11,7 @@ from harness import Servers, wait_until
 from .checker import check
 from .faults import Saboteur
 from .stage import Stage
+from .streams import StreamWriter, create_tables
 from .writer import TABLE, Request, Writer
 
 WRITERS = 8
@@ -25,6 +26,7 @@ SETTINGS = """max_total = 4
 class Findings:
     faults: Counter[str]
     requests: list[Request]
+    streams: int
     violations: list[str]
 
 
@@ -36,8 +38,12 @@ def run(servers: Servers, seed: int, faults: int, seconds: float, use_keys: bool
         stack.callback(finishing.set)
         writers = [Writer(f"w{i}", seed, stage.daemons, use_keys, finishing)
                    for i in range(WRITERS)]
-        for writer in writers:
-            writer.start()
+        for database in stage.databases.values():
+            create_tables(database)
+        streams = StreamWriter(seed, stage.daemons, finishing)
+        threads = [*writers, streams]
+        for thread in threads:
+            thread.start()
 
         saboteur = Saboteur(stage, seed)
         deadline = time.monotonic() + seconds
@@ -47,8 +53,8 @@ def run(servers: Servers, seed: int, faults: int, seconds: float, use_keys: bool
         finishing.set()
         for proxy in stage.proxies.values():
             proxy.resume()
-        wait_until(lambda: not any(writer.is_alive() for writer in writers),
+        wait_until(lambda: not any(thread.is_alive() for thread in threads),
                    "the writers to be answered", timeout=90)
         requests = [request for writer in writers for request in writer.requests]
-        violations = check(requests, stage.databases, use_keys)
-    return Findings(saboteur.counts, requests, violations)
+        violations = check(requests, stage.databases, use_keys) + streams.check(stage.databases)
+    return Findings(saboteur.counts, requests, streams.settled, violations)

@@ -38,15 +38,23 @@ static bool can_try_as_insert(const Change *change)
     return change_fills_required_columns(change);
 }
 
+static bool may_skip_row(const Change *change)
+{
+    return change->action == ACTION_INSERT_IGNORE ||
+           (change->action == ACTION_UPSERT && change->version != NO_VERSION);
+}
+
 Statement *mariadb_native_upsert(Connection *connection, const Change *change)
 {
-    /* A row that ON DUPLICATE KEY leaves alone counts as found, so skipping would not show. */
-    bool fits = change->action == ACTION_UPSERT && change->version == NO_VERSION &&
-                !change->returning_count && !change->table->has_triggers &&
-                !change->table->nontransactional && change_is_keyed_uniquely(change) &&
-                can_try_as_insert(change);
+    const Mariadb *maria = mariadb_of(connection);
 
-    return fits ? mariadb_bulk_statement(mariadb_of(connection), change, 1) : NULL;
+    if (change->returning_count || change->table->nontransactional || change->table->is_view)
+        return NULL;
+    /* A row that ON DUPLICATE KEY leaves alone counts as found, so skipping would not show. */
+    if (!may_skip_row(change) && !change_is_seen_by_triggers(change) &&
+        change_is_keyed_uniquely(change) && can_try_as_insert(change))
+        return mariadb_bulk_statement(maria, change, 1);
+    return maria->is_mariadb ? mariadb_probing_upsert(maria, change) : NULL;
 }
 
 bool mariadb_can_bulk(Connection *connection, const Change *change)
@@ -54,6 +62,9 @@ bool mariadb_can_bulk(Connection *connection, const Change *change)
     const Mariadb *maria = mariadb_of(connection);
 
     if (change->column_count == 0 || change->table->nontransactional)
+        return false;
+    /* ON DUPLICATE KEY fires the triggers of an update even for a row that it leaves alone. */
+    if (change->table->has_triggers && may_skip_row(change))
         return false;
     if (!maria->is_mariadb && change->action == ACTION_DELETE)
         return false;
@@ -63,9 +74,14 @@ bool mariadb_can_bulk(Connection *connection, const Change *change)
            can_try_as_insert(change);
 }
 
-/* An IN list is read in the order of the index. */
 bool mariadb_bulk_can_keep_order(Connection *connection, const Change *change)
 {
+    const Table *table = change->table;
+
+    /* With versions, all the new rows go in before any of the others is updated. */
+    if (change->action == ACTION_UPSERT && change->version != NO_VERSION)
+        return table->keys->len == 1 && !table->has_other_exclusions;
+    /* An IN list is read in the order of the index. */
     return mariadb_of(connection)->binds_arrays || change->action != ACTION_DELETE;
 }
 
@@ -209,16 +225,10 @@ static bool send_rows(Mariadb *maria, const Change *change, Bulk *bulk, Fault **
     return true;
 }
 
-/* Close enough to an index's order: exactly that for positive integers. */
+/* Close enough to an index's order. */
 static int by_first_key(const void *left, const void *right)
 {
-    Cell a = **(const Cell *const *)left;
-    Cell b = **(const Cell *const *)right;
-
-    if (a.kind == TYPE_INTEGER && a.size != b.size)
-        return a.size < b.size ? -1 : 1;
-    int order = memcmp(a.data, b.data, MIN(a.size, b.size));
-    return order ? order : (a.size > b.size) - (a.size < b.size);
+    return cell_compare(**(const Cell *const *)left, **(const Cell *const *)right);
 }
 
 static bool send_changes(Mariadb *maria, const Bulk *bulk, int64_t *written, Fault **fault)

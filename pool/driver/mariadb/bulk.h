@@ -16,3 +16,6 @@ bool mariadb_bulk(Connection *connection, Bulk *bulk, Fault **fault);
  * An update, or a change with a version, takes only one.
  */
 Statement *mariadb_bulk_statement(const Mariadb *maria, const Change *change, size_t count);
+
+/* The plain path's steps for an upsert or insert_ignore, as a compound statement. Not for MySQL. */
+Statement *mariadb_probing_upsert(const Mariadb *maria, const Change *change);

@@ -63,3 +63,26 @@ Statement *mariadb_bulk_statement(const Mariadb *maria, const Change *change, si
     statement->parameter_count = deletes ? change->key_count : change->column_count;
     return statement;
 }
+
+/* Appends `before` and the step's SQL, and the cells that it takes to `sources`. */
+static void append_step(GString *sql, GArray *sources, const Mariadb *maria, const Change *change,
+                        const char *before, SqlStep step)
+{
+    g_autoptr(Statement) statement = sql_for_step(maria->base.dialect, change, step);
+
+    g_string_append(g_string_append(sql, before), statement->sql);
+    g_array_append_vals(sources, statement->sources, statement->parameter_count);
+}
+
+Statement *mariadb_probing_upsert(const Mariadb *maria, const Change *change)
+{
+    GString *sql = g_string_new(NULL);
+    GArray *sources = g_array_new(false, false, sizeof(guint));
+
+    append_step(sql, sources, maria, change, "IF NOT EXISTS (", STEP_PROBE);
+    append_step(sql, sources, maria, change, ") THEN ", STEP_INSERT);
+    if (change->action == ACTION_UPSERT)
+        append_step(sql, sources, maria, change, "; ELSE ", STEP_UPDATE);
+    g_string_append(sql, "; END IF");
+    return statement_with_sources(change, sql, sources);
+}

@@ -1,5 +1,6 @@
 #include "pool/driver/mariadb/catalog.h"
 
+#include "pool/driver/clock_trigger.h"
 #include "pool/driver/mariadb/stamp.h"
 #include "pool/driver/mariadb/types.h"
 #include "pool/driver/mariadb/wire.h"
@@ -229,7 +230,13 @@ static bool read_triggers(Mariadb *maria, Table *table, Fault **fault)
     g_autoptr(Rows) rows =
         mariadb_query(maria, fault, MARIADB_TRIGGERS, table->schema, table->name, NULL);
 
-    table->has_triggers |= rows && rows->len > 0;
+    for (guint i = 0; rows && i < rows->len; i++) {
+        char **row = rows_at(rows, i);
+        bool is_clock =
+            g_str_equal(row[0], "BEFORE") &&
+            clock_trigger_read(table, SYNTAX_MYSQL, row[2], !g_str_equal(row[1], "UPDATE"));
+        table_add_trigger(table, is_clock ? TRIGGERS_CLOCK : TRIGGERS_ROW);
+    }
     return rows;
 }
 

@@ -7,11 +7,12 @@
 enum {
     MARIADB_UNSTAMPED = 1 << 0, /* a view, or a table whose definition the account may not see */
     MARIADB_HAS_CHILDREN = 1 << 1,
-    MARIADB_SHARES_CHILDREN = 1 << 2, /* a foreign key points at columns that are not unique */
+    MARIADB_SHARES_CHILDREN = 1 << 2,      /* a foreign key points at columns that are not unique */
+    MARIADB_HAS_TANGLED_CHILDREN = 1 << 3, /* or not at the primary key, or they lead back here */
 };
 
 #define MARIADB_TRIGGERS                                                                           \
-    "SELECT 'trigger' FROM information_schema.TRIGGERS"                                            \
+    "SELECT ACTION_TIMING, EVENT_MANIPULATION, ACTION_STATEMENT FROM information_schema.TRIGGERS"  \
     " WHERE EVENT_OBJECT_SCHEMA = ? AND EVENT_OBJECT_TABLE = ?"
 
 StampReader mariadb_stamp;

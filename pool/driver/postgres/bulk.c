@@ -17,7 +17,9 @@
 
 /* COPY is faster by the row, but takes a round trip more and cannot be kept prepared. */
 enum {
-    MIN_ROWS_TO_COPY = 100
+    MIN_ROWS_TO_COPY = 100,
+    /* With fewer, the query that asks whether their keys are new is too much of the whole. */
+    MIN_UPSERTS_TO_COPY = 1000,
 };
 
 typedef struct {
@@ -74,7 +76,7 @@ static bool leads_a_key(const Table *table, const Column *column)
 }
 
 /* On an index's first column ANY serves as = does, but rules out the joins that read all of it. */
-static void add_where(BulkBuilder *builder)
+static void add_key_match(BulkBuilder *builder)
 {
     const Change *change = builder->change;
 
@@ -86,7 +88,13 @@ static void add_where(BulkBuilder *builder)
         g_string_append_printf(builder->sql, any ? " %s ANY (ARRAY[i.c%u])" : " %s i.c%u",
                                column->type.equals ? column->type.equals : "=", cell);
     }
-    sql_append_version(builder->sql, builder->dialect, change, " AND (t.# IS NULL OR t.# <= i.c%)");
+}
+
+static void add_where(BulkBuilder *builder)
+{
+    add_key_match(builder);
+    sql_append_version(builder->sql, builder->dialect, builder->change,
+                       " AND (t.# IS NULL OR t.# <= i.c%)");
 }
 
 /* NULL for the input itself, else the name under which it was given before. */
@@ -140,9 +148,18 @@ static void add_returned(BulkBuilder *builder, const char *keyword, const char *
                        builder->change->returning_count);
 }
 
+/* Ends the insert that is named `inserted`, and selects its rows after those of `updated`. */
+static void add_both_results(BulkBuilder *builder)
+{
+    add_returned(builder, " RETURNING ", "t.");
+    add_returned(builder, ") SELECT ", "");
+    add_returned(builder, " FROM updated UNION ALL SELECT ", "");
+    add(builder, " FROM inserted");
+}
+
 /*
  * ON CONFLICT first builds the row that it would insert: it draws from sequences, and checks the
- * constraints of columns that an update would leave alone. So unless a record has every column,
+ * constraints of columns that an update would leave alone. So where records lack such a column,
  * only those that the update has missed are offered to it. It still settles races with other
  * sessions.
  */
@@ -173,16 +190,42 @@ static void add_partial_upsert(BulkBuilder *builder)
         add(builder, " IS NOT TRUE)");
     }
     sql_append_on_conflict(builder->sql, builder->dialect, change);
-    add_returned(builder, " RETURNING ", "t.");
+    add_both_results(builder);
+}
 
-    add_returned(builder, ") SELECT ", "");
-    add_returned(builder, " FROM updated UNION ALL SELECT ", "");
-    add(builder, " FROM inserted");
+/* The plain path in one statement: the row is looked for, and then either updated or inserted. */
+static void add_probing_upsert(BulkBuilder *builder)
+{
+    bool updates = builder->change->action == ACTION_UPSERT;
+
+    if (updates) {
+        add(builder, "WITH updated AS (");
+        add_update(builder, NULL);
+        add_returned(builder, " RETURNING ", "t.");
+        add(builder, "), inserted AS (");
+    }
+    add_insert(builder, NULL);
+    add(builder, updates ? " WHERE NOT EXISTS (TABLE updated) AND" : " WHERE");
+    g_string_append_printf(builder->sql, " NOT EXISTS (SELECT FROM %s AS t",
+                           builder->change->table->sql_name);
+    add_key_match(builder);
+    add(builder, ")");
+    if (updates)
+        add_both_results(builder);
+    else if (builder->change->returning_count)
+        add_returned(builder, " RETURNING ", "t.");
 }
 
 static bool is_partial_upsert(const Change *change)
 {
-    return change->action == ACTION_UPSERT && change->column_count < change->table->columns->len;
+    const Table *table = change->table;
+    guint lacking = 0;
+
+    for (guint i = 0; i < table->columns->len; i++)
+        lacking += !table_column(table, i)->has_plain_default;
+    for (guint cell = 0; cell < change->column_count; cell++)
+        lacking -= !change->columns[cell]->has_plain_default;
+    return change->action == ACTION_UPSERT && lacking > 0;
 }
 
 static bool joins(const Change *change)
@@ -225,18 +268,27 @@ static bool can_use_on_conflict(const Postgres *pg, const Change *change)
 {
     const Table *table = change->table;
 
-    return pg->has_on_conflict && !table->has_triggers &&
+    return pg->has_on_conflict && !change_is_seen_by_triggers(change) &&
            !(table->has_other_exclusions && table->has_deferrable_constraints) &&
            change_is_keyed_uniquely(change) && can_insert(change);
 }
 
 Statement *pg_native_upsert(Connection *connection, const Change *change)
 {
-    if (!can_use_on_conflict(postgres_of(connection), change))
+    const Postgres *pg = postgres_of(connection);
+    const Table *table = change->table;
+
+    if (can_use_on_conflict(pg, change)) {
+        g_autofree char *sql = build(connection->dialect, change, false);
+        return statement_for_change(change, sql);
+    }
+    if (!pg->has_on_conflict || !can_insert(change) ||
+        (table->has_triggers && table->trigger_kind == TRIGGERS_ANY))
         return NULL;
 
-    g_autofree char *sql = build(connection->dialect, change, false);
-    return statement_for_change(change, sql);
+    g_autoptr(GString) sql = g_string_new(NULL);
+    add_probing_upsert(&(BulkBuilder){ connection->dialect, change, false, sql });
+    return statement_for_change(change, sql->str);
 }
 
 bool pg_can_bulk(Connection *connection, const Change *change)
@@ -279,7 +331,9 @@ static bool append_array(GString *out, Bulk *bulk, guint cell, Fault **fault)
     return true;
 }
 
-static bool send_arrays(Connection *connection, Bulk *bulk, Fault **fault)
+/* Runs `sql` with an array parameter for each of the change's columns. */
+static bool run_on_arrays(Connection *connection, Bulk *bulk, const char *sql, bool joins_table,
+                          Fault **fault)
 {
     const Change *change = bulk->change;
     g_autoptr(GString) arrays = g_string_sized_new(4096);
@@ -294,10 +348,9 @@ static bool send_arrays(Connection *connection, Bulk *bulk, Fault **fault)
     for (guint cell = 0; cell < change->column_count; cell++)
         cells[cell].data = cell ? cells[cell - 1].data + cells[cell - 1].size : arrays->str;
 
-    g_autofree char *sql = build(connection->dialect, change, true);
     /* A plan that was kept while the table was tiny would go on scanning it. */
     Statement statement = { sql, change->column_count, .table = change->table,
-                            .once = joins(change) };
+                            .once = joins_table };
     Call call = { &statement, cells,
                   .may_defer = bulk->may_defer && change->action == ACTION_INSERT };
     if (!pg_run(connection, &call, fault))
@@ -306,14 +359,121 @@ static bool send_arrays(Connection *connection, Bulk *bulk, Fault **fault)
     return true;
 }
 
+/* What a table has of some rows' keys. */
+typedef enum {
+    KEYS_MAY_EXIST,
+    KEYS_NEW,
+    KEYS_ABOVE_ALL, /* as when numbered rows are loaded in order */
+} KeyPresence;
+
+/* Of the rows' first keys. */
+typedef struct {
+    Cell least, greatest;
+} KeyRange;
+
+static KeyRange range_of(const Bulk *bulk)
+{
+    KeyRange range = { bulk->rows[0][0], bulk->rows[0][0] };
+
+    for (size_t row = 1; row < bulk->row_count; row++) {
+        Cell key = bulk->rows[row][0];
+        if (cell_compare(key, range.greatest) > 0)
+            range.greatest = key;
+        else if (cell_compare(key, range.least) < 0)
+            range.least = key;
+    }
+    return range;
+}
+
+/* One lookup. For min the planner takes the index, however many rows it expects. */
+static bool probe_range(Connection *connection, const Change *change, KeyRange range,
+                        KeyPresence *presence, Fault **fault)
+{
+    g_autoptr(GString) sql = g_string_new(NULL);
+    sql_append_each(sql, connection->dialect, change, 0, 1,
+                    "SELECT min(#) > $2 FROM @ WHERE # >= $1", "");
+    Statement statement = { sql->str, 2, .table = change->table, .once = true };
+    g_autoptr(Rows) rows =
+        catalog_query(connection, &statement, (Cell[]){ range.least, range.greatest }, fault);
+
+    if (rows && rows->len > 0 && !rows_at(rows, 0)[0])
+        *presence = KEYS_ABOVE_ALL;
+    else if (rows && rows->len > 0 && catalog_is_true(rows_at(rows, 0)[0]))
+        *presence = KEYS_NEW;
+    return rows;
+}
+
+/* A lookup for each key, up to the first that is found. */
+static bool probe_each(Connection *connection, const Bulk *bulk, KeyPresence *presence,
+                       Fault **fault)
+{
+    Change keys = *bulk->change;
+    g_autoptr(GString) sql = g_string_new(NULL);
+    BulkBuilder builder = { connection->dialect, &keys, true, sql };
+
+    keys.column_count = keys.key_count;
+    g_string_printf(sql, "SELECT FROM %s AS t", keys.table->sql_name);
+    add_source(&builder, ", ", NULL);
+    add_key_match(&builder);
+    add(&builder, " LIMIT 1");
+
+    Bulk probe = { &keys, bulk->rows, bulk->row_count };
+    if (!run_on_arrays(connection, &probe, sql->str, true, fault))
+        return false;
+    *presence = probe.written == 0 ? KEYS_NEW : KEYS_MAY_EXIST;
+    return true;
+}
+
+static bool send_arrays(Connection *connection, Bulk *bulk, Fault **fault)
+{
+    g_autofree char *sql = build(connection->dialect, bulk->change, true);
+
+    return run_on_arrays(connection, bulk, sql, joins(bulk->change), fault);
+}
+
+static bool send_by_copy(Postgres *pg, Bulk *bulk, Fault **fault)
+{
+    return (pg_can_extend_copy(pg, bulk) || pg_finish_deferred(pg, fault)) &&
+           pg_copy(pg, bulk, fault);
+}
+
+/* Upserts of new keys are inserts. If another session takes one meanwhile, the COPY fails. */
+static bool send_upserts(Connection *connection, Bulk *bulk, Fault **fault)
+{
+    Postgres *pg = postgres_of(connection);
+    const Change *change = bulk->change;
+    bool has_range = change->columns[0]->type.kind == TYPE_INTEGER &&
+                     leads_a_key(change->table, change->columns[0]);
+    KeyRange range = has_range ? range_of(bulk) : (KeyRange){ 0 };
+    KeyPresence presence = KEYS_MAY_EXIST;
+
+    if (has_range && pg_can_extend_copy(pg, bulk) && pg_copy_is_below(pg, range.least))
+        presence = KEYS_ABOVE_ALL;
+    else if (bulk->row_count < MIN_UPSERTS_TO_COPY)
+        return send_arrays(connection, bulk, fault);
+    else if (has_range && !probe_range(connection, change, range, &presence, fault))
+        return false;
+
+    if (presence == KEYS_MAY_EXIST && !probe_each(connection, bulk, &presence, fault))
+        return false;
+    if (presence == KEYS_MAY_EXIST)
+        return send_arrays(connection, bulk, fault);
+    if (!send_by_copy(pg, bulk, fault))
+        return false;
+    if (presence == KEYS_ABOVE_ALL)
+        pg_copy_set_greatest_key(pg, range.greatest);
+    return true;
+}
+
 bool pg_bulk(Connection *connection, Bulk *bulk, Fault **fault)
 {
     Postgres *pg = postgres_of(connection);
-    bool inserts = bulk->change->action == ACTION_INSERT;
+    Action action = bulk->change->action;
 
-    if (inserts && pg_can_extend_copy(pg, bulk))
-        return pg_copy(pg, bulk, fault);
-    if (inserts && bulk->row_count >= MIN_ROWS_TO_COPY)
-        return pg_finish_deferred(pg, fault) && pg_copy(pg, bulk, fault);
+    if (action == ACTION_UPSERT || action == ACTION_INSERT_IGNORE)
+        return send_upserts(connection, bulk, fault);
+    if (action == ACTION_INSERT &&
+        (pg_can_extend_copy(pg, bulk) || bulk->row_count >= MIN_ROWS_TO_COPY))
+        return send_by_copy(pg, bulk, fault);
     return send_arrays(connection, bulk, fault);
 }

@@ -10,11 +10,6 @@
 #include "pool/driver/postgres/scope.h"
 #include "pool/driver/postgres/types.h"
 
-/* The table and its partitions, whose own triggers and indexes also act on its rows. */
-#define FAMILY                                                                                     \
-    "WITH RECURSIVE family(id) AS (SELECT $1::oid UNION ALL"                                       \
-    " SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id) "
-
 static Rows *query_catalog(Postgres *pg, const char *sql, const char *shape, const char *oid,
                            Fault **fault)
 {
@@ -173,6 +168,14 @@ static Equality equality_of(const Type *type, bool loose_collation)
     }
 }
 
+/* A constant, or one of the usual calls. */
+static bool cannot_fail(const char *expression)
+{
+    static const char *const calls[] = { "now()", "clock_timestamp()", "gen_random_uuid()", NULL };
+
+    return !strchr(expression, '(') || g_strv_contains(calls, expression);
+}
+
 /* Fills `numbers` with the server's number for each column. */
 static bool read_columns(Postgres *pg, Table *table, const char *oid, GArray *numbers,
                          Fault **fault)
@@ -187,7 +190,8 @@ static bool read_columns(Postgres *pg, Table *table, const char *oid, GArray *nu
         DEFAULT,
         IDENTITY,
         GENERATED,
-        LOOSE_COLLATION
+        LOOSE_COLLATION,
+        CHECKED
     };
     static const char sql[] =
         "SELECT attnum, attname, atttypid, atttypmod, format_type(atttypid, atttypmod), attnotnull,"
@@ -195,10 +199,13 @@ static bool read_columns(Postgres *pg, Table *table, const char *oid, GArray *nu
         "  WHERE adrelid = attrelid AND adnum = attnum), ''),"
         " coalesce(row_to_json(a) ->> 'attidentity', ''), row_to_json(a) ->> 'attgenerated' <> '',"
         " (SELECT row_to_json(c) ->> 'collisdeterministic' = 'false' FROM pg_collation c"
-        "  WHERE c.oid = attcollation)"
+        "  WHERE c.oid = attcollation),"
+        " atttypid >= 16384 OR EXISTS (SELECT 1 FROM pg_inherits WHERE inhparent = $1)"
+        "  OR EXISTS (SELECT 1 FROM pg_constraint"
+        "   WHERE conrelid = $1 AND contype = 'c' AND conkey && ARRAY[attnum, 0::int2])"
         " FROM pg_attribute a WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped"
         " ORDER BY attnum";
-    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxxxxxxx??", oid, fault);
+    g_autoptr(Rows) rows = query_catalog(pg, sql, "xxxxxxxx??x", oid, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
         char **row = rows->pdata[i];
@@ -211,6 +218,9 @@ static bool read_columns(Postgres *pg, Table *table, const char *oid, GArray *nu
         column->identity = *row[IDENTITY] || g_str_has_prefix(row[DEFAULT], "nextval(");
         column->immutable = *row[IDENTITY] == 'a';
         column->generated = catalog_is_true(row[GENERATED]);
+        column->has_plain_default = !column->identity && !column->generated &&
+                                    !catalog_is_true(row[CHECKED]) &&
+                                    (*row[DEFAULT] ? cannot_fail(row[DEFAULT]) : !column->not_null);
         if (!read_type(pg, &column->type, column, row[TYPE], row[MODIFIER], fault))
             return false;
         column->equality = equality_of(&column->type, catalog_is_true(row[LOOSE_COLLATION]));
@@ -249,20 +259,20 @@ static bool read_keys(Postgres *pg, Table *table, const char *oid, const GArray 
         NULLS_COLLIDE,
         IMMEDIATE
     };
-    static const char sql[] =
-        FAMILY "SELECT indkey, coalesce(row_to_json(i) ->> 'indnkeyatts', indnatts::text),"
-               " indisprimary,"
-               " indrelid = $1 AND indisunique AND NOT indisexclusion"
-               "  AND (indimmediate OR indisprimary)"
-               "  AND indisvalid AND indpred IS NULL"
-               "  AND NOT EXISTS (SELECT 1 FROM generate_subscripts(indcollation, 1) s"
-               "   JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[s]"
-               "   WHERE attcollation <> indcollation[s]),"
-               " row_to_json(i) ->> 'indnullsnotdistinct' = 'true', indimmediate"
-               " FROM pg_index i JOIN family ON id = indrelid WHERE (indisunique OR indisexclusion)"
-               " AND (indrelid = $1"
-               "  OR NOT EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = indexrelid))"
-               " ORDER BY indisprimary DESC, indexrelid";
+    static const char sql[] = PG_FAMILY
+        "SELECT indkey, coalesce(row_to_json(i) ->> 'indnkeyatts', indnatts::text),"
+        " indisprimary,"
+        " indrelid = $1 AND indisunique AND NOT indisexclusion"
+        "  AND (indimmediate OR indisprimary)"
+        "  AND indisvalid AND indpred IS NULL"
+        "  AND NOT EXISTS (SELECT 1 FROM generate_subscripts(indcollation, 1) s"
+        "   JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[s]"
+        "   WHERE attcollation <> indcollation[s]),"
+        " row_to_json(i) ->> 'indnullsnotdistinct' = 'true', indimmediate"
+        " FROM pg_index i JOIN family ON id = indrelid WHERE (indisunique OR indisexclusion)"
+        " AND (indrelid = $1"
+        "  OR NOT EXISTS (SELECT 1 FROM pg_inherits WHERE inhrelid = indexrelid))"
+        " ORDER BY indisprimary DESC, indexrelid";
     g_autoptr(Rows) rows = query_family(pg, sql, "xxxx?x", oid, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
@@ -286,9 +296,9 @@ static bool read_references(Postgres *pg, Table *table, const char *oid, Fault *
         TO_HERE
     };
     static const char sql[] =
-        FAMILY "SELECT DISTINCT relname, conrelid IN (TABLE family), confrelid IN (TABLE family)"
-               " FROM pg_constraint JOIN pg_class p ON p.oid = confrelid WHERE contype = 'f'"
-               " AND (conrelid IN (TABLE family) OR confrelid IN (TABLE family)) ORDER BY 1";
+        PG_FAMILY "SELECT DISTINCT relname, conrelid IN (TABLE family), confrelid IN (TABLE family)"
+                  " FROM pg_constraint JOIN pg_class p ON p.oid = confrelid WHERE contype = 'f'"
+                  " AND (conrelid IN (TABLE family) OR confrelid IN (TABLE family)) ORDER BY 1";
     g_autoptr(Rows) rows = query_family(pg, sql, "xxx", oid, fault);
 
     for (guint i = 0; rows && i < rows->len; i++) {
@@ -317,20 +327,19 @@ static bool read_relation(Postgres *pg, Table *table, const char *oid, Fault **f
         NAME,
         IS_VIEW,
         VISIBLE,
+        REWRITTEN,
         OBSERVED,
         DEFERRABLE
     };
     /* Views, foreign tables and inheritance hide where a row ends up, so they count as triggers. */
     /* clang-format off */
-    static const char sql[] = FAMILY
+    static const char sql[] = PG_FAMILY
         "SELECT nspname, relname, relkind IN ('v', 'm'),"
         " pg_table_is_visible(c.oid) AND nspname <> 'pg_catalog',"
+        " relkind NOT IN ('r', 'p') OR EXISTS (SELECT 1 FROM pg_rewrite WHERE ev_class = $1),"
         " EXISTS (SELECT 1 FROM family JOIN pg_class m ON m.oid = id"
         "  WHERE m.relkind NOT IN ('r', 'p') OR m.oid <> $1 AND c.relkind <> 'p')"
         " OR row_to_json(c) ->> 'relrowsecurity' = 'true'"
-        " OR EXISTS (SELECT 1 FROM pg_rewrite WHERE ev_class = $1)"
-        " OR EXISTS (SELECT 1 FROM family JOIN pg_trigger ON tgrelid = id"
-        "  WHERE NOT tgisinternal AND tgenabled <> 'D')"
         " OR " CALLS_USERS_CODE("pg_attrdef", "adrelid")
         " OR " CALLS_USERS_CODE("pg_constraint", "conrelid") ","
         " EXISTS (SELECT 1 FROM family JOIN pg_trigger ON tgrelid = id WHERE tgdeferrable)"
@@ -338,7 +347,7 @@ static bool read_relation(Postgres *pg, Table *table, const char *oid, Fault **f
     /* clang-format on */
     const char *own_schema = pg_scope_schema(pg);
     g_autoptr(Rows) rows =
-        (own_schema ? query_family : query_catalog)(pg, sql, "xxx??x", oid, fault);
+        (own_schema ? query_family : query_catalog)(pg, sql, "xxx?x?x", oid, fault);
 
     if (!rows)
         return false;
@@ -354,7 +363,10 @@ static bool read_relation(Postgres *pg, Table *table, const char *oid, Fault **f
     table->is_system = g_str_equal(table->schema, "pg_catalog");
     table->in_own_schema =
         own_schema ? g_str_equal(own_schema, table->schema) : catalog_is_true(row[VISIBLE]);
-    table->has_triggers = catalog_is_true(row[OBSERVED]);
+    if (catalog_is_true(row[REWRITTEN]))
+        table_add_trigger(table, TRIGGERS_ANY);
+    if (catalog_is_true(row[OBSERVED]))
+        table_add_trigger(table, TRIGGERS_ROW);
     table->has_deferrable_constraints = catalog_is_true(row[DEFERRABLE]);
     return true;
 }
@@ -380,5 +392,9 @@ Table *pg_describe(Connection *connection, const TableName *name, Fault **fault)
         return NULL;
     if (!read_keys(pg, table, oid, numbers, fault))
         return NULL;
-    return read_references(pg, table, oid, fault) ? g_steal_pointer(&table) : NULL;
+    if (!read_references(pg, table, oid, fault))
+        return NULL;
+    if (!pg_read_triggers(pg, table, oid, fault))
+        return NULL;
+    return pg_read_cascades(pg, table, fault) ? g_steal_pointer(&table) : NULL;
 }

@@ -24,6 +24,7 @@ struct PgCopy {
     BinaryEncoder **encoders; /* by column; NULL if the rows go as text */
     GString *piece;
     size_t bytes_sent;
+    char *greatest_key; /* or NULL */
 };
 
 static BinaryEncoder **find_encoders(const Change *change)
@@ -56,6 +57,7 @@ static void copy_free(PgCopy *copy)
     table_unref(copy->table);
     g_free(copy->columns);
     g_free(copy->encoders);
+    g_free(copy->greatest_key);
     g_string_free(copy->piece, true);
     g_free(copy);
 }
@@ -196,6 +198,7 @@ bool pg_copy(Postgres *pg, Bulk *bulk, Fault **fault)
     bool extends = pg_can_extend_copy(pg, bulk);
     g_autoptr(PgCopy) copy = extends ? g_steal_pointer(&pg->open_copy) : copy_new(bulk->change);
 
+    g_clear_pointer(&copy->greatest_key, g_free);
     if (!extends && !start(pg, copy, fault))
         return false;
     if (!send_rows(pg, copy, bulk, fault)) {
@@ -214,4 +217,17 @@ bool pg_copy(Postgres *pg, Bulk *bulk, Fault **fault)
     if (pg->refused_line > 0 && pg->refused_line <= bulk->row_count)
         bulk->suspect = pg->refused_line - 1;
     return finished;
+}
+
+void pg_copy_set_greatest_key(Postgres *pg, Cell key)
+{
+    if (pg->open_copy)
+        pg->open_copy->greatest_key = g_strndup(key.data, key.size);
+}
+
+bool pg_copy_is_below(const Postgres *pg, Cell key)
+{
+    const char *greatest = pg->open_copy ? pg->open_copy->greatest_key : NULL;
+
+    return greatest && cell_compare(cell_of(key.kind, greatest), key) < 0;
 }

@@ -73,6 +73,7 @@ const Driver postgres_driver = {
     .describe = pg_describe,
     .list_tables = pg_list_tables,
     .stamp = pg_stamp,
+    .check_references = pg_check_references,
     .commit_if_unchanged = pg_commit_if_unchanged,
     .run = pg_run,
     .run_script = run_script,

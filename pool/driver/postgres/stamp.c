@@ -1,7 +1,8 @@
 /*
  * A table's stamp is a sum of hashes of where its catalog rows are and who wrote them, which any
- * change to one alters. It covers every row that catalog.c reads. It is read for each transaction,
- * so a table's query has only the parts that apply to it.
+ * change to one alters. It covers every row that a description reads, except those of other tables
+ * that pg_check_references does. It is read for each transaction, so a table's query has only the
+ * parts that apply to it.
  */
 #include <inttypes.h>
 
@@ -28,7 +29,9 @@
 
 /* A foreign key has triggers at both of its ends. */
 #define TRIGGERS_OF(table)                                                                         \
-    VERSIONS(", tgconstrrelid::regclass", "pg_trigger v WHERE tgrelid = " table)
+    VERSIONS(", tgconstrrelid::regclass, CASE WHEN NOT tgisinternal"                               \
+             " THEN (SELECT concat(p.xmin, p.ctid) FROM pg_proc p WHERE p.oid = tgfoid) END",      \
+             "pg_trigger v WHERE tgrelid = " table)
 
 #define FUNCTIONS_IN(catalog, table_column)                                                        \
     VERSIONS("", catalog " o JOIN pg_depend d ON d.objid = o.oid"                                  \

@@ -30,11 +30,6 @@ static gboolean is_same_key(const void *left, const void *right)
     return same;
 }
 
-static bool deletes(const Row *row)
-{
-    return row->plan->change.action == ACTION_DELETE;
-}
-
 /* Whether the change shows nowhere but in the one row that has its key. */
 static bool touches_only_its_row(const Row *row)
 {
@@ -48,7 +43,8 @@ static bool touches_only_its_row(const Row *row)
     const Table *table = plan->change.table;
     return plan->commutes ||
            (!plan->change.null_matches_null && plan->change.returning_count == 0 &&
-            !table->has_triggers && !table->is_referenced && !table->has_deferrable_constraints);
+            !change_is_seen_by_triggers(&plan->change) && !table->is_referenced &&
+            !table->has_deferrable_constraints);
 }
 
 static bool has_one_spelling(const Row *row)
@@ -70,7 +66,7 @@ static size_t find_start(Row *const *rows, size_t count, GHashTable *keys)
 
     for (size_t i = count; i-- > 0 && touches_only_its_row(rows[i]);) {
         /* With deletes, all changes to a row must be recognisable by the bytes of their keys. */
-        has_deletes |= deletes(rows[i]);
+        has_deletes |= plan_deletes(rows[i]->plan);
         has_aliases |=
             !has_one_spelling(rows[i]) || rows[i]->plan->target != rows[count - 1]->plan->target;
         g_hash_table_add(keys, rows[i]);
@@ -130,13 +126,13 @@ static void history_add(KeyHistory *history, Row **slot)
 
     for (guint i = slots->len; i-- > history->through_end + 1;) {
         const Row *earlier = *(Row **)slots->pdata[i];
-        if (deletes(row) || earlier->plan == row->plan)
+        if (plan_deletes(row->plan) || earlier->plan == row->plan)
             history_drop(history, i);
     }
     g_ptr_array_add(slots, slot);
-    if (deletes(row) && history->through_end == 0)
+    if (plan_deletes(row->plan) && history->through_end == 0)
         history->through_end = slots->len;
-    while (deletes(row) && slots->len > history->through_end)
+    while (plan_deletes(row->plan) && slots->len > history->through_end)
         history_drop(history, slots->len - 1);
 }
 

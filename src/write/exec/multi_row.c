@@ -67,17 +67,22 @@ static bool is_groupable(const Plan *plan)
            !change_immutable_column(&plan->change);
 }
 
+static bool must_keep_order(const SendContext *context, const Plan *plan)
+{
+    return context->in_order || !plan->commutes;
+}
+
 static bool suits_bulk(const SendContext *context, const Row *row)
 {
     const Driver *driver = context->connection->driver;
     const Plan *plan = row->plan;
     const Change *change = &plan->grouped;
     if (!driver->bulk || plan->template || !is_groupable(plan) || change->returning_count > 0 ||
-        change->table->has_triggers || change->table->references_itself)
+        change_is_seen_by_triggers(change) || change->table->references_itself)
         return false;
     if (context->needs_suspect)
         return false;
-    if (context->in_order && driver->bulk_can_keep_order &&
+    if (must_keep_order(context, plan) && driver->bulk_can_keep_order &&
         !driver->bulk_can_keep_order(context->connection, change))
         return false;
 
@@ -87,6 +92,14 @@ static bool suits_bulk(const SendContext *context, const Row *row)
            driver->can_bulk(context->connection, change);
 }
 
+/* A bulk insert or upsert goes straight to its index, but foreign keys are checked by queries. */
+static bool depends_on_query_plans(const Change *change)
+{
+    return change->action == ACTION_UPDATE || change->action == ACTION_DELETE ||
+           change->table->parents->len > 0 ||
+           (change->action == ACTION_UPSERT && change->table->is_referenced);
+}
+
 static bool send_bulk(SendContext *context, Row **rows, size_t count, Fault **fault)
 {
     const Plan *plan = rows[0]->plan;
@@ -94,8 +107,8 @@ static bool send_bulk(SendContext *context, Row **rows, size_t count, Fault **fa
     for (size_t i = 0; i < count; i++)
         cells[i] = rows[i]->cells;
 
-    /* These inserts look nothing up, and may go into a bulk call that is still open. */
-    if (plan_inserts(plan) && plan->change.table->parents->len == 0)
+    /* Such rows may go into a bulk call that is still open, which any other statement would end. */
+    if (!depends_on_query_plans(&plan->grouped))
         context->connection->rows_since_replan += count;
     else if (!replan_if_due(context->connection, count, fault))
         return false;
@@ -104,7 +117,7 @@ static bool send_bulk(SendContext *context, Row **rows, size_t count, Fault **fa
                   cells,
                   count,
                   .suspect = count,
-                  .in_order = context->in_order,
+                  .in_order = must_keep_order(context, plan),
                   .may_defer = context->may_defer };
     if (!context->connection->driver->bulk(context->connection, &bulk, fault)) {
         context->suspect = bulk.suspect < count ? rows[bulk.suspect] : NULL;
@@ -281,15 +294,22 @@ bool multi_row_send(SendContext *context, Row *rows, size_t count, Fault **fault
         if (row_needs_sending(&rows[i]))
             order[total++] = &rows[i];
     }
-    regroup_rows(order, total, context->in_order);
+    /* Unless it could help, the foreign keys to their tables have not been checked. */
+    context->in_order |= !regroup_could_help(rows, count);
+    regroup_rows(order, total,
+                 (RegroupLimits){ .in_order = context->in_order,
+                                  .deletes_stay = context->has_failed,
+                                  .checks_in_order = connection->driver->bulk_can_keep_order });
     size_t repeats =
         connection->dialect->keeps_row_versions ? hot_keys_count_at_end(order, total) : 0;
 
     context->suspect = NULL;
     if (!lock_tables(connection, order, total, fault))
         return false;
-    if (!send_runs(context, order, total - repeats, fault))
+    if (!send_runs(context, order, total - repeats, fault)) {
+        context->has_failed = true;
         return false;
+    }
     return repeats == 0 ||
            hot_keys_send(context, order + total - repeats, repeats, send_in_order, fault);
 }

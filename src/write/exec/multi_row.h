@@ -10,6 +10,7 @@ typedef struct {
     bool in_order;          /* lock the rows in their order; if not, the caller handles deadlocks */
     bool may_defer;         /* see Bulk.may_defer */
     bool needs_suspect;     /* send nothing in bulk, since a server seldom says which row failed */
+    bool has_failed;        /* once, which may be because deletes waited; so they no longer do */
     const Row *suspect;     /* out, on failure: the row to blame, or NULL */
 } SendContext;
 

@@ -1,5 +1,6 @@
 #include "src/write/exec/transaction.h"
 
+#include "src/write/exec/regroup.h"
 #include "pool/driver/storage_engines.h"
 #include "src/write/exec/single_row.h"
 #include "src/write/ledger/queue_position.h"
@@ -167,11 +168,15 @@ bool transaction_before_rows(Job *job, const Row *rows, size_t count, Fault **fa
         return true;
     if (!note_hidden_writes(job, rows, count, fault))
         return false;
-    if (!row_is_sql(rows))
-        return schema_check_rows(job->attempt.schema_check, rows, count, !job->rows_are_unrelated,
-                                 fault);
-    job->attempt.ran_sql = true;
-    return schema_check_finish(job->attempt.schema_check, fault);
+    SchemaCheck *check = job->attempt.schema_check;
+    if (row_is_sql(rows)) {
+        job->attempt.ran_sql = true;
+        return schema_check_finish(check, fault);
+    }
+    if (!schema_check_rows(check, rows, count, fault))
+        return false;
+    return job->rows_are_unrelated || !regroup_could_help(rows, count) ||
+           schema_check_references(check, rows, count, fault);
 }
 
 static bool prepare_for_early_commit(Job *job, const Plan *plan, Fault **fault)

@@ -55,6 +55,8 @@ typedef struct {
     const Column *missing_column; /* a column that a new row needs and the records lack, or NULL */
     Fault *insert_fault;          /* why such a record cannot become a new row, or NULL */
     bool commutes; /* such rows have the same effect in any order, if their keys differ */
+    /* Failing that: they can affect one another only by being refused. See regroup.h. */
+    bool lets_deletes_wait;
 
     /* Made when first needed, by the thread that sends. */
     Statement *steps[STEP_PROBE + 1];
@@ -125,6 +127,11 @@ bool plan_step_returns(const Plan *plan, const Dialect *dialect, SqlStep step);
 static inline bool plan_inserts(const Plan *plan)
 {
     return !plan->template && plan->change.action == ACTION_INSERT;
+}
+
+static inline bool plan_deletes(const Plan *plan)
+{
+    return !plan->template && plan->change.action == ACTION_DELETE;
 }
 
 /* Adds the ignored fields, and a warning of the missing column. */

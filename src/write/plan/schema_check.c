@@ -8,13 +8,20 @@ typedef enum {
     TABLE_LOCKED,   /* checked, and it cannot change */
 } TableState;
 
+/* The same for the foreign keys that point at it. */
+typedef enum {
+    REFERENCES_UNUSED,
+    REFERENCES_USED, /* to be checked before the commit */
+    REFERENCES_CHECKED,
+} ReferenceState;
+
 typedef struct {
     char *catalog, *schema, *name; /* as they were asked for */
     Table *planned;
     Table *latest; /* equal to that, but perhaps with a newer stamp */
     guint holders; /* targets that still use it */
     TableState state;
-    bool references_checked;
+    ReferenceState references;
 } CheckedTable;
 
 struct SchemaCheck {
@@ -130,19 +137,15 @@ bool schema_check_table(SchemaCheck *check, const Table *table, Fault **fault)
     return !may_stay || compare(check, found, driver->stamp, fault);
 }
 
-static bool check_references(SchemaCheck *check, const Table *table, Fault **fault)
+static bool compare_references(SchemaCheck *check, CheckedTable *table, Fault **fault)
 {
-    const Driver *driver = check->connection->driver;
-    CheckedTable *found = g_hash_table_lookup(check->tables, table);
-
-    if (!driver->check_references || found->references_checked)
-        return true;
-    found->references_checked = true;
-
+    Connection *connection = check->connection;
     bool unchanged;
-    if (!driver->check_references(check->connection, found->latest, &unchanged, fault))
+
+    table->references = REFERENCES_CHECKED;
+    if (!connection->driver->check_references(connection, table->latest, &unchanged, fault))
         return false;
-    return unchanged || compare_description(check, found, fault);
+    return unchanged || compare_description(check, table, fault);
 }
 
 static bool goes_to_table(const Row *row)
@@ -150,27 +153,8 @@ static bool goes_to_table(const Row *row)
     return row->plan && !row->plan->template;
 }
 
-/* Foreign keys to a table matter only to whether rows may be sent in another order. */
-static bool may_be_regrouped(const Row *rows, size_t count)
+bool schema_check_rows(SchemaCheck *check, const Row *rows, size_t count, Fault **fault)
 {
-    const Plan *first = NULL;
-
-    for (const Row *row = rows; row < rows + count; row++) {
-        if (!goes_to_table(row))
-            continue;
-        if (!first)
-            first = row->plan;
-        else if (!plan_inserts(first) || !plan_inserts(row->plan) ||
-                 row->plan->target != first->target)
-            return true;
-    }
-    return false;
-}
-
-bool schema_check_rows(SchemaCheck *check, const Row *rows, size_t count, bool ordered,
-                       Fault **fault)
-{
-    bool needs_references = ordered && may_be_regrouped(rows, count);
     const Table *previous = NULL;
 
     for (const Row *row = rows; row < rows + count; row++) {
@@ -179,8 +163,26 @@ bool schema_check_rows(SchemaCheck *check, const Row *rows, size_t count, bool o
         previous = row->plan->change.table;
         if (!schema_check_table(check, previous, fault))
             return false;
-        if (needs_references && !check_references(check, previous, fault))
+    }
+    return true;
+}
+
+bool schema_check_references(SchemaCheck *check, const Row *rows, size_t count, Fault **fault)
+{
+    const Driver *driver = check->connection->driver;
+    const Plan *previous = NULL;
+
+    for (const Row *row = rows; driver->check_references && row < rows + count; row++) {
+        if (!goes_to_table(row) || row->plan == previous)
+            continue;
+        previous = row->plan;
+        CheckedTable *table = g_hash_table_lookup(check->tables, previous->change.table);
+        if (table->references != REFERENCES_UNUSED)
+            continue;
+        if (driver->lock_and_stamp && !compare_references(check, table, fault))
             return false;
+        if (!driver->lock_and_stamp && plan_deletes(previous))
+            table->references = REFERENCES_USED;
     }
     return true;
 }
@@ -193,7 +195,8 @@ void schema_check_forget_locks(SchemaCheck *check)
         CheckedTable *table = value;
         if (table->state == TABLE_LOCKED)
             table->state = TABLE_REQUIRED;
-        table->references_checked = false;
+        if (table->references == REFERENCES_CHECKED)
+            table->references = REFERENCES_UNUSED;
     }
 }
 
@@ -212,8 +215,10 @@ bool schema_check_finish(SchemaCheck *check, Fault **fault)
         if (is_due(NULL, table, NULL) &&
             !compare(check, table, check->connection->driver->stamp, fault))
             return false;
+        if (table->references == REFERENCES_USED && !compare_references(check, table, fault))
+            return false;
         table->state = TABLE_UNUSED;
-        table->references_checked = false;
+        table->references = REFERENCES_UNUSED;
         if (table->holders == 0)
             g_hash_table_iter_remove(&each);
     }

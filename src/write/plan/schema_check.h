@@ -33,9 +33,11 @@ void schema_check_release(SchemaCheck *check, const Table *table);
 /* Before a row is sent to the table, or rejected. */
 bool schema_check_table(SchemaCheck *check, const Table *table, Fault **fault);
 
-/* The same for each of the rows. `ordered`: the effect must be as if they went in order. */
-bool schema_check_rows(SchemaCheck *check, const Row *rows, size_t count, bool ordered,
-                       Fault **fault);
+/* The same for each of the rows. */
+bool schema_check_rows(SchemaCheck *check, const Row *rows, size_t count, Fault **fault);
+
+/* After that, if they are to be reordered: only then do the foreign keys to their tables matter. */
+bool schema_check_references(SchemaCheck *check, const Row *rows, size_t count, Fault **fault);
 
 /* After a rollback to a savepoint that any of those came within, which may have freed a lock. */
 void schema_check_forget_locks(SchemaCheck *check);

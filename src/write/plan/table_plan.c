@@ -316,15 +316,31 @@ static bool has_computed_key(const Plan *plan)
     return generated && target->unique_key != target->table->primary_key;
 }
 
+/* Whether rows with different keys can meet only in unique indexes, or in other tables. */
+static bool is_confined_to_key(const Plan *plan)
+{
+    const Change *change = &plan->change;
+    return plan->key_count > 0 && plan->target->unique_key && !change->null_matches_null &&
+           change->returning_count == 0 && !change_is_seen_by_triggers(change) &&
+           !change->table->references_itself && !has_computed_key(plan);
+}
+
 static bool commutes(const Plan *plan)
 {
     const Table *table = plan->target->table;
-    const Change *change = &plan->change;
-    bool cascades = change->action == ACTION_DELETE && table->is_referenced;
-    return plan->key_count > 0 && plan->target->unique_key && !change->null_matches_null &&
-           change->returning_count == 0 && !table->has_triggers && !table->references_itself &&
-           !table->has_other_exclusions && !cascades && !touches_another_key(plan) &&
-           !has_computed_key(plan);
+    bool cascades_meet = plan->change.action == ACTION_DELETE && table->is_referenced &&
+                         table->cascades != CASCADES_INDEPENDENT;
+    return is_confined_to_key(plan) && !table->has_other_exclusions && !cascades_meet &&
+           !touches_another_key(plan);
+}
+
+static bool lets_deletes_wait(const Plan *plan)
+{
+    const Table *table = plan->target->table;
+    bool keeps_referenced_columns =
+        table->cascades != CASCADES_UNKNOWN && plan->target->unique_key == table->primary_key;
+    return is_confined_to_key(plan) && (!table->is_referenced || keeps_referenced_columns) &&
+           !(table->has_other_exclusions && table->has_deferrable_constraints);
 }
 
 static void complete_plan(Plan *plan)
@@ -344,6 +360,7 @@ static void complete_plan(Plan *plan)
             plan->identity_field = (int)g_array_index(plan->fields, guint, cell);
     }
     plan->commutes = commutes(plan);
+    plan->lets_deletes_wait = !plan->commutes && lets_deletes_wait(plan);
     plan->may_commit = change->table->nontransactional;
     plan->must_find_row = plan->target->options->no_match == NO_MATCH_REJECT &&
                           (change->action == ACTION_UPDATE || change->action == ACTION_DELETE);

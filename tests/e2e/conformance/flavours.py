@@ -30,6 +30,16 @@ class Flavour:
     def refusing_trigger(self, name, when, table, condition):
         return self.trigger(name, when, table, self.refusal.format(condition=condition))
 
+    def clock_trigger(self, name, when, table, column):
+        """Sets the column to the time. SQLite can do that only afterwards, in a table with `id`."""
+        if self.name == "sqlite":
+            return self.trigger(name, when.replace("before", "after"), table,
+                                f"update {table} set {column} = datetime() where id = new.id")
+        if self.name == "mariadb":
+            return self.trigger(name, when, table, f"set new.{column} = now()")
+        return self.trigger(name, when, table, f"new.{column} := now()").replace(
+            "coalesce(new, old)", "new")
+
 
 FLAVOURS = [
     Flavour("sqlite", "integer primary key", "timestamp", "timestamptz", "blob", "json_text",

@@ -31,6 +31,7 @@ class Table:
     parent: str | None = None  # the table that `ref` points at, which may be this one
     cascades: bool = False
     triggers: bool = False  # log each change, and refuse a new row whose qty is 13
+    clock: bool = False  # has one more column, `touched`, which a trigger sets on each update
     ignores: str | None = None  # one of LOOSE_TYPES
 
     def key_of(self, values):
@@ -51,10 +52,13 @@ class Table:
         action = " on delete cascade" if self.cascades else ""
         yield (f"create table {self.name} (id int not null, part {part} not null,"
                " qty smallint default 7 check (qty >= 0), code varchar(4), ref int, version int,"
+               f"{f' touched {flavour.timestamp},' if self.clock else ''}"
                f" primary key ({', '.join(self.keys)})"
                + (", unique (code)" if self.unique_code else "")
                + (f", foreign key (ref) references {self.parent} (id){action}" if self.parent
                   else "") + ")")
+        if self.clock:
+            yield flavour.clock_trigger(f"{self.name}_clock", "before update", self.name, "touched")
         if self.triggers:
             yield flavour.refusing_trigger(f"{self.name}_picky", "before insert", self.name,
                                            "new.qty = 13")
@@ -118,6 +122,14 @@ class Model:
                 kept = self._snapshot(now)
         return now
 
+    def accepts(self, record, options):
+        """Applies one record, unless it is refused."""
+        try:
+            self._apply(record, options)
+        except Refused:
+            return False
+        return True
+
     def _snapshot(self, result):
         return (Result(result.written, result.skipped, list(result.rejects)),
                 {name: dict(rows) for name, rows in self.rows.items()}, list(self.log))
@@ -168,7 +180,7 @@ class Model:
                 or table.parent and row["ref"] is not None
                 and (row["ref"],) not in self.rows[table.parent]):
             raise Refused
-        rows[key] = row
+        rows[key] = {**row, "touched": event == "update"} if table.clock else row
         return self._note(table, event, key)
 
     def _delete(self, table, key):

@@ -3,6 +3,7 @@
 PENSTOCK_SEEDS=100-600 tries other seeds.
 """
 
+import copy
 import os
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -46,6 +47,7 @@ def random_tables(chance):
         Table("coded", ("id",), unique_code=True),
         Table("tree", ("id",), parent="tree"),
         Table("watched", ("id",), triggers=True, unique_code=chance.random() < 0.3),
+        Table("clocked", ("id",), clock=True, unique_code=chance.random() < 0.3),
         Table("padded", ("id", "part"), ignores="padding"),
         Table("caseless", ("id", "part"), ignores="case"),
     ]
@@ -115,7 +117,8 @@ def stored_rows(db, tables):
     with closing(db.connect()) as connection:
         cursor = connection.cursor()
         for table in tables:
-            cursor.execute(f"select * from {table.name}")
+            cursor.execute(f"select {', '.join(DEFAULTS)}"
+                           f"{', touched is not null' * table.clock} from {table.name}")
             found |= {(table.name, key, table.unpadded(part), *rest)
                       for key, part, *rest in cursor.fetchall()}
     return found
@@ -156,19 +159,50 @@ def test_against_the_model(db, write, flavour, seed):
     assert db.rows("select entry, id from log order by n") == model.log
 
 
+@pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
+def test_nearly_clean_streams_against_the_model(db, write, flavour, seed):
+    """The few bad records are bad only where they stand, so that moving a record could hide one."""
+    chance = random.Random(seed)
+    tables = [Table("coded", ("id",), unique_code=True, clock=chance.random() < 0.5),
+              Table("clocked", ("id",), clock=True),
+              Table("watched", ("id",), triggers=True),
+              Table("parent", ("id",), unique_code=chance.random() < 0.5),
+              Table("child", ("id",), parent="parent", cascades=chance.random() < 0.7)]
+    keys = Keys(chance.choice((60, 400)), PADS[flavour.name])
+    model = Model(tables)
+    create(db, flavour, tables)
+
+    for request, table in enumerate(tables * 4):
+        options = {"commit": "end", "batch_size": 0, "max_errors": chance.choice((0, -1, -1)),
+                   "on_error": "rollback", "no_match": "skip",
+                   "version_field": chance.choice((None, None, "version"))}
+        kinds = ["upsert"] * 3 + ["delete", chance.choice(KINDS)]
+        columns = [name for name in DEFAULTS if name != "qty" or chance.random() < 0.7]
+        trial, records = copy.deepcopy(model), []
+        while len(records) < 200:
+            record = random_record(chance, table, chance.choice(kinds), columns, keys)
+            if trial.accepts(record, options) or chance.random() < 0.03:
+                records.append(record)
+        write_and_compare(write, model, records, options)
+        assert stored_rows(db, tables) == expected_rows(model), f"request {request} with {options}"
+    assert db.rows("select entry, id from log order by n") == model.log
+
+
 @on("postgres")
 @pytest.mark.parametrize("seed", range(FIRST_SEED, LAST_SEED + 1))
 def test_hot_keys_against_the_model(db, write, flavour, seed):
     """Long streams to few keys, where changes that are overwritten are only tried."""
     chance = random.Random(seed)
     tables = [Table("plain", ("id",)), Table("coded", ("id",), unique_code=True),
-              Table("caseless", ("id", "part"), ignores="case")]
+              Table("caseless", ("id", "part"), ignores="case"),
+              Table("clocked", ("id",), clock=True)]
     keys = Keys(2, PADS[flavour.name])
     model = Model(tables)
     create(db, flavour, tables)
 
     for request in range(8):
-        targets = chance.choice((tables[:1], tables[:1], tables[1:2], tables[2:], tables[:2]))
+        targets = chance.choice((tables[:1], tables[:1], tables[1:2], tables[2:3], tables[3:],
+                                 tables[:2]))
         kinds = ["upsert", *chance.sample(["update", "insert_ignore", "delete"], 2)]
         shapes = [["part", "version", *chance.sample(["qty", "code", "ref"], chance.randrange(4))]
                   for _ in range(chance.choice((1, 3)))]
