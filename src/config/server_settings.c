@@ -24,7 +24,7 @@ const Option server_options[] = {
     { "client_timeout", OPTION_DURATION, AT(client_timeout), "60s",
       "longest that a client may be silent" },
     { "max_header", OPTION_SIZE, AT(max_header), "16KiB",
-      "room for a request's line and headers, which every client takes" },
+      "the most that a request's line and headers may take" },
     { "max_body", OPTION_SIZE, AT(limits.max_body), "16GiB",
       "largest request body, once unpacked" },
     { "max_record", OPTION_SIZE, AT(limits.max_record), "64MiB", "largest record" },
