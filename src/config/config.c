@@ -414,6 +414,19 @@ const PoolConfig *config_pool(const Config *config, const DatabaseName *name, Fa
                : pool_section_instantiate(pool_section, name, &config->context, fault);
 }
 
+const PoolConfig *config_defaults(const Config *config, const DatabaseName *name)
+{
+    const PoolSection *pool_section = name ? routing_find(config->routing, name) : NULL;
+    g_autoptr(GPtrArray) columns = g_ptr_array_new_with_free_func(g_free);
+    ConfigContext sampling = config->context;
+
+    sampling.row_sample = SAMPLE_MATCH;
+    sampling.row_columns = columns;
+    const PoolConfig *sample =
+        pool_section ? pool_section_sample(pool_section, SAMPLE_MATCH, &sampling, NULL) : NULL;
+    return sample ? sample : pool_defaults_new(config->single[SECTION_DEFAULTS], &config->context);
+}
+
 bool config_pool_is_current(const Config *config, const PoolConfig *pool)
 {
     DatabaseName name;

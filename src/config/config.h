@@ -160,6 +160,13 @@ GStrv config_aliases(const Config *config, const char *name);
  */
 const PoolConfig *config_pool(const Config *config, const DatabaseName *name, Fault **fault);
 
+/*
+ * A reference to settings that are good only for their `write` options: those of the section that
+ * would serve the name or pattern. If none would, or for NULL, those of [defaults], with no
+ * `server`.
+ */
+const PoolConfig *config_defaults(const Config *config, const DatabaseName *name);
+
 /* Much cheaper, and fails as that does, except for a name or value that does not fit a setting. */
 bool config_check_name(const Config *config, const DatabaseName *name, Fault **fault);
 

@@ -103,9 +103,10 @@ static bool apply_layer(PoolConfig *config, const IniSection *section, const Con
         fault_set(fault, FAULT_BAD_CONFIG, "password and password_file are both set");
         return section_blame(section, "password_file", context, fault);
     }
-    if (config->write.input.file_name) {
-        fault_set(fault, FAULT_BAD_CONFIG, "file_name describes one request, and has no default");
-        return section_blame(section, "file_name", context, fault);
+    if (config->write.input.file_name || config->write.database_field) {
+        const char *name = config->write.database_field ? "database_field" : "file_name";
+        fault_set(fault, FAULT_BAD_CONFIG, "%s describes one request, and has no default", name);
+        return section_blame(section, name, context, fault);
     }
     if (config->pool.max_total == 0 || config->pool.max_shared == 0) {
         const char *name = config->pool.max_total == 0 ? "max_total" : "max_shared";
@@ -423,4 +424,16 @@ bool pool_defaults_check(const IniSection *defaults, const ConfigContext *file, 
 
     option_groups_init(groups, &config);
     return apply_layer(&config, defaults, &context, fault);
+}
+
+const PoolConfig *pool_defaults_new(const IniSection *defaults, const ConfigContext *file)
+{
+    OwnedPoolConfig *owned = g_atomic_rc_box_new0(OwnedPoolConfig);
+    ConfigContext context = { file->path, file->directory, g_string_chunk_new(USUAL_TEXT_SIZE),
+                              SAMPLE_MATCH, SAMPLE_MATCH };
+
+    owned->strings = context.strings;
+    option_groups_init(groups, &owned->config);
+    apply_layer(&owned->config, defaults, &context, NULL);
+    return &owned->config;
 }

@@ -23,6 +23,9 @@ typedef struct {
 
 bool pool_defaults_check(const IniSection *defaults, const ConfigContext *context, Fault **fault);
 
+/* Only what those say, once they are checked. */
+const PoolConfig *pool_defaults_new(const IniSection *defaults, const ConfigContext *file);
+
 /* Fills in the digest and what follows from a sample name. */
 bool pool_section_check(PoolSection *pool_section, const ConfigContext *context, Fault **fault);
 

@@ -54,7 +54,7 @@ bool reply_for_each_reject(const Reply *reply, RejectVisitor *visit, void *conte
 void reply_report_warnings(const Reply *reply, const Observer *observer, const char *origin,
                            GHashTable *seen);
 
-/* All of it but the two lists, which are empty here. */
+/* All of it but the two lists, each of which holds only its size in bytes here. */
 const JsonNode *reply_json(const Reply *reply);
 
 /* From a reply's error, or from one of its rejects. */
@@ -66,7 +66,10 @@ typedef enum {
     LIST_COUNT
 } ReplyList;
 
-/* A JSON array, or NULL if the reply has no such list. */
+/*
+ * JSON records, or NULL if the reply has no such list. Those of a routed request are of all its
+ * databases, and each returned row starts with `database`.
+ */
 const Spool *reply_list(const Reply *reply, ReplyList list);
 
 /* As it came, on one line. */

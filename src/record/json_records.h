@@ -13,3 +13,7 @@ bool json_records_for_each(const Spool *json, RecordVisitor *visit, void *contex
 
 /* Empty for a field that the record lacks. */
 Span record_field(const Record *record, const char *name);
+
+/* Appends the objects of the array in those bytes of `json`, as NDJSON, with a new first member. */
+bool json_records_add_first(const Spool *json, int64_t offset, int64_t size, const char *key,
+                            const char *text, Spool *lines, Fault **fault);

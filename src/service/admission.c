@@ -4,6 +4,7 @@
 
 #include "src/config/tenancy.h"
 #include "src/service/client_transaction.h"
+#include "src/service/router/route_options.h"
 
 static bool is_fit_id(const char *id)
 {
@@ -37,7 +38,7 @@ void admission_init(Admission *admission, Service *service, const RequestSpec *s
     };
     *admission = (Admission){
         .service = service,
-        .config = config_ref(service->config),
+        .config = config_ref(spec->parent ? spec->parent->config : service->config),
         .text = g_string_chunk_new(USUAL_TEXT_SIZE),
         .spec = *spec,
         /* A proxy's odd id is no reason to refuse a request. */
@@ -68,6 +69,11 @@ bool admission_identify(Admission *admission, Fault **fault)
         return true;
     if (admission->service->phase >= PHASE_STOPPING)
         return fault_pass(fault, service_stopping_fault());
+    if (admission->spec.parent) {
+        admission->client = admission->spec.parent->client;
+        admission->client_name = admission->spec.parent->client_name;
+        return true;
+    }
     if (caller->trusted)
         return true;
     if (caller->peer->surplus) {
@@ -170,10 +176,15 @@ static bool find_database(Admission *admission, Fault **fault)
 {
     if (admission_has_trait(admission, OPERATION_ENDS_TRANSACTION))
         admission->options.transaction = admission->spec.subject;
-    if (admission->options.transaction)
+    admission->is_routed = request_options_are_routed(&admission->options);
+    if (admission->options.route == ROUTE_LIST && !admission->is_routed)
+        return fault_set(fault, FAULT_BAD_REQUEST, "route=list needs database_field");
+    if (admission->options.transaction && !admission->is_routed)
         return find_transaction(admission, fault);
-    if (admission->service->phase == PHASE_DRAINING)
+    if (admission->service->phase == PHASE_DRAINING && !admission->spec.parent)
         return fault_pass(fault, service_stopping_fault());
+    if (admission->is_routed)
+        return route_options_admit(admission, fault);
     return find_tenant(admission, admission->options.database, fault);
 }
 

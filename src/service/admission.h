@@ -19,6 +19,9 @@ typedef struct {
     uint64_t declared_size;     /* of a body that comes in pieces */
     const RecordSource *source; /* or all of it, borrowed until the request has finished */
 
+    /* For a child of a routed request, in place of `caller`. It must outlast the child. */
+    const Admission *parent;
+
     /* For a caller that cannot take a stream of rows: says why. Called on a worker. */
     bool (*refuse_stream)(Fault **fault);
 } RequestSpec;
@@ -38,6 +41,7 @@ struct Admission {
     const PoolConfig *pool;
     Tenancy tenancy;
     bool in_read_only_transaction;
+    bool is_routed; /* by database_field; it has no tenant, and its pool gives only defaults */
     MissingDatabase missing_database;
 
     /* A name that needs a look at its directory first, and since when; 0 if there was none. */

@@ -82,7 +82,7 @@ static PoolMetrics *series_for(Metrics *metrics, const char *pool)
 void metrics_count_request(Metrics *metrics, const Admission *admission, const WriteResult *result,
                            const RequestTimes *times)
 {
-    const PoolConfig *pool = admission->pool;
+    const PoolConfig *pool = admission->is_routed ? NULL : admission->pool;
     if (result->fault)
         metrics->errors[result->fault->code]++;
     if (!admission_has_trait(admission, OPERATION_USES_DATABASE))
@@ -97,12 +97,20 @@ void metrics_count_request(Metrics *metrics, const Admission *admission, const W
                       (times->started ? times->started : times->finished) - times->queued);
     if (times->started && admission_has_trait(admission, OPERATION_WRITES))
         histogram_add(&series->write, times->finished - times->started);
-    if (result->replayed || result->dry_run)
+    /* A routed request's children have counted their records. */
+    if (result->replayed || result->dry_run || admission->is_routed)
         return;
     series->records.written += result->counts.written;
     series->records.skipped += result->counts.skipped;
     series->records.rejected += result->counts.rejected;
     series->ignored_fields += result->ignored_fields ? result->ignored_fields->len : 0;
+}
+
+void metrics_count_unrouted(Metrics *metrics, Counts counts)
+{
+    PoolMetrics *series = series_for(metrics, NO_POOL);
+    series->records.skipped += counts.skipped;
+    series->records.rejected += counts.rejected;
 }
 
 void metrics_count_group_write(Metrics *metrics, GroupWriteResult result, guint size)

@@ -17,6 +17,9 @@ void metrics_free(Metrics *metrics);
 
 void metrics_count_request(Metrics *metrics, const Admission *admission, const WriteResult *result,
                            const RequestTimes *times);
+/* The records of a routed request that went to no database. */
+void metrics_count_unrouted(Metrics *metrics, Counts counts);
+
 void metrics_count_group_write(Metrics *metrics, GroupWriteResult result, guint size);
 void metrics_count_reload(Metrics *metrics, bool succeeded);
 

@@ -38,6 +38,7 @@ struct Request {
     WriteRequest write;
 
     GString *members;
+    Spool *databases; /* of a routed request: the members of that object in its reply */
     ReplyFormat row_format;
     GString *rows; /* these two are NULL unless rows are expected */
     Channel *row_channel;
@@ -87,6 +88,7 @@ void request_unref(Request *request)
         g_string_free(request->rows, true);
     if (request->members)
         g_string_free(request->members, true);
+    spool_free(request->databases);
     write_request_clear(&request->write);
     admission_clear(&request->admission);
     g_free(request);
@@ -130,6 +132,11 @@ GString *request_members(Request *request)
     return request->members;
 }
 
+void request_set_databases(Request *request, Spool *taken)
+{
+    request->databases = taken;
+}
+
 void request_set_option(Request *request, Span name, Span value)
 {
     request_options_add(&request->admission.options, request->admission.text, name, value);
@@ -153,7 +160,9 @@ static void open_body(Request *request)
         request->write.source = spec->source;
     else
         request_reset_body(request);
-    request->body_size = source_size(request->write.source).bytes;
+    /* Limits apply to what the sender sent, and not to a part's encoded form. */
+    if (!source_is_part(request->write.source))
+        request->body_size = source_size(request->write.source).bytes;
 }
 
 static bool prepare_operation(Request *request, Fault **fault)
@@ -267,7 +276,8 @@ static bool is_upload_named(const Request *request, const char *client, const ch
 {
     const Admission *admission = &request->admission;
     return request->state != REQUEST_FINISHED && request->write.source && admission->has_own_id &&
-           g_str_equal(admission->spec.id, id) && g_str_equal(admission->client_name, client);
+           !admission->spec.parent && g_str_equal(admission->spec.id, id) &&
+           g_str_equal(admission->client_name, client);
 }
 
 bool request_add_progress(const Service *service, const char *client, const char *id, GString *json)
@@ -401,10 +411,11 @@ static void send_reply(Request *request)
     } else {
         reply.text = reply_format_result(&request->admission, request->members, result);
     }
-    if (result->rejects || result->returned) {
+    if (result->rejects || result->returned || request->databases) {
         request->reply_body = reply_body_new(g_steal_pointer(&reply.text));
         reply_body_add_list(request->reply_body, "rejects", result->rejects);
         reply_body_add_list(request->reply_body, "returned", result->returned);
+        reply_body_add_object(request->reply_body, "databases", request->databases);
         reply.size = reply_body_size(request->reply_body);
     }
     request->callbacks->reply(request->data, &reply);

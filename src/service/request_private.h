@@ -18,6 +18,9 @@ void request_reset_body(Request *request);
 /* More for the reply's JSON object, ready for json_add_*. */
 GString *request_members(Request *request);
 
+/* For the reply of a routed request: the members of its object `databases`. */
+void request_set_databases(Request *request, Spool *taken);
+
 /* Makes a successful reply consist of rows. */
 void request_expect_rows(Request *request, ReplyFormat format);
 

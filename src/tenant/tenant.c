@@ -203,6 +203,11 @@ const PoolConfig *tenant_config(const Tenant *tenant)
     return tenant->config;
 }
 
+bool tenant_is_known_to_exist(const Tenant *tenant)
+{
+    return tenant->database_exists;
+}
+
 SpoolSpace *tenant_spool_space(Tenant *tenant)
 {
     return &tenant->spool;

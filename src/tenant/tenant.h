@@ -18,6 +18,9 @@ const char *tenant_name(const Tenant *tenant);
 /* A reload replaces it. Take a reference to keep the strings of its `write` options alive. */
 const PoolConfig *tenant_config(const Tenant *tenant);
 
+/* Whether its database was there at the last login that could tell. */
+bool tenant_is_known_to_exist(const Tenant *tenant);
+
 /* Its share of max_spool, which lives as long as the tenant. */
 SpoolSpace *tenant_spool_space(Tenant *tenant);
 

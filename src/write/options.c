@@ -38,6 +38,8 @@ const Option write_options[] = {
       "what that field's values mean, as 0:delete,*:upsert" },
     { "table_field", OPTION_TEXT, AT(table_field), NULL,
       "the field that holds each record's table" },
+    { "database_field", OPTION_TEXT, AT(database_field), NULL,
+      "the field that holds each record's database, or what goes in place of a * in DB" },
     { "version_field", OPTION_TEXT, AT(version_field), NULL,
       "change a row only if this field is not less than the row's" },
     { "no_match", OPTION_CHOICE, AT(no_match), "skip",

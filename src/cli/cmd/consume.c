@@ -169,7 +169,8 @@ const Command consume_command = {
     .description =
         "Writes each message exactly once, and each partition in order. Values are JSON, Avro or "
         "Debezium's events, and a null value deletes by the message's key. A database.name header "
-        "picks the pool; DB serves messages that have none. Run more of these, with one --group, "
+        "picks the pool; DB serves messages that have none. With --database-field the records pick "
+        "it instead, and DB may be a pattern. Run more of these, with one --group, "
         "to share the partitions.\n" DB_DESCRIPTION
         " TABLE may be - when --table-field names the tables.",
     .examples =
@@ -183,8 +184,8 @@ const Command consume_command = {
                      ONLY("schema", "catalog", "statement.type", "keys", "translate_field_names",
                           "script", "map", "drop", "set", "rest_column", "record_column",
                           "unmatched_fields", "unmatched_columns", "type_field", "type_map",
-                          "table_field", "version_field", "no_match", "max_errors",
-                          "statement_timeout", "lock_timeout", "format", "data_path",
+                          "table_field", "database_field", "version_field", "no_match",
+                          "max_errors", "statement_timeout", "lock_timeout", "format", "data_path",
                           "event_fields", "unavailable_value", "decimal", "date_format",
                           "time_zone", "epoch_unit", "binary_format", "excess_digits") },
                    { NULL, connection_flags, ONLY("max_wait") }) },

@@ -15,6 +15,7 @@ typedef struct {
     bool follow;
     GTimeSpan flush_interval;
     const char *rotated_dir;
+    const char *position_database;
     bool accept_data_loss;
     bool until_end;
 } FollowFlags;
@@ -27,6 +28,9 @@ static const Option follow_flags[] = {
       "with --follow, the longest that a record waits for others" },
     { "rotated_dir", OPTION_TEXT, offsetof(FollowFlags, rotated_dir), NULL,
       "with --follow FILE, where rotated files go, if not beside it", .placeholder = "DIR" },
+    { "position_database", OPTION_TEXT, offsetof(FollowFlags, position_database), NULL,
+      "with --follow FILE and a pattern for DB, the database that keeps the file's position",
+      .placeholder = "NAME" },
     { "accept_data_loss", OPTION_BOOLEAN, offsetof(FollowFlags, accept_data_loss), "false",
       "with --follow FILE, go on where lines were deleted before they were written" },
     { "until_end", OPTION_BOOLEAN, offsetof(FollowFlags, until_end), "false",
@@ -44,10 +48,11 @@ static bool is_file_to_follow(const char *path)
 
 static const char *flag_for_file_alone(const Arguments *arguments)
 {
-    return arguments_value(arguments, "rotated_dir")        ? "--rotated-dir"
-           : arguments_value(arguments, "accept_data_loss") ? "--accept-data-loss"
-           : arguments_value(arguments, "until_end")        ? "--until-end"
-                                                            : NULL;
+    return arguments_value(arguments, "rotated_dir")         ? "--rotated-dir"
+           : arguments_value(arguments, "accept_data_loss")  ? "--accept-data-loss"
+           : arguments_value(arguments, "position_database") ? "--position-database"
+           : arguments_value(arguments, "until_end")         ? "--until-end"
+                                                             : NULL;
 }
 
 static ExitStatus check_follow_flags(const Arguments *arguments, const FollowSettings *settings,
@@ -62,6 +67,13 @@ static ExitStatus check_follow_flags(const Arguments *arguments, const FollowSet
         return command_usage_error("--follow makes its own requests, so %s cannot apply", clash);
     if (inputs[1])
         return command_usage_error("--follow reads one stream");
+    bool is_fleet = settings->options.database_field &&
+                    database_name_is_pattern(arguments_operand(arguments, 0));
+    if (is_fleet && is_file_to_follow(inputs[0]) && !settings->position_database)
+        return command_usage_error("DB is a pattern, so --position-database must name a database "
+                                   "to keep the file's position");
+    if (!is_fleet && settings->position_database)
+        return command_usage_error("--position-database goes with --database-field and a pattern");
     if (settings->flush_interval == NO_LIMIT)
         return command_usage_error("--flush-interval needs a limit");
     g_autoptr(Fault) fault = NULL;
@@ -135,6 +147,7 @@ static ExitStatus follow(const Arguments *arguments, const char *table, const ch
                                 .flush_interval = flags.flush_interval,
                                 .input_name = input_file_name(inputs[0]),
                                 .input = -1,
+                                .position_database = flags.position_database,
                                 .rotated_directory = flags.rotated_dir,
                                 .accepts_data_loss = flags.accept_data_loss,
                                 .stops_at_end = flags.until_end,
@@ -194,6 +207,7 @@ const Command put_command = {
                 "penstock put acme orders orders.csv --max-errors 10 --rejects bad.csv\n"
                 "penstock put acme orders orders.csv --idempotency-key orders-2026-03-01\n"
                 "penstock put acme orders exports/ --once\n"
+                "penstock put 't_*' orders orders.csv --database-field tenant\n"
                 "penstock put logs events /var/log/app.ndjson --follow",
     .usage = { "DB TABLE [FILE]...", FLAG_GROUPS({ "Flags", follow_flags }, WRITE_FLAG_GROUPS) },
     .run = put,

@@ -18,13 +18,26 @@ typedef struct {
     Counts total;
 } FileSender;
 
+static char *describe_counts(const Reply *reply)
+{
+    const JsonNode *databases = json_find(reply_json(reply), "databases");
+    g_autofree char *counts = counts_format(reply_counts(reply));
+    int64_t reached = 0;
+
+    if (!databases)
+        return g_steal_pointer(&counts);
+    for (size_t i = 0; i < databases->count; i++)
+        reached += json_find_integer(&databases->items[i], "records") > 0;
+    return g_strdup_printf("%s, in %" PRId64 " database%s", counts, reached, plural(reached));
+}
+
 static void print_result(const WriteCommand *command, const SessionRequest *request,
                          const Reply *reply, const char *name)
 {
     const JsonNode *json = reply_json(reply);
     bool succeeded = reply_outcome(reply) == OUTCOME_SUCCESS;
     int64_t records = reply_records(reply);
-    g_autofree char *counts = counts_format(reply_counts(reply));
+    g_autofree char *counts = describe_counts(reply);
 
     if (write_command_was_skipped(request, reply))
         write_command_print(command, "%s: skipped, as loaded before%s%s", name,
@@ -59,6 +72,8 @@ static void say_how_to_resume(const SessionRequest *request, const Reply *reply)
     if (reply_outcome(reply) == OUTCOME_UNKNOWN)
         say_hint("look before sending it again%s",
                  request->idempotency_key ? "" : "; --idempotency-key would have settled this");
+    else if (reply_outcome(reply) == OUTCOME_PARTIAL && json_find(reply_json(reply), "databases"))
+        say_hint("the other databases have their records, so send only those of the ones above");
     else if (reply_outcome(reply) == OUTCOME_SUCCESS || committed == 0 || request->idempotency_key)
         return;
     else if (g_strcmp0(option_values_get(request->options, "once"), "true") == 0)

@@ -6,7 +6,8 @@
 #include "src/cli/output/hint.h"
 
 enum {
-    REJECTS_SHOWN = 10
+    REJECTS_SHOWN = 10,
+    DATABASES_SHOWN = 50,
 };
 
 static void say_hint_with_flags(const char *hint)
@@ -33,12 +34,40 @@ static void say_cause(const Fault *cause, const InputOrigin *origin, const char 
     say("%s%s", place->str, cause->message);
 }
 
+static void say_unfinished(const JsonNode *database, const InputOrigin *origin)
+{
+    g_autoptr(Fault) cause = fault_from_json(json_find(database, "error"));
+    bool is_in_doubt = cause->code == FAULT_COMMIT_UNKNOWN;
+    g_autofree char *verdict =
+        g_strdup_printf("database %s, with %s%" PRId64 " written: ", database->name,
+                        is_in_doubt ? "at least " : "", json_find_integer(database, "written"));
+    say_cause(cause, origin, verdict);
+}
+
+/* Lists those of a routed request's databases that failed. False if the cause is none of theirs. */
+static bool say_unfinished_databases(const Reply *reply, const InputOrigin *origin)
+{
+    const JsonNode *databases = json_find(reply_json(reply), "databases");
+    int64_t count = 0;
+
+    if (!databases || !g_str_has_prefix(reply_fault(reply)->message, "database \""))
+        return false;
+    for (size_t i = 0; i < databases->count; i++) {
+        if (json_find(&databases->items[i], "error") && count++ < DATABASES_SHOWN)
+            say_unfinished(&databases->items[i], origin);
+    }
+    if (count > DATABASES_SHOWN)
+        say("and %" PRId64 " more; --json lists every database", count - DATABASES_SHOWN);
+    return count > 0;
+}
+
 void summary_print_error(const Reply *reply, const InputOrigin *origin)
 {
     const Fault *error = reply_fault(reply);
     if (!error)
         return;
-    say_cause(error, origin, "");
+    if (!say_unfinished_databases(reply, origin))
+        say_cause(error, origin, "");
     if (error->hint && origin->name)
         say_hint_with_flags(error->hint);
     else if (error->hint)

@@ -1,5 +1,7 @@
 #include "src/pipeline/follow/file_batch.h"
 
+#include <inttypes.h>
+
 #include "src/pipeline/follow/framer.h"
 #include "src/pipeline/follow/preamble.h"
 #include "src/pipeline/follow/stream_setup.h"
@@ -34,6 +36,11 @@ void file_batch_free(FileBatch *batch)
     g_string_free(batch->preceding, true);
     g_free(batch->path);
     g_free(batch);
+}
+
+Span file_batch_records(const FileBatch *batch)
+{
+    return (Span){ batch->body->str + batch->header_size, batch->body->len - batch->header_size };
 }
 
 static size_t whole_size(Span text, const InputOptions *options)
@@ -97,7 +104,8 @@ static bool read_records(Reading *reading, Fault **fault)
             return false;
     } while (reading->whole == 0 && !reading->reached_end);
 
-    reading->is_final = reading->reached_end && is_finished(reading->set, reading->index);
+    reading->is_final =
+        reading->reached_end && (mark->begun.size > 0 || is_finished(reading->set, reading->index));
     if (reading->is_final)
         reading->whole = reading->text->len;
     return true;
@@ -156,6 +164,7 @@ static void advance_mark(FileBatch *batch)
     Span own = { batch->body->str + skipped, batch->body->len - skipped };
     FileMark *mark = &batch->after.marks[batch->index];
     *mark = batch->before;
+    mark->begun = (SpanHash){ 0 };
     mark->offset += (int64_t)own.size;
     mark->lines += count_lines(own);
 
@@ -275,24 +284,75 @@ static bool cut_from_file(Reading *reading, FileBatch **batch, Fault **fault)
     return *batch && drop_if_truncated(reading, batch, fault);
 }
 
-bool file_batch_cut(LogSet *set, const CutSettings *settings, FileBatch **batch, Fault **fault)
+/* The marks before `first` only carry the start of a line over to it. */
+static bool cut_between(LogSet *set, const CutSettings *settings, guint first, guint end,
+                        FileBatch **batch, Fault **fault)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < set->position.count && !*batch && !set->was_overtaken; i++) {
+    for (guint i = 0; i < end && !*batch && !set->was_overtaken; i++) {
         FileMark *mark = &set->position.marks[i];
-        if (mark->flags & MARK_IS_LIVE && set->has_backlog)
+        if (mark->flags & MARK_IS_LIVE && set->has_backlog && mark->begun.size == 0)
             break;
         if (!set->files[i])
             continue;
         g_autoptr(GString) preceding = g_string_new(NULL);
         Reading reading = { set, settings, i, mark, set->files[i], preceding, text, text->len };
         bool has_text = file_mark_has_unread(mark) || text->len > 0;
-        if (has_text && !cut_from_file(&reading, batch, fault))
+        if (has_text &&
+            !(i < first ? read_records(&reading, fault) : cut_from_file(&reading, batch, fault)))
             return false;
         if (!continues_in_next(set, i))
             g_string_truncate(text, 0);
     }
     return true;
+}
+
+static bool shorten_to_begun(FileBatch *batch, SpanHash begun)
+{
+    Span records = file_batch_records(batch);
+    size_t size = (size_t)begun.size;
+    if (records.size < size || size < batch->carried_size ||
+        span_hash((Span){ records.data, size }).hash != begun.hash)
+        return false;
+    g_string_truncate(batch->body, batch->header_size + size);
+    batch->can_wait = false;
+    batch->is_repeat = true;
+    advance_mark(batch);
+    return true;
+}
+
+/* The databases that have the batch pass over it, so it must hold the very same records. */
+static bool cut_begun(LogSet *set, const CutSettings *settings, guint index, FileBatch **batch,
+                      Fault **fault)
+{
+    FileMark *mark = &set->position.marks[index];
+    if (!cut_between(set, settings, index, index + 1, batch, fault))
+        return false;
+    if (set->was_overtaken || (*batch && shorten_to_begun(*batch, mark->begun)))
+        return true;
+
+    g_clear_pointer(batch, file_batch_free);
+    g_autoptr(Fault) change =
+        fault_new(FAULT_FENCED,
+                  "%s:%" PRId64 ": some databases have the lines from here on, but they have "
+                  "changed since",
+                  log_file_path(set->files[index]), mark->lines + 1);
+    fault_hint(&change, "put them back, and pass a bad one with --max-errors; --accept-data-loss "
+                        "writes them as they are, and so some of them twice");
+    if (!settings->accepts_loss)
+        return fault_pass(fault, g_steal_pointer(&change));
+    set->observer->notice("warning: %s", change->message);
+    mark->begun = (SpanHash){ 0 };
+    return cut_between(set, settings, 0, set->position.count, batch, fault);
+}
+
+bool file_batch_cut(LogSet *set, const CutSettings *settings, FileBatch **batch, Fault **fault)
+{
+    for (guint i = 0; i < set->position.count; i++) {
+        if (set->position.marks[i].begun.size > 0 && set->files[i])
+            return cut_begun(set, settings, i, batch, fault);
+    }
+    return cut_between(set, settings, 0, set->position.count, batch, fault);
 }
 
 bool file_batch_shorten(FileBatch *batch, const InputOptions *options, int64_t line)

@@ -8,6 +8,7 @@ typedef struct {
     const InputOptions *options;
     GHashTable *expected_fields; /* see preamble.h */
     bool is_last;                /* nothing will be waited for */
+    bool accepts_loss;
 } CutSettings;
 
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     char *path;
     int64_t line_offset; /* from a line of the body to its line in the file */
     bool can_wait;       /* more may soon be added to it */
+    bool is_repeat;      /* it is what its mark had begun */
     FollowPosition after;
 
     /* The rest is for file_batch_shorten. */
@@ -28,7 +30,13 @@ typedef struct {
 void file_batch_free(FileBatch *batch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FileBatch, file_batch_free)
 
-/* Takes from the oldest file that has a whole record. Leaves `*batch` NULL if none has. */
+/* The body without its header. */
+Span file_batch_records(const FileBatch *batch);
+
+/*
+ * Takes what a mark has begun, or else from the oldest file that has a whole record. Leaves
+ * `*batch` NULL if none has.
+ */
 bool file_batch_cut(LogSet *set, const CutSettings *settings, FileBatch **batch, Fault **fault);
 
 /* Keeps only the records that end before that line of the file. False if there are none. */

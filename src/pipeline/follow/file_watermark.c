@@ -1,7 +1,10 @@
 #include "src/pipeline/follow/file_watermark.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#define PAUSE_IN_DOUBT (100 * G_TIME_SPAN_MILLISECOND)
 
 enum {
     LONGEST_NAME = 255
@@ -25,7 +28,10 @@ static char *default_name(const FollowSettings *settings)
     g_autofree char *directory = getcwd(NULL, 0);
     g_autofree char *path = g_canonicalize_filename(settings->input_name, directory);
     g_autofree char *table = qualified_table(&settings->options);
-    g_autofree char *name = g_strconcat("file:", table, ":", path, NULL);
+    /* One ledger may have the positions of several fleets. */
+    g_autofree char *fleet = g_ascii_strdown(
+        settings->position_database ? session_database(settings->request->session) : "", -1);
+    g_autofree char *name = g_strconcat("file:", fleet, *fleet ? "/" : "", table, ":", path, NULL);
     if (strlen(name) <= LONGEST_NAME && g_utf8_validate(name, -1, NULL))
         return g_steal_pointer(&name);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
@@ -66,6 +72,9 @@ static SessionRequest *request_new(const FileWatermark *watermark, bool is_posit
     option_values_add_all(request->options, model->options);
     if (is_position_alone)
         keep_off_tables(request->options);
+    if (is_position_alone && watermark->settings->position_database)
+        option_values_set(request->options, "database.name",
+                          watermark->settings->position_database);
     for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
         option_values_set(request->options, fixed[i][0], fixed[i][1]);
     option_values_set(request->options, "watermark", watermark->name);
@@ -120,6 +129,12 @@ static bool recover_rejects(FileWatermark *watermark, const SessionRequest *requ
     return hand_on(watermark, request, reply, watermark->settings->input_name);
 }
 
+/* The position would move, since it is written apart from the records. */
+static bool is_routed_dry_run(const FileWatermark *watermark)
+{
+    return watermark->options->database_field && watermark->options->dry_run;
+}
+
 WatermarkResult file_watermark_claim(FileWatermark *watermark, Fault **fault)
 {
     g_autoptr(SessionRequest) request = NULL;
@@ -130,14 +145,14 @@ WatermarkResult file_watermark_claim(FileWatermark *watermark, Fault **fault)
         watermark->owner = g_uuid_string_random();
         g_clear_pointer(&reply, reply_free);
         g_clear_pointer(&request, session_request_free);
-        request = request_new(watermark, false);
+        request = request_new(watermark, watermark->options->database_field != NULL);
         reply = send_request(watermark, request);
     } while (reply_outcome(reply) == OUTCOME_UNKNOWN && !stop_signals_asked(watermark->signals));
     if (reply_outcome(reply) != OUTCOME_SUCCESS)
         return report_failure(watermark, request, reply, NULL);
 
     const char *note;
-    if (!reply_watermark(reply, &watermark->position, &note)) {
+    if (!reply_watermark(reply, &watermark->position, &note) || is_routed_dry_run(watermark)) {
         fault_set(fault, FAULT_BAD_REQUEST,
                   "a dry run keeps no position, so it cannot follow a file");
         fault_hint(fault, "leave out --follow, or give --dry-run=false");
@@ -146,6 +161,16 @@ WatermarkResult file_watermark_claim(FileWatermark *watermark, Fault **fault)
     g_free(watermark->note);
     watermark->note = g_strdup(note);
     return recover_rejects(watermark, request, reply) ? WATERMARK_DONE : WATERMARK_FAILED;
+}
+
+static void set_batch_options(const FileWatermark *watermark, const FileBatch *batch,
+                              OptionValues *options)
+{
+    int64_t max_errors = watermark->options->max_errors;
+    if (max_errors > 0)
+        option_values_set_integer(options, "max_errors",
+                                  MAX(max_errors - watermark->total->rejected, 0));
+    option_values_set_integer(options, "line_offset", batch->line_offset);
 }
 
 /* `batch` is NULL for a position alone. */
@@ -157,12 +182,8 @@ static SessionRequest *write_request_new(const FileWatermark *watermark, const F
     option_values_set_integer(options, "watermark_from", watermark->position);
     option_values_set_integer(options, "watermark_to", watermark->position + 1);
     option_values_set(options, "watermark_note", note);
-    int64_t max_errors = watermark->options->max_errors;
-    if (max_errors > 0)
-        option_values_set_integer(options, "max_errors",
-                                  MAX(max_errors - watermark->total->rejected, 0));
     if (batch)
-        option_values_set_integer(options, "line_offset", batch->line_offset);
+        set_batch_options(watermark, batch, options);
     return request;
 }
 
@@ -239,10 +260,97 @@ static WatermarkResult write_until_settled(FileWatermark *watermark, FileBatch *
     }
 }
 
-WatermarkResult file_watermark_write(FileWatermark *watermark, FileBatch *batch, Fault **fault)
+/* The position from which the batch was cut, with the batch's number and with `begun`. */
+static WatermarkResult save_begun(FileWatermark *watermark, const FileBatch *batch,
+                                  FollowPosition before, SpanHash begun, Fault **fault)
 {
-    return write_until_settled(watermark, batch->body->len > 0 ? batch : NULL, &batch->after,
-                               fault);
+    before.stream_id = batch->after.stream_id;
+    before.batch_number = batch->after.batch_number;
+    for (guint i = 0; i < before.count; i++)
+        before.marks[i].begun = i == batch->index ? begun : (SpanHash){ 0 };
+    return write_until_settled(watermark, NULL, &before, fault);
+}
+
+static WatermarkResult begin_batch(FileWatermark *watermark, FileBatch *batch,
+                                   const FollowPosition *before, Fault **fault)
+{
+    while (batch->after.stream_id == 0)
+        batch->after.stream_id = (int64_t)((uint64_t)g_random_int() << 32 | g_random_int());
+    batch->after.batch_number++;
+    return save_begun(watermark, batch, *before, span_hash(file_batch_records(batch)), fault);
+}
+
+static SessionRequest *routed_request_new(const FileWatermark *watermark, const FileBatch *batch)
+{
+    SessionRequest *request = request_new(watermark, false);
+    g_autofree char *name = g_strdup_printf("follow:%" PRIx64, batch->after.stream_id);
+
+    option_values_set(request->options, "watermark", name);
+    option_values_set(request->options, "watermark_owner", NULL);
+    option_values_set(request->options, "dry_run", "false");
+    option_values_set_integer(request->options, "watermark_to", batch->after.batch_number);
+    set_batch_options(watermark, batch, request->options);
+    return request;
+}
+
+/* Sets `*is_only_try` to false unless one request has settled it. */
+static Reply *send_routed(FileWatermark *watermark, SessionRequest *request, bool *is_only_try)
+{
+    bool had_waited = watermark->has_waited;
+    watermark->has_waited = false;
+    Reply *reply = send_request(watermark, request);
+    while (reply_outcome(reply) == OUTCOME_UNKNOWN && !stop_signals_asked(watermark->signals)) {
+        watermark->has_waited = true;
+        stop_signals_wait(watermark->signals, PAUSE_IN_DOUBT);
+        reply_free(reply);
+        reply = send_request(watermark, request);
+    }
+    *is_only_try &= !watermark->has_waited;
+    watermark->has_waited |= had_waited;
+    return reply;
+}
+
+static WatermarkResult write_routed(FileWatermark *watermark, FileBatch *batch,
+                                    const FollowPosition *before, Fault **fault)
+{
+    for (;;) {
+        WatermarkResult result =
+            batch->is_repeat ? WATERMARK_DONE : begin_batch(watermark, batch, before, fault);
+        if (result != WATERMARK_DONE)
+            return result;
+        g_autoptr(SessionRequest) request = routed_request_new(watermark, batch);
+        SpanSource body = span_source_of((Span){ batch->body->str, batch->body->len });
+        request->body = &body.source;
+        bool is_only_try = !batch->is_repeat;
+        g_autoptr(Reply) reply = send_routed(watermark, request, &is_only_try);
+        if (reply_outcome(reply) == OUTCOME_SUCCESS) {
+            reply_add_counts(reply, watermark->total);
+            return hand_on(watermark, request, reply, batch->path) ? WATERMARK_DONE
+                                                                   : WATERMARK_FAILED;
+        }
+        /* While no database has any of it, it may still be cut another way, or mended. */
+        bool is_untouched = is_only_try && reply_outcome(reply) == OUTCOME_FAILURE;
+        if (is_untouched && can_stop_short(watermark, batch, reply))
+            continue;
+        if (is_untouched)
+            save_begun(watermark, batch, *before, (SpanHash){ 0 }, fault);
+        reply_add_counts(reply, watermark->total);
+        return report_failure(watermark, request, reply, batch->path);
+    }
+}
+
+WatermarkResult file_watermark_write(FileWatermark *watermark, FileBatch *batch,
+                                     const FollowPosition *before, Fault **fault)
+{
+    if (batch->body->len == 0)
+        return write_until_settled(watermark, NULL, &batch->after, fault);
+    if (watermark->options->database_field)
+        return write_routed(watermark, batch, before, fault);
+    if (!batch->is_repeat)
+        return write_until_settled(watermark, batch, &batch->after, fault);
+    fault_set(fault, FAULT_BAD_REQUEST, "an earlier run has routed a part of the next lines");
+    fault_hint(fault, "give its database_field again");
+    return WATERMARK_FAILED;
 }
 
 WatermarkResult file_watermark_save(FileWatermark *watermark, const FollowPosition *position,

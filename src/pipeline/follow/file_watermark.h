@@ -1,4 +1,10 @@
-/* Writes the batches of a followed file, each in one transaction with the position after it. */
+/*
+ * Writes the batches of a followed file, each in one transaction with the position after it.
+ *
+ * Under database_field no one transaction can do that. The position first notes the batch as
+ * begun, under a number. Each database then takes its records together with that number, and
+ * passes over a batch whose number it has. A run that finds a batch begun sends it again.
+ */
 #pragma once
 
 #include "src/pipeline/follow/file_batch.h"
@@ -34,8 +40,10 @@ void file_watermark_clear(FileWatermark *watermark);
 /* These set the fault only for a failure that no reply has shown. */
 WatermarkResult file_watermark_claim(FileWatermark *watermark, Fault **fault);
 
-/* May shorten the batch, to the records before one that ends the command. */
-WatermarkResult file_watermark_write(FileWatermark *watermark, FileBatch *batch, Fault **fault);
+/* May shorten the batch, to the records before one that ends the command. `before` is where it was
+ * cut. */
+WatermarkResult file_watermark_write(FileWatermark *watermark, FileBatch *batch,
+                                     const FollowPosition *before, Fault **fault);
 
 /* Writes the position alone, unless the ledger has it so and keeps no rejects. */
 WatermarkResult file_watermark_save(FileWatermark *watermark, const FollowPosition *position,

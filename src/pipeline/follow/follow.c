@@ -86,8 +86,9 @@ static Outcome send_batch(Follower *follower, size_t size)
     request->body = &body.source;
     request->idempotency_key = key;
     if (follower->options->max_errors > 0)
-        option_values_set_integer(request->options, "max_errors",
-                                  follower->options->max_errors - follower->total->rejected);
+        option_values_set_integer(
+            request->options, "max_errors",
+            MAX(follower->options->max_errors - follower->total->rejected, 0));
 
     g_autoptr(Reply) reply = session_send(request);
     Outcome outcome = handle_reply(follower, request, reply);

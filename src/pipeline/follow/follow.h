@@ -13,7 +13,9 @@ typedef struct {
     int input;              /* of a pipe */
     int signals;            /* a non-blocking signalfd, for the signals that ask it to stop */
 
-    /* These three are for a file. */
+    /* These four are for a file. */
+    const char
+        *position_database; /* whose ledger has the position, if not the session's; or NULL */
     const char *rotated_directory; /* or NULL */
     bool accepts_data_loss;
     bool stops_at_end;

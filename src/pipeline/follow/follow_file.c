@@ -37,7 +37,8 @@ static WatermarkResult write_pending(FileFollower *follower, Fault **fault)
 {
     g_autoptr(FileBatch) batch = g_steal_pointer(&follower->pending);
     follower->due_at = 0;
-    WatermarkResult result = file_watermark_write(&follower->watermark, batch, fault);
+    WatermarkResult result =
+        file_watermark_write(&follower->watermark, batch, &follower->set.position, fault);
     if (result != WATERMARK_DONE)
         return result;
     follower->set.position = batch->after;
@@ -169,7 +170,8 @@ Outcome follow_file(const FollowSettings *settings, Counts *total, Fault **fault
     const InputOptions *options = &setup.options.input;
     g_autoptr(GHashTable) expected_fields =
         input_has_header(options) ? preamble_expected_fields(settings->request) : NULL;
-    follower.cut = (CutSettings){ options, expected_fields, settings->stops_at_end };
+    follower.cut = (CutSettings){ options, expected_fields, settings->stops_at_end,
+                                  settings->accepts_data_loss };
     follower.set =
         (LogSet){ settings->input_name, settings->rotated_directory, settings->observer };
     follower.watermark = (FileWatermark){ settings, &setup.options, &follower.signals, total };

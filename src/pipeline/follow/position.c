@@ -6,6 +6,7 @@
 
 enum {
     NOTE_FORMAT = 1,
+    ROUTED_NOTE_FORMAT = 2, /* with a last part for database_field */
 };
 
 /* The parts of a note. The marks follow these. */
@@ -25,11 +26,23 @@ static const size_t mark_fields[] = {
     AT(tail.hash),      AT(offset),        AT(lines),     AT(header_size), AT(flags),
 };
 
+static void append_routing(GString *note, const FollowPosition *position)
+{
+    g_string_append_printf(note, "_%" PRIx64 ".%" PRIx64, position->stream_id,
+                           position->batch_number);
+    for (guint i = 0; i < position->count; i++) {
+        SpanHash begun = position->marks[i].begun;
+        if (begun.size > 0)
+            g_string_append_printf(note, ".%x.%" PRIx64 ".%" PRIx64, i, begun.size, begun.hash);
+    }
+}
+
 /* In characters that a URL takes as they are. */
 char *follow_position_format(const FollowPosition *position)
 {
     GString *note = g_string_new(NULL);
-    g_string_printf(note, "%d_%" PRIx64 "_%d_", NOTE_FORMAT, position->horizon,
+    g_string_printf(note, "%d_%" PRIx64 "_%d_",
+                    position->stream_id ? ROUTED_NOTE_FORMAT : NOTE_FORMAT, position->horizon,
                     position->rotates_by_truncation);
     hex_append(note, span_of(position->header));
     for (guint i = 0; i < position->count; i++) {
@@ -37,6 +50,8 @@ char *follow_position_format(const FollowPosition *position)
             g_string_append_printf(note, "%c%" PRIx64, k == 0 ? '_' : '.',
                                    G_STRUCT_MEMBER(int64_t, &position->marks[i], mark_fields[k]));
     }
+    if (position->stream_id)
+        append_routing(note, position);
     return g_string_free(note, false);
 }
 
@@ -77,20 +92,43 @@ static bool parse_header(const char *digits, FollowPosition *position)
     return true;
 }
 
+static bool parse_routing(const char *text, FollowPosition *position)
+{
+    g_auto(GStrv) numbers = g_strsplit(text, ".", -1);
+    guint count = g_strv_length(numbers);
+    int64_t index;
+
+    if (count < 2 || !parse_number(numbers[0], &position->stream_id) ||
+        !parse_number(numbers[1], &position->batch_number))
+        return false;
+    if (count == 2)
+        return true;
+    if (count != 5 || !parse_number(numbers[2], &index) ||
+        !is_within(index, (int64_t)position->count - 1))
+        return false;
+    SpanHash *begun = &position->marks[index].begun;
+    return parse_number(numbers[3], &begun->size) && parse_number(numbers[4], &begun->hash) &&
+           is_within(begun->size, INT_MAX);
+}
+
 static bool parse_parts(FollowPosition *position, GStrv parts)
 {
     guint count = g_strv_length(parts);
     int64_t format;
-    if (count < PART_FIRST_MARK || count > PART_FIRST_MARK + MAX_MARKS ||
-        !parse_number(parts[PART_FORMAT], &format) || format != NOTE_FORMAT)
+    if (count < PART_FIRST_MARK || !parse_number(parts[PART_FORMAT], &format) ||
+        (format != NOTE_FORMAT && format != ROUTED_NOTE_FORMAT))
         return false;
-    for (char **mark = parts + PART_FIRST_MARK; *mark; mark++) {
-        if (!parse_mark(*mark, &position->marks[position->count++]))
+    guint marks_end = count - (format == ROUTED_NOTE_FORMAT);
+    if (marks_end < PART_FIRST_MARK || marks_end > PART_FIRST_MARK + MAX_MARKS)
+        return false;
+    for (guint i = PART_FIRST_MARK; i < marks_end; i++) {
+        if (!parse_mark(parts[i], &position->marks[position->count++]))
             return false;
     }
     position->rotates_by_truncation = g_str_equal(parts[PART_TRUNCATION], "1");
     return parse_number(parts[PART_HORIZON], &position->horizon) &&
-           parse_header(parts[PART_HEADER], position);
+           parse_header(parts[PART_HEADER], position) &&
+           (marks_end == count || parse_routing(parts[marks_end], position));
 }
 
 bool follow_position_parse(FollowPosition *position, const char *note, Fault **fault)

@@ -41,12 +41,16 @@ typedef struct {
     int64_t lines;  /* before the offset */
     int64_t header_size; /* 0 if it has none of its own */
     int64_t flags;
+    SpanHash begun; /* the next records, if some of the databases that they name may have them */
 } FileMark;
 
 typedef struct {
     /* A rotated file that has no mark is yet to be read if it was modified after this. */
     int64_t horizon;
     bool rotates_by_truncation; /* going by the last rotation */
+    /* Under database_field: what names each database's own watermark, and the latest batch. */
+    int64_t stream_id;
+    int64_t batch_number;
     guint count;
     FileMark marks[MAX_MARKS];        /* oldest first */
     char header[MAX_KEPT_HEADER + 1]; /* the latest, for a file that has none; may be empty */

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "src/record/json_records.h"
 #include "src/record/csv/dialect.h"
+#include "src/record/json_records.h"
 
 enum {
     MAX_PREAMBLE_LINES = 20,
@@ -24,7 +24,8 @@ static bool has_fields_that_are_not_columns(const SessionRequest *write)
 GHashTable *preamble_expected_fields(const SessionRequest *write)
 {
     const char *table = option_values_get(write->options, "table");
-    if (!table || has_fields_that_are_not_columns(write))
+    if (!table || option_values_get(write->options, "database_field") ||
+        has_fields_that_are_not_columns(write))
         return NULL;
     g_autoptr(SessionRequest) request = session_request_new(write->session, OPERATION_TABLE, table);
     option_values_set(request->options, "schema", option_values_get(write->options, "schema"));

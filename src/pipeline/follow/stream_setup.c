@@ -71,6 +71,7 @@ Outcome stream_setup_init(StreamSetup *setup, const FollowSettings *settings, St
 
     g_autoptr(SessionRequest) request =
         session_request_new(write->session, OPERATION_DEFAULTS, NULL);
+    option_values_set(request->options, "database_field", settings->options.database_field);
     request->retry_for = write->retry_for;
     request->ticker = write->ticker;
     setup->defaults = session_send(request);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "src/pipeline/kafka/dead_letters.h"
+#include "src/pipeline/kafka/message_router.h"
 #include "src/pipeline/kafka/message_source.h"
 
 struct MessageWriter {
@@ -49,7 +50,10 @@ MessageWriter *message_writer_new(const ConsumeSettings *settings, Ticker ticker
     MessageWriter *writer = g_new(MessageWriter, 1);
     *writer = (MessageWriter){ settings, ticker };
     writer->warnings_seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (database_name_parse(session_database(settings->session), &writer->default_tenant, fault))
+    const char *database = session_database(settings->session);
+    if (settings->write.database_field
+            ? database_name_parse_pattern(database, &writer->default_tenant, fault)
+            : database_name_parse(database, &writer->default_tenant, fault))
         writer->decoder = message_decoder_new(settings, fault);
     if (writer->decoder)
         writer->dead_letters = dead_letters_new(settings, fault);
@@ -74,6 +78,26 @@ const DatabaseName *message_writer_default_tenant(const MessageWriter *writer)
 Counts message_writer_counts(const MessageWriter *writer)
 {
     return writer->counts;
+}
+
+bool message_writer_route(MessageWriter *writer, GPtrArray *messages, Fault **fault)
+{
+    if (!writer->settings->write.database_field)
+        return true;
+    if (!message_router_route(writer->settings, writer->decoder, writer->ticker, messages, fault))
+        return false;
+
+    guint kept = 0;
+    for (guint i = 0; i < messages->len; i++) {
+        Message *message = messages->pdata[i];
+        if (*message->tenant.text || message->fault) {
+            messages->pdata[i] = messages->pdata[kept];
+            messages->pdata[kept++] = message;
+        }
+    }
+    writer->counts.skipped += messages->len - kept;
+    g_ptr_array_set_size(messages, (gint)kept);
+    return true;
 }
 
 /* A lost claim or transaction is an outage: the partition is claimed again, and written again. */
@@ -138,6 +162,8 @@ static Reply *send_records(const MessageRun *run, const SessionScope *scope, Fau
     g_autoptr(OptionValues) options = watermark_options(run->watermark, run->watermark->owner);
     option_values_add_all(options, writer->settings->options);
     message_decoder_set_options(writer->decoder, options);
+    if (writer->settings->write.database_field)
+        option_values_set(options, "route", "false");
     option_values_set_integer(options, "max_errors",
                               scope->transaction ? rejects_allowed(writer) : 0);
     option_values_set_integer(options, "watermark_from", run->watermark->position);

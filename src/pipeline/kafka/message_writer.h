@@ -27,6 +27,9 @@ void message_writer_free(MessageWriter *writer);
 const DatabaseName *message_writer_default_tenant(const MessageWriter *writer);
 Counts message_writer_counts(const MessageWriter *writer);
 
+/* Under database_field, finds the messages' tenants, and skips those with nothing to write. */
+bool message_writer_route(MessageWriter *writer, GPtrArray *messages, Fault **fault);
+
 /* Takes the watermark from whoever had it, and learns its position. */
 bool message_writer_claim(MessageWriter *writer, TenantWatermark *watermark, Fault **fault);
 

@@ -283,6 +283,8 @@ static gboolean is_unclaimed(void *tenant G_GNUC_UNUSED, void *watermark, void *
 
 static bool write_unwritten(Partition *partition, Message **bad, Fault **fault)
 {
+    if (!message_writer_route(partition->writer, partition->unwritten, fault))
+        return false;
     g_autoptr(GPtrArray) lists = split_by_tenant(partition->unwritten);
     for (guint i = 0; i < lists->len; i++) {
         if (!write_tenant(partition, lists->pdata[i], bad, fault))

@@ -6,7 +6,7 @@
 #define TAKES(...) .options = ((const char *const[]){ __VA_ARGS__, NULL })
 #define CONNECTION_OPTIONS "database.name", "max_wait"
 #define CATALOG_OPTIONS CONNECTION_OPTIONS, "transaction", "schema", "catalog"
-#define WRITE_OPTIONS CONNECTION_OPTIONS, "transaction", "ignore_defaults"
+#define WRITE_OPTIONS CONNECTION_OPTIONS, "transaction", "ignore_defaults", "route"
 #define TIMEOUT_OPTIONS "statement_timeout", "lock_timeout"
 
 enum {
@@ -33,7 +33,7 @@ const Operation operations[] = {
                                 "describe", "strict", "cast", "null", "formulas", "binary_format",
                                 "time_zone", "epoch_unit", "date_format", "decimal") },
     [OPERATION_DEFAULTS] = { "defaults", ALLOW_WRITE | ALLOW_SQL, DATABASE, run_defaults,
-                             TAKES("database.name") },
+                             TAKES("database.name", "database_field") },
     [OPERATION_TABLES] = { "tables", ALLOW_QUERY, DATABASE, dispatch_request, work_tables,
                            TAKES(CATALOG_OPTIONS) },
     [OPERATION_TABLE] = { "table", ALLOW_QUERY, DATABASE, dispatch_request, work_tables,

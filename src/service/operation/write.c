@@ -1,10 +1,12 @@
 /* The operations that write: records, SQL, and a table made from a list of columns. */
 #include "src/write/exec/write.h"
-#include "src/record/compression/zip.h"
 #include "src/service/dispatch.h"
 #include "src/service/group_commit.h"
 #include "src/service/operation/handlers.h"
+#include "src/service/router/route_options.h"
+#include "src/service/router/router.h"
 #include "src/write/plan/option_check.h"
+#include "src/write/plan/request_records.h"
 
 bool prepare_records(const Admission *admission, WriteRequest *write, Fault **fault)
 {
@@ -12,7 +14,8 @@ bool prepare_records(const Admission *admission, WriteRequest *write, Fault **fa
         return fault_set(fault, FAULT_BAD_REQUEST, "the transaction is read-only");
     write->idempotency_key = admission->spec.idempotency_key;
     write->may_run_ddl = access_allows(admission->client, ALLOW_DDL);
-    return option_check_request(write, fault);
+    return admission->is_routed ? route_options_check(admission, write, fault)
+                                : option_check_request(write, fault);
 }
 
 bool prepare_sql(const Admission *admission, WriteRequest *write, Fault **fault)
@@ -25,23 +28,13 @@ void run_write(Request *request)
 {
     const Admission *admission = request_admission(request);
 
-    if (!admission->options.transaction && admission->pool->merge_commits &&
-        group_write_accepts(request_write(request)))
+    if (admission->is_routed)
+        router_run(request);
+    else if (!admission->options.transaction && admission->pool->merge_commits &&
+             group_write_accepts(request_write(request)))
         group_commit_run(request);
     else
         dispatch_request(request);
-}
-
-/* What is wrong with the zip is left for the reader to report. */
-static void take_format_from_zip(WriteRequest *write)
-{
-    if (source_size(write->source).compression != COMPRESSION_ZIP ||
-        write_option_set_has(&write->given, "format"))
-        return;
-    g_auto(GStrv) names = zip_list(write->source, NULL);
-    const char *format = names && names[0] ? format_for_file_name(names[0]) : NULL;
-    if (format)
-        write->options.input.format = format;
 }
 
 CheckoutNext work_write(Connection *connection, SchemaCache *cache, Request *request,
@@ -49,7 +42,7 @@ CheckoutNext work_write(Connection *connection, SchemaCache *cache, Request *req
 {
     WriteRequest *write = request_write(request);
 
-    take_format_from_zip(write);
+    request_take_format_from_zip(write);
     if (request_admission(request)->options.transaction) {
         write_in_client_transaction(connection, cache, write);
         return write->result.transaction_ended || connection->broken ? CHECKOUT_RELEASE
@@ -62,6 +55,8 @@ CheckoutNext work_write(Connection *connection, SchemaCache *cache, Request *req
 bool prepare_create_table(const Admission *admission, WriteRequest *write, Fault **fault)
 {
     write->options.create_table = true;
+    if (admission->is_routed)
+        return fault_set(fault, FAULT_BAD_REQUEST, "a list of columns has no database_field");
     if (source_size(write->source).compression)
         return fault_set(fault, FAULT_BAD_REQUEST, "a list of columns cannot be compressed");
     return prepare_records(admission, write, fault);
