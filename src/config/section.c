@@ -80,11 +80,6 @@ static bool check_name_in_sql(const ConfigContext *context, const char *sql_befo
     return fault_set(fault, FAULT_BAD_CONFIG, "\"%s\" needs quotes in SQL", value);
 }
 
-bool setting_holds_sql(const char *name)
-{
-    return g_str_has_suffix(name, "sql") || g_str_has_suffix(name, "query");
-}
-
 /* In a template, ${...} is a record's field, unless it is a column of the directory's row. */
 static bool is_template(const Option *option)
 {

@@ -40,7 +40,10 @@ bool section_blame(const IniSection *section, const char *name, const ConfigCont
                    Fault **fault);
 bool config_blame_line(const ConfigContext *context, int line, Fault **fault);
 
-bool setting_holds_sql(const char *name);
+static inline bool setting_holds_sql(const char *name)
+{
+    return g_str_has_suffix(name, "sql") || g_str_has_suffix(name, "query");
+}
 
 /* Fills in each ${...} in a value of `option`, which is NULL for an alias. */
 const char *config_expand(const ConfigContext *context, const char *text, const Option *option,
