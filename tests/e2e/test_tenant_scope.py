@@ -54,7 +54,7 @@ def roles(db, cleanup):
     """The roles DATABASE_a and DATABASE_b, which belong to the whole server."""
     names = [f"{db.name}_{tenant}" for tenant in "ab"]
     for name in names:
-        db.execute(f"create role {name}")
+        db.execute(f"create role {name}", f"grant {name} to {db.server.user}")
         cleanup.callback(db.execute, f"drop role if exists {name}")
         if db.engine != "mariadb":
             cleanup.callback(db.execute, f"""do $$ begin
@@ -284,13 +284,42 @@ def test_row_security_by_role_and_setting(db, roles, serve):
 
 
 @on_postgres
+def test_a_deferred_trigger_runs_in_the_tenants_schema(db, schemas, serve):
+    db.execute("""create function copy_row() returns trigger language plpgsql
+                  as $$ begin insert into t values (new.id); return null; end $$""")
+    for name in "ab":
+        db.execute(f"""create table {schemas.of(name)}.source (id int);
+            create constraint trigger copy after insert on {schemas.of(name)}.source
+            initially deferred for each row execute function copy_row()""")
+    daemon = serve(schemas.setting)
+    for i, name in enumerate("ababab"):
+        daemon.write(f"t_{name}", "source", {"id": i}).ok()
+    assert [[id for id, _ in schemas.rows(name)] for name in "ab"] == [[0, 2, 4], [1, 3, 5]]
+
+
+def test_a_change_to_one_tenants_table_is_noticed(db, schemas, serve):
+    daemon = serve(schemas.setting)
+    for i, name in enumerate("abab"):
+        daemon.write(f"t_{name}", "t", {"id": i}).ok()
+    former = f"{schemas.of('a')}.former" if db.engine == "mariadb" else "former"
+    db.execute(f"alter table {schemas.of('a')}.t rename to {former}",
+               f"create table {schemas.of('a')}.t (id int, v date)")
+    for name in "ab":
+        daemon.write(f"t_{name}", "t", {"id": 9, "v": "2026-01-02"}).ok()
+    db.execute(f"alter table {schemas.of('a')}.t drop column v")
+    assert daemon.write("t_a", "t", {"id": 10, "v": "2026-01-02"}).code == "unmatched_field"
+    assert schemas.rows("a") == [(9,)] and len(schemas.rows("a", "former")) == 2
+    assert schemas.rows("b")[-1] == (9, "2026-01-02")
+
+
+@on_postgres
 def test_a_plan_with_a_tenants_constant_is_not_reused(db, serve):
     db.execute("""
         create function tenant() returns text immutable language plpgsql
             as $$ begin return current_setting('app.tenant'); end $$;
         create table t (meant_for text, tenant text default tenant())""")
     daemon = serve("tenant_setting = app.tenant=${match}")
-    for name in "ab" * 10:
+    for name in "aabb" * 5:
         daemon.write(f"t_{name}", "t", {"meant_for": name}).ok()
     assert db.rows("select distinct * from t order by 1") == [("a", "a"), ("b", "b")]
 

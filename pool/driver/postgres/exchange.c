@@ -3,6 +3,7 @@
 #include "pool/driver/postgres/errors.h"
 #include "pool/driver/postgres/held.h"
 #include "pool/driver/postgres/reset.h"
+#include "pool/driver/postgres/scope.h"
 #include "pool/driver/postgres/wire.h"
 #include "pool/driver/postgres_literal.h"
 
@@ -10,7 +11,7 @@
 enum {
     MAX_CALLS = 512,
     MAX_BYTES = 512 * 1024,
-    OPEN_CALLS = 2, /* a deferred insert, and a guard */
+    OPEN_CALLS = 4, /* a deferred insert, and those of append_guard */
 };
 
 /* Load is steady after a streak of this many transactions. */
@@ -92,26 +93,31 @@ static bool bind_cells(PgParameters *parameters, GString *texts, const Call *cal
     return true;
 }
 
-/* Sets `*added` if the server is yet to be sent it. */
+/*
+ * Sets `*added` if the server is yet to be sent it. Gives NULL the first time that it sees a
+ * tenant's statement: among many tenants, most would be evicted before they ran again.
+ */
 static PgPrepared *find_prepared(Postgres *pg, const Statement *statement, PgPrepared **added)
 {
     uint64_t stamp = statement->table ? statement->table->stamp : 0;
+    const TenantScope *scope = statement->reads_catalog ? NULL : pg->base.scope;
 
-    statement_cache_set_scope(pg->statements, statement->reads_catalog ? NULL : pg->base.scope);
+    statement_cache_set_scope(pg->statements, scope);
     PgPrepared *prepared = statement_cache_find(pg->statements, statement->sql);
 
     if (prepared && prepared->stamp == stamp &&
         (prepared->exists || prepared->exchange == pg->exchanges))
         return prepared;
 
+    bool only_notes_it = scope && !prepared;
     prepared = g_new(PgPrepared, 1);
     *prepared = (PgPrepared){ .stamp = stamp,
-                              .exchange = pg->exchanges,
+                              .exchange = pg->exchanges - only_notes_it,
                               .for_one_request = pg->base.dirty };
     /* Should a pooler go unnoticed, a name can be missing, but never means another's statement. */
     g_snprintf(prepared->name, sizeof prepared->name, "%s_%u", pg->token, ++pg->statements_named);
     statement_cache_add(pg->statements, statement->sql, prepared);
-    return *added = prepared;
+    return *added = only_notes_it ? NULL : prepared;
 }
 
 static bool send_unnamed(Postgres *pg, const char *sql, int count, const PgParameters *parameters)
@@ -126,11 +132,11 @@ static bool send_statement(Postgres *pg, const Statement *statement, const PgPar
                            PgPrepared **added)
 {
     int count = (int)statement->parameter_count;
+    const PgPrepared *prepared =
+        statement->once || !pg->statements ? NULL : find_prepared(pg, statement, added);
 
-    if (statement->once || !pg->statements)
+    if (!prepared)
         return send_unnamed(pg, statement->sql, count, parameters);
-
-    const PgPrepared *prepared = find_prepared(pg, statement, added);
     return (!*added || PQsendPrepare(pg->conn, prepared->name, statement->sql, count, NULL)) &&
            PQsendQueryPrepared(pg->conn, prepared->name, count, parameters->values,
                                parameters->sizes, parameters->formats, FORMAT_TEXT);
@@ -270,6 +276,24 @@ static void append_call(Postgres *pg, PgExchange *exchange, const Call *call)
         pg->base.broken = true;
 }
 
+/*
+ * Under each tenant's search path the server would plan the guard again, which costs several times
+ * the whole write. Deferred triggers need that path back for the commit.
+ */
+static void append_guard(Postgres *pg, PgExchange *exchange, const Call *guard)
+{
+    static const Statement clear = { "SET LOCAL search_path = ''", .reads_catalog = true };
+
+    if (!pg->statements || !pg_scope_schema(pg)) {
+        append_call(pg, exchange, guard);
+        return;
+    }
+    g_autofree char *restore = pg_scope_set_path(pg);
+    append_call(pg, exchange, &(Call){ &clear });
+    append_call(pg, exchange, guard);
+    append_call(pg, exchange, &(Call){ &(Statement){ restore, .once = true } });
+}
+
 bool pg_end_exchange(Postgres *pg, const Call *guard, const char *last, Fault **fault)
 {
     g_autofree PgExchange *exchange = g_steal_pointer(&pg->open_exchange);
@@ -281,7 +305,7 @@ bool pg_end_exchange(Postgres *pg, const Call *guard, const char *last, Fault **
         send_exchange(pg, exchange, NULL, 0);
     }
     if (guard)
-        append_call(pg, exchange, guard);
+        append_guard(pg, exchange, guard);
     exchange->has_last = last != NULL;
     if (last && !pg->base.broken)
         pg->base.broken = !send_bare(pg, last);

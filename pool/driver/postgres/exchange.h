@@ -8,6 +8,6 @@ bool pg_exchange_calls(Postgres *pg, Call *calls, size_t count, size_t *done, Fa
 
 /*
  * Ends the open exchange, or a new one, with `guard` and then `last`; either may be NULL. Says
- * whether all before `last` succeeded.
+ * whether all before `last` succeeded. With a tenant's schema, the guard has no search path.
  */
 bool pg_end_exchange(Postgres *pg, const Call *guard, const char *last, Fault **fault);

@@ -64,13 +64,18 @@ static void append_literal(GString *sql, const char *text)
     g_string_append_c(sql, '\'');
 }
 
-static void hold_set(Postgres *pg, const char *set, const char *name, const char *value)
+static char *set_command(const Postgres *pg, const char *set, const char *name, const char *value)
 {
     GString *sql = g_string_new(set);
 
     sql_append_name(sql, pg->base.dialect, name);
     append_literal(g_string_append(sql, " = "), value);
-    g_ptr_array_add(pg->held, g_string_free(sql, false));
+    return g_string_free(sql, false);
+}
+
+char *pg_scope_set_path(const Postgres *pg)
+{
+    return set_command(pg, "SET LOCAL ", "search_path", pg->base.scope->schema);
 }
 
 /* Unlike a SELECT, these take no snapshot, so users' SQL can still choose its isolation level. */
@@ -79,12 +84,12 @@ static void hold_sets(Postgres *pg, const char *set)
     const TenantScope *scope = pg->base.scope;
 
     if (scope->role)
-        hold_set(pg, set, "role", scope->role);
+        g_ptr_array_add(pg->held, set_command(pg, set, "role", scope->role));
     if (scope->schema)
-        hold_set(pg, set, "search_path", scope->schema);
+        g_ptr_array_add(pg->held, set_command(pg, set, "search_path", scope->schema));
     if (scope->setting) {
         g_autofree char *name = scope_setting_name(scope);
-        hold_set(pg, set, name, scope_setting_value(scope));
+        g_ptr_array_add(pg->held, set_command(pg, set, name, scope_setting_value(scope)));
     }
     pg->scope_results_due = pg->held->len;
 }

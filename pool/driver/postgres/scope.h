@@ -9,6 +9,9 @@
 /* The one schema on the search path. NULL if there is none, or users' SQL may have changed that. */
 const char *pg_scope_schema(const Postgres *pg);
 
+/* The command that gives a transaction that search path. */
+char *pg_scope_set_path(const Postgres *pg);
+
 /* These hold the scope, if there is one: after a BEGIN, or for a statement that goes without. */
 void pg_hold_scope(Postgres *pg);
 void pg_hold_scope_alone(Postgres *pg);

@@ -16,8 +16,8 @@
     "(SELECT coalesce(sum(hashtext(concat(v.xmin, v.ctid" extra "))), 0) FROM " rows ")"
 
 /* $2 and $3 are the names that were asked for. An exact match may replace a loose one. */
-#define BASICS                                                                                     \
-    "hashtext(concat_ws(';', c.xmin, c.ctid, c.oid::regclass, n.nspname,"                          \
+#define BASICS(visibility)                                                                         \
+    "hashtext(concat_ws(';', c.xmin, c.ctid, " visibility "n.nspname,"                             \
     " CASE WHEN c.relname <> $2 THEN (SELECT count(*) FROM pg_class WHERE relname = $2) END,"      \
     " CASE WHEN $3::name NOT IN ('', n.nspname)"                                                   \
     "  THEN (SELECT oid FROM pg_namespace WHERE nspname = $3) END))"                               \
@@ -29,7 +29,8 @@
 
 /* A foreign key has triggers at both of its ends. */
 #define TRIGGERS_OF(table)                                                                         \
-    VERSIONS(", tgconstrrelid::regclass, CASE WHEN NOT tgisinternal"                               \
+    VERSIONS(", (SELECT concat(relname, '.', relnamespace) FROM pg_class"                          \
+             "  WHERE oid = tgconstrrelid), CASE WHEN NOT tgisinternal"                            \
              " THEN (SELECT concat(p.xmin, p.ctid) FROM pg_proc p WHERE p.oid = tgfoid) END",      \
              "pg_trigger v WHERE tgrelid = " table)
 
@@ -70,9 +71,23 @@ static const struct {
 };
 /* clang-format on */
 
-static void append_stamp_query(GString *sql, uint32_t flags)
+/*
+ * A tenant's schema is the whole search path, so its name tells whether the table is visible. The
+ * stamp is then the same under any path.
+ */
+static bool ignores_path(const Postgres *pg)
 {
-    g_string_append(sql, "SELECT " BASICS);
+    return pg->base.scope && pg->base.scope->schema;
+}
+
+static const char *select_basics(const Postgres *pg)
+{
+    return ignores_path(pg) ? "SELECT " BASICS("") : "SELECT " BASICS("c.oid::regclass, ");
+}
+
+static void append_stamp_query(GString *sql, const Postgres *pg, uint32_t flags)
+{
+    g_string_append(sql, select_basics(pg));
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         if (flags & 1U << i)
             g_string_append_printf(sql, " + %s", parts[i].sum);
@@ -86,7 +101,7 @@ static Rows *query_catalog(Postgres *pg, const char *sql, const char *shape, con
     g_autofree char *oid = g_strdup_printf("%u", table->native_id);
     const char *parameters[] = { oid, table->asked_name, table->asked_schema, NULL };
 
-    return pg_query(pg, sql, shape, parameters, fault);
+    return (ignores_path(pg) ? pg_query_any_path : pg_query)(pg, sql, shape, parameters, fault);
 }
 
 /* A table that is gone has no row. */
@@ -116,7 +131,7 @@ bool pg_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault
         return false;
 
     g_autoptr(GString) sql = g_string_new(NULL);
-    append_stamp_query(sql, table->native_flags);
+    append_stamp_query(sql, postgres_of(connection), table->native_flags);
     g_autoptr(Rows) rows = query_catalog(postgres_of(connection), sql->str, "x", table, fault);
     if (!rows)
         return false;
@@ -133,7 +148,7 @@ bool pg_commit_if_unchanged(Connection *connection, const Table *table, Fault **
     }
 
     g_autoptr(GString) sql = g_string_new("SELECT (CASE WHEN (");
-    append_stamp_query(sql, table->native_flags);
+    append_stamp_query(sql, postgres_of(connection), table->native_flags);
     g_string_append(sql, ") = $4 THEN '0' ELSE 'the table has changed, so Penstock writes again'"
                          " END)::int");
 
@@ -141,14 +156,16 @@ bool pg_commit_if_unchanged(Connection *connection, const Table *table, Fault **
     g_autofree char *stamp = g_strdup_printf("%" PRId64, (int64_t)table->stamp);
     const Cell cells[] = { cell_of(TYPE_TEXT, oid), cell_of(TYPE_TEXT, table->asked_name),
                            cell_of(TYPE_TEXT, table->asked_schema), cell_of(TYPE_TEXT, stamp) };
-    Statement guard = { .sql = sql->str, .parameter_count = G_N_ELEMENTS(cells) };
+    Statement guard = { .sql = sql->str,
+                        .parameter_count = G_N_ELEMENTS(cells),
+                        .reads_catalog = true };
     return pg_commit_after(postgres_of(connection), &(Call){ &guard, cells }, fault);
 }
 
 /* In one statement, so that the stamp has exactly the parts that the flags name. */
 bool pg_read_first_stamp(Postgres *pg, Table *table, Fault **fault)
 {
-    g_autoptr(GString) sql = g_string_new("SELECT " BASICS);
+    g_autoptr(GString) sql = g_string_new(select_basics(pg));
 
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         g_string_append_printf(sql, " + CASE WHEN %s THEN %s ELSE 0 END", parts[i].applies,
