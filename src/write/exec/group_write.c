@@ -17,6 +17,7 @@ enum {
     GROUP_LOCK_TIMEOUT = 50 * G_TIME_SPAN_MILLISECOND,
     /* With more bad members than this allows for, running alone is faster. */
     MOST_GROUP_ATTEMPTS = 8,
+    MEMBERS_IN_A_SLICE = 128,
 };
 
 typedef struct {
@@ -196,6 +197,24 @@ static bool write_and_commit(GroupWrite *group, Fault **fault)
     return transaction_commit(job, true, fault);
 }
 
+/* A long group is sent bit by bit, so that the server works on one while the next is planned. */
+static bool write_in_slices(const GroupWrite *group, Planner *planner, Fault **fault)
+{
+    g_autoptr(Writer) writer = writer_new(group->job);
+    GroupWrite slice = *group;
+
+    for (size_t done = 0; done < group->count; done += slice.count) {
+        slice.requests = group->requests + done;
+        slice.count = MIN(group->count - done, MEMBERS_IN_A_SLICE);
+        batch_clear(slice.batch);
+        if (!plan_all(&slice, planner, fault) || !transaction_open(group->job, fault) ||
+            !writer_write(writer, batch_row(slice.batch, 0), slice.batch->rows->len, fault))
+            return false;
+        fill_results(&slice);
+    }
+    return transaction_commit(group->job, true, fault);
+}
+
 static GroupWriteResult attempt_group_write(GroupWrite *group, Fault **fault)
 {
     Job *job = group->job;
@@ -216,9 +235,10 @@ static GroupWriteResult attempt_group_write(GroupWrite *group, Fault **fault)
     if (table->has_triggers || table->has_deferrable_constraints || table->is_view ||
         table->nontransactional)
         return GROUP_WRITE_UNFIT;
-    if (!plan_all(group, planner, fault) || !write_and_commit(group, fault))
-        return GROUP_WRITE_FAILED;
-    return GROUP_WRITE_DONE;
+    bool written = job->scope == SCOPE_CLIENT
+                       ? write_in_slices(group, planner, fault)
+                       : plan_all(group, planner, fault) && write_and_commit(group, fault);
+    return written ? GROUP_WRITE_DONE : GROUP_WRITE_FAILED;
 }
 
 static GroupWriteResult run_attempt(GroupWrite *group, Connection *connection, SchemaCache *cache)
