@@ -23,7 +23,7 @@ typedef struct {
 
 /* Takes the socket and the peer. The connection frees itself once it has ended. */
 void http_connection_open(HttpConnections *all, const ClientSocket *socket, const Peer *peer);
-void http_connection_close(void *connection);
+void http_connection_close(void *data);
 
 /* Sends what is ready and there is room for, begins no other request, and closes. */
 void http_connection_finish(HttpConnection *connection);

@@ -35,7 +35,8 @@ RequestReader *request_reader_new(const Peer *peer)
 {
     RequestReader *reader = g_new(RequestReader, 1);
 
-    *reader = (RequestReader){ .texts = g_string_sized_new(255), .chunk_end = "", .head.peer = peer };
+    *reader =
+        (RequestReader){ .texts = g_string_sized_new(255), .chunk_end = "", .head.peer = peer };
     http_parser_init(&reader->parser, HTTP_REQUEST);
     reader->parser.data = reader;
     return reader;
@@ -108,22 +109,22 @@ static bool is_word(Span text, const char *word)
 typedef struct {
     const char *name;
     const char *value;
-} HeaderSearch;
+} HeaderLookup;
 
 static void match_header(void *data, Span name, Span value)
 {
-    HeaderSearch *search = data;
+    HeaderLookup *lookup = data;
 
-    if (!search->value && is_word(name, search->name))
-        search->value = value.data;
+    if (!lookup->value && is_word(name, lookup->name))
+        lookup->value = value.data;
 }
 
 const char *request_reader_header(const RequestReader *reader, const char *name)
 {
-    HeaderSearch search = { name };
+    HeaderLookup lookup = { name };
 
-    visit_headers(reader, match_header, &search);
-    return search.value;
+    visit_headers(reader, match_header, &lookup);
+    return lookup.value;
 }
 
 static void end_text(RequestReader *reader)
@@ -307,7 +308,8 @@ HttpRefusal request_reader_refusal(const RequestReader *reader)
         return (HttpRefusal){ HTTP_STATUS_BAD_REQUEST, FAULT_BAD_REQUEST,
                               reader->flaw ? reader->flaw : http_errno_description(error) };
     if (reader->part == IN_TARGET)
-        return (HttpRefusal){ HTTP_STATUS_URI_TOO_LONG, FAULT_TOO_LARGE, "its URL is longer than max_header" };
+        return (HttpRefusal){ HTTP_STATUS_URI_TOO_LONG, FAULT_TOO_LARGE,
+                              "its URL is longer than max_header" };
     return (HttpRefusal){ HTTP_STATUS_REQUEST_HEADER_FIELDS_TOO_LARGE, FAULT_TOO_LARGE,
                           "its line and headers are longer than max_header" };
 }

@@ -40,7 +40,7 @@ typedef struct {
     bool expects_continue;
     bool keeps_alive;
     bool closes_by_default; /* as in HTTP/1.0 */
-    bool wants_no_body; /* in the response */
+    bool wants_no_body;     /* in the response */
 } HttpFraming;
 
 /* The rest is for use after PIECE_HEADERS. */

@@ -16,7 +16,7 @@ pytestmark = [pytest.mark.threads, pytest.mark.engines("sqlite")]
 TOKEN = "0123456789abcdef0123"
 RECORDS = "/v1/records?database.name=acme&table=t"
 CHUNKED = "Transfer-Encoding: chunked\r\n"
-COUNT_TO = "with recursive n(i) as (select 1 union all select i + 1 from n limit {}) select i from n"
+COUNT_TO = "with n(i) as (select 1 union all select i + 1 from n limit {}) select i from n"
 
 
 class Wire:
@@ -146,7 +146,8 @@ def test_keep_alive(db, wire, version, asked, answered):
 
 @unix_only
 def test_parameters_are_decoded(wire):
-    wire.send(request("/v1/%71uery?&database%2ename=acme&&sql.args.1.value=ü+%2B%zz=#?%", "select ? a"))
+    wire.send(request("/v1/%71uery?&database%2ename=acme&&sql.args.1.value=ü+%2B%zz=#?%",
+                      "select ? a"))
     assert json.loads(wire.response()[2]) == {"a": "ü +%zz=#?%"}
 
 

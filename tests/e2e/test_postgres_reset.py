@@ -5,7 +5,8 @@ import pytest
 pytestmark = pytest.mark.engines("postgres")
 
 STATE = """
-    select pg_backend_pid() as pid, current_user, session_user, current_setting('search_path') as path,
+    select pg_backend_pid() as pid, current_user, session_user,
+        current_setting('search_path') as path,
         current_setting('datestyle') as dates, current_setting('extra_float_digits') as digits,
         current_setting('work_mem') as memory, current_setting('lock_timeout') as lock_timeout,
         current_setting('statement_timeout') as statement_timeout,
