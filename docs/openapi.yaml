@@ -443,6 +443,17 @@ paths:
           description: How far it has got, or why its rows were cut short
           content: {application/json: {schema: {$ref: "#/components/schemas/Progress"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/databases/{pattern}:
+    get:
+      operationId: listDatabases
+      summary: The databases that a name or pattern stands for
+      parameters:
+        - {name: pattern, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: All of those that the client may use
+          content: {application/json: {schema: {$ref: "#/components/schemas/Databases"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/pools:
     get:
       operationId: listPools
@@ -594,7 +605,8 @@ components:
                  unknown_table, unknown_transaction, too_large, nontransactional, sql_error,
                  key_reused, fenced, key_expired, queue_damaged, queue_full,
                  bad_input, bad_value, unmatched_field, unmatched_column,
-                 missing_key, no_match, constraint, pool_exhausted, unavailable, timeout,
+                 missing_key, no_match, constraint, pool_exhausted, rate_limited,
+                 unavailable, timeout,
                  deadlock, commit_unknown]
         message: {type: string}
         hint: {type: string}
@@ -683,6 +695,14 @@ components:
         outcome: {$ref: "#/components/schemas/Outcome"}
         database: {type: string}
         tables: {$ref: "#/components/schemas/Names"}
+        tenant_column: {type: string, description: "its name, if the pool has one"}
+    Databases:
+      type: object
+      required: [outcome, databases]
+      properties:
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        databases: {$ref: "#/components/schemas/Names"}
+        warnings: {type: array, items: {type: string}}
     Table:
       type: object
       required: [outcome, name, sql_name, is_view, primary_key, unique_keys, parents, columns]

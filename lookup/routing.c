@@ -67,6 +67,19 @@ GStrv routing_aliases(const Routing *routing, const char *name)
     return g_strv_builder_end(aliases);
 }
 
+GStrv routing_alias_targets(const Routing *routing, const char *pattern)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, routing->aliases);
+    for (void *alias, *target_name; g_hash_table_iter_next(&each, &alias, &target_name);) {
+        if (database_name_matches(pattern, alias, NULL))
+            g_strv_builder_add(names, target_name);
+    }
+    return g_strv_builder_end(names);
+}
+
 const void *routing_find(const Routing *routing, const DatabaseName *name)
 {
     const void *target = g_hash_table_lookup(routing->targets, name->text);

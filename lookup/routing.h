@@ -21,5 +21,8 @@ void routing_follow_alias(const Routing *routing, DatabaseName *name);
 /* The aliases of the name, in no order. */
 GStrv routing_aliases(const Routing *routing, const char *name);
 
+/* What the aliases that match a pattern stand for, in no order. */
+GStrv routing_alias_targets(const Routing *routing, const char *pattern);
+
 /* NULL if nothing serves the name. Of two patterns of one length, the first added wins. */
 const void *routing_find(const Routing *routing, const DatabaseName *name);

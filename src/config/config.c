@@ -403,6 +403,11 @@ GStrv config_aliases(const Config *config, const char *name)
     return routing_aliases(config->routing, name);
 }
 
+GStrv config_alias_targets(const Config *config, const char *pattern)
+{
+    return routing_alias_targets(config->routing, pattern);
+}
+
 const PoolConfig *config_pool(const Config *config, const DatabaseName *name, Fault **fault)
 {
     if (!check_served(config, name, fault))

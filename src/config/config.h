@@ -68,6 +68,8 @@ typedef struct {
     GTimeSpan max_unused;
     MissingDatabase missing_database;
     bool merge_commits;
+    int64_t max_rate;
+    int64_t max_body;
 
     const char *directory; /* the pool that lists its pattern's names, or NULL */
     const char *directory_query;
@@ -153,6 +155,9 @@ bool config_resolve(const Config *config, const char *name, DatabaseName *resolv
 
 /* Those that stand for a resolved name. */
 GStrv config_aliases(const Config *config, const char *name);
+
+/* The resolved names of the aliases that match a pattern. */
+GStrv config_alias_targets(const Config *config, const char *pattern);
 
 /*
  * A reference to the settings of a resolved name. Fails with FAULT_UNKNOWN_DATABASE, or with

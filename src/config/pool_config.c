@@ -51,6 +51,10 @@ const Option tenant_options[] = {
       "the outcome when the database does not exist", CHOICES("fail", "retry") },
     { "merge_commits", OPTION_BOOLEAN, AT(merge_commits), "true",
       "let small concurrent requests share a transaction" },
+    { "max_rate", OPTION_INTEGER, AT(max_rate), "-1", "records a second that a tenant may write",
+      .minimum = NO_LIMIT },
+    { "max_body", OPTION_SIZE, AT(max_body), "-1",
+      "a tenant's largest body, if that is less than the server's" },
     { "directory", OPTION_TEXT, AT(directory), NULL, "the pool that lists a pattern's tenants" },
     { "directory_query", OPTION_TEXT, AT(directory_query), NULL,
       "a query for each one's name, and for ${row.COLUMN}" },
@@ -108,6 +112,11 @@ static bool apply_layer(PoolConfig *config, const IniSection *section, const Con
         fault_set(fault, FAULT_BAD_CONFIG, "%s describes one request, and has no default", name);
         return section_blame(section, name, context, fault);
     }
+    if (config->max_rate == 0) {
+        fault_set(fault, FAULT_BAD_CONFIG, "max_rate = 0 would let nothing be written");
+        fault_hint(fault, "write -1 for no limit, or pause the pool");
+        return section_blame(section, "max_rate", context, fault);
+    }
     if (config->pool.max_total == 0 || config->pool.max_shared == 0) {
         const char *name = config->pool.max_total == 0 ? "max_total" : "max_shared";
         fault_set(fault, FAULT_BAD_CONFIG, "%s = 0 would lend nothing", name);
@@ -149,6 +158,8 @@ static const char *digest_setup(const PoolConfig *pool, const Url *url,
     const char *const scope[] = { pool->scope.schema, pool->scope.role, pool->scope.setting };
     for (size_t i = 0; i < G_N_ELEMENTS(scope) && !scope_is_empty(&pool->scope); i++)
         digest_text(checksum, scope[i] ? scope[i] : "");
+    if (pool->database.tenant_column)
+        digest_text(checksum, pool->database.tenant_column);
     return g_string_chunk_insert_len(context->strings, g_checksum_get_string(checksum),
                                      SETUP_DIGITS);
 }
@@ -201,6 +212,8 @@ static bool fill_pool_config(PoolConfig *config, const PoolSection *pool_section
         !apply_layer(config, pool_section->section, context, fault))
         return false;
 
+    /* Two of a pattern's names may lead to one database, whatever its samples do. */
+    config->has_own_database &= !config->database.tenant_column;
     if (!config->database.schemas &&
         (context->match || pool_section->is_shared || config->scope.schema))
         config->database.schemas = own_schemas(&config->write, context);

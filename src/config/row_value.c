@@ -179,7 +179,7 @@ bool row_gives_null(const Option *option, const char *text, const ConfigContext 
 /* No one sample is a valid size, choice and time zone, so those are checked with real rows. */
 bool row_sample_is_unfit(const Option *option, const char *text, const ConfigContext *context)
 {
-    if (!context->row_sample || !strstr(text, ROW_OPENING))
+    if (!context->row_sample || !strstr(text, ROW_OPENING) || is_among(option, "tenant_column"))
         return false;
     return option->type != OPTION_TEXT || option_find(write_options, option->name) ||
            option_find(database_options, option->name);

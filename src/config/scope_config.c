@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pool/driver/scope.h"
+#include "src/write/plan/tenant_column.h"
 
 #define AT(field) offsetof(TenantScope, field)
 
@@ -90,6 +91,18 @@ static const char *make_share_key(const PoolConfig *config, const Url *url,
     return g_string_chunk_insert(context->strings, digest);
 }
 
+static bool check_column(const char *setting, const char *written, Fault **fault)
+{
+    /* One that is empty once it is filled in would give the tenant every row. */
+    return (!setting && !(written && *written)) ||
+           tenant_column_check_setting(setting ? setting : "", fault);
+}
+
+static bool is_in_memory(const Url *url)
+{
+    return url_is_file(url) && g_str_equal(url->database, ":memory:");
+}
+
 const char *scope_config_finish(PoolConfig *config, const PoolSection *pool_section, const Url *url,
                                 const ConfigContext *context, Fault **fault)
 {
@@ -98,7 +111,10 @@ const char *scope_config_finish(PoolConfig *config, const PoolSection *pool_sect
         if (!check_part(config, option, written, url->driver, fault))
             return option->name;
     }
-    if (!scope_is_empty(&config->scope))
+    const char *column = config->database.tenant_column;
+    if (!check_column(column, written_value(pool_section, "tenant_column"), fault))
+        return "tenant_column";
+    if (!scope_is_empty(&config->scope) || (column && !is_in_memory(url)))
         config->share_key = make_share_key(config, url, context);
     return NULL;
 }

@@ -30,6 +30,7 @@ static const struct {
     [FAULT_CONSTRAINT] = { "constraint", BLAME_DATA },
     [FAULT_POOL_EXHAUSTED] = { "pool_exhausted", BLAME_CIRCUMSTANCE },
     [FAULT_QUEUE_FULL] = { "queue_full", BLAME_CIRCUMSTANCE },
+    [FAULT_RATE_LIMITED] = { "rate_limited", BLAME_CIRCUMSTANCE },
     [FAULT_UNAVAILABLE] = { "unavailable", BLAME_CIRCUMSTANCE },
     [FAULT_TIMEOUT] = { "timeout", BLAME_CIRCUMSTANCE },
     [FAULT_DEADLOCK] = { "deadlock", BLAME_CIRCUMSTANCE },

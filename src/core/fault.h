@@ -38,6 +38,7 @@ typedef enum {
 
     FAULT_POOL_EXHAUSTED,
     FAULT_QUEUE_FULL,
+    FAULT_RATE_LIMITED,
     FAULT_UNAVAILABLE,
     FAULT_TIMEOUT,
     FAULT_DEADLOCK,
@@ -58,6 +59,7 @@ typedef struct {
     char sqlstate[6];
     int64_t record;        /* from 1; 0 if unknown */
     int64_t line;          /* likewise */
+    int64_t retry_after;   /* seconds before which it would fail again; 0 if unknown */
     bool duplicate_key;    /* a constraint fault that a unique index raised */
     bool deferred;         /* rows sent earlier were bad: see Bulk.may_defer */
     bool partial_rollback; /* the rollback that followed left rows written */

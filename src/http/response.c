@@ -1,5 +1,7 @@
 #include "src/http/response.h"
 
+#include <inttypes.h>
+
 #include "src/record/xlsx/writer.h"
 
 enum {
@@ -56,6 +58,9 @@ static unsigned status_of(const HttpCall *call, const RequestReply *reply)
 static void respond(const HttpCall *call, const char *content_type, const RequestReply *reply)
 {
     unsigned status = status_of(call, reply);
+    char seconds[sizeof "9223372036854775807"] = "1";
+    if (reply->fault && reply->fault->retry_after > 0)
+        g_snprintf(seconds, sizeof seconds, "%" PRId64, reply->fault->retry_after);
     HttpResponse response = {
         .status = status,
         .headers = {
@@ -63,7 +68,7 @@ static void respond(const HttpCall *call, const char *content_type, const Reques
             { "X-Request-Id", request_admission(call->request)->spec.id },
             { "WWW-Authenticate", status == STATUS_UNAUTHORIZED ? "Bearer" : NULL },
             { "Allow", status == STATUS_WRONG_METHOD ? call->route->method : NULL },
-            { "Retry-After", status == STATUS_UNAVAILABLE ? "1" : NULL },
+            { "Retry-After", status == STATUS_UNAVAILABLE ? seconds : NULL },
         },
         .text = reply->text,
         .read = request_read,

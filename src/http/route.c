@@ -20,6 +20,7 @@ static const Route routes[] = {
     { "POST", "/v1/transactions/*/commit", &operations[OPERATION_COMMIT] },
     { "POST", "/v1/transactions/*/rollback", &operations[OPERATION_ROLLBACK] },
     { "GET", "/v1/requests/*", &operations[OPERATION_PROGRESS] },
+    { "GET", "/v1/databases/*", &operations[OPERATION_DATABASES] },
     { "GET", "/v1/pools", &operations[OPERATION_POOLS] },
     { "POST", "/v1/pools/*/pause", &operations[OPERATION_PAUSE] },
     { "POST", "/v1/pools/*/resume", &operations[OPERATION_RESUME] },

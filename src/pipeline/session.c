@@ -77,6 +77,7 @@ static bool may_have_taken_effect(const Attempt *attempt)
     case OPERATION_LEDGER:
     case OPERATION_BEGIN:
     case OPERATION_PROGRESS:
+    case OPERATION_DATABASES:
     case OPERATION_POOLS:
     case OPERATION_POOL:
         return false;

@@ -12,9 +12,22 @@ SessionRequest *session_request_in(const SessionScope *scope, OperationId operat
     return request;
 }
 
+/* A tenant's max_rate slows a pipeline down, and does not stop it halfway. */
+static Reply *send_within_rate(const SessionRequest *request)
+{
+    static const GTimeSpan PAUSE = 250 * G_TIME_SPAN_MILLISECOND;
+
+    for (;; g_usleep(PAUSE)) {
+        g_autoptr(Reply) reply = session_send(request);
+        const Fault *fault = reply_fault(reply);
+        if (!fault || fault->code != FAULT_RATE_LIMITED || !session_request_tick(request, 0))
+            return g_steal_pointer(&reply);
+    }
+}
+
 Reply *session_call(const SessionRequest *request, Fault **fault)
 {
-    g_autoptr(Reply) reply = session_send(request);
+    g_autoptr(Reply) reply = send_within_rate(request);
     Outcome outcome = reply_outcome(reply);
     if (outcome == OUTCOME_SUCCESS)
         return g_steal_pointer(&reply);

@@ -75,6 +75,17 @@ bool access_require(const ClientConfig *client, unsigned permissions, const char
                       permission_names[g_bit_nth_lsf(permissions, -1)]);
 }
 
+bool access_require_own_sql(const ClientConfig *client, const PoolConfig *pool, Fault **fault)
+{
+    if (!pool->database.tenant_column || (client && client->trusted_sql))
+        return true;
+    fault_set(fault, FAULT_FORBIDDEN,
+              "database \"%s\" has a tenant_column, so SQL on it could reach every tenant's rows",
+              pool->name);
+    return fault_hint(fault,
+                      "use a pool without tenant_column, or a client with trusted_sql = true");
+}
+
 bool access_allows_database(const ClientConfig *client, const char *database)
 {
     return !client || client_config_may_use(client, database);

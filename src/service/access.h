@@ -22,6 +22,9 @@ bool access_allows(const ClientConfig *client, unsigned permissions);
 bool access_require(const ClientConfig *client, unsigned permissions, const char *purpose,
                     Fault **fault);
 
+/* Whether the client may run SQL of its own there. Nothing keeps SQL to a tenant_column's rows. */
+bool access_require_own_sql(const ClientConfig *client, const PoolConfig *pool, Fault **fault);
+
 /* `database` is a name from config_resolve. */
 bool access_allows_database(const ClientConfig *client, const char *database);
 bool access_require_database(const ClientConfig *client, const char *database, Fault **fault);

@@ -266,6 +266,10 @@ static void prepare_for_body(Admission *admission, WriteRequest *write)
     admission->limits.spool_space = &admission->spool_space;
     if (service->is_local)
         admission->limits.max_body = NO_LIMIT;
+    /* As unsigned numbers, so that NO_LIMIT is the larger. */
+    if (admission->tenant &&
+        (uint64_t)admission->pool->max_body < (uint64_t)admission->limits.max_body)
+        admission->limits.max_body = admission->pool->max_body;
 
     write->spool_space = &admission->spool_space;
     write->limits = &admission->limits;

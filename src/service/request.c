@@ -5,6 +5,7 @@
 #include "src/service/body_buffer.h"
 #include "src/service/client_transaction.h"
 #include "src/service/metrics.h"
+#include "src/service/quota.h"
 #include "src/service/reply_body.h"
 #include "src/service/request_log.h"
 #include "src/service/request_private.h"
@@ -34,6 +35,7 @@ struct Request {
     NameWait *name_wait; /* while its pending admission cannot resume */
     BodyBuffer body;     /* has a spool only if the body is wanted, and comes in pieces */
     int64_t body_size;
+    int64_t reserved_records; /* of its tenant's max_rate */
     SpoolSource body_source;
     WriteRequest write;
 
@@ -115,6 +117,11 @@ const Admission *request_admission(const Request *request)
     return &request->admission;
 }
 
+const RequestTimes *request_times(const Request *request)
+{
+    return &request->times;
+}
+
 WriteRequest *request_write(Request *request)
 {
     return &request->write;
@@ -165,6 +172,11 @@ static void open_body(Request *request)
         request->body_size = source_size(request->write.source).bytes;
 }
 
+static uint64_t sent_size(const Request *request)
+{
+    return MAX(request->admission.spec.declared_size, (uint64_t)request->body_size);
+}
+
 static bool prepare_operation(Request *request, Fault **fault)
 {
     const Admission *admission = &request->admission;
@@ -173,8 +185,8 @@ static bool prepare_operation(Request *request, Fault **fault)
     if (spec->operation->prepare && !admission_is_pending(admission) &&
         !spec->operation->prepare(admission, &request->write, fault))
         return false;
-    uint64_t size = MAX(spec->declared_size, (uint64_t)request->body_size);
-    return admission_check_size(admission, &request->write, size, fault);
+    return admission_check_size(admission, &request->write, sent_size(request), fault) &&
+           quota_check(admission, fault);
 }
 
 /* Does nothing unless the admission is pending, and its wait is over. */
@@ -198,7 +210,9 @@ static void run_when_admitted(Request *request)
 
     if (request->name_wait)
         request_wait(request, withdraw_from_name_wait, NULL);
-    else if (resume_admission(request, &fault))
+    else if (resume_admission(request, &fault) &&
+             quota_reserve(&request->admission, sent_size(request), &request->reserved_records,
+                           &fault))
         request->admission.spec.operation->run(request);
     else
         request_finish(request, fault);
@@ -468,6 +482,7 @@ void request_finish(Request *request, Fault *taken)
         set_fault(request, taken);
     set_state(request, REQUEST_FINISHED);
     g_clear_pointer(&request->name_wait, name_wait_cancel);
+    quota_settle(admission, sent_size(request), request->reserved_records, result);
     drop_body(request);
     if (was_streaming && result->fault)
         stream_failures_add(&admission->service->stream_failures, admission->client_name,

@@ -4,10 +4,13 @@
  */
 #pragma once
 
+#include "src/service/metrics.h"
 #include "src/service/request.h"
 
 Request *request_ref(Request *request);
 void request_unref(Request *request);
+
+const RequestTimes *request_times(const Request *request);
 
 /* Every operation has its database options and its result here, whether or not it writes. */
 WriteRequest *request_write(Request *request);

@@ -14,6 +14,7 @@ struct Tenant {
     SchemaCache *schema_cache; /* or NULL */
     GList schema_lru_link;
     SpoolSpace spool;
+    RateLimit rate_limit;
     Fault *row_fault;
     bool paused_by_request;
     GSList *pause_watchers; /* of struct event */
@@ -206,6 +207,11 @@ const PoolConfig *tenant_config(const Tenant *tenant)
 bool tenant_is_known_to_exist(const Tenant *tenant)
 {
     return tenant->database_exists;
+}
+
+RateLimit *tenant_rate_limit(Tenant *tenant)
+{
+    return &tenant->rate_limit;
 }
 
 SpoolSpace *tenant_spool_space(Tenant *tenant)

@@ -24,6 +24,8 @@ const Option database_options[] = {
     { "ledger_table", OPTION_TEXT, AT(ledger_table), "penstock_ledger",
       "the table that remembers idempotency keys" },
     { "ledger_keep", OPTION_DURATION, AT(ledger_keep), "7 days", "how long a key is remembered" },
+    { "tenant_column", OPTION_TEXT, AT(tenant_column), NULL,
+      "COLUMN=VALUE that marks the tenant's rows, in tables that tenants share" },
     { NULL },
 };
 
@@ -53,6 +55,7 @@ static void schema_cache_clear(void *data)
     g_free((char *)cache->settings.schemas);
     g_free((char *)cache->settings.database_time_zone);
     g_free((char *)cache->settings.ledger_table);
+    g_free((char *)cache->settings.tenant_column);
     g_clear_pointer(&cache->entries, g_hash_table_unref);
     pthread_mutex_destroy(&cache->lock);
 }
@@ -64,6 +67,7 @@ SchemaCache *schema_cache_new(const DatabaseSettings *settings)
     cache->settings.schemas = g_strdup(settings->schemas);
     cache->settings.database_time_zone = g_strdup(settings->database_time_zone);
     cache->settings.ledger_table = g_strdup(settings->ledger_table);
+    cache->settings.tenant_column = g_strdup(settings->tenant_column);
     pthread_mutex_init(&cache->lock, NULL);
     return cache;
 }

@@ -11,6 +11,7 @@ typedef struct {
     bool allow_nontransactional;
     const char *ledger_table;
     GTimeSpan ledger_keep;
+    const char *tenant_column; /* COLUMN=VALUE, or NULL */
 } DatabaseSettings;
 
 extern const Option database_options[];

@@ -97,8 +97,9 @@ static Fault *describe_error(const PGresult *error, const Statement *statement)
 {
     const char *sqlstate = field(error, PG_DIAG_SQLSTATE);
     const char *hint = field(error, PG_DIAG_MESSAGE_HINT);
-    /* The detail of these is the whole row, which a client that may only write must not see. */
-    bool shows_row = g_strv_contains((const char *[]){ "23502", "23514", "44000", NULL }, sqlstate);
+    /* The detail of these is a row's values, which a client that may only write must not see. */
+    bool shows_row =
+        g_strv_contains((const char *[]){ "23502", "23514", "23P01", "44000", NULL }, sqlstate);
     const char *detail = shows_row ? "" : field(error, PG_DIAG_MESSAGE_DETAIL);
     Fault *fault = fault_new(classify(error), "%.*s%s%.*s", MAX_PART_BYTES,
                              field(error, PG_DIAG_MESSAGE_PRIMARY), *detail ? ": " : "",

@@ -5,6 +5,8 @@
 
 #include "src/cli/cmd/statement.h"
 #include "src/cli/cmd/write_command.h"
+#include "src/cli/fan_out/fan_out.h"
+#include "src/cli/fan_out/merged_rows.h"
 #include "src/cli/output/formula_counter.h"
 #include "src/cli/output/rows.h"
 #include "src/cli/output/staged_file.h"
@@ -35,6 +37,7 @@ static const Option query_flags[] = {
 typedef struct {
     FILE *stream;
     FormulaCounter *formulas; /* or NULL */
+    bool has_failed;
     bool reader_has_left;
 } RowOutput;
 
@@ -46,6 +49,7 @@ static bool print_rows(void *context, Span bytes, Fault **fault)
     if (fwrite(bytes.data, 1, bytes.size, output->stream) == bytes.size &&
         fflush(output->stream) == 0)
         return true;
+    output->has_failed = true;
     output->reader_has_left = errno == EPIPE;
     const char *cause = g_strerror(errno);
     return fault_set(fault, FAULT_BAD_REQUEST, "cannot write the rows: %s", cause);
@@ -83,15 +87,73 @@ static const char *read_flags(const Arguments *arguments, QueryFlags *flags)
     return NULL;
 }
 
-static ExitStatus show_table(SessionRequest *request)
+/* One query, of one database or of several. */
+typedef struct {
+    const Arguments *arguments;
+    SessionRequest *request;
+    RowFormat format;
+    const RowOutput *output; /* NULL if the rows are kept for a table */
+    MergedRows *merged;
+} QueryRun;
+
+static bool take_header(const QueryRun *run, const char *database, Fault **fault)
+{
+    g_autoptr(SessionRequest) request = fan_out_request_for(run->request, database);
+    option_values_set(request->options, "describe", "true");
+    g_autoptr(TableDescription) result = table_description_new(session_call(request, fault));
+    return result && merged_rows_set_header(run->merged, result, fault);
+}
+
+static bool merge_result(void *context, const FanOutResult *result, Fault **fault)
+{
+    const QueryRun *run = context;
+
+    if (merged_rows_need_header(run->merged) && !take_header(run, result->database, fault))
+        return false;
+    if (merged_rows_add(run->merged, result->database, result->rows, fault))
+        return true;
+    if (run->output && run->output->reader_has_left)
+        fault_clear(fault);
+    return !*fault;
+}
+
+static ExitStatus query_each(QueryRun *run, RowReceiver receiver)
+{
+    WriteOptions spelling;
+    arguments_fill(run->arguments, write_options, &spelling);
+    g_autoptr(MergedRows) merged = run->merged = merged_rows_new(run->format, &spelling, receiver);
+    FanOutTask task = { run->request, false, merge_result, run,
+                        run->output ? &run->output->has_failed : NULL };
+    g_autoptr(Fault) fault = NULL;
+
+    ExitStatus status = fan_out_run(run->arguments, &task);
+    if (status == STATUS_FAILURE || merged_rows_finish(merged, &fault))
+        return status;
+    return command_fail(STATUS_FAILURE, fault);
+}
+
+static ExitStatus fetch_rows(QueryRun *run, RowLayout layout, RowReceiver receiver)
+{
+    run->format = layout == LAYOUT_CSV ? ROWS_CSV : layout == LAYOUT_XLSX ? ROWS_XLSX : ROWS_JSON;
+    if (fan_out_applies(arguments_operand(run->arguments, 0)))
+        return query_each(run, receiver);
+
+    run->request->receiver = receiver;
+    if (layout != LAYOUT_TABLE)
+        option_values_set(run->request->options, "format", layout_names[layout]);
+    g_autoptr(Reply) reply = session_send(run->request);
+    if (run->output && run->output->reader_has_left) /* as head does; that needs no message */
+        return STATUS_FAILURE;
+    return summary_print_reply(reply, false);
+}
+
+static ExitStatus show_table(QueryRun *run)
 {
     g_autoptr(Fault) fault = NULL;
     g_autoptr(Spool) rows = spool_new(&unlimited_spool_space);
-    request->receiver = rows_into_spool(rows);
 
-    g_autoptr(Reply) reply = session_send(request);
-    ExitStatus status = summary_print_reply(reply, false);
-    if (status != STATUS_SUCCESS)
+    ExitStatus status = fetch_rows(run, LAYOUT_TABLE, rows_into_spool(rows));
+    if (status != STATUS_SUCCESS && status != STATUS_PARTIAL)
         return status;
     if (spool_size(rows) == 0)
         puts("no rows");
@@ -108,29 +170,28 @@ static void report_formulas(int64_t count)
     say_hint("--formulas raw leaves such text as it is, and so does --format xlsx");
 }
 
-static ExitStatus stream_rows(SessionRequest *request, RowLayout layout, FILE *stream)
+static ExitStatus stream_rows(QueryRun *run, RowLayout layout, FILE *stream)
 {
-    bool is_raw = g_strcmp0(option_values_get(request->options, "formulas"), "raw") == 0;
+    bool is_raw = g_strcmp0(arguments_value(run->arguments, "formulas"), "raw") == 0;
     RowOutput output = { stream, layout == LAYOUT_CSV && !is_raw ? formula_counter_new() : NULL };
-    request->receiver = (RowReceiver){ print_rows, &output };
-    option_values_set(request->options, "format", layout_names[layout]);
+    run->output = &output;
+    ExitStatus status = fetch_rows(run, layout, (RowReceiver){ print_rows, &output });
+    run->output = NULL;
 
-    g_autoptr(Reply) reply = session_send(request);
     int64_t formula_count = output.formulas ? formula_counter_finish(output.formulas) : 0;
-    if (output.reader_has_left) /* as head does; that needs no message */
-        return STATUS_FAILURE;
-    report_formulas(formula_count);
-    return summary_print_reply(reply, false);
+    if (!output.reader_has_left)
+        report_formulas(formula_count);
+    return status;
 }
 
-static ExitStatus save_rows(SessionRequest *request, const QueryFlags *flags)
+static ExitStatus save_rows(QueryRun *run, const QueryFlags *flags)
 {
     g_autoptr(Fault) fault = NULL;
     g_autoptr(StagedFile) file = staged_file_open(flags->path, &fault);
     if (!file)
         return command_fail(STATUS_FAILURE, fault);
 
-    ExitStatus status = stream_rows(request, flags->layout, staged_file_stream(file));
+    ExitStatus status = stream_rows(run, flags->layout, staged_file_stream(file));
     if (status != STATUS_SUCCESS || staged_file_commit(file, &fault))
         return status;
     return command_fail(STATUS_FAILURE, fault);
@@ -155,9 +216,10 @@ static ExitStatus query(const Arguments *arguments)
     statement_set_arguments(request, arguments);
     SpanSource body = span_source_of(span_of(text));
     request->body = &body.source;
+    QueryRun run = { arguments, request };
     if (flags.layout == LAYOUT_TABLE)
-        return show_table(request);
-    return flags.path ? save_rows(request, &flags) : stream_rows(request, flags.layout, stdout);
+        return show_table(&run);
+    return flags.path ? save_rows(&run, &flags) : stream_rows(&run, flags.layout, stdout);
 }
 
 const Command query_command = {
@@ -165,7 +227,8 @@ const Command query_command = {
     .summary = "print the rows of a read-only statement",
     .description = "Runs one statement, read-only, and prints its rows with their exact values, "
                    "in a form that put reads back unchanged. If the rows stop short, the exit "
-                   "status says so. STATEMENT may be -, for standard input.\n" DB_DESCRIPTION,
+                   "status says so. STATEMENT may be -, for standard input.\n" DB_DESCRIPTION
+                       FAN_OUT_DESCRIPTION,
     .examples = "penstock query acme 'select * from orders where qty > ?' --arg 10\n"
                 "penstock query acme 'select * from orders' --format csv > orders.csv\n"
                 "penstock query acme 'select * from orders' -o orders.xlsx\n"
@@ -174,7 +237,8 @@ const Command query_command = {
                                            { NULL, write_options,
                                              ONLY("statement_timeout", "lock_timeout", "null",
                                                   "formulas", "binary_format") },
-                                           { NULL, connection_flags }, { NULL, client_flags }) },
+                                           { NULL, fan_out_flags }, { NULL, connection_flags },
+                                           { NULL, client_flags }) },
     .changes_nothing = true,
     .run = query,
 };

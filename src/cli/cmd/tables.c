@@ -1,11 +1,14 @@
 /* penstock tables: lists a database's tables, or describes one. */
 #include "src/cli/cmd/write_command.h"
+#include "src/cli/fan_out/fan_out.h"
 #include "src/cli/output/grid.h"
 
-static void print_names(const JsonNode *json)
+/* `database` is NULL unless there are several. */
+static void print_names(const char *database, const JsonNode *json)
 {
     for (size_t i = 0; i < json_find_length(json, "tables"); i++)
-        puts(json_find_item(json, "tables", i)->text);
+        printf("%s%s%s\n", database ? database : "", database ? "\t" : "",
+               json_find_item(json, "tables", i)->text);
 }
 
 /* `names` is an array of strings; an empty one prints nothing. */
@@ -46,6 +49,22 @@ static void print_description(const JsonNode *table)
     print_list("refers to", json_find(table, "parents"));
 }
 
+static bool print_result(void *context, const FanOutResult *result, G_GNUC_UNUSED Fault **fault)
+{
+    const FanOutTask *task = context;
+
+    if (task->prints_replies)
+        return true;
+    if (task->request->operation == OPERATION_TABLES) {
+        print_names(result->database, reply_json(result->reply));
+        return true;
+    }
+    printf("%s:\n", result->database);
+    print_description(reply_json(result->reply));
+    putchar('\n');
+    return true;
+}
+
 static ExitStatus tables(const Arguments *arguments)
 {
     g_autoptr(Fault) fault = NULL;
@@ -59,10 +78,18 @@ static ExitStatus tables(const Arguments *arguments)
     g_autoptr(SessionRequest) request =
         session_request_new(session, table ? OPERATION_TABLE : OPERATION_TABLES, table);
     client_add_options(arguments, request->options);
+    FanOutTask task = { request, as_json, print_result, &task };
+    if (fan_out_applies(arguments_operand(arguments, 0)))
+        return fan_out_run(arguments, &task);
+
     g_autoptr(Reply) reply = session_send(request);
     ExitStatus status = summary_print_reply(reply, as_json);
-    if (status == STATUS_SUCCESS && !as_json)
-        (table ? print_description : print_names)(reply_json(reply));
+    if (status != STATUS_SUCCESS || as_json)
+        return status;
+    if (table)
+        print_description(reply_json(reply));
+    else
+        print_names(NULL, reply_json(reply));
     return status;
 }
 
@@ -70,11 +97,12 @@ const Command tables_command = {
     .name = "tables",
     .summary = "list a database's tables, or describe one",
     .description = "Lists the tables and views, a name a line. With a TABLE, shows its columns and "
-                   "keys as Penstock sees them.\n" DB_DESCRIPTION,
+                   "keys as Penstock sees them.\n" DB_DESCRIPTION FAN_OUT_DESCRIPTION,
     .examples = "penstock tables sqlite:shop.db\n"
                 "penstock tables acme orders --schema sales",
     .usage = { "DB [TABLE]", FLAG_GROUPS({ "Flags", write_options, ONLY("schema", "catalog") },
-                                         { NULL, connection_flags }, { NULL, client_flags }) },
+                                         { NULL, fan_out_flags }, { NULL, connection_flags },
+                                         { NULL, client_flags }) },
     .changes_nothing = true,
     .run = tables,
 };

@@ -12,9 +12,6 @@
 #include "src/record/json_records.h"
 #include "src/record/partition.h"
 
-#define RETRY_FOR_WITHOUT_KEY (2 * G_TIME_SPAN_SECOND)
-#define RETRY_FOR_WITH_KEY (5 * G_TIME_SPAN_MINUTE)
-
 typedef struct {
     const char *rejects;
     const char *returned;
@@ -228,9 +225,8 @@ static bool save_returned_rows(OutputFile *file, const Spool *rows, Fault **faul
     return json_records_for_each(rows, write_line, file, fault) && output_file_flush(file, fault);
 }
 
-static bool output_returned_rows(WriteCommand *command, const Reply *reply, Fault **fault)
+bool write_command_output_rows(WriteCommand *command, const Spool *rows, Fault **fault)
 {
-    const Spool *rows = reply_list(reply, LIST_RETURNED);
     if (command->returned)
         return save_returned_rows(command->returned, rows, fault);
     if (!rows || command->as_json)
@@ -266,7 +262,7 @@ ExitStatus write_command_handle_reply(WriteCommand *command, const SessionReques
     if (reply_outcome(reply) == OUTCOME_SUCCESS || kept_some) {
         if (command->rejects)
             save_rejects(command, request, reply, &fault);
-        output_returned_rows(command, reply, &fault);
+        write_command_output_rows(command, reply_list(reply, LIST_RETURNED), &fault);
     }
     fflush(stdout);
     if (!fault)

@@ -4,6 +4,9 @@
 #include "src/cli/client/client.h"
 #include "src/cli/output/summary.h"
 
+#define RETRY_FOR_WITHOUT_KEY (2 * G_TIME_SPAN_SECOND)
+#define RETRY_FOR_WITH_KEY (5 * G_TIME_SPAN_MINUTE)
+
 extern const Option write_flags[];
 
 // clang-format off
@@ -37,6 +40,9 @@ bool write_command_was_skipped(const SessionRequest *request, const Reply *reply
 /* Prints errors and warnings, saves rejects and returned rows, and gives the status. */
 ExitStatus write_command_handle_reply(WriteCommand *command, const SessionRequest *request,
                                       const Reply *reply, const InputOrigin *origin);
+
+/* Prints them, or saves them where --returned says. `rows` may be NULL. */
+bool write_command_output_rows(WriteCommand *command, const Spool *rows, Fault **fault);
 
 /* A line about what was done: on standard output, unless data or JSON goes there. */
 void write_command_print(const WriteCommand *command, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -151,7 +151,24 @@ static bool plan_query(DatabaseCopy *copy, Fault **fault)
     return check_targets(copy, fault);
 }
 
+/* A copy reads, counts and empties whole tables. */
+static bool check_has_own_tables(Endpoint *endpoint, const char *role, Fault **fault)
+{
+    g_autoptr(SessionRequest) request = endpoint_request(endpoint, OPERATION_TABLES, NULL);
+    g_autoptr(Reply) reply = session_call(request, fault);
+
+    if (!reply || !json_find(reply_json(reply), "tenant_column"))
+        return reply != NULL;
+    fault_set(fault, FAULT_FORBIDDEN,
+              "the %s has a tenant_column, so its tables also hold other tenants' rows", role);
+    return fault_hint(fault, "query the tenant's rows through a pool without it, and put them");
+}
+
 bool copy_plan(DatabaseCopy *copy, Fault **fault)
 {
+    if (!copy->settings->query && !check_has_own_tables(&copy->from, "source", fault))
+        return false;
+    if (!check_has_own_tables(&copy->to, "target", fault))
+        return false;
     return copy->settings->query ? plan_query(copy, fault) : plan_tables(copy, fault);
 }

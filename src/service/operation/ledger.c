@@ -40,7 +40,8 @@ bool prepare_ledger_import(const Admission *admission, WriteRequest *write, Faul
 {
     write->options.input = (InputOptions){ 0 }; /* JSON, whatever the pool's defaults */
     return access_require(admission->client, ALLOW_DDL, admission->spec.label, fault) &&
-           access_require(admission->client, ALLOW_SQL, admission->spec.label, fault);
+           access_require(admission->client, ALLOW_SQL, admission->spec.label, fault) &&
+           access_require_own_sql(admission->client, admission->pool, fault);
 }
 
 CheckoutNext work_ledger_import(Connection *connection, SchemaCache *cache, Request *request,

@@ -52,6 +52,7 @@ const Operation operations[] = {
     [OPERATION_ROLLBACK] = { "rollback", ALLOW_DATA, ENDING, dispatch_request, work_rollback,
                              TAKES("database.name") },
     [OPERATION_PROGRESS] = { "progress", 0, 0, run_progress },
+    [OPERATION_DATABASES] = { "databases", ALLOW_DATA | ALLOW_STATUS, 0, run_databases },
 
     [OPERATION_POOLS] = { "pools", ALLOW_STATUS, 0, run_pools },
     [OPERATION_POOL] = { "pool", ALLOW_STATUS, OPERATION_NAMES_POOL, run_pool },

@@ -54,6 +54,8 @@ bool prepare_query(const Admission *admission, WriteRequest *write, Fault **faul
         return fault_set(fault, FAULT_BAD_REQUEST, "a statement cannot be compressed");
     if (null && !check_null_mark(null, fault))
         return false;
+    if (!access_require_own_sql(admission->client, admission->pool, fault))
+        return false;
     return !may_write(admission) || access_require(admission->client, ALLOW_SQL,
                                                    "queries in a transaction that writes", fault);
 }

@@ -4,6 +4,7 @@
 #include "src/service/operation/handlers.h"
 #include "src/service/operation/read.h"
 #include "src/service/operation/table_json.h"
+#include "src/write/plan/tenant_column.h"
 
 static TableName named_table(Request *request)
 {
@@ -22,6 +23,10 @@ static bool read_list(Connection *connection, SchemaCache *cache, void *request,
         (names->len == 0 && !connection->dirty && !connection_verify_scope(connection, fault)))
         return false;
     json_add_texts(request_members(request), "tables", names);
+
+    const char *setting = schema_cache_settings(cache)->tenant_column;
+    g_autofree char *column = setting ? tenant_column_name(setting) : NULL;
+    json_add_text(request_members(request), "tenant_column", column);
     return true;
 }
 

@@ -8,10 +8,24 @@
 #include "src/write/plan/option_check.h"
 #include "src/write/plan/request_records.h"
 
+/* The pool's own pre_sql and post_sql are the operator's, and write no record. */
+static bool runs_own_sql(const WriteRequest *write)
+{
+    WriteOptions own = write->options;
+    if (!write_option_set_has(&write->given, "pre_sql"))
+        own.pre_sql = NULL;
+    if (!write_option_set_has(&write->given, "post_sql"))
+        own.post_sql = NULL;
+    return write->body_is_statement || write_options_run_sql(&own);
+}
+
 bool prepare_records(const Admission *admission, WriteRequest *write, Fault **fault)
 {
     if (admission->in_read_only_transaction)
         return fault_set(fault, FAULT_BAD_REQUEST, "the transaction is read-only");
+    if (admission->pool->database.tenant_column && runs_own_sql(write) &&
+        !access_require_own_sql(admission->client, admission->pool, fault))
+        return false;
     write->idempotency_key = admission->spec.idempotency_key;
     write->may_run_ddl = access_allows(admission->client, ALLOW_DDL);
     return admission->is_routed ? route_options_check(admission, write, fault)

@@ -107,14 +107,17 @@ static bool add_primary_key(const DdlContext *ddl, const InferredTable *inferred
         return true;
 
     g_auto(GStrv) keys = split_list(ddl->options->keys);
-    guint count = g_strv_length(keys);
-    g_autofree guint *positions = g_new(guint, count);
-    for (guint i = 0; i < count; i++) {
+    g_autofree guint *positions = g_new(guint, g_strv_length(keys) + 1);
+    /* The tenant comes first, so that its rows are together in the index. */
+    bool has_tenant = *keys && g_ptr_array_find(inferred->columns, inferred->tenant, positions);
+    guint count = has_tenant;
+    for (guint i = 0; keys[i]; i++) {
         int position = field_map_find_named(&ddl->map, inferred->names, keys[i]);
         if (position < 0)
             return fault_set(fault, FAULT_MISSING_KEY, "keys names %s, which is no record's field",
                              QUOTED(keys[i]));
-        positions[i] = (guint)position;
+        if (!has_tenant || (guint)position != positions[0])
+            positions[count++] = (guint)position;
     }
     if (count > 0)
         table_add_key(definition, positions, count, true);

@@ -40,6 +40,18 @@ static void add_json_column(InferredTable *inferred, Converter *converter, const
                        (Value){ "{}", 2, VALUE_OBJECT }, NULL);
 }
 
+static void add_tenant_column(InferredTable *inferred, const char *setting)
+{
+    g_autofree char *name = tenant_column_name(setting);
+    int position = name_index_find(inferred->names, name);
+    NewColumn *column =
+        position >= 0 ? inferred->columns->pdata[position] : add_column(inferred, name);
+
+    if (!column->stated)
+        column->stated = &tenant_column_definition;
+    inferred->tenant = column;
+}
+
 InferredTable *inferred_table_new(const DdlContext *ddl, Converter *converter, const char *name,
                                   Table *existing)
 {
@@ -59,6 +71,9 @@ InferredTable *inferred_table_new(const DdlContext *ddl, Converter *converter, c
         if (!existing || field_map_match(&ddl->map, inferred->names, stated->name) == NAME_UNKNOWN)
             add_column(inferred, stated->name)->stated = stated;
     }
+    const char *tenant_column = schema_cache_settings(ddl->cache)->tenant_column;
+    if (tenant_column && !existing)
+        add_tenant_column(inferred, tenant_column);
     add_json_column(inferred, converter, ddl->options->rest_column);
     add_json_column(inferred, converter, ddl->options->record_column);
     return inferred;

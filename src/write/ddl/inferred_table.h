@@ -31,11 +31,12 @@ typedef struct {
 /* What one table lacks. */
 typedef struct {
     char *name;
-    Table *existing;        /* NULL if it is missing */
-    GPtrArray *columns;     /* of NewColumn */
-    NameIndex *names;       /* of the existing columns, and then of the new ones */
-    TableGuide *guide;      /* to the existing columns, or NULL */
-    char *likely_data_path; /* if its one record may be a wrapper around others; else NULL */
+    Table *existing;         /* NULL if it is missing */
+    GPtrArray *columns;      /* of NewColumn */
+    NameIndex *names;        /* of the existing columns, and then of the new ones */
+    TableGuide *guide;       /* to the existing columns, or NULL */
+    char *likely_data_path;  /* if its one record may be a wrapper around others; else NULL */
+    const NewColumn *tenant; /* the one of `columns` that is tenant_column, or NULL */
 } InferredTable;
 
 /* Takes `existing`. It starts with the columns that the options state. */
@@ -44,6 +45,13 @@ InferredTable *inferred_table_new(const DdlContext *ddl, Converter *converter, c
 void inferred_table_free(InferredTable *inferred);
 
 bool inferred_table_may_grow(const InferredTable *inferred, const WriteOptions *options);
+
+/* Whether it lacks any column but one that only the pool asks for. */
+static inline bool inferred_table_lacks_columns(const InferredTable *inferred)
+{
+    bool is_implied = inferred->tenant && inferred->tenant->stated == &tenant_column_definition;
+    return inferred->columns->len > (is_implied ? 1 : 0);
+}
 
 /* Fills `columns`, by field: NULL where it needs none. Adds those that the table lacks. */
 void inferred_table_assign(InferredTable *inferred, const DdlContext *ddl, const Shape *shape,

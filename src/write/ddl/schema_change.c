@@ -87,6 +87,17 @@ static bool check_allowed(const SchemaChange *change, const char *table, Fault *
     return true;
 }
 
+/* A tenant must not make a table its own by adding tenant_column to it. */
+static bool check_is_shared(const DdlContext *ddl, const InferredTable *inferred, Fault **fault)
+{
+    const char *setting = schema_cache_settings(ddl->cache)->tenant_column;
+    if (!setting || !inferred->existing)
+        return true;
+    g_autoptr(Target) target =
+        target_new(inferred->existing, &(WriteOptions){ NULL }, setting, fault);
+    return target != NULL;
+}
+
 static bool make_plan(SchemaChange *change, Fault **fault)
 {
     DdlContext *ddl = &change->ddl;
@@ -98,9 +109,9 @@ static bool make_plan(SchemaChange *change, Fault **fault)
 
     for (guint i = 0; change->tables && i < change->tables->len; i++) {
         InferredTable *inferred = change->tables->pdata[i];
-        if (inferred->columns->len == 0)
+        if (!inferred_table_lacks_columns(inferred))
             continue;
-        if (!check_allowed(change, inferred->name, fault))
+        if (!check_allowed(change, inferred->name, fault) || !check_is_shared(ddl, inferred, fault))
             return false;
         Table *definition = definition_new(ddl, inferred, fault);
         if (!definition)

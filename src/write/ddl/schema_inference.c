@@ -358,7 +358,7 @@ static bool infer_tables(SchemaInference *inference, Fault **fault)
     if (inference->fatal && inference->new_columns > 0 && options->on_error != ON_ERROR_COMMIT)
         return fault_pass(fault, g_steal_pointer(&inference->fatal));
     bool must_create = named && !named->existing && options->create_table && !options->table_field;
-    if (must_create && named->columns->len == 0)
+    if (must_create && !inferred_table_lacks_columns(named))
         return fail_for_no_columns(inference, named, fault);
     doubt_new_columns(inference);
     return !must_create || check_not_wrapper(inference, named, fault);

@@ -18,7 +18,7 @@ typedef enum {
     FIELD_COUNT,
 } RejectField;
 
-static const InternalColumn columns[FIELD_COUNT + 1] = {
+static const InternalColumn columns[FIELD_COUNT] = {
     [REJECTED_AT] = { "rejected_at", TYPE_INSTANT },
     [TABLE_NAME] = { "table_name", TYPE_TEXT, .nullable = true },
     [RECORD] = { "record", TYPE_INTEGER },
@@ -57,13 +57,26 @@ static Plan *plan_insert(Target *target, Fault **fault)
     return NULL;
 }
 
+static Table *find_or_create(Connection *connection, SchemaCache *cache, const char *name,
+                             bool may_create, Fault **fault)
+{
+    const char *setting = schema_cache_settings(cache)->tenant_column;
+    g_autofree char *tenant = setting ? tenant_column_name(setting) : NULL;
+    InternalColumn all[FIELD_COUNT + 2] = {
+        [FIELD_COUNT] = { tenant, TYPE_TEXT, (int)tenant_column_definition.type.max_chars }
+    };
+
+    memcpy(all, columns, FIELD_COUNT * sizeof *all);
+    return internal_table_open(connection, cache, &(TableName){ .name = name }, all, may_create,
+                               fault);
+}
+
 RejectTable *reject_table_open(Connection *connection, SchemaCache *cache,
                                const WriteOptions *options, bool may_create, SchemaCheck *check,
                                Fault **fault)
 {
     const char *name = options->reject_table;
-    g_autoptr(Table) described = internal_table_open(
-        connection, cache, &(TableName){ .name = name }, columns, may_create, fault);
+    g_autoptr(Table) described = find_or_create(connection, cache, name, may_create, fault);
     if (!described)
         return NULL;
 

@@ -63,7 +63,8 @@ static Target *open_target(TargetSet *targets, const char *name, Freshness fresh
     g_autoptr(Table) table = describe(targets, name, freshness, fault);
     if (!table || !check_writable(targets, table, fault))
         return NULL;
-    return target_new(table, targets->options, NULL, fault);
+    return target_new(table, targets->options, schema_cache_settings(targets->cache)->tenant_column,
+                      fault);
 }
 
 Target *target_set_open(TargetSet *targets, const char *name, Fault **fault)
