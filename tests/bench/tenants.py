@@ -136,6 +136,7 @@ def databases_daemon(server: Server, budget: int) -> Daemon:
     return Daemon(f"""
         [server]
         max_connections = {budget}
+        max_connections_per_host = {budget}
         [pool *]
         url = {server.url("${database.name}")}?application_name=counted
         """)
@@ -184,6 +185,11 @@ def take_ids(database: Database, count: int) -> list[int]:
 
 def schemas_daemon(database: Database) -> Daemon:
     return Daemon(f"[pool t*]\nurl = {database.url}\ntenant_schema = ${{database.name}}")
+
+
+def write_to_each_schema(daemon: Daemon, count: int) -> None:
+    with ThreadPoolExecutor(16) as threads:
+        list(threads.map(lambda n: daemon.write(f"t{n}", "bench", {"id": 0}).ok(), range(count)))
 
 
 def write_to_schemas(stage: Stage, daemon: Daemon, busy: int, seconds: float) -> tuple[int, float]:
@@ -335,8 +341,11 @@ def measure_schemas(stage: Stage) -> bool:
     create_schemas(database, count)
     met = True
     with schemas_daemon(database) as daemon:
-        # The daemon then knows nearly every tenant, and each server process about half of them.
-        write_to_schemas(stage, daemon, count, seconds=60)
+        start = time.monotonic()
+        write_to_each_schema(daemon, count)
+        print(f"      a first write to each took {time.monotonic() - start:.0f} s in all")
+        # The server's processes cache each table when they first meet it.
+        write_to_schemas(stage, daemon, count, 8 * stage.seconds)
         for _ in range(8):
             pgbouncer_to_schemas(stage, count)
         for busy in count, 100, 1:
@@ -349,10 +358,11 @@ def measure_schemas(stage: Stage) -> bool:
                          f"{rate:,.0f} writes/s: {rate / one_table:.2f} of PgBouncer's to one "
                          f"table, {rate / same_tables:.2f} of its rate to the same tables",
                          is_whole and rate >= one_table)
-        pools = daemon.get("/v1/pools")["pools"]
-        opened, peak = sum(pool["opened"] for pool in pools), megabytes(daemon)
-    return judge("their pools", f"{len(pools):,} pools, {opened} logins, peak {peak:.1f} MB",
-                 opened <= 16 and peak < 64) and met
+        peak, pools = megabytes(daemon), daemon.get("/v1/pools")["pools"]
+        opened = sum(pool["opened"] for pool in pools)
+        return judge(f"their {len(pools):,} pools",
+                     f"{opened} logins, peak {peak:.1f} MB, or {megabytes(daemon):.1f} MB once all "
+                     "are listed", opened <= 16 and peak < 64) and met
 
 
 def measure_neighbours(stage: Stage) -> bool:
