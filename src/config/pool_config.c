@@ -13,8 +13,8 @@ enum {
 typedef struct {
     PoolConfig config; /* first, so that a pointer to it points to the whole */
     GStringChunk *strings;
-    const char *digest;
-    char *pattern_definitions; /* a GRefString that the tenants share, or NULL */
+    char *digest;              /* a GRefString that the tenants share */
+    char *pattern_definitions; /* likewise, or NULL */
     bool is_shared;
 } OwnedPoolConfig;
 
@@ -83,6 +83,7 @@ static void clear_owned(void *data)
     OwnedPoolConfig *owned = data;
 
     g_string_chunk_free(owned->strings);
+    g_clear_pointer(&owned->digest, g_ref_string_release);
     g_clear_pointer(&owned->pattern_definitions, g_ref_string_release);
 }
 
@@ -239,7 +240,7 @@ static const PoolConfig *pool_config_new(const PoolSection *pool_section, const 
     context.strings = owned->strings = g_string_chunk_new(USUAL_TEXT_SIZE);
     context.name = name;
     context.match = match;
-    owned->digest = g_string_chunk_insert(owned->strings, pool_section->digest);
+    owned->digest = g_ref_string_new_intern(pool_section->digest);
     owned->is_shared = pool_section->is_shared;
     if (pool_section->pattern_definitions)
         owned->pattern_definitions = g_ref_string_new_intern(pool_section->pattern_definitions);

@@ -5,6 +5,11 @@
 #include "pool/driver/scope.h"
 #include "src/write/plan/tenant_column.h"
 
+/* 128 bits. Each of many thousand tenants keeps a copy. */
+enum {
+    SHARE_KEY_DIGITS = 32
+};
+
 #define AT(field) offsetof(TenantScope, field)
 
 const Option scope_options[] = {
@@ -88,7 +93,7 @@ static const char *make_share_key(const PoolConfig *config, const Url *url,
         append_parts(text, &config->scope);
 
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
-    return g_string_chunk_insert(context->strings, digest);
+    return g_string_chunk_insert_len(context->strings, digest, SHARE_KEY_DIGITS);
 }
 
 static bool check_column(const char *setting, const char *written, Fault **fault)

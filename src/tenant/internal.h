@@ -11,6 +11,7 @@ typedef struct {
     Budget *budget;
     Registry *registry;
     GQueue schema_lru; /* tenants that have a SchemaCache, least recently used first */
+    guint schema_weight; /* of all those */
     bool draining;
 
     /* A pool's hooks must not call back into it, so checkouts go on from the loop's next turn. */
@@ -45,7 +46,7 @@ void tenant_record_open(Tenant *tenant, const Fault *fault);
 bool tenant_needs_verifying(const Tenant *tenant);
 void tenant_record_verified(Tenant *tenant, const PoolConfig *config);
 
-/* A returned connection may have passed to another tenant, with no close to follow. */
+/* Notes what the checkout has left: more descriptions, and perhaps no connection. */
 void tenant_after_return(Tenant *tenant);
 
 /* Either may free the tenant. The first drops the checkout's reference. */

@@ -1,9 +1,14 @@
 /* A tenant's settings, pool and schema cache, and the rules for how long it is kept. */
 #include "src/tenant/internal.h"
 
-/* A schema cache is most of a tenant's memory, and is cheap to fill again. */
+/*
+ * A schema cache can be most of a tenant's memory. A tenant with connections of its own fills it
+ * again at little cost beside the login, so 1,024 of those keep theirs. One that shares connections
+ * pays for no login, and weighs only as much as it has descriptions, so that many more can.
+ */
 enum {
-    MAX_SCHEMA_CACHES = 1024
+    FULL_SCHEMA_WEIGHT = 64,
+    MAX_SCHEMA_WEIGHT = 1024 * FULL_SCHEMA_WEIGHT,
 };
 
 struct Tenant {
@@ -13,6 +18,7 @@ struct Tenant {
     Pool *pool;
     SchemaCache *schema_cache; /* or NULL */
     GList schema_lru_link;
+    guint schema_weight;
     SpoolSpace spool;
     RateLimit rate_limit;
     Fault *row_fault;
@@ -31,12 +37,30 @@ static void update_spool_limit(Tenant *tenant)
     tenant->spool.max_on_disk = whole == NO_LIMIT ? NO_LIMIT : whole - whole / 4;
 }
 
+static void set_schema_weight(Tenant *tenant, guint weight)
+{
+    tenant->resources->schema_weight += weight - tenant->schema_weight;
+    tenant->schema_weight = weight;
+}
+
 /* Requests under way keep the SchemaCache that they began with. */
 static void drop_schema_cache(Tenant *tenant)
 {
     if (tenant->schema_cache)
         g_queue_unlink(&tenant->resources->schema_lru, &tenant->schema_lru_link);
     g_clear_pointer(&tenant->schema_cache, schema_cache_unref);
+    set_schema_weight(tenant, 0);
+}
+
+static void weigh_schema_cache(Tenant *tenant)
+{
+    TenantResources *resources = tenant->resources;
+    guint weight =
+        tenant->config->share_key ? schema_cache_count(tenant->schema_cache) : FULL_SCHEMA_WEIGHT;
+
+    set_schema_weight(tenant, CLAMP(weight, 1, FULL_SCHEMA_WEIGHT));
+    while (resources->schema_weight > MAX_SCHEMA_WEIGHT)
+        drop_schema_cache(g_queue_peek_head(&resources->schema_lru));
 }
 
 SchemaCache *tenant_use_schema_cache(Tenant *tenant)
@@ -48,8 +72,6 @@ SchemaCache *tenant_use_schema_cache(Tenant *tenant)
     else
         tenant->schema_cache = schema_cache_new(&tenant->config->database);
     g_queue_push_tail_link(schema_lru, &tenant->schema_lru_link);
-    if (schema_lru->length > MAX_SCHEMA_CACHES)
-        drop_schema_cache(g_queue_peek_head(schema_lru));
     return schema_cache_ref(tenant->schema_cache);
 }
 
@@ -280,6 +302,8 @@ void tenant_record_verified(Tenant *tenant, const PoolConfig *config)
 
 void tenant_after_return(Tenant *tenant)
 {
+    if (tenant->schema_cache)
+        weigh_schema_cache(tenant);
     notify_pause_watchers(tenant);
 }
 
