@@ -96,6 +96,8 @@ paths:
            description: "what becomes of the records before the one that passed max_errors"}
         - {name: rollback_on_failure, in: query, schema: {type: boolean},
            description: "answer retry where the data would get failure"}
+        - {name: delivery, in: query, schema: {type: string, enum: [direct, queued, auto]},
+           description: "queued answers once it is on the daemon's disk; auto does so while the database is down"}
         - {name: statement_timeout, in: query, schema: {type: string},
            description: "longest that a statement may run"}
         - {name: lock_timeout, in: query, schema: {type: string},
@@ -193,6 +195,9 @@ paths:
         "200":
           description: Committed; in a transaction, applied
           content: {application/json: {schema: {$ref: "#/components/schemas/WriteReply"}}}
+        "202":
+          description: Queued, so it is on the daemon's disk and will be written once
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueuedReply"}}}
         "409":
           description: Partial, so resume with skip; or unknown, since the commit's answer was lost
           content: {application/json: {schema: {$ref: "#/components/schemas/WriteReply"}}}
@@ -533,6 +538,96 @@ paths:
           description: Applied
           content: {application/json: {schema: {$ref: "#/components/schemas/Success"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/queue:
+    get:
+      operationId: getQueue
+      summary: What each database has in the queue
+      responses:
+        "200":
+          description: The databases that have anything there
+          content: {application/json: {schema: {$ref: "#/components/schemas/Queue"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/queue/list:
+    get:
+      operationId: listQueued
+      summary: A database's queued requests, oldest first and 200 at a time
+      parameters:
+        - {$ref: "#/components/parameters/database"}
+        - {$ref: "#/components/parameters/only"}
+        - {name: after, in: query, schema: {type: string}, description: the last id of the page before}
+      responses:
+        "200":
+          description: One page
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueuedRequests"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/queue/retry:
+    post:
+      operationId: retryAllQueued
+      summary: Put a database's kept requests at the end of its queue
+      parameters:
+        - {$ref: "#/components/parameters/database"}
+        - {$ref: "#/components/parameters/only"}
+      responses:
+        "200":
+          description: How many
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueChange"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/queue/drop:
+    post:
+      operationId: dropAllQueued
+      summary: Delete a database's queued requests
+      parameters:
+        - {$ref: "#/components/parameters/database"}
+        - {$ref: "#/components/parameters/only"}
+      responses:
+        "200":
+          description: How many
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueChange"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/queue/{id}:
+    get:
+      operationId: getQueued
+      summary: What became of a queued request
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Its state
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueuedRequest"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/queue/{id}/body:
+    get:
+      operationId: getQueuedBody
+      summary: Its body as it was sent, or its rejected records
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: What a retry would send
+          content: {application/octet-stream: {schema: {type: string}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/queue/{id}/retry:
+    post:
+      operationId: retryQueued
+      summary: Put a failed request, or its rejected records, at the end of the queue
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: Its new id
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueChange"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/queue/{id}/drop:
+    post:
+      operationId: dropQueued
+      summary: Delete a queued request
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: It is gone
+          content: {application/json: {schema: {$ref: "#/components/schemas/QueueChange"}}}
+        default: {$ref: "#/components/responses/Error"}
   /metrics:
     get:
       operationId: metrics
@@ -568,6 +663,7 @@ components:
     token: {type: http, scheme: bearer}
 
   parameters:
+    only: {name: only, in: query, schema: {type: string, enum: [failed, rejects, pending], default: failed}}
     database: {name: database.name, in: query, schema: {type: string}, description: picks the pool}
     databaseHeader: {name: database.name, in: header, schema: {type: string}}
     maxWait: {name: max_wait, in: query, schema: {type: string},
@@ -593,7 +689,7 @@ components:
       content: {application/json: {schema: {$ref: "#/components/schemas/ErrorReply"}}}
 
   schemas:
-    Outcome: {type: string, enum: [success, failure, retry, partial, unknown]}
+    Outcome: {type: string, enum: [success, failure, retry, partial, unknown, queued]}
     Names: {type: array, items: {type: string}}
     Fault:
       type: object
@@ -658,6 +754,65 @@ components:
         source_epilogue: {type: string}
         rejects: {type: array, items: {$ref: "#/components/schemas/Fault"}}
         returned: {type: array, items: {type: object}}
+    QueuedReply:
+      type: object
+      required: [outcome]
+      properties:
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        database: {type: string}
+        id: {type: string, description: for /v1/queue}
+        replayed: {type: boolean, description: a request with this key is pending already}
+        databases: {type: object, description: "with database_field: each database's reply, beside the totals of a WriteReply"}
+    Queue:
+      type: object
+      required: [outcome, max_queue, databases]
+      properties:
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        max_queue: {type: integer}
+        databases:
+          type: array
+          items:
+            type: object
+            required: [name, pending, failed, with_rejects, bytes, held]
+            properties:
+              name: {type: string}
+              pending: {type: integer}
+              failed: {type: integer}
+              with_rejects: {type: integer}
+              bytes: {type: integer}
+              oldest_age_ms: {type: integer}
+              held: {type: boolean, description: its pending requests wait for an operator}
+              waits_for: {$ref: "#/components/schemas/Fault"}
+    QueuedRequest:
+      type: object
+      required: [id, state, database]
+      properties:
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        id: {type: string}
+        state: {type: string, enum: [pending, done, failed, dropped, retried]}
+        database: {type: string}
+        client: {type: string}
+        table: {type: string}
+        retried_as: {type: string}
+        bytes: {type: integer}
+        age_ms: {type: integer}
+        reply: {$ref: "#/components/schemas/WriteReply"}
+        rejects: {type: array, items: {$ref: "#/components/schemas/Fault"}}
+    QueuedRequests:
+      type: object
+      required: [outcome, requests, more]
+      properties:
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        requests: {type: array, items: {$ref: "#/components/schemas/QueuedRequest"}}
+        more: {type: boolean}
+    QueueChange:
+      type: object
+      required: [outcome]
+      properties:
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        id: {type: string}
+        retried: {type: integer}
+        dropped: {type: integer}
     Plan:
       type: object
       required: [sql]

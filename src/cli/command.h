@@ -33,6 +33,7 @@ extern const Command tables_command;
 extern const Command consume_command;
 extern const Command copy_command;
 extern const Command status_command;
+extern const Command queue_command;
 extern const Command reload_command;
 extern const Command pause_command;
 extern const Command resume_command;

@@ -31,6 +31,8 @@ typedef struct {
     InputLimits limits;
     const char *spool_dir;
     int64_t max_spool;
+    const char *queue_dir;
+    int64_t max_queue;
     GTimeSpan drain_timeout;
     LogLevel log_level;
     LogFormat log_format;

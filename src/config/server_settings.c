@@ -36,6 +36,10 @@ const Option server_options[] = {
       "where large bodies wait, if not in the system's temporary directory" },
     { "max_spool", OPTION_SIZE, AT(max_spool), "32GiB",
       "most that may wait there; one pool may use three quarters" },
+    { "queue_dir", OPTION_TEXT, AT(queue_dir), NULL,
+      "where queued writes are kept; without it there is no queue" },
+    { "max_queue", OPTION_SIZE, AT(max_queue), "8GiB",
+      "most that the queue may hold; one database may use three quarters" },
     { "drain_timeout", OPTION_DURATION, AT(drain_timeout), "25s",
       "how long requests may go on after SIGTERM" },
     { "log_level", OPTION_CHOICE, AT(log_level), "info", "the least severe messages to log",
@@ -117,6 +121,7 @@ bool server_settings_read(ServerSettings *settings, const IniSection *section,
     settings->has_max_clients = section_line(section, "max_clients");
     config_resolve_path(context, &settings->socket);
     config_resolve_path(context, &settings->spool_dir);
+    config_resolve_path(context, &settings->queue_dir);
     config_resolve_path(context, &settings->tls_certificate);
     config_resolve_path(context, &settings->tls_key);
     return true;

@@ -7,6 +7,7 @@
 #include "src/http/handler.h"
 #include "src/http/server.h"
 #include "src/net/listener.h"
+#include "src/queue/queue.h"
 #include "src/service/access.h"
 #include "src/service/service.h"
 
@@ -111,7 +112,7 @@ bool daemon_run(const char *config_path, const char *socket, const char *const *
     HttpServer *http = http_server_new(service->loop, config_server(service->config),
                                        &service->clients, &service_handler, service, fault);
 
-    bool served = http && serve(service, http, socket, fault);
+    bool served = http && queue_attach(service, fault) && serve(service, http, socket, fault);
     if (!served) {
         service_stop(service, 0);
         service_run(service);

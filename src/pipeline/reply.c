@@ -186,11 +186,18 @@ Reply *reply_from_outcome(Outcome outcome, const Fault *fault)
     return reply;
 }
 
+bool reply_is_queued(const Reply *reply)
+{
+    return g_strcmp0(json_find_text(reply->json, "outcome"), outcome_name(OUTCOME_QUEUED)) == 0;
+}
+
 Outcome reply_outcome(const Reply *reply)
 {
     const char *name = json_find_text(reply->json, "outcome");
     if (!name)
         return reply->fault ? OUTCOME_FAILURE : OUTCOME_SUCCESS;
+    if (reply_is_queued(reply))
+        return OUTCOME_SUCCESS;
     Outcome outcome = OUTCOME_SUCCESS;
     while (outcome < OUTCOME_UNKNOWN && !g_str_equal(name, outcome_name(outcome)))
         outcome++;

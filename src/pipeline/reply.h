@@ -19,7 +19,10 @@ bool reply_finish(Reply *reply, Fault **fault);
 /* For a request that got no reply, or whose rows went to a receiver. `fault` may be NULL. */
 Reply *reply_from_outcome(Outcome outcome, const Fault *fault);
 
+/* A request that is queued has the outcome success here, since its sender is done with it. */
 Outcome reply_outcome(const Reply *reply);
+bool reply_is_queued(const Reply *reply);
+
 Counts reply_counts(const Reply *reply);
 void reply_add_counts(const Reply *reply, Counts *total);
 int64_t reply_records(const Reply *reply);

@@ -2,10 +2,11 @@
 
 #include "src/service/client_transaction.h"
 #include "src/service/directory_status.h"
+#include "src/service/queue_hooks.h"
 
 enum {
     MOST_POOL_LABELS = 100,
-    OUTCOME_COUNT = OUTCOME_UNKNOWN + 1,
+    OUTCOME_COUNT = OUTCOME_QUEUED + 1,
 };
 
 /* No database can have these names. */
@@ -83,7 +84,8 @@ void metrics_count_request(Metrics *metrics, const Admission *admission, const W
                            const RequestTimes *times)
 {
     const PoolConfig *pool = admission->is_routed ? NULL : admission->pool;
-    if (result->fault)
+    bool is_clients = !admission_has_trait(admission, OPERATION_IS_INTERNAL);
+    if (result->fault && is_clients)
         metrics->errors[result->fault->code]++;
     if (!admission_has_trait(admission, OPERATION_USES_DATABASE))
         return;
@@ -91,7 +93,7 @@ void metrics_count_request(Metrics *metrics, const Admission *admission, const W
     PoolMetrics *series = series_for(metrics, !pool           ? NO_POOL
                                               : pool->pattern ? pool->pattern
                                                               : pool->name);
-    series->outcomes[result->outcome]++;
+    series->outcomes[result->outcome] += is_clients;
     if (times->queued)
         histogram_add(&series->wait,
                       (times->started ? times->started : times->finished) - times->queued);
@@ -265,5 +267,7 @@ GString *metrics_render(const Service *service, const ClientConfig *client)
     render_named_pools(&page, service, client);
     directory_status_render(&page, service, client);
     render_totals(&page, service);
+    if (service->queue)
+        service->queue_hooks->add_metrics(service->queue, &page);
     return page.text;
 }

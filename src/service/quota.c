@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 
+/* A queued write counts when it is accepted, and not again when it is delivered. */
 static bool has_rate(const Admission *admission)
 {
-    return admission->tenant && admission->pool->max_rate != NO_LIMIT;
+    return admission->tenant && admission->pool->max_rate != NO_LIMIT &&
+           !admission_has_trait(admission, OPERATION_IS_INTERNAL);
 }
 
 /* A transaction is refused as it begins: one that had to wait later would hold its locks. */
@@ -46,7 +48,10 @@ bool quota_reserve(const Admission *admission, uint64_t body_size, int64_t *rese
 void quota_settle(const Admission *admission, uint64_t body_size, int64_t reserved,
                   const WriteResult *result)
 {
-    if (reserved > 0)
+    bool is_uncounted = result->outcome == OUTCOME_QUEUED && result->queued == 0;
+
+    if (reserved > 0 && !is_uncounted)
         rate_limit_settle(tenant_rate_limit(admission->tenant), reserved,
-                          result->replayed ? 0 : counts_total(result->counts), body_size);
+                          result->replayed ? 0 : counts_total(result->counts) + result->queued,
+                          body_size);
 }

@@ -30,6 +30,7 @@ struct Request {
     void *data;
     Withdraw *withdraw;
     void *runner;
+    Fallback *fallback;
 
     Admission admission;
     NameWait *name_wait; /* while its pending admission cannot resume */
@@ -49,7 +50,7 @@ struct Request {
 
 static void set_state(Request *request, RequestState next)
 {
-    /* The one way back: a member of a commit group that failed waits again, alone. */
+    /* The one way back: after a commit group or a direct attempt has failed, it waits again. */
     g_assert(next > request->state ||
              (next == REQUEST_WAITING && request->state <= REQUEST_RUNNING));
 
@@ -338,6 +339,15 @@ void *request_runner(const Request *request)
     return request->runner;
 }
 
+void request_set_fallback(Request *request, Fallback *fallback, GTimeSpan longest_wait)
+{
+    GTimeSpan *max_wait = &request->admission.options.max_wait;
+
+    request->fallback = fallback;
+    if (*max_wait == NO_LIMIT || *max_wait > longest_wait)
+        *max_wait = longest_wait;
+}
+
 GTimeSpan request_wait_left(const Request *request)
 {
     GTimeSpan max_wait = request->admission.options.max_wait;
@@ -477,9 +487,13 @@ void request_finish(Request *request, Fault *taken)
     const Admission *admission = &request->admission;
     const WriteResult *result = &request->write.result;
     bool was_streaming = request->state == REQUEST_STREAMING;
+    Fallback *fallback = request->fallback;
 
     if (taken)
         set_fault(request, taken);
+    request->fallback = NULL;
+    if (fallback && fallback(request))
+        return;
     set_state(request, REQUEST_FINISHED);
     g_clear_pointer(&request->name_wait, name_wait_cancel);
     quota_settle(admission, sent_size(request), request->reserved_records, result);

@@ -40,6 +40,12 @@ typedef bool Withdraw(Request *request);
 void request_wait(Request *request, Withdraw *withdraw, void *runner);
 void *request_runner(const Request *request);
 
+/* Returns true if it has left the request waiting again. The request's result is complete. */
+typedef bool Fallback(Request *request);
+
+/* Has request_finish ask `fallback` first, once, and cuts max_wait to `longest_wait`. */
+void request_set_fallback(Request *request, Fallback *fallback, GTimeSpan longest_wait);
+
 /* What is left of its max_wait. */
 GTimeSpan request_wait_left(const Request *request);
 

@@ -7,7 +7,7 @@
 #include "src/service/client_transaction.h"
 #include "src/service/group_commit.h"
 #include "src/service/metrics.h"
-#include "src/service/request_private.h"
+#include "src/service/queue_hooks.h"
 #include "src/service/stream_failures.h"
 
 static const GTimeSpan DRAIN_CHECK_INTERVAL = 2 * G_TIME_SPAN_MILLISECOND;
@@ -153,6 +153,8 @@ void service_free(Service *service)
         return;
     }
     completion_queue_free(service->completions);
+    if (service->queue)
+        service->queue_hooks->close(service->queue);
     g_hash_table_unref(service->commit_queues);
     client_transactions_free(service->transactions);
     stream_failures_clear(&service->stream_failures);
@@ -187,6 +189,7 @@ static void warn_of_fixed_settings(WriteResult *result, const ServerSettings *ru
                     g_strcmp0(running->tls_certificate, loaded->tls_certificate));
     warn_if_changed(result, "tls_key", g_strcmp0(running->tls_key, loaded->tls_key));
     warn_if_changed(result, "spool_dir", g_strcmp0(running->spool_dir, loaded->spool_dir));
+    warn_if_changed(result, "queue_dir", g_strcmp0(running->queue_dir, loaded->queue_dir));
     warn_if_changed(result, "max_header", running->max_header != loaded->max_header);
     warn_if_changed(result, "client_timeout", running->client_timeout != loaded->client_timeout);
 }

@@ -81,7 +81,7 @@ static void add_counts(GString *json, const WriteResult *result)
 
 void write_result_add_members(GString *json, const WriteResult *result)
 {
-    if (result->outcome != OUTCOME_QUEUED)
+    if (result->outcome != OUTCOME_QUEUED || counts_total(result->counts) > 0)
         add_counts(json, result);
     if (result->rows > 0)
         json_add_integer(json, "rows", result->rows);

@@ -36,7 +36,8 @@ typedef struct {
     Fault *fault; /* NULL exactly on success, or if it is queued */
     Counts counts;
     int64_t committed;
-    int64_t rows; /* that users' SQL matched or returned */
+    int64_t queued; /* records, if they were counted on their way into the queue */
+    int64_t rows;   /* that users' SQL matched or returned */
     bool has_watermark;
     int64_t watermark;
     char *watermark_note; /* or NULL */

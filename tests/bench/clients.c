@@ -6,6 +6,7 @@
  * If PATH ends in =, the id is appended to it, and the body is a statement in place of a record.
  * A {N} in PATH stands for a random number below N, so as to scatter requests over tenants.
  * If PATH sets max_errors, one request in a hundred repeats the first id.
+ * The environment may give the OUTCOME to expect, and MOST_REQUESTS to send.
  * Prints the records written in all, then the rate, p50 and p99 (in ms) after a warm-up.
  */
 #include <err.h>
@@ -37,7 +38,8 @@ typedef struct {
 } Client;
 
 static const char *path, *after_id, *key_prefix;
-static long last_id;
+static const char *outcome = "success";
+static long last_id, most_requests;
 static float latencies[MOST_LATENCIES];
 static size_t latency_count;
 
@@ -82,7 +84,7 @@ static void send_request(Client *client)
     int is_bad = strstr(path, "max_errors") && random() % 100 == 0 && last_id > 0;
     size_t id_size = snprintf(id, sizeof id, "{\"id\":%ld", is_bad ? 1 : ++last_id);
 
-    strcpy(client->expected, "\"outcome\":\"success\"");
+    snprintf(client->expected, sizeof client->expected, "\"outcome\":\"%s\"", outcome);
     if (path[strlen(path) - 1] == '=') {
         int is_lookup = strstr(path, "/v1/query") == path;
         long number = is_lookup ? last_id * LOOKUP_STRIDE % LOOKUP_ROWS : last_id;
@@ -103,7 +105,7 @@ static void send_request(Client *client)
         errx(1, "could not send a request");
 }
 
-/* Whether the reply is now whole. Any but success ends the run. */
+/* Whether the reply is now whole. Any other outcome ends the run. */
 static int receive_reply(Client *client)
 {
     static const char length_header[] = "Content-Length:";
@@ -134,7 +136,7 @@ static void run(int epoll, long busy, double start, double end)
             if (!receive_reply(client))
                 continue;
             double time = now();
-            if (time >= end) {
+            if (time >= end || (most_requests && last_id >= most_requests)) {
                 busy--;
                 continue;
             }
@@ -162,6 +164,10 @@ int main(int argc, char **argv)
     path = argv[4];
     after_id = argv[5];
     key_prefix = argv[6];
+    if (getenv("OUTCOME"))
+        outcome = getenv("OUTCOME");
+    if (getenv("MOST_REQUESTS"))
+        most_requests = strtol(getenv("MOST_REQUESTS"), NULL, 10);
     for (long i = 0; i < count; i++)
         connect_client(&clients[i], argv[1], epoll);
     double start = now() + WARM_UP;

@@ -7,10 +7,12 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from harness import Servers, wait_until
+from harness.queue import drain
 
 from .checker import check
 from .faults import Saboteur
-from .stage import Stage
+from .queued import QueuedWriter, check_queued, create_queued_tables, spoil_positions
+from .stage import ENGINES, Stage
 from .streams import StreamWriter, create_tables
 from .writer import TABLE, Request, Writer
 
@@ -28,9 +30,11 @@ class Findings:
     requests: list[Request]
     streams: int
     violations: list[str]
+    queued: list[Request]
 
 
-def run(servers: Servers, seed: int, faults: int, seconds: float, use_keys: bool) -> Findings:
+def run(servers: Servers, seed: int, faults: int, seconds: float, use_keys: bool,
+        use_positions: bool = True) -> Findings:
     """Stops striking after that many faults or seconds."""
     with ExitStack() as stack:
         stage = Stage(stack, servers, TABLE, SETTINGS, daemons=2)
@@ -41,7 +45,12 @@ def run(servers: Servers, seed: int, faults: int, seconds: float, use_keys: bool
         for database in stage.databases.values():
             create_tables(database)
         streams = StreamWriter(seed, stage.daemons, finishing)
-        threads = [*writers, streams]
+        create_queued_tables(stage)
+        if not use_positions:
+            spoil_positions(stage)
+        queued = [QueuedWriter(f"queued-{i}-{engine}", seed, daemon, engine, finishing)
+                  for i, daemon in enumerate(stage.daemons) for engine in ENGINES]
+        threads = [*writers, streams, *queued]
         for thread in threads:
             thread.start()
 
@@ -55,6 +64,10 @@ def run(servers: Servers, seed: int, faults: int, seconds: float, use_keys: bool
             proxy.resume()
         wait_until(lambda: not any(thread.is_alive() for thread in threads),
                    "the writers to be answered", timeout=90)
+        for daemon in stage.daemons:
+            drain(daemon, timeout=300)
         requests = [request for writer in writers for request in writer.requests]
         violations = check(requests, stage.databases, use_keys) + streams.check(stage.databases)
-    return Findings(saboteur.counts, requests, streams.settled, violations)
+        violations += check_queued(queued, stage.databases)
+    return Findings(saboteur.counts, requests, streams.settled, violations,
+                    [request for writer in queued for request in writer.requests])

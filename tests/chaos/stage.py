@@ -14,7 +14,7 @@ class Stage:
                  daemons: int) -> None:
         self.databases: dict[str, Database] = {}
         self.proxies: dict[str, Proxy] = {}
-        config = f"[defaults]\n{settings}\n"
+        config = f"[server]\nqueue_dir = queue\n[defaults]\n{settings}\n"
         for engine in ENGINES:
             database = self.databases[engine] = servers[engine].database()
             stack.callback(database.drop)

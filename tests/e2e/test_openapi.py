@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from harness import ROOT, ByHand
+from harness.queue import drain
 
 
 def closed(node):
@@ -92,7 +93,7 @@ def test_real_replies_fit_it(api, db, start_daemon, start_proxy):
     db.execute("create type mood as enum ('ok'); create table t (id int primary key, "
                "v varchar(9) unique, d numeric(9, 2), m mood[], at timestamptz)")
     proxy = start_proxy(db)
-    daemon = start_daemon(f"[server]\ndefault_database = acme\n[pool acme]\nurl = {proxy.url(db)}")
+    daemon = start_daemon(f"[server]\nqueue_dir = queue\ndefault_database = acme\n[pool acme]\nurl = {proxy.url(db)}")
     unseen = operations(api)
 
     write(200, "id,x\n1,\nbad,\n1,\n", format="csv", max_errors=2, returning="id",
@@ -127,6 +128,15 @@ def test_real_replies_fit_it(api, db, start_daemon, start_proxy):
     with ByHand(daemon, "/v1/records?table=t", headers="X-Request-Id: slow\r\n"):
         check(200, "GET /healthz")
         check(200, "GET /v1/requests/{id}", subject="slow")
+
+    failed = write(202, {"id": 1}, delivery="queued")["id"]
+    drain(daemon)
+    for route in "", "/list", "/{id}", "/{id}/body":
+        check(200, f"GET /v1/queue{route}", subject=failed)
+    failed = check(200, "POST /v1/queue/{id}/retry", subject=failed)["id"]
+    drain(daemon)
+    for route in "{id}/drop", "retry", "drop":
+        check(200, f"POST /v1/queue/{route}", subject=failed)
 
     check(200, "POST /v1/pools/{name}/pause", subject="acme")
     write(503, {"id": 6}, max_wait=0)

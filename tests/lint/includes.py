@@ -8,7 +8,9 @@ from pathlib import Path, PurePath
 LAYERS: dict[str, list[str]] = {
     "src/cli": ["src/http", "src/pipeline"],
     "src/pipeline": ["src/service"],
-    "src/http": ["src/service"],
+    "src/http": ["src/queue"],
+    "src/queue": ["src/queue/store", "src/service"],
+    "src/queue/store": ["src/record"],
     "src/service": ["src/tenant", "src/net"],
     "src/tenant": ["src/config"],
     "src/net": ["src/core"],
@@ -29,7 +31,7 @@ LAYERS: dict[str, list[str]] = {
 
 # The headers of a library, and the folders that may include them.
 HOMES: dict[str, list[str]] = {
-    r"sqlite3\.h": ["pool/driver/sqlite"],
+    r"sqlite3\.h": ["pool/driver/sqlite", "src/queue/store"],
     r"libpq.*|postgres_ext\.h|krb5\.h|gssapi/.*": ["pool/driver/postgres"],
     r"(mariadb|mysql|errmsg).*": ["pool/driver/mariadb"],
     r"sql(|ext|types|ucode)\.h|odbc.*": ["pool/driver/odbc"],
@@ -44,7 +46,7 @@ HOMES: dict[str, list[str]] = {
     r"snappy.*|zstd.*|lz4.*|brotli/.*": ["src/record"],
     r"archive.*": ["src/record", "src/service/operation"],
     r"bzlib\.h|lzma\.h": ["src/record/compression"],
-    r"zlib\.h": ["src/record", "src/cli/output"],
+    r"zlib\.h": ["src/record", "src/queue/store", "src/cli/output"],
 }
 
 

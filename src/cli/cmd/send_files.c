@@ -39,7 +39,11 @@ static void print_result(const WriteCommand *command, const SessionRequest *requ
     int64_t records = reply_records(reply);
     g_autofree char *counts = describe_counts(reply);
 
-    if (write_command_was_skipped(request, reply))
+    if (reply_is_queued(reply) && json_find(json, "id"))
+        write_command_print(command, "%s: queued as %s", name, json_find_text(json, "id"));
+    else if (reply_is_queued(reply))
+        write_command_print(command, "%s: %s, and the rest queued", name, counts);
+    else if (write_command_was_skipped(request, reply))
         write_command_print(command, "%s: skipped, as loaded before%s%s", name,
                             records > 0 ? " with " : "", records > 0 ? counts : "");
     else if (succeeded && json_find_boolean(json, "dry_run"))

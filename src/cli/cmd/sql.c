@@ -15,7 +15,7 @@ static char *describe_success(const Reply *reply)
 
     if (json_find_boolean(reply_json(reply), "dry_run"))
         return g_strdup("dry run: nothing was changed");
-    if (reply_outcome(reply) == OUTCOME_QUEUED)
+    if (reply_is_queued(reply))
         return g_strdup_printf("queued as %s", json_find_text(reply_json(reply), "id"));
     return g_strdup_printf("done%s, %" PRId64 " row%s",
                            json_find_boolean(reply_json(reply), "replayed") ? " earlier" : "", rows,

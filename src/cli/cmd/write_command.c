@@ -9,6 +9,7 @@
 #include "src/cli/output/progress.h"
 #include "src/cli/output/rejects_file.h"
 #include "src/cli/output/rows.h"
+#include "src/core/text.h"
 #include "src/record/json_records.h"
 #include "src/record/partition.h"
 
@@ -31,6 +32,7 @@ struct WriteCommand {
     PartitionedRejects *partitioned_rejects; /* NULL until there are some */
     GHashTable *warnings_said;
     bool lacks_rejects;
+    int64_t queued; /* requests */
 };
 
 #define AT(field) offsetof(WriteFlags, field)
@@ -117,6 +119,11 @@ ExitStatus write_command_finish(WriteCommand *command, ExitStatus status)
     g_autoptr(Fault) fault = NULL;
     bool inputs_are_done = (status == STATUS_SUCCESS || status == STATUS_REJECTS) &&
                            !command->is_dry_run && !command->lacks_rejects;
+    if (command->queued > 1 || (command->queued > 0 && keeps_earlier_rejects(command)))
+        write_command_print(command, "%" PRId64 " request%s queued, and not in those counts",
+                            command->queued, plural(command->queued));
+    if (command->queued > 0 && command->rejects)
+        say("the rejects of a queued request are not saved here: see penstock queue list");
     if (command->rejects)
         rejects_file_close(command->rejects, inputs_are_done, &fault);
     if (command->partitioned_rejects)
@@ -245,6 +252,7 @@ ExitStatus write_command_handle_reply(WriteCommand *command, const SessionReques
 {
     g_autoptr(Fault) fault = NULL;
     command->is_dry_run |= json_find_boolean(reply_json(reply), "dry_run");
+    command->queued += reply_is_queued(reply);
     bool was_skipped = write_command_was_skipped(request, reply);
     if (!was_skipped)
         reply_report_warnings(reply, &terminal_observer, origin->name, command->warnings_said);

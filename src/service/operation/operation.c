@@ -17,6 +17,7 @@ enum {
 
     ALLOW_DATA = ALLOW_WRITE | ALLOW_SQL | ALLOW_QUERY,
     ALLOW_STATUS = ALLOW_ADMIN | ALLOW_METRICS,
+    ALLOW_SENDER = ALLOW_WRITE | ALLOW_SQL | ALLOW_ADMIN,
 };
 
 const Operation operations[] = {
@@ -62,4 +63,16 @@ const Operation operations[] = {
     [OPERATION_REFRESH] = { "refresh", ALLOW_ADMIN, OPERATION_NAMES_POOL | OPERATION_NEEDS_NEW_LIST,
                             run_refresh, TAKES("timeout") },
     [OPERATION_RELOAD] = { "reload", ALLOW_ADMIN, 0, run_reload },
+
+    [OPERATION_QUEUE] = { "queue", ALLOW_STATUS, 0, run_on_queue },
+    [OPERATION_QUEUE_LIST] = { "queue_list", ALLOW_ADMIN, 0, run_on_queue,
+                               TAKES("database.name", "only", "after") },
+    [OPERATION_QUEUE_SHOW] = { "queue_show", ALLOW_SENDER, 0, run_on_queue },
+    [OPERATION_QUEUE_BODY] = { "queue_body", ALLOW_SENDER, 0, run_on_queue },
+    [OPERATION_QUEUE_RETRY] = { "queue_retry", ALLOW_ADMIN, 0, run_on_queue },
+    [OPERATION_QUEUE_DROP] = { "queue_drop", ALLOW_ADMIN, 0, run_on_queue },
+    [OPERATION_QUEUE_RETRY_ALL] = { "queue_retry", ALLOW_ADMIN, 0, run_on_queue,
+                                    TAKES("database.name", "only") },
+    [OPERATION_QUEUE_DROP_ALL] = { "queue_drop", ALLOW_ADMIN, 0, run_on_queue,
+                                   TAKES("database.name", "only") },
 };

@@ -28,6 +28,8 @@ bool prepare_records(const Admission *admission, WriteRequest *write, Fault **fa
         return false;
     write->idempotency_key = admission->spec.idempotency_key;
     write->may_run_ddl = access_allows(admission->client, ALLOW_DDL);
+    if (!prepare_delivery(admission, write, fault))
+        return false;
     return admission->is_routed ? route_options_check(admission, write, fault)
                                 : option_check_request(write, fault);
 }
@@ -42,6 +44,8 @@ void run_write(Request *request)
 {
     const Admission *admission = request_admission(request);
 
+    if (!admission->is_routed && queue_takes_write(request))
+        return;
     if (admission->is_routed)
         router_run(request);
     else if (!admission->options.transaction && admission->pool->merge_commits &&

@@ -28,6 +28,7 @@ struct NameCheck {
     GQueue probes;
     bool has_stopped_probing;
     bool has_refused;
+    bool may_queue;
     Fault *fault;
 };
 
@@ -109,6 +110,8 @@ static void check_route(NameCheck *check, DatabaseRoute *route)
         tenant_manager_get(admission->service->tenant_manager, &route->name, &fault);
 
     route->is_checked = true;
+    check->may_queue |= tenant && tenant_config(tenant)->write.delivery != DELIVERY_DIRECT &&
+                        !write_option_set_has(&check->split->request->given, "delivery");
     if (!tenant && !is_expected(admission->config, &route->name))
         refuse_if_unknown(check, route, fault);
     else if (tenant &&
@@ -187,6 +190,11 @@ const Fault *name_check_fault(const NameCheck *check)
 bool name_check_has_refused(const NameCheck *check)
 {
     return check->has_refused;
+}
+
+bool name_check_may_queue(const NameCheck *check)
+{
+    return check->may_queue;
 }
 
 void name_check_free(NameCheck *check)

@@ -15,5 +15,8 @@ NameCheck *name_check_start(const Split *split, Callback *done, void *data);
 const Fault *name_check_fault(const NameCheck *check);
 bool name_check_has_refused(const NameCheck *check);
 
+/* Whether the default of some database's pool may have its part queued. */
+bool name_check_may_queue(const NameCheck *check);
+
 /* At any time. No call follows. */
 void name_check_free(NameCheck *check);

@@ -20,6 +20,7 @@ struct RoutedReply {
 
     guint count;
     guint replayed;
+    guint queued;
     guint unfinished;
     Outcome gravest; /* of those, and its fault */
     Fault *fault;
@@ -100,6 +101,8 @@ static void add_to_totals(RoutedReply *reply, const char *database, const WriteR
 
     reply->count++;
     reply->replayed += result->replayed;
+    reply->queued += result->outcome == OUTCOME_QUEUED;
+    reply->has_kept_any |= result->outcome == OUTCOME_QUEUED;
     reply->has_kept_any |=
         !result->dry_run && (write_result_has_kept_any(result) || result->has_uncounted_writes);
     if (result->fault)
@@ -220,6 +223,8 @@ void routed_reply_finish(RoutedReply *reply, const Fault *stop)
         write_result_fail(total, fault_copy(stop));
     else if (reply->fault)
         fail_for_children(reply);
+    else if (reply->queued > 0)
+        total->outcome = OUTCOME_QUEUED;
     else if (!total->dry_run)
         total->committed = counts_of_input(total->counts);
 }

@@ -1,6 +1,7 @@
 /*
  * The body is split, its names are checked, and the parts are written. If the check finds unknown
  * names, the body is split once more, so that their records are rejected in their places.
+ * Likewise if it finds a pool that queues, since a part that is stored has to hold more.
  */
 #include "src/service/router/router.h"
 
@@ -68,8 +69,10 @@ static void on_checked(void *data)
         return;
     }
     bool has_refused = name_check_has_refused(router->check);
+    bool must_store = name_check_may_queue(router->check) && !split->settings.is_for_storing;
+    split->settings.is_for_storing |= must_store;
     g_clear_pointer(&router->check, name_check_free);
-    if (has_refused)
+    if (has_refused || must_store)
         start_split(router);
     else if (!split->settings.only_lists)
         router->children = child_set_start(router->request, split, finish, router);
@@ -116,7 +119,9 @@ static bool withdraw(Request *request)
 void router_run(Request *request)
 {
     const Admission *admission = request_admission(request);
-    SplitSettings settings = { .only_lists = admission->options.route == ROUTE_LIST };
+    SplitSettings settings = { .only_lists = admission->options.route == ROUTE_LIST,
+                               .is_for_storing =
+                                   request_write(request)->options.delivery != DELIVERY_DIRECT };
     Router *router = g_new(Router, 1);
 
     *router = (Router){ request, { admission, request_write(request), settings } };

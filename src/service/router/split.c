@@ -34,7 +34,8 @@ static RecordCursor *open_body(void *context, const WriteRequest *request, Fault
 
 static const RecordCursor *cursor_for_rejects(const SplitPass *pass)
 {
-    return pass->options->reject_source ? pass->split->cursor : NULL;
+    const Split *split = pass->split;
+    return pass->options->reject_source || split->settings.is_for_storing ? split->cursor : NULL;
 }
 
 static bool reject(SplitPass *pass, const Record *record, Fault *taken, Fault **fault)
@@ -126,9 +127,16 @@ static bool prepare(Split *split, Fault **fault)
 
     split->table = route_table_new(split->admission);
     request_take_format_from_zip(request);
-    if (!(split->shaping = shaping_new(&request->options, NULL, fault)))
-        return false;
-    if (!request->idempotency_key && !request->options.once && !split->settings.is_for_storing)
+    split->shaping = shaping_new(&request->options, NULL, fault);
+    return split->shaping != NULL;
+}
+
+static bool take_digest(Split *split, Fault **fault)
+{
+    const WriteRequest *request = split->request;
+
+    if (split->body_digest ||
+        !(request->idempotency_key || request->options.once || split->settings.is_for_storing))
         return true;
     split->body_digest = digest_unpacked_body(request, fault);
     return split->body_digest != NULL;
@@ -182,6 +190,8 @@ void split_run(Split *split)
     if (split->table)
         clear_pass(split);
     else if (!prepare(split, &split->stop))
+        return;
+    if (!take_digest(split, &split->stop))
         return;
     write_result_clear(&split->request->result);
     if (!(split->cursor = open_body(split, split->request, &split->stop)))

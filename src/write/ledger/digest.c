@@ -13,7 +13,8 @@ static const char AS_SENT[] = "as_sent";
 
 /* A sender may change these between tries of one request. */
 static const char *const undigested_options[] = {
-    "statement_timeout", "lock_timeout", "reject_source", "rollback_on_failure", "file_name", NULL,
+    "statement_timeout", "lock_timeout", "reject_source", "rollback_on_failure", "file_name",
+    "delivery",          NULL,
 };
 
 /*
@@ -158,16 +159,31 @@ static char *hash_request(const WriteRequest *request, const OptionSet *listed,
 }
 
 /* The digest has the options in effect. A second has those sent, in case the defaults change. */
-bool digest_write(LedgerEntry *entry, const WriteRequest *request, Fault **fault)
+bool digest_both(const WriteRequest *request, char **digest, char **as_sent, Fault **fault)
 {
     g_autofree char *body_hash = hash_body("", request->source, fault);
     if (!body_hash)
         return false;
     OptionSet in_effect = options_off_baseline(&request->options);
-    entry->digest = hash_request(request, &in_effect, body_hash);
-    g_autofree char *as_sent = hash_request(request, &request->given, body_hash);
+    *digest = hash_request(request, &in_effect, body_hash);
+    *as_sent = hash_request(request, &request->given, body_hash);
+    return true;
+}
+
+bool digest_write(LedgerEntry *entry, const WriteRequest *request, Fault **fault)
+{
+    g_autofree char *as_sent = NULL;
+    if (!digest_both(request, &entry->digest, &as_sent, fault))
+        return false;
     form_set(&entry->remarks, AS_SENT, as_sent);
     return true;
+}
+
+bool digest_fail_as_reused(const char *key, Fault **fault)
+{
+    fault_set(fault, FAULT_KEY_REUSED, "Idempotency-Key %s was used for another request",
+              QUOTED(key));
+    return fault_hint(fault, "a repeat must have the same body and options; else use a new key");
 }
 
 /*

@@ -4,7 +4,11 @@
 #include "src/write/ledger/ledger.h"
 #include "src/write/write_request.h"
 
-/* Puts the request's digests into the entry. Reads the whole body. */
+/* A repeat has the same `digest`, or the same `as_sent`. Reads the whole body. */
+bool digest_both(const WriteRequest *request, char **digest, char **as_sent, Fault **fault);
+bool digest_fail_as_reused(const char *key, Fault **fault);
+
+/* Puts those two into the entry. */
 bool digest_write(LedgerEntry *entry, const WriteRequest *request, Fault **fault);
 
 /* Whether `stored`, of any format, is the request's. `fresh` has been through digest_write. */

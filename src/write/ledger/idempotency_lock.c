@@ -84,11 +84,7 @@ static bool check_same_request(const IdempotencyLock *lock, Fault **fault)
     bool matches;
     if (!digest_matches(&lock->committed, &lock->fresh, lock->request, &matches, fault))
         return false;
-    if (matches)
-        return true;
-    fault_set(fault, FAULT_KEY_REUSED, "Idempotency-Key %s was used for another request",
-              QUOTED(lock->request->idempotency_key));
-    return fault_hint(fault, "a repeat must have the same body and options; else use a new key");
+    return matches || digest_fail_as_reused(lock->request->idempotency_key, fault);
 }
 
 /* SQL that commits by itself can commit records before the ledger has counted them. */

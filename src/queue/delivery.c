@@ -1,0 +1,444 @@
+#include "src/queue/delivery.h"
+
+#include <inttypes.h>
+
+#include "src/queue/envelope.h"
+#include "src/queue/merged_write.h"
+#include "src/queue/settlement.h"
+#include "src/record/part/part.h"
+#include "src/write/exec/write.h"
+#include "src/write/ledger/queue_position.h"
+
+enum {
+    LONGEST_RUN = 4096,
+    LARGEST_RUN_BYTES = 1024 * 1024,
+    /* Further tenants make do with short runs, so that memory does not grow with them. */
+    MOST_LONG_RUNS = 2,
+    SHORT_RUN_DIVISOR = 16,
+};
+
+static atomic_int steps_running;
+
+struct Delivery {
+    Store *store;
+    char *tenant;
+    char series[SERIES_TOKEN_LENGTH + 1];
+    QueuePosition position;
+    int64_t reported_setback;
+    /* Halved when a run fails, down to 0: its first entry then goes alone, to learn why. */
+    guint run_length;
+};
+
+/* A request made from an entry. Starts zeroed. */
+typedef struct {
+    WriteRequest write;
+    ContentSource body;
+    StoredPart *part;
+} EntryWrite;
+
+typedef struct {
+    Delivery *delivery;
+    Connection *connection;
+    SchemaCache *cache;
+    const Admission *admission;
+    const WriteRequest *base;
+    QueueRun *run;
+    GPtrArray *envelopes; /* the run's first, decoded as they are needed */
+    DeliveryReport report;
+} DeliveryStep;
+
+Delivery *delivery_new(Store *store, const char *tenant)
+{
+    Delivery *delivery = g_new(Delivery, 1);
+    *delivery = (Delivery){ store, g_strdup(tenant), .run_length = LONGEST_RUN };
+    delivery->position.series = delivery->series;
+    return delivery;
+}
+
+void delivery_free(Delivery *delivery)
+{
+    g_free(delivery->tenant);
+    g_free(delivery);
+}
+
+static LogEntry log_about(const DeliveryStep *step, LogLevel level, const char *message,
+                          int64_t number)
+{
+    LogEntry entry = log_entry(level, message);
+    log_add_text(&entry, "database", step->delivery->tenant);
+    log_add_text(&entry, "id", queue_id(step->run->token, number).text);
+    return entry;
+}
+
+/* The entries in between have left the queue, so all that can be done is to say so. */
+static void report_setback(DeliveryStep *step)
+{
+    Delivery *delivery = step->delivery;
+    int64_t known = step->run->position;
+
+    if (delivery->position.at >= known || delivery->reported_setback == known)
+        return;
+    delivery->reported_setback = known;
+    step->report.setbacks++;
+    LogEntry entry = log_about(step, LOG_LEVEL_ERROR,
+                               "the database no longer has queued requests that it had committed, "
+                               "as after a restore from a backup",
+                               delivery->position.at + 1);
+    log_add_text(&entry, "last_id", queue_id(step->run->token, known).text);
+    log_write(&entry);
+}
+
+static bool claim_position(DeliveryStep *step, bool *was_held, Fault **fault)
+{
+    Connection *connection = step->connection;
+    const WriteOptions *options = &step->base->options;
+    Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
+
+    if (!connection->driver->set_timeouts(connection, &timeouts, fault))
+        return false;
+    g_autoptr(Ledger) ledger = ledger_open(connection, step->cache, true, fault);
+    if (!ledger || !queue_position_claim(ledger, &step->delivery->position, was_held, fault))
+        return false;
+    report_setback(step);
+    return true;
+}
+
+static const QueueEnvelope *envelope_of(DeliveryStep *step, const RunEntry *entry, Fault **fault)
+{
+    if (entry->envelope == step->envelopes->len) {
+        QueueEnvelope *envelope =
+            envelope_decode(step->run->envelopes->pdata[entry->envelope], step->base, fault);
+        if (!envelope)
+            return NULL;
+        envelope->write.options.reject_source = true;
+        g_ptr_array_add(step->envelopes, envelope);
+    }
+    return step->envelopes->pdata[entry->envelope];
+}
+
+/* The script may have made records for other databases too, and all would now go to this one. */
+static bool check_not_routed_by_script(const QueueEnvelope *envelope, Fault **fault)
+{
+    if (envelope->is_part || !envelope->write.script || !envelope->write.options.database_field)
+        return true;
+    fault_set(fault, FAULT_BAD_REQUEST, "records that a script has routed cannot be retried");
+    return fault_hint(fault, "send again what penstock queue show --body prints, and drop this");
+}
+
+static bool entry_write_open(EntryWrite *self, DeliveryStep *step, const RunEntry *entry,
+                             Fault **fault)
+{
+    if (entry->damage)
+        return fault_set(fault, FAULT_QUEUE_DAMAGED, "%s", entry->damage);
+    const QueueEnvelope *envelope = envelope_of(step, entry, fault);
+    if (!envelope || !check_not_routed_by_script(envelope, fault) ||
+        !content_open(&self->body, &entry->entry.body, store_content_directory(step->run->store),
+                      fault))
+        return false;
+    if (envelope->is_part && !(self->part = stored_part_open(&self->body.source, fault)))
+        return false;
+
+    self->body.compression = envelope->compression;
+    self->write = envelope->write;
+    self->write.source = self->part ? stored_part_source(self->part) : &self->body.source;
+    self->write.admitted_at = entry->entry.accepted_at;
+    self->write.idempotency_key = entry->entry.key;
+    return true;
+}
+
+static void entry_write_clear(EntryWrite *self)
+{
+    write_request_clear(&self->write);
+    g_clear_pointer(&self->part, stored_part_free);
+    content_close(&self->body);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EntryWrite, entry_write_clear)
+
+static SettledEntries first_entries(const DeliveryStep *step, size_t count)
+{
+    return (SettledEntries){ step->run, count, step->delivery->position.at, step->admission };
+}
+
+static void count_records(DeliveryStep *step, const WriteResult *result)
+{
+    if (result->replayed)
+        return;
+    step->report.records.written += result->counts.written;
+    step->report.records.skipped += result->counts.skipped;
+    step->report.records.rejected += result->counts.rejected;
+}
+
+static bool settle_done(DeliveryStep *step, WriteRequest *const *writes, size_t count,
+                        Fault **fault)
+{
+    SettledEntries settled = first_entries(step, count);
+    bool has_rejects = writes && writes[0]->result.counts.rejected > 0;
+
+    for (size_t i = 0; writes && i < count; i++)
+        count_records(step, &writes[i]->result);
+    if (has_rejects ? !settle_with_rejects(&settled, writes[0], fault)
+                    : !settle_as_done(&settled, writes, fault))
+        return false;
+    step->report.delivered += (int64_t)count;
+    return true;
+}
+
+static bool note_failure(DeliveryStep *step, const Fault *cause)
+{
+    LogEntry entry = log_about(step, LOG_LEVEL_WARNING, "a queued request failed, and is kept",
+                               queue_run_entry(step->run, 0)->number);
+    log_add_fault(&entry, cause);
+    log_write(&entry);
+    step->report.failed++;
+    return true;
+}
+
+static bool settle_unreadable(DeliveryStep *step, Fault *taken, Fault **fault)
+{
+    g_autoptr(Fault) cause = taken;
+    SettledEntries settled = first_entries(step, 1);
+
+    if (cause->code == FAULT_QUEUE_DAMAGED)
+        fault_prefix(&cause, "the queued request is damaged: ");
+    else if (cause->code != FAULT_BAD_REQUEST)
+        return fault_pass(fault, g_steal_pointer(&cause));
+    return settle_as_unreadable(&settled, cause, fault) && note_failure(step, cause);
+}
+
+static bool may_pass(const WriteResult *result)
+{
+    const Fault *fault = result->fault;
+    return fault && !result->has_uncounted_writes &&
+           (fault_blame(fault) == BLAME_CIRCUMSTANCE || fault->code == FAULT_UNKNOWN_DATABASE ||
+            fault->code == FAULT_FENCED);
+}
+
+static bool settle_refused(DeliveryStep *step, WriteRequest *write, Fault **fault)
+{
+    WriteResult *result = &write->result;
+
+    /* The error is the request's own only if the ledger is still as it was. */
+    if (!result->has_uncounted_writes) {
+        bool was_held = false;
+        if (!claim_position(step, &was_held, fault))
+            return false;
+        if (!was_held)
+            return true;
+        if (write->options.rollback_on_failure) {
+            step->report.verdict = DELIVERY_HELD;
+            return fault_pass(fault, g_steal_pointer(&result->fault));
+        }
+    }
+    SettledEntries settled = first_entries(step, 1);
+    count_records(step, result);
+    return settle_as_failed(&settled, write, fault) && note_failure(step, result->fault);
+}
+
+/* A request that goes alone has a key, so that it can resume, and its rejects outlive a crash. */
+static void write_under_key(DeliveryStep *step, WriteRequest *write)
+{
+    QueueId id = queue_id(step->run->token, queue_run_entry(step->run, 0)->number);
+
+    if (!write->idempotency_key)
+        write->idempotency_key = arena_printf(step->run->arena, "queue %s", id.text).data;
+    write_in_own_transactions(step->connection, step->cache, write);
+}
+
+static bool key_may_have_expired(const DeliveryStep *step, const QueueEntry *entry)
+{
+    GTimeSpan keep = schema_cache_settings(step->cache)->ledger_keep;
+    return keep != NO_LIMIT && g_get_real_time() - entry->accepted_at > keep;
+}
+
+static bool deliver_alone(DeliveryStep *step, Fault **fault)
+{
+    Delivery *delivery = step->delivery;
+    const RunEntry *entry = queue_run_entry(step->run, 0);
+    g_auto(EntryWrite) alone = { 0 };
+    WriteRequest *write = &alone.write;
+    Fault *failure = NULL;
+
+    delivery->run_length = 2;
+    if (!entry_write_open(&alone, step, entry, &failure))
+        return settle_unreadable(step, failure, fault);
+    delivery->position.to = entry->number;
+    write->queue_position = &delivery->position;
+    write->needs_known_key = entry->entry.was_tried && key_may_have_expired(step, &entry->entry);
+    write_under_key(step, write);
+
+    if (may_pass(&write->result))
+        return fault_pass(fault, g_steal_pointer(&write->result.fault));
+    if (write->result.fault)
+        return settle_refused(step, write, fault);
+    if (!write->result.replayed)
+        delivery->position.at = entry->number;
+    return settle_done(step, &write, 1, fault);
+}
+
+/* If the last entry that was written went alone, the ledger has its reply and its rejects. */
+static bool recall_last_written(DeliveryStep *step, Fault **fault)
+{
+    g_auto(EntryWrite) last = { 0 };
+    WriteRequest *write = &last.write;
+
+    if (!entry_write_open(&last, step, queue_run_entry(step->run, 0), NULL))
+        return settle_done(step, NULL, 1, fault);
+    write->needs_known_key = true;
+    write_under_key(step, write);
+    if (may_pass(&write->result))
+        return fault_pass(fault, g_steal_pointer(&write->result.fault));
+    return settle_done(step, write->result.fault ? NULL : &write, 1, fault);
+}
+
+/* For entries whose commit took effect, though a crash or a lost answer kept that from the store.
+ */
+static bool settle_written(DeliveryStep *step, Fault **fault)
+{
+    size_t count = 0;
+
+    while (count < step->run->entries->len &&
+           queue_run_entry(step->run, count)->number < step->delivery->position.at)
+        count++;
+    return count > 0 ? settle_done(step, NULL, count, fault) : recall_last_written(step, fault);
+}
+
+/* The entries that are to share a transaction. */
+typedef struct {
+    GArray *members; /* of EntryWrite; it never grows past its first size, so they stay in place */
+    GPtrArray *requests;
+    GArray *kinds;
+    GArray *kind_of_envelope;
+    guint kind_count;
+} MergedRun;
+
+static void merged_run_clear(MergedRun *merged)
+{
+    g_array_unref(merged->members);
+    g_ptr_array_unref(merged->requests);
+    g_array_unref(merged->kinds);
+    g_array_unref(merged->kind_of_envelope);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MergedRun, merged_run_clear)
+
+static MergedRun merged_run_new(guint size)
+{
+    MergedRun merged = {
+        g_array_sized_new(false, true, sizeof(EntryWrite), size),
+        g_ptr_array_sized_new(size),
+        g_array_sized_new(false, false, sizeof(guint), size),
+        g_array_new(false, false, sizeof(guint)),
+    };
+    g_array_set_clear_func(merged.members, (GDestroyNotify)entry_write_clear);
+    return merged;
+}
+
+static bool are_of_one_kind(const QueueEnvelope *one, const QueueEnvelope *other)
+{
+    const WriteOptions *a = &one->write.options;
+    const WriteOptions *b = &other->write.options;
+
+    return options_equal(write_options, a, b) &&
+           g_strcmp0(a->input.pattern_definitions, b->input.pattern_definitions) == 0;
+}
+
+static guint kind_of(MergedRun *merged, const GPtrArray *envelopes, guint envelope)
+{
+    GArray *known = merged->kind_of_envelope;
+
+    if (envelope == known->len) {
+        guint alike = 0;
+        while (!are_of_one_kind(envelopes->pdata[alike], envelopes->pdata[envelope]))
+            alike++;
+        guint kind = alike < envelope ? g_array_index(known, guint, alike) : merged->kind_count++;
+        g_array_append_val(known, kind);
+    }
+    return g_array_index(known, guint, envelope);
+}
+
+static bool add_member(MergedRun *merged, DeliveryStep *step, const RunEntry *entry)
+{
+    if (entry->entry.was_tried || entry->entry.body.file)
+        return false;
+    g_array_set_size(merged->members, merged->members->len + 1);
+    EntryWrite *member = &g_array_index(merged->members, EntryWrite, merged->members->len - 1);
+    if (!entry_write_open(member, step, entry, NULL) || member->write.body_is_statement ||
+        !merged_write_accepts(&member->write.options))
+        return false;
+
+    guint kind = kind_of(merged, step->envelopes, entry->envelope);
+    g_array_append_val(merged->kinds, kind);
+    g_ptr_array_add(merged->requests, &member->write);
+    return true;
+}
+
+static bool deliver_merged(DeliveryStep *step, const QueuedWrites *writes, Fault **fault)
+{
+    Delivery *delivery = step->delivery;
+    QueuePosition *position = &delivery->position;
+    g_autoptr(Fault) failure = NULL;
+
+    position->to = queue_run_entry(step->run, writes->count - 1)->number;
+    if (merged_write_run(step->connection, step->cache, position, writes, &failure)) {
+        position->at = position->to;
+        delivery->run_length =
+            MIN(MAX(delivery->run_length, (guint)writes->count * 4), LONGEST_RUN);
+        return settle_done(step, writes->requests, writes->count, fault);
+    }
+    /* Even a lost connection may be one request's doing, if the server drops it for its size. */
+    delivery->run_length = (guint)writes->count / 2;
+    if (step->connection->broken || failure->code == FAULT_COMMIT_UNKNOWN ||
+        failure->code == FAULT_FENCED)
+        return fault_pass(fault, g_steal_pointer(&failure));
+    return true;
+}
+
+static bool deliver_next(DeliveryStep *step, Fault **fault)
+{
+    guint most = MIN(step->run->entries->len, step->delivery->run_length);
+    g_auto(MergedRun) merged = merged_run_new(most);
+
+    for (guint i = 0; i < most && add_member(&merged, step, queue_run_entry(step->run, i));)
+        i++;
+    QueuedWrites writes = { (WriteRequest **)merged.requests->pdata, (guint *)merged.kinds->data,
+                            merged.requests->len };
+    return writes.count > 0 ? deliver_merged(step, &writes, fault) : deliver_alone(step, fault);
+}
+
+static bool deliver_run(DeliveryStep *step, Fault **fault)
+{
+    Delivery *delivery = step->delivery;
+
+    if (step->run->entries->len == 0)
+        return true;
+    if (!g_str_equal(delivery->series, step->run->token)) {
+        g_strlcpy(delivery->series, step->run->token, sizeof delivery->series);
+        *delivery->position.owner = '\0';
+        delivery->reported_setback = 0;
+    }
+    if (!*delivery->position.owner && !claim_position(step, &(bool){ false }, fault))
+        return false;
+    if (queue_run_entry(step->run, 0)->number <= delivery->position.at)
+        return settle_written(step, fault);
+    return deliver_next(step, fault);
+}
+
+DeliveryReport delivery_step(Delivery *delivery, Connection *connection, SchemaCache *cache,
+                             const Admission *admission, const WriteRequest *base)
+{
+    guint divisor = steps_running++ < MOST_LONG_RUNS ? 1 : SHORT_RUN_DIVISOR;
+    g_autoptr(GPtrArray) envelopes = g_ptr_array_new_with_free_func((GDestroyNotify)envelope_free);
+    Fault *fault = NULL;
+    g_autoptr(QueueRun) run = store_take_run(delivery->store, delivery->tenant,
+                                             MIN(delivery->run_length, LONGEST_RUN / divisor),
+                                             LARGEST_RUN_BYTES / divisor, &fault);
+    DeliveryStep step = { delivery, connection, cache, admission, base, run, envelopes };
+
+    if (!run || !deliver_run(&step, &fault)) {
+        /* A commit may have taken effect, or may yet, so the ledger has to be asked again. */
+        *delivery->position.owner = '\0';
+        step.report.verdict = MAX(step.report.verdict, DELIVERY_WAITS);
+        step.report.fault = fault;
+    }
+    steps_running--;
+    return step.report;
+}

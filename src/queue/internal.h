@@ -1,0 +1,47 @@
+/* What the files of the queue share. Loop thread only. */
+#pragma once
+
+#include "src/queue/limiter.h"
+#include "src/queue/store/store.h"
+#include "src/service/queue_hooks.h"
+
+struct Queue {
+    Service *service;
+    Store *store;
+
+    GHashTable *backlogs; /* by tenant */
+    GHashTable *servers;  /* the deliveries to each database server: see backlog.c */
+    int64_t bytes;        /* stored, or on the way */
+    int64_t accepted;     /* these four count from the daemon's start */
+    int64_t delivered;
+    int64_t failures;
+    int64_t setbacks;
+
+    GHashTable *direct_attempts; /* by tenant */
+    GQueue arrivals;             /* those that wait for the next fsync */
+    bool is_appending;
+    Limiter slow_arrivals;
+    Limiter operations;
+
+    struct event *tidy_timer;
+    struct event *hourly_timer;
+    gint64 last_delivered; /* by the monotonic clock */
+    bool is_tidying;
+    bool is_quiet; /* these two belong to the worker while it tidies */
+    bool needs_tidying;
+};
+
+/* Has the store tidied soon, after entries have left it. */
+static inline void queue_tidy_later(Queue *queue)
+{
+    static const struct timeval DELAY = { 1 };
+
+    if (!evtimer_pending(queue->tidy_timer, NULL))
+        event_add(queue->tidy_timer, &DELAY);
+}
+
+/* For a request that a worker has: it can only be waited for. */
+static inline bool stay_with_worker(Request *request G_GNUC_UNUSED)
+{
+    return false;
+}
