@@ -68,8 +68,10 @@ static bool convert_boolean(const Conversion *conversion)
         { "false", "true" }, { "0", "1" }, { "f", "t" },
         { "no", "yes" },     { "n", "y" }, { "off", "on" },
     };
-    Span text = conversion_text(conversion);
+    if (conversion->value.kind == VALUE_BOOLEAN)
+        return conversion_set(conversion, span_of(*conversion->value.data == 't' ? "1" : "0"));
 
+    Span text = conversion_text(conversion);
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
         for (int truth = 0; truth <= 1; truth++) {
             if (g_ascii_tolower(text.size ? *text.data : '\0') == *words[i][truth] &&

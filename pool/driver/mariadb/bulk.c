@@ -6,6 +6,9 @@
 
 enum {
     SLICE_BYTES = 128 * 1024,
+    /* The server waits while the first slice is made, and works while the others are. */
+    FIRST_SLICE_BYTES = 16 * 1024,
+    LONG_BULK_ROWS = 1000,
     MAX_PARAMETERS = 65535,
     /* A list's length is a power of two, so that a few prepared statements serve every count. */
     MAX_LIST_ROWS = 512,
@@ -97,7 +100,9 @@ static BulkSlice slice_from(const BulkLoad *load, size_t first)
 {
     const Cell *const *rows = load->bulk->rows + first;
     size_t available = load->bulk->row_count - first;
-    size_t room = MIN(SLICE_BYTES, load->maria->max_packet / 2);
+    bool starts_long_bulk = first == 0 && load->as_array && available >= LONG_BULK_ROWS;
+    size_t room =
+        MIN(starts_long_bulk ? FIRST_SLICE_BYTES : SLICE_BYTES, load->maria->max_packet / 2);
     size_t count = 0;
 
     if (!load->as_array)

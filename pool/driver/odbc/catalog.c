@@ -282,6 +282,34 @@ static Table *find_table(Odbc *odbc, const TableName *name, Fault **fault)
     return NULL;
 }
 
+static bool read_stamp(Odbc *odbc, const Table *table, uint64_t *stamp, Fault **fault)
+{
+    g_autoptr(Rows) rows = ask_facts(odbc, odbc->profile.stamp, table, fault);
+
+    *stamp = rows && rows->len > 0 ? rows_digest(rows) : NO_STAMP;
+    return rows;
+}
+
+/* A name in another case could come to mean another table without any change to this one. */
+static bool is_spelt_exactly(const Odbc *odbc, const Table *table)
+{
+    return g_str_equal(table->asked_name, table->name) &&
+           g_strcmp0(*table->asked_schema ? table->asked_schema : odbc->own_schema,
+                     table->schema) == 0;
+}
+
+/* Where there is no stamp to read, it differs, so that the table is described again. */
+bool odbc_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fault **fault)
+{
+    Odbc *odbc = odbc_of(connection);
+
+    *stamp = ~table->stamp;
+    if (table->stamp == NO_STAMP || connection->dirty)
+        return true;
+    return odbc_read_own_schema(odbc, fault) &&
+           (!is_spelt_exactly(odbc, table) || read_stamp(odbc, table, stamp, fault));
+}
+
 Table *odbc_describe(Connection *connection, const TableName *name, Fault **fault)
 {
     Odbc *odbc = odbc_of(connection);
@@ -289,6 +317,10 @@ Table *odbc_describe(Connection *connection, const TableName *name, Fault **faul
     bool may_have_parents;
 
     if (!table || !check_snapshot(odbc, table, fault))
+        return NULL;
+    table_set_asked(table, name->schema, name->name);
+    /* The stamp comes first, so that a change made between these queries outdates it. */
+    if (!read_stamp(odbc, table, &table->stamp, fault))
         return NULL;
     if (!read_table_facts(odbc, table, &may_have_parents, fault))
         return NULL;

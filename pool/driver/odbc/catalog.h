@@ -4,6 +4,7 @@
 #include "pool/driver/odbc/odbc.h"
 
 Table *odbc_describe(Connection *connection, const TableName *name, Fault **fault);
+StampReader odbc_stamp;
 
 /* find_table.c. The first gives a table with only its names and is_view. */
 Table *odbc_find_table(Odbc *odbc, const TableName *name, Fault **fault);

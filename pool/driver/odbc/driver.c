@@ -36,6 +36,7 @@ const Driver odbc_driver = {
     .in_transaction = odbc_in_transaction,
     .describe = odbc_describe,
     .list_tables = odbc_list_tables,
+    .stamp = odbc_stamp,
     .run = odbc_run,
     .pipeline = odbc_pipeline,
     .native_upsert = odbc_native_upsert,

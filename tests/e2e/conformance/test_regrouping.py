@@ -6,6 +6,7 @@ from .checks import counts
 from .flavours import each_flavour, on
 
 pytestmark = each_flavour
+native_postgres = pytest.mark.engines("postgres")
 
 # Enough rows for every engine to regroup them.
 FILL = [{"op": "u", "id": key} for key in range(100, 200)]
@@ -131,7 +132,7 @@ def test_an_upsert_fires_only_the_statement_trigger_of_what_it_does(db, write):
         ("INSERT", 100), ("UPDATE", 7)]
 
 
-@on("postgres")
+@native_postgres
 @pytest.mark.parametrize("body, together", [
     ("BEGIN NEW.at = now(); RETURN NEW; END;", True),
     ('begin -- why\n new."at" := current_timestamp(3) at time zone \'UTC\'; return new; end', True),
@@ -180,3 +181,17 @@ def test_a_long_run_of_rising_keys_that_turns_back(db, write):
     assert db.rows("select a - id, count(*) from t group by 1 order by 1") == [
         (0, 39_990), (10, 40_010)]
     assert db.server.log.count("duplicate key") == errors
+
+
+@native_postgres
+def test_a_hot_key_under_a_clock_trigger_leaves_few_versions(db, write, flavour):
+    """Each version that a transaction keeps is one more for its later changes to step over."""
+    db.execute("create extension pageinspect; create table t (id int primary key, a int, at date)",
+               flavour.clock_trigger("touch", "before update", "t", "at"))
+    assert rejected(write, [upsert(1, a=n) for n in range(2000)]) == []
+    assert db.value(
+        "select count(*) from generate_series(0, pg_relation_size('t')::int / 8192 - 1) page,"
+        " heap_page_items(get_raw_page('t', page))"
+        " where pg_xact_status(t_xmin::text::xid8) = 'committed'") < 100
+    # Only now, since a read prunes the versions.
+    assert db.rows("select a, at is not null from t") == [(1999, True)]

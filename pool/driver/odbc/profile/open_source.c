@@ -82,6 +82,15 @@ const Profile postgres_profile = {
         " FROM pg_attribute JOIN pg_type own ON own.oid = atttypid"
         " LEFT JOIN pg_type base ON base.oid = own.typbasetype"
         " WHERE attnum > 0 AND attrelid = " POSTGRES_TABLE " ORDER BY attnum",
+    .stamp = "WITH c AS (SELECT oid, xmin, ctid FROM pg_class WHERE oid = " POSTGRES_TABLE ")"
+             " SELECT concat(oid, xmin, ctid, " MONEY_SAMPLE_SQL ") FROM c"
+             " UNION ALL SELECT concat(a.xmin, a.ctid, t.xmin, t.ctid) FROM c"
+             "  JOIN pg_attribute a ON attrelid = c.oid AND attnum > 0"
+             "  JOIN pg_type t ON t.oid = atttypid"
+             " UNION ALL SELECT concat(i.xmin, i.ctid, indisvalid) FROM c"
+             "  JOIN pg_index i ON indrelid = c.oid"
+             " UNION ALL SELECT concat(g.xmin, g.ctid, tgconstrrelid::regclass) FROM c"
+             "  JOIN pg_trigger g ON tgrelid = c.oid ORDER BY 1",
     .changed_since_snapshot = POSTGRES_CHANGED_SINCE_SNAPSHOT(POSTGRES_TABLE),
     .types = postgres_types,
     .has_postgres_types = true,

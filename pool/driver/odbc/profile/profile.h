@@ -99,6 +99,7 @@ typedef struct {
      */
     const char *table_facts, *column_facts;
     const char *changed_since_snapshot; /* likewise: a row if those two are out of date */
+    const char *stamp;                  /* likewise: rows that change if the description could */
 
     const char *change_total; /* a query, where a write to a view always counts no rows */
 
