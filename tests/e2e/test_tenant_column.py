@@ -83,6 +83,22 @@ def test_a_key_that_lacks_the_column_leads_to_no_other_row(db, fleet, key, count
     assert db.count("t") == 1
 
 
+@pytest.mark.engines("postgres")
+@pytest.mark.parametrize("key", ["primary key (tenant, id)", "primary key (id)"])
+@pytest.mark.parametrize("has_trigger", [False, True])
+def test_upserts_that_are_many_enough_to_be_copied(db, fleet, key, has_trigger):
+    create(db, key)
+    if has_trigger:
+        db.execute("create function f() returns trigger language plpgsql"
+                   " as 'begin new.v = lower(new.v); return new; end';"
+                   "create trigger f before update on t for each row execute function f()")
+    for v in "old", "secret":
+        fleet.write("t_a", "t", records(1500, v), statement_type="upsert").ok()
+    reply = fleet.write("t_b", "t", records(1500, "x"), statement_type="upsert")
+    assert reply.code == (None if "tenant" in key else "constraint")
+    assert rows(db, "a") == [(n, "secret") for n in range(1500)]
+
+
 def test_a_record_that_names_another_tenant_is_bad(db, fleet):
     create(db)
     reply = fleet.write("t_a", "t", [{"id": 1, "tenant": "a"}, {"id": 2, "Tenant": "b"},

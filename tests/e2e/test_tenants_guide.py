@@ -1,0 +1,134 @@
+"""The commands of docs/tenants.md, as they stand there, with two sidecars under load."""
+
+import itertools
+import os
+import re
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from harness import PENSTOCK, ROOT, wait_until
+from harness.engines import Postgres
+
+
+def blocks(title, language="sh"):
+    page = (ROOT / "docs/tenants.md").read_text()
+    section = re.search(rf"^## {title}\n(.*?)(?=^## |\Z)", page, re.MULTILINE | re.DOTALL)[1]
+    return re.findall(rf"^```{language}\n(.*?)^```", section, re.MULTILINE | re.DOTALL)
+
+
+class Guide:
+    """Only addresses and the login are changed."""
+
+    def __init__(self, control, old, new, start_daemon, folder):
+        self.old, self.new, self.folder = old, new, folder
+        self.servers = {"control": control.server, "db1": old.server, "db2": new.server}
+        config = self.localize(blocks("Setting up", "ini")[0])
+        self.sidecars = [start_daemon(config) for _ in "ab"]
+        self.variables, create_directory = blocks("Setting up")
+        for name, sidecar in zip("ab", self.sidecars, strict=True):
+            self.variables = self.variables.replace(f"/run/penstock/{name}.sock",
+                                                    str(sidecar.socket))
+        self.run(create_directory)
+
+    def localize(self, text):
+        for name, server in self.servers.items():
+            text = re.sub(rf"{name}\.internal(:|', )5432", rf"{server.host}\g<1>{server.port}", text)
+        return text.replace("//app@", f"//{Postgres.user}:{Postgres.password}@")
+
+    def run(self, script, status=0):
+        environment = {**os.environ, "PENSTOCK_SOCKET": str(self.sidecars[0].socket),
+                       "PATH": f"{PENSTOCK.parent}:{os.environ['PATH']}"}
+        result = subprocess.run(
+            ["bash", "-euo", "pipefail", "-c", self.localize(self.variables + script)],
+            cwd=self.folder, env=environment, capture_output=True, text=True, timeout=90,
+            check=False)
+        assert result.returncode == status, result
+        return result
+
+
+@pytest.fixture
+def guide(new_db, cleanup, start_daemon, tmp_path):
+    second = cleanup.enter_context(Postgres())
+    made = Guide(new_db("postgres", "fleet"), new_db("postgres", "saas"), second.database("saas"),
+                 start_daemon, tmp_path)
+    for script in blocks("Adding a tenant"):
+        made.run(script)
+    return made
+
+
+def test_adding_and_migrating(guide):
+    assert guide.old.rows("select * from acme.orders order by id") == [(1, "anvil"), (2, "rope")]
+    assert guide.old.rows("select * from beta.orders") == [(1, "tent")]
+    assert guide.sidecars[1].write("t_acne", "orders", {"id": 1}).code == "unknown_database"
+
+    migrate, check = blocks("Migrating every tenant")
+    guide.old.execute("alter table beta.orders add column qty text")
+    assert "failed on 1 of 2 databases: t_beta" in guide.run(migrate, status=4).stderr
+    guide.old.execute("alter table beta.orders drop column qty")
+    assert "t_acme: done earlier" in guide.run(migrate).stderr
+    assert guide.old.value("select count(*) from pg_indexes where tablename = 'orders'") == 2
+    assert guide.run(check).stdout == "database,orders,items\nt_acme,2,2\nt_beta,1,1\n"
+
+
+class Load:
+    """Orders with even ids have a key. The table has none, so one that is doubled would show."""
+
+    def __init__(self, sidecars):
+        self.sidecars = sidecars
+        self.ids = itertools.count(100)
+        self.written = {"t_acme": [], "t_beta": []}
+        self.is_over = threading.Event()
+
+    def send(self, sidecar, name, number):
+        headers = {"Idempotency-Key": f"order-{number}"} if number % 2 == 0 else None
+        return sidecar.write(name, "orders", {"id": number}, headers=headers, max_wait="200ms")
+
+    def work(self, sidecar, name):
+        while not self.is_over.is_set():
+            number = next(self.ids)
+            while (reply := self.send(sidecar, name, number)).status != 200:
+                assert reply["outcome"] == "retry", reply
+                if self.is_over.is_set():
+                    return
+            self.written[name].append((sidecar, number))
+
+    def await_more(self, name):
+        start = len(self.written[name])
+        wait_until(lambda: {(sidecar, number % 2) for sidecar, number in self.written[name][start:]}
+                   == set(itertools.product(self.sidecars, (0, 1))), f"more writes to {name}")
+
+    @contextmanager
+    def running(self):
+        with ThreadPoolExecutor(6) as threads:
+            workers = [threads.submit(self.work, sidecar, name) for sidecar in self.sidecars
+                       for name in ("t_acme", "t_acme", "t_beta")]
+            try:
+                yield self
+            finally:
+                self.is_over.set()
+                for worker in workers:
+                    worker.result()
+
+
+def test_moving_a_tenant_under_load(guide):
+    pause, copy, switch, drop = blocks("Moving a tenant to another server")
+    with Load(guide.sidecars).running() as load:
+        load.await_more("t_acme")
+        guide.run(pause)
+        left_behind = guide.old.count("acme.orders")
+        guide.run(copy)
+        load.await_more("t_beta")
+        guide.run(switch)
+        load.await_more("t_acme")
+        assert guide.old.count("acme.orders") == left_behind
+        guide.run(drop)
+
+    for number in [number for _, number in load.written["t_acme"] if number % 2 == 0][:20]:
+        assert load.send(guide.sidecars[1], "t_acme", number).ok()["replayed"]
+    for db, tenant in (guide.new, "acme"), (guide.old, "beta"):
+        assert db.rows(f"select id from {tenant}.orders where id >= 100 order by id") == sorted(
+            (number,) for _, number in load.written[f"t_{tenant}"])
