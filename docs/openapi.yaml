@@ -64,6 +64,10 @@ paths:
            description: "what that field's values mean, as 0:delete,*:upsert"}
         - {name: table_field, in: query, schema: {type: string},
            description: "the field that holds each record's table"}
+        - {name: database_field, in: query, schema: {type: string},
+           description: "the field that holds each record's database, or what goes in place of a * in database.name"}
+        - {name: route, in: query, schema: {type: string, enum: ["true", "false", list]},
+           description: "with database_field: false writes all to database.name; list only says where each record goes"}
         - {name: version_field, in: query, schema: {type: string},
            description: "change a row only if this field is not less than the row's"}
         - {name: no_match, in: query, schema: {type: string, enum: [skip, reject]},
@@ -354,6 +358,8 @@ paths:
       operationId: showDefaults
       summary: Show the write options that a pool sets for requests that do not give them
       parameters:
+        - {name: database_field, in: query, schema: {type: string},
+           description: "asks for the defaults with which a routed body is read; database.name may be a pattern"}
         - {$ref: "#/components/parameters/database"}
         - {$ref: "#/components/parameters/databaseHeader"}
       responses:
@@ -754,6 +760,10 @@ components:
         source_epilogue: {type: string}
         rejects: {type: array, items: {$ref: "#/components/schemas/Fault"}}
         returned: {type: array, items: {type: object}}
+        databases:
+          type: object
+          description: with database_field, the reply of each database, by its name
+          additionalProperties: {$ref: "#/components/schemas/WriteReply"}
     QueuedReply:
       type: object
       required: [outcome]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from . import commits, ours, peers, statements, streams
+from . import commits, ours, peers, routing, statements, streams
 from .stage import Sample, Stage
 
 MILLION = 1_000_000
@@ -92,6 +92,12 @@ def parquet_inserts() -> Row:
                [Contender("the same from CSV", put("csv"), 1.0)], True)
 
 
+def routed(kind: str, run: Callable[[Stage, int], Sample]) -> Row:
+    return Row(f"routed-{kind}-postgres", f"1M inserts mixed over 100 {kind}, PostgreSQL",
+               penstock(lambda s: run(s, MILLION)),
+               [Contender("to one tenant", lambda s: routing.to_one_tenant(s, MILLION), 0.6)], True)
+
+
 def clients(engine: str, count: int, *rivals: Contender, keyed: bool = False) -> Row:
     who = f"{count:,} client{'s' * (count > 1)}{' with Idempotency-Key' * keyed}"
     return Row(f"{'keyed' if keyed else 'clients'}-{count}-{engine}", f"{who}, {TITLES[engine]}",
@@ -125,6 +131,8 @@ ROWS = [
     beside_flat("nested", "of nested JSON", lambda s: ours.put(s, "postgres", s.nested(MILLION)),
                 0.8),
     parquet_inserts(),
+    routed("schemas", routing.to_schemas),
+    routed("databases", routing.to_databases),
     beside_flat("script", "through a script",
                 lambda s: ours.put_scripted(s, "postgres", s.inserts(MILLION)), 0.33),
     changes("postgres", "plain", 4),

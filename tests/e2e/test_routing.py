@@ -8,11 +8,18 @@ import uuid
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
+import avro.datafile
+import avro.io
+import avro.schema
+import openpyxl
 import pytest
 
+from bench.tenants import megabytes
 from harness import wait_until
 from harness.client import ndjson
+from harness.parquet import run_writers
 
 sqlite_only = pytest.mark.engines("sqlite")
 postgres_only = pytest.mark.engines("postgres")
@@ -240,6 +247,25 @@ def zipped(name, text):
     return file.getvalue()
 
 
+def workbook(*rows):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def avro_file(rows):
+    fields = [{"name": "tenant", "type": "string"}, {"name": "id", "type": "long"}]
+    schema = avro.schema.parse(json.dumps({"type": "record", "name": "r", "fields": fields}))
+    file = io.BytesIO()
+    with avro.datafile.DataFileWriter(file, avro.io.DatumWriter(), schema) as writer:
+        for row in rows:
+            writer.append(row)
+        writer.flush()
+        return file.getvalue()
+
+
 def event(op, **row):
     return {"op": op, "before": row if op == "d" else None, "after": None if op == "d" else row,
             "source": {"db": "b"}}
@@ -251,6 +277,8 @@ def event(op, **row):
     (zipped("x.csv", "tenant,id\na,1\nb,2\n"), {"Content-Encoding": "zip"}),
     (gzip.compress(ndjson(records("ab"))), {"Content-Encoding": "gzip"}),
     ("<r><o tenant='a'><id>1</id></o><o tenant='b'><id>2</id></o></r>", {"format": "xml"}),
+    (workbook(["tenant", "id"], ["a", 1], ["b", 2]), {"format": "xlsx"}),
+    (avro_file(records("ab")), {"format": "avro"}),
     ("a 1\nb 2\n", {"format": "regex", "pattern": r"(?<tenant>\w) (?<id>\d)"}),
     ([{"m": {"t": "a"}, "id": 1}, {"m": {"t": "b"}, "id": 2}], {"database_field": "m.t"}),
     ([{"rows": [{"id": 1}, {"id": 2, "tenant": "b"}], "tenant": "a"}], {"data_path": "rows"}),
@@ -259,7 +287,8 @@ def event(op, **row):
     ([event("c", tenant="a", id=1), event("c", tenant="b", id=2), event("c", tenant="b", id=3),
       event("d", tenant="b", id=3), None], {"format": "debezium"}),
     (records("ab"), {"table": None, "sql": "insert into t (id) values ($id)"}),
-], ids=["csv", "zip", "gzip", "xml", "regex", "path", "envelope", "climb", "debezium", "template"])
+], ids=["csv", "zip", "gzip", "xml", "xlsx", "avro", "regex", "path", "envelope",
+        "climb", "debezium", "template"])
 def test_other_inputs(fleet, body, options):
     headers = {name: value for name, value in options.items() if name == "Content-Encoding"}
     options = {"database_field": "tenant", "table": "t",
@@ -275,6 +304,18 @@ def test_a_plain_name_serves_records_without_the_field_but_not_deletes(fleet):
     fleet.write([{"id": 1}, {"id": 2, "tenant": fleet["b"].name}], **options).ok()
     assert fleet.write([{"gone": {"id": 1}}], **options).code == "bad_input"
     assert fleet.ids() == {"a": [1], "b": [2], "c": []}
+
+
+@postgres_only
+def test_parquets_types_make_each_tenants_columns(fleet, tmp_path):
+    run_writers("""
+        columns = {"tenant": ["a", "b"], "n": pa.array([1, 2], pa.int16()), "b": [b"", b"\\xff"]}
+        pq.write_table(pa.table(columns), "x.parquet")
+        """, tmp_path)
+    fleet.serve()
+    fleet.write((tmp_path / "x.parquet").read_bytes(), format="parquet", table="made",
+                create_table=True).ok()
+    assert fleet["b"].rows("select pg_typeof(n)::text, b::text from made") == [("smallint", "\\xff")]
 
 
 SCRIPT = """
@@ -340,6 +381,23 @@ def test_what_cannot_be_routed_is_refused(fleet):
     assert fleet.write(records(map(str, range(100_001))), max_errors=-1).code == "too_large"
     assert fleet.write("").ok()["databases"] == {}
     assert fleet.ids() == NOTHING
+
+
+@sqlite_only
+def test_memory_does_not_grow_with_the_body(fleet):
+    daemon = fleet.serve()
+
+    def peak_after(count):
+        lines = (b'{"tenant":"%c","id":%d,"pad":"%s"}\n' % (b"abc"[id % 3], id, b"x" * 1000)
+                 for id in range(count))
+        reply = fleet.write(b"".join(lines), drop="pad", statement_type="upsert").ok()
+        assert reply["written"] == count
+        return megabytes(daemon)
+
+    before = peak_after(25_000)
+    growth = peak_after(125_000) - before
+    # A sanitizer holds on to freed memory.
+    assert growth < 25 or "san.so" in Path(f"/proc/{daemon.pid}/maps").read_text()
 
 
 @sqlite_only
