@@ -123,3 +123,20 @@ def test_an_outage_is_reported_to_each_tenant_and_ends_for_all(db, serve, start_
     assert tenants.send_together(daemon, [[name] for name in NAMES]).statuses == {503: 40}
     proxy.refusing = False
     assert tenants.send_together(daemon, [[name] for name in NAMES]).failed == 0
+
+
+def test_more_than_a_thousand_tenants_keep_their_descriptions(db, start_daemon, start_proxy):
+    db.execute(TABLE)
+    proxy = start_proxy(db)
+    daemon = start_daemon(f"[pool t*]\nurl = {proxy.url(db)}\ntenant_setting = app.id=${{match}}")
+
+    def describes(name):
+        """On a new connection, which is sent the text of every statement that it runs."""
+        daemon.post("/v1/pools/t1/reconnect").ok()
+        proxy.recording = bytearray()
+        write(daemon, name).ok()
+        return b"relkind" in proxy.recording
+
+    assert describes("t0")
+    assert tenants.send(daemon, [f"t{number}" for number in range(1, 1100)]).failed == 0
+    assert not describes("t0")
