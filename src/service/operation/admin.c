@@ -34,13 +34,16 @@ static void add_pool_members(GString *json, const Tenant *tenant)
         json_add_text(json, "last_error", pool_failure(tenant_pool(tenant))->message);
 }
 
+/* The list may take megabytes, so it is printed as rows are, straight into the reply. */
 void run_pools(Request *request)
 {
     const Admission *admission = request_admission(request);
     const Service *service = admission->service;
     g_autoptr(GPtrArray) tenants = tenant_manager_list(service->tenant_manager);
-    GString *json = request_members(request);
 
+    request_expect_rows(request, REPLY_JSON);
+    GString *json = g_string_append_c(request_rows(request), '{');
+    json_add_text(json, "outcome", outcome_name(OUTCOME_SUCCESS));
     json_add_text(json, "version", PACKAGE_VERSION);
     json_add_integer(json, "clients", service->clients.connected);
     json_add_integer(json, "max_clients", service->clients.limit);
@@ -56,7 +59,7 @@ void run_pools(Request *request)
         add_pool_members(json, tenants->pdata[i]);
         g_string_append_c(json, '}');
     }
-    g_string_append_c(json, ']');
+    g_string_append(json, "]}\n");
     request_finish(request, NULL);
 }
 
