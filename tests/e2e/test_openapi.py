@@ -52,7 +52,8 @@ def test_it_lists_every_route_option_and_code(api):
         "src/http/route.c", r'"(GET|POST)",\s*"(/[^"]*)"')
     assert set(query_options(api, api["paths"]["/v1/records"]["post"])) == found_in(
         "src/write/options.c", r'\{ "([\w.]+)", OPTION_') | {"database.name", "max_wait",
-                                                             "transaction", "ignore_defaults"}
+                                                             "transaction", "ignore_defaults",
+                                                             "route"}
     codes = api["components"]["schemas"]["Fault"]["properties"]["code"]["enum"]
     assert set(codes) == found_in("src/core/fault.c", r'"(\w+)", BLAME_')
 

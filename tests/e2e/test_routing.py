@@ -315,7 +315,8 @@ def test_parquets_types_make_each_tenants_columns(fleet, tmp_path):
     fleet.serve()
     fleet.write((tmp_path / "x.parquet").read_bytes(), format="parquet", table="made",
                 create_table=True).ok()
-    assert fleet["b"].rows("select pg_typeof(n)::text, b::text from made") == [("smallint", "\\xff")]
+    assert fleet["b"].rows("select pg_typeof(n)::text, b::text from made") == [
+        ("smallint", "\\xff")]
 
 
 SCRIPT = """
