@@ -51,3 +51,10 @@ void postgres_set_subkind(Type *type, const char *name);
 
 /* For a range whose bounds are of this kind. Only dates and timestamps need Penstock's reading. */
 void postgres_set_range(Type *type, TypeKind bound);
+
+/* Appends a cell that is not NULL, so that the session's time zone has no say. `type` may be NULL.
+ */
+void postgres_append_cell(GString *text, const Type *type, Cell cell);
+
+/* Appends the text in double quotes, with a backslash before each quote and backslash in it. */
+void postgres_append_quoted(GString *literal, Span text);

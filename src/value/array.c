@@ -1,7 +1,7 @@
 /* Array columns, from a JSON array or from text in either spelling. */
 #include "src/value/array.h"
 
-#include "pool/driver/postgres_literal.h"
+#include "pool/driver/dialect_postgres.h"
 #include "src/core/json_scan.h"
 #include "src/value/conversion.h"
 

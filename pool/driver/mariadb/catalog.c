@@ -1,9 +1,9 @@
 #include "pool/driver/mariadb/catalog.h"
 
+#include "pool/driver/clock_trigger.h"
 #include "pool/driver/mariadb/stamp.h"
 #include "pool/driver/mariadb/types.h"
 #include "pool/driver/mariadb/wire.h"
-#include "pool/driver/triggers/clock_trigger.h"
 
 static char *find_schema(Mariadb *maria, const TableName *name, bool *is_own, Fault **fault)
 {

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <pthread.h>
 
+#include "pool/driver/dialect_postgres.h"
 #include "pool/driver/postgres/types.h"
-#include "pool/driver/postgres_literal.h"
 #include "src/core/calendar.h"
 
 static void append_int64(GString *out, uint64_t number)

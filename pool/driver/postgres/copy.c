@@ -1,10 +1,10 @@
 #include "pool/driver/postgres/copy.h"
 
+#include "pool/driver/dialect_postgres.h"
 #include "pool/driver/postgres/binary.h"
 #include "pool/driver/postgres/errors.h"
 #include "pool/driver/postgres/held.h"
 #include "pool/driver/postgres/wire.h"
-#include "pool/driver/postgres_literal.h"
 
 enum {
     /* Small enough for the server to start on the first piece while the next is being made. */

@@ -1,11 +1,11 @@
 #include "pool/driver/postgres/exchange.h"
 
+#include "pool/driver/dialect_postgres.h"
 #include "pool/driver/postgres/errors.h"
 #include "pool/driver/postgres/held.h"
 #include "pool/driver/postgres/reset.h"
 #include "pool/driver/postgres/scope.h"
 #include "pool/driver/postgres/wire.h"
-#include "pool/driver/postgres_literal.h"
 
 /* What one exchange sends before it reads, which bounds libpq's buffers in both directions. */
 enum {

@@ -1,7 +1,7 @@
 /* What else a write to a table sets off: its triggers, and the cascades of its deletes. */
+#include "pool/driver/clock_trigger.h"
 #include "pool/driver/postgres/catalog.h"
 #include "pool/driver/postgres/run.h"
-#include "pool/driver/triggers/clock_trigger.h"
 
 /* Bits of pg_trigger.tgtype. */
 enum {

@@ -2,7 +2,7 @@
 
 #include <libpq-fe.h>
 
-#include "pool/driver/postgres_literal.h"
+#include "pool/driver/dialect_postgres.h"
 
 bool pg_text_is_cell(const Type *type)
 {

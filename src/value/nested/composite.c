@@ -1,5 +1,5 @@
 /* PostgreSQL's composites, from a JSON object or (1,"a b",). Each field is read by its type. */
-#include "pool/driver/postgres_literal.h"
+#include "pool/driver/dialect_postgres.h"
 #include "src/value/conversion.h"
 #include "src/value/cursor.h"
 

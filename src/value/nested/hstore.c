@@ -1,5 +1,5 @@
 /* PostgreSQL's hstore, from a JSON object. Its own spelling is the server's to judge. */
-#include "pool/driver/postgres_literal.h"
+#include "pool/driver/dialect_postgres.h"
 #include "src/core/text.h"
 #include "src/value/conversion.h"
 

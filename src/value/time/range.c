@@ -1,5 +1,5 @@
 /* Ranges and multiranges of dates and times, whose bounds are read as columns of their type are. */
-#include "pool/driver/postgres_literal.h"
+#include "pool/driver/dialect_postgres.h"
 #include "src/value/conversion.h"
 #include "src/value/cursor.h"
 

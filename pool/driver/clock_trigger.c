@@ -1,4 +1,4 @@
-#include "pool/driver/triggers/clock_trigger.h"
+#include "pool/driver/clock_trigger.h"
 
 #include "pool/driver/sql_lexer.h"
 
