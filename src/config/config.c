@@ -216,6 +216,11 @@ static bool check_pool(const Config *config, PoolSection *pool_section, Fault **
         return false;
     if (pool_section->source)
         g_ptr_array_add(config->directories, pool_section->source);
+    if (pool_section->needs_queue && !config->server.queue_dir) {
+        fault_set(fault, FAULT_BAD_CONFIG, "this delivery needs a queue");
+        fault_hint(fault, "set queue_dir in [server]");
+        return pool_section_blame(pool_section, "delivery", &config->context, fault);
+    }
     return !pool_section->script || config_script(config, pool_section->script, fault) ||
            pool_section_blame(pool_section, "script", &config->context, fault);
 }

@@ -391,6 +391,7 @@ static bool learn_from_samples(PoolSection *pool_section, const PoolConfig *samp
 
     pool_section->sample_server = g_string_chunk_insert(context->strings, sample->server);
     pool_section->varies_database = other != sample && !pool_config_same_database(sample, other);
+    pool_section->needs_queue = options.delivery != DELIVERY_DIRECT;
     if (options.script && g_strcmp0(options.script, other->write.script) == 0)
         pool_section->script = g_string_chunk_insert(context->strings, options.script);
     if (!read_patterns(pool_section, options.input.patterns, other->write.input.patterns, context,

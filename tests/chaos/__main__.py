@@ -39,7 +39,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev chaos", description=__doc__)
     parser.add_argument("--seed", type=int, default=1, help="chooses the faults and the requests")
     parser.add_argument("--faults", type=int, default=2000)
-    parser.add_argument("--seconds", type=float, default=1800, help="fail if the faults take longer")
+    parser.add_argument("--seconds", type=float, default=1800,
+                        help="fail if the faults take longer")
     parser.add_argument("--without-keys", action="store_true",
                         help="send again without Idempotency-Key, which the checker must catch")
     parser.add_argument("--without-positions", action="store_true",

@@ -67,8 +67,8 @@ class Saboteur:
         if self.counts.total() % OUTAGE_EVERY == OUTAGE_EVERY // 10:
             self.long_outage(proxy)
             return
-        [kind] = dice.choices(("cut", "stall", "orphan", "cut all", "kill", "kill in queue", "disk"),
-                              (8, 4, 3, 1, 3, 3, 1))
+        kinds = ("cut", "stall", "orphan", "cut all", "kill", "kill in queue", "disk")
+        [kind] = dice.choices(kinds, (8, 4, 3, 1, 3, 3, 1))
         if kind == "cut":
             self.at_commit(proxy, moment, "connection cut", Link.cut)
         elif kind == "stall":

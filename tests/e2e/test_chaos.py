@@ -3,6 +3,7 @@
 import pytest
 
 from chaos.checker import check_request
+from chaos.queued import check_rows
 from chaos.run import run
 from chaos.writer import Request
 
@@ -29,3 +30,15 @@ def test_checker_notices(outcome, committed, rows, kind):
     request = Request("r", "sqlite", size=4, bad=0, commit_every=2, max_errors=0, keyed=False,
                       answers=[answer])
     assert [line.split(":")[0] for line in check_request(request, rows, True)] == [kind]
+
+
+@pytest.mark.parametrize("outcome, rows, kind", [
+    ("queued", [1, 2], "lost"),
+    ("queued", [1, 2, 3, 4, 1, 2], "twice"),
+    ("retry", [1, 2], "undeclared"),
+    ("unknown", [1], "torn"),
+])
+def test_checker_of_queued_requests_notices(outcome, rows, kind):
+    request = Request("r", "sqlite", size=4, bad=0, commit_every=2, max_errors=0, keyed=False,
+                      answers=[{"outcome": outcome}])
+    assert [line.split(":")[0] for line in check_rows(request, rows)] == [kind]

@@ -161,9 +161,11 @@ def test_max_rate_limits_what_is_accepted_and_not_the_delivery(db, start):
 
 
 @pytest.mark.engines("sqlite")
-def test_without_queue_dir_there_is_no_queue(db, daemon, penstock):
+def test_without_queue_dir_there_is_no_queue(db, daemon, penstock, tmp_path):
     for reply in daemon.write(db, "t", {"id": 1}, delivery="auto"), daemon.get("/v1/queue"):
         assert reply.status == 400 and "queue_dir" in reply["error"]["hint"]
+    (tmp_path / "c.ini").write_text(f"[defaults]\ndelivery = auto\n[pool acme]\nurl = {db.url}")
+    assert "c.ini:2: this delivery needs a queue" in penstock("check", "-c", "c.ini").stderr
     result = penstock("put", db.url, "t", "--delivery", "queued", stdin='{"id":1}')
     assert result.status == 1 and "only a daemon has a queue" in result.stderr
 
@@ -215,7 +217,8 @@ def test_a_refused_request_is_kept_and_the_queue_goes_on(db, start):
 def test_a_retry_goes_on_after_what_was_committed(db, start):
     db.execute("create table t (id int, v varchar(9) unique); insert into t values (0, 'e')")
     daemon = start()
-    failed = send(daemon, [{"id": n, "v": v} for n, v in enumerate([None] * 4 + ["e"], 1)], commit=2)
+    failed = send(daemon, [{"id": n, "v": v} for n, v in enumerate([None] * 4 + ["e"], 1)],
+                  commit=2)
     drain(daemon)
     assert entry(daemon, failed)["reply"]["committed"] == 4
     db.execute("delete from t where id = 0")
@@ -465,11 +468,37 @@ def test_a_blocked_tenant_leaves_connections_to_the_others(db, new_db, servers, 
     assert db.count("t") == 50
 
 
+@pytest.mark.engines("postgres")
+def test_listed_tenants_of_one_table_wait_for_their_directory(db, start, start_proxy):
+    db.execute("create table tenants (name text); insert into tenants values ('t_a'), ('t_b');"
+               "create table t (tenant text, id int, primary key (tenant, id))")
+    proxy = start_proxy(db)
+    daemon = start(f"""[pool t_*]
+                       directory = acme
+                       directory_query = select name from tenants
+                       directory_refresh = 1s
+                       url = "{proxy.url(db)}"
+                       tenant_column = tenant=${{database.name}}""", url=proxy.url(db))
+    daemon.write("t_a", "t", {"id": 0}).ok()
+    proxy.refusing = True
+    proxy.cut()
+    for name in "t_a", "t_b":
+        queued(daemon.write(name, "t", {"id": 1}, delivery="auto", headers=KEY))
+    daemon.kill()
+    daemon.start()
+    wait_until(lambda: "waits_for" in backlogs(daemon)["t_b"])
+    assert not backlogs(daemon)["t_b"]["held"]
+    proxy.refusing = False
+    drain(daemon)
+    assert db.rows("select * from t order by 1, 2") == [("t_a", 0), ("t_a", 1), ("t_b", 1)]
+
+
 @pytest.mark.engines("sqlite")
 def test_a_client_sees_only_its_own(db, start):
     clients = {"one": "write", "two": "write", "boss": "admin", "far": "admin\ndatabases = far"}
-    daemon = start("".join(f"[client {name}]\ntoken_file = {name}\nallow = {allow}\n"
-                           for name, allow in clients.items()) + "[pool far]\nurl = sqlite::memory:",
+    sections = "".join(f"[client {name}]\ntoken_file = {name}\nallow = {allow}\n"
+                       for name, allow in clients.items())
+    daemon = start(sections + "[pool far]\nurl = sqlite::memory:",
                    files={name: name * 20 for name in clients})
 
     def ask(name, method, path, **options):

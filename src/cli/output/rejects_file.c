@@ -157,7 +157,7 @@ bool rejects_file_add(RejectsFile *file, const Reply *reply, const char *format,
             return false;
     }
     return rejects_for_each_source(reply_list(reply, LIST_REJECTS), write_source, part->output,
-                                 fault) &&
+                                   fault) &&
            output_file_flush(part->output, fault);
 }
 

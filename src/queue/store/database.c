@@ -179,7 +179,7 @@ static FiguresUpdate *read_figures(Store *store, const char *tenant)
         "SELECT pending, failed, with_rejects, bytes, (SELECT accepted_at FROM entries AS e"
         " WHERE e.id > (s.id << 32) + settled AND e.id <= (s.id << 32) + accepted"
         " AND envelope NOT NULL ORDER BY e.id LIMIT 1) FROM series AS s"
-        " WHERE tenant = ? ORDER BY id",
+        " WHERE tenant = ? AND pending + failed + with_rejects > 0 ORDER BY id",
         "t", tenant);
 
     *update = (FiguresUpdate){ g_strdup(tenant) };

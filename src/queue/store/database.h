@@ -19,8 +19,9 @@ struct Store {
     bool has_reserve;
     bool syncs; /* what the database is set to do at a commit */
     int64_t commits;
-    int64_t last_old_series; /* those after it were begun by this run of the daemon */
-    GPtrArray *runs;         /* those that are being delivered */
+    int64_t last_old_series;       /* those after it were begun by this run of the daemon */
+    int64_t last_checked_envelope; /* for whether any entry still has it */
+    GPtrArray *runs;               /* those that are being delivered */
 
     /* Of the open transaction. */
     Fault *fault;

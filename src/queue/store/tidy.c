@@ -4,8 +4,9 @@
 enum {
     MOST_RECEIPTS = 50000,
     RECEIPTS_AT_ONCE = 5000,
-    /* Finding the envelopes that are in use reads every entry. */
-    MOST_ENTRIES_TO_SCAN = 10000,
+    /* Finding the envelopes that are in use reads every entry, so it must be worth that. */
+    ENTRIES_READ_FREELY = 1000,
+    ENTRIES_READ_FOR_AN_ENVELOPE = 8,
     FREE_PAGES_KEPT = 256,
 };
 
@@ -27,19 +28,29 @@ static bool forget_receipts(Store *store)
     return sqlite3_changes(store->db) > RECEIPTS_AT_ONCE / 2;
 }
 
-static void forget_unused(Store *store)
+static void forget_series(Store *store)
 {
     store_run(store,
               "DELETE FROM series WHERE id <= ? AND pending + failed + with_rejects = 0"
               " AND NOT EXISTS (SELECT 1 FROM receipts"
               " WHERE last > series.id << 32 AND last < (series.id + 1) << 32)",
               "i", store->last_old_series);
-    if (store_integer(store, "SELECT sum(pending + failed + with_rejects) FROM series", "") <=
-        MOST_ENTRIES_TO_SCAN)
-        store_run(store,
-                  "DELETE FROM envelopes"
-                  " WHERE id NOT IN (SELECT envelope FROM entries WHERE envelope NOT NULL)",
-                  "");
+}
+
+static void forget_envelopes(Store *store)
+{
+    int64_t entries =
+        store_integer(store, "SELECT sum(pending + failed + with_rejects) FROM series", "");
+    int64_t last = store_integer(store, "SELECT max(id) FROM envelopes", "");
+    int64_t added = MAX(last - store->last_checked_envelope, 0);
+
+    if (entries > ENTRIES_READ_FREELY + added * ENTRIES_READ_FOR_AN_ENVELOPE)
+        return;
+    store->last_checked_envelope = MAX(last, store->last_checked_envelope);
+    store_run(store,
+              "DELETE FROM envelopes"
+              " WHERE id NOT IN (SELECT envelope FROM entries WHERE envelope NOT NULL)",
+              "");
 }
 
 /* Shrinking moves the pages in use, which is wasted on entries that are about to be delivered. */
@@ -56,11 +67,11 @@ static void tidy(Store *store, void *data)
     Tidying *tidying = data;
 
     tidying->has_more = forget_receipts(store);
+    forget_series(store);
+    forget_envelopes(store);
     tidying->has_shrunk = has_room_to_give(store, tidying->is_quiet);
     if (tidying->has_shrunk)
         store_execute(store, "PRAGMA incremental_vacuum(512)");
-    else
-        forget_unused(store);
 }
 
 bool store_tidy(Store *store, bool is_quiet, bool *has_more, Fault **fault)
