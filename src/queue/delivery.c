@@ -27,6 +27,8 @@ struct Delivery {
     int64_t reported_setback;
     /* Halved when a run fails, down to 0: its first entry then goes alone, to learn why. */
     guint run_length;
+    /* Set by a claim: the next entry may have committed a part, of which only its key knows. */
+    bool may_have_begun;
 };
 
 /* A request made from an entry. Starts zeroed. */
@@ -99,6 +101,7 @@ static bool claim_position(DeliveryStep *step, bool *was_held, Fault **fault)
     g_autoptr(Ledger) ledger = ledger_open(connection, step->cache, true, fault);
     if (!ledger || !queue_position_claim(ledger, &step->delivery->position, was_held, fault))
         return false;
+    step->delivery->may_have_begun = true;
     report_setback(step);
     return true;
 }
@@ -355,6 +358,11 @@ static guint kind_of(MergedRun *merged, const GPtrArray *envelopes, guint envelo
     return g_array_index(known, guint, envelope);
 }
 
+static bool may_commit_in_part(const WriteOptions *options)
+{
+    return options->commit != COMMIT_AT_END || options->on_error != ON_ERROR_ROLLBACK;
+}
+
 static bool add_member(MergedRun *merged, DeliveryStep *step, const RunEntry *entry)
 {
     if (entry->entry.was_tried || entry->entry.body.file)
@@ -363,6 +371,9 @@ static bool add_member(MergedRun *merged, DeliveryStep *step, const RunEntry *en
     EntryWrite *member = &g_array_index(merged->members, EntryWrite, merged->members->len - 1);
     if (!entry_write_open(member, step, entry, NULL) || member->write.body_is_statement ||
         !merged_write_accepts(&member->write.options))
+        return false;
+    if (step->delivery->may_have_begun && merged->requests->len == 0 &&
+        may_commit_in_part(&member->write.options))
         return false;
 
     guint kind = kind_of(merged, step->envelopes, entry->envelope);
@@ -401,6 +412,7 @@ static bool deliver_next(DeliveryStep *step, Fault **fault)
         i++;
     QueuedWrites writes = { (WriteRequest **)merged.requests->pdata, (guint *)merged.kinds->data,
                             merged.requests->len };
+    step->delivery->may_have_begun = false;
     return writes.count > 0 ? deliver_merged(step, &writes, fault) : deliver_alone(step, fault);
 }
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from . import commits, ours, peers, routing, statements, streams
+from . import commits, ours, peers, queued, routing, statements, streams
 from .stage import Sample, Stage
 
 MILLION = 1_000_000
@@ -163,6 +163,13 @@ ROWS = [
     Row("tenants-64-postgres", "64 clients over 16 databases, PostgreSQL",
         penstock(commits.over_tenants),
         [Contender("PgBouncer, one database", lambda s: peers.pgbouncer(s, 64))]),
+    Row("queue-accept-postgres", "64 clients, queued while PostgreSQL is down",
+        penstock(queued.accept),
+        [Contender("written while it is up", lambda s: ours.clients(s, "postgres", 64), 1.0)]),
+    Row("queue-drain-postgres", "1M queued requests of one record, PostgreSQL",
+        penstock(lambda s: queued.backlog(s, MILLION)),
+        [Contender("a bulk load", lambda s: ours.put(s, "postgres", s.inserts(MILLION)), 0.5)],
+        True),
     *map(rejects, TITLES),
     Row("memory-postgres", "10M inserts, PostgreSQL",
         penstock(lambda s: ours.put_tenfold(s, "postgres", s.inserts(MILLION))), [], True),

@@ -351,6 +351,20 @@ def test_a_lost_commit_is_neither_doubled_nor_lost(db, start, start_proxy, momen
 
 
 @pytest.mark.engines("postgres")
+def test_a_request_that_has_committed_a_part_is_resumed_and_not_merged(db, start, start_proxy):
+    db.execute(LOG)
+    proxy = start_proxy(db)
+    daemon = start(url=proxy.url(db))
+    send(daemon, {"id": 0})
+    drain(daemon)
+    proxy.cut_at(b"commit", "before")  # after which it goes alone, and commits in steps
+    lost = proxy.cut_at(b"commit", "after")
+    send(daemon, [{"id": n} for n in range(1, 6)], commit=2)
+    drain(daemon)
+    assert lost.is_set() and ids(db) == list(range(6))
+
+
+@pytest.mark.engines("postgres")
 def test_a_lost_commit_that_cannot_be_queued_is_unknown(db, start, start_proxy):
     db.execute(LOG)
     proxy = start_proxy(db)
