@@ -212,3 +212,11 @@ def test_a_client_reaches_and_learns_only_its_own(serve):
     for other in "t_c", "t_x":
         result = daemon.run("query", f"t_a,{other}", *flags)
         assert (result.status, result.stdout) == (1, "") and "may not use" in result.stderr
+
+
+@one_engine
+def test_a_statement_can_be_queued_for_each(tenants, serve):
+    result = serve("[server]\nqueue_dir = queue").run("sql", "t_*", "delete from t",
+                                                      "--delivery", "queued")
+    assert result.status == 0 and result.stderr.count(": queued as ") == 3
+    wait_until(lambda: not any(db.count("t") for db in tenants.values()), "the deliveries")

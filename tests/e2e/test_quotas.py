@@ -101,3 +101,18 @@ def test_each_tenant_of_a_routed_body_has_its_own_quotas(db, serve):
 
     assert send(a=150, b=150, c=150) == {"t_a": None, "t_b": None, "t_c": None}
     assert send(a=1, d=1, e=1000) == {"t_a": "rate_limited", "t_d": None, "t_e": "too_large"}
+
+
+def test_queued_writes_keep_to_the_rate_and_the_tenants_column(db, serve):
+    db.execute("alter table t add column tenant text")
+    daemon = serve("max_rate = 2000\ntenant_column = tenant=${match}\n[pool t_b]\n"
+                   f'url = "{db.url}"\nmax_rate = 1\ntenant_column = tenant=b\n'
+                   "[server]\nqueue_dir = queue")
+    assert daemon.write("t_b", "t", MANY, delivery="queued").status == 202
+    for _ in range(5):
+        wait_until(lambda: daemon.write("t_a", "t", MANY, delivery="queued").status == 202,
+                   "the rate to allow it")
+    wait_until(lambda: db.count("t") == 6000, "the queue to deliver them")
+    assert db.rows("select tenant, count(*) from t group by 1") == [("a", 5000), ("b", 1000)]
+    refused = daemon.write("t_b", "t", MANY, delivery="queued")
+    assert refused.code == "rate_limited" and int(refused.headers["Retry-After"]) > 900

@@ -310,7 +310,7 @@ class Fleet:
         for name in NAMES:
             client = self.client(name, "last")
             for action in [lambda c=client: c.change("delete", c.ids), *client.actions]:
-                wait_until(lambda act=action: act() or self.findings.violations, "a step to succeed")
+                wait_until(lambda act=action: act() or self.findings.violations, "a success")
 
     def inspect(self):
         found = set()

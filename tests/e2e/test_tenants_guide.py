@@ -36,7 +36,8 @@ class Guide:
 
     def localize(self, text):
         for name, server in self.servers.items():
-            text = re.sub(rf"{name}\.internal(:|', )5432", rf"{server.host}\g<1>{server.port}", text)
+            address = rf"{server.host}\g<1>{server.port}"
+            text = re.sub(rf"{name}\.internal(:|', )5432", address, text)
         return text.replace("//app@", f"//{Postgres.user}:{Postgres.password}@")
 
     def run(self, script, status=0):
