@@ -198,8 +198,8 @@ struct Driver {
 
     /*
      * The caller offers only changes that return nothing and are not seen by triggers, to tables
-     * without references to themselves. Except in inserts, the keys are one of the table's Keys,
-     * never NULL, and differ between any two rows, and their order matters only with Bulk.in_order.
+     * without references to themselves. Except in inserts, the keys include one of the table's Keys,
+     * are never NULL, and differ between any two rows. Their order matters only with Bulk.in_order.
      */
     bool (*can_bulk)(Connection *connection, const Change *change);
     /*

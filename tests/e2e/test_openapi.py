@@ -120,6 +120,7 @@ def test_real_replies_fit_it(api, db, start_daemon, start_proxy):
     check(200, "GET /v1/ledger")
     check(200, "POST /v1/ledger/entries", "")
     check(200, "GET /v1/tables")
+    check(200, "GET /v1/databases/{pattern}", subject="a*")
     for status, table in (200, "t"), (200, "penstock_ledger"), (404, "nothing"):
         check(status, "GET /v1/tables/{name}", subject=table)
     for ending in "commit", "rollback":
