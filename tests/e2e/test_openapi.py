@@ -140,6 +140,7 @@ def test_real_replies_fit_it(api, db, start_daemon, start_proxy):
     for route in "{id}/drop", "retry", "drop":
         check(200, f"POST /v1/queue/{route}", subject=failed)
 
+    check(400, "POST /v1/pools/{name}/refresh", subject="acme")
     check(200, "POST /v1/pools/{name}/pause", subject="acme")
     write(503, {"id": 6}, max_wait=0)
     for route in ("POST /v1/pools/{name}/resume", "POST /v1/pools/{name}/reconnect",
