@@ -212,14 +212,18 @@ static void on_delivered(void *data, const RequestReply *reply)
         queue_tidy_later(queue);
     }
 
-    set_fault(backlog, report.fault, report.verdict == DELIVERY_HELD);
     if (report.fault) {
+        set_fault(backlog, report.fault, report.verdict == DELIVERY_HELD);
         rest(backlog);
-    } else {
-        backlog->rest = 0;
-        backlog->state = BACKLOG_IDLE;
-        wake(backlog);
+        return;
     }
+    /* A step that only narrowed a run down has not shown that the trouble is over. */
+    if (report.delivered + report.failed > 0) {
+        set_fault(backlog, NULL, false);
+        backlog->rest = 0;
+    }
+    backlog->state = BACKLOG_IDLE;
+    wake(backlog);
 }
 
 static void start_delivery(Backlog *backlog)

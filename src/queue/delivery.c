@@ -229,6 +229,7 @@ static bool settle_refused(DeliveryStep *step, WriteRequest *write, Fault **faul
             return true;
         if (write->options.rollback_on_failure) {
             step->report.verdict = DELIVERY_HELD;
+            step->delivery->run_length = 0;
             return fault_pass(fault, g_steal_pointer(&result->fault));
         }
     }

@@ -139,9 +139,8 @@ bool settle_as_failed(const SettledEntries *settled, const WriteRequest *write, 
     KeptEntry kept = { true, write->client, .entry = &entry,
                        .envelope = settled->run->envelopes->pdata[failed->envelope] };
 
-    /* Under the same key, a retry goes on after whatever this try has committed. */
-    if (write_result_has_kept_any(&write->result) || write->result.has_uncounted_writes)
-        entry.key = write->idempotency_key;
+    /* Under the same key, a retry goes on after whatever any try has committed. */
+    entry.key = write->idempotency_key;
     return keep(settled, kept, &write->result, fault);
 }
 

@@ -274,6 +274,7 @@ def test_rollback_on_failure_holds_only_its_own_tenant(db, new_db, start):
     db.execute("delete from t")
     drain(daemon)
     assert db.rows("select * from t order by id") == [(1, "new"), (2, None)]
+    assert daemon.log.count("queued requests are held") == 1
 
 
 @pytest.mark.engines("sqlite")
