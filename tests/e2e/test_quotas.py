@@ -77,6 +77,13 @@ def test_a_copy_waits_for_the_rate(db, new_db, serve):
     assert db.count("a") == db.count("b") == 150
 
 
+def test_a_followed_pipe_waits_for_the_rate(db, serve):
+    daemon = serve("max_rate = 500")
+    daemon.write("t_a", "t", MANY).ok()
+    assert daemon.run("put", "t_a", "t", "--follow", stdin='{"n":1}\n').status == 0
+    assert db.count("t") == 1001
+
+
 def test_max_body(db, serve):
     daemon = serve(f'max_body = 1KiB\n[pool big]\nurl = "{db.url}"\nmax_body = 1GiB\n'
                    "[server]\nmax_body = 64KiB")
