@@ -126,4 +126,5 @@ typedef struct {
      * Fault.deferred; a rollback gives ROLLBACK_FOUND_BAD_ROWS.
      */
     bool may_defer;
+    RowSink *sink; /* for what the rows return, in their order; see Driver.bulk_inserts_return */
 } Bulk;

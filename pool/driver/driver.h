@@ -198,8 +198,9 @@ struct Driver {
 
     /*
      * The caller offers only changes that return nothing and are not seen by triggers, to tables
-     * without references to themselves. Except in inserts, the keys include one of the table's Keys,
-     * are never NULL, and differ between any two rows. Their order matters only with Bulk.in_order.
+     * without references to themselves. Except in inserts, the keys include one of the table's
+     * Keys, are never NULL, and differ between any two rows. Their order matters only with
+     * Bulk.in_order.
      */
     bool (*can_bulk)(Connection *connection, const Change *change);
     /*
@@ -208,4 +209,5 @@ struct Driver {
      */
     bool (*bulk_can_keep_order)(Connection *connection, const Change *change);
     bool (*bulk)(Connection *connection, Bulk *bulk, Fault **fault);
+    bool bulk_inserts_return; /* so the caller also offers inserts that return columns */
 };

@@ -354,3 +354,17 @@ def test_greenplum_gets_no_on_conflict(db, start_daemon, start_proxy):
     sent = proxy.cut_at(b"on conflict")
     daemon.write("p", "t", numbered(ARRAYS, a=2), statement_type="upsert").ok()
     assert not sent.is_set() and db.value("select sum(a) from t") == 2 * ARRAYS
+
+
+@pytest.mark.parametrize("layout", ["", "partition by hash (a)"])
+def test_many_inserts_return_their_rows_in_order_from_few_statements(db, write, layout):
+    db.execute("create table t (id bigint generated always as identity, a int check (a <> 7),"
+               f" sent text default current_query()) {layout}")
+    for n in range(3 * bool(layout)):
+        db.execute(f"create table t{n} partition of t for values with (modulus 3, remainder {n})")
+    values = [n * 7919 % 5000 for n in range(5000)]
+    reply = write("t", [{"a": a} for a in values], returning="id,a", max_errors=1)
+    assert [row["a"] for row in reply["returned"]] == [a for a in values if a != 7]
+    assert sorted((row["id"], row["a"]) for row in reply["returned"]) == db.rows(
+        "select id, a from t order by id")
+    assert db.rows("select count(*) from t where sent like '%unnest%'")[0][0] > 4000

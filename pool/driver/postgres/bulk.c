@@ -249,7 +249,7 @@ static char *build(const Dialect *dialect, const Change *change, bool of_arrays)
         if (change->action != ACTION_INSERT)
             sql_append_on_conflict(builder.sql, dialect, change);
         if (change->returning_count)
-            add_returned(&builder, " RETURNING ", "t.");
+            add_returned(&builder, " RETURNING ", "");
     }
     return g_string_free(builder.sql, false);
 }
@@ -351,8 +351,8 @@ static bool run_on_arrays(Connection *connection, Bulk *bulk, const char *sql, b
     /* A plan that was kept while the table was tiny would go on scanning it. */
     Statement statement = { sql, change->column_count, .table = change->table,
                             .once = joins_table };
-    Call call = { &statement, cells,
-                  .may_defer = bulk->may_defer && change->action == ACTION_INSERT };
+    Call call = { &statement, cells, bulk->sink,
+                  .may_defer = bulk->may_defer && change->action == ACTION_INSERT && !bulk->sink };
     if (!pg_run(connection, &call, fault))
         return false;
     bulk->written = call.may_defer ? (int64_t)bulk->row_count : call.count;
@@ -470,6 +470,9 @@ bool pg_bulk(Connection *connection, Bulk *bulk, Fault **fault)
     Postgres *pg = postgres_of(connection);
     Action action = bulk->change->action;
 
+    /* Nothing in this statement's plan sorts or joins, so rows come back as they were sent. */
+    if (bulk->sink)
+        return send_arrays(connection, bulk, fault);
     if (action == ACTION_UPSERT || action == ACTION_INSERT_IGNORE)
         return send_upserts(connection, bulk, fault);
     if (action == ACTION_INSERT &&

@@ -82,4 +82,5 @@ const Driver postgres_driver = {
     .can_bulk = pg_can_bulk,
     .bulk_can_keep_order = pg_bulk_can_keep_order,
     .bulk = pg_bulk,
+    .bulk_inserts_return = true,
 };

@@ -77,10 +77,11 @@ static bool suits_bulk(const SendContext *context, const Row *row)
     const Driver *driver = context->connection->driver;
     const Plan *plan = row->plan;
     const Change *change = &plan->grouped;
-    if (!driver->bulk || plan->template || !is_groupable(plan) || change->returning_count > 0 ||
+    if (!driver->bulk || plan->template || !is_groupable(plan) ||
         change_is_seen_by_triggers(change) || change->table->references_itself)
         return false;
-    if (context->needs_suspect)
+    bool can_return = driver->bulk_inserts_return && plan_inserts(plan);
+    if (context->needs_suspect || (change->returning_count > 0 && !can_return))
         return false;
     if (must_keep_order(context, plan) && driver->bulk_can_keep_order &&
         !driver->bulk_can_keep_order(context->connection, change))
@@ -118,7 +119,8 @@ static bool send_bulk(SendContext *context, Row **rows, size_t count, Fault **fa
                   count,
                   .suspect = count,
                   .in_order = must_keep_order(context, plan),
-                  .may_defer = context->may_defer };
+                  .may_defer = context->may_defer,
+                  .sink = returned_rows_sink(context->returned, plan) };
     if (!context->connection->driver->bulk(context->connection, &bulk, fault)) {
         context->suspect = bulk.suspect < count ? rows[bulk.suspect] : NULL;
         return false;
