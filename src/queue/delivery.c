@@ -114,6 +114,10 @@ static const QueueEnvelope *envelope_of(DeliveryStep *step, const RunEntry *entr
         if (!envelope)
             return NULL;
         envelope->write.options.reject_source = true;
+        /* Its row may have moved the tenant since. */
+        if (step->admission->pool->directory)
+            write_options_renew_destination(&envelope->write.options, &envelope->write.given,
+                                            &step->base->options);
         g_ptr_array_add(step->envelopes, envelope);
     }
     return step->envelopes->pdata[entry->envelope];

@@ -102,12 +102,10 @@ static GStrv list_aliases(const void *context)
     return config_aliases(admission->config, admission->pool->name);
 }
 
-static void set_tenant(Admission *admission, Tenant *taken)
+static void set_tenant(Admission *admission, Tenant *taken, const PoolConfig *pool)
 {
-    const PoolConfig *pool = pool_config_ref(tenant_config(taken));
-
     admission->tenant = taken;
-    admission->pool = pool;
+    admission->pool = pool_config_ref(pool);
     admission->missing_database = pool->missing_database;
     admission->tenancy = (Tenancy){
         .name = admission->service->is_local ? "" : pool->name,
@@ -122,7 +120,7 @@ static bool take_tenant(Admission *admission, const DatabaseName *name, Fault **
 {
     Tenant *tenant = tenant_manager_get(admission->service->tenant_manager, name, fault);
     if (tenant)
-        set_tenant(admission, tenant);
+        set_tenant(admission, tenant, tenant_config(tenant));
     return tenant != NULL;
 }
 
@@ -167,7 +165,7 @@ static bool find_transaction(Admission *admission, Fault **fault)
     }
     if (!access_require_database(admission->client, tenant_name(tenant), fault))
         return false;
-    set_tenant(admission, tenant_ref(tenant));
+    set_tenant(admission, tenant_ref(tenant), client_transaction_config(transaction));
     admission->in_read_only_transaction = client_transaction_is_read_only(transaction);
     return true;
 }

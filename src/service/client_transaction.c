@@ -19,6 +19,7 @@ struct ClientTransaction {
     char id[2 * ID_BYTES + 1];
     char *client;
     Tenant *tenant;
+    const PoolConfig *config;
     Checkout *checkout;
     const CheckoutTask *task;
     bool read_only;
@@ -64,6 +65,7 @@ static void transaction_close(ClientTransaction *transaction)
     while (transaction->waiting.length > 0)
         transaction->task->done(g_queue_pop_head(&transaction->waiting), fault);
     event_free(transaction->idle_timer);
+    pool_config_unref(transaction->config);
     tenant_unref(transaction->tenant);
     g_free(transaction->client);
     g_free(transaction);
@@ -117,6 +119,7 @@ const char *client_transaction_open(const Admission *admission, Checkout *checko
         .all = all,
         .client = g_strdup(admission->client_name),
         .tenant = tenant_ref(admission->tenant),
+        .config = pool_config_ref(checkout_config(checkout)),
         .checkout = checkout,
         .task = task,
         .read_only = admission->options.read_only,
@@ -142,6 +145,11 @@ ClientTransaction *client_transaction_find(const Admission *admission, Fault **f
 Tenant *client_transaction_tenant(const ClientTransaction *transaction)
 {
     return transaction->tenant;
+}
+
+const PoolConfig *client_transaction_config(const ClientTransaction *transaction)
+{
+    return transaction->config;
 }
 
 bool client_transaction_is_read_only(const ClientTransaction *transaction)

@@ -26,6 +26,9 @@ const char *client_transaction_open(const Admission *admission, Checkout *checko
 ClientTransaction *client_transaction_find(const Admission *admission, Fault **fault);
 
 Tenant *client_transaction_tenant(const ClientTransaction *transaction);
+
+/* The tenant's settings as the transaction began, which are those of its connection. */
+const PoolConfig *client_transaction_config(const ClientTransaction *transaction);
 bool client_transaction_is_read_only(const ClientTransaction *transaction);
 
 /* Notes that the client is not idle. */

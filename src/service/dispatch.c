@@ -36,11 +36,18 @@ static bool withdraw_from_pool(Request *request)
     return dispatch_abort(request_runner(request));
 }
 
+Checkout *dispatch_checkout(const Request *request, const CheckoutTask *task, void *data)
+{
+    const Admission *admission = request_admission(request);
+    Checkout *checkout = checkout_start(admission->tenant, request_wait_left(request), task, data);
+
+    checkout_rely_on(checkout, admission->pool);
+    return checkout;
+}
+
 static void wait_in_pool(Request *request, const CheckoutTask *task)
 {
-    Tenant *tenant = request_admission(request)->tenant;
-    Checkout *checkout = checkout_start(tenant, request_wait_left(request), task, request);
-    request_wait(request, withdraw_from_pool, checkout);
+    request_wait(request, withdraw_from_pool, dispatch_checkout(request, task, request));
 }
 
 static bool withdraw_from_transaction(Request *request)

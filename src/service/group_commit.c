@@ -61,9 +61,10 @@ static guint hash_request(const void *request)
            g_str_hash(options_of(request)->table);
 }
 
+/* By the tenant's settings, since only the first member's are checked against the connection's. */
 static gboolean requests_can_share_commit(const void *one, const void *other)
 {
-    return one == other || (request_admission(one)->tenant == request_admission(other)->tenant &&
+    return one == other || (request_admission(one)->pool == request_admission(other)->pool &&
                             options_equal(write_options, options_of(one), options_of(other)));
 }
 
@@ -224,10 +225,9 @@ static void on_done(void *data, const Fault *fault)
 static void ask_pool(CommitMember *member)
 {
     static const CheckoutTask task = { start_group, write_group, on_done };
-    Tenant *tenant = request_admission(member->request)->tenant;
 
     g_queue_push_tail_link(&member->queue->in_pool, &member->link);
-    member->checkout = checkout_start(tenant, request_wait_left(member->request), &task, member);
+    member->checkout = dispatch_checkout(member->request, &task, member);
 }
 
 static bool withdraw(Request *request)

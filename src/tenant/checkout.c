@@ -21,6 +21,7 @@ struct Checkout {
     Tenant *tenant;
     CheckoutTask task;
     void *data;
+    const PoolConfig *relied_on; /* or NULL */
     bool kept;
     bool cancelled;
     guint retries;
@@ -48,6 +49,16 @@ Checkout *checkout_start(Tenant *tenant, GTimeSpan max_wait, const CheckoutTask 
     };
     pool_borrow(tenant_pool(tenant), &checkout->waiter, max_wait);
     return checkout;
+}
+
+void checkout_rely_on(Checkout *checkout, const PoolConfig *config)
+{
+    checkout->relied_on = config;
+}
+
+const PoolConfig *checkout_config(const Checkout *checkout)
+{
+    return checkout->config;
 }
 
 static void checkout_free(Checkout *checkout)
@@ -197,12 +208,28 @@ static void after_task(void *data)
         finish(checkout);
 }
 
+static void refuse_if_moved(Checkout *checkout)
+{
+    const PoolConfig *before = checkout->relied_on;
+
+    if (!before || before == checkout->config ||
+        write_options_same_destination(&before->write, &checkout->config->write))
+        return;
+    return_connection(checkout, RETURN_UNUSED, false);
+    fault_set(&checkout->fault, FAULT_UNAVAILABLE,
+              "the defaults that say where pool \"%s\" writes changed while the request waited",
+              tenant_name(checkout->tenant));
+    fault_hint(&checkout->fault, "send it again");
+}
+
 void checkout_resume(Checkout *checkout)
 {
     TenantResources *resources = tenant_resources(checkout->tenant);
 
     g_queue_unlink(&resources->ready_checkouts, &checkout->ready_link);
     checkout->state = CHECKOUT_RUNNING;
+    if (!checkout->fault && !checkout->kept)
+        refuse_if_moved(checkout);
     if (checkout->fault) {
         finish(checkout);
         return;

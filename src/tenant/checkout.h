@@ -33,6 +33,15 @@ typedef struct {
  */
 Checkout *checkout_start(Tenant *tenant, GTimeSpan max_wait, const CheckoutTask *task, void *data);
 
+/*
+ * For a task that has taken defaults from `config`, which is borrowed until `done`. It is refused
+ * if the tenant's records go elsewhere by the time that it has a connection.
+ */
+void checkout_rely_on(Checkout *checkout, const PoolConfig *config);
+
+/* The settings under which a checkout that has a connection got it. */
+const PoolConfig *checkout_config(const Checkout *checkout);
+
 /* Runs another task on a kept checkout that is running none. */
 void checkout_run(Checkout *checkout, const CheckoutTask *task, void *data);
 

@@ -177,6 +177,35 @@ bool write_option_set_has(const OptionSet *set, const char *name)
     return set->has[position_of(name)];
 }
 
+static const char *const destination_options[] = {
+    "catalog", "schema", "table", "reject_table", "set", "sql", "pre_sql", "post_sql", NULL,
+};
+
+static const char **text_option(const WriteOptions *options, const char *name)
+{
+    return G_STRUCT_MEMBER_P(options, option_find(write_options, name)->offset);
+}
+
+bool write_options_same_destination(const WriteOptions *a, const WriteOptions *b)
+{
+    for (const char *const *name = destination_options; *name; name++) {
+        if (g_strcmp0(*text_option(a, *name), *text_option(b, *name)) != 0)
+            return false;
+    }
+    return true;
+}
+
+void write_options_renew_destination(WriteOptions *options, const OptionSet *given,
+                                     const WriteOptions *defaults)
+{
+    for (const char *const *name = destination_options; *name; name++) {
+        const char **value = text_option(options, *name);
+        const char *current = *text_option(defaults, *name);
+        if (*value && current && !write_option_set_has(given, *name))
+            *value = current;
+    }
+}
+
 bool write_options_run_sql(const WriteOptions *options)
 {
     return write_options_only_sql(options) || options->sql_field || options->pre_sql ||

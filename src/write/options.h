@@ -110,6 +110,16 @@ bool write_option_set_has(const OptionSet *set, const char *name);
 /* The names of StatementType, NULL-terminated. */
 extern const char *const statement_type_names[];
 
+/*
+ * Some options can say where a tenant's records go, as `table` and `pre_sql` do. A pool's defaults
+ * for those hold only in the database for which they were set: elsewhere they may be another's.
+ */
+bool write_options_same_destination(const WriteOptions *a, const WriteOptions *b);
+
+/* Replaces those of them that came from earlier defaults. Borrows the new ones. */
+void write_options_renew_destination(WriteOptions *options, const OptionSet *given,
+                                     const WriteOptions *defaults);
+
 /* Whether the options would have users' own SQL run. */
 bool write_options_run_sql(const WriteOptions *options);
 

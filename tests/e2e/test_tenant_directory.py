@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from harness import ByHand, Proxy, wait_until
+from harness.queue import drain, queued
 
 pytestmark = pytest.mark.threads
 
@@ -186,6 +187,56 @@ def test_a_paused_row_holds_requests_until_the_tenant_has_moved(control, home, n
         assert daemon.run("refresh", "t_a").stdout == "refreshed t_a\n"
         held.reply().ok()
     assert (ids(home), ids(other)) == ([1], [2])
+
+
+@pytest.fixture
+def move_table(control, home, new_home):
+    """Moves t_a from its table t to the table u of another database, where t is a stranger's."""
+    other = new_home()
+    for database in home, other:
+        database.execute("create table u (id int primary key, note varchar(99))")
+    control.execute("update tenants set x = 't'")
+
+    def move(daemon):
+        control.execute(f"update tenants set paused = false, db = '{other.name}', x = 'u'")
+        refresh(daemon).ok()
+        return other
+
+    return move
+
+
+@ON_SQLITE
+@pytest.mark.parametrize("merges", [True, False])
+def test_a_waiter_does_not_take_its_old_table_to_the_new_place(control, serve, move_table, merges):
+    control.execute("update tenants set paused = true")
+    daemon = serve(settings=f"table = ${{row.x}}\nmerge_commits = {merges}")
+    with ByHand(daemon, "/v1/records?database.name=t_a", b'{"id": 1}') as held:
+        wait_until(lambda: daemon.pool("t_a")["waiting"] == 1)
+        other = move_table(daemon)
+        assert held.reply()["outcome"] == "retry"
+    daemon.write("t_a", None, {"id": 1}).ok()
+    assert (other.count("t"), other.count("u")) == (0, 1)
+
+
+@ON_SQLITE
+def test_a_transaction_does_not_take_the_new_table_to_its_old_place(home, serve, move_table):
+    daemon = serve(settings="table = ${row.x}")
+    transaction = daemon.begin("t_a")
+    move_table(daemon)
+    daemon.write(None, None, {"id": 1}, transaction=transaction).ok()
+    daemon.post(f"/v1/transactions/{transaction}/commit").ok()
+    assert (home.count("t"), home.count("u")) == (1, 0)
+
+
+@ON_SQLITE
+def test_a_queued_write_follows_its_row(control, serve, move_table, tmp_path):
+    control.execute("update tenants set paused = true")
+    daemon = serve(settings=f"table = ${{row.x}}\n[server]\nqueue_dir = {tmp_path}/queue")
+    queued(daemon.write("t_a", None, {"id": 1}, delivery="queued"))
+    queued(daemon.write("t_a", "t", {"id": 2}, delivery="queued"))
+    other = move_table(daemon)
+    drain(daemon)
+    assert (other.rows("select id from u"), ids(other)) == ([(1,)], [2])
 
 
 @ON_SQLITE
