@@ -160,6 +160,16 @@ def test_a_collation_that_ignores_case_does_not_join_tenants(db, serve):
     assert db.count("t") == 1 and db.value("select tenant from made") == "Xa"
 
 
+@pytest.mark.engines("postgres")
+def test_a_collation_that_ignores_punctuation_is_refused(db, fleet):
+    db.execute("create collation loose (provider = icu, locale = 'und-u-ka-shifted', "
+               "deterministic = false)")
+    create(db, tenant="text collate loose")
+    db.execute("insert into t values ('ab', 1, 'secret')")
+    reply = fleet.write("t_a-b", "t", {"id": 1}, statement_type="delete", returning="*")
+    assert (reply.code, db.count("t")) == ("forbidden", 1)
+
+
 @pytest.mark.engines("sqlite", "odbc_sqlite")
 def test_a_table_that_replaces_on_conflict(db, fleet):
     create(db, "unique (id) on conflict replace")

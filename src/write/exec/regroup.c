@@ -27,7 +27,7 @@ static bool hash_cell(const Column *column, Cell cell, uint32_t *hash)
         *hash =
             (*hash ^ (uint8_t)(folded ? g_ascii_tolower(cell.data[i]) : cell.data[i])) * FNV_PRIME;
     }
-    return column->equality != EQUALITY_UNKNOWN;
+    return column->equality == EQUALITY_BYTES || column->equality == EQUALITY_FOLDED;
 }
 
 /*

@@ -49,6 +49,10 @@ static bool check_column(const Column *column, Fault **fault)
 
     if (column->generated || column->identity)
         return fault_set(fault, FAULT_FORBIDDEN, "the database fills it by itself");
+    if (column->equality == EQUALITY_LOOSE) {
+        fault_set(fault, FAULT_FORBIDDEN, "its collation may take different values for equal");
+        return fault_hint(fault, "give the column a deterministic collation");
+    }
     if (kind == TYPE_TEXT || kind == TYPE_INTEGER || kind == TYPE_DECIMAL || kind == TYPE_UUID ||
         kind == TYPE_ENUM)
         return true;
