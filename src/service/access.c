@@ -80,8 +80,8 @@ bool access_require_own_sql(const ClientConfig *client, const PoolConfig *pool, 
     if (!pool->database.tenant_column || (client && client->trusted_sql))
         return true;
     fault_set(fault, FAULT_FORBIDDEN,
-              "database \"%s\" has a tenant_column, so SQL on it could reach every tenant's rows",
-              pool->name);
+              "pool \"%s\" has a tenant_column, so SQL on it could reach every tenant's rows",
+              pool->pattern ? pool->pattern : pool->name);
     return fault_hint(fault,
                       "use a pool without tenant_column, or a client with trusted_sql = true");
 }
