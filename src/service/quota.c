@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 
-/* A queued write counts when it is accepted, and not again when it is delivered. */
-static bool has_rate(const Admission *admission)
+/*
+ * A queued write counts when it is accepted, and not again when it is delivered. A claim does not
+ * count, or at a low rate it would use up what the write that follows it needs, every time.
+ */
+static bool has_rate(const Admission *admission, const WriteOptions *options)
 {
     return admission->tenant && admission->pool->max_rate != NO_LIMIT &&
-           !admission_has_trait(admission, OPERATION_IS_INTERNAL);
+           !admission_has_trait(admission, OPERATION_IS_INTERNAL) && !watermark_is_claim(options);
 }
 
 /* A transaction is refused as it begins: one that had to wait later would hold its locks. */
@@ -17,9 +20,9 @@ static bool may_be_refused(const Admission *admission)
     return admission_has_trait(admission, OPERATION_WRITES) && !admission->options.transaction;
 }
 
-bool quota_check(const Admission *admission, Fault **fault)
+bool quota_check(const Admission *admission, const WriteOptions *options, Fault **fault)
 {
-    if (!has_rate(admission))
+    if (!has_rate(admission, options))
         return true;
     const PoolConfig *pool = admission->pool;
     GTimeSpan delay = rate_limit_delay(tenant_rate_limit(admission->tenant), pool->max_rate,
@@ -35,11 +38,12 @@ bool quota_check(const Admission *admission, Fault **fault)
     return fault_pass(fault, refusal);
 }
 
-bool quota_reserve(const Admission *admission, uint64_t body_size, int64_t *reserved, Fault **fault)
+bool quota_reserve(const Admission *admission, const WriteOptions *options, uint64_t body_size,
+                   int64_t *reserved, Fault **fault)
 {
-    if (!has_rate(admission) || !admission_has_trait(admission, OPERATION_WRITES))
+    if (!has_rate(admission, options) || !admission_has_trait(admission, OPERATION_WRITES))
         return true;
-    if (!quota_check(admission, fault))
+    if (!quota_check(admission, options, fault))
         return false;
     *reserved = rate_limit_reserve(tenant_rate_limit(admission->tenant), body_size);
     return true;

@@ -187,7 +187,7 @@ static bool prepare_operation(Request *request, Fault **fault)
         !spec->operation->prepare(admission, &request->write, fault))
         return false;
     return admission_check_size(admission, &request->write, sent_size(request), fault) &&
-           quota_check(admission, fault);
+           quota_check(admission, &request->write.options, fault);
 }
 
 /* Does nothing unless the admission is pending, and its wait is over. */
@@ -212,8 +212,8 @@ static void run_when_admitted(Request *request)
     if (request->name_wait)
         request_wait(request, withdraw_from_name_wait, NULL);
     else if (resume_admission(request, &fault) &&
-             quota_reserve(&request->admission, sent_size(request), &request->reserved_records,
-                           &fault))
+             quota_reserve(&request->admission, &request->write.options, sent_size(request),
+                           &request->reserved_records, &fault))
         request->admission.spec.operation->run(request);
     else
         request_finish(request, fault);

@@ -123,3 +123,10 @@ def test_queued_writes_keep_to_the_rate_and_the_tenants_column(db, serve):
     assert db.rows("select tenant, count(*) from t group by 1") == [("a", 5000), ("b", 1000)]
     refused = daemon.write("t_b", "t", MANY, delivery="queued")
     assert refused.code == "rate_limited" and int(refused.headers["Retry-After"]) > 900
+
+
+def test_a_routed_stream_is_not_held_up_by_its_own_claim(db, serve):
+    daemon = serve("max_rate = 1")
+    daemon.write("t_*", "t", {"to": "a", "n": 1}, database_field="to", watermark="w",
+                 watermark_to=1).ok()
+    assert db.count("t") == 1
