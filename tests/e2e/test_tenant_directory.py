@@ -240,6 +240,14 @@ def test_a_queued_write_follows_its_row(control, serve, move_table, tmp_path):
 
 
 @ON_SQLITE
+def test_routed_records_go_to_the_table_that_their_row_names(control, home, serve):
+    control.execute("update tenants set x = 't'")
+    daemon = serve(settings="table = ${row.x}")
+    daemon.write("t_*", None, {"to": "a", "id": 1}, database_field="to").ok()
+    assert ids(home) == [1]
+
+
+@ON_SQLITE
 def test_a_pause_by_row_and_one_by_request_end_apart(control, home, serve):
     control.execute("update tenants set paused = 'yes'")
     daemon = serve()

@@ -66,8 +66,8 @@ bool route_options_check(const Admission *admission, const WriteRequest *request
     if (options->sql && options->input.data_path && strstr(options->sql, "../"))
         return refuse("a template that looks outside data_path",
                       "have a script put those values into the record", fault);
-    /* Each of the pools may have a table of its own. */
-    if (!options->table && !admission->pool->server)
+    /* Each of the pools, or of a directory's rows, may have a table of its own. */
+    if (!options->table && (!admission->pool->server || admission->pool->directory))
         options->table = "";
     return check_watermark(options, fault) && option_check_request(&as_child, fault);
 }
