@@ -161,6 +161,8 @@ static bool check_served(const Config *config, const DatabaseName *name, Fault *
                      name->text);
 }
 
+static const char ALIAS_RULE[] = "an alias stands for a pool's name, never for another alias";
+
 static bool add_alias(Config *config, const IniSetting *setting, const char *target, Fault **fault)
 {
     DatabaseName alias;
@@ -170,9 +172,23 @@ static bool add_alias(Config *config, const IniSetting *setting, const char *tar
         !database_name_parse(target, &name, fault))
         return false;
     if (!check_served(config, &name, fault))
-        return fault_hint(fault, "an alias stands for a pool's name, never for another alias");
+        return fault_hint(fault, "%s", ALIAS_RULE);
     return routing_add_alias(config->routing, &alias, &name) ||
            fault_set(fault, FAULT_BAD_CONFIG, "the alias \"%s\" is defined twice", alias.text);
+}
+
+/* A resolved name is often sent again, as by a router or a queue, and must not then lead on. */
+static bool check_alias_is_final(const Config *config, const char *alias, Fault **fault)
+{
+    DatabaseName target;
+    DatabaseName further;
+
+    config_resolve(config, alias, &target, NULL);
+    config_resolve(config, target.text, &further, NULL);
+    if (g_str_equal(target.text, further.text))
+        return true;
+    fault_set(fault, FAULT_BAD_CONFIG, "\"%s\" is itself an alias", target.text);
+    return fault_hint(fault, "%s", ALIAS_RULE);
 }
 
 static bool add_aliases(Config *config, Fault **fault)
@@ -183,6 +199,11 @@ static bool add_aliases(Config *config, Fault **fault)
         const IniSetting *setting = &g_array_index(settings, IniSetting, i);
         const char *target = config_expand(&config->context, setting->value, NULL, fault);
         if (!target || !add_alias(config, setting, target, fault))
+            return config_blame_line(&config->context, setting->line, fault);
+    }
+    for (guint i = 0; i < settings->len; i++) {
+        const IniSetting *setting = &g_array_index(settings, IniSetting, i);
+        if (!check_alias_is_final(config, setting->name, fault))
             return config_blame_line(&config->context, setting->line, fault);
     }
     return true;

@@ -148,6 +148,8 @@ static const struct {
     { "[server]\nmax_connections = 0", ":2: max_connections = 0 would let nothing through" },
     { "[server]\ndefault_database = b\n" POOL, ":2: no pool serves the database \"b\"" },
     { POOL "[lookup]\nb = a\nc = b", ":5: no pool serves the database \"b\"" },
+    { "[pool t_*]\nurl = sqlite:a\n[lookup]\nb = t_x\nt_x = t_y",
+      ":4: \"t_x\" is itself an alias" },
     { POOL "[lookup]\nb = a\nB = a", ":5: the alias \"b\" is defined twice" },
     { "[client c]\nallow = sql", ":1: a client needs a uid, a gid or a token_file" },
     { "[client c]\nuid = no-such", ":2: there is no user" },
