@@ -188,6 +188,8 @@ static void note_framing(void *data, Span name, Span value)
     if (!is_word(value, "chunked") || !(reader->parser.flags & F_CHUNKED) ||
         reader->framing.has_body)
         reader->flaw = "the only Transfer-Encoding is chunked, given once";
+    else if (reader->parser.http_minor == 0)
+        reader->flaw = "HTTP/1.0 has no chunks";
     reader->framing.has_body = true;
 }
 

@@ -124,6 +124,20 @@ def test_a_long_result_arrives_whole(wire):
     assert wire.response()[0] == 200
 
 
+def test_half_a_request_waits_behind_a_long_result(db, wire):
+    record = json.dumps({"id": 1, "a": "x" * 9000})
+    wire.send(request("/v1/query?database.name=acme&format=csv", COUNT_TO.format(300_000))
+              + request(RECORDS, record, "Expect: 100-continue\r\n")[:-100])
+    assert wire.response(has_body=False)[0] == 200
+    while size := int(wire.file.readline(), 16):
+        wire.file.read(size + 2)
+    assert wire.file.readline() == b"\r\n"
+    assert wire.response(has_body=False)[0] == 100
+    wire.send(record[-100:])
+    assert wire.response()[0] == 200
+    assert db.rows("select id, length(a) from t") == [(1, 9000)]
+
+
 def test_an_endless_upload_is_refused_at_once(wire):
     wire.send(request(RECORDS, "", CHUNKED) + f"100000\r\n{' ' * (1 << 20)}\r\n" * 8)
     status, headers, _ = wire.response()
@@ -159,6 +173,8 @@ INVALID = {
     "length and chunks": (400, request(RECORDS, CHUNKS, f"Content-Length: 8\r\n{CHUNKED}")),
     "two codings": (400, request(RECORDS, CHUNKS, f"{CHUNKED}Transfer-Encoding: gzip\r\n")),
     "unknown coding": (400, request(RECORDS, CHUNKS, f"Transfer-Encoding: gzip\r\n{CHUNKED}")),
+    "chunks in 1.0": (400, request(RECORDS, CHUNKS, f"Connection: keep-alive\r\n{CHUNKED}",
+                                   version="1.0")),
     "space in a name": (400, request(RECORDS, '{"id":1}', "Transfer-Encoding : chunked\r\n")),
     "NUL in a header": (400, request(RECORDS, '{"id":1}', "A: \0\r\n")),
     "NUL in the path": (400, request(RECORDS.replace("?", "%00x?"), '{"id":1}')),
