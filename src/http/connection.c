@@ -20,7 +20,7 @@ struct HttpConnection {
     ClientSocket socket;
     Peer peer;
     Exchange *exchange; /* NULL between requests */
-    GBytes *read_ahead; /* what came after the request under way, or NULL */
+    GBytes *read_ahead; /* what came after the request under way, once that is read; or NULL */
     bool input_is_held; /* more has come since, and `hang_ups` watches in place of `readable` */
 
     struct event *readable;
@@ -191,7 +191,8 @@ static void on_writable(evutil_socket_t socket G_GNUC_UNUSED, short what G_GNUC_
 
     if (read_ahead)
         input.data = g_bytes_get_data(read_ahead, &input.size);
-    if (wants_input(connection))
+    /* It may have been a read that awaited room, as in the TLS handshake. */
+    if (!read_ahead && wants_input(connection))
         receive(connection);
     else
         advance(connection, input);
