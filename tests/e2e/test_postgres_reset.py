@@ -66,6 +66,17 @@ def test_what_a_function_changes_is_undone(db, start, route, init_sql, fails):
         daemon.write("p", "t", {"id": number}).ok()
 
 
+def test_a_commit_stands_when_the_reset_after_it_fails(db, start):
+    """The reset ends with a prepared statement, which a function can drop unseen."""
+    daemon = start()
+    logged = len(db.server.log)
+    daemon.sql("p", "insert into t (id) values (1); create temp table scratch (id int);"
+                    "select run('deallocate all')").ok()
+    assert "ERROR:  prepared statement" in db.server.log[logged:]
+    assert db.count("t") == 1
+    assert query(daemon, STATE).ok()["temporary"] is None
+
+
 def test_each_query_has_its_own_timeouts(start):
     daemon = start()
     for timeout in "5s", "5s", "7s", "-1", "5s":

@@ -142,3 +142,25 @@ def test_keys_without_a_unique_index_are_inserted_once(db, daemon, start_daemon,
                         **options).code == "missing_key"
     other.write("acme", "t", {"id": 3}, lock_timeout="5s", **options).ok()
     assert ids(db) == [1, 2, 3]
+
+
+@on("postgres")
+@pytest.mark.parametrize("borrowed", [False, True])
+@pytest.mark.parametrize("kind", ["upsert", "insert_ignore"])
+def test_a_rival_takes_one_of_many_keys_that_looked_new(db, daemon, write, flavour, kind, borrowed):
+    db.execute("create table t (id int primary key, a int)")
+    transaction = daemon.begin(db) if borrowed else None
+    skipped = int(kind == "insert_ignore")
+
+    with ThreadPoolExecutor() as threads, closing(db.connect()) as rival:
+        cursor = rival.cursor()
+        cursor.execute("begin")
+        cursor.execute("insert into t values (1700, 0)")
+        sent = threads.submit(write, "t", [{"id": key, "a": 1} for key in range(3000)],
+                              statement_type=kind, transaction=transaction)
+        wait_until(lambda: waiters(db, flavour), "the request to wait")
+        cursor.execute("commit")
+        assert counts(sent.result()) == (3000 - skipped, skipped, 0)
+    if borrowed:
+        daemon.post(f"/v1/transactions/{transaction}/commit").ok()
+    assert db.rows("select count(*), sum(a) from t") == [(3000, 3000 - skipped)]
