@@ -140,18 +140,21 @@ static bool read_pair(QueueEnvelope *envelope, const char *name, const char *val
     return true;
 }
 
+/* GUriParamsIter would stop at a value that is not UTF-8, as a script may be. */
 static bool read_pairs(QueueEnvelope *envelope, const char *text, Fault **fault)
 {
-    GUriParamsIter each;
-    bool is_read = true;
+    g_auto(GStrv) pairs = g_strsplit(text, "&", 0);
 
-    g_uri_params_iter_init(&each, text, -1, "&", G_URI_PARAMS_NONE);
-    for (char *name, *value; is_read && g_uri_params_iter_next(&each, &name, &value, NULL);) {
-        is_read = read_pair(envelope, name, g_string_chunk_insert(envelope->strings, value), fault);
-        g_free(name);
-        g_free(value);
+    for (char **pair = pairs; *pair; pair++) {
+        char *equals = strchr(*pair, '=');
+        g_autofree char *value = equals ? g_uri_unescape_string(equals + 1, NULL) : NULL;
+        if (!value)
+            return fault_set(fault, FAULT_QUEUE_DAMAGED, "its options cannot be read");
+        *equals = '\0';
+        if (!read_pair(envelope, *pair, g_string_chunk_insert(envelope->strings, value), fault))
+            return false;
     }
-    return is_read;
+    return true;
 }
 
 QueueEnvelope *envelope_decode(const char *text, const WriteRequest *base, Fault **fault)

@@ -1,0 +1,35 @@
+"""Queued requests that take the long way: resumed, sent again, or found in a backup."""
+
+import io
+import shutil
+
+import openpyxl
+import pytest
+
+from harness import wait_until
+from harness.client import ndjson
+from harness.queue import backlogs, drain, entry, queued
+from test_queue import LOG, TABLE, config, held_back, ids, lose_commit, send
+
+
+@pytest.fixture
+def start(db, start_daemon):
+    return lambda pool="", url=None, **options: start_daemon(config(url or db.url, pool), **options)
+
+
+def retry(daemon, queue_id):
+    again = daemon.post(f"/v1/queue/{queue_id}/retry").ok()["id"]
+    drain(daemon)
+    return again
+
+
+@pytest.mark.engines("sqlite")
+def test_a_script_need_not_be_utf_8(db, start, tmp_path):
+    db.execute(TABLE)
+    script = tmp_path / "s.lua"
+    script.write_bytes(b"-- caf\xe9\nfunction transform(r) r.v = 'masked' return r end")
+    daemon = start(f"script = s\n[script s]\nfile = {script}")
+    daemon.write("acme", "t", {"id": 1, "v": "secret"}).ok()
+    send(daemon, {"id": 2, "v": "secret"})
+    drain(daemon)
+    assert db.rows("select v from t") == [("masked",)] * 2
