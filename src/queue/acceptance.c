@@ -286,6 +286,8 @@ static void prepare_direct_attempt(Request *request)
         g_autofree char *uuid = g_uuid_string_random();
         write->idempotency_key = g_string_chunk_insert(request_admission(request)->text, uuid);
     }
+    /* If it commits and is then queued, only the ledger has its rejected records. */
+    write->options.reject_source = true;
     request_set_fallback(request, queue_after_direct_attempt, LONGEST_DIRECT_WAIT);
 }
 

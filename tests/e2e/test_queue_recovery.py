@@ -33,3 +33,16 @@ def test_a_script_need_not_be_utf_8(db, start, tmp_path):
     send(daemon, {"id": 2, "v": "secret"})
     drain(daemon)
     assert db.rows("select v from t") == [("masked",)] * 2
+
+
+@pytest.mark.engines("postgres")
+def test_rejects_of_a_direct_attempt_can_be_sent_again(db, start, start_proxy):
+    db.execute(TABLE, "insert into t values (2, 'old')")
+    proxy = start_proxy(db)
+    daemon = start("delivery = auto", url=proxy.url(db))
+    daemon.write("acme", "t", {"id": 0}).ok()
+    lose_commit(proxy, "after")
+    sent = queued(daemon.write("acme", "t", "id,v\n1,a\n2,b\n", format="csv", max_errors=1))
+    proxy.refusing = False
+    drain(daemon)
+    assert daemon.get(f"/v1/queue/{sent}/body").text == "id,v\n2,b\n"
