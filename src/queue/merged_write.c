@@ -37,6 +37,13 @@ static bool write_one(const MergedWriter *writer, WriteRequest *request, Fault *
     return result->counts.rejected == 0 || fail_to_share(fault);
 }
 
+/* A run that fails is written again, so no trigger or view may leave any of it behind. */
+static bool check_can_roll_back(const MergedWriter *writer, Fault **fault)
+{
+    return storage_engines_check(writer->connection, schema_cache_engines(writer->cache), fault) &&
+           (!writer->connection->has_nontransactional_tables || fail_to_share(fault));
+}
+
 /* As one batch where the requests and their table allow it, and else one after another. */
 static bool write_alike(const MergedWriter *writer, WriteRequest *const *requests, size_t count,
                         Fault **fault)
@@ -53,6 +60,8 @@ static bool write_alike(const MergedWriter *writer, WriteRequest *const *request
     /* A trigger could tell that the requests of other tables have been moved. */
     if (result != GROUP_WRITE_UNFIT || writer->is_reordered)
         return fail_to_share(fault);
+    if (!check_can_roll_back(writer, fault))
+        return false;
     for (size_t i = 0; i < count; i++) {
         if (!write_one(writer, requests[i], fault))
             return false;

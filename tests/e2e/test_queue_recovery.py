@@ -46,3 +46,15 @@ def test_rejects_of_a_direct_attempt_can_be_sent_again(db, start, start_proxy):
     proxy.refusing = False
     drain(daemon)
     assert daemon.get(f"/v1/queue/{sent}/body").text == "id,v\n2,b\n"
+
+
+@pytest.mark.engines("mariadb")
+def test_what_a_trigger_cannot_roll_back_is_not_doubled(db, start):
+    db.execute(TABLE, "create table seen (id int) engine = MyISAM",
+               "create trigger seen after insert on t for each row insert into seen values (new.id)")
+    daemon = start()
+    with held_back(daemon):
+        for n in range(4):
+            send(daemon, {"id": n})
+        send(daemon, {"id": "bad"})
+    assert db.rows("select id from seen order by id") == [(n,) for n in range(4)]
