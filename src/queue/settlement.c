@@ -113,13 +113,18 @@ static char *envelope_for_rejects(const WriteRequest *write, const Spool *body)
     again.has_run_pre_sql = write->options.pre_sql != NULL;
     again.options.skip = 0;
     again.options.input.format = rejects_format(write->options.input.format);
+    if (rejects_have_base64(write->options.input.format))
+        again.options.values.binary_format = BINARY_BASE64;
     return envelope_encode(&again);
 }
 
 bool settle_with_rejects(const SettledEntries *settled, const WriteRequest *write, Fault **fault)
 {
     g_autoptr(Spool) body = spool_new(write->spool_space);
-    QueueEntry entry = { write->admitted_at };
+    QueueId id = queue_id(settled->run->token, queue_run_entry(settled->run, 0)->number);
+    /* A backup of the queue may offer them for a retry once more. */
+    g_autofree char *key = g_strdup_printf("queue %s rejects", id.text);
+    QueueEntry entry = { write->admitted_at, key };
 
     if ((write->result.rejects && !join_rejected_records(write, body, fault)) ||
         !keep_spool(settled, body, &entry.body, fault))
@@ -141,6 +146,8 @@ bool settle_as_failed(const SettledEntries *settled, const WriteRequest *write, 
 
     /* Under the same key, a retry goes on after whatever any try has committed. */
     entry.key = write->idempotency_key;
+    /* An operator who retries after this error has looked in the table. */
+    entry.was_tried &= write->result.fault->code != FAULT_KEY_EXPIRED;
     return keep(settled, kept, &write->result, fault);
 }
 

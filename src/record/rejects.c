@@ -2,13 +2,16 @@
 
 #include "src/record/json_records.h"
 
-const char *rejects_format(const char *format)
+bool rejects_have_base64(const char *format)
 {
     const char *name = format_canonical_name(format);
+    return g_strcmp0(name, "avro") == 0 || g_strcmp0(name, "parquet") == 0;
+}
 
-    if (g_strcmp0(name, "avro") == 0 || g_strcmp0(name, "parquet") == 0)
-        return "json";
-    return g_strcmp0(name, "xlsx") == 0 ? "csv" : format;
+const char *rejects_format(const char *format)
+{
+    bool is_workbook = g_strcmp0(format_canonical_name(format), "xlsx") == 0;
+    return is_workbook || rejects_have_base64(format) ? "json" : format;
 }
 
 typedef struct {

@@ -6,6 +6,9 @@
 /* The format of those texts, for input of this one. */
 const char *rejects_format(const char *format);
 
+/* Whether those texts have the input's bytes in base64. */
+bool rejects_have_base64(const char *format);
+
 typedef bool RejectSourceVisitor(void *context, Span text, Fault **fault);
 
 /* `rejects` is a reply's JSON array, or NULL. */

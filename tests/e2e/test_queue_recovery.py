@@ -48,6 +48,49 @@ def test_rejects_of_a_direct_attempt_can_be_sent_again(db, start, start_proxy):
     assert daemon.get(f"/v1/queue/{sent}/body").text == "id,v\n2,b\n"
 
 
+def workbook(rows):
+    book, data = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(data)
+    return data.getvalue()
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("body, options", [
+    ("title\nid,v\n1,a\n2,é\ntotal\n".encode("latin-1"),
+     {"format": "csv", "encoding": "latin1", "header_line": 2, "skip_footer": 1}),
+    ("1,a\n2,é\n", {"format": "csv", "columns": "id,v"}),
+    ({"d": [{"id": 1}, {"id": 2, "v": "é"}]}, {"data_path": "d"}),
+    ("<a><r><id>1</id></r><r><id>2</id><v>é</v></r></a>", {"format": "xml", "record_element": "r"}),
+    (workbook([["title"], ["id", "v"], [1, "a"], [2, "é"], ["total"]]),
+     {"format": "xlsx", "header_line": 2, "skip_footer": 1, "sheet": "Sheet"}),
+], ids=["csv", "columns", "data_path", "xml", "xlsx"])
+def test_rejects_are_read_again_as_they_were(db, start, body, options):
+    db.execute(TABLE, "insert into t values (2, 'old')")
+    daemon = start()
+    sent = send(daemon, body, max_errors=1, **options)
+    drain(daemon)
+    db.execute("delete from t")
+    retry(daemon, sent)
+    assert db.rows("select * from t") == [(2, "é")] and backlogs(daemon) == {}
+
+
+@pytest.mark.engines("sqlite")
+def test_bytes_among_the_rejects_of_avro_stay_bytes(db, start):
+    db.execute("create table t (id int primary key, b blob); insert into t values (2, null)")
+    schema = (b'{"type":"record","name":"r","fields":'
+              b'[{"name":"id","type":"int"},{"name":"b","type":"bytes"}]}').ljust(128)
+    body = (b"Obj\x01\x02\x16avro.schema\x80\x02" + schema + b"\0" + b"s" * 16 +
+            b"\x02\x0a" + b"\x04\x06\x00\xfe\xff" + b"s" * 16)
+    daemon = start()
+    sent = send(daemon, body, format="avro", max_errors=1)
+    drain(daemon)
+    db.execute("delete from t")
+    retry(daemon, sent)
+    assert db.rows("select * from t") == [(2, b"\x00\xfe\xff")]
+
+
 @pytest.mark.engines("mariadb")
 def test_what_a_trigger_cannot_roll_back_is_not_doubled(db, start):
     db.execute(TABLE, "create table seen (id int) engine = MyISAM",
@@ -58,3 +101,23 @@ def test_what_a_trigger_cannot_roll_back_is_not_doubled(db, start):
             send(daemon, {"id": n})
         send(daemon, {"id": "bad"})
     assert db.rows("select id from seen order by id") == [(n,) for n in range(4)]
+
+
+@pytest.mark.engines("postgres")
+def test_a_late_retry_does_not_repeat_what_a_direct_attempt_committed(db, start, start_proxy):
+    db.execute("create table t (id int, v varchar(40) constraint short check (v <> 'x'))")
+    proxy = start_proxy(db)
+    daemon = start("delivery = auto\nledger_keep = 3s", url=proxy.url(db))
+    daemon.write("acme", "t", {"id": 0}).ok()
+    lose_commit(proxy, "after")
+    sent = queued(daemon.write("acme", "t", ndjson([{"id": 1}, {"id": 2, "v": "x"}]), commit=1))
+    proxy.refusing = False
+    drain(daemon)
+    wait_until(lambda: entry(daemon, sent)["age_ms"] > 3000)
+    db.execute("alter table t drop constraint short",
+               "delete from penstock_ledger where kind = 'request'")
+    again = retry(daemon, sent)
+    assert ids(db) == [0, 1] and entry(daemon, again)["reply"]["error"]["code"] == "key_expired"
+    db.execute("delete from t where id = 1")
+    retry(daemon, again)
+    assert ids(db) == [0, 1, 2]

@@ -71,7 +71,6 @@ static bool retry_entry(Store *store, int64_t id, Arena *arena, QueueId *new_id)
         return false;
 
     OpenSeries series = series_open(store, report.tenant, 1);
-    report.entry.was_tried = false;
     int64_t moved =
         series_append(store, &series, envelope_intern(store, report.envelope), &report.entry);
     series_save(store, &series);
