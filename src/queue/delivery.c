@@ -27,7 +27,7 @@ struct Delivery {
     int64_t reported_setback;
     /* Halved when a run fails, down to 0: its first entry then goes alone, to learn why. */
     guint run_length;
-    /* Set by a claim: the next entry may have committed a part, of which only its key knows. */
+    /* Set by a claim: the next entry may have been written, in part, under its key alone. */
     bool may_have_begun;
 };
 
@@ -90,20 +90,42 @@ static void report_setback(DeliveryStep *step)
     log_write(&entry);
 }
 
-static bool claim_position(DeliveryStep *step, bool *was_held, Fault **fault)
+static Ledger *open_ledger(const DeliveryStep *step, Fault **fault)
 {
     Connection *connection = step->connection;
     const WriteOptions *options = &step->base->options;
     Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
 
     if (!connection->driver->set_timeouts(connection, &timeouts, fault))
-        return false;
-    g_autoptr(Ledger) ledger = ledger_open(connection, step->cache, true, fault);
+        return NULL;
+    return ledger_open(connection, step->cache, true, fault);
+}
+
+static bool claim_position(DeliveryStep *step, bool *was_held, Fault **fault)
+{
+    g_autoptr(Ledger) ledger = open_ledger(step, fault);
     if (!ledger || !queue_position_claim(ledger, &step->delivery->position, was_held, fault))
         return false;
     step->delivery->may_have_begun = true;
     report_setback(step);
     return true;
+}
+
+/* Comes before the first entry is kept for an operator. */
+static bool mark_first(const DeliveryStep *step, Fault **fault)
+{
+    g_autoptr(Ledger) ledger = open_ledger(step, fault);
+    return ledger && queue_position_mark(ledger, &step->delivery->position,
+                                         queue_run_entry(step->run, 0)->number, fault);
+}
+
+/* Whether any of the first `count` entries has a mark. */
+static bool find_marks(const DeliveryStep *step, size_t count, bool *has_marks, Fault **fault)
+{
+    g_autoptr(Ledger) ledger = open_ledger(step, fault);
+    return ledger && queue_position_has_marks(
+                         ledger, &step->delivery->position, queue_run_entry(step->run, 0)->number,
+                         queue_run_entry(step->run, count - 1)->number, has_marks, fault);
 }
 
 static const QueueEnvelope *envelope_of(DeliveryStep *step, const RunEntry *entry, Fault **fault)
@@ -181,6 +203,8 @@ static bool settle_done(DeliveryStep *step, WriteRequest *const *writes, size_t 
     SettledEntries settled = first_entries(step, count);
     bool has_rejects = writes && writes[0]->result.counts.rejected > 0;
 
+    if (has_rejects && !mark_first(step, fault))
+        return false;
     for (size_t i = 0; writes && i < count; i++)
         count_records(step, &writes[i]->result);
     if (has_rejects ? !settle_with_rejects(&settled, writes[0], fault)
@@ -209,7 +233,21 @@ static bool settle_unreadable(DeliveryStep *step, Fault *taken, Fault **fault)
         fault_prefix(&cause, "the queued request is damaged: ");
     else if (cause->code != FAULT_BAD_REQUEST)
         return fault_pass(fault, g_steal_pointer(&cause));
-    return settle_as_unreadable(&settled, cause, fault) && note_failure(step, cause);
+    return mark_first(step, fault) && settle_as_unreadable(&settled, cause, fault) &&
+           note_failure(step, cause);
+}
+
+static bool settle_failed(DeliveryStep *step, const WriteRequest *write, Fault **fault)
+{
+    SettledEntries settled = first_entries(step, 1);
+
+    /* One that is in doubt must not run again, even if the database has gone. */
+    if (write->result.has_uncounted_writes && !step->connection->broken)
+        mark_first(step, NULL);
+    if (!write->result.has_uncounted_writes && !mark_first(step, fault))
+        return false;
+    count_records(step, &write->result);
+    return settle_as_failed(&settled, write, fault) && note_failure(step, write->result.fault);
 }
 
 static bool may_pass(const WriteResult *result)
@@ -237,9 +275,7 @@ static bool settle_refused(DeliveryStep *step, WriteRequest *write, Fault **faul
             return fault_pass(fault, g_steal_pointer(&result->fault));
         }
     }
-    SettledEntries settled = first_entries(step, 1);
-    count_records(step, result);
-    return settle_as_failed(&settled, write, fault) && note_failure(step, result->fault);
+    return settle_failed(step, write, fault);
 }
 
 /* A request that goes alone has a key, so that it can resume, and its rejects outlive a crash. */
@@ -283,31 +319,50 @@ static bool deliver_alone(DeliveryStep *step, Fault **fault)
     return settle_done(step, &write, 1, fault);
 }
 
-/* If the last entry that was written went alone, the ledger has its reply and its rejects. */
-static bool recall_last_written(DeliveryStep *step, Fault **fault)
+/* If the entry went alone, the ledger has its reply and its rejects. */
+static bool recall_entry(DeliveryStep *step, bool is_marked, Fault **fault)
 {
-    g_auto(EntryWrite) last = { 0 };
-    WriteRequest *write = &last.write;
+    g_auto(EntryWrite) recalled = { 0 };
+    WriteRequest *write = &recalled.write;
+    WriteResult *result = &write->result;
+    g_autoptr(Fault) failure = NULL;
 
-    if (!entry_write_open(&last, step, queue_run_entry(step->run, 0), NULL))
-        return settle_done(step, NULL, 1, fault);
+    if (!entry_write_open(&recalled, step, queue_run_entry(step->run, 0), &failure))
+        return is_marked ? settle_unreadable(step, g_steal_pointer(&failure), fault)
+                         : settle_done(step, NULL, 1, fault);
     write->needs_known_key = true;
     write_under_key(step, write);
-    if (may_pass(&write->result))
-        return fault_pass(fault, g_steal_pointer(&write->result.fault));
-    return settle_done(step, write->result.fault ? NULL : &write, 1, fault);
+    if (may_pass(result))
+        return fault_pass(fault, g_steal_pointer(&result->fault));
+    if (!result->fault || !is_marked)
+        return settle_done(step, result->fault ? NULL : &write, 1, fault);
+
+    if (result->fault->code == FAULT_KEY_EXPIRED) {
+        fault_clear(&result->fault);
+        result->fault =
+            fault_new(FAULT_KEY_EXPIRED, "the request failed in another copy of the queue, and the "
+                                         "ledger does not show that it was written since");
+        fault_hint(&result->fault, "look in the table, and then retry it or drop it");
+    }
+    return settle_failed(step, write, fault);
 }
 
-/* For entries whose commit took effect, though a crash or a lost answer kept that from the store.
- */
-static bool settle_written(DeliveryStep *step, Fault **fault)
+/* For entries that the position has passed, though the store was not told, or is from a backup. */
+static bool settle_passed(DeliveryStep *step, Fault **fault)
 {
+    bool has_marks = false;
     size_t count = 0;
 
     while (count < step->run->entries->len &&
            queue_run_entry(step->run, count)->number < step->delivery->position.at)
         count++;
-    return count > 0 ? settle_done(step, NULL, count, fault) : recall_last_written(step, fault);
+    for (; count > 0; count /= 2) {
+        if (!find_marks(step, count, &has_marks, fault))
+            return false;
+        if (!has_marks)
+            return settle_done(step, NULL, count, fault);
+    }
+    return recall_entry(step, has_marks, fault);
 }
 
 /* The entries that are to share a transaction. */
@@ -435,8 +490,13 @@ static bool deliver_run(DeliveryStep *step, Fault **fault)
     if (!*delivery->position.owner && !claim_position(step, &(bool){ false }, fault))
         return false;
     if (queue_run_entry(step->run, 0)->number <= delivery->position.at)
-        return settle_written(step, fault);
-    return deliver_next(step, fault);
+        return settle_passed(step, fault);
+
+    /* An entry that another copy of the queue has kept may since have been retried, by its key. */
+    bool has_marks = false;
+    if (delivery->may_have_begun && !find_marks(step, step->run->entries->len, &has_marks, fault))
+        return false;
+    return has_marks ? deliver_alone(step, fault) : deliver_next(step, fault);
 }
 
 DeliveryReport delivery_step(Delivery *delivery, Connection *connection, SchemaCache *cache,

@@ -91,6 +91,63 @@ def test_bytes_among_the_rejects_of_avro_stay_bytes(db, start):
     assert db.rows("select * from t") == [(2, b"\x00\xfe\xff")]
 
 
+def restore(daemon, backup):
+    daemon.stop()
+    shutil.rmtree(daemon.directory / "queue")
+    shutil.copytree(backup, daemon.directory / "queue")
+    daemon.start()
+    drain(daemon)
+
+
+def test_a_backup_of_the_queue_does_not_take_a_failure_for_done(db, start, tmp_path):
+    db.execute(TABLE, "insert into t values (2, 'old'), (5, 'old')")
+    daemon = start()
+    with held_back(daemon):
+        sent = [send(daemon, {"id": 1}), send(daemon, {"id": 2}), send(daemon, {"id": 3}),
+                send(daemon, [{"id": 4}, {"id": 5}], max_errors=1),
+                send(daemon, {"id": 6}), send(daemon, {"id": 7})]
+        shutil.copytree(daemon.directory / "queue", tmp_path / "backup")
+    restore(daemon, tmp_path / "backup")
+    assert [entry(daemon, one)["state"] for one in sent] == ["done", "failed"] + ["done"] * 4
+    db.execute("delete from t where v = 'old'")
+    for one in sent[1], sent[3]:
+        retry(daemon, one)
+    assert ids(db) == [1, 2, 3, 4, 5, 6, 7] and backlogs(daemon) == {}
+
+    restore(daemon, tmp_path / "backup")
+    assert entry(daemon, sent[1])["reply"]["replayed"]
+    assert entry(daemon, retry(daemon, sent[3]))["reply"]["replayed"]
+
+
+def test_a_backup_of_the_queue_does_not_repeat_a_retry(db, start, tmp_path):
+    daemon = start()
+    with held_back(daemon):
+        sent = [send(daemon, {"id": n}) for n in range(3)]
+        shutil.copytree(daemon.directory / "queue", tmp_path / "backup")
+    daemon.stop()
+    db.execute(LOG)
+    daemon.start()  # so that the retries are of another series
+    for one in sent[1:]:
+        retry(daemon, one)
+    restore(daemon, tmp_path / "backup")
+    assert ids(db) == [0, 1, 2] and backlogs(daemon) == {}
+
+
+def test_two_daemons_with_copies_of_a_queue_write_it_once(db, start, start_daemon, tmp_path):
+    db.execute(LOG)
+    first = start()
+    first.post("/v1/pools/acme/pause").ok()
+    for n in range(0, 120, 2):
+        send(first, [{"id": n}, {"id": n + 1}], commit=1, post_sql="select 1" if n % 3 else None)
+    shutil.copytree(first.directory / "queue", tmp_path / "copy")
+    first.post("/v1/pools/acme/resume").ok()
+    second = start_daemon(config(db.url).replace("= queue", f"= {tmp_path}/copy"))
+    for daemon in first, second:
+        drain(daemon)
+        assert backlogs(daemon) == {}
+    assert ids(db) == list(range(120))
+
+
 @pytest.mark.engines("mariadb")
 def test_what_a_trigger_cannot_roll_back_is_not_doubled(db, start):
     db.execute(TABLE, "create table seen (id int) engine = MyISAM",

@@ -1,5 +1,7 @@
 #include "src/write/ledger/queue_position.h"
 
+#include <inttypes.h>
+
 static LedgerEntry entry_at(const QueuePosition *position, const char *owner, int64_t number)
 {
     LedgerEntry entry = ledger_entry_new(LEDGER_QUEUE, "", position->series);
@@ -36,6 +38,37 @@ bool queue_position_claim(Ledger *ledger, QueuePosition *position, bool *was_hel
     position->at = stored.position;
     g_strlcpy(position->owner, owner, sizeof position->owner);
     return true;
+}
+
+static LedgerEntry mark_new(const QueuePosition *position, int64_t number)
+{
+    g_autofree char *name = g_strdup_printf("%s-%" PRId64, position->series, number);
+    return ledger_entry_new(LEDGER_QUEUE, "", name);
+}
+
+bool queue_position_mark(Ledger *ledger, const QueuePosition *position, int64_t number,
+                         Fault **fault)
+{
+    g_auto(LedgerEntry) mark = mark_new(position, number);
+    g_autoptr(Fault) failure = NULL;
+    bool is_there = false;
+
+    mark.digest = g_strdup(position->owner);
+    mark.expires_at = ledger_expiry(ledger, 1);
+    return ledger_insert(ledger, &mark, 1, &is_there, &failure) || is_there ||
+           fault_pass(fault, g_steal_pointer(&failure));
+}
+
+bool queue_position_has_marks(Ledger *ledger, const QueuePosition *position, int64_t first,
+                              int64_t last, bool *has_marks, Fault **fault)
+{
+    g_autoptr(GPtrArray) ids = g_ptr_array_new_with_free_func(g_free);
+
+    for (int64_t number = first; number <= last; number++) {
+        g_auto(LedgerEntry) mark = mark_new(position, number);
+        g_ptr_array_add(ids, g_steal_pointer(&mark.id));
+    }
+    return ledger_has_any(ledger, ids, has_marks, fault);
 }
 
 bool queue_position_move(Ledger *ledger, const QueuePosition *position, int64_t to, Fault **fault)
