@@ -860,6 +860,9 @@ components:
         outcome: {$ref: "#/components/schemas/Outcome"}
         database: {type: string}
         tables: {$ref: "#/components/schemas/Names"}
+        engine: {type: string, description: "such as PostgreSQL, MariaDB, MySQL or SQLite"}
+        driver: {type: string}
+        database_time_zone: {type: string}
         tenant_column: {type: string, description: "its name, if the pool has one"}
     Databases:
       type: object

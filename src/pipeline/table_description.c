@@ -21,6 +21,8 @@ static Type read_type(const JsonNode *json)
         .kind = type_kind_named(json_find_text(json, "kind")),
         .precision = (int)json_find_integer(json, "precision"),
         .max_bytes = json_find_integer(json, "max_bytes"),
+        .max_chars = json_find_integer(json, "max_chars"),
+        .labels = json_find(json, "labels") ? read_names(json, "labels") : NULL,
         .subkind = json_find_boolean(json, "bit_string") ? SUBKIND_BITS
                    : json_find_boolean(json, "geometry") ? SUBKIND_GEOMETRY
                                                          : SUBKIND_NONE,

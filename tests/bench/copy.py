@@ -1,25 +1,33 @@
-"""penstock copy beside `pg_dump | psql`, and then through MariaDB and SQLite and back."""
+"""penstock copy beside pg_dump, pgcopydb and pgloader, with indexes and keys on both sides."""
 
 import argparse
 import re
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
 from harness import Database, Servers, start_penstock
+from harness.database import Server
 from harness.engines import Postgres
-from harness.shop import create_shop, fill_shop, shop_digest
+from harness.shop import SHOP_TABLES, create_shop, fill_shop, shop_digest
 
 from .stage import output_of
 
+Contender = Callable[[Database, Database], object]
+JOBS = "4"  # what pgcopydb and pgloader take by themselves
+INDEXES = ("create index orders_customer on orders (customer_id)",
+           "create index orders_placed on orders (placed)",
+           "create unique index customers_name on customers (name)")
 
-def copy(source: Database, target: Database) -> float:
+
+def copy(source: Database, target: Database, *flags: str) -> float:
     """Returns the peak memory, in megabytes, of the command, whose process runs both services."""
     kilobytes = 0
-    with start_penstock("copy", source.url, target.url, stdout=subprocess.DEVNULL,
+    with start_penstock("copy", source.url, target.url, *flags, stdout=subprocess.DEVNULL,
                         stderr=subprocess.PIPE) as process:
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text()
@@ -31,11 +39,28 @@ def copy(source: Database, target: Database) -> float:
     return kilobytes * 1024 / 1e6
 
 
+def copy_with_jobs(source: Database, target: Database) -> None:
+    copy(source, target, "--jobs", JOBS)
+
+
 def dump_and_restore(source: Database, target: Database) -> None:
-    """Without foreign keys, which copy does not make either."""
     output_of("bash", "-o", "pipefail", "-c",
               '"$0" "$1" | "$2" --no-psqlrc --quiet --set ON_ERROR_STOP=1 "$3"',
               Postgres.program("pg_dump"), source.url, Postgres.program("psql"), target.url)
+
+
+def pgcopydb(source: Database, target: Database) -> None:
+    with tempfile.TemporaryDirectory() as directory:
+        output_of("pgcopydb", "clone", "--dir", f"{directory}/work", "--source", source.url,
+                  "--target", target.url)
+
+
+def pgloader(source: Database, target: Database) -> None:
+    with tempfile.TemporaryDirectory() as directory:
+        output_of("pgloader", "--root-dir", directory, source.url.replace("mariadb:", "mysql:"),
+                  target.url)
+    # It makes a schema that is named after the source.
+    target.execute(f"drop schema public; alter schema {source.name} rename to public")
 
 
 def check_equal(source: Database, target: Database) -> None:
@@ -43,27 +68,51 @@ def check_equal(source: Database, target: Database) -> None:
         raise RuntimeError("the copy's rows differ from the source's")
 
 
-def seconds_of(contender: Callable[[Database, Database], object], source: Database) -> float:
-    target = source.server.database()
-    source.execute("checkpoint")
+def check_whole(source: Database, target: Database) -> None:
+    if source.engine == target.engine:
+        check_equal(source, target)
+    if any(target.count(table) != source.count(table) for table in SHOP_TABLES):
+        raise RuntimeError("the copy lacks rows")
+    keys = target.value("select count(*) from pg_constraint where contype = 'f'")
+    indexes = target.value("select count(*) from pg_indexes where schemaname = 'public'")
+    if (keys, indexes) != (2, len(SHOP_TABLES) + len(INDEXES)):
+        raise RuntimeError(f"the copy has {keys} foreign keys and {indexes} indexes")
+
+
+def seconds_of(contender: Contender, source: Database, postgres: Server) -> float:
+    target = postgres.database()
+    target.execute("checkpoint")
     start = time.monotonic()
     contender(source, target)
     seconds = time.monotonic() - start
-    check_equal(source, target)
+    check_whole(source, target)
     target.drop()
     return seconds
 
 
-def race(source: Database, pairs: int) -> None:
-    contenders: list[Callable[[Database, Database], object]] = [copy, dump_and_restore]
+def race(source: Database, postgres: Server, ours: Contender, peer: Contender, pairs: int) -> str:
+    """Returns our speed as a multiple of the peer's."""
+    contenders = [ours, peer]
     ratios = []
     for _ in range(pairs):
-        seconds = {contender: seconds_of(contender, source) for contender in contenders}
-        print(f"copy {seconds[copy]:.2f} s, pg_dump | psql {seconds[dump_and_restore]:.2f} s")
-        ratios.append(seconds[dump_and_restore] / seconds[copy])
+        seconds = {contender: seconds_of(contender, source, postgres) for contender in contenders}
+        print(f"  ours {seconds[ours]:.2f} s, theirs {seconds[peer]:.2f} s")
+        ratios.append(seconds[peer] / seconds[ours])
         contenders.reverse()
-    print(f"PostgreSQL to PostgreSQL: {statistics.median(ratios):.2f} of the speed of "
-          f"pg_dump | psql (median of {pairs}; {min(ratios):.2f} to {max(ratios):.2f})")
+    return (f"{statistics.median(ratios):.2f} (median of {pairs}; "
+            f"{min(ratios):.2f} to {max(ratios):.2f})")
+
+
+def mirror(source: Database) -> None:
+    target = source.server.database()
+    copy(source, target)
+    target.execute("update orders set note = 'old' where id % 100 = 0")
+    start = time.monotonic()
+    megabytes = copy(source, target, "--existing", "mirror")
+    print(f"mirror with 1% of the orders changed: {time.monotonic() - start:.1f} s, "
+          f"{megabytes:.0f} MB")
+    check_equal(source, target)
+    target.drop()
 
 
 def round_trip(servers: Servers, first: Database) -> None:
@@ -91,10 +140,16 @@ def main(arguments: list[str]) -> None:
     with closing(Servers(durable=True)) as servers:
         source = servers["postgres"].database()
         create_shop(source)
-        source.execute("alter table orders drop constraint orders_customer_id_fkey",
-                       "alter table order_lines drop constraint order_lines_order_id_fkey")
         fill_shop(source, options.orders)
-        source.execute("vacuum")
-        race(source, options.pairs)
+        source.execute(*INDEXES, "vacuum")
+        mariadb = servers["mariadb"].database()
+        copy(source, mariadb)
+        rows: list[tuple[str, Database, Contender, Contender]] = [
+            ("PostgreSQL, beside pg_dump | psql (goal 1.2)", source, copy, dump_and_restore),
+            ("PostgreSQL, beside pgcopydb (goal 1)", source, copy_with_jobs, pgcopydb),
+            ("MariaDB, beside pgloader (goal 2)", mariadb, copy_with_jobs, pgloader)]
+        for title, origin, ours, peer in rows:
+            print(f"From {title}: {race(origin, source.server, ours, peer, options.pairs)}")
+        mirror(source)
         if not options.no_round_trip:
             round_trip(servers, source)

@@ -44,9 +44,9 @@ def test_there_and_back(new_db, penstock):
 
     columns = ("select table_name, column_name, udt_name, is_nullable, character_maximum_length,"
                " numeric_precision, numeric_scale from information_schema.columns"
-               f" where table_name in {SHOP_TABLES} and column_name <> 'mood' order by 1, 2")
+               f" where table_name in {SHOP_TABLES} order by 1, 2")
     assert twin.rows(columns) == first.rows(columns)
-    assert 'column "mood": mood is stored as text' in results[3].stderr
+    assert results[3].stderr == ""
     for copied in (mariadb, sqlite, twin):
         described = penstock("tables", copied.url, "order_lines", "--json").json
         assert described["primary_key"] == ["order_id", "line"]
@@ -130,7 +130,7 @@ def test_many_databases(source, new_db, start_daemon, tmp_path):
     result = daemon.run("copy", "acme, beta", "old_${database.name}")
     assert result.status == 0 and "beta: b_parent: 1 row copied\n" in result.stdout
     assert daemon.get("/v1/tables", database="old_beta")["tables"] == ["a_child", "b_parent",
-                                                                       "penstock_ledger"]
+                                                                       "penstock_ledger", "v"]
 
     result = daemon.run("copy", "acme,beta", "old_all", "a_child", "--existing", "append")
     assert result.stdout.endswith("beta: a_child: 1 row copied, 4 in the target\n")

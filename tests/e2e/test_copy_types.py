@@ -15,6 +15,8 @@ from type_cases import ENGINES, IS_MYSQL, Json, Real, add_types, cases_of, creat
 def read_text(db, cases):
     """Both rows, each value as the engine itself spells it in full."""
     def spelling(i, case):
+        if db.engine == "postgres" and case.type.startswith("char("):
+            return f"nullif(concat(c{i}), '')"  # a cast would drop its padding
         if db.engine == "postgres":
             return f"to_json(c{i})::text" if isinstance(case.value, list) else f"c{i}::text"
         if db.engine == "mariadb" and isinstance(case.value, Real):
@@ -26,17 +28,19 @@ def read_text(db, cases):
 
 
 def exactly(document):
-    return json.loads(document, parse_float=Decimal)
+    return json.loads(str(document), parse_float=Decimal)
 
 
 def is_equal(expected, found, engine):
     match expected:
-        case bool():
+        case bool() if not isinstance(found, bytes):
             return found == (str(expected).lower() if engine == "postgres" else int(expected))
         case Real():
             return struct.pack("f", expected) == struct.pack("f", float(found))
         case float():
             return repr(float(found)) == repr(expected)
+        case int() if isinstance(found, bytes):  # MariaDB's bit
+            return int.from_bytes(found) == expected
         case int() | Decimal():
             return Decimal(str(found)) == expected or str(found) == str(expected) == "NaN"
         case bytes():

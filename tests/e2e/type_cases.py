@@ -86,7 +86,7 @@ ODD_ARRAYS = [
     ("bytea[]", r'[0:0]={"\\x00"}'),
 ]
 NOT_IN_MYSQL = [
-    *plain("decimal(38, 38)", Decimal("1e-38"), refused_by="mariadb"),
+    *plain("decimal(38, 38)", Decimal("1e-38")),
     *plain("uuid", UUID(AN_ID)), *plain("inet6", "::1"), *plain("inet4", "10.0.0.1"),
     Case("json", f"convert(x'{LAID_OUT.encode().hex()}' using utf8mb4)", Json(LAID_OUT)),
 ]

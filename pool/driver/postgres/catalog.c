@@ -204,7 +204,8 @@ static bool read_columns(Postgres *pg, Table *table, const char *oid, GArray *nu
         "  WHERE c.oid = attcollation),"
         " atttypid >= 16384 OR EXISTS (SELECT 1 FROM pg_inherits WHERE inhparent = $1)"
         "  OR EXISTS (SELECT 1 FROM pg_constraint"
-        "   WHERE conrelid = $1 AND contype = 'c' AND conkey && ARRAY[attnum, 0::int2])"
+        "   WHERE conrelid = $1 AND contype = 'c' AND conkey OPERATOR(pg_catalog.&&) ARRAY[attnum, "
+        "0::int2])"
         " FROM pg_attribute a WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped"
         " ORDER BY attnum";
     g_autoptr(Rows) rows = query_catalog(pg, sql, "xxxxxxxx??x", oid, fault);

@@ -9,7 +9,7 @@ enum {
     CACHED_STATEMENTS = 32,
 };
 
-static const Dialect dialect = {
+const Dialect sqlite_dialect = {
     .name = "SQLite",
     .open_quote = '"',
     .close_quote = '"',
@@ -112,7 +112,8 @@ Connection *sqlite_open(const Url *url, const Login *login, gint64 deadline, Fau
     Sqlite *sqlite = g_new0(Sqlite, 1);
 
     pthread_once(&once, configure_library);
-    sqlite->base = (Connection){ .driver = url->driver, .dialect = &dialect, .deadline = deadline };
+    sqlite->base =
+        (Connection){ .driver = url->driver, .dialect = &sqlite_dialect, .deadline = deadline };
     sqlite->timeouts = (Timeouts){ NO_LIMIT, NO_LIMIT };
     sqlite->statements = statement_cache_new(CACHED_STATEMENTS, finalize, NULL);
     if (open_file(sqlite, url, login, fault) && start_session(sqlite, url, fault))

@@ -14,7 +14,12 @@
 
 static const Option copy_flags[] = {
     { "existing", OPTION_CHOICE, AT(existing), "fail", "what to do with a target that has rows",
-      CHOICES("fail", "skip", "replace", "upsert", "append") },
+      CHOICES("fail", "skip", "replace", "mirror", "upsert", "append") },
+    { "data_only", OPTION_BOOLEAN, AT(data_only), "false",
+      "give new tables only their columns and primary keys" },
+    { "dry_run", OPTION_BOOLEAN, AT(dry_run), "false", "print the DDL, and change nothing" },
+    { "jobs", OPTION_INTEGER, AT(jobs), "1", "how many tables to write side by side",
+      .minimum = 1 },
     { "query", OPTION_TEXT, AT(query), NULL, "copy this statement's rows into the one TABLE",
       .placeholder = "SQL" },
     { "from_schema", OPTION_TEXT, AT(from_schema), NULL, "the schema to read, if not FROM's own",
@@ -29,6 +34,8 @@ typedef struct {
     CopySettings settings;
     const char *database; /* the source's name, where there are several */
     GString *json;        /* the elements of "tables" so far; NULL unless --json */
+    GString *omissions;   /* likewise, of "not_copied" */
+    GString *statements;  /* likewise, of "ddl" */
     bool has_committed;
 } CopyCommand;
 
@@ -43,7 +50,60 @@ static void add_table_to_json(void *context, const CopiedTable *table)
     if (table->source_rows != ROWS_UNKNOWN)
         json_add_integer(copy->json, "source_rows", table->source_rows);
     json_add_integer(copy->json, "target_rows", table->target_rows);
+    if (table->is_mirrored) {
+        json_add_integer(copy->json, "inserted", table->inserted);
+        json_add_integer(copy->json, "updated", table->updated);
+        json_add_integer(copy->json, "deleted", table->deleted);
+    }
     g_string_append_c(copy->json, '}');
+}
+
+static void add_omission_to_json(void *context, const CopyOmission *omission)
+{
+    const CopyCommand *copy = context;
+
+    json_open(copy->omissions, NULL, '{');
+    json_add_text(copy->omissions, "database", copy->database);
+    json_add_text(copy->omissions, "kind", omission->kind);
+    json_add_text(copy->omissions, "table", omission->table);
+    json_add_text(copy->omissions, "name", omission->name);
+    json_add_text(copy->omissions, "reason", omission->reason);
+    g_string_append_c(copy->omissions, '}');
+}
+
+static void add_statement_to_json(void *context, const char *sql)
+{
+    json_append_element(((CopyCommand *)context)->statements, sql);
+}
+
+static void print_omission(void *context, const CopyOmission *omission)
+{
+    const CopyCommand *copy = context;
+    g_autoptr(GString) text = g_string_new(omission->kind);
+
+    if (omission->name)
+        g_string_append_printf(text, " %s", QUOTED(omission->name));
+    if (omission->table)
+        g_string_append_printf(text, " of %s", QUOTED(omission->table));
+    if (copy->database)
+        g_string_append_printf(text, " in %s", copy->database);
+    if (omission->reason)
+        g_string_append_printf(text, ": %s", omission->reason);
+    say("not copied: %s", text->str);
+}
+
+static void print_statement(G_GNUC_UNUSED void *context, const char *sql)
+{
+    printf("%s;\n", sql);
+}
+
+/* `elements` starts with its bracket. An empty list is left out. */
+static void add_list(GString *json, const char *key, const GString *elements)
+{
+    if (elements->len > 1) {
+        json_add_key(json, key);
+        g_string_append_printf(json, "%s]", elements->str);
+    }
 }
 
 static void print_table(void *context, const CopiedTable *table)
@@ -54,6 +114,9 @@ static void print_table(void *context, const CopiedTable *table)
         printf("%s: ", copy->database);
     if (table->skipped)
         printf("%s: skipped", table->name);
+    else if (table->is_mirrored)
+        printf("%s: %" PRId64 " inserted, %" PRId64 " updated, %" PRId64 " deleted", table->name,
+               table->inserted, table->updated, table->deleted);
     else
         printf("%s: %" PRId64 " row%s copied", table->name, table->source_rows,
                plural(table->source_rows));
@@ -90,6 +153,8 @@ static ExitStatus print_outcome(const CopyCommand *copy, const Fault *fault)
 
     if (copy->json) {
         g_string_append_c(copy->json, ']');
+        add_list(copy->json, "ddl", copy->statements);
+        add_list(copy->json, "not_copied", copy->omissions);
         json_add_text(copy->json, "outcome", outcome_name(outcome));
         json_add_fault(copy->json, "error", fault);
         printf("%s}\n", copy->json->str);
@@ -97,7 +162,7 @@ static ExitStatus print_outcome(const CopyCommand *copy, const Fault *fault)
     if (fault)
         command_fail(STATUS_FAILURE, fault);
     if (fault && copy->has_committed && copy->settings.existing <= EXISTING_SKIP)
-        say_hint("some tables are committed; --existing skip goes on with the others");
+        say_hint("some tables are committed; --existing skip finishes the copy");
     return exit_status_of(outcome);
 }
 
@@ -125,7 +190,10 @@ static ExitStatus run_copy(const Arguments *arguments)
     g_autoptr(GString) json =
         arguments_boolean(arguments, "json") ? g_string_new("{\"tables\":[") : NULL;
     g_autoptr(OptionValues) options = option_values_new();
-    CopyCommand copy = { arguments, read_settings(arguments, options), .json = json };
+    g_autoptr(GString) omissions = g_string_new("[");
+    g_autoptr(GString) statements = g_string_new("[");
+    CopyCommand copy = { arguments, read_settings(arguments, options), NULL, json, omissions,
+                         statements };
     CopySettings *settings = &copy.settings;
 
     bool is_url = strchr(from, ':');
@@ -146,6 +214,8 @@ static ExitStatus run_copy(const Arguments *arguments)
 
     settings->takes_ledger = !settings->tables[0] && (is_pattern || !sources[1]);
     settings->on_table = json ? add_table_to_json : print_table;
+    settings->on_omission = json ? add_omission_to_json : print_omission;
+    settings->on_statement = json ? add_statement_to_json : print_statement;
     settings->context = &copy;
 
     g_autoptr(Fault) fault = NULL;
@@ -161,8 +231,9 @@ const Command copy_command = {
     .name = "copy",
     .summary = "copy tables from one database to another",
     .description = "Copies every table, or those named, as of one moment, across engines too. It "
-                   "creates the tables that are missing, commits table by table, and ends by "
-                   "comparing row counts.\n"
+                   "creates the tables that are missing, with their defaults, indexes and keys, "
+                   "commits table by table, and ends by comparing row counts and listing what it "
+                   "could not carry.\n"
                    "FROM and TO are names of the daemon's pools, or URLs, which need no daemon. "
                    "FROM may be a comma list of names, with " NAME_PATTERN " in TO.",
     .examples = "penstock copy postgresql:///shop sqlite:shop.db\n"

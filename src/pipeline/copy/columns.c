@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "src/pipeline/copy/internal.h"
-#include "src/write/plan/name_index.h"
 
 static bool refuse_column(const ColumnDescription *column, const char *cause, const char *hint,
                           Fault **fault)
@@ -88,25 +87,21 @@ static bool check_pair(const ColumnDescription *source, const ColumnDescription 
 
 bool columns_match(TableCopy *table, bool may_round, Fault **fault)
 {
-    g_autoptr(NameIndex) names = name_index_new();
     g_autoptr(GString) casts = g_string_new(NULL);
-
-    for (size_t i = 0; i < table->target->column_count; i++)
-        name_index_add(names, table->target->columns[i].name);
 
     for (size_t i = 0; i < table->source->column_count; i++) {
         const ColumnDescription *source = &table->source->columns[i];
-        int position = name_index_find(names, source->name);
-        if (position < 0)
+        const ColumnDescription *target = table_copy_target_column(table, i);
+        if (!target)
             return refuse_column(source, "the target has no such column",
                                  "add it there, or leave it out with --query", fault);
 
-        const ColumnDescription *target = &table->target->columns[position];
         bool is_key = names_contain(table->target->primary_key, target->name);
         if (!check_pair(source, target, is_key, may_round, fault))
             return false;
         append_cast(casts, i + 1, &source->type, &target->type, may_round);
     }
+    g_free(table->casts);
     table->casts = casts->len ? g_strdup(casts->str) : NULL;
     return true;
 }
@@ -117,7 +112,8 @@ void columns_warn_of_lost_types(const TableCopy *table, const Observer *observer
         const ColumnDescription *source = &table->source->columns[i];
         const Type *stored = &table->target->columns[i].type;
         TypeKind kind = source->type.kind;
-        if (stored->kind != kind &&
+        /* An enum that is text has a check in its place, or is among the omissions. */
+        if (stored->kind != kind && !(kind == TYPE_ENUM && table->ddl) &&
             (kind == TYPE_OTHER || kind == TYPE_ENUM || kind == TYPE_ARRAY || kind == TYPE_ANY))
             observer->notice("warning: table %s, column %s: %s is stored as %s",
                              QUOTED(table->name), QUOTED(source->name),

@@ -1,7 +1,7 @@
 /* The steps of a copy: take a snapshot, plan, create the targets, write them, and verify. */
 #include <inttypes.h>
 
-#include "src/pipeline/copy/internal.h"
+#include "src/pipeline/copy/schema/schema.h"
 #include "src/value/portable.h"
 
 static bool take_snapshot(DatabaseCopy *copy, Fault **fault)
@@ -16,9 +16,9 @@ static bool take_snapshot(DatabaseCopy *copy, Fault **fault)
     return true;
 }
 
-static bool create_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
+/* With only its columns, NOT NULL and primary key, which takes no more than the ddl permission. */
+static Reply *create_plain_table(DatabaseCopy *copy, const TableCopy *table, Fault **fault)
 {
-    Endpoint *to = &copy->to;
     g_autoptr(GString) columns = g_string_new(NULL);
     g_autofree char *keys = g_strjoinv(",", table->source->primary_key);
 
@@ -27,156 +27,179 @@ static bool create_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
         column_types_append(columns, column->name, column->portable_type, column->not_null);
     }
 
-    g_autoptr(SessionRequest) request = endpoint_request(to, OPERATION_CREATE_TABLE, table->name);
+    g_autoptr(SessionRequest) request =
+        endpoint_request(&copy->to, OPERATION_CREATE_TABLE, table->name);
     SpanSource body = span_source_of((Span){ columns->str, columns->len });
     request->body = &body.source;
     option_values_set(request->options, "ignore_defaults", "all");
     option_values_set(request->options, "keys", *keys ? keys : NULL);
-    if (!session_perform(request, fault))
-        return false;
+    option_values_set(request->options, "dry_run", copy->settings->dry_run ? "true" : NULL);
+    return session_call(request, fault);
+}
 
-    table->target = session_describe(endpoint_use(to), to->schema, table->name, fault);
-    if (!table->target || !columns_match(table, copy->settings->may_round, fault))
-        return false;
-    columns_warn_of_lost_types(table, copy->settings->observer);
+static bool report_statements(DatabaseCopy *copy, Fault **fault)
+{
+    const CopySettings *settings = copy->settings;
+
+    for (guint i = 0; i < copy->tables->len; i++) {
+        const TableCopy *table = copy->tables->pdata[i];
+        if (table->target || table->ddl)
+            continue;
+        g_autoptr(Reply) reply = create_plain_table(copy, table, fault);
+        if (!reply)
+            return table_copy_blame(table, fault);
+        for (size_t k = 0; k < json_find_length(reply_json(reply), "ddl"); k++)
+            settings->on_statement(settings->context,
+                                   json_find_item(reply_json(reply), "ddl", k)->text);
+    }
+    schema_report_statements(copy);
+    schema_report_omissions(copy);
     return true;
 }
 
-static bool create_targets(DatabaseCopy *copy, Fault **fault)
+static bool describe_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
 {
-    g_autoptr(GHashTable) by_target = g_hash_table_new(g_str_hash, g_str_equal);
+    g_clear_pointer(&table->target, table_description_free);
+    table->target = session_describe(endpoint_use(&copy->to), copy->to.schema, table->name, fault);
+    return table->target != NULL;
+}
+
+static bool is_sqlite(const Endpoint *endpoint)
+{
+    return endpoint->engine && endpoint->engine->id == ENGINE_SQLITE;
+}
+
+static bool has_namesake(const DatabaseCopy *copy, const TableCopy *table)
+{
+    for (guint i = 0; copy->tables->pdata[i] != table; i++) {
+        if (g_ascii_strcasecmp(((TableCopy *)copy->tables->pdata[i])->name, table->name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool prepare_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
+{
+    bool is_new = !table->target;
+
+    if (!is_new && (!table->ddl || copy_skips(copy, table)))
+        return true;
+    /* SQLite ignores case in names, so the caller is to refuse the table that this finds. */
+    if (is_new && is_sqlite(&copy->to) && has_namesake(copy, table))
+        return describe_target(copy, table, fault);
+    if (table->ddl) {
+        if (!schema_prepare_table(copy, table, fault))
+            return false;
+    } else {
+        g_autoptr(Reply) reply = create_plain_table(copy, table, fault);
+        if (!reply)
+            return false;
+    }
+    if (!describe_target(copy, table, fault) ||
+        !columns_match(table, copy->settings->may_round, fault))
+        return false;
+    if (is_new)
+        columns_warn_of_lost_types(table, copy->settings->observer);
+    return true;
+}
+
+/* Names that differ only in case may lead to one target. */
+static bool refuse_shared_target(const DatabaseCopy *copy, const TableCopy *table, Fault **fault)
+{
+    TableCopy *const *earlier = (TableCopy *const *)copy->tables->pdata;
+
+    while (!g_str_equal((*earlier)->target->sql_name, table->target->sql_name))
+        earlier++;
+    fault_set(fault, FAULT_BAD_REQUEST, "it would go into the same table as %s",
+              QUOTED((*earlier)->name));
+    fault_hint(fault, "copy one of the two under another name, with --query");
+    return table_copy_blame(table, fault);
+}
+
+static bool prepare_targets(DatabaseCopy *copy, Fault **fault)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
 
     for (guint i = 0; i < copy->tables->len; i++) {
         TableCopy *table = copy->tables->pdata[i];
-        if (!table->target && !create_target(copy, table, fault))
+        if (!prepare_target(copy, table, fault))
             return table_copy_blame(table, fault);
-
-        /* Names that differ only in case may lead to one target. */
-        const TableCopy *earlier = g_hash_table_lookup(by_target, table->target->sql_name);
-        if (earlier) {
-            fault_set(fault, FAULT_BAD_REQUEST, "it would go into the same table as %s",
-                      QUOTED(earlier->name));
-            fault_hint(fault, "copy one of the two under another name, with --query");
-            return table_copy_blame(table, fault);
-        }
-        g_hash_table_insert(by_target, (char *)table->target->sql_name, table);
+        if (!g_hash_table_add(seen, (char *)table->target->sql_name))
+            return refuse_shared_target(copy, table, fault);
     }
+    /* SQLite tells of a foreign key only once its parent is there. */
+    for (guint i = 0; is_sqlite(&copy->to) && i < copy->tables->len; i++) {
+        TableCopy *table = copy->tables->pdata[i];
+        if (table->ddl && table->is_in_cycle && !describe_target(copy, table, fault))
+            return table_copy_blame(table, fault);
+    }
+    /* A new table has fewer foreign keys than its source, or none yet. */
+    dependencies_sort(copy->tables);
     return true;
 }
 
-static bool empty_target(TableCopy *table, Endpoint *to, Fault **fault)
-{
-    g_autoptr(SessionRequest) request = endpoint_request(to, OPERATION_SQL, NULL);
-    g_autofree char *sql = g_strconcat("DELETE FROM ", table_copy_target_from(table), NULL);
-    SpanSource body = span_source_of(span_of(sql));
-
-    request->body = &body.source;
-    option_values_set(request->options, "ignore_defaults", "all");
-    table->rows_before = 0;
-    return session_perform(request, fault);
-}
-
-/* Writes the rows, and moves the table's sequences past them. */
-static bool fill_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
-{
-    if (!copy_rows(copy, table, fault))
-        return false;
-    if (table->source_rows == 0)
-        return true;
-
-    g_autoptr(SessionRequest) request =
-        endpoint_request(&copy->to, OPERATION_SEQUENCES, table->name);
-    return session_perform(request, fault);
-}
-
-static bool commit(DatabaseCopy *copy, Fault **fault)
-{
-    if (!session_commit(endpoint_use(&copy->to), fault))
-        return false;
-    *copy->has_committed = true;
-    return true;
-}
-
-static bool is_skipped(const DatabaseCopy *copy, const TableCopy *table)
-{
-    return copy->settings->existing == EXISTING_SKIP && table->rows_before > 0;
-}
-
-/* Each table has a transaction of its own. */
 static bool write_tables(DatabaseCopy *copy, Fault **fault)
 {
-    for (guint i = 0; i < copy->tables->len; i++) {
-        TableCopy *table = copy->tables->pdata[i];
-        if (is_skipped(copy, table))
-            continue;
-        if (!session_begin(endpoint_use(&copy->to), false, fault))
-            return false;
-        if (!fill_target(copy, table, fault) || !commit(copy, fault))
-            return table_copy_blame(table, fault);
-    }
-    return true;
-}
+    ExistingRows existing = copy->settings->existing;
+    TableGroup all = { (TableCopy **)copy->tables->pdata, copy->tables->len };
 
-/* Children are emptied before their parents and filled after them, so all commit together. */
-static bool replace_tables(DatabaseCopy *copy, Fault **fault)
-{
-    if (!session_begin(endpoint_use(&copy->to), false, fault))
+    if (!existing_rows_are_deleted(existing))
+        return jobs_write_tables(copy, fault);
+    if (existing == EXISTING_MIRROR && !mirror_plan(copy, fault))
         return false;
-    for (guint i = copy->tables->len; i-- > 0;) {
-        TableCopy *table = copy->tables->pdata[i];
-        if (table->rows_before > 0 && !empty_target(table, &copy->to, fault))
-            return table_copy_blame(table, fault);
-    }
-    for (guint i = 0; i < copy->tables->len; i++) {
-        if (!fill_target(copy, copy->tables->pdata[i], fault))
-            return table_copy_blame(copy->tables->pdata[i], fault);
-    }
-    return commit(copy, fault);
+    return copy_write_group(copy, all, fault) && copy_build_indexes(copy, all, fault);
 }
 
 static bool verify_count(DatabaseCopy *copy, const TableCopy *table, Fault **fault)
 {
     const CopySettings *settings = copy->settings;
-    bool skipped = is_skipped(copy, table);
-    int64_t count;
+    const TableDifference *difference = table->difference;
+    CopiedTable result = { table->name, copy_skips(copy, table), table->source_rows };
 
-    if (!endpoint_count(&copy->to, table_copy_target_from(table), &count, fault))
+    if (!endpoint_count(&copy->to, table_copy_target_from(table), &result.target_rows, fault))
         return false;
-    settings->on_table(settings->context,
-                       &(CopiedTable){ table->name, skipped, table->source_rows, count });
-    if (skipped && table->source_rows != ROWS_UNKNOWN && count != table->source_rows)
+    if (settings->existing == EXISTING_MIRROR) {
+        result.is_mirrored = true;
+        result.inserted = difference ? difference->inserted.count : table->source_rows;
+        result.updated = difference ? difference->updated.count : 0;
+        result.deleted = difference ? difference->deleted.count : table->rows_before;
+    }
+    settings->on_table(settings->context, &result);
+    if (!result.skipped)
+        return table_copy_check_count(table, settings->existing, result.target_rows, fault);
+    if (table->source_rows != ROWS_UNKNOWN && result.target_rows != table->source_rows)
         settings->observer->notice("warning: table %s was skipped, and has %" PRId64
                                    " rows in the source",
                                    QUOTED(table->name), table->source_rows);
-
-    int64_t most = table->rows_before + table->source_rows;
-    int64_t least =
-        settings->existing == EXISTING_UPSERT ? MAX(table->rows_before, table->source_rows) : most;
-    if (skipped || (count >= least && count <= most))
-        return true;
-    fault_set(fault, FAULT_BAD_REQUEST, "the target has %" PRId64 " rows, and should have %" PRId64,
-              count, CLAMP(count, least, most));
-    return fault_hint(fault, "a trigger or another client may have changed it");
+    return true;
 }
 
 static bool run_steps(DatabaseCopy *copy, Fault **fault)
 {
-    bool replaces = copy->settings->existing == EXISTING_REPLACE;
-
     if (!take_snapshot(copy, fault))
         return false;
-    if (!copy_plan(copy, fault))
+    if (!copy_plan(copy, fault) || !schema_plan(copy, fault))
         return false;
+    if (copy->settings->dry_run)
+        return report_statements(copy, fault);
     if (copy->settings->takes_ledger && !copy_read_ledger(copy, fault))
         return false;
-    if (!create_targets(copy, fault))
+    if (!prepare_targets(copy, fault))
         return false;
-    if (!(replaces ? replace_tables(copy, fault) : write_tables(copy, fault)))
+
+    bool is_written = write_tables(copy, fault);
+    copy->settings->observer->progress(NULL);
+    if (!is_written)
+        return false;
+    /* The snapshot holds back the source's housekeeping, and keys can take long. */
+    session_rollback(&copy->from.scope);
+    if (!schema_finish(copy, fault))
         return false;
     for (guint i = 0; i < copy->tables->len; i++) {
         if (!verify_count(copy, copy->tables->pdata[i], fault))
             return table_copy_blame(copy->tables->pdata[i], fault);
     }
+    schema_report_omissions(copy);
     return copy_write_ledger(copy, fault);
 }
 
@@ -192,11 +215,13 @@ bool copy_database(const CopySettings *settings, const Session *from, const Sess
         .has_committed = has_committed,
     };
 
+    copy.to.lock_timeout = option_values_get(settings->write_options, "lock_timeout");
     bool copied = run_steps(&copy, fault);
     if (!copied)
         (*fault)->line = 0; /* of a body that the user never sees */
     session_rollback(&copy.to.scope);
     session_rollback(&copy.from.scope);
+    g_clear_pointer(&copy.schema, schema_plan_free);
     g_clear_pointer(&copy.ledger, table_description_free);
     g_clear_pointer(&copy.ledger_entries, spool_free);
     return copied;

@@ -73,7 +73,7 @@ void dependencies_separate_targets(const GPtrArray *tables)
     }
 }
 
-/* `emptied` holds the tables whose targets are to be emptied, by the target's name. */
+/* `emptied` holds the tables whose targets are to lose rows, by the target's name. */
 static bool check_outsider(const TableDescription *outsider, GHashTable *emptied, Endpoint *to,
                            Fault **fault)
 {
@@ -89,7 +89,7 @@ static bool check_outsider(const TableDescription *outsider, GHashTable *emptied
     if (rows == 0)
         return true;
     fault_set(fault, FAULT_BAD_REQUEST,
-              "emptying it could delete or change rows of %s, which is not in the copy",
+              "deleting its rows could delete or change rows of %s, which is not in the copy",
               QUOTED(outsider->name));
     fault_hint(fault, "copy that table too, or use --existing upsert");
     return table_copy_blame(parent, fault);
@@ -101,7 +101,7 @@ bool dependencies_check_outside_children(const GPtrArray *tables, Endpoint *to, 
 
     for (guint i = 0; i < tables->len; i++) {
         TableCopy *table = tables->pdata[i];
-        if (table->rows_before > 0)
+        if (table->deletion != DELETION_NONE)
             g_hash_table_insert(emptied, (char *)table->target->name, table);
     }
     if (g_hash_table_size(emptied) == 0)
@@ -123,32 +123,91 @@ bool dependencies_check_outside_children(const GPtrArray *tables, Endpoint *to, 
     return true;
 }
 
-/* `by_name` is in lower case, since the two databases may spell a name differently. */
-static void add_after_parents(GPtrArray *sorted, GHashTable *by_name, TableCopy *table)
+/* The two databases may spell a name differently. */
+static void link_parents(const GPtrArray *tables)
 {
-    if (!table || table->is_sorted)
-        return;
-    table->is_sorted = true;
+    g_autoptr(GHashTable) exact = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) folded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    const TableDescription *description = table->target ? table->target : table->source;
-    for (char **name = description->parents; *name; name++) {
-        g_autofree char *parent = g_ascii_strdown(*name, -1);
-        add_after_parents(sorted, by_name, g_hash_table_lookup(by_name, parent));
+    for (guint i = 0; i < tables->len; i++) {
+        TableCopy *table = tables->pdata[i];
+        g_hash_table_insert(exact, table->name, table);
+        g_hash_table_insert(folded, g_ascii_strdown(table->name, -1), table);
     }
-    g_ptr_array_add(sorted, table);
+    for (guint i = 0; i < tables->len; i++) {
+        TableCopy *table = tables->pdata[i];
+        g_ptr_array_set_size(table->parents, 0);
+        table->cycle = 0;
+        for (char **name = (table->target ? table->target : table->source)->parents; *name;
+             name++) {
+            g_autofree char *lower = g_ascii_strdown(*name, -1);
+            TableCopy *parent = g_hash_table_lookup(exact, *name);
+            if (parent || (parent = g_hash_table_lookup(folded, lower)))
+                g_ptr_array_add(table->parents, parent);
+        }
+    }
+}
+
+/* Tarjan's algorithm, which finds a cycle only after all that it points at. */
+typedef struct {
+    GHashTable *depths; /* each visited table's place on the stack, from 1 */
+    GPtrArray *stack;
+    GPtrArray *sorted;
+} CycleSearch;
+
+static void close_cycle(CycleSearch *search, guint depth)
+{
+    guint cycle = search->sorted->len + 1;
+    bool has_others = search->stack->len > depth;
+
+    while (search->stack->len >= depth) {
+        TableCopy *table = g_ptr_array_steal_index(search->stack, search->stack->len - 1);
+        table->cycle = cycle;
+        table->is_in_cycle = has_others || g_ptr_array_find(table->parents, table, NULL);
+        g_ptr_array_add(search->sorted, table);
+    }
+}
+
+/* Returns the least depth that can be reached from the table. */
+static guint visit(CycleSearch *search, TableCopy *table)
+{
+    if (table->cycle)
+        return G_MAXUINT;
+    if (g_hash_table_contains(search->depths, table))
+        return GPOINTER_TO_UINT(g_hash_table_lookup(search->depths, table));
+
+    g_ptr_array_add(search->stack, table);
+    guint depth = search->stack->len;
+    guint least = depth;
+    g_hash_table_insert(search->depths, table, GUINT_TO_POINTER(depth));
+    for (guint i = 0; i < table->parents->len; i++) {
+        guint reached = visit(search, table->parents->pdata[i]);
+        least = MIN(least, reached);
+    }
+    if (least == depth)
+        close_cycle(search, depth);
+    return least;
 }
 
 void dependencies_sort(GPtrArray *tables)
 {
-    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) depths = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) stack = g_ptr_array_new();
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
 
-    for (guint i = 0; i < tables->len; i++) {
-        TableCopy *table = tables->pdata[i];
-        g_hash_table_insert(by_name, g_ascii_strdown(table->name, -1), table);
-    }
+    link_parents(tables);
     for (guint i = 0; i < tables->len; i++)
-        add_after_parents(sorted, by_name, tables->pdata[i]);
+        visit(&(CycleSearch){ depths, stack, sorted }, tables->pdata[i]);
     for (guint i = 0; i < tables->len; i++)
         tables->pdata[i] = sorted->pdata[i];
+}
+
+TableGroup dependencies_group_at(const GPtrArray *tables, guint first)
+{
+    TableGroup group = { (TableCopy **)tables->pdata + first };
+
+    while (first + group.count < tables->len &&
+           group.tables[group.count]->cycle == group.tables[0]->cycle)
+        group.count++;
+    return group;
 }

@@ -19,7 +19,8 @@ static bool keep_other_alive(void *context, G_GNUC_UNUSED int64_t sent)
 {
     Endpoint *endpoint = context;
 
-    endpoint_keep_alive(endpoint->other);
+    if (endpoint->other)
+        endpoint_keep_alive(endpoint->other);
     endpoint->last_used = g_get_monotonic_time();
     return true;
 }
@@ -45,6 +46,27 @@ static bool append_to_text(void *text, Span bytes, G_GNUC_UNUSED Fault **fault)
 {
     g_string_append_len(text, bytes.data, (gssize)bytes.size);
     return true;
+}
+
+bool endpoint_execute(Endpoint *endpoint, const char *sql, Fault **fault)
+{
+    g_autoptr(SessionRequest) request = endpoint_request(endpoint, OPERATION_SQL, NULL);
+    SpanSource body = span_source_of(span_of(sql));
+
+    request->body = &body.source;
+    option_values_set(request->options, "ignore_defaults", "all");
+    option_values_set(request->options, "lock_timeout", endpoint->lock_timeout);
+    if (session_perform(request, fault))
+        return true;
+    (*fault)->record = 0;
+    return false;
+}
+
+bool endpoint_query(Endpoint *endpoint, const char *sql, GString *lines, Fault **fault)
+{
+    RowReceiver receiver = { append_to_text, lines };
+
+    return session_query(endpoint_use(endpoint), sql, NULL, receiver, fault);
 }
 
 bool endpoint_count(Endpoint *endpoint, const char *rows, int64_t *count, Fault **fault)

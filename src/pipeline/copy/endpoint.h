@@ -4,12 +4,16 @@
  */
 #pragma once
 
+#include "src/pipeline/copy/schema/engine.h"
 #include "src/pipeline/session.h"
 
 typedef struct Endpoint {
     SessionScope scope;
-    const char *schema; /* or NULL */
-    struct Endpoint *other;
+    const char *schema;       /* or NULL */
+    const SqlEngine *engine;  /* or NULL */
+    bool is_in_utc;           /* that is its database_time_zone */
+    const char *lock_timeout; /* for the statements that it executes; or NULL */
+    struct Endpoint *other;   /* or NULL */
     gint64 last_used;
 } Endpoint;
 
@@ -21,6 +25,11 @@ SessionScope *endpoint_use(Endpoint *endpoint);
 
 /* A request in that scope, on a table of the endpoint's schema. `table` may be NULL. */
 SessionRequest *endpoint_request(Endpoint *endpoint, OperationId operation, const char *table);
+
+bool endpoint_execute(Endpoint *endpoint, const char *sql, Fault **fault);
+
+/* Appends the rows as JSON lines. */
+bool endpoint_query(Endpoint *endpoint, const char *sql, GString *lines, Fault **fault);
 
 /* `rows` is the SQL that follows FROM. */
 bool endpoint_count(Endpoint *endpoint, const char *rows, int64_t *count, Fault **fault);

@@ -2,7 +2,25 @@
 #pragma once
 
 #include "src/pipeline/copy/copy.h"
-#include "src/pipeline/copy/endpoint.h"
+#include "src/pipeline/copy/difference.h"
+#include "src/pipeline/copy/source_turn.h"
+
+typedef struct SchemaPlan SchemaPlan;
+typedef struct TableDdl TableDdl;
+
+/* When a target loses rows: before the group's tables are filled, or afterwards. */
+typedef enum {
+    DELETION_NONE,
+    DELETION_FIRST,
+    DELETION_LAST,
+} DeletionTime;
+
+typedef enum {
+    ACTIVITY_NONE,
+    ACTIVITY_COMPARING,
+    ACTIVITY_WRITING,
+    ACTIVITY_INDEXING,
+} TableActivity;
 
 typedef struct {
     char *name;               /* of the target table */
@@ -14,8 +32,26 @@ typedef struct {
     char *target_only;        /* likewise, if the target's descendants are to be left out */
     int64_t source_rows;      /* ROWS_UNKNOWN for a query, until it has been read */
     int64_t rows_before;      /* in the target */
-    bool is_sorted;
+
+    TableDdl *ddl;               /* the schema plan's; or NULL */
+    bool keeps_statement;        /* it is created by the source's own CREATE TABLE */
+    TableDifference *difference; /* if only that is written */
+    DeletionTime deletion;       /* of the rows in its difference, or else of all */
+
+    GPtrArray *parents; /* the TableCopy of each that its foreign keys point at */
+    guint cycle;        /* a number that it shares only with the tables of its cycle */
+    bool is_in_cycle;   /* which may be of itself alone */
+    bool is_written;
+
+    _Atomic TableActivity activity;
+    _Atomic int64_t written;
 } TableCopy;
+
+/* Tables that are next to each other in the copy's order. */
+typedef struct {
+    TableCopy **tables;
+    guint count;
+} TableGroup;
 
 typedef struct {
     const CopySettings *settings;
@@ -24,6 +60,8 @@ typedef struct {
     GPtrArray *tables;        /* of TableCopy; once planned, parents come first */
     TableDescription *ledger; /* the source's, or NULL */
     Spool *ledger_entries;    /* NULL if there are none to copy */
+    SchemaPlan *schema;
+    SourceTurn *turn; /* NULL unless this is one of several jobs */
     bool *has_committed;
 } DatabaseCopy;
 
@@ -33,6 +71,20 @@ void table_copy_free(void *data);
 
 /* The SQL that follows FROM to mean the target's rows. */
 const char *table_copy_target_from(const TableCopy *table);
+
+/* The column that takes the source's at `position`; or NULL. */
+const ColumnDescription *table_copy_target_column(const TableCopy *table, size_t position);
+bool table_copy_lacks_columns(const TableCopy *table);
+
+/* Fails unless that many rows were read from the source. Sets source_rows if they were unknown. */
+bool table_copy_check_arrival(TableCopy *table, int64_t count, Fault **fault);
+
+/* Fails unless the target should have that many rows after the copy. */
+bool table_copy_check_count(const TableCopy *table, ExistingRows existing, int64_t count,
+                            Fault **fault);
+
+/* Says what is happening to each table. Does nothing in a job. */
+void copy_show_progress(const DatabaseCopy *copy);
 
 /* Says which table a fault is about, and returns false. */
 bool table_copy_blame(const TableCopy *table, Fault **fault);
@@ -49,11 +101,14 @@ bool dependencies_separate_sources(GPtrArray *tables, Fault **fault);
 /* Sets the target_only of each table whose target has descendants among the other targets. */
 void dependencies_separate_targets(const GPtrArray *tables);
 
-/* Refuses to empty a target if a table outside the copy has rows that may point at it. */
+/* Refuses to delete a target's rows if a table outside the copy has rows that may point at them. */
 bool dependencies_check_outside_children(const GPtrArray *tables, Endpoint *to, Fault **fault);
 
-/* Puts parents first. A cycle of foreign keys is broken where it is met. */
+/* Puts parents first and each cycle's tables together, and sets the fields from `parents` on. */
 void dependencies_sort(GPtrArray *tables);
+
+/* The tables of the cycle that starts at `first`, or that table alone. Empty at the end. */
+TableGroup dependencies_group_at(const GPtrArray *tables, guint first);
 
 /* columns.c. Refuses values that a write to the target would alter, and sets the casts. */
 bool columns_match(TableCopy *table, bool may_round, Fault **fault);
@@ -63,6 +118,25 @@ void columns_warn_of_lost_types(const TableCopy *table, const Observer *observer
 
 /* rows.c. Runs in the target's open transaction, and sets source_rows if they were unknown. */
 bool copy_rows(DatabaseCopy *copy, TableCopy *table, Fault **fault);
+
+/* Likewise, for JSON lines and their statement.type. */
+bool copy_spooled_rows(DatabaseCopy *copy, TableCopy *table, Spool *rows, const char *action,
+                       Fault **fault);
+
+/* For a query whose rows are to be written. `casts` may be NULL. */
+OptionValues *copy_reading_options(const char *casts);
+
+/* mirror.c. Sets the difference and the deletion of each table whose target has rows. */
+bool mirror_plan(DatabaseCopy *copy, Fault **fault);
+
+/* write.c */
+bool copy_skips(const DatabaseCopy *copy, const TableCopy *table);
+/* After a failure the target's transaction may be open. */
+bool copy_write_group(DatabaseCopy *copy, TableGroup group, Fault **fault);
+
+/* jobs.c. Gives each cycle, and each other table, a transaction of its own. */
+bool jobs_write_tables(DatabaseCopy *copy, Fault **fault);
+bool copy_build_indexes(DatabaseCopy *copy, TableGroup group, Fault **fault);
 
 /* ledger.c. Read before any write, so that a login which may not read it changes nothing. */
 bool copy_read_ledger(DatabaseCopy *copy, Fault **fault);

@@ -71,7 +71,7 @@ bool copy_write_ledger(DatabaseCopy *copy, Fault **fault)
     option_values_set(request->options, "source", copy->ledger->tenant);
     if (!is_beside_tables(copy->ledger, copy->tables))
         option_values_set(request->options, "source_only", "true");
-    if (copy->settings->existing == EXISTING_REPLACE)
+    if (existing_rows_are_deleted(copy->settings->existing))
         option_values_set(request->options, "replace", "true");
     SpoolSource entries = spool_source_of(copy->ledger_entries, COMPRESSION_NONE);
     request->body = &entries.source;

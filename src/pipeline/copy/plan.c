@@ -11,6 +11,16 @@ static bool find_target(TableCopy *table, Endpoint *to, Fault **fault)
     return !*fault;
 }
 
+/* A mirror adds the columns that are missing, and matches them afterwards. */
+static bool match_columns(const DatabaseCopy *copy, TableCopy *table, Fault **fault)
+{
+    bool may_add =
+        copy->settings->existing == EXISTING_MIRROR && copy->from.engine && copy->to.engine;
+
+    return (may_add && table_copy_lacks_columns(table)) ||
+           columns_match(table, copy->settings->may_round, fault);
+}
+
 static bool check_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
 {
     ExistingRows existing = copy->settings->existing;
@@ -18,24 +28,26 @@ static bool check_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
     if (!endpoint_count(&copy->to, table_copy_target_from(table), &table->rows_before, fault))
         return false;
     if (table->rows_before == 0)
-        return columns_match(table, copy->settings->may_round, fault);
+        return match_columns(copy, table, fault);
 
     if (existing == EXISTING_FAIL) {
         fault_set(fault, FAULT_BAD_REQUEST, "the target already has %" PRId64 " row%s",
                   table->rows_before, plural(table->rows_before));
-        return fault_hint(fault, "--existing takes skip, replace, upsert or append");
+        return fault_hint(fault, "--existing takes skip, replace, mirror, upsert or append");
     }
-    if (existing == EXISTING_REPLACE && table->target->nontransactional) {
+    if (existing_rows_are_deleted(existing) && table->target->nontransactional) {
         fault_set(fault, FAULT_NONTRANSACTIONAL,
                   "the target cannot roll back, so a failed copy would lose its rows");
         return fault_hint(fault, "empty it first, or give it an engine that has transactions");
     }
-    if (existing == EXISTING_UPSERT && table->target_only) {
+    if ((existing == EXISTING_UPSERT || existing == EXISTING_MIRROR) && table->target_only) {
         fault_set(fault, FAULT_BAD_REQUEST,
                   "an upsert into it would also change the tables that inherit from it");
         return fault_hint(fault, "use --existing replace");
     }
-    return existing == EXISTING_SKIP || columns_match(table, copy->settings->may_round, fault);
+    if (existing == EXISTING_REPLACE)
+        table->deletion = DELETION_FIRST;
+    return existing == EXISTING_SKIP || match_columns(copy, table, fault);
 }
 
 static bool check_targets(DatabaseCopy *copy, Fault **fault)
@@ -52,8 +64,7 @@ static bool check_targets(DatabaseCopy *copy, Fault **fault)
         if (table->target && !check_target(copy, table, fault))
             return table_copy_blame(table, fault);
     }
-    return copy->settings->existing != EXISTING_REPLACE ||
-           dependencies_check_outside_children(tables, &copy->to, fault);
+    return dependencies_check_outside_children(tables, &copy->to, fault);
 }
 
 static char *select_all(const TableCopy *table)
@@ -151,14 +162,21 @@ static bool plan_query(DatabaseCopy *copy, Fault **fault)
     return check_targets(copy, fault);
 }
 
-/* A copy reads, counts and empties whole tables. */
+/* Also learns the engine. A copy reads, counts and empties whole tables. */
 static bool check_has_own_tables(Endpoint *endpoint, const char *role, Fault **fault)
 {
     g_autoptr(SessionRequest) request = endpoint_request(endpoint, OPERATION_TABLES, NULL);
     g_autoptr(Reply) reply = session_call(request, fault);
 
-    if (!reply || !json_find(reply_json(reply), "tenant_column"))
-        return reply != NULL;
+    if (!reply)
+        return false;
+
+    const JsonNode *listing = reply_json(reply);
+    endpoint->engine =
+        engine_find(json_find_text(listing, "driver"), json_find_text(listing, "engine"));
+    endpoint->is_in_utc = g_strcmp0(json_find_text(listing, "database_time_zone"), "UTC") == 0;
+    if (!json_find(listing, "tenant_column"))
+        return true;
     fault_set(fault, FAULT_FORBIDDEN,
               "the %s has a tenant_column, so its tables also hold other tenants' rows", role);
     return fault_hint(fault, "query the tenant's rows through a pool without it, and put them");

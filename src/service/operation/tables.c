@@ -23,6 +23,10 @@ static bool read_list(Connection *connection, SchemaCache *cache, void *request,
         (names->len == 0 && !connection->dirty && !connection_verify_scope(connection, fault)))
         return false;
     json_add_texts(request_members(request), "tables", names);
+    json_add_text(request_members(request), "engine", connection->dialect->name);
+    json_add_text(request_members(request), "driver", connection->driver->name);
+    json_add_text(request_members(request), "database_time_zone",
+                  schema_cache_settings(cache)->database_time_zone);
 
     const char *setting = schema_cache_settings(cache)->tenant_column;
     g_autofree char *column = setting ? tenant_column_name(setting) : NULL;

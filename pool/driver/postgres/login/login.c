@@ -35,7 +35,7 @@ enum {
 };
 
 /* Each directly, and behind a pooler. */
-static const Dialect postgres_dialects[] = {
+const Dialect postgres_dialects[] = {
     DIALECT("PostgreSQL", POSTGRES_RETURNS, false),
     DIALECT("PostgreSQL", POSTGRES_RETURNS, true),
 };

@@ -1,0 +1,236 @@
+/* Reads both catalogs, and plans each table that is new or unfinished, and the views. */
+#include "src/pipeline/copy/schema/planner.h"
+
+#define PART(name) (1U << PART_##name)
+
+static void free_ddl(void *data)
+{
+    TableDdl *ddl = data;
+
+    g_string_free(ddl->prepare, true);
+    g_array_unref(ddl->indexes);
+    g_array_unref(ddl->keys);
+    g_free(ddl);
+}
+
+static SchemaPlan *plan_new(DatabaseCopy *copy)
+{
+    SchemaPlan *plan = g_new(SchemaPlan, 1);
+    const TableDescription *first = ((TableCopy *)copy->tables->pdata[0])->source;
+
+    *plan = (SchemaPlan){
+        .copy = copy,
+        .from = copy->from.engine,
+        .to = copy->to.engine,
+        .source_schema = first->schema ? first->schema : first->catalog,
+        .arena = arena_new(),
+        .tables = g_hash_table_new(g_str_hash, g_str_equal),
+        .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .created = g_hash_table_new(g_str_hash, g_str_equal),
+        .listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .parents = g_hash_table_new(g_str_hash, g_str_equal),
+        .ddls = g_ptr_array_new_with_free_func(free_ddl),
+        .views = schema_steps_new(),
+        .omissions = g_array_new(false, false, sizeof(CopyOmission)),
+    };
+    for (guint i = 0; i < copy->tables->len; i++) {
+        TableCopy *table = copy->tables->pdata[i];
+        g_hash_table_insert(plan->tables, table->name, table);
+        g_hash_table_add(plan->names, g_ascii_strdown(table->name, -1));
+    }
+    return plan;
+}
+
+void schema_plan_free(SchemaPlan *plan)
+{
+    g_clear_pointer(&plan->source, schema_catalog_free);
+    g_clear_pointer(&plan->target, schema_catalog_free);
+    g_hash_table_unref(plan->tables);
+    g_hash_table_unref(plan->names);
+    g_hash_table_unref(plan->created);
+    g_hash_table_unref(plan->listed);
+    g_hash_table_unref(plan->parents);
+    g_ptr_array_unref(plan->ddls);
+    g_array_unref(plan->views);
+    g_array_unref(plan->omissions);
+    arena_free(plan->arena);
+    g_free(plan);
+}
+
+static bool needs_definition(const SchemaPlan *plan, const TableCopy *table)
+{
+    if (!table->target)
+        return true;
+    return plan->target && !plan->copy->settings->data_only &&
+           schema_catalog_table(plan->target, table->target->name)->is_unfinished;
+}
+
+static bool needs_columns(const SchemaPlan *plan, const TableCopy *table)
+{
+    return plan->copy->settings->existing == EXISTING_MIRROR && table_copy_lacks_columns(table);
+}
+
+static bool any_table(const SchemaPlan *plan, bool (*test)(const SchemaPlan *, const TableCopy *))
+{
+    for (guint i = 0; i < plan->copy->tables->len; i++) {
+        if (test(plan, plan->copy->tables->pdata[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool plan_table(SchemaPlan *plan, TableCopy *copy, Fault **fault)
+{
+    bool defines = needs_definition(plan, copy);
+    if (defines ? plan->copy->settings->data_only : !needs_columns(plan, copy))
+        return true;
+
+    /* The tables that are named may be in several schemas of a search path. */
+    bool is_known = !copy->source->schema || g_str_equal(copy->source->schema, plan->source_schema);
+    g_autofree PlannedColumn *columns = g_new0(PlannedColumn, copy->source->column_count);
+    g_autoptr(GString) elements = g_string_new(NULL);
+    g_autoptr(GString) epilogue = g_string_new(NULL);
+
+    copy->ddl = g_new(TableDdl, 1);
+    *copy->ddl =
+        (TableDdl){ g_string_new(NULL), .indexes = schema_steps_new(), .keys = schema_steps_new() };
+    g_ptr_array_add(plan->ddls, copy->ddl);
+
+    PlannedTable table = {
+        plan,
+        copy,
+        schema_catalog_table(plan->source, is_known ? copy->source->name : ""),
+        schema_catalog_table(plan->target, copy->target ? copy->target->name : ""),
+        plan_qualified_name(plan, copy->name),
+        copy->ddl,
+        columns,
+        elements,
+        epilogue,
+    };
+    if (!is_known)
+        planned_table_omit(&table, "definition", NULL, "it is in another schema than the others");
+    if (!(defines ? table_plan_definition : table_plan_new_columns)(&table, fault))
+        return false;
+    copy->keeps_statement = table.keeps_statement;
+    return true;
+}
+
+static void plan_view(SchemaPlan *plan, const CatalogView *view)
+{
+    SchemaStep step = { { "view", NULL, view->name }, view->statement };
+
+    if (schema_catalog_name(plan->target, view->name))
+        return;
+    if (!plan_keeps_engine(plan)) {
+        step.object.reason = "views are carried only within one engine";
+    } else if (!view->statement && !plan_own_sql(plan, view->after)) {
+        step.object.reason = "the catalog does not show its exact definition";
+    } else if (!view->statement) {
+        step.sql =
+            PLAN_TEXT(plan, "CREATE %sVIEW %s %s", view->before ? view->before : "",
+                      plan_qualified_name(plan, view->name), plan_own_sql(plan, view->after));
+    }
+    if (step.object.reason)
+        plan_omit(plan, step.object);
+    else
+        g_array_append_val(plan->views, step);
+}
+
+static bool concerns_copy(const SchemaPlan *plan, const CatalogOther *other)
+{
+    const TableCopy *table = other->table ? g_hash_table_lookup(plan->tables, other->table) : NULL;
+
+    if (table)
+        return needs_definition(plan, table) &&
+               !(table->keeps_statement && g_str_equal(other->kind, "conflict clause"));
+    return !plan->copy->settings->tables[0] &&
+           !(other->table && g_hash_table_contains(plan->source->tables, other->table));
+}
+
+static void plan_rest_of_schema(SchemaPlan *plan)
+{
+    const SchemaCatalog *source = plan->source;
+
+    for (guint i = 0; !plan->copy->settings->tables[0] && i < source->views->len; i++)
+        plan_view(plan, &g_array_index(source->views, CatalogView, i));
+    for (guint i = 0; i < source->others->len; i++) {
+        const CatalogOther *other = &g_array_index(source->others, CatalogOther, i);
+        if (concerns_copy(plan, other))
+            plan_omit(plan, (CopyOmission){ other->kind, other->table, other->name });
+    }
+}
+
+static void find_parents(SchemaPlan *plan)
+{
+    for (guint i = 0; i < plan->copy->tables->len; i++) {
+        const TableCopy *table = plan->copy->tables->pdata[i];
+        const GArray *keys = schema_catalog_table(plan->source, table->source->name)->keys;
+        for (guint k = 0; k < keys->len; k++)
+            g_hash_table_add(plan->parents, (char *)g_array_index(keys, CatalogKey, k).parent);
+    }
+}
+
+static bool plan_schema(SchemaPlan *plan, Fault **fault)
+{
+    DatabaseCopy *copy = plan->copy;
+
+    /* The source's expressions and views leave out the schema that they were read in. */
+    if (plan->to->id == ENGINE_POSTGRES && plan_keeps_engine(plan) && copy->to.schema)
+        plan->search_path = PLAN_TEXT(plan, "%s, public", plan_name(plan, copy->to.schema));
+    find_parents(plan);
+    for (guint i = 0; i < copy->tables->len; i++) {
+        if (!plan_table(plan, copy->tables->pdata[i], fault))
+            return table_copy_blame(copy->tables->pdata[i], fault);
+    }
+    if (!copy->settings->data_only && any_table(plan, needs_definition))
+        plan_rest_of_schema(plan);
+    return true;
+}
+
+static void omit_definitions(SchemaPlan *plan, const char *reason)
+{
+    for (guint i = 0; !plan->copy->settings->data_only && i < plan->copy->tables->len; i++) {
+        const TableCopy *table = plan->copy->tables->pdata[i];
+        if (!table->target)
+            plan_omit(plan,
+                      (CopyOmission){ "defaults, indexes and keys", table->name, NULL, reason });
+    }
+}
+
+static bool read_catalogs(SchemaPlan *plan, Fault **fault)
+{
+    DatabaseCopy *copy = plan->copy;
+
+    plan->target = schema_catalog_read(&copy->to, copy->to.schema, PART(TABLES), fault);
+    if (!plan->target)
+        return false;
+    if (!any_table(plan, needs_columns) &&
+        (copy->settings->data_only || !any_table(plan, needs_definition)))
+        return true;
+
+    unsigned parts = PART(INDEXES) | PART(CHECKS) | PART(KEYS) | PART(NAMES) |
+                     (plan->to->id == ENGINE_SQLITE ? PART(COLUMNS) : 0);
+    schema_catalog_free(plan->target);
+    plan->target = schema_catalog_read(&copy->to, copy->to.schema, parts, fault);
+    if (plan->target)
+        plan->source = schema_catalog_read(&copy->from, plan->source_schema, ~PART(NAMES), fault);
+    return plan->source != NULL;
+}
+
+bool schema_plan(DatabaseCopy *copy, Fault **fault)
+{
+    SchemaPlan *plan = copy->schema = plan_new(copy);
+    const CopySettings *settings = copy->settings;
+
+    if (settings->query || (settings->data_only && settings->existing != EXISTING_MIRROR))
+        return true;
+    if (!plan->from || !plan->to) {
+        omit_definitions(plan, "they are carried only between PostgreSQL, MariaDB, MySQL and "
+                               "SQLite, and not through ODBC");
+        return true;
+    }
+    if (!read_catalogs(plan, fault))
+        return (*fault)->code == FAULT_SQL_ERROR &&
+               fault_hint(fault, "--data-only copies the rows without it");
+    return !plan->source || plan_schema(plan, fault);
+}

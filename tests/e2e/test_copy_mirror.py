@@ -1,0 +1,119 @@
+"""copy --existing mirror, and --jobs."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from harness import wait_until
+from harness.shop import create_shop, fill_shop, shop_digest
+
+
+def mirror(penstock, source, target, *arguments):
+    result = penstock("copy", source.url, target.url, "--existing", "mirror", "--json", *arguments)
+    assert result.status == 0, result
+    return {table["table"]: (table["inserted"], table["updated"], table["deleted"])
+            for table in result.json["tables"]}
+
+
+def test_only_what_differs_is_written(db, new_db, penstock):
+    source = new_db("postgres")
+    source.execute("""
+        create table p (id int primary key, email varchar(9) unique, price numeric(6, 2),
+                        ok boolean, at timestamptz, doc jsonb, photo bytea);
+        create table c (p int references p on delete cascade, n text, primary key (n));
+        create table log (line text);
+        insert into p select n, 'e' || n, 1.5, true, '2026-01-02 03:04:05.5', '{"a": 1}', 'x'
+            from generate_series(1, 4) n;
+        insert into c values (1, 'a'), (2, 'b'); insert into log values ('x'), ('x'), (null)""")
+    assert mirror(penstock, source, db) == {"p": (4, 0, 0), "c": (2, 0, 0), "log": (3, 0, 0)}
+    assert set(mirror(penstock, source, db).values()) == {(0, 0, 0)}
+
+    # A new row takes the unique value of a deleted one.
+    source.execute("delete from p where id = 4; insert into p (id, email) values (5, 'e4')",
+                   "update p set doc = 'null' where id = 3; update log set line = null")
+    assert mirror(penstock, source, db) == {"p": (1, 1, 1), "c": (0, 0, 0), "log": (3, 0, 3)}
+
+    # A child leaves a parent that is deleted.
+    source.execute("update c set p = 5 where n = 'a'; delete from p where id in (1, 2)",
+                   "update p set doc = null where id = 3")
+    assert mirror(penstock, source, db) == {"p": (0, 1, 2), "c": (0, 1, 1), "log": (0, 0, 0)}
+    for sql in "select id, email, doc from p order by 1", "select * from c", "select * from log":
+        assert db.rows(sql) == source.rows(sql)
+
+
+def test_new_columns(db, new_db, penstock):
+    source = new_db("sqlite")
+    source.execute("create table t (id int primary key); insert into t values (1), (2)")
+    mirror(penstock, source, db)
+    source.execute("alter table t add a int not null default 7; alter table t add b text",
+                   "update t set b = 'x' where id = 2")
+    assert mirror(penstock, source, db) == {"t": (0, 1, 0)}
+    db.execute("insert into t (id) values (3)")
+    assert db.rows("select * from t order by 1") == [(1, 7, None), (2, 7, "x"), (3, 7, None)]
+
+
+def test_a_failed_mirror_changes_nothing(db, new_db, penstock):
+    source = new_db("sqlite")
+    source.execute("create table t (id int primary key); insert into t values (-1), (2)")
+    db.execute("create table t (id int primary key check (id > 0)); insert into t values (1), (2)")
+    assert penstock("copy", source.url, db.url, "--existing", "mirror").status == 1
+
+    source.execute("delete from t where id < 0")
+    db.execute("create table outside (id int, foreign key (id) references t (id)"
+               " on delete cascade); insert into outside values (1)")
+    result = penstock("copy", source.url, db.url, "--existing", "mirror")
+    assert result.status == 1 and '"outside"' in result.stderr, result
+    assert db.rows("select * from t order by 1") == [(1,), (2,)]
+
+
+def test_a_table_of_several_parts(new_db, penstock):
+    source, target = new_db("postgres"), new_db("postgres")
+    create_shop(source)
+    fill_shop(source, 60_000)
+    mirror(penstock, source, target)
+    source.execute("update orders set note = repeat('x', 300000) where id % 20000 = 0",
+                   "delete from order_lines where line = 2")
+    assert mirror(penstock, source, target) == {
+        "customers": (0, 0, 0), "orders": (0, 3, 0), "order_lines": (0, 0, 3000)}
+    assert shop_digest(target) == shop_digest(source)
+
+
+@pytest.mark.parametrize("is_there", [False, True])
+def test_jobs(new_db, penstock, is_there):
+    source, target = new_db("postgres"), new_db("postgres")
+    create_shop(source)
+    fill_shop(source, 60_000)
+    if is_there:
+        create_shop(target)
+    result = penstock("copy", source.url, target.url, "--jobs", "3")
+    assert result.status == 0 and shop_digest(target) == shop_digest(source), result
+    assert target.value("select count(*) from pg_constraint where contype = 'f'") == 2
+
+
+def test_jobs_pass_a_table_that_is_held_up_and_share_one_snapshot(db, new_db, penstock):
+    target = new_db("postgres")
+    if db.engine == "sqlite":
+        db.execute("pragma journal_mode = wal")
+    for database in db, target:
+        database.execute("create table a (id int); create table b (id int)",
+                         "create table c (id int)")
+    db.execute(*(f"insert into {name} values (1)" for name in "abc"))
+
+    with ThreadPoolExecutor() as threads, closing(target.connect()) as rival:
+        rival.cursor().execute("begin; lock a in share mode")
+        copying = threads.submit(penstock, "copy", db.url, target.url, "--jobs", "2")
+        wait_until(lambda: target.count("c") == 1, "the other job to go on")
+        db.execute("insert into a values (2)")
+        rival.cursor().execute("rollback")
+    assert copying.result().status == 0 and target.count("a") == 1, copying.result()
+
+
+def test_a_job_that_fails_stops_the_copy(new_db, penstock):
+    source, target = new_db("sqlite"), new_db("postgres")
+    source.execute("create table a (id int primary key); insert into a values (-1)",
+                   "create table b (id int); insert into b values (-1)")
+    target.execute("create table a (id int primary key check (id > 0))",
+                   "create table b (id int references a)")
+    result = penstock("copy", source.url, target.url, "--jobs", "2")
+    assert result.status == 1 and 'table "a"' in result.stderr, result
