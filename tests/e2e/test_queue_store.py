@@ -186,6 +186,28 @@ def test_a_damaged_entry_fails_and_the_rest_are_written(db, start, queue_dir, sq
     assert ids(db) == [1, 3] and daemon.metric("queue_bytes") == 0
 
 
+@pytest.mark.parametrize("sql", ["update series set pending = 0", "update series set accepted = 2",
+                                 "update series set settled = 1", "delete from series"])
+def test_a_damaged_series_stops_the_start(start, queue_dir, penstock, sql):
+    daemon = start()
+    for n in range(3):
+        queued(send(daemon, n))
+    daemon.stop()
+    change(queue_dir, sql)
+    assert "does not match its entries" in refusal_to_start(daemon, penstock)
+
+
+def test_a_count_that_is_too_low_loses_nothing(db, start, queue_dir):
+    daemon = start()
+    for n in range(3):
+        queued(send(daemon, n, PADDING * 300))
+    daemon.stop()
+    change(queue_dir, "update series set pending = 1")
+    daemon.start()
+    drain(daemon)
+    assert ids(db) == [0, 1, 2]
+
+
 @pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: data.replace(b"x", b"y"),
                                     None])
 def test_a_damaged_body_file_fails(db, start, queue_dir, damage):

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "src/queue/store/database.h"
+#include "src/queue/store/rows.h"
 
 #define APPLICATION_ID 1347638353 /* PSTQ */
 #define STORE_FORMAT 1
@@ -144,9 +144,30 @@ static void remove_stray_files(Store *store)
     }
 }
 
+/* A series has no checksum, and a wrong or missing one would hide its entries. */
+static void check_series(Store *store)
+{
+    static const char HIDES_ENTRIES[] =
+        "SELECT s.id IS NULL OR last > (s.id << 32) + accepted"
+        " OR (pending <= 0 AND last > (s.id << 32) + settled)"
+        " OR (SELECT id NOT IN (SELECT entry FROM kept) FROM entries"
+        " WHERE id BETWEEN s.id << 32 AND (s.id << 32) + settled ORDER BY id DESC)"
+        " FROM (SELECT ? AS last) LEFT JOIN series AS s ON s.id = last >> 32";
+
+    for (int64_t last = INT64_MAX;
+         (last = store_integer(store, "SELECT max(id) FROM entries WHERE id < ?", "i", last));
+         last = entry_row_id(entry_series(last), 0)) {
+        if (store_integer(store, HIDES_ENTRIES, "i", last))
+            fault_set(&store->fault, FAULT_QUEUE_DAMAGED,
+                      "it is damaged: row %" PRId64 " of table series does not match its entries",
+                      entry_series(last));
+    }
+}
+
 static void load(Store *store, void *unused G_GNUC_UNUSED)
 {
     store->last_old_series = store_integer(store, "SELECT max(id) FROM series", "");
+    check_series(store);
     remove_stray_files(store);
     sqlite3_stmt *tenants = store_query(
         store, "SELECT tenant FROM series WHERE pending + failed + with_rejects > 0", "");

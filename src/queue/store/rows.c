@@ -140,6 +140,13 @@ void series_adjust(Store *store, int64_t series, QueueFigures change)
 
     int64_t settled = sqlite3_column_int64(row, 2);
     int64_t accepted = sqlite3_column_int64(row, 3);
+    /* The count has no checksum, so it is not trusted with what is to be deleted. */
+    if (settled < accepted &&
+        store_integer(store,
+                      "UPDATE series SET pending = (SELECT count(envelope) FROM entries"
+                      " WHERE id > ? AND id <= ?) WHERE id = ? RETURNING pending",
+                      "iii", entry_row_id(series, settled), entry_row_id(series, accepted), series))
+        return;
     if (settled < accepted)
         entries_delete(store, entry_row_id(series, settled + 1), entry_row_id(series, accepted));
     /* The size of a damaged entry is not known, so the sum may be out until none is left. */
