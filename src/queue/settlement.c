@@ -4,6 +4,7 @@
 #include "src/record/body_source.h"
 #include "src/record/rejects.h"
 #include "src/service/reply_body.h"
+#include "src/write/ledger/sha256.h"
 
 static const char *format_reply(const SettledEntries *settled, const WriteResult *result)
 {
@@ -118,17 +119,25 @@ static char *envelope_for_rejects(const WriteRequest *write, const Spool *body)
     return envelope_encode(&again);
 }
 
+/* A repeat of the request, or a backup of the queue, keeps the same rejects a second time. */
+static const char *key_for_rejects(const SettledEntries *settled, const WriteRequest *write,
+                                   const Content *body)
+{
+    g_autofree char *origin = g_strdup_printf("%u %s", body->checksum, write->idempotency_key);
+    g_autofree char *digest = sha256_of(origin);
+
+    return arena_printf(settled->run->arena, "queue rejects %s", digest).data;
+}
+
 bool settle_with_rejects(const SettledEntries *settled, const WriteRequest *write, Fault **fault)
 {
     g_autoptr(Spool) body = spool_new(write->spool_space);
-    QueueId id = queue_id(settled->run->token, queue_run_entry(settled->run, 0)->number);
-    /* A backup of the queue may offer them for a retry once more. */
-    g_autofree char *key = g_strdup_printf("queue %s rejects", id.text);
-    QueueEntry entry = { write->admitted_at, key };
+    QueueEntry entry = { write->admitted_at };
 
     if ((write->result.rejects && !join_rejected_records(write, body, fault)) ||
         !keep_spool(settled, body, &entry.body, fault))
         return false;
+    entry.key = key_for_rejects(settled, write, &entry.body);
     g_autofree char *envelope = envelope_for_rejects(write, body);
     KeptEntry kept = { .client = write->client, .entry = &entry, .envelope = envelope };
     if (keep(settled, kept, &write->result, fault))

@@ -2,6 +2,7 @@
 
 import io
 import shutil
+from hashlib import sha256
 
 import openpyxl
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from harness import wait_until
 from harness.client import ndjson
 from harness.queue import backlogs, drain, entry, queued
-from test_queue import LOG, TABLE, config, held_back, ids, lose_commit, send
+from test_queue import KEY, LOG, TABLE, config, held_back, ids, lose_commit, send
 
 
 @pytest.fixture
@@ -46,6 +47,30 @@ def test_rejects_of_a_direct_attempt_can_be_sent_again(db, start, start_proxy):
     proxy.refusing = False
     drain(daemon)
     assert daemon.get(f"/v1/queue/{sent}/body").text == "id,v\n2,b\n"
+
+
+@pytest.mark.engines("sqlite")
+def test_rejects_that_a_repeat_keeps_again_are_written_once(db, start):
+    db.execute("create table t (id int check (id < 2))")
+    daemon = start()
+    for _ in range(2):
+        send(daemon, [{"id": 1}, {"id": 2}], max_errors=1, headers=KEY)
+        drain(daemon)
+    db.execute("drop table t", LOG)
+    assert daemon.post("/v1/queue/retry", database="acme", only="rejects").ok()["retried"] == 2
+    drain(daemon)
+    assert ids(db) == [2] and backlogs(daemon) == {}
+
+
+@pytest.mark.engines("sqlite")
+def test_rejects_without_their_text_are_not_retried_as_nothing(db, start):
+    db.execute(LOG)
+    daemon = start()
+    daemon.write("acme", "t", {"id": "bad"}, max_errors=1, headers=KEY).ok()
+    sent = send(daemon, {"id": "bad"}, max_errors=1, headers=KEY)
+    drain(daemon)
+    assert "no source" in daemon.post(f"/v1/queue/{sent}/retry")["error"]["message"]
+    assert entry(daemon, sent)["rejects"][0]["data"] == {"id": "bad"}
 
 
 def workbook(rows):
@@ -107,6 +132,9 @@ def test_a_backup_of_the_queue_does_not_take_a_failure_for_done(db, start, tmp_p
                 send(daemon, [{"id": 4}, {"id": 5}], max_errors=1),
                 send(daemon, {"id": 6}), send(daemon, {"id": 7})]
         shutil.copytree(daemon.directory / "queue", tmp_path / "backup")
+    marks = db.rows("select name, id from penstock_ledger where kind = 'queue' and name like '%-%'")
+    assert dict(marks) == {one: sha256(f"queue 0 {one}".encode()).hexdigest()
+                           for one in (sent[1], sent[3])}  # a stored format
     restore(daemon, tmp_path / "backup")
     assert [entry(daemon, one)["state"] for one in sent] == ["done", "failed"] + ["done"] * 4
     db.execute("delete from t where v = 'old'")
@@ -151,7 +179,7 @@ def test_two_daemons_with_copies_of_a_queue_write_it_once(db, start, start_daemo
 @pytest.mark.engines("mariadb")
 def test_what_a_trigger_cannot_roll_back_is_not_doubled(db, start):
     db.execute(TABLE, "create table seen (id int) engine = MyISAM",
-               "create trigger seen after insert on t for each row insert into seen values (new.id)")
+               "create trigger s after insert on t for each row insert into seen values (new.id)")
     daemon = start()
     with held_back(daemon):
         for n in range(4):

@@ -67,7 +67,8 @@ static bool retry_entry(Store *store, int64_t id, Arena *arena, QueueId *new_id)
     if (report.state != QUEUED_FAILED && report.state != QUEUED_WITH_REJECTS)
         return fault_set(&store->fault, FAULT_BAD_REQUEST,
                          "request %s has not failed, and has no rejects", report.id.text);
-    if (!is_sound)
+    /* Rejects have no text if the ledger had them from a direct request without reject_source. */
+    if (!is_sound || (report.state == QUEUED_WITH_REJECTS && report.entry.body.size == 0))
         return false;
 
     OpenSeries series = series_open(store, report.tenant, 1);
@@ -93,7 +94,8 @@ static void decide_one(Store *store, void *data)
     g_autoptr(Arena) arena = arena_new();
 
     if (!one->decide(store, report_parse_id(store, one->id), arena, one->new_id))
-        fault_set(&store->fault, FAULT_QUEUE_DAMAGED, "request %s is damaged, and cannot be sent",
+        fault_set(&store->fault, FAULT_QUEUE_DAMAGED,
+                  "request %s cannot be sent: it is damaged, or its rejects have no source",
                   QUOTED(one->id));
 }
 
