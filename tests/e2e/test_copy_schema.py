@@ -1,5 +1,6 @@
 """A table that copy creates behaves as its source does, and what it lacks is listed."""
 
+import re
 from contextlib import closing
 
 import pytest
@@ -81,6 +82,41 @@ def test_the_application_can_go_on(db, new_db, penstock, target_engine):
     if target_engine == db.engine:
         db.execute("delete from sale")
         assert target.count("a_bigger") == 2
+
+
+def test_a_sequence_that_was_restarted(db, new_db, penstock):
+    source = new_db("postgres")
+    source.execute("create table t (id serial primary key, v int); insert into t (v) values (1)",
+                   "alter sequence t_id_seq restart with 1000")
+    assert left_out(penstock("copy", source.url, db.url, "--json")) == set()
+    db.execute("insert into t (v) values (2)")
+    assert db.value("select max(id) from t") == 1000
+
+
+def test_the_habits_of_sqlite(db, new_db, penstock):
+    source = new_db("sqlite")
+    source.execute("""create table t (id int, a text default "x" check ("A" <> "y"),
+                      b text default bare, at text default (datetime('now')))""")
+    assert left_out(penstock("copy", source.url, db.url, "--json")) == set()
+    db.execute("insert into t (id) values (1)")
+    [(a, b, at)] = db.rows("select a, b, at from t")
+    assert (a, b) == ("x", "bare") and re.fullmatch(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", at)
+    assert refuses(db, "update t set a = 'y'")
+
+
+@pytest.mark.engines("sqlite", "postgres")
+def test_what_only_holds_in_mariadb(db, new_db, penstock):
+    source = new_db("mariadb")
+    source.execute("create table p (id varchar(3) primary key); insert into p values ('a')",
+                   "create table c (id varchar(3),"
+                   " constraint k foreign key (id) references p (id))",
+                   "insert into c values ('A')",
+                   "create table s (t text, at datetime(6) default '2020-01-10',"
+                   " primary key (t(2)))")
+    assert left_out(penstock("copy", source.url, db.url, "--json")) == {
+        ("foreign key", "c", "k"), ("rule of the primary key", "s", None)}
+    db.execute("insert into s (t) values ('x')")
+    assert db.count("c") == 1 and str(db.value("select at from s")) == "2020-01-10 00:00:00"
 
 
 def test_data_only(db, new_db, penstock):

@@ -103,7 +103,8 @@ static bool check_rows(const TargetKey *subject, Fault **fault)
     const char *parent =
         engine_quote_name(to->engine, subject->arena,
                           key->parent_schema ? key->parent_schema : to->schema, key->parent);
-    const char *sql = catalog_key_orphans(key, to->engine, subject->arena, subject->table, parent);
+    const char *sql =
+        catalog_key_orphans(key, to->engine, subject->arena, subject->table, parent, false);
     g_autoptr(GString) orphans = g_string_new(NULL);
 
     if (!endpoint_query(to, sql, orphans, fault))

@@ -2,6 +2,7 @@
 
 #include "src/core/json_scan.h"
 #include "src/core/option.h"
+#include "src/pipeline/copy/fraction.h"
 #include "src/write/ledger/sha256.h"
 
 enum {
@@ -102,27 +103,17 @@ static void append_span(GString *text, Span bytes)
     g_string_append_len(text, bytes.data, (gssize)bytes.size);
 }
 
-static Span trim_fraction(Span text)
-{
-    if (!memchr(text.data, '.', text.size))
-        return text;
-    while (text.data[text.size - 1] == '0')
-        text.size--;
-    text.size -= text.data[text.size - 1] == '.';
-    return text;
-}
-
 static Span spell_for_comparison(const JsonToken *value, ValueComparison comparison)
 {
     Span text = value->text;
 
     if (comparison == COMPARE_TIMES && value->kind == VALUE_STRING && text.size > 0)
-        return trim_fraction((Span){ text.data, text.size - (text.data[text.size - 1] == 'Z') });
+        return fraction_trim((Span){ text.data, text.size - (text.data[text.size - 1] == 'Z') });
     if (comparison == COMPARE_NUMBERS && value->kind == VALUE_BOOLEAN)
         return span_of(*text.data == 't' ? "1" : "0");
     if (comparison == COMPARE_NUMBERS && value->kind == VALUE_NUMBER &&
         !memchr(text.data, 'e', text.size) && !memchr(text.data, 'E', text.size))
-        return trim_fraction(text);
+        return fraction_trim(text);
     return json_raw_text(value);
 }
 

@@ -81,7 +81,7 @@ static void add_column(CatalogTable *table, const char *name, const JsonNode *ro
         .sequence = text_in(row, "sequence"),
         .sequence_options = text_in(row, "sequence_options"),
         .step = text_in(row, "step"),
-        .next_value = text_in(row, "next_value"),
+        .next_value_query = text_in(row, "next_value_query"),
     };
 
     g_hash_table_insert(table->columns, (char *)name, g_memdup2(&column, sizeof column));
@@ -259,6 +259,23 @@ const CatalogColumn *catalog_table_column(const CatalogTable *table, const char 
     return column ? column : &plain;
 }
 
+bool catalog_read_next_value(const SchemaCatalog *catalog, Endpoint *endpoint,
+                             const CatalogTable *table, const CatalogColumn *column,
+                             const char **value, Fault **fault)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+
+    *value = table->next_value;
+    if (!column->next_value_query)
+        return true;
+    if (!endpoint_query(endpoint, column->next_value_query, line, fault))
+        return false;
+
+    Span text = arena_copy(catalog->arena, (Span){ line->str, line->len });
+    *value = text_in(json_tree_parse(text, catalog->arena), "next_value");
+    return true;
+}
+
 const CatalogName *schema_catalog_name(const SchemaCatalog *catalog, const char *name)
 {
     g_autofree char *folded = g_ascii_strdown(name, -1);
@@ -267,17 +284,19 @@ const CatalogName *schema_catalog_name(const SchemaCatalog *catalog, const char 
 }
 
 const char *catalog_key_orphans(const CatalogKey *key, const SqlEngine *engine, Arena *arena,
-                                const char *child, const char *parent)
+                                const char *child, const char *parent, bool by_bytes)
 {
     g_autoptr(GString) filled = g_string_new(NULL);
     g_autoptr(GString) equal = g_string_new(NULL);
 
     for (guint i = 0; i < key->columns->len; i++) {
         const char *column = engine_quote_name(engine, arena, NULL, key->columns->pdata[i]);
+        const char *other = engine_quote_name(engine, arena, NULL, key->parent_columns->pdata[i]);
         g_string_append_printf(filled, "c.%s IS NOT NULL AND ", column);
-        g_string_append_printf(
-            equal, "%sp.%s = c.%s", i ? " AND " : "",
-            engine_quote_name(engine, arena, NULL, key->parent_columns->pdata[i]), column);
+        g_string_append_printf(equal, "%sp.%s = c.%s", i ? " AND " : "", other, column);
+        if (by_bytes)
+            g_string_append_printf(equal, " AND CAST(p.%s AS BINARY) = CAST(c.%s AS BINARY)", other,
+                                   column);
     }
     return ARENA_TEXT(
         arena, "SELECT 1 AS n FROM %s c WHERE %sNOT EXISTS (SELECT 1 FROM %s p WHERE %s) LIMIT 1",

@@ -38,7 +38,7 @@ typedef struct {
     const char *sequence;
     const char *sequence_options;
     const char *step;
-    const char *next_value;
+    const char *next_value_query; /* for a sequence that the login may read */
 } CatalogColumn;
 
 typedef struct {
@@ -88,6 +88,7 @@ typedef struct {
     const char *statement; /* that created it */
     const char *collation;
     const char *next_value;
+    bool has_quoted_strings; /* in double quotes, which Penstock's SQLite refuses in a statement */
     bool is_unfinished;
     GHashTable *columns; /* of CatalogColumn, by name */
     GArray *indexes;     /* of CatalogIndex */
@@ -134,8 +135,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaCatalog, schema_catalog_free)
 const CatalogTable *schema_catalog_table(const SchemaCatalog *catalog, const char *name);
 const CatalogColumn *catalog_table_column(const CatalogTable *table, const char *name);
 
+/* Sets `*value` to the column's next number, or to NULL if that is not known. */
+bool catalog_read_next_value(const SchemaCatalog *catalog, Endpoint *endpoint,
+                             const CatalogTable *table, const CatalogColumn *column,
+                             const char **value, Fault **fault);
+
 const CatalogName *schema_catalog_name(const SchemaCatalog *catalog, const char *name);
 
-/* A query that gives a row if one of `child` breaks the key. Both are SQL that follows FROM. */
+/*
+ * A query that gives a row if one of `child` breaks the key. Both are SQL that follows FROM.
+ * `by_bytes` sets MariaDB's collations aside.
+ */
 const char *catalog_key_orphans(const CatalogKey *key, const SqlEngine *engine, Arena *arena,
-                                const char *child, const char *parent);
+                                const char *child, const char *parent, bool by_bytes);

@@ -66,20 +66,59 @@ typedef struct {
     CatalogColumn *column;       /* or NULL */
     const char *constraint_name; /* of the next constraint; or NULL */
     const char *key_column;      /* the first of its foreign key */
+    bool has_key;                /* so that DEFAULT may be part of SET DEFAULT */
 } TableElement;
 
-static const char *enclosed(Token opening, Arena *arena)
+static bool has_column(const CatalogTable *table, const char *name)
 {
-    Token closing = token_closing(opening);
+    GHashTableIter iterator;
+    void *other;
 
-    return arena_copy(arena, (Span){ opening.end, (size_t)(closing.start - opening.end) }).data;
+    g_hash_table_iter_init(&iterator, table->columns);
+    while (g_hash_table_iter_next(&iterator, &other, NULL)) {
+        if (g_ascii_strcasecmp(name, other) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* The expression in parentheses. SQLite takes a "name" that is no column's for a string. */
+static const char *read_expression(const TableElement *element, Token opening)
+{
+    Arena *arena = element->catalog->arena;
+    const char *end = token_closing(opening).start;
+    g_autoptr(GString) sql = g_string_new(NULL);
+
+    for (Token token = token_at(opening.syntax, opening.end); token.start < end;
+         token = token_at(token.syntax, token.end)) {
+        const char *name = *token.start == '"' ? token_name(token, arena) : NULL;
+        if (name && !token_is(token_next(token), ". (") && !has_column(element->table, name)) {
+            g_string_append(sql, engine_quote_text(element->catalog->engine, arena, name));
+            element->table->has_quoted_strings = true;
+        } else {
+            g_string_append_len(sql, token.start, token.end - token.start);
+        }
+    }
+    return ARENA_TEXT(arena, "%s", sql->str);
+}
+
+/* After DEFAULT, any name is a string. */
+static void read_default(const TableElement *element, Token value)
+{
+    const SchemaCatalog *catalog = element->catalog;
+    const char *name = token_name(value, catalog->arena);
+
+    if (name && !g_ascii_isdigit(*value.start) && *value.end != '\'' &&
+        !token_is(value, "null true false current_date current_time current_timestamp"))
+        element->column->expression = engine_quote_text(catalog->engine, catalog->arena, name);
 }
 
 static void add_check(TableElement *element, Token opening)
 {
     Arena *arena = element->catalog->arena;
     GArray *checks = element->table->checks;
-    CatalogCheck check = { g_steal_pointer(&element->constraint_name), enclosed(opening, arena) };
+    CatalogCheck check = { g_steal_pointer(&element->constraint_name),
+                           read_expression(element, opening) };
 
     if (!check.name)
         check.name = ARENA_TEXT(arena, "%s_check%u", element->table->name, checks->len + 1);
@@ -105,6 +144,8 @@ static void read_clause(TableElement *element, Token word)
         element->constraint_name = token_name(next, arena);
     } else if (token_is(word, "check")) {
         add_check(element, next);
+    } else if (token_is(word, "references")) {
+        element->has_key = true;
     } else if (token_is(word, "foreign")) {
         element->key_column = token_name(token_next(token_next(next)), arena);
     } else if (token_is(word, "initially") && token_is(next, "deferred")) {
@@ -113,7 +154,9 @@ static void read_clause(TableElement *element, Token word)
         CatalogOther other = { "conflict clause", element->table->name };
         g_array_append_val(element->catalog->others, other);
     } else if (column && token_is(word, "as")) {
-        column->expression = enclosed(next, arena);
+        column->expression = read_expression(element, next);
+    } else if (column && token_is(word, "default") && column->expression && !element->has_key) {
+        read_default(element, next);
     } else if (column && token_is(word, "collate") && !token_is(next, "binary")) {
         column->collation = token_name(next, arena);
         column->is_inexact = true;

@@ -33,10 +33,28 @@ static const char *find_obstacle_to_numbering(const PlannedTable *table,
     return NULL;
 }
 
-void column_plan_numbering(PlannedTable *table, PlannedColumn *column)
+static bool read_next_value(const PlannedTable *table, PlannedColumn *column, Fault **fault)
+{
+    const SchemaPlan *plan = table->plan;
+    gint64 least = plan_keeps_engine(plan) ? G_MININT64 : 1;
+    const char *next;
+
+    if (!catalog_read_next_value(plan->source, &plan->copy->from, table->source, column->catalog,
+                                 &next, fault))
+        return false;
+    if (next && g_ascii_string_to_signed(next, 10, least, G_MAXINT64, NULL, NULL))
+        column->next_value = next;
+    else if (next || plan->from->id == ENGINE_POSTGRES)
+        planned_table_omit(table, "next value", column->source->name,
+                           next ? "it is out of the target's range"
+                                : "the login may not read its sequence");
+    return true;
+}
+
+bool column_plan_numbering(PlannedTable *table, PlannedColumn *column, Fault **fault)
 {
     if (!column->catalog->is_numbered)
-        return;
+        return true;
 
     const char *obstacle = find_obstacle_to_numbering(table, column);
     column->is_numbered = !obstacle;
@@ -47,23 +65,14 @@ void column_plan_numbering(PlannedTable *table, PlannedColumn *column)
                            "the table gets a counter of its own");
     if (column->is_numbered && table->plan->to->id == ENGINE_SQLITE)
         column->sql_type = "INTEGER";
-}
-
-/* NULL if it is not known, or is past what every engine can count to. */
-static const char *next_value(const PlannedTable *table, const PlannedColumn *column)
-{
-    const char *next =
-        column->catalog->next_value ? column->catalog->next_value : table->source->next_value;
-    gint64 least = plan_keeps_engine(table->plan) ? G_MININT64 : 1;
-
-    return next && g_ascii_string_to_signed(next, 10, least, G_MAXINT64, NULL, NULL) ? next : NULL;
+    return obstacle || read_next_value(table, column, fault);
 }
 
 static const char *number_in_postgres(PlannedTable *table, const PlannedColumn *column)
 {
     const SchemaPlan *plan = table->plan;
     const CatalogColumn *catalog = column->catalog;
-    const char *next = next_value(table, column);
+    const char *next = column->next_value;
     const char *options =
         PLAN_TEXT(plan, "%s%s%s", catalog->sequence_options ? catalog->sequence_options : "",
                   !next                       ? ""
@@ -94,7 +103,7 @@ static const char *number_in_postgres(PlannedTable *table, const PlannedColumn *
 static const char *number_in_sqlite(PlannedTable *table, const PlannedColumn *column)
 {
     const SchemaPlan *plan = table->plan;
-    const char *next = next_value(table, column);
+    const char *next = column->next_value;
 
     if (next)
         g_string_append_printf(table->epilogue,
@@ -105,11 +114,8 @@ static const char *number_in_sqlite(PlannedTable *table, const PlannedColumn *co
 
 static const char *numbering_clause(PlannedTable *table, const PlannedColumn *column)
 {
-    const char *next = next_value(table, column);
+    const char *next = column->next_value;
 
-    if (table->plan->from->id == ENGINE_POSTGRES && !column->catalog->next_value)
-        planned_table_omit(table, "next value", column->source->name,
-                           "the login may not read its sequence, so numbering follows the rows");
     if (table->plan->to->id == ENGINE_POSTGRES)
         return number_in_postgres(table, column);
     if (table->plan->to->id == ENGINE_SQLITE)

@@ -45,12 +45,23 @@ static const char *spell_clock(const SqlEngine *engine, ClockZone zone, TypeKind
     return engine_is_mysql_family(engine) ? "CURRENT_TIMESTAMP(6)" : "CURRENT_TIMESTAMP";
 }
 
+/* SQLite's programs often keep a time in a column of text. */
+static const char *spell_clock_as_text(const SqlEngine *engine)
+{
+    return engine->id == ENGINE_POSTGRES
+               ? "to_char(timezone('UTC', now()), 'YYYY-MM-DD HH24:MI:SS')"
+               : "DATE_FORMAT(UTC_TIMESTAMP(), '%Y-%m-%d %H:%i:%s')";
+}
+
 const char *default_translate(const Translation *translation, const char *sql, const Type *type)
 {
     TypeKind kind = type->kind;
     bool holds_clock = kind == TYPE_DATE || kind == TYPE_TIMESTAMP || kind == TYPE_INSTANT;
     ClockZone zone = holds_clock ? read_clock(translation, sql, kind) : CLOCK_NONE;
 
+    if (kind == TYPE_TEXT && translation->from->id == ENGINE_SQLITE &&
+        read_clock(translation, sql, kind))
+        return spell_clock_as_text(translation->to);
     return zone ? spell_clock(translation->to, zone, kind)
                 : expression_translate(translation, sql, type);
 }

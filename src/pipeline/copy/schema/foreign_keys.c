@@ -169,7 +169,7 @@ static void plan_later_key(const PlannedTable *table, const CatalogKey *key)
     /* To check the rows itself, it would rebuild the table and all its indexes for each key. */
     if (to_mysql) {
         step.orphans = catalog_key_orphans(key, plan->to, plan->arena, table->sql_name,
-                                           plan_qualified_name(plan, key->parent));
+                                           plan_qualified_name(plan, key->parent), false);
         step.sql = PLAN_TEXT(plan, "SET foreign_key_checks = 0;\n%s;\nSET foreign_key_checks = 1",
                              step.sql);
     }
@@ -193,7 +193,7 @@ static bool find_orphans(const PlannedTable *table, const CatalogKey *key, const
         return true;
 
     const char *sql = catalog_key_orphans(key, plan->from, plan->arena, table->copy->source_from,
-                                          parent->source_from);
+                                          parent->source_from, engine_is_mysql_family(plan->from));
     if (!endpoint_query(&plan->copy->from, sql, rows, fault))
         return false;
     *obstacle = rows->len ? "some of the source's rows break it" : NULL;

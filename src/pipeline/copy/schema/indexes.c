@@ -52,6 +52,15 @@ static const char *spell_parts(const PlannedTable *table, const CatalogIndex *in
     return PLAN_TEXT(table->plan, "%s", list->str);
 }
 
+static bool has_prefix(const CatalogIndex *index)
+{
+    for (guint i = 0; i < index->parts->len; i++) {
+        if (g_array_index(index->parts, CatalogIndexPart, i).prefix)
+            return true;
+    }
+    return false;
+}
+
 static const char *spell_primary_key(const PlannedTable *table)
 {
     const SchemaPlan *plan = table->plan;
@@ -67,6 +76,9 @@ static const char *spell_primary_key(const PlannedTable *table)
         return PLAN_TEXT(plan, "PRIMARY KEY (%s)", spell_parts(table, index));
     if (index && !*key)
         planned_table_omit(table, "primary key", NULL, "it is not over whole columns");
+    else if (index && has_prefix(index))
+        planned_table_omit(table, "rule of the primary key", NULL,
+                           "the target's is over whole columns");
     else if (index && index->peculiarity && !plan_keeps_engine(plan))
         planned_table_omit(table, "rule of the primary key", NULL,
                            PLAN_TEXT(plan, "the target's is without %s", index->peculiarity));

@@ -1,5 +1,6 @@
 /* Constants, in another engine's spelling. */
 #include "src/core/json_tree.h"
+#include "src/pipeline/copy/fraction.h"
 #include "src/pipeline/copy/schema/expression.h"
 
 #define DATE_PATTERN "(?!0000)\\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\\d|3[01])"
@@ -97,6 +98,11 @@ Term literal_convert(const Translation *translation, Term constant, const Type *
 {
     const char *text = constant.literal;
 
+    /* MariaDB prints a time with all the decimals of its column. */
+    if ((type->kind == TYPE_TIME || type->kind == TYPE_TIMESTAMP)) {
+        Span trimmed = fraction_trim(span_of(text));
+        text = constant.literal = arena_copy(translation->arena, trimmed).data;
+    }
     if (type->kind == TYPE_BOOLEAN)
         return word_is_among(span_of(text), "0 1") ? truth(*text == '1') : (Term){ NULL };
     if (!fits(translation, constant, type))

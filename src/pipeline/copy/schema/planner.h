@@ -44,7 +44,8 @@ typedef struct {
     const CatalogColumn *catalog;
     const char *sql_name;
     const char *sql_type;
-    bool is_numbered; /* in the target */
+    const char *next_value; /* of its numbering; NULL if it is not known */
+    bool is_numbered;       /* in the target */
 } PlannedColumn;
 
 /* One table, while it is planned. */
@@ -100,7 +101,7 @@ bool column_plan_type(PlannedTable *table, PlannedColumn *column, Fault **fault)
 bool column_is_long(const PlannedColumn *column);
 
 /* column_definition.c */
-void column_plan_numbering(PlannedTable *table, PlannedColumn *column);
+bool column_plan_numbering(PlannedTable *table, PlannedColumn *column, Fault **fault);
 const char *column_definition(PlannedTable *table, const PlannedColumn *column);
 const char *column_definition_for_adding(PlannedTable *table, const PlannedColumn *column);
 

@@ -129,11 +129,12 @@ bool table_plan_definition(PlannedTable *table, Fault **fault)
         return fault_set(fault, FAULT_BAD_REQUEST, "it has no columns");
     if (!check_name(table->plan, table->copy->name, false, fault))
         return false;
-    table->keeps_statement = plan_keeps_engine(table->plan) && table->source->statement;
+    table->keeps_statement = plan_keeps_engine(table->plan) && table->source->statement &&
+                             !table->source->has_quoted_strings;
     for (size_t i = 0; i < count; i++) {
-        if (!plan_column(table, i, fault))
+        if (!plan_column(table, i, fault) ||
+            !column_plan_numbering(table, &table->columns[i], fault))
             return false;
-        column_plan_numbering(table, &table->columns[i]);
     }
     for (size_t i = 0; i < count; i++)
         planned_table_add_element(table, column_definition(table, &table->columns[i]));
