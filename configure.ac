@@ -33,6 +33,7 @@ AC_DEFUN([PENSTOCK_DRIVER], [
 PENSTOCK_DRIVER([sqlite], [SQLITE], [sqlite3])
 PENSTOCK_DRIVER([postgres], [POSTGRES], [libpq >= 14 krb5-gssapi krb5])
 PENSTOCK_DRIVER([mariadb], [MARIADB], [libmariadb])
+PENSTOCK_DRIVER([hive], [HIVE], [krb5-gssapi])
 PENSTOCK_DRIVER([odbc], [ODBC], [odbc odbcinst])
 
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])

@@ -885,6 +885,8 @@ components:
         is_ledger: {type: boolean}
         nontransactional: {type: boolean}
         hides_rows: {type: boolean}
+        definition: {type: string}
+        only_inserts: {type: boolean}
         is_partitioned: {type: boolean}
         descendants: {$ref: "#/components/schemas/Names"}
         primary_key: {$ref: "#/components/schemas/Names"}

@@ -78,7 +78,8 @@ static void free_kept_login(Login *login)
 Connection *connection_open(const Login *login, Fault **fault)
 {
     gint64 deadline = deadline_after(login->connect_timeout);
-    g_autoptr(Url) url = url_parse(login->url, fault);
+    g_autoptr(Url) url =
+        login->odbc_driver ? url_parse_for_odbc(login->url, fault) : url_parse(login->url, fault);
     g_autofree char *from_file = NULL;
 
     if (!url || (login->password_file && !(from_file = read_password(login->password_file, fault))))
@@ -101,8 +102,9 @@ void connection_close(Connection *connection)
 {
     if (!connection)
         return;
-    g_clear_pointer(&connection->login, free_kept_login);
+    Login *login = connection->login;
     connection->driver->close(connection);
+    g_clear_pointer(&login, free_kept_login);
 }
 
 bool connection_execute(Connection *connection, const char *sql, Fault **fault)

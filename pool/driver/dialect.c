@@ -339,7 +339,7 @@ static bool append_definition(GString *sql, const Dialect *dialect, const Column
             (*fault)->column = g_strdup(column->name);
         return fault_hint(fault, "create the table by hand, with a type of your choice");
     }
-    if (column->not_null || in_key)
+    if ((column->not_null || in_key) && !dialect->has_plain_tables)
         g_string_append(sql, " NOT NULL");
     return true;
 }
@@ -347,7 +347,7 @@ static bool append_definition(GString *sql, const Dialect *dialect, const Column
 char *sql_create_table(const Dialect *dialect, const Table *table, Fault **fault)
 {
     g_autoptr(GString) sql = g_string_new(NULL);
-    const Key *key = table->primary_key;
+    const Key *key = dialect->has_plain_tables ? NULL : table->primary_key;
 
     g_string_printf(sql, "CREATE TABLE %s (", table->sql_name);
     for (guint i = 0; i < table->columns->len; i++) {
@@ -371,6 +371,9 @@ char *sql_add_column(const Dialect *dialect, const Table *table, const Column *c
 {
     g_autoptr(GString) sql = g_string_new(NULL);
 
-    g_string_printf(sql, "ALTER TABLE %s ADD ", table->sql_name);
-    return append_definition(sql, dialect, column, false, fault) ? g_strdup(sql->str) : NULL;
+    g_string_printf(sql, "ALTER TABLE %s ADD %s", table->sql_name,
+                    dialect->has_plain_tables ? "COLUMNS (" : "");
+    if (!append_definition(sql, dialect, column, false, fault))
+        return NULL;
+    return g_strconcat(sql->str, dialect->has_plain_tables ? ")" : "", NULL);
 }

@@ -67,6 +67,12 @@ struct Dialect {
     bool has_savepoints;
     bool has_one_writer; /* a transaction that writes locks the whole database as it begins */
     bool has_transactions;
+    /*
+     * The engine has no transactions, but its driver holds back the rows that Driver.bulk is given,
+     * one at a time, and writes them whole at the commit. Other SQL commits by itself.
+     */
+    bool defers_writes;
+    bool has_plain_tables;    /* Hive's: no NOT NULL or keys, and ALTER TABLE takes ADD COLUMNS */
     bool has_storage_engines; /* MySQL's: an ALTER can leave a table unable to roll back */
     bool ddl_commits;
     bool has_table_locks; /* MySQL's LOCK TABLES, which a commit does not release */

@@ -163,6 +163,8 @@ struct Driver {
     Table *(*describe)(Connection *connection, const TableName *name, Fault **fault);
     /* The names of a schema's tables and views, in order; `place->name` is unused. */
     GPtrArray *(*list_tables)(Connection *connection, const TableName *place, Fault **fault);
+    /* Optional: what follows the name in a CREATE TABLE that stores rows as this table does. */
+    char *(*define_table)(Connection *connection, const Table *table, Fault **fault);
     /*
      * Optional, and much cheaper than describe: a number that differs from `table->stamp` if a new
      * description could differ in any way. Descriptions do not expire, so it must miss nothing.

@@ -1,7 +1,7 @@
 /* The drivers that this build has, and the choice of one for a URL. */
 #include "pool/driver/driver.h"
 
-extern const Driver sqlite_driver, postgres_driver, mariadb_driver, odbc_driver;
+extern const Driver sqlite_driver, postgres_driver, mariadb_driver, hive_driver, odbc_driver;
 
 static const Driver *const drivers[] = {
 #ifdef WITH_SQLITE
@@ -12,6 +12,9 @@ static const Driver *const drivers[] = {
 #endif
 #ifdef WITH_MARIADB
     &mariadb_driver,
+#endif
+#ifdef WITH_HIVE
+    &hive_driver,
 #endif
 #ifdef WITH_ODBC
     &odbc_driver,
@@ -28,7 +31,8 @@ static const struct {
     { "sqlite", "libsqlite3-dev", "^(jdbc:)?sqlite:" },
     { "postgres", "libpq-dev and libkrb5-dev", "^(jdbc:)?(postgres(ql)?|pivotal:greenplum):" },
     { "mariadb", "libmariadb-dev", "^(jdbc:)?(mysql|mariadb):" },
-    { "odbc", "unixodbc-dev", "^(odbc|sqlserver|jdbc:(sqlserver|oracle|db2|hive2|cache|ignite)):" },
+    { "hive", "libkrb5-dev", "^(jdbc:)?hive2:" },
+    { "odbc", "unixodbc-dev", "^(odbc|sqlserver|jdbc:(sqlserver|oracle|db2|cache|ignite)):" },
 };
 
 static bool is_built(const char *name)
@@ -62,9 +66,11 @@ static void explain_unknown(const char *url, Fault **fault)
     fault_hint(fault, "start it with one of%s", known->str);
 }
 
-const Driver *registry_find(const char *url, const char **scheme, Fault **fault)
+const Driver *registry_find(const char *url, bool prefers_odbc, const char **scheme, Fault **fault)
 {
     for (const Driver *const *driver = drivers; *driver; driver++) {
+        if (prefers_odbc && g_str_equal((*driver)->name, "hive") && g_ascii_tolower(*url) == 'j')
+            continue;
         for (const char *const *prefix = (*driver)->schemes; *prefix; prefix++) {
             if (g_ascii_strncasecmp(url, *prefix, strlen(*prefix)) == 0) {
                 *scheme = *prefix;

@@ -19,15 +19,25 @@ GHashTable *url_take_parameters(Url *url)
     return given;
 }
 
-Url *url_parse(const char *text, Fault **fault)
+static Url *parse(const char *text, bool prefers_odbc, Fault **fault)
 {
     g_autoptr(Url) url = g_new0(Url, 1);
 
     url->parameters = parameters_new();
-    url->driver = registry_find(text, &url->scheme, fault);
+    url->driver = registry_find(text, prefers_odbc, &url->scheme, fault);
     if (!url->driver || !url->driver->parse_url(url, text + strlen(url->scheme), fault))
         return NULL;
     return g_steal_pointer(&url);
+}
+
+Url *url_parse(const char *text, Fault **fault)
+{
+    return parse(text, false, fault);
+}
+
+Url *url_parse_for_odbc(const char *text, Fault **fault)
+{
+    return parse(text, true, fault);
 }
 
 void url_free(Url *url)

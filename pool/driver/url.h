@@ -26,10 +26,12 @@ typedef struct {
 } Url;
 
 /* In registry.c: the driver whose scheme the URL starts with. `*scheme` belongs to the driver. */
-const Driver *registry_find(const char *url, const char **scheme, Fault **fault);
+const Driver *registry_find(const char *url, bool prefers_odbc, const char **scheme, Fault **fault);
 
 /* Does no I/O. Fails with FAULT_BAD_CONFIG, and never quotes a password. */
 Url *url_parse(const char *text, Fault **fault);
+/* The same, but a JDBC URL that ODBC shares with a native driver goes to ODBC. */
+Url *url_parse_for_odbc(const char *text, Fault **fault);
 void url_free(Url *url);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Url, url_free)
 

@@ -1,6 +1,5 @@
 """Reaching PostgreSQL: URLs, TLS, passwords and Kerberos, on a server that is set up for them."""
 
-import os
 import shutil
 import socket
 import subprocess
@@ -10,9 +9,7 @@ import pytest
 
 from harness import free_port, wait_until
 from harness.engines import Postgres
-from harness.process import spawn
-
-REALM = "PENSTOCK.TEST"
+from harness.kerberos import REALM, kdc
 
 
 def run(*command, **options):
@@ -44,44 +41,11 @@ def server():
 @pytest.fixture
 def kerberos(server, tmp_path):
     """Runs a KDC. Gives the environment that leads to it; tmp_path has the users' keytabs."""
-    address = ("127.0.0.1", free_port())
-    listen = "%s:%d" % address
-    (tmp_path / "krb5.conf").write_text(f"""
-        [libdefaults]
-        default_realm = {REALM}
-        dns_lookup_kdc = false
-        dns_lookup_realm = false
-        dns_canonicalize_hostname = false
-        rdns = false
-        qualify_shortname = ""
-        [realms]
-        {REALM} = {{
-            kdc = {listen}
-            kdc_listen = {listen}
-            kdc_tcp_listen = {listen}
-            database_name = {tmp_path}/principals
-            key_stash_file = {tmp_path}/stash
-        }}
-        """.replace("\n        ", "\n"))
-    settings = dict.fromkeys(["KRB5_CONFIG", "KRB5_KDC_PROFILE"], str(tmp_path / "krb5.conf"))
-    environment = {**os.environ, **settings}
     keytabs = {"ann": tmp_path / "ann.keytab", "bob": tmp_path / "bob.keytab",
                "postgres/localhost": server.directory / "postgres.keytab"}
-    run("/usr/sbin/kdb5_util", "create", "-s", "-r", REALM, "-P", "master", env=environment)
-    run("/usr/sbin/kadmin.local", env=environment, text=True, input="".join(
-        f"addprinc -randkey {name}\nktadd -k {path} {name}\n" for name, path in keytabs.items()))
-    keytabs["postgres/localhost"].chmod(0o644)
-
-    def listens():
-        with socket.socket() as probe:
-            return probe.connect_ex(address) == 0
-
-    with spawn(["/usr/sbin/krb5kdc", "-n"], env=environment) as kdc:
-        try:
-            wait_until(listens, "the KDC")
-            yield settings
-        finally:
-            kdc.terminate()
+    with kdc(tmp_path, keytabs) as settings:
+        keytabs["postgres/localhost"].chmod(0o644)
+        yield settings
 
 
 def ask(daemon, pool, expression):

@@ -31,6 +31,11 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
 def wait_until(condition: Callable[[], T], what: str = "a condition", timeout: float = 20) -> T:
     """Returns the first true result of `condition`."""
     deadline = time.monotonic() + timeout

@@ -32,11 +32,12 @@ LAYERS: dict[str, list[str]] = {
 # The headers of a library, and the folders that may include them.
 HOMES: dict[str, list[str]] = {
     r"sqlite3\.h": ["pool/driver/sqlite", "src/queue/store"],
-    r"libpq.*|postgres_ext\.h|krb5\.h|gssapi/.*": ["pool/driver/postgres"],
+    r"libpq.*|postgres_ext\.h|krb5\.h": ["pool/driver/postgres"],
+    r"gssapi/.*": ["pool/driver/postgres", "pool/driver/hive"],
     r"(mariadb|mysql|errmsg).*": ["pool/driver/mariadb"],
     r"sql(|ext|types|ucode)\.h|odbc.*": ["pool/driver/odbc"],
     r"http_parser\.h|systemd/.*": ["src/http"],
-    r"openssl/.*": ["src/net", "src/write/ledger"],
+    r"openssl/.*": ["pool/driver/hive", "src/net", "src/write/ledger"],
     r"curl/.*": ["src/cli/client", "src/pipeline"],
     r"librdkafka/.*": ["src/pipeline/kafka"],
     r"event2/.*": ["src/core", "src/net", "src/tenant", "src/service", "src/http", "src/pipeline"],

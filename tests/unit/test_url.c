@@ -30,7 +30,7 @@ static const struct {
     { "jdbc:oracle:thin:@sales", "jdbc:oracle:thin://sales/", NULL, "DBQ=sales" },
     { "jdbc:db2://db/shop:user=app;password=pw;currentSchema=S;", "jdbc:db2://app@db:50000/shop",
       "pw", "currentSchema=S" },
-    { "jdbc:hive2://db:10001/logs", "jdbc:hive2://db:10001/logs", NULL, "Schema=logs" },
+    { "jdbc:hive2://db:10001/logs", "jdbc:hive2://db:10001/logs" },
     { "jdbc:cache://db/USER", "jdbc:Cache://db:1972/USER", NULL, "Database=USER" },
     { "jdbc:ignite:thin://db;schema=S", "jdbc:ignite:thin://db:10800/S", NULL, "Address=db:10800" },
 #endif

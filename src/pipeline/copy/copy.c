@@ -45,6 +45,11 @@ static bool report_statements(DatabaseCopy *copy, Fault **fault)
         const TableCopy *table = copy->tables->pdata[i];
         if (table->target || table->ddl)
             continue;
+        g_autofree char *for_hive = hive_table_statement(copy, table);
+        if (for_hive) {
+            settings->on_statement(settings->context, for_hive);
+            continue;
+        }
         g_autoptr(Reply) reply = create_plain_table(copy, table, fault);
         if (!reply)
             return table_copy_blame(table, fault);
@@ -87,8 +92,12 @@ static bool prepare_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
     /* SQLite ignores case in names, so the caller is to refuse the table that this finds. */
     if (is_new && is_sqlite(&copy->to) && has_namesake(copy, table))
         return describe_target(copy, table, fault);
+    g_autofree char *for_hive = hive_table_statement(copy, table);
     if (table->ddl) {
         if (!schema_prepare_table(copy, table, fault))
+            return false;
+    } else if (for_hive) {
+        if (!endpoint_execute(&copy->to, for_hive, fault))
             return false;
     } else {
         g_autoptr(Reply) reply = create_plain_table(copy, table, fault);

@@ -7,6 +7,12 @@
 #include "src/pipeline/copy/schema/engine.h"
 #include "src/pipeline/session.h"
 
+typedef enum {
+    HIVE_NONE,
+    HIVE_APACHE,
+    HIVE_SPARK,
+} HiveServer;
+
 typedef struct Endpoint {
     SessionScope scope;
     const char *schema;       /* or NULL */
@@ -14,6 +20,7 @@ typedef struct Endpoint {
     bool is_in_utc;           /* that is its database_time_zone */
     const char *lock_timeout; /* for the statements that it executes; or NULL */
     struct Endpoint *other;   /* or NULL */
+    HiveServer hive;
     gint64 last_used;
 } Endpoint;
 

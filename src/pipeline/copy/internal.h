@@ -138,6 +138,12 @@ bool copy_write_group(DatabaseCopy *copy, TableGroup group, Fault **fault);
 bool jobs_write_tables(DatabaseCopy *copy, Fault **fault);
 bool copy_build_indexes(DatabaseCopy *copy, TableGroup group, Fault **fault);
 
+/* hive_table.c. By the names in a listing of tables. */
+HiveServer hive_server_find(const char *driver, const char *engine);
+
+/* Its CREATE TABLE; NULL unless a table goes from one Hive server to another. */
+char *hive_table_statement(const DatabaseCopy *copy, const TableCopy *table);
+
 /* ledger.c. Read before any write, so that a login which may not read it changes nothing. */
 bool copy_read_ledger(DatabaseCopy *copy, Fault **fault);
 bool copy_write_ledger(DatabaseCopy *copy, Fault **fault);

@@ -37,7 +37,9 @@ bool copy_read_ledger(DatabaseCopy *copy, Fault **fault)
         fault_clear(fault);
         return true;
     }
-    if (!check_is_replica(copy, &difference)) {
+    if (copy->to.hive != HIVE_NONE)
+        fault_set(&difference, FAULT_NONTRANSACTIONAL, "Hive has no transactions");
+    if (difference || !check_is_replica(copy, &difference)) {
         copy->settings->observer->notice("warning: the ledger is not copied: %s",
                                          difference->message);
         return true;

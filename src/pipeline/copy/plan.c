@@ -174,6 +174,8 @@ static bool check_has_own_tables(Endpoint *endpoint, const char *role, Fault **f
     const JsonNode *listing = reply_json(reply);
     endpoint->engine =
         engine_find(json_find_text(listing, "driver"), json_find_text(listing, "engine"));
+    endpoint->hive =
+        hive_server_find(json_find_text(listing, "driver"), json_find_text(listing, "engine"));
     endpoint->is_in_utc = g_strcmp0(json_find_text(listing, "database_time_zone"), "UTC") == 0;
     if (!json_find(listing, "tenant_column"))
         return true;

@@ -34,6 +34,16 @@ static bool read_list(Connection *connection, SchemaCache *cache, void *request,
     return true;
 }
 
+static bool add_definition(Connection *connection, const Table *table, GString *json, Fault **fault)
+{
+    if (!connection->driver->define_table || table->is_view)
+        return true;
+    g_autofree char *definition = connection->driver->define_table(connection, table, fault);
+    json_add_text(json, "definition", definition);
+    json_add_boolean(json, "only_inserts", table->only_inserts);
+    return definition != NULL;
+}
+
 static bool read_table(Connection *connection, SchemaCache *cache, void *request, Fault **fault)
 {
     TableName name = named_table(request);
@@ -48,7 +58,7 @@ static bool read_table(Connection *connection, SchemaCache *cache, void *request
     table_json_add_extent(request_members(request), &extent);
     if (schema_cache_is_ledger(cache, table->name))
         json_add_boolean(request_members(request), "is_ledger", true);
-    return true;
+    return add_definition(connection, table, request_members(request), fault);
 }
 
 CheckoutNext work_tables(Connection *connection, SchemaCache *cache, Request *request,

@@ -15,12 +15,15 @@ static bool begin(Connection *connection, const WriteOptions *options, bool read
     const Driver *driver = connection->driver;
     Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
 
-    if (!connection->dialect->has_transactions)
+    if (!connection->dialect->has_transactions &&
+        (read_only || !connection->dialect->defers_writes))
         return fault_set(fault, FAULT_NONTRANSACTIONAL, "%s has no transactions",
                          connection->dialect->name);
     /* BEGIN may be deferred, and this is the last chance to replace a dead connection unseen. */
     if (!driver->ping(connection, fault) || !driver->set_timeouts(connection, &timeouts, fault))
         return false;
+    /* Where only records can be held back, a query must not write. */
+    read_only |= connection->dialect->defers_writes;
     return driver->begin(connection, read_only ? TRANSACTION_SNAPSHOT : TRANSACTION_WRITE, fault);
 }
 

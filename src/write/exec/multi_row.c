@@ -242,6 +242,14 @@ bool multi_row_send_one(SendContext *context, Row *row, Fault **fault)
 {
     Connection *connection = context->connection;
     Plan *plan = row->plan;
+    if (connection->dialect->defers_writes && !plan->template) {
+        if (plan->must_find_row)
+            return fault_set(fault, FAULT_BAD_REQUEST,
+                             "%s cannot tell whether a record finds a row",
+                             connection->dialect->name);
+        row_clear_result(row);
+        return send_bulk(context, &row, 1, fault);
+    }
     /* Other SQL may have to be the first of its transaction, or outside any. */
     bool changes_rows = !plan->template || plan->template->only_changes_rows;
     if (changes_rows && !replan_if_due(connection, 1, fault))

@@ -1,7 +1,7 @@
 #include "src/write/exec/transaction.h"
 
-#include "src/write/exec/regroup.h"
 #include "pool/driver/storage_engines.h"
+#include "src/write/exec/regroup.h"
 #include "src/write/exec/single_row.h"
 #include "src/write/ledger/queue_position.h"
 #include "src/write/ledger/watermark.h"
@@ -139,8 +139,8 @@ bool transaction_fail_at_record(Job *job, Fault *cause, Fault **fault)
 
 static bool cannot_roll_back(const Job *job, const Plan *plan)
 {
-    return !job->connection->dialect->has_transactions ||
-           (!plan->template && plan->change.table->nontransactional);
+    return plan->template ? !job->connection->dialect->has_transactions
+                          : plan->change.table->nontransactional;
 }
 
 static bool hides_writes(const Row *row)

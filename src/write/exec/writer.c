@@ -208,6 +208,9 @@ static size_t group_size(const Writer *writer, Row *rows, size_t count)
     int64_t room = room_before_commit(job);
     int64_t rejects_left = row_results_rejects_left(job);
     size_t most = MIN(count, bisect_next_size(&writer->bisect));
+    /* The driver then only holds each row, and so a bad one costs no second attempt. */
+    if (job->connection->dialect->defers_writes)
+        return 1;
     if (job->options->batch_size > 0)
         most = MIN(most, (size_t)job->options->batch_size);
 

@@ -1,0 +1,342 @@
+#include "pool/driver/hive/nested.h"
+
+#include <float.h>
+#include <math.h>
+
+#include "pool/driver/hive/types.h"
+#include "pool/driver/sql_lexer.h"
+#include "src/core/calendar.h"
+#include "src/core/json.h"
+#include "src/core/json_scan.h"
+
+enum {
+    /* In Hive's text files the bytes from 1 to 8 separate the levels, and a map takes two. */
+    FIRST_SEPARATOR = 2,
+    LAST_SEPARATOR = 8,
+    DATE_LENGTH = 10,
+    TIMESTAMP_LENGTH = 19,
+};
+
+typedef enum {
+    NESTED_SCALAR,
+    NESTED_ARRAY,
+    NESTED_MAP,
+    NESTED_STRUCT,
+} NestedKind;
+
+static const char *const openings[] = { NULL, "array<", "map<", "struct<" };
+
+struct NestedType {
+    NestedKind kind;
+    char *field_name; /* within a struct */
+    Type scalar;
+    GPtrArray *parts; /* the element, the key and the value, or the fields */
+};
+
+void nested_type_free(NestedType *type)
+{
+    if (!type)
+        return;
+    g_free(type->field_name);
+    type_clear(&type->scalar);
+    g_ptr_array_unref(type->parts);
+    g_free(type);
+}
+
+static NestedType *parse_type(const char **at, bool is_spark, int separator);
+
+static bool parse_parts(NestedType *type, const char **at, bool is_spark, int separator)
+{
+    do {
+        const char *name = *at;
+        size_t size = type->kind == NESTED_STRUCT ? strcspn(name, ":`'\\") : 0;
+        if (type->kind == NESTED_STRUCT && name[size] != ':')
+            return false;
+        *at += type->kind == NESTED_STRUCT ? size + 1 : 0;
+        NestedType *part = parse_type(at, is_spark, separator + 1);
+        if (!part)
+            return false;
+        part->field_name = g_strndup(name, size);
+        g_ptr_array_add(type->parts, part);
+    } while (**at == ',' && ++*at);
+
+    const NestedType *key = type->parts->pdata[0];
+    if (type->kind == NESTED_MAP &&
+        (type->parts->len != 2 || key->kind != NESTED_SCALAR || key->scalar.kind == TYPE_BINARY))
+        return false;
+    return **at == '>' && ++*at;
+}
+
+static NestedType *parse_type(const char **at, bool is_spark, int separator)
+{
+    g_autoptr(NestedType) type = g_new0(NestedType, 1);
+
+    type->parts = g_ptr_array_new_with_free_func((GDestroyNotify)nested_type_free);
+    for (NestedKind kind = NESTED_ARRAY; kind <= NESTED_STRUCT; kind++) {
+        if (!g_str_has_prefix(*at, openings[kind]))
+            continue;
+        type->kind = kind;
+        *at += strlen(openings[kind]);
+        separator += kind == NESTED_MAP;
+        bool parsed = separator <= LAST_SEPARATOR && parse_parts(type, at, is_spark, separator);
+        return parsed ? g_steal_pointer(&type) : NULL;
+    }
+    size_t size = strspn(*at, G_CSET_a_2_z "_");
+    size += strspn(*at + size, (*at)[size] == '(' ? "(," G_CSET_DIGITS : "");
+    size += (*at)[size] == ')';
+    g_autofree char *name = g_strndup(*at, size);
+    *at += size;
+    type->scalar = hive_type_named(name, is_spark);
+    return type->scalar.kind == TYPE_OTHER || type->scalar.kind == TYPE_JSON
+               ? NULL
+               : g_steal_pointer(&type);
+}
+
+NestedType *nested_type_parse(const char *name, bool is_spark)
+{
+    return parse_type(&name, is_spark, FIRST_SEPARATOR);
+}
+
+void nested_type_append(GString *sql, const NestedType *type, bool as_text)
+{
+    if (type->kind == NESTED_SCALAR) {
+        bool is_text = as_text && type->scalar.kind != TYPE_BINARY;
+        g_string_append(sql, is_text ? "string" : type->scalar.name);
+        return;
+    }
+    for (guint i = 0; i < type->parts->len; i++) {
+        const NestedType *part = type->parts->pdata[i];
+        g_string_append(sql, i ? "," : openings[type->kind]);
+        if (type->kind == NESTED_STRUCT)
+            g_string_append_printf(sql, "`%s`:", part->field_name);
+        nested_type_append(sql, part, as_text);
+    }
+    g_string_append_c(sql, '>');
+}
+
+/* `text` is a number in JSON's grammar. */
+static bool fits_decimal(const Type *type, const char *text)
+{
+    text += *text == '-';
+    size_t size = strcspn(text, "eE");
+    int64_t exponent = text[size] ? g_ascii_strtoll(text + size + 1, NULL, 10) : 0;
+    int64_t place = CLAMP(exponent, INT32_MIN, INT32_MAX) + (int64_t)strcspn(text, ".eE");
+
+    for (size_t i = 0; i < size; i++) {
+        if (text[i] == '.')
+            continue;
+        if (text[i] != '0' && (place > type->precision - type->scale || place <= -type->scale))
+            return false;
+        place--;
+    }
+    return true;
+}
+
+static bool has_form(const char *text, const char *form)
+{
+    for (; *form; text++, form++) {
+        if (*form == '9' ? !g_ascii_isdigit(*text) : *text != *form)
+            return false;
+    }
+    return true;
+}
+
+static int number_at(const char *text, int position)
+{
+    return (int)g_ascii_strtoll(text + position, NULL, 10);
+}
+
+static bool fits_time(const Type *type, Span text)
+{
+    const char *at = text.data;
+    int64_t days;
+
+    if (!has_form(at, type->kind == TYPE_DATE ? "9999-99-99" : "9999-99-99 99:99:99") ||
+        !date_to_days((Date){ number_at(at, 0), number_at(at, 5), number_at(at, 8) }, &days))
+        return false;
+    if (hive_is_skipped_day(text))
+        return false;
+    if (type->kind == TYPE_DATE)
+        return text.size == DATE_LENGTH;
+    size_t decimals =
+        at[TIMESTAMP_LENGTH] == '.' ? strspn(at + TIMESTAMP_LENGTH + 1, G_CSET_DIGITS) : 0;
+    return text.size == TIMESTAMP_LENGTH + (decimals ? decimals + 1 : 0) &&
+           decimals <= (size_t)type->scale && number_at(at, 11) < 24 && number_at(at, 14) < 60 &&
+           number_at(at, 17) < 60 && !hive_is_moved_by_orc(text);
+}
+
+static bool fits_float(const Type *type, const char *text)
+{
+    return fabs(g_ascii_strtod(text, NULL)) <=
+           (type->precision == FLT_MANT_DIG ? 3.4028235e38 : DBL_MAX);
+}
+
+/* `text` ends in NUL. */
+static bool fits_scalar(const Type *type, Span text, Arena *arena)
+{
+    JsonToken token;
+    bool is_number = json_parse(text, 1, &token, NULL) && token.kind == VALUE_NUMBER &&
+                     token.text.size == text.size;
+
+    switch (type->kind) {
+    case TYPE_BOOLEAN:
+        return word_is_among(text, "true false");
+    case TYPE_INTEGER:
+        return is_number &&
+               g_ascii_string_to_signed(text.data, 10, type->min, (int64_t)type->max, NULL, NULL);
+    case TYPE_DECIMAL:
+        return is_number && fits_decimal(type, text.data);
+    case TYPE_FLOAT:
+        return is_number
+                   ? fits_float(type, text.data)
+                   : span_equal(text, span_of("NaN")) || span_equal(text, span_of("Infinity")) ||
+                         span_equal(text, span_of("-Infinity"));
+    case TYPE_BINARY:
+        return base64_decode(text, BASE64_STRICT, arena, &(Span){ NULL });
+    case TYPE_TEXT: {
+        int64_t characters = 0;
+        for (size_t i = 0; i < text.size; i++)
+            characters += (text.data[i] & 0xC0) != 0x80;
+        return !type->max_chars || characters <= type->max_chars;
+    }
+    default:
+        return fits_time(type, text);
+    }
+}
+
+typedef struct {
+    bool as_json;
+    GString *text;
+    Arena *arena;
+} NestedWriter;
+
+static void append_escaped(GString *text, Span value)
+{
+    for (size_t i = 0; i < value.size; i++) {
+        char byte = value.data[i];
+        if (byte == '\\' || byte == '\n' || byte == '\r' || (byte > 0 && byte <= LAST_SEPARATOR))
+            g_string_append_c(text, '\\');
+        g_string_append_c(text, byte == '\n' ? 'n' : byte == '\r' ? 'r' : byte);
+    }
+}
+
+static bool append_scalar(const NestedWriter *writer, const Type *type, const JsonToken *token)
+{
+    g_autoptr(Fault) fault = NULL;
+    Span text = json_text(token, writer->arena, &fault);
+
+    if (fault || token->kind == VALUE_OBJECT || token->kind == VALUE_ARRAY ||
+        (type->kind == TYPE_BINARY && token->kind != VALUE_STRING))
+        return false;
+    text = arena_copy(writer->arena, text);
+    if (type->kind == TYPE_TIMESTAMP) {
+        g_strdelimit((char *)text.data, "T", ' ');
+        text = arena_copy(writer->arena, hive_trim_timestamp(text));
+    }
+    (writer->as_json ? json_append_string : append_escaped)(writer->text, text);
+    return fits_scalar(type, text, writer->arena);
+}
+
+static void append_mark(const NestedWriter *writer, const char *in_json, int separator)
+{
+    if (writer->as_json)
+        g_string_append(writer->text, in_json);
+    else if (separator)
+        g_string_append_c(writer->text, (char)separator);
+}
+
+static bool append_value(const NestedWriter *writer, const NestedType *type, const JsonToken *value,
+                         int separator);
+
+static bool append_elements(const NestedWriter *writer, const NestedType *type,
+                            const JsonToken *array, int separator)
+{
+    JsonCursor elements = json_elements(array);
+    size_t start = writer->text->len, count = 0;
+
+    for (JsonToken element; json_next_element(&elements, &element); count++) {
+        if (count > 0)
+            append_mark(writer, ",", separator);
+        if (!append_value(writer, type->parts->pdata[0], &element, separator + 1))
+            return false;
+    }
+    /* Hive would read an array of one empty value as an empty array. */
+    return count == 0 || writer->text->len > start;
+}
+
+static bool append_entries(const NestedWriter *writer, const NestedType *type,
+                           const JsonMembers *entries, int separator)
+{
+    g_autoptr(GHashTable) keys =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    GString *text = writer->text;
+
+    for (size_t i = 0; i < entries->count; i++) {
+        if (i > 0)
+            append_mark(writer, ",", separator);
+        size_t start = text->len;
+        if (!append_value(writer, type->parts->pdata[0], &entries->items[i].name, 0) ||
+            !g_hash_table_add(keys, g_bytes_new(text->str + start, text->len - start)))
+            return false;
+        append_mark(writer, ":", separator + 1);
+        if (!append_value(writer, type->parts->pdata[1], &entries->items[i].value, separator + 2))
+            return false;
+    }
+    return true;
+}
+
+static bool append_fields(const NestedWriter *writer, const NestedType *type,
+                          const JsonMembers *members, int separator)
+{
+    size_t found = 0;
+
+    for (guint i = 0; i < type->parts->len; i++) {
+        const NestedType *field = type->parts->pdata[i];
+        JsonToken value = json_member(members, field->field_name);
+        found += value.text.size > 0 || value.kind != VALUE_NULL;
+        if (i > 0)
+            append_mark(writer, ",", separator);
+        if (writer->as_json)
+            json_append_string(writer->text, span_of(field->field_name));
+        append_mark(writer, ":", 0);
+        if (!append_value(writer, field, &value, separator + 1))
+            return false;
+    }
+    return found == members->count;
+}
+
+static bool append_value(const NestedWriter *writer, const NestedType *type, const JsonToken *value,
+                         int separator)
+{
+    if (value->kind == VALUE_NULL) {
+        g_string_append(writer->text, writer->as_json ? "null" : "\\N");
+        return true;
+    }
+    if (type->kind == NESTED_SCALAR)
+        return append_scalar(writer, &type->scalar, value);
+    bool is_array = type->kind == NESTED_ARRAY;
+    if (value->kind != (is_array ? VALUE_ARRAY : VALUE_OBJECT))
+        return false;
+
+    g_auto(JsonMembers) members = { 0 };
+    size_t start = writer->text->len;
+    if (!is_array)
+        json_list_members(value, &members);
+    append_mark(writer, is_array ? "[" : "{", 0);
+    bool fits = is_array                   ? append_elements(writer, type, value, separator)
+                : type->kind == NESTED_MAP ? append_entries(writer, type, &members, separator)
+                                           : append_fields(writer, type, &members, separator);
+    append_mark(writer, is_array ? "]" : "}", 0);
+    /* Hive would read an array or struct that holds only one NULL as NULL itself. */
+    return fits && strcmp(writer->text->str + start, "\\N") != 0;
+}
+
+bool nested_value_append(const Hive *hive, GString *text, const NestedType *type, Span document)
+{
+    g_autoptr(Arena) arena = arena_new();
+    JsonToken value;
+
+    return json_parse(arena_copy(arena, document), JSON_MAX_DEPTH, &value, NULL) &&
+           append_value(&(NestedWriter){ hive->is_spark, text, arena }, type, &value,
+                        FIRST_SEPARATOR);
+}
