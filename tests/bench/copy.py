@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
-from harness import Database, Servers, start_penstock
+from harness import Database, Servers, run_penstock, start_penstock
 from harness.database import Server
 from harness.engines import Postgres
 from harness.shop import SHOP_TABLES, create_shop, fill_shop, shop_digest
@@ -103,6 +103,15 @@ def race(source: Database, postgres: Server, ours: Contender, peer: Contender, p
             f"{min(ratios):.2f} to {max(ratios):.2f})")
 
 
+def in_mariadb(servers: Servers, source: Database) -> Database:
+    """pgloader cannot read the collation that copy would choose."""
+    target = servers["mariadb"].database()
+    statements = run_penstock("copy", source.url, target.url, "--dry-run").stdout
+    target.execute(statements.replace("utf8mb4_nopad_bin", "utf8mb4_general_ci"))
+    copy(source, target)
+    return target
+
+
 def mirror(source: Database) -> None:
     target = source.server.database()
     copy(source, target)
@@ -142,8 +151,7 @@ def main(arguments: list[str]) -> None:
         create_shop(source)
         fill_shop(source, options.orders)
         source.execute(*INDEXES, "vacuum")
-        mariadb = servers["mariadb"].database()
-        copy(source, mariadb)
+        mariadb = in_mariadb(servers, source)
         rows: list[tuple[str, Database, Contender, Contender]] = [
             ("PostgreSQL, beside pg_dump | psql (goal 1.2)", source, copy, dump_and_restore),
             ("PostgreSQL, beside pgcopydb (goal 1)", source, copy_with_jobs, pgcopydb),

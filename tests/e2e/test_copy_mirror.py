@@ -96,17 +96,20 @@ def test_jobs_pass_a_table_that_is_held_up_and_share_one_snapshot(db, new_db, pe
     if db.engine == "sqlite":
         db.execute("pragma journal_mode = wal")
     for database in db, target:
-        database.execute("create table a (id int); create table b (id int)",
-                         "create table c (id int)")
-    db.execute(*(f"insert into {name} values (1)" for name in "abc"))
+        text = "longtext" if database.engine == "mariadb" else "text"
+        database.execute(*(f"create table {name} (id int, v {text})" for name in "abc"))
+    # More than the pieces that are held in memory.
+    db.execute(*(f"insert into a values ({i}, '{'x' * 500_000}')" for i in range(40)),
+               "insert into c (id) values (1)")
 
     with ThreadPoolExecutor() as threads, closing(target.connect()) as rival:
         rival.cursor().execute("begin; lock a in share mode")
         copying = threads.submit(penstock, "copy", db.url, target.url, "--jobs", "2")
         wait_until(lambda: target.count("c") == 1, "the other job to go on")
-        db.execute("insert into a values (2)")
+        db.execute("insert into a (id) values (99)")
         rival.cursor().execute("rollback")
-    assert copying.result().status == 0 and target.count("a") == 1, copying.result()
+    assert copying.result().status == 0, copying.result()
+    assert target.rows("select id, length(v) from a") == [(i, 500_000) for i in range(40)]
 
 
 def test_a_job_that_fails_stops_the_copy(new_db, penstock):

@@ -1,6 +1,8 @@
 /* Moves one table's rows in pieces, each written while the next is read. */
 #include "src/pipeline/copy/internal.h"
 
+#define POLL_INTERVAL (2 * G_TIME_SPAN_MILLISECOND)
+
 enum {
     PIECE_BYTES = 6 * 1024 * 1024,
     BLOCK_BYTES = 64 * 1024,
@@ -91,18 +93,28 @@ static bool take_from_backlog(RowTransfer *transfer, Fault **fault)
     return count >= 0 && add_rows(transfer, (Span){ block, (size_t)count }, fault);
 }
 
-/* While another job waits for the source, rows go to disk rather than wait for the target. */
+/* Waits until the target can take `size` more bytes, unless another job needs the source. */
+static bool must_spill(const RowTransfer *transfer, size_t size)
+{
+    const SourceTurn *turn = transfer->copy->turn;
+
+    for (; turn && transfer->arriving->len + size >= PIECE_BYTES && is_writing(transfer);
+         g_usleep(POLL_INTERVAL)) {
+        if (source_turn_is_awaited(turn))
+            return true;
+    }
+    return false;
+}
+
 static bool receive_rows(void *context, Span bytes, Fault **fault)
 {
     RowTransfer *transfer = context;
-    bool would_wait = transfer->arriving->len + bytes.size >= PIECE_BYTES && is_writing(transfer);
-    bool is_awaited = source_turn_is_awaited(transfer->copy->turn);
 
-    while (has_backlog(transfer) && !(is_awaited && is_writing(transfer))) {
+    while (has_backlog(transfer) && !must_spill(transfer, BLOCK_BYTES)) {
         if (!take_from_backlog(transfer, fault))
             return false;
     }
-    if (has_backlog(transfer) || (is_awaited && would_wait))
+    if (has_backlog(transfer) || must_spill(transfer, bytes.size))
         return spool_append(transfer->backlog, bytes, fault);
     return add_rows(transfer, bytes, fault);
 }
