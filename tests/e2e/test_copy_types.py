@@ -16,7 +16,7 @@ def read_text(db, cases):
     """Both rows, each value as the engine itself spells it in full."""
     def spelling(i, case):
         if db.engine == "postgres" and case.type.startswith("char("):
-            return f"nullif(concat(c{i}), '')"  # a cast would drop its padding
+            return f"textin(bpcharout(c{i}))"  # a cast would drop its padding
         if db.engine == "postgres":
             return f"to_json(c{i})::text" if isinstance(case.value, list) else f"c{i}::text"
         if db.engine == "mariadb" and isinstance(case.value, Real):

@@ -53,8 +53,8 @@ const char *plan_own_sql(const SchemaPlan *plan, const char *sql)
     const DatabaseCopy *copy = plan->copy;
     bool is_mysql = engine_is_mysql_family(plan->from);
 
-    /* MariaDB's catalog shows a question mark for each character that needs four bytes. */
-    if (!sql || (plan->from->id == ENGINE_MARIADB && strchr(sql, '?')))
+    /* MariaDB and MySQL show a question mark for each character that needs four bytes. */
+    if (!sql || (is_mysql && strchr(sql, '?')))
         return NULL;
     /* PostgreSQL qualifies only names that are off the search path. */
     if (!is_mysql && (plan->from->id != ENGINE_POSTGRES || !copy->from.schema))
