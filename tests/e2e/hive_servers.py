@@ -1,4 +1,7 @@
-"""The Hive driver, against Spark's Thrift server and Apache Hive's engine. Run by `./dev test hive`."""
+"""The Hive driver, against Spark's Thrift server and Apache Hive's engine.
+
+Run by `./dev test hive`.
+"""
 
 import base64
 import json
@@ -21,7 +24,8 @@ TEXTS = ["it's", "''", 'a "b"', "line\nbreak\r\n", "back\\slash\\", "\\N", "${en
 
 
 def awkward(n):
-    return {"id": n, "s": TEXTS[n % len(TEXTS)], "v": "é漢a"[:n % 4], "b": [True, False, None][n % 3],
+    return {"id": n, "s": TEXTS[n % len(TEXTS)], "v": "é漢a"[:n % 4],
+            "b": [True, False, None][n % 3],
             "t": n % 256 - 128, "n": [2**63 - 1, -2**63, n][n % 3], "f": [0.1, -3.5e30][n % 2],
             "d": [0.1 + n, 5e-324, 1.7976931348623157e308, "NaN", "-Infinity"][n % 5],
             "m": ["9" * 28 + ".0123456789", "-0.0000000001", None][n % 3],
@@ -102,7 +106,8 @@ def test_a_value_that_would_change_is_refused_with_its_whole_request(hive):
     hive.sql(f"create table refusing ({COLUMNS}, a array<int>) partitioned by (p string) "
              "row format delimited fields terminated by '|' stored as textfile")
     for column, value in [("v", "abcd"), ("t", 300), ("n", "x"), ("day", "2024-02-30"), ("p", ""),
-                          ("s", "a\nb"), ("s", "a|b"), ("s", "\\N"), ("a", [1]), ("day", "1582-10-10")]:
+                          ("s", "a\nb"), ("s", "a|b"), ("s", "\\N"), ("a", [1]),
+                          ("day", "1582-10-10")]:
         reply = hive.write("refusing", [{"p": "x"}, {"p": "x", column: value}])
         assert (reply.code, reply["error"]["record"]) == ("bad_value", 2), reply
     assert hive.rows("select id from refusing") == []
@@ -126,6 +131,7 @@ def test_a_large_write_is_staged_and_lands_whole_or_not_at_all(hive):
 def test_a_lost_connection_leaves_no_staging_table(new_hive, cleanup, start_daemon):
     spark = new_hive("spark")
     spark.sql("create table t (s string) stored as orc")
+    spark.sql(f"create table penstock_staging_1000000000_{'0' * 16} (abandoned string)")
     proxy = cleanup.enter_context(Proxy(spark.port))
     daemon = start_daemon(pools={"cut": f"hive2://127.0.0.1:{proxy.port}/{spark.name}"})
     proxy.cut_at(b"`t` SELECT", "before")
@@ -153,15 +159,16 @@ def test_tables_are_listed_created_and_described(hive):
 
 def test_what_hive_cannot_promise_is_refused(hive):
     hive.sql("create table promises (id int) stored as orc; create table other (id int)")
-    assert hive.write("promises", {"id": 1}, statement_type="upsert", keys="id").code == "bad_request"
+    upsert = hive.write("promises", {"id": 1}, statement_type="upsert", keys="id")
+    assert upsert.code == "bad_request"
     assert hive.write("promises", {"id": 1}, headers={"Idempotency-Key": "k"}).code == (
         "nontransactional")
-    assert hive.query("with a as (select 1) insert into promises select * from a").code == "sql_error"
+    writing_query = "with a as (select 1) insert into promises select * from a"
+    assert hive.query(writing_query).code == "sql_error"
     both = [{"id": 1, "t": "promises"}, {"id": 2, "t": "other"}]
     assert hive.write(None, both, table_field="t").code == "nontransactional"
     borrowed = hive.daemon.begin(hive.name)
-    assert hive.query("with a as (select 1) insert into promises select * from a",
-                      transaction=borrowed).code == "sql_error"
+    assert hive.query(writing_query, transaction=borrowed).code == "sql_error"
     assert hive.rows("select * from promises") == []
 
 
@@ -190,7 +197,8 @@ def test_copy_goes_to_another_engine_and_back(hive, new_hive, tmp_path):
     assert target.awkward_rows("t") == records
 
 
-NESTED = "a array<string>, m map<int,array<decimal(20,10)>>, r struct<x:double,`at`:timestamp,s:string>"
+NESTED = ("a array<string>, m map<int,array<decimal(20,10)>>, "
+          "r struct<x:double,`at`:timestamp,s:string>")
 NESTED_ROWS = [
     {"id": 0, "a": TEXTS, "m": {"1": ["1.0000000001", None], "-2": []}, "r": None},
     {"id": 1, "a": [], "m": {}, "r": {"x": "NaN", "at": "2026-01-02 03:04:05.123456", "s": ""}},
@@ -258,8 +266,16 @@ def test_upserts_and_deletes_on_an_acid_table_take_effect_in_their_order(new_hiv
                type_field="op").ok()
     assert sorted(tuple(row.values()) for row in hive.rows("select * from t")) == [
         (1, "it's\n", "2020-01-01"), (3, "anew", None), (4, "old", None), (5, "new", None)]
-    assert hive.write("t", {"id": 1}, keys="id", statement_type="delete", no_match="reject").code == (
-        "bad_request")
+    counted = hive.write("t", {"id": 1}, keys="id", statement_type="delete", no_match="reject")
+    assert counted.code == "bad_request"
+
+    target = new_hive("hive")
+    assert hive.daemon.run("copy", hive.name, target.name, timeout=600).status == 0
+    target.write("t", {"id": 1}, keys="id", statement_type="delete").ok()
+    for existing in "replace", "mirror":
+        refused = hive.daemon.run("copy", hive.name, target.name, "--existing", existing)
+        assert refused.status != 0, refused
+    assert sorted(row["id"] for row in target.rows("select id from t")) == [3, 4, 5]
 
 
 @pytest.mark.parametrize("qop", ["auth", "auth-conf"])

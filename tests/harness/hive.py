@@ -64,7 +64,8 @@ def _hive_command(home: Path, directory: Path, port: int) -> list[object]:
     (directory / "hive-site.xml").write_text(f"<configuration>{properties}</configuration>")
     class_path = f"{directory}:{home}/jars/*"
     sources = SOURCES.glob("*.java")
-    subprocess.run(["javac", "-proc:none", "-cp", class_path, "-d", directory, *sources], check=True)
+    subprocess.run(["javac", "-proc:none", "-cp", class_path, "-d", directory, *sources],
+                   check=True)
     return ["java", *QUICK_START, "-Xmx2g", "-Duser.timezone=UTC", "-cp", class_path,
             *(f"--add-opens=java.base/java.{name}=ALL-UNNAMED" for name in OPENED_PACKAGES),
             "HiveFront", port]
@@ -97,9 +98,11 @@ def hive_server(name: str, port: int) -> Iterator[None]:
 @contextmanager
 def secure_front(directory: Path, server_port: int, qop: str) -> Iterator[int]:
     """Gives a port with TLS and Kerberos. `directory` has a realm, and gets the CA as cert.pem."""
-    for command in ("req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=localhost",
-                    "pkcs12 -export -inkey key.pem -in cert.pem -out keys.p12 -passout pass:secret"):
-        subprocess.run(["openssl", *command.split()], cwd=directory, check=True, capture_output=True)
+    for command in (
+            "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=localhost",
+            "pkcs12 -export -inkey key.pem -in cert.pem -out keys.p12 -passout pass:secret"):
+        subprocess.run(["openssl", *command.split()], cwd=directory, check=True,
+                       capture_output=True)
     (directory / "jaas.conf").write_text(
         "com.sun.security.jgss.krb5.accept { com.sun.security.auth.module.Krb5LoginModule required "
         'useKeyTab=true keyTab="hive.keytab" storeKey=true isInitiator=false principal="*"; };')
@@ -108,8 +111,8 @@ def secure_front(directory: Path, server_port: int, qop: str) -> Iterator[int]:
                   "javax.security.auth.useSubjectCredsOnly=false"]
     port = free_port()
     with _running(["java", *QUICK_START, *(f"-D{setting}" for setting in properties),
-                   "-cp", f"{_home()}/jars/*", SOURCES / "SecureFront.java", port, server_port, qop],
-                  directory, port):
+                   "-cp", f"{_home()}/jars/*", SOURCES / "SecureFront.java",
+                   port, server_port, qop], directory, port):
         yield port
 
 
