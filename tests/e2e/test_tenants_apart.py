@@ -154,9 +154,10 @@ class Client:
 
     def insert_with_key(self):
         records, key = self.records(2), {"Idempotency-Key": next(self.keys)}
-        for is_repeat in False, True:
+        # Even the first reply may be a replay, if the daemon lost the answer to its own commit.
+        for _ in range(2):
             reply = self.daemon.write(self.name, "log", records, headers=key, returning="owner,n")
-            if reply.json.get("replayed") and not is_repeat:
+            if reply.status == 200 and reply["returned"] != records:
                 self.findings.add("key", self.name, reply)
             succeeded = self.check(reply.json, records=records)
         return succeeded
