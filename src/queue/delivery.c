@@ -2,10 +2,9 @@
 
 #include <inttypes.h>
 
-#include "src/queue/envelope.h"
 #include "src/queue/merged_write.h"
+#include "src/queue/run_reader.h"
 #include "src/queue/settlement.h"
-#include "src/record/part/part.h"
 #include "src/write/exec/write.h"
 #include "src/write/ledger/queue_position.h"
 
@@ -31,13 +30,6 @@ struct Delivery {
     bool may_have_begun;
 };
 
-/* A request made from an entry. Starts zeroed. */
-typedef struct {
-    WriteRequest write;
-    ContentSource body;
-    StoredPart *part;
-} EntryWrite;
-
 typedef struct {
     Delivery *delivery;
     Connection *connection;
@@ -45,7 +37,7 @@ typedef struct {
     const Admission *admission;
     const WriteRequest *base;
     QueueRun *run;
-    GPtrArray *envelopes; /* the run's first, decoded as they are needed */
+    RunReader *reader;
     DeliveryReport report;
 } DeliveryStep;
 
@@ -127,61 +119,6 @@ static bool find_marks(const DeliveryStep *step, size_t count, bool *has_marks, 
                          ledger, &step->delivery->position, queue_run_entry(step->run, 0)->number,
                          queue_run_entry(step->run, count - 1)->number, has_marks, fault);
 }
-
-static const QueueEnvelope *envelope_of(DeliveryStep *step, const RunEntry *entry, Fault **fault)
-{
-    if (entry->envelope == step->envelopes->len) {
-        QueueEnvelope *envelope =
-            envelope_decode(step->run->envelopes->pdata[entry->envelope], step->base, fault);
-        if (!envelope)
-            return NULL;
-        envelope->write.options.reject_source = true;
-        /* Its row may have moved the tenant since. */
-        if (step->admission->pool->directory)
-            write_options_renew_destination(&envelope->write.options, &envelope->write.given,
-                                            &step->base->options);
-        g_ptr_array_add(step->envelopes, envelope);
-    }
-    return step->envelopes->pdata[entry->envelope];
-}
-
-/* The script may have made records for other databases too, and all would now go to this one. */
-static bool check_not_routed_by_script(const QueueEnvelope *envelope, Fault **fault)
-{
-    if (envelope->is_part || !envelope->write.script || !envelope->write.options.database_field)
-        return true;
-    fault_set(fault, FAULT_BAD_REQUEST, "records that a script has routed cannot be retried");
-    return fault_hint(fault, "send again what penstock queue show --body prints, and drop this");
-}
-
-static bool entry_write_open(EntryWrite *self, DeliveryStep *step, const RunEntry *entry,
-                             Fault **fault)
-{
-    if (entry->damage)
-        return fault_set(fault, FAULT_QUEUE_DAMAGED, "%s", entry->damage);
-    const QueueEnvelope *envelope = envelope_of(step, entry, fault);
-    if (!envelope || !check_not_routed_by_script(envelope, fault) ||
-        !content_open(&self->body, &entry->entry.body, store_content_directory(step->run->store),
-                      fault))
-        return false;
-    if (envelope->is_part && !(self->part = stored_part_open(&self->body.source, fault)))
-        return false;
-
-    self->body.compression = envelope->compression;
-    self->write = envelope->write;
-    self->write.source = self->part ? stored_part_source(self->part) : &self->body.source;
-    self->write.admitted_at = entry->entry.accepted_at;
-    self->write.idempotency_key = entry->entry.key;
-    return true;
-}
-
-static void entry_write_clear(EntryWrite *self)
-{
-    write_request_clear(&self->write);
-    g_clear_pointer(&self->part, stored_part_free);
-    content_close(&self->body);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(EntryWrite, entry_write_clear)
 
 static SettledEntries first_entries(const DeliveryStep *step, size_t count)
 {
@@ -303,7 +240,7 @@ static bool deliver_alone(DeliveryStep *step, Fault **fault)
     Fault *failure = NULL;
 
     delivery->run_length = 2;
-    if (!entry_write_open(&alone, step, entry, &failure))
+    if (!entry_write_open(&alone, step->reader, entry, &failure))
         return settle_unreadable(step, failure, fault);
     delivery->position.to = entry->number;
     write->queue_position = &delivery->position;
@@ -327,7 +264,7 @@ static bool recall_entry(DeliveryStep *step, bool is_marked, Fault **fault)
     WriteResult *result = &write->result;
     g_autoptr(Fault) failure = NULL;
 
-    if (!entry_write_open(&recalled, step, queue_run_entry(step->run, 0), &failure))
+    if (!entry_write_open(&recalled, step->reader, queue_run_entry(step->run, 0), &failure))
         return is_marked ? settle_unreadable(step, g_steal_pointer(&failure), fault)
                          : settle_done(step, NULL, 1, fault);
     write->needs_known_key = true;
@@ -365,83 +302,6 @@ static bool settle_passed(DeliveryStep *step, Fault **fault)
     return recall_entry(step, has_marks, fault);
 }
 
-/* The entries that are to share a transaction. */
-typedef struct {
-    GArray *members; /* of EntryWrite; it never grows past its first size, so they stay in place */
-    GPtrArray *requests;
-    GArray *kinds;
-    GArray *kind_of_envelope;
-    guint kind_count;
-} MergedRun;
-
-static void merged_run_clear(MergedRun *merged)
-{
-    g_array_unref(merged->members);
-    g_ptr_array_unref(merged->requests);
-    g_array_unref(merged->kinds);
-    g_array_unref(merged->kind_of_envelope);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MergedRun, merged_run_clear)
-
-static MergedRun merged_run_new(guint size)
-{
-    MergedRun merged = {
-        g_array_sized_new(false, true, sizeof(EntryWrite), size),
-        g_ptr_array_sized_new(size),
-        g_array_sized_new(false, false, sizeof(guint), size),
-        g_array_new(false, false, sizeof(guint)),
-    };
-    g_array_set_clear_func(merged.members, (GDestroyNotify)entry_write_clear);
-    return merged;
-}
-
-static bool are_of_one_kind(const QueueEnvelope *one, const QueueEnvelope *other)
-{
-    const WriteOptions *a = &one->write.options;
-    const WriteOptions *b = &other->write.options;
-
-    return options_equal(write_options, a, b) &&
-           g_strcmp0(a->input.pattern_definitions, b->input.pattern_definitions) == 0;
-}
-
-static guint kind_of(MergedRun *merged, const GPtrArray *envelopes, guint envelope)
-{
-    GArray *known = merged->kind_of_envelope;
-
-    if (envelope == known->len) {
-        guint alike = 0;
-        while (!are_of_one_kind(envelopes->pdata[alike], envelopes->pdata[envelope]))
-            alike++;
-        guint kind = alike < envelope ? g_array_index(known, guint, alike) : merged->kind_count++;
-        g_array_append_val(known, kind);
-    }
-    return g_array_index(known, guint, envelope);
-}
-
-static bool may_commit_in_part(const WriteOptions *options)
-{
-    return options->commit != COMMIT_AT_END || options->on_error != ON_ERROR_ROLLBACK;
-}
-
-static bool add_member(MergedRun *merged, DeliveryStep *step, const RunEntry *entry)
-{
-    if (entry->entry.was_tried || entry->entry.body.file)
-        return false;
-    g_array_set_size(merged->members, merged->members->len + 1);
-    EntryWrite *member = &g_array_index(merged->members, EntryWrite, merged->members->len - 1);
-    if (!entry_write_open(member, step, entry, NULL) || member->write.body_is_statement ||
-        !merged_write_accepts(&member->write.options))
-        return false;
-    if (step->delivery->may_have_begun && merged->requests->len == 0 &&
-        may_commit_in_part(&member->write.options))
-        return false;
-
-    guint kind = kind_of(merged, step->envelopes, entry->envelope);
-    g_array_append_val(merged->kinds, kind);
-    g_ptr_array_add(merged->requests, &member->write);
-    return true;
-}
-
 static bool deliver_merged(DeliveryStep *step, const QueuedWrites *writes, Fault **fault)
 {
     Delivery *delivery = step->delivery;
@@ -466,10 +326,7 @@ static bool deliver_merged(DeliveryStep *step, const QueuedWrites *writes, Fault
 static bool deliver_next(DeliveryStep *step, Fault **fault)
 {
     guint most = MIN(step->run->entries->len, step->delivery->run_length);
-    g_auto(MergedRun) merged = merged_run_new(most);
-
-    for (guint i = 0; i < most && add_member(&merged, step, queue_run_entry(step->run, i));)
-        i++;
+    g_auto(MergedRun) merged = merged_run_gather(step->reader, most, step->delivery->may_have_begun);
     QueuedWrites writes = { (WriteRequest **)merged.requests->pdata, (guint *)merged.kinds->data,
                             merged.requests->len };
     step->delivery->may_have_begun = false;
@@ -503,12 +360,12 @@ DeliveryReport delivery_step(Delivery *delivery, Connection *connection, SchemaC
                              const Admission *admission, const WriteRequest *base)
 {
     guint divisor = steps_running++ < MOST_LONG_RUNS ? 1 : SHORT_RUN_DIVISOR;
-    g_autoptr(GPtrArray) envelopes = g_ptr_array_new_with_free_func((GDestroyNotify)envelope_free);
     Fault *fault = NULL;
     g_autoptr(QueueRun) run = store_take_run(delivery->store, delivery->tenant,
                                              MIN(delivery->run_length, LONGEST_RUN / divisor),
                                              LARGEST_RUN_BYTES / divisor, &fault);
-    DeliveryStep step = { delivery, connection, cache, admission, base, run, envelopes };
+    g_autoptr(RunReader) reader = run_reader_new(run, base, admission->pool->directory != NULL);
+    DeliveryStep step = { delivery, connection, cache, admission, base, run, reader };
 
     if (!run || !deliver_run(&step, &fault)) {
         /* A commit may have taken effect, or may yet, so the ledger has to be asked again. */
