@@ -41,22 +41,32 @@ static const QueueEnvelope *envelope_of(RunReader *reader, const RunEntry *entry
     return reader->envelopes->pdata[entry->envelope];
 }
 
-/* The script may have made records for other databases too, and all would now go to this one. */
-static bool check_not_routed_by_script(const QueueEnvelope *envelope, Fault **fault)
+static bool refuse_retry(const char *what, Fault **fault)
 {
-    if (envelope->is_part || !envelope->write.script || !envelope->write.options.database_field)
-        return true;
-    fault_set(fault, FAULT_BAD_REQUEST, "records that a script has routed cannot be retried");
+    fault_set(fault, FAULT_BAD_REQUEST, "%s cannot be retried", what);
     return fault_hint(fault, "send again what penstock queue show --body prints, and drop this");
 }
 
-bool entry_write_open(EntryWrite *self, RunReader *reader, const RunEntry *entry,
-                             Fault **fault)
+static bool check_script_can_run_again(const QueueEnvelope *envelope, Fault **fault)
+{
+    const WriteOptions *options = &envelope->write.options;
+
+    if (envelope->is_part || !envelope->write.script)
+        return true;
+    /* It may have made records for other databases too, and all would now go to this one. */
+    if (options->database_field)
+        return refuse_retry("records that a script has routed", fault);
+    /* It would now be given strings where it had bytes. */
+    return !options->input.rejects_of ||
+           refuse_retry("records of Avro or Parquet that need a script", fault);
+}
+
+bool entry_write_open(EntryWrite *self, RunReader *reader, const RunEntry *entry, Fault **fault)
 {
     if (entry->damage)
         return fault_set(fault, FAULT_QUEUE_DAMAGED, "%s", entry->damage);
     const QueueEnvelope *envelope = envelope_of(reader, entry, fault);
-    if (!envelope || !check_not_routed_by_script(envelope, fault) ||
+    if (!envelope || !check_script_can_run_again(envelope, fault) ||
         !content_open(&self->body, &entry->entry.body, store_content_directory(reader->run->store),
                       fault))
         return false;
@@ -104,6 +114,7 @@ static bool are_of_one_kind(const QueueEnvelope *one, const QueueEnvelope *other
     const WriteOptions *b = &other->write.options;
 
     return options_equal(write_options, a, b) &&
+           g_strcmp0(a->input.rejects_of, b->input.rejects_of) == 0 &&
            g_strcmp0(a->input.pattern_definitions, b->input.pattern_definitions) == 0;
 }
 
@@ -126,7 +137,8 @@ static bool may_commit_in_part(const WriteOptions *options)
     return options->commit != COMMIT_AT_END || options->on_error != ON_ERROR_ROLLBACK;
 }
 
-static bool add_member(MergedRun *merged, RunReader *reader, const RunEntry *entry, bool may_have_begun)
+static bool add_member(MergedRun *merged, RunReader *reader, const RunEntry *entry,
+                       bool may_have_begun)
 {
     if (entry->entry.was_tried || entry->entry.body.file)
         return false;
@@ -135,8 +147,7 @@ static bool add_member(MergedRun *merged, RunReader *reader, const RunEntry *ent
     if (!entry_write_open(member, reader, entry, NULL) || member->write.body_is_statement ||
         !merged_write_accepts(&member->write.options))
         return false;
-    if (may_have_begun && merged->requests->len == 0 &&
-        may_commit_in_part(&member->write.options))
+    if (may_have_begun && merged->requests->len == 0 && may_commit_in_part(&member->write.options))
         return false;
 
     guint kind = kind_of(merged, reader->envelopes, entry->envelope);

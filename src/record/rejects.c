@@ -2,7 +2,7 @@
 
 #include "src/record/json_records.h"
 
-bool rejects_have_base64(const char *format)
+bool rejects_spell_bytes(const char *format)
 {
     const char *name = format_canonical_name(format);
     return g_strcmp0(name, "avro") == 0 || g_strcmp0(name, "parquet") == 0;
@@ -11,7 +11,7 @@ bool rejects_have_base64(const char *format)
 const char *rejects_format(const char *format)
 {
     bool is_workbook = g_strcmp0(format_canonical_name(format), "xlsx") == 0;
-    return is_workbook || rejects_have_base64(format) ? "json" : format;
+    return is_workbook || rejects_spell_bytes(format) ? "json" : format;
 }
 
 typedef struct {

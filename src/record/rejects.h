@@ -6,8 +6,8 @@
 /* The format of those texts, for input of this one. */
 const char *rejects_format(const char *format);
 
-/* Whether those texts have the input's bytes in base64. */
-bool rejects_have_base64(const char *format);
+/* Whether those texts have strings for what the input had as bytes. */
+bool rejects_spell_bytes(const char *format);
 
 typedef bool RejectSourceVisitor(void *context, Span text, Fault **fault);
 

@@ -1,6 +1,7 @@
 /* Avro's container files. A record's source, and so what is saved of a reject, is JSON. */
 #include "src/record/avro/block.h"
 #include "src/record/avro/datum.h"
+#include "src/record/binary_source.h"
 #include "src/record/format.h"
 
 enum {
@@ -177,10 +178,14 @@ static bool read_record(AvroReader *avro, Fault **fault)
     avro->records_left--;
 
     builder_begin(builder, (Span){ datum->json->str, datum->json->len }, 0);
-    if (datum->bad_value)
+    add_fields(avro, builder);
+    if (datum->bad_value) {
+        g_autoptr(GString) json = g_string_new(NULL);
+        if (!builder->fault)
+            binary_source_keep(builder, json);
+        fault_clear(&builder->fault);
         fault_pass(&builder->fault, g_steal_pointer(&datum->bad_value));
-    else
-        add_fields(avro, builder);
+    }
     return true;
 }
 
@@ -220,5 +225,6 @@ const Format avro_format = {
     .binary = true,
     .open = avro_open,
     .next = avro_next,
+    .append_resendable = binary_source_append,
     .close = avro_close,
 };

@@ -6,6 +6,7 @@
 #include "src/record/parquet/assembly.h"
 
 #include "src/core/json.h"
+#include "src/record/binary_source.h"
 #include "src/record/input_limits.h"
 
 static const EntryLevels *next_levels(const ColumnSet *set, const SchemaNode *node)
@@ -34,17 +35,6 @@ static bool skip_entries(ColumnSet *set, const SchemaNode *node, int repetition,
 static bool append_node(ColumnSet *set, const SchemaNode *node, int repetition, GString *json,
                         Fault **fault);
 
-void parquet_append_value(GString *json, Value value)
-{
-    if (value.kind != VALUE_BYTES) {
-        value_append_json(json, value);
-        return;
-    }
-    g_string_append(json, "\"\\\\x");
-    hex_append(json, value_span(value));
-    g_string_append_c(json, '"');
-}
-
 static bool append_column(ColumnSet *set, const SchemaNode *node, int repetition, GString *json,
                           Fault **fault)
 {
@@ -57,7 +47,7 @@ static bool append_column(ColumnSet *set, const SchemaNode *node, int repetition
     if (is_json_text || value.kind == VALUE_NUMBER)
         g_string_append_len(json, value.data, value.size);
     else
-        parquet_append_value(json, value);
+        binary_source_append_value(json, value);
     return column_advance(set, reader, fault);
 }
 

@@ -6,6 +6,3 @@
 /* Reads the next value of one of the root's children into the arena. `json` is only for room. */
 bool parquet_read_nested_field(ColumnSet *set, const SchemaNode *field, GString *json, Arena *arena,
                                Value *value, Fault **fault);
-
-/* As JSON. Bytes become \x and hexadecimal, which a binary column takes under any binary_format. */
-void parquet_append_value(GString *json, Value value);

@@ -1,5 +1,6 @@
 /* Parquet files. A good record has no source text: its JSON is written only if it is rejected. */
 #include "src/core/json.h"
+#include "src/record/binary_source.h"
 #include "src/record/chunk.h"
 #include "src/record/compression/plain_source.h"
 #include "src/record/format.h"
@@ -125,18 +126,6 @@ static bool add_fields(ParquetReader *parquet, RecordBuilder *builder, Fault **f
            memory_budget_reserve(&columns->budget, size, fault);
 }
 
-/* A bad record loses its values, so it keeps them as its source. */
-static void keep_as_source(RecordBuilder *builder, GString *json)
-{
-    g_string_assign(json, "{");
-    for (guint i = 0; i < builder->count; i++) {
-        json_add_key(json, builder->names[i].data);
-        parquet_append_value(json, builder->values[i]);
-    }
-    g_string_append_c(json, '}');
-    builder->record.source = arena_copy(builder->arena, (Span){ json->str, json->len });
-}
-
 static bool read_record(ParquetReader *parquet, Fault **fault)
 {
     RecordBuilder *builder = &parquet->context->builder;
@@ -147,7 +136,7 @@ static bool read_record(ParquetReader *parquet, Fault **fault)
     if (!add_fields(parquet, builder, fault))
         return false;
     if (builder->fault)
-        keep_as_source(builder, parquet->json);
+        binary_source_keep(builder, parquet->json);
     return --parquet->rows_left > 0 || columns_end_group(columns, fault);
 }
 
@@ -189,21 +178,6 @@ static int64_t parquet_position(const void *state)
     return (int64_t)(share * (double)source_size(context->input.source).bytes);
 }
 
-static void parquet_append_resendable(const ReaderContext *context G_GNUC_UNUSED,
-                                      const Record *record, GString *text)
-{
-    if (record->fault) {
-        g_string_append_len(text, record->source.data, (gssize)record->source.size);
-        return;
-    }
-    g_string_append_c(text, '{');
-    for (guint i = 0; i < record->shape->count; i++) {
-        json_add_key(text, record->shape->names[i]);
-        parquet_append_value(text, record->values[i]);
-    }
-    g_string_append_c(text, '}');
-}
-
 const Format parquet_format = {
     .name = "parquet",
     .nested = NESTED_JSON,
@@ -213,6 +187,6 @@ const Format parquet_format = {
     .open = parquet_open,
     .next = parquet_next,
     .position = parquet_position,
-    .append_resendable = parquet_append_resendable,
+    .append_resendable = binary_source_append,
     .close = parquet_close,
 };

@@ -1,0 +1,13 @@
+/* The JSON that stands for a record of Avro or Parquet, which has no text of its own. */
+#pragma once
+
+#include "src/record/format.h"
+
+/* Bytes become \x and hexadecimal, which a binary column takes under any binary_format. */
+void binary_source_append_value(GString *json, Value value);
+
+/* A bad record loses its values, so it keeps them as its source. `json` is only for room. */
+void binary_source_keep(RecordBuilder *builder, GString *json);
+
+/* A Format's append_resendable. */
+void binary_source_append(const ReaderContext *context, const Record *record, GString *text);
