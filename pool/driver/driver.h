@@ -131,6 +131,8 @@ struct Driver {
     const ScopeSupport *scopes; /* NULL if it takes no TenantScope */
 
     bool (*parse_url)(Url *url, const char *after_scheme, Fault **fault);
+    /* Optional: true if it is certain, without connecting, that the engine has no transactions. */
+    bool (*lacks_transactions)(const Login *login);
 
     /* `url` holds the user and password to use. The session speaks UTF-8, and is strict. */
     Connection *(*open)(const Url *url, const Login *login, gint64 deadline, Fault **fault);

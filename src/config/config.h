@@ -61,6 +61,7 @@ typedef struct {
     const char *setup;       /* a digest of what tells apart the tenants of one database */
     bool has_own_database;   /* its pattern gives each name another */
     const char *share_key;   /* equal for pools that may use each other's connections; or NULL */
+    bool lacks_transactions; /* as far as can be told without connecting */
     Login login;
     TenantScope scope;
     PoolSettings pool;

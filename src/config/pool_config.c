@@ -180,6 +180,8 @@ static Url *locate_database(PoolConfig *config, const ConfigContext *context, Fa
     config->display_url = g_string_chunk_insert(context->strings, display);
     config->setup = digest_setup(config, url, context);
     config->server = g_string_chunk_insert(context->strings, server);
+    config->lacks_transactions =
+        url->driver->lacks_transactions && url->driver->lacks_transactions(&config->login);
     return url;
 }
 

@@ -161,17 +161,23 @@ static bool note_failure(DeliveryStep *step, const Fault *cause)
     return true;
 }
 
+/* Any other cause for which an entry does not open may pass, and becomes the step's fault. */
+static bool check_is_unreadable(Fault **cause, Fault **fault)
+{
+    if ((*cause)->code == FAULT_QUEUE_DAMAGED)
+        fault_prefix(cause, "the queued request is damaged: ");
+    else if ((*cause)->code != FAULT_BAD_REQUEST)
+        return fault_pass(fault, g_steal_pointer(cause));
+    return true;
+}
+
 static bool settle_unreadable(DeliveryStep *step, Fault *taken, Fault **fault)
 {
     g_autoptr(Fault) cause = taken;
     SettledEntries settled = first_entries(step, 1);
 
-    if (cause->code == FAULT_QUEUE_DAMAGED)
-        fault_prefix(&cause, "the queued request is damaged: ");
-    else if (cause->code != FAULT_BAD_REQUEST)
-        return fault_pass(fault, g_steal_pointer(&cause));
-    return mark_first(step, fault) && settle_as_unreadable(&settled, cause, fault) &&
-           note_failure(step, cause);
+    return check_is_unreadable(&cause, fault) && mark_first(step, fault) &&
+           settle_as_unreadable(&settled, cause, fault) && note_failure(step, cause);
 }
 
 static bool settle_failed(DeliveryStep *step, const WriteRequest *write, Fault **fault)
@@ -326,11 +332,32 @@ static bool deliver_merged(DeliveryStep *step, const QueuedWrites *writes, Fault
 static bool deliver_next(DeliveryStep *step, Fault **fault)
 {
     guint most = MIN(step->run->entries->len, step->delivery->run_length);
-    g_auto(MergedRun) merged = merged_run_gather(step->reader, most, step->delivery->may_have_begun);
+    g_auto(MergedRun) merged =
+        merged_run_gather(step->reader, most, step->delivery->may_have_begun);
     QueuedWrites writes = { (WriteRequest **)merged.requests->pdata, (guint *)merged.kinds->data,
                             merged.requests->len };
     step->delivery->may_have_begun = false;
     return writes.count > 0 ? deliver_merged(step, &writes, fault) : deliver_alone(step, fault);
+}
+
+/* An engine without transactions can have no ledger, so waiting would not help. */
+static bool fail_without_ledger(DeliveryStep *step, Fault **fault)
+{
+    SettledEntries settled = { step->run, 1, step->run->position, step->admission };
+    g_auto(EntryWrite) refused = { 0 };
+    WriteResult *result = &refused.write.result;
+    g_autoptr(Fault) cause = NULL;
+
+    if (!entry_write_open(&refused, step->reader, queue_run_entry(step->run, 0), &cause))
+        return check_is_unreadable(&cause, fault) && settle_as_unreadable(&settled, cause, fault) &&
+               note_failure(step, cause);
+    result->outcome = OUTCOME_FAILURE;
+    fault_set(&result->fault, FAULT_NONTRANSACTIONAL,
+              "%s has no transactions, so it cannot take queued requests",
+              step->connection->dialect->name);
+    fault_hint(&result->fault,
+               "send what penstock queue show --body prints with delivery=direct, and drop this");
+    return settle_as_failed(&settled, &refused.write, fault) && note_failure(step, result->fault);
 }
 
 static bool deliver_run(DeliveryStep *step, Fault **fault)
@@ -339,6 +366,8 @@ static bool deliver_run(DeliveryStep *step, Fault **fault)
 
     if (step->run->entries->len == 0)
         return true;
+    if (!step->connection->dialect->has_transactions)
+        return fail_without_ledger(step, fault);
     if (!g_str_equal(delivery->series, step->run->token)) {
         g_strlcpy(delivery->series, step->run->token, sizeof delivery->series);
         *delivery->position.owner = '\0';

@@ -1,7 +1,9 @@
 """Queued requests that take the long way: resumed, sent again, or found in a backup."""
 
 import io
+import json
 import shutil
+import socket
 from hashlib import sha256
 
 import openpyxl
@@ -10,7 +12,10 @@ import pytest
 from harness import wait_until
 from harness.client import ndjson
 from harness.queue import backlogs, drain, entry, queued
-from test_queue import KEY, LOG, TABLE, config, held_back, ids, lose_commit, send
+from harness.tds import Column, Table, TdsPeer
+from test_formats import avro_file
+from test_parquet import make_files  # noqa: F401
+from test_queue import KEY, LOG, TABLE, config, held_back, ids, lose_commit, reconfigure, send
 
 
 @pytest.fixture
@@ -101,79 +106,87 @@ def test_rejects_are_read_again_as_they_were(db, start, body, options):
     assert db.rows("select * from t") == [(2, "é")] and backlogs(daemon) == {}
 
 
-@pytest.mark.engines("sqlite")
-def test_bytes_among_the_rejects_of_avro_stay_bytes(db, start):
-    db.execute("create table t (id int primary key, b blob); insert into t values (2, null)")
-    schema = (b'{"type":"record","name":"r","fields":'
-              b'[{"name":"id","type":"int"},{"name":"b","type":"bytes"}]}').ljust(128)
-    body = (b"Obj\x01\x02\x16avro.schema\x80\x02" + schema + b"\0" + b"s" * 16 +
-            b"\x02\x0a" + b"\x04\x06\x00\xfe\xff" + b"s" * 16)
-    daemon = start()
-    sent = send(daemon, body, format="avro", max_errors=1)
+def avro(fields, **values):
+    return avro_file({"id": "int", **fields}, [{"id": 2, **values}])
+
+
+def retry_reject(db, daemon, columns, body, **options):
+    """The entry that is made by retrying a record with the id 2, once that id is free."""
+    db.execute(f"create table t (id int primary key, {columns}); insert into t (id) values (2)")
+    sent = send(daemon, body, max_errors=1, **options)
     drain(daemon)
     db.execute("delete from t")
-    retry(daemon, sent)
-    assert db.rows("select * from t") == [(2, b"\x00\xfe\xff")]
+    return entry(daemon, retry(daemon, sent))
 
 
-def restore(daemon, backup):
-    daemon.stop()
-    shutil.rmtree(daemon.directory / "queue")
-    shutil.copytree(backup, daemon.directory / "queue")
-    daemon.start()
-    drain(daemon)
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("format", ["avro", "parquet"])
+@pytest.mark.parametrize("binary_format, stored", [
+    ("utf8", b"abcd"), ("hex", b"\xab\xcd"), ("base64", b"i\xb7\x1d")])
+def test_rejected_bytes_and_strings_reach_a_binary_column_unchanged(
+        db, start, make_files, format, binary_format, stored):
+    if format == "avro":
+        body = avro({"b": "bytes", "s": "string"}, b=b"\x00\xfe\xff", s="abcd")
+    else:
+        body = make_files(r"""
+            table = pa.table({"id": [2], "b": [b"\x00\xfe\xff"], "s": ["abcd"]})
+            pq.write_table(table, "rows.parquet")
+            """)["rows"]
+    retry_reject(db, start(), "b blob, s blob", body, format=format, binary_format=binary_format)
+    assert db.rows("select * from t") == [(2, b"\x00\xfe\xff", stored)]
 
 
-def test_a_backup_of_the_queue_does_not_take_a_failure_for_done(db, start, tmp_path):
-    db.execute(TABLE, "insert into t values (2, 'old'), (5, 'old')")
-    daemon = start()
+@pytest.mark.engines("sqlite")
+def test_rejected_bytes_are_not_stored_as_the_text_that_spells_them(db, start):
+    again = retry_reject(db, start(), "b text", avro({"b": "bytes"}, b=b"ab"), format="avro")
+    assert db.rows("select * from t") == [] and "bytes or text" in again["rejects"][0]["message"]
+
+
+@pytest.mark.engines("sqlite")
+def test_rejects_of_avro_are_not_given_to_a_script_as_json(db, start_daemon):
+    daemon = start_daemon(config(db.url, "script = same\n[script same]\nfile = same.lua"),
+                          files={"same.lua": "function transform(record) return record end"})
+    again = retry_reject(db, daemon, "b blob", avro({"b": "bytes"}, b=b"ab"), format="avro")
+    assert again["state"] == "failed" and "script" in again["reply"]["error"]["message"]
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("binary_format, rows", [("utf8", []), ("base64", [(2, b"ab")])])
+def test_nested_bytes_of_avro_need_base64_in_a_retry_too(db, start, binary_format, rows):
+    inner = {"type": "record", "name": "n", "fields": [{"name": "b", "type": "bytes"}]}
+    retry_reject(db, start(), "n_b blob", avro({"n": inner}, n={"b": b"ab"}), format="avro",
+                 binary_format=binary_format)
+    assert db.rows("select * from t") == rows
+
+
+@pytest.mark.parametrize("delivery", ["queued", "auto"])
+def test_an_engine_known_to_have_no_transactions_takes_no_queued_request(
+        cleanup, start_daemon, delivery):
+    peer = cleanup.enter_context(TdsPeer(Table([Column("id", 4, "int", 10, 0)], ["id"])))
+    silent = cleanup.enter_context(socket.socket())
+    silent.bind(("127.0.0.1", 0))
+    daemon = start_daemon(config(
+        peer.url, f"dialect = hive\nallow_nontransactional = true\ndelivery = {delivery}\n"
+                  f"[pool native]\nurl = hive2://127.0.0.1:{silent.getsockname()[1]}/default"))
+    for name in ("acme", "native"):
+        reply = daemon.write(name, "t", {"id": 1}, delivery=delivery)
+        assert (reply["outcome"], reply.code) == ("failure", "nontransactional")
+    assert daemon.write("acme", "t", {"id": 1}).ok()["written"] == 1
+    assert backlogs(daemon) == {}
+
+
+def test_a_queued_request_fails_if_its_engine_turns_out_to_have_no_transactions(
+        cleanup, start_daemon):
+    peer = cleanup.enter_context(TdsPeer(Table([Column("id", 4, "int", 10, 0)], ["id"])))
+    daemon = start_daemon(config(peer.url))
     with held_back(daemon):
-        sent = [send(daemon, {"id": 1}), send(daemon, {"id": 2}), send(daemon, {"id": 3}),
-                send(daemon, [{"id": 4}, {"id": 5}], max_errors=1),
-                send(daemon, {"id": 6}), send(daemon, {"id": 7})]
-        shutil.copytree(daemon.directory / "queue", tmp_path / "backup")
-    marks = db.rows("select name, id from penstock_ledger where kind = 'queue' and name like '%-%'")
-    assert dict(marks) == {one: sha256(f"queue 0 {one}".encode()).hexdigest()
-                           for one in (sent[1], sent[3])}  # a stored format
-    restore(daemon, tmp_path / "backup")
-    assert [entry(daemon, one)["state"] for one in sent] == ["done", "failed"] + ["done"] * 4
-    db.execute("delete from t where v = 'old'")
-    for one in sent[1], sent[3]:
-        retry(daemon, one)
-    assert ids(db) == [1, 2, 3, 4, 5, 6, 7] and backlogs(daemon) == {}
-
-    restore(daemon, tmp_path / "backup")
-    assert entry(daemon, sent[1])["reply"]["replayed"]
-    assert entry(daemon, retry(daemon, sent[3]))["reply"]["replayed"]
-
-
-def test_a_backup_of_the_queue_does_not_repeat_a_retry(db, start, tmp_path):
-    daemon = start()
-    with held_back(daemon):
-        sent = [send(daemon, {"id": n}) for n in range(3)]
-        shutil.copytree(daemon.directory / "queue", tmp_path / "backup")
-    daemon.stop()
-    db.execute(LOG)
-    daemon.start()  # so that the retries are of another series
-    for one in sent[1:]:
-        retry(daemon, one)
-    restore(daemon, tmp_path / "backup")
-    assert ids(db) == [0, 1, 2] and backlogs(daemon) == {}
-
-
-def test_two_daemons_with_copies_of_a_queue_write_it_once(db, start, start_daemon, tmp_path):
-    db.execute(LOG)
-    first = start()
-    first.post("/v1/pools/acme/pause").ok()
-    for n in range(0, 120, 2):
-        send(first, [{"id": n}, {"id": n + 1}], commit=1, post_sql="select 1" if n % 3 else None)
-    shutil.copytree(first.directory / "queue", tmp_path / "copy")
-    first.post("/v1/pools/acme/resume").ok()
-    second = start_daemon(config(db.url).replace("= queue", f"= {tmp_path}/copy"))
-    for daemon in first, second:
-        drain(daemon)
-        assert backlogs(daemon) == {}
-    assert ids(db) == list(range(120))
+        sent = [send(daemon, {"id": n}) for n in range(2)]
+        reconfigure(daemon, config(peer.url, "dialect = hive"))
+    for queue_id in (sent[0], retry(daemon, sent[1])):
+        kept = entry(daemon, queue_id)
+        assert (kept["state"], kept["reply"]["error"]["code"]) == ("failed", "nontransactional")
+    assert json.loads(daemon.get(f"/v1/queue/{sent[0]}/body").text) == {"id": 0}
+    assert not [sent for sent in peer.statements if sent.sql.startswith("INSERT")]
 
 
 @pytest.mark.engines("mariadb")

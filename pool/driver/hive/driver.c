@@ -240,11 +240,17 @@ static bool in_transaction(Connection *connection)
     return hive_of(connection)->in_transaction;
 }
 
+static bool lacks_transactions(const Login *login G_GNUC_UNUSED)
+{
+    return true;
+}
+
 const Driver hive_driver = {
     .name = "hive",
     .schemes = (const char *const[]){ "hive2:", "jdbc:hive2:", NULL },
     .default_port = 10000,
     .parse_url = parse_url,
+    .lacks_transactions = lacks_transactions,
     .open = open_connection,
     .close = close_connection,
     .ping = identify_server,

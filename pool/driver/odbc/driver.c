@@ -18,10 +18,19 @@ static bool odbc_ping(Connection *connection, Fault **fault)
     return rows != NULL;
 }
 
+static bool odbc_lacks_transactions(const Login *login)
+{
+    const Profile *profile = login->dialect ? profile_named(login->dialect, NULL) : NULL;
+
+    /* The generic profile asks the server. */
+    return profile && profile != &generic_profile && !profile->dialect.has_transactions;
+}
+
 const Driver odbc_driver = {
     .name = "odbc",
     .schemes = odbc_schemes,
     .parse_url = odbc_parse_url,
+    .lacks_transactions = odbc_lacks_transactions,
     .open = odbc_open,
     .close = odbc_close,
     .ping = odbc_ping,

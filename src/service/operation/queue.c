@@ -36,7 +36,14 @@ bool prepare_delivery(const Admission *admission, WriteRequest *write, Fault **f
     const char *obstacle = obstacle_to_queueing(admission, options);
     if (obstacle && write_option_set_has(&write->given, "delivery"))
         return fault_set(fault, FAULT_BAD_REQUEST, "a request with %s cannot be queued", obstacle);
-    if (obstacle || options->dry_run)
+    bool lacks_ledger = admission->pool->lacks_transactions;
+    if (lacks_ledger && write_option_set_has(&write->given, "delivery")) {
+        fault_set(fault, FAULT_NONTRANSACTIONAL,
+                  "database %s has no transactions, so it cannot take queued requests",
+                  QUOTED(admission->pool->name));
+        return fault_hint(fault, "set delivery=direct");
+    }
+    if (obstacle || lacks_ledger || options->dry_run)
         options->delivery = DELIVERY_DIRECT;
     return options->delivery == DELIVERY_DIRECT || require_queue(admission->service, fault);
 }
