@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "src/queue/entry_reader.h"
 #include "src/queue/merged_write.h"
-#include "src/queue/run_reader.h"
 #include "src/queue/settlement.h"
 #include "src/write/exec/write.h"
 #include "src/write/ledger/queue_position.h"
@@ -37,7 +37,7 @@ typedef struct {
     const Admission *admission;
     const WriteRequest *base;
     QueueRun *run;
-    RunReader *reader;
+    EntryReader *reader;
     DeliveryReport report;
 } DeliveryStep;
 
@@ -393,7 +393,7 @@ DeliveryReport delivery_step(Delivery *delivery, Connection *connection, SchemaC
     g_autoptr(QueueRun) run = store_take_run(delivery->store, delivery->tenant,
                                              MIN(delivery->run_length, LONGEST_RUN / divisor),
                                              LARGEST_RUN_BYTES / divisor, &fault);
-    g_autoptr(RunReader) reader = run_reader_new(run, base, admission->pool->directory != NULL);
+    g_autoptr(EntryReader) reader = entry_reader_new(run, base, admission->pool->directory != NULL);
     DeliveryStep step = { delivery, connection, cache, admission, base, run, reader };
 
     if (!run || !deliver_run(&step, &fault)) {

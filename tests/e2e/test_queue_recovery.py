@@ -14,7 +14,7 @@ from harness.client import ndjson
 from harness.queue import backlogs, drain, entry, queued
 from harness.tds import Column, Table, TdsPeer
 from test_formats import avro_file
-from test_parquet import make_files  # noqa: F401
+from test_parquet import run_writers
 from test_queue import KEY, LOG, TABLE, config, held_back, ids, lose_commit, reconfigure, send
 
 
@@ -124,14 +124,15 @@ def retry_reject(db, daemon, columns, body, **options):
 @pytest.mark.parametrize("binary_format, stored", [
     ("utf8", b"abcd"), ("hex", b"\xab\xcd"), ("base64", b"i\xb7\x1d")])
 def test_rejected_bytes_and_strings_reach_a_binary_column_unchanged(
-        db, start, make_files, format, binary_format, stored):
+        db, start, tmp_path, format, binary_format, stored):
     if format == "avro":
         body = avro({"b": "bytes", "s": "string"}, b=b"\x00\xfe\xff", s="abcd")
     else:
-        body = make_files(r"""
+        run_writers(r"""
             table = pa.table({"id": [2], "b": [b"\x00\xfe\xff"], "s": ["abcd"]})
             pq.write_table(table, "rows.parquet")
-            """)["rows"]
+            """, tmp_path)
+        body = (tmp_path / "rows.parquet").read_bytes()
     retry_reject(db, start(), "b blob, s blob", body, format=format, binary_format=binary_format)
     assert db.rows("select * from t") == [(2, b"\x00\xfe\xff", stored)]
 
@@ -187,6 +188,66 @@ def test_a_queued_request_fails_if_its_engine_turns_out_to_have_no_transactions(
         assert (kept["state"], kept["reply"]["error"]["code"]) == ("failed", "nontransactional")
     assert json.loads(daemon.get(f"/v1/queue/{sent[0]}/body").text) == {"id": 0}
     assert not [sent for sent in peer.statements if sent.sql.startswith("INSERT")]
+
+
+def restore(daemon, backup):
+    daemon.stop()
+    shutil.rmtree(daemon.directory / "queue")
+    shutil.copytree(backup, daemon.directory / "queue")
+    daemon.start()
+    drain(daemon)
+
+
+def test_a_backup_of_the_queue_does_not_take_a_failure_for_done(db, start, tmp_path):
+    db.execute(TABLE, "insert into t values (2, 'old'), (5, 'old')")
+    daemon = start()
+    with held_back(daemon):
+        sent = [send(daemon, {"id": 1}), send(daemon, {"id": 2}), send(daemon, {"id": 3}),
+                send(daemon, [{"id": 4}, {"id": 5}], max_errors=1),
+                send(daemon, {"id": 6}), send(daemon, {"id": 7})]
+        shutil.copytree(daemon.directory / "queue", tmp_path / "backup")
+    marks = db.rows("select name, id from penstock_ledger where kind = 'queue' and name like '%-%'")
+    assert dict(marks) == {one: sha256(f"queue 0 {one}".encode()).hexdigest()
+                           for one in (sent[1], sent[3])}  # a stored format
+    restore(daemon, tmp_path / "backup")
+    assert [entry(daemon, one)["state"] for one in sent] == ["done", "failed"] + ["done"] * 4
+    db.execute("delete from t where v = 'old'")
+    for one in sent[1], sent[3]:
+        retry(daemon, one)
+    assert ids(db) == [1, 2, 3, 4, 5, 6, 7] and backlogs(daemon) == {}
+
+    restore(daemon, tmp_path / "backup")
+    assert entry(daemon, sent[1])["reply"]["replayed"]
+    assert entry(daemon, retry(daemon, sent[3]))["reply"]["replayed"]
+
+
+def test_a_backup_of_the_queue_does_not_repeat_a_retry(db, start, tmp_path):
+    daemon = start()
+    with held_back(daemon):
+        sent = [send(daemon, {"id": n}) for n in range(3)]
+        shutil.copytree(daemon.directory / "queue", tmp_path / "backup")
+    daemon.stop()
+    db.execute(LOG)
+    daemon.start()  # so that the retries are of another series
+    for one in sent[1:]:
+        retry(daemon, one)
+    restore(daemon, tmp_path / "backup")
+    assert ids(db) == [0, 1, 2] and backlogs(daemon) == {}
+
+
+def test_two_daemons_with_copies_of_a_queue_write_it_once(db, start, start_daemon, tmp_path):
+    db.execute(LOG)
+    first = start()
+    first.post("/v1/pools/acme/pause").ok()
+    for n in range(0, 120, 2):
+        send(first, [{"id": n}, {"id": n + 1}], commit=1, post_sql="select 1" if n % 3 else None)
+    shutil.copytree(first.directory / "queue", tmp_path / "copy")
+    first.post("/v1/pools/acme/resume").ok()
+    second = start_daemon(config(db.url).replace("= queue", f"= {tmp_path}/copy"))
+    for daemon in first, second:
+        drain(daemon)
+        assert backlogs(daemon) == {}
+    assert ids(db) == list(range(120))
 
 
 @pytest.mark.engines("mariadb")

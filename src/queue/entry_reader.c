@@ -1,30 +1,30 @@
-#include "src/queue/run_reader.h"
+#include "src/queue/entry_reader.h"
 
 #include "src/queue/envelope.h"
 #include "src/queue/merged_write.h"
 
-struct RunReader {
+struct EntryReader {
     const QueueRun *run;
     const WriteRequest *base;
     bool follows_directory;
     GPtrArray *envelopes; /* the run's first, decoded as they are needed */
 };
 
-RunReader *run_reader_new(const QueueRun *run, const WriteRequest *base, bool follows_directory)
+EntryReader *entry_reader_new(const QueueRun *run, const WriteRequest *base, bool follows_directory)
 {
-    RunReader *reader = g_new(RunReader, 1);
-    *reader = (RunReader){ run, base, follows_directory,
-                           g_ptr_array_new_with_free_func((GDestroyNotify)envelope_free) };
+    EntryReader *reader = g_new(EntryReader, 1);
+    *reader = (EntryReader){ run, base, follows_directory,
+                             g_ptr_array_new_with_free_func((GDestroyNotify)envelope_free) };
     return reader;
 }
 
-void run_reader_free(RunReader *reader)
+void entry_reader_free(EntryReader *reader)
 {
     g_ptr_array_unref(reader->envelopes);
     g_free(reader);
 }
 
-static const QueueEnvelope *envelope_of(RunReader *reader, const RunEntry *entry, Fault **fault)
+static const QueueEnvelope *envelope_of(EntryReader *reader, const RunEntry *entry, Fault **fault)
 {
     if (entry->envelope == reader->envelopes->len) {
         QueueEnvelope *envelope =
@@ -61,7 +61,7 @@ static bool check_script_can_run_again(const QueueEnvelope *envelope, Fault **fa
            refuse_retry("records of Avro or Parquet that need a script", fault);
 }
 
-bool entry_write_open(EntryWrite *self, RunReader *reader, const RunEntry *entry, Fault **fault)
+bool entry_write_open(EntryWrite *self, EntryReader *reader, const RunEntry *entry, Fault **fault)
 {
     if (entry->damage)
         return fault_set(fault, FAULT_QUEUE_DAMAGED, "%s", entry->damage);
@@ -137,7 +137,7 @@ static bool may_commit_in_part(const WriteOptions *options)
     return options->commit != COMMIT_AT_END || options->on_error != ON_ERROR_ROLLBACK;
 }
 
-static bool add_member(MergedRun *merged, RunReader *reader, const RunEntry *entry,
+static bool add_member(MergedRun *merged, EntryReader *reader, const RunEntry *entry,
                        bool may_have_begun)
 {
     if (entry->entry.was_tried || entry->entry.body.file)
@@ -156,7 +156,7 @@ static bool add_member(MergedRun *merged, RunReader *reader, const RunEntry *ent
     return true;
 }
 
-MergedRun merged_run_gather(RunReader *reader, guint most, bool may_have_begun)
+MergedRun merged_run_gather(EntryReader *reader, guint most, bool may_have_begun)
 {
     MergedRun merged = merged_run_new(most);
 
