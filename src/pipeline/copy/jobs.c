@@ -2,14 +2,16 @@
  * Writes the groups of tables, and builds their indexes, on several of the target's connections.
  * The jobs take turns at the source's one transaction, so every engine gives them one snapshot.
  */
+#include <pthread.h>
+
 #include "src/pipeline/copy/schema/schema.h"
 
 #define POLL_INTERVAL (10 * G_TIME_SPAN_MILLISECOND)
 
 typedef struct {
     const GPtrArray *tables;
-    GMutex lock; /* for the rest, and for each table's is_written */
-    GCond changed;
+    pthread_mutex_t lock; /* for the rest, and for each table's is_written */
+    pthread_cond_t changed;
     guint next;
     Fault *fault; /* the first */
 } JobQueue;
@@ -37,27 +39,27 @@ static bool awaits_parent(TableGroup group)
 /* An empty group means that the work is over. */
 static TableGroup take_group(JobQueue *queue)
 {
-    g_mutex_lock(&queue->lock);
+    pthread_mutex_lock(&queue->lock);
     TableGroup group = dependencies_group_at(queue->tables, queue->next);
     queue->next += group.count;
     while (!queue->fault && awaits_parent(group))
-        g_cond_wait(&queue->changed, &queue->lock);
+        pthread_cond_wait(&queue->changed, &queue->lock);
     if (queue->fault)
         group.count = 0;
-    g_mutex_unlock(&queue->lock);
+    pthread_mutex_unlock(&queue->lock);
     return group;
 }
 
 /* Takes `fault`, which may be NULL. */
 static void announce(JobQueue *queue, TableGroup written, Fault *fault)
 {
-    g_mutex_lock(&queue->lock);
+    pthread_mutex_lock(&queue->lock);
     for (guint i = 0; i < written.count; i++)
         written.tables[i]->is_written = true;
     if (fault)
         fault_pass(queue->fault ? NULL : &queue->fault, fault);
-    g_cond_broadcast(&queue->changed);
-    g_mutex_unlock(&queue->lock);
+    pthread_cond_broadcast(&queue->changed);
+    pthread_mutex_unlock(&queue->lock);
 }
 
 bool copy_build_indexes(DatabaseCopy *copy, TableGroup group, Fault **fault)
@@ -132,13 +134,13 @@ bool jobs_write_tables(DatabaseCopy *copy, Fault **fault)
     guint count = (guint)MIN(copy->settings->jobs, copy->tables->len);
     JobQueue queue = { copy->tables };
 
-    g_mutex_init(&queue.lock);
-    g_cond_init(&queue.changed);
+    pthread_mutex_init(&queue.lock, NULL);
+    pthread_cond_init(&queue.changed, NULL);
     if (count > 1 && engine && !engine->dialect->has_one_writer)
         run_jobs(copy, &queue, count);
     else
         work(copy, &queue);
-    g_cond_clear(&queue.changed);
-    g_mutex_clear(&queue.lock);
+    pthread_cond_destroy(&queue.changed);
+    pthread_mutex_destroy(&queue.lock);
     return !queue.fault || fault_pass(fault, queue.fault);
 }

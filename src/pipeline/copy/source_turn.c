@@ -1,9 +1,11 @@
 #include "src/pipeline/copy/source_turn.h"
 
-#define PING_INTERVAL (200 * G_TIME_SPAN_MILLISECOND)
+#include <pthread.h>
+
+#define POLL_INTERVAL (5 * G_TIME_SPAN_MILLISECOND)
 
 struct SourceTurn {
-    GAsyncQueue *free; /* holds the turn itself while no job has it */
+    pthread_mutex_t lock;
     _Atomic int waiting;
 };
 
@@ -11,14 +13,13 @@ SourceTurn *source_turn_new(void)
 {
     SourceTurn *turn = g_new0(SourceTurn, 1);
 
-    turn->free = g_async_queue_new();
-    source_turn_release(turn);
+    pthread_mutex_init(&turn->lock, NULL);
     return turn;
 }
 
 void source_turn_free(SourceTurn *turn)
 {
-    g_async_queue_unref(turn->free);
+    pthread_mutex_destroy(&turn->lock);
     g_free(turn);
 }
 
@@ -27,7 +28,7 @@ void source_turn_take(SourceTurn *turn, Endpoint *target)
     if (!turn)
         return;
     turn->waiting++;
-    while (!g_async_queue_timeout_pop(turn->free, PING_INTERVAL))
+    for (; pthread_mutex_trylock(&turn->lock) != 0; g_usleep(POLL_INTERVAL))
         endpoint_keep_alive(target);
     turn->waiting--;
 }
@@ -35,7 +36,7 @@ void source_turn_take(SourceTurn *turn, Endpoint *target)
 void source_turn_release(SourceTurn *turn)
 {
     if (turn)
-        g_async_queue_push(turn->free, turn);
+        pthread_mutex_unlock(&turn->lock);
 }
 
 bool source_turn_is_awaited(const SourceTurn *turn)
@@ -45,7 +46,7 @@ bool source_turn_is_awaited(const SourceTurn *turn)
 
 void source_turn_keep_alive(SourceTurn *turn, Endpoint *source)
 {
-    if (!g_async_queue_try_pop(turn->free))
+    if (pthread_mutex_trylock(&turn->lock) != 0)
         return;
     endpoint_keep_alive(source);
     source_turn_release(turn);
