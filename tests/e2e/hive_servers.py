@@ -157,6 +157,13 @@ def test_tables_are_listed_created_and_described(hive):
     assert hive.daemon.write(f"{hive.server}_absent", "t", {"id": 1}).code == "unknown_database"
 
 
+def test_a_new_column_takes_values_in_an_old_partition(hive):
+    hive.sql("create table grown (id int) partitioned by (p string) stored as textfile")
+    hive.write("grown", {"id": 1, "p": "old"}).ok()
+    hive.write("grown", {"id": 2, "p": "old", "extra": "kept"}, add_columns=True).ok()
+    assert hive.rows("select extra from grown where id = 2") == [{"extra": "kept"}]
+
+
 def test_what_hive_cannot_promise_is_refused(hive):
     hive.sql("create table promises (id int) stored as orc; create table other (id int)")
     upsert = hive.write("promises", {"id": 1}, statement_type="upsert", keys="id")

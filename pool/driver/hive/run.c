@@ -1,5 +1,6 @@
 #include "pool/driver/hive/run.h"
 
+#include "pool/driver/hive/catalog.h"
 #include "pool/driver/hive/statement.h"
 #include "pool/driver/hive/types.h"
 #include "pool/driver/sql_lexer.h"
@@ -107,6 +108,31 @@ static bool ask_for_json(Hive *hive, char **sql, Fault **fault)
     return columns != NULL;
 }
 
+/* Whether it is what sql_add_column made, and not users' SQL. */
+static bool is_own_add_columns(const Hive *hive, Token verb)
+{
+    return !hive->base.dirty &&
+           g_regex_match_simple("^ALTER TABLE `[^`]+`\\.`[^`]+` ADD COLUMNS \\(`", verb.start,
+                                G_REGEX_RAW, 0);
+}
+
+/*
+ * Without CASCADE, Hive reads a new column as NULL in the partitions that are there, even in rows
+ * that are written later. It refuses the word for a table without partitions.
+ */
+static bool add_columns(Hive *hive, Token verb, Fault **fault)
+{
+    Token first = token_next(token_next(verb));
+    g_autofree char *schema = token_unquote(first);
+    g_autofree char *name = token_unquote(token_next(token_next(first)));
+    g_autoptr(Table) table = hive_describe(&hive->base, &(TableName){ NULL, schema, name }, fault);
+    if (!table)
+        return false;
+
+    g_autofree char *sql = g_strconcat(verb.start, table->native_id ? " CASCADE" : "", NULL);
+    return hive_execute(hive, sql, NULL, NULL, fault);
+}
+
 bool hive_run(Connection *connection, Call *call, Fault **fault)
 {
     Hive *hive = hive_of(connection);
@@ -123,6 +149,8 @@ bool hive_run(Connection *connection, Call *call, Fault **fault)
     bool may_nest = reads && hive->is_spark && !token_is(verb, "show describe desc explain");
     if (!sql || (may_nest && call->sink && !ask_for_json(hive, &sql, fault)))
         return false;
+    if (!hive->is_spark && is_own_add_columns(hive, verb))
+        return add_columns(hive, verb, fault);
     hive->session_has_changed |= connection->dirty && !reads && !token_is(verb, "insert");
     return hive_execute(hive, sql, call->sink, &call->count, fault);
 }
