@@ -50,8 +50,8 @@ def test_a_small_analysed_table_is_not_scanned_as_it_grows(db, observer, kinds, 
                 "ref": max(n - 1, 0), "filler": "." * 100}
                for n, kind in zip(range(6000), cycle(kinds.split()))]
     assert write_and_leave(db, records, type_field="op", **options)["written"] == len(records)
-    # Only the first thousand records scan, at most twice each.
-    assert db.value("select seq_tup_read from pg_stat_user_tables") < 1100 * 1000
+    # Only the first thousand records scan: for the update, for the key and in the trigger.
+    assert db.value("select seq_tup_read from pg_stat_user_tables") < 1600 * 1000
 
 
 @postgres
