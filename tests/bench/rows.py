@@ -68,7 +68,8 @@ def new_upserts() -> Row:
     return Row("upsert-postgres", "1M upserts of new rows, PostgreSQL",
                penstock(lambda s: ours.put(s, "postgres", s.inserts(MILLION),
                                            "--statement-type=upsert")),
-               [Contender("\\copy", lambda s: peers.loader(s, "postgres", s.inserts(MILLION)), 0.8)],
+               [Contender("\\copy", lambda s: peers.loader(s, "postgres", s.inserts(MILLION)),
+                          0.8)],
                True)
 
 

@@ -171,7 +171,7 @@ START_TEST(sources_share_a_transaction)
     start_request(&first, DIGITS("12"));
     start_request(&second, DIGITS("3"));
     ck_assert(group_write_accepts(&first));
-    group_write_run(db, cache, (WriteRequest *[]){ &first, &second }, 2);
+    group_write_run(db, cache, (WriteRequest *[]){ &first, &second }, &(size_t){ 2 });
 
     assert_digits("t", "123");
     ck_assert_int_eq(second.result.counts.written, 1);
