@@ -188,7 +188,11 @@ bool odbc_describe_query(Odbc *odbc, const Statement *statement, RowSink *sink, 
         return false;
     if (!start_watch(odbc, prepared, fault))
         return false;
-    return end_watch(odbc, prepared, odbc_read_columns(odbc, prepared->handle, sink, fault));
+    bool is_described = odbc_read_columns(odbc, prepared->handle, sink, fault);
+    /* psqlODBC leaks the description of a statement that is freed without being closed. */
+    if (is_described)
+        SQLFreeStmt(prepared->handle, SQL_CLOSE);
+    return end_watch(odbc, prepared, is_described);
 }
 
 static bool suits_array(const Call *call)
