@@ -14,7 +14,7 @@ typedef struct {
     const IniSection *defaults;
     const char *digest;              /* of the text that its PoolConfigs depend on */
     const char *sample_server;       /* of the name that it was checked with */
-    bool needs_queue; /* for its default delivery */
+    bool needs_queue;                /* for its default delivery */
     const char *script;              /* its default, if all its names have the same one */
     const char *pattern_definitions; /* what its `patterns` held, or NULL */
     bool is_shared;       /* its account also serves a name that one of its writers may not use */

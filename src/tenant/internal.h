@@ -10,7 +10,7 @@ typedef struct {
     SpoolSpace spool;
     Budget *budget;
     Registry *registry;
-    GQueue schema_lru; /* tenants that have a SchemaCache, least recently used first */
+    GQueue schema_lru;   /* tenants that have a SchemaCache, least recently used first */
     guint schema_weight; /* of all those */
     bool draining;
 

@@ -40,7 +40,7 @@ typedef struct {
     SpoolSpace *spool_space;
 
     const QueuePosition *queue_position; /* moved by the last commit; needs a key; or NULL */
-    bool has_run_pre_sql; /* these are the rejects of a request that has */
+    bool has_run_pre_sql;                /* these are the rejects of a request that has */
     bool needs_known_key; /* it may have been written, and its key may since have expired */
     /* When the tenant's oldest queued request came, or 0. No key that was valid then is pruned. */
     int64_t queued_since;

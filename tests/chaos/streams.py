@@ -70,7 +70,8 @@ class Expected:
         same = {table: {key: code for key, code in database.rows(f"select id, code from {table}")}
                 == rows for table, rows in self.codes.items()}
         same["child"] = {key for key, in database.rows("select id from child")} == self.children
-        same["audit"] = Counter(key for key, in database.rows("select id from audit")) == self.updates
+        audited = Counter(key for key, in database.rows("select id from audit"))
+        same["audit"] = audited == self.updates
         return [table for table in same if not same[table]]
 
 

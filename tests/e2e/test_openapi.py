@@ -94,7 +94,8 @@ def test_real_replies_fit_it(api, db, start_daemon, start_proxy):
     db.execute("create type mood as enum ('ok'); create table t (id int primary key, "
                "v varchar(9) unique, d numeric(9, 2), m mood[], at timestamptz)")
     proxy = start_proxy(db)
-    daemon = start_daemon(f"[server]\nqueue_dir = queue\ndefault_database = acme\n[pool acme]\nurl = {proxy.url(db)}")
+    daemon = start_daemon("[server]\nqueue_dir = queue\ndefault_database = acme\n"
+                          f"[pool acme]\nurl = {proxy.url(db)}")
     unseen = operations(api)
 
     write(200, "id,x\n1,\nbad,\n1,\n", format="csv", max_errors=2, returning="id",

@@ -1,9 +1,9 @@
 /* Sources other than a body. The writer needs no more of one than its table. */
 #include "pool/driver/catalog.h"
 #include "pool/driver/connection.h"
-#include "src/record/json_records.h"
 #include "src/pipeline/kafka/message_source.h"
 #include "src/record/chunk.h"
+#include "src/record/json_records.h"
 #include "src/write/exec/write.h"
 #include "src/write/write_request.h"
 #include "tests/unit/unit.h"

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "src/record/json_records.h"
 #include "src/record/compression/decompressor.h"
 #include "src/record/compression/plain_source.h"
+#include "src/record/json_records.h"
 
 enum {
     HEAD_SIZE = 64 * 1024,
