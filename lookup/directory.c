@@ -1,5 +1,7 @@
 #include "lookup/directory.h"
 
+#include <stdatomic.h>
+
 #include "src/core/arena.h"
 #include "src/core/option.h"
 
@@ -17,6 +19,7 @@ enum {
 };
 
 struct Directory {
+    atomic_uint references; /* not GLib's, whose ordering ThreadSanitizer cannot see */
     char *pattern;
     GStrv columns;
     Arena *arena; /* holds the rows, so that freeing them takes no time */
@@ -35,7 +38,8 @@ struct Directory {
 
 Directory *directory_new(const char *pattern, const char *const *columns)
 {
-    Directory *directory = g_atomic_rc_box_new0(Directory);
+    Directory *directory = g_new0(Directory, 1);
+    directory->references = 1;
 
     directory->pattern = g_strdup(pattern);
     directory->columns = g_strdupv((char **)columns);
@@ -49,13 +53,12 @@ Directory *directory_new(const char *pattern, const char *const *columns)
 
 Directory *directory_ref(Directory *directory)
 {
-    return g_atomic_rc_box_acquire(directory);
+    directory->references++;
+    return directory;
 }
 
-static void directory_clear(void *data)
+static void directory_free(Directory *directory)
 {
-    Directory *directory = data;
-
     g_string_free(directory->packed, true);
     g_free(directory->places);
     g_free(directory->first_problem);
@@ -64,12 +67,13 @@ static void directory_clear(void *data)
     arena_free(directory->arena);
     g_strfreev(directory->columns);
     g_free(directory->pattern);
+    g_free(directory);
 }
 
 void directory_unref(Directory *directory)
 {
-    if (directory)
-        g_atomic_rc_box_release_full(directory, directory_clear);
+    if (directory && --directory->references == 0)
+        directory_free(directory);
 }
 
 static bool find_column(const char *const *names, const char *wanted, int *place, Fault **fault)

@@ -1,11 +1,12 @@
 #include "src/config/directory_source.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 struct DirectorySource {
     DirectorySettings settings;
     GStringChunk *strings;
-    GMutex lock;
+    pthread_mutex_t lock;
     Directory *list; /* or NULL */
     atomic_bool is_overdue;
 };
@@ -20,14 +21,14 @@ DirectorySource *directory_source_new(const DirectorySettings *settings)
     source->settings.pool = g_string_chunk_insert(source->strings, settings->pool);
     source->settings.query = g_string_chunk_insert(source->strings, settings->query);
     source->settings.columns = g_strdupv(settings->columns);
-    g_mutex_init(&source->lock);
+    pthread_mutex_init(&source->lock, NULL);
     return source;
 }
 
 void directory_source_free(DirectorySource *source)
 {
     directory_unref(source->list);
-    g_mutex_clear(&source->lock);
+    pthread_mutex_destroy(&source->lock);
     g_strfreev(source->settings.columns);
     g_string_chunk_free(source->strings);
     g_free(source);
@@ -50,9 +51,9 @@ bool directory_sources_agree(const DirectorySource *a, const DirectorySource *b)
 
 Directory *directory_source_list(DirectorySource *source, Fault **fault)
 {
-    g_mutex_lock(&source->lock);
+    pthread_mutex_lock(&source->lock);
     Directory *list = source->list ? directory_ref(source->list) : NULL;
-    g_mutex_unlock(&source->lock);
+    pthread_mutex_unlock(&source->lock);
 
     if (!list) {
         fault_set(fault, FAULT_UNAVAILABLE, "the directory of \"%s\" has not been read yet",
@@ -64,10 +65,10 @@ Directory *directory_source_list(DirectorySource *source, Fault **fault)
 
 void directory_source_set_list(DirectorySource *source, Directory *list)
 {
-    g_mutex_lock(&source->lock);
+    pthread_mutex_lock(&source->lock);
     Directory *before = source->list;
     source->list = directory_ref(list);
-    g_mutex_unlock(&source->lock);
+    pthread_mutex_unlock(&source->lock);
     directory_unref(before);
 }
 

@@ -36,7 +36,6 @@ def test_objects_fill_columns_at_any_depth(db, write):
                          (3, "Cy", None, None, None)]
 
 
-@portable
 def test_an_object_with_a_column_stays_whole(db, write, flavour):
     db.execute(f"create table t (id int, who {flavour.json}, who_name varchar(9), n varchar(9))")
     write("t", {"id": 1, "who": {"name": "Ada"}}).ok()
@@ -64,7 +63,6 @@ def test_no_nested_value_is_lost(db, write):
     assert table(db, "t", "id, user_id, x") == [(1, 1, None), (2, 1, None), (6, None, 1)]
 
 
-@portable
 def test_the_rest_keeps_its_nesting(db, write, flavour):
     db.execute(f"create table t (id int, user_id int, user_home_city varchar(9), x int,"
                f" rest {flavour.json})")
@@ -112,7 +110,6 @@ def test_a_mapped_path_that_no_record_has_gets_a_warning(db, write):
     assert table(db) == [(1, 7, None), (2, 7, 1)]
 
 
-@portable
 def test_paths_steer_the_write(db, write, flavour):
     db.execute(f"create table a (row_id int primary key, row_v int, meta_at int);"
                f" create table b (row_id int primary key, meta_at int, meta {flavour.json},"
@@ -207,7 +204,6 @@ def test_an_envelope_may_be_larger_than_a_record(db, start_daemon):
                          for group in groups for row in group["rows"]]
 
 
-@portable
 def test_set_and_record_column(db, write, flavour):
     db.execute(f"create table t (id int, url varchar(20), db varchar(60), f varchar(9), n int,"
                f" at varchar(40), raw {flavour.json})")
@@ -231,7 +227,6 @@ def test_set_and_record_column(db, write, flavour):
     assert table(db, "t", "id, n, f")[2] == (3, 2, "@a")
 
 
-@portable
 def test_new_tables_get_flattened_columns(db, daemon, write):
     records = [
         {"id": 1, "user": {"id": 7, "home": {"city": "Oslo"}, "tags": ["a"]}, "user_id": 8,
@@ -263,7 +258,6 @@ def test_each_new_table_is_flattened_by_its_own_records(db, daemon, write):
     assert table(db, "a") == [(1, 1, "me")]
 
 
-@portable
 def test_now_is_cut_to_what_its_column_keeps(db, write, flavour):
     kind = flavour.timestamp.removesuffix("(6)")
     db.execute(f"create table t (id int, coarse {kind}(0), fine varchar(40))")
