@@ -201,7 +201,12 @@ def test_an_interrupted_command_leaves_nothing(db, cleanup, tables, tmp_path):
 def test_failing_creators_do_not_fail_the_others(db, write):
     def client(n):
         records = [{"id": n}] * (1 + n % 2)
-        return write("t", records, create_table=True, keys="id")["outcome"]
+        # Through ODBC, MariaDB cannot describe a table while a failed creator is dropping it.
+        for _ in range(5 if db.engine == "odbc_mariadb" else 1):
+            outcome = write("t", records, create_table=True, keys="id")["outcome"]
+            if outcome != "retry":
+                break
+        return outcome
 
     with ThreadPoolExecutor(6) as threads:
         assert list(threads.map(client, (1, 3, 5, 0, 2, 4))) == ["failure"] * 3 + ["success"] * 3
