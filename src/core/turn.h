@@ -9,6 +9,9 @@ typedef struct Turn Turn;
 /* Joins the end of that queue. */
 Turn *turn_request(const char *name);
 
+/* The same, for a turn that comes as soon as all those ahead of it are shared too. */
+Turn *turn_request_shared(const char *name);
+
 /* Whether the turn has come, after waiting at most `timeout` for it. */
 bool turn_wait(Turn *turn, GTimeSpan timeout);
 

@@ -3,7 +3,9 @@
 #include "src/core/turn.h"
 
 enum {
-    TABLE_SLOTS = 4096
+    TABLE_SLOTS = 4096,
+    /* Not one, since having the table alone means waiting for writers of unrelated rows too. */
+    DEADLOCKS_BEFORE_GOING_ALONE = 2,
 };
 
 static const GTimeSpan BRIEF_WAIT = 50 * G_TIME_SPAN_MILLISECOND;
@@ -28,7 +30,10 @@ struct Contention {
     bool may_wait_briefly;
     _Atomic gint64 *contended_until;
     LockWaitState state;
-    Turn *turn; /* NULL unless it has lost */
+    int deadlocks;     /* since its last commit */
+    Turn *losers_turn; /* NULL unless it has lost */
+    Turn *table_turn;
+    bool is_out_of_turn; /* it began while another had the table alone, or waited to */
 };
 
 /* Requests whose records name their own tables count as being to one table. */
@@ -56,15 +61,21 @@ Contention *contention_new(Connection *connection, const SchemaCache *cache,
     return contention;
 }
 
+static void end_turns(Contention *contention)
+{
+    g_clear_pointer(&contention->table_turn, turn_end);
+    g_clear_pointer(&contention->losers_turn, turn_end);
+}
+
 void contention_free(Contention *contention)
 {
-    g_clear_pointer(&contention->turn, turn_end);
+    end_turns(contention);
     g_free(contention);
 }
 
 static bool is_contended(const Contention *contention)
 {
-    return g_get_monotonic_time() < *contention->contended_until;
+    return contention->is_out_of_turn || g_get_monotonic_time() < *contention->contended_until;
 }
 
 bool contention_allows_reordering(const Contention *contention)
@@ -103,7 +114,8 @@ bool contention_before_send(Contention *contention, bool reorders, bool holds_se
 
 void contention_after_commit(Contention *contention)
 {
-    g_clear_pointer(&contention->turn, turn_end);
+    end_turns(contention);
+    contention->deadlocks = 0;
     if (contention->state == HAS_LOST)
         contention->state = WAITS_FULLY;
 }
@@ -119,15 +131,37 @@ static bool is_given_up(const Contention *contention)
     return contention->request->cancelled || contention->connection->interrupted;
 }
 
-/* Goes ahead after `patience`. That is safe, since the queue only makes deadlocks rarer. */
-static void wait_in_queue(const Contention *contention, GTimeSpan patience)
+/* Goes ahead after `patience`. That is safe, since turns only prevent deadlocks. */
+static void wait_in_queue(const Contention *contention, Turn *turn, GTimeSpan patience)
 {
     gint64 end = patience == NO_LIMIT ? G_MAXINT64 : g_get_monotonic_time() + patience;
 
     for (GTimeSpan left; (left = end - g_get_monotonic_time()) > 0 && !is_given_up(contention);) {
-        if (turn_wait(contention->turn, MIN(left, CANCELLATION_POLL)))
+        if (turn_wait(turn, MIN(left, CANCELLATION_POLL)))
             return;
     }
+}
+
+static char *queue_name(const Contention *contention, const char *kind)
+{
+    return g_strdup_printf("%s %p %s", kind, (const void *)contention->cache,
+                           table_of(contention->request));
+}
+
+void contention_before_begin(Contention *contention)
+{
+    if (!contention || contention->table_turn || contention->connection->dialect->has_one_writer)
+        return;
+    g_autofree char *queue = queue_name(contention, "table");
+    bool goes_alone = contention->deadlocks >= DEADLOCKS_BEFORE_GOING_ALONE;
+    Turn *turn = goes_alone ? turn_request(queue) : turn_request_shared(queue);
+
+    contention->table_turn = turn;
+    contention->is_out_of_turn = !turn_wait(turn, 0);
+    /* One that can give way need not be held up, since it may want quite different rows. */
+    bool can_give_way = contention->may_wait_briefly && contention->state != HAS_LOST;
+    if (contention->is_out_of_turn && !can_give_way)
+        wait_in_queue(contention, turn, contention->request->options.lock_timeout);
 }
 
 bool contention_await_turn(Contention *contention, const Fault *failure)
@@ -137,11 +171,17 @@ bool contention_await_turn(Contention *contention, const Fault *failure)
 
     *contention->contended_until = g_get_monotonic_time() + CONTENDED_FOR;
     contention->state = HAS_LOST;
-    if (!contention->turn) {
-        g_autofree char *queue =
-            g_strdup_printf("%p %s", (const void *)contention->cache, table_of(request));
-        contention->turn = turn_request(queue);
+    if (failure->code == FAULT_DEADLOCK) {
+        contention->deadlocks++;
+        g_debug("a write runs again after a deadlock");
     }
-    wait_in_queue(contention, shorter(request->options.lock_timeout, patience));
+    /* The loser ahead may be waiting to have the table alone. */
+    g_clear_pointer(&contention->table_turn, turn_end);
+    if (!contention->losers_turn) {
+        g_autofree char *queue = queue_name(contention, "losers");
+        contention->losers_turn = turn_request(queue);
+    }
+    wait_in_queue(contention, contention->losers_turn,
+                  shorter(request->options.lock_timeout, patience));
     return limit_lock_waits(contention, NO_LIMIT, NULL);
 }

@@ -53,6 +53,8 @@ bool transaction_open(Job *job, Fault **fault)
     if (job->attempt.in_transaction || job->scope == SCOPE_NONE)
         return true;
 
+    if (job->scope == SCOPE_OWN)
+        contention_before_begin(job->contention);
     job->attempt.in_transaction = true;
     bool begun = job->scope == SCOPE_CLIENT
                      ? request_savepoint(job, SAVEPOINT_SET, NULL, fault)

@@ -16,6 +16,9 @@ pytestmark = each_flavour
 # With this in each of 150 records, a body is too large to share a transaction.
 FILLER = "." * 250
 
+TALKATIVE = "[server]\nlog_level = debug"
+RERUN = "runs again after a deadlock"
+
 DEADLOCKS = {
     "postgres": lambda db: db.server.log.count("deadlock detected"),
     "mariadb": lambda db: int(db.value(
@@ -42,25 +45,58 @@ def at_once(count, client):
 
 
 @pytest.mark.parametrize("triggers", [False, True])
-def test_upserts_of_the_same_keys_in_different_orders(db, write, flavour, triggers):
+def test_upserts_of_the_same_keys_in_different_orders(db, start_daemon, flavour, triggers):
+    daemon = start_daemon(TALKATIVE, pools={"acme": db.url})
     db.execute("create table t (id int primary key, a int, filler varchar(250))")
     if flavour.name == "postgres":
         db.execute(f"alter database {db.name} set deadlock_timeout = '100ms'")
     if triggers:
         db.execute(flavour.refusing_trigger("picky", "before update", "t", "new.a < 0"))
-    before = DEADLOCKS[flavour.name](db)
 
     def client(number):
         chance = random.Random(number)
         for _ in range(3):
             records = [{"id": key, "a": number, "filler": FILLER}
                        for key in chance.sample(range(150), 150)]
-            assert counts(write("t", records, statement_type="upsert")) == (150, 0, 0)
+            assert counts(daemon.write("acme", "t", records, statement_type="upsert")) == (150, 0, 0)
 
     at_once(6, client)
     assert db.rows("select count(*), count(distinct a) from t") == [(150, 1)]
-    # Each of the 18 requests is a victim at most once or twice, and not ten times.
-    assert DEADLOCKS[flavour.name](db) - before <= 36
+    # Each of the 18 requests has the table alone once it has lost twice. MariaDB's own count is
+    # higher, since the statements that were sent behind a victim's still run, and can lose again.
+    assert daemon.log.count(RERUN) <= 2 * 18
+
+
+@on("postgres")
+def test_a_second_deadlock_makes_a_request_wait_for_the_tables_other_writers(db, start_daemon,
+                                                                             flavour):
+    """Row 2 is a victim until row 1 is committed, and a rival holds up the writer of row 1."""
+    daemon = start_daemon(TALKATIVE, pools={"acme": db.url})
+    db.execute("create table t (id int primary key)", """
+        create function lose() returns trigger language plpgsql as $$ begin
+            if new.id = 2 and not exists (select from t where id = 1) then
+                raise deadlock_detected;
+            end if;
+            return new;
+        end $$""", "create trigger lose before insert on t for each row execute function lose()")
+
+    def send(key):
+        return daemon.write("acme", "t", [{"id": key}], post_sql=None if key > 2 else "select 1")
+
+    with ThreadPoolExecutor() as threads, closing(db.connect()) as rival:
+        cursor = rival.cursor()
+        cursor.execute("begin")
+        cursor.execute("insert into t values (1)")
+        first = threads.submit(send, 1)
+        wait_until(lambda: waiters(db, flavour), "the first request to wait")
+        victim = threads.submit(send, 2)
+        wait_until(lambda: daemon.log.count(RERUN) >= 2, "two deadlocks")
+        for unrelated in range(3, 23):
+            send(unrelated).ok()
+        cursor.execute("rollback")
+        first.result().ok()
+        victim.result().ok()
+    assert (daemon.log.count(RERUN), ids(db)) == (2, list(range(1, 23)))
 
 
 # Through ODBC, MariaDB gets a plain INSERT, whose shared lock on a duplicate deadlocks by itself.
