@@ -137,6 +137,21 @@ void mysql_set_subkind(Type *type, const char *name)
     }
 }
 
+Equality mysql_text_equality(const char *name, const char *collation)
+{
+    static const char EXACT[] = "^utf8.*_(nopad|0900)_bin$";
+    /* A language's own collation may take two letters, such as I and J, for one. */
+    static const char FOLDING[] =
+        "^(utf8(mb[34])?|latin1|ascii)_((general|unicode|unicode_520|0900|uca1400)"
+        "(_nopad)?(_a[is])?_c[is]|(nopad_|0900_)?bin)$|^latin1_swedish_ci$";
+    bool is_padded = g_str_has_prefix(name, "char");
+
+    if (!is_padded && g_regex_match_simple(EXACT, collation, G_REGEX_RAW, 0))
+        return EQUALITY_BYTES;
+    return g_regex_match_simple(FOLDING, collation, G_REGEX_RAW, 0) ? EQUALITY_FOLDED
+                                                                    : EQUALITY_UNKNOWN;
+}
+
 GStrv mysql_parse_labels(const char *column_type)
 {
     GPtrArray *labels = g_ptr_array_new_null_terminated(1, NULL, true);

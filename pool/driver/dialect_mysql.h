@@ -39,5 +39,8 @@ bool mysql_normalize_key(const Type *type, Cell *cell, Arena *arena, Fault **fau
 /* Adds what the type holds beyond its kind. `name` is as the catalog has it, such as "year(4)". */
 void mysql_set_subkind(Type *type, const char *name);
 
+/* For a column of text. `name` is as above. */
+Equality mysql_text_equality(const char *name, const char *collation);
+
 /* From a type such as enum('a','it''s'). */
 GStrv mysql_parse_labels(const char *column_type);

@@ -83,7 +83,6 @@ typedef enum {
     EQUALITY_UNKNOWN,
     EQUALITY_BYTES,  /* equal values have equal cells */
     EQUALITY_FOLDED, /* printable ASCII can be equal only apart from case and trailing spaces */
-    EQUALITY_LOOSE,  /* by a collation that may also pass over punctuation and leading zeros */
 } Equality;
 
 typedef struct {

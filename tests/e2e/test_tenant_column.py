@@ -160,7 +160,7 @@ def test_a_collation_that_ignores_case_does_not_join_tenants(db, serve):
     assert db.count("t") == 1 and db.value("select tenant from made") == "Xa"
 
 
-@pytest.mark.engines("postgres")
+@pytest.mark.engines("postgres", "odbc_postgres")
 def test_a_collation_that_ignores_punctuation_is_refused(db, fleet):
     db.execute("create collation loose (provider = icu, locale = 'und-u-ka-shifted', "
                "deterministic = false)")
@@ -168,6 +168,47 @@ def test_a_collation_that_ignores_punctuation_is_refused(db, fleet):
     db.execute("insert into t values ('ab', 1, 'secret')")
     reply = fleet.write("t_a-b", "t", {"id": 1}, statement_type="delete", returning="*")
     assert (reply.code, db.count("t")) == ("forbidden", 1)
+
+
+@pytest.mark.engines("postgres", "odbc_postgres")
+def test_an_index_that_ignores_punctuation_leads_to_no_other_row(db, fleet):
+    db.execute("create collation loose (provider = icu, locale = 'und-u-ka-shifted', "
+               "deterministic = false)")
+    create(db, "", tenant="text")
+    db.execute("create unique index on t (tenant collate loose, id)",
+               "insert into t values ('ab', 1, 'secret')")
+    reply = fleet.write("t_a-b", "t", records(40, "x"), statement_type="upsert", keys="id")
+    assert (reply.code, db.rows("select * from t")) == ("constraint", [("ab", 1, "secret")])
+
+
+@pytest.mark.engines("mariadb", "odbc_mariadb")
+@pytest.mark.parametrize("collation, owner, other", [
+    ("utf8mb4_roman_ci", "ian", "jan"), ("utf8mb4_lithuanian_ci", "ida", "yda")])
+def test_a_collation_of_a_language_is_refused(db, fleet, collation, owner, other):
+    create(db, tenant=f"varchar(20) collate {collation}")
+    db.execute(f"insert into t values ('{owner}', 1, 'secret')")
+    assert rows(db, other) == [(1, "secret")]
+    reply = fleet.write(f"t_{other}", "t", {"id": 1}, statement_type="delete")
+    assert (reply.code, db.count("t")) == ("forbidden", 1)
+
+
+@pytest.mark.engines("mariadb")
+def test_no_collation_that_is_accepted_joins_two_values(db, fleet):
+    db.execute("create table letters (c varbinary(1))",
+               "insert into letters select char(seq) from seq_33_to_126"
+               " where seq not between 65 and 90 union select ''",
+               "create table words as select distinct concat(a.c, b.c) as w"
+               " from letters a, letters b")
+    accepted = set()
+    for charset, name in db.rows(
+            "select character_set_name, collation_name from information_schema.collations"
+            " where character_set_name in ('utf8mb4', 'latin1', 'ascii')"):
+        db.execute(f"create table {name} (tenant varchar(9) collate {name}, id int)")
+        if fleet.write("t_a", name, {"id": 1}).code != "forbidden":
+            accepted.add(name)
+            assert db.value(f"select count(distinct convert(w using {charset}) collate {name})"
+                            " from words") == db.count("words"), name
+    assert accepted >= {"utf8mb4_general_ci", "utf8mb4_unicode_ci", "latin1_swedish_ci"}
 
 
 @pytest.mark.engines("sqlite", "odbc_sqlite")

@@ -99,15 +99,7 @@ static Equality equality_of(const Type *type, const DeclaredType *declared)
     case TYPE_BINARY:
         return g_str_has_suffix(declared->data_type, "binary") ? EQUALITY_BYTES : EQUALITY_UNKNOWN;
     case TYPE_TEXT:
-        if (type->native != MYSQL_TYPE_STRING &&
-            matches("^utf8.*_(nopad|0900)_bin$", declared->collation))
-            return EQUALITY_BYTES;
-        /* A language's own collation may take two letters, such as I and J, for one. */
-        return matches("^(utf8(mb[34])?|latin1|ascii)_((general|unicode|unicode_520|0900|uca1400)"
-                       "(_nopad)?(_a[is])?_c[is]|(nopad_|0900_)?bin)$|^latin1_swedish_ci$",
-                       declared->collation)
-                   ? EQUALITY_FOLDED
-                   : EQUALITY_UNKNOWN;
+        return mysql_text_equality(declared->column_type, declared->collation);
     default:
         return EQUALITY_UNKNOWN;
     }

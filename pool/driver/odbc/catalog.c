@@ -1,5 +1,6 @@
 #include "pool/driver/odbc/catalog.h"
 
+#include "pool/driver/dialect_mysql.h"
 #include "pool/driver/odbc/execute.h"
 #include "pool/driver/odbc/types.h"
 #include "pool/driver/table_facts.h"
@@ -49,6 +50,7 @@ enum {
     FACT_CODE_PAGE,
     FACT_NULLABLE,
     FACT_EQUALS, /* on PostgreSQL alone */
+    FACT_COLLATION,
     FACT_COUNT
 };
 
@@ -68,8 +70,21 @@ static char **facts_about(const Rows *facts, const char *column)
     return none;
 }
 
-static Equality equality_of(const Type *type)
+static Equality text_equality(const Profile *profile, char **facts)
 {
+    const char *collation = profile->tells_collation ? facts[FACT_COLLATION] : NULL;
+
+    if (!collation)
+        return EQUALITY_UNKNOWN;
+    if (profile->has_mysql_types)
+        return mysql_text_equality(facts[FACT_TYPE], collation);
+    return g_str_equal(collation, "bytes") ? EQUALITY_BYTES : EQUALITY_FOLDED;
+}
+
+static Equality equality_of(const Profile *profile, const Type *type, char **facts)
+{
+    if (type->kind == TYPE_TEXT)
+        return text_equality(profile, facts);
     bool has_one_spelling = type->kind == TYPE_BOOLEAN || type->kind == TYPE_INTEGER ||
                             type->kind == TYPE_DATE || type->kind == TYPE_UUID;
 
@@ -98,7 +113,7 @@ static void add_column(const Odbc *odbc, Table *table, char **row, const Rows *a
     odbc_make_type(&odbc->profile, &type, &column->type);
     if (odbc->profile.has_postgres_types)
         column->type.equals = g_strdup(facts[FACT_EQUALS]);
-    column->equality = equality_of(&column->type);
+    column->equality = equality_of(&odbc->profile, &column->type, facts);
     column->not_null = catalog_number(row[NULLABLE], SQL_NULLABLE) == SQL_NO_NULLS ||
                        g_strcmp0(facts[FACT_NULLABLE], "NO") == 0;
     column->generated = is_set(facts[FACT_GENERATED]);

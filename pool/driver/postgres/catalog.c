@@ -153,9 +153,7 @@ static Equality equality_of(const Type *type, bool loose_collation)
 {
     switch (type->kind) {
     case TYPE_TEXT:
-        if (loose_collation)
-            return EQUALITY_LOOSE;
-        if (!pg_builtin_name(type->native))
+        if (loose_collation || !pg_builtin_name(type->native))
             return EQUALITY_UNKNOWN;
         return type->native == OID_BPCHAR ? EQUALITY_FOLDED : EQUALITY_BYTES;
     case TYPE_DECIMAL:

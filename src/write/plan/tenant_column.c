@@ -49,9 +49,9 @@ static bool check_column(const Column *column, Fault **fault)
 
     if (column->generated || column->identity)
         return fault_set(fault, FAULT_FORBIDDEN, "the database fills it by itself");
-    if (column->equality == EQUALITY_LOOSE) {
+    if (kind == TYPE_TEXT && column->equality == EQUALITY_UNKNOWN) {
         fault_set(fault, FAULT_FORBIDDEN, "its collation may take different values for equal");
-        return fault_hint(fault, "give the column a deterministic collation");
+        return fault_hint(fault, "make it an integer, or plain text with a binary collation");
     }
     if (kind == TYPE_TEXT || kind == TYPE_INTEGER || kind == TYPE_DECIMAL || kind == TYPE_UUID ||
         kind == TYPE_ENUM)

@@ -67,7 +67,10 @@ const Profile postgres_profile = {
         "SELECT relhasrules OR relrowsecurity OR relhassubclass OR relkind = 'f'"
         "  OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal),"
         " EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND (indisexclusion OR indisunique"
-        "  AND (indpred IS NOT NULL OR indexprs IS NOT NULL OR NOT indimmediate))),"
+        "  AND (indpred IS NOT NULL OR indexprs IS NOT NULL OR NOT indimmediate"
+        "  OR EXISTS (SELECT FROM generate_subscripts(indcollation, 1) s JOIN pg_attribute"
+        "   ON attrelid = indrelid AND attnum = indkey[s]"
+        "   WHERE attcollation <> indcollation[s])))),"
         " EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND condeferrable), false"
         " FROM pg_class c WHERE oid = " POSTGRES_TABLE,
     .column_facts =
@@ -78,10 +81,16 @@ const Profile postgres_profile = {
         " WHEN '_money' THEN '_money ' || " MONEY_SAMPLE_SQL " ELSE"
         " coalesce(base.typname, own.typname) || coalesce(substring(format_type(coalesce(base.oid,"
         "  own.oid), greatest(atttypmod, own.typtypmod)) FROM '[(][0-9,]+[)]'), '()') END, NULL,"
-        " attnotnull, " COLUMN_EQUALS ", atthasdef, attrelid"
+        " attnotnull, " COLUMN_EQUALS ","
+        " CASE WHEN (SELECT row_to_json(c) ->> 'collisdeterministic' = 'false'"
+        "  FROM pg_collation c WHERE c.oid = attcollation) THEN NULL"
+        " WHEN coalesce(base.oid, own.oid) IN ('text'::regtype, 'varchar'::regtype) THEN 'bytes'"
+        " WHEN coalesce(base.oid, own.oid) = 'bpchar'::regtype THEN 'folded' END,"
+        " atthasdef, attrelid"
         " FROM pg_attribute JOIN pg_type own ON own.oid = atttypid"
         " LEFT JOIN pg_type base ON base.oid = own.typbasetype"
         " WHERE attnum > 0 AND attrelid = " POSTGRES_TABLE " ORDER BY attnum",
+    .tells_collation = true,
     .stamp = "WITH c AS (SELECT oid, xmin, ctid FROM pg_class WHERE oid = " POSTGRES_TABLE ")"
              " SELECT concat(oid, xmin, ctid, " MONEY_SAMPLE_SQL ") FROM c"
              " UNION ALL SELECT concat(a.xmin, a.ctid, t.xmin, t.ctid) FROM c"
@@ -178,6 +187,7 @@ static const KnownType mysql_types[] = {
                     " WHEN datetime_precision = 0 THEN CONCAT(data_type, '(0)')" \
                     " ELSE column_type END, NULL, is_nullable, column_default, collation_name" \
                     " FROM information_schema.columns WHERE " MYSQL_TABLE, \
+    .tells_collation = true, \
     .types = mysql_types, \
     .has_mysql_types = true, \
     .ddl = { { [DDL_BOOLEAN] = "BOOLEAN", [DDL_INTEGER] = "INT", [DDL_BIGINT] = "BIGINT", \
@@ -248,8 +258,12 @@ const Profile sqlite_profile = {
                    " sql LIKE '%CONFLICT%REPLACE%'"
                    " FROM sqlite_master AS t WHERE ? IS NULL AND name = ?",
     .column_facts = "SELECT c.name, pk > 0 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.name)"
-                    "  WHERE origin = 'pk'), hidden > 1, c.type, NULL, \"notnull\", dflt_value"
+                    "  WHERE origin = 'pk'), hidden > 1, c.type, NULL, \"notnull\", dflt_value,"
+                    /* No pragma gives a column's collation, but each of SQLite's own will do. */
+                    " CASE WHEN NOT EXISTS (SELECT 1 FROM pragma_collation_list AS l"
+                    "  WHERE upper(l.name) NOT IN ('BINARY', 'NOCASE', 'RTRIM')) THEN 'folded' END"
                     " FROM (SELECT ?, ? AS name) AS t, pragma_table_xinfo(t.name) AS c",
+    .tells_collation = true,
     .change_total = "SELECT total_changes()",
     .has_declared_types = true,
     .parameters = PARAMETERS_LOOSE,

@@ -98,6 +98,11 @@ typedef struct {
      * column has been altered.
      */
     const char *table_facts, *column_facts;
+    /*
+     * The eighth of the column_facts is the Equality of text: bytes, folded or NULL. With
+     * has_mysql_types it is the collation's name.
+     */
+    bool tells_collation;
     const char *changed_since_snapshot; /* likewise: a row if those two are out of date */
     const char *stamp;                  /* likewise: rows that change if the description could */
 

@@ -147,8 +147,11 @@ const Profile sqlserver_profile = {
                     "  + CASE WHEN TYPE_NAME(c.system_type_id) IN ('time', 'datetime2',"
                     "  'datetimeoffset') THEN '(' + CAST(c.scale AS VARCHAR) + ')' ELSE '' END,"
                     " CAST(COLLATIONPROPERTY(c.collation_name, 'CodePage') AS INT),"
-                    " c.max_length, c.precision, c.scale, c.is_nullable, c.default_object_id"
+                    " c.max_length, c.precision, CASE WHEN c.collation_name LIKE '%[_]BIN%'"
+                    "  OR c.collation_name LIKE '%Latin1[_]General%' THEN 'folded' END,"
+                    " c.scale, c.is_nullable, c.default_object_id"
                     " FROM sys.columns AS c JOIN " TABLE_ID " ON c.object_id = t.id",
+    .tells_collation = true,
     .types = types,
     .ddl = { { [DDL_BOOLEAN] = "BIT",
                [DDL_INTEGER] = "INT",
