@@ -237,7 +237,15 @@ static bool key_may_have_expired(const DeliveryStep *step, const QueueEntry *ent
     return keep != NO_LIMIT && g_get_real_time() - entry->accepted_at > keep;
 }
 
-static bool deliver_alone(DeliveryStep *step, Fault **fault)
+/* A repeat writes nothing, so it has not moved the position. Its key will not last as long. */
+static bool pass_repeat(const DeliveryStep *step, Fault **fault)
+{
+    const QueuePosition *position = &step->delivery->position;
+    g_autoptr(Ledger) ledger = open_ledger(step, fault);
+    return ledger && queue_position_move(ledger, position, position->to, fault);
+}
+
+static bool deliver_alone(DeliveryStep *step, bool is_marked, Fault **fault)
 {
     Delivery *delivery = step->delivery;
     const RunEntry *entry = queue_run_entry(step->run, 0);
@@ -250,15 +258,17 @@ static bool deliver_alone(DeliveryStep *step, Fault **fault)
         return settle_unreadable(step, failure, fault);
     delivery->position.to = entry->number;
     write->queue_position = &delivery->position;
-    write->needs_known_key = entry->entry.was_tried && key_may_have_expired(step, &entry->entry);
+    write->needs_known_key =
+        (is_marked || entry->entry.was_tried) && key_may_have_expired(step, &entry->entry);
     write_under_key(step, write);
 
     if (may_pass(&write->result))
         return fault_pass(fault, g_steal_pointer(&write->result.fault));
     if (write->result.fault)
         return settle_refused(step, write, fault);
-    if (!write->result.replayed)
-        delivery->position.at = entry->number;
+    if (write->result.replayed && !pass_repeat(step, fault))
+        return false;
+    delivery->position.at = entry->number;
     return settle_done(step, &write, 1, fault);
 }
 
@@ -337,7 +347,8 @@ static bool deliver_next(DeliveryStep *step, Fault **fault)
     QueuedWrites writes = { (WriteRequest **)merged.requests->pdata, (guint *)merged.kinds->data,
                             merged.requests->len };
     step->delivery->may_have_begun = false;
-    return writes.count > 0 ? deliver_merged(step, &writes, fault) : deliver_alone(step, fault);
+    return writes.count > 0 ? deliver_merged(step, &writes, fault)
+                            : deliver_alone(step, false, fault);
 }
 
 /* An engine without transactions can have no ledger, so waiting would not help. */
@@ -382,7 +393,10 @@ static bool deliver_run(DeliveryStep *step, Fault **fault)
     bool has_marks = false;
     if (delivery->may_have_begun && !find_marks(step, step->run->entries->len, &has_marks, fault))
         return false;
-    return has_marks ? deliver_alone(step, fault) : deliver_next(step, fault);
+    if (!has_marks)
+        return deliver_next(step, fault);
+    bool is_marked = false;
+    return find_marks(step, 1, &is_marked, fault) && deliver_alone(step, is_marked, fault);
 }
 
 DeliveryReport delivery_step(Delivery *delivery, Connection *connection, SchemaCache *cache,

@@ -235,6 +235,63 @@ def test_a_backup_of_the_queue_does_not_repeat_a_retry(db, start, tmp_path):
     assert ids(db) == [0, 1, 2] and backlogs(daemon) == {}
 
 
+def expire_keys(db, daemon, queue_id):
+    """Does what time would, for a pool with a ledger_keep of 1ms."""
+    wait_until(lambda: entry(daemon, queue_id)["age_ms"] > 1)
+    db.execute("delete from penstock_ledger where expires_at < 253402300799999")
+
+
+def state(daemon, queue_id):
+    found = entry(daemon, queue_id)
+    return found["state"], found.get("reply", {}).get("error", {}).get("code")
+
+
+def test_an_old_backup_of_the_queue_neither_loses_nor_repeats_a_failure(db, start, tmp_path):
+    db.execute("create table t (id int, v varchar(40) check (v <> 'bad'))")
+    daemon = start("ledger_keep = 1ms")
+    with held_back(daemon):
+        sent = [send(daemon, {"id": 1}), send(daemon, {"id": 2, "v": "bad"}),
+                send(daemon, {"id": 3}), send(daemon, {"id": 4}),
+                send(daemon, {"id": 5}, "later")]
+        shutil.copytree(daemon.directory / "queue", tmp_path / "backup")
+        daemon.stop()
+        daemon.start()  # so that the retry is of another series
+    db.execute("create table later (id int)")
+    again = retry(daemon, sent[4])
+    if state(daemon, again) == ("failed", "key_expired"):
+        retry(daemon, again)
+    expire_keys(db, daemon, sent[1])
+
+    restore(daemon, tmp_path / "backup")
+    done, in_doubt = ("done", None), ("failed", "key_expired")
+    assert [state(daemon, one) for one in sent] == [done, in_doubt, done, done, in_doubt]
+    assert (ids(db), db.count("later")) == ([1, 3, 4], 1)
+
+
+def test_an_old_backup_of_the_queue_does_not_repeat_the_retry_of_what_it_kept(db, start, tmp_path):
+    daemon = start("ledger_keep = 1ms")
+    sent = send(daemon, {"id": 1})
+    drain(daemon)
+    shutil.copytree(daemon.directory / "queue", tmp_path / "backup")
+    db.execute(LOG)
+    retry(daemon, sent)
+    restore(daemon, tmp_path / "backup")
+    expire_keys(db, daemon, sent)
+    assert state(daemon, retry(daemon, sent)) == ("failed", "key_expired") and ids(db) == [1]
+
+
+def test_an_old_backup_of_the_queue_does_not_write_a_repeat(db, start, tmp_path):
+    db.execute(LOG)
+    daemon = start()
+    daemon.write("acme", "t", {"id": 1}, headers=KEY).ok()
+    with held_back(daemon):
+        send(daemon, {"id": 1}, headers=KEY)
+        shutil.copytree(daemon.directory / "queue", tmp_path / "backup")
+    db.execute("delete from penstock_ledger where kind = 'request'")
+    restore(daemon, tmp_path / "backup")
+    assert ids(db) == [1] and backlogs(daemon) == {}
+
+
 def test_two_daemons_with_copies_of_a_queue_write_it_once(db, start, start_daemon, tmp_path):
     db.execute(LOG)
     first = start()

@@ -55,8 +55,8 @@ static bool replace_held(IdempotencyLock *lock, const LedgerEntry *entry, Fault 
 static bool fail_as_expired(Fault **fault)
 {
     fault_set(fault, FAULT_KEY_EXPIRED,
-              "the request may have been written before it was queued, and it has waited longer "
-              "than the ledger keeps a key");
+              "the request may have been written already, and it has waited longer than the "
+              "ledger keeps a key");
     return fault_hint(fault, "look in the table, and then retry it or drop it");
 }
 

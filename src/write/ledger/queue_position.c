@@ -54,7 +54,6 @@ bool queue_position_mark(Ledger *ledger, const QueuePosition *position, int64_t 
     bool is_there = false;
 
     mark.digest = g_strdup(position->owner);
-    mark.expires_at = ledger_expiry(ledger, 1);
     return ledger_insert(ledger, &mark, 1, &is_there, &failure) || is_there ||
            fault_pass(fault, g_steal_pointer(&failure));
 }

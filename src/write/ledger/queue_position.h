@@ -16,7 +16,8 @@ bool queue_position_claim(Ledger *ledger, QueuePosition *position, bool *was_hel
 
 /*
  * Outside a transaction: marks a request that has failed or has rejects. The position does not show
- * that, and a backup of the queue, in which the request is still pending, has to know.
+ * that, and a backup of the queue, in which the request is still pending, has to know. A backup may
+ * be of any age, so a mark never expires.
  */
 bool queue_position_mark(Ledger *ledger, const QueuePosition *position, int64_t number,
                          Fault **fault);
@@ -25,5 +26,5 @@ bool queue_position_mark(Ledger *ledger, const QueuePosition *position, int64_t 
 bool queue_position_has_marks(Ledger *ledger, const QueuePosition *position, int64_t first,
                               int64_t last, bool *has_marks, Fault **fault);
 
-/* In a transaction: locks the entry, and sets it to `to`. FAULT_FENCED if it is not as claimed. */
+/* Locks the entry, and sets it to `to`. FAULT_FENCED if it is not as claimed. */
 bool queue_position_move(Ledger *ledger, const QueuePosition *position, int64_t to, Fault **fault);
