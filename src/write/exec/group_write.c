@@ -177,42 +177,47 @@ static bool deal_out_returned(const GroupWrite *group, Fault **fault)
     return cursor.at == cursor.end || fail_to_deal_out(fault);
 }
 
-static bool write_and_commit(GroupWrite *group, Fault **fault)
+static bool write_slice(GroupWrite *slice, Planner *planner, Writer *writer, Fault **fault)
+{
+    Job *job = slice->job;
+    batch_clear(slice->batch);
+    if (!plan_all(slice, planner, fault) || !open_ledger(slice, fault) ||
+        !transaction_open(job, fault))
+        return false;
+    if (!writer_write(writer, batch_row(slice->batch, 0), slice->batch->rows->len, fault)) {
+        if (job->attempt.suspect)
+            slice->suspect = request_of_row(slice, job->attempt.suspect);
+        return false;
+    }
+    fill_results(slice);
+    return true;
+}
+
+/*
+ * A group in the caller's transaction may be long. It is sent bit by bit, so that the server works
+ * on one while the next is planned. Any other is planned whole, before its transaction begins.
+ */
+static bool write_and_commit(GroupWrite *group, Planner *planner, Fault **fault)
 {
     Job *job = group->job;
     g_autoptr(Writer) writer = writer_new(job);
-    if (!open_ledger(group, fault) || !transaction_open(job, fault))
-        return false;
-    if (!writer_write(writer, batch_row(group->batch, 0), group->batch->rows->len, fault)) {
-        if (job->attempt.suspect)
-            group->suspect = request_of_row(group, job->attempt.suspect);
-        return false;
+    size_t most = job->scope == SCOPE_CLIENT ? MEMBERS_IN_A_SLICE : group->count;
+    GroupWrite slice = *group;
+
+    for (size_t done = 0; done < group->count; done += slice.count) {
+        slice.requests = group->requests + done;
+        slice.count = MIN(group->count - done, most);
+        if (!write_slice(&slice, planner, writer, fault)) {
+            group->suspect = slice.suspect;
+            return false;
+        }
     }
-    fill_results(group);
     if (job->options->returning && !deal_out_returned(group, fault))
         return false;
     if (job->ledger &&
         !idempotency_lock_finish_group(job->ledger, group->requests, group->count, fault))
         return false;
     return transaction_commit(job, true, fault);
-}
-
-/* A long group is sent bit by bit, so that the server works on one while the next is planned. */
-static bool write_in_slices(const GroupWrite *group, Planner *planner, Fault **fault)
-{
-    g_autoptr(Writer) writer = writer_new(group->job);
-    GroupWrite slice = *group;
-
-    for (size_t done = 0; done < group->count; done += slice.count) {
-        slice.requests = group->requests + done;
-        slice.count = MIN(group->count - done, MEMBERS_IN_A_SLICE);
-        batch_clear(slice.batch);
-        if (!plan_all(&slice, planner, fault) || !transaction_open(group->job, fault) ||
-            !writer_write(writer, batch_row(slice.batch, 0), slice.batch->rows->len, fault))
-            return false;
-        fill_results(&slice);
-    }
-    return transaction_commit(group->job, true, fault);
 }
 
 static GroupWriteResult attempt_group_write(GroupWrite *group, Fault **fault)
@@ -235,10 +240,7 @@ static GroupWriteResult attempt_group_write(GroupWrite *group, Fault **fault)
     if (table->has_triggers || table->has_deferrable_constraints || table->is_view ||
         table->nontransactional)
         return GROUP_WRITE_UNFIT;
-    bool written = job->scope == SCOPE_CLIENT
-                       ? write_in_slices(group, planner, fault)
-                       : plan_all(group, planner, fault) && write_and_commit(group, fault);
-    return written ? GROUP_WRITE_DONE : GROUP_WRITE_FAILED;
+    return write_and_commit(group, planner, fault) ? GROUP_WRITE_DONE : GROUP_WRITE_FAILED;
 }
 
 static GroupWriteResult run_attempt(GroupWrite *group, Connection *connection, SchemaCache *cache)
