@@ -325,9 +325,8 @@ bool odbc_stamp(Connection *connection, const Table *table, uint64_t *stamp, Fau
            (!is_spelt_exactly(odbc, table) || read_stamp(odbc, table, stamp, fault));
 }
 
-Table *odbc_describe(Connection *connection, const TableName *name, Fault **fault)
+static Table *describe_once(Odbc *odbc, const TableName *name, Fault **fault)
 {
-    Odbc *odbc = odbc_of(connection);
     g_autoptr(Table) table = find_table(odbc, name, fault);
     bool may_have_parents;
 
@@ -346,4 +345,34 @@ Table *odbc_describe(Connection *connection, const TableName *name, Fault **faul
     if (may_have_parents && !read_references(odbc, table, fault))
         return NULL;
     return g_steal_pointer(&table);
+}
+
+/* MariaDB's catalog has no snapshot, so a table can be altered or dropped between two queries. */
+static bool met_ddl(const Odbc *odbc, const Fault *failure)
+{
+    return odbc->profile.has_mysql_types &&
+           (failure->code == FAULT_DEADLOCK || g_str_equal(failure->sqlstate, "42S02"));
+}
+
+Table *odbc_describe(Connection *connection, const TableName *name, Fault **fault)
+{
+    enum {
+        MOST_TRIES = 10
+    };
+    Odbc *odbc = odbc_of(connection);
+    OdbcState state = odbc->state;
+
+    for (int tries = 1;; tries++) {
+        g_autoptr(Fault) failure = NULL;
+        Table *table = describe_once(odbc, name, &failure);
+        if (table)
+            return table;
+        if (tries == MOST_TRIES || !met_ddl(odbc, failure)) {
+            fault_pass(fault, g_steal_pointer(&failure));
+            return NULL;
+        }
+        odbc->state = state;
+        if (!wait_for_alter(odbc, name, fault))
+            return NULL;
+    }
 }

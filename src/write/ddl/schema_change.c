@@ -6,12 +6,14 @@
 #include "src/write/ddl/undo.h"
 
 enum {
-    WIDE_TABLE = 150 /* MariaDB has no room in a row for 200 columns of text */
+    WIDE_TABLE = 150, /* MariaDB has no room in a row for 200 columns of text */
+    MOST_UNSEEN_RACES = 5,
 };
 
 struct SchemaChange {
     DdlContext ddl;
     bool in_client_transaction;
+    int unseen_races;
 
     /* The plan. */
     GPtrArray *tables;           /* of InferredTable; NULL until the body has been read */
@@ -279,7 +281,28 @@ static bool has_shrunk(const SchemaChange *change, const InferredTable *inferred
     return false;
 }
 
-bool schema_change_is_outdated(const SchemaChange *change)
+/* Whether it says that something the request may create is missing, or is there already. */
+static bool is_about_existence(const WriteOptions *options, const Fault *failure)
+{
+    bool of_table =
+        failure->code == FAULT_UNKNOWN_TABLE || g_str_has_prefix(failure->sqlstate, "42S0");
+    bool of_column = g_str_has_prefix(failure->sqlstate, "42S2");
+    return (of_table && options->create_table) || (of_column && options->add_columns);
+}
+
+/*
+ * Where failed requests take their DDL back, a table can come and go, or go and come, before we
+ * look at it. A lasting cause, such as a trigger that names a missing table, gives the same error,
+ * so the benefit of the doubt is limited.
+ */
+static bool may_have_lost_unseen_race(SchemaChange *change, const Fault *failure)
+{
+    return dialect_can_undo_ddl(change->ddl.connection->dialect) &&
+           is_about_existence(change->ddl.options, failure) &&
+           ++change->unseen_races <= MOST_UNSEEN_RACES;
+}
+
+bool schema_change_is_outdated(SchemaChange *change, const Fault *failure)
 {
     if (!change || !change->tables)
         return false;
@@ -287,7 +310,7 @@ bool schema_change_is_outdated(const SchemaChange *change)
         if (has_shrunk(change, change->tables->pdata[i]))
             return true;
     }
-    return has_lost_race(change);
+    return has_lost_race(change) || may_have_lost_unseen_race(change, failure);
 }
 
 /* The new column of this name, if it was inferred to be other than text; else NULL. */

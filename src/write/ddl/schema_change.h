@@ -32,7 +32,7 @@ void schema_change_committed(SchemaChange *change);
 void schema_change_rolled_back(SchemaChange *change);
 
 /* After a failed attempt: whether others have since made what it lacked, or dropped what it had. */
-bool schema_change_is_outdated(const SchemaChange *change);
+bool schema_change_is_outdated(SchemaChange *change, const Fault *failure);
 
 /* Has the next attempt find anew what is missing. */
 void schema_change_forget_plan(SchemaChange *change);

@@ -48,7 +48,7 @@ static bool table_has_changed(const Job *job, const Fault *failure)
     /* Users' SQL may have made the change itself, and the rollback has undone it. */
     if (attempt->ran_sql)
         return false;
-    if (schema_change_is_outdated(job->schema_change))
+    if (schema_change_is_outdated(job->schema_change, failure))
         return true;
     return !attempt->rolled_back_ddl && schema_check_finds_change(attempt->schema_check);
 }

@@ -200,17 +200,54 @@ def test_an_interrupted_command_leaves_nothing(db, cleanup, tables, tmp_path):
 
 def test_failing_creators_do_not_fail_the_others(db, write):
     def client(n):
-        records = [{"id": n}] * (1 + n % 2)
-        # Through ODBC, MariaDB cannot describe a table while a failed creator is dropping it.
-        for _ in range(5 if db.engine == "odbc_mariadb" else 1):
-            outcome = write("t", records, create_table=True, keys="id")["outcome"]
-            if outcome != "retry":
-                break
-        return outcome
+        reply = write("t", [{"id": n}] * (1 + n % 2), create_table=True, keys="id")
+        return reply["outcome"] if reply["outcome"] == "success" else reply.code
 
     with ThreadPoolExecutor(6) as threads:
-        assert list(threads.map(client, (1, 3, 5, 0, 2, 4))) == ["failure"] * 3 + ["success"] * 3
+        outcomes = list(threads.map(client, (1, 3, 5, 0, 2, 4)))
+    assert outcomes == ["constraint"] * 3 + ["success"] * 3
     assert ids(db) == [0, 2, 4]
+
+
+CREATE, DROP = "create table t (id int primary key)", "drop table t"
+
+# What others have run at the start, and what they run just before the request sends each text.
+RACES = {
+    "comes and goes": (None, [("create table", CREATE), ("information_schema", DROP)]),
+    "goes and comes": (CREATE, [("start transaction", DROP), ("rollback", CREATE)]),
+    "goes before its columns are read": (CREATE, [("information_schema.columns", DROP)]),
+    "goes before its keys are read": (CREATE, [("information_schema.columns", "do 0"),
+                                               ("statistics", DROP)]),
+}
+
+
+@on("mariadb")
+@pytest.mark.parametrize("race", RACES)
+def test_a_table_that_others_create_and_take_back(db, start_daemon, start_proxy, race):
+    proxy = start_proxy(db)
+    daemon = start_daemon(pools={"acme": proxy.url(db)})
+    start, steps = RACES[race][0], list(RACES[race][1])
+
+    def take_step(_):
+        db.execute(steps.pop(0)[1])
+        set_trap()
+
+    def set_trap():
+        if steps:
+            proxy.trap(steps[0][0].encode(), "before", take_step)
+
+    if start:
+        db.execute(start)
+    set_trap()
+    daemon.write("acme", "t", {"id": 1}, create_table=True, keys="id").ok()
+    assert (steps, ids(db)) == ([], [1])
+
+
+@on("mariadb")
+def test_a_table_that_a_trigger_lacks_is_no_race(db, write):
+    db.execute(CREATE, "create trigger audit after insert on t for each row delete from absent")
+    reply = write("t", {"id": 1}, create_table=True)
+    assert failure(reply) == "sql_error" and "absent" in reply["error"]["message"]
 
 
 @pytest.mark.engines("odbc_mariadb")

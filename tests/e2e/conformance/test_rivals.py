@@ -58,7 +58,8 @@ def test_upserts_of_the_same_keys_in_different_orders(db, start_daemon, flavour,
         for _ in range(3):
             records = [{"id": key, "a": number, "filler": FILLER}
                        for key in chance.sample(range(150), 150)]
-            assert counts(daemon.write("acme", "t", records, statement_type="upsert")) == (150, 0, 0)
+            reply = daemon.write("acme", "t", records, statement_type="upsert")
+            assert counts(reply) == (150, 0, 0)
 
     at_once(6, client)
     assert db.rows("select count(*), count(distinct a) from t") == [(150, 1)]
