@@ -56,7 +56,7 @@ def test_only_the_records_are_stored(db, load, ddl):
     ("id,tags\n1,a;b;c\n2,d;e;f\n", {}, ["id|tags", "1|a;b;c", "2|d;e;f"]),
     ("note\nfoo\nbar; baz\nqux\n", {}, ["note", "foo", "bar; baz", "qux"]),
     ("name\nSmith, John\nDoe, Jane\n", {"format": "tsv"}, ["name", "Smith, John", "Doe, Jane"]),
-    ("a,b|c\nd,e|f\n", {"format": "psv"}, ["a,b|c", "d,e|f"]),
+    ("a,b|c\nD,E|F\n", {"format": "psv"}, ["a,b|c", "D,E|F"]),
     (",value\na,1\nb,2\n", {}, ["column_1|value", "a|1", "b|2"]),
     (",value\na,x\nb,y\n", {}, ["column_1|value", "a|x", "b|y"]),
     ("# x,y\n1,2\n", {}, ["# x|y", "1|2"]),
@@ -108,7 +108,7 @@ def spelt(option, value):
     ("name\nSmith, J\nDoe, K\n", None, 1, {"header_line": 1, "delimiter": "tab"},
      ["name", "Smith, J", "Doe, K"]),
     ("name\nDoe, K\n", PEOPLE, 2, {"delimiter": "tab"}, ["id|name", "None|Doe, K"]),
-    ("a;b|c\nd;e|f\n", None, 1, {"delimiter": ";"}, ["a|b|c", "d|e|f"]),
+    ("a;b|c\nD;E|F\n", None, 1, {"delimiter": ";"}, ["a|b|c", "D|E|F"]),
     ("time,cost\n,$\n1,2\n", None, 1, {"header_line": 1}, ["time|cost", "None|$", "1|2"]),
     ("name\nAda\nname\n", PEOPLE, 3, {"header_line": 1}, ["id|name", "None|Ada", "None|name"]),
     ("id,name\nname,id\n", PEOPLE, 2, {"header_line": 1}, ["id|name", "name|id"]),
@@ -170,8 +170,31 @@ def test_a_record_does_not_name_added_columns(db, load):
 
 
 def test_a_header_need_name_no_column_where_one_takes_any_field(db, load):
-    load("a,b\nx,y\n", PEOPLE, rest_column="name").ok()
-    assert db.value("select name from t") == '{"a":"x","b":"y"}'
+    load("a,b\nX,Y\n", PEOPLE, rest_column="name").ok()
+    assert db.value("select name from t") == '{"a":"X","b":"Y"}'
+    assert load("a,b\nx,y\n", PEOPLE, rest_column="name").code == "bad_input"
+
+
+@pytest.mark.parametrize("add_columns", [False, True])
+@pytest.mark.parametrize("body", [
+    "Aachen\nBonn\nCelle\n", "Kansas City\nBoston\n", "USA\nFrance\nPeru\n", "apple\npear\n",
+    "de Bilt\nUtrecht\n", "東京\n大阪\n", "Ada,Paris\nBob,Rome\n"])
+def test_text_that_does_not_stand_out_is_no_header(db, load, body, add_columns):
+    hint = load(body, add_columns=add_columns)["error"]["hint"]
+    assert "columns" in hint and "header_line=1" in hint and contents(db) == [""]
+    rows = body.replace(",", "|").splitlines()
+    load(body, columns="a,b" if "," in body else "a").ok()
+    assert contents(db)[1:] == rows
+    load(body, header_line=1).ok()
+    assert contents(db) == rows
+
+
+@pytest.mark.parametrize("body", [
+    "Contact\nada@example.com\n", "email\nada@example.com\n", "id\n1\n2\n", "place\nBonn\nCelle\n",
+    "Town\nBonn\n", "First Name,Home\nAda,Paris\n", "Airport\nOSL\nCDG\nFRA\nLHR\nJFK\n"])
+def test_text_that_stands_out_is_the_header(db, load, body):
+    load(body).ok()
+    assert contents(db) == body.replace(",", "|").splitlines()
 
 
 def test_a_repeated_name_is_not_lost_in_an_existing_table(db, load):

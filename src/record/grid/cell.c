@@ -114,6 +114,29 @@ CellLook grid_cell_look(const GridCell *cell)
     return is_other ? LOOKS_LIKE_OTHER : LOOKS_LIKE_NAME;
 }
 
+bool grid_cell_is_usual_name(const GridCell *cell)
+{
+    static const char *const words[] = {
+        "address", "category", "city",    "comment", "country", "description", "email",
+        "key",     "label",    "message", "note",    "notes",   "state",       "status",
+        "text",    "title",    "town",    "type",    "value",
+    };
+    static const char *const last_words[] = { "code", "id", "name" };
+    Span text = grid_cell_text(cell);
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++) {
+        if (is_like(text, words[i]))
+            return true;
+    }
+    size_t start = text.size;
+    while (start > 0 && text.data[start - 1] != ' ' && text.data[start - 1] != '_')
+        start--;
+    for (size_t i = 0; i < G_N_ELEMENTS(last_words); i++) {
+        if (is_like((Span){ text.data + start, text.size - start }, last_words[i]))
+            return true;
+    }
+    return false;
+}
+
 size_t grid_row_filled(const GridRow *row)
 {
     size_t filled = 0;

@@ -17,6 +17,9 @@ typedef enum {
 
 CellLook grid_cell_look(const GridCell *cell);
 
+/* Whether it is a word such as Name or City, which heads many columns and is seldom a value. */
+bool grid_cell_is_usual_name(const GridCell *cell);
+
 static inline bool look_is_value(CellLook look)
 {
     return look >= LOOKS_LIKE_YEAR;

@@ -163,10 +163,10 @@ static const GridCell *find_recurring(const HeaderSearch *search, size_t index)
 
 static bool is_code_of_size(Span text, size_t size)
 {
-    bool is_code = text.size == size;
-    for (size_t i = 0; is_code && i < size; i++)
-        is_code = g_ascii_isupper(text.data[i]) || g_ascii_isdigit(text.data[i]);
-    return is_code;
+    bool fits = text.size == size;
+    for (size_t i = 0; fits && i < size; i++)
+        fits = g_ascii_isupper(text.data[i]) || g_ascii_isdigit(text.data[i]);
+    return fits;
 }
 
 /* A cell of the first row that is a code like all those under it, as NOR is above SWE; or NULL. */
@@ -192,6 +192,58 @@ static const GridCell *find_like_records(const HeaderSearch *search)
 {
     const GridCell *recurring = find_recurring(search, 0);
     return recurring ? recurring : find_code_above_codes(search);
+}
+
+static bool has_any(Span text, const char *characters)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] && strchr(characters, text.data[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool has_capital(Span text)
+{
+    return has_any(text, G_CSET_A_2_Z);
+}
+
+static bool is_code(Span text)
+{
+    return has_any(text, G_CSET_DIGITS) || (has_capital(text) && !has_any(text, G_CSET_a_2_z));
+}
+
+/* Whether the column has `fewest` cells that are `such`, and no other but that of the first row. */
+static bool only_first_is_not(const HeaderSearch *search, size_t column, bool (*is_such)(Span),
+                              size_t fewest)
+{
+    size_t count = 0;
+    for (size_t i = 1; i < search->count; i++) {
+        const GridRow *row = search->rows[i];
+        if (column >= row->count || grid_cell_look(&row->cells[column]) < LOOKS_LIKE_NAME ||
+            has_same_cells(search->rows[0], row))
+            continue;
+        if (!is_such(grid_cell_text(&row->cells[column])))
+            return false;
+        count++;
+    }
+    return count >= fewest && !is_such(grid_cell_text(&search->rows[0]->cells[column]));
+}
+
+/* Whether anything tells a first row of text from the rows of text under it. */
+static bool first_row_stands_out(const HeaderSearch *search)
+{
+    const GridRow *row = search->rows[0];
+    for (size_t i = 0; i < row->count; i++) {
+        const GridCell *cell = &row->cells[i];
+        if (grid_cell_look(cell) != LOOKS_LIKE_NAME)
+            continue;
+        bool starts_small = g_ascii_islower(*grid_cell_text(cell).data);
+        if (grid_cell_is_usual_name(cell) || only_first_is_not(search, i, is_code, FEWEST_CODES) ||
+            (starts_small && only_first_is_not(search, i, has_capital, 1)))
+            return true;
+    }
+    return false;
 }
 
 static bool is_comment(const GridRow *row)
@@ -344,6 +396,8 @@ static bool check_first_row(const HeaderSearch *search, Fault **fault)
         return fail_for_cell(row, recurring, "is like the cells under it", fault);
     if (search->count > 2 && !has_same_cells(row, search->rows[1]) && is_evident_header(search, 1))
         return fail_between(row, search->rows[1], fault);
+    if (input->takes_any_field && !is_evident && !first_row_stands_out(search))
+        return fail_as_record(row, "nothing tells it from one", fault);
     return true;
 }
 

@@ -5,10 +5,11 @@
 #include "src/record/script/cursor.h"
 
 /* With add_columns, a record that was taken for the header would name columns of an older table. */
-static bool takes_any_field(const WriteOptions *options)
+static bool takes_any_field(const WriteOptions *options, GHashTable *expected_fields)
 {
+    bool knows_columns = expected_fields && g_hash_table_size(expected_fields) > 0;
     return options->rest_column || options->record_column || options->script ||
-           (options->create_table && !options->add_columns);
+           (options->create_table && !(options->add_columns && knows_columns));
 }
 
 RecordCursor *request_records_open(const WriteRequest *request, const Shaping *shaping,
@@ -16,7 +17,7 @@ RecordCursor *request_records_open(const WriteRequest *request, const Shaping *s
 {
     Input input = { request->source, &request->options.input, request->limits, expected_fields,
                     shaping->outer_paths };
-    input.takes_any_field = takes_any_field(&request->options);
+    input.takes_any_field = takes_any_field(&request->options, expected_fields);
     RecordCursor *cursor = source_open(&input, fault);
     if (!cursor || !request->script || source_is_part(request->source))
         return cursor;
