@@ -41,24 +41,13 @@ static const QueueEnvelope *envelope_of(EntryReader *reader, const RunEntry *ent
     return reader->envelopes->pdata[entry->envelope];
 }
 
-static bool refuse_retry(const char *what, Fault **fault)
-{
-    fault_set(fault, FAULT_BAD_REQUEST, "%s cannot be retried", what);
-    return fault_hint(fault, "send again what penstock queue show --body prints, and drop this");
-}
-
+/* It may have made records for other databases too, and all would now go to this one. */
 static bool check_script_can_run_again(const QueueEnvelope *envelope, Fault **fault)
 {
-    const WriteOptions *options = &envelope->write.options;
-
-    if (envelope->is_part || !envelope->write.script)
+    if (envelope->is_part || !envelope->write.script || !envelope->write.options.database_field)
         return true;
-    /* It may have made records for other databases too, and all would now go to this one. */
-    if (options->database_field)
-        return refuse_retry("records that a script has routed", fault);
-    /* It would now be given strings where it had bytes. */
-    return !options->input.rejects_of ||
-           refuse_retry("records of Avro or Parquet that need a script", fault);
+    fault_set(fault, FAULT_BAD_REQUEST, "records that a script has routed cannot be retried");
+    return fault_hint(fault, "send again what penstock queue show --body prints, and drop this");
 }
 
 bool entry_write_open(EntryWrite *self, EntryReader *reader, const RunEntry *entry, Fault **fault)
@@ -114,7 +103,6 @@ static bool are_of_one_kind(const QueueEnvelope *one, const QueueEnvelope *other
     const WriteOptions *b = &other->write.options;
 
     return options_equal(write_options, a, b) &&
-           g_strcmp0(a->input.rejects_of, b->input.rejects_of) == 0 &&
            g_strcmp0(a->input.pattern_definitions, b->input.pattern_definitions) == 0;
 }
 

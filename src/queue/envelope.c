@@ -9,7 +9,6 @@
 #define COMPRESSION "request.compression"
 #define SCRIPT_TEXT "request.script_text"
 #define PATTERN_DEFINITIONS "request.pattern_definitions"
-#define REJECTS_OF "request.rejects_of"
 #define ARGUMENT "request.argument"
 
 static void add_pair(GString *text, const char *name, const char *value)
@@ -72,7 +71,6 @@ char *envelope_encode(const WriteRequest *write)
     }
     add_pair(text, SCRIPT_TEXT, write->script ? script_text(write->script) : NULL);
     add_pair(text, PATTERN_DEFINITIONS, write->options.input.pattern_definitions);
-    add_pair(text, REJECTS_OF, write->options.input.rejects_of);
     return g_string_free(text, false);
 }
 
@@ -131,8 +129,6 @@ static bool read_pair(QueueEnvelope *envelope, const char *name, const char *val
         write->has_run_pre_sql = true;
     else if (g_str_equal(name, PATTERN_DEFINITIONS))
         write->options.input.pattern_definitions = value;
-    else if (g_str_equal(name, REJECTS_OF))
-        write->options.input.rejects_of = value;
     else if (g_str_equal(name, COMPRESSION))
         return compression_parse(value, &envelope->compression, fault);
     else if (g_str_equal(name, SCRIPT_TEXT))
@@ -177,7 +173,6 @@ QueueEnvelope *envelope_decode(const char *text, const WriteRequest *base, Fault
         envelope_free(envelope);
         return NULL;
     }
-    write->options.values.may_spell_bytes = write->options.input.rejects_of != NULL;
     write->arguments = (const SqlArgument *)envelope->arguments->data;
     write->argument_count = envelope->arguments->len;
     return envelope;

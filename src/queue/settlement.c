@@ -114,8 +114,6 @@ static char *envelope_for_rejects(const WriteRequest *write, const Spool *body)
     again.has_run_pre_sql = write->options.pre_sql != NULL;
     again.options.skip = 0;
     again.options.input.format = rejects_format(write->options.input.format);
-    if (rejects_spell_bytes(write->options.input.format))
-        again.options.input.rejects_of = format_canonical_name(write->options.input.format);
     return envelope_encode(&again);
 }
 

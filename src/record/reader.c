@@ -73,7 +73,7 @@ bool input_has_header(const InputOptions *options)
 
 NestedValues input_nested_values(const InputOptions *options)
 {
-    const Format *format = find_format(options->rejects_of ? options->rejects_of : options->format);
+    const Format *format = find_format(options->format);
     return format ? format->nested : NESTED_NONE;
 }
 

@@ -1,17 +1,11 @@
 #include "src/record/rejects.h"
 
 #include "src/record/json_records.h"
-
-bool rejects_spell_bytes(const char *format)
-{
-    const char *name = format_canonical_name(format);
-    return g_strcmp0(name, "avro") == 0 || g_strcmp0(name, "parquet") == 0;
-}
+#include "src/record/reader.h"
 
 const char *rejects_format(const char *format)
 {
-    bool is_workbook = g_strcmp0(format_canonical_name(format), "xlsx") == 0;
-    return is_workbook || rejects_spell_bytes(format) ? "json" : format;
+    return input_is_binary(&(InputOptions){ format }) ? "json" : format;
 }
 
 typedef struct {

@@ -6,9 +6,6 @@
 /* The format of those texts, for input of this one. */
 const char *rejects_format(const char *format);
 
-/* Whether those texts have strings for what the input had as bytes. */
-bool rejects_spell_bytes(const char *format);
-
 typedef bool RejectSourceVisitor(void *context, Span text, Fault **fault);
 
 /* `rejects` is a reply's JSON array, or NULL. */

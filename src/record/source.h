@@ -53,7 +53,6 @@ typedef struct {
     const char *patterns;
     const char *pattern_definitions; /* no option: what that file held when it was read */
     const char *record_element;
-    const char *rejects_of; /* no option: the binary format whose rejects this JSON holds */
 } InputOptions;
 
 /* Each number may be NO_LIMIT. Exceeding one is FAULT_TOO_LARGE. */

@@ -161,15 +161,6 @@ static bool convert_bytes(const Conversion *conversion)
     return subkind == SUBKIND_VECTOR ? convert_vector(conversion) : convert_binary(conversion);
 }
 
-/* Only a binary column stores the same for bytes as for the string that spells them. */
-static bool check_is_not_spelt_bytes(const Conversion *conversion)
-{
-    if (conversion->type->kind == TYPE_BINARY || !hex_is_escaped(value_span(conversion->value)))
-        return true;
-    conversion_refuse(conversion, "may have been bytes or text before it was rejected");
-    return fault_hint(conversion->fault, "send the record again from its original file");
-}
-
 bool convert_value(Converter *converter, const Type *type, Value value, Arena *arena, Cell *cell,
                    Fault **fault)
 {
@@ -187,8 +178,6 @@ bool convert_value(Converter *converter, const Type *type, Value value, Arena *a
 
     if (value.kind == VALUE_NULL)
         return conversion_set(&conversion, (Span){ NULL, 0 });
-    if (converter->options.may_spell_bytes && !check_is_not_spelt_bytes(&conversion))
-        return false;
     if (!convert[type->kind](&conversion))
         return false;
     if (!type->refuses_empty || cell->size > 0)

@@ -33,7 +33,6 @@ typedef struct {
     EpochUnit epoch_unit;
     BinaryFormat binary_format;
     ExcessDigits excess_digits; /* decimals of a number or a second that the column cannot keep */
-    bool may_spell_bytes;       /* no option: a string of \x and hexadecimal may have been bytes */
 } ValueOptions;
 
 /* One thread at a time. */

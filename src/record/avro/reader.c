@@ -181,10 +181,11 @@ static bool read_record(AvroReader *avro, Fault **fault)
     add_fields(avro, builder);
     if (datum->bad_value) {
         g_autoptr(GString) json = g_string_new(NULL);
-        if (!builder->fault)
-            binary_source_keep(builder, json);
+        bool has_fields = !builder->fault;
         fault_clear(&builder->fault);
         fault_pass(&builder->fault, g_steal_pointer(&datum->bad_value));
+        if (has_fields)
+            binary_source_keep(builder, json);
     }
     return true;
 }

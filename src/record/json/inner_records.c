@@ -2,8 +2,10 @@
  * data_path for a binary format, whose nested values and saved rejects are JSON: each of its
  * records is written as JSON, and read again as one input value.
  */
+#include "src/record/binary_source.h"
 #include "src/record/body_source.h"
 #include "src/record/json/stream.h"
+#include "src/record/reader.h"
 
 enum {
     CHUNK_BYTES = 64 * 1024
@@ -17,6 +19,9 @@ typedef struct {
     size_t next;  /* in the chunk */
     Fault *fault; /* why there is no more after the chunk, or NULL */
 
+    bool has_nested_bytes;
+    GString *marked; /* room for a source and its mark */
+
     InputOptions json_options;
     GString *text;
     SpanSource source;
@@ -28,6 +33,8 @@ static void *inner_open(ReaderContext *context)
     InnerReader *inner = g_new(InnerReader, 1);
     const InputOptions *options = context->input.options;
     *inner = (InnerReader){ context, *options, .chunk = chunk_new(), .text = g_string_new(NULL) };
+    inner->has_nested_bytes = input_nested_values(options) == NESTED_WITH_BYTES;
+    inner->marked = g_string_new(NULL);
     inner->outer_options.data_path = NULL;
     Input outer_input = context->input;
     outer_input.options = &inner->outer_options;
@@ -49,6 +56,7 @@ static void inner_close(void *state)
     chunk_free(inner->chunk);
     fault_free(inner->fault);
     g_string_free(inner->text, true);
+    g_string_free(inner->marked, true);
     g_free(inner);
 }
 
@@ -86,6 +94,8 @@ static ParseResult inner_next(void *state, Fault **fault)
     RecordBuilder *builder = &inner->context->builder;
     for (;;) {
         ParseResult result = inner->json ? json_format.next(inner->json, fault) : PARSE_END;
+        if (result == PARSE_RECORD && inner->has_nested_bytes && !builder->fault)
+            binary_source_mark_as_nested(builder, inner->marked);
         if (result != PARSE_END)
             return result;
         g_clear_pointer(&inner->json, json_format.close);

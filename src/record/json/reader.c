@@ -1,6 +1,7 @@
 /* Each object is a record, and its members are the fields. */
 #include "src/record/json/exports.h"
 #include "src/record/json/stream.h"
+#include "src/record/reject_mark.h"
 
 typedef struct {
     JsonStream *stream;
@@ -28,8 +29,13 @@ static void json_close(void *state)
 static void add_fields(const JsonReader *json, const JsonMembers *members)
 {
     RecordBuilder *builder = json->builder;
+    const JsonToken *mark = NULL;
     for (size_t i = 0; i < members->count; i++) {
         const JsonMember *member = &members->items[i];
+        if (reject_mark_is(member)) {
+            mark = &member->value;
+            continue;
+        }
         Span name = json_text(&member->name, builder->arena, &builder->fault);
         Span text = json_text(&member->value, builder->arena, &builder->fault);
         /* A bare NaN or infinity, which the option null may list. */
@@ -38,6 +44,8 @@ static void add_fields(const JsonReader *json, const JsonMembers *members)
         else
             builder_add(builder, name, text, member->value.kind);
     }
+    if (mark)
+        reject_mark_restore_bytes(mark, builder);
 }
 
 static void refuse_other_value(RecordBuilder *builder, const JsonToken *value)

@@ -2,6 +2,7 @@
 
 #include "src/core/json.h"
 #include "src/record/json/extended.h"
+#include "src/record/reject_mark.h"
 #include "src/record/shape/members.h"
 #include "src/record/shape/nesting.h"
 #include "src/value/infer.h"
@@ -137,6 +138,25 @@ static bool check_nothing_is_lost(const Plan *plan, const Record *record, Fault 
     return true;
 }
 
+Fault *plan_nested_bytes_fault(const char *field)
+{
+    Fault *fault = fault_new(FAULT_BAD_VALUE, "field %s is nested, so its bytes come as base64",
+                             QUOTED(field));
+    fault_hint(&fault, "set binary_format=base64");
+    return fault;
+}
+
+/* A saved reject of Avro is refused as the original would be. */
+static bool check_no_nested_bytes(const Plan *plan, const Record *record, Fault **fault)
+{
+    const Column *column = plan->nested_binary.column;
+    if (!column || !reject_mark_has_nested_bytes(record_as_read(record)))
+        return true;
+    Fault *refusal = plan_nested_bytes_fault(record->shape->names[plan->nested_binary.field]);
+    refusal->column = g_strdup(column->name);
+    return fault_pass(fault, refusal);
+}
+
 static Value gather_rest(const Plan *plan, const Record *record, Arena *arena)
 {
     g_autoptr(GString) json = g_string_new(NULL);
@@ -164,7 +184,7 @@ static bool takes_tenant_value(const Plan *plan, const Record *record, guint fie
 Cell *plan_convert(const Plan *plan, const Record *record, Converter *converter, Arena *arena,
                    Fault **fault)
 {
-    if (!check_nothing_is_lost(plan, record, fault))
+    if (!check_nothing_is_lost(plan, record, fault) || !check_no_nested_bytes(plan, record, fault))
         return NULL;
     const WriteOptions *options = plan->template ? NULL : plan->target->options;
     bool infers = options && (options->create_table || options->add_columns);

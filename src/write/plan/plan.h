@@ -33,6 +33,11 @@ typedef struct {
     Fault *fault;       /* why every such record is bad, or NULL */
     GPtrArray *ignored; /* names of the fields that go nowhere */
     GArray *unmatched;  /* of guint: those of them in which a value makes a bad record */
+    /* The first nested field of JSON whose text a binary column takes as it is. */
+    struct {
+        const Column *column; /* or NULL */
+        guint field;
+    } nested_binary;
     GArray *rest;       /* of guint: the fields that go to rest_column */
     GArray *homeless;   /* of guint: fields with no column, which a newer description might have */
     bool is_superseded; /* one of those has needed flattening, so all such records are shaped */
@@ -109,6 +114,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 /* Gives the plan this fault unless it has one. `column` may be NULL. */
 void plan_set_fault(Plan *plan, const char *column, Fault *fault);
 
+Fault *plan_nested_bytes_fault(const char *field);
 Fault *plan_shared_column_fault(const Column *column, const char *first, const char *second);
 
 /* The cells of a record, in `arena`; NULL for a bad one. */

@@ -113,13 +113,15 @@ static void check_nested_bytes(Plan *plan, const Shape *shape, guint field, cons
     const WriteOptions *options = plan->target->options;
     bool was_nested = input_has_data_path(&options->input) || (node && node->depth > 1);
     if (!was_nested || column->type.kind != TYPE_BINARY ||
-        options->values.binary_format != BINARY_UTF8 ||
-        input_nested_values(&options->input) != NESTED_WITH_BYTES)
+        options->values.binary_format != BINARY_UTF8)
         return;
-    Fault *fault = fault_new(FAULT_BAD_VALUE, "field %s is nested, so its bytes come as base64",
-                             QUOTED(shape->names[field]));
-    fault_hint(&fault, "set binary_format=base64");
-    plan_set_fault(plan, column->name, fault);
+    if (input_nested_values(&options->input) == NESTED_WITH_BYTES) {
+        plan_set_fault(plan, column->name, plan_nested_bytes_fault(shape->names[field]));
+    } else if (g_strcmp0(format_canonical_name(options->input.format), "json") == 0 &&
+               !plan->nested_binary.column) {
+        plan->nested_binary.column = column;
+        plan->nested_binary.field = field;
+    }
 }
 
 /* Returns each column's field, or what stands for one. Notes those without a column in the plan. */
