@@ -6,6 +6,7 @@ import random
 import shutil
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -472,9 +473,13 @@ def test_an_empty_file_that_is_compressed_meanwhile_is_no_sign_of_loss(db, log, 
 def test_an_empty_log_that_is_written_and_compressed_between_two_looks(db, follow, log):
     log.append(0)
     follower = follow(log.path)
-    wait_until(lambda: any(link.resolve() == log.path
-                           for link in Path(f"/proc/{follower.process.pid}/fd").iterdir()),
-               "the log to be open")
+
+    def has_it_open():
+        for link in Path(f"/proc/{follower.process.pid}/fd").iterdir():
+            with suppress(FileNotFoundError):  # closed meanwhile
+                if link.readlink() == log.path:
+                    return True
+    wait_until(has_it_open, "the log to be open")
     follower.process.send_signal(signal.SIGSTOP)
     log.append(2)
     log.rotate("compress")

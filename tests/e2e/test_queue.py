@@ -303,9 +303,10 @@ def test_auto_is_direct_until_an_outage_and_never_overtakes(db, start, start_pro
         queued(daemon.write("acme", "t", {"id": 1, "v": str(n)}, statement_type="upsert"))
     assert wait_until(lambda: backlogs(daemon)["acme"].get("waits_for"))["code"] == "unavailable"
     proxy.refusing = False
+    pause = 0.02
     while daemon.write("acme", "t", {"id": 1, "v": str(n := n + 1)},
                        statement_type="upsert").status == 202:
-        time.sleep(0.02)
+        time.sleep(pause := pause * 1.1)  # so that the queue catches up, however slow it is
     assert backlogs(daemon) == {} and db.rows("select v from t") == [(str(n),)]
 
 
