@@ -234,6 +234,28 @@ paths:
         content:
           text/plain: {schema: {type: string}}
       responses: *write_responses
+  /v1/copy_in:
+    post:
+      operationId: copyIn
+      summary: Insert rows that are in a format of PostgreSQL's COPY, without reading them
+      parameters:
+        - {$ref: "#/components/parameters/database"}
+        - {$ref: "#/components/parameters/databaseHeader"}
+        - {$ref: "#/components/parameters/maxWait"}
+        - {$ref: "#/components/parameters/transaction"}
+        - {$ref: "#/components/parameters/statementTimeout"}
+        - {$ref: "#/components/parameters/lockTimeout"}
+        - {name: table, in: query, required: true, schema: {type: string}}
+        - {name: format, in: query, required: true,
+           schema: {type: string, enum: [postgres_text, postgres_binary]}}
+        - {name: schema, in: query, schema: {type: string},
+           description: "the schema to look in"}
+        - {name: catalog, in: query, schema: {type: string},
+           description: "the catalog to look in"}
+      requestBody:
+        content:
+          application/octet-stream: {schema: {type: string, format: binary}}
+      responses: *write_responses
   /v1/sequences:
     post:
       operationId: advanceSequences
@@ -317,8 +339,9 @@ paths:
         - {$ref: "#/components/parameters/arguments"}
         - {$ref: "#/components/parameters/statementTimeout"}
         - {$ref: "#/components/parameters/lockTimeout"}
-        - {name: format, in: query, schema: {type: string, enum: [json, ndjson, csv, xlsx]},
-           description: "an object per line, CSV with a header, or a workbook"}
+        - {name: format, in: query,
+           schema: {type: string, enum: [json, ndjson, csv, xlsx, postgres_text, postgres_binary]},
+           description: "an object per line, CSV with a header, a workbook, or the rows of a COPY"}
         - {name: describe, in: query, schema: {type: boolean},
            description: "give the result's columns in place of its rows"}
         - {name: strict, in: query, schema: {type: boolean},
@@ -351,6 +374,7 @@ paths:
             text/csv: {schema: {type: string}}
             application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
               {schema: {type: string, format: binary}}
+            application/octet-stream: {schema: {type: string, format: binary}}
             application/json: {schema: {$ref: "#/components/schemas/ResultColumns"}}
         default: {$ref: "#/components/responses/Error"}
   /v1/defaults:
@@ -416,6 +440,10 @@ paths:
         - {$ref: "#/components/parameters/lockTimeout"}
         - {name: read_only, in: query, schema: {type: boolean},
            description: "see one snapshot, and change nothing"}
+        - {name: export_snapshot, in: query, schema: {type: boolean},
+           description: "give the id of that snapshot, on PostgreSQL"}
+        - {name: snapshot, in: query, schema: {type: string},
+           description: "see the snapshot that an open transaction has exported"}
       responses:
         "200":
           description: Begun
@@ -740,6 +768,8 @@ components:
       properties:
         outcome: {$ref: "#/components/schemas/Outcome"}
         database: {type: string}
+        columns: {type: array, items: {$ref: "#/components/schemas/Column"},
+                  description: "of the table, from /v1/copy_in"}
         records: {type: integer}
         written: {type: integer}
         skipped: {type: integer}
@@ -838,6 +868,7 @@ components:
         outcome: {$ref: "#/components/schemas/Outcome"}
         database: {type: string}
         transaction: {type: string}
+        snapshot: {type: string}
     Progress:
       type: object
       required: [outcome]

@@ -16,6 +16,7 @@
 #include <stdatomic.h>
 
 #include "pool/driver/dialect.h"
+#include "pool/driver/transfer.h"
 #include "pool/driver/url.h"
 
 /* How to reach a database. The strings are borrowed for the length of a call, and may be NULL. */
@@ -43,7 +44,7 @@ typedef struct {
 } TenantScope;
 
 /* The first member of each driver's own connection struct. */
-typedef struct {
+typedef struct Connection {
     const Driver *driver;
     const Dialect *dialect;
     /* For a second connection to the same server; without init_sql. NULL during the login. */
@@ -126,9 +127,10 @@ typedef struct {
 
 struct Driver {
     const char *name;
-    const char *const *schemes; /* URL prefixes such as "jdbc:mysql:", NULL-terminated */
-    int default_port;           /* 0 for an engine that has no server */
-    const ScopeSupport *scopes; /* NULL if it takes no TenantScope */
+    const char *const *schemes;      /* URL prefixes such as "jdbc:mysql:", NULL-terminated */
+    int default_port;                /* 0 for an engine that has no server */
+    const ScopeSupport *scopes;      /* NULL if it takes no TenantScope */
+    const TransferSupport *transfer; /* optional */
 
     bool (*parse_url)(Url *url, const char *after_scheme, Fault **fault);
     /* Optional: true if it is certain, without connecting, that the engine has no transactions. */

@@ -9,6 +9,7 @@ static const Route routes[] = {
     { "POST", "/v1/records", &operations[OPERATION_RECORDS] },
     { "POST", "/v1/sql", &operations[OPERATION_SQL] },
     { "POST", "/v1/create_table", &operations[OPERATION_CREATE_TABLE] },
+    { "POST", "/v1/copy_in", &operations[OPERATION_COPY_IN] },
     { "POST", "/v1/sequences", &operations[OPERATION_SEQUENCES] },
     { "POST", "/v1/query", &operations[OPERATION_QUERY] },
     { "GET", "/v1/defaults", &operations[OPERATION_DEFAULTS] },

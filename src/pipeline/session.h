@@ -48,6 +48,8 @@ Reply *session_call(const SessionRequest *request, Fault **fault);
 bool session_perform(const SessionRequest *request, Fault **fault); /* drops the reply */
 
 bool session_begin(SessionScope *scope, bool read_only, Fault **fault);
+/* With the operation's options. The reply may have more than the transaction. */
+Reply *session_begin_with(SessionScope *scope, OptionValues *options, Fault **fault);
 /* Both do nothing outside a transaction. */
 bool session_commit(SessionScope *scope, Fault **fault);
 void session_rollback(SessionScope *scope);
@@ -65,3 +67,7 @@ bool session_query(const SessionScope *scope, const char *sql, OptionValues *opt
                    RowReceiver receiver, Fault **fault);
 Reply *session_write(const SessionScope *scope, OptionValues *options, const RecordSource *records,
                      Fault **fault);
+
+/* `rows` are in the engine's own encoding, which `options` name. */
+Reply *session_copy_in(const SessionScope *scope, OptionValues *options, const RecordSource *rows,
+                       Fault **fault);

@@ -47,13 +47,21 @@ bool session_perform(const SessionRequest *request, Fault **fault)
     return reply != NULL;
 }
 
-bool session_begin(SessionScope *scope, bool read_only, Fault **fault)
+Reply *session_begin_with(SessionScope *scope, OptionValues *options, Fault **fault)
 {
     g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_BEGIN, NULL);
-    option_values_set(request->options, "read_only", read_only ? "true" : NULL);
-    g_autoptr(Reply) reply = session_call(request, fault);
+    option_values_add_all(request->options, options);
+    Reply *reply = session_call(request, fault);
     if (reply)
         scope->transaction = g_strdup(json_find_text(reply_json(reply), "transaction"));
+    return reply;
+}
+
+bool session_begin(SessionScope *scope, bool read_only, Fault **fault)
+{
+    g_autoptr(OptionValues) options = option_values_new();
+    option_values_set(options, "read_only", read_only ? "true" : NULL);
+    g_autoptr(Reply) reply = session_begin_with(scope, options, fault);
     return reply != NULL;
 }
 
@@ -112,11 +120,23 @@ bool session_query(const SessionScope *scope, const char *sql, OptionValues *opt
     return session_perform(request, fault);
 }
 
+static Reply *upload(const SessionScope *scope, OperationId operation, OptionValues *options,
+                     const RecordSource *body, Fault **fault)
+{
+    g_autoptr(SessionRequest) request = session_request_in(scope, operation, NULL);
+    option_values_add_all(request->options, options);
+    request->body = body;
+    return session_call(request, fault);
+}
+
 Reply *session_write(const SessionScope *scope, OptionValues *options, const RecordSource *records,
                      Fault **fault)
 {
-    g_autoptr(SessionRequest) request = session_request_in(scope, OPERATION_RECORDS, NULL);
-    option_values_add_all(request->options, options);
-    request->body = records;
-    return session_call(request, fault);
+    return upload(scope, OPERATION_RECORDS, options, records, fault);
+}
+
+Reply *session_copy_in(const SessionScope *scope, OptionValues *options, const RecordSource *rows,
+                       Fault **fault)
+{
+    return upload(scope, OPERATION_COPY_IN, options, rows, fault);
 }

@@ -20,6 +20,7 @@ static Type read_type(const JsonNode *json)
         .name = g_strdup(json_find_text(json, "type")),
         .kind = type_kind_named(json_find_text(json, "kind")),
         .precision = (int)json_find_integer(json, "precision"),
+        .scale = (int)json_find_integer(json, "scale"),
         .max_bytes = json_find_integer(json, "max_bytes"),
         .max_chars = json_find_integer(json, "max_chars"),
         .labels = json_find(json, "labels") ? read_names(json, "labels") : NULL,

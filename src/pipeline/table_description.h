@@ -9,7 +9,7 @@ typedef struct {
     const char *sql_name;
     const char *sql_select; /* what a SELECT names in its place; or NULL */
     const char *portable_type;
-    Type type; /* only its name, kind, precision, max_bytes, element and SUBKIND_BITS */
+    Type type; /* only its name, kind, digits, lengths, labels, element and some subkinds */
     bool not_null;
     bool generated;
 } ColumnDescription;

@@ -12,7 +12,19 @@ typedef enum {
     ROWS_NDJSON, /* another name for the same */
     ROWS_CSV,
     ROWS_XLSX,
+    ROWS_POSTGRES_TEXT,
+    ROWS_POSTGRES_BINARY,
 } RowFormat;
+
+static inline bool row_format_is_raw(RowFormat format)
+{
+    return format == ROWS_POSTGRES_TEXT || format == ROWS_POSTGRES_BINARY;
+}
+
+static inline RawFormat row_format_raw(RowFormat format)
+{
+    return format == ROWS_POSTGRES_BINARY ? RAW_BINARY : RAW_TEXT;
+}
 
 /*
  * A pool's defaults describe what its usual senders send. A sender that prints the records itself,
@@ -45,6 +57,8 @@ typedef struct {
     GTimeSpan max_wait;
     GTimeSpan timeout; /* of a pause */
     bool read_only;
+    bool export_snapshot;
+    const char *snapshot;
     RowFormat format;
     bool describe;
     bool strict;

@@ -31,8 +31,8 @@ def indexes(db):
     return {name for (name,) in db.rows(INDEXES[db.engine])}
 
 
-def left_out(result):
-    assert result.status == 0, result
+def left_out(result, status=0):
+    assert result.status == status, result
     return {(item["kind"], item.get("table"), item.get("name"))
             for item in result.json.get("not_copied", []) if item["kind"] != "collation"}
 
@@ -113,7 +113,7 @@ def test_what_only_holds_in_mariadb(db, new_db, penstock):
                    "insert into c values ('A')",
                    "create table s (t text, at datetime(6) default '2020-01-10',"
                    " primary key (t(2)))")
-    assert left_out(penstock("copy", source.url, db.url, "--json")) == {
+    assert left_out(penstock("copy", source.url, db.url, "--json"), 4) == {
         ("foreign key", "c", "k"), ("rule of the primary key", "s", None)}
     db.execute("insert into s (t) values ('x')")
     assert db.count("c") == 1 and str(db.value("select at from s")) == "2020-01-10 00:00:00"
@@ -185,7 +185,7 @@ def test_what_stays_behind_is_named(new_db, penstock):
     always = {("schema", None, "other"), ("routine", None, "f"), ("routine", None, "g"),
               ("trigger", "t", "tr"), ("foreign key", "t", "far"), ("default", "t", "a")}
 
-    assert left_out(penstock("copy", source.url, twin.url, "--json")) == always
+    assert left_out(penstock("copy", source.url, twin.url, "--json"), 4) == always
     assert {"low", "few"} <= indexes(twin)
     assert left_out(penstock("copy", source.url, target.url, "--json")) == always | {
         ("default", "t", "b"), ("generation", "t", "c"), ("unique index", "t", "low"),
@@ -249,13 +249,56 @@ def test_keys_that_mariadb_would_refuse_as_they_are(new_db, penstock):
     assert refuses(target, "delete from p") and refuses(target, "update c set q = 'x'")
 
 
-def test_a_key_that_the_rows_break_is_listed(db, new_db, penstock):
+def test_a_key_that_is_refused_fails_the_copy_until_it_is_mended(db, new_db, penstock):
     source = new_db("sqlite")
     source.execute("create table p (id int primary key); create table c (id int references P)",
                    "insert into c values (1)")
-    assert left_out(penstock("copy", source.url, db.url, "--json")) == {
-        ("foreign key", "c", "c_fkey1")}
-    assert db.count("c") == 1
+    copy = ("copy", source.url, db.url, "--existing", "skip", "--json")
+    for _ in range(2):
+        result = penstock(*copy)
+        assert left_out(result, 4) == {("foreign key", "c", "c_fkey1")}
+        assert result.json["outcome"] == "partial" and db.count("c") == 1
+
+    for database in source, db:
+        database.execute("insert into p values (1)")
+    if db.engine == "sqlite":
+        assert "drop that first" in penstock(*copy).json["not_copied"][0]["reason"]
+        db.execute("drop table c")
+    assert left_out(penstock(*copy)) == set() and refuses(db, "insert into c values (2)")
+
+
+def test_what_postgres_keeps_beside_its_tables_is_named(new_db, penstock):
+    source = new_db("postgres")
+    source.execute("""
+        create table a (id int); grant select (id) on a to public;
+        create table b (id int constraint few check (id < 9)); alter table b replica identity full;
+        comment on constraint few on b is 'x';
+        create table c (v text); alter table c alter v set storage external;
+        alter table c owner to pg_monitor;
+        create view v as select 1; grant select on v to public;
+        create collation mine from "C"; select lo_create(0);
+        alter default privileges grant select on tables to public;
+        grant usage on schema public to pg_monitor""")
+    result = penstock("copy", source.url, new_db("postgres").url, "--json")
+    assert left_out(result) == {
+        ("privileges", "a", None), ("replica identity", "b", None), ("comments", "b", None),
+        ("storage options", "c", None), ("owner", "c", None), ("privileges", "v", None),
+        ("large objects", None, None), ("default privileges", None, None),
+        ("privileges", None, None)}
+    assert {"kind": "collation", "name": "mine"} in result.json["not_copied"]
+
+
+def test_mariadbs_grants_are_named(new_db, penstock):
+    source = new_db("mariadb")
+    source.execute("create table a (id int); create table b (id int); create table c (id int)",
+                   "create table d (id int, key (id) comment 'x')", f"create role {source.name}",
+                   f"grant select on a to {source.name}",
+                   f"grant select (id) on b to {source.name}",
+                   f"grant insert on {source.name}.* to {source.name}")
+    result = penstock("copy", source.url, "sqlite:t.db", "--json")
+    source.execute(f"drop role {source.name}")
+    assert left_out(result) == {("privileges", "a", None), ("privileges", "b", None),
+                                ("privileges", None, None), ("comments", "d", None)}
 
 
 def test_a_copy_that_is_run_again_is_finished(db, new_db, penstock):

@@ -124,8 +124,12 @@ def test_real_replies_fit_it(api, db, start_daemon, start_proxy):
     check(200, "GET /v1/databases/{pattern}", subject="a*")
     for status, table in (200, "t"), (200, "penstock_ledger"), (404, "nothing"):
         check(status, "GET /v1/tables/{name}", subject=table)
+    shared = check(200, "POST /v1/transactions", read_only=True, export_snapshot=True)
+    daemon.post(f"/v1/transactions/{shared['transaction']}/rollback").ok()
     for ending in "commit", "rollback":
         transaction = check(200, "POST /v1/transactions")["transaction"]
+        check(200, "POST /v1/copy_in", "", table="made", format="postgres_text",
+              transaction=transaction)
         for status in 200, 404:
             check(status, f"POST /v1/transactions/{{id}}/{ending}", subject=transaction)
     with ByHand(daemon, "/v1/records?table=t", headers="X-Request-Id: slow\r\n"):

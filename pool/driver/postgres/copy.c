@@ -63,27 +63,16 @@ static void copy_free(PgCopy *copy)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PgCopy, copy_free)
 
-static bool start(Postgres *pg, const PgCopy *copy, Fault **fault)
+bool pg_start_copy(Postgres *pg, const char *sql, ExecStatusType state, Fault **fault)
 {
-    /* The signature, no flags and no extension. */
-    static const char binary_header[19] = "PGCOPY\n\377\r\n";
-    g_autoptr(GString) sql = pg_start_script(pg);
-
-    g_string_append_printf(sql, "COPY %s (", copy->table->sql_name);
-    sql_append_columns(sql, pg->base.dialect, "", copy->columns, copy->column_count);
-    g_string_append(sql, ") FROM STDIN");
-    if (copy->encoders) {
-        g_string_append(sql, " (FORMAT binary)");
-        g_string_append_len(copy->piece, binary_header, sizeof binary_header);
-    }
-    if (!pg_send_script(pg, sql->str, fault))
+    if (!pg_send_script(pg, sql, fault))
         return false;
 
     for (;;) {
         g_autoptr(PGresult) result = NULL;
         if (!pg_next_result(pg, &result, fault))
             return false;
-        if (PQresultStatus(result) == PGRES_COPY_IN)
+        if (PQresultStatus(result) == state)
             return true;
         if (PQresultStatus(result) != PGRES_COMMAND_OK) {
             pg_fail(pg, result, NULL, fault);
@@ -91,6 +80,20 @@ static bool start(Postgres *pg, const PgCopy *copy, Fault **fault)
             return false;
         }
     }
+}
+
+static bool start(Postgres *pg, const PgCopy *copy, Fault **fault)
+{
+    g_autoptr(GString) sql = pg_start_script(pg);
+
+    g_string_append_printf(sql, "COPY %s (", copy->table->sql_name);
+    sql_append_columns(sql, pg->base.dialect, "", copy->columns, copy->column_count);
+    g_string_append(sql, ") FROM STDIN");
+    if (copy->encoders) {
+        g_string_append(sql, " (FORMAT binary)");
+        g_string_append_len(copy->piece, PG_COPY_HEADER.data, (gssize)PG_COPY_HEADER.size);
+    }
+    return pg_start_copy(pg, sql->str, PGRES_COPY_IN, fault);
 }
 
 static void append_escaped(GString *piece, const GString *text)
@@ -131,13 +134,20 @@ static bool append_binary_row(const PgCopy *copy, const Cell *cells, Fault **fau
     return true;
 }
 
+bool pg_send_copy_data(Postgres *pg, Span bytes, Fault **fault)
+{
+    if (pg->base.broken || PQputCopyData(pg->conn, bytes.data, (int)bytes.size) != 1)
+        return pg_fail_connection(pg, fault);
+    return pg_flush(pg, fault);
+}
+
 static bool send_piece(Postgres *pg, PgCopy *copy, Fault **fault)
 {
-    if (pg->base.broken || PQputCopyData(pg->conn, copy->piece->str, (int)copy->piece->len) != 1)
-        return pg_fail_connection(pg, fault);
+    if (!pg_send_copy_data(pg, (Span){ copy->piece->str, copy->piece->len }, fault))
+        return false;
     copy->bytes_sent += copy->piece->len;
     g_string_truncate(copy->piece, 0);
-    return pg_flush(pg, fault);
+    return true;
 }
 
 static bool send_rows(Postgres *pg, PgCopy *copy, Bulk *bulk, Fault **fault)
@@ -160,7 +170,7 @@ static bool send_rows(Postgres *pg, PgCopy *copy, Bulk *bulk, Fault **fault)
 static bool finish(Postgres *pg, PgCopy *copy, Fault **fault)
 {
     if (copy->encoders)
-        pg_append_int16(copy->piece, -1);
+        g_string_append_len(copy->piece, PG_COPY_TRAILER.data, (gssize)PG_COPY_TRAILER.size);
     if (!send_piece(pg, copy, fault))
         return false;
     if (PQputCopyEnd(pg->conn, NULL) != 1)
@@ -168,7 +178,7 @@ static bool finish(Postgres *pg, PgCopy *copy, Fault **fault)
     return pg_collect(pg, NULL, fault);
 }
 
-static void abandon(Postgres *pg)
+void pg_abandon_copy(Postgres *pg)
 {
     if (pg->base.broken || PQputCopyEnd(pg->conn, "a value was refused") != 1)
         pg->base.broken = true;
@@ -202,7 +212,7 @@ bool pg_copy(Postgres *pg, Bulk *bulk, Fault **fault)
     if (!extends && !start(pg, copy, fault))
         return false;
     if (!send_rows(pg, copy, bulk, fault)) {
-        abandon(pg);
+        pg_abandon_copy(pg);
         return false;
     }
     bulk->written = (int64_t)bulk->row_count;

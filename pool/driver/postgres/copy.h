@@ -3,6 +3,15 @@
 
 #include "pool/driver/postgres/postgres.h"
 
+/* The binary format's signature, with no flags and no extension; and its end. */
+#define PG_COPY_HEADER ((Span){ "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0", 19 })
+#define PG_COPY_TRAILER ((Span){ "\377\377", 2 })
+
+/* Sends a script that ends in a COPY, and waits until the connection is in that `state`. */
+bool pg_start_copy(Postgres *pg, const char *sql, ExecStatusType state, Fault **fault);
+bool pg_send_copy_data(Postgres *pg, Span bytes, Fault **fault);
+void pg_abandon_copy(Postgres *pg);
+
 /* Whether these inserts could go into the COPY that is open. If not, finish that first. */
 bool pg_can_extend_copy(const Postgres *pg, const Bulk *bulk);
 bool pg_copy(Postgres *pg, Bulk *bulk, Fault **fault);

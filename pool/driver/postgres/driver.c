@@ -9,6 +9,7 @@
 #include "pool/driver/postgres/run.h"
 #include "pool/driver/postgres/scope.h"
 #include "pool/driver/postgres/transaction.h"
+#include "pool/driver/postgres/transfer.h"
 #include "pool/driver/postgres/wire.h"
 #include "src/core/option.h"
 
@@ -57,6 +58,7 @@ const Driver postgres_driver = {
                                       GREENPLUM_SCHEME, NULL },
     .default_port = 5432,
     .scopes = &scopes,
+    .transfer = &pg_transfer,
     .parse_url = pg_parse_url,
     .open = pg_open,
     .close = pg_close,

@@ -47,6 +47,21 @@ bool pg_send_held(Postgres *pg, Fault **fault)
     return script->len == 0 || pg_script(pg, script->str, NULL, fault);
 }
 
+bool pg_send_with_begin(Postgres *pg, const char *sql, Fault **fault)
+{
+    g_autofree char *begin = g_ptr_array_steal_index(pg->held, 0);
+    g_autofree char *script = g_strconcat(begin, ";", sql, NULL);
+    guint scope_results_due = pg->scope_results_due;
+
+    /* The scope stays held, so these results are not among its own. */
+    pg->begin_held = false;
+    pg->scope_results_due = 0;
+    if (!pg_script(pg, script, NULL, fault))
+        return false;
+    pg->scope_results_due = scope_results_due > 0 ? scope_results_due - 1 : 0;
+    return true;
+}
+
 bool pg_begin(Connection *connection, TransactionMode mode, Fault **fault)
 {
     Postgres *pg = postgres_of(connection);

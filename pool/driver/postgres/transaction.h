@@ -3,6 +3,9 @@
 
 #include "pool/driver/postgres/postgres.h"
 
+/* Right after pg_begin, for a command that must come before all else that is held. */
+bool pg_send_with_begin(Postgres *pg, const char *sql, Fault **fault);
+
 bool pg_begin(Connection *connection, TransactionMode mode, Fault **fault);
 bool pg_commit(Connection *connection, Fault **fault);
 RollbackResult pg_rollback(Connection *connection);

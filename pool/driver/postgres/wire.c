@@ -46,8 +46,13 @@ static bool silent_too_long(const Postgres *pg, gint64 last_heard)
     return timeout > 0 && g_get_monotonic_time() - last_heard - TIMEOUT_GRACE > timeout;
 }
 
-/* Reads while it writes, since a server whose replies are not read stops reading. */
-static bool await(Postgres *pg, bool for_result, Fault **fault)
+typedef bool PgArrival(PGconn *conn, void *data);
+
+/*
+ * Waits until `has_arrived`, or if that is NULL until all is sent. Reads while it writes, since a
+ * server whose replies are not read stops reading.
+ */
+static bool await(Postgres *pg, PgArrival *has_arrived, void *data, Fault **fault)
 {
     gint64 last_heard = 0;
     ReplyWait reply_wait = { 0 };
@@ -56,7 +61,7 @@ static bool await(Postgres *pg, bool for_result, Fault **fault)
         int unsent = PQflush(pg->conn);
         if (unsent < 0)
             return pg_fail_connection(pg, fault);
-        if (for_result ? !PQisBusy(pg->conn) : !unsent)
+        if (has_arrived ? has_arrived(pg->conn, data) : !unsent)
             return true;
 
         int ready = pg_poll(pg, unsent ? POLLIN | POLLOUT : POLLIN, fault);
@@ -78,7 +83,22 @@ static bool await(Postgres *pg, bool for_result, Fault **fault)
 
 bool pg_flush(Postgres *pg, Fault **fault)
 {
-    return await(pg, false, fault);
+    return await(pg, NULL, NULL, fault);
+}
+
+static bool take_copy_data(PGconn *conn, void *data)
+{
+    PgCopyData *message = data;
+
+    message->size = PQgetCopyData(conn, &message->data, true);
+    return message->size != 0;
+}
+
+bool pg_next_copy_data(Postgres *pg, PgCopyData *message, Fault **fault)
+{
+    if (!await(pg, take_copy_data, message, fault))
+        return false;
+    return message->size >= -1 || pg_fail_connection(pg, fault);
 }
 
 bool pg_check_connection(Postgres *pg, Fault **fault)
@@ -101,11 +121,16 @@ static bool check_encoding(Postgres *pg, Fault **fault)
     return fault_hint(fault, "leave that out; the encoding option says how records are encoded");
 }
 
+static bool has_result(PGconn *conn, G_GNUC_UNUSED void *data)
+{
+    return !PQisBusy(conn);
+}
+
 bool pg_next_result(Postgres *pg, PGresult **result, Fault **fault)
 {
     if (pg->base.broken)
         return pg_fail_connection(pg, fault);
-    if (PQisBusy(pg->conn) && !await(pg, true, fault))
+    if (PQisBusy(pg->conn) && !await(pg, has_result, NULL, fault))
         return false;
     if (!check_encoding(pg, fault))
         return false;

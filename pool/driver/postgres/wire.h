@@ -13,6 +13,14 @@ bool pg_check_connection(Postgres *pg, Fault **fault);
 /* `*result` is NULL after a command's last one. */
 bool pg_next_result(Postgres *pg, PGresult **result, Fault **fault);
 
+typedef struct {
+    char *data; /* for PQfreemem */
+    int size;   /* negative after the last, and the command's results then follow */
+} PgCopyData;
+
+/* The next message of a COPY TO STDOUT. */
+bool pg_next_copy_data(Postgres *pg, PgCopyData *message, Fault **fault);
+
 /* Reads all results of the next command. `call` may be NULL. */
 bool pg_collect(Postgres *pg, Call *call, Fault **fault);
 

@@ -4,8 +4,25 @@
 #include "src/pipeline/copy/schema/schema.h"
 #include "src/value/portable.h"
 
+/* Few sources can do this. The jobs of the others take turns at one connection. */
+static bool take_shared_snapshot(DatabaseCopy *copy, Fault **fault)
+{
+    g_autoptr(OptionValues) options = option_values_new();
+
+    option_values_set(options, "read_only", "true");
+    option_values_set(options, "export_snapshot", "true");
+    g_autoptr(Reply) reply = session_begin_with(endpoint_use(&copy->from), options, fault);
+    if (reply)
+        copy->snapshot = g_strdup(json_find_text(reply_json(reply), "snapshot"));
+    else if (fault_blame(*fault) != BLAME_CIRCUMSTANCE)
+        fault_clear(fault);
+    return reply != NULL;
+}
+
 static bool take_snapshot(DatabaseCopy *copy, Fault **fault)
 {
+    if (copy->settings->jobs > 1 && (take_shared_snapshot(copy, fault) || *fault))
+        return !*fault;
     if (session_begin(endpoint_use(&copy->from), true, fault))
         return true;
     if ((*fault)->code != FAULT_NONTRANSACTIONAL)
@@ -87,6 +104,8 @@ static bool prepare_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
 {
     bool is_new = !table->target;
 
+    if (table->has_leftovers && !ranges_discard(copy, table, fault))
+        return false;
     if (!is_new && (!table->ddl || copy_skips(copy, table)))
         return true;
     /* SQLite ignores case in names, so the caller is to refuse the table that this finds. */
@@ -209,7 +228,7 @@ static bool run_steps(DatabaseCopy *copy, Fault **fault)
             return table_copy_blame(copy->tables->pdata[i], fault);
     }
     schema_report_omissions(copy);
-    return copy_write_ledger(copy, fault);
+    return copy_write_ledger(copy, fault) && schema_check_refusals(copy, fault);
 }
 
 bool copy_database(const CopySettings *settings, const Session *from, const Session *to,
@@ -233,6 +252,7 @@ bool copy_database(const CopySettings *settings, const Session *from, const Sess
     g_clear_pointer(&copy.schema, schema_plan_free);
     g_clear_pointer(&copy.ledger, table_description_free);
     g_clear_pointer(&copy.ledger_entries, spool_free);
+    g_free(copy.snapshot);
     return copied;
 }
 

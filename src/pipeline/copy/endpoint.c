@@ -39,7 +39,17 @@ SessionRequest *endpoint_request(Endpoint *endpoint, OperationId operation, cons
 
     option_values_set(request->options, "table", table);
     option_values_set(request->options, "schema", endpoint->schema);
+    option_values_set(request->options, "max_wait", endpoint->max_wait);
     return request;
+}
+
+bool endpoint_begin(Endpoint *endpoint, Fault **fault)
+{
+    g_autoptr(OptionValues) options = option_values_new();
+
+    option_values_set(options, "max_wait", endpoint->max_wait);
+    g_autoptr(Reply) reply = session_begin_with(endpoint_use(endpoint), options, fault);
+    return reply != NULL;
 }
 
 static bool append_to_text(void *text, Span bytes, G_GNUC_UNUSED Fault **fault)
@@ -69,18 +79,24 @@ bool endpoint_query(Endpoint *endpoint, const char *sql, GString *lines, Fault *
     return session_query(endpoint_use(endpoint), sql, NULL, receiver, fault);
 }
 
-bool endpoint_count(Endpoint *endpoint, const char *rows, int64_t *count, Fault **fault)
+bool endpoint_number(Endpoint *endpoint, const char *sql, int64_t *number, Fault **fault)
 {
-    g_autofree char *sql = g_strconcat("SELECT count(*) AS n FROM ", rows, NULL);
     g_autoptr(OptionValues) options = option_values_new();
     g_autoptr(GString) csv = g_string_new(NULL);
     RowReceiver receiver = { append_to_text, csv };
 
     option_values_set(options, "format", "csv");
-    /* A count that looked like the pool's own marker for NULL would be quoted. */
+    /* A number that looked like the pool's own marker for NULL would be quoted. */
     option_values_set(options, "null", "NULL");
     if (!session_query(endpoint_use(endpoint), sql, options, receiver, fault))
         return false;
-    *count = g_ascii_strtoll(csv->str + strcspn(csv->str, "\n"), NULL, 10);
+    *number = g_ascii_strtoll(csv->str + strcspn(csv->str, "\n"), NULL, 10);
     return true;
+}
+
+bool endpoint_count(Endpoint *endpoint, const char *rows, int64_t *count, Fault **fault)
+{
+    g_autofree char *sql = g_strconcat("SELECT count(*) AS n FROM ", rows, NULL);
+
+    return endpoint_number(endpoint, sql, count, fault);
 }

@@ -38,6 +38,11 @@ typedef struct {
     TableDifference *difference; /* if only that is written */
     DeletionTime deletion;       /* of the rows in its difference, or else of all */
 
+    guint range_count; /* 0 unless it is split among the jobs */
+    guint ranges_written;
+    int64_t pages;      /* of a source that is split */
+    bool has_leftovers; /* the target's rows are some ranges of an interrupted copy */
+
     GPtrArray *parents; /* the TableCopy of each that its foreign keys point at */
     guint cycle;        /* a number that it shares only with the tables of its cycle */
     bool is_in_cycle;   /* which may be of itself alone */
@@ -53,6 +58,16 @@ typedef struct {
     guint count;
 } TableGroup;
 
+/* What one transaction of the target writes, and how. */
+typedef struct {
+    TableGroup group;
+    guint range;     /* of a table that is split, which is then alone in the group */
+    bool has_cycle;  /* so it may be made again, with foreign keys that wait */
+    bool avoids_raw; /* see raw_rows.h */
+    bool was_raw;    /* out: some rows went that way, so it may be made again without */
+    int64_t written; /* out */
+} TableWrite;
+
 typedef struct {
     const CopySettings *settings;
     Endpoint from;
@@ -61,6 +76,7 @@ typedef struct {
     TableDescription *ledger; /* the source's, or NULL */
     Spool *ledger_entries;    /* NULL if there are none to copy */
     SchemaPlan *schema;
+    char *snapshot;   /* the id by which more connections see the source's; or NULL */
     SourceTurn *turn; /* NULL unless this is one of several jobs */
     bool *has_committed;
 } DatabaseCopy;
@@ -117,7 +133,7 @@ bool columns_match(TableCopy *table, bool may_round, Fault **fault);
 void columns_warn_of_lost_types(const TableCopy *table, const Observer *observer);
 
 /* rows.c. Runs in the target's open transaction, and sets source_rows if they were unknown. */
-bool copy_rows(DatabaseCopy *copy, TableCopy *table, Fault **fault);
+bool copy_rows(DatabaseCopy *copy, TableCopy *table, TableWrite *write, Fault **fault);
 
 /* Likewise, for JSON lines and their statement.type. */
 bool copy_spooled_rows(DatabaseCopy *copy, TableCopy *table, Spool *rows, const char *action,
@@ -133,8 +149,19 @@ bool mirror_plan(DatabaseCopy *copy, Fault **fault);
 bool copy_skips(const DatabaseCopy *copy, const TableCopy *table);
 /* After a failure the target's transaction may be open. */
 bool copy_write_group(DatabaseCopy *copy, TableGroup group, Fault **fault);
+bool copy_write_range(DatabaseCopy *copy, TableGroup table, guint range, Fault **fault);
+/* After its last range. */
+bool copy_complete_table(DatabaseCopy *copy, TableCopy *table, Fault **fault);
 
-/* jobs.c. Gives each cycle, and each other table, a transaction of its own. */
+/* ranges.c. Sets the range_count of each table that is worth splitting, and marks it as partial. */
+bool ranges_plan(DatabaseCopy *copy, Fault **fault);
+char *ranges_select(const TableCopy *table, guint range);
+bool ranges_mark_whole(DatabaseCopy *copy, const TableCopy *table, Fault **fault);
+/* The first sets has_leftovers. The second leaves the target as it was created. */
+bool ranges_find_leftovers(DatabaseCopy *copy, TableCopy *table, Fault **fault);
+bool ranges_discard(DatabaseCopy *copy, const TableCopy *table, Fault **fault);
+
+/* jobs.c. Gives each cycle, each other table or each of its ranges a transaction of its own. */
 bool jobs_write_tables(DatabaseCopy *copy, Fault **fault);
 bool copy_build_indexes(DatabaseCopy *copy, TableGroup group, Fault **fault);
 

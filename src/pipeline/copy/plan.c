@@ -25,7 +25,10 @@ static bool check_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
 {
     ExistingRows existing = copy->settings->existing;
 
-    if (!endpoint_count(&copy->to, table_copy_target_from(table), &table->rows_before, fault))
+    if (!ranges_find_leftovers(copy, table, fault))
+        return false;
+    if (!table->has_leftovers &&
+        !endpoint_count(&copy->to, table_copy_target_from(table), &table->rows_before, fault))
         return false;
     if (table->rows_before == 0)
         return match_columns(copy, table, fault);

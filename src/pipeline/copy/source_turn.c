@@ -23,12 +23,17 @@ void source_turn_free(SourceTurn *turn)
     g_free(turn);
 }
 
+bool source_turn_try(SourceTurn *turn)
+{
+    return !turn || pthread_mutex_trylock(&turn->lock) == 0;
+}
+
 void source_turn_take(SourceTurn *turn, Endpoint *target)
 {
     if (!turn)
         return;
     turn->waiting++;
-    for (; pthread_mutex_trylock(&turn->lock) != 0; g_usleep(POLL_INTERVAL))
+    for (; !source_turn_try(turn); g_usleep(POLL_INTERVAL))
         endpoint_keep_alive(target);
     turn->waiting--;
 }
@@ -46,7 +51,7 @@ bool source_turn_is_awaited(const SourceTurn *turn)
 
 void source_turn_keep_alive(SourceTurn *turn, Endpoint *source)
 {
-    if (pthread_mutex_trylock(&turn->lock) != 0)
+    if (!source_turn_try(turn))
         return;
     endpoint_keep_alive(source);
     source_turn_release(turn);

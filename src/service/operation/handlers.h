@@ -8,6 +8,10 @@ OperationPrepare prepare_records, prepare_sql, prepare_create_table;
 OperationRun run_write, run_create_table;
 OperationWork work_write;
 
+/* copy_in.c */
+OperationPrepare prepare_copy_in;
+OperationWork work_copy_in;
+
 /* query.c */
 OperationPrepare prepare_query;
 OperationRun run_query;

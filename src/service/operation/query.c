@@ -46,6 +46,18 @@ static bool check_null_mark(const char *marks, Fault **fault)
            fault_set(fault, FAULT_BAD_REQUEST, "null cannot hold a comma, quote or line break");
 }
 
+static bool check_raw(const Admission *admission, const WriteRequest *write, Fault **fault)
+{
+    const RequestOptions *options = &admission->options;
+
+    if (options->describe || options->strict || options->cast || write->argument_count > 0)
+        return fault_set(fault, FAULT_BAD_REQUEST,
+                         "PostgreSQL's formats do not go with describe, strict, cast or sql.args");
+    return !may_write(admission) ||
+           fault_set(fault, FAULT_BAD_REQUEST,
+                     "PostgreSQL's formats cannot be read in a transaction that writes");
+}
+
 bool prepare_query(const Admission *admission, WriteRequest *write, Fault **fault)
 {
     const char *null = write->options.input.null;
@@ -53,6 +65,8 @@ bool prepare_query(const Admission *admission, WriteRequest *write, Fault **faul
     if (source_size(write->source).compression)
         return fault_set(fault, FAULT_BAD_REQUEST, "a statement cannot be compressed");
     if (null && !check_null_mark(null, fault))
+        return false;
+    if (row_format_is_raw(admission->options.format) && !check_raw(admission, write, fault))
         return false;
     if (!access_require_own_sql(admission->client, admission->pool, fault))
         return false;
@@ -80,6 +94,14 @@ static bool take_columns(RowSink *sink, const Column *columns, guint count, Faul
     return true;
 }
 
+static bool flush_if_full(Query *query, Fault **fault)
+{
+    if (request_rows(query->request)->len < BLOCK_SIZE)
+        return true;
+    query->has_sent_rows = true;
+    return request_flush_rows(query->request, fault);
+}
+
 static bool take_row(RowSink *sink, const Cell *cells, guint count G_GNUC_UNUSED, Fault **fault)
 {
     Query *query = (Query *)sink;
@@ -97,13 +119,27 @@ static bool take_row(RowSink *sink, const Cell *cells, guint count G_GNUC_UNUSED
         return false;
     }
 
-    GString *block = request_rows(query->request);
-    if (!row_printer_add_row(query->printer, cells, block, fault))
-        return false;
-    if (block->len < BLOCK_SIZE)
-        return true;
-    query->has_sent_rows = true;
-    return request_flush_rows(query->request, fault);
+    return row_printer_add_row(query->printer, cells, request_rows(query->request), fault) &&
+           flush_if_full(query, fault);
+}
+
+static bool take_raw_row(void *context, Span row, Fault **fault)
+{
+    Query *query = context;
+
+    g_string_append_len(request_rows(query->request), row.data, (gssize)row.size);
+    return flush_if_full(query, fault);
+}
+
+static bool export_rows(Connection *connection, Query *query, const char *sql, Fault **fault)
+{
+    const TransferSupport *transfer = connection->driver->transfer;
+    RawExport rows = { sql, row_format_raw(query->options->format), take_raw_row, query };
+
+    if (!transfer)
+        return fault_set(fault, FAULT_BAD_REQUEST, "the %s driver cannot give PostgreSQL's formats",
+                         connection->driver->name);
+    return transfer->export_rows(connection, &rows, fault);
 }
 
 /*
@@ -141,6 +177,8 @@ static bool run_statement(Connection *connection, SchemaCache *cache, void *data
     if (!call.cells)
         return false;
     connection->dirty = true;
+    if (row_format_is_raw(query->options->format))
+        return export_rows(connection, query, statement->sql, fault);
     connection->is_ending = !query->options->transaction;
     if (connection->driver->run(connection, &call, fault))
         return !query->printer ||
@@ -168,10 +206,9 @@ CheckoutNext work_query(Connection *connection, SchemaCache *cache, Request *req
 void run_query(Request *request)
 {
     static const ReplyFormat reply_formats[] = {
-        [ROWS_JSON] = REPLY_NDJSON_ROWS,
-        [ROWS_NDJSON] = REPLY_NDJSON_ROWS,
-        [ROWS_CSV] = REPLY_CSV_ROWS,
-        [ROWS_XLSX] = REPLY_XLSX_ROWS,
+        [ROWS_JSON] = REPLY_NDJSON_ROWS,    [ROWS_NDJSON] = REPLY_NDJSON_ROWS,
+        [ROWS_CSV] = REPLY_CSV_ROWS,        [ROWS_XLSX] = REPLY_XLSX_ROWS,
+        [ROWS_POSTGRES_TEXT] = REPLY_BYTES, [ROWS_POSTGRES_BINARY] = REPLY_BYTES,
     };
     const RequestOptions *options = &request_admission(request)->options;
 

@@ -1,9 +1,14 @@
 /* Begin, commit and rollback of a client transaction. */
+#include "src/core/json.h"
 #include "src/service/operation/handlers.h"
 
 bool prepare_begin(const Admission *admission, WriteRequest *write G_GNUC_UNUSED, Fault **fault)
 {
-    if (admission->options.read_only)
+    const RequestOptions *options = &admission->options;
+
+    if ((options->export_snapshot || options->snapshot) && !options->read_only)
+        return fault_set(fault, FAULT_BAD_REQUEST, "only read-only transactions share a snapshot");
+    if (options->read_only)
         return access_require(admission->client, ALLOW_QUERY, "read-only transactions", fault);
     return access_require(admission->client, ALLOW_WRITE | ALLOW_SQL, "transactions that write",
                           fault);
@@ -27,12 +32,33 @@ static bool begin(Connection *connection, const WriteOptions *options, bool read
     return driver->begin(connection, read_only ? TRANSACTION_SNAPSHOT : TRANSACTION_WRITE, fault);
 }
 
+static bool share_snapshot(Connection *connection, Request *request, Fault **fault)
+{
+    const RequestOptions *options = &request_admission(request)->options;
+    const TransferSupport *transfer = connection->driver->transfer;
+
+    if (!options->snapshot && !options->export_snapshot)
+        return true;
+    if (!transfer)
+        return fault_set(fault, FAULT_BAD_REQUEST, "the %s driver cannot share a snapshot",
+                         connection->driver->name);
+    if (options->snapshot && !transfer->import_snapshot(connection, options->snapshot, fault))
+        return false;
+    if (!options->export_snapshot)
+        return true;
+
+    g_autofree char *id = transfer->export_snapshot(connection, fault);
+    json_add_text(request_members(request), "snapshot", id);
+    return id != NULL;
+}
+
 CheckoutNext work_begin(Connection *connection, SchemaCache *cache G_GNUC_UNUSED, Request *request,
                         Fault **fault)
 {
     const WriteRequest *write = request_write(request);
 
-    if (begin(connection, &write->options, request_admission(request)->options.read_only, fault))
+    if (begin(connection, &write->options, request_admission(request)->options.read_only, fault) &&
+        share_snapshot(connection, request, fault))
         return CHECKOUT_KEEP;
     return connection->broken && !write->cancelled ? CHECKOUT_RETRY : CHECKOUT_RELEASE;
 }

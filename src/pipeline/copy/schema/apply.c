@@ -16,6 +16,8 @@ static bool run_step(DatabaseCopy *copy, SchemaStep *step, Fault **fault)
     g_autoptr(GString) orphans = g_string_new(NULL);
     g_autoptr(Fault) cause = NULL;
 
+    if (!step->sql)
+        return true;
     g_clear_pointer(&step->refusal, g_free);
     if (step->orphans && endpoint_query(&copy->to, step->orphans, orphans, &cause) &&
         orphans->len) {
@@ -86,6 +88,20 @@ static bool create_views(DatabaseCopy *copy, Fault **fault)
     return true;
 }
 
+static guint count_refused(const GArray *steps)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < steps->len; i++)
+        count += g_array_index(steps, SchemaStep, i).refusal != NULL;
+    return count;
+}
+
+static guint count_refused_parts(const TableDdl *ddl)
+{
+    return count_refused(ddl->indexes) + count_refused(ddl->keys);
+}
+
 bool schema_finish(DatabaseCopy *copy, Fault **fault)
 {
     const GPtrArray *tables = copy->tables;
@@ -99,11 +115,27 @@ bool schema_finish(DatabaseCopy *copy, Fault **fault)
         return false;
     for (guint i = 0; i < tables->len; i++) {
         const TableCopy *table = tables->pdata[i];
-        if (table->ddl && table->ddl->finish &&
+        if (schema_creates_table(table) && count_refused_parts(table->ddl) == 0 &&
             !endpoint_execute(&copy->to, table->ddl->finish, fault))
             return table_copy_blame(table, fault);
     }
     return true;
+}
+
+bool schema_check_refusals(const DatabaseCopy *copy, Fault **fault)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < copy->schema->ddls->len; i++)
+        count += count_refused_parts(copy->schema->ddls->pdata[i]);
+    if (count == 0)
+        return true;
+    *copy->has_committed = true; /* if not by this run, then by the one that it resumes */
+    fault_set(fault, FAULT_SQL_ERROR,
+              "the rows are copied, but the target refused %u of the tables' indexes, keys, "
+              "checks and defaults",
+              count);
+    return fault_hint(fault, "each is listed with its cause, which must be mended first");
 }
 
 static void report_statement(const CopySettings *settings, const char *sql)

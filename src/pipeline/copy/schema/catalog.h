@@ -5,6 +5,8 @@
 
 /* A table has this comment, or in SQLite an index named after it, until its copy is finished. */
 #define UNFINISHED_MARK "penstock_unfinished_copy"
+/* It has this one instead while it may hold only some of its rows: see ranges.c. */
+#define PARTIAL_MARK "penstock_partial_copy"
 
 typedef enum {
     PART_TABLES,

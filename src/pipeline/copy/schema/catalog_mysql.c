@@ -68,6 +68,13 @@ static const char OTHERS[] =
     "  AND TABLE_TYPE = 'SEQUENCE'"
     " UNION SELECT 'comments', TABLE_NAME, NULL" OF_SCHEMA("COLUMNS", "TABLE_SCHEMA")
     "  AND COLUMN_COMMENT <> ''"
+    " UNION SELECT 'comments', TABLE_NAME, NULL" OF_SCHEMA("STATISTICS", "TABLE_SCHEMA")
+    "  AND INDEX_COMMENT <> ''"
+    " UNION SELECT 'privileges', TABLE_NAME, NULL" OF_SCHEMA("TABLE_PRIVILEGES", "TABLE_SCHEMA")
+    " UNION SELECT 'privileges', TABLE_NAME, NULL" OF_SCHEMA("COLUMN_PRIVILEGES", "TABLE_SCHEMA")
+    /* A grant on a database names it by a pattern. */
+    " UNION SELECT 'privileges', NULL, NULL FROM information_schema.SCHEMA_PRIVILEGES"
+    "  WHERE $schema LIKE TABLE_SCHEMA"
     TABLES_WITH("comments", "TABLE_COMMENT <> ''")
     TABLES_WITH("partitioning", "CREATE_OPTIONS LIKE '%partitioned%'")
     TABLES_WITH("system versioning", "TABLE_TYPE = 'SYSTEM VERSIONED'")

@@ -23,8 +23,8 @@
     " WHEN 'd' THEN 'SET DEFAULT' END"
 
 static const char TABLES[] =
-    "SELECT relname AS name, obj_description(c.oid, 'pg_class') = '" UNFINISHED_MARK "'"
-    " AS is_unfinished FROM pg_class c" OWN_TABLES;
+    "SELECT relname AS name, obj_description(c.oid, 'pg_class')"
+    " IN ('" UNFINISHED_MARK "', '" PARTIAL_MARK "') AS is_unfinished FROM pg_class c" OWN_TABLES;
 
 /* `t` is the column's type, and `b` the same or its domain's base. */
 static const char COLUMNS[] =
@@ -120,6 +120,10 @@ static const char NAMES[] =
     "  ORDER BY enumsortorder) FROM pg_enum WHERE enumtypid = y.oid)"
     " FROM pg_type y WHERE typrelid = 0 AND typnamespace = " SCHEMA;
 
+#define OBJECTS(kind, catalog, name, namespace)                                                    \
+    " UNION ALL SELECT '" kind "', NULL, " name " FROM " catalog " o WHERE " namespace " = " SCHEMA \
+    IN_NO_EXTENSION(catalog, "o.oid")
+
 static const char OTHERS[] =
     "SELECT 'trigger' AS kind, relname AS tbl, tgname::text AS name FROM pg_class c"
     " JOIN pg_trigger ON tgrelid = c.oid AND NOT tgisinternal WHERE relnamespace = " SCHEMA
@@ -132,18 +136,47 @@ static const char OTHERS[] =
     " UNION ALL SELECT kind, relname, NULL FROM pg_class c, LATERAL (VALUES"
     "  ('partitioning', relkind = 'p'), ('row security', relrowsecurity),"
     "  ('inheritance', EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)),"
-    "  ('privileges', relacl IS NOT NULL),"
-    "  ('storage options', reloptions IS NOT NULL OR relpersistence = 'u' OR reltablespace <> 0),"
-    "  ('comments', EXISTS (SELECT FROM pg_description WHERE objoid = c.oid"
-    "   AND classoid = 'pg_class'::regclass))) v(kind, applies)" OWN_TABLES " AND applies"
+    "  ('replica identity', relreplident <> 'd'),"
+    "  ('storage options', reloptions IS NOT NULL OR relpersistence = 'u' OR reltablespace <> 0"
+    "   OR EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND indisclustered)"
+    "   OR EXISTS (SELECT FROM pg_attribute a JOIN pg_type y ON y.oid = atttypid"
+    "    WHERE attrelid = c.oid AND attnum > 0 AND (attstorage <> typstorage OR attstattarget >= 0"
+    "    OR attoptions::text ~ 'n_distinct' OR to_jsonb(a) ->> 'attcompression' <> '')))"
+    "  ) v(kind, applies)" OWN_TABLES " AND applies"
+    " UNION ALL SELECT kind, relname, NULL FROM pg_class c, LATERAL (VALUES"
+    "  ('privileges', relacl IS NOT NULL"
+    "   OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attacl IS NOT NULL)),"
+    "  ('owner', relkind <> 'S' AND pg_get_userbyid(relowner) <> current_user),"
+    "  ('comments', EXISTS (SELECT FROM pg_description WHERE (classoid, objoid) IN ("
+    "   SELECT c.tableoid, c.oid"
+    "   UNION ALL SELECT c.tableoid, indexrelid FROM pg_index WHERE indrelid = c.oid"
+    "   UNION ALL SELECT tableoid, oid FROM pg_constraint WHERE conrelid = c.oid)))"
+    "  ) v(kind, applies) WHERE applies AND relkind IN ('r', 'p', 'v', 'S')"
+    "  AND relnamespace = " SCHEMA IN_NO_EXTENSION("pg_class", "c.oid")
+    " UNION ALL SELECT 'invalid index', c.relname, i.relname FROM pg_class c JOIN pg_index"
+    "  ON indrelid = c.oid AND NOT indisvalid JOIN pg_class i ON i.oid = indexrelid" OWN_TABLES
+    " UNION ALL SELECT 'foreign table options', relname, NULL FROM pg_class"
+    "  WHERE relkind = 'f' AND relnamespace = " SCHEMA
+    OBJECTS("collation", "pg_collation", "collname", "collnamespace")
+    OBJECTS("operator", "pg_operator", "oprname", "oprnamespace")
+    OBJECTS("operator class", "pg_opclass", "opcname", "opcnamespace")
+    OBJECTS("text search configuration", "pg_ts_config", "cfgname", "cfgnamespace")
+    OBJECTS("text search dictionary", "pg_ts_dict", "dictname", "dictnamespace")
+    OBJECTS("routine", "pg_proc", "proname", "pronamespace")
+    " UNION ALL SELECT 'event trigger', NULL, evtname FROM pg_event_trigger"
+    " UNION ALL SELECT 'publication', NULL, pubname FROM pg_publication"
+    " UNION ALL SELECT kind, NULL, NULL FROM (VALUES"
+    "  ('large objects', EXISTS (SELECT FROM pg_largeobject_metadata)),"
+    "  ('default privileges', EXISTS (SELECT FROM pg_default_acl"
+    "   WHERE defaclnamespace IN (0, " SCHEMA "))),"
+    "  ('privileges', EXISTS (SELECT FROM pg_namespace, aclexplode(nspacl)"
+    "   WHERE nspname = $schema AND grantee NOT IN (0, nspowner)))) v(kind, applies) WHERE applies"
     " UNION ALL SELECT 'materialized view', NULL, relname FROM pg_class"
     "  WHERE relkind = 'm' AND relnamespace = " SCHEMA
     " UNION ALL SELECT 'sequence', NULL, relname FROM pg_class c WHERE relkind = 'S'"
     "  AND NOT EXISTS (SELECT FROM pg_depend WHERE refobjid = c.oid"
     "   AND refclassid = 'pg_class'::regclass AND classid = 'pg_attrdef'::regclass)"
     "  AND relnamespace = " SCHEMA IN_NO_EXTENSION("pg_class", "c.oid")
-    " UNION ALL SELECT 'routine', NULL, proname FROM pg_proc p"
-    "  WHERE pronamespace = " SCHEMA IN_NO_EXTENSION("pg_proc", "p.oid")
     " UNION ALL SELECT CASE typtype WHEN 'd' THEN 'domain' ELSE 'type' END, NULL, typname"
     "  FROM pg_type y WHERE (typtype <> 'e' OR NOT EXISTS (SELECT FROM pg_attribute"
     "   WHERE atttypid IN (y.oid, typarray)))"

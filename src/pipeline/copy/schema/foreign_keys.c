@@ -177,26 +177,47 @@ static void plan_later_key(const PlannedTable *table, const CatalogKey *key)
         g_array_append_val(table->ddl->keys, step);
 }
 
+/* SQLite's keys have no names to know them by. */
+static bool has_key_like(const CatalogTable *table, const CatalogKey *key)
+{
+    for (guint i = 0; i < table->keys->len; i++) {
+        const CatalogKey *other = &g_array_index(table->keys, CatalogKey, i);
+        if (g_ascii_strcasecmp(other->parent, key->parent) == 0 &&
+            g_ascii_strcasecmp(other->columns->pdata[0], key->columns->pdata[0]) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void refuse_inline_key(PlannedTable *table, const CatalogKey *key, const char *cause)
+{
+    SchemaStep step = {
+        { "foreign key", table->copy->name, key->name },
+        .refusal =
+            g_strconcat(cause, ", and SQLite adds no key to a table, so drop that first", NULL),
+    };
+
+    g_array_append_val(table->ddl->keys, step);
+    table->keeps_statement = false;
+}
+
 /* A key that is part of the table would stop its rows, so the source is asked first. */
-static bool find_orphans(const PlannedTable *table, const CatalogKey *key, const char **obstacle,
-                         Fault **fault)
+static bool plan_inline_key(PlannedTable *table, const CatalogKey *key, Fault **fault)
 {
     const SchemaPlan *plan = table->plan;
-    const TableCopy *parent = find_parent(plan, key);
-    g_autoptr(GString) rows = g_string_new(NULL);
-
-    if (!parent) {
-        *obstacle = "SQLite takes a key only before the rows, and its parent is not in the copy";
-        return true;
-    }
-    if (key->is_checked)
-        return true;
-
+    g_autoptr(GString) orphans = g_string_new(NULL);
     const char *sql = catalog_key_orphans(key, plan->from, plan->arena, table->copy->source_from,
-                                          parent->source_from, engine_is_mysql_family(plan->from));
-    if (!endpoint_query(&plan->copy->from, sql, rows, fault))
+                                          find_parent(plan, key)->source_from,
+                                          engine_is_mysql_family(plan->from));
+
+    if (!key->is_checked && !endpoint_query(&plan->copy->from, sql, orphans, fault))
         return false;
-    *obstacle = rows->len ? "some of the source's rows break it" : NULL;
+    if (orphans->len > 0)
+        refuse_inline_key(table, key, "some of the source's rows break it");
+    else if (table->copy->target && !has_key_like(table->target, key))
+        refuse_inline_key(table, key, "an earlier copy left it out");
+    else
+        planned_table_add_element(table, spell_key(table, key, key->name));
     return true;
 }
 
@@ -208,15 +229,15 @@ bool foreign_keys_plan(PlannedTable *table, Fault **fault)
     for (guint i = 0; i < table->source->keys->len; i++) {
         const CatalogKey *key = &g_array_index(table->source->keys, CatalogKey, i);
         const char *obstacle = find_obstacle(plan, key);
-        if (!obstacle && is_inline && !find_orphans(table, key, &obstacle, fault))
-            return false;
+        if (!obstacle && is_inline && !find_parent(plan, key))
+            obstacle = "SQLite takes a key only before the rows, and its parent is not in the copy";
         if (obstacle) {
             planned_table_omit(table, "foreign key", key->name, obstacle);
             table->keeps_statement = false;
-        } else if (is_inline) {
-            planned_table_add_element(table, spell_key(table, key, key->name));
-        } else {
+        } else if (!is_inline) {
             plan_later_key(table, key);
+        } else if (!plan_inline_key(table, key, fault)) {
+            return false;
         }
     }
     return true;

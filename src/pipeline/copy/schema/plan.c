@@ -57,6 +57,11 @@ void schema_plan_free(SchemaPlan *plan)
     g_free(plan);
 }
 
+bool schema_creates_table(const TableCopy *table)
+{
+    return table->ddl && table->ddl->finish;
+}
+
 static bool needs_definition(const SchemaPlan *plan, const TableCopy *table)
 {
     if (!table->target)

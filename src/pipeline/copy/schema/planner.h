@@ -7,7 +7,7 @@
 /* A statement that the target may refuse. What it would have made is then listed as left out. */
 typedef struct {
     CopyOmission object;
-    const char *sql;
+    const char *sql;     /* NULL if the refusal is known beforehand */
     const char *orphans; /* a query that must give no row; or NULL */
     char *refusal;
 } SchemaStep;

@@ -7,13 +7,18 @@
 bool schema_plan(DatabaseCopy *copy, Fault **fault);
 void schema_plan_free(SchemaPlan *plan);
 
+/* Whether the table is new, or an earlier copy has created it and not finished. */
+bool schema_creates_table(const TableCopy *table);
+
 /* apply.c. The steps come in this order. All but the first accept a table without `ddl`. */
 bool schema_prepare_table(DatabaseCopy *copy, const TableCopy *table, Fault **fault);
 /* In the transaction of its rows, so that a table with rows always has its primary key. */
 bool schema_add_primary_key(DatabaseCopy *copy, const TableCopy *table, Fault **fault);
 bool schema_build_indexes(DatabaseCopy *copy, const TableCopy *table, Fault **fault);
-/* Adds foreign keys and views, and marks the tables as finished. */
+/* Adds foreign keys and views, and marks as finished each table that has all its parts. */
 bool schema_finish(DatabaseCopy *copy, Fault **fault);
+/* Fails if the target has refused a part of a table. */
+bool schema_check_refusals(const DatabaseCopy *copy, Fault **fault);
 
 /* Tells of all those statements, and runs none. */
 void schema_report_statements(const DatabaseCopy *copy);
