@@ -279,7 +279,7 @@ static bool read_definition(Mariadb *maria, Table *table, Fault **fault)
     return read_triggers(maria, table, fault) && mariadb_read_children(maria, table, fault);
 }
 
-Table *mariadb_describe(Connection *connection, const TableName *name, Fault **fault)
+static Table *describe_once(Connection *connection, const TableName *name, Fault **fault)
 {
     Mariadb *maria = mariadb_of(connection);
     g_autoptr(Table) table = table_new();
@@ -299,6 +299,24 @@ Table *mariadb_describe(Connection *connection, const TableName *name, Fault **f
     if (!(table->native_flags & MARIADB_UNSTAMPED))
         catalog_confirm_stamp(table, stamp_after);
     return g_steal_pointer(&table);
+}
+
+/*
+ * The catalog has no snapshot, so a table that is dropped between two queries seems to have no
+ * columns. So does one whose columns the account may not see, which is why this gives up.
+ */
+Table *mariadb_describe(Connection *connection, const TableName *name, Fault **fault)
+{
+    enum {
+        MOST_TRIES = 10
+    };
+
+    for (int tries = 1;; tries++) {
+        Table *table = describe_once(connection, name, fault);
+        if (!table || table->columns->len > 0 || table->is_view || tries == MOST_TRIES)
+            return table;
+        table_unref(table);
+    }
 }
 
 GPtrArray *mariadb_list_tables(Connection *connection, const TableName *place, Fault **fault)

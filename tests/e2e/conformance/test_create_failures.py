@@ -244,6 +244,15 @@ def test_a_table_that_others_create_and_take_back(db, start_daemon, start_proxy,
 
 
 @on("mariadb")
+def test_a_table_that_goes_while_it_is_described_is_unknown(db, start_daemon, start_proxy):
+    db.execute(CREATE)
+    proxy = start_proxy(db)
+    daemon = start_daemon(pools={"acme": proxy.url(db)})
+    proxy.trap(b"information_schema.columns", "before", lambda _: db.execute(DROP))
+    assert daemon.get("/v1/tables/t", database="acme").code == "unknown_table"
+
+
+@on("mariadb")
 def test_a_table_that_a_trigger_lacks_is_no_race(db, write):
     db.execute(CREATE, "create trigger audit after insert on t for each row delete from absent")
     reply = write("t", {"id": 1}, create_table=True)
