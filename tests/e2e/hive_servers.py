@@ -17,6 +17,8 @@ from harness import Daemon, Proxy, free_port, ndjson
 from harness.hive import hive_server, secure_front
 from harness.kerberos import REALM, kdc
 
+URLS = {"spark": "hive2://app:secret@127.0.0.1:%d/%s",
+        "hive": "jdbc:hive2://127.0.0.1:%d/%s;auth=noSasl"}
 COLUMNS = ("id int, s string, v varchar(3), b boolean, t tinyint, n bigint, f float, d double, "
            "m decimal(38,10), y binary, day date, at timestamp")
 TEXTS = ["it's", "''", 'a "b"', "line\nbreak\r\n", "back\\slash\\", "\\N", "${env:HOME}", "", " ",
@@ -40,6 +42,9 @@ class HiveDatabase:
         self.name = f"{server}_{uuid.uuid4().hex[:8]}"
         daemon.sql(server, f"create database {self.name}").ok()
 
+    def url(self, database):
+        return URLS[self.server] % (self.port, database)
+
     def sql(self, statement, **options):
         return self.daemon.sql(self.name, statement, **options).ok()
 
@@ -61,17 +66,20 @@ class HiveDatabase:
                 for row in rows]
 
 
+def copy(hive, source, target, *arguments):
+    return hive.daemon.run("copy", source, target, *arguments, timeout=600)
+
+
 @pytest.fixture(scope="session")
 def new_hive():
     """new_hive("spark") is an empty database. One daemon serves them all."""
     ports = {name: os.environ.get(f"PENSTOCK_{name.upper()}_PORT") for name in ("spark", "hive")}
     running = {name for name, port in ports.items() if port}
     ports = {name: int(port or free_port()) for name, port in ports.items()}
-    urls = {"spark": f"hive2://app:secret@127.0.0.1:{ports['spark']}/%s",
-            "hive": f"jdbc:hive2://127.0.0.1:{ports['hive']}/%s;auth=noSasl"}
     config = "[defaults]\nmax_wait = 2m\nconnect_timeout = 2m\n" + "".join(
-        f'[pool {name}]\nurl = "{url % "default"}"\n'
-        f'[pool {name}_*]\nurl = "{url % "${database.name}"}"\n' for name, url in urls.items())
+        f'[pool {name}]\nurl = "{url % (ports[name], "default")}"\n'
+        f'[pool {name}_*]\nurl = "{url % (ports[name], "${database.name}")}"\n'
+        for name, url in URLS.items())
 
     with ExitStack() as stack:
         @cache
@@ -180,8 +188,112 @@ def test_what_hive_cannot_promise_is_refused(hive):
 
 
 def test_nested_values_are_read_as_json(hive):
-    (row,) = hive.rows("""select map(1, array(named_struct('a', 'x"y'))) as m""")
-    assert (json.loads(row["m"]) if hive.server == "spark" else row["m"]) == {"1": [{"a": 'x"y'}]}
+    assert hive.rows(r"""
+        with c as (select 1 as one)
+        select map(one, array(named_struct('a', 'x","b":"y', 'b', cast(null as string)))) as m,
+               array('null', null) as a, array(0.1 + cast(0.2 as double), double('NaN')) as d,
+               map(date '2020-01-02', 1) as by_day, map('null', 1) as by_text,
+               map(timestamp '2020-01-02 03:04:05.6', 1) as by_time
+        from c""") == [{
+            "m": {"1": [{"a": 'x","b":"y', "b": None}]}, "a": ["null", None],
+            "d": ["0.30000000000000004", "NaN"], "by_day": {"2020-01-02": 1},
+            "by_text": {"null": 1}, "by_time": {"2020-01-02 03:04:05.6": 1}}]
+
+
+def test_bytes_in_a_nested_value_are_exact_or_refused(hive, tmp_path):
+    """Hive prints the byte 0x31 as the number 1."""
+    hive.sql("create table bytes (a array<binary>, m map<int,binary>, r struct<y:binary,n:int>) "
+             "stored as orc")
+    record = {"a": ["MQ=="], "m": {"1": "MQ=="}, "r": {"y": "MQ==", "n": 1}}
+    hive.write("bytes", record).ok()
+    assert hive.rows("select a[0] as a, m[1] as m, r.y as y from bytes") == [
+        dict.fromkeys("amy", "MQ==")]
+    assert "exactly" in hive.query("select map(unhex('31'), 1) as m").text
+
+    copied = copy(hive, hive.name, f"sqlite:{tmp_path}/t.db", "bytes")
+    if hive.server == "spark":
+        assert hive.rows("select * from bytes") == [record]
+        assert copied.status == 0, copied
+    else:
+        for column in record:
+            assert "cannot print the bytes" in hive.query(f"select {column} from bytes").text
+        assert copied.status != 0 and "cannot print the bytes" in copied.stderr, copied
+
+
+@pytest.mark.parametrize("value, exact", [
+    ("array('')", [""]),
+    ("array(cast(null as int))", [None]),
+    ("named_struct('a', cast(null as int))", {"a": None}),
+    ("map('k', array(array('a'), array('')))", {"k": [["a"], [""]]}),
+    ("map(cast(null as string), 1)", None),
+], ids=["empty", "null", "field", "deep", "key"])
+def test_a_nested_value_that_a_job_would_change_is_refused(new_hive, value, exact):
+    hive = new_hive("hive")
+    hive.sql(f"create table t stored as orc as select 1 as id, {value} as v")
+    assert "would change a nested value" in hive.query("select id, v from t order by id").text
+    if exact:
+        assert hive.rows("select v from t") == [{"v": exact}]
+    else:
+        assert hive.query("select v from t").code == "sql_error"
+
+
+def test_a_wide_struct_keeps_all_its_fields(hive):
+    fields = {f"f{n}": n for n in range(40)}
+    hive.sql(f"create table wide (r struct<{','.join(f'{name}:int' for name in fields)}>) "
+             "stored as orc")
+    hive.write("wide", {"r": fields}).ok()
+    assert hive.rows("select * from wide") == [{"r": fields}]
+
+
+def test_a_time_that_the_servers_zone_would_move_is_refused(hive):
+    """The servers are in New York, and Spark's sessions in UTC."""
+    hive.sql("create table clock (t timestamp) stored as textfile;"
+             "create table clocks (a array<timestamp>) stored as orc")
+    skipped, first_of_two = "2026-03-08 02:30:00", "2026-11-01 05:30:00"
+    moved = first_of_two if hive.server == "spark" else skipped
+    kept = [time.replace(" ", "T") for time in (
+        "2026-03-08 01:59:59", skipped, "2026-11-01 04:59:59", first_of_two, "2026-11-01 06:00:00")
+        if time != moved]
+    assert hive.write("clock", {"t": moved}).code == "sql_error"
+    hive.write("clock", [{"t": time} for time in kept]).ok()
+    assert sorted(row["t"] for row in hive.rows("select t from clock")) == kept
+
+    reply = hive.write("clocks", {"a": [first_of_two, skipped]})
+    if hive.server == "spark":
+        assert hive.rows("select a from clocks") == [
+            {"a": [f"{first_of_two}.000000", f"{skipped}.000000"]}]
+    else:
+        assert f'move "{skipped}"' in reply["error"]["message"]
+        assert hive.rows("select a from clocks") == []
+
+
+def test_orc_moves_no_time_in_the_last_second_of_1969_utc(new_hive):
+    hive = new_hive("hive")
+    hive.sql("create table t (t timestamp, a array<timestamp>) stored as orc")
+    assert hive.write("t", {"t": "1969-12-31 18:59:59.5"}).code == "sql_error"
+    assert hive.write("t", {"a": ["1969-12-31 18:59:59.5"]}).code == "bad_request"
+    hive.write("t", {"t": "1969-12-31 18:59:59", "a": ["1969-12-31 19:00:00"]}).ok()
+    assert hive.rows("select * from t") == [
+        {"t": "1969-12-31T18:59:59", "a": ["1969-12-31 19:00:00"]}]
+
+
+@pytest.mark.parametrize("storage", ["orc", "parquet"])
+def test_a_map_of_dates_keeps_every_entry_or_is_refused(hive, storage):
+    record = {"m": {"0001-01-01": 1, "2026-01-01": 2}}
+    hive.sql(f"create table days_{storage} (m map<date,int>) stored as {storage}")
+    reply = hive.write(f"days_{storage}", record)
+    if (hive.server, storage) == ("spark", "orc"):
+        assert reply.code == "bad_value"
+    else:
+        assert hive.rows(f"select * from days_{storage}") == [record]
+
+
+def test_a_boolean_partition_never_turns_true(new_hive, tmp_path):
+    hive = new_hive("hive")
+    hive.sql("create table t (id int) partitioned by (b boolean) stored as orc")
+    assert hive.write("t", {"id": 1, "b": False}).code == "bad_value"
+    refused = copy(hive, hive.name, f"sqlite:{tmp_path}/t.db")
+    assert refused.status != 0 and "boolean partition" in refused.stderr, refused
 
 
 def test_a_slow_statement_is_stopped(new_hive):
@@ -193,15 +305,98 @@ def test_a_slow_statement_is_stopped(new_hive):
     assert spark.rows("select count(*) as n from slow") == [{"n": 0}]
 
 
+def test_a_query_that_times_out_between_pages_frees_the_server(new_hive):
+    """Spark has two cores, so a job that went on in each would keep the last query waiting."""
+    spark = new_hive("spark")
+    endless = "select id from range(1000000000000000) where id % 7 = 9 + id"
+    for _ in range(2):
+        assert spark.query(endless, statement_timeout="1s").code == "timeout"
+    assert spark.rows("select count(*) as n from range(3)") == [{"n": 3}]
+
+
 def test_copy_goes_to_another_engine_and_back(hive, new_hive, tmp_path):
     records = [awkward(n) for n in range(0, 150) if n % 5 < 3]
     source, target = new_hive(hive.server), new_hive(hive.server)
     source.sql(f"create table t ({COLUMNS}) stored as orc")
     source.write("t", records).ok()
     for ends in (source.name, f"sqlite:{tmp_path}/t.db"), (f"sqlite:{tmp_path}/t.db", target.name):
-        copied = hive.daemon.run("copy", *ends, timeout=600)
+        copied = copy(hive, *ends)
         assert copied.status == 0, copied
     assert target.awkward_rows("t") == records
+
+
+@pytest.mark.engines("postgres", "mariadb")
+def test_awkward_rows_go_to_another_server_and_back(hive, new_hive, new_db, engine):
+    """PostgreSQL has no NUL in text, and MariaDB no NaN."""
+    records = [awkward(n) for n in range(150)]
+    unfit = [row for row in records if ("\0" in (row["s"] or "") if engine == "postgres"
+                                        else isinstance(row["d"], str))]
+    records = [row for row in records if row not in unfit]
+    source, other, target = new_hive(hive.server), new_db(engine), new_hive(hive.server)
+    for table, rows in ("t", records), ("unfit", unfit):
+        source.sql(f"create table {table} ({COLUMNS}) stored as orc")
+        source.write(table, rows).ok()
+    source.sql(f"create table nested (id int, {NESTED}) stored as orc")
+    source.write("nested", NESTED_ROWS[1:]).ok()
+
+    refused = copy(hive, source.name, other.url, "unfit")
+    assert refused.status != 0 and other.count("unfit") == 0, refused
+    target.sql(f"create table nested (id int, {NESTED}) stored as orc")
+    for ends in (source.name, other.url), (other.url, target.name):
+        copied = copy(hive, *ends, "t", "nested")
+        assert copied.status == 0, copied
+    assert other.rows("select s, y from t order by id") == [
+        (row["s"], base64.b64decode(row["y"])) for row in records]
+    assert target.awkward_rows("t") == records
+    assert nested_rows(target, "nested") == NESTED_ROWS[1:]
+
+
+# Each column's type, a value in SQL, and what Hive gives for it.
+OWN_TYPES = {
+    "postgres": [
+        ("timestamptz", "'2026-01-02 03:04:05.678901+02'", "2026-01-02T01:04:05.678901"),
+        ("numeric", "-1.000000000000000001", "-1.000000000000000001"),
+        ("time", "'23:59:59.5'", "23:59:59.5"),
+        ("uuid", f"'{uuid.UUID(int=1)}'", str(uuid.UUID(int=1))),
+        ("json", """'{"a": "\\n"}'""", '{"a": "\\n"}'),
+        ("text[]", "array['a,b', null, 'null']", '["a,b",null,"null"]'),
+        ("char(3)", "'a'", "a  "),
+        ("interval", "'1 day'", "1 day"),
+        ("date", "'0001-01-01'", "0001-01-01"),
+    ],
+    "mariadb": [
+        ("bigint unsigned", "18446744073709551615", 2**64 - 1),
+        ("tinyint unsigned", "255", 255),
+        ("bit(9)", "b'100000001'", 257),
+        ("enum('a', 'it''s')", "'it''s'", "it's"),
+        ("set('a', 'b')", "'a,b'", "a,b"),
+        ("time", "'-838:59:59'", "-838:59:59"),
+        ("year", "2155", 2155),
+        ("binary(2)", "x'ff'", "/wA="),
+        ("datetime(6)", "'1000-01-01 00:00:00.000001'", "1000-01-01T00:00:00.000001"),
+    ],
+}
+UNFIT = {
+    "postgres": [("numeric", "1e-19"), ("numeric", "'NaN'"), ("date", "'infinity'"),
+                 ("timestamp", "'10000-01-01'"), ("date", "'1582-10-10'")],
+    "mariadb": [("decimal(65,0)", "1"), ("date", "'0000-00-00'")],
+}
+
+
+@pytest.mark.engines("postgres", "mariadb")
+def test_another_engines_own_types_arrive_exactly_or_are_refused(hive, new_hive, new_db, engine):
+    source, target = new_db(engine), new_hive(hive.server)
+    types, literals, expected = zip(*OWN_TYPES[engine])
+    columns = ", ".join(f'"C{n}" {name}' for n, name in enumerate(types))
+    source.execute(f"create table t ({columns}); insert into t values ({', '.join(literals)})")
+    copied = copy(hive, source.url, target.name)
+    assert copied.status == 0, copied
+    assert [tuple(row.values()) for row in target.rows("select * from t")] == [expected]
+
+    for n, (name, literal) in enumerate(UNFIT[engine]):
+        source.execute(f"create table u{n} (v {name}); insert into u{n} values ({literal})")
+        refused = copy(hive, source.url, target.name, f"u{n}")
+        assert refused.status != 0 and '"v"' in refused.stderr, refused
 
 
 NESTED = ("a array<string>, m map<int,array<decimal(20,10)>>, "
@@ -214,9 +409,7 @@ NESTED_ROWS = [
 
 
 def nested_rows(database, table):
-    return [{name: json.loads(value, parse_float=str) if isinstance(value, str) else value
-             for name, value in row.items()}
-            for row in database.rows(f"select id, a, m, r from {table} order by id")]
+    return database.rows(f"select id, a, m, r from {table} order by id")
 
 
 def test_nested_values_are_written_exactly_or_refused(hive):
@@ -226,6 +419,31 @@ def test_nested_values_are_written_exactly_or_refused(hive):
         assert hive.write("nested", bad).code == "bad_value"
     hive.write("nested", NESTED_ROWS).ok()
     assert nested_rows(hive, "nested") == NESTED_ROWS
+
+
+PARTS = {
+    "map<string,string>": {"": "", "\\N": "\\N", "null": None, 'a"\x03\\': "\u2028\0"},
+    "map<boolean,date>": {"true": "0001-01-01", "false": "9999-12-31"},
+    "map<timestamp,int>": {"2026-01-01 00:00:00.000001": 1, "2026-01-01 00:00:00.000002": 2},
+    "map<double,float>": {"1.0E-300": "Infinity", "-0.5": "3.4028235E38", "NaN": "1.4E-45"},
+    "map<decimal(38,10),decimal(38,0)>": {"0.0000000001": 10**38 - 1},
+    "array<timestamp>": ["1800-01-01 00:00:00.000001", "2026-11-01 01:30:00.999999",
+                         "1969-12-31 18:59:58.500001", "2026-11-01 05:30:00.000001"],
+    "array<double>": ["4.9E-324", "-0.0", "-Infinity", "1.7976931348623157E308"],
+    "array<struct<c:char(2),v:varchar(2)>>": [{"c": "é ", "v": "é "}, {"c": None, "v": None}, None],
+    "struct<a:array<bigint>,m:map<int,int>>": {"a": [], "m": {}},
+    "struct<s:string>": {"s": ""},
+}
+
+
+@pytest.mark.parametrize("storage", ["orc", "parquet"])
+def test_each_type_is_exact_within_a_nested_value(hive, storage):
+    columns = ", ".join(f"c{n} {name}" for n, name in enumerate(PARTS))
+    record = {f"c{n}": value for n, value in enumerate(PARTS.values())}
+    hive.sql(f"create table parts_{storage} (id int, {columns}) stored as {storage}")
+    hive.write(f"parts_{storage}", record).ok()
+    for order in "", "order by id":
+        assert hive.rows(f"select * from parts_{storage} {order}") == [{"id": None, **record}]
 
 
 @pytest.mark.parametrize("servers", [("hive", "spark"), ("spark", "hive")], ids="_to_".join)
@@ -238,7 +456,7 @@ def test_copy_keeps_partitions_formats_and_nested_types(new_hive, servers):
     parted = [{"id": 1, "p": "a/b", "q": 1}, {"id": 2, "p": "c", "q": 2}]
     source.write("nested", NESTED_ROWS).ok()
     source.write("parted", parted).ok()
-    copied = source.daemon.run("copy", source.name, target.name, timeout=600)
+    copied = copy(source, source.name, target.name)
     assert copied.status == 0, copied
 
     assert nested_rows(target, "nested") == NESTED_ROWS
@@ -246,6 +464,30 @@ def test_copy_keeps_partitions_formats_and_nested_types(new_hive, servers):
     assert len(target.rows("show partitions parted")) == 2
     assert "ParquetHiveSerDe" in str(target.rows("describe formatted parted"))
     assert target.write("plain", {"s": "a\tb"}).code == "bad_value"
+
+
+@pytest.mark.parametrize("servers", [("hive", "spark"), ("spark", "hive")], ids="_to_".join)
+def test_a_list_of_databases_is_archived_with_many_partitions(new_hive, servers, start_daemon):
+    sources = [new_hive(servers[0]) for _ in range(2)]
+    target = new_hive(servers[1])
+    tables = [("orc", [{"id": n, "p": f"day {n}"} for n in range(101)]),
+              ("parquet", [{"id": n, "p": p} for n, p in enumerate(["a%2F=:b", " é ", "007"])])]
+    for source, (storage, records) in zip(sources, tables):
+        source.sql(f"create table t (id int) partitioned by (p string) stored as {storage}")
+        source.write("t", records).ok()
+        target.sql(f"create database archive_{source.name}")
+    daemon = start_daemon("[defaults]\nmax_wait = 2m\nconnect_timeout = 2m\n" + "".join(
+        f'[pool {pattern}]\nurl = "{server.url("${database.name}")}"\n'
+        for pattern, server in [(f"{servers[0]}_*", sources[0]), ("archive_*", target)]))
+
+    copied = daemon.run("copy", ",".join(source.name for source in sources),
+                        "archive_${database.name}", timeout=600)
+    assert copied.status == 0, copied
+    for source, (storage, records) in zip(sources, tables):
+        table = f"archive_{source.name}.t"
+        assert sorted(target.rows(f"select * from {table}"), key=lambda row: row["id"]) == records
+        assert len(target.rows(f"show partitions {table}")) == len(records)
+        assert f".{storage}." in str(target.rows(f"describe formatted {table}"))
 
 
 def test_two_databases_of_awkward_rows_go_from_server_to_server(new_hive):
@@ -277,7 +519,7 @@ def test_upserts_and_deletes_on_an_acid_table_take_effect_in_their_order(new_hiv
     assert counted.code == "bad_request"
 
     target = new_hive("hive")
-    assert hive.daemon.run("copy", hive.name, target.name, timeout=600).status == 0
+    assert copy(hive, hive.name, target.name).status == 0
     target.write("t", {"id": 1}, keys="id", statement_type="delete").ok()
     for existing in "replace", "mirror":
         refused = hive.daemon.run("copy", hive.name, target.name, "--existing", existing)

@@ -7,6 +7,8 @@ from contextlib import suppress
 
 import pytest
 
+from harness import free_port
+
 REPLY = struct.pack(">Iii", 0x80010002, 0, 0)
 
 
@@ -40,3 +42,13 @@ def test_a_reply_that_is_malformed_or_too_large_is_refused(penstock, reply, comp
 def test_a_parameter_that_the_driver_cannot_honour_is_refused(penstock, parameter):
     result = penstock("query", f"hive2://127.0.0.1:1/logs;{parameter}", "select 1")
     assert result.status != 0 and parameter.split("=")[0] in result.stderr, result
+
+
+def test_a_jdbc_url_goes_to_odbc_only_if_its_pool_names_a_driver(start_daemon, tmp_path):
+    """SQLite's ODBC driver stands in for Hive's, and takes an attribute that ours refuses."""
+    url = f"jdbc:hive2://127.0.0.1:{free_port()}/logs;Database={tmp_path}/t.db"
+    daemon = start_daemon(f'[pool odbc]\nurl = "{url}"\nodbc_driver = SQLite3\n'
+                          f'[pool native]\nurl = "{url}"\nmax_wait = 1s\n')
+    query = "select substr(sqlite_version(), 1, 2) as version"
+    assert daemon.post("/v1/query", query, database="odbc").ok()["version"] == "3."
+    assert "the Hive driver cannot do" in daemon.post("/v1/query", query, database="native").text

@@ -17,6 +17,8 @@ from .process import LOOPBACK, free_port, listens, spawn, wait_until
 PREFIX = Path(os.environ.get("PENSTOCK_HIVE_PREFIX", "/opt/penstock-hive"))
 SOURCES = Path(__file__).with_name("hive_front")
 QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dfile.encoding=UTF-8"]
+# In UTC, no time could be moved by a change of the clocks.
+ZONE = "-Duser.timezone=America/New_York"
 OPENED_PACKAGES = "net lang util util.concurrent util.concurrent.atomic util.regex nio io".split()
 
 
@@ -28,7 +30,7 @@ def _spark_command(home: Path, directory: Path, port: int) -> list[object]:
     settings = ["ui.enabled=false", f"driver.host={LOOPBACK}", f"driver.bindAddress={LOOPBACK}",
                 f"sql.warehouse.dir={directory}/warehouse", f"local.dir={directory}/local",
                 "sql.shuffle.partitions=1", "driver.memory=2g",
-                f"driver.extraJavaOptions={' '.join(QUICK_START)}"]
+                f"driver.extraJavaOptions={' '.join(QUICK_START)} {ZONE}"]
     hive_settings = [f"server2.thrift.bind.host={LOOPBACK}", f"server2.thrift.port={port}",
                      "server2.enable.doAs=false", f"exec.scratchdir={directory}/scratch"]
     return [home / "bin/spark-submit", "--master", "local[2]",
@@ -66,7 +68,7 @@ def _hive_command(home: Path, directory: Path, port: int) -> list[object]:
     sources = SOURCES.glob("*.java")
     subprocess.run(["javac", "-proc:none", "-cp", class_path, "-d", directory, *sources],
                    check=True)
-    return ["java", *QUICK_START, "-Xmx2g", "-Duser.timezone=UTC", "-cp", class_path,
+    return ["java", *QUICK_START, "-Xmx2g", ZONE, "-cp", class_path,
             *(f"--add-opens=java.base/java.{name}=ALL-UNNAMED" for name in OPENED_PACKAGES),
             "HiveFront", port]
 

@@ -1,6 +1,6 @@
 #include "pool/driver/hive/catalog.h"
 
-#include "pool/driver/hive/nested.h"
+#include "pool/driver/hive/nested_type.h"
 #include "pool/driver/hive/statement.h"
 #include "pool/driver/hive/types.h"
 
@@ -199,9 +199,12 @@ static bool append_columns(const Hive *hive, GString *sql, const Table *table, g
                         column->name);
         g_string_append_c(sql, ' ');
         if (type)
-            nested_type_append(sql, type, false);
-        else
+            nested_type_append(sql, type, STRINGS_NONE);
+        else if (g_regex_match_simple("^(?:\\w+|[<>,: ]|\\([\\d,]+\\))*+$", column->type.name,
+                                      G_REGEX_RAW, 0))
             g_string_append(sql, column->type.name);
+        else /* A field's name could pass for SQL. Quoted, the type is only refused. */
+            sql_append_name(sql, hive->base.dialect, column->type.name);
         has_nested |= column->type.kind == TYPE_JSON;
     }
     g_string_append_c(sql, ')');

@@ -20,9 +20,16 @@ static const char *const hive_settings[][2] = {
     { "hive.compute.query.using.stats", "false" }, /* which would give an outdated count */
 };
 
+/* The URL may override these. Hive's own limit of 100 is less than four months of days. */
+static const char *const default_settings[][2] = {
+    { "hive.exec.max.dynamic.partitions", "10000" },
+    { "hive.exec.max.dynamic.partitions.pernode", "10000" },
+};
+
 static const char *const spark_settings[] = {
     "SET spark.sql.variable.substitute=false",
     "SET spark.sql.parser.escapedStringLiterals=false",
+    "SET spark.sql.debug.maxToStringFields=2147483647", /* or DESCRIBE cuts a struct short */
     "SET spark.sql.session.timeZone=UTC",
     "SET spark.sql.thriftServer.incrementalCollect=true",
 };
@@ -64,19 +71,25 @@ static bool parse_url(Url *url, const char *after_scheme, Fault **fault)
            (g_str_has_prefix(url->scheme, "jdbc:") || check_parameters(url, fault));
 }
 
+static void add_setting(GHashTable *settings, const char *name, const char *value)
+{
+    g_hash_table_insert(settings, g_strconcat("set:hiveconf:", name, NULL), (char *)value);
+}
+
 static void put_settings(GString *fields, const Url *url)
 {
     g_autoptr(GHashTable) settings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GHashTableIter each;
 
+    for (size_t i = 0; i < G_N_ELEMENTS(default_settings); i++)
+        add_setting(settings, default_settings[i][0], default_settings[i][1]);
     g_hash_table_iter_init(&each, url->parameters);
     for (void *name, *value; g_hash_table_iter_next(&each, &name, &value);) {
         if (strchr(name, '.'))
-            g_hash_table_insert(settings, g_strconcat("set:hiveconf:", name, NULL), value);
+            add_setting(settings, name, value);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(hive_settings); i++)
-        g_hash_table_insert(settings, g_strconcat("set:hiveconf:", hive_settings[i][0], NULL),
-                            (char *)hive_settings[i][1]);
+        add_setting(settings, hive_settings[i][0], hive_settings[i][1]);
     thrift_put_texts(fields, 4, settings);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     GString *session; /* the handle, encoded as a call's first field; NULL until the login */
     char *database;
     bool is_spark;
+    bool is_replacement; /* see hive_open_replacement */
     GTimeSpan statement_timeout;
     bool in_transaction;
     bool is_read_only;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "pool/driver/hive/catalog.h"
+#include "pool/driver/hive/nested.h"
 #include "pool/driver/hive/types.h"
 
 HiveLines *hive_lines_new(const Hive *hive, Table *table)
@@ -10,8 +11,8 @@ HiveLines *hive_lines_new(const Hive *hive, Table *table)
     HiveLines *lines = g_new(HiveLines, 1);
     guint count = table->columns->len;
 
-    *lines = (HiveLines){ hive, table_ref(table), g_new0(LineField, count), count,
-                          .text = g_string_new(NULL) };
+    *lines = (HiveLines){ hive,  table_ref(table),           g_new0(LineField, count),
+                          count, .text = g_string_new(NULL), .nested_times = g_string_new(NULL) };
     for (guint i = 0; i < count; i++) {
         LineField *field = &lines->fields[i];
         field->column = table_column(table, i);
@@ -29,6 +30,7 @@ void hive_lines_free(HiveLines *lines)
     g_free(lines->fields);
     table_unref(lines->table);
     g_string_free(lines->text, true);
+    g_string_free(lines->nested_times, true);
     g_free(lines);
 }
 
@@ -47,6 +49,8 @@ static const char *judge_partition(const Hive *hive, Span text, TypeKind kind)
     if (text.size == 0 ||
         (hive->is_spark && span_equal(text, span_of("__HIVE_DEFAULT_PARTITION__"))))
         return "Hive takes this value of a partition for NULL";
+    if (kind == TYPE_BOOLEAN && !hive->is_spark && *text.data == '0')
+        return "Hive reads false in a partition's name as true";
     return kind == TYPE_BINARY || holds(text, '\0') ? "a partition's name cannot hold such bytes"
                                                     : NULL;
 }
@@ -76,6 +80,9 @@ static const char *judge(const HiveLines *lines, const LineField *field, Span te
         return field->is_key ? "a key cannot be NULL on Hive" : NULL;
     if (storage & STORED_AS_TEXT && kind != TYPE_BINARY)
         return judge_in_text_file(lines->table, text);
+    if (storage & STORED_AS_ORC && lines->hive->is_spark && field->nested &&
+        strstr(field->column->type.name, "map<date,"))
+        return "in ORC, Spark keeps only one entry of a map whose keys are dates";
     if (storage & STORED_AS_ORC && kind == TYPE_TIMESTAMP && hive_is_moved_by_orc(text))
         return "ORC moves a time within the last second of 1969";
     return NULL;
@@ -84,8 +91,11 @@ static const char *judge(const HiveLines *lines, const LineField *field, Span te
 static const char *append_nested(HiveLines *lines, const NestedType *type, Span document)
 {
     g_autoptr(GString) text = g_string_new(NULL);
+    bool fits = lines->hive->is_spark
+                    ? nested_append_for_spark(text, type, document)
+                    : nested_append_for_hive(text, type, document, lines->nested_times);
 
-    if (!nested_value_append(lines->hive, text, type, document))
+    if (!fits)
         return "the value does not fit the column's nested type exactly";
     base64_append(lines->text, (Span){ text->str, text->len });
     return NULL;
@@ -162,7 +172,7 @@ static void end_keyed_line(HiveLines *lines, Action action)
 
 bool hive_lines_add(HiveLines *lines, const Change *change, const Cell *cells, Fault **fault)
 {
-    size_t start = lines->text->len;
+    size_t start = lines->text->len, times_start = lines->nested_times->len;
 
     if (!place_cells(lines, change, cells, fault))
         return false;
@@ -173,6 +183,7 @@ bool hive_lines_add(HiveLines *lines, const Change *change, const Cell *cells, F
             Fault *refusal = fault_new(FAULT_BAD_VALUE, "%s", objection);
             refusal->column = g_strdup(lines->fields[i].column->name);
             g_string_truncate(lines->text, start);
+            g_string_truncate(lines->nested_times, times_start);
             return fault_pass(fault, refusal);
         }
         g_string_append(lines->text, FIELD_END);

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "pool/driver/hive/nested.h"
+#include "pool/driver/hive/hive.h"
+#include "pool/driver/hive/nested_type.h"
 
 /* None of these is in base64, a number or a time. */
 #define LINE_END "#"
@@ -36,6 +37,7 @@ typedef struct {
     bool has_deletes;
     int64_t count; /* of all so far */
     GString *text;
+    GString *nested_times; /* see nested_append_for_hive */
 } HiveLines;
 
 HiveLines *hive_lines_new(const Hive *hive, Table *table);

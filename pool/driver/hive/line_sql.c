@@ -1,5 +1,7 @@
 #include "pool/driver/hive/line_sql.h"
 
+#include "pool/driver/hive/catalog.h"
+
 bool hive_lines_need_staging(const HiveLines *lines)
 {
     for (guint i = 0; !lines->hive->is_spark && i < lines->field_count; i++) {
@@ -29,6 +31,29 @@ char *hive_lines_query(const HiveLines *lines)
     return g_string_free(sql, false);
 }
 
+/*
+ * Hive 2 moves a time that its zone or its calendar skips. And there, the second that ORC moves is
+ * the last of 1969 in UTC, which the server's zone may spell otherwise.
+ */
+static void append_keeps_time(GString *sql, const HiveLines *lines, const char *text,
+                              const char *type)
+{
+    g_string_append_printf(sql, "CAST(CAST(%s AS %s) AS string) = %s", text, type, text);
+    if (lines->table->native_flags & STORED_AS_ORC && g_str_equal(type, "timestamp"))
+        g_string_append_printf(sql, " AND abs(CAST(CAST(%s AS timestamp) AS double) + 0.5) >= 0.5",
+                               text);
+}
+
+char *hive_lines_find_moved_time(const HiveLines *lines)
+{
+    GString *sql = g_string_new(NULL);
+
+    g_string_printf(sql, "SELECT min(t) FROM (SELECT explode(split('%s', ',')) AS t) l WHERE NOT (",
+                    lines->nested_times->str);
+    append_keeps_time(sql, lines, "t", "timestamp");
+    return g_string_free(g_string_append_c(sql, ')'), false);
+}
+
 GPtrArray *hive_lines_finish_staging(const HiveLines *lines, const char *staging)
 {
     GPtrArray *statements = g_ptr_array_new_with_free_func(g_free);
@@ -40,7 +65,7 @@ GPtrArray *hive_lines_finish_staging(const HiveLines *lines, const char *staging
         if (!lines->fields[i].nested)
             continue;
         g_string_append_printf(columns, "%sn%u ", columns->len ? ", " : "", i);
-        nested_type_append(columns, lines->fields[i].nested, false);
+        nested_type_append(columns, lines->fields[i].nested, STRINGS_NONE);
     }
     g_ptr_array_add(statements,
                     g_strdup_printf("ALTER TABLE %s ADD COLUMNS (%s)", staging, columns->str));
@@ -54,10 +79,39 @@ GPtrArray *hive_lines_finish_staging(const HiveLines *lines, const char *staging
 static void append_from_json(GString *sql, const NestedType *type, const char *text)
 {
     g_string_append_printf(sql, "CAST(from_json(decode(unbase64(%s), 'UTF-8'), '", text);
-    nested_type_append(sql, type, true);
+    nested_type_append(sql, type, STRINGS_SCALARS);
     g_string_append(sql, "', map('mode', 'FAILFAST')) AS ");
-    nested_type_append(sql, type, false);
+    nested_type_append(sql, type, STRINGS_NONE);
     g_string_append_c(sql, ')');
+}
+
+/*
+ * Spark's text files hold the wall time of its JVM's zone. Where the clocks go back, the first of
+ * two equal wall times is read as the second.
+ */
+static void append_unambiguous_time(GString *sql, const char *text)
+{
+    static const char zone[] = "reflect('java.time.ZoneId', 'systemDefault')";
+    g_autofree char *time = g_strdup_printf("CAST(%s AS timestamp)", text);
+    g_autofree char *wall = g_strdup_printf("from_utc_timestamp(%s, %s)", time, zone);
+    /* The time that the wall time stands for by the next day's offset. */
+    g_autofree char *second = g_strdup_printf(
+        "%s - (from_utc_timestamp(%s + INTERVAL 1 DAY, %s) - (%s + INTERVAL 1 DAY))", wall, time,
+        zone, time);
+
+    g_string_append_printf(sql,
+                           "IF(%s > %s AND from_utc_timestamp(%s, %s) = %s, raise_error(concat("
+                           "'text files cannot hold ', %s, ', when the clocks of the server go "
+                           "back')), %s)",
+                           second, time, second, zone, wall, text, time);
+}
+
+static void append_checked_time(GString *sql, const HiveLines *lines, const char *text,
+                                const char *type)
+{
+    g_string_append_printf(sql, "IF(assert_true(%s = '" NULL_FIELD "' OR ", text);
+    append_keeps_time(sql, lines, text, type);
+    g_string_append_printf(sql, ") IS NULL, CAST(%s AS %s), NULL)", text, type);
 }
 
 static void append_decoded(GString *sql, const HiveLines *lines, const LineField *field,
@@ -74,12 +128,11 @@ static void append_decoded(GString *sql, const HiveLines *lines, const LineField
         g_string_append_printf(sql, "unbase64(%s)", text);
     else if (type->kind == TYPE_TEXT)
         g_string_append_printf(sql, "decode(unbase64(%s), 'UTF-8')", text);
-    /* Hive 2 moves a time that its zone or its calendar skips. */
     else if (is_time && !lines->hive->is_spark)
-        g_string_append_printf(sql,
-                               "IF(assert_true(%s = '" NULL_FIELD "' OR CAST(CAST(%s AS %s) AS "
-                               "string) = %s) IS NULL, CAST(%s AS %s), NULL)",
-                               text, text, type->name, text, text, type->name);
+        append_checked_time(sql, lines, text, type->name);
+    else if (type->kind == TYPE_TIMESTAMP && lines->table->native_flags & STORED_AS_TEXT &&
+             !field->is_partition)
+        append_unambiguous_time(sql, text);
     else
         g_string_append_printf(sql, "CAST(%s AS %s)", text, type->name);
 }

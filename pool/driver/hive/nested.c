@@ -10,109 +10,9 @@
 #include "src/core/json_scan.h"
 
 enum {
-    /* In Hive's text files the bytes from 1 to 8 separate the levels, and a map takes two. */
-    FIRST_SEPARATOR = 2,
-    LAST_SEPARATOR = 8,
     DATE_LENGTH = 10,
     TIMESTAMP_LENGTH = 19,
 };
-
-typedef enum {
-    NESTED_SCALAR,
-    NESTED_ARRAY,
-    NESTED_MAP,
-    NESTED_STRUCT,
-} NestedKind;
-
-static const char *const openings[] = { NULL, "array<", "map<", "struct<" };
-
-struct NestedType {
-    NestedKind kind;
-    char *field_name; /* within a struct */
-    Type scalar;
-    GPtrArray *parts; /* the element, the key and the value, or the fields */
-};
-
-void nested_type_free(NestedType *type)
-{
-    if (!type)
-        return;
-    g_free(type->field_name);
-    type_clear(&type->scalar);
-    g_ptr_array_unref(type->parts);
-    g_free(type);
-}
-
-static NestedType *parse_type(const char **at, bool is_spark, int separator);
-
-static bool parse_parts(NestedType *type, const char **at, bool is_spark, int separator)
-{
-    do {
-        const char *name = *at;
-        size_t size = type->kind == NESTED_STRUCT ? strcspn(name, ":`'\\") : 0;
-        if (type->kind == NESTED_STRUCT && name[size] != ':')
-            return false;
-        *at += type->kind == NESTED_STRUCT ? size + 1 : 0;
-        NestedType *part = parse_type(at, is_spark, separator + 1);
-        if (!part)
-            return false;
-        part->field_name = g_strndup(name, size);
-        g_ptr_array_add(type->parts, part);
-    } while (**at == ',' && ++*at);
-
-    const NestedType *key = type->parts->pdata[0];
-    if (type->kind == NESTED_MAP &&
-        (type->parts->len != 2 || key->kind != NESTED_SCALAR || key->scalar.kind == TYPE_BINARY))
-        return false;
-    return **at == '>' && ++*at;
-}
-
-static NestedType *parse_type(const char **at, bool is_spark, int separator)
-{
-    g_autoptr(NestedType) type = g_new0(NestedType, 1);
-
-    type->parts = g_ptr_array_new_with_free_func((GDestroyNotify)nested_type_free);
-    for (NestedKind kind = NESTED_ARRAY; kind <= NESTED_STRUCT; kind++) {
-        if (!g_str_has_prefix(*at, openings[kind]))
-            continue;
-        type->kind = kind;
-        *at += strlen(openings[kind]);
-        separator += kind == NESTED_MAP;
-        bool parsed = separator <= LAST_SEPARATOR && parse_parts(type, at, is_spark, separator);
-        return parsed ? g_steal_pointer(&type) : NULL;
-    }
-    size_t size = strspn(*at, G_CSET_a_2_z "_");
-    size += strspn(*at + size, (*at)[size] == '(' ? "(," G_CSET_DIGITS : "");
-    size += (*at)[size] == ')';
-    g_autofree char *name = g_strndup(*at, size);
-    *at += size;
-    type->scalar = hive_type_named(name, is_spark);
-    return type->scalar.kind == TYPE_OTHER || type->scalar.kind == TYPE_JSON
-               ? NULL
-               : g_steal_pointer(&type);
-}
-
-NestedType *nested_type_parse(const char *name, bool is_spark)
-{
-    return parse_type(&name, is_spark, FIRST_SEPARATOR);
-}
-
-void nested_type_append(GString *sql, const NestedType *type, bool as_text)
-{
-    if (type->kind == NESTED_SCALAR) {
-        bool is_text = as_text && type->scalar.kind != TYPE_BINARY;
-        g_string_append(sql, is_text ? "string" : type->scalar.name);
-        return;
-    }
-    for (guint i = 0; i < type->parts->len; i++) {
-        const NestedType *part = type->parts->pdata[i];
-        g_string_append(sql, i ? "," : openings[type->kind]);
-        if (type->kind == NESTED_STRUCT)
-            g_string_append_printf(sql, "`%s`:", part->field_name);
-        nested_type_append(sql, part, as_text);
-    }
-    g_string_append_c(sql, '>');
-}
 
 /* `text` is a number in JSON's grammar. */
 static bool fits_decimal(const Type *type, const char *text)
@@ -165,10 +65,19 @@ static bool fits_time(const Type *type, Span text)
            number_at(at, 17) < 60 && !hive_is_moved_by_orc(text);
 }
 
+static double read_float(const Type *type, const char *text)
+{
+    double number = g_ascii_strtod(text, NULL);
+
+    return type->precision == FLT_MANT_DIG ? (float)number : number;
+}
+
+/* It must become neither infinite nor zero. */
 static bool fits_float(const Type *type, const char *text)
 {
-    return fabs(g_ascii_strtod(text, NULL)) <=
-           (type->precision == FLT_MANT_DIG ? 3.4028235e38 : DBL_MAX);
+    double number = read_float(type, text);
+
+    return isfinite(number) && (number != 0 || strcspn(text, "123456789") >= strcspn(text, "eE"));
 }
 
 /* `text` ends in NUL. */
@@ -207,6 +116,7 @@ static bool fits_scalar(const Type *type, Span text, Arena *arena)
 typedef struct {
     bool as_json;
     GString *text;
+    GString *times; /* or NULL */
     Arena *arena;
 } NestedWriter;
 
@@ -220,21 +130,57 @@ static void append_escaped(GString *text, Span value)
     }
 }
 
-static bool append_scalar(const NestedWriter *writer, const Type *type, const JsonToken *token)
+/* It ends in NUL, and has no data if the value does not fit. */
+static Span read_scalar(const Type *type, const JsonToken *token, Arena *arena)
 {
     g_autoptr(Fault) fault = NULL;
-    Span text = json_text(token, writer->arena, &fault);
+    Span text = json_text(token, arena, &fault);
 
     if (fault || token->kind == VALUE_OBJECT || token->kind == VALUE_ARRAY ||
         (type->kind == TYPE_BINARY && token->kind != VALUE_STRING))
-        return false;
-    text = arena_copy(writer->arena, text);
+        return (Span){ NULL };
+    text = arena_copy(arena, text);
     if (type->kind == TYPE_TIMESTAMP) {
         g_strdelimit((char *)text.data, "T", ' ');
-        text = arena_copy(writer->arena, hive_trim_timestamp(text));
+        text = arena_copy(arena, hive_trim_timestamp(text));
     }
+    return fits_scalar(type, text, arena) ? text : (Span){ NULL };
+}
+
+static bool append_scalar(const NestedWriter *writer, const Type *type, const JsonToken *token)
+{
+    Span text = read_scalar(type, token, writer->arena);
+    if (!text.data)
+        return false;
+
     (writer->as_json ? json_append_string : append_escaped)(writer->text, text);
-    return fits_scalar(type, text, writer->arena);
+    if (writer->times && type->kind == TYPE_TIMESTAMP)
+        g_string_append_printf(writer->times, "%s,", text.data);
+    /* A zone can skip a whole day. */
+    if (writer->times && type->kind == TYPE_DATE)
+        g_string_append_printf(writer->times, "%s 12:00:00,", text.data);
+    return true;
+}
+
+/* The same for any two keys that the server takes for equal, such as 1 and 1.0. */
+static GBytes *identify_key(const Type *type, Span key)
+{
+    GString *identity = g_string_new(NULL);
+
+    if (type->kind == TYPE_INTEGER || type->kind == TYPE_DECIMAL || type->kind == TYPE_FLOAT) {
+        double number =
+            type->kind == TYPE_FLOAT ? read_float(type, key.data) : g_ascii_strtod(key.data, NULL);
+        g_string_printf(identity, "%a ", number == 0 ? 0 : number);
+        /* A double may be too short to tell two exact numbers apart. */
+        for (const char *c = key.data; type->kind != TYPE_FLOAT && !strchr("eE", *c); c++)
+            g_string_append_len(identity, c, *c >= '1' && *c <= '9');
+    } else {
+        while (g_str_has_prefix(type->name, "char") && key.size && key.data[key.size - 1] == ' ')
+            key.size--;
+        g_string_append_len(identity, key.data, (gssize)key.size);
+    }
+    return g_string_free_to_bytes(type->kind == TYPE_BOOLEAN ? g_string_ascii_down(identity)
+                                                             : identity);
 }
 
 static void append_mark(const NestedWriter *writer, const char *in_json, int separator)
@@ -269,14 +215,15 @@ static bool append_entries(const NestedWriter *writer, const NestedType *type,
 {
     g_autoptr(GHashTable) keys =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    GString *text = writer->text;
+    const Type *key_type = &nested_type_part(type, 0)->scalar;
 
     for (size_t i = 0; i < entries->count; i++) {
         if (i > 0)
             append_mark(writer, ",", separator);
-        size_t start = text->len;
-        if (!append_value(writer, type->parts->pdata[0], &entries->items[i].name, 0) ||
-            !g_hash_table_add(keys, g_bytes_new(text->str + start, text->len - start)))
+        const JsonToken *key = &entries->items[i].name;
+        if (!append_scalar(writer, key_type, key) ||
+            !g_hash_table_add(keys,
+                              identify_key(key_type, read_scalar(key_type, key, writer->arena))))
             return false;
         append_mark(writer, ":", separator + 1);
         if (!append_value(writer, type->parts->pdata[1], &entries->items[i].value, separator + 2))
@@ -328,15 +275,26 @@ static bool append_value(const NestedWriter *writer, const NestedType *type, con
                                            : append_fields(writer, type, &members, separator);
     append_mark(writer, is_array ? "]" : "}", 0);
     /* Hive would read an array or struct that holds only one NULL as NULL itself. */
-    return fits && strcmp(writer->text->str + start, "\\N") != 0;
+    return fits && !span_equal((Span){ writer->text->str + start, writer->text->len - start },
+                               span_of("\\N"));
 }
 
-bool nested_value_append(const Hive *hive, GString *text, const NestedType *type, Span document)
+static bool append_document(NestedWriter writer, const NestedType *type, Span document)
 {
     g_autoptr(Arena) arena = arena_new();
     JsonToken value;
 
+    writer.arena = arena;
     return json_parse(arena_copy(arena, document), JSON_MAX_DEPTH, &value, NULL) &&
-           append_value(&(NestedWriter){ hive->is_spark, text, arena }, type, &value,
-                        FIRST_SEPARATOR);
+           append_value(&writer, type, &value, FIRST_SEPARATOR);
+}
+
+bool nested_append_for_spark(GString *text, const NestedType *type, Span document)
+{
+    return append_document((NestedWriter){ .as_json = true, .text = text }, type, document);
+}
+
+bool nested_append_for_hive(GString *text, const NestedType *type, Span document, GString *times)
+{
+    return append_document((NestedWriter){ .text = text, .times = times }, type, document);
 }

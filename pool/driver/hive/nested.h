@@ -1,20 +1,13 @@
-/* Arrays, maps and structs: their types, and their values as each server can parse them. */
+/* Arrays, maps and structs in the forms that each server can parse. */
 #pragma once
 
-#include "pool/driver/hive/hive.h"
+#include "pool/driver/hive/nested_type.h"
+#include "src/core/span.h"
 
-typedef struct NestedType NestedType;
+/* These return false if the JSON document does not fit the type exactly. */
 
-/* From a name such as map<int,array<date>>. NULL if Penstock cannot write all that it may hold. */
-NestedType *nested_type_parse(const char *name, bool is_spark);
-void nested_type_free(NestedType *type);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(NestedType, nested_type_free)
+/* Appends it as JSON of the type with STRINGS_SCALARS. */
+bool nested_append_for_spark(GString *text, const NestedType *type, Span document);
 
-/* With `as_text`, each part that is neither nested nor binary is a string. */
-void nested_type_append(GString *sql, const NestedType *type, bool as_text);
-
-/*
- * Appends a JSON document: for Spark as JSON of the type `as_text`, and for Hive as in its text
- * files. False if the document does not fit the type exactly.
- */
-bool nested_value_append(const Hive *hive, GString *text, const NestedType *type, Span document);
+/* Appends it as in a text file, and adds each of its times to `times`, with a comma after it. */
+bool nested_append_for_hive(GString *text, const NestedType *type, Span document, GString *times);

@@ -84,7 +84,8 @@ static Span spell_decimal(Span text, Arena *arena)
     return arena_copy(arena, span_of(plain->str));
 }
 
-/* Hive leaves NaN, the infinities and keys that are not text without quotes. */
+/* Hive leaves NaN, the infinities and keys that are not text without quotes. JSON has no NULL key.
+ */
 static Span spell_nested(Span text, Arena *arena)
 {
     g_autoptr(GString) json = g_string_new(NULL);
@@ -97,7 +98,7 @@ static Span spell_nested(Span text, Arena *arena)
             g_string_append_c(json, *at++);
             continue;
         }
-        bool is_quoted = at[size] == ':' || *at == 'N' || at[*at == '-'] == 'I';
+        bool is_quoted = (at[size] == ':' && *at != 'n') || *at == 'N' || at[*at == '-'] == 'I';
         g_string_append_printf(json, is_quoted ? "\"%.*s\"" : "%.*s", size, at);
         at += size;
     }
@@ -149,6 +150,20 @@ static bool read_row(const Table *result, const ThriftValue *columns, size_t row
     return true;
 }
 
+/* A list's items are all of one type. */
+static bool are_of_kind(const ThriftValue *values, TypeKind kind)
+{
+    ThriftType type = thrift_item(values, 0)->type;
+
+    if (values->type != THRIFT_LIST)
+        return false;
+    if (kind == TYPE_INTEGER)
+        return type == THRIFT_BYTE || (type >= THRIFT_I16 && type <= THRIFT_I64);
+    return type == (kind == TYPE_BOOLEAN ? THRIFT_BOOL
+                    : kind == TYPE_FLOAT ? THRIFT_DOUBLE
+                                         : THRIFT_STRING);
+}
+
 bool hive_page_deliver(Hive *hive, const Table *result, const ThriftValue *page, RowSink *sink,
                        size_t *count, Fault **fault)
 {
@@ -162,7 +177,9 @@ bool hive_page_deliver(Hive *hive, const Table *result, const ThriftValue *page,
     if (*count == 0 || !sink)
         return true;
     for (guint i = 0; i < columns->count; i++) {
-        if (columns->count != result->columns->len || column_part(columns, i, 1)->count != *count)
+        const ThriftValue *values = column_part(columns, i, 1);
+        if (columns->count != result->columns->len || values->count != *count ||
+            !are_of_kind(values, table_column(result, i)->type.kind))
             return hive_wire_fail_protocol(&hive->wire, fault);
     }
 

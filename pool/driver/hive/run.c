@@ -1,8 +1,8 @@
 #include "pool/driver/hive/run.h"
 
 #include "pool/driver/hive/catalog.h"
+#include "pool/driver/hive/nested_query.h"
 #include "pool/driver/hive/statement.h"
-#include "pool/driver/hive/types.h"
 #include "pool/driver/sql_lexer.h"
 
 static void append_string(GString *sql, Span text)
@@ -77,37 +77,6 @@ static bool only_reads(Token verb, const char *sql)
                                   G_REGEX_CASELESS | G_REGEX_RAW, 0));
 }
 
-/* Spark prints nested values without escapes, so it is asked for them as JSON text instead. */
-static bool ask_for_json(Hive *hive, char **sql, Fault **fault)
-{
-    g_autofree char *describe = g_strconcat("DESCRIBE QUERY ", *sql, NULL);
-    g_autoptr(Rows) columns = hive_query(hive, describe, fault);
-    g_autoptr(GString) list = g_string_new("SELECT ");
-    g_autoptr(GString) aliases = g_string_new(NULL);
-    bool has_nested = false;
-
-    for (guint i = 0; columns && i < columns->len; i++) {
-        char **column = rows_at(columns, i);
-        Type type = hive_type_named(column[1] ? column[1] : "", true);
-        has_nested |= type.kind == TYPE_JSON;
-        g_string_append_printf(aliases, "%sc%u", i ? ", " : "", i);
-        g_string_append_printf(list,
-                               type.kind == TYPE_JSON
-                                   ? "%sto_json(c%u, map('ignoreNullFields', 'false', "
-                                     "'timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS', "
-                                     "'timestampNTZFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS')) AS "
-                                   : "%sc%u AS ",
-                               i ? ", " : "", i);
-        sql_append_name(list, hive->base.dialect, column[0] ? column[0] : "");
-        type_clear(&type);
-    }
-    if (has_nested) {
-        g_autofree char *query = *sql;
-        *sql = g_strdup_printf("%s FROM (%s\n) q(%s)", list->str, query, aliases->str);
-    }
-    return columns != NULL;
-}
-
 /* Whether it is what sql_add_column made, and not users' SQL. */
 static bool is_own_add_columns(const Hive *hive, Token verb)
 {
@@ -146,11 +115,13 @@ bool hive_run(Connection *connection, Call *call, Fault **fault)
         return fault_set(fault, FAULT_SQL_ERROR, "a query is read-only, and this one could write");
 
     g_autofree char *sql = bind_values(hive, call, fault);
-    bool may_nest = reads && hive->is_spark && !token_is(verb, "show describe desc explain");
-    if (!sql || (may_nest && call->sink && !ask_for_json(hive, &sql, fault)))
+    if (!sql)
         return false;
     if (!hive->is_spark && is_own_add_columns(hive, verb))
         return add_columns(hive, verb, fault);
     hive->session_has_changed |= connection->dirty && !reads && !token_is(verb, "insert");
-    return hive_execute(hive, sql, call->sink, &call->count, fault);
+    if (!call->sink)
+        return hive_execute(hive, sql, NULL, &call->count, fault);
+    bool is_query = reads && !token_is(verb, "show describe desc explain");
+    return hive_execute_exactly(hive, sql, is_query, call->sink, &call->count, fault);
 }

@@ -1,5 +1,6 @@
 #include "pool/driver/hive/statement.h"
 
+#include "pool/driver/connection.h"
 #include "pool/driver/hive/page.h"
 
 /* The numbers of fields and states are those of TCLIService.thrift. */
@@ -18,6 +19,7 @@ enum {
     FIRST_PAGE_ROWS = 16,
     MAX_PAGE_ROWS = 10000,
     PAGE_BYTES = 4 * 1024 * 1024,
+    ROW_OVERHEAD = 128,
 };
 
 static const GTimeSpan POLL_PAUSE = 10 * G_TIME_SPAN_MILLISECOND;
@@ -131,7 +133,7 @@ static bool read_rows(const HiveOperation *operation, RowSink *sink, int64_t *co
         return false;
     g_autoptr(Table) result = hive_result_new(operation->hive, thrift_field(reply, 2));
     if (sink && sink->columns &&
-        !sink->columns(sink, table_column(result, 0), result->columns->len, fault))
+        !sink->columns(sink, (Column *)result->columns->data, result->columns->len, fault))
         return false;
 
     *count = 0;
@@ -148,6 +150,36 @@ static bool read_rows(const HiveOperation *operation, RowSink *sink, int64_t *co
         size_t fitting = rows * PAGE_BYTES / (arena_used(operation->arena) + 1);
         wanted = CLAMP(fitting, 1, MIN(wanted * 8, MAX_PAGE_ROWS));
     }
+}
+
+Connection *hive_open_replacement(const Hive *hive)
+{
+    if (!hive->base.login || hive->is_replacement)
+        return NULL;
+
+    Login login = *hive->base.login;
+    login.connect_timeout = HIVE_GRACE;
+    Connection *replacement = connection_open(&login, NULL);
+    if (replacement) {
+        replacement->deadline = g_get_monotonic_time() + HIVE_GRACE;
+        hive_of(replacement)->is_replacement = true;
+    }
+    return replacement;
+}
+
+/*
+ * This also stops its job. The server does not notice a lost connection while it computes a page,
+ * but takes the handle from any session.
+ */
+static void close_operation(HiveOperation operation)
+{
+    if (call(&operation, "CloseOperation", NULL) || !operation.hive->base.broken)
+        return;
+
+    g_autoptr(Connection) replacement = hive_open_replacement(operation.hive);
+    operation.hive = hive_of(replacement);
+    if (replacement)
+        call(&operation, "CloseOperation", NULL);
 }
 
 bool hive_execute(Hive *hive, const char *sql, RowSink *sink, int64_t *count, Fault **fault)
@@ -172,16 +204,36 @@ bool hive_execute(Hive *hive, const char *sql, RowSink *sink, int64_t *count, Fa
 
     bool done = await_end(&operation, &rows, fault) &&
                 (!has_rows || read_rows(&operation, sink, &rows, fault));
-    call(&operation, "CloseOperation", NULL);
+    close_operation(operation);
     if (count)
         *count = rows;
     return done;
 }
 
+typedef struct {
+    RowSink sink;
+    Rows *rows;
+    size_t bytes;
+} BoundedCollector;
+
+static bool collect_row(RowSink *sink, const Cell *cells, guint count, Fault **fault)
+{
+    BoundedCollector *collector = (BoundedCollector *)sink;
+
+    for (guint i = 0; i < count; i++)
+        collector->bytes += sizeof *cells + cells[i].size;
+    collector->bytes += ROW_OVERHEAD;
+    if (collector->bytes > (size_t)HIVE_MAX_REPLY_MEBIBYTES << 20)
+        return fault_set(fault, FAULT_TOO_LARGE, "a list from Hive's catalog is larger than %d MiB",
+                         HIVE_MAX_REPLY_MEBIBYTES);
+    rows_add(collector->rows, cells, count);
+    return true;
+}
+
 Rows *hive_query(Hive *hive, const char *sql, Fault **fault)
 {
     g_autoptr(Rows) rows = rows_new();
-    RowCollector collector = rows_collector(rows);
+    BoundedCollector collector = { { .row = collect_row }, rows };
     int64_t count;
 
     return hive_execute(hive, sql, &collector.sink, &count, fault) ? g_steal_pointer(&rows) : NULL;

@@ -18,31 +18,30 @@ struct HeldRows {
     char *staging; /* its name in SQL, or NULL */
 };
 
-static void drop_table(Hive *hive, const char *sql_name)
+static bool drop_table(Hive *hive, const char *sql_name)
 {
     g_autofree char *sql = g_strconcat("DROP TABLE IF EXISTS ", sql_name, " PURGE", NULL);
 
-    hive_execute(hive, sql, NULL, NULL, NULL);
+    return hive_execute(hive, sql, NULL, NULL, NULL);
 }
 
-/* On Spark the table outlives a lost session, so another session drops it. */
+/* On Hive the table ends with the session. On Spark it outlives it, so another session drops it. */
 static void drop_staging(Hive *hive, const char *sql_name)
 {
-    drop_table(hive, sql_name);
-    if (!hive->base.broken || !hive->is_spark || !hive->base.login)
+    if (drop_table(hive, sql_name))
         return;
-
-    Login login = *hive->base.login;
-    login.connect_timeout = HIVE_GRACE;
-    g_autoptr(Connection) replacement = connection_open(&login, NULL);
-    if (replacement) {
-        replacement->deadline = g_get_monotonic_time() + HIVE_GRACE;
-        drop_table(hive_of(replacement), sql_name);
+    if (!hive->is_spark) {
+        hive->base.broken = true;
+        return;
     }
+    g_autoptr(Connection) replacement = hive_open_replacement(hive);
+    if (replacement)
+        drop_table(hive_of(replacement), sql_name);
 }
 
-static void drop_abandoned(Hive *hive, const char *database, int64_t now)
+static void drop_abandoned(Hive *hive, const char *database)
 {
+    int64_t now = g_get_real_time() / G_TIME_SPAN_SECOND;
     g_autoptr(GPtrArray) names = hive_show_tables(hive, database, HIVE_STAGING_PREFIX "*", NULL);
 
     for (guint i = 0; names && i < names->len; i++) {
@@ -62,16 +61,33 @@ static bool create_staging(Hive *hive, HeldRows *held, Fault **fault)
     g_autofree char *name = g_strdup_printf(HIVE_STAGING_PREFIX "%" PRId64 "_%08x%08x", now,
                                             g_random_int(), g_random_int());
 
-    if (hive->is_spark)
-        drop_abandoned(hive, held->lines->table->schema, now);
     held->staging = sql_qualified_name(hive->base.dialect, NULL, held->lines->table->schema, name);
     g_autofree char *sql = g_strdup_printf("CREATE %sTABLE %s (line string) STORED AS TEXTFILE",
                                            hive->is_spark ? "" : "TEMPORARY ", held->staging);
     return hive_execute(hive, sql, NULL, NULL, fault);
 }
 
+/* Hive 2 would move such a time as it parsed the nested value. */
+static bool check_nested_times(Hive *hive, HiveLines *lines, Fault **fault)
+{
+    if (lines->nested_times->len == 0)
+        return true;
+
+    g_autofree char *sql = hive_lines_find_moved_time(lines);
+    g_autoptr(Rows) rows = hive_query(hive, sql, fault);
+    if (!rows)
+        return false;
+    g_string_truncate(lines->nested_times, 0);
+    const char *moved = rows->len > 0 ? rows_at(rows, 0)[0] : NULL;
+    return !moved || fault_set(fault, FAULT_BAD_REQUEST,
+                               "in its time zone, the server would move %s within a nested value",
+                               QUOTED(moved));
+}
+
 static bool stage_lines(Hive *hive, HeldRows *held, Fault **fault)
 {
+    if (!check_nested_times(hive, held->lines, fault))
+        return false;
     if (!held->staging && !create_staging(hive, held, fault))
         return fault_prefix(fault, "cannot create a staging table: ");
 
@@ -101,6 +117,8 @@ static bool start_holding(Hive *hive, const Table *planned, Fault **fault)
 
     if (!table || !check_storage(hive, table, fault))
         return false;
+    if (hive->is_spark)
+        drop_abandoned(hive, table->schema);
     hive->held = g_new(HeldRows, 1);
     *hive->held = (HeldRows){ hive_lines_new(hive, table) };
     return true;

@@ -15,6 +15,17 @@ char *hive_table_statement(const DatabaseCopy *copy, const TableCopy *table)
                        is_acid ? " TBLPROPERTIES ('transactional' = 'true')" : "", NULL);
 }
 
+bool hive_table_check_source(const DatabaseCopy *copy, const TableCopy *table, Fault **fault)
+{
+    const char *definition = json_find_text(reply_json(table->source->reply), "definition");
+
+    if (copy->from.hive != HIVE_APACHE || !definition ||
+        !g_regex_match_simple("\\) PARTITIONED BY \\(.*` boolean[,)]", definition, G_REGEX_RAW, 0))
+        return true;
+    fault_set(fault, FAULT_BAD_REQUEST, "Hive can read a boolean partition of false as true");
+    return fault_hint(fault, "copy each partition with a --query that spells out its value");
+}
+
 HiveServer hive_server_find(const char *driver, const char *engine)
 {
     if (g_strcmp0(driver, "hive") != 0)

@@ -170,6 +170,7 @@ HiveServer hive_server_find(const char *driver, const char *engine);
 
 /* Its CREATE TABLE; NULL unless a table goes from one Hive server to another. */
 char *hive_table_statement(const DatabaseCopy *copy, const TableCopy *table);
+bool hive_table_check_source(const DatabaseCopy *copy, const TableCopy *table, Fault **fault);
 
 /* ledger.c. Read before any write, so that a login which may not read it changes nothing. */
 bool copy_read_ledger(DatabaseCopy *copy, Fault **fault);

@@ -145,7 +145,8 @@ static bool plan_tables(DatabaseCopy *copy, Fault **fault)
     for (guint i = 0; i < copy->tables->len; i++) {
         TableCopy *table = copy->tables->pdata[i];
         table->select = select_all(table);
-        if (!count_source(table, &copy->from, fault))
+        if (!hive_table_check_source(copy, table, fault) ||
+            !count_source(table, &copy->from, fault))
             return table_copy_blame(table, fault);
     }
     dependencies_sort(copy->tables);

@@ -1,7 +1,9 @@
 import java.lang.reflect.Proxy;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
 import org.apache.hadoop.hive.conf.HiveConf;
 import org.apache.hadoop.hive.metastore.txn.TxnDbUtil;
@@ -19,6 +21,7 @@ import org.apache.thrift.transport.TTransport;
 /**
  * Serves Apache Hive's own engine by HiveServer2's protocol, without SASL: HiveFront PORT. A
  * connection is one session on one thread, and a statement has ended when its call returns.
+ * Calls go to the latest statement that is still open.
  */
 public class HiveFront {
     static final TProtocolVersion VERSION = TProtocolVersion.HIVE_CLI_SERVICE_PROTOCOL_V10;
@@ -27,7 +30,7 @@ public class HiveFront {
         new THandleIdentifier(ByteBuffer.allocate(16), ByteBuffer.allocate(16));
 
     final HiveConf conf = new HiveConf();
-    Driver driver;
+    final Deque<Driver> open = new ArrayDeque<>();
 
     public Object OpenSession(TOpenSessionReq request) {
         request.getConfiguration().forEach(
@@ -43,7 +46,7 @@ public class HiveFront {
     }
 
     public Object ExecuteStatement(TExecuteStatementReq request) throws Exception {
-        driver = new Driver(conf);
+        var driver = new Driver(new HiveConf(conf));
         var result = driver.run(request.getStatement());
         if (result.getResponseCode() != 0) {
             var status = new TStatus(TStatusCode.ERROR_STATUS);
@@ -52,8 +55,10 @@ public class HiveFront {
             return new TExecuteStatementResp(status);
         }
         var reply = new TExecuteStatementResp(OK);
-        reply.setOperationHandle(
-            new TOperationHandle(ID, TOperationType.EXECUTE_STATEMENT, driver.isFetchingTable()));
+        boolean hasRows = driver.isFetchingTable()
+            || request.getStatement().regionMatches(true, 0, "EXPLAIN", 0, 7);
+        reply.setOperationHandle(new TOperationHandle(ID, TOperationType.EXECUTE_STATEMENT, hasRows));
+        open.push(driver);
         return reply;
     }
 
@@ -65,22 +70,24 @@ public class HiveFront {
 
     public Object GetResultSetMetadata(TGetResultSetMetadataReq request) {
         var reply = new TGetResultSetMetadataResp(OK);
-        reply.setSchema(new TableSchema(driver.getSchema()).toTTableSchema());
+        reply.setSchema(new TableSchema(open.peek().getSchema()).toTTableSchema());
         return reply;
     }
 
     public Object FetchResults(TFetchResultsReq request) throws Exception {
+        var driver = open.peek();
         List<Object> rows = new ArrayList<>();
         driver.setMaxRows((int) request.getMaxRows());
         driver.getResults(rows);
         var page = RowSetFactory.create(new TableSchema(driver.getSchema()), VERSION, false);
-        rows.forEach(row -> page.addRow((Object[]) row));
+        rows.forEach(row -> page.addRow(row instanceof Object[] cells ? cells : new Object[] {row}));
         var reply = new TFetchResultsResp(OK);
         reply.setResults(page.toTRowSet());
         return reply;
     }
 
     public Object CloseOperation(TCloseOperationReq request) {
+        var driver = open.pop();
         driver.close();
         driver.destroy();
         return new TCloseOperationResp(OK);
