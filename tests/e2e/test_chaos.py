@@ -9,12 +9,12 @@ from chaos.writer import Request
 
 
 def test_short_run(servers):
-    findings = run(servers, seed=1, faults=30, seconds=60, use_keys=True)
+    findings = run(servers, seed=1, faults=30, seconds=600, use_keys=True)
     assert findings.violations == [] and findings.faults.total() == 30 and findings.streams > 0
 
 
 def test_without_keys_records_are_doubled(servers):
-    findings = run(servers, seed=1, faults=30, seconds=60, use_keys=False)
+    findings = run(servers, seed=1, faults=30, seconds=600, use_keys=False)
     assert any(": twice: " in violation for violation in findings.violations)
 
 

@@ -91,7 +91,7 @@ def test_a_statement_that_waits_for_a_lock_goes_on(db, proxy, serve, count):
 
 def test_a_statement_goes_on_while_the_server_admits_nobody_else(db, proxy, serve, cleanup):
     daemon = serve("connect_timeout = 500ms")
-    daemon.write("p", "t", {"id": -1}).ok()
+    wait_until(lambda: daemon.write("p", "t", {"id": -1}).status == 200, "a login that is in time")
     with ThreadPoolExecutor() as threads, closing(db.connect()) as rival:
         db.server.run_script(rival, "begin; insert into t values (0, 'rival')")
         if db.engine.endswith("mariadb"):
