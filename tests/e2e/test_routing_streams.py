@@ -13,7 +13,7 @@ from harness.client import ndjson
 from test_routing import postgres_only, records, sqlite_only
 
 fleet = test_routing.fleet
-kafka, flags = test_consume.kafka, test_consume.flags
+kafka, flags, start_consumer = test_consume.kafka, test_consume.flags, test_consume.start_consumer
 
 
 @pytest.fixture
@@ -128,3 +128,72 @@ def test_consume_routes_each_message_once(fleet, log, kafka, flags, tmp_path):
     assert (result.status, result.json["written"], result.json["rejected"]) == (3, 4, 3)
     assert fleet.daemon.run(*command).status == 0
     assert fleet.ids() == {"a": [1, 2], "b": [3], "c": [7]}
+
+
+@sqlite_only
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("by_field", [False, True])
+def test_consume_goes_on_without_a_tenant_that_is_down(fleet, log, kafka, flags, start_consumer,
+                                                       tmp_path, by_field, restarts):
+    def produce(key, *numbers):
+        values = [{"id": n, "tenant": key} if by_field else {"id": n} for n in numbers]
+        kafka.produce("orders", [(b"k", json.dumps(value).encode()) for value in values],
+                      database=None if by_field else fleet.prefix + key)
+
+    def operate(action, key):
+        fleet.daemon.post(f"/v1/pools/{fleet[key].name}/{action}").ok()
+
+    target = [fleet.pattern, "t", "--database-field=tenant"] if by_field else [fleet["a"].name, "t"]
+    command = [*target, *flags("orders"), "--rejects", tmp_path / "bad"]
+    for key in "ac":
+        operate("pause", key)
+    for key, number in ("a", 1), ("c", 2), ("nope", 3), ("b", 4):
+        produce(key, number)
+    consumer = start_consumer(fleet.daemon, "log", *command)
+    wait_until(lambda: fleet.ids()["b"] == [4], "the first of b", 60)
+    for key, number in ("a", 5), ("c", 6), ("b", 7):
+        produce(key, number)
+    wait_until(lambda: fleet.ids()["b"] == [4, 7])
+
+    operate("resume", "c")
+    produce("b", 8)
+    wait_until(lambda: fleet.ids() == {"a": [], "b": [4, 7, 8], "c": [2, 6]})
+    if restarts:
+        assert consumer.stop() == 3
+    operate("resume", "a")
+    if restarts:
+        fleet.daemon.run("consume", *command, "--until-end")
+    else:
+        wait_until(lambda: fleet["a"].count("t") == 2)
+        assert consumer.stop() == 3 and "7 written" in consumer.log
+        assert len((tmp_path / "bad").read_text().splitlines()) == 1
+    assert fleet.ids() == {"a": [1, 5], "b": [4, 7, 8], "c": [2, 6]}
+
+
+@sqlite_only
+def test_consume_does_not_end_before_a_tenant_that_is_down(fleet, log, kafka, flags,
+                                                           start_consumer):
+    kafka.produce("orders", [(b"k", json.dumps(line).encode()) for line in records("abab")])
+    command = [fleet.pattern, "t", "--database-field=tenant", *flags("orders"), "--until-end",
+               "--max-wait=100ms"]
+    fleet.daemon.post(f"/v1/pools/{fleet['a'].name}/pause").ok()
+    assert fleet.daemon.run("consume", *command, "--retry-for=1s").status == 75
+    assert fleet.ids() == {"a": [], "b": [2, 4], "c": []}
+
+    consumer = start_consumer(fleet.daemon, "log", *command)
+    wait_until(lambda: "going on without" in consumer.log, "the outage", 60)
+    fleet.daemon.post(f"/v1/pools/{fleet['a'].name}/resume").ok()
+    assert consumer.process.wait(60) == 0 and fleet.ids() == {"a": [1, 3], "b": [2, 4], "c": []}
+
+
+@sqlite_only
+def test_a_pipe_goes_on_without_a_tenant_through_the_queue(fleet, log, cleanup, tmp_path):
+    fleet.daemon.stop()
+    fleet.serve(f"[server]\nqueue_dir = {tmp_path}/queue")
+    fleet.daemon.post(f"/v1/pools/{fleet['a'].name}/pause").ok()
+    put = ["put", fleet.pattern, "t", "--follow", "--database-field=tenant", "--delivery=auto"]
+    for lines in records("ab"), records("abab")[2:]:
+        assert fleet.daemon.run(*put, stdin=ndjson(lines).decode()).status == 0
+    assert fleet.ids() == {"a": [], "b": [2, 4], "c": []}
+    fleet.daemon.post(f"/v1/pools/{fleet['a'].name}/resume").ok()
+    wait_until(lambda: fleet.ids()["a"] == [1, 3])

@@ -5,6 +5,7 @@
 #include "src/pipeline/kafka/partition.h"
 
 #define TICK (50 * G_TIME_SPAN_MILLISECOND)
+#define LONGEST_REST (10 * G_TIME_SPAN_SECOND)
 #define KEEP_ALIVE (500 * G_TIME_SPAN_MILLISECOND)
 
 enum {
@@ -29,6 +30,7 @@ typedef struct {
     bool is_flushing;
     Rebalance deferred; /* until the flush has ended */
     guint latest_retry;
+    gint64 retry_at; /* none is made before */
     size_t batch_bytes;
     gint64 polled_at;
     gint64 started_at;
@@ -184,10 +186,11 @@ static bool may_write(const Consumer *consumer)
     return !consumer->fault && !consumer->deferred.list;
 }
 
-static void flush_partition(Consumer *consumer, Partition *partition)
+static void write_partition(Consumer *consumer, Partition *partition,
+                            bool (*write)(Partition *, Fault **))
 {
     Fault *fault = NULL;
-    if (!partition_flush(partition, &fault))
+    if (!write(partition, &fault))
         fault_pass(&consumer->fault, fault);
     stay_in_group(consumer, 0);
 }
@@ -198,21 +201,25 @@ static void flush_unpaused(Consumer *consumer)
     consumer->batch_bytes = 0;
     for (guint i = 0; i < consumer->partitions->len && may_write(consumer); i++) {
         if (!partition_is_paused(consumer->partitions->pdata[i]))
-            flush_partition(consumer, consumer->partitions->pdata[i]);
+            write_partition(consumer, consumer->partitions->pdata[i], partition_flush);
     }
 }
 
-/* Round robin and for one tick at most, so that slow retries do not delay healthy partitions. */
-static void retry_paused(Consumer *consumer)
+/* Round robin, and with a rest after slow tries, so that they leave time for what is healthy. */
+static void retry_outages(Consumer *consumer)
 {
+    enum {
+        REST_PER_TRY = 2
+    };
     const GPtrArray *partitions = consumer->partitions;
-    gint64 until = g_get_monotonic_time() + TICK;
-    for (guint i = 0; i < partitions->len && may_write(consumer); i++) {
+    gint64 start = g_get_monotonic_time();
+    for (guint i = 0; i < partitions->len && may_write(consumer) && start >= consumer->retry_at;
+         i++) {
         consumer->latest_retry = (consumer->latest_retry + 1) % partitions->len;
-        if (partition_is_paused(partitions->pdata[consumer->latest_retry]))
-            flush_partition(consumer, partitions->pdata[consumer->latest_retry]);
-        if (g_get_monotonic_time() >= until)
-            return;
+        write_partition(consumer, partitions->pdata[consumer->latest_retry], partition_retry);
+        GTimeSpan spent = g_get_monotonic_time() - start;
+        if (spent >= TICK)
+            consumer->retry_at = start + spent + MIN(spent * REST_PER_TRY, LONGEST_REST);
     }
 }
 
@@ -221,7 +228,7 @@ static void flush(Consumer *consumer, bool is_due)
     consumer->is_flushing = true;
     if (is_due)
         flush_unpaused(consumer);
-    retry_paused(consumer);
+    retry_outages(consumer);
     consumer->is_flushing = false;
     commit_offsets(consumer, false);
 

@@ -39,3 +39,25 @@ const char *message_topic(const Message *message)
 {
     return rd_kafka_topic_name(message->kafka->rkt);
 }
+
+int64_t messages_offset_at(const GPtrArray *messages, guint index)
+{
+    return ((const Message *)messages->pdata[index])->kafka->offset;
+}
+
+GPtrArray *messages_split_by_tenant(const GPtrArray *messages)
+{
+    GPtrArray *lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) by_tenant = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < messages->len; i++) {
+        Message *message = messages->pdata[i];
+        GPtrArray *list = g_hash_table_lookup(by_tenant, message->tenant.text);
+        if (!list) {
+            list = g_ptr_array_new();
+            g_ptr_array_add(lists, list);
+            g_hash_table_insert(by_tenant, message->tenant.text, list);
+        }
+        g_ptr_array_add(list, message);
+    }
+    return lists;
+}

@@ -19,3 +19,9 @@ Span message_key(const Message *message);
 Span message_value(const Message *message);
 
 const char *message_topic(const Message *message);
+
+/* These two are for an array of Message. */
+int64_t messages_offset_at(const GPtrArray *messages, guint index);
+
+/* A list of messages for each tenant, in the order of their first ones. */
+GPtrArray *messages_split_by_tenant(const GPtrArray *messages);

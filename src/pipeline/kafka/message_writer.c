@@ -12,6 +12,7 @@ struct MessageWriter {
     MessageDecoder *decoder;
     DeadLetters *dead_letters;
     DatabaseName default_tenant;
+    bool has_other_tenants;
     GHashTable *warnings_seen;
     Counts counts;
 };
@@ -80,8 +81,18 @@ Counts message_writer_counts(const MessageWriter *writer)
     return writer->counts;
 }
 
-bool message_writer_route(MessageWriter *writer, GPtrArray *messages, Fault **fault)
+bool message_writer_has_other_tenants(const MessageWriter *writer)
 {
+    return writer->has_other_tenants || writer->settings->write.database_field;
+}
+
+bool message_writer_route(MessageWriter *writer, GPtrArray *messages, int64_t first_new,
+                          Fault **fault)
+{
+    for (guint i = 0; i < messages->len && !message_writer_has_other_tenants(writer); i++) {
+        const Message *message = messages->pdata[i];
+        writer->has_other_tenants = !g_str_equal(message->tenant.text, writer->default_tenant.text);
+    }
     if (!writer->settings->write.database_field)
         return true;
     if (!message_router_route(writer->settings, writer->decoder, writer->ticker, messages, fault))
@@ -93,9 +104,10 @@ bool message_writer_route(MessageWriter *writer, GPtrArray *messages, Fault **fa
         if (*message->tenant.text || message->fault) {
             messages->pdata[i] = messages->pdata[kept];
             messages->pdata[kept++] = message;
+        } else if (message->kafka->offset >= first_new) {
+            writer->counts.skipped++;
         }
     }
-    writer->counts.skipped += messages->len - kept;
     g_ptr_array_set_size(messages, (gint)kept);
     return true;
 }
@@ -119,9 +131,16 @@ static SessionScope scope_for(const MessageWriter *writer, const TenantWatermark
 }
 
 /* Spells out what a pool's defaults might otherwise change. */
-static OptionValues *watermark_options(const TenantWatermark *watermark, const char *owner)
+static OptionValues *watermark_options(const MessageWriter *writer,
+                                       const TenantWatermark *watermark, const char *owner)
 {
     OptionValues *options = option_values_new();
+    const char *max_wait = option_values_get(writer->settings->options, "max_wait");
+    /* Every other tenant waits as long, and the request will be tried again anyway. */
+    if (!max_wait && message_writer_has_other_tenants(writer) &&
+        writer->settings->retry_for == NO_LIMIT)
+        max_wait = "1s";
+    option_values_set(options, "max_wait", max_wait);
     option_values_set(options, "watermark", watermark->name);
     option_values_set(options, "watermark_owner", owner);
     option_values_set(options, "commit", "end");
@@ -135,7 +154,7 @@ bool message_writer_claim(MessageWriter *writer, TenantWatermark *watermark, Fau
 {
     /* A new owner each time also fences a write of our own that may still be under way. */
     g_autofree char *owner = g_uuid_string_random();
-    g_autoptr(OptionValues) options = watermark_options(watermark, owner);
+    g_autoptr(OptionValues) options = watermark_options(writer, watermark, owner);
     SessionScope scope = scope_for(writer, watermark);
     Fault *failure = NULL;
     g_autoptr(Reply) reply = session_write(&scope, options, NULL, &failure);
@@ -159,7 +178,8 @@ static Reply *send_records(const MessageRun *run, const SessionScope *scope, Fau
 {
     const MessageWriter *writer = run->writer;
     g_autofree char *note = fingerprint_format(&run->fingerprint);
-    g_autoptr(OptionValues) options = watermark_options(run->watermark, run->watermark->owner);
+    g_autoptr(OptionValues) options =
+        watermark_options(writer, run->watermark, run->watermark->owner);
     option_values_add_all(options, writer->settings->options);
     message_decoder_set_options(writer->decoder, options);
     if (writer->settings->write.database_field)

@@ -27,8 +27,15 @@ void message_writer_free(MessageWriter *writer);
 const DatabaseName *message_writer_default_tenant(const MessageWriter *writer);
 Counts message_writer_counts(const MessageWriter *writer);
 
-/* Under database_field, finds the messages' tenants, and skips those with nothing to write. */
-bool message_writer_route(MessageWriter *writer, GPtrArray *messages, Fault **fault);
+/*
+ * Under database_field, finds the messages' tenants, and skips those with nothing to write. Of
+ * these, it counts the ones from the offset `first_new` on.
+ */
+bool message_writer_route(MessageWriter *writer, GPtrArray *messages, int64_t first_new,
+                          Fault **fault);
+
+/* Whether the messages so far show that the default tenant is not the only one. */
+bool message_writer_has_other_tenants(const MessageWriter *writer);
 
 /* Takes the watermark from whoever had it, and learns its position. */
 bool message_writer_claim(MessageWriter *writer, TenantWatermark *watermark, Fault **fault);

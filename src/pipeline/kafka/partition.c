@@ -3,12 +3,14 @@
 #include <inttypes.h>
 
 #include "src/pipeline/kafka/continuity.h"
+#include "src/pipeline/kafka/outage.h"
 
-#define MIN_RETRY_DELAY (200 * G_TIME_SPAN_MILLISECOND)
-#define MAX_RETRY_DELAY (5 * G_TIME_SPAN_SECOND)
+/* How long tries of tenants that are down may fail in a row, while the others wait. */
+#define TIME_FOR_TRIES (50 * G_TIME_SPAN_MILLISECOND)
 
 enum {
-    NO_OFFSET = -1
+    NO_OFFSET = -1,
+    MOST_REMEMBERED_REJECTS = 4096,
 };
 
 typedef enum {
@@ -17,12 +19,6 @@ typedef enum {
     START_UNCLAIMED, /* checked, but not against the default tenant's watermark */
     START_CHECKED,   /* so the group's offset may move */
 } StartState;
-
-typedef struct {
-    gint64 since; /* 0 if there is no outage */
-    gint64 retry_at;
-    char *cause;
-} Outage;
 
 struct Partition {
     rd_kafka_t *kafka;
@@ -45,6 +41,10 @@ struct Partition {
     int64_t committed_offset;
     bool has_ended;
     Outage outage;
+
+    GHashTable *down_tenants;
+    int64_t first_new;    /* the messages below this offset have been through a flush */
+    GHashTable *rejected; /* offsets that had no database, and that may be read again */
 };
 
 Partition *partition_new(rd_kafka_t *kafka, const ConsumeSettings *settings, MessageWriter *writer,
@@ -59,6 +59,8 @@ Partition *partition_new(rd_kafka_t *kafka, const ConsumeSettings *settings, Mes
     partition->unwritten = g_ptr_array_new_with_free_func((GDestroyNotify)message_free);
     partition->watermarks =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)tenant_watermark_free);
+    partition->down_tenants = down_tenants_new();
+    partition->rejected = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     return partition;
 }
 
@@ -71,8 +73,7 @@ static void end_outage(Partition *partition)
 {
     if (partition_is_paused(partition))
         rd_kafka_resume_partitions(partition->kafka, partition->as_list);
-    g_free(partition->outage.cause);
-    partition->outage = (Outage){ 0 };
+    outage_clear(&partition->outage);
 }
 
 void partition_free(Partition *partition)
@@ -82,6 +83,8 @@ void partition_free(Partition *partition)
     fault_free(partition->gap);
     g_ptr_array_unref(partition->unwritten);
     g_hash_table_unref(partition->watermarks);
+    g_hash_table_unref(partition->down_tenants);
+    g_hash_table_unref(partition->rejected);
     rd_kafka_topic_partition_list_destroy(partition->as_list);
     g_free(partition);
 }
@@ -89,11 +92,6 @@ void partition_free(Partition *partition)
 bool partition_is(const Partition *partition, const char *topic, int32_t number)
 {
     return partition->number == number && g_str_equal(partition->topic, topic);
-}
-
-static int64_t offset_at(const GPtrArray *messages, guint index)
-{
-    return ((const Message *)messages->pdata[index])->kafka->offset;
 }
 
 static bool check_next_offset(Partition *partition, int64_t offset)
@@ -105,6 +103,13 @@ static bool check_next_offset(Partition *partition, int64_t offset)
     }
     return !partition->gap && continuity_check_offset(partition->continuity, partition->next_offset,
                                                       offset, &partition->gap);
+}
+
+/* For when the offsets from there on have come to stand for other messages. */
+static void forget_from(Partition *partition, int64_t offset)
+{
+    partition->first_new = MIN(partition->first_new, offset);
+    g_hash_table_remove_all(partition->rejected);
 }
 
 void partition_add(Partition *partition, rd_kafka_message_t *message)
@@ -122,10 +127,11 @@ void partition_add(Partition *partition, rd_kafka_message_t *message)
     if (message->offset < partition->next_offset) {
         guint kept = 0;
         while (kept < partition->unwritten->len &&
-               offset_at(partition->unwritten, kept) < message->offset)
+               messages_offset_at(partition->unwritten, kept) < message->offset)
             kept++;
         g_ptr_array_set_size(partition->unwritten, (gint)kept);
         g_hash_table_remove_all(partition->watermarks);
+        forget_from(partition, message->offset);
     }
     partition->has_ended |= is_end;
     partition->next_offset = message->offset + !is_end;
@@ -190,23 +196,36 @@ static TenantWatermark *watermark_for(Partition *partition, const DatabaseName *
 static void drop_written(GPtrArray *messages, const TenantWatermark *watermark)
 {
     guint done = 0;
-    while (done < messages->len && offset_at(messages, done) < watermark->position)
+    while (done < messages->len && messages_offset_at(messages, done) < watermark->position)
         done++;
     g_ptr_array_remove_range(messages, 0, done);
 }
 
-/* Their watermark exists only in memory, where it keeps a retry from rejecting them twice. */
+/*
+ * Their watermark exists only in memory, where it keeps a retry from rejecting them twice. It lasts
+ * for one flush, so their offsets are noted for when they are read again.
+ */
 static bool reject_without_database(Partition *partition, TenantWatermark *watermark,
                                     GPtrArray *messages, const Fault *cause, Message **bad,
                                     Fault **fault)
 {
-    int64_t end = offset_at(messages, messages->len - 1) + 1;
+    int64_t end = messages_offset_at(messages, messages->len - 1) + 1;
+    g_autoptr(GPtrArray) rejects = g_ptr_array_new();
     drop_written(messages, watermark);
-    for (guint i = 0; cause && i < messages->len; i++)
-        fault_pass(&((Message *)messages->pdata[i])->fault, fault_copy(cause));
-    if (!message_writer_reject(partition->writer, (Message **)messages->pdata, messages->len, bad,
+    for (guint i = 0; i < messages->len; i++) {
+        Message *message = messages->pdata[i];
+        if (cause)
+            fault_pass(&message->fault, fault_copy(cause));
+        if (!g_hash_table_contains(partition->rejected, &message->kafka->offset))
+            g_ptr_array_add(rejects, message);
+    }
+    if (!message_writer_reject(partition->writer, (Message **)rejects->pdata, rejects->len, bad,
                                fault))
         return false;
+    for (guint i = 0;
+         i < rejects->len && g_hash_table_size(partition->rejected) < MOST_REMEMBERED_REJECTS; i++)
+        g_hash_table_add(partition->rejected,
+                         g_memdup2(&(int64_t){ messages_offset_at(rejects, i) }, sizeof(int64_t)));
     watermark->position = end;
     return true;
 }
@@ -219,6 +238,7 @@ static bool reset_watermark(Partition *partition, TenantWatermark *watermark, in
     if (!message_writer_reset(partition->writer, watermark, fault))
         return false;
     partition->reread_from = offset;
+    forget_from(partition, offset);
     return true;
 }
 
@@ -240,12 +260,32 @@ static bool write_claimed(Partition *partition, TenantWatermark *watermark, GPtr
     return written;
 }
 
+/* Notes a failed try. Fails with its cause once the outage has outlasted retry_for. */
+static bool keep_down(Partition *partition, DownTenant *down, Fault *taken, Fault **fault)
+{
+    g_autoptr(Fault) cause = taken;
+    bool is_new_cause = false;
+
+    fault_prefix(&cause, "database %s: ", down->tenant.text);
+    if (!outage_extend(&down->outage, cause, partition->settings->retry_for, &is_new_cause))
+        return fault_pass(fault, g_steal_pointer(&cause));
+    if (is_new_cause)
+        partition->settings->observer->notice("%s, partition %" PRId32 ": going on without %s",
+                                              partition->topic, partition->number, cause->message);
+    return true;
+}
+
 static bool write_tenant(Partition *partition, GPtrArray *messages, Message **bad, Fault **fault)
 {
     TenantWatermark *watermark = watermark_for(partition, &((Message *)messages->pdata[0])->tenant);
     const char *tenant = watermark->tenant.text;
     if (!*tenant)
         return reject_without_database(partition, watermark, messages, NULL, bad, fault);
+    DownTenant *down = g_hash_table_lookup(partition->down_tenants, tenant);
+    if (down) {
+        down->offset = MIN(down->offset, messages_offset_at(messages, 0));
+        return true;
+    }
 
     g_autoptr(Fault) refusal = NULL;
     if (claim(partition, watermark, &refusal))
@@ -254,26 +294,14 @@ static bool write_tenant(Partition *partition, GPtrArray *messages, Message **ba
     if (refusal->code == FAULT_UNKNOWN_DATABASE &&
         !g_str_equal(tenant, message_writer_default_tenant(partition->writer)->text))
         return reject_without_database(partition, watermark, messages, refusal, bad, fault);
+    if (fault_blame(refusal) == BLAME_CIRCUMSTANCE &&
+        message_writer_has_other_tenants(partition->writer))
+        down =
+            down_tenants_add(partition->down_tenants, &watermark->tenant, messages_offset_at(messages, 0));
+    if (down)
+        return keep_down(partition, down, g_steal_pointer(&refusal), fault);
     fault_prefix(&refusal, "database %s: ", tenant);
     return fault_pass(fault, g_steal_pointer(&refusal));
-}
-
-/* A list of messages for each tenant, in the order of their first ones. */
-static GPtrArray *split_by_tenant(const GPtrArray *messages)
-{
-    GPtrArray *lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GHashTable) by_tenant = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < messages->len; i++) {
-        Message *message = messages->pdata[i];
-        GPtrArray *list = g_hash_table_lookup(by_tenant, message->tenant.text);
-        if (!list) {
-            list = g_ptr_array_new();
-            g_ptr_array_add(lists, list);
-            g_hash_table_insert(by_tenant, message->tenant.text, list);
-        }
-        g_ptr_array_add(list, message);
-    }
-    return lists;
 }
 
 static gboolean is_unclaimed(void *tenant G_GNUC_UNUSED, void *watermark, void *none G_GNUC_UNUSED)
@@ -281,11 +309,19 @@ static gboolean is_unclaimed(void *tenant G_GNUC_UNUSED, void *watermark, void *
     return !((const TenantWatermark *)watermark)->owner;
 }
 
+static bool is_rereading(const Partition *partition)
+{
+    return partition->next_offset >= 0 && partition->next_offset < partition->first_new;
+}
+
 static bool write_unwritten(Partition *partition, Message **bad, Fault **fault)
 {
-    if (!message_writer_route(partition->writer, partition->unwritten, fault))
+    GPtrArray *unwritten = partition->unwritten;
+    int64_t end = unwritten->len > 0 ? messages_offset_at(unwritten, unwritten->len - 1) + 1 : 0;
+    if (!message_writer_route(partition->writer, unwritten, partition->first_new, fault))
         return false;
-    g_autoptr(GPtrArray) lists = split_by_tenant(partition->unwritten);
+    partition->first_new = MAX(partition->first_new, end);
+    g_autoptr(GPtrArray) lists = messages_split_by_tenant(partition->unwritten);
     for (guint i = 0; i < lists->len; i++) {
         if (!write_tenant(partition, lists->pdata[i], bad, fault))
             return false;
@@ -295,6 +331,8 @@ static bool write_unwritten(Partition *partition, Message **bad, Fault **fault)
     g_ptr_array_set_size(partition->unwritten, 0);
     /* Producers can send any number of unknown names, which must not fill memory. */
     g_hash_table_foreach_remove(partition->watermarks, is_unclaimed, NULL);
+    if (g_hash_table_size(partition->down_tenants) == 0 && !is_rereading(partition))
+        g_hash_table_remove_all(partition->rejected);
     return true;
 }
 
@@ -359,28 +397,57 @@ static bool write_up_to_gap(Partition *partition, Fault **fault)
     return !partition->gap || fault_pass(fault, fault_copy(partition->gap));
 }
 
-/* False once the outage has outlasted retry_for. */
-static bool pause_for_outage(Partition *partition, const Fault *cause)
+/* Sets `*is_back` if its messages can now be written, or rejected for want of a database. */
+static bool try_down_tenant(Partition *partition, DownTenant *down, bool *is_back, Fault **fault)
 {
-    Outage *outage = &partition->outage;
-    gint64 now = g_get_monotonic_time();
-    if (!outage->since) {
-        outage->since = now;
-        rd_kafka_pause_partitions(partition->kafka, partition->as_list);
-    }
-    GTimeSpan patience = partition->settings->retry_for;
-    if (patience != NO_LIMIT && now - outage->since >= patience)
-        return false;
-    outage->retry_at = now + CLAMP(now - outage->since, MIN_RETRY_DELAY, MAX_RETRY_DELAY);
-    if (g_strcmp0(outage->cause, cause->message) != 0)
-        partition->settings->observer->notice("%s, partition %" PRId32 ": paused: %s",
-                                              partition->topic, partition->number, cause->message);
-    g_free(outage->cause);
-    outage->cause = g_strdup(cause->message);
+    Fault *refusal = NULL;
+
+    *is_back = claim(partition, watermark_for(partition, &down->tenant), &refusal) ||
+               fault_blame(refusal) != BLAME_CIRCUMSTANCE;
+    if (!*is_back)
+        return keep_down(partition, down, refusal, fault);
+    fault_free(refusal);
     return true;
 }
 
-static bool write_or_pause(Partition *partition, Fault **fault)
+/* After a flush. One reading serves all the tenants that are back. */
+static bool retry_down_tenants(Partition *partition, Fault **fault)
+{
+    gint64 until = g_get_monotonic_time() + TIME_FOR_TRIES;
+    int64_t offset = partition->next_offset;
+    bool is_back = true;
+    bool goes_on = true;
+
+    for (DownTenant *down; goes_on && (is_back || g_get_monotonic_time() < until) &&
+                           (down = down_tenants_next_due(partition->down_tenants));) {
+        goes_on = try_down_tenant(partition, down, &is_back, fault);
+        if (partition->reread_from != NO_OFFSET)
+            offset = MIN(offset, partition->reread_from);
+        if (is_back) {
+            offset = MIN(offset, down->offset);
+            g_hash_table_remove(partition->down_tenants, down->tenant.text);
+        }
+    }
+    partition->reread_from = offset < partition->next_offset ? offset : NO_OFFSET;
+    return reread(partition, fault) && goes_on;
+}
+
+/* False once the outage has outlasted retry_for. */
+static bool pause_for_outage(Partition *partition, const Fault *cause)
+{
+    bool is_new_cause = false;
+
+    if (!partition_is_paused(partition))
+        rd_kafka_pause_partitions(partition->kafka, partition->as_list);
+    if (!outage_extend(&partition->outage, cause, partition->settings->retry_for, &is_new_cause))
+        return false;
+    if (is_new_cause)
+        partition->settings->observer->notice("%s, partition %" PRId32 ": paused: %s",
+                                              partition->topic, partition->number, cause->message);
+    return true;
+}
+
+static bool write_or_pause(Partition *partition, bool is_retry, Fault **fault)
 {
     g_autoptr(Fault) failure = NULL;
     if (write_up_to_gap(partition, &failure)) {
@@ -388,21 +455,20 @@ static bool write_or_pause(Partition *partition, Fault **fault)
             partition->settings->observer->notice("%s, partition %" PRId32 ": resumed",
                                                   partition->topic, partition->number);
         end_outage(partition);
+        if (!is_retry || retry_down_tenants(partition, &failure))
+            return true;
+    } else if (fault_blame(failure) == BLAME_CIRCUMSTANCE && pause_for_outage(partition, failure)) {
         return true;
     }
-    if (fault_blame(failure) == BLAME_CIRCUMSTANCE && pause_for_outage(partition, failure))
-        return true;
     fault_prefix(&failure, "%s, partition %" PRId32 ": ", partition->topic, partition->number);
     return fault_pass(fault, g_steal_pointer(&failure));
 }
 
-bool partition_flush(Partition *partition, Fault **fault)
+static bool flush_partition(Partition *partition, bool is_retry, Fault **fault)
 {
-    if (g_get_monotonic_time() < partition->outage.retry_at)
-        return true;
     GQueue late = G_QUEUE_INIT;
     partition->late = &late;
-    bool goes_on = write_or_pause(partition, fault);
+    bool goes_on = write_or_pause(partition, is_retry, fault);
     partition->late = NULL;
 
     for (rd_kafka_message_t *message; (message = g_queue_pop_head(&late));) {
@@ -414,10 +480,24 @@ bool partition_flush(Partition *partition, Fault **fault)
     return goes_on;
 }
 
+bool partition_flush(Partition *partition, Fault **fault)
+{
+    return flush_partition(partition, false, fault);
+}
+
+bool partition_retry(Partition *partition, Fault **fault)
+{
+    bool is_due = partition_is_paused(partition)
+                      ? g_get_monotonic_time() >= partition->outage.retry_at
+                      : down_tenants_next_due(partition->down_tenants) != NULL;
+    return !is_due || flush_partition(partition, true, fault);
+}
+
 static int64_t committable_offset(const Partition *partition)
 {
-    return partition->unwritten->len > 0 ? offset_at(partition->unwritten, 0)
-                                         : partition->next_offset;
+    int64_t unwritten =
+        partition->unwritten->len > 0 ? messages_offset_at(partition->unwritten, 0) : partition->next_offset;
+    return down_tenants_first_offset(partition->down_tenants, unwritten);
 }
 
 void partition_add_commit_offset(Partition *partition, bool always,
@@ -443,7 +523,8 @@ bool partition_has_ended(Partition *partition)
 
 bool partition_is_drained(const Partition *partition)
 {
-    return partition->start == START_CHECKED && partition->unwritten->len == 0 && !partition->gap;
+    return partition->start == START_CHECKED && partition->unwritten->len == 0 && !partition->gap &&
+           g_hash_table_size(partition->down_tenants) == 0 && !is_rereading(partition);
 }
 
 int64_t partition_lag(const Partition *partition)

@@ -18,10 +18,14 @@ bool partition_is(const Partition *partition, const char *topic, int32_t number)
 void partition_add(Partition *partition, rd_kafka_message_t *message);
 
 /*
- * Writes what is waiting. In an outage it pauses the partition, and later calls try again. Fails
- * if the command has to stop, as at a bad message or a gap, having written all that came before.
+ * Writes what is waiting. It goes on without a tenant that is down, if there are others, and in any
+ * other outage it pauses the partition. Fails if the command has to stop, as at a bad message or a
+ * gap, having written all that came before.
  */
 bool partition_flush(Partition *partition, Fault **fault);
+
+/* The same if a pause, or a tenant that is down, is due for a try. It makes that try too. */
+bool partition_retry(Partition *partition, Fault **fault);
 
 /* Adds the offset up to which every tenant has committed, if that has moved or `always`. */
 void partition_add_commit_offset(Partition *partition, bool always,
