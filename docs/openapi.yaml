@@ -316,6 +316,8 @@ paths:
            description: "the tenant whose entries become this one's"}
         - {name: source_only, in: query, schema: {type: boolean},
            description: "leave out other tenants' entries"}
+        - {name: tenant, in: query, schema: {type: string},
+           description: "take only this tenant's entries, which stay its own"}
         - {name: replace, in: query, schema: {type: boolean},
            description: "replace an entry even if it has got further"}
       requestBody:
@@ -323,7 +325,16 @@ paths:
       responses:
         "200":
           description: Stored
-          content: {application/json: {schema: {$ref: "#/components/schemas/Success"}}}
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [outcome, entries]
+                properties:
+                  outcome: {$ref: "#/components/schemas/Outcome"}
+                  database: {type: string}
+                  warnings: {$ref: "#/components/schemas/Names"}
+                  entries: {type: integer, description: those that were not left out}
         default: {$ref: "#/components/responses/Error"}
   /v1/query:
     post:
@@ -697,7 +708,7 @@ components:
     token: {type: http, scheme: bearer}
 
   parameters:
-    only: {name: only, in: query, schema: {type: string, enum: [failed, rejects, pending], default: failed}}
+    only: {name: only, in: query, schema: {type: string, enum: [failed, rejects, pending, held], default: failed}}
     database: {name: database.name, in: query, schema: {type: string}, description: picks the pool}
     databaseHeader: {name: database.name, in: header, schema: {type: string}}
     maxWait: {name: max_wait, in: query, schema: {type: string},
@@ -733,7 +744,7 @@ components:
           type: string
           enum: [bad_request, bad_config, unauthorized, forbidden, not_found, unknown_database,
                  unknown_table, unknown_transaction, too_large, nontransactional, sql_error,
-                 key_reused, fenced, key_expired, queue_damaged, queue_full,
+                 key_reused, fenced, key_expired, queue_damaged, queue_full, tenant_changed,
                  bad_input, bad_value, unmatched_field, unmatched_column,
                  missing_key, no_match, constraint, pool_exhausted, rate_limited,
                  unavailable, timeout,

@@ -59,6 +59,8 @@ typedef struct {
     const char *display_url; /* without secrets */
     const char *server;      /* as url_server gives it */
     const char *setup;       /* a digest of what tells apart the tenants of one database */
+    const char *identity;    /* a digest of what marks its rows in shared tables; or NULL */
+    const char *place;       /* digests of its database, and of what selects its rows there */
     bool has_own_database;   /* its pattern gives each name another */
     const char *share_key;   /* equal for pools that may use each other's connections; or NULL */
     bool lacks_transactions; /* as far as can be told without connecting */

@@ -1,6 +1,7 @@
 #include "src/config/pool_config.h"
 
 #include "pool/driver/scope.h"
+#include "src/config/place.h"
 #include "src/config/scope_config.h"
 #include "src/core/text_file.h"
 #include "src/record/lines/grok.h"
@@ -229,7 +230,10 @@ static bool fill_pool_config(PoolConfig *config, const PoolSection *pool_section
     g_autoptr(Url) url = locate_database(config, context, fault);
     const char *culprit =
         url ? scope_config_finish(config, pool_section, url, context, fault) : "url";
-    return !culprit || pool_section_blame(pool_section, culprit, context, fault);
+    if (culprit)
+        return pool_section_blame(pool_section, culprit, context, fault);
+    place_fill(config, pool_section, url, context);
+    return true;
 }
 
 static const PoolConfig *pool_config_new(const PoolSection *pool_section, const char *name,

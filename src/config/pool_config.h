@@ -30,6 +30,13 @@ const PoolConfig *pool_defaults_new(const IniSection *defaults, const ConfigCont
 /* Fills in the digest and what follows from a sample name. */
 bool pool_section_check(PoolSection *pool_section, const ConfigContext *context, Fault **fault);
 
+/* A setting as its own section or else [defaults] has it, with any ${...}; or NULL. */
+static inline const char *pool_section_written(const PoolSection *pool_section, const char *name)
+{
+    const char *own = section_value(pool_section->section, name);
+    return own ? own : section_value(pool_section->defaults, name);
+}
+
 /* As section_blame, at the setting in its own section or else in [defaults]. */
 bool pool_section_blame(const PoolSection *pool_section, const char *name,
                         const ConfigContext *context, Fault **fault);

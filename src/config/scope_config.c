@@ -21,22 +21,6 @@ const Option scope_options[] = {
     { NULL },
 };
 
-/* The text of the line that decides the setting, before any ${...} is filled in; or NULL. */
-static const char *written_value(const PoolSection *pool_section, const char *name)
-{
-    const IniSection *layers[] = { pool_section->section, pool_section->defaults };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(layers); i++) {
-        int line = section_line(layers[i], name);
-        for (guint k = 0; line && k < layers[i]->settings->len; k++) {
-            const IniSetting *setting = &g_array_index(layers[i]->settings, IniSetting, k);
-            if (setting->line == line)
-                return setting->value;
-        }
-    }
-    return NULL;
-}
-
 static bool check_part(const PoolConfig *config, const Option *option, const char *written,
                        const Driver *driver, Fault **fault)
 {
@@ -112,12 +96,12 @@ const char *scope_config_finish(PoolConfig *config, const PoolSection *pool_sect
                                 const ConfigContext *context, Fault **fault)
 {
     for (const Option *option = scope_options; option->name; option++) {
-        const char *written = written_value(pool_section, option->name);
+        const char *written = pool_section_written(pool_section, option->name);
         if (!check_part(config, option, written, url->driver, fault))
             return option->name;
     }
     const char *column = config->database.tenant_column;
-    if (!check_column(column, written_value(pool_section, "tenant_column"), fault))
+    if (!check_column(column, pool_section_written(pool_section, "tenant_column"), fault))
         return "tenant_column";
     if (!scope_is_empty(&config->scope) || (column && !is_in_memory(url)))
         config->share_key = make_share_key(config, url, context);

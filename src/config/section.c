@@ -15,16 +15,28 @@ bool config_blame_line(const ConfigContext *context, int line, Fault **fault)
     return line > 0 && !context->row && fault_prefix(fault, "%s:%d: ", context->path, line);
 }
 
-int section_line(const IniSection *section, const char *name)
+static const IniSetting *find_setting(const IniSection *section, const char *name)
 {
     const Option table[] = { { name }, { NULL } };
 
     for (guint i = 0; name && i < section->settings->len; i++) {
         const IniSetting *setting = &g_array_index(section->settings, IniSetting, i);
         if (option_find(table, setting->name))
-            return setting->line;
+            return setting;
     }
-    return 0;
+    return NULL;
+}
+
+int section_line(const IniSection *section, const char *name)
+{
+    const IniSetting *setting = find_setting(section, name);
+    return setting ? setting->line : 0;
+}
+
+const char *section_value(const IniSection *section, const char *name)
+{
+    const IniSetting *setting = find_setting(section, name);
+    return setting ? setting->value : NULL;
 }
 
 bool section_blame(const IniSection *section, const char *name, const ConfigContext *context,

@@ -34,6 +34,9 @@ bool section_apply(const IniSection *section, const OptionGroup *groups, void *s
 /* The line that sets `name`, or 0. */
 int section_line(const IniSection *section, const char *name);
 
+/* Its text, before any ${...} is filled in; or NULL. */
+const char *section_value(const IniSection *section, const char *name);
+
 /* Makes the fault a FAULT_BAD_CONFIG at that setting's line, or else at the heading's. Returns
  * false. */
 bool section_blame(const IniSection *section, const char *name, const ConfigContext *context,

@@ -21,6 +21,7 @@ static const struct {
     [FAULT_FENCED] = { "fenced", BLAME_REQUEST },
     [FAULT_KEY_EXPIRED] = { "key_expired", BLAME_REQUEST },
     [FAULT_QUEUE_DAMAGED] = { "queue_damaged", BLAME_REQUEST },
+    [FAULT_TENANT_CHANGED] = { "tenant_changed", BLAME_REQUEST },
     [FAULT_BAD_INPUT] = { "bad_input", BLAME_DATA },
     [FAULT_BAD_VALUE] = { "bad_value", BLAME_DATA },
     [FAULT_UNMATCHED_FIELD] = { "unmatched_field", BLAME_DATA },

@@ -9,6 +9,7 @@
 #include "src/write/plan/request_records.h"
 
 enum {
+    USUAL_PLACES_SIZE = 256,
     LARGEST_BATCH = 1024,
     LARGEST_BATCH_BYTES = 2 * 1024 * 1024,
 };
@@ -34,6 +35,7 @@ typedef struct {
 typedef struct {
     Queue *queue;
     GPtrArray *arrivals;
+    GStringChunk *places; /* copies, since a reload may free a pool's settings */
 } ArrivalBatch;
 
 static bool may_have_written(const WriteRequest *write)
@@ -167,6 +169,28 @@ static void append_batch(void *data)
     }
 }
 
+/* Where the request belongs now. Its tenant may have moved or gone since it was admitted. */
+static const char *place_of(const Arrival *arrival)
+{
+    const Admission *admission = request_admission(arrival->request);
+    const PoolConfig *admitted = admission->pool;
+
+    if (!tenant_is_removed(admission->tenant))
+        return queue_next_place(admitted, tenant_config(admission->tenant));
+    g_autoptr(Tenant) renamed = queue_find_tenant(arrival->queue, admitted->name, NULL);
+    return renamed && !g_str_equal(tenant_name(renamed), admitted->name) ? admitted->place
+                                                                         : NO_PLACE;
+}
+
+/* A move that the store was told of during the append may have come too early for this entry. */
+static void follow_late_move(const Arrival *arrival)
+{
+    const char *place = place_of(arrival);
+
+    if (!g_str_equal(place, arrival->new.place))
+        store_note_move(arrival->queue->store, arrival->new.tenant, arrival->new.place, place);
+}
+
 static void start_batch(Queue *queue);
 
 static void on_appended(void *data)
@@ -175,6 +199,9 @@ static void on_appended(void *data)
     g_autoptr(GPtrArray) arrivals = batch->arrivals;
     Queue *queue = batch->queue;
 
+    for (guint i = 0; i < arrivals->len; i++)
+        follow_late_move(arrivals->pdata[i]);
+    g_string_chunk_free(batch->places);
     queue->is_appending = false;
     start_batch(queue);
     backlogs_update(queue);
@@ -188,12 +215,13 @@ static void start_batch(Queue *queue)
     if (queue->is_appending || queue->arrivals.length == 0)
         return;
     ArrivalBatch *batch = g_new(ArrivalBatch, 1);
-    *batch = (ArrivalBatch){ queue, g_ptr_array_new() };
+    *batch = (ArrivalBatch){ queue, g_ptr_array_new(), g_string_chunk_new(USUAL_PLACES_SIZE) };
 
     for (int64_t bytes = 0; queue->arrivals.length > 0 && bytes < LARGEST_BATCH_BYTES &&
                             batch->arrivals->len < LARGEST_BATCH;) {
         Arrival *arrival = g_queue_pop_head_link(&queue->arrivals)->data;
         bytes += arrival->arena ? 0 : arrival->bytes;
+        arrival->new.place = g_string_chunk_insert(batch->places, place_of(arrival));
         g_ptr_array_add(batch->arrivals, arrival);
     }
     queue->is_appending = true;

@@ -31,6 +31,8 @@ struct Backlog {
     BacklogStatus status;
     int64_t arriving;
     int64_t arriving_bytes;
+    const PoolConfig *pool; /* what its name last led to; NULL if to nothing, or not yet known */
+    bool is_removed;        /* the store has been told, and its entries have not changed since */
 
     BacklogState state;
     struct event *timer;
@@ -50,6 +52,7 @@ static void backlog_free(void *data)
     Backlog *backlog = data;
 
     event_free(backlog->timer);
+    pool_config_unref(backlog->pool);
     g_clear_pointer(&backlog->delivery, delivery_free);
     fault_free((Fault *)backlog->status.fault);
     g_free((char *)backlog->status.tenant);
@@ -64,6 +67,52 @@ GHashTable *backlogs_new(void)
 const BacklogStatus *backlog_status(const Backlog *backlog)
 {
     return &backlog->status;
+}
+
+static void note_move(const Backlog *backlog, const char *from, const char *to)
+{
+    store_note_move(backlog->queue->store, backlog->status.tenant, from, to);
+    /* Any use of the store saves it, and there may be no other for long. */
+    event_timer_start(backlog->queue->tidy_timer, 0);
+}
+
+static void note_removal(Backlog *backlog)
+{
+    if (!backlog->is_removed)
+        note_move(backlog, NULL, NO_PLACE);
+    backlog->is_removed = true;
+}
+
+static void follow_tenant(Backlog *backlog)
+{
+    g_autoptr(Fault) fault = NULL;
+    g_autoptr(Tenant) tenant = queue_find_tenant(backlog->queue, backlog->status.tenant, &fault);
+    if (!tenant && fault->code != FAULT_UNKNOWN_DATABASE)
+        return;
+
+    const PoolConfig *before = backlog->pool;
+    const PoolConfig *now = backlog->pool = tenant ? pool_config_ref(tenant_config(tenant)) : NULL;
+    if (!now)
+        note_removal(backlog);
+    else if (before && !g_str_equal(before->place, now->place))
+        note_move(backlog, before->place, queue_next_place(before, now));
+    pool_config_unref(before);
+}
+
+void backlogs_follow_tenants(void *queue)
+{
+    GHashTableIter each;
+
+    g_hash_table_iter_init(&each, ((Queue *)queue)->backlogs);
+    for (void *backlog; g_hash_table_iter_next(&each, NULL, &backlog);)
+        follow_tenant(backlog);
+}
+
+/* Without a directory, a pattern's tenant is removed by dropping its database or its schema. */
+static bool shows_removal(const PoolConfig *pool, const Fault *fault)
+{
+    return fault->code == FAULT_UNKNOWN_DATABASE && pool && pool->pattern && !pool->directory &&
+           pool->missing_database == MISSING_DATABASE_FAIL;
 }
 
 static Backlog *backlog_of(const Request *request)
@@ -201,6 +250,12 @@ static void on_delivered(void *data, const RequestReply *reply)
         report.fault = fault_copy(reply->fault);
         report.verdict = reply->outcome == OUTCOME_FAILURE ? DELIVERY_HELD : DELIVERY_WAITS;
     }
+    if (report.fault && shows_removal(backlog->pool, report.fault))
+        note_removal(backlog);
+    /* A step that began before a move has compared the series with the old place. */
+    if (report.fault && report.fault->code == FAULT_TENANT_CHANGED && backlog->pool &&
+        !g_str_equal(request_admission(backlog->request)->pool->place, backlog->pool->place))
+        fault_clear(&report.fault);
     end_turn(backlog);
     g_clear_pointer(&backlog->request, request_free);
     queue->delivered += report.delivered;
@@ -313,6 +368,7 @@ static Backlog *backlog_for(Queue *queue, const char *tenant)
         .turn_link.data = backlog,
     };
     g_hash_table_insert(queue->backlogs, (char *)backlog->status.tenant, backlog);
+    follow_tenant(backlog);
     return backlog;
 }
 
@@ -324,6 +380,7 @@ void backlogs_update(Queue *queue)
         Backlog *backlog = backlog_for(queue, tenant);
         queue->bytes += figures.bytes - backlog->status.figures.bytes;
         backlog->status.figures = figures;
+        backlog->is_removed = false;
         wake(backlog);
     }
 }
@@ -332,6 +389,8 @@ void backlog_hurry(Queue *queue, const char *tenant)
 {
     Backlog *backlog = g_hash_table_lookup(queue->backlogs, tenant);
 
+    if (backlog)
+        backlog->is_removed = false;
     if (backlog && backlog->state == BACKLOG_RESTING)
         event_timer_start(backlog->timer, 0);
 }

@@ -11,6 +11,9 @@ GHashTable *backlogs_new(void);
 /* Follows every change of the store: takes its new figures, and starts what deliveries are due. */
 void backlogs_update(Queue *queue);
 
+/* A Callback for any change of the tenants: tells the store which have moved or been removed. */
+void backlogs_follow_tenants(void *queue);
+
 /* When the first came of those that are pending or on their way; 0 if there is none. */
 int64_t backlogs_oldest(const Queue *queue, const char *tenant);
 
@@ -18,7 +21,7 @@ int64_t backlogs_oldest(const Queue *queue, const char *tenant);
 Backlog *backlog_begin_arrival(Queue *queue, const char *tenant, int64_t bytes, Fault **fault);
 void backlog_end_arrival(Backlog *backlog, int64_t bytes);
 
-/* Ends any wait before the tenant's next delivery. */
+/* After an operator's decision: ends any wait before the tenant's next delivery. */
 void backlog_hurry(Queue *queue, const char *tenant);
 
 typedef struct {

@@ -5,6 +5,7 @@
 #include "src/queue/entry_reader.h"
 #include "src/queue/merged_write.h"
 #include "src/queue/settlement.h"
+#include "src/queue/tenant_check.h"
 #include "src/write/exec/write.h"
 #include "src/write/ledger/queue_position.h"
 
@@ -96,7 +97,9 @@ static Ledger *open_ledger(const DeliveryStep *step, Fault **fault)
 static bool claim_position(DeliveryStep *step, bool *was_held, Fault **fault)
 {
     g_autoptr(Ledger) ledger = open_ledger(step, fault);
-    if (!ledger || !queue_position_claim(ledger, &step->delivery->position, was_held, fault))
+    if (!ledger || !tenant_check_ledger(step->run, step->admission->pool, ledger, fault) ||
+        !queue_position_claim(ledger, step->base->tenancy, &step->delivery->position, was_held,
+                              fault))
         return false;
     step->delivery->may_have_begun = true;
     report_setback(step);
@@ -107,7 +110,7 @@ static bool claim_position(DeliveryStep *step, bool *was_held, Fault **fault)
 static bool mark_first(const DeliveryStep *step, Fault **fault)
 {
     g_autoptr(Ledger) ledger = open_ledger(step, fault);
-    return ledger && queue_position_mark(ledger, &step->delivery->position,
+    return ledger && queue_position_mark(ledger, step->base->tenancy, &step->delivery->position,
                                          queue_run_entry(step->run, 0)->number, fault);
 }
 
@@ -371,6 +374,12 @@ static bool fail_without_ledger(DeliveryStep *step, Fault **fault)
     return settle_as_failed(&settled, &refused.write, fault) && note_failure(step, result->fault);
 }
 
+static bool follow_move(const DeliveryStep *step, Fault **fault)
+{
+    g_autoptr(Ledger) ledger = open_ledger(step, fault);
+    return ledger && tenant_check_move(step->run, step->admission->pool, ledger, fault);
+}
+
 static bool deliver_run(DeliveryStep *step, Fault **fault)
 {
     Delivery *delivery = step->delivery;
@@ -379,6 +388,8 @@ static bool deliver_run(DeliveryStep *step, Fault **fault)
         return true;
     if (!step->connection->dialect->has_transactions)
         return fail_without_ledger(step, fault);
+    if (!g_str_equal(step->run->place, step->admission->pool->place))
+        return follow_move(step, fault);
     if (!g_str_equal(delivery->series, step->run->token)) {
         g_strlcpy(delivery->series, step->run->token, sizeof delivery->series);
         *delivery->position.owner = '\0';
@@ -413,7 +424,8 @@ DeliveryReport delivery_step(Delivery *delivery, Connection *connection, SchemaC
     if (!run || !deliver_run(&step, &fault)) {
         /* A commit may have taken effect, or may yet, so the ledger has to be asked again. */
         *delivery->position.owner = '\0';
-        step.report.verdict = MAX(step.report.verdict, DELIVERY_WAITS);
+        bool is_held = step.report.verdict == DELIVERY_HELD || fault->code == FAULT_TENANT_CHANGED;
+        step.report.verdict = is_held ? DELIVERY_HELD : DELIVERY_WAITS;
         step.report.fault = fault;
     }
     steps_running--;

@@ -13,7 +13,7 @@ void delivery_free(Delivery *delivery);
 typedef enum {
     DELIVERY_GOES_ON,
     DELIVERY_WAITS, /* for the database, or for room */
-    DELIVERY_HELD,  /* by a request that is refused, under rollback_on_failure */
+    DELIVERY_HELD,  /* by a refusal under rollback_on_failure, or for another tenant */
 } DeliveryVerdict;
 
 typedef struct {

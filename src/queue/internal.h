@@ -40,6 +40,25 @@ static inline void queue_tidy_later(Queue *queue)
         event_add(queue->tidy_timer, &DELAY);
 }
 
+/* The tenant that a name in the store leads to now, perhaps as an alias. */
+static inline Tenant *queue_find_tenant(const Queue *queue, const char *name, Fault **fault)
+{
+    DatabaseName resolved;
+
+    if (!config_resolve(queue->service->config, name, &resolved, fault))
+        return NULL;
+    return tenant_manager_get(queue->service->tenant_manager, &resolved, fault);
+}
+
+/* Where a name's entries belong after its settings have changed. Other rows are another tenant's.
+ */
+static inline const char *queue_next_place(const PoolConfig *before, const PoolConfig *now)
+{
+    bool is_replaced = before->identity && now->identity && g_str_equal(before->name, now->name) &&
+                       !g_str_equal(before->identity, now->identity);
+    return is_replaced ? NO_PLACE : now->place;
+}
+
 /* For a request that a worker has: it can only be waited for. */
 static inline bool stay_with_worker(Request *request G_GNUC_UNUSED)
 {

@@ -21,6 +21,7 @@ struct QueueOperation {
     bool (*perform)(QueueOperation *operation, Fault **fault);
     Arena *arena;
     DatabaseName tenant; /* empty until it is known */
+    const char *place;   /* for only=held: the tenant's now, or NULL if it has been removed */
     Fault *fault;
 };
 
@@ -244,9 +245,11 @@ static EntryFilter filter_of(const QueueOperation *operation)
         [ONLY_FAILED] = QUEUED_FAILED,
         [ONLY_REJECTS] = QUEUED_WITH_REJECTS,
         [ONLY_PENDING] = QUEUED_PENDING,
+        [ONLY_HELD] = QUEUED_PENDING,
     };
     const RequestOptions *options = &admission_of(operation)->options;
-    return (EntryFilter){ operation->tenant.text, states[options->only], options->after };
+    return (EntryFilter){ operation->tenant.text, states[options->only], options->after,
+                          operation->place };
 }
 
 static bool list_entries(QueueOperation *operation, Fault **fault)
@@ -273,9 +276,12 @@ static bool retry_entries(QueueOperation *operation, Fault **fault)
 {
     EntryFilter filter = filter_of(operation);
     int64_t count = 0;
-    bool retried = filter.state == QUEUED_PENDING ||
-                   store_retry_all(operation->queue->store, &filter, &count, fault);
+    bool retried = true;
 
+    if (filter.not_at)
+        retried = store_release(operation->queue->store, &filter, &count, fault);
+    else if (filter.state != QUEUED_PENDING)
+        retried = store_retry_all(operation->queue->store, &filter, &count, fault);
     json_add_integer(request_members(operation->request), "retried", count);
     return retried;
 }
@@ -323,6 +329,22 @@ static bool find_tenant(QueueOperation *operation, Fault **fault)
            access_require_database(admission->client, tenant->text, fault);
 }
 
+/* All the entries of a name that leads nowhere are held, and cannot be released. */
+static bool find_place(QueueOperation *operation, Fault **fault)
+{
+    if (admission_of(operation)->options.only != ONLY_HELD)
+        return true;
+    g_autoptr(Fault) failure = NULL;
+    g_autoptr(Tenant) tenant =
+        queue_find_tenant(operation->queue, operation->tenant.text, &failure);
+
+    if (tenant)
+        operation->place = arena_copy(operation->arena, span_of(tenant_config(tenant)->place)).data;
+    else if (failure->code != FAULT_UNKNOWN_DATABASE || operation->perform == retry_entries)
+        return fault_pass(fault, g_steal_pointer(&failure));
+    return true;
+}
+
 void queue_operate(Queue *queue, Request *request)
 {
     static bool (*const performers[])(QueueOperation *, Fault **) = {
@@ -341,7 +363,7 @@ void queue_operate(Queue *queue, Request *request)
     QueueOperation *operation = g_new(QueueOperation, 1);
     *operation = (QueueOperation){ queue, request, performers[id], arena_new() };
     if (request_options_include(asked, "database.name") &&
-        !find_tenant(operation, &operation->fault)) {
+        (!find_tenant(operation, &operation->fault) || !find_place(operation, &operation->fault))) {
         on_performed(operation);
         return;
     }

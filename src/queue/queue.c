@@ -102,6 +102,7 @@ static void add_metrics(const Queue *queue, PrometheusPage *page)
 
 static void queue_close(Queue *queue)
 {
+    tenant_manager_watch(queue->service->tenant_manager, NULL, NULL);
     event_free(queue->hourly_timer);
     event_free(queue->tidy_timer);
     g_hash_table_unref(queue->backlogs);
@@ -134,6 +135,7 @@ bool queue_attach(Service *service, Fault **fault)
     };
     service->queue = queue;
     service->queue_hooks = &hooks;
+    tenant_manager_watch(service->tenant_manager, backlogs_follow_tenants, queue);
     backlogs_update(queue);
     queue_tidy_later(queue);
     event_timer_start(queue->hourly_timer, LONGEST_UNTIDY);

@@ -110,6 +110,7 @@ static void set_tenant(Admission *admission, Tenant *taken, const PoolConfig *po
     admission->tenancy = (Tenancy){
         .name = admission->service->is_local ? "" : pool->name,
         .setup = pool->has_own_database ? NULL : pool->setup,
+        .identity = pool->identity,
         .context = admission,
         .relation_to = relation_to,
         .list_aliases = list_aliases,

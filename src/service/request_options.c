@@ -20,8 +20,9 @@ static const Option request_options[] = {
     { "route", OPTION_CHOICE, AT(route), "true", CHOICES("true", "false", "list") },
     { "source", OPTION_TEXT, AT(import.source) },
     { "source_only", OPTION_BOOLEAN, AT(import.source_only) },
+    { "tenant", OPTION_TEXT, AT(import.tenant) },
     { "replace", OPTION_BOOLEAN, AT(import.replace) },
-    { "only", OPTION_CHOICE, AT(only), "failed", CHOICES("failed", "rejects", "pending") },
+    { "only", OPTION_CHOICE, AT(only), "failed", CHOICES("failed", "rejects", "pending", "held") },
     { "after", OPTION_TEXT, AT(after) },
     { NULL },
 };

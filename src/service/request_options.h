@@ -48,6 +48,7 @@ typedef enum {
     ONLY_FAILED,
     ONLY_REJECTS,
     ONLY_PENDING,
+    ONLY_HELD,
 } QueueSelection;
 
 /* The options that are not among write_options. Starts zeroed. */

@@ -16,6 +16,8 @@ struct TenantManager {
     FileLimits files;
     Timers *timers;
     struct event *timers_event;
+    Callback *on_change; /* or NULL */
+    void *on_change_data;
 };
 
 static const PoolHooks hooks = { connection_op_open, connection_op_test, connection_op_close,
@@ -79,6 +81,8 @@ static void reload_tenants(void *data)
 
     for (guint i = 0; i < tenants->len; i++)
         tenant_reload(tenants->pdata[i], manager->config);
+    if (manager->on_change)
+        manager->on_change(manager->on_change_data);
 }
 
 static Tenant *get_tenant(void *manager, const DatabaseName *name, Fault **fault)
@@ -151,6 +155,12 @@ void tenant_manager_free(TenantManager *manager)
     event_free(manager->resources.wakeup);
     config_unref(manager->config);
     g_free(manager);
+}
+
+void tenant_manager_watch(TenantManager *manager, Callback *changed, void *data)
+{
+    manager->on_change = changed;
+    manager->on_change_data = data;
 }
 
 PoolStats tenant_manager_stats(const TenantManager *manager)

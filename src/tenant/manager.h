@@ -25,6 +25,9 @@ void tenant_manager_drain(TenantManager *manager);
 /* Only after a drain, with every tenant unreferenced. */
 void tenant_manager_free(TenantManager *manager);
 
+/* `changed` is called after each reload and each new list of a directory. NULL ends that. */
+void tenant_manager_watch(TenantManager *manager, Callback *changed, void *data);
+
 /* Over all pools, past and present. */
 PoolStats tenant_manager_stats(const TenantManager *manager);
 

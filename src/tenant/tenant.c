@@ -226,6 +226,11 @@ const PoolConfig *tenant_config(const Tenant *tenant)
     return tenant->config;
 }
 
+bool tenant_is_removed(const Tenant *tenant)
+{
+    return !tenant->entry.listed;
+}
+
 bool tenant_is_known_to_exist(const Tenant *tenant)
 {
     return tenant->database_exists;

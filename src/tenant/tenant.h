@@ -19,6 +19,9 @@ const char *tenant_name(const Tenant *tenant);
 /* A reload replaces it. Take a reference to keep the strings of its `write` options alive. */
 const PoolConfig *tenant_config(const Tenant *tenant);
 
+/* Whether its name has ceased to be its own. It still serves the requests that refer to it. */
+bool tenant_is_removed(const Tenant *tenant);
+
 /* Whether its database was there at the last login that could tell. */
 bool tenant_is_known_to_exist(const Tenant *tenant);
 

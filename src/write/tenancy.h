@@ -14,6 +14,8 @@ typedef struct {
     const char *name; /* after any alias; "" for a command that was given a URL */
     /* A digest of what sets its sessions apart; NULL if it has a database to itself. */
     const char *setup;
+    /* If not NULL, tells it from others that have, or had, the same name. */
+    const char *identity;
 
     const void *context;
     TenantRelation (*relation_to)(const void *context, const char *name);

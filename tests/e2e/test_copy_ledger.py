@@ -150,3 +150,29 @@ def test_a_ledger_that_may_not_be_read_stops_the_copy_at_once(db, new_db, pensto
     assert refused.status == 1 and "names its tables" in refused.stderr
     assert target.rows("select name from sqlite_master") == []
     assert penstock("copy", source, target.url, "t").status == 0
+
+
+def test_a_tenant_moves_to_a_shared_ledger_and_back(db, new_db, start_daemon):
+    """At the other place, b has the same key and the same watermark."""
+    other = new_db(db.engine)
+
+    def serve(place):
+        return start_daemon(f'[pool *]\nurl = "{place.url}"\ntenant_column = tenant=x${{match}}')
+
+    for place in db, other:
+        place.execute("create table t (tenant varchar(9), n int)")
+    home, away = serve(db), serve(other)
+    send(home, "a")
+    advance(home, "a", 5)
+    advance(away, "b", 9)
+    away.write("b", "t", {"n": 7}, headers=KEY).ok()
+
+    copy(home, db.url, other.url, "--ledger-of", "A")
+    repeat = send(away, "a")
+    assert repeat["replayed"] and len(repeat["rejects"][0]["data"]["n"]) == 200_000
+    assert (position(away, "a"), position(away, "b")) == (5, 9)
+    advance(away, "a", 6)
+    copy(home, db.url, other.url, "--ledger-of", "a")
+    copy(home, other.url, db.url, "--ledger-of", "a")
+    assert [position(*where) for where in ((away, "a"), (home, "a"), (home, "b"))] == [6, 6, 0]
+    assert home.run("copy", db.url, other.url, "t", "--ledger-of", "a").status == 2

@@ -444,8 +444,25 @@ def test_a_removed_pool_keeps_its_requests_and_an_alias_takes_them(db, start):
 
     reconfigure(daemon, renamed + "[lookup]\nacme = bolt\n")
     daemon.write("bolt", "t", {"id": 1, "v": "second"}, statement_type="upsert", delivery="auto")
+    assert daemon.post("/v1/queue/retry", database="acme", only="held").ok()["retried"] == 1
     drain(daemon)
     assert db.rows("select v from t") == [("second",)] and backlogs(daemon) == {}
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_pool_that_is_renamed_in_one_step_keeps_its_requests_flowing(db, start, restarts):
+    db.execute(TABLE)
+    daemon = start()
+    daemon.post("/v1/pools/acme/pause").ok()
+    send(daemon, {"id": 1})
+    daemon.configure(config(db.url).replace("acme", "bolt") + "[lookup]\nacme = bolt\n")
+    if restarts:
+        daemon.stop()
+        daemon.start()
+    daemon.post("/v1/reload").ok()
+    drain(daemon)
+    assert ids(db) == [1]
 
 
 @pytest.mark.engines("postgres")

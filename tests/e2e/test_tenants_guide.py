@@ -12,6 +12,7 @@ import pytest
 
 from harness import PENSTOCK, ROOT, wait_until
 from harness.engines import Postgres
+from harness.queue import backlogs, drain, queued
 
 
 def blocks(title, language="sh"):
@@ -23,10 +24,13 @@ def blocks(title, language="sh"):
 class Guide:
     """Only addresses and the login are changed."""
 
-    def __init__(self, control, old, new, start_daemon, folder):
+    def __init__(self, control, old, new, start_daemon, folder, scope=None):
         self.old, self.new, self.folder = old, new, folder
         self.servers = {"control": control.server, "db1": old.server, "db2": new.server}
         config = self.localize(blocks("Setting up", "ini")[0])
+        if scope:
+            config = config.replace("tenant_schema = ${match}", scope)
+            config += "[server]\nqueue_dir = queue\n"
         self.sidecars = [start_daemon(config) for _ in "ab"]
         self.variables, create_directory = blocks("Setting up")
         for name, sidecar in zip("ab", self.sidecars, strict=True):
@@ -133,3 +137,49 @@ def test_moving_a_tenant_under_load(guide):
     for db, tenant in (guide.new, "acme"), (guide.old, "beta"):
         assert db.rows(f"select id from {tenant}.orders where id >= 100 order by id") == sorted(
             (number,) for _, number in load.written[f"t_{tenant}"])
+
+
+@pytest.mark.parametrize("scope", ["tenant_column = tenant_id=${match}",
+                                   "tenant_setting = app.tenant=${match}"])
+def test_moving_a_tenant_that_shares_its_tables(new_db, cleanup, start_daemon, tmp_path, scope):
+    """t_beta stays behind and t_cato is there already. All three have used the same keys."""
+    control, second = new_db("postgres", "fleet"), cleanup.enter_context(Postgres())
+    guide = Guide(control, new_db("postgres", "saas"), second.database("saas"), start_daemon,
+                  tmp_path, scope)
+    homes = {"t_beta": guide.old, "t_acme": guide.old, "t_cato": guide.new}
+    for name, db in homes.items():
+        control.execute(f"insert into tenants values ('{name}', '{db.server.host}',"
+                        f" {db.server.port})")
+        db.execute("create table if not exists orders (id bigint,"
+                   " tenant_id text default current_setting('app.tenant'))")
+    sidecar = guide.sidecars[0]
+    mark = {"watermark": "w", "watermark_owner": "me"}
+
+    def send(name):
+        replies = [sidecar.write(name, "orders", {"id": 1}, headers={"Idempotency-Key": "all"},
+                                 returning="tenant_id").ok(),
+                   sidecar.write(name, "orders", {"id": 2}, headers={"Idempotency-Key": name}).ok(),
+                   sidecar.write(name, "orders", {"id": 3}, once=True).ok()]
+        assert replies[0]["returned"] == [{"tenant_id": name[2:]}]
+        return sidecar.write(name, "orders", "", **mark).ok()["watermark"]
+
+    for end, name in enumerate(homes, 1):
+        send(name)
+        sidecar.write(name, "orders", "", watermark_from=0, watermark_to=end, **mark).ok()
+        queued(sidecar.write(name, "orders", {"id": 4}, delivery="queued"))
+    drain(sidecar)
+
+    pause, _, switch, _ = blocks("Moving a tenant to another server")
+    copy, delete = blocks("Moving a tenant that shares its tables")
+    guide.run(pause)
+    queued(sidecar.write("t_acme", "orders", {"id": 5}, delivery="queued"))
+    assert "ledger: 5 rows copied" in guide.run(copy).stdout
+    guide.run(copy.splitlines()[-1] + "\n" + switch + delete)
+    drain(sidecar)
+
+    assert [send(name) for name in homes] == [1, 2, 3]
+    assert backlogs(sidecar) == {} and sidecar.metric("queue_setbacks_total") == 0
+    totals = "select tenant_id, count(*), sum(id) from orders group by 1 order by 1"
+    assert guide.old.rows(totals) == [("beta", 4, 10)]
+    assert guide.new.rows(totals) == [("acme", 5, 15), ("cato", 4, 10)]
+    assert not guide.new.rows("select from penstock_ledger where remarks like '%t_beta%'")

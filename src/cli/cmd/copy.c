@@ -22,6 +22,8 @@ static const Option copy_flags[] = {
       "how many tables, or ranges of one, to copy side by side", .minimum = 1 },
     { "query", OPTION_TEXT, AT(query), NULL, "copy this statement's rows into the one TABLE",
       .placeholder = "SQL" },
+    { "ledger_of", OPTION_TEXT, AT(ledger_of), NULL,
+      "copy no tables, but this tenant's part of a shared ledger", .placeholder = "NAME" },
     { "from_schema", OPTION_TEXT, AT(from_schema), NULL, "the schema to read, if not FROM's own",
       .placeholder = "NAME" },
     { "to_schema", OPTION_TEXT, AT(to_schema), NULL, "the schema to write, if not TO's own",
@@ -132,6 +134,8 @@ static bool copy_one(CopyCommand *copy, const char *source, const char *target, 
     if (!from)
         return false;
     g_autoptr(Session) to = client_open(copy->arguments, target, fault);
+    if (to && copy->settings.ledger_of)
+        return copy_tenant_ledger(&copy->settings, from, to, fault);
     return to && copy_database(&copy->settings, from, to, &copy->has_committed, fault);
 }
 
@@ -203,6 +207,8 @@ static ExitStatus run_copy(const Arguments *arguments)
         return command_usage_error("FROM has an empty name in it");
     if (settings->query && (!settings->tables[0] || settings->tables[1]))
         return command_usage_error("--query needs one TABLE, to copy into");
+    if (settings->ledger_of && (settings->tables[0] || settings->dry_run))
+        return command_usage_error("--ledger-of takes no TABLE, and has no dry run");
     if (is_url && is_pattern)
         return command_usage_error("%s stands for a name in FROM, which is a URL", NAME_PATTERN);
     if (sources[1] && !is_pattern && settings->existing < EXISTING_UPSERT)

@@ -23,8 +23,9 @@ static const Option queue_flags[] = {
     { "database", OPTION_TEXT, 0, NULL, "act on this database's requests, in place of one ID",
       .placeholder = "NAME" },
     { "only", OPTION_CHOICE, 0, NULL,
-      "which of them: those that failed (the default), have rejects, or are pending",
-      CHOICES("failed", "rejects", "pending") },
+      "which of them: those that failed (the default), have rejects, are pending, or are held "
+      "because the name may be another tenant's",
+      CHOICES("failed", "rejects", "pending", "held") },
     { "body", OPTION_BOOLEAN, 0, "false", "for show: print what a retry would send" },
     { NULL },
 };
@@ -322,7 +323,7 @@ const Command queue_command = {
                 "penstock queue list\n"
                 "penstock queue show 5f0c2a9e41d7b386-17 --body\n"
                 "penstock queue retry --database acme\n"
-                "penstock queue drop --database old_pool --only pending",
+                "penstock queue drop --database old_pool --only held",
     .usage = { "[ACTION] [ID]", FLAG_GROUPS({ "Flags", queue_flags }, { NULL, client_flags }) },
     .run = queue,
 };

@@ -47,6 +47,7 @@ typedef struct {
     const char *query;         /* if not NULL, its rows go into the one table */
     const char *from_schema;   /* both may be NULL */
     const char *to_schema;
+    const char *ledger_of; /* for copy_tenant_ledger: the tenant's name */
     ExistingRows existing;
     int64_t jobs;
     bool data_only;
@@ -68,6 +69,10 @@ typedef struct {
 /* Sets `*has_committed` if it commits anything, even if it fails later, and never clears it. */
 bool copy_database(const CopySettings *settings, const Session *from, const Session *to,
                    bool *has_committed, Fault **fault);
+
+/* Copies no tables, and one tenant's entries of a ledger that it shares. It may be run again. */
+bool copy_tenant_ledger(const CopySettings *settings, const Session *from, const Session *to,
+                        Fault **fault);
 
 /* `fault` is NULL after a success. */
 Outcome copy_outcome(const Fault *fault, bool has_committed);

@@ -1,4 +1,5 @@
 /* Copies a database's idempotency keys and watermarks, so that a repeat writes nothing there. */
+#include "lookup/database_name.h"
 #include "src/pipeline/copy/internal.h"
 
 /* A target that lacks some of the source's rows would skip the requests that bring them. */
@@ -64,6 +65,20 @@ static bool is_beside_tables(const TableDescription *ledger, const GPtrArray *ta
     return true;
 }
 
+static Reply *send_entries(DatabaseCopy *copy, SessionRequest *request, Fault **fault)
+{
+    SpoolSource entries = spool_source_of(copy->ledger_entries, COMPRESSION_NONE);
+
+    if (existing_rows_are_deleted(copy->settings->existing))
+        option_values_set(request->options, "replace", "true");
+    request->body = &entries.source;
+    Reply *reply = session_call(request, fault);
+    request->body = NULL;
+    if (!reply)
+        blame_ledger(fault);
+    return reply;
+}
+
 bool copy_write_ledger(DatabaseCopy *copy, Fault **fault)
 {
     if (!copy->ledger_entries)
@@ -73,9 +88,42 @@ bool copy_write_ledger(DatabaseCopy *copy, Fault **fault)
     option_values_set(request->options, "source", copy->ledger->tenant);
     if (!is_beside_tables(copy->ledger, copy->tables))
         option_values_set(request->options, "source_only", "true");
-    if (existing_rows_are_deleted(copy->settings->existing))
-        option_values_set(request->options, "replace", "true");
-    SpoolSource entries = spool_source_of(copy->ledger_entries, COMPRESSION_NONE);
-    request->body = &entries.source;
-    return session_perform(request, fault) || blame_ledger(fault);
+    g_autoptr(Reply) reply = send_entries(copy, request, fault);
+    return reply != NULL;
+}
+
+static bool write_tenant_entries(DatabaseCopy *copy, const DatabaseName *tenant, Fault **fault)
+{
+    CopiedTable result = { "ledger" };
+
+    if (copy->ledger_entries) {
+        g_autoptr(SessionRequest) request =
+            endpoint_request(&copy->to, OPERATION_LEDGER_ENTRIES, NULL);
+        option_values_set(request->options, "tenant", tenant->text);
+        g_autoptr(Reply) reply = send_entries(copy, request, fault);
+        if (!reply)
+            return false;
+        result.source_rows = result.target_rows = json_find_integer(reply_json(reply), "entries");
+    }
+    copy->settings->on_table(copy->settings->context, &result);
+    return true;
+}
+
+bool copy_tenant_ledger(const CopySettings *settings, const Session *from, const Session *to,
+                        Fault **fault)
+{
+    g_autoptr(GPtrArray) no_tables = g_ptr_array_new();
+    DatabaseCopy copy = {
+        .settings = settings,
+        .from = { .scope.session = from, .schema = settings->from_schema },
+        .to = { .scope.session = to, .schema = settings->to_schema },
+        .tables = no_tables,
+    };
+    DatabaseName tenant;
+    bool copied = database_name_parse(settings->ledger_of, &tenant, fault) &&
+                  copy_read_ledger(&copy, fault) && write_tenant_entries(&copy, &tenant, fault);
+
+    g_clear_pointer(&copy.ledger, table_description_free);
+    g_clear_pointer(&copy.ledger_entries, spool_free);
+    return copied;
 }

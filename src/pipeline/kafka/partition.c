@@ -296,8 +296,8 @@ static bool write_tenant(Partition *partition, GPtrArray *messages, Message **ba
         return reject_without_database(partition, watermark, messages, refusal, bad, fault);
     if (fault_blame(refusal) == BLAME_CIRCUMSTANCE &&
         message_writer_has_other_tenants(partition->writer))
-        down =
-            down_tenants_add(partition->down_tenants, &watermark->tenant, messages_offset_at(messages, 0));
+        down = down_tenants_add(partition->down_tenants, &watermark->tenant,
+                                messages_offset_at(messages, 0));
     if (down)
         return keep_down(partition, down, g_steal_pointer(&refusal), fault);
     fault_prefix(&refusal, "database %s: ", tenant);
@@ -495,8 +495,8 @@ bool partition_retry(Partition *partition, Fault **fault)
 
 static int64_t committable_offset(const Partition *partition)
 {
-    int64_t unwritten =
-        partition->unwritten->len > 0 ? messages_offset_at(partition->unwritten, 0) : partition->next_offset;
+    int64_t unwritten = partition->unwritten->len > 0 ? messages_offset_at(partition->unwritten, 0)
+                                                      : partition->next_offset;
     return down_tenants_first_offset(partition->down_tenants, unwritten);
 }
 

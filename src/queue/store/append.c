@@ -17,8 +17,9 @@ static bool find_key(Store *store, const char *name, NewEntry *new)
 {
     sqlite3_stmt *row = store_query(store,
                                     "SELECT token, entry, digest = ? OR as_sent = ? FROM keys"
-                                    " JOIN series ON series.id = entry >> 32 WHERE name = ?",
-                                    "ttt", new->digests[0], new->digests[1], name);
+                                    " JOIN series ON series.id = entry >> 32"
+                                    " WHERE name = ? AND place = ?",
+                                    "tttt", new->digests[0], new->digests[1], name, new->place);
     if (!store_next_row(store, row))
         return false;
     new->id = queue_id((const char *)sqlite3_column_text(row, 0),
@@ -37,7 +38,7 @@ static void append_one(Store *store, OpenSeries *series, int64_t envelope, NewEn
     new->result = APPENDED;
     new->id = queue_id(series->token, entry_number(id));
     if (name)
-        store_run(store, "INSERT INTO keys VALUES (?, ?, ?, ?)", "ittt", id, name, new->digests[0],
+        store_run(store, "REPLACE INTO keys VALUES (?, ?, ?, ?)", "ittt", id, name, new->digests[0],
                   new->digests[1]);
 }
 
@@ -50,9 +51,11 @@ static void append_all(Store *store, void *data)
     for (size_t i = 0; i < batch->count; i++) {
         NewEntry *new = batch->entries[i];
         OpenSeries *series = g_hash_table_lookup(by_tenant, new->tenant);
+        if (series && !g_str_equal(series->place, new->place))
+            series_save(store, g_steal_pointer(&series));
         if (!series) {
             series = g_new(OpenSeries, 1);
-            *series = series_open(store, new->tenant, (int64_t)batch->count);
+            *series = series_open(store, new->tenant, new->place, (int64_t)batch->count);
             g_hash_table_insert(by_tenant, (char *)new->tenant, series);
         }
         if (i == 0 || !g_str_equal(new->envelope, batch->entries[i - 1]->envelope))

@@ -242,12 +242,8 @@ static void try_transaction(Store *store, StoreAccess access, StoreStep *step, v
         g_async_queue_push(store->figures, g_ptr_array_steal_index_fast(updates, 0));
 }
 
-bool store_transact(Store *store, StoreAccess access, StoreStep *step, void *data, Fault **fault)
+static void run_transaction(Store *store, StoreAccess access, StoreStep *step, void *data)
 {
-    g_autoptr(GPtrArray) obsolete_files = g_ptr_array_new_with_free_func(g_free);
-
-    g_mutex_lock(&store->mutex);
-    store->obsolete_files = obsolete_files;
     if (access != STORE_GROW || take_reserve(store, &store->fault))
         try_transaction(store, access, step, data);
     if (store->fault && store->fault->code == FAULT_QUEUE_FULL && access != STORE_GROW) {
@@ -255,6 +251,67 @@ bool store_transact(Store *store, StoreAccess access, StoreStep *step, void *dat
         make_room(store);
         try_transaction(store, access, step, data);
     }
+}
+
+typedef struct {
+    char *tenant;
+    char *from;
+    char *to;
+} SeriesMove;
+
+static void series_move_free(void *data)
+{
+    SeriesMove *move = data;
+
+    g_free(move->tenant);
+    g_free(move->from);
+    g_free(move->to);
+    g_free(move);
+}
+
+void store_note_move(Store *store, const char *tenant, const char *from, const char *to)
+{
+    SeriesMove *move = g_new(SeriesMove, 1);
+
+    *move = (SeriesMove){ g_strdup(tenant), g_strdup(from), g_strdup(to) };
+    g_async_queue_push(store->moves, move);
+}
+
+static void move_series(Store *store, void *data)
+{
+    const GPtrArray *moves = data;
+
+    for (guint i = 0; i < moves->len; i++) {
+        const SeriesMove *move = moves->pdata[i];
+        store_run(store,
+                  "UPDATE series SET place = ?, has_moved = 1"
+                  " WHERE tenant = ? AND place = coalesce(?, place)",
+                  "ttt", move->to, move->tenant, move->from);
+    }
+}
+
+static void save_moves(Store *store)
+{
+    if (g_async_queue_length(store->moves) <= 0)
+        return;
+    g_autoptr(GPtrArray) moves = g_ptr_array_new_with_free_func(series_move_free);
+
+    for (void *move; (move = g_async_queue_try_pop(store->moves));)
+        g_ptr_array_add(moves, move);
+    run_transaction(store, STORE_SYNCED, move_series, moves);
+    while (store->fault && moves->len > 0)
+        g_async_queue_push_front(store->moves, g_ptr_array_steal_index(moves, moves->len - 1));
+}
+
+bool store_transact(Store *store, StoreAccess access, StoreStep *step, void *data, Fault **fault)
+{
+    g_autoptr(GPtrArray) obsolete_files = g_ptr_array_new_with_free_func(g_free);
+
+    g_mutex_lock(&store->mutex);
+    store->obsolete_files = obsolete_files;
+    save_moves(store);
+    if (!store->fault && step)
+        run_transaction(store, access, step, data);
     Fault *failure = g_steal_pointer(&store->fault);
     store->obsolete_files = NULL;
     g_mutex_unlock(&store->mutex);
@@ -264,6 +321,15 @@ bool store_transact(Store *store, StoreAccess access, StoreStep *step, void *dat
     for (guint i = 0; i < obsolete_files->len; i++)
         content_remove(store->content_directory, obsolete_files->pdata[i]);
     return true;
+}
+
+void store_end_moves(Store *store)
+{
+    if (g_async_queue_length(store->moves) > 0)
+        store_transact(store, STORE_READ, NULL, NULL, NULL);
+    for (void *move; (move = g_async_queue_try_pop(store->moves));)
+        series_move_free(move);
+    g_async_queue_unref(store->moves);
 }
 
 bool store_next_figures(Store *store, char **tenant, QueueFigures *figures)

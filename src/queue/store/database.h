@@ -11,6 +11,7 @@
 struct Store {
     char *content_directory;
     GAsyncQueue *figures; /* of FiguresUpdate */
+    GAsyncQueue *moves;   /* those that are not on disk yet, in order */
 
     GMutex mutex; /* for all that follows */
     sqlite3 *db;
@@ -45,6 +46,9 @@ typedef enum {
 typedef void StoreStep(Store *store, void *data);
 
 bool store_transact(Store *store, StoreAccess access, StoreStep *step, void *data, Fault **fault);
+
+/* Saves the moves that have been noted, if it can, and frees the queue of them. */
+void store_end_moves(Store *store);
 
 /* Runs several statements that have no parameters. */
 void store_execute(Store *store, const char *sql);

@@ -73,7 +73,7 @@ static bool retry_entry(Store *store, int64_t id, Arena *arena, QueueId *new_id)
 
     /* What an earlier run left may be from a backup, and have been retried since that was made. */
     report.entry.was_tried |= entry_series(id) <= store->last_old_series;
-    OpenSeries series = series_open(store, report.tenant, 1);
+    OpenSeries series = series_open(store, report.tenant, report.place, 1);
     int64_t moved =
         series_append(store, &series, envelope_intern(store, report.envelope), &report.entry);
     series_save(store, &series);

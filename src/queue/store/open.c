@@ -17,7 +17,8 @@ static const char SCHEMA[] =
     "CREATE TABLE series (id INTEGER PRIMARY KEY AUTOINCREMENT, token TEXT NOT NULL UNIQUE,"
     " tenant TEXT NOT NULL, accepted INTEGER NOT NULL, settled INTEGER NOT NULL,"
     " position INTEGER NOT NULL, pending INTEGER NOT NULL, failed INTEGER NOT NULL,"
-    " with_rejects INTEGER NOT NULL, bytes INTEGER NOT NULL);"
+    " with_rejects INTEGER NOT NULL, bytes INTEGER NOT NULL, place TEXT NOT NULL,"
+    " has_moved INTEGER NOT NULL);"
     "CREATE INDEX series_by_tenant ON series (tenant);"
     "CREATE TABLE envelopes (id INTEGER PRIMARY KEY AUTOINCREMENT, text TEXT NOT NULL UNIQUE,"
     " checksum INTEGER NOT NULL);"
@@ -206,6 +207,7 @@ Store *store_open(const char *directory, Fault **fault)
     *store = (Store){
         .content_directory = g_build_filename(directory, "contents", NULL),
         .figures = g_async_queue_new(),
+        .moves = g_async_queue_new(),
         .statements = g_hash_table_new_full(NULL, NULL, NULL, finalize),
         .lock_file = -1,
         .runs = g_ptr_array_new(),
@@ -227,6 +229,8 @@ Store *store_open(const char *directory, Fault **fault)
 void store_close(Store *store)
 {
     QueueFigures figures;
+
+    store_end_moves(store);
     for (char *tenant; store_next_figures(store, &tenant, &figures);)
         g_free(tenant);
     g_async_queue_unref(store->figures);

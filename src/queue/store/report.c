@@ -31,12 +31,14 @@ int64_t report_parse_id(Store *store, const char *id)
 /* Returns whether the entry is past those that are settled. */
 static bool read_series(Store *store, int64_t id, Arena *arena, EntryReport *report)
 {
-    sqlite3_stmt *row = store_query(store, "SELECT token, tenant, settled FROM series WHERE id = ?",
-                                    "i", entry_series(id));
+    sqlite3_stmt *row =
+        store_query(store, "SELECT token, tenant, settled, place FROM series WHERE id = ?", "i",
+                    entry_series(id));
     if (!store_next_row(store, row))
         return false;
     report->id = queue_id((const char *)sqlite3_column_text(row, 0), entry_number(id));
     report->tenant = column_text(row, 1, arena);
+    report->place = column_text(row, 3, arena);
     return entry_number(id) > sqlite3_column_int64(row, 2);
 }
 
@@ -95,14 +97,15 @@ GArray *report_select(Store *store, const EntryFilter *filter, int64_t after, gu
     static const char PENDING[] =
         "SELECT e.id FROM series AS s CROSS JOIN entries AS e"
         " ON e.id > max(?2, (s.id << 32) + settled) AND e.id <= (s.id << 32) + accepted"
-        " WHERE tenant = ?1 AND envelope NOT NULL ORDER BY s.id, e.id";
+        " WHERE tenant = ?1 AND place IS NOT ?3 AND envelope NOT NULL ORDER BY s.id, e.id";
     static const char KEPT[] = "SELECT entry FROM series AS s CROSS JOIN kept"
                                " ON entry > max(?2, s.id << 32) AND entry <= (s.id << 32) + settled"
                                " WHERE tenant = ?1 AND has_failed = ?3 ORDER BY s.id, entry";
-    sqlite3_stmt *rows = filter->state == QUEUED_PENDING
-                             ? store_query(store, PENDING, "ti", filter->tenant, after)
-                             : store_query(store, KEPT, "tii", filter->tenant, after,
-                                           (int64_t)(filter->state == QUEUED_FAILED));
+    sqlite3_stmt *rows =
+        filter->state == QUEUED_PENDING
+            ? store_query(store, PENDING, "tit", filter->tenant, after, filter->not_at)
+            : store_query(store, KEPT, "tii", filter->tenant, after,
+                          (int64_t)(filter->state == QUEUED_FAILED));
     GArray *ids = g_array_new(false, false, sizeof(int64_t));
 
     while (ids->len < limit && store_next_row(store, rows))

@@ -77,29 +77,30 @@ const char *envelope_read(Store *store, int64_t id, Arena *arena)
 
 static bool find_open_series(Store *store, const char *tenant, int64_t count, OpenSeries *series)
 {
-    sqlite3_stmt *row = store_query(
-        store,
-        "SELECT id, token, accepted FROM series WHERE tenant = ? AND id > ? ORDER BY id DESC", "ti",
-        tenant, store->last_old_series);
+    sqlite3_stmt *row = store_query(store,
+                                    "SELECT id, token, accepted, place = ? FROM series"
+                                    " WHERE tenant = ? AND id > ? ORDER BY id DESC",
+                                    "tti", series->place, tenant, store->last_old_series);
     if (!store_next_row(store, row))
         return false;
 
     series->id = sqlite3_column_int64(row, 0);
     g_strlcpy(series->token, (const char *)sqlite3_column_text(row, 1), sizeof series->token);
     series->accepted = sqlite3_column_int64(row, 2);
+    bool is_in_place = sqlite3_column_int(row, 3);
     sqlite3_reset(row);
-    return series->accepted + count <= LAST_ENTRY_NUMBER;
+    return is_in_place && series->accepted + count <= LAST_ENTRY_NUMBER;
 }
 
-OpenSeries series_open(Store *store, const char *tenant, int64_t count)
+OpenSeries series_open(Store *store, const char *tenant, const char *place, int64_t count)
 {
-    OpenSeries series = { 0 };
+    OpenSeries series = { .place = place };
 
     if (!find_open_series(store, tenant, count, &series)) {
         store_run(store,
                   "INSERT INTO series"
-                  " VALUES (NULL, lower(hex(randomblob(8))), ?, 0, 0, 0, 0, 0, 0, 0)",
-                  "t", tenant);
+                  " VALUES (NULL, lower(hex(randomblob(8))), ?, 0, 0, 0, 0, 0, 0, 0, ?, 0)",
+                  "tt", tenant, place);
         find_open_series(store, tenant, count, &series);
     }
     store_note_change(store, tenant);

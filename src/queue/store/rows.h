@@ -50,12 +50,13 @@ const char *envelope_read(Store *store, int64_t id, Arena *arena);
 typedef struct {
     int64_t id;
     char token[SERIES_TOKEN_LENGTH + 1];
+    const char *place;
     int64_t accepted;
     QueueFigures added;
 } OpenSeries;
 
-/* Has room for `count` more. */
-OpenSeries series_open(Store *store, const char *tenant, int64_t count);
+/* Has room for `count` more. Borrows `place`. */
+OpenSeries series_open(Store *store, const char *tenant, const char *place, int64_t count);
 
 /* Returns the entry's id. */
 int64_t series_append(Store *store, OpenSeries *series, int64_t envelope, const QueueEntry *entry);

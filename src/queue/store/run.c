@@ -71,16 +71,20 @@ static void read_run(Store *store, void *data)
 {
     RunReader *reader = data;
     QueueRun *run = reader->run;
-    sqlite3_stmt *series = store_query(store,
-                                       "SELECT id, token, position, settled, accepted FROM series"
-                                       " WHERE tenant = ? AND pending > 0 ORDER BY id",
-                                       "t", reader->tenant);
+    sqlite3_stmt *series =
+        store_query(store,
+                    "SELECT id, token, position, settled, accepted, place,"
+                    " has_moved FROM series WHERE tenant = ? AND pending > 0 ORDER BY id",
+                    "t", reader->tenant);
     if (!store_next_row(store, series))
         return;
 
     run->series = sqlite3_column_int64(series, 0);
     run->token = column_text(series, 1, run->arena);
     run->position = sqlite3_column_int64(series, 2);
+    run->place = column_text(series, 5, run->arena);
+    run->has_moved = sqlite3_column_int(series, 6);
+    run->is_from_earlier_start = run->series <= store->last_old_series;
     read_entries(store, reader, sqlite3_column_int64(series, 3), sqlite3_column_int64(series, 4));
     if (run->entries->len == 0)
         fault_set(&store->fault, FAULT_QUEUE_DAMAGED,
@@ -94,8 +98,9 @@ QueueRun *store_take_run(Store *store, const char *tenant, guint most_entries, s
 {
     g_autoptr(QueueRun) run = g_new(QueueRun, 1);
 
-    *run = (QueueRun){ store, .entries = g_array_new(false, false, sizeof(RunEntry)),
-                       .envelopes = g_ptr_array_new(), .arena = arena_new() };
+    *run =
+        (QueueRun){ store, .tenant = tenant, .entries = g_array_new(false, false, sizeof(RunEntry)),
+                    .envelopes = g_ptr_array_new(), .arena = arena_new() };
     RunReader reader = { run, tenant, most_entries, most_bytes };
     return store_transact(store, STORE_READ, read_run, &reader, fault) ? g_steal_pointer(&run)
                                                                        : NULL;
@@ -154,8 +159,8 @@ static void settle(Store *store, void *data)
         keep_entry(store, entry_row_id(run->series, last), kept, &change);
     for (size_t i = 0; i < settlement->receipt_count; i++)
         receipt_write(store, run->series, &settlement->receipts[i], "done", NULL);
-    store_run(store, "UPDATE series SET settled = ?, position = ? WHERE id = ?", "iii", last,
-              settlement->position, run->series);
+    store_run(store, "UPDATE series SET settled = ?, position = ?, has_moved = 0 WHERE id = ?",
+              "iii", last, settlement->position, run->series);
     series_adjust(store, run->series, change);
 }
 

@@ -1,10 +1,14 @@
 /*
  * The queue on disk: a SQLite database, and a file for each large body. A stored format: see
- * docs/queue_format.md. Any thread may call these, and all but store_next_figures block.
+ * docs/queue_format.md. Any thread may call these, and all but store_next_figures and
+ * store_note_move block.
  *
  * A series is what one run of the daemon accepted for one tenant. Its entries are numbered from 1,
  * and the ledger has a position for it. So a queue that comes back from a backup never gives a new
  * entry a number that the ledger has already passed.
+ *
+ * A series also has a place, which is a PoolConfig's. It is delivered to no other, since a name can
+ * pass from one tenant to another.
  */
 #pragma once
 
@@ -43,6 +47,15 @@ typedef struct {
 /* Takes the next change, in the order of the commits; the caller frees `*tenant`. */
 bool store_next_figures(Store *store, char **tenant, QueueFigures *figures);
 
+/* The place of a series whose tenant was removed. */
+#define NO_PLACE ""
+
+/*
+ * The tenant's series at `from`, or all of them if that is NULL, are now at `to`. Every later call
+ * on the store has that on disk before it does anything else.
+ */
+void store_note_move(Store *store, const char *tenant, const char *from, const char *to);
+
 /* A request, less what it shares with others, which is its envelope. */
 typedef struct {
     int64_t accepted_at;
@@ -56,6 +69,7 @@ typedef struct {
 typedef struct {
     const char *tenant;
     const char *client;
+    const char *place;
     const char *envelope;
     QueueEntry entry;
     const char *digests[2]; /* with a key: a repeat matches either */
@@ -85,6 +99,10 @@ typedef struct {
     Store *store;
     int64_t series;
     const char *token;
+    const char *tenant;
+    const char *place;
+    bool is_from_earlier_start;
+    bool has_moved;       /* since anything of it was last settled */
     int64_t position;     /* the furthest that the ledger is known to have been */
     GArray *entries;      /* of RunEntry; empty if nothing is pending */
     GPtrArray *envelopes; /* their texts */
@@ -101,6 +119,10 @@ static inline RunEntry *queue_run_entry(const QueueRun *run, size_t index)
 {
     return &g_array_index(run->entries, RunEntry, index);
 }
+
+/* Takes the place from the run's series, and from any at that place that are older than the start.
+ */
+bool store_hold(QueueRun *run, Fault **fault);
 
 /* The reply to the entries from `first` to `last`. */
 typedef struct {
@@ -147,6 +169,7 @@ typedef struct {
     QueueId id;
     QueuedState state;
     const char *tenant;
+    const char *place;
     const char *client;
     const char *envelope;
     const char *reply;
@@ -164,7 +187,8 @@ bool store_find(Store *store, const char *id, Arena *arena, EntryReport *report,
 typedef struct {
     const char *tenant;
     QueuedState state;
-    const char *after; /* an id, or NULL */
+    const char *after;  /* an id, or NULL */
+    const char *not_at; /* for pending ones: a place whose series are left out; or NULL */
 } EntryFilter;
 
 /* Of EntryReport, oldest first, without their contents. */
@@ -178,6 +202,9 @@ bool store_drop(Store *store, const char *id, Fault **fault);
 /* These add to `*count` as they go. The first passes over damaged entries. */
 bool store_retry_all(Store *store, const EntryFilter *filter, int64_t *count, Fault **fault);
 bool store_drop_all(Store *store, const EntryFilter *filter, int64_t *count, Fault **fault);
+
+/* Brings the filter's pending entries to the place that it leaves out, and adds to `*count`. */
+bool store_release(Store *store, const EntryFilter *filter, int64_t *count, Fault **fault);
 
 /*
  * Forgets old receipts, and gives some free space back: more readily if nothing is being delivered.

@@ -38,6 +38,10 @@ CheckoutNext work_ledger(Connection *connection, SchemaCache *cache, Request *re
 /* The entries may be any client's or tenant's, so this is for those whose SQL could write them. */
 bool prepare_ledger_import(const Admission *admission, WriteRequest *write, Fault **fault)
 {
+    const LedgerImport *import = &admission->options.import;
+    if (import->tenant && (import->source || import->source_only))
+        return fault_set(fault, FAULT_BAD_REQUEST, "tenant does not go with source or source_only");
+
     write->options.input = (InputOptions){ 0 }; /* JSON, whatever the pool's defaults */
     return access_require(admission->client, ALLOW_DDL, admission->spec.label, fault) &&
            access_require(admission->client, ALLOW_SQL, admission->spec.label, fault) &&
@@ -48,8 +52,10 @@ CheckoutNext work_ledger_import(Connection *connection, SchemaCache *cache, Requ
                                 Fault **fault)
 {
     LedgerImport import = request_admission(request)->options.import;
+    int64_t count = 0;
 
     import.schema = named_schema(request_write(request));
-    ledger_import(connection, cache, request_write(request), &import, fault);
+    if (ledger_import(connection, cache, request_write(request), &import, &count, fault))
+        json_add_integer(request_members(request), "entries", count);
     return CHECKOUT_RELEASE;
 }

@@ -47,7 +47,7 @@ const Operation operations[] = {
     [OPERATION_LEDGER_ENTRIES] = { "ledger_entries", ALLOW_WRITE, UPLOADING, dispatch_request,
                                    work_ledger_import, prepare_ledger_import,
                                    TAKES(CONNECTION_OPTIONS, "schema", "source", "source_only",
-                                         "replace") },
+                                         "tenant", "replace") },
 
     [OPERATION_BEGIN] = { "begin", ALLOW_DATA, DATABASE, dispatch_begin, work_begin, prepare_begin,
                           TAKES(CONNECTION_OPTIONS, TIMEOUT_OPTIONS, "read_only", "export_snapshot",

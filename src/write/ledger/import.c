@@ -13,6 +13,7 @@ typedef struct {
     const Tenancy *tenancy;
     const LedgerImport *options;
     const char *table_prefix; /* of the copied tables, in entries of kind load */
+    int64_t *count;
 } LedgerImporter;
 
 static bool is_of_tenant(const LedgerEntry *entry, const char *name)
@@ -29,6 +30,8 @@ static bool names_a_tenant(const LedgerEntry *entry)
 
 static bool is_left_out(const LedgerImport *options, const LedgerEntry *entry)
 {
+    if (options->tenant)
+        return !is_of_tenant(entry, options->tenant);
     return options->source_only && options->source && names_a_tenant(entry) &&
            !is_of_tenant(entry, options->source);
 }
@@ -73,7 +76,12 @@ static bool read_existing(const LedgerImporter *importer, LedgerEntry *entry, Le
                           Fault **fault)
 {
     const Tenancy *tenancy = importer->tenancy;
-    bool may_move = !g_str_equal(entry->kind, LEDGER_PART) && !ownership_is_private(entry);
+    /* These have random names, which no two tenants share. */
+    bool is_unique =
+        g_str_equal(entry->kind, LEDGER_PART) || g_str_equal(entry->kind, LEDGER_QUEUE);
+    bool may_move = !is_unique && !ownership_is_private(entry);
+    if (may_move && importer->options->tenant)
+        return ownership_find_for_owner(importer->ledger, entry, stored, fault);
     if (may_move && (is_of_tenant(entry, tenancy->name) || !names_a_tenant(entry)))
         return ownership_find_entry(importer->ledger, tenancy, entry, stored, fault);
     if (!ledger_read(importer->ledger, entry->id, stored, fault))
@@ -150,11 +158,16 @@ static bool import_chunk(const LedgerImporter *importer, const Chunk *chunk, Fau
             return false;
         if (is_left_out(importer->options, &entry))
             continue;
-        follow_table(importer, &entry);
-        assign_owner(importer, &entry);
+        if (importer->options->tenant) {
+            ownership_make_common(&entry);
+        } else {
+            follow_table(importer, &entry);
+            assign_owner(importer, &entry);
+        }
         g_array_append_val(entries, entry);
         entry = (LedgerEntry){ 0 };
     }
+    *importer->count += entries->len;
     return entries->len == 0 || import_in_transaction(importer, entries, fault);
 }
 
@@ -178,7 +191,7 @@ static bool import_body(const LedgerImporter *importer, const WriteRequest *requ
 }
 
 bool ledger_import(Connection *connection, SchemaCache *cache, const WriteRequest *request,
-                   const LedgerImport *options, Fault **fault)
+                   const LedgerImport *options, int64_t *count, Fault **fault)
 {
     Timeouts timeouts = { request->options.statement_timeout, request->options.lock_timeout };
     if (!connection->driver->set_timeouts(connection, &timeouts, fault))
@@ -190,9 +203,9 @@ bool ledger_import(Connection *connection, SchemaCache *cache, const WriteReques
     if (!table_prefix)
         return false;
     /* Which tenant uses another schema's ledger is not known. */
-    static const Tenancy unknown = { .name = "" };
-    LedgerImporter importer = { connection, ledger, options->schema ? &unknown : request->tenancy,
-                                options, table_prefix };
+    Tenancy named = { .name = options->tenant ? options->tenant : "" };
+    const Tenancy *tenancy = options->tenant || options->schema ? &named : request->tenancy;
+    LedgerImporter importer = { connection, ledger, tenancy, options, table_prefix, count };
     bool imported = import_body(&importer, request, fault);
     if (!imported && !connection->broken)
         connection->driver->rollback(connection);

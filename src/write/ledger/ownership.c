@@ -5,12 +5,14 @@
 
 static const char TENANT[] = "tenant";
 static const char SETUP[] = "setup";
+static const char IDENTITY[] = "identity";
 static const char COMMON_ID[] = "common_id";
 
 void ownership_set_tenant(LedgerEntry *entry, const Tenancy *tenancy)
 {
     form_set(&entry->remarks, TENANT, tenancy->name);
     form_set(&entry->remarks, SETUP, tenancy->setup);
+    form_set(&entry->remarks, IDENTITY, tenancy->identity);
 }
 
 char *ownership_tenant(const LedgerEntry *entry)
@@ -33,6 +35,7 @@ static void copy_owner(LedgerEntry *entry, const LedgerEntry *source)
 {
     copy_remark(entry, source, TENANT);
     copy_remark(entry, source, SETUP);
+    copy_remark(entry, source, IDENTITY);
 }
 
 bool ownership_is_foreign(const LedgerEntry *entry, const Tenancy *tenancy)
@@ -41,6 +44,9 @@ bool ownership_is_foreign(const LedgerEntry *entry, const Tenancy *tenancy)
     /* Format 1 names no tenant, and a URL may stand for any name. */
     if (!name || !*name != !*tenancy->name)
         return false;
+    g_autofree char *identity = form_get(entry->remarks, IDENTITY);
+    if (identity && tenancy->identity && g_str_equal(name, tenancy->name))
+        return !g_str_equal(identity, tenancy->identity);
 
     TenantRelation relation =
         *name ? tenancy->relation_to(tenancy->context, name) : RELATION_STRANGER;
@@ -66,8 +72,9 @@ static char *common_id(const LedgerEntry *entry)
 static char *private_id(const LedgerEntry *entry, const char *tenant)
 {
     g_autofree char *common = common_id(entry);
-    g_autofree char *identity = g_strconcat(common, " ", tenant, NULL);
-    return sha256_of(identity);
+    g_autofree char *identity = form_get(entry->remarks, IDENTITY);
+    g_autofree char *text = g_strjoin(" ", common, tenant, identity, NULL);
+    return sha256_of(text);
 }
 
 static char *own_private_id(const LedgerEntry *entry, const Tenancy *tenancy)
@@ -128,6 +135,27 @@ bool ownership_find_entry(Ledger *ledger, const Tenancy *tenancy, LedgerEntry *w
     if (stored->id && !*tenancy->name)
         copy_owner(wanted, stored);
     return true;
+}
+
+static TenantRelation relation_by_name(const void *own_name, const char *name)
+{
+    return g_str_equal(own_name, name) ? RELATION_SAME : RELATION_NEIGHBOUR;
+}
+
+static GStrv list_no_aliases(const void *own_name G_GNUC_UNUSED)
+{
+    return g_new0(char *, 1);
+}
+
+bool ownership_find_for_owner(Ledger *ledger, LedgerEntry *wanted, LedgerEntry *stored,
+                              Fault **fault)
+{
+    g_autofree char *name = ownership_tenant(wanted);
+    g_autofree char *setup = form_get(wanted->remarks, SETUP);
+    g_autofree char *identity = form_get(wanted->remarks, IDENTITY);
+    Tenancy owner = { name, setup, identity, name, relation_by_name, list_no_aliases };
+
+    return ownership_find_entry(ledger, &owner, wanted, stored, fault);
 }
 
 void ownership_copy(LedgerEntry *entry, const LedgerEntry *source)

@@ -30,6 +30,10 @@ void ownership_make_private(LedgerEntry *entry, const Tenancy *tenancy);
 bool ownership_find_entry(Ledger *ledger, const Tenancy *tenancy, LedgerEntry *wanted,
                           LedgerEntry *stored, Fault **fault);
 
+/* The same on behalf of the tenant that `wanted` names, to which every other name is foreign. */
+bool ownership_find_for_owner(Ledger *ledger, LedgerEntry *wanted, LedgerEntry *stored,
+                              Fault **fault);
+
 /* Gives the entry the id and the owner of another. */
 void ownership_copy(LedgerEntry *entry, const LedgerEntry *source);
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "src/write/ledger/ownership.h"
+
 static LedgerEntry entry_at(const QueuePosition *position, const char *owner, int64_t number)
 {
     LedgerEntry entry = ledger_entry_new(LEDGER_QUEUE, "", position->series);
@@ -16,7 +18,18 @@ static bool fail_as_moved(const QueuePosition *position, Fault **fault)
                      position->series);
 }
 
-bool queue_position_claim(Ledger *ledger, QueuePosition *position, bool *was_held, Fault **fault)
+bool queue_position_exists(Ledger *ledger, const char *series, bool *exists, Fault **fault)
+{
+    g_auto(LedgerEntry) entry = ledger_entry_new(LEDGER_QUEUE, "", series);
+    g_auto(LedgerEntry) stored = { 0 };
+    bool is_read = ledger_read(ledger, entry.id, &stored, fault);
+
+    *exists = stored.id != NULL;
+    return is_read;
+}
+
+bool queue_position_claim(Ledger *ledger, const Tenancy *tenancy, QueuePosition *position,
+                          bool *was_held, Fault **fault)
 {
     g_autofree char *former_owner = g_strdup(position->owner);
     g_autofree char *owner = g_uuid_string_random();
@@ -27,6 +40,7 @@ bool queue_position_claim(Ledger *ledger, QueuePosition *position, bool *was_hel
     if (!ledger_read(ledger, entry.id, &stored, fault))
         return false;
     entry.position = stored.position;
+    ownership_set_tenant(&entry, tenancy);
     bool replaced = true;
     if (stored.id ? !ledger_replace(ledger, &stored, &entry, &replaced, fault)
                   : !ledger_insert(ledger, &entry, 1, &(bool){ false }, fault))
@@ -46,14 +60,15 @@ static LedgerEntry mark_new(const QueuePosition *position, int64_t number)
     return ledger_entry_new(LEDGER_QUEUE, "", name);
 }
 
-bool queue_position_mark(Ledger *ledger, const QueuePosition *position, int64_t number,
-                         Fault **fault)
+bool queue_position_mark(Ledger *ledger, const Tenancy *tenancy, const QueuePosition *position,
+                         int64_t number, Fault **fault)
 {
     g_auto(LedgerEntry) mark = mark_new(position, number);
     g_autoptr(Fault) failure = NULL;
     bool is_there = false;
 
     mark.digest = g_strdup(position->owner);
+    ownership_set_tenant(&mark, tenancy);
     return ledger_insert(ledger, &mark, 1, &is_there, &failure) || is_there ||
            fault_pass(fault, g_steal_pointer(&failure));
 }
