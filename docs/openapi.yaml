@@ -248,6 +248,8 @@ paths:
         - {name: table, in: query, required: true, schema: {type: string}}
         - {name: format, in: query, required: true,
            schema: {type: string, enum: [postgres_text, postgres_binary]}}
+        - {name: freeze, in: query, schema: {type: boolean},
+           description: "COPY's FREEZE, for a table that the transaction has created or truncated"}
         - {name: schema, in: query, schema: {type: string},
            description: "the schema to look in"}
         - {name: catalog, in: query, schema: {type: string},

@@ -24,6 +24,7 @@ typedef struct {
     /* Returns the count of the next bytes, 0 at the end, or -1. */
     ssize_t (*read)(void *context, char *buffer, size_t size, Fault **fault);
     void *context;
+    bool freezes;    /* for a table that this transaction has created or truncated */
     int64_t written; /* out */
 } RawImport;
 

@@ -12,6 +12,7 @@ static const Option request_options[] = {
     { "snapshot", OPTION_TEXT, AT(snapshot) },
     { "format", OPTION_CHOICE, AT(format),
       CHOICES("json", "ndjson", "csv", "xlsx", "postgres_text", "postgres_binary") },
+    { "freeze", OPTION_BOOLEAN, AT(freeze) },
     { "describe", OPTION_BOOLEAN, AT(describe) },
     { "strict", OPTION_BOOLEAN, AT(strict) },
     { "cast", OPTION_TEXT, AT(cast) },

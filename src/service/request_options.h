@@ -61,6 +61,7 @@ typedef struct {
     bool export_snapshot;
     const char *snapshot;
     RowFormat format;
+    bool freeze;
     bool describe;
     bool strict;
     const char *cast;

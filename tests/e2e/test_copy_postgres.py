@@ -6,10 +6,11 @@ from contextlib import closing
 import pytest
 
 from harness import start_penstock, wait_until
+from harness.pgbouncer import PgBouncer
 
 # Checks that tell by which statement a row came. Records name their columns.
 BINARY = r"check (current_query() ~ 'COPY \S+ FROM STDIN [(]FORMAT binary')"
-TEXT = r"check (current_query() ~ 'COPY \S+ FROM STDIN$')"
+TEXT = r"check (current_query() ~ 'COPY \S+ FROM STDIN [(]FORMAT text')"
 RECORDS = r"check (current_query() !~ 'COPY \S+ FROM STDIN')"
 
 # Few rows on many pages, so that it is split in three.
@@ -68,6 +69,25 @@ def test_pieces_end_between_rows_through_the_daemon(source, target, start_daemon
     target.execute("create domain long_text as text", f"create table t (id int, v {column} {way})")
     copied(start_daemon(pools={"a": source.url, "b": target.url}).run("copy", "a", "b"))
     assert digest(target) == digest(source)
+
+
+def test_a_new_table_is_frozen(source, target, penstock):
+    source.execute("create table t (id int primary key, v text)",
+                   "insert into t select n, repeat('x', 900) from generate_series(1, 10000) n")
+    copied(penstock("copy", source.url, target.url))
+    assert digest(target) == digest(source)
+    assert target.value("select relallvisible > 0.9 * relpages from pg_class where relname = 't'")
+
+
+def test_freezing_loses_no_row_of_another_client(source, target, penstock):
+    source.execute("create table t as select generate_series(1, 10000) as id")
+    target.execute("""
+        create function add_row() returns event_trigger language plpgsql as
+            'begin insert into t values (0); end';
+        create event trigger e on ddl_command_end when tag in ('CREATE TABLE')
+            execute function add_row()""")
+    result = penstock("copy", source.url, target.url)
+    assert "has 10001 rows" in result.stderr and target.count("t") == 10001, result
 
 
 def test_columns_are_matched_by_name(source, target, penstock):
@@ -135,6 +155,14 @@ def test_tenants_keep_their_schemas(source, start_daemon):
     daemon = start_daemon(f"[pool t_*]\nurl = {source.url}\ntenant_schema = ${{match}}")
     copied(daemon.run("copy", "t_a", "t_b", "--jobs", "3"))
     assert digest(source, "b.t") == digest(source, "a.t") and source.count("public.t") == 0
+
+
+def test_behind_a_pooler(source, target, penstock):
+    source.execute(LARGE, "create table u as select 1 as id")
+    target.execute(f"create table u (id int {BINARY})")
+    with PgBouncer(source.server) as pooler:
+        copied(penstock("copy", pooler.url(source.name), pooler.url(target.name), "--jobs", "3"))
+    assert digest(target) == digest(source) and target.count("u") == 1
 
 
 def test_who_may_send_unread_rows(target, start_daemon, tmp_path):

@@ -12,6 +12,8 @@ enum {
     BLOCK_SIZE = 64 * 1024
 };
 
+static const char *const FORMAT_NAMES[] = { [RAW_TEXT] = "text", [RAW_BINARY] = "binary" };
+
 /* Text that the server parses as a statement cannot close the parenthesis that is put around it. */
 static bool check_stands_alone(Postgres *pg, const char *sql, Fault **fault)
 {
@@ -58,8 +60,8 @@ static bool export_rows(Connection *connection, const RawExport *rows, Fault **f
     Postgres *pg = postgres_of(connection);
     /* Only this style of interval is read alike under every other. The login sets the rest. */
     g_autofree char *sql =
-        g_strdup_printf("SET LOCAL IntervalStyle = postgres; COPY (%s\n) TO STDOUT%s", rows->sql,
-                        rows->format == RAW_BINARY ? " (FORMAT binary)" : "");
+        g_strdup_printf("SET LOCAL IntervalStyle = postgres; COPY (%s\n) TO STDOUT (FORMAT %s)",
+                        rows->sql, FORMAT_NAMES[rows->format]);
 
     return pg_send_held(pg, fault) && check_stands_alone(pg, rows->sql, fault) &&
            pg_start_copy(pg, sql, PGRES_COPY_OUT, fault) && pass_messages(pg, rows, fault);
@@ -118,9 +120,9 @@ static bool import_rows(Connection *connection, RawImport *rows, Fault **fault)
     if (!pg_finish_deferred(pg, fault))
         return false;
     g_autoptr(GString) sql = pg_start_script(pg);
-    g_string_append_printf(sql, "SET LOCAL array_nulls = on; COPY %s FROM STDIN%s",
-                           rows->table->sql_name,
-                           rows->format == RAW_BINARY ? " (FORMAT binary)" : "");
+    g_string_append_printf(sql, "SET LOCAL array_nulls = on; COPY %s FROM STDIN (FORMAT %s%s)",
+                           rows->table->sql_name, FORMAT_NAMES[rows->format],
+                           rows->freezes ? ", FREEZE" : "");
     if (!pg_start_copy(pg, sql->str, PGRES_COPY_IN, fault))
         return false;
     if (!send_blocks(pg, rows, fault)) {

@@ -22,13 +22,6 @@ static bool mark(DatabaseCopy *copy, const TableCopy *table, const char *comment
     return endpoint_execute(&copy->to, sql, fault);
 }
 
-/* Ranges in transactions of their own could wait for each other's keys. */
-static bool can_split(const TableCopy *table)
-{
-    return schema_creates_table(table) && table->rows_before == 0 && !table->is_in_cycle &&
-           !table->target->primary_key[0] && !table->target->parents[0];
-}
-
 static bool measure(DatabaseCopy *copy, TableCopy *table, int64_t *bytes, Fault **fault)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -65,7 +58,8 @@ bool ranges_plan(DatabaseCopy *copy, Fault **fault)
         return true;
     for (guint i = 0; i < copy->tables->len; i++) {
         TableCopy *table = copy->tables->pdata[i];
-        if (can_split(table) && !split(copy, table, fault))
+        /* With keys, ranges in transactions of their own could wait for each other. */
+        if (schema_table_is_bare(table) && !table->is_in_cycle && !split(copy, table, fault))
             return table_copy_blame(table, fault);
     }
     return true;

@@ -1,5 +1,11 @@
 #include "src/pipeline/copy/raw_rows.h"
 
+#include "src/pipeline/copy/schema/schema.h"
+
+enum {
+    MIN_FROZEN_ROWS = 10000 /* with fewer, its three statements cost more than freezing saves */
+};
+
 /* In the order of what they allow. */
 typedef enum {
     PASSAGE_RECORD, /* the target might round or cut the value, so Penstock must look at it */
@@ -86,14 +92,37 @@ static TableDescription *ask_target(DatabaseCopy *copy, const TableCopy *table, 
     return table_description_new(reply);
 }
 
+/*
+ * Frozen rows need no vacuum, and foreign keys to and from them are checked in the indexes alone.
+ * The server freezes only in a table that the transaction has truncated.
+ */
+static bool prepare_to_freeze(DatabaseCopy *copy, const TableCopy *table, bool *can_freeze,
+                              Fault **fault)
+{
+    const char *name = table->target->sql_name;
+    g_autofree char *lock = g_strconcat("LOCK TABLE ", name, NULL);
+    g_autofree char *truncate = g_strconcat("TRUNCATE ONLY ", name, NULL);
+    int64_t count;
+
+    *can_freeze = false;
+    if (!schema_table_is_bare(table) || table->range_count || table->source_rows < MIN_FROZEN_ROWS)
+        return true;
+    if (!endpoint_execute(&copy->to, lock, fault) ||
+        !endpoint_count(&copy->to, name, &count, fault))
+        return false;
+    *can_freeze = count == 0; /* another client may have written since the plan */
+    return !*can_freeze || endpoint_execute(&copy->to, truncate, fault);
+}
+
 RawRoute *raw_route_find(DatabaseCopy *copy, const TableCopy *table, const char *select,
                          Fault **fault)
 {
     g_autoptr(TableDescription) target = ask_target(copy, table, fault);
     g_autoptr(GString) columns = g_string_new(NULL);
     ColumnPassage passage = target ? list_columns(table, target, columns) : PASSAGE_RECORD;
+    bool freezes;
 
-    if (passage == PASSAGE_RECORD)
+    if (passage == PASSAGE_RECORD || !prepare_to_freeze(copy, table, &freezes, fault))
         return NULL;
 
     const char *format = passage == PASSAGE_BINARY ? "postgres_binary" : "postgres_text";
@@ -105,6 +134,7 @@ RawRoute *raw_route_find(DatabaseCopy *copy, const TableCopy *table, const char 
         .is_binary = passage == PASSAGE_BINARY,
     };
     option_values_set(route->reading, "format", format);
+    option_values_set(route->writing, "freeze", freezes ? "true" : NULL);
     return route;
 }
 

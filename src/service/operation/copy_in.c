@@ -86,8 +86,8 @@ static bool import(Connection *connection, SchemaCache *cache, Request *request,
                    Fault **fault)
 {
     WriteRequest *write = request_write(request);
-    RawFormat format = row_format_raw(request_admission(request)->options.format);
-    RawImport rows = { table, format, read_body, write };
+    const RequestOptions *options = &request_admission(request)->options;
+    RawImport rows = { table, row_format_raw(options->format), read_body, write, options->freeze };
 
     if (!connection->driver->transfer->import_rows(connection, &rows, fault))
         return false;

@@ -29,7 +29,7 @@ const Operation operations[] = {
                                  prepare_create_table, TAKES(WRITE_OPTIONS) },
     [OPERATION_COPY_IN] = { "copy_in", ALLOW_WRITE, WRITING, dispatch_request, work_copy_in,
                             prepare_copy_in,
-                            TAKES(CATALOG_OPTIONS, TIMEOUT_OPTIONS, "table", "format") },
+                            TAKES(CATALOG_OPTIONS, TIMEOUT_OPTIONS, "table", "format", "freeze") },
     [OPERATION_SEQUENCES] = { "sequences", ALLOW_WRITE, DATABASE, dispatch_request, work_sequences,
                               prepare_sequences, TAKES(CATALOG_OPTIONS, "table") },
     [OPERATION_QUERY] = { "query", ALLOW_QUERY, UPLOADING, run_query, work_query, prepare_query,

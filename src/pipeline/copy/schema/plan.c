@@ -62,6 +62,12 @@ bool schema_creates_table(const TableCopy *table)
     return table->ddl && table->ddl->finish;
 }
 
+bool schema_table_is_bare(const TableCopy *table)
+{
+    return schema_creates_table(table) && table->rows_before == 0 &&
+           !table->target->primary_key[0] && !table->target->parents[0];
+}
+
 static bool needs_definition(const SchemaPlan *plan, const TableCopy *table)
 {
     if (!table->target)

@@ -9,6 +9,8 @@ void schema_plan_free(SchemaPlan *plan);
 
 /* Whether the table is new, or an earlier copy has created it and not finished. */
 bool schema_creates_table(const TableCopy *table);
+/* Whether it is such a table, and has no rows and no keys yet. */
+bool schema_table_is_bare(const TableCopy *table);
 
 /* apply.c. The steps come in this order. All but the first accept a table without `ddl`. */
 bool schema_prepare_table(DatabaseCopy *copy, const TableCopy *table, Fault **fault);
