@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 static atomic_int pending;
+static atomic_int starts; /* that have no delivery yet */
 
 static void note_signal(int number)
 {
@@ -25,7 +26,8 @@ static void replace_handlers(void (*old)(int), void (*new)(int))
 
 void deferred_signals_start(void)
 {
-    replace_handlers(SIG_DFL, note_signal);
+    if (starts++ == 0)
+        replace_handlers(SIG_DFL, note_signal);
 }
 
 bool deferred_signals_are_pending(void)
@@ -35,6 +37,8 @@ bool deferred_signals_are_pending(void)
 
 void deferred_signals_deliver(void)
 {
+    if (--starts > 0)
+        return;
     replace_handlers(note_signal, SIG_DFL);
     if (pending)
         raise(pending);

@@ -1,4 +1,4 @@
-/* Puts off SIGINT and SIGTERM while there is work to undo first. For one thread of a command. */
+/* Puts off SIGINT and SIGTERM while there is work to undo first. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,5 +8,5 @@ void deferred_signals_start(void);
 
 bool deferred_signals_are_pending(void);
 
-/* Ends the process by the signal that came meanwhile, if one did. */
+/* Follows each start. The last one ends the process by the signal that came meanwhile, if any. */
 void deferred_signals_deliver(void);

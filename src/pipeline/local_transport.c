@@ -12,8 +12,10 @@
 #include "src/service/request.h"
 
 typedef struct {
-    Service *service;
+    Service *service; /* NULL once a signal has stopped it */
     Future *thread;
+    bool is_hive;
+    bool defers_signals; /* until it stops */
 } LocalService;
 
 typedef struct LocalCall LocalCall;
@@ -169,30 +171,48 @@ static void stop_at_once(void *service)
     service_stop(service, 0);
 }
 
-static void stop_service(void *state)
+static void stop_service(LocalService *local)
 {
-    g_autofree LocalService *local = state;
+    if (!local->service)
+        return;
     completion_queue_post(local->service->completions, stop_at_once, local->service);
     future_join(local->thread);
-    service_free(local->service);
+    g_clear_pointer(&local->service, service_free);
+}
+
+static void close_service(void *state)
+{
+    g_autofree LocalService *local = state;
+    stop_service(local);
+    if (local->defers_signals)
+        deferred_signals_deliver();
 }
 
 /* Where DDL commits by itself, only a write that is cancelled, and not killed, can take it back. */
 static bool may_have_ddl_to_undo(const SessionRequest *request)
 {
-    return !service_borrows_body(request) && (option_values_get(request->options, "create_table") ||
-                                              option_values_get(request->options, "add_columns"));
+    return option_values_get(request->options, "create_table") ||
+           option_values_get(request->options, "add_columns");
+}
+
+/* A job on Hive, and a staging table on Spark, would outlive a process that is killed. */
+static bool must_be_cancelled(const LocalService *local, const SessionRequest *request)
+{
+    return !service_borrows_body(request) && (local->is_hive || may_have_ddl_to_undo(request));
 }
 
 static AttemptEnd run_locally(void *state, Attempt *attempt)
 {
-    const LocalService *local = state;
+    LocalService *local = state;
+    if (!local->service || deferred_signals_are_pending())
+        return ATTEMPT_GIVEN_UP;
+
     g_autofree char *buffer = g_malloc(TRANSPORT_BUFFER_SIZE);
     LocalCall call = { local->service, attempt, .buffer = buffer };
     sem_init(&call.step_done, false, 0);
     sem_init(&call.may_read, false, 0);
 
-    bool defers_signals = may_have_ddl_to_undo(attempt->request);
+    bool defers_signals = must_be_cancelled(local, attempt->request);
     if (defers_signals)
         deferred_signals_start();
     run_step(&call, open_request);
@@ -200,8 +220,14 @@ static AttemptEnd run_locally(void *state, Attempt *attempt)
     run_step(&call, close_request);
     sem_destroy(&call.step_done);
     sem_destroy(&call.may_read);
-    if (deferred_signals_are_pending())
-        stop_service(state);
+    /* A transaction keeps its staging table between requests. */
+    if (local->is_hive && attempt->request->operation == OPERATION_BEGIN && attempt->succeeded &&
+        !local->defers_signals) {
+        local->defers_signals = true;
+        deferred_signals_start();
+    }
+    if (defers_signals && deferred_signals_are_pending())
+        stop_service(local);
     if (defers_signals)
         deferred_signals_deliver();
     return end;
@@ -219,7 +245,7 @@ static char *name_pool(const Url *url)
 Session *session_open_local(const char *url, OperatorFiles files, const Observer *observer,
                             Fault **fault)
 {
-    static const SessionTransport transport = { run_locally, stop_service };
+    static const SessionTransport transport = { run_locally, close_service };
     g_autoptr(Url) parsed = url_parse(url, fault);
     if (!parsed)
         return NULL;
@@ -229,6 +255,7 @@ Session *session_open_local(const char *url, OperatorFiles files, const Observer
     if (!local.service)
         return NULL;
 
+    local.is_hive = g_str_equal(parsed->driver->name, "hive");
     local.thread = thread_pool_start((Callback *)service_run, local.service, fault);
     if (local.thread)
         return session_new(&transport, g_memdup2(&local, sizeof local), database, observer);

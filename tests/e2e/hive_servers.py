@@ -7,13 +7,14 @@ import base64
 import json
 import os
 import re
+import signal
 import uuid
 from contextlib import ExitStack
 from functools import cache
 
 import pytest
 
-from harness import Daemon, Proxy, free_port, ndjson
+from harness import Daemon, Proxy, free_port, ndjson, start_penstock
 from harness.hive import hive_server, secure_front
 from harness.kerberos import REALM, kdc
 
@@ -146,6 +147,34 @@ def test_a_lost_connection_leaves_no_staging_table(new_hive, cleanup, start_daem
     assert daemon.write("cut", "t", [{"s": "x" * 40_000}] * 100)["outcome"] == "unknown"
     assert [row["tableName"] for row in spark.rows("show tables")] == ["t"]
     assert spark.rows("select * from t") == []
+
+
+@pytest.mark.parametrize("command", ["put", "copy"])
+def test_an_interrupted_command_leaves_no_staging_table(new_hive, cleanup, tmp_path, command):
+    source, target = new_hive("spark"), new_hive("spark")
+    source.sql("create table t stored as orc as select repeat('x', 40000) as s from range(400)")
+    target.sql("create table t (s string) stored as orc")
+    (tmp_path / "t.csv").write_text("s\n" + ("x" * 40_000 + "\n") * 400)
+    proxy = cleanup.enter_context(Proxy(target.port))
+    url = f"hive2://127.0.0.1:{proxy.port}/{target.name}"
+    arguments = (url, "t", tmp_path / "t.csv") if command == "put" else (source.url(source.name), url)
+    proxy.stall()
+    with start_penstock(command, *arguments) as process:
+        proxy.trap(b"SELECT explode(split(", "before", lambda _: process.terminate())
+        proxy.resume()
+        assert process.wait(120) == -signal.SIGTERM
+    assert [row["tableName"] for row in target.rows("show tables")] == ["t"]
+    assert target.rows("select count(*) as n from t")[0]["n"] in (0, 400)
+
+
+@pytest.mark.parametrize("existing", ["replace", "mirror"])
+def test_a_copy_that_could_delete_rows_fills_new_tables(new_hive, new_db, existing):
+    source, target = new_db("sqlite"), new_hive("spark")
+    source.execute("create table a (id int primary key); insert into a values (1);"
+                   "create table b (id int primary key); insert into b values (2)")
+    copied = copy(target, source.url, target.name, "--existing", existing)
+    assert copied.status == 0, copied
+    assert target.rows("select a.id as a, b.id as b from a, b") == [{"a": 1, "b": 2}]
 
 
 def test_parameters_stay_text(hive):
@@ -523,7 +552,7 @@ def test_upserts_and_deletes_on_an_acid_table_take_effect_in_their_order(new_hiv
     target.write("t", {"id": 1}, keys="id", statement_type="delete").ok()
     for existing in "replace", "mirror":
         refused = hive.daemon.run("copy", hive.name, target.name, "--existing", existing)
-        assert refused.status != 0, refused
+        assert refused.status != 0 and "cannot roll back" in refused.stderr, refused
     assert sorted(row["id"] for row in target.rows("select id from t")) == [3, 4, 5]
 
 

@@ -171,7 +171,8 @@ static bool write_tables(DatabaseCopy *copy, Fault **fault)
     ExistingRows existing = copy->settings->existing;
     TableGroup all = { (TableCopy **)copy->tables->pdata, copy->tables->len };
 
-    if (!existing_rows_are_deleted(existing))
+    /* Hive commits one table at a time, and the plan has found no rows to delete there. */
+    if (!existing_rows_are_deleted(existing) || copy->to.hive != HIVE_NONE)
         return jobs_write_tables(copy, fault);
     if (existing == EXISTING_MIRROR && !mirror_plan(copy, fault))
         return false;

@@ -38,7 +38,8 @@ static bool check_target(DatabaseCopy *copy, TableCopy *table, Fault **fault)
                   table->rows_before, plural(table->rows_before));
         return fault_hint(fault, "--existing takes skip, replace, mirror, upsert or append");
     }
-    if (existing_rows_are_deleted(existing) && table->target->nontransactional) {
+    if (existing_rows_are_deleted(existing) &&
+        (table->target->nontransactional || copy->to.hive != HIVE_NONE)) {
         fault_set(fault, FAULT_NONTRANSACTIONAL,
                   "the target cannot roll back, so a failed copy would lose its rows");
         return fault_hint(fault, "empty it first, or give it an engine that has transactions");
