@@ -67,11 +67,12 @@ def test_the_mark_is_no_part_of_the_record(resend):
 
 
 @pytest.mark.parametrize("options", [{"map": "n.id:id,n.b:b"}, {"data_path": "/n"}])
-@pytest.mark.parametrize("binary_format", ["utf8", "base64"])
+@pytest.mark.parametrize("binary_format", ["utf8", "hex", "base64"])
 def test_nested_bytes_of_avro_need_base64_again(db, resend, options, binary_format):
-    body = avro_file({"n": INNER}, [{"n": {"id": 2, "b": b"ab"}}])
+    value = b"i\xb7\x1d"  # Its base64 is abcd, which is hexadecimal too.
+    body = avro_file({"n": INNER}, [{"n": {"id": 2, "b": value}}])
     [got] = resend(f"b {binary(db)}", body, format="avro", binary_format=binary_format, **options)
-    assert "base64" in got if binary_format == "utf8" else bytes(got[1]) == b"ab"
+    assert bytes(got[1]) == value if binary_format == "base64" else "base64" in got
 
 
 @pytest.mark.parametrize("format", ["avro", "parquet"])

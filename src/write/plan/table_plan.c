@@ -113,7 +113,7 @@ static void check_nested_bytes(Plan *plan, const Shape *shape, guint field, cons
     const WriteOptions *options = plan->target->options;
     bool was_nested = input_has_data_path(&options->input) || (node && node->depth > 1);
     if (!was_nested || column->type.kind != TYPE_BINARY ||
-        options->values.binary_format != BINARY_UTF8)
+        options->values.binary_format == BINARY_BASE64)
         return;
     if (input_nested_values(&options->input) == NESTED_WITH_BYTES) {
         plan_set_fault(plan, column->name, plan_nested_bytes_fault(shape->names[field]));
