@@ -175,12 +175,12 @@ def test_a_header_need_name_no_column_where_one_takes_any_field(db, load):
     assert load("a,b\nx,y\n", PEOPLE, rest_column="name").code == "bad_input"
 
 
-@pytest.mark.parametrize("add_columns", [False, True])
+@pytest.mark.parametrize("options", [{}, {"add_columns": True}, {"stream": True}])
 @pytest.mark.parametrize("body", [
     "Aachen\nBonn\nCelle\n", "Kansas City\nBoston\n", "USA\nFrance\nPeru\n", "apple\npear\n",
     "de Bilt\nUtrecht\n", "東京\n大阪\n", "Ada,Paris\nBob,Rome\n"])
-def test_text_that_does_not_stand_out_is_no_header(db, load, body, add_columns):
-    hint = load(body, add_columns=add_columns)["error"]["hint"]
+def test_text_that_does_not_stand_out_is_no_header(db, load, body, options):
+    hint = load(body, **options)["error"]["hint"]
     assert "columns" in hint and "header_line=1" in hint and contents(db) == [""]
     rows = body.replace(",", "|").splitlines()
     load(body, columns="a,b" if "," in body else "a").ok()
@@ -192,9 +192,18 @@ def test_text_that_does_not_stand_out_is_no_header(db, load, body, add_columns):
 @pytest.mark.parametrize("body", [
     "Contact\nada@example.com\n", "email\nada@example.com\n", "id\n1\n2\n", "place\nBonn\nCelle\n",
     "Town\nBonn\n", "First Name,Home\nAda,Paris\n", "Airport\nOSL\nCDG\nFRA\nLHR\nJFK\n"])
-def test_text_that_stands_out_is_the_header(db, load, body):
-    load(body).ok()
+@pytest.mark.parametrize("stream", [False, True])
+def test_text_that_stands_out_is_the_header(db, load, body, stream):
+    load(body, stream=stream).ok()
     assert contents(db) == body.replace(",", "|").splitlines()
+
+
+def test_a_followed_list_does_not_lose_its_first_record(db, penstock):
+    put = "put", db.url, "t", "-", "--follow", "--format", "csv", "--create-table"
+    assert "may be a record" in penstock(*put, stdin="Aachen\nBonn\n").stderr
+    assert contents(db) == [""]
+    assert penstock(*put, "--columns", "town", stdin="Aachen\nBonn\n").status == 0
+    assert contents(db) == ["town", "Aachen", "Bonn"]
 
 
 def test_a_repeated_name_is_not_lost_in_an_existing_table(db, load):

@@ -388,7 +388,8 @@ static bool check_first_row(const HeaderSearch *search, Fault **fault)
     bool is_evident = heads_values(search, 0);
     if (must_name_field && !is_evident)
         return fail_as_record(row, "it names no known column", fault);
-    if (input->options->stream)
+    /* Each piece of a stream has other rows, so those are asked only where nothing else tells. */
+    if (input->options->stream && (is_evident || !input->takes_any_field))
         return true;
 
     const GridCell *recurring = is_evident ? NULL : find_like_records(search);
