@@ -157,9 +157,9 @@ def test_an_interrupted_command_leaves_no_staging_table(new_hive, cleanup, tmp_p
     (tmp_path / "t.csv").write_text("s\n" + ("x" * 40_000 + "\n") * 400)
     proxy = cleanup.enter_context(Proxy(target.port))
     url = f"hive2://127.0.0.1:{proxy.port}/{target.name}"
-    arguments = (url, "t", tmp_path / "t.csv") if command == "put" else (source.url(source.name), url)
+    arguments = {"put": (url, "t", tmp_path / "t.csv"), "copy": (source.url(source.name), url)}
     proxy.stall()
-    with start_penstock(command, *arguments) as process:
+    with start_penstock(command, *arguments[command]) as process:
         proxy.trap(b"SELECT explode(split(", "before", lambda _: process.terminate())
         proxy.resume()
         assert process.wait(120) == -signal.SIGTERM
