@@ -32,6 +32,7 @@ struct Backlog {
     int64_t arriving;
     int64_t arriving_bytes;
     const PoolConfig *pool; /* what its name last led to; NULL if to nothing, or not yet known */
+    gint64 moved_at;        /* by the monotonic clock; or 0 */
     bool is_removed;        /* the store has been told, and its entries have not changed since */
 
     BacklogState state;
@@ -92,10 +93,12 @@ static void follow_tenant(Backlog *backlog)
 
     const PoolConfig *before = backlog->pool;
     const PoolConfig *now = backlog->pool = tenant ? pool_config_ref(tenant_config(tenant)) : NULL;
-    if (!now)
+    if (!now) {
         note_removal(backlog);
-    else if (before && !g_str_equal(before->place, now->place))
+    } else if (before && !g_str_equal(before->place, now->place)) {
         note_move(backlog, before->place, queue_next_place(before, now));
+        backlog->moved_at = g_get_monotonic_time();
+    }
     pool_config_unref(before);
 }
 
@@ -238,6 +241,13 @@ static void wake(Backlog *backlog)
         event_timer_start(backlog->timer, backlog->status.figures.pending > 0 ? 0 : LINGER);
 }
 
+/* A step or an append that began before a move has the old place. That passes, so is not shown. */
+static bool may_be_due_to_move(const Backlog *backlog, const Fault *fault)
+{
+    return fault->code == FAULT_TENANT_CHANGED && backlog->moved_at &&
+           g_get_monotonic_time() - backlog->moved_at < G_TIME_SPAN_SECOND;
+}
+
 static void on_delivered(void *data, const RequestReply *reply)
 {
     Backlog *backlog = data;
@@ -252,10 +262,6 @@ static void on_delivered(void *data, const RequestReply *reply)
     }
     if (report.fault && shows_removal(backlog->pool, report.fault))
         note_removal(backlog);
-    /* A step that began before a move has compared the series with the old place. */
-    if (report.fault && report.fault->code == FAULT_TENANT_CHANGED && backlog->pool &&
-        !g_str_equal(request_admission(backlog->request)->pool->place, backlog->pool->place))
-        fault_clear(&report.fault);
     end_turn(backlog);
     g_clear_pointer(&backlog->request, request_free);
     queue->delivered += report.delivered;
@@ -268,7 +274,10 @@ static void on_delivered(void *data, const RequestReply *reply)
     }
 
     if (report.fault) {
-        set_fault(backlog, report.fault, report.verdict == DELIVERY_HELD);
+        if (may_be_due_to_move(backlog, report.fault))
+            fault_free(report.fault);
+        else
+            set_fault(backlog, report.fault, report.verdict == DELIVERY_HELD);
         rest(backlog);
         return;
     }
