@@ -197,3 +197,17 @@ def test_a_pipe_goes_on_without_a_tenant_through_the_queue(fleet, log, cleanup, 
     assert fleet.ids() == {"a": [], "b": [2, 4], "c": []}
     fleet.daemon.post(f"/v1/pools/{fleet['a'].name}/resume").ok()
     wait_until(lambda: fleet.ids()["a"] == [1, 3])
+
+
+@sqlite_only
+def test_consume_starts_without_its_default_tenant(fleet, log, kafka, flags, start_consumer):
+    command = [fleet["a"].name, "t", *flags("orders")]
+    kafka.produce("orders", [(b"k", b'{"id":1}')])
+    assert fleet.daemon.run("consume", *command, "--until-end").status == 0
+    fleet.daemon.post(f"/v1/pools/{fleet['a'].name}/pause").ok()
+    kafka.produce("orders", [(b"k", b'{"id":2}')], database=fleet["b"].name)
+    kafka.produce("orders", [(b"k", b'{"id":3}')])
+    consumer = start_consumer(fleet.daemon, "log", *command, "--until-end")
+    wait_until(lambda: fleet.ids()["b"] == [2], "the message of b", 60)
+    fleet.daemon.post(f"/v1/pools/{fleet['a'].name}/resume").ok()
+    assert consumer.process.wait(60) == 0 and fleet.ids() == {"a": [1, 3], "b": [2], "c": []}

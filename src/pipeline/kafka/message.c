@@ -11,6 +11,7 @@ Message *message_new(rd_kafka_message_t *kafka, const DatabaseName *fallback)
         rd_kafka_header_get_last(headers, "database.name", &value, &size))
         return message;
 
+    message->has_header = true;
     /* A NUL becomes U+FFFD here, so it cannot cut the name down to another tenant's. */
     g_autofree char *name = g_utf8_make_valid(value ? value : "", value ? (gssize)size : 0);
     if (!database_name_parse(name, &message->tenant, &message->fault))

@@ -7,7 +7,8 @@ typedef struct {
     rd_kafka_message_t *kafka;
     DatabaseName tenant; /* empty if its header is no name */
     Fault *fault;        /* why it cannot be written, once that is known */
-    bool is_routed; /* by database_field, which has then given it one of those two or neither */
+    bool is_routed;  /* by database_field, which has then given it one of those two or neither */
+    bool has_header; /* that names its tenant */
 } Message;
 
 /* Takes `kafka`. `fallback` serves a message that has no database.name header. */

@@ -12,7 +12,7 @@ struct MessageWriter {
     MessageDecoder *decoder;
     DeadLetters *dead_letters;
     DatabaseName default_tenant;
-    bool has_other_tenants;
+    bool has_seen_header;
     GHashTable *warnings_seen;
     Counts counts;
 };
@@ -81,18 +81,21 @@ Counts message_writer_counts(const MessageWriter *writer)
     return writer->counts;
 }
 
+Message *message_writer_new_message(MessageWriter *writer, rd_kafka_message_t *kafka)
+{
+    Message *message = message_new(kafka, &writer->default_tenant);
+    writer->has_seen_header |= message->has_header;
+    return message;
+}
+
 bool message_writer_has_other_tenants(const MessageWriter *writer)
 {
-    return writer->has_other_tenants || writer->settings->write.database_field;
+    return writer->has_seen_header || writer->settings->write.database_field;
 }
 
 bool message_writer_route(MessageWriter *writer, GPtrArray *messages, int64_t first_new,
                           Fault **fault)
 {
-    for (guint i = 0; i < messages->len && !message_writer_has_other_tenants(writer); i++) {
-        const Message *message = messages->pdata[i];
-        writer->has_other_tenants = !g_str_equal(message->tenant.text, writer->default_tenant.text);
-    }
     if (!writer->settings->write.database_field)
         return true;
     if (!message_router_route(writer->settings, writer->decoder, writer->ticker, messages, fault))

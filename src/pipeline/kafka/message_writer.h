@@ -34,7 +34,10 @@ Counts message_writer_counts(const MessageWriter *writer);
 bool message_writer_route(MessageWriter *writer, GPtrArray *messages, int64_t first_new,
                           Fault **fault);
 
-/* Whether the messages so far show that the default tenant is not the only one. */
+/* As message_new, with the default tenant. */
+Message *message_writer_new_message(MessageWriter *writer, rd_kafka_message_t *kafka);
+
+/* Whether messages name their tenants, by a field or by a header that any so far has had. */
 bool message_writer_has_other_tenants(const MessageWriter *writer);
 
 /* Takes the watermark from whoever had it, and learns its position. */

@@ -43,6 +43,9 @@ GHashTable *down_tenants_new(void)
 
 DownTenant *down_tenants_add(GHashTable *tenants, const DatabaseName *name, int64_t offset)
 {
+    DownTenant *known = g_hash_table_lookup(tenants, name->text);
+    if (known)
+        return known;
     if (g_hash_table_size(tenants) >= MOST_DOWN_TENANTS)
         return NULL;
     DownTenant *down = g_new(DownTenant, 1);

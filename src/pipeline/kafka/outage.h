@@ -25,7 +25,8 @@ typedef struct {
 /* By name. It frees them. */
 GHashTable *down_tenants_new(void);
 
-/* NULL if there are as many as may be, since producers can send any number of names. */
+/* Or finds it. NULL if there are as many as may be, since producers can send any number of names.
+ */
 DownTenant *down_tenants_add(GHashTable *tenants, const DatabaseName *name, int64_t offset);
 
 /* Of those that are due for a try, the one that has waited longest; or NULL. */

@@ -139,7 +139,7 @@ void partition_add(Partition *partition, rd_kafka_message_t *message)
         rd_kafka_message_destroy(message);
     else
         g_ptr_array_add(partition->unwritten,
-                        message_new(message, message_writer_default_tenant(partition->writer)));
+                        message_writer_new_message(partition->writer, message));
 }
 
 /* Seeks back to reread_from, if a check has set that. */
@@ -275,6 +275,21 @@ static bool keep_down(Partition *partition, DownTenant *down, Fault *taken, Faul
     return true;
 }
 
+/* After a claim has failed. Unless the tenant can be left behind, fails with that cause. */
+static bool go_on_without(Partition *partition, const DatabaseName *tenant, int64_t offset,
+                          Fault *taken, Fault **fault)
+{
+    DownTenant *down = NULL;
+
+    if (fault_blame(taken) == BLAME_CIRCUMSTANCE &&
+        message_writer_has_other_tenants(partition->writer))
+        down = down_tenants_add(partition->down_tenants, tenant, offset);
+    if (down)
+        return keep_down(partition, down, taken, fault);
+    fault_prefix(&taken, "database %s: ", tenant->text);
+    return fault_pass(fault, taken);
+}
+
 static bool write_tenant(Partition *partition, GPtrArray *messages, Message **bad, Fault **fault)
 {
     TenantWatermark *watermark = watermark_for(partition, &((Message *)messages->pdata[0])->tenant);
@@ -294,14 +309,8 @@ static bool write_tenant(Partition *partition, GPtrArray *messages, Message **ba
     if (refusal->code == FAULT_UNKNOWN_DATABASE &&
         !g_str_equal(tenant, message_writer_default_tenant(partition->writer)->text))
         return reject_without_database(partition, watermark, messages, refusal, bad, fault);
-    if (fault_blame(refusal) == BLAME_CIRCUMSTANCE &&
-        message_writer_has_other_tenants(partition->writer))
-        down = down_tenants_add(partition->down_tenants, &watermark->tenant,
-                                messages_offset_at(messages, 0));
-    if (down)
-        return keep_down(partition, down, g_steal_pointer(&refusal), fault);
-    fault_prefix(&refusal, "database %s: ", tenant);
-    return fault_pass(fault, g_steal_pointer(&refusal));
+    return go_on_without(partition, &watermark->tenant, messages_offset_at(messages, 0),
+                         g_steal_pointer(&refusal), fault);
 }
 
 static gboolean is_unclaimed(void *tenant G_GNUC_UNUSED, void *watermark, void *none G_GNUC_UNUSED)
@@ -371,8 +380,8 @@ static bool check_default_tenant(Partition *partition, Fault **fault)
         return reread(partition, fault);
     if (refusal->code == FAULT_UNKNOWN_DATABASE)
         return true;
-    fault_prefix(&refusal, "database %s: ", tenant->text);
-    return fault_pass(fault, g_steal_pointer(&refusal));
+    return go_on_without(partition, tenant, partition->first_offset, g_steal_pointer(&refusal),
+                         fault);
 }
 
 static bool check_start(Partition *partition, Fault **fault)
