@@ -26,6 +26,7 @@ include src/tenant/sources.am
 include src/net/sources.am
 include src/service/sources.am
 include src/queue/sources.am
+include src/pgwire/sources.am
 include src/http/sources.am
 include src/pipeline/sources.am
 include src/cli/sources.am

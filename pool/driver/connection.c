@@ -1,5 +1,6 @@
 #include "pool/driver/connection.h"
 
+#include "pool/driver/relay.h"
 #include "pool/driver/scope.h"
 
 /* How long a returned connection may take to roll back and reset before it is given up. */
@@ -103,6 +104,8 @@ void connection_close(Connection *connection)
     if (!connection)
         return;
     Login *login = connection->login;
+    if (connection->relay)
+        connection->relay->free(connection->relay);
     connection->driver->close(connection);
     g_clear_pointer(&login, free_kept_login);
 }
@@ -133,6 +136,14 @@ bool connection_validate(Connection *connection, const char *query, GTimeSpan ti
     return valid;
 }
 
+/* The ping shows the driver whether the relay has left a transaction open. */
+static void take_back_from_relay(Connection *connection)
+{
+    connection->relay->free(connection->relay);
+    connection->relay = NULL;
+    connection->broken = !connection->driver->ping(connection, NULL);
+}
+
 bool connection_clean(Connection *connection, const Login *login)
 {
     if (connection->broken || connection->interrupted)
@@ -140,6 +151,8 @@ bool connection_clean(Connection *connection, const Login *login)
 
     connection->is_ending = false;
     connection->deadline = deadline_after(CLEAN_TIMEOUT);
+    if (connection->relay)
+        take_back_from_relay(connection);
     connection->driver->rollback(connection);
     connection_set_scope(connection, NULL);
     if (!connection->broken && connection->dirty) {

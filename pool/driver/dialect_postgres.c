@@ -164,3 +164,23 @@ void postgres_append_quoted(GString *literal, Span text)
     }
     g_string_append_c(literal, '"');
 }
+
+bool postgres_read_option(const char **options, char **name, char **value)
+{
+    g_autoptr(GRegex) option =
+        g_regex_new("\\s*(?:-c\\s*|--)([\\w.-]+)=((?:\\\\.|[^\\s\\\\])*+)\\s*",
+                    G_REGEX_RAW | G_REGEX_ANCHORED, 0, NULL);
+    g_autoptr(GRegex) escape = g_regex_new("\\\\(.)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int length;
+
+    if (!g_regex_match(option, *options, 0, &match))
+        return false;
+
+    g_autofree char *escaped = g_match_info_fetch(match, 2);
+    *name = g_strdelimit(g_match_info_fetch(match, 1), "-", '_');
+    *value = g_regex_replace(escape, escaped, -1, 0, "\\1", 0, NULL);
+    g_match_info_fetch_pos(match, 0, NULL, &length);
+    *options += length;
+    return true;
+}

@@ -56,5 +56,8 @@ void postgres_set_range(Type *type, TypeKind bound);
  */
 void postgres_append_cell(GString *text, const Type *type, Cell cell);
 
+/* Reads one `-c name=value` of a login's options, and moves past it. False if it is not that. */
+bool postgres_read_option(const char **options, char **name, char **value);
+
 /* Appends the text in double quotes, with a backslash before each quote and backslash in it. */
 void postgres_append_quoted(GString *literal, Span text);

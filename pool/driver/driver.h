@@ -43,6 +43,10 @@ typedef struct {
     const char *setting; /* NAME=VALUE */
 } TenantScope;
 
+/* See relay.h. */
+typedef struct RelayState RelayState;
+typedef struct RelaySupport RelaySupport;
+
 /* The first member of each driver's own connection struct. */
 typedef struct Connection {
     const Driver *driver;
@@ -50,6 +54,7 @@ typedef struct Connection {
     /* For a second connection to the same server; without init_sql. NULL during the login. */
     Login *login;
     const TenantScope *scope; /* of the tenant that has borrowed it, or NULL */
+    RelayState *relay;        /* while a relay has its socket; then the driver may only ping */
     /* Set by the driver when only close is left to do: a lost socket, a read-only server. */
     bool broken;
     /* Set by whoever runs users' SQL, which may have changed the session. */
@@ -130,6 +135,7 @@ struct Driver {
     const char *const *schemes;      /* URL prefixes such as "jdbc:mysql:", NULL-terminated */
     int default_port;                /* 0 for an engine that has no server */
     const ScopeSupport *scopes;      /* NULL if it takes no TenantScope */
+    const RelaySupport *relays;      /* NULL unless it speaks PostgreSQL's protocol */
     const TransferSupport *transfer; /* optional */
 
     bool (*parse_url)(Url *url, const char *after_scheme, Fault **fault);

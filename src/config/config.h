@@ -13,13 +13,20 @@
 
 #define DEFAULT_SOCKET "/run/penstock/penstock.sock"
 
+typedef struct {
+    const char *host;
+    int port;
+} ListenAddress;
+
 /* Text is NULL where it has no default and none was given. Limits may be NO_LIMIT. */
 typedef struct {
     const char *socket;
     const char *socket_mode;
     const char *socket_group;
     const char *listen;
-    const char *tls_certificate; /* these two come together, and only with `listen` */
+    const char *postgres_socket;
+    const char *postgres_listen;
+    const char *tls_certificate; /* these two come together, and only with TCP */
     const char *tls_key;
     bool allow_plaintext;
     const char *default_database;
@@ -40,8 +47,8 @@ typedef struct {
     /* Read from the text above. */
     unsigned socket_permissions;
     int64_t socket_gid; /* or -1 */
-    const char *listen_host;
-    int listen_port;
+    ListenAddress listen_address;
+    ListenAddress postgres_address;
 
     /* Whether the file sets it, or leaves it at its default. */
     bool has_max_clients;

@@ -8,11 +8,15 @@ const Option server_options[] = {
     { "socket_mode", OPTION_TEXT, AT(socket_mode), "0660", "its permissions, in octal" },
     { "socket_group", OPTION_TEXT, AT(socket_group), NULL, "its group" },
     { "listen", OPTION_TEXT, AT(listen), NULL, "HOST:PORT on which to take TCP as well" },
+    { "postgres_socket", OPTION_TEXT, AT(postgres_socket), NULL,
+      "a Unix socket for PostgreSQL's clients, as DIR/.s.PGSQL.PORT" },
+    { "postgres_listen", OPTION_TEXT, AT(postgres_listen), NULL,
+      "HOST:PORT on which to take PostgreSQL's clients" },
     { "tls_certificate", OPTION_TEXT, AT(tls_certificate), NULL,
-      "a PEM file with the certificate chain, which turns on TLS for listen" },
+      "a PEM file with the certificate chain, which turns on TLS over TCP" },
     { "tls_key", OPTION_TEXT, AT(tls_key), NULL, "a PEM file with its private key" },
     { "allow_plaintext", OPTION_BOOLEAN, AT(allow_plaintext), "false",
-      "serve more than the probes on a listen that is off loopback and has no TLS" },
+      "serve more than the probes over TCP that is off loopback and has no TLS" },
     { "default_database", OPTION_TEXT, AT(default_database), NULL,
       "the database of requests that name none" },
     { "max_connections", OPTION_INTEGER, AT(max_connections), "512",
@@ -65,27 +69,49 @@ static const char *check_socket(ServerSettings *settings, Fault **fault)
                                                                                   : "socket_group";
 }
 
+static bool read_address(const char *name, const char *text, ListenAddress *result,
+                         const ConfigContext *context, Fault **fault)
+{
+    g_autoptr(Url) address = g_new0(Url, 1);
+
+    if (!text)
+        return true;
+    if (!url_parse_address(address, text, strchr(text, '\0'), NULL) || !address->host ||
+        !address->port) {
+        fault_set(fault, FAULT_BAD_CONFIG, "%s must be HOST:PORT", name);
+        return fault_hint(fault,
+                          "write 127.0.0.1:8471 or [::1]:8471, or 0.0.0.0:8471 for every address");
+    }
+    *result =
+        (ListenAddress){ g_string_chunk_insert(context->strings, address->host), address->port };
+    return true;
+}
+
+/* Clients are given the directory and a port, and make the name from those. */
+static bool check_postgres_socket(const char *path, Fault **fault)
+{
+    if (!path || g_regex_match_simple("(^|/)\\.s\\.PGSQL\\.\\d+$", path, G_REGEX_RAW, 0))
+        return true;
+    fault_set(fault, FAULT_BAD_CONFIG, "PostgreSQL's clients cannot find a socket of this name");
+    return fault_hint(fault, "end postgres_socket as in /run/penstock/.s.PGSQL.6432");
+}
+
 static const char *check_listen(ServerSettings *settings, const ConfigContext *context,
                                 Fault **fault)
 {
-    const char *text = settings->listen;
-    g_autoptr(Url) address = g_new0(Url, 1);
+    bool has_tcp = settings->listen || settings->postgres_listen;
 
-    if (!settings->tls_certificate != !settings->tls_key || (settings->tls_key && !text)) {
+    if (!settings->tls_certificate != !settings->tls_key || (settings->tls_key && !has_tcp)) {
         fault_set(fault, FAULT_BAD_CONFIG, "TLS needs all of listen, tls_certificate and tls_key");
+        fault_hint(fault, "postgres_listen may stand in for listen");
         return settings->tls_key ? "tls_key" : "tls_certificate";
     }
-    if (!text)
-        return NULL;
-    if (!url_parse_address(address, text, strchr(text, '\0'), NULL) || !address->host ||
-        !address->port) {
-        fault_set(fault, FAULT_BAD_CONFIG, "listen must be HOST:PORT");
-        fault_hint(fault, "write 127.0.0.1:8471 or [::1]:8471, or 0.0.0.0:8471 for every address");
+    if (!read_address("listen", settings->listen, &settings->listen_address, context, fault))
         return "listen";
-    }
-    settings->listen_host = g_string_chunk_insert(context->strings, address->host);
-    settings->listen_port = address->port;
-    return NULL;
+    if (!read_address("postgres_listen", settings->postgres_listen, &settings->postgres_address,
+                      context, fault))
+        return "postgres_listen";
+    return check_postgres_socket(settings->postgres_socket, fault) ? NULL : "postgres_socket";
 }
 
 static const char *check_limits(const ServerSettings *settings, Fault **fault)
@@ -120,6 +146,7 @@ bool server_settings_read(ServerSettings *settings, const IniSection *section,
         return section_blame(section, culprit, context, fault);
     settings->has_max_clients = section_line(section, "max_clients");
     config_resolve_path(context, &settings->socket);
+    config_resolve_path(context, &settings->postgres_socket);
     config_resolve_path(context, &settings->spool_dir);
     config_resolve_path(context, &settings->queue_dir);
     config_resolve_path(context, &settings->tls_certificate);

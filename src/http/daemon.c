@@ -7,6 +7,7 @@
 #include "src/http/handler.h"
 #include "src/http/server.h"
 #include "src/net/listener.h"
+#include "src/pgwire/server.h"
 #include "src/queue/queue.h"
 #include "src/service/access.h"
 #include "src/service/service.h"
@@ -77,26 +78,75 @@ static void log_tcp_listener(const ServerSettings *settings, Transport transport
               access_allows_transport(settings, transport) ? "" : ", for the probes alone");
 }
 
-/* Listens, and runs the service until it has stopped. Fails only if it cannot listen. */
-static bool serve(Service *service, HttpServer *http, const char *socket, Fault **fault)
+/* Each of these returns the listener, which `listeners` owns, or NULL. */
+static Listener *keep(GPtrArray *listeners, Listener *listener)
+{
+    if (listener)
+        g_ptr_array_add(listeners, listener);
+    return listener;
+}
+
+static Listener *listen_on_socket(GPtrArray *listeners, const Acceptor *acceptor,
+                                  const ServerSettings *settings, const char *path, Fault **fault)
+{
+    return keep(listeners, listener_new_unix(acceptor, path, settings->socket_permissions,
+                                             (gid_t)settings->socket_gid, fault));
+}
+
+static Listener *listen_on_port(GPtrArray *listeners, const Acceptor *acceptor,
+                                ListenAddress address, bool with_tls, Fault **fault)
+{
+    return keep(listeners, listener_new_tcp(acceptor, address.host, address.port, with_tls, fault));
+}
+
+static bool listen_for_postgres(GPtrArray *listeners, Service *service, WireServer *wire,
+                                Fault **fault)
+{
+    const ServerSettings *settings = config_server(service->config);
+    Acceptor acceptor = { service->loop, &service->clients, wire_server_adopt, wire };
+
+    if (settings->postgres_socket) {
+        if (!listen_on_socket(listeners, &acceptor, settings, settings->postgres_socket, fault))
+            return false;
+        g_message("listening for PostgreSQL's clients on %s", settings->postgres_socket);
+    }
+    if (settings->postgres_listen) {
+        /* Such a client begins in clear, and then asks for TLS. */
+        if (!listen_on_port(listeners, &acceptor, settings->postgres_address, false, fault))
+            return false;
+        g_message("listening for PostgreSQL's clients on %s", settings->postgres_listen);
+    }
+    return true;
+}
+
+static bool listen_for_http(GPtrArray *listeners, Service *service, HttpServer *http,
+                            const char *socket, Fault **fault)
 {
     const ServerSettings *settings = config_server(service->config);
     const char *path = socket ? socket : settings->socket;
     Acceptor acceptor = { service->loop, &service->clients, http_server_adopt, http };
+    const Listener *tcp = NULL;
 
-    g_autoptr(Listener) tcp = NULL;
-    if (settings->listen &&
-        !(tcp = listener_new_tcp(&acceptor, settings->listen_host, settings->listen_port,
-                                 settings->tls_key != NULL, fault)))
+    if (settings->listen && !(tcp = listen_on_port(listeners, &acceptor, settings->listen_address,
+                                                   settings->tls_key != NULL, fault)))
         return false;
-    g_autoptr(Listener) local = listener_new_unix(&acceptor, path, settings->socket_permissions,
-                                                  (gid_t)settings->socket_gid, fault);
-    if (!local)
+    if (!listen_on_socket(listeners, &acceptor, settings, path, fault))
         return false;
-
     g_message("Penstock %s is listening on %s", PACKAGE_VERSION, path);
     if (tcp)
         log_tcp_listener(settings, listener_transport(tcp));
+    return true;
+}
+
+/* Listens, and runs the service until it has stopped. Fails only if it cannot listen. */
+static bool serve(Service *service, HttpServer *http, WireServer *wire, const char *socket,
+                  Fault **fault)
+{
+    g_autoptr(GPtrArray) listeners = g_ptr_array_new_with_free_func((GDestroyNotify)listener_free);
+
+    if (!listen_for_postgres(listeners, service, wire, fault) ||
+        !listen_for_http(listeners, service, http, socket, fault))
+        return false;
     sd_notify(false, "READY=1");
     service_run(service);
     return true;
@@ -111,13 +161,15 @@ bool daemon_run(const char *config_path, const char *socket, const char *const *
     GPtrArray *system_events = watch_system(service);
     HttpServer *http = http_server_new(service->loop, config_server(service->config),
                                        &service->clients, &service_handler, service, fault);
+    WireServer *wire = http ? wire_server_new(service, fault) : NULL;
 
-    bool served = http && queue_attach(service, fault) && serve(service, http, socket, fault);
+    bool served = wire && queue_attach(service, fault) && serve(service, http, wire, socket, fault);
     if (!served) {
         service_stop(service, 0);
         service_run(service);
     }
     g_ptr_array_unref(system_events);
+    g_clear_pointer(&wire, wire_server_free);
     g_clear_pointer(&http, http_server_free);
     service_free(service);
     if (served)

@@ -1,8 +1,6 @@
 #include "src/http/server.h"
 
 #include <errno.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 
 #include "src/http/connection.h"
 #include "src/http/request_reader.h"
@@ -59,9 +57,6 @@ void http_server_adopt(void *data, int descriptor, Transport transport, bool sur
     Peer peer = { .transport = transport, .surplus = surplus };
     ClientSocket socket;
 
-    /* Output is written in whole pieces, so there is nothing to gain by holding one back. */
-    if (transport != TRANSPORT_UNIX)
-        setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){ true }, sizeof(int));
     if (!client_socket_init(&socket, descriptor, transport == TRANSPORT_TLS ? http->tls : NULL))
         return;
     if (peer_identify(&peer, descriptor))

@@ -6,17 +6,22 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-bool client_socket_init(ClientSocket *socket, int descriptor, SSL_CTX *context)
+bool client_socket_start_tls(ClientSocket *socket, SSL_CTX *context)
 {
-    *socket = (ClientSocket){ descriptor, context ? SSL_new(context) : NULL };
-    if (!context)
-        return true;
-    if (!socket->tls || !SSL_set_fd(socket->tls, descriptor)) {
-        client_socket_close(socket);
+    socket->tls = SSL_new(context);
+    if (!socket->tls || !SSL_set_fd(socket->tls, socket->descriptor))
         return false;
-    }
     SSL_set_accept_state(socket->tls);
     return true;
+}
+
+bool client_socket_init(ClientSocket *socket, int descriptor, SSL_CTX *context)
+{
+    *socket = (ClientSocket){ descriptor };
+    if (!context || client_socket_start_tls(socket, context))
+        return true;
+    client_socket_close(socket);
+    return false;
 }
 
 void client_socket_close(ClientSocket *socket)

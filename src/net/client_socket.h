@@ -23,6 +23,8 @@ enum {
 
 /* Takes the descriptor, also if it fails. `context` is NULL for plain text. */
 bool client_socket_init(ClientSocket *socket, int descriptor, SSL_CTX *context);
+/* For a protocol that asks for TLS in clear. */
+bool client_socket_start_tls(ClientSocket *socket, SSL_CTX *context);
 void client_socket_close(ClientSocket *socket);
 
 ssize_t client_socket_read(ClientSocket *socket, char *buffer, size_t size);

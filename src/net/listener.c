@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -15,6 +16,7 @@
 enum {
     ACCEPTS_PER_TURN = 64,
     MOST_SURPLUS = 32,
+    KEEPALIVE_SECONDS = 60,
     BACKLOG = 65535, /* the system lowers it to its own limit */
 };
 static const GTimeSpan ACCEPT_PAUSE = 10 * G_TIME_SPAN_MILLISECOND;
@@ -174,6 +176,17 @@ Transport listener_transport(const Listener *listener)
     return listener->transport;
 }
 
+/*
+ * Accepted sockets inherit these. Output is written in whole pieces, so there is nothing to gain by
+ * holding one back. A client that is idle for hours may have lost its machine meanwhile.
+ */
+static void set_options_for_clients(int socket)
+{
+    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){ true }, sizeof(int));
+    setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &(int){ true }, sizeof(int));
+    setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &(int){ KEEPALIVE_SECONDS }, sizeof(int));
+}
+
 Listener *listener_new_tcp(const Acceptor *acceptor, const char *host, int port, bool with_tls,
                            Fault **fault)
 {
@@ -188,6 +201,7 @@ Listener *listener_new_tcp(const Acceptor *acceptor, const char *host, int port,
     }
     Transport transport = transport_of_address(found->ai_addr, with_tls);
     Listener *listener = listener_new(acceptor, transport, found->ai_family);
+    set_options_for_clients(listener->socket);
     if (evutil_make_listen_socket_reuseable(listener->socket) != 0 ||
         bind(listener->socket, found->ai_addr, found->ai_addrlen) != 0 ||
         !start_listening(listener)) {

@@ -61,6 +61,15 @@ void admission_clear(Admission *admission)
     g_string_chunk_free(admission->text);
 }
 
+bool admission_check_room(const Service *service, const Peer *peer, Fault **fault)
+{
+    if (!peer->surplus)
+        return true;
+    fault_set(fault, FAULT_UNAVAILABLE, "there is no room for more than the %u clients connected",
+              service->clients.connected);
+    return fault_hint(fault, "try again later, or raise max_clients and the limit on open files");
+}
+
 bool admission_identify(Admission *admission, Fault **fault)
 {
     const Caller *caller = &admission->spec.caller;
@@ -76,13 +85,8 @@ bool admission_identify(Admission *admission, Fault **fault)
     }
     if (caller->trusted)
         return true;
-    if (caller->peer->surplus) {
-        fault_set(fault, FAULT_UNAVAILABLE,
-                  "there is no room for more than the %u clients connected",
-                  admission->service->clients.connected);
-        return fault_hint(fault,
-                          "try again later, or raise max_clients and the limit on open files");
-    }
+    if (!admission_check_room(admission->service, caller->peer, fault))
+        return false;
     if (!access_identify(admission->config, caller, &admission->client, fault))
         return false;
     if (admission->client)
@@ -338,7 +342,7 @@ bool admission_resume(Admission *admission, WriteRequest *write, Fault **fault)
         return false;
     if (!take_tenant(admission, name, fault))
         return false;
-    return !admission_has_trait(admission, OPERATION_USES_DATABASE) ||
+    return admission_has_trait(admission, OPERATION_NAMES_POOL) ||
            prepare_write(admission, write, fault);
 }
 

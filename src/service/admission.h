@@ -55,6 +55,8 @@ struct Admission {
 void admission_init(Admission *admission, Service *service, const RequestSpec *spec);
 void admission_clear(Admission *admission);
 
+bool admission_check_room(const Service *service, const Peer *peer, Fault **fault);
+
 /* Checks that the service has room for the caller, and finds which client that is. */
 bool admission_identify(Admission *admission, Fault **fault);
 

@@ -228,6 +228,8 @@ static void render_totals(PrometheusPage *page, const Service *service)
         { "clients", service->clients.connected, "Clients that are connected." },
         { "transactions", client_transactions_count(service->transactions),
           "Borrowed transactions that are open." },
+        { "pinned_connections", service->pinned,
+          "Connections that PostgreSQL clients keep for the state of their sessions." },
         { "spool_disk_bytes", spool->on_disk, "Bodies and replies held on disk." },
         { "spool_memory_bytes", spool->in_memory, "Bodies and replies held in memory." },
         { "merged_commits_total", metrics->merged_commits,

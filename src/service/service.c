@@ -34,7 +34,7 @@ static bool is_idle(const Service *service)
         if (service->phase == PHASE_DRAINING || request_is_in_progress(link->data))
             return false;
     }
-    return client_transactions_count(service->transactions) == 0;
+    return client_transactions_count(service->transactions) + service->relayed == 0;
 }
 
 static bool awaits_only_logins(const Service *service)
@@ -54,7 +54,8 @@ static void check_drain(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_
         tenant_manager_drain(service->tenant_manager);
     } else if (service->phase == PHASE_DRAINING && now >= service->drain_deadline) {
         g_warning("cancelling the %u requests and %u transactions that are left",
-                  service->admitted.length, client_transactions_count(service->transactions));
+                  service->admitted.length,
+                  client_transactions_count(service->transactions) + service->relayed);
         cancel_everything(service);
     }
     if (awaits_only_logins(service))
@@ -70,14 +71,12 @@ static void check_drain(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_
 
 void service_stop(Service *service, GTimeSpan patience)
 {
-    static const GTimeSpan LONGEST_IDLE_TIME = 5 * G_TIME_SPAN_SECOND;
-
     if (patience != NO_LIMIT)
         service->drain_deadline = MIN(service->drain_deadline, g_get_monotonic_time() + patience);
     if (service->phase != PHASE_SERVING)
         return;
     service->phase = PHASE_DRAINING;
-    client_transactions_limit_idle_time(service->transactions, LONGEST_IDLE_TIME);
+    client_transactions_limit_idle_time(service->transactions, DRAINING_IDLE_TIME);
     event_timer_start(service->drain_check, 0);
 }
 
@@ -185,6 +184,10 @@ static void warn_of_fixed_settings(WriteResult *result, const ServerSettings *ru
                     running->socket_permissions != loaded->socket_permissions);
     warn_if_changed(result, "socket_group", running->socket_gid != loaded->socket_gid);
     warn_if_changed(result, "listen", g_strcmp0(running->listen, loaded->listen));
+    warn_if_changed(result, "postgres_socket",
+                    g_strcmp0(running->postgres_socket, loaded->postgres_socket));
+    warn_if_changed(result, "postgres_listen",
+                    g_strcmp0(running->postgres_listen, loaded->postgres_listen));
     warn_if_changed(result, "tls_certificate",
                     g_strcmp0(running->tls_certificate, loaded->tls_certificate));
     warn_if_changed(result, "tls_key", g_strcmp0(running->tls_key, loaded->tls_key));

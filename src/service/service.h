@@ -12,6 +12,9 @@ typedef struct Metrics Metrics;
 typedef struct Queue Queue;
 typedef struct QueueHooks QueueHooks;
 
+/* How long a transaction may be idle during a drain. */
+#define DRAINING_IDLE_TIME (5 * G_TIME_SPAN_SECOND)
+
 typedef enum {
     PHASE_SERVING,
     PHASE_DRAINING, /* only open transactions get new work */
@@ -41,6 +44,8 @@ typedef struct {
     PeerCount clients; /* counted by whatever accepts them */
     ServicePhase phase;
     GQueue admitted; /* the requests that a drain waits for */
+    guint relayed;   /* and the PostgreSQL clients that it waits for */
+    int64_t pinned;  /* of those */
     struct event *drain_check;
     gint64 drain_deadline;
     bool has_stuck_workers;

@@ -1,5 +1,6 @@
 /* Waits for a connection, runs the task on a worker, and retries if the connection was dead. */
 #include "pool/driver/connection.h"
+#include "pool/driver/relay.h"
 #include "pool/driver/scope.h"
 #include "src/tenant/internal.h"
 
@@ -31,6 +32,7 @@ struct Checkout {
     Connection *connection;
     const PoolConfig *config;
     SchemaCache *cache;
+    guint move_count;
 
     /* Owned by the worker while the task runs. */
     bool test_first;
@@ -54,6 +56,11 @@ Checkout *checkout_start(Tenant *tenant, GTimeSpan max_wait, const CheckoutTask 
 void checkout_rely_on(Checkout *checkout, const PoolConfig *config)
 {
     checkout->relied_on = config;
+}
+
+Tenant *checkout_tenant(const Checkout *checkout)
+{
+    return checkout->tenant;
 }
 
 const PoolConfig *checkout_config(const Checkout *checkout)
@@ -85,7 +92,8 @@ void checkout_grant(Waiter *waiter, Slot *slot)
     checkout->connection = slot_connection(slot);
     checkout->config = pool_config_ref(tenant_config(checkout->tenant));
     checkout->cache = tenant_use_schema_cache(checkout->tenant);
-    checkout->test_first = slot_needs_test(slot);
+    checkout->move_count = tenant_move_count(checkout->tenant);
+    checkout->test_first = slot_needs_test(slot) || checkout->connection->broken;
     checkout->verify_first = tenant_needs_verifying(checkout->tenant);
     mark_ready(checkout);
 }
@@ -129,6 +137,9 @@ static bool passes_tests(Checkout *checkout)
 
     if (checkout->test_first &&
         !connection_op_validate(checkout->config, connection, &checkout->fault))
+        return false;
+    bool needs_driver = checkout->verify_first || (checkout->task.work && !checkout->task.relays);
+    if (needs_driver && !connection_op_end_relay(checkout->config, connection, &checkout->fault))
         return false;
     connection_set_scope(connection, &checkout->config->scope);
     return !checkout->verify_first || connection_verify_scope(connection, &checkout->fault);
@@ -222,6 +233,12 @@ static void refuse_if_moved(Checkout *checkout)
     fault_hint(&checkout->fault, "send it again");
 }
 
+static bool is_ready_for_relay(const Checkout *checkout)
+{
+    return checkout->task.relays && checkout->connection->relay && !checkout->test_first &&
+           !checkout->verify_first;
+}
+
 void checkout_resume(Checkout *checkout)
 {
     TenantResources *resources = tenant_resources(checkout->tenant);
@@ -237,6 +254,12 @@ void checkout_resume(Checkout *checkout)
     if (checkout->task.start)
         checkout->task.start(checkout->data);
     checkout->task.start = NULL;
+    if (is_ready_for_relay(checkout)) {
+        checkout->next = CHECKOUT_KEEP;
+        after_task(checkout);
+        return;
+    }
+    connection_unwatch(checkout->connection);
     thread_pool_run(resources->completions, do_task, after_task, checkout);
 }
 
@@ -251,6 +274,27 @@ void checkout_run(Checkout *checkout, const CheckoutTask *task, void *data)
 void checkout_release(Checkout *checkout)
 {
     checkout_run(checkout, &(CheckoutTask){ NULL }, NULL);
+}
+
+Connection *checkout_connection(const Checkout *checkout)
+{
+    return checkout->connection;
+}
+
+void checkout_return(Checkout *checkout)
+{
+    if (checkout->config->pool.test_on_return) {
+        checkout_release(checkout);
+        return;
+    }
+    return_connection(checkout, RETURN_HEALTHY, false);
+    checkout_free(checkout);
+}
+
+bool checkout_is_recalled(const Checkout *checkout)
+{
+    return pool_is_paused(tenant_pool(checkout->tenant)) ||
+           tenant_move_count(checkout->tenant) != checkout->move_count;
 }
 
 bool checkout_cancel(Checkout *checkout)

@@ -25,6 +25,11 @@ typedef struct {
      * ran. Unless `work` returned CHECKOUT_KEEP, the checkout must not be used from here on.
      */
     void (*done)(void *data, const Fault *fault);
+    /*
+     * Its `work` hands the connection to a relay, and keeps it. It is left out where the connection
+     * is with a relay already and needs no test, and then no worker is involved.
+     */
+    bool relays;
 } CheckoutTask;
 
 /*
@@ -39,6 +44,8 @@ Checkout *checkout_start(Tenant *tenant, GTimeSpan max_wait, const CheckoutTask 
  */
 void checkout_rely_on(Checkout *checkout, const PoolConfig *config);
 
+Tenant *checkout_tenant(const Checkout *checkout);
+
 /* The settings under which a checkout that has a connection got it. */
 const PoolConfig *checkout_config(const Checkout *checkout);
 
@@ -47,6 +54,15 @@ void checkout_run(Checkout *checkout, const CheckoutTask *task, void *data);
 
 /* Ends a kept checkout that is running no task, as CHECKOUT_RELEASE does. */
 void checkout_release(Checkout *checkout);
+
+/* For a kept checkout whose connection is with a relay. */
+Connection *checkout_connection(const Checkout *checkout);
+
+/* Ends such a checkout, whose session is fit for the relay's next client as it is. */
+void checkout_return(Checkout *checkout);
+
+/* Whether the pool is waiting for the connection: it is paused, has moved, or must reconnect. */
+bool checkout_is_recalled(const Checkout *checkout);
 
 /*
  * True if the checkout was still waiting: it is gone, and no callback follows. Otherwise its task

@@ -1,5 +1,6 @@
 /* Opens, tests and closes connections on a worker when a pool asks. */
 #include "pool/driver/connection.h"
+#include "pool/driver/relay.h"
 #include "src/tenant/internal.h"
 
 typedef enum {
@@ -18,8 +19,16 @@ typedef struct {
     Fault *fault;
 } ConnectionOp;
 
+bool connection_op_end_relay(const PoolConfig *config, Connection *connection, Fault **fault)
+{
+    return !connection->relay || connection_clean(connection, &config->login) ||
+           fault_set(fault, FAULT_UNAVAILABLE, "its session could not be reset");
+}
+
 bool connection_op_validate(const PoolConfig *config, Connection *connection, Fault **fault)
 {
+    if (config->pool.validation_query && !connection_op_end_relay(config, connection, fault))
+        return false;
     return connection_validate(connection, config->pool.validation_query,
                                config->pool.validation_timeout, fault);
 }
@@ -73,6 +82,7 @@ static void start_op(ConnectionOpKind kind, Tenant *tenant, Slot *slot)
     ConnectionOp *op = g_new(ConnectionOp, 1);
 
     *op = (ConnectionOp){ kind, tenant, config, slot, slot_connection(slot) };
+    connection_unwatch(op->connection);
     thread_pool_run(tenant_resources(tenant)->completions, run_on_worker, report_to_pool, op);
 }
 

@@ -29,12 +29,16 @@ void connection_op_open(void *tenant, Slot *slot);
 void connection_op_test(void *tenant, Slot *slot);
 void connection_op_close(void *tenant, Slot *slot);
 bool connection_op_validate(const PoolConfig *config, Connection *connection, Fault **fault);
+/* Also on a worker: gives the connection back to its driver, if a relay has it. */
+bool connection_op_end_relay(const PoolConfig *config, Connection *connection, Fault **fault);
 
 /* tenant.c. Takes over the reference to `config`. */
 Tenant *tenant_new(TenantResources *resources, const DatabaseName *name, const PoolConfig *config);
 void tenant_reload(Tenant *tenant, Config *config);
 /* Why its directory gives it no settings for now, or NULL. It is paused meanwhile. */
 const Fault *tenant_row_fault(const Tenant *tenant);
+/* How often its login or scope has changed, or it has been told to reconnect. */
+guint tenant_move_count(const Tenant *tenant);
 void tenant_expire(RegistryEntry *entry);
 TenantResources *tenant_resources(const Tenant *tenant);
 SchemaCache *tenant_use_schema_cache(Tenant *tenant);

@@ -22,6 +22,8 @@ struct Tenant {
     SpoolSpace spool;
     RateLimit rate_limit;
     Fault *row_fault;
+    guint move_count;
+    int64_t pinned_count;
     bool paused_by_request;
     GSList *pause_watchers; /* of struct event */
     bool database_exists;   /* as of the last attempt to connect that could tell */
@@ -110,6 +112,7 @@ static void configure(Tenant *tenant, const PoolConfig *config)
     bool same_place = same_login && options_equal(scope_options, &before->scope, &config->scope);
 
     tenant->config = config;
+    tenant->move_count += !same_place;
     tenant->scope_is_verified &= same_place;
     if (!same_place || !options_equal(database_options, &before->database, &config->database))
         drop_schema_cache(tenant);
@@ -271,8 +274,24 @@ void tenant_unwatch_pause(Tenant *tenant, struct event *event)
     tenant->pause_watchers = g_slist_remove(tenant->pause_watchers, event);
 }
 
+guint tenant_move_count(const Tenant *tenant)
+{
+    return tenant->move_count;
+}
+
+int64_t tenant_pinned_count(const Tenant *tenant)
+{
+    return tenant->pinned_count;
+}
+
+void tenant_count_pinned(Tenant *tenant, int change)
+{
+    tenant->pinned_count += change;
+}
+
 void tenant_reconnect(Tenant *tenant)
 {
+    tenant->move_count++;
     drop_schema_cache(tenant);
     pool_reconnect(tenant->pool);
 }

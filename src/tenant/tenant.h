@@ -40,6 +40,10 @@ void tenant_set_paused(Tenant *tenant, bool paused); /* its row can pause it too
 /* In any state, from opening to closing. */
 int64_t tenant_connection_count(const Tenant *tenant);
 
+/* Those of its active connections that PostgreSQL clients keep between transactions. */
+int64_t tenant_pinned_count(const Tenant *tenant);
+void tenant_count_pinned(Tenant *tenant, int change);
+
 /* Until unwatched, `event` is made active when the pause has left no connection, or has ended. */
 void tenant_watch_pause(Tenant *tenant, struct event *event);
 void tenant_unwatch_pause(Tenant *tenant, struct event *event);

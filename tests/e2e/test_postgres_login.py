@@ -2,23 +2,15 @@
 
 import shutil
 import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 
 from harness import free_port, wait_until
+from harness.certificate import make_certificate
 from harness.engines import Postgres
 from harness.kerberos import REALM, kdc
-
-
-def run(*command, **options):
-    subprocess.run(list(map(str, command)), check=True, capture_output=True, **options)
-
-
-def make_certificate(directory, name):
-    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-        "-subj", "/CN=localhost", "-keyout", f"{name}.key", "-out", f"{name}.crt", cwd=directory)
 
 
 @pytest.fixture(scope="module")
@@ -93,6 +85,29 @@ def test_the_password_file_is_read_at_each_login(server, start_daemon):
     (daemon.directory / "secret").write_text("second-secret\r\n")
     wait_until(lambda: ask(daemon, "p", "user").status == 200, "the new password to be used")
     assert "-secret" not in daemon.log + refused.text
+
+
+@pytest.mark.parametrize("parameters, view", [
+    ("user=ann&gssencmode=require", "encrypted from pg_stat_gssapi"),
+    ("user=ann&gssencmode=disable&sslmode=require", "ssl from pg_stat_ssl"),
+])
+def test_postgres_clients_are_relayed_under_encryption(server, kerberos, start_daemon, tmp_path,
+                                                       parameters, view):
+    daemon = start_daemon(f"""
+        [server]
+        postgres_socket = .s.PGSQL.5432
+        [pool p]
+        url = postgresql://localhost:{server.port}/postgres?hostaddr={server.host}&{parameters}
+        kerberos_keytab = {tmp_path}/ann.keytab
+        max_total = 1
+        """, env=kerberos)
+    text = "x" * 2_000_000
+    with psycopg.connect(host=daemon.directory, port=5432, dbname="p", autocommit=True) as client:
+        for _ in range(2):
+            assert client.execute(f"select %s::text, {view} where pid = pg_backend_pid()",
+                                  [text]).fetchall() == [(text, True)]
+            assert ask(daemon, "p", "user").ok()["answer"] == "ann"
+    assert daemon.pool("p")["opened"] == 1
 
 
 def test_each_pool_has_its_own_kerberos_identity(server, kerberos, start_daemon, tmp_path):

@@ -3,6 +3,7 @@
 #include "pool/driver/postgres/catalog.h"
 #include "pool/driver/postgres/held.h"
 #include "pool/driver/postgres/login/login.h"
+#include "pool/driver/postgres/login/relay.h"
 #include "pool/driver/postgres/login/settings.h"
 #include "pool/driver/postgres/login/url.h"
 #include "pool/driver/postgres/reset.h"
@@ -58,6 +59,7 @@ const Driver postgres_driver = {
                                       GREENPLUM_SCHEME, NULL },
     .default_port = 5432,
     .scopes = &scopes,
+    .relays = &pg_relay_support,
     .transfer = &pg_transfer,
     .parse_url = pg_parse_url,
     .open = pg_open,

@@ -22,8 +22,8 @@ static const Option status_flags[] = {
 
 /* The counters, between the state and the URL, are named as in the reply. */
 static const char *const headings[] = {
-    "pool",   "state",  "active",   "idle", "waiting", "max_total",
-    "opened", "closed", "timeouts", "url",  NULL,
+    "pool",      "state",  "active", "pinned",   "idle", "waiting",
+    "max_total", "opened", "closed", "timeouts", "url",  NULL,
 };
 
 static const char *failure_of(const JsonNode *pool)

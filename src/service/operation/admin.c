@@ -18,6 +18,7 @@ static void add_pool_members(GString *json, const Tenant *tenant)
         json_add_boolean(json, "paused_by_row", config->paused);
     json_add_integer(json, "max_total", config->pool.max_total);
     json_add_integer(json, "active", stats.active);
+    json_add_integer(json, "pinned", tenant_pinned_count(tenant));
     json_add_integer(json, "idle", stats.idle);
     json_add_integer(json, "opening", stats.opening);
     json_add_integer(json, "testing", stats.testing);

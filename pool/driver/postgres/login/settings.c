@@ -1,5 +1,6 @@
 #include "pool/driver/postgres/login/settings.h"
 
+#include "pool/driver/dialect_postgres.h"
 #include "pool/driver/postgres/transaction.h"
 #include "pool/driver/postgres/wire.h"
 #include "pool/driver/sql_lexer.h"
@@ -54,23 +55,14 @@ static bool add_option(Postgres *pg, const char *name, const char *value, Fault 
 /* A pooler may drop the start-up options without a word, and the search path with them. */
 static bool add_options(Postgres *pg, const char *options, Fault **fault)
 {
-    g_autoptr(GRegex) option =
-        g_regex_new("\\s*(?:-c\\s*|--)([\\w.-]+)=((?:\\\\.|[^\\s\\\\])*+)\\s*",
-                    G_REGEX_RAW | G_REGEX_ANCHORED, 0, NULL);
-    g_autoptr(GRegex) escape = g_regex_new("\\\\(.)", G_REGEX_RAW, 0, NULL);
-
-    for (int length = 0; *options; options += length) {
-        g_autoptr(GMatchInfo) match = NULL;
-        if (!g_regex_match(option, options, 0, &match)) {
+    while (*options) {
+        g_autofree char *name = NULL;
+        g_autofree char *value = NULL;
+        if (!postgres_read_option(&options, &name, &value)) {
             fault_set(fault, FAULT_BAD_CONFIG,
                       "behind a pooler, the URL's options must be settings");
             return fault_hint(fault, "write each as -c name=value" SESSION_MODE_HINT);
         }
-        g_match_info_fetch_pos(match, 0, NULL, &length);
-
-        g_autofree char *name = g_strdelimit(g_match_info_fetch(match, 1), "-", '_');
-        g_autofree char *escaped = g_match_info_fetch(match, 2);
-        g_autofree char *value = g_regex_replace(escape, escaped, -1, 0, "\\1", 0, NULL);
         if (!check_applies_locally(name, fault) || !add_option(pg, name, value, fault))
             return false;
     }

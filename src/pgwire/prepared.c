@@ -1,0 +1,411 @@
+#include "src/pgwire/prepared.h"
+
+#include "src/pgwire/state.h"
+
+#define NAME_PREFIX "penstock_relay_"
+
+/* No statement has this name, and closing it does nothing. */
+#define NO_STATEMENT NAME_PREFIX "none"
+
+typedef struct {
+    char text[sizeof NAME_PREFIX + 16];
+} ServerName;
+
+/* Serial 0 stands for the unnamed statement. */
+static ServerName name_of(guint64 serial)
+{
+    ServerName name = { "" };
+
+    if (serial == 0)
+        return name;
+    char *digit = g_stpcpy(name.text, NAME_PREFIX);
+    for (; serial > 0; serial /= 16)
+        *digit++ = "0123456789abcdef"[serial % 16];
+    return name;
+}
+
+/* The server reads a statement's constants once, under the settings of that moment. */
+static Fingerprint context_of(const WireClient *client)
+{
+    g_autoptr(GBytes) settings = g_bytes_ref(client->reported);
+
+    settings_set(&settings, "application_name", NULL);
+    return fingerprint_of(wire_string(client->admission->pool->name), span_of_bytes(settings));
+}
+
+static StatementKey key_of(WireClient *client, const ClientStatement *statement)
+{
+    StatementKey key;
+
+    if (!*client->context.text)
+        client->context = context_of(client);
+    g_stpcpy(g_stpcpy(key.text, client->context.text), statement->text.text);
+    return key;
+}
+
+static void close_evicted(ServerSession *session)
+{
+    for (guint i = 0; i < session->evicted->len; i++) {
+        guint64 serial = g_array_index(session->evicted, guint64, i);
+        server_session_close(session, name_of(serial).text, REPLY_IF_ERROR)->serial = serial;
+    }
+    g_array_set_size(session->evicted, 0);
+}
+
+static PendingReply *send_describe(ServerSession *session, ClientStatement *statement,
+                                   guint64 serial, ReplyAudience audience)
+{
+    WIRE_WRITE(session->socket.output, MESSAGE_DESCRIBE, span_of("S"),
+               wire_string(name_of(serial).text));
+
+    PendingReply *pending = server_session_expect(session, MESSAGE_DESCRIBE, audience);
+    pending->statement = client_statement_ref(statement);
+    return pending;
+}
+
+/* Returns its serial. It enters the session's cache once it has been described. */
+static guint64 send_parse(WireClient *client, ClientStatement *statement, ReplyAudience audience)
+{
+    ServerSession *session = client->session;
+    guint64 serial = *statement->name ? ++session->last_serial : 0;
+
+    close_evicted(session);
+    WIRE_WRITE(session->socket.output, MESSAGE_PARSE, wire_string(name_of(serial).text),
+               wire_string(statement->sql), span_of_bytes(statement->types));
+    server_session_expect(session, MESSAGE_PARSE, audience)->statement =
+        client_statement_ref(statement);
+    if (!serial)
+        session->unnamed_id = statement->id;
+    if (!serial && audience == REPLY_FOR_CLIENT)
+        return serial;
+
+    PendingReply *description = send_describe(session, statement, serial, REPLY_IF_ERROR);
+    description->serial = serial;
+    description->key = key_of(client, statement);
+    return serial;
+}
+
+static void refuse(WireClient *client, const WireMessage *message, Fault *taken)
+{
+    server_session_refuse(client->session, message->type, taken);
+    client_drop_message(client, message);
+}
+
+static Fault *check_room(const WireClient *client, const char *name, const WireMessage *message)
+{
+    int64_t limit = config_server(client->admission->config)->limits.max_record;
+    Fault *fault = NULL;
+
+    if (*name && client_statements_find(&client->statements, name))
+        return WIRE_ERROR(SQLSTATE_DUPLICATE_STATEMENT, FAULT_SQL_ERROR,
+                          "prepared statement %s already exists", QUOTED(name));
+    if (!*name || client->statements.size + message->size <= (uint64_t)limit)
+        return NULL;
+    fault_set(&fault, FAULT_TOO_LARGE,
+              "the client's prepared statements are larger than max_record");
+    fault_hint(&fault, "close those that are no longer needed");
+    return fault;
+}
+
+/* The client's list has the reference. */
+static ClientStatement *add_statement(WireClient *client, const char *name, const char *sql,
+                                      Span types)
+{
+    ClientStatement *statement = client_statement_new(++client->server->last_id, name, sql, types);
+
+    client_statements_add(&client->statements, statement);
+    client_statement_unref(statement);
+    return statement;
+}
+
+void prepared_take_parse(WireClient *client, const WireMessage *message)
+{
+    WireReader reader = { message->body };
+    const char *name = wire_read_string(&reader);
+    const char *sql = wire_read_string(&reader);
+    const ClientStatement *before = client_statements_find(&client->statements, name);
+
+    if (reader.failed) {
+        client_fail(client, wire_error_malformed("Parse message"));
+        return;
+    }
+    if (*name && before && before->is_unconfirmed) {
+        server_session_await_replies(client->session);
+        return;
+    }
+    Fault *fault = check_room(client, name, message);
+    if (fault) {
+        refuse(client, message, fault);
+        return;
+    }
+    ClientStatement *statement = add_statement(client, name, sql, reader.rest);
+    statement->serial = send_parse(client, statement, REPLY_FOR_CLIENT);
+    statement->is_unconfirmed = true;
+    statement->syncs = client->session->syncs;
+    client_drop_message(client, message);
+}
+
+static bool is_followed_by_sync(struct evbuffer *input, const WireMessage *message)
+{
+    static const char SYNC[WIRE_HEADER_SIZE] = { MESSAGE_SYNC, 0, 0, 0, 4 };
+    size_t size = WIRE_HEADER_SIZE + message->size;
+
+    return evbuffer_get_length(input) == size + sizeof SYNC &&
+           memcmp(evbuffer_pullup(input, -1) + size, SYNC, sizeof SYNC) == 0;
+}
+
+bool prepared_defer_parse(WireClient *client)
+{
+    struct evbuffer *input = client->socket.input;
+    WireMessage message;
+
+    if (wire_peek_header(input, &message) != WIRE_COMPLETE || message.type != MESSAGE_PARSE ||
+        !is_followed_by_sync(input, &message) || !wire_peek_body(input, &message, SIZE_MAX))
+        return false;
+
+    WireReader reader = { message.body };
+    const char *name = wire_read_string(&reader);
+    const char *sql = wire_read_string(&reader);
+    g_autoptr(Fault) fault = check_room(client, name, &message);
+    if (reader.failed || !*name || fault)
+        return false;
+    add_statement(client, name, sql, reader.rest);
+    wire_write_header(client->socket.output, MESSAGE_PARSE_COMPLETE, 0);
+    client_drop_message(client, &message);
+    return true;
+}
+
+static bool find_on_server(WireClient *client, const ClientStatement *statement, guint64 *serial)
+{
+    ServerSession *session = client->session;
+
+    *serial = 0;
+    if (!*statement->name)
+        return session->unnamed_id == statement->id;
+
+    const CachedPlan *plan = statement_cache_find(session->plans, key_of(client, statement).text);
+    if (plan && g_str_equal(plan->signature.text, statement->signature.text))
+        *serial = plan->serial;
+    return *serial != 0;
+}
+
+/* Whether the message can go now. If not, it has been refused, or awaits the server's replies. */
+static bool make_ready(WireClient *client, const WireMessage *message, ClientStatement *statement,
+                       guint64 *serial)
+{
+    ServerSession *session = client->session;
+
+    /* Within one batch, a Parse that fails takes this message with it. */
+    if (statement->is_unconfirmed && statement->syncs == session->syncs) {
+        *serial = statement->serial;
+        return true;
+    }
+    if (statement->is_outdated) {
+        statement->is_outdated = false;
+        refuse(client, message,
+               WIRE_ERROR(SQLSTATE_NOT_SUPPORTED, FAULT_SQL_ERROR, STALE_PLAN_MESSAGE));
+        return false;
+    }
+    if (!statement->is_unconfirmed) {
+        if (find_on_server(client, statement, serial))
+            return true;
+        send_parse(client, statement, REPLY_IF_ERROR);
+    }
+    server_session_await_replies(session);
+    return false;
+}
+
+/* For a statement that the client may have made by SQL. The unnamed one would be another's. */
+static void pass_unknown(WireClient *client, const WireMessage *message, const char *name)
+{
+    ServerSession *session = client->session;
+
+    if (!*name || g_str_has_prefix(name, NAME_PREFIX)) {
+        refuse(client, message,
+               *name ? WIRE_ERROR(SQLSTATE_NO_SUCH_STATEMENT, FAULT_SQL_ERROR,
+                                  "prepared statement %s does not exist", QUOTED(name))
+                     : WIRE_ERROR(SQLSTATE_NO_SUCH_STATEMENT, FAULT_SQL_ERROR,
+                                  "unnamed prepared statement does not exist"));
+        return;
+    }
+    session->effects |= EFFECT_LEAVES_STATE | EFFECT_USES_SEQUENCES;
+    server_session_expect(session, message->type, REPLY_FOR_CLIENT);
+    wire_socket_pass(&client->socket, message, 0, session->socket.output);
+}
+
+static void note_portal(ServerSession *session, const char *portal, ClientStatement *statement)
+{
+    if (statement->effects & (EFFECT_RESETS | EFFECT_DEALLOCATES | EFFECT_COPIES))
+        g_hash_table_insert(session->portals, g_strdup(portal), client_statement_ref(statement));
+    else if (g_hash_table_size(session->portals) > 0)
+        g_hash_table_remove(session->portals, portal);
+}
+
+void prepared_take_bind(WireClient *client, const WireMessage *message)
+{
+    ServerSession *session = client->session;
+    WireReader reader = { message->body };
+    const char *portal = wire_read_string(&reader);
+    const char *name = wire_read_string(&reader);
+    ClientStatement *statement = client_statements_find(&client->statements, name);
+    guint64 serial;
+
+    if (reader.failed) {
+        client_fail(client, wire_error_malformed("Bind message"));
+        return;
+    }
+    if (!statement) {
+        pass_unknown(client, message, name);
+        return;
+    }
+    if (!make_ready(client, message, statement, &serial))
+        return;
+    state_note_statement(client, statement->sql, statement->effects, reader.rest);
+    note_portal(session, portal, statement);
+
+    ServerName own = name_of(serial);
+    size_t names_size = message->body.size - reader.rest.size;
+    wire_write_header(session->socket.output, MESSAGE_BIND,
+                      message->size - strlen(name) + strlen(own.text));
+    evbuffer_add(session->socket.output, portal, strlen(portal) + 1);
+    evbuffer_add(session->socket.output, own.text, strlen(own.text) + 1);
+    wire_socket_pass(&client->socket, message, WIRE_HEADER_SIZE + names_size,
+                     session->socket.output);
+    server_session_expect(session, MESSAGE_BIND, REPLY_FOR_CLIENT);
+}
+
+/* The statement that a Describe or a Close names. NULL if it has been dealt with. */
+static const char *read_statement_name(WireClient *client, const WireMessage *message)
+{
+    WireReader reader = { message->body };
+    bool is_statement = wire_read_number(&reader, 1) == 'S';
+    const char *name = wire_read_string(&reader);
+
+    if (reader.failed) {
+        client_fail(client, wire_error_malformed("Describe or Close message"));
+        return NULL;
+    }
+    if (is_statement)
+        return name;
+    server_session_expect(client->session, message->type, REPLY_FOR_CLIENT);
+    wire_socket_pass(&client->socket, message, 0, client->session->socket.output);
+    return NULL;
+}
+
+void prepared_take_describe(WireClient *client, const WireMessage *message)
+{
+    const char *name = read_statement_name(client, message);
+    ClientStatement *statement = name ? client_statements_find(&client->statements, name) : NULL;
+    guint64 serial;
+
+    if (name && !statement) {
+        pass_unknown(client, message, name);
+    } else if (name && make_ready(client, message, statement, &serial)) {
+        send_describe(client->session, statement, serial, REPLY_FOR_CLIENT);
+        client_drop_message(client, message);
+    }
+}
+
+void prepared_take_close(WireClient *client, const WireMessage *message)
+{
+    const char *name = read_statement_name(client, message);
+    if (!name)
+        return;
+
+    ClientStatement *statement = client_statements_find(&client->statements, name);
+    bool may_be_by_sql = !statement && *name && !g_str_has_prefix(name, NAME_PREFIX);
+    PendingReply *pending = server_session_close(
+        client->session, may_be_by_sql ? name : NO_STATEMENT, REPLY_FOR_CLIENT);
+    if (statement)
+        pending->statement = client_statement_ref(statement);
+    if (may_be_by_sql)
+        client->session->effects |= EFFECT_FREES_STATE;
+    client_statements_remove(&client->statements, statement);
+    client_drop_message(client, message);
+}
+
+ClientStatement *prepared_stand_in(WireClient *client, const char *sql)
+{
+    ServerSession *session = client->session;
+    g_autofree char *name = effects_deallocated_name(sql);
+    ClientStatement *statement =
+        name && *name ? client_statements_find(&client->statements, name) : NULL;
+    bool was_synced = !session->needs_sync;
+
+    if (!statement)
+        return NULL;
+    server_session_close(session, name, REPLY_IF_ERROR);
+    WIRE_WRITE(session->socket.output, MESSAGE_PARSE, wire_string(name), wire_string(""),
+               WIRE_INT16(0));
+    server_session_expect(session, MESSAGE_PARSE, REPLY_IF_ERROR);
+    if (was_synced)
+        server_session_sync(session, REPLY_IF_ERROR);
+    return client_statement_ref(statement);
+}
+
+void prepared_note_parsed(const PendingReply *pending)
+{
+    /* One that has a name stays so until it is in the cache. */
+    if (pending->statement && !*pending->statement->name)
+        pending->statement->is_unconfirmed = false;
+}
+
+void prepared_note_described(WireClient *client, const PendingReply *pending, Span columns)
+{
+    ServerSession *session = client->session;
+    ClientStatement *statement = pending->statement;
+    bool is_own = pending->audience != REPLY_FOR_CLIENT;
+
+    if (!statement || !session->parameter_types || (*statement->signature.text && !is_own))
+        return;
+
+    Fingerprint signature = signature_of(span_of_bytes(session->parameter_types), columns);
+    if (!*statement->signature.text) {
+        statement->signature = signature;
+        g_bytes_unref(statement->types);
+        statement->types = g_bytes_ref(session->parameter_types);
+    }
+    statement->is_unconfirmed = false;
+    statement->is_outdated = !g_str_equal(statement->signature.text, signature.text);
+    if (pending->serial)
+        statement_cache_add(
+            session->plans, pending->key.text,
+            g_memdup2(&(CachedPlan){ pending->serial, signature }, sizeof(CachedPlan)));
+    else if (statement->is_outdated)
+        session->unnamed_id = 0;
+}
+
+void prepared_note_command(WireClient *client, const PendingReply *pending, const char *tag)
+{
+    bool drops_all = g_str_equal(tag, "DEALLOCATE ALL") || g_str_equal(tag, "DISCARD ALL");
+
+    if (!drops_all && !g_str_equal(tag, "DEALLOCATE"))
+        return;
+    if (drops_all)
+        client_statements_clear(&client->statements);
+    else
+        client_statements_remove(&client->statements, pending->statement);
+    /* If the name was not one of the client's, it may have been one of the relay's. */
+    if (drops_all || !pending->statement)
+        statement_cache_clear(client->session->plans);
+}
+
+void prepared_undo(WireClient *client, const PendingReply *pending)
+{
+    ServerSession *session = client->session;
+    ClientStatement *statement = pending->statement;
+
+    if (pending->serial)
+        g_array_append_val(session->evicted, pending->serial);
+    if (!statement)
+        return;
+    if (pending->type == MESSAGE_CLOSE &&
+        !client_statements_find(&client->statements, statement->name))
+        client_statements_add(&client->statements, statement);
+    if (pending->type == MESSAGE_PARSE && pending->audience == REPLY_FOR_CLIENT)
+        client_statements_remove(&client->statements, statement);
+    if (pending->type == MESSAGE_PARSE && !*statement->name)
+        session->unnamed_id = 0;
+    if (pending->type == MESSAGE_PARSE || pending->serial)
+        statement->is_unconfirmed = false;
+}

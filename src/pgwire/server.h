@@ -1,0 +1,14 @@
+/* Serves PostgreSQL's protocol on the sockets that it is given. Loop thread only. */
+#pragma once
+
+#include "src/service/service.h"
+
+typedef struct WireServer WireServer;
+
+WireServer *wire_server_new(Service *service, Fault **fault);
+
+/* Once the service has stopped. Tells the clients that are left why they are being closed. */
+void wire_server_free(WireServer *server);
+
+/* The `accept` of an Acceptor whose data is a WireServer. */
+void wire_server_adopt(void *data, int descriptor, Transport transport, bool surplus);

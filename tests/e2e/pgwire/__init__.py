@@ -1,0 +1,1 @@
+"""PostgreSQL's own protocol, through the pools."""
