@@ -222,6 +222,7 @@ paths:
       requestBody:
         content:
           text/plain: {schema: {type: string}}
+          application/vnd.penstock.statement+json: {schema: {$ref: "#/components/schemas/Statement"}}
           "*/*": {}
       responses: *write_responses
   /v1/create_table:
@@ -379,6 +380,7 @@ paths:
         required: true
         content:
           text/plain: {schema: {type: string}}
+          application/vnd.penstock.statement+json: {schema: {$ref: "#/components/schemas/Statement"}}
       responses:
         "200":
           description: The rows. After a late error the connection is dropped before the last chunk
@@ -453,6 +455,9 @@ paths:
         - {$ref: "#/components/parameters/lockTimeout"}
         - {name: read_only, in: query, schema: {type: boolean},
            description: "see one snapshot, and change nothing"}
+        - {name: isolation, in: query,
+           schema: {type: string, enum: [read_committed, repeatable_read, serializable], default: read_committed},
+           description: "what the transaction may see of others"}
         - {name: export_snapshot, in: query, schema: {type: boolean},
            description: "give the id of that snapshot, on PostgreSQL"}
         - {name: snapshot, in: query, schema: {type: string},
@@ -737,6 +742,15 @@ components:
 
   schemas:
     Outcome: {type: string, enum: [success, failure, retry, partial, unknown, queued]}
+    Statement:
+      type: object
+      required: [sql]
+      additionalProperties: false
+      properties:
+        sql: {type: string, description: "with ? or $1 for each argument"}
+        args: {type: array, maxItems: 65535, items: {}}
+        types: {type: array, items: {}, description: "each argument's JDBC type by name or number, or null"}
+        formats: {type: array, items: {}, description: "each argument's format, or null"}
     Names: {type: array, items: {type: string}}
     Fault:
       type: object

@@ -146,6 +146,7 @@ static void take_back_from_relay(Connection *connection)
 
 bool connection_clean(Connection *connection, const Login *login)
 {
+    connection->isolation = ISOLATION_READ_COMMITTED;
     if (connection->broken || connection->interrupted)
         return false;
 

@@ -90,6 +90,13 @@ struct Dialect {
     const char *own_schema; /* a query for where a new table goes, if a search path decides that */
     const char *advisory_lock;   /* a query that waits for the lock of a number, and gives 1 */
     const char *advisory_unlock; /* releases all such locks, where they outlast the transaction */
+    /*
+     * An engine whose REPEATABLE READ is a snapshot has one of these two clauses. The first makes a
+     * SELECT read past the snapshot. With the second, an INSERT skips a conflict with a row that it
+     * sees, and fails with FAULT_DEADLOCK at one that it does not.
+     */
+    const char *reads_latest;
+    const char *skips_seen_conflict;
     bool (*takes_column_name)(const char *name);
     /* Spells a key as its column would store it. Fails with FAULT_BAD_VALUE. */
     bool (*normalize_key)(const Type *type, Cell *cell, Arena *arena, Fault **fault);

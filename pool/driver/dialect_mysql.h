@@ -9,7 +9,8 @@
     .has_transactions = true, .ddl_commits = true, .has_storage_engines = true,                    \
     .advisory_lock = "SELECT GET_LOCK(CONCAT('penstock ', ?), @@innodb_lock_wait_timeout)",        \
     .advisory_unlock = "DO RELEASE_ALL_LOCKS()", .normalize_key = mysql_normalize_key,             \
-    .has_table_locks = true, .takes_column_name = mysql_takes_column_name
+    .has_table_locks = true, .reads_latest = "FOR UPDATE",                                         \
+    .takes_column_name = mysql_takes_column_name
 
 /*
  * The whole sql_mode, since several of the others change what a value means. Whether dates may have

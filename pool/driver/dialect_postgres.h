@@ -10,7 +10,7 @@
     .overrides_identity = true, .has_brief_lock_waits = true, .keeps_row_versions = true,          \
     .has_case_sensitive_columns = true, .takes_column_name = postgres_takes_column_name,           \
     .own_schema = "SELECT current_schema()", .replan = "DISCARD PLANS",                            \
-    .table_queries = &postgres_table_queries,                                                      \
+    .table_queries = &postgres_table_queries, .skips_seen_conflict = "ON CONFLICT DO NOTHING",     \
     .advisory_lock = "SELECT 1 FROM pg_advisory_xact_lock(CAST(" first_parameter " AS bigint))"
 
 extern const TableQueries postgres_table_queries;

@@ -47,6 +47,12 @@ typedef struct {
 typedef struct RelayState RelayState;
 typedef struct RelaySupport RelaySupport;
 
+typedef enum {
+    ISOLATION_READ_COMMITTED,
+    ISOLATION_REPEATABLE_READ,
+    ISOLATION_SERIALIZABLE,
+} IsolationLevel;
+
 /* The first member of each driver's own connection struct. */
 typedef struct Connection {
     const Driver *driver;
@@ -55,6 +61,11 @@ typedef struct Connection {
     Login *login;
     const TenantScope *scope; /* of the tenant that has borrowed it, or NULL */
     RelayState *relay;        /* while a relay has its socket; then the driver may only ping */
+    /*
+     * The least that begin must give, or fail with FAULT_BAD_REQUEST. The borrower may raise it,
+     * for its one transaction. That ends with the level in the session as it was.
+     */
+    IsolationLevel isolation;
     /* Set by the driver when only close is left to do: a lost socket, a read-only server. */
     bool broken;
     /* Set by whoever runs users' SQL, which may have changed the session. */
@@ -83,7 +94,7 @@ typedef struct {
 } Timeouts;
 
 typedef enum {
-    TRANSACTION_WRITE,    /* sees what others commit, statement by statement */
+    TRANSACTION_WRITE,    /* sees what others commit, as far as Connection.isolation lets it */
     TRANSACTION_SNAPSHOT, /* sees one snapshot, and can change nothing, not even by DDL */
 } TransactionMode;
 

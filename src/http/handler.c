@@ -34,6 +34,7 @@ static RequestSpec read_spec(const Exchange *exchange, const Route *route, const
         .id = exchange_header(exchange, "X-Request-Id"),
         .idempotency_key = exchange_header(exchange, "Idempotency-Key"),
         .default_format = type ? format_for_content_type(type) : NULL,
+        .statement_is_json = type && content_type_is(type, STATEMENT_CONTENT_TYPE),
         .declared_size = head->declared_size,
         .refuse_stream = head->takes_chunks ? NULL : refuse_stream,
     };

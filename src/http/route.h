@@ -3,6 +3,8 @@
 
 #include "src/service/operation/operation.h"
 
+#define STATEMENT_CONTENT_TYPE "application/vnd.penstock.statement+json"
+
 typedef struct {
     const char *method;
     const char *path; /* a `*`, the subject, is one segment or, at the end, all that is left */

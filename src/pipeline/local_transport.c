@@ -88,6 +88,7 @@ static void open_request(LocalCall *call)
         .subject = asked->subject,
         .id = asked->id,
         .idempotency_key = asked->idempotency_key,
+        .statement_is_json = asked->statement_is_json,
         .compression = size.compression,
         .declared_size = (uint64_t)size.bytes,
         .source = service_borrows_body(asked) ? asked->body : NULL,

@@ -43,6 +43,7 @@ typedef struct {
     char *id;      /* by which the service can be asked about it */
     OptionValues *options;
     const RecordSource *body;
+    bool statement_is_json; /* the body is {"sql": ..., "args": [...]} */
     const char *idempotency_key;
     GTimeSpan retry_for; /* how long to go on trying, where that is safe; may be NO_LIMIT */
     Ticker ticker;

@@ -1,6 +1,7 @@
 #include "src/queue/body_check.h"
 
 #include "src/record/reader.h"
+#include "src/write/sql/statement_body.h"
 
 enum {
     CHUNK_BYTES = 64 * 1024,
@@ -52,6 +53,10 @@ static bool check_records(const Chunk *chunk, int64_t *errors_left, Fault **faul
 
 bool body_check(const WriteRequest *write, int64_t *count, Fault **fault)
 {
+    if (write->statement_is_json) {
+        g_autoptr(StatementBody) statement = statement_body_read(write, fault);
+        return statement != NULL;
+    }
     if (!is_checked(write))
         return true;
     g_autoptr(RecordCursor) cursor =

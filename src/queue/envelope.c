@@ -4,6 +4,7 @@
 
 #define GIVEN "request.given"
 #define IS_STATEMENT "request.is_statement"
+#define STATEMENT_IS_JSON "request.statement_is_json"
 #define MAY_RUN_DDL "request.may_run_ddl"
 #define HAS_RUN_PRE_SQL "request.has_run_pre_sql"
 #define COMPRESSION "request.compression"
@@ -55,6 +56,7 @@ char *envelope_encode(const WriteRequest *write)
 
     add_pair(text, ENVELOPE_CLIENT, write->client);
     add_flag(text, IS_STATEMENT, write->body_is_statement);
+    add_flag(text, STATEMENT_IS_JSON, write->statement_is_json);
     add_flag(text, ENVELOPE_IS_PART, is_part);
     add_flag(text, MAY_RUN_DDL, write->may_run_ddl);
     add_flag(text, HAS_RUN_PRE_SQL, write->has_run_pre_sql);
@@ -121,6 +123,8 @@ static bool read_pair(QueueEnvelope *envelope, const char *name, const char *val
         write_option_set_add(&write->given, value);
     else if (g_str_equal(name, IS_STATEMENT))
         write->body_is_statement = true;
+    else if (g_str_equal(name, STATEMENT_IS_JSON))
+        write->statement_is_json = true;
     else if (g_str_equal(name, ENVELOPE_IS_PART))
         envelope->is_part = true;
     else if (g_str_equal(name, MAY_RUN_DDL))

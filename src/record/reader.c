@@ -83,14 +83,19 @@ const char *const *input_optional_fields(const InputOptions *options)
     return format ? format->optional_fields : NULL;
 }
 
+bool content_type_is(const char *content_type, const char *type)
+{
+    size_t size = strcspn(content_type, "; \t");
+    return strlen(type) == size && g_ascii_strncasecmp(type, content_type, size) == 0;
+}
+
 const char *format_for_content_type(const char *content_type)
 {
     if (!content_type)
         return NULL;
-    size_t size = strcspn(content_type, "; \t");
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         for (const char *const *type = formats[i]->content_types; type && *type; type++) {
-            if (strlen(*type) == size && g_ascii_strncasecmp(*type, content_type, size) == 0)
+            if (content_type_is(content_type, *type))
                 return formats[i]->name;
         }
     }

@@ -32,5 +32,8 @@ const char *const *input_optional_fields(const InputOptions *options);
 const char *format_for_content_type(const char *content_type);
 const char *format_for_file_name(const char *name);
 
+/* Whether a Content-Type names this type, whatever its case and parameters. */
+bool content_type_is(const char *content_type, const char *type);
+
 /* The format that the option's value stands for, as json for ndjson or for NULL; or NULL. */
 const char *format_canonical_name(const char *name);

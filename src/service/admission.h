@@ -13,6 +13,7 @@ typedef struct {
     const char *id;      /* by which the client can ask about it; an unfit one is replaced */
     const char *idempotency_key;
     const char *default_format; /* of the records, in place of the pool's; must last */
+    bool statement_is_json;     /* the body is of STATEMENT_CONTENT_TYPE */
 
     Compression compression;
     const Fault *body_fault;    /* why its body is of no use; borrowed as `caller` is */

@@ -79,9 +79,15 @@ void dispatch_request(Request *request)
 
 static CheckoutNext work_in_transaction(Connection *connection, SchemaCache *cache, void *request)
 {
+    bool is_isolated = connection->isolation != ISOLATION_READ_COMMITTED;
     CheckoutNext next = dispatch_work(connection, cache, request);
     WriteResult *result = &request_write(request)->result;
 
+    /* With the same snapshot, or the same locks held, the request alone would only fail again. */
+    if (is_isolated && result->fault && result->fault->code == FAULT_DEADLOCK) {
+        fault_hint(&result->fault, "run the whole transaction again");
+        next = CHECKOUT_RELEASE;
+    }
     /* Success with this flag would say that the request's own SQL has committed. */
     bool as_asked = admission_has_trait(request_admission(request), OPERATION_ENDS_TRANSACTION) &&
                     !result->fault;

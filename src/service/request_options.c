@@ -8,6 +8,8 @@ static const Option request_options[] = {
     { "max_wait", OPTION_DURATION, AT(max_wait) },
     { "timeout", OPTION_DURATION, AT(timeout) },
     { "read_only", OPTION_BOOLEAN, AT(read_only) },
+    { "isolation", OPTION_CHOICE, AT(isolation), "read_committed",
+      CHOICES("read_committed", "repeatable_read", "serializable") },
     { "export_snapshot", OPTION_BOOLEAN, AT(export_snapshot) },
     { "snapshot", OPTION_TEXT, AT(snapshot) },
     { "format", OPTION_CHOICE, AT(format),

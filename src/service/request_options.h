@@ -58,6 +58,7 @@ typedef struct {
     GTimeSpan max_wait;
     GTimeSpan timeout; /* of a pause */
     bool read_only;
+    IsolationLevel isolation;
     bool export_snapshot;
     const char *snapshot;
     RowFormat format;

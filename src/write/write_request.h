@@ -29,6 +29,7 @@ typedef struct {
     const RecordSource *source;
     Script *script;         /* the one that the options name, or NULL */
     bool body_is_statement; /* the source's bytes are SQL, and not records */
+    bool statement_is_json; /* and they hold its arguments too: see sql/statement_json.h */
     const SqlArgument *arguments;
     guint argument_count;
     const char *idempotency_key; /* or NULL */

@@ -1,6 +1,7 @@
 #include "pool/driver/mariadb/transaction.h"
 
 #include "pool/driver/advisory_lock.h"
+#include "pool/driver/isolation_level.h"
 #include "pool/driver/mariadb/errors.h"
 #include "pool/driver/mariadb/wire.h"
 #include "src/core/option.h"
@@ -55,12 +56,17 @@ bool mariadb_begin(Connection *connection, TransactionMode mode, Fault **fault)
     /* So that a statement sent ahead never commits, though an earlier one ended the transaction. */
     mariadb_hold_autocommit(maria, false);
     maria->in_transaction = true;
-    if (mode == TRANSACTION_WRITE) {
+    if (mode == TRANSACTION_WRITE && connection->isolation == ISOLATION_READ_COMMITTED) {
         mariadb_hold(maria, "START TRANSACTION");
         return true;
     }
     /* On MySQL, reading the catalog without autocommit has opened one, which bars the SET. */
     mariadb_hold(maria, "ROLLBACK");
+    if (mode == TRANSACTION_WRITE) {
+        mariadb_hold(maria, "SET TRANSACTION ISOLATION LEVEL %s;START TRANSACTION",
+                     isolation_level_sql(connection->isolation));
+        return mariadb_execute(maria, NULL, fault);
+    }
     /* DDL first commits a read-only transaction, and then only a read-only session stops it. */
     maria->in_snapshot = true;
     mariadb_hold(maria, "SET SESSION TRANSACTION READ ONLY;"

@@ -52,6 +52,8 @@ typedef struct {
     int lock_timeout_sent; /* in the profile's units; -1 if unknown */
     OdbcState state;
     bool in_snapshot;
+    bool is_isolated;            /* the transaction has a stricter level than usual */
+    SQLUINTEGER usual_isolation; /* then, in manual-commit mode, the one to go back to */
     bool session_changed;
     bool takes_arrays;
     bool arrays_paused; /* while a bad row is looked for, which an array would hide */

@@ -1,6 +1,7 @@
 #include "pool/driver/odbc/transaction.h"
 
 #include "pool/driver/advisory_lock.h"
+#include "pool/driver/isolation_level.h"
 #include "pool/driver/odbc/errors.h"
 #include "pool/driver/odbc/execute.h"
 #include "src/core/option.h"
@@ -82,6 +83,74 @@ bool odbc_set_timeouts(Connection *connection, const Timeouts *timeouts, Fault *
     return set;
 }
 
+/* 0 if the ODBC driver does not tell. */
+static SQLUINTEGER get_isolation(Odbc *odbc)
+{
+    SQLULEN level = 0; /* some drivers write all of this, and some 32 bits */
+
+    odbc_watch_call(odbc);
+    SQLRETURN got = SQLGetConnectAttr(odbc->handle, SQL_ATTR_TXN_ISOLATION, &level, 0, NULL);
+    odbc_stop_watch(odbc);
+    return SQL_SUCCEEDED(got) ? (SQLUINTEGER)level : 0;
+}
+
+/* A driver may put another level in its place, and only warn. */
+static bool set_isolation(Odbc *odbc, SQLUINTEGER level)
+{
+    odbc_watch_call(odbc);
+    SQLRETURN set = SQLSetConnectAttr(odbc->handle, SQL_ATTR_TXN_ISOLATION, api_integer(level), 0);
+    odbc_stop_watch(odbc);
+    return SQL_SUCCEEDED(set) && get_isolation(odbc) == level;
+}
+
+/* For manual-commit mode. Oracle, for one, has only the stricter of the two levels. */
+static bool raise_isolation(Odbc *odbc, Fault **fault)
+{
+    IsolationLevel wanted = odbc->base.isolation;
+
+    odbc->usual_isolation = get_isolation(odbc);
+    odbc->is_isolated = odbc->usual_isolation != 0;
+    if (odbc->is_isolated && wanted == ISOLATION_REPEATABLE_READ &&
+        set_isolation(odbc, SQL_TXN_REPEATABLE_READ))
+        return true;
+    if (odbc->is_isolated && set_isolation(odbc, SQL_TXN_SERIALIZABLE))
+        return true;
+    return fault_set(fault, odbc->base.broken ? FAULT_UNAVAILABLE : FAULT_BAD_REQUEST,
+                     "the ODBC driver of %s does not give the isolation level %s",
+                     odbc->profile.dialect.name, isolation_level_sql(wanted));
+}
+
+static bool restore_isolation(Odbc *odbc)
+{
+    return odbc->profile.begin ? odbc_run_own(odbc, odbc->profile.end_isolated, NULL)
+                               : set_isolation(odbc, odbc->usual_isolation);
+}
+
+static bool start_transaction(Odbc *odbc, Fault **fault)
+{
+    const Profile *profile = &odbc->profile;
+    IsolationLevel level = odbc->base.isolation;
+    bool is_raised = level != ISOLATION_READ_COMMITTED;
+
+    if (!profile->begin && is_raised && !raise_isolation(odbc, fault))
+        return false;
+    odbc->state = STATE_OPEN;
+    if (!profile->begin && !set_manual_commit(odbc, true, fault))
+        return false;
+    if (odbc->in_snapshot && level == ISOLATION_SERIALIZABLE &&
+        profile->begin_serializable_snapshot)
+        return odbc_run_own(odbc, profile->begin_serializable_snapshot, fault);
+    if (odbc->in_snapshot)
+        return odbc_run_own(odbc, profile->begin_snapshot, fault);
+    if (!is_raised || !profile->begin)
+        return odbc_run_own(odbc, profile->begin, fault);
+
+    g_autofree char *script =
+        profile_fill(profile->begin_isolated, "%s", isolation_level_sql(level));
+    odbc->is_isolated = true;
+    return odbc_run_own(odbc, script, fault);
+}
+
 bool odbc_begin(Connection *connection, TransactionMode mode, Fault **fault)
 {
     Odbc *odbc = odbc_of(connection);
@@ -93,9 +162,7 @@ bool odbc_begin(Connection *connection, TransactionMode mode, Fault **fault)
     if (odbc->lock_timeout_sent < 0 && !odbc_set_timeouts(connection, &odbc->timeouts, fault))
         return false;
 
-    odbc->state = STATE_OPEN;
-    if ((profile->begin || set_manual_commit(odbc, true, fault)) &&
-        odbc_run_own(odbc, odbc->in_snapshot ? profile->begin_snapshot : profile->begin, fault) &&
+    if (start_transaction(odbc, fault) &&
         (!profile->dialect.shares_session || odbc_set_timeouts(connection, &odbc->timeouts, fault)))
         return true;
     odbc_rollback(connection);
@@ -117,7 +184,9 @@ RollbackResult odbc_rollback(Connection *connection)
     if (!connection->broken && odbc->in_snapshot &&
         !odbc_run_own(odbc, odbc->profile.end_snapshot, NULL))
         connection->broken = true;
-    odbc->in_snapshot = false;
+    if (!connection->broken && odbc->is_isolated && !restore_isolation(odbc))
+        connection->broken = true;
+    odbc->in_snapshot = odbc->is_isolated = false;
     advisory_lock_release(connection);
     return result;
 }

@@ -5,14 +5,23 @@
 
 static const GTimeSpan TIMEOUT_UNKNOWN = G_MININT64;
 
+static const char *begin_command(const Postgres *pg)
+{
+    if (pg->base.isolation == ISOLATION_SERIALIZABLE)
+        return pg->read_only ? "BEGIN ISOLATION LEVEL SERIALIZABLE READ ONLY"
+                             : "BEGIN ISOLATION LEVEL SERIALIZABLE";
+    if (pg->read_only)
+        return "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+    if (pg->base.isolation == ISOLATION_REPEATABLE_READ)
+        return "BEGIN ISOLATION LEVEL REPEATABLE READ";
+    return pg->stricter_default ? "BEGIN ISOLATION LEVEL READ COMMITTED" : "BEGIN";
+}
+
 void pg_hold_begin(Postgres *pg, TransactionMode mode)
 {
     pg->read_only = mode == TRANSACTION_SNAPSHOT;
     pg->begin_held = true;
-    g_ptr_array_add(pg->held,
-                    g_strdup(pg->read_only ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-                             : pg->stricter_default ? "BEGIN ISOLATION LEVEL READ COMMITTED"
-                                                    : "BEGIN"));
+    g_ptr_array_add(pg->held, g_strdup(begin_command(pg)));
     if (pg->pooled) {
         for (guint i = 0; i < pg->settings->len; i++)
             g_ptr_array_add(pg->held, g_strdup(pg->settings->pdata[i]));

@@ -5,6 +5,7 @@
 #include "pool/driver/postgres/held.h"
 #include "pool/driver/postgres/scope.h"
 #include "pool/driver/postgres/transaction.h"
+#include "pool/driver/sql_lexer.h"
 
 bool pg_pipeline(Connection *connection, Call *calls, size_t count, size_t *done, Fault **fault)
 {
@@ -15,13 +16,25 @@ bool pg_pipeline(Connection *connection, Call *calls, size_t count, size_t *done
            pg_exchange_calls(pg, calls, count, done, fault);
 }
 
+static bool run_in_transaction(Postgres *pg, Call *call, Fault **fault)
+{
+    const Statement *statement = call->statement;
+    size_t done;
+    bool ran = pg_pipeline(&pg->base, call, 1, &done, fault);
+
+    /* Users' ROLLBACK TO undoes settings too. */
+    if (!statement->table && token_is(token_first(SYNTAX_POSTGRES, statement->sql), "rollback"))
+        pg_end_timeout_changes(pg, true);
+    return ran;
+}
+
 bool pg_run(Connection *connection, Call *call, Fault **fault)
 {
     Postgres *pg = postgres_of(connection);
     size_t done;
 
     if (pg_in_transaction(connection))
-        return pg_pipeline(connection, call, 1, &done, fault);
+        return run_in_transaction(pg, call, fault);
     if (!pg_check_keeps_scope(pg, call, 1, fault))
         return false;
     if (pg->pooled)

@@ -71,7 +71,8 @@ static struct curl_slist *add_header(struct curl_slist *headers, const char *sta
 static struct curl_slist *make_headers(const SessionRequest *request, const char *token)
 {
     /* An empty value takes away curl's own, which is that of a form. */
-    struct curl_slist *headers = add_header(NULL, "Content-Type:", "");
+    struct curl_slist *headers =
+        add_header(NULL, "Content-Type:", request->statement_is_json ? STATEMENT_CONTENT_TYPE : "");
     headers = add_header(
         headers, "Content-Encoding: ", compression_name(session_request_size(request).compression));
     headers = add_header(headers, "Idempotency-Key: ", request->idempotency_key);

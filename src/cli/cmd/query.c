@@ -213,8 +213,8 @@ static ExitStatus query(const Arguments *arguments)
 
     g_autoptr(SessionRequest) request = session_request_new(session, OPERATION_QUERY, NULL);
     client_add_options(arguments, request->options);
-    statement_set_arguments(request, arguments);
-    SpanSource body = span_source_of(span_of(text));
+    g_autofree char *encoded = statement_encode(request, arguments, text);
+    SpanSource body = span_source_of(span_of(encoded));
     request->body = &body.source;
     QueryRun run = { arguments, request };
     if (flags.layout == LAYOUT_TABLE)

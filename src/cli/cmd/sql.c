@@ -22,7 +22,7 @@ static char *describe_success(const Reply *reply)
                            plural(rows));
 }
 
-static ExitStatus run_once(const Arguments *arguments, Span statement)
+static ExitStatus run_once(const Arguments *arguments, const char *statement)
 {
     g_autoptr(Fault) fault = NULL;
     static const char *const no_inputs[] = { NULL };
@@ -31,12 +31,12 @@ static ExitStatus run_once(const Arguments *arguments, Span statement)
         return command_fail(STATUS_FAILURE, fault);
 
     g_autoptr(SessionRequest) request = write_command_request(command, OPERATION_SQL, NULL);
-    statement_set_arguments(request, arguments);
-    SpanSource body = span_source_of(statement);
+    g_autofree char *encoded = statement_encode(request, arguments, statement);
+    SpanSource body = span_source_of(span_of(encoded));
     request->body = &body.source;
     g_autoptr(Reply) reply = session_send(request);
     ExitStatus status = write_command_handle_reply(command, request, reply, &(InputOrigin){ NULL });
-    advice_for_statement(statement.data, reply);
+    advice_for_statement(statement, reply);
 
     g_autofree char *success = describe_success(reply);
     if (status == STATUS_SUCCESS)
@@ -94,8 +94,8 @@ static ExitStatus run_on_each(const Arguments *arguments, const char *statement,
         return command_fail(STATUS_FAILURE, fault);
 
     g_autoptr(SessionRequest) request = write_command_request(command, OPERATION_SQL, file);
-    SpanSource body = span_source_of(span_of(statement));
-    statement_set_arguments(request, arguments);
+    g_autofree char *encoded = statement_encode(request, arguments, statement);
+    SpanSource body = span_source_of(span_of(encoded));
     request->body = input ? input_file_source(input) : &body.source;
     if (input)
         option_values_set(request->options, "sql", statement);
@@ -121,7 +121,7 @@ static ExitStatus sql(const Arguments *arguments)
     if (fan_out_applies(arguments_operand(arguments, 0)))
         return run_on_each(arguments, statement, file);
     if (!file)
-        return run_once(arguments, span_of(statement));
+        return run_once(arguments, statement);
     return send_files(arguments, &(Destination){ OPERATION_SQL, "sql", statement },
                       (const char *[]){ file, NULL });
 }

@@ -1,16 +1,32 @@
 #include "src/cli/cmd/statement.h"
 
 #include "src/cli/input_file.h"
+#include "src/core/json.h"
 
 const Option statement_flags[] = {
-    { "arg", OPTION_TEXT, .help = "the value of the statement's next ?; may be repeated",
+    { "arg", OPTION_TEXT,
+      .help = "the value of the next ?, or of $1, $2 and so on; may be repeated",
       .placeholder = "VALUE" },
     { NULL },
 };
 
+/* JSON has no way to spell other bytes. */
+static bool check_utf8(const Arguments *arguments, const char *operand, Fault **fault)
+{
+    g_autoptr(GPtrArray) values = arguments_values(arguments, "arg");
+    for (guint i = 0; i < values->len; i++) {
+        if (!g_utf8_validate(values->pdata[i], -1, NULL))
+            return fault_set(fault, FAULT_BAD_REQUEST, "argument %u is not UTF-8 text", i + 1);
+    }
+    return g_utf8_validate(operand, -1, NULL) ||
+           fault_set(fault, FAULT_BAD_REQUEST, "the statement is not UTF-8 text");
+}
+
 char *statement_text(const Arguments *arguments, Fault **fault)
 {
     const char *operand = arguments_operand(arguments, 1);
+    if (!check_utf8(arguments, operand, fault))
+        return NULL;
     if (!strchr(operand, ' ') && strchr(operand, '.') &&
         g_file_test(operand, G_FILE_TEST_IS_REGULAR)) {
         fault_set(fault, FAULT_BAD_REQUEST, "%s is a file, not a statement", operand);
@@ -33,11 +49,15 @@ char *statement_text(const Arguments *arguments, Fault **fault)
     return NULL;
 }
 
-void statement_set_arguments(SessionRequest *request, const Arguments *arguments)
+char *statement_encode(SessionRequest *request, const Arguments *arguments, const char *sql)
 {
     g_autoptr(GPtrArray) values = arguments_values(arguments, "arg");
-    for (guint i = 0; i < values->len; i++) {
-        g_autofree char *option = g_strdup_printf("sql.args.%u.value", i + 1);
-        option_values_set(request->options, option, values->pdata[i]);
-    }
+    request->statement_is_json = values->len > 0;
+    if (!request->statement_is_json)
+        return g_strdup(sql);
+
+    GString *json = g_string_new("{");
+    json_add_text(json, "sql", sql);
+    json_add_texts(json, "args", values);
+    return g_string_free(g_string_append_c(json, '}'), false);
 }

@@ -9,5 +9,5 @@ extern const Option statement_flags[];
 /* The second operand, or all of standard input if that is -. */
 char *statement_text(const Arguments *arguments, Fault **fault);
 
-/* Makes sql.args of the --arg flags. */
-void statement_set_arguments(SessionRequest *request, const Arguments *arguments);
+/* The body to send: the SQL, or JSON that also has the --arg flags, as it tells `request`. */
+char *statement_encode(SessionRequest *request, const Arguments *arguments, const char *sql);

@@ -57,6 +57,7 @@ SessionRequest *fan_out_request_for(const SessionRequest *request, const char *d
     option_values_add_all(copy->options, request->options);
     option_values_set(copy->options, "database.name", database);
     copy->body = request->body;
+    copy->statement_is_json = request->statement_is_json;
     copy->idempotency_key = request->idempotency_key;
     copy->retry_for = request->retry_for;
     return copy;

@@ -50,8 +50,8 @@ const Operation operations[] = {
                                          "tenant", "replace") },
 
     [OPERATION_BEGIN] = { "begin", ALLOW_DATA, DATABASE, dispatch_begin, work_begin, prepare_begin,
-                          TAKES(CONNECTION_OPTIONS, TIMEOUT_OPTIONS, "read_only", "export_snapshot",
-                                "snapshot") },
+                          TAKES(CONNECTION_OPTIONS, TIMEOUT_OPTIONS, "read_only", "isolation",
+                                "export_snapshot", "snapshot") },
     [OPERATION_COMMIT] = { "commit", ALLOW_DATA, ENDING, dispatch_request, work_commit,
                            TAKES("database.name") },
     [OPERATION_ROLLBACK] = { "rollback", ALLOW_DATA, ENDING, dispatch_request, work_rollback,

@@ -50,9 +50,11 @@ static bool check_raw(const Admission *admission, const WriteRequest *write, Fau
 {
     const RequestOptions *options = &admission->options;
 
-    if (options->describe || options->strict || options->cast || write->argument_count > 0)
+    if (options->describe || options->strict || options->cast || write->argument_count > 0 ||
+        write->statement_is_json)
         return fault_set(fault, FAULT_BAD_REQUEST,
-                         "PostgreSQL's formats do not go with describe, strict, cast or sql.args");
+                         "PostgreSQL's formats do not go with describe, strict, cast, sql.args or "
+                         "a statement in JSON");
     return !may_write(admission) ||
            fault_set(fault, FAULT_BAD_REQUEST,
                      "PostgreSQL's formats cannot be read in a transaction that writes");
@@ -62,6 +64,7 @@ bool prepare_query(const Admission *admission, WriteRequest *write, Fault **faul
 {
     const char *null = write->options.input.null;
     write->body_is_statement = true;
+    write->statement_is_json = admission->spec.statement_is_json;
     if (source_size(write->source).compression)
         return fault_set(fault, FAULT_BAD_REQUEST, "a statement cannot be compressed");
     if (null && !check_null_mark(null, fault))
@@ -166,14 +169,15 @@ static bool run_statement(Connection *connection, SchemaCache *cache, void *data
 {
     Query *query = data;
     const WriteRequest *write = request_write(query->request);
-    g_autoptr(Template) template = statement_body_parse(write, connection->dialect, fault);
+    g_autoptr(StatementBody) body = statement_body_read(write, fault);
+    g_autoptr(Template) template =
+        body ? statement_body_parse(body, connection->dialect, fault) : NULL;
     if (!template || !check_is_query(template, connection->dialect->syntax, fault))
         return false;
 
-    g_autoptr(Arena) arena = arena_new();
     Statement *statement = template->statements->pdata[0];
     statement->once = true;
-    Call call = { statement, statement_body_arguments(write, cache, arena, fault), &query->sink };
+    Call call = { statement, statement_body_cells(body, cache, fault), &query->sink };
     if (!call.cells)
         return false;
     connection->dirty = true;

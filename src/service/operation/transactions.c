@@ -14,10 +14,24 @@ bool prepare_begin(const Admission *admission, WriteRequest *write G_GNUC_UNUSED
                           fault);
 }
 
-static bool begin(Connection *connection, const WriteOptions *options, bool read_only,
+static bool set_isolation(Connection *connection, const RequestOptions *asked, Fault **fault)
+{
+    if (asked->isolation == ISOLATION_READ_COMMITTED)
+        return true;
+    if (!connection->dialect->has_transactions)
+        return fault_set(fault, FAULT_NONTRANSACTIONAL, "%s has no isolation levels",
+                         connection->dialect->name);
+    connection->isolation = asked->isolation;
+    /* The catalog may be read as of the snapshot, just as if users' SQL had chosen the level. */
+    connection->dirty = true;
+    return true;
+}
+
+static bool begin(Connection *connection, const WriteOptions *options, const RequestOptions *asked,
                   Fault **fault)
 {
     const Driver *driver = connection->driver;
+    bool read_only = asked->read_only;
     Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
 
     if (!connection->dialect->has_transactions &&
@@ -26,6 +40,8 @@ static bool begin(Connection *connection, const WriteOptions *options, bool read
                          connection->dialect->name);
     /* BEGIN may be deferred, and this is the last chance to replace a dead connection unseen. */
     if (!driver->ping(connection, fault) || !driver->set_timeouts(connection, &timeouts, fault))
+        return false;
+    if (!set_isolation(connection, asked, fault))
         return false;
     /* Where only records can be held back, a query must not write. */
     read_only |= connection->dialect->defers_writes;
@@ -57,7 +73,7 @@ CheckoutNext work_begin(Connection *connection, SchemaCache *cache G_GNUC_UNUSED
 {
     const WriteRequest *write = request_write(request);
 
-    if (begin(connection, &write->options, request_admission(request)->options.read_only, fault) &&
+    if (begin(connection, &write->options, &request_admission(request)->options, fault) &&
         share_snapshot(connection, request, fault))
         return CHECKOUT_KEEP;
     return connection->broken && !write->cancelled ? CHECKOUT_RETRY : CHECKOUT_RELEASE;

@@ -23,6 +23,9 @@ bool prepare_records(const Admission *admission, WriteRequest *write, Fault **fa
 {
     if (admission->in_read_only_transaction)
         return fault_set(fault, FAULT_BAD_REQUEST, "the transaction is read-only");
+    if (admission->spec.statement_is_json && !write->body_is_statement)
+        return fault_set(fault, FAULT_BAD_REQUEST,
+                         "a statement in JSON is for /v1/query, or /v1/sql without a template");
     if (admission->pool->database.tenant_column && runs_own_sql(write) &&
         !access_require_own_sql(admission->client, admission->pool, fault))
         return false;
@@ -36,6 +39,10 @@ bool prepare_records(const Admission *admission, WriteRequest *write, Fault **fa
 
 bool prepare_sql(const Admission *admission, WriteRequest *write, Fault **fault)
 {
+    write->statement_is_json = admission->spec.statement_is_json;
+    /* The pool's template is for records. */
+    if (write->statement_is_json && !write_option_set_has(&write->given, "sql"))
+        write->options.sql = NULL;
     write->body_is_statement = !write->options.sql;
     return prepare_records(admission, write, fault);
 }

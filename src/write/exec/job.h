@@ -30,6 +30,13 @@ typedef struct {
     int64_t returned_size;
 } HeldSiblings;
 
+/* The savepoint that a request sets in a client's transaction, among the client's own. */
+typedef enum {
+    REQUEST_SAVEPOINT_LATEST,
+    REQUEST_SAVEPOINT_COVERED, /* releasing it would release one that the client has just set */
+    REQUEST_SAVEPOINT_GONE,    /* the client has gone back past it; another may have its name */
+} RequestSavepoint;
+
 /* One pass over the body, from the first record that is not committed. */
 typedef struct {
     SchemaCheck *schema_check;
@@ -37,6 +44,7 @@ typedef struct {
     RejectTable *reject_table;  /* or NULL */
     const RecordCursor *cursor; /* while the read loop runs, for the text of rejects; else NULL */
     bool in_transaction;
+    RequestSavepoint request_savepoint;
     bool ran_pre_sql;
     bool rolled_back_ddl;   /* that of its schema change */
     bool ran_sql;           /* the user's own, of any kind */
@@ -65,7 +73,7 @@ typedef struct {
     bool rows_are_unrelated; /* each is from another request, so their order does not matter */
     bool needs_suspect;      /* see SendContext */
 
-    /* How the next attempt goes about it. Once the job has started, only retry.c changes these. */
+    /* How the next attempt goes about it. Once the job has started, only retry.c raises these. */
     Freshness freshness;
     bool use_savepoints;       /* each group can be undone by itself */
     int64_t single_rows_until; /* records up to this number are sent one at a time */

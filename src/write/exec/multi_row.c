@@ -1,6 +1,7 @@
 #include "src/write/exec/multi_row.h"
 
 #include "pool/driver/advisory_lock.h"
+#include "pool/driver/isolation_level.h"
 #include "src/write/exec/hot_keys.h"
 #include "src/write/exec/regroup.h"
 
@@ -37,6 +38,16 @@ static bool needs_table_lock(const Plan *plan)
            plan->target->options->type_field;
 }
 
+/* Taking turns is of no use to one who cannot see what the last turn wrote. */
+static bool refuse_in_snapshot(const Table *table, Fault **fault)
+{
+    fault_set(fault, FAULT_BAD_REQUEST,
+              "at this isolation level, the keys of table %s need a unique index that is not "
+              "deferrable, or a row could be doubled",
+              QUOTED(table->name));
+    return fault_hint(fault, "add the index, or use isolation=read_committed");
+}
+
 static bool lock_tables(Connection *connection, Row *const *rows, size_t count, Fault **fault)
 {
     g_autoptr(GHashTable) locked = NULL;
@@ -44,6 +55,8 @@ static bool lock_tables(Connection *connection, Row *const *rows, size_t count, 
         const Plan *plan = rows[i]->plan;
         if (!needs_table_lock(plan))
             continue;
+        if (connection_keeps_snapshot(connection))
+            return refuse_in_snapshot(plan->change.table, fault);
         if (!locked)
             locked = g_hash_table_new(NULL, NULL);
         if (g_hash_table_add(locked, plan->target) &&

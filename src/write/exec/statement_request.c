@@ -1,7 +1,9 @@
 /* Runs a body that is SQL, as the one row of its job. */
 #include "pool/driver/sql_lexer.h"
 #include "src/write/exec/read_loop.h"
+#include "src/write/exec/transaction.h"
 #include "src/write/exec/writer.h"
+#include "src/write/sql/savepoint_sql.h"
 #include "src/write/sql/statement_body.h"
 
 /* Whether it is one of `verbs`, with no options. */
@@ -27,10 +29,38 @@ static void drop_outer_transaction(Template *script, Syntax syntax, TransactionS
         g_ptr_array_remove_index(statements, statements->len - 1);
 }
 
+static bool write_row(Job *job, Row *row, Fault **fault)
+{
+    g_autoptr(Writer) writer = writer_new(job);
+    return writer_write(writer, row, 1, fault);
+}
+
+/* Savepoints are one stack, so the client's own can last only if ours give way to them. */
+static bool write_in_client_scope(Job *job, Row *row, Fault **fault)
+{
+    const GPtrArray *statements = row->plan->template->statements;
+    SavepointUse use;
+    if (!savepoint_sql_survey(statements, job->connection->dialect->syntax, &use, fault))
+        return false;
+    if (use.first_to_reach_back == statements->len && !use.leaves_one_set)
+        return write_row(job, row, fault);
+
+    job->use_savepoints = false;
+    bool written = write_row(job, row, fault);
+    bool has_reached_back = row->statements_run > use.first_to_reach_back;
+    job->attempt.request_savepoint =
+        has_reached_back ? REQUEST_SAVEPOINT_GONE : REQUEST_SAVEPOINT_COVERED;
+    if (!written || has_reached_back || statements->len > 1 || job->options->post_sql)
+        return written;
+    return transaction_keep_savepoint(job, statements->pdata[0], fault);
+}
+
 bool statement_request_run(Job *job, Fault **fault)
 {
     Connection *connection = job->connection;
-    g_autoptr(Template) template = statement_body_parse(job->request, connection->dialect, fault);
+    g_autoptr(StatementBody) body = statement_body_read(job->request, fault);
+    g_autoptr(Template) template =
+        body ? statement_body_parse(body, connection->dialect, fault) : NULL;
     if (!template)
         return false;
     /* Not every driver would see such a transaction, and so none could say what became of it. */
@@ -50,9 +80,10 @@ bool statement_request_run(Job *job, Fault **fault)
     if (plan->may_commit && !connection->driver->ping(connection, fault))
         return false;
 
-    g_autoptr(Arena) arena = arena_new();
     Row row = { &(Record){ .shape = &(Shape){ 0 }, .number = 1 }, plan,
-                statement_body_arguments(job->request, job->cache, arena, fault) };
-    g_autoptr(Writer) writer = writer_new(job);
-    return row.cells && writer_write(writer, &row, 1, fault);
+                statement_body_cells(body, job->cache, fault) };
+    if (!row.cells)
+        return false;
+    return job->scope == SCOPE_CLIENT ? write_in_client_scope(job, &row, fault)
+                                      : write_row(job, &row, fault);
 }

@@ -37,6 +37,16 @@ bool transaction_savepoint(Job *job, SavepointStep step, Fault *cause, Fault **f
     return run_savepoint(job, (Savepoint){ step, depth }, cause, fault);
 }
 
+bool transaction_keep_savepoint(Job *job, const Statement *statement, Fault **fault)
+{
+    Connection *connection = job->connection;
+
+    if (!request_savepoint(job, SAVEPOINT_RELEASE, NULL, fault))
+        return false;
+    job->attempt.request_savepoint = REQUEST_SAVEPOINT_GONE;
+    return connection->driver->run(connection, &(Call){ statement }, fault);
+}
+
 /* Every transaction of a queued request locks the position, and the last one moves it. */
 static bool hold_queue_position(const Job *job, EntryState state, Fault **fault)
 {
@@ -93,7 +103,8 @@ static bool end_scope(Job *job, Fault **fault)
     }
     if (!schema_check_finish(job->attempt.schema_check, fault))
         return false;
-    return job->scope == SCOPE_NONE || request_savepoint(job, SAVEPOINT_RELEASE, NULL, fault);
+    return job->scope == SCOPE_NONE || job->attempt.request_savepoint != REQUEST_SAVEPOINT_LATEST ||
+           request_savepoint(job, SAVEPOINT_RELEASE, NULL, fault);
 }
 
 bool transaction_commit(Job *job, bool finishes, Fault **fault)
@@ -120,6 +131,7 @@ void transaction_abort(Job *job, Fault *failure)
     bool must_roll_back = job->scope != SCOPE_CLIENT;
     if (job->scope == SCOPE_CLIENT && job->attempt.in_transaction) {
         must_roll_back = connection->broken || !connection->dialect->has_savepoints ||
+                         job->attempt.request_savepoint == REQUEST_SAVEPOINT_GONE ||
                          !connection->driver->in_transaction(connection) ||
                          !request_savepoint(job, SAVEPOINT_UNDO, failure, NULL);
         job->request->result.transaction_ended |= must_roll_back;

@@ -18,6 +18,12 @@ bool transaction_fail_at_record(Job *job, Fault *cause, Fault **fault);
 /* Around a group of rows. An undo adds what it showed to `cause`, which is otherwise NULL. */
 bool transaction_savepoint(Job *job, SavepointStep step, Fault *cause, Fault **fault);
 
+/*
+ * After a client's lone SAVEPOINT has succeeded: sets it again with the request's own released, or
+ * one of those would stay behind each that the client releases.
+ */
+bool transaction_keep_savepoint(Job *job, const Statement *statement, Fault **fault);
+
 static inline bool row_is_sql(const Row *row)
 {
     return row->plan && row->plan->template;

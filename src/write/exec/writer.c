@@ -1,6 +1,7 @@
 #include "src/write/exec/writer.h"
 
 #include "src/write/exec/bisect.h"
+#include "src/write/exec/hidden_conflict.h"
 #include "src/write/exec/multi_row.h"
 #include "src/write/exec/regroup.h"
 #include "src/write/exec/row_results.h"
@@ -141,6 +142,9 @@ static bool write_one(Writer *writer, Row *row, Fault **fault)
     /* A record that may have been partly written cannot count as a reject. */
     if (job->request->result.has_uncounted_writes)
         return fault_pass(fault, g_steal_pointer(&failure));
+    if (sent_as == SEND_UNDONE && may_have_lost_race(row, failure) &&
+        !hidden_conflict_check(job, row, fault))
+        return false;
     bool can_go_on = sent_as == SEND_UNDONE || !job->attempt.in_transaction;
     int64_t place = counts_total(job->builder.counts) + 1;
     if (may_have_lost_race(row, failure) && writer->retried != place) {

@@ -4,10 +4,12 @@
 #include <pthread.h>
 
 #include "src/core/form.h"
+#include "src/core/json.h"
 #include "src/record/compression/decompressor.h"
 #include "src/record/csv/dialect.h"
 #include "src/write/ledger/ownership.h"
 #include "src/write/ledger/sha256.h"
+#include "src/write/sql/statement_body.h"
 
 static const char AS_SENT[] = "as_sent";
 
@@ -99,7 +101,34 @@ static void add_option(GString *head, const Option *option, const WriteOptions *
         add_part(head, option->name, number = g_strdup_printf("%" PRId64, *(const int64_t *)field));
 }
 
-static GString *describe_request(const WriteRequest *request, const OptionSet *listed)
+/* A string has the same words however it was sent. What sql.args cannot say is spelt as JSON. */
+static void add_argument(GString *head, const StatementArgument *argument)
+{
+    Value value = argument->value;
+    Span text = value_span(value);
+
+    g_string_append(head, "argument\n");
+    if (value.kind == VALUE_UNTYPED && memchr(text.data, '\0', text.size)) {
+        json_append_string(head, text);
+    } else if (value.kind != VALUE_NULL) {
+        g_string_append_printf(head, "%s %zu ", value.kind == VALUE_UNTYPED ? "value" : "json",
+                               text.size);
+        g_string_append_c(g_string_append_len(head, text.data, (gssize)text.size), '\n');
+    }
+    add_part(head, "type", argument->type);
+    add_part(head, "format", argument->format);
+}
+
+/* In these, `statement` is NULL for records. */
+
+static bool read_statement(const WriteRequest *request, StatementBody **statement, Fault **fault)
+{
+    *statement = request->body_is_statement ? statement_body_read(request, fault) : NULL;
+    return *statement || !request->body_is_statement;
+}
+
+static GString *describe_request(const WriteRequest *request, const StatementBody *statement,
+                                 const OptionSet *listed)
 {
     GString *head = g_string_new(NULL);
     for (guint i = 0; i < options_by_name->len; i++) {
@@ -107,21 +136,22 @@ static GString *describe_request(const WriteRequest *request, const OptionSet *l
         if (listed->has[option - write_options])
             add_option(head, option, &request->options);
     }
-    for (guint i = 0; i < request->argument_count; i++) {
-        g_string_append(head, "argument\n");
-        add_part(head, "value", request->arguments[i].value);
-        add_part(head, "type", request->arguments[i].type);
-        add_part(head, "format", request->arguments[i].format);
-    }
+    for (guint i = 0; statement && i < statement->arguments->len; i++)
+        add_argument(head, &g_array_index(statement->arguments, StatementArgument, i));
     return g_string_append(head, request->body_is_statement ? "statement\n" : "records\n");
 }
 
-static char *hash_body(const char *head, const RecordSource *body, Fault **fault)
+static char *hash_body(const char *head, const RecordSource *body, const StatementBody *statement,
+                       Fault **fault)
 {
     if (source_is_part(body))
         return g_strdup(source_part_digest(body));
     g_autoptr(Sha256) hash = sha256_new();
     sha256_add(hash, span_of(head));
+    if (statement) {
+        sha256_add(hash, statement->sql);
+        return sha256_finish(hash);
+    }
 
     char block[16 * 1024];
     for (int64_t offset = 0; offset < source_size(body).bytes; offset += sizeof block) {
@@ -150,10 +180,10 @@ char *digest_unpacked_body(const WriteRequest *request, Fault **fault)
     return sha256_finish(hash);
 }
 
-static char *hash_request(const WriteRequest *request, const OptionSet *listed,
-                          const char *body_hash)
+static char *hash_request(const WriteRequest *request, const StatementBody *statement,
+                          const OptionSet *listed, const char *body_hash)
 {
-    g_autoptr(GString) text = describe_request(request, listed);
+    g_autoptr(GString) text = describe_request(request, statement, listed);
     g_string_append(text, body_hash);
     return sha256_of(text->str);
 }
@@ -161,12 +191,15 @@ static char *hash_request(const WriteRequest *request, const OptionSet *listed,
 /* The digest has the options in effect. A second has those sent, in case the defaults change. */
 bool digest_both(const WriteRequest *request, char **digest, char **as_sent, Fault **fault)
 {
-    g_autofree char *body_hash = hash_body("", request->source, fault);
+    g_autoptr(StatementBody) statement = NULL;
+    if (!read_statement(request, &statement, fault))
+        return false;
+    g_autofree char *body_hash = hash_body("", request->source, statement, fault);
     if (!body_hash)
         return false;
     OptionSet in_effect = options_off_baseline(&request->options);
-    *digest = hash_request(request, &in_effect, body_hash);
-    *as_sent = hash_request(request, &request->given, body_hash);
+    *digest = hash_request(request, statement, &in_effect, body_hash);
+    *as_sent = hash_request(request, statement, &request->given, body_hash);
     return true;
 }
 
@@ -201,12 +234,15 @@ static bool matches_format_1(const char *digest, const WriteRequest *request, bo
             ambiguous[count++] = i;
     }
 
+    g_autoptr(StatementBody) statement = NULL;
+    if (!read_statement(request, &statement, fault))
+        return false;
     *matches = false;
     for (guint spelt_out = 0; spelt_out < 1U << count && !*matches; spelt_out++) {
         for (guint i = 0; i < count; i++)
             listed.has[ambiguous[i]] = spelt_out >> i & 1;
-        g_autoptr(GString) head = describe_request(request, &listed);
-        g_autofree char *candidate = hash_body(head->str, request->source, fault);
+        g_autoptr(GString) head = describe_request(request, statement, &listed);
+        g_autofree char *candidate = hash_body(head->str, request->source, statement, fault);
         if (!candidate)
             return false;
         *matches = g_strcmp0(candidate, digest) == 0;

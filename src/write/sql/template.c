@@ -1,6 +1,7 @@
 #include "src/write/sql/template.h"
 
 #include "pool/driver/sql_lexer.h"
+#include "src/write/sql/savepoint_sql.h"
 #include "src/write/sql/session_sql.h"
 
 typedef struct {
@@ -8,14 +9,18 @@ typedef struct {
     TemplateKind kind;
     Template *template;
     GHashTable *field_numbers; /* by name, from 1 */
+    GHashTable *used_numbers;  /* the N of each $N; NULL unless those stand for the arguments */
+    bool has_mark;             /* with those, there is a ? that cannot be an operator */
 
     /* The statement so far. */
     GString *sql;
     GArray *sources;
-    Token previous;    /* its last token that was not blank */
-    bool has_body;     /* BEGIN opens a block in it */
-    bool has_numbered; /* it holds a $1 of the user's own */
-    guint blocks;      /* those still open, inside which a `;` does not end it */
+    GHashTable *places; /* for the N of a $N, its parameter, where the dialect can repeat one */
+    Token previous;     /* its last token that was not blank */
+    bool has_body;      /* BEGIN opens a block in it */
+    bool has_numbered;  /* it holds a $1 that is left as it is */
+    bool owns_numbers;  /* a $1 in it is a parameter of the routine or statement that it defines */
+    guint blocks;       /* those still open, inside which a `;` does not end it */
     guint parentheses;
 } TemplateParser;
 
@@ -68,22 +73,37 @@ static bool controls_transaction(Token first)
 static void start_statement(TemplateParser *parser, Token first)
 {
     parser->has_body = defines_routine(first) || begins_block(first);
+    parser->owns_numbers = defines_routine(first) || token_is(first, "prepare");
     if (controls_transaction(first))
         parser->template->ends_transaction = true;
     if (!token_is(first, "insert update delete merge replace with"))
         parser->template->only_changes_rows = false;
 }
 
+static bool check_numbered(const TemplateParser *parser, Fault **fault)
+{
+    if (parser->kind == TEMPLATE_FIELDS) {
+        fault_set(fault, FAULT_BAD_REQUEST, "the SQL has a numbered parameter, such as $1");
+        return fault_hint(fault, "name a field as $name or ${any name}");
+    }
+    /* In other dialects, $1 can be a name or an amount of money. */
+    bool needs_value = parser->kind == TEMPLATE_ARGUMENTS && !parser->owns_numbers &&
+                       parser->dialect->numbered_parameter;
+    if (parser->sources->len == 0 && !needs_value)
+        return true;
+    fault_set(fault, FAULT_BAD_REQUEST, "the SQL mixes ? with numbered parameters, such as $1");
+    return fault_hint(fault, "write all parameters in one of the two ways");
+}
+
 static bool end_statement(TemplateParser *parser, Fault **fault)
 {
     guint count = parser->sources->len;
 
-    if (parser->has_numbered && (count > 0 || parser->kind == TEMPLATE_FIELDS)) {
-        fault_set(fault, FAULT_BAD_REQUEST, "the SQL has a numbered parameter, such as $1");
-        return fault_hint(fault, parser->kind == TEMPLATE_FIELDS
-                                     ? "name a field as $name or ${any name}"
-                                     : "write each parameter as ?");
-    }
+    if (parser->has_numbered && !check_numbered(parser, fault))
+        return false;
+    if (count > MOST_PARAMETERS)
+        return fault_set(fault, FAULT_TOO_LARGE, "a statement has more than %d parameters",
+                         MOST_PARAMETERS);
     if (!session_sql_check(parser->dialect, parser->sql->str, fault))
         return false;
     if (parser->previous.start) {
@@ -95,7 +115,8 @@ static bool end_statement(TemplateParser *parser, Fault **fault)
     }
     g_string_truncate(parser->sql, 0);
     parser->previous = (Token){ 0 };
-    parser->has_numbered = false;
+    parser->has_numbered = parser->owns_numbers = false;
+    g_hash_table_remove_all(parser->places);
     return true;
 }
 
@@ -143,6 +164,38 @@ static bool add_field(TemplateParser *parser, Token token, Fault **fault)
     return true;
 }
 
+/* Where it can, a repeat stays one parameter, so that the server infers one type for it. */
+static bool add_numbered(TemplateParser *parser, Token token, Fault **fault)
+{
+    char *end;
+    guint64 number = g_ascii_strtoull(token.start + 1, &end, 10);
+    if (end != token.end || number < 1 || number > MOST_PARAMETERS)
+        return fault_set(fault, FAULT_BAD_REQUEST, "%s is not a parameter from $1 to $%d",
+                         excerpt(token_span(token)).text, MOST_PARAMETERS);
+
+    void *key = GUINT_TO_POINTER((guint)number);
+    guint place = GPOINTER_TO_UINT(g_hash_table_lookup(parser->places, key));
+    if (place > 0) {
+        sql_append_parameter(parser->sql, parser->dialect, place);
+        return true;
+    }
+    add_parameter(parser, (guint)number - 1, token);
+    if (parser->dialect->numbered_parameter)
+        g_hash_table_insert(parser->places, key, GUINT_TO_POINTER(parser->sources->len));
+    g_hash_table_add(parser->used_numbers, key);
+    parser->template->argument_count = MAX(parser->template->argument_count, (guint)number);
+    return true;
+}
+
+/* Whether the ? has the operands of one of PostgreSQL's operators, of which ?- and ?| need one. */
+static bool stands_as_operator(Token previous, Token mark)
+{
+    if (!previous.start || token_is(previous, "( , ="))
+        return *mark.end == '-' || *mark.end == '|';
+    Token next = token_next(mark);
+    return token_is(previous, ".") || (next.kind != TOKEN_END && !token_is(next, ", ) ; :"));
+}
+
 /* Extends the token over the second mark of a `??`. */
 static bool add_question_mark(TemplateParser *parser, Token *token, Fault **fault)
 {
@@ -156,7 +209,10 @@ static bool add_question_mark(TemplateParser *parser, Token *token, Fault **faul
                 ? "name a field as $name or ${any name}"
                 : "a lone statement takes values from sql.args or --arg; other SQL takes none");
     }
-    if (parser->kind != TEMPLATE_ARGUMENTS) {
+    if (parser->used_numbers) {
+        parser->has_mark |= !stands_as_operator(parser->previous, *token);
+        g_string_append_c(parser->sql, '?');
+    } else if (parser->kind != TEMPLATE_ARGUMENTS) {
         g_string_append_c(parser->sql, '?');
     } else if (may_be_operator && *token->end == '?') {
         g_string_append_c(parser->sql, *token->end++);
@@ -178,6 +234,8 @@ static bool add_token(TemplateParser *parser, Token *token, Fault **fault)
         return add_field(parser, *token, fault);
     if (token_is(*token, "?"))
         return add_question_mark(parser, token, fault);
+    if (token->kind == TOKEN_NUMBERED && parser->used_numbers && !parser->owns_numbers)
+        return add_numbered(parser, *token, fault);
     if (token->kind == TOKEN_NUMBERED)
         parser->has_numbered = true;
     g_string_append_len(parser->sql, text.data, (gssize)text.size);
@@ -207,13 +265,9 @@ static bool parse(TemplateParser *parser, const char *sql, Fault **fault)
     return end_statement(parser, fault);
 }
 
-Template *template_parse(const Dialect *dialect, Span sql, TemplateKind kind, Fault **fault)
+/* `parser` comes with its dialect, its kind and any used_numbers. */
+static Template *build(TemplateParser *parser, const char *sql, Fault **fault)
 {
-    if (!g_utf8_validate_len(sql.data, sql.size, NULL)) {
-        fault_set(fault, FAULT_BAD_REQUEST, "the SQL holds a NUL, or bytes that are not UTF-8");
-        return NULL;
-    }
-
     g_autoptr(Template) template = g_new(Template, 1);
     *template = (Template){
         .statements = g_ptr_array_new_with_free_func((GDestroyNotify)statement_free),
@@ -223,24 +277,84 @@ Template *template_parse(const Dialect *dialect, Span sql, TemplateKind kind, Fa
     g_autoptr(GHashTable) field_numbers = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GString) statement = g_string_new(NULL);
     g_autoptr(GArray) sources = g_array_new(false, false, sizeof(guint));
-    TemplateParser parser = { dialect, kind, template, field_numbers, statement, sources };
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    parser->template = template;
+    parser->field_numbers = field_numbers;
+    parser->sql = statement;
+    parser->sources = sources;
+    parser->places = places;
+    return parse(parser, sql, fault) ? g_steal_pointer(&template) : NULL;
+}
+
+static bool check_no_gap(GHashTable *used_numbers, guint highest, Fault **fault)
+{
+    for (guint number = 1; number < highest; number++) {
+        if (g_hash_table_contains(used_numbers, GUINT_TO_POINTER(number)))
+            continue;
+        fault_set(fault, FAULT_BAD_REQUEST, "the SQL has $%u and no $%u", highest, number);
+        return fault_hint(fault, "number the parameters from $1, and use every argument");
+    }
+    return true;
+}
+
+static bool has_question_mark(Syntax syntax, const char *sql)
+{
+    Token token = token_first(syntax, sql);
+    while (token.kind != TOKEN_END && !token_is(token, "?"))
+        token = token_next(token);
+    return token.kind != TOKEN_END;
+}
+
+/* The arguments are for the $1 and so on, if there are any and no ? stands for a value. */
+static Template *build_either_way(const Dialect *dialect, const char *sql, Fault **fault)
+{
+    g_autoptr(GHashTable) used_numbers = g_hash_table_new(NULL, NULL);
+    TemplateParser parser = { dialect, TEMPLATE_ARGUMENTS, .used_numbers = used_numbers };
+    g_autoptr(Fault) failure = NULL;
+    g_autoptr(Template) template = build(&parser, sql, &failure);
+
+    if (parser.has_mark || (template && template->argument_count == 0))
+        return build(&(TemplateParser){ dialect, TEMPLATE_ARGUMENTS }, sql, fault);
+    if (!template) {
+        fault_pass(fault, g_steal_pointer(&failure));
+        return NULL;
+    }
+    template->numbers_arguments = true;
+    return check_no_gap(used_numbers, template->argument_count, fault) ? g_steal_pointer(&template)
+                                                                       : NULL;
+}
+
+Template *template_parse(const Dialect *dialect, Span sql, TemplateKind kind, Fault **fault)
+{
+    if (!g_utf8_validate_len(sql.data, sql.size, NULL)) {
+        fault_set(fault, FAULT_BAD_REQUEST, "the SQL holds a NUL, or bytes that are not UTF-8");
+        return NULL;
+    }
 
     g_autofree char *text = g_strndup(sql.size ? sql.data : "", sql.size);
-    size_t start = g_str_has_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
-    return parse(&parser, text + start, fault) ? g_steal_pointer(&template) : NULL;
+    const char *start = text + (g_str_has_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0);
+    if (kind == TEMPLATE_ARGUMENTS && sql_has_token(dialect->syntax, start, TOKEN_NUMBERED) &&
+        (dialect->numbered_parameter || !has_question_mark(dialect->syntax, start)))
+        return build_either_way(dialect, start, fault);
+    return build(&(TemplateParser){ dialect, kind }, start, fault);
 }
 
 Template *template_parse_for_write(const Dialect *dialect, const char *origin, Span sql,
                                    TemplateKind kind, Fault **fault)
 {
     g_autoptr(Template) template = template_parse(dialect, sql, kind, fault);
-    if (!template) {
+    SavepointUse savepoints;
+    if (!template ||
+        !savepoint_sql_survey(template->statements, dialect->syntax, &savepoints, fault)) {
         fault_prefix(fault, "in %s: ", origin);
     } else if (template->statements->len == 0) {
         fault_set(fault, FAULT_BAD_REQUEST, "%s holds no statement", origin);
     } else if (template->ends_transaction) {
         fault_set(fault, FAULT_BAD_REQUEST, "%s may not begin or end a transaction", origin);
         fault_hint(fault, "the commit option says when records are committed");
+    } else if (savepoints.first_to_reach_back < template->statements->len) {
+        fault_set(fault, FAULT_BAD_REQUEST, "%s may use only the savepoints that it sets", origin);
+        fault_hint(fault, "send ROLLBACK TO or RELEASE as a request of its own");
     } else {
         return g_steal_pointer(&template);
     }

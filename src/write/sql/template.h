@@ -3,10 +3,14 @@
 
 #include "pool/driver/dialect.h"
 
+enum {
+    MOST_PARAMETERS = 65535 /* of one statement. The engines' protocols count them in 16 bits */
+};
+
 typedef enum {
     TEMPLATE_PLAIN,     /* no parameters */
     TEMPLATE_FIELDS,    /* $name and ${any name} */
-    TEMPLATE_ARGUMENTS, /* ?, and ?? for a question mark that is an operator */
+    TEMPLATE_ARGUMENTS, /* $1; or else ?, with ?? for a question mark that is an operator */
 } TemplateKind;
 
 typedef struct {
@@ -14,6 +18,7 @@ typedef struct {
     GPtrArray *statements;
     GPtrArray *fields; /* distinct names, in order of appearance */
     guint argument_count;
+    bool numbers_arguments; /* it has $1, and not ? */
     bool ends_transaction;  /* some statement starts or ends one; savepoints do not count */
     bool only_changes_rows; /* each is an INSERT, UPDATE, DELETE, MERGE, REPLACE or WITH */
 } Template;
@@ -23,7 +28,7 @@ Template *template_parse(const Dialect *dialect, Span sql, TemplateKind kind, Fa
 
 /*
  * For SQL that goes with records. Refuses SQL that is empty, or that would commit or roll back the
- * records around it. `origin` is the option or field that it came from.
+ * records around it, as by an earlier savepoint. `origin` is the option or field that it came from.
  */
 Template *template_parse_for_write(const Dialect *dialect, const char *origin, Span sql,
                                    TemplateKind kind, Fault **fault);

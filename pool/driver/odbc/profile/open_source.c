@@ -61,6 +61,9 @@ const Profile postgres_profile = {
     SQL_TRANSACTIONS("BEGIN ISOLATION LEVEL READ COMMITTED"),
     .rollback = "ROLLBACK",
     .begin_snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+    .begin_isolated = "BEGIN ISOLATION LEVEL #",
+    /* A snapshot ends in a rollback, so it must be one that no commit could find fault with. */
+    .begin_serializable_snapshot = "BEGIN ISOLATION LEVEL SERIALIZABLE READ ONLY DEFERRABLE",
     .own_schema = "SELECT current_schema()",
     .catalog_is_fixed = true,
     .table_facts =
@@ -164,6 +167,7 @@ static const KnownType mysql_types[] = {
                        " HAVING MAX(id = CONNECTION_ID())", \
     .end_session = "KILL #", \
     .begin = "START TRANSACTION", \
+    .begin_isolated = "SET TRANSACTION ISOLATION LEVEL #; START TRANSACTION", \
     .commit = "COMMIT", \
     .enforces_read_only = true, \
     /* A name that is used again replaces its savepoint, and a release would hide a warning. */ \
@@ -247,6 +251,7 @@ const Profile sqlite_profile = {
     /* The ODBC driver tries twice. */
     .lock_timeout = { "PRAGMA busy_timeout = #", 2 * G_TIME_SPAN_MILLISECOND, 0, INT_MAX },
     SQL_TRANSACTIONS("BEGIN IMMEDIATE"),
+    .begin_isolated = "BEGIN IMMEDIATE",
     /* Where an error has ended the transaction, the savepoint starts one to roll back. */
     .rollback = "SAVEPOINT penstock; ROLLBACK",
     .begin_snapshot = "PRAGMA query_only = on; BEGIN",

@@ -83,8 +83,11 @@ typedef struct {
     /* Without `begin`, transactions go through ODBC's manual-commit mode. */
     SqlScript begin, commit, rollback;
     SqlScript begin_snapshot, end_snapshot;
-    bool enforces_read_only; /* in such a snapshot, against DDL too */
-    SqlScript savepoints[3]; /* by SavepointStep; `#` stands for the depth */
+    /* With `begin`, for a stricter level than READ COMMITTED, whose name `#` stands for. */
+    SqlScript begin_isolated, end_isolated;
+    SqlScript begin_serializable_snapshot; /* where begin_snapshot gives less */
+    bool enforces_read_only;               /* in a snapshot, against DDL too */
+    SqlScript savepoints[3];               /* by SavepointStep; `#` stands for the depth */
 
     const char *own_schema;      /* a query */
     const char *reserved_prefix; /* of the engine's own tables, if they are listed as users' */

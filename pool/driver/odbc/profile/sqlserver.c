@@ -134,6 +134,8 @@ const Profile sqlserver_profile = {
     /* SNAPSHOT is off in most databases. */
     .begin_snapshot = "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; BEGIN TRANSACTION",
     .end_snapshot = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
+    .begin_isolated = "SET TRANSACTION ISOLATION LEVEL #; BEGIN TRANSACTION",
+    .end_isolated = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
     .savepoints = { "SAVE TRANSACTION penstock#", NULL, "ROLLBACK TRANSACTION penstock#" },
     .own_schema = "SELECT SCHEMA_NAME()",
     .catalog_is_fixed = true,
