@@ -50,6 +50,9 @@ static void close_evicted(ServerSession *session)
         server_session_close(session, name_of(serial).text, REPLY_IF_ERROR)->serial = serial;
     }
     g_array_set_size(session->evicted, 0);
+    if (session->stand_in)
+        server_session_close(session, session->stand_in, REPLY_IF_ERROR);
+    g_clear_pointer(&session->stand_in, g_free);
 }
 
 static PendingReply *send_describe(ServerSession *session, ClientStatement *statement,
@@ -91,6 +94,24 @@ static void refuse(WireClient *client, const WireMessage *message, Fault *taken)
     client_drop_message(client, message);
 }
 
+/* Which names exist is in doubt while a Parse or a Close of an earlier batch may yet be skipped. */
+static bool await_earlier_batch(ServerSession *session, const char *name)
+{
+    session->has_renamed &= session->pending.length > 0;
+    if (!*name || !session->has_renamed || session->renamed_at == session->syncs)
+        return false;
+    server_session_await_replies(session);
+    return true;
+}
+
+static void note_renaming(ServerSession *session, const char *name)
+{
+    if (!*name)
+        return;
+    session->has_renamed = true;
+    session->renamed_at = session->syncs;
+}
+
 static Fault *check_room(const WireClient *client, const char *name, const WireMessage *message)
 {
     int64_t limit = config_server(client->admission->config)->limits.max_record;
@@ -123,16 +144,13 @@ void prepared_take_parse(WireClient *client, const WireMessage *message)
     WireReader reader = { message->body };
     const char *name = wire_read_string(&reader);
     const char *sql = wire_read_string(&reader);
-    const ClientStatement *before = client_statements_find(&client->statements, name);
 
     if (reader.failed) {
         client_fail(client, wire_error_malformed("Parse message"));
         return;
     }
-    if (*name && before && before->is_unconfirmed) {
-        server_session_await_replies(client->session);
+    if (await_earlier_batch(client->session, name))
         return;
-    }
     Fault *fault = check_room(client, name, message);
     if (fault) {
         refuse(client, message, fault);
@@ -142,6 +160,7 @@ void prepared_take_parse(WireClient *client, const WireMessage *message)
     statement->serial = send_parse(client, statement, REPLY_FOR_CLIENT);
     statement->is_unconfirmed = true;
     statement->syncs = client->session->syncs;
+    note_renaming(client->session, name);
     client_drop_message(client, message);
 }
 
@@ -228,6 +247,7 @@ static void pass_unknown(WireClient *client, const WireMessage *message, const c
                                   "unnamed prepared statement does not exist"));
         return;
     }
+    close_evicted(session);
     session->effects |= EFFECT_LEAVES_STATE | EFFECT_USES_SEQUENCES;
     server_session_expect(session, message->type, REPLY_FOR_CLIENT);
     wire_socket_pass(&client->socket, message, 0, session->socket.output);
@@ -254,6 +274,8 @@ void prepared_take_bind(WireClient *client, const WireMessage *message)
         client_fail(client, wire_error_malformed("Bind message"));
         return;
     }
+    if (await_earlier_batch(session, name))
+        return;
     if (!statement) {
         pass_unknown(client, message, name);
         return;
@@ -274,7 +296,7 @@ void prepared_take_bind(WireClient *client, const WireMessage *message)
     server_session_expect(session, MESSAGE_BIND, REPLY_FOR_CLIENT);
 }
 
-/* The statement that a Describe or a Close names. NULL if it has been dealt with. */
+/* The statement that a Describe or a Close names. NULL if there is no more to do for now. */
 static const char *read_statement_name(WireClient *client, const WireMessage *message)
 {
     WireReader reader = { message->body };
@@ -286,7 +308,7 @@ static const char *read_statement_name(WireClient *client, const WireMessage *me
         return NULL;
     }
     if (is_statement)
-        return name;
+        return await_earlier_batch(client->session, name) ? NULL : name;
     server_session_expect(client->session, message->type, REPLY_FOR_CLIENT);
     wire_socket_pass(&client->socket, message, 0, client->session->socket.output);
     return NULL;
@@ -320,8 +342,14 @@ void prepared_take_close(WireClient *client, const WireMessage *message)
         pending->statement = client_statement_ref(statement);
     if (may_be_by_sql)
         client->session->effects |= EFFECT_FREES_STATE;
+    note_renaming(client->session, name);
     client_statements_remove(&client->statements, statement);
     client_drop_message(client, message);
+}
+
+bool prepared_await_names(WireClient *client)
+{
+    return await_earlier_batch(client->session, NO_STATEMENT);
 }
 
 ClientStatement *prepared_stand_in(WireClient *client, const char *sql)
@@ -334,12 +362,14 @@ ClientStatement *prepared_stand_in(WireClient *client, const char *sql)
 
     if (!statement)
         return NULL;
+    close_evicted(session);
     server_session_close(session, name, REPLY_IF_ERROR);
     WIRE_WRITE(session->socket.output, MESSAGE_PARSE, wire_string(name), wire_string(""),
                WIRE_INT16(0));
     server_session_expect(session, MESSAGE_PARSE, REPLY_IF_ERROR);
     if (was_synced)
         server_session_sync(session, REPLY_IF_ERROR);
+    session->stand_in = g_steal_pointer(&name);
     return client_statement_ref(statement);
 }
 
@@ -382,9 +412,11 @@ void prepared_note_command(WireClient *client, const PendingReply *pending, cons
     if (!drops_all && !g_str_equal(tag, "DEALLOCATE"))
         return;
     if (drops_all)
-        client_statements_clear(&client->statements);
+        client_statements_remove_named(&client->statements);
     else
         client_statements_remove(&client->statements, pending->statement);
+    if (pending->statement)
+        g_clear_pointer(&client->session->stand_in, g_free);
     /* If the name was not one of the client's, it may have been one of the relay's. */
     if (drops_all || !pending->statement)
         statement_cache_clear(client->session->plans);
@@ -399,8 +431,7 @@ void prepared_undo(WireClient *client, const PendingReply *pending)
         g_array_append_val(session->evicted, pending->serial);
     if (!statement)
         return;
-    if (pending->type == MESSAGE_CLOSE &&
-        !client_statements_find(&client->statements, statement->name))
+    if (pending->type == MESSAGE_CLOSE && *statement->name)
         client_statements_add(&client->statements, statement);
     if (pending->type == MESSAGE_PARSE && pending->audience == REPLY_FOR_CLIENT)
         client_statements_remove(&client->statements, statement);

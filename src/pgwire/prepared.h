@@ -20,6 +20,9 @@ void prepared_take_close(WireClient *client, const WireMessage *message);
  */
 bool prepared_defer_parse(WireClient *client);
 
+/* Before SQL that deallocates. True if the server's replies must be awaited first. */
+bool prepared_await_names(WireClient *client);
+
 /* If the SQL deallocates one of them, gives the server something of that name, and returns it. */
 ClientStatement *prepared_stand_in(WireClient *client, const char *sql);
 

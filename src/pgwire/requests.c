@@ -143,8 +143,10 @@ static DroppedSettings find_dropped_settings(const WireClient *client, const cha
 static void pass_with_care(WireClient *client, const WireMessage *message, const char *sql,
                            unsigned effects)
 {
-    DroppedSettings dropped = find_dropped_settings(client, sql, effects);
+    if (effects & EFFECT_DEALLOCATES && prepared_await_names(client))
+        return;
 
+    DroppedSettings dropped = find_dropped_settings(client, sql, effects);
     if (dropped.is_relied_on) {
         Fault *fault = fault_new(FAULT_BAD_REQUEST,
                                  "the statements after a RESET in one query would run without the "

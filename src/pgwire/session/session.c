@@ -47,6 +47,7 @@ static void session_free(RelayState *state)
     g_clear_pointer(&session->routines, routines_free);
     statement_cache_free(session->plans);
     g_array_unref(session->evicted);
+    g_free(session->stand_in);
     g_bytes_unref(session->parameter_types);
     g_hash_table_unref(session->setting_names);
     g_hash_table_unref(session->portals);

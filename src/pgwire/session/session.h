@@ -66,6 +66,7 @@ struct ServerSession {
 
     StatementCache *plans; /* of CachedPlan */
     GArray *evicted;       /* the serials of those that are still to be closed */
+    char *stand_in;        /* likewise, unless the DEALLOCATE that it was made for succeeds */
     guint64 last_serial;
     guint64 unnamed_id; /* of the statement that the server holds without a name, or 0 */
 
@@ -80,6 +81,8 @@ struct ServerSession {
     bool needs_sync;     /* before the server will end its implicit transaction */
     bool awaits_replies; /* before anything more of the client's is sent */
     bool is_copying_in;
+    bool has_renamed; /* a Parse or Close with a name may be pending; `syncs` was then this: */
+    guint64 renamed_at;
     GBytes *parameter_types; /* of the statement that is being described */
 
     /* The rest lasts for one checkout. */

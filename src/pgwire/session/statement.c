@@ -99,3 +99,14 @@ void client_statements_clear(ClientStatements *all)
     g_clear_pointer(&all->by_name, g_hash_table_unref);
     all->size = 0;
 }
+
+void client_statements_remove_named(ClientStatements *all)
+{
+    ClientStatements named = *all;
+    ClientStatement *unnamed = client_statements_find(all, "");
+
+    *all = (ClientStatements){ NULL };
+    if (unnamed)
+        client_statements_add(all, unnamed);
+    client_statements_clear(&named);
+}

@@ -53,4 +53,5 @@ ClientStatement *client_statements_find(const ClientStatements *all, const char 
 void client_statements_add(ClientStatements *all, ClientStatement *statement);
 /* Does nothing if it is NULL, or if another has its name by now. */
 void client_statements_remove(ClientStatements *all, const ClientStatement *statement);
+void client_statements_remove_named(ClientStatements *all);
 void client_statements_clear(ClientStatements *all);

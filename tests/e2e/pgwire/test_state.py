@@ -225,6 +225,8 @@ def test_http_and_clients_take_turns_on_one_connection(pg, front):
 
 
 def test_tenants_that_share_a_connection(pg, start_front):
+    role = f"{pg.name}_tenant"
+    pg.execute(f"create role {role}")
     for name in "ab":
         pg.execute(f"create schema {name}; create table {name}.t as select '{name}' as name;"
                    f"grant usage on schema {name} to public; grant all on {name}.t to public")
@@ -233,17 +235,17 @@ def test_tenants_that_share_a_connection(pg, start_front):
         url = "{pg.url}"
         max_shared = 1
         tenant_schema = ${{match}}
-        tenant_role = pg_monitor
+        tenant_role = {role}
         tenant_setting = app.tenant=${{match}}
         """)
     clients = {name: front.connect(f"t_{name}") for name in "ab"}
     sql = "select name || current_setting('app.tenant') || current_user from t"
     for reset in "select 1", "reset all", "discard all", "reset role", "reset app.tenant":
         for name, client in clients.items():
-            assert value(client, sql, prepare=reset == "select 1") == f"{name}{name}pg_monitor"
+            assert value(client, sql, prepare=reset == "select 1") == f"{name}{name}{role}"
             with client.pipeline():
                 client.execute(reset)
                 after = client.execute(sql, prepare=False)
-            assert after.fetchall() == [(f"{name}{name}pg_monitor",)]
+            assert after.fetchall() == [(f"{name}{name}{role}",)]
     with pytest.raises(Exception, match="there is no schema"):
         front.connect("t_c")
