@@ -1,5 +1,13 @@
 #include "pool/driver/table.h"
 
+#include <stdatomic.h>
+
+/* ThreadSanitizer cannot see the count that GLib's boxes keep. */
+typedef struct {
+    Table table; /* first, so that each is the other */
+    atomic_uint references;
+} CountedTable;
+
 static guint count_fields(const Type *type)
 {
     return type->fields ? g_strv_length(type->labels) : 0;
@@ -32,9 +40,8 @@ static void column_clear(void *data)
     type_clear(&column->type);
 }
 
-static void table_clear(void *data)
+static void table_free(Table *table)
 {
-    Table *table = data;
     g_free(table->catalog);
     g_free(table->schema);
     g_free(table->name);
@@ -44,11 +51,13 @@ static void table_clear(void *data)
     g_array_unref(table->columns);
     g_ptr_array_unref(table->keys);
     g_ptr_array_unref(table->parents);
+    g_free(table);
 }
 
 Table *table_new(void)
 {
-    Table *table = g_atomic_rc_box_new0(Table);
+    CountedTable *counted = g_new0(CountedTable, 1);
+    Table *table = table_ref(&counted->table);
     table->columns = g_array_new(false, true, sizeof(Column));
     g_array_set_clear_func(table->columns, column_clear);
     table->keys = g_ptr_array_new_with_free_func(g_free);
@@ -58,12 +67,14 @@ Table *table_new(void)
 
 Table *table_ref(Table *table)
 {
-    return g_atomic_rc_box_acquire(table);
+    ((CountedTable *)table)->references++;
+    return table;
 }
 
 void table_unref(Table *table)
 {
-    g_atomic_rc_box_release_full(table, table_clear);
+    if (--((CountedTable *)table)->references == 0)
+        table_free(table);
 }
 
 void table_set_asked(Table *table, const char *schema, const char *name)

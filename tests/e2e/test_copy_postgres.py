@@ -286,6 +286,7 @@ def test_a_copy_that_is_killed_between_ranges_can_be_run_again(source, target, p
     assert digest(target) == digest(source)
 
 
+@pytest.mark.threads
 def test_a_range_that_fails_leaves_the_table_empty(source, target, penstock):
     source.execute(LARGE)
     with hold_up_row(target, "1 / (id - 3300) > 0"):
