@@ -30,8 +30,8 @@ class Transaction:
 
 @pytest.fixture
 def begin(db, daemon, cleanup):
-    db.execute("create table t (id int primary key, n int, u int unique)",
-               "insert into t values (1, 1, 1), (2, 1, 2)")
+    db.execute("create table t (id int primary key, n int, u int, unique (u))",
+               "insert into t values (1, 1, 1)", "insert into t values (2, 1, 2)")
 
     def make(isolation, **options):
         transaction = Transaction(daemon, db, isolation, **options)
