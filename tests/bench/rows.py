@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from . import commits, ours, peers, queued, routing, statements, streams
+from . import commits, ours, peers, queued, routing, statements, streams, wire
 from .stage import Sample, Stage
 
 MILLION = 1_000_000
@@ -123,6 +123,13 @@ def clients_with(name: str, what: str, options: str, rival: Contender) -> Row:
                penstock(lambda s: ours.clients(s, "postgres", 64, options=options)), [rival])
 
 
+def pgbench(script: str, count: int, goal: float) -> Row:
+    return Row(f"wire-{script}-{count}",
+               f"{count} PostgreSQL client{'s' * (count > 1)}, pgbench's {script}",
+               penstock(lambda s: wire.through_penstock(s, script, count)),
+               [Contender("PgBouncer", lambda s: wire.through_pgbouncer(s, script, count), goal)])
+
+
 ROWS = [
     inserts("postgres", "\\copy", 1.1),
     inserts("mariadb", "LOAD DATA", 1.0),
@@ -164,6 +171,12 @@ ROWS = [
     Row("tenants-64-postgres", "64 clients over 16 databases, PostgreSQL",
         penstock(commits.over_tenants),
         [Contender("PgBouncer, one database", lambda s: peers.pgbouncer(s, 64))]),
+    pgbench("select-only", 1, 0.95),
+    pgbench("select-only", 64, 1.0),
+    pgbench("tpcb-like", 1, 0.95),
+    pgbench("tpcb-like", 64, 1.0),
+    Row("wire-idle", "10,000 idle PostgreSQL clients",
+        penstock(lambda s: wire.idle_clients(s, 10_000)), [], True),
     Row("queue-accept-postgres", "64 clients, queued while PostgreSQL is down",
         penstock(queued.accept),
         [Contender("written while it is up", lambda s: ours.clients(s, "postgres", 64), 1.0)]),
