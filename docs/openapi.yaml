@@ -1028,6 +1028,9 @@ components:
         paused_by_row: {type: boolean, description: only for a tenant of a directory}
         max_total: {type: integer}
         active: {type: integer}
+        pinned:
+          type: integer
+          description: Active connections that PostgreSQL clients keep for the state of their sessions.
         idle: {type: integer}
         opening: {type: integer}
         testing: {type: integer}

@@ -32,6 +32,12 @@ struct Listener {
     ino_t inode;
 };
 
+static bool is_full(const PeerCount *clients)
+{
+    return clients->connected >= (uint64_t)clients->wanted ||
+           clients->connected - clients->without_spool / 2 >= clients->limit;
+}
+
 static bool accept_one(Listener *listener)
 {
     const PeerCount *clients = listener->acceptor.clients;
@@ -49,10 +55,9 @@ static bool accept_one(Listener *listener)
         listener->spare = -1;
         client = accept4(listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     }
-    bool full = clients->limit != NO_LIMIT && clients->connected >= clients->limit;
     if (client >= 0)
         listener->acceptor.accept(listener->acceptor.data, client, listener->transport,
-                                  starved || full);
+                                  starved || is_full(clients));
     return client >= 0;
 }
 

@@ -25,8 +25,10 @@ typedef struct {
 
 /* The clients that are connected, over all listeners. */
 typedef struct {
-    int64_t limit; /* on `connected`; or NO_LIMIT */
+    int64_t limit;  /* on `connected`, as lowered to leave each client a file for its spool */
+    int64_t wanted; /* before it was lowered; or NO_LIMIT */
     unsigned connected;
+    unsigned without_spool; /* of those */
     unsigned surplus;
 } PeerCount;
 

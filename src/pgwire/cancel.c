@@ -35,7 +35,7 @@ void cancel_on_server(WireClient *target, WireClient *sender)
 
 void cancel_take_request(WireClient *sender, Span body)
 {
-    WireReader reader = { body };
+    BodyReader reader = { body };
     uint32_t process_id = wire_read_number(&reader, 4);
     uint32_t secret = wire_read_number(&reader, 4);
     WireClient *target = g_hash_table_lookup(sender->server->clients, GUINT_TO_POINTER(process_id));

@@ -9,10 +9,16 @@ enum {
     LOWEST_PROCESS_ID = 1 << 30
 };
 
-static unsigned *counter_of(const WireClient *client)
+static void count_client(const WireClient *client, int change)
 {
     PeerCount *clients = &client->server->service->clients;
-    return client->peer.surplus ? &clients->surplus : &clients->connected;
+
+    if (client->peer.surplus) {
+        clients->surplus += change;
+    } else {
+        clients->connected += change;
+        clients->without_spool += change;
+    }
 }
 
 static void choose_key(WireClient *client)
@@ -39,14 +45,14 @@ WireClient *client_new(WireServer *server, ClientSocket socket, const Peer *peer
     wire_socket_init(&client->socket, socket, NULL);
     choose_key(client);
     g_hash_table_insert(server->clients, GUINT_TO_POINTER(client->process_id), client);
-    ++*counter_of(client);
+    count_client(client, 1);
     client_set_deadline(client);
     return client;
 }
 
 void client_free(WireClient *client)
 {
-    --*counter_of(client);
+    count_client(client, -1);
     g_hash_table_remove(client->server->clients, GUINT_TO_POINTER(client->process_id));
     wire_socket_unwatch(&client->socket);
     client_socket_close(&client->socket.socket);
@@ -121,7 +127,7 @@ void client_report_settings(WireClient *client, GBytes *reported)
     }
     g_bytes_unref(client->reported);
     client->reported = g_bytes_ref(reported);
-    client->context = (Fingerprint){ "" };
+    client->context = (TextHash){ "" };
 }
 
 void client_send_ready(WireClient *client, char status)

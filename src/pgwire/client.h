@@ -53,9 +53,9 @@ typedef struct {
     bool is_greeted;
 
     GBytes *startup_settings;
-    GBytes *settings;    /* those, and what it has set since */
-    GBytes *reported;    /* as it has been told them */
-    Fingerprint context; /* of all that a statement's meaning depends on as it is parsed */
+    GBytes *settings; /* those, and what it has set since */
+    GBytes *reported; /* as it has been told them */
+    TextHash context; /* of all that a statement's meaning depends on as it is parsed */
     ClientStatements statements;
     bool is_skipping;  /* to its next Sync, after an error */
     bool is_cancelled; /* before its message has reached a server */

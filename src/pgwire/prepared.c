@@ -25,12 +25,12 @@ static ServerName name_of(guint64 serial)
 }
 
 /* The server reads a statement's constants once, under the settings of that moment. */
-static Fingerprint context_of(const WireClient *client)
+static TextHash context_of(const WireClient *client)
 {
     g_autoptr(GBytes) settings = g_bytes_ref(client->reported);
 
     settings_set(&settings, "application_name", NULL);
-    return fingerprint_of(wire_string(client->admission->pool->name), span_of_bytes(settings));
+    return text_hash_of(wire_string(client->admission->pool->name), span_of_bytes(settings));
 }
 
 static StatementKey key_of(WireClient *client, const ClientStatement *statement)
@@ -141,7 +141,7 @@ static ClientStatement *add_statement(WireClient *client, const char *name, cons
 
 void prepared_take_parse(WireClient *client, const WireMessage *message)
 {
-    WireReader reader = { message->body };
+    BodyReader reader = { message->body };
     const char *name = wire_read_string(&reader);
     const char *sql = wire_read_string(&reader);
 
@@ -182,7 +182,7 @@ bool prepared_defer_parse(WireClient *client)
         !is_followed_by_sync(input, &message) || !wire_peek_body(input, &message, SIZE_MAX))
         return false;
 
-    WireReader reader = { message.body };
+    BodyReader reader = { message.body };
     const char *name = wire_read_string(&reader);
     const char *sql = wire_read_string(&reader);
     g_autoptr(Fault) fault = check_room(client, name, &message);
@@ -264,7 +264,7 @@ static void note_portal(ServerSession *session, const char *portal, ClientStatem
 void prepared_take_bind(WireClient *client, const WireMessage *message)
 {
     ServerSession *session = client->session;
-    WireReader reader = { message->body };
+    BodyReader reader = { message->body };
     const char *portal = wire_read_string(&reader);
     const char *name = wire_read_string(&reader);
     ClientStatement *statement = client_statements_find(&client->statements, name);
@@ -299,7 +299,7 @@ void prepared_take_bind(WireClient *client, const WireMessage *message)
 /* The statement that a Describe or a Close names. NULL if there is no more to do for now. */
 static const char *read_statement_name(WireClient *client, const WireMessage *message)
 {
-    WireReader reader = { message->body };
+    BodyReader reader = { message->body };
     bool is_statement = wire_read_number(&reader, 1) == 'S';
     const char *name = wire_read_string(&reader);
 
@@ -389,7 +389,7 @@ void prepared_note_described(WireClient *client, const PendingReply *pending, Sp
     if (!statement || !session->parameter_types || (*statement->signature.text && !is_own))
         return;
 
-    Fingerprint signature = signature_of(span_of_bytes(session->parameter_types), columns);
+    TextHash signature = signature_of(span_of_bytes(session->parameter_types), columns);
     if (!*statement->signature.text) {
         statement->signature = signature;
         g_bytes_unref(statement->types);

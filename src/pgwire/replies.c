@@ -9,7 +9,7 @@ enum {
 static void give_row(ServerSession *session, RowHandler *handler, Span body)
 {
     char *values[MOST_OWN_COLUMNS];
-    WireReader reader = { body };
+    BodyReader reader = { body };
 
     wire_read_number(&reader, 2);
     for (size_t i = 0; i < MOST_OWN_COLUMNS; i++) {
@@ -101,7 +101,7 @@ static void take_ready(WireClient *client, const PendingReply *pending, Span bod
 {
     ServerSession *session = client->session;
 
-    session->status = (char)wire_read_number(&(WireReader){ body }, 1);
+    session->status = (char)wire_read_number(&(BodyReader){ body }, 1);
     if (restore_settings(session, pending)) {
         server_session_sync(session, REPLY_FOR_CLIENT);
     } else if (pending->audience == REPLY_FOR_CLIENT) {
@@ -143,7 +143,7 @@ static void take_answer(WireClient *client, PendingReply *pending, const WireMes
     case MESSAGE_COMMAND_COMPLETE:
     case MESSAGE_EMPTY_QUERY:
     case MESSAGE_PORTAL_SUSPENDED:
-        prepared_note_command(client, pending, wire_read_string(&(WireReader){ body }));
+        prepared_note_command(client, pending, wire_read_string(&(BodyReader){ body }));
         if (pending->type == MESSAGE_EXECUTE)
             finish_execute(session, pending);
         break;
@@ -161,7 +161,7 @@ static void take_answer(WireClient *client, PendingReply *pending, const WireMes
 /* The client is told of it with the next ReadyForQuery, as a server has done since version 14. */
 static void take_parameter(ServerSession *session, Span body)
 {
-    WireReader reader = { body };
+    BodyReader reader = { body };
     const char *name = wire_read_string(&reader);
 
     settings_set(&session->reported, name, wire_read_string(&reader));

@@ -168,7 +168,7 @@ static void pass_with_care(WireClient *client, const WireMessage *message, const
 
 static void take_query(WireClient *client, const WireMessage *message)
 {
-    WireReader reader = { message->body };
+    BodyReader reader = { message->body };
     const char *sql = wire_read_string(&reader);
     unsigned effects = effects_of(sql);
 
@@ -183,7 +183,7 @@ static void take_execute(WireClient *client, const WireMessage *message)
     GHashTable *portals = client->session->portals;
     const ClientStatement *statement =
         g_hash_table_size(portals) > 0
-            ? g_hash_table_lookup(portals, wire_read_string(&(WireReader){ message->body }))
+            ? g_hash_table_lookup(portals, wire_read_string(&(BodyReader){ message->body }))
             : NULL;
 
     if (statement && message->body.size == message->size)

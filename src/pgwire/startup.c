@@ -70,7 +70,7 @@ static void start_login(WireClient *client)
 static void take_password(WireClient *client, Span body)
 {
     bool is_first = client->state == CLIENT_SCRAM_FIRST;
-    WireReader reader = { body };
+    BodyReader reader = { body };
     const char *mechanism = is_first ? wire_read_string(&reader) : NULL;
     g_autofree char *answer =
         is_first ? scram_answer_first(client->scram, mechanism,
@@ -218,7 +218,7 @@ static bool take_packet(WireClient *client)
     if (!start)
         return false;
 
-    WireReader reader = { { start, PACKET_HEADER_SIZE } };
+    BodyReader reader = { { start, PACKET_HEADER_SIZE } };
     size_t size = wire_read_number(&reader, 4);
     uint32_t code = wire_read_number(&reader, 4);
     if (size < PACKET_HEADER_SIZE || size > LARGEST_PACKET) {

@@ -86,6 +86,12 @@ static void start_log(const Service *service)
     log_start(service->is_local ? LOG_LEVEL_NONE : server->log_level, server->log_format);
 }
 
+static void limit_clients(Service *service)
+{
+    service->clients.limit = tenant_manager_limits(service->tenant_manager).max_clients;
+    service->clients.wanted = config_server(service->config)->max_clients;
+}
+
 static Service *start_service(Config *config, bool is_local, Fault **fault)
 {
     struct event_base *loop = event_base_new();
@@ -112,7 +118,7 @@ static Service *start_service(Config *config, bool is_local, Fault **fault)
     };
     start_log(service);
     service->tenant_manager = tenant_manager_new(loop, completions, config);
-    service->clients.limit = tenant_manager_limits(service->tenant_manager).max_clients;
+    limit_clients(service);
     return service;
 }
 
@@ -211,7 +217,7 @@ bool service_reload(Service *service, WriteResult *result, Fault **fault)
     service->config = config;
     start_log(service);
     tenant_manager_reload(service->tenant_manager, config);
-    service->clients.limit = tenant_manager_limits(service->tenant_manager).max_clients;
+    limit_clients(service);
     warn_of_fixed_settings(result, config_server(service->first_config), config_server(config));
     g_message("reloaded the configuration");
     return true;

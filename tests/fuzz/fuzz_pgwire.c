@@ -55,7 +55,7 @@ static void check_body(Span body)
 {
     g_autoptr(GBytes) settings = g_bytes_new(body.data, body.size);
     g_autofree char *sql = settings_sql(settings, false);
-    WireReader reader = { body };
+    BodyReader reader = { body };
     bool is_fatal;
 
     g_assert(g_str_is_ascii(sql));

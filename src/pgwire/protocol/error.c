@@ -59,7 +59,7 @@ void wire_error_write(struct evbuffer *output, const Fault *fault, bool is_fatal
 
 static const char *find_field(Span body, char wanted)
 {
-    WireReader reader = { body };
+    BodyReader reader = { body };
 
     for (char field; (field = (char)wire_read_number(&reader, 1));) {
         const char *text = wire_read_string(&reader);

@@ -11,7 +11,7 @@ WireStatus wire_peek_header(struct evbuffer *input, WireMessage *message)
     if (!header)
         return WIRE_INCOMPLETE;
 
-    uint32_t length = wire_read_number(&(WireReader){ { header + 1, LENGTH_SIZE } }, LENGTH_SIZE);
+    uint32_t length = wire_read_number(&(BodyReader){ { header + 1, LENGTH_SIZE } }, LENGTH_SIZE);
     *message = (WireMessage){ header[0], length - LENGTH_SIZE, WIRE_NOTHING };
     return length < LENGTH_SIZE || length > LARGEST_LENGTH ? WIRE_MALFORMED : WIRE_COMPLETE;
 }
@@ -26,7 +26,7 @@ bool wire_peek_body(struct evbuffer *input, WireMessage *message, size_t most)
     return header != NULL;
 }
 
-Span wire_read_bytes(WireReader *reader, size_t size)
+Span wire_read_bytes(BodyReader *reader, size_t size)
 {
     Span rest = reader->rest;
 
@@ -37,7 +37,7 @@ Span wire_read_bytes(WireReader *reader, size_t size)
     return (Span){ rest.data, size };
 }
 
-uint32_t wire_read_number(WireReader *reader, size_t size)
+uint32_t wire_read_number(BodyReader *reader, size_t size)
 {
     Span bytes = wire_read_bytes(reader, size);
     uint32_t number = 0;
@@ -47,7 +47,7 @@ uint32_t wire_read_number(WireReader *reader, size_t size)
     return number;
 }
 
-const char *wire_read_string(WireReader *reader)
+const char *wire_read_string(BodyReader *reader)
 {
     return wire_read_bytes(reader, strnlen(reader->rest.data, reader->rest.size) + 1).data;
 }

@@ -81,11 +81,11 @@ bool wire_peek_body(struct evbuffer *input, WireMessage *message, size_t most);
 typedef struct {
     Span rest;
     bool failed;
-} WireReader;
+} BodyReader;
 
-Span wire_read_bytes(WireReader *reader, size_t size);
-uint32_t wire_read_number(WireReader *reader, size_t size);
-const char *wire_read_string(WireReader *reader);
+Span wire_read_bytes(BodyReader *reader, size_t size);
+uint32_t wire_read_number(BodyReader *reader, size_t size);
+const char *wire_read_string(BodyReader *reader);
 
 /* Fields for WIRE_WRITE. The numbers last until the end of the block. */
 #define WIRE_INT16(number) ((Span){ (char *)&(uint16_t){ GUINT16_TO_BE((uint16_t)(number)) }, 2 })

@@ -37,7 +37,7 @@ void wire_socket_clear(WireSocket *socket)
 static bool unwrap_packets(GssPackets *gss, struct evbuffer *input)
 {
     for (const char *start; (start = (char *)evbuffer_pullup(gss->input, PACKET_LENGTH_SIZE));) {
-        WireReader length = { { start, PACKET_LENGTH_SIZE } };
+        BodyReader length = { { start, PACKET_LENGTH_SIZE } };
         size_t size = wire_read_number(&length, PACKET_LENGTH_SIZE);
         if (size > LARGEST_PACKET)
             return false;

@@ -20,7 +20,7 @@ typedef enum {
 
 /* A statement's place in a session's cache. */
 typedef struct {
-    char text[2 * sizeof(Fingerprint)];
+    char text[2 * sizeof(TextHash)];
 } StatementKey;
 
 /* A NULL value is given as "". */
@@ -43,7 +43,7 @@ typedef struct {
 
 typedef struct {
     guint64 serial;
-    Fingerprint signature;
+    TextHash signature;
 } CachedPlan;
 
 /* Whose values currval and lastval would give. */

@@ -8,7 +8,7 @@
 #include "src/pgwire/protocol/message.h"
 
 typedef struct {
-    WireReader reader;
+    BodyReader reader;
     const char *name;
     const char *value;
 } SettingCursor;

@@ -2,15 +2,15 @@
 
 #include "src/pgwire/session/effects.h"
 
-Fingerprint fingerprint_of(Span first, Span second)
+TextHash text_hash_of(Span first, Span second)
 {
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    Fingerprint fingerprint;
+    TextHash hash;
 
     g_checksum_update(checksum, (const guchar *)first.data, (gssize)first.size);
     g_checksum_update(checksum, (const guchar *)second.data, (gssize)second.size);
-    g_strlcpy(fingerprint.text, g_checksum_get_string(checksum), sizeof fingerprint.text);
-    return fingerprint;
+    g_strlcpy(hash.text, g_checksum_get_string(checksum), sizeof hash.text);
+    return hash;
 }
 
 ClientStatement *client_statement_new(guint64 id, const char *name, const char *sql, Span types)
@@ -24,7 +24,7 @@ ClientStatement *client_statement_new(guint64 id, const char *name, const char *
     statement->effects = effects_of(sql);
     statement->types = g_bytes_new(types.data, types.size);
     if (*name)
-        statement->text = fingerprint_of(wire_string(sql), types);
+        statement->text = text_hash_of(wire_string(sql), types);
     return statement;
 }
 
@@ -44,7 +44,7 @@ void client_statement_unref(ClientStatement *statement)
 }
 
 /* The server compares only the names and types of columns, and not where they come from. */
-Fingerprint signature_of(Span parameters, Span columns)
+TextHash signature_of(Span parameters, Span columns)
 {
     enum {
         ORIGIN_SIZE = 4 + 2,
@@ -52,7 +52,7 @@ Fingerprint signature_of(Span parameters, Span columns)
         FORMAT_SIZE = 2
     };
     g_autoptr(GString) compared = g_string_new(NULL);
-    WireReader reader = { columns };
+    BodyReader reader = { columns };
 
     for (uint32_t count = wire_read_number(&reader, 2); count > 0 && !reader.failed; count--) {
         Span name = wire_string(wire_read_string(&reader));
@@ -62,7 +62,7 @@ Fingerprint signature_of(Span parameters, Span columns)
         g_string_append_len(compared, name.data, (gssize)name.size);
         g_string_append_len(compared, type.data, (gssize)type.size);
     }
-    return fingerprint_of(parameters, (Span){ compared->str, compared->len });
+    return text_hash_of(parameters, (Span){ compared->str, compared->len });
 }
 
 static size_t size_of(const ClientStatement *statement)

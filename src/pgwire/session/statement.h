@@ -6,23 +6,23 @@
 /* Half of a SHA-256, in hexadecimal. It is empty until it is known. */
 typedef struct {
     char text[33];
-} Fingerprint;
+} TextHash;
 
-Fingerprint fingerprint_of(Span first, Span second);
+TextHash text_hash_of(Span first, Span second);
 
 typedef struct {
     guint64 id;
     char *name; /* "" for the unnamed statement */
     char *sql;
     unsigned effects;
-    Fingerprint text; /* of the SQL and the types that the client gave, if it has a name */
+    TextHash text; /* of the SQL and the types that the client gave, if it has a name */
 
     /*
      * The server settles the types of parameters and results when it first sees a statement, and
      * the client may have been told them. They must then be the same on every connection.
      */
     GBytes *types; /* of the parameters, as in a Parse */
-    Fingerprint signature;
+    TextHash signature;
     bool is_outdated; /* its results would now have other types */
 
     /* While its own Parse is unanswered: its name on the server, and the Syncs sent before. */
@@ -40,7 +40,7 @@ static inline ClientStatement *client_statement_ref(ClientStatement *statement)
 }
 
 /* Of the bodies of a ParameterDescription and a RowDescription, which may be empty. */
-Fingerprint signature_of(Span parameters, Span columns);
+TextHash signature_of(Span parameters, Span columns);
 
 /* A client's statements by name. It starts zeroed. */
 typedef struct {

@@ -1,6 +1,7 @@
 """Errors have PostgreSQL's own form, and operators' commands work on its clients too."""
 
 import random
+import resource
 import signal
 import socket
 import struct
@@ -257,3 +258,9 @@ def test_damaged_messages_harm_nobody_else(pg, front):
             client.socket.shutdown(socket.SHUT_WR)
             client.read_until("")
         assert value(other, "select coalesce(current_setting('app.x', true), '')") == ""
+
+
+def test_a_client_needs_one_open_file_where_an_http_client_needs_two(start_front):
+    front = start_front(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200)))
+    for _ in range(front.daemon.get("/v1/pools")["max_clients"] + 20):
+        assert ("1",) in front.raw().ask(query("select 1"))
