@@ -1,0 +1,1 @@
+"""Real programs and drivers, over TCP with SCRAM, with more clients than connections."""
