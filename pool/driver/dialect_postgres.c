@@ -29,6 +29,8 @@ const TableQueries postgres_table_queries = {
         " LATERAL (SELECT refobjid AS id FROM pg_attrdef d JOIN pg_depend ON objid = d.oid"
         "   WHERE adrelid = attrelid AND adnum = attnum AND classid = 'pg_attrdef'::regclass"
         "   AND refclassid = 'pg_class'::regclass"
+        "  UNION SELECT " POSTGRES_SEQUENCE_BY_NAME " FROM pg_attrdef"
+        "   WHERE adrelid = attrelid AND adnum = attnum"
         "  UNION SELECT objid FROM pg_depend WHERE refclassid = 'pg_class'::regclass"
         "   AND refobjid = attrelid AND refobjsubid = attnum AND deptype = 'i'"
         "   AND classid = 'pg_class'::regclass) used"

@@ -13,6 +13,11 @@
     .table_queries = &postgres_table_queries, .skips_seen_conflict = "ON CONFLICT DO NOTHING",     \
     .advisory_lock = "SELECT 1 FROM pg_advisory_xact_lock(CAST(" first_parameter " AS bigint))"
 
+/* For a row of pg_attrdef. A sequence that its default names as text leaves no dependency. */
+#define POSTGRES_SEQUENCE_BY_NAME                                                                  \
+    "to_regclass(replace(substring(pg_get_expr(adbin, adrelid) FROM"                               \
+    " '^nextval[(][(]''(([^'']|'''')*)''::[a-z ]+[)]::regclass[)]$'), '''''', ''''))::oid"
+
 extern const TableQueries postgres_table_queries;
 
 bool postgres_takes_column_name(const char *name);

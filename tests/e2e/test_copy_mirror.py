@@ -42,6 +42,45 @@ def test_only_what_differs_is_written(db, new_db, penstock):
         assert db.rows(sql) == source.rows(sql)
 
 
+@pytest.mark.parametrize("action, change", [
+    ("on delete set null", "update p set id = 2"),
+    ("on update cascade", "update p set code = 'b'; insert into p values (2, 'a')")])
+def test_a_value_that_moves_to_another_parent_keeps_its_children(db, new_db, penstock, action,
+                                                                 change):
+    source = new_db("sqlite")  # whose client leaves foreign keys off
+    source.execute(f"""
+        create table p (id int primary key, code varchar(9) unique);
+        create table c (id int primary key, code varchar(9) references p (code) {action});
+        create table keyless (code varchar(9) references p (code) {action});
+        insert into p values (1, 'a'); insert into c values (1, 'a');
+        insert into keyless values ('a')""")
+    mirror(penstock, source, db)
+    source.execute(change)
+    assert mirror(penstock, source, db)["c"] == (0, 0, 0)
+    for table in "p", "c", "keyless":
+        sql = f"select * from {table} order by 1"
+        assert db.rows(sql) == source.rows(sql)
+
+
+def test_a_unique_value_is_taken_again_while_children_change(db, new_db, penstock):
+    source = new_db("sqlite")
+    source.execute("""
+        create table p (id int primary key, email varchar(9) unique);
+        create table c (id int primary key, p int references p on delete cascade, n int);
+        insert into p values (1, 'a'), (2, 'b'); insert into c values (1, 2, 0)""")
+    mirror(penstock, source, db)
+    db.execute("alter table c add own int; update c set own = 7")
+    source.execute("update p set id = 3 where id = 1; update c set n = 1")
+    assert mirror(penstock, source, db) == {"p": (1, 0, 1), "c": (0, 1, 0)}
+
+    # Here the cascade would take the child, and its own column with it.
+    source.execute("update p set id = 4 where id = 2; update c set p = 4")
+    result = penstock("copy", source.url, db.url, "--existing", "mirror")
+    assert result.status == 1 and "--existing replace" in result.stderr, result
+    assert db.rows("select * from p order by 1") == [(2, "b"), (3, "a")]
+    assert db.rows("select * from c") == [(1, 2, 1, 7)]
+
+
 def test_new_columns(db, new_db, penstock):
     source = new_db("sqlite")
     source.execute("create table t (id int primary key); insert into t values (1), (2)")

@@ -93,6 +93,32 @@ def test_a_sequence_that_was_restarted(db, new_db, penstock):
     assert db.value("select max(id) from t") == 1000
 
 
+def test_a_sequence_that_a_default_names_as_text(db, new_db, penstock):
+    source = new_db("postgres")
+    source.execute("""create sequence "it's"; create table t (
+        id int primary key default nextval('"it''s"'::text), v int);
+        insert into t (v) values (1)""")
+    assert left_out(penstock("copy", source.url, db.url, "--json")) == set()
+    db.execute("insert into t (v) values (2)")
+    assert db.value("select max(id) from t") == 2
+
+    db.execute("insert into t values (7, 7)")
+    assert penstock("copy", db.url, source.url, "--existing", "upsert").status == 0
+    assert source.value("insert into t (v) values (3) returning id") == 8
+
+
+def test_sequences_that_number_no_column(new_db, penstock):
+    source, target = new_db("postgres"), new_db("postgres")
+    source.execute("""create sequence ids increment 50; select nextval('ids');
+        create sequence codes; create table t (code text default 'A' || nextval('codes'));
+        insert into t default values""")
+    assert left_out(penstock("copy", source.url, target.url, "--json")) == set()
+    assert target.value("select nextval('ids')") == 51
+    assert target.value("insert into t default values returning code") == "A2"
+    assert left_out(penstock("copy", source.url, "sqlite:t.db", "--json")) == {
+        ("sequence", None, "ids"), ("sequence", None, "codes"), ("default", "t", "code")}
+
+
 def test_the_habits_of_sqlite(db, new_db, penstock):
     source = new_db("sqlite")
     source.execute("""create table t (id int, a text default "x" check ("A" <> "y"),

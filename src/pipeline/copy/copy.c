@@ -174,9 +174,8 @@ static bool write_tables(DatabaseCopy *copy, Fault **fault)
     /* Hive commits one table at a time, and the plan has found no rows to delete there. */
     if (!existing_rows_are_deleted(existing) || copy->to.hive != HIVE_NONE)
         return jobs_write_tables(copy, fault);
-    if (existing == EXISTING_MIRROR && !mirror_plan(copy, fault))
-        return false;
-    return copy_write_group(copy, all, fault) && copy_build_indexes(copy, all, fault);
+    return (existing == EXISTING_MIRROR ? copy_write_mirror : copy_write_group)(copy, all, fault) &&
+           copy_build_indexes(copy, all, fault);
 }
 
 static bool verify_count(DatabaseCopy *copy, const TableCopy *table, Fault **fault)
@@ -213,7 +212,7 @@ static bool run_steps(DatabaseCopy *copy, Fault **fault)
         return report_statements(copy, fault);
     if (copy->settings->takes_ledger && !copy_read_ledger(copy, fault))
         return false;
-    if (!prepare_targets(copy, fault))
+    if (!prepare_targets(copy, fault) || !schema_create_sequences(copy, fault))
         return false;
 
     bool is_written = write_tables(copy, fault);

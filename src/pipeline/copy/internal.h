@@ -12,6 +12,7 @@ typedef struct TableDdl TableDdl;
 typedef enum {
     DELETION_NONE,
     DELETION_FIRST,
+    DELETION_EARLY, /* also first, though rows that are to stay may still point at them */
     DELETION_LAST,
 } DeletionTime;
 
@@ -37,6 +38,7 @@ typedef struct {
     bool keeps_statement;        /* it is created by the source's own CREATE TABLE */
     TableDifference *difference; /* if only that is written */
     DeletionTime deletion;       /* of the rows in its difference, or else of all */
+    bool is_compared_again;      /* since a foreign key's action may change its rows */
 
     guint range_count; /* 0 unless it is split among the jobs */
     guint ranges_written;
@@ -144,11 +146,14 @@ OptionValues *copy_reading_options(const char *casts);
 
 /* mirror.c. Sets the difference and the deletion of each table whose target has rows. */
 bool mirror_plan(DatabaseCopy *copy, Fault **fault);
+/* Likewise for one table, as it is now. */
+bool mirror_compare(DatabaseCopy *copy, TableCopy *table, Fault **fault);
 
 /* write.c */
 bool copy_skips(const DatabaseCopy *copy, const TableCopy *table);
 /* After a failure the target's transaction may be open. */
 bool copy_write_group(DatabaseCopy *copy, TableGroup group, Fault **fault);
+bool copy_write_mirror(DatabaseCopy *copy, TableGroup all, Fault **fault);
 bool copy_write_range(DatabaseCopy *copy, TableGroup table, guint range, Fault **fault);
 /* After its last range. */
 bool copy_complete_table(DatabaseCopy *copy, TableCopy *table, Fault **fault);

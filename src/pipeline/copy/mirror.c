@@ -1,5 +1,6 @@
 /* Finds what --existing mirror has to write, and in which order. */
 #include "src/pipeline/copy/internal.h"
+#include "src/pipeline/copy/schema/catalog.h"
 
 static bool is_numeric(TypeKind kind)
 {
@@ -47,8 +48,8 @@ static bool read_target(DatabaseCopy *copy, const TableCopy *table, RowComparer 
 static bool compare_rows(DatabaseCopy *copy, TableCopy *table, const ComparedColumn *columns,
                          Fault **fault)
 {
-    g_autoptr(RowComparer) comparer =
-        row_comparer_new(columns, table->source->column_count, table->rows_before);
+    g_autoptr(RowComparer) comparer = row_comparer_new(columns, table->source->column_count,
+                                                       MAX(table->rows_before, table->source_rows));
     g_autoptr(OptionValues) options = copy_reading_options(table->casts);
     RowReceiver receiver = { row_comparer_add_source, comparer };
 
@@ -97,8 +98,24 @@ static void choose_deletion(TableCopy *table)
 
     if (is_keyless && difference->inserted.count + difference->deleted.count > 0)
         g_clear_pointer(&table->difference, table_difference_free);
-    if (!table->difference || difference->deleted.count > 0)
-        table->deletion = DELETION_FIRST;
+    table->deletion =
+        !table->difference || difference->deleted.count > 0 ? DELETION_FIRST : DELETION_NONE;
+}
+
+bool mirror_compare(DatabaseCopy *copy, TableCopy *table, Fault **fault)
+{
+    table->activity = ACTIVITY_COMPARING;
+    copy_show_progress(copy);
+    bool is_compared = compare_table(copy, table, fault);
+    table->activity = ACTIVITY_NONE;
+    if (is_compared)
+        choose_deletion(table);
+    return is_compared;
+}
+
+static bool has_updates(const TableCopy *table)
+{
+    return table->difference && table->difference->updated.count > 0;
 }
 
 /*
@@ -111,8 +128,7 @@ static bool put_off_deletions(const GPtrArray *tables)
 
     for (guint i = tables->len; i-- > 0;) {
         const TableCopy *child = tables->pdata[i];
-        bool may_hold_parents = child->deletion == DELETION_LAST ||
-                                (child->difference && child->difference->updated.count > 0);
+        bool may_hold_parents = child->deletion == DELETION_LAST || has_updates(child);
         for (guint p = 0; may_hold_parents && p < child->parents->len; p++) {
             TableCopy *parent = child->parents->pdata[p];
             if (parent->deletion == DELETION_FIRST) {
@@ -139,21 +155,71 @@ static bool check_parents(const TableCopy *child, Fault **fault)
     return true;
 }
 
+static bool sets_columns(const char *action)
+{
+    return action && g_str_has_prefix(action, "SET ");
+}
+
+/* A row that a key deletes is found by the count. An upsert never changes the primary key. */
+static bool may_change_child(const CatalogKey *key, const TableCopy *parent)
+{
+    bool follows_updates =
+        sets_columns(key->on_update) || g_strcmp0(key->on_update, "CASCADE") == 0;
+
+    if (parent->is_compared_again)
+        return follows_updates || sets_columns(key->on_delete);
+    for (guint i = 0; follows_updates && has_updates(parent) && i < key->parent_columns->len; i++) {
+        if (!names_contain(parent->target->primary_key, key->parent_columns->pdata[i]))
+            return true;
+    }
+    return parent->deletion != DELETION_NONE && sets_columns(key->on_delete);
+}
+
+/* `target` is NULL if its keys cannot be read, and then any may have an action. */
+static bool is_exposed(const TableCopy *child, const TableCopy *parent, const SchemaCatalog *target)
+{
+    if (!target)
+        return parent->deletion != DELETION_NONE || has_updates(parent) ||
+               parent->is_compared_again;
+
+    const GArray *keys = schema_catalog_table(target, child->target->name)->keys;
+    for (guint i = 0; i < keys->len; i++) {
+        const CatalogKey *key = &g_array_index(keys, CatalogKey, i);
+        if (g_ascii_strcasecmp(key->parent, parent->target->name) == 0 &&
+            may_change_child(key, parent))
+            return true;
+    }
+    return false;
+}
+
+/* When a value moves from one parent to another, its children are the same in the source. */
+static bool find_exposed_children(DatabaseCopy *copy, Fault **fault)
+{
+    g_autoptr(SchemaCatalog) target = NULL;
+
+    for (guint i = 0; i < copy->tables->len; i++) {
+        TableCopy *child = copy->tables->pdata[i];
+        for (guint p = 0; p < child->parents->len; p++) {
+            const TableCopy *parent = child->parents->pdata[p];
+            if (!is_exposed(child, parent, NULL))
+                continue;
+            if (!target && copy->to.engine &&
+                !(target = schema_catalog_read(&copy->to, copy->to.schema, 1U << PART_KEYS, fault)))
+                return false;
+            child->is_compared_again |= is_exposed(child, parent, target);
+        }
+    }
+    return true;
+}
+
 bool mirror_plan(DatabaseCopy *copy, Fault **fault)
 {
     const GPtrArray *tables = copy->tables;
 
     for (guint i = 0; i < tables->len; i++) {
         TableCopy *table = tables->pdata[i];
-        if (table->rows_before == 0)
-            continue;
-        table->activity = ACTIVITY_COMPARING;
-        copy_show_progress(copy);
-        bool is_compared = compare_table(copy, table, fault);
-        table->activity = ACTIVITY_NONE;
-        if (!is_compared)
+        if (table->rows_before > 0 && !mirror_compare(copy, table, fault))
             return table_copy_blame(table, fault);
-        choose_deletion(table);
     }
     for (guint i = 0; i < tables->len; i++) {
         if (!check_parents(tables->pdata[i], fault))
@@ -161,5 +227,6 @@ bool mirror_plan(DatabaseCopy *copy, Fault **fault)
     }
     while (put_off_deletions(tables))
         continue;
-    return dependencies_check_outside_children(tables, &copy->to, fault);
+    return dependencies_check_outside_children(tables, &copy->to, fault) &&
+           find_exposed_children(copy, fault);
 }

@@ -7,6 +7,11 @@ bool copy_skips(const DatabaseCopy *copy, const TableCopy *table)
     return copy->settings->existing == EXISTING_SKIP && table->rows_before > 0;
 }
 
+static bool breaks_constraint(const Fault *fault)
+{
+    return fault->code == FAULT_CONSTRAINT || g_str_has_prefix(fault->sqlstate, "23");
+}
+
 static bool empty_target(DatabaseCopy *copy, const TableCopy *table, Fault **fault)
 {
     g_autofree char *sql = g_strconcat("DELETE FROM ", table_copy_target_from(table), NULL);
@@ -87,11 +92,64 @@ static bool delete_in_group(DatabaseCopy *copy, TableGroup group, DeletionTime t
     return true;
 }
 
+static bool has_parent_deleting_early(const TableCopy *table)
+{
+    for (guint i = 0; i < table->parents->len; i++) {
+        if (((TableCopy *)table->parents->pdata[i])->deletion == DELETION_EARLY)
+            return true;
+    }
+    return false;
+}
+
+/* A cascade must not take a row that is to stay: its other columns and children would be lost. */
+static bool check_early_deletions(DatabaseCopy *copy, TableGroup group, Fault **fault)
+{
+    for (guint i = 0; i < group.count; i++) {
+        const TableCopy *table = group.tables[i];
+        int64_t count;
+        if (!has_parent_deleting_early(table) || !table->difference)
+            continue;
+        if (!endpoint_count(&copy->to, table_copy_target_from(table), &count, fault))
+            return false;
+        if (count != table->rows_before - table->difference->deleted.count)
+            return fault_set(fault, FAULT_BAD_REQUEST,
+                             "a foreign key deleted rows that are to stay");
+    }
+    return true;
+}
+
+/* Undoes what the actions of foreign keys did. The first difference is kept for the report. */
+static bool mirror_again(DatabaseCopy *copy, TableCopy *table, TableWrite *write, Fault **fault)
+{
+    TableDifference *first = g_steal_pointer(&table->difference);
+    DeletionTime deletion = table->deletion;
+    bool is_written = mirror_compare(copy, table, fault) &&
+                      delete_rows(copy, table, DELETION_FIRST, fault) &&
+                      write_rows(copy, table, write, fault);
+
+    g_clear_pointer(&table->difference, table_difference_free);
+    table->difference = first;
+    table->deletion = deletion;
+    return is_written;
+}
+
+/* A cascade, or keys that only the target takes for equal, must not cost a mirror a row. */
+static bool finish_table(DatabaseCopy *copy, TableCopy *table, TableWrite *write, Fault **fault)
+{
+    if (copy->settings->existing != EXISTING_MIRROR)
+        return true;
+    return check_count(copy, table, fault) &&
+           (!table->is_compared_again ||
+            (mirror_again(copy, table, write, fault) && check_count(copy, table, fault)));
+}
+
 static bool change_group(DatabaseCopy *copy, TableWrite *write, Fault **fault)
 {
     TableGroup group = write->group;
 
-    if (!delete_in_group(copy, group, DELETION_FIRST, fault))
+    if (!delete_in_group(copy, group, DELETION_FIRST, fault) ||
+        !delete_in_group(copy, group, DELETION_EARLY, fault) ||
+        !check_early_deletions(copy, group, fault))
         return false;
     for (guint i = 0; i < group.count; i++) {
         if (!fill_target(copy, group.tables[i], write, fault))
@@ -99,10 +157,8 @@ static bool change_group(DatabaseCopy *copy, TableWrite *write, Fault **fault)
     }
     if (!delete_in_group(copy, group, DELETION_LAST, fault))
         return false;
-
-    /* A cascade, or keys that only the target takes for equal, must not cost a mirror a row. */
     for (guint i = 0; i < group.count; i++) {
-        if (group.tables[i]->difference && !check_count(copy, group.tables[i], fault))
+        if (!finish_table(copy, group.tables[i], write, fault))
             return table_copy_blame(group.tables[i], fault);
     }
     return true;
@@ -133,8 +189,7 @@ static bool write_group(DatabaseCopy *copy, TableWrite *write, Fault **fault)
 {
     if (attempt(copy, write, NULL, fault))
         return true;
-    if (!write->has_cycle || !copy->to.engine ||
-        ((*fault)->code != FAULT_CONSTRAINT && !g_str_has_prefix((*fault)->sqlstate, "23")))
+    if (!write->has_cycle || !copy->to.engine || !breaks_constraint(*fault))
         return false;
 
     fault_clear(fault);
@@ -181,6 +236,44 @@ bool copy_write_group(DatabaseCopy *copy, TableGroup group, Fault **fault)
         write.has_cycle |= group.tables[i]->is_in_cycle;
     return write_group(copy, &write, fault) ||
            (falls_back(copy, &write, fault) && write_group(copy, &write, fault));
+}
+
+/* Returns whether any had been put off. */
+static bool bring_deletions_forward(TableGroup all)
+{
+    bool has_changed = false;
+
+    for (guint i = 0; i < all.count; i++) {
+        if (all.tables[i]->deletion == DELETION_LAST) {
+            all.tables[i]->deletion = DELETION_EARLY;
+            has_changed = true;
+        }
+    }
+    return has_changed;
+}
+
+bool copy_write_mirror(DatabaseCopy *copy, TableGroup all, Fault **fault)
+{
+    if (!mirror_plan(copy, fault))
+        return false;
+    if (copy_write_group(copy, all, fault))
+        return true;
+    if (!breaks_constraint(*fault))
+        return false;
+
+    /* A row that waited to be deleted may hold a unique value that a new row needs. */
+    if (bring_deletions_forward(all)) {
+        g_autoptr(Fault) first = g_steal_pointer(fault);
+        session_rollback(&copy->to.scope);
+        if (copy_write_group(copy, all, fault))
+            return true;
+        if (fault_blame(*fault) == BLAME_CIRCUMSTANCE || (*fault)->code == FAULT_COMMIT_UNKNOWN)
+            return false;
+        fault_clear(fault);
+        fault_pass(fault, g_steal_pointer(&first));
+    }
+    return !(*fault)->hint &&
+           fault_hint(fault, "if rows have swapped unique values, use --existing replace");
 }
 
 bool copy_write_range(DatabaseCopy *copy, TableGroup table, guint range, Fault **fault)

@@ -43,6 +43,11 @@ static bool run_steps(DatabaseCopy *copy, GArray *steps, Fault **fault)
     return true;
 }
 
+bool schema_create_sequences(DatabaseCopy *copy, Fault **fault)
+{
+    return run_steps(copy, copy->schema->sequences, fault);
+}
+
 bool schema_prepare_table(DatabaseCopy *copy, const TableCopy *table, Fault **fault)
 {
     if (table->ddl->prepare->len == 0 || run(copy, table->ddl->prepare->str, fault))
@@ -160,6 +165,7 @@ void schema_report_statements(const DatabaseCopy *copy)
     report_statement(settings, setting);
     for (guint i = 0; i < ddls->len; i++)
         report_statement(settings, ((TableDdl *)ddls->pdata[i])->prepare->str);
+    report_steps(settings, copy->schema->sequences);
     for (guint i = 0; i < ddls->len; i++) {
         report_statement(settings, ((TableDdl *)ddls->pdata[i])->primary_key);
         report_steps(settings, ((TableDdl *)ddls->pdata[i])->indexes);
@@ -193,5 +199,6 @@ void schema_report_omissions(const DatabaseCopy *copy)
         report_refusals(settings, ((TableDdl *)plan->ddls->pdata[i])->indexes);
         report_refusals(settings, ((TableDdl *)plan->ddls->pdata[i])->keys);
     }
+    report_refusals(settings, plan->sequences);
     report_refusals(settings, plan->views);
 }

@@ -61,9 +61,9 @@ static void add_table(SchemaCatalog *catalog, const char *name, const JsonNode *
     g_hash_table_insert(catalog->tables, (char *)name, g_memdup2(&table, sizeof table));
 }
 
-static void add_column(CatalogTable *table, const char *name, const JsonNode *row)
+static CatalogColumn read_column(const char *name, const JsonNode *row)
 {
-    CatalogColumn column = {
+    return (CatalogColumn){
         .name = name,
         .type = text_in(row, "type"),
         .enum_name = text_in(row, "enum_name"),
@@ -83,6 +83,11 @@ static void add_column(CatalogTable *table, const char *name, const JsonNode *ro
         .step = text_in(row, "step"),
         .next_value_query = text_in(row, "next_value_query"),
     };
+}
+
+static void add_column(CatalogTable *table, const char *name, const JsonNode *row)
+{
+    CatalogColumn column = read_column(name, row);
 
     g_hash_table_insert(table->columns, (char *)name, g_memdup2(&column, sizeof column));
 }
@@ -163,6 +168,9 @@ static void add_row(SchemaCatalog *catalog, CatalogPart part, const JsonNode *ro
 
     if (part == PART_TABLES) {
         add_table(catalog, name, row);
+    } else if (part == PART_SEQUENCES) {
+        CatalogColumn sequence = read_column(name, row);
+        g_array_append_val(catalog->sequences, sequence);
     } else if (part == PART_VIEWS) {
         CatalogView view = { name, text_in(row, "statement"), text_in(row, "before"),
                              text_in(row, "after") };
@@ -212,6 +220,7 @@ SchemaCatalog *schema_catalog_read(Endpoint *endpoint, const char *schema, unsig
         .arena = arena_new(),
         .tables = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_table),
         .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .sequences = g_array_new(false, false, sizeof(CatalogColumn)),
         .views = g_array_new(false, false, sizeof(CatalogView)),
         .others = g_array_new(false, false, sizeof(CatalogOther)),
     };
@@ -238,6 +247,7 @@ void schema_catalog_free(SchemaCatalog *catalog)
 {
     g_hash_table_unref(catalog->tables);
     g_hash_table_unref(catalog->names);
+    g_array_unref(catalog->sequences);
     g_array_unref(catalog->views);
     g_array_unref(catalog->others);
     arena_free(catalog->arena);

@@ -12,6 +12,7 @@ typedef enum {
     PART_TABLES,
     PART_COLUMNS,
     PART_COUNTERS, /* SQLite's, which are in a table that may not exist */
+    PART_SEQUENCES,
     PART_INDEXES,
     PART_CHECKS,
     PART_KEYS,
@@ -123,6 +124,7 @@ typedef struct {
     Arena *arena;
     GHashTable *tables; /* of CatalogTable, by name */
     GHashTable *names;  /* of CatalogName, by the name in lower case */
+    GArray *sequences;  /* of CatalogColumn: those that number no column */
     GArray *views;      /* of CatalogView */
     GArray *others;     /* of CatalogOther */
 } SchemaCatalog;

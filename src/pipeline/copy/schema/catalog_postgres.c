@@ -1,4 +1,5 @@
 /* PostgreSQL's catalog, from version 12 on. */
+#include "pool/driver/dialect_postgres.h"
 #include "src/pipeline/copy/schema/catalog_queries.h"
 
 /* The formatter cannot lay out strings that have macros between them. */
@@ -22,6 +23,21 @@
     "CASE " code " WHEN 'r' THEN 'RESTRICT' WHEN 'c' THEN 'CASCADE' WHEN 'n' THEN 'SET NULL'"      \
     " WHEN 'd' THEN 'SET DEFAULT' END"
 
+/* Of the sequence `s` and its row of pg_sequence. */
+#define SEQUENCE_STATE                                                                             \
+    " 'INCREMENT ' || seqincrement || ' MINVALUE ' || seqmin || ' MAXVALUE ' || seqmax"            \
+    "  || ' CACHE ' || seqcache || CASE WHEN seqcycle THEN ' CYCLE' ELSE '' END"                   \
+    "  AS sequence_options,"                                                                       \
+    " CASE WHEN has_sequence_privilege(s.oid, 'SELECT') THEN format('SELECT greatest(%s, least(%s,"\
+    "  last_value::numeric + is_called::int * (%s)::numeric))::text AS next_value FROM %s',"       \
+    "  seqmin, seqmax, seqincrement, s.oid::regclass) END AS next_value_query"
+
+/* The sequence, if the default `d` is its next value and no more. */
+#define NUMBERING                                                                                  \
+    "SELECT refobjid FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid"      \
+    " AND pg_get_expr(adbin, adrelid) ~ '^nextval[(]''([^'']|'''')*''::regclass[)]$'"              \
+    " UNION SELECT " POSTGRES_SEQUENCE_BY_NAME
+
 static const char TABLES[] =
     "SELECT relname AS name, obj_description(c.oid, 'pg_class')"
     " IN ('" UNFINISHED_MARK "', '" PARTIAL_MARK "') AS is_unfinished FROM pg_class c" OWN_TABLES;
@@ -39,14 +55,11 @@ static const char COLUMNS[] =
     " t.typtype = 'd' OR " NEEDS_OBJECTS("pg_attrdef", "d.oid") " AS needs_objects,"
     " s.oid IS NOT NULL AS is_numbered, s.relname AS sequence, seqincrement::text AS step,"
     " CASE attidentity WHEN 'a' THEN 'ALWAYS' WHEN 'd' THEN 'BY DEFAULT' END AS identity,"
-    " 'INCREMENT ' || seqincrement || ' MINVALUE ' || seqmin || ' MAXVALUE ' || seqmax"
-    "  || ' CACHE ' || seqcache || CASE WHEN seqcycle THEN ' CYCLE' ELSE '' END"
-    "  AS sequence_options,"
-    " CASE WHEN has_sequence_privilege(s.oid, 'SELECT') THEN format('SELECT greatest(%s, least(%s,"
-    "  last_value::numeric + is_called::int * (%s)::numeric))::text AS next_value FROM %s',"
-    "  seqmin, seqmax, seqincrement, s.oid::regclass) END AS next_value_query,"
+    SEQUENCE_STATE ","
     " (SELECT count(*) > 1 FROM pg_depend WHERE refclassid = 'pg_class'::regclass"
-    "  AND refobjid = s.oid AND classid = 'pg_attrdef'::regclass) AS shares_sequence,"
+    "  AND refobjid = s.oid AND classid = 'pg_attrdef'::regclass)"
+    "  OR (" POSTGRES_SEQUENCE_BY_NAME " IS NOT NULL AND (SELECT count(*) > 1 FROM pg_attrdef"
+    "   WHERE " POSTGRES_SEQUENCE_BY_NAME " = s.oid)) AS shares_sequence,"
     " EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = s.oid"
     "  AND refobjid = c.oid AND refobjsubid = attnum) AS owns_sequence"
     " FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped"
@@ -55,12 +68,17 @@ static const char COLUMNS[] =
     " LEFT JOIN pg_type e ON e.oid = coalesce(nullif(b.typelem, 0), b.oid) AND e.typtype = 'e'"
     " LEFT JOIN pg_collation co ON co.oid = attcollation"
     " LEFT JOIN pg_attrdef d ON adrelid = c.oid AND adnum = attnum"
-    " LEFT JOIN LATERAL (SELECT q.* FROM pg_sequence q WHERE seqrelid IN ("
-    "  SELECT refobjid FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid"
-    "   AND pg_get_expr(adbin, adrelid) ~ '^nextval[(]''([^'']|'''')*''::regclass[)]$'"
+    " LEFT JOIN LATERAL (SELECT q.* FROM pg_sequence q WHERE seqrelid IN (" NUMBERING
     "  UNION SELECT objid FROM pg_depend WHERE refclassid = 'pg_class'::regclass"
     "   AND refobjid = c.oid AND refobjsubid = attnum AND deptype = 'i')) q ON true"
     " LEFT JOIN pg_class s ON s.oid = seqrelid" OWN_TABLES;
+
+static const char SEQUENCES[] =
+    "SELECT s.relname AS name, s.relname AS sequence," SEQUENCE_STATE
+    " FROM pg_class s JOIN pg_sequence ON seqrelid = s.oid WHERE s.relnamespace = " SCHEMA
+    IN_NO_EXTENSION("pg_class", "s.oid")
+    " AND s.oid NOT IN (SELECT id FROM pg_class c JOIN pg_attrdef d ON adrelid = c.oid,"
+    "  LATERAL (" NUMBERING ") n(id)" OWN_TABLES " AND id IS NOT NULL) ORDER BY 1";
 
 static const char INDEXES[] =
     "SELECT c.relname AS tbl, i.relname AS name, indisunique AS is_unique,"
@@ -173,10 +191,6 @@ static const char OTHERS[] =
     "   WHERE nspname = $schema AND grantee NOT IN (0, nspowner)))) v(kind, applies) WHERE applies"
     " UNION ALL SELECT 'materialized view', NULL, relname FROM pg_class"
     "  WHERE relkind = 'm' AND relnamespace = " SCHEMA
-    " UNION ALL SELECT 'sequence', NULL, relname FROM pg_class c WHERE relkind = 'S'"
-    "  AND NOT EXISTS (SELECT FROM pg_depend WHERE refobjid = c.oid"
-    "   AND refclassid = 'pg_class'::regclass AND classid = 'pg_attrdef'::regclass)"
-    "  AND relnamespace = " SCHEMA IN_NO_EXTENSION("pg_class", "c.oid")
     " UNION ALL SELECT CASE typtype WHEN 'd' THEN 'domain' ELSE 'type' END, NULL, typname"
     "  FROM pg_type y WHERE (typtype <> 'e' OR NOT EXISTS (SELECT FROM pg_attribute"
     "   WHERE atttypid IN (y.oid, typarray)))"
@@ -191,6 +205,7 @@ const CatalogQueries postgres_catalog_queries = {
     "current_schema()",
     { [PART_TABLES] = TABLES,
       [PART_COLUMNS] = COLUMNS,
+      [PART_SEQUENCES] = SEQUENCES,
       [PART_INDEXES] = INDEXES,
       [PART_CHECKS] = CHECKS,
       [PART_KEYS] = KEYS,

@@ -30,6 +30,7 @@ static SchemaPlan *plan_new(DatabaseCopy *copy)
         .listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .parents = g_hash_table_new(g_str_hash, g_str_equal),
         .ddls = g_ptr_array_new_with_free_func(free_ddl),
+        .sequences = schema_steps_new(),
         .views = schema_steps_new(),
         .omissions = g_array_new(false, false, sizeof(CopyOmission)),
     };
@@ -51,6 +52,7 @@ void schema_plan_free(SchemaPlan *plan)
     g_hash_table_unref(plan->listed);
     g_hash_table_unref(plan->parents);
     g_ptr_array_unref(plan->ddls);
+    g_array_unref(plan->sequences);
     g_array_unref(plan->views);
     g_array_unref(plan->omissions);
     arena_free(plan->arena);
@@ -147,6 +149,33 @@ static void plan_view(SchemaPlan *plan, const CatalogView *view)
         g_array_append_val(plan->views, step);
 }
 
+/* Applications draw their ids from such sequences, and defaults may use them in expressions. */
+static bool plan_sequence(SchemaPlan *plan, const CatalogColumn *sequence, Fault **fault)
+{
+    SchemaStep step = { { "sequence", NULL, sequence->name } };
+    const char *next;
+
+    if (!plan_keeps_engine(plan)) {
+        plan_omit(plan, step.object);
+        return true;
+    }
+    if (schema_catalog_name(plan->target, sequence->name))
+        return true;
+    if (!catalog_read_next_value(plan->source, &plan->copy->from,
+                                 schema_catalog_table(plan->source, ""), sequence, &next, fault))
+        return false;
+    if (!next) {
+        step.object.reason = "the login may not read it";
+        plan_omit(plan, step.object);
+        return true;
+    }
+    step.sql =
+        PLAN_TEXT(plan, "CREATE SEQUENCE %s %s START %s", plan_qualified_name(plan, sequence->name),
+                  sequence->sequence_options, next);
+    g_array_append_val(plan->sequences, step);
+    return true;
+}
+
 static bool concerns_copy(const SchemaPlan *plan, const CatalogOther *other)
 {
     const TableCopy *table = other->table ? g_hash_table_lookup(plan->tables, other->table) : NULL;
@@ -158,17 +187,23 @@ static bool concerns_copy(const SchemaPlan *plan, const CatalogOther *other)
            !(other->table && g_hash_table_contains(plan->source->tables, other->table));
 }
 
-static void plan_rest_of_schema(SchemaPlan *plan)
+static bool plan_rest_of_schema(SchemaPlan *plan, Fault **fault)
 {
     const SchemaCatalog *source = plan->source;
+    bool takes_all = !plan->copy->settings->tables[0];
 
-    for (guint i = 0; !plan->copy->settings->tables[0] && i < source->views->len; i++)
+    for (guint i = 0; takes_all && i < source->sequences->len; i++) {
+        if (!plan_sequence(plan, &g_array_index(source->sequences, CatalogColumn, i), fault))
+            return false;
+    }
+    for (guint i = 0; takes_all && i < source->views->len; i++)
         plan_view(plan, &g_array_index(source->views, CatalogView, i));
     for (guint i = 0; i < source->others->len; i++) {
         const CatalogOther *other = &g_array_index(source->others, CatalogOther, i);
         if (concerns_copy(plan, other))
             plan_omit(plan, (CopyOmission){ other->kind, other->table, other->name });
     }
+    return true;
 }
 
 static void find_parents(SchemaPlan *plan)
@@ -193,9 +228,8 @@ static bool plan_schema(SchemaPlan *plan, Fault **fault)
         if (!plan_table(plan, copy->tables->pdata[i], fault))
             return table_copy_blame(copy->tables->pdata[i], fault);
     }
-    if (!copy->settings->data_only && any_table(plan, needs_definition))
-        plan_rest_of_schema(plan);
-    return true;
+    return copy->settings->data_only || !any_table(plan, needs_definition) ||
+           plan_rest_of_schema(plan, fault);
 }
 
 static void omit_definitions(SchemaPlan *plan, const char *reason)

@@ -34,7 +34,8 @@ struct SchemaPlan {
     GHashTable *listed;  /* the omissions, as text */
     GHashTable *parents; /* names of the tables that a foreign key points at */
     GPtrArray *ddls;     /* of TableDdl */
-    GArray *views;       /* of SchemaStep */
+    GArray *sequences;   /* of SchemaStep */
+    GArray *views;       /* likewise */
     GArray *omissions;
     const char *search_path; /* that the statements need; or NULL */
 };

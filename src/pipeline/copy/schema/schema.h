@@ -14,6 +14,8 @@ bool schema_table_is_bare(const TableCopy *table);
 
 /* apply.c. The steps come in this order. All but the first accept a table without `ddl`. */
 bool schema_prepare_table(DatabaseCopy *copy, const TableCopy *table, Fault **fault);
+/* Those that number no column. */
+bool schema_create_sequences(DatabaseCopy *copy, Fault **fault);
 /* In the transaction of its rows, so that a table with rows always has its primary key. */
 bool schema_add_primary_key(DatabaseCopy *copy, const TableCopy *table, Fault **fault);
 bool schema_build_indexes(DatabaseCopy *copy, const TableCopy *table, Fault **fault);
