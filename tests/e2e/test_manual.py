@@ -9,7 +9,7 @@ from contextlib import closing
 
 from harness import PENSTOCK, ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 OPTION_ROW = re.compile(r'\{ "([\w.-]+)", OPTION_\w+,(?:\s+\w+\([^()]*\),\s+"([^"]*)")?')
 
 
@@ -75,8 +75,8 @@ def test_links_lead_somewhere():
 
 
 def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\(docs/(\w+\.md)", PAGES[0].read_text()))
-    assert listed == {page.name for page in PAGES[1:]}
+    listed = set(re.findall(r"\((docs/[\w/]+\.md)", PAGES[0].read_text()))
+    assert listed == {str(page.relative_to(ROOT)) for page in PAGES[1:]}
 
 
 def test_the_readmes_commands_work(tmp_path):

@@ -7,16 +7,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from harness import ROOT
+from harness.manual import examples
 
 pytestmark = pytest.mark.engines("postgres")
 
 
 def recipe(title):
     """The section's blocks of code, by their language."""
-    page = (ROOT / "docs/recipes.md").read_text()
-    section = re.search(rf"^## {title}\n(.*?)(?=^## |\Z)", page, re.MULTILINE | re.DOTALL)[1]
-    return dict(re.findall(r"^```(\w*)\n(.*?)^```", section, re.MULTILINE | re.DOTALL))
+    return dict(examples("recipes.md", title))
 
 
 def set_up(blocks, db, start_daemon):

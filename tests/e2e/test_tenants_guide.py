@@ -1,24 +1,21 @@
 """The commands of docs/tenants.md, as they stand there, with two sidecars under load."""
 
 import itertools
-import os
 import re
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 
-from harness import PENSTOCK, ROOT, wait_until
+from harness import wait_until
 from harness.engines import Postgres
+from harness.manual import examples, run_commands
 from harness.queue import backlogs, drain, queued
 
 
 def blocks(title, language="sh"):
-    page = (ROOT / "docs/tenants.md").read_text()
-    section = re.search(rf"^## {title}\n(.*?)(?=^## |\Z)", page, re.MULTILINE | re.DOTALL)[1]
-    return re.findall(rf"^```{language}\n(.*?)^```", section, re.MULTILINE | re.DOTALL)
+    return [text for kind, text in examples("tenants.md", title) if kind == language]
 
 
 class Guide:
@@ -45,12 +42,8 @@ class Guide:
         return text.replace("//app@", f"//{Postgres.user}:{Postgres.password}@")
 
     def run(self, script, status=0):
-        environment = {**os.environ, "PENSTOCK_SOCKET": str(self.sidecars[0].socket),
-                       "PATH": f"{PENSTOCK.parent}:{os.environ['PATH']}"}
-        result = subprocess.run(
-            ["bash", "-euo", "pipefail", "-c", self.localize(self.variables + script)],
-            cwd=self.folder, env=environment, capture_output=True, text=True, timeout=90,
-            check=False)
+        result = run_commands(self.localize(self.variables + script), self.folder,
+                              self.sidecars[0].socket)
         assert result.returncode == status, result
         return result
 
