@@ -188,6 +188,8 @@ paths:
            description: "how text for binary columns is encoded"}
         - {name: excess_digits, in: query, schema: {type: string, enum: [auto, fail, round]},
            description: "what to do with decimals that a column cannot keep"}
+        - {name: verbatim, in: query, schema: {type: boolean},
+           description: "in SQLite, store text and numbers as they are sent, whatever the column's type"}
       requestBody:
         description: Records, in the format that Content-Type or the format option names
         content:

@@ -78,6 +78,7 @@ struct Dialect {
     bool has_table_locks; /* MySQL's LOCK TABLES, which a commit does not release */
     bool has_infinities;  /* and NaN, in the decimals and doubles that append_type gives */
     bool doubles_lack_nan;
+    bool stores_any_value; /* whatever the type of its column */
     bool has_case_sensitive_columns;
     bool has_brief_lock_waits; /* a lock timeout of milliseconds is no longer than that */
     bool keeps_row_versions;   /* each change leaves one, which the transaction's later ones read */

@@ -219,9 +219,29 @@ static bool convert_refused_cell(const Conversion *conversion)
                       marks ? marks : "", marks ? "," : "", (int)text.size, text.data, quote);
 }
 
+bool type_can_be_verbatim(const Type *type)
+{
+    return type->kind != TYPE_BINARY && type->kind != TYPE_FLOAT;
+}
+
+/* JSON has an infinity only as text. */
+static bool is_verbatim(const Type *type, Value value)
+{
+    bool is_infinity = (type->kind == TYPE_INTEGER || type->kind == TYPE_DECIMAL) &&
+                       value.kind != VALUE_NULL &&
+                       (span_equal(value_span(value), span_of("Infinity")) ||
+                        span_equal(value_span(value), span_of("-Infinity")));
+
+    return type_can_be_verbatim(type) && !is_infinity;
+}
+
 bool convert_field(Converter *converter, Convention *convention, const Record *record,
                    const Type *type, Value value, Arena *arena, Cell *cell, Fault **fault)
 {
+    if (converter->options.verbatim && is_verbatim(type, value)) {
+        *cell = convert_untyped(value, arena);
+        return true;
+    }
     converter->convention = convention;
     converter->record = record;
     if (convert_value(converter, type, value, arena, cell, fault))

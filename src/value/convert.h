@@ -33,6 +33,7 @@ typedef struct {
     EpochUnit epoch_unit;
     BinaryFormat binary_format;
     ExcessDigits excess_digits; /* decimals of a number or a second that the column cannot keep */
+    bool verbatim;
 } ValueOptions;
 
 /* One thread at a time. */
@@ -52,6 +53,9 @@ void converter_set_traits(Converter *converter, const InputTraits *traits);
  */
 bool convert_value(Converter *converter, const Type *type, Value value, Arena *arena, Cell *cell,
                    Fault **fault);
+
+/* Whether the option `verbatim` holds for such a column. JSON cannot tell the others' values. */
+bool type_can_be_verbatim(const Type *type);
 
 /* Whether values for such a column may depend on its convention. */
 bool type_has_convention(const Type *type);

@@ -157,6 +157,8 @@ const Option write_options[] = {
       "how text for binary columns is encoded", CHOICES("utf8", "hex", "base64") },
     { "excess_digits", OPTION_CHOICE, AT(values.excess_digits), "auto",
       "what to do with decimals that a column cannot keep", CHOICES("auto", "fail", "round") },
+    { "verbatim", OPTION_BOOLEAN, AT(values.verbatim), "false",
+      "in SQLite, store text and numbers as they are sent, whatever the column's type" },
     { NULL },
 };
 

@@ -119,6 +119,19 @@ def test_sequences_that_number_no_column(new_db, penstock):
         ("sequence", None, "ids"), ("sequence", None, "codes"), ("default", "t", "code")}
 
 
+@pytest.mark.parametrize("target_engine", ENGINES)
+def test_bytes_as_a_default(db, new_db, penstock, target_engine):
+    kind = {"postgres": "bytea", "mariadb": "varbinary(9)", "sqlite": "blob"}[db.engine]
+    db.execute(f"create table t (id int, a {kind} not null default '', b {kind} default 'a b')")
+    target = new_db(target_engine)
+    assert left_out(penstock("copy", db.url, target.url, "--json")) == set()
+    target.execute("insert into t (id) values (1)")
+    if (db.engine, target_engine) == ("sqlite", "sqlite"):
+        assert target.rows("select a, b from t") == [("", "a b")]
+    else:
+        assert target.rows("select a, b from t") == [(b"", b"a b")]
+
+
 def test_the_habits_of_sqlite(db, new_db, penstock):
     source = new_db("sqlite")
     source.execute("""create table t (id int, a text default "x" check ("A" <> "y"),
@@ -330,7 +343,7 @@ def test_mariadbs_grants_are_named(new_db, penstock):
 def test_a_copy_that_is_run_again_is_finished(db, new_db, penstock):
     source = new_db("sqlite")
     create_store(source)
-    source.execute("update sale set price = 'much' where id = 2")
+    source.execute("update sale set price = x'ff' where id = 2")
     assert penstock("copy", source.url, db.url).status == 4
     assert (db.count("buyer"), db.count("sale")) == (2, 0) and "sale_price" not in indexes(db)
 

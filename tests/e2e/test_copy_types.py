@@ -108,7 +108,10 @@ def test_the_rest_is_refused_by_name(new_db, penstock, source_engine, target_eng
     source.execute(*(create(f"t{i}", [case]) + fill(source, f"t{i}", [case])
                      for i, case in enumerate(cases)))
 
-    results = [penstock("copy", source.url, target.url, f"t{i}") for i in range(len(cases))]
+    # Within SQLite, only a flag such as this has values read by their types.
+    flags = ("--decimal", "point") if source_engine == target_engine == "sqlite" else ()
+    results = [penstock("copy", source.url, target.url, f"t{i}", *flags)
+               for i in range(len(cases))]
     assert [(case, result.stderr) for case, result in zip(cases, results)
             if result.status != 1 or 'column "c0"' not in result.stderr] == []
 
@@ -174,6 +177,37 @@ def test_vectors(db, new_db, daemon, write, penstock):
     assert twin.rows("select hex(v) from t") == [(struct.pack("<ff", 1, -0.5).hex().upper(),)] * 10
 
 
+def test_within_sqlite_values_keep_their_spelling(new_db, start_daemon):
+    source, target = new_db("sqlite"), new_db("sqlite")
+    source.execute("""
+        create table t (at datetime primary key, ok boolean, n int, price decimal(5, 2),
+                        code varchar(2), doc json, id uuid, size real, photo blob);
+        insert into t values
+            ('2026-01-02T03:04:05.000Z', 't', '', 0.1 + 0.2, 'long', '{\n "a": 1}', 'AB', 9e999,
+             x'00ff'),
+            ('2026-01-02 03:04:05', 2, 1.5, 1.234, '07', 'null', null, 0.5, null),
+            ('0000-00-00 00:00:00', 0, 9223372036854775807, 1e20, '', 1, null, null, x''),
+            (1700000000, null, 'n/a', '', null, 'no', null, null, null)""")
+    daemon = start_daemon(pools={"a": source.url, "b": target.url})
+    everything = "select *, typeof(price) from t order by at"
+    assert daemon.run("copy", "a", "b").status == 0
+    assert target.rows(everything) == source.rows(everything)
+
+    source.execute("update t set ok = 'f' where ok = 't'; delete from t where ok = 0")
+    [table] = daemon.run("copy", "a", "b", "--existing", "mirror", "--json").json["tables"]
+    assert (table["inserted"], table["updated"], table["deleted"]) == (0, 1, 1)
+    assert target.rows(everything) == source.rows(everything)
+
+
+@pytest.mark.engines("postgres")
+def test_verbatim_is_only_for_sqlite(db, penstock, tmp_path):
+    db.execute("create table t (id int)")
+    (tmp_path / "t.json").write_text('{"id": 1}')
+    result = penstock("put", db.url, "t", tmp_path / "t.json", "--verbatim")
+    assert "only for SQLite" in result.stderr and db.count("t") == 0, result
+
+
+@pytest.mark.engines("postgres", "mariadb")
 def test_empty_text_in_sqlite_is_null_where_no_text_belongs(new_db, db, penstock):
     source = new_db("sqlite")
     types = "integer real decimal(5,2) boolean date time datetime uuid json text".split()

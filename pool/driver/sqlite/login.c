@@ -22,6 +22,7 @@ const Dialect sqlite_dialect = {
     .has_transactions = true,
     .has_infinities = true,
     .doubles_lack_nan = true,
+    .stores_any_value = true,
     .append_type = sqlite_append_type,
 };
 

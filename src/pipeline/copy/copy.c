@@ -154,6 +154,7 @@ static bool prepare_targets(DatabaseCopy *copy, Fault **fault)
             return table_copy_blame(table, fault);
         if (!g_hash_table_add(seen, (char *)table->target->sql_name))
             return refuse_shared_target(copy, table, fault);
+        copy_plan_verbatim(copy, table);
     }
     /* SQLite tells of a foreign key only once its parent is there. */
     for (guint i = 0; is_sqlite(&copy->to) && i < copy->tables->len; i++) {

@@ -35,6 +35,7 @@ typedef struct {
     int64_t rows_before;      /* in the target */
 
     TableDdl *ddl;               /* the schema plan's; or NULL */
+    bool is_verbatim;            /* its values are neither read nor written by their types */
     bool keeps_statement;        /* it is created by the source's own CREATE TABLE */
     TableDifference *difference; /* if only that is written */
     DeletionTime deletion;       /* of the rows in its difference, or else of all */
@@ -92,6 +93,9 @@ const char *table_copy_target_from(const TableCopy *table);
 
 /* The column that takes the source's at `position`; or NULL. */
 const ColumnDescription *table_copy_target_column(const TableCopy *table, size_t position);
+/* Appends what a SELECT names for a column of its source or its target. */
+void table_copy_select_column(const TableCopy *table, const ColumnDescription *column,
+                              GString *sql);
 bool table_copy_lacks_columns(const TableCopy *table);
 
 /* Fails unless that many rows were read from the source. Sets source_rows if they were unknown. */
@@ -112,6 +116,8 @@ bool names_contain(GStrv names, const char *name);
 
 /* plan.c: fills in the copy's tables, before anything is changed. */
 bool copy_plan(DatabaseCopy *copy, Fault **fault);
+/* Once the target has all its columns. Sets is_verbatim, and the select and casts that suit it. */
+void copy_plan_verbatim(const DatabaseCopy *copy, TableCopy *table);
 
 /* dependencies.c. Removes each partition of another table, and sets the others' source_from. */
 bool dependencies_separate_sources(GPtrArray *tables, Fault **fault);

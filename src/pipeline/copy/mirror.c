@@ -32,9 +32,8 @@ static bool read_target(DatabaseCopy *copy, const TableCopy *table, RowComparer 
 
     for (size_t i = 0; i < table->source->column_count; i++) {
         const ColumnDescription *column = table_copy_target_column(table, i);
-        g_string_append_printf(sql, "%s%s", i ? ", " : "",
-                               column->sql_select ? column->sql_select : column->sql_name);
-        if (column->type.kind == TYPE_JSON)
+        table_copy_select_column(table, column, g_string_append(sql, i ? ", " : ""));
+        if (column->type.kind == TYPE_JSON && !table->is_verbatim)
             g_string_append_printf(casts, "%s%zu:json", casts->len ? "," : "", i + 1);
     }
     g_string_append_printf(sql, " FROM %s", table_copy_target_from(table));

@@ -77,9 +77,8 @@ static char *select_all(const TableCopy *table)
     GString *sql = g_string_new("SELECT ");
 
     for (size_t i = 0; i < source->column_count; i++) {
-        const ColumnDescription *column = &source->columns[i];
         g_string_append(sql, i ? ", " : "");
-        g_string_append(sql, column->sql_select ? column->sql_select : column->sql_name);
+        table_copy_select_column(table, &source->columns[i], sql);
     }
     g_string_append_printf(sql, " FROM %s", table->source_from);
 
@@ -93,6 +92,33 @@ static char *select_all(const TableCopy *table)
         }
     }
     return g_string_free(sql, false);
+}
+
+static bool is_told_how_to_read(const CopySettings *settings)
+{
+    return settings->may_round || option_values_get(settings->write_options, "epoch_unit") ||
+           option_values_get(settings->write_options, "date_format") ||
+           option_values_get(settings->write_options, "decimal");
+}
+
+/* SQLite's programs compare times and booleans in the spelling that they stored. */
+void copy_plan_verbatim(const DatabaseCopy *copy, TableCopy *table)
+{
+    const SqlEngine *engine = copy->from.engine;
+
+    if (!engine || engine != copy->to.engine || !engine->dialect->stores_any_value ||
+        is_told_how_to_read(copy->settings))
+        return;
+    for (size_t i = 0; i < table->source->column_count; i++) {
+        const ColumnDescription *target = table_copy_target_column(table, i);
+        if (!target ||
+            g_ascii_strcasecmp(target->type.name, table->source->columns[i].type.name) != 0)
+            return;
+    }
+    table->is_verbatim = true;
+    g_clear_pointer(&table->casts, g_free);
+    g_free(table->select);
+    table->select = select_all(table);
 }
 
 static bool describe_sources(DatabaseCopy *copy, Fault **fault)

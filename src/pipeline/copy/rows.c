@@ -232,6 +232,7 @@ static OptionValues *options_for_writing(const CopySettings *settings, const Tab
     option_values_set(options, "stream", "true");
     option_values_set(options, "excess_digits", settings->may_round ? "round" : "fail");
     option_values_set(options, "binary_format", "base64");
+    option_values_set(options, "verbatim", table->is_verbatim ? "true" : NULL);
     option_values_set(options, "statement.type", action);
     /* A cascade may have deleted the row already. */
     if (g_str_equal(action, "delete"))

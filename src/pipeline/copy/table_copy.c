@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "src/pipeline/copy/internal.h"
+#include "src/value/convert.h"
 #include "src/write/plan/name_index.h"
 
 TableCopy *table_copy_new(const char *name, TableDescription *source)
@@ -49,6 +50,15 @@ const ColumnDescription *table_copy_target_column(const TableCopy *table, size_t
         name_index_add(names, target->columns[i].name);
     int found = name_index_find(names, name);
     return found < 0 ? NULL : &target->columns[found];
+}
+
+void table_copy_select_column(const TableCopy *table, const ColumnDescription *column, GString *sql)
+{
+    /* In SQLite, a plus sign changes no value, and takes away the column's declared type. */
+    if (table->is_verbatim && type_can_be_verbatim(&column->type))
+        g_string_append_printf(sql, "+%s AS %s", column->sql_name, column->sql_name);
+    else
+        g_string_append(sql, column->sql_select ? column->sql_select : column->sql_name);
 }
 
 bool table_copy_lacks_columns(const TableCopy *table)

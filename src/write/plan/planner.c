@@ -66,6 +66,10 @@ Planner *planner_new(const WriteOptions *options, const Dialect *dialect, const 
     planner->shapes = shape_cache_new(options);
     planner->table_name = g_string_new(NULL);
 
+    if (options->values.verbatim && !dialect->stores_any_value) {
+        fault_set(fault, FAULT_BAD_REQUEST, "verbatim is only for SQLite");
+        return NULL;
+    }
     planner->converter = converter_new(&options->values, time_zone, fault);
     if (!planner->converter || !start_shaping(planner, fault))
         return NULL;

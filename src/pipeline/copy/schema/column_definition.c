@@ -127,7 +127,7 @@ static const char *numbering_clause(PlannedTable *table, const PlannedColumn *co
 
 static bool is_constant(const char *sql)
 {
-    return g_regex_match_simple("^(-?[\\d.]+|b?'([^']|'')*+'|0x\\w*|TRUE|FALSE|NULL)$", sql,
+    return g_regex_match_simple("^(-?[\\d.]+|[bx]?'([^']|'')*+'|0x\\w*|TRUE|FALSE|NULL)$", sql,
                                 G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0);
 }
 

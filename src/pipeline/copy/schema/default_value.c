@@ -1,4 +1,4 @@
-/* A default is a reading of the clock, or an expression like any other. */
+/* A default is a reading of the clock, some bytes, or an expression like any other. */
 #include "src/pipeline/copy/schema/expression.h"
 
 typedef enum {
@@ -53,12 +53,37 @@ static const char *spell_clock_as_text(const SqlEngine *engine)
                : "DATE_FORMAT(UTC_TIMESTAMP(), '%Y-%m-%d %H:%i:%s')";
 }
 
+/* As hexadecimal digits. NULL unless `sql` is a constant whose bytes the catalog shows exactly. */
+static const char *read_bytes(const Translation *translation, const char *sql)
+{
+    EngineId engine = translation->from->id;
+    bool is_hex = engine == ENGINE_POSTGRES;
+    g_autoptr(GRegex) constant =
+        g_regex_new(is_hex ? "^'\\\\x([0-9a-f]*)'::bytea$" : "^'((?:(?!['\\\\])[ -~])*)'$",
+                    G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+
+    if (engine == ENGINE_MYSQL || !g_regex_match(constant, sql, 0, &match))
+        return NULL;
+
+    g_autofree char *text = g_match_info_fetch(match, 1);
+    g_autoptr(GString) digits = g_string_new(is_hex ? text : NULL);
+    for (const char *c = text; !is_hex && *c; c++)
+        g_string_append_printf(digits, "%02x", (unsigned)*c);
+    return ARENA_TEXT(translation->arena, "%s", digits->str);
+}
+
 const char *default_translate(const Translation *translation, const char *sql, const Type *type)
 {
     TypeKind kind = type->kind;
     bool holds_clock = kind == TYPE_DATE || kind == TYPE_TIMESTAMP || kind == TYPE_INSTANT;
     ClockZone zone = holds_clock ? read_clock(translation, sql, kind) : CLOCK_NONE;
+    const char *digits = kind == TYPE_BINARY ? read_bytes(translation, sql) : NULL;
 
+    if (digits)
+        return ARENA_TEXT(translation->arena,
+                          translation->to->id == ENGINE_POSTGRES ? "decode('%s', 'hex')" : "X'%s'",
+                          digits);
     if (kind == TYPE_TEXT && translation->from->id == ENGINE_SQLITE &&
         read_clock(translation, sql, kind))
         return spell_clock_as_text(translation->to);
