@@ -583,6 +583,26 @@ paths:
           description: The pool
           content: {application/json: {schema: {$ref: "#/components/schemas/Pool"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/activity:
+    get:
+      operationId: getActivity
+      summary: The requests, transactions and PostgreSQL clients that are under way, oldest first
+      responses:
+        "200":
+          description: Those on the client's databases
+          content: {application/json: {schema: {$ref: "#/components/schemas/Activity"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/activity/{id}/cancel:
+    post:
+      operationId: cancelActivity
+      summary: Stop one, and roll back what it has not committed
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: What came of it
+          content: {application/json: {schema: {$ref: "#/components/schemas/Cancellation"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/reload:
     post:
       operationId: reload
@@ -1017,6 +1037,36 @@ components:
         looks: {type: integer}
         failed_looks: {type: integer}
         last_error: {type: string}
+    Activity:
+      type: object
+      required: [outcome, requests]
+      properties:
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        requests:
+          type: array
+          items:
+            type: object
+            required: [id, kind, state, age_ms]
+            properties:
+              id: {type: string}
+              kind: {type: string, description: "a route's name, transaction, delivery or postgres"}
+              request_id: {type: string, description: its X-Request-Id}
+              part_of: {type: string, description: the id of its transaction or routed request}
+              client: {type: string}
+              database: {type: string}
+              table: {type: string}
+              state:
+                type: string
+                enum: [receiving, waiting, running, streaming, idle, pinned, cancelling]
+              age_ms: {type: integer}
+    Cancellation:
+      type: object
+      required: [outcome, result]
+      properties:
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        result:
+          type: string
+          enum: [rolled_back, partial, completed, unknown, queued, cancelling]
     Pool:
       type: object
       required: [name, url, paused, active, idle, waiting, opened, closed, timeouts]
@@ -1045,4 +1095,8 @@ components:
         timeouts: {type: integer}
         failed_opens: {type: integer}
         failed_tests: {type: integer}
+        requests_per_second: {type: number, description: this and the next three cover 10 to 20 seconds}
+        records_per_second: {type: number}
+        mean_ms: {type: number}
+        max_ms: {type: number}
         last_error: {type: string}

@@ -33,6 +33,8 @@ extern const Command tables_command;
 extern const Command consume_command;
 extern const Command copy_command;
 extern const Command status_command;
+extern const Command activity_command;
+extern const Command cancel_command;
 extern const Command queue_command;
 extern const Command reload_command;
 extern const Command pause_command;

@@ -6,10 +6,12 @@
 #include "src/cli/help.h"
 
 static const Command *const commands[] = {
-    &serve_command,  &check_command,     &put_command,     &sql_command,
-    &query_command,  &tables_command,    &copy_command,    &consume_command,
-    &status_command, &queue_command,     &reload_command,  &pause_command,
-    &resume_command, &reconnect_command, &refresh_command, NULL,
+    &serve_command,     &check_command,   &put_command,
+    &sql_command,       &query_command,   &tables_command,
+    &copy_command,      &consume_command, &status_command,
+    &activity_command,  &cancel_command,  &queue_command,
+    &reload_command,    &pause_command,   &resume_command,
+    &reconnect_command, &refresh_command, NULL,
 };
 
 static const Command *find_command(const char *name)

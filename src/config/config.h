@@ -43,6 +43,7 @@ typedef struct {
     GTimeSpan drain_timeout;
     LogLevel log_level;
     LogFormat log_format;
+    GTimeSpan log_slow;
 
     /* Read from the text above. */
     unsigned socket_permissions;

@@ -50,6 +50,8 @@ const Option server_options[] = {
       CHOICES("error", "warning", "info", "debug") },
     { "log_format", OPTION_CHOICE, AT(log_format), "text", "how log lines are written",
       CHOICES("text", "json") },
+    { "log_slow", OPTION_DURATION, AT(log_slow), "1s",
+      "a request that takes longer is logged; -1 for never" },
     { NULL },
 };
 

@@ -89,6 +89,11 @@ void log_add_fault(LogEntry *entry, const Fault *fault)
 {
     log_add_text(entry, "code", fault_code_name(fault->code));
     log_add_text(entry, "error", fault->message);
+    if (fault->record)
+        log_add_integer(entry, "record", fault->record);
+    if (fault->line)
+        log_add_integer(entry, "line", fault->line);
+    log_add_text(entry, "column", fault->column);
 }
 
 void log_write(LogEntry *entry)

@@ -29,6 +29,8 @@ static const Route routes[] = {
     { "POST", "/v1/pools/*/refresh", &operations[OPERATION_REFRESH] },
     { "GET", "/v1/pools/*", &operations[OPERATION_POOL] },
     { "POST", "/v1/reload", &operations[OPERATION_RELOAD] },
+    { "GET", "/v1/activity", &operations[OPERATION_ACTIVITY] },
+    { "POST", "/v1/activity/*/cancel", &operations[OPERATION_CANCEL] },
     { "GET", "/v1/queue", &operations[OPERATION_QUEUE] },
     { "GET", "/v1/queue/list", &operations[OPERATION_QUEUE_LIST] },
     { "POST", "/v1/queue/retry", &operations[OPERATION_QUEUE_RETRY_ALL] },

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "src/core/event_timer.h"
+#include "src/service/request_log.h"
 
 static const Operation transaction_operation = {
     .name = "postgres",
@@ -88,6 +89,7 @@ void borrow_count(WireClient *client, const Fault *fault)
     if (fault)
         write_result_fail(&result, fault_copy(fault));
     metrics_count_request(client->server->service->metrics, admission, &result, &client->times);
+    request_log_if_slow(admission, &result, &client->times);
     fault_free(result.fault);
     admission_clear(admission);
 }

@@ -1,4 +1,5 @@
 #include "src/core/event_timer.h"
+#include "src/pgwire/activity.h"
 #include "src/pgwire/borrow.h"
 #include "src/pgwire/greeting.h"
 #include "src/pgwire/relay.h"
@@ -86,6 +87,8 @@ WireServer *wire_server_new(Service *service, Fault **fault)
         .greetings = greetings_new(),
         .patrol = evtimer_new(service->loop, on_patrol, server),
     };
+    service->wire_server = server;
+    service->wire_hooks = &wire_activity_hooks;
     return server;
 }
 
@@ -103,6 +106,7 @@ void wire_server_free(WireServer *server)
         if (!client->borrower_link.data && client->cancels == 0)
             client_free(client);
     }
+    server->service->wire_hooks = NULL;
     SSL_CTX_free(server->tls);
     scram_keys_free(server->scram_keys);
     linger_free(server->linger);

@@ -3,8 +3,6 @@
 
 #include "src/service/service.h"
 
-typedef struct WireServer WireServer;
-
 WireServer *wire_server_new(Service *service, Fault **fault);
 
 /* Once the service has stopped. Tells the clients that are left why they are being closed. */

@@ -22,13 +22,12 @@ static const char *copy_text(const Admission *admission, const char *text)
     return text ? g_string_chunk_insert(admission->text, text) : NULL;
 }
 
-static const char *make_id(const Admission *admission)
+RequestId request_id_of(uint64_t number)
 {
-    char id[17] = { 0 };
-    uint64_t number = admission->service->next_id++;
+    RequestId id = { "" };
     for (int i = 15; i >= 0; i--, number >>= 4)
-        id[i] = "0123456789abcdef"[number & 15];
-    return copy_text(admission, id);
+        id.text[i] = "0123456789abcdef"[number & 15];
+    return id;
 }
 
 void admission_init(Admission *admission, Service *service, const RequestSpec *spec)
@@ -43,10 +42,11 @@ void admission_init(Admission *admission, Service *service, const RequestSpec *s
         .spec = *spec,
         /* A proxy's odd id is no reason to refuse a request. */
         .has_own_id = spec->id && is_fit_id(spec->id),
+        .number = service->next_id++,
         .client_name = "",
     };
-    admission->spec.id =
-        admission->has_own_id ? copy_text(admission, spec->id) : make_id(admission);
+    admission->spec.id = copy_text(
+        admission, admission->has_own_id ? spec->id : request_id_of(admission->number).text);
     admission->spec.label = spec->label ? spec->label : spec->operation->name;
     admission->spec.subject = copy_text(admission, spec->subject);
     admission->spec.idempotency_key = copy_text(admission, spec->idempotency_key);

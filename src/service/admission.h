@@ -33,7 +33,9 @@ struct Admission {
     Config *config;     /* as it was when the request came */
     GStringChunk *text; /* holds the request's strings, since it may outlast its caller */
     RequestSpec spec;
-    bool has_own_id; /* its client chose the id */
+    bool has_own_id;               /* its client chose the id */
+    uint64_t number;               /* unique, which such an id need not be */
+    bool is_cancelled_by_operator; /* the one field that changes later, so not for workers */
     RequestOptions options;
 
     const ClientConfig *client; /* NULL if the caller is trusted, or no clients are configured */
@@ -52,6 +54,12 @@ struct Admission {
     InputLimits limits;
     SpoolSpace spool_space; /* for its body, rejects and returned rows */
 };
+
+/* A number as it is shown: in the list of activity, and as the id of a request that has none. */
+typedef struct {
+    char text[17];
+} RequestId;
+RequestId request_id_of(uint64_t number);
 
 void admission_init(Admission *admission, Service *service, const RequestSpec *spec);
 void admission_clear(Admission *admission);

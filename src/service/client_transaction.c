@@ -3,21 +3,26 @@
 #include <sys/random.h>
 
 #include "src/core/event_timer.h"
+#include "src/service/activity.h"
 
 enum {
-    ID_BYTES = 16
+    ID_BYTES = 16,
+    MOST_CANCELLED_IDS = 1000,
 };
 
 struct ClientTransactions {
     struct event_base *loop;
     GHashTable *by_id;
     GTimeSpan longest_idle_time;
+    GQueue cancelled_ids; /* the latest that an operator has cancelled */
 };
 
 struct ClientTransaction {
     ClientTransactions *all;
     char id[2 * ID_BYTES + 1];
     char *client;
+    uint64_t number;
+    gint64 began;
     Tenant *tenant;
     const PoolConfig *config;
     Checkout *checkout;
@@ -41,6 +46,7 @@ ClientTransactions *client_transactions_new(struct event_base *loop)
 void client_transactions_free(ClientTransactions *all)
 {
     g_hash_table_unref(all->by_id);
+    g_queue_clear_full(&all->cancelled_ids, g_free);
     g_free(all);
 }
 
@@ -49,8 +55,11 @@ guint client_transactions_count(const ClientTransactions *all)
     return g_hash_table_size(all->by_id);
 }
 
-static Fault *unknown_transaction(void)
+static Fault *unknown_transaction(ClientTransactions *all, const char *id)
 {
+    if (g_queue_find_custom(&all->cancelled_ids, id, (GCompareFunc)strcmp))
+        return fault_new(FAULT_UNKNOWN_TRANSACTION, CANCELLED_BY_OPERATOR " the transaction");
+
     Fault *fault = fault_new(FAULT_UNKNOWN_TRANSACTION, "there is no such transaction");
     fault_hint(&fault, "it has ended, or was rolled back after an error, a restart or "
                        "abandoned_timeout of silence");
@@ -61,7 +70,9 @@ static Fault *unknown_transaction(void)
 static void transaction_close(ClientTransaction *transaction)
 {
     g_hash_table_remove(transaction->all->by_id, transaction->id);
-    g_autoptr(Fault) fault = transaction->waiting.length > 0 ? unknown_transaction() : NULL;
+    g_autoptr(Fault) fault = transaction->waiting.length > 0
+                                 ? unknown_transaction(transaction->all, transaction->id)
+                                 : NULL;
     while (transaction->waiting.length > 0)
         transaction->task->done(g_queue_pop_head(&transaction->waiting), fault);
     event_free(transaction->idle_timer);
@@ -118,6 +129,8 @@ const char *client_transaction_open(const Admission *admission, Checkout *checko
     *transaction = (ClientTransaction){
         .all = all,
         .client = g_strdup(admission->client_name),
+        .number = admission->number,
+        .began = g_get_monotonic_time(),
         .tenant = tenant_ref(admission->tenant),
         .config = pool_config_ref(checkout_config(checkout)),
         .checkout = checkout,
@@ -138,7 +151,9 @@ ClientTransaction *client_transaction_find(const Admission *admission, Fault **f
                                                          admission->options.transaction);
     if (transaction && strcmp(transaction->client, admission->client_name) == 0)
         return transaction;
-    fault_pass(fault, unknown_transaction());
+    if (fault)
+        fault_pass(fault, unknown_transaction(admission->service->transactions,
+                                              admission->options.transaction));
     return NULL;
 }
 
@@ -210,8 +225,53 @@ void client_transaction_run(ClientTransaction *transaction, Request *request)
 
 bool client_transaction_cancel(ClientTransaction *transaction, Request *request)
 {
-    transaction->must_roll_back = !transaction->read_only;
+    transaction->must_roll_back |= !transaction->read_only;
     if (transaction->running == request)
         checkout_interrupt(transaction->checkout);
     return g_queue_remove(&transaction->waiting, request);
+}
+
+void client_transactions_list(const ClientTransactions *all, GArray *activities)
+{
+    GHashTableIter each;
+    void *value;
+
+    g_hash_table_iter_init(&each, all->by_id);
+    while (g_hash_table_iter_next(&each, NULL, &value)) {
+        ClientTransaction *transaction = value;
+        Activity activity = {
+            .kind = ACTIVITY_TRANSACTION,
+            .owner = transaction,
+            .number = transaction->number,
+            .client = transaction->client,
+            .database = tenant_name(transaction->tenant),
+            .state = transaction->running ? "running" : "idle",
+            .since = transaction->began,
+        };
+        g_array_append_val(activities, activity);
+    }
+}
+
+uint64_t client_transaction_number(const ClientTransaction *transaction)
+{
+    return transaction->number;
+}
+
+Request *client_transaction_running(const ClientTransaction *transaction)
+{
+    return transaction->running;
+}
+
+void client_transaction_cancel_for_operator(ClientTransaction *transaction)
+{
+    GQueue *ids = &transaction->all->cancelled_ids;
+
+    g_queue_push_head(ids, g_strdup(transaction->id));
+    if (ids->length > MOST_CANCELLED_IDS)
+        g_free(g_queue_pop_tail(ids));
+    transaction->must_roll_back = true;
+    if (!transaction->running) {
+        checkout_release(transaction->checkout);
+        transaction_close(transaction);
+    }
 }

@@ -39,3 +39,15 @@ void client_transaction_run(ClientTransaction *transaction, Request *request);
 
 /* True if the request was still waiting, and gets no callback. Otherwise it is interrupted. */
 bool client_transaction_cancel(ClientTransaction *transaction, Request *request);
+
+/* Appends an Activity for each. */
+void client_transactions_list(const ClientTransactions *all, GArray *activities);
+
+/* That of the request that began it. Unlike its id, it is no secret. */
+uint64_t client_transaction_number(const ClientTransaction *transaction);
+
+/* The request that has the connection, or NULL. */
+Request *client_transaction_running(const ClientTransaction *transaction);
+
+/* Rolls it back, now or after the running request. Its client's later requests are told why. */
+void client_transaction_cancel_for_operator(ClientTransaction *transaction);

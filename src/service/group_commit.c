@@ -45,7 +45,8 @@ typedef struct {
 struct CommitGroup {
     CommitQueue *queue;
     GroupWriteResult result;
-    guint merged; /* how many members have their result from it */
+    bool is_interrupted; /* for one member's sake, so the others are to run again */
+    guint merged;        /* how many members have their result from it */
     guint count;
     CommitMember *members[];
 };
@@ -169,8 +170,8 @@ static CheckoutNext write_group(Connection *connection, SchemaCache *cache, void
 static void finish_or_run_alone(CommitMember *member, const Fault *fault)
 {
     const WriteRequest *write = request_write(member->request);
-    bool goes_alone =
-        !fault && member->group->count > 1 && (!member->has_result || write->may_rerun);
+    bool goes_alone = (!fault || member->group->is_interrupted) && member->group->count > 1 &&
+                      (!member->has_result || write->may_rerun);
     Request *request = member_leave(member);
     if (!goes_alone)
         dispatch_done(request, fault);
@@ -230,6 +231,21 @@ static void ask_pool(CommitMember *member)
     member->checkout = dispatch_checkout(member->request, &task, member);
 }
 
+/*
+ * Only where there is one writer does a group wait long for a lock. Elsewhere it soon breaks up by
+ * itself, and an interruption could leave the outcome of the others' commit unknown.
+ */
+static void interrupt_lock_wait(CommitGroup *group)
+{
+    Checkout *checkout = group->members[0]->checkout;
+    const Connection *connection = checkout_connection(checkout);
+
+    if (connection && connection->dialect->has_one_writer) {
+        group->is_interrupted = true;
+        checkout_interrupt(checkout);
+    }
+}
+
 static bool withdraw(Request *request)
 {
     CommitMember *member = request_runner(request);
@@ -241,6 +257,8 @@ static bool withdraw(Request *request)
         leave_queue(member);
         return true;
     }
+    if (request_admission(request)->is_cancelled_by_operator)
+        interrupt_lock_wait(group);
     /* The write goes on for as long as any member wants it. */
     for (guint i = 0; i < group->count; i++) {
         if (!request_write(group->members[i]->request)->cancelled)

@@ -80,6 +80,17 @@ static PoolMetrics *series_for(Metrics *metrics, const char *pool)
     return series;
 }
 
+/* The time of the upload is the client's, and is left out. */
+static void count_traffic(Tenant *tenant, const WriteResult *result, const RequestTimes *times)
+{
+    int64_t records =
+        result->replayed || result->dry_run ? 0 : counts_total(result->counts) + result->queued;
+    gint64 since = times->queued ? times->queued : times->started;
+
+    traffic_add_request(tenant_traffic(tenant), records, since ? times->finished - since : 0,
+                        times->finished);
+}
+
 void metrics_count_request(Metrics *metrics, const Admission *admission, const WriteResult *result,
                            const RequestTimes *times)
 {
@@ -94,6 +105,8 @@ void metrics_count_request(Metrics *metrics, const Admission *admission, const W
                                               : pool->pattern ? pool->pattern
                                                               : pool->name);
     series->outcomes[result->outcome] += is_clients;
+    if (admission->tenant && is_clients)
+        count_traffic(admission->tenant, result, times);
     if (times->queued)
         histogram_add(&series->wait,
                       (times->started ? times->started : times->finished) - times->queued);

@@ -2,6 +2,7 @@
 #include "src/core/channel.h"
 #include "src/core/json.h"
 #include "src/record/body_source.h"
+#include "src/service/activity.h"
 #include "src/service/body_buffer.h"
 #include "src/service/client_transaction.h"
 #include "src/service/metrics.h"
@@ -190,6 +191,18 @@ static bool prepare_operation(Request *request, Fault **fault)
            quota_check(admission, &request->write.options, fault);
 }
 
+static bool is_cancelled_by_operator(const Request *request)
+{
+    const Admission *parent = request->admission.spec.parent;
+    return request->admission.is_cancelled_by_operator ||
+           (parent && parent->is_cancelled_by_operator);
+}
+
+static bool check_not_cancelled(const Request *request, Fault **fault)
+{
+    return !is_cancelled_by_operator(request) || fault_pass(fault, request_cancellation(request));
+}
+
 /* Does nothing unless the admission is pending, and its wait is over. */
 static bool resume_admission(Request *request, Fault **fault)
 {
@@ -281,7 +294,7 @@ void request_append_body(Request *request, Span bytes)
     request->body_size += (int64_t)bytes.size;
     if (admission->options.transaction)
         client_transaction_keep_alive(admission);
-    if (!resume_admission(request, &fault) ||
+    if (!check_not_cancelled(request, &fault) || !resume_admission(request, &fault) ||
         !admission_check_size(admission, &request->write, (uint64_t)request->body_size, &fault) ||
         (request->body.spool && !body_buffer_append(&request->body, bytes, &fault)))
         request_finish(request, fault);
@@ -312,7 +325,7 @@ void request_submit(Request *request)
 {
     Fault *fault = NULL;
 
-    if (!body_buffer_flush(&request->body, &fault)) {
+    if (!check_not_cancelled(request, &fault) || !body_buffer_flush(&request->body, &fault)) {
         request_finish(request, fault);
         return;
     }
@@ -482,6 +495,16 @@ static void set_fault(Request *request, Fault *taken)
         result->outcome = OUTCOME_RETRY;
 }
 
+/* A driver knows only that it was interrupted. Its words stay, as they may tell what was kept. */
+static void blame_operator(Fault **fault)
+{
+    bool may_be_due =
+        fault_blame(*fault) == BLAME_CIRCUMSTANCE || (*fault)->code == FAULT_COMMIT_UNKNOWN;
+
+    if (may_be_due && !strstr((*fault)->message, CANCELLED_BY_OPERATOR))
+        fault_prefix(fault, CANCELLED_BY_OPERATOR " the request: ");
+}
+
 void request_finish(Request *request, Fault *taken)
 {
     const Admission *admission = &request->admission;
@@ -494,6 +517,8 @@ void request_finish(Request *request, Fault *taken)
     request->fallback = NULL;
     if (fallback && fallback(request))
         return;
+    if (result->fault && is_cancelled_by_operator(request))
+        blame_operator(&request->write.result.fault);
     set_state(request, REQUEST_FINISHED);
     g_clear_pointer(&request->name_wait, name_wait_cancel);
     quota_settle(admission, sent_size(request), request->reserved_records, result);
@@ -502,7 +527,7 @@ void request_finish(Request *request, Fault *taken)
         stream_failures_add(&admission->service->stream_failures, admission->client_name,
                             admission->spec.id, result->fault);
     metrics_count_request(admission->service->metrics, admission, result, &request->times);
-    request_log(admission, &request->write, request->times.finished - request->times.arrived);
+    request_log(admission, &request->write, &request->times);
 
     if (request->callbacks && was_streaming)
         end_stream(request);
@@ -514,6 +539,8 @@ void request_finish(Request *request, Fault *taken)
 
 Fault *request_cancellation(const Request *request)
 {
+    if (is_cancelled_by_operator(request))
+        return fault_new(FAULT_UNAVAILABLE, CANCELLED_BY_OPERATOR " the request");
     if (request->callbacks && request->admission.service->phase >= PHASE_STOPPING)
         return service_stopping_fault();
     return fault_new(FAULT_UNAVAILABLE, "the client left, or was silent for too long");
@@ -528,4 +555,24 @@ void request_cancel(Request *request)
         channel_close(request->row_channel);
     if (!request_is_in_progress(request) || request->withdraw(request))
         request_finish(request, request_cancellation(request));
+}
+
+void request_cancel_for_operator(Request *request)
+{
+    request->admission.is_cancelled_by_operator = true;
+    if (request_is_in_progress(request))
+        request_cancel(request);
+}
+
+const char *request_state_name(const Request *request)
+{
+    static const char *const names[REQUEST_FINISHED + 1] = {
+        [REQUEST_RECEIVING] = "receiving",
+        [REQUEST_WAITING] = "waiting",
+        [REQUEST_RUNNING] = "running",
+        [REQUEST_STREAMING] = "streaming",
+    };
+    const char *name = names[request->state];
+    return name && (request->write.cancelled || is_cancelled_by_operator(request)) ? "cancelling"
+                                                                                   : name;
 }

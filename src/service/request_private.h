@@ -64,3 +64,9 @@ void request_finish(Request *request, Fault *taken);
 
 /* Says why it was cancelled. */
 Fault *request_cancellation(const Request *request);
+
+/* As request_cancel, but its sender is told who did it. An upload is refused at its next step. */
+void request_cancel_for_operator(Request *request);
+
+/* For the list of activity; NULL once it has finished. */
+const char *request_state_name(const Request *request);

@@ -11,6 +11,8 @@ typedef struct ClientTransactions ClientTransactions;
 typedef struct Metrics Metrics;
 typedef struct Queue Queue;
 typedef struct QueueHooks QueueHooks;
+typedef struct WireServer WireServer;
+typedef struct WireHooks WireHooks;
 
 /* How long a transaction may be idle during a drain. */
 #define DRAINING_IDLE_TIME (5 * G_TIME_SPAN_SECOND)
@@ -32,6 +34,8 @@ typedef struct {
     GQueue stream_failures;
     Queue *queue; /* these two are NULL without queue_dir */
     const QueueHooks *queue_hooks;
+    WireServer *wire_server; /* and these two without a listener for PostgreSQL's clients */
+    const WireHooks *wire_hooks;
 
     Config *config;
     Config *first_config; /* for the settings that only a restart changes */

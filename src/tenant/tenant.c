@@ -21,6 +21,7 @@ struct Tenant {
     guint schema_weight;
     SpoolSpace spool;
     RateLimit rate_limit;
+    Traffic traffic;
     Fault *row_fault;
     guint move_count;
     int64_t pinned_count;
@@ -242,6 +243,11 @@ bool tenant_is_known_to_exist(const Tenant *tenant)
 RateLimit *tenant_rate_limit(Tenant *tenant)
 {
     return &tenant->rate_limit;
+}
+
+Traffic *tenant_traffic(Tenant *tenant)
+{
+    return &tenant->traffic;
 }
 
 SpoolSpace *tenant_spool_space(Tenant *tenant)

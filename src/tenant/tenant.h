@@ -7,6 +7,7 @@
 #include "src/config/config.h"
 #include "src/core/spool.h"
 #include "src/tenant/rate_limit.h"
+#include "src/tenant/traffic.h"
 
 typedef struct Tenant Tenant;
 
@@ -28,8 +29,9 @@ bool tenant_is_known_to_exist(const Tenant *tenant);
 /* Its share of max_spool, which lives as long as the tenant. */
 SpoolSpace *tenant_spool_space(Tenant *tenant);
 
-/* It outlasts a reload. */
+/* These two outlast a reload. */
 RateLimit *tenant_rate_limit(Tenant *tenant);
+Traffic *tenant_traffic(Tenant *tenant);
 
 /* For its statistics and state. Change it only through this header and checkout.h. */
 Pool *tenant_pool(const Tenant *tenant);

@@ -135,6 +135,8 @@ def test_real_replies_fit_it(api, db, start_daemon, start_proxy):
     with ByHand(daemon, "/v1/records?table=t", headers="X-Request-Id: slow\r\n"):
         check(200, "GET /healthz")
         check(200, "GET /v1/requests/{id}", subject="slow")
+        upload = check(200, "GET /v1/activity")["requests"][0]
+        check(200, "POST /v1/activity/{id}/cancel", subject=upload["id"])
 
     failed = write(202, {"id": 1}, delivery="queued")["id"]
     drain(daemon)

@@ -186,7 +186,7 @@ def test_json_logs_name_the_request_and_no_secret(db, serve):
 
 
 def test_text_logs_keep_an_entry_to_a_line(serve):
-    daemon = serve()
+    daemon = serve("log_slow = -1")
     daemon.write("acme", "t", {"id": 1}).ok()
     daemon.write("acme", "x\nforged outcome=success", {"id": 1})
     [line] = [line for line in daemon.log.splitlines() if "outcome" in line]

@@ -5,7 +5,26 @@
 #include "src/service/operation/handlers.h"
 #include "src/service/stream_failures.h"
 
-static void add_pool_members(GString *json, const Tenant *tenant)
+static void add_decimal(GString *json, const char *key, double number)
+{
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+
+    json_add_key(json, key);
+    g_string_append(json,
+                    number > 0 ? g_ascii_formatd(digits, sizeof digits, "%.2f", number) : "0");
+}
+
+static void add_traffic(GString *json, Tenant *tenant)
+{
+    TrafficSummary traffic = traffic_summary(tenant_traffic(tenant), g_get_monotonic_time());
+
+    add_decimal(json, "requests_per_second", traffic.requests_per_second);
+    add_decimal(json, "records_per_second", traffic.records_per_second);
+    add_decimal(json, "mean_ms", traffic.mean_ms);
+    add_decimal(json, "max_ms", traffic.max_ms);
+}
+
+static void add_pool_members(GString *json, Tenant *tenant)
 {
     const PoolConfig *config = tenant_config(tenant);
     PoolStats stats = pool_stats(tenant_pool(tenant));
@@ -31,6 +50,7 @@ static void add_pool_members(GString *json, const Tenant *tenant)
     json_add_integer(json, "timeouts", stats.timeouts);
     json_add_integer(json, "failed_opens", stats.failed_opens);
     json_add_integer(json, "failed_tests", stats.failed_tests);
+    add_traffic(json, tenant);
     if (pool_failure(tenant_pool(tenant)))
         json_add_text(json, "last_error", pool_failure(tenant_pool(tenant))->message);
 }

@@ -41,5 +41,5 @@ OperationRun run_pools, run_pool, run_resume, run_reconnect, run_reload, run_pro
 OperationRun run_pause, run_refresh;
 
 /* Each in the file of its name. */
-OperationRun run_databases, run_defaults;
+OperationRun run_activity, run_cancel, run_databases, run_defaults;
 OperationWork work_tables;

@@ -67,6 +67,8 @@ const Operation operations[] = {
     [OPERATION_REFRESH] = { "refresh", ALLOW_ADMIN, OPERATION_NAMES_POOL | OPERATION_NEEDS_NEW_LIST,
                             run_refresh, TAKES("timeout") },
     [OPERATION_RELOAD] = { "reload", ALLOW_ADMIN, 0, run_reload },
+    [OPERATION_ACTIVITY] = { "activity", ALLOW_STATUS, 0, run_activity },
+    [OPERATION_CANCEL] = { "cancel", ALLOW_ADMIN, 0, run_cancel },
 
     [OPERATION_QUEUE] = { "queue", ALLOW_STATUS, 0, run_on_queue },
     [OPERATION_QUEUE_LIST] = { "queue_list", ALLOW_ADMIN, 0, run_on_queue,
