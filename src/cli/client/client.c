@@ -10,16 +10,16 @@ const Option client_flags[] = {
     { "socket", OPTION_TEXT,
       .help = "the daemon's socket (default: $PENSTOCK_SOCKET, or " DEFAULT_SOCKET ")",
       .placeholder = "PATH" },
-    { "token_file", OPTION_TEXT, .help = "holds the token by which the daemon knows this client",
+    { "token_file", OPTION_TEXT, .help = "the file that holds this client's token",
       .placeholder = "FILE" },
     { "json", OPTION_BOOLEAN, .help = "print the reply as JSON" },
     { NULL },
 };
 
 const Option connection_flags[] = {
-    { "max_wait", OPTION_DURATION, .help = "longest wait for a connection, if not the pool's" },
-    { "transaction", OPTION_TEXT, .help = "run inside this borrowed transaction",
-      .placeholder = "ID" },
+    { "max_wait", OPTION_DURATION,
+      .help = "the longest wait for a connection, instead of the pool's" },
+    { "transaction", OPTION_TEXT, .help = "run inside this open transaction", .placeholder = "ID" },
     { NULL },
 };
 

@@ -13,7 +13,7 @@ static const Option check_flags[] = {
     { "config", OPTION_TEXT, .help = "the configuration file", .placeholder = "FILE",
       .short_flag = 'c' },
     { "offline", OPTION_BOOLEAN, .help = "check the file and the names, but connect to nothing" },
-    { "json", OPTION_BOOLEAN, .help = "print an object a line" },
+    { "json", OPTION_BOOLEAN, .help = "print one JSON object on each line" },
     { NULL },
 };
 

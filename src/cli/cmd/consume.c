@@ -24,28 +24,28 @@ static const Option consume_flags[] = {
       "a librdkafka property; may be repeated", .short_flag = 'X', .secret = true,
       .placeholder = "NAME=VALUE" },
     { "properties_file", OPTION_TEXT, AT(properties_file), NULL,
-      "librdkafka properties, one a line, which keeps passwords off the command line",
+      "librdkafka properties, one on each line; this keeps passwords off the command line",
       .placeholder = "FILE" },
     { "avro_schema", OPTION_TEXT, AT(avro_schema), NULL, "values are bare Avro of this schema",
       .placeholder = "FILE" },
     { "avro_key_schema", OPTION_TEXT, AT(avro_key_schema), NULL,
       "keys are bare Avro of this schema", .placeholder = "FILE" },
     { "schema_registry", OPTION_TEXT, AT(schema_registry), NULL,
-      "values are Avro in Confluent's framing, with their schemas there", .secret = true,
+      "values are Avro in Confluent's framing, with their schemas at URL", .secret = true,
       .placeholder = "URL" },
     { "dead_letter_topic", OPTION_TEXT, AT(dead_letter_topic), NULL,
-      "send rejected messages there, and go on", .placeholder = "TOPIC" },
-    { "rejects", OPTION_TEXT, AT(rejects), NULL, "append rejected messages there, and go on",
+      "send rejected messages to TOPIC, and continue", .placeholder = "TOPIC" },
+    { "rejects", OPTION_TEXT, AT(rejects), NULL, "append rejected messages to FILE, and continue",
       .placeholder = "FILE" },
-    { "until_end", OPTION_BOOLEAN, AT(until_end), "false", "exit once caught up" },
+    { "until_end", OPTION_BOOLEAN, AT(until_end), "false", "exit at the topic's end" },
     { "accept_data_loss", OPTION_BOOLEAN, AT(accept_data_loss), "false",
-      "go on with a warning where Kafka has deleted unwritten messages, or a topic was made anew" },
+      "warn and continue if Kafka has deleted unwritten messages, or a topic was recreated" },
     { "flush_interval", OPTION_DURATION, AT(flush_interval), "1s",
-      "the longest that a message waits for others" },
+      "how long to collect messages before a write" },
     { "report_interval", OPTION_DURATION, AT(report_interval), "10s",
       "how often to log counts and lag, if they have changed; -1 for never" },
     { "retry_for", OPTION_DURATION, AT(retry_for), "-1",
-      "how long to wait out an outage; -1 for ever" },
+      "how long to retry during an outage; -1 for ever" },
     { NULL },
 };
 
@@ -169,9 +169,9 @@ const Command consume_command = {
     .description =
         "Writes each message exactly once, and each partition in order. Values are JSON, Avro or "
         "Debezium's events, and a null value deletes by the message's key. A database.name header "
-        "picks the pool; DB serves messages that have none. With --database-field the records pick "
-        "it instead, and DB may be a pattern. Run more of these, with one --group, "
-        "to share the partitions.\n" DB_DESCRIPTION
+        "picks the pool; DB serves messages that have none. With --database-field the records "
+        "pick it instead, and DB may be a pattern. To share the partitions, run several consumers "
+        "with the same --group.\n" DB_DESCRIPTION
         " TABLE may be - when --table-field names the tables.",
     .examples =
         "penstock consume acme orders --brokers k1:9092 --topic orders --group penstock -t upsert\n"

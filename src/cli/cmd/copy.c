@@ -19,11 +19,11 @@ static const Option copy_flags[] = {
       "give new tables only their columns and primary keys" },
     { "dry_run", OPTION_BOOLEAN, AT(dry_run), "false", "print the DDL, and change nothing" },
     { "jobs", OPTION_INTEGER, AT(jobs), "1",
-      "how many tables, or ranges of one, to copy side by side", .minimum = 1 },
+      "how many tables, or ranges of one, to copy in parallel", .minimum = 1 },
     { "query", OPTION_TEXT, AT(query), NULL, "copy this statement's rows into the one TABLE",
       .placeholder = "SQL" },
     { "ledger_of", OPTION_TEXT, AT(ledger_of), NULL,
-      "copy no tables, but this tenant's part of a shared ledger", .placeholder = "NAME" },
+      "copy only this tenant's part of a shared ledger", .placeholder = "NAME" },
     { "from_schema", OPTION_TEXT, AT(from_schema), NULL, "the schema to read, if not FROM's own",
       .placeholder = "NAME" },
     { "to_schema", OPTION_TEXT, AT(to_schema), NULL, "the schema to write, if not TO's own",
@@ -236,10 +236,10 @@ static ExitStatus run_copy(const Arguments *arguments)
 const Command copy_command = {
     .name = "copy",
     .summary = "copy tables from one database to another",
-    .description = "Copies every table, or those named, as of one moment, across engines too. It "
-                   "creates the tables that are missing, with their defaults, indexes and keys, "
-                   "commits table by table, and ends by comparing row counts and listing what it "
-                   "could not carry.\n"
+    .description = "Copies every table, or the named ones, from one snapshot. The two databases "
+                   "may have different engines. It creates the missing tables with their "
+                   "defaults, indexes and keys, and commits table by table. At the end it "
+                   "compares the row counts, and lists what it could not copy.\n"
                    "FROM and TO are names of the daemon's pools, or URLs, which need no daemon. "
                    "FROM may be a comma list of names, with " NAME_PATTERN " in TO.",
     .examples = "penstock copy postgresql:///shop sqlite:shop.db\n"

@@ -58,8 +58,8 @@ static const Option pause_flags[] = {
 
 const Command reload_command = {
     .name = "reload",
-    .summary = "have the daemon read its configuration again",
-    .description = "Has the daemon read its configuration again, and apply the difference. A file "
+    .summary = "make the daemon read its configuration again",
+    .description = "Makes the daemon read its configuration again, and apply the changes. A file "
                    "with a mistake in it changes nothing.",
     .examples = "penstock check -c /etc/penstock/penstock.conf && penstock reload",
     .usage = { "", flags },
@@ -70,10 +70,10 @@ const Command pause_command = {
     .name = "pause",
     .summary = "close a pool's connections, and hold its requests",
     .description =
-        "Lends no more of the pool's connections, closes them as they come free, and "
-        "returns when none is left. Requests wait for penstock resume, each for up to "
-        "its max_wait.\n"
-        "If a connection outlasts --timeout, the command fails and the pool stays paused.",
+        "Closes each of the pool's connections when its work is done, and returns when all are "
+        "closed. New requests wait for penstock resume, each for up to its max_wait.\n"
+        "If a connection is still open after --timeout, the command fails and the pool stays "
+        "paused.",
     .examples = "penstock pause acme && ./migrate && penstock resume acme",
     .usage = { "NAME", FLAG_GROUPS({ "Flags", pause_flags }, { NULL, client_flags }) },
     .run = pause_pool,
@@ -82,7 +82,7 @@ const Command pause_command = {
 const Command resume_command = {
     .name = "resume",
     .summary = "let a paused pool work again",
-    .description = "Lets a paused pool lend connections again, first to the requests that wait.",
+    .description = "Lets a paused pool work again. The requests that are waiting go first.",
     .examples = "penstock resume acme",
     .usage = { "NAME", flags },
     .run = resume_pool,
@@ -91,8 +91,8 @@ const Command resume_command = {
 const Command reconnect_command = {
     .name = "reconnect",
     .summary = "replace a pool's connections",
-    .description = "Replaces every connection of the pool, as after a failover: the idle ones "
-                   "now, and the others when their work is done.",
+    .description = "Replaces every connection of the pool, for example after a failover. Idle "
+                   "connections are closed now, and the others when their work is done.",
     .examples = "penstock reconnect acme",
     .usage = { "NAME", flags },
     .run = reconnect_pool,
@@ -101,8 +101,9 @@ const Command reconnect_command = {
 const Command refresh_command = {
     .name = "refresh",
     .summary = "apply a tenant's row in the directory now",
-    .description = "Has the daemon read the tenant's directory now, and fails if it cannot. If the "
-                   "row says paused, it returns only when the pool holds no connection.",
+    .description = "Makes the daemon read the tenant's directory now, and fails if it cannot. If "
+                   "the tenant's row says paused, the command returns only when the pool holds no "
+                   "connection.",
     .examples = "penstock refresh t_acme",
     .usage = { "NAME", FLAG_GROUPS({ "Flags", pause_flags }, { NULL, client_flags }) },
     .run = refresh_pool,

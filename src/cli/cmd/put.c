@@ -22,19 +22,20 @@ typedef struct {
 
 static const Option follow_flags[] = {
     { "follow", OPTION_BOOLEAN, offsetof(FollowFlags, follow), "false",
-      "write a growing FILE, or a pipe, as its records come; a FILE goes on where it was, through "
-      "rotations and restarts" },
+      "write the records of a growing FILE or a pipe as they arrive; the position in a FILE "
+      "survives rotations and restarts" },
     { "flush_interval", OPTION_DURATION, offsetof(FollowFlags, flush_interval), "1s",
-      "with --follow, the longest that a record waits for others" },
+      "with --follow, how long to collect records before a write" },
     { "rotated_dir", OPTION_TEXT, offsetof(FollowFlags, rotated_dir), NULL,
-      "with --follow FILE, where rotated files go, if not beside it", .placeholder = "DIR" },
+      "with --follow FILE, the directory of rotated files, if not FILE's own",
+      .placeholder = "DIR" },
     { "position_database", OPTION_TEXT, offsetof(FollowFlags, position_database), NULL,
       "with --follow FILE and a pattern for DB, the database that keeps the file's position",
       .placeholder = "NAME" },
     { "accept_data_loss", OPTION_BOOLEAN, offsetof(FollowFlags, accept_data_loss), "false",
-      "with --follow FILE, go on where lines were deleted before they were written" },
+      "with --follow FILE, continue even if lines were deleted before they were written" },
     { "until_end", OPTION_BOOLEAN, offsetof(FollowFlags, until_end), "false",
-      "with --follow FILE, exit once caught up" },
+      "with --follow FILE, exit at the end of the file" },
     { NULL },
 };
 
@@ -197,11 +198,10 @@ const Command put_command = {
     .name = "put",
     .summary = "write records to a table",
     .description =
-        "Writes each FILE as one request: all of it or nothing, unless flags say otherwise. No "
-        "FILE, or -, is standard input, and a directory stands for the files under it. The format "
-        "goes by the file's name, and is otherwise JSON; "
-        "gzip, zstd, xz, bzip2 and zip are recognised.\n" DB_DESCRIPTION
-        " TABLE may be - when --table-field names the tables.",
+        "Writes each FILE as one request, which by default is one transaction. Without a FILE, or "
+        "with -, it reads standard input. A directory stands for the files under it. The file's "
+        "name gives the format, and the default is JSON. Files may be compressed with gzip, zstd, "
+        "xz, bzip2 or zip.\n" DB_DESCRIPTION " TABLE may be - when --table-field names the tables.",
     .examples = "penstock put sqlite:shop.db orders orders.csv --create-table\n"
                 "penstock put acme orders -t upsert monday.ndjson tuesday.ndjson.gz\n"
                 "penstock put acme orders orders.csv --max-errors 10 --rejects bad.csv\n"

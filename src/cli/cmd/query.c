@@ -30,7 +30,7 @@ static const Option query_flags[] = {
     { "format", OPTION_CHOICE, offsetof(QueryFlags, layout), .choices = layout_names,
       .help = "json is NDJSON (default: by FILE's name, or table on a terminal, else json)" },
     { "output", OPTION_TEXT, offsetof(QueryFlags, path), .placeholder = "FILE", .short_flag = 'o',
-      .help = "write the rows here, once they are all there" },
+      .help = "write the rows to FILE, once all have arrived" },
     { NULL },
 };
 
@@ -226,8 +226,8 @@ const Command query_command = {
     .name = "query",
     .summary = "print the rows of a read-only statement",
     .description = "Runs one statement, read-only, and prints its rows with their exact values, "
-                   "in a form that put reads back unchanged. If the rows stop short, the exit "
-                   "status says so. STATEMENT may be -, for standard input.\n" DB_DESCRIPTION
+                   "in a form that put reads back unchanged. If an error interrupts the rows, the "
+                   "exit status is not 0. STATEMENT may be -, for standard input.\n" DB_DESCRIPTION
                        FAN_OUT_DESCRIPTION,
     .examples = "penstock query acme 'select * from orders where qty > ?' --arg 10\n"
                 "penstock query acme 'select * from orders' --format csv > orders.csv\n"

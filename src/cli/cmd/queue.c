@@ -23,7 +23,7 @@ static const Option queue_flags[] = {
     { "database", OPTION_TEXT, 0, NULL, "act on this database's requests, in place of one ID",
       .placeholder = "NAME" },
     { "only", OPTION_CHOICE, 0, NULL,
-      "which of them: those that failed (the default), have rejects, are pending, or are held "
+      "select the requests that failed (the default), have rejects, are pending, or are held "
       "because the name may be another tenant's",
       CHOICES("failed", "rejects", "pending", "held") },
     { "body", OPTION_BOOLEAN, 0, "false", "for show: print what a retry would send" },
@@ -318,7 +318,7 @@ const Command queue_command = {
         "By itself, shows what each database has in the queue, and why it waits.\n"
         "list shows the requests that failed or have rejects, and show tells what became of one. "
         "retry puts a failed request, or a request's rejected records, at the end of the queue. "
-        "drop deletes a request for good.",
+        "drop deletes a request permanently.",
     .examples = "penstock queue\n"
                 "penstock queue list\n"
                 "penstock queue show 5f0c2a9e41d7b386-17 --body\n"

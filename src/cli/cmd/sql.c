@@ -131,9 +131,9 @@ const Command sql_command = {
     .summary = "run a statement, once or for each record of a file",
     .description =
         "Runs STATEMENT in a transaction, and prints any rows that it returns. With a FILE it is "
-        "run once per record, and $name or ${any name} stands for the record's field; put it in "
-        "single quotes, so that the shell leaves those alone. Values are always bound as "
-        "parameters. Either operand may be -, for standard input.\n" DB_DESCRIPTION
+        "run once per record, and $name or ${any name} stands for the record's field. Put the "
+        "statement in single quotes, so that the shell does not expand these names. Values are "
+        "always bound as parameters. Either operand may be -, for standard input.\n" DB_DESCRIPTION
             FAN_OUT_DESCRIPTION,
     .examples = "penstock sql acme 'create table orders (id int primary key, qty int)'\n"
                 "penstock sql acme 'delete from orders where id = ?' --arg 7\n"

@@ -17,9 +17,9 @@ typedef struct {
 
 static const Option status_flags[] = {
     { "watch", OPTION_BOOLEAN, offsetof(StatusFlags, watch), "false",
-      "show it again and again, until interrupted", .short_flag = 'w' },
+      "update the display until interrupted", .short_flag = 'w' },
     { "interval", OPTION_DURATION, offsetof(StatusFlags, interval), "1s",
-      "how often, with --watch" },
+      "with --watch, the time between updates" },
     { NULL },
 };
 
@@ -203,8 +203,8 @@ static ExitStatus status(const Arguments *arguments)
 const Command status_command = {
     .name = "status",
     .summary = "show the daemon's pools",
-    .description = "Shows each pool, or the one named: connections that are lent and idle, "
-                   "requests that wait, totals since the start, and why it cannot connect. A "
+    .description = "Shows each pool, or the named one, with its active and idle connections, "
+                   "waiting requests, totals since the start, and any error in connecting. A "
                    "pattern's pools appear once they are used.\n"
                    "With --watch it shows each pool's recent rate and latency instead. The "
                    "busiest and slowest come first, as many as fit the screen.",

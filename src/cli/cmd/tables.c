@@ -96,8 +96,8 @@ static ExitStatus tables(const Arguments *arguments)
 const Command tables_command = {
     .name = "tables",
     .summary = "list a database's tables, or describe one",
-    .description = "Lists the tables and views, a name a line. With a TABLE, shows its columns and "
-                   "keys as Penstock sees them.\n" DB_DESCRIPTION FAN_OUT_DESCRIPTION,
+    .description = "Lists the tables and views, one on each line. With a TABLE, shows its columns "
+                   "and keys as Penstock sees them.\n" DB_DESCRIPTION FAN_OUT_DESCRIPTION,
     .examples = "penstock tables sqlite:shop.db\n"
                 "penstock tables acme orders --schema sales",
     .usage = { "DB [TABLE]", FLAG_GROUPS({ "Flags", write_options, ONLY("schema", "catalog") },

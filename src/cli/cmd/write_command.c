@@ -39,16 +39,16 @@ struct WriteCommand {
 
 const Option write_flags[] = {
     { "rejects", OPTION_TEXT, AT(rejects), NULL,
-      "save the records that --max-errors lets be refused, in the input's format, to mend and "
-      "send again",
+      "save rejected records in the input's format, so that you can correct them and send them "
+      "again; use it with --max-errors",
       .placeholder = "FILE" },
     { "returned", OPTION_TEXT, AT(returned), NULL,
-      "save returned rows there, as NDJSON, instead of printing them", .placeholder = "FILE" },
+      "save returned rows in FILE, as NDJSON, instead of printing them", .placeholder = "FILE" },
     { "idempotency_key", OPTION_TEXT, AT(idempotency_key), NULL,
-      "take effect once, however often this command is run or has to try", .placeholder = "KEY" },
+      "write only once, even if the command is retried or run again", .placeholder = "KEY" },
     { "retry_for", OPTION_DURATION, AT(retry_for), NULL,
-      "how long to go on trying, where that is safe; -1 for ever (default: 2s, or 5min with a "
-      "key or --once)" },
+      "how long to retry, when that is safe; -1 for ever (default: 2s, or 5min with a key or "
+      "--once)" },
     { NULL },
 };
 
