@@ -15,9 +15,10 @@ struct RelayState {
 };
 
 typedef struct {
-    int descriptor;  /* it does not block */
-    void *tls;       /* OpenSSL's SSL, or NULL */
-    bool is_wrapped; /* GSSAPI encrypts it, in packets that each follow their length */
+    int descriptor;      /* it does not block */
+    void *tls;           /* OpenSSL's SSL, or NULL */
+    bool is_wrapped;     /* GSSAPI encrypts it, in packets that each follow their length */
+    uint32_t process_id; /* the server's */
 } RelaySocket;
 
 struct RelaySupport {

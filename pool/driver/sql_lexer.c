@@ -167,6 +167,19 @@ char *token_unquote(Token token)
     return g_string_free(text, false);
 }
 
+char *token_string_text(Token token)
+{
+    if (*token.start == '$') {
+        size_t tag_size = strcspn(token.start + 1, "$") + 2;
+        return g_strndup(token.start + tag_size, token_span(token).size - 2 * tag_size);
+    }
+    if (g_ascii_toupper(*token.start) == 'E') {
+        token.start++;
+        token.syntax |= SYNTAX_BACKSLASH_ESCAPES;
+    }
+    return token_unquote(token);
+}
+
 bool word_is_among(Span text, const char *words)
 {
     while (*words) {

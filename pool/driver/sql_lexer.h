@@ -38,6 +38,9 @@ bool word_is_among(Span text, const char *words);
 /* What a token in '...' or `...` stands for. */
 char *token_unquote(Token token);
 
+/* The same for any of PostgreSQL's strings, such as E'...' and $tag$...$tag$. */
+char *token_string_text(Token token);
+
 static inline Span token_span(Token token)
 {
     return (Span){ token.start, (size_t)(token.end - token.start) };

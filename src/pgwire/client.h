@@ -17,6 +17,7 @@ struct WireServer {
     Linger *linger;
     GHashTable *clients;   /* by process id */
     GHashTable *greetings; /* see greeting.h */
+    GHashTable *routines;  /* URL to the Routines that were last read there */
     GQueue borrowers;      /* the clients that have a connection, or wait for one */
     struct event *patrol;  /* runs while there are any */
     guint64 last_id;       /* of a client, a checkout or a statement */
@@ -86,6 +87,11 @@ void client_free(WireClient *client);
 
 /* Ends it if it has not got further after client_timeout. */
 void client_set_deadline(WireClient *client);
+
+static inline Fault *client_stopping_fault(void)
+{
+    return wire_error_with_sqlstate(SQLSTATE_ADMIN_SHUTDOWN, service_stopping_fault());
+}
 
 /* These two only change its state. The second logs the fault, and sends it as the last word. */
 void client_close(WireClient *client);

@@ -12,7 +12,7 @@ typedef struct {
 } ServerName;
 
 /* Serial 0 stands for the unnamed statement. */
-static ServerName name_of(guint64 serial)
+static ServerName server_name(guint64 serial)
 {
     ServerName name = { "" };
 
@@ -37,6 +37,11 @@ static StatementKey key_of(WireClient *client, const ClientStatement *statement)
 {
     StatementKey key;
 
+    /* The context is not known yet, so the statement is kept from other clients. */
+    if (client->session->has_unreported_settings) {
+        g_snprintf(key.text, sizeof key.text, "%" G_GUINT64_FORMAT, statement->id);
+        return key;
+    }
     if (!*client->context.text)
         client->context = context_of(client);
     g_stpcpy(g_stpcpy(key.text, client->context.text), statement->text.text);
@@ -47,19 +52,19 @@ static void close_evicted(ServerSession *session)
 {
     for (guint i = 0; i < session->evicted->len; i++) {
         guint64 serial = g_array_index(session->evicted, guint64, i);
-        server_session_close(session, name_of(serial).text, REPLY_IF_ERROR)->serial = serial;
+        server_session_close(session, server_name(serial).text, REPLY_IF_ERROR)->serial = serial;
     }
     g_array_set_size(session->evicted, 0);
-    if (session->stand_in)
-        server_session_close(session, session->stand_in, REPLY_IF_ERROR);
-    g_clear_pointer(&session->stand_in, g_free);
+    if (session->placeholder)
+        server_session_close(session, session->placeholder, REPLY_IF_ERROR);
+    g_clear_pointer(&session->placeholder, g_free);
 }
 
 static PendingReply *send_describe(ServerSession *session, ClientStatement *statement,
                                    guint64 serial, ReplyAudience audience)
 {
     WIRE_WRITE(session->socket.output, MESSAGE_DESCRIBE, span_of("S"),
-               wire_string(name_of(serial).text));
+               wire_string(server_name(serial).text));
 
     PendingReply *pending = server_session_expect(session, MESSAGE_DESCRIBE, audience);
     pending->statement = client_statement_ref(statement);
@@ -73,7 +78,7 @@ static guint64 send_parse(WireClient *client, ClientStatement *statement, ReplyA
     guint64 serial = *statement->name ? ++session->last_serial : 0;
 
     close_evicted(session);
-    WIRE_WRITE(session->socket.output, MESSAGE_PARSE, wire_string(name_of(serial).text),
+    WIRE_WRITE(session->socket.output, MESSAGE_PARSE, wire_string(server_name(serial).text),
                wire_string(statement->sql), span_of_bytes(statement->types));
     server_session_expect(session, MESSAGE_PARSE, audience)->statement =
         client_statement_ref(statement);
@@ -97,19 +102,19 @@ static void refuse(WireClient *client, const WireMessage *message, Fault *taken)
 /* Which names exist is in doubt while a Parse or a Close of an earlier batch may yet be skipped. */
 static bool await_earlier_batch(ServerSession *session, const char *name)
 {
-    session->has_renamed &= session->pending.length > 0;
-    if (!*name || !session->has_renamed || session->renamed_at == session->syncs)
+    session->has_pending_names &= session->pending.length > 0;
+    if (!*name || !session->has_pending_names || session->pending_names_batch == session->syncs)
         return false;
     server_session_await_replies(session);
     return true;
 }
 
-static void note_renaming(ServerSession *session, const char *name)
+static void note_pending_name(ServerSession *session, const char *name)
 {
     if (!*name)
         return;
-    session->has_renamed = true;
-    session->renamed_at = session->syncs;
+    session->has_pending_names = true;
+    session->pending_names_batch = session->syncs;
 }
 
 static Fault *check_room(const WireClient *client, const char *name, const WireMessage *message)
@@ -160,7 +165,7 @@ void prepared_take_parse(WireClient *client, const WireMessage *message)
     statement->serial = send_parse(client, statement, REPLY_FOR_CLIENT);
     statement->is_unconfirmed = true;
     statement->syncs = client->session->syncs;
-    note_renaming(client->session, name);
+    note_pending_name(client->session, name);
     client_drop_message(client, message);
 }
 
@@ -248,7 +253,7 @@ static void pass_unknown(WireClient *client, const WireMessage *message, const c
         return;
     }
     close_evicted(session);
-    session->effects |= EFFECT_LEAVES_STATE | EFFECT_USES_SEQUENCES;
+    session->effects |= EFFECT_LEAVES_STATE | EFFECT_RUNS_CODE;
     server_session_expect(session, message->type, REPLY_FOR_CLIENT);
     wire_socket_pass(&client->socket, message, 0, session->socket.output);
 }
@@ -285,7 +290,7 @@ void prepared_take_bind(WireClient *client, const WireMessage *message)
     state_note_statement(client, statement->sql, statement->effects, reader.rest);
     note_portal(session, portal, statement);
 
-    ServerName own = name_of(serial);
+    ServerName own = server_name(serial);
     size_t names_size = message->body.size - reader.rest.size;
     wire_write_header(session->socket.output, MESSAGE_BIND,
                       message->size - strlen(name) + strlen(own.text));
@@ -342,7 +347,7 @@ void prepared_take_close(WireClient *client, const WireMessage *message)
         pending->statement = client_statement_ref(statement);
     if (may_be_by_sql)
         client->session->effects |= EFFECT_FREES_STATE;
-    note_renaming(client->session, name);
+    note_pending_name(client->session, name);
     client_statements_remove(&client->statements, statement);
     client_drop_message(client, message);
 }
@@ -352,7 +357,7 @@ bool prepared_await_names(WireClient *client)
     return await_earlier_batch(client->session, NO_STATEMENT);
 }
 
-ClientStatement *prepared_stand_in(WireClient *client, const char *sql)
+ClientStatement *prepared_add_placeholder(WireClient *client, const char *sql)
 {
     ServerSession *session = client->session;
     g_autofree char *name = effects_deallocated_name(sql);
@@ -369,7 +374,7 @@ ClientStatement *prepared_stand_in(WireClient *client, const char *sql)
     server_session_expect(session, MESSAGE_PARSE, REPLY_IF_ERROR);
     if (was_synced)
         server_session_sync(session, REPLY_IF_ERROR);
-    session->stand_in = g_steal_pointer(&name);
+    session->placeholder = g_steal_pointer(&name);
     return client_statement_ref(statement);
 }
 
@@ -416,7 +421,7 @@ void prepared_note_command(WireClient *client, const PendingReply *pending, cons
     else
         client_statements_remove(&client->statements, pending->statement);
     if (pending->statement)
-        g_clear_pointer(&client->session->stand_in, g_free);
+        g_clear_pointer(&client->session->placeholder, g_free);
     /* If the name was not one of the client's, it may have been one of the relay's. */
     if (drops_all || !pending->statement)
         statement_cache_clear(client->session->plans);

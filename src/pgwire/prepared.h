@@ -24,7 +24,7 @@ bool prepared_defer_parse(WireClient *client);
 bool prepared_await_names(WireClient *client);
 
 /* If the SQL deallocates one of them, gives the server something of that name, and returns it. */
-ClientStatement *prepared_stand_in(WireClient *client, const char *sql);
+ClientStatement *prepared_add_placeholder(WireClient *client, const char *sql);
 
 /* These follow the server's replies. `columns` is a RowDescription's body, or empty. */
 void prepared_note_parsed(const PendingReply *pending);

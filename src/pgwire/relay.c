@@ -60,7 +60,7 @@ static bool step_idle(WireClient *client)
 
     Fault *fault = NULL;
     if (client->server->service->phase != PHASE_SERVING)
-        fault = wire_error_with_sqlstate(SQLSTATE_ADMIN_SHUTDOWN, service_stopping_fault());
+        fault = client_stopping_fault();
     else if (client->is_pinned)
         fault = borrow_check_pinned(client);
     if (fault) {
@@ -146,7 +146,7 @@ static bool take_replies(WireClient *client)
     ServerSession *session = client->session;
     bool got_further = replies_relay(client);
 
-    if (!replies_have_ended(client) && (!session->fault || client->state == CLIENT_INSPECTING))
+    if (!replies_have_ended(client) && (!session->fault || session->question != QUESTION_NONE))
         return got_further;
     client_fail(client, lost_server_fault(session));
     return true;
@@ -173,12 +173,11 @@ static bool step_active(WireClient *client)
 static bool step_inspecting(WireClient *client)
 {
     bool got_further = take_replies(client);
-    bool must_pin;
 
     if (client->state != CLIENT_INSPECTING || !server_session_is_at_rest(client->session))
         return got_further;
-    if (state_inspect(client, &must_pin)) {
-        borrow_set_pinned(client, must_pin);
+    if (state_inspect(client)) {
+        borrow_set_pinned(client, state_pins_client(client->session));
         become_idle(client, SESSION_CLEAN);
     }
     return true;
@@ -235,7 +234,7 @@ static bool give_up_connection(WireClient *client)
         return false;
 
     bool can_be_reset = is_alive && server_session_is_at_rest(session) &&
-                        client->socket.rest_size == 0 && !(session->effects & EFFECT_UNSEEN);
+                        client->socket.rest_size == 0 && !(session->effects & EFFECT_HIDES_STATE);
     if (session && session->last_checkout != client->last_checkout)
         return borrow_end(client, SESSION_CLEAN); /* it has only just been handed over */
     return borrow_end(client, can_be_reset ? SESSION_DIRTY : SESSION_SPOILT);

@@ -3,18 +3,18 @@
 #include "src/pgwire/prepared.h"
 
 enum {
-    MOST_OWN_COLUMNS = 3 /* in the rows of the relay's own queries */
+    MOST_OWN_COLUMNS = 4 /* in the rows of the relay's own queries */
 };
 
 static void give_row(ServerSession *session, RowHandler *handler, Span body)
 {
-    char *values[MOST_OWN_COLUMNS];
+    char *values[MOST_OWN_COLUMNS + 1] = { NULL };
     BodyReader reader = { body };
 
     wire_read_number(&reader, 2);
     for (size_t i = 0; i < MOST_OWN_COLUMNS; i++) {
         uint32_t size = wire_read_number(&reader, 4);
-        Span value = size == UINT32_MAX ? WIRE_NOTHING : wire_read_bytes(&reader, size);
+        Span value = size == WIRE_NULL ? WIRE_NOTHING : wire_read_bytes(&reader, size);
         values[i] = g_strndup(value.data, value.size);
     }
     handler(session, values);
@@ -92,7 +92,7 @@ static void finish_execute(ServerSession *session, const PendingReply *pending)
         if (pending->discards_all)
             server_session_sync(session, REPLY_FOR_RELAY);
         server_session_await_replies(session);
-        session->needs_sync = true;
+        session->needs_sync = session->has_bound = true;
     }
     finish_pending(session);
 }
@@ -107,6 +107,7 @@ static void take_ready(WireClient *client, const PendingReply *pending, Span bod
     } else if (pending->audience == REPLY_FOR_CLIENT) {
         client_report_settings(client, session->reported);
         client_send_ready(client, session->status);
+        session->has_unreported_settings &= session->pending.length > 1;
     }
     finish_pending(session);
 }
@@ -144,6 +145,8 @@ static void take_answer(WireClient *client, PendingReply *pending, const WireMes
     case MESSAGE_EMPTY_QUERY:
     case MESSAGE_PORTAL_SUSPENDED:
         prepared_note_command(client, pending, wire_read_string(&(BodyReader){ body }));
+        if (pending->discards_all)
+            session->effects &= ~(unsigned)EFFECT_READS_SEQUENCES;
         if (pending->type == MESSAGE_EXECUTE)
             finish_execute(session, pending);
         break;
@@ -167,14 +170,27 @@ static void take_parameter(ServerSession *session, Span body)
     settings_set(&session->reported, name, wire_read_string(&reader));
 }
 
-/* Returns whether the client is to see it. */
+/* A client tells its own notifications by the process id that it was given. */
+static void pass_notification(WireClient *client, Span body)
+{
+    BodyReader reader = { body };
+    uint32_t sender = wire_read_number(&reader, 4);
+
+    if (sender == client->session->process_id)
+        sender = client->process_id;
+    if (client->is_greeted)
+        WIRE_WRITE(client->socket.output, MESSAGE_NOTIFICATION, WIRE_INT32(sender), reader.rest);
+}
+
+/* Returns whether the client is to see it as it is. */
 static bool take_message(WireClient *client, PendingReply *pending, const WireMessage *message)
 {
     ReplyAudience audience = pending ? pending->audience : REPLY_FOR_CLIENT;
 
     switch (message->type) {
     case MESSAGE_NOTIFICATION:
-        return client->is_greeted;
+        pass_notification(client, message->body);
+        return false;
     case MESSAGE_NOTICE:
         /* A statement that is parsed again would repeat its warnings. */
         return client->is_greeted && audience == REPLY_FOR_CLIENT;

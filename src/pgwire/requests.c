@@ -136,11 +136,11 @@ static DroppedSettings find_dropped_settings(const WireClient *client, const cha
         return (DroppedSettings){ NULL };
 
     g_autoptr(GBytes) defaults = state_default_settings(client);
-    return effects_dropped_settings(sql, defaults);
+    return reset_dropped_settings(sql, defaults);
 }
 
 /* Passes on a Query or an Execute, and holds back what follows until its effects are known. */
-static void pass_with_care(WireClient *client, const WireMessage *message, const char *sql,
+static void pass_and_await(WireClient *client, const WireMessage *message, const char *sql,
                            unsigned effects)
 {
     if (effects & EFFECT_DEALLOCATES && prepared_await_names(client))
@@ -158,7 +158,7 @@ static void pass_with_care(WireClient *client, const WireMessage *message, const
         return;
     }
     ClientStatement *deallocated =
-        effects & EFFECT_DEALLOCATES ? prepared_stand_in(client, sql) : NULL;
+        effects & EFFECT_DEALLOCATES ? prepared_add_placeholder(client, sql) : NULL;
     PendingReply *pending = pass(client, message, message->type);
     pending->statement = deallocated;
     pending->dropped = dropped;
@@ -170,12 +170,12 @@ static void take_query(WireClient *client, const WireMessage *message)
 {
     BodyReader reader = { message->body };
     const char *sql = wire_read_string(&reader);
-    unsigned effects = effects_of(sql);
+    unsigned effects = effects_of(sql, NULL);
 
     client_statements_remove(&client->statements, client_statements_find(&client->statements, ""));
     client->session->unnamed_id = 0;
     state_note_statement(client, sql, effects, WIRE_NOTHING);
-    pass_with_care(client, message, sql, effects);
+    pass_and_await(client, message, sql, effects);
 }
 
 static void take_execute(WireClient *client, const WireMessage *message)
@@ -187,7 +187,7 @@ static void take_execute(WireClient *client, const WireMessage *message)
             : NULL;
 
     if (statement && message->body.size == message->size)
-        pass_with_care(client, message, statement->sql, statement->effects);
+        pass_and_await(client, message, statement->sql, statement->effects);
     else
         pass(client, message, MESSAGE_EXECUTE);
 }
@@ -236,7 +236,7 @@ static void take_message(WireClient *client, const WireMessage *message)
         pass(client, message, MESSAGE_SYNC);
         break;
     case MESSAGE_FUNCTION_CALL:
-        session->effects |= EFFECT_LEAVES_STATE | EFFECT_USES_SEQUENCES;
+        session->effects |= EFFECT_LEAVES_STATE | EFFECT_RUNS_CODE;
         session->awaits_replies = true;
         pass(client, message, MESSAGE_QUERY);
         break;

@@ -4,11 +4,6 @@
 #include "src/pgwire/greeting.h"
 #include "src/pgwire/relay.h"
 
-static Fault *stopping_fault(void)
-{
-    return wire_error_with_sqlstate(SQLSTATE_ADMIN_SHUTDOWN, service_stopping_fault());
-}
-
 static bool waits_for_client(const WireClient *client)
 {
     const ServerSession *session = client->session;
@@ -42,14 +37,29 @@ static Fault *check_abandoned(WireClient *client, gint64 now)
     return fault;
 }
 
+/* asyncpg prepares with a Flush, and sends no Sync until it has something to run. */
+static void end_idle_batch(WireClient *client, gint64 now)
+{
+    ServerSession *session = client->session;
+
+    if (!session->needs_sync || session->has_bound || session->pending.length > 0 ||
+        session->status != TRANSACTION_IDLE || client->is_skipping ||
+        client->socket.rest_size > 0 || now - client->last_heard < PATROL_INTERVAL / 2)
+        return;
+    server_session_sync(session, REPLY_FOR_RELAY);
+    wire_socket_wake(&client->socket);
+}
+
 static Fault *check_borrower(WireClient *client, gint64 now)
 {
     ServicePhase phase = client->server->service->phase;
 
     if (phase >= PHASE_STOPPING || (phase == PHASE_DRAINING && client->state == CLIENT_PINNED))
-        return stopping_fault();
+        return client_stopping_fault();
     if (client->state == CLIENT_PINNED)
         return borrow_check_pinned(client);
+    if (client->state == CLIENT_ACTIVE)
+        end_idle_batch(client, now);
     return client->session && client->state != CLIENT_CLOSING ? check_abandoned(client, now) : NULL;
 }
 
@@ -85,6 +95,8 @@ WireServer *wire_server_new(Service *service, Fault **fault)
         .linger = linger_new(service->loop),
         .clients = g_hash_table_new(NULL, NULL),
         .greetings = greetings_new(),
+        .routines =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)routines_free),
         .patrol = evtimer_new(service->loop, on_patrol, server),
     };
     service->wire_server = server;
@@ -95,7 +107,7 @@ WireServer *wire_server_new(Service *service, Fault **fault)
 void wire_server_free(WireServer *server)
 {
     g_autoptr(GList) clients = g_hash_table_get_values(server->clients);
-    g_autoptr(Fault) fault = stopping_fault();
+    g_autoptr(Fault) fault = client_stopping_fault();
 
     for (const GList *link = clients; link; link = link->next) {
         WireClient *client = link->data;
@@ -112,6 +124,7 @@ void wire_server_free(WireServer *server)
     linger_free(server->linger);
     g_hash_table_unref(server->clients);
     g_hash_table_unref(server->greetings);
+    g_hash_table_unref(server->routines);
     event_free(server->patrol);
     g_free(server);
 }

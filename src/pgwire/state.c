@@ -2,15 +2,16 @@
 
 #include "pool/driver/sql_lexer.h"
 
-/* With more that might be settings, the client is pinned. */
 enum {
-    MOST_SETTING_NAMES = 1000
+    MOST_SETTING_NAMES = 1000, /* with more that might be settings, the client is pinned */
+    MOST_DATABASES_KEPT = 1000,
 };
 
-/* Hexadecimal reads the same in any client_encoding. */
-#define IN_HEX(text) "pg_catalog.encode(pg_catalog.convert_to(" text ", 'UTF8'), 'hex')"
-
-/* A row for each setting, and one without a name if there is other state. It takes more names. */
+/*
+ * Gives a row for each setting, in hexadecimal so that client_encoding does not matter. An empty
+ * row says that the session has state of another kind. The %s takes names that the server does not
+ * list.
+ */
 #define STATE_QUERY                                                                                \
     "WITH listed AS (SELECT pg_catalog.lower(name) AS name, setting, source"                       \
     "  FROM pg_catalog.pg_settings),"                                                              \
@@ -19,21 +20,21 @@ enum {
     "  UNION ALL SELECT name, pg_catalog.current_setting(name, true)"                              \
     "  FROM pg_catalog.unnest(ARRAY['role', 'session_authorization'%s]) name"                      \
     "  WHERE name NOT IN (SELECT name FROM listed))"                                               \
-    " SELECT " IN_HEX("name") ", " IN_HEX(                                                         \
-        "setting") " FROM found WHERE setting IS NOT NULL"                                         \
-                   " UNION ALL SELECT '', '' WHERE"                                                \
-                   "  EXISTS (SELECT FROM pg_catalog.pg_depend WHERE refobjid = "                  \
-                   "pg_catalog.pg_my_temp_schema()"                                                \
-                   "   AND refclassid = 'pg_catalog.pg_namespace'::pg_catalog.regclass)"           \
-                   "  OR EXISTS (SELECT FROM pg_catalog.pg_listening_channels())"                  \
-                   "  OR EXISTS (SELECT FROM pg_catalog.pg_cursors WHERE is_holdable)"             \
-                   "  OR EXISTS (SELECT FROM pg_catalog.pg_prepared_statements WHERE from_sql)"    \
-                   "  OR EXISTS (SELECT FROM pg_catalog.pg_locks"                                  \
-                   "   WHERE locktype = 'advisory' AND pid = pg_catalog.pg_backend_pid())"
+    " SELECT pg_catalog.encode(pg_catalog.convert_to(name, 'UTF8'), 'hex'),"                       \
+    "  pg_catalog.encode(pg_catalog.convert_to(setting, 'UTF8'), 'hex')"                           \
+    " FROM found WHERE setting IS NOT NULL"                                                        \
+    " UNION ALL SELECT '', '' WHERE"                                                               \
+    "  EXISTS (SELECT FROM pg_catalog.pg_depend WHERE refobjid = pg_catalog.pg_my_temp_schema()"   \
+    "   AND refclassid = 'pg_catalog.pg_namespace'::pg_catalog.regclass)"                          \
+    "  OR EXISTS (SELECT FROM pg_catalog.pg_listening_channels())"                                 \
+    "  OR EXISTS (SELECT FROM pg_catalog.pg_cursors WHERE is_holdable)"                            \
+    "  OR EXISTS (SELECT FROM pg_catalog.pg_prepared_statements WHERE from_sql)"                   \
+    "  OR EXISTS (SELECT FROM pg_catalog.pg_locks"                                                 \
+    "   WHERE locktype = 'advisory' AND pid = pg_catalog.pg_backend_pid())"
 
-/* The effects that pin a client for as long as it is connected. */
+/* These pin a client whatever the server says. */
 enum {
-    LASTING_EFFECTS = EFFECT_UNSEEN | EFFECT_READS_SEQUENCES
+    PINNING_EFFECTS = EFFECT_HIDES_STATE | EFFECT_READS_SEQUENCES
 };
 
 static char *decode_hex(const char *hex)
@@ -54,10 +55,10 @@ static void take_state_row(ServerSession *session, char **values)
     if (*name)
         settings_set(&session->found_settings, name, value);
     else
-        session->found_state = true;
+        session->holds_state = true;
 }
 
-/* They have no quote or backslash: see effects_add_setting_names. */
+/* They have no quote or backslash: see effects_add_setting_name. */
 static void append_name(void *name, void *unused G_GNUC_UNUSED, void *list)
 {
     g_string_append_printf(list, ", '%s'", (char *)name);
@@ -71,35 +72,52 @@ static void ask_for_state(ServerSession *session)
     g_hash_table_foreach(routines_setting_names(session->routines), append_name, names);
 
     g_autofree char *sql = g_strdup_printf(STATE_QUERY, names->str);
+    session->question = QUESTION_STATE;
     session->found_settings = settings_new();
-    session->found_state = false;
+    session->holds_state = false;
     server_session_query(session, sql, REPLY_FOR_RELAY)->on_row = take_state_row;
 }
 
 static void take_routine_row(ServerSession *session, char **values)
 {
-    routines_add(session->new_routines, values[0], values[1], values[2]);
+    routines_take_row(session->routines, values);
+}
+
+static const char *url_of(const WireClient *client)
+{
+    return checkout_config(client->checkout)->login.url;
 }
 
 static void ask_for_routines(const WireClient *client)
 {
     ServerSession *session = client->session;
+    const Routines *known = g_hash_table_lookup(client->server->routines, url_of(client));
 
-    session->new_routines = routines_new(client->server->definitions);
-    server_session_query(session, ROUTINES_QUERY, REPLY_FOR_RELAY)->on_row = take_routine_row;
+    if (known && routines_are_unread(session->routines))
+        routines_copy(session->routines, known);
+
+    g_autofree char *sql = routines_start_reading(session->routines, client->server->definitions);
+    session->question = QUESTION_ROUTINES;
+    server_session_query(session, sql, REPLY_FOR_RELAY)->on_row = take_routine_row;
 }
 
 /* Returns whether they have changed. */
-static bool adopt_routines(ServerSession *session)
+static bool take_routines(const WireClient *client)
 {
-    Routines *before = session->routines;
+    ServerSession *session = client->session;
+    GHashTable *known = client->server->routines;
+    g_autoptr(Fault) fault = g_steal_pointer(&session->fault);
 
-    session->routines = g_steal_pointer(&session->new_routines);
-    routines_finish(session->routines, !session->fault);
-    fault_clear(&session->fault);
-    bool changed = before && !routines_equal(before, session->routines);
-    g_clear_pointer(&before, routines_free);
-    return changed;
+    session->question = QUESTION_NONE;
+    if (!routines_finish_reading(session->routines, !fault))
+        return false;
+    if (g_hash_table_size(known) >= MOST_DATABASES_KEPT)
+        g_hash_table_remove_all(known);
+
+    Routines *copy = routines_new();
+    routines_copy(copy, session->routines);
+    g_hash_table_insert(known, g_strdup(url_of(client)), copy);
+    return true;
 }
 
 static GBytes *scope_settings(const WireClient *client)
@@ -116,33 +134,32 @@ static GBytes *wanted_settings(const WireClient *client)
     return wanted;
 }
 
-static void apply_settings(ServerSession *session, GBytes *wanted)
+/* If this fails, it leaves the session as it was. */
+static void start_afresh(ServerSession *session, GBytes *wanted)
 {
     g_autoptr(GBytes) all = g_bytes_ref(session->baseline);
+    bool has_foreign = session->leftovers == LEFTOVERS_FOREIGN;
 
     settings_set_all(&all, wanted);
     g_autofree char *sets = settings_sql(all, false);
-    g_autofree char *sql = g_strconcat("RESET ALL;SET SESSION AUTHORIZATION DEFAULT;", sets, NULL);
+    g_autofree char *sql =
+        g_strconcat("RESET ALL;SET SESSION AUTHORIZATION DEFAULT;",
+                    has_foreign ? "DISCARD SEQUENCES;DISCARD TEMP;" : "", sets, NULL);
     server_session_query(session, sql, REPLY_FOR_RELAY);
     g_bytes_unref(session->applied);
     session->applied = g_bytes_ref(wanted);
-    session->may_hold_settings = false;
 }
 
 void state_begin_checkout(WireClient *client)
 {
     ServerSession *session = client->session;
-    bool is_back = client->last_checkout && client->last_checkout == session->last_checkout;
 
+    if (session->leftovers == LEFTOVERS_OWN && client->last_checkout != session->last_checkout)
+        session->leftovers = LEFTOVERS_FOREIGN;
     client->last_checkout = session->last_checkout = ++client->server->last_id;
-    if (!session->routines || !routines_know_of(session->routines, client->server->definitions))
+    session->is_afresh = false;
+    if (!routines_know_of(session->routines, client->server->definitions))
         ask_for_routines(client);
-    if (is_back)
-        return;
-    if (session->may_hold_settings)
-        g_clear_pointer(&session->applied, g_bytes_unref);
-    if (session->sequences == SEQUENCES_OWN)
-        session->sequences = SEQUENCES_FOREIGN;
 }
 
 static bool learn_baseline(const WireClient *client)
@@ -150,13 +167,14 @@ static bool learn_baseline(const WireClient *client)
     ServerSession *session = client->session;
     const char *init_sql = checkout_config(client->checkout)->login.init_sql;
 
-    if (!session->found_settings) {
-        effects_add_setting_names(session->setting_names, span_of(init_sql ? init_sql : ""));
+    if (session->question != QUESTION_STATE) {
+        effects_of(init_sql ? init_sql : "", session->setting_names);
         ask_for_state(session);
         return false;
     }
+    session->question = QUESTION_NONE;
     session->baseline = g_steal_pointer(&session->found_settings);
-    session->has_own_state = session->found_state;
+    session->has_own_state = session->holds_state;
     session->applied = settings_new();
     return true;
 }
@@ -165,9 +183,9 @@ bool state_configure(WireClient *client)
 {
     ServerSession *session = client->session;
 
-    if (session->new_routines) {
-        adopt_routines(session);
-    } else if (session->fault) {
+    if (session->question == QUESTION_ROUTINES)
+        take_routines(client);
+    if (session->fault) {
         g_clear_pointer(&session->applied, g_bytes_unref);
         return true;
     }
@@ -176,14 +194,46 @@ bool state_configure(WireClient *client)
 
     g_autoptr(GBytes) wanted = wanted_settings(client);
     if (!session->applied || !g_bytes_equal(session->applied, wanted)) {
-        apply_settings(session, wanted);
+        start_afresh(session, wanted);
+        session->is_afresh = true;
         return false;
     }
-    /* So that currval and lastval fail, and never give another client's value. */
-    if (session->sequences == SEQUENCES_FOREIGN && client->is_greeted && !client->is_cancelled) {
-        server_session_query(session, "DISCARD SEQUENCES", REPLY_FOR_RELAY);
-        session->sequences = SEQUENCES_NONE;
+    if (session->leftovers != LEFTOVERS_FOREIGN)
+        return true;
+    /* The settings are right already, so a statement need not wait for the answer. */
+    bool is_followed = client->is_greeted && !client->is_cancelled;
+    if (!session->is_afresh && is_followed)
+        start_afresh(session, wanted);
+    if (session->is_afresh || is_followed)
+        session->leftovers = LEFTOVERS_NONE;
+    return true;
+}
+
+/* As a RESET within a routine leaves it. */
+static bool is_reset(const char *name, const char *value)
+{
+    return !value || (g_str_equal(name, "role") && g_str_equal(value, "none")) ||
+           (strchr(name, '.') && !*value);
+}
+
+/* Returns whether there were any. They count as found. */
+static bool restore_defaults(const WireClient *client)
+{
+    ServerSession *session = client->session;
+    g_autoptr(GBytes) defaults = state_default_settings(client);
+    g_autoptr(GBytes) lost = settings_new();
+
+    for (SettingCursor each = settings_start(defaults); settings_next(&each);) {
+        const char *found = settings_get(session->found_settings, each.name);
+        if (is_reset(each.name, found) && g_strcmp0(found, each.value) != 0)
+            settings_set(&lost, each.name, each.value);
     }
+    if (g_bytes_get_size(lost) == 0)
+        return false;
+
+    g_autofree char *sql = settings_sql(lost, false);
+    server_session_query(session, sql, REPLY_FOR_RELAY);
+    settings_set_all(&session->found_settings, lost);
     return true;
 }
 
@@ -191,83 +241,72 @@ bool state_configure(WireClient *client)
 static void adopt_settings(WireClient *client)
 {
     ServerSession *session = client->session;
-    g_autoptr(GBytes) found = g_steal_pointer(&session->found_settings);
     g_autoptr(GBytes) given = g_bytes_ref(session->baseline);
     g_autoptr(GBytes) scope = scope_settings(client);
 
     settings_set_all(&given, scope);
     g_bytes_unref(client->settings);
     client->settings = g_bytes_ref(client->startup_settings);
-    for (SettingCursor each = settings_start(found); settings_next(&each);) {
+    for (SettingCursor each = settings_start(session->found_settings); settings_next(&each);) {
         const char *before = settings_get(client->startup_settings, each.name);
         if (g_strcmp0(before ? before : settings_get(given, each.name), each.value) != 0)
             settings_set(&client->settings, each.name, each.value);
     }
     g_bytes_unref(session->applied);
     session->applied = wanted_settings(client);
-    session->may_hold_settings = true;
+}
+
+/* Where the server will not say, the client is pinned, and is asked about after its next turn. */
+static bool take_state(WireClient *client)
+{
+    ServerSession *session = client->session;
+    g_autoptr(Fault) fault = g_steal_pointer(&session->fault);
+    bool is_restoring = !fault && restore_defaults(client);
+
+    if (!fault)
+        adopt_settings(client);
+    session->question = QUESTION_NONE;
+    session->holds_state |= fault != NULL;
+    session->effects = (session->effects & PINNING_EFFECTS) | (fault ? EFFECT_LEAVES_STATE : 0);
+    g_clear_pointer(&session->found_settings, g_bytes_unref);
+    return !is_restoring;
 }
 
 static void add_names_of(GHashTable *names, GBytes *settings)
 {
     for (SettingCursor each = settings_start(settings); settings_next(&each);)
-        effects_add_setting_names(names, span_of(each.name));
+        effects_add_setting_name(names, span_of(each.name));
 }
 
-static bool must_ask_for_state(const WireClient *client)
-{
-    const ServerSession *session = client->session;
-
-    return session->effects & EFFECT_LEAVES_STATE ||
-           (client->is_pinned && session->effects & EFFECT_FREES_STATE);
-}
-
-/* Where the server will not say, the client stays pinned, and the question is asked again. */
-static bool take_state(WireClient *client)
-{
-    ServerSession *session = client->session;
-
-    if (session->fault) {
-        fault_clear(&session->fault);
-        g_clear_pointer(&session->found_settings, g_bytes_unref);
-        session->effects |= EFFECT_LEAVES_STATE;
-        return true;
-    }
-    adopt_settings(client);
-    session->effects = 0;
-    return session->found_state;
-}
-
-bool state_inspect(WireClient *client, bool *must_pin)
+bool state_inspect(WireClient *client)
 {
     ServerSession *session = client->session;
 
     client->server->definitions += (session->effects & EFFECT_DEFINES) != 0;
-    if (session->effects & EFFECT_USES_SEQUENCES)
-        session->sequences = SEQUENCES_OWN;
-    session->effects &= ~(unsigned)(EFFECT_DEFINES | EFFECT_USES_SEQUENCES);
-    *must_pin = true;
-    if (session->effects & LASTING_EFFECTS || session->has_own_state)
-        return true;
-    if (session->found_settings) {
-        *must_pin = take_state(client);
-        return true;
-    }
-    if (session->new_routines) {
-        session->effects |= adopt_routines(session) ? EFFECT_LEAVES_STATE : 0;
+    if (session->effects & (EFFECT_RUNS_CODE | EFFECT_LEAVES_STATE))
+        session->leftovers = LEFTOVERS_OWN;
+    session->effects &= ~(unsigned)(EFFECT_DEFINES | EFFECT_RUNS_CODE);
+    if (session->question == QUESTION_STATE)
+        return take_state(client);
+    if (session->question == QUESTION_ROUTINES) {
+        session->effects |= take_routines(client) ? EFFECT_LEAVES_STATE : 0;
     } else if (routines_are_old(session->routines) ||
                !routines_know_of(session->routines, client->server->definitions)) {
         ask_for_routines(client);
         return false;
     }
-    if (!must_ask_for_state(client)) {
-        *must_pin = client->is_pinned;
+    if (!(session->effects &
+          (EFFECT_LEAVES_STATE | (session->holds_state ? EFFECT_FREES_STATE : 0))))
         return true;
-    }
     add_names_of(session->setting_names, session->baseline);
     add_names_of(session->setting_names, session->applied);
     ask_for_state(session);
     return false;
+}
+
+bool state_pins_client(const ServerSession *session)
+{
+    return session->holds_state || session->has_own_state || session->effects & PINNING_EFFECTS;
 }
 
 /* The lexer would misplace quotes where a backslash escapes them, or can be half a character. */
@@ -282,18 +321,34 @@ static bool is_hard_to_read(const WireClient *client, const char *sql)
            word_is_among(span_of(encoding), "SJIS SHIFT_JIS_2004 BIG5 GBK GB18030 UHC JOHAB");
 }
 
-void state_note_statement(WireClient *client, const char *sql, unsigned effects, Span values)
+static void add_bound_names(GHashTable *names, Span bind)
+{
+    BodyReader reader = { bind };
+
+    wire_read_bytes(&reader, 2 * (size_t)wire_read_number(&reader, 2));
+    for (uint32_t count = wire_read_number(&reader, 2); count > 0 && !reader.failed; count--) {
+        uint32_t size = wire_read_number(&reader, 4);
+        if (size != WIRE_NULL)
+            effects_add_setting_name(names, wire_read_bytes(&reader, size));
+    }
+}
+
+void state_note_statement(WireClient *client, const char *sql, unsigned effects, Span bind)
 {
     ServerSession *session = client->session;
 
-    effects |= routines_effects(session->routines, sql, effects);
     if (is_hard_to_read(client, sql))
-        effects |= EFFECT_LEAVES_STATE | EFFECT_SETS | EFFECT_USES_SEQUENCES;
-    if (effects & EFFECT_SETS && !(session->effects & EFFECT_UNSEEN)) {
-        effects_add_setting_names(session->setting_names, span_of(sql));
-        effects_add_setting_names(session->setting_names, values);
-        if (g_hash_table_size(session->setting_names) > MOST_SETTING_NAMES)
-            effects |= EFFECT_UNSEEN;
+        effects |= EFFECT_LEAVES_STATE | EFFECT_SETS | EFFECT_RUNS_CODE;
+    effects |= routines_effects(session->routines, sql, effects);
+    if (effects & (EFFECT_SETS | EFFECT_SETS_LOCALLY | EFFECT_RESETS))
+        session->has_unreported_settings = true;
+    if (effects & EFFECT_SETS && !(session->effects & EFFECT_HIDES_STATE)) {
+        effects_of(sql, session->setting_names);
+        add_bound_names(session->setting_names, bind);
+        if (g_hash_table_size(session->setting_names) > MOST_SETTING_NAMES) {
+            g_hash_table_remove_all(session->setting_names);
+            effects |= EFFECT_HIDES_STATE;
+        }
     }
     session->effects = effects_combine(session->effects, effects);
 }

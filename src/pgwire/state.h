@@ -16,10 +16,14 @@ void state_begin_checkout(WireClient *client);
  * comes after.
  */
 bool state_configure(WireClient *client);
-bool state_inspect(WireClient *client, bool *must_pin);
+bool state_inspect(WireClient *client);
 
-/* For each statement that is to run. `effects` are its text's; `values` are those bound to it. */
-void state_note_statement(WireClient *client, const char *sql, unsigned effects, Span values);
+/* After that. */
+bool state_pins_client(const ServerSession *session);
+
+/* For each statement that is to run. `effects` are its text's; `bind` is what follows the names in
+ * its Bind, if it has one. */
+void state_note_statement(WireClient *client, const char *sql, unsigned effects, Span bind);
 
 /* What a RESET goes back to: the settings of init_sql, of the tenant and of the client's login. */
 GBytes *state_default_settings(const WireClient *client);

@@ -37,23 +37,24 @@ def start_daemon(database: Database) -> Daemon:
         """)
 
 
-def pgbench(stage: Stage, url: str, script: str, clients: int) -> tuple[int, float]:
-    report = output_of(Postgres.program("pgbench"), "--no-vacuum", "-b", script, "-c", clients,
-                       "-T", round(2 * stage.seconds), url)
-    [(count, rate)] = re.findall(r"actually processed: (\d+).*tps = ([\d.]+)", report, re.DOTALL)
-    return int(count), float(rate)
+def pgbench(stage: Stage, url: str, script: str, clients: int) -> Sample:
+    """A first second opens the server's connections and fills their caches."""
+    command = [Postgres.program("pgbench"), "--no-vacuum", "-b", script, "-c", clients, url]
+    output_of(*command, "-T", 1)
+    report = output_of(*command, "-T", round(stage.seconds))
+    [rate] = re.findall(r"tps = ([\d.]+)", report)
+    return Sample(float(rate))
 
 
 def through_penstock(stage: Stage, script: str, clients: int) -> Sample:
     with start_daemon(rested_database(stage)) as daemon:
         url = f"postgresql:///bench?host={daemon.directory}&port={PORT}"
-        count, rate = pgbench(stage, url, script, clients)
-        return ours.sample_of(daemon, count, count / rate)
+        return pgbench(stage, url, script, clients)
 
 
 def through_pgbouncer(stage: Stage, script: str, clients: int) -> Sample:
     rested_database(stage)
-    return Sample(pgbench(stage, peers.start_pgbouncer(stage), script, clients)[1])
+    return pgbench(stage, peers.start_pgbouncer(stage), script, clients)
 
 
 def idle_clients(stage: Stage, count: int) -> Sample:

@@ -38,14 +38,12 @@ static void log_in(Span bytes)
 static void check_sql(const char *sql, GBytes *settings)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    DroppedSettings dropped = effects_dropped_settings(sql, settings);
-
-    g_assert(effects_of(sql) & EFFECT_RESETS || g_bytes_get_size(dropped.settings) == 0);
-    g_bytes_unref(dropped.settings);
+    g_bytes_unref(reset_dropped_settings(sql, settings).settings);
     g_free(effects_deallocated_name(sql));
+    g_assert(effects_of(sql, names) == effects_of(sql, NULL));
+    effects_of_routine(sql, "a b", names);
 
     /* They go into SQL as they are. */
-    effects_add_setting_names(names, span_of(sql));
     g_autoptr(GList) found = g_hash_table_get_keys(names);
     for (const GList *name = found; name; name = name->next)
         g_assert(!strpbrk(name->data, "'\\"));

@@ -77,6 +77,9 @@ typedef enum {
 WireStatus wire_peek_header(struct evbuffer *input, WireMessage *message);
 bool wire_peek_body(struct evbuffer *input, WireMessage *message, size_t most);
 
+/* In place of the size of a value. */
+#define WIRE_NULL UINT32_MAX
+
 /* Reads fields. Past the end it gives zeros and empty text, and is marked as failed. */
 typedef struct {
     Span rest;

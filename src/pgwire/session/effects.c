@@ -1,11 +1,25 @@
 #include "src/pgwire/session/effects.h"
 
-#include "pool/driver/sql_lexer.h"
+#include "src/pgwire/session/sql_words.h"
 
 enum {
-    STATEFUL = EFFECT_LEAVES_STATE | EFFECT_USES_SEQUENCES,
+    STATEFUL = EFFECT_LEAVES_STATE | EFFECT_RUNS_CODE,
     RESETTING = EFFECT_LEAVES_STATE | EFFECT_RESETS,
+    SEEN_BY_CALLER = EFFECT_LEAVES_STATE | EFFECT_SETS | EFFECT_HIDES_STATE | EFFECT_FREES_STATE,
+
+    DEEPEST_STRING = 3,
+    LONGEST_SETTING_NAME = 256,
 };
+
+typedef struct {
+    const char *sql;
+    GHashTable *names;
+    const char *parameters;
+    bool is_code;     /* a routine, a DO block, or a string in one, which it may execute */
+    bool is_executed; /* it surely is */
+    bool is_tail;     /* it is appended to other text */
+    int depth;        /* of strings within strings */
+} SqlScan;
 
 typedef struct {
     const char *words;
@@ -15,16 +29,22 @@ typedef struct {
 /* The commonest come first. */
 static const WordEffects VERBS[] = {
     { "select begin commit end rollback", 0 },
-    { "insert update delete with merge truncate explain execute", EFFECT_USES_SEQUENCES },
+    { "insert update delete with merge truncate explain execute", EFFECT_RUNS_CODE },
     { "values table start abort savepoint release show fetch move lock notify declare", 0 },
-    { "copy", EFFECT_COPIES | EFFECT_USES_SEQUENCES },
+    { "copy", EFFECT_COPIES | EFFECT_RUNS_CODE },
     { "close unlisten", EFFECT_FREES_STATE },
     { "deallocate", EFFECT_FREES_STATE | EFFECT_DEALLOCATES },
     { "reset", RESETTING },
-    { "call", STATEFUL | EFFECT_SETS },
-    { "do", STATEFUL | EFFECT_SETS | EFFECT_DEFINES },
-    { "load", STATEFUL | EFFECT_UNSEEN },
+    { "do", STATEFUL | EFFECT_DEFINES },
+    { "load", STATEFUL | EFFECT_HIDES_STATE },
     { NULL, STATEFUL },
+};
+
+/* Any other word may be a variable. */
+static const WordEffects VERBS_IN_CODE[] = {
+    { "reset listen prepare discard", EFFECT_LEAVES_STATE },
+    { "close unlisten deallocate drop", EFFECT_FREES_STATE },
+    { NULL, 0 },
 };
 
 static const WordEffects FUNCTIONS[] = {
@@ -34,19 +54,9 @@ static const WordEffects FUNCTIONS[] = {
       STATEFUL },
     { "pg_advisory_unlock pg_advisory_unlock_shared pg_advisory_unlock_all", EFFECT_FREES_STATE },
     { "currval lastval", EFFECT_READS_SEQUENCES },
-    { "setseed dblink_connect dblink_connect_u", STATEFUL | EFFECT_UNSEEN },
-    { NULL, EFFECT_USES_SEQUENCES },
+    { "setseed dblink_connect dblink_connect_u", STATEFUL | EFFECT_HIDES_STATE },
+    { NULL, EFFECT_RUNS_CODE },
 };
-
-/* Query builders put every name in quotes. */
-static bool is_name(Token token, const char *words)
-{
-    bool is_quoted = token.kind == TOKEN_QUOTED && *token.start == '"';
-
-    if (is_quoted)
-        return word_is_among((Span){ token.start + 1, token_span(token).size - 2 }, words);
-    return token.kind == TOKEN_WORD && token_is(token, words);
-}
 
 static unsigned look_up(const WordEffects *table, Token word)
 {
@@ -55,67 +65,42 @@ static unsigned look_up(const WordEffects *table, Token word)
     return table->effects;
 }
 
-static bool is_symbol(Token token, char symbol)
+void effects_add_setting_name(GHashTable *names, Span value)
 {
-    return token.kind == TOKEN_SYMBOL && *token.start == symbol;
+    if (!names || value.size > LONGEST_SETTING_NAME || !memchr(value.data, '.', value.size) ||
+        g_ascii_isdigit(*value.data) || !g_utf8_validate_len(value.data, value.size, NULL))
+        return;
+    for (const char *c = value.data; c < value.data + value.size; c++) {
+        if (!g_ascii_isalnum(*c) && !strchr("_.$", *c) && (guchar)*c < 0x80)
+            return;
+    }
+    g_hash_table_add(names, g_ascii_strdown(value.data, (gssize)value.size));
 }
 
-static bool ends_statement(Token token)
-{
-    return token.kind == TOKEN_END || is_symbol(token, ';');
-}
-
-/* The first word of the statement that starts at `token`, or of the next if that is empty. */
-static Token find_verb(Token token)
-{
-    while (is_symbol(token, ';') || is_symbol(token, '('))
-        token = token_next(token);
-    return token;
-}
-
-static Token find_next_verb(Token token)
-{
-    while (!ends_statement(token))
-        token = token_next(token);
-    return find_verb(token);
-}
-
-/* The name that a SET or RESET is about, or its first part. */
-static Token find_setting_name(Token verb)
-{
-    Token name = token_next(verb);
-
-    while (token_is(name, "local session") && !is_symbol(token_next(name), '.'))
-        name = token_next(name);
-    return name;
-}
-
-static bool sets_default(Token verb)
-{
-    Token last = verb;
-
-    for (Token next; !ends_statement(next = token_next(last));)
-        last = next;
-    return token_is(last, "default local") ||
-           (token_is(last, "none") && is_name(find_setting_name(verb), "role"));
-}
-
-static unsigned effects_of_set(Token verb)
+static unsigned effects_of_set(const SqlScan *scan, Token verb)
 {
     Token second = token_next(verb);
-    unsigned resets = sets_default(verb) ? EFFECT_RESETS : 0;
+    Token past = find_setting_name(verb);
+    g_autofree char *name = read_setting_name(&past);
+    unsigned effects = !scan->is_code && sets_default(verb) ? EFFECT_RESETS : 0;
 
-    if (is_name(find_setting_name(verb), "seed"))
-        return STATEFUL | EFFECT_UNSEEN;
+    if (g_str_equal(name, "seed"))
+        return STATEFUL | EFFECT_HIDES_STATE;
     if (token_is(second, "local transaction constraints") && !is_symbol(token_next(second), '.'))
-        return resets;
-    return EFFECT_LEAVES_STATE | EFFECT_SETS | resets;
+        return effects | EFFECT_SETS_LOCALLY;
+    effects_add_setting_name(scan->names, span_of(name));
+
+    bool is_cut_short = !*name || g_str_has_suffix(name, ".") || is_symbol(past, '%');
+    return effects | EFFECT_LEAVES_STATE | EFFECT_SETS |
+           (scan->is_executed && is_cut_short ? EFFECT_HIDES_STATE : 0);
 }
 
-static unsigned effects_of_verb(Token verb)
+static unsigned effects_of_verb(const SqlScan *scan, Token verb)
 {
     if (token_is(verb, "set"))
-        return effects_of_set(verb);
+        return effects_of_set(scan, verb);
+    if (scan->is_code)
+        return look_up(VERBS_IN_CODE, verb);
     if (!token_is(verb, "discard"))
         return look_up(VERBS, verb);
     return token_is(token_next(verb), "all") ? RESETTING | EFFECT_DISCARDS_ALL : EFFECT_FREES_STATE;
@@ -138,163 +123,131 @@ static bool sets_for_transaction(Token open)
     return is_symbol(before_last, ',') && token_is(last, "true 'true' 't'");
 }
 
-static unsigned effects_of_set_config(Token open)
+/* Whether the name will be among the text's strings or the values that are bound to it. */
+static bool shows_name(const SqlScan *scan, Token name)
 {
-    Token name = token_next(open);
-    bool shows_name = (name.kind == TOKEN_NUMBERED || name.kind == TOKEN_QUOTED) &&
-                      token_is(token_next(name), ", :");
+    Token next = token_next(name);
 
-    if (sets_for_transaction(open))
-        return 0;
-    /* That column, of pg_settings, has only names that the server lists. */
-    return STATEFUL | EFFECT_SETS | (shows_name || token_is(name, "name") ? 0 : EFFECT_UNSEEN);
+    if (is_symbol(next, ':'))
+        next = token_next(token_next(token_next(next)));
+    if (!is_symbol(next, ','))
+        return false;
+    /* That column has only names that the server lists. */
+    if (token_is(name, "name") && strstr(scan->sql, "pg_settings"))
+        return true;
+    return is_name(name, scan->parameters) || name.kind == TOKEN_NUMBERED ||
+           (name.kind == TOKEN_QUOTED && !is_quoted_name(name));
 }
 
-static unsigned effects_of_word(Token verb, Token word, Token next)
+static unsigned effects_of_call(const SqlScan *scan, Token function, Token open)
+{
+    if (!is_name(function, "set_config"))
+        return look_up(FUNCTIONS, function);
+    if (sets_for_transaction(open))
+        return EFFECT_SETS_LOCALLY;
+    return STATEFUL | EFFECT_SETS | (shows_name(scan, token_next(open)) ? 0 : EFFECT_HIDES_STATE);
+}
+
+static bool starts_lasting_object(Token word, Token next)
+{
+    return (is_name(word, "temp temporary") && token_is(next, "table view sequence recursive")) ||
+           (is_name(word, "into") && token_is(next, "temp temporary local global")) ||
+           (is_name(word, "with") && token_is(next, "hold")) || is_name(word, "pg_temp");
+}
+
+static unsigned effects_of_word(const SqlScan *scan, Token verb, Token word, Token next)
 {
     if (is_symbol(next, '('))
-        return is_name(word, "set_config") ? effects_of_set_config(next) : look_up(FUNCTIONS, word);
-    if (is_name(word, "into") && token_is(next, "temp temporary local global pg_temp"))
-        return STATEFUL;
-    if (is_name(word, "pg_settings") && !token_is(verb, "select"))
-        return STATEFUL;
-    if (is_name(word, "create") || (is_name(word, "with") && token_is(next, "hold")))
+        return effects_of_call(scan, word, next);
+    if (starts_lasting_object(word, next) ||
+        (is_name(word, "pg_settings") && token_is(verb, "update with")))
         return STATEFUL;
     if (token_is(verb, "create alter") && token_is(word, "function procedure extension view"))
         return EFFECT_DEFINES;
     return 0;
 }
 
-static unsigned effects_of_statement(Token verb, Token *end)
-{
-    unsigned effects = effects_of_verb(verb);
-    Token token = token_next(verb);
+static unsigned effects_of_text(const SqlScan *scan);
 
-    for (Token next; !ends_statement(token); token = next) {
+static unsigned effects_of_string(const SqlScan *scan, Token verb, Token before, Token string)
+{
+    bool is_code = (scan->is_code || token_is(verb, "do")) && scan->depth < DEEPEST_STRING;
+
+    if (token_is(string, "'now' 'today' 'tomorrow' 'yesterday'"))
+        return EFFECT_READS_CLOCK;
+    if (!is_code && !scan->names)
+        return 0;
+
+    g_autofree char *text = token_string_text(string);
+    SqlScan inner = {
+        .sql = text,
+        .names = scan->names,
+        .parameters = "",
+        .is_code = true,
+        .is_executed = token_is(verb, "execute"),
+        .is_tail = is_symbol(before, '|'),
+        .depth = scan->depth + 1,
+    };
+    effects_add_setting_name(scan->names, span_of(text));
+    return is_code ? effects_of_text(&inner) & SEEN_BY_CALLER : 0;
+}
+
+static bool comes_before_verb(const SqlScan *scan, Token token)
+{
+    return is_symbol(token, ';') ||
+           (scan->is_code && token_is(token, "begin atomic then else loop"));
+}
+
+static unsigned effects_of_text(const SqlScan *scan)
+{
+    unsigned earlier = 0, effects = 0;
+    bool awaits_verb = !scan->is_tail;
+    Token token = token_first(SYNTAX_POSTGRES, scan->sql);
+
+    for (Token verb = token, before = token, next; token.kind != TOKEN_END;
+         before = token, token = next) {
         next = token_next(token);
-        if (token.kind == TOKEN_WORD || *token.start == '"')
-            effects |= effects_of_word(verb, token, next);
+        if (comes_before_verb(scan, token)) {
+            earlier = effects_combine(earlier, effects);
+            effects = 0;
+            awaits_verb = true;
+        } else if (awaits_verb && token.kind == TOKEN_WORD) {
+            verb = token;
+            effects |= effects_of_verb(scan, verb);
+            effects |= scan->is_code ? effects_of_word(scan, verb, verb, next) : 0;
+            awaits_verb = false;
+        } else if (token.kind == TOKEN_WORD || is_quoted_name(token)) {
+            effects |= effects_of_word(scan, verb, token, next);
+        } else if (token.kind == TOKEN_QUOTED) {
+            effects |= effects_of_string(scan, verb, before, token);
+        } else if (token.kind == TOKEN_UNCLOSED && scan->depth == 0) {
+            effects |= STATEFUL; /* it may be in another language */
+        }
     }
-    *end = token;
-    return effects;
+    return effects_combine(earlier, effects);
 }
 
 unsigned effects_combine(unsigned earlier, unsigned later)
 {
-    return earlier | (earlier & EFFECT_USES_SEQUENCES ? later & ~EFFECT_READS_SEQUENCES : later);
+    return earlier | (earlier & EFFECT_RUNS_CODE ? later & ~EFFECT_READS_SEQUENCES : later);
 }
 
-unsigned effects_of(const char *sql)
+unsigned effects_of(const char *sql, GHashTable *names)
 {
-    unsigned effects = 0;
-    bool has_block = false;
-
-    for (Token verb = find_verb(token_first(SYNTAX_POSTGRES, sql)), end; verb.kind != TOKEN_END;
-         verb = find_verb(end)) {
-        effects = effects_combine(effects, effects_of_statement(verb, &end));
-        has_block |= token_is(verb, "do");
-    }
-    return has_block && effects_hide_setting_name(sql) ? effects | EFFECT_UNSEEN : effects;
+    return effects_of_text(&(SqlScan){ sql, names, "" });
 }
 
-static char *name_of(Token token)
+unsigned effects_of_routine(const char *source, const char *parameters, GHashTable *names)
 {
-    return token.kind == TOKEN_QUOTED && *token.start == '"'
-               ? token_unquote(token)
-               : g_ascii_strdown(token.start, (gssize)token_span(token).size);
+    return effects_of_text(&(SqlScan){ source, names, parameters, true }) & SEEN_BY_CALLER;
 }
 
 char *effects_deallocated_name(const char *sql)
 {
-    Token verb = find_verb(token_first(SYNTAX_POSTGRES, sql));
+    Token verb = token_first(SYNTAX_POSTGRES, sql);
     Token name = token_next(verb);
 
     if (token_is(name, "prepare") && !ends_statement(token_next(name)))
         name = token_next(name);
-    return token_is(verb, "deallocate") && !token_is(name, "all") ? name_of(name) : NULL;
-}
-
-static char *read_setting_name(Token token)
-{
-    if (token_is(token, "time"))
-        return g_strdup("timezone");
-    if (token_is(token, "names"))
-        return g_strdup("client_encoding");
-    if (token_is(token, "authorization session_authorization"))
-        return g_strdup("role");
-
-    GString *name = g_string_new(NULL);
-    for (;; token = token_next(token)) {
-        g_autofree char *part = name_of(token);
-        g_string_append(name, part);
-        token = token_next(token);
-        if (!is_symbol(token, '.'))
-            return g_string_free(name, false);
-        g_string_append_c(name, '.');
-    }
-}
-
-/* Returns whether any of them can change what a statement does. */
-static bool add_dropped(DroppedSettings *dropped, Token verb, GBytes *settings)
-{
-    g_autofree char *name = read_setting_name(find_setting_name(verb));
-    bool matters = false;
-
-    dropped->for_transaction = token_is(token_next(verb), "local");
-    for (SettingCursor each = settings_start(settings); settings_next(&each);) {
-        bool is_in_all = token_is(verb, "discard") || !g_str_equal(each.name, "role");
-        if (g_str_equal(name, "all") ? !is_in_all : g_ascii_strcasecmp(name, each.name) != 0)
-            continue;
-        settings_set(&dropped->settings, each.name, each.value);
-        matters |= !g_str_equal(each.name, "application_name") &&
-                   !(g_str_equal(each.name, "client_encoding") && g_str_equal(each.value, "UTF8"));
-    }
-    return matters;
-}
-
-DroppedSettings effects_dropped_settings(const char *sql, GBytes *settings)
-{
-    DroppedSettings dropped = { settings_new() };
-    bool matters = false;
-
-    for (Token verb = find_verb(token_first(SYNTAX_POSTGRES, sql)); verb.kind != TOKEN_END;
-         verb = find_next_verb(verb)) {
-        unsigned effects = effects_of_verb(verb);
-        if (effects & EFFECT_RESETS)
-            matters |= add_dropped(&dropped, verb, settings);
-        else if (!(effects & EFFECT_FREES_STATE))
-            dropped.is_relied_on |= matters;
-    }
-    return dropped;
-}
-
-static bool is_in_setting_name(char c)
-{
-    return g_ascii_isalnum(c) || c == '_' || c == '.' || c == '"' || (guchar)c >= 0x80;
-}
-
-void effects_add_setting_names(GHashTable *names, Span text)
-{
-    enum {
-        LONGEST_NAME = 256
-    };
-    g_autoptr(GString) name = g_string_new(NULL);
-
-    for (size_t i = 0; i <= text.size; i++) {
-        if (i < text.size && is_in_setting_name(text.data[i])) {
-            if (text.data[i] != '"')
-                g_string_append_c(name, g_ascii_tolower(text.data[i]));
-            continue;
-        }
-        if (strchr(name->str, '.') && !g_ascii_isdigit(*name->str) && name->len <= LONGEST_NAME)
-            g_hash_table_add(names, g_strdup(name->str));
-        g_string_truncate(name, 0);
-    }
-}
-
-bool effects_hide_setting_name(const char *text)
-{
-    return g_regex_match_simple("set_config\\s*\\([^,;]{0,200}?(\\|\\||format|concat)"
-                                "|'\\s*set\\s+(session\\s+)?[\\w.]*['%]",
-                                text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    return token_is(verb, "deallocate") && !token_is(name, "all") ? sql_name_of(name) : NULL;
 }

@@ -1,108 +1,205 @@
 #include "src/pgwire/session/routines.h"
 
-/* The list lasts this many times as long as it took to read, and at least a second. */
+/* They are trusted for this many times as long as a look took, and for at least a second. */
 enum {
     LIFETIME_FACTOR = 200
 };
 
-/* Comments, the SET of an UPDATE, and a set_config for one transaction. */
-#define HARMLESS_TEXT                                                                              \
-    "--[^\\n]*|\\mupdate\\M(?:(?!\\mset\\M)[^;])*\\mset\\M"                                        \
-    "|set_config\\s*\\((?:(?!set_config)[^;])*,\\s*true\\s*\\)"
-
-#define CHANGING_TEXT                                                                              \
-    "set_config|advisory_lock|setseed|dblink_connect|pg_temp\\.|with\\s+hold"                      \
-    "|\\m(listen|prepare|load)\\s+\\S|\\mtemp(orary)?\\s+(table|view|sequence)\\M"                 \
-    "|\\mreset\\s+\\S|\\mset\\s+(session\\s+)?"                                                    \
-    "((role|time|schema|authorization|characteristics)\\M|[\\w.\"%]*\\s*(=|\\mto\\M|'))"
-
 #define CALLED_BY_NAME "name"
 #define CALLED_BY_TRIGGER "trigger"
+#define PG_PROC "'pg_catalog.pg_proc'::pg_catalog.regclass"
 
-/* Objects from 16384 on are users'. Languages 12 and 13 are C, whose source the catalog lacks. */
-const char ROUTINES_QUERY[] =
-    "WITH RECURSIVE routine AS ("
-    " SELECT oid, pg_catalog.lower(proname) AS name, pg_catalog.lower("
-    "  CASE prosrc WHEN '' THEN pg_catalog.pg_get_functiondef(oid) ELSE prosrc END) AS source"
-    " FROM pg_catalog.pg_proc WHERE oid >= 16384 AND prolang NOT IN (12, 13)),"
-    " changing AS ("
-    " SELECT * FROM routine WHERE pg_catalog.regexp_replace(source, $$" HARMLESS_TEXT "$$, '', 'g')"
-    "  ~ $$" CHANGING_TEXT "$$"
-    " UNION SELECT r.* FROM routine r JOIN changing c ON pg_catalog.strpos(r.source, c.name) > 0)"
-    " SELECT DISTINCT name, CASE"
-    "  WHEN name !~ '^[a-z0-9_]+$' THEN 'other'"
-    "  WHEN classid IS NULL OR classid = refclassid THEN '" CALLED_BY_NAME "'"
-    "  WHEN classid = 'pg_catalog.pg_trigger'::pg_catalog.regclass THEN '" CALLED_BY_TRIGGER "'"
-    "  WHEN classid = 'pg_catalog.pg_event_trigger'::pg_catalog.regclass THEN '" CALLED_BY_NAME "'"
-    "  ELSE 'other' END, source"
-    " FROM changing LEFT JOIN pg_catalog.pg_depend"
-    " ON refclassid = 'pg_catalog.pg_proc'::pg_catalog.regclass AND refobjid = changing.oid";
+/*
+ * A row with a stamp and no name, and the routines unless the stamp is the given one. Objects from
+ * 16384 on are users'. Languages 12 and 13 are C, whose source the catalog lacks.
+ */
+#define ROUTINES_QUERY                                                                             \
+    "WITH stamp AS (SELECT pg_catalog.concat_ws(' ', pg_catalog.count(*),"                         \
+    "  pg_catalog.sum(xmin::text::bigint), (SELECT pg_catalog.sum(objid::bigint)"                  \
+    "   FROM pg_catalog.pg_depend WHERE refclassid = " PG_PROC " AND refobjid >= 16384)) AS text"  \
+    "  FROM pg_catalog.pg_proc WHERE oid >= 16384)"                                                \
+    " SELECT '', '', '', text FROM stamp"                                                          \
+    " UNION SELECT pg_catalog.lower(proname), CASE"                                                \
+    "  WHEN proname !~ '^[A-Za-z0-9_]+$' THEN 'other'"                                             \
+    "  WHEN classid = 'pg_catalog.pg_trigger'::pg_catalog.regclass THEN '" CALLED_BY_TRIGGER "'"   \
+    "  WHEN classid NOT IN (refclassid, 'pg_catalog.pg_event_trigger'::pg_catalog.regclass)"       \
+    "  THEN 'other' ELSE '" CALLED_BY_NAME "' END, pg_catalog.array_to_string(proargnames, ' '),"  \
+    "  CASE prosrc WHEN '' THEN pg_catalog.pg_get_functiondef(p.oid) ELSE prosrc END"              \
+    " FROM pg_catalog.pg_proc p"                                                                   \
+    " LEFT JOIN pg_catalog.pg_depend ON refclassid = " PG_PROC " AND refobjid = p.oid"             \
+    " WHERE p.oid >= 16384 AND prolang NOT IN (12, 13) AND (SELECT text FROM stamp) <> '%s'"
 
-struct Routines {
-    GHashTable *names;
-    GHashTable *setting_names;
-    unsigned when_named; /* these three are Effects */
-    unsigned when_writing;
-    unsigned always; /* by a view, a policy or an operator */
-    guint checksum;
-    guint64 definitions;
-    gint64 asked;
-    gint64 expiry;
+enum {
+    COLUMN_NAME,
+    COLUMN_CALLERS,
+    COLUMN_PARAMETERS,
+    COLUMN_SOURCE,
 };
 
-Routines *routines_new(guint64 definitions)
+struct Routines {
+    char *stamp;
+    GHashTable *by_name; /* to their Effects, for those that have any */
+    GHashTable *setting_names;
+    unsigned by_triggers; /* these two are Effects too */
+    unsigned always;      /* by a view, a policy or an operator */
+    guint64 definitions;
+    gint64 expiry; /* 0 until they have been read */
+
+    GPtrArray *rows; /* while they are being read */
+    char *new_stamp;
+    gint64 asked;
+};
+
+Routines *routines_new(void)
 {
     Routines *routines = g_new(Routines, 1);
 
     *routines = (Routines){
-        .names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .stamp = g_strdup(""),
+        .by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .setting_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .definitions = definitions,
-        .asked = g_get_monotonic_time(),
+        .rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
     };
     return routines;
 }
 
 void routines_free(Routines *routines)
 {
-    g_hash_table_unref(routines->names);
+    g_free(routines->stamp);
+    g_hash_table_unref(routines->by_name);
     g_hash_table_unref(routines->setting_names);
+    g_ptr_array_unref(routines->rows);
+    g_free(routines->new_stamp);
     g_free(routines);
 }
 
-void routines_add(Routines *routines, const char *name, const char *callers, const char *source)
+char *routines_start_reading(Routines *routines, guint64 definitions)
 {
-    bool is_unseen = effects_hide_setting_name(source) || strstr(source, "setseed") ||
-                     strstr(source, "dblink_connect");
-    unsigned effects = EFFECT_LEAVES_STATE | (is_unseen ? EFFECT_UNSEEN : 0);
-
-    g_hash_table_add(routines->names, g_strdup(name));
-    effects_add_setting_names(routines->setting_names, span_of(source));
-    routines->checksum += g_str_hash(name) ^ g_str_hash(callers) ^ g_str_hash(source);
-    routines->when_named |= effects | EFFECT_SETS;
-    if (g_str_equal(callers, CALLED_BY_TRIGGER))
-        routines->when_writing |= effects;
-    else if (!g_str_equal(callers, CALLED_BY_NAME))
-        routines->always |= effects;
+    routines->definitions = definitions;
+    routines->asked = g_get_monotonic_time();
+    return g_strdup_printf(ROUTINES_QUERY, routines->stamp);
 }
 
-void routines_finish(Routines *routines, bool succeeded)
+void routines_take_row(Routines *routines, char **values)
+{
+    if (*values[COLUMN_NAME]) {
+        g_ptr_array_add(routines->rows, g_strdupv(values));
+        return;
+    }
+    g_free(routines->new_stamp);
+    routines->new_stamp = g_strcanon(g_strdup(values[COLUMN_SOURCE]), G_CSET_DIGITS, ' ');
+}
+
+/* Strings are not passed over, since they may be executed. */
+static unsigned effects_of_calls(const Routines *routines, const char *text)
+{
+    g_autoptr(GString) word = g_string_new(NULL);
+    unsigned effects = 0;
+
+    for (const char *c = text; *c; c++) {
+        if (g_ascii_isalnum(*c) || *c == '_') {
+            g_string_append_c(word, g_ascii_tolower(*c));
+            continue;
+        }
+        if (word->len > 0 && c[strspn(c, "\" \t\r\n")] == '(')
+            effects |= GPOINTER_TO_UINT(g_hash_table_lookup(routines->by_name, word->str));
+        g_string_truncate(word, 0);
+    }
+    return effects;
+}
+
+/* Returns whether its name has gained any. */
+static bool add_effects(Routines *routines, char **row, unsigned effects)
+{
+    unsigned before = GPOINTER_TO_UINT(g_hash_table_lookup(routines->by_name, row[COLUMN_NAME]));
+
+    if (g_str_equal(row[COLUMN_CALLERS], CALLED_BY_TRIGGER))
+        routines->by_triggers |= effects;
+    else if (!g_str_equal(row[COLUMN_CALLERS], CALLED_BY_NAME))
+        routines->always |= effects;
+    if ((before | effects) == before)
+        return false;
+    g_hash_table_insert(routines->by_name, g_strdup(row[COLUMN_NAME]),
+                        GUINT_TO_POINTER(before | effects));
+    return true;
+}
+
+static void judge_rows(Routines *routines)
+{
+    char ***rows = (char ***)routines->rows->pdata;
+    guint count = routines->rows->len;
+    bool has_grown = false;
+
+    for (guint i = 0; i < count; i++)
+        has_grown |= add_effects(
+            routines, rows[i],
+            effects_of_routine(rows[i][COLUMN_SOURCE], rows[i][COLUMN_PARAMETERS], NULL));
+    while (has_grown) {
+        has_grown = false;
+        for (guint i = 0; i < count; i++)
+            has_grown |=
+                add_effects(routines, rows[i], effects_of_calls(routines, rows[i][COLUMN_SOURCE]));
+    }
+    for (guint i = 0; i < count; i++) {
+        void *effects = g_hash_table_lookup(routines->by_name, rows[i][COLUMN_NAME]);
+        if (GPOINTER_TO_UINT(effects) & EFFECT_SETS)
+            effects_of_routine(rows[i][COLUMN_SOURCE], "", routines->setting_names);
+    }
+}
+
+static void forget(Routines *routines, const char *new_stamp)
+{
+    g_free(routines->stamp);
+    routines->stamp = g_strdup(new_stamp);
+    g_hash_table_remove_all(routines->by_name);
+    g_hash_table_remove_all(routines->setting_names);
+    routines->by_triggers = 0;
+}
+
+bool routines_finish_reading(Routines *routines, bool succeeded)
 {
     gint64 now = g_get_monotonic_time();
+    g_autofree char *stamp = g_steal_pointer(&routines->new_stamp);
+    bool has_changed = !succeeded || g_strcmp0(stamp, routines->stamp) != 0;
 
-    routines->expiry = now + MAX(G_TIME_SPAN_SECOND, LIFETIME_FACTOR * (now - routines->asked));
-    if (!succeeded)
-        routines->always = EFFECT_LEAVES_STATE | EFFECT_SETS;
+    routines->expiry =
+        now + MAX(G_TIME_SPAN_SECOND, has_changed ? 0 : LIFETIME_FACTOR * (now - routines->asked));
+    if (has_changed) {
+        forget(routines, succeeded && stamp ? stamp : "");
+        routines->always = succeeded ? 0 : EFFECT_LEAVES_STATE;
+        judge_rows(routines);
+    }
+    g_ptr_array_set_size(routines->rows, 0);
+    return has_changed;
 }
 
-bool routines_equal(const Routines *a, const Routines *b)
+static void copy_entry(void *name, void *value, void *table)
 {
-    return a->checksum == b->checksum && a->always == b->always;
+    g_hash_table_insert(table, g_strdup(name), value);
+}
+
+static void copy_name(void *name, void *unused G_GNUC_UNUSED, void *set)
+{
+    g_hash_table_add(set, g_strdup(name));
+}
+
+void routines_copy(Routines *routines, const Routines *others)
+{
+    forget(routines, others->stamp);
+    g_hash_table_foreach(others->by_name, copy_entry, routines->by_name);
+    g_hash_table_foreach(others->setting_names, copy_name, routines->setting_names);
+    routines->by_triggers = others->by_triggers;
+    routines->always = others->always;
+}
+
+bool routines_are_unread(const Routines *routines)
+{
+    return routines->expiry == 0;
 }
 
 bool routines_know_of(const Routines *routines, guint64 definitions)
 {
-    return routines->definitions == definitions;
+    return !routines_are_unread(routines) && routines->definitions == definitions;
 }
 
 bool routines_are_old(const Routines *routines)
@@ -110,32 +207,13 @@ bool routines_are_old(const Routines *routines)
     return g_get_monotonic_time() >= routines->expiry;
 }
 
-static bool is_named_in(const Routines *routines, const char *sql)
-{
-    g_autoptr(GString) word = g_string_new(NULL);
-
-    for (const char *c = sql;; c++) {
-        if (g_ascii_isalnum(*c) || *c == '_') {
-            g_string_append_c(word, g_ascii_tolower(*c));
-            continue;
-        }
-        if (word->len > 0 && g_hash_table_contains(routines->names, word->str))
-            return true;
-        if (!*c)
-            return false;
-        g_string_truncate(word, 0);
-    }
-}
-
 unsigned routines_effects(const Routines *routines, const char *sql, unsigned effects)
 {
-    unsigned added = routines->always;
+    bool may_call = effects & EFFECT_RUNS_CODE && g_hash_table_size(routines->by_name) > 0;
+    unsigned unnamed = routines->always | (may_call ? routines->by_triggers : 0);
 
-    if (effects & EFFECT_USES_SEQUENCES)
-        added |= routines->when_writing;
-    if (routines->when_named && is_named_in(routines, sql))
-        added |= routines->when_named;
-    return added;
+    /* What a trigger or a view sets is named in its own source, and not in the statement. */
+    return (unnamed & ~(unsigned)EFFECT_SETS) | (may_call ? effects_of_calls(routines, sql) : 0);
 }
 
 GHashTable *routines_setting_names(const Routines *routines)

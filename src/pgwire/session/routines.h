@@ -8,26 +8,30 @@
 
 typedef struct Routines Routines;
 
-/* Each of its rows has the three values that routines_add takes. */
-extern const char ROUTINES_QUERY[];
-
-/* Just before the query is sent. `definitions` counts the changes that are known to have come. */
-Routines *routines_new(guint64 definitions);
+/* Nothing is known yet, and they are due to be read. */
+Routines *routines_new(void);
 void routines_free(Routines *routines);
 
-void routines_add(Routines *routines, const char *name, const char *callers, const char *source);
+/*
+ * Returns the query that reads them, which gives little if they have not changed. `definitions`
+ * counts the changes that are known to have been made.
+ */
+char *routines_start_reading(Routines *routines, guint64 definitions);
+void routines_take_row(Routines *routines, char **values);
+/* Returns whether their effects may have changed. After a failure, any statement may have some. */
+bool routines_finish_reading(Routines *routines, bool succeeded);
 
-/* If the query has failed, every statement counts as calling such a routine. */
-void routines_finish(Routines *routines, bool succeeded);
+/* Gives `routines` what `others` know of the same database, which saves reading it all again. */
+void routines_copy(Routines *routines, const Routines *others);
 
-bool routines_equal(const Routines *a, const Routines *b);
+bool routines_are_unread(const Routines *routines);
 bool routines_know_of(const Routines *routines, guint64 definitions);
 
-/* A routine may also be made by a session that is not ours, so the list is read again and again. */
+/* A routine may also be made by a session that is not ours, so they are read again and again. */
 bool routines_are_old(const Routines *routines);
 
 /* What they add to `effects`, which are those of the statement's own text. */
 unsigned routines_effects(const Routines *routines, const char *sql, unsigned effects);
 
-/* The set of names that effects_add_setting_names has found in them. */
+/* The set of names that effects_of_routine has found in them. */
 GHashTable *routines_setting_names(const Routines *routines);

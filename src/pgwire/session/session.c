@@ -44,10 +44,10 @@ static void session_free(RelayState *state)
     g_bytes_unref(session->reported);
     g_bytes_unref(session->baseline);
     g_bytes_unref(session->applied);
-    g_clear_pointer(&session->routines, routines_free);
+    routines_free(session->routines);
     statement_cache_free(session->plans);
     g_array_unref(session->evicted);
-    g_free(session->stand_in);
+    g_free(session->placeholder);
     g_bytes_unref(session->parameter_types);
     g_hash_table_unref(session->setting_names);
     g_hash_table_unref(session->portals);
@@ -67,7 +67,9 @@ static ServerSession *session_new(Connection *connection, const RelaySocket *soc
     *session = (ServerSession){
         .base = { unwatch, session_free },
         .connection = connection,
+        .process_id = socket->process_id,
         .reported = settings_new(),
+        .routines = routines_new(),
         .plans = statement_cache_new(PLANS_KEPT, evict_plan, session),
         .evicted = g_array_new(false, false, sizeof(guint64)),
         .status = TRANSACTION_IDLE,
@@ -123,7 +125,7 @@ void server_session_leave(ServerSession *session, struct event_base *loop)
     g_hash_table_remove_all(session->setting_names);
     g_hash_table_remove_all(session->portals);
     fault_clear(&session->fault);
-    g_clear_pointer(&session->new_routines, routines_free);
+    session->holds_state = false;
     g_clear_pointer(&session->found_settings, g_bytes_unref);
     wire_socket_watch(&session->socket, loop, on_idle_event, session);
     wire_socket_expect(&session->socket);
@@ -137,6 +139,7 @@ PendingReply *server_session_expect(ServerSession *session, char type, ReplyAudi
     *pending = (PendingReply){ .type = type, .audience = audience };
     g_queue_push_tail(&session->pending, pending);
     session->needs_sync = !ends_batch;
+    session->has_bound = !ends_batch && (session->has_bound || type == MESSAGE_BIND);
     session->syncs += ends_batch;
     return pending;
 }

@@ -6,6 +6,7 @@
 
 #include "pool/driver/statement_cache.h"
 #include "src/pgwire/protocol/socket.h"
+#include "src/pgwire/session/reset.h"
 #include "src/pgwire/session/routines.h"
 #include "src/pgwire/session/statement.h"
 
@@ -23,7 +24,7 @@ typedef struct {
     char text[2 * sizeof(TextHash)];
 } StatementKey;
 
-/* A NULL value is given as "". */
+/* A NULL value is given as "", and the list ends in NULL. */
 typedef void RowHandler(ServerSession *session, char **values);
 
 /* A message whose reply is not complete yet. It owns what it points to. */
@@ -46,43 +47,52 @@ typedef struct {
     TextHash signature;
 } CachedPlan;
 
-/* Whose values currval and lastval would give. */
+/* Code may leave values of sequences, and state that nothing has shown. */
 typedef enum {
-    SEQUENCES_NONE,
-    SEQUENCES_OWN, /* those of the session's latest client */
-    SEQUENCES_FOREIGN,
-} SequenceValues;
+    LEFTOVERS_NONE,
+    LEFTOVERS_OWN, /* of the session's latest client */
+    LEFTOVERS_FOREIGN,
+} Leftovers;
+
+/* One of the relay's own, whose answer is awaited. */
+typedef enum {
+    QUESTION_NONE,
+    QUESTION_ROUTINES,
+    QUESTION_STATE,
+} SessionQuestion;
 
 struct ServerSession {
     RelayState base;
     Connection *connection;
     WireSocket socket;
+    uint32_t process_id;
 
     GBytes *reported;   /* by ParameterStatus */
     GBytes *baseline;   /* as the login and init_sql set them; NULL until that is known */
     GBytes *applied;    /* on top of those; NULL if it is not known */
     bool has_own_state; /* init_sql has left some, so that a client's cannot be told from it */
-    Routines *routines; /* NULL until they are known */
+    Routines *routines;
 
     StatementCache *plans; /* of CachedPlan */
     GArray *evicted;       /* the serials of those that are still to be closed */
-    char *stand_in;        /* likewise, unless the DEALLOCATE that it was made for succeeds */
+    char *placeholder;     /* likewise, unless the DEALLOCATE that it was made for succeeds */
     guint64 last_serial;
     guint64 unnamed_id; /* of the statement that the server holds without a name, or 0 */
 
-    /* What the last client may have left that does no harm as long as that client comes back. */
     guint64 last_checkout;
-    SequenceValues sequences;
-    bool may_hold_settings;
+    Leftovers leftovers;
 
     GQueue pending;
-    char status;         /* of the last ReadyForQuery */
-    guint64 syncs;       /* that were sent */
-    bool needs_sync;     /* before the server will end its implicit transaction */
-    bool awaits_replies; /* before anything more of the client's is sent */
+    char status;                  /* of the last ReadyForQuery */
+    guint64 syncs;                /* that were sent */
+    bool needs_sync;              /* before the server will end its implicit transaction */
+    bool awaits_replies;          /* before anything more of the client's is sent */
+    bool has_bound;               /* since the last Sync */
+    bool has_unreported_settings; /* they may have changed since the last ReadyForQuery */
     bool is_copying_in;
-    bool has_renamed; /* a Parse or Close with a name may be pending; `syncs` was then this: */
-    guint64 renamed_at;
+    bool
+        has_pending_names; /* a Parse or Close with a name may be pending; `syncs` was then this: */
+    guint64 pending_names_batch;
     GBytes *parameter_types; /* of the statement that is being described */
 
     /* The rest lasts for one checkout. */
@@ -90,11 +100,10 @@ struct ServerSession {
     GHashTable *setting_names;
     GHashTable *portals; /* name to ClientStatement, for those whose Execute needs care */
     Fault *fault;
-
-    /* While the relay's own questions are being answered. */
-    Routines *new_routines;
-    GBytes *found_settings;
-    bool found_state;
+    bool is_afresh; /* its settings have been reset and set again */
+    SessionQuestion question;
+    GBytes *found_settings; /* these two answer QUESTION_STATE */
+    bool holds_state;
 };
 
 /* On a worker. Takes the connection's socket from its driver, unless that has been done. */

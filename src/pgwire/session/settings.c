@@ -101,7 +101,9 @@ static int rank_of(const char *name)
 
 char *settings_sql(GBytes *list, bool for_transaction)
 {
-    GString *sql = g_string_new("SELECT ''");
+    const char *end = for_transaction ? ", true)" : ", false)";
+    GString *sql =
+        g_string_append(g_string_new("SELECT pg_catalog.set_config('role', 'none'"), end);
 
     for (int rank = 0; rank <= rank_of("role"); rank++) {
         for (SettingCursor each = settings_start(list); settings_next(&each);) {
@@ -109,8 +111,13 @@ char *settings_sql(GBytes *list, bool for_transaction)
                 continue;
             append_text(g_string_append(sql, ", pg_catalog.set_config("), each.name);
             append_text(g_string_append(sql, ", "), each.value);
-            g_string_append(sql, for_transaction ? ", true)" : ", false)");
+            g_string_append(sql, end);
         }
     }
+    if (!settings_get(list, "role"))
+        g_string_append_printf(sql,
+                               ", pg_catalog.set_config('role', before%s"
+                               " FROM pg_catalog.current_setting('role') before",
+                               end);
     return g_string_free(sql, false);
 }

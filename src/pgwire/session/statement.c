@@ -21,9 +21,11 @@ ClientStatement *client_statement_new(guint64 id, const char *name, const char *
     statement->name = g_strdup(name);
     /* The clients of one application prepare the same statements, and keep them. */
     statement->sql = *name ? g_ref_string_new_intern(sql) : g_ref_string_new(sql);
-    statement->effects = effects_of(sql);
+    statement->effects = effects_of(sql, NULL);
     statement->types = g_bytes_new(types.data, types.size);
-    if (*name)
+    if (statement->effects & EFFECT_READS_CLOCK)
+        g_snprintf(statement->text.text, sizeof statement->text.text, "%" G_GUINT64_FORMAT, id);
+    else if (*name)
         statement->text = text_hash_of(wire_string(sql), types);
     return statement;
 }

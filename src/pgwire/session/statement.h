@@ -15,7 +15,7 @@ typedef struct {
     char *name; /* "" for the unnamed statement */
     char *sql;
     unsigned effects;
-    TextHash text; /* of the SQL and the types that the client gave, if it has a name */
+    TextHash text; /* of the SQL and the types that the client gave, if it can be shared */
 
     /*
      * The server settles the types of parameters and results when it first sees a statement, and

@@ -100,10 +100,7 @@ static const char *remedy_for_do_block(Token token)
     if (token.kind == TOKEN_END)
         return NULL;
 
-    Span text = token_span(token);
-    const char *quote_end = *text.data == '$' ? strchr(text.data + 1, '$') : text.data;
-    size_t quote_size = (size_t)(quote_end - text.data) + 1;
-    g_autofree char *body = g_strndup(text.data + quote_size, text.size - 2 * quote_size);
+    g_autofree char *body = token_string_text(token);
     return remedy_for_code(token.syntax, body, true);
 }
 

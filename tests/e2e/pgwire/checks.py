@@ -9,6 +9,10 @@ def value(connection, sql, *arguments, **options):
     return result
 
 
+def setting(connection, name):
+    return value(connection, "select coalesce(current_setting(%s, true), '')", name)
+
+
 @contextmanager
 def fails_with(sqlstate):
     with pytest.raises(psycopg.Error) as caught:

@@ -2,16 +2,12 @@
 
 import pytest
 
-from .checks import fails_with, value
+from .checks import fails_with, setting, value
 
 pytestmark = pytest.mark.threads
 
 SETTER = """create function remember(v text) returns void language plpgsql as
             $$ begin perform set_config('app.who', v, false); end $$"""
-
-
-def setting(connection, name):
-    return value(connection, "select coalesce(current_setting(%s, true), '')", name)
 
 
 @pytest.mark.parametrize("name, wanted, sql", [
@@ -192,7 +188,10 @@ def test_notifications_and_notices(pg, roomy):
     listener.execute("do $$ begin raise notice 'hello'; end $$; listen news")
     roomy.connect().execute("notify news, 'first'")
     assert next(listener.notifies()).payload == "first"
-    assert heard == ["hello"]
+    own = []
+    listener.add_notify_handler(lambda notification: own.append(notification.pid))
+    listener.execute("notify news")
+    assert heard == ["hello"] and own == [listener.info.backend_pid]
 
 
 def test_lastval_is_never_another_clients(pg, front):
@@ -208,6 +207,8 @@ def test_lastval_is_never_another_clients(pg, front):
     front.await_pool(pinned=1)
     one.execute("insert into t default values")
     assert value(one, "select lastval()") == 3
+    one.execute("discard all")
+    front.await_pool(pinned=0)
 
 
 def test_http_and_clients_take_turns_on_one_connection(pg, front):
@@ -234,6 +235,7 @@ def test_tenants_that_share_a_connection(pg, start_front):
         [pool t_*]
         url = "{pg.url}"
         max_shared = 1
+        init_sql = set log_min_duration_statement = '1h'
         tenant_schema = ${{match}}
         tenant_role = {role}
         tenant_setting = app.tenant=${{match}}
@@ -247,5 +249,10 @@ def test_tenants_that_share_a_connection(pg, start_front):
                 client.execute(reset)
                 after = client.execute(sql, prepare=False)
             assert after.fetchall() == [(f"{name}{name}{role}",)]
+    # Npgsql's pool sends the first.
+    for reset in ("reset all;close all;unlisten *;select pg_advisory_unlock_all();discard temp",
+                  "do $$ begin reset role; reset all; end $$"):
+        clients["a"].execute(reset)
+        assert value(clients["a"], sql, prepare=False) == f"aa{role}"
     with pytest.raises(Exception, match="there is no schema"):
         front.connect("t_c")

@@ -91,6 +91,31 @@ def test_constants_are_read_in_each_clients_time_zone(front):
     assert ("-32400",) in clients["Asia/Tokyo"].ask(*run("s"))
 
 
+def test_a_time_zone_that_is_set_in_the_same_batch_reaches_no_other_client(front):
+    sql = "select extract(epoch from timestamptz '1970-01-01')::int"
+    usual, other = front.raw(), front.raw()
+    usual.ask(parse("s", sql), SYNC)
+    assert ("-32400",) in other.ask(parse("", "set timezone = 'Asia/Tokyo'"), bind(""), execute(),
+                                    parse("s", sql), *run("s"))
+    assert ("0",) in usual.ask(*run("s"))
+
+
+def test_now_is_not_the_moment_when_another_client_prepared(front):
+    one, other = front.raw(), front.raw()
+    one.ask(parse("s", "select 'now'::timestamptz"), SYNC)
+    before = one.ask(*run("s"))
+    other.ask(parse("s", "select 'now'::timestamptz"), SYNC)
+    assert one.ask(*run("s")) == before != other.ask(*run("s"))
+
+
+def test_a_client_that_prepares_without_a_sync_gives_its_connection_up(front):
+    client = front.raw()
+    client.send(parse("s", "select 7"), describe("s"), FLUSH)
+    client.read_until("T")
+    assert value(front.connect(), "select 1") == 1
+    assert client.ask(*run("s")) == ["2", ("7",), "SELECT 1", "ZI"]
+
+
 def test_preparing_and_connecting_do_not_wait_for_a_full_pool(front):
     holder = front.raw()
     holder.ask(query("begin"))

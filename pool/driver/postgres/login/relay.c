@@ -22,6 +22,7 @@ static bool begin(Connection *connection, const char *init_sql, RelaySocket *soc
     *socket = (RelaySocket){
         .descriptor = PQsocket(pg->conn),
         .tls = PQsslStruct(pg->conn, "OpenSSL"),
+        .process_id = (uint32_t)PQbackendPID(pg->conn),
         .is_wrapped = PQgssEncInUse(pg->conn),
     };
     if (!check_relay(pg, socket, fault))
