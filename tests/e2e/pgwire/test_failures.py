@@ -5,13 +5,14 @@ import resource
 import signal
 import socket
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
 
 from harness import wait_until
-from harness.pgwire import (SYNC, TERMINATE, bind, close, describe, error_fields, execute, message,
-                            packet, parse, query, startup, summary)
+from harness.pgwire import (SYNC, TERMINATE, WireClient, bind, close, describe, error_fields,
+                            execute, message, packet, parse, query, startup, summary)
 
 from .checks import fails_with, running, value
 
@@ -264,3 +265,25 @@ def test_a_client_needs_one_open_file_where_an_http_client_needs_two(start_front
     front = start_front(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200)))
     for _ in range(front.daemon.get("/v1/pools")["max_clients"] + 20):
         assert ("1",) in front.raw().ask(query("select 1"))
+
+
+def test_clients_that_cancel_and_hang_up_beside_http(start_front):
+    front = start_front("max_total = 3")
+    scripts = [[query("select pg_sleep(0.02)")], [query("begin"), query("select 1")],
+               [query("listen a")], [query("set work_mem = '5MB'"), TERMINATE],
+               [parse("s", "select pg_sleep(0.01)"), bind("s"), execute()],
+               [query("select generate_series(1, 100000)")], [query("discard all")]]
+
+    def come_and_go(seed):
+        chance = random.Random(seed)
+        for _ in range(15):
+            with WireClient(front.socket).log_in("app") as client:
+                client.send(*chance.choice(scripts))
+                if chance.random() < 0.5:
+                    client.cancel()
+            front.daemon.sql("app", "select 1").ok()
+
+    with ThreadPoolExecutor(5) as threads:
+        list(threads.map(come_and_go, range(5)))
+    front.await_pool(active=0, pinned=0, waiting=0)
+    assert value(front.connect(), "show work_mem") == "4MB"
