@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+from contextlib import AsyncExitStack
 
 import asyncpg
 import pytest
@@ -53,6 +54,19 @@ def test_a_prepared_statement_runs_on_either_connection(with_pool):
                 await other.execute("begin")
             assert await pid.fetchval() != first
             await other.execute("commit")
+
+    with_pool(scenario)
+
+
+def test_clients_that_have_only_prepared_hold_no_connection(pooled, with_pool):
+    """asyncpg ends a prepare with Flush, and sends no Sync until its next statement."""
+    async def scenario(pool):
+        async with AsyncExitStack() as stack:
+            clients = [await stack.enter_async_context(pool.acquire()) for _ in range(CLIENTS)]
+            adders = [await client.prepare(f"select {n} + $1::int")
+                      for n, client in enumerate(clients)]
+            assert [await add.fetchval(10) for add in adders] == [10 + n for n in range(CLIENTS)]
+        pooled.front.await_pool(active=0)
 
     with_pool(scenario)
 
