@@ -63,4 +63,5 @@ def idle_clients(stage: Stage, count: int) -> Sample:
         for _ in range(count):
             client = clients.enter_context(WireClient(daemon.directory / f".s.PGSQL.{PORT}"))
             client.log_in("bench", application_name="bench").ask(query("select 1"))
-        return ours.sample_of(daemon, count, 1)
+        sample = ours.sample_of(daemon, count, 1)
+    return sample

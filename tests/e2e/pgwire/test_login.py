@@ -70,7 +70,8 @@ def test_tcp_needs_a_client_even_where_none_is_configured(start_guarded):
 
 
 def test_a_reload_takes_a_token_away(start_guarded):
-    front, tcp = start_guarded(clients=f"{CLIENTS}\n[client me]\nuid = {os.getuid()}\nallow = admin")
+    operator = f"[client me]\nuid = {os.getuid()}\nallow = admin"
+    front, tcp = start_guarded(clients=CLIENTS + operator)
     client = front.connect(**tcp)
     (front.daemon.directory / "token").write_text("new")
     front.daemon.post("/v1/reload").ok()
