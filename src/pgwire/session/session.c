@@ -125,6 +125,7 @@ void server_session_leave(ServerSession *session, struct event_base *loop)
     g_hash_table_remove_all(session->setting_names);
     g_hash_table_remove_all(session->portals);
     fault_clear(&session->fault);
+    session->question = QUESTION_NONE;
     session->holds_state = false;
     g_clear_pointer(&session->found_settings, g_bytes_unref);
     wire_socket_watch(&session->socket, loop, on_idle_event, session);

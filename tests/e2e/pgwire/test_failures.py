@@ -287,3 +287,13 @@ def test_clients_that_cancel_and_hang_up_beside_http(start_front):
         list(threads.map(come_and_go, range(5)))
     front.await_pool(active=0, pinned=0, waiting=0)
     assert value(front.connect(), "show work_mem") == "4MB"
+
+
+def test_an_account_that_may_not_see_its_sessions_state_is_refused(pg, start_front):
+    user = f"{pg.name}_blind"
+    pg.execute(f"create user {user} password '{pg.server.password}'",
+               "revoke select on pg_locks from public")
+    front = start_front("max_total = 1", url=pg.url.replace(pg.server.user, user, 1))
+    assert refusal(front) == refusal(front) == "42501"
+    pg.execute("grant select on pg_locks to public")
+    assert value(front.connect(), "select 1") == 1
