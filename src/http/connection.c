@@ -7,20 +7,23 @@
 #include "src/core/event_timer.h"
 #include "src/core/option.h"
 #include "src/http/exchange_private.h"
+#include "src/net/takeover.h"
 
 enum {
     /* After these, the loop's other events get their turn. */
     WRITES_PER_TURN = 16,
 };
 static const GTimeSpan SURPLUS_TIMEOUT = 2 * G_TIME_SPAN_SECOND;
+static const GTimeSpan FIRST_REQUEST_WAIT = 5 * G_TIME_SPAN_SECOND;
 
 struct HttpConnection {
     GList link;
     HttpConnections *all;
     ClientSocket socket;
     Peer peer;
+    gint64 opened_at;   /* 0 once it has made a request */
     Exchange *exchange; /* NULL between requests */
-    GBytes *read_ahead; /* what came after the request under way, once that is read; or NULL */
+    GBytes *read_ahead; /* what came after the request under way, or a held request; or NULL */
     bool input_is_held; /* more has come since, and `hang_ups` watches in place of `readable` */
 
     struct event *readable;
@@ -44,7 +47,8 @@ static unsigned *counter_of(const HttpConnection *connection)
 
 static bool wants_input(const HttpConnection *connection)
 {
-    return !connection->exchange || exchange_wants_input(connection->exchange);
+    return connection->exchange ? exchange_wants_input(connection->exchange)
+                                : !connection->read_ahead;
 }
 
 static void hold_input(HttpConnection *connection)
@@ -62,21 +66,29 @@ static void stop_holding_input(HttpConnection *connection)
     connection->input_is_held = false;
 }
 
+HeldClient http_connection_release(HttpConnection *connection)
+{
+    HeldClient client = { connection->socket, connection->peer.transport, connection->read_ahead };
+
+    stop_holding_input(connection);
+    event_free(connection->readable);
+    event_free(connection->writable);
+    event_free(connection->silence);
+    --*counter_of(connection);
+    g_queue_unlink(&connection->all->connections, &connection->link);
+    peer_clear(&connection->peer);
+    g_free(connection);
+    return client;
+}
+
 void http_connection_close(void *data)
 {
     HttpConnection *connection = data;
 
     g_clear_pointer(&connection->exchange, exchange_free);
-    stop_holding_input(connection);
-    event_free(connection->readable);
-    event_free(connection->writable);
-    event_free(connection->silence);
-    client_socket_close(&connection->socket);
-    --*counter_of(connection);
-    g_queue_unlink(&connection->all->connections, &connection->link);
-    g_bytes_unref(connection->read_ahead);
-    peer_clear(&connection->peer);
-    g_free(connection);
+    HeldClient client = http_connection_release(connection);
+    client_socket_close(&client.socket);
+    g_bytes_unref(client.input);
 }
 
 static void close_after_response(HttpConnection *connection, bool may_be_sending)
@@ -126,16 +138,45 @@ static void await_events(HttpConnection *connection, bool awaits_room)
                       awaits_room || wants_input(connection) ? timeout : NO_LIMIT);
 }
 
+/* One that is spelt otherwise, or comes in pieces, is served, and is then waited for. */
+static bool begins_transaction(Span input)
+{
+    static const char START[] = "POST /v1/transactions";
+    size_t size = strlen(START);
+
+    return input.size > size && memcmp(input.data, START, size) == 0 && input.data[size] != '/';
+}
+
+static bool must_wait(const HttpConnections *all, Span input)
+{
+    if (all->hold == HOLD_NOTHING || all->ends_keep_alive)
+        return false;
+    return all->hold == HOLD_EVERYTHING || begins_transaction(input);
+}
+
+static void start_exchange(HttpConnection *connection)
+{
+    const HttpConnections *all = connection->all;
+    /* An earlier daemon decrypts for such a client, and cannot exit until it has left. */
+    bool is_relayed = connection->peer.transport == TRANSPORT_TLS && !connection->socket.tls;
+
+    connection->exchange =
+        exchange_new(all->handler, all->context, &connection->peer, connection->writable);
+    connection->opened_at = 0;
+    if (is_relayed || all->ends_keep_alive)
+        exchange_make_last(connection->exchange);
+}
+
 /* Goes as far as `input` and the socket's room allow. It may close the connection. */
 static void advance(HttpConnection *connection, Span input)
 {
-    const HttpConnections *all = connection->all;
     SendingState sending = SENDING_PAUSED;
 
     while (connection->exchange || input.size > 0) {
+        if (!connection->exchange && must_wait(connection->all, input))
+            break;
         if (!connection->exchange)
-            connection->exchange =
-                exchange_new(all->handler, all->context, &connection->peer, connection->writable);
+            start_exchange(connection);
         exchange_feed(connection->exchange, &input);
         sending = send_output(connection);
         if (sending != SENDING_COMPLETE)
@@ -157,6 +198,14 @@ static void advance(HttpConnection *connection, Span input)
     await_events(connection, sending == SENDING_AWAITS_ROOM);
 }
 
+static void pass_to_takeover(HttpConnection *connection)
+{
+    TakeoverHook hook = connection->all->takeover;
+    uid_t uid = connection->peer.uid;
+
+    hook.call(hook.data, http_connection_release(connection).socket.descriptor, uid);
+}
+
 static void receive(HttpConnection *connection)
 {
     char *buffer = connection->all->input;
@@ -164,14 +213,18 @@ static void receive(HttpConnection *connection)
     uint64_t body_ahead = connection->exchange ? exchange_body_ahead(connection->exchange) : 0;
     size_t size = CLAMP(body_ahead, SOCKET_SMALLEST_READ, sizeof connection->all->input);
     ssize_t count = client_socket_read(&connection->socket, buffer, size);
+    Span input = { buffer, (size_t)MAX(count, 0) };
 
     if (count == SOCKET_ENDED) {
         http_connection_close(connection);
     } else if (count == SOCKET_AWAITS_ROOM) {
         await_events(connection, true);
         event_del(connection->readable);
+    } else if (!connection->exchange && connection->peer.transport == TRANSPORT_UNIX &&
+               takeover_is_request(input)) {
+        pass_to_takeover(connection);
     } else {
-        advance(connection, (Span){ buffer, (size_t)MAX(count, 0) });
+        advance(connection, input);
     }
 }
 
@@ -203,7 +256,8 @@ static void on_silence(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_U
     http_connection_close(data);
 }
 
-void http_connection_open(HttpConnections *all, const ClientSocket *socket, const Peer *peer)
+void http_connection_open(HttpConnections *all, const ClientSocket *socket, const Peer *peer,
+                          GBytes *input)
 {
     HttpConnection *connection = g_new(HttpConnection, 1);
     int descriptor = socket->descriptor;
@@ -213,6 +267,8 @@ void http_connection_open(HttpConnections *all, const ClientSocket *socket, cons
         .all = all,
         .socket = *socket,
         .peer = *peer,
+        .opened_at = g_get_monotonic_time(),
+        .read_ahead = input,
         .readable = event_new(all->loop, descriptor, EV_READ | EV_PERSIST, on_readable, connection),
         .writable = event_new(all->loop, descriptor, EV_WRITE, on_writable, connection),
         .silence = evtimer_new(all->loop, on_silence, connection),
@@ -220,6 +276,21 @@ void http_connection_open(HttpConnections *all, const ClientSocket *socket, cons
     g_queue_push_tail_link(&all->connections, &connection->link);
     ++*counter_of(connection);
     await_events(connection, false);
+    http_connection_retry_held(connection);
+}
+
+bool http_connection_has_request(const HttpConnection *connection)
+{
+    /* A client expects an idle connection to be closed, but not one that it has just opened. */
+    return connection->exchange ||
+           (connection->all->ends_keep_alive && connection->opened_at &&
+            g_get_monotonic_time() - connection->opened_at < FIRST_REQUEST_WAIT);
+}
+
+void http_connection_retry_held(HttpConnection *connection)
+{
+    if (!connection->exchange && connection->read_ahead)
+        event_active(connection->writable, EV_WRITE, 0);
 }
 
 void http_connection_finish(HttpConnection *connection)

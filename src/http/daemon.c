@@ -2,25 +2,129 @@
 
 #include <signal.h>
 #include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 #include "src/core/event_timer.h"
-#include "src/http/handler.h"
-#include "src/http/server.h"
-#include "src/net/listener.h"
-#include "src/pgwire/server.h"
+#include "src/http/quiesce.h"
+#include "src/net/takeover.h"
 #include "src/queue/queue.h"
-#include "src/service/access.h"
-#include "src/service/service.h"
+
+enum {
+    QUEUE_ATTEMPTS = 20
+};
+static const GTimeSpan QUEUE_RETRY_INTERVAL = 50 * G_TIME_SPAN_MILLISECOND;
+
+/* In this time, a busy client on a kept-alive connection gets a reply that tells it to leave. */
+static const GTimeSpan QUIET_BEFORE_EXIT = 100 * G_TIME_SPAN_MILLISECOND;
+
+typedef struct {
+    const DaemonOptions *options;
+    /* These outlive a service, since the daemon starts another if its successor fails. */
+    Config *first_config;
+    ServiceSettings settings;
+    SocketSet *sockets; /* those that the frontend has yet to take, or has given back */
+    bool is_activated;  /* systemd keeps the listeners open while no daemon runs */
+    bool is_told_to_stop;
+    int predecessor; /* the channels to other daemons, or -1 */
+    int successor;
+
+    Service *service;
+    Frontend *frontend;
+    Quiesce *quiesce;            /* while it waits to leave; otherwise NULL */
+    struct event *successor_end; /* while it waits to hand over; otherwise NULL */
+} Daemon;
+
+static GTimeSpan drain_timeout(const Daemon *daemon)
+{
+    return config_server(daemon->service->config)->drain_timeout;
+}
+
+static void stop_waiting(Daemon *daemon)
+{
+    g_clear_pointer(&daemon->quiesce, quiesce_free);
+    g_clear_pointer(&daemon->successor_end, event_free);
+}
+
+static void give_up_handover(Daemon *daemon, const char *reason)
+{
+    g_warning("not handing over: %s", reason);
+    stop_waiting(daemon);
+    takeover_refuse(daemon->successor, reason);
+    daemon->successor = -1;
+}
+
+static void on_successor_end(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED,
+                             void *data)
+{
+    give_up_handover(data, "the new daemon has gone");
+}
+
+static void on_quiet_for_handover(void *data, bool is_quiet)
+{
+    Daemon *daemon = data;
+
+    if (!is_quiet) {
+        give_up_handover(daemon, "a transaction or a long request was still running after "
+                                 "drain_timeout, so the old daemon goes on serving");
+        return;
+    }
+    stop_waiting(daemon);
+    g_message("closing the pools and the queue, for the new daemon to open");
+    frontend_release(daemon->frontend, daemon->sockets);
+    /* No client waits for what is left, such as the queue's deliveries. */
+    service_stop(daemon->service, QUIESCE_LONGEST_PAUSE);
+}
+
+static void on_takeover_request(void *data, int channel, uid_t uid)
+{
+    Daemon *daemon = data;
+    struct event_base *loop = daemon->service->loop;
+
+    if (uid != 0 && uid != geteuid()) {
+        g_warning("refused a takeover by user %u", (unsigned)uid);
+        takeover_refuse(channel, "only the running daemon's own user or root may do that");
+    } else if (daemon->is_told_to_stop || daemon->successor >= 0) {
+        takeover_refuse(channel, "the running daemon is already stopping or handing over");
+    } else {
+        g_message("handing over to a new daemon once the work in hand is done");
+        daemon->successor = channel;
+        daemon->successor_end = event_new(loop, channel, EV_READ, on_successor_end, daemon);
+        event_add(daemon->successor_end, NULL);
+        daemon->quiesce = quiesce_start(loop, daemon->frontend, 0, drain_timeout(daemon),
+                                        on_quiet_for_handover, daemon);
+    }
+}
+
+static void on_quiet_for_exit(void *data, bool is_quiet)
+{
+    Daemon *daemon = data;
+
+    stop_waiting(daemon);
+    frontend_hold(daemon->frontend, HOLD_EVERYTHING);
+    service_stop(daemon->service, is_quiet ? QUIESCE_LONGEST_PAUSE : 0);
+}
 
 static void on_stop_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_GNUC_UNUSED,
                            void *data)
 {
-    Service *service = data;
-    bool again = service->phase != PHASE_SERVING;
+    Daemon *daemon = data;
+    Service *service = daemon->service;
+    bool again = daemon->is_told_to_stop || service->phase != PHASE_SERVING;
 
+    daemon->is_told_to_stop = true;
+    if (daemon->successor_end)
+        give_up_handover(daemon, "the running daemon has been told to stop");
+    stop_waiting(daemon);
     sd_notify(false, "STOPPING=1");
     g_message(again ? "stopping at once" : "stopping once the requests in hand are done");
-    service_stop(service, again ? 0 : config_server(service->config)->drain_timeout);
+    if (again || !daemon->is_activated) {
+        service_stop(service, again ? 0 : drain_timeout(daemon));
+        return;
+    }
+    /* Clients that are not accepted wait for the next daemon, so none has to be refused. */
+    frontend_end_keep_alive(daemon->frontend);
+    daemon->quiesce = quiesce_start(service->loop, daemon->frontend, QUIET_BEFORE_EXIT,
+                                    drain_timeout(daemon), on_quiet_for_exit, daemon);
 }
 
 static void on_reload_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_GNUC_UNUSED,
@@ -49,15 +153,14 @@ static void on_watchdog(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_
 }
 
 /* The events by which the system talks to the daemon. */
-static GPtrArray *watch_system(Service *service)
+static GPtrArray *watch_system(Daemon *daemon)
 {
+    Service *service = daemon->service;
     struct event_base *loop = service->loop;
     GPtrArray *events = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
 
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    g_ptr_array_add(events, evsignal_new(loop, SIGTERM, on_stop_signal, service));
-    g_ptr_array_add(events, evsignal_new(loop, SIGINT, on_stop_signal, service));
+    g_ptr_array_add(events, evsignal_new(loop, SIGTERM, on_stop_signal, daemon));
+    g_ptr_array_add(events, evsignal_new(loop, SIGINT, on_stop_signal, daemon));
     g_ptr_array_add(events, evsignal_new(loop, SIGHUP, on_reload_signal, service));
     for (guint i = 0; i < events->len; i++)
         event_add(events->pdata[i], NULL);
@@ -71,108 +174,153 @@ static GPtrArray *watch_system(Service *service)
     return events;
 }
 
-static void log_tcp_listener(const ServerSettings *settings, Transport transport)
+static const char *socket_path(const Daemon *daemon)
 {
-    g_message("also listening on %s, %s TLS%s", settings->listen,
-              transport == TRANSPORT_TLS ? "with" : "without",
-              access_allows_transport(settings, transport) ? "" : ", for the probes alone");
+    const char *given = daemon->options->socket;
+    return given ? given : config_server(daemon->first_config)->socket;
 }
 
-/* Each of these returns the listener, which `listeners` owns, or NULL. */
-static Listener *keep(GPtrArray *listeners, Listener *listener)
+static bool check_activated_sockets(const Daemon *daemon, Fault **fault)
 {
-    if (listener)
-        g_ptr_array_add(listeners, listener);
-    return listener;
+    if (!daemon->is_activated || socket_set_is_all_used(daemon->sockets))
+        return true;
+    fault_set(fault, FAULT_BAD_CONFIG,
+              "systemd has passed a socket that the configuration does not name");
+    return fault_hint(fault, "give each ListenStream the address of socket, listen, "
+                             "postgres_socket or postgres_listen");
 }
 
-static Listener *listen_on_socket(GPtrArray *listeners, const Acceptor *acceptor,
-                                  const ServerSettings *settings, const char *path, Fault **fault)
+/* A daemon that has been killed may lose its channel a moment before its lock on the queue. */
+static bool attach_queue(Daemon *daemon, Fault **fault)
 {
-    return keep(listeners, listener_new_unix(acceptor, path, settings->socket_permissions,
-                                             (gid_t)settings->socket_gid, fault));
-}
+    bool follows_another = daemon->sockets->listeners->len > 0;
 
-static Listener *listen_on_port(GPtrArray *listeners, const Acceptor *acceptor,
-                                ListenAddress address, bool with_tls, Fault **fault)
-{
-    return keep(listeners, listener_new_tcp(acceptor, address.host, address.port, with_tls, fault));
-}
-
-static bool listen_for_postgres(GPtrArray *listeners, Service *service, WireServer *wire,
-                                Fault **fault)
-{
-    const ServerSettings *settings = config_server(service->config);
-    Acceptor acceptor = { service->loop, &service->clients, wire_server_adopt, wire };
-
-    if (settings->postgres_socket) {
-        if (!listen_on_socket(listeners, &acceptor, settings, settings->postgres_socket, fault))
-            return false;
-        g_message("listening for PostgreSQL's clients on %s", settings->postgres_socket);
+    for (int attempt = 1; follows_another && attempt < QUEUE_ATTEMPTS; attempt++) {
+        g_autoptr(Fault) passing = NULL;
+        if (queue_attach(daemon->service, &passing))
+            return true;
+        g_usleep(QUEUE_RETRY_INTERVAL);
     }
-    if (settings->postgres_listen) {
-        /* Such a client begins in clear, and then asks for TLS. */
-        if (!listen_on_port(listeners, &acceptor, settings->postgres_address, false, fault))
-            return false;
-        g_message("listening for PostgreSQL's clients on %s", settings->postgres_listen);
+    return queue_attach(daemon->service, fault);
+}
+
+static bool start_serving(Daemon *daemon, Fault **fault)
+{
+    daemon->frontend = frontend_new(daemon->service, socket_path(daemon), daemon->sockets, fault);
+    if (!daemon->frontend || !check_activated_sockets(daemon, fault) ||
+        !attach_queue(daemon, fault))
+        return false;
+
+    if (daemon->predecessor >= 0) {
+        takeover_confirm(daemon->predecessor);
+        close(daemon->predecessor);
+        daemon->predecessor = -1;
     }
-    return true;
-}
-
-static bool listen_for_http(GPtrArray *listeners, Service *service, HttpServer *http,
-                            const char *socket, Fault **fault)
-{
-    const ServerSettings *settings = config_server(service->config);
-    const char *path = socket ? socket : settings->socket;
-    Acceptor acceptor = { service->loop, &service->clients, http_server_adopt, http };
-    const Listener *tcp = NULL;
-
-    if (settings->listen && !(tcp = listen_on_port(listeners, &acceptor, settings->listen_address,
-                                                   settings->tls_key != NULL, fault)))
-        return false;
-    if (!listen_on_socket(listeners, &acceptor, settings, path, fault))
-        return false;
-    g_message("Penstock %s is listening on %s", PACKAGE_VERSION, path);
-    if (tcp)
-        log_tcp_listener(settings, listener_transport(tcp));
-    return true;
-}
-
-/* Listens, and runs the service until it has stopped. Fails only if it cannot listen. */
-static bool serve(Service *service, HttpServer *http, WireServer *wire, const char *socket,
-                  Fault **fault)
-{
-    g_autoptr(GPtrArray) listeners = g_ptr_array_new_with_free_func((GDestroyNotify)listener_free);
-
-    if (!listen_for_postgres(listeners, service, wire, fault) ||
-        !listen_for_http(listeners, service, http, socket, fault))
-        return false;
+    frontend_start(daemon->frontend, daemon->sockets,
+                   (TakeoverHook){ on_takeover_request, daemon });
     sd_notify(false, "READY=1");
-    service_run(service);
     return true;
 }
 
-bool daemon_run(const char *config_path, const char *socket, const char *const *pools,
-                Fault **fault)
+/* Runs a service until it has stopped. `has_let_go` is false if a worker had to be left behind. */
+static bool serve(Daemon *daemon, bool *has_let_go, Fault **fault)
 {
-    Service *service = service_new(config_path, pools, fault);
+    Service *service = service_new(daemon->settings, daemon->first_config,
+                                   daemon->options->config_path, daemon->options->pools, fault);
     if (!service)
         return false;
-    GPtrArray *system_events = watch_system(service);
-    HttpServer *http = http_server_new(service->loop, config_server(service->config),
-                                       &service->clients, &service_handler, service, fault);
-    WireServer *wire = http ? wire_server_new(service, fault) : NULL;
+    daemon->service = service;
+    GPtrArray *system_events = watch_system(daemon);
 
-    bool served = wire && queue_attach(service, fault) && serve(service, http, wire, socket, fault);
-    if (!served) {
+    bool has_started = start_serving(daemon, fault);
+    if (!has_started) {
+        g_clear_pointer(&daemon->frontend, frontend_free);
         service_stop(service, 0);
-        service_run(service);
     }
+    service_run(service);
     g_ptr_array_unref(system_events);
-    g_clear_pointer(&wire, wire_server_free);
-    g_clear_pointer(&http, http_server_free);
+    g_clear_pointer(&daemon->frontend, frontend_free);
+    service_settings_clear(&daemon->settings);
+    daemon->settings = service_settings_copy((ServiceSettings){ service->config, service->tls });
+    *has_let_go = !service->has_stuck_workers;
     service_free(service);
-    if (served)
-        g_message("stopped");
+    daemon->service = NULL;
+    return has_started;
+}
+
+/* False if the successor has failed, and the sockets are still this daemon's. */
+static bool hand_over(Daemon *daemon, bool has_let_go)
+{
+    /* Only its exit frees the queue and the connections, and that ends the channel too. */
+    if (!has_let_go) {
+        takeover_send_sockets(daemon->successor, daemon->sockets, NULL);
+        return true;
+    }
+    g_autoptr(TlsRelay) relay = tls_relay_new();
+    bool is_taken = takeover_send_sockets(daemon->successor, daemon->sockets, relay) &&
+                    takeover_await_confirmation(daemon->successor);
+    close(daemon->successor);
+    daemon->successor = -1;
+    if (!is_taken) {
+        g_warning("the new daemon did not start, so this one keeps its sockets");
+        return false;
+    }
+    g_message("handed over");
+    socket_set_keep_tls_clients(daemon->sockets);
+    tls_relay_run(relay);
+    return true;
+}
+
+static bool serve_until_done(Daemon *daemon, Fault **fault)
+{
+    bool has_let_go;
+
+    do {
+        if (!serve(daemon, &has_let_go, fault))
+            return false;
+    } while (daemon->successor >= 0 && !hand_over(daemon, has_let_go) && !daemon->is_told_to_stop);
+    g_message("stopped");
+    return true;
+}
+
+static SocketSet *sockets_from_systemd(void)
+{
+    SocketSet *set = socket_set_new();
+    int count = sd_listen_fds(true);
+
+    for (int i = 0; i < count; i++)
+        g_array_append_vals(set->listeners, &(ListeningSocket){ SD_LISTEN_FDS_START + i }, 1);
+    return set;
+}
+
+static bool take_over(Daemon *daemon, Fault **fault)
+{
+    return !daemon->options->takes_over || daemon->is_activated ||
+           takeover_request(socket_path(daemon), daemon->sockets, &daemon->predecessor, fault);
+}
+
+bool daemon_run(const DaemonOptions *options, Fault **fault)
+{
+    g_autoptr(SocketSet) sockets = sockets_from_systemd();
+    Daemon daemon = {
+        .options = options,
+        .sockets = sockets,
+        .is_activated = sockets->listeners->len > 0,
+        .predecessor = -1,
+        .successor = -1,
+    };
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGHUP, SIG_IGN); /* while there is no service to reload */
+    /* A mistake here must not disturb the running daemon. */
+    if (!service_settings_load(&daemon.settings, options->config_path, options->pools, fault))
+        return false;
+    daemon.first_config = config_ref(daemon.settings.config);
+
+    /* A channel that is still open ends with the process, when all else has been let go. */
+    bool served = take_over(&daemon, fault) && serve_until_done(&daemon, fault);
+    service_settings_clear(&daemon.settings);
+    config_unref(daemon.first_config);
     return served;
 }

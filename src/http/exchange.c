@@ -11,6 +11,7 @@ typedef enum {
 struct Exchange {
     ExchangeState state;
     bool has_response;
+    bool is_last;
     RequestReader *reader;
     ResponseWriter *writer;
     struct event *wake;
@@ -76,8 +77,13 @@ ExchangeSequel exchange_sequel(const Exchange *exchange)
     if (exchange->state == EXCHANGE_CUT_SHORT)
         return SEQUEL_LINGER;
     bool goes_on = request_reader_framing(exchange->reader)->keeps_alive &&
-                   !exchange_head(exchange)->peer->surplus;
+                   !exchange_head(exchange)->peer->surplus && !exchange->is_last;
     return goes_on ? SEQUEL_NEXT_REQUEST : SEQUEL_CLOSE;
+}
+
+void exchange_make_last(Exchange *exchange)
+{
+    exchange->is_last = true;
 }
 
 void exchange_wake(Exchange *exchange)

@@ -26,3 +26,6 @@ typedef enum {
 } ExchangeSequel;
 
 ExchangeSequel exchange_sequel(const Exchange *exchange);
+
+/* Has its response close the connection. Only before it is fed. */
+void exchange_make_last(Exchange *exchange);

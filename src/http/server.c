@@ -2,32 +2,21 @@
 
 #include <errno.h>
 
-#include "src/http/connection.h"
 #include "src/http/request_reader.h"
 
 struct HttpServer {
-    SSL_CTX *tls; /* or NULL */
+    SSL_CTX *const *tls;
     HttpConnections all;
 };
 
-static bool start(HttpServer *http, const ServerSettings *settings, Fault **fault)
-{
-    http->all.hang_ups = hang_ups_new(http->all.loop, http_connection_close);
-    if (!http->all.hang_ups)
-        return fault_set(fault, FAULT_UNAVAILABLE, "cannot start serving HTTP: %s",
-                         g_strerror(errno));
-    if (settings->tls_key)
-        http->tls = tls_context_new(settings->tls_certificate, settings->tls_key, fault);
-    return http->tls || !settings->tls_key;
-}
-
 HttpServer *http_server_new(struct event_base *loop, const ServerSettings *settings,
-                            PeerCount *clients, const ExchangeHandler *handler, void *context,
-                            Fault **fault)
+                            PeerCount *clients, SSL_CTX *const *tls, const ExchangeHandler *handler,
+                            void *context, Fault **fault)
 {
     HttpServer *http = g_new0(HttpServer, 1);
     HttpConnections *all = &http->all;
 
+    http->tls = tls;
     all->loop = loop;
     all->handler = handler;
     all->context = context;
@@ -35,8 +24,10 @@ HttpServer *http_server_new(struct event_base *loop, const ServerSettings *setti
     all->clients = clients;
     all->linger = linger_new(loop);
     request_reader_set_limit((uint32_t)settings->max_header);
-    if (start(http, settings, fault))
+    all->hang_ups = hang_ups_new(loop, http_connection_close);
+    if (all->hang_ups)
         return http;
+    fault_set(fault, FAULT_UNAVAILABLE, "cannot start serving HTTP: %s", g_strerror(errno));
     http_server_free(http);
     return NULL;
 }
@@ -47,20 +38,70 @@ void http_server_free(HttpServer *http)
         http_connection_finish(http->all.connections.head->data);
     linger_free(http->all.linger);
     g_clear_pointer(&http->all.hang_ups, hang_ups_free);
-    SSL_CTX_free(http->tls);
     g_free(http);
+}
+
+static void open_connection(HttpServer *http, HeldClient taken, bool surplus)
+{
+    Peer peer = { .transport = taken.transport, .surplus = surplus };
+
+    if (peer_identify(&peer, taken.socket.descriptor)) {
+        http_connection_open(&http->all, &taken.socket, &peer, taken.input);
+        return;
+    }
+    client_socket_close(&taken.socket);
+    g_bytes_unref(taken.input);
 }
 
 void http_server_adopt(void *data, int descriptor, Transport transport, bool surplus)
 {
     HttpServer *http = data;
-    Peer peer = { .transport = transport, .surplus = surplus };
-    ClientSocket socket;
+    HeldClient client = { .transport = transport };
 
-    if (!client_socket_init(&socket, descriptor, transport == TRANSPORT_TLS ? http->tls : NULL))
-        return;
-    if (peer_identify(&peer, descriptor))
-        http_connection_open(&http->all, &socket, &peer);
-    else
-        client_socket_close(&socket);
+    if (client_socket_init(&client.socket, descriptor,
+                           transport == TRANSPORT_TLS ? *http->tls : NULL))
+        open_connection(http, client, surplus);
+}
+
+void http_server_on_takeover(HttpServer *http, TakeoverHook hook)
+{
+    http->all.takeover = hook;
+}
+
+void http_server_end_keep_alive(HttpServer *http)
+{
+    http->all.ends_keep_alive = true;
+}
+
+void http_server_hold(HttpServer *http, Hold hold)
+{
+    http->all.hold = hold;
+    for (const GList *link = http->all.connections.head; link; link = link->next)
+        http_connection_retry_held(link->data);
+}
+
+bool http_server_has_requests(const HttpServer *http)
+{
+    for (const GList *link = http->all.connections.head; link; link = link->next) {
+        if (http_connection_has_request(link->data))
+            return true;
+    }
+    return false;
+}
+
+void http_server_release_clients(HttpServer *http, SocketSet *set)
+{
+    while (http->all.connections.head) {
+        HeldClient client = http_connection_release(http->all.connections.head->data);
+        g_array_append_val(set->clients, client);
+    }
+}
+
+void http_server_resume_clients(HttpServer *http, SocketSet *set)
+{
+    gsize count;
+    g_autofree HeldClient *clients = g_array_steal(set->clients, &count);
+
+    for (gsize i = 0; i < count; i++)
+        open_connection(http, clients[i], false);
 }

@@ -28,8 +28,12 @@ struct Listener {
     int spare; /* closed when descriptors run out, so that a client can be told why */
     struct event *readable;
     struct event *resume_timer;
-    char *path; /* of the socket file, once it is ours */
+
+    char *path; /* of the socket file; NULL if there is none, or if it is systemd's */
     ino_t inode;
+    mode_t mode;
+    gid_t group;
+    bool owns_file;
 };
 
 static bool is_full(const PeerCount *clients)
@@ -82,10 +86,15 @@ static void resume_accepting(evutil_socket_t unused G_GNUC_UNUSED, short what G_
     event_add(listener->readable, NULL);
 }
 
-static Listener *listener_new(const Acceptor *acceptor, Transport transport, int family)
+/* `inherited` may be NULL. */
+static Listener *listener_new(const Acceptor *acceptor, Transport transport, int family,
+                              const ListeningSocket *inherited)
 {
     Listener *listener = g_new(Listener, 1);
-    int descriptor = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    int descriptor = inherited ? fcntl(inherited->descriptor, F_DUPFD_CLOEXEC, 0)
+                               : socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (inherited)
+        evutil_make_socket_nonblocking(inherited->descriptor);
     *listener = (Listener){
         .acceptor = *acceptor,
         .transport = transport,
@@ -128,35 +137,89 @@ static bool remove_if_stale(const struct sockaddr_un *address, Fault **fault)
     return fault_hint(fault, "stop it, or choose another socket");
 }
 
-static bool bind_unix(Listener *listener, const char *path, mode_t mode, gid_t group, Fault **fault)
+static bool note_file(Listener *listener, const char *path)
 {
-    struct sockaddr_un address = { .sun_family = AF_UNIX };
-    if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path)
-        return cannot_listen(path, "a socket's path can have at most 107 bytes", fault);
-    if (!remove_if_stale(&address, fault))
-        return false;
-
     struct stat file;
-    if (bind(listener->socket, (struct sockaddr *)&address, sizeof address) != 0 ||
-        stat(path, &file) != 0) {
+    if (stat(path, &file) != 0)
+        return false;
+    listener->path = g_strdup(path);
+    listener->inode = file.st_ino;
+    return true;
+}
+
+static bool own_file(Listener *listener)
+{
+    listener->owns_file = true;
+    return chown(listener->path, (uid_t)-1, listener->group) == 0 &&
+           chmod(listener->path, listener->mode) == 0;
+}
+
+static bool bind_unix(Listener *listener, const struct sockaddr_un *address, Fault **fault)
+{
+    const char *path = address->sun_path;
+
+    if (!remove_if_stale(address, fault))
+        return false;
+    if (bind(listener->socket, (const struct sockaddr *)address, sizeof *address) != 0 ||
+        !note_file(listener, path)) {
         cannot_listen(path, g_strerror(errno), fault);
         return fault_hint(fault, "name a path in a directory that you may write to, with --socket");
     }
-    listener->path = g_strdup(path);
-    listener->inode = file.st_ino;
     /* Nobody can connect before listen, so the moment without the right mode does no harm. */
-    if (chown(path, (uid_t)-1, group) != 0 || chmod(path, mode) != 0)
-        return cannot_listen(path, g_strerror(errno), fault);
-    return start_listening(listener) || cannot_listen(path, g_strerror(errno), fault);
+    return (own_file(listener) && start_listening(listener)) ||
+           cannot_listen(path, g_strerror(errno), fault);
+}
+
+static bool inherit_unix(Listener *listener, const ListeningSocket *inherited, const char *path,
+                         Fault **fault)
+{
+    return ((!inherited->owns_file || note_file(listener, path)) && start_listening(listener)) ||
+           cannot_listen(path, g_strerror(errno), fault);
 }
 
 Listener *listener_new_unix(const Acceptor *acceptor, const char *path, mode_t mode, gid_t group,
                             Fault **fault)
 {
-    Listener *listener = listener_new(acceptor, TRANSPORT_UNIX, AF_UNIX);
-    if (!bind_unix(listener, path, mode, group, fault))
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path) {
+        cannot_listen(path, "a socket's path can have at most 107 bytes", fault);
+        return NULL;
+    }
+    const ListeningSocket *inherited =
+        socket_set_use(acceptor->inherited, (struct sockaddr *)&address, sizeof address);
+    Listener *listener = listener_new(acceptor, TRANSPORT_UNIX, AF_UNIX, inherited);
+
+    listener->mode = mode;
+    listener->group = group;
+    if (inherited ? !inherit_unix(listener, inherited, path, fault)
+                  : !bind_unix(listener, &address, fault))
         g_clear_pointer(&listener, listener_free);
     return listener;
+}
+
+void listener_claim_file(Listener *listener)
+{
+    if (listener->path && !listener->owns_file && !own_file(listener))
+        g_warning("cannot set the mode and group of %s: %s", listener->path, g_strerror(errno));
+}
+
+void listener_set_paused(Listener *listener, bool is_paused)
+{
+    event_del(listener->resume_timer);
+    if (is_paused)
+        event_del(listener->readable);
+    else
+        event_add(listener->readable, NULL);
+}
+
+void listener_release(Listener *listener, SocketSet *set)
+{
+    ListeningSocket released = { listener->socket, listener->owns_file };
+
+    listener_set_paused(listener, true);
+    g_array_append_val(set->listeners, released);
+    listener->socket = -1;
+    listener->owns_file = false;
 }
 
 static bool is_loopback(const struct sockaddr *address)
@@ -205,10 +268,12 @@ Listener *listener_new_tcp(const Acceptor *acceptor, const char *host, int port,
         return NULL;
     }
     Transport transport = transport_of_address(found->ai_addr, with_tls);
-    Listener *listener = listener_new(acceptor, transport, found->ai_family);
+    const ListeningSocket *inherited =
+        socket_set_use(acceptor->inherited, found->ai_addr, found->ai_addrlen);
+    Listener *listener = listener_new(acceptor, transport, found->ai_family, inherited);
     set_options_for_clients(listener->socket);
     if (evutil_make_listen_socket_reuseable(listener->socket) != 0 ||
-        bind(listener->socket, found->ai_addr, found->ai_addrlen) != 0 ||
+        (!inherited && bind(listener->socket, found->ai_addr, found->ai_addrlen) != 0) ||
         !start_listening(listener)) {
         cannot_listen(where, g_strerror(errno), fault);
         g_clear_pointer(&listener, listener_free);
@@ -221,11 +286,12 @@ void listener_free(Listener *listener)
 {
     /* A newer daemon may have replaced the socket file. */
     struct stat file;
-    if (listener->path && stat(listener->path, &file) == 0 && file.st_ino == listener->inode)
+    if (listener->owns_file && stat(listener->path, &file) == 0 && file.st_ino == listener->inode)
         unlink(listener->path);
     event_free(listener->readable);
     event_free(listener->resume_timer);
-    close(listener->socket);
+    if (listener->socket >= 0)
+        close(listener->socket);
     if (listener->spare >= 0)
         close(listener->spare);
     g_free(listener->path);

@@ -4,7 +4,7 @@
 #include <event2/event.h>
 
 #include "src/core/fault.h"
-#include "src/net/peer.h"
+#include "src/net/socket_set.h"
 
 typedef struct Listener Listener;
 
@@ -14,6 +14,7 @@ typedef struct {
     /* Takes the socket, and counts it in `clients` for as long as it is open. */
     void (*accept)(void *data, int socket, Transport transport, bool surplus);
     void *data;
+    SocketSet *inherited; /* looked in for each address, before a new socket is made */
 } Acceptor;
 
 /* Replaces a socket file that nobody listens on. `group` may be -1. */
@@ -22,6 +23,18 @@ Listener *listener_new_unix(const Acceptor *acceptor, const char *path, mode_t m
 
 Listener *listener_new_tcp(const Acceptor *acceptor, const char *host, int port, bool with_tls,
                            Fault **fault);
+
+/*
+ * Makes an inherited socket file its own, with its mode and group, unless systemd has made it.
+ * Until then, the listener neither changes the file nor removes it.
+ */
+void listener_claim_file(Listener *listener);
+
+/* While it is paused, new clients wait in the kernel's backlog. */
+void listener_set_paused(Listener *listener, bool is_paused);
+
+/* Gives its socket and its file to `set`. It can then only be freed. */
+void listener_release(Listener *listener, SocketSet *set);
 
 Transport listener_transport(const Listener *listener);
 

@@ -12,7 +12,7 @@
 
 struct WireServer {
     Service *service;
-    SSL_CTX *tls; /* or NULL */
+    bool is_holding; /* new transactions wait */
     ScramKeys *scram_keys;
     Linger *linger;
     GHashTable *clients;   /* by process id */

@@ -61,6 +61,8 @@ static bool step_idle(WireClient *client)
     Fault *fault = NULL;
     if (client->server->service->phase != PHASE_SERVING)
         fault = client_stopping_fault();
+    else if (client->server->is_holding)
+        return false;
     else if (client->is_pinned)
         fault = borrow_check_pinned(client);
     if (fault) {

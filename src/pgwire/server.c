@@ -78,19 +78,11 @@ static void on_patrol(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UN
         event_timer_start(server->patrol, PATROL_INTERVAL);
 }
 
-WireServer *wire_server_new(Service *service, Fault **fault)
+WireServer *wire_server_new(Service *service)
 {
-    const ServerSettings *settings = config_server(service->config);
-    SSL_CTX *tls = NULL;
-
-    if (settings->tls_key && settings->postgres_listen &&
-        !(tls = tls_context_new(settings->tls_certificate, settings->tls_key, fault)))
-        return NULL;
-
     WireServer *server = g_new(WireServer, 1);
     *server = (WireServer){
         .service = service,
-        .tls = tls,
         .scram_keys = scram_keys_new(),
         .linger = linger_new(service->loop),
         .clients = g_hash_table_new(NULL, NULL),
@@ -119,7 +111,6 @@ void wire_server_free(WireServer *server)
             client_free(client);
     }
     server->service->wire_hooks = NULL;
-    SSL_CTX_free(server->tls);
     scram_keys_free(server->scram_keys);
     linger_free(server->linger);
     g_hash_table_unref(server->clients);
@@ -141,4 +132,26 @@ void wire_server_adopt(void *data, int descriptor, Transport transport, bool sur
     }
     WireClient *client = client_new(server, socket, &peer);
     wire_socket_watch(&client->socket, server->service->loop, relay_advance, client);
+}
+
+void wire_server_hold(WireServer *server, bool is_holding)
+{
+    GHashTableIter each;
+
+    server->is_holding = is_holding;
+    g_hash_table_iter_init(&each, server->clients);
+    for (void *data; !is_holding && g_hash_table_iter_next(&each, NULL, &data);) {
+        WireClient *client = data;
+        wire_socket_wake(&client->socket);
+    }
+}
+
+bool wire_server_has_transactions(const WireServer *server)
+{
+    for (const GList *link = server->borrowers.head; link; link = link->next) {
+        const WireClient *client = link->data;
+        if (client->state != CLIENT_PINNED)
+            return true;
+    }
+    return false;
 }

@@ -194,7 +194,8 @@ static void take_startup(WireClient *client, uint32_t version, Span body)
 static void answer_encryption_request(WireClient *client, bool wants_tls)
 {
     WireSocket *socket = &client->socket;
-    bool agrees = wants_tls && client->server->tls && client->peer.transport != TRANSPORT_UNIX;
+    SSL_CTX *tls = client->server->service->tls;
+    bool agrees = wants_tls && tls && client->peer.transport != TRANSPORT_UNIX;
 
     /* What has come in clear would pass for a part of the encrypted stream. */
     if (socket->socket.tls || evbuffer_get_length(socket->input) > PACKET_HEADER_SIZE) {
@@ -204,7 +205,7 @@ static void answer_encryption_request(WireClient *client, bool wants_tls)
     evbuffer_add(socket->output, agrees ? "S" : "N", 1);
     wire_socket_send(socket);
     if (wire_socket_has_unsent(socket) ||
-        (agrees && !client_socket_start_tls(&socket->socket, client->server->tls)))
+        (agrees && !client_socket_start_tls(&socket->socket, tls)))
         client_close(client);
     else if (agrees)
         client->peer.transport = TRANSPORT_TLS;

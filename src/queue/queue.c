@@ -116,7 +116,7 @@ bool queue_attach(Service *service, Fault **fault)
 {
     static const QueueHooks hooks = { acceptance_take_write, queue_operate, add_metrics,
                                       queue_close };
-    const char *directory = config_server(service->config)->queue_dir;
+    const char *directory = config_server(service->first_config)->queue_dir;
     Store *store = directory ? store_open(directory, fault) : NULL;
     if (!store)
         return !directory;

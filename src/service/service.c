@@ -92,7 +92,7 @@ static void limit_clients(Service *service)
     service->clients.wanted = config_server(service->config)->max_clients;
 }
 
-static Service *start_service(Config *config, bool is_local, Fault **fault)
+static Service *start_service(Config *config, Config *first_config, bool is_local, Fault **fault)
 {
     struct event_base *loop = event_base_new();
     CompletionQueue *completions = completion_queue_new(loop, fault);
@@ -109,7 +109,7 @@ static Service *start_service(Config *config, bool is_local, Fault **fault)
         .commit_queues = group_commit_queues_new(),
         .metrics = metrics_new(),
         .config = config_ref(config),
-        .first_config = config_ref(config),
+        .first_config = config_ref(first_config),
         .is_local = is_local,
         .unlimited_space = { .max_on_disk = NO_LIMIT, .max_in_memory = NO_LIMIT },
         .drain_check = evtimer_new(loop, check_drain, service),
@@ -122,12 +122,44 @@ static Service *start_service(Config *config, bool is_local, Fault **fault)
     return service;
 }
 
-Service *service_new(const char *config_path, const char *const *pools, Fault **fault)
+bool service_settings_load(ServiceSettings *settings, const char *config_path,
+                           const char *const *pools, Fault **fault)
 {
     g_autoptr(Config) config = config_load(config_path, pools, fault);
-    Service *service = config ? start_service(config, false, fault) : NULL;
+    if (!config)
+        return false;
+
+    const ServerSettings *server = config_server(config);
+    SSL_CTX *tls = NULL;
+    if (server->tls_key &&
+        !(tls = tls_context_new(server->tls_certificate, server->tls_key, fault)))
+        return false;
+    *settings = (ServiceSettings){ g_steal_pointer(&config), tls };
+    return true;
+}
+
+ServiceSettings service_settings_copy(ServiceSettings settings)
+{
+    config_ref(settings.config);
+    if (settings.tls)
+        SSL_CTX_up_ref(settings.tls);
+    return settings;
+}
+
+void service_settings_clear(ServiceSettings *settings)
+{
+    g_clear_pointer(&settings->config, config_unref);
+    g_clear_pointer(&settings->tls, SSL_CTX_free);
+}
+
+Service *service_new(ServiceSettings settings, Config *first_config, const char *config_path,
+                     const char *const *pools, Fault **fault)
+{
+    Service *service = start_service(settings.config, first_config, false, fault);
     if (!service)
         return NULL;
+    if (settings.tls && SSL_CTX_up_ref(settings.tls))
+        service->tls = settings.tls;
     service->config_path = g_strdup(config_path);
     service->extra_pools = g_strdupv((char **)pools);
     return service;
@@ -135,7 +167,7 @@ Service *service_new(const char *config_path, const char *const *pools, Fault **
 
 Service *service_new_local(Config *config, Fault **fault)
 {
-    return start_service(config, true, fault);
+    return start_service(config, config, true, fault);
 }
 
 void service_run(Service *service)
@@ -169,6 +201,7 @@ void service_free(Service *service)
     event_base_free(service->loop);
     config_unref(service->config);
     config_unref(service->first_config);
+    SSL_CTX_free(service->tls);
     g_free(service->config_path);
     g_strfreev(service->extra_pools);
     g_free(service);
@@ -194,25 +227,38 @@ static void warn_of_fixed_settings(WriteResult *result, const ServerSettings *ru
                     g_strcmp0(running->postgres_socket, loaded->postgres_socket));
     warn_if_changed(result, "postgres_listen",
                     g_strcmp0(running->postgres_listen, loaded->postgres_listen));
-    warn_if_changed(result, "tls_certificate",
-                    g_strcmp0(running->tls_certificate, loaded->tls_certificate));
-    warn_if_changed(result, "tls_key", g_strcmp0(running->tls_key, loaded->tls_key));
+    warn_if_changed(result, "tls_certificate", !running->tls_key != !loaded->tls_key);
     warn_if_changed(result, "spool_dir", g_strcmp0(running->spool_dir, loaded->spool_dir));
     warn_if_changed(result, "queue_dir", g_strcmp0(running->queue_dir, loaded->queue_dir));
     warn_if_changed(result, "max_header", running->max_header != loaded->max_header);
     warn_if_changed(result, "client_timeout", running->client_timeout != loaded->client_timeout);
 }
 
+/* Only a restart turns TLS on or off. Connected clients keep the certificate that they were shown.
+ */
+static void renew_certificate(Service *service, SSL_CTX *taken)
+{
+    if (!service->tls || !taken) {
+        SSL_CTX_free(taken);
+        return;
+    }
+    SSL_CTX_free(service->tls);
+    service->tls = taken;
+}
+
 bool service_reload(Service *service, WriteResult *result, Fault **fault)
 {
     if (service->phase != PHASE_SERVING)
         return fault_pass(fault, service_stopping_fault());
-    Config *config =
-        config_load(service->config_path, (const char *const *)service->extra_pools, fault);
-    metrics_count_reload(service->metrics, config != NULL);
-    if (!config)
+    ServiceSettings loaded;
+    bool is_valid = service_settings_load(&loaded, service->config_path,
+                                          (const char *const *)service->extra_pools, fault);
+    metrics_count_reload(service->metrics, is_valid);
+    if (!is_valid)
         return false;
 
+    Config *config = loaded.config;
+    renew_certificate(service, loaded.tls);
     config_unref(service->config);
     service->config = config;
     start_log(service);

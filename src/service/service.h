@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/net/peer.h"
+#include "src/net/tls.h"
 #include "src/tenant/manager.h"
 #include "src/write/result.h"
 
@@ -39,6 +40,7 @@ typedef struct {
 
     Config *config;
     Config *first_config; /* for the settings that only a restart changes */
+    SSL_CTX *tls;         /* for all clients over TCP, or NULL. A reload replaces it */
     char *config_path;
     char **extra_pools;
 
@@ -56,8 +58,20 @@ typedef struct {
     uint64_t next_id;
 } Service;
 
-/* Reads the configuration and starts the pools. */
-Service *service_new(const char *config_path, const char *const *pools, Fault **fault);
+/* What a start and a reload read from files. */
+typedef struct {
+    Config *config;
+    SSL_CTX *tls; /* or NULL */
+} ServiceSettings;
+
+bool service_settings_load(ServiceSettings *settings, const char *config_path,
+                           const char *const *pools, Fault **fault);
+ServiceSettings service_settings_copy(ServiceSettings settings);
+void service_settings_clear(ServiceSettings *settings);
+
+/* Starts the pools. A reload reads `config_path` and `pools` again. */
+Service *service_new(ServiceSettings settings, Config *first_config, const char *config_path,
+                     const char *const *pools, Fault **fault);
 
 /* For a command that is given a URL. It cannot be reloaded. */
 Service *service_new_local(Config *config, Fault **fault);

@@ -12,7 +12,7 @@ static WireServer *start_server(void)
     Service *service = service_new_local(config, NULL);
 
     config_unref(config);
-    return wire_server_new(service, NULL);
+    return wire_server_new(service);
 }
 
 /* Over TCP it is asked for a password, which it cannot know. */

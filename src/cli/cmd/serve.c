@@ -6,6 +6,7 @@ typedef struct {
     const char *config;
     const char *socket;
     const char *last_pool;
+    bool takeover;
 } ServeFlags;
 
 static const Option serve_flags[] = {
@@ -15,6 +16,8 @@ static const Option serve_flags[] = {
       "where to listen, whatever the file says", .placeholder = "PATH" },
     { "pool", OPTION_TEXT, offsetof(ServeFlags, last_pool), NULL,
       "a pool with default settings; may be repeated", .placeholder = "NAME=URL", .secret = true },
+    { "takeover", OPTION_BOOLEAN, offsetof(ServeFlags, takeover), NULL,
+      "replace the daemon on the socket, refusing no request" },
     { NULL },
 };
 
@@ -27,7 +30,9 @@ static ExitStatus serve(const Arguments *arguments)
 
     g_autoptr(GPtrArray) pools = arguments_values(arguments, "pool");
     g_autoptr(Fault) fault = NULL;
-    if (!daemon_run(flags.config, flags.socket, (const char *const *)pools->pdata, &fault))
+    DaemonOptions options = { flags.config, flags.socket, (const char *const *)pools->pdata,
+                              flags.takeover };
+    if (!daemon_run(&options, &fault))
         return command_fail(STATUS_FAILURE, fault);
     return STATUS_SUCCESS;
 }

@@ -1,0 +1,43 @@
+/* Open sockets that nobody serves, on their way from systemd or another daemon to this one. */
+#pragma once
+
+#include <glib.h>
+#include <sys/socket.h>
+
+#include "src/net/client_socket.h"
+#include "src/net/peer.h"
+
+typedef struct {
+    int descriptor;
+    bool owns_file; /* whoever closes it last removes the socket file */
+    bool is_used;
+} ListeningSocket;
+
+/* An HTTP client between two requests. */
+typedef struct {
+    ClientSocket socket; /* whose descriptor is -1 once it is closed */
+    Transport transport;
+    GBytes *input; /* what has been read of its next request, or NULL */
+} HeldClient;
+
+typedef struct {
+    GArray *listeners; /* of ListeningSocket */
+    GArray *clients;   /* of HeldClient */
+} SocketSet;
+
+SocketSet *socket_set_new(void);
+
+/* Closes all that it holds, and removes no file. */
+void socket_set_free(SocketSet *set);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SocketSet, socket_set_free)
+
+/* The listener that is bound to this address, which is then marked as used; or NULL. */
+const ListeningSocket *socket_set_use(SocketSet *set, const struct sockaddr *address,
+                                      socklen_t size);
+bool socket_set_is_all_used(const SocketSet *set);
+
+/* Closes all else. The clients stay where they are in memory. */
+void socket_set_keep_tls_clients(SocketSet *set);
+
+/* Closes the listeners, and removes the files of those that are not used. */
+void socket_set_close_listeners(SocketSet *set);
