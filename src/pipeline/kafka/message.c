@@ -46,6 +46,24 @@ int64_t messages_offset_at(const GPtrArray *messages, guint index)
     return ((const Message *)messages->pdata[index])->kafka->offset;
 }
 
+static guint count_before(const GPtrArray *messages, int64_t offset)
+{
+    guint count = 0;
+    while (count < messages->len && messages_offset_at(messages, count) < offset)
+        count++;
+    return count;
+}
+
+void messages_drop_before(GPtrArray *messages, int64_t offset)
+{
+    g_ptr_array_remove_range(messages, 0, count_before(messages, offset));
+}
+
+void messages_drop_from(GPtrArray *messages, int64_t offset)
+{
+    g_ptr_array_set_size(messages, (gint)count_before(messages, offset));
+}
+
 GPtrArray *messages_split_by_tenant(const GPtrArray *messages)
 {
     GPtrArray *lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);

@@ -21,8 +21,10 @@ Span message_value(const Message *message);
 
 const char *message_topic(const Message *message);
 
-/* These two are for an array of Message. */
+/* The rest are for an array of Message, in the order of their offsets. */
 int64_t messages_offset_at(const GPtrArray *messages, guint index);
+void messages_drop_before(GPtrArray *messages, int64_t offset);
+void messages_drop_from(GPtrArray *messages, int64_t offset);
 
 /* A list of messages for each tenant, in the order of their first ones. */
 GPtrArray *messages_split_by_tenant(const GPtrArray *messages);

@@ -4,13 +4,13 @@
 
 #include "src/pipeline/kafka/continuity.h"
 #include "src/pipeline/kafka/outage.h"
+#include "src/pipeline/kafka/unroutable.h"
 
 /* How long tries of tenants that are down may fail in a row, while the others wait. */
 #define TIME_FOR_TRIES (50 * G_TIME_SPAN_MILLISECOND)
 
 enum {
-    NO_OFFSET = -1,
-    MOST_REMEMBERED_REJECTS = 4096,
+    NO_OFFSET = -1
 };
 
 typedef enum {
@@ -43,8 +43,8 @@ struct Partition {
     Outage outage;
 
     GHashTable *down_tenants;
-    int64_t first_new;    /* the messages below this offset have been through a flush */
-    GHashTable *rejected; /* offsets that had no database, and that may be read again */
+    int64_t first_new; /* the messages below this offset have been through a flush */
+    Unroutable *unroutable;
 };
 
 Partition *partition_new(rd_kafka_t *kafka, const ConsumeSettings *settings, MessageWriter *writer,
@@ -60,7 +60,7 @@ Partition *partition_new(rd_kafka_t *kafka, const ConsumeSettings *settings, Mes
     partition->watermarks =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)tenant_watermark_free);
     partition->down_tenants = down_tenants_new();
-    partition->rejected = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    partition->unroutable = unroutable_new(writer);
     return partition;
 }
 
@@ -84,7 +84,7 @@ void partition_free(Partition *partition)
     g_ptr_array_unref(partition->unwritten);
     g_hash_table_unref(partition->watermarks);
     g_hash_table_unref(partition->down_tenants);
-    g_hash_table_unref(partition->rejected);
+    unroutable_free(partition->unroutable);
     rd_kafka_topic_partition_list_destroy(partition->as_list);
     g_free(partition);
 }
@@ -109,7 +109,7 @@ static bool check_next_offset(Partition *partition, int64_t offset)
 static void forget_from(Partition *partition, int64_t offset)
 {
     partition->first_new = MIN(partition->first_new, offset);
-    g_hash_table_remove_all(partition->rejected);
+    unroutable_forget(partition->unroutable);
 }
 
 void partition_add(Partition *partition, rd_kafka_message_t *message)
@@ -125,11 +125,7 @@ void partition_add(Partition *partition, rd_kafka_message_t *message)
     }
     /* The log has been cut back or made anew, so the watermarks need checking against it. */
     if (message->offset < partition->next_offset) {
-        guint kept = 0;
-        while (kept < partition->unwritten->len &&
-               messages_offset_at(partition->unwritten, kept) < message->offset)
-            kept++;
-        g_ptr_array_set_size(partition->unwritten, (gint)kept);
+        messages_drop_from(partition->unwritten, message->offset);
         g_hash_table_remove_all(partition->watermarks);
         forget_from(partition, message->offset);
     }
@@ -192,44 +188,6 @@ static TenantWatermark *watermark_for(Partition *partition, const DatabaseName *
     return watermark;
 }
 
-/* Leaves in `messages` those from the watermark on. */
-static void drop_written(GPtrArray *messages, const TenantWatermark *watermark)
-{
-    guint done = 0;
-    while (done < messages->len && messages_offset_at(messages, done) < watermark->position)
-        done++;
-    g_ptr_array_remove_range(messages, 0, done);
-}
-
-/*
- * Their watermark exists only in memory, where it keeps a retry from rejecting them twice. It lasts
- * for one flush, so their offsets are noted for when they are read again.
- */
-static bool reject_without_database(Partition *partition, TenantWatermark *watermark,
-                                    GPtrArray *messages, const Fault *cause, Message **bad,
-                                    Fault **fault)
-{
-    int64_t end = messages_offset_at(messages, messages->len - 1) + 1;
-    g_autoptr(GPtrArray) rejects = g_ptr_array_new();
-    drop_written(messages, watermark);
-    for (guint i = 0; i < messages->len; i++) {
-        Message *message = messages->pdata[i];
-        if (cause)
-            fault_pass(&message->fault, fault_copy(cause));
-        if (!g_hash_table_contains(partition->rejected, &message->kafka->offset))
-            g_ptr_array_add(rejects, message);
-    }
-    if (!message_writer_reject(partition->writer, (Message **)rejects->pdata, rejects->len, bad,
-                               fault))
-        return false;
-    for (guint i = 0;
-         i < rejects->len && g_hash_table_size(partition->rejected) < MOST_REMEMBERED_REJECTS; i++)
-        g_hash_table_add(partition->rejected,
-                         g_memdup2(&(int64_t){ messages_offset_at(rejects, i) }, sizeof(int64_t)));
-    watermark->position = end;
-    return true;
-}
-
 static bool reset_watermark(Partition *partition, TenantWatermark *watermark, int64_t offset,
                             Fault **fault)
 {
@@ -253,7 +211,7 @@ static bool write_claimed(Partition *partition, TenantWatermark *watermark, GPtr
     if (new_start != NO_OFFSET)
         return reset_watermark(partition, watermark, new_start, fault);
 
-    drop_written(messages, watermark);
+    messages_drop_before(messages, watermark->position);
     bool written = message_writer_write(partition->writer, watermark, (Message **)messages->pdata,
                                         messages->len, bad, fault);
     continuity_set_position(partition->continuity, watermark->tenant.text, watermark->position);
@@ -295,7 +253,7 @@ static bool write_tenant(Partition *partition, GPtrArray *messages, Message **ba
     TenantWatermark *watermark = watermark_for(partition, &((Message *)messages->pdata[0])->tenant);
     const char *tenant = watermark->tenant.text;
     if (!*tenant)
-        return reject_without_database(partition, watermark, messages, NULL, bad, fault);
+        return unroutable_reject(partition->unroutable, watermark, messages, NULL, bad, fault);
     DownTenant *down = g_hash_table_lookup(partition->down_tenants, tenant);
     if (down) {
         down->offset = MIN(down->offset, messages_offset_at(messages, 0));
@@ -308,7 +266,7 @@ static bool write_tenant(Partition *partition, GPtrArray *messages, Message **ba
                fault_prefix(fault, "database %s: ", tenant);
     if (refusal->code == FAULT_UNKNOWN_DATABASE &&
         !g_str_equal(tenant, message_writer_default_tenant(partition->writer)->text))
-        return reject_without_database(partition, watermark, messages, refusal, bad, fault);
+        return unroutable_reject(partition->unroutable, watermark, messages, refusal, bad, fault);
     return go_on_without(partition, &watermark->tenant, messages_offset_at(messages, 0),
                          g_steal_pointer(&refusal), fault);
 }
@@ -341,7 +299,7 @@ static bool write_unwritten(Partition *partition, Message **bad, Fault **fault)
     /* Producers can send any number of unknown names, which must not fill memory. */
     g_hash_table_foreach_remove(partition->watermarks, is_unclaimed, NULL);
     if (g_hash_table_size(partition->down_tenants) == 0 && !is_rereading(partition))
-        g_hash_table_remove_all(partition->rejected);
+        unroutable_forget(partition->unroutable);
     return true;
 }
 
