@@ -1026,7 +1026,7 @@ components:
         directories: {type: array, items: {$ref: "#/components/schemas/Directory"}}
     Directory:
       type: object
-      required: [pattern, pool, looks, failed_looks]
+      required: [pattern, pool, refreshes, failed_refreshes]
       properties:
         pattern: {type: string}
         pool: {type: string, description: the pool that runs the query}
@@ -1034,8 +1034,8 @@ components:
         bad_rows: {type: integer}
         first_bad_row: {type: string}
         age_ms: {type: integer}
-        looks: {type: integer}
-        failed_looks: {type: integer}
+        refreshes: {type: integer}
+        failed_refreshes: {type: integer}
         last_error: {type: string}
     Activity:
       type: object

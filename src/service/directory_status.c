@@ -8,8 +8,8 @@ typedef enum {
     FIGURE_BAD_ROWS,
     FIGURE_AGE,
     FIGURE_FAILING,
-    FIGURE_LOOKS,
-    FIGURE_FAILED_LOOKS,
+    FIGURE_REFRESHES,
+    FIGURE_FAILED_REFRESHES,
     FIGURE_COUNT,
 } DirectoryFigure;
 
@@ -20,9 +20,9 @@ static const struct {
     [FIGURE_TENANTS] = { "directory_tenants", "Names that a directory lists." },
     [FIGURE_BAD_ROWS] = { "directory_bad_rows", "Its rows that have a bad name or conflict." },
     [FIGURE_AGE] = { "directory_age_seconds", "The age of its list; absent until there is one." },
-    [FIGURE_FAILING] = { "directory_failing", "1 if the last look at it failed." },
-    [FIGURE_LOOKS] = { "directory_looks_total", "Runs of its query." },
-    [FIGURE_FAILED_LOOKS] = { "directory_failed_looks_total", "Those that failed." },
+    [FIGURE_FAILING] = { "directory_failing", "1 if its last refresh failed." },
+    [FIGURE_REFRESHES] = { "directory_refreshes_total", "Runs of its query." },
+    [FIGURE_FAILED_REFRESHES] = { "directory_failed_refreshes_total", "Those that failed." },
 };
 
 static GArray *visible_directories(const Service *service, const ClientConfig *client)
@@ -48,8 +48,8 @@ static void add_directory(GString *json, const DirectoryStatus *status)
         json_add_integer(json, "age_ms", status->age / G_TIME_SPAN_MILLISECOND);
         json_add_text(json, "first_bad_row", status->first_problem);
     }
-    json_add_integer(json, "looks", status->looks);
-    json_add_integer(json, "failed_looks", status->failed_looks);
+    json_add_integer(json, "refreshes", status->looks);
+    json_add_integer(json, "failed_refreshes", status->failed_looks);
     if (status->failure)
         json_add_text(json, "last_error", status->failure->message);
     g_string_append_c(json, '}');
@@ -74,8 +74,8 @@ static void add_figure(PrometheusPage *page, const DirectoryStatus *status, Dire
         [FIGURE_BAD_ROWS] = status->bad_rows,
         [FIGURE_AGE] = (double)status->age / G_TIME_SPAN_SECOND,
         [FIGURE_FAILING] = status->failure != NULL,
-        [FIGURE_LOOKS] = (double)status->looks,
-        [FIGURE_FAILED_LOOKS] = (double)status->failed_looks,
+        [FIGURE_REFRESHES] = (double)status->looks,
+        [FIGURE_FAILED_REFRESHES] = (double)status->failed_looks,
     };
     g_autofree char *labels = g_strdup_printf("pool=\"%s\"", status->settings->pattern);
 

@@ -5,41 +5,41 @@
 
 static const GTimeSpan LONGEST_WAIT = 5 * G_TIME_SPAN_SECOND;
 
-/* Between early looks, and between tries for a first list. */
+/* Between early refreshes, and between tries for a first list. */
 static const GTimeSpan SHORTEST_GAP = G_TIME_SPAN_SECOND;
 
-/* The gap is also this many times a good look's length, which spares a slow control database. */
+/* The gap is also this many times a good refresh's length, which spares a slow control database. */
 enum {
-    GAP_PER_LOOK = 4
+    GAP_PER_REFRESH = 4
 };
 
 typedef enum {
-    LOOK_ON_SCHEDULE,
-    LOOK_EARLY, /* as soon as the limit on the rate allows */
-    LOOK_NOW,
-} LookUrgency;
+    REFRESH_ON_SCHEDULE,
+    REFRESH_EARLY, /* as soon as the limit on the rate allows */
+    REFRESH_NOW,
+} RefreshUrgency;
 
-typedef struct DirectoryLook DirectoryLook;
+typedef struct DirectoryRefresh DirectoryRefresh;
 
-/* One directory. The times are monotonic, and are those at which looks began; 0 for never. */
+/* One directory. The times are monotonic, and are those at which refreshes began; 0 for never. */
 typedef struct {
     DirectoryWatcher *watcher;
     DirectorySource *source;
     Directory *list; /* as in `source`, or NULL */
     struct event *timer;
-    DirectoryLook *look; /* under way, or NULL */
-    LookUrgency urgency; /* of the next */
-    gint64 last_look;    /* of those that have ended */
-    gint64 last_good_look;
-    gint64 last_early_look;
-    GTimeSpan look_length;
+    DirectoryRefresh *refresh; /* under way, or NULL */
+    RefreshUrgency urgency;    /* of the next */
+    gint64 last_refresh;       /* of those that have ended */
+    gint64 last_good_refresh;
+    gint64 last_early_refresh;
+    GTimeSpan refresh_length;
     Fault *failure;
-    int64_t looks;
-    int64_t failed_looks;
+    int64_t refreshes;
+    int64_t failed_refreshes;
 } DirectoryWatch;
 
-struct DirectoryLook {
-    DirectoryWatch *watch; /* NULL once the look is abandoned */
+struct DirectoryRefresh {
+    DirectoryWatch *watch; /* NULL once the refresh is abandoned */
     gint64 began;
     Checkout *checkout;
 
@@ -96,7 +96,7 @@ static bool is_satisfied(const NameWait *wait)
 {
     for (guint i = 0; i < wait->patterns->len; i++) {
         const DirectoryWatch *watch = find_watch(wait->watcher, wait->patterns->pdata[i]);
-        if (watch && watch->last_look < wait->since)
+        if (watch && watch->last_refresh < wait->since)
             return false;
     }
     return true;
@@ -111,51 +111,52 @@ static void end_satisfied_waits(DirectoryWatcher *watcher)
     }
 }
 
-static gint64 next_look_time(const DirectoryWatch *watch)
+static gint64 next_refresh_time(const DirectoryWatch *watch)
 {
-    GTimeSpan refresh = settings_of(watch)->refresh;
-    GTimeSpan gap = MAX(SHORTEST_GAP, GAP_PER_LOOK * watch->look_length);
-    gint64 scheduled = time_after(watch->last_look + watch->look_length,
-                                  watch->list ? refresh : MIN(refresh, gap));
+    GTimeSpan period = settings_of(watch)->refresh;
+    GTimeSpan gap = MAX(SHORTEST_GAP, GAP_PER_REFRESH * watch->refresh_length);
+    gint64 scheduled = time_after(watch->last_refresh + watch->refresh_length,
+                                  watch->list ? period : MIN(period, gap));
 
-    if (watch->urgency == LOOK_NOW)
+    if (watch->urgency == REFRESH_NOW)
         return 0;
-    return watch->urgency == LOOK_EARLY ? MIN(scheduled, watch->last_early_look + gap) : scheduled;
+    return watch->urgency == REFRESH_EARLY ? MIN(scheduled, watch->last_early_refresh + gap)
+                                           : scheduled;
 }
 
-static void schedule_look(DirectoryWatch *watch, LookUrgency urgency)
+static void schedule_refresh(DirectoryWatch *watch, RefreshUrgency urgency)
 {
     watch->urgency = MAX(watch->urgency, urgency);
-    if (!watch->look)
-        event_timer_start(watch->timer, MAX(next_look_time(watch) - g_get_monotonic_time(), 0));
+    if (!watch->refresh)
+        event_timer_start(watch->timer, MAX(next_refresh_time(watch) - g_get_monotonic_time(), 0));
 }
 
-static void look_free(DirectoryLook *look)
+static void refresh_free(DirectoryRefresh *refresh)
 {
-    fault_free(look->fault);
-    directory_unref(look->list);
-    pool_config_unref(look->control);
-    config_unref(look->config);
-    g_free(look);
+    fault_free(refresh->fault);
+    directory_unref(refresh->list);
+    pool_config_unref(refresh->control);
+    config_unref(refresh->config);
+    g_free(refresh);
 }
 
 static CheckoutNext read_list(Connection *connection, SchemaCache *cache G_GNUC_UNUSED, void *data)
 {
-    DirectoryLook *look = data;
+    DirectoryRefresh *refresh = data;
     gint64 start = g_get_monotonic_time();
 
-    fault_clear(&look->fault);
+    fault_clear(&refresh->fault);
     g_autoptr(Directory) list =
-        directory_query_run(look->settings, look->control, connection, &look->fault);
+        directory_query_run(refresh->settings, refresh->control, connection, &refresh->fault);
     if (!list) {
-        bool died = connection->broken && look->fault->code == FAULT_UNAVAILABLE;
+        bool died = connection->broken && refresh->fault->code == FAULT_UNAVAILABLE;
         return died ? CHECKOUT_RETRY : CHECKOUT_RELEASE;
     }
-    if (!look->list || !directory_equal(look->list, list)) {
-        directory_unref(look->list);
-        look->list = g_steal_pointer(&list);
+    if (!refresh->list || !directory_equal(refresh->list, list)) {
+        directory_unref(refresh->list);
+        refresh->list = g_steal_pointer(&list);
     }
-    look->length = g_get_monotonic_time() - start;
+    refresh->length = g_get_monotonic_time() - start;
     return CHECKOUT_RELEASE;
 }
 
@@ -167,7 +168,7 @@ static void record_failure(DirectoryWatch *watch, const Fault *fault)
                   watch->list ? "the last list serves" : "its requests get retry", fault->message);
     fault_free(watch->failure);
     watch->failure = fault_copy(fault);
-    watch->failed_looks++;
+    watch->failed_refreshes++;
 }
 
 static void adopt_list(DirectoryWatch *watch, Directory *list)
@@ -187,36 +188,36 @@ static void adopt_list(DirectoryWatch *watch, Directory *list)
     watch->watcher->hooks->list_changed(watch->watcher->owner);
 }
 
-static void record_success(DirectoryWatch *watch, const DirectoryLook *look)
+static void record_success(DirectoryWatch *watch, const DirectoryRefresh *refresh)
 {
     if (watch->failure)
         g_message("the directory of \"%s\" can be read again", settings_of(watch)->pattern);
     fault_clear(&watch->failure);
-    watch->last_good_look = look->began;
-    watch->look_length = look->length;
-    if (look->list != watch->list)
-        adopt_list(watch, look->list);
+    watch->last_good_refresh = refresh->began;
+    watch->refresh_length = refresh->length;
+    if (refresh->list != watch->list)
+        adopt_list(watch, refresh->list);
 }
 
-static void end_look(void *data, const Fault *no_connection)
+static void end_refresh(void *data, const Fault *no_connection)
 {
-    DirectoryLook *look = data;
-    DirectoryWatch *watch = look->watch;
-    const Fault *fault = no_connection ? no_connection : look->fault;
+    DirectoryRefresh *refresh = data;
+    DirectoryWatch *watch = refresh->watch;
+    const Fault *fault = no_connection ? no_connection : refresh->fault;
 
     if (watch) {
-        watch->look = NULL;
-        watch->last_look = look->began;
-        watch->looks++;
+        watch->refresh = NULL;
+        watch->last_refresh = refresh->began;
+        watch->refreshes++;
         directory_source_set_overdue(watch->source, false);
         if (fault)
             record_failure(watch, fault);
         else
-            record_success(watch, look);
+            record_success(watch, refresh);
         end_satisfied_waits(watch->watcher);
-        schedule_look(watch, LOOK_ON_SCHEDULE);
+        schedule_refresh(watch, REFRESH_ON_SCHEDULE);
     }
-    look_free(look);
+    refresh_free(refresh);
 }
 
 static Tenant *control_tenant(const DirectoryWatch *watch, Fault **fault)
@@ -229,51 +230,51 @@ static Tenant *control_tenant(const DirectoryWatch *watch, Fault **fault)
                : NULL;
 }
 
-static void begin_look(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
+static void begin_refresh(evutil_socket_t none G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)
 {
-    static const CheckoutTask task = { .work = read_list, .done = end_look };
+    static const CheckoutTask task = { .work = read_list, .done = end_refresh };
     DirectoryWatch *watch = data;
-    DirectoryLook *look = g_new(DirectoryLook, 1);
+    DirectoryRefresh *refresh = g_new(DirectoryRefresh, 1);
 
-    *look = (DirectoryLook){
+    *refresh = (DirectoryRefresh){
         .watch = watch,
         .began = g_get_monotonic_time(),
         .config = config_ref(watch->watcher->config),
         .settings = settings_of(watch),
         .list = watch->list ? directory_ref(watch->list) : NULL,
     };
-    if (watch->urgency == LOOK_EARLY)
-        watch->last_early_look = look->began;
-    watch->urgency = LOOK_ON_SCHEDULE;
-    watch->look = look;
+    if (watch->urgency == REFRESH_EARLY)
+        watch->last_early_refresh = refresh->began;
+    watch->urgency = REFRESH_ON_SCHEDULE;
+    watch->refresh = refresh;
 
-    g_autoptr(Tenant) control = control_tenant(watch, &look->fault);
+    g_autoptr(Tenant) control = control_tenant(watch, &refresh->fault);
     if (!control) {
-        end_look(look, NULL);
+        end_refresh(refresh, NULL);
         return;
     }
-    look->control = pool_config_ref(tenant_config(control));
-    look->checkout = checkout_start(control, look->control->pool.max_wait, &task, look);
+    refresh->control = pool_config_ref(tenant_config(control));
+    refresh->checkout = checkout_start(control, refresh->control->pool.max_wait, &task, refresh);
 }
 
-static void abandon_look(DirectoryWatch *watch)
+static void abandon_refresh(DirectoryWatch *watch)
 {
-    DirectoryLook *look = g_steal_pointer(&watch->look);
+    DirectoryRefresh *refresh = g_steal_pointer(&watch->refresh);
 
-    if (!look)
+    if (!refresh)
         return;
-    look->watch = NULL;
-    if (checkout_cancel(look->checkout))
-        look_free(look);
+    refresh->watch = NULL;
+    if (checkout_cancel(refresh->checkout))
+        refresh_free(refresh);
     else
-        checkout_interrupt(look->checkout);
+        checkout_interrupt(refresh->checkout);
 }
 
 static void watch_free(void *data)
 {
     DirectoryWatch *watch = data;
 
-    abandon_look(watch);
+    abandon_refresh(watch);
     event_free(watch->timer);
     fault_free(watch->failure);
     directory_unref(watch->list);
@@ -290,7 +291,7 @@ static DirectoryWatch *take_watch(DirectoryWatcher *watcher, const DirectorySour
     }
     DirectoryWatch *watch = g_new0(DirectoryWatch, 1);
     watch->watcher = watcher;
-    watch->timer = evtimer_new(watcher->loop, begin_look, watch);
+    watch->timer = evtimer_new(watcher->loop, begin_refresh, watch);
     return watch;
 }
 
@@ -315,9 +316,9 @@ void directory_watcher_configure(DirectoryWatcher *watcher, Config *config)
         if (watch->list)
             directory_source_set_list(watch->source, watch->list);
         /* The control pool may now lead elsewhere, perhaps because its old server hangs. */
-        if (watch->look && !config_pool_is_current(config, watch->look->control))
-            abandon_look(watch);
-        schedule_look(watch, LOOK_NOW);
+        if (watch->refresh && !config_pool_is_current(config, watch->refresh->control))
+            abandon_refresh(watch);
+        schedule_refresh(watch, REFRESH_NOW);
         g_ptr_array_add(watches, watch);
     }
     g_ptr_array_unref(watcher->watches);
@@ -353,7 +354,7 @@ static void mark_overdue(const NameWait *wait)
 {
     for (guint i = 0; i < wait->patterns->len; i++) {
         const DirectoryWatch *watch = find_watch(wait->watcher, wait->patterns->pdata[i]);
-        if (watch && watch->last_look < wait->since && !watch->failure)
+        if (watch && watch->last_refresh < wait->since && !watch->failure)
             directory_source_set_overdue(watch->source, true);
     }
 }
@@ -385,13 +386,13 @@ static NameWait *wait_new(DirectoryWatcher *watcher, GTimeSpan timeout, Callback
     return wait;
 }
 
-static void wait_for(NameWait *wait, DirectoryWatch *watch, LookUrgency urgency)
+static void wait_for(NameWait *wait, DirectoryWatch *watch, RefreshUrgency urgency)
 {
     g_ptr_array_add(wait->patterns, g_strdup(settings_of(watch)->pattern));
-    schedule_look(watch, urgency);
+    schedule_refresh(watch, urgency);
 }
 
-static bool needs_look(const DirectoryWatch *watch, const char *text)
+static bool needs_refresh(const DirectoryWatch *watch, const char *text)
 {
     const Config *config = watch->watcher->config;
     DatabaseName name;
@@ -403,9 +404,9 @@ static bool needs_look(const DirectoryWatch *watch, const char *text)
            !config_check_name(config, &name, NULL);
 }
 
-static bool any_needs_look(const DirectoryWatch *watch, const char *const *names)
+static bool any_needs_refresh(const DirectoryWatch *watch, const char *const *names)
 {
-    while (*names && !needs_look(watch, *names))
+    while (*names && !needs_refresh(watch, *names))
         names++;
     return *names != NULL;
 }
@@ -417,11 +418,11 @@ NameWait *directory_watcher_await(DirectoryWatcher *watcher, const char *const *
 
     for (guint i = 0; i < watcher->watches->len; i++) {
         DirectoryWatch *watch = watcher->watches->pdata[i];
-        if (!any_needs_look(watch, names))
+        if (!any_needs_refresh(watch, names))
             continue;
         if (!wait)
             wait = wait_new(watcher, LONGEST_WAIT, done, data);
-        wait_for(wait, watch, LOOK_EARLY);
+        wait_for(wait, watch, REFRESH_EARLY);
     }
     return wait;
 }
@@ -434,7 +435,7 @@ NameWait *directory_watcher_refresh(DirectoryWatcher *watcher, const DatabaseNam
         return NULL;
 
     NameWait *wait = wait_new(watcher, timeout, done, data);
-    wait_for(wait, watch, LOOK_NOW);
+    wait_for(wait, watch, REFRESH_NOW);
     return wait;
 }
 
@@ -443,9 +444,9 @@ bool directory_watcher_check_fresh(const DirectoryWatcher *watcher, const Databa
 {
     const DirectoryWatch *watch = watch_of_name(watcher, name);
 
-    if (!watch || watch->last_good_look >= time)
+    if (!watch || watch->last_good_refresh >= time)
         return true;
-    if (watch->last_look < time)
+    if (watch->last_refresh < time)
         return fault_set(fault, FAULT_TIMEOUT, "the directory of \"%s\" was not read in time",
                          settings_of(watch)->pattern);
     return fault_set(fault, FAULT_UNAVAILABLE, "the directory of \"%s\" cannot be read: %s",
@@ -457,15 +458,15 @@ static DirectoryStatus status_of(const DirectoryWatch *watch)
     DirectoryStatus status = {
         .settings = settings_of(watch),
         .has_list = watch->list != NULL,
-        .looks = watch->looks,
-        .failed_looks = watch->failed_looks,
+        .looks = watch->refreshes,
+        .failed_looks = watch->failed_refreshes,
         .failure = watch->failure,
     };
     if (watch->list) {
         status.tenants = directory_rows(watch->list)->len;
         status.bad_rows = directory_bad_row_count(watch->list);
         status.first_problem = directory_first_problem(watch->list);
-        status.age = g_get_monotonic_time() - watch->last_good_look;
+        status.age = g_get_monotonic_time() - watch->last_good_refresh;
     }
     return status;
 }

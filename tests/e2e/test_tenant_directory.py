@@ -60,7 +60,7 @@ def home(control, new_home):
 def serve(control, start_daemon):
     def start(*arguments, control_url=control.url, **options):
         daemon = start_daemon(configuration(control_url, control.server, *arguments, **options))
-        wait_until(lambda: directory(daemon)["looks"] > 0)
+        wait_until(lambda: directory(daemon)["refreshes"] > 0)
         return daemon
 
     return start
@@ -125,15 +125,15 @@ def test_a_change_that_leaves_the_login_keeps_the_connections(control, home, ser
 
 
 @ON_SQLITE
-def test_unknown_names_share_their_looks(home, serve):
+def test_unknown_names_share_their_refreshes(home, serve):
     daemon = serve()
-    before = directory(daemon)["looks"]
+    before = directory(daemon)["refreshes"]
     requests = [ByHand(daemon, f"/v1/records?database.name=t_{n}&table=t", b"{}")
                 for n in range(100)]
     for request in requests:
         with request:
             assert request.reply().code == "unknown_database"
-    assert 1 <= directory(daemon)["looks"] - before <= 10
+    assert 1 <= directory(daemon)["refreshes"] - before <= 10
 
 
 @ON_SQLITE
@@ -149,7 +149,7 @@ def test_a_request_that_waited_gets_its_pools_settings(control, home, serve):
 def test_a_body_for_an_unknown_name_is_refused_before_its_end(home, serve):
     daemon = serve()
     with ByHand(daemon, "/v1/records?database.name=t_b&table=t") as request:
-        wait_until(lambda: directory(daemon)["looks"] == 2)
+        wait_until(lambda: directory(daemon)["refreshes"] == 2)
         request.send_chunk(b"{}")
         assert request.reply().code == "unknown_database"
 
