@@ -4,12 +4,12 @@ import http.client
 import json
 import os
 import ssl
-import subprocess
 from contextlib import closing
 
 import pytest
 
 from harness import ByHand, free_port
+from harness.certificate import make_certificate
 
 pytestmark = [pytest.mark.threads, pytest.mark.engines("sqlite")]
 
@@ -225,17 +225,15 @@ def test_tcp_needs_a_token_even_where_the_socket_does_not(db, start_daemon):
 def test_tls(db, start_daemon, penstock, tmp_path):
     def connect():
         return http.client.HTTPSConnection(
-            "127.0.0.1", port, context=ssl.create_default_context(cafile=tmp_path / "cert.pem"))
+            "127.0.0.1", port, context=ssl.create_default_context(cafile=certificate))
 
-    subprocess.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 "
-                   "-subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key.pem "
-                   "-out cert.pem".split(), cwd=tmp_path, check=True, capture_output=True)
+    certificate, key = make_certificate(tmp_path, alt_name="IP:127.0.0.1")
     port = free_port()
     config = f"""
         [server]
         listen = 127.0.0.1:{port}
-        tls_certificate = {tmp_path}/cert.pem
-        tls_key = {tmp_path}/key.pem
+        tls_certificate = {certificate}
+        tls_key = {key}
         max_body = 100KiB
         [pool acme]
         url = {db.url}
@@ -251,6 +249,6 @@ def test_tls(db, start_daemon, penstock, tmp_path):
     with pytest.raises((http.client.HTTPException, OSError)):
         ask(http.client.HTTPConnection("127.0.0.1", port), "/healthz")
 
-    daemon.configure(config.replace("key.pem", "cert.pem"))
+    daemon.configure(config.replace(key.name, certificate.name))
     refused = penstock("serve", "-c", daemon.config, "--socket", "p.sock")
     assert refused.status == 1 and "cannot start TLS" in refused.stderr

@@ -4,12 +4,12 @@ import http.client
 import json
 import socket
 import ssl
-import subprocess
 from contextlib import closing
 
 import pytest
 
 from harness import free_port, wait_until
+from harness.certificate import make_certificate
 
 pytestmark = [pytest.mark.threads, pytest.mark.engines("sqlite")]
 
@@ -57,10 +57,8 @@ def served(db, start_daemon, transport, tmp_path):
     port = free_port()
     settings = f"listen = 127.0.0.1:{port}"
     if transport == "tls":
-        subprocess.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "
-                       "-subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key.pem "
-                       "-out cert.pem".split(), cwd=tmp_path, check=True, capture_output=True)
-        settings += f"\ntls_certificate = {tmp_path}/cert.pem\ntls_key = {tmp_path}/key.pem"
+        certificate, key = make_certificate(tmp_path, alt_name="IP:127.0.0.1")
+        settings += f"\ntls_certificate = {certificate}\ntls_key = {key}"
     daemon = start_daemon(f"[server]\nmax_header = 4KiB\nmax_body = 1MiB\n{settings}\n"
                           "[client remote]\ntoken_file = token\nallow = write, query\n"
                           f"[client local]\nuid = {tmp_path.stat().st_uid}\nallow = admin",
@@ -70,7 +68,7 @@ def served(db, start_daemon, transport, tmp_path):
     else:
         sock = socket.create_connection(("127.0.0.1", port), timeout=30)
     if transport == "tls":
-        context = ssl.create_default_context(cafile=tmp_path / "cert.pem")
+        context = ssl.create_default_context(cafile=certificate)
         sock = context.wrap_socket(sock, server_hostname="127.0.0.1")
     with closing(Wire(sock)) as wire:
         yield daemon, wire

@@ -3,7 +3,6 @@
 import json
 import socket
 import struct
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from urllib.parse import quote
@@ -11,6 +10,7 @@ from urllib.parse import quote
 import pytest
 
 from harness import wait_until
+from harness.certificate import make_certificate
 
 pytestmark = pytest.mark.engines("mariadb")
 
@@ -391,16 +391,6 @@ def test_server_that_asks_for_a_file_gets_none(db, penstock, tmp_path):
         assert received.result() == packet(2, b"")
 
 
-def make_certificate(directory, name):
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-nodes",
-                    "-pkeyopt", "ec_paramgen_curve:P-256", "-subj", "/CN=localhost",
-                    "-addext", "subjectAltName=DNS:localhost",
-                    "-keyout", f"{name}.key", "-out", f"{name}.pem"],
-                   cwd=directory, check=True, capture_output=True)
-    (directory / f"{name}.key").chmod(0o644)
-    return directory / f"{name}.pem"
-
-
 def test_server_without_tls_never_sees_the_password(db, cleanup, start_daemon, start_proxy):
     """On MySQL, an account's first login is the one that needs more than a hash."""
     db.execute("create user newcomer identified by 'open-sesame'; grant all on * to newcomer")
@@ -416,11 +406,12 @@ def test_server_without_tls_never_sees_the_password(db, cleanup, start_daemon, s
 
 def test_tls(db, cleanup, start_daemon, start_proxy):
     server = db.server
-    own, other = (make_certificate(server.directory, name) for name in ("own", "other"))
+    own, key = make_certificate(server.directory, "own", "DNS:localhost")
+    other, _ = make_certificate(server.directory, "other", "DNS:localhost")
+    key.chmod(0o644)
     cleanup.callback(server.restart)
     cleanup.callback(server.options.clear)
-    server.options += [f"--ssl-cert={own}", f"--ssl-key={own.with_suffix('.key')}",
-                       "--tls-version=TLSv1.3"]
+    server.options += [f"--ssl-cert={own}", f"--ssl-key={key}", "--tls-version=TLSv1.3"]
     server.restart()
     proxy = start_proxy(db)
     by_name = db.url.replace("127.0.0.1", "localhost")

@@ -2,12 +2,12 @@
 
 import json
 import ssl
-import subprocess
 from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
 
+from harness.certificate import make_certificate
 from harness.tds import Column, Table, TdsPeer
 from harness.tds_wire import Raw
 
@@ -47,12 +47,9 @@ def test_login(cleanup, penstock):
 
 @pytest.fixture
 def secure(cleanup, tmp_path):
-    subprocess.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 "
-                   "-subj /CN=localhost -keyout key -out certificate".split(),
-                   cwd=tmp_path, check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.maximum_version = ssl.TLSVersion.TLSv1_2
-    context.load_cert_chain(tmp_path / "certificate", tmp_path / "key")
+    context.load_cert_chain(*make_certificate(tmp_path))
     return cleanup.enter_context(TdsPeer(tls=context))
 
 
@@ -61,7 +58,7 @@ def connect(penstock, tmp_path):
     """Logs in by a JDBC URL, with `conf` as freetds.conf."""
     def log_in(peer, properties, conf=""):
         (tmp_path / "conf").write_text(conf.format(
-            address=f"host = localhost\nport = {peer.port}", ours=tmp_path / "certificate"))
+            address=f"host = localhost\nport = {peer.port}", ours=tmp_path / "server.crt"))
         url = f"jdbc:sqlserver://127.0.0.1:{peer.port};user=app;password=pw;{properties}"
         return penstock("sql", url, "exec p", "--retry-for=0",
                         env={"FREETDSCONF": str(tmp_path / "conf")})
