@@ -64,6 +64,15 @@ def test_what_is_refused_before_anything_is_sent(db, put, save):
     assert numbers(db) == []
 
 
+def test_the_hint_for_a_text_export_among_other_formats_works(db, put, save, tmp_path):
+    save({"in/a.json": '{"n": 1}', "in/b.txt": "n\tname\r\n2\tx\r\n".encode("utf-16")})
+    db.execute("create table t (n int, name text)")
+    assert "rename it to end in its format, such as .csv" in put("in", status=1).stderr
+    (tmp_path / "in/b.txt").rename(tmp_path / "in/b.csv")
+    put("in")
+    assert db.rows("select * from t order by n") == [(1, None), (2, "x")]
+
+
 def test_a_failure_does_not_list_every_file(db, put, save):
     db.execute("create table t (n int)")
     save({f"in/{n}.csv": "n\nx" if n == 1 else "n\n1" for n in range(50)})

@@ -198,10 +198,9 @@ static bool check_formats(const InputList *inputs, Fault **fault)
     }
     if (!unknown || !has_known)
         return true;
-    fault_set(fault, FAULT_BAD_REQUEST, "the name of %s gives no format, as its neighbours' do",
-              QUOTED(unknown));
-    return fault_hint(fault, "if it is not data, move it or name the other files; --format gives "
-                             "all the files one format");
+    fault_set(fault, FAULT_BAD_REQUEST, "the name of %s does not show its format", QUOTED(unknown));
+    return fault_hint(fault, "if it is data, rename it to end in its format, such as .csv; if it "
+                             "is not, move it away; --format gives all the files one format");
 }
 
 /* What is saved there would be taken for input by the next run. */
