@@ -94,6 +94,9 @@ typedef struct {
 const PoolConfig *pool_config_ref(const PoolConfig *config);
 void pool_config_unref(const PoolConfig *config);
 
+/* Whether it serves any name of a pattern, so that only a login shows if the tenant exists. */
+bool pool_config_learns_tenant_by_login(const PoolConfig *config);
+
 typedef enum {
     ALLOW_WRITE = 1 << 0,
     ALLOW_SQL = 1 << 1,

@@ -238,14 +238,6 @@ bool json_descend(JsonCursor *cursor, const char *step)
     return false;
 }
 
-bool json_ascend(JsonCursor *cursor, char closer)
-{
-    const char *at = json_skip_space(cursor->at);
-    if (*at == ',')
-        return move_to(cursor, scan_members(cursor, json_skip_space(at + 1), closer, NULL));
-    return move_to(cursor, *at == closer ? at + 1 : fail_after_member(cursor, at, closer));
-}
-
 void json_list_members(const JsonToken *container, JsonMembers *members)
 {
     members->count = 0;

@@ -56,9 +56,6 @@ bool json_scan(JsonCursor *cursor, JsonToken *value, JsonMembers *members);
  */
 bool json_descend(JsonCursor *cursor, const char *step);
 
-/* From the end of a value, scans the rest of the object or array that ends in `closer`. */
-bool json_ascend(JsonCursor *cursor, char closer);
-
 /* Sets FAULT_BAD_INPUT from a cursor that has failed. Returns false. */
 bool json_syntax_fault(const JsonCursor *cursor, Fault **fault);
 

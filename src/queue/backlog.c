@@ -114,8 +114,8 @@ void backlogs_follow_tenants(void *queue)
 /* Without a directory, a pattern's tenant is removed by dropping its database or its schema. */
 static bool shows_removal(const PoolConfig *pool, const Fault *fault)
 {
-    return fault->code == FAULT_UNKNOWN_DATABASE && pool && pool->pattern && !pool->directory &&
-           pool->missing_database == MISSING_DATABASE_FAIL;
+    return fault->code == FAULT_UNKNOWN_DATABASE && pool &&
+           pool_config_learns_tenant_by_login(pool);
 }
 
 static Backlog *backlog_of(const Request *request)

@@ -51,11 +51,6 @@ const Record *chunk_records(const Chunk *chunk, size_t *count)
     return chunk->records;
 }
 
-guint chunk_shape_count(const Chunk *chunk)
-{
-    return chunk->shape_count;
-}
-
 Arena *chunk_arena(Chunk *chunk)
 {
     return chunk->arena;

@@ -94,7 +94,6 @@ void chunk_clear(Chunk *chunk);
 
 /* The array moves when records are added. */
 const Record *chunk_records(const Chunk *chunk, size_t *count);
-guint chunk_shape_count(const Chunk *chunk);
 
 /* For other data that must live as long as the records. */
 Arena *chunk_arena(Chunk *chunk);

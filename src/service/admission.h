@@ -47,7 +47,7 @@ struct Admission {
     bool is_routed; /* by database_field; it has no tenant, and its pool gives only defaults */
     MissingDatabase missing_database;
 
-    /* A name that needs a look at its directory first, and since when; 0 if there was none. */
+    /* A name that needs a refresh of its directory first, and since when; 0 if there was none. */
     DatabaseName awaited_name;
     gint64 awaited_since;
 

@@ -48,8 +48,8 @@ static void add_directory(GString *json, const DirectoryStatus *status)
         json_add_integer(json, "age_ms", status->age / G_TIME_SPAN_MILLISECOND);
         json_add_text(json, "first_bad_row", status->first_problem);
     }
-    json_add_integer(json, "refreshes", status->looks);
-    json_add_integer(json, "failed_refreshes", status->failed_looks);
+    json_add_integer(json, "refreshes", status->refreshes);
+    json_add_integer(json, "failed_refreshes", status->failed_refreshes);
     if (status->failure)
         json_add_text(json, "last_error", status->failure->message);
     g_string_append_c(json, '}');
@@ -74,8 +74,8 @@ static void add_figure(PrometheusPage *page, const DirectoryStatus *status, Dire
         [FIGURE_BAD_ROWS] = status->bad_rows,
         [FIGURE_AGE] = (double)status->age / G_TIME_SPAN_SECOND,
         [FIGURE_FAILING] = status->failure != NULL,
-        [FIGURE_REFRESHES] = (double)status->looks,
-        [FIGURE_FAILED_REFRESHES] = (double)status->failed_looks,
+        [FIGURE_REFRESHES] = (double)status->refreshes,
+        [FIGURE_FAILED_REFRESHES] = (double)status->failed_refreshes,
     };
     g_autofree char *labels = g_strdup_printf("pool=\"%s\"", status->settings->pattern);
 

@@ -458,8 +458,8 @@ static DirectoryStatus status_of(const DirectoryWatch *watch)
     DirectoryStatus status = {
         .settings = settings_of(watch),
         .has_list = watch->list != NULL,
-        .looks = watch->refreshes,
-        .failed_looks = watch->failed_refreshes,
+        .refreshes = watch->refreshes,
+        .failed_refreshes = watch->failed_refreshes,
         .failure = watch->failure,
     };
     if (watch->list) {

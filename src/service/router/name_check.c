@@ -91,8 +91,7 @@ static void stop_probing(NameCheck *check)
 static bool needs_probe(const Tenant *tenant)
 {
     const PoolConfig *pool = tenant_config(tenant);
-    return pool->pattern && !pool->directory && pool->missing_database == MISSING_DATABASE_FAIL &&
-           !tenant_is_known_to_exist(tenant);
+    return pool_config_learns_tenant_by_login(pool) && !tenant_is_known_to_exist(tenant);
 }
 
 /* Its own request will then answer retry. */

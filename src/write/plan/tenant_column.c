@@ -28,8 +28,8 @@ char *tenant_column_name(const char *setting)
     return g_strndup(setting, strcspn(setting, "="));
 }
 
-const Column *tenant_column_find(const char *setting, const Table *table, NameIndex *names,
-                                 Fault **fault)
+static const Column *tenant_column_find(const char *setting, const Table *table, NameIndex *names,
+                                        Fault **fault)
 {
     g_autofree char *name = tenant_column_name(setting);
     int position = name_index_find(names, name);

@@ -12,10 +12,6 @@ char *tenant_column_name(const char *setting);
 /* What a new table gets. It is text, since one tenant's value says nothing of the next one's. */
 extern const Column tenant_column_definition;
 
-/* `names` are those of the table's columns. Fails with FAULT_FORBIDDEN. */
-const Column *tenant_column_find(const char *setting, const Table *table, NameIndex *names,
-                                 Fault **fault);
-
 /* The column of one table, and one tenant's value in it. */
 typedef struct {
     const Column *column; /* NULL where tenants do not share the table */
