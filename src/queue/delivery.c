@@ -132,9 +132,7 @@ static void count_records(DeliveryStep *step, const WriteResult *result)
 {
     if (result->replayed)
         return;
-    step->report.records.written += result->counts.written;
-    step->report.records.skipped += result->counts.skipped;
-    step->report.records.rejected += result->counts.rejected;
+    counts_add(&step->report.records, result->counts);
 }
 
 static bool settle_done(DeliveryStep *step, WriteRequest *const *writes, size_t count,

@@ -115,9 +115,7 @@ void metrics_count_request(Metrics *metrics, const Admission *admission, const W
     /* A routed request's children have counted their records. */
     if (result->replayed || result->dry_run || admission->is_routed)
         return;
-    series->records.written += result->counts.written;
-    series->records.skipped += result->counts.skipped;
-    series->records.rejected += result->counts.rejected;
+    counts_add(&series->records, result->counts);
     series->ignored_fields += result->ignored_fields ? result->ignored_fields->len : 0;
 }
 

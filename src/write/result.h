@@ -19,6 +19,14 @@ typedef struct {
     int64_t extra; /* of those, how many more than one a script made of their record */
 } Counts;
 
+static inline void counts_add(Counts *total, Counts more)
+{
+    total->written += more.written;
+    total->skipped += more.skipped;
+    total->rejected += more.rejected;
+    total->extra += more.extra;
+}
+
 static inline int64_t counts_total(Counts counts)
 {
     return counts.written + counts.skipped + counts.rejected;

@@ -91,10 +91,7 @@ static void add_to_totals(RoutedReply *reply, const char *database, const WriteR
 {
     WriteResult *total = reply->total;
 
-    total->counts.written += result->counts.written;
-    total->counts.skipped += result->counts.skipped;
-    total->counts.rejected += result->counts.rejected;
-    total->counts.extra += result->counts.extra;
+    counts_add(&total->counts, result->counts);
     total->rows += result->rows;
     total->dry_run |= result->dry_run;
     add_remarks(total, result);
