@@ -8,6 +8,7 @@
 #include "src/http/quiesce.h"
 #include "src/net/takeover.h"
 #include "src/queue/queue.h"
+#include "src/tenant/pause.h"
 
 enum {
     QUEUE_ATTEMPTS = 20
@@ -49,6 +50,7 @@ static void give_up_handover(Daemon *daemon, const char *reason)
 {
     g_warning("not handing over: %s", reason);
     stop_waiting(daemon);
+    frontend_hold(daemon->frontend, HOLD_NOTHING); /* even if the quiet moment has come */
     takeover_refuse(daemon->successor, reason);
     daemon->successor = -1;
 }
@@ -57,6 +59,22 @@ static void on_successor_end(evutil_socket_t unused G_GNUC_UNUSED, short what G_
                              void *data)
 {
     give_up_handover(data, "the new daemon has gone");
+}
+
+/* The next service would know nothing of the pause, and would write to that database. */
+static bool give_up_if_paused(Daemon *daemon)
+{
+    g_autoptr(GPtrArray) tenants = tenant_manager_list(daemon->service->tenant_manager);
+
+    for (guint i = 0; i < tenants->len; i++) {
+        if (!tenant_is_paused_by_request(tenants->pdata[i]))
+            continue;
+        g_autofree char *reason = g_strdup_printf("pool \"%s\" is paused; resume it first",
+                                                  tenant_name(tenants->pdata[i]));
+        give_up_handover(daemon, reason);
+        return true;
+    }
+    return false;
 }
 
 static void on_quiet_for_handover(void *data, bool is_quiet)
@@ -68,6 +86,8 @@ static void on_quiet_for_handover(void *data, bool is_quiet)
                                  "drain_timeout, so the old daemon goes on serving");
         return;
     }
+    if (give_up_if_paused(daemon))
+        return;
     stop_waiting(daemon);
     g_message("closing the pools and the queue, for the new daemon to open");
     frontend_release(daemon->frontend, daemon->sockets);
@@ -85,9 +105,14 @@ static void on_takeover_request(void *data, int channel, uid_t uid)
         takeover_refuse(channel, "only the running daemon's own user or root may do that");
     } else if (daemon->is_told_to_stop || daemon->successor >= 0) {
         takeover_refuse(channel, "the running daemon is already stopping or handing over");
+    } else if (daemon->is_activated) {
+        /* The next client would make systemd start another daemon, beside the successor. */
+        takeover_refuse(channel, "the running daemon's sockets are systemd's; restart its service");
     } else {
-        g_message("handing over to a new daemon once the work in hand is done");
         daemon->successor = channel;
+        if (give_up_if_paused(daemon))
+            return;
+        g_message("handing over to a new daemon once the work in hand is done");
         daemon->successor_end = event_new(loop, channel, EV_READ, on_successor_end, daemon);
         event_add(daemon->successor_end, NULL);
         daemon->quiesce = quiesce_start(loop, daemon->frontend, 0, drain_timeout(daemon),

@@ -1,5 +1,6 @@
 /* A tenant's settings, pool and schema cache, and the rules for how long it is kept. */
 #include "src/tenant/internal.h"
+#include "src/tenant/pause.h"
 
 /*
  * A schema cache can be most of a tenant's memory. A tenant with connections of its own fills it
@@ -253,6 +254,11 @@ Traffic *tenant_traffic(Tenant *tenant)
 SpoolSpace *tenant_spool_space(Tenant *tenant)
 {
     return &tenant->spool;
+}
+
+bool tenant_is_paused_by_request(const Tenant *tenant)
+{
+    return tenant->paused_by_request;
 }
 
 void tenant_set_paused(Tenant *tenant, bool paused)

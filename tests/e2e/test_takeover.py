@@ -267,6 +267,27 @@ def test_a_transaction_that_outlasts_drain_timeout_is_kept(site):
     site.assert_holds([-1, *ids])
 
 
+def test_a_paused_pool_prevents_a_takeover(site):
+    site.daemon.post("/v1/pools/app/pause").ok()
+    ids = site.write(delivery="queued")
+    assert 'pool "app" is paused' in site.fail_to_take_over()
+    assert site.daemon.pool("app")["paused"] and site.db.count("t") == 0
+    site.daemon.post("/v1/pools/app/resume").ok()
+    site.take_over()
+    site.assert_holds(ids)
+
+
+def test_a_pause_that_begins_during_a_takeover_ends_it(site):
+    transaction = site.daemon.begin("app")
+    successor = site.start_successor()
+    assert site.daemon.post("/v1/pools/app/pause?timeout=1ms")["outcome"] == "retry"
+    site.commit(transaction)
+    assert successor.wait(60) == 1
+    assert site.daemon.pool("app")["paused"]
+    site.daemon.post("/v1/pools/app/resume").ok()
+    site.assert_holds(site.write_in_transaction())
+
+
 @pytest.mark.parametrize("mistake, is_asked", [({"server": "colour = red"}, False),
                                                ({"queue_dir": "token/queue"}, True)])
 def test_a_successor_that_cannot_start(site, mistake, is_asked):
@@ -334,6 +355,7 @@ def test_restarts_on_systemds_sockets(site, cleanup):
             site.daemon.wait()
             site.daemon.process = site.start_activated(tcp, local)
             await_progress()
+    assert "sockets are systemd's" in site.fail_to_take_over()
     with closing(site.tls_connection()) as secure:
         site.write_with_token(secure)
 
