@@ -256,13 +256,27 @@ static void build_delete(StatementBuilder *builder)
     add_where(builder, builder->change->version);
 }
 
+/* psqlODBC, which has no numbered parameters, drops a date's BC unless the date comes as text. */
+static void add_returned_columns(StatementBuilder *builder)
+{
+    const Dialect *dialect = builder->dialect;
+    const Change *change = builder->change;
+    bool is_psqlodbc = dialect->syntax == SYNTAX_POSTGRES && !dialect->numbered_parameter;
+
+    for (guint i = 0; i < change->returning_count; i++) {
+        add_text(builder, i ? ", " : "");
+        sql_append_name(builder->sql, dialect, change->returning[i]->name);
+        if (is_psqlodbc && change->returning[i]->type.kind == TYPE_DATE)
+            add_text(builder, "::text");
+    }
+}
+
 static void build_probe(StatementBuilder *builder)
 {
     const Change *change = builder->change;
 
     add_text(builder, change->returning_count ? "SELECT " : "SELECT 1");
-    sql_append_columns(builder->sql, builder->dialect, "", change->returning,
-                       change->returning_count);
+    add_returned_columns(builder);
     g_string_append_printf(builder->sql, " FROM %s", change->table->sql_name);
     add_where(builder, NO_VERSION);
 }
@@ -306,7 +320,7 @@ Statement *sql_for_step(const Dialect *dialect, const Change *change, SqlStep st
     build[step](&builder);
     if (builder.returns && !dialect->returns_by_output) {
         add_text(&builder, " RETURNING ");
-        sql_append_columns(builder.sql, dialect, "", change->returning, change->returning_count);
+        add_returned_columns(&builder);
     }
     return statement_with_sources(change, builder.sql, builder.sources);
 }

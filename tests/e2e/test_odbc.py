@@ -177,6 +177,18 @@ def test_times_that_psqlodbc_would_garble(db, daemon):
         assert query(daemon, db, sql) == [{"v": value} for value in values]
 
 
+@pytest.mark.engines("odbc_postgres")
+def test_a_returned_date_keeps_its_bc_or_is_refused(db, write, daemon):
+    db.execute("create table t (id int primary key, day date default '0044-03-15 BC')")
+    reply = write("t", [{"id": 1}, {"id": 2, "day": "2026-01-02"}], returning="day").ok()
+    assert reply["returned"] == [{"day": "0044-03-15 BC"}, {"day": "2026-01-02"}]
+    insert = "insert into t (id) values (3) returning day"
+    for sql in (insert, f"with w as ({insert}) select day from w"):
+        assert "drops any BC" in daemon.post("/v1/sql", sql, database=db).text
+    assert db.count("t") == 2
+    assert "0044-03-15 BC" in daemon.post("/v1/sql", insert + "::text", database=db).ok().text
+
+
 @pytest.mark.engines("odbc_sqlite")
 def test_what_sqlites_odbc_driver_would_misread(db, daemon):
     db.execute("create table t (s text, b blob); insert into t values"

@@ -240,6 +240,12 @@ static bool check_exact(const Odbc *odbc, const Column *column, const char *text
                   QUOTED(column->name));
         return fault_hint(fault, "use a sqlite: URL, which reads them exactly");
     }
+    /* Nor does a date that has lost its BC. It comes from users' SQL that could not be wrapped. */
+    if (odbc->profile.has_postgres_types && odbc->base.dirty && column->type.kind == TYPE_DATE) {
+        fault_set(fault, FAULT_SQL_ERROR, "column %s has dates, from which psqlODBC drops any BC",
+                  QUOTED(column->name));
+        return fault_hint(fault, "cast the column to text, or use a postgresql: URL");
+    }
     if (odbc->profile.has_postgres_types && is_garbled_time(&column->type, text)) {
         fault_set(fault, FAULT_SQL_ERROR,
                   "column %s has \"%s\", which is how psqlODBC gives a time that it cannot read",
