@@ -7,10 +7,24 @@ static bool is_binary_digits(Span text)
     return text.size > 0 && text_count(text, "01") == text.size;
 }
 
+/* Debezium sends the number that the bits make, and in such a column 101 is not 0101. */
+static bool has_lost_length(const Conversion *conversion, Span text)
+{
+    const char *name = conversion->type->name;
+
+    return conversion->converter->sender.prefixes_bits && text.size > 0 && *text.data == 'b' &&
+           (g_str_has_prefix(name, "bit varying") || g_str_has_prefix(name, "varbit"));
+}
+
 bool convert_bit_string(const Conversion *conversion)
 {
     Span text = conversion_text(conversion);
 
+    if (has_lost_length(conversion, text)) {
+        conversion_refuse(conversion, "may have gained leading zeros: Debezium sends no length");
+        return fault_hint(conversion->fault, "give the column a fixed length, as in bit(8), or "
+                                             "capture the value as text in the source");
+    }
     if (conversion->value.kind == VALUE_BOOLEAN)
         return conversion_set(conversion, span_of(*text.data == 't' ? "1" : "0"));
     if (conversion->value.kind == VALUE_NUMBER && text.size > 1) {

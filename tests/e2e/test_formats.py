@@ -98,6 +98,19 @@ def test_debezium_bits(db, write):
     assert db.value("select count(*) from t where b = b'0000000101'") == 1
 
 
+@pytest.mark.engines("postgres")
+@pytest.mark.parametrize("kind, length", [("varbit", 2**31 - 1), ("bit varying(10)", 10)])
+def test_debezium_bits_of_unknown_length(db, write, kind, length):
+    db.execute(f"create table t (id int primary key, b {kind})")
+    bits = {"field": "b", "type": "bytes", "name": "io.debezium.data.Bits",
+            "parameters": {"length": str(length)}}
+    reply = write("t", {"schema": {"fields": [bits]}, "payload": {"id": 1, "b": "BQ=="}},
+                  format="debezium")
+    assert "leading zeros" in reply.text and db.count("t") == 0
+    write("t", {"op": "c", "after": {"id": 1, "b": "0101"}}, format="debezium").ok()
+    assert db.value("select b::text from t") == "0101"
+
+
 def avro_file(fields, records, codec="null"):
     schema = {"type": "record", "name": "R", "namespace": "test",
               "fields": [{"name": name, "type": kind} for name, kind in fields.items()]}
