@@ -107,6 +107,28 @@ def test_a_sequence_that_a_default_names_as_text(db, new_db, penstock):
     assert source.value("insert into t (v) values (3) returning id") == 8
 
 
+def test_a_not_null_column_that_loses_its_default(new_db, penstock):
+    source, target = new_db("postgres"), new_db("mariadb")
+    source.execute("""create table t (id int primary key, a int not null default pg_backend_pid(),
+        b int default pg_backend_pid()); insert into t values (1, 2, 3)""")
+
+    def copy():
+        return penstock("copy", source.url, target.url, "--json", "--existing", "skip")
+
+    for _ in range(2):
+        assert left_out(copy(), 4) == {("default", "t", "a"), ("default", "t", "b")}
+    assert target.rows("select * from t") == [(1, 2, 3)]
+    target.execute("alter table t alter a set default 0")
+    assert copy().status == 0
+
+
+def test_a_not_null_column_that_loses_its_numbering(new_db, penstock):
+    source = new_db("postgres")
+    source.execute("create table t (id int primary key, n serial)")
+    assert left_out(penstock("copy", source.url, "sqlite:t.db", "--json"), 4) == {
+        ("identity", "t", "n")}
+
+
 def test_sequences_that_number_no_column(new_db, penstock):
     source, target = new_db("postgres"), new_db("postgres")
     source.execute("""create sequence ids increment 50; select nextval('ids');

@@ -11,6 +11,37 @@ static bool is_not_null(const PlannedTable *table, const PlannedColumn *column)
     return column->source->not_null || is_in_primary_key(table, column);
 }
 
+/* Whether the target refuses a row without the column. Its user may have mended that since. */
+static bool lacks_needed_value(const PlannedTable *table, const PlannedColumn *column)
+{
+    if (!table->copy->target)
+        return is_not_null(table, column);
+
+    const ColumnDescription *target =
+        table_copy_target_column(table->copy, (size_t)(column - table->columns));
+    if (!target || !target->not_null)
+        return false;
+    const CatalogColumn *catalog = catalog_table_column(table->target, target->name);
+    return !catalog->expression && !catalog->is_numbered;
+}
+
+/* Leaves out what fills the column. If inserts then fail, the table counts as broken. */
+static void omit_value(const PlannedTable *table, const PlannedColumn *column, const char *kind,
+                       const char *reason)
+{
+    const char *name = column->source->name;
+
+    if (!lacks_needed_value(table, column)) {
+        planned_table_omit(table, kind, name, reason);
+        return;
+    }
+    SchemaStep step = {
+        { kind, table->copy->name, name },
+        .refusal = g_strconcat(reason, "; an insert without this NOT NULL column fails", NULL),
+    };
+    g_array_append_val(table->ddl->indexes, step);
+}
+
 static const char *find_obstacle_to_numbering(const PlannedTable *table,
                                               const PlannedColumn *column)
 {
@@ -59,7 +90,7 @@ bool column_plan_numbering(PlannedTable *table, PlannedColumn *column, Fault **f
     const char *obstacle = find_obstacle_to_numbering(table, column);
     column->is_numbered = !obstacle;
     if (obstacle)
-        planned_table_omit(table, "identity", column->source->name, obstacle);
+        omit_value(table, column, "identity", obstacle);
     else if (column->catalog->shares_sequence && !plan_keeps_engine(table->plan))
         planned_table_omit(table, "shared sequence", column->catalog->sequence,
                            "the table gets a counter of its own");
@@ -141,7 +172,7 @@ static const char *default_clause(PlannedTable *table, const PlannedColumn *colu
 
     const char *sql = carry_default(table, column, catalog->expression);
     if (!sql) {
-        planned_table_omit_expression(table, "default", catalog->name, catalog->expression);
+        omit_value(table, column, "default", plan_untranslated_reason(plan, catalog->expression));
         return NULL;
     }
 
@@ -167,7 +198,7 @@ static const char *generation_clause(const PlannedTable *table, const PlannedCol
     if (sql)
         return PLAN_TEXT(plan, "GENERATED ALWAYS AS (%s) %s", sql,
                          must_store ? "STORED" : catalog->storage);
-    planned_table_omit_expression(table, "generation", catalog->name, catalog->expression);
+    omit_value(table, column, "generation", plan_untranslated_reason(plan, catalog->expression));
     return NULL;
 }
 

@@ -253,8 +253,7 @@ static bool read_catalogs(SchemaPlan *plan, Fault **fault)
         (copy->settings->data_only || !any_table(plan, needs_definition)))
         return true;
 
-    unsigned parts = PART(INDEXES) | PART(CHECKS) | PART(KEYS) | PART(NAMES) |
-                     (plan->to->id == ENGINE_SQLITE ? PART(COLUMNS) : 0);
+    unsigned parts = PART(INDEXES) | PART(CHECKS) | PART(KEYS) | PART(NAMES) | PART(COLUMNS);
     schema_catalog_free(plan->target);
     plan->target = schema_catalog_read(&copy->to, copy->to.schema, parts, fault);
     if (plan->target)

@@ -77,14 +77,10 @@ void planned_table_omit(const PlannedTable *table, const char *kind, const char 
     plan_omit(table->plan, (CopyOmission){ kind, table->copy->name, name, reason });
 }
 
-void planned_table_omit_expression(const PlannedTable *table, const char *kind, const char *name,
-                                   const char *sql)
+const char *plan_untranslated_reason(const SchemaPlan *plan, const char *sql)
 {
-    const SchemaPlan *plan = table->plan;
-
-    planned_table_omit(table, kind, name,
-                       PLAN_TEXT(plan, "%s may not mean the same in the target",
-                                 sql ? QUOTED(sql) : "its expression"));
+    return PLAN_TEXT(plan, "%s may not mean the same in the target",
+                     sql ? QUOTED(sql) : "its expression");
 }
 
 static void clear_step(void *step)

@@ -82,8 +82,7 @@ const char *plan_own_sql(const SchemaPlan *plan, const char *sql);
 void plan_omit(SchemaPlan *plan, CopyOmission omission);
 void planned_table_omit(const PlannedTable *table, const char *kind, const char *name,
                         const char *reason);
-void planned_table_omit_expression(const PlannedTable *table, const char *kind, const char *name,
-                                   const char *sql);
+const char *plan_untranslated_reason(const SchemaPlan *plan, const char *sql);
 GArray *schema_steps_new(void);
 void planned_table_add_step(const PlannedTable *table, GArray *steps, const char *kind,
                             const char *name, const char *sql);

@@ -51,7 +51,8 @@ static void plan_check(PlannedTable *table, const CatalogCheck *check)
     const char *condition = carry_condition(table, check->expression, check->subject);
 
     if (!condition) {
-        planned_table_omit_expression(table, "check", check->name, check->expression);
+        planned_table_omit(table, "check", check->name,
+                           plan_untranslated_reason(plan, check->expression));
         return;
     }
     if (check->is_unchecked && !is_within_postgres) {
