@@ -159,3 +159,16 @@ def test_a_job_that_fails_stops_the_copy(new_db, penstock):
                    "create table b (id int references a)")
     result = penstock("copy", source.url, target.url, "--jobs", "2")
     assert result.status == 1 and 'table "a"' in result.stderr, result
+
+
+def test_a_sequence_that_numbers_no_column_moves_on_and_never_back(new_db, penstock):
+    source, target = new_db("postgres"), new_db("postgres")
+    source.execute("""create table t (id int primary key); create sequence ahead;
+        create sequence "it's" increment 50; create sequence down increment -1""")
+    assert penstock("copy", source.url, target.url).status == 0
+    source.execute("""select setval('"it''s"', 101), setval('down', -7), setval('ahead', 5);
+        create sequence later start 9""")
+    target.execute("select setval('ahead', 20)")
+    assert penstock("copy", source.url, target.url, "--existing", "mirror").status == 0
+    assert target.rows("""select nextval('"it''s"'), nextval('down'), nextval('ahead'),
+        nextval('later')""") == [(151, -8, 21, 9)]

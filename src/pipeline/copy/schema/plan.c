@@ -83,6 +83,14 @@ static bool needs_columns(const SchemaPlan *plan, const TableCopy *table)
     return plan->copy->settings->existing == EXISTING_MIRROR && table_copy_lacks_columns(table);
 }
 
+static bool moves_sequences(const SchemaPlan *plan)
+{
+    const CopySettings *settings = plan->copy->settings;
+
+    return existing_rows_are_deleted(settings->existing) && !settings->data_only &&
+           !settings->tables[0] && plan->to->id == ENGINE_POSTGRES && plan_keeps_engine(plan);
+}
+
 static bool any_table(const SchemaPlan *plan, bool (*test)(const SchemaPlan *, const TableCopy *))
 {
     for (guint i = 0; i < plan->copy->tables->len; i++) {
@@ -149,6 +157,16 @@ static void plan_view(SchemaPlan *plan, const CatalogView *view)
         g_array_append_val(plan->views, step);
 }
 
+/* It never goes back to numbers that the target has given out, unless it is made to cycle. */
+static const char *move_sequence(const SchemaPlan *plan, const char *sql_name, const char *next)
+{
+    return PLAN_TEXT(plan,
+                     "SELECT setval(seqrelid, %s, false) FROM %s, pg_sequence"
+                     " WHERE seqrelid = %s::regclass AND (seqcycle OR seqincrement *"
+                     " (%s - last_value::numeric - is_called::int * seqincrement) > 0)",
+                     next, sql_name, engine_quote_text(plan->to, plan->arena, sql_name), next);
+}
+
 /* Applications draw their ids from such sequences, and defaults may use them in expressions. */
 static bool plan_sequence(SchemaPlan *plan, const CatalogColumn *sequence, Fault **fault)
 {
@@ -159,7 +177,8 @@ static bool plan_sequence(SchemaPlan *plan, const CatalogColumn *sequence, Fault
         plan_omit(plan, step.object);
         return true;
     }
-    if (schema_catalog_name(plan->target, sequence->name))
+    bool is_there = schema_catalog_name(plan->target, sequence->name);
+    if (is_there && !moves_sequences(plan))
         return true;
     if (!catalog_read_next_value(plan->source, &plan->copy->from,
                                  schema_catalog_table(plan->source, ""), sequence, &next, fault))
@@ -169,10 +188,22 @@ static bool plan_sequence(SchemaPlan *plan, const CatalogColumn *sequence, Fault
         plan_omit(plan, step.object);
         return true;
     }
-    step.sql =
-        PLAN_TEXT(plan, "CREATE SEQUENCE %s %s START %s", plan_qualified_name(plan, sequence->name),
-                  sequence->sequence_options, next);
+    const char *sql_name = plan_qualified_name(plan, sequence->name);
+    step.sql = is_there ? move_sequence(plan, sql_name, next)
+                        : PLAN_TEXT(plan, "CREATE SEQUENCE %s %s START %s", sql_name,
+                                    sequence->sequence_options, next);
     g_array_append_val(plan->sequences, step);
+    return true;
+}
+
+static bool plan_sequences(SchemaPlan *plan, Fault **fault)
+{
+    const GArray *sequences = plan->source->sequences;
+
+    for (guint i = 0; i < sequences->len; i++) {
+        if (!plan_sequence(plan, &g_array_index(sequences, CatalogColumn, i), fault))
+            return false;
+    }
     return true;
 }
 
@@ -192,10 +223,8 @@ static bool plan_rest_of_schema(SchemaPlan *plan, Fault **fault)
     const SchemaCatalog *source = plan->source;
     bool takes_all = !plan->copy->settings->tables[0];
 
-    for (guint i = 0; takes_all && i < source->sequences->len; i++) {
-        if (!plan_sequence(plan, &g_array_index(source->sequences, CatalogColumn, i), fault))
-            return false;
-    }
+    if (takes_all && !plan_sequences(plan, fault))
+        return false;
     for (guint i = 0; takes_all && i < source->views->len; i++)
         plan_view(plan, &g_array_index(source->views, CatalogView, i));
     for (guint i = 0; i < source->others->len; i++) {
@@ -228,8 +257,9 @@ static bool plan_schema(SchemaPlan *plan, Fault **fault)
         if (!plan_table(plan, copy->tables->pdata[i], fault))
             return table_copy_blame(copy->tables->pdata[i], fault);
     }
-    return copy->settings->data_only || !any_table(plan, needs_definition) ||
-           plan_rest_of_schema(plan, fault);
+    if (!copy->settings->data_only && any_table(plan, needs_definition))
+        return plan_rest_of_schema(plan, fault);
+    return !moves_sequences(plan) || plan_sequences(plan, fault);
 }
 
 static void omit_definitions(SchemaPlan *plan, const char *reason)
@@ -249,7 +279,7 @@ static bool read_catalogs(SchemaPlan *plan, Fault **fault)
     plan->target = schema_catalog_read(&copy->to, copy->to.schema, PART(TABLES), fault);
     if (!plan->target)
         return false;
-    if (!any_table(plan, needs_columns) &&
+    if (!any_table(plan, needs_columns) && !moves_sequences(plan) &&
         (copy->settings->data_only || !any_table(plan, needs_definition)))
         return true;
 
