@@ -61,5 +61,10 @@ Cell sqlite_real_cell(double number, TypeKind declared, NumberText *room)
 {
     const char *text = real_format(number, false, room);
 
+    /* Without a declared type, only the point tells it from an integer. */
+    if (declared == TYPE_ANY && !text[strspn(text, "-0123456789")]) {
+        g_snprintf(room->text, sizeof room->text, "%.0f.0", number);
+        text = room->text;
+    }
     return cell_of(is_spelt_as(declared, span_of(text)) ? declared : TYPE_FLOAT, text);
 }

@@ -1,3 +1,4 @@
+#include "pool/driver/sqlite_cells.h"
 #include "src/record/null_marks.h"
 #include "src/value/conversion.h"
 #include "src/value/cursor.h"
@@ -235,11 +236,25 @@ static bool is_verbatim(const Type *type, Value value)
     return type_can_be_verbatim(type) && !is_infinity;
 }
 
+/* Whether it is spelt as a float is read from a column without a type, where 1.0 is not 1. */
+static bool is_stored_float(const Type *type, Value value)
+{
+    Span text = value_span(value);
+    if (type->kind != TYPE_ANY || value.kind != VALUE_NUMBER ||
+        text_count(text, "-0123456789") == text.size)
+        return false;
+
+    NumberText room;
+    double number = cell_double((Cell){ value.data, value.size, TYPE_FLOAT });
+    return span_equal(text, cell_span(sqlite_real_cell(number, TYPE_ANY, &room)));
+}
+
 bool convert_field(Converter *converter, Convention *convention, const Record *record,
                    const Type *type, Value value, Arena *arena, Cell *cell, Fault **fault)
 {
     if (converter->options.verbatim && is_verbatim(type, value)) {
-        *cell = convert_untyped(value, arena);
+        *cell = is_stored_float(type, value) ? (Cell){ value.data, value.size, TYPE_FLOAT }
+                                             : convert_untyped(value, arena);
         return true;
     }
     converter->convention = convention;

@@ -89,6 +89,19 @@ def test_rows_that_a_policy_hides(db, new_db, penstock, cleanup):
     assert copy().status == 1 and target.count("t") == 100
 
 
+def test_a_whole_float_in_a_column_without_a_type(new_db, penstock):
+    source, target = new_db("sqlite"), new_db("sqlite")
+    source.execute("create table t (id integer primary key, v);"
+                   "insert into t (v) values (1.0), (1), (-3.0), (0.0), (1e15),"
+                   " (1e17), (1e20), ('1.0')")
+    values = "select v, typeof(v) from t order by id"
+    assert penstock("copy", source.url, target.url).status == 0
+    assert target.rows(values) == source.rows(values)
+    source.execute("update t set v = 1.0 where id = 2")
+    assert penstock("copy", source.url, target.url, "--existing", "mirror").status == 0
+    assert target.rows(values) == source.rows(values)
+
+
 def test_columns_that_a_grant_hides(new_db, penstock, cleanup):
     source, target = new_db("mariadb"), new_db("sqlite")
     source.execute("create table t (id int, secret int); insert into t values (1, 2)",
