@@ -102,6 +102,19 @@ def test_a_whole_float_in_a_column_without_a_type(new_db, penstock):
     assert target.rows(values) == source.rows(values)
 
 
+def test_a_ledger_that_a_grant_hides(new_db, penstock, cleanup):
+    source, target = new_db("mariadb"), new_db("sqlite")
+    source.execute("create table t (n int)",
+                   f"create user narrow identified by '{source.server.password}'",
+                   "grant select on t to narrow")
+    cleanup.callback(source.execute, "drop user narrow")
+    assert penstock("put", source.url, "t", "--idempotency-key", "k", stdin='{"n": 1}').status == 0
+    refused = penstock("copy", as_login(source, "narrow"), target.url)
+    assert refused.status == 1 and "names its tables" in refused.stderr, refused
+    assert target.rows("select name from sqlite_master") == []
+    assert penstock("copy", as_login(source, "narrow"), target.url, "t").status == 0
+
+
 def test_columns_that_a_grant_hides(new_db, penstock, cleanup):
     source, target = new_db("mariadb"), new_db("sqlite")
     source.execute("create table t (id int, secret int); insert into t values (1, 2)",

@@ -1,4 +1,5 @@
 /* Locates a database's ledger, and imports another's entries, so that `copy` can move one. */
+#include "pool/driver/connection.h"
 #include "src/core/json.h"
 #include "src/service/operation/handlers.h"
 #include "src/service/operation/read.h"
@@ -9,6 +10,27 @@ static const char *named_schema(const WriteRequest *write)
     return write_option_set_has(&write->given, "schema") ? write->options.schema : NULL;
 }
 
+/*
+ * MariaDB's catalog leaves out a table on which the login has no privilege. A statement tells the
+ * two cases apart: it is denied, unless the login would see the table if it were there.
+ */
+static bool explain_absence(Connection *connection, const TableName *name, Fault **fault)
+{
+    static const char ACCESS_DENIED[] = "42000";
+    if ((*fault)->code != FAULT_UNKNOWN_TABLE || !connection->dialect->has_storage_engines)
+        return false;
+
+    g_autofree char *table =
+        sql_qualified_name(connection->dialect, NULL, name->schema, name->name);
+    g_autofree char *sql = g_strdup_printf("SELECT 1 FROM %s LIMIT 0", table);
+    g_autoptr(Fault) cause = NULL;
+    if (connection_execute(connection, sql, &cause) ||
+        (!connection->broken && !g_str_equal(cause->sqlstate, ACCESS_DENIED)))
+        return false;
+    fault_clear(fault);
+    return fault_pass(fault, g_steal_pointer(&cause));
+}
+
 static bool read_ledger(Connection *connection, SchemaCache *cache, void *request, Fault **fault)
 {
     TableName name = { NULL, named_schema(request_write(request)),
@@ -17,7 +39,7 @@ static bool read_ledger(Connection *connection, SchemaCache *cache, void *reques
         return false;
     g_autoptr(Table) table = connection->driver->describe(connection, &name, fault);
     if (!table)
-        return false;
+        return explain_absence(connection, &name, fault);
 
     const char *tenant = request_admission(request)->tenancy.name;
     GString *members = request_members(request);
