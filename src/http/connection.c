@@ -275,6 +275,8 @@ void http_connection_open(HttpConnections *all, const ClientSocket *socket, cons
     };
     g_queue_push_tail_link(&all->connections, &connection->link);
     ++*counter_of(connection);
+    /* Even if its whole request has been read, since the client may leave. */
+    event_add(connection->readable, NULL);
     await_events(connection, false);
     http_connection_retry_held(connection);
 }

@@ -267,6 +267,28 @@ def test_a_transaction_that_outlasts_drain_timeout_is_kept(site):
     site.assert_holds([-1, *ids])
 
 
+def test_a_request_that_was_handed_over_ends_when_its_client_leaves(site):
+    def lock(name, key):
+        sql = f"select pg_advisory_xact_lock({key})"
+        return (f"POST /v1/sql?database.name=app&lock_timeout=100s HTTP/1.1\r\nHost: penstock\r\n"
+                f"X-Request-Id: {name}\r\nContent-Length: {len(sql)}\r\n\r\n{sql}").encode()
+
+    def under_way():
+        return [one["request_id"] for one in site.daemon.get("/v1/activity").ok()["requests"]]
+
+    with closing(site.db.connect()) as rival, socket.socket(socket.AF_UNIX) as client:
+        rival.cursor().execute("select pg_advisory_lock(1), pg_advisory_lock(2)")
+        client.connect(str(site.daemon.socket))
+        client.sendall(lock("running", 1) + lock("held", 2))
+        wait_until(lambda: under_way() == ["running"])
+        successor = site.start_successor()
+        rival.cursor().execute("select pg_advisory_unlock(1)")
+        wait_until(lambda: under_way() == ["held"])
+        client.close()
+        wait_until(lambda: not under_way())
+    site.pass_to(successor)
+
+
 def test_a_paused_pool_prevents_a_takeover(site):
     site.daemon.post("/v1/pools/app/pause").ok()
     ids = site.write(delivery="queued")
