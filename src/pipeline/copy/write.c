@@ -136,7 +136,8 @@ static bool mirror_again(DatabaseCopy *copy, TableCopy *table, TableWrite *write
 /* A cascade, or keys that only the target takes for equal, must not cost a mirror a row. */
 static bool finish_table(DatabaseCopy *copy, TableCopy *table, TableWrite *write, Fault **fault)
 {
-    if (copy->settings->existing != EXISTING_MIRROR)
+    /* Hive has neither, and cannot count rows before their commit. */
+    if (copy->settings->existing != EXISTING_MIRROR || copy->to.hive != HIVE_NONE)
         return true;
     return check_count(copy, table, fault) &&
            (!table->is_compared_again ||
