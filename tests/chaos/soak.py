@@ -72,7 +72,7 @@ class Load:
         assert self.upsert(records, max_errors=2).ok()["rejected"] == 2
 
     def csv(self) -> None:
-        self.upsert("id;s;colour\r\n1;x;red\r\n", format="csv").ok()
+        self.upsert("id;s;colour\r\n1;x;red\r\n", format="csv", unmatched_fields="ignore").ok()
 
     def template(self) -> None:
         self.daemon.sql(self.engine, self.records(5), sql="update t set s = $s where id = $id").ok()

@@ -5,12 +5,21 @@ import pytest
 from chaos.checker import check_request
 from chaos.queued import check_rows
 from chaos.run import run
+from chaos.soak import SETTINGS, TABLE, Load
+from chaos.stage import Stage
 from chaos.writer import Request
 
 
 def test_short_run(servers):
     findings = run(servers, seed=1, faults=30, seconds=600, use_keys=True)
     assert findings.violations == [] and findings.faults.total() == 30 and findings.streams > 0
+
+
+def test_the_soaks_requests_are_answered_as_it_expects(servers, cleanup):
+    load = Load(Stage(cleanup, servers, TABLE, SETTINGS, daemons=1), seed=1)
+    for work in (load.small, load.keyed, load.batch, load.rejects, load.csv, load.template,
+                 load.query, load.refused, load.metrics, load.reload):
+        work()
 
 
 def test_without_keys_records_are_doubled(servers):

@@ -3,6 +3,8 @@
 #include "src/core/text.h"
 #include "src/record/body_source.h"
 
+#define ERROR_MARK "{\"$error\":#"
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void check_json(Span text, ValueKind kind, Arena *arena)
@@ -24,6 +26,9 @@ static void check_record(const RecordCursor *cursor, const Record *record, Arena
     }
     g_autoptr(GString) text = g_string_new(NULL);
     record_cursor_append_resendable(cursor, record, text);
+    /* The mark that keeps a damaged record from being sent again as it is. */
+    if (record->fault && g_str_has_prefix(text->str, ERROR_MARK))
+        g_string_erase(text, strlen(ERROR_MARK) - 1, 1);
     check_json((Span){ text->str, text->len }, VALUE_OBJECT, arena);
 }
 
