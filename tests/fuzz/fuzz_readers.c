@@ -55,7 +55,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_hash_table_add(expected, "b");
     }
 
-    SpoolSource source = spool_source_of(body, data[0] & 0x80);
+    SpoolSource source =
+        spool_source_of(body, data[0] & 0x80 ? COMPRESSION_GZIP : COMPRESSION_NONE);
     Input input = { &source.source, &choices[data[0] % G_N_ELEMENTS(choices)], &limits, expected };
     g_autoptr(Fault) fault = NULL;
     g_autoptr(RecordCursor) cursor = source_open(&input, &fault);
