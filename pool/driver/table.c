@@ -29,7 +29,7 @@ void type_clear(Type *type)
 
 void type_set_range(Type *type, int bits, bool is_unsigned)
 {
-    type->max = UINT64_MAX >> (64 - CLAMP(bits, 1, 64) + !is_unsigned);
+    type->max = UINT64_MAX >> (64 - CLAMP(bits, 1, 64)) >> !is_unsigned;
     type->min = is_unsigned ? 0 : -(int64_t)type->max - 1;
 }
 

@@ -223,12 +223,14 @@ static void refuse_if_moved(Checkout *checkout)
 {
     const PoolConfig *before = checkout->relied_on;
 
+    /* With another identity, its key would be saved for one tenant and its rows for another. */
     if (!before || before == checkout->config ||
-        write_options_same_destination(&before->write, &checkout->config->write))
+        (write_options_same_destination(&before->write, &checkout->config->write) &&
+         g_strcmp0(before->identity, checkout->config->identity) == 0))
         return;
     return_connection(checkout, RETURN_UNUSED, false);
     fault_set(&checkout->fault, FAULT_UNAVAILABLE,
-              "the defaults that say where pool \"%s\" writes changed while the request waited",
+              "the settings that say where pool \"%s\" writes changed while the request waited",
               tenant_name(checkout->tenant));
     fault_hint(&checkout->fault, "send it again");
 }

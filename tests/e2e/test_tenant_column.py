@@ -1,6 +1,10 @@
 """Tenants that share tables: nothing that one sends reaches or reveals another's row."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+
+from harness import wait_until
 
 pytestmark = pytest.mark.engines("sqlite", "postgres", "mariadb", "odbc_sqlite", "odbc_postgres")
 one_engine = pytest.mark.engines("sqlite")
@@ -322,3 +326,24 @@ def test_a_setting_without_both_parts_is_refused(penstock, tmp_path, setting):
     (tmp_path / "p.ini").write_text(f"[pool a]\nurl = sqlite:a.db\ntenant_column = {setting}\n")
     result = penstock("check", "-c", "p.ini", "--offline", env={"EMPTY": ""})
     assert result.status == 1 and "tenant_column needs" in result.stdout + result.stderr
+
+
+@pytest.mark.engines("postgres")
+def test_a_key_is_not_saved_for_one_value_and_its_rows_for_another(db, start_daemon):
+    db.execute("create table log (place text, n int)")
+    config = f'[pool t]\nurl = "{db.url}"\ntenant_column = place='
+    daemon = start_daemon(config + "old")
+
+    def send():
+        return daemon.write("t", "log", {"n": 1}, headers={"Idempotency-Key": "k"})
+
+    daemon.post("/v1/pools/t/pause").ok()
+    with ThreadPoolExecutor() as threads:
+        waiting = threads.submit(send)
+        wait_until(lambda: daemon.pool("t")["waiting"], "the request to wait")
+        daemon.configure(config + "new")
+        daemon.post("/v1/reload").ok()
+        daemon.post("/v1/pools/t/resume").ok()
+        first = waiting.result()
+    send().ok()
+    assert db.rows("select * from log") == [("new", 1)] and first["outcome"] == "retry"
