@@ -4,12 +4,11 @@ import time
 from urllib.parse import urlencode
 
 from harness import Daemon
-from harness.process import LOOPBACK, free_port
 from harness.queue import backlogs
 
 from . import data
 from .ours import load_generator, sample_of
-from .stage import Sample, Stage, check_table, output_of
+from .stage import Sample, Stage, check_table, output_of, server_of
 
 CLIENTS = 64
 PATH = "/v1/records?" + urlencode({"database.name": "bench", "table": "bench", "delivery": "auto"})
@@ -17,12 +16,11 @@ LONGEST_START = 2  # seconds
 MOST_MEGABYTES = 48
 
 
-def config(url: str) -> str:
-    return f'[server]\nqueue_dir = queue\n[pool bench]\nurl = "{url}"'
-
-
-def daemon_without_database() -> Daemon:
-    return Daemon(config(f"postgresql://nobody@{LOOPBACK}:{free_port()}/bench"))
+def daemon_without_database(stage: Stage) -> Daemon:
+    """The URL stays the same throughout. With another, the queue would wait for an operator."""
+    database = stage.empty_table("postgres")
+    server_of(database).stop()
+    return Daemon(f'[server]\nqueue_dir = queue\n[pool bench]\nurl = "{database.url}"')
 
 
 def send(stage: Stage, daemon: Daemon, seconds: float, most: int = 0) -> tuple[int, Sample]:
@@ -35,8 +33,8 @@ def send(stage: Stage, daemon: Daemon, seconds: float, most: int = 0) -> tuple[i
 def drain(stage: Stage, daemon: Daemon, count: int) -> Sample:
     """Starts the daemon again, with the database up. The time includes that start."""
     daemon.kill()
+    stage.database("postgres").server.start()
     database = stage.empty_table("postgres")
-    daemon.configure(config(database.url))
     start = time.monotonic()
     daemon.start()
     start_up = time.monotonic() - start
@@ -50,14 +48,13 @@ def drain(stage: Stage, daemon: Daemon, count: int) -> Sample:
 
 
 def accept(stage: Stage) -> Sample:
-    stage.empty_table("postgres")
-    with daemon_without_database() as daemon:
+    with daemon_without_database(stage) as daemon:
         count, sample = send(stage, daemon, stage.seconds)
         drain(stage, daemon, count)
     return sample
 
 
 def backlog(stage: Stage, count: int) -> Sample:
-    with daemon_without_database() as daemon:
+    with daemon_without_database(stage) as daemon:
         sent, _ = send(stage, daemon, 3600, int(count * stage.scale))
         return drain(stage, daemon, sent)
