@@ -86,8 +86,19 @@ static ExitStatus run(char *const *words)
     return STATUS_SUCCESS;
 }
 
+/*
+ * Some database drivers adopt the environment's locale at each login. That frees memory which
+ * other threads are reading, unless the locale is C, and psqlODBC would take its encoding from it.
+ */
+static void ignore_locale(void)
+{
+    g_setenv("LC_ALL", "C", true);
+    g_setenv("PGCLIENTENCODING", "UTF8", true);
+}
+
 int main(int argc, char **argv)
 {
+    ignore_locale();
     signal(SIGPIPE, SIG_IGN);
     return (int)run(argv + MIN(argc, 1));
 }

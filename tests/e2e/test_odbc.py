@@ -3,7 +3,9 @@
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from decimal import Decimal
+from pathlib import Path
 
 import pytest
 
@@ -217,6 +219,22 @@ def test_psqlodbc_behind_a_pooler(db, start_daemon):
         list(threads.map(write_to, "abc" * 16))
     for name in "abc":
         assert db.rows(f"select s, count(*) from {name} group by 1") == [(name, 80)]
+
+
+@pytest.mark.engines("postgres")
+@pytest.mark.parametrize("driver", ["PostgreSQL ANSI", "PostgreSQL Unicode"])
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_psqlodbc_ignores_the_locale(db, start_daemon, driver, locale):
+    db.server.drop(db.name)
+    with closing(db.server.connect()) as connection:
+        connection.cursor().execute(
+            f"create database {db.name} template template0 encoding latin1 locale 'C'")
+    db.execute("create table t (s text)")
+    daemon = start_daemon(pools={"p": odbc_url(driver, db.server, db.name)},
+                          env={"LC_ALL": locale})
+    daemon.write("p", "t", [{"s": "é"}]).ok()
+    assert db.value("select ascii(s) from t") == ord("é")
+    assert "LC_CTYPE" not in Path(f"/proc/{daemon.pid}/maps").read_text()
 
 
 @pytest.mark.engines(*[engine for engine in ENGINES if engine == "odbc_mariadb"])
