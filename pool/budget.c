@@ -59,7 +59,7 @@ void host_update_demand(Budget *budget, Host *host)
 {
     const Demand *best = shared_best_demand(&host->shared);
 
-    if (best && shared_has_room(&host->shared, best->rank))
+    if (best && shared_can_grant(&host->shared, best))
         demand_queue(&host->demand, &budget->shared, *best);
     else
         demand_withdraw(&host->demand);
@@ -155,7 +155,7 @@ static const Demand *next_grant(Budget *budget)
     groups_lend_idle(budget);
 
     const Demand *best = shared_best_demand(&budget->shared);
-    return best && shared_has_room(&budget->shared, best->rank) ? best : NULL;
+    return best && shared_can_grant(&budget->shared, best) ? best : NULL;
 }
 
 void budget_grant_demands(Budget *budget)

@@ -62,3 +62,17 @@ bool shared_has_room(const SharedLimit *shared, int64_t rank)
 
     return slots_held(&shared->slots) - yielding < shared_ceiling(shared, rank);
 }
+
+/* Whether there is room for a login now: the idle connections in its way must be ready to close. */
+bool shared_can_grant(const SharedLimit *shared, const Demand *demand)
+{
+    int64_t to_close = slots_held(&shared->slots) - shared_ceiling(shared, demand->rank) + 1;
+
+    if (!shared_has_room(shared, demand->rank))
+        return false;
+    for (GList *link = shared->idle.head; to_close > 0; link = link->next, to_close--) {
+        if (!turn_yields_idle(link->data, demand))
+            return false;
+    }
+    return true;
+}

@@ -32,12 +32,14 @@ static void offer_to_budget(Slot *slot)
     insert_idle(&slot->pool->budget->shared.idle, &slot->budget_link);
 }
 
-static void stop_lingering(void *data)
+/* Its timer: an idle slot that was kept for its pool may now give way. */
+static void stop_keeping(void *data)
 {
     Slot *slot = data;
     Budget *budget = slot->pool->budget;
 
-    offer_to_budget(slot);
+    if (slot->lingers)
+        offer_to_budget(slot);
     host_update_demand(budget, slot->host);
     if (turn_is_over(slot, timers_now(budget->timers)))
         slot_close_idle(slot);
@@ -161,7 +163,7 @@ void slot_reserve(Pool *pool)
         .host = host_acquire(pool->budget, pool->host->name),
         .group = group_ref(pool->group),
         .state = SLOT_NONE,
-        .timer = { stop_lingering, slot },
+        .timer = { stop_keeping, slot },
         .lifespan = g_random_double_range(MIN_LIFESPAN, 1),
         .pool_link.data = slot,
         .group_link.data = slot,

@@ -217,6 +217,7 @@ const Demand *shared_best_demand(const SharedLimit *shared);   /* or NULL */
 const Demand *shared_best_borrower(const SharedLimit *shared); /* NULL for a spare too */
 int64_t shared_ceiling(const SharedLimit *shared, int64_t rank);
 bool shared_has_room(const SharedLimit *shared, int64_t rank);
+bool shared_can_grant(const SharedLimit *shared, const Demand *demand);
 
 /* share_group.c. group_ref and group_release take NULL too. */
 ShareGroup *group_acquire(const Pool *pool, const char *share_key);
@@ -232,6 +233,7 @@ void groups_lend_idle(Budget *budget);
 /* turn.c: whether a free slot should go to a needier pool, ahead of its own pool's waiters. */
 bool turn_is_over(const Slot *slot, gint64 now);
 GTimeSpan turn_linger(const Slot *slot, gint64 now);
+bool turn_yields_idle(Slot *slot, const Demand *rival); /* if not yet, its timer is set for then */
 
 /* budget.c */
 Host *host_acquire(Budget *budget, const char *name);

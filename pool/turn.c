@@ -17,11 +17,22 @@ enum {
 };
 
 /* Long turns must not be the reason that a waiter runs out of time. */
-static bool is_urgent(const Demand *demand, gint64 now)
+static gint64 urgent_from(const Demand *demand)
 {
     const Waiter *first = waiters_first(demand->pool);
 
-    return first && now - first->since >= (first->deadline - first->since) / WAIT_DIVISOR;
+    return first ? first->since + (first->deadline - first->since) / WAIT_DIVISOR : NEVER;
+}
+
+static bool is_urgent(const Demand *demand, gint64 now)
+{
+    return now >= urgent_from(demand);
+}
+
+/* With a lead of only one, giving way would merely swap the two pools' places. */
+static bool is_ahead_of(const Slot *slot, const Demand *rival)
+{
+    return slots_held(holder_slots(slot->pool)) - rival->rank > 1;
 }
 
 /* Whether some of those who were waiting when it was opened are waiting still. */
@@ -57,8 +68,8 @@ static bool is_needed_elsewhere(const SharedLimit *shared, const Slot *slot, gin
 
     if (slots_held(&shared->slots) > shared->limit)
         return true;
-    return rival && (slots_held(holder_slots(slot->pool)) - rival->rank > 1 ||
-                     (rival->rank == 0 && has_had_turn(slot, rival, now)));
+    return rival &&
+           (is_ahead_of(slot, rival) || (rival->rank == 0 && has_had_turn(slot, rival, now)));
 }
 
 bool turn_is_over(const Slot *slot, gint64 now)
@@ -81,4 +92,21 @@ GTimeSpan turn_linger(const Slot *slot, gint64 now)
         has_had_turn(slot, rival, now))
         return 0;
     return MIN(slot->login_time, MAX_LINGER);
+}
+
+/*
+ * Busy pools are idle for moments. If they took each other's connections then, the logins would
+ * slow the server down, and so make every pool want more connections still.
+ */
+bool turn_yields_idle(Slot *slot, const Demand *rival)
+{
+    if (rival->rank == 0 || is_ahead_of(slot, rival))
+        return true;
+
+    GTimeSpan kept_for = MIN(LOGINS_PER_TURN * slot->login_time, MAX_TURN);
+    gint64 yields_at = MIN(slot->idle_since + kept_for, urgent_from(rival));
+    if (pool_now(slot->pool) >= yields_at)
+        return true;
+    timer_schedule(slot->pool->budget->timers, &slot->timer, yields_at);
+    return false;
 }

@@ -138,6 +138,38 @@ START_TEST(a_turn_ends_early_for_a_waiter_that_is_short_of_time)
 }
 END_TEST
 
+/* Three pools fill the part of a limit that pools with a connection may use. One is idle. */
+static FakePool *busy_pool_beside_an_idle_one(int per_server, const char *settings)
+{
+    FakePool *idle = pool_after_login(per_server);
+    limit(per_server, 4);
+    FakePool *busy = new_pool(per_server, settings);
+    fake_borrow(busy);
+    fake_borrow(new_pool(per_server, ""));
+    fake_give_one_back(idle);
+    return busy;
+}
+
+START_TEST(a_second_connection_costs_another_pool_its_own_after_eight_logins)
+{
+    Borrower *second = fake_borrow(busy_pool_beside_an_idle_one(_i, ""));
+    fake_run_for(79 * MS);
+    ck_assert(second->waiting);
+    fake_run_for(MS);
+    ck_assert(second->line);
+}
+END_TEST
+
+START_TEST(a_second_connection_comes_sooner_to_a_waiter_that_is_short_of_time)
+{
+    Borrower *second = fake_borrow(busy_pool_beside_an_idle_one(_i, "max_wait=40ms"));
+    fake_run_for(9 * MS);
+    ck_assert(second->waiting);
+    fake_run_for(MS);
+    ck_assert(second->line);
+}
+END_TEST
+
 START_TEST(a_spare_evicts_nobody_and_waits_for_room)
 {
     limit(_i, 1);
@@ -194,6 +226,10 @@ void add_tests(TCase *tests)
                         2);
     tcase_add_loop_test(tests, an_idle_connection_lingers_no_longer_than_its_login_took, 0, 2);
     tcase_add_loop_test(tests, a_turn_ends_early_for_a_waiter_that_is_short_of_time, 0, 2);
+    tcase_add_loop_test(tests, a_second_connection_costs_another_pool_its_own_after_eight_logins, 0,
+                        2);
+    tcase_add_loop_test(tests, a_second_connection_comes_sooner_to_a_waiter_that_is_short_of_time,
+                        0, 2);
     tcase_add_loop_test(tests, a_spare_evicts_nobody_and_waits_for_room, 0, 2);
     tcase_add_loop_test(tests, a_lower_limit_takes_the_idle_then_the_returned, 0, 2);
     tcase_add_test(tests, a_hung_server_takes_only_its_own_share);
