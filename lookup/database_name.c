@@ -33,6 +33,13 @@ bool database_name_parse_pattern(const char *text, DatabaseName *pattern, Fault 
            fault_set(fault, FAULT_UNKNOWN_DATABASE, "the pattern \"%s\" has more than one *", text);
 }
 
+DatabaseName database_name_of(const char *text)
+{
+    DatabaseName name;
+    g_strlcpy(name.text, text, sizeof name.text);
+    return name;
+}
+
 bool database_name_is_pattern(const char *text)
 {
     return strchr(text, '*');

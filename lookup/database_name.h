@@ -18,6 +18,9 @@ bool database_name_parse(const char *text, DatabaseName *name, Fault **fault);
 /* The same, but one `*` is allowed. */
 bool database_name_parse_pattern(const char *text, DatabaseName *pattern, Fault **fault);
 
+/* For text that is known to be a name or a pattern, in lower case. */
+DatabaseName database_name_of(const char *text);
+
 bool database_name_is_pattern(const char *text);
 
 /*

@@ -51,7 +51,7 @@ void routing_follow_alias(const Routing *routing, DatabaseName *name)
     const char *target_name = g_hash_table_lookup(routing->aliases, name->text);
 
     if (target_name)
-        g_strlcpy(name->text, target_name, sizeof name->text);
+        *name = database_name_of(target_name);
 }
 
 GStrv routing_aliases(const Routing *routing, const char *name)

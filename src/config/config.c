@@ -460,9 +460,8 @@ const PoolConfig *config_defaults(const Config *config, const DatabaseName *name
 
 bool config_pool_is_current(const Config *config, const PoolConfig *pool)
 {
-    DatabaseName name;
+    DatabaseName name = database_name_of(pool->name);
 
-    g_strlcpy(name.text, pool->name, sizeof name.text);
     const PoolSection *pool_section = routing_find(config->routing, &name);
     if (pool_section && pool_section->source)
         return directory_config_produced(pool_section, pool);

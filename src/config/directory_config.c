@@ -1,5 +1,7 @@
 #include "src/config/directory_config.h"
 
+#include "src/core/text.h"
+
 static const GTimeSpan SHORTEST_REFRESH = 10 * G_TIME_SPAN_MILLISECOND;
 
 /* Returns the name of the setting at fault, or NULL. */

@@ -163,10 +163,9 @@ static GPtrArray *find_group(SampleNames *samples, const char *account)
 /* Ignores a name that no pool serves. */
 static void add_sample(SampleNames *samples, const char *text)
 {
-    DatabaseName name;
+    DatabaseName name = database_name_of(text);
     DatabaseName match = { "" };
 
-    g_strlcpy(name.text, text, sizeof name.text);
     const PoolSection *pool_section = routing_find(samples->routing, &name);
     if (!pool_section || g_hash_table_contains(samples->is_sample, name.text))
         return;
@@ -301,9 +300,8 @@ static const char *first_where(const GPtrArray *names, const ClientConfig *clien
 
 static PoolSection *section_of(const SampleNames *samples, const char *sample)
 {
-    DatabaseName name;
+    DatabaseName name = database_name_of(sample);
 
-    g_strlcpy(name.text, sample, sizeof name.text);
     return (PoolSection *)routing_find(samples->routing, &name);
 }
 

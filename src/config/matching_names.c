@@ -1,5 +1,6 @@
 /* The names that a pattern stands for, as far as they are known. */
 #include "src/config/pool_config.h"
+#include "src/core/text.h"
 
 /* An alias, a named pool or a longer pattern takes a name away from the directory that lists it. */
 static bool is_served_by(const Config *config, const DirectorySource *source, const char *text)

@@ -259,12 +259,10 @@ static const PoolConfig *pool_config_new(const PoolSection *pool_section, const 
 
 DatabaseName pool_section_name(const PoolSection *pool_section, const char *match)
 {
-    DatabaseName name;
     g_autoptr(GString) text = g_string_new(pool_section->name.text);
 
     g_string_replace(text, "*", match, 1);
-    g_strlcpy(name.text, text->str, sizeof name.text);
-    return name;
+    return database_name_of(text->str);
 }
 
 const PoolConfig *pool_section_instantiate(const PoolSection *pool_section,

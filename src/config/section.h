@@ -55,12 +55,6 @@ const char *config_expand(const ConfigContext *context, const char *text, const 
 /* Makes a relative path start from the file's directory. Accepts NULL. */
 void config_resolve_path(const ConfigContext *context, const char **path);
 
-/* For sorting an array of strings. */
-static inline int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* server_settings.c */
 bool server_settings_read(ServerSettings *settings, const IniSection *section,
                           const ConfigContext *context, Fault **fault);

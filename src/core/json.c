@@ -1,5 +1,7 @@
 #include "src/core/json.h"
 
+#include "src/core/text.h"
+
 static void append_escaped(GString *json, const char *text, const char *end)
 {
     static const char plain[] = "\"\\\n\r\t";
@@ -84,13 +86,9 @@ void json_add_integer(GString *json, const char *key, int64_t number)
 {
     char digits[sizeof "-9223372036854775808"];
     char *end = digits + sizeof digits;
-    char *start = end;
-
     /* printf would be a sixth of what the server does for a small request. */
-    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    do
-        *--start = (char)('0' + rest % 10);
-    while (rest /= 10);
+    char *start = digits_prepend(end, number < 0 ? -(uint64_t)number : (uint64_t)number, 1);
+
     if (number < 0)
         *--start = '-';
     json_add_key(json, key);

@@ -19,6 +19,21 @@ GHashTable *span_table_new(void)
     return g_hash_table_new(hash_span, spans_equal);
 }
 
+int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static int compare_keys(const void *a, const void *b, void *unused G_GNUC_UNUSED)
+{
+    return strcmp(a, b);
+}
+
+GTree *text_tree_new(GDestroyNotify free_value)
+{
+    return g_tree_new_full(compare_keys, NULL, g_free, free_value);
+}
+
 /* Eight bytes a step, which is several times as fast as validating. */
 static bool is_ascii(Span text)
 {

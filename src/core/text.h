@@ -8,6 +8,12 @@
 /* A hash table whose keys are pointers to Span. It owns neither keys nor values. */
 GHashTable *span_table_new(void);
 
+/* For g_ptr_array_sort, on an array of strings. */
+int compare_texts(const void *a, const void *b);
+
+/* A tree whose keys are strings, which it frees. `free_value` may be NULL. */
+GTree *text_tree_new(GDestroyNotify free_value);
+
 /* Without the ASCII white space around it. */
 static inline Span span_trim(Span text)
 {

@@ -1,5 +1,7 @@
 #include "src/core/text_file.h"
 
+#include <errno.h>
+
 char *read_text_file(const char *path, Fault **fault)
 {
     g_autoptr(GError) error = NULL;
@@ -15,4 +17,10 @@ char *read_text_file(const char *path, Fault **fault)
         return NULL;
     }
     return g_strdup(text + (g_str_has_prefix(text, UTF8_BOM) ? strlen(UTF8_BOM) : 0));
+}
+
+bool fail_to_write_file(const char *path, Fault **fault)
+{
+    const char *cause = g_strerror(errno);
+    return fault_set(fault, FAULT_BAD_REQUEST, "cannot write %s: %s", path, cause);
 }

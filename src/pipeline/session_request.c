@@ -3,16 +3,13 @@
 
 #include <inttypes.h>
 
-SpoolSpace unlimited_spool_space = { .max_on_disk = NO_LIMIT, .max_in_memory = NO_LIMIT };
+#include "src/core/text.h"
 
-static int compare_names(const void *name, const void *other, G_GNUC_UNUSED void *unused)
-{
-    return strcmp(name, other);
-}
+SpoolSpace unlimited_spool_space = { .max_on_disk = NO_LIMIT, .max_in_memory = NO_LIMIT };
 
 OptionValues *option_values_new(void)
 {
-    return g_tree_new_full(compare_names, NULL, g_free, g_free);
+    return text_tree_new(g_free);
 }
 
 const char *option_values_get(OptionValues *values, const char *name)

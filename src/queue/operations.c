@@ -125,7 +125,7 @@ static bool find_entry(QueueOperation *operation, EntryReport *report, Fault **f
     if (!access_allows_database(admission->client, report->tenant) ||
         !(is_own || access_allows(admission->client, ALLOW_ADMIN)))
         return store_fail_as_unknown(id, fault);
-    g_strlcpy(operation->tenant.text, report->tenant, sizeof operation->tenant.text);
+    operation->tenant = database_name_of(report->tenant);
     return true;
 }
 

@@ -196,8 +196,7 @@ static void render_named_pools(PrometheusPage *page, const Service *service,
     for (guint i = 0; names[i] && labels->len < MOST_POOL_LABELS; i++) {
         if (!access_allows_database(client, names[i]))
             continue;
-        DatabaseName name;
-        g_strlcpy(name.text, names[i], sizeof name.text);
+        DatabaseName name = database_name_of(names[i]);
         g_autoptr(Tenant) tenant = tenant_manager_get(service->tenant_manager, &name, NULL);
         stats[labels->len] = tenant ? pool_stats(tenant_pool(tenant)) : (PoolStats){ 0 };
         failing[labels->len] = tenant && pool_failure(tenant_pool(tenant));

@@ -395,11 +395,10 @@ static void wait_for(NameWait *wait, DirectoryWatch *watch, RefreshUrgency urgen
 static bool needs_refresh(const DirectoryWatch *watch, const char *text)
 {
     const Config *config = watch->watcher->config;
-    DatabaseName name;
 
     if (database_name_is_pattern(text))
         return database_patterns_overlap(settings_of(watch)->pattern, text);
-    g_strlcpy(name.text, text, sizeof name.text);
+    DatabaseName name = database_name_of(text);
     return config_directory_of(config, &name) == watch->source &&
            !config_check_name(config, &name, NULL);
 }

@@ -1,6 +1,7 @@
 /* Finds the table that a name means, and lists those of a schema. */
 #include "pool/driver/odbc/catalog.h"
 #include "pool/driver/odbc/execute.h"
+#include "src/core/text.h"
 
 /* The columns that most of their results start with. */
 enum {
@@ -145,11 +146,6 @@ static Rows *tables_in(Odbc *odbc, const TableName *place, bool schema_was_given
     return g_steal_pointer(&rows);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 GPtrArray *odbc_list_tables(Connection *connection, const TableName *given, Fault **fault)
 {
     TableName place;
@@ -160,7 +156,7 @@ GPtrArray *odbc_list_tables(Connection *connection, const TableName *given, Faul
         return NULL;
 
     GPtrArray *names = rows_column(rows, NAME);
-    g_ptr_array_sort(names, compare_names);
+    g_ptr_array_sort(names, compare_texts);
     return names;
 }
 

@@ -1,6 +1,7 @@
 #include "src/cli/fan_out/database_list.h"
 
 #include "src/cli/output/progress.h"
+#include "src/core/text.h"
 
 static bool add_matches(const SessionRequest *like, const char *item, GTree *names, Fault **fault)
 {
@@ -19,11 +20,6 @@ static bool add_matches(const SessionRequest *like, const char *item, GTree *nam
     return true;
 }
 
-static int compare_names(const void *a, const void *b, G_GNUC_UNUSED void *unused)
-{
-    return strcmp(a, b);
-}
-
 static gboolean add_name(void *name, G_GNUC_UNUSED void *value, void *builder)
 {
     g_strv_builder_add(builder, name);
@@ -33,7 +29,7 @@ static gboolean add_name(void *name, G_GNUC_UNUSED void *value, void *builder)
 GStrv database_list_resolve(const SessionRequest *like, const char *list, Fault **fault)
 {
     g_auto(GStrv) items = g_strsplit(list, ",", -1);
-    g_autoptr(GTree) names = g_tree_new_full(compare_names, NULL, g_free, NULL);
+    g_autoptr(GTree) names = text_tree_new(NULL);
 
     for (char **item = items; *item; item++) {
         if (!*g_strstrip(*item)) {

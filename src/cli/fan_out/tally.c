@@ -3,6 +3,7 @@
 #include "src/cli/output/progress.h"
 #include "src/cli/output/summary.h"
 #include "src/core/json.h"
+#include "src/core/text.h"
 
 struct Tally {
     guint total;
@@ -75,15 +76,10 @@ void tally_show_progress(const Tally *tally)
     terminal_observer.progress(text);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* The names are printed as a list that can be given for DB. */
 static ExitStatus name_failures(Tally *tally)
 {
-    g_ptr_array_sort(tally->failed, by_name);
+    g_ptr_array_sort(tally->failed, compare_texts);
     g_autofree char *names = g_strjoinv(",", (char **)tally->failed->pdata);
 
     say("failed on %u of %u database%s: %s", tally->failed->len, tally->total, plural(tally->total),

@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "src/cli/command.h"
+#include "src/core/text_file.h"
 
 struct OutputFile {
     char *path;
@@ -30,12 +31,6 @@ bool paths_are_same_file(const char *path, const char *other)
     struct stat two;
     return identify(path, &one) && identify(other, &two) && one.st_dev == two.st_dev &&
            one.st_ino == two.st_ino;
-}
-
-static bool fail_to_write(const char *path, Fault **fault)
-{
-    const char *cause = g_strerror(errno);
-    return fault_set(fault, FAULT_BAD_REQUEST, "cannot write %s: %s", path, cause);
 }
 
 static int open_descriptor(OutputFile *file, const char *const *inputs)
@@ -68,7 +63,7 @@ OutputFile *output_file_open(const char *path, const char *const *inputs, Fault 
     file->is_empty = true;
     file->descriptor = open_descriptor(file, inputs);
     if (file->descriptor < 0) {
-        fail_to_write(path, fault);
+        fail_to_write_file(path, fault);
         return NULL;
     }
     return g_steal_pointer(&file);
@@ -87,16 +82,16 @@ static bool begin(OutputFile *file)
 bool output_file_write(OutputFile *file, Span bytes, Fault **fault)
 {
     if (!file->stream && !begin(file))
-        return fail_to_write(file->path, fault);
+        return fail_to_write_file(file->path, fault);
     file->is_empty &= bytes.size == 0;
     return gzfwrite(bytes.data, 1, bytes.size, file->stream) == bytes.size ||
-           fail_to_write(file->path, fault);
+           fail_to_write_file(file->path, fault);
 }
 
 bool output_file_flush(OutputFile *file, Fault **fault)
 {
     return !file->stream || gzflush(file->stream, Z_SYNC_FLUSH) == Z_OK ||
-           fail_to_write(file->path, fault);
+           fail_to_write_file(file->path, fault);
 }
 
 bool output_file_close(OutputFile *taken, bool inputs_are_done, Fault **fault)
@@ -105,11 +100,12 @@ bool output_file_close(OutputFile *taken, bool inputs_are_done, Fault **fault)
     if (!file->stream)
         close(file->descriptor);
     else if (gzclose(file->stream) != Z_OK)
-        return fail_to_write(file->path, fault);
+        return fail_to_write_file(file->path, fault);
     if (!file->temporary_path)
         return true;
     if (inputs_are_done)
-        return rename(file->temporary_path, file->path) == 0 || fail_to_write(file->path, fault);
+        return rename(file->temporary_path, file->path) == 0 ||
+               fail_to_write_file(file->path, fault);
 
     if (file->is_empty)
         unlink(file->temporary_path);

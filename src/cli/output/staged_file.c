@@ -6,17 +6,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "src/core/text_file.h"
+
 struct StagedFile {
     char *path;           /* past any symbolic link, which a rename would replace */
     char *temporary_path; /* or NULL */
     FILE *stream;
 };
-
-static bool fail_for_path(const char *path, Fault **fault)
-{
-    const char *cause = g_strerror(errno);
-    return fault_set(fault, FAULT_BAD_REQUEST, "cannot write %s: %s", path, cause);
-}
 
 static FILE *open_stream(StagedFile *file, const char *path)
 {
@@ -43,7 +39,7 @@ StagedFile *staged_file_open(const char *path, Fault **fault)
     file->stream = open_stream(file, path);
     if (file->stream)
         return g_steal_pointer(&file);
-    fail_for_path(path, fault);
+    fail_to_write_file(path, fault);
     return NULL;
 }
 
@@ -58,7 +54,7 @@ bool staged_file_commit(StagedFile *file, Fault **fault)
         return true;
     if (fclose(g_steal_pointer(&file->stream)) != 0 ||
         rename(file->temporary_path, file->path) != 0)
-        return fail_for_path(file->path, fault);
+        return fail_to_write_file(file->path, fault);
     g_clear_pointer(&file->temporary_path, g_free);
     return true;
 }

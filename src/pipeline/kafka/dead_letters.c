@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "src/core/json.h"
+#include "src/core/text_file.h"
 
 enum {
     WAIT_MS = 100,
@@ -106,13 +107,6 @@ static void on_delivery(rd_kafka_t *producer G_GNUC_UNUSED, const rd_kafka_messa
     handle_refusal(letters, &letter, message->err);
 }
 
-static bool fail_to_write(const DeadLetters *letters, Fault **fault)
-{
-    const char *cause = g_strerror(errno);
-    return fault_set(fault, FAULT_BAD_REQUEST, "cannot write %s: %s", letters->settings->rejects,
-                     cause);
-}
-
 static bool open_destinations(DeadLetters *letters, Fault **fault)
 {
     const char *path = letters->settings->rejects;
@@ -121,7 +115,7 @@ static bool open_destinations(DeadLetters *letters, Fault **fault)
                             ? dup(STDOUT_FILENO)
                             : open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
         if (letters->file < 0)
-            return fail_to_write(letters, fault);
+            return fail_to_write_file(letters->settings->rejects, fault);
     }
     if (!letters->settings->dead_letter_topic)
         return true;
@@ -217,11 +211,12 @@ static bool flush_file(const DeadLetters *letters, Fault **fault)
         ssize_t count = TEMP_FAILURE_RETRY(
             write(letters->file, letters->lines->str + done, letters->lines->len - done));
         if (count < 0)
-            return fail_to_write(letters, fault);
+            return fail_to_write_file(letters->settings->rejects, fault);
         done += (size_t)count;
     }
     /* A pipe or a terminal cannot be synced. */
-    return fdatasync(letters->file) == 0 || errno == EINVAL || fail_to_write(letters, fault);
+    return fdatasync(letters->file) == 0 || errno == EINVAL ||
+           fail_to_write_file(letters->settings->rejects, fault);
 }
 
 bool dead_letters_flush(DeadLetters *letters, Fault **fault)

@@ -2,13 +2,6 @@
 #include "src/core/json.h"
 #include "src/service/operation/handlers.h"
 
-static DatabaseName name_of(const char *text)
-{
-    DatabaseName name;
-    g_strlcpy(name.text, text, sizeof name.text);
-    return name;
-}
-
 /* Whether one of the configuration's patterns leaves another none of the names in `asked`. */
 static bool is_overruled(const char *const *patterns, const char *const *other, const char *asked)
 {
@@ -38,7 +31,7 @@ static bool check_names_are_known(const Service *service, const char *asked, gin
     const char *const *patterns = config_patterns(service->config);
 
     for (const char *const *pattern = patterns; *pattern; pattern++) {
-        DatabaseName name = name_of(*pattern);
+        DatabaseName name = database_name_of(*pattern);
         if (!database_patterns_overlap(*pattern, asked) || is_overruled(patterns, pattern, asked))
             continue;
         if (!config_directory_of(service->config, &name))
