@@ -23,7 +23,7 @@ static bool is_checked(const WriteRequest *write)
     const WriteOptions *options = &write->options;
 
     if (write->body_is_statement || source_is_part(write->source) || options->skip > 0 ||
-        options->commit != COMMIT_AT_END || options->on_error != ON_ERROR_ROLLBACK)
+        write_options_may_commit_in_part(options))
         return false;
     /* A header is found by the table's columns. */
     return !input_has_header(&options->input) ||
@@ -75,8 +75,8 @@ bool body_check(const WriteRequest *write, int64_t *count, Fault **fault)
         *count += (int64_t)added;
         if (unreadable)
             return fault_pass(fault, g_steal_pointer(&unreadable));
-        if (write->cancelled && !cursor->at_end)
-            return fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
+        if (!cursor->at_end && !write_request_check_not_cancelled(write, fault))
+            return false;
     }
     return true;
 }

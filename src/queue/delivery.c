@@ -86,10 +86,8 @@ static void report_setback(DeliveryStep *step)
 static Ledger *open_ledger(const DeliveryStep *step, Fault **fault)
 {
     Connection *connection = step->connection;
-    const WriteOptions *options = &step->base->options;
-    Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
 
-    if (!connection->driver->set_timeouts(connection, &timeouts, fault))
+    if (!write_options_set_timeouts(&step->base->options, connection, fault))
         return NULL;
     return ledger_open(connection, step->cache, true, fault);
 }

@@ -120,11 +120,6 @@ static guint kind_of(MergedRun *merged, const GPtrArray *envelopes, guint envelo
     return g_array_index(known, guint, envelope);
 }
 
-static bool may_commit_in_part(const WriteOptions *options)
-{
-    return options->commit != COMMIT_AT_END || options->on_error != ON_ERROR_ROLLBACK;
-}
-
 static bool add_member(MergedRun *merged, EntryReader *reader, const RunEntry *entry,
                        bool may_have_begun)
 {
@@ -135,7 +130,8 @@ static bool add_member(MergedRun *merged, EntryReader *reader, const RunEntry *e
     if (!entry_write_open(member, reader, entry, NULL) || member->write.body_is_statement ||
         !merged_write_accepts(&member->write.options))
         return false;
-    if (may_have_begun && merged->requests->len == 0 && may_commit_in_part(&member->write.options))
+    if (may_have_begun && merged->requests->len == 0 &&
+        write_options_may_commit_in_part(&member->write.options))
         return false;
 
     guint kind = kind_of(merged, reader->envelopes, entry->envelope);

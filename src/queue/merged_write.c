@@ -180,9 +180,8 @@ bool merged_write_run(Connection *connection, SchemaCache *cache, const QueuePos
                       const QueuedWrites *writes, Fault **fault)
 {
     const WriteRequest *first = writes->requests[0];
-    Timeouts timeouts = { first->options.statement_timeout, first->options.lock_timeout };
 
-    if (!connection->driver->set_timeouts(connection, &timeouts, fault))
+    if (!write_options_set_timeouts(&first->options, connection, fault))
         return false;
     g_autoptr(Ledger) ledger = ledger_open(connection, cache, true, fault);
     if (!ledger ||

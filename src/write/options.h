@@ -129,6 +129,12 @@ static inline bool write_options_only_sql(const WriteOptions *options)
     return options->sql || options->statement_type == STATEMENT_SQL;
 }
 
+/* Whether a request that fails may have committed some of its records. */
+static inline bool write_options_may_commit_in_part(const WriteOptions *options)
+{
+    return options->commit != COMMIT_AT_END || options->on_error != ON_ERROR_ROLLBACK;
+}
+
 /* Whether the request only takes the watermark over, and asks where it stands. */
 static inline bool watermark_is_claim(const WriteOptions *options)
 {

@@ -22,3 +22,14 @@ void write_request_fail(WriteRequest *request, const Connection *connection, Fau
     if (ledger_knows && result->outcome != OUTCOME_FAILURE)
         result->outcome = OUTCOME_RETRY;
 }
+
+bool write_request_check_not_cancelled(const WriteRequest *request, Fault **fault)
+{
+    return !request->cancelled || fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
+}
+
+bool write_options_set_timeouts(const WriteOptions *options, Connection *connection, Fault **fault)
+{
+    Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
+    return connection->driver->set_timeouts(connection, &timeouts, fault);
+}

@@ -60,3 +60,9 @@ void write_request_clear(WriteRequest *request);
 
 /* Ends the result with the fault, which it takes, and the outcome that the request calls for. */
 void write_request_fail(WriteRequest *request, const Connection *connection, Fault *fault);
+
+/* Fails with FAULT_UNAVAILABLE once the request has been cancelled. */
+bool write_request_check_not_cancelled(const WriteRequest *request, Fault **fault);
+
+/* Gives the connection the options' statement_timeout and lock_timeout. */
+bool write_options_set_timeouts(const WriteOptions *options, Connection *connection, Fault **fault);

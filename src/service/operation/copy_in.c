@@ -108,10 +108,8 @@ static bool import(Connection *connection, SchemaCache *cache, Request *request,
 CheckoutNext work_copy_in(Connection *connection, SchemaCache *cache, Request *request,
                           Fault **fault)
 {
-    const WriteOptions *options = &request_write(request)->options;
-    Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
 
-    if (!connection->driver->set_timeouts(connection, &timeouts, fault))
+    if (!write_options_set_timeouts(&request_write(request)->options, connection, fault))
         return CHECKOUT_RELEASE;
     g_autoptr(Table) table = describe(connection, cache, request, fault);
     if (!table)

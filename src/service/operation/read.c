@@ -4,9 +4,8 @@ static bool begin_read(Connection *connection, const WriteOptions *options, bool
                        Fault **fault)
 {
     const Driver *driver = connection->driver;
-    Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
 
-    if (!driver->set_timeouts(connection, &timeouts, fault))
+    if (!write_options_set_timeouts(options, connection, fault))
         return false;
     if (!is_nested)
         return driver->begin(connection, TRANSACTION_SNAPSHOT, fault);

@@ -38,11 +38,10 @@ CheckoutNext work_sequences(Connection *connection, SchemaCache *cache, Request 
                             Fault **fault)
 {
     const WriteOptions *options = &request_write(request)->options;
-    Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
     bool is_nested = request_admission(request)->options.transaction;
 
     if (dialect_has_sequences(connection->dialect) &&
-        connection->driver->set_timeouts(connection, &timeouts, fault))
+        write_options_set_timeouts(options, connection, fault))
         (is_nested ? advance : advance_alone)(connection, cache, options, fault);
     return is_nested && !*fault ? CHECKOUT_KEEP : CHECKOUT_RELEASE;
 }

@@ -32,14 +32,13 @@ static bool begin(Connection *connection, const WriteOptions *options, const Req
 {
     const Driver *driver = connection->driver;
     bool read_only = asked->read_only;
-    Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
 
     if (!connection->dialect->has_transactions &&
         (read_only || !connection->dialect->defers_writes))
         return fault_set(fault, FAULT_NONTRANSACTIONAL, "%s has no transactions",
                          connection->dialect->name);
     /* BEGIN may be deferred, and this is the last chance to replace a dead connection unseen. */
-    if (!driver->ping(connection, fault) || !driver->set_timeouts(connection, &timeouts, fault))
+    if (!driver->ping(connection, fault) || !write_options_set_timeouts(options, connection, fault))
         return false;
     if (!set_isolation(connection, asked, fault))
         return false;

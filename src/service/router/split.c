@@ -107,8 +107,8 @@ static bool sort_body(SplitPass *pass, Fault **fault)
     g_autoptr(Chunk) chunk = chunk_new();
 
     for (; !cursor->at_end; chunk_clear(chunk)) {
-        if (request->cancelled)
-            return fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
+        if (!write_request_check_not_cancelled(request, fault))
+            return false;
         g_autoptr(Fault) unreadable = NULL;
         record_cursor_read(cursor, chunk, CHUNK_BYTES, &unreadable);
         /* Writing the parts is the other half. */

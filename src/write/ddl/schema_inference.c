@@ -270,8 +270,7 @@ static bool take_chunk(SchemaInference *inference, Chunk *chunk, Fault **fault)
         if (!take_record(inference, whole, views, record, arena, fault))
             return false;
     }
-    return !inference->ddl->request->cancelled ||
-           fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
+    return write_request_check_not_cancelled(inference->ddl->request, fault);
 }
 
 static bool read_body(SchemaInference *inference, const InferredTable *named, Fault **fault)

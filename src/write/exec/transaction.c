@@ -58,8 +58,8 @@ static bool hold_queue_position(const Job *job, EntryState state, Fault **fault)
 
 bool transaction_open(Job *job, Fault **fault)
 {
-    if (job->request->cancelled)
-        return fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
+    if (!write_request_check_not_cancelled(job->request, fault))
+        return false;
     if (job->attempt.in_transaction || job->scope == SCOPE_NONE)
         return true;
 

@@ -76,8 +76,7 @@ static bool run_job(Job *job, Fault **fault)
     if (options->dry_run || options->autocommit)
         job->scope = SCOPE_NONE;
 
-    Timeouts timeouts = { options->statement_timeout, options->lock_timeout };
-    if (!connection->driver->set_timeouts(connection, &timeouts, fault) || !open_ledger(job, fault))
+    if (!write_options_set_timeouts(options, connection, fault) || !open_ledger(job, fault))
         return false;
     if (job->ledger && watermark_is_claim(options))
         return watermark_claim(job->ledger, job->request, fault);

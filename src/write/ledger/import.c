@@ -180,8 +180,8 @@ static bool import_body(const LedgerImporter *importer, const WriteRequest *requ
         return false;
     g_autoptr(Chunk) chunk = chunk_new();
     while (!cursor->at_end) {
-        if (request->cancelled)
-            return fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
+        if (!write_request_check_not_cancelled(request, fault))
+            return false;
         chunk_clear(chunk);
         if (!record_cursor_read(cursor, chunk, CHUNK_BYTES, fault) ||
             !import_chunk(importer, chunk, fault))
@@ -193,8 +193,7 @@ static bool import_body(const LedgerImporter *importer, const WriteRequest *requ
 bool ledger_import(Connection *connection, SchemaCache *cache, const WriteRequest *request,
                    const LedgerImport *options, int64_t *count, Fault **fault)
 {
-    Timeouts timeouts = { request->options.statement_timeout, request->options.lock_timeout };
-    if (!connection->driver->set_timeouts(connection, &timeouts, fault))
+    if (!write_options_set_timeouts(&request->options, connection, fault))
         return false;
     g_autoptr(Ledger) ledger = ledger_open_in(connection, cache, options->schema, true, fault);
     if (!ledger)

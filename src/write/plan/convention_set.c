@@ -158,8 +158,8 @@ static RecordCursor *open_cursor(const ConventionSet *set, Fault **fault)
 /* False once there is no more to read, with or without a fault. */
 static bool observe_chunk(ConventionSet *set, Fault **fault)
 {
-    if (set->request->cancelled)
-        return fault_set(fault, FAULT_UNAVAILABLE, "the request was cancelled");
+    if (!write_request_check_not_cancelled(set->request, fault))
+        return false;
     if (!set->cursor && !(set->cursor = open_cursor(set, fault)))
         return false;
     if (!set->chunk)

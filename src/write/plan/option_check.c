@@ -47,8 +47,8 @@ static bool check_watermark(const WriteRequest *request, Fault **fault)
            require(has_from != watermark_is_claim(options) && !goes_back,
                    "watermark_from and watermark_to go together, and can go back only to 0",
                    fault) &&
-           require(options->commit == COMMIT_AT_END && options->on_error == ON_ERROR_ROLLBACK &&
-                       !options->autocommit && !request->idempotency_key,
+           require(!write_options_may_commit_in_part(options) && !options->autocommit &&
+                       !request->idempotency_key,
                    "a watermark needs commit=end and on_error=rollback, and no Idempotency-Key",
                    fault);
 }
