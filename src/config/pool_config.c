@@ -353,13 +353,13 @@ static const char *database_of(const PoolConfig *pool, const Url *url)
                                                                          : url->database;
 }
 
-/* A tenant_schema holds its own ledger, and so counts as a database. */
 bool pool_config_learns_tenant_by_login(const PoolConfig *config)
 {
     return config->pattern && !config->directory &&
            config->missing_database == MISSING_DATABASE_FAIL;
 }
 
+/* A tenant_schema holds its own ledger, and so counts as a database. */
 bool pool_config_same_database(const PoolConfig *a, const PoolConfig *b)
 {
     g_autoptr(Url) one = url_parse(a->login.url, NULL);

@@ -8,7 +8,6 @@
 #include "src/http/quiesce.h"
 #include "src/net/takeover.h"
 #include "src/queue/queue.h"
-#include "src/tenant/pause.h"
 
 enum {
     QUEUE_ATTEMPTS = 20

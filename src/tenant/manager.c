@@ -198,12 +198,6 @@ DirectoryWatcher *tenant_manager_watcher(TenantManager *manager)
     return manager->watcher;
 }
 
-NameWait *tenant_manager_await_names(TenantManager *manager, const char *const *names,
-                                     Callback *done, void *data)
-{
-    return directory_watcher_await(manager->watcher, names, done, data);
-}
-
 static int compare_names(const void *a, const void *b)
 {
     return strcmp(tenant_name(*(Tenant *const *)a), tenant_name(*(Tenant *const *)b));

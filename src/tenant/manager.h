@@ -50,10 +50,6 @@ Tenant *tenant_manager_get(TenantManager *manager, const DatabaseName *name, Fau
 
 DirectoryWatcher *tenant_manager_watcher(TenantManager *manager);
 
-/* To be called before a name is taken for unknown. See directory_watcher_await. */
-NameWait *tenant_manager_await_names(TenantManager *manager, const char *const *names,
-                                     Callback *done, void *data);
-
 /* The current tenants, sorted by name. The array holds references; the caller unreferences it. */
 GPtrArray *tenant_manager_list(TenantManager *manager);
 guint tenant_manager_count(const TenantManager *manager);

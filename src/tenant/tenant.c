@@ -1,6 +1,5 @@
 /* A tenant's settings, pool and schema cache, and the rules for how long it is kept. */
 #include "src/tenant/internal.h"
-#include "src/tenant/pause.h"
 
 /*
  * A schema cache can be most of a tenant's memory. A tenant with connections of its own fills it

@@ -39,6 +39,9 @@ Pool *tenant_pool(const Tenant *tenant);
 /* A paused tenant gives up its connections as they come free, and checkouts wait as usual. */
 void tenant_set_paused(Tenant *tenant, bool paused); /* its row can pause it too */
 
+/* An operator's pause lives only in this process, unlike one that a directory's row asks for. */
+bool tenant_is_paused_by_request(const Tenant *tenant);
+
 /* In any state, from opening to closing. */
 int64_t tenant_connection_count(const Tenant *tenant);
 

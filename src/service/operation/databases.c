@@ -147,8 +147,9 @@ void run_databases(Request *request)
         request_finish(request, fault);
         return;
     }
-    NameWait *wait = tenant_manager_await_names(
-        admission->service->tenant_manager, (const char *[]){ name.text, NULL }, answer, request);
+    DirectoryWatcher *watcher = tenant_manager_watcher(admission->service->tenant_manager);
+    NameWait *wait =
+        directory_watcher_await(watcher, (const char *[]){ name.text, NULL }, answer, request);
     if (wait)
         request_wait(request, stop_waiting, wait);
     else

@@ -12,7 +12,7 @@ typedef enum {
     OPERATION_ENDS_TRANSACTION = 1 << 4, /* the one that its subject names */
     OPERATION_NAMES_POOL = 1 << 5,       /* as its subject */
     OPERATION_NEEDS_NEW_LIST = 1 << 6,   /* from the directory of the pool that it names */
-    OPERATION_IS_INTERNAL = 1 << 8, /* no client asked, and its caller reports what goes wrong */
+    OPERATION_IS_INTERNAL = 1 << 7, /* no client asked, and its caller reports what goes wrong */
 } OperationTrait;
 
 /* Refuses what it can before the body is read, and completes `write`. */
