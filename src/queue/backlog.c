@@ -266,7 +266,7 @@ static void on_delivered(void *data, const RequestReply *reply)
     g_clear_pointer(&backlog->request, request_free);
     queue->delivered += report.delivered;
     queue->failures += report.failed;
-    queue->setbacks += report.setbacks;
+    queue->data_losses += report.data_losses;
     backlogs_update(queue);
     if (report.delivered > 0) {
         queue->last_delivered = g_get_monotonic_time();

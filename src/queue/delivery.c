@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "src/queue/dequeue.h"
 #include "src/queue/entry_reader.h"
 #include "src/queue/merged_write.h"
-#include "src/queue/settlement.h"
 #include "src/queue/tenant_check.h"
 #include "src/write/exec/write.h"
 #include "src/write/ledger/queue_position.h"
@@ -24,7 +24,7 @@ struct Delivery {
     char *tenant;
     char series[SERIES_TOKEN_LENGTH + 1];
     QueuePosition position;
-    int64_t reported_setback;
+    int64_t reported_data_loss;
     /* Halved when a run fails, down to 0: its first entry then goes alone, to learn why. */
     guint run_length;
     /* Set by a claim: the next entry may have been written, in part, under its key alone. */
@@ -66,15 +66,15 @@ static LogEntry log_about(const DeliveryStep *step, LogLevel level, const char *
 }
 
 /* The entries in between have left the queue, so all that can be done is to say so. */
-static void report_setback(DeliveryStep *step)
+static void report_data_loss(DeliveryStep *step)
 {
     Delivery *delivery = step->delivery;
     int64_t known = step->run->position;
 
-    if (delivery->position.at >= known || delivery->reported_setback == known)
+    if (delivery->position.at >= known || delivery->reported_data_loss == known)
         return;
-    delivery->reported_setback = known;
-    step->report.setbacks++;
+    delivery->reported_data_loss = known;
+    step->report.data_losses++;
     LogEntry entry = log_about(step, LOG_LEVEL_ERROR,
                                "the database no longer has queued requests that it had committed, "
                                "as after a restore from a backup",
@@ -100,7 +100,7 @@ static bool claim_position(DeliveryStep *step, bool *was_held, Fault **fault)
                               fault))
         return false;
     step->delivery->may_have_begun = true;
-    report_setback(step);
+    report_data_loss(step);
     return true;
 }
 
@@ -121,9 +121,9 @@ static bool find_marks(const DeliveryStep *step, size_t count, bool *has_marks, 
                          queue_run_entry(step->run, count - 1)->number, has_marks, fault);
 }
 
-static SettledEntries first_entries(const DeliveryStep *step, size_t count)
+static EndedEntries first_entries(const DeliveryStep *step, size_t count)
 {
-    return (SettledEntries){ step->run, count, step->delivery->position.at, step->admission };
+    return (EndedEntries){ step->run, count, step->delivery->position.at, step->admission };
 }
 
 static void count_records(DeliveryStep *step, const WriteResult *result)
@@ -133,18 +133,18 @@ static void count_records(DeliveryStep *step, const WriteResult *result)
     counts_add(&step->report.records, result->counts);
 }
 
-static bool settle_done(DeliveryStep *step, WriteRequest *const *writes, size_t count,
-                        Fault **fault)
+static bool dequeue_done(DeliveryStep *step, WriteRequest *const *writes, size_t count,
+                         Fault **fault)
 {
-    SettledEntries settled = first_entries(step, count);
+    EndedEntries ended = first_entries(step, count);
     bool has_rejects = writes && writes[0]->result.counts.rejected > 0;
 
     if (has_rejects && !mark_first(step, fault))
         return false;
     for (size_t i = 0; writes && i < count; i++)
         count_records(step, &writes[i]->result);
-    if (has_rejects ? !settle_with_rejects(&settled, writes[0], fault)
-                    : !settle_as_done(&settled, writes, fault))
+    if (has_rejects ? !dequeue_with_rejects(&ended, writes[0], fault)
+                    : !dequeue_as_done(&ended, writes, fault))
         return false;
     step->report.delivered += (int64_t)count;
     return true;
@@ -170,18 +170,18 @@ static bool check_is_unreadable(Fault **cause, Fault **fault)
     return true;
 }
 
-static bool settle_unreadable(DeliveryStep *step, Fault *taken, Fault **fault)
+static bool dequeue_unreadable(DeliveryStep *step, Fault *taken, Fault **fault)
 {
     g_autoptr(Fault) cause = taken;
-    SettledEntries settled = first_entries(step, 1);
+    EndedEntries ended = first_entries(step, 1);
 
     return check_is_unreadable(&cause, fault) && mark_first(step, fault) &&
-           settle_as_unreadable(&settled, cause, fault) && note_failure(step, cause);
+           dequeue_as_unreadable(&ended, cause, fault) && note_failure(step, cause);
 }
 
-static bool settle_failed(DeliveryStep *step, const WriteRequest *write, Fault **fault)
+static bool dequeue_failed(DeliveryStep *step, const WriteRequest *write, Fault **fault)
 {
-    SettledEntries settled = first_entries(step, 1);
+    EndedEntries ended = first_entries(step, 1);
 
     /* One that is in doubt must not run again, even if the database has gone. */
     if (write->result.has_uncounted_writes && !step->connection->broken)
@@ -189,7 +189,7 @@ static bool settle_failed(DeliveryStep *step, const WriteRequest *write, Fault *
     if (!write->result.has_uncounted_writes && !mark_first(step, fault))
         return false;
     count_records(step, &write->result);
-    return settle_as_failed(&settled, write, fault) && note_failure(step, write->result.fault);
+    return dequeue_as_failed(&ended, write, fault) && note_failure(step, write->result.fault);
 }
 
 static bool may_pass(const WriteResult *result)
@@ -200,7 +200,7 @@ static bool may_pass(const WriteResult *result)
             fault->code == FAULT_FENCED);
 }
 
-static bool settle_refused(DeliveryStep *step, WriteRequest *write, Fault **fault)
+static bool dequeue_refused(DeliveryStep *step, WriteRequest *write, Fault **fault)
 {
     WriteResult *result = &write->result;
 
@@ -217,7 +217,7 @@ static bool settle_refused(DeliveryStep *step, WriteRequest *write, Fault **faul
             return fault_pass(fault, g_steal_pointer(&result->fault));
         }
     }
-    return settle_failed(step, write, fault);
+    return dequeue_failed(step, write, fault);
 }
 
 /* A request that goes alone has a key, so that it can resume, and its rejects outlive a crash. */
@@ -254,7 +254,7 @@ static bool deliver_alone(DeliveryStep *step, bool is_marked, Fault **fault)
 
     delivery->run_length = 2;
     if (!entry_write_open(&alone, step->reader, entry, &failure))
-        return settle_unreadable(step, failure, fault);
+        return dequeue_unreadable(step, failure, fault);
     delivery->position.to = entry->number;
     write->queue_position = &delivery->position;
     write->needs_known_key =
@@ -264,11 +264,11 @@ static bool deliver_alone(DeliveryStep *step, bool is_marked, Fault **fault)
     if (may_pass(&write->result))
         return fault_pass(fault, g_steal_pointer(&write->result.fault));
     if (write->result.fault)
-        return settle_refused(step, write, fault);
+        return dequeue_refused(step, write, fault);
     if (write->result.replayed && !pass_repeat(step, fault))
         return false;
     delivery->position.at = entry->number;
-    return settle_done(step, &write, 1, fault);
+    return dequeue_done(step, &write, 1, fault);
 }
 
 /* If the entry went alone, the ledger has its reply and its rejects. */
@@ -280,14 +280,14 @@ static bool recall_entry(DeliveryStep *step, bool is_marked, Fault **fault)
     g_autoptr(Fault) failure = NULL;
 
     if (!entry_write_open(&recalled, step->reader, queue_run_entry(step->run, 0), &failure))
-        return is_marked ? settle_unreadable(step, g_steal_pointer(&failure), fault)
-                         : settle_done(step, NULL, 1, fault);
+        return is_marked ? dequeue_unreadable(step, g_steal_pointer(&failure), fault)
+                         : dequeue_done(step, NULL, 1, fault);
     write->needs_known_key = true;
     write_under_key(step, write);
     if (may_pass(result))
         return fault_pass(fault, g_steal_pointer(&result->fault));
     if (!result->fault || !is_marked)
-        return settle_done(step, result->fault ? NULL : &write, 1, fault);
+        return dequeue_done(step, result->fault ? NULL : &write, 1, fault);
 
     if (result->fault->code == FAULT_KEY_EXPIRED) {
         fault_clear(&result->fault);
@@ -296,11 +296,11 @@ static bool recall_entry(DeliveryStep *step, bool is_marked, Fault **fault)
                                          "ledger does not show that it was written since");
         fault_hint(&result->fault, "look in the table, and then retry it or drop it");
     }
-    return settle_failed(step, write, fault);
+    return dequeue_failed(step, write, fault);
 }
 
 /* For entries that the position has passed, though the store was not told, or is from a backup. */
-static bool settle_passed(DeliveryStep *step, Fault **fault)
+static bool dequeue_passed(DeliveryStep *step, Fault **fault)
 {
     bool has_marks = false;
     size_t count = 0;
@@ -312,7 +312,7 @@ static bool settle_passed(DeliveryStep *step, Fault **fault)
         if (!find_marks(step, count, &has_marks, fault))
             return false;
         if (!has_marks)
-            return settle_done(step, NULL, count, fault);
+            return dequeue_done(step, NULL, count, fault);
     }
     return recall_entry(step, has_marks, fault);
 }
@@ -328,7 +328,7 @@ static bool deliver_merged(DeliveryStep *step, const QueuedWrites *writes, Fault
         position->at = position->to;
         delivery->run_length =
             MIN(MAX(delivery->run_length, (guint)writes->count * 4), LONGEST_RUN);
-        return settle_done(step, writes->requests, writes->count, fault);
+        return dequeue_done(step, writes->requests, writes->count, fault);
     }
     /* Even a lost connection may be one request's doing, if the server drops it for its size. */
     delivery->run_length = (guint)writes->count / 2;
@@ -353,13 +353,13 @@ static bool deliver_next(DeliveryStep *step, Fault **fault)
 /* An engine without transactions can have no ledger, so waiting would not help. */
 static bool fail_without_ledger(DeliveryStep *step, Fault **fault)
 {
-    SettledEntries settled = { step->run, 1, step->run->position, step->admission };
+    EndedEntries ended = { step->run, 1, step->run->position, step->admission };
     g_auto(EntryWrite) refused = { 0 };
     WriteResult *result = &refused.write.result;
     g_autoptr(Fault) cause = NULL;
 
     if (!entry_write_open(&refused, step->reader, queue_run_entry(step->run, 0), &cause))
-        return check_is_unreadable(&cause, fault) && settle_as_unreadable(&settled, cause, fault) &&
+        return check_is_unreadable(&cause, fault) && dequeue_as_unreadable(&ended, cause, fault) &&
                note_failure(step, cause);
     result->outcome = OUTCOME_FAILURE;
     fault_set(&result->fault, FAULT_NONTRANSACTIONAL,
@@ -367,7 +367,7 @@ static bool fail_without_ledger(DeliveryStep *step, Fault **fault)
               step->connection->dialect->name);
     fault_hint(&result->fault,
                "send what penstock queue show --body prints with delivery=direct, and drop this");
-    return settle_as_failed(&settled, &refused.write, fault) && note_failure(step, result->fault);
+    return dequeue_as_failed(&ended, &refused.write, fault) && note_failure(step, result->fault);
 }
 
 static bool follow_move(const DeliveryStep *step, Fault **fault)
@@ -389,12 +389,12 @@ static bool deliver_run(DeliveryStep *step, Fault **fault)
     if (!g_str_equal(delivery->series, step->run->token)) {
         g_strlcpy(delivery->series, step->run->token, sizeof delivery->series);
         *delivery->position.owner = '\0';
-        delivery->reported_setback = 0;
+        delivery->reported_data_loss = 0;
     }
     if (!*delivery->position.owner && !claim_position(step, &(bool){ false }, fault))
         return false;
     if (queue_run_entry(step->run, 0)->number <= delivery->position.at)
-        return settle_passed(step, fault);
+        return dequeue_passed(step, fault);
 
     /* An entry that another copy of the queue has kept may since have been retried, by its key. */
     bool has_marks = false;

@@ -22,7 +22,7 @@ typedef struct {
     Counts records;
     int64_t delivered;
     int64_t failed;
-    int64_t setbacks; /* the ledger was found behind where it had been */
+    int64_t data_losses; /* the ledger was found behind where it had been */
 } DeliveryReport;
 
 /* Blocks, on a worker. `base` has what the tenant's writes have in common. */

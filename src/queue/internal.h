@@ -15,7 +15,7 @@ struct Queue {
     int64_t accepted;     /* these four count from the daemon's start */
     int64_t delivered;
     int64_t failures;
-    int64_t setbacks;
+    int64_t data_losses;
 
     GHashTable *direct_attempts; /* by tenant */
     GQueue arrivals;             /* those that wait for the next fsync */

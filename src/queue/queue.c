@@ -90,7 +90,7 @@ static void add_metrics(const Queue *queue, PrometheusPage *page)
         { "queue_accepted_total", queue->accepted, "Requests that were queued." },
         { "queue_delivered_total", queue->delivered, "Queued requests that were written." },
         { "queue_failures_total", queue->failures, "Queued requests that failed." },
-        { "queue_setbacks_total", queue->setbacks,
+        { "queue_data_losses_total", queue->data_losses,
           "Times that a database was found to have lost queued requests." },
     };
 

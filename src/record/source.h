@@ -118,7 +118,7 @@ struct RecordSourceOps {
     RecordCursor *(*open)(const Input *input, Fault **fault);
     /* Only a part has these two. */
     const char *(*digest)(const RecordSource *source);
-    RecordCursor *(*open_witnesses)(const RecordSource *source, Fault **fault);
+    RecordCursor *(*open_examples)(const RecordSource *source, Fault **fault);
 };
 
 struct RecordCursorOps {
@@ -161,9 +161,9 @@ static inline const char *source_part_digest(const RecordSource *source)
 }
 
 /* For a part: those of the whole body's records that show how it spells dates and numbers. */
-static inline RecordCursor *source_open_witnesses(const RecordSource *source, Fault **fault)
+static inline RecordCursor *source_open_examples(const RecordSource *source, Fault **fault)
 {
-    return source->ops->open_witnesses(source, fault);
+    return source->ops->open_examples(source, fault);
 }
 
 /*

@@ -7,22 +7,22 @@
 static const char DAY_FIRST[] = "dmy";
 static const char MONTH_FIRST[] = "mdy";
 
-static bool exists(const Witness *witness)
+static bool exists(const Example *example)
 {
-    return witness->spelling[0] != '\0';
+    return example->spelling[0] != '\0';
 }
 
-/* Returns whether the spelling is that of the first witness. */
-static bool add_witness(Evidence *evidence, Span spelling, const Record *record)
+/* Returns whether the spelling is that of the first example. */
+static bool add_example(Evidence *evidence, Span spelling, const Record *record)
 {
-    Witness *witness = exists(&evidence->first) ? &evidence->contrary : &evidence->first;
+    Example *example = exists(&evidence->first) ? &evidence->contrary : &evidence->first;
     bool agrees = span_equal(spelling, span_of(evidence->first.spelling));
 
-    if (agrees || exists(witness))
+    if (agrees || exists(example))
         return agrees;
-    *witness = (Witness){ .line = record->line, .record = record_number_in_body(record) };
-    memcpy(witness->spelling, spelling.data, spelling.size);
-    return witness == &evidence->first;
+    *example = (Example){ .line = record->line, .record = record_number_in_body(record) };
+    memcpy(example->spelling, spelling.data, spelling.size);
+    return example == &evidence->first;
 }
 
 static Span spell_order(DateOrder order)
@@ -39,11 +39,11 @@ static bool observe_number(Convention *convention, Span text, const Record *reco
     if (result == NUMBER_MALFORMED)
         return false;
     if (amount.currency.size > 0)
-        add_witness(&convention->currency, amount.currency, record);
+        add_example(&convention->currency, amount.currency, record);
     if (result == NUMBER_AMBIGUOUS)
         convention->has_open_comma |= text_count(amount.number, ",") > 0;
     else if (number.shown_mark)
-        add_witness(&convention->decimal_mark, (Span){ &number.shown_mark, 1 }, record);
+        add_example(&convention->decimal_mark, (Span){ &number.shown_mark, 1 }, record);
     convention->groups_by_space |= number.groups_by_space;
     return true;
 }
@@ -58,7 +58,7 @@ static void observe_date(Convention *convention, Span text, const Record *record
         return;
     MomentResult result = moment_read(text, &(DateStyle){ 0 }, &moment);
     if ((result == MOMENT_OK || result == MOMENT_UNKNOWN_ZONE) && moment.shown_order)
-        add_witness(&convention->day_order, spell_order(moment.shown_order), record);
+        add_example(&convention->day_order, spell_order(moment.shown_order), record);
 }
 
 void convention_observe(Convention *convention, Value value, const Record *record, Arena *scratch)
@@ -89,7 +89,7 @@ bool convention_has_decimal_commas(const Convention *convention)
            !convention->has_text;
 }
 
-static void look_for_witness(const Convention *convention, const Evidence *evidence)
+static void look_for_example(const Convention *convention, const Evidence *evidence)
 {
     while (!exists(&evidence->first) && convention->look_ahead->advance(convention->look_ahead))
         continue;
@@ -117,11 +117,11 @@ static const char *describe_spelling(const char *spelling)
     return spelling;
 }
 
-static Span describe_witness(const Witness *witness, Arena *arena)
+static Span describe_example(const Example *example, Arena *arena)
 {
-    return arena_printf(arena, "%s %" PRId64 " has %s", witness->line ? "line" : "record",
-                        witness->line ? witness->line : witness->record,
-                        describe_spelling(witness->spelling));
+    return arena_printf(arena, "%s %" PRId64 " has %s", example->line ? "line" : "record",
+                        example->line ? example->line : example->record,
+                        describe_spelling(example->spelling));
 }
 
 static bool hint_at_one_convention(const Conversion *conversion, const Evidence *evidence)
@@ -143,12 +143,12 @@ static bool check_agrees(const Conversion *conversion, Evidence *evidence, Span 
     const Converter *converter = conversion->converter;
 
     if (converter->convention->look_ahead->has_skipped)
-        look_for_witness(converter->convention, evidence);
-    if (add_witness(evidence, spelling, converter->record))
+        look_for_example(converter->convention, evidence);
+    if (add_example(evidence, spelling, converter->record))
         return true;
     conversion_refuse(conversion, "has %s, but %s",
                       describe_spelling(arena_copy(conversion->arena, spelling).data),
-                      describe_witness(&evidence->first, conversion->arena).data);
+                      describe_example(&evidence->first, conversion->arena).data);
     return hint_at_one_convention(conversion, evidence);
 }
 
@@ -159,8 +159,8 @@ static bool check_all_agree(const Conversion *conversion, const Evidence *eviden
     if (!exists(&evidence->contrary))
         return true;
     conversion_refuse(conversion, "is in a column whose rows disagree: %s, and %s",
-                      describe_witness(&evidence->first, conversion->arena).data,
-                      describe_witness(&evidence->contrary, conversion->arena).data);
+                      describe_example(&evidence->first, conversion->arena).data,
+                      describe_example(&evidence->contrary, conversion->arena).data);
     return hint_at_one_convention(conversion, evidence);
 }
 
@@ -218,8 +218,8 @@ bool convention_settle_mark(const Conversion *conversion, const Amount *amount, 
     char written = text_count(amount->number, ".") > 0 ? '.' : ',';
     bool is_usual = written == '.' && expects_points(conversion) && amount->currency.size == 0;
 
-    /* Most files have points, so for them one witness is enough, and they are not read twice. */
-    look_for_witness(convention, evidence);
+    /* Most files have points, so for them one example is enough, and they are not read twice. */
+    look_for_example(convention, evidence);
     bool is_confirmed = is_usual && *evidence->first.spelling == '.';
     if (!is_confirmed && !check_all_agree(conversion, evidence))
         return false;

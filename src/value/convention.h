@@ -12,11 +12,11 @@ typedef struct {
     char spelling[MAX_CURRENCY_SIZE + 1]; /* dmy, mdy, the mark, or the currency; "" for none */
     int64_t line;
     int64_t record;
-} Witness;
+} Example;
 
 typedef struct {
-    Witness first;
-    Witness contrary; /* the first that disagrees */
+    Example first;
+    Example contrary; /* the first that disagrees */
 } Evidence;
 
 /* Reads the input a second time, from its start, and has each field's convention observe it. */

@@ -478,7 +478,7 @@ def test_a_database_restored_from_a_backup_is_reported_and_written_to(db, start,
     send(daemon, {"id": 4})
     drain(daemon)
     assert ids(db) == [1, 4] and backlogs(daemon) == {}
-    assert daemon.metric("queue_setbacks_total") == 1 and f"last_id={last}" in daemon.log
+    assert daemon.metric("queue_data_losses_total") == 1 and f"last_id={last}" in daemon.log
 
 
 @pytest.mark.engines("postgres")

@@ -131,12 +131,12 @@ def test_a_torn_tail_loses_only_what_was_never_acknowledged(db, start, queue_dir
     for n in range(5):
         queued(send(daemon, n))
     log, lock = queue_dir / "queue.db-wal", queue_dir / "lock"
-    size, witness = log.stat().st_size, lock.read_bytes()
+    size, commit_count = log.stat().st_size, lock.read_bytes()
     queued(send(daemon, 5))
     daemon.kill()
     # As the files would be if the power had failed before that last fsync.
     log.write_bytes(log.read_bytes()[:size + 5000])
-    lock.write_bytes(witness)
+    lock.write_bytes(commit_count)
     (queue_dir / "contents/0b2f6c1e-8d55-4a36-9f0a-3c1d2e4f5a6b").write_text("half a bo")
     daemon.start()
     drain(daemon)

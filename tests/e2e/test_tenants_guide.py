@@ -171,7 +171,7 @@ def test_moving_a_tenant_that_shares_its_tables(new_db, cleanup, start_daemon, t
     drain(sidecar)
 
     assert [send(name) for name in homes] == [1, 2, 3]
-    assert backlogs(sidecar) == {} and sidecar.metric("queue_setbacks_total") == 0
+    assert backlogs(sidecar) == {} and sidecar.metric("queue_data_losses_total") == 0
     totals = "select tenant_id, count(*), sum(id) from orders group by 1 order by 1"
     assert guide.old.rows(totals) == [("beta", 4, 10)]
     assert guide.new.rows(totals) == [("acme", 5, 15), ("cato", 4, 10)]

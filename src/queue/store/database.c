@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 enum {
-    WITNESS_SIZE = 20,
+    COMMIT_COUNT_SIZE = 20,
     /* Taking entries out needs room too, so the lock file holds some for when the disk is full. */
     RESERVE_SIZE = 4 * 1024 * 1024,
 };
@@ -131,21 +131,22 @@ void store_note_obsolete(Store *store, sqlite3_stmt *files)
     }
 }
 
-int64_t store_read_witness(const Store *store)
+int64_t store_read_commit_count(const Store *store)
 {
-    char text[WITNESS_SIZE + 1] = "";
-    return pread(store->lock_file, text, WITNESS_SIZE, 0) > 0 ? g_ascii_strtoll(text, NULL, 10) : 0;
+    char text[COMMIT_COUNT_SIZE + 1] = "";
+    return pread(store->lock_file, text, COMMIT_COUNT_SIZE, 0) > 0 ? g_ascii_strtoll(text, NULL, 10)
+                                                                   : 0;
 }
 
 /*
  * SQLite takes a bad frame for the end of its log, and silently drops all commits after it. This
  * count shows that. It is written after the fsync, so a power cut can only leave it behind.
  */
-static void write_witness(const Store *store)
+static void write_commit_count(const Store *store)
 {
-    char text[WITNESS_SIZE + 1];
+    char text[COMMIT_COUNT_SIZE + 1];
     g_snprintf(text, sizeof text, "%019" PRId64 "\n", store->commits);
-    if (pwrite(store->lock_file, text, WITNESS_SIZE, 0) < 0)
+    if (pwrite(store->lock_file, text, COMMIT_COUNT_SIZE, 0) < 0)
         g_debug("cannot write to the queue's lock file: %s", g_strerror(errno));
 }
 
@@ -159,7 +160,7 @@ static bool take_reserve(Store *store, Fault **fault)
 /* After a checkpoint, the log is written over from its start and need not grow. */
 static void make_room(Store *store)
 {
-    if (ftruncate(store->lock_file, WITNESS_SIZE) == 0)
+    if (ftruncate(store->lock_file, COMMIT_COUNT_SIZE) == 0)
         store->has_reserve = false;
     sqlite3_wal_checkpoint(store->db, NULL);
 }
@@ -236,7 +237,7 @@ static void try_transaction(Store *store, StoreAccess access, StoreStep *step, v
     }
     if (is_synced) {
         store->commits++;
-        write_witness(store);
+        write_commit_count(store);
     }
     while (updates->len > 0)
         g_async_queue_push(store->figures, g_ptr_array_steal_index_fast(updates, 0));

@@ -79,4 +79,4 @@ void store_note_change(Store *store, const char *tenant);
 void store_note_obsolete(Store *store, sqlite3_stmt *files);
 
 /* The count of synced commits that the lock file has seen. */
-int64_t store_read_witness(const Store *store);
+int64_t store_read_commit_count(const Store *store);

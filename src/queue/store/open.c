@@ -123,9 +123,9 @@ static bool check_format(Store *store)
     return false;
 }
 
-static void check_witness(Store *store)
+static void check_commit_count(Store *store)
 {
-    int64_t missing = store_read_witness(store) - store->commits;
+    int64_t missing = store_read_commit_count(store) - store->commits;
 
     if (missing <= 0 || store->fault)
         return;
@@ -181,7 +181,7 @@ static bool prepare_database(Store *store, Fault **fault)
     bool is_new = check_format(store);
 
     store->commits = is_new ? 0 : store_integer(store, "SELECT commits FROM store", "");
-    check_witness(store);
+    check_commit_count(store);
     if (is_new)
         store_execute(store, "PRAGMA auto_vacuum = INCREMENTAL");
     store_execute(store, "PRAGMA journal_mode = WAL");

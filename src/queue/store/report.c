@@ -28,7 +28,7 @@ int64_t report_parse_id(Store *store, const char *id)
     return entry_row_id(series, number);
 }
 
-/* Returns whether the entry is past those that are settled. */
+/* Returns whether the entry is past the last that was dequeued. */
 static bool read_series(Store *store, int64_t id, Arena *arena, EntryReport *report)
 {
     sqlite3_stmt *row =

@@ -1,4 +1,4 @@
-/* Takes pending entries for a delivery, and settles them. */
+/* Takes pending entries for a delivery, and dequeues them afterwards. */
 #include "src/queue/store/rows.h"
 
 enum {
@@ -119,7 +119,7 @@ void queue_run_free(QueueRun *run)
 
 typedef struct {
     const QueueRun *run;
-    const Settlement *settlement;
+    const RunOutcome *outcome;
 } RunEnding;
 
 /* A damaged entry's row stays as it was found. */
@@ -141,35 +141,35 @@ static void keep_entry(Store *store, int64_t id, const KeptEntry *kept, QueueFig
     change->with_rejects = !kept->has_failed;
 }
 
-static void settle(Store *store, void *data)
+static void dequeue(Store *store, void *data)
 {
     const QueueRun *run = ((const RunEnding *)data)->run;
-    const Settlement *settlement = ((const RunEnding *)data)->settlement;
-    const KeptEntry *kept = settlement->kept;
-    int64_t last = queue_run_entry(run, settlement->count - 1)->number;
+    const RunOutcome *outcome = ((const RunEnding *)data)->outcome;
+    const KeptEntry *kept = outcome->kept;
+    int64_t last = queue_run_entry(run, outcome->count - 1)->number;
     int64_t settled =
         store_integer(store, "SELECT settled FROM series WHERE id = ?", "i", run->series);
-    QueueFigures change = { .pending = -(int64_t)settlement->count };
+    QueueFigures change = { .pending = -(int64_t)outcome->count };
 
-    for (size_t i = 0; i < settlement->count && (!kept || kept->entry); i++)
+    for (size_t i = 0; i < outcome->count && (!kept || kept->entry); i++)
         change.bytes -= entry_cost(&queue_run_entry(run, i)->entry);
     entries_delete(store, entry_row_id(run->series, settled + 1),
                    entry_row_id(run->series, kept ? last - 1 : last));
     if (kept)
         keep_entry(store, entry_row_id(run->series, last), kept, &change);
-    for (size_t i = 0; i < settlement->receipt_count; i++)
-        receipt_write(store, run->series, &settlement->receipts[i], "done", NULL);
+    for (size_t i = 0; i < outcome->receipt_count; i++)
+        receipt_write(store, run->series, &outcome->receipts[i], "done", NULL);
     store_run(store, "UPDATE series SET settled = ?, position = ?, has_moved = 0 WHERE id = ?",
-              "iii", last, settlement->position, run->series);
+              "iii", last, outcome->position, run->series);
     series_adjust(store, run->series, change);
 }
 
-bool store_settle(const QueueRun *run, const Settlement *settlement, Fault **fault)
+bool store_dequeue(const QueueRun *run, const RunOutcome *outcome, Fault **fault)
 {
-    /* If a power cut brings back entries that the ledger has passed, they are settled again. */
-    bool ledger_knows = !settlement->kept &&
-                        queue_run_entry(run, settlement->count - 1)->number <= settlement->position;
+    /* If a power cut brings back entries that the ledger has passed, they are dequeued again. */
+    bool ledger_knows =
+        !outcome->kept && queue_run_entry(run, outcome->count - 1)->number <= outcome->position;
 
-    return store_transact(run->store, ledger_knows ? STORE_UNSYNCED : STORE_SYNCED, settle,
-                          &(RunEnding){ run, settlement }, fault);
+    return store_transact(run->store, ledger_knows ? STORE_UNSYNCED : STORE_SYNCED, dequeue,
+                          &(RunEnding){ run, outcome }, fault);
 }

@@ -102,7 +102,7 @@ typedef struct {
     const char *tenant;
     const char *place;
     bool is_from_earlier_start;
-    bool has_moved;       /* since anything of it was last settled */
+    bool has_moved;       /* since anything of it was last dequeued */
     int64_t position;     /* the furthest that the ledger is known to have been */
     GArray *entries;      /* of RunEntry; empty if nothing is pending */
     GPtrArray *envelopes; /* their texts */
@@ -148,10 +148,10 @@ typedef struct {
     const Receipt *receipts;
     size_t receipt_count;
     const KeptEntry *kept; /* in place of receipts, for one entry */
-} Settlement;
+} RunOutcome;
 
 /* Ends the entries' time as pending. */
-bool store_settle(const QueueRun *run, const Settlement *settlement, Fault **fault);
+bool store_dequeue(const QueueRun *run, const RunOutcome *outcome, Fault **fault);
 
 /* Operating. */
 

@@ -201,9 +201,9 @@ static bool read_frame(PartCursor *self, Chunk *chunk, Fault **fault)
         return false;
     if (header.kind == self->wanted)
         return part_read_block(self->bytes, &cursor->position, chunk, &self->number, fault);
-    if (self->wanted == FRAME_WITNESSES)
+    if (self->wanted == FRAME_EXAMPLES)
         cursor->position = source_size(self->bytes).bytes;
-    else if (header.kind == FRAME_WITNESSES)
+    else if (header.kind == FRAME_EXAMPLES)
         cursor->position += (int64_t)sizeof header + header.size;
     else
         return header.kind == FRAME_STOP ? fail_at_stop(self, header, fault)
@@ -269,15 +269,15 @@ static const char *stored_digest(const RecordSource *source)
     return ((const StoredPart *)source)->head.digest;
 }
 
-static RecordCursor *stored_open_witnesses(const RecordSource *source, Fault **fault)
+static RecordCursor *stored_open_examples(const RecordSource *source, Fault **fault)
 {
-    return open_cursor(source, FRAME_WITNESSES, fault);
+    return open_cursor(source, FRAME_EXAMPLES, fault);
 }
 
 StoredPart *stored_part_open(const RecordSource *bytes, Fault **fault)
 {
     static const RecordSourceOps ops = { stored_size, stored_read_bytes, part_open_cursor,
-                                         stored_digest, stored_open_witnesses };
+                                         stored_digest, stored_open_examples };
     g_autoptr(StoredPart) part = g_new(StoredPart, 1);
 
     *part = (StoredPart){ { &ops }, bytes };

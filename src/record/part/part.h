@@ -1,7 +1,7 @@
 /*
  * A part is some of a body's records, read and put through any script: those of one tenant. Its
  * encoded form is a stored format, and needs nothing else to be read. It is a series of frames:
- * the head, any witnesses, the records, and perhaps a stop.
+ * the head, any examples, the records, and perhaps a stop.
  */
 #pragma once
 
@@ -10,9 +10,9 @@
 /* These numbers are stored. */
 typedef enum {
     FRAME_HEAD = 1,
-    FRAME_WITNESSES, /* a RecordBlock of those that show how the body spells dates and numbers */
-    FRAME_RECORDS,   /* a RecordBlock */
-    FRAME_STOP,      /* why the body could not be read further */
+    FRAME_EXAMPLES, /* a RecordBlock of those that show how the body spells dates and numbers */
+    FRAME_RECORDS,  /* a RecordBlock */
+    FRAME_STOP,     /* why the body could not be read further */
 } FrameKind;
 
 /* Each appends a frame. */

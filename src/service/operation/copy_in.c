@@ -108,7 +108,6 @@ static bool import(Connection *connection, SchemaCache *cache, Request *request,
 CheckoutNext work_copy_in(Connection *connection, SchemaCache *cache, Request *request,
                           Fault **fault)
 {
-
     if (!write_options_set_timeouts(&request_write(request)->options, connection, fault))
         return CHECKOUT_RELEASE;
     g_autoptr(Table) table = describe(connection, cache, request, fault);

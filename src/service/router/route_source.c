@@ -14,15 +14,15 @@ typedef struct {
     int64_t latest_start;
 } RouteSource;
 
-static int64_t witnesses_size(const RouteSource *self)
+static int64_t examples_size(const RouteSource *self)
 {
-    return self->split->stored_witnesses ? spool_size(self->split->stored_witnesses) : 0;
+    return self->split->stored_examples ? spool_size(self->split->stored_examples) : 0;
 }
 
 static SourceSize part_size(const RecordSource *source)
 {
     const RouteSource *self = (const RouteSource *)source;
-    return (SourceSize){ (int64_t)(self->head->len + self->stop->len) + witnesses_size(self) +
+    return (SourceSize){ (int64_t)(self->head->len + self->stop->len) + examples_size(self) +
                          self->chain->size };
 }
 
@@ -67,9 +67,9 @@ static ssize_t read_piece(RouteSource *self, int64_t offset, char *buffer, size_
     if (offset < (int64_t)self->head->len)
         return read_from_string(self->head, offset, buffer, size);
     offset -= (int64_t)self->head->len;
-    if (offset < witnesses_size(self))
-        return spool_read(self->split->stored_witnesses, offset, buffer, size, fault);
-    offset -= witnesses_size(self);
+    if (offset < examples_size(self))
+        return spool_read(self->split->stored_examples, offset, buffer, size, fault);
+    offset -= examples_size(self);
     if (offset < self->chain->size)
         return read_from_chain(self, offset, buffer, size, fault);
     return read_from_string(self->stop, offset - self->chain->size, buffer, size);
@@ -93,9 +93,9 @@ static const char *part_digest(const RecordSource *source)
     return ((const RouteSource *)source)->digest;
 }
 
-static RecordCursor *open_witnesses(const RecordSource *source, Fault **fault G_GNUC_UNUSED)
+static RecordCursor *open_examples(const RecordSource *source, Fault **fault G_GNUC_UNUSED)
 {
-    return witnesses_open(((const RouteSource *)source)->split->witnesses);
+    return example_set_open(((const RouteSource *)source)->split->examples);
 }
 
 /* Of all that decides which records the part has. Ledgers keep what is made of it. */
@@ -112,7 +112,7 @@ static char *make_digest(const Split *split, const DatabaseRoute *route)
 RecordSource *route_source_new(const Split *split, const DatabaseRoute *route)
 {
     static const RecordSourceOps ops = { part_size, read_bytes, part_open_cursor, part_digest,
-                                         open_witnesses };
+                                         open_examples };
     RouteSource *self = g_new(RouteSource, 1);
 
     *self = (RouteSource){ { &ops },           split,

@@ -22,7 +22,7 @@ struct RoutedReply {
     guint replayed;
     guint queued;
     guint unfinished;
-    Outcome gravest; /* of those, and its fault */
+    Outcome worst; /* of those, and its fault */
     Fault *fault;
     bool has_kept_any;
 };
@@ -53,7 +53,7 @@ static bool may_be_repeated(const RoutedReply *reply)
 }
 
 /* Where a repeat is safe, the sender must hear of the databases that it would complete. */
-static int gravity_of(const RoutedReply *reply, Outcome outcome)
+static int severity_of(const RoutedReply *reply, Outcome outcome)
 {
     if (outcome == OUTCOME_UNKNOWN)
         return 3;
@@ -63,10 +63,10 @@ static int gravity_of(const RoutedReply *reply, Outcome outcome)
 static void note_failure(RoutedReply *reply, const char *database, const WriteResult *result)
 {
     reply->unfinished++;
-    if (reply->fault && gravity_of(reply, result->outcome) <= gravity_of(reply, reply->gravest))
+    if (reply->fault && severity_of(reply, result->outcome) <= severity_of(reply, reply->worst))
         return;
     fault_free(reply->fault);
-    reply->gravest = result->outcome;
+    reply->worst = result->outcome;
     reply->fault = fault_copy(result->fault);
     fault_prefix(&reply->fault, "database \"%s\": ", database);
 }
@@ -169,13 +169,13 @@ void routed_reply_add_untried(RoutedReply *reply, const char *database, Fault *t
 
 static Outcome choose_outcome(const RoutedReply *reply)
 {
-    bool is_passing = reply->gravest == OUTCOME_RETRY || reply->gravest == OUTCOME_PARTIAL;
+    bool is_passing = reply->worst == OUTCOME_RETRY || reply->worst == OUTCOME_PARTIAL;
 
-    if (reply->gravest == OUTCOME_UNKNOWN)
+    if (reply->worst == OUTCOME_UNKNOWN)
         return OUTCOME_UNKNOWN;
     if (is_passing && may_be_repeated(reply))
         return OUTCOME_RETRY;
-    return reply->has_kept_any ? OUTCOME_PARTIAL : reply->gravest;
+    return reply->has_kept_any ? OUTCOME_PARTIAL : reply->worst;
 }
 
 static void fail_for_children(RoutedReply *reply)
@@ -204,7 +204,7 @@ void routed_reply_finish(RoutedReply *reply, const Fault *stop)
     WriteResult *total = reply->total;
     Metrics *metrics = request_admission(reply->parent)->service->metrics;
     /* Each child that got as far as the stop has failed there. */
-    bool is_stopped = stop && (!reply->fault || (reply->gravest == OUTCOME_FAILURE &&
+    bool is_stopped = stop && (!reply->fault || (reply->worst == OUTCOME_FAILURE &&
                                                  reply->fault->record == stop->record));
 
     total->dry_run |= request_write(reply->parent)->options.dry_run;

@@ -151,8 +151,8 @@ static void clear_pass(Split *split)
         record_block_clear(&route->chain.block);
         *route = (DatabaseRoute){ route->name, route->spelling, route->refusal, route->is_checked };
     }
-    split->stored_witnesses = NULL;
-    g_clear_pointer(&split->witnesses, witnesses_free);
+    split->stored_examples = NULL;
+    g_clear_pointer(&split->examples, example_set_free);
     g_clear_pointer(&split->spool, chained_spool_free);
     g_clear_pointer(&split->cursor, record_cursor_close);
     fault_clear(&split->stop);
@@ -178,11 +178,11 @@ static bool complete_parts(Split *split, Fault **fault)
 {
     if (!chained_spool_flush(split->spool, fault))
         return false;
-    split->witnesses = witnesses_new(split->request, split->shaping, open_body, split);
+    split->examples = example_set_new(split->request, split->shaping, open_body, split);
     if (!split->settings.is_for_storing || split->request->options.input.stream)
         return true;
-    split->stored_witnesses = witnesses_find_all(split->witnesses, fault);
-    return split->stored_witnesses != NULL;
+    split->stored_examples = example_set_find_all(split->examples, fault);
+    return split->stored_examples != NULL;
 }
 
 void split_run(Split *split)

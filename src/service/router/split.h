@@ -1,8 +1,8 @@
 /* Reads a body, on a worker that holds no connection, and sorts its records by their databases. */
 #pragma once
 
+#include "src/service/router/example_set.h"
 #include "src/service/router/route_table.h"
-#include "src/service/router/witnesses.h"
 
 typedef struct {
     bool only_lists;     /* each record's database goes among the returned rows, and no further */
@@ -23,8 +23,8 @@ typedef struct {
     RecordCursor *cursor; /* for its traits */
     ChainedSpool *spool;
     Fault *stop; /* why the pass ended before the body did, or NULL */
-    Witnesses *witnesses;
-    const Spool *stored_witnesses; /* NULL unless is_for_storing */
+    ExampleSet *examples;
+    const Spool *stored_examples; /* NULL unless is_for_storing */
 } Split;
 
 /*

@@ -23,7 +23,7 @@ struct ConventionSet {
     bool has_ended;
     Fault *fault;
 
-    WitnessVisitor *visit; /* NULL unless witnesses are wanted */
+    ExampleVisitor *visit; /* NULL unless examples are wanted */
     void *visit_context;
 };
 
@@ -62,7 +62,7 @@ static void start_shape(const ConventionSet *set, ShapeConventions *known, const
     known->by_field = arena_alloc(chunk_arena(set->chunk), shape->count * sizeof(Convention *));
 }
 
-/* Returns whether the value is a witness, if those are wanted. */
+/* Returns whether the value is an example, if those are wanted. */
 static bool observe_value(ConventionSet *set, Convention *convention, Value value,
                           const Record *record)
 {
@@ -88,12 +88,12 @@ static bool observe_record(ConventionSet *set, ShapeConventions *known, const Re
         for (guint i = 0; i < shape->count; i++)
             known->by_field[i] = find_convention(set, table, shape->names[i], true);
     }
-    bool is_witness = false;
+    bool is_example = false;
     for (guint i = 0; i < shape->count; i++) {
         if (known->by_field[i])
-            is_witness |= observe_value(set, known->by_field[i], record->values[i], record);
+            is_example |= observe_value(set, known->by_field[i], record->values[i], record);
     }
-    return is_witness;
+    return is_example;
 }
 
 static void close_cursor(ConventionSet *set)
@@ -140,10 +140,10 @@ static void observe_records(ConventionSet *set)
         const Record *shaped = shaping->changes_every_record || has_object(record)
                                    ? shaper_apply(shaper, record, chunk_arena(set->chunk), NULL)
                                    : NULL;
-        bool is_witness =
+        bool is_example =
             shaped ? observe_record(set, known_shape(shaped_shapes, shaped->shape), shaped)
                    : observe_record(set, known_shape(plain_shapes, record->shape), record);
-        if (is_witness)
+        if (is_example)
             set->visit(set->visit_context, record);
     }
 }
@@ -151,7 +151,7 @@ static void observe_records(ConventionSet *set)
 static RecordCursor *open_cursor(const ConventionSet *set, Fault **fault)
 {
     const RecordSource *source = set->request->source;
-    return source_is_part(source) ? source_open_witnesses(source, fault)
+    return source_is_part(source) ? source_open_examples(source, fault)
                                   : set->open(set->context, set->request, fault);
 }
 
@@ -235,7 +235,7 @@ void convention_set_attach(ConventionSet *set, const char *table, Plan *plan)
     }
 }
 
-bool convention_set_visit_witnesses(ConventionSet *set, WitnessVisitor *visit, void *context)
+bool convention_set_visit_examples(ConventionSet *set, ExampleVisitor *visit, void *context)
 {
     set->visit = visit;
     set->visit_context = context;

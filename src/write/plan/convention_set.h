@@ -20,10 +20,10 @@ void convention_set_start(ConventionSet *set, const WriteRequest *request);
 void convention_set_attach(ConventionSet *set, const char *table, Plan *plan);
 
 /* For a record that shows something of a field that no earlier record has shown. */
-typedef void WitnessVisitor(void *context, const Record *record);
+typedef void ExampleVisitor(void *context, const Record *record);
 
 /* Takes the second reading some records further. False once there are no more. */
-bool convention_set_visit_witnesses(ConventionSet *set, WitnessVisitor *visit, void *context);
+bool convention_set_visit_examples(ConventionSet *set, ExampleVisitor *visit, void *context);
 
 /* Fails if the second reading did, for a cause other than the input. No value is then settled. */
 bool convention_set_check(ConventionSet *set, Fault **fault);

@@ -1,4 +1,4 @@
-#include "src/queue/settlement.h"
+#include "src/queue/dequeue.h"
 
 #include "src/queue/envelope.h"
 #include "src/record/body_source.h"
@@ -6,10 +6,10 @@
 #include "src/service/reply_body.h"
 #include "src/write/ledger/sha256.h"
 
-static const char *format_reply(const SettledEntries *settled, const WriteResult *result)
+static const char *format_reply(const EndedEntries *ended, const WriteResult *result)
 {
-    g_autoptr(GString) json = reply_format_result(settled->admission, NULL, result);
-    return g_strchomp((char *)arena_copy(settled->run->arena, span_of(json->str)).data);
+    g_autoptr(GString) json = reply_format_result(ended->admission, NULL, result);
+    return g_strchomp((char *)arena_copy(ended->run->arena, span_of(json->str)).data);
 }
 
 static bool texts_equal(const GPtrArray *one, const GPtrArray *other)
@@ -34,13 +34,13 @@ static bool get_same_reply(const WriteRequest *one, const WriteRequest *other)
            texts_equal(a->warnings, b->warnings);
 }
 
-bool settle_as_done(const SettledEntries *settled, WriteRequest *const *writes, Fault **fault)
+bool dequeue_as_done(const EndedEntries *ended, WriteRequest *const *writes, Fault **fault)
 {
     g_autoptr(GArray) receipts = g_array_new(false, false, sizeof(Receipt));
     Receipt *last = NULL;
 
-    for (size_t i = 0; i < settled->count; i++) {
-        int64_t number = queue_run_entry(settled->run, i)->number;
+    for (size_t i = 0; i < ended->count; i++) {
+        int64_t number = queue_run_entry(ended->run, i)->number;
         if (last && last->last == number - 1 &&
             (!writes || get_same_reply(writes[i - 1], writes[i]))) {
             last->last = number;
@@ -49,20 +49,20 @@ bool settle_as_done(const SettledEntries *settled, WriteRequest *const *writes, 
         Receipt receipt = { number, number };
         if (writes) {
             receipt.client = writes[i]->client;
-            receipt.reply = format_reply(settled, &writes[i]->result);
+            receipt.reply = format_reply(ended, &writes[i]->result);
         }
         g_array_append_val(receipts, receipt);
         last = &g_array_index(receipts, Receipt, receipts->len - 1);
     }
-    Settlement settlement = { settled->count, settled->position, (Receipt *)receipts->data,
-                              receipts->len };
-    return store_settle(settled->run, &settlement, fault);
+    RunOutcome outcome = { ended->count, ended->position, (Receipt *)receipts->data,
+                           receipts->len };
+    return store_dequeue(ended->run, &outcome, fault);
 }
 
-static bool keep_spool(const SettledEntries *settled, const Spool *spool, Content *content,
+static bool keep_spool(const EndedEntries *ended, const Spool *spool, Content *content,
                        Fault **fault)
 {
-    const QueueRun *run = settled->run;
+    const QueueRun *run = ended->run;
     SpoolSource bytes = spool_source_of(spool, COMPRESSION_NONE);
 
     return !spool || content_make(content, &bytes.source, store_content_directory(run->store),
@@ -76,15 +76,15 @@ static void remove_unless_in_doubt(const QueueRun *run, const Content *content, 
         content_remove(store_content_directory(run->store), content->file);
 }
 
-static bool keep(const SettledEntries *settled, KeptEntry kept, const WriteResult *result,
+static bool keep(const EndedEntries *ended, KeptEntry kept, const WriteResult *result,
                  Fault **fault)
 {
-    kept.reply = format_reply(settled, result);
-    if (!keep_spool(settled, result->rejects, &kept.rejects, fault))
+    kept.reply = format_reply(ended, result);
+    if (!keep_spool(ended, result->rejects, &kept.rejects, fault))
         return false;
-    if (store_settle(settled->run, &(Settlement){ 1, settled->position, .kept = &kept }, fault))
+    if (store_dequeue(ended->run, &(RunOutcome){ 1, ended->position, .kept = &kept }, fault))
         return true;
-    remove_unless_in_doubt(settled->run, &kept.rejects, *fault);
+    remove_unless_in_doubt(ended->run, &kept.rejects, *fault);
     return false;
 }
 
@@ -118,48 +118,48 @@ static char *envelope_for_rejects(const WriteRequest *write, const Spool *body)
 }
 
 /* A repeat of the request, or a backup of the queue, keeps the same rejects a second time. */
-static const char *key_for_rejects(const SettledEntries *settled, const WriteRequest *write,
+static const char *key_for_rejects(const EndedEntries *ended, const WriteRequest *write,
                                    const Content *body)
 {
     g_autofree char *origin = g_strdup_printf("%u %s", body->checksum, write->idempotency_key);
     g_autofree char *digest = sha256_of(origin);
 
-    return arena_printf(settled->run->arena, "queue rejects %s", digest).data;
+    return arena_printf(ended->run->arena, "queue rejects %s", digest).data;
 }
 
-bool settle_with_rejects(const SettledEntries *settled, const WriteRequest *write, Fault **fault)
+bool dequeue_with_rejects(const EndedEntries *ended, const WriteRequest *write, Fault **fault)
 {
     g_autoptr(Spool) body = spool_new(write->spool_space);
     QueueEntry entry = { write->admitted_at };
 
     if ((write->result.rejects && !join_rejected_records(write, body, fault)) ||
-        !keep_spool(settled, body, &entry.body, fault))
+        !keep_spool(ended, body, &entry.body, fault))
         return false;
-    entry.key = key_for_rejects(settled, write, &entry.body);
+    entry.key = key_for_rejects(ended, write, &entry.body);
     g_autofree char *envelope = envelope_for_rejects(write, body);
     KeptEntry kept = { .client = write->client, .entry = &entry, .envelope = envelope };
-    if (keep(settled, kept, &write->result, fault))
+    if (keep(ended, kept, &write->result, fault))
         return true;
-    remove_unless_in_doubt(settled->run, &entry.body, *fault);
+    remove_unless_in_doubt(ended->run, &entry.body, *fault);
     return false;
 }
 
-bool settle_as_failed(const SettledEntries *settled, const WriteRequest *write, Fault **fault)
+bool dequeue_as_failed(const EndedEntries *ended, const WriteRequest *write, Fault **fault)
 {
-    const RunEntry *failed = queue_run_entry(settled->run, 0);
+    const RunEntry *failed = queue_run_entry(ended->run, 0);
     QueueEntry entry = failed->entry;
     KeptEntry kept = { true, write->client, .entry = &entry,
-                       .envelope = settled->run->envelopes->pdata[failed->envelope] };
+                       .envelope = ended->run->envelopes->pdata[failed->envelope] };
 
     /* Under the same key, a retry goes on after whatever any try has committed. */
     entry.key = write->idempotency_key;
     /* An operator who retries after this error has looked in the table. */
     entry.was_tried &= write->result.fault->code != FAULT_KEY_EXPIRED;
-    return keep(settled, kept, &write->result, fault);
+    return keep(ended, kept, &write->result, fault);
 }
 
-bool settle_as_unreadable(const SettledEntries *settled, const Fault *cause, Fault **fault)
+bool dequeue_as_unreadable(const EndedEntries *ended, const Fault *cause, Fault **fault)
 {
     WriteResult result = { OUTCOME_FAILURE, (Fault *)cause };
-    return keep(settled, (KeptEntry){ true }, &result, fault);
+    return keep(ended, (KeptEntry){ true }, &result, fault);
 }

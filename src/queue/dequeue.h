@@ -10,12 +10,12 @@ typedef struct {
     size_t count;
     int64_t position;
     const Admission *admission; /* of the delivery */
-} SettledEntries;
+} EndedEntries;
 
 /* `writes` has one for each entry, which succeeded without rejects; NULL if they are not known. */
-bool settle_as_done(const SettledEntries *settled, WriteRequest *const *writes, Fault **fault);
+bool dequeue_as_done(const EndedEntries *ended, WriteRequest *const *writes, Fault **fault);
 
 /* These are for one entry. The first keeps only its rejected records, as a body. */
-bool settle_with_rejects(const SettledEntries *settled, const WriteRequest *write, Fault **fault);
-bool settle_as_failed(const SettledEntries *settled, const WriteRequest *write, Fault **fault);
-bool settle_as_unreadable(const SettledEntries *settled, const Fault *cause, Fault **fault);
+bool dequeue_with_rejects(const EndedEntries *ended, const WriteRequest *write, Fault **fault);
+bool dequeue_as_failed(const EndedEntries *ended, const WriteRequest *write, Fault **fault);
+bool dequeue_as_unreadable(const EndedEntries *ended, const Fault *cause, Fault **fault);
