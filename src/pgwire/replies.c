@@ -59,6 +59,8 @@ static bool take_error(WireClient *client, PendingReply *pending, Span body)
     /* A function may have deallocated the relay's statements. */
     if (g_str_equal(fault->sqlstate, SQLSTATE_NO_SUCH_STATEMENT) && !pending->refusal)
         statement_cache_clear(session->plans);
+    if (g_str_equal(fault->sqlstate, SQLSTATE_NO_SUCH_FUNCTION))
+        routines_forget_calls(session->routines);
     fault_free(fault);
 
     bool is_replaced = pending->refusal != NULL;

@@ -32,6 +32,10 @@ enum {
     "  OR EXISTS (SELECT FROM pg_catalog.pg_locks"                                                 \
     "   WHERE locktype = 'advisory' AND pid = pg_catalog.pg_backend_pid())"
 
+#define UNLOCK_ALL "pg_catalog.pg_advisory_unlock_all()"
+#define MAY_UNLOCK_QUERY                                                                           \
+    "SELECT WHERE pg_catalog.has_function_privilege(SESSION_USER, '" UNLOCK_ALL "', 'EXECUTE')"
+
 /* These pin a client whatever the server says. */
 enum {
     PINNING_EFFECTS = EFFECT_HIDES_STATE | EFFECT_READS_SEQUENCES
@@ -134,18 +138,22 @@ static GBytes *wanted_settings(const WireClient *client)
     return wanted;
 }
 
-/* If this fails, it leaves the session as it was. */
+/* If this fails, it leaves the settings as they were. */
 static void start_afresh(ServerSession *session, GBytes *wanted)
 {
     g_autoptr(GBytes) all = g_bytes_ref(session->baseline);
+    g_autoptr(GString) sql = g_string_new("RESET ALL;SET SESSION AUTHORIZATION DEFAULT;");
     bool has_foreign = session->leftovers == LEFTOVERS_FOREIGN;
 
+    if (has_foreign)
+        g_string_append(sql, "DISCARD SEQUENCES;DISCARD TEMP;");
+    if (has_foreign && routines_may_exist(session->routines))
+        g_string_append(sql, "UNLISTEN *;CLOSE ALL;");
+    g_string_append(sql,
+                    has_foreign && session->may_unlock ? "SELECT " UNLOCK_ALL ", " : "SELECT ");
     settings_set_all(&all, wanted);
-    g_autofree char *sets = settings_sql(all, false);
-    g_autofree char *sql =
-        g_strconcat("RESET ALL;SET SESSION AUTHORIZATION DEFAULT;",
-                    has_foreign ? "DISCARD SEQUENCES;DISCARD TEMP;" : "", sets, NULL);
-    server_session_query(session, sql, REPLY_FOR_RELAY);
+    settings_append_calls(sql, all, false);
+    server_session_query(session, sql->str, REPLY_FOR_RELAY);
     g_bytes_unref(session->applied);
     session->applied = g_bytes_ref(wanted);
 }
@@ -162,6 +170,11 @@ void state_begin_checkout(WireClient *client)
         ask_for_routines(client);
 }
 
+static void take_unlock_row(ServerSession *session, char **values G_GNUC_UNUSED)
+{
+    session->may_unlock = true;
+}
+
 static bool learn_baseline(const WireClient *client)
 {
     ServerSession *session = client->session;
@@ -169,6 +182,7 @@ static bool learn_baseline(const WireClient *client)
 
     if (session->question != QUESTION_STATE) {
         effects_of(init_sql ? init_sql : "", session->setting_names);
+        server_session_query(session, MAY_UNLOCK_QUERY, REPLY_FOR_RELAY)->on_row = take_unlock_row;
         ask_for_state(session);
         return false;
     }
@@ -290,6 +304,7 @@ bool state_inspect(WireClient *client)
         return take_state(client);
     if (session->question == QUESTION_ROUTINES) {
         session->effects |= take_routines(client) ? EFFECT_LEAVES_STATE : 0;
+        session->effects |= routines_take_first_calls(session->routines);
     } else if (routines_are_old(session->routines) ||
                !routines_know_of(session->routines, client->server->definitions)) {
         ask_for_routines(client);
@@ -339,6 +354,8 @@ void state_note_statement(WireClient *client, const char *sql, unsigned effects,
 
     if (is_hard_to_read(client, sql))
         effects |= EFFECT_LEAVES_STATE | EFFECT_SETS | EFFECT_RUNS_CODE;
+    if (effects & EFFECT_CALLS)
+        routines_note_calls(session->routines, sql);
     effects |= routines_effects(session->routines, sql, effects);
     if (effects & (EFFECT_SETS | EFFECT_SETS_LOCALLY | EFFECT_RESETS))
         session->has_unreported_settings = true;

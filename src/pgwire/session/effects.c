@@ -48,14 +48,15 @@ static const WordEffects VERBS_IN_CODE[] = {
 };
 
 static const WordEffects FUNCTIONS[] = {
-    { "in and or not on any exists count sum min max coalesce from where as", 0 },
+    { "in and or not on any exists count sum min max coalesce from where as values", 0 },
     { "pg_advisory_lock pg_advisory_lock_shared pg_try_advisory_lock pg_try_advisory_lock_shared "
       "set_limit",
       STATEFUL },
     { "pg_advisory_unlock pg_advisory_unlock_shared pg_advisory_unlock_all", EFFECT_FREES_STATE },
+    { "query_to_xml query_to_xml_and_xmlschema ts_stat ts_rewrite", STATEFUL }, /* run SQL */
     { "currval lastval", EFFECT_READS_SEQUENCES },
     { "setseed dblink_connect dblink_connect_u", STATEFUL | EFFECT_HIDES_STATE },
-    { NULL, EFFECT_RUNS_CODE },
+    { NULL, EFFECT_RUNS_CODE | EFFECT_CALLS },
 };
 
 static unsigned look_up(const WordEffects *table, Token word)
@@ -155,9 +156,30 @@ static bool starts_lasting_object(Token word, Token next)
            (is_name(word, "with") && token_is(next, "hold")) || is_name(word, "pg_temp");
 }
 
-static unsigned effects_of_word(const SqlScan *scan, Token verb, Token word, Token next)
+/* Whether this is an EXECUTE of anything but one string. */
+static bool runs_unknown_sql(const SqlScan *scan, Token word, Token next)
 {
-    if (is_symbol(next, '('))
+    if (!scan->is_code || (scan->depth > 0 && !scan->is_executed) || !token_is(word, "execute"))
+        return false;
+
+    Token after = token_next(next);
+    return next.kind != TOKEN_QUOTED || is_quoted_name(next) ||
+           !(ends_statement(after) || token_is(after, "into using loop"));
+}
+
+/* INSERT INTO has a table there. */
+static bool is_call(Token before, Token word, Token next)
+{
+    return is_symbol(next, '(') && (word.kind == TOKEN_WORD || is_quoted_name(word)) &&
+           !token_is(before, "into");
+}
+
+static unsigned effects_of_word(const SqlScan *scan, Token verb, Token before, Token word,
+                                Token next)
+{
+    if (runs_unknown_sql(scan, word, next))
+        return STATEFUL;
+    if (is_call(before, word, next))
         return effects_of_call(scan, word, next);
     if (starts_lasting_object(word, next) ||
         (is_name(word, "pg_settings") && token_is(verb, "update with")))
@@ -214,10 +236,10 @@ static unsigned effects_of_text(const SqlScan *scan)
         } else if (awaits_verb && token.kind == TOKEN_WORD) {
             verb = token;
             effects |= effects_of_verb(scan, verb);
-            effects |= scan->is_code ? effects_of_word(scan, verb, verb, next) : 0;
+            effects |= scan->is_code ? effects_of_word(scan, verb, before, verb, next) : 0;
             awaits_verb = false;
         } else if (token.kind == TOKEN_WORD || is_quoted_name(token)) {
-            effects |= effects_of_word(scan, verb, token, next);
+            effects |= effects_of_word(scan, verb, before, token, next);
         } else if (token.kind == TOKEN_QUOTED) {
             effects |= effects_of_string(scan, verb, before, token);
         } else if (token.kind == TOKEN_UNCLOSED && scan->depth == 0) {
@@ -235,6 +257,19 @@ unsigned effects_combine(unsigned earlier, unsigned later)
 unsigned effects_of(const char *sql, GHashTable *names)
 {
     return effects_of_text(&(SqlScan){ sql, names, "" });
+}
+
+void effects_visit_calls(const char *sql, void (*visit)(const char *name, void *data), void *data)
+{
+    Token token = token_first(SYNTAX_POSTGRES, sql);
+
+    for (Token before = token, next; token.kind != TOKEN_END; before = token, token = next) {
+        next = token_next(token);
+        if (is_call(before, token, next) && look_up(FUNCTIONS, token) & EFFECT_CALLS) {
+            g_autofree char *name = sql_name_of(token);
+            visit(name, data);
+        }
+    }
 }
 
 unsigned effects_of_routine(const char *source, const char *parameters, GHashTable *names)

@@ -22,6 +22,7 @@ typedef enum {
     EFFECT_READS_SEQUENCES = 1 << 10, /* as an earlier transaction has left them */
     EFFECT_SETS_LOCALLY = 1 << 11,
     EFFECT_READS_CLOCK = 1 << 12, /* as it is parsed, for a constant such as 'now' */
+    EFFECT_CALLS = 1 << 13,       /* by a name that may be a routine's */
 } Effect;
 
 /*
@@ -32,6 +33,9 @@ unsigned effects_of(const char *sql, GHashTable *names);
 
 /* The same for a routine's source. `parameters` are their names, with blanks between them. */
 unsigned effects_of_routine(const char *source, const char *parameters, GHashTable *names);
+
+/* Gives `visit` each name behind EFFECT_CALLS, as the server reads it. */
+void effects_visit_calls(const char *sql, void (*visit)(const char *name, void *data), void *data);
 
 /* Adds a value, if all of it could be such a name. None has a quote or a backslash. */
 void effects_add_setting_name(GHashTable *names, Span value);

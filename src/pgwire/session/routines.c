@@ -1,33 +1,85 @@
 #include "src/pgwire/session/routines.h"
 
-/* They are trusted for this many times as long as a look took, and for at least a second. */
 enum {
-    LIFETIME_FACTOR = 200
+    /* They are trusted for this many times as long as a look took, and for at least a second. */
+    LIFETIME_FACTOR = 200,
+    MOST_CALLED_NAMES = 1000,
+    LONGEST_NAME = 63, /* the server cuts them there */
 };
 
 #define CALLED_BY_NAME "name"
-#define CALLED_BY_TRIGGER "trigger"
-#define PG_PROC "'pg_catalog.pg_proc'::pg_catalog.regclass"
+#define CALLED_BY_TRIGGER "trigger" /* or by a column's default */
+#define CATALOG(name) "'pg_catalog." name "'::pg_catalog.regclass"
+
+/* Objects from 16384 on are users'. The first number counts the routines. */
+#define STAMP_QUERY                                                                                \
+    "SELECT pg_catalog.concat_ws(' ', pg_catalog.count(*), pg_catalog.sum(xmin::text::bigint),"    \
+    " (SELECT pg_catalog.sum(objid::bigint) FROM pg_catalog.pg_depend"                             \
+    "  WHERE refclassid = " CATALOG(                                                               \
+        "pg_proc") " AND refobjid >= 16384),"                                                      \
+                   " (SELECT pg_catalog.sum(xmin::text::bigint) FROM pg_catalog.pg_rewrite WHERE " \
+                   "oid >= 16384))"                                                                \
+                   " AS text FROM pg_catalog.pg_proc WHERE oid >= 16384"
+
+#define IS_IN_C "lanname IN ('c', 'internal')"
+
+/* Extensions have views on their own C functions, and access methods and types that use them. */
+#define IS_IN_USERS_VIEW                                                                           \
+    "classid = " CATALOG(                                                                          \
+        "pg_rewrite") " AND NOT EXISTS (SELECT FROM pg_catalog.pg_depend member"                   \
+                      " WHERE member.classid = " CATALOG(                                          \
+                          "pg_class") " AND member.deptype = 'e' AND member.objid ="               \
+                                      "  (SELECT ev_class FROM pg_catalog.pg_rewrite WHERE oid = " \
+                                      "d.objid))"
 
 /*
- * A row with a stamp and no name, and the routines unless the stamp is the given one. Objects from
- * 16384 on are users'. Languages 12 and 13 are C, whose source the catalog lacks.
+ * A language that cannot be read is given as an EXECUTE of unknown SQL. A C function is left out if
+ * it is declared to have no effects, or is from a common library whose effects are known.
  */
+#define FUNCTIONS_QUERY                                                                            \
+    "SELECT pg_catalog.lower(proname), CASE"                                                       \
+    "  WHEN classid IN (" CATALOG("pg_trigger") ", " CATALOG(                                      \
+        "pg_attrdef") ")"                                                                          \
+                      "  THEN '" CALLED_BY_TRIGGER "'"                                             \
+                      "  WHEN " IS_IN_C " AND (" IS_IN_USERS_VIEW                                  \
+                      ") IS NOT TRUE THEN '" CALLED_BY_NAME "'"                                    \
+                      "  WHEN classid NOT IN (refclassid, " CATALOG(                               \
+                          "pg_event_trigger") ") THEN 'other'"                                     \
+                                              "  ELSE '" CALLED_BY_NAME                            \
+                                              "' END, pg_catalog.array_to_string(proargnames, ' "  \
+                                              "'), CASE"                                           \
+                                              "  WHEN lanname NOT IN ('sql', 'plpgsql') THEN "     \
+                                              "'EXECUTE unknown;' || prosrc"                       \
+                                              "  WHEN prosrc = '' THEN "                           \
+                                              "pg_catalog.pg_get_functiondef(p.oid) ELSE prosrc "  \
+                                              "END"                                                \
+                                              " FROM pg_catalog.pg_proc p JOIN "                   \
+                                              "pg_catalog.pg_language l ON l.oid = prolang"        \
+                                              " LEFT JOIN pg_catalog.pg_depend d ON refclassid "   \
+                                              "= " CATALOG(                                        \
+                                                  "pg_proc") " AND refobjid = p.oid"               \
+                                                             " WHERE p.oid >= 16384 AND "          \
+                                                             "(NOT " IS_IN_C                       \
+                                                             " OR provolatile = 'v' AND "          \
+                                                             "COALESCE(probin, '') !~"             \
+                                                             "  "                                  \
+                                                             "'/"                                  \
+                                                             "(uuid-ossp|pgcrypto|moddatetime|"    \
+                                                             "dblink|pg_trgm|pg_stat_statements|"  \
+                                                             "postgis[-.0-9]*)$')"
+
+/* The server records no dependency on its own functions, so views are searched for these. */
+#define VIEWS_QUERY                                                                                \
+    "SELECT 'view', 'other', '', pg_catalog.pg_get_ruledef(oid) FROM pg_catalog.pg_rewrite"        \
+    " WHERE oid >= 16384 AND ev_action::text ~ (SELECT"                                            \
+    "  ':funcid (' || pg_catalog.string_agg(oid::text, '|') || ') ' FROM pg_catalog.pg_proc"       \
+    "  WHERE oid < 16384 AND proname ~ 'advisory_lock|^set_config|^setseed|^query_to_xml')"
+
+/* A row with a stamp and no name, and the routines unless the stamp is the given one. */
 #define ROUTINES_QUERY                                                                             \
-    "WITH stamp AS (SELECT pg_catalog.concat_ws(' ', pg_catalog.count(*),"                         \
-    "  pg_catalog.sum(xmin::text::bigint), (SELECT pg_catalog.sum(objid::bigint)"                  \
-    "   FROM pg_catalog.pg_depend WHERE refclassid = " PG_PROC " AND refobjid >= 16384)) AS text"  \
-    "  FROM pg_catalog.pg_proc WHERE oid >= 16384)"                                                \
-    " SELECT '', '', '', text FROM stamp"                                                          \
-    " UNION SELECT pg_catalog.lower(proname), CASE"                                                \
-    "  WHEN proname !~ '^[A-Za-z0-9_]+$' THEN 'other'"                                             \
-    "  WHEN classid = 'pg_catalog.pg_trigger'::pg_catalog.regclass THEN '" CALLED_BY_TRIGGER "'"   \
-    "  WHEN classid NOT IN (refclassid, 'pg_catalog.pg_event_trigger'::pg_catalog.regclass)"       \
-    "  THEN 'other' ELSE '" CALLED_BY_NAME "' END, pg_catalog.array_to_string(proargnames, ' '),"  \
-    "  CASE prosrc WHEN '' THEN pg_catalog.pg_get_functiondef(p.oid) ELSE prosrc END"              \
-    " FROM pg_catalog.pg_proc p"                                                                   \
-    " LEFT JOIN pg_catalog.pg_depend ON refclassid = " PG_PROC " AND refobjid = p.oid"             \
-    " WHERE p.oid >= 16384 AND prolang NOT IN (12, 13) AND (SELECT text FROM stamp) <> '%s'"
+    "WITH stamp AS (" STAMP_QUERY ") SELECT '', '', '', text FROM stamp"                           \
+    " UNION ALL SELECT * FROM (" FUNCTIONS_QUERY " UNION " VIEWS_QUERY ") routines"                \
+    " WHERE (SELECT text FROM stamp) <> '%s'"
 
 enum {
     COLUMN_NAME,
@@ -45,6 +97,9 @@ struct Routines {
     guint64 definitions;
     gint64 expiry; /* 0 until they have been read */
 
+    GHashTable *called;   /* names that have been called here, whether routines' or not */
+    GString *first_calls; /* those that are new since the last reading, as "a(b(" */
+
     GPtrArray *rows; /* while they are being read */
     char *new_stamp;
     gint64 asked;
@@ -58,6 +113,8 @@ Routines *routines_new(void)
         .stamp = g_strdup(""),
         .by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .setting_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .called = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .first_calls = g_string_new(NULL),
         .rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
     };
     return routines;
@@ -68,6 +125,8 @@ void routines_free(Routines *routines)
     g_free(routines->stamp);
     g_hash_table_unref(routines->by_name);
     g_hash_table_unref(routines->setting_names);
+    g_hash_table_unref(routines->called);
+    g_string_free(routines->first_calls, true);
     g_ptr_array_unref(routines->rows);
     g_free(routines->new_stamp);
     g_free(routines);
@@ -108,12 +167,19 @@ static unsigned effects_of_calls(const Routines *routines, const char *text)
     return effects;
 }
 
+static bool is_plain_name(const char *name)
+{
+    return !name[strspn(name, G_CSET_a_2_z G_CSET_DIGITS "_")];
+}
+
 /* Returns whether its name has gained any. */
 static bool add_effects(Routines *routines, char **row, unsigned effects)
 {
     unsigned before = GPOINTER_TO_UINT(g_hash_table_lookup(routines->by_name, row[COLUMN_NAME]));
 
-    if (g_str_equal(row[COLUMN_CALLERS], CALLED_BY_TRIGGER))
+    if (!is_plain_name(row[COLUMN_NAME]))
+        routines->always |= effects; /* effects_of_calls would not find it */
+    else if (g_str_equal(row[COLUMN_CALLERS], CALLED_BY_TRIGGER))
         routines->by_triggers |= effects;
     else if (!g_str_equal(row[COLUMN_CALLERS], CALLED_BY_NAME))
         routines->always |= effects;
@@ -204,7 +270,45 @@ bool routines_know_of(const Routines *routines, guint64 definitions)
 
 bool routines_are_old(const Routines *routines)
 {
-    return g_get_monotonic_time() >= routines->expiry;
+    return routines->first_calls->len > 0 || g_get_monotonic_time() >= routines->expiry;
+}
+
+bool routines_may_exist(const Routines *routines)
+{
+    return *routines->stamp != '0';
+}
+
+static void note_call(const char *name, void *data)
+{
+    Routines *routines = data;
+    char cut[LONGEST_NAME + 1];
+
+    g_strlcpy(cut, name, sizeof cut);
+    if (g_hash_table_contains(routines->called, cut))
+        return;
+    if (g_hash_table_size(routines->called) >= MOST_CALLED_NAMES)
+        routines_forget_calls(routines);
+    g_hash_table_add(routines->called, g_strdup(cut));
+    if (routines->first_calls->len < MOST_CALLED_NAMES * sizeof cut)
+        g_string_append_printf(routines->first_calls, "%s(", cut);
+}
+
+void routines_note_calls(Routines *routines, const char *sql)
+{
+    effects_visit_calls(sql, note_call, routines);
+}
+
+void routines_forget_calls(Routines *routines)
+{
+    g_hash_table_remove_all(routines->called);
+}
+
+unsigned routines_take_first_calls(Routines *routines)
+{
+    unsigned effects = effects_of_calls(routines, routines->first_calls->str);
+
+    g_string_truncate(routines->first_calls, 0);
+    return effects;
 }
 
 unsigned routines_effects(const Routines *routines, const char *sql, unsigned effects)

@@ -1,6 +1,7 @@
 /*
- * The functions and procedures of a database whose source may change a session, and those that call
- * them. Most databases have none, and then a plain statement needs no question to the server.
+ * The functions and procedures of a database that may change a session, by their source or for want
+ * of one, and those that call them. Most databases have none, and then a plain statement needs no
+ * question to the server.
  */
 #pragma once
 
@@ -29,6 +30,15 @@ bool routines_know_of(const Routines *routines, guint64 definitions);
 
 /* A routine may also be made by a session that is not ours, so they are read again and again. */
 bool routines_are_old(const Routines *routines);
+
+bool routines_may_exist(const Routines *routines);
+
+/* A name that is called for the first time may be that of a new routine, so it makes them old. */
+void routines_note_calls(Routines *routines, const char *sql);
+/* For when one was not found, and may yet be made. */
+void routines_forget_calls(Routines *routines);
+/* Once they have been read again: the effects of those calls. */
+unsigned routines_take_first_calls(Routines *routines);
 
 /* What they add to `effects`, which are those of the statement's own text. */
 unsigned routines_effects(const Routines *routines, const char *sql, unsigned effects);

@@ -71,6 +71,7 @@ struct ServerSession {
     GBytes *baseline;   /* as the login and init_sql set them; NULL until that is known */
     GBytes *applied;    /* on top of those; NULL if it is not known */
     bool has_own_state; /* init_sql has left some, so that a client's cannot be told from it */
+    bool may_unlock;    /* the account has the right to free all advisory locks */
     Routines *routines;
 
     StatementCache *plans; /* of CachedPlan */

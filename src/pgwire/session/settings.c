@@ -99,12 +99,11 @@ static int rank_of(const char *name)
     return g_ascii_strcasecmp(name, "role") == 0 ? 2 : 0;
 }
 
-char *settings_sql(GBytes *list, bool for_transaction)
+void settings_append_calls(GString *sql, GBytes *list, bool for_transaction)
 {
     const char *end = for_transaction ? ", true)" : ", false)";
-    GString *sql =
-        g_string_append(g_string_new("SELECT pg_catalog.set_config('role', 'none'"), end);
 
+    g_string_append_printf(sql, "pg_catalog.set_config('role', 'none'%s", end);
     for (int rank = 0; rank <= rank_of("role"); rank++) {
         for (SettingCursor each = settings_start(list); settings_next(&each);) {
             if (rank_of(each.name) != rank)
@@ -119,5 +118,12 @@ char *settings_sql(GBytes *list, bool for_transaction)
                                ", pg_catalog.set_config('role', before%s"
                                " FROM pg_catalog.current_setting('role') before",
                                end);
+}
+
+char *settings_sql(GBytes *list, bool for_transaction)
+{
+    GString *sql = g_string_new("SELECT ");
+
+    settings_append_calls(sql, list, for_transaction);
     return g_string_free(sql, false);
 }

@@ -32,3 +32,5 @@ GBytes *settings_of_scope(const TenantScope *scope);
 
 /* A statement in ASCII that sets them all, so that it means the same in any client_encoding. */
 char *settings_sql(GBytes *list, bool for_transaction);
+/* The same, without its first word, SELECT. */
+void settings_append_calls(GString *sql, GBytes *list, bool for_transaction);

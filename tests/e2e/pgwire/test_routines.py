@@ -5,9 +5,11 @@ import uuid
 
 import pytest
 
-from .checks import setting
+from .checks import fails_with, setting, value
 
 SETTER = "begin perform set_config('app.who', 'a', false); end"
+LOCKS = ("select count(*) from pg_locks join pg_database on oid = database"
+         " where locktype = 'advisory' and datname = current_database()")
 
 
 def function(name, body, returns="void"):
@@ -43,12 +45,11 @@ def test_a_setting_follows_its_client(pg, front, body):
 
 
 def test_nothing_leaks_from_code_that_cannot_be_read(pg, front):
-    pg.execute("create table code as select 'set app.who = a; create temp table t (a int)' as text",
+    pg.execute("create table code as select 'set app.who = a' as text",
                function("run()", "begin execute (select text from code); end"))
     one, other = front.connect(), front.connect()
     one.execute("select run()")
     assert setting(other, "app.who") == ""
-    assert other.execute("select to_regclass('t')").fetchall() == [(None,)]
 
 
 @pytest.mark.parametrize("sql", [
@@ -99,3 +100,104 @@ def test_a_lock_that_routines_take_and_free(pg, front):
     assert is_pinned(front, one)
     one.execute("select give()")
     assert not is_pinned(front, one)
+
+
+FROM_TABLE = ("create table code as select 'select pg_advisory_lock(1)' as text;"
+              + function("run()", "begin execute (select text from code); return 1; end", "int"))
+IN_C = "create function in_c(bigint) returns bool language internal as 'pg_try_advisory_lock_int8'"
+HIDDEN_LOCKS = {
+    "from_table": (FROM_TABLE, "select run()"),
+    "joined": (function("run(f text)", "begin execute 'select ' || f || '(1)'; end"),
+               "select run('pg_advisory_lock')"),
+    "in_loop": (function("run(q text)",
+                         "declare r record; begin for r in execute q loop end loop; end"),
+                "select run('select pg_advisory_lock(1)')"),
+    "trigger": (FROM_TABLE + ";" + trigger("begin perform run(); return new; end"),
+                "insert into t values (1)"),
+    "c": (IN_C, "select in_c(1)"),
+    "c_in_default": (IN_C + ";create table t (a bool default in_c(1))",
+                     "insert into t default values"),
+    "c_in_view": (IN_C + ";create view v as select in_c(1)", "select * from v"),
+    "view": ("create view v as select pg_try_advisory_lock(1)", "select * from v"),
+    "xml": ("select", "select query_to_xml('select pg_try_advisory_lock(1)', true, true, '')"),
+}
+
+
+@pytest.mark.parametrize("kind", HIDDEN_LOCKS)
+def test_a_lock_that_no_text_shows_pins(pg, front, kind):
+    definition, sql = HIDDEN_LOCKS[kind]
+    pg.execute(definition)
+    one = front.connect()
+    one.execute(sql)
+    assert is_pinned(front, one) and pg.value(LOCKS) == 1
+    one.close()
+    assert value(front.connect(), LOCKS) == 0
+
+
+@pytest.mark.parametrize("sql, check, pins", [
+    ("set work_mem = 77", "select current_setting('work_mem') = '77kB'", False),
+    ("listen news", "select count(*) = 1 from pg_listening_channels()", True),
+    ("create temp table t (a int)", "select to_regclass('t') is not null", True),
+])
+def test_other_state_from_dynamic_sql_stays_its_clients(pg, start_front, sql, check, pins):
+    pg.execute(function("run(q text)", "begin execute q; end"))
+    front = start_front(f"max_total = {1 + pins}")
+    one, other = front.connect(), front.connect()
+    one.execute("select run(%s)", [sql])
+    assert is_pinned(front, one) == pins
+    assert (value(other, check), value(one, check)) == (False, True)
+
+
+@pytest.mark.parametrize("was_missed", [False, True])
+@pytest.mark.parametrize("body", ["pg_advisory_lock(1)", "setseed(0.5)"])
+def test_a_routine_that_was_just_made_elsewhere(pg, front, body, was_missed):
+    one = front.connect()
+    if was_missed:
+        with fails_with("42883"):
+            one.execute("select take()")
+        one.execute("select 1")
+    pg.execute(function("take()", f"begin perform {body}; end"))
+    one.execute("select take()")
+    assert is_pinned(front, one)
+
+
+def test_a_routine_that_was_just_replaced_elsewhere_leaves_nothing_to_others(pg, roomy):
+    pg.execute(function("take()", "begin end"))
+    one, other = roomy.connect(), roomy.connect()
+    one.execute("select take()")
+    one.execute("select 1")
+    pg.execute(function("take()", "begin perform pg_advisory_lock(1); listen news; end")
+               .replace("create", "create or replace"))
+    one.execute("select take()")
+    assert value(other, LOCKS + " and pid = pg_backend_pid()") == 0
+    assert value(other, "select count(*) from pg_listening_channels()") == 0
+
+
+def test_an_account_that_may_not_free_locks(pg, start_front):
+    role = f"{pg.name}_plain"
+    pg.execute(f"create role {role} login password '{pg.server.password}'",
+               "revoke all on function pg_advisory_unlock_all from public")
+    front = start_front("max_total = 1", url=pg.url.replace(f"//{pg.server.user}:", f"//{role}:"))
+    for client in front.connect(), front.connect():
+        assert value(client, "select lower(current_user)") == role
+
+
+def test_plain_statements_need_no_question_beside_common_extensions(pg, front):
+    extensions = ("uuid-ossp pgcrypto pg_stat_statements pg_buffercache postgres_fdw hstore citext"
+                  " pg_trgm btree_gist bloom ltree intarray tablefunc dblink moddatetime postgis")
+    pg.execute(*(f'create extension "{name}"' for name in extensions.split()),
+               "create table t (a uuid default uuid_generate_v4(), b citext, c hstore)",
+               function("run(q text)", "begin execute q; end"),
+               function("fixed()", "begin execute 'select $1' using 1; end"),
+               f"alter database {pg.name} set log_statement = 'all'")
+    one = front.connect()
+
+    def asks(sql):
+        logged = len(pg.server.log)
+        one.execute(sql)
+        one.execute("select 1")
+        return "pg_locks" in pg.server.log[logged:]
+
+    assert not asks("insert into t (b, c) values (upper('a'), 'a => b')")
+    assert not asks("select now(), fixed(), st_point(1, 2) from t where b = 'a'")
+    assert asks("select run('select 1')")
