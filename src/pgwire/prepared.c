@@ -48,6 +48,12 @@ static StatementKey key_of(WireClient *client, const ClientStatement *statement)
     return key;
 }
 
+static gboolean close_placeholder(void *name, void *unused G_GNUC_UNUSED, void *session)
+{
+    server_session_close(session, name, REPLY_IF_ERROR);
+    return true;
+}
+
 static void close_evicted(ServerSession *session)
 {
     for (guint i = 0; i < session->evicted->len; i++) {
@@ -55,9 +61,7 @@ static void close_evicted(ServerSession *session)
         server_session_close(session, server_name(serial).text, REPLY_IF_ERROR)->serial = serial;
     }
     g_array_set_size(session->evicted, 0);
-    if (session->placeholder)
-        server_session_close(session, session->placeholder, REPLY_IF_ERROR);
-    g_clear_pointer(&session->placeholder, g_free);
+    g_hash_table_foreach_remove(session->placeholders, close_placeholder, session);
 }
 
 static PendingReply *send_describe(ServerSession *session, ClientStatement *statement,
@@ -253,7 +257,8 @@ static void pass_unknown(WireClient *client, const WireMessage *message, const c
         return;
     }
     close_evicted(session);
-    session->effects |= EFFECT_LEAVES_STATE | EFFECT_RUNS_CODE;
+    state_note_statement(client, "", EFFECT_LEAVES_STATE | EFFECT_RUNS_CODE | EFFECT_EXECUTES,
+                         WIRE_NOTHING);
     server_session_expect(session, message->type, REPLY_FOR_CLIENT);
     wire_socket_pass(&client->socket, message, 0, session->socket.output);
 }
@@ -357,25 +362,26 @@ bool prepared_await_names(WireClient *client)
     return await_earlier_batch(client->session, NO_STATEMENT);
 }
 
-ClientStatement *prepared_add_placeholder(WireClient *client, const char *sql)
+void prepared_set_placeholders(WireClient *client, const GQueue *names)
 {
     ServerSession *session = client->session;
-    g_autofree char *name = effects_deallocated_name(sql);
-    ClientStatement *statement =
-        name && *name ? client_statements_find(&client->statements, name) : NULL;
     bool was_synced = !session->needs_sync;
 
-    if (!statement)
-        return NULL;
+    if (names->length == 0 && g_hash_table_size(session->placeholders) == 0)
+        return;
     close_evicted(session);
-    server_session_close(session, name, REPLY_IF_ERROR);
-    WIRE_WRITE(session->socket.output, MESSAGE_PARSE, wire_string(name), wire_string(""),
-               WIRE_INT16(0));
-    server_session_expect(session, MESSAGE_PARSE, REPLY_IF_ERROR);
-    if (was_synced)
+    for (const GList *link = names->head; link; link = link->next) {
+        const char *name = link->data;
+        if (!*name || !client_statements_find(&client->statements, name) ||
+            !g_hash_table_add(session->placeholders, g_strdup(name)))
+            continue;
+        server_session_close(session, name, REPLY_IF_ERROR);
+        WIRE_WRITE(session->socket.output, MESSAGE_PARSE, wire_string(name), wire_string(""),
+                   WIRE_INT16(0));
+        server_session_expect(session, MESSAGE_PARSE, REPLY_IF_ERROR);
+    }
+    if (was_synced && session->needs_sync)
         server_session_sync(session, REPLY_IF_ERROR);
-    session->placeholder = g_steal_pointer(&name);
-    return client_statement_ref(statement);
 }
 
 void prepared_note_parsed(const PendingReply *pending)
@@ -410,21 +416,27 @@ void prepared_note_described(WireClient *client, const PendingReply *pending, Sp
         session->unnamed_id = 0;
 }
 
-void prepared_note_command(WireClient *client, const PendingReply *pending, const char *tag)
+static void note_deallocated(WireClient *client, PendingReply *pending)
 {
-    bool drops_all = g_str_equal(tag, "DEALLOCATE ALL") || g_str_equal(tag, "DISCARD ALL");
+    g_autofree char *name = g_queue_pop_head(&pending->deallocated);
 
-    if (!drops_all && !g_str_equal(tag, "DEALLOCATE"))
-        return;
-    if (drops_all)
-        client_statements_remove_named(&client->statements);
-    else
-        client_statements_remove(&client->statements, pending->statement);
-    if (pending->statement)
-        g_clear_pointer(&client->session->placeholder, g_free);
     /* If the name was not one of the client's, it may have been one of the relay's. */
-    if (drops_all || !pending->statement)
+    if (name && g_hash_table_remove(client->session->placeholders, name))
+        client_statements_remove(&client->statements,
+                                 client_statements_find(&client->statements, name));
+    else
         statement_cache_clear(client->session->plans);
+}
+
+void prepared_note_command(WireClient *client, PendingReply *pending, const char *tag)
+{
+    if (g_str_equal(tag, "DEALLOCATE")) {
+        note_deallocated(client, pending);
+    } else if (g_str_equal(tag, "DEALLOCATE ALL") || g_str_equal(tag, "DISCARD ALL")) {
+        client_statements_remove_named(&client->statements);
+        g_hash_table_remove_all(client->session->placeholders);
+        statement_cache_clear(client->session->plans);
+    }
 }
 
 void prepared_undo(WireClient *client, const PendingReply *pending)

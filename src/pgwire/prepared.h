@@ -23,12 +23,13 @@ bool prepared_defer_parse(WireClient *client);
 /* Before SQL that deallocates. True if the server's replies must be awaited first. */
 bool prepared_await_names(WireClient *client);
 
-/* If the SQL deallocates one of them, gives the server something of that name, and returns it. */
-ClientStatement *prepared_add_placeholder(WireClient *client, const char *sql);
+/* Gives the server a statement for each of these names that is one of the client's, and closes
+ * those that a failure has left. */
+void prepared_set_placeholders(WireClient *client, const GQueue *names);
 
 /* These follow the server's replies. `columns` is a RowDescription's body, or empty. */
 void prepared_note_parsed(const PendingReply *pending);
 void prepared_note_described(WireClient *client, const PendingReply *pending, Span columns);
-void prepared_note_command(WireClient *client, const PendingReply *pending, const char *tag);
+void prepared_note_command(WireClient *client, PendingReply *pending, const char *tag);
 /* For a message that has failed or was skipped. Call it for the latest first. */
 void prepared_undo(WireClient *client, const PendingReply *pending);

@@ -157,10 +157,12 @@ static void pass_and_await(WireClient *client, const WireMessage *message, const
         client_drop_message(client, message);
         return;
     }
-    ClientStatement *deallocated =
-        effects & EFFECT_DEALLOCATES ? prepared_add_placeholder(client, sql) : NULL;
+    GQueue deallocated = G_QUEUE_INIT;
+    if (effects & EFFECT_DEALLOCATES)
+        effects_add_deallocated_names(sql, &deallocated);
+    prepared_set_placeholders(client, &deallocated);
     PendingReply *pending = pass(client, message, message->type);
-    pending->statement = deallocated;
+    pending->deallocated = deallocated;
     pending->dropped = dropped;
     pending->discards_all = effects & EFFECT_DISCARDS_ALL;
     server_session_await_replies(client->session);

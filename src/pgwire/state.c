@@ -9,8 +9,8 @@ enum {
 
 /*
  * Gives a row for each setting, in hexadecimal so that client_encoding does not matter. An empty
- * row says that the session has state of another kind. The %s takes names that the server does not
- * list.
+ * row says that the session has state of another kind. A row with only a value stands for all that
+ * PREPARE has made. The %s takes names that the server does not list.
  */
 #define STATE_QUERY                                                                                \
     "WITH listed AS (SELECT pg_catalog.lower(name) AS name, setting, source"                       \
@@ -23,12 +23,14 @@ enum {
     " SELECT pg_catalog.encode(pg_catalog.convert_to(name, 'UTF8'), 'hex'),"                       \
     "  pg_catalog.encode(pg_catalog.convert_to(setting, 'UTF8'), 'hex')"                           \
     " FROM found WHERE setting IS NOT NULL"                                                        \
+    " UNION ALL SELECT '', pg_catalog.concat(pg_catalog.count(*), ' ',"                            \
+    "  pg_catalog.encode(pg_catalog.timestamptz_send(pg_catalog.max(prepare_time)), 'hex'))"       \
+    " FROM pg_catalog.pg_prepared_statements WHERE from_sql GROUP BY from_sql"                     \
     " UNION ALL SELECT '', '' WHERE"                                                               \
     "  EXISTS (SELECT FROM pg_catalog.pg_depend WHERE refobjid = pg_catalog.pg_my_temp_schema()"   \
     "   AND refclassid = 'pg_catalog.pg_namespace'::pg_catalog.regclass)"                          \
     "  OR EXISTS (SELECT FROM pg_catalog.pg_listening_channels())"                                 \
     "  OR EXISTS (SELECT FROM pg_catalog.pg_cursors WHERE is_holdable)"                            \
-    "  OR EXISTS (SELECT FROM pg_catalog.pg_prepared_statements WHERE from_sql)"                   \
     "  OR EXISTS (SELECT FROM pg_catalog.pg_locks"                                                 \
     "   WHERE locktype = 'advisory' AND pid = pg_catalog.pg_backend_pid())"
 
@@ -53,13 +55,15 @@ static char *decode_hex(const char *hex)
 
 static void take_state_row(ServerSession *session, char **values)
 {
-    g_autofree char *name = decode_hex(values[0]);
-    g_autofree char *value = decode_hex(values[1]);
-
-    if (*name)
+    if (*values[0]) {
+        g_autofree char *name = decode_hex(values[0]);
+        g_autofree char *value = decode_hex(values[1]);
         settings_set(&session->found_settings, name, value);
-    else
+    } else if (*values[1]) {
+        session->found_prepared = g_strdup(values[1]);
+    } else {
         session->holds_state = true;
+    }
 }
 
 /* They have no quote or backslash: see effects_add_setting_name. */
@@ -78,6 +82,7 @@ static void ask_for_state(ServerSession *session)
     g_autofree char *sql = g_strdup_printf(STATE_QUERY, names->str);
     session->question = QUESTION_STATE;
     session->found_settings = settings_new();
+    g_clear_pointer(&session->found_prepared, g_free);
     session->holds_state = false;
     server_session_query(session, sql, REPLY_FOR_RELAY)->on_row = take_state_row;
 }
@@ -175,19 +180,25 @@ static void take_unlock_row(ServerSession *session, char **values G_GNUC_UNUSED)
     session->may_unlock = true;
 }
 
+static const char *init_sql_of(const WireClient *client)
+{
+    const char *sql = checkout_config(client->checkout)->login.init_sql;
+    return sql ? sql : "";
+}
+
 static bool learn_baseline(const WireClient *client)
 {
     ServerSession *session = client->session;
-    const char *init_sql = checkout_config(client->checkout)->login.init_sql;
 
     if (session->question != QUESTION_STATE) {
-        effects_of(init_sql ? init_sql : "", session->setting_names);
+        effects_of(init_sql_of(client), session->setting_names);
         server_session_query(session, MAY_UNLOCK_QUERY, REPLY_FOR_RELAY)->on_row = take_unlock_row;
         ask_for_state(session);
         return false;
     }
     session->question = QUESTION_NONE;
     session->baseline = g_steal_pointer(&session->found_settings);
+    session->own_prepared = g_steal_pointer(&session->found_prepared);
     session->has_own_state = session->holds_state;
     session->applied = settings_new();
     return true;
@@ -270,6 +281,13 @@ static void adopt_settings(WireClient *client)
     session->applied = wanted_settings(client);
 }
 
+/* It could not follow its client, since a session that has used a temporary table refuses it. */
+static bool has_set_temp_buffers(const ServerSession *session)
+{
+    return g_strcmp0(settings_get(session->found_settings, "temp_buffers"),
+                     settings_get(session->baseline, "temp_buffers")) != 0;
+}
+
 /* Where the server will not say, the client is pinned, and is asked about after its next turn. */
 static bool take_state(WireClient *client)
 {
@@ -280,7 +298,9 @@ static bool take_state(WireClient *client)
     if (!fault)
         adopt_settings(client);
     session->question = QUESTION_NONE;
-    session->holds_state |= fault != NULL;
+    session->holds_state |= fault ||
+                            g_strcmp0(session->found_prepared, session->own_prepared) != 0 ||
+                            has_set_temp_buffers(session);
     session->effects = (session->effects & PINNING_EFFECTS) | (fault ? EFFECT_LEAVES_STATE : 0);
     g_clear_pointer(&session->found_settings, g_bytes_unref);
     return !is_restoring;
@@ -310,8 +330,9 @@ bool state_inspect(WireClient *client)
         ask_for_routines(client);
         return false;
     }
-    if (!(session->effects &
-          (EFFECT_LEAVES_STATE | (session->holds_state ? EFFECT_FREES_STATE : 0))))
+
+    bool has_some = session->holds_state || session->own_prepared;
+    if (!(session->effects & (EFFECT_LEAVES_STATE | (has_some ? EFFECT_FREES_STATE : 0))))
         return true;
     add_names_of(session->setting_names, session->baseline);
     add_names_of(session->setting_names, session->applied);
@@ -348,12 +369,23 @@ static void add_bound_names(GHashTable *names, Span bind)
     }
 }
 
+/* Any of its PREPARE statements may be the one that is run. */
+static unsigned effects_of_init_sql(const WireClient *client)
+{
+    const char *sql = init_sql_of(client);
+    unsigned effects = effects_of(sql, client->session->setting_names);
+
+    return effects | routines_effects(client->session->routines, sql, effects);
+}
+
 void state_note_statement(WireClient *client, const char *sql, unsigned effects, Span bind)
 {
     ServerSession *session = client->session;
 
     if (is_hard_to_read(client, sql))
         effects |= EFFECT_LEAVES_STATE | EFFECT_SETS | EFFECT_RUNS_CODE;
+    if (effects & EFFECT_EXECUTES && session->own_prepared)
+        effects |= effects_of_init_sql(client);
     if (effects & EFFECT_CALLS)
         routines_note_calls(session->routines, sql);
     effects |= routines_effects(session->routines, sql, effects);

@@ -29,8 +29,9 @@ typedef struct {
 /* The commonest come first. */
 static const WordEffects VERBS[] = {
     { "select begin commit end rollback", 0 },
-    { "insert update delete with merge truncate explain execute", EFFECT_RUNS_CODE },
+    { "insert update delete with merge truncate explain", EFFECT_RUNS_CODE },
     { "values table start abort savepoint release show fetch move lock notify declare", 0 },
+    { "execute", EFFECT_RUNS_CODE | EFFECT_EXECUTES },
     { "copy", EFFECT_COPIES | EFFECT_RUNS_CODE },
     { "close unlisten", EFFECT_FREES_STATE },
     { "deallocate", EFFECT_FREES_STATE | EFFECT_DEALLOCATES },
@@ -186,7 +187,7 @@ static unsigned effects_of_word(const SqlScan *scan, Token verb, Token before, T
         return STATEFUL;
     if (token_is(verb, "create alter") && token_is(word, "function procedure extension view"))
         return EFFECT_DEFINES;
-    return 0;
+    return token_is(word, "execute") ? EFFECT_EXECUTES : 0;
 }
 
 static unsigned effects_of_text(const SqlScan *scan);
@@ -277,12 +278,17 @@ unsigned effects_of_routine(const char *source, const char *parameters, GHashTab
     return effects_of_text(&(SqlScan){ source, names, parameters, true }) & SEEN_BY_CALLER;
 }
 
-char *effects_deallocated_name(const char *sql)
+void effects_add_deallocated_names(const char *sql, GQueue *names)
 {
-    Token verb = token_first(SYNTAX_POSTGRES, sql);
-    Token name = token_next(verb);
+    for (Token token = token_first(SYNTAX_POSTGRES, sql); token.kind != TOKEN_END;
+         token = token_next(token)) {
+        Token name = token_next(token);
 
-    if (token_is(name, "prepare") && !ends_statement(token_next(name)))
-        name = token_next(name);
-    return token_is(verb, "deallocate") && !token_is(name, "all") ? sql_name_of(name) : NULL;
+        if (token_is(name, "prepare") && !ends_statement(token_next(name)))
+            name = token_next(name);
+        if (token_is(token, "deallocate") && !token_is(name, "all"))
+            g_queue_push_tail(names, sql_name_of(name));
+        while (!ends_statement(token))
+            token = token_next(token);
+    }
 }

@@ -23,6 +23,7 @@ typedef enum {
     EFFECT_SETS_LOCALLY = 1 << 11,
     EFFECT_READS_CLOCK = 1 << 12, /* as it is parsed, for a constant such as 'now' */
     EFFECT_CALLS = 1 << 13,       /* by a name that may be a routine's */
+    EFFECT_EXECUTES = 1 << 14,    /* a statement that PREPARE has made */
 } Effect;
 
 /*
@@ -43,5 +44,5 @@ void effects_add_setting_name(GHashTable *names, Span value);
 /* Of two statements in one transaction. */
 unsigned effects_combine(unsigned earlier, unsigned later);
 
-/* The name in a DEALLOCATE of one statement, if the SQL starts with that; or NULL. */
-char *effects_deallocated_name(const char *sql);
+/* Adds the name from each DEALLOCATE of one statement, in their order. */
+void effects_add_deallocated_names(const char *sql, GQueue *names);

@@ -44,10 +44,12 @@ static void session_free(RelayState *state)
     g_bytes_unref(session->reported);
     g_bytes_unref(session->baseline);
     g_bytes_unref(session->applied);
+    g_free(session->own_prepared);
+    g_free(session->found_prepared);
     routines_free(session->routines);
     statement_cache_free(session->plans);
     g_array_unref(session->evicted);
-    g_free(session->placeholder);
+    g_hash_table_unref(session->placeholders);
     g_bytes_unref(session->parameter_types);
     g_hash_table_unref(session->setting_names);
     g_hash_table_unref(session->portals);
@@ -72,6 +74,7 @@ static ServerSession *session_new(Connection *connection, const RelaySocket *soc
         .routines = routines_new(),
         .plans = statement_cache_new(PLANS_KEPT, evict_plan, session),
         .evicted = g_array_new(false, false, sizeof(guint64)),
+        .placeholders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .status = TRANSACTION_IDLE,
         .setting_names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .portals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
@@ -150,6 +153,7 @@ void pending_reply_free(PendingReply *pending)
     fault_free(pending->refusal);
     client_statement_unref(pending->statement);
     g_bytes_unref(pending->dropped.settings);
+    g_queue_clear_full(&pending->deallocated, g_free);
     g_free(pending);
 }
 

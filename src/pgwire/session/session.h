@@ -34,11 +34,12 @@ typedef struct {
     RowHandler *on_row;
     Fault *refusal; /* it is bound to fail, and the client gets this in place of its error */
 
-    ClientStatement *statement; /* that it parses, describes, closes or deallocates */
+    ClientStatement *statement; /* that it parses, describes or closes */
     guint64 serial;             /* for a statement that the relay has named */
     StatementKey key;
 
     DroppedSettings dropped; /* to be set again, if it succeeds */
+    GQueue deallocated;      /* the names in its DEALLOCATEs that have not been answered yet */
     bool discards_all;
 } PendingReply;
 
@@ -70,13 +71,14 @@ struct ServerSession {
     GBytes *reported;   /* by ParameterStatus */
     GBytes *baseline;   /* as the login and init_sql set them; NULL until that is known */
     GBytes *applied;    /* on top of those; NULL if it is not known */
-    bool has_own_state; /* init_sql has left some, so that a client's cannot be told from it */
+    char *own_prepared; /* stands for what init_sql has made by PREPARE, or NULL */
+    bool has_own_state; /* it has left other state, so that a client's cannot be told from it */
     bool may_unlock;    /* the account has the right to free all advisory locks */
     Routines *routines;
 
-    StatementCache *plans; /* of CachedPlan */
-    GArray *evicted;       /* the serials of those that are still to be closed */
-    char *placeholder;     /* likewise, unless the DEALLOCATE that it was made for succeeds */
+    StatementCache *plans;    /* of CachedPlan */
+    GArray *evicted;          /* the serials of those that are still to be closed */
+    GHashTable *placeholders; /* names to close likewise, unless their DEALLOCATE succeeds */
     guint64 last_serial;
     guint64 unnamed_id; /* of the statement that the server holds without a name, or 0 */
 
@@ -103,7 +105,8 @@ struct ServerSession {
     Fault *fault;
     bool is_afresh; /* its settings have been reset and set again */
     SessionQuestion question;
-    GBytes *found_settings; /* these two answer QUESTION_STATE */
+    GBytes *found_settings; /* these three answer QUESTION_STATE */
+    char *found_prepared;
     bool holds_state;
 };
 

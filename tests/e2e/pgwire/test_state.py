@@ -138,6 +138,8 @@ def test_a_bad_setting_fails_the_login_alone(front):
      "select count(*) from pg_cursors where is_holdable", "close c"),
     ("prepare p as select 1",
      "select count(*) from pg_prepared_statements where name = 'p'", "deallocate p"),
+    ("set temp_buffers = 999",
+     "select (current_setting('temp_buffers') = '7992kB')::int", "reset temp_buffers"),
 ])
 def test_other_state_pins_its_client(pg, start_front, make, count, free):
     pg.execute("create function make_table() returns void language plpgsql as"
@@ -180,6 +182,25 @@ def test_state_that_cannot_be_asked_about_costs_the_connection(front, sql):
     front.await_pool(pinned=1)
     one.close()
     front.await_pool(closed=1)
+
+
+def test_what_init_sql_prepares_pins_only_a_client_that_changes_it(start_front):
+    front = start_front("max_total = 1\ninit_sql = prepare seven as select 7")
+    for change in "prepare eight as select 8", "deallocate seven", "discard all":
+        one, other = front.connect(), front.connect()
+        one.execute("set work_mem = '7MB'")
+        assert value(one, "execute seven") == value(other, "execute seven") == 7
+        one.execute(change)
+        front.await_pool(pinned=1)
+        one.close()
+
+
+def test_state_from_what_init_sql_prepares(start_front):
+    front = start_front("max_total = 1\n"
+                        "init_sql = prepare put as select set_config($1, 'a', false)")
+    one, other = front.connect(), front.connect()
+    one.execute("execute put('app.who')")
+    assert (setting(other, "app.who"), setting(one, "app.who")) == ("", "a")
 
 
 def test_notifications_and_notices(pg, roomy):

@@ -127,6 +127,22 @@ def test_preparing_and_connecting_do_not_wait_for_a_full_pool(front):
     assert late.ask(*run("bad")) == ["42601", "ZI"]
 
 
+@pytest.mark.parametrize("sql, replies, left", [
+    ("deallocate a; deallocate prepare b", ["DEALLOCATE"] * 2, "c"),
+    ("prepare p as select; deallocate p; deallocate c", ["PREPARE"] + ["DEALLOCATE"] * 2, "ab"),
+    ("deallocate a; deallocate a; deallocate b", ["DEALLOCATE", "26000"], "bc"),
+    ("deallocate all; deallocate b", ["DEALLOCATE ALL", "26000"], ""),
+])
+def test_several_deallocates_in_one_query(front, sql, replies, left):
+    client = front.raw()
+    client.ask(*(parse(name, "select 7") for name in "abc"), SYNC)
+    assert client.ask(query(sql)) == [*replies, "ZI"]
+    for name in "abc":
+        assert front.raw().ask(query(f"execute {name}")) == ["26000", "ZI"]
+    for name in "abc":
+        assert (("7",) if name in left else "26000") in client.ask(*run(name))
+
+
 STATEMENTS = ["select 1", "select generate_series(1, 3)", "selec", "select 1 / (random() * 0)::int",
               "begin", "commit", "rollback", "", "deallocate a", "deallocate all", "discard all",
               "set work_mem = '7MB'", "reset all", "show work_mem", "show search_path",
