@@ -11,14 +11,11 @@ static const Operation transaction_operation = {
     .traits = OPERATION_USES_DATABASE | OPERATION_NAMES_POOL,
 };
 
+/* Not even trusted_sql lets a client in, so none is given. */
 static bool refuse_tenant_column(const PoolConfig *pool, Fault **fault)
 {
-    if (!pool->database.tenant_column)
-        return true;
-    fault_set(fault, FAULT_FORBIDDEN,
-              "pool \"%s\" has a tenant_column, so SQL on it could reach every tenant's rows",
-              pool->pattern ? pool->pattern : pool->name);
-    return fault_hint(fault, "use a pool with tenant_schema, tenant_role or tenant_setting");
+    return access_require_own_sql(NULL, pool, fault) ||
+           fault_hint(fault, "use a pool with tenant_schema, tenant_role or tenant_setting");
 }
 
 static bool admit(Admission *admission, WireClient *client, Fault **fault)

@@ -134,6 +134,7 @@ def test_sql_that_would_outlast_its_transaction_is_refused(db, start_pooler, ser
     for sql in ("set search_path = x", "select 1; /* now */ SET ROLE pg_monitor", "reset all",
                 "select pg_catalog.set_config('search_path', lower(''), false)", "discard all",
                 "select pg_advisory_lock(1)", "create temp table x (id int)", "listen x",
+                "select 1 into local temp x", "set local.a = 1", 'select "pg_advisory_lock"(1)',
                 "select 1 into temp x", "create table pg_temp.x (id int)", "prepare x as select 1",
                 "declare x cursor with hold for select 1", "select 1; commit and chain; select 2",
                 "do $body$ begin if true then set work_mem = '1MB'; end if; end $body$"):
@@ -142,6 +143,7 @@ def test_sql_that_would_outlast_its_transaction_is_refused(db, start_pooler, ser
     assert daemon.write("p", "temp", {"id": 1}, pre_sql="set role pg_monitor").code == "bad_request"
 
     for sql in ("set local search_path = x", "select set_config('app.tenant', 'x', true)",
+                "with hold as (select 1) select * from hold",
                 "select pg_advisory_xact_lock(1)", "create temp table x (id int) on commit drop",
                 "insert into temp values (1)", "select 'set role x; pg_advisory_lock(1)'",
                 "do $$ begin update temp set id = 2; end $$", "set constraints all deferred"):

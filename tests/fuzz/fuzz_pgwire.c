@@ -39,7 +39,9 @@ static void check_sql(const char *sql, GBytes *settings)
 {
     g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_bytes_unref(reset_dropped_settings(sql, settings).settings);
-    g_free(effects_deallocated_name(sql));
+    GQueue deallocated = G_QUEUE_INIT;
+    effects_add_deallocated_names(sql, &deallocated);
+    g_queue_clear_full(&deallocated, g_free);
     g_assert(effects_of(sql, names) == effects_of(sql, NULL));
     effects_of_routine(sql, "a b", names);
 

@@ -10,7 +10,7 @@ LAYERS: dict[str, list[str]] = {
     "src/pipeline": ["src/service"],
     "src/http": ["src/queue", "src/pgwire"],
     "src/pgwire": ["src/pgwire/session", "src/service"],
-    "src/pgwire/session": ["src/pgwire/protocol"],
+    "src/pgwire/session": ["src/pgwire/protocol", "src/write/sql"],
     "src/pgwire/protocol": ["src/net", "pool/driver"],
     "src/queue": ["src/queue/store", "src/service"],
     "src/queue/store": ["src/record"],

@@ -1,6 +1,6 @@
 #include "src/pgwire/session/effects.h"
 
-#include "src/pgwire/session/sql_words.h"
+#include "src/write/sql/lasting_sql.h"
 
 enum {
     STATEFUL = EFFECT_LEAVES_STATE | EFFECT_RUNS_CODE,
@@ -50,9 +50,8 @@ static const WordEffects VERBS_IN_CODE[] = {
 
 static const WordEffects FUNCTIONS[] = {
     { "in and or not on any exists count sum min max coalesce from where as values", 0 },
-    { "pg_advisory_lock pg_advisory_lock_shared pg_try_advisory_lock pg_try_advisory_lock_shared "
-      "set_limit",
-      STATEFUL },
+    { "set_limit", STATEFUL },
+    { "set_config", EFFECT_SETS_LOCALLY }, /* where it does not last */
     { "pg_advisory_unlock pg_advisory_unlock_shared pg_advisory_unlock_all", EFFECT_FREES_STATE },
     { "query_to_xml query_to_xml_and_xmlschema ts_stat ts_rewrite", STATEFUL }, /* run SQL */
     { "currval lastval", EFFECT_READS_SEQUENCES },
@@ -81,14 +80,13 @@ void effects_add_setting_name(GHashTable *names, Span value)
 
 static unsigned effects_of_set(const SqlScan *scan, Token verb)
 {
-    Token second = token_next(verb);
     Token past = find_setting_name(verb);
     g_autofree char *name = read_setting_name(&past);
     unsigned effects = !scan->is_code && sets_default(verb) ? EFFECT_RESETS : 0;
 
     if (g_str_equal(name, "seed"))
         return STATEFUL | EFFECT_HIDES_STATE;
-    if (token_is(second, "local transaction constraints") && !is_symbol(token_next(second), '.'))
+    if (!lasting_is_session_set(verb))
         return effects | EFFECT_SETS_LOCALLY;
     effects_add_setting_name(scan->names, span_of(name));
 
@@ -108,23 +106,6 @@ static unsigned effects_of_verb(const SqlScan *scan, Token verb)
     return token_is(token_next(verb), "all") ? RESETTING | EFFECT_DISCARDS_ALL : EFFECT_FREES_STATE;
 }
 
-/* Whether the last argument is `true`. It gives up at another call, so that time stays linear. */
-static bool sets_for_transaction(Token open)
-{
-    Token before_last = open;
-    Token last = open;
-
-    for (int depth = 1; depth > 0;) {
-        Token token = token_next(last);
-        if (ends_statement(token) || is_name(token, "set_config"))
-            return false;
-        depth += is_symbol(token, '(') - is_symbol(token, ')');
-        before_last = depth > 0 ? last : before_last;
-        last = depth > 0 ? token : last;
-    }
-    return is_symbol(before_last, ',') && token_is(last, "true 'true' 't'");
-}
-
 /* Whether the name will be among the text's strings or the values that are bound to it. */
 static bool shows_name(const SqlScan *scan, Token name)
 {
@@ -139,22 +120,6 @@ static bool shows_name(const SqlScan *scan, Token name)
         return true;
     return is_name(name, scan->parameters) || name.kind == TOKEN_NUMBERED ||
            (name.kind == TOKEN_QUOTED && !is_quoted_name(name));
-}
-
-static unsigned effects_of_call(const SqlScan *scan, Token function, Token open)
-{
-    if (!is_name(function, "set_config"))
-        return look_up(FUNCTIONS, function);
-    if (sets_for_transaction(open))
-        return EFFECT_SETS_LOCALLY;
-    return STATEFUL | EFFECT_SETS | (shows_name(scan, token_next(open)) ? 0 : EFFECT_HIDES_STATE);
-}
-
-static bool starts_lasting_object(Token word, Token next)
-{
-    return (is_name(word, "temp temporary") && token_is(next, "table view sequence recursive")) ||
-           (is_name(word, "into") && token_is(next, "temp temporary local global")) ||
-           (is_name(word, "with") && token_is(next, "hold")) || is_name(word, "pg_temp");
 }
 
 /* Whether this is an EXECUTE of anything but one string. */
@@ -178,12 +143,16 @@ static bool is_call(Token before, Token word, Token next)
 static unsigned effects_of_word(const SqlScan *scan, Token verb, Token before, Token word,
                                 Token next)
 {
-    if (runs_unknown_sql(scan, word, next))
+    LastingState lasting = lasting_state_at(before, word, next);
+
+    if (lasting == LASTING_SETTING)
+        return STATEFUL | EFFECT_SETS |
+               (shows_name(scan, token_next(next)) ? 0 : EFFECT_HIDES_STATE);
+    if (lasting != LASTING_NONE || runs_unknown_sql(scan, word, next))
         return STATEFUL;
     if (is_call(before, word, next))
-        return effects_of_call(scan, word, next);
-    if (starts_lasting_object(word, next) ||
-        (is_name(word, "pg_settings") && token_is(verb, "update with")))
+        return look_up(FUNCTIONS, word);
+    if (is_name(word, "pg_temp") || (is_name(word, "pg_settings") && token_is(verb, "update with")))
         return STATEFUL;
     if (token_is(verb, "create alter") && token_is(word, "function procedure extension view"))
         return EFFECT_DEFINES;

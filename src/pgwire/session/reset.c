@@ -1,6 +1,6 @@
 #include "src/pgwire/session/reset.h"
 
-#include "src/pgwire/session/sql_words.h"
+#include "src/write/sql/sql_words.h"
 
 static char *read_reset_name(Token verb)
 {

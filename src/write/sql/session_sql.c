@@ -1,6 +1,6 @@
 #include "src/write/sql/session_sql.h"
 
-#include "pool/driver/sql_lexer.h"
+#include "src/write/sql/lasting_sql.h"
 
 /* Whether the two words come together before the statement ends. */
 static bool has_phrase(Token token, const char *first, const char *second)
@@ -12,42 +12,11 @@ static bool has_phrase(Token token, const char *first, const char *second)
     return false;
 }
 
-/* Whether set_config's last argument is true. One with another inside it counts as false, which
- * keeps the time linear. */
-static bool sets_locally(Token opening)
-{
-    Token before_last = opening, last = opening;
-    guint depth = 0;
-
-    for (Token token = opening; token.kind != TOKEN_END; token = token_next(token)) {
-        depth += token_is(token, "(");
-        depth -= token_is(token, ")");
-        if (depth == 0 || token_is(token, "set_config"))
-            break;
-        before_last = last;
-        last = token;
-    }
-    return depth == 0 && token_is(before_last, ",") && token_is(last, "true 'true' 't' 'on'");
-}
-
-static bool makes_temporary(Token previous, Token word, Token next)
-{
-    if (token_is(word, "pg_temp"))
-        return token_is(previous, "table view sequence function exists");
-    if (!token_is(word, "temp temporary"))
-        return false;
-    if (token_is(previous, "create replace local global"))
-        return token_is(next, "table view recursive sequence");
-    /* SELECT INTO TEMP has a name next, unlike an INSERT INTO a table that is called temp. */
-    return token_is(previous, "into") && (next.kind == TOKEN_WORD || next.kind == TOKEN_QUOTED) &&
-           !token_is(next, "values select default as overriding with using from");
-}
-
 /* These return what to write instead, or NULL if there is nothing wrong. */
 
 static const char *remedy_for_command(Token first, Token second)
 {
-    if (token_is(first, "set") && !token_is(second, "local transaction constraints"))
+    if (token_is(first, "set") && lasting_is_session_set(first))
         return "use SET LOCAL";
     if (token_is(first, "reset"))
         return "use SET LOCAL ... TO DEFAULT";
@@ -57,14 +26,20 @@ static const char *remedy_for_command(Token first, Token second)
     return NULL;
 }
 
-static const char *remedy_for_call(Token name, Token opening)
+static const char *remedy_for_state(LastingState state, bool drops_on_commit)
 {
-    if (token_is(name, "set_config") && !sets_locally(opening))
+    switch (state) {
+    case LASTING_SETTING:
         return "give set_config true as its last argument";
-    if (token_is(name, "pg_advisory_lock pg_advisory_lock_shared pg_try_advisory_lock "
-                       "pg_try_advisory_lock_shared"))
+    case LASTING_LOCK:
         return "use pg_advisory_xact_lock or its like";
-    return NULL;
+    case LASTING_TEMPORARY:
+        return drops_on_commit ? NULL : "use CREATE TEMP TABLE ... ON COMMIT DROP";
+    case LASTING_CURSOR:
+        return "leave out WITH HOLD";
+    default:
+        return NULL;
+    }
 }
 
 /* `sql` is one statement, or the body of a DO block. */
@@ -83,10 +58,8 @@ static const char *remedy_for_code(Syntax syntax, const char *sql, bool is_block
             drops_on_commit = has_phrase(token, "commit", "drop");
         if (is_first || (is_block && token_is(previous, "begin then else loop")))
             remedy = remedy_for_command(token, next);
-        if (!remedy && token_is(next, "("))
-            remedy = remedy_for_call(token, next);
-        if (!drops_on_commit && makes_temporary(previous, token, next))
-            remedy = "use CREATE TEMP TABLE ... ON COMMIT DROP";
+        if (!remedy)
+            remedy = remedy_for_state(lasting_state_at(previous, token, next), drops_on_commit);
         previous = token;
         token = next;
     }
@@ -110,8 +83,6 @@ static const char *remedy_for_statement(Syntax syntax, const char *sql)
 
     if (token_is(first, "do"))
         return remedy_for_do_block(first);
-    if (token_is(first, "declare") && has_phrase(first, "with", "hold"))
-        return "leave out WITH HOLD";
     /* The chained transaction would lack the settings that go with each BEGIN. */
     if (token_is(first, "commit end rollback abort") && has_phrase(first, "and", "chain"))
         return "follow it with BEGIN, in place of AND CHAIN";

@@ -1,4 +1,4 @@
-/* Small steps through a client's SQL, for the files of this folder. */
+/* Small steps through users' SQL for PostgreSQL. */
 #pragma once
 
 #include "pool/driver/sql_lexer.h"

@@ -1,4 +1,4 @@
-#include "src/pgwire/session/sql_words.h"
+#include "src/write/sql/sql_words.h"
 
 char *sql_name_of(Token token)
 {
