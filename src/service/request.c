@@ -1,55 +1,12 @@
-/* The life of a request, from its caller's first step to its reply. */
-#include "src/core/channel.h"
-#include "src/core/json.h"
-#include "src/record/body_source.h"
+/* A request's state, and how it ends: with its reply, or cancelled. */
 #include "src/service/activity.h"
-#include "src/service/body_buffer.h"
-#include "src/service/client_transaction.h"
 #include "src/service/metrics.h"
 #include "src/service/quota.h"
-#include "src/service/reply_body.h"
+#include "src/service/request_fields.h"
 #include "src/service/request_log.h"
-#include "src/service/request_private.h"
 #include "src/service/stream_failures.h"
 
-typedef enum {
-    REQUEST_NEW,
-    REQUEST_RECEIVING, /* admitted, and its body is on the way */
-    REQUEST_WAITING,   /* submitted, and held by a runner */
-    REQUEST_RUNNING,   /* on a connection */
-    REQUEST_STREAMING, /* likewise, and its reply has begun */
-    REQUEST_FINISHED,
-} RequestState;
-
-struct Request {
-    RequestState state;
-    guint references; /* its caller holds one, and it holds one itself until it has finished */
-    RequestTimes times;
-    GList drain_link; /* in the service's `admitted` */
-
-    const RequestCallbacks *callbacks; /* NULL once the caller has gone */
-    void *data;
-    Withdraw *withdraw;
-    void *runner;
-    Fallback *fallback;
-
-    Admission admission;
-    NameWait *name_wait; /* while its pending admission cannot resume */
-    BodyBuffer body;     /* has a spool only if the body is wanted, and comes in pieces */
-    int64_t body_size;
-    int64_t reserved_records; /* of its tenant's max_rate */
-    SpoolSource body_source;
-    WriteRequest write;
-
-    GString *members;
-    Spool *databases; /* of a routed request: the members of that object in its reply */
-    ReplyFormat row_format;
-    GString *rows; /* these two are NULL unless rows are expected */
-    Channel *row_channel;
-    ReplyBody *reply_body; /* for request_read, after the channel */
-};
-
-static void set_state(Request *request, RequestState next)
+void request_set_state(Request *request, RequestState next)
 {
     /* The one way back: after a commit group or a direct attempt has failed, it waits again. */
     g_assert(next > request->state ||
@@ -146,194 +103,6 @@ void request_set_databases(Request *request, Spool *taken)
     request->databases = taken;
 }
 
-void request_set_option(Request *request, Span name, Span value)
-{
-    request_options_add(&request->admission.options, request->admission.text, name, value);
-}
-
-void request_reset_body(Request *request)
-{
-    g_clear_pointer(&request->body.spool, spool_free);
-    request->body = (BodyBuffer){ spool_new(request->write.spool_space),
-                                  &request->admission.service->body_blocks_in_use };
-    request->body_source =
-        spool_source_of(request->body.spool, request->admission.spec.compression);
-    request->write.source = &request->body_source.source;
-}
-
-static void open_body(Request *request)
-{
-    const RequestSpec *spec = &request->admission.spec;
-
-    if (spec->source)
-        request->write.source = spec->source;
-    else
-        request_reset_body(request);
-    /* Limits apply to what the sender sent, and not to a part's encoded form. */
-    if (!source_is_part(request->write.source))
-        request->body_size = source_size(request->write.source).bytes;
-}
-
-static uint64_t sent_size(const Request *request)
-{
-    return MAX(request->admission.spec.declared_size, (uint64_t)request->body_size);
-}
-
-static bool prepare_operation(Request *request, Fault **fault)
-{
-    const Admission *admission = &request->admission;
-    const RequestSpec *spec = &admission->spec;
-
-    if (spec->operation->prepare && !admission_is_pending(admission) &&
-        !spec->operation->prepare(admission, &request->write, fault))
-        return false;
-    return admission_check_size(admission, &request->write, sent_size(request), fault) &&
-           quota_check(admission, &request->write.options, fault);
-}
-
-static bool is_cancelled_by_operator(const Request *request)
-{
-    const Admission *parent = request->admission.spec.parent;
-    return request->admission.is_cancelled_by_operator ||
-           (parent && parent->is_cancelled_by_operator);
-}
-
-static bool check_not_cancelled(const Request *request, Fault **fault)
-{
-    return !is_cancelled_by_operator(request) || fault_pass(fault, request_cancellation(request));
-}
-
-/* Does nothing unless the admission is pending, and its wait is over. */
-static bool resume_admission(Request *request, Fault **fault)
-{
-    if (!admission_is_pending(&request->admission) || request->name_wait)
-        return true;
-    return admission_resume(&request->admission, &request->write, fault) &&
-           prepare_operation(request, fault);
-}
-
-/* The wait ends in request_finish. */
-static bool withdraw_from_name_wait(Request *request G_GNUC_UNUSED)
-{
-    return true;
-}
-
-static void run_when_admitted(Request *request)
-{
-    Fault *fault = NULL;
-
-    if (request->name_wait)
-        request_wait(request, withdraw_from_name_wait, NULL);
-    else if (resume_admission(request, &fault) &&
-             quota_reserve(&request->admission, &request->write.options, sent_size(request),
-                           &request->reserved_records, &fault))
-        request->admission.spec.operation->run(request);
-    else
-        request_finish(request, fault);
-}
-
-/* A caller that is still sending expects a refusal only from inside its own next step. */
-static void on_name_wait_over(void *data)
-{
-    Request *request = data;
-
-    request->name_wait = NULL;
-    if (request->state == REQUEST_WAITING)
-        run_when_admitted(request);
-}
-
-static bool admit(Request *request, Fault **fault)
-{
-    Admission *admission = &request->admission;
-    const RequestSpec *spec = &admission->spec;
-
-    if (spec->operation->traits & OPERATION_IS_PUBLIC)
-        return true;
-    if (!admission_decide(admission, &request->write, fault))
-        return false;
-    if (spec->body_fault)
-        return fault_pass(fault, fault_copy(spec->body_fault));
-    if (spec->operation->traits & OPERATION_HAS_BODY)
-        open_body(request);
-    if (admission_is_pending(admission))
-        request->name_wait = admission_await_name(admission, on_name_wait_over, request);
-    return prepare_operation(request, fault);
-}
-
-bool request_admit(Request *request)
-{
-    const Admission *admission = &request->admission;
-    Fault *fault = NULL;
-
-    if (!admit(request, &fault)) {
-        request_finish(request, fault);
-        return false;
-    }
-    set_state(request, REQUEST_RECEIVING);
-    if (admission_has_trait(admission, OPERATION_USES_DATABASE)) {
-        request->drain_link.data = request;
-        g_queue_push_tail_link(&admission->service->admitted, &request->drain_link);
-    }
-    return true;
-}
-
-void request_refuse(Request *request, Fault *taken)
-{
-    Fault *fault = NULL;
-
-    if (request->state == REQUEST_NEW && !admission_identify(&request->admission, &fault))
-        fault_clear(&taken);
-    request_finish(request, taken ? taken : fault);
-}
-
-void request_append_body(Request *request, Span bytes)
-{
-    const Admission *admission = &request->admission;
-    Fault *fault = NULL;
-
-    request->body_size += (int64_t)bytes.size;
-    if (admission->options.transaction)
-        client_transaction_keep_alive(admission);
-    if (!check_not_cancelled(request, &fault) || !resume_admission(request, &fault) ||
-        !admission_check_size(admission, &request->write, (uint64_t)request->body_size, &fault) ||
-        (request->body.spool && !body_buffer_append(&request->body, bytes, &fault)))
-        request_finish(request, fault);
-}
-
-static bool is_upload_named(const Request *request, const char *client, const char *id)
-{
-    const Admission *admission = &request->admission;
-    return request->state != REQUEST_FINISHED && request->write.source && admission->has_own_id &&
-           !admission->spec.parent && g_str_equal(admission->spec.id, id) &&
-           g_str_equal(admission->client_name, client);
-}
-
-bool request_add_progress(const Service *service, const char *client, const char *id, GString *json)
-{
-    for (const GList *link = service->admitted.tail; link; link = link->prev) {
-        const Request *request = link->data;
-        if (is_upload_named(request, client, id)) {
-            json_add_integer(json, "bytes", request->body_size);
-            json_add_integer(json, "read", request->write.progress);
-            return true;
-        }
-    }
-    return false;
-}
-
-void request_submit(Request *request)
-{
-    Fault *fault = NULL;
-
-    if (!check_not_cancelled(request, &fault) || !body_buffer_flush(&request->body, &fault)) {
-        request_finish(request, fault);
-        return;
-    }
-    body_buffer_release(&request->body);
-    set_state(request, REQUEST_WAITING);
-    run_when_admitted(request);
-}
-
 void request_dismiss(Request *request)
 {
     request->callbacks = NULL;
@@ -342,7 +111,7 @@ void request_dismiss(Request *request)
 
 void request_wait(Request *request, Withdraw *withdraw, void *runner)
 {
-    set_state(request, REQUEST_WAITING);
+    request_set_state(request, REQUEST_WAITING);
     request->withdraw = withdraw;
     request->runner = runner;
 }
@@ -373,7 +142,7 @@ GTimeSpan request_wait_left(const Request *request)
 
 void request_start(void *request)
 {
-    set_state(request, REQUEST_RUNNING);
+    request_set_state(request, REQUEST_RUNNING);
 }
 
 bool request_is_in_progress(const Request *request)
@@ -400,7 +169,7 @@ static void on_rows_flushed(void *data)
     if (request->callbacks && request->state == REQUEST_STREAMING) {
         request->callbacks->wake(request->data);
     } else if (request->callbacks) {
-        set_state(request, REQUEST_STREAMING);
+        request_set_state(request, REQUEST_STREAMING);
         request->callbacks->reply(request->data, &(RequestReply){ .format = request->row_format });
     }
 }
@@ -498,10 +267,8 @@ static void set_fault(Request *request, Fault *taken)
 /* A driver knows only that it was interrupted. Its words stay, as they may tell what was kept. */
 static void blame_operator(Fault **fault)
 {
-    bool may_be_due =
-        fault_blame(*fault) == BLAME_CIRCUMSTANCE || (*fault)->code == FAULT_COMMIT_UNKNOWN;
-
-    if (may_be_due && !strstr((*fault)->message, CANCELLED_BY_OPERATOR))
+    if (fault_blame(*fault) == BLAME_CIRCUMSTANCE &&
+        !strstr((*fault)->message, CANCELLED_BY_OPERATOR))
         fault_prefix(fault, CANCELLED_BY_OPERATOR " the request: ");
 }
 
@@ -517,11 +284,11 @@ void request_finish(Request *request, Fault *taken)
     request->fallback = NULL;
     if (fallback && fallback(request))
         return;
-    if (result->fault && is_cancelled_by_operator(request))
+    if (result->fault && request_is_cancelled_by_operator(request))
         blame_operator(&request->write.result.fault);
-    set_state(request, REQUEST_FINISHED);
+    request_set_state(request, REQUEST_FINISHED);
     g_clear_pointer(&request->name_wait, name_wait_cancel);
-    quota_settle(admission, sent_size(request), request->reserved_records, result);
+    quota_settle(admission, request_sent_size(request), request->reserved_records, result);
     drop_body(request);
     if (was_streaming && result->fault)
         stream_failures_add(&admission->service->stream_failures, admission->client_name,
@@ -539,7 +306,7 @@ void request_finish(Request *request, Fault *taken)
 
 Fault *request_cancellation(const Request *request)
 {
-    if (is_cancelled_by_operator(request))
+    if (request_is_cancelled_by_operator(request))
         return fault_new(FAULT_UNAVAILABLE, CANCELLED_BY_OPERATOR " the request");
     if (request->callbacks && request->admission.service->phase >= PHASE_STOPPING)
         return service_stopping_fault();
@@ -573,6 +340,7 @@ const char *request_state_name(const Request *request)
         [REQUEST_STREAMING] = "streaming",
     };
     const char *name = names[request->state];
-    return name && (request->write.cancelled || is_cancelled_by_operator(request)) ? "cancelling"
-                                                                                   : name;
+    return name && (request->write.cancelled || request_is_cancelled_by_operator(request))
+               ? "cancelling"
+               : name;
 }
