@@ -104,12 +104,10 @@ static bool find_value(const char *text, Span *value, Fault **fault)
 
 static bool check_length(const char *line, Span value, bool is_quoted, Fault **fault)
 {
-    size_t size = (size_t)(value.data - line) + is_quoted;
+    size_t size = (size_t)(value.data - line) + value.size + is_quoted;
 
-    for (size_t i = 0; i < value.size; i++)
-        size += strchr(COMMENT_MARKS "%\\\"'", value.data[i]) ? 3 : 1;
     return size <= MAX_LINE_SIZE ||
-           refuse("the line is longer than 1,000 bytes (of which ; # % \\ and quotes take three)",
+           refuse("the line is longer than 1,000 bytes",
                   "put the value in an environment variable, and write ${NAME}", fault);
 }
 
