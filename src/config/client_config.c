@@ -3,6 +3,7 @@
 #include <pwd.h>
 
 #include "src/config/section.h"
+#include "src/core/text_file.h"
 
 const char *const permission_names[] = { "write", "sql", "query", "ddl", "admin", "metrics", NULL };
 
@@ -59,12 +60,11 @@ bool config_parse_gid(const char *text, int64_t *gid, Fault **fault)
 
 static bool read_token(ClientConfig *client, const char *path, Fault **fault)
 {
-    g_autoptr(GError) error = NULL;
-
     if (!path)
         return true;
-    if (!g_file_get_contents(path, &client->token, NULL, &error))
-        return fault_set(fault, FAULT_BAD_CONFIG, "token_file: %s", error->message);
+    client->token = read_text_file(path, fault);
+    if (!client->token)
+        return fault_prefix(fault, "token_file: ");
     g_strstrip(client->token);
     for (const char *at = client->token; *at; at++) {
         if (!g_ascii_isgraph(*at))

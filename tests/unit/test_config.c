@@ -173,7 +173,7 @@ END_TEST
 
 START_TEST(a_line_fits_or_is_refused)
 {
-    g_autofree char *value = g_strnfill(1000 - strlen("user = ") + _i, 'x');
+    g_autofree char *value = g_strnfill(1000 - strlen("user = ") + _i, '%');
     g_autofree char *text = g_strconcat(POOL "user = ", value, NULL);
 
     if (_i == 0)
@@ -238,6 +238,26 @@ START_TEST(a_client_is_kept_to_its_databases)
 }
 END_TEST
 
+/* The commands drop a byte order mark too, and a NUL must not cut the token short. */
+START_TEST(a_token_file_is_read_whole)
+{
+    static const char MARKED[] = UTF8_BOM "secret\r\n";
+    static const char UTF_16[] = "s\0e\0c\0r\0e\0t\0";
+    g_autofree char *file = g_strconcat(path, ".token", NULL);
+    g_autofree char *text = g_strconcat("[client c]\ntoken_file = ", file, NULL);
+
+    ck_assert(g_file_set_contents(file, _i == 0 ? MARKED : UTF_16,
+                                  (_i == 0 ? sizeof MARKED : sizeof UTF_16) - 1, NULL));
+    bool is_loaded = load(text, NULL);
+    g_unlink(file);
+    ck_assert_int_eq(is_loaded, _i == 0);
+    if (is_loaded)
+        ck_assert_str_eq(((ClientConfig *)config_clients(config)->pdata[0])->token, "secret");
+    else
+        ck_assert(strstr(fault->message, ":2: token_file: ") && strstr(fault->message, "not text"));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, start, stop);
@@ -251,4 +271,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_pool_is_current_until_its_own_text_changes);
     tcase_add_loop_test(tests, a_pool_argument_is_checked_too, 0, 3);
     tcase_add_test(tests, a_client_is_kept_to_its_databases);
+    tcase_add_loop_test(tests, a_token_file_is_read_whole, 0, 2);
 }
