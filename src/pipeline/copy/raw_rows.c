@@ -79,7 +79,9 @@ static OptionValues *options_for_writing(const DatabaseCopy *copy, const TableCo
     return options;
 }
 
-/* A request without rows is refused as one with rows would be, and locks the columns that it gives.
+/*
+ * Sends no rows. The target refuses that if it would refuse rows. Otherwise it describes the table,
+ * which stays locked against changes to its columns.
  */
 static TableDescription *ask_target(DatabaseCopy *copy, const TableCopy *table, Fault **fault)
 {

@@ -184,8 +184,7 @@ static bool attempt(DatabaseCopy *copy, TableWrite *write, const SchemaCatalog *
     return true;
 }
 
-/* Suspending keys takes privileges and locks, so it is tried only after the plain way has failed.
- */
+/* Suspending keys takes privileges and locks, so the plain way is tried first. */
 static bool write_group(DatabaseCopy *copy, TableWrite *write, Fault **fault)
 {
     if (attempt(copy, write, NULL, fault))

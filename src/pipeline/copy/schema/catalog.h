@@ -112,7 +112,7 @@ typedef struct {
     const char *labels; /* of an enum, each followed by a line feed */
 } CatalogName;
 
-/* Something that no copy carries. */
+/* Something that is never copied. */
 typedef struct {
     const char *kind;
     const char *table;

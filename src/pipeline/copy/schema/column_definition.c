@@ -170,7 +170,7 @@ static const char *default_clause(PlannedTable *table, const PlannedColumn *colu
     if (!catalog->expression)
         return NULL;
 
-    const char *sql = carry_default(table, column, catalog->expression);
+    const char *sql = target_default(table, column, catalog->expression);
     if (!sql) {
         omit_value(table, column, "default", plan_untranslated_reason(plan, catalog->expression));
         return NULL;
@@ -192,7 +192,7 @@ static const char *generation_clause(const PlannedTable *table, const PlannedCol
 {
     const SchemaPlan *plan = table->plan;
     const CatalogColumn *catalog = column->catalog;
-    const char *sql = is_in_primary_key(table, column) ? NULL : carry_generation(table, column);
+    const char *sql = is_in_primary_key(table, column) ? NULL : target_generation(table, column);
     bool must_store = plan->to->id == ENGINE_POSTGRES && !plan_keeps_engine(plan);
 
     if (sql)
@@ -206,13 +206,13 @@ static const char *on_update_clause(const PlannedTable *table, const PlannedColu
 {
     const char *sql = column->catalog->on_update;
 
-    if (sql && engine_is_mysql_family(table->plan->to))
-        sql = carry_default(table, column, sql);
-    else if (sql)
-        sql = NULL;
-    if (!sql && column->catalog->on_update)
-        planned_table_omit(table, "ON UPDATE", column->source->name, "the target needs a trigger");
-    return sql ? PLAN_TEXT(table->plan, "ON UPDATE %s", sql) : NULL;
+    if (!sql)
+        return NULL;
+    sql = engine_is_mysql_family(table->plan->to) ? target_default(table, column, sql) : NULL;
+    if (sql)
+        return PLAN_TEXT(table->plan, "ON UPDATE %s", sql);
+    planned_table_omit(table, "ON UPDATE", column->source->name, "the target needs a trigger");
+    return NULL;
 }
 
 static const char *join_clauses(const PlannedTable *table, const PlannedColumn *column,

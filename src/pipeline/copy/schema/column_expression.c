@@ -1,4 +1,4 @@
-/* Carries a table's expressions: as they are within one engine, and else by translation. */
+/* A table's expressions for the target: unchanged within one engine, and else translated. */
 #include <float.h>
 
 #include "pool/driver/dialect_sqlite.h"
@@ -92,7 +92,7 @@ static const char *put_in_subject(const SchemaPlan *plan, const char *sql, const
     return PLAN_TEXT(plan, "%s", result->str);
 }
 
-const char *carry_condition(const PlannedTable *table, const char *sql, const char *subject)
+const char *target_condition(const PlannedTable *table, const char *sql, const char *subject)
 {
     const SchemaPlan *plan = table->plan;
     const char *own = plan_own_sql(plan, sql);
@@ -102,7 +102,7 @@ const char *carry_condition(const PlannedTable *table, const char *sql, const ch
     return translate(&(ExpressionPlace){ table, subject }, sql, &(Type){ TYPE_BOOLEAN });
 }
 
-const char *carry_default(const PlannedTable *table, const PlannedColumn *column, const char *sql)
+const char *target_default(const PlannedTable *table, const PlannedColumn *column, const char *sql)
 {
     const SchemaPlan *plan = table->plan;
     const char *own = plan_own_sql(plan, sql);
@@ -116,7 +116,7 @@ const char *carry_default(const PlannedTable *table, const PlannedColumn *column
                              type->kind == TYPE_ANY ? &(Type){ TYPE_TEXT } : type);
 }
 
-const char *carry_generation(const PlannedTable *table, const PlannedColumn *column)
+const char *target_generation(const PlannedTable *table, const PlannedColumn *column)
 {
     const SchemaPlan *plan = table->plan;
     const char *sql = column->catalog->expression;

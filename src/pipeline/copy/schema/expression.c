@@ -1,6 +1,6 @@
 /*
  * A parser for the small part of SQL that all engines share, which knows the type of each term.
- * Whatever it does not know, such as division or the order of text, is not carried.
+ * Whatever it does not know, such as division or the order of text, is not copied.
  */
 #include "src/pipeline/copy/schema/expression.h"
 

@@ -1,11 +1,11 @@
-/* Carries an expression to another engine, where it surely means the same there. */
+/* Translates an expression for another engine, if it surely means the same there. */
 #pragma once
 
 #include "src/pipeline/copy/schema/engine.h"
 
 /* A part of an expression, translated. */
 typedef struct {
-    const char *sql;     /* NULL if it cannot be carried */
+    const char *sql;     /* NULL if it cannot be copied */
     TypeKind kind;       /* TYPE_OTHER allows only a test for NULL; TYPE_ANY is a string or NULL */
     const char *literal; /* the value of a constant other than NULL */
     GStrv labels;        /* of an enum */
@@ -21,7 +21,7 @@ typedef struct {
     const void *context;
 } Translation;
 
-/* Both give NULL if the expression cannot be carried. */
+/* Both give NULL if the expression cannot be copied. */
 const char *expression_translate(const Translation *translation, const char *sql, const Type *type);
 const char *default_translate(const Translation *translation, const char *sql, const Type *type);
 

@@ -69,8 +69,8 @@ static bool points_at_unique_key(const SchemaPlan *plan, const CatalogKey *key)
         return true;
     for (guint i = 0; i < parent->indexes->len; i++) {
         const CatalogIndex *index = &g_array_index(parent->indexes, CatalogIndex, i);
-        bool is_carried = !index->peculiarity || index->is_primary || plan_keeps_engine(plan);
-        if (is_plain_and_unique(index) && is_carried && covers(index, key->parent_columns))
+        bool is_copied = !index->peculiarity || index->is_primary || plan_keeps_engine(plan);
+        if (is_plain_and_unique(index) && is_copied && covers(index, key->parent_columns))
             return true;
     }
     return false;

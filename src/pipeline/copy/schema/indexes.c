@@ -36,7 +36,7 @@ static const char *spell_part(const PlannedTable *table, const CatalogIndex *ind
     return prefix ? PLAN_TEXT(plan, "%s(%" PRId64 ")", column->sql_name, prefix) : column->sql_name;
 }
 
-/* NULL if one of them cannot be carried. */
+/* NULL if one of them cannot be copied. */
 static const char *spell_parts(const PlannedTable *table, const CatalogIndex *index)
 {
     g_autoptr(GString) list = g_string_new(NULL);
@@ -134,7 +134,7 @@ static const char *omit_index(const PlannedTable *table, const CatalogIndex *ind
 {
     planned_table_omit(
         table, index->is_unique ? "unique index" : "index", index->name,
-        PLAN_TEXT(table->plan, "%s is not carried to %s", feature, table->plan->to->dialect->name));
+        PLAN_TEXT(table->plan, "%s is not copied to %s", feature, table->plan->to->dialect->name));
     return NULL;
 }
 
@@ -161,7 +161,7 @@ static const char *spell_body(const PlannedTable *table, const CatalogIndex *ind
     if (!index->predicate)
         return PLAN_TEXT(plan, "(%s)", parts);
 
-    const char *predicate = to_mysql ? NULL : carry_condition(table, index->predicate, NULL);
+    const char *predicate = to_mysql ? NULL : target_condition(table, index->predicate, NULL);
     return predicate ? PLAN_TEXT(plan, "(%s) WHERE %s", parts, predicate)
                      : omit_index(table, index, "its WHERE");
 }

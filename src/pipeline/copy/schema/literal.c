@@ -99,7 +99,7 @@ Term literal_convert(const Translation *translation, Term constant, const Type *
     const char *text = constant.literal;
 
     /* MariaDB prints a time with all the decimals of its column. */
-    if ((type->kind == TYPE_TIME || type->kind == TYPE_TIMESTAMP)) {
+    if (type->kind == TYPE_TIME || type->kind == TYPE_TIMESTAMP) {
         Span trimmed = fraction_trim(span_of(text));
         text = constant.literal = arena_copy(translation->arena, trimmed).data;
     }

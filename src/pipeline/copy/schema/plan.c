@@ -143,7 +143,7 @@ static void plan_view(SchemaPlan *plan, const CatalogView *view)
     if (schema_catalog_name(plan->target, view->name))
         return;
     if (!plan_keeps_engine(plan)) {
-        step.object.reason = "views are carried only within one engine";
+        step.object.reason = "views are copied only within one engine";
     } else if (!view->statement && !plan_own_sql(plan, view->after)) {
         step.object.reason = "the catalog does not show its exact definition";
     } else if (!view->statement) {
@@ -299,7 +299,7 @@ bool schema_plan(DatabaseCopy *copy, Fault **fault)
     if (settings->query || (settings->data_only && settings->existing != EXISTING_MIRROR))
         return true;
     if (!plan->from || !plan->to) {
-        omit_definitions(plan, "they are carried only between PostgreSQL, MariaDB, MySQL and "
+        omit_definitions(plan, "they are copied only between PostgreSQL, MariaDB, MySQL and "
                                "SQLite, and not through ODBC");
         return true;
     }

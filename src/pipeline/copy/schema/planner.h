@@ -90,10 +90,10 @@ void planned_table_add_element(PlannedTable *table, const char *sql);
 /* Ignores case if no name is exact. NULL if there is none. */
 const PlannedColumn *planned_table_column(const PlannedTable *table, const char *name);
 
-/* column_expression.c. Each gives the target's SQL, or NULL if it cannot be carried. */
-const char *carry_condition(const PlannedTable *table, const char *sql, const char *subject);
-const char *carry_default(const PlannedTable *table, const PlannedColumn *column, const char *sql);
-const char *carry_generation(const PlannedTable *table, const PlannedColumn *column);
+/* column_expression.c. Each gives the target's SQL, or NULL if it cannot be copied. */
+const char *target_condition(const PlannedTable *table, const char *sql, const char *subject);
+const char *target_default(const PlannedTable *table, const PlannedColumn *column, const char *sql);
+const char *target_generation(const PlannedTable *table, const PlannedColumn *column);
 
 /* column_type.c. Sets the column's sql_type. */
 bool column_plan_type(PlannedTable *table, PlannedColumn *column, Fault **fault);

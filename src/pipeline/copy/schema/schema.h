@@ -1,4 +1,4 @@
-/* Gives the tables that a copy creates their definitions, and lists what it cannot carry. */
+/* Gives the tables that a copy creates their definitions, and lists what it cannot copy. */
 #pragma once
 
 #include "src/pipeline/copy/internal.h"

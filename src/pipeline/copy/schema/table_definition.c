@@ -48,7 +48,7 @@ static void plan_check(PlannedTable *table, const CatalogCheck *check)
 {
     const SchemaPlan *plan = table->plan;
     bool is_within_postgres = plan_keeps_engine(plan) && plan->to->id == ENGINE_POSTGRES;
-    const char *condition = carry_condition(table, check->expression, check->subject);
+    const char *condition = target_condition(table, check->expression, check->subject);
 
     if (!condition) {
         planned_table_omit(table, "check", check->name,
