@@ -100,6 +100,13 @@ static inline bool cursor_take_spaces(Cursor *cursor)
     return found;
 }
 
+/* Takes the spaces before it, even if it is not there. */
+static inline bool cursor_take_symbol(Cursor *cursor, const char *symbol)
+{
+    cursor_take_spaces(cursor);
+    return cursor_take_text(cursor, symbol);
+}
+
 /* Without the spaces around it, no-break ones included. */
 static inline Span text_trim(Span text)
 {

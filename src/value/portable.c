@@ -118,15 +118,9 @@ void column_types_append(GString *list, const char *name, const char *type, bool
                            list->len ? "," : "", escaped->str, type, not_null ? " not null" : "");
 }
 
-static bool take_symbol(Cursor *cursor, const char *symbol)
-{
-    cursor_take_spaces(cursor);
-    return cursor_take_text(cursor, symbol);
-}
-
 static char *take_name(Cursor *cursor)
 {
-    bool quoted = take_symbol(cursor, "\"");
+    bool quoted = cursor_take_symbol(cursor, "\"");
     g_autoptr(GString) name = g_string_new(NULL);
 
     while (!cursor_done(cursor) && (quoted || !strchr(":,", *cursor->at))) {
@@ -170,10 +164,10 @@ static bool take_precision(Cursor *cursor, Type *type)
 {
     if (!take_limit(cursor, &type->precision) || type->precision == 0)
         return false;
-    if (!take_symbol(cursor, ","))
+    if (!cursor_take_symbol(cursor, ","))
         return true;
 
-    bool negative = take_symbol(cursor, "-");
+    bool negative = cursor_take_symbol(cursor, "-");
     bool taken = take_limit(cursor, &type->scale);
     type->scale *= negative ? -1 : 1;
     return taken;
@@ -202,14 +196,15 @@ static bool take_definition(Cursor *cursor, Column *column)
 {
     Type *type = &column->type;
 
-    if (!take_symbol(cursor, ":") || !take_base(cursor, type))
+    if (!cursor_take_symbol(cursor, ":") || !take_base(cursor, type))
         return false;
-    if (take_symbol(cursor, "(") && !(take_modifier(cursor, type) && take_symbol(cursor, ")")))
+    if (cursor_take_symbol(cursor, "(") &&
+        !(take_modifier(cursor, type) && cursor_take_symbol(cursor, ")")))
         return false;
-    if (take_symbol(cursor, "[]"))
+    if (cursor_take_symbol(cursor, "[]"))
         *type = (Type){ TYPE_ARRAY, .element = g_memdup2(type, sizeof *type) };
-    column->not_null = take_symbol(cursor, "not null");
-    return take_symbol(cursor, ",") || cursor_done(cursor);
+    column->not_null = cursor_take_symbol(cursor, "not null");
+    return cursor_take_symbol(cursor, ",") || cursor_done(cursor);
 }
 
 Table *column_types_read(const char *list, Fault **fault)

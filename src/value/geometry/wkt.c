@@ -6,12 +6,6 @@ enum {
     MAX_SRID_DIGITS = 9
 };
 
-static bool take_symbol(Cursor *cursor, const char *symbol)
-{
-    cursor_take_spaces(cursor);
-    return cursor_take_text(cursor, symbol);
-}
-
 static bool take_position(Cursor *cursor, Geometry *geometry)
 {
     for (int axis = 0; axis < 2; axis++) {
@@ -48,16 +42,16 @@ static bool take_item(Cursor *cursor, Geometry *geometry, GeometryKind kind, int
 
 static bool take_body(Cursor *cursor, Geometry *geometry, GeometryKind kind, int depth)
 {
-    bool is_empty = take_symbol(cursor, "empty");
+    bool is_empty = cursor_take_symbol(cursor, "empty");
 
-    if (!is_empty && !take_symbol(cursor, "("))
+    if (!is_empty && !cursor_take_symbol(cursor, "("))
         return false;
     if (kind == GEOMETRY_POINT && is_empty) {
         wkb_add_empty_point(geometry);
         return true;
     }
     if (kind == GEOMETRY_POINT)
-        return take_position(cursor, geometry) && take_symbol(cursor, ")");
+        return take_position(cursor, geometry) && cursor_take_symbol(cursor, ")");
 
     size_t count = wkb_add_count(geometry);
     if (is_empty)
@@ -66,8 +60,8 @@ static bool take_body(Cursor *cursor, Geometry *geometry, GeometryKind kind, int
         if (!take_item(cursor, geometry, kind, depth))
             return false;
         wkb_increment(geometry, count);
-    } while (take_symbol(cursor, ","));
-    return take_symbol(cursor, ")");
+    } while (cursor_take_symbol(cursor, ","));
+    return cursor_take_symbol(cursor, ")");
 }
 
 static bool take_geometry(Cursor *cursor, Geometry *geometry, int depth)
@@ -83,7 +77,7 @@ static bool take_geometry(Cursor *cursor, Geometry *geometry, int depth)
     };
 
     for (GeometryKind kind = GEOMETRY_POINT; kind <= GEOMETRY_COLLECTION; kind++) {
-        if (depth <= GEOMETRY_MAX_DEPTH && take_symbol(cursor, names[kind])) {
+        if (depth <= GEOMETRY_MAX_DEPTH && cursor_take_symbol(cursor, names[kind])) {
             wkb_add_header(geometry, kind);
             return take_body(cursor, geometry, kind, depth);
         }
@@ -96,9 +90,9 @@ bool geometry_read_wkt(Geometry *geometry, Span text)
     Cursor cursor = cursor_over(text);
 
     geometry_reset(geometry);
-    if (take_symbol(&cursor, "srid=")) {
+    if (cursor_take_symbol(&cursor, "srid=")) {
         Span digits = cursor_take_digits(&cursor);
-        if (digits.size == 0 || digits.size > MAX_SRID_DIGITS || !take_symbol(&cursor, ";"))
+        if (digits.size == 0 || digits.size > MAX_SRID_DIGITS || !cursor_take_symbol(&cursor, ";"))
             return false;
         geometry->srid = (uint32_t)digits_value(digits);
     }
