@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from .certificate import make_certificate
 from .process import LOOPBACK, free_port, listens, spawn, wait_until
 
 PREFIX = Path(os.environ.get("PENSTOCK_HIVE_PREFIX", "/opt/penstock-hive"))
@@ -100,11 +101,11 @@ def hive_server(name: str, port: int) -> Iterator[None]:
 @contextmanager
 def secure_front(directory: Path, server_port: int, qop: str) -> Iterator[int]:
     """Gives a port with TLS and Kerberos. `directory` has a realm, and gets the CA as cert.pem."""
-    for command in (
-            "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=localhost",
-            "pkcs12 -export -inkey key.pem -in cert.pem -out keys.p12 -passout pass:secret"):
-        subprocess.run(["openssl", *command.split()], cwd=directory, check=True,
-                       capture_output=True)
+    certificate, key = make_certificate(directory)
+    certificate = certificate.rename(directory / "cert.pem")
+    subprocess.run(["openssl", "pkcs12", "-export", "-inkey", key, "-in", certificate, "-out",
+                    directory / "keys.p12", "-passout", "pass:secret"],
+                   check=True, capture_output=True)
     (directory / "jaas.conf").write_text(
         "com.sun.security.jgss.krb5.accept { com.sun.security.auth.module.Krb5LoginModule required "
         'useKeyTab=true keyTab="hive.keytab" storeKey=true isInitiator=false principal="*"; };')
