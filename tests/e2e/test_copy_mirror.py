@@ -92,6 +92,38 @@ def test_new_columns(db, new_db, penstock):
     assert db.rows("select * from t order by 1") == [(1, 7, None), (2, 7, "x"), (3, 7, None)]
 
 
+@pytest.mark.parametrize("origin", ["postgres", "mariadb"])
+def test_what_a_table_has_gained_in_the_source_is_listed(db, new_db, penstock, origin):
+    def left_out(*arguments):
+        result = penstock("copy", source.url, db.url, "--existing", "mirror", "--json", *arguments)
+        assert result.status == 0, result
+        return {(item["kind"], item.get("name")) for item in result.json.get("not_copied", [])}
+
+    source = new_db(origin)
+    source.execute("create table p (id int primary key, code int unique, doc json)",
+                   """create table c (id int primary key, p int, q int, n int,
+                      constraint old_check check (n > 0),
+                      constraint old_key foreign key (p) references p (id))""",
+                   "create index old_index on c (q, n)")
+    mirror(penstock, source, db)
+    assert left_out() == set()
+
+    source.execute("create index new_index on c (n, q)", "create unique index once on c (q, n)",
+                   "alter table c add constraint new_key foreign key (q) references p (id)",
+                   "alter table c add constraint new_check check (n < 9)",
+                   "create view v as select id from c")
+    gained = {("unique index", "once"), ("foreign key", "new_key"), ("check", "new_check")}
+    if db.engine != origin:
+        gained.add(("view", "v"))
+    assert left_out() == gained | {("index", "new_index")}
+    assert left_out("--data-only") == set()
+    if db.engine == origin:
+        assert db.rows("select * from v") == []
+
+    db.execute("create index by_another_name on c (n, q)")
+    assert left_out() == gained
+
+
 def test_a_failed_mirror_changes_nothing(db, new_db, penstock):
     source = new_db("sqlite")
     source.execute("create table t (id int primary key); insert into t values (-1), (2)")

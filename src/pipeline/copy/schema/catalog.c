@@ -269,6 +269,36 @@ const CatalogColumn *catalog_table_column(const CatalogTable *table, const char 
     return column ? column : &plain;
 }
 
+bool catalog_index_is_plain(const CatalogIndex *index)
+{
+    for (guint i = 0; i < index->parts->len; i++) {
+        const CatalogIndexPart *part = &g_array_index(index->parts, CatalogIndexPart, i);
+        if (!part->column || part->prefix)
+            return false;
+    }
+    return !index->method && !index->predicate;
+}
+
+static bool keys_are_alike(const CatalogKey *key, const CatalogKey *other)
+{
+    if (key->columns->len != other->columns->len)
+        return false;
+    for (guint i = 0; i < key->columns->len; i++) {
+        if (g_ascii_strcasecmp(key->columns->pdata[i], other->columns->pdata[i]) != 0)
+            return false;
+    }
+    return g_ascii_strcasecmp(key->parent, other->parent) == 0;
+}
+
+bool catalog_table_has_key_like(const CatalogTable *table, const CatalogKey *key)
+{
+    for (guint i = 0; i < table->keys->len; i++) {
+        if (keys_are_alike(key, &g_array_index(table->keys, CatalogKey, i)))
+            return true;
+    }
+    return false;
+}
+
 bool catalog_read_next_value(const SchemaCatalog *catalog, Endpoint *endpoint,
                              const CatalogTable *table, const CatalogColumn *column,
                              const char **value, Fault **fault)

@@ -139,6 +139,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchemaCatalog, schema_catalog_free)
 const CatalogTable *schema_catalog_table(const SchemaCatalog *catalog, const char *name);
 const CatalogColumn *catalog_table_column(const CatalogTable *table, const char *name);
 
+/* Whether it is an ordinary index, of all rows and over whole columns. */
+bool catalog_index_is_plain(const CatalogIndex *index);
+
+/* What messages call it. */
+static inline const char *catalog_index_kind(const CatalogIndex *index)
+{
+    return index->is_unique ? "unique index" : "index";
+}
+
+/* By its parent and its columns, since SQLite's keys have no names. */
+bool catalog_table_has_key_like(const CatalogTable *table, const CatalogKey *key);
+
 /* Sets `*value` to the column's next number, or to NULL if that is not known. */
 bool catalog_read_next_value(const SchemaCatalog *catalog, Endpoint *endpoint,
                              const CatalogTable *table, const CatalogColumn *column,

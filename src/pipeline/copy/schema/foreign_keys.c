@@ -30,12 +30,7 @@ const ColumnDescription *foreign_keys_find_parent(const PlannedTable *table, con
 
 static bool is_plain_and_unique(const CatalogIndex *index)
 {
-    for (guint i = 0; i < index->parts->len; i++) {
-        const CatalogIndexPart *part = &g_array_index(index->parts, CatalogIndexPart, i);
-        if (!part->column || part->prefix)
-            return false;
-    }
-    return index->is_unique && !index->predicate;
+    return index->is_unique && catalog_index_is_plain(index);
 }
 
 bool foreign_keys_need_index(const PlannedTable *table, const CatalogIndex *index)
@@ -177,18 +172,6 @@ static void plan_later_key(const PlannedTable *table, const CatalogKey *key)
         g_array_append_val(table->ddl->keys, step);
 }
 
-/* SQLite's keys have no names to know them by. */
-static bool has_key_like(const CatalogTable *table, const CatalogKey *key)
-{
-    for (guint i = 0; i < table->keys->len; i++) {
-        const CatalogKey *other = &g_array_index(table->keys, CatalogKey, i);
-        if (g_ascii_strcasecmp(other->parent, key->parent) == 0 &&
-            g_ascii_strcasecmp(other->columns->pdata[0], key->columns->pdata[0]) == 0)
-            return true;
-    }
-    return false;
-}
-
 static void refuse_inline_key(PlannedTable *table, const CatalogKey *key, const char *cause)
 {
     SchemaStep step = {
@@ -214,7 +197,7 @@ static bool plan_inline_key(PlannedTable *table, const CatalogKey *key, Fault **
         return false;
     if (orphans->len > 0)
         refuse_inline_key(table, key, "some of the source's rows break it");
-    else if (table->copy->target && !has_key_like(table->target, key))
+    else if (table->copy->target && !catalog_table_has_key_like(table->target, key))
         refuse_inline_key(table, key, "an earlier copy left it out");
     else
         planned_table_add_element(table, spell_key(table, key, key->name));

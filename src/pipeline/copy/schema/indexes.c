@@ -133,7 +133,7 @@ static const char *omit_index(const PlannedTable *table, const CatalogIndex *ind
                               const char *feature)
 {
     planned_table_omit(
-        table, index->is_unique ? "unique index" : "index", index->name,
+        table, catalog_index_kind(index), index->name,
         PLAN_TEXT(table->plan, "%s is not copied to %s", feature, table->plan->to->dialect->name));
     return NULL;
 }
@@ -207,8 +207,8 @@ static void plan_index(PlannedTable *table, const CatalogIndex *index)
     if (table->plan->to->id == ENGINE_SQLITE && foreign_keys_need_index(table, index))
         g_string_append_printf(table->epilogue, ";\n%s", sql);
     else
-        planned_table_add_step(table, table->ddl->indexes,
-                               index->is_unique ? "unique index" : "index", index->name, sql);
+        planned_table_add_step(table, table->ddl->indexes, catalog_index_kind(index), index->name,
+                               sql);
 }
 
 void indexes_plan(PlannedTable *table)

@@ -83,6 +83,12 @@ static bool needs_columns(const SchemaPlan *plan, const TableCopy *table)
     return plan->copy->settings->existing == EXISTING_MIRROR && table_copy_lacks_columns(table);
 }
 
+/* Such a copy also lists what its target's tables lack, and creates new views. */
+static bool mirrors_definitions(const SchemaPlan *plan)
+{
+    return plan->copy->settings->existing == EXISTING_MIRROR && !plan->copy->settings->data_only;
+}
+
 static bool moves_sequences(const SchemaPlan *plan)
 {
     const CopySettings *settings = plan->copy->settings;
@@ -100,14 +106,28 @@ static bool any_table(const SchemaPlan *plan, bool (*test)(const SchemaPlan *, c
     return false;
 }
 
+/* The tables that are named may be in several schemas of a search path. */
+static bool is_in_source_schema(const SchemaPlan *plan, const TableCopy *table)
+{
+    return !table->source->schema || g_str_equal(table->source->schema, plan->source_schema);
+}
+
 static bool plan_table(SchemaPlan *plan, TableCopy *copy, Fault **fault)
 {
     bool defines = needs_definition(plan, copy);
+    bool is_known = is_in_source_schema(plan, copy);
+    PlannedTable table = {
+        .plan = plan,
+        .copy = copy,
+        .source = schema_catalog_table(plan->source, is_known ? copy->source->name : ""),
+        .target = schema_catalog_table(plan->target, copy->target ? copy->target->name : ""),
+    };
+
+    if (!defines && mirrors_definitions(plan))
+        missing_parts_list(&table);
     if (defines ? plan->copy->settings->data_only : !needs_columns(plan, copy))
         return true;
 
-    /* The tables that are named may be in several schemas of a search path. */
-    bool is_known = !copy->source->schema || g_str_equal(copy->source->schema, plan->source_schema);
     g_autofree PlannedColumn *columns = g_new0(PlannedColumn, copy->source->column_count);
     g_autoptr(GString) elements = g_string_new(NULL);
     g_autoptr(GString) epilogue = g_string_new(NULL);
@@ -117,17 +137,11 @@ static bool plan_table(SchemaPlan *plan, TableCopy *copy, Fault **fault)
         (TableDdl){ g_string_new(NULL), .indexes = schema_steps_new(), .keys = schema_steps_new() };
     g_ptr_array_add(plan->ddls, copy->ddl);
 
-    PlannedTable table = {
-        plan,
-        copy,
-        schema_catalog_table(plan->source, is_known ? copy->source->name : ""),
-        schema_catalog_table(plan->target, copy->target ? copy->target->name : ""),
-        plan_qualified_name(plan, copy->name),
-        copy->ddl,
-        columns,
-        elements,
-        epilogue,
-    };
+    table.sql_name = plan_qualified_name(plan, copy->name);
+    table.ddl = copy->ddl;
+    table.columns = columns;
+    table.elements = elements;
+    table.epilogue = epilogue;
     if (!is_known)
         planned_table_omit(&table, "definition", NULL, "it is in another schema than the others");
     if (!(defines ? table_plan_definition : table_plan_new_columns)(&table, fault))
@@ -207,6 +221,14 @@ static bool plan_sequences(SchemaPlan *plan, Fault **fault)
     return true;
 }
 
+static void plan_views(SchemaPlan *plan)
+{
+    const GArray *views = plan->source->views;
+
+    for (guint i = 0; !plan->copy->settings->tables[0] && i < views->len; i++)
+        plan_view(plan, &g_array_index(views, CatalogView, i));
+}
+
 static bool concerns_copy(const SchemaPlan *plan, const CatalogOther *other)
 {
     const TableCopy *table = other->table ? g_hash_table_lookup(plan->tables, other->table) : NULL;
@@ -225,8 +247,7 @@ static bool plan_rest_of_schema(SchemaPlan *plan, Fault **fault)
 
     if (takes_all && !plan_sequences(plan, fault))
         return false;
-    for (guint i = 0; takes_all && i < source->views->len; i++)
-        plan_view(plan, &g_array_index(source->views, CatalogView, i));
+    plan_views(plan);
     for (guint i = 0; i < source->others->len; i++) {
         const CatalogOther *other = &g_array_index(source->others, CatalogOther, i);
         if (concerns_copy(plan, other))
@@ -259,6 +280,8 @@ static bool plan_schema(SchemaPlan *plan, Fault **fault)
     }
     if (!copy->settings->data_only && any_table(plan, needs_definition))
         return plan_rest_of_schema(plan, fault);
+    if (mirrors_definitions(plan))
+        plan_views(plan);
     return !moves_sequences(plan) || plan_sequences(plan, fault);
 }
 
@@ -279,7 +302,7 @@ static bool read_catalogs(SchemaPlan *plan, Fault **fault)
     plan->target = schema_catalog_read(&copy->to, copy->to.schema, PART(TABLES), fault);
     if (!plan->target)
         return false;
-    if (!any_table(plan, needs_columns) && !moves_sequences(plan) &&
+    if (!mirrors_definitions(plan) && !any_table(plan, needs_columns) && !moves_sequences(plan) &&
         (copy->settings->data_only || !any_table(plan, needs_definition)))
         return true;
 

@@ -108,6 +108,11 @@ const char *column_definition_for_adding(PlannedTable *table, const PlannedColum
 /* table_definition.c. Both fill in `table->ddl`. */
 bool table_plan_definition(PlannedTable *table, Fault **fault);
 bool table_plan_new_columns(PlannedTable *table, Fault **fault);
+/* MariaDB's JSON is text with such a check, and a new column of JSON has its own. */
+bool check_only_marks_json(const PlannedTable *table, const CatalogCheck *check);
+
+/* missing_parts.c. Needs only the table's `plan`, `copy`, `source` and `target`. */
+void missing_parts_list(const PlannedTable *table);
 
 /* indexes.c */
 void indexes_plan_primary_key(PlannedTable *table);

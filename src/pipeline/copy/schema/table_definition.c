@@ -24,15 +24,17 @@ static bool plan_column(PlannedTable *table, size_t position, Fault **fault)
            column_plan_type(table, column, fault);
 }
 
-/* MariaDB's JSON is text with such a check, and a new column of JSON has its own. */
-static bool only_marks_json(const PlannedTable *table, const CatalogCheck *check)
+bool check_only_marks_json(const PlannedTable *table, const CatalogCheck *check)
 {
-    const SchemaPlan *plan = table->plan;
-    const PlannedColumn *column = planned_table_column(table, check->name);
+    const TableDescription *source = table->copy->source;
 
-    return column && column->source->type.kind == TYPE_JSON &&
-           g_strcmp0(check->expression,
-                     PLAN_TEXT(plan, "json_valid(%s)", column->source->sql_name)) == 0;
+    for (size_t i = 0; i < source->column_count; i++) {
+        const ColumnDescription *column = &source->columns[i];
+        if (column->type.kind == TYPE_JSON && g_ascii_strcasecmp(column->name, check->name) == 0)
+            return g_strcmp0(check->expression,
+                             PLAN_TEXT(table->plan, "json_valid(%s)", column->sql_name)) == 0;
+    }
+    return false;
 }
 
 static bool has_check(const CatalogTable *table, const char *name)
@@ -142,7 +144,7 @@ bool table_plan_definition(PlannedTable *table, Fault **fault)
     indexes_plan_primary_key(table);
     for (guint i = 0; i < checks->len; i++) {
         const CatalogCheck *check = &g_array_index(checks, CatalogCheck, i);
-        if (!only_marks_json(table, check))
+        if (!check_only_marks_json(table, check))
             plan_check(table, check);
     }
     if (!foreign_keys_plan(table, fault))
