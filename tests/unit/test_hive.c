@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "pool/driver/catalog.h"
+#include "pool/driver/hive/line.h"
 #include "pool/driver/hive/nested.h"
 #include "pool/driver/hive/page.h"
 #include "pool/driver/hive/types.h"
@@ -89,6 +90,26 @@ START_TEST(writes_a_value_exactly_or_refuses_it)
     ck_assert_str_eq(times->str, values[_i].times ? values[_i].times : "");
 }
 
+/* MERGE would match no row by it. The table has `_i` partition columns. */
+START_TEST(refuses_a_key_that_is_null)
+{
+    g_autoptr(Table) table = table_new();
+    g_autoptr(Fault) fault = NULL;
+    table_add_column(table, "a")->type = hive_type_named("int", false);
+    table_add_column(table, "day")->type = hive_type_named("date", false);
+    table->native_id = _i;
+
+    Hive hive = { 0 };
+    HiveLines *lines = hive_lines_new(&hive, table);
+    const Column *key = table_column(table, 1);
+    Change change = { table, ACTION_DELETE, &key, 1, 1, .null_matches_null = true };
+    bool is_added = hive_lines_add(lines, &change, &(Cell){ NULL }, &fault);
+    hive_lines_free(lines);
+
+    ck_assert(!is_added);
+    ck_assert_str_eq(fault->column, "day");
+}
+
 static void start_list(GString *reply, int id, ThriftType item_type)
 {
     g_string_append_len(reply, (char[]){ THRIFT_LIST, 0, (char)id, (char)item_type, 0, 0, 0, 1 },
@@ -168,6 +189,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, refuses_a_type, 0, G_N_ELEMENTS(bad_types));
     tcase_add_loop_test(tests, spells_a_type, STRINGS_NONE, STRINGS_SCALARS + 1);
     tcase_add_loop_test(tests, writes_a_value_exactly_or_refuses_it, 0, G_N_ELEMENTS(values));
+    tcase_add_loop_test(tests, refuses_a_key_that_is_null, 0, 2);
     tcase_add_loop_test(tests, reads_a_value_exactly_or_refuses_it, 0, G_N_ELEMENTS(printed));
     tcase_add_test(tests, refuses_a_reply_that_is_cut_anywhere);
 }

@@ -74,10 +74,12 @@ static const char *judge(const HiveLines *lines, const LineField *field, Span te
         return "Penstock writes only NULL to a column of this type in such a table";
     if ((kind == TYPE_DATE || kind == TYPE_TIMESTAMP) && hive_is_skipped_day(text))
         return "Hive's calendar lacks 5 to 14 October 1582";
+    if (!text.data && field->is_key)
+        return "a key cannot be NULL on Hive";
     if (field->is_partition)
         return judge_partition(lines->hive, text, kind);
     if (!text.data)
-        return field->is_key ? "a key cannot be NULL on Hive" : NULL;
+        return NULL;
     if (storage & STORED_AS_TEXT && kind != TYPE_BINARY)
         return judge_in_text_file(lines->table, text);
     if (storage & STORED_AS_ORC && lines->hive->is_spark && field->nested &&
