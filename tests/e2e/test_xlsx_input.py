@@ -134,6 +134,8 @@ def test_every_kind_of_cell(texts):
              ("<c><f>1-1</f><v>0</v></c>", "0"), ('<c t="str"><f>"x"</f><v>x</v></c>', "x"),
              ('<c t="str"><f>""</f><v></v></c>', None),
              ('<c t="d"><v>2026-03-04T10:10:09.99999999999975</v></c>', "2026-03-04T10:10:10"),
+             ('<c t="d"><v>9999-12-31T23:59:59.9999999999</v></c>',
+              "9999-12-31T23:59:59.9999999999"),
              ('<c t="d"><v>2026-03-04T10:10:10.123456</v></c>', "2026-03-04T10:10:10.123456")]
     assert texts(column_of([cell for cell, _ in cases], strings=strings)) == [
         text for _, text in cases]

@@ -175,6 +175,8 @@ void serial_round_text(GString *text, size_t start)
                           &serial))
         return;
     double milliseconds = (double)serial.milliseconds + g_ascii_strtod(point, NULL) * 1000;
-    serial_append_text(g_string_truncate(text, start), milliseconds / MILLISECONDS_PER_DAY,
-                       serial.kind, false);
+    size_t unrounded_size = text->len - start;
+    /* The last moment of the year 9999 cannot be rounded up, and stays as it is. */
+    if (serial_append_text(text, milliseconds / MILLISECONDS_PER_DAY, serial.kind, false))
+        g_string_erase(text, (gssize)start, (gssize)unrounded_size);
 }
