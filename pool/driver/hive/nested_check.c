@@ -154,8 +154,7 @@ static void append_is_lost(GString *sql, const NestedType *type, const char *val
     }
 }
 
-/* Each collection gets a search of its own, since two views side by side would multiply the rows.
- */
+/* Each collection gets its own search, since two views side by side would multiply the rows. */
 static void plan_searches(GPtrArray *searches, LossSearch *search, const NestedType *type,
                           const char *value)
 {

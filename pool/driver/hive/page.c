@@ -84,7 +84,9 @@ static Span spell_decimal(Span text, Arena *arena)
     return arena_copy(arena, span_of(plain->str));
 }
 
-/* Hive leaves NaN, the infinities and keys that are not text without quotes. JSON has no NULL key.
+/*
+ * Adds the quotes that Hive leaves off NaN, the infinities and keys that are not text. A NULL key
+ * gets none, so that the value is refused as invalid JSON.
  */
 static Span spell_nested(Span text, Arena *arena)
 {

@@ -106,7 +106,10 @@ static bool await_retry(HiveWire *wire, int result, short events, Fault **fault)
     const char *reason = verdict != X509_V_OK ? X509_verify_cert_error_string(verdict)
                                               : ERR_reason_error_string(ERR_peek_last_error());
     ERR_clear_error();
-    return fail_lost(wire, fault) || (reason && fault_prefix(fault, "TLS failed, %s: ", reason));
+    fail_lost(wire, fault);
+    if (reason)
+        fault_prefix(fault, "TLS failed, %s: ", reason);
+    return false;
 }
 
 bool hive_wire_start_tls(HiveWire *wire, const char *host, const char *ca_file, Fault **fault)

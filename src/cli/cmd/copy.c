@@ -165,7 +165,8 @@ static ExitStatus print_outcome(const CopyCommand *copy, const Fault *fault)
     }
     if (fault)
         command_fail(STATUS_FAILURE, fault);
-    if (fault && copy->has_committed && copy->settings.existing <= EXISTING_SKIP)
+    ExistingRows existing = copy->settings.existing;
+    if (fault && copy->has_committed && (existing == EXISTING_FAIL || existing == EXISTING_SKIP))
         say_hint("some tables are committed; --existing skip finishes the copy");
     return exit_status_of(outcome);
 }
@@ -211,7 +212,8 @@ static ExitStatus run_copy(const Arguments *arguments)
         return command_usage_error("--ledger-of takes no TABLE, and has no dry run");
     if (is_url && is_pattern)
         return command_usage_error("%s stands for a name in FROM, which is a URL", NAME_PATTERN);
-    if (sources[1] && !is_pattern && settings->existing < EXISTING_UPSERT)
+    bool adds_rows = settings->existing == EXISTING_UPSERT || settings->existing == EXISTING_APPEND;
+    if (sources[1] && !is_pattern && !adds_rows)
         return command_usage_error(
             "several databases need %s in TO, or --existing upsert or append", NAME_PATTERN);
     if (g_str_equal(from, to) && !settings->query &&

@@ -166,7 +166,7 @@ static void report_formulas(int64_t count)
         return;
     say("%" PRId64 " cell%s that a spreadsheet would run got a leading apostrophe, which put takes "
         "off again",
-        count, count == 1 ? "" : "s");
+        count, plural(count));
     say_hint("--formulas raw leaves such text as it is, and so does --format xlsx");
 }
 

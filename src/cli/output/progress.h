@@ -1,5 +1,4 @@
-/* Progress on standard error, if that is a terminal. It appears once the work has taken a moment.
- */
+/* Progress on standard error, if that is a terminal and the work takes more than a moment. */
 #pragma once
 
 #include "src/pipeline/session.h"

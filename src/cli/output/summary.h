@@ -14,6 +14,5 @@ void summary_print_plans(const Reply *reply);
 
 ExitStatus summary_exit_status(const Reply *reply);
 
-/* For a request without input: prints its error, and all of it if `as_json`, and gives its status.
- */
+/* For a request without input. Prints its error, and the whole reply if `as_json`. */
 ExitStatus summary_print_reply(const Reply *reply, bool as_json);

@@ -62,7 +62,7 @@ static void announce(JobQueue *queue, TableGroup written, Fault *fault)
     for (guint i = 0; i < written.count; i++)
         written.tables[i]->is_written = true;
     if (fault)
-        fault_pass(queue->fault ? NULL : &queue->fault, fault);
+        fault_pass(&queue->fault, fault);
     pthread_cond_broadcast(&queue->changed);
     pthread_mutex_unlock(&queue->lock);
 }

@@ -1,5 +1,4 @@
-/* Rows with backslash escapes, as PostgreSQL's COPY and MySQL's OUTFILE and batch mode write them.
- */
+/* Rows with backslash escapes, from PostgreSQL's COPY, or MySQL's OUTFILE or batch mode. */
 #pragma once
 
 #include "src/record/csv/row.h"

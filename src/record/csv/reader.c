@@ -112,7 +112,7 @@ static void check_cells(CsvReader *csv, Span text)
 {
     if (csv->row.state == CSV_ROW_STRAY_QUOTE)
         refuse_stray_quote(csv, text);
-    else if (csv->doubts.of_quotes || csv->doubts.of_nulls)
+    else if (csv->doubts.of_quoting || csv->doubts.of_nulls)
         tab_doubts_check(csv->doubts, &csv->row, text, &csv->fault);
 }
 

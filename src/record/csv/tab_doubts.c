@@ -19,7 +19,7 @@ TabDoubts tab_doubts_of(const InputOptions *options, const CsvDialect *dialect, 
         return (TabDoubts){ 0 };
     bool is_open =
         !options->quote && !(grid_input_has_header(options) && first_line_has_quoted_cell(head));
-    return (TabDoubts){ is_open, is_open, !options->null };
+    return (TabDoubts){ is_open, !options->null };
 }
 
 /* Whether each line of the text would be a row of this many cells, if quotes were plain text. */
@@ -81,7 +81,7 @@ static bool check_backslashes(TabDoubts doubts, const CsvRow *row, Fault **fault
             return fault_hint(fault, "set format=text if psql or mysql wrote the input, or else "
                                      "null='\\N'");
         }
-        if (doubts.of_escapes && text_may_be_escaped(cell) && !starts_windows_path(cell)) {
+        if (doubts.of_quoting && text_may_be_escaped(cell) && !starts_windows_path(cell)) {
             fault_set(fault, FAULT_BAD_INPUT, "the backslashes in cell %zu may be escapes", i + 1);
             return fault_hint(fault, "set format=text if psql or mysql wrote the input; if they "
                                      "are plain text, set quote=none, or quote='\"' if cells "
@@ -93,7 +93,7 @@ static bool check_backslashes(TabDoubts doubts, const CsvRow *row, Fault **fault
 
 bool tab_doubts_check(TabDoubts doubts, const CsvRow *row, Span text, Fault **fault)
 {
-    if (doubts.of_quotes && memchr(text.data, '"', text.size) && !check_quotes(row, text, fault))
+    if (doubts.of_quoting && memchr(text.data, '"', text.size) && !check_quotes(row, text, fault))
         return false;
     return !memchr(text.data, '\\', text.size) || check_backslashes(doubts, row, fault);
 }

@@ -7,9 +7,8 @@
 #include "src/record/csv/row.h"
 
 typedef struct {
-    bool of_quotes;
-    bool of_escapes;
-    bool of_nulls;
+    bool of_quoting; /* whether quotes enclose cells, and whether backslashes escape */
+    bool of_nulls;   /* whether \N is NULL */
 } TabDoubts;
 
 /* `head` is the text from the header on, or from the first row if there is none. */

@@ -56,7 +56,6 @@ static inline bool column_expect(const ColumnReader *reader, int repetition, int
 bool column_read_value(ColumnSet *set, ColumnReader *reader, Value *value, Fault **fault);
 bool column_advance(ColumnSet *set, ColumnReader *reader, Fault **fault);
 
-/* Reads and passes the next entry of a column that is itself a field. The value goes in the arena.
- */
+/* For a column that is itself a field: reads its next value into the arena, and advances. */
 bool column_read_field(ColumnSet *set, ColumnReader *reader, Arena *arena, Value *value,
                        Fault **fault);

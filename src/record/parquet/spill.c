@@ -1,5 +1,4 @@
-/* An entry is its levels, and then its value's size and bytes. What the schema fixes is left out.
- */
+/* An entry is its levels, its value's size and its bytes. What the schema fixes is left out. */
 #include "src/record/parquet/spill.h"
 
 #include "src/record/input_limits.h"

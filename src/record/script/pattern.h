@@ -1,5 +1,4 @@
-/* Lua's string patterns. Lua's own matcher cannot be stopped, and this one charges for each step.
- */
+/* Lua's string patterns. Unlike Lua's own matcher, this one charges for each step. */
 #pragma once
 
 #include "src/record/script/sandbox.h"

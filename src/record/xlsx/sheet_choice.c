@@ -89,8 +89,7 @@ static int compare_part_order(const void *a, const void *b, void *package)
     return (int)package_part_order(package, a) - (int)package_part_order(package, b);
 }
 
-/* Adds the parts that hold data to `found`, of the sheets that are hidden or of those that are not.
- */
+/* Adds to `found` the parts that hold data, of the hidden sheets or of the visible ones. */
 static bool find_data(Package *package, const Workbook *workbook, bool is_hidden, GHashTable *found,
                       Fault **fault)
 {
