@@ -4,6 +4,7 @@
 
 #include "src/core/form.h"
 #include "src/write/ledger/ownership.h"
+#include "src/write/result_builder.h"
 
 enum {
     MAX_PIECE_SIZE = 256 * 1024
@@ -55,15 +56,10 @@ static LedgerEntry part_new(const ListParts *parts, int64_t number)
     return part;
 }
 
-static int64_t list_size(const Spool *list)
-{
-    return list ? spool_size(list) : 0;
-}
-
 /* Takes whole characters from `*offset` on, and moves it past them. The end gives NULL. */
 static bool take_piece(const Spool *list, int64_t *offset, char **piece, Fault **fault)
 {
-    if (*offset >= list_size(list))
+    if (*offset >= result_list_size(list))
         return true;
     size_t left = (size_t)(spool_size(list) - *offset);
     size_t size = MIN(left, MAX_PIECE_SIZE);
@@ -112,8 +108,8 @@ bool saved_lists_write(Ledger *ledger, const WriteRequest *request, const Ledger
     if (!write_start(result->rejects, &entry->rejects, &parts.rejects_end, fault) ||
         !write_start(result->returned, &entry->returned, &parts.returned_end, fault))
         return false;
-    while (parts.rejects_end < list_size(result->rejects) ||
-           parts.returned_end < list_size(result->returned)) {
+    while (parts.rejects_end < result_list_size(result->rejects) ||
+           parts.returned_end < result_list_size(result->returned)) {
         if (!add_part(ledger, request, &parts, fault))
             return false;
     }

@@ -87,7 +87,7 @@ static bool check_records(const WriteRequest *request, Fault **fault)
            require(!options->column_types || options->create_table || options->add_columns,
                    "column_types needs create_table or add_columns", fault) &&
            require(!options->type_map || options->type_field, "type_map needs type_field", fault) &&
-           require(g_strcmp0(options->keys, "*") != 0 || options->type_field ||
+           require(!keys_are_all_fields(options) || options->type_field ||
                        options->statement_type == STATEMENT_DELETE,
                    "keys=* is for deletes only", fault) &&
            require(!options->autocommit, "autocommit is for a body that is a statement", fault) &&
