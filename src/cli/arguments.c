@@ -10,13 +10,22 @@ bool flag_group_has(const FlagGroup *group, const Option *option)
     return !group->only || g_strv_contains(group->only, option->name);
 }
 
+/* Flags are short, so one that differs in over half of its letters is another word. */
+static const char *nearest_name(const Option *known, const char *name)
+{
+    Suggestion suggestion = { name, spelling_tolerance(name) };
+
+    for (; known->name; known++)
+        suggestion_consider(&suggestion, known->name);
+    return suggestion.nearest;
+}
+
 static bool suggest(const Option *known, const char *name, Fault **fault)
 {
     const Option *owner = known;
     while (owner->name && !(owner->choices && g_strv_contains(owner->choices, name)))
         owner++;
-    const char *nearest =
-        owner->name ? owner->name : option_suggest((const Option *[]){ known, NULL }, name);
+    const char *nearest = owner->name ? owner->name : nearest_name(known, name);
     if (!nearest)
         return false;
     g_autofree char *spelling = flag_spelling(nearest);

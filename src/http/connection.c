@@ -88,7 +88,7 @@ void http_connection_close(void *data)
     g_clear_pointer(&connection->exchange, exchange_free);
     HeldClient client = http_connection_release(connection);
     client_socket_close(&client.socket);
-    g_bytes_unref(client.input);
+    g_bytes_unref(client.state);
 }
 
 static void close_after_response(HttpConnection *connection, bool may_be_sending)

@@ -7,6 +7,7 @@
 #include "src/core/event_timer.h"
 #include "src/http/quiesce.h"
 #include "src/net/takeover.h"
+#include "src/pgwire/handover.h"
 #include "src/queue/queue.h"
 
 enum {
@@ -30,8 +31,8 @@ typedef struct {
 
     Service *service;
     Frontend *frontend;
-    Quiesce *quiesce;            /* while it waits to leave; otherwise NULL */
-    struct event *successor_end; /* while it waits to hand over; otherwise NULL */
+    Quiesce *quiesce;              /* while it waits to leave; otherwise NULL */
+    struct event *successor_input; /* while it waits to hand over; otherwise NULL */
 } Daemon;
 
 static GTimeSpan drain_timeout(const Daemon *daemon)
@@ -42,7 +43,7 @@ static GTimeSpan drain_timeout(const Daemon *daemon)
 static void stop_waiting(Daemon *daemon)
 {
     g_clear_pointer(&daemon->quiesce, quiesce_free);
-    g_clear_pointer(&daemon->successor_end, event_free);
+    g_clear_pointer(&daemon->successor_input, event_free);
 }
 
 static void give_up_handover(Daemon *daemon, const char *reason)
@@ -52,12 +53,6 @@ static void give_up_handover(Daemon *daemon, const char *reason)
     frontend_hold(daemon->frontend, HOLD_NOTHING); /* even if the quiet moment has come */
     takeover_refuse(daemon->successor, reason);
     daemon->successor = -1;
-}
-
-static void on_successor_end(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED,
-                             void *data)
-{
-    give_up_handover(data, "the new daemon has gone");
 }
 
 /* The next service would know nothing of the pause, and would write to that database. */
@@ -94,10 +89,34 @@ static void on_quiet_for_handover(void *data, bool is_quiet)
     service_stop(daemon->service, QUIESCE_LONGEST_PAUSE);
 }
 
+static void on_successor_input(evutil_socket_t channel, short what G_GNUC_UNUSED, void *data)
+{
+    Daemon *daemon = data;
+
+    if (daemon->quiesce || !takeover_is_accepted(channel)) {
+        give_up_handover(daemon, "the new daemon has gone");
+        return;
+    }
+    g_message("handing over to a new daemon once the work in hand is done");
+    daemon->quiesce = quiesce_start(daemon->service->loop, daemon->frontend, 0,
+                                    drain_timeout(daemon), on_quiet_for_handover, daemon);
+}
+
+static void offer_handover(Daemon *daemon)
+{
+    g_autoptr(SocketSet) copies = socket_set_new();
+    g_autofree char *queue = queue_identity(daemon->first_config);
+
+    frontend_copy_listeners(daemon->frontend, copies);
+    takeover_offer(daemon->successor, copies, queue);
+    daemon->successor_input = event_new(daemon->service->loop, daemon->successor,
+                                        EV_READ | EV_PERSIST, on_successor_input, daemon);
+    event_add(daemon->successor_input, NULL);
+}
+
 static void on_takeover_request(void *data, int channel, uid_t uid)
 {
     Daemon *daemon = data;
-    struct event_base *loop = daemon->service->loop;
 
     if (uid != 0 && uid != geteuid()) {
         g_warning("refused a takeover by user %u", (unsigned)uid);
@@ -109,13 +128,8 @@ static void on_takeover_request(void *data, int channel, uid_t uid)
         takeover_refuse(channel, "the running daemon's sockets are systemd's; restart its service");
     } else {
         daemon->successor = channel;
-        if (give_up_if_paused(daemon))
-            return;
-        g_message("handing over to a new daemon once the work in hand is done");
-        daemon->successor_end = event_new(loop, channel, EV_READ, on_successor_end, daemon);
-        event_add(daemon->successor_end, NULL);
-        daemon->quiesce = quiesce_start(loop, daemon->frontend, 0, drain_timeout(daemon),
-                                        on_quiet_for_handover, daemon);
+        if (!give_up_if_paused(daemon))
+            offer_handover(daemon);
     }
 }
 
@@ -136,7 +150,7 @@ static void on_stop_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_GN
     bool again = daemon->is_told_to_stop || service->phase != PHASE_SERVING;
 
     daemon->is_told_to_stop = true;
-    if (daemon->successor_end)
+    if (daemon->successor_input)
         give_up_handover(daemon, "the running daemon has been told to stop");
     stop_waiting(daemon);
     sd_notify(false, "STOPPING=1");
@@ -278,6 +292,7 @@ static bool hand_over(Daemon *daemon, bool has_let_go)
     /* Only its exit frees the queue and the connections, and that ends the channel too. */
     if (!has_let_go) {
         takeover_send_sockets(daemon->successor, daemon->sockets, NULL);
+        handover_dismiss_tls_clients(daemon->sockets);
         return true;
     }
     g_autoptr(TlsRelay) relay = tls_relay_new();
@@ -289,6 +304,7 @@ static bool hand_over(Daemon *daemon, bool has_let_go)
         g_warning("the new daemon did not start, so this one keeps its sockets");
         return false;
     }
+    handover_dismiss_tls_clients(daemon->sockets);
     g_message("handed over");
     socket_set_keep_tls_clients(daemon->sockets);
     tls_relay_run(relay);
@@ -317,10 +333,26 @@ static SocketSet *sockets_from_systemd(void)
     return set;
 }
 
+/* Once the old daemon has closed its pools, a failure would have cost its pinned clients. */
+static bool try_start(Daemon *daemon, Fault **fault)
+{
+    g_autoptr(SocketSet) copies = socket_set_new();
+    g_autofree char *queue_in_use = NULL;
+
+    if (!takeover_request(socket_path(daemon), copies, &queue_in_use, &daemon->predecessor, fault))
+        return false;
+    return daemon->predecessor < 0 ||
+           (frontend_try(daemon->first_config, socket_path(daemon), copies, fault) &&
+            queue_try(daemon->first_config, queue_in_use, fault));
+}
+
 static bool take_over(Daemon *daemon, Fault **fault)
 {
-    return !daemon->options->takes_over || daemon->is_activated ||
-           takeover_request(socket_path(daemon), daemon->sockets, &daemon->predecessor, fault);
+    if (!daemon->options->takes_over || daemon->is_activated)
+        return true;
+    return try_start(daemon, fault) &&
+           (daemon->predecessor < 0 ||
+            takeover_accept(daemon->predecessor, daemon->sockets, fault));
 }
 
 bool daemon_run(const DaemonOptions *options, Fault **fault)

@@ -2,7 +2,7 @@
 
 #include "src/http/handler.h"
 #include "src/net/listener.h"
-#include "src/pgwire/server.h"
+#include "src/pgwire/handover.h"
 #include "src/service/access.h"
 #include "src/service/client_transaction.h"
 
@@ -34,14 +34,13 @@ static bool listen_on_socket(Frontend *frontend, const Acceptor *acceptor, const
                                             (gid_t)settings->socket_gid, fault));
 }
 
-static bool listen_for_postgres(Frontend *frontend, SocketSet *inherited, Fault **fault)
+static bool listen_for_postgres(Frontend *frontend, Acceptor acceptor, Fault **fault)
 {
-    Service *service = frontend->service;
     const ServerSettings *settings = frontend->settings;
     ListenAddress address = settings->postgres_address;
-    Acceptor acceptor = { service->loop, &service->clients, wire_server_adopt, frontend->wire,
-                          inherited };
 
+    acceptor.accept = wire_server_adopt;
+    acceptor.data = frontend->wire;
     if (settings->postgres_socket &&
         !listen_on_socket(frontend, &acceptor, settings->postgres_socket, fault))
         return false;
@@ -53,21 +52,38 @@ static bool listen_for_postgres(Frontend *frontend, SocketSet *inherited, Fault 
     return true;
 }
 
-static bool listen_for_http(Frontend *frontend, SocketSet *inherited, Fault **fault)
+static bool listen_for_http(Frontend *frontend, Acceptor acceptor, Fault **fault)
 {
-    Service *service = frontend->service;
     ListenAddress address = frontend->settings->listen_address;
-    Acceptor acceptor = { service->loop, &service->clients, http_server_adopt, frontend->http,
-                          inherited };
+    bool with_tls = frontend->settings->tls_key != NULL;
 
+    acceptor.accept = http_server_adopt;
+    acceptor.data = frontend->http;
     if (frontend->settings->listen) {
-        Listener *tcp =
-            listener_new_tcp(&acceptor, address.host, address.port, service->tls != NULL, fault);
+        Listener *tcp = listener_new_tcp(&acceptor, address.host, address.port, with_tls, fault);
         if (!keep(frontend, tcp))
             return false;
         frontend->tcp_transport = listener_transport(tcp);
     }
     return listen_on_socket(frontend, &acceptor, frontend->socket, fault);
+}
+
+static bool listen_for_all(Frontend *frontend, Acceptor acceptor, Fault **fault)
+{
+    frontend->listeners = g_ptr_array_new_with_free_func((GDestroyNotify)listener_free);
+    return listen_for_postgres(frontend, acceptor, fault) &&
+           listen_for_http(frontend, acceptor, fault);
+}
+
+bool frontend_try(const Config *config, const char *socket, SocketSet *inherited, Fault **fault)
+{
+    Frontend trial = { .settings = config_server(config), .socket = socket };
+    Acceptor never_run = { event_base_new(), .inherited = inherited };
+    bool can_listen = listen_for_all(&trial, never_run, fault);
+
+    g_ptr_array_unref(trial.listeners);
+    event_base_free(never_run.loop);
+    return can_listen;
 }
 
 Frontend *frontend_new(Service *service, const char *socket, SocketSet *inherited, Fault **fault)
@@ -85,10 +101,9 @@ Frontend *frontend_new(Service *service, const char *socket, SocketSet *inherite
         .socket = socket,
         .http = http,
         .wire = wire_server_new(service),
-        .listeners = g_ptr_array_new_with_free_func((GDestroyNotify)listener_free),
     };
-    if (!listen_for_postgres(frontend, inherited, fault) ||
-        !listen_for_http(frontend, inherited, fault))
+    Acceptor acceptor = { service->loop, &service->clients, .inherited = inherited };
+    if (!listen_for_all(frontend, acceptor, fault))
         g_clear_pointer(&frontend, frontend_free);
     return frontend;
 }
@@ -116,6 +131,7 @@ void frontend_start(Frontend *frontend, SocketSet *inherited, TakeoverHook hook)
     socket_set_close_listeners(inherited);
     http_server_on_takeover(frontend->http, hook);
     http_server_resume_clients(frontend->http, inherited);
+    handover_resume_clients(frontend->wire, inherited);
     log_addresses(frontend);
 }
 
@@ -157,10 +173,17 @@ bool frontend_has_requests(const Frontend *frontend)
     return http_server_has_requests(frontend->http);
 }
 
+void frontend_copy_listeners(const Frontend *frontend, SocketSet *set)
+{
+    for (guint i = 0; i < frontend->listeners->len; i++)
+        listener_copy(frontend->listeners->pdata[i], set);
+}
+
 void frontend_release(Frontend *frontend, SocketSet *set)
 {
     for (guint i = 0; i < frontend->listeners->len; i++)
         listener_release(frontend->listeners->pdata[i], set);
     g_ptr_array_set_size(frontend->listeners, 0);
     http_server_release_clients(frontend->http, set);
+    handover_release_clients(frontend->wire, set);
 }

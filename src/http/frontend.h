@@ -9,6 +9,9 @@ typedef struct Frontend Frontend;
 /* Listens, on the sockets of `inherited` where their addresses fit, and changes none of them. */
 Frontend *frontend_new(Service *service, const char *socket, SocketSet *inherited, Fault **fault);
 
+/* Whether frontend_new could listen. Serves nobody, and leaves no socket of its own open. */
+bool frontend_try(const Config *config, const char *socket, SocketSet *inherited, Fault **fault);
+
 /* Once the start can no longer fail. Empties `inherited`, and serves its clients. */
 void frontend_start(Frontend *frontend, SocketSet *inherited, TakeoverHook hook);
 
@@ -24,5 +27,7 @@ void frontend_hold(Frontend *frontend, Hold hold);
 bool frontend_has_transactions(const Frontend *frontend);
 bool frontend_has_requests(const Frontend *frontend);
 
-/* Moves the listeners, and the HTTP clients that are between requests, to `set`. */
+void frontend_copy_listeners(const Frontend *frontend, SocketSet *set);
+
+/* Moves the listeners and the clients to `set`, all but those that hold a connection. */
 void frontend_release(Frontend *frontend, SocketSet *set);

@@ -46,11 +46,11 @@ static void open_connection(HttpServer *http, HeldClient taken, bool surplus)
     Peer peer = { .transport = taken.transport, .surplus = surplus };
 
     if (peer_identify(&peer, taken.socket.descriptor)) {
-        http_connection_open(&http->all, &taken.socket, &peer, taken.input);
+        http_connection_open(&http->all, &taken.socket, &peer, taken.state);
         return;
     }
     client_socket_close(&taken.socket);
-    g_bytes_unref(taken.input);
+    g_bytes_unref(taken.state);
 }
 
 void http_server_adopt(void *data, int descriptor, Transport transport, bool surplus)

@@ -212,6 +212,13 @@ void listener_set_paused(Listener *listener, bool is_paused)
         event_add(listener->readable, NULL);
 }
 
+void listener_copy(const Listener *listener, SocketSet *set)
+{
+    ListeningSocket copy = { fcntl(listener->socket, F_DUPFD_CLOEXEC, 0) };
+
+    g_array_append_val(set->listeners, copy);
+}
+
 void listener_release(Listener *listener, SocketSet *set)
 {
     ListeningSocket released = { listener->socket, listener->owns_file };

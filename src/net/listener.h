@@ -33,6 +33,9 @@ void listener_claim_file(Listener *listener);
 /* While it is paused, new clients wait in the kernel's backlog. */
 void listener_set_paused(Listener *listener, bool is_paused);
 
+/* Adds a duplicate of its socket to `set`, and goes on listening. */
+void listener_copy(const Listener *listener, SocketSet *set);
+
 /* Gives its socket and its file to `set`. It can then only be freed. */
 void listener_release(Listener *listener, SocketSet *set);
 

@@ -22,7 +22,7 @@ static void close_client(void *data)
 
     if (client->socket.descriptor >= 0)
         client_socket_close(&client->socket);
-    g_bytes_unref(client->input);
+    g_bytes_unref(client->state);
 }
 
 SocketSet *socket_set_new(void)
@@ -31,8 +31,10 @@ SocketSet *socket_set_new(void)
 
     set->listeners = g_array_new(false, false, sizeof(ListeningSocket));
     set->clients = g_array_new(false, false, sizeof(HeldClient));
+    set->postgres_clients = g_array_new(false, false, sizeof(HeldClient));
     g_array_set_clear_func(set->listeners, close_listener);
     g_array_set_clear_func(set->clients, close_client);
+    g_array_set_clear_func(set->postgres_clients, close_client);
     return set;
 }
 
@@ -40,6 +42,7 @@ void socket_set_free(SocketSet *set)
 {
     g_array_unref(set->listeners);
     g_array_unref(set->clients);
+    g_array_unref(set->postgres_clients);
     g_free(set);
 }
 
@@ -110,6 +113,7 @@ void socket_set_close_listeners(SocketSet *set)
 void socket_set_keep_tls_clients(SocketSet *set)
 {
     g_array_set_size(set->listeners, 0);
+    g_array_set_size(set->postgres_clients, 0);
     for (guint i = 0; i < set->clients->len; i++) {
         ClientSocket *socket = &g_array_index(set->clients, HeldClient, i).socket;
         if (!socket->tls) {

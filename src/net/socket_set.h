@@ -13,16 +13,18 @@ typedef struct {
     bool is_used;
 } ListeningSocket;
 
-/* An HTTP client between two requests. */
+/* An HTTP client between two requests, or a PostgreSQL client between two transactions. */
 typedef struct {
     ClientSocket socket; /* whose descriptor is -1 once it is closed */
     Transport transport;
-    GBytes *input; /* what has been read of its next request, or NULL */
+    /* What has been read of the next HTTP request, or NULL; or see src/pgwire/handover.h. */
+    GBytes *state;
 } HeldClient;
 
 typedef struct {
-    GArray *listeners; /* of ListeningSocket */
-    GArray *clients;   /* of HeldClient */
+    GArray *listeners;        /* of ListeningSocket */
+    GArray *clients;          /* of HeldClient */
+    GArray *postgres_clients; /* the same */
 } SocketSet;
 
 SocketSet *socket_set_new(void);
@@ -36,7 +38,7 @@ const ListeningSocket *socket_set_use(SocketSet *set, const struct sockaddr *add
                                       socklen_t size);
 bool socket_set_is_all_used(const SocketSet *set);
 
-/* Closes all else. The clients stay where they are in memory. */
+/* Closes all but the HTTP clients with TLS. They stay where they are in memory. */
 void socket_set_keep_tls_clients(SocketSet *set);
 
 /* Closes the listeners, and removes the files of those that are not used. */

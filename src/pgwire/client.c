@@ -50,12 +50,21 @@ WireClient *client_new(WireServer *server, ClientSocket socket, const Peer *peer
     return client;
 }
 
-void client_free(WireClient *client)
+void client_set_key(WireClient *client, uint32_t process_id, uint32_t secret)
 {
+    g_hash_table_remove(client->server->clients, GUINT_TO_POINTER(client->process_id));
+    client->process_id = process_id;
+    client->secret = secret;
+    g_hash_table_insert(client->server->clients, GUINT_TO_POINTER(process_id), client);
+}
+
+ClientSocket client_release(WireClient *client)
+{
+    ClientSocket socket = client->socket.socket;
+
     count_client(client, -1);
     g_hash_table_remove(client->server->clients, GUINT_TO_POINTER(client->process_id));
     wire_socket_unwatch(&client->socket);
-    client_socket_close(&client->socket.socket);
     wire_socket_clear(&client->socket);
     peer_clear(&client->peer);
     g_clear_pointer(&client->deadline, event_free);
@@ -68,6 +77,14 @@ void client_free(WireClient *client)
     g_bytes_unref(client->reported);
     client_statements_clear(&client->statements);
     g_free(client);
+    return socket;
+}
+
+void client_free(WireClient *client)
+{
+    ClientSocket socket = client_release(client);
+
+    client_socket_close(&socket);
 }
 
 static void on_deadline(evutil_socket_t unused G_GNUC_UNUSED, short what G_GNUC_UNUSED, void *data)

@@ -84,6 +84,11 @@ typedef struct {
 /* Takes the socket and the peer. */
 WireClient *client_new(WireServer *server, ClientSocket socket, const Peer *peer);
 void client_free(WireClient *client);
+/* Frees it, but leaves its socket open. */
+ClientSocket client_release(WireClient *client);
+
+/* For one that another daemon has given its key. No other client may have that process id. */
+void client_set_key(WireClient *client, uint32_t process_id, uint32_t secret);
 
 /* Ends it if it has not got further after client_timeout. */
 void client_set_deadline(WireClient *client);

@@ -1,5 +1,8 @@
 #include "src/queue/queue.h"
 
+#include <stdint.h>
+#include <sys/stat.h>
+
 #include "src/core/event_timer.h"
 #include "src/queue/acceptance.h"
 #include "src/queue/backlog.h"
@@ -110,6 +113,30 @@ static void queue_close(Queue *queue)
     g_hash_table_unref(queue->direct_attempts);
     store_close(queue->store);
     g_free(queue);
+}
+
+char *queue_identity(const Config *config)
+{
+    const char *directory = config_server(config)->queue_dir;
+    struct stat file;
+
+    if (!directory || stat(directory, &file) != 0)
+        return g_strdup("");
+    return g_strdup_printf("%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);
+}
+
+bool queue_try(const Config *config, const char *in_use, Fault **fault)
+{
+    const char *directory = config_server(config)->queue_dir;
+    g_autofree char *identity = queue_identity(config);
+
+    if (!directory || (*identity && g_strcmp0(identity, in_use) == 0))
+        return true;
+    Store *store = store_open(directory, fault);
+    if (!store)
+        return false;
+    store_close(store);
+    return true;
 }
 
 bool queue_attach(Service *service, Fault **fault)

@@ -83,6 +83,11 @@ def test_every_command_has_help_and_a_place_in_the_manual(penstock):
     assert re.fullmatch(r"penstock \d+\.\d+\.\d+\n", penstock("--version").stdout)
 
 
+def test_an_unrelated_flag_is_not_suggested(penstock):
+    result = penstock("queue", "list", "--format", "json")
+    assert "there is no flag --format" in result.stderr and "did you mean" not in result.stderr
+
+
 @pytest.mark.parametrize("words, message", [
     ("", "Commands:"),
     ("pt", "did you mean put?"),

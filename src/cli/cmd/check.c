@@ -7,6 +7,7 @@
 #include "src/cli/command.h"
 #include "src/config/config.h"
 #include "src/core/json.h"
+#include "src/service/service.h"
 #include "src/tenant/directory_query.h"
 
 static const Option check_flags[] = {
@@ -207,13 +208,25 @@ static char *describe(const Config *config)
     return g_string_free(text, false);
 }
 
+/* As the daemon does it, with the certificate and its key. */
+static Config *load(const char *path, Fault **fault)
+{
+    ServiceSettings settings;
+    if (!service_settings_load(&settings, path, NULL, fault))
+        return NULL;
+
+    Config *config = config_ref(settings.config);
+    service_settings_clear(&settings);
+    return config;
+}
+
 static ExitStatus check(const Arguments *arguments)
 {
     bool as_json = arguments_boolean(arguments, "json");
     CheckResult file = { arguments_value(arguments, "config"), "configuration" };
     if (!file.subject)
         return command_usage_error("-c FILE is missing");
-    g_autoptr(Config) config = config_load(file.subject, NULL, &file.fault);
+    g_autoptr(Config) config = load(file.subject, &file.fault);
     file.detail = config ? describe(config) : NULL;
     if (!print_result(file, as_json))
         return STATUS_FAILURE;

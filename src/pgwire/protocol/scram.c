@@ -165,6 +165,33 @@ char *scram_answer_first(Scram *scram, const char *mechanism, Span message)
     return answer;
 }
 
+GVariant *scram_save(const Scram *scram)
+{
+    const ScramKey *key = &scram->salted_password;
+
+    return g_variant_new("(@ay^ay^ay)",
+                         g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, key, sizeof *key, 1),
+                         scram->expected_start, scram->transcript->str);
+}
+
+Scram *scram_restore(GVariant *saved)
+{
+    g_autoptr(GVariant) key = NULL;
+    const char *expected_start, *transcript;
+
+    if (!g_variant_is_of_type(saved, G_VARIANT_TYPE("(ayayay)")))
+        return NULL;
+    g_variant_get(saved, "(@ay^&ay^&ay)", &key, &expected_start, &transcript);
+    if (g_variant_get_size(key) != sizeof(ScramKey))
+        return NULL;
+
+    Scram *scram = g_new0(Scram, 1);
+    g_variant_store(key, &scram->salted_password);
+    scram->expected_start = g_strdup(expected_start);
+    scram->transcript = g_string_new(transcript);
+    return scram;
+}
+
 static char *expected_proof(const Scram *scram)
 {
     ScramKey proof = sign(&scram->salted_password, "Client Key");

@@ -1,6 +1,7 @@
 /* The server's side of SCRAM-SHA-256 (RFC 5802 and 7677), with or without channel binding. */
 #pragma once
 
+#include <glib.h>
 #include <openssl/ssl.h>
 
 #include "src/core/span.h"
@@ -25,3 +26,7 @@ bool scram_offers_binding(const Scram *scram);
 /* Each returns the answer to the client's message, or NULL to refuse it. */
 char *scram_answer_first(Scram *scram, const char *mechanism, Span message);
 char *scram_answer_final(Scram *scram, Span message);
+
+/* For another daemon, between the two answers. The second returns NULL if it cannot read it. */
+GVariant *scram_save(const Scram *scram);
+Scram *scram_restore(GVariant *saved);
