@@ -223,6 +223,16 @@ def test_rejects_with_another_header_get_their_own_file(put, save, tmp_path):
 
 
 @sqlite_only
+def test_rejects_of_another_format_than_a_pipes_get_a_file_each(put, save, tmp_path):
+    (tmp_path / "bad.json").symlink_to("/dev/null")
+    inputs = (save("a.csv", "id,qty\n1,x\n"), save("b.csv", "qty,id\ny,2\n"),
+              save("c.json", '{"id": 3, "qty": 3}'))
+    assert put(*inputs, "--max-errors=1", "--rejects=bad.json").status == 3
+    assert [path.read_text() for path in sorted(tmp_path.glob("bad*.csv"))] == [
+        "id,qty\n1,x\n", "qty,id\ny,2\n"]
+
+
+@sqlite_only
 def test_many_rejects_and_returned_rows(put, tmp_path):
     records = [{"id": n, "qty": n if n % 2 else ']}"\\\0'} for n in range(20000)]
     result = put("--max-errors=-1", "--rejects=bad", "--returning=id", "--returned=ids",

@@ -23,9 +23,11 @@ struct RejectsFile {
     bool inputs_differ; /* in format, by their names */
 };
 
+/* A pipe or a device takes every part. */
 static char *numbered_path(const char *path, guint number)
 {
-    if (number == 1 || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    struct stat status;
+    if (number == 1 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return g_strdup(path);
     const char *slash = strrchr(path, '/');
     const char *extension = strchrnul(slash ? slash + 2 : path + 1, '.');
@@ -81,9 +83,9 @@ static bool has_content(const char *path)
 
 static char *next_path(RejectsFile *file, const char *ending)
 {
+    g_autofree char *first = with_ending(file->path, ending);
     for (;;) {
-        g_autofree char *numbered = numbered_path(file->path, ++file->latest_number);
-        g_autofree char *path = with_ending(numbered, ending);
+        g_autofree char *path = numbered_path(first, ++file->latest_number);
         if (!file->keeps_earlier || !has_content(path))
             return g_steal_pointer(&path);
     }
