@@ -6,6 +6,7 @@
 
 #include "src/core/event_timer.h"
 #include "src/http/quiesce.h"
+#include "src/http/systemd.h"
 #include "src/net/takeover.h"
 #include "src/pgwire/handover.h"
 #include "src/queue/queue.h"
@@ -24,7 +25,7 @@ typedef struct {
     Config *first_config;
     ServiceSettings settings;
     SocketSet *sockets; /* those that the frontend has yet to take, or has given back */
-    bool is_activated;  /* systemd keeps the listeners open while no daemon runs */
+    SocketKeeper keeper;
     bool is_told_to_stop;
     int predecessor; /* the channels to other daemons, or -1 */
     int successor;
@@ -123,8 +124,8 @@ static void on_takeover_request(void *data, int channel, uid_t uid)
         takeover_refuse(channel, "only the running daemon's own user or root may do that");
     } else if (daemon->is_told_to_stop || daemon->successor >= 0) {
         takeover_refuse(channel, "the running daemon is already stopping or handing over");
-    } else if (daemon->is_activated) {
-        /* The next client would make systemd start another daemon, beside the successor. */
+    } else if (daemon->keeper != KEPT_BY_NOBODY) {
+        /* systemd would not supervise the successor, and might start another daemon beside it. */
         takeover_refuse(channel, "the running daemon's sockets are systemd's; restart its service");
     } else {
         daemon->successor = channel;
@@ -155,7 +156,7 @@ static void on_stop_signal(evutil_socket_t number G_GNUC_UNUSED, short what G_GN
     stop_waiting(daemon);
     sd_notify(false, "STOPPING=1");
     g_message(again ? "stopping at once" : "stopping once the requests in hand are done");
-    if (again || !daemon->is_activated) {
+    if (again || daemon->keeper == KEPT_BY_NOBODY) {
         service_stop(service, again ? 0 : drain_timeout(daemon));
         return;
     }
@@ -220,7 +221,7 @@ static const char *socket_path(const Daemon *daemon)
 
 static bool check_activated_sockets(const Daemon *daemon, Fault **fault)
 {
-    if (!daemon->is_activated || socket_set_is_all_used(daemon->sockets))
+    if (daemon->keeper != KEPT_BY_SOCKET_UNIT || socket_set_is_all_used(daemon->sockets))
         return true;
     fault_set(fault, FAULT_BAD_CONFIG,
               "systemd has passed a socket that the configuration does not name");
@@ -242,6 +243,14 @@ static bool attach_queue(Daemon *daemon, Fault **fault)
     return queue_attach(daemon->service, fault);
 }
 
+static void store_listeners(const Daemon *daemon)
+{
+    g_autoptr(SocketSet) copies = socket_set_new();
+
+    frontend_copy_listeners(daemon->frontend, copies);
+    systemd_store_listeners(copies);
+}
+
 static bool start_serving(Daemon *daemon, Fault **fault)
 {
     daemon->frontend = frontend_new(daemon->service, socket_path(daemon), daemon->sockets, fault);
@@ -256,6 +265,8 @@ static bool start_serving(Daemon *daemon, Fault **fault)
     }
     frontend_start(daemon->frontend, daemon->sockets,
                    (TakeoverHook){ on_takeover_request, daemon });
+    if (daemon->keeper == KEPT_IN_STORE)
+        store_listeners(daemon);
     sd_notify(false, "READY=1");
     return true;
 }
@@ -277,6 +288,8 @@ static bool serve(Daemon *daemon, bool *has_let_go, Fault **fault)
     }
     service_run(service);
     g_ptr_array_unref(system_events);
+    if (has_started && daemon->keeper == KEPT_IN_STORE)
+        frontend_release_listeners(daemon->frontend, daemon->sockets);
     g_clear_pointer(&daemon->frontend, frontend_free);
     service_settings_clear(&daemon->settings);
     daemon->settings = service_settings_copy((ServiceSettings){ service->config, service->tls });
@@ -323,14 +336,15 @@ static bool serve_until_done(Daemon *daemon, Fault **fault)
     return true;
 }
 
-static SocketSet *sockets_from_systemd(void)
+static void take_systemds_sockets(Daemon *daemon)
 {
-    SocketSet *set = socket_set_new();
-    int count = sd_listen_fds(true);
+    g_autoptr(Fault) fault = NULL;
 
-    for (int i = 0; i < count; i++)
-        g_array_append_vals(set->listeners, &(ListeningSocket){ SD_LISTEN_FDS_START + i }, 1);
-    return set;
+    daemon->keeper = systemd_take_listeners(daemon->sockets);
+    /* A stored listener is in the way of a new one on its port, such as one for all addresses. */
+    if (daemon->keeper == KEPT_IN_STORE && daemon->sockets->listeners->len > 0 &&
+        !frontend_try(daemon->first_config, socket_path(daemon), daemon->sockets, &fault))
+        socket_set_close_tcp_listeners(daemon->sockets);
 }
 
 /* Once the old daemon has closed its pools, a failure would have cost its pinned clients. */
@@ -348,7 +362,7 @@ static bool try_start(Daemon *daemon, Fault **fault)
 
 static bool take_over(Daemon *daemon, Fault **fault)
 {
-    if (!daemon->options->takes_over || daemon->is_activated)
+    if (!daemon->options->takes_over || daemon->sockets->listeners->len > 0)
         return true;
     return try_start(daemon, fault) &&
            (daemon->predecessor < 0 ||
@@ -357,11 +371,10 @@ static bool take_over(Daemon *daemon, Fault **fault)
 
 bool daemon_run(const DaemonOptions *options, Fault **fault)
 {
-    g_autoptr(SocketSet) sockets = sockets_from_systemd();
+    g_autoptr(SocketSet) sockets = socket_set_new();
     Daemon daemon = {
         .options = options,
         .sockets = sockets,
-        .is_activated = sockets->listeners->len > 0,
         .predecessor = -1,
         .successor = -1,
     };
@@ -373,6 +386,7 @@ bool daemon_run(const DaemonOptions *options, Fault **fault)
     if (!service_settings_load(&daemon.settings, options->config_path, options->pools, fault))
         return false;
     daemon.first_config = config_ref(daemon.settings.config);
+    take_systemds_sockets(&daemon);
 
     /* A channel that is still open ends with the process, when all else has been let go. */
     bool served = take_over(&daemon, fault) && serve_until_done(&daemon, fault);

@@ -83,6 +83,7 @@ bool frontend_try(const Config *config, const char *socket, SocketSet *inherited
 
     g_ptr_array_unref(trial.listeners);
     event_base_free(never_run.loop);
+    socket_set_mark_unused(inherited);
     return can_listen;
 }
 
@@ -179,11 +180,16 @@ void frontend_copy_listeners(const Frontend *frontend, SocketSet *set)
         listener_copy(frontend->listeners->pdata[i], set);
 }
 
-void frontend_release(Frontend *frontend, SocketSet *set)
+void frontend_release_listeners(Frontend *frontend, SocketSet *set)
 {
     for (guint i = 0; i < frontend->listeners->len; i++)
         listener_release(frontend->listeners->pdata[i], set);
     g_ptr_array_set_size(frontend->listeners, 0);
+}
+
+void frontend_release(Frontend *frontend, SocketSet *set)
+{
+    frontend_release_listeners(frontend, set);
     http_server_release_clients(frontend->http, set);
     handover_release_clients(frontend->wire, set);
 }

@@ -29,5 +29,8 @@ bool frontend_has_requests(const Frontend *frontend);
 
 void frontend_copy_listeners(const Frontend *frontend, SocketSet *set);
 
+/* Moves them to `set`, and leaves their files in place. */
+void frontend_release_listeners(Frontend *frontend, SocketSet *set);
+
 /* Moves the listeners and the clients to `set`, all but those that hold a connection. */
 void frontend_release(Frontend *frontend, SocketSet *set);

@@ -75,11 +75,20 @@ static bool listens_on(int socket, const struct sockaddr *address, socklen_t siz
     return bound_size == size && memcmp(&bound, address, size) == 0;
 }
 
+/* A new socket may be about to take its path. */
+static bool has_lost_file(int socket)
+{
+    BoundAddress bound;
+    return read_address(socket, &bound) && access(bound.local.sun_path, F_OK) != 0;
+}
+
 const ListeningSocket *socket_set_use(SocketSet *set, const struct sockaddr *address,
                                       socklen_t size)
 {
     for (guint i = 0; i < set->listeners->len; i++) {
         ListeningSocket *listener = &g_array_index(set->listeners, ListeningSocket, i);
+        if (listener->owns_file && has_lost_file(listener->descriptor))
+            listener->owns_file = false;
         if (!listener->is_used && listens_on(listener->descriptor, address, size)) {
             listener->is_used = true;
             return listener;
@@ -95,6 +104,22 @@ bool socket_set_is_all_used(const SocketSet *set)
             return false;
     }
     return true;
+}
+
+void socket_set_mark_unused(SocketSet *set)
+{
+    for (guint i = 0; i < set->listeners->len; i++)
+        g_array_index(set->listeners, ListeningSocket, i).is_used = false;
+}
+
+void socket_set_close_tcp_listeners(SocketSet *set)
+{
+    for (guint i = set->listeners->len; i-- > 0;) {
+        BoundAddress bound;
+        read_address(g_array_index(set->listeners, ListeningSocket, i).descriptor, &bound);
+        if (bound.any.sa_family != AF_UNIX)
+            g_array_remove_index(set->listeners, i);
+    }
 }
 
 void socket_set_close_listeners(SocketSet *set)

@@ -37,6 +37,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SocketSet, socket_set_free)
 const ListeningSocket *socket_set_use(SocketSet *set, const struct sockaddr *address,
                                       socklen_t size);
 bool socket_set_is_all_used(const SocketSet *set);
+void socket_set_mark_unused(SocketSet *set);
+
+void socket_set_close_tcp_listeners(SocketSet *set);
 
 /* Closes all but the HTTP clients with TLS. They stay where they are in memory. */
 void socket_set_keep_tls_clients(SocketSet *set);

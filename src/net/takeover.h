@@ -4,8 +4,7 @@
  *
  * 1. The new one asks. The old one offers copies of its listeners, and goes on serving.
  * 2. The new one tries whatever could stop its start, and accepts.
- * 3. The old one sends all its sockets, once it holds neither a database's connection nor the
- * queue.
+ * 3. The old one sends all its sockets, once it has closed its pools and its queue.
  * 4. The new one starts, and confirms. Until then the old one keeps its own copies.
  */
 #pragma once

@@ -18,6 +18,7 @@ import threading
 from base64 import b64decode, b64encode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -26,7 +27,7 @@ from harness import PENSTOCK, free_port, pgwire, run_penstock, start_penstock, w
 from harness.certificate import make_certificate
 from harness.engines import Postgres
 from harness.pgwire import SYNC, bind, execute, parse, query
-from harness.process import spawn
+from harness.process import listens, spawn
 from harness.program import assert_no_report
 
 BUDGET = 4
@@ -97,16 +98,18 @@ class Site:
         assert result.status == 1, result
         return result.stderr
 
-    def start_activated(self, *listeners):
+    def start_activated(self, *listeners, **variables):
         """As systemd does it. The descriptors go aside first, so that none is overwritten."""
         descriptors = [listener.fileno() for listener in listeners]
         script = f"""if True:
             import fcntl, os, sys
             aside = [fcntl.fcntl(n, fcntl.F_DUPFD_CLOEXEC, 100) for n in {descriptors}]
+            for descriptor in {descriptors}:
+                os.close(descriptor)
             for place, descriptor in enumerate(aside, 3):
                 os.dup2(descriptor, place)
             os.environ.update(LISTEN_PID=str(os.getpid()), LISTEN_FDS=str(len(aside)),
-                              G_SLICE="always-malloc")
+                              G_SLICE="always-malloc", **{variables})
             os.execv(sys.argv[1], sys.argv[1:])"""
         return self.start(lambda **options: spawn(
             [sys.executable, "-c", script, PENSTOCK, "serve", *self.daemon.arguments],
@@ -168,6 +171,54 @@ class Site:
     def assert_holds(self, ids):
         wait_until(lambda: self.db.count("t") >= len(ids), "the queue to drain")
         assert [row[0] for row in self.db.rows("select id from t order by id")] == sorted(ids)
+
+
+class ServiceManager:
+    """Does what systemd.service(5) and sd_notify(3) say of the store, for the package's unit."""
+
+    def __init__(self, site, cleanup):
+        unit = (Path(__file__).parents[2] / "conf/penstock.service").read_text()
+        self.site, self.stored = site, []
+        self.room = int(re.search(r"^FileDescriptorStoreMax=(\d+)$", unit, re.M)[1])
+        self.variables = {"FDSTORE": re.search(r"^Environment=FDSTORE=(.*)$", unit, re.M)[1],
+                          "NOTIFY_SOCKET": str(site.daemon.directory / "notify")}
+        self.socket = cleanup.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
+        self.socket.bind(self.variables["NOTIFY_SOCKET"])
+        self.socket.settimeout(60)
+        cleanup.callback(self.empty_store)
+
+    def empty_store(self, name=None):
+        for entry in [entry for entry in self.stored if name in (None, entry[0])]:
+            entry[1].close()
+            self.stored.remove(entry)
+
+    def start(self):
+        self.site.daemon.process = self.site.start_activated(
+            *(listener for _, listener in self.stored),
+            LISTEN_FDNAMES=":".join(name for name, _ in self.stored), **self.variables)
+        fields = {}
+        while "READY" not in fields:
+            text, descriptors, *_ = socket.recv_fds(self.socket, 1000, 16)
+            fields = dict(line.split("=") for line in text.decode().splitlines())
+            if "FDSTOREREMOVE" in fields:
+                self.empty_store(fields["FDNAME"])
+            for descriptor in descriptors:
+                if "FDSTORE" in fields and len(self.stored) < self.room:
+                    self.stored.append((fields["FDNAME"], socket.socket(fileno=descriptor)))
+                else:
+                    os.close(descriptor)
+
+    def restart(self):
+        self.site.daemon.stop()
+        self.start()
+
+
+@pytest.fixture
+def manager(site, cleanup):
+    """Its first restart is that of an upgrade from a daemon that has stored nothing."""
+    manager = ServiceManager(site, cleanup)
+    manager.restart()
+    return manager
 
 
 @pytest.fixture
@@ -594,6 +645,65 @@ def test_restarts_on_systemds_sockets(site, cleanup):
     assert "sockets are systemd's" in site.fail_to_take_over()
     with closing(site.tls_connection()) as secure:
         site.write_with_token(secure)
+
+
+def test_restarts_of_the_packages_service(site, manager):
+    def write_with_tls():
+        with closing(site.tls_connection()) as secure:
+            return site.write_with_token(secure)
+
+    writers = [site.write, lambda: site.write(delivery="queued"), write_with_tls]
+    with load(site, writers) as await_progress:
+        for _ in range(3):
+            manager.restart()
+            await_progress()
+    assert len(manager.stored) == 4
+    assert "sockets are systemd's" in site.fail_to_take_over()
+
+
+@pytest.mark.parametrize("end", [signal.SIGTERM, signal.SIGKILL])
+def test_clients_wait_while_the_service_restarts(site, manager, end):
+    site.daemon.signal(end)
+    site.daemon.process.wait(60)
+    with closing(site.daemon.connect()) as waiting, site.wire_client() as client:
+        waiting.request("GET", "/healthz")
+        manager.start()
+        assert waiting.getresponse().status == 200
+        assert ("1",) in client.log_in("app").ask(query("select 1"))
+
+
+def test_a_restart_follows_the_configuration(site, manager):
+    directory, port = site.daemon.directory, free_port()
+    site.daemon.configure(site.config().replace("0666", "0600").replace(".6432", ".6433")
+                          .replace(f":{site.port}\n", f":{port}\n"))
+    manager.restart()
+    site.write()
+    assert site.daemon.socket.stat().st_mode & 0o777 == 0o600
+    assert [path.name for path in directory.glob(".s.PGSQL.*")] == [".s.PGSQL.6433"]
+    assert listens(port) and not listens(site.port)
+
+
+def test_a_stored_listener_that_is_in_the_way(site, manager):
+    """The two addresses differ, but cannot both be bound."""
+    site.daemon.configure(site.config().replace(f"127.0.0.1:{site.port}\n",
+                                                f"[::ffff:127.0.0.1]:{site.port}\n"))
+    manager.restart()
+    with closing(site.tls_connection()) as secure:
+        site.write_with_token(secure)
+
+
+def test_a_socket_file_that_was_removed_is_made_again(site, manager):
+    site.daemon.socket.unlink()
+    manager.restart()
+    site.write()
+
+
+def test_a_start_after_the_service_was_stopped(site, manager):
+    site.daemon.stop()
+    manager.empty_store()
+    assert not listens(site.port)
+    manager.start()
+    site.write()
 
 
 def test_a_socket_from_systemd_that_is_not_configured(site):
