@@ -46,12 +46,24 @@ static bool has_field(const RecordBuilder *builder, Span name)
     return false;
 }
 
+/* Record.doubts must cover the fields that follow the record's own. */
+static void extend_doubts(RecordBuilder *builder, guint own_count)
+{
+    FillerRisk *doubts = arena_alloc(builder->arena, builder->count * sizeof *doubts);
+    for (guint i = 0; i < builder->count; i++)
+        doubts[i] = i < own_count ? builder->record.doubts[i] : FILLER_NOT_OF_ROW;
+    builder->record.doubts = doubts;
+}
+
 void partition_add_fields(RecordBuilder *builder, char *const *pairs)
 {
+    guint own_count = builder->count;
     for (; *pairs; pairs += 2) {
         Span name = span_of(pairs[0]);
         if (!has_field(builder, name))
             builder_add(builder, name, arena_copy(builder->arena, span_of(pairs[1])),
                         *pairs[1] ? VALUE_UNTYPED : VALUE_NULL);
     }
+    if (builder->record.doubts)
+        extend_doubts(builder, own_count);
 }

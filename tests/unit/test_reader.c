@@ -3,6 +3,7 @@
 
 #include "src/core/option.h"
 #include "src/record/body_source.h"
+#include "src/record/json_records.h"
 #include "src/record/memory_budget.h"
 #include "tests/unit/unit.h"
 
@@ -302,6 +303,23 @@ START_TEST(a_document_may_be_larger_than_a_record)
     ck_assert(g_str_has_suffix(result.transcript->str, "1 a=2\n"));
 }
 
+START_TEST(the_partitions_of_a_deleted_row_are_no_fillers)
+{
+    InputOptions options = { "debezium", .file_name = "a=0/b=0/c=0/d=0/x", .partitions = true };
+    SpanSource body = span_source_of(span_of("{\"op\":\"d\",\"before\":{\"id\":0}}"));
+    g_autoptr(RecordCursor) cursor =
+        source_open(&(Input){ &body.source, &options, &no_input_limits }, NULL);
+    g_autoptr(Chunk) chunk = chunk_new();
+    ck_assert(record_cursor_read(cursor, chunk, 0, NULL));
+
+    size_t count;
+    const Record *record = chunk_records(chunk, &count);
+    ck_assert_uint_eq(record->shape->count, 5);
+    ck_assert_int_eq(record->doubts[0], FILLER_POSSIBLE);
+    for (guint i = 1; i < record->shape->count; i++)
+        ck_assert_int_eq(record->doubts[i], FILLER_NOT_OF_ROW);
+}
+
 START_TEST(very_large_records_share_their_memory)
 {
     enum {
@@ -368,6 +386,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, json_is_the_same_wherever_a_read_ends, 0, G_N_ELEMENTS(json_cases));
     tcase_add_test(tests, csv_is_the_same_wherever_a_read_ends);
     tcase_add_test(tests, a_document_may_be_larger_than_a_record);
+    tcase_add_test(tests, the_partitions_of_a_deleted_row_are_no_fillers);
     tcase_add_test(tests, very_large_records_share_their_memory);
     tcase_add_test(tests, refuses_bad_options);
     tcase_add_test(tests, names_formats_and_folds_names);
