@@ -71,6 +71,16 @@ def test_csv_keeps_its_header_and_its_quoted_line_breaks(db, follow, tmp_path):
 
 
 @sqlite_only
+def test_a_quoted_line_break_is_kept_where_spaces_divide_the_cells(db, follow):
+    follower = follow("--format=csv", "--delimiter= ")
+    follower.feed('n note\n1 a\n2 "two\n')
+    wait_for_rows(db, 1)
+    follower.feed('lines"\n')
+    assert follower.end() == 0
+    assert events(db) == [(1, "a"), (2, "two\nlines")]
+
+
+@sqlite_only
 def test_a_title_that_arrives_alone_is_not_taken_for_the_header(db, follow):
     follower = follow("--format=csv", "--flush-interval=0")
     # Reading more than a pipe holds takes a turn of its own, with a flush before the next.

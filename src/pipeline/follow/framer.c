@@ -68,7 +68,7 @@ static void scan_csv(Framer *framer, char byte)
         framer->in_quotes = just_closed || starts_cell(framer);
     else if (byte == '\n')
         framer->whole = framer->scanned + 1;
-    if (byte != ' ')
+    if (byte != ' ' || framer->dialect.delimiter == ' ')
         framer->last = byte;
 }
 

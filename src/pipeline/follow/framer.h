@@ -12,7 +12,7 @@ typedef struct {
 
     size_t scanned;
     size_t whole;   /* the size of the leading whole records */
-    char last;      /* outside quotes, and not a space */
+    char last;      /* outside quotes, and not padding */
     bool in_quotes; /* these two are for CSV */
     bool escaped;
     JsonNesting nesting; /* and these for JSON */
