@@ -9,28 +9,29 @@ enum {
 
 #define CALLED_BY_NAME "name"
 #define CALLED_BY_TRIGGER "trigger" /* or by a column's default */
-#define CATALOG(name) "'pg_catalog." name "'::pg_catalog.regclass"
+
+#define PG_ATTRDEF "'pg_catalog.pg_attrdef'::pg_catalog.regclass"
+#define PG_CLASS "'pg_catalog.pg_class'::pg_catalog.regclass"
+#define PG_EVENT_TRIGGER "'pg_catalog.pg_event_trigger'::pg_catalog.regclass"
+#define PG_PROC "'pg_catalog.pg_proc'::pg_catalog.regclass"
+#define PG_REWRITE "'pg_catalog.pg_rewrite'::pg_catalog.regclass"
+#define PG_TRIGGER "'pg_catalog.pg_trigger'::pg_catalog.regclass"
 
 /* Objects from 16384 on are users'. The first number counts the routines. */
 #define STAMP_QUERY                                                                                \
     "SELECT pg_catalog.concat_ws(' ', pg_catalog.count(*), pg_catalog.sum(xmin::text::bigint),"    \
     " (SELECT pg_catalog.sum(objid::bigint) FROM pg_catalog.pg_depend"                             \
-    "  WHERE refclassid = " CATALOG(                                                               \
-        "pg_proc") " AND refobjid >= 16384),"                                                      \
-                   " (SELECT pg_catalog.sum(xmin::text::bigint) FROM pg_catalog.pg_rewrite WHERE " \
-                   "oid >= 16384))"                                                                \
-                   " AS text FROM pg_catalog.pg_proc WHERE oid >= 16384"
+    "  WHERE refclassid = " PG_PROC " AND refobjid >= 16384),"                                     \
+    " (SELECT pg_catalog.sum(xmin::text::bigint) FROM pg_catalog.pg_rewrite WHERE oid >= 16384))"  \
+    " AS text FROM pg_catalog.pg_proc WHERE oid >= 16384"
 
 #define IS_IN_C "lanname IN ('c', 'internal')"
 
 /* Extensions have views on their own C functions, and access methods and types that use them. */
 #define IS_IN_USERS_VIEW                                                                           \
-    "classid = " CATALOG(                                                                          \
-        "pg_rewrite") " AND NOT EXISTS (SELECT FROM pg_catalog.pg_depend member"                   \
-                      " WHERE member.classid = " CATALOG(                                          \
-                          "pg_class") " AND member.deptype = 'e' AND member.objid ="               \
-                                      "  (SELECT ev_class FROM pg_catalog.pg_rewrite WHERE oid = " \
-                                      "d.objid))"
+    "classid = " PG_REWRITE " AND NOT EXISTS (SELECT FROM pg_catalog.pg_depend member"             \
+    " WHERE member.classid = " PG_CLASS " AND member.deptype = 'e' AND member.objid ="             \
+    "  (SELECT ev_class FROM pg_catalog.pg_rewrite WHERE oid = d.objid))"
 
 /*
  * A language that cannot be read is given as an EXECUTE of unknown SQL. A C function is left out if
@@ -38,35 +39,16 @@ enum {
  */
 #define FUNCTIONS_QUERY                                                                            \
     "SELECT pg_catalog.lower(proname), CASE"                                                       \
-    "  WHEN classid IN (" CATALOG("pg_trigger") ", " CATALOG(                                      \
-        "pg_attrdef") ")"                                                                          \
-                      "  THEN '" CALLED_BY_TRIGGER "'"                                             \
-                      "  WHEN " IS_IN_C " AND (" IS_IN_USERS_VIEW                                  \
-                      ") IS NOT TRUE THEN '" CALLED_BY_NAME "'"                                    \
-                      "  WHEN classid NOT IN (refclassid, " CATALOG(                               \
-                          "pg_event_trigger") ") THEN 'other'"                                     \
-                                              "  ELSE '" CALLED_BY_NAME                            \
-                                              "' END, pg_catalog.array_to_string(proargnames, ' "  \
-                                              "'), CASE"                                           \
-                                              "  WHEN lanname NOT IN ('sql', 'plpgsql') THEN "     \
-                                              "'EXECUTE unknown;' || prosrc"                       \
-                                              "  WHEN prosrc = '' THEN "                           \
-                                              "pg_catalog.pg_get_functiondef(p.oid) ELSE prosrc "  \
-                                              "END"                                                \
-                                              " FROM pg_catalog.pg_proc p JOIN "                   \
-                                              "pg_catalog.pg_language l ON l.oid = prolang"        \
-                                              " LEFT JOIN pg_catalog.pg_depend d ON refclassid "   \
-                                              "= " CATALOG(                                        \
-                                                  "pg_proc") " AND refobjid = p.oid"               \
-                                                             " WHERE p.oid >= 16384 AND "          \
-                                                             "(NOT " IS_IN_C                       \
-                                                             " OR provolatile = 'v' AND "          \
-                                                             "COALESCE(probin, '') !~"             \
-                                                             "  "                                  \
-                                                             "'/"                                  \
-                                                             "(uuid-ossp|pgcrypto|moddatetime|"    \
-                                                             "dblink|pg_trgm|pg_stat_statements|"  \
-                                                             "postgis[-.0-9]*)$')"
+    "  WHEN classid IN (" PG_TRIGGER ", " PG_ATTRDEF ") THEN '" CALLED_BY_TRIGGER "'"              \
+    "  WHEN " IS_IN_C " AND (" IS_IN_USERS_VIEW ") IS NOT TRUE THEN '" CALLED_BY_NAME "'"          \
+    "  WHEN classid NOT IN (refclassid, " PG_EVENT_TRIGGER ") THEN 'other'"                        \
+    "  ELSE '" CALLED_BY_NAME "' END, pg_catalog.array_to_string(proargnames, ' '), CASE"          \
+    "  WHEN lanname NOT IN ('sql', 'plpgsql') THEN 'EXECUTE unknown;' || prosrc"                   \
+    "  WHEN prosrc = '' THEN pg_catalog.pg_get_functiondef(p.oid) ELSE prosrc END"                 \
+    " FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_language l ON l.oid = prolang"                  \
+    " LEFT JOIN pg_catalog.pg_depend d ON refclassid = " PG_PROC " AND refobjid = p.oid"           \
+    " WHERE p.oid >= 16384 AND (NOT " IS_IN_C " OR provolatile = 'v' AND COALESCE(probin, '') !~"  \
+    "  '/(uuid-ossp|pgcrypto|moddatetime|dblink|pg_trgm|pg_stat_statements|postgis[-.0-9]*)$')"
 
 /* The server records no dependency on its own functions, so views are searched for these. */
 #define VIEWS_QUERY                                                                                \

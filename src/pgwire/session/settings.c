@@ -86,8 +86,7 @@ static void append_text(GString *sql, const char *text)
         return;
     }
     g_string_append(sql, "pg_catalog.convert_from(pg_catalog.decode('");
-    for (const char *c = text; *c; c++)
-        g_string_append_printf(sql, "%02x", (guchar)*c);
+    hex_append(sql, span_of(text));
     g_string_append(sql, "', 'hex'), 'UTF8')");
 }
 
