@@ -176,9 +176,9 @@ static bool find_json_columns(Mariadb *maria, Table *table, Fault **fault)
 static bool read_keys(Mariadb *maria, Table *table, Fault **fault)
 {
     g_autoptr(Rows) rows = mariadb_query(maria, fault,
-                                         "SELECT INDEX_NAME, COLUMN_NAME, SUB_PART FROM "
-                                         "information_schema.STATISTICS" MARIADB_OF_TABLE
-                                         " AND NON_UNIQUE = 0 ORDER BY INDEX_NAME, SEQ_IN_INDEX",
+                                         "SELECT INDEX_NAME, COLUMN_NAME, SUB_PART, NON_UNIQUE FROM"
+                                         " information_schema.STATISTICS" MARIADB_OF_TABLE
+                                         " ORDER BY INDEX_NAME, SEQ_IN_INDEX",
                                          table->schema, table->name, NULL);
     g_autoptr(GArray) columns = g_array_new(false, false, sizeof(guint));
     bool plain = true;
@@ -188,6 +188,10 @@ static bool read_keys(Mariadb *maria, Table *table, Fault **fault)
         int position = table_find_column(table, row[1]);
         bool primary = g_str_equal(row[0], "PRIMARY");
 
+        if (!primary)
+            table->native_flags |= MARIADB_HAS_SECONDARY_INDEX;
+        if (catalog_is_true(row[3]))
+            continue;
         /* An index over a prefix also refuses rows whose whole values differ. */
         table->has_other_exclusions |= position < 0 || *row[2];
         plain &= position >= 0;

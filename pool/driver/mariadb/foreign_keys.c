@@ -45,8 +45,19 @@ enum {
     FOREIGN_KEY_PARENT,
 };
 
+/*
+ * InnoDB's own list is complete, but needs the PROCESS privilege. This counts its keys, and the
+ * columns of those that point into a schema, which it spells as the name of a directory.
+ */
+#define COUNT_ALL_FOREIGN_KEYS                                                                     \
+    "SELECT COUNT(*), SUM(IF(LOWER(TRIM(TRAILING '@@@' FROM SUBSTRING_INDEX(REF_NAME, '/', 1)))"   \
+    " = LOWER(CONVERT(CAST(CONVERT(? USING filename) AS BINARY) USING ascii)), N_COLS, 0))"        \
+    " FROM information_schema.INNODB_SYS_FOREIGN"
+
 /* To open a table takes the server about as long as reordering saves on this many rows. */
 static const guint ROWS_PER_TABLE = 4;
+/* It counts this many foreign keys in less time than reordering saves on one. */
+static const guint FOREIGN_KEYS_PER_ROW = 8;
 
 static bool is_own_descendant(const Rows *rows, const char *name)
 {
@@ -65,7 +76,7 @@ static bool is_own_descendant(const Rows *rows, const char *name)
 }
 
 /* From rows of FOREIGN_KEYS. */
-static uint32_t children_flags(const Rows *rows, const Table *table)
+static uint32_t seen_children_flags(const Rows *rows, const Table *table)
 {
     g_autoptr(GArray) columns = g_array_new(false, false, sizeof(int));
     const Key *primary = table->primary_key;
@@ -93,6 +104,36 @@ static uint32_t children_flags(const Rows *rows, const Table *table)
     return flags;
 }
 
+/* A foreign key needs an index to point at, and leads back only to a table that has one itself. */
+static uint32_t possible_children_flags(const Table *table)
+{
+    if (table->native_flags & MARIADB_HAS_SECONDARY_INDEX || table->parents->len > 0)
+        return MARIADB_HAS_CHILDREN | MARIADB_HAS_TANGLED_CHILDREN;
+    return table->primary_key ? MARIADB_HAS_CHILDREN : 0;
+}
+
+static uint32_t children_flags(const Mariadb *maria, const Table *table)
+{
+    uint32_t flags = seen_children_flags(maria->foreign_keys, table);
+    return maria->lacks_foreign_keys ? flags | possible_children_flags(table) : flags;
+}
+
+/* FOREIGN_KEYS leaves out other schemas, and the tables on which the account has no privilege. */
+static bool look_for_unseen_keys(Mariadb *maria, const char *schema, const Rows *seen,
+                                 Fault **fault)
+{
+    g_autoptr(Fault) refusal = NULL;
+    g_autoptr(Rows) counts = mariadb_query(maria, &refusal, COUNT_ALL_FOREIGN_KEYS, schema, NULL);
+
+    if (!counts && refusal->code != FAULT_SQL_ERROR)
+        return fault_pass(fault, g_steal_pointer(&refusal));
+    maria->lacks_foreign_keys = !counts || catalog_number(rows_at(counts, 0)[1], 0) != seen->len;
+    if (counts)
+        maria->fewest_to_reorder +=
+            (guint)catalog_number(rows_at(counts, 0)[0], 0) / FOREIGN_KEYS_PER_ROW;
+    return true;
+}
+
 static void forget_foreign_keys(Mariadb *maria)
 {
     g_clear_pointer(&maria->foreign_keys, g_ptr_array_unref);
@@ -100,32 +141,35 @@ static void forget_foreign_keys(Mariadb *maria)
 }
 
 /* They may be out of date: mariadb_check_references runs before any write that relies on them. */
-static const Rows *recall_foreign_keys(Mariadb *maria, const char *schema, Fault **fault)
+static bool recall_foreign_keys(Mariadb *maria, const char *schema, Fault **fault)
 {
     if (maria->foreign_keys && g_str_equal(maria->foreign_keys_schema, schema))
-        return maria->foreign_keys;
+        return true;
     forget_foreign_keys(maria);
     g_autoptr(Rows) tables = mariadb_query(
         maria, fault,
         "SELECT COUNT(TABLE_NAME) FROM information_schema.TABLES WHERE TABLE_SCHEMA = ?", schema,
         NULL);
     if (!tables)
-        return NULL;
-    maria->tables_in_schema = (guint)catalog_number(rows_at(tables, 0)[0], 0);
+        return false;
+    maria->fewest_to_reorder = (guint)catalog_number(rows_at(tables, 0)[0], 0) * ROWS_PER_TABLE;
+
+    g_autoptr(Rows) seen = mariadb_query(maria, fault, FOREIGN_KEYS, schema, schema, NULL);
+    /* Rows for MySQL are never reordered, since its lock timeouts are too long for that. */
+    if (!seen || (maria->is_mariadb && !look_for_unseen_keys(maria, schema, seen, fault)))
+        return false;
     maria->foreign_keys_schema = g_strdup(schema);
-    maria->foreign_keys = mariadb_query(maria, fault, FOREIGN_KEYS, schema, schema, NULL);
-    return maria->foreign_keys;
+    maria->foreign_keys = g_steal_pointer(&seen);
+    return true;
 }
 
 bool mariadb_read_children(Mariadb *maria, Table *table, Fault **fault)
 {
-    const Rows *rows = recall_foreign_keys(maria, table->schema, fault);
-
-    if (!rows)
+    if (!recall_foreign_keys(maria, table->schema, fault))
         return false;
-    uint32_t flags = children_flags(rows, table);
+    uint32_t flags = children_flags(maria, table);
     table->native_flags |= flags;
-    table->fewest_to_reorder = maria->tables_in_schema * ROWS_PER_TABLE;
+    table->fewest_to_reorder = maria->fewest_to_reorder;
     /* InnoDB fires no triggers for what cascades. */
     if (flags == MARIADB_HAS_CHILDREN && !table->is_referenced)
         table->cascades = CASCADES_ORDERED;
@@ -145,9 +189,9 @@ bool mariadb_check_references(Connection *connection, const Table *table, bool *
     if (*unchanged)
         return true;
     forget_foreign_keys(maria);
-    const Rows *rows = recall_foreign_keys(maria, table->schema, fault);
-    if (!rows)
+    if (!recall_foreign_keys(maria, table->schema, fault))
         return false;
-    *unchanged = children_flags(rows, table) == (table->native_flags & ~MARIADB_UNSTAMPED);
+    *unchanged = children_flags(maria, table) ==
+                 (table->native_flags & ~(MARIADB_UNSTAMPED | MARIADB_HAS_SECONDARY_INDEX));
     return true;
 }

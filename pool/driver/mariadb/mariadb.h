@@ -47,7 +47,8 @@ typedef struct {
     bool unpreparable;          /* the last statement that failed to prepare can be run as text */
     Rows *foreign_keys;         /* of the schema in which a table was last described; or NULL */
     char *foreign_keys_schema;
-    guint tables_in_schema;
+    bool lacks_foreign_keys; /* there may be more than those, which point into that schema */
+    guint fewest_to_reorder;
     GString *held;
     bool held_in_flight; /* sent, and its reply comes before that of the next statement */
     Timeouts timeouts;

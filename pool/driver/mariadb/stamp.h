@@ -9,6 +9,7 @@ enum {
     MARIADB_HAS_CHILDREN = 1 << 1,
     MARIADB_SHARES_CHILDREN = 1 << 2,      /* a foreign key points at columns that are not unique */
     MARIADB_HAS_TANGLED_CHILDREN = 1 << 3, /* or not at the primary key, or they lead back here */
+    MARIADB_HAS_SECONDARY_INDEX = 1 << 4,
 };
 
 #define MARIADB_TRIGGERS                                                                           \

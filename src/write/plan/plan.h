@@ -104,6 +104,9 @@ void row_add_matches(Row *row, int64_t count);
 Plan *plan_for_table(Target *target, Action action, const Shape *shape, const FieldRole *roles,
                      PlanVariant variant, Fault **fault);
 
+/* Sets `commutes` and `lets_deletes_wait` in such a plan. Until then, none of its rows moves. */
+void plan_allow_regrouping(Plan *plan, const Dialect *dialect);
+
 /* Takes the template. `shape` may be NULL if it names no field. */
 Plan *plan_for_template(Template *template, const Dialect *dialect, const Shape *shape);
 

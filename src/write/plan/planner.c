@@ -249,8 +249,8 @@ static RowPlanning choose_target(Planner *planner, const CachedShape *cached, co
     return record_says && (*fault)->code == FAULT_UNKNOWN_TABLE ? ROW_BAD : ROW_FATAL;
 }
 
-static RowPlanning find_plan(KnownRecord known, Target *target, Action action, PlanVariant variant,
-                             Row *row, Fault **fault)
+static RowPlanning find_plan(const Planner *planner, KnownRecord known, Target *target,
+                             Action action, PlanVariant variant, Row *row, Fault **fault)
 {
     CachedShape *cached = known.cached;
     for (guint i = 0; i < cached->table_plans->len; i++) {
@@ -264,6 +264,7 @@ static RowPlanning find_plan(KnownRecord known, Target *target, Action action, P
     row->plan = plan_for_table(target, action, known.record->shape, cached->roles, variant, fault);
     if (!row->plan)
         return ROW_FATAL;
+    plan_allow_regrouping(row->plan, planner->dialect);
     g_ptr_array_add(cached->table_plans, row->plan);
     return ROW_READY;
 }
@@ -300,15 +301,16 @@ static RowPlanning find_first_plan(Planner *planner, Target *target, Action acti
 {
     RowPlanning state = ROW_READY;
     if (!planner->shaping->changes_every_record) {
-        state = find_plan(*known, target, action, (PlanVariant){ 0 }, row, fault);
+        state = find_plan(planner, *known, target, action, (PlanVariant){ 0 }, row, fault);
         if (state != ROW_READY || !needs_flattening(planner, row->plan, row->record))
             return state;
         row->plan = NULL;
     }
     if (known->record == row->record || target != planner->target)
         state = shape_record(planner, target, batch, row, known, fault);
-    return state == ROW_READY ? find_plan(*known, target, action, (PlanVariant){ 0 }, row, fault)
-                              : state;
+    return state == ROW_READY
+               ? find_plan(planner, *known, target, action, (PlanVariant){ 0 }, row, fault)
+               : state;
 }
 
 static RowPlanning plan_change(Planner *planner, Action action, Batch *batch, KnownRecord *known,
@@ -327,7 +329,7 @@ static RowPlanning plan_change(Planner *planner, Action action, Batch *batch, Kn
     int identity = row->plan->identity_field;
     if (identity != NO_FIELD && record->values[identity].kind == VALUE_NULL) {
         variant = (PlanVariant){ .lacks_identity = true, .identity_field = (guint)identity };
-        state = find_plan(*known, target, action, variant, row, fault);
+        state = find_plan(planner, *known, target, action, variant, row, fault);
     }
     if (state != ROW_READY || row->plan->fault || (!record->unavailable && !record->doubts))
         return state;
@@ -336,7 +338,7 @@ static RowPlanning plan_change(Planner *planner, Action action, Batch *batch, Kn
         record->unavailable ? shape_cache_find(planner->shapes, record->unavailable)->roles : NULL;
     if (!change_event_check(record, row->plan, roles, &variant, fault))
         return ROW_BAD;
-    return find_plan(*known, target, action, variant, row, fault);
+    return find_plan(planner, *known, target, action, variant, row, fault);
 }
 
 /* After an envelope, a tombstone only repeats a delete. After flattened rows it may be the one. */

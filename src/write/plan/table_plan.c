@@ -345,6 +345,27 @@ static bool lets_deletes_wait(const Plan *plan)
            !(table->has_other_exclusions && table->has_deferrable_constraints);
 }
 
+/*
+ * InnoDB lets a foreign key point at any index, so an update can cascade too. It does so row by
+ * row, so rows that keep their order may share a statement. No delete waits in such a table.
+ */
+static bool may_cascade_in_innodb(const Plan *plan, const Dialect *dialect)
+{
+    const Table *table = plan->target->table;
+    return dialect->has_storage_engines && table->is_referenced &&
+           table->cascades == CASCADES_UNKNOWN && plan->change.action != ACTION_DELETE;
+}
+
+void plan_allow_regrouping(Plan *plan, const Dialect *dialect)
+{
+    if (may_cascade_in_innodb(plan, dialect)) {
+        plan->lets_deletes_wait = is_confined_to_key(plan);
+        return;
+    }
+    plan->commutes = commutes(plan);
+    plan->lets_deletes_wait = !plan->commutes && lets_deletes_wait(plan);
+}
+
 static void complete_plan(Plan *plan)
 {
     Change *change = &plan->change;
@@ -361,8 +382,6 @@ static void complete_plan(Plan *plan)
         if (change->columns[cell]->immutable && change->action != ACTION_DELETE)
             plan->identity_field = (int)g_array_index(plan->fields, guint, cell);
     }
-    plan->commutes = commutes(plan);
-    plan->lets_deletes_wait = !plan->commutes && lets_deletes_wait(plan);
     plan->may_commit = change->table->nontransactional;
     plan->must_find_row = plan->target->options->no_match == NO_MATCH_REJECT &&
                           (change->action == ACTION_UPDATE || change->action == ACTION_DELETE);
