@@ -9,6 +9,7 @@ import os
 import re
 import signal
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cache
 
@@ -554,6 +555,21 @@ def test_upserts_and_deletes_on_an_acid_table_take_effect_in_their_order(new_hiv
         refused = hive.daemon.run("copy", hive.name, target.name, "--existing", existing)
         assert refused.status != 0 and "cannot roll back" in refused.stderr, refused
     assert sorted(row["id"] for row in target.rows("select id from t")) == [3, 4, 5]
+
+
+def test_upserts_of_one_new_key_at_the_same_time_insert_it_once(new_hive):
+    hive = new_hive("hive")
+    hive.sql("create table t (id int, a int) clustered by (id) into 1 buckets "
+             "stored as orc tblproperties ('transactional' = 'true')")
+    transactions = [hive.daemon.begin(hive.name) for _ in range(2)]
+    for transaction in transactions:
+        hive.write("t", {"id": 1, "a": 1}, keys="id", statement_type="upsert",
+                   transaction=transaction).ok()
+    with ThreadPoolExecutor() as threads:
+        for reply in threads.map(hive.daemon.post,
+                                 [f"/v1/transactions/{each}/commit" for each in transactions]):
+            reply.ok()
+    assert hive.rows("select * from t") == [{"id": 1, "a": 1}]
 
 
 @pytest.mark.parametrize("qop", ["auth", "auth-conf"])

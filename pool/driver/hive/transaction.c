@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "pool/driver/advisory_lock.h"
 #include "pool/driver/connection.h"
 #include "pool/driver/hive/catalog.h"
 #include "pool/driver/hive/line_sql.h"
@@ -203,6 +204,34 @@ static char *finish_source(Hive *hive, HeldRows *held, Fault **fault)
     return g_strdup(held->staging);
 }
 
+static bool run_last_statement(Hive *hive, const char *sql, Fault **fault)
+{
+    Fault *failure = NULL;
+    if (hive_execute(hive, sql, NULL, NULL, &failure))
+        return true;
+    if (may_have_landed(hive, failure))
+        failure->code = FAULT_COMMIT_UNKNOWN;
+    return fault_pass(fault, failure);
+}
+
+/* Two that overlap read the same snapshot, so both would insert a new key. */
+static bool run_merge(Hive *hive, const Table *table, const char *sql, Fault **fault)
+{
+    g_autoptr(Fault) refusal = NULL;
+
+    /* This keeps other programs' merges apart too. Before version 4, Hive has no such setting. */
+    if (!hive_execute(hive, "SET hive.txn.xlock.mergeinsert=true", NULL, NULL, &refusal) &&
+        hive->base.broken)
+        return fault_pass(fault, g_steal_pointer(&refusal));
+
+    Turn *turn = advisory_lock_await_turn(&hive->base, table, hive->statement_timeout, fault);
+    if (!turn)
+        return false;
+    bool merged = run_last_statement(hive, sql, fault);
+    turn_end(turn);
+    return merged;
+}
+
 static bool apply_held(Hive *hive, HeldRows *held, Fault **fault)
 {
     g_autofree char *source = finish_source(hive, held, fault);
@@ -210,12 +239,8 @@ static bool apply_held(Hive *hive, HeldRows *held, Fault **fault)
         return false;
 
     g_autofree char *sql = hive_lines_apply(held->lines, source);
-    Fault *failure = NULL;
-    if (hive_execute(hive, sql, NULL, NULL, &failure))
-        return true;
-    if (may_have_landed(hive, failure))
-        failure->code = FAULT_COMMIT_UNKNOWN;
-    return fault_pass(fault, failure);
+    return held->lines->key_count > 0 ? run_merge(hive, held->lines->table, sql, fault)
+                                      : run_last_statement(hive, sql, fault);
 }
 
 bool hive_commit(Connection *connection, Fault **fault)

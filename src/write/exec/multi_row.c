@@ -60,7 +60,8 @@ static bool lock_tables(Connection *connection, Row *const *rows, size_t count, 
         if (!locked)
             locked = g_hash_table_new(NULL, NULL);
         if (g_hash_table_add(locked, plan->target) &&
-            !advisory_lock_take(connection, plan->change.table, fault))
+            !advisory_lock_take(connection, plan->change.table, plan->target->options->lock_timeout,
+                                fault))
             return false;
     }
     return true;

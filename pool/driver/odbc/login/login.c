@@ -1,5 +1,6 @@
 #include "pool/driver/odbc/login/login.h"
 
+#include "pool/driver/advisory_lock.h"
 #include "pool/driver/odbc/catalog.h"
 #include "pool/driver/odbc/errors.h"
 #include "pool/driver/odbc/execute.h"
@@ -134,6 +135,8 @@ void odbc_close(Connection *connection)
         SQLEndTran(SQL_HANDLE_DBC, odbc->handle, SQL_ROLLBACK);
         SQLDisconnect(odbc->handle);
     }
+    connection->broken = true;
+    advisory_lock_release(connection);
     g_clear_pointer(&odbc->watchdog, watchdog_free);
     SQLFreeHandle(SQL_HANDLE_DBC, odbc->handle);
     SQLFreeHandle(SQL_HANDLE_ENV, odbc->environment);

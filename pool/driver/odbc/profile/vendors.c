@@ -9,6 +9,8 @@ const Profile generic_profile = {
     .avoids_bigint = true,
 };
 
+#define LOCK_TABLE "LOCK TABLE # IN EXCLUSIVE MODE"
+
 static const KnownType oracle_types[] = {
     { "binary_float", TYPE_FLOAT, 24 },
     { "binary_double", TYPE_FLOAT, 53 },
@@ -63,7 +65,8 @@ static const VendorError oracle_errors[] = {
                  PLAIN_SQL,                                                                        \
                  .has_savepoints = true,                                                           \
                  .has_transactions = true,                                                         \
-                 .ddl_commits = true },                                                            \
+                 .ddl_commits = true,                                                              \
+                 .advisory_lock = LOCK_TABLE },                                                    \
     .session = "ALTER SESSION SET TIME_ZONE = '+00:00' NLS_NUMERIC_CHARACTERS = '.,'"              \
                " NLS_TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF'"                                \
                " NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF TZH:TZM'",                    \
@@ -134,7 +137,8 @@ const Profile db2_profile = {
                  PLAIN_SQL,
                  .last_identity = "IDENTITY_VAL_LOCAL()",
                  .has_savepoints = true,
-                 .has_transactions = true },
+                 .has_transactions = true,
+                 .advisory_lock = LOCK_TABLE },
     .settings = "db2",
     .signature = "^DB2/", /* as on Linux, Unix and Windows, whose catalog is read here */
     .ping = "SELECT 1 FROM SYSIBM.SYSDUMMY1",
