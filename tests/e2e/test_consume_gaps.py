@@ -9,7 +9,7 @@ import pytest
 
 import test_consume
 from harness import wait_until
-from harness.kafka import Kafka
+from harness.kafka import Kafka, TopicSwap
 from test_consume import encode, record
 
 kafka, flags, start_consumer = test_consume.kafka, test_consume.flags, test_consume.start_consumer
@@ -100,6 +100,32 @@ def test_a_topic_made_anew_has_grown_past_the_watermark(kafka, other_kafka, db, 
     assert "--accept-data-loss" in stopped.stderr and written(db) == list(range(100))
     assert consume("--brokers", other_kafka.brokers, "--accept-data-loss").status == 0
     assert written(db) == list(range(250))
+
+
+@sqlite_only
+@pytest.mark.parametrize("accepts", [False, True])
+def test_a_topic_is_made_anew_and_outgrows_the_old_between_two_fetches(
+        kafka, flags, db, cleanup, start_daemon, start_consumer, accepts):
+    db.execute("create table t (n int)")
+    daemon = start_daemon(pools={"a": db.url})
+    proxy = cleanup.enter_context(closing(TopicSwap(kafka, "log_a", "log_b")))
+    arguments = ["a", "t", *flags("log_a"), "--brokers", proxy.brokers]
+    kafka.produce("log_a", numbers(0, 5))
+    consumer = start_consumer(daemon, "log", *arguments, *["--accept-data-loss"] * accepts)
+    wait_until(lambda: db.count("t") == 5, "the rows", 60)
+    kafka.produce("log_b", numbers(5, 20))
+    proxy.swap()
+    wait_until(lambda: 19 in written(db) or consumer.process.poll() is not None, "an outcome", 60)
+    assert "another message at offset 4" in consumer.log, written(db)
+
+    if not accepts:
+        assert consumer.process.wait() == 1
+        # The group's offset is still 5, so it alone can tell the next consumer.
+        again = daemon.run("consume", *arguments, "--until-end")
+        assert again.status == 1 and "made anew" in again.stderr, again
+        assert written(db) == list(range(5))
+        assert daemon.run("consume", *arguments, "--until-end", "--accept-data-loss").status == 0
+    assert written(db) == list(range(20))
 
 
 @sqlite_only

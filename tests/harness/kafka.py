@@ -2,16 +2,19 @@
 
 import ctypes
 import json
+import socket
 import subprocess
 import sys
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
-from .process import spawn
+from .process import LOOPBACK, spawn
 
 # Between messages, and between key and value. Binary data may hold any single byte.
 END, TAB = b"<end>", b"<tab>"
-PRODUCE, MESSAGE_TOO_LARGE = 0, 10  # in Kafka's protocol
+PRODUCE, FETCH, LIST_OFFSETS, MESSAGE_TOO_LARGE = 0, 1, 2, 10  # in Kafka's protocol
 
 
 class Kafka:
@@ -55,6 +58,57 @@ class Kafka:
     def _kcat(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return subprocess.run(["kcat", "-q", "-b", self.brokers, *arguments], input=stdin,
                               stdout=subprocess.PIPE, check=True, timeout=60).stdout
+
+
+class TopicSwap:
+    """A proxy for the broker, which cannot delete a topic. After `swap`, fetches of one topic get
+    the messages of another, whose name must be as long."""
+
+    def __init__(self, kafka: Kafka, topic: str, replacement: str) -> None:
+        self._topic, self._replacement = topic.encode(), replacement.encode()
+        self._is_swapped = False
+        self._target = int(kafka.brokers.rpartition(":")[2])
+        self._listener = socket.create_server((LOOPBACK, 0))
+        self._port = self._listener.getsockname()[1]
+        self.brokers = f"{LOOPBACK}:{self._port}"
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def swap(self) -> None:
+        self._is_swapped = True
+
+    def close(self) -> None:
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self) -> None:
+        with suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+
+    def _serve(self, client: socket.socket) -> None:
+        with client, socket.create_connection((LOOPBACK, self._target)) as broker:
+            threading.Thread(target=_relay, args=(broker, client, self._edit_reply),
+                             daemon=True).start()
+            _relay(client, broker, self._edit_request)
+
+    def _edit_request(self, frame: bytes) -> bytes:
+        reads_log = int.from_bytes(frame[:2], "big") in (FETCH, LIST_OFFSETS)
+        swaps = self._is_swapped and reads_log
+        return frame.replace(self._topic, self._replacement) if swaps else frame
+
+    def _edit_reply(self, frame: bytes) -> bytes:
+        real, own = (LOOPBACK.encode() + port.to_bytes(4, "big")
+                     for port in (self._target, self._port))
+        return frame.replace(real, own).replace(self._replacement, self._topic)
+
+
+def _relay(source: socket.socket, sink: socket.socket, edit: Callable[[bytes], bytes]) -> None:
+    with suppress(OSError), source.makefile("rb") as frames:
+        while size := frames.read(4):
+            sink.sendall(size + edit(frames.read(int.from_bytes(size, "big"))))
+    with suppress(OSError):
+        sink.shutdown(socket.SHUT_RDWR)
 
 
 def serve() -> None:

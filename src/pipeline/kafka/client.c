@@ -17,6 +17,15 @@ static bool set_property(rd_kafka_conf_t *conf, const char *name, const char *va
            fault_set(fault, FAULT_BAD_REQUEST, "%s", cause);
 }
 
+static bool set_properties(rd_kafka_conf_t *conf, const KafkaProperty *list, Fault **fault)
+{
+    for (const KafkaProperty *property = list; property->name; property++) {
+        if (!set_property(conf, property->name, property->value, fault))
+            return false;
+    }
+    return true;
+}
+
 /* The text is never quoted, as it may be a password. */
 static bool set_user_property(rd_kafka_conf_t *conf, const char *text, const KafkaProperty *own,
                               Fault **fault)
@@ -51,12 +60,8 @@ static bool set_from_file(rd_kafka_conf_t *conf, const char *path, const KafkaPr
 static bool configure(rd_kafka_conf_t *conf, const ConsumeSettings *settings,
                       const KafkaProperty *own, Fault **fault)
 {
-    if (!set_property(conf, "client.id", "penstock", fault))
+    if (!set_property(conf, "client.id", "penstock", fault) || !set_properties(conf, own, fault))
         return false;
-    for (const KafkaProperty *property = own; property->name; property++) {
-        if (!set_property(conf, property->name, property->value, fault))
-            return false;
-    }
     if (settings->properties_file && !set_from_file(conf, settings->properties_file, own, fault))
         return false;
     for (guint i = 0; i < settings->properties->len; i++) {
@@ -74,8 +79,10 @@ static void on_log(const rd_kafka_t *kafka, int level, const char *facility, con
         (*owner)->observer->notice("Kafka: %s", text);
 }
 
-rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf,
-                              const ConsumeSettings **owner, Fault **fault)
+/* `overrides` prevail over the user's properties. */
+static rd_kafka_t *open_client(rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                               const ConsumeSettings **owner, const KafkaProperty *overrides,
+                               Fault **fault)
 {
     const ConsumeSettings *settings = *owner;
     const KafkaProperty of_consumer[] = {
@@ -99,9 +106,32 @@ rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf,
     rd_kafka_conf_set_opaque(conf, owner);
     rd_kafka_conf_set_log_cb(conf, on_log);
     if (configure(conf, settings, type == RD_KAFKA_CONSUMER ? of_consumer : of_producer, fault) &&
+        set_properties(conf, overrides, fault) &&
         !(kafka = rd_kafka_new(type, conf, cause, sizeof cause)))
         fault_set(fault, FAULT_BAD_REQUEST, "%s", cause);
     if (!kafka)
         rd_kafka_conf_destroy(conf);
     return kafka;
+}
+
+rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                              const ConsumeSettings **owner, Fault **fault)
+{
+    return open_client(type, conf, owner, &(KafkaProperty){ NULL }, fault);
+}
+
+rd_kafka_t *kafka_client_open_probe(const ConsumeSettings **owner, Fault **fault)
+{
+    /* A broker sends at least one batch, however small the limit. */
+    static const KafkaProperty of_probe[] = {
+        { "auto.offset.reset", "error" },
+        { "fetch.message.max.bytes", "1" },
+        { "fetch.min.bytes", "1" },
+        { "fetch.wait.max.ms", "0" },
+        /* What is left of the last fetch must not fill the queue: that delays the next by 1 s. */
+        { "queued.max.messages.kbytes", "16384" },
+        { "queued.min.messages", "10000000" },
+        { NULL },
+    };
+    return open_client(RD_KAFKA_CONSUMER, rd_kafka_conf_new(), owner, of_probe, fault);
 }

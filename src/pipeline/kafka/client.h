@@ -17,5 +17,8 @@ enum {
 rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf,
                               const ConsumeSettings **owner, Fault **fault);
 
+/* The same, for a consumer that fetches single messages and takes no part in the group. */
+rd_kafka_t *kafka_client_open_probe(const ConsumeSettings **owner, Fault **fault);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_topic_partition_list_t,
                               rd_kafka_topic_partition_list_destroy)

@@ -23,6 +23,7 @@ typedef struct {
     const ConsumeSettings *settings;
     MessageWriter *writer;
     rd_kafka_t *kafka;
+    AnchorProbe *probe;
     GPtrArray *partitions;
     guint latest_partition; /* messages come in runs from one */
     bool has_joined;        /* at some time */
@@ -69,8 +70,8 @@ static void change_partitions(Consumer *consumer, const rd_kafka_topic_partition
                            find_partition(consumer, changed->topic, changed->partition));
         if (gained)
             g_ptr_array_add(consumer->partitions,
-                            partition_new(consumer->kafka, consumer->settings, consumer->writer,
-                                          changed->topic, changed->partition));
+                            partition_new(consumer->kafka, consumer->probe, consumer->settings,
+                                          consumer->writer, changed->topic, changed->partition));
     }
 }
 
@@ -351,7 +352,11 @@ bool consume_topics(const ConsumeSettings *settings, ConsumeResult *result, Faul
     consumer.writer = message_writer_new(settings, (Ticker){ stay_in_group, &consumer }, fault);
     if (!consumer.writer)
         return false;
-    join_and_run(&consumer, result);
+    consumer.probe = anchor_probe_new(&consumer.settings, &consumer.fault);
+    if (consumer.probe) {
+        join_and_run(&consumer, result);
+        anchor_probe_free(consumer.probe);
+    }
     message_writer_free(consumer.writer);
     g_free(consumer.latest_report);
     return !consumer.fault || fault_pass(fault, consumer.fault);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-/* An offset's metadata is this, and then a space and TENANT=POSITION for each watermark. */
+/* An offset's metadata is this, the anchor, and TENANT=POSITION for each watermark, as words. */
 #define METADATA_MARK "penstock"
 
 enum {
@@ -15,16 +15,19 @@ struct Continuity {
     const char *topic;
     int32_t number;
 
+    AnchorProbe *probe;
+    Anchor anchor; /* the latest message that has been checked */
+
     GHashTable *positions; /* by tenant: how far its watermark is known to have come */
     /* Where reading began if the group had no offset, which Kafka forgets after a while; else 0. */
     int64_t unconfirmed_start;
 };
 
-Continuity *continuity_new(rd_kafka_t *kafka, const ConsumeSettings *settings, const char *topic,
-                           int32_t number)
+Continuity *continuity_new(rd_kafka_t *kafka, AnchorProbe *probe, const ConsumeSettings *settings,
+                           const char *topic, int32_t number)
 {
     Continuity *continuity = g_new(Continuity, 1);
-    *continuity = (Continuity){ kafka, settings, topic, number };
+    *continuity = (Continuity){ kafka, settings, topic, number, probe };
     continuity->positions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     return continuity;
 }
@@ -115,6 +118,9 @@ void continuity_set_position(Continuity *continuity, const char *tenant, int64_t
 void continuity_add_metadata(const Continuity *continuity, rd_kafka_topic_partition_t *offset)
 {
     GString *text = g_string_new(METADATA_MARK);
+    if (continuity->anchor.position > 0)
+        anchor_append(g_string_append_c(text, ' '), &continuity->anchor);
+
     GHashTableIter each;
     void *tenant;
     void *position;
@@ -136,6 +142,8 @@ static void read_metadata(Continuity *continuity, const rd_kafka_topic_partition
         g_auto(GStrv) parts = g_strsplit(*entry, "=", 2);
         if (g_strv_length(parts) == 2)
             continuity_set_position(continuity, parts[0], g_ascii_strtoll(parts[1], NULL, 10));
+        else
+            anchor_parse(*entry, &continuity->anchor);
     }
 }
 
@@ -154,6 +162,41 @@ bool continuity_check_start(Continuity *continuity, int64_t first_offset, Fault 
     }
     read_metadata(continuity, committed);
     return continuity_check_offset(continuity, committed->offset, first_offset, fault);
+}
+
+bool continuity_check_topic(Continuity *continuity, const GPtrArray *messages, int64_t *reread_from,
+                            Fault **fault)
+{
+    if (messages->len == 0)
+        return true;
+    if (continuity->anchor.position == 0)
+        continuity->anchor = anchor_of(messages->pdata[0]);
+
+    Anchor last = anchor_of(messages->pdata[messages->len - 1]);
+    bool is_replaced = false;
+    if (!anchor_equal(&last, &continuity->anchor) &&
+        !anchor_probe_check(continuity->probe, continuity->topic, continuity->number,
+                            &continuity->anchor, &is_replaced, fault))
+        return false;
+    if (!is_replaced) {
+        continuity->anchor = last;
+        return true;
+    }
+
+    LogBounds log;
+    if (!query_bounds(continuity, &log, fault))
+        return false;
+    Fault *loss = fault_new(FAULT_FENCED, "there is now another message at offset %" PRId64,
+                            continuity->anchor.position - 1);
+    if (!accept_new_log(continuity, loss, fault))
+        return false;
+    *reread_from = log.start;
+    return true;
+}
+
+void continuity_forget_topic(Continuity *continuity)
+{
+    continuity->anchor = (Anchor){ 0 };
 }
 
 bool continuity_needs_claim(const Continuity *continuity, const DatabaseName *tenant)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "src/pipeline/kafka/anchor.h"
 #include "src/pipeline/kafka/message_writer.h"
 
 typedef struct Continuity Continuity;
@@ -15,8 +16,8 @@ typedef struct {
 } LogBounds;
 
 /* For one assignment of a partition. Borrows its arguments. */
-Continuity *continuity_new(rd_kafka_t *kafka, const ConsumeSettings *settings, const char *topic,
-                           int32_t number);
+Continuity *continuity_new(rd_kafka_t *kafka, AnchorProbe *probe, const ConsumeSettings *settings,
+                           const char *topic, int32_t number);
 void continuity_free(Continuity *continuity);
 
 /* As of the latest fetch; negative before the first. */
@@ -28,6 +29,16 @@ bool continuity_check_offset(const Continuity *continuity, int64_t expected, int
 
 /* Asks where the group stood, and checks the first offset that came. Precedes the calls below. */
 bool continuity_check_start(Continuity *continuity, int64_t first_offset, Fault **fault);
+
+/*
+ * For all the messages that have come, before any is written. If they are of another topic than
+ * those before them, sets the offset to read again from.
+ */
+bool continuity_check_topic(Continuity *continuity, const GPtrArray *messages, int64_t *reread_from,
+                            Fault **fault);
+
+/* For when offsets have come to stand for other messages, and that has been dealt with. */
+void continuity_forget_topic(Continuity *continuity);
 
 /* Whether the tenant's watermark may be behind the messages that are being read. */
 bool continuity_needs_claim(const Continuity *continuity, const DatabaseName *tenant);

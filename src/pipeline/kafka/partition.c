@@ -47,15 +47,15 @@ struct Partition {
     Unroutable *unroutable;
 };
 
-Partition *partition_new(rd_kafka_t *kafka, const ConsumeSettings *settings, MessageWriter *writer,
-                         const char *topic, int32_t number)
+Partition *partition_new(rd_kafka_t *kafka, AnchorProbe *probe, const ConsumeSettings *settings,
+                         MessageWriter *writer, const char *topic, int32_t number)
 {
     Partition *partition = g_new(Partition, 1);
     *partition = (Partition){ kafka, settings, writer, .number = number };
     partition->reread_from = partition->next_offset = partition->committed_offset = NO_OFFSET;
     partition->as_list = rd_kafka_topic_partition_list_new(1);
     partition->topic = rd_kafka_topic_partition_list_add(partition->as_list, topic, number)->topic;
-    partition->continuity = continuity_new(kafka, settings, partition->topic, number);
+    partition->continuity = continuity_new(kafka, probe, settings, partition->topic, number);
     partition->unwritten = g_ptr_array_new_with_free_func((GDestroyNotify)message_free);
     partition->watermarks =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)tenant_watermark_free);
@@ -110,6 +110,7 @@ static void forget_from(Partition *partition, int64_t offset)
 {
     partition->first_new = MIN(partition->first_new, offset);
     unroutable_forget(partition->unroutable);
+    continuity_forget_topic(partition->continuity);
 }
 
 void partition_add(Partition *partition, rd_kafka_message_t *message)
@@ -357,9 +358,20 @@ static bool check_start(Partition *partition, Fault **fault)
     return true;
 }
 
+static bool check_topic(Partition *partition, Fault **fault)
+{
+    if (!continuity_check_topic(partition->continuity, partition->unwritten,
+                                &partition->reread_from, fault))
+        return false;
+    if (partition->reread_from != NO_OFFSET)
+        forget_from(partition, partition->reread_from);
+    return reread(partition, fault);
+}
+
 static bool write_up_to_gap(Partition *partition, Fault **fault)
 {
-    if (!check_start(partition, fault) || !write_up_to_bad(partition, fault))
+    if (!check_start(partition, fault) || !check_topic(partition, fault) ||
+        !write_up_to_bad(partition, fault))
         return false;
     return !partition->gap || fault_pass(fault, fault_copy(partition->gap));
 }

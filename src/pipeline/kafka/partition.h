@@ -1,13 +1,14 @@
 /* A partition while it is assigned to this consumer: its unwritten messages and its watermarks. */
 #pragma once
 
+#include "src/pipeline/kafka/anchor.h"
 #include "src/pipeline/kafka/message_writer.h"
 
 typedef struct Partition Partition;
 
 /* Borrows all but `topic`. */
-Partition *partition_new(rd_kafka_t *kafka, const ConsumeSettings *settings, MessageWriter *writer,
-                         const char *topic, int32_t number);
+Partition *partition_new(rd_kafka_t *kafka, AnchorProbe *probe, const ConsumeSettings *settings,
+                         MessageWriter *writer, const char *topic, int32_t number);
 
 /* Drops what is unwritten, which the partition's next consumer reads again. */
 void partition_free(Partition *partition);
