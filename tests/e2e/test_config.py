@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from harness import ROOT
+from harness.certificate import make_certificate
 
 
 def test_a_mistake_stops_serve_and_check_with_its_place_and_no_password(penstock, tmp_path):
@@ -84,6 +85,8 @@ def test_the_samples_are_valid(penstock, tmp_path):
     sample = (ROOT / "conf/penstock.conf").read_text()
     manual = (ROOT / "docs/configuration.md").read_text()
     pod = (ROOT / "docs/deployment.md").read_text()
+    for made, name in zip(make_certificate(tmp_path), ("chain.pem", "key.pem")):
+        made.rename(tmp_path / name)
     for text, summary in [
             (sample, "0 pools"), (re.sub(r"(?m)^#(?=\S)", "", sample), "2 pools, 1 pattern, 2"),
             (re.search(r"(?s)```ini\n(.*?)```", manual)[1], "1 pool, 1 pattern, 1"),
