@@ -200,7 +200,8 @@ bool table_columns_identical(const GArray *a, const GArray *b)
     for (guint i = 0; identical && i < a->len; i++) {
         const Column *one = &g_array_index(a, Column, i);
         const Column *other = &g_array_index(b, Column, i);
-        identical = column_equal(one, other) && traits_equal(&one->type, &other->type);
+        identical = column_equal(one, other) && traits_equal(&one->type, &other->type) &&
+                    one->has_plain_default == other->has_plain_default;
     }
     return identical;
 }

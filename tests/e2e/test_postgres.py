@@ -213,6 +213,16 @@ def test_partial_upserts_leave_sequences_and_checks_alone(db, write, count):
         (1, 1, 5), (count + 1, count + 1, None)]
 
 
+def test_a_table_does_not_inherit_the_defaults_of_an_earlier_one_of_its_name(db, write):
+    db.execute("create sequence codes")
+    for default in ["'A'", "'A' || nextval('codes')"]:
+        db.execute(f"""drop table if exists t;
+            create table t (id int primary key, a text, code text default {default})""")
+        write("t", numbered(50, a="old", code="B")).ok()
+        write("t", numbered(50, a="new"), statement_type="upsert").ok()
+    assert db.value("select nextval('codes')") == 1
+
+
 @pytest.mark.parametrize("statement_type", ["update", "upsert", "delete"])
 def test_rows_are_found_by_index_when_statistics_call_the_table_empty(db, statement_type):
     db.execute("""
