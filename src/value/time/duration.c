@@ -50,6 +50,7 @@ typedef struct {
     char sign; /* as it was written, or NUL */
     int64_t whole;
     int64_t billionths;
+    bool has_point;
     bool has_more_decimals;
 } DurationAmount;
 
@@ -63,7 +64,8 @@ static bool take_amount(Cursor *cursor, DurationAmount *amount)
 {
     *amount = (DurationAmount){ .sign = cursor_take_any(cursor, "+-") };
     Span whole = cursor_take_digits(cursor);
-    Span fraction = cursor_take(cursor, '.') ? cursor_take_digits(cursor) : (Span){ "", 0 };
+    amount->has_point = cursor_take(cursor, '.');
+    Span fraction = cursor_take_digits(cursor);
 
     if (whole.size + fraction.size == 0 || whole.size > MAX_WHOLE_DIGITS)
         return false;
@@ -169,7 +171,7 @@ static DurationUnit take_unit(Cursor *cursor)
 static bool take_subfield(Cursor *cursor, DurationAmount first, int64_t limit,
                           DurationAmount *amount)
 {
-    if (first.billionths || !take_amount(cursor, amount) || amount->sign || amount->whole >= limit)
+    if (first.has_point || !take_amount(cursor, amount) || amount->sign || amount->whole >= limit)
         return false;
     amount->sign = first.sign;
     return true;
@@ -185,12 +187,12 @@ static bool take_clock(DurationReader *reader, DurationAmount first, bool short_
     if (!take_subfield(cursor, first, 60, &second))
         return false;
     bool is_short = !cursor_take(cursor, ':');
-    bool lacks_hours = is_short && (short_clock_has_seconds || second.billionths);
+    bool lacks_hours = is_short && (short_clock_has_seconds || second.has_point);
     add_amount(reader, first, lacks_hours ? MINUTE : HOUR);
     add_amount(reader, second, lacks_hours ? SECOND : MINUTE);
     if (is_short)
         return true;
-    if (second.billionths || !take_subfield(cursor, first, 60, &third))
+    if (second.has_point || !take_subfield(cursor, first, 60, &third))
         return false;
     add_amount(reader, third, SECOND);
     return true;
