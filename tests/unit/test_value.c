@@ -185,6 +185,8 @@ static const Case cases[] = {
     { &date, CSV, "03/04/2026", "!date_format" },
     { &date, CSV, "03/04/2026", "2026-04-03", .options.date_format = "dd/MM/yyyy" },
     { &date, CSV, "03/04/2026", "2026-03-04", .options.date_format = "%m/%d/%Y" },
+    { &date, CSV, "Wed 03/04/2026", "2026-03-04", .options.date_format = "ddd MM/dd/yyyy" },
+    { &date, CSV, "Friday, 03/04/2026", "2026-04-03", .options.date_format = "dddd, dd/MM/yyyy" },
     { &date, CSV, "31/12/2026", "!exists", .options.date_format = "mdy" },
     { &date, CSV, "31.12.26", "!set date_format=dd/MM/yy or date_format=yy/MM/dd," },
     { &date, CSV, "12/31/26", "!set date_format=MM/dd/yy," },

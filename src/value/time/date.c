@@ -201,8 +201,17 @@ static const char *find_part(const char *format, const char *letters, const char
     return NULL;
 }
 
+/* In .NET and JavaScript, ddd and dddd are the name of the weekday. */
+static const char *skip_weekday(const char *format)
+{
+    size_t size = strspn(format, "dD");
+
+    return size >= strlen("ddd") ? format + size : format;
+}
+
 bool date_style_read(const char *format, DateStyle *style)
 {
+    format = skip_weekday(format);
     if (g_str_has_prefix(format, "%F"))
         format = "%Y-%m-%d";
     else if (g_str_has_prefix(format, "%D"))
