@@ -167,10 +167,36 @@ static AdvanceResult take_record(JsonStream *stream, size_t size, Fault **fault)
     return ADVANCE_RECORD;
 }
 
+/* If the scanned object has delete_field, that member's value replaces it as the record. */
+static bool find_delete(JsonStream *stream)
+{
+    JsonScanner *scanner = &stream->scanner;
+    const char *field = stream->context->input.options->delete_field;
+    if (!field)
+        return false;
+    JsonToken key = json_member(&scanner->members, field);
+    if (!key.text.data && stream->delete_path && scanner->value.kind == VALUE_OBJECT)
+        key = member_find(&scanner->value, stream->delete_path, stream->context->builder.arena);
+    if (!key.text.data)
+        return false;
+    scanner->value = key;
+    json_list_members(&key, &scanner->members);
+    return true;
+}
+
+static AdvanceResult take_delete(JsonStream *stream, Fault **fault)
+{
+    AdvanceResult result = take_record(stream, scanner_offset(&stream->scanner), fault);
+    stream->context->builder.record.event = EVENT_DELETE;
+    return result;
+}
+
 static AdvanceResult read_record(JsonStream *stream, Fault **fault)
 {
     if (!scanner_scan_valid(&stream->scanner, scan_value, fault))
         return ADVANCE_FAILED;
+    if (!stream->path && find_delete(stream))
+        return take_delete(stream, fault);
     AdvanceResult result = take_record(stream, scanner_offset(&stream->scanner), fault);
     if (stream->envelope && result == ADVANCE_RECORD)
         envelope_builder_attach(stream->envelope, &stream->context->builder);
@@ -285,23 +311,6 @@ static AdvanceResult follow_path(JsonStream *stream, Fault **fault)
     return ADVANCE_FAILED;
 }
 
-/* If the scanned object has delete_field, that member's value replaces it as the record. */
-static bool find_delete(JsonStream *stream)
-{
-    JsonScanner *scanner = &stream->scanner;
-    const char *field = stream->context->input.options->delete_field;
-    if (!field)
-        return false;
-    JsonToken key = json_member(&scanner->members, field);
-    if (!key.text.data && stream->delete_path && scanner->value.kind == VALUE_OBJECT)
-        key = member_find(&scanner->value, stream->delete_path, stream->context->builder.arena);
-    if (!key.text.data)
-        return false;
-    scanner->value = key;
-    json_list_members(&key, &scanner->members);
-    return true;
-}
-
 static AdvanceResult end_input(JsonStream *stream, Fault **fault)
 {
     if (stream->has_found_target || !stream->first_miss)
@@ -335,11 +344,8 @@ static AdvanceResult read_input_value(JsonStream *stream, Fault **fault)
             return ADVANCE_FAILED;
         if (scanner->cursor.expected && !scanner_needs_more(scanner))
             return skip_broken_line(stream, fault);
-        if (!scanner->cursor.expected && find_delete(stream)) {
-            AdvanceResult result = take_record(stream, scanner_offset(scanner), fault);
-            stream->context->builder.record.event = EVENT_DELETE;
-            return result;
-        }
+        if (!scanner->cursor.expected && find_delete(stream))
+            return take_delete(stream, fault);
     }
     if (stream->path && (!is_array || starts_in_array(stream->path)))
         return start_path(stream, !is_list, fault);

@@ -132,6 +132,9 @@ def test_paths_steer_the_write(db, write, flavour):
     write(None, {"q": {"sql": "delete from b"}}, statement_type="sql", sql_field="q.sql").ok()
     assert table(db, "a") == [(7, 8, None), (9, None, None)] and table(db, "b") == []
 
+    write("a", '[{"row_id": 5}, {"gone": {"row_id": 7}}]', delete_field="gone").ok()
+    assert table(db, "a") == [(5, None, None), (9, None, None)]
+
 
 @portable
 def test_later_rows_settle_a_nested_date(db, write):
