@@ -6,6 +6,9 @@ PENSTOCK_LIBS = libpenstock.a $(BASE_LIBS) -lm
 bin_PROGRAMS = penstock
 penstock_SOURCES = src/cli/main.c
 penstock_LDADD = $(PENSTOCK_LIBS)
+if UNDER_TSAN
+penstock_SOURCES += tests/tsan_glib.c
+endif
 
 # Everything but main, so that the unit tests link what the program links.
 noinst_LIBRARIES = libpenstock.a

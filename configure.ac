@@ -39,5 +39,8 @@ PENSTOCK_DRIVER([odbc], [ODBC], [odbc odbcinst])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "x$have_check" = xyes])
 
+AC_CHECK_DECL([__SANITIZE_THREAD__], [under_tsan=yes], [under_tsan=no])
+AM_CONDITIONAL([UNDER_TSAN], [test "x$under_tsan" = xyes])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

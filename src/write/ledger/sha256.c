@@ -2,20 +2,24 @@
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
+#include <pthread.h>
 
 #include "src/core/text.h"
 
-static void *fetch_algorithm(G_GNUC_UNUSED void *unused)
+static EVP_MD *algorithm;
+
+static void fetch_algorithm(void)
 {
-    return EVP_MD_fetch(NULL, "SHA256", NULL);
+    algorithm = EVP_MD_fetch(NULL, "SHA256", NULL);
 }
 
 Sha256 *sha256_new(void)
 {
-    static GOnce algorithm = G_ONCE_INIT;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     Sha256 *hash = EVP_MD_CTX_new();
 
-    if (!hash || !EVP_DigestInit_ex(hash, g_once(&algorithm, fetch_algorithm, NULL), NULL))
+    pthread_once(&once, fetch_algorithm);
+    if (!hash || !EVP_DigestInit_ex(hash, algorithm, NULL))
         g_error("OpenSSL has no SHA-256");
     return hash;
 }
