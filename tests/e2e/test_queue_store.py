@@ -250,7 +250,9 @@ def test_format_1_is_delivered_whole(db, queue_dir, start_daemon):
         '{"id":12,"v":"large"}' + "\n" * 300_000)
     change(queue_dir, (FORMAT_1 / "queue.sql").read_text())
     db.execute((FORMAT_1 / "database.sql").read_text())
-    daemon = start_daemon(f"[server]\nqueue_dir = {queue_dir}\n[pool acme]\nurl = {db.url}")
+    # These entries grow older every day, and a retry is refused once its key may have expired.
+    daemon = start_daemon(f"[server]\nqueue_dir = {queue_dir}\n"
+                          f"[pool acme]\nurl = {db.url}\nledger_keep = -1")
     drain(daemon)
 
     assert db.rows("select * from t order by rowid") == [
