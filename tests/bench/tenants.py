@@ -222,6 +222,7 @@ def bad_neighbours(quiet: Database, flooded: Database) -> Iterator[Daemon]:
             url = {flooded.url}
             [pool hung]
             url = {proxy.url(quiet)}
+            connect_timeout = -1
             """) as daemon:
         proxy.stall()
         try:

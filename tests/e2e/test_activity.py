@@ -54,8 +54,7 @@ def listed(daemon, **members):
     def matches():
         return [one for one in activity(daemon) if members.items() <= one.items()]
 
-    wait_until(matches, f"activity with {members}")
-    return matches()[0]
+    return wait_until(matches, f"activity with {members}")[0]
 
 
 def cancel(daemon, one):

@@ -370,7 +370,9 @@ def test_zero_and_minus_one_are_no_timeout_and_no_bar_to_writing(pg, serve):
     daemon = serve(**{f"p{value}": slow + f"connect_timeout = {value}, validation_timeout = "
                                           f"{value}, schema_cache_size = {value}"
                       for value in (-1, 0)},
-                   login=slow + "connect_timeout = 1ms", test=slow + "validation_timeout = 1ms",
+                   login="init_sql = select pg_sleep(5), connect_timeout = 1ms",
+                   test="validation_bypass = 0, validation_query = select pg_sleep(5), "
+                        "validation_timeout = 1ms",
                    cache="schema_cache_size = 1")
     assert [daemon.write(pool, "t", {"a": 1}).code for pool in (
         "p-1", "p0", "cache", "login", "test")] == [None, None, None, "timeout", "unavailable"]

@@ -109,6 +109,7 @@ class Proxy:
         return trap.sprung
 
     def close(self) -> None:
+        self.refusing = True
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
         self.cut()
@@ -137,6 +138,8 @@ class Proxy:
                 return
             link = Link(client, server)
             with self._lock:
+                if self.refusing:  # since a moment ago, so a cut has missed this link
+                    return
                 self.links.add(link)
                 if not self._stalled:
                     link.flowing.set()

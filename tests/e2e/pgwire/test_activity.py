@@ -13,11 +13,11 @@ pytestmark = pytest.mark.threads
 
 
 def await_states(front, *states):
-    def activity():
-        return front.daemon.get("/v1/activity").ok()["requests"]
+    def in_those_states():
+        requests = front.daemon.get("/v1/activity").ok()["requests"]
+        return tuple(one["state"] for one in requests) == states and requests
 
-    wait_until(lambda: tuple(one["state"] for one in activity()) == states, str(states))
-    return activity()
+    return wait_until(in_those_states, str(states))
 
 
 def cancel(front, one):
