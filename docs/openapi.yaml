@@ -112,6 +112,8 @@ paths:
            description: "skip a file whose content this table has loaded before"}
         - {name: once_scope, in: query, schema: {type: string},
            description: "a name under which those loads are remembered; a new one loads each file again"}
+        - {name: if_emptied, in: query, schema: {type: string, enum: [fail, reload, continue]},
+           description: "what once does if the table has lost what it loaded"}
         - {name: dry_run, in: query, schema: {type: boolean},
            description: "show the mapping and SQL, check the values, and write nothing"}
         - {name: create_table, in: query, schema: {type: boolean},

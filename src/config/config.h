@@ -89,6 +89,7 @@ typedef struct {
     GTimeSpan directory_refresh;
     Span row_values; /* these two are as in its DirectoryRow */
     bool paused;
+    bool allow_any_name;
 } PoolConfig;
 
 const PoolConfig *pool_config_ref(const PoolConfig *config);

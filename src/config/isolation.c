@@ -1,5 +1,6 @@
 /*
- * A client reaches whatever its pool's account does: a user on a server, or a SQLite file.
+ * A client reaches whatever its pool's account does: a user on a server, or a SQLite file. That
+ * includes the whole of its ledger, so names that share one are checked as if it were an account.
  *
  * Patterns serve endless names, so the check looks at samples that stand for them all. In a sample,
  * `*` is a letter like any other: one that no pattern spells out, and that thus stands for any text
@@ -16,12 +17,13 @@
 typedef enum {
     BY_TABLE_NAME,
     BY_SQL,
+    BY_LEDGER,
 } AccessPath;
 
 /* How much of an account is compared. */
 typedef enum {
     COMPARE_ENGINE,
-    COMPARE_USER, /* or a file's last name */
+    COMPARE_USER, /* or a file's last name, or a ledger's name without its server */
     COMPARE_ALL,
 } AccountDetail;
 
@@ -49,8 +51,9 @@ static bool is_local(const char *host)
            g_str_equal(host, "127.0.0.1") || g_str_equal(host, "::1");
 }
 
-static char *account_on_server(const Url *url, const Login *login, AccountView view)
+static char *account_on_server(const Url *url, const PoolConfig *pool, AccountView view)
 {
+    const Login *login = &pool->login;
     Url place = *url;
     if (is_local(url->host))
         place.host = NULL;
@@ -58,6 +61,11 @@ static char *account_on_server(const Url *url, const Login *login, AccountView v
 
     const char *user = login->user ? login->user : url->user;
     g_autofree char *folded = g_ascii_strdown(user ? user : g_get_user_name(), -1);
+    if (view.access == BY_LEDGER)
+        return g_strjoin("/", view.detail == COMPARE_ALL ? server : url->driver->name,
+                         url->database ? url->database : folded,
+                         pool->scope.schema ? pool->scope.schema : "", pool->database.ledger_table,
+                         NULL);
     if (view.detail == COMPARE_USER)
         return g_strconcat(folded, "@", url->driver->name, NULL);
     /* Even where a login is kept to one database, SQL can see the account's other sessions, and
@@ -77,7 +85,7 @@ static char *account_of(const PoolConfig *pool, AccountView view)
     if (view.detail == COMPARE_ENGINE)
         return g_strdup(url->driver->name);
     if (!url_is_file(url))
-        return account_on_server(url, &pool->login, view);
+        return account_on_server(url, pool, view);
     if (g_str_equal(url->database, ":memory:"))
         return g_strconcat("memory of ", pool->name, NULL);
     if (view.detail == COMPARE_USER)
@@ -314,6 +322,14 @@ static bool restrict_reach(const SampleNames *samples, const ClientConfig *clien
     const char *foreign = own ? first_where(to, client, false) : NULL;
     if (!foreign)
         return true;
+    if (samples->view.access == BY_LEDGER) {
+        fault_set(fault, FAULT_BAD_CONFIG,
+                  "client \"%s\" may not use \"%s\", but its SQL on \"%s\" could read that one's "
+                  "saved replies, since they may share a ledger",
+                  client->name, foreign, own);
+        return fault_hint(fault, "give each a ledger_table of its own, take sql and query out of "
+                                 "allow, or set trusted_sql = true");
+    }
     if (samples->view.access == BY_SQL) {
         fault_set(
             fault, FAULT_BAD_CONFIG,
@@ -359,7 +375,7 @@ static bool restrict_client(const SampleNames *samples, const ClientConfig *clie
 
 static bool needs_restricting(const ClientConfig *client, AccessPath access)
 {
-    unsigned permissions = access == BY_SQL ? ALLOW_SQL | ALLOW_QUERY : ALLOW_WRITE;
+    unsigned permissions = access == BY_TABLE_NAME ? ALLOW_WRITE : ALLOW_SQL | ALLOW_QUERY;
 
     return !client->trusted_sql && client->allow & permissions &&
            !g_strv_contains((const char *const *)client->databases, "*");
@@ -382,6 +398,8 @@ bool isolation_enforce(const GPtrArray *clients, const GPtrArray *pool_sections,
         { BY_TABLE_NAME, COMPARE_ENGINE }, { BY_TABLE_NAME, COMPARE_USER },
         { BY_TABLE_NAME, COMPARE_ALL },    { BY_SQL, COMPARE_ENGINE },
         { BY_SQL, COMPARE_USER },          { BY_SQL, COMPARE_ALL },
+        { BY_LEDGER, COMPARE_ENGINE },     { BY_LEDGER, COMPARE_USER },
+        { BY_LEDGER, COMPARE_ALL },
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {

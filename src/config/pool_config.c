@@ -61,6 +61,8 @@ const Option tenant_options[] = {
       "a query for each one's name, and for ${row.COLUMN}" },
     { "directory_refresh", OPTION_DURATION, AT(directory_refresh), "10s",
       "how often to run that query" },
+    { "allow_any_name", OPTION_BOOLEAN, AT(allow_any_name), "false",
+      "serve a pattern's names even if nothing shows that they are tenants" },
     { NULL },
 };
 
@@ -393,6 +395,33 @@ static bool read_patterns(PoolSection *pool_section, const char *path, const cha
     return true;
 }
 
+static bool is_same_user(const Login *a, const Login *b)
+{
+    g_autoptr(Url) one = url_parse(a->url, NULL);
+    g_autoptr(Url) other = url_parse(b->url, NULL);
+    return g_strcmp0(a->user ? a->user : one->user, b->user ? b->user : other->user) == 0;
+}
+
+/* A server refuses a database, schema, role or user that it lacks, but takes any value. */
+static const char *check_names_are_known(const PoolConfig *sample, const PoolConfig *other,
+                                         Fault **fault)
+{
+    const char *culprit =
+        g_strcmp0(sample->scope.setting, other->scope.setting) != 0 ? "tenant_setting"
+        : g_strcmp0(sample->database.tenant_column, other->database.tenant_column) != 0
+            ? "tenant_column"
+            : NULL;
+    if (!culprit || sample->directory || sample->allow_any_name ||
+        !pool_config_same_database(sample, other) ||
+        g_strcmp0(sample->scope.role, other->scope.role) != 0 ||
+        !is_same_user(&sample->login, &other->login))
+        return NULL;
+    fault_set(fault, FAULT_BAD_CONFIG, "%s would make a new tenant of a mistyped name", culprit);
+    fault_hint(fault, "list the tenants with directory and directory_query, or set "
+                      "allow_any_name = true");
+    return culprit;
+}
+
 /* `other` is for another of the section's names, if it has one. */
 static bool learn_from_samples(PoolSection *pool_section, const PoolConfig *sample,
                                const PoolConfig *other, const ConfigContext *context, Fault **fault)
@@ -410,6 +439,8 @@ static bool learn_from_samples(PoolSection *pool_section, const PoolConfig *samp
 
     options.input.pattern_definitions = pool_section->pattern_definitions;
     const char *culprit = check_writing(&options, sample->database.database_time_zone, fault);
+    if (!culprit)
+        culprit = check_names_are_known(sample, other, fault);
     return !culprit || pool_section_blame(pool_section, culprit, context, fault);
 }
 

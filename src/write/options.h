@@ -32,6 +32,11 @@ typedef enum {
     DELIVERY_QUEUED,
     DELIVERY_AUTO
 } DeliveryMode;
+typedef enum {
+    IF_EMPTIED_FAIL,
+    IF_EMPTIED_RELOAD,
+    IF_EMPTIED_CONTINUE
+} IfEmptied;
 enum {
     COMMIT_AT_END = -1,
     COMMIT_EACH_BATCH = 0
@@ -79,6 +84,7 @@ typedef struct {
     int64_t skip;
     bool once;
     const char *once_scope;
+    IfEmptied if_emptied;
     bool dry_run;
     bool create_table;
     bool add_columns;

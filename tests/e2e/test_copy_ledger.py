@@ -157,7 +157,8 @@ def test_a_tenant_moves_to_a_shared_ledger_and_back(db, new_db, start_daemon):
     other = new_db(db.engine)
 
     def serve(place):
-        return start_daemon(f'[pool *]\nurl = "{place.url}"\ntenant_column = tenant=x${{match}}')
+        return start_daemon(f'[pool *]\nurl = "{place.url}"\ntenant_column = tenant=x${{match}}\n'
+                            "allow_any_name = true")
 
     for place in db, other:
         place.execute("create table t (tenant varchar(9), n int)")

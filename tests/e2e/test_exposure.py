@@ -33,6 +33,74 @@ def test_a_tenants_query_is_refused_where_it_could_read_the_others(db, start_dae
     assert daemon.post("/v1/query", "select * from b.t", database="a").ok()["id"] == 1
 
 
+def check(penstock, tmp_path, config):
+    (tmp_path / "p.ini").write_text(config)
+    result = penstock("check", "-c", "p.ini")
+    return result.stdout + result.stderr
+
+
+@pytest.mark.engines("postgres")
+@pytest.mark.parametrize("setting, cause", [
+    ("tenant_role = ${match}", "share a login"),
+    ("tenant_schema = ${match}", "share a login"),
+    ("tenant_setting = app.tenant=${match}\nallow_any_name = true", "share a login"),
+    ("user = ${match}", "share a ledger"),
+    ("user = ${match}\ntenant_role = tenant", "share a ledger"),
+])
+def test_sql_is_refused_where_it_could_read_anothers_ledger(db, penstock, tmp_path, setting, cause):
+    client = f"[client a]\nuid = {os.getuid()}\ndatabases = t_a\nallow = query"
+    assert cause in check(penstock, tmp_path, f"[pool t_*]\nurl = {db.url}\n{setting}\n{client}")
+
+
+@pytest.mark.engines("postgres")
+def test_a_ledger_for_each_account_keeps_replies_apart(db, cleanup, start_daemon):
+    mine, theirs = users = [f"{name}_{db.name}" for name in "ab"]
+    token = "mine-0123456789abcdef"
+    db.execute("create table t (id int)")
+    for user in users:
+        cleanup.callback(db.execute, f"drop owned by {user}", f"drop user {user}")
+        db.execute(f"create user {user} password 'pw'", f"grant create on schema public to {user}",
+                   f"grant all on t to {user}")
+    daemon = start_daemon(f"""
+        [pool *]
+        url = {db.url}
+        user = ${{match}}
+        password = pw
+        ledger_table = l_${{match}}
+        [client mine]
+        token_file = token
+        databases = {mine}
+        allow = query
+        [client writer]
+        uid = {os.getuid()}""", files={"token": token})
+    for user in users:
+        daemon.write(user, "t", {"id": 1}, returning="id", headers={"Idempotency-Key": "k"}).ok()
+
+    def read_ledger(user):
+        return daemon.post("/v1/query", f"select returned from l_{user}", database=mine,
+                           headers={"Authorization": f"Bearer {token}"})
+
+    assert "id" in read_ledger(mine).ok()["returned"]
+    assert "permission denied" in read_ledger(theirs)["error"]["message"]
+
+
+@pytest.mark.engines("postgres")
+@pytest.mark.parametrize("setting", ["tenant_setting = app.tenant", "tenant_column = tenant"])
+@pytest.mark.parametrize("more, is_refused", [
+    ("", True),
+    ("tenant_role = everyone", True),
+    ("allow_any_name = true", False),
+    ("directory = control\ndirectory_query = select 't_a' as name", False),
+    ("tenant_schema = ${match}", False),
+    ("tenant_role = ${match}", False),
+    ("user = ${match}", False),
+])
+def test_a_pattern_must_know_its_tenants(db, penstock, tmp_path, setting, more, is_refused):
+    said = check(penstock, tmp_path, f"[defaults]\nurl = {db.url}\n[pool control]\nmax_total = 1\n"
+                 f"[pool t_*]\n{setting}=${{match}}\n{more}")
+    assert ("mistyped name" in said) == ("p.ini: ok" not in said) == is_refused
+
+
 @pytest.mark.engines("sqlite")
 def test_a_sqlite_tenants_sql_stays_in_its_file(db, new_db, start_daemon):
     other = new_db("sqlite")

@@ -73,6 +73,19 @@ def numbers(db):
     return [n for n, in db.rows("select n from events order by n")]
 
 
+@pytest.mark.parametrize("loss", [["delete from events"],
+                                  ["drop table events", "create table events (n int)"]])
+def test_a_table_that_has_lost_its_rows(db, log, catch_up, loss):
+    log.append(2)
+    catch_up()
+    db.execute(*loss)
+    log.append(1)
+    assert "--if-emptied continue" in catch_up(status=1).stderr
+    catch_up("--if-emptied=continue")
+    catch_up()
+    assert numbers(db) == [2]
+
+
 def age(path):
     """As if nothing had been written to it for ten seconds."""
     then = os.stat(path).st_mtime_ns - 10**10

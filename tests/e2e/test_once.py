@@ -67,7 +67,7 @@ def test_loads_outlast_the_keys_and_so_do_their_rejects(db, put, save, start_dae
     daemon = start_daemon(f"[pool a]\nurl = {db.url}\nledger_keep = 1ms")
     flags = [save("a.csv", b"n\n1\nx\n"), "--socket", daemon.socket, "--max-errors=1"]
     put(*flags, database="a", status=3)
-    assert db.rows("select kind, name, expires_at from penstock_ledger") == [
+    assert db.rows("select distinct kind, name, expires_at from penstock_ledger") == [
         ("load", "t", 253402300799999)]
     assert "rejected:" not in put(*flags, "--rejects=bad.csv", database="a").stderr
     assert (tmp_path / "bad.csv").read_text() == "n\nx\n" and numbers(db) == [1]
@@ -106,10 +106,6 @@ def test_a_file_that_was_mended_after_a_partial_load(db, put, save):
 
 def test_a_table_that_is_made_again(db, put, save):
     put(save("a.csv"), save("b.csv", b"n\n3\n"))
-    db.execute("delete from t")
-    put("a.csv", "--create-table")
-    assert numbers(db) == []
-
     db.execute("drop table t")
     put("a.csv", status=1)
     assert "skipped" not in put("a.csv", "--create-table", "--dry-run").stdout
@@ -117,6 +113,86 @@ def test_a_table_that_is_made_again(db, put, save):
         put("a.csv", "b.csv", "--create-table")
     assert numbers(db) == [1, 2, 3]
     assert "skipped" in put("a.csv", "--dry-run").stdout
+
+
+@pytest.mark.parametrize("loss", [["delete from t"], ["drop table t", "create table t (n int)"]])
+def test_a_table_that_has_lost_its_rows(db, put, save, loss):
+    put(save("a.csv"), save("b.csv", b"n\n3\n"))
+    db.execute(*loss)
+    for flags in ["a.csv"], ["a.csv", "--dry-run"], [save("c.csv", b"n\n4\n")]:
+        assert "--if-emptied reload" in put(*flags, status=1).stderr
+    assert "skipped" not in put("a.csv", "--if-emptied=reload", "--dry-run").stdout
+    for _ in range(2):
+        put("c.csv", "a.csv", "--if-emptied=reload")
+    put("a.csv", "b.csv")
+    assert numbers(db) == [1, 2, 3, 4]
+
+    db.execute(*loss)
+    put("a.csv", "--if-emptied=continue")
+    put("b.csv", save("d.csv", b"n\n5\n"))
+    assert numbers(db) == [5]
+
+
+@sqlite_only
+def test_a_partial_load_does_not_resume_in_an_emptied_table(db, put, save):
+    put(save("a.csv", b"n\n1\n2\nx\n4\n"), "--commit=2", status=1)
+    db.execute("delete from t")
+    assert "emptied" in put("a.csv", "--max-errors=1", status=1).stderr
+    put("a.csv", "--max-errors=1", "--if-emptied=reload", status=3)
+    assert numbers(db) == [1, 2, 4]
+
+
+@sqlite_only
+def test_a_load_may_itself_leave_the_table_empty(db, put, save):
+    db.execute("create table final (n int)")
+    for _ in range(2):
+        put(save("a.csv"), "--post-sql=insert into final select n from t; delete from t")
+    assert numbers(db, "final") == [1, 2]
+
+
+@postgres_only
+def test_a_new_table_that_has_other_rows(db, put, save):
+    put(save("a.csv"))
+    db.execute("drop table t", "create table t as select 9 as n")
+    assert "created again" in put("a.csv", status=1).stderr
+    for _ in range(2):
+        put("a.csv", "--if-emptied=reload")
+    assert numbers(db) == [1, 2, 9]
+
+
+@postgres_only
+def test_a_restore_gives_new_oids_and_keeps_the_history(db, put, save):
+    put(save("a.csv"))
+    for table in "t", "penstock_ledger":
+        db.execute(f"create table restored (like {table} including all)",
+                   f"insert into restored table {table}", f"drop table {table}",
+                   f"alter table restored rename to {table}")
+    assert "skipped" in put("a.csv").stdout and numbers(db) == [1, 2]
+
+
+@postgres_only
+def test_a_login_that_may_only_insert(db, put, save, cleanup, start_daemon):
+    user = f"app_{db.name}"
+    cleanup.callback(db.execute, f"drop owned by {user}", f"drop user {user}")
+    db.execute(f"create user {user} password 'pw'", f"grant create on schema public to {user}",
+               f"grant insert on t to {user}")
+    daemon = start_daemon(f'[pool a]\nurl = "{db.url}"\nuser = {user}\npassword = pw')
+    for _ in range(2):
+        put(save("a.csv"), f"--socket={daemon.socket}", database="a")
+    assert numbers(db) == [1, 2]
+
+
+def test_one_tenants_rows_are_deleted_from_a_shared_table(db, start_daemon):
+    db.execute("create table t (tenant int, n int)")
+    daemon = start_daemon(f'[pool t*]\nurl = "{db.url}"\ntenant_column = tenant=${{match}}\n'
+                          "allow_any_name = true")
+    for name in "t1", "t2":
+        daemon.write(name, "t", {"n": 1}, once=True).ok()
+    db.execute("delete from t where tenant = 2")
+    assert daemon.write("t2", "t", {"n": 1}, once=True).code == "key_reused"
+    for name in "t2", "t1":
+        daemon.write(name, "t", {"n": 1}, once=True, if_emptied="reload").ok()
+    assert db.rows("select tenant, n from t order by 1") == [(1, 1), (2, 1)]
 
 
 def test_runs_at_once(db, save, tmp_path):

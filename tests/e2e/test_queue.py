@@ -511,6 +511,7 @@ def test_listed_tenants_of_one_table_wait_for_their_directory(db, start, start_p
                        directory_query = select name from tenants
                        directory_refresh = 1s
                        url = "{proxy.url(db)}"
+                       allow_any_name = true
                        tenant_column = tenant=${{database.name}}""", url=proxy.url(db))
     daemon.write("t_a", "t", {"id": 0}).ok()
     proxy.refusing = True

@@ -112,7 +112,8 @@ def test_each_tenant_of_a_routed_body_has_its_own_quotas(db, serve):
 
 def test_queued_writes_keep_to_the_rate_and_the_tenants_column(db, serve):
     db.execute("alter table t add column tenant text")
-    daemon = serve("max_rate = 2000\ntenant_column = tenant=${match}\n[pool t_b]\n"
+    daemon = serve("max_rate = 2000\ntenant_column = tenant=${match}\nallow_any_name = true\n"
+                   "[pool t_b]\n"
                    f'url = "{db.url}"\nmax_rate = 1\ntenant_column = tenant=b\n'
                    "[server]\nqueue_dir = queue")
     assert daemon.write("t_b", "t", MANY, delivery="queued").status == 202

@@ -164,6 +164,33 @@ def test_a_key_completes_the_rest_once(fleet):
     assert fleet.ids() == {"a": [1], "b": [2], "c": [3]}
 
 
+def test_once_after_a_file_is_corrected_for_one_tenant(fleet):
+    def load(lines):
+        return fleet.write("tenant,n\n" + lines, format="csv", table="log", once=True)
+
+    def numbers():
+        return [[n for n, in fleet[key].rows("select n from log order by n")] for key in "abc"]
+
+    for database in fleet.databases.values():
+        database.execute("create table log (n int)")
+    fleet.serve()
+    assert load("b,x\nb,y\na,1\nc,3\na,2\n").code == "bad_value"
+    assert numbers() == [[1, 2], [], [3]]
+    for _ in range(2):
+        assert load("b,4\na,1\nc,3\na,2\n").ok()["written"] == 4
+    assert numbers() == [[1, 2], [4], [3]]
+    load("b,5\na,12\n").ok()
+    assert numbers() == [[1, 2, 12], [4, 5], [3]]
+
+
+@sqlite_only
+def test_once_resumes_parts_that_a_bad_name_has_cut_short(fleet):
+    fleet.serve()
+    assert fleet.write(records("abdab"), once=True, on_error="commit").code == "unknown_database"
+    fleet.write(records("abdab"), once=True, max_errors=1).ok()
+    assert fleet.ids() == {"a": [1, 4], "b": [2, 5], "c": []}
+
+
 @sqlite_only
 def test_two_names_of_one_database_do_not_pass_over_each_others_records(fleet):
     fleet.serve("".join(f"[pool {name}]\nurl = {fleet['a'].url}\n" for name in ("x", "y")))

@@ -128,7 +128,8 @@ def test_an_outage_is_reported_to_each_tenant_and_ends_for_all(db, serve, start_
 def test_more_than_a_thousand_tenants_keep_their_descriptions(db, start_daemon, start_proxy):
     db.execute(TABLE)
     proxy = start_proxy(db)
-    daemon = start_daemon(f"[pool t*]\nurl = {proxy.url(db)}\ntenant_setting = app.id=${{match}}")
+    daemon = start_daemon(f"[pool t*]\nurl = {proxy.url(db)}\ntenant_setting = app.id=${{match}}\n"
+                          "allow_any_name = true")
 
     def describes(name):
         """On a new connection, which is sent the text of every statement that it runs."""

@@ -17,7 +17,8 @@ SIZES = pytest.mark.parametrize("count", [1, 40])
 @pytest.fixture
 def serve(db, start_daemon):
     def start(setting="tenant=${match}", more="", **options):
-        return start_daemon(f'[pool t_*]\nurl = "{db.url}"\ntenant_column = {setting}\n{more}',
+        return start_daemon(f'[pool t_*]\nurl = "{db.url}"\nallow_any_name = true\n'
+                            f'tenant_column = {setting}\n{more}',
                             **options)
     return start
 

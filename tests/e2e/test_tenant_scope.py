@@ -65,7 +65,7 @@ def roles(db, cleanup):
 @pytest.fixture
 def serve(db, start_daemon):
     return lambda settings, url=db.url: start_daemon(
-        f'[pool t_*]\nurl = "{url}"\nmax_shared = 1\n{settings}')
+        f'[pool t_*]\nurl = "{url}"\nmax_shared = 1\nallow_any_name = true\n{settings}')
 
 
 def query(daemon, tenant, sql, **options):
@@ -214,6 +214,7 @@ def test_a_scope_costs_no_round_trip(db, schemas, roles, start_daemon, start_pro
         {schemas.setting}
         tenant_role = {db.name}_${{match}}
         tenant_setting = app.tenant=${{match}}
+        allow_any_name = true
         """)
     ids = iter(range(1000))
     steps = {

@@ -166,7 +166,7 @@ def test_moving_a_tenant_that_shares_its_tables(new_db, cleanup, start_daemon, t
     copy, delete = blocks("Moving a tenant that shares its tables")
     guide.run(pause)
     queued(sidecar.write("t_acme", "orders", {"id": 5}, delivery="queued"))
-    assert "ledger: 5 rows copied" in guide.run(copy).stdout
+    assert "ledger: 6 rows copied" in guide.run(copy).stdout
     guide.run(copy.splitlines()[-1] + "\n" + switch + delete)
     drain(sidecar)
 

@@ -77,6 +77,13 @@ static SessionRequest *request_new(const FileWatermark *watermark, bool is_posit
                           watermark->settings->position_database);
     for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
         option_values_set(request->options, fixed[i][0], fixed[i][1]);
+    /* Only the start of a run asks: a table that is emptied under it goes on being filled. */
+    bool may_refuse =
+        !watermark->has_claimed && watermark->options->if_emptied != IF_EMPTIED_CONTINUE;
+    option_values_set(request->options, "if_emptied",
+                      watermark->options->database_field ? NULL
+                      : may_refuse                       ? "fail"
+                                                         : "continue");
     option_values_set(request->options, "watermark", watermark->name);
     option_values_set(request->options, "watermark_owner", watermark->owner);
     return request;
@@ -149,7 +156,7 @@ WatermarkResult file_watermark_claim(FileWatermark *watermark, Fault **fault)
         reply = send_request(watermark, request);
     } while (reply_outcome(reply) == OUTCOME_UNKNOWN && !stop_signals_asked(watermark->signals));
     if (reply_outcome(reply) != OUTCOME_SUCCESS)
-        return report_failure(watermark, request, reply, NULL);
+        return report_failure(watermark, request, reply, watermark->settings->input_name);
 
     const char *note;
     if (!reply_watermark(reply, &watermark->position, &note) || is_routed_dry_run(watermark)) {
@@ -160,6 +167,7 @@ WatermarkResult file_watermark_claim(FileWatermark *watermark, Fault **fault)
     }
     g_free(watermark->note);
     watermark->note = g_strdup(note);
+    watermark->has_claimed = true;
     return recover_rejects(watermark, request, reply) ? WATERMARK_DONE : WATERMARK_FAILED;
 }
 

@@ -22,7 +22,8 @@ typedef struct {
     char *note;             /* NULL until something has been written */
     int64_t rejects_handed; /* the position whose rejects were last handed on */
     bool has_kept_rejects;  /* the ledger keeps them until the next write */
-    bool has_waited;        /* an outage has held a request up; for the caller to clear */
+    bool has_claimed;
+    bool has_waited; /* an outage has held a request up; for the caller to clear */
 } FileWatermark;
 
 typedef enum {

@@ -78,7 +78,7 @@ bool transaction_open(Job *job, Fault **fault)
 static bool store_progress(Job *job, EntryState state, Fault **fault)
 {
     if (job->ledger && job->options->watermark)
-        return watermark_save_rejects(job->ledger, job->request, &job->builder, fault);
+        return watermark_save_result(job->ledger, job->request, &job->builder, fault);
     if (state == ENTRY_DONE && !hold_queue_position(job, state, fault))
         return false;
     return !job->key_lock ||

@@ -15,8 +15,8 @@ static const char AS_SENT[] = "as_sent";
 
 /* A sender may change these between tries of one request. */
 static const char *const undigested_options[] = {
-    "statement_timeout", "lock_timeout", "reject_source", "rollback_on_failure", "file_name",
-    "delivery",          NULL,
+    "statement_timeout", "lock_timeout", "reject_source", "rollback_on_failure",
+    "file_name",         "delivery",     "if_emptied",    NULL,
 };
 
 /*
@@ -178,6 +178,47 @@ char *digest_unpacked_body(const WriteRequest *request, Fault **fault)
         sha256_add(hash, (Span){ block, (size_t)count });
     }
     return sha256_finish(hash);
+}
+
+static void hash_counted(Sha256 *hash, uint64_t tag, Span bytes)
+{
+    uint64_t head[] = { GUINT64_TO_LE(tag), GUINT64_TO_LE(bytes.size) };
+    sha256_add(hash, (Span){ (const char *)head, sizeof head });
+    sha256_add(hash, bytes);
+}
+
+/* Leaves out its number and line, which depend on other tenants' records. */
+static void hash_record(Sha256 *hash, const Record *record)
+{
+    hash_counted(hash, record->event, record->shape->signature);
+    for (guint i = 0; i < record->shape->count; i++)
+        hash_counted(hash, record->values[i].kind, value_span(record->values[i]));
+    for (guint i = 0; record->envelope && i < record->envelope->count; i++)
+        hash_counted(hash, i, record->envelope->objects[i]);
+}
+
+bool digest_part_records(const WriteRequest *request, char **digest, Fault **fault)
+{
+    enum {
+        CHUNK_BYTES = 128 * 1024
+    };
+    Input input = { request->source, &request->options.input, request->limits };
+    g_autoptr(RecordCursor) cursor = source_open(&input, fault);
+    if (!cursor)
+        return false;
+    g_autoptr(Sha256) hash = sha256_new();
+    g_autoptr(Chunk) chunk = chunk_new();
+    for (; !cursor->at_end; chunk_clear(chunk)) {
+        g_autoptr(Fault) stop = NULL;
+        if (!record_cursor_read(cursor, chunk, CHUNK_BYTES, &stop))
+            return fault_blame(stop) == BLAME_DATA || fault_pass(fault, g_steal_pointer(&stop));
+        size_t count;
+        const Record *records = chunk_records(chunk, &count);
+        for (size_t i = 0; i < count; i++)
+            hash_record(hash, &records[i]);
+    }
+    *digest = sha256_finish(hash);
+    return true;
 }
 
 static char *hash_request(const WriteRequest *request, const StatementBody *statement,

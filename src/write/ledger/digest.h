@@ -17,3 +17,7 @@ bool digest_matches(const LedgerEntry *stored, const LedgerEntry *fresh,
 
 /* Of the unpacked bytes, since the same file is not compressed to the same bytes twice. */
 char *digest_unpacked_body(const WriteRequest *request, Fault **fault);
+
+/* Of a part's own fields and values. `*digest` stays NULL if a bad record has cut the part short.
+ */
+bool digest_part_records(const WriteRequest *request, char **digest, Fault **fault);

@@ -79,8 +79,7 @@ bool idempotency_lock_is_stale(const IdempotencyLock *lock)
 static bool check_same_request(const IdempotencyLock *lock, Fault **fault)
 {
     if (lock->request->options.once)
-        return load_history_check_repeat(lock->ledger, lock->request, &lock->committed,
-                                         &lock->fresh, fault);
+        return load_history_check_repeat(&lock->committed, &lock->fresh, fault);
     bool matches;
     if (!digest_matches(&lock->committed, &lock->fresh, lock->request, &matches, fault))
         return false;
@@ -155,7 +154,7 @@ bool idempotency_lock_begin_load(IdempotencyLock *lock, bool *finished, Fault **
 void idempotency_lock_end_load(IdempotencyLock *lock)
 {
     if (!ledger_connection(lock->ledger)->broken)
-        load_history_note_name(lock->ledger, lock->request, &lock->fresh);
+        load_history_end_load(lock->ledger, lock->request, &lock->fresh);
 }
 
 /* If the other tenant's entry has expired, a repeat would get the common id and write again. */
@@ -188,7 +187,8 @@ bool idempotency_lock_save_result(IdempotencyLock *lock, const ResultBuilder *bu
         !replace_held(lock, &entry, fault))
         return false;
     ledger_entry_assign(&lock->held, &entry);
-    return true;
+    return !lock->request->options.once ||
+           load_history_note_rows(lock->ledger, builder, lock->request, &lock->fresh, fault);
 }
 
 void idempotency_lock_committed(IdempotencyLock *lock)

@@ -7,11 +7,12 @@
 #include "src/record/partition.h"
 #include "src/record/reader.h"
 #include "src/write/ledger/digest.h"
+#include "src/write/ledger/generation.h"
 #include "src/write/ledger/ownership.h"
 #include "src/write/ledger/sha256.h"
 
 static const char CONTENT[] = "content";
-static const char EXACT_NAME[] = "table";
+static const char GENERATION[] = "generation";
 
 /* The name under which loads go that have no one table. */
 static const char ANY_TABLE[] = "*";
@@ -70,19 +71,13 @@ char *load_history_prefix(Ledger *ledger, const char *catalog, const char *schem
                     : NULL;
 }
 
-static Table *describe(Ledger *ledger, const WriteOptions *options, const char *table,
-                       Fault **fault)
-{
-    TableName name = { options->catalog, options->schema, table };
-    return schema_cache_describe(ledger_cache(ledger), ledger_connection(ledger), &name,
-                                 FRESHNESS_CHECKED, fault);
-}
-
 /* `*table` stays NULL if there is none, and the request can do without. */
 static bool find_table(Ledger *ledger, const WriteOptions *options, Table **table, Fault **fault)
 {
     g_autoptr(Fault) failure = NULL;
-    *table = describe(ledger, options, options->table, &failure);
+    TableName name = { options->catalog, options->schema, options->table };
+    *table = schema_cache_describe(ledger_cache(ledger), ledger_connection(ledger), &name,
+                                   FRESHNESS_CHECKED, &failure);
     bool can_do_without = options->create_table || options->table_field;
     return *table || (failure->code == FAULT_UNKNOWN_TABLE && can_do_without) ||
            fault_pass(fault, g_steal_pointer(&failure));
@@ -171,88 +166,163 @@ static LedgerEntry entry_for(const char *table, const char *content)
     return entry;
 }
 
-/* `what` is sha256 or file_name. */
-static LedgerEntry entry_of_request(const WriteRequest *request, const char *table,
-                                    const char *what, const char *value)
+/* The entry that generation.h keeps for a history, or for a watermark. */
+static LedgerEntry generation_entry(const WriteOptions *options, const char *table)
 {
-    g_autofree char *description = describe_selection(&request->options);
-    form_add(&description, what, value);
+    g_autofree char *description = NULL;
+    form_add(&description, "once_scope", options->once_scope);
+    form_add(&description, "watermark", options->watermark);
+    form_add(&description, GENERATION, "current");
     g_autofree char *content = sha256_of(description);
-    LedgerEntry entry = entry_for(table, content);
-    form_add(&entry.remarks, "file_name", request->options.input.file_name);
-    ownership_set_tenant(&entry, request->tenancy);
-    return entry;
+    return entry_for(table, content);
 }
 
-static bool make_entry(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
-                       bool *table_is_missing, Fault **fault)
-{
-    const WriteOptions *options = &request->options;
-    g_autofree char *hash = digest_unpacked_body(request, fault);
-    g_autoptr(Table) table = NULL;
-    if (!hash || (has_one_table(options) && !find_table(ledger, options, &table, fault)))
-        return false;
-    g_autofree char *name = name_table(ledger, options, table, fault);
-    if (!name)
-        return false;
+/* One generation of a table's history, as a request sees it. */
+typedef struct {
+    Ledger *ledger;
+    const WriteRequest *request;
+    char *table;
+    char *generation; /* NULL for the first */
+} History;
 
-    *table_is_missing = has_one_table(options) && !table;
-    *entry = entry_of_request(request, name, "sha256", hash);
-    entry->digest = hash_numbering(options);
-    if (has_one_table(options))
-        form_add(&entry->remarks, EXACT_NAME, table ? table->name : options->table);
+static void history_clear(History *history)
+{
+    g_free(history->table);
+    g_free(history->generation);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(History, history_clear)
+
+static bool find_generation(History *history, Fault **fault)
+{
+    g_auto(LedgerEntry) model = generation_entry(&history->request->options, history->table);
+    int64_t generation;
+    if (!generation_check(history->ledger, history->request, &model, &generation, fault))
+        return false;
+    history->generation = generation ? g_strdup_printf("%" PRId64, generation) : NULL;
     return true;
 }
 
-/* Entries ignore the case of a name, but some engines can have both orders and Orders. */
-static bool check_same_table(Ledger *ledger, const WriteOptions *options, const LedgerEntry *stored,
-                             const LedgerEntry *fresh, Fault **fault)
+/* `*is_new` says that the request is to create the table, whose history then counts for nothing. */
+static bool open_history(History *history, bool *is_new, Fault **fault)
 {
-    g_autofree char *loaded = form_get(stored->remarks, EXACT_NAME);
-    g_autofree char *wanted = form_get(fresh->remarks, EXACT_NAME);
-    if (!loaded || !wanted || g_str_equal(loaded, wanted))
+    const WriteOptions *options = &history->request->options;
+    g_autoptr(Table) table = NULL;
+    if (has_one_table(options) && !find_table(history->ledger, options, &table, fault))
+        return false;
+    history->table = name_table(history->ledger, options, table, fault);
+    if (!history->table)
+        return false;
+
+    *is_new =
+        has_one_table(options) && !table && options->create_table && history->request->may_run_ddl;
+    if (!has_one_table(options) || (*is_new && options->dry_run))
+        return true;
+    return (!*is_new || forget_loads(history->ledger, options, history->table, fault)) &&
+           find_generation(history, fault);
+}
+
+/* `what` is sha256, records or file_name. */
+static char *content_of(const History *history, const char *what, const char *value)
+{
+    g_autofree char *description = describe_selection(&history->request->options);
+    form_add(&description, GENERATION, history->generation);
+    form_add(&description, what, value);
+    return sha256_of(description);
+}
+
+static LedgerEntry entry_in(const History *history, const char *content)
+{
+    LedgerEntry entry = entry_for(history->table, content);
+    form_add(&entry.remarks, "file_name", history->request->options.input.file_name);
+    form_add(&entry.remarks, GENERATION, history->generation);
+    ownership_set_tenant(&entry, history->request->tenancy);
+    return entry;
+}
+
+/* Reads the entry with this content, or stores `entry` if there is none. */
+static bool find_or_insert(const History *history, LedgerEntry *entry, LedgerEntry *stored,
+                           Fault **fault)
+{
+    for (bool is_taken = true; is_taken;) {
+        if (!ownership_find_entry(history->ledger, history->request->tenancy, entry, stored, fault))
+            return false;
+        if (stored->id || history->request->options.dry_run)
+            return true;
+        g_autoptr(Fault) failure = NULL;
+        if (!ledger_insert(history->ledger, entry, 1, &is_taken, &failure) && !is_taken)
+            return fault_pass(fault, g_steal_pointer(&failure));
+    }
+    return true;
+}
+
+/*
+ * A tenant's part of a routed body takes the content of the first body that had the same records
+ * for it, since the file may have been corrected for another tenant. An entry for the records has
+ * that content as its digest.
+ */
+static bool recognise_part(const History *history, char **content, Fault **fault)
+{
+    g_auto(LedgerEntry) own = entry_in(history, *content);
+    g_auto(LedgerEntry) stored = { 0 };
+    g_autofree char *hash = NULL;
+    if (!ownership_find_entry(history->ledger, history->request->tenancy, &own, &stored, fault))
+        return false;
+    if (stored.done == ENTRY_DONE)
+        return true;
+    if (!digest_part_records(history->request, &hash, fault))
+        return false;
+    if (!hash)
         return true;
 
-    g_autoptr(Fault) failure = NULL;
-    g_autoptr(Table) table = describe(ledger, options, loaded, &failure);
-    if (!table)
-        return failure->code == FAULT_UNKNOWN_TABLE || fault_pass(fault, g_steal_pointer(&failure));
-    if (g_str_equal(table->name, wanted))
-        return true;
-    fault_set(fault, FAULT_KEY_REUSED,
-              "table %s has loaded this content, and shares its history with %s",
-              QUOTED(table->name), QUOTED(wanted));
-    return fault_hint(fault, "give the second table a history of its own with once_scope=NAME");
+    g_autofree char *records = content_of(history, "records", hash);
+    g_auto(LedgerEntry) link = entry_in(history, records);
+    g_auto(LedgerEntry) first = { 0 };
+    link.digest = g_strdup(*content);
+    if (!find_or_insert(history, &link, &first, fault))
+        return false;
+    if (first.id && !stored.id) {
+        g_free(*content);
+        *content = g_steal_pointer(&first.digest);
+    }
+    return true;
+}
+
+static bool make_entry(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
+                       bool *table_is_new, Fault **fault)
+{
+    g_autofree char *hash = digest_unpacked_body(request, fault);
+    g_auto(History) history = { ledger, request };
+    if (!hash || !open_history(&history, table_is_new, fault))
+        return false;
+    g_autofree char *content = content_of(&history, "sha256", hash);
+    if (source_is_part(request->source) && !recognise_part(&history, &content, fault))
+        return false;
+
+    *entry = entry_in(&history, content);
+    entry->digest = hash_numbering(&request->options);
+    return true;
 }
 
 bool load_history_open_entry(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
                              Fault **fault)
 {
-    bool is_missing = false;
-    if (!make_entry(ledger, request, entry, &is_missing, fault))
-        return false;
-    bool creates = is_missing && request->options.create_table && request->may_run_ddl;
-    return !creates || forget_loads(ledger, &request->options, entry->name, fault);
+    return make_entry(ledger, request, entry, &(bool){ false }, fault);
 }
 
 bool load_history_has(Ledger *ledger, const WriteRequest *request, bool *is_loaded, Fault **fault)
 {
     g_auto(LedgerEntry) entry = { 0 };
     g_auto(LedgerEntry) stored = { 0 };
-    bool is_missing = false;
-    if (!make_entry(ledger, request, &entry, &is_missing, fault) ||
-        !ownership_find_entry(ledger, request->tenancy, &entry, &stored, fault) ||
-        !check_same_table(ledger, &request->options, &stored, &entry, fault))
+    bool is_new = false;
+    if (!make_entry(ledger, request, &entry, &is_new, fault) ||
+        !ownership_find_entry(ledger, request->tenancy, &entry, &stored, fault))
         return false;
-    *is_loaded = !is_missing && stored.done == ENTRY_DONE;
+    *is_loaded = !is_new && stored.done == ENTRY_DONE;
     return true;
 }
 
-bool load_history_check_repeat(Ledger *ledger, const WriteRequest *request,
-                               const LedgerEntry *stored, const LedgerEntry *fresh, Fault **fault)
+bool load_history_check_repeat(const LedgerEntry *stored, const LedgerEntry *fresh, Fault **fault)
 {
-    if (!check_same_table(ledger, &request->options, stored, fresh, fault))
-        return false;
     if (stored->done == ENTRY_DONE || g_strcmp0(stored->digest, fresh->digest) == 0)
         return true;
     fault_set(fault, FAULT_KEY_REUSED,
@@ -265,7 +335,10 @@ bool load_history_check_repeat(Ledger *ledger, const WriteRequest *request,
 static bool read_name_entry(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh,
                             LedgerEntry *entry, LedgerEntry *stored, Fault **fault)
 {
-    *entry = entry_of_request(request, fresh->name, "file_name", request->options.input.file_name);
+    g_auto(History)
+        history = { ledger, request, g_strdup(fresh->name), form_get(fresh->remarks, GENERATION) };
+    g_autofree char *content = content_of(&history, "file_name", request->options.input.file_name);
+    *entry = entry_in(&history, content);
     entry->digest = form_get(fresh->remarks, CONTENT);
     return ownership_find_entry(ledger, request->tenancy, entry, stored, fault);
 }
@@ -292,7 +365,7 @@ bool load_history_check_name(Ledger *ledger, const WriteRequest *request, const 
                       stored.position);
 }
 
-void load_history_note_name(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh)
+static void note_name(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh)
 {
     const WriteResult *result = &request->result;
     bool has_succeeded = result->outcome == OUTCOME_SUCCESS;
@@ -310,6 +383,39 @@ void load_history_note_name(Ledger *ledger, const WriteRequest *request, const L
         ledger_replace(ledger, &stored, &entry, &ignored, NULL);
     else if (!has_succeeded)
         ledger_insert(ledger, &entry, 1, &ignored, NULL);
+}
+
+void load_history_end_load(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh)
+{
+    note_name(ledger, request, fresh);
+    if (!has_one_table(&request->options) || request->result.replayed)
+        return;
+    g_auto(LedgerEntry) model = generation_entry(&request->options, fresh->name);
+    generation_settle(ledger, request, &model);
+}
+
+static bool watches_table(const WriteRequest *request)
+{
+    return has_one_table(&request->options) &&
+           (request->options.once || write_option_set_has(&request->given, "if_emptied"));
+}
+
+bool load_history_check_watermark(Ledger *ledger, const WriteRequest *request, Fault **fault)
+{
+    if (!watches_table(request))
+        return true;
+    g_auto(LedgerEntry) model = generation_entry(&request->options, ANY_TABLE);
+    return generation_check(ledger, request, &model, &(int64_t){ 0 }, fault);
+}
+
+bool load_history_note_rows(Ledger *ledger, const ResultBuilder *builder,
+                            const WriteRequest *request, const LedgerEntry *fresh, Fault **fault)
+{
+    if (!watches_table(request) || builder->counts.written == 0)
+        return true;
+    g_auto(LedgerEntry) model =
+        generation_entry(&request->options, fresh ? fresh->name : ANY_TABLE);
+    return generation_note_rows(ledger, request, &model, fault);
 }
 
 bool load_history_is_qualified(const LedgerEntry *entry)

@@ -5,11 +5,13 @@
 #pragma once
 
 #include "src/write/ledger/ledger.h"
+#include "src/write/result_builder.h"
 #include "src/write/write_request.h"
 
 /*
  * Makes the request's entry, and reads the whole body for that. Outside a transaction, since it
- * also forgets the loads of a table that is gone and that the request is to create again.
+ * also forgets the loads of a table that is gone and that the request is to create again, and
+ * checks that the table still has what was loaded: see generation.h.
  */
 bool load_history_open_entry(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
                              Fault **fault);
@@ -17,19 +19,22 @@ bool load_history_open_entry(Ledger *ledger, const WriteRequest *request, Ledger
 /* For a dry run, which changes nothing. */
 bool load_history_has(Ledger *ledger, const WriteRequest *request, bool *is_loaded, Fault **fault);
 
-/*
- * Fails if `stored` is of another table, whose name differs only in case, or if it is unfinished
- * and the request would count its records another way.
- */
-bool load_history_check_repeat(Ledger *ledger, const WriteRequest *request,
-                               const LedgerEntry *stored, const LedgerEntry *fresh, Fault **fault);
+/* Fails if `stored` is unfinished, and the request would count its records another way. */
+bool load_history_check_repeat(const LedgerEntry *stored, const LedgerEntry *fresh, Fault **fault);
 
 /* Fails if a file of this name, with other content, was left in part: it may have been mended. */
 bool load_history_check_name(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh,
                              Fault **fault);
 
-/* After the request, notes for that check whether it has left its file in part. */
-void load_history_note_name(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh);
+/* After the request, notes whether it has left its file in part, and the table with rows. */
+void load_history_end_load(Ledger *ledger, const WriteRequest *request, const LedgerEntry *fresh);
+
+/* Before a claim that gives if_emptied: the same check of the table as for a file. */
+bool load_history_check_watermark(Ledger *ledger, const WriteRequest *request, Fault **fault);
+
+/* Before each commit, for those checks. `fresh` is NULL under a watermark. */
+bool load_history_note_rows(Ledger *ledger, const ResultBuilder *builder,
+                            const WriteRequest *request, const LedgerEntry *fresh, Fault **fault);
 
 /*
  * How entries name the tables of a schema, or of the connection's own if that is NULL: what goes

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "src/core/form.h"
+#include "src/write/ledger/load_history.h"
 #include "src/write/ledger/ownership.h"
 #include "src/write/ledger/saved_lists.h"
 #include "src/write/ledger/saved_result.h"
@@ -56,7 +57,8 @@ bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault)
     }
     g_auto(LedgerEntry) entry = { 0 };
     g_auto(LedgerEntry) stored = { 0 };
-    if (!read_watermark(ledger, request, &entry, &stored, fault))
+    if (!load_history_check_watermark(ledger, request, fault) ||
+        !read_watermark(ledger, request, &entry, &stored, fault))
         return false;
 
     g_autofree char *note = form_get(stored.remarks, NOTE);
@@ -103,8 +105,8 @@ bool watermark_advance(Ledger *ledger, const WriteRequest *request, Fault **faul
     return fault_hint(fault, "claim it again to learn where it stands");
 }
 
-bool watermark_save_rejects(Ledger *ledger, const WriteRequest *request,
-                            const ResultBuilder *builder, Fault **fault)
+static bool save_rejects(Ledger *ledger, const WriteRequest *request, const ResultBuilder *builder,
+                         Fault **fault)
 {
     if (!keeps_result(&request->options, builder->counts))
         return true;
@@ -118,4 +120,11 @@ bool watermark_save_rejects(Ledger *ledger, const WriteRequest *request,
     entry.position = stored.position;
     return saved_lists_write(ledger, request, &stored, &entry, fault) &&
            ledger_replace(ledger, &stored, &entry, &(bool){ false }, fault);
+}
+
+bool watermark_save_result(Ledger *ledger, const WriteRequest *request,
+                           const ResultBuilder *builder, Fault **fault)
+{
+    return save_rejects(ledger, request, builder, fault) &&
+           load_history_note_rows(ledger, builder, request, NULL, fault);
 }

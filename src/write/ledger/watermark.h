@@ -8,7 +8,7 @@
 #include "src/write/ledger/ledger.h"
 #include "src/write/result_builder.h"
 
-/* With reject_source, the result also gets what watermark_save_rejects has kept. */
+/* With reject_source, the result also gets what watermark_save_result has kept. */
 bool watermark_claim(Ledger *ledger, WriteRequest *request, Fault **fault);
 
 /* In the records' transaction. FAULT_FENCED if it has another owner or position. */
@@ -18,5 +18,5 @@ bool watermark_advance(Ledger *ledger, const WriteRequest *request, Fault **faul
  * Before that transaction commits. With reject_source, keeps the counts and rejects until the
  * watermark next moves, so that they outlive a reply that is lost.
  */
-bool watermark_save_rejects(Ledger *ledger, const WriteRequest *request,
-                            const ResultBuilder *builder, Fault **fault);
+bool watermark_save_result(Ledger *ledger, const WriteRequest *request,
+                           const ResultBuilder *builder, Fault **fault);

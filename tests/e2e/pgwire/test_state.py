@@ -260,6 +260,7 @@ def test_tenants_that_share_a_connection(pg, start_front):
         tenant_schema = ${{match}}
         tenant_role = {role}
         tenant_setting = app.tenant=${{match}}
+        allow_any_name = true
         """)
     clients = {name: front.connect(f"t_{name}") for name in "ab"}
     sql = "select name || current_setting('app.tenant') || current_user from t"
