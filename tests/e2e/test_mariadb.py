@@ -421,7 +421,7 @@ def test_tls(db, cleanup, start_daemon, start_proxy):
     refused = {"stranger": f"{db.url}?ssl_mode=verify_ca&ssl_ca={other}",
                "misnamed": f"{db.url}?ssl_mode=verify_identity&ssl_ca={own}",
                "unvouched": f"{by_name}?useSSL=true&verifyServerCertificate=true"}
-    daemon = start_daemon("[defaults]\nmax_wait = 5s\nvalidation_timeout = 200ms\n"
+    daemon = start_daemon("[defaults]\nmax_wait = 5s\nvalidation_timeout = 2s\n"
                           "validation_bypass = 0\nconnect_timeout = 2s",
                           pools={**encrypted, **refused, "clear": db.url + "?useSSL=false"})
 

@@ -15,7 +15,8 @@ def hidden(request, db, new_db, cleanup, start_daemon):
         home = new_db("mariadb") if request.param == "another database" else db
         db.execute(f"create table t ({columns})")
         cleanup.callback(home.execute, "drop table if exists c")
-        home.execute(f"create table c ({child_columns.format(t=f'{db.name}.t')})")
+        home.execute("set @unused = 0 /*!80400 , restrict_fk_on_non_standard_key = 0 */;"
+                     f"create table c ({child_columns.format(t=f'{db.name}.t')})")
         login = ""
         if home is db:
             db.execute("create user blind identified by 'pw'; grant all on t to blind")
