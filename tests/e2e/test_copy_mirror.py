@@ -204,3 +204,24 @@ def test_a_sequence_that_numbers_no_column_moves_on_and_never_back(new_db, penst
     assert penstock("copy", source.url, target.url, "--existing", "mirror").status == 0
     assert target.rows("""select nextval('"it''s"'), nextval('down'), nextval('ahead'),
         nextval('later')""") == [(151, -8, 21, 9)]
+
+
+@pytest.mark.engines("postgres", "mariadb")
+@pytest.mark.parametrize("existing", ["replace", "mirror"])
+def test_a_cascade_into_another_schema_is_refused(db, new_db, cleanup, penstock, existing):
+    source = new_db("sqlite")
+    source.execute("create table t (id int primary key); insert into t values (2)")
+    own = "public" if db.engine == "postgres" else db.name
+    other = f"{db.name}_other"
+    db.execute(f"create table t (id int primary key); insert into t values (1);"
+               f"create schema {other}; create table {other}.c (id int,"
+               f" foreign key (id) references {own}.t (id) on delete cascade);"
+               f"insert into {other}.c values (1)")
+    cleanup.callback(db.execute, f"drop table {other}.c; drop schema {other}")
+
+    refused = penstock("copy", source.url, db.url, "--existing", existing)
+    assert db.count(f"{other}.c") == 1
+    assert refused.status == 1 and f'"{other}.c"' in refused.stderr, refused
+    db.execute(f"delete from {other}.c")
+    assert penstock("copy", source.url, db.url, "--existing", existing).status == 0
+    assert db.rows("select id from t") == [(2,)]

@@ -1,5 +1,21 @@
 /* Accounts for the ties between a copy's tables: inheritance, partitions and foreign keys. */
+#include "src/core/json_tree.h"
 #include "src/pipeline/copy/internal.h"
+
+/* The tables of other schemas whose rows follow a delete in the schema that `%s` stands for. */
+#define POSTGRES_REMOTE_CHILDREN                                                                   \
+    "SELECT p.relname AS parent, cn.nspname AS child_schema, c.relname AS child"                   \
+    " FROM pg_catalog.pg_constraint k JOIN pg_catalog.pg_class p ON p.oid = k.confrelid"           \
+    " JOIN pg_catalog.pg_namespace pn ON pn.oid = p.relnamespace"                                  \
+    " JOIN pg_catalog.pg_class c ON c.oid = k.conrelid AND NOT c.relispartition"                   \
+    " JOIN pg_catalog.pg_namespace cn ON cn.oid = c.relnamespace"                                  \
+    " WHERE k.confdeltype IN ('c', 'n', 'd') AND cn.oid <> pn.oid AND pn.nspname = %s"
+#define MYSQL_REMOTE_CHILDREN                                                                      \
+    "SELECT REFERENCED_TABLE_NAME AS parent, CONSTRAINT_SCHEMA AS child_schema,"                   \
+    " TABLE_NAME AS child FROM information_schema.REFERENTIAL_CONSTRAINTS"                         \
+    " WHERE DELETE_RULE NOT IN ('RESTRICT', 'NO ACTION')"                                          \
+    " AND CAST(CONSTRAINT_SCHEMA AS BINARY) <> CAST(UNIQUE_CONSTRAINT_SCHEMA AS BINARY)"           \
+    " AND UNIQUE_CONSTRAINT_SCHEMA = %s"
 
 static guint count_descendants_in(const TableDescription *table, GHashTable *sql_names)
 {
@@ -73,39 +89,76 @@ void dependencies_separate_targets(const GPtrArray *tables)
     }
 }
 
-/* `emptied` holds the tables whose targets are to lose rows, by the target's name. */
-static bool check_outsider(const TableDescription *outsider, GHashTable *emptied, Endpoint *to,
-                           Fault **fault)
+static bool check_child_is_empty(const TableCopy *parent, const char *name, const char *sql_name,
+                                 Endpoint *to, Fault **fault)
 {
-    const TableCopy *parent = NULL;
     int64_t rows;
 
-    for (char **name = outsider->parents; !parent && *name; name++)
-        parent = g_hash_table_lookup(emptied, *name);
-    if (!parent)
-        return true;
-    if (!endpoint_count(to, outsider->sql_name, &rows, fault))
+    if (!endpoint_count(to, sql_name, &rows, fault))
         return false;
     if (rows == 0)
         return true;
     fault_set(fault, FAULT_BAD_REQUEST,
               "deleting its rows could delete or change rows of %s, which is not in the copy",
-              QUOTED(outsider->name));
-    fault_hint(fault, "copy that table too, or use --existing upsert");
+              QUOTED(name));
+    fault_hint(fault, "copy or empty that table too, or use --existing upsert");
     return table_copy_blame(parent, fault);
+}
+
+/* `emptied` holds the tables whose targets are to lose rows, by the target's name. */
+static bool check_outsider(const TableDescription *outsider, GHashTable *emptied, Endpoint *to,
+                           Fault **fault)
+{
+    const TableCopy *parent = NULL;
+
+    for (char **name = outsider->parents; !parent && *name; name++)
+        parent = g_hash_table_lookup(emptied, *name);
+    return !parent || check_child_is_empty(parent, outsider->name, outsider->sql_name, to, fault);
+}
+
+static bool check_other_schemas(const char *schema, GHashTable *emptied, Endpoint *to,
+                                Fault **fault)
+{
+    if (!schema || !to->engine || to->engine->id == ENGINE_SQLITE)
+        return true;
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GString) lines = g_string_new(NULL);
+    const char *sql = ARENA_TEXT(
+        arena, endpoint_is_postgres(to) ? POSTGRES_REMOTE_CHILDREN : MYSQL_REMOTE_CHILDREN,
+        engine_quote_text(to->engine, arena, schema));
+    if (!endpoint_query(to, sql, lines, fault))
+        return false;
+
+    for (const char *line = lines->str, *end; (end = strchr(line, '\n')); line = end + 1) {
+        const JsonNode *row =
+            json_tree_parse(arena_copy(arena, (Span){ line, (size_t)(end - line) }), arena);
+        const TableCopy *parent = g_hash_table_lookup(emptied, json_find_text(row, "parent"));
+        const char *child_schema = json_find_text(row, "child_schema");
+        const char *child = json_find_text(row, "child");
+        if (parent && !check_child_is_empty(
+                          parent, ARENA_TEXT(arena, "%s.%s", child_schema, child),
+                          engine_quote_name(to->engine, arena, child_schema, child), to, fault))
+            return false;
+    }
+    return true;
 }
 
 bool dependencies_check_outside_children(const GPtrArray *tables, Endpoint *to, Fault **fault)
 {
     g_autoptr(GHashTable) emptied = g_hash_table_new(g_str_hash, g_str_equal);
+    const char *schema = NULL;
 
     for (guint i = 0; i < tables->len; i++) {
         TableCopy *table = tables->pdata[i];
-        if (table->deletion != DELETION_NONE)
-            g_hash_table_insert(emptied, (char *)table->target->name, table);
+        if (table->deletion == DELETION_NONE)
+            continue;
+        g_hash_table_insert(emptied, (char *)table->target->name, table);
+        schema = table->target->schema;
     }
     if (g_hash_table_size(emptied) == 0)
         return true;
+    if (!check_other_schemas(schema, emptied, to, fault))
+        return false;
 
     g_autoptr(GHashTable) targets = target_sql_names(tables);
     g_auto(GStrv) names = session_list_tables(endpoint_use(to), to->schema, fault);
