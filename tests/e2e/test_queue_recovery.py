@@ -13,9 +13,9 @@ from harness import wait_until
 from harness.client import ndjson
 from harness.queue import backlogs, drain, entry, queued
 from harness.tds import Column, Table, TdsPeer
+from queue_support import KEY, LOG, TABLE, config, held_back, ids, lose_commit, reconfigure, send
 from test_formats import avro_file
 from test_parquet import run_writers
-from test_queue import KEY, LOG, TABLE, config, held_back, ids, lose_commit, reconfigure, send
 
 
 @pytest.fixture
