@@ -22,8 +22,8 @@ typedef enum {
 
 /* How much of an account is compared. */
 typedef enum {
-    COMPARE_ENGINE,
-    COMPARE_USER, /* or a file's last name, or a ledger's name without its server */
+    COMPARE_ENGINE, /* and a ledger's schema and table */
+    COMPARE_USER,   /* or a file's last name, or a ledger's database too */
     COMPARE_ALL,
 } AccountDetail;
 
@@ -51,6 +51,12 @@ static bool is_local(const char *host)
            g_str_equal(host, "127.0.0.1") || g_str_equal(host, "::1");
 }
 
+static char *ledger_place(const PoolConfig *pool, const char *server, const char *database)
+{
+    const char *schema = pool->scope.schema ? pool->scope.schema : "";
+    return g_strjoin("/", server, database, schema, pool->database.ledger_table, NULL);
+}
+
 static char *account_on_server(const Url *url, const PoolConfig *pool, AccountView view)
 {
     const Login *login = &pool->login;
@@ -62,10 +68,8 @@ static char *account_on_server(const Url *url, const PoolConfig *pool, AccountVi
     const char *user = login->user ? login->user : url->user;
     g_autofree char *folded = g_ascii_strdown(user ? user : g_get_user_name(), -1);
     if (view.access == BY_LEDGER)
-        return g_strjoin("/", view.detail == COMPARE_ALL ? server : url->driver->name,
-                         url->database ? url->database : folded,
-                         pool->scope.schema ? pool->scope.schema : "", pool->database.ledger_table,
-                         NULL);
+        return ledger_place(pool, view.detail == COMPARE_ALL ? server : url->driver->name,
+                            url->database ? url->database : folded);
     if (view.detail == COMPARE_USER)
         return g_strconcat(folded, "@", url->driver->name, NULL);
     /* Even where a login is kept to one database, SQL can see the account's other sessions, and
@@ -82,6 +86,8 @@ static char *account_of(const PoolConfig *pool, AccountView view)
 
     if (url->reach == REACH_UNKNOWN)
         return NULL;
+    if (view.detail == COMPARE_ENGINE && view.access == BY_LEDGER)
+        return ledger_place(pool, url->driver->name, "");
     if (view.detail == COMPARE_ENGINE)
         return g_strdup(url->driver->name);
     if (!url_is_file(url))

@@ -508,7 +508,10 @@ CLIENT = "\n[client a]\nuid = 1\nallow = query\ndatabases = "
     (PATTERN + "url = postgresql://app@${row.host}/d" + CLIENT + "control", "one login"),
     (PATTERN + "url = postgresql://app@${row.host}/d" + CLIENT + "t_*", "one login"),
     (PATTERN + "url = sqlite:${row.x}.db" + CLIENT + "t_a", "one login or file"),
-    (PATTERN + "url = postgresql://u_${match}@${row.host}/${row.db}" + CLIENT + "t_a", None),
+    (PATTERN + "url = postgresql://u_${match}@${row.host}/${row.db}" + CLIENT + "t_a", "a ledger"),
+    (PATTERN + "url = postgresql://u_${match}@${row.host}/db_${match}" + CLIENT + "t_a", None),
+    (PATTERN + "url = postgresql://u_${match}@${row.host}/${row.db}\nledger_table = l_${match}"
+     + CLIENT + "t_a", None),
     (PATTERN + "url = postgresql://other@${row.host}/d" + CLIENT + "t_*", None),
     (PATTERN + "url = sqlite:${row.x}/${match}.db" + CLIENT + "t_a", None),
 ])

@@ -10,6 +10,7 @@
 #define POOL(name, url) "[pool " name "]\nurl = " url "\n"
 #define FILES(name, path) POOL(name, "sqlite:" path)
 #define SERVER(name, rest) POOL(name, "postgresql://" rest)
+#define OWN_LEDGERS "ledger_table = ledger_${match}\n"
 
 static const struct {
     const char *pools, *databases;
@@ -28,13 +29,18 @@ static const struct {
     { SERVER("t_*", "app@db/${match}") FILES("a", "a.db"), "a", NULL },
     { SERVER("t_*", "app@db/${match}") SERVER("t_x", "root@db/x"), "t_x", NULL },
     { SERVER("t_*", "app@db/${match}") SERVER("b", "app@DB:5432/b"), "t_*", "b" },
-    { SERVER("t_*", "${match}@db/all"), "t_a", NULL },
+    { SERVER("t_*", "${match}@db/all"), "t_a", "t_*" },
+    { SERVER("t_*", "${match}@db/all") OWN_LEDGERS, "t_a", NULL },
+    { SERVER("t_*", "${match}@db/all") "tenant_schema = ${match}\n", "t_a", NULL },
+    { SERVER("t_*", "${match}@db/${match}"), "t_a", NULL },
     { SERVER("t_*", "app@${match}.example/all"), "t_a", NULL },
     { SERVER("t_*", "app@db:54${match}/all"), "t_32", NULL },
     { SERVER("t_*", "app@db:54${match}/all") SERVER("b", "app@db/b"), "t_32", "b" },
     { SERVER("t_*", "${match}@db/all") SERVER("u_*", "${match}@db/all"), "t_a", "u_a" },
-    { SERVER("t_*", "${match}@db/all") SERVER("u_*", "${match}@db/all"), "t_a, u_a", NULL },
-    { SERVER("t_*", "${database.name}@db/all") SERVER("b", "root@db/all"), "t_*", NULL },
+    { SERVER("t_*", "${match}@db/all") OWN_LEDGERS SERVER("u_*", "${match}@db/all") OWN_LEDGERS,
+      "t_a, u_a", NULL },
+    { SERVER("t_*", "${database.name}@db/all") SERVER("b", "root@db/all"), "t_*", "b" },
+    { SERVER("t_*", "${database.name}@db/all") SERVER("b", "root@db/b"), "t_*", NULL },
     { SERVER("a", "one@db/a") SERVER("b", "two@db/b"), "a", NULL },
     { SERVER("a", "/a?service=a") SERVER("b", "two@db/b"), "a", "b" },
     { SERVER("a", "one@db/a") SERVER("b", "two@db/b") "user = one\n", "a", "b" },
