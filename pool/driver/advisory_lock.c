@@ -110,8 +110,7 @@ static bool lock_by_number(Connection *connection, const Table *table, Fault **f
     g_autoptr(Rows) rows = catalog_query(connection, &statement, &cell, fault);
     if (!rows)
         return false;
-    return (rows->len == 1 && g_strcmp0(rows_at(rows, 0)[0], "1") == 0) ||
-           fail_to_lock(table, fault);
+    return (rows->len == 1 && catalog_is_true(rows_at(rows, 0)[0])) || fail_to_lock(table, fault);
 }
 
 bool advisory_lock_take(Connection *connection, const Table *table, GTimeSpan patience,

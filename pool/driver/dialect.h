@@ -62,8 +62,8 @@ struct Dialect {
     guint returning_steps;          /* 1 << SqlStep for each that can return columns */
     const char *last_identity;      /* an expression for the key last generated; may be NULL */
     bool returns_by_output;         /* SQL Server's clause, which a table's triggers rule out */
-    bool guards_identity;           /* SQL Server's rule: one is inserted only by permission */
-    bool overrides_identity;        /* an immutable one is inserted by OVERRIDING SYSTEM VALUE */
+    bool guards_identity;           /* SQL Server: inserting one needs IDENTITY_INSERT */
+    bool overrides_identity;        /* an immutable identity needs OVERRIDING SYSTEM VALUE */
     bool has_savepoints;
     bool has_one_writer; /* a transaction that writes locks the whole database as it begins */
     bool has_transactions;

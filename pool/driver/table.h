@@ -25,6 +25,11 @@ typedef enum {
     TYPE_ARRAY,     /* {"a\"b",NULL,{...}}: elements as above, but binary ones as \x and hex */
 } TypeKind;
 
+static inline bool type_kind_is_number(TypeKind kind)
+{
+    return kind == TYPE_INTEGER || kind == TYPE_DECIMAL || kind == TYPE_FLOAT;
+}
+
 /* The times that a timestamp column can hold. */
 typedef enum {
     GRAIN_DECIMAL, /* any with `scale` decimals */

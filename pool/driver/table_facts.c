@@ -51,7 +51,7 @@ bool table_read_extent(Connection *connection, const Table *table, TableExtent *
         char **row = descendants->pdata[i];
         g_ptr_array_add(extent->descendants,
                         sql_qualified_name(connection->dialect, NULL, row[0], row[1]));
-        extent->is_partitioned = g_strcmp0(row[2], "1") == 0;
+        extent->is_partitioned = catalog_is_true(row[2]);
     }
     return true;
 }

@@ -5,7 +5,9 @@
 #include <stdint.h>
 
 enum {
-    SECONDS_PER_DAY = 24 * 60 * 60
+    SECONDS_PER_DAY = 24 * 60 * 60,
+    YEAR_DIGITS = 4,
+    DATE_LENGTH = sizeof "2026-12-31" - 1,
 };
 
 typedef struct {

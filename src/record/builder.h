@@ -27,7 +27,7 @@ static inline void builder_add(RecordBuilder *builder, Span name, Span text, Val
     if (builder->count == builder->capacity)
         builder_grow(builder);
     builder->names[builder->count] = name;
-    builder->values[builder->count++] = (Value){ text.data, (uint32_t)text.size, kind };
+    builder->values[builder->count++] = value_of(text, kind);
 }
 
 /* For unquoted text, where the options say what an empty value and the null marks mean. */

@@ -9,6 +9,11 @@ typedef struct {
     ValueKind kind;
 } Value;
 
+static inline Value value_of(Span text, ValueKind kind)
+{
+    return (Value){ text.data, (uint32_t)text.size, kind };
+}
+
 static inline Span value_span(Value value)
 {
     return (Span){ value.data, value.size };

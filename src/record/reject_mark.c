@@ -45,7 +45,7 @@ void reject_mark_restore_bytes(const JsonToken *mark, RecordBuilder *builder)
         Span bytes;
         if (hex_is_escaped(text) && g_hash_table_contains(listed, &builder->names[i]) &&
             hex_decode((Span){ text.data + 2, text.size - 2 }, builder->arena, &bytes))
-            builder->values[i] = (Value){ bytes.data, (uint32_t)bytes.size, VALUE_BYTES };
+            builder->values[i] = value_of(bytes, VALUE_BYTES);
     }
 }
 

@@ -99,9 +99,8 @@ static bool add_value(ArrayBuilder *builder, ValueKind kind, Span text)
     const Conversion *whole = builder->conversion;
     Cell cell;
 
-    if (!builder->convert_element(whole->converter, whole->type->element,
-                                  (Value){ text.data, (uint32_t)text.size, kind }, whole->arena,
-                                  &cell, whole->fault))
+    if (!builder->convert_element(whole->converter, whole->type->element, value_of(text, kind),
+                                  whole->arena, &cell, whole->fault))
         return fault_prefix(whole->fault, "in the array, ");
     add_cell(builder->array, cell);
     return true;

@@ -17,7 +17,6 @@ enum {
     /* Those in which a mark such as NA can only mean NULL. */
     MARKED_KINDS = KIND(TYPE_BOOLEAN) | KIND(TYPE_INTEGER) | KIND(TYPE_DECIMAL) | KIND(TYPE_FLOAT) |
                    MOMENT_KINDS,
-    YEAR_DIGITS = 4,
 };
 
 /* In order of preference. */
@@ -278,11 +277,9 @@ bool inferred_type_reads_as_null(const Type *type, Value value)
 
 bool inferred_type_check_code(const Type *type, Value value, Fault **fault)
 {
-    bool is_number =
-        type->kind == TYPE_INTEGER || type->kind == TYPE_DECIMAL || type->kind == TYPE_FLOAT;
     bool is_text = value.kind == VALUE_UNTYPED || value.kind == VALUE_STRING;
 
-    if (!is_number || !is_text || type->subkind == SUBKIND_BITS ||
+    if (!type_kind_is_number(type->kind) || !is_text || type->subkind == SUBKIND_BITS ||
         !is_numeric_code(text_trim(value_span(value))))
         return true;
     fault_set(fault, FAULT_BAD_VALUE,

@@ -9,8 +9,8 @@
 #define INTEGER(least, most) TYPE_INTEGER, .min = (least), .max = (most)
 
 enum {
-    MAX_LIMIT_DIGITS = 9, /* digits */
-    MAX_COLUMNS = 4096,   /* more than any engine allows */
+    MAX_LIMIT_DIGITS = 9,
+    MAX_COLUMNS = 4096, /* more than any engine allows */
 };
 
 /* Integers go from narrow to wide. The first name of a type is the one that Penstock uses. */

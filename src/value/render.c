@@ -1,13 +1,10 @@
 #include "src/value/render.h"
 
+#include "src/core/calendar.h"
 #include "src/core/json.h"
 #include "src/core/json_scan.h"
 #include "src/value/array.h"
 #include "src/value/number.h"
-
-enum {
-    DATE_LENGTH = sizeof "2026-12-31" - 1
-};
 
 static void append(GString *text, Span more)
 {

@@ -320,11 +320,6 @@ static const Case cases[] = {
     { &instants, CSV, "{2026-01-01 00:00+01}", "{\"2025-12-31 23:00:00\"}" },
 };
 
-static Value value_of(ValueKind kind, const char *data)
-{
-    return (Value){ data, (uint32_t)strlen(data), kind };
-}
-
 static void assert_cell(Cell cell, const char *expected)
 {
     g_autofree char *seen = g_strndup(cell.data, cell.size);
@@ -340,7 +335,8 @@ START_TEST(converts_or_refuses)
     Cell cell;
 
     converter_set_traits(converter, &c->traits);
-    if (convert_value(converter, c->type, value_of(c->kind, c->input), arena, &cell, &fault)) {
+    if (convert_value(converter, c->type, value_of(span_of(c->input), c->kind), arena, &cell,
+                      &fault)) {
         assert_cell(cell, c->cell);
         return;
     }
@@ -392,7 +388,8 @@ START_TEST(reads_times_as_programs_print_them)
     g_autoptr(Fault) fault = NULL;
     Cell cell;
 
-    convert_value(converter, &instant, value_of(CSV, default_spellings[_i]), arena, &cell, &fault);
+    convert_value(converter, &instant, value_of(span_of(default_spellings[_i]), CSV), arena, &cell,
+                  &fault);
     ck_assert_msg(!fault, "%s", fault ? fault->message : "");
     assert_cell(cell, "2026-01-02 15:04:05");
 }
@@ -407,9 +404,10 @@ START_TEST(agrees_with_glib_on_every_day)
     for (int day = -719162; day <= 2932896; day += 97) {
         g_autofree char *count = g_strdup_printf("%d", day);
         Cell first, second;
-        convert_value(converter, &date, value_of(VALUE_NUMBER, count), arena, &first, NULL);
+        convert_value(converter, &date, value_of(span_of(count), VALUE_NUMBER), arena, &first,
+                      NULL);
         g_autofree char *spelt = g_strdup_printf("%.10s ", first.data);
-        if (!convert_value(converter, &date, value_of(CSV, spelt), arena, &second, NULL) ||
+        if (!convert_value(converter, &date, value_of(span_of(spelt), CSV), arena, &second, NULL) ||
             !span_equal(cell_span(first), cell_span(second)))
             ck_abort_msg("day %d, %s", day, spelt);
     }
@@ -456,7 +454,7 @@ START_TEST(types_arguments_as_jdbc_does)
     Cell cell;
 
     bool taken = convert_argument(converter, arguments[_i].type, arguments[_i].format,
-                                  value_of(CSV, arguments[_i].input), arena, &cell, NULL);
+                                  value_of(span_of(arguments[_i].input), CSV), arena, &cell, NULL);
     ck_assert_int_eq(taken, arguments[_i].cell != NULL);
     if (taken) {
         assert_cell(cell, arguments[_i].cell);

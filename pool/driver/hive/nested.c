@@ -10,7 +10,6 @@
 #include "src/core/json_scan.h"
 
 enum {
-    DATE_LENGTH = 10,
     TIMESTAMP_LENGTH = 19,
 };
 
@@ -167,7 +166,7 @@ static GBytes *identify_key(const Type *type, Span key)
 {
     GString *identity = g_string_new(NULL);
 
-    if (type->kind == TYPE_INTEGER || type->kind == TYPE_DECIMAL || type->kind == TYPE_FLOAT) {
+    if (type_kind_is_number(type->kind)) {
         double number =
             type->kind == TYPE_FLOAT ? read_float(type, key.data) : g_ascii_strtod(key.data, NULL);
         g_string_printf(identity, "%a ", number == 0 ? 0 : number);

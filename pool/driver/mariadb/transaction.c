@@ -93,7 +93,7 @@ static bool send_rollback(Mariadb *maria, RollbackResult *result, Fault **fault)
 
 RollbackResult mariadb_rollback(Connection *connection)
 {
-    Mariadb *maria = (Mariadb *)connection;
+    Mariadb *maria = mariadb_of(connection);
     RollbackResult result = ROLLBACK_COMPLETE;
 
     if (maria->in_transaction || maria->in_snapshot) {
@@ -131,7 +131,7 @@ bool mariadb_commit(Connection *connection, Fault **fault)
 
 bool mariadb_savepoint(Connection *connection, Savepoint *savepoint, Fault **fault)
 {
-    Mariadb *maria = (Mariadb *)connection;
+    Mariadb *maria = mariadb_of(connection);
     SavepointStep step = savepoint->step;
 
     /* A name that is used again replaces its savepoint, so releasing one would gain nothing. */

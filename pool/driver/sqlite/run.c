@@ -27,7 +27,7 @@ static bool must_stop(Sqlite *sqlite)
     return sqlite->running.stop != STOP_NONE;
 }
 
-/* How long the next wait for the lock may be, up to `most`; 0 when it is time to give up. */
+/* How long the next wait for the lock may be, up to `max`; 0 when it is time to give up. */
 static GTimeSpan next_wait(Sqlite *sqlite, GTimeSpan max)
 {
     if (must_stop(sqlite))

@@ -12,11 +12,6 @@ static bool refuse_column(const ColumnDescription *column, const char *cause, co
     return fault_hint(fault, "%s", hint);
 }
 
-static bool is_number(TypeKind kind)
-{
-    return kind == TYPE_INTEGER || kind == TYPE_DECIMAL || kind == TYPE_FLOAT;
-}
-
 static bool is_text(TypeKind kind)
 {
     return kind == TYPE_TEXT || kind == TYPE_ENUM || kind == TYPE_OTHER;
@@ -26,7 +21,7 @@ static bool is_text(TypeKind kind)
 static const char *cast_for(const Type *from, const Type *to, bool may_round)
 {
     /* Bit strings are integers or booleans in MariaDB, and text of 0s and 1s in PostgreSQL. */
-    if (from->subkind == SUBKIND_BITS && from->kind == TYPE_OTHER && is_number(to->kind))
+    if (from->subkind == SUBKIND_BITS && from->kind == TYPE_OTHER && type_kind_is_number(to->kind))
         return "integer";
     if (from->subkind == SUBKIND_BITS && from->kind != TYPE_OTHER && to->kind == TYPE_OTHER)
         return "bits";

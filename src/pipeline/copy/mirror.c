@@ -4,8 +4,7 @@
 
 static bool is_numeric(TypeKind kind)
 {
-    return kind == TYPE_BOOLEAN || kind == TYPE_INTEGER || kind == TYPE_DECIMAL ||
-           kind == TYPE_FLOAT;
+    return kind == TYPE_BOOLEAN || type_kind_is_number(kind);
 }
 
 static ValueComparison choose_comparison(const DatabaseCopy *copy, const Type *from, const Type *to)

@@ -150,7 +150,7 @@ static void add_bytes(GString *json, const char *name, Span bytes)
     g_autofree char *key = g_strconcat(name, is_text ? "" : "_base64", NULL);
     ValueKind kind = !bytes.data ? VALUE_NULL : is_text ? VALUE_STRING : VALUE_BYTES;
     json_add_key(json, key);
-    value_append_json(json, (Value){ bytes.data, (uint32_t)bytes.size, kind });
+    value_append_json(json, value_of(bytes, kind));
 }
 
 static void add_line(GString *json, const Message *message, const Fault *cause)

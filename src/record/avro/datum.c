@@ -134,7 +134,7 @@ static bool read_binary(AvroDatum *datum, const AvroType *type, Fault **fault)
     if (type->logical)
         logical_append_bytes(datum->json, type->logical->kind, bytes, parameter, &datum->bad_value);
     else
-        value_append_json(datum->json, (Value){ bytes.data, (uint32_t)bytes.size, VALUE_BYTES });
+        value_append_json(datum->json, value_of(bytes, VALUE_BYTES));
     return true;
 }
 

@@ -137,7 +137,7 @@ bool csv_row_decode(CsvRow *row, const CsvDialect *dialect, Arena *arena)
             text = undouble_quotes(text, dialect->quote, arena);
         Span bare = formula_unescape(text, dialect->formulas);
         had_formula |= bare.size < text.size;
-        cell->value = (Value){ bare.data, (uint32_t)bare.size, VALUE_UNTYPED };
+        cell->value = value_of(bare, VALUE_UNTYPED);
     }
     return had_formula;
 }

@@ -13,7 +13,7 @@ typedef bool Unwrapper(const JsonToken *inner, Arena *arena, Value *value);
 
 static bool set_value(Value *value, Span text, ValueKind kind)
 {
-    *value = (Value){ text.data, (uint32_t)text.size, kind };
+    *value = value_of(text, kind);
     return true;
 }
 

@@ -106,7 +106,7 @@ static void convert_to_number(RecordBuilder *builder, const char *name, CaptureT
     JsonToken token;
     if (json_parse(number, 0, &token, NULL) && token.kind == VALUE_NUMBER &&
         (type == CAPTURE_FLOAT || !strpbrk(number.data, ".eE"))) {
-        *value = (Value){ token.text.data, (uint32_t)token.text.size, VALUE_NUMBER };
+        *value = value_of(token.text, VALUE_NUMBER);
         return;
     }
     fault_set(&builder->fault, FAULT_BAD_VALUE, "the field %s is to be %s, but is %s", QUOTED(name),

@@ -140,6 +140,6 @@ bool parquet_read_nested_field(ColumnSet *set, const SchemaNode *field, GString 
         return false;
     Span text = arena_copy(arena, (Span){ json->str, json->len });
     ValueKind kind = field->kind == NODE_LIST ? VALUE_ARRAY : VALUE_OBJECT;
-    *value = (Value){ text.data, (uint32_t)text.size, kind };
+    *value = value_of(text, kind);
     return true;
 }

@@ -11,11 +11,6 @@ enum {
     JULIAN_DAY_OF_EPOCH = 2440588
 };
 
-static Value value_of(Span text, ValueKind kind)
-{
-    return (Value){ text.data, (uint32_t)text.size, kind };
-}
-
 static int64_t read_signed(Span stored)
 {
     return stored.size == sizeof(int32_t) ? (int32_t)read_uint32(stored.data)

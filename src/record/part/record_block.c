@@ -152,7 +152,7 @@ static Value take_value(WireReader *wire, Span source)
             value = (Value){ source.data + offset, (uint32_t)size, value.kind };
     } else if (place == TEXT_FOLLOWS) {
         Span text = wire_take_span(wire);
-        value = (Value){ text.data, (uint32_t)text.size, value.kind };
+        value = value_of(text, value.kind);
     }
     return value;
 }

@@ -22,11 +22,6 @@ G_NORETURN static void refuse(const ValueReader *reader, const char *what)
     g_assert_not_reached();
 }
 
-static Value value_of(Span text, ValueKind kind)
-{
-    return (Value){ text.data, (uint32_t)text.size, kind };
-}
-
 /* Converts a copy, since Lua would turn a number into a string in its place. */
 static Span top_text(lua_State *lua)
 {

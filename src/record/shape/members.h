@@ -81,20 +81,20 @@ JsonToken member_find(const JsonToken *container, const FieldPath *path, Arena *
 /* A string keeps its escapes. */
 static inline Value value_as_written(const JsonToken *token)
 {
-    return (Value){ token->text.data, (uint32_t)token->text.size, token->kind };
+    return value_of(token->text, token->kind);
 }
 
 /* Fails for half a surrogate pair. */
 static inline Value value_of_token(const JsonToken *token, Arena *arena, Fault **fault)
 {
     Span text = json_text(token, arena, fault);
-    return (Value){ text.data, (uint32_t)text.size, token->kind };
+    return value_of(text, token->kind);
 }
 
 static inline Value value_copy_json(const GString *json, ValueKind kind, Arena *arena)
 {
     Span text = arena_copy(arena, (Span){ json->str, json->len });
-    return (Value){ text.data, (uint32_t)text.size, kind };
+    return value_of(text, kind);
 }
 
 /* Whether the object is one such as MongoDB's {"$date":...}, which stands for one value. */

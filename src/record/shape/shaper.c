@@ -354,7 +354,7 @@ static Value value_to_set(Shaper *shaper, const SetRule *rule, const Record *rec
         return rule->value;
     Span line = arena_printf(shaper->arena, "%" PRId64,
                              record->line ? record->line : record_number_in_body(record));
-    return (Value){ line.data, (uint32_t)line.size, VALUE_NUMBER };
+    return value_of(line, VALUE_NUMBER);
 }
 
 /* `own` has the risks of the fields that come from the row. */

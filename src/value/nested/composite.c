@@ -49,7 +49,7 @@ static bool read_object(const Conversion *conversion, const JsonToken *object, V
         }
         if (values[field].kind != VALUE_NULL)
             return conversion_refuse(conversion, "gives the field %s twice", QUOTED(labels[field]));
-        values[field] = (Value){ text.data, (uint32_t)text.size, member->value.kind };
+        values[field] = value_of(text, member->value.kind);
     }
     return true;
 }

@@ -37,7 +37,7 @@ static bool choose_label(const Conversion *conversion, Span member, Span *chosen
         }
     }
     Conversion part = *conversion;
-    part.value = (Value){ member.data, (uint32_t)member.size, VALUE_STRING };
+    part.value = value_of(member, VALUE_STRING);
     return conversion_refuse_label(&part);
 }
 

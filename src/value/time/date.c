@@ -4,7 +4,6 @@
 
 enum {
     MONTHS = 12,
-    YEAR_DIGITS = 4,
     CENTURY_PIVOT = 69, /* as in POSIX: 69 is 1969, and 68 is 2068 */
 };
 

@@ -9,9 +9,7 @@
 #define STAND_IN_DATE "2000-01-01"
 
 enum {
-    YEAR_DIGITS = 4,
     MAX_YEAR_DIGITS = 9,
-    DATE_LENGTH = sizeof STAND_IN_DATE - 1,
     SECONDS_PER_HOUR = 3600,
     MAX_ELAPSED_HOURS = 838,
     MAX_HOUR_DIGITS = 12,

@@ -31,7 +31,7 @@ static bool add_bound(const Conversion *conversion, Span text, GString *range)
     if (text.size == 0)
         return true;
     bound.type = conversion->type->element;
-    bound.value = (Value){ text.data, (uint32_t)text.size, VALUE_STRING };
+    bound.value = value_of(text, VALUE_STRING);
     if (!convert_temporal(&bound))
         return fault_prefix(conversion->fault, "in the range, ");
     postgres_append_cell(range, bound.type, *bound.cell);

@@ -5,7 +5,6 @@
 enum {
     DIGITS_OF_EXCEL_DAYS = 5,     /* from 1927 to 2173 */
     DIGITS_OF_EPOCH_SECONDS = 10, /* from 2001 to 2286 */
-    DATE_LENGTH = sizeof "2026-12-31" - 1,
     TIME_LENGTH = sizeof "23:59:59" - 1,
 };
 

@@ -108,9 +108,9 @@ void reject_table_free(RejectTable *table)
     g_free(table);
 }
 
-static Value value_of(ValueKind kind, const char *text)
+static Value value_or_null(ValueKind kind, const char *text)
 {
-    return text ? (Value){ text, (uint32_t)strlen(text), kind } : (Value){ .kind = VALUE_NULL };
+    return text ? value_of(span_of(text), kind) : (Value){ .kind = VALUE_NULL };
 }
 
 bool reject_table_add(RejectTable *table, const Row *row, const Fault *cause, Fault **fault)
@@ -127,14 +127,14 @@ bool reject_table_add(RejectTable *table, const Row *row, const Fault *cause, Fa
     const Table *target = row->plan ? row->plan->change.table : NULL;
 
     const Value values[FIELD_COUNT] = {
-        [REJECTED_AT] = value_of(VALUE_STRING, time),
-        [TABLE_NAME] = value_of(VALUE_STRING, target ? target->name : table->default_table),
-        [RECORD] = value_of(VALUE_NUMBER, record),
-        [LINE] = value_of(VALUE_NUMBER, line),
-        [COLUMN_NAME] = value_of(VALUE_STRING, cause->column),
-        [CODE] = value_of(VALUE_STRING, fault_code_name(cause->code)),
-        [MESSAGE] = value_of(VALUE_STRING, cause->message),
-        [DATA] = value_of(*data->str == '{' ? VALUE_OBJECT : VALUE_STRING, data->str),
+        [REJECTED_AT] = value_or_null(VALUE_STRING, time),
+        [TABLE_NAME] = value_or_null(VALUE_STRING, target ? target->name : table->default_table),
+        [RECORD] = value_or_null(VALUE_NUMBER, record),
+        [LINE] = value_or_null(VALUE_NUMBER, line),
+        [COLUMN_NAME] = value_or_null(VALUE_STRING, cause->column),
+        [CODE] = value_or_null(VALUE_STRING, fault_code_name(cause->code)),
+        [MESSAGE] = value_or_null(VALUE_STRING, cause->message),
+        [DATA] = value_or_null(*data->str == '{' ? VALUE_OBJECT : VALUE_STRING, data->str),
     };
     arena_clear(table->arena);
     g_autoptr(Fault) failure = NULL;

@@ -153,7 +153,7 @@ static void set_text(Shaping *shaping, SetRule *rule, const char *text)
     if (!shaping->arena)
         shaping->arena = arena_new();
     Span copy = arena_copy(shaping->arena, span_of(text ? text : ""));
-    rule->value = (Value){ copy.data, (uint32_t)copy.size, copy.size ? VALUE_STRING : VALUE_NULL };
+    rule->value = value_of(copy, copy.size ? VALUE_STRING : VALUE_NULL);
 }
 
 void shaping_start(Shaping *shaping, const WriteRequest *request)

@@ -74,9 +74,9 @@ typedef struct {
     LockTimeout lock_timeout;
 
     /*
-     * For lost_reply.h. session_id: a query for the server's identity and the session's number,
-     * which
-     * `#` stands for in the others. session_at_work: 0 if it is idle or gone, NULL if it is hidden.
+     * For lost_reply.h. session_id is a query for the server's identity and the session's number.
+     * In the other two, `#` stands for that number. session_at_work gives 0 if the session is idle
+     * or gone, and NULL if it is hidden.
      */
     const char *session_id, *session_at_work, *end_session;
 

@@ -38,8 +38,7 @@ BackendState pg_inspect(Connection *observer, const Connection *subject)
     g_autoptr(Rows) rows = ask_about(pg, silent, sql, "x");
     if (!rows || rows->len != 1)
         return BACKEND_UNKNOWN;
-    char **row = rows->pdata[0];
-    return g_str_equal(row[0], "1") ? BACKEND_WORKING : BACKEND_IDLE;
+    return catalog_is_true(rows_at(rows, 0)[0]) ? BACKEND_WORKING : BACKEND_IDLE;
 }
 
 void pg_terminate(Connection *observer, const Connection *subject)

@@ -47,11 +47,6 @@ static const char *take_operator(ExpressionParser *parser, const char *operators
     return arena_copy(parser->translation->arena, symbols).data;
 }
 
-static bool is_number(Term term)
-{
-    return term.kind == TYPE_INTEGER || term.kind == TYPE_DECIMAL || term.kind == TYPE_FLOAT;
-}
-
 static bool is_usable(Term term)
 {
     return term.sql && strlen(term.sql) < MAX_TERM_BYTES;
@@ -67,7 +62,7 @@ static Term convert(const ExpressionParser *parser, Term term, TypeKind kind, GS
 /* Gives a constant the type of what it is compared with. False unless the two then agree. */
 static bool unify(const ExpressionParser *parser, Term *left, Term *right)
 {
-    if (is_number(*left) && is_number(*right))
+    if (type_kind_is_number(left->kind) && type_kind_is_number(right->kind))
         return left->sql && right->sql;
     if (right->literal)
         *right = convert(parser, *right, left->kind, left->labels);
@@ -133,7 +128,7 @@ static Term parse_call(ExpressionParser *parser, Token name)
 
     if (!term.sql)
         return UNKNOWN;
-    if (token_is(name, "abs") && is_number(term))
+    if (token_is(name, "abs") && type_kind_is_number(term.kind))
         return TERM(parser, term.kind, "abs(%s)", term.sql);
     /* MySQL's length counts bytes. */
     if (token_is(name, "char_length character_length") || (token_is(name, "length") && !from_mysql))
@@ -208,7 +203,7 @@ static Term parse_operand(ExpressionParser *parser)
         term = parse_cast(parser, term);
     if (!is_negated || !term.sql)
         return term;
-    if (!is_number(term) || *term.sql == '-')
+    if (!type_kind_is_number(term.kind) || *term.sql == '-')
         return UNKNOWN;
 
     Term negative = TERM(parser, term.kind, "-%s", term.sql);
@@ -221,7 +216,8 @@ static Term calculate(const ExpressionParser *parser, Term left, char operation,
     const Translation *translation = parser->translation;
     TypeKind kind = MAX(left.kind, right.kind);
 
-    if (!is_usable(left) || !right.sql || !is_number(left) || !is_number(right))
+    if (!is_usable(left) || !right.sql || !type_kind_is_number(left.kind) ||
+        !type_kind_is_number(right.kind))
         return UNKNOWN;
     /* SQLite reckons decimals in floating point. */
     if (kind == TYPE_DECIMAL &&

@@ -107,7 +107,7 @@ Term literal_convert(const Translation *translation, Term constant, const Type *
         return word_is_among(span_of(text), "0 1") ? truth(*text == '1') : (Term){ NULL };
     if (!fits(translation, constant, type))
         return (Term){ NULL };
-    if (type->kind == TYPE_INTEGER || type->kind == TYPE_DECIMAL || type->kind == TYPE_FLOAT)
+    if (type_kind_is_number(type->kind))
         return (Term){ text, type->kind, text };
 
     /* Arrays come only from PostgreSQL, and are JSON elsewhere. */
