@@ -419,6 +419,7 @@ static const struct {
 } bad_options[] = {
     { { .decimal = ";" }, "decimal must be" },
     { { .date_format = "HH:mm" }, "does not spell a date" },
+    { { .date_format = "HH:mm dd/MM/yyyy" }, "does not spell a date" },
     { { .time_zone = "Mars/Olympus" }, "not a known time zone" },
     { { .time_zone = "/usr/share/zoneinfo/CET" }, "not a known time zone" },
     { { .time_zone = "+25:00" }, "not a known time zone" },

@@ -210,6 +210,9 @@ static const char *skip_weekday(const char *format)
 
 bool date_style_read(const char *format, DateStyle *style)
 {
+    /* A time before the date is not read, and its minutes would pass for the month. */
+    if (g_ascii_tolower(*format) == 'h')
+        return false;
     format = skip_weekday(format);
     if (g_str_has_prefix(format, "%F"))
         format = "%Y-%m-%d";
