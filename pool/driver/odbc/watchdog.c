@@ -138,9 +138,9 @@ static void keep_watch(void *data)
 
     pthread_mutex_lock(&watchdog->mutex);
     while (!watchdog->closing) {
-        gint64 next = g_get_real_time() + TICK;
-        pthread_cond_timedwait(
-            &watchdog->wake, &watchdog->mutex,
+        gint64 next = g_get_monotonic_time() + TICK;
+        pthread_cond_clockwait(
+            &watchdog->wake, &watchdog->mutex, CLOCK_MONOTONIC,
             &(struct timespec){ next / G_USEC_PER_SEC, next % G_USEC_PER_SEC * 1000 });
         tick(watchdog);
         watchdog->asleep = !watchdog->watch.caller;
