@@ -12,9 +12,10 @@
 #include "src/queue/queue.h"
 
 enum {
-    QUEUE_ATTEMPTS = 20
+    QUEUE_ATTEMPTS = 20,
+    LISTEN_ATTEMPTS = 100,
 };
-static const GTimeSpan QUEUE_RETRY_INTERVAL = 50 * G_TIME_SPAN_MILLISECOND;
+static const GTimeSpan RETRY_INTERVAL = 50 * G_TIME_SPAN_MILLISECOND;
 
 /* In this time, a busy client on a kept-alive connection gets a reply that tells it to leave. */
 static const GTimeSpan QUIET_BEFORE_EXIT = 100 * G_TIME_SPAN_MILLISECOND;
@@ -238,7 +239,7 @@ static bool attach_queue(Daemon *daemon, Fault **fault)
         g_autoptr(Fault) passing = NULL;
         if (queue_attach(daemon->service, &passing))
             return true;
-        g_usleep(QUEUE_RETRY_INTERVAL);
+        g_usleep(RETRY_INTERVAL);
     }
     return queue_attach(daemon->service, fault);
 }
@@ -336,15 +337,25 @@ static bool serve_until_done(Daemon *daemon, Fault **fault)
     return true;
 }
 
-static void take_systemds_sockets(Daemon *daemon)
+static bool can_listen(Daemon *daemon)
 {
     g_autoptr(Fault) fault = NULL;
+    return frontend_try(daemon->first_config, socket_path(daemon), daemon->sockets, &fault);
+}
 
+static void take_systemds_sockets(Daemon *daemon)
+{
     daemon->keeper = systemd_take_listeners(daemon->sockets);
+    if (daemon->keeper != KEPT_IN_STORE || daemon->sockets->listeners->len == 0 ||
+        can_listen(daemon))
+        return;
+
     /* A stored listener is in the way of a new one on its port, such as one for all addresses. */
-    if (daemon->keeper == KEPT_IN_STORE && daemon->sockets->listeners->len > 0 &&
-        !frontend_try(daemon->first_config, socket_path(daemon), daemon->sockets, &fault))
-        socket_set_close_tcp_listeners(daemon->sockets);
+    socket_set_close_tcp_listeners(daemon->sockets);
+    /* Newer versions of systemd close theirs in another process, which no barrier waits for. */
+    g_message("waiting for systemd to close the old TCP sockets");
+    for (int attempt = 0; attempt < LISTEN_ATTEMPTS && !can_listen(daemon); attempt++)
+        g_usleep(RETRY_INTERVAL);
 }
 
 /* Once the old daemon has closed its pools, a failure would have cost its pinned clients. */

@@ -192,7 +192,7 @@ class ServiceManager:
             entry[1].close()
             self.stored.remove(entry)
 
-    def start(self):
+    def start(self, after_barrier=lambda: None):
         self.site.daemon.process = self.site.start_activated(
             *(listener for _, listener in self.stored),
             LISTEN_FDNAMES=":".join(name for name, _ in self.stored), **self.variables)
@@ -207,6 +207,8 @@ class ServiceManager:
                     self.stored.append((fields["FDNAME"], socket.socket(fileno=descriptor)))
                 else:
                     os.close(descriptor)
+            if "BARRIER" in fields:
+                after_barrier()
 
     def restart(self):
         self.site.daemon.stop()
@@ -683,11 +685,20 @@ def test_a_restart_follows_the_configuration(site, manager):
     assert listens(port) and not listens(site.port)
 
 
-def test_a_stored_listener_that_is_in_the_way(site, manager):
-    """The two addresses differ, but cannot both be bound."""
+def test_a_stored_listener_that_is_in_the_way(site, manager, cleanup):
+    """The two addresses cannot both be bound, and systemd closes its copy in the background."""
+    def close_late():
+        wait_until(lambda: "waiting for systemd" in site.daemon.log
+                   or site.daemon.process.poll() is not None)
+        assert site.daemon.process.poll() is None, site.daemon.log
+        for copy in copies:
+            copy.close()
+
+    copies = [cleanup.enter_context(listener.dup()) for _, listener in manager.stored]
     site.daemon.configure(site.config().replace(f"127.0.0.1:{site.port}\n",
                                                 f"[::ffff:127.0.0.1]:{site.port}\n"))
-    manager.restart()
+    site.daemon.stop()
+    manager.start(close_late)
     with closing(site.tls_connection()) as secure:
         site.write_with_token(secure)
 
