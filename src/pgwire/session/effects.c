@@ -154,7 +154,8 @@ static unsigned effects_of_word(const SqlScan *scan, Token verb, Token before, T
         return look_up(FUNCTIONS, word);
     if (is_name(word, "pg_temp") || (is_name(word, "pg_settings") && token_is(verb, "update with")))
         return STATEFUL;
-    if (token_is(verb, "create alter") && token_is(word, "function procedure extension view"))
+    if (token_is(verb, "create alter") &&
+        token_is(word, "function procedure extension view policy"))
         return EFFECT_DEFINES;
     return token_is(word, "execute") ? EFFECT_EXECUTES : 0;
 }

@@ -22,6 +22,7 @@ enum {
     "SELECT pg_catalog.concat_ws(' ', pg_catalog.count(*), pg_catalog.sum(xmin::text::bigint),"    \
     " (SELECT pg_catalog.sum(objid::bigint) FROM pg_catalog.pg_depend"                             \
     "  WHERE refclassid = " PG_PROC " AND refobjid >= 16384),"                                     \
+    " (SELECT pg_catalog.sum(xmin::text::bigint) FROM pg_catalog.pg_policy),"                      \
     " (SELECT pg_catalog.sum(xmin::text::bigint) FROM pg_catalog.pg_rewrite WHERE oid >= 16384))"  \
     " AS text FROM pg_catalog.pg_proc WHERE oid >= 16384"
 
@@ -50,12 +51,16 @@ enum {
     " WHERE p.oid >= 16384 AND (NOT " IS_IN_C " OR provolatile = 'v' AND COALESCE(probin, '') !~"  \
     "  '/(uuid-ossp|pgcrypto|moddatetime|dblink|pg_trgm|pg_stat_statements|postgis[-.0-9]*)$')"
 
-/* The server records no dependency on its own functions, so views are searched for these. */
-#define VIEWS_QUERY                                                                                \
-    "SELECT 'view', 'other', '', pg_catalog.pg_get_ruledef(oid) FROM pg_catalog.pg_rewrite"        \
-    " WHERE oid >= 16384 AND ev_action::text ~ (SELECT"                                            \
+/* The server records no dependency on its own functions, so views and policies are searched. */
+#define CALLS_LASTING_FUNCTION                                                                     \
+    "::text ~ (SELECT"                                                                             \
     "  ':funcid (' || pg_catalog.string_agg(oid::text, '|') || ') ' FROM pg_catalog.pg_proc"       \
     "  WHERE oid < 16384 AND proname ~ 'advisory_lock|^set_config|^setseed|^query_to_xml')"
+#define VIEWS_QUERY                                                                                \
+    "SELECT 'view', 'other', '', pg_catalog.pg_get_ruledef(oid) FROM pg_catalog.pg_rewrite"        \
+    " WHERE oid >= 16384 AND ev_action" CALLS_LASTING_FUNCTION                                     \
+    " UNION SELECT 'policy', 'other', '', 'SELECT ' || pg_catalog.pg_get_expr(polqual, polrelid)"  \
+    " FROM pg_catalog.pg_policy WHERE polqual" CALLS_LASTING_FUNCTION
 
 /* A row with a stamp and no name, and the routines unless the stamp is the given one. */
 #define ROUTINES_QUERY                                                                             \

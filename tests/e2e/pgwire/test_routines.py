@@ -134,6 +134,27 @@ def test_a_lock_that_no_text_shows_pins(pg, front, kind):
     assert value(front.connect(), LOCKS) == 0
 
 
+@pytest.mark.parametrize("definition", [
+    "create policy lock on t using (pg_try_advisory_lock(1))",
+    "alter policy plain on t using (pg_try_advisory_lock(1))",
+])
+def test_a_lock_that_a_policy_takes_pins(pg, front, definition):
+    pg.execute("create table t as select 1 as a", "alter table t enable row level security",
+               "create policy plain on t using (false)")
+    front.connect().execute(definition)
+    one = front.connect(options="-c role=pg_read_all_data")
+    one.execute("select * from t")
+    assert is_pinned(front, one) and pg.value(LOCKS) == 1
+    one.close()
+    assert value(front.connect(), LOCKS) == 0
+
+
+def test_a_lock_from_a_write_over_http_reaches_no_client(pg, front):
+    pg.execute(trigger("begin perform pg_advisory_lock(1); return new; end"))
+    front.daemon.write("app", "t", {"a": 1}).ok()
+    assert value(front.connect(), LOCKS) == 0 and pg.count("t") == 1
+
+
 @pytest.mark.parametrize("sql, check, pins", [
     ("set work_mem = 77", "select current_setting('work_mem') = '77kB'", False),
     ("listen news", "select count(*) = 1 from pg_listening_channels()", True),
