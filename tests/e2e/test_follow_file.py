@@ -86,6 +86,28 @@ def test_a_table_that_has_lost_its_rows(db, log, catch_up, loss):
     assert numbers(db) == [2]
 
 
+def test_a_run_may_itself_leave_the_table_empty(db, log, catch_up):
+    db.execute("create table t (n int primary key)")
+    for op in "udu":
+        log.append(f'{{"op": "{op}", "n": 1}}\n')
+        catch_up("--type-field=op", table="t")
+    db.execute("delete from t")
+    assert "emptied" in catch_up("--type-field=op", table="t", status=1).stderr
+
+    for _ in range(2):
+        log.append(1)
+        catch_up("--post-sql=delete from events")
+
+
+@sqlite_only
+def test_a_watermark_goes_on_in_another_table(db, log, catch_up):
+    db.execute("create table t (n int)")
+    for table in "t", "events":
+        log.append(1)
+        catch_up("--watermark=w", table=table)
+    assert numbers(db) == [1]
+
+
 def age(path):
     """As if nothing had been written to it for ten seconds."""
     then = os.stat(path).st_mtime_ns - 10**10

@@ -151,6 +151,22 @@ def test_a_load_may_itself_leave_the_table_empty(db, put, save):
 
 
 @postgres_only
+def test_a_load_that_empties_the_table_says_so_in_its_commit(db, put, save, start_proxy, tmp_path):
+    db.execute("create table final (n int)")
+    move = "--post-sql=insert into final select n from t; delete from t"
+    put(save("first.csv", b"n\n0\n"), move)
+    proxy = start_proxy(db)
+    committed = proxy.stall_at(b"commit\0", "after")
+    with start_penstock("put", "--once", proxy.url(db), "t", save("a.csv"), move,
+                        cwd=tmp_path) as run:
+        assert committed.wait(20)
+        wait_until(lambda: db.count("final") == 3, "the commit")
+        run.kill()
+    put("a.csv", move)
+    assert numbers(db, "final") == [0, 1, 2]
+
+
+@postgres_only
 def test_a_new_table_that_has_other_rows(db, put, save):
     put(save("a.csv"))
     db.execute("drop table t", "create table t as select 9 as n")

@@ -184,6 +184,23 @@ def test_once_after_a_file_is_corrected_for_one_tenant(fleet):
 
 
 @sqlite_only
+def test_once_does_not_pass_over_equal_records_in_another_file(fleet):
+    def load(name, a, b, **options):
+        return fleet.write(f"tenant,id,a\na,1,{a}\nb,{b},0\n", format="csv", once=True,
+                           file_name=name, **options)
+
+    fleet.serve()
+    for day, a in enumerate([7, 8, 7]):
+        load(f"{day}.csv", a, day, statement_type="upsert").ok()
+    assert fleet["a"].rows("select a from t") == [(7,)]
+
+    assert fleet.each(load("3.csv", 7, 3), "outcome") == {"a": "failure", "b": "success"}
+    assert load("3.csv", 7, 3).code == "key_reused"
+    load("0.csv", 7, 3).ok()
+    assert fleet.ids() == {"a": [1], "b": [0, 1, 2, 3], "c": []}
+
+
+@sqlite_only
 def test_once_resumes_parts_that_a_bad_name_has_cut_short(fleet):
     fleet.serve()
     assert fleet.write(records("abdab"), once=True, on_error="commit").code == "unknown_database"

@@ -136,6 +136,8 @@ static void write_in_scope(Connection *connection, SchemaCache *cache, WriteRequ
         result->committed = options->skip + counts_of_input(result->counts);
     if (job.key_lock && options->once)
         idempotency_lock_end_load(job.key_lock);
+    else if (succeeded && job.ledger && options->watermark && job.scope == SCOPE_OWN)
+        load_history_end_watermark(job.ledger, request);
 
     g_clear_pointer(&job.known_faults, g_hash_table_unref);
     g_clear_pointer(&job.key_lock, idempotency_lock_free);

@@ -2,6 +2,8 @@
 
 #include "pool/driver/connection.h"
 #include "src/core/form.h"
+#include "src/record/format.h"
+#include "src/record/reader.h"
 #include "src/write/ledger/ownership.h"
 #include "src/write/plan/tenant_column.h"
 
@@ -22,6 +24,7 @@ typedef enum {
 typedef struct {
     Ledger *ledger;
     const WriteRequest *request;
+    bool has_written;   /* the request has just committed records */
     LedgerEntry stored; /* without an id if there is none */
     LedgerEntry next;   /* what is to replace it */
     Table *table;       /* NULL if it is missing */
@@ -134,6 +137,14 @@ static bool has_changed(const Inspection *inspection, const char *remark)
     return before && now && !g_str_equal(before, now);
 }
 
+/* A watermark that the user has named can go on in another table. */
+static bool is_of_other_table(const Inspection *inspection)
+{
+    g_autofree char *before = form_get(inspection->stored.remarks, EXACT_NAME);
+    g_autofree char *now = form_get(inspection->next.remarks, EXACT_NAME);
+    return before && now && g_ascii_strcasecmp(before, now) != 0;
+}
+
 /* Reads the entry and then the table, so that rows which the entry knows of are there to see. */
 static bool inspect(Inspection *inspection, const LedgerEntry *model, Fault **fault)
 {
@@ -143,12 +154,13 @@ static bool inspect(Inspection *inspection, const LedgerEntry *model, Fault **fa
         !describe(inspection, name, &inspection->table, fault))
         return false;
     next->position = inspection->stored.position;
-    set_filled(next, is_filled(&inspection->stored));
     form_add(&next->remarks, EXACT_NAME, inspection->table ? inspection->table->name : name);
     if (inspection->table) {
         add_oid(next, TABLE_OID, inspection->table);
         add_oid(next, LEDGER_OID, ledger_table(inspection->ledger));
     }
+    set_filled(next, inspection->has_written ||
+                         (is_filled(&inspection->stored) && !is_of_other_table(inspection)));
     if (!is_filled(next))
         return true;
 
@@ -166,7 +178,7 @@ static bool inspect(Inspection *inspection, const LedgerEntry *model, Fault **fa
 /* Entries ignore the case of a name, but some engines can have both orders and Orders. */
 static bool check_same_name(const Inspection *inspection, Fault **fault)
 {
-    if (!has_changed(inspection, EXACT_NAME))
+    if (!has_changed(inspection, EXACT_NAME) || is_of_other_table(inspection))
         return true;
     g_autofree char *loaded = form_get(inspection->stored.remarks, EXACT_NAME);
     g_autofree char *wanted = form_get(inspection->next.remarks, EXACT_NAME);
@@ -254,22 +266,30 @@ bool generation_check(Ledger *ledger, const WriteRequest *request, const LedgerE
     return fault_set(fault, FAULT_DEADLOCK, "other requests keep changing the history of loads");
 }
 
+bool generation_needs_settling(const WriteOptions *options)
+{
+    return options->post_sql || options->statement_type == STATEMENT_DELETE ||
+           options->type_field || options->input.delete_field ||
+           g_strcmp0(format_canonical_name(options->input.format), debezium_format.name) == 0;
+}
+
 bool generation_note_rows(Ledger *ledger, const WriteRequest *request, const LedgerEntry *model,
                           Fault **fault)
 {
     g_auto(Inspection) inspection = { ledger, request };
     if (!read_entry(&inspection, model, fault))
         return false;
-    if (!inspection.stored.id || is_filled(&inspection.stored))
+    bool leaves_rows = !generation_needs_settling(&request->options);
+    if (!inspection.stored.id || is_filled(&inspection.stored) == leaves_rows)
         return true;
     ledger_entry_assign(&inspection.next, &inspection.stored);
-    set_filled(&inspection.next, true);
+    set_filled(&inspection.next, leaves_rows);
     return store(&inspection, &(bool){ false }, fault);
 }
 
 void generation_settle(Ledger *ledger, const WriteRequest *request, const LedgerEntry *model)
 {
-    g_auto(Inspection) inspection = { ledger, request };
+    g_auto(Inspection) inspection = { ledger, request, request->result.counts.written > 0 };
     if (!inspect(&inspection, model, NULL) || inspection.condition == TABLE_REPLACED)
         return;
     if (inspection.condition == TABLE_EMPTY)

@@ -17,6 +17,9 @@
 bool generation_check(Ledger *ledger, const WriteRequest *request, const LedgerEntry *model,
                       int64_t *generation, Fault **fault);
 
+/* Whether such a write may itself empty the table. Its commit then says that it has. */
+bool generation_needs_settling(const WriteOptions *options);
+
 /* In a transaction that has written records. */
 bool generation_note_rows(Ledger *ledger, const WriteRequest *request, const LedgerEntry *model,
                           Fault **fault);

@@ -255,6 +255,40 @@ static bool find_or_insert(const History *history, LedgerEntry *entry, LedgerEnt
     return true;
 }
 
+/* Whether writing the same records again adds no rows. */
+static bool may_repeat(const WriteOptions *options)
+{
+    return options->statement_type != STATEMENT_INSERT && !options->type_field &&
+           !write_options_run_sql(options);
+}
+
+/* Under another name, a file may be a corrected copy, or new and equal by chance. */
+static bool follow_link(const History *history, const LedgerEntry *link, char **content,
+                        Fault **fault)
+{
+    const WriteOptions *options = &history->request->options;
+    g_autofree char *first_name = form_get(link->remarks, "file_name");
+    if (first_name && options->input.file_name &&
+        !g_str_equal(first_name, options->input.file_name)) {
+        if (may_repeat(options))
+            return true;
+        g_auto(LedgerEntry) load = entry_in(history, link->digest);
+        g_auto(LedgerEntry) stored = { 0 };
+        if (!ownership_find_entry(history->ledger, history->request->tenancy, &load, &stored,
+                                  fault))
+            return false;
+        if (stored.done == ENTRY_DONE) {
+            fault_set(fault, FAULT_KEY_REUSED, "this database has loaded the same records from %s",
+                      QUOTED(first_name));
+            return fault_hint(fault, "if this file corrects that one, send it under that name; if "
+                                     "not, send this database's records by themselves");
+        }
+    }
+    g_free(*content);
+    *content = g_strdup(link->digest);
+    return true;
+}
+
 /*
  * A tenant's part of a routed body takes the content of the first body that had the same records
  * for it, since the file may have been corrected for another tenant. An entry for the records has
@@ -280,11 +314,7 @@ static bool recognise_part(const History *history, char **content, Fault **fault
     link.digest = g_strdup(*content);
     if (!find_or_insert(history, &link, &first, fault))
         return false;
-    if (first.id && !stored.id) {
-        g_free(*content);
-        *content = g_steal_pointer(&first.digest);
-    }
-    return true;
+    return !first.id || stored.id || follow_link(history, &first, content, fault);
 }
 
 static bool make_entry(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
@@ -406,6 +436,15 @@ bool load_history_check_watermark(Ledger *ledger, const WriteRequest *request, F
         return true;
     g_auto(LedgerEntry) model = generation_entry(&request->options, ANY_TABLE);
     return generation_check(ledger, request, &model, &(int64_t){ 0 }, fault);
+}
+
+void load_history_end_watermark(Ledger *ledger, const WriteRequest *request)
+{
+    if (!watches_table(request) || !generation_needs_settling(&request->options) ||
+        watermark_is_claim(&request->options) || ledger_connection(ledger)->broken)
+        return;
+    g_auto(LedgerEntry) model = generation_entry(&request->options, ANY_TABLE);
+    generation_settle(ledger, request, &model);
 }
 
 bool load_history_note_rows(Ledger *ledger, const ResultBuilder *builder,

@@ -32,6 +32,9 @@ void load_history_end_load(Ledger *ledger, const WriteRequest *request, const Le
 /* Before a claim that gives if_emptied: the same check of the table as for a file. */
 bool load_history_check_watermark(Ledger *ledger, const WriteRequest *request, Fault **fault);
 
+/* After a write under a watermark has committed, notes whether it has left the table with rows. */
+void load_history_end_watermark(Ledger *ledger, const WriteRequest *request);
+
 /* Before each commit, for those checks. `fresh` is NULL under a watermark. */
 bool load_history_note_rows(Ledger *ledger, const ResultBuilder *builder,
                             const WriteRequest *request, const LedgerEntry *fresh, Fault **fault);
