@@ -199,6 +199,10 @@ def test_once_does_not_pass_over_equal_records_in_another_file(fleet):
     load("0.csv", 7, 3).ok()
     assert fleet.ids() == {"a": [1], "b": [0, 1, 2, 3], "c": []}
 
+    for day, a in enumerate([5, 6, 5]):
+        load("today.csv", a, day, statement_type="upsert").ok()
+    assert fleet["a"].rows("select a from t") == [(5,)]
+
 
 @sqlite_only
 def test_once_resumes_parts_that_a_bad_name_has_cut_short(fleet):

@@ -270,8 +270,6 @@ static bool follow_link(const History *history, const LedgerEntry *link, char **
     g_autofree char *first_name = form_get(link->remarks, "file_name");
     if (first_name && options->input.file_name &&
         !g_str_equal(first_name, options->input.file_name)) {
-        if (may_repeat(options))
-            return true;
         g_auto(LedgerEntry) load = entry_in(history, link->digest);
         g_auto(LedgerEntry) stored = { 0 };
         if (!ownership_find_entry(history->ledger, history->request->tenancy, &load, &stored,
@@ -314,7 +312,8 @@ static bool recognise_part(const History *history, char **content, Fault **fault
     link.digest = g_strdup(*content);
     if (!find_or_insert(history, &link, &first, fault))
         return false;
-    return !first.id || stored.id || follow_link(history, &first, content, fault);
+    return !first.id || stored.id || may_repeat(&history->request->options) ||
+           follow_link(history, &first, content, fault);
 }
 
 static bool make_entry(Ledger *ledger, const WriteRequest *request, LedgerEntry *entry,
