@@ -139,6 +139,17 @@ def test_a_client_that_hangs_up_stops_its_statement(pg, front):
     assert value(front.connect(), "select 1") == 1
 
 
+@pytest.mark.parametrize("before", [None, [], [query("begin")]], ids=["login", "idle", "begun"])
+def test_a_terminate_inside_an_unfinished_message_is_a_hang_up(start_front, before):
+    front = start_front("abandoned_timeout = -1")
+    client = front.unopened() if before is None else front.raw()
+    unfinished = b"" if before is None else parse("", "select " + "1" * 20)[:10]
+    client.send(*before or [], unfinished + TERMINATE)
+    client.socket.shutdown(socket.SHUT_WR)
+    client.read_until("")
+    assert front.daemon.get("/v1/activity")["requests"] == []
+
+
 @pytest.mark.parametrize("messages", [
     [query("begin; insert into t values (1)")],
     [parse("", "insert into t values (1)"), bind(""), execute()],
