@@ -290,25 +290,17 @@ bool requests_relay(WireClient *client)
     return got_further;
 }
 
-/* The messages are followed from the first, since an unfinished one may end in the same bytes. */
-static bool ends_with_terminate(const WireSocket *socket)
-{
-    size_t size = evbuffer_get_length(socket->input);
-    BodyReader reader = { { (char *)evbuffer_pullup(socket->input, -1), size } };
-    uint32_t type = 0;
-
-    if (size == 0)
-        return false;
-    wire_read_bytes(&reader, socket->rest_size);
-    while (reader.rest.size > 0 && !reader.failed) {
-        type = wire_read_number(&reader, 1);
-        wire_read_bytes(&reader, wire_read_number(&reader, 4) - 4);
-    }
-    return type == MESSAGE_TERMINATE && !reader.failed;
-}
-
 bool requests_are_cut_short(WireClient *client)
 {
-    return client->socket.input_has_ended &&
-           (client->state == CLIENT_STARTING || !ends_with_terminate(&client->socket));
+    static const char TERMINATE[WIRE_HEADER_SIZE] = { MESSAGE_TERMINATE, 0, 0, 0, 4 };
+    struct evbuffer *input = client->socket.input;
+    size_t size = evbuffer_get_length(input);
+
+    if (!client->socket.input_has_ended)
+        return false;
+    /* What is left of a login is an unfinished message, whatever bytes it ends in. */
+    if (client->state < CLIENT_IDLE)
+        return true;
+    return size < sizeof TERMINATE || memcmp(evbuffer_pullup(input, -1) + size - sizeof TERMINATE,
+                                             TERMINATE, sizeof TERMINATE) != 0;
 }
