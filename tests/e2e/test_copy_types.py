@@ -9,7 +9,8 @@ from itertools import product
 
 import pytest
 
-from type_cases import ENGINES, IS_MYSQL, Json, Real, add_types, cases_of, create, fill
+from harness.engines import IS_MYSQL
+from type_cases import ENGINES, Json, Real, add_types, cases_of, create, fill
 
 
 def read_text(db, cases):

@@ -1,15 +1,15 @@
 """Each engine's types, with their extreme and odd values, and the engines that cannot hold them."""
 
-import os
 import struct
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import NamedTuple
 from uuid import UUID
 
+from harness.engines import IS_MYSQL
+
 ENGINES = ("sqlite", "postgres", "mariadb")
 ALL = "sqlite postgres mariadb"
-IS_MYSQL = "PENSTOCK_MYSQLD" in os.environ
 LONG_NUMBERS_REFUSED_BY = "mariadb" if IS_MYSQL else ""
 ZEROS_REFUSED_BY = ALL if IS_MYSQL else "sqlite postgres"
 AN_ID = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"

@@ -14,6 +14,8 @@ from .database import Connection, NetworkServer, Server
 from .odbc import External, Virtuoso, odbc_url
 from .pgbouncer import PgBouncer
 
+IS_MYSQL = "PENSTOCK_MYSQLD" in os.environ
+
 
 class Sqlite(Server):
     engine = "sqlite"
@@ -194,7 +196,7 @@ ENGINES: dict[str, type[Server]] = {
     "sqlite": Sqlite,
     "postgres": Postgres,
     "pgbouncer_postgres": PooledPostgres,
-    "mariadb": MySql if "PENSTOCK_MYSQLD" in os.environ else MariaDb,
+    "mariadb": MySql if IS_MYSQL else MariaDb,
     "odbc_sqlite": OdbcSqlite,
     "odbc_postgres": OdbcPostgres,
     "odbc_mariadb": OdbcMariaDb,

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 from harness import start_penstock, wait_until
+from harness.engines import IS_MYSQL
 
 from .checks import counts, failure, ids, table
 from .flavours import each_flavour, on
@@ -244,6 +245,7 @@ def test_a_table_that_others_create_and_take_back(db, start_daemon, start_proxy,
 
 
 @on("mariadb")
+@pytest.mark.skipif(IS_MYSQL, reason="MySQL describes the table as it was before the drop")
 def test_a_table_that_goes_while_it_is_described_is_unknown(db, start_daemon, start_proxy):
     db.execute(CREATE)
     proxy = start_proxy(db)

@@ -121,7 +121,12 @@ def test_writers_that_agree_on_an_order_never_deadlock(db, write, flavour, varie
         for _ in range(4):
             write("t", [record(chance, key) for key in keys], type_field="op").ok()
 
-    at_once(4, client)
+    with closing(db.connect()) as reader:
+        # When InnoDB purges a deleted row, those who wait for it get gap locks, which can deadlock
+        # in any order. A snapshot puts the purge off.
+        if flavour.name == "mariadb":
+            reader.cursor().execute("start transaction with consistent snapshot")
+        at_once(4, client)
     assert DEADLOCKS[flavour.name](db) == before
 
 

@@ -141,7 +141,7 @@ def test_a_client_that_hangs_up_stops_its_statement(pg, front):
 
 @pytest.mark.parametrize("before", [None, [], [query("begin")]], ids=["login", "idle", "begun"])
 def test_a_terminate_inside_an_unfinished_message_is_a_hang_up(start_front, before):
-    front = start_front("abandoned_timeout = -1")
+    front = start_front("abandoned_timeout = -1", "client_timeout = 1h")
     client = front.unopened() if before is None else front.raw()
     unfinished = b"" if before is None else parse("", "select " + "1" * 20)[:10]
     client.send(*before or [], unfinished + TERMINATE)
