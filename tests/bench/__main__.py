@@ -26,7 +26,8 @@ def parse(arguments: list[str]) -> tuple[argparse.Namespace, list[Row]]:
                         help="runs of each contender (default: %(default)s)")
     parser.add_argument("--scale", type=float, default=1,
                         help="multiplies records and seconds, from 0.01 to 5 (default: 1)")
-    parser.add_argument("--goals", action="store_true", help="leave out peers that set no goal")
+    parser.add_argument("--goals", action="store_true",
+                        help="where a row has peers that set a goal, leave out the others")
     parser.add_argument("--publish", action="store_true",
                         help="write the results and a chart into docs/performance.md")
     options = parser.parse_args(arguments)
@@ -62,7 +63,8 @@ def main(arguments: list[str]) -> int | None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the stage is cleared
     with Stage(options.scale) as stage:
         for row in rows:
-            row.peers = [peer for peer in row.peers if peer.goal or not options.goals]
+            if options.goals:
+                row.peers = [peer for peer in row.peers if peer.goal] or row.peers
             measure(stage, row, options.pairs)
     print(report.tables(rows))
     if stage.disturbed_runs:
