@@ -1,0 +1,1 @@
+"""A daemon is replaced or reloaded, and its clients do not notice."""
